@@ -1,0 +1,12 @@
+//! Workspace state, jobs and the report: all that the command line and the language server call.
+//!
+//! The engine is synchronous, and neither prints nor exits.
+
+mod analysis;
+
+pub use analysis::{
+    AnalyzedFunction, AnalyzedLoop, Diagnostic, FileAnalysis, Hint, LoopReason, LoopReduction,
+};
+pub use looplens_depend::Verdict;
+pub use looplens_rewrite::{FileEdit, Fix, FixKind, Safety};
+pub use looplens_source::{ContentHash, Edit, Language, Position, SourceFile, Span, apply_edits};

@@ -1,0 +1,1 @@
+//! Lowers C, C++ and Rust text to the IR. The only crate that knows tree-sitter.

@@ -1,0 +1,1 @@
+//! Everything that touches the operating system: processes, builds, the sampler and symbols.

@@ -1,0 +1,223 @@
+//! Places, which name memory, and expressions, which read it and change nothing.
+
+use std::sync::Arc;
+
+use crate::{Name, Site, VariableId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct IntType {
+    pub bits: u8,
+    pub signed: bool,
+    /// Arithmetic wraps round. Otherwise overflow is a fault that proofs assume away.
+    pub wraps: bool,
+}
+
+impl IntType {
+    /// A length or an offset.
+    pub const INDEX: Self = Self { bits: 64, signed: true, wraps: false };
+
+    /// The least and the greatest value, with 128-bit types held to what 127 bits hold.
+    pub fn range(self) -> (i128, i128) {
+        let magnitude = u32::from(self.bits - u8::from(self.signed)).min(126);
+        (if self.signed { -(1 << magnitude) } else { 0 }, (1 << magnitude) - 1)
+    }
+}
+
+/// What one access moves.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum ValueType {
+    Int(IntType),
+    Bool,
+    Float {
+        bits: u8,
+    },
+    /// A pointer or a reference, with a key for the type of its target.
+    Pointer(Name),
+    /// Everything in the place and all that it owns, or a value whose type is not known.
+    #[default]
+    Whole,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Field {
+    /// The type that declares it.
+    pub owner: Name,
+    pub name: Name,
+    /// How code outside `owner` reads it, if it can: `cols`, or `cols()` for a getter.
+    pub public_spelling: Option<Name>,
+    /// It holds a container's length, which is neither negative nor near overflow.
+    pub is_length: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Place {
+    Variable(VariableId),
+    /// The target of a pointer. `p[i]` is `Deref(Offset(p, i))`.
+    Deref(Box<Expr>),
+    Field(Box<Place>, Arc<Field>),
+    /// An element of the array that is the inner place.
+    Element(Box<Place>, Box<Expr>),
+    /// The array that a container owns alone, with a key for its element type.
+    /// `v[i]` is `Element(Owned(v), i)`.
+    Owned(Box<Place>, Name),
+    /// Some part of the inner place that shares bytes with its other parts: a bit-field, a member
+    /// of a union, an entry of a map. The text says why, as a clause: "bit-fields share a word".
+    Part(Box<Place>, Name),
+}
+
+impl Place {
+    pub fn deref(pointer: Expr) -> Self {
+        Self::Deref(Box::new(pointer))
+    }
+
+    pub fn field(self, field: Arc<Field>) -> Self {
+        Self::Field(Box::new(self), field)
+    }
+
+    pub fn element(self, index: Expr) -> Self {
+        Self::Element(Box::new(self), Box::new(index))
+    }
+
+    pub fn owned(self, element_type: Name) -> Self {
+        Self::Owned(Box::new(self), element_type)
+    }
+
+    pub fn part(self, why: impl Into<Name>) -> Self {
+        Self::Part(Box::new(self), why.into())
+    }
+
+    /// The variable that holds this place, when no pointer is followed to reach it.
+    pub fn variable(&self) -> Option<VariableId> {
+        match self {
+            Self::Variable(id) => Some(*id),
+            Self::Deref(_) => None,
+            Self::Field(base, _)
+            | Self::Element(base, _)
+            | Self::Owned(base, _)
+            | Self::Part(base, _) => base.variable(),
+        }
+    }
+}
+
+/// A place as the user wrote it, to be read or written.
+#[derive(Clone, Debug)]
+pub struct Access {
+    pub place: Place,
+    pub ty: ValueType,
+    pub site: Site,
+    /// For messages: `a[i + 1]`.
+    pub text: Name,
+}
+
+/// Two accesses are equal when they name the same place in the same way, wherever they stand.
+impl PartialEq for Access {
+    fn eq(&self, other: &Self) -> bool {
+        self.place == other.place && self.ty == other.ty
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BinaryOp {
+    Add,
+    Subtract,
+    Multiply,
+    /// Rounds towards zero.
+    Divide,
+    Remainder,
+    ShiftLeft,
+    ShiftRight,
+    BitAnd,
+    BitOr,
+    BitXor,
+    Min,
+    Max,
+    /// Reads its right side only if the left is true.
+    And,
+    /// Reads its right side only if the left is false.
+    Or,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Comparison {
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Equal,
+    NotEqual,
+}
+
+impl Comparison {
+    /// The same test with its sides exchanged.
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Less => Self::Greater,
+            Self::LessOrEqual => Self::GreaterOrEqual,
+            Self::Greater => Self::Less,
+            Self::GreaterOrEqual => Self::LessOrEqual,
+            Self::Equal | Self::NotEqual => self,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Expr {
+    Int(i128),
+    /// A constant that the analysis does not track, by its text: a float or a string.
+    Literal(Name),
+    /// Any value of the type, and perhaps another each time, computed from the operands alone.
+    Unknown(ValueType, Vec<Expr>),
+    /// A function of its operands alone, so the same for the same operands: `sqrt`, `sizeof`.
+    Pure(Name, ValueType, Vec<Expr>),
+    Load(Box<Access>),
+    AddressOf(Box<Place>),
+    /// A pointer moved by a number of elements.
+    Offset(Box<Expr>, Box<Expr>),
+    /// The number of elements from the second pointer up to the first.
+    Distance(Box<Expr>, Box<Expr>),
+    /// An operation carried out in the given type, which both operands already have.
+    Binary(BinaryOp, ValueType, Box<Expr>, Box<Expr>),
+    /// A comparison of two operands of the given type.
+    Compare(Comparison, ValueType, Box<Expr>, Box<Expr>),
+    Not(Box<Expr>),
+    /// `condition ? then : otherwise`
+    Select(Box<Expr>, Box<Expr>, Box<Expr>),
+    /// From the first type to the second. Between pointer types it views the memory as another type.
+    Convert(ValueType, ValueType, Box<Expr>),
+    /// A pointer to new memory, with the operands that size it.
+    Allocate(Vec<Expr>),
+}
+
+impl Expr {
+    pub fn load(access: Access) -> Self {
+        Self::Load(Box::new(access))
+    }
+
+    pub fn address_of(place: Place) -> Self {
+        match place {
+            Place::Deref(pointer) => *pointer,
+            place => Self::AddressOf(Box::new(place)),
+        }
+    }
+
+    pub fn offset(self, elements: Expr) -> Self {
+        Self::Offset(Box::new(self), Box::new(elements))
+    }
+
+    pub fn binary(op: BinaryOp, ty: ValueType, left: Expr, right: Expr) -> Self {
+        Self::Binary(op, ty, Box::new(left), Box::new(right))
+    }
+
+    pub fn compare(comparison: Comparison, ty: ValueType, left: Expr, right: Expr) -> Self {
+        Self::Compare(comparison, ty, Box::new(left), Box::new(right))
+    }
+
+    pub fn negated(self) -> Self {
+        Self::Not(Box::new(self))
+    }
+
+    /// An index about which nothing is known.
+    pub fn any_index() -> Self {
+        Self::Unknown(ValueType::Int(IntType::INDEX), Vec::new())
+    }
+}

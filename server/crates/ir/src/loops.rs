@@ -1,0 +1,57 @@
+//! Loops, and the parallel directives already on them.
+
+use crate::form::Form;
+use crate::{Access, Block, Comparison, Expr, Label, Site, ValueType, VariableId};
+
+/// A loop is known by its label.
+pub type LoopId = Label;
+
+/// Runs `setup`, then repeats `test`, the counter's comparison, `body`, `latch` and the counter's step.
+#[derive(Debug)]
+pub struct Loop {
+    pub id: LoopId,
+    /// From the keyword, or the start of an iterator chain, to the end of the body.
+    pub site: Site,
+    /// The loop's own initialisation, which gives the counter its first value.
+    pub setup: Block,
+    /// Computes the counter's bound. Without a counter, it ends in a conditional break.
+    pub test: Block,
+    pub counter: Option<Counter>,
+    pub body: Block,
+    /// Where `continue` leads. It does not hold the counter's step.
+    pub latch: Block,
+    /// The locals that code just before the loop can name.
+    pub visible: Vec<VariableId>,
+    /// Present if the loop is parallel already.
+    pub directive: Option<Directive>,
+    /// The loop stands in code that several threads run.
+    pub in_region: bool,
+    pub form: Form,
+}
+
+/// The loop goes on while `variable comparison bound`, and adds `step` each time round.
+#[derive(Debug)]
+pub struct Counter {
+    /// An integer or pointer variable, named directly.
+    pub variable: Access,
+    pub comparison: Comparison,
+    /// The type in which the comparison is made.
+    pub compared_as: ValueType,
+    pub bound: Expr,
+    /// Signed, whatever the counter's type.
+    pub step: Expr,
+}
+
+/// An OpenMP pragma or a rayon call on a loop.
+#[derive(Debug, Default)]
+pub struct Directive {
+    /// The pragma without its line end.
+    pub site: Site,
+    /// Its clauses are all understood and the compiler does not check them, so looplens should.
+    pub is_audited: bool,
+    /// Variables of which each thread has its own, by a clause or by where they are declared.
+    pub private: Vec<VariableId>,
+    /// Variables in `lastprivate` and `linear` clauses.
+    pub copied_out: Vec<VariableId>,
+    pub reductions: Vec<VariableId>,
+}

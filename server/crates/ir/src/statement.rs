@@ -1,0 +1,126 @@
+//! Statements: all that changes memory, transfers control or reaches outside the program.
+
+use crate::{Access, Expr, FunctionId, Loop, Name, Place, Site, VariableId};
+
+pub type Block = Vec<Statement>;
+
+/// Names a loop or a labelled block within its unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Label(pub u32);
+
+#[derive(Debug)]
+pub enum Statement {
+    /// A new object comes to life. Every local and temporary is declared before its first use.
+    Declare(VariableId),
+    /// `x += e` is `x = x + e`. The analysis finds the reductions among these.
+    Assign {
+        target: Access,
+        value: Expr,
+        site: Site,
+    },
+    /// Combines a value into `target` by an operation that is associative by definition: `sum()`,
+    /// `min_by_key`, or a `push` whose order the parallel form keeps.
+    Accumulate {
+        target: Access,
+        op: ReductionOp,
+        value: Expr,
+        site: Site,
+    },
+    /// Reads the operands and drops the value.
+    Evaluate(Expr),
+    Call(Call),
+    If {
+        condition: Expr,
+        then: Block,
+        otherwise: Block,
+    },
+    Loop(Box<Loop>),
+    /// A block that [`Jump::Break`] can leave.
+    Labelled(Label, Block),
+    /// A block that one thread runs at a time: `omp critical` or `omp atomic`.
+    Synchronized(Block),
+    Jump(Jump, Site),
+    Effect(Effect, Site),
+    /// What the containers in this place own passes to other containers, while pointers into it stay
+    /// valid: a swap or a move.
+    Relocate(Place),
+    /// Control can arrive here from anywhere in the function: the target of a `goto`.
+    Landing(Site),
+}
+
+#[derive(Debug)]
+pub struct Call {
+    pub callee: FunctionId,
+    pub arguments: Vec<Expr>,
+    /// A declared temporary that receives the returned scalar or pointer.
+    pub result: Option<VariableId>,
+    pub site: Site,
+}
+
+#[derive(Debug)]
+pub enum Jump {
+    Break(Label),
+    Continue(Label),
+    Return(Option<Expr>),
+    /// Goes somewhere that is not tracked, by the construct named: `goto`, `throw`, `exit()`.
+    Escape(Name),
+    /// A failed assertion or a panic. Proofs assume that the serial program does not get here.
+    Abort,
+}
+
+#[derive(Debug)]
+pub enum Effect {
+    /// Not understood: it may read, write and do anything. The text completes "unknown: ...", as in
+    /// "calls f()". The variables are those that it names, and so may change.
+    Opaque(Name, Vec<VariableId>),
+    /// Understood, but its order among threads cannot be judged: an atomic, a lock, a `volatile`.
+    /// The text is as for `Opaque`; the memory that it touches is stated by other statements.
+    Unordered(Name),
+    /// Input or output, by the function named.
+    InputOutput(Name),
+    /// Uses state that outlives the call and that the user cannot name: `strtok()`, `errno`.
+    HiddenState(Name),
+    /// Advances a random generator: the one in the place, or the process's own.
+    Draw { function: Name, generator: Option<Access> },
+    /// Harmless if a condition holds that nothing can check. The text completes "independent if ...".
+    Assumes(Name),
+    /// The loop may stop here, and its parallel form keeps the first such stop but may run later
+    /// iterations too: `find`, `any`, `all`, `?`.
+    ShortCircuit(Label),
+    /// This may panic. It matters only in iterations that the serial loop would not have reached.
+    MayPanic(Name),
+    /// Starts threads of its own: an OpenMP region or a rayon call.
+    Region,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ReductionOp {
+    Sum,
+    Product,
+    BitAnd,
+    BitOr,
+    BitXor,
+    And,
+    Or,
+    Min,
+    Max,
+    /// Appends to a sequence, in the order of the iterations.
+    Append,
+}
+
+impl ReductionOp {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Sum => "+",
+            Self::Product => "*",
+            Self::BitAnd => "&",
+            Self::BitOr => "|",
+            Self::BitXor => "^",
+            Self::And => "&&",
+            Self::Or => "||",
+            Self::Min => "min",
+            Self::Max => "max",
+            Self::Append => "append",
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! A unit of code with its functions and variables.
+
+use std::path::PathBuf;
+
+use looplens_source::Span;
+
+use crate::{Block, Expr, Loop, Name, Node, Statement, ValueType};
+
+/// A translation unit of C or C++, or a Rust crate.
+#[derive(Debug, Default)]
+pub struct Unit {
+    /// The files that [`Site::file`] counts in.
+    pub files: Vec<PathBuf>,
+    pub functions: Vec<Function>,
+    /// Globals, parameters, locals and the front end's temporaries.
+    pub variables: Vec<Variable>,
+    pub aliasing: Aliasing,
+    /// Identifiers in code that was not lowered. A function or global of such a name has unknown uses.
+    pub unseen_names: Vec<Name>,
+}
+
+impl Unit {
+    pub fn function(&self, id: FunctionId) -> &Function {
+        &self.functions[id.0 as usize]
+    }
+
+    pub fn variable(&self, id: VariableId) -> &Variable {
+        &self.variables[id.0 as usize]
+    }
+
+    pub fn add_variable(&mut self, variable: Variable) -> VariableId {
+        self.variables.push(variable);
+        VariableId(self.variables.len() as u32 - 1)
+    }
+
+    pub fn function_ids(&self) -> impl Iterator<Item = FunctionId> + use<> {
+        (0..self.functions.len() as u32).map(FunctionId)
+    }
+}
+
+/// What the language promises about two different pointers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Aliasing {
+    /// They may reach the same memory if they agree on its type.
+    #[default]
+    ByType,
+    /// Memory that is written through one is not used through the other.
+    Exclusive,
+}
+
+/// Where a construct stands in the text as saved.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Site {
+    /// An index into [`Unit::files`].
+    pub file: u32,
+    pub line: u32,
+    /// Empty in a file whose text the front end was not given, such as an included header.
+    pub span: Span,
+    /// The span holds this construct and no more, so that an edit may copy or replace it.
+    /// False for a part of a macro's expansion.
+    pub verbatim: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FunctionId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct VariableId(pub u32);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Linkage {
+    /// Every use is in this unit.
+    #[default]
+    Internal,
+    /// Other units reach it under this key.
+    External(Name),
+}
+
+#[derive(Debug, Default)]
+pub struct Function {
+    /// As shown to the user: `Knn::predict`.
+    pub name: Name,
+    /// The whole definition.
+    pub site: Site,
+    pub linkage: Linkage,
+    /// The type whose private fields this function may name.
+    pub owner: Option<Name>,
+    /// Scalars and pointers. A front end passes anything larger by its address.
+    pub parameters: Vec<VariableId>,
+    /// `None` for a declaration. A closure's body names the variables that it captures directly.
+    pub body: Option<Block>,
+    /// It can be entered by other means than a [`crate::Call`]: its address is taken, or it is virtual.
+    pub has_unknown_callers: bool,
+}
+
+impl Function {
+    /// The function's loops, each before those nested in it.
+    pub fn loops(&self) -> Vec<&Loop> {
+        let mut loops = Vec::new();
+        Node::walk_block(self.body.as_deref().unwrap_or_default(), &mut |node| {
+            if let Node::Statement(Statement::Loop(found)) = node {
+                loops.push(&**found);
+            }
+        });
+        loops
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Storage {
+    /// A local or a parameter.
+    #[default]
+    Automatic,
+    /// Made by the front end; the user cannot name it.
+    Temporary,
+    /// A global or a static local.
+    Static(Linkage),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Variable {
+    /// As the user's code names it.
+    pub name: Name,
+    /// The name in its declaration.
+    pub site: Site,
+    pub ty: ValueType,
+    pub storage: Storage,
+    /// A pointer that the user's code follows without writing so: a C++ or Rust reference.
+    pub is_reference: bool,
+    /// A pointer whose target, if written, is reached through no other: `restrict`.
+    pub is_exclusive: bool,
+    /// It never changes after its declaration.
+    pub is_constant: bool,
+    /// A thread can have its own copy of it (of its target, for a reference), made without running
+    /// the user's code.
+    pub is_copyable: bool,
+    /// The lengths of a fixed array, outermost first, if all are constants.
+    pub extents: Vec<u64>,
+    /// Its size (its target's, for a reference), where that is known.
+    pub bytes: Option<u64>,
+    /// The first value of a static scalar that this unit defines.
+    pub initial: Option<Expr>,
+}

@@ -1,0 +1,64 @@
+//! A fix, and the reason when there is none.
+
+use std::sync::Arc;
+
+use looplens_depend::Plan;
+use looplens_source::{Edit, SourceFile};
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FixKind {
+    Openmp,
+    Rayon,
+}
+
+/// Ordered from the safest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Safety {
+    /// The same results, bit for bit.
+    Safe,
+    /// A floating-point reduction is reordered.
+    Rounding,
+    /// Rests on an unchecked condition, or changes a random stream.
+    Unsafe,
+}
+
+impl Safety {
+    /// The safety of a fix that carries out `plan`, with or without a test of all its conditions.
+    pub fn of(plan: &Plan, conditions_are_checked: bool) -> Self {
+        if !plan.random_streams.is_empty()
+            || !(plan.conditions.is_empty() || conditions_are_checked)
+        {
+            Self::Unsafe
+        } else if plan.changes_rounding() {
+            Self::Rounding
+        } else {
+            Self::Safe
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fix {
+    pub kind: FixKind,
+    /// Names the rounding or the risk, if there is one.
+    pub title: String,
+    pub safety: Safety,
+    /// The source file first, then any build file.
+    pub files: Vec<FileEdit>,
+    /// What the user still has to do, such as a flag to add where there is no build file.
+    pub follow_up: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FileEdit {
+    /// The text that the edits were made for.
+    pub source: Arc<SourceFile>,
+    pub edits: Vec<Edit>,
+}
+
+/// Why a loop with a plan has no fix, as a clause: "the loop is written by a macro".
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal(pub String);

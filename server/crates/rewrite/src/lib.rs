@@ -1,0 +1,5 @@
+//! Turns a plan into edits. This crate decides a fix's form, never whether the loop is independent.
+
+mod fix;
+
+pub use fix::{FileEdit, Fix, FixKind, Refusal, Safety};

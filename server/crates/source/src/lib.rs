@@ -1,0 +1,11 @@
+//! Source files as bytes, with spans, positions, hashes and edits.
+//!
+//! No encoding is ever guessed: text is made only for display. This crate does no I/O.
+
+mod edit;
+mod file;
+mod span;
+
+pub use edit::{Edit, EditError, apply_edits};
+pub use file::{ContentHash, Language, Position, SourceFile};
+pub use span::Span;
