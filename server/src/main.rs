@@ -1,3 +1,7 @@
 //! The `looplens` binary: the command line and the language server, two views of one engine.
 
-fn main() {}
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use looplens_depend::Verdict;
 use looplens_rewrite::Fix;
 use looplens_source::{SourceFile, Span};
+use serde::Serialize;
 
 #[derive(Debug)]
 pub struct FileAnalysis {
@@ -16,6 +17,13 @@ pub struct FileAnalysis {
     pub diagnostics: Vec<Diagnostic>,
     /// What limited the analysis, each with its cause and cure: a missing header, a syntax error.
     pub notes: Vec<String>,
+}
+
+impl FileAnalysis {
+    pub(crate) fn new(source: Arc<SourceFile>) -> Self {
+        let (loops, functions, diagnostics, notes) = Default::default();
+        Self { source, loops, functions, diagnostics, notes }
+    }
 }
 
 #[derive(Debug)]
@@ -54,7 +62,7 @@ pub struct LoopReason {
     pub spans: Vec<Span>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct LoopReduction {
     pub variable: String,
     pub operator: &'static str,

@@ -3,10 +3,19 @@
 //! The engine is synchronous, and neither prints nor exits.
 
 mod analysis;
+mod config;
+mod error;
+mod inputs;
+pub mod report;
+mod workspace;
 
 pub use analysis::{
     AnalyzedFunction, AnalyzedLoop, Diagnostic, FileAnalysis, Hint, LoopReason, LoopReduction,
 };
+pub use config::{CONFIG_FILE, Config, split_words};
+pub use error::Error;
 pub use looplens_depend::Verdict;
 pub use looplens_rewrite::{FileEdit, Fix, FixKind, Safety};
 pub use looplens_source::{ContentHash, Edit, Language, Position, SourceFile, Span, apply_edits};
+pub use report::Report;
+pub use workspace::{ANALYSIS_STACK_BYTES, Settings, Trust, Workspace};
