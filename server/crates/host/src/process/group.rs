@@ -1,0 +1,71 @@
+//! The system calls that keep a child and all that it starts together, and end them together.
+#![allow(unsafe_code)]
+
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
+use std::time::Duration;
+
+use super::Exit;
+
+/// Gives the child a process group of its own, and ends it if this process is killed.
+pub fn isolate(command: &mut Command) {
+    command.process_group(0);
+    #[cfg(target_os = "linux")]
+    // SAFETY: `prctl` is async-signal-safe, and the closure allocates nothing.
+    unsafe {
+        command.pre_exec(|| {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            Ok(())
+        });
+    }
+}
+
+/// Leaves the child unreaped, so that its id cannot pass to another process before [`kill`].
+pub fn has_ended(child: i32) -> bool {
+    // SAFETY: all zeroes is a valid `siginfo_t`, and `waitid` writes only to it.
+    unsafe {
+        let mut info: libc::siginfo_t = std::mem::zeroed();
+        let flags = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+        libc::waitid(libc::P_PID, child as libc::id_t, &mut info, flags) != 0
+            || matches!(info.si_code, libc::CLD_EXITED | libc::CLD_KILLED | libc::CLD_DUMPED)
+    }
+}
+
+/// Kills an unreaped child, its group, and the descendants that have left the group.
+pub fn kill(child: i32) {
+    for target in family(child).into_iter().chain([-child]) {
+        // SAFETY: no memory is passed.
+        unsafe { libc::kill(target, libc::SIGKILL) };
+    }
+}
+
+/// A process and its descendants, as far as the system tells.
+pub fn family(process: i32) -> Vec<i32> {
+    let threads = std::fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten();
+    let lists = threads.flatten().flat_map(|t| std::fs::read_to_string(t.path().join("children")));
+    let mut members = vec![process];
+    for list in lists {
+        members.extend(list.split_whitespace().flat_map(str::parse).flat_map(family));
+    }
+    members
+}
+
+pub fn reap(child: i32, wall: Duration) -> Exit {
+    let mut status = 0;
+    // SAFETY: all zeroes is a valid `rusage`, and `wait4` writes only to the two variables.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        while libc::wait4(child, &mut status, 0, &mut usage) < 0
+            && std::io::Error::last_os_error().kind() == std::io::ErrorKind::Interrupted
+        {}
+        usage
+    };
+    let duration =
+        |time: libc::timeval| Duration::new(time.tv_sec as _, time.tv_usec as u32 * 1000);
+    Exit {
+        status: ExitStatus::from_raw(status),
+        wall,
+        user: duration(usage.ru_utime),
+        system: duration(usage.ru_stime),
+    }
+}

@@ -1,0 +1,150 @@
+//! Runs child processes so that they can be cancelled and leave nothing behind.
+//!
+//! A child never shares our standard output, which may be the LSP stream.
+
+mod cancel;
+mod group;
+mod running;
+
+use std::io;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus};
+use std::time::Duration;
+
+pub use cancel::Cancel;
+pub(crate) use running::Running;
+
+/// What a child reads on its standard input.
+#[derive(Clone, Debug, Default)]
+pub enum Input {
+    #[default]
+    None,
+    Bytes(Vec<u8>),
+    File(PathBuf),
+    /// This process's own: for the command line, never for the language server.
+    Ours,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+pub(crate) type OnOutput<'a> = &'a mut dyn FnMut(Stream, &[u8]);
+
+/// CPU times include those of the children that the process waited for.
+#[derive(Clone, Copy, Debug)]
+pub struct Exit {
+    pub status: ExitStatus,
+    pub wall: Duration,
+    pub user: Duration,
+    pub system: Duration,
+}
+
+#[derive(Debug)]
+pub struct Captured {
+    pub exit: Exit,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ProcessError {
+    #[error("cannot start {program}: {source}. {}", cure(source))]
+    Start { program: String, source: io::Error },
+    #[error("cannot open {} for the program's standard input: {source}", path.display())]
+    Input { path: PathBuf, source: io::Error },
+    #[error("cancelled")]
+    Cancelled,
+}
+
+fn cure(error: &io::Error) -> &'static str {
+    match error.kind() {
+        io::ErrorKind::NotFound => "Install it, or check its path and the working folder",
+        io::ErrorKind::PermissionDenied => "Make it executable with `chmod +x`",
+        _ => "Check that it is a program for this machine",
+    }
+}
+
+/// Runs a command to its end, passing on its output as it comes.
+pub fn run(
+    command: &mut Command,
+    input: Input,
+    cancel: &Cancel,
+    on_output: OnOutput,
+) -> Result<Exit, ProcessError> {
+    let child = Running::start(command, input)?;
+    while child.poll(on_output) {
+        if cancel.is_cancelled() {
+            return Err(ProcessError::Cancelled);
+        }
+    }
+    Ok(child.finish(on_output))
+}
+
+/// Runs a command to its end and collects its output.
+pub fn capture(
+    command: &mut Command,
+    input: Input,
+    cancel: &Cancel,
+) -> Result<Captured, ProcessError> {
+    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let exit = run(command, input, cancel, &mut |stream, bytes| match stream {
+        Stream::Stdout => stdout.extend(bytes),
+        Stream::Stderr => stderr.extend(bytes),
+    })?;
+    Ok(Captured { exit, stdout, stderr })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shell(script: &str) -> Command {
+        let mut command = Command::new("sh");
+        command.args(["-c", script]);
+        command
+    }
+
+    fn ends_soon(process: &str) -> bool {
+        (0..1000).any(|_| {
+            std::thread::sleep(Duration::from_millis(10));
+            let stat = std::fs::read_to_string(format!("/proc/{process}/stat"));
+            stat.map_or(true, |stat| stat.contains(") Z"))
+        })
+    }
+
+    #[test]
+    fn input_larger_than_a_pipe_comes_back_with_the_exit_status() {
+        let input = Input::Bytes(vec![b'x'; 1 << 20]);
+        let done = capture(&mut shell("cat; echo no >&2; exit 3"), input, &Cancel::default());
+        let done = done.unwrap();
+        assert_eq!((done.stdout.len(), &done.stderr[..]), (1 << 20, &b"no\n"[..]));
+        assert_eq!(done.exit.status.code(), Some(3));
+    }
+
+    #[test]
+    fn cancelling_ends_descendants_even_outside_the_group() {
+        let (cancel, mut ids) = (Cancel::default(), String::new());
+        let script = "sleep 600 & a=$!; setsid sh -c \"echo $$ $a \\$\\$; exec sleep 600\" & wait";
+        let result = run(&mut shell(script), Input::None, &cancel, &mut |_, bytes| {
+            ids += &String::from_utf8_lossy(bytes);
+            cancel.cancel();
+        });
+        assert!(matches!(result, Err(ProcessError::Cancelled)));
+        assert_eq!(ids.split_whitespace().filter(|id| ends_soon(id)).count(), 3, "{ids}");
+    }
+
+    #[test]
+    fn a_background_process_does_not_outlive_the_command() {
+        let done = capture(&mut shell("sleep 600 & echo $!"), Input::None, &Cancel::default());
+        assert!(ends_soon(String::from_utf8_lossy(&done.unwrap().stdout).trim()));
+    }
+
+    #[test]
+    fn a_missing_program_is_named() {
+        let error = capture(&mut Command::new("no-such-tool"), Input::None, &Cancel::default());
+        assert!(error.unwrap_err().to_string().starts_with("cannot start no-such-tool"));
+    }
+}

@@ -1,0 +1,109 @@
+//! A child that has been started, with the threads that serve its pipes.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::{Exit, Input, OnOutput, ProcessError, Stream, group};
+
+const POLL: Duration = Duration::from_millis(10);
+/// How long to wait for the last output, should a daemon keep the pipes open.
+const LAST_OUTPUT: Duration = Duration::from_millis(500);
+
+/// Dropping it ends the child and all that the child started.
+pub struct Running {
+    id: i32,
+    started: Instant,
+    output: Receiver<(Stream, Vec<u8>)>,
+    is_reaped: bool,
+}
+
+impl Running {
+    pub fn start(command: &mut Command, input: Input) -> Result<Self, ProcessError> {
+        let (stdin, feed) = open(input)?;
+        group::isolate(command);
+        command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().map_err(|source| ProcessError::Start {
+            program: command.get_program().to_string_lossy().into_owned(),
+            source,
+        })?;
+        let started = Instant::now();
+        if let (Some(mut feed), Some(mut pipe)) = (feed, child.stdin.take()) {
+            thread::spawn(move || io::copy(&mut feed, &mut pipe));
+        }
+        let (sender, output) = sync_channel(256);
+        forward(child.stdout.take(), Stream::Stdout, sender.clone());
+        forward(child.stderr.take(), Stream::Stderr, sender);
+        Ok(Self { id: child.id() as i32, started, output, is_reaped: false })
+    }
+
+    /// Waits a moment for output and passes it on. False once the child has ended.
+    pub fn poll(&self, on_output: OnOutput) -> bool {
+        match self.output.recv_timeout(POLL) {
+            Ok((stream, bytes)) => on_output(stream, &bytes),
+            Err(RecvTimeoutError::Timeout) => {}
+            // The pipes close just before the exit can be seen.
+            Err(RecvTimeoutError::Disconnected) => thread::sleep(Duration::from_millis(1)),
+        }
+        !group::has_ended(self.id)
+    }
+
+    /// Ends whatever still runs, and passes on the rest of the output.
+    pub fn finish(mut self, on_output: OnOutput) -> Exit {
+        let exit = self.end();
+        let mut patience = LAST_OUTPUT;
+        loop {
+            let asked = Instant::now();
+            let Ok((stream, bytes)) = self.output.recv_timeout(patience) else { return exit };
+            patience = patience.saturating_sub(asked.elapsed());
+            on_output(stream, &bytes);
+        }
+    }
+
+    fn end(&mut self) -> Exit {
+        self.is_reaped = true;
+        group::kill(self.id);
+        group::reap(self.id, self.started.elapsed())
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if !self.is_reaped {
+            self.end();
+        }
+    }
+}
+
+type Feed = Box<dyn Read + Send>;
+
+fn open(input: Input) -> Result<(Stdio, Option<Feed>), ProcessError> {
+    Ok(match input {
+        Input::None => (Stdio::null(), None),
+        Input::Bytes(bytes) => (Stdio::piped(), Some(Box::new(io::Cursor::new(bytes)))),
+        Input::File(path) => match File::open(&path) {
+            Ok(file) => (file.into(), None),
+            Err(source) => return Err(ProcessError::Input { path, source }),
+        },
+        // A process outside the terminal's foreground group is stopped when it reads from it.
+        Input::Ours if io::stdin().is_terminal() => (Stdio::piped(), Some(Box::new(io::stdin()))),
+        Input::Ours => (Stdio::inherit(), None),
+    })
+}
+
+fn forward(
+    pipe: Option<impl Read + Send + 'static>,
+    stream: Stream,
+    sender: SyncSender<(Stream, Vec<u8>)>,
+) {
+    let Some(mut pipe) = pipe else { return };
+    thread::spawn(move || {
+        let mut buffer = vec![0; 1 << 16];
+        while let Ok(length @ 1..) = pipe.read(&mut buffer)
+            && sender.send((stream, buffer[..length].to_vec())).is_ok()
+        {}
+    });
+}
