@@ -6,6 +6,7 @@ mod analysis;
 mod config;
 mod error;
 mod inputs;
+pub mod profile_view;
 pub mod report;
 mod workspace;
 

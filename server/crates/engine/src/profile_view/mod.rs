@@ -1,0 +1,5 @@
+//! Joins a stored profile with today's text and verdicts.
+
+mod types;
+
+pub use types::*;

@@ -1,0 +1,189 @@
+//! A survey as it is drawn: in the terminal, in the editor and on the report page.
+//!
+//! Percentages are of the whole program's CPU time. Places are those of today's text.
+
+use std::path::PathBuf;
+
+use looplens_depend::Verdict;
+use serde::Serialize;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ProfileView {
+    pub run: RunView,
+    pub quality: QualityView,
+    /// What the reader should know, each with its cause and cure.
+    pub notes: Vec<String>,
+    /// Some surveyed file has changed since.
+    pub stale: bool,
+    /// The best places to parallelise, the best first.
+    pub places: Vec<Place>,
+    /// The flat profile: every function and loop, by total time, the largest first.
+    pub items: Vec<Item>,
+    /// The top-down call tree in pre-order, with siblings by total time, the largest first.
+    pub tree: Vec<Node>,
+    /// The share of time in code that is not the user's.
+    pub library_percent: f64,
+    /// What that time went on, the largest first.
+    pub library: Vec<LibraryShare>,
+    pub previous: Option<Comparison>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RunView {
+    /// The command line, as a shell would take it.
+    pub command: String,
+    /// Seconds since 1970.
+    pub finished_at: u64,
+    /// How the program failed: "exited with status 3", "was ended by SIGSEGV".
+    pub failure: Option<String>,
+    /// What the percentages are of.
+    pub cpu_seconds: f64,
+    /// Absent for an imported profile.
+    pub clocks: Option<ClocksView>,
+    /// The threads that were sampled.
+    pub threads: u32,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct ClocksView {
+    pub wall_seconds: f64,
+    pub user_seconds: f64,
+    pub system_seconds: f64,
+    /// Wall time in which no thread ran.
+    pub blocked_seconds: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct QualityView {
+    /// `perf-event`, `ptrace`, `perf.data` or `gprof`.
+    pub sampler: &'static str,
+    pub samples: u64,
+    /// Samples that the kernel dropped.
+    pub lost_percent: f64,
+    /// Time whose stack ends before the thread's first frame.
+    pub cut_percent: f64,
+    /// Time with no frame in the user's source.
+    pub unplaced_percent: f64,
+    /// Time that OpenMP or rayon threads spent spinning or looking for work.
+    pub idle_percent: f64,
+}
+
+/// Lines and columns start at 1; columns count bytes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Location {
+    /// Absolute.
+    pub file: PathBuf,
+    pub line: u32,
+    pub column: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ItemKind {
+    Function,
+    Loop,
+    /// A function that is not the user's. Its time also counts as its caller's self time.
+    Library,
+    /// Time that belongs to no code of the user's: idle threads, cut stacks.
+    Other,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Item {
+    pub kind: ItemKind,
+    /// `Knn::predict`, or a loop's first line: `for (int i = 0; i < n; i++)`.
+    pub name: String,
+    /// The function that holds a loop.
+    pub function: Option<String>,
+    pub location: Option<Location>,
+    #[serde(flatten)]
+    pub time: Time,
+    /// Of a loop, in today's text.
+    pub verdict: Option<Verdict>,
+    /// The verdict as a lens gives it.
+    pub summary: Option<String>,
+    /// Its total in the survey before, if it was there.
+    pub previous_seconds: Option<f64>,
+}
+
+/// A function's self time includes its loops; a loop's leaves out the loops nested in it.
+/// Both include the library code that they call, and leave out the user's functions.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Time {
+    pub total_percent: f64,
+    pub self_percent: f64,
+    pub total_seconds: f64,
+    /// The text has changed since the survey.
+    pub stale: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Node {
+    /// An index into [`ProfileView::items`].
+    pub item: usize,
+    /// An index into [`ProfileView::tree`], always an earlier one.
+    pub parent: Option<usize>,
+    pub total_percent: f64,
+    /// The total less that of the children.
+    pub self_percent: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Place {
+    /// The loop, as an index into [`ProfileView::items`].
+    pub item: usize,
+    /// The items on the hottest call path, from the outermost caller through the loop to where
+    /// the time is spent.
+    pub path: Vec<usize>,
+    pub action: Action,
+    /// The next step, as a sentence.
+    pub advice: String,
+    /// Set when library calls such as copies or allocation take much of the loop's time.
+    pub library_note: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    /// The loop has a fix.
+    Parallelize,
+    /// It may run in parallel, but a condition must be checked or the edit made by hand.
+    Review,
+    /// A dependence, or something that the analysis cannot see, must go first.
+    Restructure,
+    AlreadyParallel,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct LibraryShare {
+    /// "copying and allocation", "mathematics", "input and output" and so on.
+    pub category: &'static str,
+    pub percent: f64,
+}
+
+/// The survey before this one, of the same command.
+#[derive(Clone, Debug, Serialize)]
+pub struct Comparison {
+    pub run: RunView,
+    /// Its wall time over this one's.
+    pub speedup: f64,
+}
+
+/// The times of one file, laid over today's text.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct FileTimes {
+    /// One for each of the analysis's loops; `None` for a loop written since the survey.
+    pub loops: Vec<Option<Time>>,
+    /// One for each of the analysis's functions.
+    pub functions: Vec<Option<Time>>,
+    /// The sampled lines that are unchanged, in order.
+    pub lines: Vec<LineTime>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct LineTime {
+    pub line: u32,
+    /// With the user's functions that the line calls.
+    pub total_percent: f64,
+    pub self_percent: f64,
+}
