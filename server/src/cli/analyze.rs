@@ -1,15 +1,17 @@
 //! `looplens analyze`: verdicts, fixes and diagnostics, without running the user's code.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::Args;
+use clap::{Args, ValueEnum};
 use looplens_engine::Report;
+use looplens_engine::report::NoteEntry;
 
-use super::Status;
 use super::options::CompilerFlags;
-use super::output::{Format, print_json};
+use super::output::print_json;
+use super::{Status, sarif, verdicts};
 
 /// Say which loops can run in parallel, and why the others cannot
 #[derive(Args)]
@@ -18,25 +20,49 @@ pub struct Arguments {
     #[arg(value_name = "PATH", default_value = ".")]
     paths: Vec<PathBuf>,
     /// The form of the report
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]
     flags: CompilerFlags,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Sarif,
+}
+
 pub fn run(arguments: Arguments) -> Result<Status> {
     let workspace = arguments.flags.workspace()?;
+    let mut seen = BTreeSet::new();
+    let mut files: Vec<_> = arguments.paths.iter().flat_map(|p| workspace.sources(p)).collect();
+    files.retain(|file| seen.insert(file.clone()));
+
     let mut report = Report::default();
-    for path in &arguments.paths {
-        report.add(&workspace, &*workspace.analyze(path)?);
-    }
-    match arguments.format {
-        Format::Json => print_json(&report)?,
-        Format::Text => {
-            for entry in &report.loops {
-                writeln!(io::stdout(), "{}:{}: {}", entry.file, entry.line, entry.summary)?;
+    let mut failures = 0;
+    for file in &files {
+        match workspace.analyze(file) {
+            Ok(analysis) => {
+                report.add(&workspace, &analysis);
+                if arguments.format == Format::Text {
+                    verdicts::print_file(&workspace.display_path(file), &analysis)?;
+                }
+            }
+            Err(error) => {
+                failures += 1;
+                writeln!(io::stderr(), "error: {error}")?;
+                let file = workspace.display_path(file);
+                report.notes.push(NoteEntry { file, message: error.to_string() });
             }
         }
+        workspace.forget(file);
     }
-    Ok(Status::Done)
+    match arguments.format {
+        _ if failures > 0 && failures == files.len() => {}
+        Format::Text => verdicts::print_totals(&report, files.len() - failures)?,
+        Format::Json => print_json(&report)?,
+        Format::Sarif => print_json(&sarif::log(&report))?,
+    }
+    Ok(if failures == 0 { Status::Done } else { Status::Failed })
 }

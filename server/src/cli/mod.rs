@@ -1,8 +1,12 @@
 //! The command line: one module for each command, and the exit status.
 
 mod analyze;
+mod fix;
+mod location;
 mod options;
 mod output;
+mod sarif;
+mod verdicts;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -23,12 +27,15 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Analyze(analyze::Arguments),
+    Fix(fix::Arguments),
 }
 
 /// How a command ended. An error is [`Status::Failed`] too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Status {
     Done = 0,
+    /// The answer is no: there is no fix, say.
+    Negative = 1,
     /// The command could not do all of its job, and has said why.
     Failed = 2,
 }
@@ -37,6 +44,7 @@ impl Command {
     fn run(self) -> Result<Status> {
         match self {
             Self::Analyze(arguments) => analyze::run(arguments),
+            Self::Fix(arguments) => fix::run(arguments),
         }
     }
 }

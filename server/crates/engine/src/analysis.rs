@@ -20,6 +20,19 @@ pub struct FileAnalysis {
 }
 
 impl FileAnalysis {
+    /// The fix for a diagnostic, with its loop, where `line` is the diagnostic's, the pragma's or the loop's.
+    pub fn mend_at(&self, line: u32) -> Option<(&AnalyzedLoop, &Fix)> {
+        let line_of = |offset| self.source.position(offset).line;
+        self.diagnostics.iter().find_map(|diagnostic| {
+            let fix = diagnostic.fix.as_ref()?;
+            let pragma = fix.files.first()?.edits.first()?.span;
+            let found = self.loops.iter().find(|found| found.span.start >= pragma.end)?;
+            let is_named = (line_of(pragma.start)..=line_of(found.span.start)).contains(&line)
+                || line_of(diagnostic.span.start) == line;
+            is_named.then_some((found, fix))
+        })
+    }
+
     pub(crate) fn new(source: Arc<SourceFile>) -> Self {
         let (loops, functions, diagnostics, notes) = Default::default();
         Self { source, loops, functions, diagnostics, notes }

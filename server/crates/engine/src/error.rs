@@ -22,6 +22,10 @@ pub enum Error {
         .0.display()
     )]
     UnknownLanguage(PathBuf),
+    #[error("cannot write {}: {cause}", path.display())]
+    Unwritable { path: PathBuf, cause: io::Error },
+    #[error("{} changed after the fix was made, so nothing was written. Try again", .0.display())]
+    Changed(PathBuf),
     #[error("{} is not valid: {cause}", path.display())]
     InvalidConfig { path: PathBuf, cause: String },
 }

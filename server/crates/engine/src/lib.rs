@@ -3,11 +3,14 @@
 //! The engine is synchronous, and neither prints nor exits.
 
 mod analysis;
+mod apply;
 mod config;
 mod error;
+mod findings;
 mod inputs;
 pub mod profile_view;
 pub mod report;
+mod sources;
 mod workspace;
 
 pub use analysis::{

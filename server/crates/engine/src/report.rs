@@ -2,20 +2,33 @@
 
 use looplens_depend::Verdict;
 use looplens_rewrite::{Fix, FixKind, Safety};
-use looplens_source::SourceFile;
+use looplens_source::{SourceFile, Span};
 use serde::Serialize;
 
 use crate::{AnalyzedLoop, Diagnostic, FileAnalysis, LoopReason, LoopReduction, Workspace};
 
-const SCHEMA: u32 = 1;
+/// The version of the report's shape.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Schema(u32);
 
-#[derive(Clone, Debug, Serialize)]
+impl Default for Schema {
+    fn default() -> Self {
+        Self(1)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Report {
-    pub schema: u32,
+    pub schema: Schema,
     pub loops: Vec<LoopEntry>,
     pub diagnostics: Vec<DiagnosticEntry>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<NoteEntry>,
+    /// The fixes that belong to no loop of their own: those of diagnostics.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fixes: Vec<PlacedFixEntry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edit: Option<EditEntry>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -63,6 +76,23 @@ pub struct FixEntry {
 }
 
 #[derive(Clone, Debug, Serialize)]
+pub struct PlacedFixEntry {
+    pub file: String,
+    pub line: u32,
+    #[serde(flatten)]
+    pub fix: FixEntry,
+}
+
+/// The fix that a command chose.
+#[derive(Clone, Debug, Serialize)]
+pub struct EditEntry {
+    #[serde(flatten)]
+    pub fix: FixEntry,
+    pub diff: String,
+    pub written: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
 pub struct DiagnosticEntry {
     pub file: String,
     pub line: u32,
@@ -78,21 +108,39 @@ pub struct NoteEntry {
     pub message: String,
 }
 
-impl Default for Report {
-    fn default() -> Self {
-        Self { schema: SCHEMA, loops: Vec::new(), diagnostics: Vec::new(), notes: Vec::new() }
-    }
-}
-
 impl Report {
+    /// The report on one loop of a file.
+    pub fn of_loop(workspace: &Workspace, analysis: &FileAnalysis, found: &AnalyzedLoop) -> Self {
+        let mut report = Self::default();
+        report.add_part(workspace, analysis, std::slice::from_ref(found), found.span);
+        report
+    }
+
     /// Adds a file's loops, in the order of [`FileAnalysis::loops`], with its diagnostics and notes.
     pub fn add(&mut self, workspace: &Workspace, analysis: &FileAnalysis) {
+        self.add_part(workspace, analysis, &analysis.loops, Span::new(0, usize::MAX));
+    }
+
+    fn add_part(
+        &mut self,
+        workspace: &Workspace,
+        analysis: &FileAnalysis,
+        loops: &[AnalyzedLoop],
+        part: Span,
+    ) {
         let source = &analysis.source;
         let file = workspace.display_path(source.path());
-        self.loops.extend(analysis.loops.iter().map(|found| LoopEntry::new(&file, source, found)));
-        self.diagnostics.extend(
-            analysis.diagnostics.iter().map(|found| DiagnosticEntry::new(&file, source, found)),
-        );
+        self.loops.extend(loops.iter().map(|found| LoopEntry::new(&file, source, found)));
+        let mut mends: Vec<&Fix> = Vec::new();
+        for diagnostic in analysis.diagnostics.iter().filter(|it| part.encloses(it.span)) {
+            self.diagnostics.push(DiagnosticEntry::new(&file, source, diagnostic));
+            mends.extend(&diagnostic.fix);
+        }
+        mends.dedup();
+        self.fixes.extend(mends.into_iter().filter_map(|fix| {
+            let line = source.position(fix.files.first()?.edits.first()?.span.start).line;
+            Some(PlacedFixEntry { file: file.clone(), line, fix: FixEntry::new(fix) })
+        }));
         let note = |message: &String| NoteEntry { file: file.clone(), message: message.clone() };
         self.notes.extend(analysis.notes.iter().map(note));
     }

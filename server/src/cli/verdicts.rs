@@ -1,0 +1,127 @@
+//! Verdicts as text for a terminal.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use looplens_engine::{AnalyzedLoop, FileAnalysis, Report, Safety, SourceFile, Verdict};
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const QUOTED_CHARACTERS: usize = 96;
+
+pub fn print_file(file: &str, analysis: &FileAnalysis) -> io::Result<()> {
+    let out = &mut anstream::stdout().lock();
+    let file = printable(file);
+    for note in &analysis.notes {
+        writeln!(out, "{BOLD}{file}{BOLD:#}: note: {}\n", printable(note))?;
+    }
+    for found in &analysis.loops {
+        write_loop(out, &file, &analysis.source, found)?;
+        writeln!(out)?;
+    }
+    for diagnostic in &analysis.diagnostics {
+        let at = analysis.source.position(diagnostic.span.start);
+        let (style, code) = (colour(Verdict::Dependent), diagnostic.code);
+        write!(out, "{BOLD}{file}:{}:{}{BOLD:#}: ", at.line, at.column)?;
+        writeln!(out, "{style}warning[{code}]{style:#}: {}", printable(&diagnostic.message))?;
+        write_quote(out, &analysis.source, at.line)?;
+        if let Some(fix) = &diagnostic.fix {
+            write_detail(out, "fix", &fix.title)?;
+        }
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+pub fn write_loop(
+    out: &mut impl Write,
+    file: &str,
+    source: &SourceFile,
+    found: &AnalyzedLoop,
+) -> io::Result<()> {
+    let (at, style) = (source.position(found.span.start), colour(found.verdict));
+    write!(out, "{BOLD}{file}:{}:{}{BOLD:#}: ", at.line, at.column)?;
+    write!(out, "{style}{}{style:#}", printable(&found.summary))?;
+    writeln!(out, " {DIM}(in {}){DIM:#}", printable(&found.function))?;
+    write_quote(out, source, at.line)?;
+    for reason in &found.reasons {
+        write_detail(out, "why", &reason.message)?;
+        if let Some(advice) = &reason.advice {
+            write_detail(out, "try", advice)?;
+        }
+    }
+    if found.conditions.len() > 1 {
+        found.conditions.iter().try_for_each(|condition| write_detail(out, "if", condition))?;
+    }
+    let reductions =
+        found.reductions.iter().map(|it| format!("reduction({}) {}", it.operator, it.variable));
+    let privates =
+        (!found.privates.is_empty()).then(|| format!("private {}", found.privates.join(", ")));
+    let roles: Vec<_> = reductions.chain(privates).collect();
+    if !roles.is_empty() {
+        write_detail(out, "with", &roles.join("; "))?;
+    }
+    for fix in &found.fixes {
+        let flag = if fix.safety == Safety::Unsafe { " (needs --unsafe)" } else { "" };
+        write_detail(out, "fix", &format!("{}{flag}", fix.title))?;
+    }
+    found.no_fix.iter().try_for_each(|why| write_detail(out, "no fix", why))
+}
+
+pub fn print_totals(report: &Report, files: usize) -> io::Result<()> {
+    let out = &mut io::stdout();
+    if files == 0 {
+        return writeln!(out, "No C, C++ or Rust files were found.");
+    }
+    write!(out, "{} in {}", counted(report.loops.len(), "loop"), counted(files, "file"))?;
+    let mut separator = ':';
+    for (verdict, name) in [
+        (Verdict::Independent, "independent"),
+        (Verdict::Conditional, "conditional"),
+        (Verdict::Dependent, "dependent"),
+        (Verdict::Unknown, "unknown"),
+    ] {
+        let count = report.loops.iter().filter(|entry| entry.verdict == verdict).count();
+        if count > 0 {
+            write!(out, "{separator} {count} {name}")?;
+            separator = ',';
+        }
+    }
+    if !report.diagnostics.is_empty() {
+        write!(out, "; {}", counted(report.diagnostics.len(), "warning"))?;
+    }
+    writeln!(out, ".")?;
+    if report.loops.iter().any(|entry| !entry.fixes.is_empty()) {
+        writeln!(out, "`looplens fix FILE:LINE` shows a fix as a diff.")?;
+    }
+    Ok(())
+}
+
+fn write_quote(out: &mut impl Write, source: &SourceFile, line: u32) -> io::Result<()> {
+    let text = printable(source.text(source.line(line).unwrap_or_default()).trim());
+    let cut = text.char_indices().nth(QUOTED_CHARACTERS).map(|(end, _)| end);
+    let (text, more) = cut.map_or((&*text, ""), |end| (&text[..end], "…"));
+    writeln!(out, "{DIM}{line:>8} |{DIM:#} {text}{more}")
+}
+
+fn write_detail(out: &mut impl Write, label: &str, text: &str) -> io::Result<()> {
+    writeln!(out, "{DIM}{label:>9}:{DIM:#} {}", printable(text))
+}
+
+fn colour(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Independent => AnsiColor::Green.on_default(),
+        Verdict::Conditional => AnsiColor::Cyan.on_default(),
+        Verdict::Unknown => AnsiColor::Yellow.on_default(),
+        Verdict::Dependent => AnsiColor::Red.on_default(),
+    }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The user's text without the characters that a terminal would obey.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

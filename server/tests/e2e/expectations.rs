@@ -1,0 +1,100 @@
+//! Holds each fixture's loops to the expectation in the comment on the loop's first line.
+//!
+//! `// expect: VERDICT ITEM...`, with ` | ` between the expectations of loops that share a line.
+//!
+//! | Item | Holds if |
+//! |---|---|
+//! | `"words"` | they are in the summary, a reason, a condition, a diagnostic or why there is no fix |
+//! | `safe`, `rounding`, `unsafe` | the best fix has that safety |
+//! | `no-fix` | there is no fix |
+//! | `private(x)`, `reduction(+:sum)` | the variable has that role |
+//! | `parallel` | the loop is parallel already |
+//! | `race`, `no-race` | a diagnostic lies within the loop, or none does |
+
+use std::{fs, thread};
+
+use looplens_engine::report::{DiagnosticEntry, LoopEntry};
+use looplens_engine::{ANALYSIS_STACK_BYTES, Report, Settings, Workspace, split_words};
+use serde_json::json;
+
+use crate::fixtures;
+
+const MARK: &str = "expect:";
+
+fn check_folder(name: &'static str) {
+    let checker = thread::Builder::new().stack_size(ANALYSIS_STACK_BYTES).spawn(move || {
+        let workspace = Workspace::new(&fixtures::path(""), Settings::default());
+        let (mut checked, mut failures) = (0, Vec::new());
+        for file in workspace.sources(name.as_ref()) {
+            let mut report = Report::default();
+            report.add(&workspace, &workspace.analyze(&file).unwrap());
+            let text = fs::read(&file).unwrap();
+            for (line, text) in (1..).zip(String::from_utf8_lossy(&text).lines()) {
+                let Some((_, comment)) = text.split_once(MARK) else { continue };
+                checked += 1;
+                if let Err(why) = check_line(&report, line, comment) {
+                    failures.push(format!("{}:{line}: {why}", workspace.display_path(&file)));
+                }
+            }
+        }
+        (checked, failures)
+    });
+    let (checked, failures) = checker.unwrap().join().unwrap();
+    assert!(checked > 0, "fixtures/{name} has no expectations");
+    assert!(failures.is_empty(), "{} of {checked} fail:\n{}", failures.len(), failures.join("\n"));
+}
+
+fn check_line(report: &Report, line: u32, comment: &str) -> Result<(), String> {
+    let comment = comment.split("*/").next().unwrap_or(comment);
+    // Quoted words keep a mark that sets them apart from the other items.
+    let words = split_words(&comment.replace(" \"", " \"="))?;
+    let mut loops = report.loops.iter().filter(|entry| entry.line == line);
+    for expectation in words.split(|word| word == "|") {
+        let entry = loops.next().ok_or_else(|| format!("no loop is here {:?}", report.notes))?;
+        let within = |fault: &&DiagnosticEntry| (entry.line..=entry.end_line).contains(&fault.line);
+        let races: Vec<_> = report.diagnostics.iter().filter(within).collect();
+        let (verdict, items) = expectation.split_first().ok_or("the expectation is empty")?;
+        let unmet = match json!(entry.verdict) == json!(verdict) {
+            true => items.iter().find(|item| !holds(item, entry, &races)),
+            false => Some(verdict),
+        };
+        if let Some(unmet) = unmet {
+            let (fixes, said) = (json!(entry.fixes), explanation(entry, &races).join(" / "));
+            return Err(format!("expected {unmet}, found {:?}: {said} {fixes}", entry.verdict));
+        }
+    }
+    Ok(())
+}
+
+fn holds(item: &str, entry: &LoopEntry, races: &[&DiagnosticEntry]) -> bool {
+    if let Some(words) = item.strip_prefix('=') {
+        return explanation(entry, races).iter().any(|text| text.contains(words));
+    }
+    match item {
+        "safe" | "rounding" | "unsafe" => json!(entry.fixes)[0]["safety"] == item,
+        "no-fix" => entry.fixes.is_empty(),
+        "parallel" => entry.parallel,
+        "race" => !races.is_empty(),
+        "no-race" => races.is_empty(),
+        role => roles(entry).any(|found| found == role),
+    }
+}
+
+fn roles(entry: &LoopEntry) -> impl Iterator<Item = String> {
+    let reductions = entry.reductions.iter();
+    let reductions = reductions.map(|it| format!("reduction({}:{})", it.operator, it.variable));
+    entry.privates.iter().map(|name| format!("private({name})")).chain(reductions)
+}
+
+fn explanation(entry: &LoopEntry, races: &[&DiagnosticEntry]) -> Vec<String> {
+    let mut texts = vec![entry.summary.clone()];
+    for reason in &entry.reasons {
+        texts.push(reason.message.clone());
+        texts.extend(reason.advice.clone());
+    }
+    texts.extend(entry.conditions.iter().map(|condition| condition.message.clone()));
+    texts.extend(races.iter().map(|race| race.message.clone()));
+    texts.extend(entry.no_fix.clone());
+    texts.extend(roles(entry));
+    texts
+}
