@@ -1,6 +1,7 @@
 //! The `looplens` binary: the command line and the language server, two views of one engine.
 
 mod cli;
+mod lsp;
 
 fn main() -> std::process::ExitCode {
     cli::main()

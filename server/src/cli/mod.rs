@@ -3,6 +3,7 @@
 mod analyze;
 mod fix;
 mod location;
+mod lsp;
 mod options;
 mod output;
 mod sarif;
@@ -28,6 +29,7 @@ struct Cli {
 enum Command {
     Analyze(analyze::Arguments),
     Fix(fix::Arguments),
+    Lsp(lsp::Arguments),
 }
 
 /// How a command ended. An error is [`Status::Failed`] too.
@@ -45,6 +47,7 @@ impl Command {
         match self {
             Self::Analyze(arguments) => analyze::run(arguments),
             Self::Fix(arguments) => fix::run(arguments),
+            Self::Lsp(_) => lsp::run(),
         }
     }
 }

@@ -1,0 +1,71 @@
+//! `workspace/executeCommand`: one module for each command. Each takes one argument.
+
+mod explain;
+mod parallelize;
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tower_lsp_server::jsonrpc::{Error, Result};
+use tower_lsp_server::ls_types::{
+    ExecuteCommandParams, MessageType, OptionalVersionedTextDocumentIdentifier, Position,
+};
+
+use super::error::failure;
+use super::loops;
+use super::protocol::{EXPLAIN, PARALLELIZE, SHOW_FOLLOW_UP};
+use super::session::{OpenFile, Session};
+
+pub async fn execute(
+    session: &Arc<Session>,
+    params: ExecuteCommandParams,
+) -> Result<Option<Value>> {
+    match params.command.as_str() {
+        PARALLELIZE => parallelize::run(session, argument(&params)?).await?,
+        EXPLAIN => explain::run(session, argument(&params)?).await?,
+        SHOW_FOLLOW_UP => {
+            session.client.show_message(MessageType::INFO, argument::<String>(&params)?).await;
+        }
+        other => return Err(Error::invalid_params(format!("looplens has no command {other}"))),
+    }
+    Ok(None)
+}
+
+fn argument<T: DeserializeOwned>(params: &ExecuteCommandParams) -> Result<T> {
+    T::deserialize(params.arguments.first().unwrap_or(&Value::Object(Default::default()))).map_err(
+        |cause| {
+            Error::invalid_params(format!("the argument of {} is wrong: {cause}", params.command))
+        },
+    )
+}
+
+/// A cursor. One from a lens has the version of the text that the lens was made for.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Place {
+    text_document: OptionalVersionedTextDocumentIdentifier,
+    position: Position,
+}
+
+impl Place {
+    /// Answers about the nearest loop, which `answer` is given by its index.
+    async fn with_loop<T: Send + 'static>(
+        self,
+        session: &Arc<Session>,
+        answer: impl FnOnce(&OpenFile, usize) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let Self { text_document: named, position } = self;
+        let answered = session.with_file(&named.uri, move |file| {
+            if named.version.is_some_and(|version| version != file.document.version) {
+                return Err(failure("The file has changed since this lens was drawn. Try again"));
+            }
+            match loops::at_cursor(file.analysis, file.text.offset(position)).first() {
+                Some(index) => answer(file, *index),
+                None => Err(failure("There is no loop here. Put the cursor in one")),
+            }
+        });
+        answered.await?.ok_or_else(|| failure("This is not an open file that looplens can analyse"))
+    }
+}

@@ -1,0 +1,92 @@
+//! All that is known about a loop, in sentences.
+
+use looplens_engine::AnalyzedLoop;
+
+use super::session::OpenFile;
+
+pub struct Explanation {
+    title: String,
+    points: Vec<String>,
+    closing: Vec<String>,
+}
+
+impl Explanation {
+    pub fn of(file: &OpenFile, index: usize) -> Self {
+        let subject = &file.analysis.loops[index];
+        let mut closing = next_steps(subject);
+        closing.extend(file.analysis.notes.iter().cloned());
+        Self { title: subject.summary.clone(), points: findings(subject), closing }
+    }
+
+    pub fn markdown(&self) -> String {
+        let points: Vec<_> = self.points.iter().map(|p| format!("- {}", escape(p))).collect();
+        let mut paragraphs = vec![format!("**{}**", escape(&self.title)), points.join("\n")];
+        paragraphs.extend(self.closing.iter().map(|paragraph| escape(paragraph)));
+        paragraphs.retain(|paragraph| !paragraph.is_empty());
+        paragraphs.join("\n\n")
+    }
+
+    pub fn plain(&self) -> String {
+        let lines = std::iter::once(&self.title).chain(&self.points).chain(&self.closing);
+        lines.map(String::as_str).collect::<Vec<_>>().join("\n")
+    }
+}
+
+fn findings(subject: &AnalyzedLoop) -> Vec<String> {
+    let reasons = subject.reasons.iter().map(|reason| match &reason.advice {
+        Some(advice) => format!("{} {advice}", reason.message),
+        None => reason.message.clone(),
+    });
+    let conditions = subject.conditions.iter().map(|condition| format!("Only if {condition}."));
+    let reductions = subject.reductions.iter().map(|reduction| {
+        format!("`{}` is a reduction with `{}`.", reduction.variable, reduction.operator)
+    });
+    let privates =
+        subject.privates.iter().map(|name| format!("`{name}` is private to each iteration."));
+    reasons.chain(conditions).chain(reductions).chain(privates).collect()
+}
+
+fn next_steps(subject: &AnalyzedLoop) -> Vec<String> {
+    let fixes = subject.fixes.iter().map(|fix| match &fix.follow_up {
+        Some(follow_up) => format!("Quick fix: {}. {follow_up}", fix.title),
+        None => format!("Quick fix: {}.", fix.title),
+    });
+    let refusal = subject.no_fix.iter().map(|reason| format!("There is no quick fix: {reason}."));
+    fixes.chain(refusal).collect()
+}
+
+/// Keeps the user's code from being read as Markdown. What stands between backticks is left as
+/// code, inside which nothing has a meaning.
+fn escape(text: &str) -> String {
+    let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let parts: Vec<&str> = text.split('`').collect();
+    let is_paired = parts.len() % 2 == 1 && !text.contains("``");
+    let escaped = parts.iter().enumerate().map(|(index, part)| {
+        if is_paired && index % 2 == 1 { part.to_string() } else { escape_prose(part) }
+    });
+    escaped.collect::<Vec<_>>().join(if is_paired { "`" } else { "\\`" })
+}
+
+fn escape_prose(prose: &str) -> String {
+    let mut escaped = String::new();
+    for character in prose.chars() {
+        if "\\*_[]<>&#~|$".contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    use super::escape;
+
+    #[test]
+    fn code_is_never_read_as_markup() {
+        assert_eq!(escape("a[i](x) * b<T>\n  & c"), r"a\[i\](x) \* b\<T\> \& c");
+        assert_eq!(escape("`a[i]` and *p"), r"`a[i]` and \*p");
+        assert_eq!(escape("'`' or [x](y)"), r"'\`' or \[x\](y)");
+        assert_eq!(escape("``[x](y)` `"), r"\`\`\[x\](y)\` \`");
+    }
+}

@@ -1,0 +1,57 @@
+//! The language server: a thin view of the engine, for any editor that speaks LSP.
+//!
+//! One thread reads the messages in order and applies each change to the [`session::Session`] at
+//! once. All other work runs on threads of its own, so a slow or failing request holds up no other.
+
+mod capabilities;
+mod commands;
+mod convert;
+mod diagnostics;
+mod documents;
+mod error;
+mod explanation;
+mod loops;
+mod protocol;
+mod requests;
+mod router;
+mod session;
+mod settings;
+
+use std::io;
+use std::time::Duration;
+
+use looplens_engine::ANALYSIS_STACK_BYTES;
+use tower_lsp_server::Server;
+
+/// Far more than an editor sends at once. At the limit, even a cancellation would have to wait.
+const CONCURRENT_REQUESTS: usize = 1024;
+const PIPE_BYTES: usize = 64 << 10;
+/// How long the last answers may take once the editor has closed our input.
+const LAST_ANSWERS: Duration = Duration::from_secs(2);
+
+pub fn serve() -> io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .thread_stack_size(ANALYSIS_STACK_BYTES)
+        .build()?;
+    runtime.block_on(serve_until_exit());
+    // A read of standard input may be pending, and would be waited for.
+    runtime.shutdown_background();
+    Ok(())
+}
+
+async fn serve_until_exit() {
+    let (service, socket) = router::service();
+    // The library waits for every pending request when its input ends, so watch for the end here.
+    let (input, mut forwarded) = tokio::io::duplex(PIPE_BYTES);
+    let editor_left = async {
+        let _ = tokio::io::copy(&mut tokio::io::stdin(), &mut forwarded).await;
+        drop(forwarded);
+        tokio::time::sleep(LAST_ANSWERS).await;
+    };
+    let server = Server::new(input, tokio::io::stdout(), socket);
+    tokio::select! {
+        () = server.concurrency_level(CONCURRENT_REQUESTS).serve(service) => {}
+        () = editor_left => {}
+    }
+}

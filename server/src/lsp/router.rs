@@ -1,0 +1,128 @@
+//! Sends each message to its handler. A notification changes the session before it first waits,
+//! since messages keep their order only up to that point.
+
+use std::sync::{Arc, OnceLock};
+
+use serde_json::Value;
+use tower_lsp_server::jsonrpc::{Error, Result};
+use tower_lsp_server::ls_types::{
+    CodeActionParams, CodeActionResponse, CodeLens, CodeLensParams, DidChangeConfigurationParams,
+    DidChangeTextDocumentParams, DidChangeWorkspaceFoldersParams, DidCloseTextDocumentParams,
+    DidOpenTextDocumentParams, DidSaveTextDocumentParams, ExecuteCommandParams, Hover, HoverParams,
+    InitializeParams, InitializeResult, InlayHint, InlayHintParams, ServerInfo, Uri,
+};
+use tower_lsp_server::{Client, ClientSocket, LanguageServer, LspService};
+
+use super::session::Session;
+use super::settings::InitializationOptions;
+use super::{commands, diagnostics, requests};
+
+pub struct Router {
+    client: Client,
+    session: OnceLock<Arc<Session>>,
+}
+
+pub fn service() -> (LspService<Router>, ClientSocket) {
+    LspService::build(|client| Router { client, session: OnceLock::new() }).finish()
+}
+
+impl Router {
+    fn session(&self) -> &Arc<Session> {
+        self.session.get().expect("the library lets nothing through before `initialize`")
+    }
+
+    fn set_text(&self, uri: Uri, version: i32, text: String) {
+        if let Some(document) = self.session().open(uri, version, text) {
+            diagnostics::schedule(self.session(), document);
+        }
+    }
+}
+
+impl LanguageServer for Router {
+    async fn initialize(&self, mut params: InitializeParams) -> Result<InitializeResult> {
+        let options: InitializationOptions = match params.initialization_options.take() {
+            Some(options) => serde_json::from_value(options).map_err(|cause| {
+                Error::invalid_params(format!("initializationOptions is not valid: {cause}"))
+            })?,
+            None => InitializationOptions::default(),
+        };
+        let session = Session::new(self.client.clone(), &params, &options);
+        let session = self.session.get_or_init(|| Arc::new(session));
+        Ok(InitializeResult {
+            capabilities: session.editor.server_capabilities(),
+            server_info: Some(ServerInfo {
+                name: "looplens".into(),
+                version: Some(env!("CARGO_PKG_VERSION").into()),
+            }),
+            ..Default::default()
+        })
+    }
+
+    async fn shutdown(&self) -> Result<()> {
+        Ok(())
+    }
+
+    async fn did_open(&self, params: DidOpenTextDocumentParams) {
+        let document = params.text_document;
+        self.set_text(document.uri, document.version, document.text);
+    }
+
+    async fn did_change(&self, mut params: DidChangeTextDocumentParams) {
+        if let Some(whole) = params.content_changes.pop() {
+            self.set_text(params.text_document.uri, params.text_document.version, whole.text);
+        }
+    }
+
+    /// Other files may include this one, or be built by it.
+    async fn did_save(&self, _: DidSaveTextDocumentParams) {
+        for document in self.session().documents.all() {
+            diagnostics::schedule(self.session(), document);
+        }
+        self.session().refresh();
+    }
+
+    async fn did_close(&self, params: DidCloseTextDocumentParams) {
+        self.session().close(&params.text_document.uri);
+        self.client.publish_diagnostics(params.text_document.uri, Vec::new(), None).await;
+    }
+
+    async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {
+        self.session().configure(&params.settings["looplens"]);
+        self.session().refresh();
+    }
+
+    async fn did_change_workspace_folders(&self, params: DidChangeWorkspaceFoldersParams) {
+        self.session().change_folders(&params.event.added, &params.event.removed);
+    }
+
+    async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
+        let uri = params.text_document.uri;
+        self.session().with_file(&uri, |file| Ok(requests::code_lens::lenses(file))).await
+    }
+
+    async fn inlay_hint(&self, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
+        let (uri, range) = (params.text_document.uri, params.range);
+        self.session()
+            .with_file(&uri, move |file| Ok(requests::inlay_hint::hints(file, range)))
+            .await
+    }
+
+    async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
+        let place = params.text_document_position_params;
+        let hover = self.session().with_file(&place.text_document.uri, move |file| {
+            Ok(requests::hover::hover(file, place.position))
+        });
+        Ok(hover.await?.flatten())
+    }
+
+    async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
+        let uri = params.text_document.uri.clone();
+        self.session()
+            .with_file(&uri, move |file| requests::code_action::actions(file, &params))
+            .await
+    }
+
+    async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
+        commands::execute(self.session(), params).await
+    }
+}

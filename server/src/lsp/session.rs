@@ -1,0 +1,156 @@
+//! The state of one connection to an editor, and the analysis of its open files.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use looplens_engine::{FileAnalysis, Trust, Workspace};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::Value;
+use tower_lsp_server::Client;
+use tower_lsp_server::jsonrpc::{Error, Result};
+use tower_lsp_server::ls_types::{InitializeParams, MessageType, Uri, WorkspaceFolder};
+
+use super::capabilities::Editor;
+use super::convert::{self, Text};
+use super::documents::{Document, Documents};
+use super::error::off_thread;
+use super::settings::{InitializationOptions, Settings};
+
+pub struct Session {
+    pub client: Client,
+    pub editor: Editor,
+    pub workspace: Workspace,
+    pub documents: Documents,
+    folders: Mutex<Vec<PathBuf>>,
+    settings: Mutex<Settings>,
+}
+
+/// An open file with its analysis, both of the version that a request was about.
+pub struct OpenFile<'a> {
+    pub session: &'a Session,
+    pub document: &'a Document,
+    pub analysis: &'a FileAnalysis,
+    pub text: Text<'a>,
+}
+
+impl Session {
+    pub fn new(client: Client, params: &InitializeParams, options: &InitializationOptions) -> Self {
+        #[expect(deprecated, reason = "editors without workspace folders still send it")]
+        let root = params.root_uri.iter();
+        let folders = params.workspace_folders.iter().flatten().map(|folder| &folder.uri);
+        let mut folders: Vec<PathBuf> = folders.chain(root).filter_map(convert::path).collect();
+        let trust = if options.trusted == Some(false) { Trust::Untrusted } else { Trust::Trusted };
+        let workspace = Workspace::new(
+            folders.first().map_or(Path::new("."), PathBuf::as_path),
+            looplens_engine::Settings { trust, ..Default::default() },
+        );
+        folders = folders.iter().map(|folder| workspace.resolve(folder)).collect();
+        let session = Self {
+            client,
+            editor: Editor::of(&params.capabilities),
+            workspace,
+            documents: Documents::default(),
+            folders: Mutex::new(folders),
+            settings: Mutex::default(),
+        };
+        session.configure(&options.settings);
+        session
+    }
+
+    pub fn settings(&self) -> Settings {
+        *self.settings.lock()
+    }
+
+    pub fn configure(&self, settings: &Value) {
+        match Option::<Settings>::deserialize(settings) {
+            Ok(Some(settings)) => *self.settings.lock() = settings,
+            Ok(None) => {}
+            Err(cause) => {
+                self.warn(format!("A looplens setting is not valid: {cause}. Correct it"))
+            }
+        }
+    }
+
+    pub fn change_folders(&self, added: &[WorkspaceFolder], removed: &[WorkspaceFolder]) {
+        let paths = |folders: &[WorkspaceFolder]| -> Vec<PathBuf> {
+            folders.iter().filter_map(|folder| self.path(&folder.uri)).collect()
+        };
+        let removed = paths(removed);
+        let mut folders = self.folders.lock();
+        folders.retain(|folder| !removed.contains(folder));
+        folders.extend(paths(added));
+    }
+
+    /// The engine's path for a URI, if it names a file.
+    pub fn path(&self, uri: &Uri) -> Option<PathBuf> {
+        Some(self.workspace.resolve(&convert::path(uri)?))
+    }
+
+    pub fn open(&self, uri: Uri, version: i32, text: String) -> Option<Document> {
+        let source = self.workspace.open(&convert::path(&uri)?, text.into_bytes());
+        Some(self.documents.set(uri, version, source))
+    }
+
+    pub fn close(&self, uri: &Uri) {
+        for path in self.documents.remove(uri) {
+            self.workspace.close(&path);
+        }
+    }
+
+    pub fn warn(&self, message: String) {
+        let client = self.client.clone();
+        tokio::spawn(async move { client.show_message(MessageType::WARNING, message).await });
+    }
+
+    /// Has the editor ask again for its lenses and hints.
+    pub fn refresh(&self) {
+        let (client, editor) = (self.client.clone(), self.editor);
+        // An editor that refuses will still ask at the next edit.
+        tokio::spawn(async move {
+            tokio::join!(
+                async { editor.refreshes_lenses && client.code_lens_refresh().await.is_ok() },
+                async { editor.refreshes_hints && client.inlay_hint_refresh().await.is_ok() },
+            )
+        });
+    }
+
+    /// Answers from the analysis of an open file. `None` if there is no such file or the engine
+    /// cannot read it, which its diagnostic then says.
+    pub async fn with_file<T: Send + 'static>(
+        self: &Arc<Self>,
+        uri: &Uri,
+        answer: impl FnOnce(&OpenFile) -> Result<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        match self.path(uri).and_then(|path| self.documents.get(&path)) {
+            Some(document) => Ok(self.analyze(document, answer).await?.ok()),
+            None => Ok(None),
+        }
+    }
+
+    /// Fails with `ContentModified` if the file has been edited since `document` was taken.
+    pub async fn analyze<T: Send + 'static>(
+        self: &Arc<Self>,
+        document: Document,
+        answer: impl FnOnce(&OpenFile) -> Result<T> + Send + 'static,
+    ) -> Result<std::result::Result<T, looplens_engine::Error>> {
+        let turn = document.turn.clone().lock_owned().await;
+        if !self.documents.is_current(&document) {
+            return Err(Error::content_modified());
+        }
+        let session = self.clone();
+        off_thread(move || {
+            let analysis = match session.workspace.analyze(document.path()) {
+                Ok(analysis) if analysis.source.bytes() == document.source.bytes() => analysis,
+                Ok(_) => return Err(Error::content_modified()),
+                Err(cause) => return Ok(Err(cause)),
+            };
+            drop(turn);
+            let text = Text::open(&analysis.source, session.editor.encoding);
+            let file =
+                OpenFile { session: &session, document: &document, analysis: &analysis, text };
+            answer(&file).map(Ok)
+        })
+        .await
+    }
+}

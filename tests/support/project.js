@@ -1,0 +1,58 @@
+// A folder of the user's, made for one test.
+
+import { execFileSync } from "node:child_process";
+import * as fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { pathToFileURL } from "node:url";
+import { repository, server } from "./tools.js";
+
+export class Project {
+  /** The folder goes when the tests end. Its name has a space and an accent, as real ones do. */
+  constructor(files = {}) {
+    this.parent = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "looplens-")));
+    process.on("exit", () => fs.rmSync(this.parent, { recursive: true, force: true }));
+    this.root = path.join(this.parent, "my projé");
+    fs.mkdirSync(this.root);
+    for (const [name, content] of Object.entries(files)) this.write(name, content);
+  }
+
+  path(name = "") {
+    return path.join(this.root, name);
+  }
+
+  uri(name) {
+    return pathToFileURL(this.path(name)).href;
+  }
+
+  read(name) {
+    return fs.readFileSync(this.path(name), "utf8");
+  }
+
+  write(name, content, options) {
+    fs.mkdirSync(path.dirname(this.path(name)), { recursive: true });
+    fs.writeFileSync(this.path(name), content, options);
+  }
+
+  /** Runs a program in the folder and returns what it prints. Throws if it fails. */
+  run(program, ...args) {
+    const env = { ...process.env, OMP_NUM_THREADS: "2", OMP_WAIT_POLICY: "passive" };
+    return execFileSync(program, args, { cwd: this.root, env, encoding: "utf8", stdio: "pipe" });
+  }
+
+  looplens(...args) {
+    return this.run(server, ...args);
+  }
+}
+
+export function sample(name) {
+  return fs.readFileSync(path.join(repository, "fixtures/samples", name), "utf8");
+}
+
+/** The position of the first `needle` in `text`, in UTF-16 units and counted from 0. */
+export function positionOf(text, needle) {
+  const index = text.indexOf(needle);
+  if (index < 0) throw new Error(`the text has no "${needle}"`);
+  const lines = text.slice(0, index).split("\n");
+  return { line: lines.length - 1, character: lines.at(-1).length };
+}

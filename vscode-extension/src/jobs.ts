@@ -1,0 +1,90 @@
+// Runs a survey or an import in the server, with progress and a Cancel button.
+
+import { randomUUID } from "node:crypto";
+import * as vscode from "vscode";
+import {
+  ExecuteCommandRequest,
+  WorkDoneProgress,
+  WorkDoneProgressCancelNotification,
+} from "vscode-languageclient/node";
+import { serverCommands } from "./protocol";
+import type { Server } from "./server";
+import type { Choice } from "./targets";
+
+export async function survey(server: Server, choose: () => Promise<Choice | undefined>) {
+  if (!(await isTrusted("A survey builds and runs this folder's program"))) return;
+  const choice = await choose();
+  if (!choice) return;
+  const { uri, name, label } = choice.target;
+  const argument = { uri, name, arguments: choice.arguments };
+  await runJob(server, `Surveying ${label}`, serverCommands.survey, argument);
+}
+
+export async function importProfile(server: Server) {
+  if (!(await isTrusted("An import reads this folder's programs and stores a survey in it")))
+    return;
+  const profile = await pickFile("Profile to import: perf.data, gmon.out or gprof's text");
+  if (!profile) return;
+  const argument = { ...server.scope(), profile };
+  await runJob(server, "Importing the profile", serverCommands.import, argument);
+}
+
+async function pickFile(title: string): Promise<string | undefined> {
+  return (await vscode.window.showOpenDialog({ title }))?.[0]?.toString();
+}
+
+async function isTrusted(reason: string): Promise<boolean> {
+  if (vscode.workspace.isTrusted) return true;
+  const manage = "Manage Workspace Trust";
+  const message = `${reason}, so it needs a trusted workspace.`;
+  if (await vscode.window.showWarningMessage(message, manage)) {
+    await vscode.commands.executeCommand("workbench.trust.manage");
+  }
+  return false;
+}
+
+async function runJob(server: Server, title: string, command: string, argument: object) {
+  // The build reads the files on disk, and the times must belong to the text on screen.
+  await vscode.workspace.saveAll(false);
+  server.programOutput.clear();
+  let summary: string | null;
+  try {
+    summary = await withProgress(server, title, command, argument);
+  } catch (error) {
+    server.programOutput.show(true);
+    throw error;
+  }
+  if (summary !== null) void offerResults(server, summary);
+}
+
+async function withProgress(server: Server, title: string, command: string, argument: object) {
+  const client = await server.client();
+  const token = randomUUID();
+  const options = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
+  return vscode.window.withProgress(options, async (progress, cancellation) => {
+    const reports = client.onProgress(WorkDoneProgress.type, token, ({ message }) => {
+      progress.report({ message });
+    });
+    cancellation.onCancellationRequested(() =>
+      client.sendNotification(WorkDoneProgressCancelNotification.type, { token }),
+    );
+    try {
+      const params = { command, arguments: [argument], workDoneToken: token };
+      return (await client.sendRequest(ExecuteCommandRequest.type, params)) as string | null;
+    } finally {
+      reports.dispose();
+    }
+  });
+}
+
+async function offerResults(server: Server, summary: string) {
+  const [report, output] = ["Show Report", "Show Output"];
+  const answer = await vscode.window.showInformationMessage(asText(summary), report, output);
+  if (answer === report) await vscode.commands.executeCommand("looplens.showReport");
+  if (answer === output) server.programOutput.show();
+}
+
+/** A notification turns `[label](command:...)` into a link, and messages quote the user's code. */
+export function asText(message: string): string {
+  return message.replaceAll("](", "]\u200b(");
+}

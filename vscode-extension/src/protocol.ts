@@ -1,0 +1,70 @@
+// What the server offers beyond standard LSP. The other half is server/src/lsp/protocol.rs.
+
+import {
+  type Location,
+  NotificationType0,
+  RequestType,
+  type TextDocumentIdentifier,
+} from "vscode-languageclient/node";
+
+export const serverCommands = {
+  survey: "looplens.survey",
+  import: "looplens.import",
+  parallelize: "looplens.parallelize",
+  explain: "looplens.explain",
+} as const;
+
+/** Says which project is meant: the one that owns this file or folder. */
+export interface Scope {
+  uri?: string;
+}
+
+export interface Target {
+  label: string;
+  detail: string;
+  uri: string;
+  /** Picks among the programs of a project. */
+  name?: string;
+}
+
+export interface Targets {
+  /** What a choice is remembered under. */
+  project: string;
+  targets: Target[];
+  /** The one to run without asking: the only one, or the program in the current file. */
+  obvious: Target | null;
+}
+
+export interface Hotspot {
+  kind: "group" | "loop" | "function" | "note";
+  label: string;
+  description: string;
+  tooltip: string;
+  verdict?: "independent" | "conditional" | "dependent" | "unknown";
+  location?: Location;
+  fixable: boolean;
+  children: Hotspot[];
+}
+
+export interface Hotspots {
+  /** A few words for a status bar. */
+  status: string;
+  summary: string;
+  stale: boolean;
+  groups: Hotspot[];
+}
+
+export interface LineHeat {
+  line: number;
+  level: "warm" | "hot" | "hottest";
+}
+
+export const targetsRequest = new RequestType<Scope, Targets, void>("looplens/targets");
+export const hotspotsRequest = new RequestType<Scope, Hotspots | null, void>("looplens/hotspots");
+export const reportRequest = new RequestType<Scope, string | null, void>("looplens/report");
+export const heatRequest = new RequestType<
+  { textDocument: TextDocumentIdentifier },
+  LineHeat[],
+  void
+>("looplens/heat");
+export const surveyChanged = new NotificationType0("looplens/surveyChanged");

@@ -1,0 +1,71 @@
+// Shows the server's report page in a webview, and follows its links into the editor.
+
+import * as vscode from "vscode";
+import { parallelize, showSource } from "./parallelize";
+import { reportRequest } from "./protocol";
+import type { Server } from "./server";
+
+/** Sent by server/report/editor.js. Lines and characters count from 0. */
+interface PageMessage {
+  action: "open" | "parallelize";
+  path: string;
+  line: number;
+  character: number;
+}
+
+export class ReportPanel implements vscode.Disposable {
+  private panel?: vscode.WebviewPanel;
+
+  constructor(
+    private readonly server: Server,
+    private readonly showError: (error: unknown) => void,
+  ) {}
+
+  async show(): Promise<void> {
+    const html = await this.page();
+    if (html === null) {
+      const run = "Run Survey";
+      const answer = await vscode.window.showInformationMessage("There is no survey yet.", run);
+      if (answer === run) await vscode.commands.executeCommand("looplens.runSurvey");
+      return;
+    }
+    this.panel ??= this.create();
+    this.panel.webview.html = html;
+    this.panel.reveal();
+  }
+
+  async refresh(): Promise<void> {
+    const html = this.panel && (await this.page());
+    if (html && this.panel) this.panel.webview.html = html;
+  }
+
+  dispose(): void {
+    this.panel?.dispose();
+  }
+
+  private async page(): Promise<string | null> {
+    const client = await this.server.client();
+    return client.sendRequest(reportRequest, this.server.scope());
+  }
+
+  private create(): vscode.WebviewPanel {
+    const panel = vscode.window.createWebviewPanel(
+      "looplens.report",
+      "Looplens Report",
+      vscode.window.activeTextEditor ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active,
+      { enableScripts: true, retainContextWhenHidden: true, localResourceRoots: [] },
+    );
+    panel.webview.onDidReceiveMessage((message: PageMessage) => {
+      this.follow(message, panel).catch(this.showError);
+    });
+    panel.onDidDispose(() => (this.panel = undefined));
+    return panel;
+  }
+
+  private async follow(message: PageMessage, panel: vscode.WebviewPanel): Promise<void> {
+    const { One, Beside } = vscode.ViewColumn;
+    const column = panel.viewColumn === One ? Beside : One;
+    const editor = await showSource(vscode.Uri.file(message.path), message, column);
+    if (message.action === "parallelize") await parallelize(this.server, editor);
+  }
+}

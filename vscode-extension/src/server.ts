@@ -1,0 +1,134 @@
+// Starts the language server, and starts it again when trust or its path changes.
+
+import * as vscode from "vscode";
+import {
+  DidChangeConfigurationNotification,
+  LanguageClient,
+  LogMessageNotification,
+  type Middleware,
+  RevealOutputChannelOn,
+  State,
+  type TextDocumentPositionParams,
+} from "vscode-languageclient/node";
+import { type Scope, serverCommands, surveyChanged } from "./protocol";
+
+const sources = ["c", "cpp", "rust"].map((language) => ({ scheme: "file", language }));
+
+/** A fix may edit these too, so the server must see their unsaved text. */
+const buildFiles = {
+  scheme: "file",
+  pattern: "**/{Cargo.toml,CMakeLists.txt,GNUmakefile,Makefile,makefile,looplens.toml}",
+};
+
+function settings(): vscode.WorkspaceConfiguration {
+  return vscode.workspace.getConfiguration("looplens");
+}
+
+export function isAnalyzed(document: vscode.TextDocument): boolean {
+  return vscode.languages.match(sources, document) > 0;
+}
+
+export class Server implements vscode.Disposable {
+  /** What the build and the surveyed program print. */
+  readonly programOutput = vscode.window.createOutputChannel("Looplens Survey");
+  private readonly log = vscode.window.createOutputChannel("Looplens", { log: true });
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChangeSurvey = this.changed.event;
+  private readonly subscriptions: { dispose(): unknown }[];
+  private running: Promise<LanguageClient>;
+  private lastFile = vscode.window.activeTextEditor?.document.uri;
+
+  constructor(private readonly bundledPath: string) {
+    this.running = this.start();
+    this.subscriptions = [
+      this.programOutput,
+      this.log,
+      this.changed,
+      vscode.workspace.onDidGrantWorkspaceTrust(() => {
+        this.restart();
+      }),
+      vscode.workspace.onDidChangeConfiguration(async (event) => {
+        if (event.affectsConfiguration("looplens.serverPath")) this.restart();
+        else if (event.affectsConfiguration("looplens")) await this.sendSettings();
+      }),
+      vscode.window.onDidChangeActiveTextEditor((editor) => {
+        if (editor?.document.uri.scheme === "file") this.lastFile = editor.document.uri;
+      }),
+    ];
+  }
+
+  client(): Promise<LanguageClient> {
+    return this.running;
+  }
+
+  /** The file last worked in, which stays the same while the report or a panel has the focus. */
+  scope(): Scope {
+    return this.lastFile?.scheme === "file" ? { uri: this.lastFile.toString() } : {};
+  }
+
+  async stop(): Promise<void> {
+    const client = await this.running.catch(() => undefined);
+    await client?.dispose();
+  }
+
+  dispose(): void {
+    vscode.Disposable.from(...this.subscriptions).dispose();
+  }
+
+  private async sendSettings(): Promise<void> {
+    const client = await this.running;
+    await client.sendNotification(DidChangeConfigurationNotification.type, {
+      settings: { looplens: settings() },
+    });
+  }
+
+  private restart(): void {
+    this.running = this.stop().then(
+      () => this.start(),
+      () => this.start(),
+    );
+  }
+
+  private async start(): Promise<LanguageClient> {
+    const command = settings().get<string>("serverPath", "") || this.bundledPath;
+    const client = new LanguageClient(
+      "looplens",
+      "Looplens",
+      { command, args: ["lsp"] },
+      {
+        documentSelector: [...sources, buildFiles],
+        initializationOptions: () => ({
+          trusted: vscode.workspace.isTrusted,
+          settings: settings(),
+        }),
+        outputChannel: this.log,
+        revealOutputChannelOn: RevealOutputChannelOn.Never,
+        middleware: explainAsHover,
+      },
+    );
+    client.onNotification(surveyChanged, () => {
+      this.changed.fire();
+    });
+    client.onDidChangeState(({ newState }) => {
+      if (newState !== State.Running) return;
+      // Only now, or the client's own handler would replace this one.
+      client.onNotification(LogMessageNotification.type, ({ message }) => {
+        this.programOutput.appendLine(message);
+      });
+      this.changed.fire();
+    });
+    await client.start();
+    return client;
+  }
+}
+
+/** A click on a verdict opens the loop's hover, which LSP has no way to ask for. */
+const explainAsHover: Middleware = {
+  async executeCommand(command, args, next): Promise<unknown> {
+    const editor = vscode.window.activeTextEditor;
+    if (command !== serverCommands.explain || !editor) return next(command, args);
+    const { line, character } = (args[0] as TextDocumentPositionParams).position;
+    editor.selection = new vscode.Selection(line, character, line, character);
+    return vscode.commands.executeCommand("editor.action.showHover");
+  },
+};
