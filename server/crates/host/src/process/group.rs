@@ -55,9 +55,11 @@ pub fn reap(child: i32, wall: Duration) -> Exit {
     // SAFETY: all zeroes is a valid `rusage`, and `wait4` writes only to the two variables.
     let usage = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
-        while libc::wait4(child, &mut status, 0, &mut usage) < 0
-            && std::io::Error::last_os_error().kind() == std::io::ErrorKind::Interrupted
-        {}
+        // A stop is reported when the sampler is tracing the child.
+        while match libc::wait4(child, &mut status, 0, &mut usage) {
+            -1 => std::io::Error::last_os_error().kind() == std::io::ErrorKind::Interrupted,
+            _ => libc::WIFSTOPPED(status),
+        } {}
         usage
     };
     let duration =

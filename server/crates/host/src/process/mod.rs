@@ -12,6 +12,7 @@ use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 pub use cancel::Cancel;
+pub(crate) use group::family;
 pub(crate) use running::Running;
 
 /// What a child reads on its standard input.

@@ -40,6 +40,10 @@ impl Running {
         Ok(Self { id: child.id() as i32, started, output, is_reaped: false })
     }
 
+    pub fn id(&self) -> i32 {
+        self.id
+    }
+
     /// Waits a moment for output and passes it on. False once the child has ended.
     pub fn poll(&self, on_output: OnOutput) -> bool {
         match self.output.recv_timeout(POLL) {

@@ -1,0 +1,112 @@
+//! Make projects. A makefile writes where it likes and fixes its own flags, so it runs in a copy of
+//! the tree, with scripts ahead of the compilers on `PATH` that add ours.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use walkdir::WalkDir;
+
+use super::mirror::Mirror;
+use super::{BuildError, Builder, Built, DEBUG_FLAGS, Program, cmake, files_error, quote};
+use crate::symbols::Binary;
+
+pub const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+const COMPILERS: [&str; 6] = ["cc", "c++", "gcc", "g++", "clang", "clang++"];
+const CURE: &str = "Mend the error. If the project needs more than a plain `make`, or files \
+    outside its folder, give its own `build` and `run` commands in looplens.toml";
+
+pub fn programs(builder: &mut Builder, folder: &Path) -> Result<Vec<(Program, Built)>, BuildError> {
+    let output = builder.folder_for("make", folder)?;
+    let mirror = Mirror::new(output.join("tree"), &trees(folder));
+    let copy = mirror.path_of(folder);
+    let (stamp_file, flags) = (output.join("stamp"), builder.portable_cflags());
+    let stamp = format!("{} {flags:?}", mirror.fingerprint());
+    if !fs::read_to_string(&stamp_file).is_ok_and(|last| last == stamp) {
+        fs::write(&stamp_file, "").map_err(files_error(&stamp_file))?;
+        mirror.copy(builder.cancel)?;
+        let path = write_wrappers(&output.join("bin"), &mirror.root, &flags)?;
+        builder.step(Command::new("make").current_dir(&copy).env("PATH", path), CURE)?;
+        fs::write(&stamp_file, stamp).map_err(files_error(&stamp_file))?;
+    }
+
+    let files = WalkDir::new(&mirror.root).sort_by_file_name().into_iter().flatten();
+    let binaries = files.filter(|entry| entry.file_type().is_file()).map(|e| Binary::open(e.path()));
+    let (programs, others): (Vec<_>, Vec<_>) = binaries.partition(Binary::is_program);
+    let libraries = others.iter().filter(|binary| binary.name().contains(".so"));
+    let folders: BTreeSet<_> = libraries.filter_map(|library| library.path.parent()).collect();
+    let environment = vec![("LD_LIBRARY_PATH", prepend(folders, "LD_LIBRARY_PATH"))];
+    let described = programs.into_iter().map(|binary| {
+        let name = binary.path.strip_prefix(&copy).map_or(binary.name(), |p| p.display().to_string());
+        let program = Program { is_default: !cmake::is_test(&name), name, kind: "Make program", source: None };
+        let (environment, directory) = (environment.clone(), Some(copy.clone()));
+        (program, Built { executable: binary.path, arguments: Vec::new(), environment, directory })
+    });
+    Ok(described.collect())
+}
+
+/// The folder, and what its makefiles name outside it by a path that starts with `../`.
+fn trees(folder: &Path) -> Vec<PathBuf> {
+    let mut trees = vec![folder.to_owned()];
+    let mut unread: Vec<_> = MAKEFILES.iter().map(|name| folder.join(name)).collect();
+    let mut seen = BTreeSet::new();
+    while let Some(makefile) = unread.pop() {
+        let bytes = fs::read(makefile).unwrap_or_default();
+        for line in String::from_utf8_lossy(&bytes).lines() {
+            let words = line.split(|c: char| c.is_whitespace() || "=,;()\"'$%*".contains(c));
+            for path in words.filter_map(|word| outside_path(folder, word)) {
+                if line.contains("include ") && seen.insert(path.clone()) {
+                    unread.push(path.clone());
+                }
+                // A file may need its neighbours, unless those are the project's own parents.
+                let parent = path.parent().filter(|p| path.is_file() && !folder.starts_with(p));
+                let tree = parent.unwrap_or(&path).to_owned();
+                if !folder.starts_with(&tree) && !trees.iter().any(|t| tree.starts_with(t)) {
+                    trees.retain(|inner| !inner.starts_with(&tree));
+                    trees.push(tree);
+                }
+            }
+        }
+    }
+    trees
+}
+
+fn outside_path(folder: &Path, word: &str) -> Option<PathBuf> {
+    let path = folder.join(&word[word.find("../")?..]);
+    path.ancestors().find_map(|existing| existing.canonicalize().ok())
+}
+
+/// Returns the `PATH` that finds them first.
+fn write_wrappers(bin: &Path, mirror: &Path, flags: &[String]) -> Result<std::ffi::OsString, BuildError> {
+    fs::create_dir_all(bin).map_err(files_error(bin))?;
+    let path = env::var_os("PATH").unwrap_or_default();
+    let prefix_map = format!("-fdebug-prefix-map={}/=/", mirror.display());
+    let added = format!("{} {}", quote(&DEBUG_FLAGS), quote(&[&[prefix_map], flags].concat()));
+    let restore = format!("PATH={}", quote(&[path.to_string_lossy()]));
+    let tools = env::split_paths(&path).flat_map(fs::read_dir).flatten().flatten();
+    for name in tools.filter_map(|tool| tool.file_name().into_string().ok()) {
+        let plain = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-');
+        let script = match plain {
+            "strip" => "#!/bin/sh\n".to_owned(),
+            _ if COMPILERS.contains(&plain) => format!(
+                "#!/bin/sh\n{restore}\n\
+                 for word; do shift; case $word in -O0|-Og|-s) ;; *) set -- \"$@\" \"$word\";; esac; done\n\
+                 exec {name} -O2 \"$@\" {added}\n"
+            ),
+            _ => continue,
+        };
+        let wrapper = bin.join(name);
+        fs::write(&wrapper, script).map_err(files_error(&wrapper))?;
+        fs::set_permissions(&wrapper, Permissions::from_mode(0o755)).map_err(files_error(&wrapper))?;
+    }
+    Ok(prepend([bin], "PATH"))
+}
+
+fn prepend<'a>(folders: impl IntoIterator<Item = &'a Path>, variable: &str) -> std::ffi::OsString {
+    let inherited = env::var_os(variable).unwrap_or_default();
+    let rest = env::split_paths(&inherited).filter(|folder| !folder.as_os_str().is_empty());
+    env::join_paths(folders.into_iter().map(Path::to_owned).chain(rest)).unwrap_or(inherited.clone())
+}

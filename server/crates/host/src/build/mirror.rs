@@ -1,0 +1,84 @@
+//! A copy of source trees, for builds that write beside their sources.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use looplens_source::ContentHash;
+use walkdir::{DirEntry, WalkDir};
+
+use super::{BuildError, files_error};
+use crate::symbols::Binary;
+use crate::{Cancel, ProcessError};
+
+/// Larger files are data, and are linked to.
+const LARGEST_COPY: u64 = 16 << 20;
+const SKIPPED_FOLDERS: &[&str] = &[".git", ".hg", ".svn", ".looplens", "node_modules"];
+
+/// Each file keeps its whole path below the mirror's root, so that `../common` means the same.
+pub struct Mirror {
+    pub root: PathBuf,
+    entries: Vec<DirEntry>,
+}
+
+impl Mirror {
+    pub fn new(root: PathBuf, originals: &[PathBuf]) -> Self {
+        let is_kept = |entry: &DirEntry| !SKIPPED_FOLDERS.iter().any(|n| entry.file_name() == *n);
+        let walk = |top| WalkDir::new(top).sort_by_file_name().into_iter().filter_entry(is_kept);
+        Self { root, entries: originals.iter().flat_map(walk).flatten().collect() }
+    }
+
+    pub fn path_of(&self, original: &Path) -> PathBuf {
+        self.root.join(original.strip_prefix("/").unwrap_or(original))
+    }
+
+    /// Changes when any of the files does.
+    pub fn fingerprint(&self) -> ContentHash {
+        let files = self.entries.iter().filter(|entry| !entry.file_type().is_dir());
+        let stamps = files.map(|f| (f.path(), f.metadata().map(|m| (m.len(), m.modified().ok())).ok()));
+        ContentHash::of(format!("{:?}", stamps.collect::<Vec<_>>()).as_bytes())
+    }
+
+    /// Starts afresh, and leaves out what the user's own build has compiled.
+    pub fn copy(&self, cancel: &Cancel) -> Result<(), BuildError> {
+        if self.root.exists() {
+            fs::remove_dir_all(&self.root).map_err(files_error(&self.root))?;
+        }
+        for entry in &self.entries {
+            if cancel.is_cancelled() {
+                return Err(ProcessError::Cancelled.into());
+            }
+            self.copy_entry(entry).map_err(files_error(entry.path()))?;
+        }
+        Ok(())
+    }
+
+    fn copy_entry(&self, entry: &DirEntry) -> io::Result<()> {
+        let (original, metadata) = (entry.path(), entry.metadata()?);
+        let copy = self.path_of(original);
+        let extension = original.extension().unwrap_or_default();
+        if metadata.is_dir() {
+            return fs::create_dir_all(copy);
+        }
+        if extension == "o" || extension == "d" || Binary::open(original).is_program() {
+            return Ok(());
+        }
+        fs::create_dir_all(copy.parent().unwrap_or(&self.root))?;
+        // A library may have come with the project. If there is a rule for it, it is out of date.
+        let is_library = extension == "a" || entry.file_name().to_string_lossy().contains(".so");
+        if metadata.is_symlink() {
+            let target = fs::read_link(original)?;
+            let resolved = original.canonicalize().unwrap_or_default();
+            let is_copied = self.entries.iter().any(|other| other.path() == resolved);
+            symlink(if is_copied && target.is_relative() { &target } else { original }, copy)
+        } else if metadata.is_file() && (metadata.len() <= LARGEST_COPY || is_library) {
+            fs::copy(original, &copy)?;
+            let long_ago = SystemTime::UNIX_EPOCH + Duration::from_secs(86_400);
+            File::open(copy)?.set_modified(if is_library { long_ago } else { metadata.modified()? })
+        } else {
+            symlink(original, copy)
+        }
+    }
+}

@@ -1,0 +1,225 @@
+//! Builds a project optimised, with debug information and frame pointers, in a folder of its own,
+//! so that the user's build is left as it is. Building knows nothing of sampling.
+
+mod cargo;
+mod cmake;
+mod make;
+mod mirror;
+mod sources;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::{Cancel, Input, ProcessError, Stream, run};
+
+/// Frame pointers let the kernel walk past a frame too large to copy.
+const DEBUG_FLAGS: [&str; 2] = ["-g", "-fno-omit-frame-pointer"];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Project {
+    /// Compiled into one program, named after the first.
+    Sources(Vec<PathBuf>),
+    Cargo(PathBuf),
+    CMake(PathBuf),
+    Make(PathBuf),
+}
+
+/// One of the programs that a project can build.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Program {
+    /// Unique in its project.
+    pub name: String,
+    /// "Cargo example", "CMake target".
+    pub kind: &'static str,
+    /// It may be chosen without being named, if it is the only one that may.
+    pub is_default: bool,
+    /// Its first source file, where the build system tells.
+    pub source: Option<PathBuf>,
+}
+
+/// A program, and what it needs to start.
+#[derive(Clone, Debug, Default)]
+pub struct Built {
+    pub executable: PathBuf,
+    pub arguments: Vec<String>,
+    pub environment: Vec<(&'static str, OsString)>,
+    /// Where its build system would run it.
+    pub directory: Option<PathBuf>,
+}
+
+pub struct Builder<'a> {
+    /// The folder for all that a build writes.
+    pub output: PathBuf,
+    /// More flags for C and C++.
+    pub cflags: Vec<String>,
+    /// Where the paths in those flags count from.
+    pub flags_folder: PathBuf,
+    pub cancel: &'a Cancel,
+    pub on_output: &'a mut dyn FnMut(&[u8]),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum BuildError {
+    #[error("the build failed in {tool}{}\n{cure}", first_error.as_ref().map_or(".".into(), |line| format!(": {line}")))]
+    Failed { tool: String, first_error: Option<String>, cure: &'static str },
+    #[error(
+        "the project in {} builds no program. Add one that calls its code, or give `build` and \
+         `run` commands in looplens.toml",
+        .0.display()
+    )]
+    NoProgram(PathBuf),
+    #[error("the project has several programs. Choose one with --program: {}", .0.join(", "))]
+    Ambiguous(Vec<String>),
+    #[error("the project has no program named {name}. It has: {}", known.join(", "))]
+    UnknownProgram { name: String, known: Vec<String> },
+    #[error("cannot understand what {tool} says of the project: {cause}. Update {tool}")]
+    Description { tool: &'static str, cause: serde_json::Error },
+    #[error("cannot prepare {} for the build: {cause}. Check its permissions and the free space", path.display())]
+    Files { path: PathBuf, cause: io::Error },
+    #[error(transparent)]
+    Process(#[from] ProcessError),
+}
+
+impl Project {
+    /// The project whose build file lies in this folder.
+    pub fn in_folder(folder: &Path) -> Option<Self> {
+        let has = |name: &str| folder.join(name).is_file();
+        if has("Cargo.toml") {
+            Some(Self::Cargo(folder.to_owned()))
+        } else if has("CMakeLists.txt") {
+            Some(Self::CMake(folder.to_owned()))
+        } else {
+            make::MAKEFILES.into_iter().any(has).then(|| Self::Make(folder.to_owned()))
+        }
+    }
+}
+
+impl Builder<'_> {
+    /// CMake must configure the project to tell, and Make must build it.
+    pub fn programs(&mut self, project: &Project) -> Result<Vec<Program>, BuildError> {
+        fn only<T>(found: Vec<(Program, T)>) -> Vec<Program> {
+            found.into_iter().map(|(program, _)| program).collect()
+        }
+        Ok(match project {
+            Project::Sources(files) => vec![sources::program(files)],
+            Project::Cargo(folder) => only(cargo::programs(self, folder)?),
+            Project::CMake(folder) => only(cmake::programs(self, folder)?),
+            Project::Make(folder) => only(make::programs(self, folder)?),
+        })
+    }
+
+    /// Without a name, the project must have one obvious program.
+    pub fn build(
+        &mut self,
+        project: &Project,
+        name: Option<&str>,
+    ) -> Result<(Program, Built), BuildError> {
+        Ok(match project {
+            Project::Sources(files) => (sources::program(files), sources::build(self, files)?),
+            Project::Cargo(folder) => {
+                let (program, target) = choose(cargo::programs(self, folder)?, name, folder)?;
+                (program, cargo::build(self, folder, &target)?)
+            }
+            Project::CMake(folder) => {
+                let (program, built) = choose(cmake::programs(self, folder)?, name, folder)?;
+                cmake::build(self, folder, &program)?;
+                (program, built)
+            }
+            Project::Make(folder) => choose(make::programs(self, folder)?, name, folder)?,
+        })
+    }
+
+    /// Runs the user's own build command.
+    pub fn run_script(&mut self, script: &str, folder: &Path) -> Result<(), BuildError> {
+        let cure = "Mend the error, or the `build` command in looplens.toml";
+        self.step(Command::new("sh").args(["-c", script]).current_dir(folder), cure)
+    }
+
+    fn step(&mut self, command: &mut Command, cure: &'static str) -> Result<(), BuildError> {
+        self.run(command, cure, None)
+    }
+
+    /// Runs a tool whose standard output is for us.
+    fn ask(&mut self, command: &mut Command, cure: &'static str) -> Result<Vec<u8>, BuildError> {
+        let mut answer = Vec::new();
+        self.run(command, cure, Some(&mut answer))?;
+        Ok(answer)
+    }
+
+    fn run(
+        &mut self,
+        command: &mut Command,
+        cure: &'static str,
+        mut answer: Option<&mut Vec<u8>>,
+    ) -> Result<(), BuildError> {
+        let mut log = Vec::new();
+        let exit = run(command, Input::None, self.cancel, &mut |stream, bytes| match &mut answer {
+            Some(answer) if stream == Stream::Stdout => answer.extend(bytes),
+            _ => {
+                log.extend(bytes);
+                (self.on_output)(bytes);
+            }
+        })?;
+        if exit.status.success() {
+            return Ok(());
+        }
+        let tool = command.get_program().to_string_lossy().into_owned();
+        Err(BuildError::Failed { tool, first_error: first_error(&log), cure })
+    }
+
+    /// A folder under the output for one project, so that two never share a cache.
+    fn folder_for(&self, kind: &str, project: &Path) -> Result<PathBuf, BuildError> {
+        let is_own = self.output.ancestors().nth(2) == Some(project);
+        let hash = looplens_source::ContentHash::of(project.as_os_str().as_encoded_bytes());
+        let folder = self.output.join(if is_own { kind.to_owned() } else { format!("{kind}-{hash}") });
+        std::fs::create_dir_all(&folder).map_err(files_error(&folder))?;
+        Ok(folder)
+    }
+
+    /// The flags, for a compiler that runs in some other folder.
+    fn portable_cflags(&self) -> Vec<String> {
+        let absolute = |flag: &String| {
+            let option = ["-I", "-L"].into_iter().find(|o| flag.starts_with(o)).unwrap_or("");
+            let path = self.flags_folder.join(&flag[option.len()..]);
+            let is_path = flag.len() > option.len() && path.exists();
+            if is_path { format!("{option}{}", path.display()) } else { flag.clone() }
+        };
+        self.cflags.iter().map(absolute).collect()
+    }
+}
+
+fn choose<T>(
+    mut found: Vec<(Program, T)>,
+    name: Option<&str>,
+    folder: &Path,
+) -> Result<(Program, T), BuildError> {
+    let known: Vec<_> = found.iter().map(|(program, _)| program.name.clone()).collect();
+    if found.len() > 1 || name.is_some() {
+        found.retain(|(program, _)| name.map_or(program.is_default, |name| program.name == name));
+    }
+    match (found.pop(), name) {
+        (Some(only), _) if found.is_empty() => Ok(only),
+        _ if known.is_empty() => Err(BuildError::NoProgram(folder.to_owned())),
+        (_, Some(name)) => Err(BuildError::UnknownProgram { name: name.to_owned(), known }),
+        (_, None) => Err(BuildError::Ambiguous(known)),
+    }
+}
+
+fn first_error(log: &[u8]) -> Option<String> {
+    let log = String::from_utf8_lossy(log);
+    let signs = ["error:", "error[", "undefined reference", "CMake Error", "***", "not found"];
+    let line = log.lines().find(|line| signs.iter().any(|sign| line.contains(sign)))?;
+    Some(line.trim().chars().take(400).collect())
+}
+
+fn files_error(path: &Path) -> impl Fn(io::Error) -> BuildError {
+    move |cause| BuildError::Files { path: path.to_owned(), cause }
+}
+
+/// Words as a shell would read them back.
+pub fn quote<S: AsRef<str>>(words: &[S]) -> String {
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    quoter.join(words.iter().map(AsRef::as_ref)).unwrap_or_default()
+}

@@ -1,0 +1,104 @@
+//! What `/proc` and `/sys` say about processes and the machine.
+
+use std::fs;
+use std::time::{Duration, Instant};
+
+use looplens_profile::Nanos;
+
+use crate::process::family;
+use crate::stacks::Mapping;
+
+/// Every thread of a process and of its descendants, after its process.
+pub fn threads(root: i32) -> Vec<(i32, i32)> {
+    let of = |process: i32| {
+        let entries = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
+        entries.filter_map(move |entry| Some((process, entry.file_name().to_str()?.parse().ok()?)))
+    };
+    family(root).into_iter().flat_map(of).collect()
+}
+
+/// It is on a processor, or waits for one.
+pub fn is_runnable(process: i32, thread: i32) -> bool {
+    let stat = fs::read(format!("/proc/{process}/task/{thread}/stat")).unwrap_or_default();
+    stat.rsplit(|byte| *byte == b')').next().is_some_and(|rest| rest.starts_with(b" R"))
+}
+
+/// Such a wait goes on unnoticed after ptrace has interrupted it, which some others do not.
+pub fn waits_on_futex(thread: i32) -> bool {
+    first_number(&format!("/proc/{thread}/syscall")) == Some(libc::SYS_futex as u64)
+}
+
+pub fn cpu_time(process: i32, thread: i32) -> Option<Nanos> {
+    first_number(&format!("/proc/{process}/task/{thread}/schedstat")).filter(|time| *time > 0)
+}
+
+fn first_number(path: &str) -> Option<u64> {
+    fs::read_to_string(path).ok()?.split_whitespace().next()?.parse().ok()
+}
+
+pub fn executable_mappings(process: i32) -> Vec<Mapping> {
+    let maps = fs::read(format!("/proc/{process}/maps")).unwrap_or_default();
+    let parse = |line: &str| {
+        let [addresses, access, offset, _, _, path] = line.splitn(6, ' ').collect::<Vec<_>>()[..]
+        else {
+            return None;
+        };
+        let number = |text| u64::from_str_radix(text, 16).ok();
+        let (start, end) = addresses.split_once('-').filter(|_| access.contains('x'))?;
+        let (addresses, file_offset) = (number(start)?..number(end)?, number(offset)?);
+        Some(Mapping { addresses, file_offset, path: path.trim_start().into() })
+    };
+    String::from_utf8_lossy(&maps).lines().filter_map(parse).collect()
+}
+
+pub fn online_cpus() -> Vec<usize> {
+    let list = fs::read_to_string("/sys/devices/system/cpu/online").unwrap_or_default();
+    let range = |text: &str| {
+        let (first, last) = text.split_once('-').unwrap_or((text, text));
+        Some(first.parse().ok()?..=last.parse().ok()?)
+    };
+    let cpus: Vec<usize> = list.trim().split(',').filter_map(range).flatten().collect();
+    let count = || std::thread::available_parallelism().map_or(1, usize::from);
+    if cpus.is_empty() { (0..count()).collect() } else { cpus }
+}
+
+/// Adds up the wall time in which no thread could run. Waiting for a processor on a busy machine
+/// is not being blocked, so wall time less CPU time would not do.
+pub struct BlockedClock {
+    root: i32,
+    last_look: Instant,
+    last_runnable: (i32, i32),
+    pub blocked: Duration,
+}
+
+impl BlockedClock {
+    const INTERVAL: Duration = Duration::from_millis(10);
+
+    pub fn new(root: i32) -> Self {
+        let (last_look, blocked) = (Instant::now(), Duration::ZERO);
+        Self { root, last_look, last_runnable: (root, root), blocked }
+    }
+
+    pub fn look(&mut self) {
+        let elapsed = self.last_look.elapsed();
+        if elapsed < Self::INTERVAL {
+            return;
+        }
+        self.last_look += elapsed;
+        let runs = |(process, thread): &(i32, i32)| is_runnable(*process, *thread);
+        if !runs(&self.last_runnable) {
+            match threads(self.root).into_iter().find(runs) {
+                Some(runnable) => self.last_runnable = runnable,
+                None => self.blocked += elapsed,
+            }
+        }
+    }
+}
+
+/// It is the first thread of a process that we started.
+pub fn is_our_child(thread: i32) -> bool {
+    let status = fs::read(format!("/proc/{thread}/status")).unwrap_or_default();
+    let status = String::from_utf8_lossy(&status);
+    status.contains(&format!("\nTgid:\t{thread}\n"))
+        && status.contains(&format!("\nPPid:\t{}\n", std::process::id()))
+}

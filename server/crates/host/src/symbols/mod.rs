@@ -1,0 +1,139 @@
+//! Turns addresses into functions, inlined calls and source positions.
+
+mod binary;
+mod lineless;
+mod machine_code;
+mod tables;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use looplens_profile::{Code, Frame, Origin, Sample};
+use rustc_hash::FxHashMap;
+
+pub(crate) use self::binary::{Binary, CodeAddress, hexadecimal};
+use self::machine_code::{MachineLoops, import_slot};
+use self::tables::Tables;
+use crate::stacks::RawSample;
+
+#[derive(Default)]
+pub(crate) struct Symbols(FxHashMap<*const Binary, Resolver>);
+
+impl Symbols {
+    pub fn resolve(&mut self, raw: RawSample) -> Sample {
+        let mut stack: Vec<Arc<Code>> = Vec::with_capacity(raw.stack.len() + 1);
+        for (depth, at) in raw.stack.iter().enumerate().rev() {
+            let new = || Resolver::new(at.binary.clone());
+            let resolver = self.0.entry(Arc::as_ptr(&at.binary)).or_insert_with(new);
+            stack.push(resolver.code(at.address));
+            let callee = depth.checked_sub(1).map(|inner| &raw.stack[inner].binary);
+            if callee.is_some_and(|callee| callee.is_system()) && !at.binary.is_system() {
+                stack.extend(resolver.import_called_from(at.address));
+            }
+        }
+        let RawSample { process, thread, time, weight, is_cut, .. } = raw;
+        Sample { process, thread, time, weight, stack, is_cut }
+    }
+
+    /// The sampled binaries that are not the system's.
+    pub fn binaries(&self) -> Vec<SampledBinary> {
+        let own = self.0.values().filter(|resolver| resolver.tables.origin != Origin::System);
+        let mut binaries: Vec<_> = own.map(Resolver::describe).collect();
+        binaries.sort_by(|a, b| a.identity.path.cmp(&b.identity.path));
+        binaries
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct SampledBinary {
+    pub identity: looplens_profile::Binary,
+    pub has_lines: bool,
+}
+
+/// Looks up addresses in one binary, each only once.
+pub struct Resolver {
+    tables: Tables,
+    codes: FxHashMap<u64, Arc<Code>>,
+    imports: FxHashMap<u64, Option<Arc<Code>>>,
+    loops: FxHashMap<u64, MachineLoops>,
+    neighbours: FxHashMap<u64, Vec<Frame>>,
+}
+
+impl Resolver {
+    /// `None` if the file is not an ELF binary.
+    pub fn open(path: &Path) -> Option<Self> {
+        let binary = Binary::open(path);
+        binary.object()?;
+        Some(Self::new(Arc::new(binary)))
+    }
+
+    fn new(binary: Arc<Binary>) -> Self {
+        Self {
+            tables: Tables::load(binary),
+            codes: FxHashMap::default(),
+            imports: FxHashMap::default(),
+            loops: FxHashMap::default(),
+            neighbours: FxHashMap::default(),
+        }
+    }
+
+    pub fn describe(&self) -> SampledBinary {
+        let binary = &self.tables.binary;
+        SampledBinary {
+            identity: looplens_profile::Binary {
+                path: binary.path.clone(),
+                build_id: binary.build_id(),
+            },
+            has_lines: self.tables.origin == Origin::WithLines,
+        }
+    }
+
+    pub fn function_start(&self, address: u64) -> Option<u64> {
+        self.tables.function_range(address).map(|range| range.start)
+    }
+
+    /// The function that starts at an address, without what is inlined into it.
+    pub fn function(&self, start: u64) -> Code {
+        let mut frames = self.tables.frames(start);
+        frames.truncate(1);
+        // Its first instruction may lie in a loop, but the function's time does not.
+        frames[0].position = None;
+        self.with_frames(frames)
+    }
+
+    fn with_frames(&self, frames: Vec<Frame>) -> Code {
+        Code { binary: self.tables.binary.name(), origin: self.tables.origin, frames }
+    }
+
+    fn code(&mut self, address: u64) -> Arc<Code> {
+        if let Some(code) = self.codes.get(&address) {
+            return code.clone();
+        }
+        let Self { tables, loops, neighbours, .. } = self;
+        let mut frames = tables.frames(address);
+        if tables.origin == Origin::WithLines
+            && frames.iter().any(|frame| frame.position.is_none())
+            && let Some(function) = tables.function_range(address)
+        {
+            let loops = loops.entry(function.start);
+            let loops = loops.or_insert_with(|| MachineLoops::of(&tables.binary, function));
+            let frames_at = |at| neighbours.entry(at).or_insert_with(|| tables.frames(at)).clone();
+            lineless::place(&mut frames, loops.companions(address).into_iter().map(frames_at));
+        }
+        let code = Arc::new(self.with_frames(frames));
+        self.codes.insert(address, code.clone());
+        code
+    }
+
+    /// The name by which a call asked for a library function. A stripped library cannot give it
+    /// for `memcpy` or `sin`, which run as nameless variants chosen for the processor.
+    fn import_called_from(&mut self, call: u64) -> Option<Arc<Code>> {
+        let tables = &self.tables;
+        let find = || {
+            let function = tables.import(import_slot(&tables.binary, call.checked_add(1)?)?)?;
+            let frames = vec![Frame { function, ..Frame::default() }];
+            Some(Arc::new(Code { binary: String::new(), origin: Origin::System, frames }))
+        };
+        self.imports.entry(call).or_insert_with(find).clone()
+    }
+}

@@ -1,0 +1,100 @@
+//! Maps each frame of an address to the user's function and loops, or to a library.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use looplens_source::Position;
+use rustc_hash::FxHashMap;
+
+use super::tally::Tally;
+use crate::library::{PoolRole, is_standard};
+use crate::{Category, Code, Extent, Frame, ItemKind, Origin, Outline, Sources};
+
+pub enum Step {
+    User(UserFrame),
+    Library(LibraryFrame),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UserFrame {
+    pub function: usize,
+    /// From the outermost in.
+    pub loops: Rc<[usize]>,
+    /// The file and the line.
+    pub line: Option<(usize, u32)>,
+}
+
+pub struct LibraryFrame {
+    pub name: String,
+    pub has_category: bool,
+    pub role: Option<PoolRole>,
+}
+
+pub struct Placer<'a> {
+    sources: &'a mut dyn Sources,
+    files: FxHashMap<PathBuf, Option<(usize, Rc<Outline>)>>,
+    /// Holding the code keeps its address from being used again.
+    steps: FxHashMap<*const Code, (Arc<Code>, Rc<[Step]>)>,
+}
+
+impl<'a> Placer<'a> {
+    pub fn new(sources: &'a mut dyn Sources) -> Self {
+        Self { sources, files: FxHashMap::default(), steps: FxHashMap::default() }
+    }
+
+    pub fn steps(&mut self, code: &Arc<Code>, tally: &mut Tally) -> Rc<[Step]> {
+        if let Some((_, steps)) = self.steps.get(&Arc::as_ptr(code)) {
+            return steps.clone();
+        }
+        let steps: Rc<[Step]> = code.frames.iter().map(|f| self.step(code, f, tally)).collect();
+        self.steps.insert(Arc::as_ptr(code), (code.clone(), steps.clone()));
+        steps
+    }
+
+    fn step(&mut self, code: &Code, frame: &Frame, tally: &mut Tally) -> Step {
+        if let Some((file, outline)) = frame.file.as_ref().and_then(|path| self.file(path, tally)) {
+            return Step::User(place(frame, file, &outline, tally));
+        }
+        if code.origin == Origin::WithoutLines && !is_standard(&frame.function) {
+            let function = tally.item(ItemKind::Function, &frame.function, None, None);
+            return Step::User(UserFrame { function, loops: Rc::default(), line: None });
+        }
+        let name = if frame.function.is_empty() { &code.binary } else { &frame.function };
+        let file = frame.file.as_deref().unwrap_or(Path::new("")).to_string_lossy();
+        Step::Library(LibraryFrame {
+            name: name.clone(),
+            has_category: Category::of(name).is_some(),
+            role: PoolRole::of(&code.binary, name, &file),
+        })
+    }
+
+    fn file(&mut self, recorded: &Path, tally: &mut Tally) -> Option<(usize, Rc<Outline>)> {
+        let load = || {
+            let outline = self.sources.outline(recorded)?;
+            Some((tally.file(&outline.source), Rc::new(outline)))
+        };
+        self.files.entry(recorded.to_owned()).or_insert_with(load).clone()
+    }
+}
+
+fn place(frame: &Frame, file: usize, outline: &Outline, tally: &mut Tally) -> UserFrame {
+    let (function, loops) = frame.position.map(|at| outline.regions_at(at)).unwrap_or_default();
+    let is_namesake = |name: &str| {
+        frame.function.strip_suffix(name).is_some_and(|s| s.is_empty() || s.ends_with("::"))
+    };
+    let function = match function.or(outline.functions.iter().find(|f| is_namesake(&f.name))) {
+        Some(found) => {
+            tally.item(ItemKind::Function, &found.name, Some(outline.extent(file, found)), None)
+        }
+        None => {
+            let line = frame.position.map_or(1, |position| position.line);
+            let extent = Extent { file, start: Position { line, column: 1 }, end_line: line };
+            tally.unparsed_function(&frame.function, extent)
+        }
+    };
+    let loops = loops.into_iter().map(|found| {
+        tally.item(ItemKind::Loop, &found.name, Some(outline.extent(file, found)), Some(function))
+    });
+    UserFrame { function, loops: loops.collect(), line: frame.position.map(|at| (file, at.line)) }
+}

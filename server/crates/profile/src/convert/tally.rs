@@ -1,0 +1,125 @@
+//! Adds up time by item, by line and by call path. Its size does not grow with the run's length.
+
+use std::collections::BTreeMap;
+
+use looplens_source::SourceFile;
+use rustc_hash::FxHashMap;
+
+use super::place::UserFrame;
+use crate::follow::line_hashes;
+use crate::{Extent, File, Item, ItemKind, Line, Nanos, Node, Times};
+
+#[derive(Default)]
+pub struct Tally {
+    pub times: Times,
+    items: FxHashMap<(ItemKind, String, Option<Extent>), usize>,
+    unparsed: FxHashMap<(usize, String), usize>,
+    children: FxHashMap<(Option<usize>, usize), usize>,
+    lines: BTreeMap<(usize, u32), Line>,
+}
+
+/// The user's frames, with an item that may stand above them and one that may stand below.
+pub struct Path<'a> {
+    pub root: Option<usize>,
+    pub frames: &'a [UserFrame],
+    pub library: Option<usize>,
+}
+
+impl Tally {
+    pub fn file(&mut self, source: &SourceFile) -> usize {
+        let files = &mut self.times.files;
+        files.iter().position(|file| file.path == source.path()).unwrap_or_else(|| {
+            files.push(File {
+                path: source.path().to_owned(),
+                hash: source.hash(),
+                line_hashes: line_hashes(source),
+                lines: Vec::new(),
+            });
+            files.len() - 1
+        })
+    }
+
+    pub fn item(
+        &mut self,
+        kind: ItemKind,
+        name: &str,
+        extent: Option<Extent>,
+        function: Option<usize>,
+    ) -> usize {
+        let items = &mut self.times.items;
+        *self.items.entry((kind, name.to_owned(), extent)).or_insert_with(|| {
+            items.push(Item { kind, name: name.to_owned(), extent, function, total: 0, own: 0 });
+            items.len() - 1
+        })
+    }
+
+    /// A function that the outline lacks. It is shown where it was first sampled.
+    pub fn unparsed_function(&mut self, name: &str, extent: Extent) -> usize {
+        let key = (extent.file, name.to_owned());
+        if let Some(item) = self.unparsed.get(&key) {
+            return *item;
+        }
+        let item = self.item(ItemKind::Function, name, Some(extent), None);
+        self.unparsed.insert(key, item);
+        item
+    }
+
+    /// An item counts once however often it is on the path. That folds recursion, and joins a
+    /// closure or the outlined body of a parallel loop to the function that it is written in.
+    pub fn charge(&mut self, path: Path, time: Nanos) {
+        self.times.total += time;
+        let own_code = path.frames.iter().flat_map(|f| [&f.function].into_iter().chain(&*f.loops));
+        let mut parent = None;
+        for item in distinct(path.root.iter().chain(own_code).chain(&path.library).copied()) {
+            self.times.items[item].total += time;
+            let node = self.node(parent, item);
+            self.times.nodes[node].total += time;
+            parent = Some(node);
+        }
+        for line in distinct(path.frames.iter().filter_map(|frame| frame.line)) {
+            self.line(line).total += time;
+        }
+
+        let leaf = path.frames.last();
+        let owners = [
+            leaf.map(|frame| frame.function).or(path.root),
+            leaf.and_then(|frame| frame.loops.last().copied()),
+            path.library,
+        ];
+        for item in owners.into_iter().flatten() {
+            self.times.items[item].own += time;
+        }
+        if let Some(line) = leaf.and_then(|frame| frame.line) {
+            self.line(line).own += time;
+        }
+    }
+
+    fn node(&mut self, parent: Option<usize>, item: usize) -> usize {
+        let nodes = &mut self.times.nodes;
+        *self.children.entry((parent, item)).or_insert_with(|| {
+            nodes.push(Node { item, parent, total: 0 });
+            nodes.len() - 1
+        })
+    }
+
+    fn line(&mut self, (file, line): (usize, u32)) -> &mut Line {
+        self.lines.entry((file, line)).or_insert(Line { line, total: 0, own: 0 })
+    }
+
+    pub fn finish(mut self) -> Times {
+        for ((file, _), line) in self.lines {
+            self.times.files[file].lines.push(line);
+        }
+        self.times
+    }
+}
+
+fn distinct<T: PartialEq>(values: impl Iterator<Item = T>) -> Vec<T> {
+    let mut seen = Vec::new();
+    for value in values {
+        if !seen.contains(&value) {
+            seen.push(value);
+        }
+    }
+    seen
+}

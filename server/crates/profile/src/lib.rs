@@ -1,0 +1,20 @@
+//! Turns stacks from any sampler into a call tree whose nodes are functions and source loops,
+//! and defines how that is stored. This crate does no I/O and knows no verdicts.
+
+mod convert;
+mod follow;
+pub mod gprof;
+mod library;
+mod outline;
+mod sample;
+mod stored;
+
+pub use convert::Converter;
+pub use follow::Alignment;
+pub use library::{Category, short_name};
+pub use outline::{Outline, Region, Sources};
+pub use sample::{Code, Frame, Origin, Sample};
+pub use stored::{
+    Binary, Clocks, Extent, File, FormatError, Item, ItemKind, Line, Nanos, Node, Profile, Quality,
+    Run, Sampler, Times,
+};

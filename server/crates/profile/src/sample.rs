@@ -1,0 +1,52 @@
+//! What every sampler and importer hands to the converter.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use looplens_source::Position;
+
+use crate::Nanos;
+
+#[derive(Clone, Debug, Default)]
+pub struct Sample {
+    pub process: i32,
+    pub thread: i32,
+    /// On any clock that all threads share.
+    pub time: Nanos,
+    /// The CPU time that the sample stands for. Zero for a look at a thread that waits.
+    pub weight: Nanos,
+    /// The outermost caller first.
+    pub stack: Vec<Arc<Code>>,
+    /// Outer callers are missing.
+    pub is_cut: bool,
+}
+
+/// What stands at one address. Samples share it, and the converter places it only once.
+#[derive(Debug)]
+pub struct Code {
+    /// The file name of the executable or library.
+    pub binary: String,
+    pub origin: Origin,
+    /// The function, then those inlined into it.
+    pub frames: Vec<Frame>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// A library of the system, or memory that no file backs.
+    System,
+    /// A binary with line tables: its source paths tell what is the user's.
+    WithLines,
+    /// A binary without them: only names are left to tell.
+    WithoutLines,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Frame {
+    /// As [`crate::short_name`] gives it. Empty if unknown.
+    pub function: String,
+    /// As the compiler recorded it.
+    pub file: Option<PathBuf>,
+    /// The column is 0 if the compiler gave none.
+    pub position: Option<Position>,
+}
