@@ -1,12 +1,18 @@
 //! The command line: one module for each command, and the exit status.
 
 mod analyze;
+mod doctor;
 mod fix;
+mod hotspots;
+mod import;
 mod location;
 mod lsp;
 mod options;
 mod output;
+mod progress;
+mod report;
 mod sarif;
+mod survey;
 mod verdicts;
 
 use std::io::{self, Write};
@@ -28,7 +34,11 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Analyze(analyze::Arguments),
+    Survey(survey::Arguments),
+    Import(import::Arguments),
+    Report(report::Arguments),
     Fix(fix::Arguments),
+    Doctor(doctor::Arguments),
     Lsp(lsp::Arguments),
 }
 
@@ -46,7 +56,11 @@ impl Command {
     fn run(self) -> Result<Status> {
         match self {
             Self::Analyze(arguments) => analyze::run(arguments),
+            Self::Survey(arguments) => survey::run(arguments),
+            Self::Import(arguments) => import::run(arguments),
+            Self::Report(arguments) => report::run(arguments),
             Self::Fix(arguments) => fix::run(arguments),
+            Self::Doctor(arguments) => doctor::run(arguments),
             Self::Lsp(_) => lsp::run(),
         }
     }

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use looplens_engine::{AnalyzedLoop, FileAnalysis, Report, Safety, SourceFile, Verdict};
 
-const BOLD: Style = Style::new().bold();
-const DIM: Style = Style::new().dimmed();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
 const QUOTED_CHARACTERS: usize = 96;
 
 pub fn print_file(file: &str, analysis: &FileAnalysis) -> io::Result<()> {
@@ -104,11 +104,11 @@ fn write_quote(out: &mut impl Write, source: &SourceFile, line: u32) -> io::Resu
     writeln!(out, "{DIM}{line:>8} |{DIM:#} {text}{more}")
 }
 
-fn write_detail(out: &mut impl Write, label: &str, text: &str) -> io::Result<()> {
+pub fn write_detail(out: &mut impl Write, label: &str, text: &str) -> io::Result<()> {
     writeln!(out, "{DIM}{label:>9}:{DIM:#} {}", printable(text))
 }
 
-fn colour(verdict: Verdict) -> Style {
+pub fn colour(verdict: Verdict) -> Style {
     match verdict {
         Verdict::Independent => AnsiColor::Green.on_default(),
         Verdict::Conditional => AnsiColor::Cyan.on_default(),

@@ -1,5 +1,6 @@
 //! `looplens.toml`: what a project tells looplens about itself.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Deserializer};
@@ -20,6 +21,21 @@ pub struct Config {
     pub cflags: Vec<String>,
     /// The compile database, or the folder that holds it.
     pub compile_commands: Option<PathBuf>,
+    /// A shell command that builds the program.
+    pub build: Option<String>,
+    /// A shell command that runs it. With this set, looplens builds nothing by itself.
+    pub run: Option<String>,
+    /// Which of the project's programs to run.
+    pub program: Option<String>,
+    /// The program's arguments.
+    #[serde(deserialize_with = "words")]
+    pub args: Vec<String>,
+    /// A file for its standard input.
+    pub stdin: Option<PathBuf>,
+    /// Variables to add to its environment.
+    pub env: BTreeMap<String, String>,
+    /// Its working folder.
+    pub directory: Option<PathBuf>,
 }
 
 impl Config {

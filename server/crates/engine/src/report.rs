@@ -5,6 +5,8 @@ use looplens_rewrite::{Fix, FixKind, Safety};
 use looplens_source::{SourceFile, Span};
 use serde::Serialize;
 
+use crate::profile_view::Time;
+use crate::survey_report::{FunctionEntry, SurveyEntry};
 use crate::{AnalyzedLoop, Diagnostic, FileAnalysis, LoopReason, LoopReduction, Workspace};
 
 /// The version of the report's shape.
@@ -21,6 +23,12 @@ impl Default for Schema {
 pub struct Report {
     pub schema: Schema,
     pub loops: Vec<LoopEntry>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub functions: Option<Vec<FunctionEntry>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub survey: Option<SurveyEntry>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<crate::Check>,
     pub diagnostics: Vec<DiagnosticEntry>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<NoteEntry>,
@@ -49,6 +57,8 @@ pub struct LoopEntry {
     pub fixes: Vec<FixEntry>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub no_fix: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<Time>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -165,6 +175,7 @@ impl LoopEntry {
             privates: found.privates.clone(),
             fixes: found.fixes.iter().map(FixEntry::new).collect(),
             no_fix: found.no_fix.clone(),
+            time: None,
         }
     }
 }

@@ -7,8 +7,8 @@ mod sampler;
 mod stacks;
 mod symbols;
 
-pub use process::{Cancel, Captured, Exit, Input, ProcessError, Stream, capture, run};
-pub use build::{BuildError, Builder, Built, Program, Project, quote};
+pub use build::{BuildError, Builder, Built, Program, Project, anchor_paths, quote};
 pub use perf_data::{PERF_DATA_MAGIC, PerfData, PerfDataError, read_perf_data};
+pub use process::{Cancel, Captured, Exit, Input, ProcessError, Stream, capture, run};
 pub use sampler::{Event, Sampled, SamplingError, probe, sample};
 pub use symbols::{Resolver, SampledBinary};

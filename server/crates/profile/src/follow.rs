@@ -74,7 +74,8 @@ mod tests {
         let file = File { path: "a.c".into(), hash: before.hash(), line_hashes, lines: vec![] };
         let extent = Extent { file: 0, start: Position { line: 2, column: 1 }, end_line: 4 };
 
-        let moved = SourceFile::new("a.c", "head\r\npragma\r\n  for\r\n  body\r\n  end\r\ntail\r\n");
+        let moved =
+            SourceFile::new("a.c", "head\r\npragma\r\n  for\r\n  body\r\n  end\r\ntail\r\n");
         let moved = Alignment::new(&file, &moved);
         assert_eq!((moved.line(3), moved.line(5), moved.line(6)), (Some(4), None, Some(6)));
         assert!(moved.is_unchanged(extent, 3, 5));

@@ -11,7 +11,7 @@ mod stored;
 
 pub use convert::Converter;
 pub use follow::Alignment;
-pub use library::{Category, short_name};
+pub use library::{Category, is_named, short_name};
 pub use outline::{Outline, Region, Sources};
 pub use sample::{Code, Frame, Origin, Sample};
 pub use stored::{

@@ -104,6 +104,11 @@ pub(crate) fn is_standard(function: &str) -> bool {
     function.is_empty() || prefixes.iter().any(|prefix| function.starts_with(prefix))
 }
 
+/// Whether a symbol's name is this one from the source, which may lack the outer namespaces.
+pub fn is_named(symbol: &str, written: &str) -> bool {
+    symbol.strip_suffix(written).is_some_and(|scope| scope.is_empty() || scope.ends_with("::"))
+}
+
 /// A demangled name without its return type, template arguments, parameters and compiler suffix.
 /// Rust's `<path::Type as Trait>::method` becomes `Type::method`.
 pub fn short_name(demangled: &str) -> String {
@@ -152,7 +157,10 @@ mod tests {
     #[test]
     fn names_are_shortened() {
         for (long, short) in [
-            ("Knn::predict(std::vector<double, std::allocator<double> > const&) const", "Knn::predict"),
+            (
+                "Knn::predict(std::vector<double, std::allocator<double> > const&) const",
+                "Knn::predict",
+            ),
             ("double* std::copy<double*>(double*, double*)", "std::copy"),
             ("std::vector<int>::operator[](unsigned long)", "std::vector::operator[]"),
             ("std::ostream& std::operator<< <char>(std::ostream&)", "std::operator<<"),

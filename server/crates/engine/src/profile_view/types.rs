@@ -5,6 +5,7 @@
 use std::path::PathBuf;
 
 use looplens_depend::Verdict;
+pub use looplens_profile::ItemKind;
 use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
@@ -77,17 +78,6 @@ pub struct Location {
     pub column: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ItemKind {
-    Function,
-    Loop,
-    /// A function that is not the user's. Its time also counts as its caller's self time.
-    Library,
-    /// Time that belongs to no code of the user's: idle threads, cut stacks.
-    Other,
-}
-
 #[derive(Clone, Debug, Serialize)]
 pub struct Item {
     pub kind: ItemKind,
@@ -108,7 +98,7 @@ pub struct Item {
 
 /// A function's self time includes its loops; a loop's leaves out the loops nested in it.
 /// Both include the library code that they call, and leave out the user's functions.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Time {
     pub total_percent: f64,
     pub self_percent: f64,

@@ -28,7 +28,8 @@ pub fn programs(
     let metadata: Metadata = serde_json::from_slice(&builder.ask(&mut command, CURE)?)
         .map_err(|cause| BuildError::Description { tool: "cargo", cause })?;
     let is_root = metadata.workspace_root == *folder;
-    let packages = metadata.packages.iter().filter(|p| is_root || p.manifest_path.starts_with(folder));
+    let packages =
+        metadata.packages.iter().filter(|p| is_root || p.manifest_path.starts_with(folder));
     let targets = packages.flat_map(|package| package.targets.iter().map(move |t| (package, t)));
     let found: Vec<_> = targets.filter_map(|(p, target)| Some((p, describe(p, target)?))).collect();
     let names: Vec<_> = found.iter().map(|(_, (program, _))| program.name.clone()).collect();
@@ -62,7 +63,11 @@ fn describe(package: &Package, target: &Target) -> Option<(Program, Selection)> 
     }
     arguments.extend(target.required_features.iter().map(|name| format!("--features={name}")));
     let program = Program {
-        name: if target.is_bin() { target.name.clone() } else { format!("{option}:{}", target.name) },
+        name: if target.is_bin() {
+            target.name.clone()
+        } else {
+            format!("{option}:{}", target.name)
+        },
         kind,
         is_default: target.is_bin() && package.default_run.iter().all(|name| *name == target.name),
         source: Some(target.src_path.clone().into()),
@@ -77,7 +82,11 @@ fn describe(package: &Package, target: &Target) -> Option<(Program, Selection)> 
     Some((program, selection))
 }
 
-pub fn build(builder: &mut Builder, folder: &Path, target: &Selection) -> Result<Built, BuildError> {
+pub fn build(
+    builder: &mut Builder,
+    folder: &Path,
+    target: &Selection,
+) -> Result<Built, BuildError> {
     let mut command = Command::new("cargo");
     command.args(&target.arguments).current_dir(folder);
     command.args(["--release", "--message-format=json-render-diagnostics", "--target-dir"]);
@@ -100,7 +109,9 @@ pub fn build(builder: &mut Builder, folder: &Path, target: &Selection) -> Result
     Ok(Built {
         executable: executable.ok_or_else(|| BuildError::NoProgram(folder.to_owned()))?.into(),
         arguments: Vec::from_iter(target.is_bench.then(|| "--bench".into())),
-        environment: Vec::from_iter(package_folder.clone().map(|f| ("CARGO_MANIFEST_DIR", f.into()))),
+        environment: Vec::from_iter(
+            package_folder.clone().map(|f| ("CARGO_MANIFEST_DIR", f.into())),
+        ),
         directory: package_folder.or(Some(folder.to_owned())),
     })
 }

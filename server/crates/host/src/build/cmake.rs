@@ -55,7 +55,10 @@ pub fn programs(builder: &mut Builder, folder: &Path) -> Result<Vec<(Program, Bu
             source: target.sources.first().map(|source| folder.join(&source.path)),
             name: target.name,
         };
-        Some((program, Built { executable, directory: Some(folder.to_owned()), ..Built::default() }))
+        Some((
+            program,
+            Built { executable, directory: Some(folder.to_owned()), ..Built::default() },
+        ))
     });
     Ok(programs.collect())
 }
@@ -91,7 +94,7 @@ fn configure(builder: &mut Builder, folder: &Path) -> Result<PathBuf, BuildError
     command.args(["-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]);
     for (language, variable) in [("C", "CFLAGS"), ("CXX", "CXXFLAGS")] {
         let own = std::env::var(variable).unwrap_or_default();
-        let (debug, given) = (quote(&DEBUG_FLAGS), quote(&builder.portable_cflags()));
+        let (debug, given) = (quote(&DEBUG_FLAGS), quote(&builder.cflags));
         command.arg(format!("-DCMAKE_{language}_FLAGS={own} {given}"));
         // These come last, so they hold even if the project sets the others afresh.
         command.arg(format!("-DCMAKE_{language}_FLAGS_RELEASE=-O3 -DNDEBUG {debug}"));
@@ -102,7 +105,8 @@ fn configure(builder: &mut Builder, folder: &Path) -> Result<PathBuf, BuildError
 
 fn targets(output: &Path) -> Result<Vec<Target>, BuildError> {
     let reply = output.join(API).join("reply");
-    let mut names = fs::read_dir(&reply).map_err(files_error(&reply))?.flatten().map(|e| e.file_name());
+    let mut names =
+        fs::read_dir(&reply).map_err(files_error(&reply))?.flatten().map(|e| e.file_name());
     let model = names.find(|name| name.as_encoded_bytes().starts_with(b"codemodel-v2"));
     let model: CodeModel = read(&reply.join(model.unwrap_or_default()))?;
     let references = model.configurations.iter().take(1).flat_map(|first| &first.targets);

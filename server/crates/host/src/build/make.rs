@@ -23,7 +23,7 @@ pub fn programs(builder: &mut Builder, folder: &Path) -> Result<Vec<(Program, Bu
     let output = builder.folder_for("make", folder)?;
     let mirror = Mirror::new(output.join("tree"), &trees(folder));
     let copy = mirror.path_of(folder);
-    let (stamp_file, flags) = (output.join("stamp"), builder.portable_cflags());
+    let (stamp_file, flags) = (output.join("stamp"), builder.cflags.clone());
     let stamp = format!("{} {flags:?}", mirror.fingerprint());
     if !fs::read_to_string(&stamp_file).is_ok_and(|last| last == stamp) {
         fs::write(&stamp_file, "").map_err(files_error(&stamp_file))?;
@@ -34,14 +34,21 @@ pub fn programs(builder: &mut Builder, folder: &Path) -> Result<Vec<(Program, Bu
     }
 
     let files = WalkDir::new(&mirror.root).sort_by_file_name().into_iter().flatten();
-    let binaries = files.filter(|entry| entry.file_type().is_file()).map(|e| Binary::open(e.path()));
+    let binaries =
+        files.filter(|entry| entry.file_type().is_file()).map(|e| Binary::open(e.path()));
     let (programs, others): (Vec<_>, Vec<_>) = binaries.partition(Binary::is_program);
     let libraries = others.iter().filter(|binary| binary.name().contains(".so"));
     let folders: BTreeSet<_> = libraries.filter_map(|library| library.path.parent()).collect();
     let environment = vec![("LD_LIBRARY_PATH", prepend(folders, "LD_LIBRARY_PATH"))];
     let described = programs.into_iter().map(|binary| {
-        let name = binary.path.strip_prefix(&copy).map_or(binary.name(), |p| p.display().to_string());
-        let program = Program { is_default: !cmake::is_test(&name), name, kind: "Make program", source: None };
+        let name =
+            binary.path.strip_prefix(&copy).map_or(binary.name(), |p| p.display().to_string());
+        let program = Program {
+            is_default: !cmake::is_test(&name),
+            name,
+            kind: "Make program",
+            source: None,
+        };
         let (environment, directory) = (environment.clone(), Some(copy.clone()));
         (program, Built { executable: binary.path, arguments: Vec::new(), environment, directory })
     });
@@ -80,7 +87,11 @@ fn outside_path(folder: &Path, word: &str) -> Option<PathBuf> {
 }
 
 /// Returns the `PATH` that finds them first.
-fn write_wrappers(bin: &Path, mirror: &Path, flags: &[String]) -> Result<std::ffi::OsString, BuildError> {
+fn write_wrappers(
+    bin: &Path,
+    mirror: &Path,
+    flags: &[String],
+) -> Result<std::ffi::OsString, BuildError> {
     fs::create_dir_all(bin).map_err(files_error(bin))?;
     let path = env::var_os("PATH").unwrap_or_default();
     let prefix_map = format!("-fdebug-prefix-map={}/=/", mirror.display());
@@ -100,7 +111,8 @@ fn write_wrappers(bin: &Path, mirror: &Path, flags: &[String]) -> Result<std::ff
         };
         let wrapper = bin.join(name);
         fs::write(&wrapper, script).map_err(files_error(&wrapper))?;
-        fs::set_permissions(&wrapper, Permissions::from_mode(0o755)).map_err(files_error(&wrapper))?;
+        fs::set_permissions(&wrapper, Permissions::from_mode(0o755))
+            .map_err(files_error(&wrapper))?;
     }
     Ok(prepend([bin], "PATH"))
 }
@@ -108,5 +120,6 @@ fn write_wrappers(bin: &Path, mirror: &Path, flags: &[String]) -> Result<std::ff
 fn prepend<'a>(folders: impl IntoIterator<Item = &'a Path>, variable: &str) -> std::ffi::OsString {
     let inherited = env::var_os(variable).unwrap_or_default();
     let rest = env::split_paths(&inherited).filter(|folder| !folder.as_os_str().is_empty());
-    env::join_paths(folders.into_iter().map(Path::to_owned).chain(rest)).unwrap_or(inherited.clone())
+    env::join_paths(folders.into_iter().map(Path::to_owned).chain(rest))
+        .unwrap_or(inherited.clone())
 }

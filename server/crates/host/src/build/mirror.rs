@@ -37,7 +37,8 @@ impl Mirror {
     /// Changes when any of the files does.
     pub fn fingerprint(&self) -> ContentHash {
         let files = self.entries.iter().filter(|entry| !entry.file_type().is_dir());
-        let stamps = files.map(|f| (f.path(), f.metadata().map(|m| (m.len(), m.modified().ok())).ok()));
+        let stamps =
+            files.map(|f| (f.path(), f.metadata().map(|m| (m.len(), m.modified().ok())).ok()));
         ContentHash::of(format!("{:?}", stamps.collect::<Vec<_>>()).as_bytes())
     }
 
@@ -76,7 +77,11 @@ impl Mirror {
         } else if metadata.is_file() && (metadata.len() <= LARGEST_COPY || is_library) {
             fs::copy(original, &copy)?;
             let long_ago = SystemTime::UNIX_EPOCH + Duration::from_secs(86_400);
-            File::open(copy)?.set_modified(if is_library { long_ago } else { metadata.modified()? })
+            File::open(copy)?.set_modified(if is_library {
+                long_ago
+            } else {
+                metadata.modified()?
+            })
         } else {
             symlink(original, copy)
         }

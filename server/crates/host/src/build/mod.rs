@@ -52,10 +52,8 @@ pub struct Built {
 pub struct Builder<'a> {
     /// The folder for all that a build writes.
     pub output: PathBuf,
-    /// More flags for C and C++.
+    /// More flags for C and C++, with absolute paths.
     pub cflags: Vec<String>,
-    /// Where the paths in those flags count from.
-    pub flags_folder: PathBuf,
     pub cancel: &'a Cancel,
     pub on_output: &'a mut dyn FnMut(&[u8]),
 }
@@ -155,13 +153,14 @@ impl Builder<'_> {
         mut answer: Option<&mut Vec<u8>>,
     ) -> Result<(), BuildError> {
         let mut log = Vec::new();
-        let exit = run(command, Input::None, self.cancel, &mut |stream, bytes| match &mut answer {
-            Some(answer) if stream == Stream::Stdout => answer.extend(bytes),
-            _ => {
-                log.extend(bytes);
-                (self.on_output)(bytes);
-            }
-        })?;
+        let exit =
+            run(command, Input::None, self.cancel, &mut |stream, bytes| match &mut answer {
+                Some(answer) if stream == Stream::Stdout => answer.extend(bytes),
+                _ => {
+                    log.extend(bytes);
+                    (self.on_output)(bytes);
+                }
+            })?;
         if exit.status.success() {
             return Ok(());
         }
@@ -173,21 +172,23 @@ impl Builder<'_> {
     fn folder_for(&self, kind: &str, project: &Path) -> Result<PathBuf, BuildError> {
         let is_own = self.output.ancestors().nth(2) == Some(project);
         let hash = looplens_source::ContentHash::of(project.as_os_str().as_encoded_bytes());
-        let folder = self.output.join(if is_own { kind.to_owned() } else { format!("{kind}-{hash}") });
+        let folder =
+            self.output.join(if is_own { kind.to_owned() } else { format!("{kind}-{hash}") });
         std::fs::create_dir_all(&folder).map_err(files_error(&folder))?;
         Ok(folder)
     }
+}
 
-    /// The flags, for a compiler that runs in some other folder.
-    fn portable_cflags(&self) -> Vec<String> {
-        let absolute = |flag: &String| {
-            let option = ["-I", "-L"].into_iter().find(|o| flag.starts_with(o)).unwrap_or("");
-            let path = self.flags_folder.join(&flag[option.len()..]);
-            let is_path = flag.len() > option.len() && path.exists();
-            if is_path { format!("{option}{}", path.display()) } else { flag.clone() }
-        };
-        self.cflags.iter().map(absolute).collect()
-    }
+/// Makes the paths among flags absolute, for a compiler that runs in some other folder.
+pub fn anchor_paths(flags: &[String], folder: &Path) -> Vec<String> {
+    let anchor = |flag: &String| {
+        let mut options = ["-I", "-L", "-isystem", "-iquote"].into_iter();
+        let option = options.find(|option| flag.starts_with(option)).unwrap_or("");
+        let path = folder.join(&flag[option.len()..]);
+        let is_path = flag.len() > option.len() && path.exists();
+        if is_path { format!("{option}{}", path.display()) } else { flag.clone() }
+    };
+    flags.iter().map(anchor).collect()
 }
 
 fn choose<T>(

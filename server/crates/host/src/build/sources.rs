@@ -22,7 +22,7 @@ pub fn build(builder: &mut Builder, files: &[PathBuf]) -> Result<Built, BuildErr
         Some(Language::Rust) => (rustc(&files[0]), RUST_CURE),
         _ => (c_compiler(files, &builder.cflags), C_CURE),
     };
-    builder.step(command.arg("-o").arg(&executable).current_dir(&builder.flags_folder), cure)?;
+    builder.step(command.arg("-o").arg(&executable), cure)?;
     Ok(Built { executable, ..Built::default() })
 }
 

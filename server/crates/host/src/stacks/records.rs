@@ -101,7 +101,9 @@ impl Records {
         } else {
             let innermost = chain.first().copied().or(record.ip)?;
             sample.stack.extend(self.processes.locate(sample.process, innermost));
-            sample.stack.extend(self.processes.callers(sample.process, chain.get(1..).unwrap_or(&[])));
+            sample
+                .stack
+                .extend(self.processes.callers(sample.process, chain.get(1..).unwrap_or(&[])));
             sample.is_cut = sample.stack.len() < 3;
         }
         Some(sample)

@@ -26,7 +26,10 @@ pub enum End {
     /// The thread's first frame was reached.
     Complete,
     /// The last frame keeps a frame pointer, which points past the memory at hand.
-    AtFramePointer { sp: u64, bp: u64 },
+    AtFramePointer {
+        sp: u64,
+        bp: u64,
+    },
     Cut,
 }
 

@@ -17,7 +17,8 @@ pub fn place(frames: &mut Vec<Frame>, neighbours: impl Iterator<Item = Vec<Frame
             frame.position.is_some() && frame.function == frames[level].function
         }) && other[..level] == frames[..level]
     };
-    let mut voters: Vec<_> = neighbours.take(VOTERS * 4).filter(is_in_same_call).take(VOTERS).collect();
+    let mut voters: Vec<_> =
+        neighbours.take(VOTERS * 4).filter(is_in_same_call).take(VOTERS).collect();
     voters.sort_by(|a, b| a.iter().map(|f| f.position).cmp(b.iter().map(|f| f.position)));
     let Some(median) = voters.get(voters.len() / 2) else { return };
     if level + 1 < frames.len() {

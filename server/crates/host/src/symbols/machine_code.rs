@@ -44,9 +44,10 @@ impl MachineLoops {
 pub fn import_slot(binary: &Binary, return_address: u64) -> Option<u64> {
     let call = |length: u64| {
         let instructions = decode(binary, return_address.checked_sub(length)?..return_address)?;
-        instructions.first().copied().filter(|first| {
-            first.mnemonic() == Mnemonic::Call && first.next_ip() == return_address
-        })
+        instructions
+            .first()
+            .copied()
+            .filter(|first| first.mnemonic() == Mnemonic::Call && first.next_ip() == return_address)
     };
     let through_slot = match call(5) {
         Some(direct) => {

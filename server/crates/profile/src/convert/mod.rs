@@ -70,7 +70,8 @@ impl<'a> Converter<'a> {
         if stack.is_idle() {
             return self.charge_idle(sample.weight);
         }
-        let library = stack.callee().map(|name| self.tally.item(ItemKind::Library, name, None, None));
+        let library =
+            stack.callee().map(|name| self.tally.item(ItemKind::Library, name, None, None));
         let Sample { process, time, weight, is_cut, .. } = *sample;
         let work = Work { process, time, weight, frames: stack.frames, library, is_cut };
         if stack.pool_depth != Some(0) {

@@ -8,7 +8,7 @@ use looplens_source::Position;
 use rustc_hash::FxHashMap;
 
 use super::tally::Tally;
-use crate::library::{PoolRole, is_standard};
+use crate::library::{PoolRole, is_named, is_standard};
 use crate::{Category, Code, Extent, Frame, ItemKind, Origin, Outline, Sources};
 
 pub enum Step {
@@ -80,9 +80,7 @@ impl<'a> Placer<'a> {
 
 fn place(frame: &Frame, file: usize, outline: &Outline, tally: &mut Tally) -> UserFrame {
     let (function, loops) = frame.position.map(|at| outline.regions_at(at)).unwrap_or_default();
-    let is_namesake = |name: &str| {
-        frame.function.strip_suffix(name).is_some_and(|s| s.is_empty() || s.ends_with("::"))
-    };
+    let is_namesake = |name: &str| is_named(&frame.function, name);
     let function = match function.or(outline.functions.iter().find(|f| is_namesake(&f.name))) {
         Some(found) => {
             tally.item(ItemKind::Function, &found.name, Some(outline.extent(file, found)), None)

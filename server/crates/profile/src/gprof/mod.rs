@@ -37,7 +37,8 @@ impl<F: Ord + Clone> CallGraph<F> {
             let mut paths = vec![(vec![function], 1.0)];
             while let Some((path, share)) = paths.pop() {
                 let callers = self.calls.get(path[path.len() - 1]).into_iter().flatten();
-                let callers: Vec<_> = callers.filter(|(f, n)| **n > 0 && !path.contains(f)).collect();
+                let callers: Vec<_> =
+                    callers.filter(|(f, n)| **n > 0 && !path.contains(f)).collect();
                 if callers.is_empty() || share < SMALLEST_SHARE {
                     add(&Sample {
                         weight: (seconds * share * 1e9).round() as Nanos,

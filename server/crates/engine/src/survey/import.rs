@@ -1,0 +1,152 @@
+//! Takes another tool's profile as the survey.
+
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use looplens_host::{Cancel, PERF_DATA_MAGIC, Resolver, SampledBinary, quote, read_perf_data};
+use looplens_profile::gprof::{self, CallGraph};
+use looplens_profile::{Code, Converter, Frame, Origin, Sampler};
+use rustc_hash::FxHashMap;
+
+use super::error::ImportFault;
+use super::store::Store;
+use super::user_sources::UserSources;
+use super::{Survey, SurveyError, new_run};
+use crate::{Error, Workspace};
+
+/// Of a gmon.out or gprof's text. A perf.data is read piece by piece, and has no limit.
+const MAX_GPROF_BYTES: u64 = 256 << 20;
+
+#[derive(Clone, Debug)]
+pub struct ImportRequest {
+    pub file: PathBuf,
+    /// The executable that was profiled.
+    pub program: Option<PathBuf>,
+    /// The folder that gets `.looplens/`.
+    pub root: PathBuf,
+}
+
+struct Imported {
+    sampler: Sampler,
+    command: Option<String>,
+    /// Set where they are not the stacks that the converter was given.
+    samples: Option<u64>,
+    lost: u64,
+    binaries: Vec<SampledBinary>,
+}
+
+pub fn import(
+    workspace: &Workspace,
+    request: &ImportRequest,
+    cancel: &Cancel,
+) -> Result<Survey, SurveyError> {
+    let (path, root) = (workspace.resolve(&request.file), workspace.resolve(&request.root));
+    let fault = |cause| SurveyError::Import { path: request.file.clone(), cause };
+    let unreadable = |cause| Error::Unreadable { path: request.file.clone(), cause };
+    let program = request.program.as_ref().map(|program| workspace.resolve(program));
+    let resolver = program.as_ref().map(|program| {
+        Resolver::open(program).ok_or_else(|| fault(ImportFault::NotAProgram(program.clone())))
+    });
+    let resolver = resolver.transpose()?;
+    let (mut file, mut bytes) = (File::open(&path).map_err(unreadable)?, Vec::new());
+    (&file).take(8).read_to_end(&mut bytes).map_err(unreadable)?;
+
+    let store = Store::open(&root)?;
+    let mut sources = UserSources::new(workspace, &root, program.as_ref().unwrap_or(&path));
+    let mut converter = Converter::new(&mut sources);
+    let imported = if bytes == PERF_DATA_MAGIC {
+        file.rewind().map_err(unreadable)?;
+        perf_data(file, program.as_deref(), cancel, &mut converter)
+    } else if file.metadata().is_ok_and(|file| file.len() > MAX_GPROF_BYTES) {
+        Err(ImportFault::UnknownFormat)
+    } else {
+        file.take(MAX_GPROF_BYTES).read_to_end(&mut bytes).map_err(unreadable)?;
+        if bytes.starts_with(gprof::MAGIC) {
+            gmon(&bytes, resolver, &mut converter)
+        } else {
+            gprof_text(&bytes, &|name| find_function(workspace, &root, name), &mut converter)
+        }
+    };
+    let imported = imported.map_err(fault)?;
+    let mut times = converter.finish();
+    if times.total == 0 {
+        return Err(fault(ImportFault::Empty));
+    }
+    times.quality.samples = imported.samples.unwrap_or(times.quality.samples);
+    let command = imported.command.unwrap_or(workspace.display_path(&path));
+    let mut run = new_run(command, imported.sampler, imported.lost, &imported.binaries);
+    run.notes = super::notes::about_files(workspace, &times, &imported.binaries, &sources.missing);
+    store.save(run, times)
+}
+
+fn perf_data(
+    file: File,
+    program: Option<&Path>,
+    cancel: &Cancel,
+    converter: &mut Converter,
+) -> Result<Imported, ImportFault> {
+    let read = read_perf_data(file, program, cancel, &mut |sample| converter.add(sample))?;
+    Ok(Imported {
+        sampler: Sampler::PerfData,
+        command: (!read.command.is_empty()).then(|| quote(&read.command)),
+        samples: None,
+        lost: read.lost,
+        binaries: read.binaries,
+    })
+}
+
+fn gmon(
+    bytes: &[u8],
+    program: Option<Resolver>,
+    converter: &mut Converter,
+) -> Result<Imported, ImportFault> {
+    let program = program.ok_or(ImportFault::NeedsProgram)?;
+    let graph = gprof::parse_gmon(bytes, |address| program.function_start(address));
+    let graph = graph.ok_or(ImportFault::DamagedGmon)?;
+    let imported = call_graph(&graph, |start| program.function(*start), converter);
+    Ok(Imported { binaries: vec![program.describe()], ..imported })
+}
+
+fn gprof_text(
+    bytes: &[u8],
+    find: &dyn Fn(&str) -> Option<PathBuf>,
+    converter: &mut Converter,
+) -> Result<Imported, ImportFault> {
+    let graph = gprof::parse_text(&String::from_utf8_lossy(bytes));
+    let code = |name: &String| Code {
+        binary: String::new(),
+        origin: Origin::WithoutLines,
+        frames: vec![Frame { function: name.clone(), file: find(name), position: None }],
+    };
+    Ok(call_graph(&graph.ok_or(ImportFault::UnknownFormat)?, code, converter))
+}
+
+fn call_graph<F: Ord + Clone + std::hash::Hash>(
+    graph: &CallGraph<F>,
+    code: impl Fn(&F) -> Code,
+    converter: &mut Converter,
+) -> Imported {
+    let mut codes = FxHashMap::default();
+    let shared = |f: &F| codes.entry(f.clone()).or_insert_with(|| Arc::new(code(f))).clone();
+    graph.stacks(shared, |sample| converter.add(sample));
+    let samples = Some(graph.samples);
+    Imported { sampler: Sampler::Gprof, command: None, samples, lost: 0, binaries: Vec::new() }
+}
+
+/// The one file under the root that defines a function of this name.
+fn find_function(workspace: &Workspace, root: &Path, name: &str) -> Option<PathBuf> {
+    let last_part = name.rsplit("::").next()?;
+    let defines = |file: &PathBuf| {
+        let mentions = |source: Arc<looplens_source::SourceFile>| {
+            String::from_utf8_lossy(source.bytes()).contains(last_part)
+        };
+        workspace.read(file).is_ok_and(mentions)
+            && workspace.analyze(file).is_ok_and(|analysis| {
+                analysis.functions.iter().any(|f| looplens_profile::is_named(name, &f.name))
+            })
+    };
+    let mut files = workspace.sources(root).into_iter().filter(defines);
+    files.next().filter(|_| files.next().is_none())
+}

@@ -1,0 +1,139 @@
+//! What a reader must know to trust a survey, each with its cause and cure.
+
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
+
+use looplens_host::SampledBinary;
+use looplens_profile::{Run, Sampler, Times};
+
+use crate::Workspace;
+
+/// With fewer, a share can be off by five points and more.
+const FEW_SAMPLES: u64 = 100;
+
+/// Completes "The program ...".
+pub(super) fn failure(status: ExitStatus) -> Option<String> {
+    let Some(signal) = status.signal() else {
+        return status
+            .code()
+            .filter(|code| *code != 0)
+            .map(|code| format!("exited with status {code}"));
+    };
+    let names = [(4, "SIGILL"), (6, "SIGABRT"), (7, "SIGBUS"), (8, "SIGFPE"), (11, "SIGSEGV")];
+    Some(match names.iter().find(|(number, _)| *number == signal) {
+        Some((_, name)) => format!("crashed with {name}"),
+        None => format!("was ended by signal {signal}"),
+    })
+}
+
+/// What can be known only while the binaries and the sources are as they were in the run.
+pub(super) fn about_files(
+    workspace: &Workspace,
+    times: &Times,
+    binaries: &[SampledBinary],
+    missing: &[PathBuf],
+) -> Vec<String> {
+    let name = |path: &Path| workspace.display_path(path);
+    let mut notes = Vec::new();
+    for binary in binaries.iter().filter(|binary| !binary.has_lines) {
+        notes.push(format!(
+            "{} has no debug information, so its time is known only by function. Build it with -g \
+             (in Cargo, debug = 1), or survey its source file or its project's folder.",
+            name(&binary.identity.path)
+        ));
+    }
+    let is_mostly_unplaced = times.percent(times.quality.unplaced) >= 20.0;
+    if let Some(file) = missing.first().filter(|_| is_mostly_unplaced) {
+        notes.push(format!(
+            "The source file {} was not found. If the tree has moved, survey from its top folder.",
+            file.display()
+        ));
+    } else if is_mostly_unplaced && notes.is_empty() {
+        notes.push(format!(
+            "{:.0}% of the time has no frame in your source. If that is your code, build it with -g \
+             (in Cargo, debug = 1) and do not strip it.",
+            times.percent(times.quality.unplaced)
+        ));
+    }
+    let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+    let built = binaries.iter().filter_map(|binary| modified(&binary.identity.path)).max();
+    if let Some(file) = times.files.iter().find(|f| built.is_some() && modified(&f.path) > built) {
+        notes.push(format!(
+            "{} is newer than the program, so times may stand on the wrong lines. Build again.",
+            name(&file.path)
+        ));
+    }
+    notes
+}
+
+pub(crate) fn about_run(run: &Run, times: &Times) -> Vec<String> {
+    let quality = times.quality;
+    let mut notes = Vec::from_iter(run.failure.as_ref().map(|failure| {
+        format!(
+            "The program {failure}. The samples until then were kept, but may not show all its \
+             work: survey again when it runs to its end."
+        )
+    }));
+    notes.extend(run.notes.iter().cloned());
+    notes.extend(about_sampler(run.sampler).map(str::to_owned));
+    if quality.samples < FEW_SAMPLES {
+        notes.push(format!(
+            "The run was short: with {} samples the shares are rough. Give the program a larger input.",
+            quality.samples
+        ));
+    }
+    if run.lost_samples * 20 > quality.samples {
+        notes.push(format!(
+            "The kernel dropped {} samples. Survey on a quieter machine, or raise `ulimit -l`.",
+            run.lost_samples
+        ));
+    }
+    if times.percent(quality.cut) >= 5.0 {
+        notes.push(format!(
+            "{:.0}% of the stacks were cut short, so outer loops and callers show less than their \
+             share. Large local arrays and deep recursion do that; -fno-omit-frame-pointer gets past \
+             the first{}.",
+            times.percent(quality.cut),
+            if run.sampler == Sampler::PerfData { ", and perf needs --call-graph dwarf" } else { "" }
+        ));
+    }
+    if times.percent(quality.idle) >= 20.0 {
+        notes.push(format!(
+            "Threads spent {:.0}% of the CPU time spinning or scheduling. The parallel loops are \
+             short or uneven, or serial code runs between them: parallelise further out.",
+            times.percent(quality.idle)
+        ));
+    }
+    let Some(clocks) = run.clocks else { return notes };
+    if clocks.blocked * 4 > clocks.wall {
+        notes.push(format!(
+            "The program was blocked for {}% of its wall time, as on a file, a pipe or a sleep. The \
+             shares are of CPU time, and parallel loops will not shorten the wait.",
+            100 * clocks.blocked / clocks.wall
+        ));
+    }
+    if clocks.system * 4 > clocks.user + clocks.system {
+        notes.push(format!(
+            "The kernel took {}% of the CPU time{}. Look for small reads and writes, and for memory \
+             that is allocated again and again.",
+            100 * clocks.system / (clocks.user + clocks.system),
+            if run.sampler == Sampler::PerfEvent { ", which the shares leave out" } else { "" }
+        ));
+    }
+    notes
+}
+
+fn about_sampler(sampler: Sampler) -> Option<&'static str> {
+    match sampler {
+        Sampler::Ptrace => Some(
+            "This system refuses perf_event_open, so the program was sampled with ptrace, which \
+             slows it a little more. `looplens doctor` says how to allow it.",
+        ),
+        Sampler::Gprof => Some(
+            "gprof knows functions, not loops, and shares time among callers by their call counts. \
+             Run `looplens survey` to time the loops.",
+        ),
+        Sampler::PerfEvent | Sampler::PerfData => None,
+    }
+}

@@ -1,0 +1,43 @@
+//! A job's progress on standard error, below the output of the programs that it runs.
+
+use std::io::{self, IsTerminal, Write};
+
+use looplens_engine::Progress;
+
+use super::verdicts::printable;
+
+#[derive(Default)]
+pub struct ProgressLine {
+    is_drawn: bool,
+    /// The program has begun a line, perhaps a prompt, which must not be drawn over.
+    is_mid_line: bool,
+}
+
+impl ProgressLine {
+    /// With standard error closed the job still goes on.
+    pub fn show(&mut self, progress: Progress) {
+        let _ = self.write(progress, &mut io::stderr().lock());
+    }
+
+    pub fn finish(mut self) {
+        self.show(Progress::Output(if self.is_mid_line { b"\n" } else { b"" }));
+    }
+
+    fn write(&mut self, progress: Progress, out: &mut io::StderrLock) -> io::Result<()> {
+        if std::mem::take(&mut self.is_drawn) {
+            write!(out, "\r\x1b[K")?;
+        }
+        match progress {
+            Progress::Stage(stage) => writeln!(out, "looplens: {}", printable(stage)),
+            Progress::Output(bytes) => {
+                self.is_mid_line = bytes.last().is_some_and(|last| *last != b'\n');
+                out.write_all(bytes)
+            }
+            Progress::Sampling { seconds, samples } if out.is_terminal() && !self.is_mid_line => {
+                self.is_drawn = true;
+                write!(out, "looplens: {seconds:.1} s, {samples} samples (Ctrl-C reports now) ")
+            }
+            Progress::Sampling { .. } => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! `looplens report`: the stored survey again, laid over today's source.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use looplens_engine::{Report, Survey, Workspace};
+
+use super::options::CompilerFlags;
+use super::output::{Format, print_json};
+use super::verdicts::printable;
+use super::{Status, hotspots};
+
+/// Show the last survey again
+#[derive(Args)]
+pub struct Arguments {
+    /// The project that was surveyed
+    #[arg(default_value = ".")]
+    folder: PathBuf,
+    /// The form of the report
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    flags: CompilerFlags,
+}
+
+pub fn run(arguments: Arguments) -> Result<Status> {
+    let workspace = arguments.flags.workspace()?;
+    let folder = workspace.resolve(&arguments.folder);
+    let survey = Survey::find(&folder)?.with_context(|| {
+        format!("there is no survey in {}. Run `looplens survey` first", folder.display())
+    })?;
+    print_survey(&workspace, &survey, arguments.format)
+}
+
+/// The notes go to standard error, as warnings do.
+pub fn print_survey(workspace: &Workspace, survey: &Survey, format: Format) -> Result<Status> {
+    let view = survey.view(workspace);
+    match format {
+        Format::Json => print_json(&Report::of_survey(workspace, survey, &view))?,
+        Format::Text => hotspots::print(workspace, &view)?,
+    }
+    for note in &view.notes {
+        writeln!(io::stderr(), "note: {}", printable(note))?;
+    }
+    Ok(Status::Done)
+}
