@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use looplens_depend::{Finding, Plan, Reason, Verdict};
 use looplens_ir::{Site, Unit};
+use looplens_rewrite::openmp::mend_directive;
 use looplens_rewrite::{Fix, Refusal};
 use looplens_source::{SourceFile, Span};
 
@@ -119,12 +120,15 @@ impl View<'_> {
     fn races(&self, instances: &Instances) -> Vec<Diagnostic> {
         let mut diagnostics = Vec::new();
         for finding in instances {
+            let is_mendable = finding.races.iter().any(|race| race.missing_clause.is_some());
+            let mend =
+                is_mendable.then(|| mend_directive(self.source, self.unit, finding)).flatten();
             for race in &finding.races {
                 diagnostics.push(Diagnostic {
                     span: self.span(&race.site).unwrap_or(finding.subject.site.span),
                     code: "omp-race",
                     message: race.message.clone(),
-                    fix: None,
+                    fix: race.missing_clause.and_then(|_| mend.clone()),
                 });
             }
         }

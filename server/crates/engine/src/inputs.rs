@@ -13,22 +13,19 @@ use rustc_hash::FxHashMap;
 
 use crate::{Error, Settings, Workspace};
 
+/// Both count, because the preprocessor reads a header as saved even while it is open.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stamp {
-    Buffer(ContentHash),
-    Saved { modified: Option<SystemTime>, length: u64 },
-    Missing,
+struct Stamp {
+    buffer: Option<ContentHash>,
+    saved: Option<(Option<SystemTime>, u64)>,
 }
 
 impl Stamp {
     fn of(workspace: &Workspace, path: &Path) -> Self {
-        if let Some(buffer) = workspace.buffer(path) {
-            return Self::Buffer(buffer.hash());
+        Self {
+            buffer: workspace.buffer(path).map(|buffer| buffer.hash()),
+            saved: fs::metadata(path).ok().map(|found| (found.modified().ok(), found.len())),
         }
-        fs::metadata(path).map_or(Self::Missing, |metadata| Self::Saved {
-            modified: metadata.modified().ok(),
-            length: metadata.len(),
-        })
     }
 }
 
@@ -51,7 +48,7 @@ impl<'w> Inputs<'w> {
         let mut stamps = self.stamps.borrow_mut();
         let stamp =
             stamps.entry(path.to_owned()).or_insert_with(|| Stamp::of(self.workspace, path));
-        *stamp != Stamp::Missing
+        stamp.buffer.is_some() || stamp.saved.is_some()
     }
 
     pub fn read(&self, path: &Path) -> Result<Arc<SourceFile>, Error> {

@@ -2,6 +2,7 @@
 
 mod build;
 mod perf_data;
+mod preprocess;
 mod process;
 mod sampler;
 mod stacks;
@@ -9,6 +10,7 @@ mod symbols;
 
 pub use build::{BuildError, Builder, Built, Program, Project, anchor_paths, quote};
 pub use perf_data::{PERF_DATA_MAGIC, PerfData, PerfDataError, read_perf_data};
+pub use preprocess::{Expansion, Flags, PreprocessError, Preprocessor};
 pub use process::{Cancel, Captured, Exit, Input, ProcessError, Stream, capture, run};
 pub use sampler::{Event, Sampled, SamplingError, probe, sample};
 pub use symbols::{Resolver, SampledBinary};

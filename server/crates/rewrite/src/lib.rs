@@ -1,5 +1,6 @@
 //! Turns a plan into edits. This crate decides a fix's form, never whether the loop is independent.
 
 mod fix;
+pub mod openmp;
 
 pub use fix::{FileEdit, Fix, FixKind, Refusal, Safety};

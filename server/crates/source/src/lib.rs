@@ -2,6 +2,7 @@
 //!
 //! No encoding is ever guessed: text is made only for display. This crate does no I/O.
 
+pub mod c_text;
 mod edit;
 mod file;
 mod span;

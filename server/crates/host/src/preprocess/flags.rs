@@ -1,0 +1,109 @@
+//! Picks out of a compiler's command line the flags that shape preprocessing.
+//!
+//! The line may come from a file in the project, so all else is dropped: no flag that is passed on
+//! can load a plugin, name a program, read more flags from a file or write anything.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+const TAKE_A_PATH: [&str; 8] =
+    ["-iquote", "-isystem", "-idirafter", "-include", "-imacros", "-isysroot", "--sysroot=", "-I"];
+/// The word after one of these is not a flag of the driver.
+const TAKE_ANY_WORD: [&str; 8] =
+    ["-o", "-Xclang", "-Xpreprocessor", "-Xlinker", "-Xassembler", "-Xcompiler", "-mllvm", "-MT"];
+const SWITCHES: [&str; 8] = [
+    "-pthread",
+    "-nostdinc",
+    "-nostdinc++",
+    "-fsigned-char",
+    "-funsigned-char",
+    "-fno-exceptions",
+    "-fno-rtti",
+    "-ffast-math",
+];
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Flags {
+    /// Macros, folders and forced includes.
+    pub(super) general: Vec<OsString>,
+    /// The standard and the processor, which the compiler here may not know.
+    pub(super) dialect: Vec<String>,
+    pub enables_openmp: bool,
+}
+
+impl Flags {
+    /// Adds the preprocessing flags among `words`, whose paths count from `folder`.
+    pub fn extend(&mut self, words: &[String], folder: &Path) {
+        let mut words = words.iter().map(String::as_str);
+        while let Some(word) = words.next() {
+            let mut value_of = |flag: &str| match &word[flag.len()..] {
+                "" => words.next(),
+                joined => Some(joined).filter(|joined| !joined.starts_with('-')),
+            };
+            if let Some(flag) = TAKE_A_PATH.iter().find(|flag| word.starts_with(**flag)) {
+                if let Some(path) = value_of(flag) {
+                    self.add_path(flag, &folder.join(path));
+                }
+            } else if word.starts_with("-D") || word.starts_with("-U") {
+                let is_macro =
+                    |text: &&str| text.starts_with(|c: char| c.is_alphabetic() || c == '_');
+                let definition = value_of("-D").filter(is_macro);
+                self.general.extend(definition.map(|it| format!("{}{it}", &word[..2]).into()));
+            } else if TAKE_ANY_WORD.contains(&word) {
+                words.next();
+            } else if SWITCHES.contains(&word) {
+                self.general.push(word.into());
+            } else if word == "-fopenmp" || word.starts_with("-fopenmp=") {
+                self.enables_openmp = true;
+            } else if is_dialect(word) {
+                self.dialect.push(word.to_owned());
+            }
+        }
+    }
+
+    pub(super) fn add_path(&mut self, flag: &str, path: &Path) {
+        if flag.ends_with('=') {
+            self.general.push([flag.as_ref(), path.as_os_str()].into_iter().collect());
+        } else {
+            self.general.extend([flag.into(), path.into()]);
+        }
+    }
+
+    pub fn add_include_folder(&mut self, folder: &Path) {
+        self.add_path("-I", folder);
+    }
+}
+
+fn is_dialect(word: &str) -> bool {
+    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "-=+._".contains(c));
+    let prefixes = ["-std=", "-ansi", "-m32", "-m64", "-march=", "-mavx", "-msse", "-mfma"];
+    is_plain && prefixes.iter().any(|prefix| word.starts_with(prefix))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kept(line: &str) -> String {
+        let words: Vec<_> = line.split(' ').map(str::to_owned).collect();
+        let mut flags = Flags::default();
+        flags.extend(&words, Path::new("/p"));
+        let general = flags.general.iter().map(|word| word.to_str().unwrap().to_owned());
+        general.chain(flags.dialect).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn paths_count_from_the_folder_of_the_command() {
+        assert_eq!(
+            kept("cc -Iinc -I /abs -D N=2 -UX -include a.h --sysroot=r -std=c99 -c a.c -o a.o"),
+            "-I /p/inc -I /abs -DN=2 -UX -include /p/a.h --sysroot=/p/r -std=c99"
+        );
+    }
+
+    #[test]
+    fn nothing_that_runs_loads_or_writes_is_passed_on() {
+        let line = "./cc -fplugin=x.so -B. -wrapper sh -specs=s @more -D@more -D @more -MF d -MD \
+                    -Wp,-o,x -Xclang -include -Xclang x.h -include-pch x.pch -march=a,b -o -Dx";
+        assert_eq!(kept(line), "");
+    }
+}

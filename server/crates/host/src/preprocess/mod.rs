@@ -1,0 +1,140 @@
+//! Runs the system's C preprocessor on a file's text, saved or not.
+
+mod flags;
+mod messages;
+
+use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
+use std::process::Command;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+use std::{fs, io, thread};
+
+pub use flags::Flags;
+use tempfile::TempDir;
+
+use crate::{Cancel, Input, ProcessError, Stream, run};
+
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+const MAX_OUTPUT_BYTES: usize = 256 << 20;
+
+/// The compiler is always one of these, never one that a project names.
+const C_COMPILERS: [&str; 3] = ["cc", "gcc", "clang"];
+const CPP_COMPILERS: [&str; 3] = ["c++", "g++", "clang++"];
+
+pub struct Preprocessor {
+    /// The folder of the file, from which its quoted includes count.
+    folder: PathBuf,
+    is_cpp: bool,
+    pub flags: Flags,
+    empty_headers: Option<TempDir>,
+}
+
+/// The compiler's output, whose line markers call the main file `<stdin>`.
+pub struct Expansion {
+    pub text: Vec<u8>,
+    /// The headers that were read, but for the system's.
+    pub headers: BTreeSet<PathBuf>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum PreprocessError {
+    #[error("no C or C++ compiler was found. Install gcc or clang")]
+    NoCompiler,
+    #[error("{0} was not found. Add its folder with -I in --cflags or looplens.toml")]
+    MissingHeader(String),
+    #[error("the preprocessor reports: {0}")]
+    Rejected(String),
+    #[error("the preprocessor did not finish. Check what the file includes")]
+    Runaway,
+    #[error(transparent)]
+    Process(ProcessError),
+}
+
+impl Preprocessor {
+    pub fn new(file: &Path, is_cpp: bool, mut flags: Flags) -> Self {
+        flags.dialect.retain(|flag| !flag.starts_with("-std=") || flag.contains("++") == is_cpp);
+        let folder = file.parent().unwrap_or(file).to_owned();
+        Self { folder, is_cpp, flags, empty_headers: None }
+    }
+
+    /// Makes an empty system header stand in for one that cannot be found.
+    pub fn substitute_empty(&mut self, header: &str) -> io::Result<()> {
+        if !Path::new(header).components().all(|part| matches!(part, Component::Normal(_))) {
+            return Err(io::Error::other("the name leads out of its folder"));
+        }
+        let folder = match &mut self.empty_headers {
+            Some(folder) => folder,
+            unset => {
+                let folder = unset.insert(TempDir::new()?);
+                self.flags.add_path("-idirafter", folder.path());
+                folder
+            }
+        };
+        let path = folder.path().join(header);
+        fs::create_dir_all(path.parent().unwrap_or(folder.path()))?;
+        fs::write(path, "")
+    }
+
+    pub fn expand(&mut self, text: &[u8]) -> Result<Expansion, PreprocessError> {
+        let mut result = self.expand_with_any_compiler(text);
+        if matches!(result, Err(PreprocessError::Rejected(_))) && !self.flags.dialect.is_empty() {
+            // The flags may be meant for another compiler or another processor.
+            self.flags.dialect.clear();
+            result = self.expand_with_any_compiler(text);
+        }
+        result.map(|text| {
+            let headers = messages::user_headers(&text).map(|it| self.folder.join(it)).collect();
+            Expansion { text, headers }
+        })
+    }
+
+    fn expand_with_any_compiler(&self, text: &[u8]) -> Result<Vec<u8>, PreprocessError> {
+        for compiler in if self.is_cpp { CPP_COMPILERS } else { C_COMPILERS } {
+            match run_bounded(&mut self.command(compiler), text) {
+                Err(PreprocessError::Process(ProcessError::Start { .. })) => {}
+                result => return result,
+            }
+        }
+        Err(PreprocessError::NoCompiler)
+    }
+
+    fn command(&self, compiler: &str) -> Command {
+        let mut command = Command::new(compiler);
+        // For standard input, a compiler looks for quoted includes in the working directory.
+        command.current_dir(self.folder.ancestors().find(|it| it.is_dir()).unwrap_or(&self.folder));
+        command.env("LC_ALL", "C").args(["-E", "-w"]);
+        if self.flags.enables_openmp {
+            // `-fopenmp` itself would reformat the pragmas, and not every clang has it.
+            command.arg("-D_OPENMP=201511");
+        }
+        command.args(&self.flags.dialect).args(&self.flags.general);
+        command.args(["-x", if self.is_cpp { "c++" } else { "c" }, "-"]);
+        command
+    }
+}
+
+fn run_bounded(command: &mut Command, text: &[u8]) -> Result<Vec<u8>, PreprocessError> {
+    let cancel = Cancel::default();
+    let (_finished, watch) = channel::<()>();
+    let alarm = cancel.clone();
+    thread::spawn(move || {
+        if watch.recv_timeout(TIME_LIMIT) == Err(RecvTimeoutError::Timeout) {
+            alarm.cancel();
+        }
+    });
+    let (mut output, mut errors) = (Vec::new(), Vec::new());
+    let exit = run(command, Input::Bytes(text.to_vec()), &cancel, &mut |stream, bytes| {
+        let sink = if stream == Stream::Stdout { &mut output } else { &mut errors };
+        sink.extend(bytes);
+        if sink.len() > MAX_OUTPUT_BYTES {
+            cancel.cancel();
+        }
+    });
+    match exit {
+        Ok(exit) if exit.status.success() => Ok(output),
+        Ok(_) => Err(messages::failure(&String::from_utf8_lossy(&errors))),
+        Err(ProcessError::Cancelled) => Err(PreprocessError::Runaway),
+        Err(error) => Err(PreprocessError::Process(error)),
+    }
+}

@@ -1,0 +1,89 @@
+//! The pieces of a fix, before they are laid out.
+
+use std::collections::BTreeSet;
+
+use looplens_ir::Storage;
+use looplens_source::Edit;
+
+use super::cost;
+use super::subject::Subject;
+use crate::Refusal;
+
+#[derive(Default)]
+pub struct Draft {
+    pub clauses: Vec<String>,
+    /// Statements before and after the loop.
+    pub prologue: Vec<String>,
+    pub epilogue: Vec<String>,
+    /// The prologue declares names of the user's, which must not outlive the loop.
+    pub needs_scope: bool,
+    /// Statements that open and close each iteration.
+    pub body_start: Vec<String>,
+    pub body_end: Vec<String>,
+    /// Changes within the loop's text.
+    pub edits: Vec<Edit>,
+    /// Expressions that must all hold for the loop to run in parallel, and what they make sure of.
+    pub tests: Vec<String>,
+    pub tested: Vec<String>,
+    /// When a test fails the original loop runs, and not the new one on one thread.
+    pub needs_original: bool,
+    /// A clause keeps the last iteration's value.
+    pub copies_out: bool,
+    pub has_atomics: bool,
+    /// Standard headers by their C names, and code for the top of the file.
+    pub headers: BTreeSet<&'static str>,
+    pub definitions: Vec<String>,
+    /// The bytes of a thread's stack that copies of variables may still take.
+    pub stack_left: u64,
+    names: Vec<String>,
+}
+
+impl Draft {
+    pub fn new(subject: &Subject) -> Result<Self, Refusal> {
+        Ok(Self { stack_left: cost::spare_stack(subject)?, ..Self::default() })
+    }
+
+    /// A name for a new variable, made of the last word of one of the user's and a suffix.
+    pub fn fresh_name(&mut self, subject: &Subject, like: &str, suffix: &str) -> String {
+        let base = like.split('[').next().unwrap_or(like);
+        let words = base.rsplit(|c: char| !(c.is_alphanumeric() || c == '_'));
+        let word = words.map(|word| word.trim_end_matches('_')).find(|word| !word.is_empty());
+        let stem = word.map_or(suffix.to_owned(), |word| format!("{word}_{suffix}"));
+        let is_taken = |name: &String| {
+            let mut statics = subject.unit.variables.iter();
+            self.names.contains(name)
+                || subject.mentions(subject.function_span(), name)
+                || statics.any(|it| matches!(it.storage, Storage::Static(_)) && *it.name == **name)
+        };
+        let numbered = (2..).map(|number| format!("{stem}{number}"));
+        let name = [stem.clone()].into_iter().chain(numbered).find(|name| !is_taken(name));
+        let name = name.unwrap_or(stem);
+        self.names.push(name.clone());
+        name
+    }
+
+    pub fn declares_variables(&self) -> bool {
+        !self.names.is_empty()
+    }
+
+    /// A type of `<stdint.h>`, as the language spells it.
+    pub fn integer_type(&mut self, subject: &Subject, name: &str) -> String {
+        self.headers.insert("stdint.h");
+        if subject.form.is_cpp { format!("std::{name}") } else { name.to_owned() }
+    }
+
+    /// Adds a variable to the clause that opens as `opening` does: `private(`, `reduction(+:`.
+    pub fn list(&mut self, opening: &str, variable: &str) {
+        match self.clauses.iter_mut().find(|clause| clause.starts_with(opening)) {
+            Some(clause) => clause.insert_str(clause.len() - 1, &format!(", {variable}")),
+            None => self.clauses.push(format!("{opening}{variable})")),
+        }
+    }
+
+    /// Runs the original loop unless copies of a size known only at run time fit a thread's stack.
+    pub fn test_size(&mut self, test: String, variable: &str) {
+        self.tests.push(test);
+        self.tested.push(format!("a copy of {variable} fits on a thread's stack"));
+        self.needs_original = true;
+    }
+}

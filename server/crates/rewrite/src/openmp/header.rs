@@ -1,0 +1,208 @@
+//! Brings a loop's header into OpenMP's canonical form, and keeps the counter's last value.
+
+use looplens_ir::form::c_family::{Counting, Header, Irregularities};
+use looplens_ir::{Comparison, Counter, ValueType};
+use looplens_source::c_text::{occurrences, tokens};
+use looplens_source::{Edit, Span};
+
+use super::draft::Draft;
+use super::subject::Subject;
+use super::{body, refuse};
+use crate::Refusal;
+
+struct Counted<'a> {
+    subject: &'a Subject<'a>,
+    counting: &'a Counting,
+    counter: &'a Counter,
+    name: &'a str,
+}
+
+pub fn make_canonical(subject: &Subject, draft: &mut Draft) -> Result<(), Refusal> {
+    if matches!(subject.form.header, Header::Range { .. }) {
+        return Ok(());
+    }
+    let (Some(counting), Some(counter), Some(variable)) =
+        (subject.counting(), &subject.repeated.counter, subject.counter())
+    else {
+        return refuse("OpenMP must know the number of iterations before the loop starts");
+    };
+    let counted =
+        Counted { subject, counting, counter, name: &subject.unit.variable(variable).name };
+    match &subject.form.header {
+        Header::Irregular(_, irregularities) => counted.rewrite(draft, irregularities),
+        _ => counted.keep(draft),
+    }
+}
+
+impl Counted<'_> {
+    fn keep(&self, draft: &mut Draft) -> Result<(), Refusal> {
+        let plan = self.subject.plan;
+        let Some(site) = self.counting.start.filter(|_| plan.hoists_start || self.is_live()) else {
+            return Ok(());
+        };
+        let mut start = self.subject.text(&site)?.to_owned();
+        if plan.hoists_start {
+            start = self.hoist(draft, &start)?;
+            draft.edits.push(Edit::replace(site.span, start.clone()));
+        }
+        if self.is_live() {
+            // `lastprivate` sets nothing after a loop that does not run.
+            draft.prologue.push(format!("{} = {start};", self.name));
+            self.keep_last_value(draft);
+        }
+        Ok(())
+    }
+
+    fn rewrite(&self, draft: &mut Draft, irregular: &Irregularities) -> Result<(), Refusal> {
+        let subject = self.subject;
+        let initialisation = self.initialisation(draft, irregular)?;
+        let (condition, step) = (self.condition(irregular)?, subject.text(&self.counting.step)?);
+        let header = format!("for ({initialisation}; {condition}; {step})");
+        draft.edits.push(Edit::replace(subject.editable(&self.counting.header)?, header));
+        if let Some(statement) = &irregular.step_statement {
+            draft.edits.push(body::remove_statement(subject, subject.editable(statement)?));
+        }
+        if subject.form.has_continue && !irregular.other_steps.is_empty() {
+            return refuse(
+                "the header's other steps cannot move into a body that has a `continue`",
+            );
+        }
+        for step in &irregular.other_steps {
+            draft.body_end.push(format!("{};", subject.text(step)?));
+        }
+        if self.is_live() {
+            self.keep_last_value(draft);
+        }
+        Ok(())
+    }
+
+    /// Moves before the loop what the header does besides setting the counter, and gives the rest.
+    fn initialisation(
+        &self,
+        draft: &mut Draft,
+        irregular: &Irregularities,
+    ) -> Result<String, Refusal> {
+        let (subject, name) = (self.subject, self.name);
+        let start = self.counting.start.as_ref().map(|site| subject.text(site)).transpose()?;
+        let whole = irregular.initialisation.as_ref().map(|site| subject.text(site)).transpose()?;
+        if let Some(whole) = whole {
+            draft.needs_scope = declares(whole);
+            if let Some((own, rest)) = split_off_counter(whole, name).filter(|_| !self.is_live()) {
+                draft.prologue.push(format!("{rest};"));
+                return Ok(own);
+            }
+            draft.prologue.push(format!("{whole};"));
+        } else if let Some(start) = start {
+            let start = match subject.plan.hoists_start {
+                true => self.hoist(draft, start)?,
+                false => start.to_owned(),
+            };
+            if self.is_live() {
+                draft.prologue.push(format!("{name} = {start};"));
+            }
+            let declared = if self.counting.declares_counter { self.counter_type()? } else { "" };
+            return Ok(format!("{} = {start}", declaration(declared, name)));
+        } else if let Some(constant) = self.constant_declared_just_before() {
+            return Ok(format!("{name} = {constant}"));
+        }
+        Ok(format!("{name} = {}", self.hoist(draft, name)?))
+    }
+
+    fn condition(&self, irregular: &Irregularities) -> Result<String, Refusal> {
+        let step = self.subject.plan.step;
+        let operator = match (self.counter.comparison, step) {
+            (Comparison::Less, _) | (Comparison::NotEqual, Some(1..)) => "<",
+            (Comparison::Greater, _) | (Comparison::NotEqual, Some(..=-1)) => ">",
+            (Comparison::LessOrEqual, _) => "<=",
+            (Comparison::GreaterOrEqual, _) => ">=",
+            _ => return refuse("OpenMP needs a condition with <, <=, > or >="),
+        };
+        let is_strided_inequality =
+            self.counter.comparison == Comparison::NotEqual && !matches!(step, Some(1 | -1));
+        match irregular.whole_bound {
+            Some(bound) => Ok(format!("{} {operator} {bound}", self.name)),
+            None if matches!(self.counter.compared_as, ValueType::Float { .. }) => {
+                refuse("OpenMP needs an integer bound. Compute one before the loop")
+            }
+            None if is_strided_inequality => {
+                Ok(format!("{} {operator} {}", self.name, self.subject.text(&self.counting.bound)?))
+            }
+            None => Ok(self.subject.text(&self.counting.condition)?.to_owned()),
+        }
+    }
+
+    /// The `0` of an `int i = 0;` that is the statement before the loop.
+    fn constant_declared_just_before(&self) -> Option<String> {
+        let (subject, source) = (self.subject, self.subject.source);
+        let declared = subject.editable(&subject.unit.variable(subject.counter()?).site).ok()?;
+        let between = source.bytes().get(declared.end..subject.span().start)?;
+        let words: Vec<_> = tokens(between).take(4).map(|(_, it)| &between[it.range()]).collect();
+        let is_static = subject.mentions(subject.line_at(declared.start), "static");
+        match words[..] {
+            [b"=", value, b";"] if value[0].is_ascii_digit() && !is_static => {
+                String::from_utf8(value.to_vec()).ok()
+            }
+            _ => None,
+        }
+    }
+
+    fn hoist(&self, draft: &mut Draft, value: &str) -> Result<String, Refusal> {
+        let first = draft.fresh_name(self.subject, self.name, "first");
+        draft.prologue.push(format!("{} = {value};", declaration(self.counter_type()?, &first)));
+        Ok(first)
+    }
+
+    fn counter_type(&self) -> Result<&str, Refusal> {
+        match &self.subject.form.counter_type {
+            Some(spelling) => Ok(spelling),
+            None if self.subject.form.is_cpp => Ok("auto"),
+            None => refuse(format!("the type of {} has no name here", self.name)),
+        }
+    }
+
+    fn is_live(&self) -> bool {
+        self.subject.plan.counter_is_live && !self.counting.declares_counter
+    }
+
+    fn keep_last_value(&self, draft: &mut Draft) {
+        draft.list("lastprivate(", self.name);
+        draft.copies_out = true;
+    }
+}
+
+pub fn declaration(ty: &str, name: &str) -> String {
+    if ty.is_empty() || ty.ends_with(" *") { format!("{ty}{name}") } else { format!("{ty} {name}") }
+}
+
+/// Whether an initialisation opens with anything but `name =`.
+fn declares(initialisation: &str) -> bool {
+    let second = tokens(initialisation.as_bytes()).nth(1);
+    second.is_none_or(|(_, span)| &initialisation[span.range()] != "=")
+}
+
+/// Splits `int i = 0, n = f()` into `int i = 0` and `int n = f()`, if the counter comes first,
+/// starts at a constant and plays no part in the rest.
+fn split_off_counter(initialisation: &str, counter: &str) -> Option<(String, String)> {
+    let mut uses = occurrences(initialisation.as_bytes(), counter);
+    let (Span { start, end }, None) = (uses.next()?, uses.next()) else { return None };
+    let (value, rest) = initialisation[end..].trim_start().strip_prefix('=')?.split_once(',')?;
+    let ty = &initialisation[..start];
+    let is_plain_type = ty.chars().all(|c| c.is_alphanumeric() || " _:".contains(c));
+    (is_plain_type && value.trim().parse::<i64>().is_ok()).then(|| {
+        (format!("{ty}{counter} = {}", value.trim()), format!("{ty}{}", rest.trim_start()))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_counter_that_stands_apart_is_split_off() {
+        let parts = ("size_t i = 0".to_owned(), "size_t n = f(a, b)".to_owned());
+        assert_eq!(split_off_counter("size_t i=0, n = f(a, b)", "i"), Some(parts));
+        assert_eq!(split_off_counter("i = 0, k = i", "i"), None);
+        assert_eq!(split_off_counter("k = 1, i = 0, n = 2", "i"), None);
+        assert_eq!(split_off_counter("int i = k, k = 2", "i"), None);
+    }
+}

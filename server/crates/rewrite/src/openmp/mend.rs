@@ -1,0 +1,87 @@
+//! Adds to a pragma the clauses whose absence is a race.
+
+use std::sync::Arc;
+
+use looplens_depend::{Finding, ReductionTarget};
+use looplens_ir::{Unit, VariableId};
+use looplens_source::c_text::{occurrences, tokens};
+use looplens_source::{Edit, SourceFile, Span};
+
+use super::draft::Draft;
+use super::subject::Subject;
+use super::{reduction, sharing};
+use crate::{FileEdit, Fix, FixKind, Safety};
+
+/// A variable that gets a new role must leave these.
+const SHARING_CLAUSES: [&str; 4] = ["shared", "private", "firstprivate", "lastprivate"];
+
+/// One fix for all the clauses that a loop's pragma lacks, if clauses alone will do.
+/// Its one edit replaces the pragma.
+pub fn mend_directive(source: &Arc<SourceFile>, unit: &Unit, finding: &Finding) -> Option<Fix> {
+    let subject = Subject::new(source, unit, finding).ok()?;
+    let missing: Vec<VariableId> =
+        finding.races.iter().filter_map(|it| it.missing_clause).collect();
+    let mut draft = Draft::new(&subject).ok()?;
+    sharing::add(&subject, &mut draft, |variable| missing.contains(&variable)).ok()?;
+    let mut safety = Safety::Safe;
+    for found in &subject.plan.reductions {
+        if let ReductionTarget::Variable(id) | ReductionTarget::Elements { variable: Some(id), .. } =
+            found.target
+            && missing.contains(&id)
+        {
+            reduction::add(&subject, &mut draft, found).ok()?;
+            safety = if found.changes_rounding() { Safety::Rounding } else { safety };
+        }
+    }
+    let site = &subject.repeated.directive.as_ref()?.site;
+    let pragma = subject.text(site).ok()?.strip_prefix('#')?;
+    if draft.clauses.is_empty() || !draft.edits.is_empty() || !draft.tests.is_empty() {
+        return None;
+    }
+
+    let code = &pragma[..tokens(pragma.as_bytes()).last()?.1.end];
+    let names = missing.iter().map(|id| &*unit.variable(*id).name);
+    let kept = names.fold(code.to_owned(), |pragma, name| without_variable(&pragma, name));
+    let clauses = draft.clauses.join(" ");
+    let span = Span::new(site.span.start, site.span.start + 1 + code.len());
+    let edit = Edit::replace(span, format!("#{kept} {clauses}"));
+    let remark = if safety == Safety::Rounding { " (rounding may change)" } else { "" };
+    Some(Fix {
+        kind: FixKind::Openmp,
+        title: format!("Add {clauses}{remark}"),
+        safety,
+        files: vec![FileEdit { source: source.clone(), edits: vec![edit] }],
+        follow_up: None,
+    })
+}
+
+fn without_variable(pragma: &str, variable: &str) -> String {
+    let clauses = SHARING_CLAUSES.iter().flat_map(|clause| occurrences(pragma.as_bytes(), clause));
+    for keyword in clauses {
+        let list = pragma[keyword.end..].trim_start().strip_prefix('(');
+        let Some((list, rest)) = list.and_then(|list| list.split_once(')')) else { continue };
+        let is_kept = |item: &&str| occurrences(item.as_bytes(), variable).next().is_none();
+        let kept: Vec<_> = list.split(',').filter(is_kept).collect();
+        if kept.len() < list.split(',').count() {
+            let shorter = match kept.is_empty() {
+                true => format!("{}{rest}", pragma[..keyword.start].trim_end_matches([' ', ','])),
+                false => {
+                    format!("{}({}){rest}", &pragma[..keyword.end], kept.join(",").trim_start())
+                }
+            };
+            return without_variable(&shorter, variable);
+        }
+    }
+    pragma.to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variable_leaves_the_clauses_that_contradict_its_new_role() {
+        let pragma = "omp for default(shared) shared(t, a, tt), private(t) if(t)";
+        assert_eq!(without_variable(pragma, "t"), "omp for default(shared) shared(a, tt) if(t)");
+    }
+}

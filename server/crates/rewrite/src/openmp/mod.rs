@@ -1,0 +1,91 @@
+//! OpenMP fixes for C and C++. Each part of a plan adds to a [`Draft`], which is then laid out as edits.
+
+mod body;
+mod build;
+mod cost;
+mod draft;
+mod guard;
+mod header;
+mod layout;
+mod mend;
+mod preamble;
+mod random;
+mod reduction;
+mod sharing;
+mod subject;
+mod term;
+
+use std::sync::Arc;
+
+pub use build::{BuildChange, Compiled};
+use looplens_depend::Finding;
+use looplens_ir::Unit;
+use looplens_source::SourceFile;
+pub use mend::mend_directive;
+
+use self::draft::Draft;
+use self::subject::Subject;
+use crate::{FileEdit, Fix, FixKind, Refusal, Safety};
+
+/// The fix for a loop of `source`, which is the first file of `unit`. It has no build change yet.
+pub fn parallelize(
+    source: &Arc<SourceFile>,
+    unit: &Unit,
+    finding: &Finding,
+) -> Result<Fix, Refusal> {
+    let subject = Subject::new(source, unit, finding)?;
+    subject.check_that_a_pragma_fits()?;
+    let mut draft = Draft::new(&subject)?;
+    guard::add(&subject, &mut draft);
+    header::make_canonical(&subject, &mut draft)?;
+    random::add_streams(&subject, &mut draft)?;
+    sharing::add(&subject, &mut draft, |_| true)?;
+    for reduction in &subject.plan.reductions {
+        reduction::add(&subject, &mut draft, reduction)?;
+    }
+    cost::add_schedule(&subject, &mut draft);
+    body::extend(&subject, &mut draft)?;
+    layout::place_tests(&subject, &mut draft);
+
+    let mut edits = preamble::edits(&subject, &draft);
+    edits.extend(layout::edits(&subject, &draft)?);
+    let is_checked = subject.plan.conditions.iter().all(|condition| condition.guards.is_some());
+    Ok(Fix {
+        kind: FixKind::Openmp,
+        title: title(&subject, &draft),
+        safety: Safety::of(subject.plan, is_checked),
+        files: vec![FileEdit { source: source.clone(), edits }],
+        follow_up: None,
+    })
+}
+
+fn title(subject: &Subject, draft: &Draft) -> String {
+    let plan = subject.plan;
+    let mut remarks = Vec::new();
+    if !draft.tests.is_empty() {
+        remarks.push("checked at run time".to_owned());
+    }
+    if draft.has_atomics {
+        remarks.push("atomic updates".to_owned());
+    }
+    let rounded = plan.reductions.iter().filter(|reduction| reduction.changes_rounding());
+    let rounded: Vec<_> = rounded.map(|reduction| &*reduction.name).collect();
+    if !rounded.is_empty() {
+        remarks.push(format!("the rounding of {} may change", rounded.join(", ")));
+    }
+    if !plan.random_streams.is_empty() {
+        remarks.push(
+            "unsafe: each iteration gets its own random stream, so the numbers change".into(),
+        );
+    }
+    let unchecked = plan.conditions.iter().filter(|condition| condition.guards.is_none());
+    remarks.extend(unchecked.map(|condition| format!("unsafe unless {}", condition.message)));
+    match remarks.is_empty() {
+        true => "Parallelize with OpenMP".to_owned(),
+        false => format!("Parallelize with OpenMP ({})", remarks.join("; ")),
+    }
+}
+
+fn refuse<T>(why: impl Into<String>) -> Result<T, Refusal> {
+    Err(Refusal(why.into()))
+}

@@ -1,0 +1,141 @@
+//! The loop to be rewritten, and questions about the text around it.
+
+use looplens_depend::{Finding, Plan};
+use looplens_ir::form::Form;
+use looplens_ir::form::c_family::{Counting, Header, LoopForm};
+use looplens_ir::{Function, Loop, Site, Unit, Variable, VariableId};
+use looplens_source::c_text::{Token, occurrences, tokens};
+use looplens_source::{SourceFile, Span};
+
+use super::refuse;
+use crate::Refusal;
+
+/// Pragmas that must stand directly before their loop, as OpenMP's must.
+const LOOP_PRAGMAS: [&str; 9] =
+    ["ivdep", "unroll", "nounroll", "loop", "vector", "novector", "simd", "acc", "omp"];
+
+pub struct Subject<'a> {
+    pub source: &'a SourceFile,
+    pub unit: &'a Unit,
+    pub function: &'a Function,
+    pub repeated: &'a Loop,
+    pub form: &'a LoopForm,
+    pub plan: &'a Plan,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(
+        source: &'a SourceFile,
+        unit: &'a Unit,
+        finding: &'a Finding,
+    ) -> Result<Self, Refusal> {
+        let (Form::CFamily(form), Some(plan)) = (&finding.subject.form, &finding.plan) else {
+            return refuse("the loop is not written in a form that OpenMP takes");
+        };
+        let function = unit.function(finding.function);
+        Ok(Self { source, unit, function, repeated: finding.subject, form, plan })
+    }
+
+    pub fn check_that_a_pragma_fits(&self) -> Result<(), Refusal> {
+        if let Some(why) = self.plan.nesting.as_deref().or(self.form.obstacle.as_deref()) {
+            return refuse(why);
+        }
+        if !self.form.opens_its_text {
+            return refuse("the loop stands inside a macro, where no pragma can go");
+        }
+        if let Some((Token::Directive, span)) = self.previous_token() {
+            let directive = self.source.text(span);
+            let mut words =
+                directive.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty());
+            if words.next() == Some("pragma") && words.take(2).any(|w| LOOP_PRAGMAS.contains(&w)) {
+                return refuse(format!(
+                    "the loop has `{directive}`, which cannot share it with OpenMP"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn span(&self) -> Span {
+        self.repeated.site.span
+    }
+
+    pub fn counting(&self) -> Option<&'a Counting> {
+        match &self.form.header {
+            Header::Canonical(counting) | Header::Irregular(counting, _) => Some(counting),
+            Header::Range { .. } | Header::Uncounted => None,
+        }
+    }
+
+    pub fn counter(&self) -> Option<VariableId> {
+        self.repeated.counter.as_ref()?.variable.place.variable()
+    }
+
+    /// The span of a construct that an edit may copy or replace.
+    pub fn editable(&self, site: &Site) -> Result<Span, Refusal> {
+        if site.verbatim && site.file == self.repeated.site.file {
+            return Ok(site.span);
+        }
+        refuse(format!("the code to change on line {} comes from a macro", site.line))
+    }
+
+    pub fn text(&self, site: &Site) -> Result<&'a str, Refusal> {
+        str::from_utf8(self.source.slice(self.editable(site)?))
+            .or_else(|_| refuse(format!("the code to copy on line {} is not UTF-8", site.line)))
+    }
+
+    /// The function's text, or the loop's where a macro writes the function.
+    pub fn function_span(&self) -> Span {
+        let span = self.function.site.span;
+        if span.encloses(self.span()) { span } else { self.span() }
+    }
+
+    pub fn mentions(&self, span: Span, word: &str) -> bool {
+        occurrences(self.source.slice(span), word).next().is_some()
+    }
+
+    pub fn previous_token(&self) -> Option<(Token, Span)> {
+        let start = self.function_span().start;
+        let (token, span) =
+            tokens(self.source.slice(Span::new(start, self.span().start))).last()?;
+        Some((token, Span::new(start + span.start, start + span.end)))
+    }
+
+    /// The line that holds `offset`, without its end.
+    pub fn line_at(&self, offset: usize) -> Span {
+        self.source.line(self.source.position(offset).line).unwrap_or(Span::at(offset))
+    }
+
+    /// Whether a variable is sure to be a pointer or an array of the language, which the analysis
+    /// does not tell from an iterator or a `std::array`.
+    pub fn is_built_in(&self, variable: &Variable) -> bool {
+        if !self.form.is_cpp {
+            return true;
+        }
+        let Ok(name) = self.editable(&variable.site) else { return false };
+        let line = self.line_at(name.start);
+        let before = self.source.text(Span::new(line.start, name.start));
+        let after = self.source.text(Span::new(name.end, line.end.max(name.end)));
+        let qualifiers = ["__restrict__", "__restrict", "const"];
+        let before =
+            qualifiers.iter().fold(&*before, |text, it| text.trim_end().trim_end_matches(it));
+        before.trim_end().ends_with('*') || after.trim_start().starts_with('[')
+    }
+
+    /// One level of indentation, as the function's text has it.
+    pub fn indentation_step(&self) -> &'a [u8] {
+        let step_within = |span: Span| {
+            let base = self.source.indentation(span.start);
+            let lines = self.source.position(span.start).line..=self.source.position(span.end).line;
+            let mut starts = lines.filter_map(|line| self.source.line(line)).filter(|line| {
+                let text = self.source.slice(*line).trim_ascii();
+                text.ends_with(b";") || text.ends_with(b"{") || text.starts_with(b"for")
+            });
+            starts.find_map(|line| {
+                let step = self.source.indentation(line.start).strip_prefix(base)?;
+                (1..=8).contains(&step.len()).then_some(step)
+            })
+        };
+        step_within(self.span()).or_else(|| step_within(self.function_span())).unwrap_or(b"    ")
+    }
+}

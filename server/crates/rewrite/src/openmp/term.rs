@@ -1,0 +1,171 @@
+//! Spells a plan's terms in C and C++.
+//!
+//! A term's integers are mathematical, so arithmetic is done in `long long`.
+
+use looplens_depend::Term;
+use looplens_ir::ValueType;
+
+use super::subject::Subject;
+
+/// From the loosest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Binding {
+    Sum,
+    Product,
+    Prefix,
+    Postfix,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Width {
+    Constant,
+    Narrow,
+    Wide,
+    /// Unsigned, not known, or no integer.
+    Other,
+}
+
+struct Spelling {
+    text: String,
+    binding: Binding,
+    width: Width,
+}
+
+impl Spelling {
+    fn other(text: String, binding: Binding) -> Self {
+        Self { text, binding, width: Width::Other }
+    }
+
+    /// As an operand that must bind at least so tightly.
+    fn at(&self, binding: Binding) -> String {
+        if self.binding < binding { format!("({})", self.text) } else { self.text.clone() }
+    }
+
+    fn widened(self) -> Self {
+        let text = format!("(long long){}", self.at(Binding::Prefix));
+        Self { text, binding: Binding::Prefix, width: Width::Wide }
+    }
+
+    fn signed(self) -> Self {
+        if self.width == Width::Other { self.widened() } else { self }
+    }
+}
+
+pub fn index(subject: &Subject, term: &Term) -> String {
+    spell(subject, term).text
+}
+
+pub fn place(subject: &Subject, term: &Term) -> String {
+    spell(subject, term).at(Binding::Prefix)
+}
+
+/// An address, ready to follow a cast.
+pub fn address(subject: &Subject, term: &Term) -> String {
+    pointer(subject, term).at(Binding::Prefix)
+}
+
+pub fn at_most(subject: &Subject, left: &Term, right: &Term) -> String {
+    let compares_with_count = matches!(left, Term::Int(1..)) || matches!(right, Term::Int(0..));
+    let side = |term| {
+        if compares_with_count { spell(subject, term) } else { spell(subject, term).signed() }
+    };
+    match left {
+        Term::Int(least) => format!("{} >= {least}", side(right).text),
+        _ => format!("{} <= {}", side(left).text, side(right).text),
+    }
+}
+
+fn spell(subject: &Subject, term: &Term) -> Spelling {
+    let at = |term, binding| spell(subject, term).at(binding);
+    match term {
+        Term::Int(value) => {
+            let binding = if *value < 0 { Binding::Prefix } else { Binding::Postfix };
+            Spelling { text: value.to_string(), binding, width: Width::Constant }
+        }
+        Term::Variable(id) => {
+            let variable = subject.unit.variable(*id);
+            let width = match variable.ty {
+                ValueType::Int(int) if int.signed && int.bits >= 64 => Width::Wide,
+                ValueType::Int(int) if int.signed || int.bits < 32 => Width::Narrow,
+                _ => Width::Other,
+            };
+            Spelling { text: variable.name.to_string(), binding: Binding::Postfix, width }
+        }
+        Term::Member(object, name) => member(subject, object, name),
+        Term::Data(container) => member(subject, container, "data()"),
+        Term::Element(array, at_index) => {
+            let text = format!("{}[{}]", at(array, Binding::Postfix), index(subject, at_index));
+            Spelling::other(text, Binding::Postfix)
+        }
+        Term::Deref(to) => {
+            Spelling::other(format!("*{}", at(to, Binding::Prefix)), Binding::Prefix)
+        }
+        Term::AddressOf(of) => {
+            Spelling::other(format!("&{}", at(of, Binding::Prefix)), Binding::Prefix)
+        }
+        Term::Offset(base, elements) if **elements == Term::Int(0) => pointer(subject, base),
+        Term::Offset(base, elements) => {
+            let text =
+                format!("{} + {}", pointer(subject, base).text, at(elements, Binding::Product));
+            Spelling::other(text, Binding::Sum)
+        }
+        Term::Add(left, right) => arithmetic(subject, left, "+", right),
+        Term::Subtract(left, right) => arithmetic(subject, left, "-", right),
+        Term::Multiply(left, right) => arithmetic(subject, left, "*", right),
+        Term::Divide(left, right) => arithmetic(subject, left, "/", right),
+        Term::Min(left, right) => choice(subject, left, "<", right),
+        Term::Max(left, right) => choice(subject, left, ">", right),
+    }
+}
+
+/// A plain pointer, even where the term may be an iterator or a `std::array`.
+fn pointer(subject: &Subject, term: &Term) -> Spelling {
+    let spelling = spell(subject, term);
+    let is_plain = match term {
+        Term::Variable(id) => {
+            let variable = subject.unit.variable(*id);
+            &*variable.name == "this" || subject.is_built_in(variable)
+        }
+        Term::Member(..) | Term::Element(..) | Term::Deref(_) => !subject.form.is_cpp,
+        _ => true,
+    };
+    match is_plain {
+        true => spelling,
+        false => Spelling::other(format!("&{}[0]", spelling.at(Binding::Postfix)), Binding::Prefix),
+    }
+}
+
+fn member(subject: &Subject, object: &Term, name: &str) -> Spelling {
+    let (object, selector) = match object {
+        Term::Deref(pointer) => (spell(subject, pointer), "->"),
+        object => (spell(subject, object), "."),
+    };
+    let selector = if object.text == "this" { "->" } else { selector };
+    Spelling::other(format!("{}{selector}{name}", object.at(Binding::Postfix)), Binding::Postfix)
+}
+
+fn arithmetic(subject: &Subject, left: &Term, operator: &str, right: &Term) -> Spelling {
+    let (mut left, mut right) = (spell(subject, left).signed(), spell(subject, right).signed());
+    match (left.width, right.width) {
+        (Width::Wide, _) | (_, Width::Wide) => {}
+        (Width::Constant, _) => right = right.widened(),
+        _ => left = left.widened(),
+    }
+    let (binding, tighter) = match operator {
+        "+" | "-" => (Binding::Sum, Binding::Product),
+        _ => (Binding::Product, Binding::Prefix),
+    };
+    let text = format!("{} {operator} {}", left.at(binding), right.at(tighter));
+    Spelling { text, binding, width: Width::Wide }
+}
+
+fn choice(subject: &Subject, left: &Term, comparison: &str, right: &Term) -> Spelling {
+    let (left, right) = (spell(subject, left).signed(), spell(subject, right).signed());
+    let is_wide = left.width == Width::Wide || right.width == Width::Wide;
+    let text = format!("({0} {comparison} {1} ? {0} : {1})", left.text, right.text);
+    Spelling {
+        text,
+        binding: Binding::Postfix,
+        width: if is_wide { Width::Wide } else { Width::Narrow },
+    }
+}
