@@ -127,6 +127,8 @@ pub struct Variable {
     pub storage: Storage,
     /// A pointer that the user's code follows without writing so: a C++ or Rust reference.
     pub is_reference: bool,
+    /// A pointer that always points to an object: `this`.
+    pub is_never_null: bool,
     /// A pointer whose target, if written, is reached through no other: `restrict`.
     pub is_exclusive: bool,
     /// It never changes after its declaration.
@@ -138,6 +140,7 @@ pub struct Variable {
     pub extents: Vec<u64>,
     /// Its size (its target's, for a reference), where that is known.
     pub bytes: Option<u64>,
-    /// The first value of a static scalar that this unit defines.
+    /// The first value of a static integer that this unit defines. Any other initialiser is an
+    /// assignment in a function with unknown callers.
     pub initial: Option<Expr>,
 }

@@ -1,0 +1,149 @@
+//! What running a loop leaves behind.
+
+use looplens_ir::{Access, Label, Name, ReductionOp, Site, ValueType, VariableId};
+
+use super::{Machine, Pass, State};
+use crate::alias::Touch;
+use crate::program::Var;
+use crate::symbolic::{Address, Location, Root, ScopeId, Sym, Time, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Setup,
+    /// The loop's test, bound and step.
+    Control,
+    /// The loop's own write to its counter.
+    Count,
+    Body,
+}
+
+/// Where something happens, as seen from the function under study.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Place {
+    /// The construct itself, or the call that leads to it.
+    pub site: Site,
+    pub callee: Option<Name>,
+}
+
+impl Place {
+    /// The site, if the construct stands in the function's own text.
+    pub fn own_site(&self) -> Option<Site> {
+        self.callee.is_none().then_some(self.site)
+    }
+}
+
+/// Marks the read and the write of `x = x op e`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Update {
+    pub op: ReductionOp,
+    pub statement: Site,
+    /// It is `x = 1` or `x = 0`, which is an update only of a truth value.
+    pub sets_flag: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Event {
+    pub location: Location,
+    pub origin: Option<Var>,
+    pub ty: ValueType,
+    pub writes: bool,
+    /// All of the location is touched whenever control gets here.
+    pub is_certain: bool,
+    pub update: Option<Update>,
+    pub is_synchronized: bool,
+    pub scope: ScopeId,
+    pub phase: Phase,
+    pub place: Place,
+    pub text: Name,
+}
+
+impl Event {
+    pub fn touch(&self) -> Touch<'_> {
+        Touch { location: &self.location, ty: &self.ty }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum NoteKind {
+    Opaque(Name),
+    Unordered(Name),
+    InputOutput(Name),
+    HiddenState(Name),
+    /// A draw, with the index of the event that writes the generator if the user can name it.
+    Draw(Name, Option<usize>),
+    Assumes(Name),
+    ShortCircuit(Label),
+    MayPanic(Name),
+    Region,
+    /// Control leaves the loop, by the construct named.
+    Leaves(Name),
+    /// A call whose cost is not known.
+    Unmeasured,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Note {
+    pub kind: NoteKind,
+    pub place: Place,
+    pub phase: Phase,
+}
+
+/// A variable that code just before the loop can name.
+pub(crate) struct Named {
+    pub id: VariableId,
+    pub var: Var,
+    pub object: Root,
+    pub value: Value,
+    pub declared: Time,
+    pub is_used_in_loop: bool,
+}
+
+pub(crate) struct Trace {
+    pub pass: Pass,
+    /// The state before the loop's setup.
+    pub before: State,
+    pub names: Vec<Named>,
+    /// In the order in which they happen in one iteration.
+    pub events: Vec<Event>,
+    pub notes: Vec<Note>,
+    pub escapes: Vec<Root>,
+    pub assumed_apart: Vec<(Root, Root)>,
+    /// The iteration numbers of the loop and of those run within it, each before those inside it.
+    pub passes: Vec<Sym>,
+}
+
+impl Machine<'_, '_, '_> {
+    pub(super) fn place(&self, site: Site) -> Place {
+        match &self.via {
+            Some((call, callee)) => Place { site: *call, callee: Some(callee.clone()) },
+            None => Place { site, callee: None },
+        }
+    }
+
+    pub(super) fn note(&mut self, kind: NoteKind, site: Site) {
+        self.notes.push(Note { kind, place: self.place(site), phase: self.phase });
+    }
+
+    pub(super) fn record(
+        &mut self,
+        address: Address,
+        access: &Access,
+        writes: bool,
+        is_certain: bool,
+    ) {
+        let update = self.updating.filter(|(updated, _)| writes || std::ptr::eq(*updated, access));
+        self.events.push(Event {
+            is_certain: is_certain && !address.location.is_partial(),
+            location: address.location,
+            origin: address.origin,
+            ty: access.ty.clone(),
+            writes,
+            update: update.map(|(_, update)| update),
+            is_synchronized: self.is_synchronized,
+            scope: self.state.scope,
+            phase: self.phase,
+            place: self.place(access.site),
+            text: access.text.clone(),
+        });
+    }
+}

@@ -1,0 +1,161 @@
+//! Recognises the statements that combine a value into a place: the raw material of reductions.
+
+use looplens_ir::{Access, BinaryOp, Comparison, Expr, Node, ReductionOp, Statement, ValueType};
+
+/// The read of `target` in `target = target op ...`, with the operation.
+pub(super) fn as_update<'a>(target: &Access, value: &'a Expr) -> Option<(ReductionOp, &'a Access)> {
+    use ReductionOp::*;
+    let found =
+        [Sum, Product, BitAnd, BitOr, BitXor, And, Or, Min, Max].into_iter().find_map(|op| {
+            let read = accumulator(target, value, op)?;
+            // A plain copy fits every operation.
+            (!matches!(unconverted(value), Expr::Load(_))).then_some((op, read))
+        });
+    match (&target.ty, found?) {
+        (ValueType::Int(_) | ValueType::Float { .. }, found) => Some(found),
+        (ValueType::Bool, (And | BitAnd | Min, read)) => Some((And, read)),
+        (ValueType::Bool, (Or | BitOr | Max, read)) => Some((Or, read)),
+        _ => None,
+    }
+}
+
+/// The load of `target` that `value` reaches through `op` alone.
+fn accumulator<'a>(target: &Access, value: &'a Expr, op: ReductionOp) -> Option<&'a Access> {
+    let either =
+        |left, right| accumulator(target, left, op).or_else(|| accumulator(target, right, op));
+    if let Some((extremum, _, left, right)) = as_extremum(value) {
+        return (reduction_op(extremum) == Some(op)).then(|| either(left, right))?;
+    }
+    match value {
+        Expr::Load(access) => (**access == *target).then_some(access),
+        Expr::Convert(from, to, operand) => {
+            commutes(from, to, &target.ty, op).then(|| accumulator(target, operand, op))?
+        }
+        Expr::Binary(BinaryOp::Subtract, _, left, _) if op == ReductionOp::Sum => {
+            accumulator(target, left, op)
+        }
+        Expr::Binary(found, _, left, right) if reduction_op(*found) == Some(op) => {
+            either(left, right)
+        }
+        _ => None,
+    }
+}
+
+/// Converting each partial result gives what converting the total would.
+fn commutes(from: &ValueType, to: &ValueType, target: &ValueType, op: ReductionOp) -> bool {
+    let orders = matches!(op, ReductionOp::Min | ReductionOp::Max);
+    let is_logical = matches!(op, ReductionOp::And | ReductionOp::Or);
+    match (from, to, target) {
+        (ValueType::Float { .. }, ValueType::Float { .. }, ValueType::Float { .. }) => true,
+        (ValueType::Int(from), ValueType::Int(to), _) if orders => {
+            to.range().0 <= from.range().0 && from.range().1 <= to.range().1
+        }
+        (ValueType::Int(_), ValueType::Int(to), ValueType::Int(target)) => to.bits >= target.bits,
+        (ValueType::Bool, ValueType::Int(_), _) | (ValueType::Int(_), ValueType::Bool, _) => {
+            is_logical || *target == ValueType::Bool
+        }
+        _ => false,
+    }
+}
+
+fn reduction_op(op: BinaryOp) -> Option<ReductionOp> {
+    Some(match op {
+        BinaryOp::Add => ReductionOp::Sum,
+        BinaryOp::Multiply => ReductionOp::Product,
+        BinaryOp::BitAnd => ReductionOp::BitAnd,
+        BinaryOp::BitOr => ReductionOp::BitOr,
+        BinaryOp::BitXor => ReductionOp::BitXor,
+        BinaryOp::And => ReductionOp::And,
+        BinaryOp::Or => ReductionOp::Or,
+        BinaryOp::Min => ReductionOp::Min,
+        BinaryOp::Max => ReductionOp::Max,
+        _ => return None,
+    })
+}
+
+fn unconverted(expr: &Expr) -> &Expr {
+    if let Expr::Convert(_, _, operand) = expr { unconverted(operand) } else { expr }
+}
+
+/// Two expressions that are sure to have one value.
+fn is_same(a: &Expr, b: &Expr) -> bool {
+    let mut is_repeatable = a == b;
+    Node::Expr(a).walk(&mut |node| {
+        is_repeatable &= !matches!(node, Node::Expr(Expr::Unknown(..) | Expr::Allocate(_)))
+    });
+    is_repeatable
+}
+
+/// The operation that picks the left side when `left comparison right` holds.
+fn picks_left(comparison: Comparison) -> Option<BinaryOp> {
+    match comparison {
+        Comparison::Less | Comparison::LessOrEqual => Some(BinaryOp::Min),
+        Comparison::Greater | Comparison::GreaterOrEqual => Some(BinaryOp::Max),
+        Comparison::Equal | Comparison::NotEqual => None,
+    }
+}
+
+/// A minimum or a maximum, as an operation or as `a < b ? a : b`.
+pub(super) fn as_extremum(expr: &Expr) -> Option<(BinaryOp, &ValueType, &Expr, &Expr)> {
+    match expr {
+        Expr::Binary(op @ (BinaryOp::Min | BinaryOp::Max), ty, left, right) => {
+            Some((*op, ty, left, right))
+        }
+        Expr::Select(condition, then, otherwise) => {
+            let Expr::Compare(
+                comparison,
+                ty @ (ValueType::Int(_) | ValueType::Float { .. }),
+                left,
+                right,
+            ) = &**condition
+            else {
+                return None;
+            };
+            let comparison = if is_same(then, left) && is_same(otherwise, right) {
+                *comparison
+            } else {
+                (is_same(then, right) && is_same(otherwise, left)).then(|| comparison.mirrored())?
+            };
+            Some((picks_left(comparison)?, ty, left, right))
+        }
+        _ => None,
+    }
+}
+
+/// `if (guard && candidate > best) best = candidate;`
+pub(super) struct Contest<'a> {
+    pub op: ReductionOp,
+    pub guard: Option<&'a Expr>,
+    pub candidate: &'a Expr,
+    pub read: &'a Access,
+    pub assignment: &'a Statement,
+}
+
+pub(super) fn as_contest<'a>(condition: &'a Expr, then: &'a [Statement]) -> Option<Contest<'a>> {
+    let [assignment @ Statement::Assign { target, value, .. }] = then else { return None };
+    let (guard, test) = match condition {
+        Expr::Binary(BinaryOp::And, _, guard, test) => (Some(&**guard), &**test),
+        test => (None, test),
+    };
+    let Expr::Compare(comparison, ValueType::Int(_) | ValueType::Float { .. }, left, right) = test
+    else {
+        return None;
+    };
+    [(*comparison, left, right), (comparison.mirrored(), right, left)].into_iter().find_map(|(comparison, candidate, best)| {
+        let op = reduction_op(picks_left(comparison)?)?;
+        let read = accumulator(target, best, op).filter(|_| matches!(unconverted(best), Expr::Load(_)))?;
+        let is_stored = is_same(candidate, value)
+            || matches!(value, Expr::Convert(from, to, inner) if commutes(from, to, &target.ty, op) && is_same(candidate, inner))
+            || matches!(&**candidate, Expr::Convert(from, to, inner) if commutes(from, to, &target.ty, op) && is_same(inner, value));
+        is_stored.then_some(Contest { op, guard, candidate, read, assignment })
+    })
+}
+
+/// The operation that `flag = 1` or `flag = 0` amounts to.
+pub(super) fn as_flag(target: &Access, value: &Expr) -> Option<ReductionOp> {
+    match (&target.ty, unconverted(value)) {
+        (ValueType::Int(_) | ValueType::Bool, Expr::Int(0)) => Some(ReductionOp::And),
+        (ValueType::Int(_) | ValueType::Bool, Expr::Int(1)) => Some(ReductionOp::Or),
+        _ => None,
+    }
+}

@@ -1,0 +1,288 @@
+//! Spells symbolic values in the user's own variables, as they stand just before the loop.
+
+use looplens_ir::{Name, Storage};
+
+use super::Judge;
+use super::conditions::push_new;
+use crate::execute::{Event, Named, Phase};
+use crate::symbolic::{Fact, Location, Meaning, Poly, Root, Step, Sym};
+use crate::{Guard, Term};
+
+/// The guards that must hold before a term is safe to evaluate. `None` where there can be none.
+pub(super) type Prelude = Option<Vec<Guard>>;
+
+impl Judge<'_, '_, '_> {
+    fn plain_names(&self) -> impl Iterator<Item = &Named> {
+        self.trace.names.iter().filter(|named| !self.variable(named.var).is_reference)
+    }
+
+    pub(super) fn name_int(&self, poly: &Poly, prelude: &mut Prelude) -> Option<Term> {
+        if let Some(constant) = poly.as_constant() {
+            return Some(Term::Int(constant));
+        }
+        let whole = self
+            .plain_names()
+            .filter_map(|named| Some((named, poly.gap(self.int_value(named)?)?)))
+            .min_by_key(|(_, gap)| gap.abs());
+        if let Some((named, gap)) = whole {
+            return Some(plus(Term::Variable(named.id), gap));
+        }
+        let mut terms = poly.terms().to_vec();
+        terms.sort_by_key(|(monomial, coefficient)| {
+            (*coefficient < 0, std::cmp::Reverse(monomial.degree()))
+        });
+        let mut sum = (terms[0].1 < 0).then_some(Term::Int(poly.constant_term()));
+        let constant = if sum.is_some() { 0 } else { poly.constant_term() };
+        for (monomial, coefficient) in terms {
+            let scale = (coefficient.abs() != 1).then_some(Some(Term::Int(coefficient.abs())));
+            let factors =
+                scale.into_iter().chain(monomial.factors().map(|sym| self.name_sym(sym, prelude)));
+            let product = factors.reduce(|a, b| Some(Term::Multiply(a?.into(), b?.into())))??;
+            sum = Some(match sum {
+                Some(sum) if coefficient < 0 => Term::Subtract(sum.into(), product.into()),
+                Some(sum) => Term::Add(sum.into(), product.into()),
+                None => product,
+            });
+        }
+        Some(plus(sum?, constant))
+    }
+
+    /// An integer variable's value, if the polynomial is that value and not just congruent to it.
+    fn int_value<'n>(&self, named: &'n Named) -> Option<&'n Poly> {
+        let may_have_wrapped =
+            matches!(self.variable(named.var).ty, looplens_ir::ValueType::Int(ty) if ty.wraps);
+        named.value.as_int().filter(|value| {
+            !may_have_wrapped || self.cx.is_non_negative(self.trace.pass.inner, value)
+        })
+    }
+
+    fn name_sym(&self, sym: Sym, prelude: &mut Prelude) -> Option<Term> {
+        let value = Poly::from(sym);
+        let holders = self
+            .plain_names()
+            .filter_map(|named| Some((named, value.gap(self.int_value(named)?)?)));
+        if let Some((named, gap)) = holders.min_by_key(|(_, gap)| gap.abs()) {
+            return Some(plus(Term::Variable(named.id), gap));
+        }
+        let mut both = |a, b| {
+            Some((Box::new(self.name_int(a, prelude)?), Box::new(self.name_int(b, prelude)?)))
+        };
+        match self.cx.symbols.meaning(sym) {
+            Meaning::Min(a, b) => both(a, b).map(|(a, b)| Term::Min(a, b)),
+            Meaning::Max(a, b) => both(a, b).map(|(a, b)| Term::Max(a, b)),
+            // Rounding down and rounding towards zero agree unless the dividend is negative.
+            Meaning::Floor(a, b) | Meaning::Quotient(a, b)
+                if b.as_constant().is_some_and(|b| b > 0) =>
+            {
+                let (dividend, divisor) = both(a, b)?;
+                if matches!(self.cx.symbols.meaning(sym), Meaning::Floor(..))
+                    && !self.cx.is_non_negative(self.trace.pass.inner, a)
+                {
+                    push_new(prelude.as_mut()?, Guard::AtMost(Term::Int(0), (*dividend).clone()));
+                }
+                Some(Term::Divide(dividend, divisor))
+            }
+            Meaning::Load(..) => self.name_load(sym, prelude),
+            _ => None,
+        }
+    }
+
+    /// The cell that a symbol was loaded from, if it still holds that value and is safe to read.
+    fn name_load(&self, sym: Sym, prelude: &mut Prelude) -> Option<Term> {
+        let Meaning::Load(cell, epoch) = self.cx.symbols.meaning(sym) else { return None };
+        let reads: Vec<&Event> = self
+            .trace
+            .events
+            .iter()
+            .filter(|event| event.location == *cell && !event.writes)
+            .collect();
+        (self.cx.look_up(self.trace.before.memory, reads.first()?.touch(), |_, _| false).0
+            == *epoch)
+            .then_some(())?;
+        let is_unconditional = |read: &&Event| {
+            read.phase == Phase::Setup
+                || read.scope <= self.trace.pass.inner && read.phase == Phase::Control
+        };
+        if !self.is_always_there(cell) && !reads.iter().any(is_unconditional) {
+            let guards = reads.iter().find_map(|read| self.guards_to_reach(read))?;
+            guards
+                .into_iter()
+                .try_for_each(|guard| prelude.as_mut().map(|prelude| push_new(prelude, guard)))?;
+        }
+        self.name_place(cell, prelude)
+    }
+
+    /// The cell is a variable's field, or one of the object behind a reference.
+    fn is_always_there(&self, cell: &Location) -> bool {
+        let has_only_fields =
+            |from: usize| cell.steps[from..].iter().all(|step| matches!(step, Step::Field(_)));
+        let is_sure = |named: &Named| {
+            (self.variable(named.var).is_reference || self.variable(named.var).is_never_null)
+                && named.value.target().is_some_and(|target| {
+                    target.encloses(cell) && has_only_fields(target.steps.len())
+                })
+        };
+        matches!(cell.root, Root::Object(..)) && has_only_fields(0)
+            || self.trace.names.iter().any(is_sure)
+    }
+
+    /// Tests under which the serial loop is sure to make this read.
+    fn guards_to_reach(&self, read: &Event) -> Option<Vec<Guard>> {
+        let mut guards = Vec::new();
+        let mut facts: Vec<_> =
+            self.cx.scopes.below(read.scope, self.trace.pass.outer).map(|(_, fact)| fact).collect();
+        facts.reverse();
+        for (position, fact) in facts.iter().enumerate() {
+            let is_entered = || {
+                facts[position + 1..]
+                    .iter()
+                    .take_while(|fact| !matches!(fact, Fact::Loop(_)))
+                    .any(|fact| matches!(fact, Fact::Bound(_)))
+            };
+            match fact {
+                Fact::Guard(_) => return None,
+                Fact::Loop(iteration) if is_entered() => {
+                    let last =
+                        self.cx.loops[iteration].last.as_ref().filter(|last| !self.varies(last))?;
+                    // The bound may itself need this read, so it is named without looking at memory.
+                    if !self.cx.is_non_negative(self.trace.pass.outer, last) {
+                        let needs_read = |sym| matches!(self.cx.symbols.meaning(sym), Meaning::Load(cell, _) if *cell == read.location);
+                        (!last.syms().any(needs_read)).then_some(())?;
+                        guards.push(Guard::AtMost(
+                            Term::Int(1),
+                            self.name_int(&last.plus(1), &mut None)?,
+                        ));
+                    }
+                }
+                _ => {}
+            }
+        }
+        Some(guards)
+    }
+
+    pub(super) fn name_place(&self, location: &Location, prelude: &mut Prelude) -> Option<Term> {
+        for named in &self.trace.names {
+            let variable = Term::Variable(named.id);
+            match named.value.target() {
+                Some(target) if target == location && self.variable(named.var).is_reference => {
+                    return Some(variable);
+                }
+                Some(target) if target == location && !location.is_owned() => {
+                    return Some(Term::Deref(variable.into()));
+                }
+                _ if location.steps.is_empty() && location.root == named.object => {
+                    return Some(variable);
+                }
+                _ => {}
+            }
+        }
+        let (last, before) = location.steps.split_last()?;
+        let parent = location.prefix(before.len());
+        match last {
+            Step::Field(field) => {
+                let is_own =
+                    self.cx.program.function(self.func).owner.as_ref() == Some(&field.owner);
+                let spelling =
+                    if is_own { field.name.clone() } else { field.public_spelling.clone()? };
+                Some(Term::Member(self.name_place(&parent, prelude)?.into(), spelling))
+            }
+            Step::Index(index) => {
+                let (array, at) = self.name_array(&parent, prelude)?;
+                let array =
+                    if let Term::Data(container) = array { container } else { array.into() };
+                Some(Term::Element(array, self.name_int(&(index - &at), prelude)?.into()))
+            }
+            Step::Owned(_) | Step::Part(_) => None,
+        }
+    }
+
+    /// A pointer into the array, and the index that it points to.
+    pub(super) fn name_array(
+        &self,
+        array: &Location,
+        prelude: &mut Prelude,
+    ) -> Option<(Term, Poly)> {
+        if let Some(Step::Owned(_)) = array.steps.last() {
+            let container = self.name_place(&array.prefix(array.steps.len() - 1), prelude)?;
+            return Some((Term::Data(container.into()), Poly::default()));
+        }
+        let mut first = array.clone();
+        first.push(Step::Index(Poly::default()));
+        let pointer = self.plain_names().find_map(|named| {
+            Some((Term::Variable(named.id), named.value.target()?.distance_from(&first)?))
+        });
+        pointer.or_else(|| {
+            let term = match array.root {
+                Root::Target(pointer) if array.steps.is_empty() => {
+                    self.name_load(pointer, prelude)?
+                }
+                _ => self.name_place(array, prelude)?,
+            };
+            Some((term, Poly::default()))
+        })
+    }
+
+    /// The array or variable of an access, as a message should call it.
+    pub(super) fn display_name(&self, event: &Event) -> Name {
+        let origin = event
+            .origin
+            .map(|var| self.variable(var))
+            .filter(|variable| !variable.is_never_null && variable.storage != Storage::Temporary);
+        let base = event
+            .text
+            .split('[')
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches(['*', '(', '+', '-'])
+            .trim_end_matches([')', '+', '-'])
+            .trim();
+        match origin {
+            Some(variable)
+                if event.place.callee.is_some()
+                    || !base.starts_with(&*variable.name)
+                    || base.contains(['(', ' ']) =>
+            {
+                variable.name.clone()
+            }
+            _ => base.into(),
+        }
+    }
+
+    /// A term as text, for a message.
+    pub(super) fn show(&self, term: &Term) -> String {
+        let tight = |term: &Term| {
+            if matches!(term, Term::Add(..) | Term::Subtract(..)) {
+                format!("({})", self.show(term))
+            } else {
+                self.show(term)
+            }
+        };
+        match term {
+            Term::Int(value) => value.to_string(),
+            Term::Variable(id) => {
+                self.cx.program.unit(self.func.unit).variable(*id).name.to_string()
+            }
+            Term::Member(object, field) => match &**object {
+                Term::Deref(pointer) => format!("{}->{field}", self.show(pointer)),
+                object => format!("{}.{field}", self.show(object)),
+            },
+            Term::Element(array, index) => format!("{}[{}]", self.show(array), self.show(index)),
+            Term::Deref(pointer) => format!("*{}", self.show(pointer)),
+            Term::AddressOf(place) | Term::Data(place) => format!("&{}", self.show(place)),
+            Term::Add(a, b) | Term::Offset(a, b) => format!("{} + {}", self.show(a), self.show(b)),
+            Term::Subtract(a, b) => format!("{} - {}", self.show(a), tight(b)),
+            Term::Multiply(a, b) => format!("{} * {}", tight(a), tight(b)),
+            Term::Divide(a, b) => format!("({} / {})", tight(a), tight(b)),
+            Term::Min(a, b) => format!("min({}, {})", self.show(a), self.show(b)),
+            Term::Max(a, b) => format!("max({}, {})", self.show(a), self.show(b)),
+        }
+    }
+}
+
+fn plus(term: Term, constant: i128) -> Term {
+    match constant {
+        0 => term,
+        1.. => Term::Add(term.into(), Term::Int(constant).into()),
+        _ => Term::Subtract(term.into(), Term::Int(-constant).into()),
+    }
+}

@@ -1,0 +1,187 @@
+//! Finds the cells that only ever receive a newly allocated block.
+//!
+//! If every store to the global `a`, or to any element of type `double *`, is a fresh `malloc`, then
+//! two such cells never point to the same block. That tells apart the rows of a `double **`.
+
+use std::sync::Arc;
+
+use looplens_ir::{Effect, Expr, Field, Jump, Name, Node, Place, Statement, Storage, ValueType};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Func, Program, Usage, Var};
+use crate::symbolic::{Location, Root, Step};
+
+/// Where a stored pointer comes from.
+#[derive(Clone, Copy)]
+enum Source {
+    /// An allocation or null.
+    Fresh,
+    Variable(Var),
+    Result(Func),
+    Other,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Cell {
+    Variable(Var),
+    Result(Func),
+    /// Every array element that holds a pointer to this type.
+    Elements(Name),
+}
+
+#[derive(Default)]
+pub(crate) struct OwnBlocks {
+    stores: FxHashMap<Cell, Vec<Source>>,
+    /// How often a variable's pointer is copied elsewhere.
+    copies: FxHashMap<Var, u32>,
+    /// Pointer types whose cells can be written by a store that is not in `stores`.
+    exposed_types: FxHashSet<Name>,
+    field_types: FxHashMap<Arc<Field>, Name>,
+    exposed_fields: Vec<Arc<Field>>,
+    has_untyped_stores: bool,
+    own: FxHashSet<Cell>,
+}
+
+impl OwnBlocks {
+    pub fn of(program: &Program, usage: &Usage) -> Self {
+        let mut blocks = Self::default();
+        for (func, function) in program.functions() {
+            for parameter in &function.parameters {
+                blocks.stores.insert(
+                    Cell::Variable(program.var(func.unit, *parameter)),
+                    vec![Source::Other],
+                );
+            }
+            Node::walk_block(function.body.as_deref().unwrap_or_default(), &mut |node| {
+                blocks.note(program, func, node)
+            });
+        }
+        blocks.exposed_types.extend(
+            blocks.exposed_fields.iter().filter_map(|field| blocks.field_types.get(field)).cloned(),
+        );
+        let own = blocks.stores.keys().filter(|cell| match cell {
+            Cell::Elements(ty) => {
+                usage.is_whole && !blocks.has_untyped_stores && !blocks.exposed_types.contains(ty)
+            }
+            Cell::Variable(var) => matches!(program.variable(*var).storage, Storage::Static(_)),
+            Cell::Result(_) => true,
+        });
+        blocks.own = own.filter(|cell| blocks.is_fresh(program, usage, cell, 0)).cloned().collect();
+        blocks
+    }
+
+    fn note(&mut self, program: &Program, func: Func, node: Node) {
+        let var = |id| program.var(func.unit, id);
+        match node {
+            Node::Statement(Statement::Assign { target, value, .. }) => {
+                match (&target.ty, &target.place) {
+                    (ValueType::Pointer(_), Place::Variable(id)) => {
+                        self.store(program, func, Cell::Variable(var(*id)), value)
+                    }
+                    (ValueType::Pointer(ty), Place::Field(_, field)) => {
+                        self.field_types.insert(field.clone(), ty.clone());
+                        self.copy(program, func, value);
+                    }
+                    (ValueType::Pointer(ty), _) => {
+                        self.store(program, func, Cell::Elements(ty.clone()), value)
+                    }
+                    (ValueType::Whole, Place::Deref(_) | Place::Part(..)) => {
+                        self.has_untyped_stores = true
+                    }
+                    _ => {}
+                }
+            }
+            Node::Statement(Statement::Jump(Jump::Return(Some(value)), _)) => {
+                self.store(program, func, Cell::Result(func), value)
+            }
+            Node::Statement(Statement::Call(call)) => {
+                call.arguments.iter().for_each(|argument| self.copy(program, func, argument));
+                let source =
+                    program.callee(func.unit, call.callee).map_or(Source::Other, Source::Result);
+                call.result.iter().for_each(|id| {
+                    self.stores.entry(Cell::Variable(var(*id))).or_default().push(source)
+                });
+            }
+            Node::Statement(Statement::Effect(Effect::Opaque(_, named), _)) => {
+                let reaches_memory = |id| {
+                    matches!(program.variable(var(id)).ty, ValueType::Pointer(_) | ValueType::Whole)
+                };
+                self.has_untyped_stores |= named.iter().copied().any(reaches_memory);
+            }
+            Node::Expr(Expr::AddressOf(place)) => match &**place {
+                Place::Field(_, field) => self.exposed_fields.push(field.clone()),
+                Place::Variable(id) => {
+                    if let ValueType::Pointer(ty) = &program.variable(var(*id)).ty {
+                        self.exposed_types.insert(ty.clone());
+                    }
+                }
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+
+    fn store(&mut self, program: &Program, func: Func, cell: Cell, value: &Expr) {
+        self.copy(program, func, value);
+        let source = match unconverted(value) {
+            Expr::Allocate(_) | Expr::Int(0) => Source::Fresh,
+            Expr::Load(access) => match access.place {
+                Place::Variable(id) => Source::Variable(program.var(func.unit, id)),
+                _ => Source::Other,
+            },
+            _ => Source::Other,
+        };
+        self.stores.entry(cell).or_default().push(source);
+    }
+
+    /// Counts the variables whose pointers may live on in `value`.
+    fn copy(&mut self, program: &Program, func: Func, value: &Expr) {
+        Node::Expr(value).walk(&mut |node| {
+            if let Node::Place(Place::Variable(id)) = node {
+                *self.copies.entry(program.var(func.unit, *id)).or_default() += 1;
+            }
+        });
+    }
+
+    fn is_fresh(&self, program: &Program, usage: &Usage, cell: &Cell, depth: u32) -> bool {
+        const MAX_DEPTH: u32 = 8;
+        if depth > MAX_DEPTH
+            || matches!(cell, Cell::Variable(var) if !usage.is_sealed(program, *var))
+        {
+            return false;
+        }
+        self.stores.get(cell).into_iter().flatten().all(|source| match *source {
+            Source::Fresh => true,
+            Source::Result(callee) => {
+                self.is_fresh(program, usage, &Cell::Result(callee), depth + 1)
+            }
+            // A block handed on once, by a temporary or by a `return`, has still one holder.
+            Source::Variable(var) => {
+                let handed_on = program.variable(var).storage == Storage::Temporary
+                    || matches!(cell, Cell::Result(_));
+                handed_on
+                    && usage.is_register(program, var)
+                    && self.copies.get(&var) == Some(&1)
+                    && self.is_fresh(program, usage, &Cell::Variable(var), depth + 1)
+            }
+            Source::Other => false,
+        })
+    }
+
+    /// The cell holds a pointer to `ty`, and no other such cell points to the same block.
+    pub fn has_own_block(&self, cell: &Location, ty: &Name) -> bool {
+        match (&cell.root, cell.steps.last()) {
+            (Root::Object(var, _), None) => self.own.contains(&Cell::Variable(*var)),
+            (_, Some(Step::Index(_))) => self.own.contains(&Cell::Elements(ty.clone())),
+            _ => false,
+        }
+    }
+
+    pub fn returns_own_block(&self, func: Func) -> bool {
+        self.own.contains(&Cell::Result(func))
+    }
+}
+
+fn unconverted(expr: &Expr) -> &Expr {
+    if let Expr::Convert(_, _, operand) = expr { unconverted(operand) } else { expr }
+}

@@ -1,0 +1,107 @@
+//! The units under analysis, linked by name, and what can be learnt of them without running a loop.
+
+mod blocks;
+mod calls;
+mod liveness;
+mod usage;
+
+use looplens_ir::{Function, FunctionId, Linkage, Name, Storage, Unit, Variable, VariableId};
+use rustc_hash::FxHashMap;
+
+pub(crate) use blocks::OwnBlocks;
+pub(crate) use calls::CallGraph;
+pub(crate) use liveness::Liveness;
+pub(crate) use usage::Usage;
+
+/// A variable of the program. The declarations of one external global share a `Var`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Var {
+    pub unit: u32,
+    pub id: VariableId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Func {
+    pub unit: u32,
+    pub id: FunctionId,
+}
+
+/// The unit whose loops are wanted, with the other units of its program.
+pub struct Program<'a> {
+    units: Vec<&'a Unit>,
+    /// `None` where several units define the name, so that the linker's choice is not known.
+    definitions: FxHashMap<Name, Option<Func>>,
+    globals: FxHashMap<Name, Var>,
+    is_partial: bool,
+}
+
+impl<'a> Program<'a> {
+    pub fn alone(unit: &'a Unit) -> Self {
+        Self::linked(unit, &[])
+    }
+
+    pub fn linked(unit: &'a Unit, others: &[&'a Unit]) -> Self {
+        let units: Vec<&Unit> = std::iter::once(unit).chain(others.iter().copied()).collect();
+        let mut definitions = FxHashMap::default();
+        let mut globals = FxHashMap::default();
+        for (unit, code) in (0..).zip(&units) {
+            for id in code.function_ids() {
+                if let Function { linkage: Linkage::External(key), body: Some(_), .. } =
+                    code.function(id)
+                {
+                    definitions
+                        .entry(key.clone())
+                        .and_modify(|found| *found = None)
+                        .or_insert(Some(Func { unit, id }));
+                }
+            }
+            for (id, variable) in (0..).map(VariableId).zip(&code.variables) {
+                if let Storage::Static(Linkage::External(key)) = &variable.storage {
+                    globals.entry(key.clone()).or_insert(Var { unit, id });
+                }
+            }
+        }
+        Self { units, definitions, globals, is_partial: false }
+    }
+
+    /// States that the program has units that are not here.
+    pub fn partial(self) -> Self {
+        Self { is_partial: true, ..self }
+    }
+
+    pub(crate) fn unit(&self, unit: u32) -> &'a Unit {
+        self.units[unit as usize]
+    }
+
+    pub(crate) fn function(&self, func: Func) -> &'a Function {
+        self.unit(func.unit).function(func.id)
+    }
+
+    pub(crate) fn variable(&self, var: Var) -> &'a Variable {
+        self.unit(var.unit).variable(var.id)
+    }
+
+    pub(crate) fn var(&self, unit: u32, id: VariableId) -> Var {
+        match &self.unit(unit).variable(id).storage {
+            Storage::Static(Linkage::External(key)) => self.globals[key],
+            _ => Var { unit, id },
+        }
+    }
+
+    /// The definition that a call from `unit` reaches.
+    pub(crate) fn callee(&self, unit: u32, id: FunctionId) -> Option<Func> {
+        match self.unit(unit).function(id) {
+            Function { body: Some(_), .. } => Some(Func { unit, id }),
+            Function { linkage: Linkage::External(key), .. } => *self.definitions.get(key)?,
+            _ => None,
+        }
+    }
+
+    /// Every function and declaration.
+    pub(crate) fn functions(&self) -> impl Iterator<Item = (Func, &'a Function)> {
+        let units = (0..).zip(self.units.iter().copied());
+        units.flat_map(|(unit, code)| {
+            code.function_ids().map(move |id| (Func { unit, id }, code.function(id)))
+        })
+    }
+}
