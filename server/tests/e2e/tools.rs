@@ -8,6 +8,7 @@ pub fn have(program: &str) -> bool {
 }
 
 /// The same, for a need that takes more than starting a program to test.
+#[expect(clippy::print_stderr, reason = "a skipped test must say so")]
 pub fn available(need: &str, is_present: bool) -> bool {
     if !is_present {
         assert!(std::env::var_os("CI").is_none(), "{need} is not installed");
