@@ -14,7 +14,10 @@ export default defineConfig(
       "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
     },
   },
-  { files: ["server/report/**/*.js"], languageOptions: { globals: globals.browser } },
+  {
+    files: ["server/report/**/*.js"],
+    languageOptions: { globals: { ...globals.browser, acquireVsCodeApi: "readonly" } },
+  },
   { files: ["vscode-extension/*.mjs"], languageOptions: { globals: globals.node } },
   // Tests also hold functions that run inside the page.
   {

@@ -2,6 +2,7 @@
 
 mod cli;
 mod lsp;
+mod report_page;
 
 fn main() -> std::process::ExitCode {
     cli::main()

@@ -4,10 +4,11 @@ import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import {
   ExecuteCommandRequest,
+  ResponseError,
   WorkDoneProgress,
   WorkDoneProgressCancelNotification,
 } from "vscode-languageclient/node";
-import { serverCommands } from "./protocol";
+import { NEEDS_PROGRAM, serverCommands } from "./protocol";
 import type { Server } from "./server";
 import type { Choice } from "./targets";
 
@@ -17,7 +18,12 @@ export async function survey(server: Server, choose: () => Promise<Choice | unde
   if (!choice) return;
   const { uri, name, label } = choice.target;
   const argument = { uri, name, arguments: choice.arguments };
-  await runJob(server, `Surveying ${label}`, serverCommands.survey, argument);
+  try {
+    await runJob(server, `Surveying ${label}`, serverCommands.survey, argument);
+  } catch (error) {
+    server.programOutput.show(true);
+    throw error;
+  }
 }
 
 export async function importProfile(server: Server) {
@@ -25,8 +31,19 @@ export async function importProfile(server: Server) {
     return;
   const profile = await pickFile("Profile to import: perf.data, gmon.out or gprof's text");
   if (!profile) return;
-  const argument = { ...server.scope(), profile };
-  await runJob(server, "Importing the profile", serverCommands.import, argument);
+  const run = (program?: string) =>
+    runJob(server, "Importing the profile", serverCommands.import, {
+      ...server.scope(),
+      profile,
+      program,
+    });
+  try {
+    await run();
+  } catch (error) {
+    if (!(error instanceof ResponseError) || error.data !== NEEDS_PROGRAM) throw error;
+    const program = await pickFile("The executable that wrote this profile");
+    if (program) await run(program);
+  }
 }
 
 async function pickFile(title: string): Promise<string | undefined> {
@@ -47,13 +64,7 @@ async function runJob(server: Server, title: string, command: string, argument: 
   // The build reads the files on disk, and the times must belong to the text on screen.
   await vscode.workspace.saveAll(false);
   server.programOutput.clear();
-  let summary: string | null;
-  try {
-    summary = await withProgress(server, title, command, argument);
-  } catch (error) {
-    server.programOutput.show(true);
-    throw error;
-  }
+  const summary = await withProgress(server, title, command, argument);
   if (summary !== null) void offerResults(server, summary);
 }
 

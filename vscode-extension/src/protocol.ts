@@ -14,6 +14,9 @@ export const serverCommands = {
   explain: "looplens.explain",
 } as const;
 
+/** The `data` of an import's error when it would work with a `program`. */
+export const NEEDS_PROGRAM = "needs-program";
+
 /** Says which project is meant: the one that owns this file or folder. */
 export interface Scope {
   uri?: string;
@@ -31,7 +34,7 @@ export interface Targets {
   /** What a choice is remembered under. */
   project: string;
   targets: Target[];
-  /** The one to run without asking: the only one, or the program in the current file. */
+  /** The one to run without asking: the only one, or the only one that the current file is part of. */
   obvious: Target | null;
 }
 

@@ -1,5 +1,6 @@
 //! `looplens report`: the stored survey again, laid over today's source.
 
+use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -11,6 +12,7 @@ use super::options::CompilerFlags;
 use super::output::{Format, print_json};
 use super::verdicts::printable;
 use super::{Status, hotspots};
+use crate::report_page;
 
 /// Show the last survey again
 #[derive(Args)]
@@ -18,6 +20,9 @@ pub struct Arguments {
     /// The project that was surveyed
     #[arg(default_value = ".")]
     folder: PathBuf,
+    /// Also write the report, with call trees and a flame graph, as one self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// The form of the report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -31,6 +36,11 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let survey = Survey::find(&folder)?.with_context(|| {
         format!("there is no survey in {}. Run `looplens survey` first", folder.display())
     })?;
+    if let Some(file) = &arguments.html {
+        fs::write(file, report_page::render(&survey, &workspace)?).with_context(|| {
+            format!("cannot write {}. Check its folder and its permissions", file.display())
+        })?;
+    }
     print_survey(&workspace, &survey, arguments.format)
 }
 

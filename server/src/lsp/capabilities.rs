@@ -15,6 +15,7 @@ pub struct Editor {
     pub takes_versioned_edits: bool,
     pub refreshes_lenses: bool,
     pub refreshes_hints: bool,
+    pub shows_progress: bool,
 }
 
 impl Editor {
@@ -27,6 +28,7 @@ impl Editor {
             encoding: if takes_utf8 { Encoding::Utf8 } else { Encoding::Utf16 },
             takes_versioned_edits: yes(workspace.workspace_edit.and_then(|e| e.document_changes)),
             refreshes_lenses: yes(workspace.code_lens.and_then(|lens| lens.refresh_support)),
+            shows_progress: yes(capabilities.window.as_ref().and_then(|w| w.work_done_progress)),
             refreshes_hints: yes(workspace.inlay_hint.and_then(|hint| hint.refresh_support)),
         }
     }

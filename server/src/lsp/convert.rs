@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use looplens_engine::profile_view::Location;
 use looplens_engine::{FileEdit, Fix, Position, SourceFile, Span};
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{self as lsp, Uri};
@@ -82,6 +83,14 @@ pub fn uri(session: &Session, path: &Path) -> Result<Uri> {
     let open = session.documents.get(path).map(|document| document.uri);
     open.or_else(|| Uri::from_file_path(path))
         .ok_or_else(|| failure(format!("{} cannot be written as a URI", path.display())))
+}
+
+/// `None` if the file or the line is gone.
+pub fn location(session: &Session, location: &Location) -> Option<lsp::Location> {
+    let source = session.workspace.read(&location.file).ok()?;
+    let offset = source.offset(Position { line: location.line, column: location.column })?;
+    let range = Text::saved(&source, session.editor.encoding).range(Span::at(offset));
+    Some(lsp::Location::new(uri(session, source.path()).ok()?, range))
 }
 
 /// Fails if one of the files has been edited since the fix was made.

@@ -1,8 +1,10 @@
 //! All that is known about a loop, in sentences.
 
 use looplens_engine::AnalyzedLoop;
+use looplens_engine::profile_view::Time;
 
 use super::session::OpenFile;
+use super::times::Times;
 
 pub struct Explanation {
     title: String,
@@ -13,7 +15,8 @@ pub struct Explanation {
 impl Explanation {
     pub fn of(file: &OpenFile, index: usize) -> Self {
         let subject = &file.analysis.loops[index];
-        let mut closing = next_steps(subject);
+        let mut closing = Vec::from_iter(Times::of(file).of_loop(index).map(measurement));
+        closing.extend(next_steps(subject));
         closing.extend(file.analysis.notes.iter().cloned());
         Self { title: subject.summary.clone(), points: findings(subject), closing }
     }
@@ -44,6 +47,15 @@ fn findings(subject: &AnalyzedLoop) -> Vec<String> {
     let privates =
         subject.privates.iter().map(|name| format!("`{name}` is private to each iteration."));
     reasons.chain(conditions).chain(reductions).chain(privates).collect()
+}
+
+fn measurement(time: Time) -> String {
+    let Time { total_percent, self_percent, total_seconds, stale } = time;
+    let caveat = if stale { " The loop has been edited since: run the survey again." } else { "" };
+    format!(
+        "Measured: {total_percent:.1}% of the CPU time ({total_seconds:.2} s), or {self_percent:.1}% \
+         without its inner loops and your functions.{caveat}"
+    )
 }
 
 fn next_steps(subject: &AnalyzedLoop) -> Vec<String> {

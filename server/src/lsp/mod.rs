@@ -10,17 +10,22 @@ mod diagnostics;
 mod documents;
 mod error;
 mod explanation;
+mod jobs;
 mod loops;
+mod program_output;
 mod protocol;
 mod requests;
 mod router;
 mod session;
 mod settings;
+mod surveys;
+mod times;
 
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
-use looplens_engine::ANALYSIS_STACK_BYTES;
+use looplens_engine::{ANALYSIS_STACK_BYTES, Cancel};
 use tower_lsp_server::Server;
 
 /// Far more than an editor sends at once. At the limit, even a cancellation would have to wait.
@@ -28,6 +33,7 @@ const CONCURRENT_REQUESTS: usize = 1024;
 const PIPE_BYTES: usize = 64 << 10;
 /// How long the last answers may take once the editor has closed our input.
 const LAST_ANSWERS: Duration = Duration::from_secs(2);
+const INTERRUPT_POLL: Duration = Duration::from_millis(250);
 
 pub fn serve() -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
@@ -41,7 +47,8 @@ pub fn serve() -> io::Result<()> {
 }
 
 async fn serve_until_exit() {
-    let (service, socket) = router::service();
+    let jobs = Arc::new(jobs::Jobs::default());
+    let (service, socket) = router::service(jobs.clone());
     // The library waits for every pending request when its input ends, so watch for the end here.
     let (input, mut forwarded) = tokio::io::duplex(PIPE_BYTES);
     let editor_left = async {
@@ -53,5 +60,14 @@ async fn serve_until_exit() {
     tokio::select! {
         () = server.concurrency_level(CONCURRENT_REQUESTS).serve(service) => {}
         () = editor_left => {}
+        () = interrupted() => {}
+    }
+    jobs.stop().await;
+}
+
+async fn interrupted() {
+    let interrupt = Cancel::on_interrupt();
+    while !interrupt.is_cancelled() {
+        tokio::time::sleep(INTERRUPT_POLL).await;
     }
 }

@@ -1,6 +1,104 @@
 //! What the server offers beyond standard LSP. The other half is vscode-extension/src/protocol.ts.
 
+use looplens_engine::Verdict;
+use serde::{Deserialize, Serialize};
+use tower_lsp_server::ls_types::notification::Notification;
+use tower_lsp_server::ls_types::{Location, TextDocumentIdentifier, Uri};
+
+pub const SURVEY: &str = "looplens.survey";
+pub const IMPORT: &str = "looplens.import";
 pub const PARALLELIZE: &str = "looplens.parallelize";
 pub const EXPLAIN: &str = "looplens.explain";
 pub const SHOW_FOLLOW_UP: &str = "looplens.showFollowUp";
-pub const COMMANDS: &[&str] = &[PARALLELIZE, EXPLAIN, SHOW_FOLLOW_UP];
+pub const COMMANDS: &[&str] = &[SURVEY, IMPORT, PARALLELIZE, EXPLAIN, SHOW_FOLLOW_UP];
+
+pub const TARGETS: &str = "looplens/targets";
+pub const HOTSPOTS: &str = "looplens/hotspots";
+pub const HEAT: &str = "looplens/heat";
+pub const REPORT: &str = "looplens/report";
+
+/// The `data` of an import's error when it would work with a `program`.
+pub const NEEDS_PROGRAM: &str = "needs-program";
+
+pub enum SurveyChanged {}
+
+impl Notification for SurveyChanged {
+    type Params = ();
+    const METHOD: &'static str = "looplens/surveyChanged";
+}
+
+/// Says which project is meant: the one that owns this file or folder, or else the first folder.
+#[derive(Deserialize)]
+pub struct Scope {
+    pub uri: Option<Uri>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Target {
+    pub label: String,
+    pub detail: String,
+    pub uri: Uri,
+    /// Picks among the programs of a project.
+    pub name: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Targets {
+    /// What a choice is remembered under.
+    pub project: Uri,
+    pub targets: Vec<Target>,
+    /// The one to run without asking: the only one, or the only one that the current file is part of.
+    pub obvious: Option<Target>,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum HotspotKind {
+    #[default]
+    Group,
+    Loop,
+    Function,
+    Note,
+}
+
+#[derive(Default, Serialize)]
+pub struct Hotspot {
+    pub kind: HotspotKind,
+    pub label: String,
+    pub description: String,
+    pub tooltip: String,
+    pub verdict: Option<Verdict>,
+    pub location: Option<Location>,
+    pub fixable: bool,
+    pub children: Vec<Hotspot>,
+}
+
+#[derive(Serialize)]
+pub struct Hotspots {
+    /// A few words for a status bar.
+    pub status: String,
+    pub summary: String,
+    pub stale: bool,
+    pub groups: Vec<Hotspot>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HeatParams {
+    pub text_document: TextDocumentIdentifier,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum HeatLevel {
+    Warm,
+    Hot,
+    Hottest,
+}
+
+#[derive(Serialize)]
+pub struct LineHeat {
+    /// Counted from 0.
+    pub line: u32,
+    pub level: HeatLevel,
+}

@@ -3,27 +3,40 @@
 
 use std::sync::{Arc, OnceLock};
 
+use looplens_engine::Survey;
 use serde_json::Value;
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{
     CodeActionParams, CodeActionResponse, CodeLens, CodeLensParams, DidChangeConfigurationParams,
     DidChangeTextDocumentParams, DidChangeWorkspaceFoldersParams, DidCloseTextDocumentParams,
     DidOpenTextDocumentParams, DidSaveTextDocumentParams, ExecuteCommandParams, Hover, HoverParams,
-    InitializeParams, InitializeResult, InlayHint, InlayHintParams, ServerInfo, Uri,
+    InitializeParams, InitializeResult, InitializedParams, InlayHint, InlayHintParams, ServerInfo,
+    Uri, WorkDoneProgressCancelParams,
 };
 use tower_lsp_server::{Client, ClientSocket, LanguageServer, LspService};
 
+use super::error::{failure, off_thread};
+use super::jobs::{CancelOnDrop, Jobs};
+use super::protocol::{self, HeatParams, Hotspots, LineHeat, Scope, Targets};
 use super::session::Session;
 use super::settings::InitializationOptions;
-use super::{commands, diagnostics, requests};
+use super::{commands, diagnostics, requests, surveys};
+use crate::report_page;
 
 pub struct Router {
     client: Client,
+    jobs: Arc<Jobs>,
     session: OnceLock<Arc<Session>>,
 }
 
-pub fn service() -> (LspService<Router>, ClientSocket) {
-    LspService::build(|client| Router { client, session: OnceLock::new() }).finish()
+pub fn service(jobs: Arc<Jobs>) -> (LspService<Router>, ClientSocket) {
+    LspService::build(|client| Router { client, jobs, session: OnceLock::new() })
+        .custom_method("window/workDoneProgress/cancel", Router::cancel_progress)
+        .custom_method(protocol::TARGETS, Router::targets)
+        .custom_method(protocol::HOTSPOTS, Router::hotspots)
+        .custom_method(protocol::HEAT, Router::heat)
+        .custom_method(protocol::REPORT, Router::report)
+        .finish()
 }
 
 impl Router {
@@ -36,6 +49,47 @@ impl Router {
             diagnostics::schedule(self.session(), document);
         }
     }
+
+    async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
+        self.jobs.cancel(&params.token);
+    }
+
+    async fn targets(&self, scope: Scope) -> Result<Targets> {
+        let (session, guard) = (self.session().clone(), CancelOnDrop::default());
+        let (path, cancel) = (session.scope(scope.uri.as_ref()), guard.0.clone());
+        off_thread(move || requests::targets::targets(&session, &path, &cancel)).await
+    }
+
+    async fn hotspots(&self, scope: Scope) -> Result<Option<Hotspots>> {
+        self.with_survey(scope, |session, survey| Ok(requests::hotspots::hotspots(session, survey)))
+            .await
+    }
+
+    async fn report(&self, scope: Scope) -> Result<Option<String>> {
+        self.with_survey(scope, |session, survey| {
+            report_page::render(survey, &session.workspace).map_err(failure)
+        })
+        .await
+    }
+
+    async fn heat(&self, params: HeatParams) -> Result<Vec<LineHeat>> {
+        let uri = params.text_document.uri;
+        let lines = self.session().with_file(&uri, |file| Ok(requests::heat::lines(file)));
+        Ok(lines.await?.unwrap_or_default())
+    }
+
+    async fn with_survey<T: Send + 'static>(
+        &self,
+        scope: Scope,
+        answer: fn(&Session, &Survey) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let session = self.session().clone();
+        off_thread(move || {
+            let survey = session.current_survey(&session.scope(scope.uri.as_ref()));
+            survey.map(|survey| answer(&session, &survey)).transpose()
+        })
+        .await
+    }
 }
 
 impl LanguageServer for Router {
@@ -46,7 +100,7 @@ impl LanguageServer for Router {
             })?,
             None => InitializationOptions::default(),
         };
-        let session = Session::new(self.client.clone(), &params, &options);
+        let session = Session::new(self.client.clone(), self.jobs.clone(), &params, &options);
         let session = self.session.get_or_init(|| Arc::new(session));
         Ok(InitializeResult {
             capabilities: session.editor.server_capabilities(),
@@ -58,7 +112,12 @@ impl LanguageServer for Router {
         })
     }
 
+    async fn initialized(&self, _: InitializedParams) {
+        tokio::spawn(surveys::watch(self.session().clone()));
+    }
+
     async fn shutdown(&self) -> Result<()> {
+        self.jobs.stop().await;
         Ok(())
     }
 

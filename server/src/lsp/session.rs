@@ -14,14 +14,18 @@ use tower_lsp_server::ls_types::{InitializeParams, MessageType, Uri, WorkspaceFo
 use super::capabilities::Editor;
 use super::convert::{self, Text};
 use super::documents::{Document, Documents};
-use super::error::off_thread;
+use super::error::{failure, off_thread};
+use super::jobs::Jobs;
 use super::settings::{InitializationOptions, Settings};
+use super::surveys::Surveys;
 
 pub struct Session {
     pub client: Client,
     pub editor: Editor,
     pub workspace: Workspace,
     pub documents: Documents,
+    pub surveys: Surveys,
+    pub jobs: Arc<Jobs>,
     folders: Mutex<Vec<PathBuf>>,
     settings: Mutex<Settings>,
 }
@@ -35,7 +39,12 @@ pub struct OpenFile<'a> {
 }
 
 impl Session {
-    pub fn new(client: Client, params: &InitializeParams, options: &InitializationOptions) -> Self {
+    pub fn new(
+        client: Client,
+        jobs: Arc<Jobs>,
+        params: &InitializeParams,
+        options: &InitializationOptions,
+    ) -> Self {
         #[expect(deprecated, reason = "editors without workspace folders still send it")]
         let root = params.root_uri.iter();
         let folders = params.workspace_folders.iter().flatten().map(|folder| &folder.uri);
@@ -51,6 +60,8 @@ impl Session {
             editor: Editor::of(&params.capabilities),
             workspace,
             documents: Documents::default(),
+            surveys: Surveys::default(),
+            jobs,
             folders: Mutex::new(folders),
             settings: Mutex::default(),
         };
@@ -70,6 +81,36 @@ impl Session {
                 self.warn(format!("A looplens setting is not valid: {cause}. Correct it"))
             }
         }
+    }
+
+    /// Guards whatever starts a program on the user's behalf.
+    pub fn require_trust(&self) -> Result<()> {
+        match self.workspace.settings().trust {
+            Trust::Trusted => Ok(()),
+            Trust::Untrusted => Err(failure(
+                "This starts programs, and the workspace is not trusted. Trust it first",
+            )),
+        }
+    }
+
+    pub fn folders(&self) -> Vec<PathBuf> {
+        self.folders.lock().clone()
+    }
+
+    /// The outermost workspace folder that holds `path`.
+    pub fn folder_of(&self, path: &Path) -> Option<PathBuf> {
+        self.folders().into_iter().filter(|folder| path.starts_with(folder)).min()
+    }
+
+    /// The folder that keeps the survey of `path`: its workspace folder, or else its own.
+    pub fn project_root(&self, path: &Path) -> PathBuf {
+        let own = || path.ancestors().find(|folder| folder.is_dir()).unwrap_or(path).to_owned();
+        self.folder_of(path).unwrap_or_else(own)
+    }
+
+    /// The file or folder that a request is about. The default is the first workspace folder.
+    pub fn scope(&self, uri: Option<&Uri>) -> PathBuf {
+        uri.and_then(|uri| self.path(uri)).unwrap_or_else(|| self.workspace.root().to_owned())
     }
 
     pub fn change_folders(&self, added: &[WorkspaceFolder], removed: &[WorkspaceFolder]) {

@@ -28,7 +28,7 @@ pub use looplens_rewrite::{FileEdit, Fix, FixKind, Safety};
 pub use looplens_source::{ContentHash, Edit, Language, Position, SourceFile, Span, apply_edits};
 pub use report::Report;
 pub use survey::{
-    ImportRequest, Progress, Survey, SurveyError, SurveyRequest, Target, TargetChoice,
+    ImportFault, ImportRequest, Progress, Survey, SurveyError, SurveyRequest, Target, TargetChoice,
     find_targets, import, survey,
 };
 pub use workspace::{ANALYSIS_STACK_BYTES, Settings, Trust, Workspace};

@@ -2,6 +2,7 @@
 
 mod explain;
 mod parallelize;
+mod survey;
 
 use std::sync::Arc;
 
@@ -15,14 +16,18 @@ use tower_lsp_server::ls_types::{
 
 use super::error::failure;
 use super::loops;
-use super::protocol::{EXPLAIN, PARALLELIZE, SHOW_FOLLOW_UP};
+use super::protocol::{EXPLAIN, IMPORT, PARALLELIZE, SHOW_FOLLOW_UP, SURVEY};
 use super::session::{OpenFile, Session};
 
 pub async fn execute(
     session: &Arc<Session>,
     params: ExecuteCommandParams,
 ) -> Result<Option<Value>> {
+    let token = params.work_done_progress_params.work_done_token.clone();
+    let mut summary = None;
     match params.command.as_str() {
+        SURVEY => summary = survey::survey(session, argument(&params)?, token).await?,
+        IMPORT => summary = survey::import(session, argument(&params)?, token).await?,
         PARALLELIZE => parallelize::run(session, argument(&params)?).await?,
         EXPLAIN => explain::run(session, argument(&params)?).await?,
         SHOW_FOLLOW_UP => {
@@ -30,7 +35,7 @@ pub async fn execute(
         }
         other => return Err(Error::invalid_params(format!("looplens has no command {other}"))),
     }
-    Ok(None)
+    Ok(summary.map(Value::String))
 }
 
 fn argument<T: DeserializeOwned>(params: &ExecuteCommandParams) -> Result<T> {

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant, SystemTime};
 use looplens_host::{Cancel, Event, Input, Sampled, SampledBinary};
 use looplens_profile::{Clocks, Converter, Nanos, Run, Sampler, Times};
 
-pub use self::error::SurveyError;
+pub use self::error::{ImportFault, SurveyError};
 pub use self::import::{ImportRequest, import};
 use self::launch::Launch;
 use self::store::Store;

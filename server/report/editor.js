@@ -1,0 +1,16 @@
+// The page's link to VS Code. Its other end is vscode-extension/src/report.ts.
+
+import { sources } from "./data.js";
+
+export const editor = typeof acquireVsCodeApi === "undefined" ? undefined : acquireVsCodeApi();
+
+/**
+ * @param {"open" | "parallelize"} action
+ * @param {import("./types.js").Location} location
+ */
+export function askEditor(action, { file, line, column }) {
+  const text = sources[file]?.lines[line - 1] ?? " ".repeat(column);
+  const before = new TextEncoder().encode(text).subarray(0, Math.max(column - 1, 0));
+  const character = new TextDecoder().decode(before).length;
+  editor?.postMessage({ action, path: file, line: line - 1, character });
+}

@@ -1,0 +1,24 @@
+// Lines of source, each with its number and its share of the time.
+
+import { element } from "./dom.js";
+import { percent } from "./labels.js";
+
+/**
+ * @param {import("./types.js").Source} source
+ * @param {number} first
+ * @param {number} last
+ */
+export function listing(source, first, last) {
+  const times = new Map(source.times.map((time) => [time.line, time.total_percent]));
+  const rows = source.lines.slice(first - 1, last).map((text, index) => {
+    const time = times.get(first + index) ?? 0;
+    return element(
+      "div",
+      { class: "line", "data-line": first + index, style: `--heat: ${Math.sqrt(time / 100)}` },
+      element("span", { class: "time" }, time >= 0.1 && percent(time)),
+      element("span", { class: "number" }, String(first + index)),
+      element("span", {}, text),
+    );
+  });
+  return element("div", { class: "listing" }, element("div", {}, rows));
+}

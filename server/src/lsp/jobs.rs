@@ -1,0 +1,124 @@
+//! Long work that starts programs, one job at a time, with progress, output and cancellation.
+
+use std::sync::Arc;
+
+use looplens_engine::{Cancel, Progress};
+use parking_lot::Mutex;
+use tokio::sync::mpsc::{self, UnboundedSender};
+use tower_lsp_server::jsonrpc::Result;
+use tower_lsp_server::ls_types::{MessageType, ProgressToken};
+
+use super::error::{failure, off_thread};
+use super::program_output::ProgramOutput;
+use super::session::Session;
+
+#[derive(Default)]
+pub struct Jobs {
+    /// Held by the job's thread until its programs have ended.
+    turn: Arc<tokio::sync::Mutex<()>>,
+    latest: Mutex<Option<(ProgressToken, Cancel)>>,
+}
+
+impl Jobs {
+    pub fn cancel(&self, token: &ProgressToken) {
+        if let Some((_, cancel)) = self.latest.lock().as_ref().filter(|(own, _)| own == token) {
+            cancel.cancel();
+        }
+    }
+
+    /// Returns once no program of ours is left.
+    pub async fn stop(&self) {
+        if let Some((_, cancel)) = self.latest.lock().take() {
+            cancel.cancel();
+        }
+        drop(self.turn.lock().await);
+    }
+}
+
+/// `$/cancelRequest` drops the request's future, and this with it.
+#[derive(Default)]
+pub struct CancelOnDrop(pub Cancel);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+enum Update {
+    Status(String),
+    Output(String),
+}
+
+/// Runs `work` on a thread. Without a `token` from the editor, the server asks it to make one.
+pub async fn run<T: Send + 'static>(
+    session: &Session,
+    title: &'static str,
+    token: Option<ProgressToken>,
+    work: impl FnOnce(&Cancel, &mut dyn FnMut(Progress)) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let turn = (session.jobs.turn.clone().try_lock_owned())
+        .map_err(|_| failure("A survey is running already. Wait for it, or cancel it"))?;
+    let guard = CancelOnDrop::default();
+    let own_token = ProgressToken::String(format!("looplens/{}", session.client.next_request_id()));
+    let named = token.clone().unwrap_or(own_token);
+    *session.jobs.latest.lock() = Some((named.clone(), guard.0.clone()));
+    let is_shown = token.is_some()
+        || (session.editor.shows_progress
+            && session.client.create_work_done_progress(named.clone()).await.is_ok());
+    let (updates, relayed) = relay(session, is_shown.then_some(named), title);
+    let cancel = guard.0.clone();
+    let result = off_thread(move || {
+        let _turn = turn;
+        with_updates(&updates, |progress| work(&cancel, progress))
+    });
+    tokio::join!(result, relayed).0
+}
+
+/// Passes updates on to the editor, in a task that outlives a cancelled request so that the
+/// progress always ends.
+fn relay(
+    session: &Session,
+    token: Option<ProgressToken>,
+    title: &'static str,
+) -> (UnboundedSender<Update>, tokio::task::JoinHandle<()>) {
+    let (sender, mut updates) = mpsc::unbounded_channel();
+    let client = session.client.clone();
+    let task = tokio::spawn(async move {
+        let progress = match token {
+            Some(token) => Some(client.progress(token, title).with_cancel_button().begin().await),
+            None => None,
+        };
+        while let Some(update) = updates.recv().await {
+            match (update, &progress) {
+                (Update::Output(lines), _) => client.log_message(MessageType::LOG, lines).await,
+                (Update::Status(text), Some(bar)) => bar.report_with_message(text, None).await,
+                (Update::Status(_), None) => {}
+            }
+        }
+        if let Some(progress) = progress {
+            progress.finish().await;
+        }
+    });
+    (sender, task)
+}
+
+fn with_updates<T>(
+    updates: &UnboundedSender<Update>,
+    work: impl FnOnce(&mut dyn FnMut(Progress)) -> T,
+) -> T {
+    // Sending fails only once the server is ending.
+    let send = |update: Option<Update>| drop(update.map(|update| updates.send(update)));
+    let mut output = ProgramOutput::default();
+    let result = work(&mut |progress| {
+        send(match progress {
+            Progress::Stage(stage) => Some(Update::Status(stage.into())),
+            Progress::Sampling { seconds, samples } => {
+                Some(Update::Status(format!("Running: {seconds:.1} s, {samples} samples")))
+            }
+            Progress::Output(bytes) => output.push(bytes).map(Update::Output),
+        });
+    });
+    send(output.finish().map(Update::Output));
+    result
+}

@@ -1,0 +1,126 @@
+//! The stored surveys. Their files are the only record, so one made in a terminal shows up too.
+
+use std::cmp::Reverse;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use looplens_engine::profile_view::FileTimes;
+use looplens_engine::{FileAnalysis, Survey};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use walkdir::{DirEntry, WalkDir};
+
+use super::error::off_thread;
+use super::protocol::SurveyChanged;
+use super::session::Session;
+
+/// A few `stat` calls this often work in every editor, which file watchers do not.
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+const SEARCH_TICKS: u64 = 5;
+const SEARCH_DEPTH: usize = 2;
+
+/// When a survey's file was written, and its length.
+type Stamp = (SystemTime, u64);
+
+#[derive(Clone)]
+struct Stored {
+    stamp: Stamp,
+    /// `None` if the file cannot be read, which the user has been told once.
+    survey: Option<Arc<Survey>>,
+}
+
+/// By the folder that holds `.looplens`.
+#[derive(Default)]
+pub struct Surveys(Mutex<FxHashMap<PathBuf, Stored>>);
+
+impl Session {
+    /// The file's times in the newest survey that sampled it.
+    pub fn times(&self, analysis: &FileAnalysis) -> Option<FileTimes> {
+        self.newest_first(self.known_roots()).iter().find_map(|survey| survey.file_times(analysis))
+    }
+
+    /// The newest survey that sampled the file at `path`, or else the newest of all.
+    pub fn current_survey(&self, path: &Path) -> Option<Arc<Survey>> {
+        let surveys = self.newest_first(self.known_roots());
+        let own = surveys.iter().find(|survey| survey.files().any(|file| file == path));
+        own.or(surveys.first()).cloned()
+    }
+
+    /// The folders whose survey can concern `path`: all above it within its workspace folder.
+    fn roots_above(&self, path: &Path) -> Vec<PathBuf> {
+        let folder = self.folder_of(path).unwrap_or_default();
+        path.ancestors().take_while(|root| root.starts_with(&folder)).map(Path::to_owned).collect()
+    }
+
+    fn known_roots(&self) -> Vec<PathBuf> {
+        let mut roots = self.folders();
+        roots.extend(self.surveys.0.lock().keys().cloned());
+        roots.extend(self.documents.all().iter().flat_map(|open| self.roots_above(open.path())));
+        roots.sort();
+        roots.dedup();
+        roots
+    }
+
+    fn newest_first(&self, roots: Vec<PathBuf>) -> Vec<Arc<Survey>> {
+        let mut stored: Vec<Stored> = roots.iter().filter_map(|root| self.load(root)).collect();
+        stored.sort_by_key(|stored| Reverse(stored.stamp));
+        stored.into_iter().filter_map(|stored| stored.survey).collect()
+    }
+
+    /// Reads the survey again if its file has changed, and then tells the editor.
+    fn load(&self, root: &Path) -> Option<Stored> {
+        let mut known = self.surveys.0.lock();
+        let metadata = fs::metadata(Survey::path(root)).ok();
+        let stamp = metadata.and_then(|file| Some((file.modified().ok()?, file.len())));
+        if stamp != known.get(root).map(|stored| stored.stamp) {
+            known.remove(root);
+            if let Some(stamp) = stamp {
+                let survey = Survey::load(root).inspect_err(|cause| self.warn(cause.to_string()));
+                let survey = survey.ok().flatten().map(Arc::new);
+                known.insert(root.to_owned(), Stored { stamp, survey });
+            }
+            self.announce_survey();
+        }
+        known.get(root).cloned()
+    }
+
+    fn announce_survey(&self) {
+        let client = self.client.clone();
+        tokio::spawn(async move { client.send_notification::<SurveyChanged>(()).await });
+        self.refresh();
+    }
+
+    /// Looks now at the survey in `root`, and from then on with the others.
+    pub fn notice_survey(&self, root: &Path) {
+        self.load(root);
+    }
+}
+
+/// Keeps up with the surveys for as long as the server runs.
+pub async fn watch(session: Arc<Session>) {
+    for tick in 0_u64.. {
+        let session = session.clone();
+        let look = off_thread(move || {
+            if tick % SEARCH_TICKS == 0 {
+                session.folders().iter().for_each(|folder| search(&session, folder));
+            }
+            Ok(session.newest_first(session.known_roots()))
+        });
+        // A panic has been logged, and the next look may go better.
+        let _ = look.await;
+        tokio::time::sleep(POLL_INTERVAL).await;
+    }
+}
+
+/// Finds the surveys that were run from folders above no open file, such as a build folder.
+fn search(session: &Session, folder: &Path) {
+    let is_searched = |entry: &DirEntry| {
+        let is_hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+        entry.file_type().is_dir() && !is_hidden && entry.file_name() != "node_modules"
+    };
+    let folders =
+        WalkDir::new(folder).max_depth(SEARCH_DEPTH).into_iter().filter_entry(is_searched);
+    folders.flatten().for_each(|entry| session.notice_survey(entry.path()));
+}
