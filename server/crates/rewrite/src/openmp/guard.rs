@@ -3,8 +3,12 @@
 use looplens_depend::{Guard, Term};
 
 use super::draft::Draft;
+use super::layout::{LINE_WIDTH, wrapped};
 use super::subject::Subject;
 use super::term;
+
+/// A longer test gets a variable of its own instead of standing in the `if` clause.
+const MAX_TEST_IN_CLAUSE: usize = 40;
 
 pub fn add(subject: &Subject, draft: &mut Draft) {
     for condition in &subject.plan.conditions {
@@ -29,9 +33,55 @@ fn spell(subject: &Subject, draft: &mut Draft, guard: &Guard) -> String {
         Guard::Disjoint(a, b) => {
             let [a_end, b_start, b_end, a_start] =
                 [&a.end, &b.start, &b.end, &a.start].map(integer);
-            format!("({a_end} <= {b_start} || {b_end} <= {a_start})")
+            format!("{a_end} <= {b_start} || {b_end} <= {a_start}")
         }
         Guard::Distinct(a, b) => format!("{} != {}", integer(a), integer(b)),
         Guard::AtMost(left, right) => term::at_most(subject, left, right),
     }
+}
+
+/// Puts the draft's tests into an `if` clause, unless they choose between two loops.
+pub fn add_clause(subject: &Subject, draft: &mut Draft) {
+    if draft.tests.is_empty() || draft.needs_original {
+        return;
+    }
+    let mut tested = condition(draft);
+    if tested.len() > MAX_TEST_IN_CLAUSE || !draft.prologue.is_empty() {
+        let name = draft.fresh_name(subject, "", "is_independent");
+        let ty = if subject.form.is_cpp { "bool" } else { "int" };
+        let variable = format!("const {ty} {name} =\n{tested};");
+        draft.prologue.splice(0..0, comment(subject, draft).into_iter().chain([variable]));
+        tested = name;
+    }
+    draft.clauses.push(format!("if({tested})"));
+}
+
+/// All the tests as one expression, in order, since one may make the next safe to evaluate.
+pub fn condition(draft: &Draft) -> String {
+    let is_long = |text: &str| text.len() > LINE_WIDTH - 16;
+    let operand = |test: &String| match (test.split_once(" || "), draft.tests.len()) {
+        (Some((a, b)), 1) if is_long(test) => format!("{a} ||\n{b}"),
+        (Some((a, b)), 2..) if is_long(test) => format!("({a} ||\n {b})"),
+        (Some(_), 2..) => format!("({test})"),
+        _ => test.clone(),
+    };
+    let operands: Vec<_> = draft.tests.iter().map(operand).collect();
+    let one_line = operands.join(" && ");
+    if is_long(&one_line) { operands.join(" &&\n") } else { one_line }
+}
+
+pub fn comment(subject: &Subject, draft: &Draft) -> Vec<String> {
+    let sentence = format!("Run in parallel only if {}.", draft.tested.join(", and "));
+    let sentence = sentence.replace("*/", "* /").replace("/*", "/ *");
+    let lines = wrapped(sentence.split_whitespace(), LINE_WIDTH - 20);
+    let last = lines.len() - 1;
+    let mark = |(number, line): (usize, &String)| match subject.form.is_cpp {
+        true => format!("// {line}"),
+        false => {
+            let (open, close) =
+                (if number == 0 { "/*" } else { "  " }, if number == last { " */" } else { "" });
+            format!("{open} {line}{close}")
+        }
+    };
+    lines.iter().enumerate().map(mark).collect()
 }

@@ -5,12 +5,10 @@ use looplens_source::{Edit, Span, apply_edits};
 
 use super::draft::Draft;
 use super::subject::Subject;
-use super::{body, refuse};
+use super::{body, guard, refuse};
 use crate::Refusal;
 
-const LINE_WIDTH: usize = 100;
-/// A longer test gets a variable of its own instead of standing in the `if` clause.
-const MAX_TEST_IN_CLAUSE: usize = 40;
+pub const LINE_WIDTH: usize = 100;
 
 /// Writes lines, each with the line end before it. Levels count from the loop's own indentation.
 struct Writer<'a> {
@@ -18,22 +16,6 @@ struct Writer<'a> {
     step: &'a [u8],
     level: usize,
     text: Vec<u8>,
-}
-
-/// Adds to the draft what depends on the layout: where its tests stand.
-pub fn place_tests(subject: &Subject, draft: &mut Draft) {
-    if draft.tests.is_empty() || draft.needs_original {
-        return;
-    }
-    let mut condition = joined_tests(draft, " && ");
-    if condition.len() > MAX_TEST_IN_CLAUSE || !draft.prologue.is_empty() {
-        let name = draft.fresh_name(subject, "", "is_independent");
-        let ty = if subject.form.is_cpp { "bool" } else { "int" };
-        let variable = format!("const {ty} {name} =\n{};", joined_tests(draft, " &&\n"));
-        draft.prologue.splice(0..0, comment(subject, draft).into_iter().chain([variable]));
-        condition = name;
-    }
-    draft.clauses.push(format!("if({condition})"));
 }
 
 pub fn edits(subject: &Subject, draft: &Draft) -> Result<Vec<Edit>, Refusal> {
@@ -135,39 +117,7 @@ fn check_that_it_can_be_enclosed(subject: &Subject, draft: &Draft) -> Result<(),
     Ok(())
 }
 
-fn joined_tests(draft: &Draft, separator: &str) -> String {
-    let one = |test: &String| match test.len() > LINE_WIDTH - 16 {
-        true => test.replace(" || ", " ||\n "),
-        false => test.clone(),
-    };
-    match &draft.tests[..] {
-        [only] if only.contains(" || ") => one(only)[1..]
-            .trim_end()
-            .replace("\n ", "\n")
-            .strip_suffix(')')
-            .unwrap_or(only)
-            .to_owned(),
-        tests => tests.iter().map(one).collect::<Vec<_>>().join(separator),
-    }
-}
-
-fn comment(subject: &Subject, draft: &Draft) -> Vec<String> {
-    let sentence = format!("Run in parallel only if {}.", draft.tested.join(", and "));
-    let sentence = sentence.replace("*/", "* /").replace("/*", "/ *");
-    let lines = wrapped(sentence.split_whitespace(), LINE_WIDTH - 20);
-    let last = lines.len() - 1;
-    let mark = |(number, line): (usize, &String)| match subject.form.is_cpp {
-        true => format!("// {line}"),
-        false => {
-            let (open, close) =
-                (if number == 0 { "/*" } else { "  " }, if number == last { " */" } else { "" });
-            format!("{open} {line}{close}")
-        }
-    };
-    lines.iter().enumerate().map(mark).collect()
-}
-
-fn wrapped<'w>(words: impl Iterator<Item = &'w str>, width: usize) -> Vec<String> {
+pub fn wrapped<'w>(words: impl Iterator<Item = &'w str>, width: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in words {
         match lines.last_mut().filter(|line| line.len() + word.len() < width) {
@@ -182,8 +132,8 @@ impl Writer<'_> {
     /// All that comes before the loop, up to the indentation of its keyword.
     fn opening(&mut self, draft: &Draft) {
         if draft.needs_original {
-            comment(self.subject, draft).iter().for_each(|line| self.line(line));
-            self.line(&format!("if ({})", joined_tests(draft, " &&\n")));
+            guard::comment(self.subject, draft).iter().for_each(|line| self.line(line));
+            self.line(&format!("if ({})", guard::condition(draft)));
             self.open_brace();
         }
         draft.prologue.iter().for_each(|statement| self.line(statement));

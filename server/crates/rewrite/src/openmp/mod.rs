@@ -45,7 +45,7 @@ pub fn parallelize(
     }
     cost::add_schedule(&subject, &mut draft);
     body::extend(&subject, &mut draft)?;
-    layout::place_tests(&subject, &mut draft);
+    guard::add_clause(&subject, &mut draft);
 
     let mut edits = preamble::edits(&subject, &draft);
     edits.extend(layout::edits(&subject, &draft)?);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use looplens_source::{Edit, Language, SourceFile, Span};
+use looplens_source::{Edit, SourceFile, Span};
 
 use super::{BuildChange, Compiled, lines_after};
 
@@ -34,7 +34,7 @@ impl BuildChange {
         if opening.contains("generated") || !makefile.may_build(compiled) {
             return None;
         }
-        let commands: Vec<_> = makefile.commands_for(compiled.path).collect();
+        let commands = makefile.commands_for(compiled);
         let is_in_variable =
             makefile.lines.iter().any(|it| !it.is_recipe && it.text.contains(FLAG));
         if is_in_variable || commands.iter().any(|(line, _)| line.text.contains(FLAG)) {
@@ -44,27 +44,9 @@ impl BuildChange {
             return None;
         }
 
-        let compile_flags = if compiled.is_cpp { "CXXFLAGS" } else { "CFLAGS" };
-        let (mut edits, mut variables) = (Vec::new(), BTreeSet::new());
-        for (line, after_compiler) in &commands {
-            match [compile_flags, "LDFLAGS"].into_iter().find(|flags| line.uses(flags)) {
-                Some(flags) => drop(variables.insert(flags)),
-                None => edits.push(Edit::insert(*after_compiler, format!(" {FLAG}"))),
-            }
-        }
-        // What no recipe does, one of make's built-in rules may.
-        let compiles = |(line, _): &(&Line, usize)| line.words().any(|word| word == "-c");
-        let has_objects =
-            makefile.lines.iter().any(|line| !line.is_recipe && line.text.contains(".o"));
-        if commands.is_empty() || (has_objects && !commands.iter().any(compiles)) {
-            variables.insert(compile_flags);
-        }
-        let links = !commands.iter().all(compiles);
-        if !links {
-            variables.insert("LDFLAGS");
-        }
-        edits.extend(variables.into_iter().map(|variable| makefile.append_flag(variable)));
+        let edits = makefile.edits(&commands, compiled);
         let archives = |line: &Line| line.uses("AR") || line.words().next() == Some("ar");
+        let links = commands.iter().any(|(line, _)| line.links());
         let follow_up = (!links && makefile.lines.iter().any(archives))
             .then_some("Programs that use this library must link with -fopenmp.");
         Some(Self { follow_up, ..Self::editing(source, edits) })
@@ -104,31 +86,42 @@ impl<'a> Makefile<'a> {
 
     /// The recipe lines that run a compiler, but for those that plainly compile only other
     /// files. Each comes with the offset at which the compiler's name ends.
-    fn commands_for(&self, file: &Path) -> impl Iterator<Item = (&Line, usize)> {
-        let mut rule = &self.lines[0];
-        self.lines.iter().filter_map(move |line| {
-            if !line.is_recipe {
-                rule = if line.text.contains(':') { line } else { rule };
-                return None;
+    fn commands_for(&self, compiled: &Compiled) -> Vec<(&Line, usize)> {
+        let (mut commands, mut rule) = (Vec::new(), &self.lines[0]);
+        for line in &self.lines {
+            if !line.is_recipe && line.text.contains(':') {
+                rule = line;
             }
-            let text = self.source.slice(line.span);
-            let start = text.iter().position(|byte| !b" \t@-+".contains(byte))?;
-            let program = text[start..].split(u8::is_ascii_whitespace).next()?;
-            let named: Vec<_> = rule.words().chain(line.words()).map(Path::new).collect();
-            let is_other_source = |path: &&Path| {
-                Language::of(path)
-                    .is_some_and(|_| !path.to_string_lossy().contains(['%', '*', '$']))
-                    && path.extension().is_some_and(|it| it.to_string_lossy().starts_with('c'))
-            };
-            let may_take_file = |path: &&Path| path.file_stem() == file.file_stem();
-            let is_for_others = named.iter().any(is_other_source)
-                && !named.iter().any(may_take_file)
-                && !rule.text.rsplit(':').next().is_some_and(|needs| needs.contains('$'))
-                && Language::of(file).is_some()
-                && file.extension().is_some_and(|it| it.to_string_lossy().starts_with('c'));
-            (is_compiler(&String::from_utf8_lossy(program)) && !is_for_others)
-                .then_some((line, line.span.start + start + program.len()))
-        })
+            let command = line.text.trim_start_matches([' ', '\t', '@', '-', '+']);
+            let program = command.split_whitespace().next().unwrap_or_default();
+            if line.is_recipe && is_compiler(program) && !is_for_other_files(rule, line, compiled) {
+                let end = line.text.len() - command.len() + program.len();
+                commands.push((line, line.span.start + end));
+            }
+        }
+        commands
+    }
+
+    fn edits(&self, commands: &[(&Line, usize)], compiled: &Compiled) -> Vec<Edit> {
+        let compile_flags = if compiled.is_cpp { "CXXFLAGS" } else { "CFLAGS" };
+        let (mut edits, mut variables) = (Vec::new(), BTreeSet::new());
+        for (line, after_compiler) in commands {
+            match [compile_flags, "LDFLAGS"].into_iter().find(|flags| line.uses(flags)) {
+                Some(flags) => variables.extend([flags]),
+                None => edits.push(Edit::insert(*after_compiler, format!(" {FLAG}"))),
+            }
+        }
+        // What no recipe does, one of make's built-in rules may.
+        let links = commands.iter().filter(|(line, _)| line.links()).count();
+        let has_objects = self.lines.iter().any(|line| !line.is_recipe && line.text.contains(".o"));
+        if commands.is_empty() || (has_objects && links == commands.len()) {
+            variables.insert(compile_flags);
+        }
+        if links == 0 {
+            variables.insert("LDFLAGS");
+        }
+        edits.extend(variables.into_iter().map(|variable| self.append_flag(variable)));
+        edits
     }
 
     /// Extends the variable's last assignment where that is sure to count, and else adds one.
@@ -173,6 +166,11 @@ impl Line {
             .filter(|it| !it.is_empty())
     }
 
+    /// For a line that runs the compiler.
+    fn links(&self) -> bool {
+        self.words().all(|word| word != "-c")
+    }
+
     fn uses(&self, variable: &str) -> bool {
         [format!("$({variable})"), format!("${{{variable}}}")]
             .iter()
@@ -183,6 +181,19 @@ impl Line {
     fn is_include(&self) -> bool {
         self.words().next() == Some("include")
     }
+}
+
+fn is_for_other_files(rule: &Line, recipe: &Line, compiled: &Compiled) -> bool {
+    let named = || rule.words().chain(recipe.words());
+    let is_source = |word: &str| {
+        [".c", ".cc", ".cpp", ".cxx"].iter().any(|end| word.ends_with(end))
+            && !word.contains(['%', '*', '$'])
+    };
+    let needs_unseen_files = rule.text.rsplit(':').next().is_some_and(|needs| needs.contains('$'));
+    !compiled.is_header
+        && !needs_unseen_files
+        && named().any(is_source)
+        && named().all(|word| Path::new(word).file_stem() != compiled.path.file_stem())
 }
 
 fn is_compiler(program: &str) -> bool {
