@@ -43,8 +43,10 @@ impl Page<'_> {
             )
         });
         if run.threads > 1 {
-            time +=
-                &format!(", on {} threads ({:.1}% spinning)", run.threads, quality.idle_percent);
+            time += &format!(", on {} threads", run.threads);
+        }
+        if quality.idle_percent > 0.0 {
+            time += &format!(" ({:.1}% spinning)", quality.idle_percent);
         }
         write_detail(out, "time", &time)?;
         if let Some(previous) = &self.view.previous {

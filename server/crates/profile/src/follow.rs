@@ -7,10 +7,20 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use crate::{Extent, File};
 
-/// Indentation and line ends are left out, as they cannot change a time.
+/// Indentation and line ends cannot change a time. Bytes outside ASCII are left out too, as an
+/// editor's buffer may hold them in another encoding than the file.
 pub(crate) fn line_hashes(source: &SourceFile) -> Vec<ContentHash> {
-    let lines = (1..=source.line_count()).filter_map(|line| source.line(line));
-    lines.map(|line| ContentHash::of(source.slice(line).trim_ascii())).collect()
+    let hash = |line| {
+        let ascii: Vec<u8> = source.slice(line).iter().copied().filter(u8::is_ascii).collect();
+        ContentHash::of(ascii.trim_ascii())
+    };
+    (1..=source.line_count()).filter_map(|line| source.line(line)).map(hash).collect()
+}
+
+impl File {
+    pub fn has_changed(&self, today: &SourceFile) -> bool {
+        self.line_hashes != line_hashes(today)
+    }
 }
 
 pub struct Alignment<'a> {
@@ -71,8 +81,13 @@ mod tests {
     fn lines_are_followed_through_insertions_indentation_and_changes() {
         let before = SourceFile::new("a.c", "head\nfor\nbody\nend\ngone\ntail\n");
         let line_hashes = line_hashes(&before);
-        let file = File { path: "a.c".into(), hash: before.hash(), line_hashes, lines: vec![] };
+        let file = File { path: "a.c".into(), line_hashes, lines: vec![] };
         let extent = Extent { file: 0, start: Position { line: 2, column: 1 }, end_line: 4 };
+
+        assert!(!file.has_changed(&SourceFile::new(
+            "a.c",
+            b"\xEF\xBB\xBFhead\xE9\r\nfor\nbody\nend\ngone\ntail\n"
+        )));
 
         let moved =
             SourceFile::new("a.c", "head\r\npragma\r\n  for\r\n  body\r\n  end\r\ntail\r\n");

@@ -121,7 +121,13 @@ pub fn short_name(demangled: &str) -> String {
         return format!("{}::{method}", path.rsplit("::").next().unwrap_or_default());
     }
     let name = without_brackets(&name).replace("::::", "::").replace(" const", "");
-    let name = name.split(['.', '@']).next().unwrap_or_default().trim().trim_end_matches("::");
+    let name = name
+        .trim_start_matches('.')
+        .split(['.', '@'])
+        .next()
+        .unwrap_or_default()
+        .trim()
+        .trim_end_matches("::");
     let before_operator = name.find("operator").unwrap_or(name.len());
     name[name[..before_operator].rfind(' ').map_or(0, |space| space + 1)..].to_owned()
 }
@@ -167,6 +173,7 @@ mod tests {
             ("operator new(unsigned long)", "operator new"),
             ("(anonymous namespace)::step(int) [clone .isra.0]", "step"),
             ("relax.constprop.0", "relax"),
+            (".omp_outlined._debug__", "omp_outlined"),
             ("<alloc::vec::Vec<T,A> as core::clone::Clone>::clone", "Vec::clone"),
             ("std::f64::<impl f64>::sin", "std::f64::sin"),
             ("core::ptr::drop_in_place::<fn() -> u8>", "core::ptr::drop_in_place"),

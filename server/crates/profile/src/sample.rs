@@ -13,7 +13,7 @@ pub struct Sample {
     pub thread: i32,
     /// On any clock that all threads share.
     pub time: Nanos,
-    /// The CPU time that the sample stands for. Zero for a look at a thread that waits.
+    /// The CPU time that the sample stands for. Zero for a look that only shows callers.
     pub weight: Nanos,
     /// The outermost caller first.
     pub stack: Vec<Arc<Code>>,

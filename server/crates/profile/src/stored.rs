@@ -80,7 +80,6 @@ pub struct Quality {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct File {
     pub path: PathBuf,
-    pub hash: ContentHash,
     /// One for each line, so that times can follow edits without a copy of the text.
     pub line_hashes: Vec<ContentHash>,
     /// In order.

@@ -32,7 +32,7 @@ impl Survey {
     pub fn view(&self, workspace: &Workspace) -> ProfileView {
         let (profile, times) = (&self.profile, &self.profile.times);
         let has_changed = |file: &looplens_profile::File| {
-            !workspace.read(&file.path).is_ok_and(|today| today.hash() == file.hash)
+            !workspace.read(&file.path).is_ok_and(|today| !file.has_changed(&today))
         };
         let changed: Vec<_> = times.files.iter().map(has_changed).collect();
         let analyses = items::analyses(workspace, profile);

@@ -1,5 +1,6 @@
 //! Takes another tool's profile as the survey.
 
+use std::cell::LazyCell;
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
@@ -7,14 +8,14 @@ use std::sync::Arc;
 
 use looplens_host::{Cancel, PERF_DATA_MAGIC, Resolver, SampledBinary, quote, read_perf_data};
 use looplens_profile::gprof::{self, CallGraph};
-use looplens_profile::{Code, Converter, Frame, Origin, Sampler};
+use looplens_profile::{Code, Converter, Frame, Origin, Sampler, is_named};
 use rustc_hash::FxHashMap;
 
 use super::error::ImportFault;
 use super::store::Store;
 use super::user_sources::UserSources;
 use super::{Survey, SurveyError, new_run};
-use crate::{Error, Workspace};
+use crate::{Error, SourceFile, Workspace};
 
 /// Of a gmon.out or gprof's text. A perf.data is read piece by piece, and has no limit.
 const MAX_GPROF_BYTES: u64 = 256 << 20;
@@ -66,7 +67,9 @@ pub fn import(
         if bytes.starts_with(gprof::MAGIC) {
             gmon(&bytes, resolver, &mut converter)
         } else {
-            gprof_text(&bytes, &|name| find_function(workspace, &root, name), &mut converter)
+            let read = || workspace.sources(&root).iter().flat_map(|f| workspace.read(f)).collect();
+            let files: LazyCell<Vec<_>, _> = LazyCell::new(read);
+            gprof_text(&bytes, &|name| find_function(workspace, &files, name), &mut converter)
         }
     };
     let imported = imported.map_err(fault)?;
@@ -135,18 +138,14 @@ fn call_graph<F: Ord + Clone + std::hash::Hash>(
     Imported { sampler: Sampler::Gprof, command: None, samples, lost: 0, binaries: Vec::new() }
 }
 
-/// The one file under the root that defines a function of this name.
-fn find_function(workspace: &Workspace, root: &Path, name: &str) -> Option<PathBuf> {
+/// The one file that defines a function of this name.
+fn find_function(workspace: &Workspace, files: &[Arc<SourceFile>], name: &str) -> Option<PathBuf> {
     let last_part = name.rsplit("::").next()?;
-    let defines = |file: &PathBuf| {
-        let mentions = |source: Arc<looplens_source::SourceFile>| {
-            String::from_utf8_lossy(source.bytes()).contains(last_part)
-        };
-        workspace.read(file).is_ok_and(mentions)
-            && workspace.analyze(file).is_ok_and(|analysis| {
-                analysis.functions.iter().any(|f| looplens_profile::is_named(name, &f.name))
-            })
+    let defines = |file: &&Arc<SourceFile>| {
+        String::from_utf8_lossy(file.bytes()).contains(last_part)
+            && (workspace.analyze(file.path()))
+                .is_ok_and(|analysis| analysis.functions.iter().any(|f| is_named(name, &f.name)))
     };
-    let mut files = workspace.sources(root).into_iter().filter(defines);
-    files.next().filter(|_| files.next().is_none())
+    let mut found = files.iter().filter(defines);
+    found.next().filter(|_| found.next().is_none()).map(|file| file.path().to_owned())
 }

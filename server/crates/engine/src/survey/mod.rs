@@ -21,7 +21,7 @@ use self::store::Store;
 pub use self::store::Survey;
 pub use self::target::{Target, TargetChoice, find_targets};
 use self::user_sources::UserSources;
-use crate::{Trust, Workspace};
+use crate::{Language, Trust, Workspace};
 
 /// Fewer say nothing, and must not take the place of the survey before.
 const FEWEST_SAMPLES: u64 = 10;
@@ -69,7 +69,9 @@ pub fn survey(
     let root = workspace.resolve(request.root.as_deref().unwrap_or(default_root));
     let (config, store) = (workspace.config(&path)?, Store::open(&root)?);
 
-    progress(Progress::Stage("Building"));
+    if path.is_dir() || Language::of(&path).is_some() {
+        progress(Progress::Stage("Building"));
+    }
     let on_output = &mut |bytes: &[u8]| progress(Progress::Output(bytes));
     let mut builder = target::builder(workspace, &root, &config, cancel, on_output)?;
     let mut launch = Launch::prepare(workspace, request, &config, &mut builder)?;

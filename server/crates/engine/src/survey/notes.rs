@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
 use looplens_host::SampledBinary;
-use looplens_profile::{Run, Sampler, Times};
+use looplens_profile::{Clocks, Run, Sampler, Times};
 
 use crate::Workspace;
 
@@ -105,7 +105,19 @@ pub(crate) fn about_run(run: &Run, times: &Times) -> Vec<String> {
             times.percent(quality.idle)
         ));
     }
-    let Some(clocks) = run.clocks else { return notes };
+    notes.extend(run.clocks.into_iter().flat_map(|clocks| about_clocks(clocks, run, times)));
+    notes
+}
+
+fn about_clocks(clocks: Clocks, run: &Run, times: &Times) -> Vec<String> {
+    let mut notes = Vec::new();
+    if times.total * 4 < clocks.user * 3 && times.quality.samples >= FEW_SAMPLES {
+        notes.push(format!(
+            "The samples cover {}% of the user time. Threads and processes that live for only a few \
+             milliseconds are missed: give each more work, or keep them in a pool.",
+            100 * times.total / clocks.user
+        ));
+    }
     if clocks.blocked * 4 > clocks.wall {
         notes.push(format!(
             "The program was blocked for {}% of its wall time, as on a file, a pipe or a sleep. The \

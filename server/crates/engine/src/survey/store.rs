@@ -12,6 +12,8 @@ use crate::Error;
 use crate::sources::walk;
 
 const FOLDER: &str = ".looplens";
+/// Keeps the search for a survey quick in a home folder.
+const SEARCHED_ENTRIES: usize = 20_000;
 
 #[derive(Clone, Debug)]
 pub struct Survey {
@@ -41,7 +43,7 @@ impl Survey {
     /// The newest survey in or under a folder, or else the nearest above it.
     pub fn find(folder: &Path) -> Result<Option<Self>, SurveyError> {
         let written = |root: &Path| fs::metadata(Self::path(root)).and_then(|m| m.modified()).ok();
-        let below = walk(folder).filter(|entry| entry.file_type().is_dir());
+        let below = walk(folder).take(SEARCHED_ENTRIES).filter(|entry| entry.file_type().is_dir());
         let newest = below.filter_map(|root| Some((written(root.path())?, root.into_path()))).max();
         let above = || folder.ancestors().find(|root| written(root).is_some()).map(Path::to_owned);
         newest.map(|(_, root)| root).or_else(above).map_or(Ok(None), |root| Self::load(&root))

@@ -10,12 +10,14 @@ use std::process::Command;
 
 use walkdir::WalkDir;
 
-use super::mirror::Mirror;
+use super::mirror::{self, Mirror};
 use super::{BuildError, Builder, Built, DEBUG_FLAGS, Program, cmake, files_error, quote};
 use crate::symbols::Binary;
 
 pub const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 const COMPILERS: [&str; 6] = ["cc", "c++", "gcc", "g++", "clang", "clang++"];
+/// In files and folders.
+const LARGEST_PARENT: usize = 5000;
 const CURE: &str = "Mend the error. If the project needs more than a plain `make`, or files \
     outside its folder, give its own `build` and `run` commands in looplens.toml";
 
@@ -55,23 +57,21 @@ pub fn programs(builder: &mut Builder, folder: &Path) -> Result<Vec<(Program, Bu
     Ok(described.collect())
 }
 
-/// The folder, and what its makefiles name outside it by a path that starts with `../`.
+/// The folder, and what its makefiles name outside it by a path that starts with `..`.
 fn trees(folder: &Path) -> Vec<PathBuf> {
     let mut trees = vec![folder.to_owned()];
     let mut unread: Vec<_> = MAKEFILES.iter().map(|name| folder.join(name)).collect();
     let mut seen = BTreeSet::new();
     while let Some(makefile) = unread.pop() {
         let bytes = fs::read(makefile).unwrap_or_default();
-        for line in String::from_utf8_lossy(&bytes).lines() {
+        for line in String::from_utf8_lossy(&bytes).lines().filter(|line| !line.starts_with('#')) {
             let words = line.split(|c: char| c.is_whitespace() || "=,;()\"'$%*".contains(c));
-            for path in words.filter_map(|word| outside_path(folder, word)) {
-                if line.contains("include ") && seen.insert(path.clone()) {
-                    unread.push(path.clone());
+            let outside = words.filter_map(|word| Some(folder.join(&word[word.find("..")?..])));
+            for (tree, named) in outside.filter_map(|path| tree_of(folder, &path).zip(Some(path))) {
+                if line.contains("include ") && seen.insert(named.clone()) {
+                    unread.push(named);
                 }
-                // A file may need its neighbours, unless those are the project's own parents.
-                let parent = path.parent().filter(|p| path.is_file() && !folder.starts_with(p));
-                let tree = parent.unwrap_or(&path).to_owned();
-                if !folder.starts_with(&tree) && !trees.iter().any(|t| tree.starts_with(t)) {
+                if !trees.iter().any(|known| tree.starts_with(known)) {
                     trees.retain(|inner| !inner.starts_with(&tree));
                     trees.push(tree);
                 }
@@ -81,9 +81,21 @@ fn trees(folder: &Path) -> Vec<PathBuf> {
     trees
 }
 
-fn outside_path(folder: &Path, word: &str) -> Option<PathBuf> {
-    let path = folder.join(&word[word.find("../")?..]);
-    path.ancestors().find_map(|existing| existing.canonicalize().ok())
+/// What to copy for a path outside the folder: a file comes with its neighbours. One of the
+/// folder's own parents comes only if it is named itself, as in `TOP = ..`, and is small.
+fn tree_of(folder: &Path, named: &Path) -> Option<PathBuf> {
+    let is_parent = |path: &Path| folder.starts_with(path);
+    match named.canonicalize() {
+        Ok(file) if file.is_file() => {
+            Some(file.parent().filter(|parent| !is_parent(parent)).unwrap_or(&file).to_owned())
+        }
+        Ok(top) if is_parent(&top) => {
+            let entries = WalkDir::new(&top).into_iter().filter_entry(mirror::is_copied);
+            (entries.take(LARGEST_PARENT).count() < LARGEST_PARENT).then_some(top)
+        }
+        Ok(tree) => Some(tree),
+        Err(_) => named.parent()?.canonicalize().ok().filter(|parent| !is_parent(parent)),
+    }
 }
 
 /// Returns the `PATH` that finds them first.
@@ -96,6 +108,9 @@ fn write_wrappers(
     let path = env::var_os("PATH").unwrap_or_default();
     let prefix_map = format!("-fdebug-prefix-map={}/=/", mirror.display());
     let added = format!("{} {}", quote(&DEBUG_FLAGS), quote(&[&[prefix_map], flags].concat()));
+    // A source may include a file from outside the copy.
+    let original_headers =
+        format!("-idirafter \"${{PWD#{}}}\"", quote(&[mirror.to_string_lossy()]));
     let restore = format!("PATH={}", quote(&[path.to_string_lossy()]));
     let tools = env::split_paths(&path).flat_map(fs::read_dir).flatten().flatten();
     for name in tools.filter_map(|tool| tool.file_name().into_string().ok()) {
@@ -105,7 +120,7 @@ fn write_wrappers(
             _ if COMPILERS.contains(&plain) => format!(
                 "#!/bin/sh\n{restore}\n\
                  for word; do shift; case $word in -O0|-Og|-s) ;; *) set -- \"$@\" \"$word\";; esac; done\n\
-                 exec {name} -O2 \"$@\" {added}\n"
+                 exec {name} -O2 \"$@\" {added} {original_headers}\n"
             ),
             _ => continue,
         };

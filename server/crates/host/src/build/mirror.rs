@@ -17,6 +17,10 @@ use crate::{Cancel, ProcessError};
 const LARGEST_COPY: u64 = 16 << 20;
 const SKIPPED_FOLDERS: &[&str] = &[".git", ".hg", ".svn", ".looplens", "node_modules"];
 
+pub fn is_copied(entry: &DirEntry) -> bool {
+    !SKIPPED_FOLDERS.iter().any(|name| entry.file_name() == *name)
+}
+
 /// Each file keeps its whole path below the mirror's root, so that `../common` means the same.
 pub struct Mirror {
     pub root: PathBuf,
@@ -25,8 +29,7 @@ pub struct Mirror {
 
 impl Mirror {
     pub fn new(root: PathBuf, originals: &[PathBuf]) -> Self {
-        let is_kept = |entry: &DirEntry| !SKIPPED_FOLDERS.iter().any(|n| entry.file_name() == *n);
-        let walk = |top| WalkDir::new(top).sort_by_file_name().into_iter().filter_entry(is_kept);
+        let walk = |top| WalkDir::new(top).sort_by_file_name().into_iter().filter_entry(is_copied);
         Self { root, entries: originals.iter().flat_map(walk).flatten().collect() }
     }
 
@@ -72,8 +75,8 @@ impl Mirror {
         if metadata.is_symlink() {
             let target = fs::read_link(original)?;
             let resolved = original.canonicalize().unwrap_or_default();
-            let is_copied = self.entries.iter().any(|other| other.path() == resolved);
-            symlink(if is_copied && target.is_relative() { &target } else { original }, copy)
+            let is_inside = self.entries.iter().any(|other| other.path() == resolved);
+            symlink(if is_inside && target.is_relative() { &target } else { original }, copy)
         } else if metadata.is_file() && (metadata.len() <= LARGEST_COPY || is_library) {
             fs::copy(original, &copy)?;
             let long_ago = SystemTime::UNIX_EPOCH + Duration::from_secs(86_400);

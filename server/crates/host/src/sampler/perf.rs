@@ -10,7 +10,7 @@ use linux_perf_data::linux_perf_event_reader::{
 use looplens_profile::{Nanos, Sampler};
 use perf_event::events::Software;
 use perf_event::{Builder, Clock, Counter};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ring::Ring;
 use super::{Source, procfs, stop};
@@ -22,6 +22,8 @@ const STACK_COPY_BYTES: u32 = 32 << 10;
 const LARGEST_RING: usize = 4 << 20;
 const SMALLEST_RING: usize = 128 << 10;
 const ALL_RINGS: usize = 64 << 20;
+/// In one round, so that the rings are emptied in time.
+const MOST_CUT_LOOKS: usize = 4;
 
 const FORMAT: SampleFormat = SampleFormat::TID
     .union(SampleFormat::TIME)
@@ -70,18 +72,23 @@ impl PerfEvents {
         }
     }
 
-    /// A thread that waits for a pool is never sampled, yet it holds the callers of the pool's work.
-    fn look_at_waiting_threads(&mut self, samples: &mut Vec<RawSample>) {
-        let mut workers: FxHashMap<_, _> = samples.iter().map(|s| (s.process, s.time)).collect();
-        for sample in samples.iter().filter(|sample| sample.thread == sample.process) {
-            workers.remove(&sample.process);
+    /// Stops the threads that hold callers which the samples lack: one that waits for a pool and so
+    /// is never sampled, and one whose stack is larger than the kernel's copy.
+    fn looks(&mut self, samples: &[RawSample]) -> Vec<RawSample> {
+        let mut wanted = FxHashMap::default();
+        let of_workers = samples.iter().filter(|sample| sample.thread != sample.process);
+        for process in of_workers.map(|sample| sample.process).collect::<FxHashSet<_>>() {
+            let oldest = procfs::threads_of(process).take(procfs::FIRST_THREADS);
+            let unseen = oldest.filter(|thread| samples.iter().all(|s| s.thread != *thread));
+            wanted.extend(unseen.filter(|t| procfs::waits_on_futex(*t)).map(|t| (t, process)));
         }
-        for (process, time) in workers {
-            if procfs::waits_on_futex(process) {
-                let look = stop::sample(process, process, &mut self.records.processes);
-                samples.extend(look.map(|look| RawSample { time, weight: 0, ..look }));
-            }
-        }
+        let cut: FxHashMap<_, _> = samples.iter().filter(|s| s.is_cut).map(|s| (s.thread, s.process)).collect();
+        let running = cut.into_iter().filter(|(thread, process)| procfs::is_runnable(*process, *thread));
+        wanted.extend(running.take(MOST_CUT_LOOKS));
+
+        let time = samples.last().map_or(0, |sample| sample.time);
+        let look = |(thread, process)| stop::sample(process, thread, &mut self.records.processes);
+        wanted.into_iter().filter_map(look).map(|look| RawSample { time, weight: 0, ..look }).collect()
     }
 }
 
@@ -101,10 +108,9 @@ impl Source for PerfEvents {
         let mut unread: Vec<_> = unread.collect();
         unread.sort_by_cached_key(|record| record.timestamp());
         let parsed = unread.iter().filter_map(|record| record.parse().ok());
-        let mut samples = parsed.filter_map(|record| self.records.read(record, PERIOD)).collect();
+        let samples: Vec<_> = parsed.filter_map(|record| self.records.read(record, PERIOD)).collect();
         self.rings.iter_mut().zip(heads).for_each(|(ring, head)| ring.release(head));
-        self.look_at_waiting_threads(&mut samples);
-        samples
+        self.looks(&samples).into_iter().chain(samples).collect()
     }
 
     fn lost(&self) -> u64 {

@@ -8,12 +8,18 @@ use looplens_profile::Nanos;
 use crate::process::family;
 use crate::stacks::Mapping;
 
+/// A thread that hands work to a pool is older than the pool, so it is looked for among so many.
+pub const FIRST_THREADS: usize = 3;
+
+/// The oldest first.
+pub fn threads_of(process: i32) -> impl Iterator<Item = i32> {
+    let entries = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+}
+
 /// Every thread of a process and of its descendants, after its process.
 pub fn threads(root: i32) -> Vec<(i32, i32)> {
-    let of = |process: i32| {
-        let entries = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-        entries.filter_map(move |entry| Some((process, entry.file_name().to_str()?.parse().ok()?)))
-    };
+    let of = |process| threads_of(process).map(move |thread| (process, thread));
     family(root).into_iter().flat_map(of).collect()
 }
 

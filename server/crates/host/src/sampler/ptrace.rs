@@ -99,11 +99,14 @@ impl Source for Tracer {
         }
         self.round += 1;
         let mut samples = Vec::new();
-        for (process, thread) in self.threads.clone() {
-            if procfs::is_runnable(process, thread) {
-                samples.extend(self.look(process, thread).map(|sample| self.weigh(sample)));
-            } else if is_census && thread == process && procfs::waits_on_futex(thread) {
-                samples.extend(self.look(process, thread).map(|s| RawSample { weight: 0, ..s }));
+        for threads in self.threads.clone().chunk_by(|a, b| a.0 == b.0) {
+            let may_wait = if is_census && threads.len() > 1 { procfs::FIRST_THREADS } else { 0 };
+            for (age, &(process, thread)) in threads.iter().enumerate() {
+                if procfs::is_runnable(process, thread) {
+                    samples.extend(self.look(process, thread).map(|sample| self.weigh(sample)));
+                } else if age < may_wait && procfs::waits_on_futex(thread) {
+                    samples.extend(self.look(process, thread).map(|s| RawSample { weight: 0, ..s }));
+                }
             }
         }
         samples

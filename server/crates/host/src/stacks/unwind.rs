@@ -6,7 +6,9 @@ use framehop::{Error, FrameAddress, Unwinder};
 use super::Processes;
 use crate::symbols::CodeAddress;
 
-const MAX_DEPTH: usize = 1024;
+const MAX_DEPTH: usize = 16_384;
+/// Of a deeper stack, only the ends are kept: the middle is recursion, which is folded anyway.
+const KEPT_DEPTH: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Registers {
@@ -46,9 +48,14 @@ impl Processes {
         let mut registers = UnwindRegsX86_64::new(ip, sp, bp);
         let mut frame = FrameAddress::from_instruction_pointer(ip);
         let mut read = |address| read(address).ok_or(());
+        let mut depth = 0;
         let end = loop {
+            depth += 1;
+            if stack.len() == KEPT_DEPTH {
+                stack.drain(KEPT_DEPTH / 4..KEPT_DEPTH * 3 / 4);
+            }
             match space.locate(frame.address_for_lookup()) {
-                Some(code) if stack.len() < MAX_DEPTH => stack.push(code),
+                Some(code) if depth <= MAX_DEPTH => stack.push(code),
                 _ => break End::Cut,
             }
             let (sp, bp) = (registers.sp(), registers.bp());

@@ -1,5 +1,6 @@
 //! The one converter, from samples to times.
 
+mod looks;
 mod place;
 mod pool;
 mod tally;
@@ -8,6 +9,7 @@ mod tests;
 
 use rustc_hash::FxHashSet;
 
+use self::looks::Looks;
 use self::place::{LibraryFrame, Placer, Step, UserFrame};
 use self::pool::{Launches, NEAR};
 use self::tally::{Path, Tally};
@@ -21,6 +23,7 @@ pub struct Converter<'a> {
     placer: Placer<'a>,
     tally: Tally,
     threads: FxHashSet<i32>,
+    looks: Looks,
     launches: Launches,
     waiting: Vec<Work>,
 }
@@ -41,6 +44,7 @@ impl<'a> Converter<'a> {
             placer: Placer::new(sources),
             tally: Tally::default(),
             threads: FxHashSet::default(),
+            looks: Looks::default(),
             launches: Launches::default(),
             waiting: Vec::new(),
         }
@@ -53,7 +57,8 @@ impl<'a> Converter<'a> {
     pub fn add(&mut self, sample: &Sample) {
         let steps: Vec<_> =
             sample.stack.iter().map(|code| self.placer.steps(code, &mut self.tally)).collect();
-        let stack = Stack::of(steps.iter().flat_map(|steps| steps.iter()));
+        let mut stack = Stack::of(steps.iter().flat_map(|steps| steps.iter()));
+        let is_cut = sample.is_cut && !self.looks.mend(sample, &mut stack);
         if let Some(depth @ 1..) = stack.pool_depth {
             self.launches.record(sample.process, sample.time, &stack.frames[..depth]);
             let site = stack.frames[depth - 1].function;
@@ -63,6 +68,9 @@ impl<'a> Converter<'a> {
             });
         }
         if sample.weight == 0 {
+            if !sample.is_cut {
+                self.looks.record(sample, stack);
+            }
             return;
         }
         self.tally.times.quality.samples += 1;
@@ -72,7 +80,7 @@ impl<'a> Converter<'a> {
         }
         let library =
             stack.callee().map(|name| self.tally.item(ItemKind::Library, name, None, None));
-        let Sample { process, time, weight, is_cut, .. } = *sample;
+        let Sample { process, time, weight, .. } = *sample;
         let work = Work { process, time, weight, frames: stack.frames, library, is_cut };
         if stack.pool_depth != Some(0) {
             return self.charge(work);

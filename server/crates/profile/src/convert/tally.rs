@@ -31,7 +31,6 @@ impl Tally {
         files.iter().position(|file| file.path == source.path()).unwrap_or_else(|| {
             files.push(File {
                 path: source.path().to_owned(),
-                hash: source.hash(),
                 line_hashes: line_hashes(source),
                 lines: Vec::new(),
             });

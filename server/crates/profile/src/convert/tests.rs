@@ -109,3 +109,12 @@ fn cut_and_unplaced_stacks_are_counted() {
     assert_eq!((times.quality.unplaced, times.quality.cut), (1, 100));
     assert_eq!(path_of_last_node(&times), "[callers unknown] > walk > children");
 }
+
+#[test]
+fn a_cut_stack_takes_its_callers_from_a_recent_look_at_the_same_thread() {
+    let cut =
+        |thread, time, weight| Sample { is_cut: true, time, ..sample(thread, weight, "6:29") };
+    let look = sample(1, 0, "2:12 7:14 6:20");
+    let times = convert(&[look, cut(1, 0, 1), cut(2, 0, 10), cut(1, 1_000_000_000, 100)]);
+    assert_eq!((total_and_own(&times, "repeat").0, times.quality.cut), (1, 110));
+}
