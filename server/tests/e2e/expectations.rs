@@ -21,6 +21,11 @@ use crate::fixtures;
 
 const MARK: &str = "expect:";
 
+#[test]
+fn rust_fixtures() {
+    check_folder("rust");
+}
+
 fn check_folder(name: &'static str) {
     let checker = thread::Builder::new().stack_size(ANALYSIS_STACK_BYTES).spawn(move || {
         let workspace = Workspace::new(&fixtures::path(""), Settings::default());

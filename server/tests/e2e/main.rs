@@ -5,6 +5,7 @@ mod bad_input;
 mod expectations;
 #[allow(dead_code)]
 mod fixtures;
+mod rayon;
 mod scratch;
 #[allow(dead_code)]
 mod tools;

@@ -13,8 +13,8 @@ mod symbolic;
 
 pub use finding::{Finding, Mention, Race, Reason, Verdict};
 pub use plan::{
-    Condition, Extent, Guard, Induction, Plan, Private, RandomStream, Reduction, ReductionTarget,
-    Term, Workload,
+    Condition, Extent, Guard, Induction, Lane, Plan, Private, RandomStream, Reduction,
+    ReductionTarget, Term, Width, Workload,
 };
 pub use program::Program;
 

@@ -25,6 +25,8 @@ pub struct Plan {
     /// The first nested loop has the same bounds in every iteration, and the iterations of both
     /// are independent under these same roles, so the two can be shared out as one.
     pub can_collapse: bool,
+    /// The observed subscripts that stay within a stretch of their array which the counter picks.
+    pub lanes: Vec<Lane>,
     /// The loop is inside parallel code, or has some inside it. The text says which, as a clause.
     pub nesting: Option<String>,
 }
@@ -43,6 +45,22 @@ pub enum Workload {
     Triangular,
     /// An inner trip count depends on the data.
     Irregular,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lane {
+    /// The subscript.
+    pub site: Site,
+    pub width: Width,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Width {
+    /// The subscript is the counter plus an amount that does not vary, given here if it is a constant.
+    One { offset: Option<i128> },
+    /// The subscript is at least `counter * w` and less than `(counter + 1) * w`. Each spelling is a
+    /// list of observed factors whose product is `w`.
+    Row { spellings: Vec<Vec<Site>> },
 }
 
 /// A variable that each iteration writes before it reads what was written.

@@ -11,6 +11,7 @@ mod findings;
 mod inputs;
 pub mod profile_view;
 pub mod report;
+mod rust;
 mod sources;
 mod survey;
 pub mod survey_report;

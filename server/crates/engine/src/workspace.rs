@@ -37,6 +37,7 @@ pub struct Workspace {
     root: PathBuf,
     settings: Mutex<Settings>,
     buffers: Mutex<FxHashMap<PathBuf, Arc<SourceFile>>>,
+    pub(crate) rust_files: crate::rust::ParsedFiles,
     analyses: Cache<PathBuf, FileAnalysis>,
 }
 
@@ -115,7 +116,8 @@ impl Workspace {
         self.analyses.get_or_compute(&Inputs::new(self), &path, |inputs| {
             let source = inputs.read(&path)?;
             match Language::of(&path) {
-                Some(Language::C | Language::Cpp | Language::Rust) => Ok(FileAnalysis::new(source)),
+                Some(Language::C | Language::Cpp) => Ok(FileAnalysis::new(source)),
+                Some(Language::Rust) => Ok(crate::rust::analyze(inputs, source)),
                 None => Err(Error::UnknownLanguage(path.clone())),
             }
         })

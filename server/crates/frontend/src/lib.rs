@@ -1,1 +1,3 @@
 //! Lowers C, C++ and Rust text to the IR. The only crate that knows tree-sitter.
+
+pub mod rust;

@@ -12,7 +12,7 @@ mod visit;
 
 pub use expr::{Access, BinaryOp, Comparison, Expr, Field, IntType, Place, ValueType};
 pub use loops::{Counter, Directive, Loop, LoopId};
-pub use statement::{Block, Call, Effect, Jump, Label, ReductionOp, Statement};
+pub use statement::{Block, Call, Effect, Jump, Label, Observed, ReductionOp, Statement};
 pub use unit::{
     Aliasing, Function, FunctionId, Linkage, Site, Storage, Unit, Variable, VariableId,
 };

@@ -91,6 +91,16 @@ pub enum Effect {
     MayPanic(Name),
     /// Starts threads of its own: an OpenMP region or a rayon call.
     Region,
+    /// Does nothing, and reads nothing. It shows the analysis an integer that the text spells at
+    /// this site, so that a plan can say how to divide an array among the iterations.
+    Observe(Observed, Expr),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Observed {
+    Subscript,
+    /// An operand of a product, which may be the width of a row.
+    Factor,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

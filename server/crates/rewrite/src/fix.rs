@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use looplens_depend::Plan;
+use looplens_depend::{Condition, Plan};
 use looplens_source::{Edit, SourceFile};
 use serde::Serialize;
 
@@ -62,3 +62,30 @@ pub struct FileEdit {
 /// Why a loop with a plan has no fix, as a clause: "the loop is written by a macro".
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal(pub String);
+
+/// What a title must warn of.
+pub(crate) fn risks<'a>(
+    plan: &Plan,
+    unchecked: impl Iterator<Item = &'a Condition>,
+) -> Vec<String> {
+    let mut remarks = Vec::new();
+    let rounded = plan.reductions.iter().filter(|reduction| reduction.changes_rounding());
+    let rounded: Vec<_> = rounded.map(|reduction| &*reduction.name).collect();
+    if !rounded.is_empty() {
+        remarks.push(format!("the rounding of {} may change", rounded.join(", ")));
+    }
+    if !plan.random_streams.is_empty() {
+        remarks.push(
+            "unsafe: each iteration gets its own random stream, so the numbers change".into(),
+        );
+    }
+    remarks.extend(unchecked.map(|condition| format!("unsafe unless {}", condition.message)));
+    remarks
+}
+
+pub(crate) fn title(action: &str, remarks: &[String]) -> String {
+    match remarks.is_empty() {
+        true => action.to_owned(),
+        false => format!("{action} ({})", remarks.join("; ")),
+    }
+}

@@ -2,5 +2,6 @@
 
 mod fix;
 pub mod openmp;
+pub mod rayon;
 
 pub use fix::{FileEdit, Fix, FixKind, Refusal, Safety};

@@ -219,6 +219,13 @@ impl<'a> Machine<'_, '_, 'a> {
             Effect::ShortCircuit(label) => NoteKind::ShortCircuit(*label),
             Effect::MayPanic(what) => NoteKind::MayPanic(what.clone()),
             Effect::Region => NoteKind::Region,
+            Effect::Observe(..) if self.via.is_some() => return,
+            Effect::Observe(role, integer) => {
+                let recorded = self.events.len();
+                let value = self.index(integer);
+                self.events.truncate(recorded);
+                NoteKind::Value(*role, value, self.state.scope)
+            }
         };
         self.note(kind, site);
     }

@@ -1,11 +1,11 @@
 //! What running a loop leaves behind.
 
-use looplens_ir::{Access, Label, Name, ReductionOp, Site, ValueType, VariableId};
+use looplens_ir::{Access, Label, Name, Observed, ReductionOp, Site, ValueType, VariableId};
 
 use super::{Machine, Pass, State};
 use crate::alias::Touch;
 use crate::program::Var;
-use crate::symbolic::{Address, Location, Root, ScopeId, Sym, Time, Value};
+use crate::symbolic::{Address, Location, Poly, Root, ScopeId, Sym, Time, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Phase {
@@ -79,6 +79,8 @@ pub(crate) enum NoteKind {
     Leaves(Name),
     /// A call whose cost is not known.
     Unmeasured,
+    /// An integer in the function's own text, with the facts that hold there.
+    Value(Observed, Poly, ScopeId),
 }
 
 #[derive(Clone, Debug)]

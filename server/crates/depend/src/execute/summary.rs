@@ -184,7 +184,10 @@ impl Machine<'_, '_, '_> {
         let mut summary = Summary { relocates: !self.relocations.is_empty(), ..Summary::default() };
         for note in &self.notes {
             let kind = match &note.kind {
-                NoteKind::ShortCircuit(_) | NoteKind::Unmeasured | NoteKind::Draw(_, Some(_)) => {
+                NoteKind::ShortCircuit(_)
+                | NoteKind::Unmeasured
+                | NoteKind::Value(..)
+                | NoteKind::Draw(_, Some(_)) => {
                     continue;
                 }
                 kind => kind,

@@ -7,6 +7,7 @@ mod clash;
 mod conditions;
 mod control;
 mod coverage;
+mod lanes;
 mod memory;
 mod naming;
 mod nest;
@@ -15,6 +16,7 @@ mod privates;
 mod reasons;
 mod reductions;
 
+use looplens_ir::form::Form;
 use looplens_ir::{Loop, Variable};
 use rustc_hash::FxHashMap;
 
@@ -67,7 +69,7 @@ pub(crate) fn judge_function<'a>(
 ) -> Vec<Finding<'a>> {
     let function = cx.program.function(func);
     let mut loops = function.loops();
-    loops.retain(|found| found.site.file == file);
+    loops.retain(|found| found.site.file == file && !matches!(found.form, Form::Hidden));
     if loops.is_empty() {
         return Vec::new();
     }
@@ -127,7 +129,8 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
         }
     }
 
-    fn plan(&self) -> Plan {
+    fn plan(&mut self) -> Plan {
+        let lanes = self.lanes();
         let last = self.cx.loops[&self.trace.pass.iteration].last.as_ref();
         Plan {
             privates: self.privates.clone(),
@@ -143,6 +146,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
                 .and_then(|last| (last + 1).max(0).try_into().ok()),
             workload: self.workload(),
             can_collapse: false,
+            lanes,
             nesting: self.nesting(),
         }
     }

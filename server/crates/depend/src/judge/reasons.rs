@@ -100,6 +100,7 @@ impl Judge<'_, '_, '_> {
             | NoteKind::ShortCircuit(_)
             | NoteKind::MayPanic(_)
             | NoteKind::Region
+            | NoteKind::Value(..)
             | NoteKind::Unmeasured => return,
         };
         self.refuse(verdict, summary, message, advice, None, vec![note.place.site]);

@@ -68,22 +68,9 @@ fn title(subject: &Subject, draft: &Draft) -> String {
     if draft.has_atomics {
         remarks.push("atomic updates".to_owned());
     }
-    let rounded = plan.reductions.iter().filter(|reduction| reduction.changes_rounding());
-    let rounded: Vec<_> = rounded.map(|reduction| &*reduction.name).collect();
-    if !rounded.is_empty() {
-        remarks.push(format!("the rounding of {} may change", rounded.join(", ")));
-    }
-    if !plan.random_streams.is_empty() {
-        remarks.push(
-            "unsafe: each iteration gets its own random stream, so the numbers change".into(),
-        );
-    }
     let unchecked = plan.conditions.iter().filter(|condition| condition.guards.is_none());
-    remarks.extend(unchecked.map(|condition| format!("unsafe unless {}", condition.message)));
-    match remarks.is_empty() {
-        true => "Parallelize with OpenMP".to_owned(),
-        false => format!("Parallelize with OpenMP ({})", remarks.join("; ")),
-    }
+    remarks.extend(crate::fix::risks(plan, unchecked));
+    crate::fix::title("Parallelize with OpenMP", &remarks)
 }
 
 fn refuse<T>(why: impl Into<String>) -> Result<T, Refusal> {

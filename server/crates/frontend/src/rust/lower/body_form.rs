@@ -1,0 +1,242 @@
+//! The parts of a loop's body that a rewrite moves or changes.
+
+use looplens_ir::form::rust::{Body, Operand, Range, Try, Update, Use};
+use looplens_source::Span;
+
+use super::Lowerer;
+use crate::rust::syntax::Node;
+use crate::rust::threads::{Crossing, Marker};
+use crate::rust::types::{Class, Kind};
+
+/// The nodes of a kind under `node`, but not in its closures or items.
+pub(super) fn in_own_code<'a>(node: &'a Node, kind: &str) -> Vec<&'a Node> {
+    let is_own = |child: &&Node| !matches!(child.kind, "closure_expression" | "function_item");
+    let mut found: Vec<&Node> =
+        node.named().filter(is_own).flat_map(|child| in_own_code(child, kind)).collect();
+    found.extend((node.kind == kind).then_some(node));
+    found
+}
+
+fn is_loop(node: &Node) -> bool {
+    matches!(node.kind, "for_expression" | "while_expression" | "loop_expression")
+}
+
+fn expression(statement: &Node) -> &Node {
+    statement.first().filter(|_| statement.kind == "expression_statement").unwrap_or(statement)
+}
+
+fn only_statement(block: &Node) -> Option<&Node> {
+    block.named().next().filter(|_| block.kind == "block" && block.named().count() == 1)
+}
+
+/// The last statement of a block in which all the others are `let`s that change nothing.
+fn after_lets<'a>(block: &'a Node, patterns: &mut Vec<&'a Node>) -> Option<&'a Node> {
+    let mut statements = block.named().filter(|_| block.kind == "block");
+    let last = statements.next_back()?;
+    for statement in statements {
+        let value = statement.field("value").filter(|_| statement.kind == "let_declaration")?;
+        let changes = |part: &Node| {
+            part.kind.contains("assignment")
+                || matches!(part.kind, "mutable_specifier" | "try_expression")
+        };
+        patterns
+            .push(statement.field("pattern").filter(|_| !value.any(&mut |part| changes(part)))?);
+    }
+    Some(expression(last))
+}
+
+/// Whether every run of `node` that ends normally evaluates one of the spans. `nest` are the loops
+/// that are taken to run.
+fn reaches(node: &Node, spans: &[Span], nest: &[&Node]) -> bool {
+    let through = |part: Option<&Node>| part.is_some_and(|part| reaches(part, spans, nest));
+    let may_skip = |statement: &Node| {
+        ["continue_expression", "break_expression", "return_expression", "try_expression"]
+            .iter()
+            .any(|kind| !in_own_code(statement, kind).is_empty())
+    };
+    if !spans.iter().any(|span| node.span.encloses(*span)) {
+        return false;
+    }
+    match node.kind {
+        _ if spans.contains(&node.span) => true,
+        "block" => {
+            let mut statements = node.parts();
+            statements
+                .find(|statement| through(Some(statement)) || may_skip(statement))
+                .is_some_and(|found| through(Some(found)))
+        }
+        "if_expression" => {
+            through(node.field("condition"))
+                || through(node.field("consequence")) && through(node.field("alternative"))
+        }
+        "match_expression" => {
+            through(node.field("value")) || node.list("body").all(|arm| through(arm.field("value")))
+        }
+        "for_expression" if nest.iter().any(|known| std::ptr::eq(*known, node)) => {
+            through(node.field("body"))
+        }
+        "for_expression" => through(node.field("value")),
+        "binary_expression" if matches!(node.field_text("operator"), "&&" | "||") => {
+            through(node.field("left"))
+        }
+        "while_expression" | "loop_expression" | "closure_expression" | "macro_invocation"
+        | "let_chain" => false,
+        _ => !may_skip(node) && node.parts().any(|part| through(Some(part))),
+    }
+}
+
+impl<'a> Lowerer<'a> {
+    /// `node` is a `for` loop or a closure.
+    pub(super) fn body_form(&self, node: &'a Node, uses: &mut [Use]) -> Option<Body> {
+        let body = node.field("body")?;
+        let pattern = node.field("pattern").or_else(|| node.list("parameters").next())?;
+        let is_closure = node.kind == "closure_expression";
+        let (loops, nest): (Vec<&Node>, Vec<Range>) = self.nest(body, pattern).into_iter().unzip();
+        for index in 0..uses.len() {
+            let same = uses.iter().filter(|other| other.path == uses[index].path);
+            let spans: Vec<Span> =
+                same.filter_map(|other| Some(other.subscript.as_ref()?.whole)).collect();
+            if uses[index].mutates {
+                uses[index].reached_within =
+                    (0..=loops.len()).find(|depth| reaches(body, &spans, &loops[..*depth]));
+            }
+        }
+        let label = node.child("label").map(Node::text);
+        let is_ours = |jump: &&Node| match jump.child("label") {
+            Some(name) => Some(name.text()) == label,
+            None => !body.ancestors_of(jump).into_iter().any(is_loop),
+        };
+        let skips = match is_closure {
+            true => in_own_code(body, "return_expression"),
+            false => in_own_code(body, "continue_expression").into_iter().filter(is_ours).collect(),
+        };
+        let last = if body.kind == "block" { body.parts().next_back() } else { Some(body) };
+        let is_open = |last: &&Node| {
+            body.kind == "block" && !last.has(";") && last.kind != "expression_statement"
+        };
+        Some(Body {
+            pattern: pattern.span,
+            binds_name: pattern.kind == "identifier",
+            span: body.span,
+            has_braces: body.kind == "block",
+            skips: skips.iter().map(|skip| skip.span).collect(),
+            tries: in_own_code(body, "try_expression")
+                .into_iter()
+                .map(|node| self.try_form(node))
+                .collect(),
+            try_type: self.try_type().map(Into::into),
+            last: last.and_then(|last| self.update(last)),
+            open_end: last.filter(is_open).map(|last| last.span.end),
+            statement_count: if body.kind == "block" { body.parts().count() } else { 1 },
+            nest,
+        })
+    }
+
+    /// The loops over ranges that are each the whole body of the one before, and whose bounds name
+    /// nothing that the loops bind.
+    fn nest(&self, body: &'a Node, pattern: &'a Node) -> Vec<(&'a Node, Range)> {
+        let mut bound = vec![pattern];
+        let mut nest = Vec::new();
+        let mut inner = after_lets(body, &mut bound);
+        while let Some(repeated) = inner.filter(|node| node.kind == "for_expression") {
+            let Some(range) =
+                repeated.field("value").filter(|value| value.kind == "range_expression")
+            else {
+                break;
+            };
+            let is_bound = |name: &Node| {
+                bound.iter().any(|pattern| pattern.any(&mut |part| part.text() == name.text()))
+            };
+            let is_plain = super::stream::is_repeatable(range)
+                && !range.any(&mut |part| {
+                    part.kind == "identifier" && is_bound(part)
+                        || part.kind == "index_expression"
+                        || part.kind == "-"
+                });
+            let operand = |node: &Node| {
+                let constant = self.pass.constants.get(&node.key()).copied();
+                Operand { span: node.span, constant, is_repeatable: true }
+            };
+            let [start, end] = &range.parts().map(operand).collect::<Vec<_>>()[..] else { break };
+            if !is_plain && (start.constant.is_none() || end.constant.is_none()) {
+                break;
+            }
+            nest.push((
+                repeated,
+                Range {
+                    start: start.clone(),
+                    end: end.clone(),
+                    inclusive: range.has("..="),
+                    integer: None,
+                },
+            ));
+            bound.extend(repeated.field("pattern"));
+            inner = repeated.field("body").and_then(|body| after_lets(body, &mut bound));
+        }
+        nest
+    }
+
+    fn try_form(&self, node: &'a Node) -> Try {
+        let ty = self.fresh(node, "tried", Class::Any);
+        Try {
+            span: node.span,
+            is_send: self.items.crossing(&ty, Marker::Send) == Crossing::Allowed,
+        }
+    }
+
+    fn try_type(&self) -> Option<String> {
+        let declared = self.items.functions[self.frame.function].node.field("return_type")?;
+        let value = declared.list("type_arguments").next().filter(|_| self.frame.exit.is_none())?;
+        let result = self.inference.resolve(&self.frame.result);
+        let is_send = result.args.get(1).is_none_or(|error| {
+            // `io::Result<T>` leaves its error out.
+            error.is_unknown() && declared.list("type_arguments").count() == 1
+                || self.items.crossing(error, Marker::Send) == Crossing::Allowed
+        });
+        let text = declared.file_text();
+        is_send.then(|| {
+            format!(
+                "{}_{}",
+                &text[declared.span.start..value.span.start],
+                &text[value.span.end..declared.span.end]
+            )
+        })
+    }
+
+    fn update(&self, statement: &'a Node) -> Option<Update> {
+        let node = expression(statement);
+        if node.kind == "if_expression" && node.field("alternative").is_none() {
+            let inner = self.update(only_statement(node.field("consequence")?)?)?;
+            let condition =
+                node.field("condition").filter(|condition| !condition.kind.starts_with("let_"))?;
+            let has_comment = node.text().contains("//") || node.text().contains("/*");
+            return (inner.condition.is_none() && !has_comment).then_some(Update {
+                statement: statement.span,
+                condition: Some(condition.span),
+                ..inner
+            });
+        }
+        let (target, operator, value, types_agree) = match node.kind {
+            "compound_assignment_expr" => {
+                let is_plain =
+                    !matches!(self.fresh(node, "operand", Class::Any).kind, Kind::Ref(_));
+                (node.field("left")?, node.field_text("operator"), node.field("right")?, is_plain)
+            }
+            "assignment_expression" => (node.field("left")?, "=", node.field("right")?, true),
+            "call_expression" => {
+                let (target, link) = super::adapter::link(node)?;
+                let value = node.list("arguments").next().filter(|_| &*link.name == "push")?;
+                (target, "push", value, true)
+            }
+            _ => return None,
+        };
+        Some(Update {
+            statement: statement.span,
+            condition: None,
+            target: target.span,
+            operator: operator.into(),
+            value: value.span,
+            types_agree,
+        })
+    }
+}

@@ -1,0 +1,192 @@
+//! Branches and jumps.
+
+use looplens_ir::{Block, Effect, Expr, Jump, Label, Statement};
+
+use super::value::{Location, Value, both};
+use super::{Lowerer, maybe};
+use crate::rust::syntax::Node;
+use crate::rust::types::{Class, Kind, Ty};
+
+/// Something that a jump can leave.
+#[derive(Clone)]
+pub(super) struct Target<'a> {
+    pub label: Label,
+    pub name: Option<&'a str>,
+    pub result: Option<Location<'a>>,
+    pub is_loop: bool,
+}
+
+impl<'a> Lowerer<'a> {
+    /// The names that an `if let` binds stay in scope.
+    pub(super) fn condition(&mut self, node: Option<&'a Node>) -> Expr {
+        let Some(node) = node else { return Expr::Int(1) };
+        match (node.kind, node.field("pattern")) {
+            ("let_condition", Some(pattern)) => {
+                let value = self.optional(node.field("value"));
+                self.bind(pattern, value)
+            }
+            ("let_chain", _) => {
+                // Each link is lowered as if it always ran, which a write in one would make untrue.
+                let mutations = self.pass.mutations;
+                let all =
+                    node.parts().map(|link| self.condition(Some(link))).fold(Expr::Int(1), both);
+                if self.pass.mutations != mutations {
+                    self.opaque(format!("changes a variable in {}", node.summary()), node);
+                }
+                all
+            }
+            _ => {
+                let value = self.expr(node);
+                self.unify(&value, &Kind::Bool.into());
+                self.scalar(value, node).0
+            }
+        }
+    }
+
+    pub(super) fn if_expression(&mut self, node: &'a Node) -> Value<'a> {
+        let outer = self.frame.bindings.clone();
+        let condition = self.condition(node.field("condition"));
+        let then = self.nested(|this| this.optional(node.field("consequence")));
+        self.frame.bindings = outer;
+        let alternative = node.field("alternative").and_then(Node::first);
+        let otherwise = self.nested(|this| this.optional(alternative));
+        self.choose(condition, then, otherwise, node)
+    }
+
+    /// Runs one of two blocks, and gives the value of that one.
+    pub(super) fn choose(
+        &mut self,
+        condition: Expr,
+        then: (Block, Value<'a>),
+        otherwise: (Block, Value<'a>),
+        node: &'a Node,
+    ) -> Value<'a> {
+        let [(mut then, first), (mut otherwise, second)] =
+            [then, otherwise].map(|(block, value)| {
+                self.nested(|this| {
+                    this.pass.block = block;
+                    this.release(value, node)
+                })
+            });
+        self.inference.unify(&first.1, &second.1);
+        let ty =
+            self.inference.resolve(if first.1.kind == Kind::Never { &second.1 } else { &first.1 });
+        let is_empty = |block: &Block| block.iter().all(super::is_remark);
+        if ty.is_scalar() && is_empty(&then) && is_empty(&otherwise) {
+            self.pass.block.extend(then.into_iter().chain(otherwise));
+            let [condition, first, second] = [condition, first.0, second.0].map(Box::new);
+            return Value::Computed(Expr::Select(condition, first, second), ty);
+        }
+        let has_value = ty != Ty::unit() && ty.kind != Kind::Never;
+        let result =
+            has_value.then(|| self.declare(ty.clone(), looplens_ir::Storage::Temporary, node));
+        for (block, (expr, own)) in [(&mut then, first), (&mut otherwise, second)] {
+            let (tail, ()) = self.nested(|this| match &result {
+                Some(result) if own.kind != Kind::Never => this.initialise(result, expr),
+                _ => this.discard(Value::Computed(expr, own), node),
+            });
+            block.extend(tail);
+        }
+        self.emit(Statement::If { condition, then, otherwise });
+        result.map_or_else(|| Value::unknown(ty), Value::Place)
+    }
+
+    pub(super) fn match_expression(&mut self, node: &'a Node) -> Value<'a> {
+        let scrutinee = self.optional(node.field("value"));
+        let scrutinee = self.matchable(scrutinee, node);
+        let (label, result) = (self.label(), self.slot(node, "match"));
+        let arms: Vec<&Node> = node.list("body").collect();
+        let mut block = Vec::new();
+        for (index, arm) in arms.iter().enumerate() {
+            let (statements, ()) = self.nested(|this| {
+                let Some(head) = arm.field("pattern") else { return drop(this.expr(arm)) };
+                let matches = head.first().map(|pattern| this.bind(pattern, scrutinee.clone()));
+                let matches = matches.unwrap_or(Expr::Int(1));
+                // No other arm is left, so the last one matches.
+                let is_last = index + 1 == arms.len();
+                let condition = if is_last { Expr::Int(1) } else { matches.clone() };
+                this.emit(Statement::Evaluate(matches));
+                this.when_true(condition, |this| {
+                    let guard = this.condition(head.field("condition"));
+                    this.when_true(guard, |this| {
+                        let value = this.optional(arm.field("value"));
+                        this.fill(&result, value);
+                        this.emit(Statement::Jump(Jump::Break(label), this.site(arm)));
+                    });
+                });
+            });
+            block.extend(statements);
+        }
+        self.emit(Statement::Labelled(label, block));
+        Value::Place(result)
+    }
+
+    fn when_true(&mut self, condition: Expr, lower: impl FnOnce(&mut Self)) {
+        if condition == Expr::Int(1) { lower(self) } else { self.when(condition, lower) }
+    }
+
+    pub(super) fn jump(&mut self, node: &'a Node) -> Value<'a> {
+        let value = self.optional(node.first());
+        if node.kind == "return_expression" {
+            self.leave(value, node);
+            return Value::never();
+        }
+        let name = node.child("label").map(Node::text);
+        let is_meant = |target: &&Target| name.map_or(target.is_loop, |_| target.name == name);
+        let Some(target) = self.frame.targets.iter().rev().find(is_meant).cloned() else {
+            return self.opaque(format!("uses {} outside its loop", node.summary()), node);
+        };
+        let jump = match (node.kind, &target.result) {
+            ("continue_expression", _) => Jump::Continue(target.label),
+            (_, result) => {
+                result.as_ref().inspect(|result| self.fill(result, value));
+                Jump::Break(target.label)
+            }
+        };
+        self.emit(Statement::Jump(jump, self.site(node)));
+        Value::never()
+    }
+
+    /// Returns from the function or the closure.
+    pub(super) fn leave(&mut self, value: Value<'a>, node: &'a Node) {
+        let value = self.coerce(value, &self.frame.result.clone(), node);
+        let jump = match self.frame.exit.clone() {
+            Some(exit) => {
+                exit.result.inspect(|result| self.fill(result, value));
+                Jump::Break(exit.label)
+            }
+            None if self.inference.resolve(&self.frame.result).is_scalar() => {
+                Jump::Return(Some(self.release(value, node).0))
+            }
+            None => {
+                self.discard(value, node);
+                Jump::Return(None)
+            }
+        };
+        self.emit(Statement::Jump(jump, self.site(node)));
+    }
+
+    pub(super) fn try_expression(&mut self, node: &'a Node) -> Value<'a> {
+        let value = self.optional(node.first());
+        let outcome = self.locate(value, node);
+        let ty = self.inference.resolve(&outcome.ty);
+        self.inference.unify(&self.fresh(node, "tried", Class::Any), &ty);
+        self.call_implicit(&self.frame.result.arg(1), &["From"], node);
+        let loops = self.frame.targets.iter().filter(|target| target.is_loop);
+        let loops: Vec<Label> = loops.map(|target| target.label).collect();
+        if loops.is_empty() {
+            self.may_leave(node);
+        }
+        loops.into_iter().for_each(|label| self.effect(Effect::ShortCircuit(label), node));
+        match self.items.standard_name(&ty) {
+            Some(_) => Value::Place(outcome.field("0", ty.arg(0))),
+            None if matches!(ty.kind, Kind::Foreign(_)) => Value::unknown(ty),
+            None => Value::unknown(self.fresh(node, "payload", Class::Any)),
+        }
+    }
+
+    /// The return that a `?` makes.
+    pub(super) fn may_leave(&mut self, node: &'a Node) {
+        self.when(maybe(Vec::new()), |this| this.leave(Value::unknown(Ty::unknown()), node));
+    }
+}

@@ -1,0 +1,164 @@
+//! Finds what a path names. A name that `cfg` defines several times has all its definitions.
+
+use super::items::{Def, Items, LIBRARY, ModuleId};
+
+const PRELUDE: [&str; 10] =
+    ["Vec", "String", "Box", "Option", "Result", "Some", "None", "Ok", "Err", "drop"];
+
+/// The look-ups in progress, which a cycle of imports must not repeat.
+type Visiting<'n> = Vec<(ModuleId, &'n str)>;
+
+pub(super) fn is_standard(path: &str) -> bool {
+    matches!(path.split("::").next(), Some("std" | "core" | "alloc"))
+}
+
+impl<'a> Items<'a> {
+    pub fn resolve(&self, module: ModuleId, path: &[&'a str]) -> Vec<Def> {
+        self.resolve_path(module, path, &mut Vec::new())
+    }
+
+    /// A glob import of another crate can supply any name.
+    pub fn foreign_glob(&self, module: ModuleId) -> Option<String> {
+        let scope = &self.modules[module];
+        let mut targets = scope.globs.iter().flat_map(|glob| self.resolve(module, glob));
+        let found = targets.find_map(|def| match def {
+            Def::Foreign(path) if !path.starts_with("rayon") && !is_standard(&path) => Some(path),
+            _ => None,
+        });
+        found.or_else(|| self.foreign_glob(scope.parent.filter(|_| scope.is_block)?))
+    }
+
+    fn resolve_path(&self, from: ModuleId, path: &[&'a str], seen: &mut Visiting<'a>) -> Vec<Def> {
+        let Some((&first, rest)) = path.split_first() else { return Vec::new() };
+        let mut defs = match first {
+            "crate" => vec![Def::Module(self.modules[from].root)],
+            "self" | "super" => self.member(&Def::Module(self.enclosing(from)), first, seen),
+            _ => self.lexical(from, first, !rest.is_empty(), seen),
+        };
+        for segment in rest {
+            defs = defs.iter().flat_map(|def| self.member(def, segment, seen)).collect();
+        }
+        defs.dedup();
+        defs
+    }
+
+    /// The nearest module that is not a function's.
+    pub fn enclosing(&self, module: ModuleId) -> ModuleId {
+        match self.modules[module].parent {
+            Some(parent) if self.modules[module].is_block => self.enclosing(parent),
+            _ => module,
+        }
+    }
+
+    fn lexical(
+        &self,
+        module: ModuleId,
+        name: &'a str,
+        is_prefix: bool,
+        seen: &mut Visiting<'a>,
+    ) -> Vec<Def> {
+        let scope = &self.modules[module];
+        let mut defs = self.in_module(module, name, seen);
+        defs.retain(|def| !(is_prefix && matches!(def, Def::Function(_))));
+        if !defs.is_empty() {
+            return defs;
+        }
+        match scope.parent {
+            Some(parent) if scope.is_block => self.lexical(parent, name, is_prefix, seen),
+            _ if PRELUDE.contains(&name) || scope.root == LIBRARY => {
+                self.in_module(LIBRARY, name, seen)
+            }
+            _ => match self.crates.get(name) {
+                Some(root) => vec![Def::Module(*root)],
+                None if is_prefix && name.starts_with(char::is_lowercase) => {
+                    // In the 2015 edition an import starts at the crate's root.
+                    let mut at_root = self.in_module(scope.root, name, seen);
+                    at_root.retain(|def| matches!(def, Def::Module(_)));
+                    if at_root.is_empty() { vec![Def::Foreign(name.into())] } else { at_root }
+                }
+                None => Vec::new(),
+            },
+        }
+    }
+
+    fn in_module(&self, module: ModuleId, name: &'a str, seen: &mut Visiting<'a>) -> Vec<Def> {
+        let scope = &self.modules[module];
+        let mut defs = scope.defs.get(name).cloned().unwrap_or_default();
+        if seen.contains(&(module, name)) || seen.len() > 24 {
+            return defs;
+        }
+        seen.push((module, name));
+        for (_, path) in scope.imports.iter().filter(|(imported, _)| *imported == name) {
+            defs.extend(self.resolve_path(module, path, seen));
+        }
+        if defs.is_empty() {
+            for glob in scope.globs.iter().filter(|glob| glob.first() != Some(&name)) {
+                for target in self.glob_targets(module, glob, seen) {
+                    let is_own = !matches!(target, Def::Foreign(_));
+                    let found = self.member(&target, name, seen).into_iter();
+                    defs.extend(found.filter(|def| is_own || !matches!(def, Def::Foreign(_))));
+                }
+            }
+        }
+        seen.pop();
+        defs.dedup();
+        defs
+    }
+
+    /// The path of a glob is looked up without the module's other globs, but for a lone name.
+    fn glob_targets(
+        &self,
+        module: ModuleId,
+        glob: &[&'a str],
+        seen: &mut Visiting<'a>,
+    ) -> Vec<Def> {
+        let scope = &self.modules[module];
+        let Some(&first) = glob.first() else { return Vec::new() };
+        let is_imported = scope.imports.iter().any(|(name, _)| *name == first);
+        let depth = seen.len();
+        if !is_imported && first.starts_with(char::is_lowercase) {
+            seen.push((module, first));
+        }
+        let mut targets = self.resolve_path(module, glob, seen);
+        seen.truncate(depth);
+        if targets.is_empty() && glob.len() == 1 {
+            targets.push(Def::Foreign(first.into()));
+        }
+        targets
+    }
+
+    fn member(&self, of: &Def, name: &'a str, seen: &mut Visiting<'a>) -> Vec<Def> {
+        match of {
+            Def::Module(module) => match name {
+                "self" => vec![of.clone()],
+                "super" => {
+                    let parent = self.modules[*module].parent;
+                    parent.map(|id| Def::Module(self.enclosing(id))).into_iter().collect()
+                }
+                _ => match self.in_module(*module, name, seen) {
+                    defs if defs.is_empty() && self.is_library(*module) => {
+                        self.member(&Def::Foreign("std".into()), name, seen)
+                    }
+                    defs => defs,
+                },
+            },
+            Def::Adt(adt) => {
+                let variant = self.variant(*adt, name);
+                variant.map(|index| Def::Variant(*adt, index)).into_iter().collect()
+            }
+            Def::Foreign(path) => {
+                // The models are one flat list, so the modules on the way to one are passed over.
+                let is_module = !path.contains(char::is_uppercase);
+                let modelled = self.modules[LIBRARY].defs.get(name);
+                let modelled = modelled.filter(|_| is_standard(path) && is_module).cloned();
+                modelled.unwrap_or_else(|| vec![Def::Foreign(format!("{path}::{name}"))])
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn variant(&self, adt: usize, name: &str) -> Option<usize> {
+        let mut variants = self.adts[adt].node.list("body");
+        variants.position(|node| node.kind == "enum_variant" && node.field_text("name") == name)
+    }
+}

@@ -1,0 +1,260 @@
+//! An owned syntax tree without comments, in which the arguments of macros are parsed too.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use looplens_source::{SourceFile, Span};
+use tree_sitter::{Language, Parser, TreeCursor};
+
+static LANGUAGE: LazyLock<Language> = LazyLock::new(|| tree_sitter_rust::LANGUAGE.into());
+
+/// Deeper syntax counts as an error, so that every later walk can recurse.
+const MAX_DEPTH: usize = 160;
+
+/// A parsed file, which can be kept for as long as its text stays the same.
+#[derive(Debug)]
+pub struct ParsedFile {
+    path: PathBuf,
+    pub(super) root: Node,
+}
+
+impl ParsedFile {
+    pub fn new(source: &SourceFile) -> Self {
+        // Every byte keeps its offset.
+        let mut text = String::with_capacity(source.bytes().len());
+        for chunk in source.bytes().utf8_chunks() {
+            text.push_str(chunk.valid());
+            text.extend(chunk.invalid().iter().map(|_| '?'));
+        }
+        let text: Arc<str> = text.into();
+        let origin = Origin { text: &text, offset: 0, line: 0, end: text.len() };
+        Self { path: source.path().to_owned(), root: origin.parse(&text, 0) }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The line of the first syntax error.
+    pub fn first_error(&self) -> Option<u32> {
+        let mut node = Some(&self.root).filter(|root| root.has_error)?;
+        while let Some(child) = node.children.iter().find(|child| child.has_error) {
+            node = child;
+        }
+        Some(node.line)
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Node {
+    pub kind: &'static str,
+    field: Option<&'static str>,
+    is_named: bool,
+    pub has_error: bool,
+    pub span: Span,
+    pub line: u32,
+    file_text: Arc<str>,
+    children: Vec<Node>,
+}
+
+impl Node {
+    pub fn text(&self) -> &str {
+        self.file_text.get(self.span.range()).unwrap_or_default()
+    }
+
+    pub fn file_text(&self) -> &str {
+        &self.file_text
+    }
+
+    /// The text on one line, cut short if it is long.
+    pub fn summary(&self) -> String {
+        let mut text = String::new();
+        for word in self.text().split_whitespace() {
+            if text.len() + word.len() > 60 {
+                return text + "…";
+            }
+            if !text.is_empty() && !word.starts_with('.') {
+                text.push(' ');
+            }
+            text.push_str(word);
+        }
+        text
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Node> {
+        self.children.iter().find(|child| child.field == Some(name))
+    }
+
+    pub fn field_text(&self, name: &str) -> &str {
+        self.field(name).map_or("", Node::text)
+    }
+
+    /// The children that are not punctuation or keywords, attributes included.
+    pub fn named(&self) -> impl DoubleEndedIterator<Item = &Node> {
+        self.children.iter().filter(|child| child.is_named || child.kind == "_")
+    }
+
+    /// The named children, without attributes, labels and modifiers.
+    pub fn parts(&self) -> impl DoubleEndedIterator<Item = &Node> {
+        const MARKS: [&str; 5] =
+            ["attribute_item", "label", "lifetime", "mutable_specifier", "visibility_modifier"];
+        self.named().filter(|child| !MARKS.contains(&child.kind))
+    }
+
+    pub fn first(&self) -> Option<&Node> {
+        self.parts().next()
+    }
+
+    /// The named children of a field.
+    pub fn list(&self, field: &str) -> impl Iterator<Item = &Node> {
+        self.field(field).into_iter().flat_map(Node::parts)
+    }
+
+    pub fn child(&self, kind: &str) -> Option<&Node> {
+        self.children.iter().find(|child| child.kind == kind)
+    }
+
+    pub fn has(&self, kind: &str) -> bool {
+        self.child(kind).is_some()
+    }
+
+    pub fn has_modifier(&self, keyword: &str) -> bool {
+        self.child("function_modifiers").is_some_and(|modifiers| modifiers.has(keyword))
+    }
+
+    pub fn unparenthesized(&self) -> &Node {
+        match self.first() {
+            Some(inner) if self.kind == "parenthesized_expression" => inner.unparenthesized(),
+            _ => self,
+        }
+    }
+
+    /// Whether this node or one below it passes the test.
+    pub fn any<'a>(&'a self, test: &mut impl FnMut(&'a Node) -> bool) -> bool {
+        test(self) || self.children.iter().any(|child| child.any(test))
+    }
+
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Node)) {
+        visit(self);
+        self.children.iter().for_each(|child| child.walk(visit));
+    }
+
+    /// The nodes from this one down to `target`, without it.
+    pub fn ancestors_of(&self, target: &Node) -> Vec<&Node> {
+        let mut path = Vec::new();
+        let mut next = Some(self);
+        while let Some(node) = next.filter(|node| !std::ptr::eq(*node, target)) {
+            path.push(node);
+            next = node.children.iter().rev().find(|child| child.span.encloses(target.span));
+        }
+        path
+    }
+
+    /// Each named child, with the attributes that stand before it.
+    pub fn attributed(&self) -> Vec<(&Node, Vec<&Node>)> {
+        let mut attributes = Vec::new();
+        let mut children = Vec::new();
+        for child in self.named() {
+            match child.kind {
+                "attribute_item" => attributes.extend(child.first()),
+                "label" => {}
+                _ => children.push((child, std::mem::take(&mut attributes))),
+            }
+        }
+        children
+    }
+
+    /// The segments of a path, without type arguments.
+    pub fn segments(&self) -> Vec<&str> {
+        let of = |field| self.field(field).map(Node::segments).unwrap_or_default();
+        match self.kind {
+            "scoped_identifier" | "scoped_type_identifier" => [of("path"), of("name")].concat(),
+            "generic_type" | "generic_type_with_turbofish" => of("type"),
+            "generic_function" => of("function"),
+            _ => vec![self.text()],
+        }
+    }
+
+    /// Tells this node from all others for as long as the tree lives.
+    pub fn key(&self) -> usize {
+        std::ptr::from_ref(self) as usize
+    }
+}
+
+/// Where the text being parsed stands in its file.
+struct Origin<'a> {
+    text: &'a Arc<str>,
+    offset: usize,
+    line: u32,
+    end: usize,
+}
+
+impl Origin<'_> {
+    fn parse(&self, text: &str, depth: usize) -> Node {
+        let mut parser = Parser::new();
+        parser.set_language(&LANGUAGE).expect("the grammar suits this tree-sitter");
+        let tree = parser.parse(text, None).expect("nothing cancels the parser");
+        self.convert(&mut tree.walk(), depth)
+    }
+
+    fn convert(&self, cursor: &mut TreeCursor, depth: usize) -> Node {
+        let parsed = cursor.node();
+        let place = |offset: usize| (self.offset + offset).min(self.end);
+        let too_deep = depth > MAX_DEPTH;
+        let kind = LANGUAGE.node_kind_for_id(parsed.kind_id()).filter(|_| !too_deep);
+        let mut node = Node {
+            kind: kind.unwrap_or("ERROR"),
+            field: cursor.field_id().and_then(|id| LANGUAGE.field_name_for_id(id.get())),
+            is_named: parsed.is_named(),
+            has_error: parsed.has_error() || too_deep,
+            span: Span::new(place(parsed.start_byte()), place(parsed.end_byte())),
+            line: self.line + parsed.start_position().row as u32 + 1,
+            file_text: self.text.clone(),
+            children: Vec::new(),
+        };
+        let mut more = !too_deep && cursor.goto_first_child();
+        while more {
+            if !cursor.node().kind().ends_with("_comment") {
+                node.children.push(self.convert(cursor, depth + 1));
+            }
+            more = cursor.goto_next_sibling();
+            if !more {
+                cursor.goto_parent();
+            }
+        }
+        if node.kind == "macro_invocation" {
+            parse_macro_arguments(&mut node, depth);
+        }
+        node.has_error |= node.children.iter().any(|child| child.has_error);
+        node
+    }
+}
+
+/// Replaces the tokens by a field `arguments`: an array, or the `match` that `matches!` stands for.
+fn parse_macro_arguments(call: &mut Node, depth: usize) {
+    let Some(tokens) = call.child("token_tree").filter(|tokens| !tokens.has_error) else { return };
+    let Some(inner) = tokens.text().get(1..tokens.text().len().saturating_sub(1)) else { return };
+    let comma = tokens.child(",").map(|comma| comma.span.start - tokens.span.start - 1);
+    let (text, lead) = match comma {
+        Some(comma) if call.field_text("macro") == "matches" => {
+            (format!("match {}{{{}=>true,_=>false}};", &inner[..comma], &inner[comma + 1..]), 5)
+        }
+        _ => (format!("[{inner}];"), 0),
+    };
+    let origin = Origin {
+        text: &call.file_text,
+        offset: tokens.span.start - lead,
+        line: tokens.line - 1,
+        end: tokens.span.end,
+    };
+    let root = origin.parse(&text, depth);
+    if root.has_error {
+        return;
+    }
+    let statement = root.children.into_iter().next();
+    if let Some(mut arguments) = statement.and_then(|node| node.children.into_iter().next()) {
+        arguments.field = Some("arguments");
+        call.children.retain(|child| child.kind != "token_tree");
+        call.children.push(arguments);
+    }
+}

@@ -1,0 +1,168 @@
+//! Types, as far as they can be told from the crate's own text.
+
+use std::rc::Rc;
+
+use looplens_ir::{IntType, ValueType};
+
+use super::items::{AdtId, OwnerId};
+
+const INTEGERS: [&str; 12] =
+    ["usize", "isize", "u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "u128", "i128"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Ty {
+    pub kind: Kind,
+    pub args: Rc<[Ty]>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Kind {
+    Int(&'static str),
+    Float(&'static str),
+    Bool,
+    Char,
+    Str,
+    Never,
+    /// Mutable or not.
+    Ref(bool),
+    RawPointer,
+    Slice,
+    Array(Option<u64>),
+    Tuple,
+    Adt(AdtId),
+    /// A type parameter, a `dyn Trait` or an `impl Trait`.
+    Abstract(Rc<Bounds>),
+    /// An iterator whose making was seen, of the one argument.
+    Iter,
+    /// A type of a crate whose text is not at hand, by its path.
+    Foreign(Rc<str>),
+    Infer(u64, Class),
+    Unknown,
+}
+
+/// What an inference variable can become.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Class {
+    Any,
+    Int,
+    Float,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Bounds {
+    pub name: String,
+    /// The last segment of each trait's path, supertraits included.
+    pub names: Vec<String>,
+    pub traits: Vec<OwnerId>,
+    /// The parameters and then the result, for a bound `Fn(..) -> ..`.
+    pub signature: Option<Vec<Ty>>,
+    /// The `Item` of an iterator bound.
+    pub item: Option<Ty>,
+}
+
+impl Bounds {
+    pub fn has(&self, name: &str) -> bool {
+        self.names.iter().any(|bound| bound == name)
+    }
+}
+
+impl From<Kind> for Ty {
+    fn from(kind: Kind) -> Self {
+        Self::new(kind, [])
+    }
+}
+
+impl Ty {
+    pub fn new(kind: Kind, args: impl IntoIterator<Item = Ty>) -> Self {
+        Self { kind, args: args.into_iter().collect() }
+    }
+
+    pub fn unknown() -> Self {
+        Kind::Unknown.into()
+    }
+
+    pub fn unit() -> Self {
+        Kind::Tuple.into()
+    }
+
+    pub fn usize() -> Self {
+        Kind::Int("usize").into()
+    }
+
+    pub fn primitive(name: &str) -> Option<Self> {
+        let kind = match name {
+            "f32" => Kind::Float("f32"),
+            "f64" => Kind::Float("f64"),
+            "bool" => Kind::Bool,
+            "char" => Kind::Char,
+            "str" => Kind::Str,
+            _ => Kind::Int(INTEGERS.into_iter().find(|integer| *integer == name)?),
+        };
+        Some(kind.into())
+    }
+
+    /// The type that a number's suffix names, and the number without it.
+    pub fn suffix_of(literal: &str) -> (Option<Self>, &str) {
+        let floats = ["f32", "f64"].into_iter().filter(|_| !literal.starts_with("0x"));
+        let suffix = INTEGERS.into_iter().chain(floats).find(|suffix| literal.ends_with(suffix));
+        (suffix.and_then(Self::primitive), &literal[..literal.len() - suffix.map_or(0, str::len)])
+    }
+
+    pub fn reference(self, mutable: bool) -> Self {
+        Self::new(Kind::Ref(mutable), [self])
+    }
+
+    pub fn arg(&self, index: usize) -> Ty {
+        self.args.get(index).cloned().unwrap_or_else(Self::unknown)
+    }
+
+    /// The type behind all references.
+    pub fn peeled(&self) -> Ty {
+        if matches!(self.kind, Kind::Ref(_)) { self.arg(0).peeled() } else { self.clone() }
+    }
+
+    pub fn is_int(&self) -> bool {
+        matches!(self.kind, Kind::Int(_) | Kind::Infer(_, Class::Int))
+    }
+
+    pub fn is_float(&self) -> bool {
+        matches!(self.kind, Kind::Float(_) | Kind::Infer(_, Class::Float))
+    }
+
+    pub fn is_scalar(&self) -> bool {
+        self.is_int() || self.is_float() || matches!(self.kind, Kind::Bool | Kind::Char)
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        matches!(self.kind, Kind::Unknown | Kind::Infer(_, Class::Any))
+    }
+
+    /// Whether this type or one of its arguments passes the test.
+    pub fn any(&self, test: &mut impl FnMut(&Ty) -> bool) -> bool {
+        test(self) || self.args.iter().any(|arg| arg.any(test))
+    }
+
+    pub fn value_type(&self) -> ValueType {
+        match self.kind {
+            Kind::Int(name) => ValueType::Int(IntType {
+                bits: name[1..].parse().unwrap_or(64),
+                signed: name.starts_with('i'),
+                wraps: false,
+            }),
+            Kind::Infer(_, Class::Int) => ValueType::Int(IntType::INDEX),
+            Kind::Char => ValueType::Int(IntType { bits: 32, signed: false, wraps: false }),
+            Kind::Float("f32") => ValueType::Float { bits: 32 },
+            Kind::Float(_) | Kind::Infer(_, Class::Float) => ValueType::Float { bits: 64 },
+            Kind::Bool => ValueType::Bool,
+            _ => ValueType::Whole,
+        }
+    }
+
+    /// The value type of arithmetic that wraps round.
+    pub fn wrapping(&self) -> ValueType {
+        match self.value_type() {
+            ValueType::Int(int) => ValueType::Int(IntType { wraps: true, ..int }),
+            other => other,
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! The parallel form of an iterator's source and adapters.
+
+use looplens_ir::form::rust::{Chain, Link, Range, Source, Taken};
+use looplens_source::Span;
+
+use super::layout::Pipeline;
+use super::text::tight;
+use super::{Subject, refuse};
+use crate::Refusal;
+
+/// What a rayon adapter needs of its input, and leaves of it.
+#[derive(Clone, Copy, PartialEq)]
+enum Positions {
+    Kept,
+    Needed,
+    Lost,
+}
+
+const ADAPTERS: [(&str, &str, Positions); 16] = [
+    ("map", "map", Positions::Kept),
+    ("inspect", "inspect", Positions::Kept),
+    ("copied", "copied", Positions::Kept),
+    ("cloned", "cloned", Positions::Kept),
+    ("chain", "chain", Positions::Kept),
+    ("into_iter", "into_par_iter", Positions::Kept),
+    ("enumerate", "enumerate", Positions::Needed),
+    ("zip", "zip", Positions::Needed),
+    ("rev", "rev", Positions::Needed),
+    ("skip", "skip", Positions::Needed),
+    ("take", "take", Positions::Needed),
+    ("step_by", "step_by", Positions::Needed),
+    ("filter", "filter", Positions::Lost),
+    ("filter_map", "filter_map", Positions::Lost),
+    ("flat_map", "flat_map_iter", Positions::Lost),
+    ("flatten", "flatten_iter", Positions::Lost),
+];
+
+const SOURCES: [(&str, &str); 18] = [
+    ("iter", ".par_iter"),
+    ("iter_mut", ".par_iter_mut"),
+    ("into_iter", ".into_par_iter"),
+    ("chunks", ".par_chunks"),
+    ("chunks_mut", ".par_chunks_mut"),
+    ("chunks_exact", ".par_chunks_exact"),
+    ("chunks_exact_mut", ".par_chunks_exact_mut"),
+    ("windows", ".par_windows"),
+    ("chars", ".par_chars"),
+    ("char_indices", ".par_char_indices"),
+    ("bytes", ".par_bytes"),
+    ("lines", ".par_lines"),
+    ("split", ".par_split"),
+    ("split_whitespace", ".par_split_whitespace"),
+    ("split_ascii_whitespace", ".par_split_ascii_whitespace"),
+    ("keys", ".par_iter().map(|(key, _)| key)"),
+    ("values", ".par_iter().map(|(_, value)| value)"),
+    ("values_mut", ".par_iter_mut().map(|(_, value)| value)"),
+];
+
+pub struct Parallel {
+    pub pipeline: Pipeline,
+    /// Why rayon does not know the position of each item, as a clause.
+    pub unindexed: Option<String>,
+}
+
+impl Parallel {
+    pub fn need_positions(&self, method: &str) -> Result<(), Refusal> {
+        match &self.unindexed {
+            Some(why) => {
+                refuse(format!("rayon's {method}() needs the position of each item, and {why}"))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+impl Subject<'_> {
+    /// `wants_positions` says that the caller will add an adapter that needs them.
+    pub(super) fn parallel(
+        &self,
+        chain: &Chain,
+        wants_positions: bool,
+    ) -> Result<Parallel, Refusal> {
+        let needs = |link: &Link| {
+            ADAPTERS.iter().any(|(name, _, it)| *name == &*link.name && *it == Positions::Needed)
+        };
+        let mut parallel =
+            self.source_of(chain, wants_positions || chain.links.iter().any(needs))?;
+        let mut previous = chain.root.end;
+        for (index, link) in chain.links.iter().enumerate() {
+            let is_source = matches!(
+                chain.source,
+                Source::Sequence(Taken::ByMethod) | Source::Unindexed(Taken::ByMethod)
+            );
+            let text = match index == 0 && is_source {
+                true => self.source_link(link)?,
+                false => self.adapter(link, &mut parallel)?,
+            };
+            if text != ".into_par_iter()" || index == 0 && is_source {
+                parallel.pipeline.links.push(self.comments_between(previous, link) + &text);
+            }
+            previous = link.span.end;
+        }
+        Ok(parallel)
+    }
+
+    /// The comments before a link, each on its line.
+    pub(super) fn comments_between(&self, previous: usize, link: &Link) -> String {
+        let gap = self.text(Span::new(previous.min(link.span.start), link.span.start));
+        let lines = gap.lines().map(|line| line.trim().trim_start_matches(')').trim());
+        lines.filter(|line| !line.is_empty()).map(|line| format!("{line}\n")).collect()
+    }
+
+    pub(super) fn renamed(&self, link: &Link, name: &str) -> String {
+        self.edited(link.span, &[(link.name_span, name.to_owned())])
+    }
+
+    fn source_of(&self, chain: &Chain, needs_positions: bool) -> Result<Parallel, Refusal> {
+        let (taken, unindexed) = match &chain.source {
+            Source::Range(range) => return Ok(self.range(range, needs_positions)),
+            Source::Sequence(taken) => (taken, None),
+            Source::Unindexed(taken) => {
+                (taken, Some("a map, a set or a string has none".to_owned()))
+            }
+        };
+        let (root, method) = match *taken {
+            Taken::ByMethod => (chain.root, None),
+            Taken::Borrowed { operand, mutable } => (operand, Some(mutable)),
+            Taken::Reference { mutable } => (chain.root, Some(mutable)),
+            Taken::Moved => {
+                let pipeline = Pipeline {
+                    root: tight(&self.text(chain.root)),
+                    links: vec![".into_par_iter()".into()],
+                };
+                return Ok(Parallel { pipeline, unindexed });
+            }
+        };
+        let links = method
+            .map(|mutable| if mutable { ".par_iter_mut()" } else { ".par_iter()" }.to_owned());
+        let root = if method.is_some() { tight(&self.text(root)) } else { self.text(root) };
+        Ok(Parallel { pipeline: Pipeline { root, links: links.into_iter().collect() }, unindexed })
+    }
+
+    fn range(&self, range: &Range, needs_positions: bool) -> Parallel {
+        let (start, end) = (self.text(range.start.span), self.text(range.end.span));
+        let is_narrow = matches!(range.integer.as_deref(), Some("u8" | "i8" | "u16" | "i16"));
+        let is_constant = range.start.constant.and(range.end.constant).is_some();
+        let is_wide = match range.integer.as_deref() {
+            Some(name) => name.ends_with("64") || name.ends_with("128"),
+            None => !is_constant,
+        };
+        // rayon counts the items of an inclusive range only for the narrow types.
+        let opens = range.inclusive && needs_positions && !is_narrow;
+        let root = match (range.inclusive, opens) {
+            (_, true) => format!("({start}..{})", super::lanes::plus(&end, 1)),
+            (true, _) => format!("({start}..={end})"),
+            _ => format!("({start}..{end})"),
+        };
+        let kind = range.integer.as_deref().unwrap_or("a type that is not known");
+        Parallel {
+            pipeline: Pipeline { root, links: vec![".into_par_iter()".into()] },
+            unindexed: is_wide.then(|| format!("it does not count a range of {kind}. Use usize")),
+        }
+    }
+
+    fn source_link(&self, link: &Link) -> Result<String, Refusal> {
+        let is_char = |argument: &Span| self.text(*argument).starts_with('\'');
+        let found = SOURCES.iter().find(|(name, _)| *name == &*link.name);
+        match found.filter(|(name, _)| *name != "split" || link.arguments.iter().all(is_char)) {
+            Some((_, whole)) if whole.ends_with(')') => Ok((*whole).to_owned()),
+            Some((_, name)) => Ok(self.renamed(link, &name[1..])),
+            None => refuse(format!("rayon has nothing like this {}()", link.name)),
+        }
+    }
+
+    fn adapter(&self, link: &Link, parallel: &mut Parallel) -> Result<String, Refusal> {
+        let Some(&(_, name, positions)) = ADAPTERS.iter().find(|(name, ..)| *name == &*link.name)
+        else {
+            return refuse(format!("rayon has no {}() that keeps the order", link.name));
+        };
+        match positions {
+            Positions::Needed => parallel.need_positions(name)?,
+            Positions::Lost => {
+                parallel.unindexed.get_or_insert(format!("{}() loses it", link.name));
+            }
+            Positions::Kept => {}
+        }
+        let Some(other) = &link.other else { return Ok(self.renamed(link, name)) };
+        let second = self.parallel(other, true)?;
+        if positions == Positions::Needed {
+            second.need_positions(name)?;
+        }
+        parallel.unindexed = parallel.unindexed.take().or(second.unindexed);
+        // rayon takes a collection or a plain range as it is.
+        let is_inclusive = matches!(&other.source, Source::Range(range) if range.inclusive);
+        Ok(match other.links.is_empty() && !is_inclusive {
+            true => self.text(link.span),
+            false => format!(".{name}({})", second.pipeline.flat()),
+        })
+    }
+}

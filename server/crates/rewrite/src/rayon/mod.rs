@@ -1,0 +1,129 @@
+//! rayon fixes for Rust. A chain keeps its shape; a `for` loop takes the first shape that fits it.
+
+mod accumulator;
+mod chain;
+mod closure;
+mod fallible;
+mod fold;
+mod gather;
+mod lanes;
+mod layout;
+mod loop_body;
+mod private;
+mod random;
+mod shapes;
+mod terminal;
+mod text;
+
+use std::sync::Arc;
+
+use looplens_depend::{Finding, Plan};
+use looplens_ir::Loop;
+use looplens_ir::form::Form;
+use looplens_ir::form::rust::{Chain, LoopForm};
+use looplens_source::{Edit, SourceFile, Span};
+
+use crate::{FileEdit, Fix, FixKind, Refusal, Safety};
+
+/// A loop with its plan.
+struct Subject<'a> {
+    source: &'a SourceFile,
+    repeated: &'a Loop,
+    form: &'a LoopForm,
+    chain: &'a Chain,
+    plan: &'a Plan,
+}
+
+/// The text that takes the place of a span, without the indentation of the loop's first line.
+struct Replacement {
+    span: Span,
+    text: String,
+    /// Statements that have moved into the loop.
+    removed: Vec<Span>,
+}
+
+/// The fix for a loop of `source`. It does not add the dependency.
+pub fn parallelize(source: &Arc<SourceFile>, finding: &Finding) -> Result<Fix, Refusal> {
+    let (Form::Rust(form), Some(plan)) = (&finding.subject.form, &finding.plan) else {
+        return refuse("the loop has no plan");
+    };
+    if let Some(obstacle) = &form.obstacle {
+        return refuse(&**obstacle);
+    }
+    let chain = form.chain.as_ref().map_err(|why| Refusal(why.to_string()))?;
+    let subject = Subject { source, repeated: finding.subject, form, chain, plan };
+    subject.check()?;
+    let keeps_shape =
+        subject.plan.random_streams.is_empty() && !form.uses.iter().any(|used| used.mutates);
+    let replacement = match (&form.terminal, &form.body) {
+        (Some(terminal), None) => terminal::rewrite(&subject, terminal)?,
+        (Some(terminal), Some(_)) if keeps_shape => terminal::rewrite(&subject, terminal)?,
+        (_, Some(body)) => shapes::rewrite(&subject, body)?,
+        (None, None) => return refuse("the loop has no body"),
+    };
+    let safety = if form.doubt.is_some() { Safety::Unsafe } else { Safety::of(plan, false) };
+    let files = vec![FileEdit { source: source.clone(), edits: subject.edits(&replacement) }];
+    Ok(Fix { kind: FixKind::Rayon, title: subject.title(), safety, files, follow_up: None })
+}
+
+impl Subject<'_> {
+    fn check(&self) -> Result<(), Refusal> {
+        let may_lock = !self.plan.conditions.is_empty() || self.plan.nesting.is_some();
+        match (&self.form.held_guard, self.plan.inductions.first()) {
+            (Some(guard), _) if may_lock => refuse(format!(
+                "the lock guard {guard} is held, and what the loop runs could wait for that lock"
+            )),
+            (_, Some(counted)) => refuse(format!(
+                "{} is counted up by hand. Compute it from the position, which enumerate() gives",
+                counted.mention.name
+            )),
+            _ if self.form.has_multiline_string => {
+                refuse("a string in it spans lines, and indenting would change that")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn edits(&self, replacement: &Replacement) -> Vec<Edit> {
+        let newline = self.source.line_end(replacement.span.start);
+        let indented = text::indent_rest(&replacement.text, &self.indentation());
+        let mut edits =
+            vec![Edit::replace(replacement.span, text::encode(&indented.replace('\n', newline)))];
+        edits.extend(
+            replacement.removed.iter().map(|span| Edit::replace(self.with_its_line(*span), "")),
+        );
+        edits.extend(self.form.import.iter().map(|import| {
+            let gap = if import.stands_alone { newline } else { "" };
+            Edit::insert(
+                import.offset,
+                format!("{}use rayon::prelude::*;{newline}{gap}", import.indentation),
+            )
+        }));
+        edits
+    }
+
+    /// The span with its indentation and line end, if nothing else is on the line.
+    fn with_its_line(&self, span: Span) -> Span {
+        let number = self.source.position(span.start).line;
+        match (self.source.line(number), self.source.line(number + 1)) {
+            (Some(line), Some(next))
+                if self.source.slice(line).trim_ascii() == self.source.slice(span) =>
+            {
+                Span::new(line.start, next.start)
+            }
+            _ => span,
+        }
+    }
+
+    fn title(&self) -> String {
+        let mut remarks = crate::fix::risks(self.plan, self.plan.conditions.iter());
+        remarks.extend(
+            self.form.doubt.iter().map(|what| format!("builds only if {what} is Send and Sync")),
+        );
+        crate::fix::title("Parallelize with rayon", &remarks)
+    }
+}
+
+fn refuse<T>(why: impl Into<String>) -> Result<T, Refusal> {
+    Err(Refusal(why.into()))
+}

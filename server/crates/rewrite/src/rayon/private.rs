@@ -1,0 +1,61 @@
+//! Temporaries and scratch buffers that are declared before the loop.
+
+use looplens_depend::Private;
+use looplens_ir::form::rust::{Shape, Use};
+
+use super::loop_body::Draft;
+use super::refuse;
+use crate::Refusal;
+
+pub(super) fn add(draft: &mut Draft) -> Result<(), Refusal> {
+    for private in &draft.subject.plan.privates {
+        let name = &private.mention.name;
+        let used =
+            draft.subject.form.uses.iter().find(|used| used.root == *name && used.path == *name);
+        let Some(used) = used.filter(|used| !private.copy_out && !used.is_reference) else {
+            return refuse(format!(
+                "{name} is scratch space whose last contents outlive the loop. Declare it inside the loop"
+            ));
+        };
+        draft.unexplained.retain(|other| other.root != *name);
+        match used.shape {
+            Shape::Int(_) | Shape::Float(_) | Shape::Bool => add_scalar(draft, private, used)?,
+            _ if used.declaration.as_ref().is_none_or(|declared| declared.is_initialised) => {
+                draft.buffers.push(used)
+            }
+            _ => add_scalar(draft, private, used)?,
+        }
+    }
+    Ok(())
+}
+
+fn add_scalar(draft: &mut Draft, private: &Private, used: &Use) -> Result<(), Refusal> {
+    let name = &used.root;
+    let Some(declared) = &used.declaration else {
+        draft.locals.push(format!("let mut {name} = {name};"));
+        return Ok(());
+    };
+    let can_move = declared.is_loop_only
+        && !private.copy_in
+        && (declared.is_literal || !declared.is_initialised);
+    let local = match (declared.statement.filter(|_| can_move), &used.shape) {
+        (Some(statement), _) => {
+            draft.removed.push(statement);
+            draft.subject.text(statement)
+        }
+        _ if declared.is_initialised => format!("let mut {name} = {name};"),
+        // Without the loop, nothing might say what type the outer one has.
+        (_, Shape::Int(Some(ty)) | Shape::Float(Some(ty)))
+            if declared.is_typed || !declared.is_loop_only =>
+        {
+            format!("let mut {name}: {ty};")
+        }
+        _ => {
+            return refuse(format!(
+                "each iteration needs its own {name}. Declare it inside the loop"
+            ));
+        }
+    };
+    draft.locals.push(local);
+    Ok(())
+}
