@@ -21,6 +21,9 @@ pub struct Config {
     pub cflags: Vec<String>,
     /// The compile database, or the folder that holds it.
     pub compile_commands: Option<PathBuf>,
+    /// More arguments for Cargo, CMake or Make when looplens builds the project.
+    #[serde(deserialize_with = "words")]
+    pub build_args: Vec<String>,
     /// A shell command that builds the program.
     pub build: Option<String>,
     /// A shell command that runs it. With this set, looplens builds nothing by itself.

@@ -215,5 +215,6 @@ pub(super) fn builder<'a>(
     let own = config.folder.as_deref().unwrap_or(root);
     let mut cflags = looplens_host::anchor_paths(&config.cflags, own);
     cflags.extend(looplens_host::anchor_paths(&workspace.settings().cflags, workspace.root()));
-    Ok(Builder { output: store::build_folder(root)?, cflags, cancel, on_output })
+    let arguments = config.build_args.clone();
+    Ok(Builder { output: store::build_folder(root)?, cflags, arguments, cancel, on_output })
 }

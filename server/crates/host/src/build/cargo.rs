@@ -88,7 +88,7 @@ pub fn build(
     target: &Selection,
 ) -> Result<Built, BuildError> {
     let mut command = Command::new("cargo");
-    command.args(&target.arguments).current_dir(folder);
+    command.args(&target.arguments).args(&builder.arguments).current_dir(folder);
     command.args(["--release", "--message-format=json-render-diagnostics", "--target-dir"]);
     command.arg(builder.folder_for("cargo", folder)?);
     // Level 1 is the least that gives inlined functions their full names.

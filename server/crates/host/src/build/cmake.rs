@@ -9,8 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::{BuildError, Builder, Built, DEBUG_FLAGS, Program, files_error, quote};
 
-const CURE: &str = "Mend the error. If the project needs CMake options, give its own `build` and \
-    `run` commands in looplens.toml";
+const CURE: &str = "Mend the error. If the project needs CMake options, give them as `build-args` in looplens.toml";
 const API: &str = ".cmake/api/v1";
 
 #[derive(Deserialize)]
@@ -92,13 +91,19 @@ fn configure(builder: &mut Builder, folder: &Path) -> Result<PathBuf, BuildError
     let mut command = Command::new("cmake");
     command.arg("-S").arg(folder).arg("-B").arg(&output).arg("--no-warn-unused-cli");
     command.args(["-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]);
+    // Compile options hold even where a project sets its flags or its build type afresh.
+    let flags = format!(
+        "add_compile_options(\"$<$<COMPILE_LANGUAGE:C,CXX>:{};$<$<CONFIG:Debug>:-O2>>\")\n",
+        DEBUG_FLAGS.join(";")
+    );
+    let script = output.join("looplens.cmake");
+    fs::write(&script, flags).map_err(files_error(&script))?;
+    command.arg(format!("-DCMAKE_PROJECT_INCLUDE={}", script.display()));
     for (language, variable) in [("C", "CFLAGS"), ("CXX", "CXXFLAGS")] {
         let own = std::env::var(variable).unwrap_or_default();
-        let (debug, given) = (quote(&DEBUG_FLAGS), quote(&builder.cflags));
-        command.arg(format!("-DCMAKE_{language}_FLAGS={own} {given}"));
-        // These come last, so they hold even if the project sets the others afresh.
-        command.arg(format!("-DCMAKE_{language}_FLAGS_RELEASE=-O3 -DNDEBUG {debug}"));
+        command.arg(format!("-DCMAKE_{language}_FLAGS={own} {}", quote(&builder.cflags)));
     }
+    command.args(&builder.arguments);
     builder.step(&mut command, CURE)?;
     Ok(output)
 }

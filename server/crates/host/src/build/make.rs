@@ -18,20 +18,24 @@ pub const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 const COMPILERS: [&str; 6] = ["cc", "c++", "gcc", "g++", "clang", "clang++"];
 /// In files and folders.
 const LARGEST_PARENT: usize = 5000;
-const CURE: &str = "Mend the error. If the project needs more than a plain `make`, or files \
-    outside its folder, give its own `build` and `run` commands in looplens.toml";
+const CURE: &str = "Mend the error. If a plain `make` will not do, give its goal and variables as \
+    `build-args` in looplens.toml, or your own `build` and `run` commands";
 
 pub fn programs(builder: &mut Builder, folder: &Path) -> Result<Vec<(Program, Built)>, BuildError> {
     let output = builder.folder_for("make", folder)?;
     let mirror = Mirror::new(output.join("tree"), &trees(folder));
     let copy = mirror.path_of(folder);
     let (stamp_file, flags) = (output.join("stamp"), builder.cflags.clone());
-    let stamp = format!("{} {flags:?}", mirror.fingerprint());
+    let stamp = format!("{} {flags:?} {:?}", mirror.fingerprint(), builder.arguments);
     if !fs::read_to_string(&stamp_file).is_ok_and(|last| last == stamp) {
         fs::write(&stamp_file, "").map_err(files_error(&stamp_file))?;
         mirror.copy(builder.cancel)?;
         let path = write_wrappers(&output.join("bin"), &mirror.root, &flags)?;
-        builder.step(Command::new("make").current_dir(&copy).env("PATH", path), CURE)?;
+        let mut command = Command::new("make");
+        command.args(&builder.arguments).current_dir(&copy).env("PATH", path);
+        let built = builder.step(&mut command, CURE);
+        mirror.remove_sources()?;
+        built?;
         fs::write(&stamp_file, stamp).map_err(files_error(&stamp_file))?;
     }
 

@@ -6,7 +6,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use looplens_source::ContentHash;
+use looplens_source::{ContentHash, Language};
 use walkdir::{DirEntry, WalkDir};
 
 use super::{BuildError, files_error};
@@ -57,6 +57,14 @@ impl Mirror {
             self.copy_entry(entry).map_err(files_error(entry.path()))?;
         }
         Ok(())
+    }
+
+    /// The copy lies inside the project, where a makefile that uses `find` would compile it too.
+    pub fn remove_sources(&self) -> Result<(), BuildError> {
+        let files = WalkDir::new(&self.root).into_iter().flatten();
+        let mut sources =
+            files.filter(|f| !f.file_type().is_dir() && Language::of(f.path()).is_some());
+        sources.try_for_each(|file| fs::remove_file(file.path()).map_err(files_error(file.path())))
     }
 
     fn copy_entry(&self, entry: &DirEntry) -> io::Result<()> {

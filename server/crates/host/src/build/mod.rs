@@ -54,6 +54,8 @@ pub struct Builder<'a> {
     pub output: PathBuf,
     /// More flags for C and C++, with absolute paths.
     pub cflags: Vec<String>,
+    /// More arguments for `cargo build`, for `make`, or for CMake when it configures.
+    pub arguments: Vec<String>,
     pub cancel: &'a Cancel,
     pub on_output: &'a mut dyn FnMut(&[u8]),
 }
@@ -63,8 +65,8 @@ pub enum BuildError {
     #[error("the build failed in {tool}{}\n{cure}", first_error.as_ref().map_or(".".into(), |line| format!(": {line}")))]
     Failed { tool: String, first_error: Option<String>, cure: &'static str },
     #[error(
-        "the project in {} builds no program. Add one that calls its code, or give `build` and \
-         `run` commands in looplens.toml",
+        "the project in {} builds no program. Add one that calls its code, or name its goal \
+         with `build-args` in looplens.toml",
         .0.display()
     )]
     NoProgram(PathBuf),
@@ -210,7 +212,7 @@ fn choose<T>(
 
 fn first_error(log: &[u8]) -> Option<String> {
     let log = String::from_utf8_lossy(log);
-    let signs = ["error:", "error[", "undefined reference", "CMake Error", "***", "not found"];
+    let signs = ["error:", "error[", "undefined reference", "CMake Error", ": *** ", "not found"];
     let line = log.lines().find(|line| signs.iter().any(|sign| line.contains(sign)))?;
     Some(line.trim().chars().take(400).collect())
 }

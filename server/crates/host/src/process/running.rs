@@ -12,6 +12,8 @@ use super::{Exit, Input, OnOutput, ProcessError, Stream, group};
 const POLL: Duration = Duration::from_millis(10);
 /// How long to wait for the last output, should a daemon keep the pipes open.
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
+/// More than the queue and the pipes can hold, should that daemon go on writing.
+const LAST_PIECES: usize = 1024;
 
 /// Dropping it ends the child and all that the child started.
 pub struct Running {
@@ -59,12 +61,13 @@ impl Running {
     pub fn finish(mut self, on_output: OnOutput) -> Exit {
         let exit = self.end();
         let mut patience = LAST_OUTPUT;
-        loop {
+        for _ in 0..LAST_PIECES {
             let asked = Instant::now();
-            let Ok((stream, bytes)) = self.output.recv_timeout(patience) else { return exit };
+            let Ok((stream, bytes)) = self.output.recv_timeout(patience) else { break };
             patience = patience.saturating_sub(asked.elapsed());
             on_output(stream, &bytes);
         }
+        exit
     }
 
     fn end(&mut self) -> Exit {

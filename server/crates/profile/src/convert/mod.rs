@@ -165,9 +165,11 @@ impl<'a> Stack<'a> {
     }
 
     /// The first library function whose name says what the time went on. Failing that, the one
-    /// that the user called or, with no caller of the user's, the one that was running.
+    /// that the user called or, with no caller of the user's, the one that was running. Inlined
+    /// accessors and iterators are the user's own arithmetic in all but name.
     fn callee(&self) -> Option<&'a str> {
         let plain = if self.frames.is_empty() { self.tail.last() } else { self.tail.first() };
+        let plain = plain.filter(|_| self.tail.iter().any(|frame| !frame.is_inlined));
         self.tail.iter().find(|frame| frame.has_category).or(plain).map(|frame| &*frame.name)
     }
 }

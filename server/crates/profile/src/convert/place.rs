@@ -27,6 +27,7 @@ pub struct UserFrame {
 
 pub struct LibraryFrame {
     pub name: String,
+    pub is_inlined: bool,
     pub has_category: bool,
     pub role: Option<PoolRole>,
 }
@@ -64,6 +65,7 @@ impl<'a> Placer<'a> {
         let file = frame.file.as_deref().unwrap_or(Path::new("")).to_string_lossy();
         Step::Library(LibraryFrame {
             name: name.clone(),
+            is_inlined: !std::ptr::eq(frame, &code.frames[0]),
             has_category: Category::of(name).is_some(),
             role: PoolRole::of(&code.binary, name, &file),
         })
