@@ -66,7 +66,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     };
     let mut report = Report::of_loop(&workspace, &analysis, found);
     let fix = match choose(&arguments, found, offered) {
-        Ok(fix) => fix,
+        Ok(fix) => &workspace.tidy(fix),
         Err(why) => {
             match arguments.format {
                 Format::Json => print_json(&report)?,

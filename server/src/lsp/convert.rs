@@ -95,6 +95,7 @@ pub fn location(session: &Session, location: &Location) -> Option<lsp::Location>
 
 /// Fails if one of the files has been edited since the fix was made.
 pub fn workspace_edit(session: &Session, fix: &Fix) -> Result<lsp::WorkspaceEdit> {
+    let fix = session.workspace.tidy(fix);
     let files = fix.files.iter().map(|file| document_edit(session, file));
     let files = files.collect::<Result<Vec<_>>>()?.into_iter();
     if !session.editor.takes_versioned_edits {

@@ -3,6 +3,7 @@
 mod dependency;
 mod manifest;
 mod project;
+mod tidy;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -1,16 +1,19 @@
 //! The index of a crate's modules and items, with those of the crates beside it and of the library.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
 use super::modules::{Tree, declared_paths};
 use super::syntax::{Node, ParsedFile};
+use super::types::Ty;
 
 pub(super) type ModuleId = usize;
 pub(super) type AdtId = usize;
 pub(super) type FnId = usize;
 pub(super) type OwnerId = usize;
+type Lookup<'a> = (ModuleId, Vec<&'a str>);
 
 /// The module that holds the library models.
 pub(super) const LIBRARY: ModuleId = 0;
@@ -81,7 +84,12 @@ pub(super) struct Items<'a> {
     pub methods: FxHashMap<&'a str, Vec<FnId>>,
     /// The constants and types of `impl` blocks and traits.
     pub associated: FxHashMap<&'a str, Vec<usize>>,
+    /// The `impl` blocks of each trait, by its name.
+    pub implementations: FxHashMap<&'a str, Vec<OwnerId>>,
     pub crates: FxHashMap<String, ModuleId>,
+    /// Answers that are asked for again and again, kept once the index is complete.
+    pub resolved: RefCell<FxHashMap<Lookup<'a>, Vec<Def>>>,
+    pub self_types: RefCell<FxHashMap<OwnerId, Ty>>,
 }
 
 /// Where the files of a module's children are found.
@@ -161,6 +169,8 @@ impl<'a> Items<'a> {
                     if node.kind == "trait_item" {
                         self.define(module, name, Def::Trait(id));
                     }
+                    item.trait_name()
+                        .inspect(|name| self.implementations.entry(name).or_default().push(id));
                     self.owners.push(item);
                     if let Some(body) = node.field("body") {
                         self.add_items(module, body, Some(id), folder);

@@ -14,7 +14,9 @@ pub(super) fn is_standard(path: &str) -> bool {
 
 impl<'a> Items<'a> {
     pub fn resolve(&self, module: ModuleId, path: &[&'a str]) -> Vec<Def> {
-        self.resolve_path(module, path, &mut Vec::new())
+        let mut resolved = self.resolved.borrow_mut();
+        let entry = resolved.entry((module, path.to_vec()));
+        entry.or_insert_with(|| self.resolve_path(module, path, &mut Vec::new())).clone()
     }
 
     /// A glob import of another crate can supply any name.

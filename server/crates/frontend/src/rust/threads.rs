@@ -60,8 +60,8 @@ impl Items<'_> {
 
     /// Whether the text has an `impl` of the trait for this type.
     pub fn implements(&self, ty: &Ty, name: &str) -> bool {
-        (0..self.owners.len()).any(|id| {
-            self.owners[id].trait_name() == Some(name) && self.self_type(id).kind == ty.kind
-        })
+        self.implementations
+            .get(name)
+            .is_some_and(|ids| ids.iter().any(|id| self.self_type(*id).kind == ty.kind))
     }
 }

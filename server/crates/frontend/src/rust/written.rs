@@ -216,8 +216,10 @@ impl<'a> Items<'a> {
 
     /// The type that an `impl` is for, with its parameters unknown.
     pub fn self_type(&self, owner: OwnerId) -> Ty {
-        let scope = self.scope_of(&self.owners[owner], &mut |_, _, _| Ty::unknown());
-        scope.generic("Self").unwrap_or_else(Ty::unknown)
+        let find =
+            || self.scope_of(&self.owners[owner], &mut |_, _, _| Ty::unknown()).generic("Self");
+        let mut known = self.self_types.borrow_mut();
+        known.entry(owner).or_insert_with(|| find().unwrap_or_else(Ty::unknown)).clone()
     }
 
     /// The names and types of the fields of a struct, or of one variant of an enum.

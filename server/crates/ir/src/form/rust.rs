@@ -207,6 +207,7 @@ pub struct Use {
     /// How many loops of [`Body::nest`] must run for this use to be reached in every iteration.
     /// `None` if it depends on anything else.
     pub reached_within: Option<usize>,
+    /// Given only if the loop changes the variable.
     pub declaration: Option<Declaration>,
 }
 

@@ -36,24 +36,31 @@ const ADAPTERS: [(&str, &str, Positions); 16] = [
 ];
 
 const SOURCES: [(&str, &str); 18] = [
-    ("iter", ".par_iter"),
-    ("iter_mut", ".par_iter_mut"),
-    ("into_iter", ".into_par_iter"),
-    ("chunks", ".par_chunks"),
-    ("chunks_mut", ".par_chunks_mut"),
-    ("chunks_exact", ".par_chunks_exact"),
-    ("chunks_exact_mut", ".par_chunks_exact_mut"),
-    ("windows", ".par_windows"),
-    ("chars", ".par_chars"),
-    ("char_indices", ".par_char_indices"),
-    ("bytes", ".par_bytes"),
-    ("lines", ".par_lines"),
-    ("split", ".par_split"),
-    ("split_whitespace", ".par_split_whitespace"),
-    ("split_ascii_whitespace", ".par_split_ascii_whitespace"),
-    ("keys", ".par_iter().map(|(key, _)| key)"),
-    ("values", ".par_iter().map(|(_, value)| value)"),
-    ("values_mut", ".par_iter_mut().map(|(_, value)| value)"),
+    ("iter", "par_iter"),
+    ("iter_mut", "par_iter_mut"),
+    ("into_iter", "into_par_iter"),
+    ("chunks", "par_chunks"),
+    ("chunks_mut", "par_chunks_mut"),
+    ("chunks_exact", "par_chunks_exact"),
+    ("chunks_exact_mut", "par_chunks_exact_mut"),
+    ("windows", "par_windows"),
+    ("chars", "par_chars"),
+    ("char_indices", "par_char_indices"),
+    ("bytes", "par_bytes"),
+    ("lines", "par_lines"),
+    ("split", "par_split"),
+    ("split_whitespace", "par_split_whitespace"),
+    ("split_ascii_whitespace", "par_split_ascii_whitespace"),
+    ("keys", "par_iter"),
+    ("values", "par_iter"),
+    ("values_mut", "par_iter_mut"),
+];
+
+/// rayon iterates over a map only by its entries.
+const PROJECTIONS: [(&str, &str); 3] = [
+    ("keys", ".map(|(key, _)| key)"),
+    ("values", ".map(|(_, value)| value)"),
+    ("values_mut", ".map(|(_, value)| value)"),
 ];
 
 pub struct Parallel {
@@ -98,6 +105,11 @@ impl Subject<'_> {
             if text != ".into_par_iter()" || index == 0 && is_source {
                 parallel.pipeline.links.push(self.comments_between(previous, link) + &text);
             }
+            let projection = PROJECTIONS.iter().find(|(name, _)| *name == &*link.name);
+            parallel
+                .pipeline
+                .links
+                .extend(projection.map(|(_, projection)| projection.to_string()));
             previous = link.span.end;
         }
         Ok(parallel)
@@ -163,11 +175,11 @@ impl Subject<'_> {
     }
 
     fn source_link(&self, link: &Link) -> Result<String, Refusal> {
-        let is_char = |argument: &Span| self.text(*argument).starts_with('\'');
+        // rayon splits at a character or by a test of one, but not at a string.
+        let is_char = |argument: &Span| self.text(*argument).starts_with(['\'', '|']);
         let found = SOURCES.iter().find(|(name, _)| *name == &*link.name);
         match found.filter(|(name, _)| *name != "split" || link.arguments.iter().all(is_char)) {
-            Some((_, whole)) if whole.ends_with(')') => Ok((*whole).to_owned()),
-            Some((_, name)) => Ok(self.renamed(link, &name[1..])),
+            Some((_, name)) => Ok(self.renamed(link, name)),
             None => refuse(format!("rayon has nothing like this {}()", link.name)),
         }
     }

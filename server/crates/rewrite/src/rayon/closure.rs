@@ -96,7 +96,11 @@ impl Draft<'_> {
     }
 
     pub fn two_closures(&self, method: &str, start: &str, closure: &str) -> String {
-        let arguments = format!("\n|| {start},\n{closure},");
+        let start = start
+            .strip_suffix("()")
+            .filter(|path| path.ends_with("::new"))
+            .map_or(format!("|| {start}"), str::to_owned);
+        let arguments = format!("\n{start},\n{closure},");
         format!(".{method}({}\n)", indent_rest(&arguments, &self.subject.step()))
     }
 }

@@ -169,6 +169,12 @@ fn positions(draft: &Draft) -> Option<Positions> {
             let is_usize = range.integer.as_deref() == Some("usize");
             (is_usize || range.end.is_repeatable).then_some(())?;
             let spell = |bound: &Operand, amount| match plus(&subject.text(bound.span), amount) {
+                text if text.starts_with(|c: char| c.is_ascii_digit())
+                    && !is_usize
+                    && let Some(known @ 0..) = bound.constant =>
+                {
+                    (known + amount).to_string()
+                }
                 text if is_usize || text.parse::<usize>().is_ok() => text,
                 text => format!("usize::try_from({text}).unwrap_or(0)"),
             };
@@ -408,7 +414,14 @@ fn piece(
     } else {
         if is_shifted {
             // Moving the ends of an empty range could take one below zero.
-            let test = format!("{} > {}", positions.end, positions.start);
+            let test = match positions
+                .end
+                .strip_suffix(".len()")
+                .filter(|end| positions.start == "0" && !end.contains(' '))
+            {
+                Some(sequence) => format!("!{sequence}.is_empty()"),
+                None => format!("{} > {}", positions.end, positions.start),
+            };
             draft.worth_running.extend(
                 (!positions.is_constant && !draft.worth_running.contains(&test)).then_some(test),
             );
@@ -425,9 +438,23 @@ fn add_nonempty(
 ) {
     let is_sure =
         range.start.constant.zip(range.end.constant).is_some_and(|(start, end)| start < end);
-    let comparison = if range.inclusive { ">=" } else { ">" };
-    let test =
-        format!("{} {comparison} {}", subject.text(range.end.span), subject.text(range.start.span));
+    let (start, end) = (
+        subject.text(range.start.span),
+        plus(&subject.text(range.end.span), range.inclusive.into()),
+    );
+    // `w - 1 > 1` is tested as `w > 2`, which cannot go below zero.
+    let test = match end.rsplit_once(" - ").filter(|(_, taken)| !taken.contains(' ')) {
+        Some((whole, taken)) => match taken.parse() {
+            Ok(taken) => format!("{whole} > {}", plus(&start, taken)),
+            Err(_) => format!("{whole} > {start} + {taken}"),
+        },
+        None => format!("{end} > {start}"),
+    };
+    if let Some((whole, _)) =
+        test.split_once(" > ").filter(|_| !is_sure && range.start.constant >= Some(0))
+    {
+        tests.retain(|weaker| *weaker != format!("{whole} > 0"));
+    }
     tests.extend((!is_sure && !tests.contains(&test)).then_some(test));
 }
 

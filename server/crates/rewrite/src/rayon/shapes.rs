@@ -79,7 +79,12 @@ pub(super) fn mapping(
         return None;
     }
     let value = match update.condition {
-        Some(condition) => format!("{}.then(|| {value})", tight(&draft.edited(condition))),
+        Some(condition) => {
+            let is_trivial = value.chars().all(|c| c.is_alphanumeric() || "_(), ".contains(c))
+                && !value.trim_start_matches('(').contains('(');
+            let method = if is_trivial { "then_some(" } else { "then(|| " };
+            format!("{}.{method}{value})", tight(&draft.edited(condition)))
+        }
         None if filters => format!("Some({value})"),
         None => value,
     };

@@ -1,7 +1,9 @@
 //! The parts of a loop's body that a rewrite moves or changes.
 
+use looplens_ir::Name;
 use looplens_ir::form::rust::{Body, Operand, Range, Try, Update, Use};
 use looplens_source::Span;
+use rustc_hash::FxHashMap;
 
 use super::Lowerer;
 use crate::rust::syntax::Node;
@@ -50,9 +52,9 @@ fn after_lets<'a>(block: &'a Node, patterns: &mut Vec<&'a Node>) -> Option<&'a N
 fn reaches(node: &Node, spans: &[Span], nest: &[&Node]) -> bool {
     let through = |part: Option<&Node>| part.is_some_and(|part| reaches(part, spans, nest));
     let may_skip = |statement: &Node| {
-        ["continue_expression", "break_expression", "return_expression", "try_expression"]
-            .iter()
-            .any(|kind| !in_own_code(statement, kind).is_empty())
+        statement.any(&mut |part| {
+            matches!(part.kind, "continue" | "break" | "return" | "try_expression")
+        })
     };
     if !spans.iter().any(|span| node.span.encloses(*span)) {
         return false;
@@ -92,14 +94,21 @@ impl<'a> Lowerer<'a> {
         let pattern = node.field("pattern").or_else(|| node.list("parameters").next())?;
         let is_closure = node.kind == "closure_expression";
         let (loops, nest): (Vec<&Node>, Vec<Range>) = self.nest(body, pattern).into_iter().unzip();
-        for index in 0..uses.len() {
-            let same = uses.iter().filter(|other| other.path == uses[index].path);
-            let spans: Vec<Span> =
-                same.filter_map(|other| Some(other.subscript.as_ref()?.whole)).collect();
-            if uses[index].mutates {
-                uses[index].reached_within =
-                    (0..=loops.len()).find(|depth| reaches(body, &spans, &loops[..*depth]));
-            }
+        let mut subscripts: FxHashMap<Name, Vec<Span>> = uses
+            .iter()
+            .filter(|used| used.mutates)
+            .map(|used| (used.path.clone(), Vec::new()))
+            .collect();
+        for used in &*uses {
+            subscripts
+                .entry(used.path.clone())
+                .and_modify(|spans| spans.extend(used.subscript.as_ref().map(|at| at.whole)));
+        }
+        for (path, spans) in subscripts {
+            let depth = (0..=loops.len()).find(|depth| reaches(body, &spans, &loops[..*depth]));
+            uses.iter_mut()
+                .filter(|used| used.path == path)
+                .for_each(|used| used.reached_within = depth);
         }
         let label = node.child("label").map(Node::text);
         let is_ours = |jump: &&Node| match jump.child("label") {
@@ -150,8 +159,7 @@ impl<'a> Lowerer<'a> {
             let is_plain = super::stream::is_repeatable(range)
                 && !range.any(&mut |part| {
                     part.kind == "identifier" && is_bound(part)
-                        || part.kind == "index_expression"
-                        || part.kind == "-"
+                        || matches!(part.kind, "index_expression" | "/" | "%")
                 });
             let operand = |node: &Node| {
                 let constant = self.pass.constants.get(&node.key()).copied();

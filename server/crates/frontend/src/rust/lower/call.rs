@@ -6,9 +6,15 @@ use super::function::{has_receiver, parameters};
 use super::value::Value;
 use super::{Frame, Lowerer, maybe};
 use crate::rust::items::{Def, FnId, Item};
+use crate::rust::resolve::is_standard;
 use crate::rust::syntax::Node;
 use crate::rust::types::{Class, Kind, Ty};
 use crate::rust::written::{Scope, generic_names};
+
+/// A function this short that returns a reference is followed to what it refers to.
+const ACCESSOR_BYTES: usize = 400;
+/// How much text of other functions is expanded into one.
+const EXPANSION_BYTES: usize = 24_000;
 
 impl<'a> Lowerer<'a> {
     pub(super) fn call(&mut self, node: &'a Node) -> Value<'a> {
@@ -79,7 +85,11 @@ impl<'a> Lowerer<'a> {
         let owners = self
             .items
             .resolve(self.frame.scope.module, &segments[..segments.len().saturating_sub(1)]);
-        if matches!(owners.first(), Some(Def::Trait(_))) && !arguments.is_empty() {
+        let is_trait = |def: &Def| {
+            matches!(def, Def::Foreign(path) if path.contains("::ops::") && is_standard(path))
+                || matches!(def, Def::Trait(_))
+        };
+        if owners.iter().any(is_trait) && !arguments.is_empty() {
             let receiver = arguments.remove(0);
             return self.call_method(receiver, name, arguments, node);
         }
@@ -157,7 +167,7 @@ impl<'a> Lowerer<'a> {
         };
         let is_recursive =
             self.frame.function == function || self.pass.expanding.contains(&body.key());
-        if (is_model || self.is_worth_expanding(item, &arguments))
+        if (is_model || self.is_worth_expanding(item, &scope, &arguments))
             && !is_recursive
             && self.may_expand()
         {
@@ -168,7 +178,12 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Only at a call is it known what a generic function's parameters are.
-    fn is_worth_expanding(&self, item: &Item<'a>, arguments: &[Value<'a>]) -> bool {
+    fn is_worth_expanding(
+        &mut self,
+        item: &Item<'a>,
+        scope: &Scope<'a>,
+        arguments: &[Value<'a>],
+    ) -> bool {
         let is_generic = |item: &Item| {
             generic_names(item.node).next().is_some() || item.node.kind == "trait_item"
         };
@@ -182,8 +197,15 @@ impl<'a> Lowerer<'a> {
             .field("return_type")
             .is_some_and(|ty| matches!(ty.kind, "reference_type" | "tuple_type" | "abstract_type"));
         let size = item.node.span.range().len();
-        let is_shallow = self.pass.expanding.len() < 10 && self.pass.expansion_count < 2000;
-        is_shallow && (takes_code || is_generic && size < 4000 || returns_parts && size < 400)
+        let is_abstract = |ty: &Ty| {
+            self.inference.resolve(ty).any(&mut |part| matches!(part.kind, Kind::Abstract(_)))
+        };
+        let is_concrete = !scope.generics.iter().any(|(_, ty)| is_abstract(ty));
+        let is_worth =
+            takes_code || is_generic && is_concrete || returns_parts && size < ACCESSOR_BYTES;
+        let fits = is_worth && self.pass.expanded_bytes + size < EXPANSION_BYTES;
+        self.pass.expanded_bytes += if fits { size } else { 0 };
+        fits
     }
 
     fn expand_function(
@@ -319,9 +341,12 @@ impl<'a> Lowerer<'a> {
     /// the library, or the end of a value's life, calls them unseen.
     pub(super) fn call_implicit(&mut self, ty: &Ty, traits: &[&str], node: &'a Node) {
         let items = self.items;
-        let is_wanted =
-            |id: &usize| items.owners[*id].trait_name().is_some_and(|name| traits.contains(&name));
-        let owners: Vec<usize> = (0..items.owners.len()).filter(is_wanted).collect();
+        let owners: Vec<usize> = traits
+            .iter()
+            .filter_map(|name| items.implementations.get(name))
+            .flatten()
+            .copied()
+            .collect();
         let ty = self.inference.resolve(ty);
         if traits != ["Drop"] && traits != ["From"] {
             self.note_unseen_traits(&ty, traits, node);
@@ -336,7 +361,8 @@ impl<'a> Lowerer<'a> {
         });
         let owners: Vec<usize> =
             owners.into_iter().filter(|id| held.contains(&items.self_type(*id).kind)).collect();
-        for (id, function) in items.functions.iter().enumerate() {
+        for (id, function) in items.functions.iter().enumerate().take_while(|_| !owners.is_empty())
+        {
             if function.owner.is_some_and(|owner| owners.contains(&owner))
                 && id != self.frame.function
             {

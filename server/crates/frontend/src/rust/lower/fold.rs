@@ -96,7 +96,9 @@ impl<'a> Lowerer<'a> {
         let mut names = name.parts().filter(|_| name.kind == "tuple_pattern");
         let made = parts.into_iter().map(|part| {
             let (expr, ty) = self.release(part, name);
-            let state = self.declare(ty, Storage::Automatic, names.next().unwrap_or(name));
+            let name = names.next().unwrap_or(name);
+            let name = name.first().filter(|_| name.kind == "mut_pattern").unwrap_or(name);
+            let state = self.declare(ty, Storage::Automatic, name);
             self.initialise(&state, expr);
             state
         });

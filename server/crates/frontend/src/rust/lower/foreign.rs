@@ -104,11 +104,9 @@ impl<'a> Lowerer<'a> {
 
     /// The type that the code around a call asks for, or else some type of the other crate.
     fn foreign_result(&mut self, origin: &str, node: &'a Node) -> Ty {
-        self.pass.has_open_result = !self.pass.is_settling;
+        self.pass.has_open_result = true;
         match self.fresh(node, "result", Class::Any) {
-            open if open.is_unknown() && self.pass.is_settling => {
-                Kind::Foreign(origin.into()).into()
-            }
+            open if open.is_unknown() && self.pass.is_later => Kind::Foreign(origin.into()).into(),
             ty => ty,
         }
     }
@@ -250,6 +248,25 @@ impl<'a> Lowerer<'a> {
         let result =
             signature.last().cloned().unwrap_or_else(|| self.fresh(node, "result", Class::Any));
         Value::derived(result, operands)
+    }
+
+    pub(super) fn assume_pure_operator<'t>(
+        &mut self,
+        mut operands: impl Iterator<Item = &'t Ty>,
+        node: &'a Node,
+    ) {
+        let owner = operands.find_map(|ty| match ty.peeled().kind {
+            Kind::Foreign(path) => path.split("::").next().map(str::to_owned),
+            Kind::Abstract(bounds) => Some(bounds.name.clone()),
+            _ => None,
+        });
+        let condition = match owner {
+            Some(owner) => format!("the operators of {owner} have no side effects"),
+            None => {
+                "the operators on types that cannot be inferred have no side effects".to_owned()
+            }
+        };
+        self.assume(condition, node);
     }
 
     /// A standard trait of a type that cannot be seen is code that cannot be seen.

@@ -5,6 +5,8 @@ use std::rc::Rc;
 use looplens_ir::Name;
 use looplens_ir::form::rust::{Chain, Import, LoopForm, Terminal};
 
+use rustc_hash::FxHashMap;
+
 use super::Lowerer;
 use super::loops::Opened;
 use super::stream::Stream;
@@ -31,8 +33,19 @@ impl<'a> Lowerer<'a> {
             mentions.filter(|mention| mention.binding.serial <= opened.last_binding).collect();
         let is_inside = |mention: &Mention| node.span.encloses(mention.node.span);
         let inside = mentions.iter().filter(|mention| is_inside(mention));
-        let mut uses: Vec<_> =
-            inside.map(|mention| self.describe(mention, function, node.span)).collect();
+        let mut uses: Vec<_> = inside.map(|mention| self.describe(mention, function)).collect();
+        let mut declarations = FxHashMap::default();
+        for (used, mention) in
+            uses.iter_mut().zip(mentions.iter().filter(|mention| is_inside(mention)))
+        {
+            let serial = mention.binding.serial;
+            if mentions.iter().any(|other| other.mutates && other.binding.serial == serial) {
+                let declaration = declarations
+                    .entry(serial)
+                    .or_insert_with(|| self.declaration_of(&mention.binding, function, node.span));
+                used.declaration.clone_from(declaration);
+            }
+        }
         let body = written.body.and_then(|body| self.body_form(body, &mut uses));
         let (crossing, culprit) = self.crossing(&mentions, written.stream);
         let through_closure =

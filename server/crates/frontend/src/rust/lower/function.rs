@@ -28,7 +28,7 @@ pub(super) fn has_receiver(function: &Node) -> bool {
 impl<'a> Lowerer<'a> {
     pub(super) fn function_id(&mut self, function: FnId) -> FunctionId {
         *self.function_ids.entry(function).or_insert_with(|| {
-            self.pending.push(function);
+            self.definitions.push(function);
             self.unit.functions.push(Function::default());
             FunctionId(self.unit.functions.len() as u32 - 1)
         })
@@ -45,7 +45,7 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    pub(super) fn lower_function(&mut self, function: FnId) {
+    pub(super) fn lower_function(&mut self, function: FnId) -> FunctionId {
         let item = &self.items.functions[function];
         let mut scope = self.items.abstract_scope(item);
         scope.module = self.items.body_modules[function];
@@ -56,14 +56,16 @@ impl<'a> Lowerer<'a> {
             let solved = self.inference.solved_count();
             self.unit.variables.truncate(first_variable);
             self.statics.retain(|_, variable| (variable.0 as usize) < first_variable);
-            self.pass = Pass { is_settling: pass > 0, ..Pass::default() };
+            self.pass = Pass { is_later: pass > 0, ..Pass::default() };
             self.frame = Frame::of(function, scope.clone());
             self.frame.is_hidden = self.items.modules[item.module].file != self.subject;
             self.frame.result = self.items.result_type(item.node, &scope);
             lowered = parameters(item.node).flat_map(|node| self.parameter(node, &scope)).collect();
             let value = self.optional(item.node.field("body"));
             self.leave(value, item.node);
-            if self.inference.solved_count() == solved && !self.pass.has_open_result {
+            let needs_second =
+                pass == 0 && (self.pass.has_open_result || !self.pass.shown.is_empty());
+            if self.inference.solved_count() == solved && !needs_second {
                 break;
             }
         }
@@ -81,6 +83,7 @@ impl<'a> Lowerer<'a> {
             has_unknown_callers: true,
             ..Function::default()
         };
+        id
     }
 
     /// A number is passed as it is, a slice as a pointer and a length, and all else by its address.

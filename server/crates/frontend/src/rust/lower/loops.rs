@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use looplens_ir::form::Form;
 use looplens_ir::{
-    Block, Comparison, Counter, Directive, Effect, Expr, Jump, Label, Loop, Place, Statement,
-    Storage, VariableId,
+    BinaryOp, Block, Comparison, Counter, Directive, Effect, Expr, Jump, Label, Loop, Place,
+    Statement, Storage, ValueType, VariableId,
 };
 
 use super::Lowerer;
@@ -88,7 +88,11 @@ impl<'a> Lowerer<'a> {
         let item_type = self.inference.resolve(&stream.item);
         let own_range = match &stream.flow {
             Flow::Range { start, end: Some(end), written_end } if item_type.is_int() => {
-                Some(((start.clone(), end.clone(), item_type.clone()), written_end.clone()))
+                // `0..=u8::MAX` ends, which a counter of that type would not.
+                let is_narrow =
+                    matches!(item_type.value_type(), ValueType::Int(int) if int.bits < 32);
+                let ty = if is_narrow { Kind::Int("i64").into() } else { item_type.clone() };
+                Some(((start.clone(), end.clone(), ty), written_end.clone()))
             }
             _ => None,
         };
@@ -133,7 +137,8 @@ impl<'a> Lowerer<'a> {
         opened: &Opened,
         written: Written<'a, '_>,
     ) {
-        if !self.frame.is_hidden && self.pass.shown.insert(written.node.span) {
+        if !self.frame.is_hidden && self.pass.shown.insert(written.node.span) && self.pass.is_later
+        {
             let mut names = rustc_hash::FxHashSet::default();
             let unshadowed =
                 self.frame.bindings.iter().filter(|binding| names.insert(binding.name.text()));
@@ -223,9 +228,7 @@ impl<'a> Lowerer<'a> {
         let Some(Statement::Assign { target, value, .. }) = self.pass.block.last() else {
             return None;
         };
-        let Expr::Binary(looplens_ir::BinaryOp::Add, looplens_ir::ValueType::Int(int), old, step) =
-            value
-        else {
+        let Expr::Binary(BinaryOp::Add, ValueType::Int(int), old, step) = value else {
             return None;
         };
         let is_counted = matches!(target.place, Place::Variable(_))

@@ -57,20 +57,32 @@ pub(super) fn lower_file<'a>(items: &'a Items<'a>, subject: u32, edition: u32) -
         edition,
         unit,
         function_ids: FxHashMap::default(),
-        pending: Vec::new(),
+        definitions: Vec::new(),
         statics: FxHashMap::default(),
         labels: 0,
         inference: Inference::default(),
         pass: Pass::default(),
         frame: Frame::of(0, Scope::of(0)),
     };
+    let mut pending = Vec::new();
     for (id, function) in items.functions.iter().enumerate() {
         if items.modules[function.module].file == subject && function.node.has("block") {
-            lowerer.function_id(id);
+            let lowered = lowerer.lower_function(id);
+            pending.extend((!lowerer.pass.shown.is_empty()).then_some(lowered));
         }
     }
-    while let Some(function) = lowerer.pending.pop() {
-        lowerer.lower_function(function);
+    // Only what a function with a loop can reach has a bearing on a verdict.
+    let mut reached: FxHashSet<FunctionId> = pending.iter().copied().collect();
+    while let Some(caller) = pending.pop() {
+        if lowerer.unit.function(caller).body.is_none() {
+            lowerer.lower_function(lowerer.definitions[caller.0 as usize]);
+        }
+        let body = lowerer.unit.function(caller).body.as_deref().unwrap_or_default();
+        looplens_ir::Node::walk_block(body, &mut |node| {
+            if let looplens_ir::Node::Statement(Statement::Call(call)) = node {
+                pending.extend(reached.insert(call.callee).then_some(call.callee));
+            }
+        });
     }
     lowerer.unit
 }
@@ -82,7 +94,8 @@ struct Lowerer<'a> {
     edition: u32,
     unit: Unit,
     function_ids: FxHashMap<FnId, FunctionId>,
-    pending: Vec<FnId>,
+    /// By the functions of the unit.
+    definitions: Vec<FnId>,
     statics: FxHashMap<usize, VariableId>,
     labels: u32,
     inference: Inference,
@@ -102,8 +115,8 @@ struct Pass<'a> {
     shown: FxHashSet<Span>,
     /// For each loop that is open, its counter, which is the first variable made in it, and the last binding before it.
     open_loops: Vec<(VariableId, usize)>,
-    /// An earlier pass has asked what types the results of other crates' functions must have.
-    is_settling: bool,
+    /// The first pass only finds types, such as those that other crates' functions must return.
+    is_later: bool,
     has_open_result: bool,
     /// The counters of the open loops, each with its bound.
     counters: Vec<(Expr, Expr)>,
@@ -117,6 +130,7 @@ struct Pass<'a> {
     /// The calls and constants being expanded in place.
     expanding: Vec<usize>,
     expansion_count: usize,
+    expanded_bytes: usize,
 }
 
 /// The text being lowered, which changes when a closure or a function is expanded in place.

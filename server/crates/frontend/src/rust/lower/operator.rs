@@ -224,7 +224,7 @@ impl<'a> Lowerer<'a> {
         let is_standard =
             matches!(own.kind, Kind::Adt(adt) if self.items.library_name(adt).is_some());
         if !is_standard {
-            self.assume(format!("the operator in {} has no side effects", node.summary()), node);
+            self.assume_pure_operator(types.iter().chain([&own]), node);
         }
         // `2.0 * v` has the type of `v`.
         let is_number = |ty: &Ty| ty.peeled().is_scalar();
@@ -311,10 +311,7 @@ impl<'a> Lowerer<'a> {
             }
             Value::Place(location) => {
                 let value = if types[0].is_scalar() && !types[1].peeled().is_scalar() {
-                    self.assume(
-                        format!("the operator in {} has no side effects", node.summary()),
-                        node,
-                    );
+                    self.assume_pure_operator(types.iter(), node);
                     Value::derived(types[0].clone(), vec![self.release(value, node).0])
                 } else {
                     value

@@ -129,7 +129,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub(super) fn describe(&self, mention: &Mention<'a>, function: &'a Node, whole: Span) -> Use {
+    pub(super) fn describe(&self, mention: &Mention<'a>, function: &'a Node) -> Use {
         let ancestors = function.ancestors_of(mention.node);
         let is_receiver = |node: &Node, parent: Option<&&Node>| {
             parent.is_some_and(|parent| {
@@ -151,7 +151,7 @@ impl<'a> Lowerer<'a> {
                 terms: summands,
             })
         });
-        let is_own = matches!(&mention.binding.value, Value::Place(at) if matches!(at.place, Place::Variable(_)));
+
         let root = mention.binding.name.text();
         let path =
             if mention.node.kind.ends_with("string_literal") { root } else { mention.node.text() };
@@ -169,18 +169,18 @@ impl<'a> Lowerer<'a> {
                 .map(|call| call.span),
             subscript,
             reached_within: None,
-            declaration: is_own
-                .then(|| self.declaration_of(&mention.binding, function, whole))
-                .flatten(),
+            declaration: None,
         }
     }
 
-    fn declaration_of(
+    pub(super) fn declaration_of(
         &self,
         binding: &Binding<'a>,
         function: &'a Node,
         whole: Span,
     ) -> Option<Declaration> {
+        matches!(&binding.value, Value::Place(at) if matches!(at.place, Place::Variable(_)))
+            .then_some(())?;
         let ancestors = function.ancestors_of(binding.name);
         let statement = ancestors.iter().rev().find(|node| !node.kind.ends_with("_pattern"))?;
         let value = statement.field("value");
