@@ -3,5 +3,6 @@
 mod fix;
 pub mod openmp;
 pub mod rayon;
+mod stack;
 
 pub use fix::{FileEdit, Fix, FixKind, Refusal, Safety};

@@ -30,7 +30,7 @@ pub(crate) fn analyze(inputs: &Inputs, source: Arc<SourceFile>) -> FileAnalysis 
     let dependency = dependency::add_rayon(&project);
     let mut analysis =
         FileAnalysis::from_findings(source.clone(), &unit, file, &findings, |finding| {
-            let mut fix = parallelize(&source, finding)?;
+            let mut fix = parallelize(&source, &unit, finding)?;
             let change = dependency.clone()?;
             fix.files.extend(change.files);
             fix.follow_up = change.follow_up;

@@ -158,6 +158,17 @@ impl Ty {
         }
     }
 
+    /// The least size of an array, taking an element of unknown size as one word.
+    pub fn array_bytes(&self) -> Option<u64> {
+        let Kind::Array(length) = self.kind else { return None };
+        let element = match self.arg(0).value_type() {
+            ValueType::Int(IntType { bits, .. }) | ValueType::Float { bits } => u64::from(bits / 8),
+            ValueType::Bool => 1,
+            _ => self.arg(0).array_bytes().unwrap_or(8),
+        };
+        Some(length?.saturating_mul(element))
+    }
+
     /// The value type of arithmetic that wraps round.
     pub fn wrapping(&self) -> ValueType {
         match self.value_type() {

@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use looplens_ir::Storage;
 use looplens_source::Edit;
 
-use super::cost;
 use super::subject::Subject;
-use crate::Refusal;
+use crate::{Refusal, stack};
 
 #[derive(Default)]
 pub struct Draft {
@@ -40,7 +39,10 @@ pub struct Draft {
 
 impl Draft {
     pub fn new(subject: &Subject) -> Result<Self, Refusal> {
-        Ok(Self { stack_left: cost::spare_stack(subject)?, ..Self::default() })
+        Ok(Self {
+            stack_left: stack::spare_stack(subject.unit, subject.repeated)?,
+            ..Self::default()
+        })
     }
 
     /// A name for a new variable, made of the last word of one of the user's and a suffix.

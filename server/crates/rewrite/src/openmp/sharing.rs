@@ -5,8 +5,8 @@ use looplens_ir::{ValueType, VariableId};
 
 use super::draft::Draft;
 use super::subject::Subject;
-use super::{cost, refuse, term};
-use crate::Refusal;
+use super::{refuse, term};
+use crate::{Refusal, stack};
 
 /// The most that one variable of a size known only at run time may take of a thread's stack.
 pub const MAX_RUN_TIME_COPY_BYTES: u64 = 512 << 10;
@@ -30,7 +30,7 @@ fn add_private(subject: &Subject, draft: &mut Draft, private: &Private) -> Resul
     let (variable, name) = (subject.unit.variable(private.mention.variable), &private.mention.name);
     let is_array = variable.ty == ValueType::Whole && subject.is_built_in(variable);
     match variable.bytes {
-        Some(bytes) if bytes > draft.stack_left => return cost::too_large(name),
+        Some(bytes) if bytes > draft.stack_left => return stack::too_large(name),
         Some(bytes) => draft.stack_left -= bytes,
         None if is_array => {
             let limit = (draft.stack_left / 2).min(MAX_RUN_TIME_COPY_BYTES);

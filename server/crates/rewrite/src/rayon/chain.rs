@@ -163,7 +163,7 @@ impl Subject<'_> {
         // rayon counts the items of an inclusive range only for the narrow types.
         let opens = range.inclusive && needs_positions && !is_narrow;
         let root = match (range.inclusive, opens) {
-            (_, true) => format!("({start}..{})", super::lanes::plus(&end, 1)),
+            (_, true) => format!("({start}..{})", super::arithmetic::plus(&end, 1)),
             (true, _) => format!("({start}..={end})"),
             _ => format!("({start}..{end})"),
         };

@@ -20,8 +20,8 @@ pub struct Draft<'a> {
     pub locals: Vec<String>,
     /// Changes to the text of the body.
     pub changes: Vec<(Span, String)>,
-    /// Statements that move into the body.
-    pub removed: Vec<Span>,
+    /// Changes to statements before the loop. One that moves into the body becomes empty.
+    pub elsewhere: Vec<(Span, String)>,
     /// The buffers of which each worker has a copy.
     pub buffers: Vec<&'a Use>,
     pub shares: Vec<Share>,
@@ -75,7 +75,7 @@ impl<'a> Draft<'a> {
             prelude: Vec::new(),
             locals: Vec::new(),
             changes: Vec::new(),
-            removed: Vec::new(),
+            elsewhere: Vec::new(),
             buffers: Vec::new(),
             shares: Vec::new(),
             worth_running: Vec::new(),

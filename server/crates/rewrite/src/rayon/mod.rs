@@ -1,6 +1,7 @@
 //! rayon fixes for Rust. A chain keeps its shape; a `for` loop takes the first shape that fits it.
 
 mod accumulator;
+mod arithmetic;
 mod chain;
 mod closure;
 mod fallible;
@@ -18,9 +19,9 @@ mod text;
 use std::sync::Arc;
 
 use looplens_depend::{Finding, Plan};
-use looplens_ir::Loop;
 use looplens_ir::form::Form;
 use looplens_ir::form::rust::{Chain, LoopForm};
+use looplens_ir::{Loop, Unit};
 use looplens_source::{Edit, SourceFile, Span};
 
 use crate::{FileEdit, Fix, FixKind, Refusal, Safety};
@@ -38,12 +39,16 @@ struct Subject<'a> {
 struct Replacement {
     span: Span,
     text: String,
-    /// Statements that have moved into the loop.
-    removed: Vec<Span>,
+    /// Changes to statements before the loop.
+    elsewhere: Vec<(Span, String)>,
 }
 
 /// The fix for a loop of `source`. It does not add the dependency.
-pub fn parallelize(source: &Arc<SourceFile>, finding: &Finding) -> Result<Fix, Refusal> {
+pub fn parallelize(
+    source: &Arc<SourceFile>,
+    unit: &Unit,
+    finding: &Finding,
+) -> Result<Fix, Refusal> {
     let (Form::Rust(form), Some(plan)) = (&finding.subject.form, &finding.plan) else {
         return refuse("the loop has no plan");
     };
@@ -53,6 +58,7 @@ pub fn parallelize(source: &Arc<SourceFile>, finding: &Finding) -> Result<Fix, R
     let chain = form.chain.as_ref().map_err(|why| Refusal(why.to_string()))?;
     let subject = Subject { source, repeated: finding.subject, form, chain, plan };
     subject.check()?;
+    crate::stack::spare_stack(unit, finding.subject)?;
     let keeps_shape =
         subject.plan.random_streams.is_empty() && !form.uses.iter().any(|used| used.mutates);
     let replacement = match (&form.terminal, &form.body) {
@@ -89,9 +95,12 @@ impl Subject<'_> {
         let indented = text::indent_rest(&replacement.text, &self.indentation());
         let mut edits =
             vec![Edit::replace(replacement.span, text::encode(&indented.replace('\n', newline)))];
-        edits.extend(
-            replacement.removed.iter().map(|span| Edit::replace(self.with_its_line(*span), "")),
-        );
+        edits.extend(replacement.elsewhere.iter().map(|(span, new)| {
+            Edit::replace(
+                if new.is_empty() { self.with_its_line(*span) } else { *span },
+                text::encode(new),
+            )
+        }));
         edits.extend(self.form.import.iter().map(|import| {
             let gap = if import.stands_alone { newline } else { "" };
             Edit::insert(

@@ -40,15 +40,22 @@ fn add_scalar(draft: &mut Draft, private: &Private, used: &Use) -> Result<(), Re
         && (declared.is_literal || !declared.is_initialised);
     let local = match (declared.statement.filter(|_| can_move), &used.shape) {
         (Some(statement), _) => {
-            draft.removed.push(statement);
+            draft.elsewhere.push((statement, String::new()));
             draft.subject.text(statement)
         }
         _ if declared.is_initialised => format!("let mut {name} = {name};"),
-        // Without the loop, nothing might say what type the outer one has.
         (_, Shape::Int(Some(ty)) | Shape::Float(Some(ty)))
-            if declared.is_typed || !declared.is_loop_only =>
+            if declared.is_typed || declared.statement.is_some() =>
         {
-            format!("let mut {name}: {ty};")
+            let typed = format!("let mut {name}: {ty};");
+            // Without the loop, nothing might say what type the outer one has.
+            draft.elsewhere.extend(
+                declared
+                    .statement
+                    .filter(|_| !declared.is_typed)
+                    .map(|outer| (outer, typed.clone())),
+            );
+            typed
         }
         _ => {
             return refuse(format!(

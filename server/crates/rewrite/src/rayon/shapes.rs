@@ -4,7 +4,7 @@ use looplens_ir::ReductionOp;
 use looplens_ir::form::rust::{Body, Update};
 
 use super::closure::Outcome;
-use super::loop_body::{Draft, Share};
+use super::loop_body::{Draft, Share, overlap};
 use super::text::{tight, tuple};
 use super::{Replacement, Subject, fallible, gather, lanes, private, random, refuse};
 use crate::Refusal;
@@ -53,8 +53,9 @@ pub(super) fn sole_update<'a>(draft: &Draft<'a>) -> Option<&'a Update> {
         _ => false,
     };
     let is_read_elsewhere = draft.subject.form.uses.iter().any(|used| {
-        !update.target.encloses(used.span)
-            && super::loop_body::overlap(&used.path, share.place.trim_start_matches('*'))
+        let path = share.place.trim_start_matches('*');
+        let is_captured_with = !draft.subject.form.splits_captures && overlap(&used.root, path);
+        !update.target.encloses(used.span) && (overlap(&used.path, path) || is_captured_with)
     });
     (is_plain && !share.is_array && share.spans == [update.target] && !is_read_elsewhere)
         .then_some(update)
@@ -156,7 +157,7 @@ fn assemble(draft: Draft, mut statements: Vec<String>) -> Result<Replacement, Re
         subject.source.bytes().get(span.end) == Some(&b';') && subject.form.is_statement;
     span.end += usize::from(has_semicolon);
     if !draft.requirements.is_empty() {
-        if !draft.removed.is_empty() {
+        if draft.elsewhere.iter().any(|(_, new)| new.is_empty()) {
             return refuse(format!(
                 "it can be divided only if {}, which is not known",
                 draft.requirements.join(" and ")
@@ -175,5 +176,5 @@ fn assemble(draft: Draft, mut statements: Vec<String>) -> Result<Replacement, Re
     let statements = [draft.prelude, statements].concat();
     let text =
         if subject.form.is_statement { statements.join("\n") } else { subject.braced(&statements) };
-    Ok(Replacement { span, text, removed: draft.removed })
+    Ok(Replacement { span, text, elsewhere: draft.elsewhere })
 }

@@ -52,7 +52,7 @@ pub(super) fn rewrite(subject: &Subject, terminal: &Terminal) -> Result<Replacem
         return Ok(Replacement {
             span: Span::new(target.start, link.span.end),
             text,
-            removed: Vec::new(),
+            elsewhere: Vec::new(),
         });
     }
     if &*link.name == "position" {
@@ -66,7 +66,7 @@ pub(super) fn rewrite(subject: &Subject, terminal: &Terminal) -> Result<Replacem
     Ok(Replacement {
         span: subject.form.whole,
         text: subject.lay_out("", &pipeline),
-        removed: Vec::new(),
+        elsewhere: Vec::new(),
     })
 }
 

@@ -31,6 +31,16 @@ fn only_statement(block: &Node) -> Option<&Node> {
     block.named().next().filter(|_| block.kind == "block" && block.named().count() == 1)
 }
 
+fn binds_again(body: &Node, pattern: &Node) -> bool {
+    let is_taken = |name: &Node| {
+        name.kind == "identifier" && pattern.any(&mut |own| own.text() == name.text())
+    };
+    body.any(&mut |node| {
+        let binder = node.field("pattern").or(node.field("parameters"));
+        binder.is_some_and(|binder| binder.any(&mut |name| is_taken(name)))
+    })
+}
+
 /// The last statement of a block in which all the others are `let`s that change nothing.
 fn after_lets<'a>(block: &'a Node, patterns: &mut Vec<&'a Node>) -> Option<&'a Node> {
     let mut statements = block.named().filter(|_| block.kind == "block");
@@ -90,7 +100,8 @@ fn reaches(node: &Node, spans: &[Span], nest: &[&Node]) -> bool {
 impl<'a> Lowerer<'a> {
     /// `node` is a `for` loop or a closure.
     pub(super) fn body_form(&self, node: &'a Node, uses: &mut [Use]) -> Option<Body> {
-        let body = node.field("body")?;
+        // What a `move` closure changes are its own copies.
+        let body = node.field("body").filter(|_| !node.has("move"))?;
         let pattern = node.field("pattern").or_else(|| node.list("parameters").next())?;
         let is_closure = node.kind == "closure_expression";
         let (loops, nest): (Vec<&Node>, Vec<Range>) = self.nest(body, pattern).into_iter().unzip();
@@ -126,6 +137,7 @@ impl<'a> Lowerer<'a> {
         Some(Body {
             pattern: pattern.span,
             binds_name: pattern.kind == "identifier",
+            hides_pattern: binds_again(body, pattern),
             span: body.span,
             has_braces: body.kind == "block",
             skips: skips.iter().map(|skip| skip.span).collect(),

@@ -142,6 +142,7 @@ impl<'a> Lowerer<'a> {
         let location = self.declare(ty, storage, name);
         if let Some(variable) = self.unit.variables.last_mut() {
             variable.is_copyable = is_copyable;
+            variable.bytes = resolved.array_bytes();
             let nested = std::iter::successors(Some(resolved), |ty| ty.args.first().cloned());
             let length = |ty: Ty| if let Kind::Array(length) = ty.kind { length } else { None };
             variable.extents = nested.map_while(length).collect();

@@ -1,0 +1,185 @@
+//! An array that the loop writes, and how its subscripts follow the counter.
+
+use looplens_depend::Width;
+use looplens_ir::form::rust::{Shape, Source, Subscript, Use};
+
+use super::positions::Positions;
+use crate::Refusal;
+use crate::rayon::arithmetic::{plus, same_product};
+use crate::rayon::loop_body::{Draft, overlap};
+use crate::rayon::refuse;
+use crate::rayon::text::{tight, words};
+
+pub struct Output<'a> {
+    pub path: &'a str,
+    pub stride: Stride,
+    /// The loop is known to run up to the array's end and no further.
+    pub is_whole: bool,
+    pub reached_within: Option<usize>,
+    subscripts: Vec<&'a Subscript>,
+}
+
+#[derive(PartialEq)]
+pub enum Stride {
+    /// The subscript is the counter plus a constant.
+    Shifted(i128),
+    /// The subscript is the sum of these terms, one of which is the counter.
+    Based(Vec<String>),
+    /// The subscript stays within a row of this width.
+    Row(String),
+}
+
+impl<'a> Output<'a> {
+    pub fn of(draft: &Draft<'a>, first: &'a Use, positions: &Positions) -> Result<Self, Refusal> {
+        let (subject, path) = (draft.subject, &*first.path);
+        // Before the 2021 edition a closure borrows all of a variable for one of its fields.
+        let is_captured_with = |used: &Use| {
+            !subject.form.splits_captures
+                && used.root == first.root
+                && !draft.unexplained.iter().any(|other| other.path == used.path)
+        };
+        let (mut strides, mut subscripts) = (Vec::new(), Vec::new());
+        for used in subject
+            .form
+            .uses
+            .iter()
+            .filter(|used| overlap(&used.path, path) || is_captured_with(used))
+        {
+            let is_array = *used.path == *path && matches!(used.shape, Shape::Sequence { .. });
+            match &used.subscript {
+                Some(subscript) if is_array => subscripts.push(subscript),
+                _ if is_array && used.length_call.is_some() => {}
+                _ => {
+                    let whole = &used.path;
+                    return refuse(format!(
+                        "it changes {path} and uses {whole} as a whole, which the borrow checker does not let threads do"
+                    ));
+                }
+            }
+        }
+        for subscript in &subscripts {
+            match Stride::of(draft, subscript, positions) {
+                Some(stride) if strides.iter().all(|known| *known == stride) => {
+                    strides.push(stride)
+                }
+                _ => {
+                    let access = subject.text(subscript.whole);
+                    return refuse(format!(
+                        "{access} is not the one element or row that the iteration writes, so {path} cannot be divided among threads"
+                    ));
+                }
+            }
+        }
+        let stride = strides.pop().ok_or_else(|| Refusal(format!("{path} is not indexed")))?;
+        let is_whole = ends_with_array(first, &stride, &positions.end);
+        Ok(Self { path, stride, is_whole, reached_within: first.reached_within, subscripts })
+    }
+
+    /// The element or row that a value of the counter picks.
+    pub fn at(&self, value: &str, counter: &str) -> String {
+        match &self.stride {
+            Stride::Shifted(amount) => plus(value, *amount),
+            Stride::Based(terms) => {
+                let operand = if value.contains(['<', '>', '&', '|', '^']) {
+                    tight(value)
+                } else {
+                    value.to_owned()
+                };
+                let terms = terms.iter().map(|term| if term == counter { &operand } else { term });
+                sum(terms.filter(|term| *term != "0").cloned().collect())
+            }
+            Stride::Row(_) => value.to_owned(),
+        }
+    }
+
+    /// Makes the body use the iteration's own element or row.
+    pub fn redirect(&self, draft: &mut Draft, name: &str, positions: &Positions) {
+        for subscript in &self.subscripts {
+            let access = match &self.stride {
+                Stride::Row(width) => {
+                    format!("{name}[{}]", column(draft, subscript, &positions.counter, width))
+                }
+                _ if subscript.is_receiver => name.to_owned(),
+                _ => format!("*{name}"),
+            };
+            draft.changes.push((subscript.whole, access));
+        }
+    }
+}
+
+impl Stride {
+    fn of(draft: &Draft, subscript: &Subscript, positions: &Positions) -> Option<Self> {
+        let (subject, counter) = (draft.subject, &*positions.counter);
+        let lane = subject.plan.lanes.iter().find(|lane| lane.site.span == subscript.index)?;
+        let index = subject.text(subscript.index);
+        match &lane.width {
+            Width::One { offset } => {
+                let terms: Vec<String> =
+                    subscript.terms.iter().map(|term| subject.text(*term)).collect();
+                let is_name = |word: &str| !word.starts_with(|c: char| c.is_ascii_digit());
+                let is_based = words(&index).any(|(_, word)| word != counter && is_name(word))
+                    && words(&index).filter(|(_, word)| *word == counter).count() == 1
+                    && terms.iter().any(|term| term == counter)
+                    && !draft.body.hides_pattern
+                    && subject.is_outer(subscript.index, counter)
+                    && !index.contains(['[', '(']);
+                if is_based { Some(Self::Based(terms)) } else { offset.map(Self::Shifted) }
+            }
+            Width::Row { spellings } if !draft.body.hides_pattern => {
+                let factors = spellings
+                    .iter()
+                    .find(|factors| factors.iter().all(|site| subject.is_outer(site.span, "")))?;
+                let factors: Vec<String> =
+                    factors.iter().map(|site| subject.text(site.span)).collect();
+                let width = factors.join(" * ");
+                let counts_usize =
+                    positions.is_plain_range || !matches!(subject.chain.source, Source::Range(_));
+                let is_usize = counts_usize && !index.ends_with(") as usize");
+                Some(Self::Row(if is_usize {
+                    width
+                } else {
+                    format!("{} as usize", tight(&width))
+                }))
+            }
+            Width::Row { .. } => None,
+        }
+    }
+}
+
+fn sum(terms: Vec<String>) -> String {
+    if terms.is_empty() { "0".to_owned() } else { terms.join(" + ") }
+}
+
+fn ends_with_array(array: &Use, stride: &Stride, end: &str) -> bool {
+    let needed = match stride {
+        Stride::Shifted(0) => end.to_owned(),
+        Stride::Row(width) => format!("{} * {width}", tight(end)),
+        _ => return false,
+    };
+    let declared = array.declaration.as_ref().and_then(|declared| declared.length.as_deref());
+    needed == format!("{}.len()", array.path)
+        || matches!(array.shape, Shape::Sequence { length: Some(length), .. } if length.to_string() == needed)
+        || declared.is_some_and(|length| same_product(&needed, length))
+}
+
+/// The subscript without the start of its row.
+fn column(draft: &Draft, subscript: &Subscript, counter: &str, width: &str) -> String {
+    let start = match width.ends_with(" as usize") {
+        true => format!("{counter} as usize * {width}"),
+        false => format!("{counter} * {width}"),
+    };
+    let mut terms: Vec<String> = subscript.terms.iter().map(|term| draft.edited(*term)).collect();
+    match terms.iter().position(|term| same_product(term, &start)) {
+        Some(at) => {
+            terms.remove(at);
+            sum(terms)
+        }
+        None => {
+            let index = draft.edited(subscript.index);
+            format!(
+                "{} - {start}",
+                if index.contains(['<', '>', '&', '|', '^']) { tight(&index) } else { index }
+            )
+        }
+    }
+}

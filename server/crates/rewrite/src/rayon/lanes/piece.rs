@@ -1,0 +1,102 @@
+//! The parallel iterator over the part of an array that a loop writes.
+//!
+//! It must panic for a short array where the serial loop would have, and nowhere else. So the array
+//! is sliced only if each iteration is sure to index it, and `zip_eq` stands in for a slice whose
+//! ends could cross.
+
+use looplens_ir::form::rust::Range;
+
+use super::output::{Output, Stride};
+use super::positions::Positions;
+use crate::rayon::arithmetic::{exceeds, plus};
+use crate::rayon::layout::Pipeline;
+use crate::rayon::loop_body::Draft;
+use crate::rayon::text::{tight, variables};
+
+pub struct Piece {
+    pub pipeline: Pipeline,
+    /// It is sure to have as many items as the loop.
+    pub is_exact: bool,
+}
+
+/// `is_sole` says that the loop has no other result.
+pub fn of(draft: &mut Draft, output: &Output, positions: &Positions, is_sole: bool) -> Piece {
+    let path = output.path;
+    let [start, end] =
+        [&positions.start, &positions.end].map(|bound| output.at(bound, &positions.counter));
+    let nest = output.reached_within.map(|depth| &draft.body.nest[..depth]);
+    let (mut method, mut needed, mut fills_rows) =
+        (".par_iter_mut()".to_owned(), end.clone(), false);
+    if let Stride::Row(width) = &output.stride {
+        fills_rows = start == "0" && matches!(nest, Some([only]) if spans(draft, only, width));
+        let is_empty_without_width = fills_rows || start == "0" && output.is_whole && is_sole;
+        method = rows(draft, width, is_empty_without_width, nest.is_some() || is_sole);
+        needed = format!("{} * {width}", tight(&end));
+    }
+    match nest {
+        _ if output.is_whole || fills_rows => {}
+        Some(nest) => nest.iter().for_each(|range| require_iterations(draft, range)),
+        None => draft.requirements.push(format!("{path}.len() >= {needed}")),
+    }
+    let skip = (start != "0").then(|| format!(".skip({start})"));
+    let is_plain = output.stride == Stride::Shifted(0);
+    let (root, rest, is_exact) = match () {
+        () if output.is_whole => (path.to_owned(), vec![skip], true),
+        () if fills_rows || is_plain && start == "0" => {
+            (format!("{path}[..{needed}]"), Vec::new(), true)
+        }
+        () if is_plain && positions.is_constant => {
+            (format!("{path}[{start}..{end}]"), Vec::new(), true)
+        }
+        () => (path.to_owned(), vec![Some(format!(".take({end})")), skip], false),
+    };
+    // Moving the ends of an empty range could take one below zero.
+    let may_go_down = match &output.stride {
+        Stride::Shifted(amount) => *amount < 0,
+        Stride::Based(terms) => terms.iter().any(|term| term.contains(['-', '/', '%'])),
+        Stride::Row(_) => false,
+    };
+    if may_go_down && !positions.is_constant {
+        add_test(&mut draft.worth_running, exceeds(&positions.end, &positions.start));
+    }
+    let links = std::iter::once(method).chain(rest.into_iter().flatten()).collect();
+    Piece { pipeline: Pipeline { root, links }, is_exact }
+}
+
+fn spans(draft: &Draft, range: &Range, width: &str) -> bool {
+    let [start, end] = [&range.start, &range.end].map(|bound| draft.subject.text(bound.span));
+    start == "0" && end == width && !range.inclusive
+}
+
+/// rayon refuses a width of 0, with which the serial loop writes no row.
+fn rows(draft: &mut Draft, width: &str, is_empty_then: bool, does_nothing_then: bool) -> String {
+    let is_constant = variables(width).next().is_none();
+    if !is_constant && is_empty_then {
+        return format!(".par_chunks_mut({}.max(1))", tight(width));
+    }
+    if !is_constant {
+        let tests =
+            if does_nothing_then { &mut draft.worth_running } else { &mut draft.requirements };
+        add_test(tests, format!("{} > 0", tight(width)));
+    }
+    format!(".par_chunks_mut({width})")
+}
+
+/// If an inner loop has no iterations, the array is never indexed and may have any length.
+fn require_iterations(draft: &mut Draft, range: &Range) {
+    if range.start.constant.zip(range.end.constant).is_some_and(|(start, end)| start < end) {
+        return;
+    }
+    let [start, end] = [&range.start, &range.end].map(|bound| draft.subject.text(bound.span));
+    let test = exceeds(&plus(&end, range.inclusive.into()), &start);
+    if let Some((larger, _)) = test.split_once(" > ").filter(|_| range.start.constant >= Some(0)) {
+        draft.worth_running.retain(|weaker| *weaker != format!("{larger} > 0"));
+    }
+    add_test(&mut draft.worth_running, test);
+}
+
+fn add_test(tests: &mut Vec<String>, test: String) {
+    if !tests.contains(&test) {
+        tests.push(test);
+    }
+}
