@@ -1,0 +1,70 @@
+//! Accounts for the code that was not lowered: its loops are listed as unknown, and the names in it
+//! have uses that the analysis does not see.
+
+use looplens_ir::{Effect, Function, Node as IrNode, Statement};
+use looplens_source::Span;
+use rustc_hash::FxHashSet;
+use tree_sitter::Node;
+
+use super::Lowerer;
+use super::loops::bare_loop;
+use super::syntax::{Syntax, descendants};
+
+impl<'t> Lowerer<'t> {
+    /// Gives the syntax errors of the main file.
+    pub(super) fn sweep(&mut self, root: Node<'t>) -> Vec<Span> {
+        let mut lowered = FxHashSet::default();
+        for body in self.unit.functions.iter().filter_map(|function| function.body.as_ref()) {
+            IrNode::walk_block(body, &mut |node| {
+                if let IrNode::Statement(Statement::Loop(found)) = node {
+                    lowered.extend(self.loop_nodes.get(&found.id).copied());
+                }
+            });
+        }
+        let (mut errors, mut unseen_until) = (Vec::new(), 0);
+        let mut functions: Vec<Node> = Vec::new();
+        for node in descendants(root) {
+            let is_function = matches!(node.kind(), "function_definition" | "lambda_expression");
+            if is_function || node.is_loop() {
+                functions.retain(|outer| outer.end_byte() > node.start_byte());
+                functions.extend(is_function.then_some(node));
+            }
+            if node.is_error() || node.kind() == "template_instantiation" || is_function && !self.lowered_bodies.contains(&node.id()) {
+                unseen_until = unseen_until.max(node.end_byte());
+            }
+            if node.start_byte() < unseen_until && matches!(node.kind(), "identifier" | "field_identifier") {
+                self.unit.unseen_names.push(self.spelling(node).into());
+            }
+            if (node.is_error() || node.is_missing()) && self.site(node).file == 0 {
+                errors.push(self.site(node).span);
+            }
+            if node.is_loop() && !lowered.contains(&node.id()) && self.site(node).file == 0 {
+                self.list_unknown_loop(node, functions.first().copied());
+            }
+        }
+        self.unit.unseen_names.sort_unstable();
+        self.unit.unseen_names.dedup();
+        errors
+    }
+
+    fn list_unknown_loop(&mut self, node: Node<'t>, function: Option<Node<'t>>) {
+        let why = match function {
+            Some(function) if function.has_error() => "is in a function with a syntax error",
+            Some(function) if !self.lowered_bodies.contains(&function.id()) => "is in a template or a definition that this file does not put to use",
+            Some(function) if self.text.has_doubt(function.span()) && !self.text.is_expanded => "depends on the preprocessor, which was not run",
+            Some(_) => "is inside a construct that is not modelled",
+            None => "is in code with a syntax error",
+        };
+        let site = self.site(node);
+        let mut listed = bare_loop(self.label(), site);
+        listed.body.push(Statement::Effect(Effect::Opaque(why.into(), Vec::new()), site));
+        let name = function.and_then(|function| std::iter::successors(function.field("declarator"), |outer| outer.inner_declarator()).last());
+        self.unit.functions.push(Function {
+            name: name.map(|name| self.display(name)).unwrap_or_default(),
+            site: self.site(function.unwrap_or(node)),
+            body: Some(vec![Statement::Loop(Box::new(listed))]),
+            has_unknown_callers: true,
+            ..Function::default()
+        });
+    }
+}

@@ -1,0 +1,166 @@
+//! Lowers C and C++ to the IR.
+//!
+//! Declarations are read in order, and function bodies afterwards. Templates are lowered once for
+//! each instantiation that the file makes. A statement that is not understood becomes one opaque
+//! effect, and never stops the rest.
+
+mod calls;
+mod classes;
+mod conversions;
+mod declarations;
+mod declarators;
+mod emit;
+mod expressions;
+mod functions;
+mod initializers;
+mod lambdas;
+mod leftovers;
+mod library;
+mod loop_form;
+mod loops;
+mod objects;
+mod operators;
+mod overloads;
+mod pragmas;
+mod scope;
+mod statements;
+mod syntax;
+mod templates;
+mod text;
+mod types;
+
+use std::borrow::Cow;
+
+use looplens_ir::{Block, Label, Name, Site, Unit, ValueType, VariableId};
+use looplens_source::{Language, SourceFile, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+use tree_sitter::Node;
+
+use scope::{Scope, ScopeId, ScopeKind};
+use syntax::Syntax;
+use text::Text;
+use types::{ClassId, DeclId, Type};
+
+/// Code nested deeper than this is opaque.
+const MAX_DEPTH: u32 = 600;
+
+pub struct Lowered {
+    /// Its first file is the source.
+    pub unit: Unit,
+    pub syntax_errors: Vec<Span>,
+}
+
+/// Lowers a file from the compiler's `-E` output, or from its own text if there is none.
+pub fn lower(source: &SourceFile, language: Language, expanded: Option<&[u8]>) -> Lowered {
+    let (text, tree) = Text::parse(source, language, expanded);
+    let mut lowerer = Lowerer {
+        text: &text,
+        source,
+        is_cpp: language == Language::Cpp,
+        watches_errno: library::watches_errno(&text),
+        unit: Unit { files: text.files.clone(), ..Unit::default() },
+        scopes: Vec::new(),
+        current: ScopeId::default(),
+        classes: Vec::new(),
+        decls: Vec::new(),
+        templates: Vec::new(),
+        library_classes: FxHashMap::default(),
+        queue: Vec::new(),
+        frame: emit::Frame::default(),
+        out: Block::new(),
+        initializers: Block::new(),
+        loop_nodes: FxHashMap::default(),
+        lowered_bodies: FxHashSet::default(),
+        thread_locals: FxHashSet::default(),
+        has_c_linkage: language == Language::C,
+        labels: 0,
+        depth: 0,
+    };
+    lowerer.new_scope(None, ScopeKind::Namespace);
+    lowerer.top_level(tree.root_node());
+    lowerer.lower_bodies();
+    let syntax_errors = lowerer.sweep(tree.root_node());
+    Lowered { unit: lowerer.unit, syntax_errors }
+}
+
+/// Why a construct is opaque. The text completes "unknown: ...".
+struct Unsupported(String);
+
+type Lower<T> = Result<T, Unsupported>;
+
+fn unsupported<T>(what: impl Into<String>) -> Lower<T> {
+    Err(Unsupported(what.into()))
+}
+
+/// A child that the grammar promises.
+fn required<'t>(node: Node<'t>, field: &str) -> Lower<Node<'t>> {
+    node.field(field).map_or_else(|| unsupported("has a syntax error"), Ok)
+}
+
+struct Lowerer<'t> {
+    text: &'t Text,
+    source: &'t SourceFile,
+    is_cpp: bool,
+    /// The program may read the `errno` that a mathematical function sets.
+    watches_errno: bool,
+    unit: Unit,
+    scopes: Vec<Scope>,
+    current: ScopeId,
+    classes: Vec<classes::Class<'t>>,
+    decls: Vec<functions::Decl<'t>>,
+    templates: Vec<templates::ClassTemplate<'t>>,
+    library_classes: FxHashMap<Name, ClassId>,
+    /// Functions whose bodies are wanted.
+    queue: Vec<DeclId>,
+    frame: emit::Frame,
+    /// The block being written.
+    out: Block,
+    /// What gives globals and static locals their first values.
+    initializers: Block,
+    /// The syntax of each loop, by its node's id.
+    loop_nodes: FxHashMap<Label, usize>,
+    lowered_bodies: FxHashSet<usize>,
+    thread_locals: FxHashSet<VariableId>,
+    has_c_linkage: bool,
+    labels: u32,
+    depth: u32,
+}
+
+impl<'t> Lowerer<'t> {
+    fn spelling(&self, node: Node<'t>) -> Cow<'t, str> {
+        String::from_utf8_lossy(&self.text.bytes[node.byte_range()])
+    }
+
+    fn site(&self, node: Node<'t>) -> Site {
+        self.text.site(node.span())
+    }
+
+    /// The node's text for a message: as the user wrote it, on one line, and not too long.
+    fn display(&self, node: Node<'t>) -> Name {
+        const MAX_BYTES: usize = 80;
+        let site = self.site(node);
+        let bytes = if site.verbatim { self.source.slice(site.span) } else { &self.text.bytes[node.byte_range()] };
+        let text = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_BYTES)]);
+        let words = text.split_whitespace().chain((bytes.len() > MAX_BYTES).then_some("…"));
+        words.collect::<Vec<_>>().join(" ").into()
+    }
+
+    fn key(&self, ty: &Type) -> Name {
+        ty.key(&|class| self.classes[class.0].name.clone()).into()
+    }
+
+    fn value_type(&self, ty: &Type) -> ValueType {
+        ty.value_type(&|class| self.classes[class.0].name.clone())
+    }
+
+    /// Runs a recursive step, unless the code is nested beyond reason.
+    fn deeper<T>(&mut self, run: impl FnOnce(&mut Self) -> Lower<T>) -> Lower<T> {
+        if self.depth >= MAX_DEPTH {
+            return unsupported("is nested too deeply");
+        }
+        self.depth += 1;
+        let result = run(self);
+        self.depth -= 1;
+        result
+    }
+}

@@ -1,0 +1,79 @@
+//! Reads the preprocessor's output, dropping the system headers by their line markers.
+
+use std::path::PathBuf;
+
+use looplens_ir::Site;
+use looplens_source::{SourceFile, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::lexer::{self, Kind, Token};
+use super::{Origin, Text, align};
+
+/// `# 12 "file.h" 1 3`
+struct Marker<'e> {
+    line: u32,
+    name: &'e [u8],
+    enters_system_header: bool,
+}
+
+fn marker(line: &[u8]) -> Option<Marker<'_>> {
+    let rest = line.strip_prefix(b"# ")?;
+    let (open, close) = (rest.iter().position(|byte| *byte == b'"')?, rest.iter().rposition(|byte| *byte == b'"')?);
+    let (name, flags) = (rest.get(open + 1..close)?, &rest[close + 1..]);
+    let line = str::from_utf8(&rest[..open]).ok()?.trim().parse().ok()?;
+    Some(Marker { line, name, enters_system_header: flags.contains(&b'1') && flags.contains(&b'3') })
+}
+
+/// The runs of the user's own lines, each with its file and its first line.
+fn user_runs<'e>(expanded: &'e [u8], files: &mut Vec<PathBuf>) -> Vec<(u32, u32, &'e [u8])> {
+    let (mut numbers, mut system) = (FxHashMap::default(), FxHashSet::default());
+    let (mut runs, mut current) = (Vec::new(), None);
+    let (mut offset, mut run_start) = (0, 0);
+    for line in expanded.split_inclusive(|byte| *byte == b'\n') {
+        if let Some(marker) = marker(line) {
+            runs.extend(current.map(|(file, line)| (file, line, &expanded[run_start..offset])));
+            if marker.enters_system_header || !numbers.is_empty() && matches!(marker.name, b"<built-in>" | b"<command-line>" | b"<command line>") {
+                system.insert(marker.name);
+            }
+            current = (!system.contains(marker.name)).then(|| {
+                let next = numbers.len() as u32;
+                let file = *numbers.entry(marker.name).or_insert(next);
+                if file as usize == files.len() {
+                    files.push(String::from_utf8_lossy(marker.name).into_owned().into());
+                }
+                (file, marker.line)
+            });
+            run_start = offset + line.len();
+        }
+        offset += line.len();
+    }
+    runs.extend(current.map(|(file, line)| (file, line, &expanded[run_start..])));
+    runs
+}
+
+pub(super) fn read(source: &SourceFile, expanded: &[u8]) -> Text {
+    let mut text = Text { files: vec![source.path().to_owned()], is_expanded: true, ..Text::default() };
+    let raw = lexer::tokens(source.bytes());
+    let directives: Vec<&Token> = raw.iter().filter(|token| token.kind == Kind::Directive).collect();
+    for (file, first_line, run) in user_runs(expanded, &mut text.files) {
+        let mut previous_end = None;
+        for mut token in lexer::tokens(run) {
+            token.line += first_line - 1.min(first_line);
+            if token.kind == Kind::Directive {
+                let mut words = lexer::words(&run[token.span.range()]);
+                if words.first().is_some_and(|word| word == "pragma") {
+                    let written = directives[..directives.partition_point(|raw| raw.line <= token.line)].last();
+                    let written = written.filter(|raw| file == 0 && source.position(raw.span.end).line >= token.line);
+                    let span = written.map_or(Span::default(), |raw| raw.span);
+                    text.push_pragma(words.split_off(1), Site { file, line: token.line, span, verbatim: written.is_some() });
+                }
+                continue;
+            }
+            let origin = Origin { token, file, raw: Span::default(), opens: false, closes: false };
+            text.push(&run[token.span.range()], previous_end == Some(token.span.start), origin);
+            previous_end = Some(token.span.end);
+        }
+    }
+    align::align(&mut text, source, &raw);
+    text
+}

@@ -1,0 +1,135 @@
+//! Makes the text that is parsed, and maps it back to the file as saved.
+
+mod align;
+mod expanded;
+mod lexer;
+mod raw;
+mod repair;
+
+use std::path::PathBuf;
+
+use looplens_ir::Site;
+use looplens_source::{Language, SourceFile, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use lexer::Token;
+
+/// Where one token of the parsed text comes from.
+#[derive(Clone, Copy)]
+struct Origin {
+    /// The token, in the parsed text.
+    token: Token,
+    file: u32,
+    /// The same token in the main file, or the macro call that made it.
+    raw: Span,
+    /// It is the first, or the last, of the tokens that `raw` stands for.
+    opens: bool,
+    closes: bool,
+}
+
+pub(crate) struct Pragma {
+    /// What follows `#pragma`.
+    pub words: Vec<String>,
+    pub site: Site,
+}
+
+/// Code without directives, comments or system headers.
+#[derive(Default)]
+pub(crate) struct Text {
+    pub bytes: Vec<u8>,
+    pub files: Vec<PathBuf>,
+    pub is_expanded: bool,
+    origins: Vec<Origin>,
+    /// By the offset of the token that follows them.
+    pub pragmas: FxHashMap<usize, Vec<Pragma>>,
+    /// Sorted spans that may not mean what they say: unexpanded macros and conditions, some attributes.
+    doubts: Vec<Span>,
+    /// Offsets of braces that the user wrote as parentheses.
+    pub parenthesised: FxHashSet<usize>,
+}
+
+impl Text {
+    pub fn parse(source: &SourceFile, language: Language, expanded: Option<&[u8]>) -> (Self, tree_sitter::Tree) {
+        let mut text = match expanded {
+            Some(expanded) => expanded::read(source, expanded),
+            None => raw::read(source),
+        };
+        text.blank_extensions();
+        text.doubts.sort_unstable();
+        let tree = repair::parse(&mut text, language);
+        (text, tree)
+    }
+
+    /// Appends a token. Tokens that touched go on touching, since `+=` is two of them.
+    fn push(&mut self, spelling: &[u8], touches: bool, mut origin: Origin) {
+        if !touches {
+            let is_new_line = self.origins.last().is_some_and(|last| last.token.line != origin.token.line);
+            self.bytes.push(if is_new_line { b'\n' } else { b' ' });
+        }
+        origin.token.span = Span::new(self.bytes.len(), self.bytes.len() + spelling.len());
+        self.bytes.extend(spelling);
+        self.origins.push(origin);
+    }
+
+    /// Records a pragma before the token that is pushed next.
+    fn push_pragma(&mut self, words: Vec<String>, site: Site) {
+        self.pragmas.entry(self.bytes.len() + 1).or_default().push(Pragma { words, site });
+    }
+
+    /// Blanks the attributes and GNU keywords that the grammars stumble on.
+    fn blank_extensions(&mut self) {
+        let tokens: Vec<Token> = self.origins.iter().map(|origin| origin.token).collect();
+        for (index, token) in tokens.iter().enumerate() {
+            let past = match &self.bytes[token.span.range()] {
+                b"__extension__" | b"__inline" | b"__inline__" | b"register" => Some(index + 1),
+                b"__attribute__" | b"__declspec" | b"alignas" | b"_Alignas" => lexer::past_parentheses(&self.bytes, &tokens, index + 1),
+                _ => None,
+            };
+            let Some(past) = past else { continue };
+            let span = Span::new(token.span.start, tokens[past - 1].span.end);
+            let changes_meaning = |word: &Token| {
+                let word = String::from_utf8_lossy(&self.bytes[word.span.range()]);
+                matches!(word.trim_matches('_'), "cleanup" | "vector_size" | "ext_vector_type" | "may_alias" | "mode" | "alias" | "weak")
+            };
+            if tokens[index..past].iter().any(changes_meaning) {
+                // The tokens on both sides, one of which belongs to the declaration.
+                let (before, after) = (tokens[index.saturating_sub(1)].span, tokens.get(past).map_or(span, |token| token.span));
+                self.doubts.push(if matches!(&self.bytes[before.range()], b";" | b"{" | b"}") { after } else { before });
+            }
+            self.bytes[span.range()].fill(b' ');
+        }
+    }
+
+    pub fn has_doubt(&self, span: Span) -> bool {
+        let next = self.doubts.partition_point(|doubt| doubt.start < span.start);
+        self.doubts.get(next).is_some_and(|doubt| doubt.start < span.end)
+    }
+
+    fn origins_in(&self, span: Span) -> &[Origin] {
+        let first = self.origins.partition_point(|origin| origin.token.span.end <= span.start);
+        let end = self.origins.partition_point(|origin| origin.token.span.start < span.end);
+        &self.origins[first..end.max(first)]
+    }
+
+    /// The tokens of a span of the parsed text.
+    pub fn tokens(&self, span: Span) -> impl DoubleEndedIterator<Item = (Span, &[u8])> {
+        self.origins_in(span).iter().map(|origin| (origin.token.span, &self.bytes[origin.token.span.range()]))
+    }
+
+    pub fn site(&self, span: Span) -> Site {
+        let origins = self.origins_in(span);
+        let (Some(first), Some(last)) = (origins.first(), origins.last()) else {
+            // Something that is missing stands where the token before it does.
+            let before = self.origins_in(Span::new(0, span.start)).last();
+            return before.map_or_else(Site::default, |before| Site { verbatim: false, ..self.site(before.token.span) });
+        };
+        let is_whole = first.file == 0 && last.file == 0 && first.raw.start <= last.raw.start;
+        let span = if is_whole { Span::new(first.raw.start, last.raw.end) } else { first.raw };
+        Site { file: first.file, line: first.token.line, span, verbatim: is_whole && first.opens && last.closes }
+    }
+
+    /// Nothing of a macro's expansion comes before the span.
+    pub fn opens_its_text(&self, span: Span) -> bool {
+        self.origins_in(span).first().is_some_and(|first| first.file == 0 && first.opens)
+    }
+}

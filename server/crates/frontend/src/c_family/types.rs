@@ -1,0 +1,202 @@
+//! The types of C and C++, as far as the analysis needs them. Sizes are those of 64-bit Linux.
+
+use std::rc::Rc;
+
+use looplens_ir::{IntType, Name, ValueType};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ClassId(pub usize);
+
+/// A declared function, or a template of one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct DeclId(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TemplateId(pub usize);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    Void,
+    Bool,
+    Int(IntType),
+    Float(u8),
+    Pointer(Rc<Type>),
+    /// A container's iterator, which acts as a pointer.
+    Iterator(Rc<Type>),
+    /// `unique_ptr` or `shared_ptr`.
+    Smart(Rc<Type>),
+    Reference(Rc<Type>),
+    Array(Rc<Type>, Option<u64>),
+    StdArray(Rc<Type>, Option<u64>),
+    Vector(Rc<Type>),
+    String,
+    /// A map or a set, with its key and the type of its entries.
+    Table(Rc<Type>, Rc<Type>),
+    Class(ClassId),
+    Closure(DeclId),
+    Function,
+    Stream,
+    /// A random engine, or a distribution with the type that it gives.
+    Engine(Name),
+    Distribution { name: Name, result: Rc<Type>, has_state: bool },
+    /// A value from a system header whose operations touch nothing but their operands.
+    Plain(Name),
+    Unknown(Name),
+    /// A template's argument that is a number.
+    Number(i128),
+    /// While arguments are deduced: a template parameter, and a class template applied to some.
+    Parameter(usize),
+    Pattern(TemplateId, Vec<Type>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Type {
+    pub kind: Kind,
+    pub is_const: bool,
+    /// `volatile` or `_Atomic`.
+    pub is_volatile: bool,
+}
+
+impl From<Kind> for Type {
+    fn from(kind: Kind) -> Self {
+        Self { kind, is_const: false, is_volatile: false }
+    }
+}
+
+pub(crate) const fn integer(bits: u8, signed: bool) -> Kind {
+    Kind::Int(IntType { bits, signed, wraps: !signed })
+}
+
+pub(crate) const INT: Kind = integer(32, true);
+pub(crate) const LONG: Kind = integer(64, true);
+pub(crate) const SIZE: Kind = integer(64, false);
+pub(crate) const CHAR: Kind = integer(8, true);
+pub(crate) const DOUBLE: Kind = Kind::Float(64);
+/// The `auto` of a declaration, until it is deduced.
+pub(crate) const AUTO: Kind = Kind::Parameter(usize::MAX);
+
+impl Type {
+    pub fn pointer(self) -> Type {
+        Kind::Pointer(Rc::new(self)).into()
+    }
+
+    pub fn reference(&self) -> Type {
+        Kind::Reference(Rc::new(self.referent().clone())).into()
+    }
+
+    pub fn is_reference(&self) -> bool {
+        matches!(self.kind, Kind::Reference(_))
+    }
+
+    /// What a reference refers to, or else the type itself.
+    pub fn referent(&self) -> &Type {
+        if let Kind::Reference(target) = &self.kind { target } else { self }
+    }
+
+    pub fn unqualified(&self) -> Type {
+        self.kind.clone().into()
+    }
+
+    /// The type of a member of an object of type `owner`.
+    pub fn within(&self, owner: &Type) -> Type {
+        Type { kind: self.kind.clone(), is_const: self.is_const || owner.is_const, is_volatile: self.is_volatile || owner.is_volatile }
+    }
+
+    /// What a pointer or an iterator points to.
+    pub fn target(&self) -> Option<&Type> {
+        if let Kind::Pointer(target) | Kind::Iterator(target) = &self.kind { Some(target) } else { None }
+    }
+
+    /// The element type of an array or a sequence.
+    pub fn element(&self) -> Option<Type> {
+        match &self.kind {
+            Kind::Array(element, _) | Kind::StdArray(element, _) | Kind::Vector(element) => Some(element.within(self)),
+            Kind::String => Some(Type::from(CHAR).within(self)),
+            _ => None,
+        }
+    }
+
+    /// The type that a value has when it is passed or copied into an `auto`.
+    pub fn decayed(&self) -> Type {
+        match &self.kind {
+            Kind::Array(element, _) => element.within(self).pointer(),
+            Kind::Function => self.clone().pointer(),
+            _ => self.unqualified(),
+        }
+    }
+
+    pub fn is_arithmetic(&self) -> bool {
+        matches!(self.kind, Kind::Bool | Kind::Int(_) | Kind::Float(_))
+    }
+
+    pub fn is_integer(&self) -> bool {
+        matches!(self.kind, Kind::Bool | Kind::Int(_))
+    }
+
+    /// It is held in one value, and not passed by its address.
+    pub fn is_scalar(&self) -> bool {
+        self.is_arithmetic() || self.target().is_some()
+    }
+
+    pub fn promoted(&self) -> Type {
+        match self.kind {
+            Kind::Bool => INT.into(),
+            Kind::Int(int) if int.bits < 32 => INT.into(),
+            _ => self.unqualified(),
+        }
+    }
+
+    /// The usual arithmetic conversions.
+    pub fn common(&self, other: &Type) -> Type {
+        match (self.promoted().kind, other.promoted().kind) {
+            (Kind::Float(a), Kind::Float(b)) => Kind::Float(a.max(b)),
+            (Kind::Int(a), Kind::Int(b)) => Kind::Int(if (a.bits, !a.signed) >= (b.bits, !b.signed) { a } else { b }),
+            (float @ Kind::Float(_), _) | (_, float) => float,
+        }
+        .into()
+    }
+
+    /// Some type within this one, itself included, passes the test.
+    pub fn contains(&self, test: &impl Fn(&Kind) -> bool) -> bool {
+        test(&self.kind)
+            || match &self.kind {
+                Kind::Pointer(inner) | Kind::Iterator(inner) | Kind::Smart(inner) | Kind::Reference(inner) | Kind::Vector(inner) => inner.contains(test),
+                Kind::Array(inner, _) | Kind::StdArray(inner, _) => inner.contains(test),
+                Kind::Table(key, entry) => key.contains(test) || entry.contains(test),
+                Kind::Pattern(_, arguments) => arguments.iter().any(|argument| argument.contains(test)),
+                _ => false,
+            }
+    }
+
+    pub fn is_deduced(&self) -> bool {
+        self.contains(&|kind| matches!(kind, Kind::Parameter(_)))
+    }
+
+    /// A name that is the same for this type in every unit, given such names for classes.
+    pub fn key(&self, class: &impl Fn(ClassId) -> Name) -> String {
+        match &self.kind {
+            Kind::Int(int) => format!("{}int{}", if int.signed { "" } else { "u" }, int.bits),
+            Kind::Float(bits) => format!("float{bits}"),
+            Kind::Pointer(inner) | Kind::Iterator(inner) => format!("{}*", inner.key(class)),
+            Kind::Reference(inner) => format!("{}&", inner.key(class)),
+            Kind::Smart(inner) => format!("ptr<{}>", inner.key(class)),
+            Kind::Array(inner, length) | Kind::StdArray(inner, length) => format!("{}[{}]", inner.key(class), length.unwrap_or(0)),
+            Kind::Vector(inner) => format!("vector<{}>", inner.key(class)),
+            Kind::Table(key, entry) => format!("map<{}, {}>", key.key(class), entry.key(class)),
+            Kind::Class(id) => class(*id).to_string(),
+            Kind::Engine(name) | Kind::Distribution { name, .. } | Kind::Plain(name) | Kind::Unknown(name) => name.to_string(),
+            Kind::Number(value) => value.to_string(),
+            other => format!("{other:?}").to_lowercase(),
+        }
+    }
+
+    pub fn value_type(&self, class: &impl Fn(ClassId) -> Name) -> ValueType {
+        match &self.kind {
+            Kind::Bool => ValueType::Bool,
+            Kind::Int(int) => ValueType::Int(*int),
+            Kind::Float(bits) => ValueType::Float { bits: *bits },
+            Kind::Pointer(target) | Kind::Iterator(target) | Kind::Reference(target) => ValueType::Pointer(target.key(class).into()),
+            _ => ValueType::Whole,
+        }
+    }
+}
