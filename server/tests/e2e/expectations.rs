@@ -26,6 +26,11 @@ fn rust_fixtures() {
     check_folder("rust");
 }
 
+#[test]
+fn openmp_fixtures() {
+    check_folder("openmp");
+}
+
 fn check_folder(name: &'static str) {
     let checker = thread::Builder::new().stack_size(ANALYSIS_STACK_BYTES).spawn(move || {
         let workspace = Workspace::new(&fixtures::path(""), Settings::default());

@@ -1,11 +1,11 @@
 //! End-to-end tests of the `looplens` binary. They are one program because linking is slow.
 
 mod bad_input;
-#[allow(dead_code)]
+mod c_projects;
+mod commands;
 mod expectations;
-#[allow(dead_code)]
 mod fixtures;
+mod openmp_fixes;
 mod rayon;
 mod scratch;
-#[allow(dead_code)]
 mod tools;

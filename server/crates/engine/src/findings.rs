@@ -19,7 +19,7 @@ type Instances<'a, 'u> = Vec<&'a Finding<'u>>;
 
 impl FileAnalysis {
     /// `source` is `unit.files[file]`. `rewrite` sees the findings that have a plan and no directive.
-    pub fn from_findings(
+    pub(crate) fn from_findings(
         source: Arc<SourceFile>,
         unit: &Unit,
         file: u32,

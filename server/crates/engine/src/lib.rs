@@ -4,6 +4,7 @@
 
 mod analysis;
 mod apply;
+mod c_family;
 mod config;
 mod doctor;
 mod error;

@@ -28,6 +28,12 @@ pub(crate) fn is_source(entry: &DirEntry) -> bool {
     Language::of(entry.path()).is_some() && entry.path().is_file()
 }
 
+/// A C or C++ file that is compiled, and not included.
+pub(crate) fn is_translation_unit(path: &Path) -> bool {
+    let extension = path.extension().and_then(|extension| extension.to_str());
+    matches!(extension, Some("c" | "C" | "cc" | "cpp" | "cxx" | "c++"))
+}
+
 fn is_written_by_hand(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
     let holds = |file| entry.path().join(file).exists();

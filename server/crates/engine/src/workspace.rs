@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::inputs::{Cache, Inputs};
-use crate::{Error, FileAnalysis};
+use crate::{Error, FileAnalysis, c_family};
 
 pub(crate) const MAX_SOURCE_BYTES: u64 = 8 << 20;
 
@@ -39,6 +39,7 @@ pub struct Workspace {
     buffers: Mutex<FxHashMap<PathBuf, Arc<SourceFile>>>,
     pub(crate) rust_files: crate::rust::ParsedFiles,
     analyses: Cache<PathBuf, FileAnalysis>,
+    pub(crate) c_family: c_family::Caches,
 }
 
 impl Workspace {
@@ -116,8 +117,8 @@ impl Workspace {
         self.analyses.get_or_compute(&Inputs::new(self), &path, |inputs| {
             let source = inputs.read(&path)?;
             match Language::of(&path) {
-                Some(Language::C | Language::Cpp) => Ok(FileAnalysis::new(source)),
                 Some(Language::Rust) => Ok(crate::rust::analyze(inputs, source)),
+                Some(Language::C | Language::Cpp) => c_family::analyze(inputs, source),
                 None => Err(Error::UnknownLanguage(path.clone())),
             }
         })

@@ -23,7 +23,7 @@ impl Judge<'_, '_, '_> {
         let whole = self
             .plain_names()
             .filter_map(|named| Some((named, poly.gap(self.int_value(named)?)?)))
-            .min_by_key(|(_, gap)| gap.abs());
+            .min_by_key(|(named, gap)| (self.is_written(named), gap.abs()));
         if let Some((named, gap)) = whole {
             return Some(plus(Term::Variable(named.id), gap));
         }
@@ -47,6 +47,11 @@ impl Judge<'_, '_, '_> {
         Some(plus(sum?, constant))
     }
 
+    /// Such a variable makes a poor name, as it means something else once the loop has begun.
+    fn is_written(&self, named: &Named) -> bool {
+        self.trace.events.iter().any(|event| event.writes && event.location.root == named.object)
+    }
+
     /// An integer variable's value, if the polynomial is that value and not just congruent to it.
     fn int_value<'n>(&self, named: &'n Named) -> Option<&'n Poly> {
         let may_have_wrapped =
@@ -61,7 +66,9 @@ impl Judge<'_, '_, '_> {
         let holders = self
             .plain_names()
             .filter_map(|named| Some((named, value.gap(self.int_value(named)?)?)));
-        if let Some((named, gap)) = holders.min_by_key(|(_, gap)| gap.abs()) {
+        if let Some((named, gap)) =
+            holders.min_by_key(|(named, gap)| (self.is_written(named), gap.abs()))
+        {
             return Some(plus(Term::Variable(named.id), gap));
         }
         let mut both = |a, b| {

@@ -9,7 +9,7 @@ use looplens_source::Language;
 use serde::{Deserialize, Serialize};
 
 use super::{SurveyError, store};
-use crate::sources::{is_source, walk};
+use crate::sources::{self, is_source, walk};
 use crate::{CONFIG_FILE, Config, Workspace};
 
 /// How far below a folder that is no project [`find_targets`] looks for projects.
@@ -62,7 +62,7 @@ impl Recipe {
         {
             return Ok(recipe);
         }
-        if is_translation_unit(&path) {
+        if is_compiled(&path) {
             Ok(Self::Project { project: Project::Sources(vec![path]), name: None })
         } else if fs::metadata(&path).is_ok_and(|file| file.permissions().mode() & 0o111 != 0) {
             // A program may go by the name of the link to it.
@@ -106,7 +106,7 @@ impl Recipe {
 
 /// A folder without a build file: its one file with a `main`, and the C and C++ files with none.
 fn loose_sources(workspace: &Workspace, folder: &Path) -> Result<Project, SurveyError> {
-    let files = workspace.sources(folder).into_iter().filter(|file| is_translation_unit(file));
+    let files = workspace.sources(folder).into_iter().filter(|file| is_compiled(file));
     let (mut mains, others): (Vec<_>, Vec<_>) = files.partition(|file| has_main(file));
     let is_rust = |file: &Path| Language::of(file) == Some(Language::Rust);
     match &mains[..] {
@@ -121,10 +121,8 @@ fn loose_sources(workspace: &Workspace, folder: &Path) -> Result<Project, Survey
     Ok(Project::Sources(mains))
 }
 
-fn is_translation_unit(file: &Path) -> bool {
-    let is_header = |extension: &str| extension.starts_with(['h', 'i', 't']);
-    Language::of(file).is_some()
-        && !file.extension().and_then(|e| e.to_str()).is_some_and(is_header)
+fn is_compiled(file: &Path) -> bool {
+    sources::is_translation_unit(file) || Language::of(file) == Some(Language::Rust)
 }
 
 fn has_main(file: &Path) -> bool {
@@ -154,7 +152,7 @@ pub fn find_targets(folder: &Path, cancel: &Cancel) -> Result<Vec<TargetChoice>,
             let found = programs_in(&workspace, path, cancel)?;
             projects.extend((!found.is_empty()).then(|| path.to_owned()));
             choices.extend(found);
-        } else if is_source(&entry) && is_translation_unit(path) && has_main(path) {
+        } else if is_source(&entry) && is_compiled(path) && has_main(path) {
             choices.push(choice(path, None, workspace.display_path(path), "source file"));
         }
     }

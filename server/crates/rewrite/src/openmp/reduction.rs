@@ -28,7 +28,9 @@ pub fn add(subject: &Subject, draft: &mut Draft, reduction: &Reduction) -> Resul
     let reduced = Reduced { subject, reduction, ty, bytes };
     let by_clause = match &reduction.target {
         ReductionTarget::Variable(_) => Some(name.to_string()),
-        ReductionTarget::Cell { place: Some(place), always_valid } => {
+        ReductionTarget::Cell { place: Some(place), always_valid }
+            if term::is_stable(subject, place) =>
+        {
             reduced.through_scalar(draft, place, *always_valid)
         }
         ReductionTarget::Elements { variable: Some(variable), section } => {
@@ -114,7 +116,8 @@ impl Reduced<'_> {
         let (subject, (first, count)) = (self.subject, section);
         let most = i128::from(share_of_stack(draft) / self.bytes);
         let known_count = if let Term::Int(count) = count { Some(*count) } else { None };
-        if !(1..=most).contains(&known_count.unwrap_or(1)) {
+        let is_stable = term::is_stable(subject, first) && term::is_stable(subject, count);
+        if !is_stable || !(1..=most).contains(&known_count.unwrap_or(1)) {
             return None;
         }
         let base = match subject.is_built_in(variable) {

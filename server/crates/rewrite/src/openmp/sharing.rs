@@ -59,7 +59,7 @@ fn add_private(subject: &Subject, draft: &mut Draft, private: &Private) -> Resul
 fn add_induction(subject: &Subject, draft: &mut Draft, found: &Induction) -> Result<(), Refusal> {
     let (variable, name) = (subject.unit.variable(found.mention.variable), &found.mention.name);
     let is_pointer = matches!(variable.ty, ValueType::Pointer(_)) && !variable.is_reference;
-    if is_pointer && !subject.is_built_in(variable) {
+    if (is_pointer && !subject.is_built_in(variable)) || !term::is_stable(subject, &found.step) {
         return refuse(format!(
             "OpenMP cannot step {name} beside the counter. Index from its start"
         ));

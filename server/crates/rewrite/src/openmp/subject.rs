@@ -3,7 +3,7 @@
 use looplens_depend::{Finding, Plan};
 use looplens_ir::form::Form;
 use looplens_ir::form::c_family::{Counting, Header, LoopForm};
-use looplens_ir::{Function, Loop, Site, Unit, Variable, VariableId};
+use looplens_ir::{Function, Loop, Node, Place, Site, Statement, Unit, Variable, VariableId};
 use looplens_source::c_text::{Token, occurrences, tokens};
 use looplens_source::{SourceFile, Span};
 
@@ -69,6 +69,18 @@ impl<'a> Subject<'a> {
 
     pub fn counter(&self) -> Option<VariableId> {
         self.repeated.counter.as_ref()?.variable.place.variable()
+    }
+
+    /// Whether the loop, with its setup, assigns to the variable itself.
+    pub fn changes(&self, variable: VariableId) -> bool {
+        let mut is_changed = self.counter() == Some(variable);
+        let mut visit = |node| {
+            is_changed |= matches!(node, Node::Statement(Statement::Assign { target, .. })
+                if target.place == Place::Variable(variable));
+        };
+        Node::walk_block(&self.repeated.setup, &mut visit);
+        Node::walk_iteration(self.repeated, &mut visit);
+        is_changed
     }
 
     /// The span of a construct that an edit may copy or replace.

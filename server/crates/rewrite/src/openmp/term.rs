@@ -75,6 +75,25 @@ pub fn at_most(subject: &Subject, left: &Term, right: &Term) -> String {
     }
 }
 
+/// Whether the term has the same value during the loop and after it as before.
+pub fn is_stable(subject: &Subject, term: &Term) -> bool {
+    match term {
+        Term::Int(_) => true,
+        Term::Variable(id) => !subject.changes(*id),
+        Term::Member(of, _) | Term::Deref(of) | Term::AddressOf(of) | Term::Data(of) => {
+            is_stable(subject, of)
+        }
+        Term::Element(a, b)
+        | Term::Offset(a, b)
+        | Term::Add(a, b)
+        | Term::Subtract(a, b)
+        | Term::Multiply(a, b)
+        | Term::Divide(a, b)
+        | Term::Min(a, b)
+        | Term::Max(a, b) => is_stable(subject, a) && is_stable(subject, b),
+    }
+}
+
 fn spell(subject: &Subject, term: &Term) -> Spelling {
     let at = |term, binding| spell(subject, term).at(binding);
     match term {
