@@ -118,6 +118,9 @@ impl Machine<'_, '_, '_> {
         {
             return value.into();
         }
+        if let Some((quotient, _)) = dividend.divide(&divisor).filter(|(_, rest)| rest.is_zero()) {
+            return quotient;
+        }
         // A division by zero is a fault, so a divisor that is not negative is positive.
         let scope = self.state.scope;
         if !divisor.is_zero()

@@ -57,24 +57,45 @@ impl<'t> Lowerer<'t> {
         let class = &mut self.classes[id.0];
         if class.name.starts_with('{') {
             class.name = name.into();
-            class.members.iter_mut().for_each(|member| Arc::make_mut(&mut member.field).owner = name.into());
+            class
+                .members
+                .iter_mut()
+                .for_each(|member| Arc::make_mut(&mut member.field).owner = name.into());
         }
     }
 
     pub(super) fn class_specifier(&mut self, node: Node<'t>) -> Type {
         let name = node.field("name").map(|name| self.simple_name(name));
         let tag = name.as_ref().map(|name| format!("struct {name}"));
-        let known = tag.as_ref().and_then(|tag| if node.field("body").is_some() { self.scope(self.current).names.get(&**tag).cloned() } else { self.lookup(tag) });
+        let known = tag.as_ref().and_then(|tag| {
+            if node.field("body").is_some() {
+                self.scope(self.current).names.get(&**tag).cloned()
+            } else {
+                self.lookup(tag)
+            }
+        });
         let id = match (known, &name) {
             (Some(Entity::Type(Type { kind: Kind::Class(id), .. })), _) => id,
-            (_, Some(name)) if node.field("body").is_none() && let Some(ty) = self.library_type(name, &[]) => return ty,
-            (_, Some(name)) => self.new_class(format!("{}{name}", self.scope(self.current).prefix).into()),
+            (_, Some(name))
+                if node.field("body").is_none()
+                    && let Some(ty) = self.library_type(name, &[]) =>
+            {
+                return ty;
+            }
+            (_, Some(name)) => {
+                self.new_class(format!("{}{name}", self.scope(self.current).prefix).into())
+            }
             (_, None) => self.new_class(format!("{{{}}}", self.display(node)).into()),
         };
         // A struct that a C struct mentions belongs to the scope around it.
-        let home = self.enclosing(self.current).find(|scope| self.is_cpp && node.field("body").is_some() || !matches!(self.scope(*scope).kind, ScopeKind::Class(_)));
+        let home = self.enclosing(self.current).find(|scope| {
+            self.is_cpp && node.field("body").is_some()
+                || !matches!(self.scope(*scope).kind, ScopeKind::Class(_))
+        });
         for name in tag.into_iter().chain(name.filter(|_| self.is_cpp)) {
-            self.scope_mut(home.unwrap_or_default()).names.insert(name.into(), Entity::Type(Kind::Class(id).into()));
+            self.scope_mut(home.unwrap_or_default())
+                .names
+                .insert(name.into(), Entity::Type(Kind::Class(id).into()));
         }
         self.define_class(id, node);
         Kind::Class(id).into()
@@ -83,8 +104,15 @@ impl<'t> Lowerer<'t> {
     pub(super) fn define_class(&mut self, id: ClassId, node: Node<'t>) {
         let Some(body) = node.field("body") else { return };
         let scope = self.classes[id.0].scope;
-        let mut is_known = self.classes[id.0].members.is_empty() && node.field("name").is_none_or(|name| name.kind() == "type_identifier");
-        for base in node.part("base_class_clause").map(Syntax::parts).unwrap_or_default().into_iter().filter(|base| base.kind() != "access_specifier") {
+        let mut is_known = self.classes[id.0].members.is_empty()
+            && node.field("name").is_none_or(|name| name.kind() == "type_identifier");
+        for base in node
+            .part("base_class_clause")
+            .map(Syntax::parts)
+            .unwrap_or_default()
+            .into_iter()
+            .filter(|base| base.kind() != "access_specifier")
+        {
             match self.specifier(base).kind {
                 Kind::Class(base) if base != id && self.classes[base.0].is_known => {
                     self.classes[id.0].bases.push(base);
@@ -102,12 +130,25 @@ impl<'t> Lowerer<'t> {
             }
             let mut is_public = node.kind() != "class_specifier";
             for member in body.parts() {
-                let head = member.field("body").map_or(member, |_| member.field("declarator").unwrap_or(member));
-                is_known &= lowerer.check_text(head).is_ok() || member.kind() == "template_declaration";
+                let head = member
+                    .field("body")
+                    .map_or(member, |_| member.field("declarator").unwrap_or(member));
+                is_known &=
+                    lowerer.check_text(head).is_ok() || member.kind() == "template_declaration";
                 match member.kind() {
                     "access_specifier" => is_public = lowerer.spelling(member) == "public",
-                    "field_declaration" => is_known &= lowerer.field_declaration(id, member, is_public, node.kind() == "union_specifier"),
-                    "friend_declaration" => member.part("function_definition").into_iter().for_each(|friend| lowerer.function_definition(friend, None)),
+                    "field_declaration" => {
+                        is_known &= lowerer.field_declaration(
+                            id,
+                            member,
+                            is_public,
+                            node.kind() == "union_specifier",
+                        )
+                    }
+                    "friend_declaration" => member
+                        .part("function_definition")
+                        .into_iter()
+                        .for_each(|friend| lowerer.function_definition(friend, None)),
                     _ => is_known &= lowerer.any_declaration(member),
                 }
                 if is_public {
@@ -122,30 +163,67 @@ impl<'t> Lowerer<'t> {
     }
 
     /// False if the declaration is not understood.
-    fn field_declaration(&mut self, id: ClassId, node: Node<'t>, is_public: bool, in_union: bool) -> bool {
+    fn field_declaration(
+        &mut self,
+        id: ClassId,
+        node: Node<'t>,
+        is_public: bool,
+        in_union: bool,
+    ) -> bool {
         let base = self.base_type(node);
         let declarators = node.fields("declarator");
-        let sharing = in_union.then_some("the members of a union share their bytes").or(node.part("bitfield_clause").map(|_| "neighbouring bit-fields share a word"));
-        if let (Kind::Class(inner), [], None) = (&base.kind, &declarators[..], node.field("type").and_then(|ty| ty.field("name"))) {
+        let sharing = in_union
+            .then_some("the members of a union share their bytes")
+            .or(node.part("bitfield_clause").map(|_| "neighbouring bit-fields share a word"));
+        if let (Kind::Class(inner), [], None) =
+            (&base.kind, &declarators[..], node.field("type").and_then(|ty| ty.field("name")))
+        {
             for member in self.classes[inner.0].members.clone() {
-                let field = Field { owner: self.classes[id.0].name.clone(), ..(*member.field).clone() };
-                self.add_member(id, Member { field: Arc::new(field), sharing: sharing.or(member.sharing), ..member });
+                let field =
+                    Field { owner: self.classes[id.0].name.clone(), ..(*member.field).clone() };
+                self.add_member(
+                    id,
+                    Member {
+                        field: Arc::new(field),
+                        sharing: sharing.or(member.sharing),
+                        ..member
+                    },
+                );
             }
         }
         let values = node.fields("default_value");
         for (position, declarator) in declarators.iter().enumerate() {
             let mut declared = self.declarator(base.clone(), Some(*declarator));
             let end = declarators.get(position + 1).map_or(usize::MAX, Node::start_byte);
-            declared.initializer = values.iter().copied().find(|value| (declarator.end_byte()..end).contains(&value.start_byte()));
+            declared.initializer = values
+                .iter()
+                .copied()
+                .find(|value| (declarator.end_byte()..end).contains(&value.start_byte()));
             declared.ty.is_const |= declared.function.is_none() && self.says(node, &["constexpr"]);
-            let Some(name) = declared.name.map(|name| Name::from(self.simple_name(name))) else { return false };
+            let Some(name) = declared.name.map(|name| Name::from(self.simple_name(name))) else {
+                return false;
+            };
             if declared.function.is_some() {
                 self.declare_function(node, &declared, None);
             } else if self.says(node, &["static"]) {
                 self.static_variable(node, declared);
             } else {
-                let field = Field { owner: self.classes[id.0].name.clone(), public_spelling: is_public.then(|| name.clone()), name, is_length: false };
-                self.add_member(id, Member { field: Arc::new(field), ty: declared.ty, initializer: declared.initializer, sharing, is_mutable: self.says(node, &["mutable"]) });
+                let field = Field {
+                    owner: self.classes[id.0].name.clone(),
+                    public_spelling: is_public.then(|| name.clone()),
+                    name,
+                    is_length: false,
+                };
+                self.add_member(
+                    id,
+                    Member {
+                        field: Arc::new(field),
+                        ty: declared.ty,
+                        initializer: declared.initializer,
+                        sharing,
+                        is_mutable: self.says(node, &["mutable"]),
+                    },
+                );
             }
         }
         true
@@ -159,10 +237,18 @@ impl<'t> Lowerer<'t> {
 
     /// Remembers `int rows() const { return rows_; }`, so that a guard outside the class can read the field.
     fn note_getter(&mut self, id: ClassId, method: Node<'t>) {
-        let Some((declarator, body)) = method.field("declarator").zip(method.field("body")) else { return };
-        let words = |node: Node<'t>| self.text.tokens(node.span()).map(|(_, token)| String::from_utf8_lossy(token)).collect::<Vec<_>>();
+        let Some((declarator, body)) = method.field("declarator").zip(method.field("body")) else {
+            return;
+        };
+        let words = |node: Node<'t>| {
+            self.text
+                .tokens(node.span())
+                .map(|(_, token)| String::from_utf8_lossy(token))
+                .collect::<Vec<_>>()
+        };
         let (head, body) = (words(declarator), words(body));
-        if let ([name, open, close, constant, ..], [_, keyword, field, _, _]) = (&head[..], &body[..])
+        if let ([name, open, close, constant, ..], [_, keyword, field, _, _]) =
+            (&head[..], &body[..])
             && [open, close, constant, keyword].map(|word| &**word) == ["(", ")", "const", "return"]
         {
             self.classes[id.0].getters.push((field.as_ref().into(), format!("{name}()").into()));
@@ -171,8 +257,14 @@ impl<'t> Lowerer<'t> {
 
     fn publish_getters(&mut self, id: ClassId) {
         let Class { members, getters, .. } = &mut self.classes[id.0];
-        for member in members.iter_mut().filter(|member| member.field.public_spelling.is_none() && member.ty.is_integer()) {
-            Arc::make_mut(&mut member.field).public_spelling = getters.iter().find(|(field, _)| *field == member.field.name).map(|(_, getter)| getter.clone());
+        for member in members
+            .iter_mut()
+            .filter(|member| member.field.public_spelling.is_none() && member.ty.is_integer())
+        {
+            Arc::make_mut(&mut member.field).public_spelling = getters
+                .iter()
+                .find(|(field, _)| *field == member.field.name)
+                .map(|(_, getter)| getter.clone());
         }
     }
 
@@ -194,14 +286,24 @@ impl<'t> Lowerer<'t> {
     /// Follows a cell that holds a reference.
     pub(super) fn through_reference(&self, cell: Val) -> Lower<Val> {
         let Kind::Reference(target) = &cell.ty.kind else { return Ok(cell) };
-        Ok(cell.at.place(deref(Expr::load(cell.at.access(cell.place()?, self.value_type(&cell.ty)))), (**target).clone()))
+        Ok(cell.at.place(
+            deref(Expr::load(cell.at.access(cell.place()?, self.value_type(&cell.ty)))),
+            (**target).clone(),
+        ))
     }
 
     /// The bases and then the members of a class, in the order in which they are made.
     pub(super) fn members_of(&self, object: &Val) -> Lower<Vec<Val>> {
         let class = self.known_class(&object.ty)?;
-        let bases = self.classes[class.0].bases.iter().map(|base| Ok(Val { ty: Type::from(Kind::Class(*base)).within(&object.ty), ..object.clone() }));
-        bases.chain((0..self.classes[class.0].members.len()).map(|position| self.member_cell(object, class, position))).collect()
+        let bases = self.classes[class.0].bases.iter().map(|base| {
+            Ok(Val { ty: Type::from(Kind::Class(*base)).within(&object.ty), ..object.clone() })
+        });
+        bases
+            .chain(
+                (0..self.classes[class.0].members.len())
+                    .map(|position| self.member_cell(object, class, position)),
+            )
+            .collect()
     }
 
     pub(super) fn known_class(&self, ty: &Type) -> Lower<ClassId> {
@@ -216,18 +318,27 @@ impl<'t> Lowerer<'t> {
         let inner = match &ty.kind {
             Kind::Class(class) => {
                 let Class { members, bases, .. } = &self.classes[class.0];
-                members.iter().map(|member| member.ty.clone()).chain(bases.iter().map(|base| Kind::Class(*base).into())).collect()
+                members
+                    .iter()
+                    .map(|member| member.ty.clone())
+                    .chain(bases.iter().map(|base| Kind::Class(*base).into()))
+                    .collect()
             }
             Kind::Table(key, entry) => vec![(**key).clone(), (**entry).clone()],
             _ => ty.element().into_iter().collect::<Vec<_>>(),
         };
         // Only a recursive type gets this deep, and all of it has been tested by then.
-        depth > MAX_NESTING / 2 && matches!(ty.kind, Kind::Vector(_)) || test(ty) && depth < MAX_NESTING && inner.iter().all(|inner| self.throughout(inner, depth + 1, test))
+        depth > MAX_NESTING / 2 && matches!(ty.kind, Kind::Vector(_))
+            || test(ty)
+                && depth < MAX_NESTING
+                && inner.iter().all(|inner| self.throughout(inner, depth + 1, test))
     }
 
     pub(super) fn is_immutable(&self, ty: &Type) -> bool {
         self.throughout(ty, 0, &|inner| match inner.kind {
-            Kind::Class(class) => self.classes[class.0].members.iter().all(|member| !member.is_mutable),
+            Kind::Class(class) => {
+                self.classes[class.0].members.iter().all(|member| !member.is_mutable)
+            }
             Kind::Unknown(_) => false,
             _ => true,
         })
@@ -237,11 +348,14 @@ impl<'t> Lowerer<'t> {
     pub(super) fn is_copyable(&self, ty: &Type) -> bool {
         self.throughout(ty, 0, &|inner| match inner.kind {
             Kind::Class(class) => {
-                let Class { constructors, destructor, is_known, members, .. } = &self.classes[class.0];
+                let Class { constructors, destructor, is_known, members, .. } =
+                    &self.classes[class.0];
                 let is_idle = |decl: &DeclId| {
                     let decl = &self.decls[decl.0];
                     let body = decl.definition.and_then(|(definition, _)| definition.field("body"));
-                    decl.parameters.iter().all(|parameter| parameter.default.is_some()) && (decl.special == Special::Defaulted || body.is_some_and(|body| body.named_child_count() == 0))
+                    decl.parameters.iter().all(|parameter| parameter.default.is_some())
+                        && (decl.special == Special::Defaulted
+                            || body.is_some_and(|body| body.named_child_count() == 0))
                 };
                 *is_known
                     && destructor.is_none()
@@ -262,11 +376,18 @@ impl<'t> Lowerer<'t> {
             Kind::Float(bits) => Some(u64::from(bits / 8)),
             Kind::Pointer(_) | Kind::Iterator(_) | Kind::Reference(_) => Some(8),
             Kind::Vector(_) | Kind::String | Kind::Table(..) | Kind::Smart(_) => Some(48),
-            Kind::Array(element, length) | Kind::StdArray(element, length) => self.approximate_size(element, depth)?.checked_mul((*length)?),
+            Kind::Array(element, length) | Kind::StdArray(element, length) => {
+                self.approximate_size(element, depth)?.checked_mul((*length)?)
+            }
             Kind::Class(class) if depth < MAX_NESTING => {
                 let Class { members, bases, .. } = &self.classes[class.0];
-                let mut parts = members.iter().map(|member| member.ty.clone()).chain(bases.iter().map(|base| Kind::Class(*base).into()));
-                parts.try_fold(0u64, |sum, part| sum.checked_add(self.approximate_size(&part, depth + 1)?))
+                let mut parts = members
+                    .iter()
+                    .map(|member| member.ty.clone())
+                    .chain(bases.iter().map(|base| Kind::Class(*base).into()));
+                parts.try_fold(0u64, |sum, part| {
+                    sum.checked_add(self.approximate_size(&part, depth + 1)?)
+                })
             }
             _ => None,
         }

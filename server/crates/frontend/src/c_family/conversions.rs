@@ -17,7 +17,9 @@ pub(super) fn constant(expr: &Expr) -> Option<i128> {
         Expr::Convert(_, ValueType::Int(ty), operand) => wrapped(constant(operand)?, *ty),
         Expr::Convert(_, ValueType::Bool, operand) => Some((constant(operand)? != 0).into()),
         Expr::Not(operand) => Some((constant(operand)? == 0).into()),
-        Expr::Select(condition, then, otherwise) => constant(if constant(condition)? != 0 { then } else { otherwise }),
+        Expr::Select(condition, then, otherwise) => {
+            constant(if constant(condition)? != 0 { then } else { otherwise })
+        }
         Expr::Compare(comparison, ValueType::Int(_), left, right) => {
             let order = constant(left)?.cmp(&constant(right)?);
             let holds = match comparison {
@@ -36,7 +38,9 @@ pub(super) fn constant(expr: &Expr) -> Option<i128> {
             let value = match op {
                 BinaryOp::Add => a.checked_add(b),
                 BinaryOp::Subtract => a.checked_sub(b),
-                BinaryOp::Multiply => a.checked_mul(b).filter(|product| product.unsigned_abs() < 1 << 126),
+                BinaryOp::Multiply => {
+                    a.checked_mul(b).filter(|product| product.unsigned_abs() < 1 << 126)
+                }
                 BinaryOp::Divide => a.checked_div(b),
                 BinaryOp::Remainder => a.checked_rem(b),
                 BinaryOp::ShiftLeft => a.checked_shl(shift()?),
@@ -57,8 +61,12 @@ pub(super) fn constant(expr: &Expr) -> Option<i128> {
 /// The expression as a number, if its operands are.
 pub(super) fn folded(expr: Expr) -> Expr {
     let is_shallow = match &expr {
-        Expr::Binary(_, _, left, right) | Expr::Compare(_, _, left, right) => matches!((&**left, &**right), (Expr::Int(_), Expr::Int(_))),
-        Expr::Convert(_, _, operand) | Expr::Not(operand) | Expr::Select(operand, ..) => matches!(**operand, Expr::Int(_)),
+        Expr::Binary(_, _, left, right) | Expr::Compare(_, _, left, right) => {
+            matches!((&**left, &**right), (Expr::Int(_), Expr::Int(_)))
+        }
+        Expr::Convert(_, _, operand) | Expr::Not(operand) | Expr::Select(operand, ..) => {
+            matches!(**operand, Expr::Int(_))
+        }
         _ => false,
     };
     is_shallow.then(|| constant(&expr)).flatten().map_or(expr, Expr::Int)
@@ -73,7 +81,10 @@ impl<'t> Lowerer<'t> {
     /// Notes an access whose order matters whatever it touches.
     pub(super) fn touch(&mut self, value: &Val) {
         if value.ty.is_volatile {
-            self.effect(Effect::Unordered(format!("uses the volatile or atomic {}", value.at.text).into()), &value.at);
+            self.effect(
+                Effect::Unordered(format!("uses the volatile or atomic {}", value.at.text).into()),
+                &value.at,
+            );
         }
     }
 
@@ -85,13 +96,18 @@ impl<'t> Lowerer<'t> {
             (Repr::Constant(_, constant), _) => Expr::Int(*constant),
             (Repr::Functions(decls), _) => {
                 for decl in decls {
-                    self.unit.functions[self.decls[decl.0].id.0 as usize].has_unknown_callers = true;
+                    self.unit.functions[self.decls[decl.0].id.0 as usize].has_unknown_callers =
+                        true;
                     self.want(*decl);
                 }
                 Expr::Literal(value.at.text.clone())
             }
-            (Repr::Place(place), Kind::Array(..)) => Expr::address_of(place.clone().element(Expr::Int(0))),
-            (Repr::Place(place), kind) if value.ty.is_scalar() || matches!(kind, Kind::Plain(_)) => {
+            (Repr::Place(place), Kind::Array(..)) => {
+                Expr::address_of(place.clone().element(Expr::Int(0)))
+            }
+            (Repr::Place(place), kind)
+                if value.ty.is_scalar() || matches!(kind, Kind::Plain(_)) =>
+            {
                 self.touch(&value);
                 Expr::load(value.at.access(place.clone(), self.value_type(&ty)))
             }
@@ -109,11 +125,17 @@ impl<'t> Lowerer<'t> {
         let (source, target) = (self.value_type(from), self.value_type(to));
         let keeps_view = match (from.target().map(|ty| &ty.kind), to.target().map(|ty| &ty.kind)) {
             (Some(_), Some(Kind::Void)) => true,
-            (Some(Kind::Class(a)), Some(Kind::Class(b))) => self.derives(*a, *b) || self.derives(*b, *a),
+            (Some(Kind::Class(a)), Some(Kind::Class(b))) => {
+                self.derives(*a, *b) || self.derives(*b, *a)
+            }
             (_, Some(_)) => matches!(value, Expr::Allocate(_) | Expr::Int(0)),
             _ => false,
         };
-        if source == target || keeps_view { value } else { folded(Expr::Convert(source, target, Box::new(value))) }
+        if source == target || keeps_view {
+            value
+        } else {
+            folded(Expr::Convert(source, target, Box::new(value)))
+        }
     }
 
     /// A subscript or an offset, as a signed number.
@@ -155,7 +177,9 @@ impl<'t> Lowerer<'t> {
     pub(super) fn bind_reference(&mut self, target: &Type, value: Val) -> Lower<Expr> {
         let is_direct = match (&target.kind, &value.ty.kind) {
             (Kind::Class(base), Kind::Class(class)) => self.derives(*class, *base),
-            (Kind::Pointer(_), Kind::Pointer(_)) | (Kind::Array(..), Kind::Array(..)) => self.key(target) == self.key(&value.ty),
+            (Kind::Pointer(_), Kind::Pointer(_)) | (Kind::Array(..), Kind::Array(..)) => {
+                self.key(target) == self.key(&value.ty)
+            }
             (a, b) => a == b,
         };
         if matches!(target.kind, Kind::Closure(_) | Kind::Stream) {

@@ -24,8 +24,20 @@ pub(super) struct Declared<'t> {
 impl<'t> Lowerer<'t> {
     /// The node has this keyword among its specifiers.
     pub(super) fn says(&self, node: Node<'t>, keywords: &[&str]) -> bool {
-        let is_keyword = |part: &Node| matches!(part.kind(), "type_qualifier" | "storage_class_specifier" | "ms_pointer_modifier" | "virtual" | "virtual_specifier");
-        node.all_parts().into_iter().filter(is_keyword).any(|part| keywords.contains(&&*self.spelling(part)))
+        let is_keyword = |part: &Node| {
+            matches!(
+                part.kind(),
+                "type_qualifier"
+                    | "storage_class_specifier"
+                    | "ms_pointer_modifier"
+                    | "virtual"
+                    | "virtual_specifier"
+            )
+        };
+        node.all_parts()
+            .into_iter()
+            .filter(is_keyword)
+            .any(|part| keywords.contains(&&*self.spelling(part)))
     }
 
     fn qualified(&self, mut ty: Type, node: Node<'t>) -> Type {
@@ -38,7 +50,8 @@ impl<'t> Lowerer<'t> {
     pub(super) fn base_type(&mut self, declaration: Node<'t>) -> Type {
         let Some(specifier) = declaration.field("type") else { return Kind::Void.into() };
         let is_doubtful = specifier.field("body").is_none() && self.check_text(specifier).is_err();
-        let ty = self.deeper(|lowerer| Ok(lowerer.specifier(specifier))).ok().filter(|_| !is_doubtful);
+        let ty =
+            self.deeper(|lowerer| Ok(lowerer.specifier(specifier))).ok().filter(|_| !is_doubtful);
         let ty = ty.unwrap_or_else(|| Kind::Unknown(self.display(specifier)).into());
         self.qualified(self.qualified(ty, declaration), specifier)
     }
@@ -47,10 +60,14 @@ impl<'t> Lowerer<'t> {
         let unknown = |lowerer: &Self| Type::from(Kind::Unknown(lowerer.display(node)));
         match node.kind() {
             "sized_type_specifier" => self.sized(node).map_or_else(|| unknown(self), Type::from),
-            "struct_specifier" | "class_specifier" | "union_specifier" => self.class_specifier(node),
+            "struct_specifier" | "class_specifier" | "union_specifier" => {
+                self.class_specifier(node)
+            }
             "enum_specifier" => self.enumeration(node),
             "placeholder_type_specifier" if node.part("auto").is_some() => AUTO.into(),
-            "dependent_type" => node.named_child(0).map_or_else(|| AUTO.into(), |inner| self.specifier(inner)),
+            "dependent_type" => {
+                node.named_child(0).map_or_else(|| AUTO.into(), |inner| self.specifier(inner))
+            }
             "decltype" => {
                 let operand = node.named_child(0).filter(|operand| operand.kind() == "identifier");
                 match operand.map(|operand| self.resolve(operand)) {
@@ -58,12 +75,18 @@ impl<'t> Lowerer<'t> {
                     _ => unknown(self),
                 }
             }
-            "primitive_type" | "type_identifier" | "qualified_identifier" | "template_type" => match self.resolve(node) {
-                Entity::Type(ty) => ty,
-                // C cannot hide code in a type, so one from a system header is plain data.
-                Entity::Library(name) if !self.is_cpp && self.text.is_expanded && !name.contains("atomic") => Kind::Plain(name.into()).into(),
-                _ => unknown(self),
-            },
+            "primitive_type" | "type_identifier" | "qualified_identifier" | "template_type" => {
+                match self.resolve(node) {
+                    Entity::Type(ty) => ty,
+                    // C cannot hide code in a type, so one from a system header is plain data.
+                    Entity::Library(name)
+                        if !self.is_cpp && self.text.is_expanded && !name.contains("atomic") =>
+                    {
+                        Kind::Plain(name.into()).into()
+                    }
+                    _ => unknown(self),
+                }
+            }
             _ => unknown(self),
         }
     }
@@ -88,7 +111,11 @@ impl<'t> Lowerer<'t> {
     fn enumeration(&mut self, node: Node<'t>) -> Type {
         let name = node.field("name").map(|name| self.simple_name(name));
         let Some(body) = node.field("body") else {
-            return if let Some(Entity::Type(ty)) = name.and_then(|name| self.lookup(&name)) { ty } else { INT.into() };
+            return if let Some(Entity::Type(ty)) = name.and_then(|name| self.lookup(&name)) {
+                ty
+            } else {
+                INT.into()
+            };
         };
         let ty = node.field("base").map_or(INT.into(), |base| self.specifier(base));
         let scope = self.new_scope(Some(self.current), super::scope::ScopeKind::Block);
@@ -100,7 +127,9 @@ impl<'t> Lowerer<'t> {
                 None => next,
             };
             next = value.map(|value| value + 1);
-            let entity = value.filter(|value| *value <= i32::MAX.into() || ty.kind != INT).map_or(Entity::Unknown, |value| Entity::Constant(value, ty.clone()));
+            let entity = value
+                .filter(|value| *value <= i32::MAX.into() || ty.kind != INT)
+                .map_or(Entity::Unknown, |value| Entity::Constant(value, ty.clone()));
             self.in_scope(scope, |lowerer| lowerer.bind(&lowerer.spelling(name), entity.clone()));
             if node.part("class").or(node.part("struct")).is_none() {
                 self.bind(&self.spelling(name), entity);
@@ -128,11 +157,23 @@ impl<'t> Lowerer<'t> {
     }
 
     pub(super) fn declarator(&mut self, base: Type, node: Option<Node<'t>>) -> Declared<'t> {
-        let mut declared = Declared { ty: base, name: None, function: None, is_restrict: false, initializer: None };
+        let mut declared = Declared {
+            ty: base,
+            name: None,
+            function: None,
+            is_restrict: false,
+            initializer: None,
+        };
         let mut next = node;
         while let Some(node) = next {
             let kind = node.kind().trim_start_matches("abstract_");
-            let wraps = matches!(kind, "pointer_declarator" | "pointer_type_declarator" | "reference_declarator" | "array_declarator");
+            let wraps = matches!(
+                kind,
+                "pointer_declarator"
+                    | "pointer_type_declarator"
+                    | "reference_declarator"
+                    | "array_declarator"
+            );
             if wraps && declared.function.take().is_some() {
                 declared.ty = Kind::Function.into();
             }
@@ -145,8 +186,14 @@ impl<'t> Lowerer<'t> {
                 }
                 "reference_declarator" => declared.ty = declared.ty.reference(),
                 "array_declarator" => {
-                    let length = node.field("size").filter(Node::is_named).and_then(|size| self.array_length(size));
-                    declared.ty = Type { is_const: declared.ty.is_const, ..Kind::Array(Rc::new(declared.ty), length).into() };
+                    let length = node
+                        .field("size")
+                        .filter(Node::is_named)
+                        .and_then(|size| self.array_length(size));
+                    declared.ty = Type {
+                        is_const: declared.ty.is_const,
+                        ..Kind::Array(Rc::new(declared.ty), length).into()
+                    };
                     declared.is_restrict = restricts;
                 }
                 "function_declarator" => declared.function = Some(node),

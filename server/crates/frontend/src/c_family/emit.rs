@@ -1,6 +1,9 @@
 //! Values in the middle of being lowered, and the writing of statements.
 
-use looplens_ir::{Access, Block, Effect, Expr, Label, Name, Place, Site, Statement, Storage, ValueType, Variable, VariableId};
+use looplens_ir::{
+    Access, Block, Effect, Expr, Label, Name, Place, Site, Statement, Storage, ValueType, Variable,
+    VariableId,
+};
 use tree_sitter::Node;
 
 use super::pragmas::Regions;
@@ -125,7 +128,18 @@ impl<'t> Lowerer<'t> {
     pub(super) fn clean_up(&mut self, kept: usize) {
         for object in self.frame.cleanups[kept..].to_vec().iter().rev() {
             if let Err(Unsupported(what)) = self.destroy(object) {
-                self.effect(Effect::Opaque(what.into(), object.place().ok().and_then(|place| place.variable()).into_iter().collect()), &object.at);
+                self.effect(
+                    Effect::Opaque(
+                        what.into(),
+                        object
+                            .place()
+                            .ok()
+                            .and_then(|place| place.variable())
+                            .into_iter()
+                            .collect(),
+                    ),
+                    &object.at,
+                );
             }
         }
     }
@@ -138,12 +152,22 @@ impl<'t> Lowerer<'t> {
     /// Writes statements that may or may not run.
     pub(super) fn perhaps(&mut self, run: impl FnOnce(&mut Self) -> Lower<()>) -> Lower<()> {
         let (then, result) = self.block(run);
-        self.out.push(Statement::If { condition: Expr::Unknown(ValueType::Bool, Vec::new()), then, otherwise: Block::new() });
+        self.out.push(Statement::If {
+            condition: Expr::Unknown(ValueType::Bool, Vec::new()),
+            then,
+            otherwise: Block::new(),
+        });
         result
     }
 
     pub(super) fn temporary(&mut self, ty: &Type, at: &At) -> VariableId {
-        let variable = Variable { name: at.text.clone(), site: at.site, ty: self.value_type(ty), storage: Storage::Temporary, ..Variable::default() };
+        let variable = Variable {
+            name: at.text.clone(),
+            site: at.site,
+            ty: self.value_type(ty),
+            storage: Storage::Temporary,
+            ..Variable::default()
+        };
         let id = self.unit.add_variable(variable);
         self.out.push(Statement::Declare(id));
         id
@@ -151,7 +175,10 @@ impl<'t> Lowerer<'t> {
 
     /// A new object that is not yet initialised, and that lives to the end of the block.
     pub(super) fn temporary_object(&mut self, ty: &Type, at: &At) -> Val {
-        let object = Val { is_expiring: true, ..at.place(Place::Variable(self.temporary(ty, at)), ty.unqualified()) };
+        let object = Val {
+            is_expiring: true,
+            ..at.place(Place::Variable(self.temporary(ty, at)), ty.unqualified())
+        };
         self.destroy_later(&object);
         object
     }
@@ -167,13 +194,21 @@ impl<'t> Lowerer<'t> {
     }
 
     /// Lowers `node` with `run`, or else as one opaque effect on all that it names.
-    pub(super) fn guarded<T>(&mut self, node: Node<'t>, run: impl FnOnce(&mut Self) -> Lower<T>) -> Option<T> {
+    pub(super) fn guarded<T>(
+        &mut self,
+        node: Node<'t>,
+        run: impl FnOnce(&mut Self) -> Lower<T>,
+    ) -> Option<T> {
         let (written, cleanups) = (self.out.len(), self.frame.cleanups.len());
         match self.check_text(node).and_then(|()| run(self)) {
             Ok(result) => Some(result),
             Err(Unsupported(what)) => {
                 let dropped = self.out.split_off(written);
-                self.out.extend(dropped.into_iter().filter(|statement| matches!(statement, Statement::Declare(_))));
+                self.out.extend(
+                    dropped
+                        .into_iter()
+                        .filter(|statement| matches!(statement, Statement::Declare(_))),
+                );
                 self.frame.cleanups.truncate(cleanups);
                 self.opaque(node, what);
                 None
@@ -195,22 +230,32 @@ impl<'t> Lowerer<'t> {
 
     pub(super) fn opaque(&mut self, node: Node<'t>, what: String) {
         let mut named = Vec::new();
-        for leaf in descendants(node).filter(|leaf| leaf.child_count() == 0 && (leaf.kind().ends_with("identifier") || leaf.kind() == "this")) {
+        for leaf in descendants(node).filter(|leaf| {
+            leaf.child_count() == 0
+                && (leaf.kind().ends_with("identifier") || leaf.kind() == "this")
+        }) {
             let name = self.spelling(leaf);
             match self.lookup(&name) {
                 Some(Entity::Variable(id, _, None)) => named.push(id),
                 Some(Entity::Variable(..)) => {}
-                Some(Entity::Binding(place, _)) => looplens_ir::Node::Place(&place).walk(&mut |inner| {
-                    if let looplens_ir::Node::Place(Place::Variable(id)) = inner {
-                        named.push(*id);
-                    }
-                }),
+                Some(Entity::Binding(place, _)) => {
+                    looplens_ir::Node::Place(&place).walk(&mut |inner| {
+                        if let looplens_ir::Node::Place(Place::Variable(id)) = inner {
+                            named.push(*id);
+                        }
+                    })
+                }
                 _ => self.unit.unseen_names.push(name.into()),
             }
         }
         if let Some(Entity::Variable(this, ..)) = self.lookup("this") {
-            self.out.push(Statement::Evaluate(Expr::load(self.at(node).access(Place::Variable(this), self.unit.variable(this).ty.clone()))));
+            self.out.push(Statement::Evaluate(Expr::load(
+                self.at(node).access(Place::Variable(this), self.unit.variable(this).ty.clone()),
+            )));
         }
-        self.effect(Effect::Opaque(what.into(), named), &At { site: self.text.site(node.span()), text: Name::default() });
+        self.effect(
+            Effect::Opaque(what.into(), named),
+            &At { site: self.text.site(node.span()), text: Name::default() },
+        );
     }
 }

@@ -19,7 +19,9 @@ impl<'t> Lowerer<'t> {
 
     /// Lowers an expression whose value is not used.
     pub(super) fn discard(&mut self, node: Node<'t>) -> Lower<()> {
-        for operand in comma_list(node.without_parentheses()).into_iter().map(Syntax::without_parentheses) {
+        for operand in
+            comma_list(node.without_parentheses()).into_iter().map(Syntax::without_parentheses)
+        {
             let value = match operand.kind() {
                 "update_expression" => self.update(operand, false)?,
                 _ => self.expression(operand)?,
@@ -34,18 +36,31 @@ impl<'t> Lowerer<'t> {
     fn expression_here(&mut self, node: Node<'t>) -> Lower<Val> {
         let named = || node.named_child(0).map_or_else(|| unsupported("has a syntax error"), Ok);
         match node.kind() {
-            "identifier" | "qualified_identifier" | "template_function" | "this" | "type_identifier" => {
+            "identifier"
+            | "qualified_identifier"
+            | "template_function"
+            | "this"
+            | "type_identifier" => {
                 let entity = self.resolve(node);
                 self.entity(entity, &self.at(node))
             }
             "number_literal" => self.number(node),
             "char_literal" => Ok(match self.spelling(node).as_bytes() {
-                [b'\'', letter @ ..0x80, b'\''] => self.at(node).value(Expr::Int((*letter).into()), CHAR),
+                [b'\'', letter @ ..0x80, b'\''] => {
+                    self.at(node).value(Expr::Int((*letter).into()), CHAR)
+                }
                 b"'\\0'" => self.at(node).value(Expr::Int(0), CHAR),
-                _ => self.at(node).value(Expr::Pure(self.display(node), self.value_type(&CHAR.into()), Vec::new()), CHAR),
+                _ => self.at(node).value(
+                    Expr::Pure(self.display(node), self.value_type(&CHAR.into()), Vec::new()),
+                    CHAR,
+                ),
             }),
-            "string_literal" | "concatenated_string" | "raw_string_literal" => Ok(self.string_literal(&self.at(node))),
-            "true" | "false" => Ok(self.at(node).value(Expr::Int((node.kind() == "true").into()), Kind::Bool)),
+            "string_literal" | "concatenated_string" | "raw_string_literal" => {
+                Ok(self.string_literal(&self.at(node)))
+            }
+            "true" | "false" => {
+                Ok(self.at(node).value(Expr::Int((node.kind() == "true").into()), Kind::Bool))
+            }
             "null" => Ok(self.at(node).value(Expr::Int(0), Type::from(Kind::Void).pointer())),
             "parenthesized_expression" | "extension_expression" => self.expression(named()?),
             "compound_statement" => self.statement_expression(node),
@@ -61,13 +76,25 @@ impl<'t> Lowerer<'t> {
             "pointer_expression" => self.pointer_expression(node),
             "subscript_expression" => {
                 let object = self.expression(required(node, "argument")?)?;
-                let index = node.field("index").or_else(|| node.field("indices").filter(|list| list.named_child_count() == 1)?.named_child(0));
-                let index = self.expression(index.map_or_else(|| unsupported("has a subscript that is not understood"), Ok)?)?;
+                let index = node.field("index").or_else(|| {
+                    node.field("indices")
+                        .filter(|list| list.named_child_count() == 1)?
+                        .named_child(0)
+                });
+                let index =
+                    self.expression(index.map_or_else(
+                        || unsupported("has a subscript that is not understood"),
+                        Ok,
+                    )?)?;
                 self.subscript(object, index, &self.at(node))
             }
             "field_expression" => {
                 let object = self.member_object(node)?;
-                self.member_access(&object, &self.simple_name(required(node, "field")?), &self.at(node))
+                self.member_access(
+                    &object,
+                    &self.simple_name(required(node, "field")?),
+                    &self.at(node),
+                )
             }
             "call_expression" => self.call(node),
             "cast_expression" => {
@@ -77,7 +104,11 @@ impl<'t> Lowerer<'t> {
             }
             "compound_literal_expression" => {
                 let written = required(node, "type")?;
-                let ty = if written.kind() == "type_descriptor" { self.type_descriptor(written) } else { self.specifier(written) };
+                let ty = if written.kind() == "type_descriptor" {
+                    self.type_descriptor(written)
+                } else {
+                    self.specifier(written)
+                };
                 let object = self.temporary_object(&ty, &self.at(node));
                 self.initialize(&object, node.field("value")).map(|()| object)
             }
@@ -88,7 +119,10 @@ impl<'t> Lowerer<'t> {
                 self.release(pointer, node.part("[").is_some(), true).map(|()| self.at(node).void())
             }
             "lambda_expression" => self.lambda(node),
-            kind => unsupported(format!("has a construct that is not modelled ({})", kind.replace('_', " "))),
+            kind => unsupported(format!(
+                "has a construct that is not modelled ({})",
+                kind.replace('_', " ")
+            )),
         }
     }
 
@@ -98,10 +132,16 @@ impl<'t> Lowerer<'t> {
 
     pub(super) fn entity(&mut self, entity: Entity, at: &At) -> Lower<Val> {
         match entity {
-            Entity::Variable(id, ty, Some(value)) => Ok(Val { repr: Repr::Constant(Place::Variable(id), value), ..at.place(Place::Variable(id), ty) }),
+            Entity::Variable(id, ty, Some(value)) => Ok(Val {
+                repr: Repr::Constant(Place::Variable(id), value),
+                ..at.place(Place::Variable(id), ty)
+            }),
             Entity::Variable(id, ty, None) => {
                 if self.thread_locals.contains(&id) {
-                    self.effect(Effect::Unordered(format!("uses the thread-local {}", at.text).into()), at);
+                    self.effect(
+                        Effect::Unordered(format!("uses the thread-local {}", at.text).into()),
+                        at,
+                    );
                 }
                 self.through_reference(at.place(Place::Variable(id), ty))
             }
@@ -111,7 +151,12 @@ impl<'t> Lowerer<'t> {
                 let this = self.this(at)?;
                 self.through_reference(self.member_cell(&this, class, position)?)
             }
-            Entity::Functions(decls) => Ok(Val { ty: Kind::Function.into(), repr: Repr::Functions(decls), at: at.clone(), is_expiring: false }),
+            Entity::Functions(decls) => Ok(Val {
+                ty: Kind::Function.into(),
+                repr: Repr::Functions(decls),
+                at: at.clone(),
+                is_expiring: false,
+            }),
             Entity::Library(name) => self.library_value(&name, at),
             _ => unsupported(format!("uses {}, which is not understood", at.text)),
         }
@@ -125,7 +170,9 @@ impl<'t> Lowerer<'t> {
 
     fn number(&self, node: Node<'t>) -> Lower<Val> {
         let spelling = self.spelling(node).to_lowercase().replace('\'', "");
-        let (sign, unsigned) = spelling.strip_prefix('-').map_or((1, spelling.trim_start_matches('+')), |rest| (-1, rest));
+        let (sign, unsigned) = spelling
+            .strip_prefix('-')
+            .map_or((1, spelling.trim_start_matches('+')), |rest| (-1, rest));
         let (radix, rest) = match unsigned.trim().as_bytes() {
             [b'0', b'x', rest @ ..] => (16, rest),
             [b'0', b'b', rest @ ..] => (2, rest),
@@ -138,19 +185,32 @@ impl<'t> Lowerer<'t> {
             return Ok(self.at(node).value(Expr::Literal(spelling.into()), kind));
         }
         let digits = rest.trim_end_matches(['u', 'l', 'z']);
-        let Ok(value) = i128::from_str_radix(digits, radix) else { return unsupported(format!("has the number {spelling}")) };
-        let (is_unsigned, is_long) = (rest.ends_with('u') || rest.contains("ul"), rest.contains(['l', 'z']));
-        let allowed = |(bits, signed): &(u8, bool)| (*bits == 64 || !is_long) && if *signed { !is_unsigned } else { is_unsigned || radix != 10 };
-        let mut types = [(32, true), (32, false), (64, true), (64, false)].into_iter().filter(allowed);
-        let kind = types.find(|(bits, signed)| value < 1 << (bits - u8::from(*signed))).map_or(SIZE, |(bits, signed)| integer(bits, signed));
+        let Ok(value) = i128::from_str_radix(digits, radix) else {
+            return unsupported(format!("has the number {spelling}"));
+        };
+        let (is_unsigned, is_long) =
+            (rest.ends_with('u') || rest.contains("ul"), rest.contains(['l', 'z']));
+        let allowed = |(bits, signed): &(u8, bool)| {
+            (*bits == 64 || !is_long)
+                && if *signed { !is_unsigned } else { is_unsigned || radix != 10 }
+        };
+        let mut types =
+            [(32, true), (32, false), (64, true), (64, false)].into_iter().filter(allowed);
+        let kind = types
+            .find(|(bits, signed)| value < 1 << (bits - u8::from(*signed)))
+            .map_or(SIZE, |(bits, signed)| integer(bits, signed));
         let ty = self.value_type(&kind.clone().into());
-        Ok(self.at(node).value(folded(Expr::Convert(ty.clone(), ty, Box::new(Expr::Int(sign * value)))), kind))
+        Ok(self
+            .at(node)
+            .value(folded(Expr::Convert(ty.clone(), ty, Box::new(Expr::Int(sign * value)))), kind))
     }
 
     /// GNU's `({ ...; value; })`
     fn statement_expression(&mut self, node: Node<'t>) -> Lower<Val> {
         let mut statements = node.parts();
-        let last = statements.pop_if(|last| last.kind() == "expression_statement").and_then(|last| last.named_child(0));
+        let last = statements
+            .pop_if(|last| last.kind() == "expression_statement")
+            .and_then(|last| last.named_child(0));
         self.in_block_scope(|lowerer| {
             statements.into_iter().for_each(|statement| lowerer.statement(statement));
             last.map_or_else(|| Ok(At::default().void()), |last| lowerer.expression(last))
@@ -167,10 +227,21 @@ impl<'t> Lowerer<'t> {
         }
         let place = operand.place()?;
         // `&a[0][0]` is taken in order to walk over all the rows.
-        let is_row = |row: &Place| matches!(row, Place::Element(_, first) if **first == Expr::Int(0)) || matches!(row, Place::Deref(_));
-        let is_corner = matches!(&place, Place::Element(row, index) if **index == Expr::Int(0) && is_row(row)) && at.text.ends_with("[0][0]");
+        let is_row = |row: &Place| {
+            matches!(row, Place::Element(_, first) if **first == Expr::Int(0))
+                || matches!(row, Place::Deref(_))
+        };
+        let is_corner = matches!(&place, Place::Element(row, index) if **index == Expr::Int(0) && is_row(row))
+            && at.text.ends_with("[0][0]");
         let (address, ty) = (Expr::address_of(place), operand.ty.pointer());
-        Ok(at.value(if is_corner { self.convert(address, &Type::from(Kind::Void).pointer(), &ty) } else { address }, ty))
+        Ok(at.value(
+            if is_corner {
+                self.convert(address, &Type::from(Kind::Void).pointer(), &ty)
+            } else {
+                address
+            },
+            ty,
+        ))
     }
 
     pub(super) fn dereference(&mut self, pointer: Val, at: &At) -> Lower<Val> {
@@ -196,7 +267,11 @@ impl<'t> Lowerer<'t> {
                 self.element(&object, index, at)
             }
             _ => {
-                let pointer = if let Kind::Smart(_) = object.ty.kind { self.smart_pointer(&object)? } else { object };
+                let pointer = if let Kind::Smart(_) = object.ty.kind {
+                    self.smart_pointer(&object)?
+                } else {
+                    object
+                };
                 let (address, ty) = self.read(pointer)?;
                 let moved = at.value(address.offset(self.index(index)?), ty);
                 self.dereference(moved, at)
@@ -209,7 +284,9 @@ impl<'t> Lowerer<'t> {
         let object = self.expression(required(node, "argument")?)?;
         match (required(node, "operator")?.kind(), &object.ty.kind) {
             (".", _) => Ok(object),
-            ("->", kind) if !matches!(kind, Kind::Class(_)) => self.dereference(object.clone(), &object.at),
+            ("->", kind) if !matches!(kind, Kind::Class(_)) => {
+                self.dereference(object.clone(), &object.at)
+            }
             _ => unsupported(format!("reaches {} through an operator", self.display(node))),
         }
     }
@@ -217,11 +294,16 @@ impl<'t> Lowerer<'t> {
     pub(super) fn member_access(&mut self, object: &Val, name: &str, at: &At) -> Lower<Val> {
         let object = Val { at: at.clone(), ..object.clone() };
         if let Kind::Plain(key) = &object.ty.kind {
-            return Ok(at.place(object.place()?.part(format!("the fields of {key} are not known")), object.ty.clone()));
+            return Ok(at.place(
+                object.place()?.part(format!("the fields of {key} are not known")),
+                object.ty.clone(),
+            ));
         }
         let class = self.known_class(&object.ty)?;
         match self.member(self.classes[class.0].scope, name) {
-            Some(Entity::Field(owner, position)) => self.through_reference(self.member_cell(&object, owner, position)?),
+            Some(Entity::Field(owner, position)) => {
+                self.through_reference(self.member_cell(&object, owner, position)?)
+            }
             other => self.entity(other.unwrap_or(Entity::Unknown), at),
         }
     }
@@ -230,9 +312,15 @@ impl<'t> Lowerer<'t> {
         match &ty.kind {
             Kind::Void => Ok(at.void()),
             Kind::Bool => Ok(at.value(self.truth(value)?, Kind::Bool)),
-            Kind::Reference(target) if target.kind == value.ty.kind => Ok(Val { ty: (**target).clone(), ..value }),
+            Kind::Reference(target) if target.kind == value.ty.kind => {
+                Ok(Val { ty: (**target).clone(), ..value })
+            }
             Kind::Reference(target) => {
-                let address = self.convert(Expr::address_of(value.place()?), &value.ty.pointer(), &(**target).clone().pointer());
+                let address = self.convert(
+                    Expr::address_of(value.place()?),
+                    &value.ty.pointer(),
+                    &(**target).clone().pointer(),
+                );
                 Ok(at.place(deref(address), (**target).clone()))
             }
             _ if ty.is_scalar() => Ok(at.value(self.read_as(value, ty)?, ty.unqualified())),
@@ -244,13 +332,21 @@ impl<'t> Lowerer<'t> {
     }
 
     fn size_expression(&mut self, node: Node<'t>) -> Lower<Val> {
-        let operand = node.field("value").map(Syntax::without_parentheses).or_else(|| node.field("type").filter(|ty| ty.named_child_count() == 1)?.field("type"));
-        let (_, ty) = self.block(|lowerer| match operand.filter(|name| name.kind().ends_with("identifier")).map(|name| lowerer.resolve(name)) {
-            Some(Entity::Type(ty) | Entity::Variable(_, ty, _)) => Ok(ty),
-            _ => match node.field("value") {
-                Some(value) => lowerer.expression(value).map(|value| value.ty),
-                None => required(node, "type").map(|ty| lowerer.type_descriptor(ty)),
-            },
+        let operand = node
+            .field("value")
+            .map(Syntax::without_parentheses)
+            .or_else(|| node.field("type").filter(|ty| ty.named_child_count() == 1)?.field("type"));
+        let (_, ty) = self.block(|lowerer| {
+            match operand
+                .filter(|name| name.kind().ends_with("identifier"))
+                .map(|name| lowerer.resolve(name))
+            {
+                Some(Entity::Type(ty) | Entity::Variable(_, ty, _)) => Ok(ty),
+                _ => match node.field("value") {
+                    Some(value) => lowerer.expression(value).map(|value| value.ty),
+                    None => required(node, "type").map(|ty| lowerer.type_descriptor(ty)),
+                },
+            }
         });
         Ok(self.at(node).value(self.size_of(ty.unwrap_or(Kind::Void.into()).referent()), SIZE))
     }
@@ -259,14 +355,26 @@ impl<'t> Lowerer<'t> {
         let size = self.value_type(&SIZE.into());
         match (&ty.kind, self.approximate_size(ty, 0)) {
             (_, Some(bytes)) if ty.is_scalar() => Expr::Int(bytes.into()),
-            (Kind::Array(element, Some(length)), _) => folded(Expr::binary(BinaryOp::Multiply, size, Expr::Int((*length).into()), self.size_of(element))),
-            (Kind::Class(_), _) => Expr::Pure(format!("sizeof {}", self.key(ty)).into(), self.value_type(&integer(16, false).into()), Vec::new()),
+            (Kind::Array(element, Some(length)), _) => folded(Expr::binary(
+                BinaryOp::Multiply,
+                size,
+                Expr::Int((*length).into()),
+                self.size_of(element),
+            )),
+            (Kind::Class(_), _) => Expr::Pure(
+                format!("sizeof {}", self.key(ty)).into(),
+                self.value_type(&integer(16, false).into()),
+                Vec::new(),
+            ),
             _ => Expr::Unknown(size, Vec::new()),
         }
     }
 
     fn new_expression(&mut self, node: Node<'t>) -> Lower<Val> {
-        if node.field("placement").is_some_and(|placement| !self.spelling(placement).contains("nothrow")) {
+        if node
+            .field("placement")
+            .is_some_and(|placement| !self.spelling(placement).contains("nothrow"))
+        {
             return unsupported("uses placement new");
         }
         let at = self.at(node);
@@ -277,14 +385,30 @@ impl<'t> Lowerer<'t> {
             next = declarator.part("new_declarator");
         }
         for length in lengths.iter().skip(1).rev() {
-            ty = Kind::Array(Rc::new(ty), self.constant_of(*length).and_then(|length| length.try_into().ok())).into();
+            ty = Kind::Array(
+                Rc::new(ty),
+                self.constant_of(*length).and_then(|length| length.try_into().ok()),
+            )
+            .into();
         }
-        let count = lengths.first().map(|length| self.rvalue(*length)).transpose()?.map(|(count, _)| count);
-        let pointer = self.snapshot(Expr::Allocate(count.iter().cloned().collect()), &ty.clone().pointer(), &at);
+        let count =
+            lengths.first().map(|length| self.rvalue(*length)).transpose()?.map(|(count, _)| count);
+        let pointer = self.snapshot(
+            Expr::Allocate(count.iter().cloned().collect()),
+            &ty.clone().pointer(),
+            &at,
+        );
         match (count, node.field("arguments")) {
-            (None, arguments) => self.initialize(&at.place(deref(pointer.clone()), ty.clone()), arguments)?,
-            (_, Some(list)) if list.named_child_count() > 0 => return unsupported("initialises a new array from a list"),
-            (Some(count), list) => self.repeat(count, &at, |lowerer, index| lowerer.initialize(&at.place(deref(pointer.clone().offset(index)), ty.clone()), list))?,
+            (None, arguments) => {
+                self.initialize(&at.place(deref(pointer.clone()), ty.clone()), arguments)?
+            }
+            (_, Some(list)) if list.named_child_count() > 0 => {
+                return unsupported("initialises a new array from a list");
+            }
+            (Some(count), list) => self.repeat(count, &at, |lowerer, index| {
+                lowerer
+                    .initialize(&at.place(deref(pointer.clone().offset(index)), ty.clone()), list)
+            })?,
         }
         Ok(at.value(pointer, ty.pointer()))
     }

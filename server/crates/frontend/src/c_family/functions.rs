@@ -59,7 +59,11 @@ impl Decl<'_> {
 }
 
 impl<'t> Lowerer<'t> {
-    pub(super) fn function_definition(&mut self, node: Node<'t>, template: Option<FunctionTemplate<'t>>) {
+    pub(super) fn function_definition(
+        &mut self,
+        node: Node<'t>,
+        template: Option<FunctionTemplate<'t>>,
+    ) {
         let base = self.base_type(node);
         let outer = self.frame.decl.take();
         let declared = self.declarator(base, node.field("declarator"));
@@ -68,24 +72,52 @@ impl<'t> Lowerer<'t> {
     }
 
     /// Reads a signature in the current scope. `head` is the declarator that has the parameters.
-    pub(super) fn signature(&mut self, node: Node<'t>, head: Option<Node<'t>>, mut result: Type) -> Decl<'t> {
+    pub(super) fn signature(
+        &mut self,
+        node: Node<'t>,
+        head: Option<Node<'t>>,
+        mut result: Type,
+    ) -> Decl<'t> {
         let outer = self.frame.decl.take();
-        let list = head.and_then(|head| head.field("parameters")).map(Syntax::all_parts).unwrap_or_default();
+        let list = head
+            .and_then(|head| head.field("parameters"))
+            .map(Syntax::all_parts)
+            .unwrap_or_default();
         let mut parameters = Vec::new();
-        for parameter in list.iter().filter(|part| matches!(part.kind(), "parameter_declaration" | "optional_parameter_declaration")) {
+        for parameter in list.iter().filter(|part| {
+            matches!(part.kind(), "parameter_declaration" | "optional_parameter_declaration")
+        }) {
             let base = self.base_type(*parameter);
-            let Declared { ty, name, function, is_restrict, .. } = self.declarator(base, parameter.field("declarator"));
+            let Declared { ty, name, function, is_restrict, .. } =
+                self.declarator(base, parameter.field("declarator"));
             let ty = match (&ty.kind, function) {
-                _ if parameter.has_error() || self.text.has_doubt(parameter.span()) && !ty.is_scalar() && ty.element().is_none() => Kind::Unknown(self.display(*parameter)).into(),
+                _ if parameter.has_error()
+                    || self.text.has_doubt(parameter.span())
+                        && !ty.is_scalar()
+                        && ty.element().is_none() =>
+                {
+                    Kind::Unknown(self.display(*parameter)).into()
+                }
                 (_, Some(_)) => Type::from(Kind::Function).pointer(),
                 (Kind::Void, _) => continue,
                 (Kind::Array(..) | Kind::Function, _) => ty.decayed(),
                 _ => ty,
             };
-            let takes_expiring = parameter.field("declarator").is_some_and(|declarator| declarator.part("&&").is_some());
-            parameters.push(Parameter { ty, name, default: parameter.field("default_value"), is_restrict, takes_expiring });
+            let takes_expiring = parameter
+                .field("declarator")
+                .is_some_and(|declarator| declarator.part("&&").is_some());
+            parameters.push(Parameter {
+                ty,
+                name,
+                default: parameter.field("default_value"),
+                is_restrict,
+                takes_expiring,
+            });
         }
-        if let Some(written) = head.and_then(|head| head.part("trailing_return_type")).and_then(|arrow| arrow.named_child(0)) {
+        if let Some(written) = head
+            .and_then(|head| head.part("trailing_return_type"))
+            .and_then(|arrow| arrow.named_child(0))
+        {
             result = self.type_descriptor(written);
         }
         self.frame.decl = outer;
@@ -95,11 +127,18 @@ impl<'t> Lowerer<'t> {
             scope: self.current,
             receiver: None,
             is_const: head.is_some_and(|head| self.says(head, &["const"])),
-            is_virtual: self.says(node, &["virtual"]) || head.is_some_and(|head| head.part("virtual_specifier").is_some()),
+            is_virtual: self.says(node, &["virtual"])
+                || head.is_some_and(|head| head.part("virtual_specifier").is_some()),
             parameters,
-            is_variadic: list.iter().any(|part| part.kind() == "..." || part.kind().starts_with("variadic")),
+            is_variadic: list
+                .iter()
+                .any(|part| part.kind() == "..." || part.kind().starts_with("variadic")),
             result,
-            special: if is_deleted { Special::Deleted } else { node.part("default_method_clause").map_or(Special::None, |_| Special::Defaulted) },
+            special: if is_deleted {
+                Special::Deleted
+            } else {
+                node.part("default_method_clause").map_or(Special::None, |_| Special::Defaulted)
+            },
             definition: node.field("body").map(|_| (node, self.current)),
             template: None,
             offset: node.start_byte(),
@@ -115,41 +154,70 @@ impl<'t> Lowerer<'t> {
         DeclId(self.decls.len() - 1)
     }
 
-    pub(super) fn declare_function(&mut self, node: Node<'t>, declared: &Declared<'t>, template: Option<FunctionTemplate<'t>>) {
+    pub(super) fn declare_function(
+        &mut self,
+        node: Node<'t>,
+        declared: &Declared<'t>,
+        template: Option<FunctionTemplate<'t>>,
+    ) {
         let Some((name_node, head)) = declared.name.zip(declared.function) else { return };
         let name = self.simple_name(name_node);
         let is_friend = node.parent().is_some_and(|parent| parent.kind() == "friend_declaration");
-        let is_home = |scope: &ScopeId| self.scope(*scope).kind == ScopeKind::Namespace || matches!(self.scope(*scope).kind, ScopeKind::Class(_)) && !is_friend;
+        let is_home = |scope: &ScopeId| {
+            self.scope(*scope).kind == ScopeKind::Namespace
+                || matches!(self.scope(*scope).kind, ScopeKind::Class(_)) && !is_friend
+        };
         let mut home = self.enclosing(self.current).find(is_home).unwrap_or_default();
         let mut inside = self.current;
         if let (Some(qualifier), _) = self.qualifier(name_node) {
             let Some(scope) = self.scope_of(&qualifier) else { return };
             // A template's parameters stay in sight beside the members of the class.
-            let names = if self.scope(inside).kind == ScopeKind::Block { self.scope(inside).names.clone() } else { Default::default() };
+            let names = if self.scope(inside).kind == ScopeKind::Block {
+                self.scope(inside).names.clone()
+            } else {
+                Default::default()
+            };
             (home, inside) = (scope, self.new_scope(Some(scope), ScopeKind::Block));
             self.scope_mut(inside).names = names;
         }
-        let mut decl = self.in_scope(inside, |lowerer| lowerer.signature(node, Some(head), declared.ty.clone()));
-        let class = if let ScopeKind::Class(class) = self.scope(home).kind { Some(class) } else { None };
+        let mut decl = self
+            .in_scope(inside, |lowerer| lowerer.signature(node, Some(head), declared.ty.clone()));
+        let class =
+            if let ScopeKind::Class(class) = self.scope(home).kind { Some(class) } else { None };
         decl.receiver = class.filter(|_| !self.says(node, &["static"]));
         decl.template = template;
-        let is_constructor = class.is_some() && node.field("type").is_none() && !name.starts_with('~');
+        let is_constructor =
+            class.is_some() && node.field("type").is_none() && !name.starts_with('~');
         let known = match (class, self.scope(home).names.get(&*name)) {
             (Some(class), _) if is_constructor => self.classes[class.0].constructors.clone(),
             (_, Some(Entity::Functions(known))) => known.clone(),
             _ => Vec::new(),
         };
         let is_same = |other: &Decl| {
-            let shape = |decl: &Decl| decl.parameters.iter().map(|parameter| (parameter.ty.unqualified(), parameter.takes_expiring)).collect::<Vec<_>>();
-            !self.is_cpp || (shape(other), other.is_const, other.template.is_some()) == (shape(&decl), decl.is_const, decl.template.is_some())
+            let shape = |decl: &Decl| {
+                decl.parameters
+                    .iter()
+                    .map(|parameter| (parameter.ty.unqualified(), parameter.takes_expiring))
+                    .collect::<Vec<_>>()
+            };
+            !self.is_cpp
+                || (shape(other), other.is_const, other.template.is_some())
+                    == (shape(&decl), decl.is_const, decl.template.is_some())
         };
         let is_doubtful = self.check_text(name_node).is_err();
-        let id = match known.iter().copied().find(|other| is_same(&self.decls[other.0]) && !is_doubtful) {
-            Some(id) if decl.definition.is_some() && self.decls[id.0].definition.is_some() => return self.poison(home, &name),
+        let id = match known
+            .iter()
+            .copied()
+            .find(|other| is_same(&self.decls[other.0]) && !is_doubtful)
+        {
+            Some(id) if decl.definition.is_some() && self.decls[id.0].definition.is_some() => {
+                return self.poison(home, &name);
+            }
             Some(id) => self.merge(id, decl),
             None => {
                 let inherits_virtual = |base: &ScopeId| matches!(self.member(*base, &name), Some(Entity::Functions(all)) if all.iter().any(|other| self.decls[other.0].is_virtual));
-                decl.is_virtual |= class.is_some() && self.scope(home).imports.iter().any(inherits_virtual);
+                decl.is_virtual |=
+                    class.is_some() && self.scope(home).imports.iter().any(inherits_virtual);
                 let function = self.header(node, &decl, home, &name, is_constructor || is_doubtful);
                 let special = decl.special;
                 let id = self.add_decl(decl, function);
@@ -157,9 +225,16 @@ impl<'t> Lowerer<'t> {
                     Some(class) if is_constructor => self.classes[class.0].constructors.push(id),
                     _ if is_doubtful => self.poison(home, &name),
                     _ if matches!(self.scope(home).names.get(&*name), Some(Entity::Unknown)) => {}
-                    _ => _ = self.scope_mut(home).names.insert(name.as_str().into(), Entity::Functions([known, vec![id]].concat())),
+                    _ => {
+                        _ = self.scope_mut(home).names.insert(
+                            name.as_str().into(),
+                            Entity::Functions([known, vec![id]].concat()),
+                        )
+                    }
                 }
-                if let Some(class) = class.filter(|_| name.starts_with('~') && special == Special::None) {
+                if let Some(class) =
+                    class.filter(|_| name.starts_with('~') && special == Special::None)
+                {
                     self.classes[class.0].destructor = Some(id);
                 }
                 id
@@ -168,7 +243,11 @@ impl<'t> Lowerer<'t> {
         // What stands in a header or a template is lowered only if something calls it.
         let in_template = self.enclosing(home).any(|scope| matches!(self.scope(scope).kind, ScopeKind::Class(class) if self.classes[class.0].instance_of.is_some()));
         let is_exported = self.unit.function(self.decls[id.0].id).linkage != Linkage::Internal;
-        if node.field("body").is_some() && self.decls[id.0].template.is_none() && !in_template && (is_exported || self.site(node).file == 0) {
+        if node.field("body").is_some()
+            && self.decls[id.0].template.is_none()
+            && !in_template
+            && (is_exported || self.site(node).file == 0)
+        {
             self.want(id);
         }
     }
@@ -183,8 +262,13 @@ impl<'t> Lowerer<'t> {
     fn merge(&mut self, id: DeclId, mut later: Decl<'t>) -> DeclId {
         let known = &mut self.decls[id.0];
         if later.definition.is_some() {
-            later.parameters.iter_mut().zip(&known.parameters).for_each(|(own, first)| own.default = own.default.or(first.default));
-            (known.parameters, known.definition, known.template) = (later.parameters, later.definition, later.template);
+            later
+                .parameters
+                .iter_mut()
+                .zip(&known.parameters)
+                .for_each(|(own, first)| own.default = own.default.or(first.default));
+            (known.parameters, known.definition, known.template) =
+                (later.parameters, later.definition, later.template);
         }
         if later.special != Special::None {
             known.special = later.special;
@@ -192,11 +276,28 @@ impl<'t> Lowerer<'t> {
         id
     }
 
-    fn header(&self, node: Node<'t>, decl: &Decl, home: ScopeId, name: &str, is_called_unnamed: bool) -> Function {
+    fn header(
+        &self,
+        node: Node<'t>,
+        decl: &Decl,
+        home: ScopeId,
+        name: &str,
+        is_called_unnamed: bool,
+    ) -> Function {
         let qualified = format!("{}{name}", self.scope(home).prefix);
-        let class = if let ScopeKind::Class(class) = self.scope(home).kind { Some(&self.classes[class.0]) } else { None };
-        let is_inline = self.is_cpp && self.says(node, &["inline", "constexpr"]) || class.is_some_and(|class| node.field("body").is_some() || class.instance_of.is_some());
-        let linkage = if is_inline || self.scope(home).is_internal || decl.template.is_some() || class.is_none() && self.says(node, &["static"]) {
+        let class = if let ScopeKind::Class(class) = self.scope(home).kind {
+            Some(&self.classes[class.0])
+        } else {
+            None
+        };
+        let is_inline = self.is_cpp && self.says(node, &["inline", "constexpr"])
+            || class
+                .is_some_and(|class| node.field("body").is_some() || class.instance_of.is_some());
+        let linkage = if is_inline
+            || self.scope(home).is_internal
+            || decl.template.is_some()
+            || class.is_none() && self.says(node, &["static"])
+        {
             Linkage::Internal
         } else if self.has_c_linkage && class.is_none() || qualified == "main" {
             Linkage::External(name.into())
@@ -206,15 +307,29 @@ impl<'t> Lowerer<'t> {
                 let is_const = target.is_const && !std::ptr::eq(target, &parameter.ty);
                 format!("{} {is_const} {}", self.key(&parameter.ty), parameter.takes_expiring)
             };
-            Linkage::External(format!("{qualified}({}){}", decl.parameters.iter().map(key).collect::<Vec<_>>().join(","), decl.is_const).into())
+            Linkage::External(
+                format!(
+                    "{qualified}({}){}",
+                    decl.parameters.iter().map(key).collect::<Vec<_>>().join(","),
+                    decl.is_const
+                )
+                .into(),
+            )
         };
-        let is_header = !matches!(self.source.path().extension().and_then(|extension| extension.to_str()), Some("c" | "C" | "cc" | "cpp" | "cxx" | "c++"));
+        let is_header = !matches!(
+            self.source.path().extension().and_then(|extension| extension.to_str()),
+            Some("c" | "C" | "cc" | "cpp" | "cxx" | "c++")
+        );
         Function {
             name: qualified.into(),
             site: self.site(node),
             linkage,
             owner: class.map(|class| class.name.clone()),
-            has_unknown_callers: is_header || is_called_unnamed || decl.is_virtual || name.starts_with("operator") || name.starts_with('~'),
+            has_unknown_callers: is_header
+                || is_called_unnamed
+                || decl.is_virtual
+                || name.starts_with("operator")
+                || name.starts_with('~'),
             ..Function::default()
         }
     }
@@ -233,7 +348,13 @@ impl<'t> Lowerer<'t> {
         self.initializers.append(&mut self.out);
         let body = Some(std::mem::take(&mut self.initializers));
         let site = looplens_ir::Site { file: u32::MAX, ..Default::default() };
-        self.unit.functions.push(Function { name: "the initialisers of globals".into(), site, body, has_unknown_callers: true, ..Function::default() });
+        self.unit.functions.push(Function {
+            name: "the initialisers of globals".into(),
+            site,
+            body,
+            has_unknown_callers: true,
+            ..Function::default()
+        });
     }
 
     pub(super) fn lower_body(&mut self, id: DeclId) {
@@ -242,8 +363,13 @@ impl<'t> Lowerer<'t> {
         let Some(body) = node.field("body") else { return };
         self.decls[id.0].is_lowered = true;
         self.lowered_bodies.insert(node.id());
-        let is_stray = |inner: Node<'t>| inner.is_missing() && inner.kind() == "}" || inner.is_error() && self.spelling(inner).contains(['{', '}']);
-        let class = self.enclosing(outer).find_map(|scope| if let ScopeKind::Class(class) = self.scope(scope).kind { Some(class) } else { None });
+        let is_stray = |inner: Node<'t>| {
+            inner.is_missing() && inner.kind() == "}"
+                || inner.is_error() && self.spelling(inner).contains(['{', '}'])
+        };
+        let class = self.enclosing(outer).find_map(|scope| {
+            if let ScopeKind::Class(class) = self.scope(scope).kind { Some(class) } else { None }
+        });
         let frame = Frame {
             decl: Some(id),
             class,
@@ -257,11 +383,18 @@ impl<'t> Lowerer<'t> {
         let (code, mut parameters) = self.in_scope(scope, |lowerer| {
             lowerer.block(|lowerer| {
                 let parameters = lowerer.parameters(&decl);
-                let is_member = |class: &ClassId| node.kind() == "function_definition" && node.field("type").is_none() && decl.receiver == Some(*class);
-                let is_destructor = class.is_some_and(|class| lowerer.classes[class.0].destructor == Some(id));
+                let is_member = |class: &ClassId| {
+                    node.kind() == "function_definition"
+                        && node.field("type").is_none()
+                        && decl.receiver == Some(*class)
+                };
+                let is_destructor =
+                    class.is_some_and(|class| lowerer.classes[class.0].destructor == Some(id));
                 if class.filter(is_member).is_some() && !is_destructor {
                     let list = node.part("field_initializer_list");
-                    lowerer.guarded(list.or(node.field("declarator")).unwrap_or(node), |lowerer| lowerer.initialize_members(list, node));
+                    lowerer.guarded(list.or(node.field("declarator")).unwrap_or(node), |lowerer| {
+                        lowerer.initialize_members(list, node)
+                    });
                 }
                 lowerer.statement(body);
                 parameters
@@ -282,7 +415,13 @@ impl<'t> Lowerer<'t> {
 
     pub(super) fn result_parameter(&mut self) -> VariableId {
         let ty = looplens_ir::ValueType::Pointer(Name::default());
-        let variable = Variable { name: "the result".into(), ty, storage: Storage::Temporary, is_reference: true, ..Variable::default() };
+        let variable = Variable {
+            name: "the result".into(),
+            ty,
+            storage: Storage::Temporary,
+            is_reference: true,
+            ..Variable::default()
+        };
         *self.frame.result.get_or_insert_with(|| self.unit.add_variable(variable))
     }
 
@@ -290,7 +429,12 @@ impl<'t> Lowerer<'t> {
         let mut ids = Vec::new();
         if let Some(class) = decl.receiver {
             let ty = Type { is_const: decl.is_const, ..Kind::Class(class).into() }.pointer();
-            ids.push(self.unit.add_variable(Variable { name: "this".into(), ty: self.value_type(&ty), is_never_null: true, ..Variable::default() }));
+            ids.push(self.unit.add_variable(Variable {
+                name: "this".into(),
+                ty: self.value_type(&ty),
+                is_never_null: true,
+                ..Variable::default()
+            }));
             self.bind("this", Entity::Variable(ids[0], ty, None));
         }
         for Parameter { ty, name, is_restrict, .. } in &decl.parameters {
@@ -298,10 +442,16 @@ impl<'t> Lowerer<'t> {
             let passed = if is_copy { ty.reference() } else { ty.clone() };
             let id = match name {
                 Some(name) => self.new_variable(*name, &passed, Storage::Automatic),
-                None => self.unit.add_variable(Variable { ty: self.value_type(&passed), storage: Storage::Temporary, ..Variable::default() }),
+                None => self.unit.add_variable(Variable {
+                    ty: self.value_type(&passed),
+                    storage: Storage::Temporary,
+                    ..Variable::default()
+                }),
             };
             self.unit.variables[id.0 as usize].is_exclusive = *is_restrict || is_copy;
-            name.iter().for_each(|name| self.bind(&self.spelling(*name), Entity::Variable(id, passed.clone(), None)));
+            name.iter().for_each(|name| {
+                self.bind(&self.spelling(*name), Entity::Variable(id, passed.clone(), None))
+            });
             ids.push(id);
         }
         ids

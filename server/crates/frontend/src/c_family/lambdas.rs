@@ -13,16 +13,28 @@ use super::{Lower, Lowerer, required, unsupported};
 impl<'t> Lowerer<'t> {
     pub(super) fn lambda(&mut self, node: Node<'t>) -> Lower<Val> {
         let head = node.field("declarator");
-        if head.is_some_and(|head| self.says(head, &["mutable"])) || node.field("template_parameters").is_some() {
+        if head.is_some_and(|head| self.says(head, &["mutable"]))
+            || node.field("template_parameters").is_some()
+        {
             return unsupported("has a lambda that is mutable or a template");
         }
         let captures = self.new_scope(Some(self.current), ScopeKind::Block);
-        let mut decl = self.in_scope(captures, |lowerer| lowerer.capture(node).map(|()| lowerer.signature(node, head, AUTO.into())))?;
+        let mut decl = self.in_scope(captures, |lowerer| {
+            lowerer.capture(node).map(|()| lowerer.signature(node, head, AUTO.into()))
+        })?;
         let is_generic = decl.parameters.iter().any(|parameter| parameter.ty.is_deduced());
         decl.template = is_generic.then(Default::default);
         let outer = self.frame.decl.map(|outer| self.unit.function(self.decls[outer.0].id));
         let name = outer.map_or("lambda".into(), |outer| format!("{}::lambda", outer.name).into());
-        let id = self.add_decl(decl, Function { name, site: self.site(node), has_unknown_callers: true, ..Function::default() });
+        let id = self.add_decl(
+            decl,
+            Function {
+                name,
+                site: self.site(node),
+                has_unknown_callers: true,
+                ..Function::default()
+            },
+        );
         if !is_generic {
             self.lower_body(id);
         }
@@ -32,7 +44,10 @@ impl<'t> Lowerer<'t> {
     /// Copies what is captured by value into the current scope.
     fn capture(&mut self, lambda: Node<'t>) -> Lower<()> {
         let list = required(lambda, "captures")?;
-        let is_reference = |item: Node| item.prev_sibling().is_some_and(|before| before.kind() == "&") || item.child(0).is_some_and(|first| first.kind() == "&");
+        let is_reference = |item: Node| {
+            item.prev_sibling().is_some_and(|before| before.kind() == "&")
+                || item.child(0).is_some_and(|first| first.kind() == "&")
+        };
         let mut by_value = Vec::new();
         for item in list.parts() {
             match item.kind() {
@@ -40,12 +55,25 @@ impl<'t> Lowerer<'t> {
                 "identifier" => {}
                 "this" if item.prev_sibling().is_none_or(|before| before.kind() != "*") => {}
                 "lambda_default_capture" if self.spelling(item) == "=" => {
-                    let is_listed = |name: &Node<'t>| list.parts().into_iter().any(|listed| self.spelling(listed) == self.spelling(*name));
-                    by_value.extend(descendants(required(lambda, "body")?).filter(|name| name.kind() == "identifier" && !is_listed(name)));
+                    let is_listed = |name: &Node<'t>| {
+                        list.parts()
+                            .into_iter()
+                            .any(|listed| self.spelling(listed) == self.spelling(*name))
+                    };
+                    by_value.extend(
+                        descendants(required(lambda, "body")?)
+                            .filter(|name| name.kind() == "identifier" && !is_listed(name)),
+                    );
                 }
                 "lambda_default_capture" => {}
                 "lambda_capture_initializer" if !is_reference(item) => {
-                    let declared = Declared { ty: AUTO.into(), name: item.field("left"), function: None, is_restrict: false, initializer: item.field("right") };
+                    let declared = Declared {
+                        ty: AUTO.into(),
+                        name: item.field("left"),
+                        function: None,
+                        is_restrict: false,
+                        initializer: item.field("right"),
+                    };
                     self.local_variable(item, declared, None);
                 }
                 _ => return unsupported("has a capture that is not understood"),

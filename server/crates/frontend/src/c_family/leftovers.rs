@@ -29,10 +29,15 @@ impl<'t> Lowerer<'t> {
                 functions.retain(|outer| outer.end_byte() > node.start_byte());
                 functions.extend(is_function.then_some(node));
             }
-            if node.is_error() || node.kind() == "template_instantiation" || is_function && !self.lowered_bodies.contains(&node.id()) {
+            if node.is_error()
+                || node.kind() == "template_instantiation"
+                || is_function && !self.lowered_bodies.contains(&node.id())
+            {
                 unseen_until = unseen_until.max(node.end_byte());
             }
-            if node.start_byte() < unseen_until && matches!(node.kind(), "identifier" | "field_identifier") {
+            if node.start_byte() < unseen_until
+                && matches!(node.kind(), "identifier" | "field_identifier")
+            {
                 self.unit.unseen_names.push(self.spelling(node).into());
             }
             if (node.is_error() || node.is_missing()) && self.site(node).file == 0 {
@@ -50,15 +55,22 @@ impl<'t> Lowerer<'t> {
     fn list_unknown_loop(&mut self, node: Node<'t>, function: Option<Node<'t>>) {
         let why = match function {
             Some(function) if function.has_error() => "is in a function with a syntax error",
-            Some(function) if !self.lowered_bodies.contains(&function.id()) => "is in a template or a definition that this file does not put to use",
-            Some(function) if self.text.has_doubt(function.span()) && !self.text.is_expanded => "depends on the preprocessor, which was not run",
+            Some(function) if !self.lowered_bodies.contains(&function.id()) => {
+                "is in a template or a definition that this file does not put to use"
+            }
+            Some(function) if self.text.has_doubt(function.span()) && !self.text.is_expanded => {
+                "depends on the preprocessor, which was not run"
+            }
             Some(_) => "is inside a construct that is not modelled",
             None => "is in code with a syntax error",
         };
         let site = self.site(node);
         let mut listed = bare_loop(self.label(), site);
         listed.body.push(Statement::Effect(Effect::Opaque(why.into(), Vec::new()), site));
-        let name = function.and_then(|function| std::iter::successors(function.field("declarator"), |outer| outer.inner_declarator()).last());
+        let name = function.and_then(|function| {
+            std::iter::successors(function.field("declarator"), |outer| outer.inner_declarator())
+                .last()
+        });
         self.unit.functions.push(Function {
             name: name.map(|name| self.display(name)).unwrap_or_default(),
             site: self.site(function.unwrap_or(node)),

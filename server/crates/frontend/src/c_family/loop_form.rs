@@ -23,7 +23,11 @@ impl<'t> Lowerer<'t> {
     /// The locals in scope. Within a lambda, those outside it count only if the loop uses them.
     pub(super) fn visible_variables(&self, node: Node<'t>) -> Vec<VariableId> {
         let (mut seen, mut visible, mut is_outside) = (FxHashSet::default(), Vec::new(), false);
-        for scope in self.enclosing(self.current).map(|scope| self.scope(scope)).take_while(|scope| matches!(scope.kind, ScopeKind::Block | ScopeKind::Function)) {
+        for scope in self
+            .enclosing(self.current)
+            .map(|scope| self.scope(scope))
+            .take_while(|scope| matches!(scope.kind, ScopeKind::Block | ScopeKind::Function))
+        {
             for (name, entity) in scope.names.iter().filter(|(name, _)| seen.insert(*name)) {
                 // An iterator is not a pointer that a guard could compare.
                 if let Entity::Variable(id, ty, _) = entity
@@ -40,9 +44,15 @@ impl<'t> Lowerer<'t> {
         visible
     }
 
-    pub(super) fn loop_form(&mut self, node: Node<'t>, header: Header, lowered: &Loop) -> Lower<LoopForm> {
+    pub(super) fn loop_form(
+        &mut self,
+        node: Node<'t>,
+        header: Header,
+        lowered: &Loop,
+    ) -> Lower<LoopForm> {
         let body = required(node, "body")?;
-        let counter = lowered.counter.as_ref().and_then(|counter| self.lookup(&counter.variable.text));
+        let counter =
+            lowered.counter.as_ref().and_then(|counter| self.lookup(&counter.variable.text));
         let only = if body.kind() == "compound_statement" { body.parts() } else { vec![body] };
         Ok(LoopForm {
             is_cpp: self.is_cpp,
@@ -53,15 +63,41 @@ impl<'t> Lowerer<'t> {
             body_has_braces: body.kind() == "compound_statement",
             has_continue: has_continue(body),
             is_perfect_nest: matches!(only[..], [inner] if inner.kind() == "for_statement" && !self.text.pragmas.contains_key(&inner.start_byte())),
-            counter_type: if let Some(Entity::Variable(_, ty, _)) = counter { spelled(&ty) } else { None },
-            atomic_updates: descendants(body).filter(|inner| is_atomic_update(*inner)).map(|statement| AtomicUpdate { statement: self.site(statement), in_block: is_in_block(statement) }).collect(),
+            counter_type: if let Some(Entity::Variable(_, ty, _)) = counter {
+                spelled(&ty)
+            } else {
+                None
+            },
+            atomic_updates: descendants(body)
+                .filter(|inner| is_atomic_update(*inner))
+                .map(|statement| AtomicUpdate {
+                    statement: self.site(statement),
+                    in_block: is_in_block(statement),
+                })
+                .collect(),
             obstacle: self.obstacle(node),
         })
     }
 
     fn obstacle(&self, node: Node<'t>) -> Option<Name> {
-        let is_binding = |name: Node<'t>| name.kind() == "identifier" && matches!(self.lookup(&self.spelling(name)), Some(Entity::Binding(..)));
-        let binds_loop = |first: &String| matches!(&**first, "omp" | "acc" | "GCC" | "clang" | "unroll" | "nounroll" | "ivdep" | "simd" | "vector");
+        let is_binding = |name: Node<'t>| {
+            name.kind() == "identifier"
+                && matches!(self.lookup(&self.spelling(name)), Some(Entity::Binding(..)))
+        };
+        let binds_loop = |first: &String| {
+            matches!(
+                &**first,
+                "omp"
+                    | "acc"
+                    | "GCC"
+                    | "clang"
+                    | "unroll"
+                    | "nounroll"
+                    | "ivdep"
+                    | "simd"
+                    | "vector"
+            )
+        };
         let mut pragmas = self.text.pragmas.get(&node.start_byte()).into_iter().flatten();
         let why = if self.frame.is_constexpr {
             "the function is constexpr"
@@ -93,6 +129,11 @@ fn spelled(ty: &Type) -> Option<Name> {
 
 /// `x op= e;`, `x++;` and their kin.
 fn is_atomic_update(statement: Node) -> bool {
-    let operator = statement.named_child(0).filter(|_| statement.kind() == "expression_statement").and_then(|update| update.field("operator"));
-    operator.is_some_and(|operator| matches!(operator.kind(), "++" | "--" | "+=" | "-=" | "*=" | "&=" | "|=" | "^="))
+    let operator = statement
+        .named_child(0)
+        .filter(|_| statement.kind() == "expression_statement")
+        .and_then(|update| update.field("operator"));
+    operator.is_some_and(|operator| {
+        matches!(operator.kind(), "++" | "--" | "+=" | "-=" | "*=" | "&=" | "|=" | "^=")
+    })
 }

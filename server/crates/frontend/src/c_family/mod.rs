@@ -139,7 +139,11 @@ impl<'t> Lowerer<'t> {
     fn display(&self, node: Node<'t>) -> Name {
         const MAX_BYTES: usize = 80;
         let site = self.site(node);
-        let bytes = if site.verbatim { self.source.slice(site.span) } else { &self.text.bytes[node.byte_range()] };
+        let bytes = if site.verbatim {
+            self.source.slice(site.span)
+        } else {
+            &self.text.bytes[node.byte_range()]
+        };
         let text = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_BYTES)]);
         let words = text.split_whitespace().chain((bytes.len() > MAX_BYTES).then_some("…"));
         words.collect::<Vec<_>>().join(" ").into()

@@ -43,7 +43,8 @@ pub(super) fn negative(offset: Expr) -> Expr {
 
 /// The language itself gives this type its operators.
 fn is_built_in(value: &Val) -> bool {
-    value.ty.decayed().is_scalar() || matches!((&value.ty.kind, &value.repr), (Kind::Unknown(_), Repr::Value(_)))
+    value.ty.decayed().is_scalar()
+        || matches!((&value.ty.kind, &value.repr), (Kind::Unknown(_), Repr::Value(_)))
 }
 
 impl<'t> Lowerer<'t> {
@@ -62,11 +63,16 @@ impl<'t> Lowerer<'t> {
         if then.is_empty() {
             return Ok(at.value(Expr::binary(op, ValueType::Bool, first, second?), Kind::Bool));
         }
-        let result = at.access(Place::Variable(self.temporary(&Kind::Bool.into(), &at)), ValueType::Bool);
+        let result =
+            at.access(Place::Variable(self.temporary(&Kind::Bool.into(), &at)), ValueType::Bool);
         let set = |value| Statement::Assign { target: result.clone(), value, site: at.site };
         then.push(set(second?));
         let condition = if op == BinaryOp::And { first } else { first.negated() };
-        self.out.push(Statement::If { condition, then, otherwise: vec![set(Expr::Int((op == BinaryOp::Or).into()))] });
+        self.out.push(Statement::If {
+            condition,
+            then,
+            otherwise: vec![set(Expr::Int((op == BinaryOp::Or).into()))],
+        });
         Ok(at.value(Expr::load(result), Kind::Bool))
     }
 
@@ -76,25 +82,40 @@ impl<'t> Lowerer<'t> {
         }
         let ((a, left), (b, right)) = (self.read(left)?, self.read(right)?);
         let are_numbers = left.is_arithmetic() && right.is_arithmetic();
-        let (value, ty) = match (comparison(operator), arithmetic(operator), left.target(), right.target()) {
-            (Some(comparison), ..) if are_numbers => {
-                let common = left.common(&right);
-                (Expr::compare(comparison, self.value_type(&common), self.convert(a, &left, &common), self.convert(b, &right, &common)), Kind::Bool.into())
-            }
-            (Some(comparison), ..) => (Expr::compare(comparison, ValueType::Whole, a, b), Kind::Bool.into()),
-            (_, Some(op), ..) if are_numbers => {
-                let is_shift = matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight);
-                let ty = if is_shift { left.promoted() } else { left.common(&right) };
-                let b = if is_shift { b } else { self.convert(b, &right, &ty) };
-                (Expr::binary(op, self.value_type(&ty), self.convert(a, &left, &ty), b), ty)
-            }
-            (_, _, Some(target), _) if target.kind == Kind::Void => return unsupported("does arithmetic on a void pointer"),
-            (_, Some(BinaryOp::Subtract), Some(_), Some(_)) => (Expr::Distance(Box::new(a), Box::new(b)), LONG.into()),
-            (_, Some(BinaryOp::Subtract), Some(_), None) => (a.offset(negative(b)), left),
-            (_, Some(BinaryOp::Add), Some(_), None) => (a.offset(b), left),
-            (_, Some(BinaryOp::Add), None, Some(_)) => (b.offset(a), right),
-            _ => return Ok(self.unknown(Kind::Unknown(at.text.clone()), vec![a, b], at)),
-        };
+        let (value, ty) =
+            match (comparison(operator), arithmetic(operator), left.target(), right.target()) {
+                (Some(comparison), ..) if are_numbers => {
+                    let common = left.common(&right);
+                    (
+                        Expr::compare(
+                            comparison,
+                            self.value_type(&common),
+                            self.convert(a, &left, &common),
+                            self.convert(b, &right, &common),
+                        ),
+                        Kind::Bool.into(),
+                    )
+                }
+                (Some(comparison), ..) => {
+                    (Expr::compare(comparison, ValueType::Whole, a, b), Kind::Bool.into())
+                }
+                (_, Some(op), ..) if are_numbers => {
+                    let is_shift = matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight);
+                    let ty = if is_shift { left.promoted() } else { left.common(&right) };
+                    let b = if is_shift { b } else { self.convert(b, &right, &ty) };
+                    (Expr::binary(op, self.value_type(&ty), self.convert(a, &left, &ty), b), ty)
+                }
+                (_, _, Some(target), _) if target.kind == Kind::Void => {
+                    return unsupported("does arithmetic on a void pointer");
+                }
+                (_, Some(BinaryOp::Subtract), Some(_), Some(_)) => {
+                    (Expr::Distance(Box::new(a), Box::new(b)), LONG.into())
+                }
+                (_, Some(BinaryOp::Subtract), Some(_), None) => (a.offset(negative(b)), left),
+                (_, Some(BinaryOp::Add), Some(_), None) => (a.offset(b), left),
+                (_, Some(BinaryOp::Add), None, Some(_)) => (b.offset(a), right),
+                _ => return Ok(self.unknown(Kind::Unknown(at.text.clone()), vec![a, b], at)),
+            };
         Ok(at.value(folded(value), ty))
     }
 
@@ -102,7 +123,9 @@ impl<'t> Lowerer<'t> {
         let (operator, at) = (required(node, "operator")?.kind(), self.at(node));
         let operand = self.expression(required(node, "argument")?)?;
         match operator {
-            "!" | "not" if !matches!(operand.ty.kind, Kind::Class(_)) => Ok(at.value(folded(self.truth(operand)?.negated()), Kind::Bool)),
+            "!" | "not" if !matches!(operand.ty.kind, Kind::Class(_)) => {
+                Ok(at.value(folded(self.truth(operand)?.negated()), Kind::Bool))
+            }
             _ if !is_built_in(&operand) => self.operator_call(operator, vec![operand], &at),
             "~" | "compl" => self.apply("-", self.int(-1, &at), operand, &at),
             _ => self.apply(operator, self.int(0, &at), operand, &at),
@@ -110,8 +133,10 @@ impl<'t> Lowerer<'t> {
     }
 
     pub(super) fn assignment(&mut self, node: Node<'t>) -> Lower<Val> {
-        let (operator, at, right) = (required(node, "operator")?.kind(), self.at(node), required(node, "right")?);
-        let value = (right.kind() != "initializer_list").then(|| self.expression(right)).transpose()?;
+        let (operator, at, right) =
+            (required(node, "operator")?.kind(), self.at(node), required(node, "right")?);
+        let value =
+            (right.kind() != "initializer_list").then(|| self.expression(right)).transpose()?;
         let target = self.expression(required(node, "left")?)?;
         let value = match value {
             Some(value) => value,
@@ -133,7 +158,11 @@ impl<'t> Lowerer<'t> {
 
     /// Stores a scalar. `statement` is the whole assignment.
     pub(super) fn assign_scalar(&mut self, target: &Val, value: Val, statement: &At) -> Lower<()> {
-        let value = if target.ty.kind == Kind::Bool { self.truth(value)? } else { self.read_as(value, &target.ty)? };
+        let value = if target.ty.kind == Kind::Bool {
+            self.truth(value)?
+        } else {
+            self.read_as(value, &target.ty)?
+        };
         self.touch(target);
         let target = target.at.access(target.place()?, self.value_type(&target.ty));
         self.out.push(Statement::Assign { target, value, site: statement.site });
@@ -141,11 +170,13 @@ impl<'t> Lowerer<'t> {
     }
 
     pub(super) fn update(&mut self, node: Node<'t>, is_used: bool) -> Lower<Val> {
-        let (operator, operand, at) = (required(node, "operator")?, required(node, "argument")?, self.at(node));
+        let (operator, operand, at) =
+            (required(node, "operator")?, required(node, "argument")?, self.at(node));
         let target = self.expression(operand)?;
         let is_postfix = operator.start_byte() > operand.start_byte();
         if !is_built_in(&target) {
-            let operands = std::iter::once(target).chain(is_postfix.then(|| self.int(0, &at))).collect();
+            let operands =
+                std::iter::once(target).chain(is_postfix.then(|| self.int(0, &at))).collect();
             return self.operator_call(operator.kind(), operands, &at);
         }
         let mut result = target.clone();
@@ -162,7 +193,8 @@ impl<'t> Lowerer<'t> {
         let condition = self.condition(required(node, "condition")?)?;
         let mut side = |field| {
             let outer = std::mem::take(&mut self.out);
-            let value = required(node, field).and_then(|side| self.expression(side.without_parentheses()));
+            let value =
+                required(node, field).and_then(|side| self.expression(side.without_parentheses()));
             let code = std::mem::replace(&mut self.out, outer);
             value.map(|value| (code, value))
         };
@@ -170,18 +202,44 @@ impl<'t> Lowerer<'t> {
         let [a, b] = sides.each_ref().map(|(_, value)| value);
         // An object is chosen by its address, and a number by its value unless it is to be written.
         let is_written = node.parent().and_then(|parent| parent.parent()).is_some_and(|outer| {
-            outer.field("left").or(outer.field("argument")).is_some_and(|target| target.without_parentheses() == node) && outer.kind() != "binary_expression"
+            outer
+                .field("left")
+                .or(outer.field("argument"))
+                .is_some_and(|target| target.without_parentheses() == node)
+                && outer.kind() != "binary_expression"
         });
-        let is_reference = node.parent().is_some_and(|parent| parent.field("declarator").is_some_and(|name| name.kind() == "reference_declarator"));
-        let are_places = a.ty.kind == b.ty.kind && !a.is_expiring && !b.is_expiring && a.place().is_ok() && b.place().is_ok();
-        let by_address = are_places && (!a.ty.decayed().is_scalar() || self.is_cpp && !a.ty.is_const && !b.ty.is_const && a.ty.is_scalar() && (is_written || is_reference || self.may_bind(node)));
+        let is_reference = node.parent().is_some_and(|parent| {
+            parent.field("declarator").is_some_and(|name| name.kind() == "reference_declarator")
+        });
+        let are_places = a.ty.kind == b.ty.kind
+            && !a.is_expiring
+            && !b.is_expiring
+            && a.place().is_ok()
+            && b.place().is_ok();
+        let by_address = are_places
+            && (!a.ty.decayed().is_scalar()
+                || self.is_cpp
+                    && !a.ty.is_const
+                    && !b.ty.is_const
+                    && a.ty.is_scalar()
+                    && (is_written || is_reference || self.may_bind(node)));
         let ty = match (a.ty.decayed(), b.ty.decayed()) {
             _ if by_address => a.ty.clone().pointer(),
             (a, b) if a.is_arithmetic() && b.is_arithmetic() => a.common(&b),
-            (a, b) if a.is_arithmetic() || a.target().is_some_and(|target| target.kind == Kind::Void) || b.kind == Kind::Void => b,
+            (a, b)
+                if a.is_arithmetic()
+                    || a.target().is_some_and(|target| target.kind == Kind::Void)
+                    || b.kind == Kind::Void =>
+            {
+                b
+            }
             (a, _) => a,
         };
-        let result = if ty.is_scalar() || ty.kind == Kind::Void { None } else { Some(self.temporary_object(&ty, &at)) };
+        let result = if ty.is_scalar() || ty.kind == Kind::Void {
+            None
+        } else {
+            Some(self.temporary_object(&ty, &at))
+        };
         let mut finish = |(code, value): (Block, Val)| -> Lower<(Block, Expr)> {
             let outer = std::mem::replace(&mut self.out, code);
             let value = match &result {
@@ -213,7 +271,11 @@ impl<'t> Lowerer<'t> {
 
     /// The expression is returned by reference, so it must keep its address.
     fn may_bind(&self, node: Node<'t>) -> bool {
-        let returns_reference = self.frame.decl.is_some_and(|decl| self.decls[decl.0].result.is_reference());
-        returns_reference && std::iter::successors(node.parent(), Node::parent).take(3).any(|outer| outer.kind() == "return_statement")
+        let returns_reference =
+            self.frame.decl.is_some_and(|decl| self.decls[decl.0].result.is_reference());
+        returns_reference
+            && std::iter::successors(node.parent(), Node::parent)
+                .take(3)
+                .any(|outer| outer.kind() == "return_statement")
     }
 }

@@ -62,8 +62,18 @@ impl<'t> Lowerer<'t> {
     }
 
     pub(super) fn new_scope(&mut self, parent: Option<ScopeId>, kind: ScopeKind) -> ScopeId {
-        let (prefix, is_internal) = parent.map(|parent| (self.scope(parent).prefix.clone(), self.scope(parent).is_internal)).unwrap_or_default();
-        self.scopes.push(Scope { parent, kind, prefix, is_internal, names: FxHashMap::default(), imports: Vec::new(), is_uncertain: false });
+        let (prefix, is_internal) = parent
+            .map(|parent| (self.scope(parent).prefix.clone(), self.scope(parent).is_internal))
+            .unwrap_or_default();
+        self.scopes.push(Scope {
+            parent,
+            kind,
+            prefix,
+            is_internal,
+            names: FxHashMap::default(),
+            imports: Vec::new(),
+            is_uncertain: false,
+        });
         ScopeId(self.scopes.len() - 1)
     }
 
@@ -89,17 +99,26 @@ impl<'t> Lowerer<'t> {
         while let Some(next) = pending.get(seen).map(|next| self.scope(*next)) {
             seen += 1;
             match (next.names.get(name), &mut found) {
-                (Some(Entity::Functions(more)), Some(Entity::Functions(known))) => known.extend(more),
+                (Some(Entity::Functions(more)), Some(Entity::Functions(known))) => {
+                    known.extend(more)
+                }
                 (Some(entity), None) => found = Some(entity.clone()),
                 _ => {}
             }
             // A class's own member hides those of its bases, while a namespace's functions join the others.
             if found.is_none() || next.kind == ScopeKind::Namespace {
-                let new: Vec<_> = next.imports.iter().filter(|import| !pending.contains(import)).copied().collect();
+                let new: Vec<_> = next
+                    .imports
+                    .iter()
+                    .filter(|import| !pending.contains(import))
+                    .copied()
+                    .collect();
                 pending.extend(new);
             }
         }
-        found.or_else(|| pending.iter().any(|scope| self.scope(*scope).is_uncertain).then_some(Entity::Unknown))
+        found.or_else(|| {
+            pending.iter().any(|scope| self.scope(*scope).is_uncertain).then_some(Entity::Unknown)
+        })
     }
 
     pub(super) fn lookup(&self, name: &str) -> Option<Entity> {
@@ -109,8 +128,13 @@ impl<'t> Lowerer<'t> {
     /// The last identifier of a name, as one word: `operator[]`, `~Matrix`.
     pub(super) fn simple_name(&self, node: Node<'t>) -> String {
         match (node.kind(), node.field("name")) {
-            ("qualified_identifier" | "template_function" | "template_method" | "template_type", Some(name)) => self.simple_name(name),
-            ("dependent_name", _) => node.named_child(0).map(|name| self.simple_name(name)).unwrap_or_default(),
+            (
+                "qualified_identifier" | "template_function" | "template_method" | "template_type",
+                Some(name),
+            ) => self.simple_name(name),
+            ("dependent_name", _) => {
+                node.named_child(0).map(|name| self.simple_name(name)).unwrap_or_default()
+            }
             _ => self.spelling(node).split_whitespace().collect(),
         }
     }
@@ -124,7 +148,10 @@ impl<'t> Lowerer<'t> {
                 Some(scope) => {
                     let values = format!("{}::", self.simple_name(scope));
                     let within = outer.as_ref().and_then(|outer| self.scope_of(outer));
-                    let values = within.map_or_else(|| self.lookup(&values), |within| self.member(within, &values));
+                    let values = within.map_or_else(
+                        || self.lookup(&values),
+                        |within| self.member(within, &values),
+                    );
                     values.unwrap_or_else(|| self.resolve_in(outer, scope))
                 }
                 None => Entity::Namespace(ScopeId::default()),
@@ -142,18 +169,24 @@ impl<'t> Lowerer<'t> {
     pub(super) fn scope_of(&self, entity: &Entity) -> Option<ScopeId> {
         match entity {
             Entity::Namespace(scope) => Some(*scope),
-            Entity::Type(Type { kind: Kind::Class(class), .. }) => Some(self.classes[class.0].scope),
+            Entity::Type(Type { kind: Kind::Class(class), .. }) => {
+                Some(self.classes[class.0].scope)
+            }
             _ => None,
         }
     }
 
     fn resolve_in(&mut self, outer: Option<Entity>, node: Node<'t>) -> Entity {
         let name = self.simple_name(node);
-        let library = |name: String| Entity::Library(name.strip_prefix("std::").map_or(name.clone(), str::to_owned));
+        let library = |name: String| {
+            Entity::Library(name.strip_prefix("std::").map_or(name.clone(), str::to_owned))
+        };
         let entity = match &outer {
             None => self.lookup(&name).unwrap_or_else(|| library(name)),
             Some(Entity::Library(namespace)) => library(format!("{namespace}::{name}")),
-            Some(Entity::Namespace(scope)) if *scope == ScopeId::default() => self.member(*scope, &name).unwrap_or_else(|| library(name)),
+            Some(Entity::Namespace(scope)) if *scope == ScopeId::default() => {
+                self.member(*scope, &name).unwrap_or_else(|| library(name))
+            }
             Some(outer) => match (self.scope_of(outer), outer) {
                 (Some(scope), _) => self.member(scope, &name).unwrap_or(Entity::Unknown),
                 (None, Entity::Type(ty)) => self.library_member(ty, &name),
@@ -161,8 +194,12 @@ impl<'t> Lowerer<'t> {
             },
         };
         match (node.kind(), node.field("arguments"), entity) {
-            ("template_type" | "template_function", Some(arguments), entity) => self.apply_template(entity, arguments),
-            (.., Entity::Library(name)) => self.library_type(&name, &[]).map_or(Entity::Library(name), Entity::Type),
+            ("template_type" | "template_function", Some(arguments), entity) => {
+                self.apply_template(entity, arguments)
+            }
+            (.., Entity::Library(name)) => {
+                self.library_type(&name, &[]).map_or(Entity::Library(name), Entity::Type)
+            }
             (.., entity) => entity,
         }
     }

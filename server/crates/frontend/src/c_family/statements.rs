@@ -1,6 +1,8 @@
 //! Lowers statements other than loops.
 
-use looplens_ir::{BinaryOp, Block, Comparison, Effect, Expr, Jump, Place, Statement, Storage, ValueType};
+use looplens_ir::{
+    BinaryOp, Block, Comparison, Effect, Expr, Jump, Place, Statement, Storage, ValueType,
+};
 use tree_sitter::Node;
 
 use super::emit::{At, Target, Val, deref};
@@ -15,14 +17,19 @@ fn any_truth() -> Expr {
 
 impl<'t> Lowerer<'t> {
     pub(super) fn statement(&mut self, node: Node<'t>) {
-        if let Err(Unsupported(what)) = self.deeper(|lowerer| lowerer.with_pragmas(node, |lowerer| lowerer.statement_here(node))) {
+        if let Err(Unsupported(what)) = self
+            .deeper(|lowerer| lowerer.with_pragmas(node, |lowerer| lowerer.statement_here(node)))
+        {
             self.opaque(node, what);
         }
     }
 
     /// A statement in a scope of its own.
     pub(super) fn sub_block(&mut self, node: Option<Node<'t>>) -> Block {
-        self.in_block_scope(|lowerer| lowerer.block(|lowerer| node.into_iter().for_each(|node| lowerer.statement(node)))).0
+        self.in_block_scope(|lowerer| {
+            lowerer.block(|lowerer| node.into_iter().for_each(|node| lowerer.statement(node)))
+        })
+        .0
     }
 
     /// Writes statements whose locals and temporaries end with them.
@@ -35,23 +42,41 @@ impl<'t> Lowerer<'t> {
     fn statement_here(&mut self, node: Node<'t>) -> Lower<()> {
         let at = At { site: self.site(node), text: Default::default() };
         // An error or a doubt between the parts of a statement belongs to none of them.
-        let is_stray = |part: &Node| part.is_error() || part.is_missing() || !part.is_named() && self.text.has_doubt(part.span());
-        if node.kind().ends_with("_statement") && node.kind() != "compound_statement" && node.all_parts().iter().any(is_stray) {
+        let is_stray = |part: &Node| {
+            part.is_error()
+                || part.is_missing()
+                || !part.is_named() && self.text.has_doubt(part.span())
+        };
+        if node.kind().ends_with("_statement")
+            && node.kind() != "compound_statement"
+            && node.all_parts().iter().any(is_stray)
+        {
             self.check_text(node)?;
         }
         match node.kind() {
-            "compound_statement" => self.scoped(|lowerer| node.parts().into_iter().for_each(|part| lowerer.statement(part))),
-            "expression_statement" => _ = self.guarded(node, |lowerer| node.named_child(0).map_or(Ok(()), |value| lowerer.discard(value))),
+            "compound_statement" => self.scoped(|lowerer| {
+                node.parts().into_iter().for_each(|part| lowerer.statement(part))
+            }),
+            "expression_statement" => {
+                _ = self.guarded(node, |lowerer| {
+                    node.named_child(0).map_or(Ok(()), |value| lowerer.discard(value))
+                })
+            }
             "if_statement" => self.scoped(|lowerer| lowerer.if_statement(node))?,
             "switch_statement" => self.scoped(|lowerer| lowerer.switch(node))?,
             "return_statement" => {
-                let result = self.guarded(node, |lowerer| lowerer.returned(node.named_child(0))).flatten();
+                let result =
+                    self.guarded(node, |lowerer| lowerer.returned(node.named_child(0))).flatten();
                 self.clean_up(0);
                 self.jump(Jump::Return(result), &at);
             }
             "break_statement" | "continue_statement" => {
                 let is_break = node.kind() == "break_statement";
-                let Some(&Target { label, cleanups, .. }) = self.frame.targets.iter().rfind(|target| is_break || target.is_loop) else { return unsupported("has a syntax error") };
+                let Some(&Target { label, cleanups, .. }) =
+                    self.frame.targets.iter().rfind(|target| is_break || target.is_loop)
+                else {
+                    return unsupported("has a syntax error");
+                };
                 self.clean_up(cleanups);
                 self.jump(if is_break { Jump::Break(label) } else { Jump::Continue(label) }, &at);
             }
@@ -60,7 +85,11 @@ impl<'t> Lowerer<'t> {
                 if node.kind() == "labeled_statement" {
                     self.out.push(Statement::Landing(at.site));
                 }
-                node.parts().pop().filter(|inner| inner.kind() != "statement_identifier").into_iter().for_each(|inner| self.statement(inner));
+                node.parts()
+                    .pop()
+                    .filter(|inner| inner.kind() != "statement_identifier")
+                    .into_iter()
+                    .for_each(|inner| self.statement(inner));
             }
             "throw_statement" => self.jump(Jump::Escape("throw".into()), &at),
             "try_statement" => self.try_statement(node)?,
@@ -68,7 +97,12 @@ impl<'t> Lowerer<'t> {
             _ if node.has_error() => return unsupported("has a syntax error"),
             "function_definition" => return unsupported("defines a nested function"),
             _ if self.any_declaration(node) => {}
-            kind => return unsupported(format!("has a construct that is not modelled ({})", kind.replace('_', " "))),
+            kind => {
+                return unsupported(format!(
+                    "has a construct that is not modelled ({})",
+                    kind.replace('_', " ")
+                ));
+            }
         }
         Ok(())
     }
@@ -78,27 +112,39 @@ impl<'t> Lowerer<'t> {
         if clause.kind() != "condition_clause" {
             return self.expression(clause);
         }
-        clause.field("initializer").and_then(|initializer| initializer.named_child(0)).into_iter().for_each(|first| self.statement(first));
+        clause
+            .field("initializer")
+            .and_then(|initializer| initializer.named_child(0))
+            .into_iter()
+            .for_each(|first| self.statement(first));
         let value = required(clause, "value")?;
         if value.kind() != "declaration" {
             return self.expression(value);
         }
         self.declaration(value);
-        let name = descendants(required(value, "declarator")?).find(|name| name.kind() == "identifier");
+        let name =
+            descendants(required(value, "declarator")?).find(|name| name.kind() == "identifier");
         self.expression(name.unwrap_or(value))
     }
 
     pub(super) fn guarded_condition(&mut self, clause: Node<'t>) -> Expr {
-        self.guarded(clause, |lowerer| lowerer.tested(clause).and_then(|value| lowerer.truth(value))).unwrap_or_else(any_truth)
+        self.guarded(clause, |lowerer| {
+            lowerer.tested(clause).and_then(|value| lowerer.truth(value))
+        })
+        .unwrap_or_else(any_truth)
     }
 
     fn if_statement(&mut self, node: Node<'t>) -> Lower<()> {
         let condition = self.guarded_condition(required(node, "condition")?);
         let then = self.sub_block(node.field("consequence"));
         // The `else` of a guarded fix is the original loop, kept on purpose.
-        let is_fallback = matches!(then.last(), Some(Statement::Loop(first)) if first.directive.is_some()) || then.iter().any(|statement| matches!(statement, Statement::Effect(Effect::Region, _)));
+        let is_fallback = matches!(then.last(), Some(Statement::Loop(first)) if first.directive.is_some())
+            || then
+                .iter()
+                .any(|statement| matches!(statement, Statement::Effect(Effect::Region, _)));
         let outer = std::mem::replace(&mut self.frame.regions.is_fallback, is_fallback);
-        let otherwise = self.sub_block(node.field("alternative").and_then(|clause| clause.named_child(0)));
+        let otherwise =
+            self.sub_block(node.field("alternative").and_then(|clause| clause.named_child(0)));
         self.frame.regions.is_fallback = outer;
         self.out.push(Statement::If { condition, then, otherwise });
         Ok(())
@@ -117,33 +163,64 @@ impl<'t> Lowerer<'t> {
             Ok((value, lowerer.value_type(&ty)))
         });
         let label = self.label();
-        self.frame.targets.push(Target { label, is_loop: false, cleanups: self.frame.cleanups.len() });
+        self.frame.targets.push(Target {
+            label,
+            is_loop: false,
+            cleanups: self.frame.cleanups.len(),
+        });
         let (mut arms, mut test, mut is_default) = (Vec::new(), Expr::Int(0), false);
         for (position, case) in cases.iter().enumerate() {
             let value = case.field("value");
-            let equal = value.and_then(|value| self.constant_of(value)).filter(|value| (0..128).contains(value)).zip(subject.clone());
-            let equal = equal.map_or_else(any_truth, |(value, (subject, ty))| Expr::compare(Comparison::Equal, ty, subject, Expr::Int(value)));
+            let equal = value
+                .and_then(|value| self.constant_of(value))
+                .filter(|value| (0..128).contains(value))
+                .zip(subject.clone());
+            let equal = equal.map_or_else(any_truth, |(value, (subject, ty))| {
+                Expr::compare(Comparison::Equal, ty, subject, Expr::Int(value))
+            });
             test = Expr::binary(BinaryOp::Or, ValueType::Bool, test, equal);
             is_default |= value.is_none();
-            let statements: Vec<_> = case.parts().into_iter().filter(|part| Some(*part) != value).collect();
+            let statements: Vec<_> =
+                case.parts().into_iter().filter(|part| Some(*part) != value).collect();
             if !statements.is_empty() || position + 1 == cases.len() {
-                let (code, ()) = self.block(|lowerer| statements.into_iter().for_each(|statement| lowerer.statement(statement)));
-                arms.push((std::mem::replace(&mut test, Expr::Int(0)), std::mem::take(&mut is_default), code));
+                let (code, ()) = self.block(|lowerer| {
+                    statements.into_iter().for_each(|statement| lowerer.statement(statement))
+                });
+                arms.push((
+                    std::mem::replace(&mut test, Expr::Int(0)),
+                    std::mem::take(&mut is_default),
+                    code,
+                ));
             }
         }
         self.frame.targets.pop();
         // A variable declared under one case is in scope under the next.
-        let declarations = arms.iter_mut().flat_map(|(.., code)| code.extract_if(.., |statement| matches!(statement, Statement::Declare(_))).collect::<Vec<_>>());
+        let declarations = arms.iter_mut().flat_map(|(.., code)| {
+            code.extract_if(.., |statement| matches!(statement, Statement::Declare(_)))
+                .collect::<Vec<_>>()
+        });
         let mut code: Block = declarations.collect();
-        if arms.iter().rev().skip(1).all(|(.., code)| matches!(code.last(), Some(Statement::Jump(..)))) {
-            let default = arms.iter().position(|(_, is_default, _)| *is_default).map(|position| arms.remove(position).2);
+        if arms
+            .iter()
+            .rev()
+            .skip(1)
+            .all(|(.., code)| matches!(code.last(), Some(Statement::Jump(..))))
+        {
+            let default = arms
+                .iter()
+                .position(|(_, is_default, _)| *is_default)
+                .map(|position| arms.remove(position).2);
             for (condition, _, mut then) in arms {
                 then.push(Statement::Jump(Jump::Break(label), self.site(node)));
                 code.push(Statement::If { condition, then, otherwise: Block::new() });
             }
             code.extend(default.into_iter().flatten());
         } else {
-            code.extend(arms.into_iter().map(|(.., then)| Statement::If { condition: any_truth(), then, otherwise: Block::new() }));
+            code.extend(arms.into_iter().map(|(.., then)| Statement::If {
+                condition: any_truth(),
+                then,
+                otherwise: Block::new(),
+            }));
         }
         self.out.push(Statement::Labelled(label, code));
         Ok(())
@@ -151,8 +228,15 @@ impl<'t> Lowerer<'t> {
 
     fn goto(&mut self, node: Node<'t>, at: &At) -> Lower<()> {
         let name = self.spelling(required(node, "label")?);
-        let holds_label = |outer: Node<'t>| descendants(outer).any(|inner| inner.kind() == "labeled_statement" && inner.field("label").is_some_and(|label| self.spelling(label) == name));
-        let leaves_loop = std::iter::successors(node.parent(), Node::parent).find(|outer| outer.is_loop()).is_some_and(|nearest| !holds_label(nearest));
+        let holds_label = |outer: Node<'t>| {
+            descendants(outer).any(|inner| {
+                inner.kind() == "labeled_statement"
+                    && inner.field("label").is_some_and(|label| self.spelling(label) == name)
+            })
+        };
+        let leaves_loop = std::iter::successors(node.parent(), Node::parent)
+            .find(|outer| outer.is_loop())
+            .is_some_and(|nearest| !holds_label(nearest));
         self.effect(Effect::Opaque("jumps with goto".into(), Vec::new()), at);
         self.jump(if leaves_loop { Jump::Escape("goto".into()) } else { Jump::Abort }, at);
         Ok(())
@@ -164,10 +248,19 @@ impl<'t> Lowerer<'t> {
         let mut code = self.sub_block(node.field("body"));
         self.frame.in_try = outer;
         for handler in node.parts().into_iter().filter(|part| part.kind() == "catch_clause") {
-            code.extend([Statement::Jump(Jump::Break(label), site), Statement::Landing(self.site(handler))]);
+            code.extend([
+                Statement::Jump(Jump::Break(label), site),
+                Statement::Landing(self.site(handler)),
+            ]);
             self.in_block_scope(|lowerer| {
-                let names = handler.field("parameters").into_iter().flat_map(descendants).filter(|name| name.kind() == "identifier");
-                names.for_each(|name| lowerer.bind(&lowerer.spelling(name), super::scope::Entity::Unknown));
+                let names = handler
+                    .field("parameters")
+                    .into_iter()
+                    .flat_map(descendants)
+                    .filter(|name| name.kind() == "identifier");
+                names.for_each(|name| {
+                    lowerer.bind(&lowerer.spelling(name), super::scope::Entity::Unknown)
+                });
                 code.append(&mut lowerer.sub_block(handler.field("body")));
             });
         }
@@ -179,11 +272,17 @@ impl<'t> Lowerer<'t> {
     fn returned(&mut self, node: Option<Node<'t>>) -> Lower<Option<Expr>> {
         let (Some(node), Some(decl)) = (node, self.frame.decl) else { return Ok(None) };
         let at = self.at(node);
-        let value = (node.kind() != "initializer_list").then(|| self.expression(node)).transpose()?;
-        if let Some(deduced) = value.as_ref().filter(|_| self.decls[decl.0].result.is_deduced()).and_then(|value| self.deduce_auto(&self.decls[decl.0].result, &value.ty)) {
+        let value =
+            (node.kind() != "initializer_list").then(|| self.expression(node)).transpose()?;
+        if let Some(deduced) = value
+            .as_ref()
+            .filter(|_| self.decls[decl.0].result.is_deduced())
+            .and_then(|value| self.deduce_auto(&self.decls[decl.0].result, &value.ty))
+        {
             // A closure's copies belong to the call that made it.
             let is_closure = matches!(deduced.kind, Kind::Closure(_));
-            self.decls[decl.0].result = if is_closure { Kind::Unknown("a returned lambda".into()).into() } else { deduced };
+            self.decls[decl.0].result =
+                if is_closure { Kind::Unknown("a returned lambda".into()).into() } else { deduced };
         }
         let ty = self.decls[decl.0].result.clone();
         if !self.decls[decl.0].returns_object() {
@@ -193,13 +292,23 @@ impl<'t> Lowerer<'t> {
                 Some(value) => self.read_as(value, &ty)?,
                 None => return unsupported("returns a list"),
             };
-            return Ok(Some(if self.frame.cleanups.is_empty() { result } else { self.snapshot(result, &ty, &at) }));
+            return Ok(Some(if self.frame.cleanups.is_empty() {
+                result
+            } else {
+                self.snapshot(result, &ty, &at)
+            }));
         }
-        let pointer = at.access(Place::Variable(self.result_parameter()), ValueType::Pointer(Default::default()));
+        let pointer = at.access(
+            Place::Variable(self.result_parameter()),
+            ValueType::Pointer(Default::default()),
+        );
         let result = at.place(deref(Expr::load(pointer)), ty.unqualified());
         match value {
             // A returned local is built in place or moved, and never copied.
-            Some(value) if value.ty.kind == ty.kind && matches!(value.place(), Ok(Place::Variable(id)) if self.unit.variable(id).storage == Storage::Automatic) => {
+            Some(value)
+                if value.ty.kind == ty.kind
+                    && matches!(value.place(), Ok(Place::Variable(id)) if self.unit.variable(id).storage == Storage::Automatic) =>
+            {
                 self.transfer(&result, Val { is_expiring: true, ..value }, Transfer::Bytes, 0)?;
             }
             Some(value) => self.initialize_from(&result, value)?,

@@ -44,7 +44,8 @@ impl<'t> Syntax<'t> for Node<'t> {
     }
 
     fn inner_declarator(self) -> Option<Node<'t>> {
-        let has_no_field = self.kind().ends_with("reference_declarator") || self.kind().ends_with("parenthesized_declarator");
+        let has_no_field = self.kind().ends_with("reference_declarator")
+            || self.kind().ends_with("parenthesized_declarator");
         match self.kind() {
             "attributed_declarator" => self.named_child(0),
             _ if has_no_field => self.parts().pop(),
@@ -60,7 +61,10 @@ impl<'t> Syntax<'t> for Node<'t> {
     }
 
     fn is_loop(self) -> bool {
-        matches!(self.kind(), "for_statement" | "for_range_loop" | "while_statement" | "do_statement")
+        matches!(
+            self.kind(),
+            "for_statement" | "for_range_loop" | "while_statement" | "do_statement"
+        )
     }
 }
 
@@ -85,7 +89,9 @@ pub(crate) fn descendants(root: Node) -> impl Iterator<Item = Node> {
 /// The operands of a chain of commas.
 pub(crate) fn comma_list(mut node: Node) -> Vec<Node> {
     let mut operands = Vec::new();
-    while let ("comma_expression", Some(left), Some(right)) = (node.kind(), node.field("left"), node.field("right")) {
+    while let ("comma_expression", Some(left), Some(right)) =
+        (node.kind(), node.field("left"), node.field("right"))
+    {
         operands.push(left);
         node = right;
     }

@@ -38,7 +38,11 @@ pub(crate) enum Kind {
     Stream,
     /// A random engine, or a distribution with the type that it gives.
     Engine(Name),
-    Distribution { name: Name, result: Rc<Type>, has_state: bool },
+    Distribution {
+        name: Name,
+        result: Rc<Type>,
+        has_state: bool,
+    },
     /// A value from a system header whose operations touch nothing but their operands.
     Plain(Name),
     Unknown(Name),
@@ -99,18 +103,28 @@ impl Type {
 
     /// The type of a member of an object of type `owner`.
     pub fn within(&self, owner: &Type) -> Type {
-        Type { kind: self.kind.clone(), is_const: self.is_const || owner.is_const, is_volatile: self.is_volatile || owner.is_volatile }
+        Type {
+            kind: self.kind.clone(),
+            is_const: self.is_const || owner.is_const,
+            is_volatile: self.is_volatile || owner.is_volatile,
+        }
     }
 
     /// What a pointer or an iterator points to.
     pub fn target(&self) -> Option<&Type> {
-        if let Kind::Pointer(target) | Kind::Iterator(target) = &self.kind { Some(target) } else { None }
+        if let Kind::Pointer(target) | Kind::Iterator(target) = &self.kind {
+            Some(target)
+        } else {
+            None
+        }
     }
 
     /// The element type of an array or a sequence.
     pub fn element(&self) -> Option<Type> {
         match &self.kind {
-            Kind::Array(element, _) | Kind::StdArray(element, _) | Kind::Vector(element) => Some(element.within(self)),
+            Kind::Array(element, _) | Kind::StdArray(element, _) | Kind::Vector(element) => {
+                Some(element.within(self))
+            }
             Kind::String => Some(Type::from(CHAR).within(self)),
             _ => None,
         }
@@ -150,7 +164,9 @@ impl Type {
     pub fn common(&self, other: &Type) -> Type {
         match (self.promoted().kind, other.promoted().kind) {
             (Kind::Float(a), Kind::Float(b)) => Kind::Float(a.max(b)),
-            (Kind::Int(a), Kind::Int(b)) => Kind::Int(if (a.bits, !a.signed) >= (b.bits, !b.signed) { a } else { b }),
+            (Kind::Int(a), Kind::Int(b)) => {
+                Kind::Int(if (a.bits, !a.signed) >= (b.bits, !b.signed) { a } else { b })
+            }
             (float @ Kind::Float(_), _) | (_, float) => float,
         }
         .into()
@@ -160,10 +176,16 @@ impl Type {
     pub fn contains(&self, test: &impl Fn(&Kind) -> bool) -> bool {
         test(&self.kind)
             || match &self.kind {
-                Kind::Pointer(inner) | Kind::Iterator(inner) | Kind::Smart(inner) | Kind::Reference(inner) | Kind::Vector(inner) => inner.contains(test),
+                Kind::Pointer(inner)
+                | Kind::Iterator(inner)
+                | Kind::Smart(inner)
+                | Kind::Reference(inner)
+                | Kind::Vector(inner) => inner.contains(test),
                 Kind::Array(inner, _) | Kind::StdArray(inner, _) => inner.contains(test),
                 Kind::Table(key, entry) => key.contains(test) || entry.contains(test),
-                Kind::Pattern(_, arguments) => arguments.iter().any(|argument| argument.contains(test)),
+                Kind::Pattern(_, arguments) => {
+                    arguments.iter().any(|argument| argument.contains(test))
+                }
                 _ => false,
             }
     }
@@ -180,11 +202,16 @@ impl Type {
             Kind::Pointer(inner) | Kind::Iterator(inner) => format!("{}*", inner.key(class)),
             Kind::Reference(inner) => format!("{}&", inner.key(class)),
             Kind::Smart(inner) => format!("ptr<{}>", inner.key(class)),
-            Kind::Array(inner, length) | Kind::StdArray(inner, length) => format!("{}[{}]", inner.key(class), length.unwrap_or(0)),
+            Kind::Array(inner, length) | Kind::StdArray(inner, length) => {
+                format!("{}[{}]", inner.key(class), length.unwrap_or(0))
+            }
             Kind::Vector(inner) => format!("vector<{}>", inner.key(class)),
             Kind::Table(key, entry) => format!("map<{}, {}>", key.key(class), entry.key(class)),
             Kind::Class(id) => class(*id).to_string(),
-            Kind::Engine(name) | Kind::Distribution { name, .. } | Kind::Plain(name) | Kind::Unknown(name) => name.to_string(),
+            Kind::Engine(name)
+            | Kind::Distribution { name, .. }
+            | Kind::Plain(name)
+            | Kind::Unknown(name) => name.to_string(),
             Kind::Number(value) => value.to_string(),
             other => format!("{other:?}").to_lowercase(),
         }
@@ -195,7 +222,9 @@ impl Type {
             Kind::Bool => ValueType::Bool,
             Kind::Int(int) => ValueType::Int(*int),
             Kind::Float(bits) => ValueType::Float { bits: *bits },
-            Kind::Pointer(target) | Kind::Iterator(target) | Kind::Reference(target) => ValueType::Pointer(target.key(class).into()),
+            Kind::Pointer(target) | Kind::Iterator(target) | Kind::Reference(target) => {
+                ValueType::Pointer(target.key(class).into())
+            }
             _ => ValueType::Whole,
         }
     }

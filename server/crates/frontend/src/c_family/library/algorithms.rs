@@ -38,7 +38,10 @@ const ALGORITHMS: &[(Shape, &str)] = &[
 ];
 
 fn shape(name: &str) -> Option<Shape> {
-    ALGORITHMS.iter().find(|(_, names)| names.split(' ').any(|listed| listed == name)).map(|(shape, _)| *shape)
+    ALGORITHMS
+        .iter()
+        .find(|(_, names)| names.split(' ').any(|listed| listed == name))
+        .map(|(shape, _)| *shape)
 }
 
 pub(super) fn is_algorithm(name: &str) -> bool {
@@ -64,23 +67,42 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn algorithm(&mut self, name: &str, mut arguments: Vec<Val>, at: &At) -> Lower<Val> {
-        if let (Some(plain), [first, count, rest @ ..]) = (name.strip_suffix("_n").filter(|plain| is_algorithm(plain)), &arguments[..]) {
+        if let (Some(plain), [first, count, rest @ ..]) =
+            (name.strip_suffix("_n").filter(|plain| is_algorithm(plain)), &arguments[..])
+        {
             let last = self.apply("+", first.clone(), count.clone(), at)?;
             return self.algorithm(plain, [&[first.clone(), last], rest].concat(), at);
         }
         if matches!(name, "partial_sort" | "nth_element") && arguments.len() > 2 {
             let middle = arguments.remove(1);
             let middle = self.read(middle)?.0;
-            self.out.push(Statement::Evaluate(Expr::Distance(Box::new(middle.clone()), Box::new(middle))));
+            self.out.push(Statement::Evaluate(Expr::Distance(
+                Box::new(middle.clone()),
+                Box::new(middle),
+            )));
         }
-        let Some(shape) = shape(name).filter(|_| arguments.len() >= 2 && arguments[..2].iter().all(is_position)) else { return self.unknown_call(name, arguments, at) };
+        let Some(shape) =
+            shape(name).filter(|_| arguments.len() >= 2 && arguments[..2].iter().all(is_position))
+        else {
+            return self.unknown_call(name, arguments, at);
+        };
         let (start, count) = self.span_of(&arguments[0], &arguments[1])?;
-        let is_callable = |value: &Val| matches!(value.ty.kind, Kind::Closure(_) | Kind::Function | Kind::Plain(_)) || self.is_users(&value.ty) && !matches!(shape, Shape::Fill | Shape::Find);
-        let function = arguments[2..].last().filter(|last| is_callable(last) && (shape != Shape::Fold || arguments.len() > 3)).cloned();
+        let is_callable = |value: &Val| {
+            matches!(value.ty.kind, Kind::Closure(_) | Kind::Function | Kind::Plain(_))
+                || self.is_users(&value.ty) && !matches!(shape, Shape::Fill | Shape::Find)
+        };
+        let function = arguments[2..]
+            .last()
+            .filter(|last| is_callable(last) && (shape != Shape::Fold || arguments.len() > 3))
+            .cloned();
         arguments.truncate(arguments.len() - usize::from(function.is_some()));
         let mut rest = Vec::new();
         for argument in &arguments[2..] {
-            rest.push(if is_position(argument) && matches!(shape, Shape::Map | Shape::Fold) { self.position(argument)? } else { argument.clone() });
+            rest.push(if is_position(argument) && matches!(shape, Shape::Map | Shape::Fold) {
+                self.position(argument)?
+            } else {
+                argument.clone()
+            });
         }
         let total = match rest.pop_if(|_| shape == Shape::Fold) {
             Some(first) => {
@@ -89,58 +111,97 @@ impl Lowerer<'_> {
             }
             None => None,
         };
-        self.repeat(count, at, |lowerer, index| lowerer.algorithm_step(name, shape, (&start, &rest, function, total.as_ref()), at.value(index, LONG)))?;
+        self.repeat(count, at, |lowerer, index| {
+            lowerer.algorithm_step(
+                name,
+                shape,
+                (&start, &rest, function, total.as_ref()),
+                at.value(index, LONG),
+            )
+        })?;
         Ok(match (shape, total) {
             (_, Some(total)) => total,
             (Shape::Count, _) => self.unknown(LONG, Vec::new(), at),
             (Shape::Find | Shape::Pick | Shape::Map, _) => {
-                let (address, ty) = self.read(rest.pop().filter(|_| shape == Shape::Map).unwrap_or(start))?;
+                let (address, ty) =
+                    self.read(rest.pop().filter(|_| shape == Shape::Map).unwrap_or(start))?;
                 at.value(self.snapshot(address.offset(Expr::any_index()), &ty, at), ty)
             }
             _ => at.void(),
         })
     }
 
-    fn algorithm_step(&mut self, name: &str, shape: Shape, (start, rest, function, total): (&Val, &[Val], Option<Val>, Option<&Val>), index: Val) -> Lower<()> {
+    fn algorithm_step(
+        &mut self,
+        name: &str,
+        shape: Shape,
+        (start, rest, function, total): (&Val, &[Val], Option<Val>, Option<&Val>),
+        index: Val,
+    ) -> Lower<()> {
         let at = index.at.clone();
-        let item = |lowerer: &mut Self, range: &Val| lowerer.subscript(range.clone(), index.clone(), &range.at);
+        let item = |lowerer: &mut Self, range: &Val| {
+            lowerer.subscript(range.clone(), index.clone(), &range.at)
+        };
         let own = item(self, start)?;
-        let call = |lowerer: &mut Self, operator: &str, mut operands: Vec<Val>| match function.clone().filter(|function| !matches!(function.ty.kind, Kind::Plain(_))) {
+        let call = |lowerer: &mut Self, operator: &str, mut operands: Vec<Val>| match function
+            .clone()
+            .filter(|function| !matches!(function.ty.kind, Kind::Plain(_)))
+        {
             Some(function) => lowerer.call_value(function, operands, &at),
             None if operands.len() == 1 => Ok(operands.remove(0)),
             // Which operator a functor of the library applies does not matter to the accesses of a number.
-            None => lowerer.apply(if function.is_some() && operator == "+" { "/" } else { operator }, operands.remove(0), operands.remove(0), &at),
+            None => lowerer.apply(
+                if function.is_some() && operator == "+" { "/" } else { operator },
+                operands.remove(0),
+                operands.remove(0),
+                &at,
+            ),
         };
         match (shape, rest, total) {
-            (Shape::Fill, [value], _) if name == "iota" => self.read_all(vec![value.clone()]).and_then(|()| self.overwrite(&own, false, 0)),
-            (Shape::Fill, [value], _) => self.assign(&own, Val { is_expiring: false, ..value.clone() }, &at),
+            (Shape::Fill, [value], _) if name == "iota" => {
+                self.read_all(vec![value.clone()]).and_then(|()| self.overwrite(&own, false, 0))
+            }
+            (Shape::Fill, [value], _) => {
+                self.assign(&own, Val { is_expiring: false, ..value.clone() }, &at)
+            }
             (Shape::Map, [inputs @ .., output], _) => {
-                let operands = std::iter::once(Ok(own)).chain(inputs.iter().map(|input| item(self, input))).collect::<Lower<_>>()?;
+                let operands = std::iter::once(Ok(own))
+                    .chain(inputs.iter().map(|input| item(self, input)))
+                    .collect::<Lower<_>>()?;
                 let (value, target) = (call(self, "+", operands)?, item(self, output)?);
                 self.assign(&target, value, &at)
             }
             (Shape::Fold, [] | [_], Some(total)) => {
                 let term = match rest.first() {
-                    Some(second) => item(self, second).and_then(|other| self.apply("*", own, other, &at))?,
+                    Some(second) => {
+                        item(self, second).and_then(|other| self.apply("*", own, other, &at))?
+                    }
                     None => own,
                 };
                 let value = call(self, "+", vec![total.clone(), term])?;
                 self.assign(total, value, &at)
             }
             (Shape::Visit, [], _) => call(self, "", vec![own]).map(drop),
-            (Shape::Find | Shape::Count | Shape::Pick | Shape::Reorder, [] | [_], _) => self.perhaps(|lowerer| {
-                let other = rest.first().cloned().or_else(|| matches!(shape, Shape::Pick | Shape::Reorder).then(|| own.clone()));
-                if name != "reverse" {
-                    let outcome = call(lowerer, if matches!(name, "find" | "count") { "==" } else { "<" }, std::iter::once(own.clone()).chain(other).collect())?;
-                    let outcome = lowerer.truth(outcome)?;
-                    lowerer.out.push(Statement::Evaluate(outcome));
-                }
-                if shape == Shape::Reorder {
-                    lowerer.swap(&own, &own, &at)?;
-                    lowerer.overwrite(&own, false, 0)?;
-                }
-                Ok(())
-            }),
+            (Shape::Find | Shape::Count | Shape::Pick | Shape::Reorder, [] | [_], _) => self
+                .perhaps(|lowerer| {
+                    let other = rest.first().cloned().or_else(|| {
+                        matches!(shape, Shape::Pick | Shape::Reorder).then(|| own.clone())
+                    });
+                    if name != "reverse" {
+                        let outcome = call(
+                            lowerer,
+                            if matches!(name, "find" | "count") { "==" } else { "<" },
+                            std::iter::once(own.clone()).chain(other).collect(),
+                        )?;
+                        let outcome = lowerer.truth(outcome)?;
+                        lowerer.out.push(Statement::Evaluate(outcome));
+                    }
+                    if shape == Shape::Reorder {
+                        lowerer.swap(&own, &own, &at)?;
+                        lowerer.overwrite(&own, false, 0)?;
+                    }
+                    Ok(())
+                }),
             _ => unsupported(format!("calls {name}()")),
         }
     }

@@ -24,7 +24,11 @@ impl Lowerer<'_> {
         match (&container.ty.kind, container.ty.element()) {
             (Kind::Table(_, entry), _) => Ok(entry.within(&container.ty)),
             (_, Some(element)) => Ok(element),
-            _ => unsupported(format!("uses {}, of type {}", container.at.text, self.key(&container.ty))),
+            _ => unsupported(format!(
+                "uses {}, of type {}",
+                container.at.text,
+                self.key(&container.ty)
+            )),
         }
     }
 
@@ -33,28 +37,51 @@ impl Lowerer<'_> {
     }
 
     fn own_field(&self, object: &Val, getter: &str, ty: Type) -> Lower<Val> {
-        let field = Field { owner: self.key(&object.ty), name: getter.into(), public_spelling: Some(getter.into()), is_length: getter == "size()" };
+        let field = Field {
+            owner: self.key(&object.ty),
+            name: getter.into(),
+            public_spelling: Some(getter.into()),
+            is_length: getter == "size()",
+        };
         Ok(object.at.place(object.place()?.field(Arc::new(field)), ty))
     }
 
     pub(in crate::c_family) fn length(&self, container: &Val) -> Lower<Val> {
         match container.ty.kind {
-            Kind::Array(_, Some(length)) | Kind::StdArray(_, Some(length)) => Ok(container.at.value(Expr::Int(length.into()), SIZE)),
-            Kind::Vector(_) | Kind::String | Kind::Table(..) => self.own_field(container, "size()", SIZE.into()),
+            Kind::Array(_, Some(length)) | Kind::StdArray(_, Some(length)) => {
+                Ok(container.at.value(Expr::Int(length.into()), SIZE))
+            }
+            Kind::Vector(_) | Kind::String | Kind::Table(..) => {
+                self.own_field(container, "size()", SIZE.into())
+            }
             _ => unsupported(format!("needs the length of {}", container.at.text)),
         }
     }
 
     pub(in crate::c_family) fn smart_pointer(&self, owner: &Val) -> Lower<Val> {
-        let Kind::Smart(target) = &owner.ty.kind else { return unsupported(format!("uses {} as a pointer", owner.at.text)) };
+        let Kind::Smart(target) = &owner.ty.kind else {
+            return unsupported(format!("uses {} as a pointer", owner.at.text));
+        };
         self.own_field(owner, "get()", Type::clone(target).pointer())
     }
 
-    pub(in crate::c_family) fn element(&mut self, container: &Val, index: Expr, at: &At) -> Lower<Val> {
+    pub(in crate::c_family) fn element(
+        &mut self,
+        container: &Val,
+        index: Expr,
+        at: &At,
+    ) -> Lower<Val> {
         let ty = self.entry_type(container)?;
         let blur = match &container.ty.kind {
-            Kind::Array(..) | Kind::StdArray(..) => return Ok(Val { is_expiring: container.is_expiring, ..at.place(container.place()?.element(index), ty) }),
-            Kind::Vector(_) if ty.kind == Kind::Bool => "vector<bool> packs its elements into shared words",
+            Kind::Array(..) | Kind::StdArray(..) => {
+                return Ok(Val {
+                    is_expiring: container.is_expiring,
+                    ..at.place(container.place()?.element(index), ty)
+                });
+            }
+            Kind::Vector(_) if ty.kind == Kind::Bool => {
+                "vector<bool> packs its elements into shared words"
+            }
             Kind::Table(..) => "the entries of a map or a set are not told apart",
             _ => return Ok(at.place(self.owned(container)?.element(index), ty)),
         };
@@ -63,16 +90,32 @@ impl Lowerer<'_> {
     }
 
     /// Gives a container new contents, of the given length if that is known.
-    pub(in crate::c_family) fn refill(&mut self, container: &Val, length: Option<Expr>, at: &At) -> Lower<()> {
+    pub(in crate::c_family) fn refill(
+        &mut self,
+        container: &Val,
+        length: Option<Expr>,
+        at: &At,
+    ) -> Lower<()> {
         let size = self.value_type(&SIZE.into());
         let length = length.unwrap_or_else(|| Expr::Unknown(size.clone(), Vec::new()));
         let length = self.snapshot(length, &SIZE.into(), at);
-        self.store(self.owned(container)?, ValueType::Whole, Expr::Unknown(ValueType::Whole, Vec::new()), &container.at);
+        self.store(
+            self.owned(container)?,
+            ValueType::Whole,
+            Expr::Unknown(ValueType::Whole, Vec::new()),
+            &container.at,
+        );
         self.store(self.length(container)?.place()?, size, length, &container.at);
         Ok(())
     }
 
-    pub(in crate::c_family) fn transfer_container(&mut self, to: &Val, from: Val, how: Transfer, depth: u32) -> Lower<()> {
+    pub(in crate::c_family) fn transfer_container(
+        &mut self,
+        to: &Val,
+        from: Val,
+        how: Transfer,
+        depth: u32,
+    ) -> Lower<()> {
         let is_temporary = matches!(from.place(), Ok(Place::Variable(id)) if self.unit.variable(id).storage == looplens_ir::Storage::Temporary);
         let is_moved = from.is_expiring && !from.ty.is_const && !is_temporary;
         if how == Transfer::Assign {
@@ -80,11 +123,18 @@ impl Lowerer<'_> {
         }
         if let Kind::Smart(_) = to.ty.kind {
             self.assign_scalar(&self.smart_pointer(to)?, self.smart_pointer(&from)?, &to.at)?;
-            return if is_moved { self.overwrite(&self.smart_pointer(&from)?, true, 0) } else { Ok(()) };
+            return if is_moved {
+                self.overwrite(&self.smart_pointer(&from)?, true, 0)
+            } else {
+                Ok(())
+            };
         }
         let length = self.length(&from)?;
         let length = self.read(length)?.0;
-        let (target, source) = (self.element(to, Expr::any_index(), &to.at)?, self.element(&from, Expr::any_index(), &from.at)?);
+        let (target, source) = (
+            self.element(to, Expr::any_index(), &to.at)?,
+            self.element(&from, Expr::any_index(), &from.at)?,
+        );
         // The source is read first, since it may be the target itself.
         let contents = self.contents(&source)?;
         self.out.extend(contents.into_iter().map(Statement::Evaluate));
@@ -118,13 +168,28 @@ impl Lowerer<'_> {
                 let count = self.read_as(count.clone(), &SIZE.into())?;
                 self.refill(container, Some(count), at)?;
                 let element = any(self)?;
-                self.perhaps(|lowerer| lowerer.construct(&element, value.iter().map(|value| Val { is_expiring: false, ..value.clone() }).collect(), true))
+                self.perhaps(|lowerer| {
+                    lowerer.construct(
+                        &element,
+                        value
+                            .iter()
+                            .map(|value| Val { is_expiring: false, ..value.clone() })
+                            .collect(),
+                        true,
+                    )
+                })
             }
-            [first, last] if first.ty.decayed().target().is_some() && last.ty.decayed().target().is_some() => {
+            [first, last]
+                if first.ty.decayed().target().is_some()
+                    && last.ty.decayed().target().is_some() =>
+            {
                 let (start, count) = self.span_of(first, last)?;
                 self.refill(container, Some(count.clone()), at)?;
                 self.repeat(count, at, |lowerer, index| {
-                    let (target, source) = (any(lowerer)?, lowerer.subscript(start, at.value(index, LONG), &first.at)?);
+                    let (target, source) = (
+                        any(lowerer)?,
+                        lowerer.subscript(start, at.value(index, LONG), &first.at)?,
+                    );
                     lowerer.initialize_from(&target, source)
                 })
             }
@@ -139,7 +204,9 @@ impl Lowerer<'_> {
     /// Reads the arguments and what they point to, and none of the user's code runs.
     pub(super) fn read_all(&mut self, arguments: Vec<Val>) -> Lower<()> {
         for argument in arguments {
-            if self.is_users(&argument.ty) && !matches!(argument.repr, crate::c_family::emit::Repr::Value(_)) {
+            if self.is_users(&argument.ty)
+                && !matches!(argument.repr, crate::c_family::emit::Repr::Value(_))
+            {
                 return unsupported(format!("passes {} to the library", argument.at.text));
             }
             let reads = self.pass(argument, 'r')?;
@@ -149,7 +216,12 @@ impl Lowerer<'_> {
     }
 
     /// The method reads the length, and may move every element.
-    fn change(&mut self, container: &Val, length: impl FnOnce(Expr) -> Expr, at: &At) -> Lower<Expr> {
+    fn change(
+        &mut self,
+        container: &Val,
+        length: impl FnOnce(Expr) -> Expr,
+        at: &At,
+    ) -> Lower<Expr> {
         let cell = self.length(container)?;
         let old = self.read(cell.clone())?.0;
         let old = self.snapshot(old, &SIZE.into(), at);
@@ -158,15 +230,30 @@ impl Lowerer<'_> {
         Ok(old)
     }
 
-    pub(in crate::c_family) fn container_method(&mut self, container: Val, name: &str, arguments: Vec<Val>, at: &At) -> Lower<Val> {
+    pub(in crate::c_family) fn container_method(
+        &mut self,
+        container: Val,
+        name: &str,
+        arguments: Vec<Val>,
+        at: &At,
+    ) -> Lower<Val> {
         let entry = self.entry_type(&container)?;
         let is_table = matches!(container.ty.kind, Kind::Table(..));
         let is_listed = |list: &str| list.split(' ').any(|listed| listed == name);
         let some_size = |_| Expr::Unknown(ValueType::Int(IntType::INDEX), Vec::new());
-        let mut length = |lowerer: &mut Self| lowerer.length(&container).and_then(|length| lowerer.read(length)).map(|(length, _)| length);
-        let mut pointer = |lowerer: &mut Self, index| -> Lower<Val> {
+        let length = |lowerer: &mut Self| {
+            lowerer
+                .length(&container)
+                .and_then(|length| lowerer.read(length))
+                .map(|(length, _)| length)
+        };
+        let pointer = |lowerer: &mut Self, index| -> Lower<Val> {
             let element = lowerer.element(&container, index, at)?;
-            let kind = if matches!(name, "data" | "c_str") { Kind::Pointer(Rc::new(element.ty.clone())) } else { Kind::Iterator(Rc::new(element.ty.clone())) };
+            let kind = if matches!(name, "data" | "c_str") {
+                Kind::Pointer(Rc::new(element.ty.clone()))
+            } else {
+                Kind::Iterator(Rc::new(element.ty.clone()))
+            };
             Ok(at.value(Expr::address_of(element.place()?), kind))
         };
         match (name, &arguments[..]) {
@@ -185,20 +272,31 @@ impl Lowerer<'_> {
             }
             ("at", [index]) => {
                 if self.frame.in_try {
-                    self.perhaps(|lowerer| Ok(lowerer.jump(Jump::Escape("an exception from at()".into()), at)))?;
+                    self.perhaps(|lowerer| {
+                        Ok(lowerer.jump(Jump::Escape("an exception from at()".into()), at))
+                    })?;
                 }
                 self.subscript(container, index.clone(), at)
             }
             ("front", []) => self.element(&container, Expr::Int(0), at),
-            ("back", []) => length(self).and_then(|length| self.element(&container, plus(length, -1), at)),
+            ("back", []) => {
+                length(self).and_then(|length| self.element(&container, plus(length, -1), at))
+            }
             ("data" | "c_str" | "begin" | "cbegin", []) => pointer(self, Expr::Int(0)),
             ("end" | "cend", []) => length(self).and_then(|length| pointer(self, length)),
             ("fill", [value]) => length(self).and_then(|count| {
-                self.repeat(count, at, |lowerer, index| lowerer.element(&container, index, at).and_then(|element| lowerer.assign(&element, value.clone(), at)))?;
+                self.repeat(count, at, |lowerer, index| {
+                    lowerer
+                        .element(&container, index, at)
+                        .and_then(|element| lowerer.assign(&element, value.clone(), at))
+                })?;
                 Ok(at.void())
             }),
             ("swap", [other]) => self.swap(&container, other, at),
-            ("clear" | "assign", _) => self.destroy(&container).and_then(|()| self.fill_container(&container, arguments)).map(|()| container),
+            ("clear" | "assign", _) => self
+                .destroy(&container)
+                .and_then(|()| self.fill_container(&container, arguments))
+                .map(|()| container),
             ("push_back" | "emplace_back", _) => {
                 let old = self.change(&container, |old| plus(old, 1), at)?;
                 let element = self.element(&container, old, &container.at)?;
@@ -210,13 +308,23 @@ impl Lowerer<'_> {
                 self.destroy(&container)?;
                 self.change(&container, |_| count, at)?;
                 let element = self.element(&container, Expr::any_index(), &container.at)?;
-                self.perhaps(|lowerer| lowerer.construct(&element, value.to_vec(), true)).map(|()| at.void())
+                self.perhaps(|lowerer| lowerer.construct(&element, value.to_vec(), true))
+                    .map(|()| at.void())
             }
-            ("reserve", [count]) => self.read_all(vec![count.clone()]).and_then(|()| self.change(&container, |old| old, at)).map(|_| at.void()),
-            ("substr", _) => self.read_all([vec![container.clone()], arguments].concat()).and_then(|()| self.fresh(&Kind::String.into(), at)),
+            ("reserve", [count]) => self
+                .read_all(vec![count.clone()])
+                .and_then(|()| self.change(&container, |old| old, at))
+                .map(|_| at.void()),
+            ("substr", _) => self
+                .read_all([vec![container.clone()], arguments].concat())
+                .and_then(|()| self.fresh(&Kind::String.into(), at)),
             _ if is_listed(SEARCHES) => {
                 self.read_all([vec![container.clone()], arguments].concat())?;
-                if is_table && name == "find" { pointer(self, Expr::any_index()) } else { Ok(self.unknown(SIZE, Vec::new(), at)) }
+                if is_table && name == "find" {
+                    pointer(self, Expr::any_index())
+                } else {
+                    Ok(self.unknown(SIZE, Vec::new(), at))
+                }
             }
             _ if is_listed(CHANGES) && self.is_copyable(&entry) => {
                 for argument in arguments {
@@ -226,7 +334,11 @@ impl Lowerer<'_> {
                 self.change(&container, some_size, at)?;
                 let element = self.element(&container, Expr::any_index(), &container.at)?;
                 self.perhaps(|lowerer| lowerer.overwrite(&element, false, 0))?;
-                Ok(if name == "+=" || name == "append" { container } else { self.unknown(Kind::Unknown(format!("{name}()").into()), Vec::new(), at) })
+                Ok(if name == "+=" || name == "append" {
+                    container
+                } else {
+                    self.unknown(Kind::Unknown(format!("{name}()").into()), Vec::new(), at)
+                })
             }
             _ => unsupported(format!("calls {}.{name}()", container.at.text)),
         }

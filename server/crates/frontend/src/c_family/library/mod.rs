@@ -16,21 +16,30 @@ pub(super) fn is_c_function(name: &str) -> bool {
 }
 
 pub(super) fn is_function(name: &str) -> bool {
-    is_c_function(name) || algorithms::is_algorithm(name) || matches!(name, "min" | "max" | "swap" | "abs")
+    is_c_function(name)
+        || algorithms::is_algorithm(name)
+        || matches!(name, "min" | "max" | "swap" | "abs")
 }
 
 /// `errno` is read somewhere other than just after a call that is made for its `errno`.
 pub(super) fn watches_errno(text: &Text) -> bool {
-    let tokens: Vec<&[u8]> = text.tokens(Span::new(0, text.bytes.len())).map(|(_, token)| token).collect();
+    let tokens: Vec<&[u8]> =
+        text.tokens(Span::new(0, text.bytes.len())).map(|(_, token)| token).collect();
     let is_read = |at: &usize| {
         let mut after = tokens[at + 1..].iter().skip_while(|token| matches!(**token, b"(" | b")"));
-        matches!(tokens[*at], b"errno" | b"__errno_location") && !(after.next() == Some(&&b"="[..]) && after.next() != Some(&&b"="[..]))
+        matches!(tokens[*at], b"errno" | b"__errno_location")
+            && !(after.next() == Some(&&b"="[..]) && after.next() != Some(&&b"="[..]))
     };
     (0..tokens.len()).filter(is_read).any(|at| {
-        let sets_errno = |token: &[u8]| match table::function(&String::from_utf8_lossy(token)).map(|model| model.effect) {
+        let sets_errno = |token: &[u8]| match table::function(&String::from_utf8_lossy(token))
+            .map(|model| model.effect)
+        {
             _ if matches!(token, b"for" | b"while") => Some(false),
             Some(table::Does::Mathematics) => Some(false),
-            _ => table::REPORTS_BY_ERRNO.split(' ').any(|name| name.as_bytes() == token).then_some(true),
+            _ => table::REPORTS_BY_ERRNO
+                .split(' ')
+                .any(|name| name.as_bytes() == token)
+                .then_some(true),
         };
         !tokens[..at].iter().rev().take(200).find_map(|token| sets_errno(token)).unwrap_or(false)
     })

@@ -33,28 +33,58 @@ pub(super) struct Model {
 }
 
 const FUNCTIONS: &[(Does, char, &str, &str)] = &[
-    (Does::Mathematics, 'm', "v", "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp10 exp2 expm1 fdim fma fmod hypot j0 j1 ldexp log log10 log1p log2 logb nextafter pow remainder scalbn sin sinh sqrt tan tanh tgamma y0 y1"),
-    (Does::Nothing, 'm', "v", "ceil copysign fabs floor nearbyint rint round trunc lerp huge_val inf"),
+    (
+        Does::Mathematics,
+        'm',
+        "v",
+        "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp10 exp2 expm1 fdim fma fmod hypot j0 j1 ldexp log log10 log1p log2 logb nextafter pow remainder scalbn sin sinh sqrt tan tanh tgamma y0 y1",
+    ),
+    (
+        Does::Nothing,
+        'm',
+        "v",
+        "ceil copysign fabs floor nearbyint rint round trunc lerp huge_val inf",
+    ),
     (Does::Nothing, 'm', "r", "nan"),
     (Does::Nothing, 'l', "v", "lround llround lrint llrint"),
     (Does::Nothing, 'm', "vo", "frexp modf"),
     (Does::Mathematics, 'v', "voo", "sincos"),
     (Does::Nothing, 'a', "v", "abs labs llabs bswap16 bswap32 bswap64 gcd lcm"),
-    (Does::Nothing, 'i', "v", "isnan isinf isinf_sign isfinite isnormal signbit fpclassify ilogb popcount popcountll clz clzll ctz ctzll ffs parity isalpha isalnum isdigit isxdigit isspace isupper islower ispunct isprint iscntrl toupper tolower omp_get_max_threads omp_get_num_procs"),
+    (
+        Does::Nothing,
+        'i',
+        "v",
+        "isnan isinf isinf_sign isfinite isnormal signbit fpclassify ilogb popcount popcountll clz clzll ctz ctzll ffs parity isalpha isalnum isdigit isxdigit isspace isupper islower ispunct isprint iscntrl toupper tolower omp_get_max_threads omp_get_num_procs",
+    ),
     (Does::Nothing, 'v', "v", "prefetch"),
     (Does::Nothing, 'z', "r", "strlen strnlen strspn strcspn"),
     (Does::Nothing, 'i', "r", "strcmp strncmp strcasecmp strncasecmp memcmp atoi"),
     (Does::Nothing, 'l', "r", "atol atoll"),
     (Does::Nothing, 'd', "r", "atof"),
-    (Does::Nothing, 'p', "r", "strchr strrchr strstr strpbrk memchr getenv __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc"),
+    (
+        Does::Nothing,
+        'p',
+        "r",
+        "strchr strrchr strstr strpbrk memchr getenv __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc",
+    ),
     (Does::Mathematics, 'l', "rwv", "strtol strtoll strtoul strtoull"),
     (Does::Mathematics, 'd', "rw", "strtod strtof"),
     (Does::Nothing, 'p', "wr", "strcpy strncpy strcat strncat"),
     (Does::Nothing, 'i', "wr", "sprintf snprintf"),
     (Does::Nothing, 'i', "rrw", "sscanf"),
-    (Does::Allocate, 'p', "r", "malloc calloc aligned_alloc memalign alloca strdup strndup _mm_malloc"),
+    (
+        Does::Allocate,
+        'p',
+        "r",
+        "malloc calloc aligned_alloc memalign alloca strdup strndup _mm_malloc",
+    ),
     (Does::InputOutput, 'i', "r", "printf puts putchar perror remove rename system"),
-    (Does::InputOutput, 'i', "vr", "fprintf fflush fclose fgetc getc getchar feof ferror fseek ftell rewind fileno write close sleep usleep"),
+    (
+        Does::InputOutput,
+        'i',
+        "vr",
+        "fprintf fflush fclose fgetc getc getchar feof ferror fseek ftell rewind fileno write close sleep usleep",
+    ),
     (Does::InputOutput, 'i', "rv", "fputs fputc putc fwrite ungetc"),
     (Does::InputOutput, 'i', "rw", "scanf"),
     (Does::InputOutput, 'i', "vrw", "fscanf"),
@@ -83,10 +113,18 @@ pub(super) const REPORTS_BY_ERRNO: &str = "fopen fclose fread fwrite fseek open 
 /// Also finds `sqrtf`, `sqrtl` and `__builtin_sqrt`.
 pub(super) fn function(name: &str) -> Option<Model> {
     static MODELS: LazyLock<FxHashMap<&str, Model>> = LazyLock::new(|| {
-        let rows = FUNCTIONS.iter().flat_map(|&(effect, result, arguments, names)| names.split(' ').map(move |name| (name, Model { effect, result, arguments })));
+        let rows = FUNCTIONS.iter().flat_map(|&(effect, result, arguments, names)| {
+            names.split(' ').map(move |name| (name, Model { effect, result, arguments }))
+        });
         rows.collect()
     });
     let name = name.trim_start_matches("__builtin_");
-    let by_precision = || MODELS.get(name.strip_suffix(['f', 'l'])?).filter(|model| matches!(model.result, 'm' | 'l' | 'i') && matches!(model.effect, Does::Nothing | Does::Mathematics) && model.arguments.starts_with('v'));
+    let by_precision = || {
+        MODELS.get(name.strip_suffix(['f', 'l'])?).filter(|model| {
+            matches!(model.result, 'm' | 'l' | 'i')
+                && matches!(model.effect, Does::Nothing | Does::Mathematics)
+                && model.arguments.starts_with('v')
+        })
+    };
     MODELS.get(name).or_else(by_precision).copied()
 }

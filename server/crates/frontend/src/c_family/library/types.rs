@@ -20,8 +20,10 @@ fn scalar(name: &str) -> Option<Kind> {
         "uint16_t" | "ushort" | "char16_t" => integer(16, false),
         "int" | "int32_t" | "wchar_t" => INT,
         "uint32_t" | "uint" | "char32_t" => integer(32, false),
-        "int64_t" | "ssize_t" | "ptrdiff_t" | "intptr_t" | "intmax_t" | "off_t" | "time_t" | "clock_t" | "streamsize" => LONG,
-        "size_t" | "uint64_t" | "uintptr_t" | "uintmax_t" | "ulong" | "uint_fast32_t" | "uint_fast64_t" => SIZE,
+        "int64_t" | "ssize_t" | "ptrdiff_t" | "intptr_t" | "intmax_t" | "off_t" | "time_t"
+        | "clock_t" | "streamsize" => LONG,
+        "size_t" | "uint64_t" | "uintptr_t" | "uintmax_t" | "ulong" | "uint_fast32_t"
+        | "uint_fast64_t" => SIZE,
         "__int128" | "__int128_t" => integer(128, true),
         "__uint128_t" => integer(128, false),
         "float" => Kind::Float(32),
@@ -47,43 +49,93 @@ fn lists(list: &str, name: &str) -> bool {
 }
 
 impl Lowerer<'_> {
-    pub(in crate::c_family) fn library_type(&mut self, name: &str, arguments: &[Type]) -> Option<Type> {
+    pub(in crate::c_family) fn library_type(
+        &mut self,
+        name: &str,
+        arguments: &[Type],
+    ) -> Option<Type> {
         let own = |ty: &Type| Rc::new(ty.clone());
         let kind = match (name, arguments) {
             _ if let Some(kind) = scalar(name) => kind,
-            _ if lists(PLAIN, name) && (self.is_cpp || name.contains("time") || name == "FILE") => Kind::Plain(name.into()),
+            _ if lists(PLAIN, name) && (self.is_cpp || name.contains("time") || name == "FILE") => {
+                Kind::Plain(name.into())
+            }
             _ if !self.is_cpp => return None,
             ("string", []) => Kind::String,
             ("vector", [element]) => Kind::Vector(own(element)),
-            ("array", [element, length]) => Kind::StdArray(own(element), if let Kind::Number(length) = length.kind { length.try_into().ok() } else { None }),
-            ("unique_ptr" | "shared_ptr", [owned]) => Kind::Smart(own(&if let Kind::Array(..) = owned.kind { owned.element()? } else { owned.clone() })),
-            ("pair", [first, second]) => self.library_class("pair", &[("first", first), ("second", second)]),
-            ("complex", [part]) => self.library_class("complex", &[("real()", part), ("imag()", part)]),
-            ("map" | "unordered_map", [key, value]) if !self.is_users(key) => Kind::Table(own(key), own(&self.library_type("pair", &[key.clone(), value.clone()])?)),
-            ("set" | "unordered_set", [key]) if !self.is_users(key) => Kind::Table(own(key), own(key)),
+            ("array", [element, length]) => Kind::StdArray(
+                own(element),
+                if let Kind::Number(length) = length.kind { length.try_into().ok() } else { None },
+            ),
+            ("unique_ptr" | "shared_ptr", [owned]) => {
+                Kind::Smart(own(&if let Kind::Array(..) = owned.kind {
+                    owned.element()?
+                } else {
+                    owned.clone()
+                }))
+            }
+            ("pair", [first, second]) => {
+                self.library_class("pair", &[("first", first), ("second", second)])
+            }
+            ("complex", [part]) => {
+                self.library_class("complex", &[("real()", part), ("imag()", part)])
+            }
+            ("map" | "unordered_map", [key, value]) if !self.is_users(key) => Kind::Table(
+                own(key),
+                own(&self.library_type("pair", &[key.clone(), value.clone()])?),
+            ),
+            ("set" | "unordered_set", [key]) if !self.is_users(key) => {
+                Kind::Table(own(key), own(key))
+            }
             ("numeric_limits", [ty]) if ty.is_arithmetic() => return Some(ty.clone()),
             _ if lists(ENGINES, name) => Kind::Engine(name.into()),
             _ if lists(STREAMS, name) => Kind::Stream,
-            _ if name.starts_with("chrono::") && !name.ends_with("_cast") || name.ends_with("_clock") || lists("milli micro nano", name) => Kind::Plain("chrono".into()),
+            _ if name.starts_with("chrono::") && !name.ends_with("_cast")
+                || name.ends_with("_clock")
+                || lists("milli micro nano", name) =>
+            {
+                Kind::Plain("chrono".into())
+            }
             _ => {
                 let family = name.strip_suffix("_distribution")?;
-                let (_, result, has_state) = DISTRIBUTIONS.iter().find(|(names, ..)| lists(names, family))?;
-                Kind::Distribution { name: name.into(), result: own(arguments.first().unwrap_or(&result.clone().into())), has_state: *has_state }
+                let (_, result, has_state) =
+                    DISTRIBUTIONS.iter().find(|(names, ..)| lists(names, family))?;
+                Kind::Distribution {
+                    name: name.into(),
+                    result: own(arguments.first().unwrap_or(&result.clone().into())),
+                    has_state: *has_state,
+                }
             }
         };
         Some(kind.into())
     }
 
     fn library_class(&mut self, template: &str, members: &[(&str, &Type)]) -> Kind {
-        let name: Name = format!("{template}<{}, {}>", self.key(members[0].1), self.key(members[1].1)).into();
+        let name: Name =
+            format!("{template}<{}, {}>", self.key(members[0].1), self.key(members[1].1)).into();
         if members.iter().any(|(_, ty)| ty.is_deduced()) {
             return Kind::Unknown(name);
         }
         if !self.library_classes.contains_key(&name) {
-            let class = self.in_scope(Default::default(), |lowerer| lowerer.new_class(name.clone()));
+            let class =
+                self.in_scope(Default::default(), |lowerer| lowerer.new_class(name.clone()));
             for (field, ty) in members {
-                let field = Arc::new(Field { owner: name.clone(), name: (*field).into(), public_spelling: Some((*field).into()), is_length: false });
-                self.add_member(class, Member { field, ty: ty.unqualified(), initializer: None, sharing: None, is_mutable: false });
+                let field = Arc::new(Field {
+                    owner: name.clone(),
+                    name: (*field).into(),
+                    public_spelling: Some((*field).into()),
+                    is_length: false,
+                });
+                self.add_member(
+                    class,
+                    Member {
+                        field,
+                        ty: ty.unqualified(),
+                        initializer: None,
+                        sharing: None,
+                        is_mutable: false,
+                    },
+                );
             }
             self.classes[class.0].is_known = true;
             self.classes[class.0].is_plain = members.iter().all(|(_, ty)| !self.is_users(ty));
@@ -97,10 +149,16 @@ impl Lowerer<'_> {
         match (name, ty.element(), &ty.kind) {
             ("size_type", Some(_), _) => Entity::Type(SIZE.into()),
             ("value_type", Some(element), _) => Entity::Type(element),
-            ("iterator" | "const_iterator", Some(element), _) => Entity::Type(Kind::Iterator(Rc::new(Type { is_const: name != "iterator", ..element })).into()),
+            ("iterator" | "const_iterator", Some(element), _) => Entity::Type(
+                Kind::Iterator(Rc::new(Type { is_const: name != "iterator", ..element })).into(),
+            ),
             ("npos", ..) => Entity::Constant(u64::MAX.into(), SIZE.into()),
-            (_, _, Kind::Plain(key)) if &**key == "chrono" => Entity::Library(format!("chrono::{name}")),
-            (_, _, Kind::Int(int)) => Entity::Library(format!("limit {name} {} {}", int.bits, int.signed)),
+            (_, _, Kind::Plain(key)) if &**key == "chrono" => {
+                Entity::Library(format!("chrono::{name}"))
+            }
+            (_, _, Kind::Int(int)) => {
+                Entity::Library(format!("limit {name} {} {}", int.bits, int.signed))
+            }
             (_, _, Kind::Float(bits)) => Entity::Library(format!("limit {name} {bits} float")),
             _ => Entity::Unknown,
         }

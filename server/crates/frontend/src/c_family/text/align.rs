@@ -18,24 +18,39 @@ struct Piece {
 
 pub(super) fn align(text: &mut Text, source: &SourceFile, raw: &[Token]) {
     let mut by_line: FxHashMap<u32, Vec<usize>> = FxHashMap::default();
-    for (index, origin) in text.origins.iter_mut().enumerate().filter(|(_, origin)| origin.file == 0) {
+    for (index, origin) in
+        text.origins.iter_mut().enumerate().filter(|(_, origin)| origin.file == 0)
+    {
         by_line.entry(origin.token.line).or_default().push(index);
         // Until something better is known, a token stands for its whole line.
         origin.raw = source.line(origin.token.line).unwrap_or_default();
     }
-    let raw: Vec<Token> = raw.iter().copied().filter(|token| token.kind != Kind::Directive).collect();
+    let raw: Vec<Token> =
+        raw.iter().copied().filter(|token| token.kind != Kind::Directive).collect();
     let mut next = 0;
     while let Some(first) = raw.get(next) {
         let spelling = |index: &usize| &text.bytes[text.origins[*index].token.span.range()];
         let (mut pieces, mut last_line) = (Vec::new(), first.line);
         while let Some(token) = raw.get(next).filter(|token| token.line <= last_line) {
             let lines = (first.line..=token.line).filter_map(|line| by_line.get(&line));
-            let is_macro = token.kind == Kind::Word && !lines.flatten().any(|index| spelling(index) == source.slice(token.span));
-            next = if is_macro { lexer::past_parentheses(source.bytes(), &raw, next + 1).unwrap_or(next + 1) } else { next + 1 };
+            let is_macro = token.kind == Kind::Word
+                && !lines.flatten().any(|index| spelling(index) == source.slice(token.span));
+            next = if is_macro {
+                lexer::past_parentheses(source.bytes(), &raw, next + 1).unwrap_or(next + 1)
+            } else {
+                next + 1
+            };
             last_line = last_line.max(raw[next - 1].line);
-            pieces.push(Piece { span: Span::new(token.span.start, raw[next - 1].span.end), is_macro });
+            pieces.push(Piece {
+                span: Span::new(token.span.start, raw[next - 1].span.end),
+                is_macro,
+            });
         }
-        let indices: Vec<usize> = (first.line..=last_line).filter_map(|line| by_line.get(&line)).flatten().copied().collect();
+        let indices: Vec<usize> = (first.line..=last_line)
+            .filter_map(|line| by_line.get(&line))
+            .flatten()
+            .copied()
+            .collect();
         let expanded: Vec<&[u8]> = indices.iter().map(spelling).collect();
         let mut counts = Vec::new();
         if matches(&pieces, &expanded, source, &mut counts, &mut { MAX_MATCH_STEPS }) {
@@ -44,9 +59,19 @@ pub(super) fn align(text: &mut Text, source: &SourceFile, raw: &[Token]) {
             // The two ends of the line can still be trusted.
             let same = |(piece, token): &(&Piece, &&[u8])| source.slice(piece.span) == **token;
             let head = pieces.iter().zip(&expanded).take_while(same).count();
-            let tail = pieces[head..].iter().rev().zip(expanded[head..].iter().rev()).take_while(same).count();
+            let tail = pieces[head..]
+                .iter()
+                .rev()
+                .zip(expanded[head..].iter().rev())
+                .take_while(same)
+                .count();
             assign(&mut text.origins, &indices, &pieces[..head], &vec![1; head]);
-            assign(&mut text.origins, &indices[indices.len() - tail..], &pieces[pieces.len() - tail..], &vec![1; tail]);
+            assign(
+                &mut text.origins,
+                &indices[indices.len() - tail..],
+                &pieces[pieces.len() - tail..],
+                &vec![1; tail],
+            );
         }
     }
 }
@@ -56,18 +81,35 @@ fn assign(origins: &mut [Origin], indices: &[usize], pieces: &[Piece], counts: &
     let mut indices = indices.iter();
     for (position, (piece, count)) in pieces.iter().zip(counts).enumerate() {
         // Where one macro ends and the next begins is a guess.
-        let is_macro_at = |other: Option<usize>| piece.is_macro && other.and_then(|other| pieces.get(other)).is_some_and(|other| other.is_macro);
+        let is_macro_at = |other: Option<usize>| {
+            piece.is_macro
+                && other.and_then(|other| pieces.get(other)).is_some_and(|other| other.is_macro)
+        };
         for (nth, index) in indices.by_ref().take(*count).enumerate() {
-            let (opens, closes) = (nth == 0 && !is_macro_at(position.checked_sub(1)), nth + 1 == *count && !is_macro_at(Some(position + 1)));
+            let (opens, closes) = (
+                nth == 0 && !is_macro_at(position.checked_sub(1)),
+                nth + 1 == *count && !is_macro_at(Some(position + 1)),
+            );
             origins[*index] = Origin { raw: piece.span, opens, closes, ..origins[*index] };
         }
     }
 }
 
 /// A macro takes the fewest tokens that it can with its parentheses balanced, and none only as a last resort.
-fn matches(pieces: &[Piece], expanded: &[&[u8]], source: &SourceFile, counts: &mut Vec<usize>, steps: &mut u32) -> bool {
+fn matches(
+    pieces: &[Piece],
+    expanded: &[&[u8]],
+    source: &SourceFile,
+    counts: &mut Vec<usize>,
+    steps: &mut u32,
+) -> bool {
     let plain = pieces.iter().take_while(|piece| !piece.is_macro).count();
-    if plain > expanded.len() || pieces[..plain].iter().zip(expanded).any(|(piece, token)| source.slice(piece.span) != *token) {
+    if plain > expanded.len()
+        || pieces[..plain]
+            .iter()
+            .zip(expanded)
+            .any(|(piece, token)| source.slice(piece.span) != *token)
+    {
         return false;
     }
     let (Some(pieces), expanded) = (pieces.get(plain + 1..), &expanded[plain..]) else {
@@ -75,11 +117,14 @@ fn matches(pieces: &[Piece], expanded: &[&[u8]], source: &SourceFile, counts: &m
         return expanded.len() == plain;
     };
     let depths = expanded.iter().scan(0, |depth, token| {
-        *depth += i32::from(matches!(*token, b"(" | b"[")) - i32::from(matches!(*token, b")" | b"]"));
+        *depth +=
+            i32::from(matches!(*token, b"(" | b"[")) - i32::from(matches!(*token, b")" | b"]"));
         (*depth >= 0).then_some(*depth)
     });
     let known = counts.len();
-    for count in (1..).zip(depths).filter(|(_, depth)| *depth == 0).map(|(count, _)| count).chain([0]) {
+    for count in
+        (1..).zip(depths).filter(|(_, depth)| *depth == 0).map(|(count, _)| count).chain([0])
+    {
         *steps = steps.saturating_sub(1);
         counts.extend(std::iter::repeat_n(1, plain).chain([count]));
         if *steps > 0 && matches(pieces, &expanded[count..], source, counts, steps) {

@@ -18,10 +18,15 @@ struct Marker<'e> {
 
 fn marker(line: &[u8]) -> Option<Marker<'_>> {
     let rest = line.strip_prefix(b"# ")?;
-    let (open, close) = (rest.iter().position(|byte| *byte == b'"')?, rest.iter().rposition(|byte| *byte == b'"')?);
+    let (open, close) =
+        (rest.iter().position(|byte| *byte == b'"')?, rest.iter().rposition(|byte| *byte == b'"')?);
     let (name, flags) = (rest.get(open + 1..close)?, &rest[close + 1..]);
     let line = str::from_utf8(&rest[..open]).ok()?.trim().parse().ok()?;
-    Some(Marker { line, name, enters_system_header: flags.contains(&b'1') && flags.contains(&b'3') })
+    Some(Marker {
+        line,
+        name,
+        enters_system_header: flags.contains(&b'1') && flags.contains(&b'3'),
+    })
 }
 
 /// The runs of the user's own lines, each with its file and its first line.
@@ -32,7 +37,10 @@ fn user_runs<'e>(expanded: &'e [u8], files: &mut Vec<PathBuf>) -> Vec<(u32, u32,
     for line in expanded.split_inclusive(|byte| *byte == b'\n') {
         if let Some(marker) = marker(line) {
             runs.extend(current.map(|(file, line)| (file, line, &expanded[run_start..offset])));
-            if marker.enters_system_header || !numbers.is_empty() && matches!(marker.name, b"<built-in>" | b"<command-line>" | b"<command line>") {
+            if marker.enters_system_header
+                || !numbers.is_empty()
+                    && matches!(marker.name, b"<built-in>" | b"<command-line>" | b"<command line>")
+            {
                 system.insert(marker.name);
             }
             current = (!system.contains(marker.name)).then(|| {
@@ -52,9 +60,11 @@ fn user_runs<'e>(expanded: &'e [u8], files: &mut Vec<PathBuf>) -> Vec<(u32, u32,
 }
 
 pub(super) fn read(source: &SourceFile, expanded: &[u8]) -> Text {
-    let mut text = Text { files: vec![source.path().to_owned()], is_expanded: true, ..Text::default() };
+    let mut text =
+        Text { files: vec![source.path().to_owned()], is_expanded: true, ..Text::default() };
     let raw = lexer::tokens(source.bytes());
-    let directives: Vec<&Token> = raw.iter().filter(|token| token.kind == Kind::Directive).collect();
+    let directives: Vec<&Token> =
+        raw.iter().filter(|token| token.kind == Kind::Directive).collect();
     for (file, first_line, run) in user_runs(expanded, &mut text.files) {
         let mut previous_end = None;
         for mut token in lexer::tokens(run) {
@@ -62,10 +72,17 @@ pub(super) fn read(source: &SourceFile, expanded: &[u8]) -> Text {
             if token.kind == Kind::Directive {
                 let mut words = lexer::words(&run[token.span.range()]);
                 if words.first().is_some_and(|word| word == "pragma") {
-                    let written = directives[..directives.partition_point(|raw| raw.line <= token.line)].last();
-                    let written = written.filter(|raw| file == 0 && source.position(raw.span.end).line >= token.line);
+                    let written = directives
+                        [..directives.partition_point(|raw| raw.line <= token.line)]
+                        .last();
+                    let written = written.filter(|raw| {
+                        file == 0 && source.position(raw.span.end).line >= token.line
+                    });
                     let span = written.map_or(Span::default(), |raw| raw.span);
-                    text.push_pragma(words.split_off(1), Site { file, line: token.line, span, verbatim: written.is_some() });
+                    text.push_pragma(
+                        words.split_off(1),
+                        Site { file, line: token.line, span, verbatim: written.is_some() },
+                    );
                 }
                 continue;
             }

@@ -47,17 +47,26 @@ fn next(rest: &[u8], opens_line: bool) -> (Option<Kind>, usize) {
         [b'#', ..] if opens_line => (Some(Kind::Directive), directive_length(rest)),
         [b'"' | b'\'', ..] => (Some(Kind::Literal), quoted_length(rest)),
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
-            let goes_on = |pair: &[u8]| is_word(pair[1]) || matches!(pair, [_, b'.' | b'\''] | [b'e' | b'E' | b'p' | b'P', b'+' | b'-']);
+            let goes_on = |pair: &[u8]| {
+                is_word(pair[1])
+                    || matches!(pair, [_, b'.' | b'\''] | [b'e' | b'E' | b'p' | b'P', b'+' | b'-'])
+            };
             (Some(Kind::Literal), 1 + rest.windows(2).take_while(|pair| goes_on(pair)).count())
         }
         [first, ..] if is_word(*first) => {
             let length = rest.iter().take_while(|byte| is_word(**byte)).count();
             match (&rest[..length], &rest[length..]) {
                 (b"R" | b"LR" | b"uR" | b"UR" | b"u8R", [b'"', raw @ ..]) => {
-                    let delimiter = &raw[..raw.iter().take_while(|byte| **byte != b'(').count().min(16)];
-                    (Some(Kind::Literal), length + 1 + through(raw, &[b")", delimiter, b"\""].concat()))
+                    let delimiter =
+                        &raw[..raw.iter().take_while(|byte| **byte != b'(').count().min(16)];
+                    (
+                        Some(Kind::Literal),
+                        length + 1 + through(raw, &[b")", delimiter, b"\""].concat()),
+                    )
                 }
-                (b"L" | b"u" | b"U" | b"u8", quoted @ [b'"' | b'\'', ..]) => (Some(Kind::Literal), length + quoted_length(quoted)),
+                (b"L" | b"u" | b"U" | b"u8", quoted @ [b'"' | b'\'', ..]) => {
+                    (Some(Kind::Literal), length + quoted_length(quoted))
+                }
                 _ => (Some(Kind::Word), length),
             }
         }
@@ -68,12 +77,17 @@ fn next(rest: &[u8], opens_line: bool) -> (Option<Kind>, usize) {
 
 /// The length up to and with the first `end`, or of all the bytes.
 fn through(bytes: &[u8], end: &[u8]) -> usize {
-    bytes.windows(end.len()).position(|window| window == end).map_or(bytes.len(), |at| at + end.len())
+    bytes
+        .windows(end.len())
+        .position(|window| window == end)
+        .map_or(bytes.len(), |at| at + end.len())
 }
 
 /// The length up to the first line end that no backslash continues.
 fn line_length(bytes: &[u8]) -> usize {
-    let ends = |at: &usize| bytes[*at] == b'\n' && !matches!(bytes[..*at], [.., b'\\'] | [.., b'\\', b'\r']);
+    let ends = |at: &usize| {
+        bytes[*at] == b'\n' && !matches!(bytes[..*at], [.., b'\\'] | [.., b'\\', b'\r'])
+    };
     let length = (0..bytes.len()).find(ends).unwrap_or(bytes.len());
     length - usize::from(bytes[..length].ends_with(b"\r"))
 }
@@ -122,5 +136,8 @@ pub(crate) fn past_parentheses(bytes: &[u8], tokens: &[Token], open: usize) -> O
 /// The words and marks of a directive after its `#`.
 pub(crate) fn words(directive: &[u8]) -> Vec<String> {
     let inner = &directive[1..];
-    tokens(inner).iter().map(|token| String::from_utf8_lossy(&inner[token.span.range()]).into_owned()).collect()
+    tokens(inner)
+        .iter()
+        .map(|token| String::from_utf8_lossy(&inner[token.span.range()]).into_owned())
+        .collect()
 }

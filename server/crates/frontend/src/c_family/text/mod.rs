@@ -49,7 +49,11 @@ pub(crate) struct Text {
 }
 
 impl Text {
-    pub fn parse(source: &SourceFile, language: Language, expanded: Option<&[u8]>) -> (Self, tree_sitter::Tree) {
+    pub fn parse(
+        source: &SourceFile,
+        language: Language,
+        expanded: Option<&[u8]>,
+    ) -> (Self, tree_sitter::Tree) {
         let mut text = match expanded {
             Some(expanded) => expanded::read(source, expanded),
             None => raw::read(source),
@@ -63,7 +67,8 @@ impl Text {
     /// Appends a token. Tokens that touched go on touching, since `+=` is two of them.
     fn push(&mut self, spelling: &[u8], touches: bool, mut origin: Origin) {
         if !touches {
-            let is_new_line = self.origins.last().is_some_and(|last| last.token.line != origin.token.line);
+            let is_new_line =
+                self.origins.last().is_some_and(|last| last.token.line != origin.token.line);
             self.bytes.push(if is_new_line { b'\n' } else { b' ' });
         }
         origin.token.span = Span::new(self.bytes.len(), self.bytes.len() + spelling.len());
@@ -82,19 +87,37 @@ impl Text {
         for (index, token) in tokens.iter().enumerate() {
             let past = match &self.bytes[token.span.range()] {
                 b"__extension__" | b"__inline" | b"__inline__" | b"register" => Some(index + 1),
-                b"__attribute__" | b"__declspec" | b"alignas" | b"_Alignas" => lexer::past_parentheses(&self.bytes, &tokens, index + 1),
+                b"__attribute__" | b"__declspec" | b"alignas" | b"_Alignas" => {
+                    lexer::past_parentheses(&self.bytes, &tokens, index + 1)
+                }
                 _ => None,
             };
             let Some(past) = past else { continue };
             let span = Span::new(token.span.start, tokens[past - 1].span.end);
             let changes_meaning = |word: &Token| {
                 let word = String::from_utf8_lossy(&self.bytes[word.span.range()]);
-                matches!(word.trim_matches('_'), "cleanup" | "vector_size" | "ext_vector_type" | "may_alias" | "mode" | "alias" | "weak")
+                matches!(
+                    word.trim_matches('_'),
+                    "cleanup"
+                        | "vector_size"
+                        | "ext_vector_type"
+                        | "may_alias"
+                        | "mode"
+                        | "alias"
+                        | "weak"
+                )
             };
             if tokens[index..past].iter().any(changes_meaning) {
                 // The tokens on both sides, one of which belongs to the declaration.
-                let (before, after) = (tokens[index.saturating_sub(1)].span, tokens.get(past).map_or(span, |token| token.span));
-                self.doubts.push(if matches!(&self.bytes[before.range()], b";" | b"{" | b"}") { after } else { before });
+                let (before, after) = (
+                    tokens[index.saturating_sub(1)].span,
+                    tokens.get(past).map_or(span, |token| token.span),
+                );
+                self.doubts.push(if matches!(&self.bytes[before.range()], b";" | b"{" | b"}") {
+                    after
+                } else {
+                    before
+                });
             }
             self.bytes[span.range()].fill(b' ');
         }
@@ -113,7 +136,9 @@ impl Text {
 
     /// The tokens of a span of the parsed text.
     pub fn tokens(&self, span: Span) -> impl DoubleEndedIterator<Item = (Span, &[u8])> {
-        self.origins_in(span).iter().map(|origin| (origin.token.span, &self.bytes[origin.token.span.range()]))
+        self.origins_in(span)
+            .iter()
+            .map(|origin| (origin.token.span, &self.bytes[origin.token.span.range()]))
     }
 
     pub fn site(&self, span: Span) -> Site {
@@ -121,11 +146,19 @@ impl Text {
         let (Some(first), Some(last)) = (origins.first(), origins.last()) else {
             // Something that is missing stands where the token before it does.
             let before = self.origins_in(Span::new(0, span.start)).last();
-            return before.map_or_else(Site::default, |before| Site { verbatim: false, ..self.site(before.token.span) });
+            return before.map_or_else(Site::default, |before| Site {
+                verbatim: false,
+                ..self.site(before.token.span)
+            });
         };
         let is_whole = first.file == 0 && last.file == 0 && first.raw.start <= last.raw.start;
         let span = if is_whole { Span::new(first.raw.start, last.raw.end) } else { first.raw };
-        Site { file: first.file, line: first.token.line, span, verbatim: is_whole && first.opens && last.closes }
+        Site {
+            file: first.file,
+            line: first.token.line,
+            span,
+            verbatim: is_whole && first.opens && last.closes,
+        }
     }
 
     /// Nothing of a macro's expansion comes before the span.

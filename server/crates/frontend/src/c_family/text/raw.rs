@@ -9,7 +9,8 @@ use super::lexer::{self, Kind, Token};
 use super::{Origin, Text};
 
 const MAX_EXPANSION: usize = 64;
-const TYPE_WORDS: [&str; 10] = ["char", "short", "int", "long", "signed", "unsigned", "float", "double", "size_t", "const"];
+const TYPE_WORDS: [&str; 10] =
+    ["char", "short", "int", "long", "signed", "unsigned", "float", "double", "size_t", "const"];
 
 #[derive(Default)]
 struct Reader {
@@ -21,14 +22,24 @@ struct Reader {
 }
 
 pub(super) fn read(source: &SourceFile) -> Text {
-    let mut reader = Reader { text: Text { files: vec![source.path().to_owned()], ..Text::default() }, ..Reader::default() };
+    let mut reader = Reader {
+        text: Text { files: vec![source.path().to_owned()], ..Text::default() },
+        ..Reader::default()
+    };
     let tokens = lexer::tokens(source.bytes());
     for (index, token) in tokens.iter().enumerate() {
         if token.kind == Kind::Directive {
-            let next = tokens.get(index + 1).filter(|next| next.kind == Kind::Directive).map(|next| lexer::words(source.slice(next.span)));
+            let next = tokens
+                .get(index + 1)
+                .filter(|next| next.kind == Kind::Directive)
+                .map(|next| lexer::words(source.slice(next.span)));
             reader.directive(source, token, &next.unwrap_or_default());
         } else {
-            reader.token(source, token, index > 0 && tokens[index - 1].span.end == token.span.start);
+            reader.token(
+                source,
+                token,
+                index > 0 && tokens[index - 1].span.end == token.span.start,
+            );
         }
     }
     reader.text
@@ -51,7 +62,10 @@ impl Reader {
                 let expansion = self.expansion(&line[1..]).filter(|_| !self.is_conditional());
                 self.macros.insert(name.to_owned(), expansion);
             }
-            ["pragma", ..] => self.text.push_pragma(words[1..].to_vec(), Site { file: 0, line: token.line, span: token.span, verbatim: true }),
+            ["pragma", ..] => self.text.push_pragma(
+                words[1..].to_vec(),
+                Site { file: 0, line: token.line, span: token.span, verbatim: true },
+            ),
             _ => {}
         }
     }
@@ -59,13 +73,16 @@ impl Reader {
     /// The body of `define NAME body`, if it holds only numbers, operators, types and such macros.
     fn expansion(&self, definition: &[u8]) -> Option<String> {
         let tokens = lexer::tokens(definition);
-        (tokens.get(2)?.span.start > tokens[1].span.end && tokens.len() < MAX_EXPANSION).then_some(())?;
+        (tokens.get(2)?.span.start > tokens[1].span.end && tokens.len() < MAX_EXPANSION)
+            .then_some(())?;
         let mut body = String::new();
         for pair in tokens[1..].windows(2) {
             let spelling = String::from_utf8_lossy(&definition[pair[1].span.range()]);
             body += if pair[0].span.end < pair[1].span.start { " " } else { "" };
             match pair[1].kind {
-                Kind::Word if !TYPE_WORDS.contains(&&*spelling) => body += self.macros.get(&*spelling)?.as_deref()?,
+                Kind::Word if !TYPE_WORDS.contains(&&*spelling) => {
+                    body += self.macros.get(&*spelling)?.as_deref()?
+                }
                 _ => body += &spelling,
             }
         }
@@ -80,13 +97,19 @@ impl Reader {
             let parts = lexer::tokens(body.as_bytes());
             for (nth, part) in parts.iter().enumerate() {
                 let touches = nth > 0 && parts[nth - 1].span.end == part.span.start;
-                self.text.push(body[part.span.range()].as_bytes(), touches, Origin { opens: nth == 0, closes: nth + 1 == parts.len(), ..origin });
+                self.text.push(
+                    body[part.span.range()].as_bytes(),
+                    touches,
+                    Origin { opens: nth == 0, closes: nth + 1 == parts.len(), ..origin },
+                );
             }
         } else {
             self.text.push(source.slice(token.span), touches, origin);
         }
         if matches!(known, Some(None)) || self.is_conditional() {
-            self.text.doubts.push(Span::new(self.text.bytes.len().max(start + 1) - 1, self.text.bytes.len()));
+            self.text
+                .doubts
+                .push(Span::new(self.text.bytes.len().max(start + 1) - 1, self.text.bytes.len()));
         }
     }
 }
