@@ -108,3 +108,8 @@ fn explanation(entry: &LoopEntry, races: &[&DiagnosticEntry]) -> Vec<String> {
     texts.extend(roles(entry));
     texts
 }
+
+#[test]
+fn verdict_fixtures() {
+    check_folder("verdicts");
+}

@@ -67,10 +67,14 @@ impl Context<'_, '_> {
         match (root_a, root_b) {
             (Root::View(..), _) | (_, Root::View(..)) => self.through_views(a, b, horizon),
             (Root::Target(p), Root::Target(q)) => self.through_pointers((*p, a), (*q, b), horizon),
-            (Root::Target(pointer), _) if self.may_reach(*pointer, b.location, horizon) => {
+            (Root::Target(pointer), _)
+                if self.may_reach((*pointer, a.location), b.location, horizon) =>
+            {
                 by_type(a, b).into_iter().collect()
             }
-            (_, Root::Target(pointer)) if self.may_reach(*pointer, a.location, horizon) => {
+            (_, Root::Target(pointer))
+                if self.may_reach((*pointer, b.location), a.location, horizon) =>
+            {
                 by_type(a, b).into_iter().collect()
             }
             _ => Vec::new(),
@@ -102,10 +106,15 @@ impl Context<'_, '_> {
     }
 
     /// Can an unknown pointer reach into a variable or a known block?
-    fn may_reach(&self, pointer: Sym, object: &Location, horizon: Horizon) -> bool {
+    fn may_reach(
+        &self,
+        (pointer, through): (Sym, &Location),
+        object: &Location,
+        horizon: Horizon,
+    ) -> bool {
         let made = self.symbols.root_born(&object.root);
         let is_younger = made > self.symbols.pointer_age(pointer)
-            && !(object.is_owned() && self.adoptive.contains(&made));
+            && !(object.is_owned() && !through.is_owned() && self.adoptive.contains(&made));
         let is_hidden = match object.root {
             Root::Object(var, 0) => self.usage.is_sealed(self.program, var),
             _ => !self.escaped.contains(&made),
@@ -252,16 +261,32 @@ fn by_type(a: Touch, b: Touch) -> Option<Overlap> {
     }
     let aliased = |equations| Some(Overlap { contact: Contact::Aliased, equations });
     let (steps_a, steps_b) = (&a.location.steps[..], &b.location.steps[..]);
-    if is_untyped(a) || is_untyped(b) || is_bytes(a) || is_bytes(b) {
-        return aliased(Vec::new());
-    }
     let (in_container_a, in_container_b) =
         (last_owner(steps_a).is_some(), last_owner(steps_b).is_some());
-    if in_container_a && in_container_b {
+    // An access to all of a container's storage covers that block; what its elements own is stated apart.
+    let is_block = |touch: Touch| {
+        matches!(
+            touch.location.steps[..],
+            [.., Step::Owned(_)] | [.., Step::Owned(_), Step::Part(_)]
+        )
+    };
+    let is_typed = |touch: Touch| is_block(touch) || !is_untyped(touch);
+    if in_container_a && in_container_b && is_typed(a) && is_typed(b) {
         return Some(Overlap {
             contact: Contact::SameContainer,
             equations: align(steps_a, steps_b)?,
         });
+    }
+    // Whoever writes a block also writes each scalar in it, so other accesses are compared with those.
+    if [(a, b), (b, a)].iter().any(|(block, other)| {
+        is_block(*block)
+            && !is_untyped(*other)
+            && (other.location.root.made().is_some() || last_field(&other.location.steps).is_some())
+    }) {
+        return None;
+    }
+    if is_untyped(a) || is_untyped(b) || is_bytes(a) || is_bytes(b) {
+        return aliased(Vec::new());
     }
     // A variable or a known block is not in a container's storage, nor a field unless its path says so.
     let is_plain = |touch: Touch| touch.location.root.made().is_some();

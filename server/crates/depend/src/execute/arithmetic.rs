@@ -6,7 +6,7 @@
 use looplens_ir::{BinaryOp, IntType, ValueType};
 
 use super::Machine;
-use crate::symbolic::{Constraint, Location, Meaning, Poly, Root, Symbols, Value};
+use crate::symbolic::{Constraint, Fact, Location, Meaning, Poly, Root, Sym, Symbols, Value};
 
 /// With a larger multiplier, 64-bit arithmetic is taken to be hashing, which wraps on purpose.
 const MAX_STRIDE: i128 = 1 << 32;
@@ -130,6 +130,19 @@ impl Machine<'_, '_, '_> {
             return self.floor(dividend, divisor);
         }
         self.symbol(Meaning::Quotient(dividend, divisor), Symbols::UNBOUNDED)
+    }
+
+    /// A quotient that is known to be positive here was rounded down.
+    pub(super) fn assume_rounds_down(&mut self, sym: Sym) {
+        let Meaning::Quotient(dividend, divisor) = self.cx.symbols.meaning(sym).clone() else {
+            return;
+        };
+        let is_positive = |value: &Poly| self.cx.is_non_negative(self.state.scope, &value.plus(-1));
+        if let Some(multiple) =
+            divisor.times(&sym.into()).filter(|_| is_positive(&divisor) && is_positive(&sym.into()))
+        {
+            self.assume(Fact::Implied(Constraint::at_most(&multiple, &dividend)));
+        }
     }
 
     /// `value & (2^k - 1)` is the remainder by `2^k`, in two's complement.

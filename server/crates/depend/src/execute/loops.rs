@@ -394,7 +394,8 @@ impl<'a> Machine<'_, '_, 'a> {
         if stride.as_constant().is_none() {
             self.assume(Fact::Implied(Constraint::NonNegative(stride.plus(-1))));
         }
-        self.assume(Fact::Bound(compare(comparison, excess)));
+        self.assume(Fact::Bound(compare(comparison, excess.clone())));
+        excess.syms().for_each(|sym| self.assume_rounds_down(sym));
         let room = compare(comparison, first_excess).poly().clone();
         let last = self.floor(room, stride);
         record.is_complete = is_exact && self.cx.symbols.poly_born(&last) < record.start;
@@ -527,7 +528,7 @@ impl<'a> Machine<'_, '_, 'a> {
                 further.push(jump);
             } else if self.is_traced(repeated) {
                 self.notes.push(super::Note {
-                    kind: NoteKind::Leaves("break".into()),
+                    kind: NoteKind::Leaves("a break or a failed test".into()),
                     place: jump.place,
                     phase: Phase::Body,
                 });

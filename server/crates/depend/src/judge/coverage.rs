@@ -6,11 +6,14 @@
 use rustc_hash::FxHashMap;
 
 use super::Judge;
+use super::bounds::Side;
+use super::clash::Proviso;
 use crate::alias::{Contact, along};
 use crate::execute::Event;
 use crate::symbolic::{Constraint, Fact, Location, Poly, ScopeId, Sym, Time};
 
 const MAX_COVERS: usize = 40;
+const MIN_LIMIT: i128 = 8;
 
 /// Constraints under which one write covers the access.
 type Cover = Vec<Constraint>;
@@ -32,6 +35,7 @@ impl Judge<'_, '_, '_> {
         location: &Location,
         scope: ScopeId,
         writes: impl Iterator<Item = (&'e Event, Reach)>,
+        provisos: Option<&mut Vec<Proviso>>,
     ) -> bool {
         let mut covers = Vec::new();
         for (write, reach) in writes.filter(|(write, _)| write.is_certain) {
@@ -54,6 +58,28 @@ impl Judge<'_, '_, '_> {
         covers.retain(|cover| !self.cx.symbols.rules_out(cover, &facts));
         covers.truncate(MAX_COVERS);
         self.leaves_nothing(&covers, &mut facts)
+            || provisos.is_some_and(|provisos| {
+                covers
+                    .iter()
+                    .find_map(|cover| self.to_require(cover, &facts))
+                    .map(|needed| provisos.extend(needed))
+                    .is_some()
+            })
+    }
+
+    /// Bounds on what does not vary, under which the cover always applies.
+    fn to_require(&mut self, cover: &Cover, facts: &[Constraint]) -> Option<Vec<Proviso>> {
+        let require = |needed: &Constraint| {
+            let Constraint::NonNegative(slack) = needed else { return None };
+            let least = self.extreme(slack, Side::Low, None)?;
+            // A bound that only the shortest of loops could meet is a dependence in disguise.
+            let is_plausible = least.as_constant().is_none()
+                && !self.cx.symbols.rules_out(&[Constraint::NonNegative(least.clone())], facts);
+            let (small, large) = least.by_sign();
+            (is_plausible && !large.as_constant().is_some_and(|limit| limit < MIN_LIMIT))
+                .then_some(Proviso::AtMost(small, large))
+        };
+        cover.iter().map(require).collect()
     }
 
     /// No point of `facts` lies outside all the covers.

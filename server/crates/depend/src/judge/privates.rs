@@ -3,6 +3,7 @@
 use looplens_ir::ValueType;
 use rustc_hash::FxHashSet;
 
+use super::clash::Proviso;
 use super::coverage::Reach;
 use super::{Judge, Role};
 use crate::alias::along;
@@ -48,7 +49,8 @@ impl<'j> Judge<'j, '_, '_> {
         };
         let uses: Vec<(usize, &Event)> =
             self.events().filter(|(_, event)| is_within(event)).collect();
-        let reads_original = self.check_reads(&uses)?;
+        let mut provisos = Vec::new();
+        let reads_original = self.check_reads(&uses, &mut provisos)?;
 
         let is_unnamed = |named: &Named| {
             !self.variable(named.var).is_copyable
@@ -68,6 +70,9 @@ impl<'j> Judge<'j, '_, '_> {
         if copy_out && !always_sets && !self.writes_alike(&uses) {
             return Err(if is_scalar { NotPrivate::LastValue } else { NotPrivate::Shared });
         }
+        if !self.require_all(&provisos, write) {
+            return Err(NotPrivate::Shared);
+        }
         let owns_memory =
             uses.iter().any(|(_, event)| event.location.is_owned() || event.ty == ValueType::Whole);
         let copy_in = reads_original || owns_memory || copy_out && !(always_sets && self.runs());
@@ -77,7 +82,11 @@ impl<'j> Judge<'j, '_, '_> {
     }
 
     /// Each read sees a write of its own iteration, or what no iteration writes. True if one does the latter.
-    fn check_reads(&mut self, uses: &[(usize, &'j Event)]) -> Result<bool, NotPrivate> {
+    fn check_reads(
+        &mut self,
+        uses: &[(usize, &'j Event)],
+        provisos: &mut Vec<Proviso>,
+    ) -> Result<bool, NotPrivate> {
         let writes = distinct(uses.iter().copied().filter(|(_, event)| event.writes));
         let mut reads_original = false;
         for (index, read) in distinct(uses.iter().copied().filter(|(_, event)| !event.writes)) {
@@ -87,13 +96,17 @@ impl<'j> Judge<'j, '_, '_> {
                 .filter(|(at, _)| *at < index)
                 .map(|(_, write)| (*write, Reach::Before));
             let rounds = writes.iter().map(|(_, write)| (*write, Reach::EarlierRound));
-            if self.is_covered(&read.location, read.scope, before.chain(rounds)) {
+            if self.is_covered(&read.location, read.scope, before.clone().chain(rounds), None) {
                 continue;
             }
-            if writes.iter().any(|(_, write)| self.meets(read, write)) {
+            let is_element = read.location.indices().next().is_some();
+            if !writes.iter().any(|(_, write)| self.meets(read, write)) {
+                reads_original = true;
+            } else if !(is_element
+                && self.is_covered(&read.location, read.scope, before, Some(provisos)))
+            {
                 return Err(NotPrivate::Exposed(index));
             }
-            reads_original = true;
         }
         Ok(reads_original)
     }
@@ -101,14 +114,14 @@ impl<'j> Judge<'j, '_, '_> {
     fn always_sets(&mut self, storage: &Location, uses: &[(usize, &'j Event)]) -> bool {
         let writes =
             uses.iter().filter(|(_, event)| event.writes).map(|(_, write)| (*write, Reach::Before));
-        self.is_covered(storage, self.trace.pass.inner, writes)
+        self.is_covered(storage, self.trace.pass.inner, writes, None)
     }
 
     /// Whatever one iteration writes, every iteration writes.
     fn writes_alike(&mut self, uses: &[(usize, &'j Event)]) -> bool {
         let writes = distinct(uses.iter().copied().filter(|(_, event)| event.writes));
         let all = || writes.iter().map(|(_, write)| (*write, Reach::EveryIteration));
-        writes.iter().all(|(_, write)| self.is_covered(&write.location, write.scope, all()))
+        writes.iter().all(|(_, write)| self.is_covered(&write.location, write.scope, all(), None))
     }
 
     /// Gives the variable that `write` changes the role of an induction, if it advances evenly.

@@ -92,7 +92,7 @@ impl Judge<'_, '_, '_> {
                 Verdict::Dependent,
                 format!("can leave early on line {}", note.place.site.line),
                 format!(
-                    "The loop can end through `{how}` {place}, so whether an iteration runs depends on those before it."
+                    "The loop can be left {place} by {how}, so whether an iteration runs depends on those before it."
                 ),
                 "Record the outcome in a flag or a minimum, let the loop finish, and act on it afterwards.",
             ),
@@ -269,8 +269,9 @@ impl Judge<'_, '_, '_> {
             );
         }
         let mut equations = overlap.equations.clone();
-        if let Some(Stuck { private: NotPrivate::Exposed(read), .. }) =
-            stuck.filter(|_| equations.is_empty())
+        if let Some(Stuck { private: NotPrivate::Exposed(read), .. }) = stuck
+            && equations.is_empty()
+            && self.event(read).location == other.location
         {
             other = self.event(read);
         }

@@ -163,6 +163,13 @@ impl Poly {
         (self.terms == other.terms).then(|| self.constant - other.constant)
     }
 
+    /// The `(a, b)` of `b - a` in which no coefficient is negative.
+    pub fn by_sign(&self) -> (Poly, Poly) {
+        let positive =
+            Self::collect(self.with_constant().filter(|(_, coefficient)| *coefficient > 0));
+        (&positive - self, positive)
+    }
+
     pub fn plus(&self, constant: i128) -> Poly {
         Poly { terms: self.terms.clone(), constant: self.constant + constant }
     }

@@ -51,7 +51,7 @@ impl<'t> Lowerer<'t> {
             | "attribute_declaration"
             | "access_specifier" => {}
             "expression_statement" => {
-                return self.frame.decl.is_none() && node.named_child_count() == 0;
+                return node.named_child_count() == 0 || self.misread_declaration(node).is_some();
             }
             _ => return false,
         }
@@ -151,7 +151,7 @@ impl<'t> Lowerer<'t> {
                 self.declare_function(node, &declared, None);
                 continue;
             }
-            if self.check_text(declarator).is_err()
+            if (node.has_error() || self.check_text(declarator).is_err())
                 && declared.initializer.is_none_or(|value| self.check_text(value).is_ok())
             {
                 declared.ty = Kind::Unknown(self.display(declarator)).into();
@@ -165,6 +165,44 @@ impl<'t> Lowerer<'t> {
                 self.local_variable(declarator, declared, None);
             }
         }
+    }
+
+    /// The grammar reads `double (*rows)[n] = p;` as an assignment to an element of a cast.
+    pub(super) fn misread_declaration(&mut self, statement: Node<'t>) -> Option<()> {
+        let whole = statement.named_child(0)?;
+        let (mut head, mut lengths) = (
+            whole
+                .field("left")
+                .filter(|_| whole.kind() == "assignment_expression")
+                .unwrap_or(whole),
+            Vec::new(),
+        );
+        while head.kind() == "subscript_expression" {
+            lengths.push(head.field("indices")?.named_child(0)?);
+            head = head.field("argument")?;
+        }
+        let (written, pointer) =
+            (head.field("function")?, head.field("arguments")?.named_child(0)?);
+        let name = pointer
+            .field("argument")
+            .filter(|name| name.kind() == "identifier" && pointer.part("*").is_some())?;
+        let Entity::Type(mut ty) = self.resolve(written) else { return None };
+        for length in lengths {
+            ty = Kind::Array(ty.into(), self.array_length(length)).into();
+        }
+        let declared = Declared {
+            ty: ty.pointer(),
+            name: Some(name),
+            function: None,
+            is_restrict: false,
+            initializer: whole.field("right"),
+        };
+        if self.frame.decl.is_some() {
+            self.local_variable(whole, declared, None)
+        } else {
+            self.static_variable(whole, declared)
+        }
+        Some(())
     }
 
     pub(super) fn new_variable(

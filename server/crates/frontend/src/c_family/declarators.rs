@@ -209,7 +209,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// The length if it is a constant. Otherwise it is computed here, as C does.
-    fn array_length(&mut self, size: Node<'t>) -> Option<u64> {
+    pub(super) fn array_length(&mut self, size: Node<'t>) -> Option<u64> {
         let length = self.constant_of(size).and_then(|length| length.try_into().ok());
         if length.is_none() && self.frame.decl.is_some() {
             self.guarded(size, |lowerer| {

@@ -37,6 +37,7 @@ impl<'t> Lowerer<'t> {
             }
             if node.start_byte() < unseen_until
                 && matches!(node.kind(), "identifier" | "field_identifier")
+                && !functions.last().is_some_and(|function| self.is_parameter(*function, node))
             {
                 self.unit.unseen_names.push(self.spelling(node).into());
             }
@@ -50,6 +51,20 @@ impl<'t> Lowerer<'t> {
         self.unit.unseen_names.sort_unstable();
         self.unit.unseen_names.dedup();
         errors
+    }
+
+    fn is_parameter(&self, function: Node<'t>, name: Node<'t>) -> bool {
+        let parts = function
+            .field("declarator")
+            .filter(|_| function.span().encloses(name.span()))
+            .into_iter()
+            .flat_map(descendants);
+        let mut declared =
+            parts.filter(|part| part.kind() == "parameter_declaration").filter_map(|parameter| {
+                descendants(parameter.field("declarator")?)
+                    .find(|inner| inner.kind() == "identifier")
+            });
+        declared.any(|parameter| self.spelling(parameter) == self.spelling(name))
     }
 
     fn list_unknown_loop(&mut self, node: Node<'t>, function: Option<Node<'t>>) {

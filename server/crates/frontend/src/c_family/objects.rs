@@ -1,6 +1,6 @@
 //! Copies, assigns, reads and destroys objects, member by member.
 
-use looplens_ir::{Expr, Place, Statement, ValueType};
+use looplens_ir::{Expr, Place, ValueType};
 
 use super::classes::MAX_NESTING;
 use super::emit::{At, Val, deref};
@@ -289,24 +289,20 @@ impl Lowerer<'_> {
         if runs_destructors {
             self.destroy(&block)?;
         }
-        self.perhaps(|lowerer| {
-            for leaf in lowerer.leaves(&block, 0)? {
-                lowerer.out.push(Statement::Assign {
-                    target: at.access(leaf.place()?, lowerer.value_type(&leaf.ty)),
-                    value: lowerer.junk(&leaf.ty),
-                    site: at.site,
-                });
-            }
-            Ok(())
-        })
+        self.perhaps(|lowerer| lowerer.spoil(&block))
     }
 
-    /// What freed memory holds: no pointer that may be followed, and no known number.
-    fn junk(&self, ty: &Type) -> Expr {
-        if ty.target().is_some() {
-            Expr::Int(0)
-        } else {
-            Expr::Unknown(self.value_type(ty), Vec::new())
+    /// Writes every scalar with what dead memory holds: no pointer to follow, and no known number.
+    pub(super) fn spoil(&mut self, object: &Val) -> Lower<()> {
+        for leaf in self.leaves(object, 0)? {
+            let ty = self.value_type(&leaf.ty);
+            let value = if leaf.ty.target().is_some() {
+                Expr::Int(0)
+            } else {
+                Expr::Unknown(ty.clone(), Vec::new())
+            };
+            self.store(leaf.place()?, ty, value, &object.at);
         }
+        Ok(())
     }
 }

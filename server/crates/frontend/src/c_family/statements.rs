@@ -57,6 +57,7 @@ impl<'t> Lowerer<'t> {
             "compound_statement" => self.scoped(|lowerer| {
                 node.parts().into_iter().for_each(|part| lowerer.statement(part))
             }),
+            "expression_statement" if self.misread_declaration(node).is_some() => {}
             "expression_statement" => {
                 _ = self.guarded(node, |lowerer| {
                     node.named_child(0).map_or(Ok(()), |value| lowerer.discard(value))

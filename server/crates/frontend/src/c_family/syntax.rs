@@ -15,7 +15,7 @@ pub(crate) trait Syntax<'t>: Sized {
     /// The declarator that this one wraps.
     fn inner_declarator(self) -> Option<Node<'t>>;
     fn without_parentheses(self) -> Node<'t>;
-    fn is_loop(self) -> bool;
+    fn is_loop(&self) -> bool;
 }
 
 impl<'t> Syntax<'t> for Node<'t> {
@@ -60,7 +60,7 @@ impl<'t> Syntax<'t> for Node<'t> {
         self
     }
 
-    fn is_loop(self) -> bool {
+    fn is_loop(&self) -> bool {
         matches!(
             self.kind(),
             "for_statement" | "for_range_loop" | "while_statement" | "do_statement"

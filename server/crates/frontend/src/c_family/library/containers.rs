@@ -106,7 +106,12 @@ impl Lowerer<'_> {
             &container.at,
         );
         self.store(self.length(container)?.place()?, size, length, &container.at);
-        Ok(())
+        // Pointers to the scalars within the elements are told apart from the block by their types.
+        let element = self.element(container, Expr::any_index(), &container.at)?;
+        if element.ty.is_scalar() {
+            return Ok(());
+        }
+        self.perhaps(|lowerer| lowerer.spoil(&element))
     }
 
     pub(in crate::c_family) fn transfer_container(
@@ -273,7 +278,8 @@ impl Lowerer<'_> {
             ("at", [index]) => {
                 if self.frame.in_try {
                     self.perhaps(|lowerer| {
-                        Ok(lowerer.jump(Jump::Escape("an exception from at()".into()), at))
+                        lowerer.jump(Jump::Escape("an exception from at()".into()), at);
+                        Ok(())
                     })?;
                 }
                 self.subscript(container, index.clone(), at)

@@ -88,7 +88,7 @@ impl<'t> Lowerer<'t> {
                 let byte = self.read(byte.clone())?.0;
                 let is_zero = constant(&byte) == Some(0);
                 self.out.push(Statement::Evaluate(byte));
-                self.over_bytes(&[to.clone()], size.clone(), at, |lowerer, elements| {
+                self.over_bytes(std::slice::from_ref(to), size.clone(), at, |lowerer, elements| {
                     lowerer.overwrite(&elements[0], is_zero, 0)
                 })
             }

@@ -85,6 +85,9 @@ impl Text {
     fn blank_extensions(&mut self) {
         let tokens: Vec<Token> = self.origins.iter().map(|origin| origin.token).collect();
         for (index, token) in tokens.iter().enumerate() {
+            if self.bytes[token.span.range()] == *b"_Thread_local" {
+                self.bytes[token.span.range()].copy_from_slice(b"thread_local ");
+            }
             let past = match &self.bytes[token.span.range()] {
                 b"__extension__" | b"__inline" | b"__inline__" | b"register" => Some(index + 1),
                 b"__attribute__" | b"__declspec" | b"alignas" | b"_Alignas" => {
