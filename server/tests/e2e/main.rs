@@ -8,4 +8,5 @@ mod fixtures;
 mod openmp_fixes;
 mod rayon;
 mod scratch;
+mod survey;
 mod tools;

@@ -25,6 +25,11 @@ impl Scratch {
         path
     }
 
+    /// Copies a file or a folder of `fixtures/` here, under its own name.
+    pub fn copy(&self, fixture: &str) {
+        Run::of(self.command("cp").arg("-R").arg(crate::fixtures::path(fixture)).arg(".")).exits(0);
+    }
+
     /// A command that will run in this folder.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
