@@ -189,6 +189,23 @@ fn a_file_keeps_its_mark_line_ends_tabs_and_comments() {
 }
 
 #[test]
+fn a_formatted_file_stays_formatted() {
+    if !crate::tools::have("rustfmt") {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write("Cargo.toml", PACKAGE);
+    scratch.write("rustfmt.toml", "max_width = 50\n");
+    let body = "    for i in 0..n {\n        out[i] = first_input[i] + (n - i) * 1000;\n    }\n";
+    let head = "fn f(\n    out: &mut [usize],\n    first_input: &[usize],\n    n: usize,\n) {\n";
+    scratch.write("src/lib.rs", format!("{head}{body}}}\n"));
+    let check = || Run::of(scratch.command("rustfmt").args(["--check", "src/lib.rs"])).exits(0);
+    check();
+    scratch.looplens(&["fix", "src/lib.rs:6", "--write"]).exits(0);
+    check();
+}
+
+#[test]
 fn a_half_typed_loop_is_unknown_and_the_rest_is_judged() {
     let scratch = Scratch::new();
     scratch.write(

@@ -43,7 +43,8 @@ pub(super) struct Module<'a> {
     pub defs: FxHashMap<&'a str, Vec<Def>>,
     pub imports: Vec<(&'a str, Vec<&'a str>)>,
     pub globs: Vec<Vec<&'a str>>,
-    pub macros: Vec<&'a str>,
+    /// The definitions of all the crate's macros, kept at its root.
+    pub macros: FxHashMap<&'a str, Vec<&'a Node>>,
 }
 
 pub(super) struct Item<'a> {
@@ -184,7 +185,7 @@ impl<'a> Items<'a> {
                 }
                 "macro_definition" => {
                     let root = self.modules[module].root;
-                    self.modules[root].macros.push(name);
+                    self.modules[root].macros.entry(name).or_default().push(node);
                 }
                 "foreign_mod_item" => {
                     node.field("body").inspect(|body| self.add_items(module, body, None, folder));

@@ -222,39 +222,52 @@ impl Origin<'_> {
                 cursor.goto_parent();
             }
         }
-        if node.kind == "macro_invocation" {
-            parse_macro_arguments(&mut node, depth);
+        match node.kind {
+            "macro_invocation" => parse_macro_arguments(&mut node, depth),
+            "macro_rule" => parse_expansion(&mut node, depth),
+            _ => {}
         }
         node.has_error |= node.children.iter().any(|child| child.has_error);
         node
     }
 }
 
+/// The text between a token tree's brackets.
+fn inside(tokens: &Node) -> Option<&str> {
+    tokens.text().get(1..tokens.text().len().saturating_sub(1)).filter(|_| !tokens.has_error)
+}
+
+/// Parses `text` as an expression that starts `lead` bytes before the tokens.
+fn reparse(tokens: &Node, text: &str, lead: usize, depth: usize) -> Option<Node> {
+    let (offset, end) = (tokens.span.start - lead, tokens.span.end);
+    let root =
+        Origin { text: &tokens.file_text, offset, line: tokens.line - 1, end }.parse(text, depth);
+    let statement = root.children.into_iter().next().filter(|_| !root.has_error)?;
+    statement.children.into_iter().next()
+}
+
 /// Replaces the tokens by a field `arguments`: an array, or the `match` that `matches!` stands for.
 fn parse_macro_arguments(call: &mut Node, depth: usize) {
-    let Some(tokens) = call.child("token_tree").filter(|tokens| !tokens.has_error) else { return };
-    let Some(inner) = tokens.text().get(1..tokens.text().len().saturating_sub(1)) else { return };
-    let comma = tokens.child(",").map(|comma| comma.span.start - tokens.span.start - 1);
-    let (text, lead) = match comma {
-        Some(comma) if call.field_text("macro") == "matches" => {
-            (format!("match {}{{{}=>true,_=>false}};", &inner[..comma], &inner[comma + 1..]), 5)
+    let parsed = call.child("token_tree").and_then(|tokens| {
+        let inner = inside(tokens)?;
+        match tokens.child(",").map(|comma| comma.span.start - tokens.span.start - 1) {
+            Some(comma) if call.field_text("macro") == "matches" => {
+                let (value, pattern) = (&inner[..comma], &inner[comma + 1..]);
+                reparse(tokens, &format!("match {value}{{{pattern}=>true,_=>false}};"), 5, depth)
+            }
+            _ => reparse(tokens, &format!("[{inner}];"), 0, depth),
         }
-        _ => (format!("[{inner}];"), 0),
-    };
-    let origin = Origin {
-        text: &call.file_text,
-        offset: tokens.span.start - lead,
-        line: tokens.line - 1,
-        end: tokens.span.end,
-    };
-    let root = origin.parse(&text, depth);
-    if root.has_error {
-        return;
-    }
-    let statement = root.children.into_iter().next();
-    if let Some(mut arguments) = statement.and_then(|node| node.children.into_iter().next()) {
-        arguments.field = Some("arguments");
+    });
+    if let Some(arguments) = parsed {
         call.children.retain(|child| child.kind != "token_tree");
-        call.children.push(arguments);
+        call.children.push(Node { field: Some("arguments"), ..arguments });
     }
+}
+
+/// Adds a field `expansion`, if the right side of a rule is a block.
+fn parse_expansion(rule: &mut Node, depth: usize) {
+    let parsed = rule
+        .field("right")
+        .and_then(|tokens| reparse(tokens, &format!("{{{}}};", inside(tokens)?), 0, depth));
+    rule.children.extend(parsed.map(|block| Node { field: Some("expansion"), ..block }));
 }

@@ -26,6 +26,7 @@ impl<'a> Lowerer<'a> {
         };
         match node.kind {
             "identifier" | "self" | "scoped_identifier" | "generic_function" => self.path(node),
+            "metavariable" if let Some(value) = self.fragment(node, mutable) => value,
             "parenthesized_expression" => inner(self, node.first(), mutable),
             "field_expression" => {
                 let base = inner(self, node.field("value"), mutable);

@@ -1,4 +1,4 @@
-//! The standard macros. Any other is opaque.
+//! The standard macros. Any other is opaque, unless it is a plain one of the crate's own.
 
 use looplens_ir::{Effect, Expr, Jump, ReductionOp, Statement, ValueType};
 
@@ -43,8 +43,11 @@ impl<'a> Lowerer<'a> {
     pub(super) fn macro_call(&mut self, node: &'a Node) -> Value<'a> {
         let name = node.field("macro").and_then(|path| path.segments().pop()).unwrap_or_default();
         let root = self.items.modules[self.frame.scope.module].root;
-        let is_redefined = self.items.modules[root].macros.contains(&name);
-        let meaning = MACROS.iter().find(|(_, names)| names.contains(&name) && !is_redefined);
+        let own = self.items.modules[root].macros.get(name);
+        if let Some(value) = own.and_then(|definitions| self.expand_rule(definitions, node)) {
+            return value;
+        }
+        let meaning = MACROS.iter().find(|(_, names)| names.contains(&name) && own.is_none());
         let (meaning, arguments) = match (meaning, node.field("arguments")) {
             (Some((Meaning::Constant, _)), _) => return constant(name),
             (Some((meaning, _)), Some(arguments)) => (*meaning, arguments),

@@ -23,6 +23,7 @@ mod operator;
 mod path;
 mod pattern;
 mod projection;
+mod rules;
 mod statement;
 mod stream;
 mod terminal;
@@ -149,6 +150,7 @@ struct Frame<'a> {
     /// Where `return` leads, if not out of the function.
     exit: Option<Target<'a>>,
     targets: Vec<Target<'a>>,
+    fragments: Option<Rc<rules::Fragments<'a>>>,
 }
 
 impl<'a> Frame<'a> {
@@ -163,6 +165,7 @@ impl<'a> Frame<'a> {
             result: Ty::unknown(),
             exit: None,
             targets: Vec::new(),
+            fragments: None,
         }
     }
 }

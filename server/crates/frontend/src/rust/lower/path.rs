@@ -36,6 +36,12 @@ impl<'a> Lowerer<'a> {
         {
             return self.construct((adt, variant), Vec::new(), node);
         }
+        if defs.is_empty()
+            && node.kind != "scoped_identifier"
+            && !name.starts_with(char::is_uppercase)
+        {
+            return self.opaque(format!("uses {name}, whose declaration cannot be seen"), node);
+        }
         if !name.starts_with(char::is_uppercase) || self.constructor(node).is_some() {
             return Value::Closure(Rc::new(Closure::new(node, self.frame.clone())));
         }
