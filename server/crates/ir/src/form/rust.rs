@@ -222,6 +222,8 @@ pub struct Subscript {
     pub is_receiver: bool,
     /// The terms of the index, if it is a sum.
     pub terms: Vec<Span>,
+    /// The brackets that follow, as in `grid[i][j]`.
+    pub next: Option<Box<Subscript>>,
 }
 
 /// The `let` of a variable.

@@ -1,8 +1,10 @@
 //! The loop's text as strings: with `\n` for a line end, and without the loop's own indentation.
 
+use looplens_ir::form::rust::Use;
 use looplens_source::Span;
 
 use super::Subject;
+use super::loop_body::overlap;
 
 /// A byte that is not UTF-8 travels as this character plus its value, from a private plane.
 const RAW_BYTES: u32 = 0x10_FE00;
@@ -131,13 +133,12 @@ impl Subject<'_> {
     /// Code before the loop could evaluate this span: each variable in it is from outside, and is only read.
     pub(super) fn is_outer(&self, span: Span, but: &str) -> bool {
         let code = String::from_utf8_lossy(self.source.slice(span)).into_owned();
+        let uses = &self.form.uses;
+        let is_changed =
+            |read: &Use| uses.iter().any(|other| other.mutates && overlap(&other.path, &read.path));
         variables(&code).all(|(at, word)| {
             word == but
-                || self
-                    .form
-                    .uses
-                    .iter()
-                    .any(|used| used.span.start == span.start + at && !used.mutates)
+                || uses.iter().any(|used| used.span.start == span.start + at && !is_changed(used))
         })
     }
 }

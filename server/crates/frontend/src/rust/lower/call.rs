@@ -299,6 +299,10 @@ impl<'a> Lowerer<'a> {
                 (Value::Closure(closure), Kind::Abstract(bounds)) => {
                     self.call_any_times(&closure, bounds.signature.as_deref(), node)
                 }
+                // A function passed as a pattern, as in `text.find(is_vowel)`.
+                (Value::Closure(closure), _) if closure.node.kind != "closure_expression" => {
+                    self.call_any_times(&closure, Some(&[Kind::Char.into(), Ty::unknown()]), node)
+                }
                 (argument, Kind::Abstract(bounds)) if bounds.signature.is_some() => {
                     let result = self.invoke(&argument, Vec::new(), node);
                     self.release(result, node).0

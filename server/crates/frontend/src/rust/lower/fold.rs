@@ -183,6 +183,10 @@ impl<'a> Lowerer<'a> {
             Some(op) => self.accumulate(result, op, value, node),
             // rayon's `reduce` is associative by contract.
             None if is_parallel => self.accumulate(result, ReductionOp::Append, combined, node),
+            None if !matches!(combined, Expr::Binary(..)) => {
+                self.assume("the operation in reduce() is associative".into(), node);
+                self.accumulate(result, ReductionOp::Append, combined, node);
+            }
             None => self.assign(
                 result,
                 Expr::Unknown(ty.value_type(), vec![self.load(result), combined]),

@@ -274,7 +274,10 @@ impl<'a> Lowerer<'a> {
         let mut unseen = None;
         ty.any(&mut |part| {
             unseen = match &part.kind {
-                Kind::Abstract(bounds) if bounds.signature.is_none() && !bounds.has("Copy") => {
+                Kind::Abstract(bounds)
+                    if bounds.signature.is_none()
+                        && !(bounds.has("Copy") && traits == ["Clone"]) =>
+                {
                     Some(bounds.name.clone())
                 }
                 Kind::Foreign(path) if !is_standard(path) => Some(path.to_string()),

@@ -195,7 +195,7 @@ impl<'a> Lowerer<'a> {
         let (mut repeated, opened) = self.new_loop(node);
         let id = repeated.id;
         self.effect(
-            Effect::MayPanic(format!("the loop on line {}, if it never ends,", node.line).into()),
+            Effect::MayPanic(format!("the loop on line {} ends and", node.line).into()),
             node,
         );
         (repeated.body, (repeated.test, repeated.counter)) = self.nested(|this| {

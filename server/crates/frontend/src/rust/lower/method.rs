@@ -206,17 +206,24 @@ impl<'a> Lowerer<'a> {
         (is_alias || is_same || owner.trait_name().is_some_and(bounded_by)).then_some(fit)
     }
 
-    /// Other crates can implement a public trait.
+    /// Other crates can implement a public trait, and a macro can implement any.
     fn note_open_trait(&mut self, receiver: &Ty, functions: &[FnId], node: &'a Node) {
         let Kind::Abstract(bounds) = &receiver.kind else { return };
-        let function = &self.items.functions[functions[0]];
-        let mut traits = bounds.traits.iter().map(|id| &self.items.owners[*id]);
-        let open = traits.find(|declared| {
-            declared.node.child("visibility_modifier").is_some_and(|v| v.text() == "pub")
-        });
-        if let Some(open) = open.filter(|_| !self.items.is_library(function.module)) {
+        let items = self.items;
+        let function = &items.functions[functions[0]];
+        let is_open = |declared: &&Item| {
+            let mut macros =
+                items.modules[items.modules[declared.module].root].macros.values().flatten();
+            declared.node.child("visibility_modifier").is_some_and(|scope| scope.text() == "pub")
+                || macros.any(|definition| definition.text().contains(declared.name()))
+        };
+        let open = bounds.traits.iter().map(|id| &items.owners[*id]).find(is_open);
+        if let Some(open) = open.filter(|_| !items.is_library(function.module)) {
             let (name, method) = (open.name(), function.name());
-            self.assume(format!("no other crate's {name}::{method}() has side effects"), node);
+            self.assume(
+                format!("no unseen implementation of {name}::{method}() has side effects"),
+                node,
+            );
         }
     }
 }

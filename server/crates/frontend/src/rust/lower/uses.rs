@@ -44,6 +44,31 @@ fn terms(sum: &Node, found: &mut Vec<Span>) {
     }
 }
 
+fn is_receiver(node: &Node, parent: Option<&&Node>) -> bool {
+    parent.is_some_and(|parent| {
+        matches!(parent.kind, "field_expression" | "index_expression")
+            && parent.span.start == node.span.start
+    })
+}
+
+fn subscript(node: &Node, ancestors: &[&Node]) -> Option<Subscript> {
+    let index = node.parts().nth(1).filter(|_| node.kind == "index_expression")?;
+    let mut summands = Vec::new();
+    terms(index, &mut summands);
+    let is_receiver = is_receiver(node, ancestors.last());
+    let next = ancestors
+        .split_last()
+        .filter(|_| is_receiver)
+        .and_then(|(parent, above)| subscript(parent, above));
+    Some(Subscript {
+        whole: node.span,
+        index: index.span,
+        is_receiver,
+        terms: summands,
+        next: next.map(Box::new),
+    })
+}
+
 impl<'a> Lowerer<'a> {
     pub(super) fn mention(&mut self, binding: Rc<Binding<'a>>, node: &'a Node) -> Value<'a> {
         let index = self.pass.mentions.len();
@@ -131,27 +156,11 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn describe(&self, mention: &Mention<'a>, function: &'a Node) -> Use {
         let ancestors = function.ancestors_of(mention.node);
-        let is_receiver = |node: &Node, parent: Option<&&Node>| {
-            parent.is_some_and(|parent| {
-                matches!(parent.kind, "field_expression" | "index_expression")
-                    && parent.span.start == node.span.start
-            })
-        };
         let mut parents = ancestors.iter().rev();
         let (parent, grandparent) = (parents.next(), parents.next());
         let is_length = parent.is_some_and(|parent| parent.field_text("field") == "len");
-        let subscript = mention.subscript.and_then(|node| {
-            let index = node.parts().nth(1)?;
-            let mut summands = Vec::new();
-            terms(index, &mut summands);
-            Some(Subscript {
-                whole: node.span,
-                index: index.span,
-                is_receiver: is_receiver(node, function.ancestors_of(node).last()),
-                terms: summands,
-            })
-        });
-
+        let subscript =
+            mention.subscript.and_then(|node| subscript(node, &function.ancestors_of(node)));
         let root = mention.binding.name.text();
         let path =
             if mention.node.kind.ends_with("string_literal") { root } else { mention.node.text() };

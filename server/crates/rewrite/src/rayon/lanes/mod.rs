@@ -46,7 +46,7 @@ fn zip_all(draft: &mut Draft, outputs: &[Output], positions: &Positions) {
         .iter()
         .map(|output| {
             let kind = if matches!(output.stride, Stride::Row(_)) { "row" } else { "item" };
-            let name = draft.fresh_name(&format!("{}_{kind}", last_word(output.path)));
+            let name = draft.fresh_name(&format!("{}_{kind}", last_word(output.variable)));
             output.redirect(draft, &name, positions);
             name
         })

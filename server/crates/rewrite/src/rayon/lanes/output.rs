@@ -11,7 +11,9 @@ use crate::rayon::refuse;
 use crate::rayon::text::{tight, words};
 
 pub struct Output<'a> {
-    pub path: &'a str,
+    /// A variable with its fields, and any subscripts that the loop does not change.
+    pub path: String,
+    pub variable: &'a str,
     pub stride: Stride,
     /// The loop is known to run up to the array's end and no further.
     pub is_whole: bool,
@@ -49,6 +51,11 @@ impl<'a> Output<'a> {
             match &used.subscript {
                 Some(subscript) if is_array => subscripts.push(subscript),
                 _ if is_array && used.length_call.is_some() => {}
+                Some(_) if *used.path == *path => {
+                    return refuse(format!(
+                        "{path} is not a slice, so rayon cannot divide it. Index the Vec inside it"
+                    ));
+                }
                 _ => {
                     let whole = &used.path;
                     return refuse(format!(
@@ -56,6 +63,14 @@ impl<'a> Output<'a> {
                     ));
                 }
             }
+        }
+        let (variable, mut path, mut shape) = (path, path.to_owned(), &first.shape);
+        while let Shape::Sequence { element, .. } = shape
+            && matches!(**element, Shape::Sequence { .. })
+            && first.reached_within.is_some()
+            && let Some((index, inner)) = fixed_row(draft, &subscripts)
+        {
+            (path, shape, subscripts) = (format!("{path}[{index}]"), element, inner);
         }
         for subscript in &subscripts {
             match Stride::of(draft, subscript, positions) {
@@ -71,8 +86,15 @@ impl<'a> Output<'a> {
             }
         }
         let stride = strides.pop().ok_or_else(|| Refusal(format!("{path} is not indexed")))?;
-        let is_whole = ends_with_array(first, &stride, &positions.end);
-        Ok(Self { path, stride, is_whole, reached_within: first.reached_within, subscripts })
+        let is_whole = path == variable && ends_with_array(first, &stride, &positions.end);
+        Ok(Self {
+            path,
+            variable,
+            stride,
+            is_whole,
+            reached_within: first.reached_within,
+            subscripts,
+        })
     }
 
     /// The element or row that a value of the counter picks.
@@ -144,6 +166,26 @@ impl Stride {
             Width::Row { .. } => None,
         }
     }
+}
+
+/// The index that all the subscripts share and the loop does not change, with those that follow it.
+fn fixed_row<'a>(
+    draft: &Draft,
+    subscripts: &[&'a Subscript],
+) -> Option<(String, Vec<&'a Subscript>)> {
+    let subject = draft.subject;
+    let index = subject.text(subscripts.first()?.index);
+    let is_fixed = |at: &Subscript| {
+        subject.text(at.index) == index
+            && subject.is_outer(at.index, "")
+            && !index.contains(['(', '[', '{'])
+            && !index.contains("..")
+    };
+    let inner = subscripts
+        .iter()
+        .map(|at| at.next.as_deref().filter(|_| is_fixed(at)))
+        .collect::<Option<_>>()?;
+    Some((index, inner))
 }
 
 fn sum(terms: Vec<String>) -> String {

@@ -21,7 +21,7 @@ pub struct Piece {
 
 /// `is_sole` says that the loop has no other result.
 pub fn of(draft: &mut Draft, output: &Output, positions: &Positions, is_sole: bool) -> Piece {
-    let path = output.path;
+    let path = &*output.path;
     let [start, end] =
         [&positions.start, &positions.end].map(|bound| output.at(bound, &positions.counter));
     let nest = output.reached_within.map(|depth| &draft.body.nest[..depth]);
@@ -56,7 +56,8 @@ pub fn of(draft: &mut Draft, output: &Output, positions: &Positions, is_sole: bo
         Stride::Based(terms) => terms.iter().any(|term| term.contains(['-', '/', '%'])),
         Stride::Row(_) => false,
     };
-    if may_go_down && !positions.is_constant {
+    // Nor does an empty loop pick the row.
+    if (may_go_down || path != output.variable) && !positions.is_constant {
         add_test(&mut draft.worth_running, exceeds(&positions.end, &positions.start));
     }
     let links = std::iter::once(method).chain(rest.into_iter().flatten()).collect();

@@ -68,11 +68,11 @@ impl Positions {
     pub fn hoist(&mut self, draft: &mut Draft, outputs: &[Output]) {
         let subject = draft.subject;
         for output in outputs {
-            let same = subject.form.uses.iter().filter(|used| *used.path == *output.path);
+            let same = subject.form.uses.iter().filter(|used| *used.path == *output.variable);
             let calls: Vec<Span> = same.filter_map(|used| used.length_call).collect();
             if !calls.is_empty() {
-                let name = draft.fresh_name(&format!("{}_len", last_word(output.path)));
-                draft.prelude.push(format!("let {name} = {}.len();", output.path));
+                let name = draft.fresh_name(&format!("{}_len", last_word(output.variable)));
+                draft.prelude.push(format!("let {name} = {}.len();", output.variable));
                 draft.changes.extend(calls.into_iter().map(|call| (call, name.clone())));
             }
         }
@@ -82,7 +82,8 @@ impl Positions {
         }
         let borrows_source = subject.chain.links.iter().any(|link| link.name.ends_with("_mut"));
         for (wanted, bound) in [("start", &mut self.start), ("end", &mut self.end)] {
-            let reads = |output: &Output| bound.contains(output.path) && bound.contains(['.', '[']);
+            let reads =
+                |output: &Output| bound.contains(output.variable) && bound.contains(['.', '[']);
             let is_costly = bound.replace(".len()", "").contains(['(', '{']);
             if is_costly || outputs.iter().any(reads) || borrows_source && wanted == "end" {
                 let name = draft.fresh_name(wanted);
