@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Name, Site, VariableId};
+use crate::{Name, ReductionOp, Site, VariableId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct IntType {
@@ -135,6 +135,24 @@ pub enum BinaryOp {
     And,
     /// Reads its right side only if the left is false.
     Or,
+}
+
+impl BinaryOp {
+    /// The reduction that repeating it makes, if it is associative.
+    pub fn reduction(self) -> Option<ReductionOp> {
+        Some(match self {
+            Self::Add => ReductionOp::Sum,
+            Self::Multiply => ReductionOp::Product,
+            Self::BitAnd => ReductionOp::BitAnd,
+            Self::BitOr => ReductionOp::BitOr,
+            Self::BitXor => ReductionOp::BitXor,
+            Self::And => ReductionOp::And,
+            Self::Or => ReductionOp::Or,
+            Self::Min => ReductionOp::Min,
+            Self::Max => ReductionOp::Max,
+            _ => return None,
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

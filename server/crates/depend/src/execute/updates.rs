@@ -24,7 +24,7 @@ fn accumulator<'a>(target: &Access, value: &'a Expr, op: ReductionOp) -> Option<
     let either =
         |left, right| accumulator(target, left, op).or_else(|| accumulator(target, right, op));
     if let Some((extremum, _, left, right)) = as_extremum(value) {
-        return (reduction_op(extremum) == Some(op)).then(|| either(left, right))?;
+        return (extremum.reduction() == Some(op)).then(|| either(left, right))?;
     }
     match value {
         Expr::Load(access) => (**access == *target).then_some(access),
@@ -34,9 +34,7 @@ fn accumulator<'a>(target: &Access, value: &'a Expr, op: ReductionOp) -> Option<
         Expr::Binary(BinaryOp::Subtract, _, left, _) if op == ReductionOp::Sum => {
             accumulator(target, left, op)
         }
-        Expr::Binary(found, _, left, right) if reduction_op(*found) == Some(op) => {
-            either(left, right)
-        }
+        Expr::Binary(found, _, left, right) if found.reduction() == Some(op) => either(left, right),
         _ => None,
     }
 }
@@ -56,21 +54,6 @@ fn commutes(from: &ValueType, to: &ValueType, target: &ValueType, op: ReductionO
         }
         _ => false,
     }
-}
-
-fn reduction_op(op: BinaryOp) -> Option<ReductionOp> {
-    Some(match op {
-        BinaryOp::Add => ReductionOp::Sum,
-        BinaryOp::Multiply => ReductionOp::Product,
-        BinaryOp::BitAnd => ReductionOp::BitAnd,
-        BinaryOp::BitOr => ReductionOp::BitOr,
-        BinaryOp::BitXor => ReductionOp::BitXor,
-        BinaryOp::And => ReductionOp::And,
-        BinaryOp::Or => ReductionOp::Or,
-        BinaryOp::Min => ReductionOp::Min,
-        BinaryOp::Max => ReductionOp::Max,
-        _ => return None,
-    })
 }
 
 fn unconverted(expr: &Expr) -> &Expr {
@@ -142,7 +125,7 @@ pub(super) fn as_contest<'a>(condition: &'a Expr, then: &'a [Statement]) -> Opti
         return None;
     };
     [(*comparison, left, right), (comparison.mirrored(), right, left)].into_iter().find_map(|(comparison, candidate, best)| {
-        let op = reduction_op(picks_left(comparison)?)?;
+        let op = picks_left(comparison)?.reduction()?;
         let read = accumulator(target, best, op).filter(|_| matches!(unconverted(best), Expr::Load(_)))?;
         let is_stored = is_same(candidate, value)
             || matches!(value, Expr::Convert(from, to, inner) if commutes(from, to, &target.ty, op) && is_same(candidate, inner))

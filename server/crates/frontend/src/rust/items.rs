@@ -186,6 +186,7 @@ impl<'a> Items<'a> {
                 "macro_definition" => {
                     let root = self.modules[module].root;
                     self.modules[root].macros.entry(name).or_default().push(node);
+                    self.add_macro_items(&item, list, folder);
                 }
                 "foreign_mod_item" => {
                     node.field("body").inspect(|body| self.add_items(module, body, None, folder));
@@ -215,6 +216,29 @@ impl<'a> Items<'a> {
             self.modules[inner].is_block = true;
             self.body_modules[id] = inner;
             blocks.into_iter().for_each(|block| self.add_items(inner, block, None, folder));
+        }
+    }
+
+    /// The functions that a macro defines, if it is used only in the module of its definition, so
+    /// that the names in them mean the same at each use.
+    fn add_macro_items(
+        &mut self,
+        definition: &Item<'a>,
+        siblings: &'a Node,
+        folder: Folder<'a, '_>,
+    ) {
+        let bodies = definition.node.named().filter_map(|rule| rule.field("items"));
+        let call = format!("{}!", definition.name());
+        let is_use = |node: &&Node| node.text().starts_with(&call);
+        let is_local = || {
+            definition.attribute("macro_export").is_none()
+                && folder.tree.occurrences(definition.name())
+                    == 1 + siblings.named().filter(is_use).count()
+        };
+        for body in bodies.filter(|_| is_local()) {
+            let inner = self.child_module(definition.module, None);
+            self.modules[inner].is_block = true;
+            self.add_items(inner, body, None, folder);
         }
     }
 

@@ -41,6 +41,17 @@ impl Tree {
         self.files.get(path).map(|file| &**file)
     }
 
+    /// How often the crate's code has the identifier.
+    pub(super) fn occurrences(&self, name: &str) -> usize {
+        let mut count = 0;
+        for file in self.files.values().filter(|file| file.root.text().contains(name)) {
+            file.root.walk(&mut |node| {
+                count += usize::from(node.kind == "identifier" && node.text() == name)
+            });
+        }
+        count
+    }
+
     fn follow(&mut self, list: &Node, file: &Path, folder: &Path, load: &mut Loader) {
         for (node, attributes) in list.attributed() {
             if node.kind != "mod_item" {

@@ -2,8 +2,8 @@
 
 use super::items::{Def, Items, LIBRARY, ModuleId};
 
-const PRELUDE: [&str; 10] =
-    ["Vec", "String", "Box", "Option", "Result", "Some", "None", "Ok", "Err", "drop"];
+const PRELUDE: [&str; 11] =
+    ["Vec", "String", "Box", "Option", "Result", "Some", "None", "Ok", "Err", "drop", "size_of"];
 
 /// The look-ups in progress, which a cycle of imports must not repeat.
 type Visiting<'n> = Vec<(ModuleId, &'n str)>;

@@ -264,10 +264,15 @@ fn parse_macro_arguments(call: &mut Node, depth: usize) {
     }
 }
 
-/// Adds a field `expansion`, if the right side of a rule is a block.
+/// Adds a field `expansion`, if the right side of a rule is a block. In one that defines functions,
+/// each metavariable is read as a plain name, which nothing declares.
 fn parse_expansion(rule: &mut Node, depth: usize) {
-    let parsed = rule
-        .field("right")
-        .and_then(|tokens| reparse(tokens, &format!("{{{}}};", inside(tokens)?), 0, depth));
-    rule.children.extend(parsed.map(|block| Node { field: Some("expansion"), ..block }));
+    let parsed = rule.field("right").and_then(|tokens| {
+        let defines = tokens.any(&mut |token| token.kind == "fn");
+        let text =
+            format!("{{{}}};", inside(tokens)?.replace('$', if defines { "_" } else { "$" }));
+        let field = Some(if defines { "items" } else { "expansion" });
+        Some(Node { field, ..reparse(tokens, &text, 0, depth)? })
+    });
+    rule.children.extend(parsed);
 }

@@ -62,6 +62,7 @@ impl Items<'_> {
     pub fn implements(&self, ty: &Ty, name: &str) -> bool {
         self.implementations
             .get(name)
+            .filter(|_| !ty.is_unknown())
             .is_some_and(|ids| ids.iter().any(|id| self.self_type(*id).kind == ty.kind))
     }
 }

@@ -296,12 +296,15 @@ impl<'a> Lowerer<'a> {
         let mut operands = Vec::new();
         for (argument, ty) in arguments {
             operands.push(match (argument, &ty.kind) {
+                // A function passed as a pattern, as in `text.find(is_vowel)`.
+                (Value::Closure(closure), kind)
+                    if !matches!(kind, Kind::Abstract(bounds) if bounds.signature.is_some())
+                        && closure.node.kind != "closure_expression" =>
+                {
+                    self.call_any_times(&closure, Some(&[Kind::Char.into(), Ty::unknown()]), node)
+                }
                 (Value::Closure(closure), Kind::Abstract(bounds)) => {
                     self.call_any_times(&closure, bounds.signature.as_deref(), node)
-                }
-                // A function passed as a pattern, as in `text.find(is_vowel)`.
-                (Value::Closure(closure), _) if closure.node.kind != "closure_expression" => {
-                    self.call_any_times(&closure, Some(&[Kind::Char.into(), Ty::unknown()]), node)
                 }
                 (argument, Kind::Abstract(bounds)) if bounds.signature.is_some() => {
                     let result = self.invoke(&argument, Vec::new(), node);

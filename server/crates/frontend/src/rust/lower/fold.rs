@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use looplens_ir::form::rust::Accumulator;
-use looplens_ir::{BinaryOp, Expr, Node as IrNode, Place, ReductionOp, Storage};
+use looplens_ir::{Expr, Node as IrNode, Place, ReductionOp, Storage};
 
 use super::Lowerer;
 use super::adapter::{chain_in, link};
@@ -19,21 +19,6 @@ fn reads(expr: &Expr, place: &Place) -> bool {
     IrNode::Expr(expr)
         .walk(&mut |node| found |= matches!(node, IrNode::Place(read) if read == place));
     found
-}
-
-fn associative(op: BinaryOp) -> Option<ReductionOp> {
-    Some(match op {
-        BinaryOp::Add => ReductionOp::Sum,
-        BinaryOp::Multiply => ReductionOp::Product,
-        BinaryOp::BitAnd => ReductionOp::BitAnd,
-        BinaryOp::BitOr => ReductionOp::BitOr,
-        BinaryOp::BitXor => ReductionOp::BitXor,
-        BinaryOp::Min => ReductionOp::Min,
-        BinaryOp::Max => ReductionOp::Max,
-        BinaryOp::And => ReductionOp::And,
-        BinaryOp::Or => ReductionOp::Or,
-        _ => return None,
-    })
 }
 
 impl<'a> Lowerer<'a> {
@@ -175,7 +160,7 @@ impl<'a> Lowerer<'a> {
         let (combined, _) = self.release(combined, node);
         let op = match &combined {
             Expr::Binary(op, _, a, b) if loads.contains(a) && loads.contains(b) && a != b => {
-                associative(*op)
+                op.reduction()
             }
             _ => None,
         };
