@@ -2,6 +2,7 @@
 //! race detector, and compares it with the serial program at several thread counts.
 
 use std::path::Path;
+use std::sync::{Arc, LazyLock};
 use std::{fs, thread};
 
 use looplens_engine::{
@@ -35,11 +36,15 @@ fn fixes_in_the_fixtures_keep_the_result() {
 
 #[test]
 fn fixes_in_the_samples_keep_the_result() {
-    for (name, size) in
-        [("knn.cpp", "1"), ("mandelbrot.c", "60"), ("pi.c", "200000"), ("rotate.cpp", "1")]
+    let scratch = Scratch::new();
+    for (name, argument) in
+        [("knn.cpp", "2"), ("mandelbrot.c", "60"), ("pi.c", "200000"), ("rotate.cpp", "2")]
     {
+        // The sizes that no argument sets shrink too, or inner loops would start threads too often.
+        let text = fs::read_to_string(fixtures::path("samples").join(name)).unwrap();
+        let path = scratch.write(name, text.replace("50000", "60").replace("1400", "40"));
         // A sample's data need not meet a condition that nothing checks.
-        check(&fixtures::path("samples").join(name), &[size], |fix| !fix.title.contains("unless"));
+        check(&path, &[argument], |fix| !fix.title.contains("unless"));
     }
 }
 
@@ -86,7 +91,7 @@ fn check(path: &Path, arguments: &[&str], is_wanted: fn(&Fix) -> bool) {
     }
 }
 
-fn analyze(path: &Path) -> std::sync::Arc<FileAnalysis> {
+fn analyze(path: &Path) -> Arc<FileAnalysis> {
     let workspace = Workspace::new(path.parent().unwrap(), Settings::default());
     let path = path.to_owned();
     let worker = thread::Builder::new().stack_size(ANALYSIS_STACK_BYTES);
@@ -97,6 +102,7 @@ fn batches(analysis: &FileAnalysis, is_wanted: fn(&Fix) -> bool) -> Vec<Batch<'_
     let mut batches: Vec<Batch> = Vec::new();
     for found in &analysis.loops {
         let mend = analysis.mend_at(analysis.source.position(found.span.start).line);
+        let mend = mend.filter(|(mended, _)| mended.span == found.span);
         for fix in found.fixes.iter().chain(mend.map(|(_, fix)| fix)).filter(|fix| is_wanted(fix)) {
             let changes_random_streams =
                 fix.safety == Safety::Unsafe && fix.title.contains("random");
@@ -120,17 +126,17 @@ fn batches(analysis: &FileAnalysis, is_wanted: fn(&Fix) -> bool) -> Vec<Batch<'_
 
 /// The command that builds with the race detector.
 fn clang(is_cpp: bool) -> Option<[&'static str; 5]> {
-    let names = if is_cpp { ["clang++-14", "clang++"] } else { ["clang-14", "clang"] };
-    let scratch = Scratch::new();
-    scratch.write("empty.c", "#include <omp.h>\nint main(void) { return omp_in_parallel(); }");
-    let mut commands =
-        names.map(|name| [name, "-O1", "-g", "-fopenmp", "-fsanitize=thread"]).into_iter();
-    let found = commands.find(|command| {
-        let built = scratch.command(command[0]).args(&command[1..]).arg("empty.c").output();
-        built.is_ok_and(|built| built.status.success())
+    static FOUND: LazyLock<Option<[&str; 2]>> = LazyLock::new(|| {
+        let scratch = Scratch::new();
+        scratch.write("empty.c", "#include <omp.h>\nint main(void) { return omp_in_parallel(); }");
+        [["clang-14", "clang++-14"], ["clang", "clang++"]].into_iter().find(|[name, _]| {
+            let mut command = scratch.command(name);
+            let built = command.args(["-fopenmp", "-fsanitize=thread", "empty.c"]).output();
+            built.is_ok_and(|built| built.status.success())
+        })
     });
-    tools::available("clang with libomp and ThreadSanitizer", found.is_some());
-    found
+    tools::available("clang with libomp and ThreadSanitizer", FOUND.is_some());
+    FOUND.map(|names| [names[usize::from(is_cpp)], "-O1", "-g", "-fopenmp", "-fsanitize=thread"])
 }
 
 fn build(scratch: &Scratch, name: &str, source: &[u8], compiler: &[&str]) -> Run {

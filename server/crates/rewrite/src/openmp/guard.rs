@@ -49,7 +49,8 @@ pub fn add_clause(subject: &Subject, draft: &mut Draft) {
     if tested.len() > MAX_TEST_IN_CLAUSE || !draft.prologue.is_empty() {
         let name = draft.fresh_name(subject, "", "is_independent");
         let ty = if subject.form.is_cpp { "bool" } else { "int" };
-        let variable = format!("const {ty} {name} =\n{tested};");
+        let gap = if tested.len() > LINE_WIDTH - 40 { '\n' } else { ' ' };
+        let variable = format!("const {ty} {name} ={gap}{tested};");
         draft.prologue.splice(0..0, comment(subject, draft).into_iter().chain([variable]));
         tested = name;
     }

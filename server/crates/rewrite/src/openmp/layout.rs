@@ -28,9 +28,8 @@ pub fn edits(subject: &Subject, draft: &Draft) -> Result<Vec<Edit>, Refusal> {
         check_that_it_can_be_enclosed(subject, draft)?;
     }
     // The braces of a loop that is a branch or a body belong to the statement that holds it.
-    let holder = subject.previous_token().map(|(_, token)| token).filter(|token| {
-        needs_braces && !form.in_block && matches!(subject.source.slice(*token), b")" | b"else")
-    });
+    let holder = (needs_braces && !form.in_block).then(|| subject.previous_token()).flatten();
+    let holder = holder.filter(|token| matches!(subject.source.slice(*token), b")" | b"else"));
 
     let level = usize::from(gap.is_some() && !form.in_block);
     let mut writer = Writer { subject, step: subject.indentation_step(), level, text: Vec::new() };
@@ -106,8 +105,7 @@ fn check_that_it_can_be_enclosed(subject: &Subject, draft: &Draft) -> Result<(),
             break;
         }
     }
-    let is_whole = subject.repeated.site.verbatim || subject.form.body.verbatim;
-    if depth != 0 || !is_whole {
+    if depth != 0 || !subject.repeated.site.verbatim {
         return refuse("the fix needs code around the loop, which a macro or an `#if` cuts across");
     }
     let is_unique = |word| subject.mentions(subject.span(), word);

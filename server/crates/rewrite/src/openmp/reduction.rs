@@ -1,7 +1,9 @@
 //! Reductions: by a clause where one can name the target, through a stand-in, or by atomic updates.
 
 use looplens_depend::{Reduction, ReductionTarget, Term};
-use looplens_ir::{IntType, ReductionOp, Site, ValueType, Variable};
+use looplens_ir::{
+    Expr, IntType, Node, Place, ReductionOp, Site, Statement, ValueType, Variable, VariableId,
+};
 use looplens_source::c_text::occurrences;
 use looplens_source::{Edit, Span};
 
@@ -33,8 +35,9 @@ pub fn add(subject: &Subject, draft: &mut Draft, reduction: &Reduction) -> Resul
         {
             reduced.through_scalar(draft, place, *always_valid)
         }
-        ReductionTarget::Elements { variable: Some(variable), section } => {
-            let variable = subject.unit.variable(*variable);
+        ReductionTarget::Elements { variable: Some(id), section } => {
+            let variable = subject.unit.variable(*id);
+            let section = section.clone().or_else(|| reduced.whole_container(*id));
             let by_section = |draft| reduced.section(draft, variable, section.as_ref()?);
             reduced.whole_array(draft, variable).or_else(|| by_section(draft))
         }
@@ -105,6 +108,31 @@ impl Reduced<'_> {
         let bytes = variable.bytes.filter(|bytes| is_array && *bytes <= share_of_stack(draft))?;
         draft.stack_left -= bytes;
         Some(variable.name.to_string())
+    }
+
+    /// All the elements of a `std::vector` or a `std::array`, which know their own length.
+    fn whole_container(&self, id: VariableId) -> Option<(Term, Term)> {
+        let (variable, mut array) = (self.subject.unit.variable(id), None);
+        Node::walk_iteration(self.subject.repeated, &mut |node| {
+            if let Node::Statement(Statement::Assign { target, .. }) = node
+                && let Place::Element(base, _) = &target.place
+                && self.reduction.accesses.contains(&Some(target.site))
+            {
+                array = Some(&**base);
+            }
+        });
+        let is_variable = |place: &Place| match place {
+            Place::Deref(to) => variable.is_reference && matches!(**to, Expr::Load(_)),
+            place => *place == Place::Variable(id),
+        };
+        let count = match array? {
+            Place::Owned(container, _) if is_variable(container) => {
+                Term::Member(Term::Variable(id).into(), "size()".into())
+            }
+            array if is_variable(array) => Term::Int((variable.bytes? / self.bytes).into()),
+            _ => return None,
+        };
+        Some((Term::Int(0), count))
     }
 
     fn section(

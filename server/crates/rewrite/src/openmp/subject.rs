@@ -4,15 +4,11 @@ use looplens_depend::{Finding, Plan};
 use looplens_ir::form::Form;
 use looplens_ir::form::c_family::{Counting, Header, LoopForm};
 use looplens_ir::{Function, Loop, Node, Place, Site, Statement, Unit, Variable, VariableId};
-use looplens_source::c_text::{Token, occurrences, tokens};
+use looplens_source::c_text::{occurrences, tokens};
 use looplens_source::{SourceFile, Span};
 
 use super::refuse;
 use crate::Refusal;
-
-/// Pragmas that must stand directly before their loop, as OpenMP's must.
-const LOOP_PRAGMAS: [&str; 9] =
-    ["ivdep", "unroll", "nounroll", "loop", "vector", "novector", "simd", "acc", "omp"];
 
 pub struct Subject<'a> {
     pub source: &'a SourceFile,
@@ -42,16 +38,6 @@ impl<'a> Subject<'a> {
         }
         if !self.form.opens_its_text {
             return refuse("the loop stands inside a macro, where no pragma can go");
-        }
-        if let Some((Token::Directive, span)) = self.previous_token() {
-            let directive = self.source.text(span);
-            let mut words =
-                directive.split(|c: char| !c.is_alphanumeric()).filter(|w| !w.is_empty());
-            if words.next() == Some("pragma") && words.take(2).any(|w| LOOP_PRAGMAS.contains(&w)) {
-                return refuse(format!(
-                    "the loop has `{directive}`, which cannot share it with OpenMP"
-                ));
-            }
         }
         Ok(())
     }
@@ -106,11 +92,10 @@ impl<'a> Subject<'a> {
         occurrences(self.source.slice(span), word).next().is_some()
     }
 
-    pub fn previous_token(&self) -> Option<(Token, Span)> {
+    pub fn previous_token(&self) -> Option<Span> {
         let start = self.function_span().start;
-        let (token, span) =
-            tokens(self.source.slice(Span::new(start, self.span().start))).last()?;
-        Some((token, Span::new(start + span.start, start + span.end)))
+        let (_, span) = tokens(self.source.slice(Span::new(start, self.span().start))).last()?;
+        Some(Span::new(start + span.start, start + span.end))
     }
 
     /// The line that holds `offset`, without its end.
