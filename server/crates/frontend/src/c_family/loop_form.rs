@@ -69,7 +69,7 @@ impl<'t> Lowerer<'t> {
                 None
             },
             atomic_updates: descendants(body)
-                .filter(|inner| is_atomic_update(*inner))
+                .filter(|inner| self.is_atomic_update(*inner))
                 .map(|statement| AtomicUpdate {
                     statement: self.site(statement),
                     in_block: is_in_block(statement),
@@ -77,6 +77,26 @@ impl<'t> Lowerer<'t> {
                 .collect(),
             obstacle: self.obstacle(node),
         })
+    }
+
+    /// `x++`, `x += e`, `x = x + e` or `x = e + x`, as a whole statement.
+    fn is_atomic_update(&self, statement: Node<'t>) -> bool {
+        let update =
+            statement.named_child(0).filter(|_| statement.kind() == "expression_statement");
+        let operator = |node: Option<Node<'t>>| Some(node?.field("operator")?.kind());
+        let side = |node: Option<Node<'t>>, name| node?.field(name);
+        let words = |node: Option<Node<'t>>| {
+            node.map(|node| self.text.tokens(node.span()).map(|(_, word)| word).collect::<Vec<_>>())
+        };
+        let value = side(update, "right").filter(|value| value.kind() == "binary_expression");
+        match (operator(update), operator(value)) {
+            (Some("++" | "--" | "+=" | "-=" | "*=" | "&=" | "|=" | "^="), _) => true,
+            (Some("="), Some("+" | "-" | "*" | "&" | "|" | "^")) => {
+                let target = words(side(update, "left"));
+                words(side(value, "left")) == target || words(side(value, "right")) == target
+            }
+            _ => false,
+        }
     }
 
     fn obstacle(&self, node: Node<'t>) -> Option<Name> {
@@ -125,15 +145,4 @@ fn spelled(ty: &Type) -> Option<Name> {
         _ => return None,
     };
     Some(format!("{}{base}", if int.signed { "" } else { "unsigned " }).into())
-}
-
-/// `x op= e;`, `x++;` and their kin.
-fn is_atomic_update(statement: Node) -> bool {
-    let operator = statement
-        .named_child(0)
-        .filter(|_| statement.kind() == "expression_statement")
-        .and_then(|update| update.field("operator"));
-    operator.is_some_and(|operator| {
-        matches!(operator.kind(), "++" | "--" | "+=" | "-=" | "*=" | "&=" | "|=" | "^=")
-    })
 }

@@ -109,23 +109,19 @@ impl Counted<'_> {
     }
 
     fn condition(&self, irregular: &Irregularities) -> Result<String, Refusal> {
-        let step = self.subject.plan.step;
-        let operator = match (self.counter.comparison, step) {
-            (Comparison::Less, _) | (Comparison::NotEqual, Some(1..)) => "<",
-            (Comparison::Greater, _) | (Comparison::NotEqual, Some(..=-1)) => ">",
-            (Comparison::LessOrEqual, _) => "<=",
-            (Comparison::GreaterOrEqual, _) => ">=",
+        let has_unit_step = matches!(self.subject.plan.step, Some(1 | -1));
+        let operator = match self.counter.comparison {
+            Comparison::Less => "<",
+            Comparison::Greater => ">",
+            Comparison::LessOrEqual => "<=",
+            Comparison::GreaterOrEqual => ">=",
+            Comparison::NotEqual if has_unit_step => "!=",
             _ => return refuse("OpenMP needs a condition with <, <=, > or >="),
         };
-        let is_strided_inequality =
-            self.counter.comparison == Comparison::NotEqual && !matches!(step, Some(1 | -1));
         match irregular.whole_bound {
             Some(bound) => Ok(format!("{} {operator} {bound}", self.name)),
             None if matches!(self.counter.compared_as, ValueType::Float { .. }) => {
                 refuse("OpenMP needs an integer bound. Compute one before the loop")
-            }
-            None if is_strided_inequality => {
-                Ok(format!("{} {operator} {}", self.name, self.subject.text(&self.counting.bound)?))
             }
             None => Ok(self.subject.text(&self.counting.condition)?.to_owned()),
         }
