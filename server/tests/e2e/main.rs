@@ -1,5 +1,7 @@
 //! End-to-end tests of the `looplens` binary. They are one program because linking is slow.
 
+mod affine_nests;
+mod architecture;
 mod bad_input;
 mod c_projects;
 mod commands;

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Judge;
 use super::bounds::Side;
 use super::clash::Proviso;
+use super::conditions::push_new;
 use crate::alias::{Contact, along};
 use crate::execute::Event;
 use crate::symbolic::{Constraint, Fact, Location, Poly, ScopeId, Sym, Time};
@@ -59,27 +60,46 @@ impl Judge<'_, '_, '_> {
         covers.truncate(MAX_COVERS);
         self.leaves_nothing(&covers, &mut facts)
             || provisos.is_some_and(|provisos| {
-                covers
-                    .iter()
-                    .find_map(|cover| self.to_require(cover, &facts))
-                    .map(|needed| provisos.extend(needed))
-                    .is_some()
+                self.to_require(&covers, &facts).map(|needed| provisos.extend(needed)).is_some()
             })
     }
 
-    /// Bounds on what does not vary, under which the cover always applies.
-    fn to_require(&mut self, cover: &Cover, facts: &[Constraint]) -> Option<Vec<Proviso>> {
-        let require = |needed: &Constraint| {
-            let Constraint::NonNegative(slack) = needed else { return None };
-            let least = self.extreme(slack, Side::Low, None)?;
+    /// Bounds on what does not vary, under which the covers leave nothing out.
+    fn to_require(&mut self, covers: &[Cover], facts: &[Constraint]) -> Option<Vec<Proviso>> {
+        let mut bounds = Vec::new();
+        for needed in
+            covers.iter().flatten().filter(|needed| matches!(needed, Constraint::NonNegative(_)))
+        {
+            let Some(least) = self.extreme(needed.poly(), Side::Low, None) else { continue };
             // A bound that only the shortest of loops could meet is a dependence in disguise.
-            let is_plausible = least.as_constant().is_none()
-                && !self.cx.symbols.rules_out(&[Constraint::NonNegative(least.clone())], facts);
-            let (small, large) = least.by_sign();
-            (is_plausible && !large.as_constant().is_some_and(|limit| limit < MIN_LIMIT))
-                .then_some(Proviso::AtMost(small, large))
+            let is_tiny = least.by_sign().1.as_constant().is_some_and(|limit| limit < MIN_LIMIT);
+            let bound = Constraint::NonNegative(least);
+            if !is_tiny
+                && !self
+                    .cx
+                    .symbols
+                    .rules_out(std::slice::from_ref(&bound), facts.iter().chain(&bounds))
+            {
+                push_new(&mut bounds, bound);
+            }
+        }
+        let mut suffice = |bounds: &[Constraint]| {
+            !bounds.is_empty() && self.leaves_nothing(covers, &mut [facts, bounds].concat())
         };
-        cover.iter().map(require).collect()
+        suffice(&bounds).then_some(())?;
+        for position in (0..bounds.len()).rev() {
+            let dropped = bounds.remove(position);
+            if !suffice(&bounds) {
+                bounds.insert(position, dropped);
+            }
+        }
+        Some(
+            bounds
+                .iter()
+                .map(|bound| bound.poly().by_sign())
+                .map(|(small, large)| Proviso::AtMost(small, large))
+                .collect(),
+        )
     }
 
     /// No point of `facts` lies outside all the covers.

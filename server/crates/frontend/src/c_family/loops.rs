@@ -4,7 +4,7 @@ use looplens_ir::form::Form;
 use looplens_ir::form::c_family::{Counting, Header, Irregularities};
 use looplens_ir::{
     Block, Comparison, Counter, Effect, Expr, IntType, Jump, Label, Loop, Place, Site, Statement,
-    ValueType, VariableId,
+    Storage, ValueType, VariableId,
 };
 use looplens_source::Span;
 use tree_sitter::Node;
@@ -151,6 +151,14 @@ impl<'t> Lowerer<'t> {
             })
             .0
         };
+        let own = lowered.setup.iter().filter_map(|statement| {
+            if let Statement::Declare(id) = statement { Some(*id) } else { None }
+        });
+        let is_other = |id: &VariableId| {
+            counted.as_ref().is_some_and(|counted| counted.id != *id)
+                && self.unit.variable(*id).storage == Storage::Automatic
+        };
+        lowered.visible.extend(own.filter(is_other));
         lowered.counter = counter;
         let last = last.filter(|_| counted.is_some());
         steps.retain(|step| counted.as_ref().is_none_or(|counted| counted.step != *step));

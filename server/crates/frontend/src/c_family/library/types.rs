@@ -16,7 +16,9 @@ fn scalar(name: &str) -> Option<Kind> {
         "bool" | "_Bool" => Kind::Bool,
         "char" | "int8_t" => CHAR,
         "uint8_t" | "u_char" | "char8_t" | "byte" => integer(8, false),
-        "int16_t" => integer(16, true),
+        "long" => LONG,
+        "unsigned" => integer(32, false),
+        "int16_t" | "short" => integer(16, true),
         "uint16_t" | "ushort" | "char16_t" => integer(16, false),
         "int" | "int32_t" | "wchar_t" => INT,
         "uint32_t" | "uint" | "char32_t" => integer(32, false),
@@ -156,6 +158,7 @@ impl Lowerer<'_> {
             (_, _, Kind::Plain(key)) if &**key == "chrono" => {
                 Entity::Library(format!("chrono::{name}"))
             }
+            ("min" | "max", _, Kind::Engine(_)) => Entity::Library("engine limit".to_owned()),
             (_, _, Kind::Int(int)) => {
                 Entity::Library(format!("limit {name} {} {}", int.bits, int.signed))
             }

@@ -82,6 +82,7 @@ impl Lowerer<'_> {
             }
             ("make_unique" | "make_shared", [ty], _) => return self.make_owner(ty, arguments, at),
             ("setw" | "setprecision" | "setfill", ..) => Kind::Stream.into(),
+            ("engine limit", ..) => SIZE.into(),
             ("to_string", ..) => Kind::String.into(),
             ("stoi", _, [_]) if !self.frame.in_try => INT.into(),
             ("stol" | "stoll", _, [_]) if !self.frame.in_try => LONG.into(),
@@ -195,6 +196,7 @@ impl Lowerer<'_> {
             (Kind::Class(_), "real" | "imag") if arguments.is_empty() => {
                 self.member_access(&object, &format!("{name}()"), at)
             }
+            (Kind::Engine(_), "min" | "max") => Ok(self.unknown(SIZE, Vec::new(), at)),
             (Kind::Engine(_), "seed") => {
                 self.construct_library(&object, arguments).map(|()| at.void())
             }
