@@ -3,7 +3,7 @@
 use looplens_ir::{Access, Effect, Expr, Jump, Node, ReductionOp, Site, Statement};
 
 use super::conditions::Branches;
-use super::updates::{Contest, as_contest, as_flag, as_update};
+use super::updates::{Contest, as_contest, as_flag, as_update, may_trap};
 use super::{Exit, Machine, NoteKind, Pending, State, Update};
 use crate::symbolic::{Location, ScopeId, Value};
 
@@ -90,6 +90,15 @@ impl<'a> Machine<'_, '_, 'a> {
         let address = self.locate(&target.place);
         let update = as_update(target, value)
             .map(|(op, read)| (read, Update { op, statement, sets_flag: false }));
+        if let Some((_, Update { op: ReductionOp::And | ReductionOp::Or, .. })) = update
+            && may_trap(value)
+        {
+            let condition = format!(
+                "the operands of {} are safe to compute after its value is settled",
+                target.text
+            );
+            self.note(NoteKind::Assumes(condition.into()), statement);
+        }
         self.updating = update.or_else(|| {
             as_flag(target, value).map(|op| (target, Update { op, statement, sets_flag: true }))
         });

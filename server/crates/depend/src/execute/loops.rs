@@ -235,7 +235,7 @@ impl<'a> Machine<'_, '_, 'a> {
             self.write_at(address, &counter.variable, Some(value));
         }
         enter(self, Phase::Control);
-        let breaks_before = self.pending.len();
+        let (breaks_before, notes_before) = (self.pending.len(), self.notes.len());
         self.statements(&repeated.test);
         if is_traced {
             self.pending.truncate(breaks_before);
@@ -267,7 +267,10 @@ impl<'a> Machine<'_, '_, 'a> {
                     .and_then(|(a, b)| a.minus(&b))
                     .is_some_and(|moved| moved.is_zero());
         }
-        record.is_complete &= self.pending.len() == breaks_before;
+        let stops_early = self.notes[notes_before..]
+            .iter()
+            .any(|note| matches!(note.kind, NoteKind::ShortCircuit(_)));
+        record.is_complete &= self.pending.len() == breaks_before && !stops_early;
         self.cx.loops.insert(iteration, record);
         let is_settled = is_counted || guesses.count.take().is_none();
         (
@@ -340,6 +343,17 @@ impl<'a> Machine<'_, '_, 'a> {
         let comparison = match (counter.comparison, count.step.as_constant()) {
             (Comparison::NotEqual, Some(1)) => Comparison::Less,
             (Comparison::NotEqual, Some(-1)) => Comparison::Greater,
+            // Stepping over the bound would end in an overflow.
+            (Comparison::NotEqual, Some(step))
+                if matches!(counter.variable.ty, ValueType::Int(ty) if !ty.wraps && ty.bits >= 32)
+                    && !has_exits(repeated) =>
+            {
+                if step > 0 {
+                    Comparison::Less
+                } else {
+                    Comparison::Greater
+                }
+            }
             (Comparison::NotEqual | Comparison::Equal, _) => return false,
             (comparison, _) => comparison,
         };

@@ -1,6 +1,8 @@
 //! Recognises the statements that combine a value into a place: the raw material of reductions.
 
-use looplens_ir::{Access, BinaryOp, Comparison, Expr, Node, ReductionOp, Statement, ValueType};
+use looplens_ir::{
+    Access, BinaryOp, Comparison, Expr, Node, Place, ReductionOp, Statement, ValueType,
+};
 
 /// The read of `target` in `target = target op ...`, with the operation.
 pub(super) fn as_update<'a>(target: &Access, value: &'a Expr) -> Option<(ReductionOp, &'a Access)> {
@@ -141,4 +143,32 @@ pub(super) fn as_flag(target: &Access, value: &Expr) -> Option<ReductionOp> {
         (ValueType::Int(_) | ValueType::Bool, Expr::Int(1)) => Some(ReductionOp::Or),
         _ => None,
     }
+}
+
+/// It divides by a variable, or reads where another element says. A short circuit may be what keeps that safe.
+pub(super) fn may_trap(value: &Expr) -> bool {
+    let reads_element = |address: &Expr| {
+        let mut found = false;
+        Node::Expr(address).walk(&mut |node| {
+            found |= matches!(node, Node::Place(Place::Element(..)) | Node::Expr(Expr::Offset(..)))
+                && !matches!(node, Node::Expr(top) if std::ptr::eq(top, address))
+        });
+        found
+    };
+    let mut found = false;
+    Node::Expr(value).walk(&mut |node| {
+        found |= match node {
+            Node::Expr(Expr::Binary(
+                BinaryOp::Divide | BinaryOp::Remainder,
+                ValueType::Int(_),
+                _,
+                divisor,
+            )) => !matches!(**divisor, Expr::Int(_)),
+            Node::Place(Place::Deref(address) | Place::Element(_, address)) => {
+                reads_element(address)
+            }
+            _ => false,
+        }
+    });
+    found
 }

@@ -6,7 +6,7 @@ use super::{Judge, Role};
 use crate::alias::{Contact, Horizon};
 use crate::execute::{Event, Note, NoteKind, Phase};
 use crate::symbolic::Root;
-use crate::{Condition, RandomStream};
+use crate::{Condition, Guard, RandomStream, Term};
 
 impl Judge<'_, '_, '_> {
     /// False if the loop holds something opaque, so that its accesses tell nothing.
@@ -138,6 +138,25 @@ impl Judge<'_, '_, '_> {
             }
         }
         let Some(count) = &self.trace.pass.count else { return self.refuse_uncounted() };
+        // A parallel loop converts the bound to the counter's type, in which a negative one is huge.
+        if let (ValueType::Int(own), ValueType::Int(compared), Some(last)) = (
+            &form.variable.ty,
+            &form.compared_as,
+            self.cx.loops[&self.trace.pass.iteration].last.clone(),
+        ) && own.wraps
+            && compared.signed
+            && own.bits >= 32
+            && !self.cx.is_non_negative(self.trace.pass.outer, &last.plus(1))
+        {
+            let guards = self
+                .name_int(&last.plus(1), &mut None)
+                .map(|trips| vec![Guard::AtMost(Term::Int(0), trips)]);
+            self.add_condition(Condition {
+                message: "the bound is not negative".to_owned(),
+                guards,
+                needs_original: true,
+            });
+        }
         // Compared as unsigned, a negative counter ends the serial loop at once.
         if let (ValueType::Int(own), ValueType::Int(compared), Some(first)) =
             (&form.variable.ty, &form.compared_as, count.first.as_int())

@@ -75,6 +75,7 @@ impl Judge<'_, '_, '_> {
             let is_tiny = least.by_sign().1.as_constant().is_some_and(|limit| limit < MIN_LIMIT);
             let bound = Constraint::NonNegative(least);
             if !is_tiny
+                && self.name_int(bound.poly(), &mut Some(Vec::new())).is_some()
                 && !self
                     .cx
                     .symbols

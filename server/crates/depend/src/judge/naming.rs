@@ -177,7 +177,10 @@ impl Judge<'_, '_, '_> {
                 Some(target) if target == location && !location.is_owned() => {
                     return Some(Term::Deref(variable.into()));
                 }
-                _ if location.steps.is_empty() && location.root == named.object => {
+                _ if location.steps.is_empty()
+                    && location.root == named.object
+                    && !self.variable(named.var).is_reference =>
+                {
                     return Some(variable);
                 }
                 _ => {}

@@ -71,6 +71,16 @@ impl Judge<'_, '_, '_> {
             let message = match suspect.contact {
                 _ if first == second => format!("the rows of {first} do not overlap"),
                 Contact::SameContainer => format!("{first} and {second} are different objects"),
+                _ if self.is_row(a) || self.is_row(b) => {
+                    let name = |event: &Event, name| {
+                        if self.is_row(event) {
+                            format!("the rows of {name}")
+                        } else {
+                            format!("{name}")
+                        }
+                    };
+                    format!("{} and {} do not overlap", name(a, &first), name(b, &second))
+                }
                 _ => format!("{first} and {second} do not overlap"),
             };
             let is_special = |index: &usize| {
@@ -80,6 +90,12 @@ impl Judge<'_, '_, '_> {
             let guards = self.overlap_guards(&suspect);
             self.add_condition(Condition { message, guards, needs_original });
         }
+    }
+
+    /// The access goes through an entry of a table of pointers.
+    fn is_row(&self, event: &Event) -> bool {
+        let Root::Target(pointer) = event.location.root.base() else { return false };
+        matches!(self.cx.symbols.meaning(*pointer), Meaning::Load(cell, _) if cell.last_index().is_some())
     }
 
     /// The pointer changes within the loop in a way that was not followed.

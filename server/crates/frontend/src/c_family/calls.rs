@@ -123,7 +123,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// The functions of this name in the namespaces of the arguments' classes.
-    fn associated(&self, name: &str, arguments: &[Val]) -> Vec<DeclId> {
+    pub(super) fn associated(&self, name: &str, arguments: &[Val]) -> Vec<DeclId> {
         let mut found = Vec::new();
         for argument in arguments {
             let Kind::Class(class) = argument.ty.target().unwrap_or(&argument.ty).kind else {
@@ -295,6 +295,19 @@ impl<'t> Lowerer<'t> {
             let value = self.in_scope(decl.scope, |lowerer| lowerer.expression(default))?;
             arguments.push(Val { at: at.clone(), ..value });
         }
+        let own = self
+            .frame
+            .decl
+            .and_then(|own| self.decls[own.0].definition)
+            .map(|(node, _)| node.span());
+        if self
+            .hazards
+            .throwing_calls
+            .iter()
+            .any(|offset| !own.is_some_and(|own| own.contains(*offset)))
+        {
+            self.may_throw(at)?;
+        }
         let returned = decl.returns_object().then(|| self.temporary_object(&decl.result, at));
         let mut passed = returned
             .iter()
@@ -351,6 +364,7 @@ impl<'t> Lowerer<'t> {
     pub(super) fn unknown_call(&mut self, name: &str, arguments: Vec<Val>, at: &At) -> Lower<Val> {
         let mut named = Vec::new();
         for argument in arguments {
+            self.expose(&argument.ty);
             let holds_pointers = !argument.ty.is_arithmetic()
                 && !argument.ty.decayed().target().is_some_and(Type::is_arithmetic);
             let is_by_reference = self.is_cpp && !(argument.ty.is_scalar() && argument.ty.is_const)
@@ -370,6 +384,17 @@ impl<'t> Lowerer<'t> {
         self.effect(Effect::Opaque(format!("calls {name}()").into(), named), at);
         let unknown = Type::from(Kind::Unknown(format!("{name}()").into()));
         Ok(self.unknown(unknown, Vec::new(), at))
+    }
+
+    /// An exception from the library leaves a loop only where the function is ready to catch it.
+    pub(super) fn may_throw(&mut self, at: &At) -> Lower<()> {
+        if !self.frame.in_try {
+            return Ok(());
+        }
+        self.perhaps(|lowerer| {
+            lowerer.jump(Jump::Escape(format!("an exception from `{}`", at.text).into()), at);
+            Ok(())
+        })
     }
 
     pub(super) fn jump(&mut self, jump: Jump, at: &At) {

@@ -360,6 +360,10 @@ impl<'t> Lowerer<'t> {
                 *is_known
                     && destructor.is_none()
                     && !self.has_own_copy(class)
+                    && constructors
+                        .iter()
+                        .chain(&self.assignments(class))
+                        .all(|decl| self.decls[decl.0].special != Special::Deleted)
                     && (constructors.is_empty() || constructors.iter().any(is_idle))
                     && members.iter().all(|member| !member.ty.is_const && !member.ty.is_reference())
             }

@@ -117,7 +117,12 @@ impl<'t> Lowerer<'t> {
                 INT.into()
             };
         };
-        let ty = node.field("base").map_or(INT.into(), |base| self.specifier(base));
+        let ty = match &name {
+            Some(name) if self.hazards.in_operators.contains(name.as_bytes()) => {
+                Kind::Unknown(name.as_str().into()).into()
+            }
+            _ => node.field("base").map_or(INT.into(), |base| self.specifier(base)),
+        };
         let scope = self.new_scope(Some(self.current), super::scope::ScopeKind::Block);
         let mut next = Some(0).filter(|_| self.check_text(body).is_ok());
         for enumerator in body.parts() {
@@ -128,7 +133,7 @@ impl<'t> Lowerer<'t> {
             };
             next = value.map(|value| value + 1);
             let entity = value
-                .filter(|value| *value <= i32::MAX.into() || ty.kind != INT)
+                .filter(|value| ty.is_integer() && (*value <= i32::MAX.into() || ty.kind != INT))
                 .map_or(Entity::Unknown, |value| Entity::Constant(value, ty.clone()));
             self.in_scope(scope, |lowerer| lowerer.bind(&lowerer.spelling(name), entity.clone()));
             if node.part("class").or(node.part("struct")).is_none() {

@@ -228,6 +228,16 @@ impl<'t> Lowerer<'t> {
         }
     }
 
+    /// Code that is not seen gets a value of this type.
+    pub(super) fn expose(&mut self, ty: &Type) {
+        if let Kind::Closure(decl) = ty.referent().kind
+            && self.decls[decl.0].template.is_some()
+        {
+            self.open_templates
+                .extend(self.decls[decl.0].definition.map(|(lambda, _)| lambda.id()));
+        }
+    }
+
     pub(super) fn opaque(&mut self, node: Node<'t>, what: String) {
         let mut named = Vec::new();
         for leaf in descendants(node).filter(|leaf| {
@@ -236,7 +246,10 @@ impl<'t> Lowerer<'t> {
         }) {
             let name = self.spelling(leaf);
             match self.lookup(&name) {
-                Some(Entity::Variable(id, _, None)) => named.push(id),
+                Some(Entity::Variable(id, ty, None)) => {
+                    named.push(id);
+                    self.expose(&ty);
+                }
                 Some(Entity::Variable(..)) => {}
                 Some(Entity::Binding(place, _)) => {
                     looplens_ir::Node::Place(&place).walk(&mut |inner| {

@@ -19,6 +19,7 @@ impl<'t> Lowerer<'t> {
 
     /// Lowers an expression whose value is not used.
     pub(super) fn discard(&mut self, node: Node<'t>) -> Lower<()> {
+        self.check_comma(node.without_parentheses())?;
         for operand in
             comma_list(node.without_parentheses()).into_iter().map(Syntax::without_parentheses)
         {
@@ -33,6 +34,14 @@ impl<'t> Lowerer<'t> {
         Ok(())
     }
 
+    fn check_comma(&self, node: Node<'t>) -> Lower<()> {
+        if node.kind() == "comma_expression" && self.hazards.overloads_comma {
+            unsupported("uses a comma, which the program overloads")
+        } else {
+            Ok(())
+        }
+    }
+
     fn expression_here(&mut self, node: Node<'t>) -> Lower<Val> {
         let named = || node.named_child(0).map_or_else(|| unsupported("has a syntax error"), Ok);
         match node.kind() {
@@ -45,16 +54,10 @@ impl<'t> Lowerer<'t> {
                 self.entity(entity, &self.at(node))
             }
             "number_literal" => self.number(node),
-            "char_literal" => Ok(match self.spelling(node).as_bytes() {
-                [b'\'', letter @ ..0x80, b'\''] => {
-                    self.at(node).value(Expr::Int((*letter).into()), CHAR)
-                }
-                b"'\\0'" => self.at(node).value(Expr::Int(0), CHAR),
-                _ => self.at(node).value(
-                    Expr::Pure(self.display(node), self.value_type(&CHAR.into()), Vec::new()),
-                    CHAR,
-                ),
-            }),
+            "char_literal" if !self.is_cpp => {
+                self.character(node).and_then(|value| self.cast(value, &INT.into(), &self.at(node)))
+            }
+            "char_literal" => self.character(node),
             "string_literal" | "concatenated_string" | "raw_string_literal" => {
                 Ok(self.string_literal(&self.at(node)))
             }
@@ -65,6 +68,7 @@ impl<'t> Lowerer<'t> {
             "parenthesized_expression" | "extension_expression" => self.expression(named()?),
             "compound_statement" => self.statement_expression(node),
             "comma_expression" => {
+                self.check_comma(node)?;
                 self.discard(required(node, "left")?)?;
                 self.expression(required(node, "right")?)
             }
@@ -116,6 +120,7 @@ impl<'t> Lowerer<'t> {
             "new_expression" => self.new_expression(node),
             "delete_expression" => {
                 let pointer = self.expression(named()?)?;
+                self.check_allocator(pointer.ty.target().unwrap_or(&pointer.ty), "delete")?;
                 self.release(pointer, node.part("[").is_some(), true).map(|()| self.at(node).void())
             }
             "lambda_expression" => self.lambda(node),
@@ -166,6 +171,19 @@ impl<'t> Lowerer<'t> {
     pub(super) fn this(&mut self, at: &At) -> Lower<Val> {
         let pointer = self.entity(self.lookup("this").unwrap_or(Entity::Unknown), at)?;
         self.dereference(pointer, at)
+    }
+
+    fn character(&self, node: Node<'t>) -> Lower<Val> {
+        Ok(match self.spelling(node).as_bytes() {
+            [b'\'', letter @ ..0x80, b'\''] => {
+                self.at(node).value(Expr::Int((*letter).into()), CHAR)
+            }
+            b"'\\0'" => self.at(node).value(Expr::Int(0), CHAR),
+            _ => self.at(node).value(
+                Expr::Pure(self.display(node), self.value_type(&CHAR.into()), Vec::new()),
+                CHAR,
+            ),
+        })
     }
 
     fn number(&self, node: Node<'t>) -> Lower<Val> {
@@ -336,7 +354,7 @@ impl<'t> Lowerer<'t> {
             .field("value")
             .map(Syntax::without_parentheses)
             .or_else(|| node.field("type").filter(|ty| ty.named_child_count() == 1)?.field("type"));
-        let (_, ty) = self.block(|lowerer| {
+        let (mut code, ty) = self.block(|lowerer| {
             match operand
                 .filter(|name| name.kind().ends_with("identifier"))
                 .map(|name| lowerer.resolve(name))
@@ -348,6 +366,10 @@ impl<'t> Lowerer<'t> {
                 },
             }
         });
+        // Only the operand of a variable-length array is evaluated.
+        if ty.as_ref().is_ok_and(|ty| ty.contains(&|kind| matches!(kind, Kind::Array(_, None)))) {
+            self.out.append(&mut code);
+        }
         Ok(self.at(node).value(self.size_of(ty.unwrap_or(Kind::Void.into()).referent()), SIZE))
     }
 
@@ -370,6 +392,22 @@ impl<'t> Lowerer<'t> {
         }
     }
 
+    /// Only the library's `new` and `delete` are understood.
+    pub(super) fn check_allocator(&self, ty: &Type, word: &str) -> Lower<()> {
+        let class =
+            if let Kind::Class(class) = ty.kind { Some(self.classes[class.0].scope) } else { None };
+        let is_declared = |name: String| {
+            class
+                .into_iter()
+                .chain([Default::default()])
+                .any(|scope| self.member(scope, &name).is_some())
+        };
+        if ["", "[]"].into_iter().any(|form| is_declared(format!("operator{word}{form}"))) {
+            return unsupported(format!("uses the program's own operator {word}"));
+        }
+        Ok(())
+    }
+
     fn new_expression(&mut self, node: Node<'t>) -> Lower<Val> {
         if node
             .field("placement")
@@ -379,6 +417,7 @@ impl<'t> Lowerer<'t> {
         }
         let at = self.at(node);
         let mut ty = self.specifier(required(node, "type")?);
+        self.check_allocator(&ty, "new")?;
         let (mut lengths, mut next) = (Vec::new(), node.field("declarator"));
         while let Some(declarator) = next {
             lengths.push(required(declarator, "length")?);

@@ -316,16 +316,13 @@ impl<'t> Lowerer<'t> {
                 .into(),
             )
         };
-        let is_header = !matches!(
-            self.source.path().extension().and_then(|extension| extension.to_str()),
-            Some("c" | "C" | "cc" | "cpp" | "cxx" | "c++")
-        );
+
         Function {
             name: qualified.into(),
             site: self.site(node),
             linkage,
             owner: class.map(|class| class.name.clone()),
-            has_unknown_callers: is_header
+            has_unknown_callers: self.is_header()
                 || is_called_unnamed
                 || decl.is_virtual
                 || name.starts_with("operator")

@@ -44,13 +44,26 @@ impl<'t> Lowerer<'t> {
             if (node.is_error() || node.is_missing()) && self.site(node).file == 0 {
                 errors.push(self.site(node).span);
             }
-            if node.is_loop() && !lowered.contains(&node.id()) && self.site(node).file == 0 {
+            if node.is_loop()
+                && self.site(node).file == 0
+                && (!lowered.contains(&node.id()) || self.has_unseen_instances(node))
+            {
                 self.list_unknown_loop(node, functions.first().copied());
             }
         }
         self.unit.unseen_names.sort_unstable();
         self.unit.unseen_names.dedup();
         errors
+    }
+
+    /// The loop is in a template that may be given other types than those that were lowered.
+    fn has_unseen_instances(&self, node: Node<'t>) -> bool {
+        let are_templates_open = self.hazards.has_explicit_instances || self.is_header();
+        (are_templates_open || !self.open_templates.is_empty())
+            && std::iter::successors(node.parent(), Node::parent).any(|outer| {
+                are_templates_open && outer.kind() == "template_declaration"
+                    || self.open_templates.contains(&outer.id())
+            })
     }
 
     fn is_parameter(&self, function: Node<'t>, name: Node<'t>) -> bool {
@@ -70,6 +83,9 @@ impl<'t> Lowerer<'t> {
     fn list_unknown_loop(&mut self, node: Node<'t>, function: Option<Node<'t>>) {
         let why = match function {
             Some(function) if function.has_error() => "is in a function with a syntax error",
+            _ if self.has_unseen_instances(node) => {
+                "is in a template whose instances are not all seen"
+            }
             Some(function) if !self.lowered_bodies.contains(&function.id()) => {
                 "is in a template or a definition that this file does not put to use"
             }

@@ -397,7 +397,11 @@ impl<'t> Lowerer<'t> {
             .into_iter()
             .for_each(|first| self.statement(first));
         let items = self.guarded(range, |lowerer| {
-            let value = lowerer.expression(range)?;
+            let value = if range.kind() == "initializer_list" {
+                lowerer.listed_numbers(range)?
+            } else {
+                lowerer.expression(range)?
+            };
             let pointer = value.ty.clone().pointer();
             let address = lowerer.snapshot(Expr::address_of(value.place()?), &pointer, &at);
             lowerer.items(at.place(deref(address), value.ty))
@@ -430,6 +434,21 @@ impl<'t> Lowerer<'t> {
         } else {
             Header::Uncounted
         })
+    }
+
+    /// `{-1, 0, 1}` as an array.
+    fn listed_numbers(&mut self, list: Node<'t>) -> Lower<Val> {
+        let items = self.arguments(list, |_, _| None)?;
+        let Some(first) = items.first().filter(|first| first.ty.is_arithmetic()) else {
+            return unsupported("walks over a list of objects");
+        };
+        let ty = Type::from(Kind::Array(first.ty.unqualified().into(), Some(items.len() as u64)));
+        let array = self.temporary_object(&ty, &self.at(list));
+        for (index, item) in (0..).zip(items) {
+            let element = self.element(&array, Expr::Int(index), &array.at)?;
+            self.initialize_from(&element, item)?;
+        }
+        Ok(array)
     }
 
     /// Something to index, and the number of its items.

@@ -12,6 +12,7 @@ mod declarators;
 mod emit;
 mod expressions;
 mod functions;
+mod hazards;
 mod initializers;
 mod lambdas;
 mod leftovers;
@@ -57,7 +58,8 @@ pub fn lower(source: &SourceFile, language: Language, expanded: Option<&[u8]>) -
         text: &text,
         source,
         is_cpp: language == Language::Cpp,
-        watches_errno: library::watches_errno(&text),
+        hazards: hazards::Hazards::of(&text),
+        open_templates: FxHashSet::default(),
         unit: Unit { files: text.files.clone(), ..Unit::default() },
         scopes: Vec::new(),
         current: ScopeId::default(),
@@ -101,8 +103,9 @@ struct Lowerer<'t> {
     text: &'t Text,
     source: &'t SourceFile,
     is_cpp: bool,
-    /// The program may read the `errno` that a mathematical function sets.
-    watches_errno: bool,
+    hazards: hazards::Hazards<'t>,
+    /// Generic lambdas that code which is not seen may instantiate, by their nodes' ids.
+    open_templates: FxHashSet<usize>,
     unit: Unit,
     scopes: Vec<Scope>,
     current: ScopeId,
@@ -147,6 +150,13 @@ impl<'t> Lowerer<'t> {
         let text = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_BYTES)]);
         let words = text.split_whitespace().chain((bytes.len() > MAX_BYTES).then_some("…"));
         words.collect::<Vec<_>>().join(" ").into()
+    }
+
+    fn is_header(&self) -> bool {
+        !matches!(
+            self.source.path().extension().and_then(|extension| extension.to_str()),
+            Some("c" | "C" | "cc" | "cpp" | "cxx" | "c++")
+        )
     }
 
     fn key(&self, ty: &Type) -> Name {

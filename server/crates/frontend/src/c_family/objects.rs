@@ -35,7 +35,7 @@ impl Lowerer<'_> {
             .collect()
     }
 
-    fn assignments(&self, class: ClassId) -> Vec<DeclId> {
+    pub(super) fn assignments(&self, class: ClassId) -> Vec<DeclId> {
         if let Some(Entity::Functions(decls)) =
             self.scope(self.classes[class.0].scope).names.get("operator=")
         {

@@ -81,11 +81,28 @@ impl Lowerer<'_> {
                 Box::new(middle),
             )));
         }
+        if let ("next" | "prev", [position, distance @ ..]) = (name, &arguments[..])
+            && is_position(position)
+        {
+            let distance = distance.first().cloned().unwrap_or_else(|| self.int(1, at));
+            return self.apply(
+                if name == "next" { "+" } else { "-" },
+                position.clone(),
+                distance,
+                at,
+            );
+        }
         let Some(shape) =
             shape(name).filter(|_| arguments.len() >= 2 && arguments[..2].iter().all(is_position))
         else {
             return self.unknown_call(name, arguments, at);
         };
+        if shape == Shape::Reorder
+            && self.is_users(&arguments[0].ty)
+            && !self.associated("swap", &arguments).is_empty()
+        {
+            return unsupported(format!("calls {name}(), which may use the program's own swap()"));
+        }
         let (start, count) = self.span_of(&arguments[0], &arguments[1])?;
         let is_callable = |value: &Val| {
             matches!(value.ty.kind, Kind::Closure(_) | Kind::Function | Kind::Plain(_))

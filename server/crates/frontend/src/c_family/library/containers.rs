@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use looplens_ir::{BinaryOp, Effect, Expr, Field, IntType, Jump, Place, Statement, ValueType};
+use looplens_ir::{BinaryOp, Effect, Expr, Field, IntType, Place, Statement, ValueType};
 
 use crate::c_family::emit::{At, Val};
 use crate::c_family::objects::Transfer;
@@ -11,7 +11,7 @@ use crate::c_family::types::{Kind, LONG, SIZE, Type};
 use crate::c_family::{Lower, Lowerer, unsupported};
 
 /// Methods that read all of a container and their arguments, and change nothing.
-const SEARCHES: &str = "find rfind find_first_of find_last_of find_first_not_of find_last_not_of compare count contains starts_with ends_with capacity";
+const SEARCHES: &str = "find rfind find_first_of find_last_of find_first_not_of find_last_not_of compare count contains starts_with  ends_with";
 /// Methods that may change all of a container.
 const CHANGES: &str = "insert erase append replace emplace reserve shrink_to_fit pop_back += push_back emplace_back resize";
 
@@ -171,6 +171,11 @@ impl Lowerer<'_> {
             [] => self.refill(container, Some(Expr::Int(0)), at),
             [count, value @ ..] if count.ty.is_arithmetic() && value.len() <= 1 => {
                 let count = self.read_as(count.clone(), &SIZE.into())?;
+                // The value may be one of the elements that it replaces.
+                for value in value {
+                    let contents = self.contents(value)?;
+                    self.out.extend(contents.into_iter().map(Statement::Evaluate));
+                }
                 self.refill(container, Some(count), at)?;
                 let element = any(self)?;
                 self.perhaps(|lowerer| {
@@ -243,6 +248,9 @@ impl Lowerer<'_> {
         at: &At,
     ) -> Lower<Val> {
         let entry = self.entry_type(&container)?;
+        if name == "at" {
+            self.may_throw(at)?;
+        }
         let is_table = matches!(container.ty.kind, Kind::Table(..));
         let is_listed = |list: &str| list.split(' ').any(|listed| listed == name);
         let some_size = |_| Expr::Unknown(ValueType::Int(IntType::INDEX), Vec::new());
@@ -257,7 +265,10 @@ impl Lowerer<'_> {
             let kind = if matches!(name, "data" | "c_str") {
                 Kind::Pointer(Rc::new(element.ty.clone()))
             } else {
-                Kind::Iterator(Rc::new(element.ty.clone()))
+                Kind::Iterator(Rc::new(Type {
+                    is_const: element.ty.is_const || name.starts_with('c'),
+                    ..element.ty.clone()
+                }))
             };
             Ok(at.value(Expr::address_of(element.place()?), kind))
         };
@@ -275,15 +286,7 @@ impl Lowerer<'_> {
                 }
                 Ok(value)
             }
-            ("at", [index]) => {
-                if self.frame.in_try {
-                    self.perhaps(|lowerer| {
-                        lowerer.jump(Jump::Escape("an exception from at()".into()), at);
-                        Ok(())
-                    })?;
-                }
-                self.subscript(container, index.clone(), at)
-            }
+            ("at", [index]) => self.subscript(container, index.clone(), at),
             ("front", []) => self.element(&container, Expr::Int(0), at),
             ("back", []) => {
                 length(self).and_then(|length| self.element(&container, plus(length, -1), at))
@@ -332,8 +335,20 @@ impl Lowerer<'_> {
                     Ok(self.unknown(SIZE, Vec::new(), at))
                 }
             }
-            _ if is_listed(CHANGES) && self.is_copyable(&entry) => {
+            _ if is_listed(CHANGES)
+                && self.is_copyable(&entry)
+                && self.throughout(&entry, 0, &|ty| ty.target().is_none()) =>
+            {
                 for argument in arguments {
+                    if argument.is_expiring
+                        && matches!(
+                            argument.ty.kind,
+                            Kind::Vector(_) | Kind::String | Kind::Table(..) | Kind::Class(_)
+                        )
+                    {
+                        self.out.push(Statement::Relocate(argument.place()?));
+                        self.perhaps(|lowerer| lowerer.spoil(&argument))?;
+                    }
                     let reads = self.pass(argument, 'r')?;
                     self.out.extend(reads.into_iter().map(Statement::Evaluate));
                 }

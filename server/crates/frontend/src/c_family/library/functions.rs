@@ -242,11 +242,23 @@ impl<'t> Lowerer<'t> {
         let roles =
             model.arguments.chars().chain(model.arguments.chars().last().into_iter().cycle());
         for (argument, role) in arguments.into_iter().zip(roles).filter(|_| generator.is_none()) {
+            // The result, or an end pointer, may lead into an argument.
+            if (model.result == 'p' || name.starts_with("strto"))
+                && model.effect != Does::Allocate
+                && argument.ty.decayed().target().is_some()
+            {
+                let address = self.read(argument.clone())?.0;
+                self.out.push(Statement::Evaluate(address));
+            }
+            if matches!(&argument.repr, Repr::Value(Expr::Literal(format)) if format.contains("%n"))
+            {
+                return unsupported(format!("calls {name}() with %n"));
+            }
             operands.extend(self.pass(argument, role)?);
         }
         let function = || format!("{name}()").into();
         let effect = match model.effect {
-            Does::Mathematics if self.watches_errno => Effect::HiddenState("errno".into()),
+            Does::Mathematics if self.hazards.watches_errno => Effect::HiddenState("errno".into()),
             // The tables of `ctype.h` never change.
             Does::Nothing if name.starts_with("__ctype") => {
                 return Ok(at.value(Expr::Literal(name.into()), ty));

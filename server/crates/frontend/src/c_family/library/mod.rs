@@ -7,10 +7,6 @@ mod table;
 mod types;
 mod values;
 
-use looplens_source::Span;
-
-use super::text::Text;
-
 pub(super) fn is_c_function(name: &str) -> bool {
     table::function(name).is_some()
 }
@@ -22,9 +18,7 @@ pub(super) fn is_function(name: &str) -> bool {
 }
 
 /// `errno` is read somewhere other than just after a call that is made for its `errno`.
-pub(super) fn watches_errno(text: &Text) -> bool {
-    let tokens: Vec<&[u8]> =
-        text.tokens(Span::new(0, text.bytes.len())).map(|(_, token)| token).collect();
+pub(super) fn watches_errno(tokens: &[&[u8]]) -> bool {
     let is_read = |at: &usize| {
         let mut after = tokens[at + 1..].iter().skip_while(|token| matches!(**token, b"(" | b")"));
         matches!(tokens[*at], b"errno" | b"__errno_location")

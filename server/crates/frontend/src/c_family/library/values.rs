@@ -248,6 +248,7 @@ impl Lowerer<'_> {
                 self.input_output(&first.at.text, at);
                 Ok(first)
             }
+            (Kind::Closure(_), ..) => unsupported("turns a lambda into a pointer"),
             (Kind::String, "+=", [_, text]) => {
                 self.container_method(first.clone(), "+=", vec![text.clone()], at)
             }

@@ -104,7 +104,12 @@ fn misreadings(
                 node.child(0).zip(node.child(2)).zip(Some(*b"  "))
             }
             ("function_declarator", _, Some(list))
-                if list.parts().iter().any(|parameter| is_value(parameter.field("type"))) =>
+                if list.parts().iter().any(|parameter| {
+                    is_value(parameter.field("type"))
+                        || parameter
+                            .field("type")
+                            .is_some_and(|ty| spelling(ty).ends_with(b"::move"))
+                }) =>
             {
                 list.child(0).zip(list.all_parts().pop()).zip(Some(*b"{}"))
             }
