@@ -35,6 +35,7 @@ function callee(node) {
   const hasChildren = childrenOf[node].length > 0;
   return {
     item: profile.items[item],
+    node,
     shares: [total_percent, self_percent],
     children: hasChildren ? () => childrenOf[node].map(callee) : null,
     isOpen: hasChildren && total_percent >= OPEN_FROM_PERCENT,
@@ -47,17 +48,18 @@ function callee(node) {
  * @returns {Entry[]}
  */
 function callers(weighted) {
-  /** @type {Map<number, { time: number, parents: [number, number][] }>} */
+  /** @type {Map<number, { node: number, time: number, parents: [number, number][] }>} */
   const byItem = new Map();
-  for (const [node, time] of weighted.filter(([, time]) => time > 0)) {
+  for (const [node, time] of weighted.filter(([, time]) => time > 0).sort((a, b) => b[1] - a[1])) {
     const { item, parent } = profile.tree[node];
-    const group = byItem.get(item) ?? { time: 0, parents: [] };
+    const group = byItem.get(item) ?? { node, time: 0, parents: [] };
     group.time += time;
     if (parent !== null) group.parents.push([parent, time]);
     byItem.set(item, group);
   }
-  const entries = [...byItem].map(([item, { time, parents }]) => ({
+  const entries = [...byItem].map(([item, { node, time, parents }]) => ({
     item: profile.items[item],
+    node,
     shares: [time],
     children: parents.length ? () => callers(parents) : null,
   }));

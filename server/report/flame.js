@@ -1,6 +1,6 @@
 // The call tree as a flame graph that hangs from the top, with loops as frames.
 
-import { childrenOf, profile, roots } from "./data.js";
+import { ancestry, childrenOf, locationOf, profile, roots } from "./data.js";
 import { button, element, onKeys } from "./dom.js";
 import { describe, fileAndLine, itemLabel, percent } from "./labels.js";
 import { openSource } from "./source-pane.js";
@@ -54,7 +54,7 @@ class FlameGraph {
     this.#graph.addEventListener("click", (event) => {
       if (event.detail > 1 || event.target === this.#graph) return;
       this.#select(nodeOf(event));
-      this.#open();
+      openSource(locationOf(this.#selected));
     });
     this.#graph.addEventListener("mouseover", (event) => this.#showDetail(nodeOf(event)));
     this.#graph.addEventListener("mouseleave", () => this.#showDetail(this.#selected));
@@ -66,7 +66,7 @@ class FlameGraph {
       ArrowDown: () => this.#select(childrenOf[this.#selected][0]),
       ArrowLeft: () => this.#select(this.#neighbour(-1)),
       ArrowRight: () => this.#select(this.#neighbour(1)),
-      Enter: () => this.#open(),
+      Enter: () => openSource(locationOf(this.#selected)),
       " ": () => this.#zoom(this.#selected),
       Backspace: () => this.#zoom(null),
     });
@@ -77,12 +77,6 @@ class FlameGraph {
     const depth = this.#frames.get(this.#selected)?.depth;
     const row = [...this.#frames.values()].filter((frame) => frame.depth === depth);
     return row[row.findIndex(({ node }) => node === this.#selected) + step]?.node;
-  }
-
-  /** Library code has no source of the user's, so the place that called it is opened. */
-  #open() {
-    const items = ancestry(this.#selected).map((node) => profile.items[profile.tree[node].item]);
-    openSource(items.findLast((item) => item.location)?.location ?? null);
   }
 
   /** @param {number | null | undefined} node */
@@ -116,13 +110,6 @@ class FlameGraph {
     this.#reset.disabled = node === null;
     this.#select(this.#frames.has(this.#selected) ? this.#selected : frames[0]?.node);
   }
-}
-
-/** A node and all above it, the outermost first. @param {number | null} node */
-function ancestry(node) {
-  const nodes = [];
-  for (let above = node; above !== null; above = profile.tree[above].parent) nodes.push(above);
-  return nodes.reverse();
 }
 
 /** The frames by depth, with `zoomed` as wide as the graph. @param {number | null} zoomed */

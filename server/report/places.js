@@ -12,7 +12,7 @@ import { openSource, sourceLink } from "./source-pane.js";
 const EXCERPT_LINES = 10;
 
 const actionTitles = {
-  parallelize: "Ready to parallelise",
+  parallelize: "Ready to parallelize",
   review: "Needs a look",
   restructure: "Needs a change first",
   "already-parallel": "Already parallel",
@@ -93,8 +93,16 @@ function excerpt(location) {
 
 /** @param {Place} place @param {Item} item */
 function fixButton({ action }, { location }) {
-  if (!editor || action !== "parallelize" || !location) return null;
+  if (action !== "parallelize" || !location) return null;
+  if (!editor) return element("code", { class: "command" }, fixCommand(location));
   return button("primary", () => askEditor("parallelize", location), "Parallelize");
+}
+
+/** Quoted for a shell, since it is there to be pasted into one. @param {Location} location */
+function fixCommand(location) {
+  const place = fileAndLine(location).replace(/^-/, "./-");
+  const isPlain = /^[\w./:+-]+$/.test(place);
+  return `looplens fix ${isPlain ? place : `'${place.replaceAll("'", "'\\''")}'`}`;
 }
 
 /** @param {Place} place */

@@ -2,6 +2,7 @@
 
 /** @import { Item } from "./types.js" */
 
+import { locationOf } from "./data.js";
 import { element, onKeys } from "./dom.js";
 import { describe, fileAndLine, itemLabel, meter, percent } from "./labels.js";
 import { openSource } from "./source-pane.js";
@@ -12,6 +13,7 @@ import { openSource } from "./source-pane.js";
  * @property {number[]} shares a percentage for each column
  * @property {(() => Entry[]) | null} children asked for when the row is opened
  * @property {boolean} [isOpen]
+ * @property {number} [node] the node of the call tree that the row stands for, or its heaviest
  *
  * @typedef {{ entry: Entry, depth: number }} Row
  */
@@ -68,8 +70,13 @@ export class TreeGrid {
       End: () => this.#select(Infinity),
       ArrowRight: () => this.#stepIn(),
       ArrowLeft: () => this.#stepOut(),
-      Enter: () => openSource(this.#rows[this.#selected]?.entry.item.location),
+      Enter: () => this.#open(),
     });
+  }
+
+  #open() {
+    const entry = this.#rows.at(this.#selected)?.entry;
+    if (entry) openSource(entry.node === undefined ? entry.item.location : locationOf(entry.node));
   }
 
   #stepIn() {
@@ -135,17 +142,22 @@ export class TreeGrid {
     const row = element(
       "div",
       attributes,
-      cell("label", twisty, itemLabel(item)),
+      cell("label", twisty, itemLabel(item), depth === 0 && owner(item)),
       shares.map((share) => cell("number", meter(share), element("span", {}, percent(share)))),
       cell("where muted", item.location && fileAndLine(item.location)),
     );
     row.addEventListener("click", ({ target }) => {
-      if (children && (target === twisty || !item.location)) return this.#toggle(index);
+      if (children && target === twisty) return this.#toggle(index);
       this.#select(index);
-      openSource(item.location);
+      this.#open();
     });
     return row;
   }
+}
+
+/** Many loops read alike, so one with no row above it names its function. @param {Item} item */
+function owner(item) {
+  return item.function && element("span", { class: "owner muted" }, `in ${item.function}`);
 }
 
 /** @param {string} className @param {Parameters<typeof element>[2][]} children */

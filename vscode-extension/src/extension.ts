@@ -3,7 +3,8 @@
 import * as vscode from "vscode";
 import { Heat } from "./heat";
 import { HotspotsView } from "./hotspots";
-import { asText, importProfile, survey } from "./jobs";
+import { importProfile, survey } from "./jobs";
+import { showError } from "./messages";
 import { parallelize, showSource } from "./parallelize";
 import type { Hotspot } from "./protocol";
 import { ReportPanel } from "./report";
@@ -16,7 +17,7 @@ let running: Server | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const server = new Server(context.asAbsolutePath("dist/looplens"));
-  const report = new ReportPanel(server, showError);
+  const report = new ReportPanel(server);
   running = server;
   context.subscriptions.push(
     server,
@@ -77,9 +78,4 @@ function keepDrawn(server: Server, report: ReportPanel): { dispose(): unknown }[
       clearTimeout(pause);
     }),
   ];
-}
-
-function showError(error: unknown): void {
-  const message = error instanceof Error ? error.message : String(error);
-  void vscode.window.showErrorMessage(asText(message));
 }

@@ -8,9 +8,10 @@ import {
   WorkDoneProgress,
   WorkDoneProgressCancelNotification,
 } from "vscode-languageclient/node";
+import { asText } from "./messages";
 import { NEEDS_PROGRAM, serverCommands } from "./protocol";
 import type { Server } from "./server";
-import type { Choice } from "./targets";
+import { type Choice, pickFile } from "./targets";
 
 export async function survey(server: Server, choose: () => Promise<Choice | undefined>) {
   if (!(await isTrusted("A survey builds and runs this folder's program"))) return;
@@ -19,7 +20,7 @@ export async function survey(server: Server, choose: () => Promise<Choice | unde
   const { uri, name, label } = choice.target;
   const argument = { uri, name, arguments: choice.arguments };
   try {
-    await runJob(server, `Surveying ${label}`, serverCommands.survey, argument);
+    await runJob(server, asText(`Surveying ${label}`), serverCommands.survey, argument);
   } catch (error) {
     server.programOutput.show(true);
     throw error;
@@ -46,10 +47,6 @@ export async function importProfile(server: Server) {
   }
 }
 
-async function pickFile(title: string): Promise<string | undefined> {
-  return (await vscode.window.showOpenDialog({ title }))?.[0]?.toString();
-}
-
 async function isTrusted(reason: string): Promise<boolean> {
   if (vscode.workspace.isTrusted) return true;
   const manage = "Manage Workspace Trust";
@@ -74,7 +71,7 @@ async function withProgress(server: Server, title: string, command: string, argu
   const options = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
   return vscode.window.withProgress(options, async (progress, cancellation) => {
     const reports = client.onProgress(WorkDoneProgress.type, token, ({ message }) => {
-      progress.report({ message });
+      progress.report({ message: message && asText(message) });
     });
     cancellation.onCancellationRequested(() =>
       client.sendNotification(WorkDoneProgressCancelNotification.type, { token }),
@@ -93,9 +90,4 @@ async function offerResults(server: Server, summary: string) {
   const answer = await vscode.window.showInformationMessage(asText(summary), report, output);
   if (answer === report) await vscode.commands.executeCommand("looplens.showReport");
   if (answer === output) server.programOutput.show();
-}
-
-/** A notification turns `[label](command:...)` into a link, and messages quote the user's code. */
-export function asText(message: string): string {
-  return message.replaceAll("](", "]\u200b(");
 }

@@ -1,6 +1,7 @@
 // Shows the server's report page in a webview, and follows its links into the editor.
 
 import * as vscode from "vscode";
+import { showError } from "./messages";
 import { parallelize, showSource } from "./parallelize";
 import { reportRequest } from "./protocol";
 import type { Server } from "./server";
@@ -16,10 +17,7 @@ interface PageMessage {
 export class ReportPanel implements vscode.Disposable {
   private panel?: vscode.WebviewPanel;
 
-  constructor(
-    private readonly server: Server,
-    private readonly showError: (error: unknown) => void,
-  ) {}
+  constructor(private readonly server: Server) {}
 
   async show(): Promise<void> {
     const html = await this.page();
@@ -56,7 +54,7 @@ export class ReportPanel implements vscode.Disposable {
       { enableScripts: true, retainContextWhenHidden: true, localResourceRoots: [] },
     );
     panel.webview.onDidReceiveMessage((message: PageMessage) => {
-      this.follow(message, panel).catch(this.showError);
+      this.follow(message, panel).catch(showError);
     });
     panel.onDidDispose(() => (this.panel = undefined));
     return panel;

@@ -7,9 +7,12 @@ import {
   LogMessageNotification,
   type Middleware,
   RevealOutputChannelOn,
+  ShowMessageNotification,
+  ShowMessageRequest,
   State,
   type TextDocumentPositionParams,
 } from "vscode-languageclient/node";
+import { showError, showServerMessage } from "./messages";
 import { type Scope, serverCommands, surveyChanged } from "./protocol";
 
 const sources = ["c", "cpp", "rust"].map((language) => ({ scheme: "file", language }));
@@ -111,7 +114,12 @@ export class Server implements vscode.Disposable {
     });
     client.onDidChangeState(({ newState }) => {
       if (newState !== State.Running) return;
-      // Only now, or the client's own handler would replace this one.
+      // Only now, or the client's own handlers would replace these.
+      client.onRequest(ShowMessageRequest.type, showServerMessage);
+      client.onNotification(
+        ShowMessageNotification.type,
+        (params) => void showServerMessage(params),
+      );
       client.onNotification(LogMessageNotification.type, ({ message }) => {
         this.programOutput.appendLine(message);
       });
@@ -126,7 +134,8 @@ export class Server implements vscode.Disposable {
 const explainAsHover: Middleware = {
   async executeCommand(command, args, next): Promise<unknown> {
     const editor = vscode.window.activeTextEditor;
-    if (command !== serverCommands.explain || !editor) return next(command, args);
+    if (command !== serverCommands.explain || !editor)
+      return Promise.resolve(next(command, args)).catch(showError);
     const { line, character } = (args[0] as TextDocumentPositionParams).position;
     editor.selection = new vscode.Selection(line, character, line, character);
     return vscode.commands.executeCommand("editor.action.showHover");

@@ -85,6 +85,13 @@ async function pick({ targets }: Targets): Promise<Choice | undefined> {
 }
 
 async function browse(): Promise<Target | undefined> {
-  const [file] = (await vscode.window.showOpenDialog({ title: "Program to survey" })) ?? [];
-  return file && { label: path.basename(file.fsPath), detail: file.fsPath, uri: file.toString() };
+  const uri = await pickFile("Program to survey");
+  if (uri === undefined) return undefined;
+  const { fsPath } = vscode.Uri.parse(uri);
+  return { label: path.basename(fsPath), detail: fsPath, uri };
+}
+
+export async function pickFile(title: string): Promise<string | undefined> {
+  const defaultUri = vscode.workspace.workspaceFolders?.[0]?.uri;
+  return (await vscode.window.showOpenDialog({ title, defaultUri }))?.[0]?.toString();
 }
