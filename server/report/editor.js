@@ -9,8 +9,10 @@ export const editor = typeof acquireVsCodeApi === "undefined" ? undefined : acqu
  * @param {import("./types.js").Location} location
  */
 export function askEditor(action, { file, line, column }) {
-  const text = sources[file]?.lines[line - 1] ?? " ".repeat(column);
-  const before = new TextEncoder().encode(text).subarray(0, Math.max(column - 1, 0));
+  const text = sources[file]?.lines[line - 1];
+  const before = new TextEncoder()
+    .encode(text ?? " ".repeat(column))
+    .subarray(0, Math.max(column - 1, 0));
   const character = new TextDecoder().decode(before).length;
-  editor?.postMessage({ action, path: file, line: line - 1, character });
+  editor?.postMessage({ action, path: file, line: line - 1, character, text });
 }

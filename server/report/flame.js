@@ -8,8 +8,10 @@ import { openSource } from "./source-pane.js";
 /** @typedef {{ node: number, depth: number, left: number, width: number }} Frame */
 
 const FRAME_HEIGHT = 24;
+const DOUBLE_CLICK_MS = 300;
 /** A frame narrower than this percentage of the graph is left out until a zoom widens it. */
 const NARROWEST_FRAME = 0.15;
+const NARROWEST_LABEL = 2;
 /** So many levels are drawn below the zoomed frame. Zooming in on the last shows the next. */
 const DEEPEST_FRAME = 200;
 
@@ -49,12 +51,14 @@ class FlameGraph {
     /** @param {MouseEvent} event */
     const nodeOf = ({ target }) =>
       target instanceof HTMLElement && target.dataset.node ? +target.dataset.node : this.#selected;
-    // The first click may open the source pane and move the frames, so the second is not aimed.
+    // Opening the source moves the frames, so it waits to see whether a second click comes.
+    let opening = 0;
     this.#graph.addEventListener("dblclick", () => this.#zoom(this.#selected));
     this.#graph.addEventListener("click", (event) => {
+      clearTimeout(opening);
       if (event.detail > 1 || event.target === this.#graph) return;
       this.#select(nodeOf(event));
-      openSource(locationOf(this.#selected));
+      opening = setTimeout(() => openSource(locationOf(this.#selected)), DOUBLE_CLICK_MS);
     });
     this.#graph.addEventListener("mouseover", (event) => this.#showDetail(nodeOf(event)));
     this.#graph.addEventListener("mouseleave", () => this.#showDetail(this.#selected));
@@ -142,12 +146,13 @@ function frameElement({ node, depth, left, width }) {
     class: `frame ${item.kind} ${item.verdict ?? ""}`,
     id: `frame-${node}`,
     role: "treeitem",
+    "aria-label": item.name,
     "data-node": node,
     "aria-level": depth + 1,
     title: `${describe(item)}\n${share}`,
     style: `top: ${depth * FRAME_HEIGHT}px; left: ${left}%; width: ${width}%`,
   };
-  return element("div", attributes, item.name);
+  return element("div", attributes, width >= NARROWEST_LABEL && item.name);
 }
 
 function legend() {

@@ -7,7 +7,7 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { createMessageConnection } from "vscode-languageserver-protocol/node";
 import { eventually } from "./eventually.js";
-import { positionOf } from "./project.js";
+import { positionOf, Project } from "./project.js";
 import { server } from "./tools.js";
 
 const capabilities = {
@@ -41,6 +41,13 @@ export class LspClient {
     return client;
   }
 
+  /** Starts in a new project of these files, with the first of them open. */
+  static async editing(test, files, options) {
+    const client = await LspClient.start(test, new Project(files), options);
+    await client.open(Object.keys(files)[0]);
+    return client;
+  }
+
   constructor(project, env) {
     this.project = project;
     this.process = spawn(server, ["lsp"], {
@@ -57,11 +64,11 @@ export class LspClient {
     this.connection.listen();
   }
 
-  #answer(method, params) {
+  async #answer(method, params) {
     this.received.push({ method, params });
     if (method === "window/showMessageRequest" && this.accepts) return params.actions[0];
     if (method !== "workspace/applyEdit") return null;
-    this.apply(params.edit);
+    await this.apply(params.edit);
     return { applied: true };
   }
 
@@ -87,11 +94,11 @@ export class LspClient {
 
   /** Waits for a message from the server that passes `test`. */
   receive(method, test = () => true) {
-    return eventually(
-      () =>
-        this.all(method).find(test) ??
-        assert.fail(`no such ${method} in ${JSON.stringify(this.received)}`),
-    );
+    return eventually(() => {
+      const messages = this.all(method);
+      assert.ok(messages.some(test), `no such ${method} in ${JSON.stringify(this.received)}`);
+      return messages.find(test);
+    });
   }
 
   text(name) {
@@ -114,13 +121,13 @@ export class LspClient {
   }
 
   /** Applies a workspace edit to the buffers and to the files. Positions count UTF-16 units. */
-  apply({ documentChanges }) {
+  async apply({ documentChanges }) {
     for (const { textDocument, edits } of documentChanges) {
       const name = path.relative(this.project.root, fileURLToPath(textDocument.uri));
       assert.equal(textDocument.version, this.#buffers.get(name)?.version ?? null);
       const text = edits.reduceRight(splice, this.text(name));
       this.project.write(name, text);
-      if (this.#buffers.has(name)) void this.edit(name, () => text);
+      if (this.#buffers.has(name)) await this.edit(name, () => text);
     }
   }
 

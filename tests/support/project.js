@@ -7,11 +7,13 @@ import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { repository, server } from "./tools.js";
 
+const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "looplens-")));
+process.on("exit", () => fs.rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));
+
 export class Project {
   /** The folder goes when the tests end. Its name has a space and an accent, as real ones do. */
   constructor(files = {}) {
-    this.parent = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "looplens-")));
-    process.on("exit", () => fs.rmSync(this.parent, { recursive: true, force: true }));
+    this.parent = fs.mkdtempSync(path.join(scratch, "project-"));
     this.root = path.join(this.parent, "my projé");
     fs.mkdirSync(this.root);
     for (const [name, content] of Object.entries(files)) this.write(name, content);
@@ -47,6 +49,11 @@ export class Project {
 
 export function sample(name) {
   return fs.readFileSync(path.join(repository, "fixtures/samples", name), "utf8");
+}
+
+export function rustSample() {
+  const names = ["src/main.rs", "Cargo.toml"];
+  return Object.fromEntries(names.map((name) => [name, sample(`mandelbrot-rs/${name}`)]));
 }
 
 /** The position of the first `needle` in `text`, in UTF-16 units and counted from 0. */

@@ -12,6 +12,8 @@ interface PageMessage {
   path: string;
   line: number;
   character: number;
+  /** The line as the page knows it, if the page holds that file. */
+  text?: string;
 }
 
 export class ReportPanel implements vscode.Disposable {
@@ -64,6 +66,11 @@ export class ReportPanel implements vscode.Disposable {
     const { One, Beside } = vscode.ViewColumn;
     const column = panel.viewColumn === One ? Beside : One;
     const editor = await showSource(vscode.Uri.file(message.path), message, column);
-    if (message.action === "parallelize") await parallelize(this.server, editor);
+    if (message.action === "open") return;
+    const { text } = editor.document.lineAt(editor.selection.active);
+    const hasMoved = message.text !== undefined && message.text !== text;
+    if (!hasMoved) await parallelize(this.server, editor);
+    await this.refresh();
+    if (hasMoved) throw new Error("The file had changed. The report is up to date now: try again.");
   }
 }

@@ -9,11 +9,13 @@ use crate::lsp::{convert, times};
 
 /// The report has the rest.
 const GROUP_LENGTH: usize = 20;
+const SMALLEST_PERCENT: f64 = 0.1;
 
 pub fn hotspots(session: &Session, survey: &Survey) -> Hotspots {
     let view = survey.view(&session.workspace);
     let hottest = |kind| {
         let items = view.items.iter().filter(|item| item.kind == kind);
+        let items = items.filter(|item| item.time.total_percent >= SMALLEST_PERCENT);
         items.take(GROUP_LENGTH).map(|item| of_item(session, item)).collect()
     };
     let groups: [(&str, Vec<Hotspot>); 3] = [

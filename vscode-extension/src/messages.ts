@@ -1,0 +1,27 @@
+// Notifications. They quote the user's code and file names, which must stay text.
+
+import * as vscode from "vscode";
+import { type MessageActionItem, MessageType } from "vscode-languageclient/node";
+
+/** A notification would turn `[label](command:...)` into a link. */
+export function asText(message: string): string {
+  return message.replaceAll("](", "]\u200b(");
+}
+
+export function showError(error: unknown): void {
+  const message = error instanceof Error ? error.message : String(error);
+  void vscode.window.showErrorMessage(asText(message));
+}
+
+export async function showServerMessage(params: {
+  type: MessageType;
+  message: string;
+  actions?: MessageActionItem[];
+}): Promise<MessageActionItem | null> {
+  const { type, message, actions = [] } = params;
+  const answer =
+    type === MessageType.Info
+      ? vscode.window.showInformationMessage(asText(message), ...actions)
+      : vscode.window.showWarningMessage(asText(message), ...actions);
+  return (await answer) ?? null;
+}
