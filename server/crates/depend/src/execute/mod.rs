@@ -7,6 +7,7 @@
 mod arithmetic;
 mod calls;
 mod conditions;
+mod counting;
 mod expressions;
 mod flow;
 mod loops;

@@ -60,12 +60,12 @@ impl Judge<'_, '_, '_> {
         covers.truncate(MAX_COVERS);
         self.leaves_nothing(&covers, &mut facts)
             || provisos.is_some_and(|provisos| {
-                self.to_require(&covers, &facts).map(|needed| provisos.extend(needed)).is_some()
+                self.bounds_needed(&covers, &facts).map(|needed| provisos.extend(needed)).is_some()
             })
     }
 
     /// Bounds on what does not vary, under which the covers leave nothing out.
-    fn to_require(&mut self, covers: &[Cover], facts: &[Constraint]) -> Option<Vec<Proviso>> {
+    fn bounds_needed(&mut self, covers: &[Cover], facts: &[Constraint]) -> Option<Vec<Proviso>> {
         let mut bounds = Vec::new();
         for needed in
             covers.iter().flatten().filter(|needed| matches!(needed, Constraint::NonNegative(_)))

@@ -7,6 +7,7 @@
 mod calls;
 mod classes;
 mod conversions;
+mod counters;
 mod declarations;
 mod declarators;
 mod emit;

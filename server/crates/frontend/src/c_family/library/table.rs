@@ -72,7 +72,7 @@ const FUNCTIONS: &[(Does, char, &str, &str)] = &[
     (Does::Nothing, 'p', "wr", "strcpy strncpy strcat strncat"),
     (Does::Nothing, 'i', "wr", "sprintf snprintf"),
     (Does::Nothing, 'i', "rrw", "sscanf"),
-    (Does::Allocate, 'p', "r", "malloc calloc aligned_alloc memalign   strdup strndup _mm_malloc"),
+    (Does::Allocate, 'p', "r", "malloc calloc aligned_alloc memalign strdup strndup _mm_malloc"),
     (Does::InputOutput, 'i', "r", "printf puts putchar perror remove rename system"),
     (
         Does::InputOutput,
