@@ -128,8 +128,8 @@ pub struct Body {
     pub pattern: Span,
     /// The pattern is one name.
     pub binds_name: bool,
-    /// The body binds one of the pattern's names again.
-    pub hides_pattern: bool,
+    /// The names that the body declares, each of which may hide another.
+    pub declared: Vec<Name>,
     pub span: Span,
     pub has_braces: bool,
     /// Each `continue` of this loop, or `return` of the closure.

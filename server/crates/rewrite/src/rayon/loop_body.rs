@@ -89,6 +89,11 @@ impl<'a> Draft<'a> {
         self.subject.fresh_name(wanted, &mut self.names)
     }
 
+    /// The body declares a variable of this name.
+    pub fn hides(&self, name: &str) -> bool {
+        self.body.declared.iter().any(|declared| **declared == *name)
+    }
+
     pub fn add_share(&mut self, reduction: &Reduction) -> Result<(), Refusal> {
         let (subject, name) = (self.subject, &reduction.name);
         let mut uses: Vec<(&Use, Span)> = Vec::new();
@@ -124,7 +129,7 @@ impl<'a> Draft<'a> {
         let combiner = Combiner::of(subject, reduction, shape)?;
         let place = if is_array { first.path.to_string() } else { subject.text(span) };
         let is_name = place == *first.root || place.strip_prefix('*') == Some(&first.root);
-        let local = if is_name && &*first.root != "self" {
+        let local = if is_name && &*first.root != "self" && !self.hides(&first.root) {
             first.root.to_string()
         } else {
             self.fresh_name(last_word(&first.path))

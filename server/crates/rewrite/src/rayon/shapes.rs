@@ -121,6 +121,9 @@ fn mapped(draft: &mut Draft, update: &Update) -> String {
 /// Each thread folds its items into its own copies, and those are added up in order.
 fn folded(draft: &mut Draft) -> Vec<String> {
     draft.redirect_shares();
+    if draft.buffers.iter().any(|buffer| draft.hides(&buffer.root)) {
+        draft.copy_buffers_each_time();
+    }
     let buffers: Vec<String> =
         draft.buffers.drain(..).map(|buffer| buffer.root.to_string()).collect();
     let mut locals: Vec<String> = draft.shares.iter().map(|share| share.local.clone()).collect();

@@ -342,7 +342,10 @@ impl<'a> Lowerer<'a> {
                 let element = Value::Place(view.element(position));
                 match by {
                     Some(mutable) => Value::Borrow(Rc::new(element), *mutable),
-                    None => self.read(element),
+                    None => {
+                        self.call_implicit(&view.element, &["Drop"], node);
+                        self.read(element)
+                    }
                 }
             }
             Flow::Stateful(iterator) if self.inference.resolve(&iterator.ty).kind == Kind::Iter => {
@@ -416,7 +419,9 @@ impl<'a> Lowerer<'a> {
             }
             Adapter::Copy(call) => {
                 let target = self.deref(item, false, call);
-                self.call_implicit(&self.type_of(&target), &["Clone"], call);
+                for name in ["Clone", "Drop"] {
+                    self.call_implicit(&self.type_of(&target), &[name], call);
+                }
                 self.read(target)
             }
             Adapter::Flatten(call) => self.flattened(item, call),

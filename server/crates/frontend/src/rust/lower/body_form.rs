@@ -31,14 +31,16 @@ fn only_statement(block: &Node) -> Option<&Node> {
     block.named().next().filter(|_| block.kind == "block" && block.named().count() == 1)
 }
 
-fn binds_again(body: &Node, pattern: &Node) -> bool {
-    let is_taken = |name: &Node| {
-        name.kind == "identifier" && pattern.any(&mut |own| own.text() == name.text())
-    };
-    body.any(&mut |node| {
-        let binder = node.field("pattern").or(node.field("parameters"));
-        binder.is_some_and(|binder| binder.any(&mut |name| is_taken(name)))
-    })
+fn declared_names(body: &Node) -> Vec<Name> {
+    let mut names = Vec::new();
+    body.walk(&mut |node| {
+        node.field("pattern").or(node.field("parameters")).inspect(|binder| {
+            binder.walk(&mut |name| {
+                names.extend(name.kind.ends_with("identifier").then(|| name.text().into()))
+            });
+        });
+    });
+    names
 }
 
 /// The last statement of a block in which all the others are `let`s that change nothing.
@@ -137,7 +139,7 @@ impl<'a> Lowerer<'a> {
         Some(Body {
             pattern: pattern.span,
             binds_name: pattern.kind == "identifier",
-            hides_pattern: binds_again(body, pattern),
+            declared: declared_names(body),
             span: body.span,
             has_braces: body.kind == "block",
             skips: skips.iter().map(|skip| skip.span).collect(),

@@ -317,6 +317,8 @@ impl<'a> Lowerer<'a> {
             let traits: Vec<&str> = uses.list("arguments").map(Node::text).collect();
             types.iter().chain([&result]).for_each(|ty| self.call_implicit(ty, &traits, node));
         }
+        // The caller now owns the result, and may drop it.
+        self.call_implicit(&result, &["Drop"], node);
         if let Some((receiver, _)) = receiver {
             let target = self.peel(receiver, node);
             let target = self.locate(target, node);

@@ -1,6 +1,6 @@
 //! Operators, casts and assignments.
 
-use looplens_ir::{BinaryOp, Comparison, Expr, Observed, ValueType};
+use looplens_ir::{BinaryOp, Comparison, Effect, Expr, Observed, Statement, ValueType};
 
 use super::Lowerer;
 use super::value::{Value, fold};
@@ -91,7 +91,12 @@ impl<'a> Lowerer<'a> {
         let left = self.condition(node.field("left"));
         let (mut block, right) = self.nested(|this| this.condition(node.field("right")));
         // That an operand may panic is as true if it is stated before the test.
-        if block.iter().all(super::is_remark) {
+        // But `ok = ok && check(x)` is no reduction then: each thread would run checks that were skipped.
+        let is_running = matches!(&left, Expr::Load(flag) if flag.place.variable().is_none_or(|id| !self.unit.variable(id).is_constant));
+        let may_panic = block
+            .iter()
+            .any(|statement| matches!(statement, Statement::Effect(Effect::MayPanic(_), _)));
+        if block.iter().all(super::is_remark) && !(is_running && may_panic) {
             self.pass.block.append(&mut block);
             let op = if is_and { BinaryOp::And } else { BinaryOp::Or };
             return Value::boolean(Expr::binary(op, ValueType::Bool, left, right));

@@ -164,9 +164,7 @@ impl<'a> Lowerer<'a> {
         let value = self.deref_until(value, by == Some(true), node, &is_collection)?;
         let ty = self.type_of(&value);
         let chain = |source| Ok(Chain { root, source, links: Vec::new() });
-        if by.is_none() {
-            self.call_implicit(&ty, &["Drop"], node);
-        }
+
         if let Some(mut view) = self.view(value.clone(), node) {
             self.note_iterators_in(&view.element, node);
             view.length = self.settle(view.length, Ty::usize(), node);

@@ -142,12 +142,12 @@ impl Stride {
                 let is_based = words(&index).any(|(_, word)| word != counter && is_name(word))
                     && words(&index).filter(|(_, word)| *word == counter).count() == 1
                     && terms.iter().any(|term| term == counter)
-                    && !draft.body.hides_pattern
+                    && !draft.hides(counter)
                     && subject.is_outer(subscript.index, counter)
                     && !index.contains(['[', '(']);
                 if is_based { Some(Self::Based(terms)) } else { offset.map(Self::Shifted) }
             }
-            Width::Row { spellings } if !draft.body.hides_pattern => {
+            Width::Row { spellings } if !draft.hides(counter) => {
                 let factors = spellings
                     .iter()
                     .find(|factors| factors.iter().all(|site| subject.is_outer(site.span, "")))?;
