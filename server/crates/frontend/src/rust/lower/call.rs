@@ -368,8 +368,12 @@ impl<'a> Lowerer<'a> {
             held.push(part.kind.clone());
             traits != ["Drop"] || !matches!(part.kind, Kind::Ref(_))
         });
-        let owners: Vec<usize> =
-            owners.into_iter().filter(|id| held.contains(&items.self_type(*id).kind)).collect();
+        let hides_drop =
+            traits == ["Drop"] && held.iter().any(|kind| matches!(kind, Kind::Abstract(_)));
+        let owners: Vec<usize> = owners
+            .into_iter()
+            .filter(|id| hides_drop || held.contains(&items.self_type(*id).kind))
+            .collect();
         for (id, function) in items.functions.iter().enumerate().take_while(|_| !owners.is_empty())
         {
             if function.owner.is_some_and(|owner| owners.contains(&owner))

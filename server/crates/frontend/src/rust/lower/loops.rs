@@ -67,6 +67,13 @@ impl<'a> Lowerer<'a> {
         self.pass.counters.truncate(known);
         self.pass.open_loops.pop();
         repeated.setup = setup;
+        let mut stops_early = false;
+        looplens_ir::Node::walk_block(&repeated.body, &mut |part| {
+            stops_early |= matches!(part, looplens_ir::Node::Statement(Statement::Effect(Effect::ShortCircuit(label), _)) if *label == repeated.id);
+        });
+        if stops_early {
+            self.make_uncertain(&mut repeated, node);
+        }
         let compared_as = variable.ty.clone();
         repeated.counter = Some(Counter {
             variable,
@@ -118,6 +125,13 @@ impl<'a> Lowerer<'a> {
         repeated.directive =
             stream.is_parallel.then(|| Directive { site: repeated.site, ..Directive::default() });
         (repeated, opened)
+    }
+
+    /// Says that an iteration may not run, so that no code around the loop counts on its writes.
+    pub(super) fn make_uncertain(&mut self, repeated: &mut Loop, node: &'a Node) {
+        let skip = Jump::Continue(repeated.id);
+        let (test, ()) = self.nested(|this| this.unless(super::maybe(Vec::new()), skip, node));
+        repeated.body.splice(..0, test);
     }
 
     /// Runs `body` any number of times.

@@ -78,7 +78,21 @@ impl<'a> Lowerer<'a> {
     /// Binds a `let` or a parameter, where `mut` stands outside the pattern.
     pub(super) fn bind_declared(&mut self, declaration: &'a Node, value: Value<'a>) -> Expr {
         match declaration.field("pattern") {
-            Some(name) if declaration.has("mutable_specifier") => self.bind_name(name, value, true),
+            Some(name) if declaration.has("mutable_specifier") => {
+                // A function pointer can be given another function.
+                let is_pointer = matches!(value, Value::Closure(_))
+                    && declaration.field("type").is_some_and(|ty| {
+                        declaration.kind == "let_declaration" || ty.kind == "function_type"
+                    });
+                let value = match is_pointer {
+                    true => Value::Computed(
+                        self.release(value, name).0,
+                        self.written_type(declaration.field("type")),
+                    ),
+                    false => value,
+                };
+                self.bind_name(name, value, true);
+            }
             Some(pattern) => return self.bind(pattern, value),
             None => self.discard(value, declaration),
         }

@@ -162,6 +162,7 @@ impl<'a> Lowerer<'a> {
         let is_collection =
             |this: &Self, ty: &Ty| this.is_sequence(ty) || this.items.is_marked(ty, "members");
         let value = self.deref_until(value, by == Some(true), node, &is_collection)?;
+        let value = if by.is_none() { self.hold(value, node) } else { value };
         let ty = self.type_of(&value);
         let chain = |source| Ok(Chain { root, source, links: Vec::new() });
 
@@ -265,7 +266,9 @@ impl<'a> Lowerer<'a> {
     /// Accounts for drawing any of the items.
     pub(super) fn release_stream(&mut self, stream: &Rc<Stream<'a>>, node: &'a Node) -> (Expr, Ty) {
         if !matches!(stream.flow, Flow::Range { .. }) {
-            let (repeated, _) = self.over(stream, node, |this, item, _| this.discard(item, node));
+            let (mut repeated, _) =
+                self.over(stream, node, |this, item, _| this.discard(item, node));
+            self.make_uncertain(&mut repeated, node);
             self.emit_hidden(repeated);
         }
         (
