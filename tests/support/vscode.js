@@ -19,6 +19,7 @@ const quietSettings = {
   "json.schemaDownload.enable": false,
   "security.workspace.trust.startupPrompt": "never",
   "window.autoDetectColorScheme": true,
+  "window.title": "${activeEditorShort}",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.startupEditor": "none",
 };
@@ -143,9 +144,13 @@ class Window {
 
   /** Takes the first quick fix at the cursor, whose title must match. */
   async quickFix(title) {
-    await this.page.keyboard.press("Control+.");
     const focused = this.page.locator(".action-widget .monaco-list-row.focused");
-    assert.match(await focused.innerText(), title);
+    // The editor drops the request if the cursor has only just moved.
+    const offered = await eventually(async () => {
+      await this.page.keyboard.press("Control+.");
+      return focused.innerText({ timeout: 10_000 });
+    });
+    assert.match(offered, title);
     await this.page.keyboard.press("Enter");
   }
 }

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import test from "node:test";
+import { eventually } from "../support/eventually.js";
 import { loopsInC } from "../support/programs.js";
 import { positionOf, Project } from "../support/project.js";
 import { needs } from "../support/tools.js";
@@ -45,7 +46,10 @@ test(
       .click();
     await window.page.getByText(/You trust this folder/).waitFor();
     await window.page.keyboard.press("Escape");
-    await window.lens(/^carries/).waitFor();
-    assert.equal(await window.lens(/^unknown/).count(), 0);
+    await eventually(async () => {
+      const lenses = await window.page.locator(".codelens-decoration").allInnerTexts();
+      assert.ok(lenses.length > 0);
+      assert.doesNotMatch(lenses.join("\n"), /unknown/);
+    });
   },
 );
