@@ -14,7 +14,7 @@ mod symbolic;
 pub use finding::{Finding, Mention, Race, Reason, Verdict};
 pub use plan::{
     Condition, Extent, Guard, Induction, Lane, Plan, Private, RandomStream, Reduction,
-    ReductionTarget, Term, Width, Workload,
+    ReductionTarget, Section, Term, Width, Workload,
 };
 pub use program::Program;
 

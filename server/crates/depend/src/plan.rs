@@ -119,10 +119,17 @@ pub enum ReductionTarget {
         /// The array, pointer or container variable, if the loop reaches the elements by this name
         /// alone and uses it for nothing else.
         variable: Option<VariableId>,
-        /// The first element updated and their number, if there is one dimension and all of
-        /// that range is known to exist.
-        section: Option<(Term, Term)>,
+        /// The elements updated, if there is one dimension and all of that range is known to exist.
+        section: Option<Section>,
     },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Section {
+    pub first: Term,
+    pub count: Term,
+    /// The range exists only if each of these trip counts is positive.
+    pub trip_counts: Vec<Term>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

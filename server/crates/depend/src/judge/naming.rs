@@ -177,11 +177,14 @@ impl Judge<'_, '_, '_> {
                 Some(target) if target == location && !location.is_owned() => {
                     return Some(Term::Deref(variable.into()));
                 }
-                _ if location.steps.is_empty()
-                    && location.root == named.object
-                    && !self.variable(named.var).is_reference =>
-                {
-                    return Some(variable);
+                _ if location.steps.is_empty() && location.root == named.object => {
+                    // A reference's own cell holds the address of what its name stands for.
+                    let is_reference = self.variable(named.var).is_reference;
+                    return Some(if is_reference {
+                        Term::AddressOf(variable.into())
+                    } else {
+                        variable
+                    });
                 }
                 _ => {}
             }

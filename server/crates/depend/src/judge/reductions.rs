@@ -7,7 +7,7 @@ use super::privates::distinct;
 use super::{Judge, Role};
 use crate::execute::{Event, Named, Update};
 use crate::symbolic::{Fact, Location, Step};
-use crate::{Reduction, ReductionTarget, Term};
+use crate::{Reduction, ReductionTarget, Section, Term};
 
 /// Why an update is not a reduction.
 #[derive(Clone, Copy)]
@@ -200,9 +200,10 @@ impl<'j> Judge<'j, '_, '_> {
             .collect()
     }
 
-    fn section(&mut self, named: &Named, updates: &[(usize, &Event)]) -> Option<(Term, Term)> {
+    fn section(&mut self, named: &Named, updates: &[(usize, &Event)]) -> Option<Section> {
         if let [length] = self.variable(named.var).extents[..] {
-            return Some((Term::Int(0), Term::Int(length.into())));
+            let (first, count) = (Term::Int(0), Term::Int(length.into()));
+            return Some(Section { first, count, trip_counts: Vec::new() });
         }
         // Otherwise the ends are known to exist only if the loop is sure to touch them.
         let [(_, update)] = updates else { return None };
@@ -220,7 +221,25 @@ impl<'j> Judge<'j, '_, '_> {
         (is_sure && is_affine).then_some(())?;
         let (low, high) =
             (self.extreme(index, Side::Low, None)?, self.extreme(index, Side::High, None)?);
-        Some((self.name_int(&low, &mut None)?, self.name_int(&(&high - &low).plus(1), &mut None)?))
+        let pass = &self.trace.pass;
+        let inner =
+            self.cx.scopes.below(update.scope, pass.inner).filter_map(|(_, fact)| match fact {
+                Fact::Loop(inner) => Some(inner),
+                _ => None,
+            });
+        let mut trip_counts = Vec::new();
+        for iteration in inner.chain([&pass.iteration]) {
+            let last = self.cx.loops[iteration].last.as_ref()?;
+            if !self.cx.is_non_negative(pass.outer, last) {
+                trip_counts.push(self.name_int(&last.plus(1), &mut None)?);
+            }
+        }
+        let first = self.name_int(&low, &mut None)?;
+        Some(Section {
+            first,
+            count: self.name_int(&(&high - &low).plus(1), &mut None)?,
+            trip_counts,
+        })
     }
 }
 

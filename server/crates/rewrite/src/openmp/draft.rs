@@ -84,8 +84,17 @@ impl Draft {
 
     /// Runs the original loop unless copies of a size known only at run time fit a thread's stack.
     pub fn test_size(&mut self, test: String, variable: &str) {
-        self.tests.push(test);
-        self.tested.push(format!("a copy of {variable} fits on a thread's stack"));
+        self.require(test, &format!("a copy of {variable} fits on a thread's stack"));
+    }
+
+    /// Runs the original loop unless the test holds.
+    pub fn require(&mut self, test: String, purpose: &str) {
+        if !self.tests.contains(&test) {
+            self.tests.push(test);
+        }
+        if !self.tested.iter().any(|known| known == purpose) {
+            self.tested.push(purpose.to_owned());
+        }
         self.needs_original = true;
     }
 }

@@ -7,7 +7,7 @@ use looplens_source::{Edit, Span};
 
 use super::draft::Draft;
 use super::subject::Subject;
-use super::{body, refuse};
+use super::{body, refuse, trip_count};
 use crate::Refusal;
 
 struct Counted<'a> {
@@ -28,6 +28,7 @@ pub fn make_canonical(subject: &Subject, draft: &mut Draft) -> Result<(), Refusa
     };
     let counted =
         Counted { subject, counting, counter, name: &subject.unit.variable(variable).name };
+    trip_count::make_sure(subject, draft, counting, counter)?;
     match &subject.form.header {
         Header::Irregular(_, irregularities) => counted.rewrite(draft, irregularities),
         _ => counted.keep(draft),

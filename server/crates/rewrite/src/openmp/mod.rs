@@ -14,6 +14,7 @@ mod reduction;
 mod sharing;
 mod subject;
 mod term;
+mod trip_count;
 
 use std::sync::Arc;
 

@@ -1,6 +1,6 @@
 //! Reductions: by a clause where one can name the target, through a stand-in, or by atomic updates.
 
-use looplens_depend::{Reduction, ReductionTarget, Term};
+use looplens_depend::{Reduction, ReductionTarget, Section, Term};
 use looplens_ir::{
     Expr, IntType, Node, Place, ReductionOp, Site, Statement, ValueType, Variable, VariableId,
 };
@@ -111,7 +111,7 @@ impl Reduced<'_> {
     }
 
     /// All the elements of a `std::vector` or a `std::array`, which know their own length.
-    fn whole_container(&self, id: VariableId) -> Option<(Term, Term)> {
+    fn whole_container(&self, id: VariableId) -> Option<Section> {
         let (variable, mut array) = (self.subject.unit.variable(id), None);
         Node::walk_iteration(self.subject.repeated, &mut |node| {
             if let Node::Statement(Statement::Assign { target, .. }) = node
@@ -132,16 +132,11 @@ impl Reduced<'_> {
             array if is_variable(array) => Term::Int((variable.bytes? / self.bytes).into()),
             _ => return None,
         };
-        Some((Term::Int(0), count))
+        Some(Section { first: Term::Int(0), count, trip_counts: Vec::new() })
     }
 
-    fn section(
-        &self,
-        draft: &mut Draft,
-        variable: &Variable,
-        section: &(Term, Term),
-    ) -> Option<String> {
-        let (subject, (first, count)) = (self.subject, section);
+    fn section(&self, draft: &mut Draft, variable: &Variable, section: &Section) -> Option<String> {
+        let (subject, Section { first, count, trip_counts }) = (self.subject, section);
         let most = i128::from(share_of_stack(draft) / self.bytes);
         let known_count = if let Term::Int(count) = count { Some(*count) } else { None };
         let is_stable = term::is_stable(subject, first) && term::is_stable(subject, count);
@@ -152,6 +147,9 @@ impl Reduced<'_> {
             true => variable.name.to_string(),
             false => self.through_pointer(draft, &variable.name)?,
         };
+        for trips in trip_counts.iter().filter(|trips| *trips != count) {
+            draft.require(term::at_most(subject, &Term::Int(1), trips), "there is work to do");
+        }
         if known_count.is_none() {
             let least = term::at_most(subject, &Term::Int(1), count);
             let greatest = term::at_most(subject, count, &Term::Int(most));
