@@ -7,6 +7,8 @@ fn files_that_cannot_be_read_are_named_with_the_cause() {
     let scratch = Scratch::new();
     scratch.write("wide.c", b"\xFF\xFEi\0n\0t\0");
     scratch.write("huge.c", vec![b' '; 9 << 20]);
+    scratch.write("old.c", "int a;\rint b;\r");
+    scratch.looplens(&["analyze", "old.c"]).exits(2).says("CR alone");
     scratch.write("notes.txt", "for");
     scratch.looplens(&["analyze", "absent.c"]).exits(2).says("absent.c: No such file");
     scratch.looplens(&["analyze", "wide.c"]).exits(2).says("Save it as UTF-8");

@@ -11,6 +11,8 @@ pub enum Error {
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{} is saved as UTF-16, which looplens cannot read. Save it as UTF-8", .0.display())]
     Utf16(PathBuf),
+    #[error("{} ends its lines with CR alone. Save it with LF or CRLF line ends", .0.display())]
+    BareCarriageReturns(PathBuf),
     #[error(
         "{} is larger than the {} MiB that looplens reads. Move the code to analyse into a smaller file",
         .0.display(),

@@ -107,6 +107,9 @@ impl Workspace {
             [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [_, 0, _, 0, ..] | [0, _, 0, _, ..] => {
                 Err(Error::Utf16(path))
             }
+            bytes if bytes.contains(&b'\r') && !bytes.contains(&b'\n') => {
+                Err(Error::BareCarriageReturns(path))
+            }
             _ => Ok(source),
         }
     }
