@@ -24,8 +24,10 @@ pub fn edits(subject: &Subject, draft: &Draft) -> Vec<Edit> {
     let mut edits: Vec<_> =
         new_includes.map(|line| insert(subject, standard.or(last), &line)).collect();
 
-    let earlier = source.text(Span::new(0, subject.span().start));
-    let is_new = |code: &&String| code.lines().any(|line| !earlier.contains(line.trim()));
+    let is_new = |code: &&String| {
+        let earlier = source.text(Span::new(0, subject.span().start));
+        code.lines().any(|line| !earlier.contains(line.trim()))
+    };
     let indentation = String::from_utf8_lossy(subject.indentation_step());
     for code in draft.definitions.iter().filter(is_new) {
         edits.push(insert(subject, last, &format!("\n{}", code.replace("    ", &indentation))));
@@ -48,6 +50,9 @@ fn leading_directives(subject: &Subject) -> Vec<Span> {
     let (mut directives, mut branch_starts, mut is_leading) = (Vec::new(), Vec::new(), true);
     for (token, span) in tokens(&subject.source.bytes()[..subject.span().start]) {
         if token != Token::Directive {
+            if branch_starts.is_empty() {
+                break;
+            }
             is_leading = false;
             continue;
         }
