@@ -4,6 +4,7 @@ use looplens_ir::{Directive, Site, VariableId};
 
 use super::{Judge, Role};
 use crate::execute::Event;
+use crate::symbolic::{Fact, Meaning, Poly};
 use crate::{Race, ReductionTarget};
 
 impl Judge<'_, '_, '_> {
@@ -85,6 +86,23 @@ impl Judge<'_, '_, '_> {
             }
         }
         races
+    }
+
+    /// The solver knows all about the inner loops' bounds and the indices, so a clash that it finds is real.
+    pub(super) fn has_exact_bounds(&self, event: &Event) -> bool {
+        let facts = self.cx.scopes.below(event.scope, self.trace.pass.inner);
+        let bounds =
+            facts.filter_map(
+                |(_, fact)| if let Fact::Bound(bound) = fact { Some(bound.poly()) } else { None },
+            );
+        let is_exact = |sym| {
+            self.cx.symbols.born(sym) < self.start
+                || matches!(
+                    self.cx.symbols.meaning(sym),
+                    Meaning::Iteration | Meaning::Floor(..) | Meaning::Wrapped(..)
+                )
+        };
+        bounds.chain(event.location.indices()).flat_map(Poly::syms).all(is_exact)
     }
 
     fn is_named_by(&self, event: &Event, variable: VariableId) -> bool {

@@ -247,7 +247,9 @@ impl Judge<'_, '_, '_> {
         }
         let mut indices = overlap.equations.iter().flat_map(|(a, b)| [a, b]);
         let data = indices.find_map(|index| self.cx.symbols.data_in(index, self.start));
-        if data.is_some() || !matches!(answer, Answer::Possible(_)) {
+        let is_exact = overlap.equations.iter().all(|(a, b)| !self.varies(a) && !self.varies(b))
+            || self.has_exact_bounds(write) && self.has_exact_bounds(other);
+        if data.is_some() || !is_exact || !matches!(answer, Answer::Possible(_)) {
             let cause = match data.map(|sym| self.cx.symbols.meaning(sym)) {
                 Some(Meaning::Load(..)) => "the index is read from memory",
                 Some(_) => "the index is computed from data",

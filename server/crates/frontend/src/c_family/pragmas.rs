@@ -186,7 +186,9 @@ impl<'t> Lowerer<'t> {
         private.extend(counters.into_iter().take(pragma.depth.saturating_sub(1)));
         Directive {
             site: pragma.site,
-            is_audited: !regions.is_unclear && regions.first_own.is_some(),
+            is_audited: !regions.is_unclear
+                && regions.first_own.is_some()
+                && self.thread_locals.is_empty(),
             private,
             copied_out: pragma.copied_out,
             reductions: pragma.reductions,
