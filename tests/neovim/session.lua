@@ -36,8 +36,11 @@ seen.encoding = client.offset_encoding
 client:exec_cmd({ command = "looplens.survey", arguments = { { uri = vim.uri_from_bufnr(0) } } })
 wait_for("the times", function() return lenses_on_line():find("%% time") ~= nil end)
 seen.after = lenses_on_line()
-wait_for("a hint", function() return #vim.lsp.inlay_hint.get({ bufnr = 0 }) > 0 end)
-seen.hint = vim.lsp.inlay_hint.get({ bufnr = 0 })[1].inlay_hint.label
+wait_for("a hint with a time", function()
+  local labels = vim.tbl_map(function(shown) return shown.inlay_hint.label end, vim.lsp.inlay_hint.get({ bufnr = 0 }))
+  seen.hint = vim.iter(labels):find(function(label) return label:find("%%") end)
+  return seen.hint ~= nil
+end)
 
 vim.api.nvim_win_set_cursor(0, { line, 0 })
 vim.lsp.buf.code_action({ apply = true })
