@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use looplens_ir::Storage;
+use looplens_ir::{Node, Place};
 use looplens_source::Edit;
 
 use super::subject::Subject;
@@ -51,11 +51,19 @@ impl Draft {
         let words = base.rsplit(|c: char| !(c.is_alphanumeric() || c == '_'));
         let word = words.map(|word| word.trim_end_matches('_')).find(|word| !word.is_empty());
         let stem = word.map_or(suffix.to_owned(), |word| format!("{word}_{suffix}"));
+        // A macro can make the loop use a name that its text does not show.
+        let mut used = BTreeSet::new();
+        let mut note = |node| {
+            if let Node::Place(Place::Variable(id)) = node {
+                used.insert(&*subject.unit.variable(*id).name);
+            }
+        };
+        Node::walk_block(&subject.repeated.setup, &mut note);
+        Node::walk_iteration(subject.repeated, &mut note);
         let is_taken = |name: &String| {
-            let mut statics = subject.unit.variables.iter();
             self.names.contains(name)
                 || subject.mentions(subject.function_span(), name)
-                || statics.any(|it| matches!(it.storage, Storage::Static(_)) && *it.name == **name)
+                || used.contains(&**name)
         };
         let numbered = (2..).map(|number| format!("{stem}{number}"));
         let name = [stem.clone()].into_iter().chain(numbered).find(|name| !is_taken(name));
