@@ -2,7 +2,7 @@
 // tests have built already, and writes target/looplens-debug.vsix.
 
 import { execFileSync } from "node:child_process";
-import { copyFileSync, mkdirSync, rmSync } from "node:fs";
+import { copyFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { createVSIX } from "@vscode/vsce";
 import { build } from "esbuild";
@@ -14,23 +14,26 @@ const debug = process.argv.includes("--debug");
 
 /** Builds the server, and returns the path that Cargo gives for it. */
 function buildServer() {
-  const profile = debug ? [] : ["--release"];
+  // A plain debug build would compile much again, without the features that the tests turn on.
+  const command = debug ? ["test", "--no-run", "--workspace"] : ["build", "--release"];
   const messages = execFileSync(
     "cargo",
-    ["build", "--locked", "--message-format=json-render-diagnostics", ...profile],
+    [...command, "--locked", "--message-format=json-render-diagnostics"],
     { cwd: root, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"], maxBuffer: Infinity },
   );
   return messages
     .trim()
     .split("\n")
     .map((line) => JSON.parse(line))
-    .find((message) => message.executable && message.target.name === "looplens").executable;
+    .find((it) => it.executable && it.target.name === "looplens" && !it.profile.test).executable;
 }
 
 rmSync(dist, { recursive: true, force: true });
 mkdirSync(dist);
 mkdirSync(path.join(root, "target"), { recursive: true });
-copyFileSync(buildServer(), path.join(dist, "looplens"));
+const server = path.join(dist, "looplens");
+copyFileSync(buildServer(), server);
+writeFileSync(path.join(dist, "report.schema.json"), execFileSync(server, ["schema", "report"]));
 await build({
   entryPoints: [path.join(extension, "src/extension.ts")],
   outfile: path.join(dist, "extension.js"),

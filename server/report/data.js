@@ -1,7 +1,8 @@
 // The survey that the page was made from.
 
 /** @type {import("./types.js").PageData} */
-export const { profile, sources } = JSON.parse(document.getElementById("data")?.textContent ?? "");
+export const pageData = JSON.parse(document.getElementById("data")?.textContent ?? "");
+export const { profile, sources } = pageData;
 
 /** The nodes with no parent. @type {number[]} */
 export const roots = [];

@@ -22,6 +22,18 @@ export function duration(value) {
     : `${value.toFixed(value < 100 ? 2 : 0)} s`;
 }
 
+/** @param {number} value */
+export function threeDigits(value) {
+  const rounded = Number(value.toPrecision(3));
+  return rounded < 1e6 ? String(rounded) : rounded.toExponential().replace("+", "");
+}
+
+/** @param {number} seconds */
+export function shortTime(seconds) {
+  if (seconds < 1e-3) return `${threeDigits(seconds * 1e6)} µs`;
+  return seconds < 1 ? `${threeDigits(seconds * 1e3)} ms` : `${threeDigits(seconds)} s`;
+}
+
 /** @param {Location} location */
 export function fileAndLine({ file, line }) {
   return `${sources[file]?.name ?? file}:${line}`;

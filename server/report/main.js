@@ -2,14 +2,19 @@
 
 import { bottomUpView, topDownView } from "./call-trees.js";
 import { profile } from "./data.js";
+import { deviceViews } from "./device.js";
 import { button, element, onKeys } from "./dom.js";
 import { editor } from "./editor.js";
 import { flameView } from "./flame.js";
 import { flatView } from "./flat.js";
 import { header } from "./header.js";
+import { mpiViews } from "./mpi.js";
 import { placesView } from "./places.js";
 import { qualityView } from "./quality.js";
+import { rooflineViews } from "./roofline.js";
+import { scalingViews } from "./scaling.js";
 import { sourcePane } from "./source-pane.js";
+import { speedupViews } from "./speedup.js";
 
 const views = [
   { id: "places", title: "Best places", build: placesView },
@@ -17,6 +22,11 @@ const views = [
   { id: "bottom-up", title: "Bottom-up", build: bottomUpView },
   { id: "flat", title: "Flat", build: flatView },
   { id: "flame", title: "Flame graph", build: flameView },
+  ...speedupViews(),
+  ...mpiViews(),
+  ...scalingViews(),
+  ...rooflineViews(),
+  ...deviceViews(),
   { id: "quality", title: "Quality", build: qualityView },
 ].map((view, index) => {
   const tab = button("tab", () => showView(index), view.title);
@@ -73,7 +83,8 @@ document.body.append(
   ),
 );
 
-const lastView = editor?.getState() ?? location.hash.slice(1);
+const lastView =
+  document.documentElement.dataset.view ?? editor?.getState() ?? location.hash.slice(1);
 showView(
   Math.max(
     views.findIndex(({ id }) => id === lastView),

@@ -42,6 +42,7 @@ function card(place, index) {
       element("p", {}, prose(place.advice)),
       fixButton(place, item),
     ),
+    checkResult(item),
     place.library_note && element("p", { class: "aside" }, prose(place.library_note)),
     place.path.length > 1 && callPath(place),
   );
@@ -63,6 +64,7 @@ function heading(place, item, rank) {
         { class: "badges" },
         item.verdict && verdictBadge(item.verdict, item.summary ?? item.verdict),
         staleBadge(item),
+        item.gain && element("span", {}, item.gain),
         item.location && element("span", { class: "muted" }, fileAndLine(item.location)),
       ),
     ),
@@ -94,15 +96,30 @@ function excerpt(location) {
 /** @param {Place} place @param {Item} item */
 function fixButton({ action }, { location }) {
   if (action !== "parallelize" || !location) return null;
-  if (!editor) return element("code", { class: "command" }, fixCommand(location));
+  if (!editor) return element("code", { class: "command" }, command("fix", location));
   return button("primary", () => askEditor("parallelize", location), "Parallelize");
 }
 
-/** Quoted for a shell, since it is there to be pasted into one. @param {Location} location */
-function fixCommand(location) {
+/** What a run showed of the loop's dependences, or how to find out. @param {Item} item */
+function checkResult({ check, verdict, location }) {
+  if (check) {
+    const badge = verdictBadge(check.has_dependences ? "dependent" : "conditional", check.summary);
+    const remarks = check.remarks.map((remark) => element("p", {}, prose(remark)));
+    return element("div", { class: "aside" }, element("p", {}, "In a run: ", badge), remarks);
+  }
+  if (!location || (verdict !== "unknown" && verdict !== "conditional")) return null;
+  const how = element("code", { class: "command" }, command("check", location));
+  return element("p", { class: "muted" }, "To see what happens on your input: ", how);
+}
+
+/**
+ * Quoted for a shell, since it is there to be pasted into one.
+ * @param {string} name @param {Location} location
+ */
+function command(name, location) {
   const place = fileAndLine(location).replace(/^-/, "./-");
   const isPlain = /^[\w./:+-]+$/.test(place);
-  return `looplens fix ${isPlain ? place : `'${place.replaceAll("'", "'\\''")}'`}`;
+  return `looplens ${name} ${isPlain ? place : `'${place.replaceAll("'", "'\\''")}'`}`;
 }
 
 /** @param {Place} place */

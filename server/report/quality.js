@@ -21,7 +21,7 @@ export function qualityView() {
 }
 
 /** @param {string} title @param {string} lead @param {Measure[]} measures */
-function section(title, lead, measures) {
+export function section(title, lead, measures) {
   const rows = measures.map(([name, value, share, meaning]) =>
     element(
       "tr",

@@ -4,8 +4,10 @@ export type Verdict = "independent" | "conditional" | "dependent" | "unknown";
 
 export interface PageData {
   profile: Profile;
+  roofline: import("./roofline-types.js").Roofline | null;
   /** The surveyed files, by absolute path. */
   sources: Record<string, Source | undefined>;
+  scaling: import("./scaling-types.js").Scaling | null;
 }
 
 export interface Source {
@@ -28,8 +30,10 @@ export interface Profile {
   /** In pre-order. */
   tree: TreeNode[];
   library_percent: number;
+  opencl: import("./roofline-types.js").DeviceTimes | null;
   library: { category: string; percent: number }[];
   previous: { run: Run; speedup: number } | null;
+  mpi: import("./mpi-types.js").Mpi | null;
 }
 
 export interface Run {
@@ -75,7 +79,26 @@ export interface Item {
   stale: boolean;
   verdict: Verdict | null;
   summary: string | null;
+  check: { summary: string; has_dependences: boolean; remarks: string[] } | null;
   previous_seconds: number | null;
+  /** What threads would gain, in words. */
+  gain: string | null;
+  prediction: Prediction | null;
+}
+
+export interface Prediction {
+  advice: "recommended" | "outdone" | "possible" | "too-small" | "no-gain";
+  cores: number;
+  speedups: Speedup[];
+}
+
+export interface Speedup {
+  threads: number;
+  program_speedup: number;
+  low: number;
+  high: number;
+  limit: "serial-part" | "imbalance" | "overhead" | "bandwidth";
+  modelled: boolean;
 }
 
 export interface TreeNode {

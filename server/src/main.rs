@@ -3,7 +3,15 @@
 mod cli;
 mod lsp;
 mod report_page;
+mod scaling_text;
 
-fn main() -> std::process::ExitCode {
+use std::process::ExitCode;
+
+/// An analysis makes millions of small allocations, and takes a fifth longer with glibc's.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    let Some(_warden) = looplens_engine::Warden::start() else { return ExitCode::SUCCESS };
     cli::main()
 }

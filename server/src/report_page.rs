@@ -6,8 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use looplens_engine::profile_view::{LineTime, ProfileView};
+use looplens_engine::roofline::RooflineView;
 use looplens_engine::{FileAnalysis, Survey, Workspace};
 use serde::Serialize;
+
+use crate::scaling_text::ScalingPage;
 
 /// The page holds the text of the surveyed files, the hottest first, up to this much in all.
 const MAX_SOURCE_BYTES: usize = 4 << 20;
@@ -19,7 +22,7 @@ macro_rules! report_files {
     ($($name:literal),*) => { &[$(include_str!(concat!("../report/", $name))),*] };
 }
 
-const STYLES: &[&str] = report_files!("theme.css", "page.css", "views.css");
+const STYLES: &[&str] = report_files!("theme.css", "page.css", "views.css", "plot.css", "mpi.css");
 
 /// Each after those that it imports. They become one module, so top-level names must not repeat.
 const MODULES: &[&str] = report_files!(
@@ -36,6 +39,13 @@ const MODULES: &[&str] = report_files!(
     "flat.js",
     "flame.js",
     "quality.js",
+    "plot.js",
+    "mpi.js",
+    "mpi-scaling.js",
+    "scaling.js",
+    "roofline.js",
+    "device.js",
+    "speedup.js",
     "main.js"
 );
 
@@ -44,6 +54,8 @@ const MODULES: &[&str] = report_files!(
 struct PageData<'a> {
     profile: &'a ProfileView,
     sources: BTreeMap<&'a Path, Source>,
+    scaling: Option<ScalingPage>,
+    roofline: Option<RooflineView>,
 }
 
 #[derive(Default, Serialize)]
@@ -57,7 +69,12 @@ struct Source {
 
 pub fn render(survey: &Survey, workspace: &Workspace) -> serde_json::Result<String> {
     let profile = &survey.view(workspace);
-    let data = PageData { profile, sources: sources(profile, survey, workspace) };
+    let data = PageData {
+        profile,
+        sources: sources(profile, survey, workspace),
+        scaling: ScalingPage::of(survey, workspace),
+        roofline: survey.roofline(workspace),
+    };
     // JSON has `<` only inside strings, and without it nothing can end the script element.
     let data = serde_json::to_string(&data)?.replace('<', "\\u003c");
     let style = STYLES.concat();

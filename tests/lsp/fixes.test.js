@@ -75,6 +75,20 @@ test("a lens from before an edit changes nothing", async (t) => {
   assert.deepEqual(editor.all("workspace/applyEdit"), []);
 });
 
+test("an action gets its edit when it is chosen, for the files as they are then", async (t) => {
+  const codeAction = { dataSupport: true, resolveSupport: { properties: ["edit"] } };
+  const files = { "a.c": loopsInC, Makefile: "CFLAGS = -O2\na: a.c\n" };
+  const capabilities = { textDocument: { codeAction } };
+  const editor = await LspClient.editing(t, files, { capabilities });
+  const [action] = await editor.actions("a.c", "j < N");
+  assert.equal(action.edit, undefined);
+  editor.project.write("Makefile", `# One\n# Two\n${files.Makefile}`);
+  const { edit } = await editor.request("codeAction/resolve", action);
+  assert.equal(edit.changes[editor.project.uri("Makefile")][0].range.start.line, 2);
+  await editor.edit("a.c", (text) => `${text}\n`);
+  await assert.rejects(editor.request("codeAction/resolve", action), /has changed/);
+});
+
 test("Parallelize says why a loop has no fix, and what a lone file still needs", async (t) => {
   const editor = await LspClient.editing(t, { "a.c": loopsInC });
   const parallelize = (needle) => editor.execute("looplens.parallelize", editor.at("a.c", needle));
@@ -83,19 +97,28 @@ test("Parallelize says why a loop has no fix, and what a lone file still needs",
   assert.match((await editor.receive("window/showMessage")).message, /-fopenmp/);
 });
 
-test("an unsafe fix is applied only once its risk is accepted", async (t) => {
+test("an unsafe fix is applied only once its risk is accepted, to the text that it was made for", async (t) => {
   const scatter = `static int out[100], to[100];
 void aim(int i, int at) { to[i] = at; }
 void scatter(void) {
     for (int i = 0; i < 100; i++) out[to[i]] = i;
 }
 `;
-  const editor = await LspClient.editing(t, { "a.c": scatter });
+  const editor = await LspClient.editing(t, { "a.c": scatter, Makefile: "CFLAGS = -O2\na: a.c\n" });
   assert.equal((await editor.actions("a.c", "for ("))[0].isPreferred, false);
   await editor.execute("looplens.parallelize", editor.at("a.c", "for ("));
   assert.equal(editor.text("a.c"), scatter);
-  editor.accepts = true;
+  for (const change of [
+    () => editor.edit("a.c", (text) => `\n${text}`),
+    () => editor.project.write("Makefile", "# Mine\nCFLAGS = -O2\na: a.c\n"),
+  ]) {
+    // The server reads answers apart from notifications, so a request must see the change in first.
+    editor.accepts = () => (change(), editor.lensTitles("a.c", "for ("));
+    const late = editor.execute("looplens.parallelize", editor.at("a.c", "for ("));
+    await assert.rejects(late, /has changed/);
+  }
+  editor.accepts = () => {};
   await editor.execute("looplens.parallelize", editor.at("a.c", "for ("));
   assert.match(editor.text("a.c"), /#pragma omp parallel for/);
-  assert.equal(editor.all("window/showMessageRequest").length, 2);
+  assert.equal(editor.all("window/showMessageRequest").length, 4);
 });

@@ -12,6 +12,21 @@ test("the server exits when told to, with its input still open", async (t) => {
   assert.deepEqual(await editor.exited, [0, null]);
 });
 
+test("an exit without a shutdown has status 1", async (t) => {
+  const editor = await LspClient.start(t, new Project());
+  await editor.notify("exit");
+  assert.deepEqual(await editor.exited, [1, null]);
+});
+
+test("a hover is plain text for an editor that takes no Markdown", async (t) => {
+  const capabilities = { textDocument: { hover: { contentFormat: ["plaintext"] } } };
+  const files = { "a.c": "int a[9]; void f(void) { for (int i = 0; i < 9; i++) a[i] = 0; }\n" };
+  const editor = await LspClient.editing(t, files, { capabilities });
+  const { contents } = await editor.request("textDocument/hover", editor.at("a.c", "for"));
+  assert.equal(contents.kind, "plaintext");
+  assert.match(contents.value, /^independent/i);
+});
+
 test("the server exits when the editor goes away", async (t) => {
   const editor = await LspClient.start(t, new Project());
   assert.equal(await editor.leave(), 0);

@@ -10,7 +10,7 @@ import { busyInC, endlessInC, loopsInC } from "../support/programs.js";
 import { positionOf, Project } from "../support/project.js";
 import { server } from "../support/tools.js";
 
-const hotLens = /^([5-9]\d|100)\.\d% time · independent iterations$/;
+const hotLens = /^([5-9]\d|100)\.\d% time · independent iterations · at most [\d.]+× on \d+ cores$/;
 
 function editing(t, text, others) {
   return LspClient.editing(t, { "a.c": text, ...others });
@@ -147,7 +147,7 @@ for (const [way, stop] of Object.entries(waysToStop)) {
     editor.request("workspace/executeCommand", params, request.token).catch(() => {});
     const { message } = await editor.receive("window/logMessage", (m) => /^pids/.test(m.message));
     const pids = message.split(" ").slice(1);
-    assert.equal((await editor.lensTitles("a.c", "for (;;)")).length, 1);
+    assert.deepEqual((await editor.lensTitles("a.c", "for (;;)")).slice(1), ["Check dependences"]);
     await assert.rejects(survey(editor), /running already/);
     assert.deepEqual(pids.map(isRunning), [true, true]);
     await stop(editor, request);

@@ -74,10 +74,14 @@ test("a race is a diagnostic with a fix, and a serial loop is none", async (t) =
   assert.deepEqual(mended.diagnostics, []);
 });
 
-test("deeply nested code does not end the server", async (t) => {
-  const depth = 20_000;
-  const nested = `long deep(long x) { return ${"(".repeat(depth)}x${")".repeat(depth)}; }\n`;
-  const editor = await editing(t, nested + loopsInC);
+test("code nested past the limit says so, and within it gets verdicts", async (t) => {
+  const nested = (depth) =>
+    `long deep(long x) { return ${"(".repeat(depth)}x${")".repeat(depth)}; }\n${loopsInC}`;
+  const editor = await editing(t, nested(20_000));
+  const { diagnostics } = await editor.receive("textDocument/publishDiagnostics");
+  assert.match(diagnostics[0].message, /nest/);
+
+  await editor.edit("a.c", () => nested(4_000));
   assert.equal((await editor.lensTitles("a.c", "i < N"))[0], "independent iterations");
 });
 

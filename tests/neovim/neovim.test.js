@@ -18,7 +18,7 @@ test("Neovim shows the lens, runs a survey and takes the fix", needs("nvim"), ()
 
   assert.equal(seen.encoding, "utf-8");
   assert.equal(seen.before, "independent iterations | Parallelize");
-  assert.match(seen.after, /^[\d.]+% time · independent iterations \| Parallelize$/);
+  assert.match(seen.after, /^[\d.]+% time · independent iterations · at most .* \| Parallelize$/);
   assert.match(seen.hint, /^[\d.]+%$/);
   project.looplens("fix", `b.c:${line}`, "--write");
   assert.equal(project.read("a.c"), project.read("b.c"));

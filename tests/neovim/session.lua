@@ -43,7 +43,7 @@ wait_for("a hint with a time", function()
 end)
 
 vim.api.nvim_win_set_cursor(0, { line, 0 })
-vim.lsp.buf.code_action({ apply = true })
+vim.lsp.buf.code_action({ apply = true, filter = function(action) return action.isPreferred end })
 wait_for("the fix", function() return vim.bo.modified end)
 vim.cmd.write()
 io.stdout:write(vim.json.encode(seen))

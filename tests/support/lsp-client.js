@@ -23,8 +23,8 @@ const capabilities = {
 export class LspClient {
   /** Every notification and request from the server, in order. */
   received = [];
-  /** Whether a question is answered with its first button, or dismissed. */
-  accepts = false;
+  /** If set, it runs while a question is open, and then the first button is pressed. */
+  accepts;
   #buffers = new Map();
 
   /** `initialize` replaces parts of the first request. The server is stopped after the test. */
@@ -66,7 +66,10 @@ export class LspClient {
 
   async #answer(method, params) {
     this.received.push({ method, params });
-    if (method === "window/showMessageRequest" && this.accepts) return params.actions[0];
+    if (method === "window/showMessageRequest" && this.accepts) {
+      await this.accepts();
+      return params.actions[0];
+    }
     if (method !== "workspace/applyEdit") return null;
     await this.apply(params.edit);
     return { applied: true };

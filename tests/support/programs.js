@@ -1,5 +1,13 @@
 // Small programs for the tests that need no sample.
 
+import { fixture } from "./project.js";
+
+/** Files that name an idle machine. Measured beside other tests, this one may show no gain. */
+export const idleMachine = {
+  "looplens.toml": 'machine = "machine.json"\n',
+  "machine.json": fixture("machines/two-cores.json"),
+};
+
 /** An independent loop at `i < N`, a reduction at `j < N`, and a dependent loop at `k < N`. */
 export const loopsInC = `#include <stdio.h>
 #define N 1000
@@ -66,3 +74,29 @@ export function buildAndRun(project, file, ...args) {
   project.run(file.endsWith(".c") ? "cc" : "c++", "-O2", "-fopenmp", file, "-o", "../program");
   return project.run("../program", ...args);
 }
+
+/**
+ * A long loop and a tiny one. It sleeps unless built with OpenMP, so a fix gains under any load.
+ * The tiny loop strides, or it would get a trial of vectors, which noise could win.
+ */
+export const gainingInC = `#include <stdio.h>
+#include <unistd.h>
+#define N 2000
+static double values[N], state[8][8];
+
+int main(int argc, char **argv) {
+    double drive = argc;
+    state[0][0] = 1;
+    for (int i = 0; i < N; i++) {
+        for (int k = 0; k < 30000; k++) values[i] = 1 / (1 + i + values[i]);
+    }
+    for (int step = 0; step < 2000000; step++) {
+        for (int j = 0; j < 8; j++) state[j][0] = state[j][0] / (2 + drive) + 1;
+        drive = state[step % 8][0];
+    }
+#ifndef _OPENMP
+    usleep(600000);
+#endif
+    printf("%f %f\\n", values[1], drive);
+}
+`;

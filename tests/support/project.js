@@ -8,6 +8,8 @@ import { pathToFileURL } from "node:url";
 import { repository, server } from "./tools.js";
 
 const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "looplens-")));
+// The machine that the tests measure under load must not become the user's own.
+process.env.XDG_CACHE_HOME = path.join(scratch, "cache");
 process.on("exit", () => fs.rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));
 
 export class Project {
@@ -47,8 +49,12 @@ export class Project {
   }
 }
 
+export function fixture(name) {
+  return fs.readFileSync(path.join(repository, "fixtures", name), "utf8");
+}
+
 export function sample(name) {
-  return fs.readFileSync(path.join(repository, "fixtures/samples", name), "utf8");
+  return fixture(`samples/${name}`);
 }
 
 export function rustSample() {
@@ -62,4 +68,15 @@ export function positionOf(text, needle) {
   if (index < 0) throw new Error(`the text has no "${needle}"`);
   const lines = text.slice(0, index).split("\n");
   return { line: lines.length - 1, character: lines.at(-1).length };
+}
+
+/** The MPI sample, with a launcher that keeps to this machine. */
+export function mpiSample() {
+  const launcher =
+    "mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 " +
+    "--mca btl self,vader --mca oob_tcp_if_include lo -n 4";
+  return {
+    "graph.c": fs.readFileSync(path.join(repository, "fixtures/mpi/graph.c"), "utf8"),
+    "looplens.toml": `launcher = "${launcher}"\nargs = "1048576 20"\n`,
+  };
 }

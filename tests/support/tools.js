@@ -20,6 +20,7 @@ function onPath(...names) {
 export const tools = {
   chromium: onPath("chromium", "chromium-browser", "google-chrome"),
   nvim: onPath("nvim"),
+  "Open MPI": onPath("mpirun.openmpi"),
   "code-server": existsSync(path.join(editors, "share/code-server")) ? editors : undefined,
 };
 

@@ -134,6 +134,15 @@ class Window {
     return this.page.locator(".codelens-decoration", { hasText: text }).first();
   }
 
+  /** Clicks again if the lenses are redrawn meanwhile, which loses the click or closes its hover. */
+  async explain(lensText, hoverText) {
+    const hover = this.page.locator(".monaco-hover", { hasText: hoverText }).first();
+    await eventually(async () => {
+      await this.lens(lensText).getByText(lensText).click({ delay: 150, timeout: 10_000 });
+      await hover.waitFor({ timeout: 5_000 });
+    });
+  }
+
   line(text) {
     return this.page.locator(".view-line", { hasText: text }).first();
   }

@@ -4,8 +4,8 @@ import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 import { screenshot } from "../support/browser.js";
 import { eventually } from "../support/eventually.js";
-import { buildAndRun, busyInC, endlessInC } from "../support/programs.js";
-import { positionOf, Project, rustSample, sample } from "../support/project.js";
+import { buildAndRun, busyInC, endlessInC, gainingInC, idleMachine } from "../support/programs.js";
+import { fixture, positionOf, Project, rustSample, sample } from "../support/project.js";
 import { needs } from "../support/tools.js";
 import { VsCode } from "../support/vscode.js";
 
@@ -52,8 +52,7 @@ describe("VS Code", needs("code-server", "chromium"), () => {
       .click();
     await window.cursorIsAt(loop.line);
     await screenshot(page, "vscode-editor");
-    await window.lens(hotLens).getByText(hotLens).click();
-    await page.locator(".monaco-hover", { hasText: "Measured:" }).waitFor();
+    await window.explain(hotLens, "Measured:");
     await screenshot(page, "vscode-hover");
 
     await window.run("View: Close Primary Side Bar");
@@ -87,6 +86,13 @@ describe("VS Code", needs("code-server", "chromium"), () => {
     await window.notification("mandelbrot 800").waitFor();
     await screenshot(window.page, "vscode-rust");
 
+    await window.run("Looplens: Fit Scaling");
+    await window.answer("the sizes to run", "n=200,300,450");
+    await window.answer("the program's arguments", "{n}");
+    await window.answer("the size to predict", "n=5000");
+    await window.lens(/O\(n²\)\s·\s~.*\sat\sn=5000/).waitFor();
+    await screenshot(window.page, "vscode-scaling");
+
     await window.quickFix(/rayon/);
     await eventually(() => assert.match(project.read("Cargo.toml"), /rayon/));
     await eventually(() => assert.match(project.read("src/main.rs"), /par_iter_mut/));
@@ -114,8 +120,56 @@ describe("VS Code", needs("code-server", "chromium"), () => {
     await screenshot(window.page, "vscode-report-light");
   });
 
-  test("imports a gmon.out, asking for its program", async (t) => {
-    const project = new Project({ "a.c": busyInC });
+  test("predicts, and tunes with a preview and one undo", async (t) => {
+    const window = await code.open(t, new Project({ "a.c": gainingInC, ...idleMachine }), "a.c");
+    const { page, report } = window;
+    await window.run("Looplens: Tune Program");
+    const preview = page.locator(".bulk-edit-panel");
+    await preview
+      .getByText(/pragma\somp/)
+      .first()
+      .waitFor();
+    await screenshot(page, "vscode-tune");
+    await preview.getByRole("button", { name: "Apply" }).click();
+    const pragma = window.line(/#pragma\somp\sparallel\sfor/);
+    await pragma.waitFor();
+    await window.goTo(positionOf(gainingInC, "int main"));
+    await page.keyboard.press("Control+z");
+    await pragma.waitFor({ state: "detached" });
+    await window.lens(/~[\d.]+×\son\s\d+\scores/).waitFor();
+    await window.lens(/too\ssmall\sto\spay/).waitFor();
+
+    await window.run("Looplens: Show Report");
+    await report.getByRole("tab", { name: "Speed-up" }).click();
+    const heading = report.getByRole("heading", { name: /The whole program/ });
+    const recommended = await heading.textContent();
+    await screenshot(page, "vscode-speedup");
+    await report.getByRole("checkbox", { name: "Loop at a.c:13" }).check();
+    assert.notEqual(await heading.textContent(), recommended);
+  });
+
+  test("checks an indirect update, on an input that collides and one that does not", async (t) => {
+    const text = fixture("check/update.c");
+    const project = new Project({ "update.c": text, "looplens.toml": 'args = ["2"]\n' });
+    const window = await code.open(t, project, "update.c");
+    await window.lens(/Check\sdependences/).waitFor();
+    await window.goTo(positionOf(text, "double old"));
+    await window.run("Looplens: Check Dependences");
+    await window.lens(/read-after-write\sseen\son\scells/).waitFor();
+    await window.line(/old\s=.*iteration\s512\sreads\scells/).waitFor();
+    await window.line(/old\s\/\s4.*iteration\s0\swrites\scells/).waitFor();
+    await screenshot(window.page, "vscode-check");
+
+    project.write("looplens.toml", 'args = ["3"]\n');
+    await window.goTo(positionOf(text, "double old"));
+    await window.run("Looplens: Check Dependences");
+    await window
+      .lens(/no\sdependence\sseen\sin\s1024\siterations.*Parallelize\s\(unsafe\)/)
+      .waitFor();
+  });
+
+  test("imports a gmon.out, asking for its program, and shows the roofline", async (t) => {
+    const project = new Project({ "a.c": busyInC, ...idleMachine });
     project.run("cc", "-O1", "-g", "-pg", "a.c", "-o", "app");
     project.run("./app");
     const window = await code.open(t, project, "a.c");
@@ -124,5 +178,20 @@ describe("VS Code", needs("code-server", "chromium"), () => {
     await window.chooseFile("The executable", "app");
     await window.notification("gprof").waitFor();
     await window.lens(/%\stotal/).waitFor();
+
+    await window.run("Looplens: Show Roofline");
+    await window.report.getByRole("img", { name: "Roofline" }).waitFor();
+    await window.lens(/-bound,/).waitFor();
+    await screenshot(window.page, "vscode-roofline");
+  });
+
+  test("opens its walkthrough", async (t) => {
+    const window = await code.open(t, new Project({ "a.c": busyInC }), "a.c");
+    const step = window.page.getByRole("heading", { name: "Read the verdicts" });
+    await eventually(async () => {
+      await window.run("Looplens: Get Started");
+      await step.waitFor({ timeout: 10_000 });
+    });
+    await screenshot(window.page, "vscode-walkthrough");
   });
 });

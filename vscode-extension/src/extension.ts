@@ -1,16 +1,20 @@
 // The extension starts the server and draws what it sends. It computes nothing itself.
 
+import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
 import { Heat } from "./heat";
 import { HotspotsView } from "./hotspots";
-import { importProfile, survey } from "./jobs";
+import { importProfile, type Job, runOnTarget } from "./jobs";
 import { showError } from "./messages";
-import { parallelize, showSource } from "./parallelize";
-import type { Hotspot } from "./protocol";
+import { cursorPlace, parallelize, showSource } from "./parallelize";
+import { type Hotspot, serverCommands } from "./protocol";
 import { ReportPanel } from "./report";
+import { fitScaling } from "./scaling";
 import { isAnalyzed, Server } from "./server";
 import { TargetChoice } from "./targets";
 
+const WALKTHROUGH = "looplens.looplens#start";
+const WALKTHROUGH_PAUSE_MS = 500;
 const TYPING_PAUSE_MS = 400;
 
 let running: Server | undefined;
@@ -32,10 +36,32 @@ export async function deactivate(): Promise<void> {
 }
 
 function registerCommands(server: Server, report: ReportPanel, targets: TargetChoice) {
-  const commands: Record<string, (hotspot?: Partial<Hotspot>) => Promise<void>> = {
-    "looplens.runSurvey": () => survey(server, () => targets.current()),
-    "looplens.chooseTarget": () => survey(server, () => targets.ask()),
+  const run = (job: Job) => runOnTarget(server, () => targets.current(), job);
+  const survey = { command: serverCommands.survey, title: "Surveying" };
+  const commands: Record<string, (hotspot?: Partial<Hotspot>) => Promise<unknown>> = {
+    "looplens.runSurvey": () => run(survey),
+    "looplens.chooseTarget": () => runOnTarget(server, () => targets.ask(), survey),
     "looplens.importProfile": () => importProfile(server),
+    "looplens.fitScaling": () => fitScaling(server, targets),
+    "looplens.showRoofline": async () => {
+      const job = { command: serverCommands.roofline, title: "Placing the loops of" };
+      if (await run(job)) await report.show("roofline");
+    },
+    "looplens.predictSpeedup": () => run({ command: serverCommands.predict, title: "Predicting" }),
+    "looplens.checkDependences": async () =>
+      run({
+        command: serverCommands.check,
+        title: "Checking dependences in",
+        argument: await cursorPlace(server),
+      }),
+    "looplens.verifyFix": async () =>
+      run({
+        command: serverCommands.verify,
+        title: "Verifying the fix in",
+        argument: await cursorPlace(server),
+      }),
+    "looplens.tuneProgram": () => run({ command: serverCommands.tune, title: "Tuning" }),
+    "looplens.getStarted": openWalkthrough,
     "looplens.showReport": () => report.show(),
     "looplens.parallelizeLoop": async (hotspot) => {
       const place = hotspot?.location;
@@ -45,9 +71,21 @@ function registerCommands(server: Server, report: ReportPanel, targets: TargetCh
       await parallelize(server, editor);
     },
   };
-  return Object.entries(commands).map(([id, run]) =>
-    vscode.commands.registerCommand(id, (hotspot?: Hotspot) => run(hotspot).catch(showError)),
+  return Object.entries(commands).map(([id, act]) =>
+    vscode.commands.registerCommand(id, async (hotspot?: Hotspot) => {
+      await server.revive();
+      await act(hotspot).catch(showError);
+    }),
   );
+}
+
+/** VS Code reads the extensions' walkthroughs only when first asked for one, and shows its own. */
+async function openWalkthrough(): Promise<void> {
+  const open = () =>
+    vscode.commands.executeCommand("workbench.action.openWalkthrough", WALKTHROUGH);
+  await open();
+  await delay(WALKTHROUGH_PAUSE_MS);
+  await open();
 }
 
 /** Draws again whenever the survey, the text, the settings or the visible files change. */

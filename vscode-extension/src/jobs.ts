@@ -1,4 +1,4 @@
-// Runs a survey or an import in the server, with progress and a Cancel button.
+// Runs a job in the server, with progress and a Cancel button.
 
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
@@ -13,14 +13,28 @@ import { NEEDS_PROGRAM, serverCommands } from "./protocol";
 import type { Server } from "./server";
 import { type Choice, pickFile } from "./targets";
 
-export async function survey(server: Server, choose: () => Promise<Choice | undefined>) {
-  if (!(await isTrusted("A survey builds and runs this folder's program"))) return;
+/** A server command that builds and runs the user's program. */
+export interface Job {
+  command: string;
+  /** Comes before the target's name in the progress message. */
+  title: string;
+  /** Joins the target in the command's argument: a loop's place, say. */
+  argument?: object;
+}
+
+/** True if the job ran to its end. */
+export async function runOnTarget(
+  server: Server,
+  choose: () => Promise<Choice | undefined>,
+  { command, title, argument }: Job,
+) {
+  if (!(await isTrusted("This builds and runs the folder's program"))) return false;
   const choice = await choose();
-  if (!choice) return;
+  if (!choice) return false;
   const { uri, name, label } = choice.target;
-  const argument = { uri, name, arguments: choice.arguments };
+  const whole = { ...argument, uri, name, arguments: choice.arguments };
   try {
-    await runJob(server, asText(`Surveying ${label}`), serverCommands.survey, argument);
+    return await runJob(server, asText(`${title} ${label}`), command, whole);
   } catch (error) {
     server.programOutput.show(true);
     throw error;
@@ -63,6 +77,7 @@ async function runJob(server: Server, title: string, command: string, argument: 
   server.programOutput.clear();
   const summary = await withProgress(server, title, command, argument);
   if (summary !== null) void offerResults(server, summary);
+  return summary !== null;
 }
 
 async function withProgress(server: Server, title: string, command: string, argument: object) {
@@ -71,7 +86,8 @@ async function withProgress(server: Server, title: string, command: string, argu
   const options = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
   return vscode.window.withProgress(options, async (progress, cancellation) => {
     const reports = client.onProgress(WorkDoneProgress.type, token, ({ message }) => {
-      progress.report({ message: message && asText(message) });
+      // An increment stops the bar's animation, which takes a core from the program being timed.
+      progress.report({ message: message && asText(message), increment: 0 });
     });
     cancellation.onCancellationRequested(() =>
       client.sendNotification(WorkDoneProgressCancelNotification.type, { token }),

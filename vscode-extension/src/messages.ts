@@ -1,7 +1,12 @@
 // Notifications. They quote the user's code and file names, which must stay text.
 
 import * as vscode from "vscode";
-import { type MessageActionItem, MessageType } from "vscode-languageclient/node";
+import {
+  ErrorCodes,
+  type MessageActionItem,
+  MessageType,
+  ResponseError,
+} from "vscode-languageclient/node";
 
 /** A notification would turn `[label](command:...)` into a link. */
 export function asText(message: string): string {
@@ -9,7 +14,10 @@ export function asText(message: string): string {
 }
 
 export function showError(error: unknown): void {
-  const message = error instanceof Error ? error.message : String(error);
+  let message = error instanceof Error ? error.message : String(error);
+  if (error instanceof ResponseError && error.code === ErrorCodes.PendingResponseRejected) {
+    message = "The server stopped before it answered, and starts again. Try once more.";
+  }
   void vscode.window.showErrorMessage(asText(message));
 }
 

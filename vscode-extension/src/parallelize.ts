@@ -12,15 +12,21 @@ export async function showSource(file: vscode.Uri, at: Position, viewColumn?: vs
   return editor;
 }
 
-export async function parallelize(server: Server, editor: vscode.TextEditor | undefined) {
+/** The cursor, as the server's commands take it. */
+export async function cursorPlace(server: Server, editor = vscode.window.activeTextEditor) {
   if (!editor || !isAnalyzed(editor.document)) {
     throw new Error("Put the cursor in a loop of a saved C, C++ or Rust file first.");
   }
-  const client = await server.client();
-  const place = client.code2ProtocolConverter.asTextDocumentPositionParams(
+  const { code2ProtocolConverter } = await server.client();
+  return code2ProtocolConverter.asTextDocumentPositionParams(
     editor.document,
     editor.selection.active,
   );
+}
+
+export async function parallelize(server: Server, editor: vscode.TextEditor | undefined) {
+  const place = await cursorPlace(server, editor);
+  const client = await server.client();
   const command = serverCommands.parallelize;
   await client.sendRequest(ExecuteCommandRequest.type, { command, arguments: [place] });
 }

@@ -9,8 +9,14 @@ import {
 
 export const serverCommands = {
   survey: "looplens.survey",
+  check: "looplens.check",
   import: "looplens.import",
   parallelize: "looplens.parallelize",
+  predict: "looplens.predict",
+  verify: "looplens.verify",
+  tune: "looplens.tune",
+  scale: "looplens.scale",
+  roofline: "looplens.roofline",
   explain: "looplens.explain",
 } as const;
 

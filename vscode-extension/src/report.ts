@@ -21,7 +21,11 @@ export class ReportPanel implements vscode.Disposable {
 
   constructor(private readonly server: Server) {}
 
-  async show(): Promise<void> {
+  /**
+   * Opens where it was left, or at the view of a job's results. That leaves the focus alone, since
+   * an editor that loses it drops the lenses that it was about to draw.
+   */
+  async show(view?: string): Promise<void> {
     const html = await this.page();
     if (html === null) {
       const run = "Run Survey";
@@ -29,9 +33,10 @@ export class ReportPanel implements vscode.Disposable {
       if (answer === run) await vscode.commands.executeCommand("looplens.runSurvey");
       return;
     }
-    this.panel ??= this.create();
-    this.panel.webview.html = html;
-    this.panel.reveal();
+    const preserveFocus = view !== undefined;
+    this.panel ??= this.create(preserveFocus);
+    this.panel.webview.html = view ? html.replace("<html", `<html data-view="${view}"`) : html;
+    this.panel.reveal(undefined, preserveFocus);
   }
 
   async refresh(): Promise<void> {
@@ -48,11 +53,12 @@ export class ReportPanel implements vscode.Disposable {
     return client.sendRequest(reportRequest, this.server.scope());
   }
 
-  private create(): vscode.WebviewPanel {
+  private create(preserveFocus: boolean): vscode.WebviewPanel {
+    const { Beside, Active } = vscode.ViewColumn;
     const panel = vscode.window.createWebviewPanel(
       "looplens.report",
       "Looplens Report",
-      vscode.window.activeTextEditor ? vscode.ViewColumn.Beside : vscode.ViewColumn.Active,
+      { viewColumn: vscode.window.activeTextEditor ? Beside : Active, preserveFocus },
       { enableScripts: true, retainContextWhenHidden: true, localResourceRoots: [] },
     );
     panel.webview.onDidReceiveMessage((message: PageMessage) => {

@@ -1,4 +1,4 @@
-// Starts the language server, and starts it again when trust or its path changes.
+// Starts the language server, and starts it again when it dies, or when trust or its path changes.
 
 import * as vscode from "vscode";
 import {
@@ -15,7 +15,11 @@ import {
 import { showError, showServerMessage } from "./messages";
 import { type Scope, serverCommands, surveyChanged } from "./protocol";
 
-const sources = ["c", "cpp", "rust"].map((language) => ({ scheme: "file", language }));
+const sources = [
+  ...["c", "cpp", "rust"].map((language) => ({ scheme: "file", language })),
+  // VS Code has no language for OpenCL, and extensions give it different names.
+  { scheme: "file", pattern: "**/*.cl" },
+];
 
 /** A fix may edit these too, so the server must see their unsaved text. */
 const buildFiles = {
@@ -64,6 +68,13 @@ export class Server implements vscode.Disposable {
     return this.running;
   }
 
+  /** The client gives up on a server that keeps dying, or cannot start. A command tries again. */
+  async revive(): Promise<void> {
+    const seen = this.running;
+    const client = await seen.catch(() => undefined);
+    if (!client?.needsStop() && seen === this.running) this.restart();
+  }
+
   /** The file last worked in, which stays the same while the report or a panel has the focus. */
   scope(): Scope {
     return this.lastFile?.scheme === "file" ? { uri: this.lastFile.toString() } : {};
@@ -106,7 +117,7 @@ export class Server implements vscode.Disposable {
         }),
         outputChannel: this.log,
         revealOutputChannelOn: RevealOutputChannelOn.Never,
-        middleware: explainAsHover,
+        middleware: lensesAtCursor,
       },
     );
     client.onNotification(surveyChanged, () => {
@@ -130,14 +141,19 @@ export class Server implements vscode.Disposable {
   }
 }
 
-/** A click on a verdict opens the loop's hover, which LSP has no way to ask for. */
-const explainAsHover: Middleware = {
+/** Lenses that need the editor: LSP cannot open a hover, nor knows which target the user chose. */
+const atCursor = new Map<string, string>([
+  [serverCommands.explain, "editor.action.showHover"],
+  [serverCommands.check, "looplens.checkDependences"],
+]);
+
+const lensesAtCursor: Middleware = {
   async executeCommand(command, args, next): Promise<unknown> {
     const editor = vscode.window.activeTextEditor;
-    if (command !== serverCommands.explain || !editor)
-      return Promise.resolve(next(command, args)).catch(showError);
+    const counterpart = atCursor.get(command);
+    if (!counterpart || !editor) return Promise.resolve(next(command, args)).catch(showError);
     const { line, character } = (args[0] as TextDocumentPositionParams).position;
     editor.selection = new vscode.Selection(line, character, line, character);
-    return vscode.commands.executeCommand("editor.action.showHover");
+    return vscode.commands.executeCommand(counterpart);
   },
 };

@@ -16,7 +16,7 @@ export interface Choice {
 export class TargetChoice {
   constructor(
     private readonly server: Server,
-    private readonly memory: vscode.Memento,
+    readonly memory: vscode.Memento,
   ) {}
 
   /** Asks only when there is no single answer and none is remembered. */

@@ -15,8 +15,10 @@ const MOST_PLACES: usize = 5;
 pub fn print(workspace: &Workspace, view: &ProfileView) -> io::Result<()> {
     let (out, page) = (&mut anstream::stdout().lock(), Page { workspace, view });
     page.write_run(out)?;
+    view.opencl.iter().try_for_each(|times| super::kernels::write_times(out, times))?;
     page.write_table(out, "Functions", ItemKind::Function, MOST_FUNCTIONS)?;
     page.write_table(out, "Loops", ItemKind::Loop, MOST_LOOPS)?;
+    view.mpi.iter().try_for_each(|mpi| super::ranks::write(out, mpi))?;
     if !view.places.is_empty() {
         writeln!(out, "\n{BOLD}Best places to parallelise{BOLD:#}")?;
     }
@@ -124,6 +126,7 @@ impl Page<'_> {
         let path: Vec<_> = place.path.iter().map(|item| step(&self.view.items[*item])).collect();
         write_detail(out, "path", &path.join(" > "))?;
         place.library_note.iter().try_for_each(|note| write_detail(out, "library", note))?;
+        item.gain.iter().try_for_each(|gain| write_detail(out, "gain", gain))?;
         write_detail(out, "next", &place.advice)?;
         match place.action {
             Action::Parallelize => {

@@ -7,11 +7,10 @@ use clap::Args;
 use looplens_engine::{Cancel, ImportRequest, import};
 
 use super::Status;
-use super::options::CompilerFlags;
-use super::output::Format;
+use super::options::Common;
 use super::report::print_survey;
 
-/// Take a perf.data, a gmon.out or gprof's text as the survey
+/// Take a perf.data, a gmon.out, gprof's text or a folder of MPI ranks' files as the survey
 #[derive(Args)]
 pub struct Arguments {
     /// The profile
@@ -19,16 +18,13 @@ pub struct Arguments {
     /// The executable that was profiled
     #[arg(long, value_name = "EXE")]
     program: Option<PathBuf>,
-    /// The form of the report
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
     #[command(flatten)]
-    flags: CompilerFlags,
+    common: Common,
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let Arguments { file, program, format, flags } = arguments;
-    let workspace = flags.workspace()?;
+    let Arguments { file, program, common } = arguments;
+    let workspace = common.workspace()?;
     let request = ImportRequest { file, program, root: workspace.root().to_owned() };
-    print_survey(&workspace, &import(&workspace, &request, &Cancel::on_interrupt())?, format)
+    print_survey(&workspace, &import(&workspace, &request, &Cancel::on_interrupt())?, common.format)
 }

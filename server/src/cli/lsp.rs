@@ -4,6 +4,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::Status;
+use crate::lsp::{Farewell, serve};
 
 /// Run the language server on standard input and output
 #[derive(Args)]
@@ -14,6 +15,5 @@ pub struct Arguments {
 }
 
 pub fn run() -> Result<Status> {
-    crate::lsp::serve()?;
-    Ok(Status::Done)
+    Ok(if serve()? == Some(Farewell::Abrupt) { Status::Negative } else { Status::Done })
 }

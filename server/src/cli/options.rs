@@ -1,8 +1,35 @@
 //! The options that several commands share.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
-use looplens_engine::{Settings, Workspace, split_words};
+use looplens_engine::{Input, RunRequest, Settings, Target, Workspace, split_words};
+
+use super::output::Format;
+
+/// What every command that reports on source code takes.
+#[derive(Args)]
+pub struct Common {
+    /// The form of the report
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    #[command(flatten)]
+    flags: CompilerFlags,
+}
+
+impl Common {
+    pub fn workspace(&self) -> Result<Workspace> {
+        self.flags.workspace()
+    }
+}
+
+#[derive(Args)]
+pub struct MachineOption {
+    /// The machine to model, from `looplens machine --output FILE` [default: this one]
+    #[arg(long = "machine", id = "machine", value_name = "FILE")]
+    pub file: Option<PathBuf>,
+}
 
 #[derive(Args)]
 pub struct CompilerFlags {
@@ -18,5 +45,64 @@ impl CompilerFlags {
             .map_err(|cause| anyhow!("cannot read --cflags: {cause}"))?;
         let root = std::env::current_dir().context("cannot find the working directory")?;
         Ok(Workspace::new(&root, Settings { cflags, ..Settings::default() }))
+    }
+}
+
+/// How to run the program that a loop belongs to.
+#[derive(Args)]
+pub struct LoopRunOptions {
+    /// What to build and run [default: the project that owns the file, or else the file alone]
+    #[arg(long, value_name = "TARGET")]
+    target: Option<PathBuf>,
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+impl LoopRunOptions {
+    pub fn request(&self, workspace: &Workspace, file: &Path) -> Result<RunRequest> {
+        let path = self.target.clone().unwrap_or_else(|| Target::owning(workspace, file).path);
+        self.run.request(path, Input::recorded())
+    }
+}
+
+/// A target, and how to run it.
+#[derive(Args)]
+pub struct TargetOptions {
+    /// A source file, or the folder of a Cargo, CMake or Make project. `survey` and `scale` also take an executable
+    #[arg(default_value = ".")]
+    target: PathBuf,
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+impl TargetOptions {
+    pub fn request(&self, input: Input) -> Result<RunRequest> {
+        self.run.request(self.target.clone(), input)
+    }
+}
+
+#[derive(Args)]
+struct RunOptions {
+    /// Which of the project's programs to run
+    #[arg(long, value_name = "NAME")]
+    program: Option<String>,
+    /// A command that starts the program, such as "mpirun -n 4"
+    #[arg(long, value_name = "COMMAND")]
+    launcher: Option<String>,
+    /// The program's own arguments
+    #[arg(last = true, value_name = "ARGS")]
+    arguments: Vec<String>,
+}
+
+impl RunOptions {
+    fn request(&self, path: PathBuf, input: Input) -> Result<RunRequest> {
+        Ok(RunRequest {
+            target: Target { path, name: self.program.clone() },
+            root: None,
+            arguments: self.arguments.clone(),
+            launcher: split_words(self.launcher.as_deref().unwrap_or_default())
+                .map_err(|cause| anyhow!("cannot read --launcher: {cause}"))?,
+            input,
+        })
     }
 }

@@ -2,12 +2,20 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use looplens_engine::Progress;
+use looplens_engine::{Cancel, Progress};
 
 use super::verdicts::printable;
 
+/// Runs a job that Ctrl-C cancels.
+pub fn run<T>(job: impl FnOnce(&Cancel, &mut dyn FnMut(Progress)) -> T) -> T {
+    let mut line = ProgressLine::default();
+    let result = job(&Cancel::on_interrupt(), &mut |progress| line.show(progress));
+    line.finish();
+    result
+}
+
 #[derive(Default)]
-pub struct ProgressLine {
+struct ProgressLine {
     is_drawn: bool,
     /// The program has begun a line, perhaps a prompt, which must not be drawn over.
     is_mid_line: bool,
@@ -15,11 +23,11 @@ pub struct ProgressLine {
 
 impl ProgressLine {
     /// With standard error closed the job still goes on.
-    pub fn show(&mut self, progress: Progress) {
+    fn show(&mut self, progress: Progress) {
         let _ = self.write(progress, &mut io::stderr().lock());
     }
 
-    pub fn finish(mut self) {
+    fn finish(mut self) {
         self.show(Progress::Output(if self.is_mid_line { b"\n" } else { b"" }));
     }
 

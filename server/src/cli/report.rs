@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use looplens_engine::{Report, Survey, Workspace};
 
-use super::options::CompilerFlags;
+use super::options::Common;
 use super::output::{Format, print_json};
 use super::verdicts::printable;
 use super::{Status, hotspots};
@@ -23,15 +23,12 @@ pub struct Arguments {
     /// Also write the report, with call trees and a flame graph, as one self-contained page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// The form of the report
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
     #[command(flatten)]
-    flags: CompilerFlags,
+    common: Common,
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let workspace = arguments.flags.workspace()?;
+    let workspace = arguments.common.workspace()?;
     let folder = workspace.resolve(&arguments.folder);
     let survey = Survey::find(&folder)?.with_context(|| {
         format!("there is no survey in {}. Run `looplens survey` first", folder.display())
@@ -41,7 +38,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
             format!("cannot write {}. Check its folder and its permissions", file.display())
         })?;
     }
-    print_survey(&workspace, &survey, arguments.format)
+    print_survey(&workspace, &survey, arguments.common.format)
 }
 
 /// The notes go to standard error, as warnings do.

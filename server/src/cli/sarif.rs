@@ -5,8 +5,12 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 const PARALLELIZABLE: &str = "parallelizable-loop";
-const RULES: [(&str, &str); 2] = [
+const RULES: [(&str, &str); 3] = [
     ("omp-race", "Iterations of an OpenMP loop race with each other"),
+    (
+        "mpi-buffer-in-flight",
+        "An MPI buffer is used, or a request is lost, before its transfer is complete",
+    ),
     (PARALLELIZABLE, "A serial loop has a fix that makes it parallel"),
 ];
 const ESCAPED_IN_PATHS: &AsciiSet =

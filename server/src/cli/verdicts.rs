@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use anstyle::{AnsiColor, Style};
 use looplens_engine::{AnalyzedLoop, FileAnalysis, Report, Safety, SourceFile, Verdict};
 
+use super::kernels::write_kernel;
+
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 const QUOTED_CHARACTERS: usize = 96;
@@ -19,6 +21,19 @@ pub fn print_file(file: &str, analysis: &FileAnalysis) -> io::Result<()> {
         write_loop(out, &file, &analysis.source, found)?;
         writeln!(out)?;
     }
+    for call in analysis.calls.iter().filter(|call| call.fix.is_some() || call.no_fix.is_some()) {
+        let at = analysis.source.position(call.span.start);
+        write!(out, "{BOLD}{file}:{}:{}{BOLD:#}: {}", at.line, at.column, call.summary())?;
+        writeln!(out, "{}", within(&call.function))?;
+        write_quote(out, &analysis.source, at.line)?;
+        call.obstacle.iter().try_for_each(|why| write_detail(out, "until", why))?;
+        match call.fix() {
+            Ok(fix) => write_detail(out, "fix", &fix.title)?,
+            Err(why) => write_detail(out, "no fix", why)?,
+        }
+        writeln!(out)?;
+    }
+    analysis.kernels.iter().try_for_each(|it| write_kernel(out, &file, &analysis.source, it))?;
     for diagnostic in &analysis.diagnostics {
         let at = analysis.source.position(diagnostic.span.start);
         let (style, code) = (colour(Verdict::Dependent), diagnostic.code);
@@ -39,11 +54,7 @@ pub fn write_loop(
     source: &SourceFile,
     found: &AnalyzedLoop,
 ) -> io::Result<()> {
-    let (at, style) = (source.position(found.span.start), colour(found.verdict));
-    write!(out, "{BOLD}{file}:{}:{}{BOLD:#}: ", at.line, at.column)?;
-    write!(out, "{style}{}{style:#}", printable(&found.summary))?;
-    writeln!(out, " {DIM}(in {}){DIM:#}", printable(&found.function))?;
-    write_quote(out, source, at.line)?;
+    write_heading(out, file, source, found, colour(found.verdict), &found.summary)?;
     for reason in &found.reasons {
         write_detail(out, "why", &reason.message)?;
         if let Some(advice) = &reason.advice {
@@ -61,9 +72,39 @@ pub fn write_loop(
     if !roles.is_empty() {
         write_detail(out, "with", &roles.join("; "))?;
     }
+    if let Some(observed) = &found.observed {
+        write_detail(out, "checked", &observed.summary())?;
+    }
+    write_fixes(out, found)
+}
+
+pub fn write_heading(
+    out: &mut impl Write,
+    file: &str,
+    source: &SourceFile,
+    found: &AnalyzedLoop,
+    style: Style,
+    answer: &str,
+) -> io::Result<()> {
+    let at = source.position(found.span.start);
+    write!(out, "{BOLD}{file}:{}:{}{BOLD:#}: ", at.line, at.column)?;
+    write!(out, "{style}{}{style:#}", printable(answer))?;
+    writeln!(out, "{}", within(&found.function))?;
+    write_quote(out, source, at.line)
+}
+
+pub fn write_fixes(out: &mut impl Write, found: &AnalyzedLoop) -> io::Result<()> {
     for fix in &found.fixes {
         let flag = if fix.safety == Safety::Unsafe { " (needs --unsafe)" } else { "" };
         write_detail(out, "fix", &format!("{}{flag}", fix.title))?;
+    }
+    for (fix, why) in found.promising_fixes() {
+        let kind = serde_json::json!(fix.kind);
+        let flag = kind.as_str().unwrap_or_default();
+        write_detail(out, "also", &format!("{} (--kind {flag}): {why}", fix.title))?;
+    }
+    if let Some(prediction) = &found.prediction {
+        write_detail(out, "predicted", &prediction.summary())?;
     }
     found.no_fix.iter().try_for_each(|why| write_detail(out, "no fix", why))
 }
@@ -87,6 +128,9 @@ pub fn print_totals(report: &Report, files: usize) -> io::Result<()> {
             separator = ',';
         }
     }
+    if !report.kernels.is_empty() {
+        write!(out, "; {}", counted(report.kernels.len(), "kernel"))?;
+    }
     if !report.diagnostics.is_empty() {
         write!(out, "; {}", counted(report.diagnostics.len(), "warning"))?;
     }
@@ -97,7 +141,7 @@ pub fn print_totals(report: &Report, files: usize) -> io::Result<()> {
     Ok(())
 }
 
-fn write_quote(out: &mut impl Write, source: &SourceFile, line: u32) -> io::Result<()> {
+pub fn write_quote(out: &mut impl Write, source: &SourceFile, line: u32) -> io::Result<()> {
     let text = printable(source.text(source.line(line).unwrap_or_default()).trim());
     let cut = text.char_indices().nth(QUOTED_CHARACTERS).map(|(end, _)| end);
     let (text, more) = cut.map_or((&*text, ""), |end| (&text[..end], "…"));
@@ -119,6 +163,14 @@ pub fn colour(verdict: Verdict) -> Style {
 
 fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// What ends a loop's headline. A function that could not be parsed has no name.
+pub fn within(function: &str) -> String {
+    match function {
+        "" => String::new(),
+        _ => format!(" {DIM}(in {}){DIM:#}", printable(function)),
+    }
 }
 
 /// The user's text without the characters that a terminal would obey.

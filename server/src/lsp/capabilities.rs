@@ -2,8 +2,9 @@
 
 use tower_lsp_server::ls_types::{
     ClientCapabilities, CodeActionKind, CodeActionOptions, CodeLensOptions, ExecuteCommandOptions,
-    OneOf, PositionEncodingKind, ServerCapabilities, TextDocumentSyncKind, TextDocumentSyncOptions,
-    WorkDoneProgressOptions, WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities,
+    MarkupKind, OneOf, PositionEncodingKind, ServerCapabilities, TextDocumentSyncKind,
+    TextDocumentSyncOptions, WorkDoneProgressOptions, WorkspaceFoldersServerCapabilities,
+    WorkspaceServerCapabilities,
 };
 
 use super::convert::Encoding;
@@ -13,9 +14,12 @@ use super::protocol::COMMANDS;
 pub struct Editor {
     pub encoding: Encoding,
     pub takes_versioned_edits: bool,
+    pub previews_edits: bool,
+    pub resolves_actions: bool,
     pub refreshes_lenses: bool,
     pub refreshes_hints: bool,
     pub shows_progress: bool,
+    pub shows_markdown: bool,
 }
 
 impl Editor {
@@ -24,9 +28,19 @@ impl Editor {
         let encodings = capabilities.general.as_ref().and_then(|g| g.position_encodings.as_ref());
         let takes_utf8 = encodings.is_some_and(|all| all.contains(&PositionEncodingKind::UTF8));
         let yes = |capability: Option<bool>| capability == Some(true);
+        let edits = workspace.workspace_edit.unwrap_or_default();
+        let actions = capabilities.text_document.as_ref().and_then(|it| it.code_action.clone());
+        let actions = actions.unwrap_or_default();
+        let hover = capabilities.text_document.as_ref().and_then(|it| it.hover.as_ref());
+        let formats = hover.and_then(|hover| hover.content_format.as_ref());
         Self {
+            shows_markdown: formats.is_none_or(|all| all.contains(&MarkupKind::Markdown)),
             encoding: if takes_utf8 { Encoding::Utf8 } else { Encoding::Utf16 },
-            takes_versioned_edits: yes(workspace.workspace_edit.and_then(|e| e.document_changes)),
+            takes_versioned_edits: yes(edits.document_changes),
+            previews_edits: yes(edits.document_changes)
+                && edits.change_annotation_support.is_some(),
+            resolves_actions: yes(actions.data_support)
+                && actions.resolve_support.is_some_and(|it| it.properties.contains(&"edit".into())),
             refreshes_lenses: yes(workspace.code_lens.and_then(|lens| lens.refresh_support)),
             shows_progress: yes(capabilities.window.as_ref().and_then(|w| w.work_done_progress)),
             refreshes_hints: yes(workspace.inlay_hint.and_then(|hint| hint.refresh_support)),
@@ -41,7 +55,11 @@ impl Editor {
             ..Default::default()
         };
         let code_actions = CodeActionOptions {
-            code_action_kinds: Some(vec![CodeActionKind::QUICKFIX]),
+            code_action_kinds: Some(vec![
+                CodeActionKind::QUICKFIX,
+                CodeActionKind::REFACTOR_REWRITE,
+            ]),
+            resolve_provider: Some(self.resolves_actions),
             ..Default::default()
         };
         let folders = WorkspaceFoldersServerCapabilities {

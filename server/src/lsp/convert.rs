@@ -93,8 +93,13 @@ pub fn location(session: &Session, location: &Location) -> Option<lsp::Location>
     Some(lsp::Location::new(uri(session, source.path()).ok()?, range))
 }
 
-/// Fails if one of the files has been edited since the fix was made.
+pub const OUTDATED_FIX: &str = "The text has changed since this fix was made. Try again";
+
+/// Fails if one of the files, open or not, has changed since the fix was made.
 pub fn workspace_edit(session: &Session, fix: &Fix) -> Result<lsp::WorkspaceEdit> {
+    if fix.files.is_empty() {
+        return Err(Error::content_modified());
+    }
     let fix = session.workspace.tidy(fix);
     let files = fix.files.iter().map(|file| document_edit(session, file));
     let files = files.collect::<Result<Vec<_>>>()?.into_iter();
@@ -114,10 +119,13 @@ fn document_edit(
     file: &FileEdit,
 ) -> Result<(lsp::OptionalVersionedTextDocumentIdentifier, Vec<lsp::TextEdit>)> {
     let encoding = session.editor.encoding;
-    let (version, text) = match session.documents.get(file.source.path()) {
-        Some(open) if open.source.bytes() != file.source.bytes() => {
-            return Err(Error::content_modified());
-        }
+    let open = session.documents.get(file.source.path());
+    let now = open.as_ref().map(|open| open.source.clone());
+    let now = now.or_else(|| session.workspace.read(file.source.path()).ok());
+    if now.is_none_or(|now| now.bytes() != file.source.bytes()) {
+        return Err(Error::content_modified());
+    }
+    let (version, text) = match open {
         Some(open) => (Some(open.version), Text::open(&file.source, encoding)),
         None => (None, Text::saved(&file.source, encoding)),
     };

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tower_lsp_server::ls_types::{Diagnostic, DiagnosticSeverity, NumberOrString, Range};
+use looplens_engine::Need;
+use tower_lsp_server::ls_types::{Diagnostic, DiagnosticSeverity, NumberOrString, Range, Uri};
 
 use super::documents::Document;
-use super::session::{OpenFile, Session};
+use super::open_file::OpenFile;
+use super::session::Session;
 
 const TYPING_PAUSE: Duration = Duration::from_millis(200);
+const LONG_PAUSE: Duration = Duration::from_secs(1);
 
 /// Publishes after a pause, unless the file has been edited or closed by then.
 pub fn schedule(session: &Arc<Session>, document: Document) {
@@ -18,7 +21,8 @@ pub fn schedule(session: &Arc<Session>, document: Document) {
     let session = session.clone();
     tokio::spawn(async move {
         tokio::time::sleep(TYPING_PAUSE).await;
-        let faults = session.analyze(document.clone(), |file| {
+        let _turn = session.background.lock().await;
+        let faults = session.analyze(document.clone(), Need::Verdicts, |file| {
             Ok(file.analysis.diagnostics.iter().map(|fault| of_fault(file, fault)).collect())
         });
         let diagnostics = match faults.await {
@@ -29,6 +33,20 @@ pub fn schedule(session: &Arc<Session>, document: Document) {
         if session.documents.is_current(&document) {
             let version = Some(document.version);
             session.client.publish_diagnostics(document.uri, diagnostics, version).await;
+        }
+    });
+}
+
+/// An edit can change the verdicts of other files: of those that include this one, or call into it.
+pub fn schedule_others(session: &Arc<Session>, edited: &Uri) {
+    let (own, others): (Vec<_>, Vec<_>) =
+        session.documents.all().into_iter().partition(|it| it.uri == *edited);
+    let (session, has_others) = (session.clone(), others.iter().any(Document::is_source));
+    tokio::spawn(async move {
+        tokio::time::sleep(LONG_PAUSE).await;
+        if has_others && own.iter().all(|it| session.documents.is_current(it)) {
+            session.refresh();
+            others.into_iter().for_each(|document| schedule(&session, document));
         }
     });
 }

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use looplens_engine::{Language, SourceFile};
+use looplens_engine::{FileAnalysis, Language, SourceFile};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use tokio::sync::watch;
 use tower_lsp_server::ls_types::Uri;
 
 #[derive(Clone)]
@@ -15,6 +16,8 @@ pub struct Document {
     pub source: Arc<SourceFile>,
     /// Held while the file is analysed, so that the requests after one keystroke share one analysis.
     pub turn: Arc<tokio::sync::Mutex<()>>,
+    /// The verdicts of this version alone, while the rest of its program is being read.
+    pub interim: watch::Sender<Option<Arc<FileAnalysis>>>,
 }
 
 impl Document {
@@ -24,7 +27,7 @@ impl Document {
 
     /// False for a build file, which is open only so that a fix edits its unsaved text.
     pub fn is_source(&self) -> bool {
-        Language::of(self.path()).is_some()
+        Language::of(self.path()).is_some() || looplens_engine::opencl::is_kernel_file(self.path())
     }
 }
 
@@ -36,7 +39,7 @@ impl Documents {
     pub fn set(&self, uri: Uri, version: i32, source: Arc<SourceFile>) -> Document {
         let mut documents = self.0.lock();
         let turn = documents.get(source.path()).map(|old| old.turn.clone()).unwrap_or_default();
-        let document = Document { uri, version, source, turn };
+        let document = Document { uri, version, source, turn, interim: watch::Sender::default() };
         documents.insert(document.path().to_owned(), document.clone());
         document
     }

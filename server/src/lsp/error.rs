@@ -1,5 +1,6 @@
 //! How a request fails, and the threads that keep a failure to its own request.
 
+use std::any::Any;
 use std::fmt::Display;
 
 use tower_lsp_server::jsonrpc::{Error, ErrorCode, Result};
@@ -16,21 +17,13 @@ pub fn failure(cause: impl Display) -> Error {
 pub async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|panic| {
-        let message = format!("This is a bug in looplens. Please report it: {panic}").into();
-        Err(Error { message, ..Error::internal_error() })
-    })
+    let finished = tokio::task::spawn_blocking(work).await;
+    finished.unwrap_or_else(|end| Err(end.try_into_panic().map_or(Error::request_cancelled(), bug)))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn a_panic_fails_only_its_own_request() {
-        let error = off_thread::<()>(|| panic!("no such loop")).await.unwrap_err();
-        assert_eq!(error.code, ErrorCode::InternalError);
-        assert!(error.message.contains("no such loop"), "{error}");
-        assert_eq!(off_thread(|| Ok(7)).await, Ok(7));
-    }
+pub fn bug(panic: Box<dyn Any + Send>) -> Error {
+    let cause = panic.downcast_ref::<String>().map(String::as_str);
+    let cause = cause.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+    let message = format!("This is a bug in looplens. Please report it: {cause}").into();
+    Error { message, ..Error::internal_error() }
 }

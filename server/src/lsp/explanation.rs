@@ -1,10 +1,15 @@
-//! All that is known about a loop, in sentences.
+//! All that is known about a loop or an MPI call, in sentences.
 
-use looplens_engine::AnalyzedLoop;
 use looplens_engine::profile_view::Time;
+use looplens_engine::{Access, AnalyzedCall, AnalyzedLoop, FixKind};
 
-use super::session::OpenFile;
+use super::calls;
+use super::open_file::OpenFile;
 use super::times::Times;
+use crate::scaling_text;
+
+/// Each access has its own in its hint.
+const MOST_STRIDES: usize = 3;
 
 pub struct Explanation {
     title: String,
@@ -13,12 +18,34 @@ pub struct Explanation {
 }
 
 impl Explanation {
+    pub fn new(title: String, points: Vec<String>, closing: Vec<String>) -> Self {
+        Self { title, points, closing }
+    }
+
     pub fn of(file: &OpenFile, index: usize) -> Self {
         let subject = &file.analysis.loops[index];
         let mut closing = Vec::from_iter(Times::of(file).of_loop(index).map(measurement));
+        closing.extend(Times::of(file).bound(index).map(|bound| {
+            format!("Amdahl's bound on the program's gain: {}. Predict Speed-up tells how much of that to expect.", bound.summary())
+        }));
+        closing.extend(subject.prediction.iter().map(|it| it.explanation().join(" ")));
+        closing.extend(observation(file, subject));
+        closing.extend(scaling_text::paragraphs(subject));
+        closing.extend(speed(file, index));
         closing.extend(next_steps(subject));
         closing.extend(file.analysis.notes.iter().cloned());
         Self { title: subject.summary.clone(), points: findings(subject), closing }
+    }
+
+    /// `None` for a call that is neither blocking nor measured.
+    pub fn of_call(file: &OpenFile, call: &AnalyzedCall) -> Option<Self> {
+        let times = Times::of(file);
+        let site = times.of_call(file, call);
+        let title =
+            site.map_or_else(|| call.summary(), |it| format!("{}: {}", call.name, calls::lens(it)));
+        let points = site.map(calls::measurements).unwrap_or_default();
+        let closing = calls::next_steps(call);
+        (site.is_some() || !closing.is_empty()).then_some(Self { title, points, closing })
     }
 
     pub fn markdown(&self) -> String {
@@ -49,13 +76,38 @@ fn findings(subject: &AnalyzedLoop) -> Vec<String> {
     reasons.chain(conditions).chain(reductions).chain(privates).collect()
 }
 
+fn observation(file: &OpenFile, subject: &AnalyzedLoop) -> Vec<String> {
+    let Some(observed) = &subject.observed else { return Vec::new() };
+    let remarks = observed.remarks(file.analysis.source.path()).into_iter().map(|it| it.text);
+    std::iter::once(format!("In a run: {}.", observed.summary())).chain(remarks).collect()
+}
+
 fn measurement(time: Time) -> String {
-    let Time { total_percent, self_percent, total_seconds, stale } = time;
+    let Time { total_percent, self_percent, total_seconds, stale, .. } = time;
     let caveat = if stale { " The loop has been edited since: run the survey again." } else { "" };
     format!(
         "Measured: {total_percent:.1}% of the CPU time ({total_seconds:.2} s), or {self_percent:.1}% \
          without its inner loops and your functions.{caveat}"
     )
+}
+
+/// Why it is no faster on one core: its vectors, its place on the roofline and its strides.
+fn speed(file: &OpenFile, index: usize) -> Vec<String> {
+    let subject = &file.analysis.loops[index];
+    let vectors = Times::of(file).vectors_of(index);
+    let mut paragraphs =
+        Vec::from_iter(vectors.map(|it| format!("Its sampled instructions are {}.", it.summary())));
+    if let Some(roofline) = &subject.roofline {
+        let advice = roofline.advice().join(" ");
+        paragraphs.push(format!(
+            "Roofline: {}. {}. {advice}",
+            roofline.summary(),
+            roofline.figures()
+        ));
+    }
+    let accesses = subject.accesses(&file.analysis.source);
+    paragraphs.extend(accesses.iter().filter_map(Access::sentence).take(MOST_STRIDES));
+    paragraphs
 }
 
 fn next_steps(subject: &AnalyzedLoop) -> Vec<String> {
@@ -64,7 +116,11 @@ fn next_steps(subject: &AnalyzedLoop) -> Vec<String> {
         None => format!("Quick fix: {}.", fix.title),
     });
     let refusal = subject.no_fix.iter().map(|reason| format!("There is no quick fix: {reason}."));
-    fixes.chain(refusal).collect()
+    let others = subject.promising_fixes().filter(|(fix, _)| fix.kind != FixKind::Offload);
+    let others = others.map(|(fix, why)| format!("Quick fix, as {why}: {}.", fix.title));
+    let offload = subject.outlook.offload.iter().filter(|it| it.is_outermost);
+    let offload = offload.filter(|it| it.is_asked_for || it.pays()).map(|it| it.explanation());
+    fixes.chain(refusal).chain(others).chain(offload).collect()
 }
 
 /// Keeps the user's code from being read as Markdown. What stands between backticks is left as

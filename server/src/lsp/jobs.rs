@@ -57,8 +57,9 @@ pub async fn run<T: Send + 'static>(
     token: Option<ProgressToken>,
     work: impl FnOnce(&Cancel, &mut dyn FnMut(Progress)) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let turn = (session.jobs.turn.clone().try_lock_owned())
-        .map_err(|_| failure("A survey is running already. Wait for it, or cancel it"))?;
+    let turn = (session.jobs.turn.clone().try_lock_owned()).map_err(|_| {
+        failure("Another looplens job is running already. Wait for it, or cancel it")
+    })?;
     let guard = CancelOnDrop::default();
     let own_token = ProgressToken::String(format!("looplens/{}", session.client.next_request_id()));
     let named = token.clone().unwrap_or(own_token);

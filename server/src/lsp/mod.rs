@@ -3,6 +3,7 @@
 //! One thread reads the messages in order and applies each change to the [`session::Session`] at
 //! once. All other work runs on threads of its own, so a slow or failing request holds up no other.
 
+mod calls;
 mod capabilities;
 mod commands;
 mod convert;
@@ -10,23 +11,29 @@ mod diagnostics;
 mod documents;
 mod error;
 mod explanation;
+mod farewell;
 mod jobs;
+mod kernels;
 mod loops;
+mod open_file;
 mod program_output;
 mod protocol;
 mod requests;
 mod router;
 mod session;
 mod settings;
+mod shield;
 mod surveys;
 mod times;
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use looplens_engine::{ANALYSIS_STACK_BYTES, Cancel};
 use tower_lsp_server::Server;
+
+pub use self::farewell::Farewell;
 
 /// Far more than an editor sends at once. At the limit, even a cancellation would have to wait.
 const CONCURRENT_REQUESTS: usize = 1024;
@@ -35,20 +42,22 @@ const PIPE_BYTES: usize = 64 << 10;
 const LAST_ANSWERS: Duration = Duration::from_secs(2);
 const INTERRUPT_POLL: Duration = Duration::from_millis(250);
 
-pub fn serve() -> io::Result<()> {
+/// `None` if the editor left without a word.
+pub fn serve() -> io::Result<Option<Farewell>> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .thread_stack_size(ANALYSIS_STACK_BYTES)
         .build()?;
-    runtime.block_on(serve_until_exit());
+    let farewell = runtime.block_on(serve_until_exit());
     // A read of standard input may be pending, and would be waited for.
     runtime.shutdown_background();
-    Ok(())
+    Ok(farewell)
 }
 
-async fn serve_until_exit() {
+async fn serve_until_exit() -> Option<Farewell> {
+    let farewell = Arc::new(OnceLock::new());
     let jobs = Arc::new(jobs::Jobs::default());
-    let (service, socket) = router::service(jobs.clone());
+    let (service, socket) = router::builder(jobs.clone()).finish();
     // The library waits for every pending request when its input ends, so watch for the end here.
     let (input, mut forwarded) = tokio::io::duplex(PIPE_BYTES);
     let editor_left = async {
@@ -56,6 +65,7 @@ async fn serve_until_exit() {
         drop(forwarded);
         tokio::time::sleep(LAST_ANSWERS).await;
     };
+    let service = farewell::Watch(shield::Shield(service), farewell.clone());
     let server = Server::new(input, tokio::io::stdout(), socket);
     tokio::select! {
         () = server.concurrency_level(CONCURRENT_REQUESTS).serve(service) => {}
@@ -63,6 +73,7 @@ async fn serve_until_exit() {
         () = interrupted() => {}
     }
     jobs.stop().await;
+    farewell.get().copied()
 }
 
 async fn interrupted() {

@@ -6,11 +6,29 @@ use tower_lsp_server::ls_types::notification::Notification;
 use tower_lsp_server::ls_types::{Location, TextDocumentIdentifier, Uri};
 
 pub const SURVEY: &str = "looplens.survey";
+pub const SCALE: &str = "looplens.scale";
+pub const ROOFLINE: &str = "looplens.roofline";
+pub const CHECK: &str = "looplens.check";
 pub const IMPORT: &str = "looplens.import";
 pub const PARALLELIZE: &str = "looplens.parallelize";
+pub const PREDICT: &str = "looplens.predict";
+pub const VERIFY: &str = "looplens.verify";
+pub const TUNE: &str = "looplens.tune";
 pub const EXPLAIN: &str = "looplens.explain";
 pub const SHOW_FOLLOW_UP: &str = "looplens.showFollowUp";
-pub const COMMANDS: &[&str] = &[SURVEY, IMPORT, PARALLELIZE, EXPLAIN, SHOW_FOLLOW_UP];
+pub const COMMANDS: &[&str] = &[
+    SURVEY,
+    CHECK,
+    IMPORT,
+    ROOFLINE,
+    PARALLELIZE,
+    PREDICT,
+    VERIFY,
+    TUNE,
+    EXPLAIN,
+    SHOW_FOLLOW_UP,
+    SCALE,
+];
 
 pub const TARGETS: &str = "looplens/targets";
 pub const HOTSPOTS: &str = "looplens/hotspots";

@@ -7,20 +7,23 @@ use looplens_engine::Survey;
 use serde_json::Value;
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{
-    CodeActionParams, CodeActionResponse, CodeLens, CodeLensParams, DidChangeConfigurationParams,
-    DidChangeTextDocumentParams, DidChangeWorkspaceFoldersParams, DidCloseTextDocumentParams,
-    DidOpenTextDocumentParams, DidSaveTextDocumentParams, ExecuteCommandParams, Hover, HoverParams,
-    InitializeParams, InitializeResult, InitializedParams, InlayHint, InlayHintParams, ServerInfo,
-    Uri, WorkDoneProgressCancelParams,
+    CodeAction, CodeActionParams, CodeActionResponse, CodeLens, CodeLensParams,
+    DidChangeConfigurationParams, DidChangeTextDocumentParams, DidChangeWorkspaceFoldersParams,
+    DidCloseTextDocumentParams, DidOpenTextDocumentParams, DidSaveTextDocumentParams,
+    ExecuteCommandParams, Hover, HoverParams, InitializeParams, InitializeResult,
+    InitializedParams, InlayHint, InlayHintParams, Range, ServerInfo, Uri,
+    WorkDoneProgressCancelParams,
 };
-use tower_lsp_server::{Client, ClientSocket, LanguageServer, LspService};
+use tower_lsp_server::{Client, LanguageServer, LspService, LspServiceBuilder};
 
 use super::error::{failure, off_thread};
 use super::jobs::{CancelOnDrop, Jobs};
+use super::open_file::OpenFile;
 use super::protocol::{self, HeatParams, Hotspots, LineHeat, Scope, Targets};
+use super::requests::code_action::Origin;
 use super::session::Session;
 use super::settings::InitializationOptions;
-use super::{commands, diagnostics, requests, surveys};
+use super::{commands, convert, diagnostics, requests, surveys};
 use crate::report_page;
 
 pub struct Router {
@@ -29,18 +32,17 @@ pub struct Router {
     session: OnceLock<Arc<Session>>,
 }
 
-pub fn service(jobs: Arc<Jobs>) -> (LspService<Router>, ClientSocket) {
+pub fn builder(jobs: Arc<Jobs>) -> LspServiceBuilder<Router> {
     LspService::build(|client| Router { client, jobs, session: OnceLock::new() })
         .custom_method("window/workDoneProgress/cancel", Router::cancel_progress)
         .custom_method(protocol::TARGETS, Router::targets)
         .custom_method(protocol::HOTSPOTS, Router::hotspots)
         .custom_method(protocol::HEAT, Router::heat)
         .custom_method(protocol::REPORT, Router::report)
-        .finish()
 }
 
 impl Router {
-    fn session(&self) -> &Arc<Session> {
+    pub fn session(&self) -> &Arc<Session> {
         self.session.get().expect("the library lets nothing through before `initialize`")
     }
 
@@ -74,7 +76,7 @@ impl Router {
 
     async fn heat(&self, params: HeatParams) -> Result<Vec<LineHeat>> {
         let uri = params.text_document.uri;
-        let lines = self.session().with_file(&uri, |file| Ok(requests::heat::lines(file)));
+        let lines = self.session().with_verdicts(&uri, |file| Ok(requests::heat::lines(file)));
         Ok(lines.await?.unwrap_or_default())
     }
 
@@ -128,7 +130,9 @@ impl LanguageServer for Router {
 
     async fn did_change(&self, mut params: DidChangeTextDocumentParams) {
         if let Some(whole) = params.content_changes.pop() {
-            self.set_text(params.text_document.uri, params.text_document.version, whole.text);
+            let uri = params.text_document.uri;
+            self.set_text(uri.clone(), params.text_document.version, whole.text);
+            diagnostics::schedule_others(self.session(), &uri);
         }
     }
 
@@ -156,29 +160,43 @@ impl LanguageServer for Router {
 
     async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
         let uri = params.text_document.uri;
-        self.session().with_file(&uri, |file| Ok(requests::code_lens::lenses(file))).await
+        self.session().with_verdicts(&uri, |file| Ok(requests::code_lens::lenses(file))).await
     }
 
     async fn inlay_hint(&self, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
         let (uri, range) = (params.text_document.uri, params.range);
         self.session()
-            .with_file(&uri, move |file| Ok(requests::inlay_hint::hints(file, range)))
+            .with_verdicts(&uri, move |file| Ok(requests::inlay_hint::hints(file, range)))
             .await
     }
 
     async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
         let place = params.text_document_position_params;
-        let hover = self.session().with_file(&place.text_document.uri, move |file| {
+        let range = Range::new(place.position, place.position);
+        let hover = self.session().with_lines(&place.text_document.uri, range, move |file| {
             Ok(requests::hover::hover(file, place.position))
         });
         Ok(hover.await?.flatten())
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
-        let uri = params.text_document.uri.clone();
-        self.session()
-            .with_file(&uri, move |file| requests::code_action::actions(file, &params))
-            .await
+        let (session, uri, range) =
+            (self.session(), params.text_document.uri.clone(), params.range);
+        let answer = move |file: &OpenFile| requests::code_action::actions(file, params);
+        match session.editor.resolves_actions {
+            true => session.with_verdicts(&uri, answer).await,
+            false => session.with_lines(&uri, range, answer).await,
+        }
+    }
+
+    async fn code_action_resolve(&self, action: CodeAction) -> Result<CodeAction> {
+        let origin: Origin = serde_json::from_value(action.data.unwrap_or_default())
+            .map_err(|_| Error::invalid_params("looplens did not offer this action"))?;
+        let uri = origin.document.uri.clone();
+        let resolved = self.session().with_lines(&uri, origin.range, move |file| {
+            requests::code_action::resolve(file, &origin, &action.title)
+        });
+        resolved.await?.ok_or_else(|| failure(convert::OUTDATED_FIX))
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {

@@ -1,20 +1,20 @@
-//! The state of one connection to an editor, and the analysis of its open files.
+//! The state of one connection to an editor.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use looplens_engine::{FileAnalysis, Trust, Workspace};
+use looplens_engine::{Trust, Workspace};
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
 use tower_lsp_server::Client;
-use tower_lsp_server::jsonrpc::{Error, Result};
+use tower_lsp_server::jsonrpc::Result;
 use tower_lsp_server::ls_types::{InitializeParams, MessageType, Uri, WorkspaceFolder};
 
 use super::capabilities::Editor;
-use super::convert::{self, Text};
+use super::convert;
 use super::documents::{Document, Documents};
-use super::error::{failure, off_thread};
+use super::error::failure;
 use super::jobs::Jobs;
 use super::settings::{InitializationOptions, Settings};
 use super::surveys::Surveys;
@@ -26,16 +26,10 @@ pub struct Session {
     pub documents: Documents,
     pub surveys: Surveys,
     pub jobs: Arc<Jobs>,
+    /// Held for an analysis that no request waits for, so that those run one at a time.
+    pub background: tokio::sync::Mutex<()>,
     folders: Mutex<Vec<PathBuf>>,
     settings: Mutex<Settings>,
-}
-
-/// An open file with its analysis, both of the version that a request was about.
-pub struct OpenFile<'a> {
-    pub session: &'a Session,
-    pub document: &'a Document,
-    pub analysis: &'a FileAnalysis,
-    pub text: Text<'a>,
 }
 
 impl Session {
@@ -62,6 +56,7 @@ impl Session {
             documents: Documents::default(),
             surveys: Surveys::default(),
             jobs,
+            background: Default::default(),
             folders: Mutex::new(folders),
             settings: Mutex::default(),
         };
@@ -91,6 +86,11 @@ impl Session {
                 "This starts programs, and the workspace is not trusted. Trust it first",
             )),
         }
+    }
+
+    /// A workspace without the editor's buffers, since a program is built from the files on disk.
+    pub fn saved_files(&self, root: &Path) -> Workspace {
+        Workspace::new(root, self.workspace.settings())
     }
 
     pub fn folders(&self) -> Vec<PathBuf> {
@@ -154,44 +154,5 @@ impl Session {
                 async { editor.refreshes_hints && client.inlay_hint_refresh().await.is_ok() },
             )
         });
-    }
-
-    /// Answers from the analysis of an open file. `None` if there is no such file or the engine
-    /// cannot read it, which its diagnostic then says.
-    pub async fn with_file<T: Send + 'static>(
-        self: &Arc<Self>,
-        uri: &Uri,
-        answer: impl FnOnce(&OpenFile) -> Result<T> + Send + 'static,
-    ) -> Result<Option<T>> {
-        match self.path(uri).and_then(|path| self.documents.get(&path)) {
-            Some(document) => Ok(self.analyze(document, answer).await?.ok()),
-            None => Ok(None),
-        }
-    }
-
-    /// Fails with `ContentModified` if the file has been edited since `document` was taken.
-    pub async fn analyze<T: Send + 'static>(
-        self: &Arc<Self>,
-        document: Document,
-        answer: impl FnOnce(&OpenFile) -> Result<T> + Send + 'static,
-    ) -> Result<std::result::Result<T, looplens_engine::Error>> {
-        let turn = document.turn.clone().lock_owned().await;
-        if !self.documents.is_current(&document) {
-            return Err(Error::content_modified());
-        }
-        let session = self.clone();
-        off_thread(move || {
-            let analysis = match session.workspace.analyze(document.path()) {
-                Ok(analysis) if analysis.source.bytes() == document.source.bytes() => analysis,
-                Ok(_) => return Err(Error::content_modified()),
-                Err(cause) => return Ok(Err(cause)),
-            };
-            drop(turn);
-            let text = Text::open(&analysis.source, session.editor.encoding);
-            let file =
-                OpenFile { session: &session, document: &document, analysis: &analysis, text };
-            answer(&file).map(Ok)
-        })
-        .await
     }
 }

@@ -9,11 +9,12 @@ pub struct Settings {
     pub cold_loop_percent: f64,
     pub time_hints: bool,
     pub variable_hints: bool,
+    pub stride_hints: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { cold_loop_percent: 1.0, time_hints: true, variable_hints: true }
+        Self { cold_loop_percent: 1.0, time_hints: true, variable_hints: true, stride_hints: true }
     }
 }
 

@@ -21,7 +21,7 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const SEARCH_TICKS: u64 = 5;
 const SEARCH_DEPTH: usize = 2;
 
-/// When a survey's file was written, and its length.
+/// When the last of a folder's results was written, and the length of them all.
 type Stamp = (SystemTime, u64);
 
 #[derive(Clone)]
@@ -63,17 +63,17 @@ impl Session {
         roots
     }
 
-    fn newest_first(&self, roots: Vec<PathBuf>) -> Vec<Arc<Survey>> {
-        let mut stored: Vec<Stored> = roots.iter().filter_map(|root| self.load(root)).collect();
-        stored.sort_by_key(|stored| Reverse(stored.stamp));
-        stored.into_iter().filter_map(|stored| stored.survey).collect()
+    fn newest_first(&self, mut roots: Vec<PathBuf>) -> Vec<Arc<Survey>> {
+        let written =
+            |root: &Path| fs::metadata(Survey::path(root)).and_then(|it| it.modified()).ok();
+        roots.sort_by_cached_key(|root| Reverse(written(root)));
+        roots.iter().filter_map(|root| self.load(root)?.survey).collect()
     }
 
     /// Reads the survey again if its file has changed, and then tells the editor.
     fn load(&self, root: &Path) -> Option<Stored> {
         let mut known = self.surveys.0.lock();
-        let metadata = fs::metadata(Survey::path(root)).ok();
-        let stamp = metadata.and_then(|file| Some((file.modified().ok()?, file.len())));
+        let stamp = stamp_of(root);
         if stamp != known.get(root).map(|stored| stored.stamp) {
             known.remove(root);
             if let Some(stamp) = stamp {
@@ -96,6 +96,14 @@ impl Session {
     pub fn notice_survey(&self, root: &Path) {
         self.load(root);
     }
+}
+
+fn stamp_of(root: &Path) -> Option<Stamp> {
+    let files = fs::read_dir(Survey::path(root).parent()?).ok()?.flatten();
+    let results = files.filter(|file| file.path().extension().is_some_and(|it| it == "json"));
+    let stamps = results.filter_map(|file| file.metadata().ok());
+    let stamps = stamps.filter_map(|file| Some((file.modified().ok()?, file.len())));
+    stamps.reduce(|a, b| (a.0.max(b.0), a.1 + b.1))
 }
 
 /// Keeps up with the surveys for as long as the server runs.

@@ -1,8 +1,9 @@
 //! Measured times as the editor words them, and which of them are worth showing.
 
-use looplens_engine::profile_view::{FileTimes, LineTime, ProfileView, Time};
+use looplens_engine::profile_view::{FileTimes, LineTime, ProfileView, SiteView, Time};
+use looplens_engine::{AnalyzedCall, Bound, Vectorization};
 
-use super::session::OpenFile;
+use super::open_file::OpenFile;
 
 /// A line with a smaller share gets neither a hint nor a tint.
 pub const WARM_LINE_PERCENT: f64 = 1.0;
@@ -25,6 +26,14 @@ impl Times {
         *self.measured.loops.get(index)?
     }
 
+    pub fn vectors_of(&self, index: usize) -> Option<Vectorization> {
+        *self.measured.vectors.get(index)?
+    }
+
+    pub fn bound(&self, index: usize) -> Option<Bound> {
+        *self.measured.bounds.get(index)?
+    }
+
     /// A loop that has been edited since the survey may be hot by now.
     pub fn is_cold_loop(&self, index: usize) -> bool {
         self.of_loop(index)
@@ -34,6 +43,12 @@ impl Times {
     pub fn of_hot_function(&self, index: usize) -> Option<Time> {
         let time = (*self.measured.functions.get(index)?)?;
         (time.total_percent > 0.0 && time.total_percent >= self.cold_percent).then_some(time)
+    }
+
+    pub fn of_call(&self, file: &OpenFile, call: &AnalyzedCall) -> Option<&SiteView> {
+        let line = file.analysis.source.position(call.span.start).line;
+        let mut sites = self.measured.sites.iter();
+        sites.find(|(at, site)| *at == line && site.call == call.name).map(|(_, site)| site)
     }
 
     pub fn warm_lines(&self) -> impl Iterator<Item = &LineTime> {

@@ -8,13 +8,17 @@ use crate::scratch::Run;
 const LAYERS: &[(&str, &str)] = &[
     ("source", ""),
     ("solver", ""),
+    ("model", ""),
+    ("gauge", ""),
+    ("probe", ""),
+    ("runtime", ""),
     ("ir", "source"),
     ("frontend", "source ir"),
-    ("depend", "source solver ir"),
-    ("rewrite", "source ir depend"),
+    ("depend", "source solver model ir"),
+    ("rewrite", "source model ir depend"),
     ("profile", "source"),
-    ("host", "source profile"),
-    ("engine", "source ir frontend depend rewrite profile host"),
+    ("host", "source model gauge probe profile"),
+    ("engine", "source ir frontend depend rewrite model probe profile host"),
     ("looplens", "engine"),
 ];
 
@@ -39,7 +43,7 @@ fn dependencies_run_one_way() {
         let name = package["name"].as_str().unwrap().trim_start_matches("looplens-");
         let (_, allowed) = LAYERS
             .iter()
-            .find(|(layer, _)| *layer == name)
+            .find(|(layer, _)| name.split('-').next() == Some(layer))
             .unwrap_or_else(|| panic!("{name} has no layer"));
         for dependency in
             package["dependencies"].as_array().unwrap().iter().filter(|it| it["kind"].is_null())

@@ -88,6 +88,21 @@ fn an_analysis_follows_buffers_headers_and_trust() {
 }
 
 #[test]
+fn a_new_header_that_hides_another_is_noticed() {
+    let source = format!("#include \"lag.h\"\n{LAGGED}");
+    let flags = "cflags = [\"-Ifirst\", \"-Isecond\"]\n";
+    let files = [("a.c", &*source), ("looplens.toml", flags), ("second/lag.h", "#define LAG 0\n")];
+    let scratch = project(&files);
+    let workspace = Workspace::new(scratch.path(), Settings::default());
+    let verdict = || workspace.analyze("a.c".as_ref()).unwrap().loops[0].verdict;
+    assert_eq!(verdict(), Verdict::Independent);
+    scratch.write("first/lag.h", "#define LAG 1\n");
+    assert_eq!(verdict(), Verdict::Dependent);
+    scratch.write("lag.h", "#define LAG 0\n");
+    assert_eq!(verdict(), Verdict::Independent);
+}
+
+#[test]
 fn a_header_is_read_in_its_includers_language_and_has_unseen_callers() {
     let header = "static void copy(int *new, const int *old) {\n\
         for (int i = 0; i < 9; i++) new[i] = old[i];\n}\n\
@@ -148,5 +163,52 @@ fn after_the_fix_the_projects_own_build_uses_openmp() {
                 .windows(13)
                 .any(|name| name == b"GOMP_parallel" || name.starts_with(b"__kmpc_"))
         );
+    }
+}
+
+#[test]
+fn a_proof_assumes_only_what_the_builds_flags_leave_undefined() {
+    let source = "void f(int n, float *a, int *b, char c, signed char s, int *restrict out) {\n\
+        for (int i = 0; i < n; i++) a[i] = b[i];\n\
+        for (int i = 0; i < n; i++) out[i * 65536 * 16384] = i;\n\
+        for (int i = 128; i < n; i++) out[i] = out[c] / 2;\n\
+        for (int i = 128; i < n; i++) out[i] = out[s] / 2;\n}\n";
+    let scratch = project(&[("a.c", source)]);
+    let proved = |flags: &str| -> Vec<bool> {
+        let report = report(&scratch, &["a.c", &format!("--cflags={flags}")]);
+        report["loops"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["verdict"] == "independent")
+            .collect()
+    };
+    assert_eq!(proved("-fwrapv -fno-wrapv"), [true; 4]);
+    assert_eq!(proved("-fno-strict-aliasing"), [false, true, true, true]);
+    assert_eq!(proved("-fwrapv -funsigned-char"), [true, false, false, true]);
+    scratch.write("Makefile", "# -fwrapv\nCFLAGS = -O2 -fno-strict-aliasing\n");
+    assert_eq!(proved("-O2"), [false, true, true, true]);
+}
+
+#[test]
+fn short_enumerations_wrap_sooner() {
+    let source = "enum Kind { first, last }; int z[999];\n\
+        void f(void) { for (int i = 0; i < 999; i++) { enum Kind k = i; z[k] = i; } }\n";
+    let scratch = project(&[("a.c", source)]);
+    assert_eq!(verdict(&scratch, &["a.c"]), "independent");
+    assert_ne!(verdict(&scratch, &["a.c", "--cflags=-fshort-enums"]), "independent");
+}
+
+#[test]
+fn a_file_with_main_is_the_whole_program_only_if_no_other_uses_it() {
+    let own = "int a[99], b[99];\n\
+        void shift(int *to, int *from) { for (int i = 0; i < 98; i++) to[i] = from[i]; }\n\
+        int main() { shift(a, b); }\n";
+    let unrelated = "int twice(int shift) { return 2 * shift; }\n";
+    let early = "extern int a[];\nvoid shift(int *, int *);\n\
+        static struct Early { Early() { shift(a + 1, a); } } early;\n";
+    for (other, expected) in [(unrelated, "independent"), (early, "conditional")] {
+        let scratch = project(&[("a.cpp", own), ("b.cpp", other)]);
+        assert_eq!(verdict(&scratch, &["a.cpp"]), expected);
     }
 }

@@ -4,7 +4,7 @@
 //!
 //! | Item | Holds if |
 //! |---|---|
-//! | `"words"` | they are in the summary, a reason, a condition, a diagnostic or why there is no fix |
+//! | `"words"` | they are in the summary, a reason, a condition, a diagnostic or why there is no `openmp` or `rayon` fix |
 //! | `safe`, `rounding`, `unsafe` | the best fix has that safety |
 //! | `no-fix` | there is no fix |
 //! | `private(x)`, `reduction(+:sum)` | the variable has that role |
@@ -14,7 +14,7 @@
 use std::{fs, thread};
 
 use looplens_engine::report::{DiagnosticEntry, LoopEntry};
-use looplens_engine::{ANALYSIS_STACK_BYTES, Report, Settings, Workspace, split_words};
+use looplens_engine::{ANALYSIS_STACK_BYTES, FixKind, Report, Settings, Workspace, split_words};
 use serde_json::json;
 
 use crate::fixtures;
@@ -80,9 +80,10 @@ fn holds(item: &str, entry: &LoopEntry, races: &[&DiagnosticEntry]) -> bool {
     if let Some(words) = item.strip_prefix('=') {
         return explanation(entry, races).iter().any(|text| text.contains(words));
     }
+    let best = entry.fixes.iter().find(|fix| matches!(fix.kind, FixKind::Openmp | FixKind::Rayon));
     match item {
-        "safe" | "rounding" | "unsafe" => json!(entry.fixes)[0]["safety"] == item,
-        "no-fix" => entry.fixes.is_empty(),
+        "safe" | "rounding" | "unsafe" => json!(best)["safety"] == item,
+        "no-fix" => best.is_none(),
         "parallel" => entry.parallel,
         "race" => !races.is_empty(),
         "no-race" => races.is_empty(),

@@ -49,6 +49,20 @@ fn fixes_in_the_samples_keep_the_result() {
 }
 
 #[test]
+fn arrays_side_by_side_pass_the_test_of_overlap() {
+    let Some(scratch) = tools::have("gcc").then(Scratch::new) else { return };
+    let analysis = analyze(&fixtures::path("openmp/edges.c"));
+    let outermost = &batches(&analysis, |_| true)[0].edits;
+    let fixed = String::from_utf8(apply_edits(analysis.source.bytes(), outermost).unwrap());
+    let told = fixed.unwrap().replace(
+        "#pragma omp parallel for if(is_independent)",
+        "fputc('0' + is_independent, stderr);",
+    );
+    build(&scratch, "edges.c", told.as_bytes(), &["gcc"]).exits(0);
+    assert_eq!(run(&scratch, &[], "1").exits(0).stderr, "110000".repeat(5));
+}
+
+#[test]
 fn the_race_detector_sees_a_missing_clause() {
     let Some(clang) = clang(false) else { return };
     let scratch = Scratch::new();
@@ -91,7 +105,7 @@ fn check(path: &Path, arguments: &[&str], is_wanted: fn(&Fix) -> bool) {
     }
 }
 
-fn analyze(path: &Path) -> Arc<FileAnalysis> {
+pub fn analyze(path: &Path) -> Arc<FileAnalysis> {
     let workspace = Workspace::new(path.parent().unwrap(), Settings::default());
     let path = path.to_owned();
     let worker = thread::Builder::new().stack_size(ANALYSIS_STACK_BYTES);
@@ -125,7 +139,7 @@ fn batches(analysis: &FileAnalysis, is_wanted: fn(&Fix) -> bool) -> Vec<Batch<'_
 }
 
 /// The command that builds with the race detector.
-fn clang(is_cpp: bool) -> Option<[&'static str; 5]> {
+pub fn clang(is_cpp: bool) -> Option<[&'static str; 5]> {
     static FOUND: LazyLock<Option<[&str; 2]>> = LazyLock::new(|| {
         let scratch = Scratch::new();
         scratch.write("empty.c", "#include <omp.h>\nint main(void) { return omp_in_parallel(); }");

@@ -33,7 +33,8 @@ impl Scratch {
     /// A command that will run in this folder.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.path());
+        // The machine that the tests measure under load must not become the user's own.
+        command.current_dir(self.path()).env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command
     }
 

@@ -70,12 +70,12 @@ impl Context<'_, '_> {
             (Root::Target(pointer), _)
                 if self.may_reach((*pointer, a.location), b.location, horizon) =>
             {
-                by_type(a, b).into_iter().collect()
+                by_type(a, b, self.types_differ).into_iter().collect()
             }
             (_, Root::Target(pointer))
                 if self.may_reach((*pointer, b.location), a.location, horizon) =>
             {
-                by_type(a, b).into_iter().collect()
+                by_type(a, b, self.types_differ).into_iter().collect()
             }
             _ => Vec::new(),
         }
@@ -98,7 +98,7 @@ impl Context<'_, '_> {
                 contact: Contact::Blurred("the memory is viewed as another type".into()),
                 ..overlap
             }),
-            Contact::Aliased | Contact::SameContainer => may_share_type(a, b)
+            Contact::Aliased | Contact::SameContainer => may_share_type(a, b, self.types_differ)
                 .then(|| Overlap { contact: Contact::Aliased, equations: Vec::new() }),
             _ => Some(overlap),
         };
@@ -183,7 +183,7 @@ impl Context<'_, '_> {
             }
         }
         if !are_exclusive {
-            found.extend(by_type(a, b).map(|overlap| {
+            found.extend(by_type(a, b, self.types_differ).map(|overlap| {
                 if contact == Contact::Aliased { overlap } else { Overlap { contact, ..overlap } }
             }));
         }
@@ -255,8 +255,8 @@ fn is_untyped(touch: Touch) -> bool {
 }
 
 /// What types say about accesses from two roots that may reach one object.
-fn by_type(a: Touch, b: Touch) -> Option<Overlap> {
-    if !may_share_type(a, b) {
+fn by_type(a: Touch, b: Touch, types_differ: bool) -> Option<Overlap> {
+    if !may_share_type(a, b, types_differ) {
         return None;
     }
     let aliased = |equations| Some(Overlap { contact: Contact::Aliased, equations });
@@ -294,6 +294,7 @@ fn by_type(a: Touch, b: Touch) -> Option<Overlap> {
         return None;
     }
     match (last_field(steps_a), last_field(steps_b)) {
+        _ if !types_differ && !is_length(a) && !is_length(b) => aliased(Vec::new()),
         (Some((field, _)), None) if field.is_length || is_plain(b) || in_container_b => None,
         (None, Some((field, _))) if field.is_length || is_plain(a) || in_container_a => None,
         _ => aliased(align(steps_a, steps_b)?),
@@ -321,17 +322,20 @@ fn is_bytes(touch: Touch) -> bool {
         && touch.location.steps.iter().all(|step| matches!(step, Step::Index(_)))
 }
 
-fn may_share_type(a: Touch, b: Touch) -> bool {
+fn is_length(touch: Touch) -> bool {
+    last_field(&touch.location.steps).is_some_and(|(field, _)| field.is_length)
+}
+
+fn may_share_type(a: Touch, b: Touch, types_differ: bool) -> bool {
     if is_untyped(a) || is_untyped(b) {
         return true;
     }
     if is_bytes(a) || is_bytes(b) {
         // Only a container's own operations change its length.
-        return ![a, b].iter().any(|touch| {
-            last_field(&touch.location.steps).is_some_and(|(field, _)| field.is_length)
-        });
+        return !is_length(a) && !is_length(b);
     }
     match (a.ty, b.ty) {
+        _ if !types_differ && !is_length(a) && !is_length(b) => true,
         (ValueType::Int(x), ValueType::Int(y)) => x.bits == y.bits,
         (ValueType::Pointer(_), ValueType::Pointer(_)) => true,
         (x, y) => x == y,

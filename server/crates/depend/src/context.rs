@@ -6,14 +6,16 @@ use looplens_ir::{Name, ValueType};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::execute::{Log, LoopRecord, Walk};
-use crate::program::{CallGraph, Func, OwnBlocks, Program, Usage};
-use crate::symbolic::{Constraint, Poly, ScopeId, Scopes, Sym, Symbols, Time};
+use crate::program::{CallGraph, Facts, Func, OwnBlocks, Program, Reliance, Usage};
+use crate::symbolic::{Constraint, Effort, Poly, ScopeId, Scopes, Sym, Symbols, Time};
 
 pub(crate) struct Context<'p, 'a> {
     pub program: &'p Program<'a>,
-    pub usage: Usage,
-    pub calls: CallGraph<'a>,
-    pub blocks: OwnBlocks,
+    /// Memory is only ever used as its own type.
+    pub types_differ: bool,
+    pub usage: &'p Usage,
+    pub calls: &'p CallGraph<'a>,
+    pub blocks: &'p OwnBlocks,
     pub symbols: Symbols,
     pub scopes: Scopes,
     pub log: Log,
@@ -25,18 +27,27 @@ pub(crate) struct Context<'p, 'a> {
     pub escaped: FxHashSet<Time>,
     /// Locals that may have taken over the storage of an older container.
     pub adoptive: FxHashSet<Time>,
+    /// The indices by which a library function reaches an unknown stretch of an array.
+    pub open_indices: FxHashSet<Sym>,
+    /// The values that a symbol was chosen from, each with the scope in which it was.
+    pub choices: FxHashMap<Sym, [(Poly, ScopeId); 2]>,
     pub walks: FxHashMap<Func, Rc<Walk>>,
-    /// The functions being walked, each called by the one before.
-    pub walking: Vec<Func>,
+    /// How many functions are being walked, each called by the one before.
+    pub walk_depth: usize,
+    /// Code that cannot be seen is taken to leave a traced loop's memory alone. That proves nothing.
+    pub trusts_unseen_code: bool,
+    /// What callers have told since this was last taken.
+    pub reliance: Reliance,
 }
 
 impl<'p, 'a> Context<'p, 'a> {
     pub fn new(program: &'p Program<'a>) -> Self {
-        let usage = Usage::of(program);
+        let Facts { usage, calls, blocks } = program.facts();
         Self {
             program,
-            calls: CallGraph::of(program, &usage),
-            blocks: OwnBlocks::of(program, &usage),
+            types_differ: !program.any_type_aliases(),
+            calls,
+            blocks,
             usage,
             symbols: Symbols::new(),
             scopes: Scopes::default(),
@@ -45,9 +56,19 @@ impl<'p, 'a> Context<'p, 'a> {
             pointer_types: FxHashMap::default(),
             escaped: FxHashSet::default(),
             adoptive: FxHashSet::default(),
+            open_indices: FxHashSet::default(),
+            choices: FxHashMap::default(),
             walks: FxHashMap::default(),
-            walking: Vec::new(),
+            walk_depth: 0,
+            trusts_unseen_code: false,
+            reliance: Reliance::None,
         }
+    }
+
+    /// Does some work on a budget of its own, and gives what became of that.
+    pub fn within<T>(&mut self, steps: usize, work: impl FnOnce(&mut Self) -> T) -> (T, Effort) {
+        let outer = std::mem::replace(&mut self.symbols.effort, Effort::of(steps));
+        (work(self), std::mem::replace(&mut self.symbols.effort, outer))
     }
 
     pub fn proves(&self, scope: ScopeId, goal: &Constraint) -> bool {

@@ -1,12 +1,16 @@
 //! What the analysis says about one loop.
 
+use std::sync::Arc;
+
 use looplens_ir::{FunctionId, Loop, Name, Site, VariableId};
+use looplens_model::Work;
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Condition, Plan};
+use crate::{Condition, Plan, Transforms};
 
 /// Ordered from the best to the worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Independent,
@@ -29,6 +33,8 @@ pub struct Finding<'a> {
     pub plan: Option<Plan>,
     /// What is wrong with the directive that the loop already has.
     pub races: Vec<Race>,
+    pub work: Arc<Work>,
+    pub transforms: Transforms<'a>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -7,20 +7,51 @@ mod context;
 mod execute;
 mod finding;
 mod judge;
+pub mod kernel;
+mod messages;
 mod plan;
 mod program;
+mod run;
 mod symbolic;
+mod transform;
+mod work;
+
+use looplens_ir::FunctionId;
 
 pub use finding::{Finding, Mention, Race, Reason, Verdict};
+pub use judge::judged_loops;
+pub use messages::{
+    MessageCall, MessageFault, MessagePlan, Messages, Reuse, Setup, Wait, analyze_messages,
+};
 pub use plan::{
     Condition, Extent, Guard, Induction, Lane, Plan, Private, RandomStream, Reduction,
     ReductionTarget, Section, Term, Width, Workload,
 };
-pub use program::Program;
+pub use program::{Fingerprint, Fingerprints, Program, Reliance};
+pub use run::{Clash, CleanRun, End, Explanation, Guess, Remedy, RunJudge, Watched};
+pub use transform::{
+    Accumulator, CopyBack, Kernel, Mapping, Offload, Proof, Reordering, Sought, Swap, Sweep,
+    TimeTiling, Transforms, Triangle, Vectors,
+};
 
-/// Judges each loop that stands in `file` of the program's first unit, outer loops first.
-pub fn analyze<'a>(program: &Program<'a>, file: u32) -> Vec<Finding<'a>> {
-    let mut cx = context::Context::new(program);
-    let functions = program.functions().take_while(|(func, _)| func.unit == 0);
-    functions.flat_map(|(func, _)| judge::judge_function(&mut cx, func, file)).collect()
+/// Judges the loops that stand in one file of the program's first unit.
+pub struct Analyzer<'p, 'a> {
+    cx: context::Context<'p, 'a>,
+    file: u32,
+    sought: Sought,
+}
+
+impl<'p, 'a> Analyzer<'p, 'a> {
+    pub fn new(program: &'p Program<'a>, file: u32, sought: Sought) -> Self {
+        Self { cx: context::Context::new(program), file, sought }
+    }
+
+    /// Outer loops come first.
+    pub fn judge(&mut self, functions: &[FunctionId]) -> (Vec<Finding<'a>>, Reliance) {
+        let judge = |id: &FunctionId| {
+            let func = program::Func { unit: 0, id: *id };
+            judge::judge_function(&mut self.cx, func, self.file, self.sought)
+        };
+        (functions.iter().flat_map(judge).collect(), std::mem::take(&mut self.cx.reliance))
+    }
 }

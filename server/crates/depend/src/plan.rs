@@ -71,6 +71,8 @@ pub struct Private {
     pub copy_in: bool,
     /// The last iteration's value must be kept.
     pub copy_out: bool,
+    /// Every iteration sets all of it, and none reads the value from before the loop.
+    pub is_always_set: bool,
 }
 
 /// An integer or pointer variable that every iteration advances by the same step.

@@ -1,13 +1,13 @@
 //! Showing a fix as a diff, and writing it to disk.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
+use looplens_host::{Replacement, replace_together};
 use looplens_rewrite::{FileEdit, Fix};
-use looplens_source::apply_edits;
-use similar::TextDiff;
-use tempfile::NamedTempFile;
+use looplens_source::{Edit, Span, apply_edits};
+use similar::{DiffTag, TextDiff};
 
 use crate::{Error, Workspace};
 
@@ -30,39 +30,37 @@ impl Workspace {
         Ok(diff)
     }
 
-    /// Every new text is complete on disk before the first file is replaced.
+    /// Changes all of the fix's files, or none.
     pub fn write(&self, fix: &Fix) -> Result<(), Error> {
-        let mut staged = Vec::new();
+        let mut files = Vec::new();
         for file in &fix.files {
-            let path = file.source.path();
-            if fs::read(path).ok().as_deref() != Some(file.source.bytes()) {
+            let (path, before) = (file.source.path(), file.source.bytes());
+            if fs::read(path).ok().as_deref() != Some(before) {
                 return Err(Error::Changed(path.to_owned()));
             }
-            let copy = stage(path, &edited(file)?);
-            staged.push((path, copy.map_err(|cause| unwritable(path, cause))?));
+            if fs::metadata(path).is_ok_and(|found| found.permissions().readonly()) {
+                return Err(unwritable(path, io::Error::other("it is read-only")));
+            }
+            files.push(Replacement { path, before, after: edited(file)? });
         }
-        for (path, copy) in staged {
-            copy.persist(path).map_err(|failure| unwritable(path, failure.error))?;
-        }
-        Ok(())
+        replace_together(&files).map_err(|(path, cause)| unwritable(path, cause))
     }
 }
 
-fn edited(file: &FileEdit) -> Result<Vec<u8>, Error> {
+pub(crate) fn edited(file: &FileEdit) -> Result<Vec<u8>, Error> {
     apply_edits(file.source.bytes(), &file.edits)
         .map_err(|cause| unwritable(file.source.path(), io::Error::other(cause)))
 }
 
-fn stage(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
-    let permissions = fs::metadata(path)?.permissions();
-    if permissions.readonly() {
-        return Err(io::Error::other("it is read-only"));
-    }
-    let mut copy = NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    copy.write_all(bytes)?;
-    copy.as_file().set_permissions(permissions)?;
-    copy.as_file().sync_all()?;
-    Ok(copy)
+/// Edits of whole lines.
+pub(crate) fn edits_between(before: &[u8], after: &[u8]) -> Vec<Edit> {
+    let diff = TextDiff::from_lines(before, after);
+    let offset = |line: usize| diff.old_slices()[..line].iter().map(|line| line.len()).sum();
+    let changes = diff.ops().iter().filter(|op| op.tag() != DiffTag::Equal).map(|op| {
+        let span = Span::new(offset(op.old_range().start), offset(op.old_range().end));
+        Edit::replace(span, diff.new_slices()[op.new_range()].concat())
+    });
+    changes.collect()
 }
 
 fn unwritable(path: &Path, cause: io::Error) -> Error {

@@ -4,9 +4,10 @@ use std::fs;
 use std::process::Command;
 
 use looplens_host::{Cancel, Input, capture};
+use schemars::JsonSchema;
 use serde::Serialize;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Check {
     pub name: &'static str,
     pub works: bool,
@@ -59,10 +60,10 @@ fn first_line(command: &mut Command, input: Input, cancel: &Cancel) -> Result<St
 }
 
 fn openmp(cancel: &Cancel) -> Result<String, String> {
-    let folder = tempfile::tempdir().map_err(|cause| cause.to_string())?;
+    let folder = looplens_host::Temporary::folder().map_err(|cause| cause.to_string())?;
     let program = b"#include <omp.h>\nint main(void) { return !omp_get_max_threads(); }\n";
     let mut command = Command::new("cc");
-    command.args(["-fopenmp", "-x", "c", "-"]).current_dir(&folder);
+    command.args(["-fopenmp", "-x", "c", "-"]).current_dir(folder.path());
     first_line(&mut command, Input::Bytes(program.into()), cancel).map(|_| "-fopenmp links".into())
 }
 

@@ -3,8 +3,6 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::workspace::MAX_SOURCE_BYTES;
-
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot read {}: {cause}. Check the path and its permissions", path.display())]
@@ -14,13 +12,15 @@ pub enum Error {
     #[error("{} ends its lines with CR alone. Save it with LF or CRLF line ends", .0.display())]
     BareCarriageReturns(PathBuf),
     #[error(
-        "{} is larger than the {} MiB that looplens reads. Move the code to analyse into a smaller file",
+        "{} is larger than the {} MiB that looplens reads. Move what is needed into a smaller file",
         .0.display(),
-        MAX_SOURCE_BYTES >> 20
+        .1 >> 20
     )]
-    TooLarge(PathBuf),
+    TooLarge(PathBuf, u64),
+    #[error("{} {}", .0.display(), .1)]
+    PastLimit(PathBuf, looplens_frontend::c_family::Excess),
     #[error(
-        "{} is not a C, C++ or Rust file. Name one that ends in .c, .cpp, .h or .rs, or a folder",
+        "{} is not a C, C++, Rust or OpenCL file. Name one that ends in .c, .cpp, .h, .rs or .cl, or a folder",
         .0.display()
     )]
     UnknownLanguage(PathBuf),
@@ -28,6 +28,16 @@ pub enum Error {
     Unwritable { path: PathBuf, cause: io::Error },
     #[error("{} changed after the fix was made, so nothing was written. Try again", .0.display())]
     Changed(PathBuf),
+    #[error("cannot use {}: {cause}. Write a machine file with `looplens machine --output FILE`", path.display())]
+    InvalidMachine { path: PathBuf, cause: looplens_model::MachineFormatError },
+    #[error("cannot use {}: {cause}. docs/transformations.md shows a device file", path.display())]
+    InvalidDevice { path: PathBuf, cause: looplens_model::DeviceFormatError },
+    #[error("cannot measure this machine: {0}")]
+    Unmeasured(looplens_host::MeasureError),
+    #[error("{} is from a newer looplens, and was left as it is. Update looplens, or delete it", .0.display())]
+    NewerResult(PathBuf),
+    #[error("{} is damaged ({cause}), and was left as it is. Delete it and try again", path.display())]
+    DamagedResult { path: PathBuf, cause: serde_json::Error },
     #[error("{} is not valid: {cause}", path.display())]
     InvalidConfig { path: PathBuf, cause: String },
 }

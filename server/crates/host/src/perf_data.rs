@@ -1,7 +1,8 @@
 //! Reads the samples of a file that `perf record` wrote.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{self, BufReader};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use linux_perf_data::linux_perf_event_reader::{
@@ -33,7 +34,7 @@ pub enum PerfDataError {
     #[error("it was recorded on {0}, and only x86_64 can be read")]
     Architecture(String),
     #[error(
-        "{} is not the build that was recorded. Name that one with --program, or record again",
+        "{} is not the build that was recorded. Name that one to `looplens import --program`, or record again",
         .0.display()
     )]
     OtherBuild(PathBuf),
@@ -49,6 +50,7 @@ pub fn read_perf_data(
     cancel: &Cancel,
     on_sample: &mut dyn FnMut(&Sample),
 ) -> Result<PerfData, PerfDataError> {
+    check_sections(&file).map_err(linux_perf_data::Error::from)?;
     let PerfFileReader { mut perf_file, mut record_iter } =
         PerfFileReader::parse_file(BufReader::new(file))?;
     if let Some(other) = perf_file.arch()?.filter(|name| *name != "x86_64") {
@@ -74,6 +76,27 @@ pub fn read_perf_data(
         }
     }
     Ok(PerfData { command: command(&perf_file), lost: records.lost, binaries: symbols.binaries() })
+}
+
+/// The reader allocates whatever size a section claims, so each must lie within the file.
+fn check_sections(file: &File) -> io::Result<()> {
+    // Offsets in `perf_file_header`. The table of the features' sections follows the data.
+    const ATTRIBUTES: u64 = 24;
+    const DATA: u64 = 40;
+    const EVENT_TYPES: u64 = 56;
+    const FEATURE_BITS: [u64; 4] = [72, 80, 88, 96];
+    let length = file.metadata()?.len();
+    let word = |offset| {
+        let mut bytes = [0; 8];
+        file.read_exact_at(&mut bytes, offset).map(|()| u64::from_le_bytes(bytes))
+    };
+    let end_of_section = |entry| {
+        let end = word(entry)?.checked_add(word(entry + 8)?).filter(|end| *end <= length);
+        end.ok_or_else(|| io::Error::other("a section lies past its end"))
+    };
+    let features: io::Result<u32> = FEATURE_BITS.iter().map(|at| Ok(word(*at)?.count_ones())).sum();
+    let table = (end_of_section(DATA)?..).step_by(16).take(features? as usize);
+    table.chain([ATTRIBUTES, EVENT_TYPES]).try_for_each(|entry| end_of_section(entry).map(drop))
 }
 
 /// Whether a sample's period is a time, and the time of one that has none.

@@ -1,10 +1,13 @@
 //! Places, which name memory, and expressions, which read it and change nothing.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
+
+use serde::Serialize;
 
 use crate::{Name, ReductionOp, Site, VariableId};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct IntType {
     pub bits: u8,
     pub signed: bool,
@@ -24,21 +27,22 @@ impl IntType {
 }
 
 /// What one access moves.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 pub enum ValueType {
     Int(IntType),
     Bool,
     Float {
         bits: u8,
     },
-    /// A pointer or a reference, with a key for the type of its target.
+    /// A pointer or a reference, with a key for the type of its target. The key of a fixed array
+    /// ends with its lengths in brackets, the innermost first, and 0 for one that is not known.
     Pointer(Name),
     /// Everything in the place and all that it owns, or a value whose type is not known.
     #[default]
     Whole,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Eq, Serialize)]
 pub struct Field {
     /// The type that declares it.
     pub owner: Name,
@@ -47,9 +51,32 @@ pub struct Field {
     pub public_spelling: Option<Name>,
     /// It holds a container's length, which is neither negative nor near overflow.
     pub is_length: bool,
+    /// How many elements it has, if it is an array of a known size.
+    pub elements: Option<u64>,
+    /// About the size of `owner`, where that is known. It serves estimates alone.
+    pub owner_bytes: Option<u64>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+impl Field {
+    /// All but the sizes, which two units may not agree on.
+    fn identity(&self) -> (&Name, &Name, &Option<Name>, bool) {
+        (&self.owner, &self.name, &self.public_spelling, self.is_length)
+    }
+}
+
+impl PartialEq for Field {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Hash for Field {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Place {
     Variable(VariableId),
     /// The target of a pointer. `p[i]` is `Deref(Offset(p, i))`.
@@ -100,7 +127,7 @@ impl Place {
 }
 
 /// A place as the user wrote it, to be read or written.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Access {
     pub place: Place,
     pub ty: ValueType,
@@ -116,7 +143,7 @@ impl PartialEq for Access {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub enum BinaryOp {
     Add,
     Subtract,
@@ -155,7 +182,7 @@ impl BinaryOp {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub enum Comparison {
     Less,
     LessOrEqual,
@@ -178,7 +205,7 @@ impl Comparison {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub enum Expr {
     Int(i128),
     /// A constant that the analysis does not track, by its text: a float or a string.

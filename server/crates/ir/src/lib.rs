@@ -2,17 +2,22 @@
 //!
 //! A front end states facts here and makes no judgement. Whatever it does not understand becomes
 //! [`Effect::Opaque`]. This crate knows no parser and no analysis.
+//!
+//! It is serialised only for fingerprints, so what says where a thing stands is left out.
 
 mod expr;
 pub mod form;
+pub mod kernel;
 mod loops;
+mod message;
 mod statement;
 mod unit;
 mod visit;
 
 pub use expr::{Access, BinaryOp, Comparison, Expr, Field, IntType, Place, ValueType};
 pub use loops::{Counter, Directive, Loop, LoopId};
-pub use statement::{Block, Call, Effect, Jump, Label, Observed, ReductionOp, Statement};
+pub use message::{Buffer, Exchange, Extent, Message, Requests};
+pub use statement::{Block, Call, Copied, Effect, Jump, Label, Observed, ReductionOp, Statement};
 pub use unit::{
     Aliasing, Function, FunctionId, Linkage, Site, Storage, Unit, Variable, VariableId,
 };

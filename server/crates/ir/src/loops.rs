@@ -1,5 +1,7 @@
 //! Loops, and the parallel directives already on them.
 
+use serde::Serialize;
+
 use crate::form::Form;
 use crate::{Access, Block, Comparison, Expr, Label, Site, ValueType, VariableId};
 
@@ -7,7 +9,7 @@ use crate::{Access, Block, Comparison, Expr, Label, Site, ValueType, VariableId}
 pub type LoopId = Label;
 
 /// Runs `setup`, then repeats `test`, the counter's comparison, `body`, `latch` and the counter's step.
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Loop {
     pub id: LoopId,
     /// From the keyword, or the start of an iterator chain, to the end of the body.
@@ -30,7 +32,7 @@ pub struct Loop {
 }
 
 /// The loop goes on while `variable comparison bound`, and adds `step` each time round.
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Counter {
     /// An integer or pointer variable, named directly.
     pub variable: Access,
@@ -43,7 +45,7 @@ pub struct Counter {
 }
 
 /// An OpenMP pragma or a rayon call on a loop.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize)]
 pub struct Directive {
     /// The pragma without its line end.
     pub site: Site,

@@ -1,14 +1,16 @@
 //! Statements: all that changes memory, transfers control or reaches outside the program.
 
-use crate::{Access, Expr, FunctionId, Loop, Name, Place, Site, VariableId};
+use serde::Serialize;
+
+use crate::{Access, Expr, FunctionId, Loop, Message, Name, Place, Site, VariableId};
 
 pub type Block = Vec<Statement>;
 
 /// Names a loop or a labelled block within its unit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Label(pub u32);
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub enum Statement {
     /// A new object comes to life. Every local and temporary is declared before its first use.
     Declare(VariableId),
@@ -48,7 +50,7 @@ pub enum Statement {
     Landing(Site),
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Call {
     pub callee: FunctionId,
     pub arguments: Vec<Expr>,
@@ -57,7 +59,7 @@ pub struct Call {
     pub site: Site,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub enum Jump {
     Break(Label),
     Continue(Label),
@@ -68,7 +70,7 @@ pub enum Jump {
     Abort,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub enum Effect {
     /// Not understood: it may read, write and do anything. The text completes "unknown: ...", as in
     /// "calls f()". The variables are those that it names, and so may change.
@@ -78,6 +80,8 @@ pub enum Effect {
     Unordered(Name),
     /// Input or output, by the function named.
     InputOutput(Name),
+    /// Passes a message to or from another process. It is input or output too.
+    Message(Box<Message>),
     /// Uses state that outlives the call and that the user cannot name: `strtok()`, `errno`.
     HiddenState(Name),
     /// Advances a random generator: the one in the place, or the process's own.
@@ -94,16 +98,29 @@ pub enum Effect {
     /// Does nothing, and reads nothing. It shows the analysis an integer that the text spells at
     /// this site, so that a plan can say how to divide an array among the iterations.
     Observe(Observed, Expr),
+    /// Does nothing. It says that the statements at this site have swapped the two objects.
+    Exchanged(Box<[Access; 2]>),
+    /// Does nothing. It says that the statements at this site have copied one array to another.
+    Copied(Box<Copied>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Debug, Serialize)]
+pub struct Copied {
+    /// The first element of each array, with the text of the array.
+    pub to: Access,
+    pub from: Access,
+    /// The bytes that were copied, and those of one element. `None` if the arrays are now equal.
+    pub bytes: Option<(Expr, Expr)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Observed {
     Subscript,
     /// An operand of a product, which may be the width of a row.
     Factor,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub enum ReductionOp {
     Sum,
     Product,

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use looplens_source::Span;
+use serde::Serialize;
 
 use crate::{Block, Expr, Loop, Name, Node, Statement, ValueType};
 
@@ -17,6 +18,8 @@ pub struct Unit {
     pub aliasing: Aliasing,
     /// Identifiers in code that was not lowered. A function or global of such a name has unknown uses.
     pub unseen_names: Vec<Name>,
+    /// The assignments to C++ enumerations, which are lowered as integers.
+    pub enumeration_stores: Vec<Site>,
 }
 
 impl Unit {
@@ -41,6 +44,8 @@ impl Unit {
 /// What the language promises about two different pointers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Aliasing {
+    /// They may reach the same memory whatever their types.
+    AnyType,
     /// They may reach the same memory if they agree on its type.
     #[default]
     ByType,
@@ -49,25 +54,28 @@ pub enum Aliasing {
 }
 
 /// Where a construct stands in the text as saved.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Site {
     /// An index into [`Unit::files`].
+    #[serde(skip)]
     pub file: u32,
+    #[serde(skip)]
     pub line: u32,
     /// Empty in a file whose text the front end was not given, such as an included header.
+    #[serde(skip)]
     pub span: Span,
     /// The span holds this construct and no more, so that an edit may copy or replace it.
     /// False for a part of a macro's expansion.
     pub verbatim: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct FunctionId(pub u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct VariableId(pub u32);
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub enum Linkage {
     /// Every use is in this unit.
     #[default]
@@ -76,7 +84,7 @@ pub enum Linkage {
     External(Name),
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize)]
 pub struct Function {
     /// As shown to the user: `Knn::predict`.
     pub name: Name,
@@ -106,7 +114,7 @@ impl Function {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub enum Storage {
     /// A local or a parameter.
     #[default]
@@ -117,7 +125,7 @@ pub enum Storage {
     Static(Linkage),
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Variable {
     /// As the user's code names it.
     pub name: Name,

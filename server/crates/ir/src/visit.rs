@@ -72,6 +72,9 @@ fn walk_statement<'a>(statement: &'a Statement, visit: &mut impl FnMut(Node<'a>)
         Statement::Effect(Effect::Draw { generator: Some(generator), .. }, _) => {
             Node::Place(&generator.place).walk(visit)
         }
+        Statement::Effect(Effect::Message(message), _) => {
+            message.expressions().for_each(|expr| Node::Expr(expr).walk(visit))
+        }
         Statement::Relocate(place) => Node::Place(place).walk(visit),
         Statement::Declare(_)
         | Statement::Jump(..)

@@ -18,6 +18,11 @@ pub(crate) fn line_hashes(source: &SourceFile) -> Vec<ContentHash> {
 }
 
 impl File {
+    /// A text to follow, with no times.
+    pub fn of(path: std::path::PathBuf, source: &SourceFile) -> Self {
+        Self { path, line_hashes: line_hashes(source), lines: Vec::new() }
+    }
+
     pub fn has_changed(&self, today: &SourceFile) -> bool {
         self.line_hashes != line_hashes(today)
     }

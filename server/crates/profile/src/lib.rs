@@ -5,6 +5,7 @@ mod convert;
 mod follow;
 pub mod gprof;
 mod library;
+pub mod mpi;
 mod outline;
 mod sample;
 mod stored;
@@ -15,6 +16,6 @@ pub use library::{Category, is_named, short_name};
 pub use outline::{Outline, Region, Sources};
 pub use sample::{Code, Frame, Origin, Sample};
 pub use stored::{
-    Binary, Clocks, Extent, File, FormatError, Item, ItemKind, Line, Nanos, Node, Profile, Quality,
-    Run, Sampler, Times,
+    Binary, Clocks, DeviceCommand, Extent, File, FormatError, Item, ItemKind, Line, Nanos, Node,
+    Profile, Quality, Run, Sampler, Times, Vectors,
 };

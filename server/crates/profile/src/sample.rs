@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use looplens_source::Position;
+use serde::{Deserialize, Serialize};
 
-use crate::Nanos;
+use crate::{Nanos, Vectors};
 
 #[derive(Clone, Debug, Default)]
 pub struct Sample {
@@ -22,16 +23,19 @@ pub struct Sample {
 }
 
 /// What stands at one address. Samples share it, and the converter places it only once.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Code {
     /// The file name of the executable or library.
     pub binary: String,
     pub origin: Origin,
     /// The function, then those inlined into it.
     pub frames: Vec<Frame>,
+    /// Of the machine loop around the address, where its instructions could be read.
+    pub vectors: Option<Vectors>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Origin {
     /// A library of the system, or memory that no file backs.
     System,
@@ -41,7 +45,7 @@ pub enum Origin {
     WithoutLines,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Frame {
     /// As [`crate::short_name`] gives it. Empty if unknown.
     pub function: String,

@@ -3,11 +3,15 @@
 use std::path::PathBuf;
 
 use looplens_source::{ContentHash, Position};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 const VERSION: u32 = 1;
 
 pub type Nanos = u64;
+
+/// Thirty-six years of CPU time. Anything longer is damage, and its sums would overflow.
+const LONGEST: Nanos = 1 << 60;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
@@ -31,6 +35,20 @@ pub struct Run {
     /// Those that are not the system's.
     pub binaries: Vec<Binary>,
     pub notes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub opencl: Vec<DeviceCommand>,
+}
+
+/// The launches of one OpenCL kernel, or the transfers that one line asked for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DeviceCommand {
+    pub is_kernel: bool,
+    pub name: String,
+    /// A transfer's file and line.
+    pub place: Option<(PathBuf, u32)>,
+    pub calls: u64,
+    pub bytes: u64,
+    pub time: Nanos,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,6 +84,9 @@ pub struct Times {
     pub items: Vec<Item>,
     /// Each after its parent. No item is twice on a path: recursion is folded.
     pub nodes: Vec<Node>,
+    /// Present for an MPI program.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub communication: Option<crate::mpi::Communication>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -113,6 +134,33 @@ pub struct Item {
     pub function: Option<usize>,
     pub total: Nanos,
     pub own: Nanos,
+    /// Of a loop that spent much of its time outside any other loop.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vectors: Option<Vectors>,
+}
+
+impl Item {
+    /// With no place and no time yet.
+    pub fn new(kind: ItemKind, name: &str) -> Self {
+        Self {
+            kind,
+            name: name.to_owned(),
+            extent: None,
+            function: None,
+            total: 0,
+            own: 0,
+            vectors: None,
+        }
+    }
+}
+
+/// How much of some machine code's work is done by vector instructions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Vectors {
+    pub percent: u8,
+    /// The width that does most of that work, and its number of elements. Zero if there is none.
+    pub bits: u16,
+    pub lanes: u8,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -137,6 +185,22 @@ pub enum FormatError {
     Damaged(String),
 }
 
+pub(crate) fn from_versioned_json<T: DeserializeOwned>(
+    bytes: &[u8],
+    newest: u32,
+) -> Result<T, FormatError> {
+    #[derive(Deserialize)]
+    struct Header {
+        version: u32,
+    }
+    let damaged = |cause: serde_json::Error| FormatError::Damaged(cause.to_string());
+    let Header { version } = serde_json::from_slice(bytes).map_err(damaged)?;
+    if version > newest {
+        return Err(FormatError::Newer(version));
+    }
+    serde_json::from_slice(bytes).map_err(damaged)
+}
+
 impl Profile {
     pub fn new(run: Run, times: Times, previous: Option<Profile>) -> Self {
         let previous = previous.map(|profile| Box::new(Self { previous: None, ..profile }));
@@ -144,21 +208,28 @@ impl Profile {
     }
 
     pub fn from_json(bytes: &[u8]) -> Result<Self, FormatError> {
-        #[derive(Deserialize)]
-        struct Header {
-            version: u32,
-        }
-        let damaged = |cause: serde_json::Error| FormatError::Damaged(cause.to_string());
-        let Header { version } = serde_json::from_slice(bytes).map_err(damaged)?;
-        if version > VERSION {
-            return Err(FormatError::Newer(version));
-        }
-        let profile: Self = serde_json::from_slice(bytes).map_err(damaged)?;
-        if profile.times.is_sound() && profile.previous.iter().all(|p| p.times.is_sound()) {
+        let profile: Self = from_versioned_json(bytes, VERSION)?;
+        let is_sound = |it: &Self| it.times.is_sound() && it.durations().all(|time| time < LONGEST);
+        if is_sound(&profile) && profile.previous.iter().all(|earlier| is_sound(earlier)) {
             Ok(profile)
         } else {
             Err(FormatError::Damaged("its tables do not fit together".into()))
         }
+    }
+
+    /// Those that are added to others.
+    fn durations(&self) -> impl Iterator<Item = Nanos> {
+        let Times { total, quality, items, nodes, files, communication } = &self.times;
+        let clocks =
+            self.run.clocks.iter().flat_map(|it| [it.wall, it.user, it.system, it.blocked]);
+        let lines = files.iter().flat_map(|file| &file.lines).flat_map(|it| [it.total, it.own]);
+        let ranks = communication.iter().flat_map(|all| &all.ranks);
+        let sites = communication.iter().flat_map(|all| &all.sites);
+        (clocks.chain([*total, quality.cut, quality.unplaced, quality.idle]).chain(lines))
+            .chain(items.iter().flat_map(|item| [item.total, item.own]))
+            .chain(nodes.iter().map(|node| node.total))
+            .chain(ranks.flat_map(|rank| [rank.computing, rank.transferring, rank.waiting]))
+            .chain(sites.flat_map(|site| [site.time, site.waiting]))
     }
 }
 
@@ -177,7 +248,12 @@ impl Times {
         let node_is_sound = |(index, node): (usize, &Node)| {
             has_item(node.item) && node.parent.is_none_or(|parent| parent < index)
         };
+        let ranks_are_sound = |all: &crate::mpi::Communication| {
+            let mut lines = all.sites.iter().filter_map(|site| site.line);
+            all.items.len() == self.items.len() && lines.all(|(file, _)| file < self.files.len())
+        };
         self.total > 0
+            && self.communication.iter().all(ranks_are_sound)
             && self.items.iter().all(item_is_sound)
             && self.nodes.iter().enumerate().all(node_is_sound)
     }

@@ -4,17 +4,39 @@ use std::sync::Arc;
 
 use looplens_depend::{Condition, Plan};
 use looplens_source::{Edit, SourceFile};
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum FixKind {
     Openmp,
     Rayon,
+    Simd,
+    Interchange,
+    Tile,
+    TimeTile,
+    Offload,
+    MpiPersistent,
+    OpenclVector,
+}
+
+impl FixKind {
+    pub const ALL: [Self; 9] = [
+        Self::Openmp,
+        Self::Rayon,
+        Self::Simd,
+        Self::Interchange,
+        Self::Tile,
+        Self::TimeTile,
+        Self::Offload,
+        Self::MpiPersistent,
+        Self::OpenclVector,
+    ];
 }
 
 /// Ordered from the safest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Safety {
     /// The same results, bit for bit.
@@ -52,6 +74,13 @@ pub struct Fix {
     pub follow_up: Option<String>,
 }
 
+impl Fix {
+    /// It shares a loop's iterations among threads, and does nothing else.
+    pub fn is_threading(&self) -> bool {
+        matches!(self.kind, FixKind::Openmp | FixKind::Rayon)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct FileEdit {
     /// The text that the edits were made for.
@@ -70,7 +99,8 @@ pub(crate) fn risks<'a>(
 ) -> Vec<String> {
     let mut remarks = Vec::new();
     let rounded = plan.reductions.iter().filter(|reduction| reduction.changes_rounding());
-    let rounded: Vec<_> = rounded.map(|reduction| &*reduction.name).collect();
+    let mut rounded: Vec<_> = rounded.map(|reduction| &*reduction.name).collect();
+    rounded.dedup();
     if !rounded.is_empty() {
         remarks.push(format!("the rounding of {} may change", rounded.join(", ")));
     }
@@ -79,7 +109,14 @@ pub(crate) fn risks<'a>(
             "unsafe: each iteration gets its own random stream, so the numbers change".into(),
         );
     }
-    remarks.extend(unchecked.map(|condition| format!("unsafe unless {}", condition.message)));
+    const MOST_NAMED: usize = 3;
+    let mut unchecked = unchecked.map(|condition| format!("unsafe unless {}", condition.message));
+    remarks.extend(unchecked.by_ref().take(MOST_NAMED));
+    match unchecked.count() {
+        0 => {}
+        1 => remarks.push("and 1 more condition".into()),
+        more => remarks.push(format!("and {more} more conditions")),
+    }
     remarks
 }
 

@@ -5,7 +5,7 @@ use looplens_ir::{Loop, Node, Statement, Unit};
 use crate::Refusal;
 
 /// Three quarters of the smallest stack that a worker thread gets by default on Linux.
-const STACK_BYTES: u64 = 1536 << 10;
+pub const STACK_BYTES: u64 = 1536 << 10;
 const MAX_FOLLOWED_FUNCTIONS: usize = 32;
 
 /// What is left of a thread's stack after the variables of an iteration and of what it calls.

@@ -1,6 +1,6 @@
 //! Fourier-Motzkin elimination, then a search for an integer point.
 
-use crate::{GaveUp, Row};
+use crate::{GaveUp, Row, spend};
 
 const MAX_ROWS: usize = 600;
 const MAX_SEARCH_STEPS: u32 = 2000;
@@ -16,9 +16,11 @@ struct Level {
 pub(crate) fn find_point(
     mut rows: Vec<Row>,
     variables: usize,
+    steps: &mut usize,
 ) -> Result<Option<Vec<i128>>, GaveUp> {
     let mut levels = Vec::new();
     loop {
+        spend(steps, rows.len(), variables)?;
         if !simplify(&mut rows) {
             return Ok(None);
         }
@@ -35,7 +37,10 @@ pub(crate) fn find_point(
         levels.push(Level { variable, bounds });
     }
     let mut point = vec![0; variables];
-    Ok(search(&levels, &mut point, &mut { MAX_SEARCH_STEPS })?.then_some(point))
+    let mut tries = MAX_SEARCH_STEPS;
+    let is_found = search(&levels, &mut point, &mut tries);
+    spend(steps, (MAX_SEARCH_STEPS - tries) as usize, variables)?;
+    Ok(is_found?.then_some(point))
 }
 
 /// Rounds each row and keeps the tightest of parallel ones. False on a contradiction.

@@ -25,6 +25,13 @@ pub enum Outcome {
 /// Ends the search with [`Outcome::GaveUp`].
 struct GaveUp;
 
+/// Pays for one pass over some rows.
+fn spend(steps: &mut usize, rows: usize, variables: usize) -> Result<(), GaveUp> {
+    const STEPS_PER_ROW: usize = 20;
+    *steps = steps.saturating_sub(rows.saturating_mul(STEPS_PER_ROW + 2 * variables));
+    if *steps == 0 { Err(GaveUp) } else { Ok(()) }
+}
+
 /// A conjunction of constraints over variables numbered from 0.
 #[derive(Clone, Debug, Default)]
 pub struct System {
@@ -38,7 +45,12 @@ pub struct System {
 
 impl System {
     pub fn solve(&self) -> Outcome {
-        match self.split(MAX_SPLITS) {
+        self.solve_within(&mut { usize::MAX })
+    }
+
+    /// Takes from `steps` a few for each coefficient that it handles, and gives up at none.
+    pub fn solve_within(&self, steps: &mut usize) -> Outcome {
+        match self.split(MAX_SPLITS, steps) {
             Ok(Some(point)) => Outcome::Point(point),
             Ok(None) => Outcome::Empty,
             Err(GaveUp) => Outcome::GaveUp,
@@ -46,8 +58,8 @@ impl System {
     }
 
     /// Solves without the disequalities, and splits on one only when the point found breaks it.
-    fn split(&self, splits_left: u32) -> Result<Option<Vec<i128>>, GaveUp> {
-        let Some(point) = self.solve_convex()? else { return Ok(None) };
+    fn split(&self, splits_left: u32, steps: &mut usize) -> Result<Option<Vec<i128>>, GaveUp> {
+        let Some(point) = self.solve_convex(steps)? else { return Ok(None) };
         let Some(broken) =
             self.disequalities.iter().find(|row| matches!(row.value_at(&point), Ok(0) | Err(_)))
         else {
@@ -58,7 +70,7 @@ impl System {
         for sign in [1, -1] {
             let mut side = self.clone();
             side.inequalities.push(Row::combine(sign, broken, 1, &Row::constant(-1))?);
-            match side.split(splits_left) {
+            match side.split(splits_left, steps) {
                 Ok(None) => {}
                 Ok(point) => return Ok(point),
                 Err(GaveUp) => verdict = Err(GaveUp),
@@ -67,14 +79,18 @@ impl System {
         verdict
     }
 
-    fn solve_convex(&self) -> Result<Option<Vec<i128>>, GaveUp> {
+    fn solve_convex(&self, steps: &mut usize) -> Result<Option<Vec<i128>>, GaveUp> {
         let rows = self.equalities.iter().chain(&self.inequalities).chain(&self.disequalities);
         let variables = rows.map(|row| row.coefficients.len()).max().unwrap_or(0);
+        let count = self.equalities.len() + self.inequalities.len();
+        spend(steps, (1 + self.equalities.len()) * count, variables)?;
         let mut rest = self.inequalities.clone();
         let Some(changes) = equalities::eliminate(self.equalities.clone(), &mut rest)? else {
             return Ok(None);
         };
-        let Some(mut point) = inequalities::find_point(rest, variables)? else { return Ok(None) };
+        let Some(mut point) = inequalities::find_point(rest, variables, steps)? else {
+            return Ok(None);
+        };
         for (variable, value) in changes.iter().rev() {
             point[*variable] = value.value_at(&point)?;
         }

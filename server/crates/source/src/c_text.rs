@@ -29,6 +29,19 @@ pub fn tokens(text: &[u8]) -> impl Iterator<Item = (Token, Span)> {
     })
 }
 
+/// An `#if` begins or ends within the text, and its other end lies outside.
+pub fn is_cut_by_condition(text: &[u8]) -> bool {
+    let directives = tokens(text).filter(|(token, _)| *token == Token::Directive);
+    let mut depth = 0;
+    for name in directives.map(|(_, span)| text[span.range()][1..].trim_ascii_start()) {
+        depth += i32::from(name.starts_with(b"if")) - i32::from(name.starts_with(b"endif"));
+        if depth < 0 {
+            break;
+        }
+    }
+    depth != 0
+}
+
 /// Where `word` stands as a token of its own.
 pub fn occurrences(text: &[u8], word: &str) -> impl Iterator<Item = Span> {
     tokens(text).map(|(_, span)| span).filter(|span| &text[span.range()] == word.as_bytes())

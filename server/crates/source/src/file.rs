@@ -21,12 +21,17 @@ impl Language {
     pub fn of(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()? {
             "c" => Some(Self::C),
-            "C" | "cc" | "cpp" | "cxx" | "c++" | "h" | "hh" | "hpp" | "hxx" | "inl" | "ipp"
-            | "tpp" => Some(Self::Cpp),
+            "h" | "H" | "hh" | "hpp" | "HPP" | "hxx" | "inl" | "ipp" | "tpp" => Some(Self::Cpp),
             "rs" => Some(Self::Rust),
-            _ => None,
+            _ => is_translation_unit(path).then_some(Self::Cpp),
         }
     }
+}
+
+/// A C or C++ file that is compiled, and not included.
+pub fn is_translation_unit(path: &Path) -> bool {
+    let extension = path.extension().and_then(|extension| extension.to_str());
+    matches!(extension, Some("c" | "C" | "cc" | "cpp" | "CPP" | "cxx" | "c++"))
 }
 
 /// A hash of bytes that is the same in every release, so that it can be stored.

@@ -5,8 +5,10 @@
 pub mod c_text;
 mod edit;
 mod file;
+mod semantics;
 mod span;
 
 pub use edit::{Edit, EditError, apply_edits};
-pub use file::{ContentHash, Language, Position, SourceFile};
+pub use file::{ContentHash, Language, Position, SourceFile, is_translation_unit};
+pub use semantics::Semantics;
 pub use span::Span;

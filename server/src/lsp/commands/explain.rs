@@ -5,12 +5,19 @@ use std::sync::Arc;
 use tower_lsp_server::jsonrpc::Result;
 use tower_lsp_server::ls_types::MessageType;
 
-use super::Place;
+use super::{Place, nearest_loop};
+use crate::lsp::calls;
 use crate::lsp::explanation::Explanation;
 use crate::lsp::session::Session;
 
 pub async fn run(session: &Arc<Session>, place: Place) -> Result<()> {
-    let text = place.with_loop(session, |file, index| Ok(Explanation::of(file, index).plain()));
+    let text = place.with_offset(session, |file, offset| {
+        let call = calls::at_cursor(file.analysis, offset);
+        match call.and_then(|call| Explanation::of_call(file, call)) {
+            Some(explanation) => Ok(explanation.plain()),
+            None => Ok(Explanation::of(file, nearest_loop(file, offset)?).plain()),
+        }
+    });
     session.client.show_message(MessageType::INFO, text.await?).await;
     Ok(())
 }

@@ -1,7 +1,13 @@
 //! `workspace/executeCommand`: one module for each command. Each takes one argument.
 
+mod check;
+mod edit;
 mod explain;
 mod parallelize;
+mod roofline;
+mod run;
+mod scale;
+mod speedup;
 mod survey;
 
 use std::sync::Arc;
@@ -11,13 +17,18 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{
-    ExecuteCommandParams, MessageType, OptionalVersionedTextDocumentIdentifier, Position,
+    ExecuteCommandParams, MessageType, OptionalVersionedTextDocumentIdentifier, Position, Range,
 };
 
 use super::error::failure;
 use super::loops;
-use super::protocol::{EXPLAIN, IMPORT, PARALLELIZE, SHOW_FOLLOW_UP, SURVEY};
-use super::session::{OpenFile, Session};
+
+use super::open_file::OpenFile;
+use super::protocol::{
+    CHECK, EXPLAIN, IMPORT, PARALLELIZE, PREDICT, ROOFLINE, SCALE, SHOW_FOLLOW_UP, SURVEY, TUNE,
+    VERIFY,
+};
+use super::session::Session;
 
 pub async fn execute(
     session: &Arc<Session>,
@@ -28,6 +39,12 @@ pub async fn execute(
     match params.command.as_str() {
         SURVEY => summary = survey::survey(session, argument(&params)?, token).await?,
         IMPORT => summary = survey::import(session, argument(&params)?, token).await?,
+        SCALE => summary = scale::run(session, argument(&params)?, token).await?,
+        ROOFLINE => summary = roofline::run(session, argument(&params)?, token).await?,
+        PREDICT => summary = speedup::predict(session, argument(&params)?, token).await?,
+        VERIFY => summary = speedup::verify(session, argument(&params)?, token).await?,
+        TUNE => summary = speedup::tune(session, argument(&params)?, token).await?,
+        CHECK => summary = check::run(session, argument(&params)?, token).await?,
         PARALLELIZE => parallelize::run(session, argument(&params)?).await?,
         EXPLAIN => explain::run(session, argument(&params)?).await?,
         SHOW_FOLLOW_UP => {
@@ -61,16 +78,29 @@ impl Place {
         session: &Arc<Session>,
         answer: impl FnOnce(&OpenFile, usize) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.with_offset(session, |file, offset| answer(file, nearest_loop(file, offset)?)).await
+    }
+
+    async fn with_offset<T: Send + 'static>(
+        self,
+        session: &Arc<Session>,
+        answer: impl FnOnce(&OpenFile, usize) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let Self { text_document: named, position } = self;
-        let answered = session.with_file(&named.uri, move |file| {
-            if named.version.is_some_and(|version| version != file.document.version) {
-                return Err(failure("The file has changed since this lens was drawn. Try again"));
-            }
-            match loops::at_cursor(file.analysis, file.text.offset(position)).first() {
-                Some(index) => answer(file, *index),
-                None => Err(failure("There is no loop here. Put the cursor in one")),
-            }
-        });
+        let answered =
+            session.with_lines(&named.uri, Range::new(position, position), move |file| {
+                if named.version.is_some_and(|version| version != file.document.version) {
+                    return Err(failure(
+                        "The file has changed since this lens was drawn. Try again",
+                    ));
+                }
+                answer(file, file.text.offset(position))
+            });
         answered.await?.ok_or_else(|| failure("This is not an open file that looplens can analyse"))
     }
+}
+
+fn nearest_loop(file: &OpenFile, offset: usize) -> Result<usize> {
+    let nearest = loops::at_cursor(file.analysis, offset).first().copied();
+    nearest.ok_or_else(|| failure("There is no loop here. Put the cursor in one"))
 }

@@ -2,47 +2,55 @@
 
 use std::sync::Arc;
 
-use looplens_engine::{AnalyzedLoop, Fix, Safety};
-use serde_json::{Value, json};
+use looplens_engine::{AnalyzedLoop, Fix, FixKind, Safety};
+use serde::Deserialize;
 use tower_lsp_server::jsonrpc::Result;
-use tower_lsp_server::ls_types::request::{ApplyWorkspaceEdit, Request};
-use tower_lsp_server::ls_types::{ApplyWorkspaceEditResponse, MessageActionItem, MessageType};
+use tower_lsp_server::ls_types::MessageType;
 
-use super::Place;
-use crate::lsp::convert;
+use super::{Place, edit, nearest_loop};
+use crate::lsp::calls;
 use crate::lsp::error::failure;
+use crate::lsp::kernels;
 use crate::lsp::session::Session;
 
-/// `workspace/applyEdit` with the `metadata` of LSP 3.18, which the library's type lacks. VS Code
-/// saves a refactoring's files together, so a build file's edit is not left behind unsaved.
-enum ApplyRefactoring {}
-
-impl Request for ApplyRefactoring {
-    type Params = Value;
-    type Result = ApplyWorkspaceEditResponse;
-    const METHOD: &'static str = ApplyWorkspaceEdit::METHOD;
+#[derive(Deserialize)]
+pub struct Argument {
+    #[serde(flatten)]
+    place: Place,
+    /// A transformation to apply instead.
+    kind: Option<FixKind>,
 }
 
-pub async fn run(session: &Arc<Session>, place: Place) -> Result<()> {
-    let fix = place.with_loop(session, |file, index| best_fix(&file.analysis.loops[index])).await?;
-    if fix.safety == Safety::Unsafe && !is_risk_accepted(session, &fix).await? {
+pub async fn run(session: &Arc<Session>, Argument { place, kind }: Argument) -> Result<()> {
+    let fix =
+        place.with_offset(session, move |file, offset| match kernels::fixes_at(file, offset) {
+            Some(Ok(fixes)) => Ok(fixes[0].clone()),
+            Some(Err(why)) => Err(failure(format!("This has no fix: {why}."))),
+            None if let Some(call) = calls::at_cursor(file.analysis, offset) => {
+                call.fix().cloned().map_err(|why| failure(format!("This call has no fix: {why}.")))
+            }
+            None => {
+                let subject = &file.analysis.loops[nearest_loop(file, offset)?];
+                match kind.map(|kind| subject.transformation(kind)) {
+                    Some(fix) => {
+                        fix.cloned().map_err(|why| failure(format!("This has no fix: {why}.")))
+                    }
+                    None => best_fix(subject),
+                }
+            }
+        });
+    let fix = fix.await?;
+
+    let question = format!("This fix can change the program's results: {}", fix.title);
+    if fix.safety == Safety::Unsafe
+        && !edit::is_accepted(session, MessageType::WARNING, question, "Apply Anyway").await?
+    {
         return Ok(());
     }
-    let edit = convert::workspace_edit(session, &fix)
-        .map_err(|_| failure("The text has changed since this fix was made. Try again"))?;
-    let params = json!({ "label": fix.title, "edit": edit, "metadata": { "isRefactoring": true } });
-    let response = session.client.send_request::<ApplyRefactoring>(params).await?;
-    if !response.applied {
-        let reason = response.failure_reason.unwrap_or_else(|| "it gave no reason".into());
-        return Err(failure(format!("The editor did not apply the fix: {reason}")));
-    }
-    if let Some(follow_up) = fix.follow_up {
-        session.client.show_message(MessageType::INFO, follow_up).await;
-    }
-    Ok(())
+    edit::apply(session, fix).await
 }
 
-fn best_fix(subject: &AnalyzedLoop) -> Result<Fix> {
+pub fn best_fix(subject: &AnalyzedLoop) -> Result<Fix> {
     subject.fixes.first().cloned().ok_or_else(|| {
         let reason = subject.no_fix.as_ref().unwrap_or(&subject.summary);
         let advice = subject.reasons.iter().find_map(|reason| reason.advice.as_deref());
@@ -50,12 +58,4 @@ fn best_fix(subject: &AnalyzedLoop) -> Result<Fix> {
             format!("This loop has no fix: {reason}. {}", advice.unwrap_or_default()).trim_end(),
         )
     })
-}
-
-async fn is_risk_accepted(session: &Session, fix: &Fix) -> Result<bool> {
-    let accept = MessageActionItem { title: "Apply Anyway".into(), properties: Default::default() };
-    let question = format!("This fix can change the program's results: {}", fix.title);
-    let answer =
-        session.client.show_message_request(MessageType::WARNING, question, Some(vec![accept]));
-    Ok(answer.await?.is_some())
 }

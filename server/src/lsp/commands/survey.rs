@@ -4,27 +4,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use looplens_engine::profile_view::ProfileView;
-use looplens_engine::{
-    ImportFault, ImportRequest, Survey, SurveyError, SurveyRequest, Target, Workspace, split_words,
-};
+use looplens_engine::{ImportFault, ImportRequest, JobError, Survey, Workspace};
 use serde::Deserialize;
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{ProgressToken, Uri};
 
+use super::run::RunArgument;
 use crate::lsp::error::failure;
 use crate::lsp::protocol::NEEDS_PROGRAM;
 use crate::lsp::session::Session;
 use crate::lsp::{jobs, times};
-
-#[derive(Deserialize)]
-pub struct SurveyArgument {
-    /// An executable, a source file or a project's folder. The default is the workspace's.
-    uri: Option<Uri>,
-    name: Option<String>,
-    /// As typed for a shell.
-    #[serde(default)]
-    arguments: String,
-}
 
 #[derive(Deserialize)]
 pub struct ImportArgument {
@@ -36,25 +25,13 @@ pub struct ImportArgument {
 
 pub async fn survey(
     session: &Arc<Session>,
-    argument: SurveyArgument,
+    argument: RunArgument,
     token: Option<ProgressToken>,
 ) -> Result<Option<String>> {
-    session.require_trust()?;
-    let path = session.scope(argument.uri.as_ref());
-    let root = session.project_root(&path);
-    let request = SurveyRequest {
-        target: Target { path, name: argument.name },
-        root: Some(root.clone()),
-        arguments: split_words(&argument.arguments)
-            .map_err(|cause| failure(format!("Cannot read the program's arguments: {cause}")))?,
-        ..SurveyRequest::default()
-    };
-    let own = session.clone();
-    jobs::run(session, "Survey", token, move |cancel, progress| {
-        let saved = saved_files(&own, &root);
-        conclude(&own, &root, &saved, looplens_engine::survey(&saved, &request, cancel, progress))
-    })
-    .await
+    let job = argument.run(session, "Survey", token, |saved, request, cancel, progress| {
+        Ok(summary(&looplens_engine::survey(saved, request, cancel, progress)?.view(saved), saved))
+    });
+    job.await
 }
 
 pub async fn import(
@@ -73,15 +50,10 @@ pub async fn import(
     };
     let own = session.clone();
     jobs::run(session, "Import", token, move |cancel, _| {
-        let saved = saved_files(&own, &request.root);
+        let saved = own.saved_files(&request.root);
         conclude(&own, &request.root, &saved, looplens_engine::import(&saved, &request, cancel))
     })
     .await
-}
-
-/// A workspace without the editor's buffers, since a program is built from the files on disk.
-fn saved_files(session: &Session, root: &Path) -> Workspace {
-    Workspace::new(root, session.workspace.settings())
 }
 
 /// `None` if the job was cancelled before it had anything to keep.
@@ -89,12 +61,12 @@ fn conclude(
     session: &Session,
     root: &Path,
     saved: &Workspace,
-    outcome: std::result::Result<Survey, SurveyError>,
+    outcome: std::result::Result<Survey, JobError>,
 ) -> Result<Option<String>> {
     let view = match outcome {
         Ok(survey) => survey.view(saved),
         Err(cause) if cause.is_cancelled() => return Ok(None),
-        Err(cause @ SurveyError::Import { cause: ImportFault::NeedsProgram, .. }) => {
+        Err(cause @ JobError::Import { cause: ImportFault::NeedsProgram, .. }) => {
             return Err(Error { data: Some(NEEDS_PROGRAM.into()), ..failure(cause) });
         }
         Err(cause) => return Err(failure(cause)),

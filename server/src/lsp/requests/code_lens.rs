@@ -1,14 +1,18 @@
 //! `textDocument/codeLens`: each loop's time and verdict, and each hot function's time.
 
 use looplens_engine::profile_view::Time;
-use looplens_engine::{AnalyzedFunction, AnalyzedLoop, Safety, Span};
+use looplens_engine::{
+    AnalyzedCall, AnalyzedFunction, AnalyzedLoop, Bound, FixKind, Safety, Span, Vectorization,
+    Verdict,
+};
 use serde_json::json;
 use tower_lsp_server::ls_types::{CodeLens, Command, Range};
 
-use crate::lsp::loops;
-use crate::lsp::protocol::{EXPLAIN, PARALLELIZE};
-use crate::lsp::session::OpenFile;
+use crate::lsp::open_file::OpenFile;
+use crate::lsp::protocol::{CHECK, EXPLAIN, PARALLELIZE};
 use crate::lsp::times::{Times, stale_mark};
+use crate::lsp::{calls, kernels, loops};
+use crate::scaling_text;
 
 pub fn lenses(file: &OpenFile) -> Vec<CodeLens> {
     let times = Times::of(file);
@@ -17,8 +21,17 @@ pub fn lenses(file: &OpenFile) -> Vec<CodeLens> {
     });
     let loops = (file.analysis.loops.iter().enumerate())
         .filter(|(index, _)| !times.is_cold_loop(*index))
-        .flat_map(|(index, subject)| of_loop(file, subject, times.of_loop(index)));
-    functions.chain(loops).collect()
+        .flat_map(|(index, subject)| {
+            of_loop(
+                file,
+                subject,
+                times.of_loop(index),
+                times.vectors_of(index),
+                times.bound(index),
+            )
+        });
+    let calls = file.analysis.calls.iter().flat_map(|call| of_call(file, call, &times));
+    functions.chain(loops).chain(calls).chain(kernels::lenses(file)).collect()
 }
 
 /// An empty command makes a lens that is only text.
@@ -29,22 +42,82 @@ fn of_function(file: &OpenFile, function: &AnalyzedFunction, time: Time) -> Code
     CodeLens { range, command: Some(Command::new(title, String::new(), None)), data: None }
 }
 
-fn of_loop(file: &OpenFile, subject: &AnalyzedLoop, time: Option<Time>) -> Vec<CodeLens> {
+fn of_loop(
+    file: &OpenFile,
+    subject: &AnalyzedLoop,
+    time: Option<Time>,
+    vectors: Option<Vectorization>,
+    bound: Option<Bound>,
+) -> Vec<CodeLens> {
     let range = file.text.range(loops::header(file.analysis, subject));
-    let share = time.map(|time| format!("{:.1}% time{} · ", time.total_percent, stale_mark(time)));
-    let mut lenses = vec![lens(file, range, share.unwrap_or_default() + &subject.summary, EXPLAIN)];
+    let share = time.map(|time| {
+        let ranks = time.spread.map_or(String::new(), |it| format!("{} · ", calls::spread(it)));
+        format!("{:.1}% time{} · {ranks}", time.total_percent, stale_mark(time))
+    });
+    let gain = subject.gain(bound).map(|gain| format!(" · {gain}")).unwrap_or_default();
+    let title = format!("{}{}{gain}", share.unwrap_or_default(), subject.summary);
+    let mut lenses = vec![lens(file, range, title, EXPLAIN)];
+    lenses.extend(scaling_text::lens(subject).map(|title| lens(file, range, title, EXPLAIN)));
+    if let Some(roofline) = subject.roofline.as_ref().filter(|it| it.is_leaf) {
+        let vectors = vectors.map(|vectors| format!(" · {}", vectors.summary()));
+        lenses.push(lens(file, range, roofline.summary() + &vectors.unwrap_or_default(), EXPLAIN));
+    }
+    lenses.extend(subject.observed.iter().map(|it| lens(file, range, it.summary(), EXPLAIN)));
     if let Some(fix) = subject.fixes.first() {
         let title = match fix.safety {
+            Safety::Safe | Safety::Rounding if subject.is_advised_against() => "Parallelize anyway",
             Safety::Safe => "Parallelize",
             Safety::Rounding => "Parallelize (changes rounding)",
             Safety::Unsafe => "Parallelize (unsafe)…",
         };
         lenses.push(lens(file, range, title.into(), PARALLELIZE));
     }
+    lenses.extend(of_transformations(file, range, subject));
+    let is_open = matches!(subject.verdict, Verdict::Unknown | Verdict::Conditional);
+    if subject.observed.is_some() || is_open && !subject.is_parallel {
+        lenses.push(lens(file, range, "Check dependences".into(), CHECK));
+    }
     lenses
 }
 
-fn lens(file: &OpenFile, range: Range, title: String, command: &str) -> CodeLens {
+/// Before a survey, only a call that could overlap something has a lens.
+fn of_call(file: &OpenFile, call: &AnalyzedCall, times: &Times) -> Vec<CodeLens> {
+    let range = file.text.range(Span::at(call.span.start));
+    let can_overlap = !call.independent.is_empty();
+    let title = times.of_call(file, call).map(calls::lens).or(can_overlap.then(|| call.summary()));
+    let titles = [(title, EXPLAIN), (can_overlap.then(|| "Make Persistent".into()), PARALLELIZE)];
+    titles
+        .into_iter()
+        .filter_map(|(title, command)| Some(lens(file, range, title?, command)))
+        .collect()
+}
+
+/// Only a change that can gain several times over gets a lens. So does offloading, with a device.
+fn of_transformations(file: &OpenFile, range: Range, subject: &AnalyzedLoop) -> Vec<CodeLens> {
+    let applying = |title: String, kind: FixKind| {
+        let mut lens = lens(file, range, title, PARALLELIZE);
+        let arguments = lens.command.iter_mut().flat_map(|it| it.arguments.iter_mut().flatten());
+        arguments.for_each(|place| place["kind"] = json!(kind));
+        lens
+    };
+    let reorderings = subject.promising_fixes().filter_map(|(fix, _)| {
+        let action = match fix.kind {
+            FixKind::Interchange => "Interchange",
+            FixKind::TimeTile => "Tile in time",
+            _ => return None,
+        };
+        let remark = if fix.safety == Safety::Rounding { " (changes rounding)" } else { "" };
+        Some(applying(format!("{action}{remark}"), fix.kind))
+    });
+    let estimate = subject.outlook.offload.as_ref().filter(|it| it.is_asked_for && it.is_outermost);
+    let offload = estimate.map(|estimate| match format!("Offload: {}", estimate.summary()) {
+        title if estimate.pays() => applying(title, FixKind::Offload),
+        title => lens(file, range, title, EXPLAIN),
+    });
+    reorderings.chain(offload).collect()
+}
+
+pub fn lens(file: &OpenFile, range: Range, title: String, command: &str) -> CodeLens {
     let document = json!({ "uri": file.document.uri, "version": file.document.version });
     let place = json!({ "textDocument": document, "position": range.start });
     let command = Command::new(title, command.into(), Some(vec![place]));

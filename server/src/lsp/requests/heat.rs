@@ -1,7 +1,7 @@
 //! `looplens/heat`: the lines to tint.
 
+use crate::lsp::open_file::OpenFile;
 use crate::lsp::protocol::{HeatLevel, LineHeat};
-use crate::lsp::session::OpenFile;
 use crate::lsp::times::Times;
 
 pub fn lines(file: &OpenFile) -> Vec<LineHeat> {

@@ -1,20 +1,31 @@
-//! `textDocument/hover`: the whole explanation of a loop, on its first line.
+//! `textDocument/hover`: the whole explanation of a loop, on its first line, or of an MPI call, on its name.
 
+use looplens_engine::Span;
 use tower_lsp_server::ls_types::{Hover, HoverContents, MarkupContent, MarkupKind, Position};
 
 use crate::lsp::explanation::Explanation;
-use crate::lsp::loops;
-use crate::lsp::session::OpenFile;
+use crate::lsp::open_file::OpenFile;
+use crate::lsp::{calls, kernels, loops};
 
 pub fn hover(file: &OpenFile, position: Position) -> Option<Hover> {
     let offset = file.text.offset(position);
-    let index = *loops::at_cursor(file.analysis, offset).first()?;
-    let header = loops::header(file.analysis, &file.analysis.loops[index]);
-    header.contains(offset).then(|| Hover {
-        contents: HoverContents::Markup(MarkupContent {
-            kind: MarkupKind::Markdown,
-            value: Explanation::of(file, index).markdown(),
-        }),
+    let of_call = || {
+        let call = calls::at_cursor(file.analysis, offset)?;
+        let name = Span::new(call.span.start, call.span.start + call.name.len());
+        Some((name, Explanation::of_call(file, call).filter(|_| name.contains(offset))?))
+    };
+    let of_loop = || {
+        let index = *loops::at_cursor(file.analysis, offset).first()?;
+        let header = loops::header(file.analysis, &file.analysis.loops[index]);
+        header.contains(offset).then(|| (header, Explanation::of(file, index)))
+    };
+    let (header, explanation) = kernels::explain(file, offset).or_else(of_call).or_else(of_loop)?;
+    let (kind, value) = match file.session.editor.shows_markdown {
+        true => (MarkupKind::Markdown, explanation.markdown()),
+        false => (MarkupKind::PlainText, explanation.plain()),
+    };
+    Some(Hover {
+        contents: HoverContents::Markup(MarkupContent { kind, value }),
         range: Some(file.text.range(header)),
     })
 }

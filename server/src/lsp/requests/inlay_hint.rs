@@ -1,8 +1,9 @@
-//! `textDocument/inlayHint`: the time on hot lines, and each variable's role in its loop.
+//! `textDocument/inlayHint`: the time on hot lines, each variable's role, wasteful strides, and
+//! the ends of the dependences that a run has shown.
 
 use tower_lsp_server::ls_types::{InlayHint, InlayHintTooltip, Position, Range};
 
-use crate::lsp::session::OpenFile;
+use crate::lsp::open_file::OpenFile;
 use crate::lsp::times::Times;
 
 pub fn hints(file: &OpenFile, range: Range) -> Vec<InlayHint> {
@@ -11,9 +12,15 @@ pub fn hints(file: &OpenFile, range: Range) -> Vec<InlayHint> {
     if settings.variable_hints {
         hints.extend(roles(file, &times));
     }
+    if settings.stride_hints {
+        hints.extend(strides(file, &times));
+    }
     if settings.time_hints {
         hints.extend(line_times(file, &times));
     }
+    hints.extend(file.analysis.dependence_marks.iter().map(|mark| {
+        hint(file.text.position(mark.offset), mark.label.clone(), mark.explanation.replace('`', ""))
+    }));
     hints.retain(|hint| (range.start..=range.end).contains(&hint.position));
     hints.sort_by_key(|hint| hint.position);
     hints
@@ -45,6 +52,20 @@ fn roles(file: &OpenFile, times: &Times) -> Vec<InlayHint> {
         hint(file.text.position(role.offset), role.label.clone(), tooltip)
     });
     hints.collect()
+}
+
+fn strides(file: &OpenFile, times: &Times) -> Vec<InlayHint> {
+    let loops = file.analysis.loops.iter().enumerate().filter(|(i, _)| !times.is_cold_loop(*i));
+    let of_loops = loops.flat_map(|(_, subject)| subject.accesses(&file.analysis.source));
+    let of_kernels = file.analysis.kernels.iter().flat_map(|kernel| kernel.accesses.clone());
+    let hints = of_loops.chain(of_kernels).filter_map(|access| {
+        let tooltip = access.sentence()?.replace('`', "");
+        Some(hint(file.text.position(access.span.end), access.fault?.label, tooltip))
+    });
+    let mut hints: Vec<_> = hints.collect();
+    // A call or a macro stands for all the accesses in it.
+    hints.dedup_by_key(|hint| hint.position);
+    hints
 }
 
 fn hint(position: Position, label: String, tooltip: String) -> InlayHint {

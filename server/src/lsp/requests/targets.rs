@@ -30,7 +30,8 @@ pub fn targets(session: &Session, scope: &Path, cancel: &Cancel) -> Result<Targe
 
 /// A file with a `main` can be run by itself, even inside a project that does not build it.
 fn as_lone_program(session: &Session, file: &Path) -> Option<TargetChoice> {
-    let analysis = session.workspace.analyze(file).ok()?;
+    let analysis =
+        session.workspace.analyze_for(file, &looplens_engine::Need::Verdicts, None).ok()?;
     analysis.functions.iter().any(|function| function.name == "main").then(|| TargetChoice {
         target: looplens_engine::Target { path: file.to_owned(), name: None },
         label: session.workspace.display_path(file),

@@ -15,7 +15,7 @@ use serde_json::Value;
 use crate::scratch::{Run, Scratch};
 
 /// Spends its time in the loop on line 5, called from the loop on line 10.
-const SPIN: &str = "\
+pub const SPIN: &str = "\
 #include <stdio.h>
 #include <stdlib.h>
 __attribute__((noinline)) double spin(int n) {

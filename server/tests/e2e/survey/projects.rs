@@ -102,18 +102,44 @@ fn a_folder_without_a_build_file_is_built_from_its_sources() {
 #[test]
 fn make_with_files_above_its_folder() {
     let Some(scratch) = (have("make") && have("gcc")).then(Scratch::new) else { return };
-    scratch.write("shared/spin.h", SPIN);
-    scratch.write("by-header/main.c", "#include \"../shared/spin.h\"\n");
+    scratch.write("common/spin.h", SPIN);
+    scratch.write("by-header/main.c", "#include \"../common/spin.h\"\n");
     scratch.write("by-header/Makefile", "main: main.c\n");
-    scratch.write("shared/spin.c", SPIN);
+    scratch.write("common/spin.c", SPIN);
     scratch.write(
         "by-variable/Makefile",
-        "TOP = ..\nhelp:\nspin: $(TOP)/shared/spin.o\n\tcc $^ -o $@\n",
+        "TOP = ..\nhelp:\nspin: $(TOP)/common/spin.o\n\tcc $^ -o $@\n",
     );
     scratch.looplens(&["survey", "by-variable"]).exits(2).says("builds no program");
     scratch.write("by-variable/looplens.toml", "build-args = 'spin'");
     let before = files(&scratch);
-    above(scratch.surveyed("survey by-header").share("shared/spin.h", 5), 80.0);
-    above(scratch.surveyed("survey by-variable").share("shared/spin.c", 5), 80.0);
+    above(scratch.surveyed("survey by-header").share("common/spin.h", 5), 80.0);
+    above(scratch.surveyed("survey by-variable").share("common/spin.c", 5), 80.0);
     assert_eq!(files(&scratch), before);
+}
+
+#[test]
+fn make_in_a_folder_below_with_its_compiler_by_a_full_path() {
+    let Some(scratch) = (have("make") && have("gcc")).then(Scratch::new) else { return };
+    let here = scratch.sh("command -v gcc").stdout;
+    let rules = "spin: spin.o\n\t$(LINK) -s $^ -o $@\n";
+    scratch.write("src/spin.c", SPIN);
+    scratch.write("src/Makefile", format!("CC = {here}LINK := /opt/elsewhere/bin/gcc\n{rules}"));
+    scratch.write("src/unused.c", "#error the makefile leaves this out\n");
+    above(scratch.surveyed("survey").share("src/spin.c", 5), 80.0);
+
+    scratch.write("other/spin.c", SPIN);
+    scratch.looplens(&["survey"]).exits(2).says("Name one: other/spin.c, src\n");
+}
+
+#[test]
+fn a_loop_of_three_iterations_is_no_place_for_threads() {
+    let Some(scratch) = have("gcc").then(Scratch::new) else { return };
+    let text = "double a[3], b[3] = {1, 2, 3};\nint main(void) {\n\
+        for (int step = 0; step < 8000000; step++)\n\
+        for (int i = 0; i < 3; i++) a[i] = b[i] / (a[i] + 1);\nreturn a[0] < 0;\n}\n";
+    scratch.write("a.c", text);
+    let places = &scratch.surveyed("survey a.c").0["survey"]["places"];
+    assert_eq!(places[0]["line"], 3, "{places}");
+    assert!(places[1].is_null(), "{places}");
 }

@@ -55,6 +55,7 @@ fn format_1_is_read_and_a_damaged_or_newer_file_is_left_alone() {
     for (text, cause) in [
         (sample[..sample.len() / 2].to_owned(), "damaged"),
         (sample.replace("\"item\":1", "\"item\":99"), "damaged"),
+        (sample.replace("\"blocked\":", "\"blocked\":18446744073709551615,\"was\":"), "damaged"),
         (sample.replace("\"version\":1", "\"version\":2"), "newer looplens"),
     ] {
         fs::write(&path, &text).unwrap();

@@ -62,9 +62,9 @@ impl Machine<'_, '_, '_> {
             (BinaryOp::Add, _) => self.settle(Some(a + b), *int),
             (BinaryOp::Subtract, _) => self.settle(Some(a - b), *int),
             (BinaryOp::Multiply, _) => self.settle(a.times(b), *int),
-            // Bits shifted out are lost without a fault in any type but a signed one.
+            // Bits shifted out are lost without a fault in any type but a signed one that does not wrap.
             (BinaryOp::ShiftLeft, Some(factor)) => {
-                self.settle(a.times(&factor), IntType { wraps: !int.signed, ..*int })
+                self.settle(a.times(&factor), IntType { wraps: int.wraps || !int.signed, ..*int })
             }
             (BinaryOp::ShiftRight, Some(divisor)) => {
                 let dividend = self.exact(a, ty);

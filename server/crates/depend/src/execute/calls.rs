@@ -1,10 +1,12 @@
 //! Runs a call: small callees are expanded in place, and the others act through their summaries.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use looplens_ir::{Access, Call, Place, ValueType};
 
 use super::summary::Summary;
+use super::tape::{Act, RESULT};
 use super::{Exit, Machine, NoteKind};
 use crate::program::Func;
 use crate::symbolic::{Address, Location, Meaning, Root, Step, Sym, Value};
@@ -16,8 +18,11 @@ const MAX_TRACED: u64 = 4000;
 impl<'a> Machine<'_, '_, 'a> {
     pub(super) fn call(&mut self, call: &'a Call) {
         let program = self.cx.program;
-        let arguments: Vec<Value> =
-            call.arguments.iter().map(|argument| self.evaluate(argument)).collect();
+        let evaluated = call.arguments.iter().map(|argument| {
+            let from = self.tape.len();
+            (self.evaluate(argument), from..self.tape.len())
+        });
+        let (arguments, inputs): (Vec<Value>, Vec<_>) = evaluated.unzip();
         if self.via.is_none() && self.focus.is_none() {
             self.arguments.insert(call, arguments.clone());
         }
@@ -31,9 +36,15 @@ impl<'a> Machine<'_, '_, 'a> {
                 let outer = self.via.clone();
                 self.via.get_or_insert_with(|| (call.site, name.clone()));
                 let limit = if self.focus.is_some() { MAX_TRACED } else { MAX_WALKED };
+                let limit = self.timeline.as_ref().map_or(limit, |it| it.expansion_limit);
                 let result = match self.cx.calls.expanded_size(callee) {
-                    Some(size) if size <= limit => self.expand(callee, arguments, &result_type),
-                    _ => self.summarised(callee, &arguments, call, &result_type),
+                    Some(size) if size <= limit => {
+                        self.expand(callee, arguments, inputs, &result_type)
+                    }
+                    _ => {
+                        self.tape_alone(Act::Unseen(format!("calls {name}()").into()));
+                        self.summarised(callee, &arguments, call, &result_type)
+                    }
                 };
                 self.via = outer;
                 result
@@ -41,6 +52,7 @@ impl<'a> Machine<'_, '_, 'a> {
             None => {
                 arguments.iter().for_each(|argument| self.escape(argument));
                 self.note(NoteKind::Opaque(format!("calls {name}()").into()), call.site);
+                self.tape_alone(Act::Unseen(format!("calls {name}()").into()));
                 self.forget_reachable();
                 Value::Untracked
             }
@@ -54,17 +66,27 @@ impl<'a> Machine<'_, '_, 'a> {
                     self.store(Location::whole(self.state.object(var)), &result_type, Some(result))
                 }
             }
+            let from = self.tape.len();
+            self.tape_alone(Act::Get(RESULT));
+            self.tape_transfer(from..self.tape.len(), var);
         }
     }
 
-    fn expand(&mut self, callee: Func, arguments: Vec<Value>, result_type: &ValueType) -> Value {
+    fn expand(
+        &mut self,
+        callee: Func,
+        arguments: Vec<Value>,
+        inputs: Vec<Range<usize>>,
+        result_type: &ValueType,
+    ) -> Value {
         let function = self.cx.program.function(callee);
         let fork = self.fork();
         let caller = std::mem::replace(&mut self.current, callee);
-        for (id, argument) in function.parameters.iter().zip(arguments) {
+        for ((id, argument), inputs) in function.parameters.iter().zip(arguments).zip(inputs) {
             let var = self.var(*id);
             let argument = self.as_type(argument, &self.type_of(var));
             self.declare(var, Some(argument));
+            self.tape_transfer(inputs, var);
         }
         self.statements(function.body.as_deref().unwrap_or_default());
         self.current = caller;

@@ -3,6 +3,7 @@
 use looplens_ir::{BinaryOp, Comparison, Expr, ValueType};
 
 use super::Machine;
+use super::tape::Act;
 use crate::symbolic::{Constraint, Fact, Poly, Value};
 
 /// The facts on each side of a condition. `None` marks a side that is never taken.
@@ -48,7 +49,10 @@ impl<'a> Machine<'_, '_, 'a> {
             Expr::Binary(BinaryOp::And, _, left, right) => self.both(left, right, false),
             Expr::Binary(BinaryOp::Or, _, left, right) => self.both(left, right, true).negated(),
             Expr::Compare(comparison, ty, left, right) => {
-                match (self.evaluate(left), self.evaluate(right), ty) {
+                let from = self.tape.len();
+                let (left, right) = (self.evaluate(left), self.evaluate(right));
+                self.tape(from, Act::Compare);
+                match (left, right, ty) {
                     (Value::Int(a), Value::Int(b), ValueType::Int(_) | ValueType::Bool) => {
                         Branches::of(compare(
                             *comparison,
@@ -133,11 +137,14 @@ impl<'a> Machine<'_, '_, 'a> {
         otherwise: &'a Expr,
     ) -> Value {
         let Branches { holds, fails } = self.branch_on(condition);
-        let a = holds.map(|facts| self.given(&facts, |machine| machine.evaluate(then)));
-        let b = fails.map(|facts| self.given(&facts, |machine| machine.evaluate(otherwise)));
-        match (a, b) {
-            (Some(a), Some(b)) => self.either(&a, &b, &ValueType::Whole),
-            (a, b) => a.or(b).unwrap_or(Value::Untracked),
+        let mut value_of = |facts: Vec<Fact>, expr| {
+            self.given(&facts, |machine| (machine.evaluate(expr), machine.state.scope))
+        };
+        match (holds.map(|it| value_of(it, then)), fails.map(|it| value_of(it, otherwise))) {
+            (Some(a), Some(b)) => {
+                self.choice(self.state.scope, [(&a.0, a.1), (&b.0, b.1)], &ValueType::Whole)
+            }
+            (a, b) => a.or(b).map_or(Value::Untracked, |(value, _)| value),
         }
     }
 }

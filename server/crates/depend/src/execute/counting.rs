@@ -71,11 +71,21 @@ impl Machine<'_, '_, '_> {
                 } else {
                     (bound - &stride).plus(1 - inclusive)
                 };
-                is_exact = !compared.wraps || self.cx.is_non_negative(scope, first);
-                let may_lap = counter.comparison == Comparison::NotEqual && !begins_inside();
+                // With a bound below zero, the first value may have wrapped round to reach it.
+                is_exact = compared.signed
+                    || !compared.wraps
+                    || self.cx.is_non_negative(scope, first)
+                        && (rises || self.cx.is_non_negative(scope, bound));
+                // On its way down to zero, an unsigned counter has nowhere to begin but inside.
+                let ends_at_zero = !rises
+                    && !own.signed
+                    && own.range() == compared.range()
+                    && matches!(bound.as_constant(), Some(0 | -1));
+                let may_lap =
+                    counter.comparison == Comparison::NotEqual && !ends_at_zero && !begins_inside();
                 !may_lap
                     && (reaches_bound && own.bits >= 32
-                        || self.cx.is_non_negative(scope, bound)
+                        || (own.signed && compared.signed || self.cx.is_non_negative(scope, bound))
                             && self.cx.fits(scope, &beyond, own.range()))
             }
             _ => counter.comparison != Comparison::NotEqual || reaches_bound || begins_inside(),

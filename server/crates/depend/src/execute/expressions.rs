@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use looplens_ir::{Access, BinaryOp, Expr, Name, Place, Storage, ValueType};
 
+use super::tape::Use;
 use super::updates::as_extremum;
 use super::{Machine, Phase};
 use crate::program::Var;
@@ -11,6 +12,13 @@ use crate::symbolic::{Address, Location, Meaning, Poly, Root, Step, Time, Value}
 
 impl<'a> Machine<'_, '_, 'a> {
     pub(super) fn evaluate(&mut self, expr: &'a Expr) -> Value {
+        let from = self.tape.len();
+        let value = self.compute(expr);
+        self.tape_operation(from, expr, &value);
+        value
+    }
+
+    fn compute(&mut self, expr: &'a Expr) -> Value {
         match expr {
             Expr::Int(value) => self.tame(Some((*value).into())),
             Expr::Literal(_) => Value::pointer_to(Location::first(Root::Constant)),
@@ -26,7 +34,9 @@ impl<'a> Machine<'_, '_, 'a> {
             Expr::AddressOf(place) => Value::Pointer(self.locate(place)),
             Expr::Offset(pointer, elements) => {
                 let pointer = self.pointer(pointer);
-                Value::Pointer(pointer).plus(&self.index(elements))
+                let index = self.index(elements);
+                self.note_open_index(elements, &index);
+                Value::Pointer(pointer).plus(&index)
             }
             Expr::Distance(to, from) => {
                 let distance = self.evaluate(to).minus(&self.evaluate(from));
@@ -139,7 +149,7 @@ impl<'a> Machine<'_, '_, 'a> {
     }
 
     /// The slot that holds this location's value, if it is a register.
-    fn register(&self, location: &Location) -> Option<usize> {
+    pub(super) fn register(&self, location: &Location) -> Option<usize> {
         let (Root::Object(var, _), []) = (&location.root, &location.steps[..]) else { return None };
         self.state.slot(*var).filter(|slot| self.state.slots[*slot].value.is_some())
     }
@@ -149,16 +159,33 @@ impl<'a> Machine<'_, '_, 'a> {
         let made = location.root.made();
         match &self.focus {
             Some(focus) => made.is_none_or(|made| made < focus.start),
+            None if self.timeline.is_some() => register.is_none(),
             None => register.is_none() && made.is_none_or(|made| made == 0),
         }
     }
 
     pub(super) fn read(&mut self, access: &'a Access) -> Value {
+        let from = self.tape.len();
         let address = self.locate(&access.place);
-        self.read_at(address, access)
+        let taped = self.taped(&address.location);
+        let value = self.read_at(address, access);
+        self.tape_access(from, taped, access, Use::Read, value.as_int().cloned());
+        value
     }
 
     pub(super) fn read_at(&mut self, address: Address, access: &Access) -> Value {
+        match self.alternatives_of(&address) {
+            Some(addresses) => self.read_any(addresses, access),
+            None => self.read_one(address, access, true),
+        }
+    }
+
+    pub(super) fn read_one(
+        &mut self,
+        address: Address,
+        access: &Access,
+        is_certain: bool,
+    ) -> Value {
         let register = self.register(&address.location);
         let mut value = match register.and_then(|slot| self.state.slots[slot].value.as_deref()) {
             Some(value) => value.clone(),
@@ -168,7 +195,7 @@ impl<'a> Machine<'_, '_, 'a> {
             pointer.origin = pointer.origin.or(address.origin);
         }
         if self.is_recorded(&address.location, register) {
-            self.record(address, access, false, true);
+            self.record(address, access, false, is_certain);
         }
         value
     }

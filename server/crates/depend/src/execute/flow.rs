@@ -3,9 +3,13 @@
 use looplens_ir::{Access, Effect, Expr, Jump, Node, ReductionOp, Site, Statement};
 
 use super::conditions::Branches;
+use super::tape::{Act, RESULT, Use};
 use super::updates::{Contest, as_contest, as_flag, as_update, may_trap};
 use super::{Exit, Machine, NoteKind, Pending, State, Update};
-use crate::symbolic::{Location, ScopeId, Value};
+use crate::symbolic::{Fact, Location, ScopeId, Value};
+
+/// Besides one for each local, since those are searched and copied.
+const STEPS_PER_STATEMENT: usize = 300;
 
 /// Where paths parted, to be joined later.
 #[derive(Clone, Copy)]
@@ -19,7 +23,8 @@ impl<'a> Machine<'_, '_, 'a> {
     /// Runs statements whose locals stay alive afterwards.
     pub(super) fn statements(&mut self, block: &'a [Statement]) {
         for statement in block {
-            if self.fuel == 0 {
+            self.cx.symbols.effort.spend(STEPS_PER_STATEMENT + self.state.slots.len());
+            if self.is_exhausted() {
                 return;
             }
             if !self.state.is_reachable && self.may_land_in(statement) {
@@ -102,7 +107,10 @@ impl<'a> Machine<'_, '_, 'a> {
         self.updating = update.or_else(|| {
             as_flag(target, value).map(|op| (target, Update { op, statement, sets_flag: true }))
         });
+        let from = self.tape.len();
         let value = self.evaluate(value);
+        let taped = self.taped(&address.location);
+        self.tape_access(from, taped, target, Use::Write, value.as_int().cloned());
         self.write_at(address, target, Some(value));
         self.updating = None;
     }
@@ -115,11 +123,15 @@ impl<'a> Machine<'_, '_, 'a> {
         value: &'a Expr,
         statement: Site,
     ) {
+        let from = self.tape.len();
         let value = self.evaluate(value);
         self.escape(&value);
         let address = self.locate(&target.place);
         self.updating = Some((read, Update { op, statement, sets_flag: false }));
         self.read(read);
+        self.tape(from, Act::Combine(&target.ty));
+        let how = if op == ReductionOp::Append { Use::Append } else { Use::Write };
+        self.tape_access(from, self.taped(&address.location), target, how, None);
         self.write_at(address, target, None);
         self.updating = None;
     }
@@ -144,15 +156,21 @@ impl<'a> Machine<'_, '_, 'a> {
         let Branches { holds, fails } = self.branch_on(condition);
         let fork = self.fork();
         let mut other = self.state.clone();
+        let guards = holds.iter().flatten().filter_map(Fact::constraint);
+        let on_data = guards.into_iter().any(|guard| self.turns_on_data(guard.poly()));
+        self.tape_alone(Act::Fork { on_data });
         self.take(holds);
         then(self);
+        self.tape_side(fork.pending);
+        let pending = self.pending.len();
         std::mem::swap(&mut self.state, &mut other);
         self.take(fails);
         self.statements(otherwise);
+        self.tape_side(pending);
         self.join_with(fork, vec![other]);
     }
 
-    fn take(&mut self, side: Option<Vec<crate::symbolic::Fact>>) {
+    fn take(&mut self, side: Option<Vec<Fact>>) {
         self.state.is_reachable = side.is_some();
         side.into_iter().flatten().for_each(|fact| self.assume(fact));
     }
@@ -185,7 +203,9 @@ impl<'a> Machine<'_, '_, 'a> {
             }
             Jump::Abort => (None, None),
         };
+        let from = self.tape.len();
         let result = result.map_or(Value::Untracked, |result| self.evaluate(result));
+        self.tape(from, Act::Set(RESULT, None));
         if let Some(exit) = exit {
             self.pending.push(Pending {
                 exit,
@@ -205,9 +225,11 @@ impl<'a> Machine<'_, '_, 'a> {
                     self.escape(&Value::pointer_to(Location::whole(self.state.object(var))));
                 }
                 self.forget_reachable();
+                self.tape_alone(Act::Unseen(what.clone()));
                 NoteKind::Opaque(what.clone())
             }
             Effect::Draw { function, generator } => {
+                self.tape_alone(Act::Draw);
                 let next_event = generator.as_ref().map(|generator| {
                     let address = self.locate(&generator.place);
                     self.read_at(address.clone(), generator);
@@ -222,17 +244,26 @@ impl<'a> Machine<'_, '_, 'a> {
                 NoteKind::Draw(function.clone(), next_event)
             }
             Effect::Unordered(what) => NoteKind::Unordered(what.clone()),
-            Effect::InputOutput(function) => NoteKind::InputOutput(function.clone()),
+            Effect::InputOutput(function) => {
+                self.tape_alone(Act::InputOutput);
+                NoteKind::InputOutput(function.clone())
+            }
+            Effect::Message(message) => {
+                self.tape_alone(Act::InputOutput);
+                return self.message(message, site);
+            }
             Effect::HiddenState(function) => NoteKind::HiddenState(function.clone()),
             Effect::Assumes(condition) => NoteKind::Assumes(condition.clone()),
             Effect::ShortCircuit(label) => NoteKind::ShortCircuit(*label),
             Effect::MayPanic(what) => NoteKind::MayPanic(what.clone()),
             Effect::Region => NoteKind::Region,
+            Effect::Exchanged(_) | Effect::Copied(_) => return,
             Effect::Observe(..) if self.via.is_some() => return,
             Effect::Observe(role, integer) => {
-                let recorded = self.events.len();
+                let (recorded, taped) = (self.events.len(), self.tape.len());
                 let value = self.index(integer);
                 self.events.truncate(recorded);
+                self.tape.truncate(taped);
                 NoteKind::Value(*role, value, self.state.scope)
             }
         };

@@ -3,6 +3,7 @@
 //! The pass starts from hopeful guesses: that memory is unchanged by earlier iterations, and that
 //! variables advance evenly. It is run again with weaker guesses until they are borne out.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use looplens_ir::{BinaryOp, Loop, Node, Place, Statement, ValueType};
@@ -10,6 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::counting::has_exits;
 use super::memory::{Change, Effect};
+use super::tape::{Act, Carried, Course, Running};
 use super::{Exit, Machine, NoteKind, Phase, State};
 use crate::alias::Touch;
 use crate::program::Var;
@@ -38,6 +40,13 @@ pub(crate) struct Pass {
     pub inductions: Vec<(Var, Poly)>,
 }
 
+/// A loop that ran within the traced one.
+pub(crate) struct Nested {
+    pub pass: Pass,
+    /// Its events, those of its header too.
+    pub events: Range<usize>,
+}
+
 #[derive(Clone)]
 pub(crate) struct Count {
     pub first: Value,
@@ -63,21 +72,32 @@ struct Guesses {
     count: Option<Count>,
 }
 
+/// Those of expanded callees count too.
+const MAX_NESTED_LOOPS: usize = 32;
+
 /// The lengths of the machine's records, to undo a pass.
-struct Marks([usize; 7]);
+struct Marks([usize; 8]);
 
 impl<'a> Machine<'_, '_, 'a> {
     pub(super) fn run_loop(&mut self, repeated: &'a Loop) {
+        if self.running.len() >= MAX_NESTED_LOOPS {
+            self.fuel = 0;
+            return;
+        }
         if self.via.is_none() && self.focus.is_none() {
             self.loop_entries.insert(repeated.id, self.state.clone());
         }
         if repeated.directive.is_some() {
             self.note(NoteKind::Region, repeated.site);
         }
-        let slots = self.state.slots.len();
+        let (slots, first_event) = (self.state.slots.len(), self.events.len());
         self.statements(&repeated.setup);
         if self.state.is_reachable {
-            self.repeat(repeated);
+            let pass = self.repeat(repeated);
+            if self.via.is_none() && self.focus.is_some() {
+                let events = first_event..self.events.len();
+                self.nested.insert(repeated.id, Nested { pass, events });
+            }
         }
         self.state.slots.truncate(slots);
     }
@@ -92,12 +112,13 @@ impl<'a> Machine<'_, '_, 'a> {
             relocations.len(),
             passes.len(),
             escapes.len(),
+            self.moment_count(),
         ])
     }
 
     fn undo(
         &mut self,
-        Marks([events, notes, pending, loads, relocations, passes, escapes]): &Marks,
+        Marks([events, notes, pending, loads, relocations, passes, escapes, moments]): &Marks,
     ) {
         self.events.truncate(*events);
         self.notes.truncate(*notes);
@@ -106,6 +127,7 @@ impl<'a> Machine<'_, '_, 'a> {
         self.relocations.truncate(*relocations);
         self.passes.truncate(*passes);
         self.escapes.truncate(*escapes);
+        self.timeline.iter_mut().for_each(|timeline| timeline.moments.truncate(*moments));
     }
 
     fn is_traced(&self, repeated: &Loop) -> bool {
@@ -115,10 +137,11 @@ impl<'a> Machine<'_, '_, 'a> {
     pub(super) fn repeat(&mut self, repeated: &'a Loop) -> Pass {
         let mut guesses = self.first_guesses(repeated);
         let marks = self.marks();
-        let Marks([_, _, pending, loads, relocations, _, _]) = marks;
-        let entry = self.state.clone();
+        let Marks([_, _, pending, loads, relocations, ..]) = marks;
+        let (entry, taped) = (self.state.clone(), self.tape.len());
         loop {
             self.undo(&marks);
+            self.tape.truncate(taped);
             self.state = entry.clone();
             let log = self.cx.log.newest();
             let escaped: FxHashSet<Time> = self.hidden_objects();
@@ -128,7 +151,7 @@ impl<'a> Machine<'_, '_, 'a> {
             is_settled &= self.check_memory(&mut guesses, &changes, loads, pass.start);
             is_settled &= self.check_relocations(&mut guesses, relocations, pass.start);
             is_settled &= escaped.is_disjoint(&self.cx.escaped);
-            if is_settled || self.fuel == 0 {
+            if is_settled || self.is_exhausted() {
                 let even = guesses.registers.iter().filter_map(|(slot, guess)| match guess {
                     Guess::Even(step) if !step.is_zero() => {
                         Some((entry.slots[*slot].var, step.clone()))
@@ -136,10 +159,25 @@ impl<'a> Machine<'_, '_, 'a> {
                     _ => None,
                 });
                 pass.inductions = even.collect();
+                self.tape_course(&pass, &guesses, &entry, &at_start);
                 self.leave(repeated, &pass, entry, &guesses, &changes, pending);
                 return pass;
             }
         }
+    }
+
+    fn tape_course(&mut self, pass: &Pass, guesses: &Guesses, entry: &State, at_start: &State) {
+        let uneven = guesses.registers.iter().filter(|(_, guess)| *guess == Guess::Unknown);
+        let carried = uneven.filter_map(|(slot, _)| {
+            Some(Carried {
+                register: entry.slots[*slot].declared,
+                first: entry.slots[*slot].value.as_deref()?.as_int()?.clone(),
+                current: at_start.slots[*slot].value.as_deref()?.as_int()?.as_sym()?,
+            })
+        });
+        let course =
+            Course { outer: pass.outer, end: self.state.scope, carried: carried.collect() };
+        self.tape_alone(Act::Leave(course));
     }
 
     /// The locals and blocks in sight that no unknown pointer can reach so far.
@@ -219,6 +257,8 @@ impl<'a> Machine<'_, '_, 'a> {
         };
         let (outer, iteration) = (self.state.scope, self.cx.symbols.iteration());
         self.passes.push(iteration);
+        self.running.push(Running { id: repeated.id, func: self.current, start });
+        self.tape_alone(Act::Enter { iteration, repeated, unit: self.current.unit });
         self.assume(Fact::Loop(iteration));
         self.adopt(guesses, Some(&iteration.into()), repeated);
         self.log_all(guesses.changes.clone());
@@ -256,7 +296,10 @@ impl<'a> Machine<'_, '_, 'a> {
 
         enter(self, Phase::Body);
         let fork = self.fork();
-        self.statements(&repeated.body);
+        let focus = self.focus.as_ref().filter(|_| is_traced);
+        let skipped = focus.map_or(0..0, |focus| focus.skipped.clone());
+        self.statements(&repeated.body[..skipped.start]);
+        self.statements(&repeated.body[skipped.end..]);
         self.gather(fork, Exit::Continue(repeated.id));
         self.statements(&repeated.latch);
         if let Some(counter) = &repeated.counter {
@@ -272,6 +315,7 @@ impl<'a> Machine<'_, '_, 'a> {
             .any(|note| matches!(note.kind, NoteKind::ShortCircuit(_)));
         record.is_complete &= self.pending.len() == breaks_before && !stops_early;
         self.cx.loops.insert(iteration, record);
+        self.running.pop();
         let is_settled = is_counted || guesses.count.take().is_none();
         (
             Pass {
@@ -473,7 +517,15 @@ impl<'a> Machine<'_, '_, 'a> {
             && !self.is_traced(repeated)
         {
             let address = self.locate(&counter.variable.place);
-            self.write_at(address, &counter.variable, Some(count.first.plus(&moved)));
+            let last = match (count.first.plus(&moved), &counter.variable.ty) {
+                (Value::Int(last), ValueType::Int(int))
+                    if int.bits < 32 || int.wraps && int.bits < 64 =>
+                {
+                    Value::Int(self.wrap(last, *int))
+                }
+                (last, _) => last,
+            };
+            self.write_at(address, &counter.variable, Some(last));
         }
         if !further.is_empty() {
             self.assume_some_path();

@@ -11,6 +11,7 @@ use crate::symbolic::{Epoch, Location, Meaning, Root, Step, Sym, Symbols, Time, 
 
 /// A load looks no further back than this many writes.
 const MAX_LOOKBACK: usize = 400;
+const STEPS_PER_WRITE: usize = 10;
 
 /// The newest entry of one path's history; 0 is the function's entry.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,11 +88,31 @@ impl Context<'_, '_> {
     }
 
     /// Code that is not seen can get at it.
-    fn is_reachable(&self, root: &Root) -> bool {
+    pub fn is_reachable(&self, root: &Root) -> bool {
         match root.base() {
             Root::Object(var, 0) => !self.program.variable(*var).is_constant,
             root => root.made().is_none_or(|made| self.escaped.contains(&made)),
         }
+    }
+
+    /// Between the two moments, a container on the way to `location` may have got other storage.
+    pub(super) fn may_have_moved(&self, location: &Location, since: LogId, mut now: LogId) -> bool {
+        let is_owned = |step: &Step| matches!(step, Step::Owned(_));
+        if !location.steps.iter().any(is_owned) {
+            return false;
+        }
+        let all = Touch { location, ty: &ValueType::Whole };
+        while let Some(entry) = self.log.entry(now).filter(|_| now > since) {
+            let is_of_storage = match &entry.change {
+                Change::Write(written, _) => written.steps.last().is_some_and(is_owned),
+                Change::Relocation | Change::Anything => true,
+            };
+            if is_of_storage && !matches!(self.effect_on(&entry.change, all), Effect::None) {
+                return true;
+            }
+            now = entry.previous;
+        }
+        false
     }
 
     /// The value that a load finds after `memory`, or else the time of the last write that may have
@@ -107,6 +128,7 @@ impl Context<'_, '_> {
             let Some(entry) = self.log.entry(memory).filter(|entry| entry.time > made) else {
                 break;
             };
+            self.symbols.effort.spend(STEPS_PER_WRITE);
             if entry.value.is_some()
                 && matches!(&entry.change, Change::Write(at, ty) if at == load.location && ty == load.ty)
             {
@@ -137,6 +159,7 @@ impl Machine<'_, '_, '_> {
     pub(super) fn store(&mut self, location: Location, ty: &ValueType, value: Option<Value>) {
         value.iter().for_each(|value| self.escape(value));
         if !matches!(ty, ValueType::Float { .. })
+            || !self.cx.types_differ
             || location.is_partial()
             || matches!(location.root, Root::View(..))
         {
@@ -151,6 +174,16 @@ impl Machine<'_, '_, '_> {
     pub(super) fn may_assume_apart(&self, a: &Root, b: &Root) -> bool {
         let Some(focus) = &self.focus else { return false };
         [a, b].iter().all(|root| root.made().is_none_or(|made| made < focus.start))
+    }
+
+    /// Makes the loops around log their changes to a container's storage, as they would for a load.
+    pub(super) fn watch_storage(&mut self, location: &Location) {
+        if location.steps.iter().any(|step| matches!(step, Step::Owned(_))) {
+            let ty = ValueType::Whole;
+            let touch = Touch { location, ty: &ty };
+            let (epoch, _) = self.cx.look_up(self.state.memory, touch, |_, _| false);
+            self.loads.push(Seen { location: location.clone(), ty, epoch });
+        }
     }
 
     pub(super) fn load(&mut self, location: &Location, ty: &ValueType) -> Value {
@@ -219,6 +252,7 @@ impl Machine<'_, '_, '_> {
 
     /// Patterns for all that was logged after `from` and outlives the loop that began at `start`.
     pub(super) fn changes_since(&self, from: LogId, start: Time) -> Vec<Change> {
+        self.cx.symbols.effort.spend(STEPS_PER_WRITE * (self.cx.log.0.len() - from.0));
         let mut seen = FxHashSet::default();
         let widened = self.cx.log.0[from.0..].iter().filter_map(|entry| match &entry.change {
             Change::Write(location, _)
@@ -250,12 +284,18 @@ impl Machine<'_, '_, '_> {
                 self.forget_register(slot);
             }
         }
+        self.happen(Default::default(), || super::What::Relocation);
         self.log(Change::Relocation, None);
         self.relocations.push(moved);
     }
 
     /// The value points into storage that a container within `moved` may own.
     pub(super) fn is_displaced(&self, value: &Value, moved: &Location) -> bool {
+        if let Value::Pointer(address) = value
+            && let Some(addresses) = self.alternatives_of(address)
+        {
+            return addresses.into_iter().any(|it| self.is_displaced(&Value::Pointer(it), moved));
+        }
         let Some(mut target) = value.target().filter(|target| target.is_owned()) else {
             return false;
         };
@@ -273,6 +313,9 @@ impl Machine<'_, '_, '_> {
 
     /// Code that is not seen has run.
     pub(super) fn forget_reachable(&mut self) {
+        if self.cx.trusts_unseen_code && self.focus.is_some() {
+            return;
+        }
         self.log(Change::Anything, None);
         self.relocate(Location::whole(Root::Target(Sym::ANY)));
     }

@@ -4,17 +4,23 @@
 //! Each loop is then *traced* from that state, with calls expanded, and with pointers that could
 //! overlap taken to be apart: the judge turns each such pair into a condition.
 
+mod alternatives;
 mod arithmetic;
 mod calls;
 mod conditions;
+mod copy;
 mod counting;
+mod exchange;
 mod expressions;
 mod flow;
 mod loops;
 mod memory;
+mod messages;
 mod record;
 mod state;
 mod summary;
+pub(crate) mod tape;
+mod timeline;
 mod updates;
 
 use looplens_ir::{Call, Label, Loop, LoopId, Name, Site};
@@ -22,12 +28,15 @@ use rustc_hash::FxHashMap;
 
 use crate::context::Context;
 use crate::program::Func;
-use crate::symbolic::{Location, Root, Sym, Time, Value};
-pub(crate) use loops::{LoopRecord, Pass};
+use crate::symbolic::{Address, Location, Root, Sym, Time, Value};
+pub(crate) use copy::WholeCopy;
+pub(crate) use exchange::{Buffer, Exchange};
+pub(crate) use loops::{LoopRecord, Nested, Pass};
 pub(crate) use memory::Log;
 pub(crate) use record::{Event, Named, Note, NoteKind, Phase, Place, Trace, Update};
 pub(crate) use state::State;
 pub(crate) use summary::Walk;
+pub(crate) use timeline::{Moment, Passed, Placing, Range, What};
 
 /// Statements that one trace or walk may run before it gives up.
 const FUEL: u32 = 300_000;
@@ -53,6 +62,8 @@ struct Focus<'a> {
     subject: &'a Loop,
     /// When its current pass began.
     start: Time,
+    /// The statements of its body that are left out, by position.
+    skipped: std::ops::Range<usize>,
 }
 
 pub(crate) struct Machine<'c, 'p, 'a> {
@@ -82,10 +93,18 @@ pub(crate) struct Machine<'c, 'p, 'a> {
     passes: Vec<Sym>,
     /// What the truth of a stored condition tells.
     branches: FxHashMap<Sym, conditions::Branches>,
+    /// What each pointer that a condition chose may be.
+    alternatives: FxHashMap<Sym, Vec<Address>>,
     /// The access that the running statement updates by a reduction.
     updating: Option<(&'a looplens_ir::Access, Update)>,
     loop_entries: FxHashMap<LoopId, State>,
+    nested: FxHashMap<LoopId, Nested>,
     arguments: FxHashMap<*const Call, Vec<Value>>,
+    tape: Vec<tape::Entry<'a>>,
+    /// The loops that are running, the innermost last.
+    running: Vec<tape::Running>,
+    /// Present while a function is run to follow its messages. It takes the place of the events.
+    timeline: Option<timeline::Timeline<'a>>,
 }
 
 impl<'c, 'p, 'a> Machine<'c, 'p, 'a> {
@@ -109,14 +128,38 @@ impl<'c, 'p, 'a> Machine<'c, 'p, 'a> {
             assumed_apart: Vec::new(),
             passes: Vec::new(),
             branches: FxHashMap::default(),
+            alternatives: FxHashMap::default(),
             updating: None,
             loop_entries: FxHashMap::default(),
+            nested: FxHashMap::default(),
             arguments: FxHashMap::default(),
+            tape: Vec::new(),
+            running: Vec::new(),
+            timeline: None,
         }
     }
 
+    /// What was recorded is incomplete.
+    fn is_exhausted(&self) -> bool {
+        self.fuel == 0 || self.cx.symbols.effort.is_exhausted()
+    }
+
     /// Runs one loop of `home` from the state that the function's walk found at its entry.
-    pub fn trace(cx: &'c mut Context<'p, 'a>, home: Func, subject: &'a Loop) -> Trace {
+    pub fn trace(
+        cx: &'c mut Context<'p, 'a>,
+        home: Func,
+        subject: &'a Loop,
+    ) -> (Trace, Vec<tape::Entry<'a>>) {
+        Self::trace_without(cx, home, subject, 0..0)
+    }
+
+    /// Traces the loop as if its body lacked the statements at these positions.
+    pub fn trace_without(
+        cx: &'c mut Context<'p, 'a>,
+        home: Func,
+        subject: &'a Loop,
+        skipped: std::ops::Range<usize>,
+    ) -> (Trace, Vec<tape::Entry<'a>>) {
         let entry = cx.walk(home).entries.get(&subject.id).cloned();
         let mut machine = Self::new(cx, home);
         match entry {
@@ -125,7 +168,7 @@ impl<'c, 'p, 'a> Machine<'c, 'p, 'a> {
         }
         let names = machine.name_values(subject);
         let before = machine.state.clone();
-        machine.focus = Some(Focus { subject, start: Time::MAX });
+        machine.focus = Some(Focus { subject, start: Time::MAX, skipped });
         machine.statements(&subject.setup);
         machine.state.is_reachable = true;
         let pass = machine.repeat(subject);
@@ -137,10 +180,13 @@ impl<'c, 'p, 'a> Machine<'c, 'p, 'a> {
                 phase: Phase::Body,
             });
         }
-        if machine.fuel == 0 {
-            machine.note(NoteKind::Opaque("is too large to analyse".into()), subject.site);
+        if machine.is_exhausted() {
+            machine.cx.symbols.effort.give_up();
+            let place = machine.place(subject.site);
+            machine.notes.push(Note { kind: NoteKind::TooLarge, place, phase: Phase::Body });
         }
-        let Self { events, notes, escapes, assumed_apart, passes, .. } = machine;
-        Trace { pass, before, names, events, notes, escapes, assumed_apart, passes }
+        let Self { events, notes, escapes, assumed_apart, passes, mut nested, tape, .. } = machine;
+        nested.retain(|_, found| passes.contains(&found.pass.iteration));
+        (Trace { pass, before, names, events, notes, escapes, assumed_apart, passes, nested }, tape)
     }
 }

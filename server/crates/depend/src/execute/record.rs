@@ -1,8 +1,11 @@
 //! What running a loop leaves behind.
 
-use looplens_ir::{Access, Label, Name, Observed, ReductionOp, Site, ValueType, VariableId};
+use looplens_ir::{
+    Access, Label, LoopId, Name, Observed, ReductionOp, Site, ValueType, VariableId,
+};
+use rustc_hash::FxHashMap;
 
-use super::{Machine, Pass, State};
+use super::{Machine, Nested, Pass, Range, State, What};
 use crate::alias::Touch;
 use crate::program::Var;
 use crate::symbolic::{Address, Location, Poly, Root, ScopeId, Sym, Time, Value};
@@ -66,6 +69,8 @@ impl Event {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum NoteKind {
     Opaque(Name),
+    /// The budget ran out, so the record is incomplete.
+    TooLarge,
     Unordered(Name),
     InputOutput(Name),
     HiddenState(Name),
@@ -112,6 +117,8 @@ pub(crate) struct Trace {
     pub assumed_apart: Vec<(Root, Root)>,
     /// The iteration numbers of the loop and of those run within it, each before those inside it.
     pub passes: Vec<Sym>,
+    /// The loops within it that stand in its own text.
+    pub nested: FxHashMap<LoopId, Nested>,
 }
 
 impl Machine<'_, '_, '_> {
@@ -123,6 +130,7 @@ impl Machine<'_, '_, '_> {
     }
 
     pub(super) fn note(&mut self, kind: NoteKind, site: Site) {
+        self.happen(site, || What::Effect(kind.clone()));
         self.notes.push(Note { kind, place: self.place(site), phase: self.phase });
     }
 
@@ -133,6 +141,10 @@ impl Machine<'_, '_, '_> {
         writes: bool,
         is_certain: bool,
     ) {
+        if self.timeline.is_some() {
+            let range = Range::of(address.location, access.ty.clone(), writes, access.text.clone());
+            return self.happen(access.site, || What::Access(range));
+        }
         let update = self.updating.filter(|(updated, _)| writes || std::ptr::eq(*updated, access));
         self.events.push(Event {
             is_certain: is_certain && !address.location.is_partial(),

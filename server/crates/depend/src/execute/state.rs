@@ -9,7 +9,9 @@ use super::Machine;
 use super::memory::LogId;
 use super::record::Named;
 use crate::program::Var;
-use crate::symbolic::{Constraint, Fact, Location, Poly, Root, ScopeId, Symbols, Time, Value};
+use crate::symbolic::{
+    Address, Constraint, Fact, Location, Poly, Root, ScopeId, Symbols, Time, Value,
+};
 
 #[derive(Clone)]
 pub(super) struct Slot {
@@ -153,7 +155,7 @@ impl Machine<'_, '_, '_> {
         if paths.is_empty() && !exhaustive {
             return;
         }
-        let own = std::mem::replace(&mut self.state.scope, scope);
+        let mut own = std::mem::replace(&mut self.state.scope, scope);
         if paths.is_empty() {
             let facts: Vec<_> = self
                 .cx
@@ -172,11 +174,36 @@ impl Machine<'_, '_, '_> {
                     (self.state.slots[slot].value.clone(), other.value)
                     && !Rc::ptr_eq(&mine, &theirs)
                 {
-                    self.state.slots[slot].value =
-                        Some(Rc::new(self.either(&mine, &theirs, &self.type_of(other.var))));
+                    let cases = [(&*mine, own), (&*theirs, path.scope)];
+                    let value = self.choice(scope, cases, &self.type_of(other.var));
+                    self.state.slots[slot].value = Some(Rc::new(value));
                 }
             }
+            own = scope;
         }
+    }
+
+    /// One of two values, each from a scope below `outer`.
+    pub(super) fn choice(
+        &mut self,
+        outer: ScopeId,
+        cases: [(&Value, ScopeId); 2],
+        ty: &ValueType,
+    ) -> Value {
+        let value = self.either(cases[0].0, cases[1].0, ty);
+        // In a narrow type that wraps, a polynomial is only congruent to the value.
+        let is_exact = !matches!(ty, ValueType::Int(int) if int.wraps && int.bits < 64);
+        let leaves_loop = |scope| self.cx.scopes.loops(scope, outer).next().is_some();
+        if let [(Value::Int(a), first), (Value::Int(b), second)] = cases
+            && let Some(sym) = value.as_int().and_then(Poly::as_sym)
+            && a != b
+            && is_exact
+            && !leaves_loop(first)
+            && !leaves_loop(second)
+        {
+            self.cx.choices.insert(sym, [(a.clone(), first), (b.clone(), second)]);
+        }
+        value
     }
 
     /// A value that may be `a` or `b`.
@@ -193,6 +220,12 @@ impl Machine<'_, '_, '_> {
             {
                 return a.plus(&self.unknown_index());
             }
+            (Value::Pointer(p), Value::Pointer(q))
+                if p.origin == q.origin
+                    && let Some(location) = p.location.either_field(&q.location) =>
+            {
+                return Value::Pointer(Address { location, origin: p.origin });
+            }
             (Value::Int(p), Value::Int(q)) => {
                 let (p, q) = (self.cx.symbols.interval(p), self.cx.symbols.interval(q));
                 let limits =
@@ -207,7 +240,10 @@ impl Machine<'_, '_, '_> {
         }
         self.escape(a);
         self.escape(b);
-        self.unknown(ty)
+        match (a, b) {
+            (Value::Pointer(p), Value::Pointer(q)) => self.either_address(p, q),
+            _ => self.unknown(ty),
+        }
     }
 
     /// Starts at a loop that the walk did not reach, knowing nothing.

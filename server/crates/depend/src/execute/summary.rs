@@ -8,13 +8,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Machine, NoteKind, State};
 use crate::context::Context;
 use crate::program::Func;
-use crate::symbolic::{Location, Meaning, Poly, Root, Step, Sym, Symbols, Value};
+use crate::symbolic::{Effort, Location, Meaning, Poly, Root, Step, Sym, Symbols, Value};
 
 const MAX_TOUCHES: usize = 300;
 /// A summary follows no more pointers, and no more steps, than these.
 const MAX_POINTER_DEPTH: u32 = 3;
 const MAX_STEPS: usize = 8;
-const MAX_RECURSION_ROUNDS: u32 = 6;
+const MAX_RECURSION_ROUNDS: u32 = 10;
+/// The most functions that may be recursive through one another.
+const MAX_CYCLE: usize = 32;
 const MAX_CALL_DEPTH: usize = 64;
 
 #[derive(Default)]
@@ -73,39 +75,54 @@ impl Summary {
 }
 
 impl Context<'_, '_> {
-    /// A function that calls itself is walked until its summary stops growing.
     pub fn walk(&mut self, func: Func) -> Rc<Walk> {
-        let name = &self.program.function(func).name;
-        if self.walking.last() != Some(&func) && self.walking.contains(&func) {
-            return Rc::new(Walk::opaque(format!(
-                "calls {name}(), which is recursive through other functions"
-            )));
-        }
         if let Some(walk) = self.walks.get(&func) {
             return walk.clone();
         }
-        if self.walking.len() >= MAX_CALL_DEPTH {
+        let name = &self.program.function(func).name;
+        if self.walk_depth >= MAX_CALL_DEPTH {
             return Rc::new(Walk::opaque(format!(
                 "calls {name}() more than {MAX_CALL_DEPTH} calls deep"
             )));
         }
-        self.walking.push(func);
-        let is_recursive = self.calls.calls_itself(func);
-        let mut walk = Rc::new(Walk::default());
-        for round in 0.. {
-            if round == MAX_RECURSION_ROUNDS {
-                walk = Rc::new(Walk::opaque(format!(
-                    "calls {name}(), whose recursion is not understood"
-                )));
-                break;
+        self.walk_depth += 1;
+        let cycle = self.calls.cycle_of(func);
+        if cycle.is_empty() {
+            self.walk_again(func, false);
+        } else if let Err(why) = self.settle(name, &cycle) {
+            let unknown = Rc::new(Walk::opaque(why));
+            self.walks.extend(cycle.iter().map(|member| (*member, unknown.clone())));
+            cycle.iter().for_each(|member| drop(self.walk_again(*member, true)));
+        }
+        self.walk_depth -= 1;
+        self.walks[&func].clone()
+    }
+
+    /// Walks functions that call one another, from empty summaries, until none of those grows.
+    fn settle(&mut self, name: &str, cycle: &[Func]) -> Result<(), String> {
+        self.walks.extend(cycle.iter().map(|member| (*member, Rc::default())));
+        for _ in (0..MAX_RECURSION_ROUNDS).take_while(|_| cycle.len() <= MAX_CYCLE) {
+            let mut has_grown = false;
+            for member in cycle.iter().rev() {
+                let assumed = self.walks[member].clone();
+                let walk = self.walk_again(*member, true);
+                has_grown |= !walk.summary.is_within(&assumed.summary);
+                if let Some(NoteKind::Opaque(why)) =
+                    walk.summary.notes.iter().find(|it| matches!(it, NoteKind::Opaque(_)))
+                {
+                    return Err(why.to_string());
+                }
             }
-            self.walks.insert(func, walk.clone());
-            let assumed = std::mem::replace(&mut walk, Rc::new(Machine::new(self, func).walk()));
-            if !is_recursive || walk.summary.is_within(&assumed.summary) {
-                break;
+            if !has_grown {
+                return Ok(());
             }
         }
-        self.walking.pop();
+        Err(format!("calls {name}(), whose recursion is not understood"))
+    }
+
+    fn walk_again(&mut self, func: Func, is_recursive: bool) -> Rc<Walk> {
+        let walk = |cx: &mut Self| Rc::new(Machine::new(cx, func).walk(is_recursive));
+        let (walk, _) = self.within(Effort::FUNCTION, walk);
         self.walks.insert(func, walk.clone());
         walk
     }
@@ -155,7 +172,8 @@ impl Context<'_, '_> {
 }
 
 impl Machine<'_, '_, '_> {
-    fn walk(mut self) -> Walk {
+    /// Runs `home` from its entry, with parameters about which nothing is known.
+    pub(super) fn run_function(&mut self) {
         let function = self.cx.program.function(self.home);
         for id in &function.parameters {
             let var = self.var(*id);
@@ -171,16 +189,25 @@ impl Machine<'_, '_, '_> {
             self.declare(var, Some(value));
         }
         self.statements(function.body.as_deref().unwrap_or_default());
-        if self.fuel == 0 {
+    }
+
+    fn walk(mut self, is_recursive: bool) -> Walk {
+        let function = self.cx.program.function(self.home);
+        self.run_function();
+        if self.is_exhausted() {
             return Walk::opaque(format!(
                 "calls {}(), which is too large to analyse",
                 function.name
             ));
         }
-        Walk { summary: self.summary(), entries: self.loop_entries, arguments: self.arguments }
+        Walk {
+            summary: self.summary(is_recursive),
+            entries: self.loop_entries,
+            arguments: self.arguments,
+        }
     }
 
-    fn summary(&mut self) -> Summary {
+    fn summary(&mut self, is_recursive: bool) -> Summary {
         let mut summary = Summary { relocates: !self.relocations.is_empty(), ..Summary::default() };
         for note in &self.notes {
             let kind = match &note.kind {
@@ -201,8 +228,7 @@ impl Machine<'_, '_, '_> {
                 summary.notes.push(kind.clone());
             }
         }
-        let keeps_constants =
-            self.events.len() < MAX_TOUCHES && !self.cx.calls.calls_itself(self.home);
+        let keeps_constants = self.events.len() < MAX_TOUCHES && !is_recursive;
         let mut seen = FxHashSet::default();
         for event in &self.events {
             summary.keeps_pointers |=

@@ -31,7 +31,8 @@ fn accumulator<'a>(target: &Access, value: &'a Expr, op: ReductionOp) -> Option<
     match value {
         Expr::Load(access) => (**access == *target).then_some(access),
         Expr::Convert(from, to, operand) => {
-            commutes(from, to, &target.ty, op).then(|| accumulator(target, operand, op))?
+            let is_harmless = commutes(from, to, &target.ty, op) || was_promoted(operand, to);
+            is_harmless.then(|| accumulator(target, operand, op))?
         }
         Expr::Binary(BinaryOp::Subtract, _, left, _) if op == ReductionOp::Sum => {
             accumulator(target, left, op)
@@ -54,6 +55,15 @@ fn commutes(from: &ValueType, to: &ValueType, target: &ValueType, op: ReductionO
         (ValueType::Bool, ValueType::Int(_), _) | (ValueType::Int(_), ValueType::Bool, _) => {
             is_logical || *target == ValueType::Bool
         }
+        _ => false,
+    }
+}
+
+/// The value is one of some integers of the type, which were widened to be compared.
+fn was_promoted(value: &Expr, ty: &ValueType) -> bool {
+    match (as_extremum(value), value) {
+        (Some((_, _, left, right)), _) => was_promoted(left, ty) && was_promoted(right, ty),
+        (_, Expr::Convert(from, to, _)) => from == ty && commutes(from, to, ty, ReductionOp::Max),
         _ => false,
     }
 }

@@ -119,7 +119,7 @@ impl Judge<'_, '_, '_> {
             .find(|event| event.writes && is_wanted(event) && !self.is_protected(directive, event))
     }
 
-    /// The access is in a critical section, or its address may differ from thread to thread.
+    /// The access is in a critical section or in code for one thread, or its address may differ from thread to thread.
     fn is_protected(&self, directive: &Directive, event: &Event) -> bool {
         let mut clauses =
             directive.private.iter().chain(&directive.copied_out).chain(&directive.reductions);
@@ -133,6 +133,15 @@ impl Judge<'_, '_, '_> {
                 || event.location.root == named.object
                 || event.location.indices().any(|index| own_syms().any(|sym| index.mentions(sym)))
         };
-        event.is_synchronized || clauses.any(depends_on)
+        event.is_synchronized || clauses.any(depends_on) || self.is_for_one_thread(event)
+    }
+
+    /// The access is made only if the program has been given one thread.
+    fn is_for_one_thread(&self, event: &Event) -> bool {
+        let facts = self.cx.scopes.constraints(event.scope);
+        let mut counts = facts.flat_map(|fact| fact.poly().syms()).filter(|sym| {
+            matches!(self.cx.symbols.meaning(*sym), Meaning::Pure(name, _) if &**name == "omp_get_max_threads")
+        });
+        counts.any(|count| self.cx.is_non_negative(event.scope, &(-&Poly::from(count)).plus(1)))
     }
 }

@@ -1,7 +1,7 @@
 //! The least and the greatest value of an expression over a whole loop, in terms that do not vary.
 
 use super::Judge;
-use crate::symbolic::{Meaning, Poly, Sym, Symbols};
+use crate::symbolic::{Constraint, Meaning, Poly, Sym, Symbols};
 
 /// A type's own range serves as a bound only up to this size.
 const MAX_RANGE: i128 = 1 << 16;
@@ -26,11 +26,22 @@ impl Judge<'_, '_, '_> {
         &mut self,
         poly: &Poly,
         side: Side,
+        signs: Option<&mut Vec<Poly>>,
+    ) -> Option<Poly> {
+        self.extreme_given(poly, side, signs, &[])
+    }
+
+    /// The same where `tests` hold, which take the place of a loop's own bounds where they can.
+    pub(super) fn extreme_given(
+        &mut self,
+        poly: &Poly,
+        side: Side,
         mut signs: Option<&mut Vec<Poly>>,
+        tests: &[Constraint],
     ) -> Option<Poly> {
         let mut poly = poly.clone();
         for _ in 0..MAX_ELIMINATIONS {
-            if let Some(simpler) = self.without_rounding(&poly, side) {
+            if let Some(simpler) = self.without_rounding(&poly, side, &mut signs) {
                 poly = simpler;
                 continue;
             }
@@ -43,25 +54,43 @@ impl Judge<'_, '_, '_> {
                 return Some(poly);
             };
             let (scale, rest) = poly.in_terms_of(sym)?;
-            let scope = self.trace.pass.inner;
-            let rises = if self.cx.is_non_negative(scope, &scale) {
-                true
-            } else if self.cx.is_non_negative(scope, &-&scale) {
-                false
-            } else {
-                let rises = scale.terms().first()?.1 > 0;
-                signs.as_mut().filter(|_| !self.varies(&scale))?.push(if rises {
-                    scale.clone()
-                } else {
-                    -&scale
-                });
-                rises
-            };
-            let bound =
-                self.bound_of(sym.unprimed(), if rises { side } else { side.opposite() })?;
+            let rises = self.is_positive(&scale, &mut signs)?;
+            let side = if rises { side } else { side.opposite() };
+            let bound = self.bound_of(sym.unprimed(), side)?;
+            let tested = tests.iter().find_map(|test| self.bound_by(test, sym, side, &bound));
+            let bound = tested.unwrap_or(bound);
             poly = &rest + &scale.times(&self.as_seen_by(sym, &bound))?;
         }
         None
+    }
+
+    /// Whether a multiplier is never negative, or else never positive.
+    fn is_positive(&self, scale: &Poly, signs: &mut Option<&mut Vec<Poly>>) -> Option<bool> {
+        let scope = self.trace.pass.inner;
+        if self.cx.is_non_negative(scope, scale) {
+            return Some(true);
+        } else if self.cx.is_non_negative(scope, &-scale) {
+            return Some(false);
+        }
+        let is_positive = scale.terms().first()?.1 > 0;
+        let signs = signs.as_mut().filter(|_| !self.varies(scale))?;
+        signs.push(if is_positive { scale.clone() } else { -scale });
+        Some(is_positive)
+    }
+
+    /// What a test such as `i + d >= 0` or `i != 0` makes of a bound, in terms of older symbols.
+    fn bound_by(&self, test: &Constraint, sym: Sym, side: Side, bound: &Poly) -> Option<Poly> {
+        let (scale, rest) = test.poly().in_terms_of(sym)?;
+        let scale = scale.as_constant().filter(|scale| scale.abs() == 1)?;
+        let age = |sym| (self.cx.symbols.born(sym), sym);
+        rest.syms().all(|other| age(other) < age(sym)).then_some(())?;
+        let edge = if scale > 0 { -&rest } else { rest };
+        let inward = if side == Side::Low { 1 } else { -1 };
+        match test {
+            Constraint::Zero(_) => Some(edge),
+            Constraint::NonZero(_) => (edge == *bound).then(|| edge.plus(inward)),
+            Constraint::NonNegative(_) => (scale == inward).then_some(edge),
+        }
     }
 
     /// A polynomial about the symbol's iteration, in primed symbols if it is primed.
@@ -70,7 +99,12 @@ impl Judge<'_, '_, '_> {
     }
 
     /// Uses `p - q < q * floor(p / q) <= p`, which bounds a strided counter and a remainder.
-    fn without_rounding(&self, poly: &Poly, side: Side) -> Option<Poly> {
+    fn without_rounding(
+        &self,
+        poly: &Poly,
+        side: Side,
+        signs: &mut Option<&mut Vec<Poly>>,
+    ) -> Option<Poly> {
         poly.syms().find_map(|sym| {
             let Meaning::Floor(dividend, divisor) = self.cx.symbols.meaning(sym) else {
                 return None;
@@ -78,14 +112,13 @@ impl Judge<'_, '_, '_> {
             let (dividend, divisor) =
                 (self.as_seen_by(sym, dividend), self.as_seen_by(sym, divisor));
             let (scale, rest) = poly.in_terms_of(sym)?;
-            let times =
-                scale.divide(&divisor).filter(|(_, left)| left.is_zero())?.0.as_constant()?;
-            let multiple = if (times > 0) == (side == Side::High) {
+            let times = scale.divide(&divisor).filter(|(_, left)| left.is_zero())?.0;
+            let multiple = if self.is_positive(&times, signs)? == (side == Side::High) {
                 dividend
             } else {
                 (&dividend - &divisor).plus(1)
             };
-            Some(&rest + &multiple.times(&times.into())?)
+            Some(&rest + &multiple.times(&times)?)
         })
     }
 

@@ -4,7 +4,7 @@ use looplens_ir::{Storage, ValueType};
 
 use crate::alias::{Contact, Horizon, Touch};
 use crate::context::Context;
-use crate::program::Func;
+use crate::program::{Func, Reliance};
 use crate::symbolic::{Location, Meaning, Poly, Root, Step, Sym, Symbols, Time, Value};
 
 /// How many calls one proof may look at.
@@ -46,7 +46,14 @@ impl Context<'_, '_> {
 
     /// The polynomial over the function's parameters is not negative.
     pub fn callers_prove(&mut self, func: Func, slack: &Poly) -> bool {
-        self.prove_upwards(func, slack, 0, &mut { MAX_CALLS })
+        let is_proved = self.prove_upwards(func, slack, 0, &mut { MAX_CALLS });
+        self.relying_on_callers(is_proved)
+    }
+
+    fn relying_on_callers(&mut self, is_proved: bool) -> bool {
+        self.reliance =
+            self.reliance.max(if is_proved { Reliance::Proof } else { Reliance::Asked });
+        is_proved
     }
 
     fn prove_upwards(
@@ -70,8 +77,9 @@ impl Context<'_, '_> {
     }
 
     /// No call makes the two overlap.
-    pub(super) fn callers_separate(&mut self, func: Func, a: &Shape, b: &Shape) -> bool {
-        self.separate_upwards(func, a, b, &mut Vec::new(), &mut { MAX_CALLS })
+    pub fn callers_separate(&mut self, func: Func, a: &Shape, b: &Shape) -> bool {
+        let is_proved = self.separate_upwards(func, a, b, &mut Vec::new(), &mut { MAX_CALLS });
+        self.relying_on_callers(is_proved)
     }
 
     fn separate_upwards(

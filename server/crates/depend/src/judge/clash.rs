@@ -39,7 +39,7 @@ pub(super) enum Proviso {
 #[derive(Clone)]
 struct Question {
     zeros: Vec<Poly>,
-    order: Option<Constraint>,
+    order: Vec<Constraint>,
     facts: Vec<Constraint>,
 }
 
@@ -63,9 +63,15 @@ impl Judge<'_, '_, '_> {
                 .filter(|zero| !zero.is_zero())
                 .collect(),
             order: match order {
-                Order::Any => None,
-                Order::Different => Some(Constraint::NonZero(gap)),
-                Order::Forward => Some(Constraint::NonNegative(gap.plus(-1))),
+                Order::Any => Vec::new(),
+                Order::Different => {
+                    let within = |window: i128| {
+                        [gap.clone(), -&gap].map(|gap| Constraint::below(&gap, &window.into()))
+                    };
+                    let near = self.window.into_iter().flat_map(within);
+                    near.chain([Constraint::NonZero(gap.clone())]).collect()
+                }
+                Order::Forward => vec![Constraint::NonNegative(gap.plus(-1))],
             },
             facts: self
                 .cx
@@ -89,7 +95,7 @@ impl Judge<'_, '_, '_> {
     }
 
     /// How many iterations the second access is after the first.
-    fn iteration_gap(&self) -> Poly {
+    pub(super) fn iteration_gap(&self) -> Poly {
         let iteration = self.trace.pass.iteration;
         &Poly::from(iteration.primed()) - &iteration.into()
     }
@@ -102,6 +108,14 @@ impl Judge<'_, '_, '_> {
         equations: &[Equation],
         order: Order,
     ) -> Answer {
+        if self.is_plainly_apart(equations, order) {
+            return Answer::Impossible;
+        }
+        let question = self.question(a, b, equations, order);
+        self.answer(&question, MAX_SPLITS, None)
+    }
+
+    fn is_plainly_apart(&self, equations: &[Equation], order: Order) -> bool {
         let iteration = self.trace.pass.iteration;
         let is_own_element = |(i, j): &Equation| {
             let split = || {
@@ -112,13 +126,33 @@ impl Judge<'_, '_, '_> {
             i == j && split().is_some()
         };
         let is_apart = |(i, j): &Equation| i.gap(j).is_some_and(|gap| gap != 0) && !self.varies(i);
-        if equations.iter().any(is_apart)
+        equations.iter().any(is_apart)
             || order != Order::Any && equations.iter().any(is_own_element)
-        {
-            return Answer::Impossible;
+    }
+
+    /// What keeps the two apart, which may be nothing, where they are in the given order and the
+    /// constraints on their inner iterations hold too.
+    pub(super) fn apart_when(
+        &mut self,
+        (a, b): (&Event, &Event),
+        equations: &[Equation],
+        order: Order,
+        also: &[Constraint],
+    ) -> Option<Vec<Proviso>> {
+        if self.is_plainly_apart(equations, order) {
+            return Some(Vec::new());
         }
-        let question = self.question(a, b, equations, order);
-        self.answer(&question, MAX_SPLITS, None)
+        let mut question = self.question(a, b, equations, order);
+        for constraint in also {
+            match constraint {
+                Constraint::Zero(zero) => question.zeros.push(zero.clone()),
+                _ => question.order.push(constraint.clone()),
+            }
+        }
+        match self.answer(&question, MAX_SPLITS, None) {
+            Answer::Impossible => Some(Vec::new()),
+            _ => self.arithmetic_provisos(question),
+        }
     }
 
     /// The two are the same memory in some iterations, or in one, without two pointers overlapping.
@@ -156,14 +190,8 @@ impl Judge<'_, '_, '_> {
         b: &Event,
         equations: &[Equation],
     ) -> Option<Vec<Proviso>> {
-        let mut question = self.question(a, b, equations, Order::Different);
-        let mut provisos = Vec::new();
-        if self.is_refuted(&question, &mut provisos) {
-            return Some(provisos);
-        }
-        if self.unwrap(&mut question, &mut provisos).is_some()
-            && self.is_refuted(&question, &mut provisos)
-        {
+        let question = self.question(a, b, equations, Order::Different);
+        if let Some(provisos) = self.arithmetic_provisos(question) {
             return Some(provisos);
         }
         let table = equations
@@ -175,6 +203,14 @@ impl Judge<'_, '_, '_> {
         let is_injective =
             matches!(self.clash(a, b, &same_entry, Order::Different), Answer::Impossible);
         is_injective.then(|| vec![Proviso::NoRepeats(table)])
+    }
+
+    fn arithmetic_provisos(&mut self, mut question: Question) -> Option<Vec<Proviso>> {
+        let mut provisos = Vec::new();
+        let is_refuted = self.is_refuted(&question, &mut provisos)
+            || self.unwrap(&mut question, &mut provisos).is_some()
+                && self.is_refuted(&question, &mut provisos);
+        is_refuted.then_some(provisos)
     }
 
     fn is_refuted(&mut self, question: &Question, provisos: &mut Vec<Proviso>) -> bool {
@@ -241,6 +277,7 @@ impl Judge<'_, '_, '_> {
         mut provisos: Option<&mut Vec<Proviso>>,
     ) -> Answer {
         if self.budget == 0 {
+            self.cx.symbols.effort.give_up();
             return Answer::Undecided;
         }
         self.budget -= 1;

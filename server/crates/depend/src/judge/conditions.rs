@@ -5,7 +5,7 @@ use super::bounds::Side;
 use super::clash::Proviso;
 use crate::execute::Event;
 use crate::symbolic::{Constraint, Meaning, Poly};
-use crate::{Condition, Guard};
+use crate::{Condition, Guard, Term};
 
 impl Proviso {
     pub fn is_arithmetic(&self) -> bool {
@@ -84,6 +84,7 @@ impl Judge<'_, '_, '_> {
         let mut guards = Some(Vec::new());
         let terms = self.name_int(small, &mut guards).zip(self.name_int(large, &mut guards));
         let message = message.unwrap_or_else(|| match &terms {
+            Some((Term::Int(_), Term::Int(_))) => "no index wraps round".to_owned(),
             Some((small, large)) => format!("{} <= {}", self.show(small), self.show(large)),
             None => "the inner indices stay within one row".to_owned(),
         });

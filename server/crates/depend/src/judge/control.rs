@@ -40,7 +40,7 @@ impl Judge<'_, '_, '_> {
         for stream in self.random_streams.clone() {
             self.refuse_stream(&stream);
         }
-        !notes().any(|note| matches!(note.kind, NoteKind::Opaque(_)))
+        !notes().any(|note| matches!(note.kind, NoteKind::Opaque(_) | NoteKind::TooLarge))
     }
 
     pub(super) fn stops_early(&self) -> bool {
@@ -144,6 +144,7 @@ impl Judge<'_, '_, '_> {
             &form.compared_as,
             self.cx.loops[&self.trace.pass.iteration].last.clone(),
         ) && own.wraps
+            && !own.signed
             && compared.signed
             && own.bits >= 32
             && !self.cx.is_non_negative(self.trace.pass.outer, &last.plus(1))
@@ -182,8 +183,16 @@ impl Judge<'_, '_, '_> {
             }
             _ => false,
         };
+        let mut is_counter_set = false;
         let mut setup = self.trace.events.iter().filter(|event| event.phase == Phase::Setup);
-        self.trace.notes.iter().any(|note| note.phase == Phase::Setup)
-            || setup.any(|event| if event.writes { !is_own(event) } else { is_changed(event) })
+        self.trace.notes.iter().any(|note| note.phase == Phase::Setup) || setup.any(|event| {
+            let is_counter =
+                matches!(event.location.root, Root::Object(var, _) if Some(var) == self.counter());
+            is_counter_set |= is_counter && event.writes;
+            match event.writes {
+                true => !is_own(event),
+                false => !(is_counter && is_counter_set) && is_changed(event),
+            }
+        })
     }
 }

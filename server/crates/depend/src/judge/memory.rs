@@ -8,8 +8,10 @@ use super::privates::{NotPrivate, distinct};
 use super::reductions::NotReduction;
 use super::{Judge, Role};
 use crate::alias::{Contact, Horizon, Overlap, Touch};
-use crate::execute::{Event, Phase};
+use crate::execute::{Event, Note, NoteKind, Phase, Place};
 use crate::symbolic::{Answer, Location};
+
+const STEPS_PER_PAIR: usize = 50;
 
 /// The accesses to one array or field, whatever their indices.
 struct Group<'e> {
@@ -39,6 +41,9 @@ impl<'j> Judge<'j, '_, '_> {
         let mut progress = Progress::default();
         for (position, written) in groups.iter().enumerate().filter(|(_, group)| group.is_written) {
             for other in &groups {
+                if !self.cx.symbols.effort.spend(STEPS_PER_PAIR) {
+                    return self.refuse_as_too_large();
+                }
                 let [a, b] = [written, other]
                     .map(|group| Touch { location: &group.shape, ty: &group.events[0].1.ty });
                 if !self.cx.overlaps(a, b, Horizon::across(self.start)).is_empty() {
@@ -46,14 +51,26 @@ impl<'j> Judge<'j, '_, '_> {
                 }
             }
         }
+        self.judge_writes_past_stop();
+        if self.reasons.len() == self.random_streams.len() {
+            self.require_apart(progress.suspects);
+        }
+        if self.cx.symbols.effort.is_exhausted() {
+            self.refuse_as_too_large();
+        }
+    }
+
+    fn refuse_as_too_large(&mut self) {
+        let place = Place { site: self.subject.site, callee: None };
+        self.refuse_note(&Note { kind: NoteKind::TooLarge, place, phase: Phase::Body });
+    }
+
+    pub(super) fn judge_writes_past_stop(&mut self) {
         if self.stops_early()
             && let Some((_, write)) =
                 self.events().find(|(index, event)| event.writes && !self.roles.contains_key(index))
         {
             self.refuse_write_past_stop(write);
-        }
-        if self.reasons.len() == self.random_streams.len() {
-            self.require_apart(progress.suspects);
         }
     }
 
@@ -83,13 +100,17 @@ impl<'j> Judge<'j, '_, '_> {
         let (reads, writes): (Vec<_>, Vec<_>) =
             other.events.iter().partition(|(_, event)| !event.writes);
         for &(second, b) in reads.into_iter().chain(writes) {
+            if !self.cx.symbols.effort.spend(written.events.len()) {
+                return;
+            }
             for &(first, a) in written
                 .events
                 .iter()
                 .filter(|(first, a)| a.writes && (!b.writes || *first <= second))
             {
                 let is_copied = |index| self.roles.get(&index) == Some(&Role::Private);
-                if progress.refused.contains(&position)
+                if !self.cx.symbols.effort.spend(STEPS_PER_PAIR)
+                    || progress.refused.contains(&position)
                     || is_copied(first) && is_copied(second) && a.location.root == b.location.root
                 {
                     return;

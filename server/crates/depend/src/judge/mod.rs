@@ -13,19 +13,24 @@ mod naming;
 mod nest;
 mod overlap;
 mod privates;
+mod reach;
 mod reasons;
 mod reductions;
+pub(crate) mod run;
+mod transform;
 
 use looplens_ir::form::Form;
-use looplens_ir::{Loop, Variable};
+use looplens_ir::{Function, Loop, Variable};
+use looplens_model::Work;
 use rustc_hash::FxHashMap;
 
 use crate::context::Context;
 use crate::execute::{Event, Machine, Named, Phase, Trace};
 use crate::program::{Func, Liveness, Var};
-use crate::symbolic::{Poly, Time};
+use crate::symbolic::{Effort, Poly, Time};
 use crate::{
-    Condition, Finding, Induction, Mention, Plan, Private, RandomStream, Reason, Reduction, Verdict,
+    Condition, Finding, Induction, Mention, Plan, Private, RandomStream, Reason, Reduction, Sought,
+    Transforms, Verdict,
 };
 
 /// More reasons than these would only repeat one another.
@@ -60,29 +65,82 @@ struct Judge<'j, 'p, 'a> {
     carried: Vec<(usize, usize, usize)>,
     /// Questions that may still be put to the solver.
     budget: u32,
+    /// Only iterations that are fewer than this apart run together, if there is such a limit.
+    window: Option<i128>,
+}
+
+/// The loops of a function that get a verdict, outer loops first.
+pub fn judged_loops(function: &Function, file: u32) -> Vec<&Loop> {
+    let mut loops = function.loops();
+    loops.retain(|found| found.site.file == file && !matches!(found.form, Form::Hidden));
+    loops
 }
 
 pub(crate) fn judge_function<'a>(
     cx: &mut Context<'_, 'a>,
     func: Func,
     file: u32,
+    sought: Sought,
 ) -> Vec<Finding<'a>> {
     let function = cx.program.function(func);
-    let mut loops = function.loops();
-    loops.retain(|found| found.site.file == file && !matches!(found.form, Form::Hidden));
+    let loops = judged_loops(function, file);
     if loops.is_empty() {
         return Vec::new();
     }
     let liveness = Liveness::of(function);
-    let (mut findings, mut are_rectangular) = (Vec::new(), Vec::new());
+    let (mut findings, mut are_rectangular, mut traces) = (Vec::new(), Vec::new(), Vec::new());
+    let budget = Effort::of(Effort::FUNCTION);
     for subject in loops {
-        let trace = Machine::trace(cx, func, subject);
-        let judge = Judge {
+        let judge = |cx: &mut Context<'_, 'a>| judge_loop(cx, func, subject, &liveness);
+        let (judged, effort) = cx.within(Effort::LOOP.min(budget.left()), judge);
+        budget.spend(effort.spent());
+        // What is found without a budget is only that the loop is too large.
+        let (finding, is_rectangular, trace) =
+            if effort.is_exhausted() { cx.within(0, judge).0 } else { judged };
+        are_rectangular.push(is_rectangular);
+        findings.push(finding);
+        traces.extend((sought > Sought::Verdicts).then_some(trace));
+    }
+    nest::mark_collapsible(&mut findings, &are_rectangular);
+    for (position, trace) in traces.iter().enumerate() {
+        let nest = &findings[position..];
+        let prove = |cx: &mut _| transform::prove(cx, func, &liveness, trace, nest, sought);
+        let (transforms, effort) = cx.within(Effort::LOOP.min(budget.left()), prove);
+        budget.spend(effort.spent());
+        findings[position].transforms = transforms;
+    }
+    transform::share_regions(&mut findings);
+    findings
+}
+
+/// Also says whether the loop is rectangular.
+fn judge_loop<'a>(
+    cx: &mut Context<'_, 'a>,
+    func: Func,
+    subject: &'a Loop,
+    liveness: &Liveness,
+) -> (Finding<'a>, bool, Trace) {
+    let (trace, tape) = Machine::trace(cx, func, subject);
+    let work = crate::work::estimate(cx, func, subject, &trace, &tape);
+    let judge = Judge::new(cx, func, subject, &trace, liveness);
+    let is_rectangular = judge.is_rectangular();
+    (judge.finding(work), is_rectangular, trace)
+}
+
+impl<'j, 'p, 'a> Judge<'j, 'p, 'a> {
+    fn new(
+        cx: &'j mut Context<'p, 'a>,
+        func: Func,
+        subject: &'a Loop,
+        trace: &'j Trace,
+        liveness: &'j Liveness,
+    ) -> Self {
+        Self {
             cx,
             func,
             subject,
-            trace: &trace,
-            liveness: &liveness,
+            trace,
+            liveness,
             start: trace.pass.start,
             roles: FxHashMap::default(),
             privates: Vec::new(),
@@ -93,20 +151,19 @@ pub(crate) fn judge_function<'a>(
             reasons: Vec::new(),
             carried: Vec::new(),
             budget: 20_000,
-        };
-        are_rectangular.push(judge.is_rectangular());
-        findings.push(judge.finding());
+            window: None,
+        }
     }
-    nest::mark_collapsible(&mut findings, &are_rectangular);
-    findings
-}
 
-impl<'j, 'a> Judge<'j, '_, 'a> {
-    fn finding(mut self) -> Finding<'a> {
+    fn finding(mut self, work: Work) -> Finding<'a> {
         if self.judge_effects() {
             self.judge_control();
             self.judge_memory();
         }
+        self.conclude(work)
+    }
+
+    fn conclude(mut self, work: Work) -> Finding<'a> {
         let only_draws = self.reasons.len() == self.random_streams.len();
         let plan = only_draws.then(|| self.plan());
         let races = self.audit();
@@ -126,6 +183,8 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
             conditions,
             plan,
             races,
+            work: work.into(),
+            transforms: Transforms::default(),
         }
     }
 
@@ -157,6 +216,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
 
     /// The events of an iteration, with their indices.
     fn events(&self) -> impl Iterator<Item = (usize, &'j Event)> + use<'j> {
+        self.cx.symbols.effort.spend(self.trace.events.len() / 2);
         self.trace.events.iter().enumerate().filter(|(_, event)| event.phase != Phase::Setup)
     }
 

@@ -54,10 +54,13 @@ impl Judge<'_, '_, '_> {
 
     /// An integer variable's value, if the polynomial is that value and not just congruent to it.
     fn int_value<'n>(&self, named: &'n Named) -> Option<&'n Poly> {
-        let may_have_wrapped =
-            matches!(self.variable(named.var).ty, looplens_ir::ValueType::Int(ty) if ty.wraps);
-        named.value.as_int().filter(|value| {
-            !may_have_wrapped || self.cx.is_non_negative(self.trace.pass.inner, value)
+        let scope = self.trace.pass.inner;
+        named.value.as_int().filter(|value| match self.variable(named.var).ty {
+            looplens_ir::ValueType::Int(ty) if ty.wraps && ty.signed => {
+                self.cx.fits(scope, value, ty.range())
+            }
+            looplens_ir::ValueType::Int(ty) if ty.wraps => self.cx.is_non_negative(scope, value),
+            _ => true,
         })
     }
 
@@ -95,7 +98,7 @@ impl Judge<'_, '_, '_> {
     }
 
     /// The cell that a symbol was loaded from, if it still holds that value and is safe to read.
-    fn name_load(&self, sym: Sym, prelude: &mut Prelude) -> Option<Term> {
+    pub(super) fn name_load(&self, sym: Sym, prelude: &mut Prelude) -> Option<Term> {
         let Meaning::Load(cell, epoch) = self.cx.symbols.meaning(sym) else { return None };
         let reads: Vec<&Event> = self
             .trace
@@ -106,6 +109,26 @@ impl Judge<'_, '_, '_> {
         (self.cx.look_up(self.trace.before.memory, reads.first()?.touch(), |_, _| false).0
             == *epoch)
             .then_some(())?;
+        self.make_sure_of(cell, &reads, prelude)?;
+        self.name_place(cell, prelude)
+    }
+
+    /// Makes it safe to ask for the storage of the innermost container on the way to `location`.
+    pub(super) fn make_sure_of_owner(
+        &self,
+        location: &Location,
+        prelude: &mut Prelude,
+    ) -> Option<()> {
+        let Some(owned) = location.steps.iter().rposition(|it| matches!(it, Step::Owned(_))) else {
+            return Some(());
+        };
+        let container = location.prefix(owned);
+        let uses = self.trace.events.iter().filter(|event| container.encloses(&event.location));
+        self.make_sure_of(&container, &Vec::from_iter(uses), prelude)
+    }
+
+    /// Adds the guards under which the cell exists, as one of these accesses to it shows.
+    fn make_sure_of(&self, cell: &Location, reads: &[&Event], prelude: &mut Prelude) -> Option<()> {
         let is_unconditional = |read: &&Event| {
             read.phase == Phase::Setup
                 || read.scope <= self.trace.pass.inner && read.phase == Phase::Control
@@ -116,11 +139,11 @@ impl Judge<'_, '_, '_> {
                 .into_iter()
                 .try_for_each(|guard| prelude.as_mut().map(|prelude| push_new(prelude, guard)))?;
         }
-        self.name_place(cell, prelude)
+        Some(())
     }
 
     /// The cell is a variable's field, or one of the object behind a reference.
-    fn is_always_there(&self, cell: &Location) -> bool {
+    pub(super) fn is_always_there(&self, cell: &Location) -> bool {
         let has_only_fields =
             |from: usize| cell.steps[from..].iter().all(|step| matches!(step, Step::Field(_)));
         let is_sure = |named: &Named| {
@@ -241,19 +264,31 @@ impl Judge<'_, '_, '_> {
             .origin
             .map(|var| self.variable(var))
             .filter(|variable| !variable.is_never_null && variable.storage != Storage::Temporary);
-        let base = event
-            .text
-            .split('[')
-            .next()
-            .unwrap_or_default()
-            .trim_start_matches(['*', '(', '+', '-'])
-            .trim_end_matches([')', '+', '-'])
-            .trim();
+        let base = event.text.split('[').next().unwrap_or_default();
+        let base =
+            base.trim_start_matches(['*', '(', '+', '-']).trim_end_matches(['+', '-']).trim();
+        // An accessor such as `mesh.x(i)` stands for an array of its own, and `grid(i)` for `grid`.
+        let is_path = |text: &str| text.chars().all(|c| c.is_alphanumeric() || "_.->".contains(c));
+        let base = match base.split_once('(') {
+            Some((callee, rest)) if is_path(callee) && event.place.callee.is_none() => {
+                match callee.rsplit_once('.') {
+                    Some((object, "at" | "get" | "get_mut")) => object.to_owned(),
+                    None if origin.is_some() => String::new(),
+                    // A macro such as `AT(grid, i, j)`.
+                    None if callee == callee.to_uppercase() && rest.matches(',').count() > 1 => {
+                        rest.split(',').next().unwrap_or(rest).trim().to_owned()
+                    }
+                    _ => format!("{callee}()"),
+                }
+            }
+            None => base.replace(')', "").trim_end_matches(['+', '-']).trim().to_owned(),
+            _ => base.trim_end_matches([')', '+', '-']).trim().to_owned(),
+        };
         match origin {
             Some(variable)
                 if event.place.callee.is_some()
                     || !base.starts_with(&*variable.name)
-                    || base.contains(['(', ' ']) =>
+                    || base.trim_end_matches("()").contains(['(', ' ']) =>
             {
                 variable.name.clone()
             }

@@ -6,7 +6,7 @@ use super::conditions::push_new;
 use super::naming::Prelude;
 use crate::alias::Contact;
 use crate::execute::{Event, Phase};
-use crate::symbolic::{Constraint, Location, Meaning, Poly, Root, Step};
+use crate::symbolic::{Constraint, Location, Meaning, Poly, Root, ScopeId, Step};
 use crate::{Condition, Extent, Guard, Term};
 
 /// The accesses through two roots that would clash if the roots overlapped.
@@ -21,6 +21,7 @@ pub(super) struct Suspects(Vec<Suspect>);
 
 impl Suspects {
     pub fn add(&mut self, judge: &Judge, write: usize, other: usize, contact: &Contact) {
+        judge.cx.symbols.effort.spend(self.0.len() + judge.trace.events.len() / 4);
         let mut pair = [write, other];
         let roots = |pair: [usize; 2]| pair.map(|index| judge.event(index).location.root.clone());
         let find = |roots: [Root; 2]| {
@@ -47,9 +48,12 @@ impl Suspects {
 /// The elements of one array between the least of some indices and the greatest of others.
 struct Span {
     array: Location,
-    lows: Vec<Poly>,
-    highs: Vec<Poly>,
+    lows: Vec<Bound>,
+    highs: Vec<Bound>,
 }
+
+/// An index, with the scopes of the accesses that it bounds.
+type Bound = (Poly, Vec<ScopeId>);
 
 impl Judge<'_, '_, '_> {
     pub(super) fn require_apart(&mut self, suspects: Suspects) {
@@ -109,7 +113,7 @@ impl Judge<'_, '_, '_> {
     }
 
     /// `restricted` is reached by a `restrict` pointer, and `other` cannot have been derived from that.
-    fn is_restricted(&self, restricted: &Root, other: &Root) -> bool {
+    pub(super) fn is_restricted(&self, restricted: &Root, other: &Root) -> bool {
         let promise = |root: &Root| {
             let mut exclusive = self
                 .trace
@@ -176,13 +180,26 @@ impl Judge<'_, '_, '_> {
         let mut tests = Vec::new();
         if is_containers && first.iter().chain(&second).all(is_fixed) {
             for (a, b) in first.iter().flat_map(|a| second.iter().map(move |b| (a, b))) {
-                let [a, b] =
-                    [a, b].map(|container| self.name_place(container, &mut guards).map(address_of));
+                let [a, b] = [a, b].map(|container| {
+                    self.make_sure_of_owner(container, &mut guards)?;
+                    self.name_place(container, &mut guards).map(address_of)
+                });
                 tests.push(Guard::Distinct(a?, b?));
             }
         } else {
-            let (first, second) =
-                (self.extents(&first, &mut guards)?, self.extents(&second, &mut guards)?);
+            let [first, second] =
+                [(first, &sides[0]), (second, &sides[1])].map(|(locations, events)| {
+                    let scopes = |location: &Location| {
+                        let own = events
+                            .iter()
+                            .filter(|event| is_containers || event.location == *location);
+                        own.map(|event| event.scope).collect()
+                    };
+                    let reached: Vec<_> =
+                        locations.iter().map(|it| (it.clone(), scopes(it))).collect();
+                    self.extents(&reached, &mut guards)
+                });
+            let (first, second) = (first?, second?);
             tests.extend(
                 first
                     .iter()
@@ -192,9 +209,14 @@ impl Judge<'_, '_, '_> {
         Some([guards?, tests].concat())
     }
 
-    fn extents(&mut self, locations: &[Location], prelude: &mut Prelude) -> Option<Vec<Extent>> {
+    fn extents(
+        &mut self,
+        locations: &[(Location, Vec<ScopeId>)],
+        prelude: &mut Prelude,
+    ) -> Option<Vec<Extent>> {
         let (mut extents, mut spans) = (Vec::new(), Vec::<Span>::new());
-        for location in locations {
+        let mut required = Vec::new();
+        for (location, scopes) in locations {
             let at = location
                 .steps
                 .iter()
@@ -212,11 +234,15 @@ impl Judge<'_, '_, '_> {
             }
             let Some(Step::Index(index)) = location.steps.get(at) else { return None };
             let mut signs = Vec::new();
-            let (low, high) = (
-                self.extreme(index, Side::Low, Some(&mut signs))?,
-                self.extreme(index, Side::High, Some(&mut signs))?,
-            );
+            let scope = scopes.iter().copied().reduce(|a, b| self.cx.scopes.common(a, b))?;
+            let reach = self.reach(index, scope, &mut signs)?;
+            signs.sort_by_key(Poly::constant_term);
             for sign in signs {
+                let is_implied = |known: &Poly| sign.gap(known).is_some_and(|gap| gap >= 0);
+                if required.iter().any(is_implied) {
+                    continue;
+                }
+                required.push(sign.clone());
                 let guard = Guard::AtMost(Term::Int(0), self.name_int(&sign, prelude)?);
                 push_new(prelude.as_mut()?, guard);
             }
@@ -224,8 +250,11 @@ impl Judge<'_, '_, '_> {
                 spans.push(Span { array, lows: Vec::new(), highs: Vec::new() });
                 spans.len() - 1
             });
-            self.keep_extremes(&mut spans[position].lows, low, Side::Low);
-            self.keep_extremes(&mut spans[position].highs, high.plus(1), Side::High);
+            let Span { lows, highs, .. } = &mut spans[position];
+            for [low, high] in reach {
+                self.keep_extremes(lows, (low, scopes.clone()), Side::Low);
+                self.keep_extremes(highs, (high.plus(1), scopes.clone()), Side::High);
+            }
         }
         for Span { array, lows, highs } in spans {
             extents.push(Extent {
@@ -236,34 +265,35 @@ impl Judge<'_, '_, '_> {
         Some(extents)
     }
 
-    /// Adds a bound, and keeps only those that no other is known to pass.
-    fn keep_extremes(&self, bounds: &mut Vec<Poly>, bound: Poly, side: Side) {
-        let passes = |a: &Poly, b: &Poly| {
-            self.cx.proves(
-                self.trace.pass.inner,
-                &if side == Side::Low {
-                    Constraint::at_most(a, b)
-                } else {
-                    Constraint::at_most(b, a)
-                },
-            )
+    /// Adds a bound, and keeps only those that no other passes whenever their accesses are made.
+    fn keep_extremes(&self, bounds: &mut Vec<Bound>, mut bound: Bound, side: Side) {
+        let passes = |a: &Poly, (b, scopes): &Bound| {
+            let goal = if side == Side::Low {
+                Constraint::at_most(a, b)
+            } else {
+                Constraint::at_most(b, a)
+            };
+            scopes.iter().all(|scope| self.cx.proves(*scope, &goal))
         };
-        if !bounds.iter().any(|known| passes(known, &bound)) {
-            bounds.retain(|known| !passes(&bound, known));
-            bounds.push(bound);
+        if let Some(known) = bounds.iter_mut().find(|known| passes(&known.0, &bound)) {
+            return bound.1.into_iter().for_each(|scope| push_new(&mut known.1, scope));
         }
+        let passed: Vec<_> = bounds.extract_if(.., |known| passes(&bound.0, known)).collect();
+        passed.into_iter().flat_map(|(_, scopes)| scopes).for_each(|it| push_new(&mut bound.1, it));
+        bounds.push(bound);
     }
 
     /// The address of the element whose index is the `pick` of `indices`.
     fn name_element(
         &self,
         array: &Location,
-        indices: &[Poly],
+        indices: &[Bound],
         pick: fn(Box<Term>, Box<Term>) -> Term,
         prelude: &mut Prelude,
     ) -> Option<Term> {
+        self.make_sure_of_owner(array, prelude)?;
         let (pointer, at) = self.name_array(array, prelude)?;
-        let offsets = indices.iter().map(|index| self.name_int(&(index - &at), prelude));
+        let offsets = indices.iter().map(|(index, _)| self.name_int(&(index - &at), prelude));
         let offset = offsets.reduce(|a, b| Some(pick(a?.into(), b?.into())))??;
         Some(if offset == Term::Int(0) {
             pointer

@@ -76,7 +76,9 @@ impl<'j> Judge<'j, '_, '_> {
         let owns_memory =
             uses.iter().any(|(_, event)| event.location.is_owned() || event.ty == ValueType::Whole);
         let copy_in = reads_original || owns_memory || copy_out && !(always_sets && self.runs());
-        self.privates.push(Private { mention: self.mention(named, uses[0].1), copy_in, copy_out });
+        let (mention, is_always_set) =
+            (self.mention(named, uses[0].1), always_sets && !reads_original);
+        self.privates.push(Private { mention, copy_in, copy_out, is_always_set });
         self.roles.extend(uses.iter().map(|(index, _)| (*index, Role::Private)));
         Ok(())
     }

@@ -60,6 +60,13 @@ impl Judge<'_, '_, '_> {
                 format!("The code {place} {what}, and looplens cannot tell what that does."),
                 "Move it out of the loop, or make its source part of the project.",
             ),
+            NoteKind::TooLarge => (
+                Verdict::Unknown,
+                "is too large to analyse".into(),
+                "The loop, or its function, takes more steps to analyse than looplens allows."
+                    .into(),
+                "Split it into smaller loops or functions.",
+            ),
             NoteKind::Unordered(what) => (
                 Verdict::Unknown,
                 what.to_string(),

@@ -3,8 +3,10 @@
 //! If every store to the global `a`, or to any element of type `double *`, is a fresh `malloc`, then
 //! two such cells never point to the same block. That tells apart the rows of a `double **`.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use looplens_ir::form::Form;
 use looplens_ir::{Effect, Expr, Field, Jump, Name, Node, Place, Statement, Storage, ValueType};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -44,7 +46,7 @@ pub(crate) struct OwnBlocks {
 
 impl OwnBlocks {
     pub fn of(program: &Program, usage: &Usage) -> Self {
-        let mut blocks = Self::default();
+        let mut blocks = Self { has_untyped_stores: program.any_type_aliases(), ..Self::default() };
         for (func, function) in program.functions() {
             for parameter in &function.parameters {
                 blocks.stores.insert(
@@ -82,6 +84,13 @@ impl OwnBlocks {
                         self.field_types.insert(field.clone(), ty.clone());
                         self.copy(program, func, value);
                     }
+                    // A library function, which stores one value in any number of elements.
+                    (ValueType::Pointer(ty), Place::Element(_, index))
+                        if **index == Expr::any_index() =>
+                    {
+                        self.copy(program, func, value);
+                        self.spread(ty, value)
+                    }
                     (ValueType::Pointer(ty), _) => {
                         self.store(program, func, Cell::Elements(ty.clone()), value)
                     }
@@ -90,6 +99,16 @@ impl OwnBlocks {
                     }
                     _ => {}
                 }
+            }
+            Node::Statement(Statement::Loop(model)) if matches!(model.form, Form::Hidden) => {
+                Node::walk_iteration(model, &mut |node| {
+                    if let Node::Statement(Statement::Assign { target, value, .. }) = node
+                        && let (ValueType::Pointer(ty), None) =
+                            (&target.ty, target.place.variable())
+                    {
+                        self.spread(ty, value);
+                    }
+                })
             }
             Node::Statement(Statement::Jump(Jump::Return(Some(value)), _)) => {
                 self.store(program, func, Cell::Result(func), value)
@@ -134,6 +153,13 @@ impl OwnBlocks {
         self.stores.entry(cell).or_default().push(source);
     }
 
+    /// Several cells may get this one value.
+    fn spread(&mut self, ty: &Name, value: &Expr) {
+        if *unconverted(value) != Expr::Int(0) {
+            self.exposed_types.insert(ty.clone());
+        }
+    }
+
     /// Counts the variables whose pointers may live on in `value`.
     fn copy(&mut self, program: &Program, func: Func, value: &Expr) {
         Node::Expr(value).walk(&mut |node| {
@@ -171,10 +197,20 @@ impl OwnBlocks {
     /// The cell holds a pointer to `ty`, and no other such cell points to the same block.
     pub fn has_own_block(&self, cell: &Location, ty: &Name) -> bool {
         match (&cell.root, cell.steps.last()) {
-            (Root::Object(var, _), None) => self.own.contains(&Cell::Variable(*var)),
+            (Root::Object(var, _), None) => self.is_own(*var),
             (_, Some(Step::Index(_))) => self.own.contains(&Cell::Elements(ty.clone())),
             _ => false,
         }
+    }
+
+    pub(super) fn is_own(&self, var: Var) -> bool {
+        self.own.contains(&Cell::Variable(var))
+    }
+
+    pub(super) fn own_element_types(&self) -> BTreeSet<&Name> {
+        let types =
+            self.own.iter().map(|it| if let Cell::Elements(ty) = it { Some(ty) } else { None });
+        types.flatten().collect()
     }
 
     pub fn returns_own_block(&self, func: Func) -> bool {

@@ -8,6 +8,7 @@ use super::{Func, Program, Usage};
 #[derive(Default)]
 pub(crate) struct CallGraph<'a> {
     callers: FxHashMap<Func, Vec<(Func, &'a Call)>>,
+    callees: FxHashMap<Func, Vec<Func>>,
     /// Statements in a function with its callees expanded. Absent where that would never end.
     sizes: FxHashMap<Func, u64>,
     with_unknown_callers: FxHashSet<Func>,
@@ -31,18 +32,22 @@ impl<'a> CallGraph<'a> {
             let Function { body: Some(body), .. } = function else { continue };
             let mut size = 1;
             Node::walk_block(body, &mut |node| {
-                size += u64::from(matches!(node, Node::Statement(_)))
+                let Node::Statement(statement) = node else { return };
+                size += 1;
+                match statement {
+                    Statement::Call(call) => {
+                        if let Some(callee) = program.callee(func.unit, call.callee) {
+                            graph.callers.entry(callee).or_default().push((func, call));
+                            callees.entry(func).or_default().push(callee);
+                        }
+                    }
+                    Statement::Loop(found) if found.directive.is_some() => {
+                        parallel.extend(callees_in(program, func, &found.body));
+                    }
+                    _ => {}
+                }
             });
             own_sizes.insert(func, size);
-            for (callee, call) in calls_in(program, func, body) {
-                graph.callers.entry(callee).or_default().push((func, call));
-                callees.entry(func).or_default().push(callee);
-            }
-            for found in function.loops().into_iter().filter(|found| found.directive.is_some()) {
-                parallel.extend(
-                    calls_in(program, func, &found.body).into_iter().map(|(callee, _)| callee),
-                );
-            }
         }
         while let Some(func) = parallel.pop() {
             if graph.in_parallel.insert(func) {
@@ -50,7 +55,7 @@ impl<'a> CallGraph<'a> {
             }
         }
         graph.expand_sizes(own_sizes, &callees);
-        graph
+        Self { callees, ..graph }
     }
 
     /// Adds sizes from the leaves up. A function in or above a cycle is never reached.
@@ -86,8 +91,17 @@ impl<'a> CallGraph<'a> {
             .map(Vec::as_slice)
     }
 
-    pub fn calls_itself(&self, func: Func) -> bool {
-        self.callers.get(&func).is_some_and(|calls| calls.iter().any(|(caller, _)| *caller == func))
+    /// The functions that it calls and that call it, by any path. Empty unless it is recursive.
+    pub fn cycle_of(&self, func: Func) -> Vec<Func> {
+        if self.sizes.contains_key(&func) {
+            return Vec::new();
+        }
+        let above =
+            reached(func, |it| self.callers.get(&it).into_iter().flatten().map(|call| call.0));
+        let above: FxHashSet<Func> = above.into_iter().collect();
+        reached(func, |it| {
+            self.callees.get(&it).into_iter().flatten().copied().filter(|it| above.contains(it))
+        })
     }
 
     pub fn is_called_in_parallel(&self, func: Func) -> bool {
@@ -95,12 +109,30 @@ impl<'a> CallGraph<'a> {
     }
 }
 
-fn calls_in<'a>(program: &Program, caller: Func, block: &'a Block) -> Vec<(Func, &'a Call)> {
-    let mut calls = Vec::new();
+/// All that one step or more lead to, the nearest first.
+fn reached<I: Iterator<Item = Func>>(from: Func, step: impl Fn(Func) -> I) -> Vec<Func> {
+    let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
+    for done in 0.. {
+        let Some(next) = [from].iter().chain(&found).nth(done).copied() else { break };
+        found.extend(step(next).filter(|it| seen.insert(*it)));
+    }
+    found
+}
+
+impl Program<'_> {
+    pub(crate) fn callees(&self, caller: Func) -> Vec<Func> {
+        let calls =
+            self.function(caller).body.iter().flat_map(|body| callees_in(self, caller, body));
+        calls.collect()
+    }
+}
+
+fn callees_in(program: &Program, caller: Func, block: &Block) -> Vec<Func> {
+    let mut callees = Vec::new();
     Node::walk_block(block, &mut |node| {
         if let Node::Statement(Statement::Call(call)) = node {
-            calls.extend(program.callee(caller.unit, call.callee).map(|callee| (callee, call)));
+            callees.extend(program.callee(caller.unit, call.callee));
         }
     });
-    calls
+    callees
 }

@@ -2,14 +2,21 @@
 
 mod blocks;
 mod calls;
+mod digest;
+mod fingerprint;
 mod liveness;
 mod usage;
 
-use looplens_ir::{Function, FunctionId, Linkage, Name, Storage, Unit, Variable, VariableId};
+use std::sync::OnceLock;
+
+use looplens_ir::{
+    Aliasing, Function, FunctionId, Linkage, Name, Storage, Unit, Variable, VariableId,
+};
 use rustc_hash::FxHashMap;
 
 pub(crate) use blocks::OwnBlocks;
 pub(crate) use calls::CallGraph;
+pub use fingerprint::{Fingerprint, Fingerprints, Reliance};
 pub(crate) use liveness::Liveness;
 pub(crate) use usage::Usage;
 
@@ -33,6 +40,14 @@ pub struct Program<'a> {
     definitions: FxHashMap<Name, Option<Func>>,
     globals: FxHashMap<Name, Var>,
     is_partial: bool,
+    facts: OnceLock<Facts<'a>>,
+}
+
+/// What holds of the whole program.
+pub(crate) struct Facts<'a> {
+    pub usage: Usage,
+    pub calls: CallGraph<'a>,
+    pub blocks: OwnBlocks,
 }
 
 impl<'a> Program<'a> {
@@ -61,12 +76,28 @@ impl<'a> Program<'a> {
                 }
             }
         }
-        Self { units, definitions, globals, is_partial: false }
+        Self { units, definitions, globals, is_partial: false, facts: OnceLock::new() }
     }
 
     /// States that the program has units that are not here.
     pub fn partial(self) -> Self {
-        Self { is_partial: true, ..self }
+        Self { is_partial: true, facts: OnceLock::new(), ..self }
+    }
+
+    pub fn first_unit(&self) -> &'a Unit {
+        self.units[0]
+    }
+
+    pub(crate) fn facts(&self) -> &Facts<'a> {
+        self.facts.get_or_init(|| {
+            let usage = Usage::of(self);
+            Facts { calls: CallGraph::of(self, &usage), blocks: OwnBlocks::of(self, &usage), usage }
+        })
+    }
+
+    /// Types tell nothing about which pointers differ, in some unit whose code a loop may reach.
+    pub(crate) fn any_type_aliases(&self) -> bool {
+        self.units.iter().any(|unit| unit.aliasing == Aliasing::AnyType)
     }
 
     pub(crate) fn unit(&self, unit: u32) -> &'a Unit {

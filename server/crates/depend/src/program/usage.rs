@@ -1,7 +1,8 @@
 //! How the whole program uses each variable.
 
 use looplens_ir::{
-    Effect, Expr, Linkage, Name, Node, Place, Statement, Storage, ValueType, VariableId,
+    Buffer, Effect, Exchange, Expr, Linkage, Name, Node, Place, Statement, Storage, ValueType,
+    VariableId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,6 +12,8 @@ use super::{Func, Program, Var};
 pub(crate) struct Usage {
     /// No code outside these units names their globals or calls their functions.
     pub is_whole: bool,
+    /// A request is prepared to receive something other than floating-point numbers.
+    pub prepares_tracked_buffer: bool,
     unseen: FxHashSet<Name>,
     address_taken: FxHashSet<Var>,
     written: FxHashSet<Var>,
@@ -78,6 +81,12 @@ impl Usage {
             }
             Node::Statement(Statement::Effect(Effect::Opaque(_, named), _)) => {
                 self.address_taken.extend(named.iter().copied().map(var));
+            }
+            Node::Statement(Statement::Effect(Effect::Message(message), _)) => {
+                let is_tracked =
+                    |it: &Buffer| it.is_written && !matches!(it.element, ValueType::Float { .. });
+                self.prepares_tracked_buffer |=
+                    message.action == Exchange::Prepare && message.buffers.iter().any(is_tracked);
             }
             Node::Statement(Statement::Landing(_)) => {
                 self.with_landings.insert(func);

@@ -112,6 +112,19 @@ impl Location {
         }
     }
 
+    /// Some part of the object of which both are fields.
+    pub fn either_field(&self, other: &Location) -> Option<Location> {
+        let ((mine, owner), (theirs, same)) = (self.steps.split_last()?, other.steps.split_last()?);
+        let is_field = |step: &Step| matches!(step, Step::Field(_) | Step::Part(_));
+        (self.root == other.root && owner == same && is_field(mine) && is_field(theirs)).then(
+            || {
+                let mut part = self.prefix(owner.len());
+                part.push(Step::Part("a condition chooses among its fields".into()));
+                part
+            },
+        )
+    }
+
     /// How many elements this lies after `other`, if both are in one array.
     pub fn distance_from(&self, other: &Location) -> Option<Poly> {
         let (mine, theirs) = (self.last_index()?, other.last_index()?);

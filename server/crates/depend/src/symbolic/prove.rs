@@ -9,6 +9,7 @@ use super::{Poly, Sym, Symbols};
 
 /// A type's bound beyond this is given to the solver only when a goal speaks of such numbers.
 const LARGE: i128 = 1 << 30;
+const STEPS_PER_QUESTION: usize = 300;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Constraint {
@@ -103,6 +104,9 @@ impl Symbols {
         goals: &[Constraint],
         facts: impl IntoIterator<Item = &'f Constraint>,
     ) -> Answer {
+        if !self.effort.spend(STEPS_PER_QUESTION) {
+            return Answer::Undecided;
+        }
         let mut problem = Problem {
             symbols: self,
             system: System::default(),
@@ -119,11 +123,18 @@ impl Symbols {
             problem.add(unused.swap_remove(linked));
         }
         problem.sign_products();
-        match problem.system.solve() {
+        match self.solve(&problem.system) {
             Outcome::Empty => Answer::Impossible,
             Outcome::Point(point) => Answer::Possible(Witness(problem.variables, point)),
             Outcome::GaveUp => Answer::Undecided,
         }
+    }
+
+    fn solve(&self, system: &System) -> Outcome {
+        let mut left = self.effort.left();
+        let outcome = system.solve_within(&mut left);
+        self.effort.spend(self.effort.left() - left);
+        outcome
     }
 }
 
@@ -198,7 +209,7 @@ impl Problem<'_> {
             negative.set(*variable, -1);
             let mut system = self.system.clone();
             system.inequalities.push(negative);
-            if system.solve() == Outcome::Empty {
+            if self.symbols.solve(&system) == Outcome::Empty {
                 self.non_negative.insert(sym);
             }
         }

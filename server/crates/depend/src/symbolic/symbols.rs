@@ -3,7 +3,7 @@
 use looplens_ir::{IntType, Name};
 use rustc_hash::FxHashMap;
 
-use super::{Constraint, Location, Poly, Root, Step, Sym};
+use super::{Constraint, Effort, Location, Poly, Root, Step, Sym};
 use crate::program::Var;
 
 /// A tick of the clock that orders symbols, objects and loops. What is born after a loop starts
@@ -48,7 +48,12 @@ impl Meaning {
 
 pub(crate) type Range = (i128, i128);
 
+/// A number whose formula has more symbols than this, written out in full, is not followed. Each
+/// use of an earlier result can double that size, and so the cost of whatever looks into it.
+const MAX_SIZE: usize = 200;
+
 struct Symbol {
+    size: usize,
     meaning: Meaning,
     born: Time,
     range: Range,
@@ -59,6 +64,7 @@ pub(crate) struct Symbols {
     symbols: Vec<Symbol>,
     interned: FxHashMap<(Meaning, Range), Sym>,
     clock: Time,
+    pub effort: Effort,
 }
 
 impl Symbols {
@@ -68,12 +74,14 @@ impl Symbols {
 
     pub fn new() -> Self {
         let any = Symbol {
+            size: 1,
             meaning: Meaning::Unknown,
             born: Time::MAX,
             range: Self::UNBOUNDED,
             facts: Vec::new(),
         };
-        Self { symbols: vec![any], interned: FxHashMap::default(), clock: 0 }
+        let effort = Effort::of(Effort::FUNCTION);
+        Self { symbols: vec![any], interned: FxHashMap::default(), clock: 0, effort }
     }
 
     pub fn tick(&mut self) -> Time {
@@ -83,9 +91,23 @@ impl Symbols {
 
     fn add(&mut self, meaning: Meaning, born: Time, range: Range) -> Sym {
         let sym = Sym::new(self.symbols.len());
+        let is_pointer = matches!(meaning, Meaning::Load(..)) && range == Self::UNBOUNDED;
+        let (meaning, size) = match self.size(&meaning) {
+            size if size > MAX_SIZE && !is_pointer => (Meaning::Unknown, 1),
+            size => (meaning, size),
+        };
         let facts = self.definition(sym, &meaning);
-        self.symbols.push(Symbol { meaning, born, range, facts });
+        self.symbols.push(Symbol { size, meaning, born, range, facts });
         sym
+    }
+
+    fn size(&self, meaning: &Meaning) -> usize {
+        let operands = match meaning {
+            Meaning::Load(cell, _) => cell.indices().collect(),
+            computed => computed.operands(),
+        };
+        let syms = operands.into_iter().flat_map(Poly::syms);
+        syms.fold(1, |size, sym| size.saturating_add(self.symbols[sym.index()].size))
     }
 
     pub fn unknown(&mut self, range: Range) -> Sym {

@@ -27,7 +27,7 @@ impl<'a> Items<'a> {
         changed: &[bool],
     ) -> Self {
         let times = &profile.times;
-        let as_surveyed = times.items.iter().map(|item| Item {
+        let as_surveyed = times.items.iter().enumerate().map(|(index, item)| Item {
             kind: item.kind,
             name: item.name.clone(),
             function: item.function.map(|function| times.items[function].name.clone()),
@@ -36,10 +36,13 @@ impl<'a> Items<'a> {
                 line: extent.start.line,
                 column: extent.start.column,
             }),
-            time: time(times, item, item.extent.is_some_and(|extent| changed[extent.file])),
+            time: time(times, index, item.extent.is_some_and(|extent| changed[extent.file])),
             verdict: None,
             summary: None,
+            check: None,
             previous_seconds: None,
+            gain: None,
+            prediction: None,
         });
         let mut items = Self { shown: as_surveyed.collect(), loops: vec![None; times.items.len()] };
         analyses.iter().flatten().for_each(|analysis| items.follow(profile, analysis));
@@ -66,6 +69,17 @@ impl<'a> Items<'a> {
                     item.location = Some(location(analysis, today.span));
                     (item.verdict, item.summary) =
                         (Some(today.verdict), Some(today.summary.clone()));
+                    item.gain = today.gain(crate::Bound::of(today, item.time, profile));
+                    item.prediction.clone_from(&today.prediction);
+                    item.check = today.observed.as_ref().map(|observed| super::CheckView {
+                        summary: observed.summary(),
+                        has_dependences: !observed.dependences.is_empty(),
+                        remarks: observed
+                            .remarks(analysis.source.path())
+                            .into_iter()
+                            .map(|it| it.text)
+                            .collect(),
+                    });
                     self.loops[found.item] = Some(today);
                 } else {
                     item.location = Some(location(analysis, analysis.functions[index].span));

@@ -1,6 +1,7 @@
 //! Joins a stored profile with today's text and verdicts.
 
 mod items;
+mod messages;
 mod overlay;
 mod places;
 mod tree;
@@ -10,6 +11,7 @@ use std::cmp::Reverse;
 use std::path::Path;
 
 use looplens_profile::{Category, Nanos, Profile, Sampler};
+pub use messages::{MpiView, OverlapView, RankSeconds, RankSpread, RankView, SitePlace, SiteView};
 pub use types::*;
 
 use self::items::Items;
@@ -70,6 +72,8 @@ impl Survey {
             library_percent: library.iter().fold(0.0, |sum, share| sum + share.percent),
             library,
             previous: comparison(profile),
+            opencl: self.device_times(),
+            mpi: MpiView::new(workspace, times),
         }
     }
 }

@@ -1,9 +1,10 @@
 //! Finds the surveyed functions and loops of a file in today's text.
 
-use looplens_profile::{Alignment, Extent, Item, ItemKind, Profile, Sampler, Times};
+use looplens_profile::mpi::Communication;
+use looplens_profile::{Alignment, Extent, ItemKind, Profile, Sampler, Times};
 use looplens_source::Position;
 
-use super::{FileTimes, LineTime, Time};
+use super::{FileTimes, LineTime, RankSpread, SiteView, Time};
 use crate::FileAnalysis;
 
 /// A surveyed item that is still there.
@@ -89,7 +90,7 @@ impl<'a> Overlay<'a> {
     pub fn file_times(&self, analysis: &FileAnalysis) -> FileTimes {
         let times = &self.profile.times;
         let time_of = |(found, region): (&Option<Match>, Region)| match found {
-            Some(found) => Some(time(times, &times.items[found.item], found.stale)),
+            Some(found) => Some(time(times, found.item, found.stale)),
             None => {
                 self.alignment.was_surveyed(region.start.line, region.end_line).then(Time::default)
             }
@@ -103,20 +104,39 @@ impl<'a> Overlay<'a> {
                 self_percent: times.percent(line.own),
             })
         });
+        let vectors_of = |found: &Option<Match>| {
+            times.items[found.filter(|found| !found.stale)?.item].vectors.map(Into::into)
+        };
+        let loops: Vec<_> = loops.map(|time| time.filter(|_| knows_loops)).collect();
+        let bound =
+            |(found, time): (_, &Option<Time>)| crate::Bound::of(found, (*time)?, self.profile);
+        let sites = times.communication.iter().flat_map(|all| {
+            all.sites.iter().filter_map(move |site| {
+                let (_, line) = site.line.filter(|(file, _)| *file == self.file)?;
+                Some((self.line(line)?, SiteView::new(all, site, None)))
+            })
+        });
         FileTimes {
-            loops: loops.map(|time| time.filter(|_| knows_loops)).collect(),
+            sites: sites.collect(),
+            bounds: analysis.loops.iter().zip(&loops).map(bound).collect(),
+            vectors: self.loops.iter().map(vectors_of).collect(),
+            loops,
             functions: self.functions.iter().zip(functions(analysis)).map(time_of).collect(),
             lines: lines.collect(),
         }
     }
 }
 
-pub fn time(times: &Times, item: &Item, stale: bool) -> Time {
+pub fn time(times: &Times, index: usize, stale: bool) -> Time {
+    let item = &times.items[index];
+    let spread =
+        |all: &Communication| RankSpread::new(all.items[index], item.total, all.ranks.len() as u32);
     Time {
         total_percent: times.percent(item.total),
         self_percent: times.percent(item.own),
         total_seconds: super::seconds(item.total),
         stale,
+        spread: times.communication.as_ref().map(spread),
     }
 }
 

@@ -2,8 +2,8 @@
 //!
 //! Time is claimed by the outermost loop above it that can run in parallel, however many calls lie
 //! between: a hot but short function gains nothing from threads of its own. Loops that are parallel
-//! or have a fix claim first, then those that need a look. What is left goes to the loop nest in
-//! which it is spent, which must be restructured.
+//! claim first, then nests with a fix, and then innermost loops and those that need a look. What is
+//! left goes to the loop nest in which it is spent, which must be restructured.
 
 use std::collections::BTreeMap;
 
@@ -14,11 +14,13 @@ use super::{Action, ItemKind, Place};
 use crate::{AnalyzedLoop, Safety, Verdict};
 
 const SMALLEST_PERCENT: f64 = 2.0;
+const FEWEST_ITERATIONS: f64 = 200.0;
 const MOST_PLACES: usize = 10;
 
 /// `loops` and the items in the result are indexed as the stored items are.
 pub fn places(tree: &Tree, loops: &[Option<&AnalyzedLoop>]) -> Vec<Place> {
-    let actions: Vec<_> = loops.iter().map(|found| found.map(action)).collect();
+    let actions: Vec<_> =
+        loops.iter().map(|found| found.filter(|it| !is_tiny(it)).map(action)).collect();
     let ranked = rank(tree, &actions).into_iter();
     let places = ranked.filter_map(|(item, nodes)| {
         let (found, action) = (loops[item]?, actions[item]?);
@@ -26,17 +28,30 @@ pub fn places(tree: &Tree, loops: &[Option<&AnalyzedLoop>]) -> Vec<Place> {
             item,
             path: hottest_path(tree, nodes[0]),
             action,
-            advice: advice(found, action),
+            advice: advice(found, action) + &other_fixes(found),
             library_note: library_note(tree, &nodes),
         })
     });
     places.collect()
 }
 
+/// One entry of the loop is over sooner than threads could be started, however often it is entered.
+fn is_tiny(found: &AnalyzedLoop) -> bool {
+    let work = &found.work;
+    let trips: Option<Vec<f64>> =
+        work.loops.iter().map(|it| it.trips.evaluate(&|_| None)).collect();
+    let iterations = trips.map(|trips| work.iterations(&trips).iter().sum());
+    !found.is_parallel
+        && !work.loops.is_empty()
+        && work.loops.iter().all(|it| it.unseen_calls.is_empty())
+        && iterations.is_some_and(|count: f64| count < FEWEST_ITERATIONS)
+}
+
 fn action(found: &AnalyzedLoop) -> Action {
     let may_run = matches!(found.verdict, Verdict::Independent | Verdict::Conditional);
     match found.fixes.first() {
         _ if found.is_parallel => Action::AlreadyParallel,
+        _ if found.is_advised_against() => Action::Restructure,
         Some(fix) if fix.safety != Safety::Unsafe => Action::Parallelize,
         Some(_) => Action::Review,
         None if may_run => Action::Review,
@@ -49,9 +64,12 @@ fn rank(tree: &Tree, actions: &[Option<Action>]) -> Vec<(usize, Vec<usize>)> {
     let nodes = &tree.times.nodes;
     let action_at = |node: usize| actions[nodes[node].item];
     let mut claims = Claims { tree, free: nodes.iter().map(|n| n.total).collect(), taken: vec![] };
-    for wanted in [Action::AlreadyParallel, Action::Parallelize, Action::Review] {
-        claims.take_outermost(|node| action_at(node) == Some(wanted));
-    }
+    let holds_loop = |node| tree.below(&[node]).skip(1).any(|it| action_at(it).is_some());
+    claims.take_outermost(|node| action_at(node) == Some(Action::AlreadyParallel));
+    claims.take_outermost(|node| action_at(node) == Some(Action::Parallelize) && holds_loop(node));
+    claims.take_outermost(|node| {
+        matches!(action_at(node), Some(Action::Parallelize | Action::Review))
+    });
     claims.take_outermost(|node| action_at(node).is_some() && !has_nest_in_callee(tree, node));
 
     let mut by_item: BTreeMap<usize, (Nanos, Vec<usize>)> = BTreeMap::new();
@@ -124,6 +142,10 @@ fn advice(found: &AnalyzedLoop, action: Action) -> String {
     let reason = found.reasons.first();
     match (action, found.fixes.first(), &found.no_fix) {
         (Action::AlreadyParallel, ..) => "It runs in parallel already.".into(),
+        (Action::Restructure, ..) if found.is_advised_against() => {
+            let sentences = found.prediction.iter().flat_map(|it| it.explanation());
+            Vec::from_iter(sentences).join(" ")
+        }
         (Action::Parallelize, Some(fix), _) => format!("{}.", fix.title),
         (_, Some(fix), _) => format!("Weigh the risk first. {}.", fix.title),
         (Action::Review, None, Some(why)) => {
@@ -134,6 +156,12 @@ fn advice(found: &AnalyzedLoop, action: Action) -> String {
             format!("{} {}", r.message, r.advice.as_deref().unwrap_or("")).trim().into()
         }),
     }
+}
+
+/// The transformations that could pay, as sentences to follow the advice.
+fn other_fixes(found: &AnalyzedLoop) -> String {
+    let sentence = |(fix, why): (&crate::Fix, &str)| format!(" Also: {}: {why}.", fix.title);
+    found.promising_fixes().map(sentence).collect()
 }
 
 fn library_note(tree: &Tree, nodes: &[usize]) -> Option<String> {
@@ -175,8 +203,7 @@ mod tests {
         let mut times = Times { total: rows[0].1, ..Times::default() };
         for (item, &(parent, total, action)) in rows.iter().enumerate() {
             let kind = if action.is_some() { ItemKind::Loop } else { ItemKind::Function };
-            let name = String::new();
-            times.items.push(Item { kind, name, extent: None, function: None, total, own: 0 });
+            times.items.push(Item { total, ..Item::new(kind, "") });
             times.nodes.push(Node { item, parent, total });
         }
         let actions: Vec<_> = rows.iter().map(|row| row.2).collect();
@@ -206,6 +233,13 @@ mod tests {
             (Some(0), 9, Some(Review)),
         ];
         assert_eq!(chosen(&rows), [4, 2]);
+    }
+
+    #[test]
+    fn an_innermost_loop_leaves_the_place_to_one_around_it_that_needs_a_look() {
+        let rows =
+            [(None, 100, None), (Some(0), 90, Some(Review)), (Some(1), 88, Some(Parallelize))];
+        assert_eq!(chosen(&rows), [1]);
     }
 
     #[test]

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use looplens_depend::Verdict;
 pub use looplens_profile::ItemKind;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize)]
@@ -27,9 +28,11 @@ pub struct ProfileView {
     /// What that time went on, the largest first.
     pub library: Vec<LibraryShare>,
     pub previous: Option<Comparison>,
+    pub opencl: Option<crate::opencl::DeviceTimes>,
+    pub mpi: Option<super::MpiView>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RunView {
     /// The command line, as a shell would take it.
     pub command: String,
@@ -45,7 +48,7 @@ pub struct RunView {
     pub threads: u32,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
 pub struct ClocksView {
     pub wall_seconds: f64,
     pub user_seconds: f64,
@@ -54,7 +57,7 @@ pub struct ClocksView {
     pub blocked_seconds: f64,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct QualityView {
     /// `perf-event`, `ptrace`, `perf.data` or `gprof`.
     pub sampler: &'static str,
@@ -92,19 +95,34 @@ pub struct Item {
     pub verdict: Option<Verdict>,
     /// The verdict as a lens gives it.
     pub summary: Option<String>,
+    /// What a run showed of its dependences.
+    pub check: Option<CheckView>,
     /// Its total in the survey before, if it was there.
     pub previous_seconds: Option<f64>,
+    /// What threads would gain, as a lens gives it.
+    pub gain: Option<String>,
+    pub prediction: Option<crate::Prediction>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct CheckView {
+    pub summary: String,
+    pub has_dependences: bool,
+    pub remarks: Vec<String>,
 }
 
 /// A function's self time includes its loops; a loop's leaves out the loops nested in it.
 /// Both include the library code that they call, and leave out the user's functions.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Time {
     pub total_percent: f64,
     pub self_percent: f64,
     pub total_seconds: f64,
     /// The text has changed since the survey.
     pub stale: bool,
+    /// Of the total, in an MPI program.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spread: Option<super::RankSpread>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -132,7 +150,7 @@ pub struct Place {
     pub library_note: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
     /// The loop has a fix.
@@ -144,7 +162,7 @@ pub enum Action {
     AlreadyParallel,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct LibraryShare {
     /// "copying and allocation", "mathematics", "input and output" and so on.
     pub category: &'static str,
@@ -152,7 +170,7 @@ pub struct LibraryShare {
 }
 
 /// The survey before this one, of the same command.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Comparison {
     pub run: RunView,
     /// Its wall time over this one's.
@@ -164,10 +182,16 @@ pub struct Comparison {
 pub struct FileTimes {
     /// One for each of the analysis's loops; `None` for a loop written since the survey.
     pub loops: Vec<Option<Time>>,
+    /// The same, for those that were sampled in their own code and have not changed.
+    pub vectors: Vec<Option<crate::Vectorization>>,
+    /// For each loop, the most that threads can gain, until a prediction says more.
+    pub bounds: Vec<Option<crate::Bound>>,
     /// One for each of the analysis's functions.
     pub functions: Vec<Option<Time>>,
     /// The sampled lines that are unchanged, in order.
     pub lines: Vec<LineTime>,
+    /// The MPI calls whose lines are unchanged, each with its line.
+    pub sites: Vec<(u32, super::SiteView)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

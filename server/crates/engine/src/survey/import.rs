@@ -11,10 +11,10 @@ use looplens_profile::gprof::{self, CallGraph};
 use looplens_profile::{Code, Converter, Frame, Origin, Sampler, is_named};
 use rustc_hash::FxHashMap;
 
-use super::error::ImportFault;
 use super::store::Store;
 use super::user_sources::UserSources;
-use super::{Survey, SurveyError, new_run};
+use super::{JobError, Survey, new_run};
+use crate::ImportFault;
 use crate::{Error, SourceFile, Workspace};
 
 /// Of a gmon.out or gprof's text. A perf.data is read piece by piece, and has no limit.
@@ -42,15 +42,21 @@ pub fn import(
     workspace: &Workspace,
     request: &ImportRequest,
     cancel: &Cancel,
-) -> Result<Survey, SurveyError> {
+) -> Result<Survey, JobError> {
     let (path, root) = (workspace.resolve(&request.file), workspace.resolve(&request.root));
-    let fault = |cause| SurveyError::Import { path: request.file.clone(), cause };
+    let fault = |cause| JobError::Import { path: request.file.clone(), cause };
     let unreadable = |cause| Error::Unreadable { path: request.file.clone(), cause };
     let program = request.program.as_ref().map(|program| workspace.resolve(program));
     let resolver = program.as_ref().map(|program| {
         Resolver::open(program).ok_or_else(|| fault(ImportFault::NotAProgram(program.clone())))
     });
     let resolver = resolver.transpose()?;
+    if path.is_dir() {
+        let (store, sources) = (Store::open(&root)?, UserSources::new(workspace, &root, &path));
+        let merged = super::ranks::merge(workspace, &path, sources)?;
+        let (run, times) = merged.ok_or_else(|| fault(ImportFault::NoRanks))?;
+        return store.save(run, times);
+    }
     let (mut file, mut bytes) = (File::open(&path).map_err(unreadable)?, Vec::new());
     (&file).take(8).read_to_end(&mut bytes).map_err(unreadable)?;
 
@@ -61,7 +67,7 @@ pub fn import(
         file.rewind().map_err(unreadable)?;
         perf_data(file, program.as_deref(), cancel, &mut converter)
     } else if file.metadata().is_ok_and(|file| file.len() > MAX_GPROF_BYTES) {
-        Err(ImportFault::UnknownFormat)
+        return Err(Error::TooLarge(request.file.clone(), MAX_GPROF_BYTES).into());
     } else {
         file.take(MAX_GPROF_BYTES).read_to_end(&mut bytes).map_err(unreadable)?;
         if bytes.starts_with(gprof::MAGIC) {
@@ -119,6 +125,7 @@ fn gprof_text(
 ) -> Result<Imported, ImportFault> {
     let graph = gprof::parse_text(&String::from_utf8_lossy(bytes));
     let code = |name: &String| Code {
+        vectors: None,
         binary: String::new(),
         origin: Origin::WithoutLines,
         frames: vec![Frame { function: name.clone(), file: find(name), position: None }],

@@ -1,72 +1,51 @@
 //! The survey: builds a target, runs and samples it, and stores where its time went.
 
-mod error;
 mod import;
-mod launch;
 pub(crate) mod notes;
+pub(crate) mod ranks;
 mod store;
-mod target;
 pub(crate) mod user_sources;
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
-use looplens_host::{Cancel, Event, Input, Sampled, SampledBinary};
-use looplens_profile::{Clocks, Converter, Nanos, Run, Sampler, Times};
+use looplens_host::{Cancel, Event, Sampled, SampledBinary, Subject};
+use looplens_profile::{Clocks, Converter, Run, Sampler, Times};
 
-pub use self::error::{ImportFault, SurveyError};
 pub use self::import::{ImportRequest, import};
-use self::launch::Launch;
-use self::store::Store;
+pub(crate) use self::store::Store;
 pub use self::store::Survey;
-pub use self::target::{Target, TargetChoice, find_targets};
 use self::user_sources::UserSources;
-use crate::{Language, Trust, Workspace};
+use crate::job::Turn;
+use crate::job::launch::Launch;
+use crate::job::target::{self, Recipe};
+use crate::opencl::Watch;
+use crate::{JobError, Language, Progress, RunRequest, Workspace};
 
 /// Fewer say nothing, and must not take the place of the survey before.
 const FEWEST_SAMPLES: u64 = 10;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 
-#[derive(Clone, Debug, Default)]
-pub struct SurveyRequest {
-    pub target: Target,
-    /// The folder that gets `.looplens/`. By default a folder itself, and for a file the workspace.
-    pub root: Option<PathBuf>,
-    /// They take the place of those in looplens.toml.
-    pub arguments: Vec<String>,
-    /// A command that starts the program, such as `mpirun -n 4`.
-    pub launcher: Vec<String>,
-    /// Unless looplens.toml names a file.
-    pub input: Input,
-}
-
-pub enum Progress<'a> {
-    Stage(&'a str),
-    Sampling {
-        seconds: f64,
-        samples: u64,
-    },
-    /// The build's, then the program's.
-    Output(&'a [u8]),
-}
-
 /// A program that fails or is cancelled after it has run for a while still gives a survey, which
 /// says so. The workspace must see the files as they are saved.
 pub fn survey(
     workspace: &Workspace,
-    request: &SurveyRequest,
+    request: &RunRequest,
     cancel: &Cancel,
     progress: &mut dyn FnMut(Progress),
-) -> Result<Survey, SurveyError> {
-    if workspace.settings().trust == Trust::Untrusted {
-        return Err(SurveyError::Untrusted);
-    }
-    let path = workspace.resolve(&request.target.path);
-    if !path.exists() {
-        return Err(SurveyError::NoSuchTarget(request.target.path.clone()));
-    }
-    let default_root = if path.is_dir() { &path } else { workspace.root() };
-    let root = workspace.resolve(request.root.as_deref().unwrap_or(default_root));
+) -> Result<Survey, JobError> {
+    let turn = Turn::wait(&request.locate(workspace)?.1, cancel, progress)?;
+    survey_in_turn(&turn, workspace, request, cancel, progress)
+}
+
+pub(crate) fn survey_in_turn(
+    _: &Turn,
+    workspace: &Workspace,
+    request: &RunRequest,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Survey, JobError> {
+    let (path, root) = request.locate(workspace)?;
     let (config, store) = (workspace.config(&path)?, Store::open(&root)?);
 
     if path.is_dir() || Language::of(&path).is_some() {
@@ -74,25 +53,100 @@ pub fn survey(
     }
     let on_output = &mut |bytes: &[u8]| progress(Progress::Output(bytes));
     let mut builder = target::builder(workspace, &root, &config, cancel, on_output)?;
-    let mut launch = Launch::prepare(workspace, request, &config, &mut builder)?;
+    builder.launcher = request.launcher(&config).to_vec();
+    let (name, built) =
+        Recipe::of(workspace, &request.target, &config, &mut builder)?.build(&mut builder)?;
+    let launch = Launch::new(workspace, request, &config, &name, built, &Path::to_owned)?;
+    record(workspace, request, store, launch, cancel, progress)
+}
+
+/// Samples a program that has been built, and stores the survey.
+pub(crate) fn record(
+    workspace: &Workspace,
+    request: &RunRequest,
+    store: Store,
+    launch: Launch,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Survey, JobError> {
+    let (path, root) = request.locate(workspace)?;
 
     progress(Progress::Stage(&format!("Running {}", launch.label)));
-    let mut sources = UserSources::new(workspace, &root, &path);
-    let (sampled, times) = sample(&mut launch, Converter::new(&mut sources), cancel, progress)?;
-    let failure = match cancel.is_cancelled() {
-        true => Some("was cancelled".to_owned()),
-        false => notes::failure(sampled.exit.status),
-    };
-    if times.quality.samples < FEWEST_SAMPLES {
-        return Err(too_few_samples(&sampled, &times, failure, cancel));
+    Finished::run(workspace, launch, (&root, &path), cancel, progress)?.keep(store, cancel)
+}
+
+/// A sampled run.
+pub(crate) struct Finished {
+    pub run: Run,
+    pub times: Times,
+}
+
+impl Finished {
+    /// `root` is the folder that has `.looplens/`.
+    pub fn run(
+        workspace: &Workspace,
+        mut launch: Launch,
+        (root, target): (&Path, &Path),
+        cancel: &Cancel,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<Self, JobError> {
+        let mut sources = UserSources::new(workspace, root, target);
+        if launch.rank_position.is_some() {
+            return ranks::run(workspace, launch, (root, sources), cancel, progress);
+        }
+        let watch = Watch::start(&mut launch.command, target, root)?;
+        let (sampled, times) = sample(&mut launch, Converter::new(&mut sources), cancel, progress)?;
+        let failure = match cancel.is_cancelled() {
+            true => Some("was cancelled".to_owned()),
+            false => notes::failure(sampled.exit.status),
+        };
+        let run = Run {
+            clocks: Some(sampled.clocks()),
+            failure,
+            opencl: watch.map(|watch| watch.finish(&mut sources, root)).unwrap_or_default(),
+            notes: notes::about_files(workspace, &times, &sampled.binaries, &sources.missing),
+            ..new_run(launch.label, sampled.sampler, sampled.lost, &sampled.binaries)
+        };
+        Ok(Self { run, times })
     }
-    let run = Run {
-        clocks: Some(clocks(&sampled)),
-        failure,
-        notes: notes::about_files(workspace, &times, &sampled.binaries, &sources.missing),
-        ..new_run(launch.label, sampled.sampler, sampled.lost, &sampled.binaries)
-    };
-    store.save(run, times)
+
+    /// Counts of messages are exact however short the run.
+    fn says_something(&self) -> bool {
+        let Times { quality, communication, files, .. } = &self.times;
+        match communication {
+            Some(all) if self.run.failure.is_some() && all.sites.is_empty() => {
+                quality.samples >= FEWEST_SAMPLES && !files.is_empty()
+            }
+            Some(_) => true,
+            // A program that leaves its work to a device is worth a survey with hardly a sample.
+            None if !self.run.opencl.is_empty() => quality.samples > 0,
+            None => quality.samples >= FEWEST_SAMPLES,
+        }
+    }
+
+    /// Makes this the project's survey if it has none, since the report page is built on one.
+    pub fn keep_as_first(self, root: &Path, cancel: &Cancel) -> Result<(), JobError> {
+        if !Survey::path(root).exists() && self.says_something() {
+            self.keep(Store::open(root)?, cancel)?;
+        }
+        Ok(())
+    }
+
+    fn keep(self, store: Store, cancel: &Cancel) -> Result<Survey, JobError> {
+        if self.says_something() {
+            return store.save(self.run, self.times);
+        }
+        let seconds = |time: fn(Clocks) -> u64| self.run.clocks.map_or(0, time) as f64 / 1e9;
+        Err(match &self.run.failure {
+            _ if cancel.is_cancelled() => JobError::Cancelled,
+            Some(failure) => JobError::FailedEarly { failure: failure.clone() },
+            None => JobError::TooShort {
+                samples: self.times.quality.samples,
+                cpu_seconds: seconds(|clocks| clocks.user),
+                wall_seconds: seconds(|clocks| clocks.wall),
+            },
+        })
+    }
 }
 
 fn sample(
@@ -100,46 +154,27 @@ fn sample(
     mut converter: Converter,
     cancel: &Cancel,
     progress: &mut dyn FnMut(Progress),
-) -> Result<(Sampled, Times), SurveyError> {
+) -> Result<(Sampled, Times), JobError> {
     let (started, mut reported) = (Instant::now(), Duration::ZERO);
     let input = std::mem::take(&mut launch.input);
-    let sampled = looplens_host::sample(&mut launch.command, input, cancel, &mut |event| {
-        match event {
-            Event::Sample(sample) => converter.add(sample),
-            Event::Output(bytes) => progress(Progress::Output(bytes)),
-            Event::Tick => {}
-        }
-        if started.elapsed() > reported + PROGRESS_INTERVAL {
-            reported = started.elapsed();
-            let (seconds, samples) = (reported.as_secs_f64(), converter.samples());
-            progress(Progress::Sampling { seconds, samples });
-        }
-    })?;
-    Ok((sampled, converter.finish()))
-}
-
-fn too_few_samples(
-    sampled: &Sampled,
-    times: &Times,
-    failure: Option<String>,
-    cancel: &Cancel,
-) -> SurveyError {
-    match failure {
-        _ if cancel.is_cancelled() => SurveyError::Cancelled,
-        Some(failure) => SurveyError::FailedEarly { failure },
-        None => SurveyError::TooShort {
-            samples: times.quality.samples,
-            cpu_seconds: sampled.exit.user.as_secs_f64(),
-            wall_seconds: sampled.exit.wall.as_secs_f64(),
+    let sampled = looplens_host::sample(
+        (&mut launch.command, Subject::Program),
+        input,
+        cancel,
+        &mut |event| {
+            match event {
+                Event::Sample(sample) => converter.add(sample),
+                Event::Output(_, bytes) => progress(Progress::Output(bytes)),
+                Event::Tick => {}
+            }
+            if started.elapsed() > reported + PROGRESS_INTERVAL {
+                reported = started.elapsed();
+                let (seconds, samples) = (reported.as_secs_f64(), converter.samples());
+                progress(Progress::Sampling { seconds, samples });
+            }
         },
-    }
-}
-
-fn clocks(sampled: &Sampled) -> Clocks {
-    let exit = sampled.exit;
-    let [wall, user, system, blocked] =
-        [exit.wall, exit.user, exit.system, sampled.blocked].map(|time| time.as_nanos() as Nanos);
-    Clocks { wall, user, system, blocked }
+    )?;
+    Ok((sampled, converter.finish()))
 }
 
 fn new_run(command: String, sampler: Sampler, lost: u64, binaries: &[SampledBinary]) -> Run {
@@ -152,5 +187,6 @@ fn new_run(command: String, sampler: Sampler, lost: u64, binaries: &[SampledBina
         failure: None,
         binaries: binaries.iter().map(|binary| binary.identity.clone()).collect(),
         notes: Vec::new(),
+        opencl: Vec::new(),
     }
 }

@@ -13,7 +13,7 @@ use crate::Workspace;
 const FEW_SAMPLES: u64 = 100;
 
 /// Completes "The program ...".
-pub(super) fn failure(status: ExitStatus) -> Option<String> {
+pub(crate) fn failure(status: ExitStatus) -> Option<String> {
     let Some(signal) = status.signal() else {
         return status
             .code()
@@ -105,7 +105,9 @@ pub(crate) fn about_run(run: &Run, times: &Times) -> Vec<String> {
             times.percent(quality.idle)
         ));
     }
-    notes.extend(run.clocks.into_iter().flat_map(|clocks| about_clocks(clocks, run, times)));
+    // Ranks wait and copy in the kernel, which their own figures explain better.
+    let clocks = run.clocks.filter(|_| times.communication.is_none());
+    notes.extend(clocks.into_iter().flat_map(|clocks| about_clocks(clocks, run, times)));
     notes
 }
 

@@ -27,7 +27,7 @@ const LIBRARY_FOLDERS: &[&str] = &[
 const SYSTEM_FOLDERS: &[&str] = &["/usr/include", "/usr/lib", "/usr/local/include"];
 const NAME_CHARACTERS: usize = 80;
 
-pub(super) struct UserSources<'a> {
+pub(crate) struct UserSources<'a> {
     workspace: &'a Workspace,
     /// Where to look for a tree that has moved.
     roots: Vec<PathBuf>,
@@ -54,9 +54,7 @@ impl<'a> UserSources<'a> {
 
 impl Sources for UserSources<'_> {
     fn outline(&mut self, recorded: &Path) -> Option<Outline> {
-        let text = recorded.to_string_lossy();
-        let is_system = |path: &Path| SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder));
-        if LIBRARY_FOLDERS.iter().any(|folder| text.contains(folder)) || is_system(recorded) {
+        if is_library(recorded) {
             return None;
         }
         let in_place = (recorded.is_absolute() && recorded.is_file()).then(|| recorded.to_owned());
@@ -75,6 +73,15 @@ impl Sources for UserSources<'_> {
             }
         })
     }
+}
+
+pub(crate) fn is_library(path: &Path) -> bool {
+    let text = path.to_string_lossy();
+    LIBRARY_FOLDERS.iter().any(|folder| text.contains(folder)) || is_system(path)
+}
+
+fn is_system(path: &Path) -> bool {
+    SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
 }
 
 fn outline(analysis: &FileAnalysis) -> Outline {

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 
 use super::emit::{At, Repr, Val};
 use super::scope::Entity;
-use super::syntax::Syntax;
+use super::syntax::{Syntax, descendants};
 use super::types::{AUTO, DeclId, Kind, Type};
 use super::{Lower, Lowerer, required, unsupported};
 
@@ -16,6 +16,21 @@ impl<'t> Lowerer<'t> {
         list: Node<'t>,
         expected: impl Fn(&Self, usize) -> Option<Type>,
     ) -> Lower<Vec<Val>> {
+        let parts = list.parts();
+        let has_steps = |later: &Node| {
+            descendants(*later)
+                .any(|it| matches!(it.kind(), "update_expression" | "assignment_expression"))
+        };
+        // Braces are evaluated from left to right, but an argument is read only when it is passed.
+        let is_overtaken = |(position, later): (usize, &Node<'t>)| {
+            has_steps(later)
+                && parts[..position]
+                    .iter()
+                    .any(|earlier| self.steps_any_of(*later, *earlier) && !has_steps(earlier))
+        };
+        if list.kind() == "initializer_list" && parts.iter().enumerate().any(is_overtaken) {
+            return unsupported(format!("changes a variable within {}", self.display(list)));
+        }
         let argument = |(position, node): (usize, Node<'t>)| match expected(self, position)
             .filter(|_| node.kind() == "initializer_list")
         {
@@ -25,7 +40,7 @@ impl<'t> Lowerer<'t> {
             }
             None => self.expression(node),
         };
-        list.parts().into_iter().enumerate().map(argument).collect()
+        parts.into_iter().enumerate().map(argument).collect()
     }
 
     /// The type that all the overloads have at this position.
@@ -69,6 +84,11 @@ impl<'t> Lowerer<'t> {
         };
         if let Some(result) = self.special_form(&name, list, &at).filter(|_| decls.is_empty()) {
             return result;
+        }
+        if super::library::is_mpi_function(&name)
+            && decls.iter().all(|decl| self.decls[decl.0].definition.is_none())
+        {
+            return self.mpi_call(&name, node, list);
         }
         let arguments =
             self.arguments(list, |lowerer, position| lowerer.agreed_type(&decls, position))?;
@@ -321,7 +341,7 @@ impl<'t> Lowerer<'t> {
         }
         for (position, argument) in arguments.into_iter().enumerate() {
             passed.push(match decl.parameters.get(position).map(|parameter| &parameter.ty) {
-                Some(ty) if ty.is_reference() => self.bind_argument(ty.referent(), argument)?,
+                Some(ty) if ty.is_reference() => self.bind_reference(ty.referent(), argument)?,
                 Some(ty) if ty.is_scalar() => self.read_as(argument, ty)?,
                 Some(ty) => {
                     let copy = self.temporary_object(ty, &argument.at);
@@ -352,14 +372,6 @@ impl<'t> Lowerer<'t> {
         }
     }
 
-    /// A choice between two variables was lowered as a value, which a writable reference cannot take.
-    fn bind_argument(&mut self, target: &Type, argument: Val) -> Lower<Expr> {
-        if !target.is_const && matches!(argument.repr, Repr::Value(_)) && argument.ty.is_scalar() {
-            return unsupported(format!("passes {} by reference", argument.at.text));
-        }
-        self.bind_reference(target, argument)
-    }
-
     /// A function of which nothing is known. It gets what the arguments lead to, and no more.
     pub(super) fn unknown_call(&mut self, name: &str, arguments: Vec<Val>, at: &At) -> Lower<Val> {
         let mut named = Vec::new();
@@ -369,9 +381,9 @@ impl<'t> Lowerer<'t> {
                 && !argument.ty.decayed().target().is_some_and(Type::is_arithmetic);
             let is_by_reference = self.is_cpp && !(argument.ty.is_scalar() && argument.ty.is_const)
                 || !argument.ty.decayed().is_scalar();
-            let passed = match argument.place() {
-                Ok(place) if is_by_reference => Expr::address_of(place),
-                _ => self.read(argument)?.0,
+            let passed = match is_by_reference && argument.has_address() {
+                true => self.address(argument)?,
+                false => self.read(argument)?.0,
             };
             IrNode::Expr(&passed).walk(&mut |node| {
                 if let (IrNode::Place(Place::Variable(id)), true) = (node, holds_pointers) {

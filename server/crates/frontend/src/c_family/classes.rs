@@ -37,6 +37,8 @@ pub(super) struct Class<'t> {
     pub is_known: bool,
     /// A library type whose operators touch only their operands.
     pub is_plain: bool,
+    /// With those that are nested in it, up to the limit.
+    pub fields: usize,
     /// Private fields, each with the public call that reads it.
     getters: Vec<(Name, Name)>,
     /// For an instance of a template: which, and with what.
@@ -105,7 +107,8 @@ impl<'t> Lowerer<'t> {
         let Some(body) = node.field("body") else { return };
         let scope = self.classes[id.0].scope;
         let mut is_known = self.classes[id.0].members.is_empty()
-            && node.field("name").is_none_or(|name| name.kind() == "type_identifier");
+            && (self.classes[id.0].instance_of.is_some()
+                || node.field("name").is_none_or(|name| name.kind() == "type_identifier"));
         for base in node
             .part("base_class_clause")
             .map(Syntax::parts)
@@ -158,6 +161,8 @@ impl<'t> Lowerer<'t> {
             lowerer.publish_getters(id);
         });
         self.frame = outer_frame;
+        self.count_fields(id);
+        is_known &= !self.has_too_many_fields(id);
         self.classes[id.0].is_known = is_known;
         self.scope_mut(scope).is_uncertain |= !is_known;
     }
@@ -213,6 +218,12 @@ impl<'t> Lowerer<'t> {
                     public_spelling: is_public.then(|| name.clone()),
                     name,
                     is_length: false,
+                    elements: if let Kind::Array(_, length) = declared.ty.kind {
+                        length
+                    } else {
+                        None
+                    },
+                    owner_bytes: None,
                 };
                 self.add_member(
                     id,
@@ -277,7 +288,10 @@ impl<'t> Lowerer<'t> {
         let member = &self.classes[class.0].members[position];
         let place = match member.sharing {
             Some(why) => object.place()?.part(why),
-            None => object.place()?.field(member.field.clone()),
+            None => {
+                let owner_bytes = self.approximate_size(&Kind::Class(class).into(), 0);
+                object.place()?.field(Arc::new(Field { owner_bytes, ..(*member.field).clone() }))
+            }
         };
         let ty = if member.is_mutable { member.ty.clone() } else { member.ty.within(&object.ty) };
         Ok(Val { is_expiring: object.is_expiring, ..object.at.place(place, ty) })
@@ -295,6 +309,8 @@ impl<'t> Lowerer<'t> {
     /// The bases and then the members of a class, in the order in which they are made.
     pub(super) fn members_of(&self, object: &Val) -> Lower<Vec<Val>> {
         let class = self.known_class(&object.ty)?;
+        self.parts
+            .count(self.classes[class.0].members.len() + self.classes[class.0].bases.len())?;
         let bases = self.classes[class.0].bases.iter().map(|base| {
             Ok(Val { ty: Type::from(Kind::Class(*base)).within(&object.ty), ..object.clone() })
         });
@@ -316,6 +332,7 @@ impl<'t> Lowerer<'t> {
     /// Holds for the type and for all that it contains by value.
     pub(super) fn throughout(&self, ty: &Type, depth: u32, test: &impl Fn(&Type) -> bool) -> bool {
         let inner = match &ty.kind {
+            Kind::Class(class) if self.has_too_many_fields(*class) => return false,
             Kind::Class(class) => {
                 let Class { members, bases, .. } = &self.classes[class.0];
                 members
@@ -379,19 +396,24 @@ impl<'t> Lowerer<'t> {
             Kind::Int(int) => Some(u64::from(int.bits / 8)),
             Kind::Float(bits) => Some(u64::from(bits / 8)),
             Kind::Pointer(_) | Kind::Iterator(_) | Kind::Reference(_) => Some(8),
-            Kind::Vector(_) | Kind::String | Kind::Table(..) | Kind::Smart(_) => Some(48),
+            Kind::Vector(_) => Some(24),
+            Kind::String | Kind::Table(..) | Kind::Smart(_) => Some(48),
             Kind::Array(element, length) | Kind::StdArray(element, length) => {
                 self.approximate_size(element, depth)?.checked_mul((*length)?)
             }
-            Kind::Class(class) if depth < MAX_NESTING => {
+            Kind::Class(class) if depth < MAX_NESTING && !self.has_too_many_fields(*class) => {
                 let Class { members, bases, .. } = &self.classes[class.0];
                 let mut parts = members
                     .iter()
                     .map(|member| member.ty.clone())
                     .chain(bases.iter().map(|base| Kind::Class(*base).into()));
-                parts.try_fold(0u64, |sum, part| {
-                    sum.checked_add(self.approximate_size(&part, depth + 1)?)
-                })
+                let (size, alignment) = parts.try_fold((0u64, 1), |(end, widest), part| {
+                    let size = self.approximate_size(&part, depth + 1)?;
+                    let alignment = 1 << size.trailing_zeros().min(3);
+                    let start = end.checked_next_multiple_of(alignment)?;
+                    Some((start.checked_add(size)?, alignment.max(widest)))
+                })?;
+                size.checked_next_multiple_of(alignment)
             }
             _ => None,
         }

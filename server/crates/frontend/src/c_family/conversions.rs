@@ -3,7 +3,7 @@
 use looplens_ir::{BinaryOp, Comparison, Effect, Expr, IntType, Place, ValueType};
 use tree_sitter::Node;
 
-use super::emit::{Repr, Val};
+use super::emit::{Choice, Repr, Val};
 use super::types::{Kind, LONG, Type};
 use super::{Lower, Lowerer, unsupported};
 
@@ -162,7 +162,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// The value's place, which is a new temporary if it has none.
-    pub(super) fn materialize(&mut self, value: Val) -> Lower<Place> {
+    fn materialize(&mut self, value: Val) -> Lower<Place> {
         if let Ok(place) = value.place() {
             return Ok(place);
         }
@@ -171,6 +171,22 @@ impl<'t> Lowerer<'t> {
         let place = Place::Variable(self.temporary(&ty, &at));
         self.store(place.clone(), self.value_type(&ty), expr, &at);
         Ok(place)
+    }
+
+    /// The address of the value's own object, or else of a copy.
+    pub(super) fn address(&mut self, value: Val) -> Lower<Expr> {
+        match &value.choice {
+            None => self.materialize(value).map(Expr::address_of),
+            Some(Choice::Computed) => {
+                unsupported(format!("binds a reference to {}", value.at.text))
+            }
+            Some(Choice::Between(operands)) => {
+                let [a, b] =
+                    operands.each_ref().map(|it| self.bind_reference(&value.ty, it.clone()));
+                let which = Expr::Unknown(ValueType::Bool, vec![self.read(value)?.0]);
+                Ok(Expr::Select(Box::new(which), Box::new(a?), Box::new(b?)))
+            }
+        }
     }
 
     /// The address that a reference to `target` gets from the value.
@@ -186,7 +202,7 @@ impl<'t> Lowerer<'t> {
             return Ok(Expr::Literal(value.at.text));
         }
         if is_direct {
-            return Ok(Expr::address_of(self.materialize(value)?));
+            return self.address(value);
         }
         let copy = self.temporary_object(target, &value.at);
         self.initialize_from(&copy, value)?;

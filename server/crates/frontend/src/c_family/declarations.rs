@@ -6,6 +6,7 @@ use tree_sitter::Node;
 use super::conversions::constant;
 use super::declarators::Declared;
 use super::emit::{Val, deref};
+use super::library::is_packed_bit;
 use super::scope::{Entity, ScopeKind};
 use super::syntax::Syntax;
 use super::types::{Kind, Type};
@@ -147,6 +148,16 @@ impl<'t> Lowerer<'t> {
             declared.initializer =
                 declared.initializer.or(node.field("value")).or(node.field("default_value"));
             declared.ty.is_const |= self.says(node, &["constexpr"]);
+            if let Kind::Array(element, length @ None) = &mut declared.ty.kind {
+                // A length that is written, but is no constant, stands.
+                let mut layers =
+                    std::iter::successors(Some(declarator), |it| it.inner_declarator());
+                let is_open =
+                    layers.any(|it| it.kind() == "array_declarator" && it.field("size").is_none());
+                let list =
+                    declared.initializer.filter(|it| is_open && self.check_text(*it).is_ok());
+                *length = list.and_then(|list| listed_length(element, list));
+            }
             if declared.function.is_some() {
                 self.declare_function(node, &declared, None);
                 continue;
@@ -249,8 +260,10 @@ impl<'t> Lowerer<'t> {
             given = given.or_else(|| {
                 self.guarded(node, |lowerer| lowerer.sole_initializer(declared.initializer))
             });
-            let deduced =
-                given.as_ref().and_then(|value| self.deduce_auto(&declared.ty, &value.ty));
+            if given.as_ref().is_some_and(is_packed_bit) && !declared.ty.is_reference() {
+                declared.ty = declared.ty.reference();
+            }
+            let deduced = given.as_ref().and_then(|value| self.deduce_auto(&declared.ty, value));
             declared.ty = deduced.unwrap_or_else(|| Kind::Unknown("auto".into()).into());
         }
         let id = self.new_variable(
@@ -322,7 +335,7 @@ impl<'t> Lowerer<'t> {
             let (_, value) = self.block(|lowerer| lowerer.sole_initializer(declared.initializer));
             declared.ty = value
                 .ok()
-                .and_then(|value| self.deduce_auto(&declared.ty, &value.ty))
+                .and_then(|value| self.deduce_auto(&declared.ty, &value))
                 .unwrap_or(Kind::Unknown("auto".into()).into());
         }
         let is_extern = self.says(node, &["extern"]);
@@ -395,4 +408,19 @@ impl<'t> Lowerer<'t> {
         });
         depends
     }
+}
+
+/// The length that `T array[] = {…}` gets, unless designators or missing braces obscure it.
+fn listed_length(element: &Type, list: Node) -> Option<u64> {
+    let items = list.parts();
+    let is_one = |item: &Node| match item.kind() {
+        "initializer_list" => true,
+        kind => {
+            element.is_scalar()
+                && !matches!(kind, "initializer_pair" | "parameter_pack_expansion")
+                && (element.target().is_some() || !kind.contains("string"))
+        }
+    };
+    let is_plain = list.kind() == "initializer_list" && !list.has_error() && !items.is_empty();
+    (is_plain && items.iter().all(is_one)).then_some(items.len() as u64)
 }

@@ -7,9 +7,11 @@ use tree_sitter::Node;
 
 use super::Lowerer;
 use super::conversions::constant;
+use super::limits;
 use super::scope::Entity;
 use super::syntax::Syntax;
-use super::types::{AUTO, INT, Kind, Type, integer};
+use super::text::COMPUTED_TYPE;
+use super::types::{AUTO, Kind, SIGNED_CHAR, Twin, Type, integer};
 
 /// What a declarator says.
 pub(super) struct Declared<'t> {
@@ -59,7 +61,7 @@ impl<'t> Lowerer<'t> {
     pub(super) fn specifier(&mut self, node: Node<'t>) -> Type {
         let unknown = |lowerer: &Self| Type::from(Kind::Unknown(lowerer.display(node)));
         match node.kind() {
-            "sized_type_specifier" => self.sized(node).map_or_else(|| unknown(self), Type::from),
+            "sized_type_specifier" => self.sized(node).unwrap_or_else(|| unknown(self)),
             "struct_specifier" | "class_specifier" | "union_specifier" => {
                 self.class_specifier(node)
             }
@@ -72,9 +74,11 @@ impl<'t> Lowerer<'t> {
                 let operand = node.named_child(0).filter(|operand| operand.kind() == "identifier");
                 match operand.map(|operand| self.resolve(operand)) {
                     Some(Entity::Variable(_, ty, _)) => ty,
+                    None if let Some(ty) = self.type_of_length(node.named_child(0)) => ty,
                     _ => unknown(self),
                 }
             }
+            "type_identifier" if self.spelling(node) == COMPUTED_TYPE => unknown(self),
             "primitive_type" | "type_identifier" | "qualified_identifier" | "template_type" => {
                 match self.resolve(node) {
                     Entity::Type(ty) => ty,
@@ -91,60 +95,23 @@ impl<'t> Lowerer<'t> {
         }
     }
 
-    fn sized(&self, node: Node<'t>) -> Option<Kind> {
-        let (mut bits, mut signed) = (32, true);
+    fn sized(&self, node: Node<'t>) -> Option<Type> {
+        let (mut bits, mut signed, mut twin) = (32, true, Twin::Plain);
         for word in self.spelling(node).split_whitespace() {
             match word {
                 "unsigned" => signed = false,
                 "char" => bits = 8,
                 "short" => bits = 16,
+                "long" if bits == 64 => twin = Twin::LongLong,
                 "long" => bits = 64,
                 "__int128" => bits = 128,
-                "double" => return Some(Kind::Float(128)),
+                "double" => return Some(Kind::Float(128).into()),
                 "signed" | "int" | "const" | "volatile" => {}
                 _ => return None,
             }
         }
-        Some(integer(bits, signed))
-    }
-
-    fn enumeration(&mut self, node: Node<'t>) -> Type {
-        let name = node.field("name").map(|name| self.simple_name(name));
-        let Some(body) = node.field("body") else {
-            return if let Some(Entity::Type(ty)) = name.and_then(|name| self.lookup(&name)) {
-                ty
-            } else {
-                INT.into()
-            };
-        };
-        let ty = match &name {
-            Some(name) if self.hazards.in_operators.contains(name.as_bytes()) => {
-                Kind::Unknown(name.as_str().into()).into()
-            }
-            _ => node.field("base").map_or(INT.into(), |base| self.specifier(base)),
-        };
-        let scope = self.new_scope(Some(self.current), super::scope::ScopeKind::Block);
-        let mut next = Some(0).filter(|_| self.check_text(body).is_ok());
-        for enumerator in body.parts() {
-            let Some(name) = enumerator.field("name") else { continue };
-            let value = match enumerator.field("value") {
-                Some(value) => self.in_scope(scope, |lowerer| lowerer.constant_of(value)),
-                None => next,
-            };
-            next = value.map(|value| value + 1);
-            let entity = value
-                .filter(|value| ty.is_integer() && (*value <= i32::MAX.into() || ty.kind != INT))
-                .map_or(Entity::Unknown, |value| Entity::Constant(value, ty.clone()));
-            self.in_scope(scope, |lowerer| lowerer.bind(&lowerer.spelling(name), entity.clone()));
-            if node.part("class").or(node.part("struct")).is_none() {
-                self.bind(&self.spelling(name), entity);
-            }
-        }
-        if let Some(name) = name.filter(|_| self.is_cpp) {
-            self.bind(&name, Entity::Type(ty.clone()));
-            self.bind(&format!("{name}::"), Entity::Namespace(scope));
-        }
-        ty
+        let kind = if bits == 8 && signed { SIGNED_CHAR } else { integer(bits, signed) };
+        Some(Type { twin, ..kind.into() })
     }
 
     /// The value of an integer constant expression.
@@ -210,7 +177,19 @@ impl<'t> Lowerer<'t> {
             }
             next = node.inner_declarator();
         }
+        if limits::is_oversized(&declared.ty) {
+            declared.ty = limits::oversized().into();
+        }
         declared
+    }
+
+    /// The type of `v.size()`.
+    fn type_of_length(&mut self, expression: Option<Node<'t>>) -> Option<Type> {
+        let expression = expression.filter(|it| it.kind() == "call_expression")?;
+        let value = self.block(|lowerer| lowerer.expression(expression)).1.ok()?;
+        let is_length =
+            self.spelling(expression).trim_end_matches([' ', '(', ')']).ends_with("size");
+        (is_length && value.ty.is_integer() && value.place().is_err()).then_some(value.ty)
     }
 
     /// The length if it is a constant. Otherwise it is computed here, as C does.

@@ -1,5 +1,7 @@
 //! Values in the middle of being lowered, and the writing of statements.
 
+use std::rc::Rc;
+
 use looplens_ir::{
     Access, Block, Effect, Expr, Label, Name, Place, Site, Statement, Storage, ValueType, Variable,
     VariableId,
@@ -36,15 +38,26 @@ pub(super) struct Val {
     pub at: At,
     /// It is about to expire, so it may be moved from.
     pub is_expiring: bool,
+    pub choice: Option<Choice>,
+}
+
+/// `?:` and `std::max` give one of their operands itself. It is read as a value, but a reference
+/// binds to the operand.
+#[derive(Clone)]
+pub(super) enum Choice {
+    Between(Rc<[Val; 2]>),
+    /// An operand's address comes from code that runs only if it is chosen.
+    Computed,
 }
 
 impl At {
     pub fn place(&self, place: Place, ty: Type) -> Val {
-        Val { ty, repr: Repr::Place(place), at: self.clone(), is_expiring: false }
+        Val { ty, repr: Repr::Place(place), at: self.clone(), is_expiring: false, choice: None }
     }
 
     pub fn value(&self, value: Expr, ty: impl Into<Type>) -> Val {
-        Val { ty: ty.into(), repr: Repr::Value(value), at: self.clone(), is_expiring: true }
+        let repr = Repr::Value(value);
+        Val { ty: ty.into(), repr, at: self.clone(), is_expiring: true, choice: None }
     }
 
     pub fn void(&self) -> Val {
@@ -57,6 +70,10 @@ impl At {
 }
 
 impl Val {
+    pub fn has_address(&self) -> bool {
+        self.choice.is_some() || matches!(self.repr, Repr::Place(_) | Repr::Constant(..))
+    }
+
     pub fn place(&self) -> Lower<Place> {
         match &self.repr {
             Repr::Place(place) | Repr::Constant(place, _) => Ok(place.clone()),
@@ -193,6 +210,13 @@ impl<'t> Lowerer<'t> {
         Expr::load(at.access(place, ty))
     }
 
+    /// A scalar as it is now.
+    pub(super) fn settled(&mut self, value: Val) -> Lower<Val> {
+        let at = value.at.clone();
+        let (value, ty) = self.read(value)?;
+        Ok(at.value(self.snapshot(value, &ty, &at), ty))
+    }
+
     /// Lowers `node` with `run`, or else as one opaque effect on all that it names.
     pub(super) fn guarded<T>(
         &mut self,
@@ -200,6 +224,7 @@ impl<'t> Lowerer<'t> {
         run: impl FnOnce(&mut Self) -> Lower<T>,
     ) -> Option<T> {
         let (written, cleanups) = (self.out.len(), self.frame.cleanups.len());
+        self.parts.start_statement();
         match self.check_text(node).and_then(|()| run(self)) {
             Ok(result) => Some(result),
             Err(Unsupported(what)) => {
@@ -245,7 +270,11 @@ impl<'t> Lowerer<'t> {
                 && (leaf.kind().ends_with("identifier") || leaf.kind() == "this")
         }) {
             let name = self.spelling(leaf);
-            match self.lookup(&name) {
+            // A name that is not understood may yet mean an outer variable.
+            let mut meanings = self.enclosing(self.current).filter_map(|it| self.member(it, &name));
+            let meaning = meanings.find(|it| !matches!(it, Entity::Unknown));
+            drop(meanings);
+            match meaning {
                 Some(Entity::Variable(id, ty, None)) => {
                     named.push(id);
                     self.expose(&ty);

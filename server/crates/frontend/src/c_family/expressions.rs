@@ -9,7 +9,7 @@ use super::conversions::folded;
 use super::emit::{At, Repr, Val, deref};
 use super::scope::Entity;
 use super::syntax::{Syntax, comma_list};
-use super::types::{CHAR, DOUBLE, INT, Kind, SIZE, Type, integer};
+use super::types::{CHAR, DOUBLE, INT, Kind, SIZE, Twin, Type, integer};
 use super::{Lower, Lowerer, required, unsupported};
 
 impl<'t> Lowerer<'t> {
@@ -25,6 +25,7 @@ impl<'t> Lowerer<'t> {
         {
             let value = match operand.kind() {
                 "update_expression" => self.update(operand, false)?,
+                "assignment_expression" => self.deeper(|it| it.assignment(operand, false))?,
                 _ => self.expression(operand)?,
             };
             if let Repr::Value(value @ (Expr::Unknown(..) | Expr::Select(..))) = value.repr {
@@ -74,7 +75,7 @@ impl<'t> Lowerer<'t> {
             }
             "binary_expression" => self.binary(node),
             "unary_expression" => self.unary(node),
-            "assignment_expression" => self.assignment(node),
+            "assignment_expression" => self.assignment(node, true),
             "update_expression" => self.update(node, true),
             "conditional_expression" => self.conditional(node),
             "pointer_expression" => self.pointer_expression(node),
@@ -161,6 +162,7 @@ impl<'t> Lowerer<'t> {
                 repr: Repr::Functions(decls),
                 at: at.clone(),
                 is_expiring: false,
+                choice: None,
             }),
             Entity::Library(name) => self.library_value(&name, at),
             _ => unsupported(format!("uses {}, which is not understood", at.text)),
@@ -199,7 +201,11 @@ impl<'t> Lowerer<'t> {
         };
         let rest = String::from_utf8_lossy(rest);
         if rest.contains(['.', 'p']) || radix != 16 && rest.contains('e') {
-            let kind = if rest.ends_with('f') { Kind::Float(32) } else { DOUBLE };
+            let kind = match rest.chars().last() {
+                Some('f') => Kind::Float(32),
+                Some('l') => Kind::Float(128),
+                _ => DOUBLE,
+            };
             return Ok(self.at(node).value(Expr::Literal(spelling.into()), kind));
         }
         let digits = rest.trim_end_matches(['u', 'l', 'z']);
@@ -218,9 +224,9 @@ impl<'t> Lowerer<'t> {
             .find(|(bits, signed)| value < 1 << (bits - u8::from(*signed)))
             .map_or(SIZE, |(bits, signed)| integer(bits, signed));
         let ty = self.value_type(&kind.clone().into());
-        Ok(self
-            .at(node)
-            .value(folded(Expr::Convert(ty.clone(), ty, Box::new(Expr::Int(sign * value)))), kind))
+        let value = folded(Expr::Convert(ty.clone(), ty, Box::new(Expr::Int(sign * value))));
+        let twin = if rest.contains("ll") { Twin::LongLong } else { Twin::Plain };
+        Ok(self.at(node).value(value, Type { twin, ..kind.into() }))
     }
 
     /// GNU's `({ ...; value; })`
@@ -243,6 +249,9 @@ impl<'t> Lowerer<'t> {
         if let Repr::Functions(_) = operand.repr {
             return Ok(operand);
         }
+        if self.overloads_address(&operand) {
+            return unsupported(format!("uses the operator& of {}", self.key(&operand.ty)));
+        }
         let place = operand.place()?;
         // `&a[0][0]` is taken in order to walk over all the rows.
         let is_row = |row: &Place| {
@@ -260,6 +269,20 @@ impl<'t> Lowerer<'t> {
             },
             ty,
         ))
+    }
+
+    fn overloads_address(&self, operand: &Val) -> bool {
+        let Kind::Class(class) = operand.ty.kind else { return false };
+        let name = "operator&";
+        let scopes = self.enclosing(self.current).chain([self.classes[class.0].scope]);
+        let mut decls = self.associated(name, std::slice::from_ref(operand));
+        for scope in scopes {
+            if let Some(Entity::Functions(found)) = self.member(scope, name) {
+                decls.extend(found);
+            }
+        }
+        let mut decls = decls.iter().map(|decl| &self.decls[decl.0]);
+        decls.any(|decl| decl.parameters.len() + usize::from(decl.receiver.is_some()) == 1)
     }
 
     pub(super) fn dereference(&mut self, pointer: Val, at: &At) -> Lower<Val> {
@@ -417,6 +440,10 @@ impl<'t> Lowerer<'t> {
         }
         let at = self.at(node);
         let mut ty = self.specifier(required(node, "type")?);
+        let stars = node.part("new").and_then(|it| self.text.stars.get(&it.start_byte()));
+        for _ in 0..stars.copied().unwrap_or(0) {
+            ty = ty.pointer();
+        }
         self.check_allocator(&ty, "new")?;
         let (mut lengths, mut next) = (Vec::new(), node.field("declarator"));
         while let Some(declarator) = next {

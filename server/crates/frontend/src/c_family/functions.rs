@@ -11,7 +11,7 @@ use super::emit::Frame;
 use super::scope::{Entity, ScopeId, ScopeKind};
 use super::syntax::{Syntax, descendants};
 use super::templates::FunctionTemplate;
-use super::types::{AUTO, ClassId, DeclId, Kind, Type};
+use super::types::{AUTO, ClassId, DeclId, INT, Kind, Type};
 
 #[derive(Clone)]
 pub(super) struct Parameter<'t> {
@@ -83,37 +83,14 @@ impl<'t> Lowerer<'t> {
             .and_then(|head| head.field("parameters"))
             .map(Syntax::all_parts)
             .unwrap_or_default();
-        let mut parameters = Vec::new();
-        for parameter in list.iter().filter(|part| {
-            matches!(part.kind(), "parameter_declaration" | "optional_parameter_declaration")
-        }) {
-            let base = self.base_type(*parameter);
-            let Declared { ty, name, function, is_restrict, .. } =
-                self.declarator(base, parameter.field("declarator"));
-            let ty = match (&ty.kind, function) {
-                _ if parameter.has_error()
-                    || self.text.has_doubt(parameter.span())
-                        && !ty.is_scalar()
-                        && ty.element().is_none() =>
-                {
-                    Kind::Unknown(self.display(*parameter)).into()
-                }
-                (_, Some(_)) => Type::from(Kind::Function).pointer(),
-                (Kind::Void, _) => continue,
-                (Kind::Array(..) | Kind::Function, _) => ty.decayed(),
-                _ => ty,
-            };
-            let takes_expiring = parameter
-                .field("declarator")
-                .is_some_and(|declarator| declarator.part("&&").is_some());
-            parameters.push(Parameter {
-                ty,
-                name,
-                default: parameter.field("default_value"),
-                is_restrict,
-                takes_expiring,
-            });
-        }
+        let parameters = list.iter().filter_map(|part| match part.kind() {
+            "parameter_declaration" | "optional_parameter_declaration" => {
+                self.parameter(*part, part.field("declarator"))
+            }
+            "identifier" if !self.is_cpp => self.old_style_parameter(node, *part),
+            _ => None,
+        });
+        let parameters = parameters.collect();
         if let Some(written) = head
             .and_then(|head| head.part("trailing_return_type"))
             .and_then(|arrow| arrow.named_child(0))
@@ -144,6 +121,54 @@ impl<'t> Lowerer<'t> {
             offset: node.start_byte(),
             is_wanted: false,
             is_lowered: false,
+        }
+    }
+
+    /// `None` for the `void` of an empty list.
+    fn parameter(&mut self, node: Node<'t>, declarator: Option<Node<'t>>) -> Option<Parameter<'t>> {
+        let base = self.base_type(node);
+        let Declared { ty, name, function, is_restrict, .. } = self.declarator(base, declarator);
+        let is_doubtful =
+            self.text.has_doubt(node.span()) && !ty.is_scalar() && ty.element().is_none();
+        let ty = match (&ty.kind, function) {
+            _ if node.has_error() || is_doubtful => Kind::Unknown(self.display(node)).into(),
+            (_, Some(_)) => Type::from(Kind::Function).pointer(),
+            (Kind::Void, _) => return None,
+            (Kind::Array(..) | Kind::Function, _) => ty.decayed(),
+            _ => ty,
+        };
+        let takes_expiring = declarator.is_some_and(|declarator| declarator.part("&&").is_some());
+        Some(Parameter {
+            ty,
+            name,
+            default: node.field("default_value"),
+            is_restrict,
+            takes_expiring,
+        })
+    }
+
+    /// The `x` of `double half(x) double x; {…}`. Without a declaration it is an `int`.
+    fn old_style_parameter(&mut self, function: Node<'t>, name: Node<'t>) -> Option<Parameter<'t>> {
+        let declarations = function.parts().into_iter().filter(|it| it.kind() == "declaration");
+        let mut declarators = declarations
+            .flat_map(|node| node.fields("declarator").into_iter().map(move |it| (node, it)));
+        let declares = |declarator: Node<'t>| {
+            let innermost = std::iter::successors(Some(declarator), |it| it.inner_declarator());
+            innermost.last().is_some_and(|it| self.spelling(it) == self.spelling(name))
+        };
+        match declarators.find(|(_, declarator)| declares(*declarator)) {
+            Some((node, declarator)) => self.parameter(node, Some(declarator)),
+            None => Some(Parameter {
+                ty: if function.has_error() {
+                    Kind::Unknown(self.display(name)).into()
+                } else {
+                    INT.into()
+                },
+                name: Some(name),
+                default: None,
+                is_restrict: false,
+                takes_expiring: false,
+            }),
         }
     }
 
@@ -393,7 +418,10 @@ impl<'t> Lowerer<'t> {
                         lowerer.initialize_members(list, node)
                     });
                 }
-                lowerer.statement(body);
+                match lowerer.is_too_long(node) {
+                    true => lowerer.opaque(body, "is in a function that is too long".into()),
+                    false => lowerer.statement(body),
+                }
                 parameters
             })
         });

@@ -12,9 +12,16 @@ pub(super) struct Hazards<'t> {
     /// The words in the signatures of the user's operators, but for those that print.
     pub in_operators: FxHashSet<&'t [u8]>,
     pub overloads_comma: bool,
+    pub enums_with_base: FxHashSet<&'t [u8]>,
     pub has_explicit_instances: bool,
     /// The offsets of calls to the library that throw on bad input.
     pub throwing_calls: Vec<usize>,
+    /// A process can tell in which order others sent their messages.
+    pub has_side_channel: bool,
+    /// A rank may be `MPI_PROC_NULL`.
+    pub has_null_process: bool,
+    pub handles_mpi_errors: bool,
+    gotos: Vec<usize>,
 }
 
 impl<'t> Hazards<'t> {
@@ -37,9 +44,18 @@ impl<'t> Hazards<'t> {
         Self {
             watches_errno: library::watches_errno(&tokens),
             overloads_comma: tokens.windows(2).any(|pair| matches!(pair, [b"operator", b","])),
+            enums_with_base: tokens.windows(3).filter(|run| matches!(run, [b"enum", _, b":"])).map(|run| run[1]).collect(),
             has_explicit_instances: tokens.windows(3).any(|run| matches!(run, [b";" | b"}" | b"{" | b"extern", b"template", next] if *next != b"<")),
             in_operators: signatures.filter(is_free).flatten().copied().collect(),
             throwing_calls: (0..tokens.len()).filter(throws).map(|at| spans[at].start).collect(),
+            has_side_channel: library::has_side_channel(&tokens),
+            has_null_process: library::has_null_process(&tokens),
+            handles_mpi_errors: tokens.contains(&&b"MPI_Comm_set_errhandler"[..]),
+            gotos: (0..tokens.len()).filter(|at| tokens[*at] == b"goto").map(|at| spans[at].start).collect(),
         }
+    }
+
+    pub fn has_goto_in(&self, body: Span) -> bool {
+        self.gotos.iter().any(|offset| body.contains(*offset))
     }
 }

@@ -1,9 +1,9 @@
 //! Gives new objects their first values: from lists, arguments, other objects or nothing.
 
-use looplens_ir::{BinaryOp, Expr, Statement, ValueType};
+use looplens_ir::{Expr, Statement, ValueType};
 use tree_sitter::Node;
 
-use super::emit::{At, Repr, Val};
+use super::emit::{At, Val};
 use super::functions::Special;
 use super::objects::Transfer;
 use super::syntax::{Syntax, descendants};
@@ -47,13 +47,6 @@ impl<'t> Lowerer<'t> {
     pub(super) fn initialize_from(&mut self, object: &Val, value: Val) -> Lower<()> {
         match (&object.ty.kind, &value.ty.kind) {
             (Kind::Reference(target), _) => {
-                // `std::max` and `?:` give one of their operands, which was lowered as a copy.
-                if let Repr::Value(
-                    Expr::Binary(BinaryOp::Min | BinaryOp::Max, ..) | Expr::Select(..),
-                ) = value.repr
-                {
-                    return unsupported(format!("binds a reference to {}", value.at.text));
-                }
                 let address = self.bind_reference(target, value)?;
                 self.store(object.place()?, self.value_type(&object.ty), address, &object.at);
                 Ok(())

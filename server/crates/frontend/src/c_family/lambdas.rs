@@ -81,6 +81,11 @@ impl<'t> Lowerer<'t> {
         }
         for name in by_value {
             let spelling = self.spelling(name);
+            if matches!(self.lookup(&spelling), Some(Entity::Binding(..))) {
+                return unsupported(format!(
+                    "copies the structured binding {spelling} into a lambda"
+                ));
+            }
             if let Some(entity @ Entity::Variable(id, _, None)) = self.lookup(&spelling)
                 && self.unit.variable(id).storage == Storage::Automatic
                 && !self.scope(self.current).names.contains_key(&*spelling)

@@ -37,7 +37,7 @@ impl<'t> Lowerer<'t> {
             }
             if node.start_byte() < unseen_until
                 && matches!(node.kind(), "identifier" | "field_identifier")
-                && !functions.last().is_some_and(|function| self.is_parameter(*function, node))
+                && !functions.last().is_some_and(|function| self.is_own_name(*function, node))
             {
                 self.unit.unseen_names.push(self.spelling(node).into());
             }
@@ -66,6 +66,38 @@ impl<'t> Lowerer<'t> {
             })
     }
 
+    /// It means a parameter or a local, and so not the global that may be called the same.
+    fn is_own_name(&self, function: Node<'t>, name: Node<'t>) -> bool {
+        let is_qualified = name.parent().is_some_and(|it| it.kind() == "qualified_identifier");
+        !is_qualified
+            && (self.is_parameter(function, name)
+                || !function.has_error() && self.is_local(function, name))
+    }
+
+    /// Only a declaration with a built-in type counts, since no other statement can be taken for one.
+    fn is_local(&self, function: Node<'t>, name: Node<'t>) -> bool {
+        let around =
+            std::iter::successors(name.parent(), Node::parent).take_while(|it| *it != function);
+        let statements =
+            around.filter(|it| it.kind() == "compound_statement").flat_map(|block| block.parts());
+        let plain = statements.filter(|it| {
+            it.kind() == "declaration"
+                && it.field("type").is_some_and(|ty| {
+                    matches!(ty.kind(), "primitive_type" | "sized_type_specifier")
+                })
+                && it.parts().iter().all(|part| part.kind() != "storage_class_specifier")
+        });
+        let mut declared = plain.flat_map(|it| it.parts()).filter_map(|part| {
+            let inward = |it: &Node<'t>| {
+                it.field("declarator").filter(|_| it.kind() != "function_declarator")
+            };
+            std::iter::successors(Some(part), inward).last().filter(|it| it.kind() == "identifier")
+        });
+        declared.any(|local| {
+            local.start_byte() <= name.start_byte() && self.spelling(local) == self.spelling(name)
+        })
+    }
+
     fn is_parameter(&self, function: Node<'t>, name: Node<'t>) -> bool {
         let parts = function
             .field("declarator")
@@ -83,6 +115,7 @@ impl<'t> Lowerer<'t> {
     fn list_unknown_loop(&mut self, node: Node<'t>, function: Option<Node<'t>>) {
         let why = match function {
             Some(function) if function.has_error() => "is in a function with a syntax error",
+            Some(function) if self.is_too_long(function) => "is in a function that is too long",
             _ if self.has_unseen_instances(node) => {
                 "is in a template whose instances are not all seen"
             }

@@ -1,11 +1,11 @@
 //! Describes a loop's text and surroundings for the code that rewrites it.
 
 use looplens_ir::form::c_family::{AtomicUpdate, Header, LoopForm};
+use looplens_ir::form::{Part, PartKind};
 use looplens_ir::{Loop, Name, Storage, VariableId};
 use rustc_hash::FxHashSet;
 use tree_sitter::Node;
 
-use super::loops::has_continue;
 use super::scope::{Entity, ScopeKind};
 use super::syntax::{Syntax, descendants};
 use super::types::{Kind, Type};
@@ -16,7 +16,16 @@ fn is_in_block(statement: Node) -> bool {
 }
 
 impl<'t> Lowerer<'t> {
-    fn mentions(&self, node: Node<'t>, name: &str) -> bool {
+    /// The condition compares ranges of addresses, as the guard of a fix does.
+    pub(super) fn tests_for_overlap(&self, condition: Node<'t>) -> bool {
+        self.mentions(condition, "uintptr_t")
+            && descendants(condition).any(|it| {
+                let operator = |it: Option<Node<'t>>| Some(it?.field("operator")?.kind());
+                operator(Some(it)) == Some("||") && operator(it.field("left")) == Some("<=")
+            })
+    }
+
+    pub(super) fn mentions(&self, node: Node<'t>, name: &str) -> bool {
         self.text.tokens(node.span()).any(|(_, token)| token == name.as_bytes())
     }
 
@@ -54,6 +63,8 @@ impl<'t> Lowerer<'t> {
         let counter =
             lowered.counter.as_ref().and_then(|counter| self.lookup(&counter.variable.text));
         let only = if body.kind() == "compound_statement" { body.parts() } else { vec![body] };
+        let counts_enumerators =
+            matches!(&counter, Some(Entity::Variable(_, ty, _)) if ty.is_enumeration());
         Ok(LoopForm {
             is_cpp: self.is_cpp,
             opens_its_text: self.text.opens_its_text(node.span()),
@@ -61,8 +72,9 @@ impl<'t> Lowerer<'t> {
             header,
             body: self.site(body),
             body_has_braces: body.kind() == "compound_statement",
-            has_continue: has_continue(body),
+            has_continue: self.has_continue(body),
             is_perfect_nest: matches!(only[..], [inner] if inner.kind() == "for_statement" && !self.text.pragmas.contains_key(&inner.start_byte())),
+            parts: self.body_parts(&only),
             counter_type: if let Some(Entity::Variable(_, ty, _)) = counter {
                 spelled(&ty)
             } else {
@@ -75,14 +87,46 @@ impl<'t> Lowerer<'t> {
                     in_block: is_in_block(statement),
                 })
                 .collect(),
-            obstacle: self.obstacle(node),
+            obstacle: self.obstacle(node, counts_enumerators),
         })
+    }
+
+    fn body_parts(&self, statements: &[Node<'t>]) -> Vec<Part> {
+        let mut parts = Vec::new();
+        if !statements.iter().any(|it| it.is_loop() || it.kind() == "declaration") {
+            return parts;
+        }
+        for &statement in statements {
+            let kind = match statement.kind() {
+                _ if statement.is_loop() => PartKind::Loop,
+                "declaration"
+                    if ["static", "extern"].iter().any(|it| self.mentions(statement, it))
+                        || statement.field("type").is_some_and(|ty| ty.field("body").is_some()) =>
+                {
+                    PartKind::Item
+                }
+                kind if kind == "declaration" || kind.ends_with("_statement") => PartKind::Other,
+                _ => PartKind::Item,
+            };
+            let names = statement.fields("declarator").into_iter().flat_map(|declarator| {
+                let named = declarator.field("declarator").unwrap_or(declarator);
+                let names = descendants(named).filter(|name| name.kind() == "identifier");
+                let is_binding = descendants(named).any(|it| it.kind().starts_with("structured"));
+                names.take(if is_binding { usize::MAX } else { 1 })
+            });
+            let declares = names.map(|name| Name::from(&*self.spelling(name))).collect();
+            let uses = |name: &str| self.mentions(statement, name);
+            Part::push(&mut parts, self.site(statement), kind, declares, uses);
+        }
+        parts
     }
 
     /// `x++`, `x += e`, `x = x + e` or `x = e + x`, as a whole statement.
     fn is_atomic_update(&self, statement: Node<'t>) -> bool {
-        let update =
-            statement.named_child(0).filter(|_| statement.kind() == "expression_statement");
+        if statement.kind() != "expression_statement" {
+            return false;
+        }
+        let update = statement.named_child(0);
         let operator = |node: Option<Node<'t>>| Some(node?.field("operator")?.kind());
         let side = |node: Option<Node<'t>>, name| node?.field(name);
         let words = |node: Option<Node<'t>>| {
@@ -99,7 +143,7 @@ impl<'t> Lowerer<'t> {
         }
     }
 
-    fn obstacle(&self, node: Node<'t>) -> Option<Name> {
+    fn obstacle(&self, node: Node<'t>, counts_enumerators: bool) -> Option<Name> {
         let is_binding = |name: Node<'t>| {
             name.kind() == "identifier"
                 && matches!(self.lookup(&self.spelling(name)), Some(Entity::Binding(..)))
@@ -121,6 +165,8 @@ impl<'t> Lowerer<'t> {
         let mut pragmas = self.text.pragmas.get(&node.start_byte()).into_iter().flatten();
         let why = if self.frame.is_constexpr {
             "the function is constexpr"
+        } else if counts_enumerators {
+            "the counter is an enumeration, on which gcc's OpenMP fails"
         } else if self.frame.regions.is_fallback {
             "the loop is the serial fallback of a parallel one"
         } else if pragmas.any(|pragma| pragma.words.first().is_some_and(binds_loop)) {

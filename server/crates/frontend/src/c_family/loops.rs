@@ -31,17 +31,18 @@ pub(super) fn bare_loop(id: Label, site: Site) -> Loop {
     }
 }
 
-/// A `continue` within the statement belongs to the loop around it.
-pub(super) fn has_continue(body: Node) -> bool {
-    let owner = |jump: Node| {
-        std::iter::successors(jump.parent(), Node::parent)
-            .find(|outer| outer.is_loop())
-            .map(|found| found.id())
-    };
-    descendants(body).any(|node| node.kind() == "continue_statement" && owner(node) == owner(body))
-}
-
 impl<'t> Lowerer<'t> {
+    /// A `continue` within the statement belongs to the loop around it.
+    pub(super) fn has_continue(&self, body: Node<'t>) -> bool {
+        let owner = |jump: Node| {
+            std::iter::successors(jump.parent(), Node::parent)
+                .find(|outer| outer.is_loop())
+                .map(|found| found.id())
+        };
+        let is_own = |node: Node| node.kind() == "continue_statement" && owner(node) == owner(body);
+        self.mentions(body, "continue") && descendants(body).any(is_own)
+    }
+
     pub(super) fn any_loop(&mut self, node: Node<'t>) -> Lower<()> {
         let mut lowered = bare_loop(self.label(), self.site(node));
         self.loop_nodes.insert(lowered.id, node.id());
@@ -112,7 +113,7 @@ impl<'t> Lowerer<'t> {
             node.kind() == "while_statement"
                 && body.kind() == "compound_statement"
                 && last.kind() == "expression_statement"
-                && !has_continue(body)
+                && !self.has_continue(body)
         });
         let mut steps = node.field("update").map(comma_list).unwrap_or_default();
         let candidates = last
@@ -120,7 +121,8 @@ impl<'t> Lowerer<'t> {
             .map_or_else(|| steps.clone(), |step| vec![step]);
         let counted = clause
             .filter(|clause| self.check_text(*clause).is_ok())
-            .and_then(|clause| self.counted(clause, &candidates, last.map(|_| body)));
+            .and_then(|clause| self.counted(clause, &candidates, last.map(|_| body)))
+            .filter(|counted| !self.is_read_after_its_step(counted, &steps));
         let (test, counter) = self
             .block(|lowerer| counted.as_ref().and_then(|counted| lowerer.counter(counted).ok()));
         let counted = counted.filter(|_| counter.is_some());
@@ -140,8 +142,11 @@ impl<'t> Lowerer<'t> {
                 && self.unit.variable(*id).storage == Storage::Automatic
         };
         lowered.visible.extend(own.filter(is_other));
+        if let Some((counted, counter)) = counted.as_ref().zip(counter.as_ref()) {
+            lowered.setup.extend(self.block(|lowerer| lowerer.first_step(counted, counter)).0);
+        }
         lowered.counter = counter;
-        let last = last.filter(|_| counted.is_some());
+        let last = last.filter(|_| counted.as_ref().is_some_and(|it| it.step_in_test == 0));
         steps.retain(|step| counted.as_ref().is_none_or(|counted| counted.step != *step));
         lowered.body = self.loop_body(id, |lowerer| {
             counted
@@ -165,7 +170,6 @@ impl<'t> Lowerer<'t> {
             })
             .0;
         Ok(counted
-            .filter(|counted| counted.lead == 0)
             .map_or(Header::Uncounted, |counted| self.header_form(node, &counted, &steps, last)))
     }
 
@@ -236,6 +240,9 @@ impl<'t> Lowerer<'t> {
     /// Something to index, and the number of its items.
     fn items(&mut self, range: Val) -> Lower<(Val, Expr)> {
         let at = range.at.clone();
+        if self.is_span(&range.ty) {
+            return self.extent(&range);
+        }
         if let Kind::Class(class) = range.ty.kind {
             let mut end = |name| match self.member(self.classes[class.0].scope, name) {
                 Some(Entity::Functions(decls))

@@ -4,6 +4,7 @@
 //! each instantiation that the file makes. A statement that is not understood becomes one opaque
 //! effect, and never stops the rest.
 
+mod call_form;
 mod calls;
 mod classes;
 mod conversions;
@@ -11,6 +12,7 @@ mod counters;
 mod declarations;
 mod declarators;
 mod emit;
+mod enums;
 mod expressions;
 mod functions;
 mod hazards;
@@ -18,6 +20,7 @@ mod initializers;
 mod lambdas;
 mod leftovers;
 mod library;
+mod limits;
 mod loop_form;
 mod loops;
 mod objects;
@@ -25,23 +28,26 @@ mod operators;
 mod overloads;
 mod pragmas;
 mod scope;
+mod specialisations;
 mod statements;
-mod syntax;
+pub(crate) mod syntax;
 mod templates;
 mod text;
 mod types;
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 
-use looplens_ir::{Block, Label, Name, Site, Unit, ValueType, VariableId};
-use looplens_source::{Language, SourceFile, Span};
+use looplens_ir::{Aliasing, Block, IntType, Label, Name, Site, Unit, ValueType, VariableId};
+use looplens_source::{Language, Semantics, SourceFile, Span, is_translation_unit};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tree_sitter::Node;
 
+pub use limits::Excess;
 use scope::{Scope, ScopeId, ScopeKind};
 use syntax::Syntax;
 use text::Text;
-use types::{ClassId, DeclId, Type};
+use types::{CHAR, ClassId, DeclId, Kind, Type};
 
 /// Code nested deeper than this is opaque.
 const MAX_DEPTH: u32 = 600;
@@ -53,15 +59,23 @@ pub struct Lowered {
 }
 
 /// Lowers a file from the compiler's `-E` output, or from its own text if there is none.
-pub fn lower(source: &SourceFile, language: Language, expanded: Option<&[u8]>) -> Lowered {
-    let (text, tree) = Text::parse(source, language, expanded);
+pub fn lower(
+    source: &SourceFile,
+    language: Language,
+    mut semantics: Semantics,
+    expanded: Option<&[u8]>,
+) -> Result<Lowered, Excess> {
+    let (text, tree) = Text::parse(source, language, expanded)?;
+    semantics.weaken_by(&text.optimize_options);
+    let aliasing = if semantics.any_type_aliases { Aliasing::AnyType } else { Aliasing::ByType };
     let mut lowerer = Lowerer {
         text: &text,
         source,
         is_cpp: language == Language::Cpp,
+        semantics,
         hazards: hazards::Hazards::of(&text),
         open_templates: FxHashSet::default(),
-        unit: Unit { files: text.files.clone(), ..Unit::default() },
+        unit: Unit { files: text.files.clone(), aliasing, ..Unit::default() },
         scopes: Vec::new(),
         current: ScopeId::default(),
         classes: Vec::new(),
@@ -78,12 +92,15 @@ pub fn lower(source: &SourceFile, language: Language, expanded: Option<&[u8]>) -
         has_c_linkage: language == Language::C,
         labels: 0,
         depth: 0,
+        parts: limits::Parts::default(),
+        label_places: OnceCell::new(),
+        root: tree.root_node(),
     };
     lowerer.new_scope(None, ScopeKind::Namespace);
     lowerer.top_level(tree.root_node());
     lowerer.lower_bodies();
     let syntax_errors = lowerer.sweep(tree.root_node());
-    Lowered { unit: lowerer.unit, syntax_errors }
+    Ok(Lowered { unit: lowerer.unit, syntax_errors })
 }
 
 /// Why a construct is opaque. The text completes "unknown: ...".
@@ -104,6 +121,7 @@ struct Lowerer<'t> {
     text: &'t Text,
     source: &'t SourceFile,
     is_cpp: bool,
+    semantics: Semantics,
     hazards: hazards::Hazards<'t>,
     /// Generic lambdas that code which is not seen may instantiate, by their nodes' ids.
     open_templates: FxHashSet<usize>,
@@ -128,11 +146,20 @@ struct Lowerer<'t> {
     has_c_linkage: bool,
     labels: u32,
     depth: u32,
+    parts: limits::Parts,
+    /// The offsets of the labels that `goto` can name.
+    label_places: OnceCell<FxHashMap<Cow<'t, str>, Vec<usize>>>,
+    root: Node<'t>,
 }
 
 impl<'t> Lowerer<'t> {
     fn spelling(&self, node: Node<'t>) -> Cow<'t, str> {
         String::from_utf8_lossy(&self.text.bytes[node.byte_range()])
+    }
+
+    /// A `<` that the grammar would take for a template's is parsed as a `>`.
+    fn operator(&self, token: Node<'t>) -> &'t str {
+        if self.text.bytes[token.byte_range()] == *b"<" { "<" } else { token.kind() }
     }
 
     fn site(&self, node: Node<'t>) -> Site {
@@ -154,10 +181,7 @@ impl<'t> Lowerer<'t> {
     }
 
     fn is_header(&self) -> bool {
-        !matches!(
-            self.source.path().extension().and_then(|extension| extension.to_str()),
-            Some("c" | "C" | "cc" | "cpp" | "cxx" | "c++")
-        )
+        !is_translation_unit(self.source.path())
     }
 
     fn key(&self, ty: &Type) -> Name {
@@ -165,7 +189,15 @@ impl<'t> Lowerer<'t> {
     }
 
     fn value_type(&self, ty: &Type) -> ValueType {
-        ty.value_type(&|class| self.classes[class.0].name.clone())
+        match ty.kind {
+            CHAR if self.semantics.char_is_unsigned => {
+                ValueType::Int(IntType { bits: 8, signed: false, wraps: true })
+            }
+            Kind::Int(int) if self.semantics.signed_wraps => {
+                ValueType::Int(IntType { wraps: true, ..int })
+            }
+            _ => ty.value_type(&|class| self.classes[class.0].name.clone()),
+        }
     }
 
     /// Runs a recursive step, unless the code is nested beyond reason.

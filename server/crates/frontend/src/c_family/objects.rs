@@ -88,6 +88,7 @@ impl Lowerer<'_> {
     ) -> Lower<()> {
         match length {
             Some(length @ ..=MAX_UNROLLED) => {
+                self.parts.count(length as usize)?;
                 (0..length).try_for_each(|index| each(self, Expr::Int(index.into())))
             }
             Some(length) => self.repeat(Expr::Int(length.into()), at, each),
@@ -147,17 +148,16 @@ impl Lowerer<'_> {
             }
             Kind::Closure(_) => Ok(()),
             Kind::Engine(_) | Kind::Distribution { .. } | Kind::Plain(_) => {
-                let contents = self.contents(&from)?;
-                self.store(
-                    to.place()?,
-                    ValueType::Whole,
-                    Expr::Unknown(ValueType::Whole, contents),
-                    &to.at,
-                );
-                Ok(())
+                self.copy_untyped(to, &from)
             }
             _ => unsupported(format!("copies {}, of type {}", from.at.text, self.key(&to.ty))),
         }
+    }
+
+    pub(super) fn copy_untyped(&mut self, to: &Val, from: &Val) -> Lower<()> {
+        let contents = Expr::Unknown(ValueType::Whole, self.contents(from)?);
+        self.store(to.place()?, ValueType::Whole, contents, &to.at);
+        Ok(())
     }
 
     /// Every scalar of an object, with any index for its arrays.

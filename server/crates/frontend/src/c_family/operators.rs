@@ -4,8 +4,9 @@ use looplens_ir::{BinaryOp, Block, Comparison, Expr, IntType, Place, Statement, 
 use tree_sitter::Node;
 
 use super::conversions::folded;
-use super::emit::{At, Repr, Val, deref};
-use super::syntax::Syntax;
+use super::emit::{At, Choice, Repr, Val, deref};
+use super::library::may_be_packed_bit;
+use super::syntax::{Syntax, descendants};
 use super::types::{Kind, LONG, Type};
 use super::{Lower, Lowerer, required, unsupported};
 
@@ -37,6 +38,11 @@ fn arithmetic(operator: &str) -> Option<BinaryOp> {
     })
 }
 
+/// An index or a length moved by a constant, without wrapping round.
+pub(super) fn plus(value: Expr, amount: i128) -> Expr {
+    Expr::binary(BinaryOp::Add, ValueType::Int(IntType::INDEX), value, Expr::Int(amount))
+}
+
 pub(super) fn negative(offset: Expr) -> Expr {
     folded(Expr::binary(BinaryOp::Subtract, ValueType::Int(IntType::INDEX), Expr::Int(0), offset))
 }
@@ -50,7 +56,7 @@ fn is_built_in(value: &Val) -> bool {
 impl<'t> Lowerer<'t> {
     pub(super) fn binary(&mut self, node: Node<'t>) -> Lower<Val> {
         let (left, right, at) = (required(node, "left")?, required(node, "right")?, self.at(node));
-        let op = match required(node, "operator")?.kind() {
+        let op = match self.operator(required(node, "operator")?) {
             "&&" | "and" => BinaryOp::And,
             "||" | "or" => BinaryOp::Or,
             operator => {
@@ -132,14 +138,35 @@ impl<'t> Lowerer<'t> {
         }
     }
 
-    pub(super) fn assignment(&mut self, node: Node<'t>) -> Lower<Val> {
+    pub(super) fn assignment(&mut self, node: Node<'t>, is_used: bool) -> Lower<Val> {
         let (operator, at, right) =
             (required(node, "operator")?.kind(), self.at(node), required(node, "right")?);
-        let value =
-            (right.kind() != "initializer_list").then(|| self.expression(right)).transpose()?;
-        let target = self.expression(required(node, "left")?)?;
+        let value = match (right.kind(), operator) {
+            ("initializer_list", _) => None,
+            (_, "=") => Some(self.expression(right)?),
+            // An update stays in sight whatever it adds, so that a run can take it for a reduction.
+            _ => self.guarded(right, |lowerer| lowerer.expression(right)),
+        };
+        let left = required(node, "left")?;
+        if let Some(tied) = value.as_ref().and_then(|value| self.assign_tied(left, value, &at)) {
+            return tied;
+        }
+        let value = match value {
+            // Since C++17 the right side is read first.
+            Some(value)
+                if self.is_cpp && value.ty.is_scalar() && self.steps_any_of(left, right) =>
+            {
+                Some(self.settled(value)?)
+            }
+            value => value,
+        };
+        let target = self.stored_to(left, is_used)?;
         let value = match value {
             Some(value) => value,
+            None if right.kind() != "initializer_list" && target.ty.is_arithmetic() => {
+                at.value(Expr::Unknown(self.value_type(&target.ty), Vec::new()), target.ty.clone())
+            }
+            None if right.kind() != "initializer_list" => self.expression(right)?,
             None => {
                 let object = self.temporary_object(&target.ty, &at);
                 self.initialize(&object, Some(right)).map(|()| object)?
@@ -156,6 +183,37 @@ impl<'t> Lowerer<'t> {
         Ok(target)
     }
 
+    /// The target of a store. If it is used afterwards, it stays the same object even where the store
+    /// changes its own subscript, as in `j = t[t[0]] = 1`.
+    fn stored_to(&mut self, node: Node<'t>, is_used: bool) -> Lower<Val> {
+        let target = self.expression(node)?;
+        let (Repr::Place(place), true) = (&target.repr, is_used && target.ty.is_scalar()) else {
+            return Ok(target);
+        };
+        let (stored, mut may_move) = (self.value_type(&target.ty), false);
+        looplens_ir::Node::Place(place).walk(&mut |inner| {
+            if let looplens_ir::Node::Expr(Expr::Load(read)) = inner {
+                may_move |= read.ty == stored && !matches!(read.place, Place::Variable(_));
+            }
+        });
+        if !may_move {
+            return Ok(target);
+        }
+        let pointer = target.ty.clone().pointer();
+        let address = self.snapshot(Expr::address_of(place.clone()), &pointer, &target.at);
+        Ok(Val { repr: Repr::Place(deref(address)), ..target })
+    }
+
+    /// `later` has a `++`, a `--` or an assignment of a name that stands in `earlier`.
+    pub(super) fn steps_any_of(&self, later: Node<'t>, earlier: Node<'t>) -> bool {
+        let mut changed = descendants(later).filter_map(|node| match node.kind() {
+            "update_expression" => node.field("argument"),
+            "assignment_expression" => node.field("left"),
+            _ => None,
+        });
+        changed.any(|name| descendants(earlier).any(|it| self.spelling(it) == self.spelling(name)))
+    }
+
     /// Stores a scalar. `statement` is the whole assignment.
     pub(super) fn assign_scalar(&mut self, target: &Val, value: Val, statement: &At) -> Lower<()> {
         let value = if target.ty.kind == Kind::Bool {
@@ -164,6 +222,9 @@ impl<'t> Lowerer<'t> {
             self.read_as(value, &target.ty)?
         };
         self.touch(target);
+        if self.is_cpp && target.ty.is_enumeration() {
+            self.unit.enumeration_stores.push(statement.site);
+        }
         let target = target.at.access(target.place()?, self.value_type(&target.ty));
         self.out.push(Statement::Assign { target, value, site: statement.site });
         Ok(())
@@ -172,8 +233,8 @@ impl<'t> Lowerer<'t> {
     pub(super) fn update(&mut self, node: Node<'t>, is_used: bool) -> Lower<Val> {
         let (operator, operand, at) =
             (required(node, "operator")?, required(node, "argument")?, self.at(node));
-        let target = self.expression(operand)?;
         let is_postfix = operator.start_byte() > operand.start_byte();
+        let target = self.stored_to(operand, is_used && !is_postfix)?;
         if !is_built_in(&target) {
             let operands =
                 std::iter::once(target).chain(is_postfix.then(|| self.int(0, &at))).collect();
@@ -216,13 +277,29 @@ impl<'t> Lowerer<'t> {
             && !b.is_expiring
             && a.place().is_ok()
             && b.place().is_ok();
+        let are_proxies = may_be_packed_bit(a) && may_be_packed_bit(b);
         let by_address = are_places
             && (!a.ty.decayed().is_scalar()
                 || self.is_cpp
                     && !a.ty.is_const
                     && !b.ty.is_const
                     && a.ty.is_scalar()
-                    && (is_written || is_reference || self.may_bind(node)));
+                    && (is_written || is_reference || are_proxies || self.may_bind(node)));
+        let is_lvalue = self.is_cpp
+            && a.ty.kind == b.ty.kind
+            && a.ty.is_scalar()
+            && a.has_address()
+            && b.has_address();
+        let choice = is_lvalue.then(|| match sides.iter().all(|(code, _)| code.is_empty()) {
+            true => Choice::Between([a.clone(), b.clone()].into()),
+            false => Choice::Computed,
+        });
+        let is_expiring = !is_lvalue || a.is_expiring || b.is_expiring;
+        // C++ does not promote two operands of one type.
+        let own_type = (self.is_cpp && a.ty.kind == b.ty.kind && a.ty.is_scalar()).then(|| Type {
+            is_const: is_lvalue && (a.ty.is_const || b.ty.is_const),
+            ..a.ty.unqualified()
+        });
         let ty = match (a.ty.decayed(), b.ty.decayed()) {
             _ if by_address => a.ty.clone().pointer(),
             (a, b) if a.is_arithmetic() && b.is_arithmetic() => a.common(&b),
@@ -265,6 +342,10 @@ impl<'t> Lowerer<'t> {
         Ok(match (result, ty.target()) {
             (Some(object), _) => object,
             (_, Some(target)) if by_address => at.place(deref(value), Type::clone(target)),
+            _ if let Some(own_type) = own_type => {
+                let value = self.read_as(at.value(value, ty), &own_type)?;
+                Val { choice, is_expiring, ..at.value(value, own_type) }
+            }
             _ => at.value(value, ty),
         })
     }

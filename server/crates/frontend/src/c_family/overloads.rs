@@ -1,9 +1,11 @@
 //! Chooses among overloads, and refuses where the choice is not plain.
 
+use looplens_ir::Expr;
+
 use super::conversions::constant;
 use super::emit::{Repr, Val};
 use super::functions::{Parameter, Special};
-use super::types::{DeclId, Kind, Type};
+use super::types::{DeclId, Kind, Twin, Type};
 use super::{Lower, Lowerer, unsupported};
 
 /// How well an argument fits, the best first.
@@ -27,7 +29,8 @@ pub(super) struct Choice {
 struct Candidate {
     decl: DeclId,
     fits: Vec<Fit>,
-    is_template: bool,
+    /// The template that it is, or is an instance of.
+    template: Option<DeclId>,
 }
 
 impl Lowerer<'_> {
@@ -37,6 +40,12 @@ impl Lowerer<'_> {
             parameter.ty.is_reference() && !wanted.is_const && !parameter.takes_expiring;
         let is_unknown = |ty: &Type| ty.contains(&|kind| matches!(kind, Kind::Unknown(_)));
         if is_unknown(wanted) || is_unknown(given) {
+            return Some(Fit::Unknown);
+        }
+        // `nullptr`, `NULL` and `(void *)0` look alike here, and choose differently.
+        let is_null = given.target().is_some_and(|target| target.kind == Kind::Void)
+            && matches!(argument.repr, Repr::Value(Expr::Int(0)));
+        if is_null && wanted.is_scalar() {
             return Some(Fit::Unknown);
         }
         if is_lvalue_only && (argument.is_expiring || given.is_const)
@@ -50,6 +59,19 @@ impl Lowerer<'_> {
             given.decayed()
         };
         Some(match (&wanted.kind, &passed.kind) {
+            (a @ Kind::Int(_), b)
+                if passed.is_arithmetic()
+                    && !wanted.twin.is_same(&passed.twin)
+                    && (a == b || !is_lvalue_only) =>
+            {
+                match &wanted.twin {
+                    // Not every expression keeps its twin, so such a parameter is not ruled out.
+                    Twin::Enumeration(_) => Fit::Unknown,
+                    Twin::LongLong if a == b => Fit::Unknown,
+                    _ if passed.is_enumeration() && *a == passed.promoted().kind => Fit::Promoted,
+                    _ => Fit::Converted,
+                }
+            }
             (a, b) if a == b => {
                 let is_qualified = parameter.ty.is_reference()
                     && wanted.is_const
@@ -130,7 +152,7 @@ impl Lowerer<'_> {
             {
                 continue;
             }
-            let is_template = written.template.is_some();
+            let template = written.template.is_some().then_some(*id);
             let Some(id) = self.instantiate(*id, explicit, arguments) else {
                 // Deduction is incomplete here, so the template may be what the compiler picks.
                 let may_fit = |(parameter, argument): (&Parameter, &Val)| {
@@ -141,7 +163,7 @@ impl Lowerer<'_> {
                         )
                 };
                 if self.decls[id.0].parameters.iter().zip(arguments).all(may_fit) {
-                    candidates.push(Candidate { decl: *id, fits: vec![Fit::Unknown], is_template });
+                    candidates.push(Candidate { decl: *id, fits: vec![Fit::Unknown], template });
                 }
                 continue;
             };
@@ -153,23 +175,34 @@ impl Lowerer<'_> {
                 _ => Some(Fit::Exact),
             };
             let fits = arguments.iter().enumerate().map(|(position, argument)| {
-                decl.parameters
-                    .get(position)
-                    .map_or(Some(Fit::Unknown), |parameter| self.fit(parameter, argument))
+                let Some(parameter) = decl.parameters.get(position) else {
+                    return Some(Fit::Unknown);
+                };
+                let written = template.and_then(|it| self.decls[it.0].parameters.get(position));
+                if !written.is_some_and(|it| it.ty.is_deduced()) {
+                    return self.fit(parameter, argument);
+                }
+                // One instance serves all twins.
+                let ty = Type { twin: parameter.ty.referent().twin.clone(), ..argument.ty.clone() };
+                self.fit(parameter, &Val { ty, ..argument.clone() })
             });
             candidates.extend(
                 fits.chain([object_fit]).collect::<Option<_>>().map(|fits| Candidate {
                     decl: id,
                     fits,
-                    is_template,
+                    template,
                 }),
             );
         }
+        let wins_tie = |a: &Candidate, b: &Candidate| match (a.template, b.template) {
+            (Some(a), Some(b)) => self.is_more_specialised(a, b),
+            (a, b) => a.is_none() && b.is_some(),
+        };
         let beats = |a: &Candidate, b: &Candidate| {
             a.decl == b.decl
                 || !b.fits.contains(&Fit::Unknown)
                     && a.fits.iter().zip(&b.fits).all(|(a, b)| a <= b)
-                    && (a.fits != b.fits || b.is_template && !a.is_template)
+                    && (a.fits != b.fits || wins_tie(a, b))
         };
         match candidates.iter().find(|a| candidates.iter().all(|b| beats(a, b))) {
             Some(best)
@@ -187,5 +220,19 @@ impl Lowerer<'_> {
                 self.unit.function(self.decls[candidates[0].decl.0].id).name
             )),
         }
+    }
+
+    /// The templates take the same, but where `b` takes any type at all and `a` does not.
+    fn is_more_specialised(&self, a: DeclId, b: DeclId) -> bool {
+        let [a, b] =
+            [a, b].map(|id| Vec::from_iter(self.decls[id.0].parameters.iter().map(|it| &it.ty)));
+        let is_bare = |ty: &Type| matches!(ty.referent().kind, Kind::Parameter(_));
+        let takes_any = |ty: &Type| {
+            let uses = b.iter().filter(|it| it.contains(&|kind| *kind == ty.referent().kind));
+            is_bare(ty) && uses.count() == 1
+        };
+        a.len() == b.len()
+            && a != b
+            && a.iter().zip(&b).all(|(a, b)| a == b || takes_any(b) && !is_bare(a))
     }
 }

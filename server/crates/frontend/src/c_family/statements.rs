@@ -3,10 +3,13 @@
 use looplens_ir::{
     BinaryOp, Block, Comparison, Effect, Expr, Jump, Place, Statement, Storage, ValueType,
 };
+use looplens_source::Span;
+use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
 use super::emit::{At, Target, Val, deref};
 use super::objects::Transfer;
+use super::scope::Entity;
 use super::syntax::{Syntax, descendants};
 use super::types::Kind;
 use super::{Lower, Lowerer, Unsupported, required, unsupported};
@@ -21,6 +24,36 @@ impl<'t> Lowerer<'t> {
             .deeper(|lowerer| lowerer.with_pragmas(node, |lowerer| lowerer.statement_here(node)))
         {
             self.opaque(node, what);
+        }
+        let may_declare = node.kind() == "expression_statement"
+            || !node.kind().ends_with("_statement") && !node.is_loop();
+        if may_declare && node.has_error() {
+            self.hide_declared(node);
+        }
+    }
+
+    /// A statement that was not parsed may declare names, which then no longer mean the outer ones.
+    fn hide_declared(&mut self, node: Node<'t>) {
+        let end = node.parent().map_or(node.end_byte(), |parent| parent.end_byte());
+        let (mut depth, mut is_initializer) = (0, false);
+        for (span, token) in self.text.tokens(Span::new(node.start_byte(), end)) {
+            let name = String::from_utf8_lossy(token);
+            match token {
+                b"(" | b"[" | b"{" => depth += 1,
+                b")" | b"]" | b"}" => depth -= 1,
+                b";" if span.end >= node.end_byte() => break,
+                b"=" | b"," | b";" if depth <= 0 => is_initializer = token == b"=",
+                _ if is_initializer || self.scope(self.current).names.contains_key(&*name) => {}
+                _ => match self.lookup(&name) {
+                    Some(Entity::Variable(..))
+                        if span.start == node.start_byte() && !node.is_error() =>
+                    {
+                        break;
+                    }
+                    None | Some(Entity::Type(_) | Entity::Template(_) | Entity::Namespace(_)) => {}
+                    Some(_) => self.bind(&name, Entity::Unknown),
+                },
+            }
         }
     }
 
@@ -142,7 +175,8 @@ impl<'t> Lowerer<'t> {
         let is_fallback = matches!(then.last(), Some(Statement::Loop(first)) if first.directive.is_some())
             || then
                 .iter()
-                .any(|statement| matches!(statement, Statement::Effect(Effect::Region, _)));
+                .any(|statement| matches!(statement, Statement::Effect(Effect::Region, _)))
+            || self.tests_for_overlap(required(node, "condition")?);
         let outer = std::mem::replace(&mut self.frame.regions.is_fallback, is_fallback);
         let otherwise =
             self.sub_block(node.field("alternative").and_then(|clause| clause.named_child(0)));
@@ -229,11 +263,16 @@ impl<'t> Lowerer<'t> {
 
     fn goto(&mut self, node: Node<'t>, at: &At) -> Lower<()> {
         let name = self.spelling(required(node, "label")?);
+        let places = self.label_places.get_or_init(|| {
+            let mut places = FxHashMap::<_, Vec<_>>::default();
+            let labelled = descendants(self.root).filter(|it| it.kind() == "labeled_statement");
+            for label in labelled.filter_map(|it| it.field("label")) {
+                places.entry(self.spelling(label)).or_default().push(label.start_byte());
+            }
+            places
+        });
         let holds_label = |outer: Node<'t>| {
-            descendants(outer).any(|inner| {
-                inner.kind() == "labeled_statement"
-                    && inner.field("label").is_some_and(|label| self.spelling(label) == name)
-            })
+            places.get(&name).into_iter().flatten().any(|at| outer.span().contains(*at))
         };
         let leaves_loop = std::iter::successors(node.parent(), Node::parent)
             .find(|outer| outer.is_loop())
@@ -259,9 +298,7 @@ impl<'t> Lowerer<'t> {
                     .into_iter()
                     .flat_map(descendants)
                     .filter(|name| name.kind() == "identifier");
-                names.for_each(|name| {
-                    lowerer.bind(&lowerer.spelling(name), super::scope::Entity::Unknown)
-                });
+                names.for_each(|name| lowerer.bind(&lowerer.spelling(name), Entity::Unknown));
                 code.append(&mut lowerer.sub_block(handler.field("body")));
             });
         }
@@ -278,7 +315,7 @@ impl<'t> Lowerer<'t> {
         if let Some(deduced) = value
             .as_ref()
             .filter(|_| self.decls[decl.0].result.is_deduced())
-            .and_then(|value| self.deduce_auto(&self.decls[decl.0].result, &value.ty))
+            .and_then(|value| self.deduce_auto(&self.decls[decl.0].result, value))
         {
             // A closure's copies belong to the call that made it.
             let is_closure = matches!(deduced.kind, Kind::Closure(_));

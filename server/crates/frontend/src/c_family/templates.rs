@@ -1,16 +1,29 @@
-//! Templates, instantiated on demand. Specialisations and packs make a template unknown.
+//! Templates, instantiated on demand. Packs, and specialisations of a function, make one unknown.
 
 use looplens_ir::{Function, Name};
 use tree_sitter::Node;
 
 use super::Lowerer;
 use super::emit::Val;
+use super::library::may_be_packed_bit;
+use super::limits;
 use super::scope::{Entity, ScopeId, ScopeKind};
+use super::specialisations::Specialisation;
 use super::syntax::Syntax;
 use super::types::{AUTO, ClassId, DeclId, INT, Kind, TemplateId, Type};
 
 /// A template with more instances than this is taken to be computing with them.
 const MAX_INSTANCES: usize = 64;
+
+/// The type that is deduced from a value. What a `vector<bool>` or its iterator gives is no `bool`:
+/// a copy of it still reads and writes the vector.
+pub(super) fn deducible(value: &Val) -> Type {
+    if may_be_packed_bit(value) {
+        Kind::Unknown("vector<bool>::reference".into()).into()
+    } else {
+        value.ty.clone()
+    }
+}
 
 pub(super) struct ClassTemplate<'t> {
     name: Name,
@@ -22,6 +35,7 @@ pub(super) struct ClassTemplate<'t> {
     instances: Vec<(Vec<Type>, ClassId, usize)>,
     /// Methods defined outside the class, with their own names for the parameters.
     members: Vec<(Vec<Node<'t>>, Node<'t>)>,
+    specialisations: Vec<Specialisation<'t>>,
 }
 
 #[derive(Clone, Default)]
@@ -105,20 +119,23 @@ impl<'t> Lowerer<'t> {
             name.field("scope").filter(|scope| scope.kind() == "template_type" && is_function)
         {
             match self.lookup(&self.simple_name(owner)) {
-                Some(Entity::Template(id)) if !parameters.is_empty() => {
+                Some(Entity::Template(id))
+                    if parameters.len() == self.templates[id.0].parameters.len() =>
+                {
                     self.templates[id.0].members.push((parameters, inner))
                 }
-                _ => self.poison(self.current, &self.simple_name(owner)),
+                _ => self.poison_template(&self.simple_name(owner)),
+            }
+        } else if let Some(list) = name.field("arguments") {
+            if self.specialise(&simple, parameters, inner, list).is_none() {
+                self.poison_template(&simple);
             }
         } else if parameters.is_empty()
-            || name.field("arguments").is_some()
             || parameters.iter().any(|parameter| parameter.kind().starts_with("variadic"))
         {
             self.poison(self.current, &simple);
         } else if is_function {
-            let placeholders: Vec<Type> =
-                (0..parameters.len()).map(|position| Kind::Parameter(position).into()).collect();
-            let scope = self.bind_arguments(self.current, &parameters, &placeholders);
+            let scope = self.with_placeholders(&parameters);
             self.in_scope(scope, |lowerer| {
                 lowerer.function_definition(
                     inner,
@@ -135,8 +152,48 @@ impl<'t> Lowerer<'t> {
                 scope: self.current,
                 instances: Vec::new(),
                 members: Vec::new(),
+                specialisations: Vec::new(),
             });
         }
+    }
+
+    fn with_placeholders(&mut self, parameters: &[Node<'t>]) -> ScopeId {
+        let placeholders = (0..parameters.len()).map(|position| Kind::Parameter(position).into());
+        self.bind_arguments(self.current, parameters, &Vec::from_iter(placeholders))
+    }
+
+    /// An alias may have named an instance before this came into sight.
+    fn poison_template(&mut self, name: &str) {
+        if let Some(Entity::Template(id)) = self.lookup(name) {
+            for (_, class, _) in self.templates[id.0].instances.clone() {
+                self.classes[class.0].is_known = false;
+                let scope = self.scope_mut(self.classes[class.0].scope);
+                scope.is_uncertain = true;
+                scope.names.clear();
+            }
+        }
+        self.poison(self.current, name);
+    }
+
+    /// `None` if it is not understood, or comes after an instance that it is for.
+    fn specialise(
+        &mut self,
+        name: &str,
+        parameters: Vec<Node<'t>>,
+        node: Node<'t>,
+        list: Node<'t>,
+    ) -> Option<()> {
+        let Entity::Template(id) = self.lookup(name)? else { return None };
+        let scope = self.with_placeholders(&parameters);
+        let patterns = self.in_scope(scope, |lowerer| lowerer.template_arguments(list));
+        let new = Specialisation { parameters, patterns, node, scope: self.current };
+        let template = &mut self.templates[id.0];
+        let is_usable = node.kind() == template.node.kind()
+            && node.field("body").is_some()
+            && new.patterns.len() == template.parameters.len()
+            && new.is_understood()
+            && template.instances.iter().all(|(arguments, ..)| new.fit(arguments).is_none());
+        is_usable.then(|| template.specialisations.push(new))
     }
 
     pub(super) fn template_arguments(&mut self, list: Node<'t>) -> Vec<Type> {
@@ -204,10 +261,19 @@ impl<'t> Lowerer<'t> {
             return Some(Kind::Pattern(id, arguments).into());
         }
         (self.templates[id.0].instances.len() < MAX_INSTANCES).then_some(())?;
+        let all = self.templates[id.0].specialisations.clone();
+        let is_unknown = |ty: &Type| ty.contains(&|kind| matches!(kind, Kind::Unknown(_)));
+        let fitting = Vec::from_iter(all.iter().filter_map(|it| Some((it, it.fit(&arguments)?))));
+        let (node, scope) = match &fitting[..] {
+            _ if !all.is_empty() && arguments.iter().any(is_unknown) => return None,
+            [] => (node, scope),
+            [(only, own)] => (only.node, self.bind_arguments(only.scope, &only.parameters, own)),
+            _ => return None,
+        };
         let keys: Vec<Name> = arguments.iter().map(|argument| self.key(argument)).collect();
-        let class = self.in_scope(scope, |lowerer| {
-            lowerer.new_class(format!("{name}<{}>", keys.join(", ")).into())
-        });
+        let name = Some(format!("{name}<{}>", keys.join(", ")));
+        let name = name.filter(|name| !limits::is_oversized_name(name))?;
+        let class = self.in_scope(scope, |lowerer| lowerer.new_class(name.into()));
         self.classes[class.0].instance_of = Some((id, arguments.clone()));
         self.templates[id.0].instances.push((arguments, class, 0));
         self.in_scope(scope, |lowerer| lowerer.define_class(class, node));
@@ -218,8 +284,12 @@ impl<'t> Lowerer<'t> {
     pub(super) fn attach_template_members(&mut self) {
         for id in 0..self.templates.len() {
             for instance in 0..self.templates[id].instances.len() {
-                let ClassTemplate { instances, members, scope, .. } = &mut self.templates[id];
+                let ClassTemplate { instances, members, scope, specialisations, .. } =
+                    &mut self.templates[id];
                 let (arguments, class, attached) = &mut instances[instance];
+                if specialisations.iter().any(|it| it.fit(arguments).is_some()) {
+                    continue;
+                }
                 let new = members[std::mem::replace(attached, members.len())..].to_vec();
                 let (arguments, class, outer) = (arguments.clone(), *class, *scope);
                 for (parameters, definition) in
@@ -278,7 +348,8 @@ impl<'t> Lowerer<'t> {
     }
 
     /// The type that `auto`, `const auto &` or `auto *` takes from a value.
-    pub(super) fn deduce_auto(&self, written: &Type, value: &Type) -> Option<Type> {
+    pub(super) fn deduce_auto(&self, written: &Type, value: &Val) -> Option<Type> {
+        let value = &if written.is_reference() { value.ty.clone() } else { deducible(value) };
         self.deduce(written, value, &mut vec![None])?;
         let constant = |ty: Type, is_const: bool| Type { is_const: is_const || ty.is_const, ..ty };
         Some(if written.is_reference() {
@@ -303,11 +374,11 @@ impl<'t> Lowerer<'t> {
         let mut autos = Vec::new();
         for (parameter, argument) in decl.parameters.iter().zip(arguments) {
             if parameter.ty.contains(&|kind| *kind == AUTO) {
-                autos.push(self.deduce_auto(&parameter.ty, &argument.ty)?);
+                autos.push(self.deduce_auto(&parameter.ty, argument)?);
             } else if parameter.ty.contains(
                 &|kind| matches!(kind, Kind::Parameter(position) if *position >= explicit.len()),
             ) {
-                self.deduce(&parameter.ty, &argument.ty, &mut bindings)?;
+                self.deduce(&parameter.ty, &deducible(argument), &mut bindings)?;
             }
         }
         let (node, outer) = decl.definition?;

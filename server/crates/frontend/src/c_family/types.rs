@@ -1,5 +1,6 @@
 //! The types of C and C++, as far as the analysis needs them. Sizes are those of 64-bit Linux.
 
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 use looplens_ir::{IntType, Name, ValueType};
@@ -59,11 +60,41 @@ pub(crate) struct Type {
     pub is_const: bool,
     /// `volatile` or `_Atomic`.
     pub is_volatile: bool,
+    pub twin: Twin,
+}
+
+/// What tells apart integer types that hold the same values. It bears on overloads and on what
+/// OpenMP accepts, and takes no part in comparing types.
+#[derive(Clone, Debug, Default, Eq)]
+pub(crate) enum Twin {
+    #[default]
+    Plain,
+    LongLong,
+    Enumeration(Name),
+}
+
+impl Twin {
+    pub fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Enumeration(a), Self::Enumeration(b)) => a == b,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+}
+
+impl PartialEq for Twin {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Hash for Twin {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
 impl From<Kind> for Type {
     fn from(kind: Kind) -> Self {
-        Self { kind, is_const: false, is_volatile: false }
+        Self { kind, is_const: false, is_volatile: false, twin: Twin::Plain }
     }
 }
 
@@ -74,7 +105,10 @@ pub(crate) const fn integer(bits: u8, signed: bool) -> Kind {
 pub(crate) const INT: Kind = integer(32, true);
 pub(crate) const LONG: Kind = integer(64, true);
 pub(crate) const SIZE: Kind = integer(64, false);
+/// The build says whether it is signed.
 pub(crate) const CHAR: Kind = integer(8, true);
+/// Nothing is computed in eight bits, so `wraps` is free to tell this from [`CHAR`].
+pub(crate) const SIGNED_CHAR: Kind = Kind::Int(IntType { bits: 8, signed: true, wraps: true });
 pub(crate) const DOUBLE: Kind = Kind::Float(64);
 /// The `auto` of a declaration, until it is deduced.
 pub(crate) const AUTO: Kind = Kind::Parameter(usize::MAX);
@@ -98,15 +132,19 @@ impl Type {
     }
 
     pub fn unqualified(&self) -> Type {
-        self.kind.clone().into()
+        Type { is_const: false, is_volatile: false, ..self.clone() }
+    }
+
+    pub fn is_enumeration(&self) -> bool {
+        matches!(self.twin, Twin::Enumeration(_))
     }
 
     /// The type of a member of an object of type `owner`.
     pub fn within(&self, owner: &Type) -> Type {
         Type {
-            kind: self.kind.clone(),
             is_const: self.is_const || owner.is_const,
             is_volatile: self.is_volatile || owner.is_volatile,
+            ..self.clone()
         }
     }
 
@@ -156,20 +194,24 @@ impl Type {
         match self.kind {
             Kind::Bool => INT.into(),
             Kind::Int(int) if int.bits < 32 => INT.into(),
+            _ if self.is_enumeration() => self.kind.clone().into(),
             _ => self.unqualified(),
         }
     }
 
     /// The usual arithmetic conversions.
     pub fn common(&self, other: &Type) -> Type {
-        match (self.promoted().kind, other.promoted().kind) {
+        let kind = match (self.promoted().kind, other.promoted().kind) {
             (Kind::Float(a), Kind::Float(b)) => Kind::Float(a.max(b)),
             (Kind::Int(a), Kind::Int(b)) => {
                 Kind::Int(if (a.bits, !a.signed) >= (b.bits, !b.signed) { a } else { b })
             }
             (float @ Kind::Float(_), _) | (_, float) => float,
-        }
-        .into()
+        };
+        let is_long_long = |ty: &Type| matches!((&ty.twin, &kind), (Twin::LongLong, Kind::Int(_)));
+        let twin =
+            if is_long_long(self) || is_long_long(other) { Twin::LongLong } else { Twin::Plain };
+        Type { twin, ..kind.into() }
     }
 
     /// Some type within this one, itself included, passes the test.

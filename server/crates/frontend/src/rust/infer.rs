@@ -42,6 +42,16 @@ impl Inference {
         }
     }
 
+    /// Makes the variable a type that holds this one too.
+    pub fn widen(&mut self, variable: &Ty, ty: &Ty) {
+        self.unify(variable, ty);
+        let known = self.resolve(variable);
+        let common = known.common(&self.resolve(ty));
+        if let (Kind::Infer(key, _), true) = (&variable.kind, common != known) {
+            self.solved.insert(*key, common);
+        }
+    }
+
     fn solve(&mut self, key: u64, ty: &Ty) {
         let mut size = 0;
         let is_unfit = ty.any(&mut |part| {

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::modules::{Tree, declared_paths};
 use super::syntax::{Node, ParsedFile};
 use super::types::Ty;
+use super::veiled::{Home, Veiled};
 
 pub(super) type ModuleId = usize;
 pub(super) type AdtId = usize;
@@ -30,6 +31,8 @@ pub(super) enum Def {
     Named(usize),
     /// Something of a crate whose text is not at hand, by its path.
     Foreign(String),
+    /// A function or a constant that a macro may define.
+    Veiled,
 }
 
 #[derive(Default)]
@@ -87,6 +90,7 @@ pub(super) struct Items<'a> {
     pub associated: FxHashMap<&'a str, Vec<usize>>,
     /// The `impl` blocks of each trait, by its name.
     pub implementations: FxHashMap<&'a str, Vec<OwnerId>>,
+    pub veiled: Veiled<'a>,
     pub crates: FxHashMap<String, ModuleId>,
     /// Answers that are asked for again and again, kept once the index is complete.
     pub resolved: RefCell<FxHashMap<Lookup<'a>, Vec<Def>>>,
@@ -108,11 +112,17 @@ impl<'a> Items<'a> {
         self.modules.push(Module { root: module, ..Module::default() });
         let children = tree.root().path().parent().unwrap_or(Path::new(""));
         self.add_file(module, tree, tree.root(), children);
+        self.add_veiled(module);
         module
     }
 
     pub fn is_library(&self, module: ModuleId) -> bool {
         self.modules[module].root == LIBRARY
+    }
+
+    /// The item stands in the text of that file, and no macro made it.
+    pub fn is_written_in(&self, item: &Item, file: u32) -> bool {
+        self.modules[item.module].file == file && item.node.made_by.is_none()
     }
 
     /// The name of a type that the library models.
@@ -138,7 +148,7 @@ impl<'a> Items<'a> {
         self.modules.len() - 1
     }
 
-    fn define(&mut self, module: ModuleId, name: &'a str, def: Def) {
+    pub(super) fn define(&mut self, module: ModuleId, name: &'a str, def: Def) {
         self.modules[module].defs.entry(name).or_default().push(def);
     }
 
@@ -192,7 +202,12 @@ impl<'a> Items<'a> {
                     node.field("body").inspect(|body| self.add_items(module, body, None, folder));
                 }
                 "ERROR" => self.add_items(module, node, owner, folder),
-                _ => {}
+                _ => match folder.tree.expansion(node) {
+                    Some(items) => self.add_items(module, items, owner, folder),
+                    None => {
+                        self.veiled.note(owner.map_or(Home::Module(module), |_| Home::Owner), node)
+                    }
+                },
             }
         }
     }
@@ -210,13 +225,26 @@ impl<'a> Items<'a> {
         self.functions.push(item);
         self.body_modules.push(module);
         let mut blocks = Vec::new();
-        body.inspect(|body| blocks_with_items(body, &mut blocks));
-        if !blocks.is_empty() {
-            let inner = self.child_module(module, None);
-            self.modules[inner].is_block = true;
-            self.body_modules[id] = inner;
-            blocks.into_iter().for_each(|block| self.add_items(inner, block, None, folder));
+        body.inspect(|body| blocks_in(body, &mut blocks));
+        for block in blocks {
+            if block.named().any(is_item) {
+                let inner = self.block_module(id);
+                self.add_items(inner, block, None, folder);
+            } else {
+                block.named().for_each(|statement| self.veiled.note(Home::Body(id), statement));
+            }
         }
+    }
+
+    /// The module for the items inside a function.
+    pub(super) fn block_module(&mut self, function: FnId) -> ModuleId {
+        let outer = self.functions[function].module;
+        if self.body_modules[function] == outer {
+            let inner = self.child_module(outer, None);
+            self.modules[inner].is_block = true;
+            self.body_modules[function] = inner;
+        }
+        self.body_modules[function]
     }
 
     /// The functions that a macro defines, if it is used only in the module of its definition, so
@@ -235,10 +263,17 @@ impl<'a> Items<'a> {
                 && folder.tree.occurrences(definition.name())
                     == 1 + siblings.named().filter(is_use).count()
         };
+        let (functions, owners) = (self.functions.len(), self.owners.len());
         for body in bodies.filter(|_| is_local()) {
             let inner = self.child_module(definition.module, None);
             self.modules[inner].is_block = true;
             self.add_items(inner, body, None, folder);
+        }
+        // They are there to be judged. A call reaches their expansions, if those are all known.
+        let is_expanded = |call: &Node| folder.tree.expansion(call).is_some();
+        if self.owners.len() > owners && siblings.named().filter(is_use).all(is_expanded) {
+            self.methods.values_mut().for_each(|ids| ids.retain(|id| *id < functions));
+            self.implementations.values_mut().for_each(|ids| ids.retain(|id| *id < owners));
         }
     }
 
@@ -291,9 +326,9 @@ pub(super) fn is_item(node: &Node) -> bool {
         || matches!(node.kind, "use_declaration" | "macro_definition" | "extern_crate_declaration")
 }
 
-fn blocks_with_items<'a>(node: &'a Node, blocks: &mut Vec<&'a Node>) {
-    if node.kind == "block" && node.named().any(is_item) {
+fn blocks_in<'a>(node: &'a Node, blocks: &mut Vec<&'a Node>) {
+    if node.kind == "block" {
         blocks.push(node);
     }
-    node.named().filter(|child| !is_item(child)).for_each(|child| blocks_with_items(child, blocks));
+    node.named().filter(|child| !is_item(child)).for_each(|child| blocks_in(child, blocks));
 }

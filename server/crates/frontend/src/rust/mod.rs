@@ -1,13 +1,18 @@
 //! The Rust front end. It reads a crate's text alone, and starts no compiler.
 
+mod coercion;
+mod expand;
 mod infer;
 mod items;
+mod iteration;
 mod lower;
+mod macro_items;
 mod modules;
 mod resolve;
 mod syntax;
 mod threads;
 mod types;
+mod veiled;
 mod written;
 
 use std::path::Path;
@@ -17,12 +22,13 @@ use looplens_ir::Unit;
 use looplens_source::SourceFile;
 
 use items::Items;
+pub use iteration::Iteration;
 pub use modules::{Loader, Tree, without_dots};
 pub use syntax::ParsedFile;
 
 static LIBRARY: LazyLock<Tree> = LazyLock::new(|| {
     let models = SourceFile::new("std", include_str!("library.rs.in"));
-    Tree::load(Arc::new(ParsedFile::new(&models)), &mut |_| None)
+    Tree::of(Arc::new(ParsedFile::new(&models)))
 });
 
 pub struct Crate {

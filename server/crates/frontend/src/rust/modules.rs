@@ -1,10 +1,11 @@
 //! Finds the files of a crate by following its `mod` declarations.
 
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
+use super::macro_items::MacroItems;
 use super::syntax::{Node, ParsedFile};
 
 /// The parsed files of one crate.
@@ -12,16 +13,27 @@ use super::syntax::{Node, ParsedFile};
 pub struct Tree {
     root: Arc<ParsedFile>,
     files: FxHashMap<PathBuf, Arc<ParsedFile>>,
+    macro_items: OnceLock<MacroItems>,
 }
 
-/// Gives the file at a path, if there is one.
-pub type Loader<'a> = dyn FnMut(&Path) -> Option<Arc<ParsedFile>> + 'a;
+pub trait Loader {
+    /// The file at a path, if there is one.
+    fn load(&self, path: &Path) -> Option<Arc<ParsedFile>>;
+
+    /// These are about to be loaded, one after another.
+    fn expect(&self, paths: Vec<PathBuf>);
+}
 
 impl Tree {
-    pub fn load(root: Arc<ParsedFile>, load: &mut Loader) -> Self {
-        let mut tree = Self { root: root.clone(), files: FxHashMap::default() };
-        tree.files.insert(root.path().to_owned(), root.clone());
-        tree.follow(&root.root, root.path(), root.path().parent().unwrap_or(Path::new("")), load);
+    /// A crate of one file.
+    pub(super) fn of(root: Arc<ParsedFile>) -> Self {
+        let files = FxHashMap::from_iter([(root.path().to_owned(), root.clone())]);
+        Self { root, files, macro_items: OnceLock::new() }
+    }
+
+    pub fn load(root: Arc<ParsedFile>, loader: &dyn Loader) -> Self {
+        let mut tree = Self::of(root.clone());
+        tree.follow(&root.root, root.path(), root.path().parent().unwrap_or(Path::new("")), loader);
         tree
     }
 
@@ -41,6 +53,12 @@ impl Tree {
         self.files.get(path).map(|file| &**file)
     }
 
+    /// What an item defines, if it is a call of one of the crate's macros.
+    pub(super) fn expansion(&self, item: &Node) -> Option<&Node> {
+        let roots = || Vec::from_iter(self.files.values().map(|file| &file.root));
+        self.macro_items.get_or_init(|| MacroItems::of(&roots())).of_call(item)
+    }
+
     /// How often the crate's code has the identifier.
     pub(super) fn occurrences(&self, name: &str) -> usize {
         let mut count = 0;
@@ -52,22 +70,25 @@ impl Tree {
         count
     }
 
-    fn follow(&mut self, list: &Node, file: &Path, folder: &Path, load: &mut Loader) {
-        for (node, attributes) in list.attributed() {
-            if node.kind != "mod_item" {
-                continue;
-            }
+    fn follow(&mut self, list: &Node, file: &Path, folder: &Path, loader: &dyn Loader) {
+        let mut modules = list.attributed();
+        modules.retain(|(node, _)| node.kind == "mod_item");
+        let apart = modules.iter().filter(|(node, _)| node.field("body").is_none());
+        let paths =
+            apart.flat_map(|(node, attributes)| declared_paths(node, attributes, file, folder));
+        loader.expect(paths.map(|(path, _)| path).collect());
+        for (node, attributes) in modules {
             if let Some(body) = node.field("body") {
-                self.follow(body, file, &folder.join(node.field_text("name")), load);
+                self.follow(body, file, &folder.join(node.field_text("name")), loader);
                 continue;
             }
             let paths = declared_paths(node, &attributes, file, folder);
             let mut unseen = paths.into_iter().take_while(|(path, _)| !self.contains(path));
             if let Some((child, path, inner)) =
-                unseen.find_map(|(path, inner)| Some((load(&path)?, path, inner)))
+                unseen.find_map(|(path, inner)| Some((loader.load(&path)?, path, inner)))
             {
                 self.files.insert(path.clone(), child.clone());
-                self.follow(&child.root, &path, &inner, load);
+                self.follow(&child.root, &path, &inner, loader);
             }
         }
     }

@@ -5,8 +5,15 @@ use super::items::{Def, Items, LIBRARY, ModuleId};
 const PRELUDE: [&str; 11] =
     ["Vec", "String", "Box", "Option", "Result", "Some", "None", "Ok", "Err", "drop", "size_of"];
 
-/// The look-ups in progress, which a cycle of imports must not repeat.
-type Visiting<'n> = Vec<(ModuleId, &'n str)>;
+/// For one path. Modules that all import from one another have more ways round than could be tried.
+const MAX_LOOK_UPS: usize = 20_000;
+
+#[derive(Default)]
+struct Visiting<'n> {
+    /// The look-ups in progress, which a cycle of imports must not repeat.
+    open: Vec<(ModuleId, &'n str)>,
+    begun: usize,
+}
 
 pub(super) fn is_standard(path: &str) -> bool {
     matches!(path.split("::").next(), Some("std" | "core" | "alloc"))
@@ -16,7 +23,7 @@ impl<'a> Items<'a> {
     pub fn resolve(&self, module: ModuleId, path: &[&'a str]) -> Vec<Def> {
         let mut resolved = self.resolved.borrow_mut();
         let entry = resolved.entry((module, path.to_vec()));
-        entry.or_insert_with(|| self.resolve_path(module, path, &mut Vec::new())).clone()
+        entry.or_insert_with(|| self.resolve_path(module, path, &mut Visiting::default())).clone()
     }
 
     /// A glob import of another crate can supply any name.
@@ -61,7 +68,7 @@ impl<'a> Items<'a> {
     ) -> Vec<Def> {
         let scope = &self.modules[module];
         let mut defs = self.in_module(module, name, seen);
-        defs.retain(|def| !(is_prefix && matches!(def, Def::Function(_))));
+        defs.retain(|def| !(is_prefix && matches!(def, Def::Function(_) | Def::Veiled)));
         if !defs.is_empty() {
             return defs;
         }
@@ -86,10 +93,12 @@ impl<'a> Items<'a> {
     fn in_module(&self, module: ModuleId, name: &'a str, seen: &mut Visiting<'a>) -> Vec<Def> {
         let scope = &self.modules[module];
         let mut defs = scope.defs.get(name).cloned().unwrap_or_default();
-        if seen.contains(&(module, name)) || seen.len() > 24 {
+        seen.begun += 1;
+        if seen.open.contains(&(module, name)) || seen.open.len() > 24 || seen.begun > MAX_LOOK_UPS
+        {
             return defs;
         }
-        seen.push((module, name));
+        seen.open.push((module, name));
         for (_, path) in scope.imports.iter().filter(|(imported, _)| *imported == name) {
             defs.extend(self.resolve_path(module, path, seen));
         }
@@ -102,7 +111,11 @@ impl<'a> Items<'a> {
                 }
             }
         }
-        seen.pop();
+        seen.open.pop();
+        // Two items of one scope cannot share a name, unless one is of another kind.
+        if defs.iter().any(|def| *def != Def::Veiled) {
+            defs.retain(|def| *def != Def::Veiled);
+        }
         defs.dedup();
         defs
     }
@@ -117,12 +130,12 @@ impl<'a> Items<'a> {
         let scope = &self.modules[module];
         let Some(&first) = glob.first() else { return Vec::new() };
         let is_imported = scope.imports.iter().any(|(name, _)| *name == first);
-        let depth = seen.len();
+        let depth = seen.open.len();
         if !is_imported && first.starts_with(char::is_lowercase) {
-            seen.push((module, first));
+            seen.open.push((module, first));
         }
         let mut targets = self.resolve_path(module, glob, seen);
-        seen.truncate(depth);
+        seen.open.truncate(depth);
         if targets.is_empty() && glob.len() == 1 {
             targets.push(Def::Foreign(first.into()));
         }

@@ -8,8 +8,18 @@ use tree_sitter::{Language, Parser, TreeCursor};
 
 static LANGUAGE: LazyLock<Language> = LazyLock::new(|| tree_sitter_rust::LANGUAGE.into());
 
+/// The names of kinds and of fields by their numbers, which tree-sitter would decode at each call.
+static KINDS: LazyLock<Vec<Option<&str>>> = LazyLock::new(|| {
+    (0..LANGUAGE.node_kind_count() as u16).map(|id| LANGUAGE.node_kind_for_id(id)).collect()
+});
+static FIELDS: LazyLock<Vec<Option<&str>>> = LazyLock::new(|| {
+    (0..=LANGUAGE.field_count() as u16).map(|id| LANGUAGE.field_name_for_id(id)).collect()
+});
+
 /// Deeper syntax counts as an error, so that every later walk can recurse.
-const MAX_DEPTH: usize = 160;
+const MAX_DEPTH: usize = 400;
+/// So does a longer block, since much of the work on a function grows with the square of its length.
+const MAX_BLOCK_BYTES: usize = 256 << 10;
 
 /// A parsed file, which can be kept for as long as its text stays the same.
 #[derive(Debug)]
@@ -27,7 +37,7 @@ impl ParsedFile {
             text.extend(chunk.invalid().iter().map(|_| '?'));
         }
         let text: Arc<str> = text.into();
-        let origin = Origin { text: &text, offset: 0, line: 0, end: text.len() };
+        let origin = Origin { text: &text, offset: 0, line: 0, end: text.len(), made_by: None };
         Self { path: source.path().to_owned(), root: origin.parse(&text, 0) }
     }
 
@@ -35,13 +45,20 @@ impl ParsedFile {
         &self.path
     }
 
-    /// The line of the first syntax error.
-    pub fn first_error(&self) -> Option<u32> {
+    /// In bytes.
+    pub fn memory(&self) -> usize {
+        let mut nodes = 0;
+        self.root.walk(&mut |_| nodes += 1);
+        nodes * size_of::<Node>() + self.root.file_text.len()
+    }
+
+    /// The line of the first syntax error, and a predicate that says what it is.
+    pub fn first_error(&self) -> Option<(u32, &'static str)> {
         let mut node = Some(&self.root).filter(|root| root.has_error)?;
         while let Some(child) = node.children.iter().find(|child| child.has_error) {
             node = child;
         }
-        Some(node.line)
+        Some((node.line, node.fault()))
     }
 }
 
@@ -51,8 +68,12 @@ pub(super) struct Node {
     field: Option<&'static str>,
     is_named: bool,
     pub has_error: bool,
+    /// The limit that it is past, as a predicate. Its children are left out.
+    excess: Option<&'static str>,
     pub span: Span,
     pub line: u32,
+    /// The span of the macro call that made it. Its own then counts in the expanded text.
+    pub made_by: Option<Span>,
     file_text: Arc<str>,
     children: Vec<Node>,
 }
@@ -60,6 +81,13 @@ pub(super) struct Node {
 impl Node {
     pub fn text(&self) -> &str {
         self.file_text.get(self.span.range()).unwrap_or_default()
+    }
+
+    /// For a node that has an error.
+    pub fn fault(&self) -> &'static str {
+        let mut excess = None;
+        self.walk(&mut |node| excess = excess.or(node.excess));
+        excess.unwrap_or("has a syntax error")
     }
 
     pub fn file_text(&self) -> &str {
@@ -164,6 +192,14 @@ impl Node {
         children
     }
 
+    /// The variables that this token may name: itself, or those in the braces of a format string.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let own = matches!(self.kind, "identifier" | "self").then(|| self.text());
+        let format = if self.kind.ends_with("string_literal") { self.text() } else { "" };
+        let fields = format.split('{').skip(1).filter_map(|rest| rest.split('}').next());
+        fields.flat_map(|field| field.split(|c: char| !c.is_alphanumeric() && c != '_')).chain(own)
+    }
+
     /// The segments of a path, without type arguments.
     pub fn segments(&self) -> Vec<&str> {
         let of = |field| self.field(field).map(Node::segments).unwrap_or_default();
@@ -173,6 +209,13 @@ impl Node {
             "generic_function" => of("function"),
             _ => vec![self.text()],
         }
+    }
+
+    /// Parses the text that this macro call expands to.
+    pub fn parse_expanded(&self, text: String) -> Node {
+        let (text, made_by) = (Arc::<str>::from(text), self.made_by.or(Some(self.span)));
+        Origin { text: &text, offset: 0, line: self.line - 1, end: text.len(), made_by }
+            .parse(&text, 0)
     }
 
     /// Tells this node from all others for as long as the tree lives.
@@ -187,6 +230,7 @@ struct Origin<'a> {
     offset: usize,
     line: u32,
     end: usize,
+    made_by: Option<Span>,
 }
 
 impl Origin<'_> {
@@ -201,21 +245,32 @@ impl Origin<'_> {
         let parsed = cursor.node();
         let place = |offset: usize| (self.offset + offset).min(self.end);
         let too_deep = depth > MAX_DEPTH;
-        let kind = LANGUAGE.node_kind_for_id(parsed.kind_id()).filter(|_| !too_deep);
+        let kind = KINDS.get(usize::from(parsed.kind_id())).and_then(|it| it.filter(|_| !too_deep));
+        let too_long = parsed.byte_range().len() > MAX_BLOCK_BYTES && kind == Some("block");
+        let excess = too_deep
+            .then_some("is nested too deeply")
+            .or(too_long.then_some("has a block that is too long"));
         let mut node = Node {
             kind: kind.unwrap_or("ERROR"),
-            field: cursor.field_id().and_then(|id| LANGUAGE.field_name_for_id(id.get())),
+            field: cursor.field_id().and_then(|id| FIELDS[usize::from(id.get())]),
             is_named: parsed.is_named(),
-            has_error: parsed.has_error() || too_deep,
+            has_error: parsed.has_error() || excess.is_some(),
+            excess,
             span: Span::new(place(parsed.start_byte()), place(parsed.end_byte())),
             line: self.line + parsed.start_position().row as u32 + 1,
+            made_by: self.made_by,
             file_text: self.text.clone(),
-            children: Vec::new(),
+            children: Vec::with_capacity(parsed.child_count() as usize),
         };
-        let mut more = !too_deep && cursor.goto_first_child();
+        let is_operand = node.text().starts_with("break")
+            && parsed.parent().is_some_and(|it| {
+                it.kind().ends_with("_expression") && it.start_byte() == parsed.start_byte()
+            });
+        let mut more = excess.is_none() && parsed.child_count() > 0 && cursor.goto_first_child();
         while more {
-            if !cursor.node().kind().ends_with("_comment") {
-                node.children.push(self.convert(cursor, depth + 1));
+            let child = self.convert(cursor, depth + 1);
+            if !child.kind.ends_with("_comment") {
+                node.children.push(child);
             }
             more = cursor.goto_next_sibling();
             if !more {
@@ -225,6 +280,7 @@ impl Origin<'_> {
         match node.kind {
             "macro_invocation" => parse_macro_arguments(&mut node, depth),
             "macro_rule" => parse_expansion(&mut node, depth),
+            kind if kind.ends_with("_expression") && !is_operand => mend_break(&mut node, depth),
             _ => {}
         }
         node.has_error |= node.children.iter().any(|child| child.has_error);
@@ -240,10 +296,38 @@ fn inside(tokens: &Node) -> Option<&str> {
 /// Parses `text` as an expression that starts `lead` bytes before the tokens.
 fn reparse(tokens: &Node, text: &str, lead: usize, depth: usize) -> Option<Node> {
     let (offset, end) = (tokens.span.start - lead, tokens.span.end);
-    let root =
-        Origin { text: &tokens.file_text, offset, line: tokens.line - 1, end }.parse(text, depth);
+    let root = Origin {
+        text: &tokens.file_text,
+        offset,
+        line: tokens.line - 1,
+        end,
+        made_by: tokens.made_by,
+    }
+    .parse(text, depth);
     let statement = root.children.into_iter().next().filter(|_| !root.has_error)?;
     statement.children.into_iter().next()
+}
+
+/// The grammar reads `break (a, b)` as a call of `break`, and `break -x` as a difference.
+fn mend_break(node: &mut Node, depth: usize) {
+    if node.kind == "break_expression" || !node.text().starts_with("break") {
+        return;
+    }
+    let mut leftmost = std::iter::successors(Some(&*node), |it| it.children.first());
+    let Some(jump) = leftmost.find(|it| it.kind == "break_expression") else { return };
+    let (keyword, rest) = node.text().split_at(jump.span.end - node.span.start);
+    let blank = String::from_iter(keyword.bytes().map(|it| if it == b'\n' { '\n' } else { ' ' }));
+    let value =
+        reparse(node, &format!("{blank}{rest};"), 0, depth).filter(|_| jump.first().is_none());
+    let Some(value) = value else {
+        node.has_error = true;
+        return;
+    };
+    while node.kind != "break_expression" {
+        let first = node.children.swap_remove(0);
+        (node.kind, node.children) = (first.kind, first.children);
+    }
+    node.children.push(value);
 }
 
 /// Replaces the tokens by a field `arguments`: an array, or the `match` that `matches!` stands for.

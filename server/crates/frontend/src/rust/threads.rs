@@ -39,9 +39,15 @@ impl Items<'_> {
                 Kind::Ref(false) if marker == Marker::Send => inner(Marker::Sync),
                 Kind::RawPointer => forbidden("a raw pointer"),
                 Kind::Abstract(bounds) if bounds.has(name) => Crossing::Allowed,
-                Kind::Abstract(bounds) => forbidden(&bounds.name),
+                Kind::Abstract(bounds) => Crossing::Forbidden(format!(
+                    "{} is not {name}. Add `{name}` to its bounds, or to its trait's",
+                    bounds.name
+                )),
                 Kind::Foreign(_) | Kind::Iter => Crossing::Unseen,
                 _ if part.is_unknown() => Crossing::Unseen,
+                Kind::Adt(_) if self.standard_name(part) == Some("Rc") => {
+                    Crossing::Forbidden(format!("Rc is not {name}. Use Arc in its place"))
+                }
                 Kind::Adt(adt) if self.is_marked(part, mark) => forbidden(self.adts[*adt].name()),
                 Kind::Adt(_) if self.is_marked(part, "shared") => {
                     inner(Marker::Send).max(inner(Marker::Sync))

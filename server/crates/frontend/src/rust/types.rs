@@ -6,6 +6,8 @@ use looplens_ir::{IntType, ValueType};
 
 use super::items::{AdtId, OwnerId};
 
+/// A larger type is unknown. One that is made of earlier ones can double at each step.
+const MAX_NODES: usize = 256;
 const INTEGERS: [&str; 12] =
     ["usize", "isize", "u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "u128", "i128"];
 
@@ -74,7 +76,12 @@ impl From<Kind> for Ty {
 
 impl Ty {
     pub fn new(kind: Kind, args: impl IntoIterator<Item = Ty>) -> Self {
-        Self { kind, args: args.into_iter().collect() }
+        let (ty, mut nodes) = (Self { kind, args: args.into_iter().collect() }, 0);
+        let is_oversized = ty.any(&mut |_| {
+            nodes += 1;
+            nodes > MAX_NODES
+        });
+        if is_oversized { Self::unknown() } else { ty }
     }
 
     pub fn unknown() -> Self {

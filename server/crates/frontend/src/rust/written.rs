@@ -1,5 +1,6 @@
 //! Turns the types that the text spells out into [`Ty`].
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use super::infer::same_head;
@@ -9,6 +10,8 @@ use super::types::{Bounds, Class, Kind, Ty};
 
 /// Bounds the expansion of aliases and supertraits, which half-typed code can make circular.
 const MAX_EXPANSIONS: u8 = 8;
+/// The aliases that one alias may stand for, at all depths together.
+const MAX_ALIASES: u32 = 256;
 
 /// What the names in a type mean.
 #[derive(Clone)]
@@ -17,11 +20,13 @@ pub(super) struct Scope<'a> {
     /// `Self` and the generic parameters.
     pub generics: Vec<(&'a str, Ty)>,
     expansions: u8,
+    /// Counts those within the outermost alias that is being expanded.
+    aliases: Option<Rc<Cell<u32>>>,
 }
 
 impl<'a> Scope<'a> {
     pub fn of(module: ModuleId) -> Self {
-        Self { module, generics: Vec::new(), expansions: 0 }
+        Self { module, generics: Vec::new(), expansions: 0, aliases: None }
     }
 
     pub fn generic(&self, name: &str) -> Option<Ty> {
@@ -32,7 +37,12 @@ impl<'a> Scope<'a> {
         let args = args.iter().cloned().chain(std::iter::repeat(Ty::unknown()));
         let generics = generic_names(item.node).zip(args).collect();
         let expansions = self.expansions + 1;
-        (expansions <= MAX_EXPANSIONS).then_some(Self { module: item.module, generics, expansions })
+        (expansions <= MAX_EXPANSIONS).then_some(Self {
+            module: item.module,
+            generics,
+            expansions,
+            aliases: self.aliases.clone(),
+        })
     }
 }
 
@@ -115,7 +125,12 @@ impl<'a> Items<'a> {
             }
             Def::Named(id) if self.named[*id].node.kind == "type_item" => {
                 let alias = &self.named[*id];
-                Some(self.ty(alias.node.field("type"), &scope.inside(alias, args)?))
+                let mut inner = scope.inside(alias, args)?;
+                let aliases = inner.aliases.get_or_insert_default();
+                if aliases.replace(aliases.get() + 1) >= MAX_ALIASES {
+                    return Some(Ty::unknown());
+                }
+                Some(self.ty(alias.node.field("type"), &inner))
             }
             Def::Foreign(path) => Some(Ty::new(Kind::Foreign(path.as_str().into()), args.to_vec())),
             _ => None,

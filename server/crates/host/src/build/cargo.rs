@@ -5,7 +5,7 @@ use std::process::Command;
 
 use cargo_metadata::{Message, Metadata, Package, Target};
 
-use super::{BuildError, Builder, Built, Program};
+use super::{BuildError, Builder, Built, Program, files_error, wrappers};
 
 const CURE: &str = "Mend the error, so that `cargo build --release` works, and survey again";
 const FRAME_POINTERS: &str = "-Cforce-frame-pointers=yes";
@@ -19,14 +19,18 @@ pub struct Selection {
     is_bench: bool,
 }
 
+pub fn metadata(builder: &mut Builder, folder: &Path) -> Result<Metadata, BuildError> {
+    let mut command = Command::new("cargo");
+    command.args(["metadata", "--no-deps", "--format-version=1"]).current_dir(folder);
+    serde_json::from_slice(&builder.ask(&mut command, CURE)?)
+        .map_err(|cause| BuildError::Description { tool: "cargo", cause })
+}
+
 pub fn programs(
     builder: &mut Builder,
     folder: &Path,
 ) -> Result<Vec<(Program, Selection)>, BuildError> {
-    let mut command = Command::new("cargo");
-    command.args(["metadata", "--no-deps", "--format-version=1"]).current_dir(folder);
-    let metadata: Metadata = serde_json::from_slice(&builder.ask(&mut command, CURE)?)
-        .map_err(|cause| BuildError::Description { tool: "cargo", cause })?;
+    let metadata = metadata(builder, folder)?;
     let is_root = metadata.workspace_root == *folder;
     let packages =
         metadata.packages.iter().filter(|p| is_root || p.manifest_path.starts_with(folder));
@@ -90,7 +94,14 @@ pub fn build(
     let mut command = Command::new("cargo");
     command.args(&target.arguments).args(&builder.arguments).current_dir(folder);
     command.args(["--release", "--message-format=json-render-diagnostics", "--target-dir"]);
-    command.arg(builder.folder_for("cargo", folder)?);
+    let target_folder = builder.cargo_target(folder)?;
+    command.arg(&target_folder);
+    if let Some(scratch) = &builder.scratch {
+        command.env(
+            "RUSTC_WORKSPACE_WRAPPER",
+            wrappers::for_rust(&target_folder, &scratch.rustflags)?,
+        );
+    }
     // Level 1 is the least that gives inlined functions their full names.
     command.args(["--config=profile.release.debug=1", "--config=profile.release.strip=false"]);
     // Cargo joins this list to the project's own, but drops both for the variable.
@@ -105,9 +116,17 @@ pub fn build(
         }
         _ => None,
     });
+    let mut executable: PathBuf =
+        executable.ok_or_else(|| BuildError::NoProgram(folder.to_owned()))?.into();
+    if builder.scratch.is_some() {
+        // The next copy's build takes the same name.
+        let own = builder.output.join(executable.file_name().unwrap_or_default());
+        std::fs::copy(&executable, &own).map_err(files_error(&own))?;
+        executable = own;
+    }
     let package_folder = target.package_folder.clone();
     Ok(Built {
-        executable: executable.ok_or_else(|| BuildError::NoProgram(folder.to_owned()))?.into(),
+        executable,
         arguments: Vec::from_iter(target.is_bench.then(|| "--bench".into())),
         environment: Vec::from_iter(
             package_folder.clone().map(|f| ("CARGO_MANIFEST_DIR", f.into())),

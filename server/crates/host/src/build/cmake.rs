@@ -103,6 +103,10 @@ fn configure(builder: &mut Builder, folder: &Path) -> Result<PathBuf, BuildError
         let own = std::env::var(variable).unwrap_or_default();
         command.arg(format!("-DCMAKE_{language}_FLAGS={own} {}", quote(&builder.cflags)));
     }
+    for (language, is_c) in [("C", true), ("CXX", false)] {
+        let compiler = super::mpi::beside(&builder.launcher, is_c);
+        command.args(compiler.map(|path| format!("-DMPI_{language}_COMPILER={}", path.display())));
+    }
     command.args(&builder.arguments);
     builder.step(&mut command, CURE)?;
     Ok(output)

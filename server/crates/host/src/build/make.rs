@@ -2,20 +2,18 @@
 //! the tree, with scripts ahead of the compilers on `PATH` that add ours.
 
 use std::collections::BTreeSet;
-use std::env;
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use walkdir::WalkDir;
 
-use super::mirror::{self, Mirror};
-use super::{BuildError, Builder, Built, DEBUG_FLAGS, Program, cmake, files_error, quote};
+use super::wrappers::{self, Pinned, prepend};
+use super::{BuildError, Builder, Built, Program, cmake, files_error};
+use crate::scratch::{Mirror, Reach, mirror};
 use crate::symbols::Binary;
 
 pub const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
-const COMPILERS: [&str; 6] = ["cc", "c++", "gcc", "g++", "clang", "clang++"];
 /// In files and folders.
 const LARGEST_PARENT: usize = 5000;
 const CURE: &str = "Mend the error. If a plain `make` will not do, give its goal and variables as \
@@ -23,23 +21,37 @@ const CURE: &str = "Mend the error. If a plain `make` will not do, give its goal
 
 pub fn programs(builder: &mut Builder, folder: &Path) -> Result<Vec<(Program, Built)>, BuildError> {
     let output = builder.folder_for("make", folder)?;
-    let mirror = Mirror::new(output.join("tree"), &trees(folder));
-    let copy = mirror.path_of(folder);
-    let (stamp_file, flags) = (output.join("stamp"), builder.cflags.clone());
-    let stamp = format!("{} {flags:?} {:?}", mirror.fingerprint(), builder.arguments);
+    if let Some(root) = builder.scratch.as_ref().map(|scratch| scratch.mirror.clone()) {
+        make(builder, &output, &root, folder)?;
+        return Ok(built_programs(&root, folder));
+    }
+    let mut mirror = Mirror::new(output.join("tree"));
+    trees(folder).iter().for_each(|tree| mirror.include(tree, Reach::Project));
+    let (copy, stamp_file) = (mirror.path_of(folder), output.join("stamp"));
+    let stamp = format!("{} {:?} {:?}", mirror.fingerprint(), builder.cflags, builder.arguments);
     if !fs::read_to_string(&stamp_file).is_ok_and(|last| last == stamp) {
         fs::write(&stamp_file, "").map_err(files_error(&stamp_file))?;
         mirror.copy(builder.cancel)?;
-        let path = write_wrappers(&output.join("bin"), &mirror.root, &flags)?;
-        let mut command = Command::new("make");
-        command.args(&builder.arguments).current_dir(&copy).env("PATH", path);
-        let built = builder.step(&mut command, CURE);
+        let built = make(builder, &output, &mirror.root, &copy);
         mirror.remove_sources()?;
         built?;
         fs::write(&stamp_file, stamp).map_err(files_error(&stamp_file))?;
     }
+    Ok(built_programs(&mirror.root, &copy))
+}
 
-    let files = WalkDir::new(&mirror.root).sort_by_file_name().into_iter().flatten();
+fn make(builder: &mut Builder, output: &Path, root: &Path, copy: &Path) -> Result<(), BuildError> {
+    let makefile = MAKEFILES.iter().find_map(|name| fs::read(copy.join(name)).ok());
+    let pinned = Pinned::in_makefile(&String::from_utf8_lossy(&makefile.unwrap_or_default()));
+    let path = wrappers::for_c(&output.join("bin"), root, &builder.cflags, &pinned)?;
+    let mut command = Command::new("make");
+    command.args(pinned.iter().map(Pinned::argument));
+    command.args(&builder.arguments).current_dir(copy).env("PATH", path);
+    builder.step(&mut command, CURE)
+}
+
+fn built_programs(root: &Path, copy: &Path) -> Vec<(Program, Built)> {
+    let files = WalkDir::new(root).sort_by_file_name().into_iter().flatten();
     let binaries =
         files.filter(|entry| entry.file_type().is_file()).map(|e| Binary::open(e.path()));
     let (programs, others): (Vec<_>, Vec<_>) = binaries.partition(Binary::is_program);
@@ -48,21 +60,21 @@ pub fn programs(builder: &mut Builder, folder: &Path) -> Result<Vec<(Program, Bu
     let environment = vec![("LD_LIBRARY_PATH", prepend(folders, "LD_LIBRARY_PATH"))];
     let described = programs.into_iter().map(|binary| {
         let name =
-            binary.path.strip_prefix(&copy).map_or(binary.name(), |p| p.display().to_string());
+            binary.path.strip_prefix(copy).map_or(binary.name(), |p| p.display().to_string());
         let program = Program {
             is_default: !cmake::is_test(&name),
             name,
             kind: "Make program",
             source: None,
         };
-        let (environment, directory) = (environment.clone(), Some(copy.clone()));
+        let (environment, directory) = (environment.clone(), Some(copy.to_owned()));
         (program, Built { executable: binary.path, arguments: Vec::new(), environment, directory })
     });
-    Ok(described.collect())
+    described.collect()
 }
 
 /// The folder, and what its makefiles name outside it by a path that starts with `..`.
-fn trees(folder: &Path) -> Vec<PathBuf> {
+pub fn trees(folder: &Path) -> Vec<PathBuf> {
     let mut trees = vec![folder.to_owned()];
     let mut unread: Vec<_> = MAKEFILES.iter().map(|name| folder.join(name)).collect();
     let mut seen = BTreeSet::new();
@@ -100,45 +112,4 @@ fn tree_of(folder: &Path, named: &Path) -> Option<PathBuf> {
         Ok(tree) => Some(tree),
         Err(_) => named.parent()?.canonicalize().ok().filter(|parent| !is_parent(parent)),
     }
-}
-
-/// Returns the `PATH` that finds them first.
-fn write_wrappers(
-    bin: &Path,
-    mirror: &Path,
-    flags: &[String],
-) -> Result<std::ffi::OsString, BuildError> {
-    fs::create_dir_all(bin).map_err(files_error(bin))?;
-    let path = env::var_os("PATH").unwrap_or_default();
-    let prefix_map = format!("-fdebug-prefix-map={}/=/", mirror.display());
-    let added = format!("{} {}", quote(&DEBUG_FLAGS), quote(&[&[prefix_map], flags].concat()));
-    // A source may include a file from outside the copy.
-    let original_headers =
-        format!("-idirafter \"${{PWD#{}}}\"", quote(&[mirror.to_string_lossy()]));
-    let restore = format!("PATH={}", quote(&[path.to_string_lossy()]));
-    let tools = env::split_paths(&path).flat_map(fs::read_dir).flatten().flatten();
-    for name in tools.filter_map(|tool| tool.file_name().into_string().ok()) {
-        let plain = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-');
-        let script = match plain {
-            "strip" => "#!/bin/sh\n".to_owned(),
-            _ if COMPILERS.contains(&plain) => format!(
-                "#!/bin/sh\n{restore}\n\
-                 for word; do shift; case $word in -O0|-Og|-s) ;; *) set -- \"$@\" \"$word\";; esac; done\n\
-                 exec {name} -O2 \"$@\" {added} {original_headers}\n"
-            ),
-            _ => continue,
-        };
-        let wrapper = bin.join(name);
-        fs::write(&wrapper, script).map_err(files_error(&wrapper))?;
-        fs::set_permissions(&wrapper, Permissions::from_mode(0o755))
-            .map_err(files_error(&wrapper))?;
-    }
-    Ok(prepend([bin], "PATH"))
-}
-
-fn prepend<'a>(folders: impl IntoIterator<Item = &'a Path>, variable: &str) -> std::ffi::OsString {
-    let inherited = env::var_os(variable).unwrap_or_default();
-    let rest = env::split_paths(&inherited).filter(|folder| !folder.as_os_str().is_empty());
-    env::join_paths(folders.into_iter().map(Path::to_owned).chain(rest))
-        .unwrap_or(inherited.clone())
 }

@@ -4,14 +4,17 @@
 mod cargo;
 mod cmake;
 mod make;
-mod mirror;
+mod mpi;
 mod sources;
+mod wrappers;
 
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use self::mpi::is_mpi_launcher;
+pub(crate) use self::sources::compiler;
 use crate::{Cancel, Input, ProcessError, Stream, run};
 
 /// Frame pointers let the kernel walk past a frame too large to copy.
@@ -56,21 +59,43 @@ pub struct Builder<'a> {
     pub cflags: Vec<String>,
     /// More arguments for `cargo build`, for `make`, or for CMake when it configures.
     pub arguments: Vec<String>,
+    /// What will start the program, which tells the MPI library to build it with.
+    pub launcher: Vec<String>,
+    /// Set for a project that is a scratch copy.
+    pub scratch: Option<InScratch>,
     pub cancel: &'a Cancel,
     pub on_output: &'a mut dyn FnMut(&[u8]),
+}
+
+/// As gcc, its linker, make and Cargo say it.
+const SIGNS_OF_A_KILL: [&str; 4] =
+    ["Killed signal terminated", "terminated with signal 9", "] Killed", "signal: 9, SIGKILL"];
+
+pub struct InScratch {
+    /// The root of the mirror, where a build may write.
+    pub mirror: PathBuf,
+    /// Cargo's target folder, which outlives the copy, so that dependencies are built once.
+    pub cargo_target: PathBuf,
+    /// More flags for the workspace's own crates.
+    pub rustflags: Vec<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum BuildError {
     #[error("the build failed in {tool}{}\n{cure}", first_error.as_ref().map_or(".".into(), |line| format!(": {line}")))]
     Failed { tool: String, first_error: Option<String>, cure: &'static str },
+    #[error("the build was killed in {0}, perhaps for lack of memory. Run it again")]
+    Killed(String),
     #[error(
         "the project in {} builds no program. Add one that calls its code, or name its goal \
          with `build-args` in looplens.toml",
         .0.display()
     )]
     NoProgram(PathBuf),
-    #[error("the project has several programs. Choose one with --program: {}", .0.join(", "))]
+    #[error(
+        "the project has several programs. Choose one with --program, or `program` in looplens.toml: {}",
+        .0.join(", ")
+    )]
     Ambiguous(Vec<String>),
     #[error("the project has no program named {name}. It has: {}", known.join(", "))]
     UnknownProgram { name: String, known: Vec<String> },
@@ -82,7 +107,27 @@ pub enum BuildError {
     Process(#[from] ProcessError),
 }
 
+impl Built {
+    /// A shell command, which gets the arguments at its end.
+    pub fn script(script: &str, folder: &Path) -> Self {
+        Self {
+            executable: "sh".into(),
+            arguments: vec!["-c".into(), format!("{} \"$@\"", script.trim_end()), "sh".into()],
+            environment: Vec::new(),
+            directory: Some(folder.to_owned()),
+        }
+    }
+}
+
 impl Project {
+    pub fn moved(&self, place: impl Fn(&Path) -> PathBuf) -> Self {
+        match self {
+            Self::Sources(files) => Self::Sources(files.iter().map(|file| place(file)).collect()),
+            Self::Cargo(folder) => Self::Cargo(place(folder)),
+            Self::CMake(folder) => Self::CMake(place(folder)),
+            Self::Make(folder) => Self::Make(place(folder)),
+        }
+    }
     /// The project whose build file lies in this folder.
     pub fn in_folder(folder: &Path) -> Option<Self> {
         let has = |name: &str| folder.join(name).is_file();
@@ -131,10 +176,38 @@ impl Builder<'_> {
         })
     }
 
+    /// The files and folders that a project's build reads or writes. Source files have none.
+    pub fn trees(&mut self, project: &Project) -> Result<Vec<PathBuf>, BuildError> {
+        Ok(match project {
+            Project::Sources(_) => Vec::new(),
+            Project::Cargo(folder) => vec![cargo::metadata(self, folder)?.workspace_root.into()],
+            Project::CMake(folder) => vec![folder.clone()],
+            Project::Make(folder) => make::trees(folder),
+        })
+    }
+
+    pub fn cargo_target(&self, project: &Path) -> Result<PathBuf, BuildError> {
+        match &self.scratch {
+            Some(scratch) => Ok(scratch.cargo_target.clone()),
+            None => self.folder_for("cargo", project),
+        }
+    }
+
     /// Runs the user's own build command.
     pub fn run_script(&mut self, script: &str, folder: &Path) -> Result<(), BuildError> {
         let cure = "Mend the error, or the `build` command in looplens.toml";
-        self.step(Command::new("sh").args(["-c", script]).current_dir(folder), cure)
+        let mut command = Command::new("sh");
+        if let Some(scratch) = &self.scratch {
+            command.env(
+                "PATH",
+                wrappers::for_c(&self.output.join("bin"), &scratch.mirror, &self.cflags, &[])?,
+            );
+            command.env(
+                "RUSTC_WORKSPACE_WRAPPER",
+                wrappers::for_rust(&self.output, &scratch.rustflags)?,
+            );
+        }
+        self.step(command.args(["-c", script]).current_dir(folder), cure)
     }
 
     fn step(&mut self, command: &mut Command, cure: &'static str) -> Result<(), BuildError> {
@@ -166,13 +239,21 @@ impl Builder<'_> {
         if exit.status.success() {
             return Ok(());
         }
+        // The code is not at fault, and a trial must not be told that its fix does not build.
+        let words = String::from_utf8_lossy(&log);
+        if words.contains("No space left on device") {
+            return Err(files_error(&self.output)(io::Error::from_raw_os_error(libc::ENOSPC)));
+        }
         let tool = command.get_program().to_string_lossy().into_owned();
+        if exit.status.code().is_none() || SIGNS_OF_A_KILL.iter().any(|it| words.contains(it)) {
+            return Err(BuildError::Killed(tool));
+        }
         Err(BuildError::Failed { tool, first_error: first_error(&log), cure })
     }
 
     /// A folder under the output for one project, so that two never share a cache.
     fn folder_for(&self, kind: &str, project: &Path) -> Result<PathBuf, BuildError> {
-        let is_own = self.output.ancestors().nth(2) == Some(project);
+        let is_own = self.scratch.is_some() || self.output.ancestors().nth(2) == Some(project);
         let hash = looplens_source::ContentHash::of(project.as_os_str().as_encoded_bytes());
         let folder =
             self.output.join(if is_own { kind.to_owned() } else { format!("{kind}-{hash}") });
@@ -212,12 +293,20 @@ fn choose<T>(
 
 fn first_error(log: &[u8]) -> Option<String> {
     let log = String::from_utf8_lossy(log);
-    let signs = ["error:", "error[", "undefined reference", "CMake Error", ": *** ", "not found"];
+    let signs = [
+        "error:",
+        "error[",
+        "undefined reference",
+        "CMake Error",
+        ": *** ",
+        "not found",
+        "No such file",
+    ];
     let line = log.lines().find(|line| signs.iter().any(|sign| line.contains(sign)))?;
     Some(line.trim().chars().take(400).collect())
 }
 
-fn files_error(path: &Path) -> impl Fn(io::Error) -> BuildError {
+pub(crate) fn files_error(path: &Path) -> impl Fn(io::Error) -> BuildError {
     move |cause| BuildError::Files { path: path.to_owned(), cause }
 }
 

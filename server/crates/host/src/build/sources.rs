@@ -5,7 +5,7 @@ use std::process::Command;
 
 use looplens_source::Language;
 
-use super::{BuildError, Builder, Built, DEBUG_FLAGS, Program};
+use super::{BuildError, Builder, Built, DEBUG_FLAGS, Program, Project, files_error};
 
 const C_CURE: &str = "Mend the error. If the file needs flags, libraries or other files, give \
     them with --cflags or as `cflags` in looplens.toml, or survey its project's folder";
@@ -19,39 +19,82 @@ pub fn program(files: &[PathBuf]) -> Program {
 pub fn build(builder: &mut Builder, files: &[PathBuf]) -> Result<Built, BuildError> {
     let executable = builder.folder_for("file", &files[0])?.join(program(files).name);
     let (mut command, cure) = match Language::of(&files[0]) {
-        Some(Language::Rust) => (rustc(&files[0]), RUST_CURE),
-        _ => (c_compiler(files, &builder.cflags), C_CURE),
+        Some(Language::Rust) if squeezed(&files[0]).contains("rayon::") => {
+            return with_rayon(builder, &files[0], executable);
+        }
+        Some(Language::Rust) => (rustc(builder, &files[0]), RUST_CURE),
+        _ => (c_compiler(files, builder), C_CURE),
     };
     builder.step(command.arg("-o").arg(&executable), cure)?;
     Ok(Built { executable, ..Built::default() })
 }
 
-fn rustc(file: &Path) -> Command {
+/// A lone file takes a rayon fix too, so it gets a package of its own.
+fn with_rayon(
+    builder: &mut Builder,
+    file: &Path,
+    executable: PathBuf,
+) -> Result<Built, BuildError> {
+    let folder = builder.folder_for("package", file)?;
+    let path = serde_json::Value::from(file.to_string_lossy());
+    let manifest = format!(
+        "[workspace]\n[package]\nname = 'main'\nedition = '2021'\n\
+         [[bin]]\nname = 'main'\npath = {path}\n[dependencies]\nrayon = '1'\n"
+    );
+    std::fs::write(folder.join("Cargo.toml"), manifest).map_err(files_error(&folder))?;
+    let (_, built) = builder.build(&Project::Cargo(folder), None)?;
+    std::fs::copy(built.executable, &executable).map_err(files_error(&executable))?;
+    Ok(Built { executable, ..Built::default() })
+}
+
+fn rustc(builder: &Builder, file: &Path) -> Command {
     let mut command = Command::new("rustc");
     command.args(["--edition=2021", "--crate-name=main", "-Copt-level=3", "-Cdebuginfo=1"]);
     command.arg("-Cforce-frame-pointers=yes").arg(file);
+    command.args(builder.scratch.iter().flat_map(|scratch| &scratch.rustflags));
     command
 }
 
-fn c_compiler(files: &[PathBuf], cflags: &[String]) -> Command {
-    let is_c = |file: &PathBuf| Language::of(file) == Some(Language::C);
-    let (variable, default) = if files.iter().all(is_c) { ("CC", "cc") } else { ("CXX", "c++") };
+/// The command that an environment variable such as `CC` names.
+pub fn compiler(variable: &str, default: &str) -> Command {
     let words = std::env::var(variable).ok().and_then(|line| shlex::split(&line));
     let words = words.filter(|words| !words.is_empty()).unwrap_or_else(|| vec![default.into()]);
     let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).arg("-O2").args(DEBUG_FLAGS).arg("-pthread");
+    command.args(&words[1..]);
+    command
+}
+
+fn c_compiler(files: &[PathBuf], builder: &Builder) -> Command {
+    let is_c = |file: &PathBuf| Language::of(file) == Some(Language::C);
+    let (variable, default) = if files.iter().all(is_c) { ("CC", "cc") } else { ("CXX", "c++") };
+    let mut command = match super::is_mpi_launcher(&builder.launcher)
+        || files.iter().any(|file| uses_mpi(file))
+    {
+        true => super::mpi::mpi_compiler(&builder.launcher, variable == "CC"),
+        false => compiler(variable, default),
+    };
+    command.arg("-O2").args(DEBUG_FLAGS).arg("-pthread");
     if files.iter().any(|file| uses_openmp(file)) {
         command.arg("-fopenmp");
     }
     for file in files {
         command.args(["-x", if is_c(file) { "c" } else { "c++" }]).arg(file);
     }
-    command.args(["-x", "none"]).args(cflags).arg("-lm");
+    command.args(["-x", "none"]).args(&builder.cflags).arg("-lm");
     command
 }
 
+fn uses_mpi(file: &Path) -> bool {
+    let text = squeezed(file);
+    ["#include<mpi.h>", "#include\"mpi.h\""].iter().any(|sign| text.contains(sign))
+}
+
 fn uses_openmp(file: &Path) -> bool {
-    let bytes = std::fs::read(file).unwrap_or_default();
-    let text: String = String::from_utf8_lossy(&bytes).split_whitespace().collect();
+    let text = squeezed(file);
     ["#pragmaomp", "_Pragma(\"omp", "<omp.h>", "\"omp.h\""].iter().any(|sign| text.contains(sign))
+}
+
+/// A file's text without its blanks.
+fn squeezed(file: &Path) -> String {
+    String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).split_whitespace().collect()
 }

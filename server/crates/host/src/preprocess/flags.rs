@@ -6,6 +6,8 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use looplens_source::Semantics;
+
 const TAKE_A_PATH: [&str; 8] =
     ["-iquote", "-isystem", "-idirafter", "-include", "-imacros", "-isysroot", "--sysroot=", "-I"];
 /// The word after one of these is not a flag of the driver.
@@ -29,6 +31,7 @@ pub struct Flags {
     /// The standard and the processor, which the compiler here may not know.
     pub(super) dialect: Vec<String>,
     pub enables_openmp: bool,
+    pub semantics: Semantics,
 }
 
 impl Flags {
@@ -36,6 +39,7 @@ impl Flags {
     pub fn extend(&mut self, words: &[String], folder: &Path) {
         let mut words = words.iter().map(String::as_str);
         while let Some(word) = words.next() {
+            self.semantics.apply(word);
             let mut value_of = |flag: &str| match &word[flag.len()..] {
                 "" => words.next(),
                 joined => Some(joined).filter(|joined| !joined.starts_with('-')),
@@ -71,6 +75,11 @@ impl Flags {
 
     pub fn add_include_folder(&mut self, folder: &Path) {
         self.add_path("-I", folder);
+    }
+
+    pub fn include_folders(&self) -> impl Iterator<Item = &Path> {
+        let pairs = self.general.windows(2);
+        pairs.filter(|pair| pair[0] == "-I" || pair[0] == "-iquote").map(|pair| Path::new(&pair[1]))
     }
 }
 

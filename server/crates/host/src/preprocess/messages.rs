@@ -11,6 +11,9 @@ pub fn failure(errors: &str) -> PreprocessError {
     if let Some(header) = errors.lines().find_map(missing_header) {
         return PreprocessError::MissingHeader(header.to_owned());
     }
+    if ["out of memory", "memory exhausted", "bad_alloc"].iter().any(|it| errors.contains(it)) {
+        return PreprocessError::Runaway;
+    }
     let first = errors.lines().find(|line| line.contains("error")).unwrap_or(errors.trim());
     PreprocessError::Rejected(first.replace("<stdin>:", "line "))
 }

@@ -2,6 +2,7 @@
 
 mod flags;
 mod messages;
+mod unsaved;
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
@@ -11,12 +12,12 @@ use std::time::Duration;
 use std::{fs, io, thread};
 
 pub use flags::Flags;
-use tempfile::TempDir;
 
-use crate::{Cancel, Input, ProcessError, Stream, run};
+use crate::{Cancel, Input, ProcessError, Stream, Temporary, run};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
-const MAX_OUTPUT_BYTES: usize = 256 << 20;
+const MAX_OUTPUT_BYTES: usize = 64 << 20;
+const MAX_MEMORY_BYTES: u64 = 1 << 30;
 
 /// The compiler is always one of these, never one that a project names.
 const C_COMPILERS: [&str; 3] = ["cc", "gcc", "clang"];
@@ -27,7 +28,8 @@ pub struct Preprocessor {
     folder: PathBuf,
     is_cpp: bool,
     pub flags: Flags,
-    empty_headers: Option<TempDir>,
+    empty_headers: Option<Temporary>,
+    overriding: Option<Temporary>,
 }
 
 /// The compiler's output, whose line markers call the main file `<stdin>`.
@@ -37,16 +39,30 @@ pub struct Expansion {
     pub headers: BTreeSet<PathBuf>,
 }
 
+impl Expansion {
+    /// A header of this name was read, from the system or not.
+    pub fn includes(&self, header: &str) -> bool {
+        let entry = format!("/{header}\" 1");
+        let mut markers =
+            self.text.split(|byte| *byte == b'\n').filter(|it| it.starts_with(b"# 1 "));
+        markers.any(|marker| marker.windows(entry.len()).any(|part| part == entry.as_bytes()))
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum PreprocessError {
     #[error("no C or C++ compiler was found. Install gcc or clang")]
     NoCompiler,
-    #[error("{0} was not found. Add its folder with -I in --cflags or looplens.toml")]
+    #[error("{0} was not found. Add its folder with -I to `cflags` in looplens.toml")]
     MissingHeader(String),
     #[error("the preprocessor reports: {0}")]
     Rejected(String),
-    #[error("the preprocessor did not finish. Check what the file includes")]
+    #[error(
+        "the preprocessor took too much time or memory. Check the file's macros and what it includes"
+    )]
     Runaway,
+    #[error("unsaved headers cannot be shown to the compiler: {0}. Save them")]
+    NoShadow(io::Error),
     #[error(transparent)]
     Process(ProcessError),
 }
@@ -55,7 +71,7 @@ impl Preprocessor {
     pub fn new(file: &Path, is_cpp: bool, mut flags: Flags) -> Self {
         flags.dialect.retain(|flag| !flag.starts_with("-std=") || flag.contains("++") == is_cpp);
         let folder = file.parent().unwrap_or(file).to_owned();
-        Self { folder, is_cpp, flags, empty_headers: None }
+        Self { folder, is_cpp, flags, empty_headers: None, overriding: None }
     }
 
     /// Makes an empty system header stand in for one that cannot be found.
@@ -66,7 +82,7 @@ impl Preprocessor {
         let folder = match &mut self.empty_headers {
             Some(folder) => folder,
             unset => {
-                let folder = unset.insert(TempDir::new()?);
+                let folder = unset.insert(Temporary::folder()?);
                 self.flags.add_path("-idirafter", folder.path());
                 folder
             }
@@ -74,6 +90,16 @@ impl Preprocessor {
         let path = folder.path().join(header);
         fs::create_dir_all(path.parent().unwrap_or(folder.path()))?;
         fs::write(path, "")
+    }
+
+    /// Makes `text` stand in for a header, wherever the flags would find that. Does so only once.
+    pub fn override_header(&mut self, header: &str, text: &str) -> bool {
+        let Some(folder) = self.overriding.is_none().then(Temporary::folder).and_then(Result::ok)
+        else {
+            return false;
+        };
+        self.flags.general.splice(..0, ["-I".into(), folder.path().into()]);
+        fs::write(self.overriding.insert(folder).path().join(header), text).is_ok()
     }
 
     pub fn expand(&mut self, text: &[u8]) -> Result<Expansion, PreprocessError> {
@@ -84,9 +110,14 @@ impl Preprocessor {
             result = self.expand_with_any_compiler(text);
         }
         result.map(|text| {
-            let headers = messages::user_headers(&text).map(|it| self.folder.join(it)).collect();
+            let headers = messages::user_headers(&text).filter(|it| self.is_real(it));
+            let headers = headers.map(|it| self.folder.join(it)).collect();
             Expansion { text, headers }
         })
+    }
+
+    fn is_real(&self, header: &Path) -> bool {
+        self.overriding.iter().all(|it| !header.starts_with(it.path()))
     }
 
     fn expand_with_any_compiler(&self, text: &[u8]) -> Result<Vec<u8>, PreprocessError> {
@@ -101,6 +132,7 @@ impl Preprocessor {
 
     fn command(&self, compiler: &str) -> Command {
         let mut command = Command::new(compiler);
+        crate::process::limit_memory(&mut command, MAX_MEMORY_BYTES);
         // For standard input, a compiler looks for quoted includes in the working directory.
         command.current_dir(self.folder.ancestors().find(|it| it.is_dir()).unwrap_or(&self.folder));
         command.env("LC_ALL", "C").args(["-E", "-w"]);

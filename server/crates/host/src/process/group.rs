@@ -14,13 +14,26 @@ pub fn isolate(command: &mut Command) {
     // SAFETY: `prctl` is async-signal-safe, and the closure allocates nothing.
     unsafe {
         command.pre_exec(|| {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM);
             Ok(())
         });
     }
 }
 
-/// Leaves the child unreaped, so that its id cannot pass to another process before [`kill`].
+/// Makes an allocation fail in the child, and in all that it starts, past so many bytes.
+pub fn limit_memory(command: &mut Command, bytes: u64) {
+    let limit = libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
+    // SAFETY: `setrlimit` is a plain system call, and the closure allocates nothing.
+    unsafe {
+        // It fails only where the limit is lower already.
+        command.pre_exec(move || {
+            libc::setrlimit(libc::RLIMIT_DATA, &limit);
+            Ok(())
+        });
+    }
+}
+
+/// Leaves the child unreaped, so that its id cannot pass to another process before it is signalled.
 pub fn has_ended(child: i32) -> bool {
     // SAFETY: all zeroes is a valid `siginfo_t`, and `waitid` writes only to it.
     unsafe {
@@ -31,12 +44,32 @@ pub fn has_ended(child: i32) -> bool {
     }
 }
 
-/// Kills an unreaped child, its group, and the descendants that have left the group.
-pub fn kill(child: i32) {
-    for target in family(child).into_iter().chain([-child]) {
-        // SAFETY: no memory is passed.
-        unsafe { libc::kill(target, libc::SIGKILL) };
+/// Sleeps until the child ends, so that a timed program has every core to itself.
+pub fn ends_within(child: i32, patience: Duration) -> bool {
+    #[cfg(target_os = "linux")]
+    // SAFETY: no memory is passed, and the descriptor is ours alone.
+    unsafe {
+        let handle = libc::syscall(libc::SYS_pidfd_open, child, 0) as i32;
+        if handle >= 0 {
+            is_readable(handle, patience);
+            libc::close(handle);
+            return has_ended(child);
+        }
     }
+    std::thread::sleep(patience.min(Duration::from_millis(1)));
+    has_ended(child)
+}
+
+pub fn is_readable(descriptor: i32, patience: Duration) -> bool {
+    let mut wanted = libc::pollfd { fd: descriptor, events: libc::POLLIN, revents: 0 };
+    // SAFETY: `poll` writes only to the one entry.
+    unsafe { libc::poll(&mut wanted, 1, patience.as_millis() as i32) > 0 }
+}
+
+/// A negative target is a process group.
+pub fn signal(target: i32, signal: i32) {
+    // SAFETY: no memory is passed.
+    unsafe { libc::kill(target, signal) };
 }
 
 /// A process and its descendants, as far as the system tells.

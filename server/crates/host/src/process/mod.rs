@@ -2,18 +2,24 @@
 //!
 //! A child never shares our standard output, which may be the LSP stream.
 
+mod brood;
 mod cancel;
 mod group;
 mod running;
+mod warden;
 
-use std::io;
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use cancel::Cancel;
 pub(crate) use group::family;
-pub(crate) use running::Running;
+pub(crate) use group::limit_memory;
+pub(crate) use running::{POLL, Running};
+pub use warden::Warden;
+pub(crate) use warden::{Charge, Duty};
 
 /// What a child reads on its standard input.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +30,19 @@ pub enum Input {
     File(PathBuf),
     /// This process's own: for the command line, never for the language server.
     Ours,
+}
+
+impl Input {
+    /// What is piped or redirected to this process, kept for a program that runs many times.
+    /// A terminal, or a pipe that stays silent, gives nothing.
+    pub fn recorded() -> Self {
+        let mut bytes = Vec::new();
+        if !io::stdin().is_terminal() && group::is_readable(0, Duration::from_millis(200)) {
+            // What came before an error is all that the program would have read too.
+            let _ = io::stdin().read_to_end(&mut bytes);
+        }
+        if bytes.is_empty() { Self::None } else { Self::Bytes(bytes) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,6 +103,28 @@ pub fn run(
     Ok(child.finish(on_output))
 }
 
+/// Runs a command that is being timed, so its output goes straight to files.
+/// `None` if it was stopped at the limit.
+pub fn run_into(
+    command: &mut Command,
+    input: Input,
+    [stdout, stderr]: [File; 2],
+    limit: Duration,
+    cancel: &Cancel,
+) -> Result<Option<Exit>, ProcessError> {
+    let (child, started) =
+        (Running::start_with(command.stdout(stdout).stderr(stderr), input)?, Instant::now());
+    while !group::ends_within(child.id(), Duration::from_millis(50)) {
+        if cancel.is_cancelled() {
+            return Err(ProcessError::Cancelled);
+        }
+        if started.elapsed() > limit {
+            return Ok(None);
+        }
+    }
+    Ok(Some(child.finish(&mut |_, _| {})))
+}
+
 /// Runs a command to its end and collects its output.
 pub fn capture(
     command: &mut Command,
@@ -141,6 +182,14 @@ mod tests {
     fn a_background_process_does_not_outlive_the_command() {
         let done = capture(&mut shell("sleep 600 & echo $!"), Input::None, &Cancel::default());
         assert!(ends_soon(String::from_utf8_lossy(&done.unwrap().stdout).trim()));
+    }
+
+    #[test]
+    fn a_daemon_does_not_outlive_the_command() {
+        let script = "echo $( (setsid sh -c 'echo $$; exec sleep 600 >&- 2>&-' &) )";
+        let done = capture(&mut shell(script), Input::None, &Cancel::default());
+        let daemon: u32 = String::from_utf8_lossy(&done.unwrap().stdout).trim().parse().unwrap();
+        assert!(ends_soon(&daemon.to_string()));
     }
 
     #[test]

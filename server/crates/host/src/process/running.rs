@@ -7,9 +7,10 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Exit, Input, OnOutput, ProcessError, Stream, group};
+use super::brood::{Brood, Mark};
+use super::{Charge, Duty, Exit, Input, OnOutput, ProcessError, Stream, group};
 
-const POLL: Duration = Duration::from_millis(10);
+pub const POLL: Duration = Duration::from_millis(10);
 /// How long to wait for the last output, should a daemon keep the pipes open.
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
 /// More than the queue and the pipes can hold, should that daemon go on writing.
@@ -20,26 +21,34 @@ pub struct Running {
     id: i32,
     started: Instant,
     output: Receiver<(Stream, Vec<u8>)>,
-    is_reaped: bool,
+    /// `None` once it has been ended.
+    brood: Option<(Brood, Charge)>,
 }
 
 impl Running {
     pub fn start(command: &mut Command, input: Input) -> Result<Self, ProcessError> {
+        Self::start_with(command.stdout(Stdio::piped()).stderr(Stdio::piped()), input)
+    }
+
+    /// Leaves the command's output where it was sent.
+    pub fn start_with(command: &mut Command, input: Input) -> Result<Self, ProcessError> {
         let (stdin, feed) = open(input)?;
         group::isolate(command);
-        command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mark = Mark::put_on(command.stdin(stdin));
         let mut child = command.spawn().map_err(|source| ProcessError::Start {
             program: command.get_program().to_string_lossy().into_owned(),
             source,
         })?;
-        let started = Instant::now();
+        let (id, started) = (child.id() as i32, Instant::now());
+        let brood = Brood::of(id, mark);
+        let charge = Charge::new(Duty::End(brood.clone()));
         if let (Some(mut feed), Some(mut pipe)) = (feed, child.stdin.take()) {
             thread::spawn(move || io::copy(&mut feed, &mut pipe));
         }
         let (sender, output) = sync_channel(256);
         forward(child.stdout.take(), Stream::Stdout, sender.clone());
         forward(child.stderr.take(), Stream::Stderr, sender);
-        Ok(Self { id: child.id() as i32, started, output, is_reaped: false })
+        Ok(Self { id, started, output, brood: Some((brood, charge)) })
     }
 
     pub fn id(&self) -> i32 {
@@ -48,7 +57,11 @@ impl Running {
 
     /// Waits a moment for output and passes it on. False once the child has ended.
     pub fn poll(&self, on_output: OnOutput) -> bool {
-        match self.output.recv_timeout(POLL) {
+        self.poll_for(POLL, on_output)
+    }
+
+    pub fn poll_for(&self, patience: Duration, on_output: OnOutput) -> bool {
+        match self.output.recv_timeout(patience) {
             Ok((stream, bytes)) => on_output(stream, &bytes),
             Err(RecvTimeoutError::Timeout) => {}
             // The pipes close just before the exit can be seen.
@@ -71,15 +84,17 @@ impl Running {
     }
 
     fn end(&mut self) -> Exit {
-        self.is_reaped = true;
-        group::kill(self.id);
-        group::reap(self.id, self.started.elapsed())
+        let wall = self.started.elapsed();
+        if let Some((brood, _charge)) = self.brood.take() {
+            brood.end();
+        }
+        group::reap(self.id, wall)
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
-        if !self.is_reaped {
+        if self.brood.is_some() {
             self.end();
         }
     }

@@ -18,16 +18,31 @@ std::cfg_select! {
 use std::io;
 use std::time::Duration;
 
-use looplens_profile::{Sample, Sampler};
+use looplens_profile::{Clocks, Nanos, Sample, Sampler};
 
 pub use self::session::{probe, sample};
 use crate::stacks::RawSample;
-use crate::{Exit, ProcessError, SampledBinary};
+use crate::{Exit, ProcessError, SampledBinary, Stream};
+
+/// What is being sampled.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Subject {
+    Program,
+    /// One of many processes that keep all the cores busy, and whose samples are summed. It is
+    /// looked at less often, and no names are looked up within MPI.
+    Rank,
+}
+
+impl Subject {
+    /// By how much each interval is stretched.
+    fn slowness(self) -> u32 {
+        if self == Self::Rank { 4 } else { 1 }
+    }
+}
 
 pub enum Event<'a> {
     Sample(&'a Sample),
-    /// From either of the program's streams.
-    Output(&'a [u8]),
+    Output(Stream, &'a [u8]),
     /// Time has passed without output.
     Tick,
 }
@@ -40,6 +55,15 @@ pub struct Sampled {
     pub blocked: Duration,
     pub lost: u64,
     pub binaries: Vec<SampledBinary>,
+}
+
+impl Sampled {
+    pub fn clocks(&self) -> Clocks {
+        let exit = self.exit;
+        let [wall, user, system, blocked] =
+            [exit.wall, exit.user, exit.system, self.blocked].map(|time| time.as_nanos() as Nanos);
+        Clocks { wall, user, system, blocked }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -52,19 +52,21 @@ const LAYOUT: RecordParseInfo = RecordParseInfo {
 pub struct PerfEvents {
     rings: Vec<Ring>,
     ring_bytes: usize,
+    period: Nanos,
     records: Records,
 }
 
 impl PerfEvents {
     /// The events belong to this thread and are off. A child that it starts inherits them, and
     /// its `exec` turns them on, so that not even its first instruction is missed.
-    pub fn open() -> io::Result<Self> {
+    pub fn open(slowness: u32) -> io::Result<Self> {
+        let period = PERIOD * u64::from(slowness);
         let cpus = procfs::online_cpus();
         let mut ring_bytes = (ALL_RINGS / cpus.len()).next_power_of_two().min(LARGEST_RING);
         loop {
-            let events = cpus.iter().map(|cpu| open_event(*cpu)).collect::<io::Result<Vec<_>>>()?;
+            let events = cpus.iter().map(|cpu| open_event(*cpu, period)).collect::<io::Result<Vec<_>>>()?;
             match events.into_iter().map(|event| Ring::map(event, ring_bytes)).collect() {
-                Ok(rings) => return Ok(Self { rings, ring_bytes, records: Records::default() }),
+                Ok(rings) => return Ok(Self { rings, ring_bytes, period, records: Records::default() }),
                 // The rings count against the limit on locked memory.
                 Err(_) if ring_bytes > SMALLEST_RING => ring_bytes /= 2,
                 Err(error) => return Err(error),
@@ -108,7 +110,7 @@ impl Source for PerfEvents {
         let mut unread: Vec<_> = unread.collect();
         unread.sort_by_cached_key(|record| record.timestamp());
         let parsed = unread.iter().filter_map(|record| record.parse().ok());
-        let samples: Vec<_> = parsed.filter_map(|record| self.records.read(record, PERIOD)).collect();
+        let samples: Vec<_> = parsed.filter_map(|record| self.records.read(record, self.period)).collect();
         self.rings.iter_mut().zip(heads).for_each(|(ring, head)| ring.release(head));
         self.looks(&samples).into_iter().chain(samples).collect()
     }
@@ -118,9 +120,9 @@ impl Source for PerfEvents {
     }
 }
 
-fn open_event(cpu: usize) -> io::Result<Counter> {
+fn open_event(cpu: usize, period: Nanos) -> io::Result<Counter> {
     let mut builder = Builder::new().kind(Software::CPU_CLOCK).one_cpu(cpu);
-    builder.inherit(true).enable_on_exec(true).sample_period(PERIOD).clockid(Clock::MONOTONIC);
+    builder.inherit(true).enable_on_exec(true).sample_period(period).clockid(Clock::MONOTONIC);
     builder.mmap(true).mmap2(true).comm(true).comm_exec(true).task(true).sample_id_all(true);
     builder.sample_regs_user(Records::REGISTERS).sample_stack_user(STACK_COPY_BYTES);
     builder.exclude_callchain_kernel(true).attrs_mut().sample_type = FORMAT.bits();

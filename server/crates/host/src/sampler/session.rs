@@ -6,21 +6,24 @@ use std::sync::mpsc::{RecvTimeoutError, Sender, SyncSender, channel, sync_channe
 use std::thread;
 use std::time::Duration;
 
+use looplens_profile::mpi::is_mpi_library;
+use looplens_profile::{Code, Origin, Sample};
+
 use super::perf::PerfEvents;
 use super::procfs::BlockedClock;
 use super::ptrace::Tracer;
-use super::{Event, Sampled, SamplingError, Source};
-use crate::process::Running;
+use super::{Event, Sampled, SamplingError, Source, Subject};
+use crate::process::{POLL, Running};
 use crate::stacks::RawSample;
 use crate::symbols::Symbols;
-use crate::{Cancel, Input};
+use crate::{Cancel, Input, Stream};
 
 const BATCH_INTERVAL: Duration = Duration::from_millis(40);
 
 /// Runs a command and samples it and all that it starts. Cancelling ends them, and what was
 /// sampled until then stands.
 pub fn sample(
-    command: &mut Command,
+    (command, subject): (&mut Command, Subject),
     input: Input,
     cancel: &Cancel,
     on_event: &mut dyn FnMut(Event),
@@ -29,14 +32,15 @@ pub fn sample(
     let (sample_sender, samples) = channel();
     let mut symbols = Symbols::default();
     thread::scope(|scope| {
-        let server = scope.spawn(|| serve(command, input, cancel, output_sender, sample_sender));
+        let server = scope.spawn(|| serve((command, subject), input, cancel, output_sender, sample_sender));
         loop {
-            let message = output.recv_timeout(BATCH_INTERVAL);
+            let message = output.recv_timeout(BATCH_INTERVAL * subject.slowness());
             for raw in samples.try_iter().flatten() {
-                on_event(Event::Sample(&symbols.resolve(raw)));
+                let in_mpi = (subject == Subject::Rank).then(|| within_mpi(&raw)).flatten();
+                on_event(Event::Sample(&in_mpi.unwrap_or_else(|| symbols.resolve(raw))));
             }
             match message {
-                Ok(bytes) => on_event(Event::Output(&bytes)),
+                Ok((stream, bytes)) => on_event(Event::Output(stream, &bytes)),
                 Err(RecvTimeoutError::Timeout) => on_event(Event::Tick),
                 Err(RecvTimeoutError::Disconnected) => break,
             }
@@ -46,14 +50,21 @@ pub fn sample(
     })
 }
 
+/// A sample that names only the library, if it has a frame in one of MPI's.
+fn within_mpi(raw: &RawSample) -> Option<Sample> {
+    let binary = raw.stack.iter().find(|at| is_mpi_library(&at.binary.path))?.binary.name();
+    let code = Code { binary, origin: Origin::System, frames: Vec::new(), vectors: Default::default() };
+    Some(Sample { weight: raw.weight, stack: vec![code.into()], ..Sample::default() })
+}
+
 fn serve(
-    command: &mut Command,
+    (command, subject): (&mut Command, Subject),
     input: Input,
     cancel: &Cancel,
-    output: SyncSender<Vec<u8>>,
+    output: SyncSender<(Stream, Vec<u8>)>,
     samples: Sender<Vec<RawSample>>,
 ) -> Result<Sampled, SamplingError> {
-    let mut source: Box<dyn Source> = match PerfEvents::open() {
+    let mut source: Box<dyn Source> = match PerfEvents::open(subject.slowness()) {
         Ok(events) => Box::new(events),
         Err(perf_event) => {
             Box::new(Tracer::open().map_err(|ptrace| SamplingError::Refused { perf_event, ptrace })?)
@@ -61,19 +72,19 @@ fn serve(
     };
     let child = Running::start(command, input)?;
     let (root, sampler) = (child.id(), source.kind());
-    let pass_on = &mut |_, bytes: &[u8]| drop(output.send(bytes.to_vec()));
+    let pass_on = &mut |stream, bytes: &[u8]| drop(output.send((stream, bytes.to_vec())));
     let (exit, (blocked, lost)) = thread::scope(|scope| {
         let (keep_going, stop) = channel::<()>();
         let collector = scope.spawn(move || {
             let mut clock = BlockedClock::new(root);
-            while stop.recv_timeout(source.interval()) == Err(RecvTimeoutError::Timeout) {
+            while stop.recv_timeout(source.interval() * subject.slowness()) == Err(RecvTimeoutError::Timeout) {
                 clock.look();
                 let _ = samples.send(source.collect(root));
             }
             let _ = samples.send(source.collect(root));
             (clock.blocked, source.lost())
         });
-        while child.poll(pass_on) && !cancel.is_cancelled() {}
+        while child.poll_for(POLL * subject.slowness().pow(2), pass_on) && !cancel.is_cancelled() {}
         let exit = child.finish(pass_on);
         drop(keep_going);
         (exit, collector.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
@@ -83,5 +94,5 @@ fn serve(
 
 /// Tries each way of sampling.
 pub fn probe() -> [std::io::Result<()>; 2] {
-    [PerfEvents::open().map(drop), Tracer::open().map(drop)]
+    [PerfEvents::open(1).map(drop), Tracer::open().map(drop)]
 }

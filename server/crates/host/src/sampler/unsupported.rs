@@ -11,7 +11,7 @@ fn unsupported() -> io::Error {
 }
 
 pub fn sample(
-    _command: &mut Command,
+    _command: (&mut Command, super::Subject),
     _input: Input,
     _cancel: &Cancel,
     _on_event: &mut dyn FnMut(Event),

@@ -15,6 +15,8 @@ use crate::symbols::CodeAddress;
 const LONGEST_CHAIN: usize = 127;
 /// How long the callers seen above a large frame are taken to be the same.
 const CALLERS_LAST: Nanos = 100_000_000;
+/// Only a damaged file has a longer one, which would overflow the sums.
+const LONGEST_PERIOD: Nanos = 1 << 40;
 
 #[derive(Default)]
 pub struct Records {
@@ -52,7 +54,7 @@ impl Records {
             }
             EventRecord::Fork(fork) => *self.extra_threads.entry(fork.pid).or_default() += 1,
             EventRecord::Exit(exit) => self.exit(exit.pid, exit.tid),
-            EventRecord::Lost(lost) => self.lost += lost.count,
+            EventRecord::Lost(lost) => self.lost = self.lost.saturating_add(lost.count),
             _ => {}
         }
         None
@@ -78,7 +80,7 @@ impl Records {
             process: record.pid?,
             thread: record.tid?,
             time: record.timestamp.unwrap_or(0),
-            weight: record.period.unwrap_or(period),
+            weight: record.period.unwrap_or(period).min(LONGEST_PERIOD),
             stack: Vec::new(),
             is_cut: true,
         };

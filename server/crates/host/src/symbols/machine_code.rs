@@ -3,9 +3,12 @@
 use std::ops::Range;
 
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic};
+use looplens_profile::Vectors;
 use object::{Architecture, Object};
+use rustc_hash::FxHashMap;
 
 use super::Binary;
+use super::vectors::Census;
 
 fn decode(binary: &Binary, addresses: Range<u64>) -> Option<Vec<Instruction>> {
     binary.object().filter(|object| object.architecture() == Architecture::X86_64)?;
@@ -14,12 +17,15 @@ fn decode(binary: &Binary, addresses: Range<u64>) -> Option<Vec<Instruction>> {
 }
 
 /// A function's instructions, each with the shortest stretch around it that a back edge closes.
-pub struct MachineLoops(Vec<(u64, Option<Range<u64>>)>);
+pub struct MachineLoops {
+    instructions: Vec<(u64, Option<Range<u64>>)>,
+    censuses: FxHashMap<Option<Range<u64>>, Census>,
+}
 
 impl MachineLoops {
     pub fn of(binary: &Binary, function: Range<u64>) -> Self {
-        let instructions = decode(binary, function.clone()).unwrap_or_default();
-        let jumps = instructions.iter().filter(|instruction| {
+        let decoded = decode(binary, function.clone()).unwrap_or_default();
+        let jumps = decoded.iter().filter(|instruction| {
             let flow = instruction.flow_control();
             matches!(flow, FlowControl::ConditionalBranch | FlowControl::UnconditionalBranch)
                 && (function.start..=instruction.ip()).contains(&instruction.near_branch_target())
@@ -27,16 +33,31 @@ impl MachineLoops {
         let mut loops: Vec<_> = jumps.map(|j| j.near_branch_target()..j.next_ip()).collect();
         loops.sort_by_key(|stretch| stretch.end - stretch.start);
         let innermost = |at: u64| loops.iter().find(|stretch| stretch.contains(&at)).cloned();
-        Self(instructions.iter().map(|at| (at.ip(), innermost(at.ip()))).collect())
+        let instructions: Vec<_> = decoded.iter().map(|at| (at.ip(), innermost(at.ip()))).collect();
+        let mut censuses: FxHashMap<_, Census> = FxHashMap::default();
+        for (instruction, (_, stretch)) in decoded.iter().zip(&instructions) {
+            censuses.entry(stretch.clone()).or_default().add(instruction);
+        }
+        Self { instructions, censuses }
+    }
+
+    fn stretch_of(&self, address: u64) -> Option<&Option<Range<u64>>> {
+        let after = self.instructions.partition_point(|(start, _)| *start <= address);
+        self.instructions[..after].last().map(|(_, stretch)| stretch)
     }
 
     /// The instructions that share an address's innermost loop, the nearest first.
     pub fn companions(&self, address: u64) -> Vec<u64> {
-        let after = self.0.partition_point(|(start, _)| *start <= address);
-        let Some((_, own)) = self.0[..after].last() else { return Vec::new() };
-        let mut found: Vec<_> = self.0.iter().filter(|(_, l)| l == own).map(|(a, _)| *a).collect();
+        let own = self.stretch_of(address);
+        let sharing = self.instructions.iter().filter(|(_, stretch)| Some(stretch) == own);
+        let mut found: Vec<_> = sharing.map(|(at, _)| *at).collect();
         found.sort_by_key(|other| other.abs_diff(address));
         found
+    }
+
+    /// How far an address's innermost loop is vectorised.
+    pub fn vectors(&self, address: u64) -> Option<Vectors> {
+        self.censuses.get(self.stretch_of(address)?).map(Census::vectors)
     }
 }
 

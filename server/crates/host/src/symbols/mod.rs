@@ -4,6 +4,7 @@ mod binary;
 mod lineless;
 mod machine_code;
 mod tables;
+mod vectors;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use self::binary::{Binary, CodeAddress, hexadecimal};
 use self::machine_code::{MachineLoops, import_slot};
-use self::tables::Tables;
+pub(crate) use self::tables::{Tables, readable};
 use crate::stacks::RawSample;
 
 #[derive(Default)]
@@ -50,9 +51,20 @@ pub struct SampledBinary {
     pub has_lines: bool,
 }
 
+/// The file is a binary that takes from a library some function whose name starts so.
+pub fn imports_function(path: &Path, start: &str) -> bool {
+    use object::{Object, ObjectSymbol};
+    let binary = Binary::open(path);
+    binary.object().is_some_and(|object| {
+        object
+            .dynamic_symbols()
+            .any(|it| it.is_undefined() && it.name().is_ok_and(|name| name.starts_with(start)))
+    })
+}
+
 /// Looks up addresses in one binary, each only once.
 pub struct Resolver {
-    tables: Tables,
+    pub(crate) tables: Tables,
     codes: FxHashMap<u64, Arc<Code>>,
     imports: FxHashMap<u64, Option<Arc<Code>>>,
     loops: FxHashMap<u64, MachineLoops>,
@@ -67,7 +79,7 @@ impl Resolver {
         Some(Self::new(Arc::new(binary)))
     }
 
-    fn new(binary: Arc<Binary>) -> Self {
+    pub(crate) fn new(binary: Arc<Binary>) -> Self {
         Self {
             tables: Tables::load(binary),
             codes: FxHashMap::default(),
@@ -102,37 +114,51 @@ impl Resolver {
     }
 
     fn with_frames(&self, frames: Vec<Frame>) -> Code {
-        Code { binary: self.tables.binary.name(), origin: self.tables.origin, frames }
+        Code {
+            binary: self.tables.binary.name(),
+            origin: self.tables.origin,
+            frames,
+            vectors: None,
+        }
     }
 
-    fn code(&mut self, address: u64) -> Arc<Code> {
+    pub fn code(&mut self, address: u64) -> Arc<Code> {
         if let Some(code) = self.codes.get(&address) {
             return code.clone();
         }
         let Self { tables, loops, neighbours, .. } = self;
         let mut frames = tables.frames(address);
+        let mut vectors = None;
         if tables.origin == Origin::WithLines
-            && frames.iter().any(|frame| frame.position.is_none())
             && let Some(function) = tables.function_range(address)
         {
             let loops = loops.entry(function.start);
             let loops = loops.or_insert_with(|| MachineLoops::of(&tables.binary, function));
-            let frames_at = |at| neighbours.entry(at).or_insert_with(|| tables.frames(at)).clone();
-            lineless::place(&mut frames, loops.companions(address).into_iter().map(frames_at));
+            vectors = loops.vectors(address);
+            if frames.iter().any(|frame| frame.position.is_none()) {
+                let frames_at =
+                    |at| neighbours.entry(at).or_insert_with(|| tables.frames(at)).clone();
+                lineless::place(&mut frames, loops.companions(address).into_iter().map(frames_at));
+            }
         }
-        let code = Arc::new(self.with_frames(frames));
+        let code = Arc::new(Code { vectors, ..self.with_frames(frames) });
         self.codes.insert(address, code.clone());
         code
     }
 
     /// The name by which a call asked for a library function. A stripped library cannot give it
     /// for `memcpy` or `sin`, which run as nameless variants chosen for the processor.
-    fn import_called_from(&mut self, call: u64) -> Option<Arc<Code>> {
+    pub(crate) fn import_called_from(&mut self, call: u64) -> Option<Arc<Code>> {
         let tables = &self.tables;
         let find = || {
             let function = tables.import(import_slot(&tables.binary, call.checked_add(1)?)?)?;
             let frames = vec![Frame { function, ..Frame::default() }];
-            Some(Arc::new(Code { binary: String::new(), origin: Origin::System, frames }))
+            Some(Arc::new(Code {
+                binary: String::new(),
+                origin: Origin::System,
+                frames,
+                vectors: None,
+            }))
         };
         self.imports.entry(call).or_insert_with(find).clone()
     }

@@ -1,6 +1,7 @@
 //! One binary's symbol table and DWARF.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -39,7 +40,7 @@ impl Tables {
         Self { origin, functions, imports: imports(&binary).unwrap_or_default(), dwarf, binary }
     }
 
-    fn symbol(&self, address: u64) -> Option<&(Range<u64>, String)> {
+    pub fn symbol(&self, address: u64) -> Option<&(Range<u64>, String)> {
         let after = self.functions.partition_point(|(range, _)| range.start <= address);
         self.functions[..after].last().filter(|(range, _)| range.contains(&address))
     }
@@ -50,6 +51,16 @@ impl Tables {
 
     pub fn import(&self, slot: u64) -> Option<String> {
         self.imports.get(&slot).map(|name| readable(name.into()))
+    }
+
+    pub fn lines(&self, addresses: Range<u64>) -> BTreeSet<(&str, u32)> {
+        let rows =
+            self.dwarf.iter().flat_map(|it| it.find_location_range(addresses.start, addresses.end));
+        rows.flatten().filter_map(|(_, _, place)| place.file.zip(place.line)).collect()
+    }
+
+    pub fn has_line(&self, address: u64) -> bool {
+        self.dwarf.as_ref().is_some_and(|dwarf| matches!(dwarf.find_location(address), Ok(Some(_))))
     }
 
     /// The function at an address, then those inlined into it. Never empty.
@@ -77,7 +88,7 @@ impl Tables {
     }
 }
 
-fn readable(mangled: Cow<str>) -> String {
+pub fn readable(mangled: Cow<str>) -> String {
     // Short C names such as `f` or `d` are also the mangled names of C++ types.
     let is_mangled = mangled.starts_with("_Z") || mangled.starts_with("_R");
     short_name(&if is_mangled { addr2line::demangle_auto(mangled, None) } else { mangled })

@@ -1,8 +1,11 @@
 //! The text of a C or C++ loop. A part that comes from inside a macro has a site that is not `verbatim`.
 
+use serde::Serialize;
+
+use super::Part;
 use crate::{Name, Site};
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct LoopForm {
     pub is_cpp: bool,
     /// The loop's text opens with the loop itself, or with a macro that does, so a pragma can go before it.
@@ -16,6 +19,7 @@ pub struct LoopForm {
     pub has_continue: bool,
     /// The body is one loop and nothing else, as `collapse` needs.
     pub is_perfect_nest: bool,
+    pub parts: Vec<Part>,
     /// The counter's type, as the code here can spell it.
     pub counter_type: Option<Name>,
     /// The updates in the loop's text that `omp atomic` accepts.
@@ -24,7 +28,7 @@ pub struct LoopForm {
     pub obstacle: Option<Name>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub enum Header {
     /// `for (i = a; i < b; i += c)` as OpenMP wants it.
     Canonical(Counting),
@@ -37,7 +41,7 @@ pub enum Header {
     Uncounted,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Counting {
     /// From the keyword to the closing parenthesis.
     pub header: Site,
@@ -48,11 +52,13 @@ pub struct Counting {
     pub condition: Site,
     /// The side of it that is not the counter.
     pub bound: Site,
+    /// The start, and the bound, binds less tightly than `+`, though a macro may hide that.
+    pub is_loose: [bool; 2],
     /// The counter's step alone, without a semicolon.
     pub step: Site,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize)]
 pub struct Irregularities {
     /// The header's whole initialisation without its semicolon, if it does more than set the counter.
     pub initialisation: Option<Site>,
@@ -60,11 +66,15 @@ pub struct Irregularities {
     pub other_steps: Vec<Site>,
     /// The statement that steps the counter at the end of a `while` loop's body.
     pub step_statement: Option<Site>,
-    /// The bound is a floating-point constant with this whole value: `1e6`.
+    /// The bound is not written as an integer, and has this value: `1e6`, the 0 of `while (n--)`.
     pub whole_bound: Option<i128>,
+    /// What the comparison sees beyond the counter's value in the body: 1 in `i + 1 < n` and `i-- > 0`.
+    pub lead: i128,
+    /// The step that the comparison itself takes, and so takes once before the first iteration too.
+    pub step_in_test: i128,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct AtomicUpdate {
     /// The statement with its semicolon.
     pub statement: Site,

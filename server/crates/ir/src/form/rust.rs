@@ -1,10 +1,12 @@
 //! The text of a Rust loop, and what the borrow checker will ask of a closure made from it.
 
 use looplens_source::Span;
+use serde::Serialize;
 
+use super::Part;
 use crate::{Name, VariableId};
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct LoopForm {
     /// With its label, if it has one.
     pub whole: Span,
@@ -34,9 +36,10 @@ pub struct LoopForm {
     pub splits_captures: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Import {
     /// The start of the line before which it goes.
+    #[serde(skip)]
     pub offset: usize,
     pub indentation: Name,
     /// It joins no other imports, so a blank line follows.
@@ -44,14 +47,14 @@ pub struct Import {
 }
 
 /// `root.link().link()`
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Chain {
     pub root: Span,
     pub source: Source,
     pub links: Vec<Link>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub enum Source {
     Range(Range),
     /// A slice, array, `Vec` or `VecDeque`, whose items have positions.
@@ -61,7 +64,7 @@ pub enum Source {
 }
 
 /// How a collection becomes an iterator.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Taken {
     /// The first link does it: `.iter()`, `.chunks(n)`.
     ByMethod,
@@ -77,7 +80,7 @@ pub enum Taken {
     Moved,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Range {
     pub start: Operand,
     pub end: Operand,
@@ -86,7 +89,7 @@ pub struct Range {
     pub integer: Option<Name>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Operand {
     pub span: Span,
     pub constant: Option<i128>,
@@ -94,7 +97,7 @@ pub struct Operand {
     pub is_repeatable: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Link {
     pub name: Name,
     /// From the dot to the closing parenthesis.
@@ -105,7 +108,7 @@ pub struct Link {
     pub other: Option<Box<Chain>>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Terminal {
     pub link: Link,
     /// The name of the result's type without its arguments, if it is a standard one: `Vec`, `f64`.
@@ -116,14 +119,14 @@ pub struct Terminal {
     pub extended: Option<Span>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Accumulator {
     pub variable: VariableId,
     pub ty: Shape,
     pub initial: Span,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Body {
     pub pattern: Span,
     /// The pattern is one name.
@@ -140,14 +143,18 @@ pub struct Body {
     pub try_type: Option<Name>,
     /// The last statement, if it updates something by a value.
     pub last: Option<Update>,
+    /// The last statement, if it calls a method with values that own their data and can cross threads.
+    pub setter: Option<Setter>,
     /// The block ends in an expression with no semicolon.
+    #[serde(skip)]
     pub open_end: Option<usize>,
     pub statement_count: usize,
+    pub parts: Vec<Part>,
     /// The ranges of the loops that are each, but for some `let`s, the whole body of the one before.
     pub nest: Vec<Range>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Try {
     /// With the question mark.
     pub span: Span,
@@ -156,7 +163,7 @@ pub struct Try {
 }
 
 /// `target += value;` or `target.push(value);`, perhaps alone in an `if` with no `else`.
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Update {
     /// With the `if`, and with the semicolon.
     pub statement: Span,
@@ -169,8 +176,16 @@ pub struct Update {
     pub types_agree: bool,
 }
 
+/// `image.set(x, y, colour);`
+#[derive(Debug, Serialize)]
+pub struct Setter {
+    /// Its target is the receiver, its operator the method, and its value the whole call.
+    pub call: Update,
+    pub arguments: Vec<Span>,
+}
+
 /// What a rewrite must know about a type.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub enum Shape {
     /// With its name, if that is known.
     Int(Option<Name>),
@@ -181,14 +196,24 @@ pub enum Shape {
         element: Box<Shape>,
         is_vec: bool,
         length: Option<u64>,
+        coercion: Option<Coercion>,
     },
     String,
     #[default]
     Other,
 }
 
+/// An element type that a value of another type may turn into as it is pushed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Coercion {
+    /// As `(_, &str)`, if any code can write it so. A trait object has no such spelling.
+    pub spelling: Option<Name>,
+    /// It is a part of the value that changes.
+    pub is_nested: bool,
+}
+
 /// A variable with the fields that follow it: `self.cells`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Use {
     pub root: Name,
     pub variable: Option<VariableId>,
@@ -203,6 +228,8 @@ pub struct Use {
     pub mutates: bool,
     /// A `.` or a `[` follows the path.
     pub is_receiver: bool,
+    /// It is a field's name too, as in `Point { x }`.
+    pub is_shorthand: bool,
     /// The call `.len()`, if that is all that is done with the path.
     pub length_call: Option<Span>,
     pub subscript: Option<Subscript>,
@@ -213,7 +240,7 @@ pub struct Use {
     pub declaration: Option<Declaration>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Subscript {
     /// The path with its brackets.
     pub whole: Span,
@@ -227,7 +254,7 @@ pub struct Subscript {
 }
 
 /// The `let` of a variable.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Declaration {
     /// The whole statement, if it declares no other variable.
     pub statement: Option<Span>,

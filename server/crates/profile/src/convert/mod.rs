@@ -7,6 +7,9 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
+use std::rc::Rc;
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 
 use self::looks::Looks;
@@ -14,7 +17,7 @@ use self::place::{LibraryFrame, Placer, Step, UserFrame};
 use self::pool::{Launches, NEAR};
 use self::tally::{Path, Tally};
 use crate::library::PoolRole;
-use crate::{ItemKind, Nanos, Sample, Sources, Times};
+use crate::{Category, Code, ItemKind, Nanos, Sample, Sources, Times};
 
 /// How many samples of workers may wait for the next sight of the thread that started them.
 const MAX_WAITING: usize = 1024;
@@ -78,6 +81,10 @@ impl<'a> Converter<'a> {
         if stack.is_idle() {
             return self.charge_idle(sample.weight);
         }
+        // A loop that became a call of `memcpy` has no instructions of its own to judge.
+        if stack.callee().and_then(Category::of) != Some(Category::CopyingAndAllocation) {
+            self.charge_vectors(sample, &steps);
+        }
         let library =
             stack.callee().map(|name| self.tally.item(ItemKind::Library, name, None, None));
         let Sample { process, time, weight, .. } = *sample;
@@ -91,10 +98,43 @@ impl<'a> Converter<'a> {
         }
     }
 
+    /// Adds time that belongs to no code of the user's.
+    pub(crate) fn add_apart(&mut self, name: &str, weight: Nanos) {
+        let root = Some(self.other(name));
+        self.tally.charge(Path { root, frames: &[], library: None }, weight);
+    }
+
+    /// The totals so far.
+    pub(crate) fn totals(&mut self) -> tally::Totals {
+        self.charge_waiting(|_| true);
+        self.tally.totals()
+    }
+
+    /// The innermost line of the user's in the code: its file's index and path, and its number.
+    pub fn line_of(&mut self, code: &Arc<Code>) -> Option<(usize, &std::path::Path, u32)> {
+        let steps = self.placer.steps(code, &mut self.tally);
+        let (file, line) = Stack::of(steps.iter()).frames.last()?.line?;
+        Some((file, &self.tally.times.files[file].path, line))
+    }
+
     pub fn finish(mut self) -> Times {
         self.charge_waiting(|_| true);
         self.tally.times.quality.threads = self.threads.len() as u32;
         self.tally.finish()
+    }
+
+    /// The innermost loop on the stack is judged by its own code, even while that calls other code.
+    fn charge_vectors(&mut self, sample: &Sample, steps: &[Rc<[Step]>]) {
+        let innermost = sample.stack.iter().zip(steps).rev().find_map(|(code, steps)| {
+            let found = steps.iter().rev().find_map(|step| match step {
+                Step::User(frame) => frame.loops.last(),
+                Step::Library(_) => None,
+            });
+            Some((*found?, code.vectors))
+        });
+        if let Some((in_loop, Some(vectors))) = innermost {
+            self.tally.charge_vectors(in_loop, vectors, sample.weight);
+        }
     }
 
     fn charge_waiting(&mut self, is_due: impl Fn(&Work) -> bool) {

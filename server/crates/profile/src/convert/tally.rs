@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::place::UserFrame;
 use crate::follow::line_hashes;
-use crate::{Extent, File, Item, ItemKind, Line, Nanos, Node, Times};
+use crate::{Extent, File, Item, ItemKind, Line, Nanos, Node, Times, Vectors};
 
 #[derive(Default)]
 pub struct Tally {
@@ -16,6 +16,8 @@ pub struct Tally {
     unparsed: FxHashMap<(usize, String), usize>,
     children: FxHashMap<(Option<usize>, usize), usize>,
     lines: BTreeMap<(usize, u32), Line>,
+    /// The time that each loop spent in each kind of machine code.
+    vectors: BTreeMap<usize, FxHashMap<Vectors, Nanos>>,
 }
 
 /// The user's frames, with an item that may stand above them and one that may stand below.
@@ -25,7 +27,26 @@ pub struct Path<'a> {
     pub library: Option<usize>,
 }
 
+/// The total time of each item and of each line.
+pub struct Totals {
+    pub items: Vec<Nanos>,
+    pub lines: BTreeMap<(usize, u32), Nanos>,
+}
+
+impl Totals {
+    pub fn since(mut self, earlier: &Self) -> Self {
+        self.items.iter_mut().zip(&earlier.items).for_each(|(now, then)| *now -= then);
+        self.lines.iter_mut().for_each(|(line, now)| *now -= earlier.lines.get(line).unwrap_or(&0));
+        self
+    }
+}
+
 impl Tally {
+    pub fn totals(&self) -> Totals {
+        let items = self.times.items.iter().map(|item| item.total).collect();
+        Totals { items, lines: self.lines.iter().map(|(at, line)| (*at, line.total)).collect() }
+    }
+
     pub fn file(&mut self, source: &SourceFile) -> usize {
         let files = &mut self.times.files;
         files.iter().position(|file| file.path == source.path()).unwrap_or_else(|| {
@@ -47,7 +68,7 @@ impl Tally {
     ) -> usize {
         let items = &mut self.times.items;
         *self.items.entry((kind, name.to_owned(), extent)).or_insert_with(|| {
-            items.push(Item { kind, name: name.to_owned(), extent, function, total: 0, own: 0 });
+            items.push(Item { extent, function, ..Item::new(kind, name) });
             items.len() - 1
         })
     }
@@ -93,6 +114,10 @@ impl Tally {
         }
     }
 
+    pub fn charge_vectors(&mut self, in_loop: usize, vectors: Vectors, time: Nanos) {
+        *self.vectors.entry(in_loop).or_default().entry(vectors).or_default() += time;
+    }
+
     fn node(&mut self, parent: Option<usize>, item: usize) -> usize {
         let nodes = &mut self.times.nodes;
         *self.children.entry((parent, item)).or_insert_with(|| {
@@ -109,8 +134,21 @@ impl Tally {
         for ((file, _), line) in self.lines {
             self.times.files[file].lines.push(line);
         }
+        for (item, kinds) in self.vectors {
+            let item = &mut self.times.items[item];
+            item.vectors =
+                blend(&kinds).filter(|_| 2 * kinds.values().sum::<Nanos>() >= item.total);
+        }
         self.times
     }
+}
+
+/// A loop's vector body and its scalar remainder count by their times.
+fn blend(kinds: &FxHashMap<Vectors, Nanos>) -> Option<Vectors> {
+    let packed = |(kind, time): (&Vectors, &Nanos)| u64::from(kind.percent) * time;
+    let percent = kinds.iter().map(packed).sum::<u64>().checked_div(kinds.values().sum())?;
+    let (main, _) = kinds.iter().max_by_key(|kind| packed(*kind))?;
+    Some(Vectors { percent: percent as u8, ..*main })
 }
 
 fn distinct<T: PartialEq>(values: impl Iterator<Item = T>) -> Vec<T> {

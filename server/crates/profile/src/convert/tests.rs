@@ -42,7 +42,12 @@ fn sample(thread: i32, weight: Nanos, stack: &str) -> Sample {
             Some(Position { line: line.parse().ok()?, column: column.parse().ok()? })
         });
         let frame = Frame { function: word.into(), file: position.map(|_| "a.c".into()), position };
-        Arc::new(Code { binary: "a".into(), origin: Origin::WithLines, frames: vec![frame] })
+        Arc::new(Code {
+            binary: "a".into(),
+            origin: Origin::WithLines,
+            frames: vec![frame],
+            vectors: None,
+        })
     };
     Sample { thread, weight, stack: stack.split(' ').map(code).collect(), ..Sample::default() }
 }

@@ -5,8 +5,9 @@ use crate::short_name;
 
 /// gprof's sampling period, unless the text gives another.
 const DEFAULT_PERIOD: f64 = 0.01;
+const LONGEST_SECONDS: f64 = 1e9;
 
-/// `None` if the text has neither table.
+/// `None` if the text has neither table, or times that no run could have.
 pub fn parse_text(text: &str) -> Option<CallGraph<String>> {
     let mut graph = CallGraph::default();
     let flat = table(text, "time   seconds");
@@ -27,7 +28,7 @@ pub fn parse_text(text: &str) -> Option<CallGraph<String>> {
     });
     let seconds: f64 = graph.seconds.values().sum();
     graph.samples = (seconds / period.unwrap_or(DEFAULT_PERIOD)).round() as u64;
-    Some(graph)
+    (seconds < LONGEST_SECONDS).then_some(graph)
 }
 
 fn table<'a>(text: &'a str, heading: &str) -> Option<Vec<&'a str>> {
@@ -88,7 +89,12 @@ index % time    self  children    called     name
         let graph = parse_text(&CALL_GRAPH.replace('\n', "\r\n")).unwrap();
         let code = |name: &String| {
             let frames = vec![Frame { function: name.clone(), ..Frame::default() }];
-            Arc::new(Code { binary: String::new(), origin: Origin::WithoutLines, frames })
+            Arc::new(Code {
+                binary: String::new(),
+                origin: Origin::WithoutLines,
+                frames,
+                vectors: None,
+            })
         };
         let mut stacks = Vec::new();
         graph.stacks(code, |sample| {
@@ -99,5 +105,6 @@ index % time    self  children    called     name
         assert_eq!(stacks, ["main>Grid::step 300", "main>Grid::step>relax 900", "main>relax 300"]);
         assert_eq!(graph.samples, 150);
         assert_eq!(parse_text("some other text"), None);
+        assert_eq!(parse_text(&CALL_GRAPH.replace("1.20", "18446744073709551615")), None);
     }
 }

@@ -1,7 +1,7 @@
 //! Edits within a loop's body, in the style in which it is written.
 
 use looplens_ir::{Node, Statement};
-use looplens_source::c_text::{occurrences, tokens};
+use looplens_source::c_text::occurrences;
 use looplens_source::{Edit, Span};
 
 use super::draft::Draft;
@@ -46,7 +46,7 @@ pub fn extend(subject: &Subject, draft: &mut Draft) -> Result<(), Refusal> {
 }
 
 /// A step that moves from the header into the body must mean the same there.
-fn check_for_hidden_names(subject: &Subject, moved: &[String]) -> Result<(), Refusal> {
+pub fn check_for_hidden_names(subject: &Subject, moved: &[String]) -> Result<(), Refusal> {
     let mut hidden = None;
     Node::walk_block(&subject.repeated.body, &mut |node| {
         if let Node::Statement(Statement::Declare(id)) = node
@@ -62,11 +62,7 @@ fn check_for_hidden_names(subject: &Subject, moved: &[String]) -> Result<(), Ref
 
 /// The end of the line if only a comment follows `offset` there, and otherwise `offset`.
 pub fn past_comment(subject: &Subject, offset: usize) -> usize {
-    let rest = Span::new(offset, subject.line_at(offset).end.max(offset));
-    // A word on the next line is the first token only if no comment runs on into it.
-    let probe = [subject.source.slice(rest), b"\nx"].concat();
-    let is_clear = tokens(&probe).next().is_some_and(|(_, first)| first.start == probe.len() - 1);
-    if is_clear { rest.end } else { offset }
+    crate::c_layout::past_comment(subject.source, offset)
 }
 
 /// The blanks between `offset` and the code before it on its line. `None` if no code is there.

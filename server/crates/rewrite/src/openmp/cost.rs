@@ -1,9 +1,11 @@
 //! How to share the iterations out.
 
 use looplens_depend::Workload;
-use looplens_ir::Statement;
 use looplens_ir::form::Form;
 use looplens_ir::form::c_family::Header;
+use looplens_ir::{Statement, ValueType};
+
+use looplens_model::Schedule;
 
 use super::draft::Draft;
 use super::subject::Subject;
@@ -14,28 +16,41 @@ const MAX_COLLAPSED_TRIPS: u64 = 16;
 /// Iterations handed out at once, where a single one may be too short to pay for that.
 const CHUNK: u64 = 16;
 
-pub fn add_schedule(subject: &Subject, draft: &mut Draft) {
+/// Without a measured schedule, the loop's text has to tell.
+pub fn add_schedule(subject: &Subject, draft: &mut Draft, measured: Option<Schedule>) {
     let plan = subject.plan;
     let is_collapsed = should_collapse(subject, draft);
     if is_collapsed {
         draft.clauses.insert(0, "collapse(2)".to_owned());
     }
-    if plan.workload == Workload::Even {
-        return;
-    }
-    let mut inner_loops = 0;
-    walk_with_callees(subject.unit, subject.repeated, |it| {
-        inner_loops += usize::from(matches!(it, Statement::Loop(_)))
-    });
-    let is_short = plan.trip_count.is_some_and(|trips| trips < CHUNK * CHUNK);
-    let is_coarse = !is_collapsed && (inner_loops > 1 || is_short);
-    let chunk = if is_coarse { 1 } else { CHUNK };
+    let chunk = match measured.filter(|_| !is_collapsed) {
+        Some(Schedule::Chunks(size)) => size,
+        None if plan.workload != Workload::Even => guessed_chunk(subject, is_collapsed),
+        _ => return,
+    };
     // With `dynamic`, LLVM's threads steal work, and can then lose the last iteration's values.
-    draft.clauses.push(match (draft.copies_out, is_coarse) {
+    let is_static = draft.copies_out || may_step_down_unsigned(subject, is_collapsed);
+    draft.clauses.push(match (is_static, chunk == 1) {
         (true, _) => format!("schedule(static, {chunk})"),
         (false, true) => "schedule(dynamic)".to_owned(),
         (false, false) => format!("schedule(dynamic, {chunk})"),
     });
+}
+
+/// With `dynamic`, gcc 12 widens such a counter's step without its sign, and runs no iteration.
+fn may_step_down_unsigned(subject: &Subject, is_collapsed: bool) -> bool {
+    let ty = subject.repeated.counter.as_ref().map(|counter| &counter.variable.ty);
+    let is_narrow = matches!(ty, Some(ValueType::Int(int)) if !int.signed && int.bits < 64);
+    is_narrow && !is_collapsed && subject.plan.step.is_none_or(|step| step < 0)
+}
+
+fn guessed_chunk(subject: &Subject, is_collapsed: bool) -> u64 {
+    let mut inner_loops = 0;
+    walk_with_callees(subject.unit, subject.repeated, |it| {
+        inner_loops += usize::from(matches!(it, Statement::Loop(_)))
+    });
+    let is_short = subject.plan.trip_count.is_some_and(|trips| trips < CHUNK * CHUNK);
+    if !is_collapsed && (inner_loops > 1 || is_short) { 1 } else { CHUNK }
 }
 
 fn should_collapse(subject: &Subject, draft: &Draft) -> bool {

@@ -10,10 +10,16 @@ use crate::{Refusal, stack};
 
 #[derive(Default)]
 pub struct Draft {
+    /// The pragma's words between `omp` and the clauses. Without them there is no pragma.
+    pub directive: Option<&'static str>,
+    /// What the fix does if its tests hold, to open a sentence.
+    pub purpose: &'static str,
     pub clauses: Vec<String>,
     /// Statements before and after the loop.
     pub prologue: Vec<String>,
     pub epilogue: Vec<String>,
+    /// A test after the prologue, without which the loop is passed over.
+    pub runs_if: Option<String>,
     /// The prologue declares names of the user's, which must not outlive the loop.
     pub needs_scope: bool,
     /// Statements that open and close each iteration.
@@ -41,8 +47,13 @@ impl Draft {
     pub fn new(subject: &Subject) -> Result<Self, Refusal> {
         Ok(Self {
             stack_left: stack::spare_stack(subject.unit, subject.repeated)?,
-            ..Self::default()
+            ..Self::of(Some("parallel for"), "Run in parallel")
         })
+    }
+
+    /// For a fix that puts no copies on the stacks of this machine's threads.
+    pub fn of(directive: Option<&'static str>, purpose: &'static str) -> Self {
+        Self { directive, purpose, stack_left: stack::STACK_BYTES, ..Self::default() }
     }
 
     /// A name for a new variable, made of the last word of one of the user's and a suffix.

@@ -25,7 +25,7 @@ pub fn add(subject: &Subject, draft: &mut Draft) {
 }
 
 /// Addresses are compared as integers, since pointers into different objects have no order.
-fn spell(subject: &Subject, draft: &mut Draft, guard: &Guard) -> String {
+pub fn spell(subject: &Subject, draft: &mut Draft, guard: &Guard) -> String {
     let mut integer = |address: &Term| {
         format!("({}){}", draft.integer_type(subject, "uintptr_t"), term::address(subject, address))
     };
@@ -72,7 +72,11 @@ pub fn condition(draft: &Draft) -> String {
 }
 
 pub fn comment(subject: &Subject, draft: &Draft) -> Vec<String> {
-    let sentence = format!("Run in parallel only if {}.", draft.tested.join(", and "));
+    commented(subject, &format!("{} only if {}.", draft.purpose, draft.tested.join(", and ")))
+}
+
+/// The lines of a comment in the language's style.
+pub fn commented(subject: &Subject, sentence: &str) -> Vec<String> {
     let sentence = sentence.replace("*/", "* /").replace("/*", "/ *");
     let lines = wrapped(sentence.split_whitespace(), LINE_WIDTH - 20);
     let last = lines.len() - 1;

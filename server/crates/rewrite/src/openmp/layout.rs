@@ -1,12 +1,13 @@
 //! Lays a draft out around the loop, with the file's own indentation and line ends.
 
-use looplens_source::c_text::{Token, tokens};
-use looplens_source::{Edit, Span, apply_edits};
+use looplens_source::c_text::is_cut_by_condition;
+use looplens_source::{Edit, Span};
 
 use super::draft::Draft;
 use super::subject::Subject;
 use super::{body, guard, refuse};
-use crate::Refusal;
+use crate::c_layout::merged;
+use crate::{Refusal, text};
 
 pub const LINE_WIDTH: usize = 100;
 
@@ -21,7 +22,7 @@ struct Writer<'a> {
 pub fn edits(subject: &Subject, draft: &Draft) -> Result<Vec<Edit>, Refusal> {
     let form = subject.form;
     let span = Span::new(subject.span().start, body::past_comment(subject, subject.span().end));
-    let rewritten = rewritten_loop(subject, span, &draft.edits)?;
+    let rewritten = text::edited(subject.source, span, &draft.edits)?;
     let gap = body::gap_before(subject, span.start);
     let needs_braces = needs_braces(subject, draft);
     if needs_braces || draft.needs_original || !draft.epilogue.is_empty() {
@@ -57,36 +58,12 @@ pub fn edits(subject: &Subject, draft: &Draft) -> Result<Vec<Edit>, Refusal> {
     Ok(merged(edits))
 }
 
-fn rewritten_loop(subject: &Subject, span: Span, edits: &[Edit]) -> Result<Vec<u8>, Refusal> {
-    let within = |edit: &Edit| {
-        let shifted = || Span::new(edit.span.start - span.start, edit.span.end - span.start);
-        span.encloses(edit.span).then(|| Edit::replace(shifted(), edit.replacement.clone()))
-    };
-    let edits: Option<Vec<_>> = edits.iter().map(within).collect();
-    let text = edits.and_then(|edits| apply_edits(subject.source.slice(span), &edits).ok());
-    text.map_or_else(|| refuse("the changes that the loop needs overlap one another"), Ok)
-}
-
-/// Joins edits that touch, since an editor may apply those in either order, and drops empty ones.
-fn merged(mut edits: Vec<Edit>) -> Vec<Edit> {
-    edits.retain(|edit| edit.span.start < edit.span.end || !edit.replacement.is_empty());
-    edits.sort_by_key(|edit| edit.span);
-    edits.dedup_by(|next, edit| {
-        let touches = edit.span.end == next.span.start;
-        if touches {
-            edit.span.end = next.span.end;
-            edit.replacement.append(&mut next.replacement);
-        }
-        touches
-    });
-    edits
-}
-
 fn needs_braces(subject: &Subject, draft: &Draft) -> bool {
     if draft.needs_original {
         return !subject.form.in_block;
     }
-    let has_statements = !(draft.prologue.is_empty() && draft.epilogue.is_empty());
+    let has_statements =
+        !(draft.prologue.is_empty() && draft.epilogue.is_empty()) || draft.runs_if.is_some();
     // A jump must not cross a declaration.
     let has_jumps =
         || ["goto", "switch"].iter().any(|it| subject.mentions(subject.function_span(), it));
@@ -96,16 +73,8 @@ fn needs_braces(subject: &Subject, draft: &Draft) -> bool {
 }
 
 fn check_that_it_can_be_enclosed(subject: &Subject, draft: &Draft) -> Result<(), Refusal> {
-    let text = subject.source.slice(subject.span());
-    let directives = tokens(text).filter(|(token, _)| *token == Token::Directive);
-    let mut depth = 0;
-    for name in directives.map(|(_, span)| text[span.range()][1..].trim_ascii_start()) {
-        depth += i32::from(name.starts_with(b"if")) - i32::from(name.starts_with(b"endif"));
-        if depth < 0 {
-            break;
-        }
-    }
-    if depth != 0 || !subject.repeated.site.verbatim {
+    if is_cut_by_condition(subject.source.slice(subject.span())) || !subject.repeated.site.verbatim
+    {
         return refuse("the fix needs code around the loop, which a macro or an `#if` cuts across");
     }
     let is_unique = |word| subject.mentions(subject.span(), word);
@@ -113,6 +82,12 @@ fn check_that_it_can_be_enclosed(subject: &Subject, draft: &Draft) -> Result<(),
         return refuse("the fix needs a second copy of the loop, which has a label or a static");
     }
     Ok(())
+}
+
+/// A pragma, in lines that are joined by backslashes.
+pub fn pragma(directive: &str, clauses: &[String], width: usize) -> String {
+    let opening = format!("#pragma omp {directive}");
+    wrapped([&opening].into_iter().chain(clauses).map(|it| &**it), width).join(" \\\n")
 }
 
 pub fn wrapped<'w>(words: impl Iterator<Item = &'w str>, width: usize) -> Vec<String> {
@@ -135,14 +110,19 @@ impl Writer<'_> {
             self.open_brace();
         }
         draft.prologue.iter().for_each(|statement| self.line(statement));
-        let words =
-            ["#pragma omp parallel for"].into_iter().chain(draft.clauses.iter().map(|it| &**it));
-        let width = LINE_WIDTH.saturating_sub(self.new_line(self.level).len());
-        self.line(&wrapped(words, width).join(" \\\n"));
+        if let Some(test) = &draft.runs_if {
+            self.line(&format!("if ({test})"));
+            self.level += 1;
+        }
+        if let Some(directive) = draft.directive {
+            let width = LINE_WIDTH.saturating_sub(self.new_line(self.level).len());
+            self.line(&pragma(directive, &draft.clauses, width));
+        }
         self.line("");
     }
 
     fn closing(&mut self, draft: &Draft, original: &[u8]) {
+        self.level -= usize::from(draft.runs_if.is_some());
         draft.epilogue.iter().for_each(|statement| self.line(statement));
         if draft.needs_original {
             self.level -= 1;
@@ -195,19 +175,7 @@ impl Writer<'_> {
             .concat()
     }
 
-    /// Indents all lines but the first, blank ones, directives at the margin and those in a string.
     fn indented(&self, text: &[u8], levels: usize) -> Vec<u8> {
-        let literals: Vec<_> = tokens(text).filter(|(token, _)| *token == Token::Literal).collect();
-        let mut result = Vec::new();
-        for (offset, byte) in text.iter().enumerate() {
-            result.push(*byte);
-            if *byte == b'\n'
-                && !matches!(text.get(offset + 1), Some(b'\n' | b'\r' | b'#'))
-                && !literals.iter().any(|(_, span)| span.contains(offset))
-            {
-                result.extend(self.step.repeat(levels));
-            }
-        }
-        result
+        text::indented(text, &self.step.repeat(levels))
     }
 }

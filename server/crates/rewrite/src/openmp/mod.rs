@@ -3,17 +3,21 @@
 mod body;
 mod build;
 mod cost;
-mod draft;
-mod guard;
+pub(crate) mod draft;
+pub(crate) mod guard;
 mod header;
-mod layout;
+pub(crate) mod layout;
 mod mend;
-mod preamble;
+mod offload;
+pub(crate) mod preamble;
 mod random;
 mod reduction;
 mod sharing;
-mod subject;
+mod simd;
+pub(crate) mod subject;
 mod term;
+mod threshold;
+mod time_tile;
 mod trip_count;
 
 use std::sync::Arc;
@@ -21,8 +25,12 @@ use std::sync::Arc;
 pub use build::{BuildChange, Compiled};
 use looplens_depend::Finding;
 use looplens_ir::Unit;
+use looplens_model::Tuning;
 use looplens_source::SourceFile;
 pub use mend::mend_directive;
+pub use offload::offload;
+pub use simd::vectorize;
+pub use time_tile::time_tile;
 
 use self::draft::Draft;
 use self::subject::Subject;
@@ -33,6 +41,7 @@ pub fn parallelize(
     source: &Arc<SourceFile>,
     unit: &Unit,
     finding: &Finding,
+    tuning: Option<Tuning>,
 ) -> Result<Fix, Refusal> {
     let subject = Subject::new(source, unit, finding)?;
     subject.check_that_a_pragma_fits()?;
@@ -44,23 +53,26 @@ pub fn parallelize(
     for reduction in &subject.plan.reductions {
         reduction::add(&subject, &mut draft, reduction)?;
     }
-    cost::add_schedule(&subject, &mut draft);
+    cost::add_schedule(&subject, &mut draft, tuning.map(|it| it.schedule));
     body::extend(&subject, &mut draft)?;
+    let title = titled("Parallelize with OpenMP", &subject, &draft);
+    let size_test = tuning.and_then(|it| threshold::add(&subject, &mut draft, it.threshold?));
     guard::add_clause(&subject, &mut draft);
+    size_test.inspect(|test| threshold::add_clause(&mut draft, test));
 
     let mut edits = preamble::edits(&subject, &draft);
     edits.extend(layout::edits(&subject, &draft)?);
     let is_checked = subject.plan.conditions.iter().all(|condition| condition.guards.is_some());
     Ok(Fix {
         kind: FixKind::Openmp,
-        title: title(&subject, &draft),
+        title,
         safety: Safety::of(subject.plan, is_checked),
         files: vec![FileEdit { source: source.clone(), edits }],
         follow_up: None,
     })
 }
 
-fn title(subject: &Subject, draft: &Draft) -> String {
+fn titled(action: &str, subject: &Subject, draft: &Draft) -> String {
     let plan = subject.plan;
     let mut remarks = Vec::new();
     if !draft.tests.is_empty() {
@@ -71,9 +83,9 @@ fn title(subject: &Subject, draft: &Draft) -> String {
     }
     let unchecked = plan.conditions.iter().filter(|condition| condition.guards.is_none());
     remarks.extend(crate::fix::risks(plan, unchecked));
-    crate::fix::title("Parallelize with OpenMP", &remarks)
+    crate::fix::title(action, &remarks)
 }
 
-fn refuse<T>(why: impl Into<String>) -> Result<T, Refusal> {
+pub(crate) fn refuse<T>(why: impl Into<String>) -> Result<T, Refusal> {
     Err(Refusal(why.into()))
 }

@@ -24,11 +24,21 @@ struct Reduced<'a> {
 pub fn add(subject: &Subject, draft: &mut Draft, reduction: &Reduction) -> Result<(), Refusal> {
     let name = &reduction.name;
     let scalar = scalar_type(&reduction.ty, subject.form.is_cpp);
+    let mut updates = reduction.updates.iter().flatten();
+    if updates.any(|site| subject.unit.enumeration_stores.contains(site)) {
+        return refuse(format!(
+            "OpenMP has no built-in reduction for an enumeration. Reduce {name} as an integer"
+        ));
+    }
     let (Some((ty, bytes)), false) = (scalar, reduction.op == ReductionOp::Append) else {
         return refuse(format!("OpenMP has no built-in reduction for {name}"));
     };
     let reduced = Reduced { subject, reduction, ty, bytes };
     let by_clause = match &reduction.target {
+        // g++ takes no static member in a clause.
+        ReductionTarget::Variable(id) if subject.unit.variable(*id).name.contains("::") => {
+            reduced.through_scalar(draft, &Term::Variable(*id), true)
+        }
         ReductionTarget::Variable(_) => Some(name.to_string()),
         ReductionTarget::Cell { place: Some(place), always_valid }
             if term::is_stable(subject, place) =>

@@ -28,6 +28,11 @@ pub fn add(
 
 fn add_private(subject: &Subject, draft: &mut Draft, private: &Private) -> Result<(), Refusal> {
     let (variable, name) = (subject.unit.variable(private.mention.variable), &private.mention.name);
+    if variable.name.contains("::") {
+        return refuse(format!(
+            "g++ gives a thread no copy of a static member. Make {name} a local"
+        ));
+    }
     let is_array = variable.ty == ValueType::Whole && subject.is_built_in(variable);
     match variable.bytes {
         Some(bytes) if bytes > draft.stack_left => return stack::too_large(name),
@@ -64,8 +69,12 @@ fn add_induction(subject: &Subject, draft: &mut Draft, found: &Induction) -> Res
             "OpenMP cannot step {name} beside the counter. Index from its start"
         ));
     }
+    // clang multiplies the step by an unsigned iteration number before it widens the product.
+    let is_wide = !matches!(variable.ty, ValueType::Int(int) if int.bits <= 32);
     draft.clauses.push(match &found.step {
         Term::Int(1) => format!("linear({name})"),
+        Term::Int(step) if is_wide => format!("linear({name}:{step}L)"),
+        step if is_wide => format!("linear({name}:(long){})", term::place(subject, step)),
         step => format!("linear({name}:{})", term::index(subject, step)),
     });
     draft.copies_out |= found.is_live;

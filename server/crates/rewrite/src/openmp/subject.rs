@@ -3,12 +3,16 @@
 use looplens_depend::{Finding, Plan};
 use looplens_ir::form::Form;
 use looplens_ir::form::c_family::{Counting, Header, LoopForm};
-use looplens_ir::{Function, Loop, Node, Place, Site, Statement, Unit, Variable, VariableId};
+use looplens_ir::{
+    Function, FunctionId, Loop, Node, Place, Site, Statement, Unit, Variable, VariableId,
+};
 use looplens_source::c_text::{occurrences, tokens};
 use looplens_source::{SourceFile, Span};
 
 use super::refuse;
-use crate::Refusal;
+use crate::{Refusal, c_layout};
+
+const NOT_FOR_OPENMP: &str = "the loop is not written in a form that OpenMP takes";
 
 pub struct Subject<'a> {
     pub source: &'a SourceFile,
@@ -25,11 +29,21 @@ impl<'a> Subject<'a> {
         unit: &'a Unit,
         finding: &'a Finding,
     ) -> Result<Self, Refusal> {
-        let (Form::CFamily(form), Some(plan)) = (&finding.subject.form, &finding.plan) else {
-            return refuse("the loop is not written in a form that OpenMP takes");
-        };
-        let function = unit.function(finding.function);
-        Ok(Self { source, unit, function, repeated: finding.subject, form, plan })
+        match &finding.plan {
+            Some(plan) => Self::with_plan(source, unit, finding.function, finding.subject, plan),
+            None => refuse(NOT_FOR_OPENMP),
+        }
+    }
+
+    pub fn with_plan(
+        source: &'a SourceFile,
+        unit: &'a Unit,
+        function: FunctionId,
+        repeated: &'a Loop,
+        plan: &'a Plan,
+    ) -> Result<Self, Refusal> {
+        let Form::CFamily(form) = &repeated.form else { return refuse(NOT_FOR_OPENMP) };
+        Ok(Self { source, unit, function: unit.function(function), repeated, form, plan })
     }
 
     pub fn check_that_a_pragma_fits(&self) -> Result<(), Refusal> {
@@ -100,7 +114,7 @@ impl<'a> Subject<'a> {
 
     /// The line that holds `offset`, without its end.
     pub fn line_at(&self, offset: usize) -> Span {
-        self.source.line(self.source.position(offset).line).unwrap_or(Span::at(offset))
+        c_layout::line_at(self.source, offset)
     }
 
     /// Whether a variable is sure to be a pointer or an array of the language, which the analysis
@@ -121,18 +135,7 @@ impl<'a> Subject<'a> {
 
     /// One level of indentation, as the function's text has it.
     pub fn indentation_step(&self) -> &'a [u8] {
-        let step_within = |span: Span| {
-            let base = self.source.indentation(span.start);
-            let lines = self.source.position(span.start).line..=self.source.position(span.end).line;
-            let mut starts = lines.filter_map(|line| self.source.line(line)).filter(|line| {
-                let text = self.source.slice(*line).trim_ascii();
-                text.ends_with(b";") || text.ends_with(b"{") || text.starts_with(b"for")
-            });
-            starts.find_map(|line| {
-                let step = self.source.indentation(line.start).strip_prefix(base)?;
-                (1..=8).contains(&step.len()).then_some(step)
-            })
-        };
+        let step_within = |span| c_layout::indentation_step(self.source, span);
         step_within(self.span()).or_else(|| step_within(self.function_span())).unwrap_or(b"    ")
     }
 }

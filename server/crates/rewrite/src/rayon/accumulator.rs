@@ -1,7 +1,7 @@
 //! How each thread's share of a reduction starts, and how the shares are put together.
 
 use looplens_depend::Reduction;
-use looplens_ir::form::rust::Shape;
+use looplens_ir::form::rust::{Coercion, Shape};
 use looplens_ir::{BinaryOp, Expr, Node, ReductionOp, Statement, ValueType};
 
 use super::{Subject, refuse};
@@ -83,7 +83,10 @@ impl Combiner {
     pub fn identity(&self) -> Option<String> {
         let number = match (self.op, &self.shape) {
             (ReductionOp::Append, Shape::String) => "String::new()",
-            (ReductionOp::Append, _) => "Vec::new()",
+            (ReductionOp::Append, _) => match self.coercion().and_then(|it| it.spelling.as_ref()) {
+                Some(element) => return Some(format!("Vec::<{element}>::new()")),
+                None => "Vec::new()",
+            },
             (ReductionOp::BitXor, Shape::Bool) => "false",
             (ReductionOp::Sum, Shape::Float(_)) => "0.0",
             (ReductionOp::Product, Shape::Float(_)) => "1.0",
@@ -112,13 +115,29 @@ impl Combiner {
         }
     }
 
+    pub fn coercion(&self) -> Option<&Coercion> {
+        if let Shape::Sequence { coercion, .. } = &self.shape { coercion.as_ref() } else { None }
+    }
+
+    pub fn appends_numbers(&self) -> bool {
+        matches!(&self.shape, Shape::Sequence { element, .. }
+            if matches!(**element, Shape::Int(_) | Shape::Float(_) | Shape::Bool))
+    }
+
+    /// The pattern that binds a share for [`Self::merge`].
+    pub fn binding(&self, share: &str) -> String {
+        let is_vec = self.op == ReductionOp::Append && self.shape != Shape::String;
+        if is_vec { format!("mut {share}") } else { share.to_owned() }
+    }
+
     /// A statement that adds a share to the place.
     pub fn merge(&self, subject: &Subject, place: &str, share: &str) -> String {
         match self.op {
             ReductionOp::Append if self.shape == Shape::String => {
                 format!("{}.push_str(&{share});", super::text::tight(place))
             }
-            ReductionOp::Append => format!("{}.extend({share});", super::text::tight(place)),
+            // Unlike `extend`, this tells the share's type.
+            ReductionOp::Append => format!("{}.append(&mut {share});", super::text::tight(place)),
             ReductionOp::Min | ReductionOp::Max if self.compares => {
                 format!(
                     "if {share} {} {place} {}",

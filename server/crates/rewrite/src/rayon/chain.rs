@@ -1,6 +1,7 @@
 //! The parallel form of an iterator's source and adapters.
 
 use looplens_ir::form::rust::{Chain, Link, Range, Source, Taken};
+use looplens_model::Schedule;
 use looplens_source::Span;
 
 use super::layout::Pipeline;
@@ -67,6 +68,8 @@ pub struct Parallel {
     pub pipeline: Pipeline,
     /// Why rayon does not know the position of each item, as a clause.
     pub unindexed: Option<String>,
+    /// How many links come before the one that lost the positions.
+    indexed_links: Option<usize>,
 }
 
 impl Parallel {
@@ -115,6 +118,32 @@ impl Subject<'_> {
         Ok(parallel)
     }
 
+    /// The pipeline with the tuned sizes of its pieces, which only items with positions can have.
+    pub(super) fn sized(
+        &self,
+        Parallel { mut pipeline, unindexed, indexed_links }: Parallel,
+    ) -> Pipeline {
+        let before_work = pipeline.links.iter().position(|link| link.starts_with(".map("));
+        if let Some(at) =
+            if unindexed.is_none() { Some(pipeline.links.len()) } else { indexed_links }
+        {
+            let at = before_work.unwrap_or(at).min(at);
+            pipeline.links.splice(at..at, self.size_links());
+        }
+        pipeline
+    }
+
+    pub(super) fn size_links(&self) -> impl Iterator<Item = String> + use<> {
+        // rayon splits only what gives two pieces of the least length.
+        let least = self.tuning.threshold.map(|threshold| threshold.trips.div_ceil(2));
+        let most = match self.tuning.schedule {
+            Schedule::Chunks(size) => Some(size.max(least.unwrap_or_default())),
+            Schedule::Plain => None,
+        };
+        let least = least.map(|length| format!(".with_min_len({length})"));
+        least.into_iter().chain(most.map(|length| format!(".with_max_len({length})")))
+    }
+
     /// The comments before a link, each on its line.
     pub(super) fn comments_between(&self, previous: usize, link: &Link) -> String {
         let gap = self.text(Span::new(previous.min(link.span.start), link.span.start));
@@ -143,13 +172,17 @@ impl Subject<'_> {
                     root: tight(&self.text(chain.root)),
                     links: vec![".into_par_iter()".into()],
                 };
-                return Ok(Parallel { pipeline, unindexed });
+                return Ok(Parallel { pipeline, unindexed, indexed_links: None });
             }
         };
         let links = method
             .map(|mutable| if mutable { ".par_iter_mut()" } else { ".par_iter()" }.to_owned());
         let root = if method.is_some() { tight(&self.text(root)) } else { self.text(root) };
-        Ok(Parallel { pipeline: Pipeline { root, links: links.into_iter().collect() }, unindexed })
+        Ok(Parallel {
+            pipeline: Pipeline { root, links: links.into_iter().collect() },
+            unindexed,
+            indexed_links: None,
+        })
     }
 
     fn range(&self, range: &Range, needs_positions: bool) -> Parallel {
@@ -170,6 +203,7 @@ impl Subject<'_> {
         let kind = range.integer.as_deref().unwrap_or("a type that is not known");
         Parallel {
             pipeline: Pipeline { root, links: vec![".into_par_iter()".into()] },
+            indexed_links: None,
             unindexed: is_wide.then(|| format!("it does not count a range of {kind}. Use usize")),
         }
     }
@@ -191,10 +225,11 @@ impl Subject<'_> {
         };
         match positions {
             Positions::Needed => parallel.need_positions(name)?,
-            Positions::Lost => {
-                parallel.unindexed.get_or_insert(format!("{}() loses it", link.name));
+            Positions::Lost if parallel.unindexed.is_none() => {
+                parallel.unindexed = Some(format!("{}() loses it", link.name));
+                parallel.indexed_links = Some(parallel.pipeline.links.len());
             }
-            Positions::Kept => {}
+            Positions::Lost | Positions::Kept => {}
         }
         let Some(other) = &link.other else { return Ok(self.renamed(link, name)) };
         let second = self.parallel(other, true)?;

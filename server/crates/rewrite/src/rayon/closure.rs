@@ -1,5 +1,6 @@
 //! The text of the closure that a loop's body becomes.
 
+use looplens_ir::form::rust::Use;
 use looplens_source::Span;
 
 use super::loop_body::Draft;
@@ -85,8 +86,11 @@ impl Draft<'_> {
             .filter(|used| self.buffers.iter().any(|buffer| buffer.root == used.root));
         let whole =
             uses.filter(|used| !used.is_receiver && self.subject.text(used.span) == *used.root);
-        self.changes
-            .extend(whole.map(|used| (used.span, format!("*{}", used.root))).collect::<Vec<_>>());
+        let followed = |used: &Use| match used.is_shorthand {
+            true => (used.span, format!("{0}: *{0}", used.root)),
+            false => (used.span, format!("*{}", used.root)),
+        };
+        self.changes.extend(whole.map(followed).collect::<Vec<_>>());
     }
 
     pub fn copy_buffers_each_time(&mut self) {

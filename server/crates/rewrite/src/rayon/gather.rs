@@ -1,32 +1,66 @@
-//! A loop that ends in `out[index] = value`, where `out` cannot be divided among the threads: the
-//! values are computed in parallel, and then stored in order.
+//! A loop that ends in `out[index] = value` or `out.set(index, value)`, where `out` cannot be
+//! divided among the threads: the values are computed in parallel, and then stored in order.
 
-use looplens_ir::form::rust::Shape;
+use looplens_ir::form::rust::{Shape, Update};
+
+use looplens_source::Span;
 
 use super::loop_body::Draft;
 use super::shapes::mapping;
+use super::text::tuple;
+
+/// The last statement, the values that it needs with names for them, and its text with those names.
+type Store<'a> = (&'a Update, Vec<(Span, String)>, String);
 
 pub(super) fn statements(draft: &mut Draft) -> Option<Vec<String>> {
     let (subject, body) = (draft.subject, draft.body);
-    let (update, [written]) = (body.last.as_ref()?, &draft.unexplained[..]) else { return None };
-    let (written, subscript) = (*written, written.subscript.as_ref()?);
-    let is_plain =
-        matches!(&written.shape, Shape::Sequence { element, .. } if **element != Shape::Other);
+    let (update, values, store) = assignment(draft).or_else(|| setter(draft))?;
     // With no work but the store, nothing is gained.
-    let has_work = body.statement_count > 1 || subject.text(update.value).contains('(');
-    let fits = subscript.whole == update.target && &*update.operator == "=" && is_plain && has_work;
-    if !fits || !draft.shares.is_empty() || !body.tries.is_empty() {
+    let has_work = body.statement_count > 1
+        || values.iter().any(|(span, _)| subject.text(*span).contains('('));
+    if !has_work || !draft.shares.is_empty() || !body.tries.is_empty() {
         return None;
     }
-    let mut pipeline = subject.parallel(subject.chain, false).ok()?.pipeline;
-    let pair = |draft: &Draft| {
-        format!("({}, {})", draft.edited(subscript.index), draft.edited(update.value))
-    };
-    pipeline.links.extend(mapping(draft, update, pair));
-    let [values, index, value] = ["values", "index", "value"].map(|name| draft.fresh_name(name));
-    let store = subject.braced(&[format!("{}[{index}] = {value};", written.path)]);
+    let (spans, names): (Vec<Span>, Vec<String>) = values.into_iter().unzip();
+    let mut pipeline = subject.sized(subject.parallel(subject.chain, false).ok()?);
+    let computed = |draft: &Draft| tuple(&Vec::from_iter(spans.iter().map(|it| draft.edited(*it))));
+    pipeline.links.extend(mapping(draft, update, computed));
+    let values = draft.fresh_name("values");
     Some(vec![
         subject.lay_out(&format!("let {values}: Vec<_> = "), &pipeline.then(".collect()")) + ";",
-        format!("for ({index}, {value}) in {values} {store}"),
+        format!("for {} in {values} {}", tuple(&names), subject.braced(&[store])),
     ])
+}
+
+fn assignment<'a>(draft: &mut Draft<'a>) -> Option<Store<'a>> {
+    let (update, &[written]) = (draft.body.last.as_ref()?, &draft.unexplained[..]) else {
+        return None;
+    };
+    let subscript = written.subscript.as_ref()?;
+    let is_plain =
+        matches!(&written.shape, Shape::Sequence { element, .. } if **element != Shape::Other);
+    (subscript.whole == update.target && &*update.operator == "=" && is_plain).then_some(())?;
+    let [index, value] = ["index", "value"].map(|name| draft.fresh_name(name));
+    let store = format!("{}[{index}] = {value};", written.path);
+    Some((update, vec![(subscript.index, index), (update.value, value)], store))
+}
+
+fn setter<'a>(draft: &mut Draft<'a>) -> Option<Store<'a>> {
+    let (setter, &[written]) = (draft.body.setter.as_ref()?, &draft.unexplained[..]) else {
+        return None;
+    };
+    (written.span == setter.call.target && !setter.arguments.is_empty()).then_some(())?;
+    let mut values: Vec<(Span, String)> = Vec::new();
+    for span in &setter.arguments {
+        // A variable keeps its name, and so does a conversion of one.
+        let text = draft.subject.text(*span);
+        let word = text.split(" as ").next().unwrap_or_default();
+        let is_own = ![&*written.root, "self", "true", "false"].contains(&word)
+            && word.chars().all(|c| c.is_lowercase() || c == '_')
+            && values.iter().all(|(_, name)| name != word);
+        values.push((*span, if is_own { word.to_owned() } else { draft.fresh_name("value") }));
+    }
+    let names = Vec::from_iter(values.iter().map(|(_, name)| name.as_str())).join(", ");
+    let store = format!("{}.{}({names});", draft.subject.text(written.span), setter.call.operator);
+    Some((&setter.call, values, store))
 }

@@ -129,7 +129,17 @@ impl<'a> Draft<'a> {
         let combiner = Combiner::of(subject, reduction, shape)?;
         let place = if is_array { first.path.to_string() } else { subject.text(span) };
         let is_name = place == *first.root || place.strip_prefix('*') == Some(&first.root);
-        let local = if is_name && &*first.root != "self" && !self.hides(&first.root) {
+        let same_path = subject.form.uses.iter().filter(|used| used.path == first.path);
+        let is_own = |used: &&Use| uses.iter().any(|(own, _)| own.span == used.span);
+        let (own, others): (Vec<&Use>, Vec<&Use>) = same_path.partition(is_own);
+        if is_array && others.iter().any(|used| used.mutates) {
+            return refuse(format!(
+                "the loop also writes other elements of {place}. Accumulate into an array of its own"
+            ));
+        }
+        // Any other read must find the array itself, which the share must then not hide.
+        let is_read = is_array && others.iter().any(|used| used.length_call.is_none());
+        let local = if is_name && !is_read && &*first.root != "self" && !self.hides(&first.root) {
             first.root.to_string()
         } else {
             self.fresh_name(last_word(&first.path))
@@ -139,9 +149,8 @@ impl<'a> Draft<'a> {
             (None, true) => format!("{place}.to_vec()"),
             (identity, false) => identity.unwrap_or_else(|| place.clone()),
         };
-        let same_path = subject.form.uses.iter().filter(|used| used.path == first.path);
         let mut spans: Vec<Span> = if is_array {
-            same_path.map(|used| used.span).collect()
+            own.iter().chain(others.iter().filter(|_| !is_read)).map(|used| used.span).collect()
         } else {
             uses.iter().map(|(_, span)| *span).collect()
         };
@@ -173,6 +182,7 @@ impl<'a> Draft<'a> {
             }
             false => share.combiner.merge(self.subject, &share.place, part),
         });
-        (super::text::tuple(&parts), statements.collect())
+        let bound = self.shares.iter().zip(&parts).map(|(it, part)| it.combiner.binding(part));
+        (super::text::tuple(&Vec::from_iter(bound)), statements.collect())
     }
 }

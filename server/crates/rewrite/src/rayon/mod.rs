@@ -22,6 +22,7 @@ use looplens_depend::{Finding, Plan};
 use looplens_ir::form::Form;
 use looplens_ir::form::rust::{Chain, LoopForm};
 use looplens_ir::{Loop, Unit};
+use looplens_model::Tuning;
 use looplens_source::{Edit, SourceFile, Span};
 
 use crate::{FileEdit, Fix, FixKind, Refusal, Safety};
@@ -33,6 +34,7 @@ struct Subject<'a> {
     form: &'a LoopForm,
     chain: &'a Chain,
     plan: &'a Plan,
+    tuning: Tuning,
 }
 
 /// The text that takes the place of a span, without the indentation of the loop's first line.
@@ -48,6 +50,7 @@ pub fn parallelize(
     source: &Arc<SourceFile>,
     unit: &Unit,
     finding: &Finding,
+    tuning: Option<Tuning>,
 ) -> Result<Fix, Refusal> {
     let (Form::Rust(form), Some(plan)) = (&finding.subject.form, &finding.plan) else {
         return refuse("the loop has no plan");
@@ -56,7 +59,8 @@ pub fn parallelize(
         return refuse(&**obstacle);
     }
     let chain = form.chain.as_ref().map_err(|why| Refusal(why.to_string()))?;
-    let subject = Subject { source, repeated: finding.subject, form, chain, plan };
+    let tuning = tuning.unwrap_or_default();
+    let subject = Subject { source, repeated: finding.subject, form, chain, plan, tuning };
     subject.check()?;
     crate::stack::spare_stack(unit, finding.subject)?;
     let keeps_shape =

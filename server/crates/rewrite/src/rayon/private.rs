@@ -2,9 +2,11 @@
 
 use looplens_depend::Private;
 use looplens_ir::form::rust::{Shape, Use};
+use looplens_source::Span;
 
 use super::loop_body::Draft;
 use super::refuse;
+use super::text::words;
 use crate::Refusal;
 
 pub(super) fn add(draft: &mut Draft) -> Result<(), Refusal> {
@@ -35,7 +37,10 @@ fn add_scalar(draft: &mut Draft, private: &Private, used: &Use) -> Result<(), Re
         draft.locals.push(format!("let mut {name} = {name};"));
         return Ok(());
     };
+    let header =
+        draft.subject.text(Span::new(draft.subject.form.whole.start, draft.body.span.start));
     let can_move = declared.is_loop_only
+        && !words(&header).any(|(_, word)| word == &**name)
         && !private.copy_in
         && (declared.is_literal || !declared.is_initialised);
     let local = match (declared.statement.filter(|_| can_move), &used.shape) {

@@ -5,9 +5,13 @@ use looplens_ir::form::rust::{Body, Update};
 
 use super::closure::Outcome;
 use super::loop_body::{Draft, Share, overlap};
-use super::text::{tight, tuple};
+use super::text::{tight, tuple, words};
 use super::{Replacement, Subject, fallible, gather, lanes, private, random, refuse};
 use crate::Refusal;
+
+/// Functions whose result takes the type that is asked of it.
+const TYPED_BY_USE: &str = "parse into try_into sum product default from_str transmute zero one \
+    cast gen random sample";
 
 pub(super) fn rewrite(subject: &Subject, body: &Body) -> Result<Replacement, Refusal> {
     let mut draft = Draft::new(subject, body);
@@ -28,6 +32,7 @@ pub(super) fn rewrite(subject: &Subject, body: &Body) -> Result<Replacement, Ref
 }
 
 fn statements(draft: &mut Draft) -> Result<Vec<String>, Refusal> {
+    check_coercions(draft)?;
     if !draft.body.tries.is_empty() {
         return fallible::statements(draft);
     }
@@ -36,10 +41,36 @@ fn statements(draft: &mut Draft) -> Result<Vec<String>, Refusal> {
         let call = draft.call("for_each", &Outcome::default());
         return Ok(vec![draft.subject.lay_out("", &draft.pipeline.clone().then(call)) + ";"]);
     }
-    Ok(match sole_update(draft) {
+    Ok(match sole_update(draft).filter(|update| is_coerced_whole(draft, update)) {
+        Some(update) if &*update.operator == "push" && !is_typed_by_itself(draft) => {
+            pushed_in_order(draft, update)
+        }
         Some(update) => vec![mapped(draft, update)],
         None => folded(draft),
     })
+}
+
+/// The value that is pushed can be made first, and converted afterwards. Branches and closures take
+/// their types from where they go.
+fn is_coerced_whole(draft: &Draft, update: &Update) -> bool {
+    let value = draft.subject.text(update.value);
+    let is_open = value.contains('|') || words(&value).any(|(_, it)| matches!(it, "if" | "match"));
+    draft.shares[0].combiner.coercion().is_none_or(|it| !it.is_nested && !is_open)
+}
+
+/// A thread's own vector converts what is pushed only if its type is written out.
+fn check_coercions(draft: &Draft) -> Result<(), Refusal> {
+    let is_put_off = sole_update(draft).is_some_and(|update| is_coerced_whole(draft, update));
+    let is_lost = |share: &&Share| {
+        !is_put_off && share.combiner.coercion().is_some_and(|it| it.spelling.is_none())
+    };
+    match draft.shares.iter().find(is_lost) {
+        Some(share) => refuse(format!(
+            "the values may get their type only as they are pushed to {}. Make each in a function, and collect those",
+            share.place
+        )),
+        None => Ok(()),
+    }
 }
 
 /// The last statement, if it is the only one that names the only accumulator.
@@ -71,7 +102,10 @@ pub(super) fn mapping(
     if !filters {
         draft.borrow_buffers();
     }
+    let known = draft.changes.len();
+    draft.changes.extend(draft.body.skips.iter().map(|span| (*span, "return None".to_owned())));
     let value = value(draft);
+    draft.changes.truncate(known);
     if !filters
         && value == draft.pattern
         && draft.body.statement_count == 1
@@ -95,6 +129,27 @@ pub(super) fn mapping(
         skipped: Some("None".into()),
     };
     Some(draft.call(if filters { "filter_map" } else { "map" }, &outcome))
+}
+
+/// `par_extend` converts nothing, and does not tell the closure which type is wanted, as `push` does.
+fn is_typed_by_itself(draft: &Draft) -> bool {
+    let text = draft.subject.text(draft.body.span);
+    draft.shares[0].combiner.appends_numbers()
+        && !text.contains(" as _")
+        && !words(&text).any(|(_, word)| TYPED_BY_USE.split(' ').any(|it| it == word))
+}
+
+fn pushed_in_order(draft: &mut Draft, update: &Update) -> Vec<String> {
+    let link = mapping(draft, update, |draft| draft.edited(update.value));
+    let mut pipeline = draft.pipeline.clone();
+    pipeline.links.extend(link);
+    let [values, value] = ["values", "value"].map(|name| draft.fresh_name(name));
+    let subject = draft.subject;
+    let push = format!("{}.push({value});", subject.text(update.target));
+    vec![
+        subject.lay_out(&format!("let {values}: Vec<_> = "), &pipeline.then(".collect()")) + ";",
+        format!("for {value} in {values} {}", subject.braced(&[push])),
+    ]
 }
 
 fn mapped(draft: &mut Draft, update: &Update) -> String {
@@ -177,7 +232,12 @@ fn assemble(draft: Draft, mut statements: Vec<String>) -> Result<Replacement, Re
         )];
     }
     let statements = [draft.prelude, statements].concat();
-    let text =
-        if subject.form.is_statement { statements.join("\n") } else { subject.braced(&statements) };
+    // An attribute must go on covering all that takes the loop's place.
+    let has_attribute = subject.source.bytes()[..span.start].trim_ascii_end().ends_with(b"]");
+    let text = if subject.form.is_statement && !has_attribute {
+        statements.join("\n")
+    } else {
+        subject.braced(&statements)
+    };
     Ok(Replacement { span, text, elsewhere: draft.elsewhere })
 }

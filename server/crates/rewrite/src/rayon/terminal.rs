@@ -48,7 +48,7 @@ pub(super) fn rewrite(subject: &Subject, terminal: &Terminal) -> Result<Replacem
     let parallel = subject.parallel(subject.chain, &*link.name == "position")?;
     if let Some(target) = terminal.extended {
         let call = format!("{}.par_extend", subject.text(target));
-        let text = subject.lay_out_argument(&call, &parallel.pipeline);
+        let text = subject.lay_out_argument(&call, &subject.sized(parallel));
         return Ok(Replacement {
             span: Span::new(target.start, link.span.end),
             text,
@@ -61,7 +61,7 @@ pub(super) fn rewrite(subject: &Subject, terminal: &Terminal) -> Result<Replacem
     let mut links = ending(subject, terminal, link)?;
     let previous = subject.chain.links.last().map_or(subject.chain.root.end, |last| last.span.end);
     links[0].insert_str(0, &subject.comments_between(previous, link));
-    let mut pipeline = parallel.pipeline;
+    let mut pipeline = subject.sized(parallel);
     pipeline.links.extend(links);
     Ok(Replacement {
         span: subject.form.whole,
@@ -82,10 +82,8 @@ fn ending(subject: &Subject, terminal: &Terminal, link: &Link) -> Result<Vec<Str
         }
         // Their type parameters are not those of `std`.
         "unzip" | "partition" if has_turbofish => in_order(subject.text(link.span)),
-        "sum" | "product"
-            if !result.is_some_and(|name| name.starts_with(char::is_lowercase))
-                && !subject.plan.conditions.is_empty() =>
-        {
+        // rayon would also add up the results, which only numbers are sure to allow.
+        "sum" | "product" if !result.is_some_and(|name| name.starts_with(char::is_lowercase)) => {
             in_order(subject.text(link.span))
         }
         "try_for_each" => {

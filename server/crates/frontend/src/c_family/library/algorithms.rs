@@ -1,6 +1,6 @@
 //! The algorithms of `std`, each as a loop over its range.
 
-use looplens_ir::{Expr, Statement};
+use looplens_ir::{BinaryOp, Comparison, Expr, IntType, Statement, ValueType};
 
 use crate::c_family::emit::{At, Val};
 use crate::c_family::types::{Kind, LONG};
@@ -53,15 +53,9 @@ fn is_position(value: &Val) -> bool {
 }
 
 impl Lowerer<'_> {
-    /// A position that later statements cannot change.
-    fn position(&mut self, value: &Val) -> Lower<Val> {
-        let (address, ty) = self.read(value.clone())?;
-        Ok(value.at.value(self.snapshot(address, &ty, &value.at), ty))
-    }
-
     /// The start of a range, and its length.
     pub(super) fn span_of(&mut self, first: &Val, last: &Val) -> Lower<(Val, Expr)> {
-        let start = self.position(first)?;
+        let start = self.settled(first.clone())?;
         let (end, begin) = (self.read(last.clone())?.0, self.read(start.clone())?.0);
         Ok((start, Expr::Distance(Box::new(end), Box::new(begin))))
     }
@@ -116,7 +110,7 @@ impl Lowerer<'_> {
         let mut rest = Vec::new();
         for argument in &arguments[2..] {
             rest.push(if is_position(argument) && matches!(shape, Shape::Map | Shape::Fold) {
-                self.position(argument)?
+                self.settled(argument.clone())?
             } else {
                 argument.clone()
             });
@@ -128,13 +122,21 @@ impl Lowerer<'_> {
             }
             None => None,
         };
-        self.repeat(count, at, |lowerer, index| {
-            lowerer.algorithm_step(
-                name,
-                shape,
-                (&start, &rest, function, total.as_ref()),
-                at.value(index, LONG),
-            )
+        self.repeat(count.clone(), at, |lowerer, index| {
+            let step = |lowerer: &mut Self, rest: &[Val]| {
+                lowerer.algorithm_step(
+                    name,
+                    shape,
+                    (&start, rest, function, total.as_ref()),
+                    at.value(index, LONG),
+                )
+            };
+            match shape {
+                Shape::Pick | Shape::Reorder if rest.is_empty() => {
+                    lowerer.with_any_item(&start, count, |lowerer, other| step(lowerer, &[other]))
+                }
+                _ => step(lowerer, &rest),
+            }
         })?;
         Ok(match (shape, total) {
             (_, Some(total)) => total,
@@ -146,6 +148,25 @@ impl Lowerer<'_> {
             }
             _ => at.void(),
         })
+    }
+
+    /// Runs `each` on some element of the range.
+    fn with_any_item(
+        &mut self,
+        start: &Val,
+        count: Expr,
+        each: impl FnOnce(&mut Self, Val) -> Lower<()>,
+    ) -> Lower<()> {
+        let index = self.snapshot(Expr::any_index(), &LONG.into(), &start.at);
+        let below = |a, b| Expr::compare(Comparison::Less, ValueType::Int(IntType::INDEX), a, b);
+        let (low, high) = (below(Expr::Int(-1), index.clone()), below(index.clone(), count));
+        let condition = Expr::binary(BinaryOp::And, ValueType::Bool, low, high);
+        let (then, result) = self.block(|lowerer| {
+            let item = lowerer.subscript(start.clone(), start.at.value(index, LONG), &start.at)?;
+            each(lowerer, item)
+        });
+        self.out.push(Statement::If { condition, then, otherwise: Vec::new() });
+        result
     }
 
     fn algorithm_step(
@@ -201,15 +222,17 @@ impl Lowerer<'_> {
             (Shape::Visit, [], _) => call(self, "", vec![own]).map(drop),
             (Shape::Find | Shape::Count | Shape::Pick | Shape::Reorder, [] | [_], _) => self
                 .perhaps(|lowerer| {
-                    let other = rest.first().cloned().or_else(|| {
-                        matches!(shape, Shape::Pick | Shape::Reorder).then(|| own.clone())
-                    });
-                    if name != "reverse" {
-                        let outcome = call(
-                            lowerer,
-                            if matches!(name, "find" | "count") { "==" } else { "<" },
-                            std::iter::once(own.clone()).chain(other).collect(),
-                        )?;
+                    let forward = Vec::from_iter(std::iter::once(&own).chain(rest).cloned());
+                    let backward = Vec::from_iter(forward.iter().rev().cloned());
+                    let orders = match name {
+                        "reverse" => vec![],
+                        "upper_bound" => vec![backward],
+                        "binary_search" => vec![forward, backward],
+                        _ => vec![forward],
+                    };
+                    for operands in orders {
+                        let operator = if matches!(name, "find" | "count") { "==" } else { "<" };
+                        let outcome = call(lowerer, operator, operands)?;
                         let outcome = lowerer.truth(outcome)?;
                         lowerer.out.push(Statement::Evaluate(outcome));
                     }

@@ -3,10 +3,11 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use looplens_ir::{BinaryOp, Effect, Expr, Field, IntType, Place, Statement, ValueType};
+use looplens_ir::{Effect, Expr, Field, IntType, Node, Place, Statement, ValueType};
 
-use crate::c_family::emit::{At, Val};
+use crate::c_family::emit::{At, Repr, Val, deref};
 use crate::c_family::objects::Transfer;
+use crate::c_family::operators::plus;
 use crate::c_family::types::{Kind, LONG, SIZE, Type};
 use crate::c_family::{Lower, Lowerer, unsupported};
 
@@ -15,8 +16,17 @@ const SEARCHES: &str = "find rfind find_first_of find_last_of find_first_not_of 
 /// Methods that may change all of a container.
 const CHANGES: &str = "insert erase append replace emplace reserve shrink_to_fit pop_back += push_back emplace_back resize";
 
-fn plus(value: Expr, amount: i128) -> Expr {
-    Expr::binary(BinaryOp::Add, ValueType::Int(IntType::INDEX), value, Expr::Int(amount))
+const PACKED_BITS: &str = "vector<bool> packs its elements into shared words";
+
+/// An element of a `vector<bool>` that can be changed, to which even a plain `auto` refers.
+pub(in crate::c_family) fn is_packed_bit(value: &Val) -> bool {
+    !value.ty.is_const && matches!(value.place(), Ok(Place::Part(_, why)) if &*why == PACKED_BITS)
+}
+
+/// An iterator, or a reference, may lead to one too.
+pub(in crate::c_family) fn may_be_packed_bit(value: &Val) -> bool {
+    is_packed_bit(value)
+        || value.ty == Kind::Bool.into() && matches!(value.place(), Ok(Place::Deref(_)))
 }
 
 impl Lowerer<'_> {
@@ -42,6 +52,8 @@ impl Lowerer<'_> {
             name: getter.into(),
             public_spelling: Some(getter.into()),
             is_length: getter == "size()",
+            elements: None,
+            owner_bytes: None,
         };
         Ok(object.at.place(object.place()?.field(Arc::new(field)), ty))
     }
@@ -79,9 +91,7 @@ impl Lowerer<'_> {
                     ..at.place(container.place()?.element(index), ty)
                 });
             }
-            Kind::Vector(_) if ty.kind == Kind::Bool => {
-                "vector<bool> packs its elements into shared words"
-            }
+            Kind::Vector(_) if ty.kind == Kind::Bool => PACKED_BITS,
             Kind::Table(..) => "the entries of a map or a set are not told apart",
             _ => return Ok(at.place(self.owned(container)?.element(index), ty)),
         };
@@ -151,6 +161,13 @@ impl Lowerer<'_> {
         if is_moved {
             self.out.extend([Statement::Relocate(from.place()?), Statement::Relocate(to.place()?)]);
             self.refill(&from, Some(Expr::Int(0)), &from.at)?;
+        } else if how == Transfer::Assign && depth == 0 && matches!(to.ty.kind, Kind::Vector(_)) {
+            let mut first = |container: &Val| -> Lower<_> {
+                let element = self.element(container, Expr::Int(0), &container.at)?;
+                Ok(container.at.access(element.place()?, ValueType::Whole))
+            };
+            let copied = looplens_ir::Copied { to: first(to)?, from: first(&from)?, bytes: None };
+            self.out.push(Statement::Effect(Effect::Copied(Box::new(copied)), to.at.site));
         }
         Ok(())
     }
@@ -160,7 +177,13 @@ impl Lowerer<'_> {
         let held = self.temporary_object(&a.ty, &a.at);
         self.transfer(&held, moved(a), Transfer::Construct, 0)?;
         self.transfer(a, moved(b), Transfer::Assign, 0)?;
-        self.transfer(b, held, Transfer::Assign, 0).map(|()| at.void())
+        self.transfer(b, held, Transfer::Assign, 0)?;
+        if let (Kind::Vector(_), Ok(first), Ok(second)) = (&a.ty.kind, a.place(), b.place()) {
+            let both =
+                [a.at.access(first, ValueType::Whole), b.at.access(second, ValueType::Whole)];
+            self.out.push(Statement::Effect(Effect::Exchanged(Box::new(both)), at.site));
+        }
+        Ok(at.void())
     }
 
     /// `vector(n)`, `vector(n, x)`, `vector(first, last)`, `string(text)` and `assign` of each.
@@ -214,9 +237,7 @@ impl Lowerer<'_> {
     /// Reads the arguments and what they point to, and none of the user's code runs.
     pub(super) fn read_all(&mut self, arguments: Vec<Val>) -> Lower<()> {
         for argument in arguments {
-            if self.is_users(&argument.ty)
-                && !matches!(argument.repr, crate::c_family::emit::Repr::Value(_))
-            {
+            if self.is_users(&argument.ty) && !matches!(argument.repr, Repr::Value(_)) {
                 return unsupported(format!("passes {} to the library", argument.at.text));
             }
             let reads = self.pass(argument, 'r')?;
@@ -238,6 +259,31 @@ impl Lowerer<'_> {
         self.perhaps(|lowerer| lowerer.refill(container, None, at))?;
         self.store(cell.place()?, self.value_type(&cell.ty), length(old.clone()), &container.at);
         Ok(old)
+    }
+
+    /// An argument such as `v.size()` or `v.back()` means what it does before the call.
+    fn before_growth(&mut self, argument: Val) -> Lower<Val> {
+        let node = match &argument.repr {
+            Repr::Value(value) => Node::Expr(value),
+            Repr::Place(place) => Node::Place(place),
+            _ => return Ok(argument),
+        };
+        let mut reads_length = false;
+        node.walk(&mut |node| {
+            reads_length |= matches!(node, Node::Place(Place::Field(_, field)) if field.is_length)
+        });
+        match argument.place() {
+            _ if !reads_length => Ok(argument),
+            Ok(place) => {
+                let address = self.snapshot(
+                    Expr::address_of(place),
+                    &argument.ty.clone().pointer(),
+                    &argument.at,
+                );
+                Ok(Val { repr: Repr::Place(deref(address)), ..argument })
+            }
+            Err(_) => self.settled(argument),
+        }
     }
 
     pub(in crate::c_family) fn container_method(
@@ -307,6 +353,8 @@ impl Lowerer<'_> {
                 .and_then(|()| self.fill_container(&container, arguments))
                 .map(|()| container),
             ("push_back" | "emplace_back", _) => {
+                let arguments = arguments.into_iter().map(|it| self.before_growth(it));
+                let arguments = arguments.collect::<Lower<Vec<_>>>()?;
                 let old = self.change(&container, |old| plus(old, 1), at)?;
                 let element = self.element(&container, old, &container.at)?;
                 self.construct(&element, arguments, true).map(|()| element)
@@ -351,6 +399,10 @@ impl Lowerer<'_> {
                     }
                     let reads = self.pass(argument, 'r')?;
                     self.out.extend(reads.into_iter().map(Statement::Evaluate));
+                }
+                // The later elements move along, and take what they own with them.
+                if matches!(name, "insert" | "erase" | "emplace") && !entry.is_scalar() {
+                    self.out.push(Statement::Relocate(container.place()?));
                 }
                 self.change(&container, some_size, at)?;
                 let element = self.element(&container, Expr::any_index(), &container.at)?;

@@ -1,24 +1,35 @@
 //! Applies the models of library functions.
 
-use looplens_ir::{BinaryOp, Effect, Expr, IntType, Jump, Statement, ValueType};
+use looplens_ir::{BinaryOp, Effect, Expr, Jump, Statement, ValueType};
 use tree_sitter::Node;
 
 use super::table::{self, Does, Model};
-use crate::c_family::conversions::{constant, folded};
-use crate::c_family::emit::{At, Repr, Val, deref};
-use crate::c_family::objects::Transfer;
+use crate::c_family::conversions::folded;
+use crate::c_family::emit::{At, Choice, Repr, Val, deref};
 use crate::c_family::syntax::Syntax;
 use crate::c_family::types::{CHAR, DOUBLE, INT, Kind, LONG, SIZE, Type, integer};
 use crate::c_family::{Lower, Lowerer, unsupported};
 
 impl<'t> Lowerer<'t> {
-    /// `assert`, where no preprocessor has expanded it.
+    /// `max({a, b, c})`, and `assert` where no preprocessor has expanded it.
     pub(in crate::c_family) fn special_form(
         &mut self,
         name: &str,
         list: Node<'t>,
         at: &At,
     ) -> Option<Lower<Val>> {
+        if let ("min" | "max", [only]) = (name, &list.parts()[..])
+            && only.kind() == "initializer_list"
+        {
+            return Some(self.arguments(*only, |_, _| None).and_then(|values| {
+                let mut values = values.into_iter();
+                let Some(first) = values.next() else { return unsupported("has an empty list") };
+                let best =
+                    values.try_fold(first, |a, b| self.library_call(name, &[], vec![a, b], at));
+                // The list holds copies.
+                best.map(|best| Val { choice: None, ..best })
+            }));
+        }
         let claim = list.parts().pop().filter(|_| name == "assert")?;
         Some(self.condition(claim).map(|condition| {
             self.out.push(Statement::If {
@@ -50,13 +61,20 @@ impl<'t> Lowerer<'t> {
                 let ty = explicit.first().cloned().unwrap_or_else(|| {
                     if name.starts_with('f') {
                         a.ty.common(&b.ty).common(&Kind::Float(32).into())
+                    } else if a.ty.kind == b.ty.kind {
+                        a.ty.unqualified()
                     } else {
                         a.ty.common(&b.ty)
                     }
                 });
                 let op = if name.contains("min") { BinaryOp::Min } else { BinaryOp::Max };
+                let choice = (!name.starts_with('f') && (a.has_address() || b.has_address()))
+                    .then(|| Choice::Between([a.clone(), b.clone()].into()));
                 let (a, b) = (self.read_as(a.clone(), &ty)?, self.read_as(b.clone(), &ty)?);
-                Ok(at.value(folded(Expr::binary(op, self.value_type(&ty), a, b)), ty))
+                Ok(Val {
+                    choice,
+                    ..at.value(folded(Expr::binary(op, self.value_type(&ty), a, b)), ty)
+                })
             }
             ("clamp", _, [value, low, high]) if are_numbers => {
                 let raised =
@@ -84,16 +102,13 @@ impl<'t> Lowerer<'t> {
                 self.release(pointer.clone(), true, false)?;
                 Ok(self.unknown(pointer.ty.decayed(), vec![size], at))
             }
-            ("memset", _, [to, byte, size]) => {
-                let byte = self.read(byte.clone())?.0;
-                let is_zero = constant(&byte) == Some(0);
-                self.out.push(Statement::Evaluate(byte));
-                self.over_bytes(std::slice::from_ref(to), size.clone(), at, |lowerer, elements| {
-                    lowerer.overwrite(&elements[0], is_zero, 0)
-                })
-            }
+            ("memset", _, [to, byte, size]) => self.set_bytes(to, byte, size, at),
             ("memcpy" | "memmove", _, [to, from, size]) => {
-                self.copy_bytes(to.clone(), from.clone(), size.clone(), at)
+                let result = self.copy_bytes(to.clone(), from.clone(), size.clone(), at)?;
+                if name == "memcpy" {
+                    self.note_copy([to, from], size, at)?;
+                }
+                Ok(result)
             }
             _ => match table::function(name).filter(|_| {
                 arguments
@@ -107,95 +122,6 @@ impl<'t> Lowerer<'t> {
         }
     }
 
-    fn copy_bytes(&mut self, to: Val, from: Val, size: Val, at: &At) -> Lower<Val> {
-        let [a, b] = [&to, &from]
-            .map(|pointer| pointer.ty.decayed().target().map(|target| target.kind.clone()));
-        if a == b {
-            return self.over_bytes(&[to, from], size, at, |lowerer, elements| {
-                match elements[0].ty.kind {
-                    Kind::Void => lowerer.copy_untyped(&elements[0], &elements[1]),
-                    _ => lowerer.transfer(&elements[0], elements[1].clone(), Transfer::Bytes, 0),
-                }
-            });
-        }
-        self.over_bytes(&[from], size.clone(), at, |lowerer, elements| {
-            let contents = lowerer.contents(&elements[0])?;
-            lowerer.out.extend(contents.into_iter().map(Statement::Evaluate));
-            Ok(())
-        })?;
-        self.over_bytes(&[to], size, at, |lowerer, elements| {
-            lowerer.overwrite(&elements[0], false, 0)
-        })
-    }
-
-    fn copy_untyped(&mut self, to: &Val, from: &Val) -> Lower<()> {
-        let contents = self.contents(from)?;
-        self.store(
-            to.place()?,
-            ValueType::Whole,
-            Expr::Unknown(ValueType::Whole, contents),
-            &to.at,
-        );
-        Ok(())
-    }
-
-    /// Runs `each` on the elements that `size` bytes cover from each pointer. Gives the first pointer.
-    fn over_bytes(
-        &mut self,
-        pointers: &[Val],
-        size: Val,
-        at: &At,
-        each: impl FnOnce(&mut Self, Vec<Val>) -> Lower<()>,
-    ) -> Lower<Val> {
-        let mut starts = Vec::new();
-        for pointer in pointers {
-            let (address, ty) = self.read(pointer.clone())?;
-            let Some(target) = ty.target().cloned() else {
-                return unsupported(format!("uses {}, of type {}", pointer.at.text, self.key(&ty)));
-            };
-            starts.push((address, target, pointer.at.clone()));
-        }
-        let (size, unit) = (self.read(size)?.0, self.size_of(&starts[0].1));
-        let elements = |index: Expr| {
-            starts
-                .iter()
-                .map(|(address, ty, at)| {
-                    at.place(
-                        deref(if index == Expr::Int(0) {
-                            address.clone()
-                        } else {
-                            address.clone().offset(index.clone())
-                        }),
-                        ty.clone(),
-                    )
-                })
-                .collect()
-        };
-        // A size that goes beyond a row of a fixed array is meant to cover the rows after it.
-        let is_row = matches!(pointers[0].ty.kind, Kind::Array(..))
-            && !matches!(pointers[0].place(), Ok(looplens_ir::Place::Variable(_)));
-        if is_row
-            && constant(&size)
-                .zip(constant(&self.size_of(&pointers[0].ty)))
-                .is_some_and(|(size, row)| size > row)
-        {
-            return unsupported(format!("runs past the end of {}", pointers[0].at.text));
-        }
-        if size == unit && !matches!(unit, Expr::Unknown(..)) {
-            each(self, elements(Expr::Int(0)))?;
-        } else if is_multiple(&size, &unit) {
-            self.repeat(
-                folded(Expr::binary(BinaryOp::Divide, ValueType::Int(IntType::INDEX), size, unit)),
-                at,
-                |lowerer, index| each(lowerer, elements(index)),
-            )?;
-        } else {
-            self.out.push(Statement::Evaluate(size));
-            self.perhaps(|lowerer| each(lowerer, elements(Expr::any_index())))?;
-        }
-        Ok(at.value(starts[0].0.clone(), starts[0].1.clone().pointer()))
-    }
-
     fn modelled_call(
         &mut self,
         name: &str,
@@ -203,6 +129,11 @@ impl<'t> Lowerer<'t> {
         arguments: Vec<Val>,
         at: &At,
     ) -> Lower<Val> {
+        if let ("memcmp" | "memchr", [pointers @ .., size]) =
+            (name.trim_start_matches("__builtin_"), &arguments[..])
+        {
+            self.check_extent(pointers, size)?;
+        }
         let floating = arguments
             .iter()
             .filter(|argument| argument.ty.is_arithmetic())
@@ -313,22 +244,13 @@ impl<'t> Lowerer<'t> {
         match role {
             'o' => self.overwrite(&object, false, 0)?,
             'w' => self.perhaps(|lowerer| lowerer.overwrite(&object, false, 0))?,
+            'u' => {
+                let contents = self.contents(&object)?;
+                self.out.extend(contents.into_iter().map(Statement::Evaluate));
+                self.perhaps(|lowerer| lowerer.overwrite(&object, false, 0))?
+            }
             _ => return self.contents(&object),
         }
         Ok(Vec::new())
-    }
-}
-
-/// `size` is written as a product with `unit` in it.
-fn is_multiple(size: &Expr, unit: &Expr) -> bool {
-    match (size, unit) {
-        (_, Expr::Unknown(..)) => false,
-        (_, Expr::Int(1)) => true,
-        (Expr::Int(size), Expr::Int(unit)) => size.checked_rem(*unit) == Some(0),
-        _ if size == unit => true,
-        (Expr::Binary(BinaryOp::Multiply, _, left, right), _) => {
-            is_multiple(left, unit) || is_multiple(right, unit)
-        }
-        _ => false,
     }
 }

@@ -1,11 +1,19 @@
 //! Models of the C and C++ libraries, which stand in for the system headers.
 
 mod algorithms;
+mod bytes;
 mod containers;
 mod functions;
+mod mpi;
+mod mpi_table;
+mod spans;
 mod table;
+mod tuples;
 mod types;
 mod values;
+
+pub(super) use containers::{is_packed_bit, may_be_packed_bit};
+pub(super) use mpi::{has_null_process, has_side_channel, is_mpi_function};
 
 pub(super) fn is_c_function(name: &str) -> bool {
     table::function(name).is_some()

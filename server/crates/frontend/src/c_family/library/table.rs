@@ -28,7 +28,7 @@ pub(super) struct Model {
     /// `a` the first argument's type, `p` a pointer.
     pub result: char,
     /// One letter for each argument, and the last for all that follow: `v` a value, `r` a pointer to
-    /// what is read, `w` to what may be written, `o` to one value that is written.
+    /// what is read, `w` to what may be written, `u` to both, `o` to one value that is written.
     pub arguments: &'static str,
 }
 
@@ -69,7 +69,8 @@ const FUNCTIONS: &[(Does, char, &str, &str)] = &[
     ),
     (Does::Mathematics, 'l', "rwv", "strtol strtoll strtoul strtoull"),
     (Does::Mathematics, 'd', "rw", "strtod strtof"),
-    (Does::Nothing, 'p', "wr", "strcpy strncpy strcat strncat"),
+    (Does::Nothing, 'p', "wr", "strcpy strncpy"),
+    (Does::Nothing, 'p', "ur", "strcat strncat"),
     (Does::Nothing, 'i', "wr", "sprintf snprintf"),
     (Does::Nothing, 'i', "rrw", "sscanf"),
     (Does::Allocate, 'p', "r", "malloc calloc aligned_alloc memalign strdup strndup _mm_malloc"),
@@ -89,14 +90,15 @@ const FUNCTIONS: &[(Does, char, &str, &str)] = &[
     (Does::InputOutput, 'p', "r", "fopen"),
     (Does::InputOutput, 'd', "v", "omp_get_wtime"),
     (Does::HiddenState, 'v', "v", "srand srandom srand48 omp_set_num_threads omp_set_dynamic"),
-    (Does::HiddenState, 'p', "wr", "strtok"),
+    (Does::HiddenState, 'p', "ur", "strtok"),
     (Does::HiddenState, 'p', "v", "strerror __errno_location"),
     (Does::HiddenState, 'm', "v", "lgamma"),
     (Does::Draw, 'i', "v", "rand"),
     (Does::Draw, 'l', "v", "random lrand48 mrand48"),
     (Does::Draw, 'd', "v", "drand48"),
     (Does::DrawFrom, 'i', "v", "rand_r"),
-    (Does::Nothing, 'd', "w", "erand48"),
+    (Does::Nothing, 'd', "u", "erand48"),
+    (Does::Nothing, 'l', "u", "nrand48 jrand48"),
     (Does::AsksThread, 'i', "v", "omp_get_thread_num omp_get_num_threads omp_in_parallel"),
     (Does::Exit, 'v', "v", "exit _exit _Exit quick_exit abort terminate"),
     (Does::Abort, 'v', "r", "__assert_fail unreachable trap"),

@@ -7,15 +7,19 @@ use looplens_ir::{Field, Name};
 
 use crate::c_family::Lowerer;
 use crate::c_family::classes::Member;
+use crate::c_family::limits;
 use crate::c_family::scope::Entity;
-use crate::c_family::types::{CHAR, DOUBLE, INT, Kind, LONG, SIZE, Type, integer};
+use crate::c_family::types::{
+    CHAR, DOUBLE, INT, Kind, LONG, SIGNED_CHAR, SIZE, Twin, Type, integer,
+};
 
 fn scalar(name: &str) -> Option<Kind> {
     Some(match name {
         "void" => Kind::Void,
         "bool" | "_Bool" => Kind::Bool,
-        "char" | "int8_t" => CHAR,
-        "uint8_t" | "u_char" | "char8_t" | "byte" => integer(8, false),
+        "char" => CHAR,
+        "int8_t" => SIGNED_CHAR,
+        "uint8_t" | "u_char" | "char8_t" => integer(8, false),
         "long" => LONG,
         "unsigned" => integer(32, false),
         "int16_t" | "short" => integer(16, true),
@@ -46,7 +50,7 @@ const DISTRIBUTIONS: &[(&str, Kind, bool)] = &[
     ("bernoulli", Kind::Bool, false),
 ];
 
-fn lists(list: &str, name: &str) -> bool {
+pub(super) fn lists(list: &str, name: &str) -> bool {
     list.split_whitespace().any(|listed| listed == name)
 }
 
@@ -58,7 +62,14 @@ impl Lowerer<'_> {
     ) -> Option<Type> {
         let own = |ty: &Type| Rc::new(ty.clone());
         let kind = match (name, arguments) {
+            ("byte", _) => {
+                return Some(Type {
+                    twin: Twin::Enumeration(name.into()),
+                    ..integer(8, false).into()
+                });
+            }
             _ if let Some(kind) = scalar(name) => kind,
+            _ if let Some(kind) = self.mpi_type(name) => kind,
             _ if lists(PLAIN, name) && (self.is_cpp || name.contains("time") || name == "FILE") => {
                 Kind::Plain(name.into())
             }
@@ -79,6 +90,8 @@ impl Lowerer<'_> {
             ("pair", [first, second]) => {
                 self.library_class("pair", &[("first", first), ("second", second)])
             }
+            ("tuple", _) => self.tuple_type(arguments)?,
+            ("span", [element] | [element, _]) => self.span_type(element),
             ("complex", [part]) => {
                 self.library_class("complex", &[("real()", part), ("imag()", part)])
             }
@@ -112,12 +125,20 @@ impl Lowerer<'_> {
         Some(kind.into())
     }
 
-    fn library_class(&mut self, template: &str, members: &[(&str, &Type)]) -> Kind {
-        let name: Name =
-            format!("{template}<{}, {}>", self.key(members[0].1), self.key(members[1].1)).into();
+    pub(super) fn library_class(&mut self, template: &str, members: &[(&str, &Type)]) -> Kind {
+        let types = Vec::from_iter(members.iter().map(|(_, ty)| self.key(ty)));
+        let name: Name = format!("{template}<{}>", types.join(", ")).into();
+        if limits::is_oversized_name(&name) {
+            return limits::oversized();
+        }
         if members.iter().any(|(_, ty)| ty.is_deduced()) {
             return Kind::Unknown(name);
         }
+        self.plain_class(name, members)
+    }
+
+    /// A class of the library whose members are all public.
+    pub(super) fn plain_class(&mut self, name: Name, members: &[(&str, &Type)]) -> Kind {
         if !self.library_classes.contains_key(&name) {
             let class =
                 self.in_scope(Default::default(), |lowerer| lowerer.new_class(name.clone()));
@@ -125,8 +146,10 @@ impl Lowerer<'_> {
                 let field = Arc::new(Field {
                     owner: name.clone(),
                     name: (*field).into(),
-                    public_spelling: Some((*field).into()),
-                    is_length: false,
+                    public_spelling: (!field.starts_with('<')).then(|| (*field).into()),
+                    is_length: *field == "size()",
+                    elements: None,
+                    owner_bytes: None,
                 });
                 self.add_member(
                     class,

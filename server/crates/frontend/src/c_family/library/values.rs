@@ -4,6 +4,7 @@ use looplens_ir::{Effect, Expr, IntType, Statement, ValueType};
 
 use crate::c_family::emit::{At, Val, deref};
 use crate::c_family::operators::comparison;
+use crate::c_family::templates::deducible;
 use crate::c_family::types::{DOUBLE, INT, Kind, LONG, SIZE, Type, integer};
 use crate::c_family::{Lower, Lowerer, unsupported};
 
@@ -40,6 +41,7 @@ impl Lowerer<'_> {
             "CLOCKS_PER_SEC" | "LONG_MAX" | "LONG_MIN" => named(LONG),
             "INFINITY" | "NAN" | "HUGE_VAL" | "M_PI" | "M_PI_2" | "M_E" | "M_SQRT2" | "M_LN2"
             | "numbers::pi" => named(DOUBLE),
+            _ if let Some(value) = self.mpi_value(name, at) => value,
             _ if name.starts_with("DBL_") || name.starts_with("FLT_") => named(DOUBLE),
             _ if name.starts_with("_IS")
                 || name.starts_with("ios::")
@@ -74,11 +76,22 @@ impl Lowerer<'_> {
                 return Ok(at.value(self.span_of(first, last)?.1, LONG));
             }
             ("make_pair", _, [first, second])
-                if let Some(ty) =
-                    self.library_type("pair", &[first.ty.decayed(), second.ty.decayed()]) =>
+                if let Some(ty) = self
+                    .library_type("pair", &[first, second].map(|it| deducible(it).decayed())) =>
             {
                 let pair = self.temporary_object(&ty, at);
                 return self.construct_members(&pair, arguments).map(|()| pair);
+            }
+            ("make_tuple", [], _)
+                if let types =
+                    Vec::from_iter(arguments.iter().map(|it| deducible(it).decayed()))
+                    && let Some(kind) = self.tuple_type(&types) =>
+            {
+                let tuple = self.temporary_object(&kind.into(), at);
+                return self.construct_members(&tuple, arguments).map(|()| tuple);
+            }
+            ("get", [Type { kind: Kind::Number(position), .. }], [whole]) => {
+                return self.get(*position, whole, at);
             }
             ("make_unique" | "make_shared", [ty], _) => return self.make_owner(ty, arguments, at),
             ("setw" | "setprecision" | "setfill", ..) => Kind::Stream.into(),
@@ -167,6 +180,7 @@ impl Lowerer<'_> {
             (Kind::Smart(_), [pointer]) if pointer.ty.target().is_some() => {
                 self.assign_scalar(&self.smart_pointer(object)?, pointer.clone(), &object.at)
             }
+            _ if self.is_span(&object.ty) => self.construct_span(object, arguments),
             (Kind::Class(_), [other]) if matches!(other.ty.kind, Kind::Class(_)) => {
                 self.construct_members(object, self.members_of(other)?)
             }
@@ -189,6 +203,7 @@ impl Lowerer<'_> {
         at: &At,
     ) -> Lower<Val> {
         match (&object.ty.kind, name) {
+            _ if self.is_span(&object.ty) => self.span_method(&object, name, &arguments, at),
             (Kind::Smart(_), "get") => self
                 .smart_pointer(&object)
                 .and_then(|pointer| self.read(pointer))
@@ -248,6 +263,9 @@ impl Lowerer<'_> {
                 self.input_output(&first.at.text, at);
                 Ok(first)
             }
+            (_, "[]", [_, index]) if self.is_span(&first.ty) => {
+                self.span_method(&first, "[]", std::slice::from_ref(index), at)
+            }
             (Kind::Closure(_), ..) => unsupported("turns a lambda into a pointer"),
             (Kind::String, "+=", [_, text]) => {
                 self.container_method(first.clone(), "+=", vec![text.clone()], at)
@@ -260,7 +278,13 @@ impl Lowerer<'_> {
                     .iter()
                     .find(|operand| !operand.ty.decayed().is_scalar())
                     .map_or(first.ty.clone(), |operand| operand.ty.unqualified());
-                self.read_all(operands)?;
+                self.read_all(operands.clone())?;
+                for moved in operands
+                    .iter()
+                    .filter(|it| it.is_expiring && it.ty.kind == Kind::String && operator == "+")
+                {
+                    self.perhaps(|lowerer| lowerer.spoil(moved))?;
+                }
                 if changes_first {
                     return self.overwrite(&first, false, 0).map(|()| first);
                 }

@@ -4,7 +4,7 @@
 //! saved line is a pattern that the expanded line must match.
 
 use looplens_source::{SourceFile, Span};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lexer::{self, Kind, Token};
 use super::{Origin, Text};
@@ -31,10 +31,12 @@ pub(super) fn align(text: &mut Text, source: &SourceFile, raw: &[Token]) {
     while let Some(first) = raw.get(next) {
         let spelling = |index: &usize| &text.bytes[text.origins[*index].token.span.range()];
         let (mut pieces, mut last_line) = (Vec::new(), first.line);
+        let (mut words, mut unread_line) = (FxHashSet::default(), first.line);
         while let Some(token) = raw.get(next).filter(|token| token.line <= last_line) {
-            let lines = (first.line..=token.line).filter_map(|line| by_line.get(&line));
-            let is_macro = token.kind == Kind::Word
-                && !lines.flatten().any(|index| spelling(index) == source.slice(token.span));
+            let lines = (unread_line..=token.line).filter_map(|line| by_line.get(&line));
+            words.extend(lines.flatten().map(spelling));
+            unread_line = token.line + 1;
+            let is_macro = token.kind == Kind::Word && !words.contains(source.slice(token.span));
             next = if is_macro {
                 lexer::past_parentheses(source.bytes(), &raw, next + 1).unwrap_or(next + 1)
             } else {

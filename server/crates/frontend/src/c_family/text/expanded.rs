@@ -7,7 +7,7 @@ use looplens_source::{SourceFile, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lexer::{self, Kind, Token};
-use super::{Origin, Text, align};
+use super::{MAX_TOKENS, Origin, Text, align};
 
 /// `# 12 "file.h" 1 3`
 struct Marker<'e> {
@@ -67,7 +67,10 @@ pub(super) fn read(source: &SourceFile, expanded: &[u8]) -> Text {
         raw.iter().filter(|token| token.kind == Kind::Directive).collect();
     for (file, first_line, run) in user_runs(expanded, &mut text.files) {
         let mut previous_end = None;
-        for mut token in lexer::tokens(run) {
+        for mut token in lexer::each_token(run) {
+            if text.origins.len() == MAX_TOKENS {
+                return text;
+            }
             token.line += first_line - 1.min(first_line);
             if token.kind == Kind::Directive {
                 let mut words = lexer::words(&run[token.span.range()]);

@@ -14,8 +14,12 @@ pub(crate) struct Token {
 
 /// A number counts as a literal, so that a word is always a name.
 pub(crate) fn tokens(bytes: &[u8]) -> Vec<Token> {
+    each_token(bytes).collect()
+}
+
+pub(crate) fn each_token(bytes: &[u8]) -> impl Iterator<Item = Token> {
     let (mut line, mut counted) = (1, 0);
-    let place = |(kind, span): (Kind, Span)| {
+    let place = move |(kind, span): (Kind, Span)| {
         line += bytes[counted..span.start].iter().filter(|byte| **byte == b'\n').count() as u32;
         counted = span.start;
         Token {
@@ -24,7 +28,7 @@ pub(crate) fn tokens(bytes: &[u8]) -> Vec<Token> {
             line,
         }
     };
-    c_text::tokens(bytes).map(place).collect()
+    c_text::tokens(bytes).map(place)
 }
 
 /// The index just past the bracket that closes the one at `open`.

@@ -1,6 +1,7 @@
 //! Makes the text that is parsed, and maps it back to the file as saved.
 
 mod align;
+mod comparisons;
 mod expanded;
 mod lexer;
 mod raw;
@@ -12,7 +13,11 @@ use looplens_ir::Site;
 use looplens_source::{Language, SourceFile, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::limits::{Excess, MAX_TOKENS, too_deep};
 use lexer::Token;
+
+/// What stands for `typeof(…)` and its kin.
+pub(crate) const COMPUTED_TYPE: &str = "typeof";
 
 /// Where one token of the parsed text comes from.
 #[derive(Clone, Copy)]
@@ -44,8 +49,14 @@ pub(crate) struct Text {
     pub pragmas: FxHashMap<usize, Vec<Pragma>>,
     /// Sorted spans that may not mean what they say: unexpanded macros and conditions, some attributes.
     doubts: Vec<Span>,
+    /// Sorted offsets of the tokens that a `packed` attribute follows.
+    packed: Vec<usize>,
     /// Offsets of braces that the user wrote as parentheses.
     pub parenthesised: FxHashSet<usize>,
+    /// The blanked stars of each `new T*[n]`, by the offset of its `new`.
+    pub stars: FxHashMap<usize, usize>,
+    /// The text of every pragma and attribute that sets flags of the compiler.
+    pub optimize_options: Vec<u8>,
 }
 
 impl Text {
@@ -53,19 +64,32 @@ impl Text {
         source: &SourceFile,
         language: Language,
         expanded: Option<&[u8]>,
-    ) -> (Self, tree_sitter::Tree) {
+    ) -> Result<(Self, tree_sitter::Tree), Excess> {
         let mut text = match expanded {
             Some(expanded) => expanded::read(source, expanded),
             None => raw::read(source),
         };
+        if text.origins.len() == MAX_TOKENS {
+            return Err(Excess::Tokens);
+        }
         text.blank_extensions();
+        repair::blank_computed_types(&mut text);
+        if language == Language::Cpp {
+            repair::blank_stars(&mut text);
+        }
         text.doubts.sort_unstable();
         let tree = repair::parse(&mut text, language);
-        (text, tree)
+        match too_deep(&tree).map(|node| text.site(node.byte_range().into())) {
+            Some(site) => Err(Excess::Depth((site.file == 0).then_some(site.line))),
+            None => Ok((text, tree)),
+        }
     }
 
     /// Appends a token. Tokens that touched go on touching, since `+=` is two of them.
     fn push(&mut self, spelling: &[u8], touches: bool, mut origin: Origin) {
+        if self.origins.len() == MAX_TOKENS {
+            return;
+        }
         if !touches {
             let is_new_line =
                 self.origins.last().is_some_and(|last| last.token.line != origin.token.line);
@@ -78,6 +102,9 @@ impl Text {
 
     /// Records a pragma before the token that is pushed next.
     fn push_pragma(&mut self, words: Vec<String>, site: Site) {
+        if words.iter().any(|word| word == "optimize") {
+            self.optimize_options.extend(words.concat().bytes());
+        }
         self.pragmas.entry(self.bytes.len() + 1).or_default().push(Pragma { words, site });
     }
 
@@ -110,6 +137,14 @@ impl Text {
                         | "weak"
                 )
             };
+            let attribute = &self.bytes[span.range()];
+            if attribute.windows(8).any(|word| word == b"optimize") {
+                self.optimize_options.extend(attribute);
+            }
+            if attribute.windows(6).any(|word| word == b"packed") {
+                let before = self.bytes[..span.start].trim_ascii_end();
+                self.packed.push(before.len().saturating_sub(1));
+            }
             if tokens[index..past].iter().any(changes_meaning) {
                 // The tokens on both sides, one of which belongs to the declaration.
                 let (before, after) = (
@@ -131,10 +166,21 @@ impl Text {
         self.doubts.get(next).is_some_and(|doubt| doubt.start < span.end)
     }
 
+    /// A `packed` attribute stands in the span, or just after it.
+    pub fn is_packed(&self, span: Span) -> bool {
+        let next = self.packed.partition_point(|offset| *offset < span.start);
+        self.packed.get(next).is_some_and(|offset| *offset < span.end)
+    }
+
     fn origins_in(&self, span: Span) -> &[Origin] {
         let first = self.origins.partition_point(|origin| origin.token.span.end <= span.start);
-        let end = self.origins.partition_point(|origin| origin.token.span.start < span.end);
-        &self.origins[first..end.max(first)]
+        // No more tokens lie in a span than it has bytes.
+        let near = &self.origins[first..self.origins.len().min(first + span.range().len() + 1)];
+        &near[..near.partition_point(|origin| origin.token.span.start < span.end)]
+    }
+
+    pub fn token_count(&self, span: Span) -> usize {
+        self.origins_in(span).len()
     }
 
     /// The tokens of a span of the parsed text.

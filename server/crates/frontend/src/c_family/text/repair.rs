@@ -2,12 +2,18 @@
 //!
 //! `(n) - 1` is read as a cast and `vector<int> v(n);` as a function. Each is respelled in place.
 
-use looplens_source::Language;
+use looplens_source::{Language, Span};
 use rustc_hash::FxHashSet;
-use tree_sitter::{Node, Parser, Tree};
+use tree_sitter::{InputEdit, Node, Parser, Point, Tree};
 
-use super::Text;
+use super::{COMPUTED_TYPE, Text, comparisons, lexer};
 use crate::c_family::syntax::{Syntax, descendants};
+
+/// One misread comparison can hide another.
+const MAX_ROUNDS: usize = 4;
+
+/// A byte's offset, its new value, and its line and column.
+type Respelling = (usize, u8, Point);
 
 pub(super) fn parse(text: &mut Text, language: Language) -> Tree {
     let mut parser = Parser::new();
@@ -15,21 +21,35 @@ pub(super) fn parse(text: &mut Text, language: Language) -> Tree {
         if language == Language::C { tree_sitter_c::LANGUAGE } else { tree_sitter_cpp::LANGUAGE };
     parser.set_language(&grammar.into()).expect("the grammar is linked in");
     let mut tree = parser.parse(&text.bytes, None).expect("nothing cancels the parser");
-    let respellings = misreadings(tree.root_node(), &text.bytes, language);
-    if respellings.is_empty() {
-        return tree;
-    }
-    for (offset, byte, point) in respellings {
-        text.bytes[offset] = byte;
-        if byte == b'{' {
-            text.parenthesised.insert(offset);
+    let mut flipped = Vec::new();
+    for _ in 0..if language == Language::Cpp { MAX_ROUNDS } else { 0 } {
+        let found = comparisons::misread(tree.root_node(), &text.bytes);
+        let found =
+            Vec::from_iter(found.iter().map(|it| (it.start_byte(), b'>', it.start_position())));
+        if found.is_empty() {
+            break;
         }
-        let end = tree_sitter::Point { column: point.column + 1, ..point };
-        let (start_byte, old_end_byte, new_end_byte) = (offset, offset + 1, offset + 1);
-        tree.edit(&tree_sitter::InputEdit {
-            start_byte,
-            old_end_byte,
-            new_end_byte,
+        tree = respell(&mut parser, tree, text, &found);
+        flipped.extend(found);
+    }
+    let respellings = misreadings(tree.root_node(), &text.bytes, language);
+    text.parenthesised.extend(respellings.iter().filter(|it| it.1 == b'{').map(|it| it.0));
+    if !respellings.is_empty() {
+        tree = respell(&mut parser, tree, text, &respellings);
+    }
+    // A `>` binds as a `<` does, so the tree is right for either.
+    flipped.into_iter().for_each(|(offset, ..)| text.bytes[offset] = b'<');
+    tree
+}
+
+fn respell(parser: &mut Parser, mut tree: Tree, text: &mut Text, all: &[Respelling]) -> Tree {
+    for &(offset, byte, point) in all {
+        text.bytes[offset] = byte;
+        let end = Point { column: point.column + 1, ..point };
+        tree.edit(&InputEdit {
+            start_byte: offset,
+            old_end_byte: offset + 1,
+            new_end_byte: offset + 1,
             start_position: point,
             old_end_position: end,
             new_end_position: end,
@@ -38,11 +58,49 @@ pub(super) fn parse(text: &mut Text, language: Language) -> Tree {
     parser.parse(&text.bytes, Some(&tree)).expect("nothing cancels the parser")
 }
 
-fn misreadings(
-    root: Node,
-    bytes: &[u8],
-    language: Language,
-) -> Vec<(usize, u8, tree_sitter::Point)> {
+/// The grammar has no `new T*[n]`.
+pub(super) fn blank_stars(text: &mut Text) {
+    let tokens = Vec::from_iter(text.origins.iter().map(|origin| origin.token.span));
+    for (index, keyword) in tokens.iter().enumerate() {
+        let is = |span: &Span, words: &[&[u8]]| words.contains(&&text.bytes[span.range()]);
+        if !is(keyword, &[b"new"]) {
+            continue;
+        }
+        let rest = &tokens[index + 1..];
+        let end = rest.iter().position(|it| is(it, &[b"[", b";", b"{", b"new"]));
+        let Some(end) = end.filter(|end| is(&rest[*end], &[b"["])) else { continue };
+        let stars = Vec::from_iter(rest[..end].iter().rev().take_while(|it| is(it, &[b"*"])));
+        if !stars.is_empty() {
+            text.stars.insert(keyword.start, stars.len());
+            stars.into_iter().for_each(|star| text.bytes[star.start] = b' ');
+        }
+    }
+}
+
+/// `typeof(*p) *q = p;` would be read as a product. It becomes a name, of a type that is not known.
+pub(super) fn blank_computed_types(text: &mut Text) {
+    let tokens = Vec::from_iter(text.origins.iter().map(|origin| origin.token));
+    for (index, keyword) in tokens.iter().enumerate() {
+        let is_computed = matches!(
+            &text.bytes[keyword.span.range()],
+            b"typeof"
+                | b"__typeof"
+                | b"__typeof__"
+                | b"typeof_unqual"
+                | b"__typeof_unqual__"
+                | b"_Atomic"
+                | b"_BitInt"
+        );
+        let past = is_computed.then(|| lexer::past_parentheses(&text.bytes, &tokens, index + 1));
+        if let Some(past) = past.flatten() {
+            let whole = &mut text.bytes[keyword.span.start..tokens[past - 1].span.end];
+            whole.fill(b' ');
+            whole[..COMPUTED_TYPE.len()].copy_from_slice(COMPUTED_TYPE.as_bytes());
+        }
+    }
+}
+
+fn misreadings(root: Node, bytes: &[u8], language: Language) -> Vec<Respelling> {
     let (mut values, mut types, mut suspects) =
         (FxHashSet::default(), FxHashSet::default(), Vec::new());
     let spelling = |node: Node| &bytes[node.byte_range()];
@@ -127,7 +185,7 @@ fn misreadings(
     respellings
 }
 
-fn declared_name(mut declarator: Node) -> Option<Node> {
+pub(super) fn declared_name(mut declarator: Node) -> Option<Node> {
     while !declarator.kind().ends_with("identifier") {
         declarator = declarator.inner_declarator()?;
     }

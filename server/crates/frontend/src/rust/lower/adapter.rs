@@ -57,8 +57,10 @@ const NEUTRAL: [&str; 8] = [
 
 const PIECES: [&str; 5] = ["chunks", "chunks_mut", "chunks_exact", "chunks_exact_mut", "windows"];
 
+const LEAVING_OUT: [&str; 4] = ["skip", "take", "step_by", "zip"];
+
 /// The call's own part of a chain: `.name(arguments)`, with the receiver before it.
-pub(super) fn link(call: &Node) -> Option<(&Node, Link)> {
+pub fn link(call: &Node) -> Option<(&Node, Link)> {
     let function = call.field("function")?;
     let callee = function
         .field("function")
@@ -256,11 +258,22 @@ impl<'a> Lowerer<'a> {
             }
             _ => return None,
         };
+        let changes_items = LEAVING_OUT.contains(&name)
+            && match &flow {
+                Flow::Zip(sides) => sides.iter().any(|side| self.may_change_items(side)),
+                _ => self.may_change_items(input),
+            };
         let chain = link(node).ok_or(Name::from("its iterator is made by a function")).and_then(
             |(receiver, mut link)| {
                 let mut chain = chain_in(input, receiver)?;
                 link.other = other_chain.transpose()?.map(Box::new);
                 chain.links.push(link);
+                if changes_items {
+                    return no_chain(&format!(
+                        "a closure before {name}() can change its item, and rayon would not run \
+                         it on the same items"
+                    ));
+                }
                 Ok(chain)
             },
         );
@@ -270,6 +283,19 @@ impl<'a> Lowerer<'a> {
             stream.item = input.item.clone();
         }
         Some(stream)
+    }
+
+    /// Some closure of the stream is given a `&mut`.
+    fn may_change_items(&self, stream: &Stream<'a>) -> bool {
+        stream.any(&mut |stage| {
+            let Flow::Adapted(input, Adapter::Apply(..)) = &stage.flow else { return false };
+            let (item, mut found) = (self.inference.resolve(&input.item), false);
+            self.items.walk_type(&item, &mut Vec::new(), &mut |part| {
+                found |= part.kind == Kind::Ref(true);
+                part.kind != Kind::Ref(false)
+            });
+            found
+        })
     }
 
     /// After a filter, an item's position is a count that each iteration hands to the next.

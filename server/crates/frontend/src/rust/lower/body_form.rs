@@ -1,11 +1,13 @@
 //! The parts of a loop's body that a rewrite moves or changes.
 
 use looplens_ir::Name;
-use looplens_ir::form::rust::{Body, Operand, Range, Try, Update, Use};
+use looplens_ir::form::rust::{Body, Operand, Range, Setter, Try, Update, Use};
+use looplens_ir::form::{Part, PartKind};
 use looplens_source::Span;
 use rustc_hash::FxHashMap;
 
 use super::Lowerer;
+use crate::rust::items::is_item;
 use crate::rust::syntax::Node;
 use crate::rust::threads::{Crossing, Marker};
 use crate::rust::types::{Class, Kind};
@@ -74,10 +76,11 @@ fn reaches(node: &Node, spans: &[Span], nest: &[&Node]) -> bool {
     match node.kind {
         _ if spans.contains(&node.span) => true,
         "block" => {
-            let mut statements = node.parts();
-            statements
-                .find(|statement| through(Some(statement)) || may_skip(statement))
-                .is_some_and(|found| through(Some(found)))
+            let settle = |statement| match through(Some(statement)) {
+                true => Some(true),
+                false => may_skip(statement).then_some(false),
+            };
+            node.parts().find_map(settle).unwrap_or(false)
         }
         "if_expression" => {
             through(node.field("condition"))
@@ -136,6 +139,12 @@ impl<'a> Lowerer<'a> {
         let is_open = |last: &&Node| {
             body.kind == "block" && !last.has(";") && last.kind != "expression_statement"
         };
+        // An attribute may switch the last statement off, and would stay with whatever replaced it.
+        let has_attribute = body.attributed().pop().is_some_and(|(_, it)| !it.is_empty());
+        let replaceable = last.filter(|_| !has_attribute);
+        let is_skipped_under_test = |update: &Update| {
+            update.condition.is_some() && skips.iter().any(|it| update.statement.encloses(it.span))
+        };
         Some(Body {
             pattern: pattern.span,
             binds_name: pattern.kind == "identifier",
@@ -148,11 +157,48 @@ impl<'a> Lowerer<'a> {
                 .map(|node| self.try_form(node))
                 .collect(),
             try_type: self.try_type().map(Into::into),
-            last: last.and_then(|last| self.update(last)),
+            last: replaceable
+                .and_then(|it| self.update(it))
+                .filter(|it| !is_skipped_under_test(it)),
+            setter: replaceable.and_then(|last| self.setter(last)),
             open_end: last.filter(is_open).map(|last| last.span.end),
             statement_count: if body.kind == "block" { body.parts().count() } else { 1 },
+            parts: self.body_parts(body),
             nest,
         })
+    }
+
+    fn body_parts(&self, body: &'a Node) -> Vec<Part> {
+        let mut parts = Vec::new();
+        if body.kind != "block" || !body.parts().any(|statement| is_loop(expression(statement))) {
+            return parts;
+        }
+        for (statement, attributes) in body.attributed() {
+            let kind = match statement.kind {
+                "empty_statement" => continue,
+                _ if is_item(statement) || !attributes.is_empty() => PartKind::Item,
+                _ if is_loop(expression(statement)) => PartKind::Loop,
+                _ => PartKind::Other,
+            };
+            let mut declares = Vec::new();
+            if statement.kind == "let_declaration" {
+                statement.field("pattern").inspect(|pattern| {
+                    pattern.walk(&mut |name| {
+                        declares
+                            .extend(name.kind.ends_with("identifier").then(|| name.text().into()))
+                    })
+                });
+            }
+            // A format string can use a name too.
+            let uses = |name: &str| {
+                statement.any(&mut |part| match part.kind {
+                    "string_literal" => part.text().contains(&format!("{{{name}")),
+                    kind => kind.ends_with("identifier") && part.text() == name,
+                })
+            };
+            Part::push(&mut parts, self.site(statement), kind, declares, uses);
+        }
+        parts
     }
 
     /// The loops over ranges that are each the whole body of the one before, and whose bounds name
@@ -222,6 +268,32 @@ impl<'a> Lowerer<'a> {
                 &text[declared.span.start..value.span.start],
                 &text[value.span.end..declared.span.end]
             )
+        })
+    }
+
+    fn setter(&self, statement: &'a Node) -> Option<Setter> {
+        let node = expression(statement);
+        let callee = node.field("function").filter(|it| it.kind == "field_expression")?;
+        let can_wait = |argument: &'a Node| {
+            let ty = self.fresh(argument, "stored", Class::Any);
+            let mut owns_its_data = true;
+            self.items.walk_type(&ty, &mut Vec::new(), &mut |part| {
+                owns_its_data &= part.is_scalar()
+                    || matches!(part.kind, Kind::Adt(_) | Kind::Tuple | Kind::Array(_));
+                owns_its_data
+            });
+            owns_its_data && self.items.crossing(&ty, Marker::Send) == Crossing::Allowed
+        };
+        node.list("arguments").all(can_wait).then_some(Setter {
+            call: Update {
+                statement: statement.span,
+                condition: None,
+                target: callee.field("value")?.span,
+                operator: callee.field_text("field").into(),
+                value: node.span,
+                types_agree: true,
+            },
+            arguments: node.list("arguments").map(|argument| argument.span).collect(),
         })
     }
 

@@ -245,7 +245,9 @@ impl<'a> Lowerer<'a> {
                 }
             }
             let value = this.expand_body(body);
-            this.coerce(value, &this.frame.result.clone(), body)
+            let result = this.frame.result.clone();
+            let value = this.coerce(value, &result, body);
+            this.erase(value, &result, body)
         });
         self.pass.expanding.pop();
         value.at(node)
@@ -316,6 +318,10 @@ impl<'a> Lowerer<'a> {
         if let Some(uses) = item.attribute("uses") {
             let traits: Vec<&str> = uses.list("arguments").map(Node::text).collect();
             types.iter().chain([&result]).for_each(|ty| self.call_implicit(ty, &traits, node));
+            if let Some(receiver) = types.first().filter(|_| traits.contains(&"Drop")) {
+                let owner = self.inference.resolve(receiver).peeled();
+                self.call_implicit(&owner, &["Drop"], node);
+            }
         }
         // The caller now owns the result, and may drop it.
         self.call_implicit(&result, &["Drop"], node);
@@ -342,7 +348,23 @@ impl<'a> Lowerer<'a> {
         } else if is_marked("exits") {
             self.emit(Statement::Jump(Jump::Escape(name.into()), self.site(node)));
         }
-        let result = Value::derived(returned(self.inference.resolve(&result)), operands);
+        let result = returned(self.inference.resolve(&result));
+        let result = if result.is_float()
+            && types.first().is_some_and(|ty| self.inference.resolve(ty).is_float())
+        {
+            // The name tells what the function costs. The operand keeps two calls from being taken as equal.
+            let operand = Expr::Unknown(result.value_type(), operands);
+            Value::Computed(
+                Expr::Pure(
+                    super::foreign::callee_name(node).into(),
+                    result.value_type(),
+                    vec![operand],
+                ),
+                result,
+            )
+        } else {
+            Value::derived(result, operands)
+        };
         if is_marked("members") { self.members(result, node) } else { result }
     }
 
@@ -360,7 +382,7 @@ impl<'a> Lowerer<'a> {
         if traits != ["Drop"] && traits != ["From"] {
             self.note_unseen_traits(&ty, traits, node);
         }
-        if owners.is_empty() || ty.is_scalar() {
+        if owners.is_empty() && items.veiled.dropped.is_empty() || ty.is_scalar() {
             return;
         }
         let mut held = Vec::new();
@@ -368,6 +390,15 @@ impl<'a> Lowerer<'a> {
             held.push(part.kind.clone());
             traits != ["Drop"] || !matches!(part.kind, Kind::Ref(_))
         });
+        for kind in held.iter().filter(|_| traits == ["Drop"]) {
+            if let Kind::Adt(adt) = *kind
+                && let name = items.adts[adt].name()
+                && items.library_name(adt).is_none()
+                && items.veiled.dropped.contains(name)
+            {
+                self.opaque(format!("drops a {name}, for which a macro may implement Drop"), node);
+            }
+        }
         let hides_drop =
             traits == ["Drop"] && held.iter().any(|kind| matches!(kind, Kind::Abstract(_)));
         let owners: Vec<usize> = owners

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use looplens_ir::{Expr, Statement};
 
 use super::control::Target;
+use super::pattern::Bindings;
 use super::value::Value;
 use super::{Frame, Lowerer};
 use crate::rust::syntax::Node;
@@ -24,6 +25,19 @@ impl<'a> Closure<'a> {
     pub fn new(node: &'a Node, frame: Frame<'a>) -> Self {
         Self { node, frame }
     }
+
+    /// A `move` closure keeps the old value of a variable that changes later.
+    pub fn may_outlive_captures(&self) -> bool {
+        moves_variable(self.node, &self.frame.bindings)
+    }
+}
+
+fn moves_variable(closure: &Node, bindings: &Bindings) -> bool {
+    let is_variable = |part: &Node| {
+        let binding = bindings.find(part.text());
+        binding.is_some_and(|found| matches!(&found.value, Value::Place(at) if at.via.mutable))
+    };
+    closure.has("move") && closure.any(&mut |part| part.kind == "identifier" && is_variable(part))
 }
 
 impl<'a> Lowerer<'a> {
@@ -97,7 +111,7 @@ impl<'a> Lowerer<'a> {
             this.fill(&result, value);
         });
         self.emit(Statement::Labelled(label, block));
-        Value::Place(result)
+        self.filled(result)
     }
 
     /// Accounts for any number of calls with any arguments. `signature` ends in the result.
@@ -128,14 +142,9 @@ impl<'a> Lowerer<'a> {
         Expr::Int(0)
     }
 
-    /// A `move` closure keeps the old value of a variable that changes later.
-    pub(super) fn may_outlive_captures(&self, closure: &Closure<'a>) -> bool {
-        let is_variable = |part: &Node| {
-            let binding = closure.frame.bindings.find(part.text());
-            binding.is_some_and(|found| matches!(&found.value, Value::Place(at) if at.via.mutable))
-        };
-        closure.node.has("move")
-            && closure.node.any(&mut |part| part.kind == "identifier" && is_variable(part))
+    /// The expression holds a closure that [may outlive its captures](Closure::may_outlive_captures).
+    pub(super) fn moves_variables(&self, node: &Node) -> bool {
+        node.any(&mut |part| moves_variable(part, &self.frame.bindings))
     }
 
     /// A named closure can be called from many places, so its loops are judged for any arguments.

@@ -69,8 +69,7 @@ impl<'a> Lowerer<'a> {
                 })
             });
         self.inference.unify(&first.1, &second.1);
-        let ty =
-            self.inference.resolve(if first.1.kind == Kind::Never { &second.1 } else { &first.1 });
+        let ty = self.inference.resolve(&first.1).common(&self.inference.resolve(&second.1));
         let is_empty = |block: &Block| block.iter().all(super::is_remark);
         if ty.is_scalar() && is_empty(&then) && is_empty(&otherwise) {
             self.pass.block.extend(then.into_iter().chain(otherwise));
@@ -118,7 +117,7 @@ impl<'a> Lowerer<'a> {
             block.extend(statements);
         }
         self.emit(Statement::Labelled(label, block));
-        Value::Place(result)
+        self.filled(result)
     }
 
     fn when_true(&mut self, condition: Expr, lower: impl FnOnce(&mut Self)) {

@@ -54,15 +54,31 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    /// A record that is made of earlier ones can double at each step. A large one becomes one value.
+    fn bounded(&mut self, record: Value<'a>, node: &'a Node) -> Value<'a> {
+        const MAX_PARTS: usize = 500;
+        if record.part_count() <= MAX_PARTS {
+            return record;
+        }
+        let (expr, ty) = self.release(record, node);
+        Value::Computed(expr, ty)
+    }
+
     fn value_expr(&mut self, node: &'a Node) -> Value<'a> {
         match node.kind {
             "integer_literal" | "float_literal" => self.number(node),
             "boolean_literal" => Value::boolean(Expr::Int((node.text() == "true").into())),
             "char_literal" | "string_literal" | "raw_string_literal" => text_literal(node),
             "unit_expression" => Value::unit(),
-            "tuple_expression" => Value::tuple(self.operands(node.parts())),
+            "tuple_expression" => {
+                let tuple = Value::tuple(self.operands(node.parts()));
+                self.bounded(tuple, node)
+            }
             "array_expression" => self.array(node),
-            "struct_expression" => self.struct_literal(node),
+            "struct_expression" => {
+                let literal = self.struct_literal(node);
+                self.bounded(literal, node)
+            }
             "range_expression" => self.range(node),
             "closure_expression" => Value::Closure(Rc::new(Closure::new(node, self.frame.clone()))),
             "unary_expression" => self.unary(node),
@@ -139,6 +155,8 @@ impl<'a> Lowerer<'a> {
         let (mut operands, types): (Vec<_>, Vec<_>) =
             values.into_iter().map(|value| self.release(value, node)).unzip();
         types.iter().for_each(|ty| self.inference.unify(ty, &element));
+        let resolved = types.iter().map(|ty| self.inference.resolve(ty));
+        let element = resolved.fold(self.inference.resolve(&element), |all, ty| all.common(&ty));
         operands.push(length.clone());
         (operands, element, length)
     }

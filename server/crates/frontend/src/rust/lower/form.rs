@@ -94,6 +94,14 @@ impl<'a> Lowerer<'a> {
     }
 
     fn surrounding_obstacle(&self, function: &Node, node: &Node) -> Option<&'static str> {
+        // With the only `push` switched off, nothing would tell the type of a thread's own Vec.
+        let is_switched = |(statement, attributes): (&Node, Vec<&Node>)| {
+            statement.text().contains(".push(")
+                && attributes.iter().any(|it| it.text().starts_with("cfg"))
+        };
+        if node.any(&mut |it| it.kind == "block" && it.attributed().into_iter().any(is_switched)) {
+            return Some("a `cfg` attribute decides whether it pushes");
+        }
         let root = self.items.modules[self.items.modules[self.frame.scope.module].root].node?;
         let is_no_std =
             |item: &Node| item.kind == "inner_attribute_item" && item.text().contains("no_std");

@@ -58,7 +58,7 @@ impl<'a> Lowerer<'a> {
             self.statics.retain(|_, variable| (variable.0 as usize) < first_variable);
             self.pass = Pass { is_later: pass > 0, ..Pass::default() };
             self.frame = Frame::of(function, scope.clone());
-            self.frame.is_hidden = self.items.modules[item.module].file != self.subject;
+            self.frame.is_hidden = !self.items.is_written_in(item, self.subject);
             self.frame.result = self.items.result_type(item.node, &scope);
             lowered = parameters(item.node).flat_map(|node| self.parameter(node, &scope)).collect();
             let value = self.optional(item.node.field("body"));

@@ -232,7 +232,7 @@ impl<'a> Lowerer<'a> {
             &opened,
             Written { node, stream: None, chain, terminal: None, body: None },
         );
-        result.map_or_else(Value::unit, Value::Place)
+        result.map_or_else(Value::unit, |result| self.filled(result))
     }
 
     /// For `while i < n { ...; i += 1; }`, takes the last statement away to be the step.

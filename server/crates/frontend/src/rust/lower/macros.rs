@@ -44,6 +44,9 @@ impl<'a> Lowerer<'a> {
         let name = node.field("macro").and_then(|path| path.segments().pop()).unwrap_or_default();
         let root = self.items.modules[self.frame.scope.module].root;
         let own = self.items.modules[root].macros.get(name);
+        if let Some(value) = own.and_then(|definitions| self.call_local_macro(definitions, node)) {
+            return value;
+        }
         if let Some(value) = own.and_then(|definitions| self.expand_rule(definitions, node)) {
             return value;
         }
@@ -73,19 +76,28 @@ impl<'a> Lowerer<'a> {
             }
             Meaning::Write => self.write(arguments, spelling, node),
             Meaning::Panic => {
+                self.note_message(arguments, 0);
                 self.abort(node);
                 Value::never()
             }
             Meaning::Assert => {
                 // A debug assertion is not always checked, so nothing can be assumed from it.
                 let holds = match name {
-                    "assert" => self.condition(arguments.first()),
+                    "assert" => {
+                        self.note_message(arguments, 1);
+                        self.condition(arguments.first())
+                    }
                     _ => maybe(self.format_arguments(arguments, 0)),
                 };
                 self.when(holds.negated(), |this| this.abort(node));
                 Value::unit()
             }
         }
+    }
+
+    /// A panic's message bears on no verdict, but a closure captures what it names.
+    fn note_message(&mut self, arguments: &'a Node, skipped: usize) {
+        self.nested(|this| this.format_arguments(arguments, skipped));
     }
 
     fn abort(&mut self, node: &'a Node) {
@@ -114,20 +126,18 @@ impl<'a> Lowerer<'a> {
 
     /// Reads the arguments after the first few, and the variables that the format string names.
     fn format_arguments(&mut self, arguments: &'a Node, skipped: usize) -> Vec<Expr> {
-        let mut values = Vec::new();
-        for argument in arguments.parts().skip(skipped) {
-            let named =
-                argument.field("right").filter(|_| argument.kind == "assignment_expression");
-            values.push(self.expr(named.unwrap_or(argument)));
-            if argument.kind.ends_with("string_literal") {
-                let fields =
-                    argument.text().split('{').skip(1).filter_map(|rest| rest.split('}').next());
-                let words = fields
-                    .flat_map(|field| field.split(|c: char| !c.is_alphanumeric() && c != '_'));
-                let bindings: Vec<_> =
-                    words.filter_map(|word| self.frame.bindings.find(word).cloned()).collect();
-                values.extend(bindings.into_iter().map(|binding| self.mention(binding, argument)));
-            }
+        let unnamed = |argument: &'a Node| {
+            argument
+                .field("right")
+                .filter(|_| argument.kind == "assignment_expression")
+                .unwrap_or(argument)
+        };
+        let mut values = self.operands(arguments.parts().skip(skipped).map(unnamed));
+        for text in arguments.parts().skip(skipped).filter(|it| it.kind.ends_with("string_literal"))
+        {
+            let bindings: Vec<_> =
+                text.names().filter_map(|name| self.frame.bindings.find(name).cloned()).collect();
+            values.extend(bindings.into_iter().map(|binding| self.mention(binding, text)));
         }
         let read = values.into_iter().map(|value| {
             self.call_implicit(&self.type_of(&value), &["Display", "Debug"], arguments);

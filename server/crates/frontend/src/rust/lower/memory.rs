@@ -227,13 +227,19 @@ impl<'a> Lowerer<'a> {
 
     /// A variable for the value of a construct with several ends.
     pub(super) fn slot(&mut self, node: &'a Node, role: &str) -> Location<'a> {
-        self.declare(self.fresh(node, role, Class::Any), Storage::Temporary, node)
+        let ty = Kind::Infer(self.context_of(node, role), Class::Any).into();
+        self.declare(ty, Storage::Temporary, node)
+    }
+
+    /// The slot's value, once all its ends have been seen.
+    pub(super) fn filled(&self, slot: Location<'a>) -> Value<'a> {
+        Value::Place(Location { ty: self.inference.resolve(&slot.ty), ..slot })
     }
 
     pub(super) fn fill(&mut self, slot: &Location<'a>, value: Value<'a>) {
         let (expr, ty) = self.release(value, slot.via.node);
         if ty.kind != Kind::Never {
-            self.inference.unify(&slot.ty, &ty);
+            self.inference.widen(&slot.ty, &ty);
             self.initialise(slot, expr);
         }
     }

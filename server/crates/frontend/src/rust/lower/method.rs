@@ -1,13 +1,17 @@
 //! Finds the function that a method call, an operator or `Type::name` means.
 
+use std::rc::Rc;
+
+use looplens_ir::Statement;
+
 use super::Lowerer;
 use super::function::{has_receiver, parameters};
 use super::projection::MAX_DEREFS;
 use super::value::Value;
 use crate::rust::infer::{may_equal, same_head};
-use crate::rust::items::{FnId, Item};
+use crate::rust::items::{FnId, Item, OwnerId};
 use crate::rust::syntax::Node;
-use crate::rust::types::{Kind, Ty};
+use crate::rust::types::{Class, Kind, Ty};
 use crate::rust::written::generic_names;
 
 /// How well an `impl` or a trait suits a type. The first kind that has a candidate wins.
@@ -32,8 +36,40 @@ impl<'a> Lowerer<'a> {
             }
             receiver => receiver,
         };
-        let arguments = self.operands(node.list("arguments"));
+        let mentions = self.pass.mentions.len();
+        let (block, arguments) = self.nested(|this| this.operands(node.list("arguments")));
+        let receiver = self.copied_before(receiver, mentions, callee);
+        self.pass.block.extend(block);
+        // A rewrite may put off a call that changes its receiver, and must then know these types.
+        if mutable && !self.pass.open_loops.is_empty() && !self.frame.is_hidden {
+            for (value, argument) in arguments.iter().zip(node.list("arguments")) {
+                let (known, stored) =
+                    (self.type_of(value), self.fresh(argument, "stored", Class::Any));
+                self.inference.unify(&stored, &known);
+            }
+        }
         self.call_method(receiver, name, arguments, node)
+    }
+
+    /// An argument that changes the receiver shows that it was copied first, as in `t.max(next(&mut t))`.
+    fn copied_before(&mut self, receiver: Value<'a>, mentions: usize, node: &'a Node) -> Value<'a> {
+        let Value::Place(place) = &receiver else { return receiver };
+        let Some(own) = place.via.mention.map(|it| &self.pass.mentions[it]) else {
+            return receiver;
+        };
+        let is_changed = self.pass.mentions[mentions..].iter().any(|it| {
+            let (a, b) = (it.node.text(), own.node.text());
+            it.mutates
+                && Rc::ptr_eq(&it.binding, &own.binding)
+                && (a.starts_with(b) || b.starts_with(a))
+        });
+        if is_changed && self.type_of(&receiver).is_scalar() {
+            return self.hold(receiver, node);
+        }
+        if is_changed {
+            self.emit(Statement::Evaluate(self.load(place)));
+        }
+        receiver
     }
 
     /// Decides between a user's `Index` and `IndexMut` before the receiver's type is known.
@@ -144,6 +180,9 @@ impl<'a> Lowerer<'a> {
     ) -> Option<(Fit, Vec<FnId>)> {
         let fitting = self.items.methods.get(name)?.iter().filter_map(|id| {
             let function = &self.items.functions[*id];
+            if self.is_of_other_type(function, ty) {
+                return None;
+            }
             let count = parameters(function.node).count();
             let has_shape = has_receiver(function.node) == is_method
                 && count == arguments.len() + usize::from(is_method);
@@ -162,6 +201,17 @@ impl<'a> Lowerer<'a> {
             best,
             fitting.into_iter().filter(|(fit, _)| is_kept(*fit)).map(|(_, id)| id).collect(),
         ))
+    }
+
+    /// A quick test, since a large crate has a thousand methods called `new`.
+    fn is_of_other_type(&self, function: &Item<'a>, ty: &Ty) -> bool {
+        let is_own_impl = |id: &OwnerId| {
+            let owner = &self.items.owners[*id];
+            owner.node.kind == "impl_item" && !self.items.is_library(owner.module)
+        };
+        let own = function.owner.filter(is_own_impl).map(|id| self.items.self_type(id));
+        !matches!(ty.kind, Kind::Abstract(_))
+            && own.is_some_and(|own| matches!(own.kind, Kind::Adt(_)) && !same_head(&own, ty))
     }
 
     fn accepts(&self, function: FnId, arguments: &[Ty]) -> bool {
@@ -185,7 +235,9 @@ impl<'a> Lowerer<'a> {
         };
         if owner.node.kind == "trait_item" {
             let applies = bounded_by(owner.name()) || self.items.implements(ty, owner.name());
-            return (applies && function.node.has("block")).then_some(Fit::Default);
+            let is_hidden = !self.items.is_library(owner.module)
+                && self.items.veiled.functions.contains(function.name());
+            return (applies && !is_hidden && function.node.has("block")).then_some(Fit::Default);
         }
         let written = owner.node.field_text("type");
         let fit = if owner.trait_name().is_some() { Fit::Trait } else { Fit::Inherent };
@@ -206,16 +258,23 @@ impl<'a> Lowerer<'a> {
         (is_alias || is_same || owner.trait_name().is_some_and(bounded_by)).then_some(fit)
     }
 
-    /// Other crates can implement a public trait, and a macro can implement any.
+    /// Other crates can implement a library's public trait, and a macro can implement any.
     fn note_open_trait(&mut self, receiver: &Ty, functions: &[FnId], node: &'a Node) {
         let Kind::Abstract(bounds) = &receiver.kind else { return };
         let items = self.items;
         let function = &items.functions[functions[0]];
         let is_open = |declared: &&Item| {
-            let mut macros =
-                items.modules[items.modules[declared.module].root].macros.values().flatten();
-            declared.node.child("visibility_modifier").is_some_and(|scope| scope.text() == "pub")
+            let root = &items.modules[items.modules[declared.module].root];
+            let mut macros = root.macros.values().flatten();
+            let is_program = root.defs.contains_key("main")
+                && !items.files[root.file as usize].ends_with("lib.rs");
+            !is_program
+                && declared
+                    .node
+                    .child("visibility_modifier")
+                    .is_some_and(|scope| scope.text() == "pub")
                 || macros.any(|definition| definition.text().contains(declared.name()))
+                || items.veiled.implemented.contains(declared.name())
         };
         let open = bounds.traits.iter().map(|id| &items.owners[*id]).find(is_open);
         if let Some(open) = open.filter(|_| !items.is_library(function.module)) {

@@ -30,6 +30,8 @@ mod terminal;
 mod uses;
 mod value;
 
+pub(super) use adapter::link;
+
 use std::hash::BuildHasher;
 use std::rc::Rc;
 
@@ -67,7 +69,7 @@ pub(super) fn lower_file<'a>(items: &'a Items<'a>, subject: u32, edition: u32) -
     };
     let mut pending = Vec::new();
     for (id, function) in items.functions.iter().enumerate() {
-        if items.modules[function.module].file == subject && function.node.has("block") {
+        if items.is_written_in(function, subject) && function.node.has("block") {
             let lowered = lowerer.lower_function(id);
             pending.extend((!lowerer.pass.shown.is_empty()).then_some(lowered));
         }
@@ -127,6 +129,8 @@ struct Pass<'a> {
     constants: FxHashMap<usize, i128>,
     /// Where each `static mut` is named.
     static_muts: Vec<Span>,
+    /// The function's own macros that name its variables, by node, with what is in scope there.
+    local_macros: FxHashMap<usize, pattern::Bindings<'a>>,
     parallel_depth: usize,
     /// The calls and constants being expanded in place.
     expanding: Vec<usize>,
@@ -173,7 +177,8 @@ impl<'a> Frame<'a> {
 impl<'a> Lowerer<'a> {
     fn site(&self, node: &Node) -> Site {
         let file = self.items.modules[self.frame.scope.module].file;
-        let own = Site { file, line: node.line, span: node.span, verbatim: true };
+        let (span, verbatim) = (node.made_by.unwrap_or(node.span), node.made_by.is_none());
+        let own = Site { file, line: node.line, span, verbatim };
         self.frame.call_site.unwrap_or(own)
     }
 
@@ -189,9 +194,8 @@ impl<'a> Lowerer<'a> {
     fn opaque(&mut self, what: String, node: &'a Node) -> value::Value<'a> {
         let mut named = Vec::new();
         node.walk(&mut |part| {
-            if matches!(part.kind, "identifier" | "self") {
-                named.extend(self.frame.bindings.find(part.text()).and_then(|b| b.variable()));
-            }
+            named
+                .extend(part.names().filter_map(|name| self.frame.bindings.find(name)?.variable()));
         });
         self.pass.mutations += 1;
         self.effect(Effect::Opaque(what.into(), named), node);

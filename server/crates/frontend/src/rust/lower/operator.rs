@@ -241,7 +241,8 @@ impl<'a> Lowerer<'a> {
         let value = self.optional(node.field("value"));
         let to = self.written_type(node.field("type"));
         if matches!(to.kind, Kind::Ref(_)) {
-            return self.coerce(value, &to, node);
+            let value = self.coerce(value, &to, node);
+            return self.erase(value, &to, node);
         }
         let (expr, from) = self.release(value, node);
         let ValueType::Int(target) = to.value_type() else { return Value::derived(to, vec![expr]) };

@@ -36,7 +36,7 @@ impl<'a> Lowerer<'a> {
         {
             return self.construct((adt, variant), Vec::new(), node);
         }
-        if defs.is_empty()
+        if defs.iter().all(|def| *def == Def::Veiled)
             && node.kind != "scoped_identifier"
             && !name.starts_with(char::is_uppercase)
         {

@@ -89,7 +89,7 @@ impl<'a> Lowerer<'a> {
                         self.release(value, name).0,
                         self.written_type(declaration.field("type")),
                     ),
-                    false => value,
+                    false => self.erase(value, &self.written_type(declaration.field("type")), name),
                 };
                 self.bind_name(name, value, true);
             }
@@ -115,7 +115,7 @@ impl<'a> Lowerer<'a> {
         }
         let value = self.read(value);
         let is_followed = match &value {
-            Value::Closure(closure) => !self.may_outlive_captures(closure),
+            Value::Closure(closure) => !closure.may_outlive_captures(),
             Value::Computed(_, ty) => matches!(ty.kind, Kind::Ref(_)) && !mutable,
             _ => !mutable,
         };

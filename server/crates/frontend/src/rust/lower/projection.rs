@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use looplens_ir::{Expr, Observed, Place};
+use looplens_ir::{Expr, IntType, Observed, Place, ValueType};
 
 use super::Lowerer;
 use super::stream::Flow;
@@ -149,7 +149,33 @@ impl<'a> Lowerer<'a> {
             let place = whole.place.part("the fields of a union share their bytes");
             return Value::Place(Location { place, ty: field_type, via: whole.via });
         }
-        Value::Place(whole.field(name, field_type))
+        Value::Place(whole.field_of(self.approximate_size(&ty, 0), name, field_type))
+    }
+
+    /// The sum of the sizes of a type's parts, without padding.
+    fn approximate_size(&self, ty: &Ty, depth: u32) -> Option<u64> {
+        const MAX_DEPTH: u32 = 4;
+        let size = |part: &Ty| self.approximate_size(part, depth + 1);
+        match (&ty.kind, ty.value_type()) {
+            (_, ValueType::Int(IntType { bits, .. }) | ValueType::Float { bits }) => {
+                Some(u64::from(bits / 8))
+            }
+            (Kind::Bool, _) => Some(1),
+            (Kind::Ref(_) | Kind::RawPointer, _) => Some(8),
+            _ if depth == MAX_DEPTH => None,
+            _ if matches!(self.items.standard_name(ty), Some("Vec" | "String")) => Some(24),
+            (Kind::Array(length), _) => size(&ty.arg(0))?.checked_mul((*length)?),
+            (Kind::Tuple, _) => {
+                ty.args.iter().try_fold(0u64, |sum, part| sum.checked_add(size(part)?))
+            }
+            (Kind::Adt(adt), _) => {
+                let fields = self.items.fields(*adt, None, &ty.args);
+                let sum =
+                    fields.iter().try_fold(0u64, |sum, (_, part)| sum.checked_add(size(part)?));
+                sum.filter(|sum| *sum > 0)
+            }
+            _ => None,
+        }
     }
 
     /// Does the reads of a record's parts, so that some of them can be dropped.

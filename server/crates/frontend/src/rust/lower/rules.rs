@@ -36,6 +36,32 @@ fn reaches_out(expansion: &Node) -> bool {
 }
 
 impl<'a> Lowerer<'a> {
+    pub(super) fn define_macro(&mut self, definition: &'a Node) {
+        let bindings = &self.frame.bindings;
+        if definition.any(&mut |part| part.names().any(|name| bindings.find(name).is_some())) {
+            self.pass.local_macros.insert(definition.key(), bindings.clone());
+        }
+    }
+
+    /// A macro that names variables of the function uses them where no text shows it.
+    pub(super) fn call_local_macro(
+        &mut self,
+        definitions: &[&'a Node],
+        call: &'a Node,
+    ) -> Option<Value<'a>> {
+        let what = format!("uses the macro {}!", call.field_text("macro"));
+        let mut value = None;
+        for definition in definitions {
+            let Some(bindings) = self.pass.local_macros.get(&definition.key()).cloned() else {
+                continue;
+            };
+            value = Some(self.opaque(what.clone(), call));
+            let frame = Frame { bindings, call_site: Some(self.site(call)), ..self.frame.clone() };
+            self.within(frame, |this| this.opaque(what.clone(), definition));
+        }
+        value
+    }
+
     pub(super) fn expand_rule(
         &mut self,
         definitions: &[&'a Node],

@@ -22,13 +22,13 @@ impl<'a> Lowerer<'a> {
         });
         self.frame.targets.pop();
         self.emit(Statement::Labelled(label, block));
-        Value::Place(result)
+        self.filled(result)
     }
 
     fn statements(&mut self, block: &'a Node) -> Value<'a> {
         let bindings = self.frame.bindings.clone();
         if block.has_error && !block.named().any(|child| child.has_error) {
-            self.opaque(format!("has a syntax error after line {}", block.line), block);
+            self.opaque(format!("{} after line {}", block.fault(), block.line), block);
         }
         let statements = block.attributed();
         let mut result = Value::unit();
@@ -60,12 +60,13 @@ impl<'a> Lowerer<'a> {
     fn statement(&mut self, node: &'a Node) -> Value<'a> {
         let is_simple = || !node.any(&mut |part| part.kind == "block" && part.has_error);
         if node.has_error && (node.kind == "ERROR" || is_simple()) {
-            self.opaque(format!("has a syntax error on line {}", node.line), node);
+            self.opaque(format!("{} on line {}", node.fault(), node.line), node);
         }
         match node.kind {
             "expression_statement" => return self.optional(node.first()),
             "let_declaration" => self.declaration(node),
             "empty_statement" | "inner_attribute_item" | "ERROR" => {}
+            "macro_definition" => self.define_macro(node),
             _ if is_item(node) => {}
             _ => return self.expr(node),
         }
@@ -81,7 +82,13 @@ impl<'a> Lowerer<'a> {
         let mut value = self.expr(initialiser);
         if let Some(annotation) = annotation {
             value = self.coerce(value, &annotation, node);
-            value = self.with_type(value, annotation);
+            value = self.with_type(value, annotation, node);
+        }
+        if matches!(value, Value::Stream(_) | Value::Record(..) | Value::Borrow(..))
+            && self.moves_variables(initialiser)
+        {
+            let (expr, ty) = self.release(value, node);
+            value = Value::Computed(expr, ty);
         }
         let outer = self.frame.bindings.clone();
         let matches = self.bind_declared(node, value);
@@ -95,16 +102,29 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Takes the declared type for a value, as after `Box<T>` becomes `Box<dyn Trait>`.
-    fn with_type(&mut self, value: Value<'a>, declared: Ty) -> Value<'a> {
+    fn with_type(&mut self, value: Value<'a>, declared: Ty, node: &'a Node) -> Value<'a> {
+        let value = self.erase(value, &declared, node);
         match self.read(value) {
             Value::Computed(expr, ty) if ty.is_unknown() => {
                 Value::Computed(Expr::Unknown(declared.value_type(), vec![expr]), declared)
             }
-            Value::Computed(expr, ty) if !matches!(ty.kind, Kind::Array(Some(_))) => {
-                Value::Computed(expr, declared)
+            Value::Computed(expr, Ty { kind: known @ Kind::Array(Some(_)), .. }) => {
+                Value::Computed(expr, Ty::new(known, [declared.arg(0)]))
             }
+            Value::Computed(expr, _) => Value::Computed(expr, declared),
             other => other,
         }
+    }
+
+    /// Forgets the type of a value that becomes a trait object, since another may take its place.
+    pub(super) fn erase(&mut self, value: Value<'a>, declared: &Ty, node: &'a Node) -> Value<'a> {
+        let (declared, own) = (self.inference.resolve(declared), self.type_of(&value));
+        if !declared.holds_dyn() || own.common(&declared) == own || own.kind == Kind::Never {
+            return value;
+        }
+        let (expr, _) = self.release(value, node);
+        let holder = self.temporary(expr, declared, node);
+        self.read(Value::Place(holder))
     }
 
     fn declare_unset(&mut self, pattern: &'a Node, ty: Ty) {

@@ -173,8 +173,17 @@ impl<'a> Lowerer<'a> {
             self.call_implicit(&ty, &["Sum", "Product"], node);
             self.assume(format!("{} is associative for its items", result.via.node.text()), node);
         }
+        // With an `impl Sum<f64> for Mean`, the result need not have the type of the items.
+        let owners = ["Sum", "Product"].iter().filter_map(|it| self.items.implementations.get(it));
+        let takes_numbers = owners.flatten().any(|id| {
+            let written = self.items.owners[*id].node.field("trait");
+            written.is_some_and(|it| it.any(&mut |part| part.kind == "primitive_type"))
+        });
+        if takes_numbers {
+            self.call_implicit(&result.ty, &["Sum", "Product"], node);
+        }
         self.accumulate(result, op, value, node);
-        if ty.is_scalar() { ty } else { Ty::unknown() }
+        if ty.is_scalar() && !takes_numbers { ty } else { Ty::unknown() }
     }
 
     fn extreme(

@@ -141,6 +141,7 @@ impl<'a> Lowerer<'a> {
             element: Box::new(self.shape(&ty.arg(0))),
             is_vec: name.is_some(),
             length,
+            coercion: self.items.coercion(&ty.arg(0)),
         };
         match (&ty.kind, name) {
             _ if ty.is_int() => Shape::Int(name.map(Name::from)),
@@ -173,6 +174,7 @@ impl<'a> Lowerer<'a> {
             is_reference: matches!(self.inference.resolve(&mention.ty).kind, Kind::Ref(_)),
             mutates: mention.mutates,
             is_receiver: is_receiver(mention.node, parent),
+            is_shorthand: parent.is_some_and(|it| it.kind == "shorthand_field_initializer"),
             length_call: grandparent
                 .filter(|call| is_length && call.kind == "call_expression")
                 .map(|call| call.span),

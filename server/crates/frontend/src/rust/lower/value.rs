@@ -67,6 +67,14 @@ impl<'a> Value<'a> {
         Self::Record(Ty::unit(), fields.collect())
     }
 
+    pub fn part_count(&self) -> usize {
+        1 + match self {
+            Self::Record(_, fields) => fields.iter().map(|(_, part)| part.part_count()).sum(),
+            Self::Borrow(target, _) => target.part_count(),
+            _ => 0,
+        }
+    }
+
     pub fn unit() -> Self {
         Self::tuple(Vec::new())
     }
@@ -117,11 +125,18 @@ impl<'a> Value<'a> {
 
 impl<'a> Location<'a> {
     pub fn field(&self, name: &str, ty: Ty) -> Self {
+        self.field_of(None, name, ty)
+    }
+
+    /// A field of a record of about this many bytes.
+    pub fn field_of(&self, owner_bytes: Option<u64>, name: &str, ty: Ty) -> Self {
         let field = Field {
             owner: "".into(),
             name: name.into(),
             public_spelling: Some(name.into()),
             is_length: name == "len()",
+            elements: None,
+            owner_bytes,
         };
         Self { place: self.place.clone().field(Arc::new(field)), ty, via: self.via }
     }

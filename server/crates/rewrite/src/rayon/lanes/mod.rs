@@ -26,7 +26,7 @@ pub(super) fn divide(draft: &mut Draft, wants_positions: bool) -> Result<(), Ref
         parallel.need_positions(if written.is_empty() { "enumerate" } else { "zip" })?;
     }
     let Some(first) = written.first() else {
-        draft.pipeline = parallel.pipeline;
+        draft.pipeline = subject.sized(parallel);
         return Ok(());
     };
     let Some(mut positions) = Positions::of(draft) else {
@@ -37,6 +37,7 @@ pub(super) fn divide(draft: &mut Draft, wants_positions: bool) -> Result<(), Ref
     draft.pipeline = parallel.pipeline;
     positions.hoist(draft, &outputs);
     zip_all(draft, &outputs, &positions);
+    draft.pipeline.links.extend(subject.size_links());
     draft.unexplained.clear();
     Ok(())
 }

@@ -1,0 +1,203 @@
+//! Proves that neighbouring work-items, or the iterations of a loop, can run in lock step.
+//!
+//! Work-items that pass no barrier have no order, so lock step is one of the ways in which they may
+//! run already. A loop's iterations do have one, so its arrays must not overlap.
+
+use looplens_ir::kernel::{Action, Expr, Form, Function, Kind, Loop, Module, Statement};
+use looplens_source::Span;
+
+use super::lock_step::Check;
+use super::shape::{Obstacle, Shape, Shapes, is_float, is_index};
+
+#[derive(Debug)]
+pub struct MergePlan<'a> {
+    pub shapes: Shapes<'a>,
+    /// What comes before the last guard: guards, and statements that only set variables.
+    pub opening: Vec<Result<&'a Statement, Vec<Guard<'a>>>>,
+    pub work: &'a [Statement],
+    /// A guard, and not the size of the launch, says where the elements end.
+    pub is_bounded: bool,
+    pub changes_rounding: bool,
+}
+
+/// One term of a test that work-items must pass to do anything.
+#[derive(Debug)]
+pub enum Guard<'a> {
+    /// It is the same for all, and must come out as `holds`.
+    Uniform { test: &'a Expr, holds: bool },
+    /// `index comparison bound`, to be tested in the first lane.
+    First { index: &'a Expr, comparison: &'static str, bound: &'a Expr },
+    /// The same, to be tested in the last.
+    Last { index: &'a Expr, comparison: &'static str, bound: &'a Expr },
+}
+
+#[derive(Debug)]
+pub struct LoopPlan<'a> {
+    pub shapes: Shapes<'a>,
+    pub subject: &'a Loop,
+    /// The loop's test, as `counter comparison bound`.
+    pub test: (&'a Expr, &'static str, &'a Expr),
+    /// The targets of the sums, each once.
+    pub sums: Vec<&'a Expr>,
+    /// Parameters that must be different buffers.
+    pub distinct: Vec<(usize, usize)>,
+    pub changes_rounding: bool,
+}
+
+pub fn plan_merge<'a>(module: &'a Module, kernel: &'a Function) -> Result<MergePlan<'a>, Obstacle> {
+    let mut is_called = false;
+    for function in &module.functions {
+        function.body.walk_expressions(&mut |expr| {
+            is_called |= expr.form == Form::Call(kernel.name.clone())
+        });
+    }
+    if is_called {
+        return Err(Obstacle(Span::default(), "another kernel calls it"));
+    }
+    let shapes = Shapes::new(module, &kernel.body, None);
+    let (mut opening, mut work) = (Vec::new(), kernel.body.list());
+    // What the work-items that fail a guard do instead, which they will do one at a time.
+    let mut edges = Vec::new();
+    let declares = |statement: &&Statement| match &statement.action {
+        Action::Evaluate(Expr { form: Form::Assign(_), operands, .. }) => {
+            operands[0].variable().is_some()
+        }
+        other => matches!(other, Action::Declare(_)),
+    };
+    while let (declarations, [next, rest @ ..]) =
+        work.split_at(work.iter().take_while(declares).count())
+        && let Action::If { condition, then, otherwise } = &next.action
+        && let leaves = matches!(then.list(), [Statement { action: Action::Return(None), .. }])
+        && if leaves { otherwise.is_none() } else { rest.is_empty() }
+        && (otherwise.is_none() || !matches!(shapes.of(condition), Ok(Shape::Uniform)))
+    {
+        edges.extend(otherwise.as_deref());
+        opening.extend(declarations.iter().map(Ok));
+        opening.push(Err(guards(&shapes, condition, !leaves)?));
+        work = if leaves { rest } else { then.list() };
+    }
+    let mut check = Check::new(&shapes);
+    opening
+        .iter()
+        .flatten()
+        .copied()
+        .chain(work)
+        .chain(edges.iter().copied())
+        .try_for_each(|statement| check.statement(statement))?;
+    check.arrays(kernel)?;
+    if !check.accesses.iter().any(|(_, writes)| *writes) {
+        return Err(Obstacle(Span::default(), "it writes no array element by element"));
+    }
+    let changes_rounding = calls_approximations(&shapes, &kernel.body);
+    let is_bounded = edges.is_empty() && is_bounded(&shapes, &opening, &kernel.body);
+    Ok(MergePlan { shapes, opening, work, is_bounded, changes_rounding })
+}
+
+fn is_bounded(
+    shapes: &Shapes,
+    opening: &[Result<&Statement, Vec<Guard>>],
+    body: &Statement,
+) -> bool {
+    let mut needs_the_launch = false;
+    body.walk_expressions(&mut |expr| {
+        needs_the_launch |= expr.form == Form::Call("get_global_size".into())
+    });
+    for declaration in opening.iter().flatten() {
+        declaration.walk_expressions(&mut |expr| needs_the_launch |= expr.form == Form::Element);
+    }
+    let mut guards = opening.iter().filter_map(|step| step.as_ref().err()).flatten();
+    !needs_the_launch
+        && guards
+            .any(|guard| matches!(guard, Guard::Last { index, .. } if shapes.is_plain_item(index)))
+}
+
+pub fn plan_loop<'a>(
+    module: &'a Module,
+    kernel: &'a Function,
+    statement: &'a Statement,
+) -> Result<LoopPlan<'a>, Obstacle> {
+    let not_counted = Obstacle(Span::default(), "the loop does not count up by one to a bound");
+    let Action::Loop(subject) = &statement.action else { return Err(not_counted) };
+    let (test, counter) = counting(subject).ok_or(not_counted)?;
+    let shapes = Shapes::new(module, &subject.body, Some(counter));
+    let mut check = Check::new(&shapes);
+    check.uniform(test.2, "changes with the counter")?;
+    check.statement(&subject.body)?;
+    let distinct = check.arrays(kernel)?;
+    check.sums_stand_alone(test.2, &subject.body)?;
+    let (sums, accesses) = (check.sums, check.accesses);
+    if !accesses
+        .iter()
+        .any(|(access, _)| shapes.of(access).is_ok_and(|shape| shape == Shape::Vector))
+    {
+        return Err(Obstacle(Span::default(), "the loop walks no array element by element"));
+    }
+    let changes_rounding =
+        calls_approximations(&shapes, &subject.body) || sums.iter().any(|sum| is_float(sum));
+    Ok(LoopPlan { shapes, subject, test, sums, distinct, changes_rounding })
+}
+
+fn counting(subject: &Loop) -> Option<((&Expr, &'static str, &Expr), usize)> {
+    let (test, step) = (subject.condition.as_ref()?.bare(), subject.step.as_ref()?);
+    let (Form::Binary(comparison @ ("<" | "<=")), [counter, bound]) =
+        (&test.form, &test.operands[..])
+    else {
+        return None;
+    };
+    let steps_by_one = step.form == Form::Assign(Some("+"))
+        && step.operands[0].is_same(counter)
+        && step.operands.get(1).is_none_or(|amount| amount.constant() == Some(1));
+    (subject.is_for && steps_by_one && counter.ty.number().is_some_and(is_index))
+        .then_some(((counter, *comparison, bound), counter.variable()?))
+}
+
+fn calls_approximations(shapes: &Shapes, region: &Statement) -> bool {
+    let mut found = false;
+    region.walk_expressions(&mut |expr| found |= shapes.is_approximate(expr));
+    found
+}
+
+/// The terms of a condition that must come out as `holds`.
+fn guards<'a>(
+    shapes: &Shapes,
+    condition: &'a Expr,
+    holds: bool,
+) -> Result<Vec<Guard<'a>>, Obstacle> {
+    let test = condition.bare();
+    if shapes.of(test).is_ok_and(|shape| shape == Shape::Uniform) {
+        return Ok(vec![Guard::Uniform { test, holds }]);
+    }
+    let uneven = Obstacle(test.span, "lets some work-items pass and not others");
+    let (Form::Binary(operator), [left, right]) = (&test.form, &test.operands[..]) else {
+        return Err(uneven);
+    };
+    if *operator == if holds { "&&" } else { "||" } {
+        let mut all = guards(shapes, left, holds)?;
+        all.extend(guards(shapes, right, holds)?);
+        return Ok(all);
+    }
+    // Each comparison stands two places from its mirror, and opposite its negation.
+    const ORDER: [&str; 4] = ["<", "<=", ">", ">="];
+    let mut at = ORDER.iter().position(|known| known == operator).ok_or(uneven)?;
+    at = if holds { at } else { 3 - at };
+    let (index, bound, at) = match (shapes.of(left)?, shapes.of(right)?) {
+        (Shape::Rising, Shape::Uniform) => (left, right, at),
+        (Shape::Uniform, Shape::Rising) => (right, left, at ^ 2),
+        _ => return Err(uneven),
+    };
+    if is_float(bound) {
+        return Err(uneven);
+    }
+    let comparison = ORDER[at];
+    // An index that is compared without a sign may have wrapped round in its first lane.
+    let is_signed =
+        |expr: &Expr| expr.ty.number().is_some_and(|number| number.kind == Kind::Signed);
+    let is_plain = (is_signed(index) && is_signed(bound)) || shapes.is_plain_item(index);
+    let first = Guard::First { index, comparison, bound };
+    let last = Guard::Last { index, comparison, bound };
+    Ok(match (at < 2, is_plain) {
+        (true, true) => vec![last],
+        (false, true) => vec![first],
+        (_, false) => vec![first, last],
+    })
+}

@@ -1,0 +1,182 @@
+//! Checks the statements that would run in lock step, and the arrays that they use.
+
+use looplens_ir::kernel::{Action, Expr, Form, Function, Space, Statement, Type};
+use looplens_source::Span;
+
+use super::shape::{Obstacle, Shape, Shapes};
+
+pub struct Check<'s, 'a> {
+    shapes: &'s Shapes<'a>,
+    /// Each element that is used, and whether it is written.
+    pub accesses: Vec<(&'a Expr, bool)>,
+    pub sums: Vec<&'a Expr>,
+    updates: Vec<Span>,
+}
+
+impl<'s, 'a> Check<'s, 'a> {
+    pub fn new(shapes: &'s Shapes<'a>) -> Self {
+        Self { shapes, accesses: Vec::new(), sums: Vec::new(), updates: Vec::new() }
+    }
+
+    pub fn statement(&mut self, statement: &'a Statement) -> Result<(), Obstacle> {
+        const DIFFERS: &str = "differs from one element to the next";
+        match &statement.action {
+            Action::Block(list) => list.iter().try_for_each(|inner| self.statement(inner)),
+            Action::Declare(all) => all.iter().try_for_each(|(variable, value)| {
+                self.declaration(statement, *variable, value.as_ref())
+            }),
+            Action::Evaluate(expr) => self.assignment(expr),
+            Action::If { condition, then, otherwise } => {
+                self.uniform(condition, DIFFERS)?;
+                [&**then]
+                    .into_iter()
+                    .chain(otherwise.as_deref())
+                    .try_for_each(|branch| self.statement(branch))
+            }
+            Action::Loop(inner) if inner.is_for => {
+                inner
+                    .condition
+                    .iter()
+                    .try_for_each(|condition| self.uniform(condition, DIFFERS))?;
+                inner.setup.iter().try_for_each(|setup| self.statement(setup))?;
+                inner.step.iter().try_for_each(|step| self.assignment(step))?;
+                self.statement(&inner.body)
+            }
+            _ => Err(Obstacle(statement.span, "has no element-wise form")),
+        }
+    }
+
+    fn declaration(
+        &mut self,
+        whole: &Statement,
+        variable: usize,
+        value: Option<&'a Expr>,
+    ) -> Result<(), Obstacle> {
+        value.map(|value| self.read(value)).transpose()?;
+        let is_vector = self.shapes.of_variable(variable) == Shape::Vector;
+        match self.shapes.module.variables[variable].ty.number() {
+            Some(number) if number.lanes == 1 => {}
+            _ => return Err(Obstacle(whole.span, "does not declare a scalar of a known type")),
+        }
+        value
+            .filter(|_| is_vector)
+            .map_or(Ok(()), |value| self.shapes.as_vector(value, &[]).map(drop))
+    }
+
+    fn read(&mut self, expr: &'a Expr) -> Result<Shape, Obstacle> {
+        expr.walk(&mut |part| {
+            self.accesses.extend((part.form == Form::Element).then_some((part, false)))
+        });
+        self.shapes.of(expr)
+    }
+
+    pub fn uniform(&mut self, expr: &'a Expr, why: &'static str) -> Result<(), Obstacle> {
+        match self.read(expr) {
+            Ok(Shape::Uniform) => Ok(()),
+            _ => Err(Obstacle(expr.span, why)),
+        }
+    }
+
+    fn assignment(&mut self, expr: &'a Expr) -> Result<(), Obstacle> {
+        let (Form::Assign(operator), [target, value @ ..]) = (&expr.form, &expr.operands[..])
+        else {
+            return self.shapes.of(expr).and(Err(Obstacle(expr.span, "has no element-wise form")));
+        };
+        let target = target.bare();
+        let shape = self.read(target)?;
+        value.first().map(|value| self.read(value)).transpose()?;
+        let is_own = target.variable().is_some_and(|variable| self.shapes.own.contains(&variable));
+        if is_own && shape != Shape::Vector {
+            // In a loop, equal subscripts must mean equal elements.
+            let changes = Obstacle(expr.span, "changes a scalar within the iteration");
+            return if self.shapes.merges_items { Ok(()) } else { Err(changes) };
+        }
+        self.shapes.as_vector(target, value)?;
+        self.accesses.extend((target.form == Form::Element).then_some((target, true)));
+        if is_own || (target.form == Form::Element && shape == Shape::Vector) {
+            return Ok(());
+        }
+        let (own, added) = (target.ty.number(), value.first().and_then(|value| value.ty.number()));
+        let is_sum = !self.shapes.merges_items
+            && shape == Shape::Uniform
+            && matches!(operator, Some("+" | "-"))
+            && own.zip(added).is_some_and(|(own, added)| own.common(added) == own)
+            && matches!(target.form, Form::Variable(_) | Form::Element);
+        let mut is_fixed = true;
+        target.walk(&mut |part| {
+            is_fixed &= part.variable().is_none_or(|it| !self.shapes.own.contains(&it))
+        });
+        if !(is_sum && is_fixed) {
+            return Err(Obstacle(target.span, "is one place that every element would write"));
+        }
+        self.updates.push(target.span);
+        if !self.sums.iter().any(|sum| sum.is_same(target)) {
+            self.sums.push(target);
+        }
+        Ok(())
+    }
+
+    /// A sum is not whole until the loop ends, so nothing in the loop may read it.
+    pub fn sums_stand_alone(&self, bound: &Expr, body: &Statement) -> Result<(), Obstacle> {
+        let mut reader = None;
+        let mut look = |expr: &Expr| {
+            let reads = self.sums.iter().any(|sum| sum.is_same(expr))
+                && !self.updates.contains(&expr.bare().span);
+            reader = reader.or(reads.then_some(expr.span));
+        };
+        bound.walk(&mut look);
+        body.walk_expressions(&mut look);
+        reader.map_or(Ok(()), |span| Err(Obstacle(span, "reads a sum before it is whole")))
+    }
+
+    /// Each array that is written must be used at that one index. Gives the pairs of parameters
+    /// that would break this if they were one buffer.
+    pub fn arrays(&self, kernel: &Function) -> Result<Vec<(usize, usize)>, Obstacle> {
+        let mut moved = Vec::new();
+        kernel.body.walk_expressions(&mut |expr| {
+            if matches!(expr.form, Form::Assign(_) | Form::Unary("&")) {
+                moved.extend(expr.operands[0].variable());
+            }
+        });
+        let array = |access: &Expr| {
+            let found = access.operands[0]
+                .variable()
+                .filter(|it| kernel.parameters.contains(it) && !moved.contains(it));
+            found.ok_or(Obstacle(
+                access.operands[0].span,
+                "is not a parameter of the kernel, as it was passed",
+            ))
+        };
+        let variables = &self.shapes.module.variables;
+        let mut distinct = Vec::new();
+        for (written, _) in self.accesses.iter().filter(|(_, writes)| *writes) {
+            for (other, _) in &self.accesses {
+                let (a, b) = (array(written)?, array(other)?);
+                let is_in_step = self.is_in_step(written, other);
+                if a == b && !written.is_same(other) {
+                    return Err(Obstacle(other.span, "may be an element that a neighbour writes"));
+                }
+                let may_be_one = a != b
+                    && !variables[a].is_exclusive
+                    && !variables[b].is_exclusive
+                    && space(written) == space(other);
+                if may_be_one && !is_in_step && !distinct.contains(&(a.min(b), a.max(b))) {
+                    distinct.push((a.min(b), a.max(b)));
+                }
+            }
+        }
+        Ok(distinct)
+    }
+
+    /// In each lane the two are the same bytes of their arrays, and no other lane's.
+    fn is_in_step(&self, a: &Expr, b: &Expr) -> bool {
+        let indices = a.operands.get(1).zip(b.operands.get(1));
+        indices.is_some_and(|(i, j)| i.is_same(j))
+            && a.ty.bytes() == b.ty.bytes()
+            && self.shapes.of(a).is_ok_and(|shape| shape == Shape::Vector)
+    }
+}
+
+fn space(access: &Expr) -> Option<Space> {
+    if let Type::Pointer(space, _) = access.operands[0].ty { Some(space) } else { None }
+}

@@ -1,0 +1,237 @@
+//! What each expression of a kernel becomes when neighbouring items run as the lanes of a vector.
+
+use looplens_ir::kernel::{Action, Expr, Form, Kind, Module, Number, Space, Statement, Type};
+use looplens_source::Span;
+use rustc_hash::FxHashMap;
+
+/// The lanes of the vectors.
+pub const WIDTH: u8 = 4;
+
+/// Built-in functions whose vector forms give the same bits.
+const EXACT: &str =
+    "ceil clamp copysign fabs floor fma fmax fmin mad max min rint round sqrt trunc";
+/// Those that OpenCL specifies only to within a few units in the last place.
+const APPROXIMATE: &str = "acos asin atan atan2 cbrt cos cosh erf erfc exp exp10 exp2 expm1 fmod hypot \
+    log log10 log1p log2 mix native_cos native_divide native_exp native_log native_recip native_rsqrt \
+    native_sin native_sqrt pow powr rsqrt sin sinh tan tanh";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Shape {
+    /// The same in every lane.
+    Uniform,
+    /// An integer that is one more in each lane. It stays a scalar, with the first lane's value.
+    Rising,
+    Vector,
+}
+
+/// The text that stands in the way, and a predicate for it: "is not read element by element".
+#[derive(Clone, Copy, Debug)]
+pub struct Obstacle(pub Span, pub &'static str);
+
+#[derive(Debug)]
+pub struct Shapes<'a> {
+    pub module: &'a Module,
+    /// Those that are missing are uniform.
+    variables: FxHashMap<usize, Shape>,
+    /// The variables that the lanes declare.
+    pub(super) own: Vec<usize>,
+    /// Each value that is given to a variable, with the operator that combines it.
+    assignments: Vec<(usize, Option<&'static str>, Option<&'a Expr>)>,
+    /// The lanes are work-items, and not the iterations of a loop.
+    pub(super) merges_items: bool,
+}
+
+impl<'a> Shapes<'a> {
+    /// The lanes are the values of `counter`, or else work-items. Each variable of the region gets
+    /// the least shape that holds all that is assigned to it.
+    pub(super) fn new(module: &'a Module, region: &'a Statement, counter: Option<usize>) -> Self {
+        let (mut own, mut assignments) = (Vec::new(), Vec::new());
+        region.walk(&mut |statement| {
+            if let Action::Declare(all) = &statement.action {
+                own.extend(all.iter().map(|(variable, _)| *variable));
+                assignments.extend(
+                    all.iter().filter_map(|(it, value)| Some((*it, None, Some(value.as_ref()?)))),
+                );
+            }
+        });
+        region.walk_expressions(&mut |expr| {
+            if let (Form::Assign(operator), [target, value @ ..]) = (&expr.form, &expr.operands[..])
+            {
+                assignments.extend(target.variable().map(|it| (it, *operator, value.first())));
+            }
+        });
+        let variables = counter.map(|counter| (counter, Shape::Rising)).into_iter().collect();
+        let mut shapes =
+            Self { module, variables, own, assignments, merges_items: counter.is_none() };
+        while let Some((variable, wider)) = (shapes.own.iter())
+            .map(|variable| (*variable, shapes.needed_by(*variable)))
+            .find(|(variable, needed)| *needed > shapes.of_variable(*variable))
+        {
+            shapes.variables.insert(variable, wider);
+        }
+        shapes
+    }
+
+    fn needed_by(&self, variable: usize) -> Shape {
+        let given = self.assignments.iter().filter(|(target, ..)| *target == variable);
+        let shape = |value: &Option<&Expr>| {
+            value.map_or(Shape::Uniform, |it| self.of(it).unwrap_or(Shape::Vector))
+        };
+        let given: Vec<_> = given.map(|(_, operator, value)| (*operator, shape(value))).collect();
+        let keeps_rising =
+            |step: &_| matches!(step, (None, Shape::Rising) | (Some("+" | "-"), Shape::Uniform));
+        if given.iter().all(|(_, shape)| *shape == Shape::Uniform) {
+            Shape::Uniform
+        } else if given.iter().all(keeps_rising)
+            && self.module.variables[variable].ty.number().is_some_and(is_index)
+        {
+            Shape::Rising
+        } else {
+            Shape::Vector
+        }
+    }
+
+    /// It is the work-item's own number, or a variable that holds nothing else.
+    pub(super) fn is_plain_item(&self, expr: &Expr) -> bool {
+        let is_call = |expr: &Expr| match (&expr.bare().form, &expr.bare().operands[..]) {
+            (Form::Cast, [inner]) => self.is_item(inner.bare()),
+            _ => self.is_item(expr.bare()),
+        };
+        let mut given =
+            self.assignments.iter().filter(|(target, ..)| Some(*target) == expr.variable());
+        is_call(expr)
+            || (expr.variable().is_some()
+                && given
+                    .all(|(_, operator, value)| operator.is_none() && value.is_some_and(is_call)))
+    }
+
+    pub fn of_variable(&self, variable: usize) -> Shape {
+        self.variables.get(&variable).copied().unwrap_or(Shape::Uniform)
+    }
+
+    /// It is the call that tells merged work-items apart.
+    pub fn is_item(&self, expr: &Expr) -> bool {
+        self.merges_items
+            && matches!(&expr.form, Form::Call(name) if &**name == "get_global_id")
+            && expr.operands.first().and_then(Expr::constant) == Some(0)
+    }
+
+    pub fn of(&self, expr: &Expr) -> Result<Shape, Obstacle> {
+        let refuse = |why| Err(Obstacle(expr.span, why));
+        let inner = match (&expr.form, &expr.operands[..]) {
+            (Form::Variable(variable), _) => return Ok(self.of_variable(*variable)),
+            (Form::Opaque, _) => return refuse("is not understood"),
+            (Form::Assign(_), _) => return refuse("assigns inside an expression"),
+            (Form::Unary("&"), _) => return refuse("takes an address"),
+            (Form::Call(_), _) if self.is_item(expr) => return Ok(Shape::Rising),
+            (Form::Call(name), _) => {
+                self.check_call(expr, name).and_then(|()| self.all(&expr.operands))?
+            }
+            (Form::Select, [condition, arms @ ..]) => {
+                [vec![self.of_condition(expr, condition)?], self.all(arms)?].concat()
+            }
+            (_, operands) => self.all(operands)?,
+        };
+        let is_index = |expr: &Expr| expr.ty.number().is_some_and(is_index);
+        use Shape::{Rising, Uniform};
+        match (&expr.form, &inner[..]) {
+            _ if inner.iter().all(|shape| *shape == Uniform) => Ok(Uniform),
+            (Form::Parentheses, [only]) => Ok(*only),
+            // A name that the build defines must be an integer if the sum ends up in an index.
+            (Form::Binary("+"), [Rising, Uniform] | [Uniform, Rising])
+            | (Form::Binary("-"), [Rising, Uniform])
+                if is_index(expr) || expr.ty == Type::Unknown =>
+            {
+                Ok(Rising)
+            }
+            (Form::Cast, [Rising]) if is_index(expr) => Ok(Rising),
+            (Form::Element, [Uniform, Rising]) => match &expr.operands[0].ty {
+                Type::Pointer(Space::Global | Space::Constant, _) => self.as_vector(expr, &[]),
+                _ => refuse("is not in global memory"),
+            },
+            (Form::Element, _) => refuse("does not move one element at a time"),
+            (Form::Binary("+" | "-" | "*" | "/" | "%" | "&" | "|" | "^" | "<<" | ">>"), _)
+            | (Form::Unary("-" | "+" | "~") | Form::Call(_), _)
+            | (Form::Cast, [_]) => self.as_vector(expr, &expr.operands),
+            (Form::Select, _) => self.as_vector(expr, &expr.operands[1..]),
+            _ => refuse("has no element-wise form"),
+        }
+    }
+
+    fn all(&self, operands: &[Expr]) -> Result<Vec<Shape>, Obstacle> {
+        operands.iter().map(|operand| self.of(operand)).collect()
+    }
+
+    pub(super) fn as_vector(&self, expr: &Expr, operands: &[Expr]) -> Result<Shape, Obstacle> {
+        let odd =
+            operands.iter().chain([expr]).find(|part| part.ty.number().is_none_or(|n| n.lanes > 1));
+        match odd.map(|odd| (odd.span, odd.ty.number())) {
+            Some((span, Some(_))) => Err(Obstacle(span, "is a vector already")),
+            Some((span, None)) => Err(Obstacle(span, "is not of a known scalar type")),
+            None => Ok(Shape::Vector),
+        }
+    }
+
+    fn check_call(&self, call: &Expr, name: &str) -> Result<(), Obstacle> {
+        let is_in = |list: &str| list.split_whitespace().any(|known| known == name);
+        let is_own = self.module.functions.iter().any(|function| *function.name == *name);
+        let dimension = call.operands.first().and_then(Expr::constant);
+        let why = match name {
+            _ if is_own => "calls a function of the file",
+            _ if is_in(EXACT) || is_in(APPROXIMATE) => return Ok(()),
+            _ if !name.starts_with("get_") => "has no element-wise form",
+            "get_global_id" | "get_global_size" if dimension.is_some() => return Ok(()),
+            _ if dimension.is_some_and(|dimension| dimension > 0) => return Ok(()),
+            _ if self.merges_items => "ties the work-item to its work-group",
+            _ => return Ok(()),
+        };
+        Err(Obstacle(call.span, why))
+    }
+
+    /// A vector choice computes both arms, and needs a mask whose elements are as wide as theirs.
+    fn of_condition(&self, choice: &Expr, condition: &Expr) -> Result<Shape, Obstacle> {
+        let test = condition.bare();
+        let (Form::Binary("<" | "<=" | ">" | ">=" | "==" | "!="), [left, right]) =
+            (&test.form, &test.operands[..])
+        else {
+            return match self.of(condition)? {
+                Shape::Uniform => Ok(Shape::Uniform),
+                _ => Err(Obstacle(condition.span, "is not a simple comparison")),
+            };
+        };
+        if self.all(&test.operands)? == [Shape::Uniform; 2] {
+            return Ok(Shape::Uniform);
+        }
+        self.as_vector(choice, &test.operands)?;
+        let compared = left.ty.number().zip(right.ty.number()).map(|(a, b)| a.common(b).bytes);
+        let (mut read, mut risky) = (Vec::new(), None);
+        test.walk(&mut |part| read.push(part));
+        for arm in &choice.operands[1..] {
+            arm.walk(&mut |part| {
+                let divides = matches!(part.form, Form::Binary("/" | "%")) && !is_float(part);
+                let reads = part.form == Form::Element && !read.iter().any(|it| it.is_same(part));
+                risky = risky.or((divides || reads).then_some(part.span));
+            });
+        }
+        match risky {
+            Some(span) => Err(Obstacle(span, "runs only under a condition")),
+            None if compared == choice.ty.number().map(|number| number.bytes) => Ok(Shape::Vector),
+            None => Err(Obstacle(choice.span, "compares and chooses in types of different sizes")),
+        }
+    }
+
+    /// It calls a function whose vector form may round differently.
+    pub(super) fn is_approximate(&self, expr: &Expr) -> bool {
+        matches!(&expr.form, Form::Call(name) if APPROXIMATE.split_whitespace().any(|it| it == &**name))
+            && self.of(expr).is_ok_and(|shape| shape == Shape::Vector)
+    }
+}
+
+/// An integer type that holds any index.
+pub(super) fn is_index(number: Number) -> bool {
+    number.kind != Kind::Float && number.bytes >= 4 && number.lanes == 1
+}
+
+pub(super) fn is_float(expr: &Expr) -> bool {
+    expr.ty.number().is_some_and(|number| number.kind == Kind::Float)
+}

@@ -1,0 +1,199 @@
+//! From a file's text to its IR, through the preprocessor wherever that can run.
+
+use std::sync::{Arc, OnceLock};
+
+use looplens_frontend::c_family;
+use looplens_host::{Expansion, PreprocessError, Preprocessor};
+use looplens_ir::{FunctionId, Node, Statement, Storage, Unit};
+use looplens_source::c_text::{Token, tokens};
+use looplens_source::{ContentHash, Language, SourceFile, is_translation_unit};
+
+use super::compile_commands;
+use super::project::Project;
+use crate::workspace::cache::Weight;
+use crate::workspace::inputs::Inputs;
+use crate::{Error, Trust};
+
+/// Each missing header costs a run of the preprocessor.
+const MAX_MISSING_HEADERS: usize = 24;
+const BYTES_PER_NODE: usize = 120;
+const MPI_HEADER: &str = "mpi.h";
+/// The front end has a model of MPI, so it needs no installation, and none of its macros.
+const MPI_STAND_IN: &str = "#define MPI_VERSION 3\n#define MPI_SUBVERSION 1\n";
+const WITHOUT_PREPROCESSOR: &str = "Macros and headers were not read, so more loops are unknown";
+
+pub struct Translation {
+    pub unit: Unit,
+    pub language: Language,
+    pub is_built_with_openmp: bool,
+    pub uses_mpi: bool,
+    pub notes: Vec<String>,
+    text: ContentHash,
+    called_elsewhere: OnceLock<Vec<FunctionId>>,
+}
+
+impl Weight for Translation {
+    fn bytes(&self) -> usize {
+        let mut nodes = self.unit.variables.len() + self.unit.functions.len();
+        for body in self.unit.functions.iter().flat_map(|function| &function.body) {
+            Node::walk_block(body, &mut |_| nodes += 1);
+        }
+        nodes * BYTES_PER_NODE
+    }
+}
+
+impl Translation {
+    /// From the cache, unless the file has been edited since `source` was read.
+    pub fn of_subject(project: &Project, source: &SourceFile) -> Result<Arc<Self>, Error> {
+        let path = source.path();
+        let compute = |inputs: &Inputs| Self::of(&Project::of(inputs, path)?, &*inputs.read(path)?);
+        let cache = &project.caches().translations;
+        match cache.get_or_compute(project.inputs, &path.to_owned(), compute)? {
+            cached if cached.text == source.hash() => Ok(cached),
+            _ => Self::of(project, source).map(Arc::new),
+        }
+    }
+
+    pub fn of(project: &Project, source: &SourceFile) -> Result<Self, Error> {
+        let (language, mut notes) = (project.language(), Vec::new());
+        let mut flags = compile_commands::flags(project, language, &mut notes);
+        let is_built_with_openmp = flags.enables_openmp;
+        let semantics = flags.semantics;
+        flags.enables_openmp |= has_openmp_pragma(source);
+        let expansion = if project.inputs.settings.trust == Trust::Untrusted {
+            notes.push(format!(
+                "{WITHOUT_PREPROCESSOR}: trust the workspace to let the compiler run."
+            ));
+            None
+        } else {
+            let preprocessor = Preprocessor::new(source.path(), language == Language::Cpp, flags);
+            expand(project, preprocessor, source, &mut notes)
+                .inspect_err(|error| notes.push(format!("{WITHOUT_PREPROCESSOR}: {error}.")))
+                .ok()
+        };
+        let lowered =
+            c_family::lower(source, language, semantics, expansion.as_ref().map(|it| &it.text[..]))
+                .map_err(|excess| Error::PastLimit(source.path().to_owned(), excess))?;
+        if let Some(error) = lowered.syntax_errors.first() {
+            let line = source.position(error.start).line;
+            notes.push(format!(
+                "The code on line {line} could not be parsed. Loops that it affects are unknown."
+            ));
+        }
+        let mut unit = lowered.unit;
+        if !is_translation_unit(source.path()) {
+            expose_to_includers(&mut unit);
+        }
+        let uses_mpi = expansion.is_some_and(|it| it.includes(MPI_HEADER))
+            || source.bytes().windows(4).any(|word| word == b"MPI_");
+        Ok(Self {
+            unit,
+            language,
+            is_built_with_openmp,
+            uses_mpi,
+            notes,
+            text: source.hash(),
+            called_elsewhere: OnceLock::new(),
+        })
+    }
+
+    /// The functions that it calls and does not define, in the order of the calls.
+    pub fn called_elsewhere(&self) -> &[FunctionId] {
+        self.called_elsewhere.get_or_init(|| {
+            let mut callees = Vec::new();
+            for body in self.unit.functions.iter().flat_map(|function| &function.body) {
+                Node::walk_block(body, &mut |node| {
+                    if let Node::Statement(Statement::Call(call)) = node {
+                        callees.push(call.callee);
+                    }
+                });
+            }
+            callees.retain(|id| self.unit.function(*id).body.is_none());
+            callees
+        })
+    }
+}
+
+fn has_openmp_pragma(source: &SourceFile) -> bool {
+    tokens(source.bytes()).any(|(token, span)| {
+        token == Token::Directive
+            && source.text(span)[1..].split_whitespace().take(2).eq(["pragma", "omp"])
+    })
+}
+
+/// A missing header is looked for in the project. One that is not there is read as empty, unless
+/// it may hold the build's configuration, without which `#if` would choose the wrong code.
+fn expand(
+    project: &Project,
+    mut preprocessor: Preprocessor,
+    source: &SourceFile,
+    notes: &mut Vec<String>,
+) -> Result<Expansion, PreprocessError> {
+    let (mut missing, mut emptied) = (Vec::new(), Vec::new());
+    let expansion = loop {
+        let result = preprocessor.expand(source.bytes());
+        let wants_mpi = match &result {
+            Ok(expansion) => expansion.includes(MPI_HEADER),
+            Err(error) => {
+                matches!(error, PreprocessError::MissingHeader(name) if name == MPI_HEADER)
+            }
+        };
+        if wants_mpi && preprocessor.override_header(MPI_HEADER, MPI_STAND_IN) {
+            continue;
+        }
+        match result {
+            Err(PreprocessError::MissingHeader(name))
+                if !missing.contains(&name) && missing.len() < MAX_MISSING_HEADERS =>
+            {
+                if let Some(folder) = project.find_header(&name) {
+                    preprocessor.flags.add_include_folder(&folder);
+                } else if !(name.to_lowercase().contains("config") || name.ends_with("conf.h"))
+                    && preprocessor.substitute_empty(&name).is_ok()
+                {
+                    emptied.push(name.clone());
+                } else {
+                    return Err(PreprocessError::MissingHeader(name));
+                }
+                missing.push(name);
+            }
+            Err(PreprocessError::Rejected(_)) if !emptied.is_empty() => {
+                return Err(PreprocessError::MissingHeader(emptied.swap_remove(0)));
+            }
+            Err(error) => {
+                project.watch_headers();
+                return Err(error);
+            }
+            Ok(expansion) => break expansion,
+        }
+    };
+    // The answer changes when a file appears, and a listing of the folder tells that.
+    if memchr::memmem::find(source.bytes(), b"__has_include").is_some() {
+        project.watch_headers();
+    }
+    let unsaved = project.inputs.unsaved(expansion.headers.iter().cloned());
+    let expansion = match unsaved.is_empty() {
+        true => expansion,
+        false => {
+            let texts = Vec::from_iter(unsaved.iter().map(|(path, it)| (&**path, it.bytes())));
+            let again = preprocessor.expand_with(source.bytes(), &expansion, &texts)?;
+            project.inputs.unsaved(again.headers.iter().cloned());
+            again
+        }
+    };
+    project.watch_rivals(&expansion.headers, preprocessor.flags.include_folders());
+    if !emptied.is_empty() {
+        notes.push(format!(
+            "Not found, and read as empty: {}. Loops that use a name from there are unknown. \
+             Add the folder with -I in --cflags or looplens.toml.",
+            emptied.join(", ")
+        ));
+    }
+    Ok(expansion)
+}
+
+/// The files that include a header can call its functions and change its variables, static or not.
+fn expose_to_includers(unit: &mut Unit) {
+    unit.functions.iter_mut().for_each(|function| function.has_unknown_callers = true);
+    let statics = unit.variables.iter().filter(|it| matches!(it.storage, Storage::Static(_)));
+    unit.unseen_names.extend(statics.map(|variable| variable.name.clone()));
+}

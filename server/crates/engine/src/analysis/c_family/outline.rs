@@ -1,0 +1,81 @@
+//! A quick guess at what a file defines and names, which picks the files that are worth lowering.
+
+use looplens_source::ContentHash;
+use looplens_source::c_text::{Token, tokens};
+use rustc_hash::FxHashSet;
+
+/// Names are kept as hashes, because a project has many.
+#[derive(Default)]
+pub struct Outline {
+    named: FxHashSet<ContentHash>,
+    /// Those after a dot, which are not in `named` for that.
+    members: FxHashSet<ContentHash>,
+    defined: FxHashSet<ContentHash>,
+    included: FxHashSet<ContentHash>,
+}
+
+impl Outline {
+    /// A definition is a name and a parenthesis, followed by what can lead to a function's body.
+    pub fn of(text: &[u8]) -> Self {
+        let mut outline = Self::default();
+        let (mut previous, mut called, mut just_closed) = (None, Vec::new(), None);
+        let mut follows_dot = false;
+        for (token, span) in tokens(text) {
+            let text = &text[span.range()];
+            let word = (token == Token::Word).then(|| ContentHash::of(text));
+            let before_body = word.is_some() || matches!(text, b"{" | b":" | b"-");
+            outline.defined.extend(just_closed.take().filter(|_| before_body));
+            if follows_dot { &mut outline.members } else { &mut outline.named }.extend(word);
+            follows_dot = text == b".";
+            match text {
+                b"(" => called.push(previous),
+                b")" => just_closed = called.pop().flatten(),
+                _ if token == Token::Directive => outline.add_directive(text),
+                _ => {}
+            }
+            previous = word;
+        }
+        outline
+    }
+
+    fn add_directive(&mut self, text: &[u8]) {
+        let words = text.split(|byte| !(byte.is_ascii_alphanumeric() || *byte == b'_'));
+        self.named.extend(words.map(ContentHash::of));
+        self.included.extend(text.split(|byte| b"\"<>/".contains(byte)).map(ContentHash::of));
+    }
+
+    fn names(&self, identifier: &str) -> bool {
+        self.named.contains(&ContentHash::of(identifier.as_bytes()))
+    }
+
+    pub fn may_mean(&self, identifier: &ContentHash, may_be_member: bool) -> bool {
+        self.named.contains(identifier) || may_be_member && self.members.contains(identifier)
+    }
+
+    pub fn defines(&self, function: &str) -> bool {
+        self.defined.contains(&ContentHash::of(function.as_bytes()))
+    }
+
+    pub fn includes(&self, file_name: &str) -> bool {
+        self.included.contains(&ContentHash::of(file_name.as_bytes()))
+    }
+
+    pub fn has_cpp_keywords(&self) -> bool {
+        !self.names("__cplusplus")
+            && ["template", "namespace", "std"].iter().any(|it| self.names(it))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn calls_prototypes_and_comments_define_nothing() {
+        let outline = Outline::of(
+            b"#include \"a/grid.h\"\n// main() runs it\nint g(int);\nint G::f(int (*h)()) const { g(1); }",
+        );
+        assert!(outline.defines("f") && outline.names("g") && outline.includes("grid.h"));
+        assert!(!outline.defines("g") && !outline.defines("main") && !outline.names("main"));
+    }
+}

@@ -1,0 +1,165 @@
+//! The project around a C or C++ file: how far it reaches, and the files in it.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use looplens_source::{Language, is_translation_unit};
+
+use super::Caches;
+use super::outline::Outline;
+use crate::workspace::inputs::Inputs;
+use crate::workspace::sources;
+use crate::{Config, Error};
+
+const BUILD_FILES: [&str; 6] = [
+    "CMakeLists.txt",
+    "Makefile",
+    "makefile",
+    "GNUmakefile",
+    "meson.build",
+    "compile_commands.json",
+];
+const MAX_LISTED_ENTRIES: usize = 20_000;
+const MAX_OUTLINED_FILES: usize = 2_000;
+
+/// A project as one of its files sees it.
+pub struct Project<'a> {
+    pub inputs: &'a Inputs<'a>,
+    pub file: &'a Path,
+    pub root: &'a Path,
+    pub config: Config,
+}
+
+#[derive(Default)]
+pub struct Listing {
+    files: Vec<PathBuf>,
+    is_complete: bool,
+}
+
+/// The project's other translation units, the nearest first.
+pub struct Neighbours {
+    pub files: Vec<(PathBuf, Arc<Outline>)>,
+    pub is_complete: bool,
+}
+
+impl<'a> Project<'a> {
+    pub fn of(inputs: &'a Inputs<'a>, file: &'a Path) -> Result<Self, Error> {
+        let config = Config::find(inputs, file.parent().unwrap_or(file))?;
+        let folders = || file.ancestors().skip(1);
+        let is_top = |folder: &&Path| {
+            config.folder.as_deref() == Some(folder) || folder.join(".git").exists()
+        };
+        let is_built = |folder: &&Path| BUILD_FILES.iter().any(|name| folder.join(name).is_file());
+        let root = (folders().find(is_top))
+            .or_else(|| folders().filter(is_built).last())
+            .or_else(|| folders().find(|folder| *folder == inputs.workspace.root()))
+            .or_else(|| folders().find(|folder| !folder.ends_with("src")))
+            .unwrap_or(file);
+        Ok(Self { inputs, file, root, config })
+    }
+
+    pub fn caches(&self) -> &'a Caches {
+        &self.inputs.workspace.c_family
+    }
+
+    /// From the file's folder up to the root.
+    pub fn folders(&self) -> impl Iterator<Item = &'a Path> {
+        self.file.ancestors().skip(1).take_while(|folder| folder.starts_with(self.root))
+    }
+
+    /// The number of leading components that a path shares with the file's.
+    pub fn nearness(&self, other: &Path) -> usize {
+        self.file.components().zip(other.components()).take_while(|(a, b)| a == b).count()
+    }
+
+    /// The folder from which `#include "name"` would reach a header of the project.
+    /// There is none if the nearest such headers differ.
+    pub fn find_header(&self, name: &str) -> Option<PathBuf> {
+        let listing = self.listing();
+        let matches = || listing.files.iter().filter(|path| path.ends_with(name));
+        let nearest = matches().map(|path| self.nearness(path)).max()?;
+        let mut candidates = matches().filter(|path| self.nearness(path) == nearest);
+        let content = |path| self.inputs.read(path).ok().map(|source| source.hash());
+        let first = candidates.next()?;
+        let folder = first.ancestors().nth(Path::new(name).components().count())?;
+        candidates.all(|other| content(other) == content(first)).then(|| folder.to_owned())
+    }
+
+    /// Makes the result rest on every header, for when those that were read are not known.
+    pub fn watch_headers(&self) {
+        let is_header = |path: &&PathBuf| {
+            Language::of(path) == Some(Language::Cpp) && !is_translation_unit(path)
+        };
+        for header in self.listing().files.iter().filter(is_header) {
+            self.inputs.watch(header);
+        }
+    }
+
+    /// Makes the result rest on the places where a new file could be included instead of a header.
+    pub fn watch_rivals<'p>(
+        &self,
+        headers: &BTreeSet<PathBuf>,
+        folders: impl Iterator<Item = &'p Path>,
+    ) {
+        let folders = Vec::from_iter(folders);
+        for header in headers {
+            for (found_in, folder) in folders.iter().enumerate() {
+                let Ok(name) = header.strip_prefix(folder) else { continue };
+                for earlier in folders[..found_in].iter().copied().chain(self.file.parent()) {
+                    self.inputs.watch(&earlier.join(name));
+                }
+            }
+        }
+    }
+
+    /// A `.h` file is C if its includers are, or else if all the code nearest to it is.
+    pub fn language(&self) -> Language {
+        if self.file.extension().is_none_or(|extension| extension != "h") {
+            return Language::of(self.file).unwrap_or(Language::Cpp);
+        }
+        let neighbours = self.neighbours().files;
+        let name = self.file.file_name().unwrap_or_default().to_string_lossy();
+        let closeness = |(path, outline): &(PathBuf, Arc<Outline>)| {
+            (outline.includes(&name), self.nearness(path))
+        };
+        let best = neighbours.iter().map(closeness).max();
+        let mut closest = neighbours.iter().filter(|it| Some(closeness(it)) == best);
+        let is_c = best.is_some() && closest.all(|it| Language::of(&it.0) == Some(Language::C));
+        let reads_as_cpp = || self.outline(self.file).is_some_and(|it| it.has_cpp_keywords());
+        if is_c && !reads_as_cpp() { Language::C } else { Language::Cpp }
+    }
+
+    pub fn neighbours(&self) -> Neighbours {
+        let listing = self.listing();
+        let mut paths: Vec<_> =
+            listing.files.iter().filter(|it| *it != self.file && is_translation_unit(it)).collect();
+        paths.sort_by_cached_key(|path| Reverse(self.nearness(path)));
+        let files: Vec<_> = (paths.iter().take(MAX_OUTLINED_FILES))
+            .filter_map(|path| Some(((*path).clone(), self.outline(path)?)))
+            .collect();
+        Neighbours { is_complete: listing.is_complete && files.len() == paths.len(), files }
+    }
+
+    fn outline(&self, path: &Path) -> Option<Arc<Outline>> {
+        let compute = |inputs: &Inputs| Ok(Outline::of(inputs.read(path)?.bytes()));
+        self.caches().outlines.get_or_compute(self.inputs, &path.to_owned(), compute).ok()
+    }
+
+    fn listing(&self) -> Arc<Listing> {
+        let compute = |inputs: &Inputs| {
+            let (mut entries, mut files) = (sources::walk(self.root), Vec::new());
+            for entry in entries.by_ref().take(MAX_LISTED_ENTRIES) {
+                if entry.file_type().is_dir() {
+                    inputs.watch(entry.path());
+                } else {
+                    files.push(entry.into_path());
+                }
+            }
+            Ok(Listing { files, is_complete: entries.next().is_none() })
+        };
+        let root = self.root.to_owned();
+        self.caches().listings.get_or_compute(self.inputs, &root, compute).unwrap_or_default()
+    }
+}

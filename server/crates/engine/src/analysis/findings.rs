@@ -1,0 +1,217 @@
+//! Turns what the dependence analysis found into what the user is shown.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use looplens_depend::{Finding, Plan, Reason, Verdict};
+use looplens_ir::{Site, Unit};
+use looplens_rewrite::openmp::mend_directive;
+use looplens_rewrite::{Fix, Refusal};
+use looplens_source::{SourceFile, Span};
+
+use crate::{
+    AnalyzedFunction, AnalyzedLoop, Diagnostic, FileAnalysis, Hint, LoopReason, LoopReduction,
+};
+
+/// The findings for one loop of the text. A template has one for each instantiation.
+type Instances<'a, 'u> = Vec<&'a Finding<'u>>;
+
+impl FileAnalysis {
+    /// `source` is `unit.files[file]`. `rewrite` sees the findings that have a plan and no directive.
+    pub(crate) fn from_findings(
+        source: Arc<SourceFile>,
+        unit: &Unit,
+        file: u32,
+        findings: &[Finding],
+        rewrite: impl Fn(&Finding) -> Result<Vec<Fix>, Refusal>,
+    ) -> Self {
+        let mut by_site: BTreeMap<_, Instances> = BTreeMap::new();
+        for finding in findings {
+            let span = finding.subject.site.span;
+            by_site.entry((span.start, Reverse(span.end))).or_default().push(finding);
+        }
+        let view = View { source: &source, unit, file };
+        let loops = by_site.values().map(|instances| view.describe(instances, &rewrite)).collect();
+        let mut diagnostics: Vec<_> = by_site.values().flat_map(|all| view.races(all)).collect();
+        diagnostics.sort_by_key(|diagnostic| diagnostic.span);
+        diagnostics.dedup_by_key(|diagnostic| diagnostic.span);
+        Self { loops, diagnostics, ..Self::new(source) }
+    }
+
+    pub(super) fn of_functions(source: Arc<SourceFile>, unit: &Unit, file: u32) -> Self {
+        let functions = View { source: &source, unit, file }.functions();
+        Self { functions, ..Self::new(source) }
+    }
+}
+
+struct View<'a> {
+    source: &'a Arc<SourceFile>,
+    unit: &'a Unit,
+    file: u32,
+}
+
+impl View<'_> {
+    fn functions(&self) -> Vec<AnalyzedFunction> {
+        let defined = self.unit.functions.iter().filter(|function| function.body.is_some());
+        let mut functions: Vec<_> = defined
+            .filter_map(|function| {
+                let span = self.span(&function.site)?;
+                Some(AnalyzedFunction { name: function.name.to_string(), span })
+            })
+            .collect();
+        functions.sort_by_key(|function| function.span);
+        functions.dedup_by_key(|function| function.span);
+        functions
+    }
+
+    fn describe(
+        &self,
+        instances: &Instances,
+        rewrite: &impl Fn(&Finding) -> Result<Vec<Fix>, Refusal>,
+    ) -> AnalyzedLoop {
+        let worst = worst(instances);
+        let plan = worst.plan.as_ref();
+        let (fixes, no_fix) = match common_fixes(instances, rewrite) {
+            Ok(fixes) => (fixes, None),
+            Err(Refusal(why)) => (Vec::new(), Some(why)),
+        };
+        let reductions = plan.iter().flat_map(|plan| &plan.reductions).map(|reduction| {
+            LoopReduction { variable: reduction.name.to_string(), operator: reduction.op.symbol() }
+        });
+        let privates = plan.iter().flat_map(|plan| &plan.privates);
+        AnalyzedLoop {
+            span: worst.subject.site.span,
+            function: self.unit.function(worst.function).name.to_string(),
+            verdict: worst.verdict,
+            summary: summary(worst),
+            is_parallel: worst.subject.directive.is_some(),
+            reasons: worst.reasons.iter().map(|reason| self.reason(reason)).collect(),
+            conditions: worst.conditions.iter().map(|found| found.message.clone()).collect(),
+            reductions: reductions.collect(),
+            privates: privates.map(|private| private.mention.name.to_string()).collect(),
+            hints: self.hints(worst),
+            fixes,
+            transformations: Vec::new(),
+            outlook: Default::default(),
+            no_fix,
+            roofline: None,
+            prediction: None,
+            observed: None,
+            scaling: None,
+            work: worst.work.clone(),
+        }
+    }
+
+    fn reason(&self, reason: &Reason) -> LoopReason {
+        LoopReason {
+            message: reason.message.clone(),
+            advice: reason.advice.clone(),
+            variable: reason.variable.as_ref().map(ToString::to_string),
+            spans: reason.sites.iter().filter_map(|site| self.span(site)).collect(),
+        }
+    }
+
+    fn hints(&self, finding: &Finding) -> Vec<Hint> {
+        let carried = finding
+            .reasons
+            .iter()
+            .filter(|reason| reason.verdict == Verdict::Dependent && reason.variable.is_some())
+            .filter_map(|reason| Some((*reason.sites.last()?, "carried".to_owned())));
+        let mut hints: Vec<_> = carried
+            .chain(finding.plan.iter().flat_map(roles))
+            .filter(|(site, _)| site.verbatim)
+            .filter_map(|(site, label)| Some(Hint { offset: self.span(&site)?.end, label }))
+            .collect();
+        hints.sort_by_key(|hint| hint.offset);
+        hints.dedup_by_key(|hint| hint.offset);
+        hints
+    }
+
+    fn races(&self, instances: &Instances) -> Vec<Diagnostic> {
+        let mut diagnostics = Vec::new();
+        for finding in instances {
+            let is_mendable = finding.races.iter().any(|race| race.missing_clause.is_some());
+            let mend =
+                is_mendable.then(|| mend_directive(self.source, self.unit, finding)).flatten();
+            for race in &finding.races {
+                diagnostics.push(Diagnostic {
+                    span: self.span(&race.site).unwrap_or(finding.subject.site.span),
+                    code: "omp-race",
+                    message: race.message.clone(),
+                    fix: race.missing_clause.and_then(|_| mend.clone()),
+                });
+            }
+        }
+        diagnostics
+    }
+
+    fn span(&self, site: &Site) -> Option<Span> {
+        let in_text = site.file == self.file && site.span.end <= self.source.bytes().len();
+        (in_text && site.span != Span::default()).then_some(site.span)
+    }
+}
+
+fn worst<'a, 'u>(instances: &Instances<'a, 'u>) -> &'a Finding<'u> {
+    let badness = |finding: &Finding| (finding.verdict, finding.races.len());
+    instances[1..].iter().fold(instances[0], |worst, finding| {
+        if badness(finding) > badness(worst) { finding } else { worst }
+    })
+}
+
+/// The edits that suit every instance, each at the least safety that it has in any.
+pub(crate) fn common_fixes(
+    instances: &Instances,
+    rewrite: &impl Fn(&Finding) -> Result<Vec<Fix>, Refusal>,
+) -> Result<Vec<Fix>, Refusal> {
+    if instances.iter().any(|found| found.plan.is_none() || found.subject.directive.is_some()) {
+        return Ok(Vec::new());
+    }
+    let mut common = rewrite(instances[0])?;
+    for instance in &instances[1..] {
+        let fixes = rewrite(instance)?;
+        common = common
+            .into_iter()
+            .filter_map(|fix| {
+                let same = fixes.iter().find(|other| other.files == fix.files)?;
+                Some(if same.safety > fix.safety { same.clone() } else { fix })
+            })
+            .collect();
+        if common.is_empty() {
+            return Err(Refusal("its instantiations would each need a different edit".into()));
+        }
+    }
+    common.sort_by_key(|fix| fix.safety);
+    Ok(common)
+}
+
+fn roles(plan: &Plan) -> impl Iterator<Item = (Site, String)> {
+    let privates = plan.privates.iter().map(|private| (private.mention.site, "private".into()));
+    let inductions = plan.inductions.iter().map(|found| (found.mention.site, "linear".into()));
+    let reductions = plan.reductions.iter().filter_map(|reduction| {
+        let first = reduction.accesses.iter().flatten().min_by_key(|site| site.span)?;
+        Some((*first, format!("reduction({})", reduction.op.symbol())))
+    });
+    privates.chain(inductions).chain(reductions)
+}
+
+fn summary(finding: &Finding) -> String {
+    let reason = finding.reasons.first().map_or("", |reason| &reason.summary);
+    let verdict = match (finding.verdict, finding.conditions.as_slice()) {
+        (Verdict::Dependent, _) => reason.to_owned(),
+        (Verdict::Unknown, _) => format!("unknown: {reason}"),
+        (Verdict::Independent, _) | (_, []) => "independent iterations".to_owned(),
+        (_, [only]) => format!("independent if {}", only.message),
+        (_, [first, _]) => format!("independent if {}, and 1 more condition", first.message),
+        (_, [first, rest @ ..]) => {
+            format!("independent if {}, and {} more conditions", first.message, rest.len())
+        }
+    };
+    match (&finding.subject.directive, finding.races.len()) {
+        (None, _) => verdict,
+        (Some(_), 0) if finding.verdict == Verdict::Independent => format!("parallel · {verdict}"),
+        (Some(_), 0) => "parallel".to_owned(),
+        (Some(_), 1) => "parallel, with a race".to_owned(),
+        (Some(_), races) => format!("parallel, with {races} races"),
+    }
+}

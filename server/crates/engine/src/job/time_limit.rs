@@ -1,0 +1,40 @@
+//! Stops a sampled run that takes too long, whether or not it shows any sign of life.
+
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use looplens_host::Cancel;
+
+use crate::JobError;
+
+const POLL: Duration = Duration::from_millis(50);
+
+pub(crate) struct TimeLimit(pub Duration);
+
+impl TimeLimit {
+    /// The flag that `work` is given is set at the limit, or when the job is cancelled.
+    pub fn run<T>(
+        &self,
+        cancel: &Cancel,
+        work: impl FnOnce(&Cancel) -> Result<T, JobError>,
+    ) -> Result<T, JobError> {
+        let (stop, started) = (&Cancel::default(), Instant::now());
+        let result = thread::scope(|scope| {
+            let (_working, finished) = channel::<()>();
+            scope.spawn(move || {
+                while finished.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+                    if cancel.is_cancelled() || started.elapsed() > self.0 {
+                        stop.cancel();
+                    }
+                }
+            });
+            work(stop)
+        });
+        match result {
+            _ if cancel.is_cancelled() => Err(JobError::Cancelled),
+            _ if stop.is_cancelled() => Err(JobError::TimedOut(self.0.as_secs_f64())),
+            result => result,
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! A project's jobs take turns: they share its build folder, and would spoil each other's timings.
+
+use std::fs::{File, TryLockError};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use looplens_host::{Cancel, remove_abandoned};
+
+use crate::{JobError, Progress, scratch, store};
+
+/// A lock that the system gives up however the process ends. Clones share it.
+#[derive(Clone)]
+pub(crate) struct Turn {
+    _lock: Arc<File>,
+}
+
+impl Turn {
+    /// `root` is the folder that has `.looplens/`.
+    pub fn wait(
+        root: &Path,
+        cancel: &Cancel,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<Self, JobError> {
+        let path = store::create_folder(root)?.join("job.lock");
+        let file = File::create(&path).map_err(store::unwritable(&path))?;
+        let mut has_waited = false;
+        // On a file system without locks, a job runs at once.
+        while let Err(TryLockError::WouldBlock) = file.try_lock() {
+            if cancel.is_cancelled() {
+                return Err(JobError::Cancelled);
+            }
+            if !std::mem::replace(&mut has_waited, true) {
+                progress(Progress::Stage("Waiting for another looplens job in this project"));
+            }
+            std::thread::sleep(Duration::from_millis(100));
+        }
+        remove_abandoned(&path.with_file_name(scratch::FOLDER));
+        Ok(Self { _lock: Arc::new(file) })
+    }
+}

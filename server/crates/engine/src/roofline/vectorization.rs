@@ -1,0 +1,41 @@
+//! Whether a loop was vectorised, by the instructions under its samples.
+
+use looplens_profile::Vectors;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A sum that is kept in order does just half of its work in vectors, and gains nothing.
+const MOSTLY: u8 = 55;
+/// Less is a stray pair of neighbouring operations.
+const PARTLY: u8 = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Vectorization {
+    pub vectorized: bool,
+    /// The share of its work that vector instructions did.
+    pub percent: u8,
+    /// Of the vectors. Zero without any.
+    pub bits: u16,
+    /// Zero too for a loop that only copies or fills.
+    pub lanes: u8,
+}
+
+impl From<Vectors> for Vectorization {
+    fn from(vectors: Vectors) -> Self {
+        let Vectors { percent, bits, lanes } =
+            if vectors.percent < PARTLY { Vectors::default() } else { vectors };
+        Self { vectorized: percent >= MOSTLY, percent, bits, lanes }
+    }
+}
+
+impl Vectorization {
+    /// As a lens gives it.
+    pub fn summary(&self) -> String {
+        match (self.vectorized, self.lanes) {
+            (true, 0) => format!("vectorised, {} bits", self.bits),
+            (true, lanes) => format!("vectorised {lanes} × {} bits", self.bits / u16::from(lanes)),
+            (false, _) if self.percent > 0 => format!("{}% vectorised", self.percent),
+            (false, _) => "scalar".into(),
+        }
+    }
+}

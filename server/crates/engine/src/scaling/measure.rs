@@ -1,0 +1,231 @@
+//! Runs the program at each size: as it is, sampled, for times, and with counters, for counts.
+
+use std::fs;
+use std::path::Path;
+
+use looplens_host::{Built, Cancel};
+use looplens_source::ContentHash;
+
+use super::request::{Point, ScaleFault};
+use super::runs::{Run, Runs};
+use crate::job::launch::Launch;
+use crate::job::target::{self, Recipe};
+use crate::job::{TimeLimit, Turn};
+use crate::scratch::{Counter, OnProgress, RunOptions, Scratch};
+use crate::survey;
+use crate::{Config, JobError, Progress, RunRequest, Workspace, store};
+
+/// Of a failed run's output, to show why it failed.
+const LAST_WORDS: usize = 4000;
+/// With fewer samples than this gives, even in the longest run, no loop has a time.
+const LEAST_SECONDS: f64 = 0.02;
+
+/// Points that one build serves.
+struct Batch<'a> {
+    workspace: &'a Workspace,
+    points: &'a [Point],
+}
+
+pub(super) struct Measurer<'a> {
+    pub turn: &'a Turn,
+    pub request: &'a RunRequest,
+    pub target: &'a Path,
+    pub root: &'a Path,
+    pub config: &'a Config,
+    pub cancel: &'a Cancel,
+    pub repeats: usize,
+    pub runs: Runs,
+    /// The key of each point's run.
+    pub keys: Vec<String>,
+    /// Why there are no counts.
+    pub uncounted: Option<String>,
+    /// The name of the program.
+    pub name: String,
+    /// The longest run of this job.
+    pub longest: Option<survey::Finished>,
+}
+
+/// Sizes among the compiler flags need a build, and an analysis, for each of their values.
+pub(super) fn workspace_for(workspace: &Workspace, point: &Point) -> Option<Workspace> {
+    let own = point.settings(workspace.settings());
+    (own != workspace.settings()).then(|| Workspace::new(workspace.root(), own))
+}
+
+impl Measurer<'_> {
+    pub fn measure(
+        &mut self,
+        workspace: &Workspace,
+        points: &[Point],
+        progress: OnProgress,
+    ) -> Result<(), JobError> {
+        let settings = |point: &Point| point.settings(workspace.settings());
+        let batches = || points.chunk_by(|a, b| settings(a) == settings(b));
+        for points in batches() {
+            let own = workspace_for(workspace, &points[0]);
+            self.time(&Batch { workspace: own.as_ref().unwrap_or(workspace), points }, progress)?;
+        }
+        let mut timings = self.keys.iter().flat_map(|key| &self.runs.runs[key].timings);
+        let longest = timings.clone().map(|it| it.cpu_seconds).fold(0.0, f64::max);
+        if longest < LEAST_SECONDS && timings.all(|it| it.ranks.is_none()) {
+            return Err(ScaleFault::TooShort(longest).into());
+        }
+        let mut first = 0;
+        for points in batches() {
+            let own = workspace_for(workspace, &points[0]);
+            self.count(
+                &Batch { workspace: own.as_ref().unwrap_or(workspace), points },
+                first,
+                progress,
+            )?;
+            first += points.len();
+        }
+        Ok(())
+    }
+    /// The sizes take turns, so that a slow minute of the machine's falls on them all.
+    fn time(
+        &mut self,
+        Batch { workspace, points }: &Batch,
+        progress: OnProgress,
+    ) -> Result<(), JobError> {
+        progress(Progress::Stage("Building"));
+        let on_output = &mut |bytes: &[u8]| progress(Progress::Output(bytes));
+        let mut builder =
+            target::builder(workspace, self.root, self.config, self.cancel, on_output)?;
+        builder.launcher = self.request.launcher(self.config).to_vec();
+        let built;
+        (self.name, built) =
+            Recipe::of(workspace, &self.request.target, self.config, &mut builder)?
+                .build(&mut builder)?;
+        let executable = ContentHash::of(&fs::read(&built.executable).unwrap_or_default());
+        let first = self.keys.len();
+        for point in *points {
+            let command = self.launch(workspace, point, &built)?.command;
+            self.keys
+                .push(ContentHash::of(format!("{executable} {command:?}").as_bytes()).to_string());
+        }
+        let kept: usize = self.keys[first..].iter().map(|key| self.timed(key)).sum();
+        if kept > 0 {
+            progress(Progress::Stage(&format!(
+                "Using {kept} finished runs of this same build again"
+            )));
+        }
+        for round in 1..=self.repeats {
+            for (point, key) in points.iter().zip(self.keys[first..].to_vec()) {
+                if self.timed(&key) < round {
+                    progress(Progress::Stage(&format!(
+                        "Timing {} ({round} of {})",
+                        point.label(),
+                        self.repeats
+                    )));
+                    self.time_once(workspace, point, &built, key, progress)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn timed(&self, key: &str) -> usize {
+        self.runs.runs.get(key).map_or(0, |run| run.timings.len())
+    }
+
+    fn launch(
+        &self,
+        workspace: &Workspace,
+        point: &Point,
+        built: &Built,
+    ) -> Result<Launch, JobError> {
+        Launch::new(
+            workspace,
+            &point.request(self.request),
+            self.config,
+            &self.name,
+            built.clone(),
+            &Path::to_owned,
+        )
+    }
+
+    fn time_once(
+        &mut self,
+        workspace: &Workspace,
+        point: &Point,
+        built: &Built,
+        key: String,
+        progress: OnProgress,
+    ) -> Result<(), JobError> {
+        let (launch, mut output) = (self.launch(workspace, point, built)?, Vec::new());
+        let places = (self.root, self.target);
+        let finished = TimeLimit(self.config.time_limit()).run(self.cancel, |stop| {
+            survey::Finished::run(workspace, launch, places, stop, &mut |event| {
+                if let Progress::Output(bytes) = event {
+                    output.extend_from_slice(bytes);
+                    output.drain(..output.len().saturating_sub(LAST_WORDS));
+                }
+            })
+        });
+        let finished = finished.inspect_err(|_| progress(Progress::Output(&output)))?;
+        if let Some(failure) = finished.run.failure.clone() {
+            progress(Progress::Output(&output));
+            let kept = match self.keys.iter().map(|key| self.timed(key)).sum() {
+                0 => "No run has finished.".to_owned(),
+                1 => "The finished run is kept.".to_owned(),
+                runs => format!("The {runs} finished runs are kept."),
+            };
+            return Err(ScaleFault::RunFailed { failure, sizes: point.label(), kept }.into());
+        }
+        let timing = self.runs.timing(workspace, &finished);
+        self.runs.runs.entry(key).or_default().timings.push(timing);
+        if self.longest.as_ref().is_none_or(|longest| longest.times.total < finished.times.total) {
+            self.longest = Some(finished);
+        }
+        store::save(self.root, &self.runs)
+    }
+
+    /// `first` is the place of the batch among all the points. Times alone still give a fit, so a
+    /// program that cannot be counted is only noted.
+    fn count(&mut self, batch: &Batch, first: usize, progress: OnProgress) -> Result<(), JobError> {
+        match self.try_to_count(batch, first, progress) {
+            Err(cause) if cause.is_cancelled() => return Err(cause),
+            Err(cause) => self.uncounted = Some(cause.to_string()),
+            Ok(()) => {}
+        }
+        Ok(())
+    }
+
+    fn try_to_count(
+        &mut self,
+        Batch { workspace, points }: &Batch,
+        first: usize,
+        progress: OnProgress,
+    ) -> Result<(), JobError> {
+        let loops = self.runs.loops(workspace);
+        let is_due = |key: &String| self.runs.runs[key].loops != loops.len();
+        let due: Vec<_> =
+            points.iter().zip(&self.keys[first..]).filter(|(_, key)| is_due(key)).collect();
+        if due.is_empty() || loops.is_empty() || self.uncounted.is_some() {
+            return Ok(());
+        }
+        let largest = points[points.len() - 1].request(self.request);
+        let scratch =
+            Scratch::in_turn(self.turn.clone(), workspace, &largest, self.cancel, progress)?;
+        progress(Progress::Stage("Building with counters"));
+        let mut counter = Counter::new(&scratch)?.on_one_thread();
+        counter.build(
+            &loops.iter().map(|(_, found)| (found.clone(), false)).collect::<Vec<_>>(),
+            progress,
+        )?;
+        for (point, key) in due {
+            progress(Progress::Stage(&format!("Counting {}", point.label())));
+            let arguments = Some(point.request(self.request).arguments);
+            let counted = counter.run(RunOptions { arguments, ..RunOptions::default() })?;
+            counted.outcome.succeeded(progress)?;
+            let counts = loops
+                .iter()
+                .zip(counted.loops)
+                .filter_map(|((site, _), it)| it.map(|it| (*site, it.entries, it.iterations)));
+            let run: &mut Run = self.runs.runs.entry(key.clone()).or_default();
+            (run.counts, run.loops) = (counts.collect(), loops.len());
+            store::save(self.root, &self.runs)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,92 @@
+//! For an MPI program: arithmetic against communication, as the first size grows.
+
+use looplens_model::{Crossover, Sizes, crossover};
+use looplens_profile::mpi::Communication;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::runs::Run;
+
+/// One run's wall time, as the mean over its ranks.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RankSplit {
+    pub compute_seconds: f64,
+    pub transfer_seconds: f64,
+    pub wait_seconds: f64,
+    pub overlap_speedup_bound: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct MessageScaling {
+    /// By rising size, with any other parameters at their last values.
+    pub points: Vec<MessagePoint>,
+    /// From this size on, computing takes longer than transferring. Absent if there is none.
+    pub overtakes_at: Option<f64>,
+    /// That size lies past the largest run.
+    pub extrapolated: bool,
+    pub summary: String,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct MessagePoint {
+    pub size: f64,
+    #[serde(flatten)]
+    pub split: RankSplit,
+}
+
+impl RankSplit {
+    pub(super) fn of(all: &Communication) -> Option<Self> {
+        let overlap = all.overlap?;
+        let mean = |sum: u64| sum as f64 / 1e9 / all.ranks.len() as f64;
+        Some(Self {
+            compute_seconds: mean(all.ranks.iter().map(|rank| rank.computing).sum()),
+            transfer_seconds: mean(all.ranks.iter().map(|rank| rank.transferring).sum()),
+            wait_seconds: mean(all.ranks.iter().map(|rank| rank.waiting).sum()),
+            overlap_speedup_bound: overlap.span as f64 / overlap.floor as f64,
+        })
+    }
+
+    fn total(&self) -> f64 {
+        self.compute_seconds + self.transfer_seconds + self.wait_seconds
+    }
+}
+
+impl MessageScaling {
+    /// Each size is represented by its quickest run, which other load has disturbed the least.
+    pub(super) fn of(parameter: &str, runs: &[(&Sizes, &Run)]) -> Option<Self> {
+        let (last, _) = runs.last()?;
+        let is_on_axis = |sizes: &Sizes| {
+            sizes.iter().all(|(name, size)| name == parameter || last[name] == *size)
+        };
+        let point = |(sizes, run): &(&Sizes, &Run)| {
+            let splits = run.timings.iter().filter_map(|timing| timing.ranks);
+            Some(MessagePoint {
+                size: sizes[parameter],
+                split: splits.min_by(|a, b| a.total().total_cmp(&b.total()))?,
+            })
+        };
+        let mut points: Vec<_> =
+            runs.iter().filter(|(sizes, _)| is_on_axis(sizes)).filter_map(point).collect();
+        points.sort_by(|a, b| a.size.total_cmp(&b.size));
+        let smallest = points.first()?.size;
+        let times =
+            points.iter().map(|it| [it.size, it.split.compute_seconds, it.split.transfer_seconds]);
+        let found = crossover(&times.collect::<Vec<_>>());
+        let about = |size: f64| format!("{size:.1e}").parse().unwrap_or(size);
+        let (overtakes_at, summary) = match found {
+            Crossover::Always => (Some(smallest), "Arithmetic takes longer than communication at every size that was run.".into()),
+            Crossover::At(size) => (Some(size), format!("Arithmetic overtakes communication at about {parameter}={}.", about(size))),
+            Crossover::Beyond(size) => (
+                Some(size),
+                format!("Communication takes longer at the largest size. By the trend, arithmetic overtakes it at about {parameter}={} (modelled).", about(size)),
+            ),
+            Crossover::Never => (None, "There is no size at which arithmetic overtakes communication: it is behind at the largest, and is not gaining.".into()),
+        };
+        Some(Self {
+            points,
+            overtakes_at,
+            extrapolated: matches!(found, Crossover::Beyond(_)),
+            summary,
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! `scale`: runs a program at several sizes, and fits a formula to each hot loop and function.
+
+mod axis;
+mod growth;
+mod measure;
+mod messages;
+mod parts;
+mod report;
+mod request;
+mod result;
+mod runs;
+mod subject;
+mod threads;
+
+use std::path::Path;
+
+use looplens_host::{Cancel, quote};
+
+use self::growth::Fitter;
+use self::measure::{Measurer, workspace_for};
+pub use self::messages::{MessagePoint, MessageScaling, RankSplit};
+use self::request::Plan;
+pub use self::request::{ScaleFault, ScaleOptions};
+pub use self::result::*;
+use self::runs::Runs;
+use self::subject::Subject;
+use crate::job::Turn;
+use crate::store::{self, LoopResults};
+use crate::{JobError, Progress, RunRequest, Workspace, machine};
+
+const REPEATS: u32 = 3;
+
+/// `{n}` stands for a size in the arguments, the launcher and the compiler flags. The workspace
+/// must see the files as they are saved.
+pub fn scale(
+    workspace: &Workspace,
+    request: &RunRequest,
+    options: &ScaleOptions,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Scaling, JobError> {
+    let (target, root) = request.locate(workspace)?;
+    let (config, settings) = (workspace.config(&target)?, workspace.settings());
+    let (arguments, launcher) =
+        (request.arguments(&config).to_vec(), request.launcher(&config).to_vec());
+    let request = &RunRequest { arguments, launcher, ..request.clone() };
+    let plan = Plan::new(options, &[&request.arguments, &request.launcher, &settings.cflags])?;
+    let turn = Turn::wait(&root, cancel, progress)?;
+    store::load::<StoredScaling>(&root)?;
+    let earlier =
+        store::load::<Runs>(&root)?.filter(|runs| !options.fresh && runs.is_current(workspace));
+    let file = machine::file_for(workspace, request, options.machine.as_deref())?;
+    let there =
+        file.as_deref().map(|it| machine::obtain(Some(it), cancel, progress)).transpose()?;
+    let here = machine::obtain(None, cancel, progress)?;
+
+    let mut measurer = Measurer {
+        turn: &turn,
+        request,
+        target: &target,
+        root: &root,
+        config: &config,
+        cancel,
+        repeats: options.repeats.unwrap_or(REPEATS).max(1) as usize,
+        runs: earlier.unwrap_or_default(),
+        keys: Vec::new(),
+        uncounted: None,
+        name: String::new(),
+        longest: None,
+    };
+    measurer.measure(workspace, &plan.points, progress)?;
+
+    let furthest = workspace_for(workspace, &plan.furthest());
+    let workspace = furthest.as_ref().unwrap_or(workspace);
+    let Measurer { mut runs, keys, uncounted, name, longest, .. } = measurer;
+    let loops = runs.loops(workspace);
+    let points = plan.points.iter().zip(&keys).map(|(point, key)| (&point.sizes, &runs.runs[key]));
+    let points: Vec<_> = points.collect();
+    let mpi = plan.varied().next().and_then(|first| MessageScaling::of(&first.name, &points));
+    let subject = Subject::new(&runs.sites, points, loops, &here);
+    let fitter = Fitter {
+        subject: &subject,
+        plan: &plan,
+        machine: there.as_ref().unwrap_or(&here),
+        threads: &options.threads,
+    };
+    let command = format!("{} {name} {}", quote(&request.launcher), request.arguments.join(" "));
+    let mut scaling = fitter.fit(command.trim().to_owned())?;
+    scaling.mpi = mpi;
+    scaling.machine = file.as_deref().map(|file| workspace.display_path(file));
+    scaling.notes.extend(uncounted.map(|why| {
+        format!("Nothing was counted, so the times alone chose the exponents, and noise can sway them: {why}.")
+    }));
+    longest.map(|run| run.keep_as_first(&root, cancel)).transpose()?;
+    keep(&root, scaling, &subject)
+}
+
+fn keep(root: &Path, scaling: Scaling, subject: &Subject) -> Result<Scaling, JobError> {
+    let mut loops = LoopResults::default();
+    for (site, it) in &subject.loops {
+        let place = subject.place(*site);
+        if let Some(item) = scaling.items.iter().find(|item| item.place == place) {
+            let (at_label, machine) = (scaling.at_label.clone(), scaling.machine.clone());
+            loops.set(
+                root,
+                &it.found,
+                LoopScaling { growth: item.scaling.brief(), at_label, machine, stale: false },
+            );
+        }
+    }
+    let stored = StoredScaling { scaling, loops };
+    store::save(root, &stored)?;
+    Ok(stored.scaling)
+}

@@ -1,0 +1,38 @@
+//! How a scratch build differs from the user's.
+
+use std::path::Path;
+
+use looplens_rewrite::{FileEdit, Fix};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Change {
+    /// At most one for each file. Add to it with [`Self::edit`].
+    pub files: Vec<FileEdit>,
+    /// They end each C and C++ compiler command, whether it compiles or links.
+    pub cflags: Vec<String>,
+    /// For the workspace's own crates, and not their build scripts.
+    pub rustflags: Vec<String>,
+}
+
+impl Change {
+    /// With the flags that the fix asks the user to add, where it found no build file to put them in.
+    pub fn of_fix(fix: &Fix) -> Self {
+        let words = fix.follow_up.iter().flat_map(|step| step.split([' ', ':', ',', '.', '`']));
+        let cflags = words.filter(|word| word.starts_with("-fopenmp")).map(str::to_owned);
+        Self { files: fix.files.clone(), cflags: cflags.collect(), rustflags: Vec::new() }
+    }
+
+    pub fn edit(&mut self, file: FileEdit) {
+        match self.files.iter_mut().find(|known| known.source.path() == file.source.path()) {
+            Some(known) => known.edits.extend(file.edits),
+            None => self.files.push(file),
+        }
+    }
+
+    /// Links a runtime into the program. Code that we add to it must not trip the project's lints.
+    pub fn link(&mut self, object: &Path) {
+        let object = object.display();
+        self.cflags.extend(["-w".into(), "-Xlinker".into(), object.to_string()]);
+        self.rustflags.extend(["--cap-lints=allow".into(), format!("-Clink-arg={object}")]);
+    }
+}

@@ -1,0 +1,129 @@
+//! Counts loops' entries and iterations in a scratch run.
+
+use std::fs;
+use std::path::Path;
+
+use looplens_model::LoopCounts;
+use looplens_probe::{COUNTS, COUNTS_IN_C, COUNTS_IN_RUST};
+
+use super::{Change, LoopRef, Marks, OnProgress, Outcome, RunOptions, Scratch, ScratchCopy};
+use crate::JobError;
+
+/// As many as the runtime has room for.
+const MAX_LOOPS: usize = 1024;
+
+/// A build of the program with counters in it.
+pub(crate) struct Counter<'a> {
+    scratch: &'a Scratch<'a>,
+    copy: ScratchCopy<'a>,
+    /// For each loop, whether it could be marked.
+    marked: Vec<bool>,
+    is_serial: bool,
+}
+
+pub(crate) struct Counted {
+    pub outcome: Outcome,
+    /// In the order given. `None` for a loop that is parallel already or that a macro writes.
+    pub loops: Vec<Option<LoopCounts>>,
+}
+
+impl<'a> Counter<'a> {
+    pub fn new(scratch: &'a Scratch<'a>) -> Result<Self, JobError> {
+        Ok(Self::on(scratch, scratch.copy()?))
+    }
+
+    pub fn on(scratch: &'a Scratch<'a>, copy: ScratchCopy<'a>) -> Self {
+        Self { scratch, copy, marked: Vec::new(), is_serial: false }
+    }
+
+    /// Runs the program on one thread, where the loops that are parallel can be counted too.
+    pub fn on_one_thread(self) -> Self {
+        Self { is_serial: true, ..self }
+    }
+
+    /// With each loop comes whether to time its iterations apart, which keeps it from being vectorised.
+    pub fn build(
+        &mut self,
+        loops: &[(LoopRef, bool)],
+        progress: OnProgress,
+    ) -> Result<(), JobError> {
+        let mut change = Change::default();
+        change.link(&self.scratch.place(COUNTS)?);
+        change.cflags.push(format!("-include{}", self.scratch.place(COUNTS_IN_C)?.display()));
+        let module = self.scratch.place(COUNTS_IN_RUST)?;
+
+        let mut outer_first: Vec<_> = loops.iter().enumerate().take(MAX_LOOPS).collect();
+        outer_first.sort_by_key(|(_, (found, _))| found.index);
+        self.marked = vec![false; loops.len()];
+        for (site, (found, is_profiled)) in outer_first {
+            let marks = match found.is_rust() {
+                true if found.get().is_parallel => rayon_marks(site, &module),
+                true => rust_marks(site, *is_profiled, &module),
+                false => c_marks(site, *is_profiled),
+            };
+            let edits =
+                if self.is_serial { found.mark_as_serial(&marks) } else { found.mark(&marks) };
+            self.marked[site] = edits.map(|edits| change.edit(edits)).is_ok();
+        }
+        self.copy.build(&change, progress)
+    }
+
+    pub fn run(&mut self, mut options: RunOptions) -> Result<Counted, JobError> {
+        let folder = self.scratch.new_folder()?;
+        options.environment.push(("LOOPLENS_COUNTS", folder.clone().into()));
+        if self.is_serial {
+            let limits = ["OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "RAYON_NUM_THREADS"];
+            options.environment.extend(limits.map(|name| (name, "1".into())));
+        }
+        let outcome = self.copy.run(&options)?;
+        let mut loops: Vec<_> = self.marked.iter().map(|it| it.then(LoopCounts::default)).collect();
+        for file in fs::read_dir(&folder).into_iter().flatten().flatten() {
+            let bytes = fs::read(file.path()).unwrap_or_default();
+            let lines =
+                serde_json::Deserializer::from_slice(&bytes).into_iter::<(usize, LoopCounts)>();
+            for (site, counts) in lines.map_while(Result::ok) {
+                if let Some(Some(known)) = loops.get_mut(site) {
+                    known.merge(counts);
+                }
+            }
+        }
+        Ok(Counted { outcome, loops })
+    }
+}
+
+fn c_marks(site: usize, is_profiled: bool) -> Marks {
+    let name = format!("looplens_{site}");
+    Marks {
+        entry: format!(
+            "struct looplens_entry {name} __attribute__((cleanup(looplens_leave))) = looplens_enter({site});"
+        ),
+        iteration: if is_profiled {
+            format!("looplens_iterate(&{name});")
+        } else {
+            format!("{name}.trips++;")
+        },
+    }
+}
+
+fn rust_marks(site: usize, is_profiled: bool, module: &Path) -> Marks {
+    let name = format!("looplens_{site}");
+    Marks {
+        entry: format!(
+            "let mut {name} = {{ #[path = {module:?}] mod marks; marks::Entry::<{site}>::enter() }};"
+        ),
+        iteration: if is_profiled {
+            format!("{name}.iterate();")
+        } else {
+            format!("{name}.trips += 1;")
+        },
+    }
+}
+
+/// rayon's closures may not change what they capture.
+fn rayon_marks(site: usize, module: &Path) -> Marks {
+    let (name, Marks { entry, .. }) = (format!("looplens_{site}"), rust_marks(site, false, module));
+    Marks {
+        entry: format!("{entry} let {name}_trips = &mut {name}.trips as *mut u64 as usize;"),
+        iteration: format!("unsafe {{ *({name}_trips as *mut u64) += 1 }};"),
+    }
+}

@@ -1,0 +1,124 @@
+//! The one way to build and run a changed program: in a copy under `.looplens/scratch`, which is
+//! gone when the job ends.
+
+mod change;
+mod copy;
+mod counts;
+mod marks;
+mod outcome;
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use looplens_host::{Cancel, Preload, Project, Temporary};
+use looplens_probe::Part;
+
+pub(crate) use self::change::Change;
+pub(crate) use self::copy::{RunOptions, ScratchCopy};
+pub(crate) use self::counts::Counter;
+pub(crate) use self::outcome::Outcome;
+
+pub(crate) use self::marks::Marks;
+pub(crate) use crate::LoopRef;
+use crate::job::Turn;
+use crate::job::target::{self, Recipe};
+use crate::{Config, JobError, Progress, RunRequest, Workspace, store};
+
+pub(crate) const FOLDER: &str = "scratch";
+
+pub(crate) type OnProgress<'a> = &'a mut dyn FnMut(Progress);
+
+/// A job's hold on the scratch folder.
+pub(crate) struct Scratch<'a> {
+    pub workspace: &'a Workspace,
+    pub request: &'a RunRequest,
+    pub cancel: &'a Cancel,
+    pub config: Config,
+    /// The folder that has `.looplens/`.
+    pub root: PathBuf,
+    folder: Temporary,
+    recipe: Recipe,
+    /// What the build needs.
+    trees: Vec<PathBuf>,
+    cflags: Vec<String>,
+    cargo_target: PathBuf,
+    folders_made: AtomicUsize,
+    /// Given up last, when the folder has gone.
+    pub turn: Turn,
+}
+
+impl<'a> Scratch<'a> {
+    /// The workspace must see the files as they are saved.
+    pub fn open(
+        workspace: &'a Workspace,
+        request: &'a RunRequest,
+        cancel: &'a Cancel,
+        progress: OnProgress,
+    ) -> Result<Self, JobError> {
+        let turn = Turn::wait(&request.locate(workspace)?.1, cancel, progress)?;
+        Self::in_turn(turn, workspace, request, cancel, progress)
+    }
+
+    pub fn in_turn(
+        turn: Turn,
+        workspace: &'a Workspace,
+        request: &'a RunRequest,
+        cancel: &'a Cancel,
+        progress: OnProgress,
+    ) -> Result<Self, JobError> {
+        let (path, root) = request.locate(workspace)?;
+        let config = workspace.config(&path)?;
+        let folder = store::create_folder(&root)?.join(FOLDER);
+        let folder = Temporary::folder_at(&folder).map_err(store::unwritable(&folder))?;
+
+        let on_output = &mut |bytes: &[u8]| progress(Progress::Output(bytes));
+        let mut builder = target::builder(workspace, &root, &config, cancel, on_output)?;
+        let recipe = Recipe::of(workspace, &request.target, &config, &mut builder)?;
+        let (trees, owner) = match &recipe {
+            Recipe::Project { project: project @ Project::Cargo(folder), .. } => {
+                (builder.trees(project)?, folder)
+            }
+            Recipe::Project { project, .. } => (builder.trees(project)?, &root),
+            Recipe::Commands { build: Some(_), .. } => {
+                (Vec::from_iter(config.folder.clone()), &root)
+            }
+            _ => return Err(JobError::CannotRebuild(request.target.path.clone())),
+        };
+        Ok(Self {
+            cargo_target: builder.cargo_target(owner)?,
+            cflags: builder.cflags,
+            folders_made: AtomicUsize::new(0),
+            turn,
+            workspace,
+            request,
+            cancel,
+            config,
+            root,
+            folder,
+            recipe,
+            trees,
+        })
+    }
+
+    /// Writes a runtime or a header where a build can find it.
+    pub fn place(&self, part: Part) -> Result<PathBuf, JobError> {
+        let path = self.folder.path().join(part.name);
+        fs::write(&path, part.bytes).map_err(store::unwritable(&path))?;
+        Ok(path)
+    }
+
+    /// Places a library for `LD_PRELOAD`.
+    pub fn preload(&self, part: Part) -> Result<Preload, JobError> {
+        let folder = self.folder.path();
+        Preload::place(folder, part).map_err(store::unwritable(folder))
+    }
+
+    /// An empty folder, for what a run writes.
+    pub fn new_folder(&self) -> Result<PathBuf, JobError> {
+        let number = self.folders_made.fetch_add(1, Ordering::Relaxed);
+        let path = self.folder.path().join(format!("{number:04}"));
+        fs::create_dir(&path).map_err(store::unwritable(&path))?;
+        Ok(path)
+    }
+}

@@ -1,0 +1,77 @@
+//! What one run in a scratch copy did.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use looplens_host::Exit;
+
+use super::OnProgress;
+use crate::survey::notes;
+use crate::{JobError, Progress};
+
+/// The bytes of output that are shown when a run fails.
+pub(super) const LAST_WORDS: usize = 4000;
+/// A program that fails after less CPU time has not begun its work.
+const SHORTEST_WORK: Duration = Duration::from_millis(20);
+
+/// The files go when it is dropped.
+pub(crate) struct Outcome {
+    /// `None` if it was stopped at the limit.
+    pub exit: Option<Exit>,
+    pub stdout: PathBuf,
+    pub stderr: PathBuf,
+    /// Each file that it wrote: where that would be in the user's tree, and where it is kept.
+    pub written: Vec<(PathBuf, PathBuf)>,
+    pub(super) folder: PathBuf,
+    /// The folder of the copy that it ran in.
+    pub(super) copy: PathBuf,
+}
+
+impl Outcome {
+    /// Completes "The program ...".
+    pub fn failure(&self) -> Option<String> {
+        let stopped = "did not end in time (see `timeout` in looplens.toml)";
+        self.exit.map_or(Some(stopped.into()), |exit| notes::failure(exit.status))
+    }
+
+    /// The run's wall time. If it failed, its last words are shown.
+    pub fn succeeded(&self, progress: OnProgress) -> Result<Duration, JobError> {
+        let Some(failure) = self.failure() else {
+            return Ok(self.exit.map(|exit| exit.wall).unwrap_or_default());
+        };
+        self.show_last_words(progress);
+        Err(JobError::RunFailed { failure })
+    }
+
+    /// The same, but a program that has done its work may exit with any status.
+    pub fn completed(&self, progress: OnProgress) -> Result<Duration, JobError> {
+        let has_worked = |exit: &Exit| exit.status.signal().is_none() && exit.user > SHORTEST_WORK;
+        self.exit.filter(has_worked).map_or_else(|| self.succeeded(progress), |exit| Ok(exit.wall))
+    }
+
+    pub(super) fn show_last_words(&self, progress: OnProgress) {
+        for words in [&self.stdout, &self.stderr].map(|file| self.read(file)) {
+            progress(Progress::Output(&words[words.len().saturating_sub(LAST_WORDS)..]));
+        }
+    }
+
+    /// One of its files, without what tells one copy from another in `argv[0]` or `__FILE__`.
+    pub fn read(&self, file: &Path) -> Vec<u8> {
+        let (mut bytes, own) =
+            (fs::read(file).unwrap_or_default(), self.copy.as_os_str().as_encoded_bytes());
+        let number = self.copy.file_name().unwrap_or_default().len();
+        for end in Vec::from_iter(memchr::memmem::find_iter(&bytes, own).map(|at| at + own.len())) {
+            bytes[end - number..end].fill(b'0');
+        }
+        bytes
+    }
+}
+
+impl Drop for Outcome {
+    fn drop(&mut self) {
+        // The whole scratch folder goes when the job ends.
+        let _ = fs::remove_dir_all(&self.folder);
+    }
+}

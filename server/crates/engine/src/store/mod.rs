@@ -1,0 +1,92 @@
+//! `.looplens/`: results that the command line and the editor both find. Each file has a version,
+//! and is only ever replaced whole.
+
+mod loops;
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::loops::{LoopResults, Placed};
+use crate::workspace::inputs::Inputs;
+use crate::workspace::{MAX_DATA_BYTES, read_saved};
+use crate::{Error, JobError};
+
+pub const FOLDER: &str = ".looplens";
+
+/// A kind of result, which is a JSON object in a file of its own.
+pub(crate) trait Stored: Serialize + DeserializeOwned {
+    const FILE: &str;
+    const VERSION: u32;
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    #[serde(flatten)]
+    value: T,
+}
+
+pub(crate) fn path_of<T: Stored>(root: &Path) -> PathBuf {
+    root.join(FOLDER).join(T::FILE)
+}
+
+/// `None` if there is no such file.
+pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>, Error> {
+    match read_saved(path, MAX_DATA_BYTES) {
+        Err(Error::Unreadable { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// A job loads before it starts, so that it never replaces a file that it cannot read.
+pub(crate) fn load<T: Stored>(root: &Path) -> Result<Option<T>, Error> {
+    #[derive(Deserialize)]
+    struct Header {
+        version: u32,
+    }
+    let path = path_of::<T>(root);
+    let Some(bytes) = read(&path)? else { return Ok(None) };
+    let damaged = |cause| Error::DamagedResult { path: path.clone(), cause };
+    match serde_json::from_slice(&bytes).map_err(damaged)? {
+        Header { version } if version > T::VERSION => Err(Error::NewerResult(path)),
+        _ => serde_json::from_slice(&bytes).map(Some).map_err(damaged),
+    }
+}
+
+pub(crate) fn save<T: Stored>(root: &Path, value: &T) -> Result<(), JobError> {
+    let path = create_folder(root)?.join(T::FILE);
+    write_whole(&path, &Versioned { version: T::VERSION, value }).map_err(unwritable(&path))
+}
+
+/// The results that can concern a file, with their roots, the newest first. Those that cannot be
+/// read are left out. What is being computed comes to rest on them all.
+pub(crate) fn around<T: Stored>(inputs: &Inputs, file: &Path) -> Vec<(PathBuf, T)> {
+    let outside = Some(inputs.workspace.root()).filter(|root| !file.starts_with(root));
+    let roots = file.ancestors().skip(1).chain(outside);
+    let mut roots: Vec<_> = roots.filter(|root| inputs.watch(&path_of::<T>(root))).collect();
+    roots.sort_by_key(|root| fs::metadata(path_of::<T>(root)).and_then(|it| it.modified()).ok());
+    roots.into_iter().rev().filter_map(|root| Some((root.to_owned(), load(root).ok()??))).collect()
+}
+
+/// The folder, kept out of version control.
+pub(crate) fn create_folder(root: &Path) -> Result<PathBuf, JobError> {
+    let path = root.join(FOLDER);
+    let ignore = path.join(".gitignore");
+    fs::create_dir_all(&path).map_err(unwritable(&path))?;
+    if !ignore.exists() {
+        looplens_host::write_whole(&ignore, b"*\n").map_err(unwritable(&path))?;
+    }
+    Ok(path)
+}
+
+pub(crate) fn write_whole(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    looplens_host::write_whole(path, &serde_json::to_vec(value)?)
+}
+
+pub(crate) fn unwritable(path: &Path) -> impl Fn(io::Error) -> JobError {
+    move |cause| JobError::Unwritable { path: path.to_owned(), cause }
+}

@@ -1,0 +1,203 @@
+//! The survey of an MPI program: each rank runs under `looplens rank`, and their files are merged.
+
+mod fates;
+mod files;
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Instant;
+use std::{fs, io};
+
+use looplens_host::{Cancel, ProcessError, Resolver, SampledBinary, is_mpi_launcher};
+use looplens_profile::mpi::{CallPlace, Log, Merger, RankData};
+use looplens_profile::{Clocks, Code, Converter, Nanos, Run, Sampler, Times};
+use rustc_hash::FxHashMap;
+
+use self::fates::Fates;
+use self::files::RankFiles;
+use super::user_sources::UserSources;
+use super::{Finished, JobError, Progress, new_run, notes};
+use crate::job::launch::Launch;
+use crate::{Workspace, store};
+
+/// The launcher starts MPI ranks: its name says so, or the program calls MPI.
+pub(crate) fn starts_ranks(launcher: &[String], executable: &Path) -> bool {
+    let calls_mpi = || {
+        let bytes = fs::read(executable).unwrap_or_default();
+        bytes.windows(9).any(|word| matches!(word, b"MPI_Init\0" | b"MPI_Init_"))
+    };
+    !launcher.is_empty() && (is_mpi_launcher(launcher) || calls_mpi())
+}
+
+/// The launch's command, with `looplens rank` between the launcher and the program.
+fn under_rank(launch: &Launch, folder: &Path) -> io::Result<Command> {
+    let plain = &launch.command;
+    let mut arguments = plain.get_args();
+    let mut command = Command::new(plain.get_program());
+    command.args(arguments.by_ref().take(launch.rank_position.unwrap_or(0)));
+    command
+        .arg(std::env::current_exe()?)
+        .args(["rank", "--output"])
+        .arg(folder)
+        .arg("--")
+        .args(arguments);
+    command.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    plain.get_current_dir().map(|directory| command.current_dir(directory));
+    Ok(command)
+}
+
+/// The ranks' files lie under `root`'s `.looplens/` until they are merged.
+pub(super) fn run(
+    workspace: &Workspace,
+    launch: Launch,
+    (root, sources): (&Path, UserSources),
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Finished, JobError> {
+    let parent = store::create_folder(root)?;
+    let temporary =
+        looplens_host::Temporary::folder_in(&parent).map_err(store::unwritable(&parent))?;
+    let folder = temporary.path();
+    let mut command = under_rank(&launch, folder).map_err(store::unwritable(folder))?;
+    let started = Instant::now();
+    let on_output = &mut |_, bytes: &[u8]| progress(Progress::Output(bytes));
+    let failure = match looplens_host::run(&mut command, launch.input, cancel, on_output) {
+        Ok(exit) => notes::failure(exit.status),
+        Err(ProcessError::Cancelled) => Some("was cancelled".to_owned()),
+        Err(error) => return Err(JobError::Sampling(error.into())),
+    };
+    let wall = started.elapsed().as_nanos() as Nanos;
+    progress(Progress::Stage("Merging the ranks"));
+    match merge(workspace, folder, sources)? {
+        Some((run, times)) => {
+            let (clocks, failure) =
+                (run.clocks.map(|it| Clocks { wall, ..it }), failure.or(run.failure));
+            Ok(Finished { run: Run { command: launch.label, failure, clocks, ..run }, times })
+        }
+        _ if cancel.is_cancelled() => Err(JobError::Cancelled),
+        _ => {
+            Err(failure
+                .map_or(JobError::NoRanks(parent), |failure| JobError::FailedEarly { failure }))
+        }
+    }
+}
+
+/// `None` if the folder has no rank's file.
+pub(super) fn merge(
+    workspace: &Workspace,
+    folder: &Path,
+    mut sources: UserSources,
+) -> Result<Option<(Run, Times)>, JobError> {
+    let mut merger = Merger::new(Converter::new(&mut sources));
+    let (mut fates, mut placer) = (Fates::default(), SitePlacer::new(workspace));
+    let (mut binaries, mut run) =
+        (Vec::<SampledBinary>::new(), new_run(String::new(), Sampler::PerfEvent, 0, &[]));
+    for stem in files::stems(folder)? {
+        let files = RankFiles::read(&stem, &mut fates.notes);
+        let Some((rank, failure)) = fates.admit(&files) else { continue };
+        let RankFiles { samples, log } = files;
+        if let Some(samples) = &samples {
+            run.command.clone_from(&samples.command);
+        }
+        if let Some(end) = samples.as_ref().and_then(|samples| samples.end.as_ref()) {
+            add_to_run(&mut run, end);
+            let new = end
+                .binaries
+                .iter()
+                .filter(|(it, _)| binaries.iter().all(|known| known.identity != *it));
+            let new = new.map(|(identity, has_lines)| SampledBinary {
+                identity: identity.clone(),
+                has_lines: *has_lines,
+            });
+            binaries.extend(new.collect::<Vec<_>>());
+        }
+        let log = log.map(|log| {
+            let places = placer.places(&log, &mut merger.converter);
+            (log, places)
+        });
+        let open = log.as_ref().and_then(|(log, places)| {
+            Some((&log.sites[log.open_site?].call, places[log.open_site?].line))
+        });
+        let failure = failure.map(|failure| match open {
+            Some((call, Some((_, line)))) => format!("{failure} in {call} on line {line}"),
+            Some((call, None)) => format!("{failure} in {call}"),
+            None => failure,
+        });
+        fates.record(rank, failure.clone());
+        merger.add(RankData { rank, failure, samples, log });
+    }
+    let Some(size) = fates.size() else {
+        return fates.notes.pop().map_or(Ok(None), |why| Err(JobError::UnreadableRanks(why)));
+    };
+    let times = merger.finish(size);
+    (run.failure, run.notes) = fates.finish();
+    run.notes.extend(notes::about_files(workspace, &times, &binaries, &sources.missing));
+    run.binaries = binaries.into_iter().map(|binary| binary.identity).collect();
+    Ok(Some((run, times)))
+}
+
+fn add_to_run(run: &mut Run, end: &looplens_profile::mpi::End) {
+    run.lost_samples = run.lost_samples.saturating_add(end.lost_samples);
+    run.sampler = if end.sampler == Sampler::Ptrace { end.sampler } else { run.sampler };
+    let own = end.clocks;
+    run.clocks = Some(run.clocks.map_or(own, |all| Clocks {
+        wall: all.wall.max(own.wall),
+        user: all.user.saturating_add(own.user),
+        system: all.system.saturating_add(own.system),
+        blocked: all.blocked.min(own.blocked),
+    }));
+}
+
+/// Finds each call site in the source, once for all ranks.
+struct SitePlacer<'a> {
+    workspace: &'a Workspace,
+    binaries: FxHashMap<std::path::PathBuf, Option<Resolver>>,
+    places: FxHashMap<(*const Code, String), CallPlace>,
+}
+
+impl<'a> SitePlacer<'a> {
+    fn new(workspace: &'a Workspace) -> Self {
+        Self { workspace, binaries: FxHashMap::default(), places: FxHashMap::default() }
+    }
+
+    fn places(&mut self, log: &Log, converter: &mut Converter) -> Vec<CallPlace> {
+        let place = |site: &looplens_profile::mpi::Site| {
+            let resolver = self
+                .binaries
+                .entry(site.binary.clone())
+                .or_insert_with(|| Resolver::open(&site.binary));
+            let code = resolver.as_mut()?.code(site.return_address.checked_sub(1)?);
+            let entry = self.places.entry((Arc::as_ptr(&code), site.call.clone()));
+            Some(
+                entry
+                    .or_insert_with(|| {
+                        place(self.workspace, &site.call, &code, converter).unwrap_or_default()
+                    })
+                    .clone(),
+            )
+        };
+        log.sites.iter().map(place).map(Option::unwrap_or_default).collect()
+    }
+}
+
+/// A call over several lines stands on its first.
+fn place(
+    workspace: &Workspace,
+    name: &str,
+    code: &Arc<Code>,
+    converter: &mut Converter,
+) -> Option<CallPlace> {
+    let (file, path, line) = converter.line_of(code)?;
+    let as_compiled = CallPlace { line: Some((file, line)), independent: None };
+    let Ok(analysis) = workspace.analyze(path) else { return Some(as_compiled) };
+    let lines = |span: &crate::Span| {
+        analysis.source.position(span.start).line..=analysis.source.position(span.end).line
+    };
+    let call =
+        analysis.calls.iter().find(|call| call.name == name && lines(&call.span).contains(&line));
+    Some(call.map_or(as_compiled, |call| CallPlace {
+        line: Some((file, *lines(&call.span).start())),
+        independent: call.fix.is_some().then(|| call.independent.iter().map(lines).collect()),
+    }))
+}

@@ -1,0 +1,138 @@
+//! The program's text after some fixes. Each is made afresh for the text that the others left, as
+//! if the user had taken them one by one, so the analysis vouches for them together.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use looplens_profile::{Alignment, File};
+use looplens_rewrite::{FileEdit, Fix, FixKind, Safety};
+use looplens_source::SourceFile;
+
+use crate::scratch::LoopRef;
+
+use crate::{AnalyzedLoop, FileAnalysis, Workspace, apply};
+
+/// A kind of fix for a loop of the saved text.
+#[derive(Clone, PartialEq)]
+pub struct Step {
+    pub found: LoopRef,
+    pub kind: FixKind,
+    pub riskiest: Safety,
+}
+
+#[derive(Clone, Default)]
+pub struct Revision {
+    steps: Vec<(Step, Fix)>,
+    /// Each changed file as it is saved, and as it would be.
+    texts: BTreeMap<PathBuf, (Arc<SourceFile>, Vec<u8>)>,
+}
+
+impl Revision {
+    /// Starts from these texts in place of the saved ones.
+    pub fn of(sources: Vec<Arc<SourceFile>>) -> Self {
+        let texts =
+            sources.into_iter().map(|it| (it.path().to_owned(), (it.clone(), it.bytes().to_vec())));
+        Self { texts: texts.collect(), ..Self::default() }
+    }
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().map(|(step, _)| step)
+    }
+
+    /// The step must be one of this revision's.
+    pub fn fix_of(&self, step: &Step) -> &Fix {
+        &self.steps[self.steps().take_while(|own| *own != step).count()].1
+    }
+
+    /// With one more transformation, and those of its threads that still apply after that.
+    pub fn before_threads(&self, workspace: &Workspace, step: &Step) -> Result<Self, String> {
+        let (threads, others): (Vec<_>, Vec<_>) =
+            self.steps.iter().partition(|(_, fix)| fix.is_threading());
+        let first = others.iter().map(|(own, _)| own).chain([step]);
+        let transformed = first
+            .into_iter()
+            .try_fold(Self::default(), |revision, step| revision.then(workspace, step))?;
+        Ok(threads.iter().fold(transformed, |revision, (step, _)| {
+            revision.then(workspace, step).unwrap_or(revision)
+        }))
+    }
+
+    /// With one more fix, or why it no longer applies.
+    pub fn then(&self, workspace: &Workspace, step: &Step) -> Result<Self, String> {
+        for (path, (_, text)) in &self.texts {
+            workspace.open(path, text.clone());
+        }
+        let fix = fix_for_today(workspace, step);
+        self.texts.keys().for_each(|path| workspace.close(path));
+
+        let (fix, mut next) = (fix?, self.clone());
+        for file in &fix.files {
+            let text = apply::edited(file).map_err(|cause| cause.to_string())?;
+            let saved = || (file.source.clone(), Vec::new());
+            next.texts.entry(file.source.path().to_owned()).or_insert_with(saved).1 = text;
+        }
+        next.steps.push((step.clone(), fix));
+        Ok(next)
+    }
+
+    /// There must be at least one step.
+    pub fn as_fix(&self) -> Fix {
+        let files = self.texts.values().map(|(saved, text)| FileEdit {
+            edits: apply::edits_between(saved.bytes(), text),
+            source: saved.clone(),
+        });
+        let safety = self.steps.iter().map(|(_, fix)| fix.safety).max().unwrap_or(Safety::Safe);
+        let risk = match safety {
+            Safety::Safe => "",
+            Safety::Rounding => " (rounding may change)",
+            Safety::Unsafe => " (some are unsafe on other inputs)",
+        };
+        let follow_ups =
+            BTreeSet::from_iter(self.steps.iter().filter_map(|(_, fix)| fix.follow_up.as_deref()));
+        Fix {
+            title: match &self.steps[..] {
+                [(_, only)] => only.title.clone(),
+                steps => format!("Apply {} verified fixes{risk}", steps.len()),
+            },
+            safety,
+            files: files.collect(),
+            follow_up: Some(Vec::from_iter(follow_ups).join(" ")).filter(|steps| !steps.is_empty()),
+            ..self.steps[0].1.clone()
+        }
+    }
+}
+
+fn fix_for_today(
+    workspace: &Workspace,
+    Step { found, kind, riskiest }: &Step,
+) -> Result<Fix, String> {
+    let analysis = workspace.analyze(found.source().path()).map_err(|cause| cause.to_string())?;
+    let today = counterpart(found, &analysis).ok_or("another fix has replaced it")?;
+    let same =
+        today.fixes.iter().find(|fix| fix.kind == *kind).or(today.transformation(*kind).ok());
+    let same = same.filter(|fix| fix.safety <= *riskiest);
+    let why =
+        || format!("with the fixes before it, {}", today.no_fix.as_ref().unwrap_or(&today.summary));
+    Ok(workspace.tidy(same.ok_or_else(why)?))
+}
+
+/// The loop that stands where a saved one stood: the first after the last unchanged line above it.
+fn counterpart<'a>(found: &LoopRef, today: &'a FileAnalysis) -> Option<&'a AnalyzedLoop> {
+    let (saved, line) = (File::of(PathBuf::new(), found.source()), found.line());
+    let alignment = Alignment::new(&saved, &today.source);
+    let end = found.source().position(found.get().span.end).line;
+    let (above, after) =
+        (1..line).rev().find_map(|old| Some((old, alignment.line(old)?))).unwrap_or((0, 0));
+    let before = (end + 1..=found.source().line_count()).find_map(|old| alignment.line(old));
+
+    let line_of =
+        |analysis: &FileAnalysis, it: &AnalyzedLoop| analysis.source.position(it.span.start).line;
+    let earlier = found.analysis.loops[..found.index]
+        .iter()
+        .filter(|it| line_of(&found.analysis, it) > above);
+    let mut there = today
+        .loops
+        .iter()
+        .filter(|it| (after + 1..before.unwrap_or(u32::MAX)).contains(&line_of(today, it)));
+    there.nth(earlier.count())
+}

@@ -1,0 +1,274 @@
+//! Which fixes to try, in what order, and which to keep.
+
+use looplens_rewrite::{Fix, FixKind, Safety};
+
+use super::Skipped;
+use super::revision::{Revision, Step};
+use crate::scratch::{OnProgress, Scratch};
+use crate::verify::Bench;
+use crate::{
+    Advice, Forecast, JobError, LoopRef, PlacedFix, Progress, Trial, TrialOutcome, TrialResult,
+};
+
+/// No run could tell a smaller gain from noise.
+const SMALLEST_PREDICTED: f64 = 1.01;
+/// Smaller gains hide in the noise one by one, and are timed together.
+const SMALLEST_ALONE: f64 = 1.15;
+/// A loop with a smaller share of the time is not worth a word.
+const MENTIONED_SHARE: f64 = 0.01;
+/// Nothing predicts a transformation's gain, so only hot loops get a trial, and only a few.
+const TRANSFORMED_PERCENT: f64 = 10.0;
+const MOST_TRANSFORMATIONS: usize = 6;
+const BUSY_MACHINE: &str = "A gain was predicted. A busy program can hide it by taking a core, so \
+                            try again if one was running";
+
+pub struct Search<'a> {
+    scratch: &'a Scratch<'a>,
+    forecast: &'a Forecast,
+    riskiest: Safety,
+    /// Made when there is a first fix to try.
+    bench: Option<Bench<'a>>,
+    pub best: Revision,
+    pub tried: Vec<(Step, Trial)>,
+    pub skipped: Vec<Skipped>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(scratch: &'a Scratch<'a>, forecast: &'a Forecast, allows_unsafe: bool) -> Self {
+        let riskiest = if allows_unsafe { Safety::Unsafe } else { Safety::Rounding };
+        let (bench, best, tried, skipped) = Default::default();
+        Self { scratch, forecast, riskiest, bench, best, tried, skipped }
+    }
+
+    /// Another level of a nest gets its turn only if the recommended one has failed.
+    pub fn try_threads(&mut self, progress: OnProgress) -> Result<(), JobError> {
+        let loops = &self.forecast.loops;
+        let is_recommended = |index: &usize| {
+            loops[*index].get().prediction.iter().any(|it| it.advice == Advice::Recommended)
+        };
+        let (first, later): (Vec<_>, Vec<_>) = (0..loops.len()).partition(is_recommended);
+        for wave in [first, later] {
+            let mut slight = Vec::new();
+            for index in wave {
+                match self.threads_for(index, &slight) {
+                    Ok(step) if self.gain_of(&step.found) >= SMALLEST_ALONE => {
+                        self.try_together(std::slice::from_ref(&step), progress)?;
+                        slight.extend(self.is_unclear(&step).then_some(step));
+                    }
+                    Ok(step) => slight.push(step),
+                    Err(reason) => self.skip(&loops[index], reason),
+                }
+            }
+            if !matches!(&slight[..], [only] if self.is_unclear(only)) {
+                self.try_together(&slight, progress)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A set that fails is halved, to find the fixes that are not to blame.
+    fn try_together(&mut self, steps: &[Step], progress: OnProgress) -> Result<(), JobError> {
+        let (mut revision, mut made) = (self.best.clone(), Vec::new());
+        for step in steps {
+            match revision.then(self.scratch.workspace, step) {
+                Ok(next) => {
+                    revision = next;
+                    made.push(step.clone());
+                }
+                Err(reason) => self.skip(&step.found, reason),
+            }
+        }
+        if made.is_empty() || self.attempt(&made, revision, progress)? || made.len() == 1 {
+            return Ok(());
+        }
+        let (larger, smaller) = made.split_at(made.len() / 2);
+        self.try_together(larger, progress)?;
+        self.try_together(smaller, progress)
+    }
+
+    /// It kept the results and looked faster, though not beyond doubt.
+    fn is_unclear(&self, step: &Step) -> bool {
+        self.tried.iter().any(|(own, Trial { result, .. })| {
+            own == step
+                && result.outcome == TrialOutcome::NoGain
+                && result.measured.is_some_and(|it| it.is_promising())
+        })
+    }
+
+    /// What a loop's threads are predicted to gain once all the recommended loops have theirs.
+    fn gain_of(&self, found: &LoopRef) -> f64 {
+        let Some(own) = found.get().prediction.as_ref().and_then(|it| it.on_its_cores()) else {
+            return 1.0;
+        };
+        let all = self.forecast.together.iter().find(|it| it.threads == own.threads);
+        1.0 + (1.0 - own.program_speedup.recip()) * all.map_or(1.0, |it| it.program_speedup)
+    }
+
+    /// Each goes in beneath the threads, and has to beat them if it leaves no room for them.
+    pub fn try_transformations(&mut self, progress: OnProgress) -> Result<(), JobError> {
+        let workspace = self.scratch.workspace;
+        for step in self.transformations().into_iter().take(MOST_TRANSFORMATIONS) {
+            let Ok(revision) = self.best.before_threads(workspace, &step) else { continue };
+            let kind = if step.found.is_rust() { FixKind::Rayon } else { FixKind::Openmp };
+            let threads = Step { kind, riskiest: self.riskiest, found: step.found.clone() };
+            // The new outer loop may take threads where the old one could not.
+            if self.attempt(&[step], revision, progress)?
+                && let Ok(revision) = self.best.then(workspace, &threads)
+            {
+                self.attempt(&[threads], revision, progress)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gains that were each measured against the one before must also hold as a whole.
+    pub fn conclude(
+        &mut self,
+        progress: OnProgress,
+    ) -> Result<Option<(Fix, TrialResult)>, JobError> {
+        let gains =
+            self.tried.iter_mut().filter(|(_, it)| it.result.outcome == TrialOutcome::Faster);
+        let mut gains: Vec<_> = gains.collect();
+        let Some(bench) = self.bench.take().filter(|_| !gains.is_empty()) else { return Ok(None) };
+        let fix = self.best.as_fix();
+        let total = match &gains[..] {
+            [(_, only)] => only.result.clone(),
+            _ => bench.total(&fix, progress)?,
+        };
+        let holds = total.outcome == TrialOutcome::Faster;
+        for (step, trial) in &mut gains {
+            if !holds {
+                trial.result.notes.push(format!(
+                    "Dropped after a last run of all the fixes together: {}",
+                    total.summary()
+                ));
+            } else if self.best.steps().all(|kept| kept != step) {
+                trial.result.notes.push("A later fix took its place, and gained more".to_owned());
+            }
+        }
+        Ok(holds.then_some((fix, total)))
+    }
+
+    /// Or why the loop is not worth a trial. `waiting` are about to have theirs.
+    fn threads_for(&self, index: usize, waiting: &[Step]) -> Result<Step, String> {
+        let (loops, found) = (&self.forecast.loops, self.forecast.loops[index].get());
+        let prediction = found.prediction.as_ref().ok_or("it has no prediction")?;
+        let mut related = self
+            .forecast
+            .nested
+            .iter()
+            .filter(|(own, _)| *own == index)
+            .map(|(_, other)| &loops[*other]);
+        let has_threads =
+            |it: &&LoopRef| self.best.steps().chain(waiting).any(|own| own.found == **it);
+        if let Some(rival) = related.find(has_threads) {
+            return Err(format!(
+                "the loop on line {} of the same nest has the threads",
+                rival.line()
+            ));
+        }
+        let gain = self.gain_of(&loops[index]);
+        match found.fixes.first() {
+            _ if !prediction.pays() => Err(prediction.summary()),
+            _ if gain < SMALLEST_PREDICTED => Err("it would gain the program less than 1%".into()),
+            None => {
+                Err(format!("it has no fix: {}", found.no_fix.as_ref().unwrap_or(&found.summary)))
+            }
+            Some(fix) if fix.safety > self.riskiest => {
+                Err("its fix is unsafe, and only `looplens tune --unsafe` tries those".into())
+            }
+            Some(fix) => {
+                Ok(Step { found: loops[index].clone(), kind: fix.kind, riskiest: self.riskiest })
+            }
+        }
+    }
+
+    /// The hottest first. An offloaded loop would only run on the host.
+    fn transformations(&self) -> Vec<Step> {
+        let (survey, mut steps) = (&self.forecast.survey, Vec::new());
+        for analysis in survey.files().filter_map(|file| self.scratch.workspace.analyze(file).ok())
+        {
+            let times =
+                survey.file_times(&analysis).unwrap_or_default().loops.into_iter().enumerate();
+            let shares = times.filter_map(|(index, time)| Some((index, time?.total_percent)));
+            for (index, percent) in shares.filter(|(_, percent)| *percent >= TRANSFORMED_PERCENT) {
+                let found = LoopRef { analysis: analysis.clone(), index };
+                let kinds = found
+                    .get()
+                    .promising_fixes()
+                    .map(|(fix, _)| fix.kind)
+                    .filter(|it| *it != FixKind::Offload);
+                steps.extend(kinds.map(|kind| {
+                    (percent, Step { found: found.clone(), kind, riskiest: self.riskiest })
+                }));
+            }
+        }
+        steps.sort_by(|a, b| b.0.total_cmp(&a.0));
+        steps.into_iter().map(|(_, step)| step).collect()
+    }
+
+    fn skip(&mut self, found: &LoopRef, reason: String) {
+        if found
+            .get()
+            .prediction
+            .iter()
+            .any(|it| it.seconds >= MENTIONED_SHARE * self.forecast.seconds)
+        {
+            let file = self.scratch.workspace.display_path(found.source().path());
+            self.skipped.push(Skipped { file, line: found.line(), reason });
+        }
+    }
+
+    /// Says whether the revision, which has these new steps, is the best now.
+    fn attempt(
+        &mut self,
+        steps: &[Step],
+        revision: Revision,
+        progress: OnProgress,
+    ) -> Result<bool, JobError> {
+        let expects_gain = steps.iter().any(|step| {
+            matches!(step.kind, FixKind::Openmp | FixKind::Rayon)
+                && self.gain_of(&step.found) >= SMALLEST_ALONE
+        });
+        let bench = match &mut self.bench {
+            Some(bench) => bench,
+            none => none.insert(Bench::new(self.scratch, progress)?),
+        };
+        let workspace = self.scratch.workspace;
+        let fixes = steps.iter().map(|step| PlacedFix::new(&step.found, revision.fix_of(step)));
+        let fixes: Vec<_> = fixes.collect();
+        let places = fixes.iter().map(|placed| {
+            format!("{}:{}", workspace.display_path(placed.analysis.source.path()), placed.line())
+        });
+        let places = Vec::from_iter(places).join(", ");
+        progress(Progress::Stage(&match &fixes[..] {
+            [only] => format!("Trying {places}: {}", only.fix.title),
+            _ => format!("Trying {} fixes together", fixes.len()),
+        }));
+        let mut result = bench.try_fix(&revision.as_fix(), progress)?;
+        progress(Progress::Stage(&format!("{places}: {}", result.summary())));
+        result.fixes_together = (steps.len() > 1).then_some(steps.len());
+        let fell_short = result.outcome == TrialOutcome::NoGain && result.measured.is_some();
+        if fell_short && expects_gain {
+            result.notes.push(BUSY_MACHINE.to_owned());
+        }
+        let is_better = result.outcome == TrialOutcome::Faster;
+        if is_better {
+            bench.keep();
+            self.best = revision;
+        }
+        for (step, placed) in steps.iter().zip(&fixes) {
+            let trial = Trial::new(workspace, placed, result.clone());
+            // A fix that failed, perhaps for the company that it kept, is judged by its last trial.
+            match self
+                .tried
+                .iter_mut()
+                .find(|(own, it)| own == step && it.result.outcome != TrialOutcome::Faster)
+            {
+                Some((_, earlier)) => *earlier = trial,
+                None => self.tried.push((step.clone(), trial)),
+            }
+        }
+        Ok(is_better)
+    }
+}

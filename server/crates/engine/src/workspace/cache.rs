@@ -1,0 +1,117 @@
+//! Keeps results for as long as what they were computed from stays the same.
+
+use std::hash::Hash;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::inputs::{Inputs, Stamp, Stamps};
+use crate::{Error, Settings};
+
+const BYTES_PER_STAMP: usize = 80;
+
+/// A rough size in memory.
+pub(crate) trait Weight {
+    fn bytes(&self) -> usize;
+}
+
+pub(crate) struct Entry<V> {
+    pub value: Arc<V>,
+    settings: Settings,
+    stamps: Stamps,
+    bytes: OnceLock<usize>,
+}
+
+impl<V> Entry<V> {
+    /// Nothing has changed but what `is_excused`.
+    pub fn holds(&self, inputs: &Inputs, is_excused: impl Fn(&Path) -> bool) -> bool {
+        let is_same = |(path, stamp): (&Arc<Path>, &Stamp)| {
+            Stamp::of(inputs.workspace, path) == *stamp || is_excused(path)
+        };
+        self.settings == inputs.settings && self.stamps.iter().all(is_same)
+    }
+
+    pub fn pass_to(&self, caller: &Inputs) -> Arc<V> {
+        caller.note(self.stamps.iter().map(|(path, stamp)| (path.clone(), *stamp)));
+        self.value.clone()
+    }
+}
+
+/// An entry, and when it was last used.
+type Slot<V> = (Arc<Entry<V>>, Instant);
+
+pub(crate) struct Cache<K, V>(Mutex<FxHashMap<K, Slot<V>>>);
+
+impl<K, V> Default for Cache<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Clone + Eq + Hash, V> Cache<K, V> {
+    /// The caller's result comes to rest on all that this value, or the failure, rests on.
+    pub fn get_or_compute(
+        &self,
+        caller: &Inputs,
+        key: &K,
+        compute: impl FnOnce(&Inputs) -> Result<V, Error>,
+    ) -> Result<Arc<V>, Error> {
+        match self.entry(key).filter(|entry| entry.holds(caller, |_| false)) {
+            Some(entry) => Ok(entry.pass_to(caller)),
+            None => self.compute(caller, key, compute),
+        }
+    }
+
+    /// Whether it still holds or not.
+    pub fn entry(&self, key: &K) -> Option<Arc<Entry<V>>> {
+        let mut slots = self.0.lock();
+        let (entry, used) = slots.get_mut(key)?;
+        *used = Instant::now();
+        Some(entry.clone())
+    }
+
+    pub fn compute(
+        &self,
+        caller: &Inputs,
+        key: &K,
+        compute: impl FnOnce(&Inputs) -> Result<V, Error>,
+    ) -> Result<Arc<V>, Error> {
+        let inputs = Inputs { settings: caller.settings.clone(), ..Inputs::new(caller.workspace) };
+        let result = compute(&inputs);
+        let (stamps, settings) = (inputs.stamps.into_inner(), inputs.settings);
+        caller.note(stamps.clone());
+        let value = Arc::new(result?);
+        let entry = Entry { value: value.clone(), settings, stamps, bytes: OnceLock::new() };
+        // The entry that this displaces is freed outside the lock.
+        let _displaced = self.0.lock().insert(key.clone(), (Arc::new(entry), Instant::now()));
+        Ok(value)
+    }
+
+    pub fn remove(&self, key: &K) {
+        self.0.lock().remove(key);
+    }
+
+    /// Frees those longest unused until the rest fit, but for any that have been used `since`.
+    pub fn trim(&self, budget: usize, since: Instant)
+    where
+        V: Weight,
+    {
+        let mut slots = self.0.lock();
+        let weigh = |entry: &Entry<V>| {
+            *entry.bytes.get_or_init(|| entry.value.bytes() + entry.stamps.len() * BYTES_PER_STAMP)
+        };
+        let mut ages = Vec::from_iter(slots.values().map(|(entry, used)| (*used, weigh(entry))));
+        ages.sort();
+        let mut bytes = 0;
+        let too_many = ages.iter().rfind(|(_, own)| {
+            bytes += own;
+            bytes > budget
+        });
+        if let Some((newest, _)) = too_many {
+            slots.retain(|_, (_, used)| *used > *newest || *used >= since);
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Statements, and the scopes that they open.
+
+use looplens_ir::kernel::{Action, Loop, Statement};
+use tree_sitter::Node;
+
+use super::Lowerer;
+use crate::c_family::syntax::Syntax;
+
+impl Lowerer<'_> {
+    pub(super) fn statement(&mut self, node: Node) -> Statement {
+        let outside = self.visible.len();
+        let action = self.deeper(|this| this.action(node)).unwrap_or(Action::Opaque(Vec::new()));
+        if !matches!(action, Action::Declare(_)) {
+            self.visible.truncate(outside);
+        }
+        Statement { span: node.span(), action }
+    }
+
+    fn action(&mut self, node: Node) -> Option<Action> {
+        Some(match node.kind() {
+            "compound_statement" => Action::Block(self.statements(node)),
+            "declaration" => self.declaration(node),
+            "type_definition" => {
+                self.define_type(node);
+                Action::Opaque(Vec::new())
+            }
+            "struct_specifier" => {
+                self.specified(node);
+                Action::Opaque(Vec::new())
+            }
+            "expression_statement" => match node.named_child(0) {
+                Some(expression) => Action::Evaluate(self.expression(expression)),
+                None => Action::Block(Vec::new()),
+            },
+            "if_statement" => {
+                let otherwise = node.field("alternative").and_then(|clause| clause.named_child(0));
+                Action::If {
+                    condition: self.expression(node.field("condition")?.named_child(0)?),
+                    then: Box::new(self.statement(node.field("consequence")?)),
+                    otherwise: otherwise.map(|branch| Box::new(self.statement(branch))),
+                }
+            }
+            "return_statement" => Action::Return(node.named_child(0).map(|v| self.expression(v))),
+            _ if node.is_loop() => Action::Loop(Box::new(self.repeated(node)?)),
+            _ => Action::Opaque(self.statements(node)),
+        })
+    }
+
+    fn statements(&mut self, node: Node) -> Vec<Statement> {
+        node.parts().into_iter().map(|part| self.statement(part)).collect()
+    }
+
+    fn declaration(&mut self, node: Node) -> Action {
+        let declared = node.fields("declarator").into_iter().map(|declarator| {
+            let value = declarator.field("value").map(|value| self.expression(value));
+            (self.declare(node, declarator), value)
+        });
+        Action::Declare(declared.collect())
+    }
+
+    fn repeated(&mut self, node: Node) -> Option<Loop> {
+        let setup = node.field("initializer").map(|setup| match setup.kind() {
+            "declaration" => self.statement(setup),
+            _ => Statement { span: setup.span(), action: Action::Evaluate(self.expression(setup)) },
+        });
+        Some(Loop {
+            is_for: node.kind() == "for_statement",
+            setup,
+            condition: node.field("condition").map(|condition| self.expression(condition)),
+            step: node.field("update").map(|step| self.expression(step)),
+            body: self.statement(node.field("body")?),
+        })
+    }
+}

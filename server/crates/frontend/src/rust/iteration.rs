@@ -1,0 +1,63 @@
+//! Where each iteration of a loop begins in the text, for code that instruments it.
+
+use looplens_ir::form::rust::Link;
+use looplens_source::Span;
+
+use super::lower::link;
+use super::syntax::ParsedFile;
+
+/// Adapters that run the user's code for each item, and those that only pass items on.
+const WORKING: &[&str] = &[
+    "map",
+    "filter",
+    "filter_map",
+    "flat_map",
+    "inspect",
+    "take_while",
+    "skip_while",
+    "map_while",
+    "scan",
+];
+const PASSING: &[&str] =
+    &["enumerate", "zip", "rev", "copied", "cloned", "skip", "take", "step_by", "chain", "flatten"];
+
+pub enum Iteration {
+    /// Just inside the body's brace.
+    Block(usize),
+    /// Between two links of a chain, before any closure has seen the item.
+    Item(usize),
+}
+
+impl ParsedFile {
+    /// Also gives the expression to wrap, which for a chain in an `extend` is that call.
+    pub fn iteration_of(&self, span: Span) -> Option<(Span, Iteration)> {
+        let (mut found, mut extending) = (None, None);
+        self.root.walk(&mut |node| {
+            let keyword =
+                node.child("label").map(|label| label.span.end).filter(|end| *end <= span.start);
+            if node.span == span || keyword.is_some() && node.span.end == span.end {
+                found = Some(node);
+            }
+            if link(node).is_some_and(|(_, it)| &*it.name == "extend")
+                && node.list("arguments").any(|it| it.span == span)
+            {
+                extending = Some(node);
+            }
+        });
+        let node = found?;
+        if let Some(body) = node.field("body") {
+            return Some((node.span, Iteration::Block(body.span.start + 1)));
+        }
+        let mut items = if extending.is_some() { node } else { link(node)?.0 };
+        let mut before_work = items;
+        while let Some((receiver, Link { name, .. })) = link(items)
+            && WORKING.iter().chain(PASSING).any(|known| *known == &*name)
+        {
+            items = receiver;
+            before_work = if WORKING.contains(&&*name) { receiver } else { before_work };
+        }
+        let is_iterator =
+            extending.is_none() || link(before_work).is_some() || before_work.span != span;
+        is_iterator.then(|| (extending.unwrap_or(node).span, Iteration::Item(before_work.span.end)))
+    }
+}

@@ -1,0 +1,121 @@
+//! Scripts that stand in for the compilers and add our flags, where a build has its own.
+
+use std::env;
+use std::ffi::OsString;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::{BuildError, DEBUG_FLAGS, files_error, quote};
+
+const COMPILERS: [&str; 6] = ["cc", "c++", "gcc", "g++", "clang", "clang++"];
+
+/// For a build in the mirror at `mirror`. Returns the `PATH` that finds the scripts first.
+pub fn for_c(
+    bin: &Path,
+    mirror: &Path,
+    flags: &[String],
+    pinned: &[Pinned],
+) -> Result<OsString, BuildError> {
+    fs::create_dir_all(bin).map_err(files_error(bin))?;
+    let path = env::var_os("PATH").unwrap_or_default();
+    let prefix_map = format!("-fdebug-prefix-map={}/=/", mirror.display());
+    let added = format!("{} {}", quote(&DEBUG_FLAGS), quote(&[&[prefix_map], flags].concat()));
+    // A source may include a file from outside the copy.
+    let original_headers =
+        format!("-idirafter \"${{PWD#{}}}\"", quote(&[mirror.to_string_lossy()]));
+    let restore = format!("PATH={}", quote(&[path.to_string_lossy()]));
+    let script = |compiler: &str| {
+        format!(
+            "{restore}
+\
+             for word; do shift; case $word in -O0|-Og|-s) ;; *) set -- \"$@\" \"$word\";; esac; done
+\
+             exec {compiler} -O2 \"$@\" {added} {original_headers}
+"
+        )
+    };
+    let tools = env::split_paths(&path).flat_map(fs::read_dir).flatten().flatten();
+    for name in tools.filter_map(|tool| tool.file_name().into_string().ok()) {
+        if is_compiler(&name) {
+            write_script(&bin.join(&name), &script(&name))?;
+        } else if unversioned(&name) == "strip" {
+            write_script(&bin.join(name), "")?;
+        }
+    }
+    // A makefile that was written on another machine may name a compiler that is elsewhere here.
+    for Pinned { script: name, compiler, .. } in pinned {
+        let found = if compiler.exists() {
+            compiler.as_os_str()
+        } else {
+            compiler.file_name().unwrap_or_default()
+        };
+        write_script(&bin.join(name), &script(&quote(&[found.to_string_lossy()])))?;
+    }
+    Ok(prepend([bin], "PATH"))
+}
+
+fn unversioned(tool: &str) -> &str {
+    tool.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-')
+}
+
+fn is_compiler(tool: &str) -> bool {
+    COMPILERS.contains(&unversioned(tool))
+}
+
+/// A makefile's variable that holds a compiler's full path, which no script on `PATH` can hide.
+pub struct Pinned {
+    variable: String,
+    compiler: PathBuf,
+    /// The name of the script that stands in for it.
+    script: String,
+}
+
+impl Pinned {
+    /// Those that are set once, to the path alone, so that overriding them changes nothing else.
+    pub fn in_makefile(text: &str) -> Vec<Self> {
+        let assignments = text.lines().filter_map(|line| {
+            let (variable, value) = line.split('#').next()?.split_once('=')?;
+            Some((variable.trim_end_matches([':', '?', '+']).trim(), value.trim()))
+        });
+        let pinned = assignments.clone().filter_map(|(variable, value)| {
+            let name = value.strip_prefix('/')?.rsplit('/').next()?;
+            let is_plain = is_compiler(name)
+                && !value.contains([' ', '$'])
+                && variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+                && assignments.clone().filter(|(other, _)| *other == variable).count() == 1;
+            let script = format!("{variable}-{name}");
+            is_plain.then(|| Self { variable: variable.into(), compiler: value.into(), script })
+        });
+        pinned.collect()
+    }
+
+    /// The argument that makes `make` use the script.
+    pub fn argument(&self) -> String {
+        format!("{}={}", self.variable, self.script)
+    }
+}
+
+/// A `RUSTC_WORKSPACE_WRAPPER`. Unlike `RUSTFLAGS`, it leaves the built dependencies good.
+pub fn for_rust(folder: &Path, flags: &[String]) -> Result<PathBuf, BuildError> {
+    let script = format!(
+        "case \"$*\" in *'--crate-name build_script_'*|*'--crate-type proc-macro'*) exec \"$@\";; esac\n\
+         exec \"$@\" {}\n",
+        quote(flags)
+    );
+    let path = folder.join("rustc-wrapper");
+    write_script(&path, &script).map(|()| path)
+}
+
+fn write_script(path: &Path, script: &str) -> Result<(), BuildError> {
+    fs::write(path, format!("#!/bin/sh\n{script}"))
+        .and_then(|()| fs::set_permissions(path, Permissions::from_mode(0o755)))
+        .map_err(files_error(path))
+}
+
+pub fn prepend<'a>(folders: impl IntoIterator<Item = &'a Path>, variable: &str) -> OsString {
+    let inherited = env::var_os(variable).unwrap_or_default();
+    let rest = env::split_paths(&inherited).filter(|folder| !folder.as_os_str().is_empty());
+    env::join_paths(folders.into_iter().map(Path::to_owned).chain(rest))
+        .unwrap_or(inherited.clone())
+}

@@ -1,0 +1,131 @@
+//! The few services of the C library that the standard library does not wrap.
+
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::os::unix::ffi::OsStringExt;
+
+use crate::protocol::Place;
+
+const READ_WRITE_EXECUTE: c_int = 7;
+const MADV_HUGEPAGE: c_int = 14;
+const RTLD_DL_LINKMAP: c_int = 2;
+/// SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
+const CRASHES: [c_int; 5] = [4, 6, 7, 8, 11];
+const SA_RESETHAND: u32 = 1 << 31;
+/// No more of an unlimited stack is taken to be stack.
+const LARGEST_STACK: u64 = 1 << 32;
+
+#[repr(C)]
+struct LinkMap {
+    bias: u64,
+    path: *const c_char,
+}
+
+#[repr(C)]
+#[derive(Default)]
+struct Action {
+    handler: Option<extern "C" fn(c_int)>,
+    mask: [u64; 16],
+    flags: u32,
+    restorer: usize,
+}
+
+unsafe extern "C" {
+    pub safe fn pthread_self() -> u64;
+    pub safe fn _exit(status: c_int) -> !;
+    pub safe fn alarm(seconds: u32) -> u32;
+    pub safe fn raise(signal: c_int) -> c_int;
+    fn sigaction(signal: c_int, new: Option<&Action>, old: Option<&mut Action>) -> c_int;
+    safe fn __errno_location() -> *mut c_int;
+    pub fn pthread_atfork(before: usize, parent: usize, child: extern "C" fn()) -> c_int;
+    pub fn malloc_usable_size(block: u64) -> u64;
+    fn mprotect(start: *mut c_void, bytes: usize, protection: c_int) -> c_int;
+    fn madvise(start: usize, bytes: usize, advice: c_int) -> c_int;
+    fn dlsym(handle: usize, name: *const c_char) -> u64;
+    fn dladdr1(
+        address: u64,
+        info: &mut [usize; 4],
+        map: &mut *const LinkMap,
+        flags: c_int,
+    ) -> c_int;
+    fn pthread_getattr_np(thread: u64, attributes: &mut [u64; 8]) -> c_int;
+    fn pthread_attr_getstack(attributes: &[u64; 8], low: &mut u64, bytes: &mut u64) -> c_int;
+    fn pthread_attr_destroy(attributes: &mut [u64; 8]) -> c_int;
+}
+
+/// The program must not see what the runtime's own calls leave in `errno`.
+pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: the C library gives each thread a valid `errno`.
+    let before = unsafe { *__errno_location() };
+    let result = work();
+    // SAFETY: as above.
+    unsafe { *__errno_location() = before };
+    result
+}
+
+/// Calls `handler` once for each fatal signal that the program does not handle itself.
+pub fn before_crash(handler: extern "C" fn(c_int)) {
+    for signal in CRASHES {
+        let (mut old, new) = (
+            Action::default(),
+            Action { handler: Some(handler), flags: SA_RESETHAND, ..Action::default() },
+        );
+        // SAFETY: `Action` is laid out as `struct sigaction`.
+        unsafe {
+            if sigaction(signal, None, Some(&mut old)) == 0 && old.handler.is_none() {
+                sigaction(signal, Some(&new), None);
+            }
+        }
+    }
+}
+
+/// `pages` must be whole pages that the runtime owns.
+pub unsafe fn make_executable(pages: *mut [u8]) -> bool {
+    // SAFETY: the caller owns the pages, and they stay readable and writable.
+    unsafe { mprotect(pages.cast(), pages.len(), READ_WRITE_EXECUTE) == 0 }
+}
+
+pub fn prefer_huge_pages<T>(memory: &mut [T]) {
+    // SAFETY: the advice changes no contents.
+    unsafe { madvise(memory.as_ptr() as usize & !4095, size_of_val(memory), MADV_HUGEPAGE) };
+}
+
+/// The function that the program gets for this name, which for `memcpy` depends on the processor.
+pub fn function_named(name: &str) -> Option<u64> {
+    let name = CString::new(name).ok()?;
+    // SAFETY: the name is a C string, and handle 0 is the default search order.
+    Some(unsafe { dlsym(0, name.as_ptr()) }).filter(|address| *address != 0)
+}
+
+/// The place of an address, and what the loader added to get there.
+pub fn place_of(address: u64) -> Option<(Place, u64)> {
+    let mut map = std::ptr::null();
+    // SAFETY: on success `map` points to the loader's record of the module, whose path is a C string.
+    let (bias, path) = unsafe {
+        (dladdr1(address, &mut [0; 4], &mut map, RTLD_DL_LINKMAP) != 0).then_some(())?;
+        ((*map).bias, CStr::from_ptr((*map).path).to_bytes().to_vec())
+    };
+    let path = if path.is_empty() { b"/proc/self/exe".to_vec() } else { path };
+    let path = std::fs::canonicalize(std::ffi::OsString::from_vec(path)).ok()?;
+    Some((Place { module: path.into_os_string().into_vec(), address: address - bias }, bias))
+}
+
+/// The lowest address that this thread's stack can reach.
+pub fn stack_limit() -> u64 {
+    let (mut attributes, mut low, mut bytes) = ([0; 8], 0, 0);
+    // SAFETY: the array is as large as `pthread_attr_t`, and is used only once it is filled.
+    unsafe {
+        if pthread_getattr_np(pthread_self(), &mut attributes) == 0 {
+            pthread_attr_getstack(&attributes, &mut low, &mut bytes);
+            pthread_attr_destroy(&mut attributes);
+        }
+    }
+    low + bytes.saturating_sub(LARGEST_STACK)
+}
+
+/// What `fs:` addresses count from.
+pub fn thread_block() -> u64 {
+    let block;
+    // SAFETY: the ABI keeps the block's address in its first word.
+    unsafe { std::arch::asm!("mov {}, fs:0", out(reg) block, options(nostack, readonly)) };
+    block
+}

@@ -1,0 +1,13 @@
+//! The survey of an MPI program: what each rank writes, and the merging of it all.
+
+mod lateness;
+mod log;
+mod merge;
+mod overlap;
+mod samples;
+mod stored;
+
+pub use log::{Ending, Log, Site};
+pub use merge::{CallPlace, Merger, RankData};
+pub use samples::{End, RankSamples, SampleSummer, is_mpi_library};
+pub use stored::{CallSite, Communication, Overlap, Rank, RankTime, Spread, Traffic};

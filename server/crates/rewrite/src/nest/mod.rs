@@ -1,0 +1,230 @@
+//! Interchange and tiling, for C, C++ and Rust. The languages differ in their headers alone: what
+//! stands around the inner loop is moved as text.
+
+mod accumulators;
+pub(crate) mod c_family;
+mod rust;
+mod stages;
+
+use std::sync::Arc;
+
+use looplens_depend::{Finding, Proof, Reordering};
+use looplens_ir::form::{Form, Part};
+use looplens_ir::{Expr, Loop, Node, Statement, Storage, Unit};
+use looplens_source::c_text::{Token, tokens};
+use looplens_source::{Edit, SourceFile, Span};
+
+use crate::openmp::refuse;
+use crate::{FileEdit, Fix, FixKind, Refusal, Safety};
+
+/// What to make of a band.
+#[derive(Clone, Copy)]
+enum Change {
+    Interchange,
+    /// Into tiles of so many iterations a side.
+    Tile(u64),
+}
+
+/// A band that is proved, and its text.
+struct Nest<'a> {
+    source: &'a SourceFile,
+    unit: &'a Unit,
+    proof: &'a Reordering<'a>,
+    /// For each loop of the band: from its keyword to its body, and its body.
+    headers: Vec<Span>,
+    bodies: Vec<Span>,
+    /// One level of indentation.
+    step: &'a [u8],
+}
+
+/// The band in its new order.
+#[derive(Default)]
+struct Reordered {
+    /// A header for each loop of the band, from the outermost.
+    headers: Vec<String>,
+    /// Lines before the band, each with its depth. The band follows the last at that depth.
+    opening: Vec<(usize, String)>,
+    /// How many braces those lines leave open, from the innermost depth outwards.
+    open_braces: usize,
+    /// The declarations before the inner loop must move into its body.
+    sinks_declarations: bool,
+}
+
+/// Swaps the loop with the deepest one in its body.
+pub fn interchange(
+    source: &Arc<SourceFile>,
+    unit: &Unit,
+    finding: &Finding,
+) -> Result<Fix, Refusal> {
+    reorder(source, unit, finding, proved(&finding.transforms.interchange)?, Change::Interchange)
+}
+
+/// Runs the loop, and the one or two within it, in tiles of `side` iterations each way.
+pub fn tile(
+    source: &Arc<SourceFile>,
+    unit: &Unit,
+    finding: &Finding,
+    side: u64,
+) -> Result<Fix, Refusal> {
+    reorder(source, unit, finding, proved(&finding.transforms.tile)?, Change::Tile(side))
+}
+
+/// The proof, or why there is none.
+pub fn proved<T>(proof: &Option<Proof<T>>) -> Result<&T, Refusal> {
+    match proof {
+        Some(proof) => proof.as_ref().map_err(|why| Refusal(why.clone())),
+        None => refuse("this kind of fix is for C and C++"),
+    }
+}
+
+fn reorder(
+    source: &Arc<SourceFile>,
+    unit: &Unit,
+    finding: &Finding,
+    proof: &Reordering,
+    change: Change,
+) -> Result<Fix, Refusal> {
+    let rewritten = match finding.subject.form {
+        Form::Rust(_) => rust::rewrite(source, unit, proof, change)?,
+        _ => c_family::rewrite(source, unit, finding, proof, change)?,
+    };
+    let (kind, action) = match (change, &rewritten.counters[..]) {
+        (Change::Tile(side), counters) => {
+            let sides = vec![side.to_string(); counters.len()].join("×");
+            (FixKind::Tile, format!("Tile the {} loops, {sides}", listed(counters)))
+        }
+        (_, counters) => {
+            (FixKind::Interchange, format!("Interchange the {} loops", listed(counters)))
+        }
+    };
+    let plan = &proof.plan;
+    let unchecked =
+        plan.conditions.iter().filter(|it| it.guards.is_none() || !rewritten.checks_conditions);
+    let is_checked = unchecked.clone().next().is_none();
+    let mut remarks = Vec::from_iter(
+        (rewritten.checks_conditions && plan.conditions.iter().any(|it| it.guards.is_some()))
+            .then(|| "checked at run time".to_owned()),
+    );
+    remarks.extend(crate::fix::risks(plan, unchecked));
+    Ok(Fix {
+        kind,
+        title: crate::fix::title(&action, &remarks),
+        safety: Safety::of(plan, is_checked),
+        files: vec![FileEdit { source: source.clone(), edits: rewritten.edits }],
+        follow_up: None,
+    })
+}
+
+struct Rewritten {
+    edits: Vec<Edit>,
+    counters: Vec<String>,
+    checks_conditions: bool,
+}
+
+/// "i and j", "i, j and k"
+pub(crate) fn listed(names: &[String]) -> String {
+    match names {
+        [rest @ .., last] if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => names.concat(),
+    }
+}
+
+/// The words of a stretch of code, without those that name a member.
+pub(crate) fn words(code: &[u8]) -> Vec<String> {
+    let is_member = |span: &Span| {
+        let before = code[..span.start].trim_ascii_end();
+        before.ends_with(b"->") || before.ends_with(b".") && !before.ends_with(b"..")
+    };
+    let words = tokens(code).filter(|(token, span)| *token == Token::Word && !is_member(span));
+    words.map(|(_, span)| String::from_utf8_lossy(&code[span.range()]).into_owned()).collect()
+}
+
+/// The names of the variables that a loop's header reads, those that a macro hides too.
+pub(crate) fn names_in_header(unit: &Unit, repeated: &Loop) -> Vec<String> {
+    let mut names = Vec::new();
+    let mut visit = |node| {
+        if let Node::Expr(Expr::Load(access)) = node
+            && let Some(id) = access.place.variable()
+        {
+            names.push(unit.variable(id).name.to_string());
+        }
+    };
+    Node::walk_block(&repeated.setup, &mut visit);
+    Node::walk_block(&repeated.test, &mut visit);
+    if let Some(counter) = &repeated.counter {
+        Node::Expr(&counter.bound).walk(&mut visit);
+        Node::Expr(&counter.step).walk(&mut visit);
+    }
+    names
+}
+
+impl<'a> Nest<'a> {
+    fn parts(&self) -> &'a [Part] {
+        self.proof.band[0].form.parts()
+    }
+
+    fn span(&self) -> Span {
+        self.proof.band[0].site.span
+    }
+
+    fn line_end(&self) -> &'static [u8] {
+        self.source.line_end(self.span().start).as_bytes()
+    }
+
+    /// The names that a loop declares, in its header or in its body.
+    fn declared_in(&self, repeated: &Loop) -> Vec<String> {
+        let mut names = Vec::new();
+        let mut visit = |node| {
+            if let Node::Statement(Statement::Declare(id)) = node
+                && self.unit.variable(*id).storage == Storage::Automatic
+            {
+                names.push(self.unit.variable(*id).name.to_string());
+            }
+        };
+        Node::walk_block(&repeated.setup, &mut visit);
+        Node::walk_iteration(repeated, &mut visit);
+        if let Form::Rust(form) = &repeated.form
+            && let Some(body) = &form.body
+        {
+            names.extend(body.declared.iter().map(ToString::to_string));
+            names.extend(words(self.source.slice(body.pattern)));
+        }
+        names
+    }
+
+    /// A header that moves must mean in its new place what it meant in the old.
+    fn check_names(&self, counters: &[String]) -> Result<(), Refusal> {
+        let band = &self.proof.band;
+        let locals = self.parts()[..self.proof.position].iter().flat_map(|part| &part.declares);
+        let locals: Vec<String> = locals.map(ToString::to_string).collect();
+        for (depth, repeated) in band.iter().enumerate() {
+            let mut used = words(self.source.slice(self.headers[depth]));
+            used.extend(names_in_header(self.unit, repeated));
+            let is_triangle = |other: usize| other == 0 && self.proof.triangle.is_some();
+            let others = (0..band.len()).filter(|other| *other != depth && !is_triangle(*other));
+            let mut taken =
+                others.map(|other| &counters[other]).chain(locals.iter().filter(|_| depth > 0));
+            if let Some(name) = taken.find(|name| used.contains(name)) {
+                let line = repeated.site.line;
+                return refuse(format!(
+                    "the header on line {line} uses {name}, which its new place would not see as it does"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Nothing between the loops may be meant for one place in the text.
+    fn check_text(&self) -> Result<(), Refusal> {
+        let is_whole = |repeated: &&Loop| {
+            repeated.site.verbatim && repeated.form.parts().iter().all(|it| it.site.verbatim)
+        };
+        if !self.proof.band.iter().all(is_whole) {
+            return refuse("a macro writes part of the nest");
+        }
+        if let Some(parallel) = self.proof.band.iter().find(|it| it.directive.is_some()) {
+            return refuse(format!("the loop on line {} is parallel already", parallel.site.line));
+        }
+        Ok(())
+    }
+}

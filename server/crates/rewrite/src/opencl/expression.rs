@@ -1,0 +1,147 @@
+//! Writes an expression with vectors, keeping the conversions that C makes between scalars.
+
+use looplens_depend::kernel::{Shape, Shapes, WIDTH};
+use looplens_ir::kernel::{Expr, Form, Number, Type};
+use looplens_source::{SourceFile, Span};
+
+pub struct Spelling<'a> {
+    pub source: &'a SourceFile,
+    pub shapes: &'a Shapes<'a>,
+    /// What stands for `get_global_id(0)`.
+    pub item: String,
+}
+
+pub fn vector_type(number: Number) -> String {
+    format!("{}{WIDTH}", number.element_name())
+}
+
+/// The plan has made sure that all which becomes a vector has a scalar type.
+pub fn number(ty: &Type) -> Number {
+    ty.number().unwrap_or(Number::INT)
+}
+
+impl Spelling<'_> {
+    pub fn shape(&self, expr: &Expr) -> Shape {
+        self.shapes.of(expr).unwrap_or(Shape::Vector)
+    }
+
+    /// Its text, as it is in the first lane.
+    pub fn scalar(&self, expr: &Expr) -> String {
+        match self.shapes.is_item(expr) {
+            true => self.item.clone(),
+            false => self.around(expr, expr.operands.iter().map(|operand| self.scalar(operand))),
+        }
+    }
+
+    /// The same, safe to stand beside any arithmetic operator.
+    pub fn enclosed(&self, expr: &Expr) -> String {
+        let text = self.scalar(expr);
+        if binds_loosely(expr) { format!("({text})") } else { text }
+    }
+
+    /// The expression's own text, with new operands.
+    fn around(&self, expr: &Expr, operands: impl Iterator<Item = String>) -> String {
+        let (mut text, mut copied) = (String::new(), expr.span.start);
+        for (old, new) in expr.operands.iter().zip(operands) {
+            text += &self.source.text(Span::new(copied, old.span.start));
+            text += &new;
+            copied = old.span.end;
+        }
+        text + &self.source.text(Span::new(copied, expr.span.end))
+    }
+
+    /// A vector of the given element type.
+    pub fn vector(&self, expr: &Expr, wanted: Number) -> String {
+        let own = number(&expr.ty);
+        let text = match self.shape(expr) {
+            Shape::Uniform => {
+                return format!("({})({})", vector_type(wanted), self.scalar(expr.bare()));
+            }
+            Shape::Rising => {
+                format!("({} + ({})(0, 1, 2, 3))", self.enclosed(expr), vector_type(own))
+            }
+            Shape::Vector => self.widened(expr, own),
+        };
+        converted(text, own, wanted)
+    }
+
+    /// Beside a vector, a scalar widens by itself.
+    pub fn operand(&self, expr: &Expr, wanted: Number) -> String {
+        if self.shape(expr) == Shape::Uniform {
+            self.scalar(expr)
+        } else {
+            self.vector(expr, wanted)
+        }
+    }
+
+    fn widened(&self, expr: &Expr, own: Number) -> String {
+        let operands = &expr.operands[..];
+        match (&expr.form, operands) {
+            (Form::Element, _) => format!("vload{WIDTH}(0, {})", self.address(expr)),
+            (Form::Cast, [value]) if number(&value.ty) == own => self.vector(value, own),
+            (Form::Cast, [value]) => self.vector(value.bare(), own),
+            (Form::Select, [condition, then, otherwise]) => {
+                let parts = [
+                    self.condition(condition),
+                    self.vector(then, own),
+                    self.vector(otherwise, own),
+                ];
+                self.around(expr, parts.into_iter())
+            }
+            (Form::Binary("<<" | ">>") | Form::Call(_), _) => {
+                self.around(expr, operands.iter().map(|operand| self.vector(operand, own)))
+            }
+            _ => self.around(expr, operands.iter().map(|operand| self.operand(operand, own))),
+        }
+    }
+
+    fn condition(&self, condition: &Expr) -> String {
+        match (&condition.form, &condition.operands[..]) {
+            (Form::Parentheses, [inner]) => format!("({})", self.condition(inner)),
+            (Form::Binary("<" | "<=" | ">" | ">=" | "==" | "!="), [left, right]) => {
+                let common = number(&left.ty).common(number(&right.ty));
+                self.around(
+                    condition,
+                    [left, right].into_iter().map(|side| self.operand(side, common)),
+                )
+            }
+            _ => self.scalar(condition),
+        }
+    }
+
+    /// Of an element's first lane.
+    pub fn address(&self, element: &Expr) -> String {
+        let [array, index] = [&element.operands[0], &element.operands[1]];
+        // Adding the terms to the pointer one by one would not wrap round as their sum does.
+        match index.form {
+            Form::Binary(_) => format!("&{}", self.scalar(element)),
+            _ => format!("{} + {}", self.scalar(array), self.scalar(index)),
+        }
+    }
+
+    /// The value that `target operator= value` stores. `++` has no value.
+    pub fn updated(&self, target: &Expr, operator: &str, value: Option<&Expr>) -> String {
+        let own = number(&target.ty);
+        let common = match value {
+            Some(value) if !matches!(operator, "<<" | ">>") => own.common(number(&value.ty)),
+            _ => own.promoted(),
+        };
+        let right = value.map_or("1".into(), |value| {
+            let text = if matches!(operator, "<<" | ">>") {
+                self.vector(value, common)
+            } else {
+                self.operand(value, common)
+            };
+            if binds_loosely(value) { format!("({text})") } else { text }
+        });
+        converted(format!("{} {operator} {right}", self.vector(target, common)), common, own)
+    }
+}
+
+fn binds_loosely(expr: &Expr) -> bool {
+    matches!(expr.form, Form::Binary(_) | Form::Select)
+}
+
+fn converted(text: String, from: Number, to: Number) -> String {
+    if from == to { text } else { format!("convert_{}({text})", vector_type(to)) }
+}

@@ -1,0 +1,143 @@
+//! Lets one work-item do the work of four neighbours, with the old body left for the last few.
+
+use std::sync::Arc;
+
+use looplens_depend::kernel::{Guard, MergePlan, WIDTH};
+use looplens_ir::kernel::{Action, Function};
+use looplens_source::{Edit, SourceFile, Span, apply_edits};
+
+use super::expression::Spelling;
+use super::writer::{Writer, fresh_name};
+use crate::fix::title;
+use crate::{Fix, Safety};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Launch {
+    /// The later work-items find nothing to do.
+    Unchanged,
+    /// The kernel's own guard ends the work, so the host can start a quarter as many.
+    Quartered,
+}
+
+pub fn merge_items(
+    source: &Arc<SourceFile>,
+    kernel: &Function,
+    plan: &MergePlan,
+    launch: Launch,
+) -> Fix {
+    let [first, end, item] = ["first", "end", "item"].map(|name| fresh_name(source, name));
+    let spelling = Spelling { source, shapes: &plan.shapes, item: first.clone() };
+    let inner = kernel.body.list().first().map_or(kernel.body.span.start, |it| it.span.start);
+    let mut out = Writer::new(spelling, kernel.body.span.end - 1, inner);
+    out.open("");
+    let whole = if launch == Launch::Unchanged {
+        out.line(
+            "/* Each work-item takes four elements. Those in the last three quarters get none. */",
+        );
+        out.line(format!(
+            "const size_t {first} = {WIDTH} * get_global_id(0) - {} * get_global_offset(0);",
+            WIDTH - 1
+        ));
+        out.line(format!("const size_t {end} = get_global_offset(0) + get_global_size(0);"));
+        format!("if ({first} + {WIDTH} <= {end})")
+    } else {
+        out.line("/* Each work-item takes four elements, so launch a quarter as many. */");
+        out.line(format!("const size_t {first} = {WIDTH} * get_global_id(0);"));
+        String::new()
+    };
+    vector_body(&mut out, plan, &whole);
+    let within =
+        if launch == Launch::Unchanged { format!(" && {item} < {end}") } else { String::new() };
+    out.line(format!(
+        "for (size_t {item} = {first}; {item} < {first} + {WIDTH}{within}; {item}++) "
+    ));
+    out.copy(&scalar_body(source, kernel, plan, &item), 1);
+    out.close();
+
+    let mut remarks = Vec::from_iter(
+        plan.changes_rounding.then(|| "the rounding of built-in functions may change".to_owned()),
+    );
+    let (safety, follow_up) = match launch {
+        Launch::Unchanged => {
+            remarks.insert(0, "the launch stays as it is".into());
+            (if plan.changes_rounding { Safety::Rounding } else { Safety::Safe }, None)
+        }
+        Launch::Quartered => {
+            remarks.push(
+                "unsafe unless the launch has no offset and reaches the kernel's bound".into(),
+            );
+            (
+                Safety::Unsafe,
+                Some(
+                    "Divide the launch's global size in dimension 0 by 4, rounding up to a multiple of the work-group size.",
+                ),
+            )
+        }
+    };
+    let action = match launch {
+        Launch::Unchanged => "Merge 4 work-items into one with vectors",
+        Launch::Quartered => "Merge 4 work-items into one, for a launch a quarter of the size",
+    };
+    super::fix(
+        source,
+        Edit::replace(kernel.body.span, out.bytes),
+        title(action, &remarks),
+        safety,
+        follow_up,
+    )
+}
+
+/// Nothing is stored until all four lanes have passed every guard.
+fn vector_body(out: &mut Writer, plan: &MergePlan, header: &str) {
+    out.open(header);
+    for step in &plan.opening {
+        match step {
+            Ok(declaration) => out.statement(declaration),
+            Err(guards) => {
+                let terms: Vec<_> = guards.iter().map(|guard| term(&out.spelling, guard)).collect();
+                out.open(&format!("if ({})", terms.join(" && ")));
+            }
+        }
+    }
+    plan.work.iter().for_each(|statement| out.statement(statement));
+    out.line("return;");
+    (0..=plan.opening.iter().filter(|step| step.is_err()).count()).for_each(|_| out.close());
+}
+
+fn term(spelling: &Spelling, guard: &Guard) -> String {
+    match guard {
+        Guard::Uniform { test, holds } => {
+            format!("{}{}", if *holds { "" } else { "!" }, spelling.enclosed(test))
+        }
+        Guard::First { index, comparison, bound } => {
+            format!("{} {comparison} {}", spelling.scalar(index), spelling.scalar(bound))
+        }
+        Guard::Last { index, comparison, bound } => {
+            format!(
+                "{} + {} {comparison} {}",
+                spelling.scalar(index),
+                WIDTH - 1,
+                spelling.scalar(bound)
+            )
+        }
+    }
+}
+
+/// The body as it was, as that of a loop over the work-items that were merged.
+fn scalar_body(source: &SourceFile, kernel: &Function, plan: &MergePlan, item: &str) -> Vec<u8> {
+    let start = kernel.body.span.start;
+    let replace = |span: Span, text: &str| {
+        Edit::replace(Span::new(span.start - start, span.end - start), text)
+    };
+    let mut edits = Vec::new();
+    kernel.body.walk_expressions(&mut |expr| {
+        edits.extend(plan.shapes.is_item(expr).then(|| replace(expr.span, item)))
+    });
+    kernel.body.walk(&mut |statement| {
+        edits.extend(
+            matches!(statement.action, Action::Return(_))
+                .then(|| replace(statement.span, "continue;")),
+        );
+    });
+    apply_edits(source.slice(kernel.body.span), &edits).expect("calls and returns do not overlap")
+}

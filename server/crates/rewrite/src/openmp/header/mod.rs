@@ -1,0 +1,248 @@
+//! Brings a loop's header into OpenMP's canonical form, and keeps the counter's last value.
+
+mod shifted;
+
+use looplens_ir::form::c_family::{Counting, Header, Irregularities};
+use looplens_ir::{Comparison, Counter, Node, Site, Statement, ValueType};
+use looplens_source::c_text::{occurrences, tokens};
+use looplens_source::{Edit, Span};
+
+use super::draft::Draft;
+use super::subject::Subject;
+use super::{body, refuse, trip_count};
+use crate::Refusal;
+
+struct Counted<'a> {
+    subject: &'a Subject<'a>,
+    counting: &'a Counting,
+    counter: &'a Counter,
+    name: &'a str,
+}
+
+pub fn make_canonical(subject: &Subject, draft: &mut Draft) -> Result<(), Refusal> {
+    if let Header::Range { range } = &subject.form.header {
+        return compute_range_once(subject, draft, range);
+    }
+    let (Some(counting), Some(counter), Some(variable)) =
+        (subject.counting(), &subject.repeated.counter, subject.counter())
+    else {
+        return refuse("OpenMP must know the number of iterations before the loop starts");
+    };
+    let counted =
+        Counted { subject, counting, counter, name: &subject.unit.variable(variable).name };
+    trip_count::make_sure(subject, draft, counting, counter)?;
+    match &subject.form.header {
+        Header::Irregular(_, irregularities) => counted.rewrite(draft, irregularities),
+        _ => counted.keep(draft),
+    }
+}
+
+/// With g++, each thread computes the range for itself, from its own copies of variables.
+fn compute_range_once(subject: &Subject, draft: &mut Draft, range: &Site) -> Result<(), Refusal> {
+    let mut does_work = subject.text(range).is_ok_and(|text| text.contains(['(', '[', '{', '+']));
+    Node::walk_block(&subject.repeated.setup, &mut |node| {
+        does_work |= matches!(node, Node::Statement(Statement::Call(_) | Statement::Effect(..)));
+    });
+    if does_work {
+        let name = draft.fresh_name(subject, "", "items");
+        draft.prologue.push(format!("auto &&{name} = {};", subject.text(range)?));
+        draft.edits.push(Edit::replace(range.span, name));
+        draft.needs_scope = true;
+    }
+    Ok(())
+}
+
+impl Counted<'_> {
+    fn keep(&self, draft: &mut Draft) -> Result<(), Refusal> {
+        let plan = self.subject.plan;
+        self.declare_iterator(draft)?;
+        let Some(site) = self.counting.start.filter(|_| plan.hoists_start || self.is_live()) else {
+            return Ok(());
+        };
+        let mut start = self.subject.text(&site)?.to_owned();
+        if plan.hoists_start {
+            start = self.hoist(draft, &start)?;
+            draft.edits.push(Edit::replace(site.span, start.clone()));
+        }
+        if self.is_live() {
+            draft.prologue.push(format!("{} = {start};", self.name));
+            self.keep_last_value(draft, self.name, self.subject.text(&self.counting.condition)?);
+        }
+        Ok(())
+    }
+
+    /// clang 14 miscompiles a loop over an iterator that was declared before it.
+    fn declare_iterator(&self, draft: &mut Draft) -> Result<(), Refusal> {
+        let subject = self.subject;
+        let is_iterator = matches!(self.counter.variable.ty, ValueType::Pointer(_))
+            && subject.counter().is_some_and(|it| !subject.is_built_in(subject.unit.variable(it)));
+        if is_iterator && !self.counting.declares_counter && !self.is_live() {
+            let header = subject.editable(&self.counting.header)?;
+            let name = occurrences(subject.source.slice(header), self.name).next();
+            let at = name.map(|name| header.start + name.start);
+            draft.edits.extend(at.map(|at| Edit::insert(at, format!("decltype({}) ", self.name))));
+        }
+        Ok(())
+    }
+
+    fn rewrite(&self, draft: &mut Draft, irregular: &Irregularities) -> Result<(), Refusal> {
+        let subject = self.subject;
+        let header = if (irregular.lead, irregular.step_in_test) == (0, 0) {
+            let initialisation = self.initialisation(draft, irregular)?;
+            let (condition, step) =
+                (self.condition(irregular)?, subject.text(&self.counting.step)?);
+            if self.is_live() {
+                self.keep_last_value(draft, self.name, &condition);
+            }
+            format!("for ({initialisation}; {condition}; {step})")
+        } else {
+            self.shifted(draft, irregular)?
+        };
+        draft.edits.push(Edit::replace(subject.editable(&self.counting.header)?, header));
+        if let Some(statement) = &irregular.step_statement {
+            draft.edits.push(body::remove_statement(subject, subject.editable(statement)?));
+        }
+        if subject.form.has_continue && !irregular.other_steps.is_empty() {
+            return refuse(
+                "the header's other steps cannot move into a body that has a `continue`",
+            );
+        }
+        for step in &irregular.other_steps {
+            draft.body_end.push(format!("{};", subject.text(step)?));
+        }
+        Ok(())
+    }
+
+    /// Moves before the loop what the header does besides setting the counter, and gives the rest.
+    fn initialisation(
+        &self,
+        draft: &mut Draft,
+        irregular: &Irregularities,
+    ) -> Result<String, Refusal> {
+        let (subject, name) = (self.subject, self.name);
+        let start = self.counting.start.as_ref().map(|site| subject.text(site)).transpose()?;
+        let whole = irregular.initialisation.as_ref().map(|site| subject.text(site)).transpose()?;
+        if let Some(whole) = whole {
+            draft.needs_scope = declares(whole);
+            if let Some((own, rest)) = split_off_counter(whole, name).filter(|_| !self.is_live()) {
+                draft.prologue.push(format!("{rest};"));
+                return Ok(own);
+            }
+            draft.prologue.push(format!("{whole};"));
+        } else if let Some(start) = start {
+            let start = match subject.plan.hoists_start {
+                true => self.hoist(draft, start)?,
+                false => start.to_owned(),
+            };
+            if self.is_live() {
+                draft.prologue.push(format!("{name} = {start};"));
+            }
+            let declared = if self.counting.declares_counter { self.counter_type()? } else { "" };
+            return Ok(format!("{} = {start}", declaration(declared, name)));
+        } else if let Some(constant) = self.constant_declared_just_before() {
+            return Ok(format!("{name} = {constant}"));
+        }
+        Ok(format!("{name} = {}", self.hoist(draft, name)?))
+    }
+
+    fn operator(&self) -> Result<&'static str, Refusal> {
+        let has_unit_step = matches!(self.subject.plan.step, Some(1 | -1));
+        Ok(match self.counter.comparison {
+            Comparison::Less => "<",
+            Comparison::Greater => ">",
+            Comparison::LessOrEqual => "<=",
+            Comparison::GreaterOrEqual => ">=",
+            Comparison::NotEqual if has_unit_step => "!=",
+            _ => return refuse("OpenMP needs a condition with <, <=, > or >="),
+        })
+    }
+
+    fn condition(&self, irregular: &Irregularities) -> Result<String, Refusal> {
+        let operator = self.operator()?;
+        match irregular.whole_bound {
+            Some(bound) => Ok(format!("{} {operator} {bound}", self.name)),
+            None if matches!(self.counter.compared_as, ValueType::Float { .. }) => {
+                refuse("OpenMP needs an integer bound. Compute one before the loop")
+            }
+            None => Ok(self.subject.text(&self.counting.condition)?.to_owned()),
+        }
+    }
+
+    /// The `0` of an `int i = 0;` that is the statement before the loop.
+    fn constant_declared_just_before(&self) -> Option<String> {
+        let (subject, source) = (self.subject, self.subject.source);
+        let declared = subject.editable(&subject.unit.variable(subject.counter()?).site).ok()?;
+        let between = source.bytes().get(declared.end..subject.span().start)?;
+        let words: Vec<_> = tokens(between).take(4).map(|(_, it)| &between[it.range()]).collect();
+        let is_static = subject.mentions(subject.line_at(declared.start), "static");
+        match words[..] {
+            [b"=", value, b";"] if value[0].is_ascii_digit() && !is_static => {
+                String::from_utf8(value.to_vec()).ok()
+            }
+            _ => None,
+        }
+    }
+
+    fn hoist(&self, draft: &mut Draft, value: &str) -> Result<String, Refusal> {
+        let first = draft.fresh_name(self.subject, self.name, "first");
+        draft.prologue.push(format!("{} = {value};", declaration(self.counter_type()?, &first)));
+        Ok(first)
+    }
+
+    fn counter_type(&self) -> Result<&str, Refusal> {
+        match &self.subject.form.counter_type {
+            Some(spelling) => Ok(spelling),
+            None if self.subject.form.is_cpp => Ok("auto"),
+            None => refuse(format!("the type of {} has no name here", self.name)),
+        }
+    }
+
+    fn is_live(&self) -> bool {
+        self.subject.plan.counter_is_live && !self.counting.declares_counter
+    }
+
+    /// The prologue must have set the counter. After no iteration, `lastprivate` leaves any value.
+    fn keep_last_value(&self, draft: &mut Draft, counter: &str, condition: &str) {
+        draft.list("lastprivate(", counter);
+        draft.copies_out = true;
+        let may_not_run = self.subject.plan.trip_count.is_none_or(|trips| trips == 0);
+        draft.runs_if = may_not_run.then(|| condition.to_owned());
+    }
+}
+
+pub fn declaration(ty: &str, name: &str) -> String {
+    if ty.is_empty() || ty.ends_with(" *") { format!("{ty}{name}") } else { format!("{ty} {name}") }
+}
+
+/// Whether an initialisation opens with anything but `name =`.
+fn declares(initialisation: &str) -> bool {
+    let second = tokens(initialisation.as_bytes()).nth(1);
+    second.is_none_or(|(_, span)| &initialisation[span.range()] != "=")
+}
+
+/// Splits `int i = 0, n = f()` into `int i = 0` and `int n = f()`, if the counter comes first,
+/// starts at a constant and plays no part in the rest.
+fn split_off_counter(initialisation: &str, counter: &str) -> Option<(String, String)> {
+    let mut uses = occurrences(initialisation.as_bytes(), counter);
+    let (Span { start, end }, None) = (uses.next()?, uses.next()) else { return None };
+    let (value, rest) = initialisation[end..].trim_start().strip_prefix('=')?.split_once(',')?;
+    let ty = &initialisation[..start];
+    let is_plain_type = ty.chars().all(|c| c.is_alphanumeric() || " _:".contains(c));
+    (is_plain_type && value.trim().parse::<i64>().is_ok()).then(|| {
+        (format!("{ty}{counter} = {}", value.trim()), format!("{ty}{}", rest.trim_start()))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_counter_that_stands_apart_is_split_off() {
+        let parts = ("size_t i = 0".to_owned(), "size_t n = f(a, b)".to_owned());
+        assert_eq!(split_off_counter("size_t i=0, n = f(a, b)", "i"), Some(parts));
+        assert_eq!(split_off_counter("i = 0, k = i", "i"), None);
+        assert_eq!(split_off_counter("k = 1, i = 0, n = 2", "i"), None);
+        assert_eq!(split_off_counter("int i = k, k = 2", "i"), None);
+    }
+}

@@ -1,0 +1,98 @@
+//! A copy of a whole buffer, turned into a sweep that a tile can run its part of.
+
+use looplens_depend::CopyBack;
+use looplens_ir::Loop;
+use looplens_source::{Edit, Span};
+
+use super::super::refuse;
+use super::Tiled;
+use super::steps::as_counter;
+use crate::Refusal;
+use crate::nest::c_family::Counted;
+use crate::nest::words;
+use crate::text::edited;
+
+impl Tiled<'_> {
+    /// The time loop as it is written, for one step.
+    pub(super) fn first_step(&self) -> Result<Vec<u8>, Refusal> {
+        let (time, name) = (&self.time, self.time.name);
+        let [next, end] = [&self.next, &self.end].map(|it| as_counter(time, it));
+        let header =
+            time.header(&self.next, &format!("{name} == {} && {name} < {}", next?, end?))?;
+        edited(
+            self.subject.source,
+            self.subject.span(),
+            &[Edit::replace(time.counting.header.span, header)],
+        )
+    }
+
+    /// The sweep's nest with these edits, and with a copy of the cell for a body.
+    pub(super) fn copying_sweep(
+        &self,
+        copy: &CopyBack,
+        mut edits: Vec<Edit>,
+    ) -> Result<Vec<u8>, Refusal> {
+        let (source, nest) = (self.subject.source, &self.proof.sweeps[0].loops);
+        let cell = self.subject.text(&copy.cell)?;
+        let subscripts = cell.strip_prefix(&*copy.from).filter(|rest| rest.starts_with('['));
+        let (Some(subscripts), true) = (subscripts, words(copy.to.as_bytes()) == [&*copy.to])
+        else {
+            return refuse(format!(
+                "the copy and the sweep must name {} in the same way",
+                copy.from
+            ));
+        };
+        let innermost = nest[nest.len() - 1];
+        let form = Counted::new(self.subject, innermost)?.form;
+        let statement = format!("{}{subscripts} = {cell};", copy.to);
+        let mut needed = words(cell.as_bytes());
+        let kept = self.declarations_for(innermost, &mut needed);
+        if kept.iter().any(|part| !copy.repeatable.contains(part)) {
+            return refuse(format!(
+                "the subscript of `{cell}` cannot be computed again. Copy with a loop"
+            ));
+        }
+        let body = self.subject.editable(&form.body)?;
+        let lines = kept.iter().map(|at| source.slice(innermost.form.parts()[*at].site.span));
+        edits.push(Edit::replace(
+            body,
+            match form.body_has_braces {
+                true => {
+                    let outer =
+                        [source.line_end(body.start).as_bytes(), source.indentation(body.end)]
+                            .concat();
+                    let lines = lines.chain([statement.as_bytes()]);
+                    let lines = lines
+                        .flat_map(|line| [&outer, self.subject.indentation_step(), line].concat());
+                    [b"{", &lines.collect::<Vec<_>>()[..], &outer, b"}"].concat()
+                }
+                false => statement.into_bytes(),
+            },
+        ));
+        // The declarations that only the stencil needed would be warned of.
+        for pair in nest.windows(2).rev() {
+            needed.extend(words(
+                source.slice(Counted::new(self.subject, pair[1])?.counting.header.span),
+            ));
+            let (parts, kept) = (pair[0].form.parts(), self.declarations_for(pair[0], &mut needed));
+            for at in (0..parts.len() - 1).filter(|at| !kept.contains(at)) {
+                let span = parts[at].site.span;
+                let start = source.bytes()[..span.start].trim_ascii_end().len();
+                edits.push(Edit::replace(Span::new(start, span.end), ""));
+            }
+        }
+        edited(source, nest[0].site.span, &edits)
+    }
+
+    /// The parts of a loop's body that declare these words, whose own words are then added.
+    fn declarations_for(&self, repeated: &Loop, needed: &mut Vec<String>) -> Vec<usize> {
+        let mut kept = Vec::new();
+        for (at, part) in repeated.form.parts().iter().enumerate().rev() {
+            if part.declares.iter().any(|name| needed.iter().any(|word| **word == **name)) {
+                needed.extend(words(self.subject.source.slice(part.site.span)));
+                kept.insert(0, at);
+            }
+        }
+        kept
+    }
+}

@@ -1,0 +1,41 @@
+//! The compiler flags that change what a C or C++ program means.
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Semantics {
+    /// Signed overflow is defined, and wraps round.
+    pub signed_wraps: bool,
+    /// Memory may be used through a pointer of any type.
+    pub any_type_aliases: bool,
+    pub char_is_unsigned: bool,
+    /// An enumeration takes the smallest type that holds its values.
+    pub enums_are_short: bool,
+}
+
+impl Semantics {
+    /// Takes in one flag of a command line, where the last has its way.
+    pub fn apply(&mut self, flag: &str) {
+        match flag {
+            "-fwrapv" | "-fno-strict-overflow" => self.signed_wraps = true,
+            "-fno-wrapv" => self.signed_wraps = false,
+            "-fno-strict-aliasing" => self.any_type_aliases = true,
+            "-fstrict-aliasing" => self.any_type_aliases = false,
+            "-funsigned-char" | "-fno-signed-char" => self.char_is_unsigned = true,
+            "-fsigned-char" | "-fno-unsigned-char" => self.char_is_unsigned = false,
+            "-fshort-enums" => self.enums_are_short = true,
+            "-fno-short-enums" => self.enums_are_short = false,
+            _ => {}
+        }
+    }
+
+    /// Takes in the flags that a build file or an `optimize` pragma names, where it is not known
+    /// which code they reach. Only those count that take an assumption away from the proofs.
+    pub fn weaken_by(&mut self, text: &[u8]) {
+        for word in text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'-') {
+            match word.strip_prefix(b"-f").unwrap_or(word) {
+                b"wrapv" | b"no-strict-overflow" => self.signed_wraps = true,
+                b"no-strict-aliasing" => self.any_type_aliases = true,
+                _ => {}
+            }
+        }
+    }
+}

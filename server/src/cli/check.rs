@@ -1,0 +1,104 @@
+//! `looplens check`: one loop's dependences, as a run shows them.
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use looplens_engine::check::{CheckBudget, Observation, check};
+use looplens_engine::{AnalyzedLoop, Report, SourceFile, Verdict};
+
+use super::location::Location;
+use super::options::{Common, LoopRunOptions};
+use super::output::{Format, print_json};
+use super::verdicts::{colour, write_detail, write_fixes, write_heading};
+use super::{Status, progress};
+
+/// Run the program, and watch whether one loop's iterations touch the same memory
+#[derive(Args)]
+pub struct Arguments {
+    /// The loop. FILE:LINE:COLUMN picks among loops on one line. Several share one build
+    #[arg(value_name = "FILE:LINE", required = true)]
+    locations: Vec<Location>,
+    /// Trace the loop to the program's end, with no budget
+    #[arg(long, conflicts_with_all = ["max_accesses", "max_entries"])]
+    full: bool,
+    /// Stop after about this many memory accesses
+    #[arg(long, value_name = "COUNT", default_value_t = CheckBudget::DEFAULT.accesses)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    max_accesses: u64,
+    /// Stop after this many entries of the loop
+    #[arg(long, value_name = "COUNT", default_value_t = CheckBudget::DEFAULT.entries)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    max_entries: u64,
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten)]
+    run: LoopRunOptions,
+}
+
+pub fn run(arguments: Arguments) -> Result<Status> {
+    let Arguments { ref locations, max_accesses: accesses, max_entries: entries, .. } = arguments;
+    let budget = if arguments.full { CheckBudget::FULL } else { CheckBudget { accesses, entries } };
+    let workspace = arguments.common.workspace()?;
+    let loops: Vec<_> =
+        locations.iter().map(|it| it.saved_loop(&workspace)).collect::<Result<_>>()?;
+    if let Some(twice) = (1..loops.len()).find(|index| loops[..*index].contains(&loops[*index])) {
+        bail!("the loop at {} is named twice. Name it once", locations[twice]);
+    }
+    let request = arguments.run.request(&workspace, &locations[0].file)?;
+    let failures = progress::run(|cancel, progress| {
+        check(&workspace, &request, &loops, budget, cancel, progress)
+    })?;
+
+    let (mut report, mut status) = (Report::default(), Status::Done);
+    for (location, failure) in locations.iter().zip(failures) {
+        if let Some(failure) = failure {
+            writeln!(io::stderr(), "error: {location}: {failure}")?;
+            status = Status::Failed;
+            continue;
+        }
+        let checked = location.saved_loop(&workspace)?;
+        let (found, source) = (checked.get(), checked.source());
+        let observed = found
+            .observed
+            .as_ref()
+            .context("the file was edited during the check. Check it again")?;
+        report.add_place(&workspace, &checked.analysis, found.span);
+        if arguments.common.format == Format::Text {
+            print(&workspace.display_path(source.path()), source, found, observed)?;
+        }
+        if observed.contradicts {
+            writeln!(
+                io::stderr(),
+                "LOOPLENS IS WRONG about {location}: the run contradicts its proof."
+            )?;
+        }
+        if !observed.dependences.is_empty() && status == Status::Done {
+            status = Status::Negative;
+        }
+    }
+    if arguments.common.format == Format::Json && !report.loops.is_empty() {
+        print_json(&report)?;
+    }
+    Ok(status)
+}
+
+/// The verdict is left out, so that nobody takes a run for a proof.
+fn print(
+    file: &str,
+    source: &SourceFile,
+    found: &AnalyzedLoop,
+    observed: &Observation,
+) -> io::Result<()> {
+    let out = &mut anstream::stdout().lock();
+    let like = match observed.dependences.is_empty() {
+        true if observed.is_clean() => Verdict::Conditional,
+        true => Verdict::Unknown,
+        false => Verdict::Dependent,
+    };
+    write_heading(out, file, source, found, colour(like), &observed.summary())?;
+    for remark in observed.remarks(source.path()) {
+        write_detail(out, remark.label, &remark.text)?;
+    }
+    write_fixes(out, found)
+}

@@ -1,0 +1,76 @@
+//! `looplens roofline`: places the hot loops against this machine's ceilings.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use clap::Args;
+use looplens_engine::roofline::{RooflineView, roofline};
+use looplens_engine::{Input, Report, Workspace};
+
+use super::machine::three_digits;
+use super::options::{Common, MachineOption, TargetOptions};
+use super::output::{Format, print_json};
+use super::verdicts::{BOLD, DIM, printable, within, write_detail};
+use super::{Status, progress};
+
+/// Say whether each hot loop is bound by memory or by arithmetic, and how far it is from its ceiling
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    machine: MachineOption,
+    #[command(flatten)]
+    common: Common,
+    #[command(flatten)]
+    run: TargetOptions,
+}
+
+pub fn run(arguments: Arguments) -> Result<Status> {
+    let workspace = arguments.common.workspace()?;
+    let request = arguments.run.request(Input::recorded())?;
+    let machine = arguments.machine.file.as_deref();
+    let survey = progress::run(|cancel, progress| {
+        roofline(&workspace, &request, machine, cancel, progress)
+    })?;
+    let view = survey.roofline(&workspace).filter(|view| !view.points.is_empty());
+    match (arguments.common.format, &view) {
+        (Format::Json, _) => {
+            print_json(&Report::of_survey(&workspace, &survey, &survey.view(&workspace)))?
+        }
+        (Format::Text, Some(view)) => print(&workspace, view)?,
+        (Format::Text, None) => {}
+    }
+    if view.is_none() {
+        writeln!(
+            io::stderr(),
+            "No loop that can be counted takes 1% of the time. `looplens report` shows where it went."
+        )?;
+    }
+    Ok(Status::Done)
+}
+
+fn print(workspace: &Workspace, view: &RooflineView) -> io::Result<()> {
+    let out = &mut anstream::stdout().lock();
+    for point in &view.points {
+        let (at, file) =
+            (&point.location, printable(&workspace.display_path(&point.location.file)));
+        write!(
+            out,
+            "{BOLD}{file}:{}:{}{BOLD:#}: {:.1}% time · {}",
+            at.line, at.column, point.total_percent, point.summary
+        )?;
+        point.vectors.iter().try_for_each(|vectors| write!(out, " · {vectors}"))?;
+        writeln!(out, "{}", within(&point.function))?;
+        writeln!(out, "{DIM}{:>8} |{DIM:#} {}", at.line, printable(&point.name))?;
+        write_detail(out, "measured", &point.figures)?;
+        point.advice.iter().try_for_each(|sentence| write_detail(out, "note", sentence))?;
+        writeln!(out)?;
+    }
+    let list = |lines: &[(String, f64)]| {
+        let each = lines.iter().map(|(name, rate)| format!("{name} {}", three_digits(*rate)));
+        printable(&each.collect::<Vec<_>>().join(", "))
+    };
+    writeln!(out, "Ceilings of one core:")?;
+    write_detail(out, "GB/s", &list(&view.ceilings.gigabytes_per_second))?;
+    write_detail(out, "GFLOP/s", &list(&view.ceilings.gflops))?;
+    writeln!(out, "`looplens report --html FILE` draws the plot.")
+}

@@ -1,0 +1,56 @@
+//! `looplens.check`: watches the loop at a cursor in a run, stores what that shows, and sums it up.
+
+use std::sync::Arc;
+
+use looplens_engine::check::{CheckBudget, check};
+use looplens_engine::{Error, JobError};
+use serde::Deserialize;
+use tower_lsp_server::jsonrpc::Result;
+use tower_lsp_server::ls_types::{MessageType, ProgressToken};
+
+use super::run::LoopArgument;
+use crate::lsp::session::Session;
+
+/// The hover has the rest.
+const REMARKS_SHOWN: usize = 3;
+
+#[derive(Deserialize)]
+pub struct CheckArgument {
+    #[serde(flatten)]
+    run: LoopArgument,
+    #[serde(default)]
+    full: bool,
+}
+
+pub async fn run(
+    session: &Arc<Session>,
+    argument: CheckArgument,
+    token: Option<ProgressToken>,
+) -> Result<Option<String>> {
+    let budget = if argument.full { CheckBudget::FULL } else { CheckBudget::DEFAULT };
+    let job = argument.run.run(
+        session,
+        "Check Dependences",
+        token,
+        move |saved, request, found, cancel, progress| {
+            let failures =
+                check(saved, request, std::slice::from_ref(&found), budget, cancel, progress)?;
+            failures.into_iter().flatten().next().map_or(Ok(()), Err)?;
+            let path = found.source().path();
+            let analysis = saved.analyze(path)?;
+            let observed = analysis.loops.get(found.index).and_then(|it| it.observed.as_ref());
+            let observed =
+                observed.ok_or_else(|| JobError::from(Error::Changed(path.to_owned())))?;
+            let remarks = observed.remarks(path).into_iter().take(REMARKS_SHOWN).map(|it| it.text);
+            let line = found.source().position(found.get().span.start).line;
+            let heading = format!("The loop on line {line}: {}.", observed.summary());
+            let summary = std::iter::once(heading).chain(remarks).collect::<Vec<_>>().join(" ");
+            Ok((summary.replace('`', ""), observed.contradicts))
+        },
+    );
+    let Some((summary, contradicts)) = job.await? else { return Ok(None) };
+    if contradicts {
+        session.client.show_message(MessageType::ERROR, &summary).await;
+    }
+    Ok(Some(summary))
+}

@@ -1,0 +1,26 @@
+//! `looplens.roofline`: places the hot loops against the ceilings, and sums up the hottest.
+
+use std::sync::Arc;
+
+use looplens_engine::roofline::roofline;
+use tower_lsp_server::jsonrpc::Result;
+use tower_lsp_server::ls_types::ProgressToken;
+
+use super::run::RunArgument;
+use crate::lsp::session::Session;
+
+pub async fn run(
+    session: &Arc<Session>,
+    argument: RunArgument,
+    token: Option<ProgressToken>,
+) -> Result<Option<String>> {
+    let job = argument.run(session, "Roofline", token, |saved, request, cancel, progress| {
+        let view = roofline(saved, request, None, cancel, progress)?.roofline(saved);
+        let hottest = view.as_ref().and_then(|view| view.points.first()).map(|point| {
+            let (file, line) = (saved.display_path(&point.location.file), point.location.line);
+            format!("The loop at {file}:{line} is {}.", point.summary)
+        });
+        Ok(hottest.unwrap_or("No loop that can be counted takes 1% of the time.".into()))
+    });
+    job.await
+}

@@ -1,0 +1,34 @@
+//! Watches for an `exit` that no `shutdown` came before, for which the protocol asks for status 1.
+
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll};
+
+use tower_lsp_server::jsonrpc::Request;
+use tower_service::Service;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Farewell {
+    Orderly,
+    Abrupt,
+}
+
+pub struct Watch<S>(pub S, pub Arc<OnceLock<Farewell>>);
+
+impl<S: Service<Request>> Service<Request> for Watch<S> {
+    type Response = S::Response;
+    type Error = S::Error;
+    type Future = S::Future;
+
+    fn poll_ready(&mut self, context: &mut Context) -> Poll<Result<(), S::Error>> {
+        self.0.poll_ready(context)
+    }
+
+    fn call(&mut self, request: Request) -> S::Future {
+        match request.method() {
+            "shutdown" => _ = self.1.set(Farewell::Orderly),
+            "exit" => _ = self.1.set(Farewell::Abrupt),
+            _ => {}
+        }
+        self.0.call(request)
+    }
+}

@@ -1,0 +1,69 @@
+//! `predict`, `verify` and `tune`. No test rests on how much threads gain on a busy machine.
+
+mod predict;
+mod tune;
+mod verify;
+
+use serde_json::Value;
+
+use crate::fixtures;
+use crate::scratch::{Run, Scratch};
+use crate::tools::have;
+
+/// A safe loop on line 9. `BEFORE` and `AFTER` are statements around it, and `WITH_FIX` holds in a
+/// build with OpenMP, so that a test can choose what the fix seems to do.
+const PROGRAM: &str = r#"#include "common.h"
+#define N 3000
+static double value[N];
+
+int main(int argc, char **argv) {
+    int rounds = 2000;
+    double total = 0;
+    BEFORE;
+    for (int i = 0; i < N; i++)
+        for (int k = 0; k < rounds; k++) value[i] = 1 / (1 + i + value[i]);
+    for (int i = 0; i < N; i++) total += value[i];
+    AFTER;
+    printf("total %.9f\n", total);
+    return 0;
+}
+"#;
+
+const HEADER: &str = "#include <stdio.h>\n#include <stdlib.h>\n#include <time.h>\n#include <unistd.h>\n\
+    #ifdef _OPENMP\n#define WITH_FIX 1\n#else\n#define WITH_FIX 0\n#endif\n";
+
+/// Far more than the loop takes, whatever the load.
+const FIX_IS_FASTER: &str = "if (!WITH_FIX) usleep(700000)";
+
+fn program(before: &str, after: &str) -> Option<Scratch> {
+    let scratch = Scratch::new();
+    scratch.write("common.h", HEADER);
+    scratch.write("a.c", PROGRAM.replace("BEFORE", before).replace("AFTER", after));
+    have("cc").then_some(scratch)
+}
+
+/// The command's words, with a machine file and JSON output before any `--`.
+fn words(command: &str) -> Vec<String> {
+    let machine = format!("--machine={}", fixtures::path("machines/two-cores.json").display());
+    let mut words: Vec<_> = command.split(' ').map(str::to_owned).collect();
+    words.splice(1..1, [machine, "--format=json".to_owned()]);
+    words
+}
+
+fn run(scratch: &Scratch, command: &str) -> Run {
+    scratch.looplens(&Vec::from_iter(words(command).iter().map(String::as_str)))
+}
+
+#[track_caller]
+fn loop_at(report: &Value, line: u64) -> &Value {
+    let found = report["loops"].as_array().unwrap().iter().find(|it| it["line"] == line);
+    found.unwrap_or_else(|| panic!("no loop on line {line} in {report:#}"))
+}
+
+/// Every file but looplens's own, with its bytes. No scratch copy may be left.
+fn tree(scratch: &Scratch) -> Vec<(std::path::PathBuf, Vec<u8>)> {
+    assert!(!scratch.path().join(".looplens/scratch").exists());
+    let entries = walkdir::WalkDir::new(scratch.path()).sort_by_file_name().into_iter();
+    let files = entries.filter_entry(|it| it.file_name() != ".looplens").flatten();
+    files.filter_map(|it| Some((it.path().to_owned(), std::fs::read(it.path()).ok()?))).collect()
+}
