@@ -7,7 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::execute::{Log, LoopRecord, Walk};
 use crate::program::{CallGraph, Facts, Func, OwnBlocks, Program, Reliance, Usage};
-use crate::symbolic::{Constraint, Effort, Poly, ScopeId, Scopes, Sym, Symbols, Time};
+use crate::symbolic::{
+    Constraint, Effort, Location, Meaning, Poly, Root, ScopeId, Scopes, Step, Sym, Symbols, Time,
+};
 
 pub(crate) struct Context<'p, 'a> {
     pub program: &'p Program<'a>,
@@ -77,6 +79,28 @@ impl<'p, 'a> Context<'p, 'a> {
 
     pub fn is_non_negative(&self, scope: ScopeId, value: &Poly) -> bool {
         self.proves(scope, &Constraint::NonNegative(value.clone()))
+    }
+
+    /// The length of the fixed array that the step `at` indexes.
+    pub fn row_length(&self, location: &Location, at: usize) -> Option<u64> {
+        let before = &location.steps[..at];
+        let depth = before.iter().rev().take_while(|step| matches!(step, Step::Index(_))).count();
+        let key = match (before[..at - depth].last(), &location.root) {
+            (Some(Step::Owned(key)), _) | (None, Root::View(_, key)) => key,
+            (None, Root::Object(var, _)) => {
+                return self.program.variable(*var).extents.get(depth).copied();
+            }
+            (None, Root::Target(pointer)) => match self.symbols.meaning(*pointer) {
+                Meaning::Entry(var) => match &self.program.variable(*var).ty {
+                    ValueType::Pointer(key) => key,
+                    _ => return None,
+                },
+                _ => self.pointer_types.get(pointer)?,
+            },
+            _ => return None,
+        };
+        let length = key.strip_suffix(']')?.rsplit('[').nth(depth.checked_sub(1)?)?;
+        length.trim_end_matches(']').parse().ok().filter(|length| *length > 0)
     }
 
     pub fn fits(&self, scope: ScopeId, value: &Poly, (low, high): (i128, i128)) -> bool {

@@ -53,6 +53,7 @@ impl<'j> Judge<'j, '_, '_> {
         }
         self.judge_writes_past_stop();
         if self.reasons.len() == self.random_streams.len() {
+            self.judge_overruns();
             self.require_apart(progress.suspects);
         }
         if self.cx.symbols.effort.is_exhausted() {

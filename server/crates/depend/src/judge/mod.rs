@@ -12,6 +12,7 @@ mod memory;
 mod naming;
 mod nest;
 mod overlap;
+mod overruns;
 mod privates;
 mod reach;
 mod reasons;

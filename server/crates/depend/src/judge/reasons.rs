@@ -215,6 +215,21 @@ impl Judge<'_, '_, '_> {
         );
     }
 
+    pub(super) fn refuse_overrun(&mut self, overrun: &Event, other: &Event) {
+        let message = format!(
+            "The access {} may run out of its row, and so reach {} in another iteration.",
+            describe(overrun),
+            describe(other)
+        );
+        self.refuse_event(
+            Verdict::Unknown,
+            "may run out of a row of NAME",
+            message,
+            "Keep each subscript within its own dimension.",
+            &[overrun, other],
+        );
+    }
+
     pub(super) fn refuse_untraced(&mut self, lost: &Event, other: &Event) {
         let message = format!(
             "Where {} leads is decided within the loop, so it may reach {}.",

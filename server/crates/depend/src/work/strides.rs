@@ -75,8 +75,9 @@ impl<'t> Table<'t, '_, '_> {
             match step {
                 Step::Index(index) => {
                     subscripts.push(Subscript { index, unit });
-                    unit =
-                        unit.zip(self.row_length(location, at)).and_then(|(a, b)| a.checked_mul(b));
+                    unit = unit
+                        .zip(self.cx.row_length(location, at))
+                        .and_then(|(a, b)| a.checked_mul(b));
                 }
                 Step::Field(field) => unit = field.owner_bytes.filter(|_| is_contiguous),
                 Step::Owned(_) => (unit, is_contiguous) = (None, false),
@@ -102,28 +103,6 @@ impl<'t> Table<'t, '_, '_> {
             },
             _ => None,
         }
-    }
-
-    /// The length of the fixed array that the step `at` indexes.
-    fn row_length(&self, location: &Location, at: usize) -> Option<u64> {
-        let before = &location.steps[..at];
-        let depth = before.iter().rev().take_while(|step| matches!(step, Step::Index(_))).count();
-        let key = match (before[..at - depth].last(), &location.root) {
-            (Some(Step::Owned(key)), _) | (None, Root::View(_, key)) => key,
-            (None, Root::Object(var, _)) => {
-                return self.cx.program.variable(*var).extents.get(depth).copied();
-            }
-            (None, Root::Target(pointer)) => match self.cx.symbols.meaning(*pointer) {
-                Meaning::Entry(var) => match &self.cx.program.variable(*var).ty {
-                    ValueType::Pointer(key) => key,
-                    _ => return None,
-                },
-                _ => self.cx.pointer_types.get(pointer)?,
-            },
-            _ => return None,
-        };
-        let length = key.strip_suffix(']')?.rsplit('[').nth(depth.checked_sub(1)?)?;
-        length.trim_end_matches(']').parse().ok().filter(|length| *length > 0)
     }
 
     /// What all the elements of one array have in common, its rows included.
