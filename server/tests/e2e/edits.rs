@@ -98,6 +98,26 @@ fn an_edit_reaches_every_loop_whose_proof_rests_on_it() {
 }
 
 #[test]
+fn a_store_anywhere_reaches_a_proof_by_origins() {
+    let Some(scratch) = have("cc").then(Scratch::new) else { return };
+    let text = "struct { double *to, *from; } pair; double a[99], b[99];
+        void copy(void) { for (int i = 0; i < 98; i++) pair.to[i] = pair.from[i + 1]; }
+        void start(void) { pair.to = a; pair.from = b; }
+        void (*hook)(void) = copy;
+        int main(void) { start(); hook(); }";
+    let file = scratch.write("a.c", text);
+    let worker = std::thread::Builder::new().stack_size(ANALYSIS_STACK_BYTES).spawn(move || {
+        let editing = Workspace::new(scratch.path(), Settings::default());
+        [text.to_owned(), text.replace("from = b", "from = a")].map(|text| {
+            editing.open(&file, text.into());
+            let analysis = editing.analyze_for(&file, &Need::Verdicts, None).unwrap();
+            analysis.loops[0].conditions.len()
+        })
+    });
+    assert_eq!(worker.unwrap().join().unwrap(), [0, 1]);
+}
+
+#[test]
 fn a_cure_outside_the_function_brings_its_fix() {
     let scratch = Scratch::new();
     let text = "pub struct Table { by: std::rc::Rc<i64> }

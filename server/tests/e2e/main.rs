@@ -17,6 +17,7 @@ mod machine;
 mod mpi;
 mod opencl;
 mod openmp_fixes;
+mod origins;
 mod rayon;
 mod roofline;
 mod scaling;

@@ -113,6 +113,15 @@ impl Place {
         Self::Part(Box::new(self), why.into())
     }
 
+    /// It shares its bytes with other places, as in a union.
+    pub fn is_in_part(&self) -> bool {
+        match self {
+            Self::Part(..) => true,
+            Self::Field(base, _) | Self::Element(base, _) => base.is_in_part(),
+            Self::Variable(_) | Self::Deref(_) | Self::Owned(..) => false,
+        }
+    }
+
     /// The variable that holds this place, when no pointer is followed to reach it.
     pub fn variable(&self) -> Option<VariableId> {
         match self {

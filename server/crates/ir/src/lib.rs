@@ -19,7 +19,8 @@ pub use loops::{Counter, Directive, Loop, LoopId};
 pub use message::{Buffer, Exchange, Extent, Message, Requests};
 pub use statement::{Block, Call, Copied, Effect, Jump, Label, Observed, ReductionOp, Statement};
 pub use unit::{
-    Aliasing, Function, FunctionId, Linkage, Site, Storage, Unit, Variable, VariableId,
+    Aliasing, Function, FunctionId, HiddenStores, Linkage, Site, Storage, Unit, Variable,
+    VariableId,
 };
 pub use visit::Node;
 

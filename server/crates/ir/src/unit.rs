@@ -18,8 +18,21 @@ pub struct Unit {
     pub aliasing: Aliasing,
     /// Identifiers in code that was not lowered. A function or global of such a name has unknown uses.
     pub unseen_names: Vec<Name>,
+    /// Those that C code uses without a declaration. They are the library's, unless a file defines them.
+    pub undeclared_names: Vec<Name>,
     /// The assignments to C++ enumerations, which are lowered as integers.
     pub enumeration_stores: Vec<Site>,
+    pub hidden_stores: HiddenStores,
+}
+
+/// Where code that was not lowered may store a pointer, beside the variables that it names.
+#[derive(Debug, Default)]
+pub struct HiddenStores {
+    pub anywhere: bool,
+    /// In the elements of arrays, and in what has its address taken.
+    pub in_tables: bool,
+    /// In the fields with these names.
+    pub in_fields: Vec<Name>,
 }
 
 impl Unit {
@@ -139,6 +152,8 @@ pub struct Variable {
     pub is_never_null: bool,
     /// A pointer whose target, if written, is reached through no other: `restrict`.
     pub is_exclusive: bool,
+    /// Another unit defines it.
+    pub is_imported: bool,
     /// It never changes after its declaration.
     pub is_constant: bool,
     /// A thread can have its own copy of it (of its target, for a reference), made without running

@@ -11,6 +11,7 @@ mod lanes;
 mod memory;
 mod naming;
 mod nest;
+mod origins;
 mod overlap;
 mod overruns;
 mod privates;

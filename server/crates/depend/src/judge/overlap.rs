@@ -55,12 +55,13 @@ struct Span {
 /// An index, with the scopes of the accesses that it bounds.
 type Bound = (Poly, Vec<ScopeId>);
 
-impl Judge<'_, '_, '_> {
+impl<'j> Judge<'j, '_, '_> {
     pub(super) fn require_apart(&mut self, suspects: Suspects) {
         for suspect in suspects.0 {
             if self.is_restricted(&suspect.roots[0], &suspect.roots[1])
                 || self.is_restricted(&suspect.roots[1], &suspect.roots[0])
                 || self.callers_separate(&suspect)
+                || self.origins_differ(&suspect)
             {
                 continue;
             }
@@ -141,12 +142,17 @@ impl Judge<'_, '_, '_> {
         first.iter().all(|a| second.iter().all(|b| self.cx.callers_separate(self.func, a, b)))
     }
 
+    fn sides(&self, suspect: &Suspect) -> [Vec<&'j Event>; 2] {
+        suspect.events.each_ref().map(|events| events.iter().map(|it| self.event(*it)).collect())
+    }
+
+    fn origins_differ(&mut self, suspect: &Suspect) -> bool {
+        self.cx.origins_differ(self.sides(suspect))
+    }
+
     fn overlap_guards(&mut self, suspect: &Suspect) -> Option<Vec<Guard>> {
         let mut guards = Some(Vec::new());
-        let mut sides = suspect
-            .events
-            .each_ref()
-            .map(|events| events.iter().map(|index| self.event(*index)).collect::<Vec<&Event>>());
+        let mut sides = self.sides(suspect);
         let owners = |location: &Location| {
             (0..location.steps.len())
                 .filter(|at| matches!(location.steps[*at], Step::Owned(_)))

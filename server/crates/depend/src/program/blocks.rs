@@ -7,7 +7,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use looplens_ir::form::Form;
-use looplens_ir::{Effect, Expr, Field, Jump, Name, Node, Place, Statement, Storage, ValueType};
+use looplens_ir::{
+    Effect, Expr, Field, IntType, Jump, Name, Node, Place, Statement, Storage, ValueType,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Func, Program, Usage, Var};
@@ -27,6 +29,8 @@ enum Source {
 enum Cell {
     Variable(Var),
     Result(Func),
+    /// That field of every object.
+    Field(Arc<Field>),
     /// Every array element that holds a pointer to this type.
     Elements(Name),
 }
@@ -39,8 +43,11 @@ pub(crate) struct OwnBlocks {
     /// Pointer types whose cells can be written by a store that is not in `stores`.
     exposed_types: FxHashSet<Name>,
     field_types: FxHashMap<Arc<Field>, Name>,
-    exposed_fields: Vec<Arc<Field>>,
+    exposed_fields: FxHashSet<Arc<Field>>,
     has_untyped_stores: bool,
+    /// Together these may copy a pointer byte by byte.
+    views_objects_as_bytes: bool,
+    copies_bytes: bool,
     own: FxHashSet<Cell>,
 }
 
@@ -58,12 +65,19 @@ impl OwnBlocks {
                 blocks.note(program, func, node)
             });
         }
+        blocks.has_untyped_stores |= blocks.views_objects_as_bytes && blocks.copies_bytes;
         blocks.exposed_types.extend(
             blocks.exposed_fields.iter().filter_map(|field| blocks.field_types.get(field)).cloned(),
         );
         let own = blocks.stores.keys().filter(|cell| match cell {
             Cell::Elements(ty) => {
                 usage.is_whole && !blocks.has_untyped_stores && !blocks.exposed_types.contains(ty)
+            }
+            Cell::Field(field) => {
+                usage.is_closed
+                    && !blocks.has_untyped_stores
+                    && !usage.hides_stores_in(field)
+                    && !blocks.exposed_fields.contains(field)
             }
             Cell::Variable(var) => matches!(program.variable(*var).storage, Storage::Static(_)),
             Cell::Result(_) => true,
@@ -82,7 +96,7 @@ impl OwnBlocks {
                     }
                     (ValueType::Pointer(ty), Place::Field(_, field)) => {
                         self.field_types.insert(field.clone(), ty.clone());
-                        self.copy(program, func, value);
+                        self.store(program, func, Cell::Field(field.clone()), value)
                     }
                     // A library function, which stores one value in any number of elements.
                     (ValueType::Pointer(ty), Place::Element(_, index))
@@ -97,6 +111,9 @@ impl OwnBlocks {
                     (ValueType::Whole, Place::Deref(_) | Place::Part(..)) => {
                         self.has_untyped_stores = true
                     }
+                    (ValueType::Int(IntType { bits: 8, .. }), Place::Deref(_)) => {
+                        self.copies_bytes |= matches!(value, Expr::Load(_))
+                    }
                     _ => {}
                 }
             }
@@ -107,6 +124,11 @@ impl OwnBlocks {
                             (&target.ty, target.place.variable())
                     {
                         self.spread(ty, value);
+                        if let Place::Field(_, field) = &target.place
+                            && *unconverted(value) != Expr::Int(0)
+                        {
+                            self.exposed_fields.insert(field.clone());
+                        }
                     }
                 })
             }
@@ -127,8 +149,11 @@ impl OwnBlocks {
                 };
                 self.has_untyped_stores |= named.iter().copied().any(reaches_memory);
             }
+            Node::Expr(Expr::Convert(ValueType::Pointer(from), ValueType::Pointer(to), _)) => {
+                self.views_objects_as_bytes |= is_byte(to) && !is_byte(from)
+            }
             Node::Expr(Expr::AddressOf(place)) => match &**place {
-                Place::Field(_, field) => self.exposed_fields.push(field.clone()),
+                Place::Field(_, field) => self.exposed_fields.extend([field.clone()]),
                 Place::Variable(id) => {
                     if let ValueType::Pointer(ty) = &program.variable(var(*id)).ty {
                         self.exposed_types.insert(ty.clone());
@@ -198,6 +223,7 @@ impl OwnBlocks {
     pub fn has_own_block(&self, cell: &Location, ty: &Name) -> bool {
         match (&cell.root, cell.steps.last()) {
             (Root::Object(var, _), None) => self.is_own(*var),
+            (_, Some(Step::Field(field))) => self.own.contains(&Cell::Field(field.clone())),
             (_, Some(Step::Index(_))) => self.own.contains(&Cell::Elements(ty.clone())),
             _ => false,
         }
@@ -207,15 +233,28 @@ impl OwnBlocks {
         self.own.contains(&Cell::Variable(var))
     }
 
-    pub(super) fn own_element_types(&self) -> BTreeSet<&Name> {
-        let types =
-            self.own.iter().map(|it| if let Cell::Elements(ty) = it { Some(ty) } else { None });
-        types.flatten().collect()
+    pub(super) fn holds_pointers(&self, field: &Arc<Field>) -> bool {
+        self.field_types.contains_key(field)
+    }
+
+    /// The types of elements, and the owners and names of fields.
+    pub(super) fn own_kinds_of_cell(&self) -> BTreeSet<(&Name, Option<&Name>)> {
+        let kinds = self.own.iter().filter_map(|cell| match cell {
+            Cell::Elements(ty) => Some((ty, None)),
+            Cell::Field(field) => Some((&field.owner, Some(&field.name))),
+            Cell::Variable(_) | Cell::Result(_) => None,
+        });
+        kinds.collect()
     }
 
     pub fn returns_own_block(&self, func: Func) -> bool {
         self.own.contains(&Cell::Result(func))
     }
+}
+
+/// For the key of a pointer's target.
+pub(super) fn is_byte(key: &str) -> bool {
+    matches!(key, "int8" | "uint8")
 }
 
 fn unconverted(expr: &Expr) -> &Expr {

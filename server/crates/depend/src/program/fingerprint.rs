@@ -23,6 +23,8 @@ pub enum Reliance {
     Asked,
     /// A proof rests on them, and so on all that they call.
     Proof,
+    /// A proof rests on every store of a pointer in the program.
+    Program,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +41,7 @@ struct Own {
 pub struct Fingerprints<'p, 'a> {
     program: &'p Program<'a>,
     own: FxHashMap<Func, Rc<Own>>,
+    whole: Option<u128>,
 }
 
 /// Numbers things in the order in which they are met.
@@ -66,14 +69,17 @@ impl<T: Copy + Eq + Hash> Order<T> {
 
 impl<'p, 'a> Fingerprints<'p, 'a> {
     pub fn new(program: &'p Program<'a>) -> Self {
-        Self { program, own: FxHashMap::default() }
+        Self { program, own: FxHashMap::default(), whole: None }
     }
 
     /// For functions of the program's first unit.
     pub fn of(&mut self, functions: &[FunctionId], reliance: Reliance) -> Fingerprint {
         let (facts, mut state) = (self.program.facts(), Xxh3Default::new());
         (self.program.unit(0).aliasing as u8, self.program.any_type_aliases()).hash(&mut state);
-        facts.blocks.own_element_types().hash(&mut state);
+        facts.blocks.own_kinds_of_cell().hash(&mut state);
+        if reliance == Reliance::Program {
+            self.of_program().hash(&mut state);
+        }
         let mut order = Order::of(functions.iter().map(|id| Func { unit: 0, id: *id }));
         let mut next = 0;
         while let Some(func) = order.met.get(next).filter(|_| reliance > Reliance::None) {
@@ -93,6 +99,23 @@ impl<'p, 'a> Fingerprints<'p, 'a> {
             next += 1;
         }
         Fingerprint(state.digest128())
+    }
+
+    fn of_program(&mut self) -> u128 {
+        if let Some(whole) = self.whole {
+            return whole;
+        }
+        let (program, mut state) = (self.program, Xxh3Default::new());
+        program.facts().usage.is_closed.hash(&mut state);
+        for unit in &program.units {
+            let hidden = &unit.hidden_stores;
+            (&unit.unseen_names, hidden.in_tables, &hidden.in_fields).hash(&mut state);
+        }
+        for (func, _) in program.functions() {
+            let own = self.own(func);
+            (own.hash, &own.callees, &own.shared).hash(&mut state);
+        }
+        *self.whole.insert(state.digest128())
     }
 
     fn own(&mut self, func: Func) -> Rc<Own> {

@@ -5,6 +5,7 @@ mod calls;
 mod digest;
 mod fingerprint;
 mod liveness;
+mod origins;
 mod usage;
 
 use std::sync::OnceLock;
@@ -18,6 +19,7 @@ pub(crate) use blocks::OwnBlocks;
 pub(crate) use calls::CallGraph;
 pub use fingerprint::{Fingerprint, Fingerprints, Reliance};
 pub(crate) use liveness::Liveness;
+pub(crate) use origins::{Holder, Origin, OriginSet, Origins};
 pub(crate) use usage::Usage;
 
 /// A variable of the program. The declarations of one external global share a `Var`.
@@ -41,6 +43,7 @@ pub struct Program<'a> {
     globals: FxHashMap<Name, Var>,
     is_partial: bool,
     facts: OnceLock<Facts<'a>>,
+    origins: OnceLock<Origins>,
 }
 
 /// What holds of the whole program.
@@ -76,7 +79,8 @@ impl<'a> Program<'a> {
                 }
             }
         }
-        Self { units, definitions, globals, is_partial: false, facts: OnceLock::new() }
+        let (facts, origins) = Default::default();
+        Self { units, definitions, globals, is_partial: false, facts, origins }
     }
 
     /// States that the program has units that are not here.
@@ -93,6 +97,11 @@ impl<'a> Program<'a> {
             let usage = Usage::of(self);
             Facts { calls: CallGraph::of(self, &usage), blocks: OwnBlocks::of(self, &usage), usage }
         })
+    }
+
+    /// There are none unless every store of a pointer is accounted for.
+    pub(crate) fn origins(&self) -> Option<&Origins> {
+        self.facts().usage.is_closed.then(|| self.origins.get_or_init(|| Origins::of(self)))
     }
 
     /// Types tell nothing about which pointers differ, in some unit whose code a loop may reach.

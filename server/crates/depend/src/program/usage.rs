@@ -1,17 +1,22 @@
 //! How the whole program uses each variable.
 
 use looplens_ir::{
-    Buffer, Effect, Exchange, Expr, Linkage, Name, Node, Place, Statement, Storage, ValueType,
-    VariableId,
+    Aliasing, Buffer, Effect, Exchange, Expr, Field, Linkage, Name, Node, Place, Statement,
+    Storage, ValueType, VariableId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::blocks::is_byte;
 use super::{Func, Program, Var};
 
 #[derive(Default)]
 pub(crate) struct Usage {
     /// No code outside these units names their globals or calls their functions.
     pub is_whole: bool,
+    /// It is whole, and a pointer gets into a field only by a store that is seen or that names it.
+    pub is_closed: bool,
+    pub hides_stores_in_tables: bool,
+    hidden_fields: FxHashSet<Name>,
     /// A request is prepared to receive something other than floating-point numbers.
     pub prepares_tracked_buffer: bool,
     unseen: FxHashSet<Name>,
@@ -27,7 +32,8 @@ pub(crate) struct Usage {
 impl Usage {
     pub fn of(program: &Program) -> Self {
         let has_main = matches!(program.definitions.get("main"), Some(Some(_)));
-        let mut usage = Self { is_whole: has_main && !program.is_partial, ..Self::default() };
+        let is_whole = has_main && !program.is_partial;
+        let mut usage = Self { is_whole, is_closed: true, ..Self::default() };
         let mut homes = FxHashMap::default();
         for (func, function) in program.functions() {
             let mut named = |var: Var, usage: &mut Self| {
@@ -50,19 +56,45 @@ impl Usage {
                 usage.note(program, func, node);
             });
         }
+        let mut defined = FxHashSet::default();
         for (unit, code) in (0..).zip(&program.units) {
+            usage.is_closed &= !code.hidden_stores.anywhere && code.aliasing == Aliasing::ByType;
+            usage.hides_stores_in_tables |= code.hidden_stores.in_tables;
+            usage.hidden_fields.extend(code.hidden_stores.in_fields.iter().cloned());
             usage.unseen.extend(code.unseen_names.iter().cloned());
             for (id, variable) in (0..).map(VariableId).zip(&code.variables) {
+                if matches!(variable.storage, Storage::Static(_)) && !variable.is_imported {
+                    defined.insert(program.var(unit, id));
+                }
                 if let Some(Expr::Int(value)) = variable.initial {
                     usage.initial.insert(program.var(unit, id), value);
                 }
             }
         }
+        let has_unseen_start = |var: &Var| {
+            let variable = program.variable(*var);
+            variable.is_imported
+                && matches!(variable.ty, ValueType::Pointer(_) | ValueType::Whole)
+                && !defined.contains(var)
+        };
+        usage.is_closed &= usage.is_whole
+            && !homes.keys().any(has_unseen_start)
+            && !program.functions().any(|(func, _)| usage.may_run_unseen(program, func));
         usage
+    }
+
+    /// The function is in a file that no call has linked, and something else may lead to it.
+    fn may_run_unseen(&self, program: &Program, func: Func) -> bool {
+        let function = program.function(func);
+        function.linkage != Linkage::Internal
+            && program.callee(func.unit, func.id).is_none()
+            && (function.has_unknown_callers
+                || !self.sees_all_uses(&function.name, &function.linkage))
     }
 
     fn note(&mut self, program: &Program, func: Func, node: Node) {
         let var = |id: VariableId| program.var(func.unit, id);
+        self.is_closed &= !mixes_pointers_up(node);
         match node {
             Node::Expr(Expr::AddressOf(place)) => {
                 self.address_taken.extend(place.variable().map(var))
@@ -106,14 +138,23 @@ impl Usage {
         (self.is_whole || *linkage == Linkage::Internal) && !self.unseen.contains(unqualified)
     }
 
+    pub fn sees_all_names_of(&self, program: &Program, var: Var) -> bool {
+        let variable = program.variable(var);
+        match &variable.storage {
+            Storage::Static(linkage) => self.sees_all_uses(&variable.name, linkage),
+            Storage::Automatic | Storage::Temporary => true,
+        }
+    }
+
+    pub fn hides_stores_in(&self, field: &Field) -> bool {
+        self.hidden_fields.contains(&field.name)
+    }
+
     /// Nothing but its name reaches the variable, and every use of that is seen.
     pub fn is_sealed(&self, program: &Program, var: Var) -> bool {
-        let variable = program.variable(var);
-        let seen = match &variable.storage {
-            Storage::Static(linkage) => self.sees_all_uses(&variable.name, linkage),
-            Storage::Automatic | Storage::Temporary => !self.captured.contains(&var),
-        };
-        seen && !self.address_taken.contains(&var)
+        self.sees_all_names_of(program, var)
+            && !self.captured.contains(&var)
+            && !self.address_taken.contains(&var)
     }
 
     /// A sealed local scalar, whose value is followed without a model of memory.
@@ -138,5 +179,19 @@ impl Usage {
         (program.variable(var).is_constant
             || self.is_sealed(program, var) && !self.written.contains(&var))
         .then_some(value)
+    }
+}
+
+/// A pointer is stored in a union, or an object is viewed as the pointers in it.
+fn mixes_pointers_up(node: Node) -> bool {
+    match node {
+        Node::Statement(Statement::Assign { target, .. }) => {
+            matches!(target.ty, ValueType::Pointer(_)) && target.place.is_in_part()
+        }
+        Node::Expr(Expr::Convert(ValueType::Pointer(from), ValueType::Pointer(to), _)) => {
+            let is_bytes = |key: &str| key == "void" || is_byte(key);
+            from.ends_with('*') != to.ends_with('*') && !is_bytes(from) && !is_bytes(to)
+        }
+        _ => false,
     }
 }

@@ -132,7 +132,10 @@ impl<'t> Lowerer<'t> {
                 arguments,
                 &at,
             ),
-            None => self.library_call(&library_name, &explicit, arguments, &at),
+            None => {
+                self.unit.hidden_stores.anywhere |= !is_modelled && !decls.is_empty();
+                self.library_call(&library_name, &explicit, arguments, &at)
+            }
         }
     }
 
@@ -381,10 +384,12 @@ impl<'t> Lowerer<'t> {
                 && !argument.ty.decayed().target().is_some_and(Type::is_arithmetic);
             let is_by_reference = self.is_cpp && !(argument.ty.is_scalar() && argument.ty.is_const)
                 || !argument.ty.decayed().is_scalar();
+            let ty = argument.ty.decayed();
             let passed = match is_by_reference && argument.has_address() {
                 true => self.address(argument)?,
                 false => self.read(argument)?.0,
             };
+            self.hide_stores_of_call(&ty, &passed);
             IrNode::Expr(&passed).walk(&mut |node| {
                 if let (IrNode::Place(Place::Variable(id)), true) = (node, holds_pointers) {
                     named.push(*id);
@@ -393,6 +398,7 @@ impl<'t> Lowerer<'t> {
             self.out.push(Statement::Evaluate(passed));
         }
         self.unit.unseen_names.push(name.into());
+        self.note_undeclared(name);
         self.effect(Effect::Opaque(format!("calls {name}()").into(), named), at);
         let unknown = Type::from(Kind::Unknown(format!("{name}()").into()));
         Ok(self.unknown(unknown, Vec::new(), at))

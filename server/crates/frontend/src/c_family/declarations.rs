@@ -344,10 +344,10 @@ impl<'t> Lowerer<'t> {
         } else {
             self.scope(home).names.get(&*simple).cloned()
         };
+        let is_member = matches!(self.scope(home).kind, ScopeKind::Class(_));
         let id = match known {
             Some(Entity::Variable(id, ..)) => id,
             _ => {
-                let is_member = matches!(self.scope(home).kind, ScopeKind::Class(_));
                 let is_private = is_local
                     || self.says(node, &["static"]) && !is_member
                     || self.is_cpp && declared.ty.is_const && !is_member;
@@ -360,9 +360,13 @@ impl<'t> Lowerer<'t> {
                 } else {
                     Linkage::External(key.into())
                 };
-                self.new_variable(name, &declared.ty, Storage::Static(linkage))
+                let id = self.new_variable(name, &declared.ty, Storage::Static(linkage));
+                self.unit.variables[id.0 as usize].is_imported = true;
+                id
             }
         };
+        self.unit.variables[id.0 as usize].is_imported &=
+            declared.initializer.is_none() && (is_extern || is_member && home == self.current);
         if self.says(node, &["thread_local", "_Thread_local", "__thread"]) {
             self.thread_locals.insert(id);
         }

@@ -145,6 +145,7 @@ impl<'t> Lowerer<'t> {
     pub(super) fn clean_up(&mut self, kept: usize) {
         for object in self.frame.cleanups[kept..].to_vec().iter().rev() {
             if let Err(Unsupported(what)) = self.destroy(object) {
+                self.unit.hidden_stores.anywhere = true;
                 self.effect(
                     Effect::Opaque(
                         what.into(),
@@ -264,6 +265,7 @@ impl<'t> Lowerer<'t> {
     }
 
     pub(super) fn opaque(&mut self, node: Node<'t>, what: String) {
+        self.hide_stores_of_statement(node);
         let mut named = Vec::new();
         for leaf in descendants(node).filter(|leaf| {
             leaf.child_count() == 0

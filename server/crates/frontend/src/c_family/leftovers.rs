@@ -35,6 +35,7 @@ impl<'t> Lowerer<'t> {
             {
                 unseen_until = unseen_until.max(node.end_byte());
             }
+            self.unit.hidden_stores.anywhere |= node.kind() == "template_instantiation";
             if node.start_byte() < unseen_until
                 && matches!(node.kind(), "identifier" | "field_identifier")
                 && !functions.last().is_some_and(|function| self.is_own_name(*function, node))

@@ -16,6 +16,7 @@ mod enums;
 mod expressions;
 mod functions;
 mod hazards;
+mod hidden_stores;
 mod initializers;
 mod lambdas;
 mod leftovers;
@@ -100,6 +101,7 @@ pub fn lower(
     lowerer.top_level(tree.root_node());
     lowerer.lower_bodies();
     let syntax_errors = lowerer.sweep(tree.root_node());
+    lowerer.unit.hidden_stores.anywhere |= !text.is_expanded || tree.root_node().has_error();
     Ok(Lowered { unit: lowerer.unit, syntax_errors })
 }
 

@@ -52,7 +52,9 @@ pub fn with_rest_of_program<T>(
         linker.resolve_calls();
     }
 
-    let is_partial = !neighbours.is_complete || linker.leaves_out_user_of(unit);
+    let is_partial = !neighbours.is_complete
+        || linker.leaves_out_user_of(unit)
+        || linker.leaves_out_undeclared_callee(unit);
     let others: Vec<&Unit> = linker.others.iter().map(|other| &other.unit).collect();
     let program = Program::linked(unit, &others);
     work(&if is_partial { program.partial() } else { program })
@@ -116,19 +118,35 @@ impl<'a> Linker<'a> {
             (ContentHash::of(word.as_bytes()), word != *name)
         });
         let hashed = Vec::from_iter(hashed);
-        let is_suspect = |outline: &Outline| {
-            !outline.defines("main")
-                && hashed.iter().any(|(word, may_be_member)| outline.may_mean(word, *may_be_member))
-        };
-        let files = self.neighbours.files.iter();
-        let suspects = files.filter(|it| !self.linked.contains(&*it.0) && is_suspect(&it.1));
+        self.leaves_out(
+            |outline| hashed.iter().any(|(word, is_member)| outline.may_mean(word, *is_member)),
+            |other| foreign_names(&other.unit).any(|name| words.contains(identifier(name))),
+        )
+    }
+
+    /// Whether a file that is not linked defines a function that old C calls without a prototype.
+    fn leaves_out_undeclared_callee(&mut self, unit: &Unit) -> bool {
+        let units = self.others.iter().map(|other| &other.unit).chain([unit]);
+        let names = FxHashSet::from_iter(units.flat_map(|unit| unit.undeclared_names.clone()));
+        self.leaves_out(
+            |outline| names.iter().any(|name| outline.defines(name)),
+            |other| definitions(&other.unit).any(|(key, _)| names.contains(key)),
+        )
+    }
+
+    /// Lowers the files that are not linked and whose outlines are suspect, to see if one is guilty.
+    fn leaves_out(
+        &mut self,
+        is_suspect: impl Fn(&Outline) -> bool,
+        is_guilty: impl Fn(&Translation) -> bool,
+    ) -> bool {
+        let suspects = self.neighbours.files.iter().filter(|(path, outline)| {
+            !self.linked.contains(&**path) && !outline.defines("main") && is_suspect(outline)
+        });
         let suspects = Vec::from_iter(suspects.take(MAX_SUSPECTS + 1));
-        let may_use = |other: Arc<Translation>| {
-            !other.notes.is_empty()
-                || foreign_names(&other.unit).any(|name| words.contains(identifier(name)))
-        };
+        let may_be_guilty = |other: Arc<Translation>| !other.notes.is_empty() || is_guilty(&other);
         suspects.len() > MAX_SUSPECTS
-            || suspects.into_iter().any(|(path, _)| self.lower(path).is_none_or(may_use))
+            || suspects.into_iter().any(|(path, _)| self.lower(path).is_none_or(may_be_guilty))
     }
 
     fn lower(&mut self, path: &'a Path) -> Option<Arc<Translation>> {

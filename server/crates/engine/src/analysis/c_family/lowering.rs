@@ -81,6 +81,8 @@ impl Translation {
             ));
         }
         let mut unit = lowered.unit;
+        // A macro of a header that is missing looks like a call.
+        unit.hidden_stores.anywhere |= !notes.is_empty();
         if !is_translation_unit(source.path()) {
             expose_to_includers(&mut unit);
         }
