@@ -7,7 +7,7 @@ use std::path::Path;
 use looplens_host::{Replacement, replace_together};
 use looplens_rewrite::{FileEdit, Fix};
 use looplens_source::{Edit, Span, apply_edits};
-use similar::{DiffTag, TextDiff};
+use similar::{Algorithm, DiffTag, TextDiff, capture_diff_slices};
 
 use crate::{Error, Workspace};
 
@@ -54,15 +54,35 @@ pub(crate) fn edited(file: &FileEdit) -> Result<Vec<u8>, Error> {
 
 /// Edits of whole lines.
 pub(crate) fn edits_between(before: &[u8], after: &[u8]) -> Vec<Edit> {
-    let diff = TextDiff::from_lines(before, after);
-    let offset = |line: usize| diff.old_slices()[..line].iter().map(|line| line.len()).sum();
-    let changes = diff.ops().iter().filter(|op| op.tag() != DiffTag::Equal).map(|op| {
+    let [old, new] =
+        [before, after].map(|text| Vec::from_iter(text.split_inclusive(|it| *it == b'\n')));
+    let offset = |line: usize| old[..line].iter().map(|line| line.len()).sum();
+    let ops = capture_diff_slices(Algorithm::Myers, &old, &new);
+    let changes = ops.iter().filter(|op| op.tag() != DiffTag::Equal).map(|op| {
         let span = Span::new(offset(op.old_range().start), offset(op.old_range().end));
-        Edit::replace(span, diff.new_slices()[op.new_range()].concat())
+        Edit::replace(span, new[op.new_range()].concat())
     });
     changes.collect()
 }
 
 fn unwritable(path: &Path, cause: io::Error) -> Error {
     Error::Unwritable { path: path.to_owned(), cause }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_edits_between_two_texts_make_the_second() {
+        let lines = ["{\n", "}\n", "x\n"];
+        let text = |number: usize| -> String {
+            let digits = std::iter::successors(Some(number), |rest| (*rest > 2).then(|| rest / 3));
+            digits.map(|rest| lines[rest % 3]).collect()
+        };
+        for (before, after) in (0..243).flat_map(|a| (0..81).map(move |b| (text(a), text(b)))) {
+            let edits = edits_between(before.as_bytes(), after.as_bytes());
+            assert_eq!(apply_edits(before.as_bytes(), &edits).unwrap(), after.as_bytes());
+        }
+    }
 }
