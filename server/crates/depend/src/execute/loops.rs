@@ -93,6 +93,7 @@ impl<'a> Machine<'_, '_, 'a> {
         let (slots, first_event) = (self.state.slots.len(), self.events.len());
         self.statements(&repeated.setup);
         if self.state.is_reachable {
+            self.read_inherited_counter(repeated);
             let pass = self.repeat(repeated);
             if self.via.is_none() && self.focus.is_some() {
                 let events = first_event..self.events.len();
@@ -100,6 +101,16 @@ impl<'a> Machine<'_, '_, 'a> {
             }
         }
         self.state.slots.truncate(slots);
+    }
+
+    /// A counter that the loop's own setup does not set goes on from what it held before.
+    fn read_inherited_counter(&mut self, repeated: &'a Loop) {
+        let Some(counter) = &repeated.counter else { return };
+        let sets_it = |statement: &Statement| matches!(statement, Statement::Assign { target, .. } if *target == counter.variable);
+        if !repeated.setup.iter().any(sets_it) {
+            let address = self.locate(&counter.variable.place);
+            self.read_at(address, &counter.variable);
+        }
     }
 
     fn marks(&self) -> Marks {
