@@ -64,6 +64,8 @@ pub struct Accumulator {
     pub start: usize,
     pub store: usize,
     pub cell: Site,
+    /// Those that pick the cell, through macros too.
+    pub cell_variables: Vec<VariableId>,
     /// The store is `cell = variable`, and no more.
     pub is_plain: bool,
 }
@@ -117,6 +119,7 @@ pub struct CopyBack {
 #[derive(Clone, Debug)]
 pub struct Swap {
     pub names: [Name; 2],
+    pub variables: [Option<VariableId>; 2],
     pub are_pointers: bool,
     pub comes_first: bool,
 }

@@ -69,7 +69,8 @@ fn nests_in_rust_keep_the_result() {
 
 #[test]
 fn offloaded_loops_compile_for_a_gpu() {
-    let flags = "gcc -O1 -fopenmp -foffload=nvptx-none -foffload-options=-lm";
+    let flags =
+        "gcc -O1 -fopenmp -foffload=nvptx-none -foffload-options=-lm -foffload-options=-latomic";
     let probe = "int main(void) {\n#pragma omp target\n;\n}";
     if !tools::have("gcc")
         || !tools::available(

@@ -7,6 +7,7 @@ use super::Judge;
 use super::bounds::Side;
 use super::clash::Order;
 use super::privates::distinct;
+use crate::Proof;
 use crate::alias::along;
 use crate::execute::Event;
 use crate::symbolic::{Answer, Constraint, Location, Meaning, Poly, Step};
@@ -25,7 +26,25 @@ impl<'j> Judge<'j, '_, '_> {
         }
     }
 
-    pub(super) fn overruns(&mut self) -> Vec<&'j Event> {
+    /// For a fix that copies the rows that the subscripts name.
+    pub(super) fn check_rows_are_kept(&mut self) -> Proof<()> {
+        self.overruns().first().map_or(Ok(()), |overrun| Err(leaves(overrun)))
+    }
+
+    /// For a new order. An array that is only ever walked from one row is as good as flat.
+    pub(super) fn check_rows_are_not_mixed(&mut self) -> Proof<()> {
+        let rows = |event: &Event| event.location.prefix(event.location.steps.len().max(1) - 1);
+        let is_mixed = |judge: &Self, overrun: &Event| {
+            let is_same_array = |it: &&Event| it.location.root == overrun.location.root;
+            let all = Vec::from_iter(judge.events().map(|(_, it)| it).filter(is_same_array));
+            judge.cx.symbols.location_born(&rows(overrun)) >= judge.start
+                || all.iter().any(|other| rows(other) != rows(overrun))
+        };
+        let mixed = self.overruns().into_iter().find(|overrun| is_mixed(self, overrun));
+        mixed.map_or(Ok(()), |overrun| Err(leaves(overrun)))
+    }
+
+    fn overruns(&mut self) -> Vec<&'j Event> {
         let mut events: Vec<_> = distinct(self.events()).into_iter().map(|(_, it)| it).collect();
         events.retain(|event| (0..event.location.steps.len()).any(|at| self.leaves_row(event, at)));
         events
@@ -83,4 +102,8 @@ impl<'j> Judge<'j, '_, '_> {
         }
         Some(steps)
     }
+}
+
+fn leaves(overrun: &Event) -> String {
+    format!("`{}` may run out of its row", overrun.text)
 }

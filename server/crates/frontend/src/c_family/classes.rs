@@ -365,7 +365,7 @@ impl<'t> Lowerer<'t> {
     pub(super) fn is_copyable(&self, ty: &Type) -> bool {
         self.throughout(ty, 0, &|inner| match inner.kind {
             Kind::Class(class) => {
-                let Class { constructors, destructor, is_known, members, .. } =
+                let Class { constructors, destructor, is_known, members, scope, .. } =
                     &self.classes[class.0];
                 let is_idle = |decl: &DeclId| {
                     let decl = &self.decls[decl.0];
@@ -374,7 +374,12 @@ impl<'t> Lowerer<'t> {
                         && (decl.special == Special::Defaulted
                             || body.is_some_and(|body| body.named_child_count() == 0))
                 };
+                // It may be abstract, or stand for an object of a derived class.
+                let is_virtual = |named: &Entity| {
+                    matches!(named, Entity::Functions(all) if all.iter().any(|it| self.decls[it.0].is_virtual))
+                };
                 *is_known
+                    && !self.scope(*scope).names.values().any(is_virtual)
                     && destructor.is_none()
                     && !self.has_own_copy(class)
                     && constructors

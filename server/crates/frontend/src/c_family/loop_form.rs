@@ -1,5 +1,7 @@
 //! Describes a loop's text and surroundings for the code that rewrites it.
 
+use std::collections::BTreeSet;
+
 use looplens_ir::form::c_family::{AtomicUpdate, Header, LoopForm};
 use looplens_ir::form::{Part, PartKind};
 use looplens_ir::{Loop, Name, Storage, VariableId};
@@ -11,6 +13,9 @@ use super::syntax::{Syntax, descendants};
 use super::types::{Kind, Type};
 use super::{Lower, Lowerer, required};
 
+const EXACT_INTEGERS: &str =
+    "int8_t int16_t int32_t int64_t intptr_t uint8_t uint16_t uint32_t uint64_t uintptr_t";
+
 fn is_in_block(statement: Node) -> bool {
     statement.parent().is_some_and(|parent| parent.kind() == "compound_statement")
 }
@@ -18,7 +23,9 @@ fn is_in_block(statement: Node) -> bool {
 impl<'t> Lowerer<'t> {
     /// The condition compares ranges of addresses, as the guard of a fix does.
     pub(super) fn tests_for_overlap(&self, condition: Node<'t>) -> bool {
-        self.mentions(condition, "uintptr_t")
+        let written = self.site(condition);
+        (self.mentions(condition, "uintptr_t")
+            || written.file == 0 && self.source.text(written.span).contains("__UINTPTR_TYPE__"))
             && descendants(condition).any(|it| {
                 let operator = |it: Option<Node<'t>>| Some(it?.field("operator")?.kind());
                 operator(Some(it)) == Some("||") && operator(it.field("left")) == Some("<=")
@@ -75,6 +82,10 @@ impl<'t> Lowerer<'t> {
             has_continue: self.has_continue(body),
             is_perfect_nest: matches!(only[..], [inner] if inner.kind() == "for_statement" && !self.text.pragmas.contains_key(&inner.start_byte())),
             parts: self.body_parts(&only),
+            words_from_macros: self.words_from_macros(node),
+            defines_exact_integers: EXACT_INTEGERS
+                .split(' ')
+                .any(|name| matches!(self.member(Default::default(), name), Some(Entity::Type(_)))),
             counter_type: if let Some(Entity::Variable(_, ty, _)) = counter {
                 spelled(&ty)
             } else {
@@ -89,6 +100,15 @@ impl<'t> Lowerer<'t> {
                 .collect(),
             obstacle: self.obstacle(node, counts_enumerators),
         })
+    }
+
+    fn words_from_macros(&self, node: Node<'t>) -> Vec<Name> {
+        let tokens = self.text.tokens_from_macros(node.span(), self.source);
+        let words = tokens.filter(|it| it.first().is_some_and(u8::is_ascii_alphabetic));
+        BTreeSet::from_iter(words)
+            .into_iter()
+            .map(|it| String::from_utf8_lossy(it).into())
+            .collect()
     }
 
     fn body_parts(&self, statements: &[Node<'t>]) -> Vec<Part> {

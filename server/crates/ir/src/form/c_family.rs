@@ -20,6 +20,10 @@ pub struct LoopForm {
     /// The body is one loop and nothing else, as `collapse` needs.
     pub is_perfect_nest: bool,
     pub parts: Vec<Part>,
+    /// The words that macros bring into the loop.
+    pub words_from_macros: Vec<Name>,
+    /// The program has its own `uint64_t` or the like, with which `<stdint.h>` would clash.
+    pub defines_exact_integers: bool,
     /// The counter's type, as the code here can spell it.
     pub counter_type: Option<Name>,
     /// The updates in the loop's text that `omp atomic` accepts.

@@ -1,6 +1,7 @@
 //! Keeps an accumulator in the cell that it is stored to, so that each iteration has its own.
 
 use looplens_depend::Accumulator;
+use looplens_ir::form::Form;
 use looplens_ir::{Expr, Loop, Node, Place, Site, Statement, VariableId};
 use looplens_source::c_text::tokens;
 use looplens_source::{Edit, Span};
@@ -19,7 +20,9 @@ impl Nest<'_> {
         let (name, start) = (&variable.name, self.parts()[accumulator.start].site.span);
         let text = self.source.slice(accumulator.cell.span);
         let hidden = self.declared_in(self.proof.band[1]);
-        if let Some(other) = words(text).into_iter().find(|word| hidden.contains(word)) {
+        let picking = accumulator.cell_variables.iter().map(|id| self.unit.variable(*id));
+        let mut used = words(text).into_iter().chain(picking.map(|it| it.name.to_string()));
+        if let Some(other) = used.find(|word| hidden.contains(word)) {
             return refuse(format!(
                 "{name} would be kept in a cell that uses {other}, and the inner loop declares another"
             ));
@@ -32,20 +35,57 @@ impl Nest<'_> {
         if !accumulator.cell.verbatim || !uses.iter().all(is_spelled) {
             return refuse(format!("a macro uses {name}, which must be kept in an array"));
         }
+        self.check_all_are_replaced(name, start, &uses)?;
         let mut edits: Vec<_> =
             uses.iter().map(|site| Edit::replace(site.span, cell.clone())).collect();
-        edits.push(match start.encloses(variable.site.span) {
-            true => {
-                Edit::replace(self.up_to_value(start, variable.site.span)?, [text, b" ="].concat())
+        if start.encloses(variable.site.span) {
+            let head = self.up_to_value(start, variable.site.span)?;
+            if !self.source.slice(Span::new(variable.site.span.end, head.end)).contains(&b':') {
+                edits.push(Edit::replace(head, [text, b" ="].concat()));
+                return Ok(edits);
             }
-            // The variable stays in use, or the compiler would warn of it.
-            false => {
-                let indentation = self.source.indentation(start.start);
-                let store = [self.line_end(), indentation, text, b" = ", name.as_bytes(), b";"];
-                Edit::insert(start.end, store.concat())
-            }
-        });
+            // In Rust the written type may be all that gives the array its own.
+            edits.push(Edit::replace(Span::new(start.start, variable.site.span.start), "let "));
+        }
+        // The variable stays in use, or the compiler would warn of it.
+        let indentation = self.source.indentation(start.start);
+        let store = [self.line_end(), indentation, text, b" = ", name.as_bytes(), b";"];
+        edits.push(Edit::insert(start.end, store.concat()));
         Ok(edits)
+    }
+
+    /// The name may also stand where nothing is read, as in `sizeof`, or where no cell can stand: in a
+    /// format string, or for a field of the same name.
+    fn check_all_are_replaced(
+        &self,
+        name: &str,
+        start: Span,
+        uses: &[Site],
+    ) -> Result<(), Refusal> {
+        let (is_rust, end) = (matches!(self.proof.band[0].form, Form::Rust(_)), self.span().end);
+        let rest = self.source.slice(Span::new(start.end, end));
+        let marks = Vec::from_iter(tokens(rest).map(|(_, span)| &rest[span.range()]));
+        let mut open = Vec::new();
+        let is_field = |marks: &[&[u8]]| {
+            match marks[0] {
+                b"(" | b"[" | b"{" => open.push(marks[0] == b"{"),
+                b")" | b"]" | b"}" => drop(open.pop()),
+                _ => {}
+            }
+            matches!(marks, [b"{" | b",", own, b"}" | b","] if *own == name.as_bytes())
+                && open.last() == Some(&true)
+        };
+        let is_formatted = ["}", ":"]
+            .iter()
+            .any(|it| String::from_utf8_lossy(rest).contains(&format!("{{{name}{it}")));
+        let mentions = words(rest).iter().filter(|word| *word == name).count();
+        let known = uses.iter().filter(|site| site.span.start >= start.end).count();
+        if mentions > known || is_rust && (is_formatted || marks.windows(3).any(is_field)) {
+            return refuse(format!(
+                "{name} must be kept in an array, and is used where that cannot stand"
+            ));
+        }
+        Ok(())
     }
 
     /// From the start of a declaration through its `=`.

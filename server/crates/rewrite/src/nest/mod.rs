@@ -219,7 +219,12 @@ impl<'a> Nest<'a> {
         let is_whole = |repeated: &&Loop| {
             repeated.site.verbatim && repeated.form.parts().iter().all(|it| it.site.verbatim)
         };
-        if !self.proof.band.iter().all(is_whole) {
+        let hides_braces = self.proof.band.iter().zip(&self.bodies).any(|(repeated, body)| {
+            let body = self.source.slice(*body);
+            matches!(&repeated.form, Form::CFamily(form) if form.body_has_braces)
+                && !(body.starts_with(b"{") && body.ends_with(b"}"))
+        });
+        if hides_braces || !self.proof.band.iter().all(is_whole) {
             return refuse("a macro writes part of the nest");
         }
         if let Some(parallel) = self.proof.band.iter().find(|it| it.directive.is_some()) {

@@ -6,7 +6,7 @@ use looplens_source::{Edit, Span};
 
 use super::{Nest, Reordered, words};
 use crate::Refusal;
-use crate::c_layout::past_comment;
+use crate::c_layout::{line_at, past_comment};
 use crate::openmp::refuse;
 use crate::text::{edited, indented};
 
@@ -77,9 +77,19 @@ impl Nest<'_> {
         let is_kept = |edit: &&Edit| {
             !dropped.iter().any(|part| self.parts()[*part].site.span.encloses(edit.span))
         };
-        let removals = dropped.iter().map(|part| Edit::replace(self.extent(*part), ""));
+        let runs = dropped.chunk_by(|a, b| a + 1 == *b);
+        let removals = runs.map(|run| self.removal(run[0], run[run.len() - 1]));
         let edits: Vec<_> = edits.iter().filter(is_kept).cloned().chain(removals).collect();
         edited(self.source, self.span(), &edits).map(Some)
+    }
+
+    /// What follows the parts on their last line must not end up in a comment before them.
+    fn removal(&self, first: usize, last: usize) -> Edit {
+        let span = Span::new(self.extent(first).start, self.extent(last).end);
+        let ends_line = |offset| line_at(self.source, offset).end <= offset;
+        let is_joined = ends_line(span.start) && !ends_line(span.end);
+        let new_line = [self.line_end(), self.source.indentation(self.span().start)].concat();
+        Edit::replace(span, if is_joined { new_line } else { Vec::new() })
     }
 
     /// Puts copies of these parts at the start of the inner loop's body.

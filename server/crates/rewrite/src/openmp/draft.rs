@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use looplens_ir::{Node, Place};
-use looplens_source::Edit;
+use looplens_source::{Edit, Span};
 
 use super::subject::Subject;
 use crate::{Refusal, stack};
@@ -62,19 +61,12 @@ impl Draft {
         let words = base.rsplit(|c: char| !(c.is_alphanumeric() || c == '_'));
         let word = words.map(|word| word.trim_end_matches('_')).find(|word| !word.is_empty());
         let stem = word.map_or(suffix.to_owned(), |word| format!("{word}_{suffix}"));
-        // A macro can make the loop use a name that its text does not show.
-        let mut used = BTreeSet::new();
-        let mut note = |node| {
-            if let Node::Place(Place::Variable(id)) = node {
-                used.insert(&*subject.unit.variable(*id).name);
-            }
-        };
-        Node::walk_block(&subject.repeated.setup, &mut note);
-        Node::walk_iteration(subject.repeated, &mut note);
+        // A common word may be a macro's name.
         let is_taken = |name: &String| {
             self.names.contains(name)
                 || subject.mentions(subject.function_span(), name)
-                || used.contains(&**name)
+                || subject.form.words_from_macros.iter().any(|word| **word == **name)
+                || word.is_none() && subject.mentions(Span::new(0, subject.span().start), name)
         };
         let numbered = (2..).map(|number| format!("{stem}{number}"));
         let name = [stem.clone()].into_iter().chain(numbered).find(|name| !is_taken(name));
@@ -89,6 +81,9 @@ impl Draft {
 
     /// A type of `<stdint.h>`, as the language spells it.
     pub fn integer_type(&mut self, subject: &Subject, name: &str) -> String {
+        if subject.form.defines_exact_integers {
+            return format!("__{}_TYPE__", name.trim_end_matches("_t").to_uppercase());
+        }
         self.headers.insert("stdint.h");
         if subject.form.is_cpp { format!("std::{name}") } else { name.to_owned() }
     }

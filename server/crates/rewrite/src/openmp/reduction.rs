@@ -95,7 +95,7 @@ impl Reduced<'_> {
                     draft.headers.insert("type_traits");
                     ty = format!("std::decay<decltype({place})>::type");
                 }
-                extreme(draft, &self.reduction.ty, op == ReductionOp::Min)
+                extreme(self.subject, draft, &self.reduction.ty, op == ReductionOp::Min)
             }
             _ => "0".to_owned(),
         };
@@ -258,7 +258,7 @@ fn scalar_type(ty: &ValueType, is_cpp: bool) -> Option<(&'static str, u64)> {
 }
 
 /// The greatest or the least finite value of a type.
-fn extreme(draft: &mut Draft, ty: &ValueType, is_greatest: bool) -> String {
+fn extreme(subject: &Subject, draft: &mut Draft, ty: &ValueType, is_greatest: bool) -> String {
     match (ty, is_greatest) {
         (ValueType::Float { bits }, _) => {
             draft.headers.insert("float.h");
@@ -269,6 +269,11 @@ fn extreme(draft: &mut Draft, ty: &ValueType, is_greatest: bool) -> String {
             };
             format!("{}{prefix}_MAX", if is_greatest { "" } else { "-" })
         }
+        (ValueType::Int(int), _) if subject.form.defines_exact_integers => match int.range() {
+            (_, most) if is_greatest => format!("{most}{}", if int.signed { "" } else { "u" }),
+            (0, _) => "0".to_owned(),
+            (_, most) => format!("-{most} - 1"),
+        },
         (ValueType::Int(int), _) if int.signed || is_greatest => {
             draft.headers.insert("stdint.h");
             let (sign, end) =

@@ -24,6 +24,16 @@ pub fn plus(code: &str, amount: i128) -> String {
     }
 }
 
+/// A range whose numbers were `usize` only because they were used as a subscript.
+pub fn range_of_usize(start: &str, dots: &str, end: &str) -> String {
+    let is_untyped = |bound: &str| !bound.contains(char::is_alphabetic) || bound.starts_with("0x");
+    match is_untyped(start) && is_untyped(end) {
+        true if start.parse::<u64>().is_ok() => format!("({start}_usize{dots}{end})"),
+        true => format!("({} as usize{dots}{end})", tight(start)),
+        false => format!("({start}{dots}{end})"),
+    }
+}
+
 /// The two have the same factors.
 pub fn same_product(a: &str, b: &str) -> bool {
     let factors = |code: &str| {

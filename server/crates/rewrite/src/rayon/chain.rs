@@ -36,7 +36,7 @@ const ADAPTERS: [(&str, &str, Positions); 16] = [
     ("flatten", "flatten_iter", Positions::Lost),
 ];
 
-const SOURCES: [(&str, &str); 18] = [
+const SOURCES: [(&str, &str); 17] = [
     ("iter", "par_iter"),
     ("iter_mut", "par_iter_mut"),
     ("into_iter", "into_par_iter"),
@@ -48,7 +48,6 @@ const SOURCES: [(&str, &str); 18] = [
     ("chars", "par_chars"),
     ("char_indices", "par_char_indices"),
     ("bytes", "par_bytes"),
-    ("lines", "par_lines"),
     ("split", "par_split"),
     ("split_whitespace", "par_split_whitespace"),
     ("split_ascii_whitespace", "par_split_ascii_whitespace"),
@@ -102,6 +101,18 @@ impl Subject<'_> {
                 Source::Sequence(Taken::ByMethod) | Source::Unindexed(Taken::ByMethod)
             );
             let text = match index == 0 && is_source {
+                // `par_lines` has no positions, and drops a last carriage return that `lines` keeps.
+                true if &*link.name == "lines" => {
+                    parallel.unindexed = None;
+                    parallel
+                        .pipeline
+                        .links
+                        .push(self.comments_between(previous, link) + ".lines()");
+                    let rest = [".collect::<Vec<_>>()", ".into_par_iter()"];
+                    parallel.pipeline.links.extend(rest.map(str::to_owned));
+                    previous = link.span.end;
+                    continue;
+                }
                 true => self.source_link(link)?,
                 false => self.adapter(link, &mut parallel)?,
             };

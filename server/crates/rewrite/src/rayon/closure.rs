@@ -84,10 +84,13 @@ impl Draft<'_> {
             .uses
             .iter()
             .filter(|used| self.buffers.iter().any(|buffer| buffer.root == used.root));
-        let whole =
-            uses.filter(|used| !used.is_receiver && self.subject.text(used.span) == *used.root);
+        let whole = uses.filter(|used| {
+            (!used.is_receiver || self.subject.would_take_method(used.span))
+                && self.subject.text(used.span) == *used.root
+        });
         let followed = |used: &Use| match used.is_shorthand {
             true => (used.span, format!("{0}: *{0}", used.root)),
+            false if used.is_receiver => (used.span, format!("(*{})", used.root)),
             false => (used.span, format!("*{}", used.root)),
         };
         self.changes.extend(whole.map(followed).collect::<Vec<_>>());

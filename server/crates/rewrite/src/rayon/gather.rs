@@ -1,10 +1,11 @@
 //! A loop that ends in `out[index] = value` or `out.set(index, value)`, where `out` cannot be
 //! divided among the threads: the values are computed in parallel, and then stored in order.
 
-use looplens_ir::form::rust::{Shape, Update};
+use looplens_ir::form::rust::{Shape, Source, Update};
 
 use looplens_source::Span;
 
+use super::arithmetic::range_of_usize;
 use super::loop_body::Draft;
 use super::shapes::mapping;
 use super::text::tuple;
@@ -23,6 +24,13 @@ pub(super) fn statements(draft: &mut Draft) -> Option<Vec<String>> {
     }
     let (spans, names): (Vec<Span>, Vec<String>) = values.into_iter().unzip();
     let mut pipeline = subject.sized(subject.parallel(subject.chain, false).ok()?);
+    if let Source::Range(range) = &subject.chain.source
+        && range.integer.as_deref() == Some("usize")
+        && subject.chain.links.is_empty()
+    {
+        let [start, end] = [&range.start, &range.end].map(|bound| subject.text(bound.span));
+        pipeline.root = range_of_usize(&start, if range.inclusive { "..=" } else { ".." }, &end);
+    }
     let computed = |draft: &Draft| tuple(&Vec::from_iter(spans.iter().map(|it| draft.edited(*it))));
     pipeline.links.extend(mapping(draft, update, computed));
     let values = draft.fresh_name("values");

@@ -79,6 +79,9 @@ pub fn parallelize(
 impl Subject<'_> {
     fn check(&self) -> Result<(), Refusal> {
         let may_lock = !self.plan.conditions.is_empty() || self.plan.nesting.is_some();
+        let links = self.chain.links.iter().chain(self.form.terminal.iter().map(|it| &it.link));
+        let mut arguments = links.filter(|it| it.other.is_none()).flat_map(|it| &it.arguments);
+        let is_lent = |it: &&Span| self.source.slice(**it).starts_with(b"&mut ");
         match (&self.form.held_guard, self.plan.inductions.first()) {
             (Some(guard), _) if may_lock => refuse(format!(
                 "the lock guard {guard} is held, and what the loop runs could wait for that lock"
@@ -86,6 +89,10 @@ impl Subject<'_> {
             (_, Some(counted)) => refuse(format!(
                 "{} is counted up by hand. Compute it from the position, which enumerate() gives",
                 counted.mention.name
+            )),
+            _ if let Some(lent) = arguments.find(is_lent) => refuse(format!(
+                "threads cannot share {}. Pass it without the `&mut`",
+                self.text(*lent)
             )),
             _ if self.form.has_multiline_string => {
                 refuse("a string in it spans lines, and indenting would change that")

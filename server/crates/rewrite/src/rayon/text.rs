@@ -6,6 +6,10 @@ use looplens_source::Span;
 use super::Subject;
 use super::loop_body::overlap;
 
+/// Those of the standard traits that `&mut T` has too.
+const METHODS_OF_REFERENCES: &str = "min max clamp cmp partial_cmp eq ne lt le gt ge into try_into \
+    into_iter borrow borrow_mut deref deref_mut type_id";
+
 /// A byte that is not UTF-8 travels as this character plus its value, from a private plane.
 const RAW_BYTES: u32 = 0x10_FE00;
 
@@ -128,6 +132,14 @@ impl Subject<'_> {
             std::iter::once(wanted.to_owned()).chain(numbered).find(is_free).unwrap_or_default();
         taken.push(name.clone());
         name
+    }
+
+    /// A reference that takes the place of the span would itself receive the method that follows.
+    pub(super) fn would_take_method(&self, receiver: Span) -> bool {
+        let rest = self.source.bytes()[receiver.end..].trim_ascii_start().strip_prefix(b".");
+        let rest = rest.unwrap_or_default().trim_ascii_start();
+        let name = rest.split(|it| !(it.is_ascii_alphanumeric() || *it == b'_')).next();
+        METHODS_OF_REFERENCES.split(' ').any(|method| Some(method.as_bytes()) == name)
     }
 
     /// Code before the loop could evaluate this span: each variable in it is from outside, and is only read.

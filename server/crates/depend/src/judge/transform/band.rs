@@ -97,6 +97,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
             stages[index]
                 .map(|stage| (stage, if stage == Stage::Inside { innermost } else { outer }))
         });
+        levels.iter().try_for_each(|level| self.check_counter_is_own(level))?;
         let live = scratch.iter().find(|scratch| scratch.is_live);
         if let (Some(live), Some(_)) = (live, triangle) {
             let name = &self.variable(live.named.var).name;

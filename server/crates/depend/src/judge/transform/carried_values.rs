@@ -136,6 +136,20 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
     fn accumulator(&self, inner: &Level, position: usize, store: usize) -> Option<Accumulator> {
         let parts = self.subject.form.parts();
         let (cell, value) = self.assignment(&parts[store])?;
+        let unit = self.cx.program.unit(self.func.unit);
+        let mut cell_variables = Vec::new();
+        Node::Place(&cell.place).walk(&mut |node| {
+            if let Node::Place(Place::Variable(id)) = node {
+                cell_variables
+                    .extend((unit.variable(*id).storage != Storage::Temporary).then_some(*id));
+            }
+        });
+        let mut declares = false;
+        Node::walk_iteration(self.subject, &mut |node| {
+            declares |= matches!(node, Node::Statement(Statement::Declare(id))
+                if unit.variable(*id).storage == Storage::Automatic
+                    && holds(&parts[store], unit.variable(*id).site));
+        });
         (0..position).find_map(|start| {
             let (target, _) = self.assignment(&parts[start])?;
             let Place::Variable(variable) = target.place else { return None };
@@ -145,7 +159,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
             let mut is_confined = is_number
                 && target.ty == cell.ty
                 && parts[start].declares.len() == usize::from(is_local)
-                && parts[store].declares.is_empty()
+                && !declares
                 && parts[store].needs.iter().all(|needed| *needed <= start)
                 && self.is_register(variable)
                 && (is_local || !self.is_live(var))
@@ -168,11 +182,12 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
             });
             let is_in_header = inner.header.iter().any(|at| self.event(*at).origin == Some(var));
             let is_plain = matches!(value, Expr::Load(read) if read.place == target.place);
-            (is_confined && is_updated && !is_in_header).then_some(Accumulator {
+            (is_confined && is_updated && !is_in_header).then(|| Accumulator {
                 variable,
                 start,
                 store,
                 cell: cell.site,
+                cell_variables: cell_variables.clone(),
                 is_plain,
             })
         })

@@ -152,6 +152,24 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
         Ok(reads)
     }
 
+    /// The loop's counter is used nowhere else, unless it has been set there first. That is known
+    /// once the scratch variables have their roles.
+    pub(super) fn check_counter_is_own(&self, level: &Level) -> Proof<()> {
+        let mut others = self.events().filter(|(index, event)| {
+            matches!(event.location.root.base(), Root::Object(var, _) if *var == level.counter)
+                && !self.roles.contains_key(index)
+                && !level.header.contains(index)
+        });
+        match others.next() {
+            Some((_, used)) => Err(format!(
+                "line {} uses {} outside the loop that counts it",
+                used.place.site.line,
+                self.variable(level.counter).name
+            )),
+            None => Ok(()),
+        }
+    }
+
     /// Computing its range could crash where the serial program would not have got to it.
     pub(super) fn header_may_fault(&self, level: &Level) -> bool {
         let mut may_fault = level.header.iter().any(|index| {

@@ -91,9 +91,7 @@ impl Judge<'_, '_, '_> {
         if self.stops_early() {
             return Err("the loop may stop early".into());
         }
-        if let Some(overrun) = self.overruns().first() {
-            return Err(format!("`{}` may run out of its row", overrun.text));
-        }
+        self.check_rows_are_not_mixed()?;
         if let Some(region) = self.trace.notes.iter().find(|note| note.kind == NoteKind::Region) {
             return Err(format!("the code on line {} is parallel", region.place.site.line));
         }

@@ -105,6 +105,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
             Some(_) => self.check_region()?,
             None => self.check_effects_and_control()?,
         }
+        self.check_rows_are_kept()?;
         let levels = candidates.iter().map(|(finding, plan)| self.enter_kernel(finding, plan));
         let levels = levels.collect::<Proof<Vec<_>>>()?;
         let (used, others) = self.sort_accesses(&levels, first_twin)?;

@@ -63,6 +63,7 @@ impl<'a> Study<'_, '_, 'a> {
         let tiling = self.judge(&swapped.trace).stencil(&sweeps, Ending::Swap(&swapped))?;
         let swap = Swap {
             names: exchange.buffers.each_ref().map(|buffer| buffer.name.clone()),
+            variables: exchange.buffers.each_ref().map(|buffer| Some(buffer.origin?.id)),
             are_pointers: exchange.buffers[0].holder != exchange.buffers[0].array,
             comes_first: rest.start == 0,
         };
@@ -108,6 +109,8 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
         let scratch = self.find_scratch(|at| {
             stages[at].map(|sweep| (sweep, stencil.sweeps[sweep][1].pass.inner))
         });
+        let mut tiled = stencil.sweeps.iter().flat_map(|nest| &nest[..2]);
+        tiled.try_for_each(|level| self.check_counter_is_own(level))?;
         if let Some(shared) = scratch.iter().find(|it| !it.is_scalar || !it.is_named) {
             let name = &self.variable(shared.named.var).name;
             return Err(format!(

@@ -113,8 +113,8 @@ fn rounded(value: f64) -> String {
 
 /// No build file is told of the device, since its flags depend on the compiler and the card.
 pub(super) fn with_flags(fix: Fix) -> Fix {
-    let flags = "To run on a GPU, add gcc's -foffload=nvptx-none -foffload-options=-lm or clang's \
-                 --offload-arch=native: without them the host runs the loop.";
+    let flags = "To run on a GPU, add gcc's -foffload=nvptx-none -foffload-options='-lm -latomic' or \
+                 clang's --offload-arch=native: without them the host runs the loop.";
     let steps = fix.follow_up.iter().map(|step| &**step).chain([flags]);
     Fix { follow_up: Some(steps.collect::<Vec<_>>().join(" ")), ..fix }
 }

@@ -45,6 +45,13 @@ const FUNCTIONS: &[(Does, char, &str, &str)] = &[
         "v",
         "ceil copysign fabs floor nearbyint rint round trunc lerp huge_val inf",
     ),
+    (
+        Does::Mathematics,
+        'd',
+        "v",
+        "cabs cacos carg casin catan ccos ccosh cexp clog cpow csin csinh csqrt ctan ctanh",
+    ),
+    (Does::Nothing, 'd', "v", "cimag conj creal"),
     (Does::Nothing, 'm', "r", "nan"),
     (Does::Nothing, 'l', "v", "lround llround lrint llrint"),
     (Does::Nothing, 'm', "vo", "frexp modf"),
@@ -90,6 +97,7 @@ const FUNCTIONS: &[(Does, char, &str, &str)] = &[
     (Does::InputOutput, 'p', "r", "fopen"),
     (Does::InputOutput, 'd', "v", "omp_get_wtime"),
     (Does::HiddenState, 'v', "v", "srand srandom srand48 omp_set_num_threads omp_set_dynamic"),
+    (Does::HiddenState, 'i', "v", "getopt"),
     (Does::HiddenState, 'p', "ur", "strtok"),
     (Does::HiddenState, 'p', "v", "strerror __errno_location"),
     (Does::HiddenState, 'm', "v", "lgamma"),
@@ -118,7 +126,7 @@ pub(super) fn function(name: &str) -> Option<Model> {
     let name = name.trim_start_matches("__builtin_");
     let by_precision = || {
         MODELS.get(name.strip_suffix(['f', 'l'])?).filter(|model| {
-            matches!(model.result, 'm' | 'l' | 'i')
+            matches!(model.result, 'm' | 'l' | 'i' | 'd')
                 && matches!(model.effect, Does::Nothing | Does::Mathematics)
                 && model.arguments.starts_with('v')
         })

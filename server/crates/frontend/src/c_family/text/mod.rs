@@ -76,6 +76,8 @@ impl Text {
         repair::blank_computed_types(&mut text);
         if language == Language::Cpp {
             repair::blank_stars(&mut text);
+        } else {
+            repair::join_complex_types(&mut text);
         }
         text.doubts.sort_unstable();
         let tree = repair::parse(&mut text, language);
@@ -188,6 +190,17 @@ impl Text {
         self.origins_in(span)
             .iter()
             .map(|origin| (origin.token.span, &self.bytes[origin.token.span.range()]))
+    }
+
+    /// The tokens of a span that the saved file does not show there.
+    pub fn tokens_from_macros<'s>(
+        &'s self,
+        span: Span,
+        source: &'s SourceFile,
+    ) -> impl Iterator<Item = &'s [u8]> {
+        let spellings = self.origins_in(span).iter().filter(|origin| origin.file == 0);
+        let spellings = spellings.map(|it| (&self.bytes[it.token.span.range()], it.raw));
+        spellings.filter(|(word, raw)| *word != source.slice(*raw)).map(|(word, _)| word)
     }
 
     pub fn site(&self, span: Span) -> Site {

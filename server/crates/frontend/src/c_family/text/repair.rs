@@ -24,22 +24,41 @@ pub(super) fn parse(text: &mut Text, language: Language) -> Tree {
     let mut flipped = Vec::new();
     for _ in 0..if language == Language::Cpp { MAX_ROUNDS } else { 0 } {
         let found = comparisons::misread(tree.root_node(), &text.bytes);
-        let found =
-            Vec::from_iter(found.iter().map(|it| (it.start_byte(), b'>', it.start_position())));
+        let comparisons = found.iter().map(|it| (it.start_byte(), b'>', it.start_position()));
+        let found = Vec::from_iter(comparisons.chain(zeroed_calls(&tree, &text.bytes)));
         if found.is_empty() {
             break;
         }
+        flipped.extend(found.iter().map(|(offset, ..)| (*offset, text.bytes[*offset])));
         tree = respell(&mut parser, tree, text, &found);
-        flipped.extend(found);
     }
     let respellings = misreadings(tree.root_node(), &text.bytes, language);
     text.parenthesised.extend(respellings.iter().filter(|it| it.1 == b'{').map(|it| it.0));
     if !respellings.is_empty() {
         tree = respell(&mut parser, tree, text, &respellings);
     }
-    // A `>` binds as a `<` does, so the tree is right for either.
-    flipped.into_iter().for_each(|(offset, ..)| text.bytes[offset] = b'<');
+    // A `>` binds as a `<` does, and a `1` as a `0`, so the tree is right for either.
+    flipped.into_iter().rev().for_each(|(offset, byte)| text.bytes[offset] = byte);
     tree
+}
+
+/// The statement `cell(i) = 0;` is read as a pure virtual function.
+fn zeroed_calls(tree: &Tree, bytes: &[u8]) -> Vec<Respelling> {
+    let zeros = (0..bytes.len()).filter(|at| bytes[*at] == b'0').filter(|at| {
+        let before = bytes[..*at].trim_ascii_end().strip_suffix(b"=");
+        before.is_some_and(|before| before.trim_ascii_end().ends_with(b")"))
+    });
+    let misread = zeros.filter_map(|at| {
+        let zero = tree.root_node().descendant_for_byte_range(at, at + 1)?;
+        let mut around = std::iter::successors(Some(zero), Node::parent);
+        around.by_ref().take(2).find(|it| it.kind() == "pure_virtual_clause")?;
+        let home = around
+            .find(|it| matches!(it.kind(), "compound_statement" | "field_declaration_list"))?;
+        let point = zero.start_position();
+        let point = Point { column: point.column + at - zero.start_byte(), ..point };
+        (home.kind() == "compound_statement").then_some((at, b'1', point))
+    });
+    misread.collect()
 }
 
 fn respell(parser: &mut Parser, mut tree: Tree, text: &mut Text, all: &[Respelling]) -> Tree {
@@ -73,6 +92,26 @@ pub(super) fn blank_stars(text: &mut Text) {
         if !stars.is_empty() {
             text.stars.insert(keyword.start, stars.len());
             stars.into_iter().for_each(|star| text.bytes[star.start] = b' ');
+        }
+    }
+}
+
+/// The grammar has no `double _Complex` and no `1.0i`. The type becomes one name, as a library's is.
+pub(super) fn join_complex_types(text: &mut Text) {
+    let tokens = Vec::from_iter(text.origins.iter().map(|origin| origin.token.span));
+    let is_part = |word: &[u8]| matches!(word, b"_Complex" | b"float" | b"double" | b"long");
+    for (index, span) in tokens.iter().enumerate() {
+        let word = |span: &Span| &text.bytes[span.range()];
+        if let [b'0'..=b'9', ..] = word(span)
+            && let Some(at) = word(span).iter().position(|letter| *letter == b'i')
+        {
+            text.bytes[span.start + at] = b'0';
+        } else if word(span) == b"_Complex" {
+            let first = tokens[..index].iter().rev().take_while(|it| is_part(word(it))).last();
+            let last = tokens[index..].iter().take_while(|it| is_part(word(it))).last();
+            let whole = first.unwrap_or(span).start..last.unwrap_or(span).end;
+            let gaps = text.bytes[whole].iter_mut().filter(|byte| byte.is_ascii_whitespace());
+            gaps.for_each(|byte| *byte = b'_');
         }
     }
 }

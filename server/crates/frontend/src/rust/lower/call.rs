@@ -47,6 +47,14 @@ impl<'a> Lowerer<'a> {
             .iter()
             .filter_map(|def| if let Def::Function(id) = def { Some(*id) } else { None })
             .collect();
+        // `cmp::max(best, x)` must be seen as one update of `best`.
+        if let ([only], "min" | "max", [first, rest @ ..]) = (&functions[..], name, &arguments[..])
+            && self.items.is_library(self.items.functions[*only].module)
+            && self.type_of(first).is_scalar()
+            && let Some(result) = self.number_method(first, name, rest, node)
+        {
+            return result;
+        }
         if !functions.is_empty() {
             return self.call_functions(&functions, None, arguments, node);
         }

@@ -137,8 +137,12 @@ impl<'a> Lowerer<'a> {
     pub(super) fn shape(&self, ty: &Ty) -> Shape {
         let ty = self.inference.resolve(ty).peeled();
         let name = self.items.standard_name(&ty);
+        let element = || match self.inference.resolve(&ty.arg(0)) {
+            held if matches!(held.kind, Kind::Ref(_)) && held.peeled().is_scalar() => Shape::Other,
+            held => self.shape(&held),
+        };
         let sequence = |length| Shape::Sequence {
-            element: Box::new(self.shape(&ty.arg(0))),
+            element: Box::new(element()),
             is_vec: name.is_some(),
             length,
             coercion: self.items.coercion(&ty.arg(0)),

@@ -1,5 +1,6 @@
 //! The time loop as one tile runs it: the user's own text, with each sweep cut to the tile.
 
+use looplens_depend::Swap;
 use looplens_ir::form::PartKind;
 use looplens_source::{Edit, Span};
 
@@ -83,8 +84,11 @@ impl Tiled<'_> {
     }
 
     fn declaration(&self, name: &str, like: &str) -> String {
-        match (self.subject.form.is_cpp, self.proof.swap.as_ref().is_some_and(|it| it.are_pointers))
-        {
+        let subject = self.subject;
+        let is_built_in =
+            |id: &Option<_>| id.is_some_and(|id| subject.is_built_in(subject.unit.variable(id)));
+        let are_pointers = |it: &Swap| it.are_pointers && it.variables.iter().all(is_built_in);
+        match (subject.form.is_cpp, self.proof.swap.as_ref().is_some_and(are_pointers)) {
             (true, true) => format!("auto *const {name}"),
             (true, false) => format!("auto &{name}"),
             (false, _) => format!("__typeof__({like}) const {name}"),

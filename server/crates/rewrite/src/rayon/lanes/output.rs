@@ -86,6 +86,11 @@ impl<'a> Output<'a> {
             }
         }
         let stride = strides.pop().ok_or_else(|| Refusal(format!("{path} is not indexed")))?;
+        if !stride.holds_for_all(first, positions) {
+            return refuse(format!(
+                "some iterations have no element of {path}, so it cannot be divided among threads. Narrow the range"
+            ));
+        }
         let is_whole = path == variable && ends_with_array(first, &stride, &positions.end);
         Ok(Self {
             path,
@@ -121,6 +126,7 @@ impl<'a> Output<'a> {
                 Stride::Row(width) => {
                     format!("{name}[{}]", column(draft, subscript, &positions.counter, width))
                 }
+                _ if draft.subject.would_take_method(subscript.whole) => format!("(*{name})"),
                 _ if subscript.is_receiver => name.to_owned(),
                 _ => format!("*{name}"),
             };
@@ -130,6 +136,21 @@ impl<'a> Output<'a> {
 }
 
 impl Stride {
+    /// The fix computes the index for every iteration, and a test may be what keeps it from going
+    /// below zero.
+    fn holds_for_all(&self, array: &Use, positions: &Positions) -> bool {
+        let may_fail = |code: &String| code.contains(['-', '/', '%']);
+        let is_always_used = array.reached_within.is_some();
+        match self {
+            Self::Shifted(amount) => match positions.start.parse::<i128>() {
+                Ok(start) => start + amount >= 0,
+                Err(_) => is_always_used || *amount >= 0,
+            },
+            Self::Based(terms) => is_always_used || !terms.iter().any(may_fail),
+            Self::Row(width) => is_always_used || !may_fail(width),
+        }
+    }
+
     fn of(draft: &Draft, subscript: &Subscript, positions: &Positions) -> Option<Self> {
         let (subject, counter) = (draft.subject, &*positions.counter);
         let lane = subject.plan.lanes.iter().find(|lane| lane.site.span == subscript.index)?;

@@ -4,7 +4,7 @@ use looplens_ir::form::rust::{Operand, Range, Source, Taken};
 use looplens_source::Span;
 
 use super::output::Output;
-use crate::rayon::arithmetic::plus;
+use crate::rayon::arithmetic::{plus, range_of_usize};
 use crate::rayon::loop_body::{Draft, last_word};
 
 pub struct Positions {
@@ -92,7 +92,7 @@ impl Positions {
             }
         }
         if self.is_plain_range {
-            draft.pipeline.root = format!("({}..{})", self.start, self.end);
+            draft.pipeline.root = range_of_usize(&self.start, "..", &self.end);
         }
     }
 }
