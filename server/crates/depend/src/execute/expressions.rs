@@ -206,6 +206,10 @@ impl<'a> Machine<'_, '_, 'a> {
         let location = address.location.clone();
         if self.is_recorded(&location, register) {
             self.record(address, access, true, value.is_some());
+            let aimed = register.zip(value.as_ref().and_then(Value::target));
+            let aimed =
+                aimed.map(|(slot, to)| (self.state.slots[slot].var, to.root.base().clone()));
+            self.aimed.extend(aimed);
         }
         let value = value.map(|value| self.as_type(value, &access.ty));
         match (register, value) {

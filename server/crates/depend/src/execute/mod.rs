@@ -27,7 +27,7 @@ use looplens_ir::{Call, Label, Loop, LoopId, Name, Site};
 use rustc_hash::FxHashMap;
 
 use crate::context::Context;
-use crate::program::Func;
+use crate::program::{Func, Var};
 use crate::symbolic::{Address, Location, Root, Sym, Time, Value};
 pub(crate) use copy::WholeCopy;
 pub(crate) use exchange::{Buffer, Exchange};
@@ -87,6 +87,7 @@ pub(crate) struct Machine<'c, 'p, 'a> {
     relocations: Vec<Location>,
     /// The objects whose addresses were lost track of, in order.
     escapes: Vec<Root>,
+    aimed: Vec<(Var, Root)>,
     /// Roots that the trace took to be apart in order to follow a value through memory.
     assumed_apart: Vec<(Root, Root)>,
     /// The iteration numbers of the loops that were run.
@@ -125,6 +126,7 @@ impl<'c, 'p, 'a> Machine<'c, 'p, 'a> {
             loads: Vec::new(),
             relocations: Vec::new(),
             escapes: Vec::new(),
+            aimed: Vec::new(),
             assumed_apart: Vec::new(),
             passes: Vec::new(),
             branches: FxHashMap::default(),
@@ -185,8 +187,23 @@ impl<'c, 'p, 'a> Machine<'c, 'p, 'a> {
             let place = machine.place(subject.site);
             machine.notes.push(Note { kind: NoteKind::TooLarge, place, phase: Phase::Body });
         }
-        let Self { events, notes, escapes, assumed_apart, passes, mut nested, tape, .. } = machine;
+        let Self { events, notes, escapes, aimed, assumed_apart, passes, mut nested, tape, .. } =
+            machine;
         nested.retain(|_, found| passes.contains(&found.pass.iteration));
-        (Trace { pass, before, names, events, notes, escapes, assumed_apart, passes, nested }, tape)
+        (
+            Trace {
+                pass,
+                before,
+                names,
+                events,
+                notes,
+                escapes,
+                aimed,
+                assumed_apart,
+                passes,
+                nested,
+            },
+            tape,
+        )
     }
 }

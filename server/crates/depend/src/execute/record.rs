@@ -114,6 +114,8 @@ pub(crate) struct Trace {
     pub events: Vec<Event>,
     pub notes: Vec<Note>,
     pub escapes: Vec<Root>,
+    /// Pointer variables from outside the loop, each with an object that the loop points it to.
+    pub aimed: Vec<(Var, Root)>,
     pub assumed_apart: Vec<(Root, Root)>,
     /// The iteration numbers of the loop and of those run within it, each before those inside it.
     pub passes: Vec<Sym>,

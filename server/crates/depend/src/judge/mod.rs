@@ -264,6 +264,12 @@ impl<'j, 'p, 'a> Judge<'j, 'p, 'a> {
             || self.liveness.is_live_after(self.subject.id, var.id)
     }
 
+    /// An address that the loop takes in the object may outlast the loop, so it must not be a copy's.
+    fn escapes(&self, object: &crate::symbolic::Root) -> bool {
+        self.trace.escapes.contains(object)
+            || self.trace.aimed.iter().any(|(var, aim)| aim == object && self.is_live(*var))
+    }
+
     /// Something other than the variable's name may lead to it.
     fn is_pointed_to(&self, object: &crate::symbolic::Root) -> bool {
         object.made().is_some_and(|made| self.cx.escaped.contains(&made))

@@ -55,7 +55,7 @@ impl<'j> Judge<'j, '_, '_> {
         let is_unnamed = |named: &Named| {
             !self.variable(named.var).is_copyable
                 || uses.iter().any(|(_, event)| event.origin != Some(named.var))
-                || self.trace.escapes.contains(storage.root.base())
+                || self.escapes(storage.root.base())
         };
         let Some((named, _)) = owner.filter(|(named, _)| !is_unnamed(named)) else {
             return Err(if uses.iter().all(|(_, event)| event.writes) {

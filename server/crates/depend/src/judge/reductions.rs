@@ -110,9 +110,9 @@ impl<'j> Judge<'j, '_, '_> {
                 return Err(NotReduction::NoUpdate);
             }
         }
-        let target = match owner.filter(|_| {
-            !self.trace.escapes.contains(&write.location.root) || update.op == ReductionOp::Append
-        }) {
+        let target = match owner
+            .filter(|_| !self.escapes(&write.location.root) || update.op == ReductionOp::Append)
+        {
             Some(named) => ReductionTarget::Variable(named.id),
             None => ReductionTarget::Cell {
                 place: self.name_place(&write.location, &mut None),

@@ -11,6 +11,17 @@ use super::syntax::{Syntax, descendants};
 use super::types::{INT, Kind, LONG, Type};
 use super::{Lower, Lowerer, unsupported};
 
+/// The function that gives the integer which ends a loop where a floating-point bound does.
+const ROUNDED: &str = "rounded bound";
+
+pub(super) fn has_floating_bound(counter: &Counter) -> bool {
+    let mut found = false;
+    looplens_ir::Node::Expr(&counter.bound).walk(&mut |node| {
+        found |= matches!(node, looplens_ir::Node::Expr(Expr::Pure(name, ..)) if &**name == ROUNDED)
+    });
+    found
+}
+
 /// `i < n` and `i++` in the syntax, before they are lowered.
 pub(super) struct Counted<'t> {
     name: Node<'t>,
@@ -162,6 +173,14 @@ impl<'t> Lowerer<'t> {
             (None, _) => (Expr::Int(0), INT.into()),
             (_, Some(whole)) => (Expr::Int(whole), LONG.into()),
             (Some(bound), None) => self.rvalue(bound)?,
+        };
+        let is_ordered = !matches!(counted.comparison, Comparison::Equal | Comparison::NotEqual);
+        let (bound, bound_type) = match bound_type.kind {
+            Kind::Float(_) if is_ordered && (counted.lead, counted.step_in_test) == (0, 0) => {
+                let ty = Type::from(LONG);
+                (Expr::Pure(ROUNDED.into(), self.value_type(&ty), vec![bound]), ty)
+            }
+            _ => (bound, bound_type),
         };
         let compared = match counted.ty.target() {
             Some(_) if bound_type.target().is_some() => counted.ty.unqualified(),

@@ -8,6 +8,7 @@ use looplens_ir::{Loop, Name, Storage, VariableId};
 use rustc_hash::FxHashSet;
 use tree_sitter::Node;
 
+use super::counters::has_floating_bound;
 use super::scope::{Entity, ScopeKind};
 use super::syntax::{Syntax, descendants};
 use super::types::{Kind, Type};
@@ -98,7 +99,7 @@ impl<'t> Lowerer<'t> {
                     in_block: is_in_block(statement),
                 })
                 .collect(),
-            obstacle: self.obstacle(node, counts_enumerators),
+            obstacle: self.obstacle(node, lowered, counts_enumerators),
         })
     }
 
@@ -163,7 +164,7 @@ impl<'t> Lowerer<'t> {
         }
     }
 
-    fn obstacle(&self, node: Node<'t>, counts_enumerators: bool) -> Option<Name> {
+    fn obstacle(&self, node: Node<'t>, lowered: &Loop, counts_enumerators: bool) -> Option<Name> {
         let is_binding = |name: Node<'t>| {
             name.kind() == "identifier"
                 && matches!(self.lookup(&self.spelling(name)), Some(Entity::Binding(..)))
@@ -187,6 +188,8 @@ impl<'t> Lowerer<'t> {
             "the function is constexpr"
         } else if counts_enumerators {
             "the counter is an enumeration, on which gcc's OpenMP fails"
+        } else if lowered.counter.as_ref().is_some_and(has_floating_bound) {
+            "OpenMP takes no floating-point bound. Round it to an integer before the loop"
         } else if self.frame.regions.is_fallback {
             "the loop is the serial fallback of a parallel one"
         } else if pragmas.any(|pragma| pragma.words.first().is_some_and(binds_loop)) {

@@ -55,7 +55,7 @@ impl<'j> Judge<'j, '_, '_> {
             if is_scratch {
                 self.roles.extend(uses.iter().map(|(index, _)| (*index, Role::Private)));
                 let is_named = uses.iter().all(|(_, event)| event.origin == Some(named.var))
-                    && !self.trace.escapes.contains(&named.object);
+                    && !self.escapes(&named.object);
                 let events = uses.iter().map(|(index, _)| *index).collect();
                 found.push(Scratch { named, is_scalar, is_named, is_live, events });
             }
