@@ -8,12 +8,25 @@ use tree_sitter::Node;
 
 use super::Lowerer;
 use super::scope::Entity;
-use super::syntax::descendants;
+use super::syntax::{Syntax, descendants};
 use super::text::COMPUTED_TYPE;
 use super::types::{Kind, Type};
 
 impl<'t> Lowerer<'t> {
+    pub(super) fn hide_stores_of_file(&mut self) {
+        let is_lost = |item: Node<'t>| item.has_error() && !self.only_names_a_type(item);
+        let has_lost_code = self.root.is_error() || self.root.all_parts().into_iter().any(is_lost);
+        self.unit.hidden_stores.anywhere |= has_lost_code || !self.text.is_expanded;
+    }
+
+    fn only_names_a_type(&self, node: Node<'t>) -> bool {
+        node.kind() == "type_definition" && !self.mentions(node, "{")
+    }
+
     pub(super) fn hide_stores_of_statement(&mut self, statement: Node<'t>) {
+        if self.only_names_a_type(statement) {
+            return;
+        }
         for node in descendants(statement) {
             let hidden = &mut self.unit.hidden_stores;
             match node.kind() {

@@ -81,6 +81,7 @@ impl<'t> Lowerer<'t> {
             body: self.site(body),
             body_has_braces: body.kind() == "compound_statement",
             has_continue: self.has_continue(body),
+            has_exit: self.has_exit(body),
             is_perfect_nest: matches!(only[..], [inner] if inner.kind() == "for_statement" && !self.text.pragmas.contains_key(&inner.start_byte())),
             parts: self.body_parts(&only),
             words_from_macros: self.words_from_macros(node),

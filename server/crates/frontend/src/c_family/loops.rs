@@ -43,6 +43,23 @@ impl<'t> Lowerer<'t> {
         self.mentions(body, "continue") && descendants(body).any(is_own)
     }
 
+    /// A `break`, `return` or `goto` leads out of the body, though it may never run.
+    pub(super) fn has_exit(&self, body: Node<'t>) -> bool {
+        let stays_inside = |jump: Node, ends_it: fn(&Node) -> bool| {
+            let around = std::iter::successors(Some(jump), Node::parent);
+            around.take_while(|outer| body.span().encloses(outer.span())).any(|it| ends_it(&it))
+        };
+        let is_exit = |node: Node| match node.kind() {
+            "break_statement" => {
+                !stays_inside(node, |it| it.is_loop() || it.kind() == "switch_statement")
+            }
+            "return_statement" => !stays_inside(node, |it| it.kind() == "lambda_expression"),
+            kind => kind == "goto_statement",
+        };
+        ["break", "return", "goto"].iter().any(|word| self.mentions(body, word))
+            && descendants(body).any(is_exit)
+    }
+
     pub(super) fn any_loop(&mut self, node: Node<'t>) -> Lower<()> {
         let mut lowered = bare_loop(self.label(), self.site(node));
         self.loop_nodes.insert(lowered.id, node.id());

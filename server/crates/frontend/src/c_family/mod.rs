@@ -101,7 +101,7 @@ pub fn lower(
     lowerer.top_level(tree.root_node());
     lowerer.lower_bodies();
     let syntax_errors = lowerer.sweep(tree.root_node());
-    lowerer.unit.hidden_stores.anywhere |= !text.is_expanded || tree.root_node().has_error();
+    lowerer.hide_stores_of_file();
     Ok(Lowered { unit: lowerer.unit, syntax_errors })
 }
 

@@ -17,6 +17,8 @@ pub struct LoopForm {
     pub body_has_braces: bool,
     /// A `continue` belongs to this loop.
     pub has_continue: bool,
+    /// The text has a jump out of the loop, which OpenMP forbids even where it cannot run.
+    pub has_exit: bool,
     /// The body is one loop and nothing else, as `collapse` needs.
     pub is_perfect_nest: bool,
     pub parts: Vec<Part>,

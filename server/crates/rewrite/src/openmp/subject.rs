@@ -47,6 +47,15 @@ impl<'a> Subject<'a> {
     }
 
     pub fn check_that_a_pragma_fits(&self) -> Result<(), Refusal> {
+        self.check_that_a_region_fits()?;
+        if self.form.has_exit {
+            return refuse("a jump out of the loop never runs, but OpenMP forbids it. Remove it");
+        }
+        Ok(())
+    }
+
+    /// For a pragma that takes the loop as one statement.
+    pub fn check_that_a_region_fits(&self) -> Result<(), Refusal> {
         if let Some(why) = self.plan.nesting.as_deref().or(self.form.obstacle.as_deref()) {
             return refuse(why);
         }

@@ -21,7 +21,7 @@ pub(super) fn in_own_code<'a>(node: &'a Node, kind: &str) -> Vec<&'a Node> {
     found
 }
 
-fn is_loop(node: &Node) -> bool {
+pub(super) fn is_loop(node: &Node) -> bool {
     matches!(node.kind, "for_expression" | "while_expression" | "loop_expression")
 }
 

@@ -8,6 +8,7 @@ use looplens_ir::form::rust::{Chain, Import, LoopForm, Terminal};
 use rustc_hash::FxHashMap;
 
 use super::Lowerer;
+use super::body_form::{in_own_code, is_loop};
 use super::loops::Opened;
 use super::stream::Stream;
 use super::uses::Mention;
@@ -113,6 +114,8 @@ impl<'a> Lowerer<'a> {
             Some("the crate is no_std, and rayon needs std")
         } else if self.edition < 2018 {
             Some("the crate is of the 2015 edition: run `cargo fix --edition` first")
+        } else if has_exit(node) {
+            Some("a jump out of the loop never runs, but a closure cannot hold it. Remove it")
         } else if self.pass.static_muts.iter().any(|span| node.span.encloses(*span)) {
             Some("it uses a static mut, which the compiler cannot check between threads")
         } else {
@@ -172,6 +175,24 @@ impl<'a> Lowerer<'a> {
         let items = self.items.modules[self.items.enclosing(module)].node?;
         (!self.sees_prelude(module, 0)).then(|| import_place(items)).flatten()
     }
+}
+
+/// A `for` loop has a `break`, a `return` or the `continue` of an outer loop.
+fn has_exit(repeated: &Node) -> bool {
+    let Some(body) = repeated.field("body").filter(|_| repeated.kind == "for_expression") else {
+        return false;
+    };
+    let leaves = |jump: &&Node| {
+        let label = jump.child("label").map(Node::text);
+        let is_target = |outer: &Node| match label {
+            Some(_) => outer.child("label").map(Node::text) == label,
+            None => is_loop(outer),
+        };
+        let is_own_continue = jump.kind == "continue_expression" && is_target(repeated);
+        !is_own_continue && !body.ancestors_of(jump).into_iter().any(is_target)
+    };
+    let jumps = ["break_expression", "continue_expression"].map(|kind| in_own_code(body, kind));
+    jumps.concat().iter().any(leaves) || !in_own_code(body, "return_expression").is_empty()
 }
 
 /// Among the first run of imports where rustfmt would sort it, or else before the first item.

@@ -32,7 +32,7 @@ pub fn offload(source: &Arc<SourceFile>, unit: &Unit, finding: &Finding) -> Resu
     plan.reductions = proof.kernels.iter().flat_map(|it| it.plan.reductions.clone()).collect();
     let outermost = proof.region.unwrap_or(finding.subject);
     let subject = Subject::with_plan(source, unit, finding.function, outermost, &plan)?;
-    subject.check_that_a_pragma_fits()?;
+    subject.check_that_a_region_fits()?;
     check_directives(&subject, &[subject.span()])?;
     let mut draft = match proof.region {
         Some(_) => region(&subject, finding.function, proof)?,
