@@ -73,6 +73,8 @@ fn pointers_differ_unless_something_could_make_them_one() {
         let Some(scratch) = have("cc").then(Scratch::new) else { return };
         assert_eq!(verdict(&scratch, file, "", ""), "independent");
         assert_eq!(verdict(&scratch, file, "", "m->out = numbers(atoi(argv[1]));"), "independent");
+        let parsed = "char *end; m->n = strtol(argv[1], &end, 10); set(&m->out, out);";
+        assert_eq!(verdict(&scratch, file, "", parsed), "independent");
         for (declarations, statements) in ALIASES {
             let found = verdict(&scratch, file, declarations, statements);
             assert_eq!(found, "conditional", "{file}: {statements}");

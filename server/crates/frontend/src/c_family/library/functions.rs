@@ -174,7 +174,7 @@ impl<'t> Lowerer<'t> {
             model.arguments.chars().chain(model.arguments.chars().last().into_iter().cycle());
         for (argument, role) in arguments.into_iter().zip(roles).filter(|_| generator.is_none()) {
             // The result, or an end pointer, may lead into an argument.
-            if (model.result == 'p' || name.starts_with("strto"))
+            if (model.result == 'p' || name.starts_with("strto") && role == 'r')
                 && model.effect != Does::Allocate
                 && argument.ty.decayed().target().is_some()
             {
