@@ -38,6 +38,12 @@ const ALIASES: &[(&str, &str)] = &[
     ("", "m->out = (double *)(size_t)in;"),
     ("", "m->out = (double *)realloc(in, 99); m->in = m->out;"),
     ("", "((double **)m)[5] = in;"),
+    ("", "void *any = m; ((double **)any)[5] = in;"),
+    ("", "void *to = &m->n, *from = &in; memcpy((char *)to + 40, from, 8);"),
+    (
+        "",
+        "unsigned char *p = (unsigned char *)m; for (int k = 0; k < 8; k++) p[40 + k] = p[32 + k];",
+    ),
     ("", "m->out = _Generic(argc, int: in);"),
     ("", "*m = (Model){0, 0, 0, 0, in, _Generic(argc, int: in), 0};"),
     ("", "m->out = (double *)bsearch(in, in, 1, 8, 0);"),
@@ -85,8 +91,12 @@ fn pointers_differ_unless_something_could_make_them_one() {
 #[test]
 fn code_that_is_not_lowered_may_store_any_pointer() {
     let Some(scratch) = have("c++").then(Scratch::new) else { return };
-    let tie = "#include <functional>\ntemplate <class... T> void tie(Model *m, T... p) { m->out = (p, ...); }";
-    for statements in ["tie(m, in);", "std::invoke([](auto m) { m->out = m->in; }, m);"] {
+    let tie = "#include <algorithm>\n#include <functional>\ntemplate <class... T> void tie(Model *m, T... p) { m->out = (p, ...); }";
+    for statements in [
+        "tie(m, in);",
+        "m->out = std::fill_n(in, 2, 0.0);",
+        "std::invoke([](auto m) { m->out = m->in; }, m);",
+    ] {
         assert_eq!(verdict(&scratch, "a.cpp", tie, statements), "conditional", "{statements}");
     }
 }
@@ -100,6 +110,32 @@ fn a_call_without_a_prototype_may_lead_to_another_file() {
 }
 
 #[test]
+fn other_files_may_tie_pointers_without_a_call_from_main() {
+    let Some(scratch) = have("c++").then(Scratch::new) else { return };
+    let pool = "inline double *pool() { static double all[99]; return all; }\n";
+    scratch.write("b.cpp", format!("{pool} double *other() {{ return pool(); }}"));
+    let twice = format!("{pool} double *other();");
+    assert_eq!(verdict(&scratch, "a.cpp", &twice, "other(), pool();"), "independent");
+    assert_eq!(
+        verdict(&scratch, "a.cpp", &twice, "m->in = other(), m->out = pool();"),
+        "conditional"
+    );
+
+    let registry = "static double *first, *second;
+        void give(double *a, double *b) { first = a, second = b; }
+        void start() { if (!first) give(new double[99], new double[99]); }
+        double *in_of() { return first; } double *out_of() { return second; }";
+    scratch.write("b.cpp", registry);
+    let [declared, taken] = [
+        "void start(); double *in_of(), *out_of();",
+        "start(), m->in = in_of(), m->out = out_of();",
+    ];
+    assert_eq!(verdict(&scratch, "a.cpp", declared, taken), "independent");
+    scratch.write("c.cpp", "void give(double *, double *); static double one[99]; static int done = (give(one, one), 1);");
+    assert_eq!(verdict(&scratch, "a.cpp", declared, taken), "conditional");
+}
+
+#[test]
 fn a_field_that_only_gets_new_blocks_has_one_for_each_object() {
     let Some(scratch) = have("cc").then(Scratch::new) else { return };
     let program = "#include <stdlib.h>
@@ -110,7 +146,8 @@ fn a_field_that_only_gets_new_blocks_has_one_for_each_object() {
         static void start(Vector *v) { v->data = calloc(9, 8); }
         int main(void) { Vector a, b; int at[9] = {0}; start(&a), start(&b); /* more */ gather(&a, &b, at); }";
     let bytes = "for (int k = 0; k < 8; k++) ((char *)&b)[k] = ((char *)&a)[k];";
-    for more in ["", "b = a;", "b.data = a.data;", "gather(&a, &a, at);", bytes] {
+    let stored = "void *from = &a; __builtin_memcpy((char *)&b, from, 8);";
+    for more in ["", "b = a;", "b.data = a.data;", "gather(&a, &a, at);", bytes, stored] {
         scratch.write("a.c", program.replace("/* more */", more));
         let report = scratch.looplens(&["analyze", "--format", "json", "a.c"]).exits(0).json();
         assert_eq!(report["loops"][0]["verdict"] == "independent", more.is_empty(), "{more}");

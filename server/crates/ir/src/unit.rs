@@ -15,6 +15,7 @@ pub struct Unit {
     pub functions: Vec<Function>,
     /// Globals, parameters, locals and the front end's temporaries.
     pub variables: Vec<Variable>,
+    pub initializer: Option<FunctionId>,
     pub aliasing: Aliasing,
     /// Identifiers in code that was not lowered. A function or global of such a name has unknown uses.
     pub unseen_names: Vec<Name>,
@@ -29,6 +30,8 @@ pub struct Unit {
 #[derive(Debug, Default)]
 pub struct HiddenStores {
     pub anywhere: bool,
+    /// Wherever a copy of untyped bytes puts it.
+    pub as_bytes: bool,
     /// In the elements of arrays, and in what has its address taken.
     pub in_tables: bool,
     /// In the fields with these names.
@@ -42,6 +45,11 @@ impl Unit {
 
     pub fn variable(&self, id: VariableId) -> &Variable {
         &self.variables[id.0 as usize]
+    }
+
+    /// What gives the globals their first values.
+    pub fn initializers(&self) -> &[Statement] {
+        self.initializer.and_then(|id| self.function(id).body.as_deref()).unwrap_or_default()
     }
 
     pub fn add_variable(&mut self, variable: Variable) -> VariableId {

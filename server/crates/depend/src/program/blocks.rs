@@ -45,9 +45,12 @@ pub(crate) struct OwnBlocks {
     field_types: FxHashMap<Arc<Field>, Name>,
     exposed_fields: FxHashSet<Arc<Field>>,
     has_untyped_stores: bool,
-    /// Together these may copy a pointer byte by byte.
-    views_objects_as_bytes: bool,
-    copies_bytes: bool,
+    /// The pointers that are converted to reach bytes, and between tables of pointers and other types.
+    viewed_as_bytes: Vec<Source>,
+    viewed_as_table: Vec<Source>,
+    stores_bytes: bool,
+    /// A field may be set or read by other means than its name.
+    pub mixes_fields_up: bool,
     own: FxHashSet<Cell>,
 }
 
@@ -65,7 +68,13 @@ impl OwnBlocks {
                 blocks.note(program, func, node)
             });
         }
-        blocks.has_untyped_stores |= blocks.views_objects_as_bytes && blocks.copies_bytes;
+        let has_old = |sources: &[Source]| {
+            sources.iter().any(|it| !blocks.is_fresh_source(program, usage, *it, false, 0))
+        };
+        let copies_bytewise = blocks.stores_bytes && has_old(&blocks.viewed_as_bytes)
+            || program.units.iter().any(|unit| unit.hidden_stores.as_bytes);
+        blocks.mixes_fields_up = copies_bytewise || has_old(&blocks.viewed_as_table);
+        blocks.has_untyped_stores |= copies_bytewise;
         blocks.exposed_types.extend(
             blocks.exposed_fields.iter().filter_map(|field| blocks.field_types.get(field)).cloned(),
         );
@@ -75,6 +84,7 @@ impl OwnBlocks {
             }
             Cell::Field(field) => {
                 usage.is_closed
+                    && !blocks.mixes_fields_up
                     && !blocks.has_untyped_stores
                     && !usage.hides_stores_in(field)
                     && !blocks.exposed_fields.contains(field)
@@ -112,7 +122,7 @@ impl OwnBlocks {
                         self.has_untyped_stores = true
                     }
                     (ValueType::Int(IntType { bits: 8, .. }), Place::Deref(_)) => {
-                        self.copies_bytes |= matches!(value, Expr::Load(_))
+                        self.stores_bytes |= !matches!(value, Expr::Int(_))
                     }
                     _ => {}
                 }
@@ -149,8 +159,18 @@ impl OwnBlocks {
                 };
                 self.has_untyped_stores |= named.iter().copied().any(reaches_memory);
             }
-            Node::Expr(Expr::Convert(ValueType::Pointer(from), ValueType::Pointer(to), _)) => {
-                self.views_objects_as_bytes |= is_byte(to) && !is_byte(from)
+            Node::Expr(Expr::Convert(
+                ValueType::Pointer(from),
+                ValueType::Pointer(to),
+                pointer,
+            )) => {
+                let source = source_of(program, func, pointer);
+                let is_number = ["int", "uint", "float"].iter().any(|kind| {
+                    from.strip_prefix(kind).is_some_and(|bits| bits.parse::<u8>().is_ok())
+                });
+                self.viewed_as_bytes.extend((is_byte(to) && !is_number).then_some(source));
+                let mixes = from.ends_with('*') != to.ends_with('*') && !is_byte(to);
+                self.viewed_as_table.extend(mixes.then_some(source));
             }
             Node::Expr(Expr::AddressOf(place)) => match &**place {
                 Place::Field(_, field) => self.exposed_fields.extend([field.clone()]),
@@ -167,15 +187,7 @@ impl OwnBlocks {
 
     fn store(&mut self, program: &Program, func: Func, cell: Cell, value: &Expr) {
         self.copy(program, func, value);
-        let source = match unconverted(value) {
-            Expr::Allocate(_) | Expr::Int(0) => Source::Fresh,
-            Expr::Load(access) => match access.place {
-                Place::Variable(id) => Source::Variable(program.var(func.unit, id)),
-                _ => Source::Other,
-            },
-            _ => Source::Other,
-        };
-        self.stores.entry(cell).or_default().push(source);
+        self.stores.entry(cell).or_default().push(source_of(program, func, value));
     }
 
     /// Several cells may get this one value.
@@ -201,22 +213,34 @@ impl OwnBlocks {
         {
             return false;
         }
-        self.stores.get(cell).into_iter().flatten().all(|source| match *source {
+        let is_returned = matches!(cell, Cell::Result(_));
+        let mut sources = self.stores.get(cell).into_iter().flatten();
+        sources.all(|source| self.is_fresh_source(program, usage, *source, is_returned, depth))
+    }
+
+    fn is_fresh_source(
+        &self,
+        program: &Program,
+        usage: &Usage,
+        source: Source,
+        is_returned: bool,
+        depth: u32,
+    ) -> bool {
+        match source {
             Source::Fresh => true,
             Source::Result(callee) => {
                 self.is_fresh(program, usage, &Cell::Result(callee), depth + 1)
             }
             // A block handed on once, by a temporary or by a `return`, has still one holder.
             Source::Variable(var) => {
-                let handed_on = program.variable(var).storage == Storage::Temporary
-                    || matches!(cell, Cell::Result(_));
+                let handed_on = program.variable(var).storage == Storage::Temporary || is_returned;
                 handed_on
                     && usage.is_register(program, var)
                     && self.copies.get(&var) == Some(&1)
                     && self.is_fresh(program, usage, &Cell::Variable(var), depth + 1)
             }
             Source::Other => false,
-        })
+        }
     }
 
     /// The cell holds a pointer to `ty`, and no other such cell points to the same block.
@@ -252,8 +276,19 @@ impl OwnBlocks {
     }
 }
 
+fn source_of(program: &Program, func: Func, value: &Expr) -> Source {
+    match unconverted(value) {
+        Expr::Allocate(_) | Expr::Int(0) => Source::Fresh,
+        Expr::Load(access) => match access.place {
+            Place::Variable(id) => Source::Variable(program.var(func.unit, id)),
+            _ => Source::Other,
+        },
+        _ => Source::Other,
+    }
+}
+
 /// For the key of a pointer's target.
-pub(super) fn is_byte(key: &str) -> bool {
+fn is_byte(key: &str) -> bool {
     matches!(key, "int8" | "uint8")
 }
 

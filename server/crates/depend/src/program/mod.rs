@@ -13,7 +13,7 @@ use std::sync::OnceLock;
 use looplens_ir::{
     Aliasing, Function, FunctionId, Linkage, Name, Storage, Unit, Variable, VariableId,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use blocks::OwnBlocks;
 pub(crate) use calls::CallGraph;
@@ -41,6 +41,8 @@ pub struct Program<'a> {
     /// `None` where several units define the name, so that the linker's choice is not known.
     definitions: FxHashMap<Name, Option<Func>>,
     globals: FxHashMap<Name, Var>,
+    /// The names that several units give to a static of their own.
+    repeated_statics: FxHashSet<Name>,
     is_partial: bool,
     facts: OnceLock<Facts<'a>>,
     origins: OnceLock<Origins>,
@@ -62,6 +64,7 @@ impl<'a> Program<'a> {
         let units: Vec<&Unit> = std::iter::once(unit).chain(others.iter().copied()).collect();
         let mut definitions = FxHashMap::default();
         let mut globals = FxHashMap::default();
+        let (mut homes, mut repeated_statics) = (FxHashMap::default(), FxHashSet::default());
         for (unit, code) in (0..).zip(&units) {
             for id in code.function_ids() {
                 if let Function { linkage: Linkage::External(key), body: Some(_), .. } =
@@ -76,11 +79,15 @@ impl<'a> Program<'a> {
             for (id, variable) in (0..).map(VariableId).zip(&code.variables) {
                 if let Storage::Static(Linkage::External(key)) = &variable.storage {
                     globals.entry(key.clone()).or_insert(Var { unit, id });
+                } else if variable.storage == Storage::Static(Linkage::Internal)
+                    && *homes.entry(&variable.name).or_insert(unit) != unit
+                {
+                    repeated_statics.insert(variable.name.clone());
                 }
             }
         }
         let (facts, origins) = Default::default();
-        Self { units, definitions, globals, is_partial: false, facts, origins }
+        Self { units, definitions, globals, repeated_statics, is_partial: false, facts, origins }
     }
 
     /// States that the program has units that are not here.
@@ -101,7 +108,9 @@ impl<'a> Program<'a> {
 
     /// There are none unless every store of a pointer is accounted for.
     pub(crate) fn origins(&self) -> Option<&Origins> {
-        self.facts().usage.is_closed.then(|| self.origins.get_or_init(|| Origins::of(self)))
+        let Facts { usage, blocks, .. } = self.facts();
+        (usage.is_closed && !blocks.mixes_fields_up)
+            .then(|| self.origins.get_or_init(|| Origins::of(self)))
     }
 
     /// Types tell nothing about which pointers differ, in some unit whose code a loop may reach.

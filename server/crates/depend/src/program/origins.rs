@@ -112,7 +112,8 @@ impl Program<'_> {
     /// Each unit has its own `Var` for a static of an inline function.
     fn may_have_twins(&self, var: Var) -> bool {
         let variable = self.variable(var);
-        variable.storage == Storage::Static(Linkage::Internal) && variable.site.file != 0
+        variable.storage == Storage::Static(Linkage::Internal)
+            && self.repeated_statics.contains(&variable.name)
     }
 }
 

@@ -1,12 +1,11 @@
 //! How the whole program uses each variable.
 
 use looplens_ir::{
-    Aliasing, Buffer, Effect, Exchange, Expr, Field, Linkage, Name, Node, Place, Statement,
-    Storage, ValueType, VariableId,
+    Aliasing, Buffer, Effect, Exchange, Expr, Field, HiddenStores, Linkage, Name, Node, Place,
+    Statement, Storage, ValueType, VariableId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::blocks::is_byte;
 use super::{Func, Program, Var};
 
 #[derive(Default)]
@@ -58,7 +57,8 @@ impl Usage {
         }
         let mut defined = FxHashSet::default();
         for (unit, code) in (0..).zip(&program.units) {
-            usage.is_closed &= !code.hidden_stores.anywhere && code.aliasing == Aliasing::ByType;
+            let HiddenStores { anywhere, as_bytes, .. } = code.hidden_stores;
+            usage.is_closed &= !anywhere && !as_bytes && code.aliasing == Aliasing::ByType;
             usage.hides_stores_in_tables |= code.hidden_stores.in_tables;
             usage.hidden_fields.extend(code.hidden_stores.in_fields.iter().cloned());
             usage.unseen.extend(code.unseen_names.iter().cloned());
@@ -94,7 +94,6 @@ impl Usage {
 
     fn note(&mut self, program: &Program, func: Func, node: Node) {
         let var = |id: VariableId| program.var(func.unit, id);
-        self.is_closed &= !mixes_pointers_up(node);
         match node {
             Node::Expr(Expr::AddressOf(place)) => {
                 self.address_taken.extend(place.variable().map(var))
@@ -105,6 +104,9 @@ impl Usage {
             | Node::Statement(Statement::Effect(Effect::Draw { generator: Some(target), .. }, _)) =>
             {
                 self.written.extend(target.place.variable().map(var));
+                // It can be read back as any member of the union.
+                self.is_closed &=
+                    !(matches!(target.ty, ValueType::Pointer(_)) && target.place.is_in_part());
             }
             Node::Statement(Statement::Loop(found)) => {
                 self.written.extend(
@@ -179,19 +181,5 @@ impl Usage {
         (program.variable(var).is_constant
             || self.is_sealed(program, var) && !self.written.contains(&var))
         .then_some(value)
-    }
-}
-
-/// A pointer is stored in a union, or an object is viewed as the pointers in it.
-fn mixes_pointers_up(node: Node) -> bool {
-    match node {
-        Node::Statement(Statement::Assign { target, .. }) => {
-            matches!(target.ty, ValueType::Pointer(_)) && target.place.is_in_part()
-        }
-        Node::Expr(Expr::Convert(ValueType::Pointer(from), ValueType::Pointer(to), _)) => {
-            let is_bytes = |key: &str| key == "void" || is_byte(key);
-            from.ends_with('*') != to.ends_with('*') && !is_bytes(from) && !is_bytes(to)
-        }
-        _ => false,
     }
 }

@@ -204,8 +204,12 @@ impl<'t> Lowerer<'t> {
         if is_direct {
             return self.address(value);
         }
+        // A copy constructor fits a value of unknown type, and would ask for this conversion again.
+        if matches!((&target.kind, &value.ty.kind), (Kind::Class(_), Kind::Unknown(_))) {
+            return unsupported(format!("makes a {} of {}", self.key(target), value.at.text));
+        }
         let copy = self.temporary_object(target, &value.at);
-        self.initialize_from(&copy, value)?;
+        self.deeper(|lowerer| lowerer.initialize_from(&copy, value))?;
         Ok(Expr::address_of(copy.place()?))
     }
 }

@@ -60,8 +60,9 @@ impl At {
         Val { ty: ty.into(), repr, at: self.clone(), is_expiring: true, choice: None }
     }
 
+    /// Also for a result that a model leaves out.
     pub fn void(&self) -> Val {
-        self.value(Expr::Int(0), Kind::Void)
+        self.value(Expr::Unknown(ValueType::Whole, Vec::new()), Kind::Void)
     }
 
     pub fn access(&self, place: Place, ty: ValueType) -> Access {
@@ -248,7 +249,7 @@ impl<'t> Lowerer<'t> {
         } else if !self.text.has_doubt(node.span()) {
             Ok(())
         } else if self.text.is_expanded {
-            unsupported("has an attribute that changes its meaning")
+            unsupported("has an attribute or an extension that changes its meaning")
         } else {
             unsupported("depends on the preprocessor, which was not run")
         }

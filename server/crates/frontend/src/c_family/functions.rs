@@ -370,6 +370,7 @@ impl<'t> Lowerer<'t> {
         self.initializers.append(&mut self.out);
         let body = Some(std::mem::take(&mut self.initializers));
         let site = looplens_ir::Site { file: u32::MAX, ..Default::default() };
+        self.unit.initializer = Some(FunctionId(self.unit.functions.len() as u32));
         self.unit.functions.push(Function {
             name: "the initialisers of globals".into(),
             site,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use looplens_depend::Program;
 use looplens_ir::{Function, Linkage, Name, Storage, Unit, Variable};
-use looplens_source::ContentHash;
+use looplens_source::{ContentHash, Language};
 use rustc_hash::FxHashSet;
 
 use super::lowering::Translation;
@@ -54,7 +54,8 @@ pub fn with_rest_of_program<T>(
 
     let is_partial = !neighbours.is_complete
         || linker.leaves_out_user_of(unit)
-        || linker.leaves_out_undeclared_callee(unit);
+        || linker.leaves_out_undeclared_callee(unit)
+        || linker.leaves_out_early_code();
     let others: Vec<&Unit> = linker.others.iter().map(|other| &other.unit).collect();
     let program = Program::linked(unit, &others);
     work(&if is_partial { program.partial() } else { program })
@@ -122,6 +123,19 @@ impl<'a> Linker<'a> {
             |outline| hashed.iter().any(|(word, is_member)| outline.may_mean(word, *is_member)),
             |other| foreign_names(&other.unit).any(|name| words.contains(identifier(name))),
         )
+    }
+
+    /// Whether a file that is not linked runs code before `main` that could reach the others.
+    fn leaves_out_early_code(&mut self) -> bool {
+        let others = self.others.clone();
+        let words = others.iter().flat_map(|other| exported_names(&other.unit)).map(identifier);
+        let hashed = Vec::from_iter(words.map(|word| ContentHash::of(word.as_bytes())));
+        let is_user = |outline: &Outline| hashed.iter().any(|word| outline.may_mean(word, false));
+        let left_out = self.neighbours.files.iter().filter(|it| !self.linked.contains(&*it.0));
+        let mut early = left_out.filter(|it| it.1.names("constructor") && !it.1.defines("main"));
+        early.any(|it| is_user(&it.1))
+            || self.project.language() == Language::Cpp
+                && self.leaves_out(is_user, Translation::runs_code_at_start)
     }
 
     /// Whether a file that is not linked defines a function that old C calls without a prototype.

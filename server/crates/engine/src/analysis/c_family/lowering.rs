@@ -99,6 +99,15 @@ impl Translation {
         })
     }
 
+    /// The initialiser of a global calls something.
+    pub fn runs_code_at_start(&self) -> bool {
+        let mut runs = false;
+        Node::walk_block(self.unit.initializers(), &mut |node| {
+            runs |= matches!(node, Node::Statement(Statement::Call(_) | Statement::Effect(..)))
+        });
+        runs
+    }
+
     /// The functions that it calls and does not define, in the order of the calls.
     pub fn called_elsewhere(&self) -> &[FunctionId] {
         self.called_elsewhere.get_or_init(|| {

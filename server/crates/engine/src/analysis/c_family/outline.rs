@@ -44,7 +44,7 @@ impl Outline {
         self.included.extend(text.split(|byte| b"\"<>/".contains(byte)).map(ContentHash::of));
     }
 
-    fn names(&self, identifier: &str) -> bool {
+    pub fn names(&self, identifier: &str) -> bool {
         self.named.contains(&ContentHash::of(identifier.as_bytes()))
     }
 

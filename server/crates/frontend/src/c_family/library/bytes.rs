@@ -5,7 +5,7 @@ use looplens_ir::{BinaryOp, Effect, Expr, IntType, Node, Place, Statement, Value
 use crate::c_family::conversions::{constant, folded};
 use crate::c_family::emit::{At, Repr, Val, deref};
 use crate::c_family::objects::Transfer;
-use crate::c_family::types::Kind;
+use crate::c_family::types::{Kind, Type};
 use crate::c_family::{Lower, Lowerer, unsupported};
 
 impl Lowerer<'_> {
@@ -21,6 +21,12 @@ impl Lowerer<'_> {
     pub(super) fn copy_bytes(&mut self, to: Val, from: Val, size: Val, at: &At) -> Lower<Val> {
         let [a, b] = [&to, &from]
             .map(|pointer| pointer.ty.decayed().target().map(|target| target.kind.clone()));
+        let may_hold_pointers = |pointer: &Val| {
+            let is_data = |part: &Type| part.target().is_none() && part.kind != Kind::Void;
+            pointer.ty.decayed().target().is_some_and(|it| !self.throughout(it, 0, &is_data))
+        };
+        self.unit.hidden_stores.as_bytes |=
+            (a != b || a == Some(Kind::Void)) && may_hold_pointers(&from);
         if a == b {
             return self.over_bytes(&[to, from], size, at, |lowerer, elements| {
                 match elements[0].ty.kind {

@@ -117,6 +117,13 @@ impl Text {
             if self.bytes[token.span.range()] == *b"_Thread_local" {
                 self.bytes[token.span.range()].copy_from_slice(b"thread_local ");
             }
+            // The grammars take `__real__ z = 1;` for a declaration.
+            if matches!(
+                &self.bytes[token.span.range()],
+                b"__real__" | b"__imag__" | b"__real" | b"__imag"
+            ) {
+                self.doubts.push(token.span);
+            }
             let past = match &self.bytes[token.span.range()] {
                 b"__extension__" | b"__inline" | b"__inline__" | b"register" => Some(index + 1),
                 b"__attribute__" | b"__declspec" | b"alignas" | b"_Alignas" => {
