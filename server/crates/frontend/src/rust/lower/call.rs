@@ -373,7 +373,7 @@ impl<'a> Lowerer<'a> {
         } else {
             Value::derived(result, operands)
         };
-        if is_marked("members") { self.members(result, node) } else { result }
+        if is_marked("members") { self.members(types.first(), result, node) } else { result }
     }
 
     /// Runs the crate's own implementations of standard traits for all that the type holds, since

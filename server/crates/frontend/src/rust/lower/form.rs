@@ -150,6 +150,9 @@ impl<'a> Lowerer<'a> {
         stream.inspect(|stream| {
             stream.any(&mut |stage| {
                 check(stage.item.clone(), Marker::Send, &|| "an item".into());
+                for part in &stage.beside {
+                    check(part.clone(), Marker::Send, &|| "an entry of the map".into());
+                }
                 false
             });
         });

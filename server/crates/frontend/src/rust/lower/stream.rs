@@ -15,6 +15,8 @@ use crate::rust::types::{Class, Kind, Ty};
 pub(super) struct Stream<'a> {
     pub flow: Flow<'a>,
     pub item: Ty,
+    /// What else rayon hands to the threads with each item: the rest of a map's entry.
+    pub beside: Vec<Ty>,
     /// Its text, or why rayon has nothing like it.
     pub chain: Result<Chain, Name>,
     pub is_parallel: bool,
@@ -79,7 +81,8 @@ impl<'a> Lowerer<'a> {
         } else {
             chain
         };
-        Stream { flow, item: self.fresh(node, "item", Class::Any), chain, is_parallel: false }
+        let item = self.fresh(node, "item", Class::Any);
+        Stream { flow, item, beside: Vec::new(), chain, is_parallel: false }
     }
 
     pub(super) fn stream_type(&self, stream: &Stream<'a>) -> Ty {
@@ -212,10 +215,20 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The iterator that a model such as `chars` or `values` returns.
-    pub(super) fn members(&mut self, iterator: Value<'a>, node: &'a Node) -> Value<'a> {
+    pub(super) fn members(
+        &mut self,
+        owner: Option<&Ty>,
+        iterator: Value<'a>,
+        node: &'a Node,
+    ) -> Value<'a> {
         let item = self.type_of(&iterator).arg(0);
         let chain = self.source_call(node, Source::Unindexed(Taken::ByMethod));
-        Value::Stream(Rc::new(self.pieces(iterator, item, chain, node)))
+        let owner = owner.map(|owner| self.inference.resolve(owner)).unwrap_or(Ty::unit());
+        let parts = owner.peeled();
+        // With `values_mut` the value is the item itself.
+        let shared = parts.args.iter().take(if owner.kind == Kind::Ref(true) { 1 } else { 2 });
+        let beside = shared.map(|part| part.clone().reference(false)).collect();
+        Value::Stream(Rc::new(Stream { beside, ..self.pieces(iterator, item, chain, node) }))
     }
 
     fn other_stream(&mut self, value: Value<'a>, node: &'a Node) -> Stream<'a> {
