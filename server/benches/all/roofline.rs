@@ -8,9 +8,9 @@ use std::process::Command;
 
 use looplens_engine::machine::{Machine, Traffic};
 
-use crate::measure::{LOOPLENS, Wanted, fixture, median, output, report};
+use crate::measure::{LOOPLENS, Wanted, fixture, output, report};
 
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
 /// About how long each run of `likwid-bench` works.
 const WORK_SECONDS: f64 = 0.25;
 
@@ -95,7 +95,8 @@ fn ceilings(file: &Path) {
     }
     println!("{:<36}{:>8}{:>10}{:>10}{:>8}", "", "threads", "looplens", "likwid", "ratio");
     for (Case { name, threads, .. }, (ours, theirs)) in cases.iter().zip(figures) {
-        let [ours, theirs] = [ours, theirs].map(|all| median(all) / 1e9);
+        // A ceiling is what the machine does when nothing else runs, so each side has its best round.
+        let [ours, theirs] = [ours, theirs].map(|all| all.into_iter().fold(0.0, f64::max) / 1e9);
         println!("{name:<36}{threads:>8}{ours:>10.1}{theirs:>10.1}{:>8.2}", ours / theirs);
     }
 }
