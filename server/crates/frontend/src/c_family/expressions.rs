@@ -28,8 +28,12 @@ impl<'t> Lowerer<'t> {
                 "assignment_expression" => self.deeper(|it| it.assignment(operand, false))?,
                 _ => self.expression(operand)?,
             };
-            if let Repr::Value(value @ (Expr::Unknown(..) | Expr::Select(..))) = value.repr {
-                self.out.push(Statement::Evaluate(value));
+            match value.repr {
+                Repr::Value(Expr::Unknown(_, inputs)) if inputs.is_empty() => {}
+                Repr::Value(value @ (Expr::Unknown(..) | Expr::Select(..))) => {
+                    self.out.push(Statement::Evaluate(value))
+                }
+                _ => {}
             }
         }
         Ok(())
