@@ -243,6 +243,10 @@ pub enum Expr {
 }
 
 impl Expr {
+    pub fn unconverted(&self) -> &Self {
+        if let Self::Convert(_, _, operand) = self { operand.unconverted() } else { self }
+    }
+
     pub fn load(access: Access) -> Self {
         Self::Load(Box::new(access))
     }

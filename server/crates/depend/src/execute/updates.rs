@@ -11,7 +11,7 @@ pub(super) fn as_update<'a>(target: &Access, value: &'a Expr) -> Option<(Reducti
         [Sum, Product, BitAnd, BitOr, BitXor, And, Or, Min, Max].into_iter().find_map(|op| {
             let read = accumulator(target, value, op)?;
             // A plain copy fits every operation.
-            (!matches!(unconverted(value), Expr::Load(_))).then_some((op, read))
+            (!matches!(value.unconverted(), Expr::Load(_))).then_some((op, read))
         });
     match (&target.ty, found?) {
         (ValueType::Int(_) | ValueType::Float { .. }, found) => Some(found),
@@ -66,10 +66,6 @@ fn was_promoted(value: &Expr, ty: &ValueType) -> bool {
         (_, Expr::Convert(from, to, _)) => from == ty && commutes(from, to, ty, ReductionOp::Max),
         _ => false,
     }
-}
-
-fn unconverted(expr: &Expr) -> &Expr {
-    if let Expr::Convert(_, _, operand) = expr { unconverted(operand) } else { expr }
 }
 
 /// Two expressions that are sure to have one value.
@@ -138,7 +134,7 @@ pub(super) fn as_contest<'a>(condition: &'a Expr, then: &'a [Statement]) -> Opti
     };
     [(*comparison, left, right), (comparison.mirrored(), right, left)].into_iter().find_map(|(comparison, candidate, best)| {
         let op = picks_left(comparison)?.reduction()?;
-        let read = accumulator(target, best, op).filter(|_| matches!(unconverted(best), Expr::Load(_)))?;
+        let read = accumulator(target, best, op).filter(|_| matches!(best.unconverted(), Expr::Load(_)))?;
         let is_stored = is_same(candidate, value)
             || matches!(value, Expr::Convert(from, to, inner) if commutes(from, to, &target.ty, op) && is_same(candidate, inner))
             || matches!(&**candidate, Expr::Convert(from, to, inner) if commutes(from, to, &target.ty, op) && is_same(inner, value));
@@ -148,7 +144,7 @@ pub(super) fn as_contest<'a>(condition: &'a Expr, then: &'a [Statement]) -> Opti
 
 /// The operation that `flag = 1` or `flag = 0` amounts to.
 pub(super) fn as_flag(target: &Access, value: &Expr) -> Option<ReductionOp> {
-    match (&target.ty, unconverted(value)) {
+    match (&target.ty, value.unconverted()) {
         (ValueType::Int(_) | ValueType::Bool, Expr::Int(0)) => Some(ReductionOp::And),
         (ValueType::Int(_) | ValueType::Bool, Expr::Int(1)) => Some(ReductionOp::Or),
         _ => None,

@@ -135,7 +135,7 @@ impl OwnBlocks {
                     {
                         self.spread(ty, value);
                         if let Place::Field(_, field) = &target.place
-                            && *unconverted(value) != Expr::Int(0)
+                            && *value.unconverted() != Expr::Int(0)
                         {
                             self.exposed_fields.insert(field.clone());
                         }
@@ -192,7 +192,7 @@ impl OwnBlocks {
 
     /// Several cells may get this one value.
     fn spread(&mut self, ty: &Name, value: &Expr) {
-        if *unconverted(value) != Expr::Int(0) {
+        if *value.unconverted() != Expr::Int(0) {
             self.exposed_types.insert(ty.clone());
         }
     }
@@ -277,7 +277,7 @@ impl OwnBlocks {
 }
 
 fn source_of(program: &Program, func: Func, value: &Expr) -> Source {
-    match unconverted(value) {
+    match value.unconverted() {
         Expr::Allocate(_) | Expr::Int(0) => Source::Fresh,
         Expr::Load(access) => match access.place {
             Place::Variable(id) => Source::Variable(program.var(func.unit, id)),
@@ -290,8 +290,4 @@ fn source_of(program: &Program, func: Func, value: &Expr) -> Source {
 /// For the key of a pointer's target.
 fn is_byte(key: &str) -> bool {
     matches!(key, "int8" | "uint8")
-}
-
-fn unconverted(expr: &Expr) -> &Expr {
-    if let Expr::Convert(_, _, operand) = expr { unconverted(operand) } else { expr }
 }

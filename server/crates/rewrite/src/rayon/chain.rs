@@ -100,24 +100,20 @@ impl Subject<'_> {
                 chain.source,
                 Source::Sequence(Taken::ByMethod) | Source::Unindexed(Taken::ByMethod)
             );
+            // `par_lines` has no positions, and drops a last carriage return that `lines` keeps.
+            let is_collected = index == 0 && is_source && &*link.name == "lines";
             let text = match index == 0 && is_source {
-                // `par_lines` has no positions, and drops a last carriage return that `lines` keeps.
-                true if &*link.name == "lines" => {
-                    parallel.unindexed = None;
-                    parallel
-                        .pipeline
-                        .links
-                        .push(self.comments_between(previous, link) + ".lines()");
-                    let rest = [".collect::<Vec<_>>()", ".into_par_iter()"];
-                    parallel.pipeline.links.extend(rest.map(str::to_owned));
-                    previous = link.span.end;
-                    continue;
-                }
+                true if is_collected => ".lines()".to_owned(),
                 true => self.source_link(link)?,
                 false => self.adapter(link, &mut parallel)?,
             };
             if text != ".into_par_iter()" || index == 0 && is_source {
                 parallel.pipeline.links.push(self.comments_between(previous, link) + &text);
+            }
+            if is_collected {
+                parallel.unindexed = None;
+                let rest = [".collect::<Vec<_>>()", ".into_par_iter()"];
+                parallel.pipeline.links.extend(rest.map(str::to_owned));
             }
             let projection = PROJECTIONS.iter().find(|(name, _)| *name == &*link.name);
             parallel

@@ -132,24 +132,37 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
         })
     }
 
+    /// At any depth within the part.
+    fn declares_variable(&self, part: &Part) -> bool {
+        let (unit, mut declares) = (self.cx.program.unit(self.func.unit), false);
+        Node::walk_iteration(self.subject, &mut |node| {
+            declares |= matches!(node, Node::Statement(Statement::Declare(id))
+                if unit.variable(*id).storage == Storage::Automatic
+                    && holds(part, unit.variable(*id).site));
+        });
+        declares
+    }
+
+    /// Without the front end's temporaries.
+    fn variables_in(&self, place: &Place) -> Vec<VariableId> {
+        let (unit, mut found) = (self.cx.program.unit(self.func.unit), Vec::new());
+        Node::Place(place).walk(&mut |node| {
+            if let Node::Place(Place::Variable(id)) = node
+                && unit.variable(*id).storage != Storage::Temporary
+            {
+                found.push(*id);
+            }
+        });
+        found
+    }
+
     /// The variable that the part at `store` puts into memory, if only the inner loop used it before.
     fn accumulator(&self, inner: &Level, position: usize, store: usize) -> Option<Accumulator> {
         let parts = self.subject.form.parts();
         let (cell, value) = self.assignment(&parts[store])?;
-        let unit = self.cx.program.unit(self.func.unit);
-        let mut cell_variables = Vec::new();
-        Node::Place(&cell.place).walk(&mut |node| {
-            if let Node::Place(Place::Variable(id)) = node {
-                cell_variables
-                    .extend((unit.variable(*id).storage != Storage::Temporary).then_some(*id));
-            }
-        });
-        let mut declares = false;
-        Node::walk_iteration(self.subject, &mut |node| {
-            declares |= matches!(node, Node::Statement(Statement::Declare(id))
-                if unit.variable(*id).storage == Storage::Automatic
-                    && holds(&parts[store], unit.variable(*id).site));
-        });
+        if self.declares_variable(&parts[store]) {
+            return None;
+        }
         (0..position).find_map(|start| {
             let (target, _) = self.assignment(&parts[start])?;
             let Place::Variable(variable) = target.place else { return None };
@@ -159,7 +172,6 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
             let mut is_confined = is_number
                 && target.ty == cell.ty
                 && parts[start].declares.len() == usize::from(is_local)
-                && !declares
                 && parts[store].needs.iter().all(|needed| *needed <= start)
                 && self.is_register(variable)
                 && (is_local || !self.is_live(var))
@@ -187,7 +199,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
                 start,
                 store,
                 cell: cell.site,
-                cell_variables: cell_variables.clone(),
+                cell_variables: self.variables_in(&cell.place),
                 is_plain,
             })
         })

@@ -131,9 +131,7 @@ impl<'a> Linker<'a> {
         let words = others.iter().flat_map(|other| exported_names(&other.unit)).map(identifier);
         let hashed = Vec::from_iter(words.map(|word| ContentHash::of(word.as_bytes())));
         let is_user = |outline: &Outline| hashed.iter().any(|word| outline.may_mean(word, false));
-        let left_out = self.neighbours.files.iter().filter(|it| !self.linked.contains(&*it.0));
-        let mut early = left_out.filter(|it| it.1.names("constructor") && !it.1.defines("main"));
-        early.any(|it| is_user(&it.1))
+        self.left_out().any(|(_, outline)| outline.names("constructor") && is_user(outline))
             || self.project.language() == Language::Cpp
                 && self.leaves_out(is_user, Translation::runs_code_at_start)
     }
@@ -148,15 +146,19 @@ impl<'a> Linker<'a> {
         )
     }
 
+    /// The files that are not linked, but for those of other programs.
+    fn left_out(&self) -> impl Iterator<Item = (&'a Path, &'a Outline)> {
+        let files = self.neighbours.files.iter().map(|(path, outline)| (&**path, &**outline));
+        files.filter(|(path, outline)| !self.linked.contains(path) && !outline.defines("main"))
+    }
+
     /// Lowers the files that are not linked and whose outlines are suspect, to see if one is guilty.
     fn leaves_out(
         &mut self,
         is_suspect: impl Fn(&Outline) -> bool,
         is_guilty: impl Fn(&Translation) -> bool,
     ) -> bool {
-        let suspects = self.neighbours.files.iter().filter(|(path, outline)| {
-            !self.linked.contains(&**path) && !outline.defines("main") && is_suspect(outline)
-        });
+        let suspects = self.left_out().filter(|(_, outline)| is_suspect(outline));
         let suspects = Vec::from_iter(suspects.take(MAX_SUSPECTS + 1));
         let may_be_guilty = |other: Arc<Translation>| !other.notes.is_empty() || is_guilty(&other);
         suspects.len() > MAX_SUSPECTS
