@@ -89,6 +89,9 @@ struct RunOptions {
     /// A command that starts the program, such as "mpirun -n 4"
     #[arg(long, value_name = "COMMAND")]
     launcher: Option<String>,
+    /// Build and run without confinement, so that your files can be changed
+    #[arg(long)]
+    unconfined: bool,
     /// The program's own arguments
     #[arg(last = true, value_name = "ARGS")]
     arguments: Vec<String>,
@@ -103,6 +106,7 @@ impl RunOptions {
             launcher: split_words(self.launcher.as_deref().unwrap_or_default())
                 .map_err(|cause| anyhow!("cannot read --launcher: {cause}"))?,
             input,
+            is_unconfined: self.unconfined,
         })
     }
 }

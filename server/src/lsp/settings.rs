@@ -10,11 +10,19 @@ pub struct Settings {
     pub time_hints: bool,
     pub variable_hints: bool,
     pub stride_hints: bool,
+    /// Jobs build and run without confinement.
+    pub unconfined: bool,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { cold_loop_percent: 1.0, time_hints: true, variable_hints: true, stride_hints: true }
+        Self {
+            cold_loop_percent: 1.0,
+            time_hints: true,
+            variable_hints: true,
+            stride_hints: true,
+            unconfined: false,
+        }
     }
 }
 

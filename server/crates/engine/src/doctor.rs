@@ -26,6 +26,10 @@ const TOOLS: [(&str, &str, &str); 5] = [
     ("Make", "make", "Install make, to build Make and CMake projects."),
 ];
 
+const CONFINEMENT_CURE: &str = "It needs Linux 5.9 or later with kernel.yama.ptrace_scope at 0 or 1, \
+    and no other supervisor of system calls around looplens. Without it, a job that builds or \
+    changes a program runs only with --unconfined.";
+
 pub fn examine_machine(cancel: &Cancel) -> Vec<Check> {
     let [perf_event, ptrace] = looplens_host::probe().map(|tried| tried.map_err(|e| e.to_string()));
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -34,6 +38,7 @@ pub fn examine_machine(cancel: &Cancel) -> Vec<Check> {
     let mut checks = vec![
         check("perf_event", perf_event.map(|()| "surveys sample with it".into()), &perf_cure()),
         check("ptrace", ptrace.map(|()| "the fallback sampler".into()), &ptrace_cure()),
+        check("Confinement", looplens_host::probe_confinement(), CONFINEMENT_CURE),
         check("Cores", enough_cores, "Parallel loops cannot run faster here; time them elsewhere."),
     ];
     checks.extend(TOOLS.map(|(name, program, cure)| {

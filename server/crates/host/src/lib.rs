@@ -1,6 +1,7 @@
-//! Everything that touches the operating system: processes, builds, the sampler and symbols.
+//! Everything that touches the operating system: processes, confinement, builds, the sampler and symbols.
 
 mod build;
+mod confine;
 mod machine;
 mod perf_data;
 mod preload;
@@ -16,6 +17,7 @@ pub mod trace;
 pub use build::{
     BuildError, Builder, Built, InScratch, Program, Project, anchor_paths, is_mpi_launcher, quote,
 };
+pub use confine::{Bounds, Changes, ConfineError, View, outside_copy, probe_confinement};
 pub use machine::{MeasureError, Topology, measure_machine};
 pub use perf_data::{PERF_DATA_MAGIC, PerfData, PerfDataError, read_perf_data};
 pub use preload::Preload;
@@ -26,7 +28,7 @@ pub use process::{
 pub use rank::{CALLS_EXTENSION, RankError, SAMPLES_EXTENSION, run_rank};
 pub use sampler::{Event, Sampled, SamplingError, Subject, probe, sample};
 pub use scratch::{
-    Mirror, Reach, Replacement, Snapshot, Temporary, check_room, remove_abandoned,
-    replace_together, write_whole,
+    Replacement, Temporary, check_room, remove_abandoned, remove_tree, replace_together,
+    write_whole,
 };
 pub use symbols::{Resolver, SampledBinary, imports_function};

@@ -117,6 +117,7 @@ impl RunArgument {
             arguments: split_words(&self.arguments).map_err(|cause| {
                 failure(format!("Cannot read the program's arguments: {cause}"))
             })?,
+            is_unconfined: session.settings().unconfined,
             ..RunRequest::default()
         };
         let own = session.clone();

@@ -224,8 +224,7 @@ impl<'a> Job<'a> {
         explain: impl FnOnce(&[Clash]) -> Vec<Explanation>,
     ) -> (Record, bool) {
         let (scratch, found, marking) = (self.scratch, &self.loops[number], &self.markings[number]);
-        let original_of = |path: &Path| self.copy.original_of(path);
-        let mut places = Places::new(scratch.workspace, found, marking.is_chain, &original_of);
+        let mut places = Places::new(scratch.workspace, found, marking.is_chain);
         let sightings = reading::sightings(trace, &mut places, marking);
         let clashes: Vec<_> = sightings.iter().map(|it| it.clash.clone()).collect();
         let explanations = if clashes.is_empty() { Vec::new() } else { explain(&clashes) };

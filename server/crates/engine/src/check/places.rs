@@ -33,7 +33,6 @@ pub(super) struct Places<'a> {
     is_chain: bool,
     /// The user's file for each path in the debug information.
     files: FxHashMap<PathBuf, Option<PathBuf>>,
-    original_of: &'a dyn Fn(&Path) -> PathBuf,
 }
 
 pub(super) fn lines_of(found: &LoopRef) -> RangeInclusive<u32> {
@@ -42,18 +41,13 @@ pub(super) fn lines_of(found: &LoopRef) -> RangeInclusive<u32> {
 }
 
 impl<'a> Places<'a> {
-    pub fn new(
-        workspace: &'a Workspace,
-        found: &'a LoopRef,
-        is_chain: bool,
-        original_of: &'a dyn Fn(&Path) -> PathBuf,
-    ) -> Self {
-        Self { workspace, found, is_chain, files: FxHashMap::default(), original_of }
+    pub fn new(workspace: &'a Workspace, found: &'a LoopRef, is_chain: bool) -> Self {
+        Self { workspace, found, is_chain, files: FxHashMap::default() }
     }
 
     pub fn user_file(&mut self, recorded: &Path) -> Option<PathBuf> {
         let find = || {
-            let path = (self.original_of)(recorded).canonicalize().ok()?;
+            let path = looplens_host::outside_copy(recorded).canonicalize().ok()?;
             let is_ours = path.components().any(|part| part.as_os_str() == crate::store::FOLDER);
             (!is_ours && !is_library(recorded) && !is_library(&path)).then_some(path)
         };

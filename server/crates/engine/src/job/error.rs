@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use looplens_host::{BuildError, PerfDataError, ProcessError, SamplingError};
+use looplens_host::{BuildError, ConfineError, PerfDataError, ProcessError, SamplingError};
 use looplens_profile::FormatError;
 
 #[derive(Debug, thiserror::Error)]
@@ -84,6 +84,8 @@ pub enum JobError {
     Check(#[from] crate::check::CheckError),
     #[error(transparent)]
     Build(#[from] BuildError),
+    #[error(transparent)]
+    Confine(#[from] ConfineError),
     #[error(transparent)]
     Sampling(#[from] SamplingError),
     #[error(transparent)]

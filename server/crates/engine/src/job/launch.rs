@@ -3,11 +3,20 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use looplens_host::{Built, Input, quote};
+use looplens_host::{Built, Cancel, Input, Temporary, View, quote};
 
 use super::{JobError, RunRequest};
 use crate::survey::ranks::starts_ranks;
-use crate::{Config, Workspace};
+use crate::{Config, Workspace, store};
+
+/// A target that has been built.
+pub(crate) struct Build {
+    /// As the user would know it.
+    pub name: String,
+    pub program: Built,
+    /// The user's files, with what the build wrote among them.
+    pub view: View,
+}
 
 pub(crate) struct Launch {
     pub command: Command,
@@ -16,28 +25,30 @@ pub(crate) struct Launch {
     pub label: String,
     /// If the launcher starts MPI ranks: how many of the command's arguments are its own.
     pub rank_position: Option<usize>,
+    /// Not even a plain run may change what is in this folder.
+    spared: Option<PathBuf>,
+    /// What [`Self::start`] runs it in, with the folder that takes its writes.
+    view: Option<(View, Temporary)>,
 }
 
 impl Launch {
-    /// `place` says where one of the user's folders is for this run.
     pub fn new(
         workspace: &Workspace,
         request: &RunRequest,
         config: &Config,
-        name: &str,
-        mut built: Built,
-        place: &dyn Fn(&Path) -> PathBuf,
+        Build { name, program, view }: &Build,
     ) -> Result<Self, JobError> {
+        let mut built = program.clone();
         let own_folder = config.folder.as_deref().unwrap_or(workspace.root());
         let arguments = request.arguments(config);
         // Paths among typed arguments must mean what they did where they were typed.
         if config.run.is_none() && request.arguments.iter().any(|a| names_file(workspace, a)) {
             built.directory = None;
         }
-        let directory =
-            config.directory.as_ref().map(|directory| place(&own_folder.join(directory)));
-        let directory = directory.or(built.directory).unwrap_or_else(|| place(workspace.root()));
-        if !directory.is_dir() {
+        let chosen = config.directory.as_ref().map(|directory| own_folder.join(directory));
+        let spared = built.directory.clone().filter(|_| built.spares_directory && chosen.is_none());
+        let directory = chosen.or(built.directory).unwrap_or_else(|| workspace.root().to_owned());
+        if !view.locate(&directory).is_some_and(|real| real.is_dir()) {
             return Err(JobError::NoDirectory(directory));
         }
 
@@ -54,12 +65,52 @@ impl Launch {
             input: input.unwrap_or(request.input.clone()),
             label: label.trim().into(),
             rank_position,
+            spared,
+            view: None,
         })
+    }
+
+    /// For a run whose writes are thrown away. `root` is the folder that has `.looplens/`.
+    pub fn confined(self, build: &Build, root: &Path, config: &Config) -> Result<Self, JobError> {
+        let folder = folder_for_writes(root)?;
+        let view = build.view.for_run(folder.path(), config.output_limit())?;
+        Ok(Self { view: Some((view, folder)), ..self })
+    }
+
+    /// For a run as the user would make it. It needs a view only to find what the build has
+    /// written among the user's files.
+    pub fn plain(self, build: &Build, root: &Path) -> Result<Self, JobError> {
+        if build.view.changes().written.iter().all(|(path, _)| path.ends_with("Cargo.lock")) {
+            return Ok(self);
+        }
+        let folder = folder_for_writes(root)?;
+        let view = build.view.for_plain_run(folder.path(), self.spared.as_deref())?;
+        Ok(Self { view: Some((view, folder)), ..self })
+    }
+
+    /// `run` must run the command to its end, or until the flag that it is given is set.
+    pub fn start<T>(
+        self,
+        cancel: &Cancel,
+        run: impl FnOnce(&mut Command, Input, &Cancel) -> T,
+    ) -> Result<T, JobError> {
+        let Self { mut command, input, view, .. } = self;
+        match view {
+            Some((mut view, _folder)) => {
+                Ok(view.run(command, cancel, |it, halt| run(it, input, halt))?)
+            }
+            None => Ok(run(&mut command, input, cancel)),
+        }
     }
 }
 
+fn folder_for_writes(root: &Path) -> Result<Temporary, JobError> {
+    let own = store::create_folder(root)?;
+    own.canonicalize().and_then(|own| Temporary::folder_in(&own)).map_err(store::unwritable(&own))
+}
+
 /// It is a relative path that exists, alone or as an option's value.
-pub(crate) fn names_file(workspace: &Workspace, argument: &str) -> bool {
+fn names_file(workspace: &Workspace, argument: &str) -> bool {
     let path = Path::new(argument.rsplit('=').next().unwrap_or(argument));
     path.is_relative() && path != "" && workspace.root().join(path).exists()
 }

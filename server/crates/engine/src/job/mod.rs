@@ -27,6 +27,8 @@ pub struct RunRequest {
     pub launcher: Vec<String>,
     /// Unless looplens.toml names a file.
     pub input: Input,
+    /// The user's word that builds and runs may go ahead without confinement.
+    pub is_unconfined: bool,
 }
 
 impl RunRequest {

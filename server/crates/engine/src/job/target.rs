@@ -4,13 +4,14 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use looplens_host::{BuildError, Builder, Built, Cancel, ProcessError, Project, quote};
+use looplens_host::{Bounds, BuildError, Builder, Built, Cancel, ProcessError, Project, quote};
 use looplens_source::{Language, is_translation_unit};
 use serde::{Deserialize, Serialize};
 
 use super::JobError;
+use super::launch::Build;
 use crate::workspace::sources::{is_source, walk};
-use crate::{CONFIG_FILE, Config, Workspace, store};
+use crate::{CONFIG_FILE, Config, Progress, RunRequest, Workspace, store};
 
 /// How far below a folder that is no project [`find_targets`] looks for projects.
 const PROJECT_DEPTH: usize = 3;
@@ -109,9 +110,8 @@ impl Recipe {
         }
     }
 
-    /// The program's name as the user would know it, and how to start it.
-    pub fn build(&self, builder: &mut Builder) -> Result<(String, Built), JobError> {
-        Ok(match self {
+    pub fn build(&self, mut builder: Builder) -> Result<Build, JobError> {
+        let (name, program) = match self {
             Self::Executable(executable) => {
                 let name = executable.file_name().unwrap_or_default().to_string_lossy();
                 (quote(&[name]), Built { executable: executable.clone(), ..Built::default() })
@@ -124,20 +124,8 @@ impl Recipe {
                 build.iter().try_for_each(|script| builder.run_script(script, folder))?;
                 (run.clone(), Built::script(run, folder))
             }
-        })
-    }
-
-    /// The same for a copy of the files.
-    pub fn moved(&self, place: impl Fn(&Path) -> PathBuf) -> Self {
-        match self {
-            Self::Executable(executable) => Self::Executable(place(executable)),
-            Self::Project { project, name } => {
-                Self::Project { project: project.moved(place), name: name.clone() }
-            }
-            Self::Commands { build, run, folder } => {
-                Self::Commands { build: build.clone(), run: run.clone(), folder: place(folder) }
-            }
-        }
+        };
+        Ok(Build { name, program, view: builder.into_view()? })
     }
 
     fn of_folder(
@@ -263,7 +251,8 @@ fn programs_in(
         return Ok(whole());
     }
     let on_output = &mut |_: &[u8]| {};
-    let mut builder = builder(workspace, workspace.root(), &config, cancel, on_output)?;
+    let bounds = bounds(workspace.root(), false)?;
+    let mut builder = builder(workspace, &bounds, &config, cancel, on_output);
     let mut programs = match builder.programs(&project) {
         Ok(programs) => programs,
         Err(BuildError::Process(ProcessError::Cancelled)) => return Err(JobError::Cancelled),
@@ -282,25 +271,41 @@ fn choice(path: &Path, name: Option<String>, label: String, detail: &str) -> Tar
     TargetChoice { target: Target { path: path.to_owned(), name }, label, detail: detail.into() }
 }
 
+/// `root` is the folder that has `.looplens/`.
+pub(crate) fn bounds(root: &Path, is_unconfined: bool) -> Result<Bounds, JobError> {
+    let own = store::create_folder(root)?;
+    Ok(Bounds { own: own.canonicalize().map_err(store::unwritable(&own))?, is_unconfined })
+}
+
 pub(crate) fn builder<'a>(
     workspace: &Workspace,
-    root: &Path,
+    bounds: &Bounds,
     config: &Config,
     cancel: &'a Cancel,
     on_output: &'a mut dyn FnMut(&[u8]),
-) -> Result<Builder<'a>, JobError> {
-    let own = config.folder.as_deref().unwrap_or(root);
-    let mut cflags = looplens_host::anchor_paths(&config.cflags, own);
-    cflags.extend(looplens_host::anchor_paths(&workspace.settings().cflags, workspace.root()));
-    let arguments = config.build_args.clone();
-    let output = store::create_folder(root)?.join("build");
-    Ok(Builder {
-        output,
-        launcher: config.launcher.clone(),
-        scratch: None,
-        cflags,
-        arguments,
-        cancel,
-        on_output,
-    })
+) -> Builder<'a> {
+    let mut builder = Builder::new(bounds.clone(), cancel, on_output);
+    let folder = config.folder.as_deref().unwrap_or(workspace.root());
+    builder.cflags = looplens_host::anchor_paths(&config.cflags, folder);
+    builder
+        .cflags
+        .extend(looplens_host::anchor_paths(&workspace.settings().cflags, workspace.root()));
+    builder.arguments = config.build_args.clone();
+    builder.launcher = config.launcher.clone();
+    builder
+}
+
+/// Builds the request's target as it is.
+pub(crate) fn build(
+    workspace: &Workspace,
+    request: &RunRequest,
+    config: &Config,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Build, JobError> {
+    let bounds = bounds(&request.locate(workspace)?.1, request.is_unconfined)?;
+    let on_output = &mut |bytes: &[u8]| progress(Progress::Output(bytes));
+    let mut builder = builder(workspace, &bounds, config, cancel, on_output);
+    builder.launcher = request.launcher(config).to_vec();
+    Recipe::of(workspace, &request.target, config, &mut builder)?.build(builder)
 }

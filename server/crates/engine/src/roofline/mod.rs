@@ -15,8 +15,7 @@ use self::demand::{Counts, HotLoop};
 use self::stored::Results;
 pub(crate) use self::stored::attach;
 pub use self::stored::{LoopRoofline, RooflinePoint, RooflineView};
-use crate::scratch::{OnProgress, Scratch};
-use crate::survey::survey_in_turn;
+use crate::scratch::{Change, OnProgress, Scratch};
 use crate::{Cancel, JobError, LoopRef, Progress, RunRequest, Survey, Workspace, machine, store};
 
 /// A loop with less of the time has too few samples to give a rate.
@@ -33,7 +32,10 @@ pub fn roofline(
     let scratch = Scratch::open(workspace, request, cancel, progress)?;
     store::load::<Results>(&scratch.root)?;
     let machine = machine::for_job(workspace, request, machine_file, cancel, progress)?;
-    let survey = survey_in_turn(&scratch.turn, workspace, request, cancel, progress)?;
+    progress(Progress::Stage("Building"));
+    let mut unchanged = scratch.copy()?;
+    unchanged.build(&Change::default(), progress)?;
+    let survey = unchanged.survey(progress)?;
     match survey.profile.run.failure.clone() {
         _ if cancel.is_cancelled() => return Err(JobError::Cancelled),
         Some(failure) => return Err(JobError::RunFailed { failure }),

@@ -3,6 +3,7 @@
 
 use std::path::{Component, PathBuf};
 
+use looplens_host::outside_copy;
 use looplens_model::Stride;
 use looplens_source::Position;
 
@@ -82,7 +83,7 @@ fn ask(scratch: &Scratch, progress: OnProgress) -> Result<(&'static str, Vec<Rem
                 let remarks = Remark::read_all(&text).into_iter();
                 return Ok((
                     compiler,
-                    remarks.map(|it| Remark { path: copy.original_of(&it.path), ..it }).collect(),
+                    remarks.map(|it| Remark { path: outside_copy(&it.path), ..it }).collect(),
                 ));
             }
         }

@@ -3,14 +3,13 @@
 use std::fs;
 use std::path::Path;
 
-use looplens_host::{Built, Cancel};
+use looplens_host::Cancel;
 use looplens_source::ContentHash;
 
 use super::request::{Point, ScaleFault};
 use super::runs::{Run, Runs};
-use crate::job::launch::Launch;
-use crate::job::target::{self, Recipe};
-use crate::job::{TimeLimit, Turn};
+use crate::job::launch::{Build, Launch};
+use crate::job::{TimeLimit, Turn, target};
 use crate::scratch::{Counter, OnProgress, RunOptions, Scratch};
 use crate::survey;
 use crate::{Config, JobError, Progress, RunRequest, Workspace, store};
@@ -88,15 +87,9 @@ impl Measurer<'_> {
         progress: OnProgress,
     ) -> Result<(), JobError> {
         progress(Progress::Stage("Building"));
-        let on_output = &mut |bytes: &[u8]| progress(Progress::Output(bytes));
-        let mut builder =
-            target::builder(workspace, self.root, self.config, self.cancel, on_output)?;
-        builder.launcher = self.request.launcher(self.config).to_vec();
-        let built;
-        (self.name, built) =
-            Recipe::of(workspace, &self.request.target, self.config, &mut builder)?
-                .build(&mut builder)?;
-        let executable = ContentHash::of(&fs::read(&built.executable).unwrap_or_default());
+        let built = target::build(workspace, self.request, self.config, self.cancel, progress)?;
+        self.name.clone_from(&built.name);
+        let executable = ContentHash::of(&fs::read(&built.program.executable).unwrap_or_default());
         let first = self.keys.len();
         for point in *points {
             let command = self.launch(workspace, point, &built)?.command;
@@ -132,28 +125,22 @@ impl Measurer<'_> {
         &self,
         workspace: &Workspace,
         point: &Point,
-        built: &Built,
+        built: &Build,
     ) -> Result<Launch, JobError> {
-        Launch::new(
-            workspace,
-            &point.request(self.request),
-            self.config,
-            &self.name,
-            built.clone(),
-            &Path::to_owned,
-        )
+        Launch::new(workspace, &point.request(self.request), self.config, built)
     }
 
     fn time_once(
         &mut self,
         workspace: &Workspace,
         point: &Point,
-        built: &Built,
+        built: &Build,
         key: String,
         progress: OnProgress,
     ) -> Result<(), JobError> {
-        let (launch, mut output) = (self.launch(workspace, point, built)?, Vec::new());
-        let places = (self.root, self.target);
+        let launch =
+            self.launch(workspace, point, built)?.confined(built, self.root, self.config)?;
+        let (places, mut output) = ((self.root, self.target), Vec::new());
         let finished = TimeLimit(self.config.time_limit()).run(self.cancel, |stop| {
             survey::Finished::run(workspace, launch, places, stop, &mut |event| {
                 if let Progress::Output(bytes) = event {

@@ -1,5 +1,5 @@
-//! The one way to build and run a changed program: in a copy under `.looplens/scratch`, which is
-//! gone when the job ends.
+//! The one way to build and run a changed program: confined, with all that it writes under
+//! `.looplens/scratch`, which is gone when the job ends.
 
 mod change;
 mod copy;
@@ -11,7 +11,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use looplens_host::{Cancel, Preload, Project, Temporary};
+use looplens_host::{Bounds, Cancel, Preload, Project, Temporary};
 use looplens_probe::Part;
 
 pub(crate) use self::change::Change;
@@ -39,13 +39,13 @@ pub(crate) struct Scratch<'a> {
     pub root: PathBuf,
     folder: Temporary,
     recipe: Recipe,
-    /// What the build needs.
+    bounds: Bounds,
+    /// The folders that hold the sources.
     trees: Vec<PathBuf>,
-    cflags: Vec<String>,
     cargo_target: PathBuf,
     folders_made: AtomicUsize,
     /// Given up last, when the folder has gone.
-    pub turn: Turn,
+    _turn: Turn,
 }
 
 impl<'a> Scratch<'a> {
@@ -69,11 +69,12 @@ impl<'a> Scratch<'a> {
     ) -> Result<Self, JobError> {
         let (path, root) = request.locate(workspace)?;
         let config = workspace.config(&path)?;
-        let folder = store::create_folder(&root)?.join(FOLDER);
+        let bounds = target::bounds(&root, request.is_unconfined)?;
+        let folder = bounds.own.join(FOLDER);
         let folder = Temporary::folder_at(&folder).map_err(store::unwritable(&folder))?;
 
         let on_output = &mut |bytes: &[u8]| progress(Progress::Output(bytes));
-        let mut builder = target::builder(workspace, &root, &config, cancel, on_output)?;
+        let mut builder = target::builder(workspace, &bounds, &config, cancel, on_output);
         let recipe = Recipe::of(workspace, &request.target, &config, &mut builder)?;
         let (trees, owner) = match &recipe {
             Recipe::Project { project: project @ Project::Cargo(folder), .. } => {
@@ -87,9 +88,8 @@ impl<'a> Scratch<'a> {
         };
         Ok(Self {
             cargo_target: builder.cargo_target(owner)?,
-            cflags: builder.cflags,
             folders_made: AtomicUsize::new(0),
-            turn,
+            _turn: turn,
             workspace,
             request,
             cancel,
@@ -97,6 +97,7 @@ impl<'a> Scratch<'a> {
             root,
             folder,
             recipe,
+            bounds,
             trees,
         })
     }

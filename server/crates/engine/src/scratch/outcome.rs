@@ -1,11 +1,11 @@
-//! What one run in a scratch copy did.
+//! What one confined run did.
 
 use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use looplens_host::Exit;
+use looplens_host::{Exit, View, remove_tree};
 
 use super::OnProgress;
 use crate::survey::notes;
@@ -24,6 +24,10 @@ pub(crate) struct Outcome {
     pub stderr: PathBuf,
     /// Each file that it wrote: where that would be in the user's tree, and where it is kept.
     pub written: Vec<(PathBuf, PathBuf)>,
+    /// Each file or folder that was there before it, and that it deleted or renamed.
+    pub removed: Vec<PathBuf>,
+    /// The files as it left them.
+    pub(super) view: View,
     pub(super) folder: PathBuf,
     /// The folder of the copy that it ran in.
     pub(super) copy: PathBuf,
@@ -57,10 +61,12 @@ impl Outcome {
         }
     }
 
-    /// One of its files, without what tells one copy from another in `argv[0]` or `__FILE__`.
+    /// One of its files, without what tells one version from another in `argv[0]`. A link is read as
+    /// the path that it holds.
     pub fn read(&self, file: &Path) -> Vec<u8> {
-        let (mut bytes, own) =
-            (fs::read(file).unwrap_or_default(), self.copy.as_os_str().as_encoded_bytes());
+        let target = fs::read_link(file).map(|target| target.into_os_string().into_encoded_bytes());
+        let mut bytes = target.or_else(|_| fs::read(file)).unwrap_or_default();
+        let own = self.copy.as_os_str().as_encoded_bytes();
         let number = self.copy.file_name().unwrap_or_default().len();
         for end in Vec::from_iter(memchr::memmem::find_iter(&bytes, own).map(|at| at + own.len())) {
             bytes[end - number..end].fill(b'0');
@@ -71,7 +77,6 @@ impl Outcome {
 
 impl Drop for Outcome {
     fn drop(&mut self) {
-        // The whole scratch folder goes when the job ends.
-        let _ = fs::remove_dir_all(&self.folder);
+        remove_tree(&self.folder);
     }
 }

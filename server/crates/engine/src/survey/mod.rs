@@ -16,9 +16,8 @@ pub use self::import::{ImportRequest, import};
 pub(crate) use self::store::Store;
 pub use self::store::Survey;
 use self::user_sources::UserSources;
-use crate::job::Turn;
 use crate::job::launch::Launch;
-use crate::job::target::{self, Recipe};
+use crate::job::{Turn, target};
 use crate::opencl::Watch;
 use crate::{JobError, Language, Progress, RunRequest, Workspace};
 
@@ -34,29 +33,14 @@ pub fn survey(
     cancel: &Cancel,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Survey, JobError> {
-    let turn = Turn::wait(&request.locate(workspace)?.1, cancel, progress)?;
-    survey_in_turn(&turn, workspace, request, cancel, progress)
-}
-
-pub(crate) fn survey_in_turn(
-    _: &Turn,
-    workspace: &Workspace,
-    request: &RunRequest,
-    cancel: &Cancel,
-    progress: &mut dyn FnMut(Progress),
-) -> Result<Survey, JobError> {
     let (path, root) = request.locate(workspace)?;
+    let _turn = Turn::wait(&root, cancel, progress)?;
     let (config, store) = (workspace.config(&path)?, Store::open(&root)?);
-
     if path.is_dir() || Language::of(&path).is_some() {
         progress(Progress::Stage("Building"));
     }
-    let on_output = &mut |bytes: &[u8]| progress(Progress::Output(bytes));
-    let mut builder = target::builder(workspace, &root, &config, cancel, on_output)?;
-    builder.launcher = request.launcher(&config).to_vec();
-    let (name, built) =
-        Recipe::of(workspace, &request.target, &config, &mut builder)?.build(&mut builder)?;
-    let launch = Launch::new(workspace, request, &config, &name, built, &Path::to_owned)?;
+    let build = target::build(workspace, request, &config, cancel, progress)?;
+    let launch = Launch::new(workspace, request, &config, &build)?.plain(&build, &root)?;
     record(workspace, request, store, launch, cancel, progress)
 }
 
@@ -95,7 +79,8 @@ impl Finished {
             return ranks::run(workspace, launch, (root, sources), cancel, progress);
         }
         let watch = Watch::start(&mut launch.command, target, root)?;
-        let (sampled, times) = sample(&mut launch, Converter::new(&mut sources), cancel, progress)?;
+        let label = launch.label.clone();
+        let (sampled, times) = sample(launch, Converter::new(&mut sources), cancel, progress)?;
         let failure = match cancel.is_cancelled() {
             true => Some("was cancelled".to_owned()),
             false => notes::failure(sampled.exit.status),
@@ -105,7 +90,7 @@ impl Finished {
             failure,
             opencl: watch.map(|watch| watch.finish(&mut sources, root)).unwrap_or_default(),
             notes: notes::about_files(workspace, &times, &sampled.binaries, &sources.missing),
-            ..new_run(launch.label, sampled.sampler, sampled.lost, &sampled.binaries)
+            ..new_run(label, sampled.sampler, sampled.lost, &sampled.binaries)
         };
         Ok(Self { run, times })
     }
@@ -150,18 +135,14 @@ impl Finished {
 }
 
 fn sample(
-    launch: &mut Launch,
+    launch: Launch,
     mut converter: Converter,
     cancel: &Cancel,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<(Sampled, Times), JobError> {
     let (started, mut reported) = (Instant::now(), Duration::ZERO);
-    let input = std::mem::take(&mut launch.input);
-    let sampled = looplens_host::sample(
-        (&mut launch.command, Subject::Program),
-        input,
-        cancel,
-        &mut |event| {
+    let sampled = launch.start(cancel, |command, input, halt| {
+        looplens_host::sample((command, Subject::Program), input, halt, &mut |event| {
             match event {
                 Event::Sample(sample) => converter.add(sample),
                 Event::Output(_, bytes) => progress(Progress::Output(bytes)),
@@ -172,8 +153,8 @@ fn sample(
                 let (seconds, samples) = (reported.as_secs_f64(), converter.samples());
                 progress(Progress::Sampling { seconds, samples });
             }
-        },
-    )?;
+        })
+    })??;
     Ok((sampled, converter.finish()))
 }
 

@@ -54,6 +54,7 @@ impl<'a> UserSources<'a> {
 
 impl Sources for UserSources<'_> {
     fn outline(&mut self, recorded: &Path) -> Option<Outline> {
+        let recorded = &looplens_host::outside_copy(recorded);
         if is_library(recorded) {
             return None;
         }

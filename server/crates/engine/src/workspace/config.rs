@@ -13,6 +13,7 @@ use crate::{Error, Workspace};
 
 pub const CONFIG_FILE: &str = "looplens.toml";
 const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
+const DEFAULT_OUTPUT_MEBIBYTES: u64 = 2048;
 
 /// What a project tells looplens about itself. Paths count from the folder of this file.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -52,8 +53,10 @@ pub struct Config {
     pub env: BTreeMap<String, String>,
     /// The program's working folder.
     pub directory: Option<PathBuf>,
-    /// The seconds that one run in a scratch copy may take.
+    /// The seconds that any run but a plain survey's may take.
     pub timeout: Option<NonZeroU32>,
+    /// The MiB that such a run may write, to its streams and its files together.
+    pub output_limit: Option<NonZeroU32>,
     /// A shell command that judges a changed program, in place of a comparison of its output.
     pub test: Option<String>,
     /// How far a number may move, relative to its size, under a fix that changes rounding.
@@ -68,6 +71,12 @@ impl Config {
     pub(crate) fn time_limit(&self) -> Duration {
         Duration::from_secs(self.timeout.map_or(DEFAULT_TIMEOUT_SECONDS, |it| it.get().into()))
     }
+
+    /// In bytes.
+    pub(crate) fn output_limit(&self) -> u64 {
+        self.output_limit.map_or(DEFAULT_OUTPUT_MEBIBYTES, |it| it.get().into()) << 20
+    }
+
     /// The nearest `looplens.toml` in or above `path`, or the defaults.
     pub(crate) fn find(inputs: &Inputs, path: &Path) -> Result<Self, Error> {
         let mut candidates = path.ancestors().map(|folder| folder.join(CONFIG_FILE));

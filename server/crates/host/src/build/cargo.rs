@@ -6,6 +6,7 @@ use std::process::Command;
 use cargo_metadata::{Message, Metadata, Package, Target};
 
 use super::{BuildError, Builder, Built, Program, files_error, wrappers};
+use crate::outside_copy;
 
 const CURE: &str = "Mend the error, so that `cargo build --release` works, and survey again";
 const FRAME_POINTERS: &str = "-Cforce-frame-pointers=yes";
@@ -22,8 +23,13 @@ pub struct Selection {
 pub fn metadata(builder: &mut Builder, folder: &Path) -> Result<Metadata, BuildError> {
     let mut command = Command::new("cargo");
     command.args(["metadata", "--no-deps", "--format-version=1"]).current_dir(folder);
-    serde_json::from_slice(&builder.ask(&mut command, CURE)?)
-        .map_err(|cause| BuildError::Description { tool: "cargo", cause })
+    let mut metadata: Metadata = serde_json::from_slice(&builder.ask(command, CURE)?)
+        .map_err(|cause| BuildError::Description { tool: "cargo", cause })?;
+    let manifests = metadata.packages.iter_mut().map(|package| &mut package.manifest_path);
+    for path in manifests.chain([&mut metadata.workspace_root]) {
+        *path = outside_copy(path.as_ref()).to_string_lossy().as_ref().into();
+    }
+    Ok(metadata)
 }
 
 pub fn programs(
@@ -109,7 +115,7 @@ pub fn build(
         Ok(flags) => command.env("RUSTFLAGS", format!("{flags} {FRAME_POINTERS}")),
         Err(_) => command.arg(format!("--config=build.rustflags=['{FRAME_POINTERS}']")),
     };
-    let messages = builder.ask(&mut command, CURE)?;
+    let messages = builder.ask(command, CURE)?;
     let executable = Message::parse_stream(&messages[..]).find_map(|message| match message {
         Ok(Message::CompilerArtifact(built)) if built.target.src_path == target.source => {
             built.executable
@@ -132,5 +138,6 @@ pub fn build(
             package_folder.clone().map(|f| ("CARGO_MANIFEST_DIR", f.into())),
         ),
         directory: package_folder.or(Some(folder.to_owned())),
+        spares_directory: false,
     })
 }

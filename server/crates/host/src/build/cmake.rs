@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::{BuildError, Builder, Built, DEBUG_FLAGS, Program, files_error, quote};
+use crate::outside_copy;
 
 const CURE: &str = "Mend the error. If the project needs CMake options, give them as `build-args` in looplens.toml";
 const API: &str = ".cmake/api/v1";
@@ -47,7 +48,7 @@ pub fn programs(builder: &mut Builder, folder: &Path) -> Result<Vec<(Program, Bu
     let output = configure(builder, folder)?;
     let executables = targets(&output)?.into_iter().filter(|target| target.r#type == "EXECUTABLE");
     let programs = executables.filter_map(|target| {
-        let executable = output.join(&target.artifacts.first()?.path);
+        let executable = outside_copy(&output.join(&target.artifacts.first()?.path));
         let program = Program {
             kind: "CMake target",
             is_default: !is_test(&target.name),
@@ -67,14 +68,26 @@ pub fn is_test(name: &str) -> bool {
 }
 
 /// Modules are built too: the program may load them, though it does not depend on them.
-pub fn build(builder: &mut Builder, folder: &Path, program: &Program) -> Result<(), BuildError> {
+pub fn build(
+    builder: &mut Builder,
+    folder: &Path,
+    program: &Program,
+    built: Built,
+) -> Result<Built, BuildError> {
     let output = builder.folder_for("cmake", folder)?;
-    let modules = targets(&output)?.into_iter().filter(|target| target.r#type == "MODULE_LIBRARY");
+    let targets = targets(&output)?;
+    // A project may put them among its sources, where the user's own would pass for up to date.
+    for artifact in targets.iter().flat_map(|target| &target.artifacts) {
+        builder.view()?.hide(&output.join(&artifact.path))?;
+    }
+    let modules = targets.into_iter().filter(|target| target.r#type == "MODULE_LIBRARY");
     let jobs = std::thread::available_parallelism().map_or(1, usize::from);
     let mut command = Command::new("cmake");
     command.arg("--build").arg(output).args(["--parallel", &jobs.to_string()]);
     command.args(["--target", &program.name]).args(modules.map(|module| module.name));
-    builder.step(&mut command, CURE)
+    builder.step(command, CURE)?;
+    let executable = builder.view()?.locate(&built.executable).unwrap_or(built.executable);
+    Ok(Built { executable, ..built })
 }
 
 fn configure(builder: &mut Builder, folder: &Path) -> Result<PathBuf, BuildError> {
@@ -108,7 +121,7 @@ fn configure(builder: &mut Builder, folder: &Path) -> Result<PathBuf, BuildError
         command.args(compiler.map(|path| format!("-DMPI_{language}_COMPILER={}", path.display())));
     }
     command.args(&builder.arguments);
-    builder.step(&mut command, CURE)?;
+    builder.step(command, CURE)?;
     Ok(output)
 }
 

@@ -1,115 +1,93 @@
-//! Make projects. A makefile writes where it likes and fixes its own flags, so it runs in a copy of
-//! the tree, with scripts ahead of the compilers on `PATH` that add ours.
+//! Make projects. A makefile fixes its own flags, so scripts ahead of the compilers on `PATH` add
+//! ours. Its programs are those that it writes.
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
-use walkdir::WalkDir;
+use looplens_source::Language;
 
 use super::wrappers::{self, Pinned, prepend};
 use super::{BuildError, Builder, Built, Program, cmake, files_error};
-use crate::scratch::{Mirror, Reach, mirror};
 use crate::symbols::Binary;
 
 pub const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
-/// In files and folders.
-const LARGEST_PARENT: usize = 5000;
 const CURE: &str = "Mend the error. If a plain `make` will not do, give its goal and variables as \
     `build-args` in looplens.toml, or your own `build` and `run` commands";
 
 pub fn programs(builder: &mut Builder, folder: &Path) -> Result<Vec<(Program, Built)>, BuildError> {
-    let output = builder.folder_for("make", folder)?;
-    if let Some(root) = builder.scratch.as_ref().map(|scratch| scratch.mirror.clone()) {
-        make(builder, &output, &root, folder)?;
-        return Ok(built_programs(&root, folder));
+    if !builder.is_up_to_date {
+        if builder.scratch.is_none() {
+            builder.view()?.renew_sources();
+            builder.view()?.copy_if_unconfined(&[folder.to_owned()]);
+        }
+        make(builder, folder, None)?;
+        // A rule that names no source finds the user's own program good enough.
+        if built_programs(builder, folder)?.is_empty() {
+            make(builder, folder, Some("--always-make"))?;
+        }
+        if builder.scratch.is_none() {
+            remove_generated_sources(builder)?;
+        }
     }
-    let mut mirror = Mirror::new(output.join("tree"));
-    trees(folder).iter().for_each(|tree| mirror.include(tree, Reach::Project));
-    let (copy, stamp_file) = (mirror.path_of(folder), output.join("stamp"));
-    let stamp = format!("{} {:?} {:?}", mirror.fingerprint(), builder.cflags, builder.arguments);
-    if !fs::read_to_string(&stamp_file).is_ok_and(|last| last == stamp) {
-        fs::write(&stamp_file, "").map_err(files_error(&stamp_file))?;
-        mirror.copy(builder.cancel)?;
-        let built = make(builder, &output, &mirror.root, &copy);
-        mirror.remove_sources()?;
-        built?;
-        fs::write(&stamp_file, stamp).map_err(files_error(&stamp_file))?;
-    }
-    Ok(built_programs(&mirror.root, &copy))
+    built_programs(builder, folder)
 }
 
-fn make(builder: &mut Builder, output: &Path, root: &Path, copy: &Path) -> Result<(), BuildError> {
-    let makefile = MAKEFILES.iter().find_map(|name| fs::read(copy.join(name)).ok());
+fn make(builder: &mut Builder, folder: &Path, option: Option<&str>) -> Result<(), BuildError> {
+    let view = builder.view()?;
+    let makefile =
+        MAKEFILES.iter().find_map(|name| fs::read(view.locate(&folder.join(name))?).ok());
     let pinned = Pinned::in_makefile(&String::from_utf8_lossy(&makefile.unwrap_or_default()));
-    let path = wrappers::for_c(&output.join("bin"), root, &builder.cflags, &pinned)?;
+    let bin = builder.folder_for("make", folder)?.join("bin");
     let mut command = Command::new("make");
-    command.args(pinned.iter().map(Pinned::argument));
-    command.args(&builder.arguments).current_dir(copy).env("PATH", path);
-    builder.step(&mut command, CURE)
+    command.env("PATH", wrappers::for_c(&bin, &builder.cflags, &pinned)?);
+    command.args(option).args(pinned.iter().map(Pinned::argument));
+    command.args(&builder.arguments).current_dir(folder);
+    builder.step(command, CURE)
 }
 
-fn built_programs(root: &Path, copy: &Path) -> Vec<(Program, Built)> {
-    let files = WalkDir::new(root).sort_by_file_name().into_iter().flatten();
-    let binaries =
-        files.filter(|entry| entry.file_type().is_file()).map(|e| Binary::open(e.path()));
-    let (programs, others): (Vec<_>, Vec<_>) = binaries.partition(Binary::is_program);
-    let libraries = others.iter().filter(|binary| binary.name().contains(".so"));
-    let folders: BTreeSet<_> = libraries.filter_map(|library| library.path.parent()).collect();
+/// They would stay inside the project, where a makefile that uses `find` would compile them twice.
+fn remove_generated_sources(builder: &mut Builder) -> Result<(), BuildError> {
+    let written = builder.view()?.changes().written;
+    let mut sources = written.iter().map(|(_, real)| real).filter(|it| Language::of(it).is_some());
+    sources.try_for_each(|file| fs::remove_file(file).map_err(files_error(file)))
+}
+
+fn built_programs(
+    builder: &mut Builder,
+    folder: &Path,
+) -> Result<Vec<(Program, Built)>, BuildError> {
+    let files =
+        builder.view()?.changes().written.into_iter().filter(|(_, real)| !real.is_symlink());
+    let binaries = files.map(|(path, real)| (path, Binary::open(&real)));
+    let (programs, others): (Vec<_>, Vec<_>) = binaries.partition(|(_, it)| it.is_program());
+    let libraries = others.iter().filter(|(_, binary)| binary.name().contains(".so"));
+    let folders: BTreeSet<_> = libraries.filter_map(|(_, library)| library.path.parent()).collect();
     let environment = vec![("LD_LIBRARY_PATH", prepend(folders, "LD_LIBRARY_PATH"))];
-    let described = programs.into_iter().map(|binary| {
-        let name =
-            binary.path.strip_prefix(copy).map_or(binary.name(), |p| p.display().to_string());
+    // One elsewhere is then a copy that it installs, or a tool that it needs.
+    let has_own = programs.iter().any(|(path, _)| path.starts_with(folder));
+    let described = programs.into_iter().map(|(path, binary)| {
+        let inside = path.strip_prefix(folder).ok();
+        let name = inside.map_or(binary.name(), |it| it.display().to_string());
         let program = Program {
-            is_default: !cmake::is_test(&name),
+            is_default: !cmake::is_test(&name) && (inside.is_some() || !has_own),
             name,
             kind: "Make program",
             source: None,
         };
-        let (environment, directory) = (environment.clone(), Some(copy.to_owned()));
-        (program, Built { executable: binary.path, arguments: Vec::new(), environment, directory })
+        let built = Built {
+            executable: binary.path,
+            environment: environment.clone(),
+            directory: Some(folder.to_owned()),
+            spares_directory: true,
+            ..Built::default()
+        };
+        (program, built)
     });
-    described.collect()
-}
-
-/// The folder, and what its makefiles name outside it by a path that starts with `..`.
-pub fn trees(folder: &Path) -> Vec<PathBuf> {
-    let mut trees = vec![folder.to_owned()];
-    let mut unread: Vec<_> = MAKEFILES.iter().map(|name| folder.join(name)).collect();
-    let mut seen = BTreeSet::new();
-    while let Some(makefile) = unread.pop() {
-        let bytes = fs::read(makefile).unwrap_or_default();
-        for line in String::from_utf8_lossy(&bytes).lines().filter(|line| !line.starts_with('#')) {
-            let words = line.split(|c: char| c.is_whitespace() || "=,;()\"'$%*".contains(c));
-            let outside = words.filter_map(|word| Some(folder.join(&word[word.find("..")?..])));
-            for (tree, named) in outside.filter_map(|path| tree_of(folder, &path).zip(Some(path))) {
-                if line.contains("include ") && seen.insert(named.clone()) {
-                    unread.push(named);
-                }
-                if !trees.iter().any(|known| tree.starts_with(known)) {
-                    trees.retain(|inner| !inner.starts_with(&tree));
-                    trees.push(tree);
-                }
-            }
-        }
-    }
-    trees
-}
-
-/// What to copy for a path outside the folder: a file comes with its neighbours. One of the
-/// folder's own parents comes only if it is named itself, as in `TOP = ..`, and is small.
-fn tree_of(folder: &Path, named: &Path) -> Option<PathBuf> {
-    let is_parent = |path: &Path| folder.starts_with(path);
-    match named.canonicalize() {
-        Ok(file) if file.is_file() => {
-            Some(file.parent().filter(|parent| !is_parent(parent)).unwrap_or(&file).to_owned())
-        }
-        Ok(top) if is_parent(&top) => {
-            let entries = WalkDir::new(&top).into_iter().filter_entry(mirror::is_copied);
-            (entries.take(LARGEST_PARENT).count() < LARGEST_PARENT).then_some(top)
-        }
-        Ok(tree) => Some(tree),
-        Err(_) => named.parent()?.canonicalize().ok().filter(|parent| !is_parent(parent)),
-    }
+    let mut described: Vec<_> = described.collect();
+    described.sort_by_key(|(program, _)| !program.is_default);
+    let mut names = BTreeSet::new();
+    described.retain(|(program, _)| names.insert(program.name.clone()));
+    Ok(described)
 }

@@ -1,5 +1,5 @@
-//! Builds a project optimised, with debug information and frame pointers, in a folder of its own,
-//! so that the user's build is left as it is. Building knows nothing of sampling.
+//! Builds a project optimised, with debug information and frame pointers. Every build tool runs in
+//! a view, so the user's files are left as they are. Building knows nothing of sampling.
 
 mod cargo;
 mod cmake;
@@ -9,13 +9,14 @@ mod sources;
 mod wrappers;
 
 use std::ffi::OsString;
+use std::fmt::Debug;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub use self::mpi::is_mpi_launcher;
 pub(crate) use self::sources::compiler;
-use crate::{Cancel, Input, ProcessError, Stream, run};
+use crate::{Bounds, Cancel, ConfineError, Input, ProcessError, Stream, View, run};
 
 /// Frame pointers let the kernel walk past a frame too large to copy.
 const DEBUG_FLAGS: [&str; 2] = ["-g", "-fno-omit-frame-pointer"];
@@ -50,10 +51,12 @@ pub struct Built {
     pub environment: Vec<(&'static str, OsString)>,
     /// Where its build system would run it.
     pub directory: Option<PathBuf>,
+    /// Not even a plain survey's run may change what is in that folder.
+    pub spares_directory: bool,
 }
 
 pub struct Builder<'a> {
-    /// The folder for all that a build writes.
+    /// The folder for a build's results.
     pub output: PathBuf,
     /// More flags for C and C++, with absolute paths.
     pub cflags: Vec<String>,
@@ -61,20 +64,23 @@ pub struct Builder<'a> {
     pub arguments: Vec<String>,
     /// What will start the program, which tells the MPI library to build it with.
     pub launcher: Vec<String>,
-    /// Set for a project that is a scratch copy.
-    pub scratch: Option<InScratch>,
-    pub cancel: &'a Cancel,
-    pub on_output: &'a mut dyn FnMut(&[u8]),
+    scratch: Option<InScratch>,
+    bounds: Bounds,
+    /// What the tools see, and where their writes go.
+    view: Option<View>,
+    /// The view holds an earlier job's build, and nothing that it read has changed.
+    is_up_to_date: bool,
+    cancel: &'a Cancel,
+    on_output: &'a mut dyn FnMut(&[u8]),
 }
 
 /// As gcc, its linker, make and Cargo say it.
 const SIGNS_OF_A_KILL: [&str; 4] =
     ["Killed signal terminated", "terminated with signal 9", "] Killed", "signal: 9, SIGKILL"];
 
+/// What a changed build has that a survey's has not.
 pub struct InScratch {
-    /// The root of the mirror, where a build may write.
-    pub mirror: PathBuf,
-    /// Cargo's target folder, which outlives the copy, so that dependencies are built once.
+    /// Cargo's target folder, which outlives the job, so that dependencies are built once.
     pub cargo_target: PathBuf,
     /// More flags for the workspace's own crates.
     pub rustflags: Vec<String>,
@@ -104,6 +110,8 @@ pub enum BuildError {
     #[error("cannot prepare {} for the build: {cause}. Check its permissions and the free space", path.display())]
     Files { path: PathBuf, cause: io::Error },
     #[error(transparent)]
+    Confine(#[from] ConfineError),
+    #[error(transparent)]
     Process(#[from] ProcessError),
 }
 
@@ -113,21 +121,21 @@ impl Built {
         Self {
             executable: "sh".into(),
             arguments: vec!["-c".into(), format!("{} \"$@\"", script.trim_end()), "sh".into()],
-            environment: Vec::new(),
             directory: Some(folder.to_owned()),
+            ..Self::default()
         }
     }
 }
 
 impl Project {
-    pub fn moved(&self, place: impl Fn(&Path) -> PathBuf) -> Self {
+    /// Its folder, or its first file.
+    fn path(&self) -> &Path {
         match self {
-            Self::Sources(files) => Self::Sources(files.iter().map(|file| place(file)).collect()),
-            Self::Cargo(folder) => Self::Cargo(place(folder)),
-            Self::CMake(folder) => Self::CMake(place(folder)),
-            Self::Make(folder) => Self::Make(place(folder)),
+            Self::Sources(files) => &files[0],
+            Self::Cargo(folder) | Self::CMake(folder) | Self::Make(folder) => folder,
         }
     }
+
     /// The project whose build file lies in this folder.
     pub fn in_folder(folder: &Path) -> Option<Self> {
         let has = |name: &str| folder.join(name).is_file();
@@ -141,22 +149,57 @@ impl Project {
     }
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    pub fn new(bounds: Bounds, cancel: &'a Cancel, on_output: &'a mut dyn FnMut(&[u8])) -> Self {
+        Self {
+            output: bounds.own.join("build"),
+            cflags: Vec::new(),
+            arguments: Vec::new(),
+            launcher: Vec::new(),
+            scratch: None,
+            bounds,
+            view: None,
+            is_up_to_date: false,
+            cancel,
+            on_output,
+        }
+    }
+
+    /// For a changed build, whose edits are in the view.
+    pub fn in_scratch(self, view: View, scratch: InScratch) -> Self {
+        Self { view: Some(view), scratch: Some(scratch), ..self }
+    }
+
+    /// The files as the last build left them, in which its program must run.
+    pub fn into_view(mut self) -> Result<View, BuildError> {
+        self.view().cloned()
+    }
+
     /// CMake must configure the project to tell, and Make must build it.
     pub fn programs(&mut self, project: &Project) -> Result<Vec<Program>, BuildError> {
         fn only<T>(found: Vec<(Program, T)>) -> Vec<Program> {
             found.into_iter().map(|(program, _)| program).collect()
         }
-        Ok(match project {
-            Project::Sources(files) => vec![sources::program(files)],
-            Project::Cargo(folder) => only(cargo::programs(self, folder)?),
-            Project::CMake(folder) => only(cmake::programs(self, folder)?),
-            Project::Make(folder) => only(make::programs(self, folder)?),
+        self.on_earlier_build(project.path(), project, |builder| {
+            Ok(match project {
+                Project::Sources(files) => vec![sources::program(files)],
+                Project::Cargo(folder) => only(cargo::programs(builder, folder)?),
+                Project::CMake(folder) => only(cmake::programs(builder, folder)?),
+                Project::Make(folder) => only(make::programs(builder, folder)?),
+            })
         })
     }
 
     /// Without a name, the project must have one obvious program.
     pub fn build(
+        &mut self,
+        project: &Project,
+        name: Option<&str>,
+    ) -> Result<(Program, Built), BuildError> {
+        self.on_earlier_build(project.path(), project, |builder| builder.build_now(project, name))
+    }
+
+    fn build_now(
         &mut self,
         project: &Project,
         name: Option<&str>,
@@ -169,20 +212,48 @@ impl Builder<'_> {
             }
             Project::CMake(folder) => {
                 let (program, built) = choose(cmake::programs(self, folder)?, name, folder)?;
-                cmake::build(self, folder, &program)?;
+                let built = cmake::build(self, folder, &program, built)?;
                 (program, built)
             }
             Project::Make(folder) => choose(make::programs(self, folder)?, name, folder)?,
         })
     }
 
-    /// The files and folders that a project's build reads or writes. Source files have none.
+    /// A survey's build starts from what the last one of this recipe wrote, if that is still good.
+    fn on_earlier_build<T>(
+        &mut self,
+        project: &Path,
+        recipe: &dyn Debug,
+        work: impl FnOnce(&mut Self) -> Result<T, BuildError>,
+    ) -> Result<T, BuildError> {
+        if self.scratch.is_some() {
+            return work(self);
+        }
+        let key = format!("{recipe:?} {:?} {:?}", self.cflags, self.arguments);
+        let folder = self.folder_for("written", project)?;
+        let (view, is_up_to_date) = View::for_build_again(&self.bounds, &folder, &key)?;
+        (self.view, self.is_up_to_date) = (Some(view), is_up_to_date);
+        let result = work(self);
+        if let Ok(_) | Err(BuildError::Ambiguous(_) | BuildError::UnknownProgram { .. }) = result {
+            self.view()?.keep(&key);
+        }
+        result
+    }
+
+    fn view(&mut self) -> Result<&mut View, BuildError> {
+        let empty = || View::for_build(&self.bounds, &self.output.join("nothing"));
+        let view = self.view.take().map_or_else(empty, Ok)?;
+        Ok(self.view.insert(view))
+    }
+
+    /// The folders that hold a project's sources.
     pub fn trees(&mut self, project: &Project) -> Result<Vec<PathBuf>, BuildError> {
         Ok(match project {
-            Project::Sources(_) => Vec::new(),
+            Project::Sources(files) => {
+                files.iter().flat_map(|it| it.parent()).map(Into::into).collect()
+            }
             Project::Cargo(folder) => vec![cargo::metadata(self, folder)?.workspace_root.into()],
-            Project::CMake(folder) => vec![folder.clone()],
-            Project::Make(folder) => make::trees(folder),
+            Project::CMake(folder) | Project::Make(folder) => vec![folder.clone()],
         })
     }
 
@@ -198,24 +269,22 @@ impl Builder<'_> {
         let cure = "Mend the error, or the `build` command in looplens.toml";
         let mut command = Command::new("sh");
         if let Some(scratch) = &self.scratch {
-            command.env(
-                "PATH",
-                wrappers::for_c(&self.output.join("bin"), &scratch.mirror, &self.cflags, &[])?,
-            );
+            command.env("PATH", wrappers::for_c(&self.output.join("bin"), &self.cflags, &[])?);
             command.env(
                 "RUSTC_WORKSPACE_WRAPPER",
                 wrappers::for_rust(&self.output, &scratch.rustflags)?,
             );
         }
-        self.step(command.args(["-c", script]).current_dir(folder), cure)
+        command.args(["-c", script]).current_dir(folder);
+        self.on_earlier_build(folder, &script, |builder| builder.step(command, cure))
     }
 
-    fn step(&mut self, command: &mut Command, cure: &'static str) -> Result<(), BuildError> {
+    fn step(&mut self, command: Command, cure: &'static str) -> Result<(), BuildError> {
         self.run(command, cure, None)
     }
 
     /// Runs a tool whose standard output is for us.
-    fn ask(&mut self, command: &mut Command, cure: &'static str) -> Result<Vec<u8>, BuildError> {
+    fn ask(&mut self, command: Command, cure: &'static str) -> Result<Vec<u8>, BuildError> {
         let mut answer = Vec::new();
         self.run(command, cure, Some(&mut answer))?;
         Ok(answer)
@@ -223,19 +292,22 @@ impl Builder<'_> {
 
     fn run(
         &mut self,
-        command: &mut Command,
+        command: Command,
         cure: &'static str,
         mut answer: Option<&mut Vec<u8>>,
     ) -> Result<(), BuildError> {
-        let mut log = Vec::new();
+        let (mut log, tool) = (Vec::new(), command.get_program().to_string_lossy().into_owned());
+        self.view()?;
+        let Self { view: Some(view), cancel, on_output, .. } = self else { unreachable!() };
+        let mut hear = |stream, bytes: &[u8]| match &mut answer {
+            Some(answer) if stream == Stream::Stdout => answer.extend(bytes),
+            _ => {
+                log.extend(bytes);
+                on_output(bytes);
+            }
+        };
         let exit =
-            run(command, Input::None, self.cancel, &mut |stream, bytes| match &mut answer {
-                Some(answer) if stream == Stream::Stdout => answer.extend(bytes),
-                _ => {
-                    log.extend(bytes);
-                    (self.on_output)(bytes);
-                }
-            })?;
+            view.run(command, cancel, |it, halt| run(it, Input::None, halt, &mut hear))??;
         if exit.status.success() {
             return Ok(());
         }
@@ -244,7 +316,6 @@ impl Builder<'_> {
         if words.contains("No space left on device") {
             return Err(files_error(&self.output)(io::Error::from_raw_os_error(libc::ENOSPC)));
         }
-        let tool = command.get_program().to_string_lossy().into_owned();
         if exit.status.code().is_none() || SIGNS_OF_A_KILL.iter().any(|it| words.contains(it)) {
             return Err(BuildError::Killed(tool));
         }

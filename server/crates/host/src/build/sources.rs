@@ -25,7 +25,8 @@ pub fn build(builder: &mut Builder, files: &[PathBuf]) -> Result<Built, BuildErr
         Some(Language::Rust) => (rustc(builder, &files[0]), RUST_CURE),
         _ => (c_compiler(files, builder), C_CURE),
     };
-    builder.step(command.arg("-o").arg(&executable), cure)?;
+    command.arg("-o").arg(&executable);
+    builder.step(command, cure)?;
     Ok(Built { executable, ..Built::default() })
 }
 
@@ -42,7 +43,7 @@ fn with_rayon(
          [[bin]]\nname = 'main'\npath = {path}\n[dependencies]\nrayon = '1'\n"
     );
     std::fs::write(folder.join("Cargo.toml"), manifest).map_err(files_error(&folder))?;
-    let (_, built) = builder.build(&Project::Cargo(folder), None)?;
+    let (_, built) = builder.build_now(&Project::Cargo(folder), None)?;
     std::fs::copy(built.executable, &executable).map_err(files_error(&executable))?;
     Ok(Built { executable, ..Built::default() })
 }

@@ -10,20 +10,11 @@ use super::{BuildError, DEBUG_FLAGS, files_error, quote};
 
 const COMPILERS: [&str; 6] = ["cc", "c++", "gcc", "g++", "clang", "clang++"];
 
-/// For a build in the mirror at `mirror`. Returns the `PATH` that finds the scripts first.
-pub fn for_c(
-    bin: &Path,
-    mirror: &Path,
-    flags: &[String],
-    pinned: &[Pinned],
-) -> Result<OsString, BuildError> {
+/// Returns the `PATH` that finds the scripts first.
+pub fn for_c(bin: &Path, flags: &[String], pinned: &[Pinned]) -> Result<OsString, BuildError> {
     fs::create_dir_all(bin).map_err(files_error(bin))?;
     let path = env::var_os("PATH").unwrap_or_default();
-    let prefix_map = format!("-fdebug-prefix-map={}/=/", mirror.display());
-    let added = format!("{} {}", quote(&DEBUG_FLAGS), quote(&[&[prefix_map], flags].concat()));
-    // A source may include a file from outside the copy.
-    let original_headers =
-        format!("-idirafter \"${{PWD#{}}}\"", quote(&[mirror.to_string_lossy()]));
+    let added = format!("{} {}", quote(&DEBUG_FLAGS), quote(flags));
     let restore = format!("PATH={}", quote(&[path.to_string_lossy()]));
     let script = |compiler: &str| {
         format!(
@@ -31,7 +22,7 @@ pub fn for_c(
 \
              for word; do shift; case $word in -O0|-Og|-s) ;; *) set -- \"$@\" \"$word\";; esac; done
 \
-             exec {compiler} -O2 \"$@\" {added} {original_headers}
+             exec {compiler} -O2 \"$@\" {added}
 "
         )
     };

@@ -7,28 +7,28 @@ use std::{fs, thread};
 
 use serde::{Deserialize, Serialize};
 
-use super::group::signal;
+use super::group::{limit_locks, reap_if_ended, signal};
 
 /// Time for `make` and compilers to remove half-written files, and for `mpirun` to end its ranks.
 const GRACE: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(5);
 
-/// An entry of the environment, which a daemon keeps when it leaves its group and its parent.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Mark(String);
+/// A random value of the limit on file locks, which Linux has long ceased to apply. A daemon keeps
+/// it when it leaves its group, its parent and its environment.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Mark(u64);
 
 impl Mark {
-    /// The name holds our id, so that a looplens which we start leaves our mark in place.
     pub fn put_on(command: &mut Command) -> Self {
-        let name = format!("LOOPLENS_RUN_{}", std::process::id());
-        let value = format!("{:016x}", RandomState::new().hash_one(()));
-        command.env(&name, &value);
-        Self(format!("{name}={value}"))
+        let value = 1 << 32 | RandomState::new().hash_one(()) >> 2;
+        limit_locks(command, value);
+        Self(value)
     }
 
-    fn is_on(&self, process: i32) -> bool {
-        let environment = fs::read(format!("/proc/{process}/environ")).unwrap_or_default();
-        environment.split(|byte| *byte == 0).any(|entry| entry == self.0.as_bytes())
+    fn is_on(self, process: i32) -> bool {
+        let limits = fs::read_to_string(format!("/proc/{process}/limits")).unwrap_or_default();
+        let locks = limits.lines().find_map(|line| line.strip_prefix("Max file locks"));
+        locks.and_then(|line| line.split_whitespace().next()?.parse().ok()) == Some(self.0)
     }
 }
 
@@ -67,14 +67,16 @@ impl Brood {
         }
         // This is all that can be done where there is no /proc.
         signal(-self.leader, libc::SIGKILL);
+        // Orphans come to us once a confined command has been run.
+        let ours = |it: &Status| it.parent == std::process::id() as i32 && it.id != self.leader;
+        let orphans = Status::all().filter(|it| ours(it) && self.mark.is_on(it.id));
+        orphans.for_each(|orphan| reap_if_ended(orphan.id));
     }
 
     /// Those that live. One that is `known` stays a member when its parent has gone.
     fn members(&self, known: &[Status]) -> Vec<Status> {
-        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-        let all = entries.filter_map(|entry| Status::of(entry.file_name().to_str()?.parse().ok()?));
         let (mut members, mut others): (Vec<_>, Vec<_>) =
-            all.filter(|it| it.born >= self.born && !it.has_ended).partition(|it| {
+            Status::all().filter(|it| it.born >= self.born && !it.has_ended).partition(|it| {
                 it.group == self.leader
                     || known.iter().any(|member| member.is(it))
                     || self.mark.is_on(it.id)
@@ -99,6 +101,11 @@ struct Status {
 }
 
 impl Status {
+    fn all() -> impl Iterator<Item = Self> {
+        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+        entries.filter_map(|entry| Self::of(entry.file_name().to_str()?.parse().ok()?))
+    }
+
     fn of(id: i32) -> Option<Self> {
         let line = fs::read(format!("/proc/{id}/stat")).ok()?;
         let after_name = line.rsplit(|byte| *byte == b')').next()?;

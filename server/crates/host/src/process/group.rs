@@ -5,6 +5,8 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
+use rustix::process::{Pid, Resource, Rlimit, WaitOptions, getrlimit, setrlimit, waitpid};
+
 use super::Exit;
 
 /// Gives the child a process group of its own, and ends it if this process is killed.
@@ -31,6 +33,17 @@ pub fn limit_memory(command: &mut Command, bytes: u64) {
             Ok(())
         });
     }
+}
+
+/// Sets the soft limit on file locks in the child, if the hard one allows that.
+pub fn limit_locks(command: &mut Command, value: u64) {
+    let limit = Rlimit { current: Some(value), ..getrlimit(Resource::Locks) };
+    // SAFETY: `setrlimit` is a plain system call, and the closure allocates nothing.
+    unsafe { command.pre_exec(move || setrlimit(Resource::Locks, limit).or(Ok(()))) };
+}
+
+pub fn reap_if_ended(child: i32) {
+    let _ = waitpid(Pid::from_raw(child), WaitOptions::NOHANG);
 }
 
 /// Leaves the child unreaped, so that its id cannot pass to another process before it is signalled.

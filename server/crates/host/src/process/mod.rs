@@ -5,6 +5,8 @@
 mod brood;
 mod cancel;
 mod group;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub(crate) mod ptrace;
 mod running;
 mod warden;
 
@@ -187,6 +189,14 @@ mod tests {
     #[test]
     fn a_daemon_does_not_outlive_the_command() {
         let script = "echo $( (setsid sh -c 'echo $$; exec sleep 600 >&- 2>&-' &) )";
+        let done = capture(&mut shell(script), Input::None, &Cancel::default());
+        let daemon: u32 = String::from_utf8_lossy(&done.unwrap().stdout).trim().parse().unwrap();
+        assert!(ends_soon(&daemon.to_string()));
+    }
+
+    #[test]
+    fn nor_does_one_that_has_cleared_its_environment() {
+        let script = "echo $( (env -i setsid sh -c 'echo $$; exec sleep 600 >&- 2>&-' &) )";
         let done = capture(&mut shell(script), Input::None, &Cancel::default());
         let daemon: u32 = String::from_utf8_lossy(&done.unwrap().stdout).trim().parse().unwrap();
         assert!(ends_soon(&daemon.to_string()));

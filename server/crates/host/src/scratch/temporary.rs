@@ -37,7 +37,7 @@ impl Temporary {
         if let Ok(leftover) = File::open(path) {
             // The warden of a job that was killed may be removing it.
             let _ = leftover.lock();
-            remove(path);
+            remove_tree(path);
         }
         sweep(path.parent().unwrap_or(path));
         Self::make(std::path::absolute(path)?, make_folder)
@@ -73,7 +73,7 @@ impl Temporary {
 
 impl Drop for Temporary {
     fn drop(&mut self) {
-        remove(&self.path);
+        remove_tree(&self.path);
     }
 }
 
@@ -112,7 +112,7 @@ fn remove_if(path: &Path, is_free: fn(Result<(), TryLockError>) -> bool) {
         && is_free(handle.try_lock())
         && is_at(&handle, path)
     {
-        remove(path);
+        remove_tree(path);
     }
 }
 
@@ -123,7 +123,7 @@ fn is_at(handle: &File, path: &Path) -> bool {
 }
 
 /// What cannot be removed now is tried again by the next sweep.
-fn remove(path: &Path) {
+pub fn remove_tree(path: &Path) {
     if fs::remove_file(path).is_err() && fs::remove_dir_all(path).is_err() {
         // A build or a program may have made a folder read-only.
         let entries = WalkDir::new(path).follow_root_links(false).into_iter().flatten();

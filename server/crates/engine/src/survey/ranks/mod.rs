@@ -50,7 +50,7 @@ fn under_rank(launch: &Launch, folder: &Path) -> io::Result<Command> {
 /// The ranks' files lie under `root`'s `.looplens/` until they are merged.
 pub(super) fn run(
     workspace: &Workspace,
-    launch: Launch,
+    mut launch: Launch,
     (root, sources): (&Path, UserSources),
     cancel: &Cancel,
     progress: &mut dyn FnMut(Progress),
@@ -59,10 +59,12 @@ pub(super) fn run(
     let temporary =
         looplens_host::Temporary::folder_in(&parent).map_err(store::unwritable(&parent))?;
     let folder = temporary.path();
-    let mut command = under_rank(&launch, folder).map_err(store::unwritable(folder))?;
-    let started = Instant::now();
+    launch.command = under_rank(&launch, folder).map_err(store::unwritable(folder))?;
+    let (started, label) = (Instant::now(), launch.label.clone());
     let on_output = &mut |_, bytes: &[u8]| progress(Progress::Output(bytes));
-    let failure = match looplens_host::run(&mut command, launch.input, cancel, on_output) {
+    let run =
+        |it: &mut Command, input, halt: &Cancel| looplens_host::run(it, input, halt, on_output);
+    let failure = match launch.start(cancel, run)? {
         Ok(exit) => notes::failure(exit.status),
         Err(ProcessError::Cancelled) => Some("was cancelled".to_owned()),
         Err(error) => return Err(JobError::Sampling(error.into())),
@@ -73,7 +75,7 @@ pub(super) fn run(
         Some((run, times)) => {
             let (clocks, failure) =
                 (run.clocks.map(|it| Clocks { wall, ..it }), failure.or(run.failure));
-            Ok(Finished { run: Run { command: launch.label, failure, clocks, ..run }, times })
+            Ok(Finished { run: Run { command: label, failure, clocks, ..run }, times })
         }
         _ if cancel.is_cancelled() => Err(JobError::Cancelled),
         _ => {

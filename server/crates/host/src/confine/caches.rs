@@ -1,0 +1,35 @@
+//! Where build tools keep what they download or have compiled before. A build writes there for
+//! real, or it would fetch every dependency again for each trial.
+
+use std::env;
+use std::path::PathBuf;
+
+/// The variable that names a tool's folder, its usual place in the home folder, and the parts of it
+/// that are a cache or its lock. Installed programs and settings are not.
+const TOOLS: [(&str, &str, &[&str]); 4] = [
+    (
+        "CARGO_HOME",
+        ".cargo",
+        &[
+            "registry",
+            "git",
+            ".package-cache",
+            ".package-cache-mutate",
+            ".global-cache",
+            ".global-cache-journal",
+        ],
+    ),
+    ("RUSTUP_HOME", ".rustup", &["toolchains", "downloads", "tmp", "update-hashes"]),
+    ("CCACHE_DIR", ".cache/ccache", &[""]),
+    ("CCACHE_DIR", ".ccache", &[""]),
+];
+
+pub fn of_build_tools() -> Vec<PathBuf> {
+    let of_tool = |(variable, usual, parts): (&str, &str, &[&str])| {
+        let named = env::var_os(variable).map(PathBuf::from);
+        let folder = named.or_else(|| Some(env::home_dir()?.join(usual)))?.canonicalize().ok()?;
+        let paths = parts.iter().map(|part| folder.join(part));
+        Some(Vec::from_iter(paths.map(|path| path.canonicalize().unwrap_or(path))))
+    };
+    TOOLS.into_iter().filter_map(of_tool).flatten().collect()
+}

@@ -1,0 +1,273 @@
+//! The real file system with layers on top, and how a change gets into the top one.
+//!
+//! A layer is a folder that holds each file under its whole path, and a set of paths at which it
+//! hides all that lies below it. Say a run appends to `/data/log` and deletes `/data/old`:
+//!
+//! ```text
+//! level 1, the layer    ROOT/data/log (a copy, with the new line)    hides /data/old
+//! level 0, the disk     /data/log   /data/old   /data/input
+//! ```
+//!
+//! The run then finds `/data/log` at level 1, `/data/input` at level 0, the folder `/data` at both,
+//! and `/data/old` nowhere.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File, FileType, Metadata, Permissions};
+use std::io;
+use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::SystemTime;
+
+use looplens_source::{Language, is_translation_unit};
+use rustix::fs::{CWD, Mode, mknodat};
+
+use super::kept::Stamp;
+
+/// The level of the real file system. The first layer has the next.
+pub const DISK: usize = 0;
+/// It names the compiler by its full path, which would get round the scripts that add our flags.
+const CMAKE_CACHE: &str = "CMakeCache.txt";
+
+#[derive(Clone)]
+pub struct Layer {
+    pub root: PathBuf,
+    pub hidden: BTreeSet<PathBuf>,
+}
+
+#[derive(Clone, Default)]
+pub enum Purpose {
+    /// May write to the build tools' caches, which are these.
+    Build(Vec<PathBuf>),
+    #[default]
+    Run,
+    /// The user's own run, which only needs the view to find what the build made. It writes real
+    /// files, except in this folder.
+    PlainRun(Option<PathBuf>),
+}
+
+#[derive(Clone, Default)]
+pub struct Layers {
+    /// The lowest first. There is at least one.
+    pub stack: Vec<Layer>,
+    /// `.looplens/`, which is written for real and is left out of listings.
+    pub own: PathBuf,
+    pub purpose: Purpose,
+    /// Makes a build start afresh: the user's sources seem to have been saved at this time.
+    pub sources_saved: Option<SystemTime>,
+    /// If wanted: each real path that was looked at, as it was then.
+    pub consulted: Option<BTreeMap<OsString, Stamp>>,
+    /// The bytes that were copied into the top layer, which the program did not write.
+    pub copied: Arc<AtomicU64>,
+}
+
+/// What a view has at one path, which leads through no link.
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub path: PathBuf,
+    /// `None` if there is nothing.
+    pub kind: Option<FileType>,
+    /// A bit for each level that shows here. Only a folder can have several.
+    levels: u8,
+}
+
+impl Node {
+    /// The lowest first.
+    pub fn levels(&self) -> impl Iterator<Item = usize> + use<> {
+        let bits = self.levels;
+        (0..u8::BITS as usize).filter(move |level| bits >> level & 1 == 1)
+    }
+
+    /// The level that stands for it. For a folder that is the lowest, so that it keeps its inode
+    /// when something is written in it.
+    pub fn level(&self) -> usize {
+        self.levels().next().unwrap_or(DISK)
+    }
+
+    pub fn is_at(&self, level: usize) -> bool {
+        self.levels >> level & 1 == 1
+    }
+
+    pub fn is(&self, test: fn(&FileType) -> bool) -> bool {
+        self.kind.as_ref().is_some_and(test)
+    }
+}
+
+impl Layers {
+    pub fn top(&self) -> usize {
+        self.stack.len()
+    }
+
+    pub fn top_layer(&self) -> &Layer {
+        &self.stack[self.top() - 1]
+    }
+
+    /// Where a level has, or would have, this path.
+    pub fn place(&self, level: usize, path: &Path) -> PathBuf {
+        match level.checked_sub(1) {
+            Some(index) => self.stack[index].root.join(path.strip_prefix("/").unwrap_or(path)),
+            None => path.to_owned(),
+        }
+    }
+
+    /// Where it can be read.
+    pub fn real(&self, node: &Node) -> PathBuf {
+        self.place(node.level(), &node.path)
+    }
+
+    /// The opposite of [`Self::place`].
+    pub fn level_and_path(&self, real: &Path) -> (usize, PathBuf) {
+        let mut inside = self.stack.iter().zip(1..).filter_map(|(layer, level)| {
+            Some((level, Path::new("/").join(real.strip_prefix(&layer.root).ok()?)))
+        });
+        inside.next().unwrap_or((DISK, real.to_owned()))
+    }
+
+    pub fn root(&self) -> io::Result<Node> {
+        let kind = Some(fs::metadata("/")?.file_type());
+        Ok(Node { path: "/".into(), kind, levels: (2 << self.top()) - 1 })
+    }
+
+    pub fn child(&mut self, folder: &Node, name: &OsStr) -> io::Result<Node> {
+        let mut node = Node { path: folder.path.join(name), kind: None, levels: 0 };
+        for level in (DISK..=self.top()).rev() {
+            if folder.is_at(level)
+                && let Some(found) = self.look(level, &node.path)?
+            {
+                if found.is_dir() || node.kind.is_none() {
+                    node.kind = Some(found.file_type());
+                    node.levels |= 1 << level;
+                }
+                if !found.is_dir() {
+                    break;
+                }
+            }
+            if level > DISK && self.stack[level - 1].hidden.contains(&node.path) {
+                break;
+            }
+        }
+        Ok(node)
+    }
+
+    fn look(&mut self, level: usize, path: &Path) -> io::Result<Option<Metadata>> {
+        let found = match self.place(level, path).symlink_metadata() {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
+            found => Some(found?),
+        };
+        if level != DISK {
+            return Ok(found);
+        }
+        self.consult(path, || Stamp::of(found.as_ref()));
+        let is_left_out =
+            self.sources_saved.is_some() && path.ends_with(CMAKE_CACHE) && !self.is_ours(path);
+        Ok(found.filter(|_| !is_left_out))
+    }
+
+    pub fn consult(&mut self, path: &Path, stamp: impl FnOnce() -> Stamp) {
+        if self.consulted.as_ref().is_some_and(|all| !all.contains_key(path.as_os_str()))
+            && !self.is_ours(path)
+            && !["/proc", "/sys", "/dev"].iter().any(|system| path.starts_with(system))
+        {
+            self.consulted.get_or_insert_default().insert(path.into(), stamp());
+        }
+    }
+
+    pub fn is_ours(&self, path: &Path) -> bool {
+        let is_cache = |caches: &[PathBuf]| caches.iter().any(|cache| path.starts_with(cache));
+        path.starts_with(&self.own) || matches!(&self.purpose, Purpose::Build(it) if is_cache(it))
+    }
+
+    /// Whether a change to the node, which lies in `folder`, is made on the disk itself.
+    pub fn is_written_for_real(&self, folder: &Node, node: &Node) -> bool {
+        let is_on_disk = || match node.kind {
+            Some(_) => node.is_at(DISK),
+            None => {
+                folder.is_at(DISK) && self.stack.iter().all(|it| !it.hidden.contains(&node.path))
+            }
+        };
+        self.is_ours(&node.path)
+            || matches!(&self.purpose, Purpose::PlainRun(except)
+                if is_on_disk() && except.iter().all(|it| !node.path.starts_with(it)))
+    }
+
+    /// The date to show in place of the file's own.
+    pub fn seeming_date(&self, node: &Node) -> Option<SystemTime> {
+        let is_source =
+            || is_translation_unit(&node.path) || Language::of(&node.path) == Some(Language::Rust);
+        self.sources_saved.filter(|_| {
+            node.is(FileType::is_file)
+                && node.is_at(DISK)
+                && is_source()
+                && !self.is_ours(&node.path)
+        })
+    }
+
+    /// The names in a folder, without looplens's own.
+    pub fn list(&mut self, folder: &Node) -> io::Result<Vec<Node>> {
+        let mut names = BTreeSet::new();
+        for level in folder.levels() {
+            for entry in fs::read_dir(self.place(level, &folder.path))? {
+                names.insert(entry?.file_name());
+            }
+        }
+        let nodes = names.iter().map(|name| self.child(folder, name));
+        let mut nodes: Vec<_> = nodes.collect::<io::Result<_>>()?;
+        nodes.retain(|node| node.kind.is_some() && node.path != self.own);
+        Ok(nodes)
+    }
+
+    /// Makes the folders above a path in the top layer, and returns its place there.
+    pub fn make_room(&self, path: &Path) -> io::Result<PathBuf> {
+        let place = self.place(self.top(), path);
+        fs::create_dir_all(place.parent().unwrap_or(&place))?;
+        Ok(place)
+    }
+
+    /// Brings a node into the top layer, and returns its place. A folder comes without its entries.
+    pub fn copy_up(&mut self, node: &Node, with_contents: bool) -> io::Result<PathBuf> {
+        let (original, place) = (self.real(node), self.make_room(&node.path)?);
+        if node.is_at(self.top()) {
+            return Ok(place);
+        }
+        let found = original.symlink_metadata()?;
+        if found.is_dir() {
+            fs::create_dir_all(&place)?;
+            fs::set_permissions(&place, Permissions::from_mode(found.mode() | 0o700))?;
+        } else if found.is_symlink() {
+            symlink(fs::read_link(original)?, &place)?;
+        } else if found.file_type().is_fifo() {
+            let mode = Mode::from_raw_mode(found.mode());
+            mknodat(CWD, &place, rustix::fs::FileType::Fifo, mode, 0)?;
+        } else {
+            let mut copy = File::create_new(&place)?;
+            if with_contents && found.is_file() {
+                self.copied.fetch_add(found.len(), Ordering::Relaxed);
+                io::copy(&mut File::open(original)?, &mut copy)?;
+            }
+            copy.set_modified(found.modified()?)?;
+            copy.set_permissions(found.permissions())?;
+        }
+        Ok(place)
+    }
+
+    /// The same with all that lies in it, so that it can be renamed there.
+    pub fn copy_up_whole(&mut self, node: &Node) -> io::Result<PathBuf> {
+        let place = self.copy_up(node, true)?;
+        if node.is(FileType::is_dir) && node.level() < self.top() {
+            for inner in self.list(node)? {
+                self.copy_up_whole(&inner)?;
+            }
+        }
+        Ok(place)
+    }
+
+    /// From now on only the top layer shows at this path.
+    pub fn hide(&mut self, path: &Path) {
+        let top = self.top();
+        if (DISK..top).any(|level| self.place(level, path).symlink_metadata().is_ok()) {
+            self.stack[top - 1].hidden.insert(path.to_owned());
+        }
+    }
+}

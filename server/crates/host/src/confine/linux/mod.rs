@@ -1,0 +1,154 @@
+//! Makes a process, and all that it starts, live in a view. It needs no privilege and no namespace.
+//!
+//! Two locks of the kernel's are put on the process before it starts, and nothing can take them off:
+//!
+//! - A seccomp filter (`filter`) holds each system call that names a file, until a thread of ours
+//!   has answered it (`supervisor`). A call that only reads a real file goes ahead as it is. One that
+//!   would change something is never let through: we make it ourselves, in the top layer (`redirect`).
+//! - Landlock (`fence`), where the kernel has it, forbids the process itself to change any file.
+//!
+//! Reading and writing through an open descriptor are not held, and cost nothing more.
+#![allow(unsafe_code)]
+
+mod caller;
+mod calls;
+mod divert;
+mod fence;
+mod filter;
+mod listing;
+mod open;
+mod redirect;
+mod supervisor;
+
+use std::io::{self, IoSlice, IoSliceMut};
+use std::mem::MaybeUninit;
+use std::net::Shutdown;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::OnceLock;
+use std::{fs, thread};
+
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
+};
+use rustix::process::{Resource, Rlimit, setrlimit};
+
+use self::filter::Filter;
+use self::supervisor::Supervisor;
+use super::layers::{Layer, Layers, Purpose};
+use super::{ConfineError, files_error};
+use crate::{Cancel, Input, ProcessError, Temporary, capture};
+
+/// What confines on this machine, or why nothing does.
+pub fn probe() -> Result<String, String> {
+    static FOUND: OnceLock<Result<(), String>> = OnceLock::new();
+    FOUND.get_or_init(try_redirecting).clone()?;
+    Ok(match fence::build() {
+        Some(_) => "writes are redirected with seccomp, and Landlock forbids all others".into(),
+        None => "writes are redirected with seccomp; there is no Landlock behind it".into(),
+    })
+}
+
+fn try_redirecting() -> Result<(), String> {
+    let folder = Temporary::folder().map_err(|cause| format!("no temporary folder: {cause}"))?;
+    let top = folder.path().canonicalize().map_err(|cause| cause.to_string())?;
+    let (own, file) = (top.join("own"), top.join("written"));
+    let layer = Layer { root: own.join("tree"), hidden: Default::default() };
+    fs::create_dir_all(&layer.root).map_err(|cause| cause.to_string())?;
+    let mut layers = Layers { stack: vec![layer], own, ..Layers::default() };
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", ": > \"$0\""]).arg(&file);
+    let cancel = Cancel::default();
+    match supervise(&mut layers, command, &cancel, |it| capture(it, Input::None, &cancel)) {
+        Ok(Ok(_)) if layers.place(layers.top(), &file).exists() => Ok(()),
+        Ok(Err(ProcessError::Start { source, .. })) => {
+            Err(format!("the kernel refuses a seccomp filter with a listener ({source})"))
+        }
+        Err(ConfineError::Forbidden { .. }) => {
+            Err("a process may not read its children's memory".into())
+        }
+        _ => Err("the kernel's seccomp cannot hand a process an open file".into()),
+    }
+}
+
+/// `start` must run the command to its end, or until `halt` is set.
+pub(super) fn run<T>(
+    layers: &mut Layers,
+    command: Command,
+    halt: &Cancel,
+    start: impl FnOnce(&mut Command) -> T,
+) -> Result<T, ConfineError> {
+    probe().map_err(ConfineError::Unavailable)?;
+    supervise(layers, command, halt, start)
+}
+
+fn supervise<T>(
+    layers: &mut Layers,
+    mut command: Command,
+    halt: &Cancel,
+    start: impl FnOnce(&mut Command) -> T,
+) -> Result<T, ConfineError> {
+    let (ours, theirs) = UnixStream::pair().map_err(files_error(&layers.own))?;
+    let bell = theirs.try_clone().map_err(files_error(&layers.own))?;
+    let is_plain = matches!(layers.purpose, Purpose::PlainRun(_));
+    let (filter, fence) = (Filter::new(), (!is_plain).then(fence::build).flatten());
+    // Yama lets us read only our descendants, which an orphan would no longer be.
+    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+    // SAFETY: the closure makes only system calls, and allocates nothing.
+    unsafe {
+        command.pre_exec(move || {
+            if !is_plain {
+                // The kernel writes a core dump by itself.
+                setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
+            }
+            rustix::thread::set_no_new_privs(true)?;
+            fence.iter().try_for_each(fence::enter)?;
+            send_descriptor(&theirs, &filter.install()?)
+        });
+    }
+    thread::scope(|scope| {
+        let supervisor = scope.spawn(|| match receive_descriptor(&ours) {
+            Some(listener) => Supervisor::new(layers, listener).serve(ours.as_fd(), halt),
+            None => Ok(()),
+        });
+        let result = {
+            let _ring = Ring(bell);
+            start(&mut command)
+        };
+        supervisor.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        Ok(result)
+    })
+}
+
+/// Dropping it tells the supervisor to end.
+struct Ring(UnixStream);
+
+impl Drop for Ring {
+    fn drop(&mut self) {
+        let _ = self.0.shutdown(Shutdown::Both);
+    }
+}
+
+fn send_descriptor(socket: &UnixStream, descriptor: &OwnedFd) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let (mut control, rights) = (SendAncillaryBuffer::new(&mut space), [descriptor.as_fd()]);
+    control.push(SendAncillaryMessage::ScmRights(&rights));
+    sendmsg(socket, &[IoSlice::new(&[0])], &mut control, SendFlags::empty())?;
+    Ok(())
+}
+
+/// `None` if the child did not get as far as sending one.
+fn receive_descriptor(socket: &UnixStream) -> Option<OwnedFd> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    let receive =
+        || recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::CMSG_CLOEXEC);
+    rustix::io::retry_on_intr(receive).ok()?;
+    match control.drain().next()? {
+        RecvAncillaryMessage::ScmRights(mut descriptors) => descriptors.next(),
+        _ => None,
+    }
+}

@@ -1,0 +1,200 @@
+//! The thread that answers the held calls of one command, one at a time.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+
+use super::caller::{Answer, Caller};
+use super::calls::{Call, HELD, Operand, Use};
+use super::{divert, listing, open, redirect};
+use crate::Cancel;
+use crate::confine::ConfineError;
+use crate::confine::layers::{DISK, Layers, Purpose};
+
+/// These have a service or another machine start a program, which the locks are not passed on to.
+const DELEGATES: [&str; 13] = [
+    "aprun",
+    "docker",
+    "flux",
+    "ibrun",
+    "jsrun",
+    "pbsdsh",
+    "podman",
+    "qrsh",
+    "qsub",
+    "salloc",
+    "sbatch",
+    "srun",
+    "systemd-run",
+];
+/// A build may fetch its dependencies with these.
+const REMOTE_SHELLS: [&str; 2] = ["rsh", "ssh"];
+
+/// Why a call does not get the answer that was being worked out.
+pub enum Failure {
+    /// It fails as it would have without us.
+    Ordinary(io::Error),
+    /// It would have worked without us, so the run no longer shows what the program does.
+    Fatal(ConfineError),
+}
+
+impl From<io::Error> for Failure {
+    fn from(cause: io::Error) -> Self {
+        Self::Ordinary(cause)
+    }
+}
+
+impl From<Errno> for Failure {
+    fn from(cause: Errno) -> Self {
+        Self::Ordinary(cause.into())
+    }
+}
+
+pub fn forbidden(path: &Path, why: &'static str) -> Failure {
+    Failure::Fatal(ConfineError::Forbidden { path: path.to_owned(), why })
+}
+
+pub struct Supervisor<'a> {
+    layers: &'a mut Layers,
+    listener: Arc<OwnedFd>,
+    /// By thread: a change that was made for a call which a signal then interrupted. If the call
+    /// comes again, it gets that answer. Only kernels before 5.19 interrupt so late.
+    unheard: FxHashMap<u32, (Option<i64>, [u64; 6], Answer)>,
+}
+
+impl<'a> Supervisor<'a> {
+    pub fn new(layers: &'a mut Layers, listener: OwnedFd) -> Self {
+        const HAND_OVER_THE_CORE: u64 = 1;
+        // SAFETY: no memory is passed. Before Linux 6.6 it fails, and each answer takes longer.
+        unsafe {
+            libc::ioctl(
+                listener.as_raw_fd(),
+                libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS,
+                HAND_OVER_THE_CORE,
+            )
+        };
+        Self { layers, listener: Arc::new(listener), unheard: FxHashMap::default() }
+    }
+
+    /// Goes on until `end` can be read. A fatal failure sets `halt`, and the first is returned.
+    pub fn serve(mut self, end: BorrowedFd, halt: &Cancel) -> Result<(), ConfineError> {
+        let mut outcome = Ok(());
+        while self.has_call(end) {
+            let Some(caller) = Caller::receive(&self.listener) else { continue };
+            let call = (caller.number(), caller.arguments());
+            let earlier = self.unheard.remove(&caller.thread()).filter(|it| (it.0, it.1) == call);
+            let answer = match earlier.map_or_else(|| self.decide(&caller), |it| Ok(it.2)) {
+                Ok(answer) => answer,
+                Err(Failure::Ordinary(cause)) => cause.into(),
+                Err(Failure::Fatal(cause)) => {
+                    outcome = outcome.and(Err(cause));
+                    halt.cancel();
+                    io::Error::from(Errno::ACCESS).into()
+                }
+            };
+            if let Err(answer @ (Answer::Value(0..) | Answer::File(..))) = caller.answer(answer) {
+                self.unheard.insert(caller.thread(), (call.0, call.1, answer));
+            }
+        }
+        outcome
+    }
+
+    fn has_call(&self, end: BorrowedFd) -> bool {
+        let mut both =
+            [PollFd::new(&self.listener, PollFlags::IN), PollFd::new(&end, PollFlags::IN)];
+        rustix::io::retry_on_intr(|| poll(&mut both, None)).is_ok()
+            && both[0].revents().contains(PollFlags::IN)
+            && both[1].revents().is_empty()
+    }
+
+    fn decide(&mut self, caller: &Caller) -> Result<Answer, Failure> {
+        let program = || {
+            let name = || fs::read_to_string(caller.entry("comm")).unwrap_or_default();
+            fs::read_link(caller.entry("exe")).unwrap_or_else(|_| name().trim().into())
+        };
+        let Some((_, call)) = HELD.iter().find(|(number, _)| Some(*number) == caller.number())
+        else {
+            return Err(forbidden(&program(), "a 32-bit program's writes cannot be redirected"));
+        };
+        if caller.memory().is_err_and(|cause| cause.kind() == io::ErrorKind::PermissionDenied)
+            && caller.is_waiting()
+        {
+            let why = "it lets no one read its memory, so its writes cannot be redirected";
+            return Err(forbidden(&program(), why));
+        }
+        match call {
+            Call::Plain(number, operands, data) => {
+                redirect::make(self.layers, caller, *number, operands, data)
+            }
+            Call::Open(operand) => open::make(self.layers, caller, operand),
+            Call::Enter(operand) => self.enter(caller, operand),
+            Call::Bind => self.bind(caller),
+            Call::List => Ok(listing::next_entries(self.layers, caller)?),
+            Call::WorkingFolder => Ok(self.working_folder(caller)?),
+        }
+    }
+
+    /// `exec` and `chdir`.
+    fn enter(&mut self, caller: &Caller, operand: &Operand) -> Result<Answer, Failure> {
+        let (path, follows) = caller.path_of(operand)?;
+        let found = self.layers.walk(&path, follows, caller.thread())?;
+        found.node.kind.ok_or(Errno::NOENT)?;
+        let is_among = |names: &[&str]| names.iter().any(|name| path.ends_with(name));
+        let leaves = match self.layers.purpose {
+            Purpose::Build(_) => is_among(&DELEGATES),
+            Purpose::Run => is_among(&DELEGATES) || is_among(&REMOTE_SHELLS),
+            Purpose::PlainRun(_) => false,
+        };
+        if leaves && found.node.is(fs::FileType::is_file) {
+            return Err(forbidden(&path, "it starts programs where they cannot be confined"));
+        }
+        let real = self.layers.real(&found.node);
+        if found.is_native || path == real {
+            return Ok(Answer::GoAhead);
+        }
+        let place = operand.path.expect("these calls have a path");
+        divert::to_path(caller, place, &real).map_err(|_| {
+            let why =
+                "this job made it, and it can only be entered or started where ptrace is allowed";
+            forbidden(&found.node.path, why)
+        })
+    }
+
+    fn bind(&mut self, caller: &Caller) -> Result<Answer, Failure> {
+        let [_, address, length, ..] = caller.arguments();
+        let bytes =
+            caller.read(address, (length as u32 as usize).min(size_of::<libc::sockaddr_un>()))?;
+        let name = bytes.strip_prefix(&(libc::AF_UNIX as u16).to_ne_bytes());
+        let name = name.and_then(|name| name.split(|byte| *byte == 0).next()).unwrap_or_default();
+        if name.is_empty() {
+            return Ok(Answer::GoAhead);
+        }
+        let path = fs::read_link(caller.entry("cwd"))?.join(OsStr::from_bytes(name));
+        let found = self.layers.walk(&path, false, caller.thread())?;
+        if matches!(self.layers.purpose, Purpose::PlainRun(_)) {
+            return Ok(Answer::GoAhead);
+        }
+        redirect::check(self.layers, &found, Use::Create)?;
+        Err(forbidden(&found.node.path, "a socket that has a name on disk cannot be redirected"))
+    }
+
+    fn working_folder(&self, caller: &Caller) -> io::Result<Answer> {
+        let (level, path) = self.layers.level_and_path(&fs::read_link(caller.entry("cwd"))?);
+        let ([buffer, room, ..], text) =
+            (caller.arguments(), [path.as_os_str().as_bytes(), &[0]].concat());
+        if level == DISK {
+            return Ok(Answer::GoAhead);
+        } else if text.len() as u64 > room {
+            return Err(Errno::RANGE.into());
+        }
+        caller.write(buffer, &text).map(|()| Answer::Value(text.len() as i64))
+    }
+}

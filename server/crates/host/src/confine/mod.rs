@@ -1,0 +1,59 @@
+//! Runs builds and programs so that they change none of the user's files.
+//!
+//! A confined command sees the real file system at its real paths, with layers on top. What it
+//! writes, renames or deletes goes to the top layer, where it can be compared and thrown away.
+//! `layers` and `walk` say what a path means in such a view, and `linux` makes a process live in it.
+
+mod caches;
+mod copy;
+mod growth;
+mod kept;
+mod layers;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod linux;
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+#[path = "unsupported.rs"]
+mod linux;
+mod view;
+mod walk;
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub use self::copy::outside_copy;
+pub use self::linux::probe as probe_confinement;
+pub use self::view::{Bounds, Changes, View};
+
+const YOUR_WORD: &str = "add --unconfined (in an editor, set `looplens.unconfined`). The build and \
+    the program can then change your files";
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfineError {
+    #[error(
+        "this machine cannot keep a build or a run away from your files: {0}. `looplens doctor` \
+         says more. To run all the same, {YOUR_WORD}"
+    )]
+    Unavailable(String),
+    #[error("stopped at {}: {why}. Do without that, or {YOUR_WORD}", path.display())]
+    Forbidden { path: PathBuf, why: &'static str },
+    #[error(
+        "the program was stopped when it had written more than {} MiB. Give it a smaller input, or \
+         raise `output-limit` in looplens.toml",
+        .0 >> 20
+    )]
+    TooMuchOutput(u64),
+    #[error(
+        "{} is too large to copy for an unconfined job. Move the program to a folder of its own",
+        .0.display()
+    )]
+    TooLargeToCopy(PathBuf),
+    #[error(
+        "cannot make a private copy of {}: {cause}. Check its permissions and the free space",
+        path.display()
+    )]
+    Files { path: PathBuf, cause: io::Error },
+}
+
+fn files_error(path: &Path) -> impl Fn(io::Error) -> ConfineError {
+    move |cause| ConfineError::Files { path: path.to_owned(), cause }
+}

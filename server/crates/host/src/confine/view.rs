@@ -1,0 +1,234 @@
+//! The files as one build or one run sees them.
+
+use std::collections::BTreeMap;
+use std::fs::{self, FileType, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::SystemTime;
+
+use walkdir::WalkDir;
+
+use super::copy::{self, Copy};
+use super::growth::Growth;
+use super::layers::{Layer, Layers, Purpose};
+use super::{ConfineError, caches, files_error, kept, linux};
+use crate::Cancel;
+use crate::scratch::remove_tree;
+
+/// What all the views of one job have in common.
+#[derive(Clone, Debug)]
+pub struct Bounds {
+    /// `.looplens/`, by a path without links. It holds the views' folders.
+    pub own: PathBuf,
+    /// The user has said to run without confinement.
+    pub is_unconfined: bool,
+}
+
+impl Bounds {
+    /// Where an unconfined command's copy of the project is.
+    pub fn copy_folder(&self) -> PathBuf {
+        self.own.join(copy::FOLDER)
+    }
+}
+
+#[derive(Clone)]
+pub struct View {
+    layers: Layers,
+    /// Set if it is unconfined: the folders in whose copy a command runs, if any.
+    copied_trees: Option<Vec<PathBuf>>,
+    output_limit: Option<u64>,
+}
+
+/// What the commands of one view did, in the order of the paths.
+#[derive(Default)]
+pub struct Changes {
+    /// Each file or link: the path that it was given, and where it really is.
+    pub written: Vec<(PathBuf, PathBuf)>,
+    pub removed: Vec<PathBuf>,
+}
+
+impl View {
+    /// The user's files as they are, for a build. What it writes is kept in `folder`.
+    pub fn for_build(bounds: &Bounds, folder: &Path) -> Result<Self, ConfineError> {
+        let view = Self::unopened(bounds, folder);
+        view.clear().map(|()| view)
+    }
+
+    /// The same, with what the last build wrote if that had this key, was [kept](Self::keep), and
+    /// read nothing that has changed since. Also says whether that is so.
+    pub fn for_build_again(
+        bounds: &Bounds,
+        folder: &Path,
+        key: &str,
+    ) -> Result<(Self, bool), ConfineError> {
+        let mut view = Self::unopened(bounds, folder);
+        // Nothing tells what an unconfined build reads.
+        let is_good = kept::restore(&mut view.layers, key) && !bounds.is_unconfined;
+        if !is_good {
+            view = Self::for_build(bounds, folder)?;
+            view.layers.consulted = Some(BTreeMap::new());
+        }
+        Ok((view, is_good))
+    }
+
+    pub fn keep(&self, key: &str) {
+        if self.copied_trees.is_none() {
+            // Without the record, the next job builds again.
+            let _ = kept::save(&self.layers, key);
+        }
+    }
+
+    fn unopened(bounds: &Bounds, folder: &Path) -> Self {
+        let layers = Layers {
+            stack: vec![layer_in(folder)],
+            own: bounds.own.clone(),
+            purpose: Purpose::Build(caches::of_build_tools()),
+            ..Layers::default()
+        };
+        Self { layers, copied_trees: bounds.is_unconfined.then(Vec::new), output_limit: None }
+    }
+
+    fn clear(&self) -> Result<(), ConfineError> {
+        let root = &self.layers.top_layer().root;
+        remove_tree(root);
+        let make = || fs::create_dir_all(root.parent().unwrap_or(root)).and(fs::create_dir(root));
+        make().map_err(files_error(root))
+    }
+
+    /// A view on top of this one, for a run. It is stopped if `folder` grows past the limit.
+    pub fn for_run(&self, folder: &Path, output_limit: u64) -> Result<Self, ConfineError> {
+        self.with_layer(folder, Purpose::Run, Some(output_limit))
+    }
+
+    /// The same for a run that the user expects to write its files, except those in `spared`.
+    pub fn for_plain_run(
+        &self,
+        folder: &Path,
+        spared: Option<&Path>,
+    ) -> Result<Self, ConfineError> {
+        self.with_layer(folder, Purpose::PlainRun(spared.map(Path::to_owned)), None)
+    }
+
+    fn with_layer(
+        &self,
+        folder: &Path,
+        purpose: Purpose,
+        output_limit: Option<u64>,
+    ) -> Result<Self, ConfineError> {
+        let stack = self.layers.stack.iter().cloned().chain([layer_in(folder)]).collect();
+        let layers = Layers { stack, own: self.layers.own.clone(), purpose, ..Layers::default() };
+        let view = Self { layers, copied_trees: self.copied_trees.clone(), output_limit };
+        view.clear().map(|()| view)
+    }
+
+    /// Makes a build that goes by dates compile every source again, whatever the user has built.
+    pub fn renew_sources(&mut self) {
+        self.layers.sources_saved = Some(SystemTime::now());
+    }
+
+    /// If the view is unconfined, its commands run in a copy of these folders.
+    pub fn copy_if_unconfined(&mut self, trees: &[PathBuf]) {
+        self.copied_trees.iter_mut().for_each(|own| own.extend_from_slice(trees));
+    }
+
+    /// Gives a file other contents, by whichever path it is read.
+    pub fn write(&mut self, path: &Path, bytes: &[u8]) -> Result<(), ConfineError> {
+        let mut write = || {
+            let node = self.layers.find(path)?;
+            fs::write(self.layers.make_room(&node.path)?, bytes)
+        };
+        write().map_err(files_error(path))
+    }
+
+    /// Hides the user's file at this path, so that a build has to make its own.
+    pub(crate) fn hide(&mut self, path: &Path) -> Result<(), ConfineError> {
+        let Ok(found) = self.layers.walk(path, false, std::process::id()) else { return Ok(()) };
+        if found.node.kind.is_some() && !self.layers.is_written_for_real(&found.folder, &found.node)
+        {
+            self.layers.make_room(&found.node.path).map_err(files_error(path))?;
+            self.layers.hide(&found.node.path);
+        }
+        Ok(())
+    }
+
+    /// Where looplens, or any process outside the view, finds what the view has at this path.
+    pub fn locate(&self, path: &Path) -> Option<PathBuf> {
+        let mut layers = Layers { consulted: None, ..self.layers.clone() };
+        let node = layers.find(path).ok().filter(|node| node.kind.is_some())?;
+        Some(layers.real(&node))
+    }
+
+    /// Those of the top layer.
+    pub fn changes(&self) -> Changes {
+        let layer = self.layers.top_layer();
+        let mut written = Vec::new();
+        let mut waiting = vec![layer.root.clone()];
+        while let Some(folder) = waiting.pop() {
+            let _ = make_readable(&folder, 0o700);
+            for entry in WalkDir::new(folder).min_depth(1).max_depth(1).into_iter().flatten() {
+                let kind: FileType = entry.file_type();
+                if kind.is_dir() {
+                    waiting.push(entry.into_path());
+                } else if kind.is_symlink()
+                    || kind.is_file() && make_readable(entry.path(), 0o400).is_ok()
+                {
+                    written.push((self.layers.level_and_path(entry.path()).1, entry.into_path()));
+                }
+            }
+        }
+        written.sort();
+        let is_gone = |path: &&PathBuf| {
+            self.layers.place(self.layers.top(), path).symlink_metadata().is_err()
+        };
+        Changes { written, removed: layer.hidden.iter().filter(is_gone).cloned().collect() }
+    }
+
+    /// `start` is given the command, ready to live in the view, and must run it to its end or until
+    /// the flag that it is given is set.
+    pub fn run<T>(
+        &mut self,
+        mut command: Command,
+        cancel: &Cancel,
+        start: impl FnOnce(&mut Command, &Cancel) -> T,
+    ) -> Result<T, ConfineError> {
+        let (halt, copied) = (&cancel.child(), self.layers.copied.clone());
+        let root = self.layers.top_layer().root.clone();
+        let (limit, mut folders) =
+            (self.output_limit, Vec::from_iter(root.parent().map(Into::into)));
+        let watched = |folders, command: &mut Command| match limit {
+            Some(limit) => {
+                Growth { folders, copied: &copied, limit }.watch(halt, || start(command, halt))
+            }
+            None => Ok(start(command, halt)),
+        };
+        match self.copied_trees.as_deref() {
+            None => {
+                if let Some(folder) = command.get_current_dir().and_then(|it| self.locate(it)) {
+                    command.current_dir(folder);
+                }
+                linux::run(&mut self.layers, command, halt, |command| watched(folders, command))?
+            }
+            Some([]) => watched(folders, &mut command),
+            Some(trees) => {
+                let copy = Copy::of(&mut self.layers, trees)?;
+                folders.push(copy.folder().to_owned());
+                let result = watched(folders, &mut copy.command(&self.layers, &command))?;
+                copy.harvest(&mut self.layers).map_err(files_error(&root))?;
+                Ok(result)
+            }
+        }
+    }
+}
+
+fn layer_in(folder: &Path) -> Layer {
+    Layer { root: folder.join("tree"), hidden: Default::default() }
+}
+
+fn make_readable(path: &Path, bits: u32) -> io::Result<()> {
+    match path.metadata()?.permissions().mode() {
+        mode if mode & bits == bits => Ok(()),
+        mode => fs::set_permissions(path, Permissions::from_mode(mode | bits)),
+    }
+}
