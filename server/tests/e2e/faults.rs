@@ -2,6 +2,7 @@
 //!
 //! A build or a run waits at a gate until the test has acted, so nothing rests on timing.
 
+use std::cell::OnceCell;
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -24,11 +25,10 @@ int main(void) {
 }
 "#;
 const MAKEFILE: &str = "a: a.c\n\tsh \"$$OUTSIDE/gate\" build\n\t$(CC) $(CFLAGS) -o a a.c\n";
-/// Starts a daemon, names the build or the program that waits, and waits to be opened.
+/// Starts a daemon, and waits to be opened under a name that the test looks for.
 const GATE: &str = r#"[ "$1" = "$STOP_AT" ] || exit 0
 (setsid sleep 600 >&- 2>&- &)
-cut -d' ' -f5 /proc/$$/stat > "$OUTSIDE/draft" && mv "$OUTSIDE/draft" "$OUTSIDE/waiting"
-until [ -e "$OUTSIDE/open" ]; do sleep 0.05; done
+exec sh -c 'until [ -e "$OUTSIDE/open" ]; do sleep 0.05; done' at-the-gate
 "#;
 
 struct Project {
@@ -74,13 +74,16 @@ impl Project {
 
     /// The job once it is at the gate, and the id of what waits there.
     fn stopped_at(&self, gate: &str, job: &str) -> (Child, String) {
-        let waiting = self.outside.path().join("waiting");
         let mut command = self.command(&format!("export STOP_AT={gate}"), job);
         let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        eventually(&format!("{job} reached the {gate}"), || waiting.exists());
-        let id = fs::read_to_string(&waiting).unwrap();
-        fs::remove_file(waiting).unwrap();
-        (child, id.trim().to_owned())
+        let group = OnceCell::new();
+        eventually(&format!("{job} reached the {gate}"), || {
+            let waiting = self.processes().into_iter().find(|it| it.1.contains("at-the-gate"));
+            let status =
+                waiting.and_then(|it| fs::read_to_string(format!("/proc/{}/stat", it.0)).ok());
+            status.is_some_and(|it| group.set(it.split(' ').nth(4).unwrap().to_owned()).is_ok())
+        });
+        (child, group.into_inner().unwrap())
     }
 
     fn signal(&self, signal: &str, ids: &str) {

@@ -228,12 +228,13 @@ impl Layers {
     /// Brings a node into the top layer, and returns its place. A folder comes without its entries.
     pub fn copy_up(&mut self, node: &Node, with_contents: bool) -> io::Result<PathBuf> {
         let (original, place) = (self.real(node), self.make_room(&node.path)?);
-        if node.is_at(self.top()) {
+        // It may have come up with its folder since it was found.
+        if place.symlink_metadata().is_ok() {
             return Ok(place);
         }
         let found = original.symlink_metadata()?;
         if found.is_dir() {
-            fs::create_dir_all(&place)?;
+            fs::create_dir(&place)?;
             fs::set_permissions(&place, Permissions::from_mode(found.mode() | 0o700))?;
         } else if found.is_symlink() {
             symlink(fs::read_link(original)?, &place)?;

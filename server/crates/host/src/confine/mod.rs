@@ -14,6 +14,8 @@ mod linux;
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
 #[path = "unsupported.rs"]
 mod linux;
+#[cfg(test)]
+mod tests;
 mod view;
 mod walk;
 

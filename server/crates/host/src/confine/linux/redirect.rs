@@ -28,18 +28,22 @@ pub fn make(
     operands: &[Operand],
     data: &[Data],
 ) -> Result<Answer, Failure> {
+    let renames =
+        |how: u32| number == libc::SYS_renameat2 && caller.arguments()[4] as u32 & how != 0;
     let mut files = Vec::new();
     for operand in operands {
         let (path, follows) = caller.path_of(operand)?;
-        let is_exchanged = number == libc::SYS_renameat2
-            && caller.arguments()[4] as u32 & libc::RENAME_EXCHANGE != 0;
-        let usage = if is_exchanged { Use::Move } else { operand.usage };
+        let usage = match operand.usage {
+            Use::Remove if renames(libc::RENAME_EXCHANGE) => Use::Move,
+            Use::Remove if renames(libc::RENAME_NOREPLACE) => Use::Create,
+            usage => usage,
+        };
         files.push((layers.walk(&path, follows, caller.thread())?, usage));
     }
     let date = layers.seeming_date(&files[0].0.node);
     match &files[..] {
         [(found, Use::Read)] if found.is_native && date.is_none() => return Ok(Answer::GoAhead),
-        [(from, Use::Move), (to, _)]
+        [(from, Use::Move), (to, Use::Remove | Use::Move)]
             if from.node.kind.is_some() && from.node.path == to.node.path =>
         {
             return Ok(Answer::Value(0));

@@ -1,0 +1,177 @@
+//! A confined command must see what it would see unconfined, and change nothing.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::{Bounds, ConfineError, View};
+use crate::{Cancel, Captured, Input, ProcessError, capture};
+
+struct Ground {
+    _folder: tempfile::TempDir,
+    top: PathBuf,
+    bounds: Bounds,
+}
+
+impl Ground {
+    fn new() -> Self {
+        let folder = tempfile::Builder::new().prefix("loop léns ").tempdir().unwrap();
+        let top = folder.path().canonicalize().unwrap();
+        let bounds = Bounds { own: top.join(".looplens"), is_unconfined: false };
+        Self { _folder: folder, top, bounds }
+    }
+
+    fn build_view(&self) -> View {
+        View::for_build(&self.bounds, &self.bounds.own.join("build")).unwrap()
+    }
+
+    fn run_view(&self, build: &View) -> View {
+        build.for_run(&self.bounds.own.join("run"), 1 << 20).unwrap()
+    }
+
+    fn shell(&self, script: &str) -> Command {
+        let mut command = Command::new("sh");
+        command.args(["-ec", script]).current_dir(&self.top);
+        command
+            .env("FIXTURES", concat!(env!("CARGO_MANIFEST_DIR"), "/../../../fixtures/confinement"));
+        command
+    }
+
+    fn plainly(&self, script: &str) -> String {
+        output_of(capture(&mut self.shell(script), Input::None, &Cancel::default()))
+    }
+
+    fn try_in(&self, view: &mut View, script: &str) -> Result<(), ConfineError> {
+        let run = |it: &mut Command, halt: &Cancel| drop(capture(it, Input::None, halt));
+        view.run(self.shell(script), &Cancel::default(), run)
+    }
+
+    fn inside(&self, view: &mut View, script: &str) -> String {
+        let run = |it: &mut Command, halt: &Cancel| capture(it, Input::None, halt);
+        output_of(view.run(self.shell(script), &Cancel::default(), run).unwrap())
+    }
+}
+
+fn output_of(done: Result<Captured, ProcessError>) -> String {
+    let done = done.unwrap();
+    assert!(done.exit.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
+    String::from_utf8_lossy(&done.stdout).into_owned()
+}
+
+/// Any change to a file, its name or its attributes moves the time of its last change.
+fn stamps(folder: &Path) -> Vec<(PathBuf, i64, i64)> {
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    let stamp = |it: walkdir::DirEntry| {
+        let found = it.metadata().unwrap();
+        (it.into_path(), found.ctime(), found.ctime_nsec())
+    };
+    entries.map(stamp).collect()
+}
+
+#[test]
+fn random_changes_have_the_results_that_they_have_on_disk() {
+    let ground = Ground::new();
+    let main = "#include \"meddle.h\"\nint main(int n, char **w) { meddle(w[1], atoi(w[2]), 60); }";
+    fs::write(ground.top.join("main.c"), main).unwrap();
+    ground.plainly("cc -w -I\"$FIXTURES\" main.c -o meddle; sh \"$FIXTURES/lay.sh\" mine");
+    let before = stamps(&ground.top.join("mine"));
+    let seeds = std::env::var("LOOPLENS_SEEDS").map_or(40, |it| it.parse().unwrap());
+    for seed in 0..seeds {
+        let steps = |folder: &str, turn: u32| format!("./meddle {folder} {}", 2 * seed + turn);
+        ground.plainly("rm -rf twin; sh \"$FIXTURES/lay.sh\" twin");
+        let mut build = ground.build_view();
+        for turn in 0..2 {
+            let (wanted, mut run) = (ground.plainly(&steps("twin", turn)), ground.run_view(&build));
+            let got =
+                ground.inside(if turn == 0 { &mut build } else { &mut run }, &steps("mine", turn));
+            let difference = wanted.lines().zip(got.lines()).find(|(a, b)| a != b);
+            assert!(wanted == got, "seed {seed}, turn {turn}: {difference:?}\n{got}");
+        }
+        assert_eq!(stamps(&ground.top.join("mine")), before, "seed {seed}");
+    }
+}
+
+#[test]
+fn the_changes_are_told_and_the_next_run_starts_afresh() {
+    let ground = Ground::new();
+    ground.plainly("echo 1 > log; echo 2 > old; ln -s . here");
+    let mut build = ground.build_view();
+    ground.inside(&mut build, "echo built > made");
+    for _ in 0..2 {
+        let mut run = ground.run_view(&build);
+        let script = "cat made >> here/log; mv old \"$PWD/new\"; : > gone; rm gone; ls -A";
+        assert_eq!(ground.inside(&mut run, script), "here\nlog\nmade\nnew\n");
+        let changes = run.changes();
+        let read =
+            |(path, real): &(PathBuf, PathBuf)| (path.clone(), fs::read_to_string(real).unwrap());
+        let wanted = [("log", "1\nbuilt\n"), ("new", "2\n")];
+        let wanted = wanted.map(|(name, text)| (ground.top.join(name), text.to_owned()));
+        assert_eq!(Vec::from_iter(changes.written.iter().map(read)), wanted);
+        assert_eq!(changes.removed, [ground.top.join("old")]);
+    }
+    assert_eq!(ground.plainly("cat log old; ls"), "1\n2\nhere\nlog\nold\n");
+}
+
+#[test]
+fn a_large_folder_can_be_changed_while_it_is_listed() {
+    let ground = Ground::new();
+    ground.plainly("mkdir -p data/1/2/3/4/5/6/7; cd data; seq -f 'input-%040g' 3000 | xargs touch");
+    let mut run = ground.run_view(&ground.build_view());
+    let script = "find data -name 'input-*1' -delete; seq -f 'data/output-%040g' 1000 | xargs touch
+        ls data | sort | uniq -u | wc -l; rm -r data; ls | wc -l";
+    assert_eq!(ground.inside(&mut run, script), "3701\n0\n");
+    assert_eq!(ground.plainly("ls data | wc -l"), "3001\n");
+}
+
+#[test]
+fn pipes_and_devices_work_as_ever() {
+    let ground = Ground::new();
+    let script = "mkfifo pipe; echo named > pipe & cat pipe; wait
+        echo lost > /dev/null; echo own > /dev/stdout; echo piped | cat /dev/stdin";
+    let mut run = ground.run_view(&ground.build_view());
+    assert_eq!(ground.inside(&mut run, script), "named\nown\npiped\n");
+}
+
+#[test]
+fn a_plain_run_writes_real_files_except_where_it_is_told_not_to() {
+    let ground = Ground::new();
+    ground.plainly("mkdir spared; echo mine | tee app input spared/result > /dev/null");
+    let mut build = ground.build_view();
+    ground.inside(&mut build, "echo ours > app");
+    let spared = ground.top.join("spared");
+    let mut run = build.for_plain_run(&ground.bounds.own.join("run"), Some(&spared)).unwrap();
+    ground
+        .inside(&mut run, "cp app output; echo more >> app; cp app spared/result; mv input spared");
+    assert_eq!(ground.plainly("cat output app input spared/*"), "ours\nmine\nmine\nmine\n");
+}
+
+#[test]
+fn a_run_that_writes_without_end_is_stopped() {
+    let ground = Ground::new();
+    ground.plainly("head -c 3000000 /dev/zero > large");
+    let mut run = ground.run_view(&ground.build_view());
+    ground.try_in(&mut run, "echo more >> large").unwrap();
+    let error = ground.try_in(&mut ground.run_view(&ground.build_view()), "yes > endless");
+    assert!(matches!(error, Err(ConfineError::TooMuchOutput(_))));
+}
+
+#[test]
+fn a_build_is_kept_until_something_that_it_read_changes() {
+    let ground = Ground::new();
+    ground.plainly("mkdir src; echo 1 | tee src/a.c unread > /dev/null");
+    let is_kept_after = |change: &str| {
+        let open = || View::for_build_again(&ground.bounds, &ground.bounds.own.join("kept"), "key");
+        let (mut view, _) = open().unwrap();
+        ground.inside(&mut view, "test -e optional || cat src/* > all");
+        view.keep("key");
+        ground.plainly(&format!("sleep 0.02; {change}"));
+        let (view, is_kept) = open().unwrap();
+        assert_eq!(view.locate(&ground.top.join("all")).is_some(), is_kept);
+        is_kept
+    };
+    assert!(is_kept_after("echo 2 > unread"));
+    for change in ["echo 2 > src/a.c", "touch src/b.c", "touch optional"] {
+        assert!(!is_kept_after(change), "{change}");
+    }
+}
