@@ -38,7 +38,7 @@ struct Project {
 }
 
 #[track_caller]
-fn eventually(what: &str, holds: impl Fn() -> bool) {
+pub fn eventually(what: &str, holds: impl Fn() -> bool) {
     let came = (0..12_000).any(|_| {
         std::thread::sleep(Duration::from_millis(10));
         holds()

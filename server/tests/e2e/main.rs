@@ -6,6 +6,7 @@ mod bad_input;
 mod c_projects;
 mod check;
 mod commands;
+mod confinement;
 mod edits;
 mod expectations;
 mod faults;

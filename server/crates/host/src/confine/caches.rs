@@ -2,11 +2,13 @@
 //! real, or it would fetch every dependency again for each trial.
 
 use std::env;
+use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
+use std::process::Command;
 
 /// The variable that names a tool's folder, its usual place in the home folder, and the parts of it
 /// that are a cache or its lock. Installed programs and settings are not.
-const TOOLS: [(&str, &str, &[&str]); 4] = [
+const TOOLS: [(&str, &str, &[&str]); 5] = [
     (
         "CARGO_HOME",
         ".cargo",
@@ -22,6 +24,7 @@ const TOOLS: [(&str, &str, &[&str]); 4] = [
     ("RUSTUP_HOME", ".rustup", &["toolchains", "downloads", "tmp", "update-hashes"]),
     ("CCACHE_DIR", ".cache/ccache", &[""]),
     ("CCACHE_DIR", ".ccache", &[""]),
+    ("SCCACHE_DIR", ".cache/sccache", &[""]),
 ];
 
 pub fn of_build_tools() -> Vec<PathBuf> {
@@ -32,4 +35,11 @@ pub fn of_build_tools() -> Vec<PathBuf> {
         Some(Vec::from_iter(paths.map(|path| path.canonicalize().unwrap_or(path))))
     };
     TOOLS.into_iter().filter_map(of_tool).flatten().collect()
+}
+
+/// sccache has a server compile. The user's own would read and write the real files, so the command
+/// is given another port, and starts one that is confined with it.
+pub fn keep_servers_apart(command: &mut Command) {
+    let unassigned = 61_000 + RandomState::new().hash_one(()) % 4000;
+    command.env("SCCACHE_SERVER_PORT", unassigned.to_string()).env_remove("SCCACHE_SERVER_UDS");
 }

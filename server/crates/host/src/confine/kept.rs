@@ -1,12 +1,13 @@
 //! Keeps what a build wrote from one job to the next, for as long as nothing that it read changes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use looplens_source::ContentHash;
 use serde::{Deserialize, Serialize};
 
 use super::layers::Layers;
@@ -19,6 +20,8 @@ pub enum Stamp {
     Absent,
     /// One that was only passed through.
     Folder,
+    /// One that was listed, by the names in it.
+    Listing(ContentHash),
     /// The inode, and the time of its last change.
     Contents(u64, i64, i64),
 }
@@ -36,10 +39,16 @@ impl Stamp {
         Self::Contents(found.ino(), found.ctime(), found.ctime_nsec())
     }
 
+    pub fn of_listing(folder: &Path) -> Self {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let names = BTreeSet::from_iter(entries.map(|entry| entry.file_name()));
+        Self::Listing(ContentHash::of(format!("{names:?}").as_bytes()))
+    }
+
     fn holds_for(self, path: &Path) -> bool {
-        match (self, path.symlink_metadata().ok()) {
-            (Self::Contents(..), Some(found)) => self == Self::of_contents(&found),
-            (_, found) => self == Self::of(found.as_ref()),
+        match self {
+            Self::Listing(_) => self == Self::of_listing(path),
+            _ => self == Self::of(path.symlink_metadata().ok().as_ref()),
         }
     }
 }

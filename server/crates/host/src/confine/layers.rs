@@ -25,9 +25,12 @@ use looplens_source::{Language, is_translation_unit};
 use rustix::fs::{CWD, Mode, mknodat};
 
 use super::kept::Stamp;
+use crate::Temporary;
 
 /// The level of the real file system. The first layer has the next.
 pub const DISK: usize = 0;
+/// MPI passes its messages through files here, so a run's must stay in memory.
+pub const SHARED_MEMORY: &str = "/dev/shm";
 /// It names the compiler by its full path, which would get round the scripts that add our flags.
 const CMAKE_CACHE: &str = "CMakeCache.txt";
 
@@ -35,6 +38,20 @@ const CMAKE_CACHE: &str = "CMakeCache.txt";
 pub struct Layer {
     pub root: PathBuf,
     pub hidden: BTreeSet<PathBuf>,
+    /// Holds its part of [`SHARED_MEMORY`], if that is not under the root.
+    pub shared_memory: Option<Arc<Temporary>>,
+}
+
+impl Layer {
+    pub fn at(root: PathBuf) -> Self {
+        Self { root, hidden: BTreeSet::new(), shared_memory: None }
+    }
+
+    /// Each of its folders, after the path that it stands for. The first that fits counts.
+    pub fn parts(&self) -> impl Iterator<Item = (&Path, &Path)> {
+        let shared = self.shared_memory.iter().map(|it| (Path::new(SHARED_MEMORY), it.path()));
+        shared.chain([(Path::new("/"), &*self.root)])
+    }
 }
 
 #[derive(Clone, Default)]
@@ -106,10 +123,9 @@ impl Layers {
 
     /// Where a level has, or would have, this path.
     pub fn place(&self, level: usize, path: &Path) -> PathBuf {
-        match level.checked_sub(1) {
-            Some(index) => self.stack[index].root.join(path.strip_prefix("/").unwrap_or(path)),
-            None => path.to_owned(),
-        }
+        let mut parts = level.checked_sub(1).into_iter().flat_map(|it| self.stack[it].parts());
+        let place = parts.find_map(|(top, folder)| Some(folder.join(path.strip_prefix(top).ok()?)));
+        place.unwrap_or_else(|| path.to_owned())
     }
 
     /// Where it can be read.
@@ -119,10 +135,11 @@ impl Layers {
 
     /// The opposite of [`Self::place`].
     pub fn level_and_path(&self, real: &Path) -> (usize, PathBuf) {
-        let mut inside = self.stack.iter().zip(1..).filter_map(|(layer, level)| {
-            Some((level, Path::new("/").join(real.strip_prefix(&layer.root).ok()?)))
+        let inside = self.stack.iter().zip(1..).find_map(|(layer, level)| {
+            let mut parts = layer.parts();
+            parts.find_map(|(top, folder)| Some((level, top.join(real.strip_prefix(folder).ok()?))))
         });
-        inside.next().unwrap_or((DISK, real.to_owned()))
+        inside.unwrap_or_else(|| (DISK, real.to_owned()))
     }
 
     pub fn root(&self) -> io::Result<Node> {

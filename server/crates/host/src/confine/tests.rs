@@ -134,6 +134,18 @@ fn pipes_and_devices_work_as_ever() {
 }
 
 #[test]
+fn shared_memory_is_private_and_stays_in_memory() {
+    let (ground, name) = (Ground::new(), format!("/dev/shm/looplens-test-{}", std::process::id()));
+    let mut run = ground.run_view(&ground.build_view());
+    let script = format!(
+        "echo 1 > {name}; chmod 600 /dev/stdin < {name}; stat -c %a {name}; stat -fc %T {name}"
+    );
+    assert_eq!(ground.inside(&mut run, &script), "600\ntmpfs\n");
+    assert_eq!(run.changes().written[0].0, Path::new(&name));
+    assert!(!Path::new(&name).exists());
+}
+
+#[test]
 fn a_plain_run_writes_real_files_except_where_it_is_told_not_to() {
     let ground = Ground::new();
     ground.plainly("mkdir spared; echo mine | tee app input spared/result > /dev/null");

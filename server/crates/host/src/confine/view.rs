@@ -6,16 +6,20 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use walkdir::WalkDir;
 
 use super::copy::{self, Copy};
 use super::growth::Growth;
-use super::layers::{Layer, Layers, Purpose};
+use super::layers::{Layer, Layers, Purpose, SHARED_MEMORY};
 use super::{ConfineError, caches, files_error, kept, linux};
-use crate::Cancel;
 use crate::scratch::remove_tree;
+use crate::{Cancel, Temporary};
+
+/// A layer's root, in its view's folder.
+const TREE: &str = "tree";
 
 /// What all the views of one job have in common.
 #[derive(Clone, Debug)]
@@ -82,7 +86,7 @@ impl View {
 
     fn unopened(bounds: &Bounds, folder: &Path) -> Self {
         let layers = Layers {
-            stack: vec![layer_in(folder)],
+            stack: vec![Layer::at(folder.join(TREE))],
             own: bounds.own.clone(),
             purpose: Purpose::Build(caches::of_build_tools()),
             ..Layers::default()
@@ -91,10 +95,12 @@ impl View {
     }
 
     fn clear(&self) -> Result<(), ConfineError> {
-        let root = &self.layers.top_layer().root;
-        remove_tree(root);
-        let make = || fs::create_dir_all(root.parent().unwrap_or(root)).and(fs::create_dir(root));
-        make().map_err(files_error(root))
+        let layer = self.layers.top_layer();
+        remove_tree(&layer.root);
+        // A walk comes to the layer's other part only through the folder above that.
+        let above = layer.shared_memory.as_ref().and(Path::new(SHARED_MEMORY).parent());
+        let deepest = self.layers.place(self.layers.top(), above.unwrap_or("/".as_ref()));
+        fs::create_dir_all(deepest).map_err(files_error(&layer.root))
     }
 
     /// A view on top of this one, for a run. It is stopped if `folder` grows past the limit.
@@ -117,7 +123,11 @@ impl View {
         purpose: Purpose,
         output_limit: Option<u64>,
     ) -> Result<Self, ConfineError> {
-        let stack = self.layers.stack.iter().cloned().chain([layer_in(folder)]).collect();
+        let is_confined = self.copied_trees.is_none();
+        let memory =
+            is_confined.then(|| Temporary::folder_in(SHARED_MEMORY.as_ref()).ok()).flatten();
+        let layer = Layer { shared_memory: memory.map(Arc::new), ..Layer::at(folder.join(TREE)) };
+        let stack = self.layers.stack.iter().cloned().chain([layer]).collect();
         let layers = Layers { stack, own: self.layers.own.clone(), purpose, ..Layers::default() };
         let view = Self { layers, copied_trees: self.copied_trees.clone(), output_limit };
         view.clear().map(|()| view)
@@ -164,7 +174,7 @@ impl View {
     pub fn changes(&self) -> Changes {
         let layer = self.layers.top_layer();
         let mut written = Vec::new();
-        let mut waiting = vec![layer.root.clone()];
+        let mut waiting = Vec::from_iter(layer.parts().map(|(_, folder)| folder.to_owned()));
         while let Some(folder) = waiting.pop() {
             let _ = make_readable(&folder, 0o700);
             for entry in WalkDir::new(folder).min_depth(1).max_depth(1).into_iter().flatten() {
@@ -197,6 +207,7 @@ impl View {
         let root = self.layers.top_layer().root.clone();
         let (limit, mut folders) =
             (self.output_limit, Vec::from_iter(root.parent().map(Into::into)));
+        folders.extend(self.layers.top_layer().shared_memory.iter().map(|it| it.path().to_owned()));
         let watched = |folders, command: &mut Command| match limit {
             Some(limit) => {
                 Growth { folders, copied: &copied, limit }.watch(halt, || start(command, halt))
@@ -208,6 +219,7 @@ impl View {
                 if let Some(folder) = command.get_current_dir().and_then(|it| self.locate(it)) {
                     command.current_dir(folder);
                 }
+                caches::keep_servers_apart(&mut command);
                 linux::run(&mut self.layers, command, halt, |command| watched(folders, command))?
             }
             Some([]) => watched(folders, &mut command),
@@ -220,10 +232,6 @@ impl View {
             }
         }
     }
-}
-
-fn layer_in(folder: &Path) -> Layer {
-    Layer { root: folder.join("tree"), hidden: Default::default() }
 }
 
 fn make_readable(path: &Path, bits: u32) -> io::Result<()> {

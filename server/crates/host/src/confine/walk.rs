@@ -88,10 +88,16 @@ impl Walk<'_> {
             _ if name == ".." => self.native_level = self.native_level.filter(|it| *it == DISK),
             _ => {
                 let node = self.layers.child(here, &name)?;
-                match self.layers.stack.iter().position(|layer| layer.root == node.path) {
-                    Some(index) => {
+                let stood_for = self.layers.stack.iter().zip(1..).find_map(|(layer, level)| {
+                    let (top, _) =
+                        layer.parts().find(|(_, it)| it.as_os_str() == node.path.as_os_str())?;
+                    Some((level, top.to_owned()))
+                });
+                match stood_for {
+                    Some((level, top)) => {
                         self.trail.truncate(1);
-                        self.native_level = self.native_level.map(|_| index + 1);
+                        self.native_level = self.native_level.map(|_| level);
+                        self.take(&top);
                     }
                     None => {
                         self.native_level = self.native_level.filter(|level| node.is_at(*level));

@@ -28,11 +28,9 @@ pub fn next_entries(layers: &mut Layers, caller: &Caller) -> io::Result<Answer> 
     };
     let (mut level, path) = layers.level_and_path(&real);
     let Ok(folder) = layers.find(&path) else { return Ok(Answer::GoAhead) };
-    if folder.is_at(DISK)
-        && let Ok(found) = path.metadata()
-    {
+    if folder.is_at(DISK) {
         // The path with a slash at its end is another key than the path.
-        layers.consult(&path.join(""), || Stamp::of_contents(&found));
+        layers.consult(&path.join(""), || Stamp::of_listing(&path));
     }
     if folder.levels().eq([level]) && layers.own.parent() != Some(&path) {
         return Ok(Answer::GoAhead);

@@ -56,7 +56,7 @@ fn try_redirecting() -> Result<(), String> {
     let folder = Temporary::folder().map_err(|cause| format!("no temporary folder: {cause}"))?;
     let top = folder.path().canonicalize().map_err(|cause| cause.to_string())?;
     let (own, file) = (top.join("own"), top.join("written"));
-    let layer = Layer { root: own.join("tree"), hidden: Default::default() };
+    let layer = Layer::at(own.join("tree"));
     fs::create_dir_all(&layer.root).map_err(|cause| cause.to_string())?;
     let mut layers = Layers { stack: vec![layer], own, ..Layers::default() };
     let mut command = Command::new("/bin/sh");
@@ -95,6 +95,7 @@ fn supervise<T>(
     let bell = theirs.try_clone().map_err(files_error(&layers.own))?;
     let is_plain = matches!(layers.purpose, Purpose::PlainRun(_));
     let (filter, fence) = (Filter::new(), (!is_plain).then(fence::build).flatten());
+    let inherited = if is_plain { Vec::new() } else { open_for_writing() };
     // Yama lets us read only our descendants, which an orphan would no longer be.
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
     // SAFETY: the closure makes only system calls, and allocates nothing.
@@ -104,6 +105,7 @@ fn supervise<T>(
                 // The kernel writes a core dump by itself.
                 setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
             }
+            inherited.iter().for_each(|it| _ = libc::fcntl(*it, libc::F_SETFD, libc::FD_CLOEXEC));
             rustix::thread::set_no_new_privs(true)?;
             fence.iter().try_for_each(fence::enter)?;
             send_descriptor(&theirs, &filter.install()?)
@@ -121,6 +123,14 @@ fn supervise<T>(
         supervisor.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         Ok(result)
     })
+}
+
+/// Our descriptors through which a child could write to a file, as after `3>>log` in a shell.
+fn open_for_writing() -> Vec<i32> {
+    let entries = fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
+    let is_writable = |link: fs::Metadata| !link.permissions().readonly();
+    let files = entries.filter(|it| it.metadata().is_ok_and(is_writable) && it.path().is_file());
+    files.filter_map(|it| it.file_name().to_str()?.parse().ok()).filter(|it| *it > 2).collect()
 }
 
 /// Dropping it tells the supervisor to end.

@@ -4,6 +4,7 @@ use std::ffi::CString;
 use std::fs::{self, FileType};
 use std::io;
 use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::FileTypeExt;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -32,7 +33,11 @@ pub fn make(
         |how: u32| number == libc::SYS_renameat2 && caller.arguments()[4] as u32 & how != 0;
     let mut files = Vec::new();
     for operand in operands {
-        let (path, follows) = caller.path_of(operand)?;
+        let (path, follows) = match caller.path_of(operand) {
+            // The kernel knows best what an empty or faulty path means.
+            Err(_) if operand.usage == Use::Read => return Ok(Answer::GoAhead),
+            named => named?,
+        };
         let usage = match operand.usage {
             Use::Remove if renames(libc::RENAME_EXCHANGE) => Use::Move,
             Use::Remove if renames(libc::RENAME_NOREPLACE) => Use::Create,
@@ -45,6 +50,14 @@ pub fn make(
         [(found, Use::Read)] if found.is_native && date.is_none() => return Ok(Answer::GoAhead),
         [(from, Use::Move), (to, Use::Remove | Use::Move)]
             if from.node.kind.is_some() && from.node.path == to.node.path =>
+        {
+            return Ok(Answer::Value(0));
+        }
+        // A copy of a device or a socket would not work as one.
+        [(found, Use::Alter)]
+            if found
+                .node
+                .is(|it| it.is_char_device() || it.is_block_device() || it.is_socket()) =>
         {
             return Ok(Answer::Value(0));
         }
