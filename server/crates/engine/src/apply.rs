@@ -38,9 +38,6 @@ impl Workspace {
             if fs::read(path).ok().as_deref() != Some(before) {
                 return Err(Error::Changed(path.to_owned()));
             }
-            if fs::metadata(path).is_ok_and(|found| found.permissions().readonly()) {
-                return Err(unwritable(path, io::Error::other("it is read-only")));
-            }
             files.push(Replacement { path, before, after: edited(file)? });
         }
         replace_together(&files).map_err(|(path, cause)| unwritable(path, cause))

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use looplens_host::{Cancel, Input, capture};
+use looplens_host::{Cancel, Input, capture, installed_tool};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -37,7 +37,7 @@ pub fn examine_machine(cancel: &Cancel) -> Vec<Check> {
         check("Cores", enough_cores, "Parallel loops cannot run faster here; time them elsewhere."),
     ];
     checks.extend(TOOLS.map(|(name, program, cure)| {
-        check(name, first_line(Command::new(program).arg("--version"), Input::None, cancel), cure)
+        check(name, first_line(installed_tool(program).arg("--version"), Input::None, cancel), cure)
     }));
     let cure =
         "Install the compiler's OpenMP library (libgomp, or libomp-dev for clang), to build fixes.";
@@ -62,7 +62,7 @@ fn first_line(command: &mut Command, input: Input, cancel: &Cancel) -> Result<St
 fn openmp(cancel: &Cancel) -> Result<String, String> {
     let folder = looplens_host::Temporary::folder().map_err(|cause| cause.to_string())?;
     let program = b"#include <omp.h>\nint main(void) { return !omp_get_max_threads(); }\n";
-    let mut command = Command::new("cc");
+    let mut command = installed_tool("cc");
     command.args(["-fopenmp", "-x", "c", "-"]).current_dir(folder.path());
     first_line(&mut command, Input::Bytes(program.into()), cancel).map(|_| "-fopenmp links".into())
 }

@@ -11,6 +11,7 @@ mod sampler;
 mod scratch;
 mod stacks;
 mod symbols;
+mod tool;
 pub mod trace;
 
 pub use build::{
@@ -26,7 +27,8 @@ pub use process::{
 pub use rank::{CALLS_EXTENSION, RankError, SAMPLES_EXTENSION, run_rank};
 pub use sampler::{Event, Sampled, SamplingError, Subject, probe, sample};
 pub use scratch::{
-    Mirror, Reach, Replacement, Snapshot, Temporary, check_room, remove_abandoned,
+    Mirror, Reach, Replacement, Snapshot, Temporary, check_room, remove_abandoned, replace_entry,
     replace_together, write_whole,
 };
 pub use symbols::{Resolver, SampledBinary, imports_function};
+pub use tool::installed_tool;

@@ -22,8 +22,8 @@ impl Turn {
         cancel: &Cancel,
         progress: &mut dyn FnMut(Progress),
     ) -> Result<Self, JobError> {
-        let path = store::create_folder(root)?.join("job.lock");
-        let file = File::create(&path).map_err(store::unwritable(&path))?;
+        let folder = store::create_folder(root)?;
+        let file = store::open_lock(&folder).map_err(store::unwritable(&folder))?;
         let mut has_waited = false;
         // On a file system without locks, a job runs at once.
         while let Err(TryLockError::WouldBlock) = file.try_lock() {
@@ -35,7 +35,7 @@ impl Turn {
             }
             std::thread::sleep(Duration::from_millis(100));
         }
-        remove_abandoned(&path.with_file_name(scratch::FOLDER));
+        remove_abandoned(&folder.join(scratch::FOLDER));
         Ok(Self { _lock: Arc::new(file) })
     }
 }

@@ -1,9 +1,9 @@
 //! `.looplens/`: results that the command line and the editor both find. Each file has a version,
-//! and is only ever replaced whole.
+//! and is only ever replaced whole. A repository can ship this folder, so no link in it is trusted.
 
 mod loops;
 
-use std::fs;
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -16,6 +16,7 @@ use crate::workspace::{MAX_DATA_BYTES, read_saved};
 use crate::{Error, JobError};
 
 pub const FOLDER: &str = ".looplens";
+const LOCK: &str = "job.lock";
 
 /// A kind of result, which is a JSON object in a file of its own.
 pub(crate) trait Stored: Serialize + DeserializeOwned {
@@ -77,14 +78,46 @@ pub(crate) fn create_folder(root: &Path) -> Result<PathBuf, JobError> {
     let path = root.join(FOLDER);
     let ignore = path.join(".gitignore");
     fs::create_dir_all(&path).map_err(unwritable(&path))?;
+    if path.is_symlink() {
+        claim(&path).map_err(unwritable(&path))?;
+    }
+    remove_links(&path).map_err(unwritable(&path))?;
     if !ignore.exists() {
-        looplens_host::write_whole(&ignore, b"*\n").map_err(unwritable(&path))?;
+        looplens_host::replace_entry(&ignore, b"*\n").map_err(unwritable(&path))?;
     }
     Ok(path)
 }
 
+/// The user may keep the folder on another disk, but a link must not make one of theirs ours.
+/// The lock file marks a folder as ours.
+fn claim(linked: &Path) -> io::Result<()> {
+    if fs::read_dir(linked)?.next().is_none() {
+        open_lock(linked)?;
+    } else if linked.join(LOCK).symlink_metadata().is_err() {
+        return Err(io::Error::other(
+            "it is a link to a folder with other files. Remove it, or link it to an empty folder",
+        ));
+    }
+    Ok(())
+}
+
+/// We make none at this level. What they lead to stays as it is.
+fn remove_links(folder: &Path) -> io::Result<()> {
+    let links = fs::read_dir(folder)?.flatten().map(|it| it.path()).filter(|it| it.is_symlink());
+    links.map(fs::remove_file).try_for_each(|removed| match removed {
+        // Another job has been quicker.
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+        other => other,
+    })
+}
+
+/// The file that jobs lock, in the folder from [`create_folder`]. It is never written or emptied.
+pub(crate) fn open_lock(folder: &Path) -> io::Result<File> {
+    File::options().append(true).create(true).open(folder.join(LOCK))
+}
+
 pub(crate) fn write_whole(path: &Path, value: &impl Serialize) -> io::Result<()> {
-    looplens_host::write_whole(path, &serde_json::to_vec(value)?)
+    looplens_host::replace_entry(path, &serde_json::to_vec(value)?)
 }
 
 pub(crate) fn unwritable(path: &Path) -> impl Fn(io::Error) -> JobError {

@@ -51,8 +51,8 @@ pub(crate) struct Store {
 
 impl Store {
     pub fn open(root: &Path) -> Result<Self, JobError> {
-        let latest = Survey::load(root)?;
         create_folder(root)?;
+        let latest = Survey::load(root)?;
         Ok(Self { root: root.to_owned(), latest })
     }
 

@@ -66,6 +66,8 @@ impl Flags {
     }
 
     pub(super) fn add_path(&mut self, flag: &str, path: &Path) {
+        // A relative path could begin with `@`, and so name a file of more flags.
+        let Ok(path) = std::path::absolute(path) else { return };
         if flag.ends_with('=') {
             self.general.push([flag.as_ref(), path.as_os_str()].into_iter().collect());
         } else {
@@ -112,7 +114,16 @@ mod tests {
     #[test]
     fn nothing_that_runs_loads_or_writes_is_passed_on() {
         let line = "./cc -fplugin=x.so -B. -wrapper sh -specs=s @more -D@more -D @more -MF d -MD \
-                    -Wp,-o,x -Xclang -include -Xclang x.h -include-pch x.pch -march=a,b -o -Dx";
+                    -Wp,-o,x -Xclang -include -Xclang x.h -include-pch x.pch -march=a,b -o -Dx \
+                    --config c.cfg --config=c.cfg --gcc-toolchain=. -fmodules -fmodules-ts \
+                    -fmodules-cache-path=m -fmodule-mapper=|sh -save-temps -march=@more -MJ j";
         assert_eq!(kept(line), "");
+    }
+
+    #[test]
+    fn no_path_names_a_file_of_flags() {
+        let mut flags = Flags::default();
+        flags.extend(&["-I@more".into()], Path::new(""));
+        assert!(flags.include_folders().eq([std::env::current_dir().unwrap().join("@more")]));
     }
 }

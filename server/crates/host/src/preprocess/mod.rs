@@ -13,7 +13,7 @@ use std::{fs, io, thread};
 
 pub use flags::Flags;
 
-use crate::{Cancel, Input, ProcessError, Stream, Temporary, run};
+use crate::{Cancel, Input, ProcessError, Stream, Temporary, installed_tool, run};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
@@ -131,7 +131,7 @@ impl Preprocessor {
     }
 
     fn command(&self, compiler: &str) -> Command {
-        let mut command = Command::new(compiler);
+        let mut command = installed_tool(compiler);
         crate::process::limit_memory(&mut command, MAX_MEMORY_BYTES);
         // For standard input, a compiler looks for quoted includes in the working directory.
         command.current_dir(self.folder.ancestors().find(|it| it.is_dir()).unwrap_or(&self.folder));
@@ -147,6 +147,9 @@ impl Preprocessor {
 }
 
 fn run_bounded(command: &mut Command, text: &[u8]) -> Result<Vec<u8>, PreprocessError> {
+    // A pragma can make clang crash, and it then writes a report among the temporary files.
+    let temporary = Temporary::folder();
+    command.envs(temporary.iter().map(|folder| ("TMPDIR", folder.path())));
     let cancel = Cancel::default();
     let (_finished, watch) = channel::<()>();
     let alarm = cancel.clone();

@@ -3,19 +3,20 @@
 //! We keep it told, over a pipe, what would be left if we ended now. When the pipe closes it sees to that.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::ffi::OsString;
 use std::io::{self, BufRead, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
 
 use super::Cancel;
 use super::brood::Brood;
 use crate::scratch::remove_abandoned;
+use crate::scratch::replace::Original;
 
 const NAME: &str = "looplens-warden";
 
@@ -52,8 +53,7 @@ impl Drop for Warden {
 pub(crate) enum Duty {
     End(Brood),
     Remove(OsString),
-    /// Each first path takes the place of its second.
-    PutBack(Vec<(OsString, OsString)>),
+    PutBack(Vec<Original>),
 }
 
 /// The warden has the duty until this is dropped.
@@ -104,9 +104,7 @@ fn serve() {
         match duty {
             Duty::End(brood) => brood.end(),
             Duty::Remove(path) => remove_abandoned(path.as_ref()),
-            Duty::PutBack(pairs) => {
-                pairs.iter().for_each(|(copy, path)| drop(fs::rename(copy, path)));
-            }
+            Duty::PutBack(originals) => originals.iter().for_each(Original::put_back),
         }
     }
 }

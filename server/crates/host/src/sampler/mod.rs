@@ -2,9 +2,12 @@
 
 std::cfg_select! {
     all(target_os = "linux", target_arch = "x86_64") => {
+        mod inspector;
+        mod interrupted;
         mod perf;
         mod procfs;
         mod ptrace;
+        mod remainder;
         mod ring;
         mod session;
         mod stop;

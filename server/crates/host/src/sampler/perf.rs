@@ -12,8 +12,9 @@ use perf_event::events::Software;
 use perf_event::{Builder, Clock, Counter};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::inspector::Inspector;
 use super::ring::Ring;
-use super::{Source, procfs, stop};
+use super::{Source, procfs};
 use crate::stacks::{RawSample, Records};
 
 /// Off the round millisecond, so that it keeps step with no timer of the program's.
@@ -54,6 +55,7 @@ pub struct PerfEvents {
     ring_bytes: usize,
     period: Nanos,
     records: Records,
+    inspector: Inspector,
 }
 
 impl PerfEvents {
@@ -66,7 +68,10 @@ impl PerfEvents {
         loop {
             let events = cpus.iter().map(|cpu| open_event(*cpu, period)).collect::<io::Result<Vec<_>>>()?;
             match events.into_iter().map(|event| Ring::map(event, ring_bytes)).collect() {
-                Ok(rings) => return Ok(Self { rings, ring_bytes, period, records: Records::default() }),
+                Ok(rings) => {
+                    let (records, inspector) = Default::default();
+                    return Ok(Self { rings, ring_bytes, period, records, inspector });
+                }
                 // The rings count against the limit on locked memory.
                 Err(_) if ring_bytes > SMALLEST_RING => ring_bytes /= 2,
                 Err(error) => return Err(error),
@@ -89,7 +94,7 @@ impl PerfEvents {
         wanted.extend(running.take(MOST_CUT_LOOKS));
 
         let time = samples.last().map_or(0, |sample| sample.time);
-        let look = |(thread, process)| stop::sample(process, thread, &mut self.records.processes);
+        let look = |(thread, process)| self.inspector.sample(process, thread, &mut self.records.processes);
         wanted.into_iter().filter_map(look).map(|look| RawSample { time, weight: 0, ..look }).collect()
     }
 }

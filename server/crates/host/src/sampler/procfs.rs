@@ -4,6 +4,7 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use looplens_profile::Nanos;
+use rustix::fs::{FileType, major, minor};
 
 use crate::process::family;
 use crate::stacks::Mapping;
@@ -29,7 +30,7 @@ pub fn is_runnable(process: i32, thread: i32) -> bool {
     stat.rsplit(|byte| *byte == b')').next().is_some_and(|rest| rest.starts_with(b" R"))
 }
 
-/// Such a wait goes on unnoticed after ptrace has interrupted it, which some others do not.
+/// As a thread does that has handed work to a pool. After a stop, such a wait keeps its deadline.
 pub fn waits_on_futex(thread: i32) -> bool {
     first_number(&format!("/proc/{thread}/syscall")) == Some(libc::SYS_futex as u64)
 }
@@ -107,4 +108,55 @@ pub fn is_our_child(thread: i32) -> bool {
     let status = String::from_utf8_lossy(&status);
     status.contains(&format!("\nTgid:\t{thread}\n"))
         && status.contains(&format!("\nPPid:\t{}\n", std::process::id()))
+}
+
+/// The signal would have no effect on the thread's process.
+pub fn ignores(thread: i32, signal: i32) -> bool {
+    let status = format!("/proc/{thread}/status");
+    let is_in = |set| field(&status, set, 16).is_some_and(|set| set >> (signal - 1) & 1 == 1);
+    let by_default = [libc::SIGCHLD, libc::SIGCONT, libc::SIGURG, libc::SIGWINCH];
+    is_in("SigIgn:") || by_default.contains(&signal) && !is_in("SigCgt:")
+}
+
+/// What one of a thread's file descriptors leads to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FileKind {
+    Regular,
+    Pipe,
+    StreamSocket,
+    OtherSocket,
+    /// `/dev/zero`, `/dev/full`, `/dev/random` or `/dev/urandom`, which never run out.
+    Generator,
+    Terminal,
+}
+
+pub fn file_kind(thread: i32, descriptor: i32) -> Option<FileKind> {
+    let path = format!("/proc/{thread}/fd/{descriptor}");
+    let file = rustix::fs::stat(&path).ok()?;
+    Some(match (FileType::from_raw_mode(file.st_mode), major(file.st_rdev), minor(file.st_rdev)) {
+        (FileType::RegularFile, ..) => FileKind::Regular,
+        (FileType::Fifo, ..) => FileKind::Pipe,
+        (FileType::CharacterDevice, 1, 5 | 7 | 8 | 9) => FileKind::Generator,
+        // Consoles, pseudo-terminals and serial ports, from the kernel's list of devices.
+        (FileType::CharacterDevice, 4 | 5 | 136..=143 | 166 | 188, _) => FileKind::Terminal,
+        (FileType::Socket, ..) => {
+            let mut name = [0; 32];
+            rustix::fs::getxattr(&path, "system.sockprotoname", &mut name).ok()?;
+            let streams = ["TCP", "MPTCP", "UNIX-STREAM"];
+            let is_stream = streams.iter().any(|it| name.starts_with(it.as_bytes()));
+            if is_stream { FileKind::StreamSocket } else { FileKind::OtherSocket }
+        }
+        _ => return None,
+    })
+}
+
+pub fn is_blocking(thread: i32, descriptor: i32) -> bool {
+    let flags = field(&format!("/proc/{thread}/fdinfo/{descriptor}"), "flags:", 8);
+    flags.is_some_and(|flags| flags & libc::O_NONBLOCK as u64 == 0)
+}
+
+fn field(path: &str, name: &str, radix: u32) -> Option<u64> {
+    let text = fs::read(path).ok()?;
+    let text = String::from_utf8_lossy(&text);
+    u64::from_str_radix(text.lines().find_map(|line| line.strip_prefix(name))?.trim(), radix).ok()
 }

@@ -2,16 +2,16 @@
 //! the sample by the CPU time that the thread has had since its last.
 
 use std::io;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use looplens_profile::{Nanos, Sampler};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::inspector::Inspector;
 use super::{Source, procfs, stop};
-use crate::Input;
 use crate::process::Running;
 use crate::stacks::{Mapping, Processes, RawSample};
+use crate::{Input, installed_tool};
 
 const INTERVAL: Duration = Duration::from_micros(1900);
 /// Threads are listed, and waiting ones looked at, on every so many rounds.
@@ -24,12 +24,13 @@ pub struct Tracer {
     cpu_times: FxHashMap<i32, Nanos>,
     mappings: FxHashMap<i32, Vec<Mapping>>,
     processes: Processes,
+    inspector: Inspector,
 }
 
 impl Tracer {
     /// Tries ptrace on a child of no importance first, so that a refusal costs the user no run.
     pub fn open() -> io::Result<Self> {
-        let child = Running::start(Command::new("sleep").arg("60"), Input::None);
+        let child = Running::start(installed_tool("sleep").arg("60"), Input::None);
         let child = child.map_err(io::Error::other)?;
         drop(stop::Stopped::new(child.id())?);
         Ok(Self {
@@ -39,6 +40,7 @@ impl Tracer {
             cpu_times: FxHashMap::default(),
             mappings: FxHashMap::default(),
             processes: Processes::default(),
+            inspector: Inspector::default(),
         })
     }
 
@@ -64,12 +66,12 @@ impl Tracer {
     }
 
     fn look(&mut self, process: i32, thread: i32) -> Option<RawSample> {
-        let mut sample = stop::sample(process, thread, &mut self.processes)?;
+        let mut sample = self.inspector.sample(process, thread, &mut self.processes)?;
         // A walk that fails may have met a new library or program. One that took the place of
         // another is only found by looking now and then.
         let is_due = self.round.is_multiple_of(ROUNDS_PER_CENSUS * 10);
         if (sample.is_cut || is_due) && self.refresh_mappings(process, thread) {
-            sample = stop::sample(process, thread, &mut self.processes)?;
+            sample = self.inspector.sample(process, thread, &mut self.processes)?;
         }
         Some(RawSample { time: self.started.elapsed().as_nanos() as Nanos, ..sample })
     }

@@ -1,4 +1,4 @@
-//! Stops a thread with ptrace for as long as it takes to walk its stack.
+//! Stops a thread with ptrace, and reads and changes it while it stands.
 //!
 //! The thread is attached only for that moment, so its signals, forks and exits are its own affair.
 #![allow(unsafe_code)]
@@ -6,74 +6,116 @@
 use std::io;
 use std::ptr::null_mut;
 
-use libc::{c_uint, c_void};
+use libc::{c_uint, c_void, user_regs_struct};
 
 use super::procfs;
-use crate::stacks::{End, Processes, RawSample, Registers, Walk};
 
 const PAGE_BYTES: usize = 4096;
 
-/// A sample whose weight is all the CPU time that the thread has had so far, if that is known.
-pub fn sample(process: i32, thread: i32, processes: &mut Processes) -> Option<RawSample> {
-    let stopped = Stopped::new(thread).ok()?;
-    let registers = stopped.registers().ok()?;
-    let mut memory = Memory { thread, start: None, page: [0; PAGE_BYTES] };
-    let Walk { stack, end } = processes.walk(process, registers, |address| memory.word(address));
-    let weight = procfs::cpu_time(process, thread).unwrap_or(0);
-    Some(RawSample { process, thread, time: 0, weight, stack, is_cut: end != End::Complete })
+/// Why a thread stands.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cause {
+    /// Our request, or a signal that the program ignores and that wakes only a traced thread.
+    Tracing,
+    /// It enters or leaves a system call.
+    SystemCall,
+    /// A signal that the program is about to get.
+    Signal(i32),
+    /// Its whole process is being stopped, as by Ctrl-Z.
+    JobControl,
 }
 
-/// The thread runs on when this is dropped.
+/// The thread runs on when this is dropped. Only the thread of ours that made it can use it.
 pub struct Stopped {
     thread: i32,
-    /// A signal that arrived first, and must still be delivered.
-    signal: usize,
+    pub cause: Cause,
 }
 
 impl Stopped {
+    /// Fails, and leaves the thread alone, if it has another tracer.
     pub fn new(thread: i32) -> io::Result<Self> {
-        request(libc::PTRACE_SEIZE, thread, null_mut())?;
+        request(libc::PTRACE_SEIZE, thread, libc::PTRACE_O_TRACESYSGOOD as _)?;
         // If this fails the thread is ending, which the wait will see.
         let _ = request(libc::PTRACE_INTERRUPT, thread, null_mut());
-        let status = wait(thread, libc::WNOWAIT)?;
-        if status.si_code != libc::CLD_TRAPPED {
-            // An ended thread stays with its tracer until that reaps it. A process that we
-            // started is left for the code that wants its exit status.
-            if !procfs::is_our_child(thread) {
-                wait(thread, 0)?;
-            }
-            return Err(io::ErrorKind::NotFound.into());
-        }
-        // SAFETY: `waitid` has filled the field. Above the signal stands ptrace's event, if any.
-        let stop = unsafe { status.si_status() } as usize;
-        Ok(Self { thread, signal: if stop >> 8 == 0 { stop } else { 0 } })
+        Ok(Self { thread, cause: next_stop(thread)? })
     }
 
-    fn registers(&self) -> io::Result<Registers> {
+    pub fn thread(&self) -> i32 {
+        self.thread
+    }
+
+    pub fn registers(&self) -> io::Result<user_regs_struct> {
         // SAFETY: the structure holds only integers.
-        let mut saved: libc::user_regs_struct = unsafe { std::mem::zeroed() };
+        let mut saved: user_regs_struct = unsafe { std::mem::zeroed() };
         request(libc::PTRACE_GETREGS, self.thread, (&raw mut saved).cast())?;
-        Ok(Registers { ip: saved.rip, sp: saved.rsp, bp: saved.rbp })
+        Ok(saved)
+    }
+
+    pub fn set_registers(&self, mut registers: user_regs_struct) -> io::Result<()> {
+        request(libc::PTRACE_SETREGS, self.thread, (&raw mut registers).cast())
+    }
+
+    pub fn memory(&self) -> Memory {
+        Memory { thread: self.thread, start: None, page: [0; PAGE_BYTES] }
+    }
+
+    /// Lets the thread run until it enters or leaves a system call, or until a signal that the
+    /// program would notice comes first. Fails if the thread has ended.
+    pub fn run_to_system_call(&mut self) -> io::Result<Cause> {
+        loop {
+            request(libc::PTRACE_SYSCALL, self.thread, null_mut())?;
+            self.cause = next_stop(self.thread)?;
+            if self.cause != Cause::Tracing {
+                return Ok(self.cause);
+            }
+        }
     }
 }
 
 impl Drop for Stopped {
     fn drop(&mut self) {
-        let was_killed = request(libc::PTRACE_DETACH, self.thread, self.signal as _).is_err();
-        if was_killed && !procfs::is_our_child(self.thread) {
-            let _ = wait(self.thread, 0);
+        let signal = if let Cause::Signal(signal) = self.cause { signal } else { 0 };
+        if request(libc::PTRACE_DETACH, self.thread, signal as _).is_err() {
+            release_ended(self.thread);
         }
     }
 }
 
+fn next_stop(thread: i32) -> io::Result<Cause> {
+    let status = wait(thread, libc::WNOWAIT)?;
+    if status.si_code != libc::CLD_TRAPPED {
+        release_ended(thread);
+        return Err(io::ErrorKind::NotFound.into());
+    }
+    // SAFETY: `waitid` has filled the field.
+    let stop = unsafe { status.si_status() };
+    let (event, signal) = (stop >> 8, stop & 0xff);
+    Ok(match event {
+        0 if signal == libc::SIGTRAP | 0x80 => Cause::SystemCall,
+        0 if procfs::ignores(thread, signal) => Cause::Tracing,
+        0 => Cause::Signal(signal),
+        _ if signal == libc::SIGTRAP => Cause::Tracing,
+        _ => Cause::JobControl,
+    })
+}
+
+/// An ended thread stays with its tracer until that reaps it. A process that we started is left
+/// for the code that wants its exit status.
+fn release_ended(thread: i32) {
+    if !procfs::is_our_child(thread) {
+        let _ = wait(thread, 0);
+    }
+}
+
 fn request(kind: c_uint, thread: i32, data: *mut c_void) -> io::Result<()> {
-    // SAFETY: only `PTRACE_GETREGS` takes `data` as a pointer, and its caller passes a whole structure.
+    // SAFETY: only the requests for registers take `data` as a pointer, and get a whole structure.
     let result = unsafe { libc::ptrace(kind as _, thread, null_mut::<c_void>(), data) };
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
+/// Sees only what the calling thread traces, and never a stop that another thread of ours has made.
 fn wait(thread: i32, flags: i32) -> io::Result<libc::siginfo_t> {
-    let flags = flags | libc::WEXITED | libc::WSTOPPED | libc::__WALL;
+    let flags = flags | libc::WEXITED | libc::WSTOPPED | libc::__WALL | libc::__WNOTHREAD;
     // SAFETY: all zeroes is a valid `siginfo_t`, and `waitid` writes only to it.
     unsafe {
         let mut status = std::mem::zeroed();
@@ -85,14 +127,21 @@ fn wait(thread: i32, flags: i32) -> io::Result<libc::siginfo_t> {
 }
 
 /// A stopped thread's memory, read a page at a time.
-struct Memory {
+pub struct Memory {
     thread: i32,
     start: Option<u64>,
     page: [u8; PAGE_BYTES],
 }
 
 impl Memory {
-    fn word(&mut self, address: u64) -> Option<u64> {
+    /// A word that may span two pages.
+    pub fn unaligned_word(&mut self, address: u64) -> Option<u64> {
+        let (start, bits) = (address & !7, (address & 7) * 8);
+        let high = if bits == 0 { 0 } else { self.word(start.checked_add(8)?)? << (64 - bits) };
+        Some(self.word(start)? >> bits | high)
+    }
+
+    pub fn word(&mut self, address: u64) -> Option<u64> {
         let offset = address as usize % PAGE_BYTES;
         let start = address - offset as u64;
         if self.start != Some(start) {

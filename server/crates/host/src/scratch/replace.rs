@@ -1,20 +1,48 @@
-//! Replaces files whole or not at all, whatever happens to the disk or to this process.
+//! Changes files whole or not at all, whatever happens to the disk or to this process.
+//!
+//! A file of the user's changes in nothing but its contents. Where a new file can be made just like
+//! it, that is renamed over it, which even a power cut cannot split. Otherwise it is overwritten in
+//! place: it has other hard links, its owner or an attribute cannot be copied, or its folder takes no
+//! new file. Either way the warden can put the old text back until all is done.
 
-use std::fs;
+use std::ffi::OsString;
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, fchown};
-use std::path::Path;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
 
 use super::Temporary;
+use super::attributes::Attributes;
 use crate::process::{Charge, Duty};
 
-/// Writes a file, through any link to it. A device or a pipe is written as it is.
+/// These stand for what is open already, even if that is a regular file.
+const STREAMS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
+
+/// Writes a file that the user has named, through any link to it. A device or a pipe is written as it is.
 pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    if path.metadata().is_ok_and(|found| !found.is_file()) || path.starts_with("/dev") {
-        return fs::write(path, bytes);
+    match path.metadata() {
+        Ok(found) if !found.is_file() || STREAMS.iter().any(|it| path.starts_with(it)) => {
+            fs::write(path, bytes)
+        }
+        Ok(_) => {
+            let file = Replacement { path, before: &fs::read(path)?, after: bytes.to_vec() };
+            replace_together(&[file]).map_err(|(_, cause)| cause)
+        }
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => match path.read_link() {
+            Ok(target) => write_whole(&path.with_file_name(target), bytes),
+            Err(_) => replace_entry(path, bytes),
+        },
+        Err(cause) => Err(cause),
     }
-    let path = path.canonicalize().unwrap_or(path.to_owned());
-    fs::rename(draft(&path, bytes)?.path(), path)
+}
+
+/// Writes a file of looplens's own. It takes the place of a link, and what that led to stays as it is.
+pub fn replace_entry(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let draft = Temporary::file_in(path.parent().unwrap_or(path))?;
+    fill(&draft, bytes)?;
+    fs::rename(draft.path(), path)
 }
 
 /// A file that exists, with its text as it is and as it will be.
@@ -26,36 +54,143 @@ pub struct Replacement<'a> {
 
 /// Changes all of the files or none. An error comes with the file that caused it.
 pub fn replace_together<'a>(files: &[Replacement<'a>]) -> Result<(), (&'a Path, io::Error)> {
-    let drafts = files.iter().map(|file| {
-        // Putting a file back must need no more room.
-        let both = || Ok((draft(file.path, &file.after)?, draft(file.path, file.before)?));
-        both().map_err(|cause| (file.path, cause))
-    });
-    let drafts: Vec<_> = drafts.collect::<Result<_, _>>()?;
-    let originals = || drafts.iter().zip(files).map(|((_, old), file)| (old.path(), file.path));
-    let pairs = originals().map(|(old, path)| (old.into(), path.into()));
-    let _charge = Charge::new(Duty::PutBack(pairs.collect()));
-    for (done, ((new, _), file)) in drafts.iter().zip(files).enumerate() {
-        if let Err(cause) = fs::rename(new.path(), file.path) {
-            originals().take(done).for_each(|(old, path)| drop(fs::rename(old, path)));
-            return Err((file.path, cause));
+    match attempt(files, Renaming::WherePossible) {
+        // A file that is mounted by itself, as into a container, shows that only now.
+        Err((_, cause)) if cause.kind() == io::ErrorKind::ResourceBusy => {
+            attempt(files, Renaming::Never)
         }
+        result => result,
     }
-    Ok(())
 }
 
-/// The bytes on disk beside the file, with its permissions and its owner.
-fn draft(path: &Path, bytes: &[u8]) -> io::Result<Temporary> {
-    let draft = Temporary::file_in(path.parent().unwrap_or(path))?;
-    let mut file = draft.handle();
-    if let Ok(original) = path.metadata() {
-        // Only root may give a file away.
-        let _ = fchown(file, Some(original.uid()), Some(original.gid()));
-        file.set_permissions(original.permissions())?;
+#[derive(Clone, Copy, PartialEq)]
+enum Renaming {
+    WherePossible,
+    Never,
+}
+
+fn attempt<'a>(files: &[Replacement<'a>], renaming: Renaming) -> Result<(), (&'a Path, io::Error)> {
+    let changes = files.iter().map(|it| Change::prepare(it, renaming).map_err(|e| (it.path, e)));
+    let changes: Vec<_> = changes.collect::<Result<_, _>>()?;
+    let _charge = Charge::new(Duty::PutBack(changes.iter().map(Change::original).collect()));
+    let undo = |count: usize, failed: &Change<'a, '_>, cause| {
+        changes[..count].iter().for_each(|change| change.original().put_back());
+        (failed.texts.path, cause)
+    };
+    for (done, change) in changes.iter().enumerate() {
+        // A rename that fails has changed nothing.
+        let touched = done + usize::from(change.twins.is_none());
+        change.make().map_err(|cause| undo(touched, change, cause))?;
     }
-    file.write_all(bytes)?;
-    file.sync_all()?;
-    Ok(draft)
+    changes.iter().try_for_each(|it| it.settle().map_err(|cause| undo(changes.len(), it, cause)))
+}
+
+struct Change<'a, 'r> {
+    texts: &'r Replacement<'a>,
+    /// Without links.
+    path: PathBuf,
+    file: File,
+    permissions: fs::Permissions,
+    /// With the old text and the new, so that putting the file back needs no more room.
+    twins: Option<[Temporary; 2]>,
+}
+
+impl<'a, 'r> Change<'a, 'r> {
+    fn prepare(texts: &'r Replacement<'a>, renaming: Renaming) -> io::Result<Self> {
+        let path = texts.path.canonicalize()?;
+        let found = path.metadata()?;
+        if found.permissions().readonly() {
+            return Err(io::Error::other("it is read-only"));
+        }
+        // A rename asks only the folder for permission, so the file is asked here.
+        let file = File::options().write(true).open(&path)?;
+        let mut twins = None;
+        if renaming == Renaming::WherePossible
+            && found.nlink() == 1
+            && let Ok(attributes) = Attributes::of(&file)
+            && let Some(old) = twin(&path, &attributes, texts.before)?
+        {
+            twins = twin(&path, &attributes, &texts.after)?.map(|new| [old, new]);
+        }
+        Ok(Self { texts, path, file, permissions: found.permissions(), twins })
+    }
+
+    fn original(&self) -> Original {
+        let path = self.path.clone().into();
+        match &self.twins {
+            Some([old, _]) => Original::Twin { path, twin: old.path().into() },
+            None => Original::Text { path, text: self.texts.before.to_vec() },
+        }
+    }
+
+    fn make(&self) -> io::Result<()> {
+        if let Some([_, new]) = &self.twins {
+            return fs::rename(new.path(), &self.path);
+        }
+        // The file grows first, so that a full disk shows before any of the old text is gone.
+        let Replacement { before, after, .. } = self.texts;
+        let (start, growth) = after.split_at(before.len().min(after.len()));
+        self.file.write_all_at(growth, start.len() as u64)?;
+        self.file.sync_data()?;
+        self.file.write_all_at(start, 0)?;
+        self.file.sync_data()
+    }
+
+    /// A file gives up room only when no other can need to be put back.
+    fn settle(&self) -> io::Result<()> {
+        if self.twins.is_some() {
+            return Ok(());
+        }
+        self.file.set_len(self.texts.after.len() as u64)?;
+        if self.file.metadata()?.permissions() != self.permissions {
+            // Writing clears the set-id bits, and only the owner may set them again.
+            let _ = self.file.set_permissions(self.permissions.clone());
+        }
+        self.file.sync_all()
+    }
+}
+
+/// A file beside `path` with these bytes and attributes, if there can be one.
+fn twin(path: &Path, attributes: &Attributes, bytes: &[u8]) -> io::Result<Option<Temporary>> {
+    let draft = Temporary::file_in(path.parent().unwrap_or(path)).ok();
+    let Some(draft) = draft.filter(|it| attributes.give_to(it.handle()).is_ok()) else {
+        return Ok(None);
+    };
+    fill(&draft, bytes)?;
+    Ok(Attributes::of(draft.handle()).is_ok_and(|own| own == *attributes).then_some(draft))
+}
+
+fn fill(draft: &Temporary, bytes: &[u8]) -> io::Result<()> {
+    draft.handle().write_all(bytes)?;
+    draft.handle().sync_all()
+}
+
+/// What it takes to undo the change of one file.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Original {
+    Twin { path: OsString, twin: OsString },
+    Text { path: OsString, text: Vec<u8> },
+}
+
+impl Original {
+    pub fn put_back(&self) {
+        // There is nothing more to try if this fails.
+        let _ = match self {
+            Self::Twin { path, twin } => fs::rename(twin, path),
+            Self::Text { path, text } => restore(path.as_ref(), text),
+        };
+    }
+}
+
+/// Writes only what has changed, since on some file systems even that takes room.
+fn restore(path: &Path, text: &[u8]) -> io::Result<()> {
+    let (file, now) = (File::options().write(true).open(path)?, fs::read(path)?);
+    if now.len() > text.len() {
+        file.set_len(text.len() as u64)?;
+    }
+    let changed = (0..text.len()).rfind(|at| now.get(*at) != Some(&text[*at]));
+    file.write_all_at(&text[..changed.map_or(0, |last| last + 1)], 0)?;
+    file.sync_all()
 }
 
 /// Fails if the folder's disk is full, which a program that writes there may never say.
@@ -69,7 +204,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_file_that_cannot_be_replaced_brings_the_others_back() {
+    fn a_file_that_cannot_be_replaced_leaves_the_others_alone() {
         let folder = tempfile::tempdir().unwrap();
         let [source, obstacle] = ["a.c", "Makefile"].map(|name| folder.path().join(name));
         fs::write(&source, "old").unwrap();
@@ -82,5 +217,20 @@ mod tests {
         assert_eq!(replace_together(&files).unwrap_err().0, obstacle);
         assert_eq!(fs::read(&source).unwrap(), b"old");
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+    }
+
+    #[test]
+    fn a_named_file_is_written_through_its_links_and_our_own_is_not() {
+        let folder = tempfile::tempdir().unwrap();
+        let [file, soft, hard] = ["file", "soft", "hard"].map(|name| folder.path().join(name));
+        std::os::unix::fs::symlink("file", &soft).unwrap();
+        write_whole(&soft, b"first").unwrap();
+        fs::hard_link(&file, &hard).unwrap();
+        for text in ["a longer text", "short"] {
+            write_whole(&soft, text.as_bytes()).unwrap();
+            assert_eq!(fs::read_to_string(&hard).unwrap(), text);
+        }
+        [soft, hard].iter().for_each(|link| replace_entry(link, b"ours").unwrap());
+        assert_eq!(fs::read(&file).unwrap(), b"short");
     }
 }

@@ -11,6 +11,7 @@ pub use self::space::{Mapping, Processes};
 pub use self::unwind::{End, Registers, Walk};
 use crate::symbols::CodeAddress;
 
+#[derive(Clone)]
 pub struct RawSample {
     pub process: i32,
     pub thread: i32,

@@ -1,8 +1,8 @@
 //! Keeps a file that rustfmt leaves alone that way after a fix.
 
-use std::process::Command;
+use std::path::{Path, PathBuf};
 
-use looplens_host::{Cancel, Input, capture};
+use looplens_host::{Cancel, Input, capture, installed_tool};
 use looplens_rewrite::{FileEdit, Fix};
 use looplens_source::{Edit, Language, apply_edits};
 
@@ -33,8 +33,12 @@ impl Workspace {
         let (path, before) = (file.source.path(), file.source.bytes());
         let edition = Project::of(&Inputs::new(self), path)?.code.edition.to_string();
         let format = |text: Vec<u8>| {
-            let mut rustfmt = Command::new("rustfmt");
-            rustfmt.args(["--edition", &edition]).current_dir(path.parent()?);
+            let mut rustfmt = installed_tool("rustfmt");
+            // Otherwise a nightly rustfmt that panics writes a report.
+            rustfmt.env("RUSTC_ICE", "0").args(["--edition", &edition]);
+            if let Some(rules) = rules_for(path) {
+                rustfmt.arg("--config-path").arg(rules);
+            }
             let run = capture(&mut rustfmt, Input::Bytes(text), &Cancel::default()).ok()?;
             (run.exit.status.success() && !run.stdout.is_empty()).then_some(run.stdout)
         };
@@ -42,4 +46,11 @@ impl Workspace {
         let after = format(apply_edits(before, &file.edits).ok()?)?;
         Some(edits_between(before, &after))
     }
+}
+
+/// The file that rustfmt would find if it ran in the project, where `rust-toolchain.toml` would
+/// choose the rustfmt.
+fn rules_for(source: &Path) -> Option<PathBuf> {
+    let in_folder = |folder: &Path| [".rustfmt.toml", "rustfmt.toml"].map(|name| folder.join(name));
+    source.ancestors().skip(1).flat_map(in_folder).find(|file| file.is_file())
 }
