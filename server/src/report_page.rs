@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use looplens_engine::profile_view::{LineTime, ProfileView};
+use looplens_engine::profile_view::{Disclosure, LineTime, ProfileView};
 use looplens_engine::roofline::RooflineView;
 use looplens_engine::{FileAnalysis, Survey, Workspace};
 use serde::Serialize;
@@ -67,12 +67,16 @@ struct Source {
     loops: Vec<(u32, u32)>,
 }
 
-pub fn render(survey: &Survey, workspace: &Workspace) -> serde_json::Result<String> {
-    let profile = &survey.view(workspace);
+pub fn render(
+    survey: &Survey,
+    workspace: &Workspace,
+    disclosure: Disclosure,
+) -> serde_json::Result<String> {
+    let profile = &survey.view_with(workspace, disclosure);
     let data = PageData {
         profile,
         sources: sources(profile, survey, workspace),
-        scaling: ScalingPage::of(survey, workspace),
+        scaling: ScalingPage::of(survey, workspace, disclosure),
         roofline: survey.roofline(workspace),
     };
     // JSON has `<` only inside strings, and without it nothing can end the script element.

@@ -1,6 +1,7 @@
 //! Complexities and fitted times in words, for the terminal, the editor and the page alike.
 
 use looplens_engine::model::{LoopWork, Work};
+use looplens_engine::profile_view::Disclosure;
 use looplens_engine::scaling::{Basis, Footprint, Growth, LoopScaling, Scaling};
 use looplens_engine::{AnalyzedLoop, Survey, Workspace};
 use serde::Serialize;
@@ -14,8 +15,8 @@ pub struct ScalingPage {
 }
 
 impl ScalingPage {
-    pub fn of(survey: &Survey, workspace: &Workspace) -> Option<Self> {
-        let scaling = Scaling::beside(survey, workspace)?;
+    pub fn of(survey: &Survey, workspace: &Workspace, disclosure: Disclosure) -> Option<Self> {
+        let scaling = disclosure.scaling(Scaling::beside(survey, workspace)?, survey);
         let target = target(&scaling.at_label, scaling.machine.as_deref());
         let all = [&scaling.program].into_iter().chain(scaling.items.iter().map(|it| &it.scaling));
         Some(Self { sentences: all.map(|it| sentences(it, &target)).collect(), scaling })

@@ -37,6 +37,12 @@ test("a survey", async (t) => {
     assert.match(summary, /The loop at a\.c:9 takes .*independent iterations/);
   });
 
+  await t.test("has the arguments in its page only if they are asked for", async () => {
+    const page = (params) => editor.request("looplens/report", params);
+    assert.ok(!(await page({})).includes("'two words'"));
+    assert.ok((await page({ includeArguments: true })).includes("'two words'"));
+  });
+
   await t.test("puts the time on loops, functions and lines", async () => {
     await editor.receive("workspace/codeLens/refresh");
     assert.match(await loopLens(editor, "i < N"), hotLens);

@@ -28,6 +28,11 @@ export interface Scope {
   uri?: string;
 }
 
+export interface ReportParams extends Scope {
+  /** Shows the program's command line, which a page that may be passed on must not have. */
+  includeArguments?: boolean;
+}
+
 export interface Target {
   label: string;
   detail: string;
@@ -70,7 +75,7 @@ export interface LineHeat {
 
 export const targetsRequest = new RequestType<Scope, Targets, void>("looplens/targets");
 export const hotspotsRequest = new RequestType<Scope, Hotspots | null, void>("looplens/hotspots");
-export const reportRequest = new RequestType<Scope, string | null, void>("looplens/report");
+export const reportRequest = new RequestType<ReportParams, string | null, void>("looplens/report");
 export const heatRequest = new RequestType<
   { textDocument: TextDocumentIdentifier },
   LineHeat[],

@@ -50,7 +50,8 @@ export class ReportPanel implements vscode.Disposable {
 
   private async page(): Promise<string | null> {
     const client = await this.server.client();
-    return client.sendRequest(reportRequest, this.server.scope());
+    // The panel cannot be saved, so its page stays with the user.
+    return client.sendRequest(reportRequest, { ...this.server.scope(), includeArguments: true });
   }
 
   private create(preserveFocus: boolean): vscode.WebviewPanel {

@@ -1,12 +1,12 @@
 //! `looplens report`: the stored survey again, laid over today's source.
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use looplens_engine::{Report, Survey, Workspace};
+use looplens_engine::profile_view::Disclosure;
+use looplens_engine::{Report, Survey, Workspace, write_whole};
 
 use super::options::Common;
 use super::output::{Format, print_json};
@@ -23,6 +23,9 @@ pub struct Arguments {
     /// Also write the report, with call trees and a flame graph, as one self-contained page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// Put the program's whole command line in the page. It may hold tokens or passwords
+    #[arg(long, requires = "html")]
+    include_arguments: bool,
     #[command(flatten)]
     common: Common,
 }
@@ -34,7 +37,9 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         format!("there is no survey in {}. Run `looplens survey` first", folder.display())
     })?;
     if let Some(file) = &arguments.html {
-        fs::write(file, report_page::render(&survey, &workspace)?).with_context(|| {
+        let disclosure = Disclosure::asked(arguments.include_arguments);
+        let page = report_page::render(&survey, &workspace, disclosure)?;
+        write_whole(file, page.as_bytes()).with_context(|| {
             format!("cannot write {}. Check its folder and its permissions", file.display())
         })?;
     }

@@ -51,6 +51,16 @@ pub struct Scope {
     pub uri: Option<Uri>,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ReportParams {
+    #[serde(flatten)]
+    pub scope: Scope,
+    /// For a client that only shows the page. Others save it, and a file may be passed on.
+    #[serde(default)]
+    pub include_arguments: bool,
+}
+
 #[derive(Clone, Serialize)]
 pub struct Target {
     pub label: String,

@@ -4,6 +4,7 @@
 use std::sync::{Arc, OnceLock};
 
 use looplens_engine::Survey;
+use looplens_engine::profile_view::Disclosure;
 use serde_json::Value;
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{
@@ -19,7 +20,7 @@ use tower_lsp_server::{Client, LanguageServer, LspService, LspServiceBuilder};
 use super::error::{failure, off_thread};
 use super::jobs::{CancelOnDrop, Jobs};
 use super::open_file::OpenFile;
-use super::protocol::{self, HeatParams, Hotspots, LineHeat, Scope, Targets};
+use super::protocol::{self, HeatParams, Hotspots, LineHeat, ReportParams, Scope, Targets};
 use super::requests::code_action::Origin;
 use super::session::Session;
 use super::settings::InitializationOptions;
@@ -67,9 +68,10 @@ impl Router {
             .await
     }
 
-    async fn report(&self, scope: Scope) -> Result<Option<String>> {
-        self.with_survey(scope, |session, survey| {
-            report_page::render(survey, &session.workspace).map_err(failure)
+    async fn report(&self, params: ReportParams) -> Result<Option<String>> {
+        let disclosure = Disclosure::asked(params.include_arguments);
+        self.with_survey(params.scope, move |session, survey| {
+            report_page::render(survey, &session.workspace, disclosure).map_err(failure)
         })
         .await
     }
@@ -83,7 +85,7 @@ impl Router {
     async fn with_survey<T: Send + 'static>(
         &self,
         scope: Scope,
-        answer: fn(&Session, &Survey) -> Result<T>,
+        answer: impl FnOnce(&Session, &Survey) -> Result<T> + Send + 'static,
     ) -> Result<Option<T>> {
         let session = self.session().clone();
         off_thread(move || {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use looplens_profile::Profile;
 
 use super::overlay::{Overlay, time};
-use super::{Item, ItemKind, Location, seconds};
+use super::{Disclosure, Item, ItemKind, Location, seconds};
 use crate::survey::user_sources::loop_name;
 use crate::{AnalyzedLoop, FileAnalysis, Span, Workspace};
 
@@ -25,6 +25,7 @@ impl<'a> Items<'a> {
         profile: &Profile,
         analyses: &'a [Option<Arc<FileAnalysis>>],
         changed: &[bool],
+        disclosure: Disclosure,
     ) -> Self {
         let times = &profile.times;
         let as_surveyed = times.items.iter().enumerate().map(|(index, item)| Item {
@@ -45,11 +46,11 @@ impl<'a> Items<'a> {
             prediction: None,
         });
         let mut items = Self { shown: as_surveyed.collect(), loops: vec![None; times.items.len()] };
-        analyses.iter().flatten().for_each(|analysis| items.follow(profile, analysis));
+        analyses.iter().flatten().for_each(|analysis| items.follow(profile, analysis, disclosure));
         items
     }
 
-    fn follow(&mut self, profile: &Profile, analysis: &'a FileAnalysis) {
+    fn follow(&mut self, profile: &Profile, analysis: &'a FileAnalysis, disclosure: Disclosure) {
         let Some(now) = Overlay::new(profile, analysis) else { return };
         let previous = profile.previous.as_deref();
         let before = previous.and_then(|previous| Overlay::new(previous, analysis));
@@ -74,7 +75,8 @@ impl<'a> Items<'a> {
                     item.check = today.observed.as_ref().map(|observed| super::CheckView {
                         summary: observed.summary(),
                         has_dependences: !observed.dependences.is_empty(),
-                        remarks: observed
+                        remarks: disclosure
+                            .observation(observed)
                             .remarks(analysis.source.path())
                             .into_iter()
                             .map(|it| it.text)

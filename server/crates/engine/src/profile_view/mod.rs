@@ -1,5 +1,6 @@
 //! Joins a stored profile with today's text and verdicts.
 
+mod disclosure;
 mod items;
 mod messages;
 mod overlay;
@@ -10,6 +11,7 @@ mod types;
 use std::cmp::Reverse;
 use std::path::Path;
 
+pub use disclosure::Disclosure;
 use looplens_profile::{Category, Nanos, Profile, Sampler};
 pub use messages::{MpiView, OverlapView, RankSeconds, RankSpread, RankView, SitePlace, SiteView};
 pub use types::*;
@@ -32,13 +34,17 @@ impl Survey {
     }
 
     pub fn view(&self, workspace: &Workspace) -> ProfileView {
+        self.view_with(workspace, Disclosure::Arguments)
+    }
+
+    pub fn view_with(&self, workspace: &Workspace, disclosure: Disclosure) -> ProfileView {
         let (profile, times) = (&self.profile, &self.profile.times);
         let has_changed = |file: &looplens_profile::File| {
             !workspace.read(&file.path).is_ok_and(|today| !file.has_changed(&today))
         };
         let changed: Vec<_> = times.files.iter().map(has_changed).collect();
         let analyses = items::analyses(workspace, profile);
-        let Items { shown, loops } = Items::new(profile, &analyses, &changed);
+        let Items { shown, loops } = Items::new(profile, &analyses, &changed, disclosure);
 
         let mut shown: Vec<_> = shown.into_iter().enumerate().collect();
         shown.sort_by_key(|(stored, _)| Reverse(times.items[*stored].total));
@@ -58,7 +64,7 @@ impl Survey {
             });
         let library: Vec<_> = library.collect();
         ProfileView {
-            run: run(profile),
+            run: run(profile, disclosure),
             quality: quality(profile),
             notes: notes::about_run(&profile.run, times),
             stale: changed.contains(&true),
@@ -71,7 +77,7 @@ impl Survey {
             tree: tree.view(&rank),
             library_percent: library.iter().fold(0.0, |sum, share| sum + share.percent),
             library,
-            previous: comparison(profile),
+            previous: comparison(profile, disclosure),
             opencl: self.device_times(),
             mpi: MpiView::new(workspace, times),
         }
@@ -82,10 +88,10 @@ fn seconds(time: Nanos) -> f64 {
     time as f64 / 1e9
 }
 
-fn run(profile: &Profile) -> RunView {
+fn run(profile: &Profile, disclosure: Disclosure) -> RunView {
     let run = &profile.run;
     RunView {
-        command: run.command.clone(),
+        command: disclosure.command(&run.command, profile),
         finished_at: run.finished_at,
         failure: run.failure.clone(),
         cpu_seconds: seconds(profile.times.total),
@@ -116,8 +122,8 @@ fn quality(Profile { run, times, .. }: &Profile) -> QualityView {
     }
 }
 
-fn comparison(profile: &Profile) -> Option<Comparison> {
+fn comparison(profile: &Profile, disclosure: Disclosure) -> Option<Comparison> {
     let previous = profile.previous.as_deref().filter(|_| profile.run.failure.is_none())?;
     let speedup = previous.run.clocks?.wall as f64 / profile.run.clocks?.wall as f64;
-    Some(Comparison { run: run(previous), speedup })
+    Some(Comparison { run: run(previous, disclosure), speedup })
 }
