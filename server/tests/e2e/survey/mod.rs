@@ -4,11 +4,13 @@ mod accuracy;
 mod executables;
 mod failures;
 mod import;
+mod page;
 mod projects;
 mod samples;
 mod stored;
 mod threads;
 mod timers;
+mod undisturbed;
 
 use serde_json::Value;
 
