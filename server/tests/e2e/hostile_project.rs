@@ -72,7 +72,7 @@ fn a_toolchain_file_chooses_nothing_and_the_formatting_rules_count() {
 #[test]
 fn no_search_path_leads_into_the_project() {
     let Some(scratch) = (have("cc") && have("rustfmt")).then(project) else { return };
-    let specs = "*cpp:\n-MD -MF made\n\n";
+    let specs = "*cpp:\n-MD made\n\n";
     scratch.write("src/specs", specs);
     let path = std::env::var("PATH").unwrap();
     for first in ["", ".", "bin"] {
@@ -102,14 +102,15 @@ fn no_flag_of_the_project_runs_or_writes_anything() {
             command.env("PATH", installed.path()).env("TMPDIR", scratch.path());
         };
         scratch.write("src/more", "-MD -MF made");
-        scratch.write("src/more.specs", "*cpp:\n-MD -MF made\n\n");
+        scratch.write("src/more.specs", "*cpp:\n-MD made\n\n");
         scratch.write("looplens.toml", format!("cflags = {}", json!(flags)));
         let words = [&["bin/cc"], &flags[..]].concat();
         let entry = json!([{ "directory": "src", "file": "a.c", "arguments": words }]);
         scratch.write("compile_commands.json", entry.to_string());
         assert_preprocessed(harmless(&scratch, "analyze src/a.c --format=json", prepare));
 
-        scratch.write("src/a.c", format!("#pragma clang __debug crash\n{C}"));
+        let module = "#pragma clang module build m\nmodule m {}\n#pragma clang module endbuild\n";
+        scratch.write("src/a.c", format!("{module}#pragma clang __debug crash\n{C}"));
         harmless(&scratch, "analyze src/a.c", prepare);
     }
 }

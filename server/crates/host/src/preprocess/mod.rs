@@ -147,7 +147,7 @@ impl Preprocessor {
 }
 
 fn run_bounded(command: &mut Command, text: &[u8]) -> Result<Vec<u8>, PreprocessError> {
-    // A pragma can make clang crash, and it then writes a report among the temporary files.
+    // Pragmas can make clang build a module among the temporary files, and then crash.
     let temporary = Temporary::folder();
     command.envs(temporary.iter().map(|folder| ("TMPDIR", folder.path())));
     let cancel = Cancel::default();
