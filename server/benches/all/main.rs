@@ -5,6 +5,7 @@
 #![allow(clippy::print_stdout)]
 
 mod check;
+mod confinement;
 mod gains;
 mod load;
 mod measure;
@@ -24,6 +25,7 @@ type Part = (&'static str, &'static [&'static str], fn(&Wanted));
 
 const PARTS: &[Part] = &[
     ("survey", &["gcc", "g++", "perf"], survey::run),
+    ("confinement", &["cc", "c++", "cmake"], confinement::run),
     ("load", &["cc", "g++"], load::run),
     ("gains", &["cc", "c++"], gains::run),
     ("check", &["cc"], check::run),

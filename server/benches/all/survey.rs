@@ -82,7 +82,10 @@ fn slowdown(size: u32) {
     let program = format!("./containers {size}");
     let contenders = [
         ("program under looplens", survey(size)),
-        ("program under looplens, with ptrace", format!("./refuse {}", survey(size))),
+        (
+            "program under looplens, with ptrace",
+            format!("./without perf_event_open {}", survey(size)),
+        ),
         ("program under perf record --call-graph dwarf", format!("{PERF_RECORD} {program}")),
     ];
     let times = |script: &str| shell(script, false).program();
@@ -115,7 +118,7 @@ fn memory(size: u32) {
 
 fn accuracy() {
     for file in ["kernels.c", "containers.cpp", "iterators.rs", "large_frame.c"] {
-        for (launcher, sampler) in [("", "perf_event"), ("./refuse", "ptrace")] {
+        for (launcher, sampler) in [("", "perf_event"), ("./without perf_event_open", "ptrace")] {
             let script =
                 format!("{launcher} \"$LOOPLENS\" survey \"$TIMED/{file}\" --format json -- 60");
             let errors = (0..3).map(|_| {
@@ -129,7 +132,7 @@ fn accuracy() {
 
 pub fn run(_: &Wanted) {
     shell("g++ -O2 -g \"$TIMED/containers.cpp\" -o containers", false);
-    shell("gcc \"$TIMED/refuse.c\" -o refuse", false);
+    shell("gcc \"$TIMED/../confinement/without.c\" -o without", false);
     let size = (50.0 * PROGRAM_SECONDS / shell("./containers 50", false).program()[0]) as u32;
     slowdown(size / 12);
     whole_command(size);

@@ -12,6 +12,7 @@ mod sampler;
 mod scratch;
 mod stacks;
 mod symbols;
+mod tool;
 pub mod trace;
 
 pub use build::{
@@ -28,7 +29,8 @@ pub use process::{
 pub use rank::{CALLS_EXTENSION, RankError, SAMPLES_EXTENSION, run_rank};
 pub use sampler::{Event, Sampled, SamplingError, Subject, probe, sample};
 pub use scratch::{
-    Replacement, Temporary, check_room, remove_abandoned, remove_tree, replace_together,
-    write_whole,
+    Replacement, Temporary, check_room, remove_abandoned, remove_tree, replace_entry,
+    replace_together, write_whole,
 };
 pub use symbols::{Resolver, SampledBinary, imports_function};
+pub use tool::installed_tool;

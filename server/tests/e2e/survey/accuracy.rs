@@ -12,7 +12,9 @@ fn check(file: &str, sampler: &str, points: f64) {
     scratch.copy("timed");
     let command = format!("survey timed/{file} -- 60");
     let run = match sampler {
-        "ptrace" => scratch.refused("", &as_json(&command)).says("sampled with ptrace"),
+        "ptrace" => {
+            scratch.refused("perf_event_open", &as_json(&command)).says("sampled with ptrace")
+        }
         _ => scratch.looplens(&as_json(&command)),
     };
     let run = run.exits(0);

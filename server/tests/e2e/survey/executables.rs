@@ -31,7 +31,9 @@ fn child_processes_are_sampled_by_both_samplers() {
                   printf '#!/bin/sh\\n./spin &\\n./twin\\nwait\\n' > both; chmod +x both";
     let Some(scratch) = with_spin(script) else { return };
     let command = as_json("survey both --launcher=env");
-    for survey in [scratch.looplens(&command), scratch.refused("", &command)].map(Surveyed::of) {
+    for survey in
+        [scratch.looplens(&command), scratch.refused("perf_event_open", &command)].map(Surveyed::of)
+    {
         above(survey.share("src/spin.c", 5), 25.0);
         above(survey.share("twin.c", 5), 25.0);
     }

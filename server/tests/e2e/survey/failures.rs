@@ -36,7 +36,8 @@ fn a_crash_or_a_bad_status_keeps_the_samples() {
     {
         let Some(scratch) = ending_with(code) else { return };
         let command = as_json("survey spin.c");
-        for survey in [scratch.looplens(&command), scratch.refused("", &command)].map(Surveyed::of)
+        for survey in [scratch.looplens(&command), scratch.refused("perf_event_open", &command)]
+            .map(Surveyed::of)
         {
             above(survey.share("spin.c", 5), 90.0);
             survey.notes(failure);
@@ -60,11 +61,13 @@ fn a_run_too_short_to_sample_leaves_the_last_survey() {
 #[test]
 fn refused_sampling_is_explained_before_the_program_runs() {
     let Some(scratch) = ending_with(r#"puts("it ran");"#) else { return };
-    let run =
-        scratch.refused("-DPTRACE_TOO", &["survey", "spin.c"]).exits(2).says("looplens doctor");
+    let run = scratch
+        .refused("perf_event_open,ptrace", &["survey", "spin.c"])
+        .exits(2)
+        .says("looplens doctor");
     assert!(!run.stderr.contains("it ran"));
 
-    let checks = &scratch.refused("", &as_json("doctor")).exits(0).json()["checks"];
+    let checks = &scratch.refused("perf_event_open", &as_json("doctor")).exits(0).json()["checks"];
     assert_eq!((&checks[0]["name"], &checks[0]["works"]), (&"perf_event".into(), &false.into()));
     assert!(checks[0]["cure"].as_str().unwrap().contains("ptrace"));
     assert_eq!((&checks[1]["name"], &checks[1]["works"]), (&"ptrace".into(), &true.into()));

@@ -4,11 +4,13 @@ mod accuracy;
 mod executables;
 mod failures;
 mod import;
+mod page;
 mod projects;
 mod samples;
 mod stored;
 mod threads;
 mod timers;
+mod undisturbed;
 
 use serde_json::Value;
 
@@ -45,12 +47,12 @@ impl Scratch {
         Run::of(self.command("sh").args(["-ec", script])).exits(0)
     }
 
-    /// Runs looplens where `perf_event_open` is refused, and with `-DPTRACE_TOO` ptrace as well.
-    fn refused(&self, flags: &str, arguments: &[&str]) -> Run {
-        self.copy("timed/refuse.c");
-        self.sh(&format!("gcc {flags} refuse.c -o refuse"));
-        let mut command = self.command(self.path().join("refuse"));
-        Run::of(command.arg(env!("CARGO_BIN_EXE_looplens")).args(arguments))
+    /// Runs looplens where these system calls are refused.
+    fn refused(&self, calls: &str, arguments: &[&str]) -> Run {
+        self.copy("confinement/without.c");
+        self.sh("gcc without.c -o without");
+        let mut command = self.command(self.path().join("without"));
+        Run::of(command.args([calls, env!("CARGO_BIN_EXE_looplens")]).args(arguments))
     }
 }
 

@@ -36,7 +36,9 @@ fn main() {
 fn check_both_samplers(scratch: &Scratch, target: &str, file: &str, parallel_line: u64) {
     let command = format!("survey {target}");
     let command = as_json(&command);
-    for survey in [scratch.looplens(&command), scratch.refused("", &command)].map(Surveyed::of) {
+    for survey in
+        [scratch.looplens(&command), scratch.refused("perf_event_open", &command)].map(Surveyed::of)
+    {
         let busy = 100.0 - survey.number("/quality/idle_percent");
         above(survey.number("/threads"), 1.0);
         above(survey.share(file, parallel_line), 0.9 * busy);

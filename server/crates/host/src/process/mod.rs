@@ -4,6 +4,8 @@
 
 mod brood;
 mod cancel;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+pub(crate) mod entry;
 mod group;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 pub(crate) mod ptrace;

@@ -4,7 +4,9 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use looplens_profile::Nanos;
+use rustix::fs::{FileType, major, minor};
 
+use crate::process::entry::field;
 use crate::process::family;
 use crate::stacks::Mapping;
 
@@ -29,7 +31,7 @@ pub fn is_runnable(process: i32, thread: i32) -> bool {
     stat.rsplit(|byte| *byte == b')').next().is_some_and(|rest| rest.starts_with(b" R"))
 }
 
-/// Such a wait goes on unnoticed after ptrace has interrupted it, which some others do not.
+/// As a thread does that has handed work to a pool. After a stop, such a wait keeps its deadline.
 pub fn waits_on_futex(thread: i32) -> bool {
     first_number(&format!("/proc/{thread}/syscall")) == Some(libc::SYS_futex as u64)
 }
@@ -101,10 +103,39 @@ impl BlockedClock {
     }
 }
 
-/// It is the first thread of a process that we started.
-pub fn is_our_child(thread: i32) -> bool {
-    let status = fs::read(format!("/proc/{thread}/status")).unwrap_or_default();
-    let status = String::from_utf8_lossy(&status);
-    status.contains(&format!("\nTgid:\t{thread}\n"))
-        && status.contains(&format!("\nPPid:\t{}\n", std::process::id()))
+/// What one of a thread's file descriptors leads to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FileKind {
+    Regular,
+    Pipe,
+    StreamSocket,
+    OtherSocket,
+    /// `/dev/zero`, `/dev/full`, `/dev/random` or `/dev/urandom`, which never run out.
+    Generator,
+    Terminal,
+}
+
+pub fn file_kind(thread: i32, descriptor: i32) -> Option<FileKind> {
+    let path = format!("/proc/{thread}/fd/{descriptor}");
+    let file = rustix::fs::stat(&path).ok()?;
+    Some(match (FileType::from_raw_mode(file.st_mode), major(file.st_rdev), minor(file.st_rdev)) {
+        (FileType::RegularFile, ..) => FileKind::Regular,
+        (FileType::Fifo, ..) => FileKind::Pipe,
+        (FileType::CharacterDevice, 1, 5 | 7 | 8 | 9) => FileKind::Generator,
+        // Consoles, pseudo-terminals and serial ports, from the kernel's list of devices.
+        (FileType::CharacterDevice, 4 | 5 | 136..=143 | 166 | 188, _) => FileKind::Terminal,
+        (FileType::Socket, ..) => {
+            let mut name = [0; 32];
+            rustix::fs::getxattr(&path, "system.sockprotoname", &mut name).ok()?;
+            let streams = ["TCP", "MPTCP", "UNIX-STREAM"];
+            let is_stream = streams.iter().any(|it| name.starts_with(it.as_bytes()));
+            if is_stream { FileKind::StreamSocket } else { FileKind::OtherSocket }
+        }
+        _ => return None,
+    })
+}
+
+pub fn is_blocking(thread: i32, descriptor: i32) -> bool {
+    let flags = field(thread, &format!("fdinfo/{descriptor}"), "flags", 8);
+    flags.is_some_and(|flags| flags & libc::O_NONBLOCK as u64 == 0)
 }

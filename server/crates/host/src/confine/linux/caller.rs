@@ -15,6 +15,7 @@ use rustix::io::Errno;
 
 use super::calls::{Follow, Operand, Use};
 use super::filter::ARCHITECTURE;
+use crate::process::entry::field;
 
 const PAGE_BYTES: u64 = 4096;
 
@@ -80,10 +81,7 @@ impl Caller {
 
     /// The number after a label in such an entry.
     pub fn field(&self, entry: &str, label: &str, radix: u32) -> io::Result<u64> {
-        let bytes = fs::read(self.entry(entry))?;
-        let text = String::from_utf8_lossy(&bytes);
-        let value = text.lines().find_map(|line| line.strip_prefix(label)?.strip_prefix(':'));
-        value.and_then(|it| u64::from_str_radix(it.trim(), radix).ok()).ok_or(Errno::IO.into())
+        Ok(field(self.thread() as i32, entry, label, radix).ok_or(Errno::IO)?)
     }
 
     pub fn without_umask(&self, mode: u64) -> io::Result<u64> {

@@ -12,7 +12,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::caller::{Answer, Caller};
-use crate::process::ptrace::Seized;
+use crate::process::ptrace::Stopped;
 
 /// `ERESTARTSYS` and `ERESTARTNOINTR`, with which the kernel starts a call again after a stop.
 const RESTARTS: [i64; 2] = [-512, -513];
@@ -23,9 +23,10 @@ const MOST_WAITS: usize = 5000;
 /// `place` is that of the path among the arguments: the first or the second.
 pub fn to_path(caller: &Caller, place: usize, path: &Path) -> io::Result<Answer> {
     let mut waits = 0;
-    let seized = loop {
-        match Seized::new(caller.thread() as i32) {
-            Ok(seized) => break seized,
+    let release = || drop(caller.answer(Answer::Value(RESTARTS[1])));
+    let stopped = loop {
+        match Stopped::after(caller.thread() as i32, release) {
+            Ok(stopped) => break stopped,
             Err(_) if !caller.is_waiting() => return Ok(Answer::Given),
             Err(cause) => match tracer_of(caller) {
                 // It has asked for a stop, and waits for that. The call comes again afterwards.
@@ -36,9 +37,7 @@ pub fn to_path(caller: &Caller, place: usize, path: &Path) -> io::Result<Answer>
         }
         thread::sleep(Duration::from_millis(1));
     };
-    let _ = caller.answer(Answer::Value(RESTARTS[1]));
-    let Ok(stopped) = seized.wait() else { return Ok(Answer::Given) };
-    let mut registers = stopped.all_registers()?;
+    let mut registers = stopped.registers()?;
     // A signal's handler may have got in first.
     if Some(registers.orig_rax as i64) == caller.number()
         && RESTARTS.contains(&(registers.rax as i64))
@@ -47,7 +46,7 @@ pub fn to_path(caller: &Caller, place: usize, path: &Path) -> io::Result<Answer>
         let address = registers.rsp - RED_ZONE - text.len() as u64;
         caller.write(address, &text)?;
         *[&mut registers.rdi, &mut registers.rsi][place] = address;
-        stopped.set_registers(&registers)?;
+        stopped.set_registers(registers)?;
     }
     Ok(Answer::Given)
 }
