@@ -41,12 +41,12 @@ fn each_build_system_works_unconfined() {
 
 #[test]
 fn what_can_only_be_forbidden_is_named() {
-    let after = r#"struct sockaddr_un at = {AF_UNIX, "control"};
-        bind(socket(AF_UNIX, SOCK_STREAM, 0), (struct sockaddr *)&at, sizeof at)"#;
-    let Some(home) = Home::new(after) else { return };
-    home.files.write("project/first.h", "#include <sys/socket.h>\n#include <sys/un.h>\n");
-    home.run("predict").exits(2).says("project/control: a socket").says("--unconfined");
+    let Some(home) = Home::new(PRINT) else { return };
+    let home = home.without("ptrace");
+    home.files.write("project/looplens.toml", "build = 'cc a.c -o made && ./made'\nrun = './made'");
+    home.run("predict").exits(2).says("project/made: the job made this").says("--unconfined");
 
+    home.sh("rm project/looplens.toml");
     home.files.write("project/srun", "#!/bin/sh\nexec \"$@\"\n");
     home.sh("chmod +x project/srun");
     home.run("check a.c:7 --launcher ./srun").exits(2).says("srun: it starts programs where");

@@ -134,6 +134,32 @@ fn pipes_and_devices_work_as_ever() {
 }
 
 #[test]
+fn a_script_may_name_an_interpreter_that_was_just_made() {
+    let ground = Ground::new();
+    // A script's first line cannot hold the blank in this folder's name.
+    let script =
+        "ln -s /bin/sh shell; printf '#!/proc/self/cwd/shell -e\\necho \"$1\"; false; echo no' > s
+        chmod +x s; ./s 'a b' || echo failed";
+    assert_eq!(ground.inside(&mut ground.build_view(), script), "a b\nfailed\n");
+}
+
+#[test]
+fn a_socket_is_named_in_the_view() {
+    let ground = Ground::new();
+    let main = r#"#include <sys/socket.h>
+        #include <sys/un.h>
+        int main(void) {
+            struct sockaddr_un at = {AF_UNIX, "control"};
+            int server = socket(AF_UNIX, SOCK_STREAM, 0), client = socket(AF_UNIX, SOCK_STREAM, 0);
+            return bind(server, (void *)&at, sizeof at) || listen(server, 1)
+                || !bind(client, (void *)&at, sizeof at) || connect(client, (void *)&at, sizeof at);
+        }"#;
+    fs::write(ground.top.join("main.c"), main).unwrap();
+    ground.inside(&mut ground.build_view(), "cc main.c; ./a.out; test -S control");
+    assert_eq!(ground.plainly("ls"), "main.c\n");
+}
+
+#[test]
 fn shared_memory_is_private_and_stays_in_memory() {
     let (ground, name) = (Ground::new(), format!("/dev/shm/looplens-test-{}", std::process::id()));
     let mut run = ground.run_view(&ground.build_view());

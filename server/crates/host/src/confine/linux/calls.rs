@@ -64,12 +64,12 @@ pub enum Call {
     Open(Operand),
     /// Only the caller can make it.
     Enter(Operand),
-    Bind,
+    Socket(Use),
     List,
     WorkingFolder,
 }
 
-pub const fn path(place: usize, usage: Use, follow: Follow) -> Operand {
+const fn path(place: usize, usage: Use, follow: Follow) -> Operand {
     Operand { folder: None, path: Some(place), usage, follow }
 }
 
@@ -102,7 +102,8 @@ pub const HELD: &[(c_long, Call)] = &[
     (SYS_execve, Call::Enter(path(0, Read, Always))),
     (SYS_execveat, Call::Enter(at(0, Read, UnlessFlag(4)))),
     (SYS_chdir, Call::Enter(path(0, Read, Always))),
-    (SYS_bind, Call::Bind),
+    (SYS_bind, Call::Socket(Create)),
+    (SYS_connect, Call::Socket(Read)),
     (SYS_getdents64, Call::List),
     (SYS_getcwd, Call::WorkingFolder),
     plain!(SYS_stat, [path(0, Read, Always)], stat_at(1)),

@@ -1,17 +1,17 @@
 //! Gives a held call another path, where only the caller itself can make the call.
 //!
 //! The thread is stopped with ptrace for a moment, the path is put beneath its stack, and the call
-//! starts again with that. The argument's register is not put back: `exec` does not return, and
-//! `chdir` is a function of the C library, whose callers expect to lose it.
+//! starts again with that. The argument's register is not put back: `exec` does not return, and the
+//! others are functions of the C library, whose callers expect to lose it.
 
 use std::fs;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
 use super::caller::{Answer, Caller};
+use super::supervisor::{Failure, forbidden};
 use crate::process::ptrace::Stopped;
 
 /// `ERESTARTSYS` and `ERESTARTNOINTR`, with which the kernel starts a call again after a stop.
@@ -20,8 +20,17 @@ const RESTARTS: [i64; 2] = [-512, -513];
 const RED_ZONE: u64 = 128;
 const MOST_WAITS: usize = 5000;
 
-/// `place` is that of the path among the arguments: the first or the second.
-pub fn to_path(caller: &Caller, place: usize, path: &Path) -> io::Result<Answer> {
+pub fn refused(path: &Path) -> Failure {
+    forbidden(path, "the job made this, and can use it in this way only where ptrace is allowed")
+}
+
+/// Makes the argument at `place` point to these bytes, and the one at `length_place` count them.
+pub fn restart(
+    caller: &Caller,
+    place: usize,
+    bytes: &[u8],
+    length_place: Option<usize>,
+) -> io::Result<Answer> {
     let mut waits = 0;
     let release = || drop(caller.answer(Answer::Value(RESTARTS[1])));
     let stopped = loop {
@@ -42,10 +51,11 @@ pub fn to_path(caller: &Caller, place: usize, path: &Path) -> io::Result<Answer>
     if Some(registers.orig_rax as i64) == caller.number()
         && RESTARTS.contains(&(registers.rax as i64))
     {
-        let text = [path.as_os_str().as_bytes(), &[0]].concat();
-        let address = registers.rsp - RED_ZONE - text.len() as u64;
-        caller.write(address, &text)?;
-        *[&mut registers.rdi, &mut registers.rsi][place] = address;
+        let address = registers.rsp - RED_ZONE - bytes.len() as u64;
+        caller.write(address, bytes)?;
+        let arguments = [&mut registers.rdi, &mut registers.rsi, &mut registers.rdx];
+        *arguments[place] = address;
+        length_place.into_iter().for_each(|at| *arguments[at] = bytes.len() as u64);
         stopped.set_registers(registers)?;
     }
     Ok(Answer::Given)

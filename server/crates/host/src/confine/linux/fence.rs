@@ -20,7 +20,9 @@ pub fn build() -> Option<OwnedFd> {
     });
     let open = devices.map(|entry| entry.path()).chain([PathBuf::from("/proc")]);
     let rules = path_beneath_rules(open, AccessFs::WriteFile | AccessFs::Truncate);
-    let ruleset = Ruleset::default().handle_access(AccessFs::from_write(ABI::V3)).ok()?;
+    // Only a process itself can name its socket, which replaces no file.
+    let forbidden = AccessFs::from_write(ABI::V3) & !AccessFs::MakeSock;
+    let ruleset = Ruleset::default().handle_access(forbidden).ok()?;
     ruleset.create().ok()?.add_rules(rules).ok()?.into()
 }
 

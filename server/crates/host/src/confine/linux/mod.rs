@@ -4,7 +4,7 @@
 //!
 //! - A seccomp filter (`filter`) holds each system call that names a file, until a thread of ours
 //!   has answered it (`supervisor`). A call that only reads a real file goes ahead as it is. One that
-//!   would change something is never let through: we make it ourselves, in the top layer (`redirect`).
+//!   would change something is made in the top layer instead, nearly always by us (`redirect`).
 //! - Landlock (`fence`), where the kernel has it, forbids the process itself to change any file.
 //!
 //! Reading and writing through an open descriptor are not held, and cost nothing more.
@@ -13,11 +13,13 @@
 mod caller;
 mod calls;
 mod divert;
+mod enter;
 mod fence;
 mod filter;
 mod listing;
 mod open;
 mod redirect;
+mod sockets;
 mod supervisor;
 
 use std::io::{self, IoSlice, IoSliceMut};

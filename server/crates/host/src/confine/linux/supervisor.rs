@@ -1,6 +1,5 @@
 //! The thread that answers the held calls of one command, one at a time.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
@@ -13,30 +12,12 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 
 use super::caller::{Answer, Caller};
-use super::calls::{Call, HELD, Operand, Use};
-use super::{divert, listing, open, redirect};
+use super::calls::{Call, HELD};
+use super::sockets::Sockets;
+use super::{enter, listing, open, redirect};
 use crate::Cancel;
 use crate::confine::ConfineError;
-use crate::confine::layers::{DISK, Layers, Purpose};
-
-/// These have a service or another machine start a program, which the locks are not passed on to.
-const DELEGATES: [&str; 13] = [
-    "aprun",
-    "docker",
-    "flux",
-    "ibrun",
-    "jsrun",
-    "pbsdsh",
-    "podman",
-    "qrsh",
-    "qsub",
-    "salloc",
-    "sbatch",
-    "srun",
-    "systemd-run",
-];
-/// A build may fetch its dependencies with these.
-const REMOTE_SHELLS: [&str; 2] = ["rsh", "ssh"];
+use crate::confine::layers::{DISK, Layers};
 
 /// Why a call does not get the answer that was being worked out.
 pub enum Failure {
@@ -65,6 +46,7 @@ pub fn forbidden(path: &Path, why: &'static str) -> Failure {
 pub struct Supervisor<'a> {
     layers: &'a mut Layers,
     listener: Arc<OwnedFd>,
+    sockets: Sockets,
     /// By thread: a change that was made for a call which a signal then interrupted. If the call
     /// comes again, it gets that answer. Only kernels before 5.19 interrupt so late.
     unheard: FxHashMap<u32, (Option<i64>, [u64; 6], Answer)>,
@@ -81,7 +63,12 @@ impl<'a> Supervisor<'a> {
                 HAND_OVER_THE_CORE,
             )
         };
-        Self { layers, listener: Arc::new(listener), unheard: FxHashMap::default() }
+        Self {
+            layers,
+            listener: Arc::new(listener),
+            sockets: Sockets::default(),
+            unheard: FxHashMap::default(),
+        }
     }
 
     /// Goes on until `end` can be read. A fatal failure sets `halt`, and the first is returned.
@@ -135,55 +122,11 @@ impl<'a> Supervisor<'a> {
                 redirect::make(self.layers, caller, *number, operands, data)
             }
             Call::Open(operand) => open::make(self.layers, caller, operand),
-            Call::Enter(operand) => self.enter(caller, operand),
-            Call::Bind => self.bind(caller),
+            Call::Enter(operand) => enter::make(self.layers, caller, operand),
+            Call::Socket(usage) => self.sockets.make(self.layers, caller, *usage),
             Call::List => Ok(listing::next_entries(self.layers, caller)?),
             Call::WorkingFolder => Ok(self.working_folder(caller)?),
         }
-    }
-
-    /// `exec` and `chdir`.
-    fn enter(&mut self, caller: &Caller, operand: &Operand) -> Result<Answer, Failure> {
-        let (path, follows) = caller.path_of(operand)?;
-        let found = self.layers.walk(&path, follows, caller.thread())?;
-        found.node.kind.ok_or(Errno::NOENT)?;
-        let is_among = |names: &[&str]| names.iter().any(|name| path.ends_with(name));
-        let leaves = match self.layers.purpose {
-            Purpose::Build(_) => is_among(&DELEGATES),
-            Purpose::Run => is_among(&DELEGATES) || is_among(&REMOTE_SHELLS),
-            Purpose::PlainRun(_) => false,
-        };
-        if leaves && found.node.is(fs::FileType::is_file) {
-            return Err(forbidden(&path, "it starts programs where they cannot be confined"));
-        }
-        let real = self.layers.real(&found.node);
-        if found.is_native || path == real {
-            return Ok(Answer::GoAhead);
-        }
-        let place = operand.path.expect("these calls have a path");
-        divert::to_path(caller, place, &real).map_err(|_| {
-            let why =
-                "this job made it, and it can only be entered or started where ptrace is allowed";
-            forbidden(&found.node.path, why)
-        })
-    }
-
-    fn bind(&mut self, caller: &Caller) -> Result<Answer, Failure> {
-        let [_, address, length, ..] = caller.arguments();
-        let bytes =
-            caller.read(address, (length as u32 as usize).min(size_of::<libc::sockaddr_un>()))?;
-        let name = bytes.strip_prefix(&(libc::AF_UNIX as u16).to_ne_bytes());
-        let name = name.and_then(|name| name.split(|byte| *byte == 0).next()).unwrap_or_default();
-        if name.is_empty() {
-            return Ok(Answer::GoAhead);
-        }
-        let path = fs::read_link(caller.entry("cwd"))?.join(OsStr::from_bytes(name));
-        let found = self.layers.walk(&path, false, caller.thread())?;
-        if matches!(self.layers.purpose, Purpose::PlainRun(_)) {
-            return Ok(Answer::GoAhead);
-        }
-        redirect::check(self.layers, &found, Use::Create)?;
-        Err(forbidden(&found.node.path, "a socket that has a name on disk cannot be redirected"))
     }
 
     fn working_folder(&self, caller: &Caller) -> io::Result<Answer> {
