@@ -260,7 +260,8 @@ impl ScratchCopy<'_> {
         };
         snapshot.restore(mirror, keep).map_err(store::unwritable(&folder))?;
         written.reverse();
-        Ok(Outcome { exit, stdout, stderr, written, folder, copy: self.folder.clone() })
+        let removed = Vec::new();
+        Ok(Outcome { exit, stdout, stderr, written, removed, folder, copy: self.folder.clone() })
     }
 }
 

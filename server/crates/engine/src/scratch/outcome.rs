@@ -24,6 +24,8 @@ pub(crate) struct Outcome {
     pub stderr: PathBuf,
     /// Each file that it wrote: where that would be in the user's tree, and where it is kept.
     pub written: Vec<(PathBuf, PathBuf)>,
+    /// The files of the user's that it deleted.
+    pub removed: Vec<PathBuf>,
     pub(super) folder: PathBuf,
     /// The folder of the copy that it ran in.
     pub(super) copy: PathBuf,
