@@ -12,11 +12,12 @@ const LIBRARY: &[&str] = &["--crate-type=cdylib"];
 
 /// Each folder of `runtimes/`, with its form.
 const RUNTIMES: &[(&str, &[&str])] = &[
-    ("clocks", LIBRARY),
     ("counts", OBJECT),
     ("mpi", LIBRARY),
     ("opencl", LIBRARY),
+    ("pinned", LIBRARY),
     ("trace", LIBRARY),
+    ("witness", OBJECT),
 ];
 
 fn main() {

@@ -59,7 +59,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
 fn print(tuned: &Tuned, diff: &[u8], is_written: bool) -> io::Result<()> {
     let out = &mut anstream::stdout().lock();
     for (trial, is_kept) in &tuned.trials {
-        write!(out, "{}", if *is_kept { "Kept " } else { "Rejected " })?;
+        write!(out, "{} ", trial.result.fate(*is_kept))?;
         write_trial(out, trial)?;
         let notes = trial.result.notes.iter().filter(|_| !is_kept);
         notes.into_iter().try_for_each(|note| write_detail(out, "note", note))?;
@@ -69,10 +69,7 @@ fn print(tuned: &Tuned, diff: &[u8], is_written: bool) -> io::Result<()> {
         writeln!(out, "Not tried {BOLD}{file}:{}{BOLD:#}: {reason}", skipped.line)?;
     }
     let Some((fix, total)) = &tuned.result else {
-        return writeln!(
-            out,
-            "No fix makes the program measurably faster, so there is nothing to change."
-        );
+        return writeln!(out, "{}, so there is nothing to change.", tuned.why_none());
     };
     writeln!(out, "\n{BOLD}In all: {}{BOLD:#}", total.summary())?;
     write_comparison(out, total)?;

@@ -60,6 +60,7 @@ fn print(trial: &Trial) -> io::Result<()> {
     let advice = match trial.result.outcome {
         TrialOutcome::Faster => "The fix is verified. `looplens fix` with --write applies it.",
         _ if trial.result.verified => "The results are the same, but the fix does not pay.",
+        TrialOutcome::NotExercised | TrialOutcome::Inconclusive => "The fix is not verified.",
         _ => "The fix is rejected.",
     };
     writeln!(out, "{advice}")

@@ -43,6 +43,6 @@ pub use report::Report;
 pub use roofline::vectorization::Vectorization;
 pub use survey::{ImportRequest, Survey, import, survey};
 pub use tune::{Skipped, Tuned, tune};
-pub use verify::{Trial, TrialOutcome, TrialResult, verify};
+pub use verify::{Trial, TrialCause, TrialOutcome, TrialResult, verify};
 pub use workspace::config::{CONFIG_FILE, Config, split_words};
 pub use workspace::{ANALYSIS_STACK_BYTES, Settings, Trust, Workspace};

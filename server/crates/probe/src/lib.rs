@@ -27,12 +27,14 @@ macro_rules! marks {
     };
 }
 
-pub const CLOCKS: Part = runtime!("liblooplens_clocks.so");
 pub const COUNTS: Part = runtime!("looplens_counts.o");
 pub const COUNTS_IN_C: Part = marks!("counts.h");
 pub const COUNTS_IN_RUST: Part = marks!("counts.rs");
 pub const OPENCL: Part = runtime!("liblooplens_opencl.so");
 pub const MPI: Part = runtime!("liblooplens_mpi.so");
+pub const PINNED: Part = runtime!("liblooplens_pinned.so");
 pub const TRACE: Part = runtime!("liblooplens_trace.so");
 pub const TRACE_IN_C: Part = marks!("trace.h");
 pub const TRACE_IN_RUST: Part = marks!("trace.rs");
+pub const WITNESS: Part = runtime!("looplens_witness.o");
+pub const WITNESS_IN_C: Part = marks!("witness.h");

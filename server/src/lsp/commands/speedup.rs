@@ -113,7 +113,11 @@ fn forecast_summary(workspace: &Workspace, forecast: &Forecast, cores: u32) -> S
 
 fn trial_summary(trial: &Trial) -> String {
     let result = &trial.result;
-    let verdict = if result.verified { "Same results" } else { "Rejected" };
+    let verdict = match result.cause {
+        _ if result.verified => "Same results",
+        Some(_) => "Nothing is shown",
+        None => "Rejected",
+    };
     let mut sentences = vec![format!(
         "{verdict} with the fix at {}:{}; {}.",
         trial.file,
@@ -142,7 +146,7 @@ fn tuning_summary(tuned: &Tuned) -> String {
         Some((_, total)) => {
             format!("With {kept} fixes the program runs {}.{others}", total.summary())
         }
-        None => format!("No fix makes the program measurably faster.{others}"),
+        None => format!("{}.{others}", tuned.why_none()),
     }
 }
 
@@ -150,7 +154,7 @@ fn log(tuned: &Tuned) -> String {
     let trials = tuned.trials.iter().map(|(trial, is_kept)| {
         let Trial { file, line, title, result, .. } = trial;
         let notes = result.notes.iter().filter(|_| !is_kept).map(|note| format!("    {note}\n"));
-        let verdict = if *is_kept { "Kept" } else { "Rejected" };
+        let verdict = result.fate(*is_kept);
         let notes = String::from_iter(notes);
         format!("{verdict} {file}:{line}, {title}: {}\n{notes}", result.summary())
     });

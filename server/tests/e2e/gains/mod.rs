@@ -1,8 +1,12 @@
 //! `predict`, `verify` and `tune`. No test rests on how much threads gain on a busy machine.
 
+mod exercised;
+mod outputs;
 mod predict;
 mod tune;
 mod verify;
+
+use std::process::Command;
 
 use serde_json::Value;
 
@@ -50,8 +54,29 @@ fn words(command: &str) -> Vec<String> {
     words
 }
 
+/// A fix gets two threads, however many cores there are.
+fn looplens(scratch: &Scratch, command: &str) -> Command {
+    let mut looplens = scratch.command(env!("CARGO_BIN_EXE_looplens"));
+    looplens.args(words(command)).env("OMP_NUM_THREADS", "2").env("RAYON_NUM_THREADS", "2");
+    looplens
+}
+
 fn run(scratch: &Scratch, command: &str) -> Run {
-    scratch.looplens(&Vec::from_iter(words(command).iter().map(String::as_str)))
+    Run::of(&mut looplens(scratch, command))
+}
+
+#[track_caller]
+fn trial(scratch: &Scratch, command: &str, status: i32) -> Value {
+    let before = tree(scratch);
+    let trial = run(scratch, command).exits(status).json()["trials"][0].clone();
+    assert!(tree(scratch) == before);
+    trial
+}
+
+#[track_caller]
+fn assert_rejected(trial: &Value, outcome: &str, words: &str) {
+    assert_eq!((&trial["outcome"], &trial["verified"]), (&outcome.into(), &false.into()));
+    assert!(trial["reason"].as_str().unwrap().contains(words), "{trial:#}");
 }
 
 #[track_caller]

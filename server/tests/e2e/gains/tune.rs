@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
-use super::{FIX_IS_FASTER, program, run, tree, words};
+use super::{FIX_IS_FASTER, looplens, program, run, tree};
 use crate::scratch::{Run, Scratch};
 use crate::tools::have;
 
@@ -94,12 +94,8 @@ fn small_gains_are_timed_together_and_a_wrong_one_is_singled_out() {
 
 /// Returns once the fix has been built, and is being timed.
 fn tuning(scratch: &Scratch) -> (Child, impl Iterator<Item = String> + use<>) {
-    let mut command = scratch.command(env!("CARGO_BIN_EXE_looplens"));
-    command
-        .args(words("tune a.c --write"))
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::piped());
+    let mut command = looplens(scratch, "tune a.c --write");
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
     let mut child = command.spawn().unwrap();
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
     assert!(lines.any(|line| line.contains("Timing both")));

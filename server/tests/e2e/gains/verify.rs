@@ -2,23 +2,8 @@
 
 use std::process::Stdio;
 
-use serde_json::Value;
-
-use super::{FIX_IS_FASTER, program, run, tree, words};
+use super::{FIX_IS_FASTER, assert_rejected, looplens, program, run, trial};
 use crate::scratch::{Run, Scratch};
-
-fn trial(scratch: &Scratch, command: &str, status: i32) -> Value {
-    let before = tree(scratch);
-    let trial = run(scratch, command).exits(status).json()["trials"][0].clone();
-    assert!(tree(scratch) == before);
-    trial
-}
-
-#[track_caller]
-fn assert_rejected(trial: &Value, outcome: &str, words: &str) {
-    assert_eq!((&trial["outcome"], &trial["verified"]), (&outcome.into(), &false.into()));
-    assert!(trial["reason"].as_str().unwrap().contains(words), "{trial:#}");
-}
 
 #[test]
 fn a_fix_that_changes_the_output_is_rejected() {
@@ -56,9 +41,8 @@ fn a_timing_is_ignored_even_if_serial_runs_agree_on_it() {
         return;
     };
     let input = std::fs::File::open(scratch.write("input", "20000")).unwrap();
-    let mut command = scratch.command(env!("CARGO_BIN_EXE_looplens"));
     let report =
-        Run::of(command.args(words("verify a.c:9")).stdin(Stdio::from(input))).exits(0).json();
+        Run::of(looplens(&scratch, "verify a.c:9").stdin(Stdio::from(input))).exits(0).json();
     let trial = &report["trials"][0];
     assert_eq!(trial["outcome"], "faster");
     assert!(

@@ -64,16 +64,20 @@ fn in_rust(
 
 fn in_c(source: &SourceFile, span: Span, Marks { entry, iteration }: &Marks) -> Option<Vec<Edit>> {
     let body = c_body(source.slice(span))?;
-    let opening = match pragmas_above(source, span.start) {
-        Some((line, offset)) => Edit::insert(offset, format!("{{ {entry}\n#line {line}\n")),
-        None => Edit::insert(span.start, format!("{{ {entry} ")),
-    };
     Some(vec![
-        opening,
+        before_statement(source, span.start, &format!("{{ {entry}")),
         Edit::insert(span.start + body.start, format!(" {{ {iteration} ")),
         Edit::insert(span.start + body.end, " }"),
         Edit::insert(span.end, " }"),
     ])
+}
+
+/// Puts C code on one line before a statement, and before the pragmas that belong to it.
+pub(crate) fn before_statement(source: &SourceFile, start: usize, code: &str) -> Edit {
+    match pragmas_above(source, start) {
+        Some((line, offset)) => Edit::insert(offset, format!("{code}\n#line {line}\n")),
+        None => Edit::insert(start, format!("{code} ")),
+    }
 }
 
 /// From the end of the header, which a macro may write, to the end of the body.

@@ -19,7 +19,7 @@ pub(crate) use self::copy::{RunOptions, ScratchCopy};
 pub(crate) use self::counts::Counter;
 pub(crate) use self::outcome::Outcome;
 
-pub(crate) use self::marks::Marks;
+pub(crate) use self::marks::{Marks, before_statement};
 pub(crate) use crate::LoopRef;
 use crate::job::Turn;
 use crate::job::target::{self, Recipe};

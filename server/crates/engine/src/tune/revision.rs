@@ -11,7 +11,7 @@ use looplens_source::SourceFile;
 
 use crate::scratch::LoopRef;
 
-use crate::{AnalyzedLoop, FileAnalysis, Workspace, apply};
+use crate::{AnalyzedLoop, FileAnalysis, PlacedFix, Workspace, apply};
 
 /// A kind of fix for a loop of the saved text.
 #[derive(Clone, PartialEq)]
@@ -39,9 +39,10 @@ impl Revision {
         self.steps.iter().map(|(step, _)| step)
     }
 
-    /// The step must be one of this revision's.
-    pub fn fix_of(&self, step: &Step) -> &Fix {
-        &self.steps[self.steps().take_while(|own| *own != step).count()].1
+    /// The fixes of these steps, which must be this revision's.
+    pub fn placed<'a>(&self, steps: impl IntoIterator<Item = &'a Step>) -> Vec<PlacedFix> {
+        let fix_of = |step| &self.steps[self.steps().take_while(|own| *own != step).count()].1;
+        steps.into_iter().map(|step| PlacedFix::new(&step.found, fix_of(step))).collect()
     }
 
     /// With one more transformation, and those of its threads that still apply after that.
@@ -92,7 +93,7 @@ impl Revision {
         Fix {
             title: match &self.steps[..] {
                 [(_, only)] => only.title.clone(),
-                steps => format!("Apply {} verified fixes{risk}", steps.len()),
+                steps => format!("Apply {} fixes{risk}", steps.len()),
             },
             safety,
             files: files.collect(),

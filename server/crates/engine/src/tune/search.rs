@@ -5,10 +5,8 @@ use looplens_rewrite::{Fix, FixKind, Safety};
 use super::Skipped;
 use super::revision::{Revision, Step};
 use crate::scratch::{OnProgress, Scratch};
-use crate::verify::Bench;
-use crate::{
-    Advice, Forecast, JobError, LoopRef, PlacedFix, Progress, Trial, TrialOutcome, TrialResult,
-};
+use crate::verify::{Bench, Threads};
+use crate::{Advice, Forecast, JobError, LoopRef, Progress, Trial, TrialResult};
 
 /// No run could tell a smaller gain from noise.
 const SMALLEST_PREDICTED: f64 = 1.01;
@@ -21,6 +19,7 @@ const TRANSFORMED_PERCENT: f64 = 10.0;
 const MOST_TRANSFORMATIONS: usize = 6;
 const BUSY_MACHINE: &str = "A gain was predicted. A busy program can hide it by taking a core, so \
                             try again if one was running";
+const ONE_CORE: &str = "Only one core can be used here, so threads cannot gain";
 
 pub struct Search<'a> {
     scratch: &'a Scratch<'a>,
@@ -89,9 +88,7 @@ impl<'a> Search<'a> {
     /// It kept the results and looked faster, though not beyond doubt.
     fn is_unclear(&self, step: &Step) -> bool {
         self.tried.iter().any(|(own, Trial { result, .. })| {
-            own == step
-                && result.outcome == TrialOutcome::NoGain
-                && result.measured.is_some_and(|it| it.is_promising())
+            own == step && !result.is_gain() && result.measured.is_some_and(|it| it.is_promising())
         })
     }
 
@@ -126,16 +123,19 @@ impl<'a> Search<'a> {
         &mut self,
         progress: OnProgress,
     ) -> Result<Option<(Fix, TrialResult)>, JobError> {
-        let gains =
-            self.tried.iter_mut().filter(|(_, it)| it.result.outcome == TrialOutcome::Faster);
-        let mut gains: Vec<_> = gains.collect();
+        let mut gains = Vec::from_iter(self.tried.iter_mut().filter(|(_, it)| it.result.is_gain()));
         let Some(bench) = self.bench.take().filter(|_| !gains.is_empty()) else { return Ok(None) };
         let fix = self.best.as_fix();
-        let total = match &gains[..] {
+        let mut total = match &gains[..] {
             [(_, only)] => only.result.clone(),
-            _ => bench.total(&fix, progress)?,
+            _ => bench.total(&fix, &self.best.placed(self.best.steps()), progress)?,
         };
-        let holds = total.outcome == TrialOutcome::Faster;
+        let mut kept = gains.iter().filter(|(step, _)| self.best.steps().any(|own| own == step));
+        if let Some((_, doubted)) = kept.find(|(_, it)| total.verified && !it.result.verified) {
+            let TrialResult { outcome, cause, reason, .. } = doubted.result.clone();
+            total = TrialResult { outcome, cause, reason, verified: false, ..total };
+        }
+        let holds = total.is_gain();
         for (step, trial) in &mut gains {
             if !holds {
                 trial.result.notes.push(format!(
@@ -207,6 +207,15 @@ impl<'a> Search<'a> {
         steps.into_iter().map(|(_, step)| step).collect()
     }
 
+    /// The loops that may get a trial.
+    fn candidates(&self) -> Vec<LoopRef> {
+        let indices =
+            (0..self.forecast.loops.len()).filter(|it| self.threads_for(*it, &[]).is_ok());
+        let threaded = indices.map(|index| self.forecast.loops[index].clone());
+        let transformed = self.transformations().into_iter().take(MOST_TRANSFORMATIONS);
+        threaded.chain(transformed.map(|step| step.found)).collect()
+    }
+
     fn skip(&mut self, found: &LoopRef, reason: String) {
         if found
             .get()
@@ -230,13 +239,13 @@ impl<'a> Search<'a> {
             matches!(step.kind, FixKind::Openmp | FixKind::Rayon)
                 && self.gain_of(&step.found) >= SMALLEST_ALONE
         });
-        let bench = match &mut self.bench {
+        let bench = match self.bench.take() {
             Some(bench) => bench,
-            none => none.insert(Bench::new(self.scratch, progress)?),
+            None => Bench::new(self.scratch, &self.candidates(), progress)?,
         };
+        let bench = self.bench.insert(bench);
         let workspace = self.scratch.workspace;
-        let fixes = steps.iter().map(|step| PlacedFix::new(&step.found, revision.fix_of(step)));
-        let fixes: Vec<_> = fixes.collect();
+        let fixes = revision.placed(steps);
         let places = fixes.iter().map(|placed| {
             format!("{}:{}", workspace.display_path(placed.analysis.source.path()), placed.line())
         });
@@ -245,14 +254,14 @@ impl<'a> Search<'a> {
             [only] => format!("Trying {places}: {}", only.fix.title),
             _ => format!("Trying {} fixes together", fixes.len()),
         }));
-        let mut result = bench.try_fix(&revision.as_fix(), progress)?;
+        let mut result = bench.try_fix(&revision.as_fix(), &fixes, progress)?;
         progress(Progress::Stage(&format!("{places}: {}", result.summary())));
         result.fixes_together = (steps.len() > 1).then_some(steps.len());
-        let fell_short = result.outcome == TrialOutcome::NoGain && result.measured.is_some();
-        if fell_short && expects_gain {
-            result.notes.push(BUSY_MACHINE.to_owned());
+        let is_better = result.is_gain();
+        if expects_gain && !is_better && result.measured.is_some() {
+            let has_one_core = Threads::of(&self.scratch.config, steps[0].kind).cores == 1;
+            result.notes.push(if has_one_core { ONE_CORE } else { BUSY_MACHINE }.to_owned());
         }
-        let is_better = result.outcome == TrialOutcome::Faster;
         if is_better {
             bench.keep();
             self.best = revision;
@@ -260,11 +269,7 @@ impl<'a> Search<'a> {
         for (step, placed) in steps.iter().zip(&fixes) {
             let trial = Trial::new(workspace, placed, result.clone());
             // A fix that failed, perhaps for the company that it kept, is judged by its last trial.
-            match self
-                .tried
-                .iter_mut()
-                .find(|(own, it)| own == step && it.result.outcome != TrialOutcome::Faster)
-            {
+            match self.tried.iter_mut().find(|(own, it)| own == step && !it.result.is_gain()) {
                 Some((_, earlier)) => *earlier = trial,
                 None => self.tried.push((step.clone(), trial)),
             }

@@ -3,15 +3,16 @@
 use std::time::{Duration, Instant};
 
 use looplens_host::BuildError;
-use looplens_model::{Measured, Pairs};
-use looplens_probe::CLOCKS;
-use looplens_rewrite::{Fix, Safety};
+use looplens_model::Pairs;
+use looplens_rewrite::{Fix, FixKind, Safety};
 
-use super::reference::Reference;
-use super::tolerance::Tolerance;
-use super::{TrialOutcome, TrialResult};
-use crate::scratch::{Change, OnProgress, Outcome, RunOptions, Scratch, ScratchCopy};
-use crate::{JobError, Progress};
+use super::compare::{Run, Tolerance};
+use super::doubts;
+use super::evidence::{Region, Testimony, Threads, testify};
+use super::judge::{Case, Judge, Verdict};
+use super::{TrialCause, TrialOutcome, TrialResult};
+use crate::scratch::{Change, LoopRef, OnProgress, RunOptions, Scratch, ScratchCopy};
+use crate::{JobError, PlacedFix, Progress};
 
 const FEWEST_PAIRS: usize = 3;
 const MOST_PAIRS: usize = 25;
@@ -26,57 +27,62 @@ const HANG_MARGIN: Duration = Duration::from_secs(20);
 
 pub(crate) struct Bench<'a> {
     scratch: &'a Scratch<'a>,
-    original: ScratchCopy<'a>,
+    judge: Judge<'a>,
     kept: Option<ScratchCopy<'a>>,
     trial: Option<ScratchCopy<'a>>,
-    reference: Reference<'a>,
     limit: Duration,
-    has_tried_clocks: bool,
+    /// Once threads have had one core or one thread, no other fix that adds them is built.
+    lacks_threads: Option<TrialResult>,
 }
 
-/// Why a trial ends before it has been timed.
-type Rejection = (TrialOutcome, String);
-
 impl<'a> Bench<'a> {
-    pub fn new(scratch: &'a Scratch<'a>, progress: OnProgress) -> Result<Self, JobError> {
+    /// Fixes of the `expected` loops may be tried.
+    pub fn new(
+        scratch: &'a Scratch<'a>,
+        expected: &[LoopRef],
+        progress: OnProgress,
+    ) -> Result<Self, JobError> {
         progress(Progress::Stage("Building and running the unchanged program"));
         let mut original = scratch.copy()?;
         original.build(&Change::default(), progress)?;
         let first = original.run(&RunOptions::default())?;
-        let limit = first.completed(progress)? * HANG_FACTOR + HANG_MARGIN;
+        let usual = first.completed(progress)?;
         if let Some(test) = &scratch.config.test
             && let Some(failure) = original.test(test, &first, progress)?
         {
             return Err(JobError::TestFails { failure });
         }
-        let mut reference = Reference::new(scratch.workspace, first);
-        reference.add(original.run(&RunOptions::default())?);
-        let limit = limit.min(scratch.config.time_limit());
+        let expected = expected.iter().map(Region::from).collect();
         Ok(Self {
+            judge: Judge::new(scratch, original, (first, usual), expected)?,
+            limit: (usual * HANG_FACTOR + HANG_MARGIN).min(scratch.config.time_limit()),
             scratch,
-            original,
             kept: None,
             trial: None,
-            reference,
-            limit,
-            has_tried_clocks: false,
+            lacks_threads: None,
         })
     }
 
-    /// Its results are held to the unchanged program's, and its time to that of what has been kept.
-    pub fn try_fix(&mut self, fix: &Fix, progress: OnProgress) -> Result<TrialResult, JobError> {
+    /// `fix` is all that has been kept, with these new `parts`. Its results are held to the
+    /// unchanged program's, and its time to that of what has been kept.
+    pub fn try_fix(
+        &mut self,
+        fix: &Fix,
+        parts: &[PlacedFix],
+        progress: OnProgress,
+    ) -> Result<TrialResult, JobError> {
+        if let Some(known) = &self.lacks_threads
+            && parts.iter().any(|part| part.fix.is_threading())
+        {
+            return Ok(known.clone());
+        }
         let mut trial = self.trial.take().map_or_else(|| self.scratch.copy(), Ok)?;
-        let tolerance = self.tolerance_for(fix);
-        progress(Progress::Stage("Building with the fix"));
-        let timed = match trial.build(&Change::of_fix(fix), progress) {
-            Err(JobError::Build(BuildError::Failed { tool, first_error, .. })) => {
-                let error = first_error.unwrap_or(format!("{tool} failed"));
-                Err((TrialOutcome::BuildFailed, trial.with_users_paths(&error)))
-            }
-            built => built.and_then(|()| self.race(&mut trial, tolerance, progress))?,
-        };
+        let result = self.try_in(&mut trial, fix, parts, progress)?;
         self.trial = Some(trial);
-        Ok(self.describe(timed, tolerance))
+        if result.cause == Some(TrialCause::OneThread) {
+            self.lacks_threads = Some(result.clone());
+        }
+        Ok(result)
     }
 
     /// The last trial becomes what later ones must beat.
@@ -84,128 +90,183 @@ impl<'a> Bench<'a> {
         std::mem::swap(&mut self.kept, &mut self.trial);
     }
 
-    /// Times what has been kept, which is `fix`, against the unchanged program.
-    pub fn total(mut self, fix: &Fix, progress: OnProgress) -> Result<TrialResult, JobError> {
-        let (mut kept, tolerance) =
-            (self.kept.take().expect("a fix was kept"), self.tolerance_for(fix));
-        let timed = self.race(&mut kept, tolerance, progress)?;
-        Ok(self.describe(timed, tolerance))
+    /// Times what has been kept, which is `fix` with all its `parts`, against the unchanged program.
+    pub fn total(
+        mut self,
+        fix: &Fix,
+        parts: &[PlacedFix],
+        progress: OnProgress,
+    ) -> Result<TrialResult, JobError> {
+        let mut kept = self.kept.take().expect("a fix was kept");
+        self.race(&mut kept, fix, parts, &[], progress)
     }
 
-    fn tolerance_for(&self, fix: &Fix) -> Option<Tolerance> {
-        let relative = self.scratch.config.tolerance.unwrap_or(Tolerance::DEFAULT);
-        (fix.safety != Safety::Safe).then_some(Tolerance(relative))
+    fn try_in(
+        &mut self,
+        trial: &mut ScratchCopy,
+        fix: &Fix,
+        parts: &[PlacedFix],
+        progress: OnProgress,
+    ) -> Result<TrialResult, JobError> {
+        progress(Progress::Stage("Checking that the fix runs"));
+        let failure = self.judge.reference.first.outcome.failure();
+        let testimonies = testify(self.scratch, trial, (fix, parts), failure, self.limit)?;
+        for (part, testimony) in parts.iter().zip(&testimonies) {
+            let is_entered = match testimony {
+                Testimony::DidNotRun => self.judge.enters(&part.into())?,
+                _ => None,
+            };
+            if let Some(result) = doubts::not_exercised(self.scratch, part, *testimony, is_entered)
+            {
+                return Ok(result);
+            }
+        }
+        progress(Progress::Stage("Building with the fix"));
+        match trial.build(&Change::of_fix(fix), progress) {
+            Err(JobError::Build(BuildError::Failed { tool, first_error, .. })) => {
+                let error =
+                    trial.with_users_paths(&first_error.unwrap_or(format!("{tool} failed")));
+                return Ok(TrialResult::rejected(TrialOutcome::BuildFailed, error));
+            }
+            built => built?,
+        }
+        let unseen = (0..parts.len()).filter(|at| testimonies[*at] == Testimony::Unknown);
+        self.race(trial, fix, parts, &Vec::from_iter(unseen), progress)
     }
 
+    /// `unseen` are the parts that were not shown to run.
     fn race(
         &mut self,
         trial: &mut ScratchCopy,
-        tolerance: Option<Tolerance>,
+        fix: &Fix,
+        parts: &[PlacedFix],
+        unseen: &[usize],
         progress: OnProgress,
-    ) -> Result<Result<Pairs, Rejection>, JobError> {
+    ) -> Result<TrialResult, JobError> {
+        let config = &self.scratch.config;
+        let tolerance = Tolerance(config.tolerance.unwrap_or(Tolerance::DEFAULT));
+        let tolerance = (fix.safety != Safety::Safe).then_some(tolerance);
+        let is_rust = parts.iter().any(|part| part.found().is_some_and(|it| it.is_rust()));
+        let threads = Threads::of(config, if is_rust { FixKind::Rayon } else { FixKind::Openmp });
+        let regions = parts.iter().map(Region::from).collect();
+        let mut case = Case::new(regions, tolerance, Some(threads.count), self.limit);
+
+        let mut result = self.time_and_judge(trial, &mut case, parts, unseen, progress)?;
+        if config.test.is_some() {
+            result.compared = Some("the exit status, and the test command's verdict".into());
+            return Ok(result);
+        }
+        let how = tolerance.map_or("exactly".into(), Tolerance::words);
+        let pinned = if self.judge.is_pinned() { ", with clocks and seeds pinned" } else { "" };
+        result.compared = Some(format!("{}{pinned}; {how}", self.judge.reference.compared()));
+        result.ignored = self.judge.ignored(&case);
+        Ok(result)
+    }
+
+    fn time_and_judge(
+        &mut self,
+        trial: &mut ScratchCopy,
+        case: &mut Case,
+        parts: &[PlacedFix],
+        unseen: &[usize],
+        progress: OnProgress,
+    ) -> Result<TrialResult, JobError> {
         progress(Progress::Stage("Timing both versions in turn"));
-        let (mut pairs, started) = (Pairs::default(), Instant::now());
-        let options = RunOptions { limit: Some(self.limit), ..RunOptions::default() };
+        let (mut pairs, mut spent, mut doubt) = (Pairs::default(), Duration::ZERO, None);
         loop {
-            let changed = trial.run(&options)?;
-            let Some(after) = changed.exit.map(|exit| exit.wall) else {
-                let why = format!(
-                    "it was stopped after {:.0} s, so it hangs or is far slower",
-                    self.limit.as_secs_f64()
-                );
-                return Ok(Err((TrialOutcome::NoGain, why)));
+            let started = Instant::now();
+            let Some(changed) = self.time_a_pair(trial, &mut pairs, progress)? else {
+                return Ok(self.hung());
             };
-            let rival = self.kept.as_mut().unwrap_or(&mut self.original).run(&options)?;
-            pairs.0.push((rival.completed(progress)?.as_secs_f64(), after.as_secs_f64()));
-            if self.kept.is_none() {
-                self.reference.add(rival);
+            spent += started.elapsed();
+            let (doubted, why) = match self.judge(trial, case, &changed, pairs.0.len(), progress)? {
+                Verdict::Differs(how) => {
+                    return Ok(TrialResult::rejected(TrialOutcome::WrongOutput, how));
+                }
+                Verdict::Hangs => return Ok(self.hung()),
+                Verdict::Varies(what) => ((0..parts.len()).collect(), Some(doubts::varies(&what))),
+                Verdict::Unobserved(which) => {
+                    let part = &parts[which[0]];
+                    let is_skipped = self.judge.enters(&part.into())?.is_some();
+                    (which, Some(doubts::unobserved(self.scratch, part, is_skipped)))
+                }
+                Verdict::Same => (Vec::new(), None),
+            };
+            let unmarked = || Some(doubts::unmarked(self.scratch, &parts[*unseen.first()?]));
+            doubt = doubt.or(why).or_else(unmarked);
+            // Only a proof of the same bits can stand in for a comparison.
+            let is_proved = |at: &usize| parts[*at].fix.safety == Safety::Safe;
+            if let Some(doubt) = doubt.take_if(|_| !doubted.iter().chain(unseen).all(is_proved)) {
+                return Ok(doubt);
             }
-            if let Some(difference) =
-                self.judge(trial, changed, pairs.0.len(), tolerance, progress)?
-            {
-                return Ok(Err((TrialOutcome::WrongOutput, difference)));
-            }
-            let deserves_more = pairs.0.len() < ROBUST_PAIRS
-                && pairs.measured().is_some_and(|it| it.is_promising());
-            let patience = if deserves_more { LONG_PATIENCE } else { PATIENCE };
-            let is_spent = pairs.0.len() >= FEWEST_PAIRS && started.elapsed() > patience;
-            if is_spent
-                || pairs.0.len() >= MOST_PAIRS
-                || pairs.measured().is_some_and(|it| it.is_settled())
-            {
-                return Ok(Ok(pairs));
+            if let Some(measured) = pairs.measured().filter(|_| is_enough(&pairs, spent)) {
+                let timed = |doubt| TrialResult { measured: Some(measured), ..doubt };
+                return Ok(doubt.map_or(TrialResult::verified(measured), timed));
             }
         }
     }
 
-    /// Every run is judged, as a race may show in one of many.
+    /// Returns the changed program's run, unless it hangs.
+    fn time_a_pair(
+        &mut self,
+        trial: &mut ScratchCopy,
+        pairs: &mut Pairs,
+        progress: OnProgress,
+    ) -> Result<Option<Run>, JobError> {
+        let options = RunOptions { limit: Some(self.limit), ..RunOptions::default() };
+        let changed = trial.run(&options)?;
+        let Some(after) = changed.exit.map(|exit| exit.wall) else { return Ok(None) };
+        let rival = self.kept.as_mut().unwrap_or(&mut self.judge.original).run(&options)?;
+        pairs.0.push((rival.completed(progress)?.as_secs_f64(), after.as_secs_f64()));
+        if self.kept.is_none() {
+            self.judge.reference.add_timed(Run::new(rival));
+        }
+        Ok(Some(Run::new(changed)))
+    }
+
+    /// Every run is judged, as a race may show in one of many. `number` counts from 1.
     fn judge(
         &mut self,
         trial: &mut ScratchCopy,
-        changed: Outcome,
-        run: usize,
-        tolerance: Option<Tolerance>,
+        case: &mut Case,
+        changed: &Run,
+        number: usize,
         progress: OnProgress,
-    ) -> Result<Option<String>, JobError> {
+    ) -> Result<Verdict, JobError> {
         if let Some(test) = &self.scratch.config.test {
-            let failure = match self.reference.difference_in_status(&changed) {
-                None if run <= FEWEST_PAIRS => trial
-                    .test(test, &changed, progress)?
+            let failure = match self.judge.reference.difference_in_status(changed) {
+                None if number <= FEWEST_PAIRS => trial
+                    .test(test, &changed.outcome, progress)?
                     .map(|how| format!("the test command {how}")),
                 difference => difference,
             };
-            return Ok(failure);
+            return Ok(failure.map_or(Verdict::Same, Verdict::Differs));
         }
-        let difference = self.reference.difference(&changed, tolerance);
-        if difference.is_none() || std::mem::replace(&mut self.has_tried_clocks, true) {
-            return Ok(difference);
+        let pinned = match number {
+            1 => self.judge.examine(case, trial, progress)?,
+            _ => Verdict::Same,
+        };
+        if matches!(pinned, Verdict::Differs(_) | Verdict::Hangs) {
+            return Ok(pinned);
         }
-        progress(Progress::Stage("Looking for output that rests on the clock"));
-        let library = self.scratch.preload(CLOCKS)?;
-        let mut launch = self.original.launch(&RunOptions::default())?;
-        library.add_to(&mut launch.command);
-        let leaping = self.original.run_launch(launch, Some(self.limit))?;
-        if self.reference.difference_in_status(&leaping).is_none() {
-            self.reference.add_always(leaping);
-        }
-        Ok(self.reference.difference(&changed, tolerance))
+        Ok(match self.judge.examine_timed(case, trial, changed, progress)? {
+            Verdict::Same => pinned,
+            timed => timed,
+        })
     }
 
-    fn describe(
-        &mut self,
-        timed: Result<Pairs, Rejection>,
-        tolerance: Option<Tolerance>,
-    ) -> TrialResult {
-        let measured = timed.as_ref().ok().and_then(Pairs::measured);
-        let (outcome, reason) = match timed {
-            Ok(_) if measured.as_ref().is_some_and(Measured::is_faster) => {
-                (TrialOutcome::Faster, None)
-            }
-            Ok(_) => (TrialOutcome::NoGain, Some("it is not measurably faster".to_owned())),
-            Err((outcome, reason)) => (outcome, Some(reason)),
-        };
-        let (compared, ignored, notes) = match &self.scratch.config.test {
-            _ if outcome == TrialOutcome::BuildFailed => Default::default(),
-            Some(_) => (
-                Some("the exit status, and the test command's verdict".to_owned()),
-                Vec::new(),
-                Vec::new(),
-            ),
-            None => (
-                Some(self.reference.compared(tolerance)),
-                self.reference.ignored(),
-                self.reference.take_notes(),
-            ),
-        };
-        TrialResult {
-            outcome,
-            verified: measured.is_some(),
-            reason,
-            measured,
-            fixes_together: None,
-            compared,
-            ignored,
-            notes,
-        }
+    fn hung(&self) -> TrialResult {
+        let seconds = self.limit.as_secs_f64();
+        let why = format!("it was stopped after {seconds:.0} s, so it hangs or is far slower");
+        TrialResult::rejected(TrialOutcome::NoGain, why)
     }
+}
+
+fn is_enough(pairs: &Pairs, spent: Duration) -> bool {
+    let (count, measured) = (pairs.0.len(), pairs.measured());
+    let deserves_more = count < ROBUST_PAIRS && measured.is_some_and(|it| it.is_promising());
+    let patience = if deserves_more { LONG_PATIENCE } else { PATIENCE };
+    count >= FEWEST_PAIRS && spent > patience
+        || count >= MOST_PAIRS
+        || measured.is_some_and(|it| it.is_settled())
 }

@@ -57,6 +57,8 @@ pub struct Config {
     /// A shell command that judges a changed program, in place of a comparison of its output.
     pub test: Option<String>,
     /// How far a number may move, relative to its size, under a fix that changes rounding.
+    #[serde(deserialize_with = "fraction")]
+    #[schemars(with = "Option<f64>", range(min = 0, max = 1))]
     pub tolerance: Option<f64>,
     /// The file of the device that offloading is modelled for, or `generic`.
     pub device: Option<PathBuf>,
@@ -106,5 +108,13 @@ fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::E
     match Words::deserialize(deserializer)? {
         Words::Line(line) => split_words(&line).map_err(serde::de::Error::custom),
         Words::List(words) => Ok(words),
+    }
+}
+
+/// From 1 on, a relative tolerance would admit any number of the same sign.
+fn fraction<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    match f64::deserialize(deserializer)? {
+        value if (0.0..1.0).contains(&value) => Ok(Some(value)),
+        _ => Err(serde::de::Error::custom("it must be at least 0 and less than 1, such as 1e-4")),
     }
 }

@@ -1,0 +1,63 @@
+//! Compares what runs have produced. It starts no program.
+
+mod binary;
+mod floats;
+mod reference;
+mod run;
+mod text;
+mod tolerance;
+
+pub use self::reference::{Reference, Terms};
+pub use self::run::Run;
+pub use self::text::ThreadCounts;
+pub use self::tolerance::Tolerance;
+
+/// One stream or file, as several runs of the unchanged program wrote it.
+#[derive(Default)]
+struct Samples {
+    /// With the clocks and the seeds pinned. The others are held against this.
+    first: Vec<u8>,
+    /// Run in the same way. What differs here varies by itself.
+    repeated: Vec<Vec<u8>>,
+    /// The same again, with a loop delayed.
+    stalled: Vec<Vec<u8>>,
+    /// With other clocks and seeds.
+    clocked: Vec<Vec<u8>>,
+    /// With a loop skipped. What differs here is a result, and the clock does not excuse it.
+    disturbed: Vec<Vec<u8>>,
+    /// With floating-point results rounded up, and down.
+    rounded: Vec<Vec<u8>>,
+}
+
+/// How one stream or file is compared, by what its samples have in common.
+trait Pattern {
+    /// The first difference of a pinned run, as it goes on after the file's name.
+    fn difference(&self, changed: &[u8]) -> Option<String>;
+    /// The same for a run with real clocks, where only the loop's results are sure to repeat.
+    fn difference_in_results(&self, changed: &[u8]) -> Option<String>;
+    /// Results of the loop change with the clocks or the seeds.
+    fn is_seeded(&self) -> bool;
+    /// What varies by itself, and is shown to be neither a timing nor apart from the loop.
+    fn variation(&self) -> Option<String>;
+    /// What differs between the samples.
+    fn ignored(&self) -> Option<String>;
+    /// It has something steady that could be a result.
+    fn has_data(&self) -> bool;
+}
+
+impl Samples {
+    fn noisy(&self) -> impl Iterator<Item = &Vec<u8>> {
+        self.repeated.iter().chain(&self.stalled)
+    }
+
+    fn pattern<'a>(
+        &'a self,
+        tolerance: Option<Tolerance>,
+        threads: &'a ThreadCounts,
+    ) -> Box<dyn Pattern + 'a> {
+        match text::is_text(&self.first) {
+            true => Box::new(text::Lines::learn(self, tolerance, threads)),
+            false => Box::new(binary::Bytes::learn(self, tolerance)),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Names the cause, and the cure, of a trial that shows nothing.
+
+use super::evidence::{Testimony, Threads};
+use super::{TrialCause, TrialResult};
+use crate::PlacedFix;
+use crate::scratch::Scratch;
+
+const TEST: &str = "a `test` command in looplens.toml";
+
+/// `is_entered` says whether the unchanged program reaches the loop, where that is known.
+pub fn not_exercised(
+    scratch: &Scratch,
+    part: &PlacedFix,
+    testimony: Testimony,
+    is_entered: Option<bool>,
+) -> Option<TrialResult> {
+    let file = scratch.workspace.display_path(part.analysis.source.path());
+    let (place, why_one) =
+        (place(scratch, part), Threads::of(&scratch.config, part.fix.kind).why_one());
+    let (cause, reason) = match (testimony, why_one) {
+        (Testimony::Exercised | Testimony::Unknown, _) => return None,
+        (Testimony::NotCompiled, _) => (
+            TrialCause::NotCompiled,
+            format!("{file} is not compiled into the program. Name the target that has it"),
+        ),
+        (Testimony::OpenmpOff, _) => (
+            TrialCause::OpenmpOff,
+            format!(
+                "the build does not turn OpenMP on for {file}, so the pragma is ignored. Add \
+                 -fopenmp to the flags that it is compiled and linked with"
+            ),
+        ),
+        (Testimony::OnOneThread, Some(why)) => {
+            (TrialCause::OneThread, format!("the fix ran on one thread, since {why}"))
+        }
+        (Testimony::OnOneThread, None) => (
+            TrialCause::SerialBranch,
+            format!(
+                "the loop at {place} ran on one thread. Its guard or size threshold chose that, \
+                 or it had too few iterations to share. Try a larger input"
+            ),
+        ),
+        (Testimony::DidNotRun, _) if is_entered == Some(true) => (
+            TrialCause::SerialBranch,
+            format!(
+                "the new code at {place} did not run. Its guard or size threshold chose the \
+                 serial branch, or the loop had no iterations. Try another input"
+            ),
+        ),
+        (Testimony::DidNotRun, _) => (
+            TrialCause::NeverRan,
+            format!("the loop at {place} never ran. Try an input that reaches it"),
+        ),
+    };
+    Some(TrialResult::unverified(cause, reason))
+}
+
+pub fn varies(what: &str) -> TrialResult {
+    let reason =
+        format!("the output varies by itself, in {what}. Give the program a fixed seed, or {TEST}");
+    TrialResult::unverified(TrialCause::OutputVaries, reason)
+}
+
+/// `is_skipped` says whether the program could be run without the loop.
+pub fn unobserved(scratch: &Scratch, part: &PlacedFix, is_skipped: bool) -> TrialResult {
+    if !is_skipped {
+        return unmarked(scratch, part);
+    }
+    let reason = format!(
+        "the result of the loop at {} reaches nothing that can be compared. Make the program \
+         print or write it, or give {TEST}",
+        place(scratch, part)
+    );
+    TrialResult::unverified(TrialCause::NothingCompared, reason)
+}
+
+pub fn unmarked(scratch: &Scratch, part: &PlacedFix) -> TrialResult {
+    let reason = format!(
+        "the program does not build or run with a mark in the loop at {}, so nothing shows that \
+         the fix ran and that its result was compared",
+        place(scratch, part)
+    );
+    TrialResult::unverified(TrialCause::NotInstrumented, reason)
+}
+
+fn place(scratch: &Scratch, part: &PlacedFix) -> String {
+    format!("{}:{}", scratch.workspace.display_path(part.analysis.source.path()), part.line())
+}

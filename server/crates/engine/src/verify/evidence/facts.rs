@@ -1,0 +1,64 @@
+//! Builds with the witness runtime, and reads what it has recorded.
+
+use std::path::PathBuf;
+
+use looplens_host::BuildError;
+use looplens_probe::{WITNESS, WITNESS_IN_C};
+
+use crate::JobError;
+use crate::scratch::{Change, RunOptions, Scratch, ScratchCopy};
+
+#[derive(Clone, Copy)]
+pub enum Fact {
+    /// The file of the site is part of the program.
+    Linked,
+    /// That file was compiled with OpenMP.
+    Openmp,
+    Ran,
+    /// Its iterations ran on several threads.
+    Shared,
+}
+
+/// The folder in which one run records its facts.
+pub struct Facts(PathBuf);
+
+impl Facts {
+    pub fn of_run(scratch: &Scratch, options: &mut RunOptions) -> Result<Self, JobError> {
+        let folder = scratch.new_folder()?;
+        options.environment.push(("LOOPLENS_WITNESS", folder.clone().into()));
+        Ok(Self(folder))
+    }
+
+    pub fn hold(&self, site: usize, fact: Fact) -> bool {
+        let name = match fact {
+            Fact::Linked => "linked",
+            Fact::Openmp => "openmp",
+            Fact::Ran => "ran",
+            Fact::Shared => "shared",
+        };
+        self.0.join(format!("{site}-{name}")).exists()
+    }
+}
+
+/// Says whether it built. A compiler's complaint about our own marks is not shown.
+pub fn build_marked(
+    scratch: &Scratch,
+    copy: &mut ScratchCopy,
+    mut change: Change,
+) -> Result<bool, JobError> {
+    change.link(&scratch.place(WITNESS)?);
+    change.cflags.push(format!("-include{}", scratch.place(WITNESS_IN_C)?.display()));
+    match copy.build(&change, &mut |_| {}) {
+        Err(JobError::Build(BuildError::Failed { .. })) => Ok(false),
+        built => built.map(|()| true),
+    }
+}
+
+/// A call of the runtime, as a Rust expression that needs nothing in scope.
+pub fn rust_call(function: &str, arguments: &[&str], result: &str) -> String {
+    let parameters = vec!["_: i32"; arguments.len()].join(", ");
+    format!(
+        "{{ unsafe extern \"C\" {{ fn {function}({parameters}) -> {result}; }} unsafe {{ {function}({}) }} }}",
+        arguments.join(", ")
+    )
+}

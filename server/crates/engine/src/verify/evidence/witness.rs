@@ -1,0 +1,93 @@
+//! Shows that a fix is in the program, that it ran, and that it ran on several threads.
+
+use std::time::Duration;
+
+use looplens_rewrite::{Fix, FixKind};
+use looplens_source::{Edit, Language, Span, apply_edits};
+
+use super::facts::{Fact, Facts, build_marked};
+use super::placement::Fixed;
+use crate::scratch::{Change, RunOptions, Scratch, ScratchCopy};
+use crate::{JobError, PlacedFix, apply};
+
+/// What a run with marks showed of one fix.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Testimony {
+    Exercised,
+    NotCompiled,
+    OpenmpOff,
+    DidNotRun,
+    OnOneThread,
+    /// It has no place for a mark, or the program does not build or run with one.
+    Unknown,
+}
+
+/// For each of the `parts` of `fix`. `failure` is how the unchanged program ends.
+pub fn testify(
+    scratch: &Scratch,
+    copy: &mut ScratchCopy,
+    (fix, parts): (&Fix, &[PlacedFix]),
+    failure: Option<String>,
+    limit: Duration,
+) -> Result<Vec<Testimony>, JobError> {
+    // A kernel is compiled as the program runs. Skipping it shows as much as a mark would.
+    let is_kernel = |part: &PlacedFix| part.fix.kind == FixKind::OpenclVector;
+    let unmarked =
+        |part: &PlacedFix| if is_kernel(part) { Testimony::Exercised } else { Testimony::Unknown };
+    let (change, is_marked) = with_marks(fix, parts)?;
+    let marked = is_marked.iter().filter(|it| **it).count();
+    if marked == 0 || !build_marked(scratch, copy, change)? {
+        return Ok(parts.iter().map(unmarked).collect());
+    }
+
+    let mut options = RunOptions { limit: Some(limit), ..RunOptions::default() };
+    let facts = Facts::of_run(scratch, &mut options)?;
+    // A launcher may wait for ever on a rank that has left early.
+    if scratch.request.launcher(&scratch.config).is_empty() {
+        options.environment.push(("LOOPLENS_AWAITED", marked.to_string().into()));
+    }
+    let has_ended_well = copy.run(&options)?.failure() == failure;
+    let testimony = |(site, part): (usize, &PlacedFix)| {
+        let holds = |fact| facts.hold(site, fact);
+        match part.fix.kind {
+            _ if !is_marked[site] => unmarked(part),
+            _ if holds(if part.fix.is_threading() { Fact::Shared } else { Fact::Ran }) => {
+                Testimony::Exercised
+            }
+            _ if !has_ended_well => Testimony::Unknown,
+            _ if !holds(Fact::Linked) && !holds(Fact::Ran) => Testimony::NotCompiled,
+            FixKind::Openmp if !holds(Fact::Openmp) => Testimony::OpenmpOff,
+            _ if holds(Fact::Ran) => Testimony::OnOneThread,
+            _ => Testimony::DidNotRun,
+        }
+    };
+    Ok(parts.iter().enumerate().map(testimony).collect())
+}
+
+/// With the change comes whether each part has a mark.
+fn with_marks(fix: &Fix, parts: &[PlacedFix]) -> Result<(Change, Vec<bool>), JobError> {
+    let (mut change, mut is_marked) = (Change::of_fix(fix), vec![false; parts.len()]);
+    for file in &mut change.files {
+        let Some(language) = Language::of(file.source.path()) else { continue };
+        let (before, text, mut marks) = (file.source.bytes(), apply::edited(file)?, Vec::new());
+        let whole = Span::new(0, before.len());
+        for (site, PlacedFix { analysis, span, fix }) in parts.iter().enumerate() {
+            if analysis.source.path() == file.source.path() {
+                // The requests are made before the loop, and started elsewhere in it.
+                let span = if fix.kind == FixKind::MpiPersistent { whole } else { *span };
+                let own = Fixed::new(before, span, &text).marks(
+                    fix.kind,
+                    language == Language::Rust,
+                    site,
+                );
+                is_marked[site] = !own.is_empty();
+                marks.extend(own);
+            }
+        }
+        match apply_edits(&text, &marks) {
+            Ok(marked) => file.edits = vec![Edit::replace(whole, marked)],
+            Err(_) => is_marked.fill(false),
+        }
+    }
+    Ok((change, is_marked))
+}

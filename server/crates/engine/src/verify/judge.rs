@@ -1,0 +1,309 @@
+//! Decides whether a changed program gives the unchanged one's results, and makes the further runs
+//! that this needs. A fix that changes no byte needs three: each version once with its clocks
+//! pinned, and the unchanged one without the loop.
+
+use std::time::Duration;
+
+use super::compare::{Reference, Run, Terms, ThreadCounts, Tolerance};
+use super::evidence::{Disturber, Effect, Region, Threads, World, Worlds};
+use crate::scratch::{OnProgress, Outcome, RunOptions, Scratch, ScratchCopy};
+use crate::{JobError, Progress};
+
+/// A run for evidence that takes this many times as long as a plain one, and this much more, is lost.
+const LOST_FACTOR: u32 = 4;
+const LOST_MARGIN: Duration = Duration::from_secs(5);
+/// Where seeds decide the results, timed runs cannot be judged, so a race gets this many chances.
+const SEEDED_RUNS: usize = 3;
+const REPEATS: usize = 2;
+/// A second count of threads is this much larger, which no other number is likely to follow.
+const MORE_THREADS: usize = 3;
+
+pub struct Judge<'a> {
+    pub original: ScratchCopy<'a>,
+    pub reference: Reference<'a>,
+    worlds: Worlds,
+    disturber: Disturber<'a>,
+    findings: Vec<Finding>,
+    /// The inquiries whose runs the reference has.
+    made: Vec<Inquiry>,
+    /// How long the unchanged program takes.
+    usual: Duration,
+    limit: Duration,
+}
+
+/// What is known of one region.
+struct Finding {
+    region: Region,
+    skipped: Option<Effect>,
+    /// Once it has been tried.
+    stalled: Option<Option<Run>>,
+}
+
+/// One changed program before the judge.
+pub struct Case {
+    regions: Vec<Region>,
+    tolerance: Option<Tolerance>,
+    /// How many it has, if the fix adds them.
+    threads: Option<usize>,
+    thread_counts: ThreadCounts,
+    /// After this long it hangs.
+    limit: Duration,
+}
+
+pub enum Verdict {
+    Same,
+    Differs(String),
+    Hangs,
+    /// With what varies by itself.
+    Varies(String),
+    /// The results of these regions of the case reach nothing that is compared.
+    Unobserved(Vec<usize>),
+}
+
+/// The further runs that may explain a difference, the cheapest and likeliest first.
+#[derive(Clone, Copy, PartialEq)]
+enum Inquiry {
+    Repeat,
+    Round,
+    CountThreads,
+    Leap,
+    Stall,
+}
+
+impl Case {
+    pub fn new(
+        regions: Vec<Region>,
+        tolerance: Option<Tolerance>,
+        threads: Option<usize>,
+        limit: Duration,
+    ) -> Self {
+        Self { regions, tolerance, threads, thread_counts: ThreadCounts::default(), limit }
+    }
+
+    fn options(&self) -> RunOptions {
+        RunOptions { limit: Some(self.limit), ..RunOptions::default() }
+    }
+}
+
+impl<'a> Judge<'a> {
+    /// `plain` is a run of `original`, which took `usual`. Later cases may have `expected` regions.
+    pub fn new(
+        scratch: &'a Scratch<'a>,
+        mut original: ScratchCopy<'a>,
+        (plain, usual): (Outcome, Duration),
+        expected: Vec<Region>,
+    ) -> Result<Self, JobError> {
+        let (plain, mut worlds) = (Run::new(plain), Worlds::new(scratch)?);
+        let limit = (usual * LOST_FACTOR + LOST_MARGIN).min(scratch.config.time_limit());
+        let options = RunOptions { limit: Some(limit), ..RunOptions::default() };
+        let is_needed = scratch.config.test.is_none();
+        let pinned = is_needed.then(|| worlds.run(&mut original, World::Usual, &options));
+        let pinned =
+            pinned.transpose()?.filter(|it| it.outcome.failure() == plain.outcome.failure());
+        worlds.is_pinned = pinned.is_some();
+        let reference = match pinned {
+            Some(pinned) => {
+                let mut reference = Reference::new(scratch.workspace, pinned);
+                reference.add_timed(plain);
+                reference
+            }
+            None => Reference::new(scratch.workspace, plain),
+        };
+        let (disturber, findings, made) =
+            (Disturber::new(scratch, expected), Vec::new(), Vec::new());
+        Ok(Self { original, reference, worlds, disturber, findings, made, usual, limit })
+    }
+
+    pub fn is_pinned(&self) -> bool {
+        self.worlds.is_pinned
+    }
+
+    /// Whether the unchanged program reaches a region, if that can be told.
+    pub fn enters(&mut self, region: &Region) -> Result<Option<bool>, JobError> {
+        Ok(self.finding(region)?.skipped.as_ref().map(|it| it.was_entered))
+    }
+
+    pub fn examine(
+        &mut self,
+        case: &mut Case,
+        trial: &mut ScratchCopy,
+        progress: OnProgress,
+    ) -> Result<Verdict, JobError> {
+        progress(Progress::Stage("Comparing the results"));
+        case.regions.iter().try_for_each(|region| self.finding(region).map(drop))?;
+        let is_seeded = self.reference.on(self.terms(case)).is_seeded();
+        for _ in 0..if is_seeded { SEEDED_RUNS } else { 1 } {
+            let changed = self.worlds.run(trial, World::Usual, &case.options())?;
+            if changed.outcome.exit.is_none() {
+                return Ok(Verdict::Hangs);
+            }
+            match self.compare(case, trial, &changed, false, progress)? {
+                Verdict::Same => {}
+                other => return Ok(other),
+            }
+        }
+        let mut unobserved = Vec::new();
+        for (index, region) in case.regions.iter().enumerate() {
+            unobserved.extend((!self.is_observed(region, case)?).then_some(index));
+        }
+        Ok(if unobserved.is_empty() { Verdict::Same } else { Verdict::Unobserved(unobserved) })
+    }
+
+    /// For a run with real clocks, of a case that has been examined.
+    pub fn examine_timed(
+        &mut self,
+        case: &mut Case,
+        trial: &mut ScratchCopy,
+        changed: &Run,
+        progress: OnProgress,
+    ) -> Result<Verdict, JobError> {
+        self.compare(case, trial, changed, true, progress)
+    }
+
+    pub fn ignored(&self, case: &Case) -> Vec<String> {
+        self.reference.on(self.terms(case)).ignored()
+    }
+
+    fn compare(
+        &mut self,
+        case: &mut Case,
+        trial: &mut ScratchCopy,
+        changed: &Run,
+        is_timed: bool,
+        progress: OnProgress,
+    ) -> Result<Verdict, JobError> {
+        use Inquiry::{CountThreads, Leap, Repeat, Round, Stall};
+        let mut inquiries = [Repeat, Round, CountThreads, Leap, Stall].into_iter();
+        loop {
+            if self.reference.is_noisy() {
+                self.stall(case)?;
+            }
+            let mut comparison = self.reference.on(self.terms(case));
+            let variation = comparison.excuse_variation();
+            let difference = match is_timed {
+                true => comparison.difference_when_timed(changed),
+                false => comparison.difference(changed),
+            };
+            let Some(difference) = difference else {
+                return Ok(variation.map_or(Verdict::Same, Verdict::Varies));
+            };
+            // Only a repeat can excuse another status.
+            let is_status = self.reference.difference_in_status(changed).is_some();
+            loop {
+                let Some(inquiry) = inquiries.next().filter(|it| !is_status || *it == Repeat)
+                else {
+                    return Ok(Verdict::Differs(difference));
+                };
+                if self.inquire(inquiry, case, trial, changed, progress)? {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Says whether there is anything new.
+    fn inquire(
+        &mut self,
+        inquiry: Inquiry,
+        case: &mut Case,
+        trial: &mut ScratchCopy,
+        changed: &Run,
+        progress: OnProgress,
+    ) -> Result<bool, JobError> {
+        let (stage, worlds): (_, &[_]) = match inquiry {
+            _ if self.made.contains(&inquiry) => return Ok(false),
+            Inquiry::Stall => return self.stall(case),
+            Inquiry::CountThreads => return self.count_threads(case, trial, changed),
+            Inquiry::Round if case.tolerance.is_none() => return Ok(false),
+            Inquiry::Round => ("rests on rounding", &[World::RoundingUp, World::RoundingDown]),
+            Inquiry::Repeat => ("varies by itself", &[World::Usual; REPEATS]),
+            Inquiry::Leap => ("rests on the clock", &[World::Leaping]),
+        };
+        progress(Progress::Stage(&format!("Looking for output that {stage}")));
+        self.made.push(inquiry);
+        for world in worlds {
+            let run = self.run_original(*world)?;
+            let ends_alike = self.reference.difference_in_status(&run).is_none();
+            match inquiry {
+                Inquiry::Repeat if run.outcome.exit.is_some() => self.reference.repeated.push(run),
+                Inquiry::Round if ends_alike => self.reference.rounded.push(run),
+                Inquiry::Leap if ends_alike => self.reference.clocked.push(run),
+                _ => {}
+            }
+        }
+        Ok(true)
+    }
+
+    fn count_threads(
+        &mut self,
+        case: &mut Case,
+        trial: &mut ScratchCopy,
+        changed: &Run,
+    ) -> Result<bool, JobError> {
+        let Some(count) = case.threads.take() else { return Ok(false) };
+        let more = count + MORE_THREADS;
+        let options = RunOptions { environment: Threads::asking_for(more), ..case.options() };
+        let other = self.worlds.run(trial, World::Usual, &options)?;
+        case.thread_counts = ThreadCounts::between((changed, count), (&other, more));
+        Ok(true)
+    }
+
+    fn stall(&mut self, case: &Case) -> Result<bool, JobError> {
+        let mut is_new = false;
+        for finding in &mut self.findings {
+            if finding.stalled.is_none() && case.regions.contains(&finding.region) {
+                let run =
+                    self.disturber.stall(&finding.region, &self.worlds, self.usual, self.limit)?;
+                let run = run.filter(|it| self.reference.difference_in_status(it).is_none());
+                (finding.stalled, is_new) = (Some(run), true);
+            }
+        }
+        Ok(is_new)
+    }
+
+    /// Skipping the region must fail the comparison that the fix has passed, in more than a timing.
+    fn is_observed(&mut self, region: &Region, case: &Case) -> Result<bool, JobError> {
+        let mut reseeded = None;
+        loop {
+            let terms = Terms { disturbed: Vec::from_iter(&reseeded), ..self.terms(case) };
+            let comparison = self.reference.on(terms);
+            let finding = self.findings.iter().find(|it| it.region == *region);
+            let Some(effect) = finding.and_then(|it| it.skipped.as_ref()) else { return Ok(false) };
+            if !effect.was_entered || effect.run.is_same_as(&self.reference.first) {
+                return Ok(false);
+            } else if effect.is_accident() {
+                return Ok(comparison.has_data());
+            } else if comparison.difference(&effect.run).is_some() {
+                return Ok(true);
+            } else if reseeded.is_some() || !self.worlds.is_pinned {
+                return Ok(false);
+            }
+            // What other seeds change, with the same timings, is no timing.
+            reseeded = Some(self.run_original(World::Reseeded)?);
+        }
+    }
+
+    fn finding(&mut self, region: &Region) -> Result<&Finding, JobError> {
+        let known = self.findings.iter().position(|it| it.region == *region);
+        if known.is_none() {
+            let skipped = self.disturber.skip(region, &self.worlds, self.limit)?;
+            self.findings.push(Finding { region: region.clone(), skipped, stalled: None });
+        }
+        Ok(&self.findings[known.unwrap_or(self.findings.len() - 1)])
+    }
+
+    fn terms<'b>(&'b self, case: &'b Case) -> Terms<'b> {
+        let findings = self.findings.iter().filter(|it| case.regions.contains(&it.region));
+        Terms {
+            tolerance: case.tolerance,
+            disturbed: findings.clone().filter_map(|it| Some(&it.skipped.as_ref()?.run)).collect(),
+            stalled: findings.filter_map(|it| it.stalled.as_ref()?.as_ref()).collect(),
+            threads: &case.thread_counts,
+        }
+    }
+
+    fn run_original(&mut self, world: World) -> Result<Run, JobError> {
+        let options = RunOptions { limit: Some(self.limit), ..RunOptions::default() };
+        self.worlds.run(&mut self.original, world, &options)
+    }
+}

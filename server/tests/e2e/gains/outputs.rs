@@ -1,0 +1,178 @@
+//! What counts as a result, in programs that print timings, draw seeds and write files.
+
+use serde_json::Value;
+
+use super::{FIX_IS_FASTER, assert_rejected, program, run, trial};
+use crate::scratch::Scratch;
+use crate::tools::have;
+
+/// A sum on line 11, whose fix changes the rounding. `CHANGE` is the share that it seems to add.
+const SUM: &str = r#"#include <math.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include "common.h"
+static double now(void) { struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); return t.tv_sec + t.tv_nsec * 1e-9; }
+static double raw_now(void) { struct timespec t; syscall(SYS_clock_gettime, 1, &t); return t.tv_sec + t.tv_nsec * 1e-9; }
+int main(void) {
+    double sum = 0, step = 0.1, start = now(), raw = raw_now();
+    char name[64] = "out-XXXXXX";
+    BEFORE;
+    for (int i = 0; i < 200000; i++) sum += sqrt(step * i);
+    sum *= 1 + WITH_FIX * CHANGE;
+    AFTER;
+    SPEED;
+}
+"#;
+
+/// A fix that is far slower is settled by one pair of runs.
+const FIX_IS_SLOWER: &str = "if (WITH_FIX) usleep(100000)";
+
+fn sum(before: &str, after: &str, change: &str) -> Option<Scratch> {
+    let (scratch, text) = (program("", "")?, SUM.replace("BEFORE", before).replace("AFTER", after));
+    scratch.write("a.c", text.replace("CHANGE", change).replace("SPEED", FIX_IS_SLOWER));
+    Some(scratch)
+}
+
+/// The right fix must pass, and one that changes the sum by a hundredth must not.
+#[track_caller]
+fn assert_told_apart(before: &str, after: &str, difference: &str) -> Option<Value> {
+    let wrong = trial(&sum(before, after, "0.01")?, "verify a.c:11", 1);
+    assert_rejected(&wrong, "wrong-output", difference);
+    let right = trial(&sum(before, after, "0")?, "verify a.c:11", 0);
+    assert_eq!(right["verified"], true, "{right:#}");
+    Some(right)
+}
+
+#[track_caller]
+fn assert_inconclusive(before: &str, after: &str, cause: &str) {
+    let Some(scratch) = sum(before, after, "0") else { return };
+    let trial = trial(&scratch, "verify a.c:11", 1);
+    assert_rejected(&trial, "inconclusive", "looplens.toml");
+    assert_eq!(trial["cause"], cause, "{trial:#}");
+}
+
+#[test]
+fn standard_error_and_small_units_count() {
+    assert_told_apart("", r#"fprintf(stderr, "%.6e J\n", sum * 1e-25)"#, "standard error, line 1");
+}
+
+#[test]
+fn a_file_counts_whatever_its_name() {
+    for name in [
+        r#"sprintf(name, "out-%d-%ld", getpid(), time(0))"#,
+        r#"close(mkstemp(name)); puts(name)"#,
+        r#"sprintf(name, "out-%ld", syscall(SYS_getpid))"#,
+    ] {
+        assert_told_apart(name, r#"fprintf(fopen(name, "w"), "%f\n", sum)"#, "out-");
+    }
+}
+
+#[test]
+fn timings_dates_and_thread_counts_are_no_results() {
+    let after = r#"time_t date = time(0); printf("%s", ctime(&date)); \
+        long rate = 2000 / (now() - start); printf("%ld,%03ld/s, sum %f\n", rate / 1000, rate % 1000, sum); \
+        if (WITH_FIX) printf("on %s threads\n", getenv("OMP_NUM_THREADS"))"#;
+    let Some(right) = assert_told_apart("", after, "standard output") else { return };
+    assert!(right["ignored"][0].as_str().unwrap().contains("line 1"), "{right:#}");
+}
+
+#[test]
+fn a_result_that_a_seed_decides_is_compared() {
+    for seed in [
+        "srand(time(0) ^ getpid())",
+        r#"unsigned seed; fread(&seed, 4, 1, fopen("/dev/urandom", "r")); srand(seed)"#,
+    ] {
+        let before = format!("{seed}; step = rand() % 1000 + 1.5");
+        assert_told_apart(&before, r#"printf("%f in %f s\n", sum, now() - start)"#, "line 1");
+    }
+}
+
+#[test]
+fn a_program_may_wait_on_the_clock() {
+    let before = "long turns = 0; while (now() - start < 0.02) turns++";
+    assert_told_apart(before, r#"printf("%ld turns\n%f\n", turns, sum)"#, "line 2");
+}
+
+#[test]
+fn a_clock_that_cannot_be_pinned_is_known_by_a_delay() {
+    let after = r#"printf("%f\n%.3f ms\n", sum, 1000 * (raw_now() - raw))"#;
+    assert_told_apart("", after, "line 1");
+}
+
+#[test]
+fn a_result_that_varies_by_itself_is_inconclusive() {
+    let before = "step += syscall(SYS_getpid) % 1000 * 1e-4 + fmod(raw * 1e6, 1) * 0.01";
+    assert_inconclusive(before, r#"printf("n 200000, time %f s\n", sum)"#, "output-varies");
+}
+
+#[test]
+fn a_result_that_goes_nowhere_is_inconclusive() {
+    for after in ["", r#"puts("done")"#, r#"printf("200000 terms in %f s\n", now() - start)"#] {
+        assert_inconclusive(
+            "",
+            &format!("volatile double kept = sum; {after}"),
+            "nothing-compared",
+        );
+    }
+}
+
+#[test]
+fn a_program_may_check_itself() {
+    assert_told_apart("", "if (fabs(sum / 1.88561e7 - 1) > 1e-3) return 3", "status 3");
+}
+
+#[test]
+fn a_residual_is_held_to_the_size_of_the_data() {
+    let before = "long double exact = 0; for (int i = 0; i < 200000; i++) exact += sqrt(step * i)";
+    assert_told_apart(before, r#"printf("error %.3e\n", (double)(sum - exact))"#, "line 1");
+}
+
+#[test]
+fn a_raw_dump_is_read_as_numbers_and_an_image_is_not() {
+    assert_told_apart("", r#"fwrite(&sum, 8, 1, fopen("dump", "w"))"#, "dump, byte");
+    let image = r#"unsigned char pixels[] = {sum / 1e5, 0, 60, 63}; fwrite(pixels, 4, 1, fopen("image", "w"))"#;
+    assert_told_apart("", image, "image, byte 0");
+}
+
+#[test]
+fn a_tolerance_must_be_a_fraction() {
+    let Some(scratch) = sum("", "", "0") else { return };
+    for tolerance in ["-1e-4", "nan", "inf", "1"] {
+        scratch.write("looplens.toml", format!("tolerance = {tolerance}"));
+        run(&scratch, "verify a.c:11").exits(2).says("at least 0 and less than 1");
+    }
+}
+
+#[test]
+fn without_a_comparison_tune_keeps_only_a_proof() {
+    let silent = format!("{FIX_IS_FASTER}; volatile double kept = total; return 0");
+    let Some(scratch) = program("rounds = 20000", &silent) else { return };
+    let report = run(&scratch, "tune a.c").exits(0).json();
+    let (safe, total) = (&report["trials"][0], &report["tuning"]["total"]);
+    assert_rejected(safe, "inconclusive", "reaches nothing");
+    assert!(safe["kept"] == true && total["verified"] == false, "{report:#}");
+
+    let text = SUM.replace("200000", "60000000").replace("BEFORE", "").replace("CHANGE", "0");
+    let text = text.replace("AFTER", "volatile double kept = sum").replace("SPEED", "");
+    scratch.write("a.c", text);
+    let report = run(&scratch, "tune a.c").exits(0).json();
+    assert_rejected(&report["trials"][0], "inconclusive", "reaches nothing");
+    assert!(report["edit"].is_null(), "{report:#}");
+}
+
+#[test]
+fn a_rust_program_is_compared_in_the_same_way() {
+    let text = "use std::hash::{BuildHasher, RandomState};\nfn main() {\n    \
+        let (start, seed) = (std::time::Instant::now(), RandomState::new().hash_one(1) % 999);\n    \
+        let values: Vec<u64> = (0..100_000).collect();\n    \
+        let sum: u64 = values.iter().map(|it| (it ^ seed) % 7).sum();\n    \
+        println!(\"{} in {:?}\", SHOWN, start.elapsed());\n    std::hint::black_box(sum);\n}\n";
+    if !have("cargo") {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write("a.rs", text.replace("SHOWN", "sum + seed"));
+    assert_eq!(trial(&scratch, "verify a.rs:5", 0)["verified"], true);
+    scratch.write("a.rs", text.replace("SHOWN", "seed"));
+    assert_eq!(trial(&scratch, "verify a.rs:5", 1)["cause"], "nothing-compared");
+}
