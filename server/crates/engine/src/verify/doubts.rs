@@ -37,7 +37,8 @@ pub fn not_exercised(
             TrialCause::SerialBranch,
             format!(
                 "the loop at {place} ran on one thread. Its guard or size threshold chose that, \
-                 or it had too few iterations to share. Try a larger input"
+                 it had too few iterations to share, or the program asks for one thread. Try a \
+                 larger input"
             ),
         ),
         (Testimony::DidNotRun, _) if is_entered == Some(true) => (

@@ -85,10 +85,9 @@ impl Pattern for Bytes<'_> {
     }
 
     fn variation(&self) -> Option<String> {
-        let varying = differing(&self.samples.first, &self.samples.repeated);
-        let count = varying.iter().filter(|it| **it).count();
-        let is_stamp = count <= MOST_STAMPS && count * WORDS_PER_STAMP <= varying.len();
-        Self::stretch(varying.into_iter()).filter(|_| !is_stamp)
+        let count = self.noisy.iter().filter(|it| **it).count();
+        let is_stamp = count <= MOST_STAMPS && count * WORDS_PER_STAMP <= self.noisy.len();
+        Self::stretch(self.noisy.iter().copied()).filter(|_| !is_stamp)
     }
 
     fn ignored(&self) -> Option<String> {
@@ -222,6 +221,18 @@ mod tests {
         assert_eq!(pattern.difference(&file(b"n=3", 1.0 + 1e-14)), None);
         assert!(pattern.difference(&file(b"n=3", 1.01)).is_some());
         assert!(pattern.difference(&file(b"n=4", 1.0)).is_some());
+    }
+
+    #[test]
+    fn two_singles_are_not_one_double() {
+        let file = |first: f32, factor: f32| {
+            [first, 0.7, 1.3, 0.9].iter().flat_map(|it| (it * factor).to_le_bytes()).collect()
+        };
+        let rounded = vec![file(0.1, 1.000001), file(0.1, 0.999999)];
+        let samples = Samples { rounded, ..only(file(0.1, 1.0)) };
+        let pattern = Bytes::learn(&samples, LOOSE);
+        assert_eq!(pattern.difference(&file(0.1, 1.000002)), None);
+        assert!(pattern.difference(&file(0.2, 1.0)).is_some());
     }
 
     #[test]

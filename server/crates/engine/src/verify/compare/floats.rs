@@ -59,37 +59,54 @@ impl Layout {
         rounded: &[&[u8]],
         is_noise: impl Fn(usize) -> bool,
     ) -> Vec<Self> {
-        let forms = [4, 8].into_iter().flat_map(|width| [(width, false), (width, true)]);
-        let all = forms.flat_map(|(width, is_big_endian)| {
-            (0..width).map(move |start| Self { start, width, is_big_endian })
-        });
         let changes = |run: &&[u8]| {
             Vec::from_iter((0..first.len()).filter(|at| first[*at] != run[*at] && !is_noise(*at)))
         };
         let changes: Vec<_> = rounded.iter().map(changes).collect();
-        all.filter(|layout| layout.explains(first, rounded, &changes) == Some(true)).collect()
+        let explains = |layout: &Self| layout.explains(first, rounded, &changes) == Some(true);
+        // Two singles pass for a double, in which the lesser could then change freely.
+        let is_two_singles = |layout: &Self| {
+            layout.width == 8
+                && changes.iter().flatten().any(|at| layout.significance(*at) >= Some(4))
+                && explains(&Self { width: 4, start: layout.start % 4, ..*layout })
+        };
+        let forms = [4, 8].into_iter().flat_map(|width| [(width, false), (width, true)]);
+        let all = forms.flat_map(|(width, is_big_endian)| {
+            (0..width).map(move |start| Self { start, width, is_big_endian })
+        });
+        all.filter(|layout| explains(layout) && !is_two_singles(layout)).collect()
     }
 
     fn explains(self, first: &[u8], rounded: &[&[u8]], changes: &[Vec<usize>]) -> Option<bool> {
         let (mut moved, mut largest, mut farthest) = (Vec::new(), 0.0_f64, 0.0_f64);
         for (run, offsets) in rounded.iter().zip(changes) {
-            let mut items =
-                offsets.iter().map(|at| self.item_at(*at)).collect::<Option<Vec<_>>>()?;
-            items.dedup();
-            for item in &items {
-                let (a, b) = (self.read(first, *item)?, self.read(run, *item)?);
-                (a.is_finite() && b.is_finite()).then_some(())?;
-                (largest, farthest) = (largest.max(a.abs()), farthest.max((a - b).abs()));
+            let mut last = None;
+            for offset in offsets {
+                let item = self.item_at(*offset)?;
+                if last.replace(item) != Some(item) {
+                    let (a, b) = (self.read(first, item)?, self.read(run, item)?);
+                    (a.is_finite() && b.is_finite()).then_some(())?;
+                    (largest, farthest) = (largest.max(a.abs()), farthest.max((a - b).abs()));
+                    moved.push(item);
+                }
             }
-            moved.extend(items);
         }
         moved.sort_unstable();
         let is_moved_twice = moved.windows(2).any(|pair| pair[0] == pair[1]);
+        // An array that is read from a byte too early has steady lowest bytes.
+        let lowest = changes.iter().flatten().filter(|at| self.significance(**at) == Some(0));
         Some(
             (is_moved_twice || moved.len() >= FEWEST_MOVED)
+                && 2 * lowest.count() >= moved.len()
                 && PLAUSIBLE.contains(&largest)
                 && farthest <= LARGEST_MOVE * largest,
         )
+    }
+
+    /// The place of a byte in its number, from 0 for the lowest.
+    fn significance(self, offset: usize) -> Option<usize> {
+        let place = offset - self.item_at(offset)?;
+        Some(if self.is_big_endian { self.width - 1 - place } else { place })
     }
 
     /// The start of the number that holds a byte.

@@ -55,7 +55,7 @@ impl Samples {
         tolerance: Option<Tolerance>,
         threads: &'a ThreadCounts,
     ) -> Box<dyn Pattern + 'a> {
-        match text::is_text(&self.first) {
+        match self.rounded.iter().chain([&self.first]).all(|it| text::is_text(it)) {
             true => Box::new(text::Lines::learn(self, tolerance, threads)),
             false => Box::new(binary::Bytes::learn(self, tolerance)),
         }

@@ -12,7 +12,6 @@ const MOST_TIMED_RUNS: usize = 4;
 const MOST_NAMES: usize = 5;
 
 /// Stretches of a comparison's groups, which are: repeated, stalled, clocked, disturbed, rounded.
-const REPEATED: Range<usize> = 0..1;
 const PINNED: Range<usize> = 0..2;
 const UNDISTURBED: Range<usize> = 0..3;
 const CLOCKED: Range<usize> = 2..3;
@@ -117,7 +116,7 @@ impl Comparison<'_> {
     /// What varies by itself and could be a result. Those outputs are not compared from now on.
     pub fn excuse_variation(&mut self) -> Option<String> {
         let Reference { first, repeated, .. } = self.reference;
-        let found = self.varying(REPEATED).filter_map(|index| {
+        let found = self.varying(PINNED).filter_map(|index| {
             Some((index, self.with_pattern(index, |pattern| pattern.variation())?))
         });
         let found: Vec<_> = found.collect();

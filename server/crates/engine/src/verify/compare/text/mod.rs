@@ -10,7 +10,7 @@ mod words;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use self::numbers::{Numbers, Place, Steps, are_close};
+use self::numbers::{Numbers, Row, Steps, are_close};
 pub use self::threads::ThreadCounts;
 pub use self::words::is_text;
 use self::words::{Class, Shape, Word, lines, shape, words};
@@ -26,7 +26,6 @@ type Flags = BTreeMap<usize, Vec<bool>>;
 
 pub struct Lines<'a> {
     samples: &'a Samples,
-    tolerance: Option<Tolerance>,
     numbers: Option<Numbers<'a>>,
     threads: &'a ThreadCounts,
     first: Vec<&'a [u8]>,
@@ -60,7 +59,6 @@ impl<'a> Lines<'a> {
             noisy: Flags::new(),
             clocked: Flags::new(),
             samples,
-            tolerance,
             threads,
             first,
             results,
@@ -111,10 +109,10 @@ impl<'a> Lines<'a> {
             return true;
         }
         let (own, other) = (words(self.first[number]), words(changed));
-        let (free, place) = (self.free(number, &own), |at| Place { line: number, words: &own, at });
+        let (free, row) = (self.free(number, &own), Row::new(number, &own));
         let agrees = |at: usize, word: &Word| {
             own[at].text == word.text
-                || self.numbers.as_ref().is_some_and(|it| it.admits(place(at), word))
+                || self.numbers.as_ref().is_some_and(|it| it.admits(&row, at, word))
         };
         // Blanks may change only to pad what has changed.
         if own.iter().map(|it| it.text).eq(other.iter().map(|it| it.text)) {
@@ -126,7 +124,7 @@ impl<'a> Lines<'a> {
             agrees(at, word)
                 || free[at] && (word.class != Class::Name || own[at].class == Class::Name)
                 || is_count[at] && knows_results && !is_raised(&self.results, number, at)
-                || self.numbers.as_ref().is_some_and(|it| it.admits_step(place(at), word, steps))
+                || self.numbers.as_ref().is_some_and(|it| it.admits_step(&row, at, word, steps))
         };
         own.len() == other.len() && other.iter().enumerate().all(in_place)
             || free.contains(&true) && mask::fits(&own, &free, &other, agrees)
@@ -213,33 +211,28 @@ impl Pattern for Lines<'_> {
 
     fn variation(&self) -> Option<String> {
         let Samples { first, repeated, stalled, disturbed, .. } = self.samples;
-        let most = repeated.iter().chain([first]).map(|run| lines(run).len()).max();
-        let is_progress = stalled
-            .iter()
-            .any(|run| Some(lines(run).len()) > most.map(|it| 2 * it - self.steady(first).len()));
-        if !uneven_shapes(&self.first, repeated).is_empty() && !is_progress {
+        let own = self.steady(first);
+        // Reports of progress grow in number when the loop is delayed.
+        let optional = |run: &Vec<u8>| lines(run).len().saturating_sub(own.len());
+        let most = repeated.iter().chain([first]).map(optional).max().unwrap_or(0);
+        if !uneven_shapes(&self.first, repeated).is_empty()
+            && stalled.iter().all(|run| optional(run) <= 2 * most)
+        {
             return Some(": the number of lines".into());
         }
-        let own = self.steady(first);
-        let aligned = |runs: &'_ [Vec<u8>]| -> Vec<Option<Vec<Vec<u8>>>> {
-            let runs =
-                runs.iter().map(|run| Some(self.steady(run)).filter(|it| it.len() == own.len()));
-            runs.map(|run| Some(run?.iter().map(|it| it.1.to_vec()).collect())).collect()
+        let [repeated, stalled, disturbed] = [repeated, stalled, disturbed]
+            .map(|runs| Vec::from_iter(runs.iter().map(|run| self.steady(run))));
+        let is_harmless = |at: usize| {
+            let [repeated, stalled, disturbed] = [&repeated, &stalled, &disturbed]
+                .map(|runs| runs.iter().map(|run| (run.len() == own.len()).then(|| run[at].1)));
+            let repeated: Vec<_> = repeated.flatten().chain([own[at].1]).collect();
+            let stalled: Vec<_> = stalled.flatten().collect();
+            noise::is_harmless(&repeated, &stalled, &Vec::from_iter(disturbed))
         };
-        let varying = self.differing(repeated, self.tolerance);
-        let [repeated, stalled, disturbed] = [repeated, stalled, disturbed].map(|it| aligned(it));
-        let (_, (number, _)) = own.iter().enumerate().find(|(at, (number, line))| {
-            fn of(runs: &[Option<Vec<Vec<u8>>>], at: usize) -> impl Iterator<Item = Option<&[u8]>> {
-                runs.iter().map(move |run| Some(&run.as_ref()?[at][..]))
-            }
-            varying.contains_key(number)
-                && !noise::is_harmless(
-                    &Vec::from_iter(of(&repeated, *at).flatten().chain([*line])),
-                    &Vec::from_iter(of(&stalled, *at).flatten()),
-                    &Vec::from_iter(of(&disturbed, *at)),
-                )
-        })?;
-        Some(format!(", {}", self.blanked(*number, |at| is_raised(&varying, *number, at))))
+        let at =
+            (0..own.len()).find(|at| self.noisy.contains_key(&own[*at].0) && !is_harmless(*at));
+        let (number, _) = own[at?];
+        Some(format!(", {}", self.blanked(number, |at| is_raised(&self.noisy, number, at))))
     }
 
     fn ignored(&self) -> Option<String> {

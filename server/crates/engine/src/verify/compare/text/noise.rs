@@ -8,39 +8,60 @@ const STALLED_FACTOR: f64 = 1.5;
 /// Over the ordinary runs it stays within this one.
 const STEADY_FACTOR: f64 = 3.0;
 
-/// Each figure that varies among the `repeated` lines either follows the run's length, as the
-/// `stalled` ones show, or stays as it is without the loop, as the `disturbed` ones do.
+/// Each figure that varies among the `repeated` and the `stalled` lines either follows the run's
+/// length, or is the same without the loop, as the `disturbed` lines show.
 pub fn is_harmless(repeated: &[&[u8]], stalled: &[&[u8]], disturbed: &[Option<&[u8]>]) -> bool {
     let names = |line: &[u8]| shape(&Vec::from_iter(words(line).into_iter().filter(is_no_address)));
-    let runs: Vec<_> = repeated.iter().map(|line| figures(line)).collect();
-    let count = runs[0].len();
-    if repeated.iter().any(|line| names(line) != names(repeated[0]))
-        || runs.iter().any(|run| run.len() != count)
-    {
+    let count = figures(repeated[0]).len();
+    let read = |line: &[u8]| Some(figures(line)).filter(|it| it.len() == count);
+    let alike = |line: &&[u8]| read(line).filter(|_| names(line) == names(repeated[0]));
+    let Some(repeated) = repeated.iter().map(alike).collect::<Option<Vec<_>>>() else {
         return false;
-    }
+    };
+    let stalled: Vec<_> = stalled.iter().map(|line| read(line)).collect();
+    let disturbed: Vec<_> = disturbed.iter().map(|line| read((*line)?)).collect();
     (0..count).all(|place| {
-        let low = runs.iter().map(|run| run[place]).fold(f64::INFINITY, f64::min);
-        let high = runs.iter().map(|run| run[place]).fold(f64::NEG_INFINITY, f64::max);
-        let figure =
-            |line: &[u8]| Some(figures(line)).filter(|it| it.len() == count).map(|it| it[place]);
-        let is_timing = |line: &&[u8]| {
-            low >= 0.0
-                && (high <= STEADY_FACTOR * low || figure(line) > Some(STEADY_FACTOR * high))
-                && figure(line)
-                    .is_none_or(|it| it > STALLED_FACTOR * high || it < low / STALLED_FACTOR)
-        };
-        let spread = high - low;
-        let margin = (4.0 * spread).max(if spread > 0.01 * high.abs() { low / 2.0 } else { 0.0 });
-        let is_apart = |line: &Option<&[u8]>| {
-            line.and_then(figure).is_some_and(|it| {
-                (low - margin..=high + margin).contains(&it) && (it == 0.0) == (low == 0.0)
-            })
-        };
-        spread == 0.0
-            || stalled.iter().any(is_timing)
+        let figure = |run: &Option<Vec<f64>>| Some(run.as_ref()?[place]);
+        let usual = Bounds::of(repeated.iter().map(|run| run[place]));
+        let all = Bounds::of(stalled.iter().filter_map(figure).chain([usual.low, usual.high]));
+        let is_apart = |run| figure(run).is_some_and(|it| all.could_give(it));
+        all.low == all.high
+            || stalled.iter().any(|run| figure(run).is_none_or(|it| usual.is_timing(it)))
             || !disturbed.is_empty() && disturbed.iter().all(is_apart)
     })
+}
+
+/// The least and the most that a figure has been.
+#[derive(Clone, Copy)]
+struct Bounds {
+    low: f64,
+    high: f64,
+}
+
+impl Bounds {
+    fn of(values: impl Iterator<Item = f64>) -> Self {
+        let empty = Self { low: f64::INFINITY, high: f64::NEG_INFINITY };
+        values.fold(empty, |own, it| Self { low: own.low.min(it), high: own.high.max(it) })
+    }
+
+    /// By its value in a stalled run.
+    fn is_timing(self, stalled: f64) -> bool {
+        let Self { low, high } = self;
+        let is_steady = high <= STEADY_FACTOR * low;
+        low >= 0.0
+            && (stalled > STEADY_FACTOR * high
+                || is_steady && (stalled > STALLED_FACTOR * high || stalled < low / STALLED_FACTOR))
+    }
+
+    /// A figure that varies by over a hundredth, as timings do, may as well halve or double.
+    fn could_give(self, value: f64) -> bool {
+        let (Self { low, high }, spread) = (self, self.high - self.low);
+        let [below, above] = match spread > 0.01 * high.abs() {
+            true => [low.abs() / 2.0, high.abs()],
+            false => [4.0 * spread; 2],
+        };
+        (low - below..=high + above).contains(&value)
+    }
 }
 
 /// The system places the heap and the stack anew in each run.
@@ -85,6 +106,12 @@ mod tests {
         assert!(harmless(["rate 41.5", "rate 40.1"], "rate 9.7", "rate 9000.0"));
         assert!(!harmless(["time 3.1411", "time 3.1420"], "time 3.1399", "time 0.0000"));
         assert!(!harmless(["0.51 s, 3.1411", "0.53 s, 3.1420"], "2.6 s, 3.1399", "0.01 s, 0.0"));
+    }
+
+    #[test]
+    fn a_delay_reveals_both_whole_seconds_and_a_seed_by_the_second() {
+        assert!(harmless(["took 0 s", "took 0 s"], "took 2 s", "took 0 s"));
+        assert!(!harmless(["sum 5120", "sum 5120"], "sum 4711", "sum 0"));
     }
 
     #[test]

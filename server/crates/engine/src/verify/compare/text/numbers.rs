@@ -16,12 +16,38 @@ struct Summary {
     steps: f64,
 }
 
-/// Where a number stands in the first sample.
-#[derive(Clone, Copy)]
-pub struct Place<'a, 'b> {
-    pub line: usize,
-    pub words: &'b [Word<'a>],
-    pub at: usize,
+/// All the fractional numbers of the first sample.
+#[derive(Default)]
+struct Table<'a> {
+    columns: HashMap<Column<'a>, Summary>,
+    largest: f64,
+}
+
+/// A line of the first sample. What is found out about it is kept, since it may be very long.
+pub struct Row<'a, 'b> {
+    number: usize,
+    words: &'b [Word<'a>],
+    columns: OnceCell<Vec<Column<'a>>>,
+    /// The same line in the rounded samples, and in the disturbed ones.
+    counterparts: OnceCell<[Vec<Vec<Word<'a>>>; 2]>,
+}
+
+impl<'a, 'b> Row<'a, 'b> {
+    pub fn new(number: usize, words: &'b [Word<'a>]) -> Self {
+        Self { number, words, columns: OnceCell::new(), counterparts: OnceCell::new() }
+    }
+
+    fn column(&self, at: usize) -> Column<'a> {
+        let columns = || {
+            let mut column = (shape(self.words), &b""[..]);
+            let next = |word: &Word<'a>| {
+                column.1 = if word.class == Class::Name { word.text } else { column.1 };
+                column
+            };
+            self.words.iter().map(next).collect()
+        };
+        self.columns.get_or_init(columns)[at]
+    }
 }
 
 pub struct Numbers<'a> {
@@ -29,7 +55,7 @@ pub struct Numbers<'a> {
     first: Vec<&'a [u8]>,
     rounded: Vec<Vec<&'a [u8]>>,
     disturbed: Vec<Vec<&'a [u8]>>,
-    columns: OnceCell<HashMap<Column<'a>, Summary>>,
+    table: OnceCell<Table<'a>>,
 }
 
 /// The last digits that have changed so far in one comparison.
@@ -44,74 +70,77 @@ impl<'a> Numbers<'a> {
             first: lines(&samples.first),
             rounded: split(&samples.rounded),
             disturbed: split(&samples.disturbed),
-            columns: OnceCell::new(),
+            table: OnceCell::new(),
         }
     }
 
-    pub fn admits(&self, place: Place, changed: &Word) -> bool {
-        let own = &place.words[place.at];
+    pub fn admits(&self, row: &Row<'a, '_>, at: usize, changed: &Word) -> bool {
+        let own = &row.words[at];
         are_close(self.tolerance, own, changed)
-            || gap(own, changed).is_some_and(|(gap, _)| self.is_residual(place, gap))
+            || gap(own, changed).is_some_and(|(gap, _)| self.is_residual(row, at, gap))
     }
 
     /// Printing rounds too, so the smallest move changes a last digit now and then. Among many
     /// numbers that is to be expected. In a lone `2.50` it is evidence of a real change.
-    pub fn admits_step(&self, place: Place<'a, '_>, changed: &Word, steps: &mut Steps<'a>) -> bool {
-        if gap(&place.words[place.at], changed).is_none_or(|(gap, unit)| gap > 1.5 * unit) {
+    pub fn admits_step(
+        &self,
+        row: &Row<'a, '_>,
+        at: usize,
+        changed: &Word,
+        steps: &mut Steps<'a>,
+    ) -> bool {
+        if gap(&row.words[at], changed).is_none_or(|(gap, unit)| gap > 1.5 * unit) {
             return false;
         }
-        let taken = steps.0.entry(column(place.words, place.at)).or_default();
+        let taken = steps.0.entry(row.column(at)).or_default();
         *taken += 1.0;
-        *taken <= self.summary(place).steps
+        *taken <= self.summary(row.column(at)).steps
     }
 
-    fn is_residual(&self, place: Place, gap: f64) -> bool {
-        let own = &place.words[place.at];
-        let moves = |runs: &[Vec<&[u8]>]| {
-            let others = runs.iter().filter_map(|run| self.counterpart(run, place));
-            let gaps = others.filter_map(|other| self::gap(own, &other));
+    fn is_residual(&self, row: &Row<'a, '_>, at: usize, gap: f64) -> bool {
+        let counterparts = row.counterparts.get_or_init(|| {
+            [&self.rounded, &self.disturbed]
+                .map(|runs| runs.iter().filter_map(|run| self.counterpart(run, row)).collect())
+        });
+        let [spread, effect] = counterparts.each_ref().map(|lines| {
+            let gaps = lines.iter().filter_map(|line| self::gap(&row.words[at], &line[at]));
             // The rounding mode also decides the last digit that is printed.
             gaps.map(|(gap, unit)| gap - 1.5 * unit).filter(|it| it.is_finite()).fold(0.0, f64::max)
-        };
-        let spread = moves(&self.rounded);
+        });
         spread > 0.0 && {
             // A number of another column may be in other units, and counts for less.
-            let anywhere = self.columns().values().map(|it| it.largest).fold(0.0, f64::max);
-            let scale = self.summary(place).largest.max(self.tolerance.0 * anywhere);
-            self.tolerance.admits_residual(gap, spread, scale.max(moves(&self.disturbed)))
+            let elsewhere = self.tolerance.0 * self.table().largest;
+            let scale = self.summary(row.column(at)).largest.max(elsewhere).max(effect);
+            self.tolerance.admits_residual(gap, spread, scale)
         }
     }
 
     /// In a run with more lines or fewer, it is as far from the start or from the end.
-    fn counterpart<'b>(&self, run: &[&'b [u8]], place: Place) -> Option<Word<'b>> {
-        let from_end = (run.len() + place.line).checked_sub(self.first.len());
-        let lines = [Some(place.line), from_end].into_iter().filter_map(|at| run.get(at?));
+    fn counterpart(&self, run: &[&'a [u8]], row: &Row) -> Option<Vec<Word<'a>>> {
+        let from_end = (run.len() + row.number).checked_sub(self.first.len());
+        let lines = [Some(row.number), from_end].into_iter().filter_map(|at| run.get(at?));
         let mut lines = lines.map(|line| words(line));
-        let line =
-            lines.find(|it| it.len() == place.words.len() && shape(it) == shape(place.words));
-        Some(line?[place.at])
+        lines.find(|it| it.len() == row.words.len() && shape(it) == shape(row.words))
     }
 
-    fn summary(&self, place: Place) -> Summary {
-        self.columns().get(&column(place.words, place.at)).copied().unwrap_or_default()
+    fn summary(&self, column: Column<'a>) -> Summary {
+        self.table().columns.get(&column).copied().unwrap_or_default()
     }
 
-    fn columns(&self) -> &HashMap<Column<'a>, Summary> {
-        self.columns.get_or_init(|| {
-            let mut columns = HashMap::<_, Summary>::new();
-            for words in self.first.iter().map(|line| words(line)) {
-                let mut column = (shape(&words), &b""[..]);
-                for word in &words {
-                    if word.class == Class::Name {
-                        column.1 = word.text;
-                    } else if let Some((value, unit)) = word.value().zip(word.last_digit()) {
-                        let summary = columns.entry(column).or_default();
-                        summary.largest = summary.largest.max(value.abs());
-                        summary.steps += self.tolerance.chance_of_a_step(value, unit);
-                    }
+    fn table(&self) -> &Table<'a> {
+        self.table.get_or_init(|| {
+            let mut table = Table::default();
+            for (number, words) in self.first.iter().map(|line| words(line)).enumerate() {
+                let row = Row::new(number, &words);
+                for (at, word) in words.iter().enumerate() {
+                    let Some((value, unit)) = word.value().zip(word.last_digit()) else { continue };
+                    let summary = table.columns.entry(row.column(at)).or_default();
+                    summary.steps += self.tolerance.chance_of_a_step(value, unit);
+                    summary.largest = summary.largest.max(value.abs());
+                    table.largest = table.largest.max(value.abs());
                 }
             }
-            columns
+            table
         })
     }
 }
@@ -125,9 +154,4 @@ pub fn are_close(tolerance: Tolerance, a: &Word, b: &Word) -> bool {
 fn gap(a: &Word, b: &Word) -> Option<(f64, f64)> {
     let unit = [a, b].into_iter().filter_map(Word::last_digit).reduce(f64::min)?;
     Some(((a.value()? - b.value()?).abs(), unit))
-}
-
-fn column<'a>(words: &[Word<'a>], at: usize) -> Column<'a> {
-    let name = words[..at].iter().rfind(|it| it.class == Class::Name);
-    (shape(words), name.map_or(&[], |it| it.text))
 }

@@ -101,7 +101,10 @@ fn only_rounding_is_tolerated() {
         assert_eq!(loose(&samples(first, &[]), changed), is_same, "{changed}");
         assert!(exact(&samples(first, &[]), changed).is_some());
     }
-    assert!(!loose(&Samples { first: b"\xE9".into(), ..Samples::default() }, b"\xE8"));
+    assert!(!loose(
+        &Samples { first: b"caf\xE9 1.5".into(), ..Samples::default() },
+        b"caf\xE8 1.5"
+    ));
 }
 
 #[test]

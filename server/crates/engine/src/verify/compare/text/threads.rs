@@ -52,8 +52,9 @@ impl ThreadCounts {
 
     /// For each word.
     pub(super) fn counts_in(&self, line: &[Word]) -> Vec<bool> {
+        let shape = shape(line);
         let is_count = |(at, word): (usize, &Word)| {
-            word.text == self.count.as_bytes() && self.places.contains(&(shape(line), at))
+            word.text == self.count.as_bytes() && self.places.contains(&(shape, at))
         };
         line.iter().enumerate().map(is_count).collect()
     }

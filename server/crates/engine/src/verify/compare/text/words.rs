@@ -53,7 +53,12 @@ impl Word<'_> {
 /// Pixels may all be printable, so an image's header counts too.
 pub fn is_text(bytes: &[u8]) -> bool {
     let is_image = matches!(bytes, [b'P', b'4'..=b'7' | b'F' | b'f', b'\n' | b' ', ..]);
-    !is_image && bytes.iter().all(|byte| matches!(byte, 7..=13 | 27 | 32..))
+    // Text in an older encoding has few letters beyond ASCII.
+    let is_legible = || {
+        str::from_utf8(bytes).is_ok()
+            || 8 * bytes.iter().filter(|it| !it.is_ascii()).count() < bytes.len()
+    };
+    !is_image && bytes.iter().all(|byte| matches!(byte, 7..=13 | 27 | 32..)) && is_legible()
 }
 
 /// A progress line ends with a carriage return.
