@@ -74,3 +74,18 @@ fn one_thread_is_named_with_its_cause() {
         assert_cause(&report["trials"][0], "one-thread", "only one core");
     }
 }
+
+#[test]
+fn other_kinds_of_fix_are_shown_to_run_too() {
+    let text = "#include <stdio.h>\nstatic float m[64][64];\nint main(int n, char **v) {\n    \
+        if (n > 1)\n    for (int j = 0; j < 64; j++)\n        \
+        for (int i = 0; i < 64; i++) m[i][j] = m[i][j] / 2 + n;\n    \
+        printf(\"%f\\n\", m[5][7]);\n}\n";
+    let Some(scratch) = program("", "") else { return };
+    scratch.write("a.c", text);
+    for kind in ["interchange", "tile", "offload"] {
+        let command = format!("verify a.c:5 --kind {kind}");
+        assert_cause(&trial(&scratch, &command, 1), "never-ran", "a.c:5");
+        assert_eq!(trial(&scratch, &format!("{command} -- go"), 0)["verified"], true);
+    }
+}

@@ -88,9 +88,24 @@ fn a_result_that_a_seed_decides_is_compared() {
 }
 
 #[test]
+fn a_seeded_number_is_not_excused_as_a_timing() {
+    let after = r#"printf("%f in %f s\n%d\n", sum, now() - start, rand() + WITH_FIX)"#;
+    let Some(scratch) = sum("srand(time(0))", after, "0") else { return };
+    assert_rejected(&trial(&scratch, "verify a.c:11", 1), "wrong-output", "line 2");
+}
+
+#[test]
 fn a_program_may_wait_on_the_clock() {
     let before = "long turns = 0; while (now() - start < 0.02) turns++";
     assert_told_apart(before, r#"printf("%ld turns\n%f\n", turns, sum)"#, "line 2");
+}
+
+#[test]
+fn a_program_that_fails_with_pinned_clocks_is_compared_without() {
+    let before = "if (fabs(now() - raw_now()) > 9) return 4";
+    let after = r#"printf("%f\n%f s\n", sum, now() - start)"#;
+    let Some(right) = assert_told_apart(before, after, "line 1") else { return };
+    assert!(!right["compared"].as_str().unwrap().contains("pinned"), "{right:#}");
 }
 
 #[test]

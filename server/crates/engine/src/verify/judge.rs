@@ -178,7 +178,8 @@ impl<'a> Judge<'a> {
             if self.reference.is_noisy() {
                 self.stall(case)?;
             }
-            let mut comparison = self.reference.on(self.terms(case));
+            let terms = Terms { excuses_seeds: is_timed, ..self.terms(case) };
+            let mut comparison = self.reference.on(terms);
             let variation = comparison.excuse_variation();
             let difference = match is_timed {
                 true => comparison.difference_when_timed(changed),
@@ -227,7 +228,7 @@ impl<'a> Judge<'a> {
             match inquiry {
                 Inquiry::Repeat if run.outcome.exit.is_some() => self.reference.repeated.push(run),
                 Inquiry::Round if ends_alike => self.reference.rounded.push(run),
-                Inquiry::Leap if ends_alike => self.reference.clocked.push(run),
+                Inquiry::Leap if ends_alike => self.reference.leaping.push(run),
                 _ => {}
             }
         }
@@ -299,6 +300,7 @@ impl<'a> Judge<'a> {
             disturbed: findings.clone().filter_map(|it| Some(&it.skipped.as_ref()?.run)).collect(),
             stalled: findings.filter_map(|it| it.stalled.as_ref()?.as_ref()).collect(),
             threads: &case.thread_counts,
+            excuses_seeds: true,
         }
     }
 

@@ -21,7 +21,7 @@ struct Samples {
     repeated: Vec<Vec<u8>>,
     /// The same again, with a loop delayed.
     stalled: Vec<Vec<u8>>,
-    /// With other clocks and seeds.
+    /// With other clocks, and perhaps other seeds.
     clocked: Vec<Vec<u8>>,
     /// With a loop skipped. What differs here is a result, and the clock does not excuse it.
     disturbed: Vec<Vec<u8>>,

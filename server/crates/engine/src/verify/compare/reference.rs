@@ -20,12 +20,15 @@ const DISTURBED: usize = 3;
 /// A run, with its counterpart of each output of the first.
 type Paired<'a> = (&'a Run, Vec<Option<&'a Output>>);
 
-/// Its runs are those that [`Samples`] describes.
+/// [`Samples`] says what each kind of run is for.
 pub struct Reference<'a> {
     workspace: &'a Workspace,
     pub first: Run,
     pub repeated: Vec<Run>,
-    pub clocked: Vec<Run>,
+    /// With real clocks and seeds.
+    timed: Vec<Run>,
+    /// With the seeds of the first, and clocks that leap.
+    pub leaping: Vec<Run>,
     pub rounded: Vec<Run>,
 }
 
@@ -36,6 +39,8 @@ pub struct Terms<'a> {
     pub disturbed: Vec<&'a Run>,
     pub stalled: Vec<&'a Run>,
     pub threads: &'a ThreadCounts,
+    /// Whether what changes with the seeds may differ, beside what changes with the clocks' pace.
+    pub excuses_seeds: bool,
 }
 
 /// The reference on some terms, with the files of each run paired to those of the first.
@@ -49,14 +54,14 @@ pub struct Comparison<'a> {
 
 impl<'a> Reference<'a> {
     pub fn new(workspace: &'a Workspace, first: Run) -> Self {
-        let (repeated, clocked, rounded) = Default::default();
-        Self { workspace, first, repeated, clocked, rounded }
+        let (repeated, timed, leaping, rounded) = Default::default();
+        Self { workspace, first, repeated, timed, leaping, rounded }
     }
 
     pub fn add_timed(&mut self, run: Run) {
-        let is_known = self.clocked.iter().chain([&self.first]).any(|it| it.is_same_as(&run));
-        if self.clocked.len() < MOST_TIMED_RUNS && !is_known {
-            self.clocked.push(run);
+        let is_known = self.timed.iter().chain([&self.first]).any(|it| it.is_same_as(&run));
+        if self.timed.len() < MOST_TIMED_RUNS && !is_known {
+            self.timed.push(run);
         }
     }
 
@@ -66,7 +71,7 @@ impl<'a> Reference<'a> {
 
     pub fn difference_in_status(&self, changed: &Run) -> Option<String> {
         let words = |run: &Run| run.outcome.failure().unwrap_or("succeeded".into());
-        let mut runs = self.repeated.iter().chain(&self.clocked).chain([&self.first]);
+        let mut runs = self.repeated.iter().chain(&self.timed).chain([&self.first]);
         (!runs.any(|run| words(run) == words(changed))).then(|| {
             let (before, after) = (words(&self.first), words(changed));
             format!("the program {before} before, and {after} with the fix")
@@ -78,7 +83,7 @@ impl<'a> Reference<'a> {
         let groups = [
             own(&self.repeated),
             terms.stalled.clone(),
-            own(&self.clocked),
+            self.timed.iter().filter(|_| terms.excuses_seeds).chain(&self.leaping).collect(),
             terms.disturbed.clone(),
             own(&self.rounded),
         ];

@@ -1,5 +1,4 @@
 //! Finds a fix in the text that it has made, and puts marks there that call the witness runtime.
-//! Every line keeps its number.
 
 use looplens_rewrite::FixKind;
 use looplens_source::c_text::{Token, tokens};
@@ -43,6 +42,7 @@ impl<'a> Fixed<'a> {
             FixKind::Openmp => self.in_worksharing_loops(site),
             FixKind::Rayon => self.in_parallel_iterators(site),
             FixKind::MpiPersistent => self.at_persistent_requests(site),
+            FixKind::Offload => self.before_kernels(site),
             _ if is_rust => Vec::from_iter(self.in_rust_loop(site)),
             _ => Vec::from_iter(self.in_c_loop(site)),
         };
@@ -54,17 +54,26 @@ impl<'a> Fixed<'a> {
     }
 
     fn in_worksharing_loops(&self, site: usize) -> Vec<Edit> {
-        let is_worksharing = |at: &usize| {
+        let call = format!("looplens_ran_on({site}, looplens_worker())");
+        let directives = self.new_directives(&[b"for", b"taskloop", b"loop"]);
+        directives.filter_map(|at| self.in_body(at + 1, &call)).collect()
+    }
+
+    /// The runtime cannot be called from a device.
+    fn before_kernels(&self, site: usize) -> Vec<Edit> {
+        let mark = format!("if (looplens_ran({site}), 0) {{}} else\n");
+        let directives = self.new_directives(&[b"teams"]);
+        directives.map(|at| Edit::insert(self.tokens[at].1.start, mark.clone())).collect()
+    }
+
+    /// Those of OpenMP that have one of these words.
+    fn new_directives(&self, wanted: &[&[u8]]) -> impl Iterator<Item = usize> {
+        self.new_tokens().filter(|at| {
             let mut words = self.word(*at).split(|it| !it.is_ascii_alphanumeric() && *it != b'_');
             self.tokens[*at].0 == Token::Directive
                 && words.any(|it| it == b"omp")
-                && words.any(|it| matches!(it, b"for" | b"taskloop" | b"loop"))
-        };
-        let call = format!("looplens_ran_on({site}, looplens_worker())");
-        self.new_tokens()
-            .filter(is_worksharing)
-            .filter_map(|at| self.in_body(at + 1, &call))
-            .collect()
+                && words.any(|it| wanted.contains(&it))
+        })
     }
 
     fn in_c_loop(&self, site: usize) -> Option<Edit> {

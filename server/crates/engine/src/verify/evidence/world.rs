@@ -19,7 +19,7 @@ pub enum World {
     Usual,
     /// Another date, id and random bytes, with the same timings.
     Reseeded,
-    /// The same, and clocks that leap, so that even a timing in whole seconds changes.
+    /// The usual seeds, and clocks that leap, so that even a timing in whole seconds changes.
     Leaping,
     RoundingUp,
     RoundingDown,
@@ -61,7 +61,7 @@ impl Worlds {
         let (seed, leaps, rounding) = match world {
             World::Usual => (0, 0, 0),
             World::Reseeded => (1, 0, 0),
-            World::Leaping => (1, 1, 0),
+            World::Leaping => (0, 1, 0),
             World::RoundingUp => (0, 0, 1),
             World::RoundingDown => (0, 0, 2),
         };

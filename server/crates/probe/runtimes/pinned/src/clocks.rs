@@ -4,6 +4,8 @@
 //! They start in the past, so a wait for a moment on one of them never takes longer than it should.
 
 use core::ffi::{c_int, c_void};
+use core::sync::atomic::AtomicBool;
+use core::sync::atomic::Ordering::Relaxed;
 
 use crate::process::{Calls, Scope, leaps, pins, seed};
 
@@ -31,12 +33,16 @@ type Time = [i64; 2];
 fn read(clock: c_int) -> i64 {
     const DATES: [c_int; 4] = [REALTIME, 5, 8, 11];
     static READINGS: Calls = Calls::new();
+    static HAS_TOLD_DATE: AtomicBool = AtomicBool::new(false);
     let readings = READINGS.count().iter().sum::<u64>() as i64;
-    let more = match leaps() {
+    let is_date = DATES.contains(&clock);
+    // The first date does not leap, since it is the likeliest to be a seed.
+    let is_first_date = is_date && !HAS_TOLD_DATE.swap(true, Relaxed);
+    let more = match leaps() && !is_first_date {
         true => readings.min(MOST_LEAPS) * LEAP,
         false => readings.min(EARLY_READINGS) * EARLY_TICKS * TICK,
     };
-    let start = match DATES.contains(&clock) {
+    let start = match is_date {
         true => FIRST_DATE + seed() * DATE_PER_SEED,
         false => seed(),
     };

@@ -89,7 +89,6 @@ pub fn leaps() -> bool {
 }
 
 /// Counts calls. Those of the main thread are counted apart, so that no worker can shift them.
-#[derive(Default)]
 pub struct Calls([AtomicU64; 2]);
 
 impl Calls {

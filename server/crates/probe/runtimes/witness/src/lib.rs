@@ -142,12 +142,20 @@ extern "C" fn looplens_skips(site: c_int) -> c_int {
         own.has_run.store(true, Release);
         record(site, c"ran");
         if setting(c"LOOPLENS_STALL") == Some(site) {
-            let end = milliseconds() + i64::from(setting(c"LOOPLENS_DELAY").unwrap_or(0));
-            // It spins, so that processor time passes too.
-            while milliseconds() < end {}
+            stall(setting(c"LOOPLENS_DELAY").unwrap_or(0).into());
         }
     }
     own.is_skipped.load(Relaxed).into()
+}
+
+/// It sleeps for half the time and spins for the rest, which changes the wall time, the processor
+/// time and their ratio.
+fn stall(delay: i64) {
+    let start = milliseconds();
+    while milliseconds() < start + delay / 2 {
+        usleep(1000);
+    }
+    while milliseconds() < start + delay {}
 }
 
 /// From the kernel, since the C library's clock may be pinned.

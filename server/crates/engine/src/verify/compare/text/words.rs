@@ -28,7 +28,8 @@ pub struct Word<'a> {
     pub class: Class,
 }
 
-/// The same for lines that differ only in their numbers, units and marks.
+/// The same for lines that differ only in their numbers, units and marks. A percent sign counts,
+/// since it is often all that tells a report of progress from a result.
 pub type Shape = u64;
 
 impl Word<'_> {
@@ -89,7 +90,8 @@ pub fn words(line: &[u8]) -> Vec<Word<'_>> {
 
 pub fn shape(words: &[Word]) -> Shape {
     let mut hasher = DefaultHasher::new();
-    words.iter().filter(|it| it.class == Class::Name).for_each(|it| it.text.hash(&mut hasher));
+    let telling = words.iter().filter(|it| it.class == Class::Name || it.text == b"%");
+    telling.for_each(|it| it.text.hash(&mut hasher));
     hasher.finish()
 }
 
