@@ -77,6 +77,16 @@ fn timings_dates_and_thread_counts_are_no_results() {
 }
 
 #[test]
+fn a_program_may_announce_openmp() {
+    let before = r#"if (WITH_FIX) puts("OpenMP 4.5\n----"); puts("start")"#;
+    assert_told_apart(before, r#"printf("%f\n", sum)"#, "line 2");
+    let Some(scratch) = sum(r#"if (WITH_FIX) puts("error")"#, r#"printf("%f\n", sum)"#, "0") else {
+        return;
+    };
+    assert_rejected(&trial(&scratch, "verify a.c:11", 1), "wrong-output", "`error` is new");
+}
+
+#[test]
 fn a_result_that_a_seed_decides_is_compared() {
     for seed in [
         "srand(time(0) ^ getpid())",
@@ -116,7 +126,7 @@ fn a_clock_that_cannot_be_pinned_is_known_by_a_delay() {
 
 #[test]
 fn a_result_that_varies_by_itself_is_inconclusive() {
-    let before = "step += syscall(SYS_getpid) % 1000 * 1e-4 + fmod(raw * 1e6, 1) * 0.01";
+    let before = "step += syscall(SYS_getpid) % 100 * 1e-4 + fmod(raw * 1e3, 1) * 0.1";
     assert_inconclusive(before, r#"printf("n 200000, time %f s\n", sum)"#, "output-varies");
 }
 

@@ -4,9 +4,11 @@
 
 use std::time::Duration;
 
+use looplens_host::BuildError;
+
 use super::compare::{Reference, Run, Terms, ThreadCounts, Tolerance};
 use super::evidence::{Disturber, Effect, Region, Threads, World, Worlds};
-use crate::scratch::{OnProgress, Outcome, RunOptions, Scratch, ScratchCopy};
+use crate::scratch::{Change, OnProgress, Outcome, RunOptions, Scratch, ScratchCopy};
 use crate::{JobError, Progress};
 
 /// A run for evidence that takes this many times as long as a plain one, and this much more, is lost.
@@ -19,11 +21,14 @@ const REPEATS: usize = 2;
 const MORE_THREADS: usize = 3;
 
 pub struct Judge<'a> {
+    scratch: &'a Scratch<'a>,
     pub original: ScratchCopy<'a>,
     pub reference: Reference<'a>,
     worlds: Worlds,
     disturber: Disturber<'a>,
     findings: Vec<Finding>,
+    /// A run of the unchanged source with OpenMP on, once it has been tried.
+    control: Option<Option<Run>>,
     /// The inquiries whose runs the reference has.
     made: Vec<Inquiry>,
     /// How long the unchanged program takes.
@@ -66,6 +71,7 @@ enum Inquiry {
     Repeat,
     Round,
     CountThreads,
+    Control,
     Leap,
     Stall,
 }
@@ -111,7 +117,18 @@ impl<'a> Judge<'a> {
         };
         let (disturber, findings, made) =
             (Disturber::new(scratch, expected), Vec::new(), Vec::new());
-        Ok(Self { original, reference, worlds, disturber, findings, made, usual, limit })
+        Ok(Self {
+            scratch,
+            control: None,
+            original,
+            reference,
+            worlds,
+            disturber,
+            findings,
+            made,
+            usual,
+            limit,
+        })
     }
 
     pub fn is_pinned(&self) -> bool {
@@ -172,8 +189,8 @@ impl<'a> Judge<'a> {
         is_timed: bool,
         progress: OnProgress,
     ) -> Result<Verdict, JobError> {
-        use Inquiry::{CountThreads, Leap, Repeat, Round, Stall};
-        let mut inquiries = [Repeat, Round, CountThreads, Leap, Stall].into_iter();
+        use Inquiry::{Control, CountThreads, Leap, Repeat, Round, Stall};
+        let mut inquiries = [Repeat, Round, CountThreads, Control, Leap, Stall].into_iter();
         loop {
             if self.reference.is_noisy() {
                 self.stall(case)?;
@@ -215,6 +232,7 @@ impl<'a> Judge<'a> {
             _ if self.made.contains(&inquiry) => return Ok(false),
             Inquiry::Stall => return self.stall(case),
             Inquiry::CountThreads => return self.count_threads(case, trial, changed),
+            Inquiry::Control => return self.find_banners(case, changed),
             Inquiry::Round if case.tolerance.is_none() => return Ok(false),
             Inquiry::Round => ("rests on rounding", &[World::RoundingUp, World::RoundingDown]),
             Inquiry::Repeat => ("varies by itself", &[World::Usual; REPEATS]),
@@ -246,6 +264,27 @@ impl<'a> Judge<'a> {
         let options = RunOptions { environment: Threads::asking_for(more), ..case.options() };
         let other = self.worlds.run(trial, World::Usual, &options)?;
         case.thread_counts = ThreadCounts::between((changed, count), (&other, more));
+        Ok(true)
+    }
+
+    /// Code under `#ifdef _OPENMP` may announce the threads, which is no doing of the fix's loop.
+    fn find_banners(&mut self, case: &mut Case, changed: &Run) -> Result<bool, JobError> {
+        if !ThreadCounts::has_new_banner(&self.reference.first, changed) {
+            return Ok(false);
+        }
+        if self.control.is_none() {
+            let mut copy = self.scratch.copy()?;
+            let change = Change { cflags: vec!["-fopenmp".into()], ..Change::default() };
+            self.control = Some(match copy.build(&change, &mut |_| {}) {
+                Err(JobError::Build(BuildError::Failed { .. })) => None,
+                built => Some(
+                    built
+                        .and_then(|()| self.worlds.run(&mut copy, World::Usual, &case.options()))?,
+                ),
+            });
+        }
+        let Some(Some(control)) = &self.control else { return Ok(false) };
+        case.thread_counts.add_banners(&self.reference.first, control);
         Ok(true)
     }
 

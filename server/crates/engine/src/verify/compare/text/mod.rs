@@ -131,17 +131,7 @@ impl<'a> Lines<'a> {
             || knows_results
                 && !self.results.contains_key(&number)
                 && shape(&own) != shape(&other)
-                && self.threads.numbers_beside(&other) == Some(threads::numbers(own.iter()))
-    }
-
-    /// A program may tell of its threads only when it has some.
-    fn drop_reports_of_threads(&self, changed: &mut Vec<Line>) {
-        let known: HashSet<_> = self.first.iter().map(|line| shape(&words(line))).collect();
-        changed.retain(|(_, line)| {
-            let words = words(line);
-            known.contains(&shape(&words))
-                || self.threads.numbers_beside(&words).is_none_or(|it| !it.is_empty())
-        });
+                && self.threads.numbers_beside(changed) == Some(threads::numbers(own.iter()))
     }
 
     fn varies(&self) -> bool {
@@ -163,7 +153,7 @@ impl Pattern for Lines<'_> {
     fn difference(&self, changed: &[u8]) -> Option<String> {
         let (own, mut other) = (self.steady(&self.samples.first), self.steady(changed));
         if other.len() > own.len() && !self.threads.is_empty() {
-            self.drop_reports_of_threads(&mut other);
+            self.threads.drop_reports(&own, &mut other);
         }
         let (steps, common) = (&mut Steps::default(), own.len().min(other.len()));
         let at = (0..common).find(|at| !self.matches(own[*at].0, other[*at].1, steps));

@@ -137,6 +137,8 @@ fn a_count_of_threads_is_no_result() {
     assert!(is_same("threads 1 sum 7\n", "threads 1 sum 0\n", "threads 2 sum 7\n"));
     assert!(is_same("serial\nsum 7\n", "serial\nsum 0\n", "on 2 threads\nsum 7\n"));
     assert!(is_same("sum 7\n", "sum 0\n", "on 2 threads\nsum 7\n"));
+    assert!(is_same("--\nsum 7\n", "--\nsum 0\n", "--\nthreads 2\n\n--\nsum 7\n"));
+    assert!(!is_same("sum 7\n", "sum 0\n", "threads 2\nerror\nsum 7\n"));
     assert!(!is_same("sum 1\n", "sum 0\n", "sum 2\n"));
 }
 

@@ -1,15 +1,21 @@
-//! The words in which a program tells how many threads it has.
+//! The words and lines in which a program tells of its threads.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::super::Run;
-use super::words::{Shape, Word, is_text, lines, shape, words};
+use super::Line;
+use super::words::{Class, Shape, Word, is_text, lines, shape, words};
+
+/// A rule or a blank line this near to a report may belong to it.
+const FRAME_LINES: usize = 2;
 
 #[derive(Default)]
 pub struct ThreadCounts {
     count: String,
     /// A kind of line, and a word of it.
     places: BTreeSet<(Shape, usize)>,
+    /// Lines about threads that the program prints without the fix too, once OpenMP is on.
+    banners: HashSet<Vec<u8>>,
 }
 
 impl ThreadCounts {
@@ -22,6 +28,16 @@ impl ThreadCounts {
             }
         }
         found
+    }
+
+    /// Whether a run has a line about threads that the first has not.
+    pub fn has_new_banner(first: &Run, changed: &Run) -> bool {
+        !banners(changed).is_subset(&banners(first))
+    }
+
+    /// `control` is a run of the unchanged source, built with OpenMP.
+    pub fn add_banners(&mut self, first: &Run, control: &Run) {
+        self.banners = &banners(control) - &banners(first);
     }
 
     #[cfg(test)]
@@ -43,11 +59,36 @@ impl ThreadCounts {
         }
     }
 
-    /// The other numbers of a line that has a count. A serial program's count is 1, so that goes too.
-    pub(super) fn numbers_beside<'a>(&self, line: &[Word<'a>]) -> Option<Vec<&'a [u8]>> {
-        let is_count = self.counts_in(line);
-        let others = line.iter().zip(&is_count).filter(|(_, is_count)| !**is_count);
+    /// The other numbers of a line that tells of threads. A serial program's count is 1, so that
+    /// goes too.
+    pub(super) fn numbers_beside<'a>(&self, line: &'a [u8]) -> Option<Vec<&'a [u8]>> {
+        if self.banners.contains(line) {
+            return Some(Vec::new());
+        }
+        let words = words(line);
+        let is_count = self.counts_in(&words);
+        let others = words.iter().zip(&is_count).filter(|(_, is_count)| !**is_count);
         is_count.contains(&true).then(|| numbers(others.map(|(word, _)| word)))
+    }
+
+    /// Takes out the lines that a program prints only when it has threads: those with a count and
+    /// no other number, and the rules and blank lines that set them off.
+    pub(super) fn drop_reports(&self, first: &[Line], changed: &mut Vec<Line>) {
+        let known: HashSet<_> = first.iter().map(|(_, line)| shape(&words(line))).collect();
+        let is_report = |(_, line): &mut Line| {
+            !known.contains(&shape(&words(line)))
+                && self.numbers_beside(line).is_some_and(|it| it.is_empty())
+        };
+        let reports: Vec<_> = changed.extract_if(.., is_report).map(|(number, _)| number).collect();
+        let (mut surplus, mut at) = (changed.len().saturating_sub(first.len()), 0);
+        changed.retain(|(number, line)| {
+            let is_frame = surplus > 0
+                && first.get(at).is_none_or(|(_, own)| own != line)
+                && reports.iter().any(|it| it.abs_diff(*number) <= FRAME_LINES)
+                && words(line).iter().all(|it| it.class == Class::Mark);
+            (surplus, at) = if is_frame { (surplus - 1, at) } else { (surplus, at + 1) };
+            !is_frame
+        });
     }
 
     /// For each word.
@@ -60,8 +101,20 @@ impl ThreadCounts {
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.places.is_empty()
+        self.places.is_empty() && self.banners.is_empty()
     }
+}
+
+/// The lines that name threads or OpenMP.
+fn banners(run: &Run) -> HashSet<Vec<u8>> {
+    let is_banner = |line: &&[u8]| {
+        let line = line.to_ascii_lowercase();
+        ["thread", "openmp"].iter().any(|it| memchr::memmem::find(&line, it.as_bytes()).is_some())
+    };
+    let texts = run.outputs.iter().map(|output| run.read(output)).filter(|it| is_text(it));
+    let own =
+        |text: Vec<u8>| Vec::from_iter(lines(&text).into_iter().filter(is_banner).map(Vec::from));
+    texts.flat_map(own).collect()
 }
 
 /// All but the ones.
