@@ -1,4 +1,4 @@
-//! `looplens verify`: builds a fix in a copy, compares the output, and times it.
+//! `looplens verify`: builds a fix, compares the output, and times it.
 
 use std::io::{self, Write};
 
@@ -14,7 +14,7 @@ use super::output::{Format, print_json};
 use super::verdicts::{BOLD, printable, write_detail};
 use super::{Status, progress};
 
-/// Build a loop's fix in a copy, compare the program's output, and time it
+/// Build a loop's fix without changing your files, compare the program's output, and time it
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
@@ -60,6 +60,7 @@ fn print(trial: &Trial) -> io::Result<()> {
     let advice = match trial.result.outcome {
         TrialOutcome::Faster => "The fix is verified. `looplens fix` with --write applies it.",
         _ if trial.result.verified => "The results are the same, but the fix does not pay.",
+        TrialOutcome::NotExercised | TrialOutcome::Inconclusive => "The fix is not verified.",
         _ => "The fix is rejected.",
     };
     writeln!(out, "{advice}")

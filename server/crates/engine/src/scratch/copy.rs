@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use looplens_host::{BuildError, InScratch, Input, Project, View, check_room, run_into};
+use looplens_host::{
+    BuildError, ConfineError, InScratch, Input, Project, View, check_room, run_into,
+};
 
 use super::outcome::{LAST_WORDS, Outcome};
 use super::{Change, OnProgress, Scratch};
@@ -189,10 +191,18 @@ impl ScratchCopy<'_> {
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| folder.join(name));
         let create = |path: &Path| File::create(path).map_err(store::unwritable(path));
         let files = [create(&stdout)?, create(&stderr)?];
-        let limit = limit.unwrap_or(config.time_limit());
         let mut view = before.for_run(&folder, config.output_limit())?;
-        let exit = view.run(command, cancel, |it, halt| run_into(it, input, files, limit, halt))?;
-        let exit = exit.map_err(BuildError::from)?;
+        let time = limit.unwrap_or(config.time_limit());
+        let exit =
+            match view.run(command, cancel, |it, halt| run_into(it, input, files, time, halt)) {
+                // A run with a limit of its own is of a changed program, which has then run away.
+                Err(ConfineError::TooMuchOutput(_)) if limit.is_some() => {
+                    [&stdout, &stderr].into_iter().try_for_each(|it| create(it).map(drop))?;
+                    view = before.for_run(&folder, 0)?;
+                    None
+                }
+                exit => exit?.map_err(BuildError::from)?,
+            };
         // Output that was cut short must not be compared.
         check_room(&folder).map_err(store::unwritable(&folder))?;
         let changes = view.changes();
