@@ -23,6 +23,16 @@ fn a_changed_file_is_found_wherever_it_is_written() {
 }
 
 #[test]
+fn so_is_a_file_that_only_the_fix_deletes() {
+    let Some(home) = Home::new(&format!("{PRINT};\n#ifdef _OPENMP\nremove(\"../log\");\n#endif\n"))
+    else {
+        return;
+    };
+    home.files.write("log", "mine\n");
+    assert!(home.run("verify a.c:7").exits(1).stdout.contains("log is removed only with the fix"));
+}
+
+#[test]
 fn objects_and_sources_behind_links_are_built_afresh_with_the_fix() {
     let Some(home) = Home::new(PRINT) else { return };
     let rules = "a: out/a.o\n\t$(CC) $(CFLAGS) -o a $<\n\tcp a \"$$PLACE/installed\"\n\

@@ -10,6 +10,8 @@ use super::{BuildError, Builder, Built, DEBUG_FLAGS, Program, Project, files_err
 const C_CURE: &str = "Mend the error. If the file needs flags, libraries or other files, give \
     them with --cflags or as `cflags` in looplens.toml, or survey its project's folder";
 const RUST_CURE: &str = "Mend the error. A file that needs crates must be in a Cargo project";
+const SIGNS_OF_MPI: [&str; 2] = ["#include<mpi.h>", "#include\"mpi.h\""];
+const SIGNS_OF_OPENMP: [&str; 4] = ["#pragmaomp", "_Pragma(\"omp", "<omp.h>", "\"omp.h\""];
 
 pub fn program(files: &[PathBuf]) -> Program {
     let name = files[0].file_stem().unwrap_or_default().to_string_lossy().into_owned();
@@ -18,12 +20,15 @@ pub fn program(files: &[PathBuf]) -> Program {
 
 pub fn build(builder: &mut Builder, files: &[PathBuf]) -> Result<Built, BuildError> {
     let executable = builder.folder_for("file", &files[0])?.join(program(files).name);
+    let view = builder.view()?;
+    let texts =
+        Vec::from_iter(files.iter().flat_map(|file| view.locate(file)).map(|it| squeezed(&it)));
     let (mut command, cure) = match Language::of(&files[0]) {
-        Some(Language::Rust) if squeezed(&files[0]).contains("rayon::") => {
+        Some(Language::Rust) if mentions(&texts, &["rayon::"]) => {
             return with_rayon(builder, &files[0], executable);
         }
         Some(Language::Rust) => (rustc(builder, &files[0]), RUST_CURE),
-        _ => (c_compiler(files, builder), C_CURE),
+        _ => (c_compiler(files, &texts, builder), C_CURE),
     };
     command.arg("-o").arg(&executable);
     builder.step(command, cure)?;
@@ -65,17 +70,16 @@ pub fn compiler(variable: &str, default: &str) -> Command {
     command
 }
 
-fn c_compiler(files: &[PathBuf], builder: &Builder) -> Command {
+fn c_compiler(files: &[PathBuf], texts: &[String], builder: &Builder) -> Command {
     let is_c = |file: &PathBuf| Language::of(file) == Some(Language::C);
     let (variable, default) = if files.iter().all(is_c) { ("CC", "cc") } else { ("CXX", "c++") };
-    let mut command = match super::is_mpi_launcher(&builder.launcher)
-        || files.iter().any(|file| uses_mpi(file))
-    {
-        true => super::mpi::mpi_compiler(&builder.launcher, variable == "CC"),
-        false => compiler(variable, default),
-    };
+    let mut command =
+        match super::is_mpi_launcher(&builder.launcher) || mentions(texts, &SIGNS_OF_MPI) {
+            true => super::mpi::mpi_compiler(&builder.launcher, variable == "CC"),
+            false => compiler(variable, default),
+        };
     command.arg("-O2").args(DEBUG_FLAGS).arg("-pthread");
-    if files.iter().any(|file| uses_openmp(file)) {
+    if mentions(texts, &SIGNS_OF_OPENMP) {
         command.arg("-fopenmp");
     }
     for file in files {
@@ -85,14 +89,8 @@ fn c_compiler(files: &[PathBuf], builder: &Builder) -> Command {
     command
 }
 
-fn uses_mpi(file: &Path) -> bool {
-    let text = squeezed(file);
-    ["#include<mpi.h>", "#include\"mpi.h\""].iter().any(|sign| text.contains(sign))
-}
-
-fn uses_openmp(file: &Path) -> bool {
-    let text = squeezed(file);
-    ["#pragmaomp", "_Pragma(\"omp", "<omp.h>", "\"omp.h\""].iter().any(|sign| text.contains(sign))
+fn mentions(texts: &[String], signs: &[&str]) -> bool {
+    texts.iter().any(|text| signs.iter().any(|sign| text.contains(sign)))
 }
 
 /// A file's text without its blanks.

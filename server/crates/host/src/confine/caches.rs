@@ -1,5 +1,5 @@
-//! Where build tools keep what they download or have compiled before. A build writes there for
-//! real, or it would fetch every dependency again for each trial.
+//! Where tools keep what they download or have compiled before. They write there for real, or each
+//! trial would fetch every dependency and compile every kernel again.
 
 use std::env;
 use std::hash::{BuildHasher, RandomState};
@@ -8,7 +8,9 @@ use std::process::Command;
 
 /// The variable that names a tool's folder, its usual place in the home folder, and the parts of it
 /// that are a cache or its lock. Installed programs and settings are not.
-const TOOLS: [(&str, &str, &[&str]); 5] = [
+type Tool = (&'static str, &'static str, &'static [&'static str]);
+
+const BUILD_TOOLS: [Tool; 5] = [
     (
         "CARGO_HOME",
         ".cargo",
@@ -27,14 +29,28 @@ const TOOLS: [(&str, &str, &[&str]); 5] = [
     ("SCCACHE_DIR", ".cache/sccache", &[""]),
 ];
 
-pub fn of_build_tools() -> Vec<PathBuf> {
-    let of_tool = |(variable, usual, parts): (&str, &str, &[&str])| {
+/// These compile a program's kernels while it runs.
+const DRIVERS: [Tool; 2] = [
+    ("XDG_CACHE_HOME", ".cache", &["pocl", "comgr", "mesa_shader_cache", "neo_compiler_cache"]),
+    ("HOME", "", &[".nv"]),
+];
+
+pub fn for_builds() -> Vec<PathBuf> {
+    [caches_of(&BUILD_TOOLS), for_runs()].concat()
+}
+
+pub fn for_runs() -> Vec<PathBuf> {
+    caches_of(&DRIVERS)
+}
+
+fn caches_of(tools: &[Tool]) -> Vec<PathBuf> {
+    let of_tool = |(variable, usual, parts): &Tool| {
         let named = env::var_os(variable).map(PathBuf::from);
         let folder = named.or_else(|| Some(env::home_dir()?.join(usual)))?.canonicalize().ok()?;
         let paths = parts.iter().map(|part| folder.join(part));
         Some(Vec::from_iter(paths.map(|path| path.canonicalize().unwrap_or(path))))
     };
-    TOOLS.into_iter().filter_map(of_tool).flatten().collect()
+    tools.iter().filter_map(of_tool).flatten().collect()
 }
 
 /// sccache has a server compile. The user's own would read and write the real files, so the command

@@ -56,8 +56,7 @@ impl Layer {
 
 #[derive(Clone, Default)]
 pub enum Purpose {
-    /// May write to the build tools' caches, which are these.
-    Build(Vec<PathBuf>),
+    Build,
     #[default]
     Run,
     /// The user's own run, which only needs the view to find what the build made. It writes real
@@ -71,6 +70,8 @@ pub struct Layers {
     pub stack: Vec<Layer>,
     /// `.looplens/`, which is written for real and is left out of listings.
     pub own: PathBuf,
+    /// These are written for real too.
+    pub caches: Vec<PathBuf>,
     pub purpose: Purpose,
     /// Makes a build start afresh: the user's sources seem to have been saved at this time.
     pub sources_saved: Option<SystemTime>,
@@ -192,8 +193,7 @@ impl Layers {
     }
 
     pub fn is_ours(&self, path: &Path) -> bool {
-        let is_cache = |caches: &[PathBuf]| caches.iter().any(|cache| path.starts_with(cache));
-        path.starts_with(&self.own) || matches!(&self.purpose, Purpose::Build(it) if is_cache(it))
+        self.caches.iter().chain([&self.own]).any(|folder| path.starts_with(folder))
     }
 
     /// Whether a change to the node, which lies in `folder`, is made on the disk itself.

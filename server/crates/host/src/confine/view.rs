@@ -88,7 +88,8 @@ impl View {
         let layers = Layers {
             stack: vec![Layer::at(folder.join(TREE))],
             own: bounds.own.clone(),
-            purpose: Purpose::Build(caches::of_build_tools()),
+            caches: caches::for_builds(),
+            purpose: Purpose::Build,
             ..Layers::default()
         };
         Self { layers, copied_trees: bounds.is_unconfined.then(Vec::new), output_limit: None }
@@ -128,7 +129,8 @@ impl View {
             is_confined.then(|| Temporary::folder_in(SHARED_MEMORY.as_ref()).ok()).flatten();
         let layer = Layer { shared_memory: memory.map(Arc::new), ..Layer::at(folder.join(TREE)) };
         let stack = self.layers.stack.iter().cloned().chain([layer]).collect();
-        let layers = Layers { stack, own: self.layers.own.clone(), purpose, ..Layers::default() };
+        let (own, caches) = (self.layers.own.clone(), caches::for_runs());
+        let layers = Layers { stack, own, caches, purpose, ..Layers::default() };
         let view = Self { layers, copied_trees: self.copied_trees.clone(), output_limit };
         view.clear().map(|()| view)
     }

@@ -51,7 +51,7 @@ pub fn make(layers: &mut Layers, caller: &Caller, operand: &Operand) -> Result<A
 fn delegates(program: &Path, purpose: &Purpose) -> bool {
     let is_among = |names: &str| names.split(' ').any(|name| program.ends_with(name));
     match purpose {
-        Purpose::Build(_) => is_among(DELEGATES),
+        Purpose::Build => is_among(DELEGATES),
         Purpose::Run => is_among(DELEGATES) || is_among(REMOTE_SHELLS),
         Purpose::PlainRun(_) => false,
     }
