@@ -123,11 +123,16 @@ struct Array<'a> {
     scale: f64,
     /// How far another rounding mode moved one at most.
     spread: f64,
+    /// The most significant byte that it changed in any.
+    highest_moved: Option<usize>,
 }
 
 impl<'a> Array<'a> {
     fn new(layout: Layout, is_declared: bool, first: &'a [u8], rounded: &'a [&'a [u8]]) -> Self {
-        let mut array = Self { layout, is_declared, first, rounded, scale: 0.0, spread: 0.0 };
+        let moved = (0..first.len()).filter(|at| rounded.iter().any(|run| run[*at] != first[*at]));
+        let highest_moved = moved.filter_map(|at| layout.significance(at)).max();
+        let mut array =
+            Self { layout, is_declared, first, rounded, scale: 0.0, spread: 0.0, highest_moved };
         for item in (layout.start..first.len()).step_by(layout.width) {
             let spread = array.spread_of(item);
             if let Some(value) = layout.read(first, item).filter(|it| it.is_finite())
@@ -157,6 +162,11 @@ impl<'a> Array<'a> {
             return false;
         };
         let gap = (a - b).abs();
+        // A byte that rounding never reaches may belong to something else. Only a carry may change it.
+        let is_unreached = !self.is_declared && layout.significance(offset) > self.highest_moved;
+        if is_unreached && (gap.is_nan() || gap > self.spread_of(item)) {
+            return false;
+        }
         let is_residual = tolerance.admits_residual(gap, self.spread_of(item), scale);
         let steps = || (1..=NEIGHBOURS).map(|count| count * layout.width);
         let is_among_numbers = || {
@@ -221,6 +231,30 @@ mod tests {
         assert_eq!(pattern.difference(&file(b"n=3", 1.0 + 1e-14)), None);
         assert!(pattern.difference(&file(b"n=3", 1.01)).is_some());
         assert!(pattern.difference(&file(b"n=4", 1.0)).is_some());
+        for values in [[-0.1, 0.7, 123.4], [0.1, 0.7 * 65536.0, 123.4], [0.1, 0.7, 123.5]] {
+            assert!(pattern.difference(&doubles(b"n=3", &values, 1.0)).is_some(), "{values:?}");
+        }
+    }
+
+    #[test]
+    fn no_misreading_of_an_array_hides_a_changed_byte() {
+        for seed in 1..1000 {
+            let values = Vec::from_iter((0..seed % 9 + 1).map(|at| f64::from(seed * 7 + at).sin()));
+            let header = &b"dump 12"[..seed as usize % 8];
+            let error = 1e-15 * 3.0_f64.powi(seed % 11);
+            let rounded =
+                [1.0 + error, 1.0 - 0.83 * error].map(|it| doubles(header, &values, it)).into();
+            let samples = Samples { rounded, ..only(doubles(header, &values, 1.0)) };
+            let pattern = Bytes::learn(&samples, LOOSE);
+            let regrouped = doubles(header, &values, 1.0 + error / 2.0);
+            assert_eq!(pattern.difference(&regrouped), None, "seed {seed}");
+            let is_high = |at: &usize| at.checked_sub(header.len()).is_none_or(|it| it % 8 >= 6);
+            for offset in (0..samples.first.len()).filter(is_high) {
+                let mut changed = samples.first.clone();
+                changed[offset] ^= 1;
+                assert!(pattern.difference(&changed).is_some(), "seed {seed}, byte {offset}");
+            }
+        }
     }
 
     #[test]

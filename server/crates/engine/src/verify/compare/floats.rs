@@ -6,6 +6,8 @@ use std::ops::RangeInclusive;
 const FEWEST_MOVED: usize = 8;
 /// Rounding moves the numbers of an array by less than this share of the largest.
 const LARGEST_MOVE: f64 = 1e-2;
+/// It moves few by that share of their own size: those that are nearly zero.
+const MOVED_PER_UNSTABLE: usize = 8;
 /// A few bytes of something else seldom read as a number of such a size.
 const PLAUSIBLE: RangeInclusive<f64> = 1e-36..=1e36;
 
@@ -53,7 +55,7 @@ impl Layout {
         Some(Self { start, width: 4, is_big_endian: scale > 0.0 })
     }
 
-    /// Those in which all that another rounding mode changed is a number that moved a little.
+    /// Those that best explain what another rounding mode changed, as numbers that moved a little.
     pub fn shown_by(
         first: &[u8],
         rounded: &[&[u8]],
@@ -63,22 +65,27 @@ impl Layout {
             Vec::from_iter((0..first.len()).filter(|at| first[*at] != run[*at] && !is_noise(*at)))
         };
         let changes: Vec<_> = rounded.iter().map(changes).collect();
-        let explains = |layout: &Self| layout.explains(first, rounded, &changes) == Some(true);
+        let misfits = |layout: Self| layout.misfits(first, rounded, &changes);
         // Two singles pass for a double, in which the lesser could then change freely.
         let is_two_singles = |layout: &Self| {
             layout.width == 8
                 && changes.iter().flatten().any(|at| layout.significance(*at) >= Some(4))
-                && explains(&Self { width: 4, start: layout.start % 4, ..*layout })
+                && misfits(Self { width: 4, start: layout.start % 4, ..*layout }).is_some()
         };
         let forms = [4, 8].into_iter().flat_map(|width| [(width, false), (width, true)]);
         let all = forms.flat_map(|(width, is_big_endian)| {
             (0..width).map(move |start| Self { start, width, is_big_endian })
         });
-        all.filter(|layout| explains(layout) && !is_two_singles(layout)).collect()
+        let fitting = all.filter_map(|layout| Some((layout, misfits(layout)?)));
+        let fitting: Vec<_> = fitting.filter(|(layout, _)| !is_two_singles(layout)).collect();
+        let fewest = fitting.iter().map(|(_, misfits)| *misfits).min();
+        fitting.iter().filter(|(_, misfits)| Some(*misfits) == fewest).map(|it| it.0).collect()
     }
 
-    fn explains(self, first: &[u8], rounded: &[&[u8]], changes: &[Vec<usize>]) -> Option<bool> {
+    /// How many numbers moved by much of their own size, if the changes fit this layout at all.
+    fn misfits(self, first: &[u8], rounded: &[&[u8]], changes: &[Vec<usize>]) -> Option<usize> {
         let (mut moved, mut largest, mut farthest) = (Vec::new(), 0.0_f64, 0.0_f64);
+        let mut unstable = 0;
         for (run, offsets) in rounded.iter().zip(changes) {
             let mut last = None;
             for offset in offsets {
@@ -87,6 +94,7 @@ impl Layout {
                     let (a, b) = (self.read(first, item)?, self.read(run, item)?);
                     (a.is_finite() && b.is_finite()).then_some(())?;
                     (largest, farthest) = (largest.max(a.abs()), farthest.max((a - b).abs()));
+                    unstable += usize::from((a - b).abs() > LARGEST_MOVE * a.abs());
                     moved.push(item);
                 }
             }
@@ -95,16 +103,16 @@ impl Layout {
         let is_moved_twice = moved.windows(2).any(|pair| pair[0] == pair[1]);
         // An array that is read from a byte too early has steady lowest bytes.
         let lowest = changes.iter().flatten().filter(|at| self.significance(**at) == Some(0));
-        Some(
-            (is_moved_twice || moved.len() >= FEWEST_MOVED)
-                && 2 * lowest.count() >= moved.len()
-                && PLAUSIBLE.contains(&largest)
-                && farthest <= LARGEST_MOVE * largest,
-        )
+        let fits = (is_moved_twice || moved.len() >= FEWEST_MOVED)
+            && 2 * lowest.count() >= moved.len()
+            && MOVED_PER_UNSTABLE * unstable <= moved.len()
+            && PLAUSIBLE.contains(&largest)
+            && farthest <= LARGEST_MOVE * largest;
+        fits.then_some(unstable)
     }
 
     /// The place of a byte in its number, from 0 for the lowest.
-    fn significance(self, offset: usize) -> Option<usize> {
+    pub fn significance(self, offset: usize) -> Option<usize> {
         let place = offset - self.item_at(offset)?;
         Some(if self.is_big_endian { self.width - 1 - place } else { place })
     }
