@@ -8,8 +8,8 @@ use looplens_host::{Bounds, BuildError, Builder, Built, Cancel, ProcessError, Pr
 use looplens_source::{Language, is_translation_unit};
 use serde::{Deserialize, Serialize};
 
-use super::JobError;
 use super::launch::Build;
+use super::{JobError, Turn};
 use crate::workspace::sources::{is_source, walk};
 use crate::{CONFIG_FILE, Config, Progress, RunRequest, Workspace, store};
 
@@ -248,6 +248,12 @@ fn programs_in(
     // Asking Make or CMake takes long, and a folder may hold many projects.
     let is_quick = folder == workspace.root() || matches!(project, Project::Cargo(_));
     if config.program.is_some() || !is_quick {
+        return Ok(whole());
+    }
+    // Nor can they be asked while a job is using their build.
+    let is_built = !matches!(project, Project::Cargo(_));
+    let turn = if is_built { Turn::if_free(workspace.root())? } else { None };
+    if is_built && turn.is_none() {
         return Ok(whole());
     }
     let on_output = &mut |_: &[u8]| {};

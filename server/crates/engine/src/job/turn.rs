@@ -16,6 +16,16 @@ pub(crate) struct Turn {
 }
 
 impl Turn {
+    /// `None` if another job has it.
+    pub fn if_free(root: &Path) -> Result<Option<Self>, JobError> {
+        let impatient = Cancel::default();
+        impatient.cancel();
+        match Self::wait(root, &impatient, &mut |_| {}) {
+            Err(JobError::Cancelled) => Ok(None),
+            taken => taken.map(Some),
+        }
+    }
+
     /// `root` is the folder that has `.looplens/`.
     pub fn wait(
         root: &Path,

@@ -8,11 +8,14 @@ mod mpi;
 mod sources;
 mod wrappers;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fmt::Debug;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use looplens_source::ContentHash;
 
 pub use self::mpi::is_mpi_launcher;
 pub(crate) use self::sources::compiler;
@@ -180,14 +183,16 @@ impl<'a> Builder<'a> {
         fn only<T>(found: Vec<(Program, T)>) -> Vec<Program> {
             found.into_iter().map(|(program, _)| program).collect()
         }
-        self.on_earlier_build(project.path(), project, |builder| {
-            Ok(match project {
-                Project::Sources(files) => vec![sources::program(files)],
-                Project::Cargo(folder) => only(cargo::programs(builder, folder)?),
-                Project::CMake(folder) => only(cmake::programs(builder, folder)?),
-                Project::Make(folder) => only(make::programs(builder, folder)?),
-            })
-        })
+        match project {
+            Project::Sources(files) => Ok(vec![sources::program(files)]),
+            Project::Cargo(folder) => cargo::programs(self, folder).map(only),
+            Project::CMake(folder) => {
+                self.on_earlier_build(folder, project, |it| cmake::programs(it, folder).map(only))
+            }
+            Project::Make(folder) => {
+                self.on_earlier_build(folder, project, |it| make::programs(it, folder).map(only))
+            }
+        }
     }
 
     /// Without a name, the project must have one obvious program.
@@ -229,7 +234,11 @@ impl<'a> Builder<'a> {
         if self.scratch.is_some() {
             return work(self);
         }
-        let key = format!("{recipe:?} {:?} {:?}", self.cflags, self.arguments);
+        let mut environment = BTreeMap::from_iter(std::env::vars_os());
+        // A shell sets these afresh for each command.
+        environment.retain(|name, _| ["_", "OLDPWD", "PWD", "SHLVL"].iter().all(|it| name != it));
+        let inputs = format!("{recipe:?} {:?} {:?} {environment:?}", self.cflags, self.arguments);
+        let key = ContentHash::of(inputs.as_bytes()).to_string();
         let folder = self.folder_for("written", project)?;
         let (view, is_up_to_date) = View::for_build_again(&self.bounds, &folder, &key)?;
         (self.view, self.is_up_to_date) = (Some(view), is_up_to_date);
@@ -325,7 +334,7 @@ impl<'a> Builder<'a> {
     /// A folder under the output for one project, so that two never share a cache.
     fn folder_for(&self, kind: &str, project: &Path) -> Result<PathBuf, BuildError> {
         let is_own = self.scratch.is_some() || self.output.ancestors().nth(2) == Some(project);
-        let hash = looplens_source::ContentHash::of(project.as_os_str().as_encoded_bytes());
+        let hash = ContentHash::of(project.as_os_str().as_encoded_bytes());
         let folder =
             self.output.join(if is_own { kind.to_owned() } else { format!("{kind}-{hash}") });
         std::fs::create_dir_all(&folder).map_err(files_error(&folder))?;
