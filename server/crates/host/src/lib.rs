@@ -18,7 +18,7 @@ pub mod trace;
 pub use build::{
     BuildError, Builder, Built, InScratch, Program, Project, anchor_paths, is_mpi_launcher, quote,
 };
-pub use confine::{Bounds, Changes, ConfineError, View, outside_copy, probe_confinement};
+pub use confine::{Afresh, Bounds, Changes, ConfineError, View, outside_copy, probe_confinement};
 pub use machine::{MeasureError, Topology, measure_machine};
 pub use perf_data::{PERF_DATA_MAGIC, PerfData, PerfDataError, read_perf_data};
 pub use preload::Preload;

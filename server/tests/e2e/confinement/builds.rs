@@ -45,6 +45,38 @@ fn objects_and_sources_behind_links_are_built_afresh_with_the_fix() {
 }
 
 #[test]
+fn a_generated_source_is_made_again_when_it_is_due() {
+    let Some(home) = Home::new(r#"extern char text[]; puts(text)"#) else { return };
+    let rules = "a: a.o text.o\ntext.c: text.txt\n\techo 'char text[] = \"'$$(cat '$(PWD)/$<')$$MORE'\";' > $@\n";
+    home.files.write("project/Makefile", rules);
+    home.sh(
+        "cd project; echo old > text.txt; make; touch -d yesterday text.c; echo new > text.txt",
+    );
+    home.run("survey").exits(0).says("\nnew\n");
+    Run::of(home.command("survey").env("MORE", "er")).exits(0).says("\nnewer\n");
+}
+
+#[test]
+fn what_cmake_has_written_among_the_sources_lasts_as_long_as_its_stamp() {
+    let Some(home) = Home::new(r#"printf("%.9f\n", value[7] + MADE)"#).filter(|_| have("cmake"))
+    else {
+        return;
+    };
+    let lists = "cmake_minimum_required(VERSION 3.16)\nproject(a C)\n\
+        add_custom_command(OUTPUT stamp COMMAND touch stamp\n\
+        COMMAND cp \"${CMAKE_SOURCE_DIR}/first.in\" \"${CMAKE_SOURCE_DIR}/first.h\" VERBATIM)\n\
+        add_executable(a a.c stamp)\n";
+    home.files.write("project/CMakeLists.txt", lists);
+    home.files.write("project/first.h", "#define MADE 0\n");
+    home.files.write("project/first.in", "#define MADE 7\n");
+    for _ in 0..2 {
+        home.sh("echo >> project/a.c");
+        home.run("survey").exits(0).says("\n7.1");
+    }
+    home.run("verify a.c:7").exits(0);
+}
+
+#[test]
 fn a_makefile_may_find_its_sources_and_name_none() {
     let Some(home) = Home::new(PRINT) else { return };
     home.files.write("project/Makefile", "a:\n\t$(CC) $(CFLAGS) -o a $$(find . -name '*.c')\n");

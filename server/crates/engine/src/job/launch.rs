@@ -56,7 +56,12 @@ impl Launch {
         let rank_position = starts_ranks(launcher, &built.executable).then(|| launcher.len() - 1);
         let mut words = launcher.iter().map(PathBuf::from).chain([built.executable]);
         let mut command = Command::new(words.next().unwrap_or_default());
-        command.args(words).args(built.arguments).args(arguments).current_dir(directory);
+        command
+            .args(words)
+            .args(built.arguments)
+            .args(arguments)
+            .current_dir(&directory)
+            .env("PWD", directory);
         command.envs(built.environment).envs(&config.env);
         let input = config.stdin.as_ref().map(|file| Input::File(own_folder.join(file)));
         let label = format!("{} {name} {}", quote(launcher), quote(arguments));
@@ -80,7 +85,9 @@ impl Launch {
     /// For a run as the user would make it. It needs a view only to find what the build has
     /// written among the user's files.
     pub fn plain(self, build: &Build, root: &Path) -> Result<Self, JobError> {
-        if build.view.changes().written.iter().all(|(path, _)| path.ends_with("Cargo.lock")) {
+        let changes = build.view.changes();
+        let is_lock = |(path, _): &(PathBuf, PathBuf)| path.ends_with("Cargo.lock");
+        if changes.written.iter().all(is_lock) && !changes.has_new_folder {
             return Ok(self);
         }
         let folder = folder_for_writes(root)?;

@@ -6,10 +6,11 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use looplens_host::{
-    BuildError, ConfineError, InScratch, Input, Project, View, check_room, run_into,
+    Afresh, BuildError, ConfineError, InScratch, Input, Project, View, check_room, remove_tree,
+    run_into,
 };
 
 use super::outcome::{LAST_WORDS, Outcome};
@@ -57,7 +58,6 @@ impl ScratchCopy<'_> {
     pub fn build_into(&mut self, change: &Change, log: &mut Vec<u8>) -> Result<(), JobError> {
         let Scratch { workspace, request, config, bounds, cancel, recipe, trees, .. } =
             self.scratch;
-        self.built = None;
         // Cargo tells our builds from a survey's only for the workspace's own crates.
         let edits_others = change
             .files
@@ -80,18 +80,30 @@ impl ScratchCopy<'_> {
         Ok(())
     }
 
-    /// The user's files with the change's edits, and nothing of an earlier build.
+    /// The user's files with the change's edits, such that a build compiles all that has changed.
     fn view_with(&mut self, change: &Change) -> Result<View, JobError> {
         let Scratch { workspace, bounds, recipe, trees, .. } = self.scratch;
-        let mut view = View::for_build(bounds, &self.folder)?;
-        view.copy_if_unconfined(trees);
-        if matches!(recipe, Recipe::Project { project: Project::Sources(_), .. }) {
-            view.copy_if_unconfined(&[workspace.root().to_owned()]);
-        }
-        // CMake builds in a folder of this version's own, and so only what has changed. Any other
-        // build would take the user's objects, or another version's, for its own.
-        if !matches!(recipe, Recipe::Project { project: Project::CMake(_), .. }) {
-            view.renew_sources();
+        let project =
+            if let Recipe::Project { project, .. } = recipe { Some(project) } else { None };
+        // CMake builds in a folder of this version's own, and so goes on where it ended.
+        let last = self.built.take().filter(|_| matches!(project, Some(Project::CMake(_))));
+        let mut view = match last {
+            Some(last) => last.view,
+            None => {
+                remove_tree(&self.folder);
+                let mut view = View::for_build(bounds, &self.folder)?;
+                view.copy_if_unconfined(trees);
+                view
+            }
+        };
+        match project {
+            Some(Project::CMake(_)) => {}
+            Some(Project::Cargo(_)) => view.start_afresh(Afresh::NewSources(SystemTime::now())),
+            Some(Project::Make(_)) | None => view.start_afresh(Afresh::OldObjects),
+            Some(Project::Sources(_)) => {
+                view.start_afresh(Afresh::NewSources(SystemTime::now()));
+                view.copy_if_unconfined(&[workspace.root().to_owned()]);
+            }
         }
         // A file whose edit is taken back must look new too.
         for path in &self.edited {

@@ -6,10 +6,11 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use looplens_source::Language;
+use looplens_source::is_translation_unit;
 
 use super::wrappers::{self, Pinned, prepend};
 use super::{BuildError, Builder, Built, Program, cmake, files_error};
+use crate::Afresh;
 use crate::symbols::Binary;
 
 pub const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
@@ -19,7 +20,7 @@ const CURE: &str = "Mend the error. If a plain `make` will not do, give its goal
 pub fn programs(builder: &mut Builder, folder: &Path) -> Result<Vec<(Program, Built)>, BuildError> {
     if !builder.is_up_to_date {
         if builder.scratch.is_none() {
-            builder.view()?.renew_sources();
+            builder.view()?.start_afresh(Afresh::OldObjects);
             builder.view()?.copy_if_unconfined(&[folder.to_owned()]);
         }
         make(builder, folder, None)?;
@@ -39,7 +40,7 @@ fn make(builder: &mut Builder, folder: &Path, option: Option<&str>) -> Result<()
     let makefile =
         MAKEFILES.iter().find_map(|name| fs::read(view.locate(&folder.join(name))?).ok());
     let pinned = Pinned::in_makefile(&String::from_utf8_lossy(&makefile.unwrap_or_default()));
-    let bin = builder.folder_for("make", folder)?.join("bin");
+    let bin = builder.folder_for_wrappers(builder.folder_for("make", folder)?)?;
     let mut command = Command::new("make");
     command.env("PATH", wrappers::for_c(&bin, &builder.cflags, &pinned)?);
     command.args(option).args(pinned.iter().map(Pinned::argument));
@@ -50,7 +51,7 @@ fn make(builder: &mut Builder, folder: &Path, option: Option<&str>) -> Result<()
 /// They would stay inside the project, where a makefile that uses `find` would compile them twice.
 fn remove_generated_sources(builder: &mut Builder) -> Result<(), BuildError> {
     let written = builder.view()?.changes().written;
-    let mut sources = written.iter().map(|(_, real)| real).filter(|it| Language::of(it).is_some());
+    let mut sources = written.iter().map(|(_, real)| real).filter(|it| is_translation_unit(it));
     sources.try_for_each(|file| fs::remove_file(file).map_err(files_error(file)))
 }
 

@@ -19,7 +19,7 @@ use looplens_source::ContentHash;
 
 pub use self::mpi::is_mpi_launcher;
 pub(crate) use self::sources::compiler;
-use crate::{Bounds, Cancel, ConfineError, Input, ProcessError, Stream, View, run};
+use crate::{Bounds, Cancel, ConfineError, Input, ProcessError, Stream, Temporary, View, run};
 
 /// Frame pointers let the kernel walk past a frame too large to copy.
 const DEBUG_FLAGS: [&str; 2] = ["-g", "-fno-omit-frame-pointer"];
@@ -73,6 +73,7 @@ pub struct Builder<'a> {
     view: Option<View>,
     /// The view holds an earlier job's build, and nothing that it read has changed.
     is_up_to_date: bool,
+    wrappers: Option<Temporary>,
     cancel: &'a Cancel,
     on_output: &'a mut dyn FnMut(&[u8]),
 }
@@ -131,14 +132,6 @@ impl Built {
 }
 
 impl Project {
-    /// Its folder, or its first file.
-    fn path(&self) -> &Path {
-        match self {
-            Self::Sources(files) => &files[0],
-            Self::Cargo(folder) | Self::CMake(folder) | Self::Make(folder) => folder,
-        }
-    }
-
     /// The project whose build file lies in this folder.
     pub fn in_folder(folder: &Path) -> Option<Self> {
         let has = |name: &str| folder.join(name).is_file();
@@ -163,6 +156,7 @@ impl<'a> Builder<'a> {
             bounds,
             view: None,
             is_up_to_date: false,
+            wrappers: None,
             cancel,
             on_output,
         }
@@ -187,7 +181,8 @@ impl<'a> Builder<'a> {
             Project::Sources(files) => Ok(vec![sources::program(files)]),
             Project::Cargo(folder) => cargo::programs(self, folder).map(only),
             Project::CMake(folder) => {
-                self.on_earlier_build(folder, project, |it| cmake::programs(it, folder).map(only))
+                self.continue_build(folder)?;
+                cmake::programs(self, folder).map(only)
             }
             Project::Make(folder) => {
                 self.on_earlier_build(folder, project, |it| make::programs(it, folder).map(only))
@@ -201,7 +196,14 @@ impl<'a> Builder<'a> {
         project: &Project,
         name: Option<&str>,
     ) -> Result<(Program, Built), BuildError> {
-        self.on_earlier_build(project.path(), project, |builder| builder.build_now(project, name))
+        match project {
+            Project::Make(folder) => {
+                return self.on_earlier_build(folder, project, |it| it.build_now(project, name));
+            }
+            Project::Cargo(folder) | Project::CMake(folder) => self.continue_build(folder)?,
+            Project::Sources(files) => self.continue_build(&files[0])?,
+        }
+        self.build_now(project, name)
     }
 
     fn build_now(
@@ -224,7 +226,16 @@ impl<'a> Builder<'a> {
         })
     }
 
-    /// A survey's build starts from what the last one of this recipe wrote, if that is still good.
+    /// A survey's build by a tool that has a folder of its own goes on where the last one ended.
+    fn continue_build(&mut self, project: &Path) -> Result<(), BuildError> {
+        if self.scratch.is_none() {
+            let folder = self.folder_for("beside", project)?;
+            self.view = Some(View::for_build_continued(&self.bounds, &folder)?);
+        }
+        Ok(())
+    }
+
+    /// Any other starts from what the last one wrote only if nothing that it rests on has changed.
     fn on_earlier_build<T>(
         &mut self,
         project: &Path,
@@ -277,8 +288,9 @@ impl<'a> Builder<'a> {
     pub fn run_script(&mut self, script: &str, folder: &Path) -> Result<(), BuildError> {
         let cure = "Mend the error, or the `build` command in looplens.toml";
         let mut command = Command::new("sh");
+        let bin = self.folder_for_wrappers(self.output.clone())?;
         if let Some(scratch) = &self.scratch {
-            command.env("PATH", wrappers::for_c(&self.output.join("bin"), &self.cflags, &[])?);
+            command.env("PATH", wrappers::for_c(&bin, &self.cflags, &[])?);
             command.env(
                 "RUSTC_WORKSPACE_WRAPPER",
                 wrappers::for_rust(&self.output, &scratch.rustflags)?,
@@ -329,6 +341,15 @@ impl<'a> Builder<'a> {
             return Err(BuildError::Killed(tool));
         }
         Err(BuildError::Failed { tool, first_error: first_error(&log), cure })
+    }
+
+    /// `PATH` cannot name a folder with a colon in its path.
+    fn folder_for_wrappers(&mut self, parent: PathBuf) -> Result<PathBuf, BuildError> {
+        if std::env::join_paths([&parent]).is_ok() {
+            return Ok(parent.join("bin"));
+        }
+        let folder = Temporary::folder().map_err(files_error(&parent))?;
+        Ok(self.wrappers.insert(folder).path().to_owned())
     }
 
     /// A folder under the output for one project, so that two never share a cache.

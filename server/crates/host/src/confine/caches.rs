@@ -24,7 +24,7 @@ const BUILD_TOOLS: [Tool; 5] = [
         ],
     ),
     ("RUSTUP_HOME", ".rustup", &["toolchains", "downloads", "tmp", "update-hashes"]),
-    ("CCACHE_DIR", ".cache/ccache", &[""]),
+    ("XDG_CACHE_HOME", ".cache", &["ccache", "sccache"]),
     ("CCACHE_DIR", ".ccache", &[""]),
     ("SCCACHE_DIR", ".cache/sccache", &[""]),
 ];

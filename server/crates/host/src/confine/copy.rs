@@ -16,6 +16,7 @@ use super::kept::Stamp;
 use super::layers::{DISK, Layers, Node};
 use super::{ConfineError, files_error};
 use crate::Temporary;
+use crate::scratch::remove_tree;
 
 /// In `.looplens/`. Build tools remember paths, so every copy has the same.
 pub const FOLDER: &str = "unconfined";
@@ -32,7 +33,7 @@ pub fn outside_copy(path: &Path) -> PathBuf {
 pub struct Copy<'a> {
     folder: Temporary,
     trees: &'a [PathBuf],
-    /// Each file and link of the copy, as it was made.
+    /// Each entry of the copy, as it was made.
     made: BTreeMap<PathBuf, Stamp>,
     bytes: u64,
 }
@@ -69,7 +70,8 @@ impl<'a> Copy<'a> {
         let is_inside = self.trees.iter().any(|tree| node.path.starts_with(tree));
         let is_wanted = is_in_layer || is_above || is_inside && !is_bulky(&original);
         if is_wanted && node.is(FileType::is_dir) {
-            fs::create_dir_all(place)?;
+            fs::create_dir_all(&place)?;
+            self.made.insert(place, Stamp::Folder);
             return layers.list(node).or_else(|cause| self.only_way_on(layers, node).ok_or(cause));
         } else if is_wanted && node.is(FileType::is_symlink) {
             let target = fs::read_link(original)?;
@@ -81,7 +83,7 @@ impl<'a> Copy<'a> {
         } else {
             symlink(original, &place)?;
         }
-        self.made.insert(place.clone(), Stamp::of_contents(&place.symlink_metadata()?));
+        self.made.insert(place.clone(), Stamp::of(Some(&place.symlink_metadata()?)));
         Ok(Vec::new())
     }
 
@@ -112,21 +114,29 @@ impl<'a> Copy<'a> {
         let mut command = Command::new(moved(plain.get_program()));
         command.args(plain.get_args().map(moved));
         command.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        plain.get_current_dir().map(|folder| command.current_dir(moved(folder.as_os_str())));
+        if let Some(folder) = plain.get_current_dir().map(|folder| moved(folder.as_os_str())) {
+            command.current_dir(&folder).env("PWD", folder);
+        }
         command
     }
 
     /// Moves what has changed into the top layer.
-    pub fn harvest(mut self, layers: &mut Layers) -> io::Result<()> {
+    pub fn harvest(self, layers: &mut Layers) -> io::Result<()> {
         let entries = WalkDir::new(self.folder()).into_iter().flatten();
-        for entry in Vec::from_iter(entries.filter(|entry| !entry.file_type().is_dir())) {
-            if self.made.remove(entry.path()) != Some(Stamp::of_contents(&entry.metadata()?)) {
-                fs::rename(entry.path(), layers.make_room(&outside_copy(entry.path()))?)?;
+        let stamped = entries.map(|it| (Stamp::of(it.metadata().ok().as_ref()), it.into_path()));
+        let now = BTreeMap::from_iter(stamped.map(|(stamp, place)| (place, stamp)));
+        // First what has gone, while no new link can lead a removal out of the layer.
+        let mut last_gone: Option<&Path> = None;
+        for (place, _) in self.made.iter().filter(|(place, old)| now.get(*place) != Some(old)) {
+            if last_gone.is_none_or(|folder| !place.starts_with(folder)) {
+                remove_tree(&layers.make_room(&outside_copy(place))?);
+                layers.hide(&outside_copy(place));
+                last_gone = Some(place);
             }
         }
-        for gone in self.made.keys().map(|place| outside_copy(place)) {
-            let _ = fs::remove_file(layers.make_room(&gone)?);
-            layers.hide(&gone);
+        for (place, stamp) in now.iter().filter(|(place, new)| self.made.get(*place) != Some(new)) {
+            let kept = layers.make_room(&outside_copy(place))?;
+            if *stamp == Stamp::Folder { fs::create_dir(kept)? } else { fs::rename(place, kept)? }
         }
         Ok(())
     }

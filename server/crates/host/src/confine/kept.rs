@@ -31,12 +31,8 @@ impl Stamp {
         match found {
             None => Self::Absent,
             Some(found) if found.is_dir() => Self::Folder,
-            Some(found) => Self::of_contents(found),
+            Some(found) => Self::Contents(found.ino(), found.ctime(), found.ctime_nsec()),
         }
-    }
-
-    pub fn of_contents(found: &Metadata) -> Self {
-        Self::Contents(found.ino(), found.ctime(), found.ctime_nsec())
     }
 
     pub fn of_listing(folder: &Path) -> Self {

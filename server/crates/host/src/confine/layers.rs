@@ -14,14 +14,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, FileType, Metadata, Permissions};
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use looplens_source::{Language, is_translation_unit};
+use looplens_source::Language;
 use rustix::fs::{CWD, Mode, mknodat};
 
 use super::kept::Stamp;
@@ -33,6 +33,7 @@ pub const DISK: usize = 0;
 pub const SHARED_MEMORY: &str = "/dev/shm";
 /// It names the compiler by its full path, which would get round the scripts that add our flags.
 const CMAKE_CACHE: &str = "CMakeCache.txt";
+const A_DAY: Duration = Duration::from_secs(86_400);
 
 #[derive(Clone)]
 pub struct Layer {
@@ -60,8 +61,18 @@ pub enum Purpose {
     #[default]
     Run,
     /// The user's own run, which only needs the view to find what the build made. It writes real
-    /// files, except in this folder.
+    /// files where no layer is in the way, except in this folder.
     PlainRun(Option<PathBuf>),
+}
+
+/// How a build that goes by dates is made to compile everything again.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Afresh {
+    /// For one that builds among the user's files: what the user has compiled seems to be old.
+    /// Other files keep their dates, so a generated source is made again exactly when it is due.
+    OldObjects,
+    /// For Cargo, whose folder holds another version: Rust sources seem to have been saved then.
+    NewSources(SystemTime),
 }
 
 #[derive(Clone, Default)]
@@ -73,8 +84,9 @@ pub struct Layers {
     /// These are written for real too.
     pub caches: Vec<PathBuf>,
     pub purpose: Purpose,
-    /// Makes a build start afresh: the user's sources seem to have been saved at this time.
-    pub sources_saved: Option<SystemTime>,
+    pub afresh: Option<Afresh>,
+    /// The folders whose mode or owner the top layer has changed.
+    pub altered: BTreeSet<PathBuf>,
     /// If wanted: each real path that was looked at, as it was then.
     pub consulted: Option<BTreeMap<OsString, Stamp>>,
     /// The bytes that were copied into the top layer, which the program did not write.
@@ -178,8 +190,9 @@ impl Layers {
             return Ok(found);
         }
         self.consult(path, || Stamp::of(found.as_ref()));
-        let is_left_out =
-            self.sources_saved.is_some() && path.ends_with(CMAKE_CACHE) && !self.is_ours(path);
+        let is_left_out = self.afresh == Some(Afresh::OldObjects)
+            && path.ends_with(CMAKE_CACHE)
+            && !self.is_ours(path);
         Ok(found.filter(|_| !is_left_out))
     }
 
@@ -199,7 +212,7 @@ impl Layers {
     /// Whether a change to the node, which lies in `folder`, is made on the disk itself.
     pub fn is_written_for_real(&self, folder: &Node, node: &Node) -> bool {
         let is_on_disk = || match node.kind {
-            Some(_) => node.is_at(DISK),
+            Some(_) => node.levels().eq([DISK]),
             None => {
                 folder.is_at(DISK) && self.stack.iter().all(|it| !it.hidden.contains(&node.path))
             }
@@ -211,14 +224,12 @@ impl Layers {
 
     /// The date to show in place of the file's own.
     pub fn seeming_date(&self, node: &Node) -> Option<SystemTime> {
-        let is_source =
-            || is_translation_unit(&node.path) || Language::of(&node.path) == Some(Language::Rust);
-        self.sources_saved.filter(|_| {
-            node.is(FileType::is_file)
-                && node.is_at(DISK)
-                && is_source()
-                && !self.is_ours(&node.path)
-        })
+        let is_users = node.is(FileType::is_file) && node.is_at(DISK) && !self.is_ours(&node.path);
+        match (self.afresh.filter(|_| is_users)?, Language::of(&node.path)) {
+            (Afresh::NewSources(date), Some(Language::Rust)) => Some(date),
+            (Afresh::OldObjects, None) if is_compiled(&node.path) => Some(UNIX_EPOCH + A_DAY),
+            _ => None,
+        }
     }
 
     /// The names in a folder, without looplens's own.
@@ -288,4 +299,12 @@ impl Layers {
             self.stack[top - 1].hidden.insert(path.to_owned());
         }
     }
+}
+
+/// An object, a library, a program or a precompiled header, or libtool's stand-in for one.
+fn is_compiled(file: &Path) -> bool {
+    let mut start = [0; 4];
+    let _ = File::open(file).and_then(|mut file| file.read_exact(&mut start));
+    [b"\x7fELF", b"!<ar", b"!<th", b"BC\xc0\xde", b"gpch", b"CPCH"].contains(&&start)
+        || file.extension().is_some_and(|it| it == "lo" || it == "la")
 }

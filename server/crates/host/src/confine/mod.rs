@@ -14,6 +14,7 @@ mod linux;
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
 #[path = "unsupported.rs"]
 mod linux;
+mod outputs;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -23,6 +24,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use self::copy::outside_copy;
+pub use self::layers::Afresh;
 pub use self::linux::probe as probe_confinement;
 pub use self::view::{Bounds, Changes, View};
 

@@ -181,7 +181,43 @@ fn a_plain_run_writes_real_files_except_where_it_is_told_not_to() {
     let mut run = build.for_plain_run(&ground.bounds.own.join("run"), Some(&spared)).unwrap();
     ground
         .inside(&mut run, "cp app output; echo more >> app; cp app spared/result; mv input spared");
-    assert_eq!(ground.plainly("cat output app input spared/*"), "ours\nmine\nmine\nmine\n");
+    assert_eq!(ground.plainly("cat output app input spared/*"), "ours\nours\nmore\nmine\nmine\n");
+    assert_eq!(ground.plainly("cat .looplens/output/result"), "ours\nmore\n");
+}
+
+#[test]
+fn a_plain_runs_files_reach_the_disk_from_the_builds_folders() {
+    let ground = Ground::new();
+    ground.plainly("mkdir old; echo mine | tee app old/result > /dev/null");
+    let mut build = ground.build_view();
+    ground.inside(&mut build, "mkdir new; echo ours | tee app old/log > /dev/null");
+    let mut run = build.for_plain_run(&ground.bounds.own.join("run"), None).unwrap();
+    ground.inside(
+        &mut run,
+        "chmod +x app; echo 1 > new/result; rm -r old; mkdir old; echo 2 > old/result",
+    );
+    assert_eq!(ground.plainly("cat app new/* old/*"), "mine\n1\n2\n");
+}
+
+#[test]
+fn a_folder_that_is_written_in_can_be_archived() {
+    let ground = Ground::new();
+    ground.plainly("mkdir data; touch data/a");
+    let script = "touch data/b; tar cf all.tar data; tar tf all.tar | sort";
+    assert_eq!(ground.inside(&mut ground.build_view(), script), "data/\ndata/a\ndata/b\n");
+}
+
+#[test]
+fn a_link_that_takes_a_folders_place_in_an_unconfined_copy_is_not_followed() {
+    let mut ground = Ground::new();
+    ground.plainly("mkdir data shared; touch data/input shared/input");
+    ground.bounds.is_unconfined = true;
+    let mut view = ground.build_view();
+    view.copy_if_unconfined(std::slice::from_ref(&ground.top));
+    let script = format!("rm -r data; ln -s '{}/shared' data; mkdir empty", ground.top.display());
+    ground.inside(&mut view, &script);
+    assert_eq!(ground.inside(&mut view, "ls . data"), ".:\ndata\nempty\nshared\n\ndata:\ninput\n");
+    assert_eq!(ground.plainly("ls */*"), "data/input\nshared/input\n");
 }
 
 #[test]

@@ -3,18 +3,17 @@
 use std::collections::BTreeMap;
 use std::fs::{self, FileType, Permissions};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use walkdir::WalkDir;
 
 use super::copy::{self, Copy};
 use super::growth::Growth;
-use super::layers::{Layer, Layers, Purpose, SHARED_MEMORY};
-use super::{ConfineError, caches, files_error, kept, linux};
+use super::layers::{Afresh, DISK, Layer, Layers, Purpose, SHARED_MEMORY};
+use super::{ConfineError, caches, files_error, kept, linux, outputs};
 use crate::scratch::remove_tree;
 use crate::{Cancel, Temporary};
 
@@ -51,6 +50,7 @@ pub struct Changes {
     /// Each file or link: the path that it was given, and where it really is.
     pub written: Vec<(PathBuf, PathBuf)>,
     pub removed: Vec<PathBuf>,
+    pub has_new_folder: bool,
 }
 
 impl View {
@@ -58,6 +58,20 @@ impl View {
     pub fn for_build(bounds: &Bounds, folder: &Path) -> Result<Self, ConfineError> {
         let view = Self::unopened(bounds, folder);
         view.clear().map(|()| view)
+    }
+
+    /// The same, for a tool that remembers in a folder of its own what it has done. All that it has
+    /// written stays, except the files that the user has changed since.
+    pub fn for_build_continued(bounds: &Bounds, folder: &Path) -> Result<Self, ConfineError> {
+        let view = Self::unopened(bounds, folder);
+        let root = &view.layers.top_layer().root;
+        fs::create_dir_all(root).map_err(files_error(root))?;
+        let changed =
+            |path: &Path| path.symlink_metadata().ok().map(|it| (it.ctime(), it.ctime_nsec()));
+        let written = view.changes().written;
+        let outdated = written.iter().filter(|(users, ours)| changed(users) > changed(ours));
+        outdated.for_each(|(_, ours)| remove_tree(ours));
+        Ok(view)
     }
 
     /// The same, with what the last build wrote if that had this key, was [kept](Self::keep), and
@@ -109,7 +123,8 @@ impl View {
         self.with_layer(folder, Purpose::Run, Some(output_limit))
     }
 
-    /// The same for a run that the user expects to write its files, except those in `spared`.
+    /// The same for a run that the user expects to write its files. Those in `spared` go to
+    /// `.looplens/output` instead.
     pub fn for_plain_run(
         &self,
         folder: &Path,
@@ -135,9 +150,8 @@ impl View {
         view.clear().map(|()| view)
     }
 
-    /// Makes a build that goes by dates compile every source again, whatever the user has built.
-    pub fn renew_sources(&mut self) {
-        self.layers.sources_saved = Some(SystemTime::now());
+    pub fn start_afresh(&mut self, how: Afresh) {
+        self.layers.afresh = Some(how);
     }
 
     /// If the view is unconfined, its commands run in a copy of these folders.
@@ -175,13 +189,17 @@ impl View {
     /// Those of the top layer.
     pub fn changes(&self) -> Changes {
         let layer = self.layers.top_layer();
-        let mut written = Vec::new();
+        let (mut written, mut has_new_folder) = (Vec::new(), false);
         let mut waiting = Vec::from_iter(layer.parts().map(|(_, folder)| folder.to_owned()));
         while let Some(folder) = waiting.pop() {
             let _ = make_readable(&folder, 0o700);
             for entry in WalkDir::new(folder).min_depth(1).max_depth(1).into_iter().flatten() {
                 let kind: FileType = entry.file_type();
                 if kind.is_dir() {
+                    let path = self.layers.level_and_path(entry.path()).1;
+                    let mut below =
+                        (DISK..self.layers.top()).map(|it| self.layers.place(it, &path));
+                    has_new_folder |= !below.any(|place| place.is_dir());
                     waiting.push(entry.into_path());
                 } else if kind.is_symlink()
                     || kind.is_file() && make_readable(entry.path(), 0o400).is_ok()
@@ -194,12 +212,33 @@ impl View {
         let is_gone = |path: &&PathBuf| {
             self.layers.place(self.layers.top(), path).symlink_metadata().is_err()
         };
-        Changes { written, removed: layer.hidden.iter().filter(is_gone).cloned().collect() }
+        Changes {
+            written,
+            has_new_folder,
+            removed: layer.hidden.iter().filter(is_gone).cloned().collect(),
+        }
     }
 
     /// `start` is given the command, ready to live in the view, and must run it to its end or until
     /// the flag that it is given is set.
     pub fn run<T>(
+        &mut self,
+        mut command: Command,
+        cancel: &Cancel,
+        start: impl FnOnce(&mut Command, &Cancel) -> T,
+    ) -> Result<T, ConfineError> {
+        if let Some(folder) = command.get_current_dir().map(Path::to_owned) {
+            // A makefile's `$(PWD)` would be looplens's own folder.
+            command.env("PWD", folder);
+        }
+        let result = self.enter(command, cancel, start);
+        if let Purpose::PlainRun(spared) = &self.layers.purpose {
+            outputs::deliver(&self.layers, &self.changes(), spared.as_deref())?;
+        }
+        result
+    }
+
+    fn enter<T>(
         &mut self,
         mut command: Command,
         cancel: &Cancel,

@@ -3,7 +3,8 @@
 //! The levels are read one after the other, the lowest first, and a name is given where it is first
 //! met. After each call the caller's descriptor is replaced by one that stands where the reading
 //! stopped. So we keep no state, and a listing goes on rightly when the folder is first written to
-//! in the middle of it.
+//! in the middle of it. At the end the caller has the lowest level again, which it may compare with
+//! what it opened.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -11,6 +12,7 @@ use std::io::{self, Seek, SeekFrom};
 use std::mem::offset_of;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::OpenOptionsExt;
 
 use libc::dirent64;
 
@@ -18,6 +20,8 @@ use super::caller::{Answer, Caller};
 use crate::confine::kept::Stamp;
 use crate::confine::layers::{DISK, Layers, Node};
 
+/// Means nothing for a folder, and marks the descriptor of a listing that has ended.
+const ENDED: i32 = libc::O_APPEND;
 const MOST_BYTES: usize = 64 << 10;
 
 pub fn next_entries(layers: &mut Layers, caller: &Caller) -> io::Result<Answer> {
@@ -38,8 +42,12 @@ pub fn next_entries(layers: &mut Layers, caller: &Caller) -> io::Result<Answer> 
 
     let state = format!("fdinfo/{descriptor}");
     let mut position = caller.field(&state, "pos", 10)?;
+    let flags = caller.field(&state, "flags", 8)? as i32;
+    let closes = flags & libc::O_CLOEXEC != 0;
     if position == 0 {
         level = DISK;
+    } else if flags & ENDED != 0 {
+        return Ok(Answer::Value(0));
     }
     for next in folder.levels().filter(|next| *next >= level) {
         let mut file = File::open(layers.place(next, &path))?;
@@ -48,12 +56,17 @@ pub fn next_entries(layers: &mut Layers, caller: &Caller) -> io::Result<Answer> 
         while let records @ [_, ..] = &read_records(&file, room)?[..] {
             let shown = shown_records(layers, &folder, next, records);
             if !shown.is_empty() {
-                let closes = caller.field(&state, "flags", 8)? & libc::O_CLOEXEC as u64 != 0;
                 caller.write(buffer, &shown)?;
                 caller.lend(file.into(), Some(descriptor), closes)?;
                 return Ok(Answer::Value(shown.len() as i64));
             }
         }
+    }
+    if level > folder.level() {
+        let mut lowest =
+            File::options().read(true).custom_flags(ENDED).open(layers.real(&folder))?;
+        lowest.seek(SeekFrom::Start(1))?;
+        caller.lend(lowest.into(), Some(descriptor), closes)?;
     }
     Ok(Answer::Value(0))
 }

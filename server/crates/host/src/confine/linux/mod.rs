@@ -36,7 +36,7 @@ use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
     SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
-use rustix::process::{Resource, Rlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use self::filter::Filter;
 use self::supervisor::Supervisor;
@@ -105,7 +105,9 @@ fn supervise<T>(
         command.pre_exec(move || {
             if !is_plain {
                 // The kernel writes a core dump by itself.
-                setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
+                let maximum =
+                    if fence.is_some() { getrlimit(Resource::Core).maximum } else { Some(0) };
+                setrlimit(Resource::Core, Rlimit { current: Some(0), maximum })?;
             }
             inherited.iter().for_each(|it| _ = libc::fcntl(*it, libc::F_SETFD, libc::FD_CLOEXEC));
             rustix::thread::set_no_new_privs(true)?;

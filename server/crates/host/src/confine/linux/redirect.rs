@@ -109,6 +109,8 @@ pub fn check(
         (Use::Read | Use::Write | Use::Alter | Use::Move, None) => return Err(Errno::NOENT.into()),
         (Use::Read | Use::Alter, _) => return Ok(()),
         (Use::Write, _) => return Ok(may_write(node)?),
+        // Its copy has the mode that counts now, and the call will meet that.
+        _ if layers.altered.contains(&folder.path) => {}
         (Use::Create | Use::Remove | Use::Move, _) => may_write(folder)?,
     }
     // A folder that is only in the top layer is left to the kernel.
@@ -144,6 +146,9 @@ pub fn prepare(
 /// Hides what has gone, or takes back the empty stand-in for what has not.
 pub fn settle(layers: &mut Layers, found: &Found, usage: Use, place: PathBuf, has_worked: bool) {
     let node = &found.node;
+    if has_worked && usage == Use::Alter && node.is(FileType::is_dir) {
+        layers.altered.insert(node.path.clone());
+    }
     if place == node.path || !matches!(usage, Use::Remove | Use::Move) {
         return;
     }
