@@ -99,8 +99,11 @@ impl View {
     }
 
     fn unopened(bounds: &Bounds, folder: &Path) -> Self {
+        let root = folder.join(TREE);
+        // We make no links here, and what one leads to is not ours to clear.
+        [folder, &root].into_iter().filter(|it| it.is_symlink()).for_each(remove_tree);
         let layers = Layers {
-            stack: vec![Layer::at(folder.join(TREE))],
+            stack: vec![Layer::at(root)],
             own: bounds.own.clone(),
             caches: caches::for_builds(),
             purpose: Purpose::Build,
