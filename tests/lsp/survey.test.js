@@ -30,7 +30,9 @@ test("a survey", async (t) => {
   const summary = await survey(editor, { arguments: "'two words'" });
   const hotLine = positionOf(busyInC, "values[i] =").line;
 
-  await t.test("shows progress and the program's output, and sums itself up", () => {
+  await t.test("shows progress and the program's output, and sums itself up", async () => {
+    // A reply can overtake the notifications that were sent before it.
+    await editor.receive("$/progress", ({ value }) => value.kind === "end");
     const kinds = editor.all("$/progress").map(({ value }) => value.kind);
     assert.deepEqual([...new Set(kinds)], ["begin", "report", "end"]);
     assert.ok(editor.all("window/logMessage").some((m) => m.message === "done with two words"));
