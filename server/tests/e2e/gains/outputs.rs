@@ -77,6 +77,16 @@ fn timings_dates_and_thread_counts_are_no_results() {
 }
 
 #[test]
+fn memory_use_and_line_numbers_are_no_results() {
+    let after = r#"sprintf(name, "/proc/%d/statm", getpid()); \
+        printf("%s", fgets(name, 64, fopen(name, "r"))); \
+        printf("%s", fgets(name, 64, fopen("/proc/self/statm", "r"))); \
+        printf("%s:%d: sum %.0f\n", __FILE__, __LINE__, sum * 1e10)"#;
+    let Some(right) = assert_told_apart("", after, "line 3") else { return };
+    assert!(right["compared"].as_str().unwrap().contains("pinned"), "{right:#}");
+}
+
+#[test]
 fn a_program_may_announce_openmp() {
     let before = r#"if (WITH_FIX) puts("OpenMP 4.5\n----"); puts("start")"#;
     assert_told_apart(before, r#"printf("%f\n", sum)"#, "line 2");
@@ -142,6 +152,21 @@ fn a_result_that_goes_nowhere_is_inconclusive() {
 }
 
 #[test]
+fn a_crash_without_the_loop_is_no_comparison() {
+    let before = r#"printf("%d terms\n", 400 * 500)"#;
+    let crash = r#"if (sum == 0) *(volatile int *)0 = 0; printf("%d cells\n", 64)"#;
+    assert_inconclusive(&format!(r#"printf("%d\n", 7 * 11); {before}"#), crash, "nothing-compared");
+    assert_told_apart(before, &format!(r#"{crash}; printf("%f\n", sum)"#), "line 3");
+}
+
+#[test]
+fn a_coarse_timing_that_escapes_is_no_result() {
+    // It stands for a timing that reads 0.1 with the loop, 0.0 without, and more with a delay.
+    let after = r#"printf("%.1f s\n", (sum > 0) * 0.1 + floor(raw_now() - raw))"#;
+    assert_inconclusive("", after, "nothing-compared");
+}
+
+#[test]
 fn a_program_may_check_itself() {
     assert_told_apart("", "if (fabs(sum / 1.88561e7 - 1) > 1e-3) return 3", "status 3");
 }
@@ -200,4 +225,22 @@ fn a_rust_program_is_compared_in_the_same_way() {
     assert_eq!(trial(&scratch, "verify a.rs:5", 0)["verified"], true);
     scratch.write("a.rs", text.replace("SHOWN", "seed"));
     assert_eq!(trial(&scratch, "verify a.rs:5", 1)["cause"], "nothing-compared");
+}
+
+#[test]
+fn the_order_of_a_hash_map_is_no_result() {
+    let text = "use std::collections::{HashMap, HashSet};\n\
+        fn distinct(x: u64) -> usize { (1..40).map(|k| x % k).collect::<HashSet<_>>().len() }\n\
+        fn main() {\n    let values: Vec<u64> = (0..2000).collect();\n    \
+        let sizes: Vec<usize> = values.iter().map(|it| distinct(*it)).collect();\n    \
+        let mut counts = HashMap::new();\n    \
+        for size in sizes { *counts.entry(size).or_insert(0) += 1; }\n    \
+        for entry in counts { println!(\"{}\", entry.0 * 10_000 + entry.1); }\n}\n";
+    if !have("cargo") {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write("a.rs", text);
+    let trial = trial(&scratch, "verify a.rs:5", 0);
+    assert!(trial["ignored"][0].as_str().unwrap().contains("order of the lines"), "{trial:#}");
 }

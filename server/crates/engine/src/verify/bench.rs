@@ -6,13 +6,13 @@ use looplens_host::BuildError;
 use looplens_model::Pairs;
 use looplens_rewrite::{Fix, FixKind, Safety};
 
-use super::compare::{Run, Tolerance};
+use super::compare::{MovedLines, Run, Tolerance};
 use super::doubts;
 use super::evidence::{Region, Testimony, Threads, testify};
 use super::judge::{Case, Judge, Verdict};
 use super::{TrialCause, TrialOutcome, TrialResult};
 use crate::scratch::{Change, LoopRef, OnProgress, RunOptions, Scratch, ScratchCopy};
-use crate::{JobError, PlacedFix, Progress};
+use crate::{JobError, PlacedFix, Progress, apply};
 
 const FEWEST_PAIRS: usize = 3;
 const MOST_PAIRS: usize = 25;
@@ -149,7 +149,10 @@ impl<'a> Bench<'a> {
         let is_rust = parts.iter().any(|part| part.found().is_some_and(|it| it.is_rust()));
         let threads = Threads::of(config, if is_rust { FixKind::Rayon } else { FixKind::Openmp });
         let regions = parts.iter().map(Region::from).collect();
-        let mut case = Case::new(regions, tolerance, Some(threads.count), self.limit);
+        let texts =
+            fix.files.iter().filter_map(|it| Some((it.source.bytes(), apply::edited(it).ok()?)));
+        let moved = MovedLines::between(texts);
+        let mut case = Case::new(regions, tolerance, Some(threads.count), moved, self.limit);
 
         let mut result = self.time_and_judge(trial, &mut case, parts, unseen, progress)?;
         if config.test.is_some() {

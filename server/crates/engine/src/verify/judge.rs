@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use looplens_host::BuildError;
 
-use super::compare::{Reference, Run, Terms, ThreadCounts, Tolerance};
+use super::compare::{Given, MovedLines, Reference, Run, Terms, ThreadCounts, Tolerance};
 use super::evidence::{Disturber, Effect, Region, Threads, World, Worlds};
 use crate::scratch::{Change, OnProgress, Outcome, RunOptions, Scratch, ScratchCopy};
 use crate::{JobError, Progress};
@@ -51,6 +51,7 @@ pub struct Case {
     /// How many it has, if the fix adds them.
     threads: Option<usize>,
     thread_counts: ThreadCounts,
+    moved: MovedLines,
     /// After this long it hangs.
     limit: Duration,
 }
@@ -73,6 +74,7 @@ enum Inquiry {
     CountThreads,
     Control,
     Leap,
+    Rehash,
     Stall,
 }
 
@@ -81,9 +83,10 @@ impl Case {
         regions: Vec<Region>,
         tolerance: Option<Tolerance>,
         threads: Option<usize>,
+        moved: MovedLines,
         limit: Duration,
     ) -> Self {
-        Self { regions, tolerance, threads, thread_counts: ThreadCounts::default(), limit }
+        Self { regions, tolerance, threads, thread_counts: ThreadCounts::default(), moved, limit }
     }
 
     fn options(&self) -> RunOptions {
@@ -189,8 +192,8 @@ impl<'a> Judge<'a> {
         is_timed: bool,
         progress: OnProgress,
     ) -> Result<Verdict, JobError> {
-        use Inquiry::{Control, CountThreads, Leap, Repeat, Round, Stall};
-        let mut inquiries = [Repeat, Round, CountThreads, Control, Leap, Stall].into_iter();
+        use Inquiry::{Control, CountThreads, Leap, Rehash, Repeat, Round, Stall};
+        let mut inquiries = [Repeat, Round, CountThreads, Control, Leap, Rehash, Stall].into_iter();
         loop {
             if self.reference.is_noisy() {
                 self.stall(case)?;
@@ -237,6 +240,10 @@ impl<'a> Judge<'a> {
             Inquiry::Round => ("rests on rounding", &[World::RoundingUp, World::RoundingDown]),
             Inquiry::Repeat => ("varies by itself", &[World::Usual; REPEATS]),
             Inquiry::Leap => ("rests on the clock", &[World::Leaping]),
+            Inquiry::Rehash if !case.regions.iter().any(Region::is_rust) => return Ok(false),
+            Inquiry::Rehash => {
+                ("rests on the order of a hash map", &[1, 2, 3, 4].map(World::Rehashed))
+            }
         };
         progress(Progress::Stage(&format!("Looking for output that {stage}")));
         self.made.push(inquiry);
@@ -244,7 +251,9 @@ impl<'a> Judge<'a> {
             let run = self.run_original(*world)?;
             let ends_alike = self.reference.difference_in_status(&run).is_none();
             match inquiry {
-                Inquiry::Repeat if run.outcome.exit.is_some() => self.reference.repeated.push(run),
+                Inquiry::Repeat | Inquiry::Rehash if run.outcome.exit.is_some() => {
+                    self.reference.repeated.push(run)
+                }
                 Inquiry::Round if ends_alike => self.reference.rounded.push(run),
                 Inquiry::Leap if ends_alike => self.reference.leaping.push(run),
                 _ => {}
@@ -312,8 +321,11 @@ impl<'a> Judge<'a> {
             if !effect.was_entered || effect.run.is_same_as(&self.reference.first) {
                 return Ok(false);
             } else if effect.is_accident() {
-                return Ok(comparison.has_data());
+                return Ok(comparison.has_data(self.given(region), &effect.run));
             } else if comparison.difference(&effect.run).is_some() {
+                if comparison.differs_faintly(&effect.run) && self.stall(case)? {
+                    continue;
+                }
                 return Ok(true);
             } else if reseeded.is_some() || !self.worlds.is_pinned {
                 return Ok(false);
@@ -321,6 +333,14 @@ impl<'a> Judge<'a> {
             // What other seeds change, with the same timings, is no timing.
             reseeded = Some(self.run_original(World::Reseeded)?);
         }
+    }
+
+    /// The numbers in the region's file and on the command line.
+    fn given(&self, region: &Region) -> Given {
+        let (Scratch { request, config, .. }, mut given) = (self.scratch, Given::default());
+        given.add(region.source.bytes());
+        request.arguments(config).iter().for_each(|it| given.add(it.as_bytes()));
+        given
     }
 
     fn finding(&mut self, region: &Region) -> Result<&Finding, JobError> {
@@ -339,6 +359,7 @@ impl<'a> Judge<'a> {
             disturbed: findings.clone().filter_map(|it| Some(&it.skipped.as_ref()?.run)).collect(),
             stalled: findings.filter_map(|it| it.stalled.as_ref()?.as_ref()).collect(),
             threads: &case.thread_counts,
+            moved: &case.moved,
             excuses_seeds: true,
         }
     }

@@ -1,7 +1,7 @@
 //! Compares binary output. Bytes must be equal, except where they are known to be floating-point.
 
 use super::floats::Layout;
-use super::{Pattern, Samples, Tolerance};
+use super::{Given, Pattern, Samples, Tolerance};
 
 /// A timestamp's high bytes vary less often than its low ones, so whole words are ignored.
 const WORD: usize = 8;
@@ -23,7 +23,7 @@ impl<'a> Bytes<'a> {
         let first = &samples.first;
         Self {
             noisy: differing(first, samples.noisy()),
-            clocked: differing(first, &samples.clocked),
+            clocked: differing_between_ends(first, &samples.clocked),
             results: differing(first, &samples.disturbed),
             samples,
             tolerance,
@@ -74,7 +74,8 @@ impl Pattern for Bytes<'_> {
 
     fn difference_in_results(&self, changed: &[u8]) -> Option<String> {
         let varies = self.noisy.contains(&true) || self.clocked.contains(&true);
-        if self.is_seeded() || varies && !self.results.contains(&true) {
+        let is_shifted = changed.len() != self.samples.first.len();
+        if self.is_seeded() || varies && (is_shifted || !self.results.contains(&true)) {
             return None;
         }
         self.difference_outside(changed, |at| self.noisy[at] || varies && !self.results[at])
@@ -94,8 +95,12 @@ impl Pattern for Bytes<'_> {
         Self::stretch(self.noisy.iter().zip(&self.clocked).map(|(a, b)| a | b))
     }
 
-    fn has_data(&self) -> bool {
+    fn has_data(&self, _: &Given) -> bool {
         self.noisy.contains(&false)
+    }
+
+    fn differs_faintly(&self, _: &[u8]) -> bool {
+        false
     }
 }
 
@@ -109,6 +114,19 @@ fn differing<'a>(first: &[u8], runs: impl IntoIterator<Item = &'a Vec<u8>>) -> V
         for (flag, (a, b)) in flags.iter_mut().zip(first.chunks(WORD).zip(run.chunks(WORD))) {
             *flag |= a != b;
         }
+    }
+    flags
+}
+
+/// The same, but a timing in a header may have another length, and leave the rest as it was.
+fn differing_between_ends(first: &[u8], runs: &[Vec<u8>]) -> Vec<bool> {
+    let (even, uneven): (Vec<_>, Vec<_>) = runs.iter().partition(|it| it.len() == first.len());
+    let mut flags = differing(first, even);
+    for run in uneven {
+        let head = first.iter().zip(run).take_while(|(a, b)| a == b).count();
+        let tail = first.iter().rev().zip(run.iter().rev()).take_while(|(a, b)| a == b).count();
+        let end = (first.len() - tail).max(head + 1).min(first.len());
+        flags[head.min(end.saturating_sub(1)) / WORD..end.div_ceil(WORD)].fill(true);
     }
     flags
 }
@@ -152,6 +170,15 @@ impl<'a> Array<'a> {
         self.rounded.iter().filter_map(gap).filter(|it| it.is_finite()).fold(0.0, f64::max)
     }
 
+    /// In records of this size, whether the field of an item is one that rounding moves in others.
+    fn moves_every(&self, size: usize, item: usize) -> bool {
+        const RECORDS: usize = 64;
+        let steps = (1..=RECORDS).map(|count| count * size);
+        let others = steps.flat_map(|step| [item.checked_sub(step), Some(item + step)]).flatten();
+        let mut others = others.filter(|it| it + self.layout.width <= self.first.len()).peekable();
+        others.peek().is_none() || others.any(|it| self.spread_of(it) > 0.0)
+    }
+
     /// Without a header, a number is one that rounding moved, or that lies between two such. And
     /// it may move only about as far as rounding moves any, in case its type has been misread.
     fn admits(&self, tolerance: Tolerance, changed: &[u8], offset: usize) -> bool {
@@ -172,6 +199,7 @@ impl<'a> Array<'a> {
         let is_among_numbers = || {
             steps().filter_map(|step| item.checked_sub(step)).any(|it| self.spread_of(it) > 0.0)
                 && steps().any(|step| self.spread_of(item + step) > 0.0)
+                && (2..=2 * NEIGHBOURS).all(|count| self.moves_every(count * layout.width, item))
                 && a.abs() >= f32::MIN_POSITIVE.into()
                 && tolerance.admits_residual(gap, self.spread, scale)
         };
@@ -255,6 +283,32 @@ mod tests {
                 assert!(pattern.difference(&changed).is_some(), "seed {seed}, byte {offset}");
             }
         }
+    }
+
+    #[test]
+    fn a_field_that_rounding_never_moves_is_no_number() {
+        let records = |factor: f64, moved: i32| {
+            let record = |id: i32| {
+                let key = [(id + i32::from(id == moved)).to_le_bytes(), 2.5_f32.to_le_bytes()];
+                doubles(&key.concat(), &[f64::from(id).sin()], factor)
+            };
+            Vec::from_iter((1..40).flat_map(record))
+        };
+        let rounded = vec![records(1.0 + 1e-13, 0), records(1.0 - 1e-13, 0)];
+        let samples = Samples { rounded, ..only(records(1.0, 0)) };
+        let pattern = Bytes::learn(&samples, LOOSE);
+        assert_eq!(pattern.difference(&records(1.0 + 1e-14, 0)), None);
+        assert!(pattern.difference(&records(1.0 + 1e-14, 20)).is_some());
+    }
+
+    #[test]
+    fn a_longer_timing_in_a_header_frees_no_pixel() {
+        let image =
+            |time: &str, pixel| [format!("P5 # {time} s, 8 8\n").as_bytes(), &[pixel; 64]].concat();
+        let samples = Samples { clocked: vec![image("0.125", 7)], ..only(image("0.5", 7)) };
+        assert!(Bytes::learn(&samples, None).difference(&image("0.5", 0)).is_some());
+        let samples = Samples { disturbed: vec![image("0.5", 0)], ..samples };
+        assert_eq!(Bytes::learn(&samples, None).difference_in_results(&image("0.25", 7)), None);
     }
 
     #[test]

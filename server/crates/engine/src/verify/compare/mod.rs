@@ -7,9 +7,11 @@ mod run;
 mod text;
 mod tolerance;
 
+use std::borrow::Cow;
+
 pub use self::reference::{Reference, Terms};
 pub use self::run::Run;
-pub use self::text::ThreadCounts;
+pub use self::text::{Given, MovedLines, ThreadCounts};
 pub use self::tolerance::Tolerance;
 
 /// One stream or file, as several runs of the unchanged program wrote it.
@@ -27,6 +29,10 @@ struct Samples {
     disturbed: Vec<Vec<u8>>,
     /// With floating-point results rounded up, and down.
     rounded: Vec<Vec<u8>>,
+    /// Not a run: the lines of the source that have other numbers with the fix.
+    moved: MovedLines,
+    /// The order of the lines varies by itself, and every run's have been put in the first's.
+    is_unordered: bool,
 }
 
 /// How one stream or file is compared, by what its samples have in common.
@@ -42,10 +48,28 @@ trait Pattern {
     /// What differs between the samples.
     fn ignored(&self) -> Option<String>;
     /// It has something steady that could be a result.
-    fn has_data(&self) -> bool;
+    fn has_data(&self, given: &Given) -> bool;
+    /// All that another run lacks could be a coarse timing.
+    fn differs_faintly(&self, changed: &[u8]) -> bool;
 }
 
 impl Samples {
+    fn with_order_settled(mut self) -> Self {
+        self.is_unordered =
+            self.repeated.iter().any(|it| text::order::is_shuffled(&self.first, it));
+        if self.is_unordered {
+            let Self { first, repeated, stalled, clocked, disturbed, rounded, .. } = &mut self;
+            for run in [repeated, stalled, clocked, disturbed, rounded].into_iter().flatten() {
+                *run = text::order::reordered(first, run);
+            }
+        }
+        self
+    }
+
+    fn in_order<'a>(&self, run: &'a [u8]) -> Cow<'a, [u8]> {
+        if self.is_unordered { text::order::reordered(&self.first, run).into() } else { run.into() }
+    }
+
     fn noisy(&self) -> impl Iterator<Item = &Vec<u8>> {
         self.repeated.iter().chain(&self.stalled)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::run::{Channel, Output, Run};
-use super::{Pattern, Samples, ThreadCounts, Tolerance};
+use super::{Given, MovedLines, Pattern, Samples, ThreadCounts, Tolerance};
 use crate::Workspace;
 
 /// Runs with real clocks, beyond which another teaches little.
@@ -39,6 +39,7 @@ pub struct Terms<'a> {
     pub disturbed: Vec<&'a Run>,
     pub stalled: Vec<&'a Run>,
     pub threads: &'a ThreadCounts,
+    pub moved: &'a MovedLines,
     /// Whether what changes with the seeds may differ, beside what changes with the clocks' pace.
     pub excuses_seeds: bool,
 }
@@ -141,9 +142,28 @@ impl Comparison<'_> {
         self.varying(CLOCKED).any(|index| self.with_pattern(index, |pattern| pattern.is_seeded()))
     }
 
-    pub fn has_data(&self) -> bool {
-        (0..self.reference.first.outputs.len())
-            .any(|index| self.with_pattern(index, |pattern| pattern.has_data()))
+    /// Whether there is steady data beyond what is `given`, and what a `broken` run got to write.
+    pub fn has_data(&self, mut given: Given, broken: &Run) -> bool {
+        broken.outputs.iter().for_each(|output| given.add(&broken.read(output)));
+        let mut unreached = self.unlike(broken);
+        unreached.any(|(index, _)| self.with_pattern(index, |pattern| pattern.has_data(&given)))
+    }
+
+    /// Whether a timing that escapes the pinned clocks could be all that differs.
+    pub fn differs_faintly(&self, changed: &Run) -> bool {
+        let is_faint = |(index, pair): (usize, Option<&Output>)| {
+            pair.is_some_and(|it| {
+                self.with_pattern(index, |own| own.differs_faintly(&changed.read(it)))
+            })
+        };
+        self.reference.difference_in_status(changed).is_none() && self.unlike(changed).all(is_faint)
+    }
+
+    /// The outputs that a run has written differently or not at all, each with its counterpart.
+    fn unlike<'r>(&self, run: &'r Run) -> impl Iterator<Item = (usize, Option<&'r Output>)> {
+        let first = &self.reference.first;
+        let pairs = first.pair(run, |_| true).0.into_iter().enumerate();
+        pairs.filter(|(index, pair)| pair.is_none_or(|it| it.hash != first.outputs[*index].hash))
     }
 
     pub fn ignored(&self) -> Vec<String> {
@@ -229,8 +249,10 @@ impl Comparison<'_> {
             stalled,
             clocked,
             rounded,
+            moved: self.terms.moved.clone(),
+            is_unordered: false,
         };
-        ask(&*samples.pattern(self.terms.tolerance, self.terms.threads))
+        ask(&*samples.with_order_settled().pattern(self.terms.tolerance, self.terms.threads))
     }
 
     fn name(&self, index: usize) -> String {

@@ -22,13 +22,18 @@ const MOST_REGIONS: usize = 1024;
 const DELAY_FACTOR: u32 = 3;
 const DELAY_MARGIN: Duration = Duration::from_millis(1100);
 const SIGABRT: i32 = 6;
-/// A Rust program that panics so has tripped over missing data, and has not judged a result.
-const ACCIDENTS: [&str; 4] = ["out of bounds", "out of range", "`None` value", "by zero"];
+/// A program that its standard library ends so has tripped over missing data, and has not judged a
+/// result.
+const ACCIDENTS: [&[&str]; 3] = [
+    &["out of bounds", "out of range", "`None` value", "by zero", "divisor of zero", "overflow"],
+    &["std::out_of_range", "std::length_error", "std::bad_", "include/c++/"],
+    &["free(): ", "alloc(): ", "double free or corruption"],
+];
 
 /// The code whose effect a fix must keep.
 #[derive(Clone)]
 pub struct Region {
-    source: Arc<SourceFile>,
+    pub source: Arc<SourceFile>,
     span: Span,
     is_kernel: bool,
 }
@@ -74,6 +79,10 @@ impl From<&PlacedFix> for Region {
 }
 
 impl Region {
+    pub fn is_rust(&self) -> bool {
+        Language::of(self.source.path()) == Some(Language::Rust)
+    }
+
     fn marks(&self, site: usize) -> Option<Vec<Edit>> {
         let Self { source, span, .. } = self;
         if self.is_kernel {
@@ -81,7 +90,7 @@ impl Region {
                 start_of_body(source.bytes(), span.start)?,
                 " return;",
             )]);
-        } else if Language::of(source.path()) != Some(Language::Rust) {
+        } else if !self.is_rust() {
             let test = format!("if (looplens_skips({site})) {{}} else");
             return Some(vec![before_statement(source, span.start, &test)]);
         }
@@ -121,7 +130,7 @@ impl Effect {
         let signal = status.signal().or(status.code().filter(|it| *it > 128).map(|it| it - 128));
         let last_words = String::from_utf8_lossy(&outcome.read(&outcome.stderr)).into_owned();
         signal.is_some_and(|it| it != SIGABRT)
-            || !status.success() && ACCIDENTS.iter().any(|it| last_words.contains(it))
+            || !status.success() && ACCIDENTS.concat().iter().any(|it| last_words.contains(it))
     }
 }
 

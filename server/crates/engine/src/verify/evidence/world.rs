@@ -1,4 +1,4 @@
-//! Runs a program with its clocks, its process id and its random bytes pinned.
+//! Runs a program with its clocks, its process id, its use of memory and its random bytes pinned.
 
 use std::fs;
 use std::path::PathBuf;
@@ -12,6 +12,13 @@ use crate::{JobError, store};
 
 /// What a program can read of `/dev/urandom`.
 const RANDOM_BYTES: usize = 1 << 22;
+/// Every run reads what these held for looplens itself, so that all report the same use of memory.
+const MEMORY_FILES: [(&str, &str); 4] = [
+    ("status", "/proc/self/status"),
+    ("stat", "/proc/self/stat"),
+    ("statm", "/proc/self/statm"),
+    ("meminfo", "/proc/meminfo"),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum World {
@@ -21,24 +28,26 @@ pub enum World {
     Reseeded,
     /// The usual seeds, and clocks that leap, so that even a timing in whole seconds changes.
     Leaping,
+    /// Other keys for Rust's hash maps. Each map that a thread makes changes those of its next.
+    Rehashed(usize),
     RoundingUp,
     RoundingDown,
 }
 
 pub struct Worlds {
     library: Preload,
-    /// For each seed.
-    random: [PathBuf; 2],
+    /// For each seed, the folder of the files that stand in for the system's.
+    files: [PathBuf; 2],
     /// Unset for a program that fails or hangs with its clocks pinned.
     pub is_pinned: bool,
 }
 
 impl Worlds {
     pub fn new(scratch: &Scratch) -> Result<Self, JobError> {
-        let folder = scratch.new_folder()?;
-        let random = ["first", "second"].map(|name| folder.join(name));
+        let files = [scratch.new_folder()?, scratch.new_folder()?];
+        let memory = MEMORY_FILES.map(|(name, path)| (name, fs::read(path).unwrap_or_default()));
         let mut state = 0x2545_f491_4f6c_dd1d_u64;
-        for path in &random {
+        for folder in &files {
             let mut bytes = vec![0; RANDOM_BYTES];
             for word in bytes.as_chunks_mut().0 {
                 // Marsaglia's xorshift.
@@ -47,9 +56,11 @@ impl Worlds {
                 state ^= state << 17;
                 *word = state.to_le_bytes();
             }
-            fs::write(path, bytes).map_err(store::unwritable(path))?;
+            for (name, bytes) in memory.iter().chain([&("random", bytes)]) {
+                fs::write(folder.join(name), bytes).map_err(store::unwritable(folder))?;
+            }
         }
-        Ok(Self { library: scratch.preload(PINNED)?, random, is_pinned: true })
+        Ok(Self { library: scratch.preload(PINNED)?, files, is_pinned: true })
     }
 
     pub fn run(
@@ -59,7 +70,7 @@ impl Worlds {
         options: &RunOptions,
     ) -> Result<Run, JobError> {
         let (seed, leaps, rounding) = match world {
-            World::Usual => (0, 0, 0),
+            World::Usual | World::Rehashed(_) => (0, 0, 0),
             World::Reseeded => (1, 0, 0),
             World::Leaping => (0, 1, 0),
             World::RoundingUp => (0, 0, 1),
@@ -67,10 +78,11 @@ impl Worlds {
         };
         let mut launch = copy.launch(options)?;
         self.library.add_to(&mut launch.command);
-        launch.command.env("LOOPLENS_RANDOM", &self.random[seed]);
+        launch.command.env("LOOPLENS_FILES", &self.files[seed]);
         let settings = [
             ("LOOPLENS_PIN", usize::from(self.is_pinned)),
             ("LOOPLENS_SEED", seed),
+            ("LOOPLENS_KEYS", if let World::Rehashed(keys) = world { keys } else { 0 }),
             ("LOOPLENS_LEAPS", leaps),
             ("LOOPLENS_ROUNDING", rounding),
         ];

@@ -117,6 +117,26 @@ extern "C" fn getrusage(who: c_int, usage: &mut [Time; 9]) -> c_int {
     result
 }
 
+#[repr(C)]
+struct HeapUse<T>([T; 10]);
+
+macro_rules! heap_uses {
+    ($($function:ident $symbol:literal $figure:ty;)*) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $function() -> HeapUse<$figure> {
+            match pins(Scope::CoarseClocks) {
+                true => HeapUse([1 << 22; 10]),
+                false => real!($symbol as extern "C" fn() -> HeapUse<$figure>)(),
+            }
+        }
+    )*};
+}
+
+heap_uses! {
+    mallinfo c"mallinfo" c_int;
+    mallinfo2 c"mallinfo2" usize;
+}
+
 #[unsafe(export_name = "MPI_Wtime")]
 extern "C" fn mpi_time() -> f64 {
     match pins(Scope::CoarseClocks) {

@@ -1,13 +1,14 @@
 //! Preloaded, it pins what differs from one run of a program to the next: the clocks, the process
-//! id, random bytes and temporary names. Two versions then print the same timings and draw the
-//! same seeds, so their output can be compared whole.
+//! id, the use of memory, random bytes and temporary names. Two versions then print the same
+//! timings and draw the same seeds, so their output can be compared whole.
 //!
 //! | Variable            | Meaning                                                          |
 //! | ------------------- | ---------------------------------------------------------------- |
 //! | `LOOPLENS_PIN`      | Unless it is 1, only the rounding is changed                     |
 //! | `LOOPLENS_SEED`     | A small number that picks the date, the id and the random bytes  |
+//! | `LOOPLENS_KEYS`     | One that changes only the keys of Rust's hash maps               |
 //! | `LOOPLENS_LEAPS`    | If 1, the clocks advance by over a second at each reading        |
-//! | `LOOPLENS_RANDOM`   | The file that is read in place of `/dev/urandom`                 |
+//! | `LOOPLENS_FILES`    | The folder with stand-ins for `/dev/urandom` and files of `/proc` |
 //! | `LOOPLENS_ROUNDING` | 1 to round floating-point results up, and 2 to round them down   |
 #![no_std]
 #![allow(unsafe_code)]
@@ -26,6 +27,7 @@ macro_rules! real {
 }
 
 mod clocks;
+mod files;
 mod process;
 mod random;
 mod temporary;

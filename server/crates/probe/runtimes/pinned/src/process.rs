@@ -33,6 +33,7 @@ static SCOPE: AtomicU8 = AtomicU8::new(Scope::Nothing as u8);
 static MAIN_THREAD: AtomicUsize = AtomicUsize::new(0);
 static REAL_ID: AtomicI32 = AtomicI32::new(0);
 static SEED: AtomicI32 = AtomicI32::new(0);
+static HASH_KEYS: AtomicI32 = AtomicI32::new(0);
 static LEAPS: AtomicI32 = AtomicI32::new(0);
 
 #[used]
@@ -49,6 +50,7 @@ extern "C" fn start() {
     // SAFETY: the string ends with a zero.
     let number = |name| variable(name).map_or(0, |text| unsafe { atoi(text) });
     SEED.store(number(c"LOOPLENS_SEED"), Relaxed);
+    HASH_KEYS.store(number(c"LOOPLENS_KEYS"), Relaxed);
     LEAPS.store(number(c"LOOPLENS_LEAPS"), Relaxed);
     MAIN_THREAD.store(pthread_self(), Relaxed);
     REAL_ID.store(real_id(), Relaxed);
@@ -84,6 +86,10 @@ pub fn seed() -> i64 {
     SEED.load(Relaxed).into()
 }
 
+pub fn hash_keys() -> u64 {
+    HASH_KEYS.load(Relaxed) as u64
+}
+
 pub fn leaps() -> bool {
     LEAPS.load(Relaxed) == 1
 }
@@ -116,7 +122,7 @@ fn pinned_id() -> c_int {
 
 /// A forked child keeps its own.
 #[unsafe(no_mangle)]
-extern "C" fn getpid() -> c_int {
+pub extern "C" fn getpid() -> c_int {
     let id = real_id();
     if pins(Scope::All) && id == REAL_ID.load(Relaxed) { pinned_id() } else { id }
 }

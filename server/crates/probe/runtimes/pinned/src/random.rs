@@ -1,8 +1,8 @@
 //! The system's random bytes, by each way that the C, C++ and Rust libraries get them.
 
-use core::ffi::{CStr, c_char, c_int, c_long, c_void};
+use core::ffi::{c_int, c_long, c_void};
 
-use crate::process::{Calls, Scope, pins, seed, variable};
+use crate::process::{Calls, Scope, hash_keys, pins, seed};
 
 /// SplitMix64's mixing of a counter.
 pub fn draw() -> u64 {
@@ -21,9 +21,12 @@ unsafe extern "C" fn getrandom(buffer: *mut u8, size: usize, flags: u32) -> isiz
         let real = real!(c"getrandom" as extern "C" fn(*mut u8, usize, u32) -> isize);
         return real(buffer, size, flags);
     }
+    // Rust asks for the keys of its hash maps with this flag, and for no other seed.
+    const INSECURE: u32 = 4;
+    let rehash = if flags & INSECURE == 0 { 0 } else { hash_keys() };
     // SAFETY: the caller gives a buffer of that size.
     for part in unsafe { core::slice::from_raw_parts_mut(buffer, size) }.chunks_mut(8) {
-        part.copy_from_slice(&draw().to_le_bytes()[..part.len()]);
+        part.copy_from_slice(&(draw() ^ (rehash << 32)).to_le_bytes()[..part.len()]);
     }
     size as isize
 }
@@ -72,32 +75,4 @@ words! {
     arc4random "arc4random" c"arc4random"
     gnu_device "_ZNSt13random_device9_M_getvalEv" c"_ZNSt13random_device9_M_getvalEv"
     llvm_device "_ZNSt3__113random_deviceclEv" c"_ZNSt3__113random_deviceclEv"
-}
-
-/// The path must be null, or end with a zero.
-unsafe fn redirected(path: *const c_char) -> *const c_char {
-    // SAFETY: as the caller promises.
-    let is_random = || [c"/dev/urandom", c"/dev/random"].contains(&unsafe { CStr::from_ptr(path) });
-    match pins(Scope::All) && !path.is_null() && is_random() {
-        true => variable(c"LOOPLENS_RANDOM").unwrap_or(path),
-        false => path,
-    }
-}
-
-macro_rules! openers {
-    ($($function:ident $symbol:literal ($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $function(path: *const c_char, $($argument: $type),*) -> $result {
-            let real = real!($symbol as extern "C" fn(*const c_char, $($type),*) -> $result);
-            // SAFETY: the C library asks the same of the path.
-            real(unsafe { redirected(path) }, $($argument),*)
-        }
-    )*};
-}
-
-openers! {
-    open c"open" (flags: c_int, mode: u32) -> c_int;
-    open64 c"open64" (flags: c_int, mode: u32) -> c_int;
-    fopen c"fopen" (mode: *const c_char) -> *mut c_void;
-    fopen64 c"fopen64" (mode: *const c_char) -> *mut c_void;
 }

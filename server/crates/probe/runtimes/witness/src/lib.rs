@@ -11,7 +11,7 @@
 #![no_std]
 #![allow(unsafe_code)]
 
-use core::ffi::{CStr, c_char, c_int, c_long};
+use core::ffi::{CStr, c_char, c_int, c_long, c_void};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicI32, AtomicU64};
 
@@ -24,6 +24,7 @@ unsafe extern "C" {
     safe fn usleep(microseconds: u32) -> c_int;
     fn atoi(text: *const c_char) -> c_int;
     fn creat(path: *const c_char, mode: u32) -> c_int;
+    fn fflush(stream: *mut c_void) -> c_int;
     fn getenv(name: *const c_char) -> *const c_char;
     fn snprintf(buffer: *mut c_char, size: usize, format: *const c_char, ...) -> c_int;
     fn syscall(number: c_long, ...) -> c_long;
@@ -141,6 +142,11 @@ extern "C" fn looplens_skips(site: c_int) -> c_int {
         own.is_skipped.store(setting(c"LOOPLENS_SKIP") == Some(site), Relaxed);
         own.has_run.store(true, Release);
         record(site, c"ran");
+        if own.is_skipped.load(Relaxed) {
+            // What has been printed so far is no result, and must outlast a crash to show that.
+            // SAFETY: a null stream stands for all.
+            unsafe { fflush(core::ptr::null_mut()) };
+        }
         if setting(c"LOOPLENS_STALL") == Some(site) {
             stall(setting(c"LOOPLENS_DELAY").unwrap_or(0).into());
         }

@@ -32,7 +32,7 @@ pub fn differing(own: &[Word], other: &[Word], same: impl Fn(&Word, &Word) -> bo
 }
 
 /// Frees the whole figure that a free word is part of, such as `1,204,000`, `0:00:07` or `3 ms`,
-/// but for what is `held`.
+/// but for what is `held`. A row of dots is freed whole.
 pub fn widen(words: &[Word], free: &mut [bool], held: impl Fn(usize) -> bool) {
     let is_joint = |at: usize| {
         let [a, mark, b] = [words[at - 1], words[at], words[at + 1]];
@@ -47,6 +47,13 @@ pub fn widen(words: &[Word], free: &mut [bool], held: impl Fn(usize) -> bool) {
     for at in joints.iter().chain(joints.iter().rev()).copied() {
         if (free[at - 1] || free[at + 1]) && (at - 1..=at + 1).all(|it| free[it] || !held(it)) {
             free[at - 1..=at + 1].fill(true);
+        }
+    }
+    let is_in_row =
+        |at: &usize| words[*at].class == Class::Mark && words[*at].text == words[at - 1].text;
+    for at in (1..words.len()).chain((1..words.len()).rev()).filter(is_in_row) {
+        if free[at - 1] || free[at] {
+            free[at - 1..=at].fill(true);
         }
     }
     for at in 1..words.len() {

@@ -3,6 +3,8 @@
 mod mask;
 mod noise;
 mod numbers;
+pub mod order;
+mod places;
 #[cfg(test)]
 mod tests;
 mod threads;
@@ -11,13 +13,16 @@ mod words;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use self::numbers::{Numbers, Row, Steps, are_close};
+pub use self::places::MovedLines;
 pub use self::threads::ThreadCounts;
-pub use self::words::is_text;
 use self::words::{Class, Shape, Word, lines, shape, words};
+pub use self::words::{Given, is_text};
 use super::{Pattern, Samples, Tolerance};
 
 const QUOTED_CHARACTERS: usize = 100;
 const QUOTED_LINES: usize = 4;
+/// With so few digits, a timing may well be the same in two runs.
+const FAINT_DIGITS: usize = 3;
 
 /// A line with its number, from 0.
 type Line<'a> = (usize, &'a [u8]);
@@ -110,20 +115,22 @@ impl<'a> Lines<'a> {
         }
         let (own, other) = (words(self.first[number]), words(changed));
         let (free, row) = (self.free(number, &own), Row::new(number, &own));
+        let knows_results = !self.samples.disturbed.is_empty();
+        let is_apart = |at| knows_results && !is_raised(&self.results, number, at);
         let agrees = |at: usize, word: &Word| {
             own[at].text == word.text
+                || is_apart(at) && self.samples.moved.explain(&own, at, word)
                 || self.numbers.as_ref().is_some_and(|it| it.admits(&row, at, word))
         };
         // Blanks may change only to pad what has changed.
         if own.iter().map(|it| it.text).eq(other.iter().map(|it| it.text)) {
             return free.contains(&true);
         }
-        let knows_results = !self.samples.disturbed.is_empty();
         let is_count = self.threads.counts_in(&other);
         let in_place = |(at, word): (usize, &Word)| {
             agrees(at, word)
                 || free[at] && (word.class != Class::Name || own[at].class == Class::Name)
-                || is_count[at] && knows_results && !is_raised(&self.results, number, at)
+                || is_count[at] && is_apart(at)
                 || self.numbers.as_ref().is_some_and(|it| it.admits_step(&row, at, word, steps))
         };
         own.len() == other.len() && other.iter().enumerate().all(in_place)
@@ -151,13 +158,21 @@ impl<'a> Lines<'a> {
 
 impl Pattern for Lines<'_> {
     fn difference(&self, changed: &[u8]) -> Option<String> {
+        let changed = &*self.samples.in_order(changed);
         let (own, mut other) = (self.steady(&self.samples.first), self.steady(changed));
         if other.len() > own.len() && !self.threads.is_empty() {
             self.threads.drop_reports(&own, &mut other);
         }
         let (steps, common) = (&mut Steps::default(), own.len().min(other.len()));
         let at = (0..common).find(|at| !self.matches(own[*at].0, other[*at].1, steps));
-        let at = at.or((own.len() != other.len()).then_some(common))?;
+        // A run may end before the first dot of a row.
+        let is_dispensable = |(number, line): &Line| {
+            let words = words(line);
+            words.iter().all(|it| it.class == Class::Mark)
+                && self.free(*number, &words).into_iter().reduce(|a, b| a && b) == Some(true)
+        };
+        let is_uneven = other.len() > common || !own[common..].iter().all(is_dispensable);
+        let at = at.or(is_uneven.then_some(common))?;
         let text = |lines: &[Line], at: usize| lines.get(at).map(|it| it.1.to_vec());
         Some(
             if own.len() > other.len() && (at == common || text(&own, at + 1) == text(&other, at)) {
@@ -178,6 +193,7 @@ impl Pattern for Lines<'_> {
         } else if !self.varies() {
             return self.difference(changed);
         }
+        let changed = &*self.samples.in_order(changed);
         let (own, other) = (self.steady(&self.samples.first), lines(changed));
         let (mut rest, steps) = (other.iter(), &mut Steps::default());
         let mut results = own.into_iter().filter(|(number, _)| self.results.contains_key(number));
@@ -234,19 +250,32 @@ impl Pattern for Lines<'_> {
             .then(|| format!("{} more lines", varying.len() - QUOTED_LINES));
         let added =
             (!self.optional.is_empty()).then(|| "lines that only some runs have".to_owned());
-        let parts: Vec<_> = shown.chain(more).chain(added).collect();
+        let order = self.samples.is_unordered.then(|| "the order of the lines".to_owned());
+        let parts: Vec<_> = shown.chain(more).chain(added).chain(order).collect();
         (!parts.is_empty()).then(|| format!(": {}", parts.join(", ")))
     }
 
-    fn has_data(&self) -> bool {
+    fn has_data(&self, given: &Given) -> bool {
         self.steady(&self.samples.first).into_iter().any(|(number, line)| {
             let is_steady =
                 |at| ![&self.noisy, &self.clocked].iter().any(|it| is_raised(it, number, at));
             words(line)
                 .iter()
                 .enumerate()
-                .any(|(at, it)| it.class == Class::Number && is_steady(at))
+                .any(|(at, it)| it.class == Class::Number && is_steady(at) && !given.has(it))
         })
+    }
+
+    fn differs_faintly(&self, changed: &[u8]) -> bool {
+        let other: HashSet<_> =
+            lines(changed).into_iter().flat_map(words).map(|it| it.text).collect();
+        let is_faint = |word: &Word| {
+            let digits = word.text.iter().take_while(|it| !b"eE".contains(it));
+            let digits = digits.filter(|it| it.is_ascii_digit()).skip_while(|it| **it == b'0');
+            word.class != Class::Name && digits.count() <= FAINT_DIGITS
+        };
+        let mut own = self.first.iter().flat_map(|line| words(line));
+        own.all(|it| is_faint(&it) || other.contains(it.text))
     }
 }
 

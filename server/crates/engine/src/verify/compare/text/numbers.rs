@@ -77,7 +77,17 @@ impl<'a> Numbers<'a> {
     pub fn admits(&self, row: &Row<'a, '_>, at: usize, changed: &Word) -> bool {
         let own = &row.words[at];
         are_close(self.tolerance, own, changed)
-            || gap(own, changed).is_some_and(|(gap, _)| self.is_residual(row, at, gap))
+            || match gap(own, changed) {
+                Some((gap, _)) => self.is_residual(row, at, gap),
+                None => self.is_rounded_whole(row, at, changed),
+            }
+    }
+
+    /// A large float is printed with no fraction. Another rounding mode then moves it farther.
+    fn is_rounded_whole(&self, row: &Row<'a, '_>, at: usize, changed: &Word) -> bool {
+        let Some((a, b)) = row.words[at].value().zip(changed.value()) else { return false };
+        let mut rounded = self.counterparts(row)[0].iter().filter_map(|line| line[at].value());
+        a != b && self.tolerance.admits(a, b) && rounded.any(|it| (it - a).abs() > (b - a).abs())
     }
 
     /// Printing rounds too, so the smallest move changes a last digit now and then. Among many
@@ -97,12 +107,15 @@ impl<'a> Numbers<'a> {
         *taken <= self.summary(row.column(at)).steps
     }
 
-    fn is_residual(&self, row: &Row<'a, '_>, at: usize, gap: f64) -> bool {
-        let counterparts = row.counterparts.get_or_init(|| {
+    fn counterparts<'r>(&self, row: &'r Row<'a, '_>) -> &'r [Vec<Vec<Word<'a>>>; 2] {
+        row.counterparts.get_or_init(|| {
             [&self.rounded, &self.disturbed]
                 .map(|runs| runs.iter().filter_map(|run| self.counterpart(run, row)).collect())
-        });
-        let [spread, effect] = counterparts.each_ref().map(|lines| {
+        })
+    }
+
+    fn is_residual(&self, row: &Row<'a, '_>, at: usize, gap: f64) -> bool {
+        let [spread, effect] = self.counterparts(row).each_ref().map(|lines| {
             let gaps = lines.iter().filter_map(|line| self::gap(&row.words[at], &line[at]));
             // The rounding mode also decides the last digit that is printed.
             gaps.map(|(gap, unit)| gap - 1.5 * unit).filter(|it| it.is_finite()).fold(0.0, f64::max)

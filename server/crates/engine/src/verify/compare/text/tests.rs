@@ -90,6 +90,7 @@ fn only_rounding_is_tolerated() {
     for (first, changed, is_same) in [
         ("pi=3.14159265", "pi=3.14159270", true),
         ("3", "2.9999999", true),
+        ("\x1b[1;32m3.14159265\x1b[0m", "\x1b[1;32m3.14159270\x1b[0m", true),
         ("0.000", "-0.000", true),
         ("1000000", "1000001", false),
         ("1.0e-16", "1.2e-16", false),
@@ -151,4 +152,54 @@ fn what_varies_by_itself_is_named() {
     assert_eq!(random.unwrap(), ", line 1 `pi …`");
     assert_eq!(variation("t 1.1\n", &["repeat:t 1.2\n", "stall:t 5.0\n", "skip:t 0\n"]), None);
     assert!(variation("7\n8\n", &["repeat:7\n", "stall:9\n4\n"]).unwrap().contains("lines"));
+}
+
+#[test]
+fn a_row_of_dots_may_have_any_length() {
+    let samples = samples("....sum 7", &["stall:...............sum 7", "skip:sum 0"]);
+    assert_eq!(exact(&samples, "..sum 7"), None);
+    assert!(exact(&samples, "..sum 8").is_some());
+    let alone = self::samples("....", &["stall:...............", "skip:"]);
+    assert_eq!((exact(&alone, ".."), exact(&alone, "")), (None, None));
+    assert!(exact(&self::samples("....", &["skip:"]), "").is_some());
+}
+
+#[test]
+fn a_whole_number_moves_only_if_rounding_moves_it_farther() {
+    let float = samples("sum 379779500", &["round:sum 379790100"]);
+    assert!(loose(&float, "sum 379779420"));
+    assert!(!loose(&float, "sum 379799500"));
+    let count = samples("hits 785398", &["round:hits 785399"]);
+    assert!(!loose(&count, "hits 785397"));
+    let hash = samples("hash 379779500", &["round:hash 912345678"]);
+    assert!(!loose(&hash, "hash 389779500"));
+}
+
+#[test]
+fn only_a_place_in_the_source_may_move_with_its_line() {
+    let moved = MovedLines::between([(&b"a\nb\nc\n"[..], b"a\nnew\nb\nc\n".to_vec())]);
+    for (first, skipped, changed, is_same) in [
+        ("a.c:3: sum 7", "a.c:3: sum 0", "a.c:4: sum 7", true),
+        ("[line 2] sum 7", "[line 2] sum 0", "[line 3] sum 7", true),
+        ("a.c:3: sum 7", "a.c:3: sum 0", "a.c:4: sum 8", false),
+        ("a.c:3: sum 7", "a.c:3: sum 0", "a.c:5: sum 7", false),
+        ("a.c:1: sum 7", "a.c:1: sum 0", "a.c:2: sum 7", false),
+        ("sum:3", "sum:0", "sum:4", false),
+        ("errors 3, sum 7", "errors 3, sum 0", "errors 4, sum 7", false),
+    ] {
+        let samples =
+            Samples { moved: moved.clone(), ..samples(first, &[&format!("skip:{skipped}")]) };
+        assert_eq!(exact(&samples, changed).is_none(), is_same, "{changed}");
+    }
+}
+
+#[test]
+fn lines_may_come_in_any_order_only_if_they_do_so_by_themselves() {
+    let (first, changed) = ("a 1.5\nb 2.5\nc 3\n", "c 3\nb 2.500001\na 1.500001\n");
+    let settled = |other| samples(first, &[other]).with_order_settled();
+    let unordered = settled("repeat:b 2.5\na 1.5\nc 3\n");
+    assert!(loose(&unordered, changed));
+    assert!(!loose(&unordered, "c 3\nb 1.5\na 2.5\n"));
+    assert!(!loose(&unordered, "c 3\nc 3\na 1.5\n"));
+    assert!(!loose(&settled("clock:b 2.5\na 1.5\nc 3\n"), changed));
 }

@@ -1,5 +1,6 @@
 //! Splits text into lines and words, whatever its encoding.
 
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 const TIME_UNITS: &[&str] = &[
@@ -31,6 +32,20 @@ pub struct Word<'a> {
 /// The same for lines that differ only in their numbers, units and marks. A percent sign counts,
 /// since it is often all that tells a report of progress from a result.
 pub type Shape = u64;
+
+/// The numbers that a program can print without having worked anything out.
+#[derive(Default)]
+pub struct Given(HashSet<u64>);
+
+impl Given {
+    pub fn add(&mut self, text: &[u8]) {
+        self.0.extend(words(text).iter().filter_map(Word::value).map(f64::to_bits));
+    }
+
+    pub(super) fn has(&self, word: &Word) -> bool {
+        word.value().is_some_and(|it| self.0.contains(&it.to_bits()))
+    }
+}
 
 impl Word<'_> {
     pub fn end(&self) -> usize {
@@ -75,6 +90,10 @@ pub fn words(line: &[u8]) -> Vec<Word<'_>> {
         let rest = &line[start..];
         let follows_number = found.last().is_some_and(|it| it.class == Class::Number);
         let (length, class) = match (number_length(rest), name_length(rest)) {
+            // The code of a colour ends with a letter, which is no part of the next word.
+            _ if rest.starts_with(b"\x1b[") => {
+                (rest.iter().position(u8::is_ascii_alphabetic).map_or(1, |it| it + 1), Class::Mark)
+            }
             // The dash of a date is no sign.
             _ if rest[0] == b'-' && follows_number && blanks == 0 => (1, Class::Mark),
             (Some(length), _) => (length, Class::Number),
