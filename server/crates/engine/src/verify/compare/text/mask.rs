@@ -23,6 +23,13 @@ pub fn differing(own: &[Word], other: &[Word], same: impl Fn(&Word, &Word) -> bo
             let range = change.old_range();
             match change.tag() {
                 DiffTag::Equal => {}
+                // A row of dots has grown, and the word after it is as it was.
+                DiffTag::Insert
+                    if range.start > 0
+                        && b[change.new_range()].iter().all(|it| *it == a[range.start - 1]) =>
+                {
+                    flags[range.start - 1] = true;
+                }
                 DiffTag::Insert => flags[range.start.min(own.len() - 1)] = true,
                 DiffTag::Delete | DiffTag::Replace => flags[range].fill(true),
             }
