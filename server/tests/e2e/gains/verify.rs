@@ -33,6 +33,15 @@ fn a_written_file_and_the_exit_status_count_too() {
 }
 
 #[test]
+fn a_program_that_fails_anyway_is_said_to() {
+    let Some(scratch) = program("rounds = 20000", "printf(\"%.9f\\n\", total); return 3") else {
+        return;
+    };
+    let trial = trial(&scratch, "verify a.c:9", 0);
+    assert_eq!(trial["notes"][0], "The unchanged program exited with status 3");
+}
+
+#[test]
 fn a_timing_is_ignored_even_if_serial_runs_agree_on_it() {
     let after = format!(
         "{FIX_IS_FASTER}; printf(\"%s took %ld s\\n\", argv[0], clock() / 1000000 + WITH_FIX)"

@@ -155,6 +155,8 @@ impl<'a> Bench<'a> {
         let mut case = Case::new(regions, tolerance, Some(threads.count), moved, self.limit);
 
         let mut result = self.time_and_judge(trial, &mut case, parts, unseen, progress)?;
+        let failure = self.judge.reference.first.outcome.failure();
+        result.notes.extend(failure.map(|how| format!("The unchanged program {how}")));
         if config.test.is_some() {
             result.compared = Some("the exit status, and the test command's verdict".into());
             return Ok(result);
