@@ -2,8 +2,9 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::os::unix::process::CommandExt;
 use std::process::Command;
+
+use crate::process::forbid_core_dumps;
 
 /// What a shell searches where `PATH` is unset.
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -24,7 +25,7 @@ pub fn installed_tool(name: &str) -> Command {
             None => command.env_remove(variable),
         };
     }
-    dump_no_core(&mut command);
+    forbid_core_dumps(&mut command);
     command
 }
 
@@ -40,16 +41,4 @@ fn leads_to_code(variable: &OsStr) -> bool {
 fn absolute_entries(list: &OsStr) -> Option<OsString> {
     let kept = env::join_paths(env::split_paths(list).filter(|entry| entry.is_absolute()));
     kept.ok().filter(|list| !list.is_empty())
-}
-
-#[allow(unsafe_code)]
-fn dump_no_core(command: &mut Command) {
-    let none = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: `setrlimit` is a plain system call, and the closure allocates nothing.
-    unsafe {
-        command.pre_exec(move || {
-            libc::setrlimit(libc::RLIMIT_CORE, &none);
-            Ok(())
-        });
-    }
 }

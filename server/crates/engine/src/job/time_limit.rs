@@ -2,13 +2,11 @@
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use looplens_host::Cancel;
 
 use crate::JobError;
-
-const POLL: Duration = Duration::from_millis(50);
 
 pub(crate) struct TimeLimit(pub Duration);
 
@@ -19,14 +17,12 @@ impl TimeLimit {
         cancel: &Cancel,
         work: impl FnOnce(&Cancel) -> Result<T, JobError>,
     ) -> Result<T, JobError> {
-        let (stop, started) = (&Cancel::default(), Instant::now());
+        let stop = &cancel.child();
         let result = thread::scope(|scope| {
             let (_working, finished) = channel::<()>();
             scope.spawn(move || {
-                while finished.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
-                    if cancel.is_cancelled() || started.elapsed() > self.0 {
-                        stop.cancel();
-                    }
+                if finished.recv_timeout(self.0) == Err(RecvTimeoutError::Timeout) {
+                    stop.cancel();
                 }
             });
             work(stop)

@@ -6,7 +6,9 @@ use std::path::Path;
 use looplens_model::LoopCounts;
 use looplens_probe::{COUNTS, COUNTS_IN_C, COUNTS_IN_RUST};
 
-use super::{Change, LoopRef, Marks, OnProgress, Outcome, RunOptions, Scratch, ScratchCopy};
+use super::{
+    Change, LoopRef, Marks, OnProgress, Outcome, RunOptions, Scratch, ScratchCopy, Threads,
+};
 use crate::JobError;
 
 /// As many as the runtime has room for.
@@ -72,8 +74,7 @@ impl<'a> Counter<'a> {
         let folder = self.scratch.new_folder()?;
         options.environment.push(("LOOPLENS_COUNTS", folder.clone().into()));
         if self.is_serial {
-            let limits = ["OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "RAYON_NUM_THREADS"];
-            options.environment.extend(limits.map(|name| (name, "1".into())));
+            options.environment.extend(Threads::asking_for(1));
         }
         let outcome = self.copy.run(&options)?;
         let mut loops: Vec<_> = self.marked.iter().map(|it| it.then(LoopCounts::default)).collect();

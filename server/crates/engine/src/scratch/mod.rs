@@ -6,6 +6,7 @@ mod copy;
 mod counts;
 mod marks;
 mod outcome;
+mod threads;
 
 use std::fs;
 use std::path::PathBuf;
@@ -18,6 +19,7 @@ pub(crate) use self::change::Change;
 pub(crate) use self::copy::{RunOptions, ScratchCopy};
 pub(crate) use self::counts::Counter;
 pub(crate) use self::outcome::Outcome;
+pub(crate) use self::threads::Threads;
 
 pub(crate) use self::marks::{Marks, before_statement};
 pub(crate) use crate::LoopRef;

@@ -4,8 +4,8 @@ use looplens_rewrite::{Fix, FixKind, Safety};
 
 use super::Skipped;
 use super::revision::{Revision, Step};
-use crate::scratch::{OnProgress, Scratch};
-use crate::verify::{Bench, Threads};
+use crate::scratch::{OnProgress, Scratch, Threads};
+use crate::verify::Bench;
 use crate::{Advice, Forecast, JobError, LoopRef, Progress, Trial, TrialResult};
 
 /// No run could tell a smaller gain from noise.

@@ -8,10 +8,10 @@ use looplens_rewrite::{Fix, FixKind, Safety};
 
 use super::compare::{MovedLines, Run, Tolerance};
 use super::doubts;
-use super::evidence::{Region, Testimony, Threads, testify};
+use super::evidence::{Region, Testimony, testify};
 use super::judge::{Case, Judge, Verdict};
 use super::{TrialCause, TrialOutcome, TrialResult};
-use crate::scratch::{Change, LoopRef, OnProgress, RunOptions, Scratch, ScratchCopy};
+use crate::scratch::{Change, LoopRef, OnProgress, RunOptions, Scratch, ScratchCopy, Threads};
 use crate::{JobError, PlacedFix, Progress, apply};
 
 const FEWEST_PAIRS: usize = 3;

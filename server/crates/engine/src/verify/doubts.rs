@@ -1,9 +1,9 @@
 //! Names the cause, and the cure, of a trial that shows nothing.
 
-use super::evidence::{Testimony, Threads};
+use super::evidence::Testimony;
 use super::{TrialCause, TrialResult};
 use crate::PlacedFix;
-use crate::scratch::Scratch;
+use crate::scratch::{Scratch, Threads};
 
 const TEST: &str = "a `test` command in looplens.toml";
 

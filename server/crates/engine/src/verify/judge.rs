@@ -7,8 +7,8 @@ use std::time::Duration;
 use looplens_host::BuildError;
 
 use super::compare::{Given, MovedLines, Reference, Run, Terms, ThreadCounts, Tolerance};
-use super::evidence::{Disturber, Effect, Region, Threads, World, Worlds};
-use crate::scratch::{Change, OnProgress, Outcome, RunOptions, Scratch, ScratchCopy};
+use super::evidence::{Disturber, Effect, Region, World, Worlds};
+use crate::scratch::{Change, OnProgress, Outcome, RunOptions, Scratch, ScratchCopy, Threads};
 use crate::{JobError, Progress};
 
 /// A run for evidence that takes this many times as long as a plain one, and this much more, is lost.

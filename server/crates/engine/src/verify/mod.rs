@@ -16,7 +16,6 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 pub(crate) use self::bench::Bench;
-pub(crate) use self::evidence::Threads;
 pub use self::result::{TrialCause, TrialOutcome, TrialResult};
 use crate::predict::{PredictOptions, forecast};
 use crate::scratch::Scratch;

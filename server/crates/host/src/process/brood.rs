@@ -5,9 +5,10 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
+use rustix::process::Resource;
 use serde::{Deserialize, Serialize};
 
-use super::group::{limit_locks, reap_if_ended, signal};
+use super::group::{limit_softly, reap_if_ended, signal};
 
 /// Time for `make` and compilers to remove half-written files, and for `mpirun` to end its ranks.
 const GRACE: Duration = Duration::from_secs(2);
@@ -21,7 +22,7 @@ pub struct Mark(u64);
 impl Mark {
     pub fn put_on(command: &mut Command) -> Self {
         let value = 1 << 32 | RandomState::new().hash_one(()) >> 2;
-        limit_locks(command, value);
+        limit_softly(command, Resource::Locks, value);
         Self(value)
     }
 

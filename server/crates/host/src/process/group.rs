@@ -22,24 +22,24 @@ pub fn isolate(command: &mut Command) {
     }
 }
 
-/// Makes an allocation fail in the child, and in all that it starts, past so many bytes.
-pub fn limit_memory(command: &mut Command, bytes: u64) {
-    let limit = libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
+/// Sets a limit in the child, and so in all that it starts. A lower hard limit stays as it is.
+fn limit(command: &mut Command, resource: Resource, limit: Rlimit) {
     // SAFETY: `setrlimit` is a plain system call, and the closure allocates nothing.
-    unsafe {
-        // It fails only where the limit is lower already.
-        command.pre_exec(move || {
-            libc::setrlimit(libc::RLIMIT_DATA, &limit);
-            Ok(())
-        });
-    }
+    unsafe { command.pre_exec(move || setrlimit(resource, limit).or(Ok(()))) };
 }
 
-/// Sets the soft limit on file locks in the child, if the hard one allows that.
-pub fn limit_locks(command: &mut Command, value: u64) {
-    let limit = Rlimit { current: Some(value), ..getrlimit(Resource::Locks) };
-    // SAFETY: `setrlimit` is a plain system call, and the closure allocates nothing.
-    unsafe { command.pre_exec(move || setrlimit(Resource::Locks, limit).or(Ok(()))) };
+/// Makes an allocation fail past so many bytes.
+pub fn limit_memory(command: &mut Command, bytes: u64) {
+    limit(command, Resource::Data, Rlimit { current: Some(bytes), maximum: Some(bytes) });
+}
+
+/// A limit that the child may raise again.
+pub fn limit_softly(command: &mut Command, resource: Resource, value: u64) {
+    limit(command, resource, Rlimit { current: Some(value), ..getrlimit(resource) });
+}
+
+pub fn forbid_core_dumps(command: &mut Command) {
+    limit(command, Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
 }
 
 pub fn reap_if_ended(child: i32) {

@@ -19,8 +19,7 @@ use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
 pub use cancel::Cancel;
-pub(crate) use group::family;
-pub(crate) use group::limit_memory;
+pub(crate) use group::{family, forbid_core_dumps, limit_memory, limit_softly};
 pub(crate) use running::{POLL, Running};
 pub use warden::Warden;
 pub(crate) use warden::{Charge, Duty};

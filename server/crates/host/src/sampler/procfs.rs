@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use looplens_profile::Nanos;
 use rustix::fs::{FileType, major, minor};
 
-use crate::process::entry::field;
+use crate::process::entry::{field, state};
 use crate::process::family;
 use crate::stacks::Mapping;
 
@@ -27,8 +27,7 @@ pub fn threads(root: i32) -> Vec<(i32, i32)> {
 
 /// It is on a processor, or waits for one.
 pub fn is_runnable(process: i32, thread: i32) -> bool {
-    let stat = fs::read(format!("/proc/{process}/task/{thread}/stat")).unwrap_or_default();
-    stat.rsplit(|byte| *byte == b')').next().is_some_and(|rest| rest.starts_with(b" R"))
+    state(process, thread) == Some(b'R')
 }
 
 /// As a thread does that has handed work to a pool. After a stop, such a wait keeps its deadline.

@@ -4,11 +4,9 @@
 mod disturbance;
 mod facts;
 mod placement;
-mod threads;
 mod witness;
 mod world;
 
 pub use self::disturbance::{Disturber, Effect, Region};
-pub use self::threads::Threads;
 pub use self::witness::{Testimony, testify};
 pub use self::world::{World, Worlds};

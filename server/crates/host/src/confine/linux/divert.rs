@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use super::caller::{Answer, Caller};
 use super::supervisor::{Failure, forbidden};
+use crate::process::entry::state;
 use crate::process::ptrace::Stopped;
 
 /// `ERESTARTSYS` and `ERESTARTNOINTR`, with which the kernel starts a call again after a stop.
@@ -73,9 +74,8 @@ fn tracer_of(caller: &Caller) -> Tracer {
     if program(&tracer.to_string()) != program("self") {
         return Tracer::Other;
     }
-    let state = fs::read(format!("/proc/{tracer}/task/{tracer}/stat")).unwrap_or_default();
-    match state.rsplit(|byte| *byte == b')').next() {
-        Some([b' ', b'S', ..]) => Tracer::SamplerAsleep,
+    match state(tracer as i32, tracer as i32) {
+        Some(b'S') => Tracer::SamplerAsleep,
         _ => Tracer::Sampler,
     }
 }

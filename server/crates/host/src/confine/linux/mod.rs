@@ -36,22 +36,27 @@ use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
     SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::Resource;
 
 use self::filter::Filter;
 use self::supervisor::Supervisor;
 use super::layers::{Layer, Layers, Purpose};
 use super::{ConfineError, files_error};
+use crate::process::{forbid_core_dumps, limit_softly};
 use crate::{Cancel, Input, ProcessError, Temporary, capture};
 
 /// What confines on this machine, or why nothing does.
 pub fn probe() -> Result<String, String> {
-    static FOUND: OnceLock<Result<(), String>> = OnceLock::new();
-    FOUND.get_or_init(try_redirecting).clone()?;
+    can_redirect()?;
     Ok(match fence::build() {
         Some(_) => "writes are redirected with seccomp, and Landlock forbids all others".into(),
         None => "writes are redirected with seccomp; there is no Landlock behind it".into(),
     })
+}
+
+fn can_redirect() -> Result<(), String> {
+    static FOUND: OnceLock<Result<(), String>> = OnceLock::new();
+    FOUND.get_or_init(try_redirecting).clone()
 }
 
 fn try_redirecting() -> Result<(), String> {
@@ -83,7 +88,7 @@ pub(super) fn run<T>(
     halt: &Cancel,
     start: impl FnOnce(&mut Command) -> T,
 ) -> Result<T, ConfineError> {
-    probe().map_err(ConfineError::Unavailable)?;
+    can_redirect().map_err(ConfineError::Unavailable)?;
     supervise(layers, command, halt, start)
 }
 
@@ -98,17 +103,17 @@ fn supervise<T>(
     let is_plain = matches!(layers.purpose, Purpose::PlainRun(_));
     let (filter, fence) = (Filter::new(), (!is_plain).then(fence::build).flatten());
     let inherited = if is_plain { Vec::new() } else { open_for_writing() };
+    // The kernel writes a core dump by itself. Landlock stops that even if the limit is raised.
+    if fence.is_some() {
+        limit_softly(&mut command, Resource::Core, 0);
+    } else if !is_plain {
+        forbid_core_dumps(&mut command);
+    }
     // Yama lets us read only our descendants, which an orphan would no longer be.
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
     // SAFETY: the closure makes only system calls, and allocates nothing.
     unsafe {
         command.pre_exec(move || {
-            if !is_plain {
-                // The kernel writes a core dump by itself.
-                let maximum =
-                    if fence.is_some() { getrlimit(Resource::Core).maximum } else { Some(0) };
-                setrlimit(Resource::Core, Rlimit { current: Some(0), maximum })?;
-            }
             inherited.iter().for_each(|it| _ = libc::fcntl(*it, libc::F_SETFD, libc::FD_CLOEXEC));
             rustix::thread::set_no_new_privs(true)?;
             fence.iter().try_for_each(fence::enter)?;
