@@ -2,32 +2,22 @@
 //!
 //! This crate never asks which language it sees, and reads no source text.
 
-mod alias;
-mod context;
-mod execute;
 mod finding;
 mod judge;
-pub mod kernel;
-mod messages;
 mod plan;
-mod program;
 mod run;
-mod symbolic;
 mod transform;
-mod work;
 
 use looplens_ir::FunctionId;
+use looplens_symbolic::context::Context;
+use looplens_symbolic::program::{Func, Program, Reliance};
 
 pub use finding::{Finding, Mention, Race, Reason, Verdict};
 pub use judge::judged_loops;
-pub use messages::{
-    MessageCall, MessageFault, MessagePlan, Messages, Reuse, Setup, Wait, analyze_messages,
-};
 pub use plan::{
     Condition, Extent, Guard, Induction, Lane, Plan, Private, RandomStream, Reduction,
     ReductionTarget, Section, Term, Width, Workload,
 };
-pub use program::{Fingerprint, Fingerprints, Program, Reliance};
 pub use run::{Clash, CleanRun, End, Explanation, Guess, Remedy, RunJudge, Watched};
 pub use transform::{
     Accumulator, CopyBack, Kernel, Mapping, Offload, Proof, Reordering, Sought, Swap, Sweep,
@@ -36,20 +26,20 @@ pub use transform::{
 
 /// Judges the loops that stand in one file of the program's first unit.
 pub struct Analyzer<'p, 'a> {
-    cx: context::Context<'p, 'a>,
+    cx: Context<'p, 'a>,
     file: u32,
     sought: Sought,
 }
 
 impl<'p, 'a> Analyzer<'p, 'a> {
     pub fn new(program: &'p Program<'a>, file: u32, sought: Sought) -> Self {
-        Self { cx: context::Context::new(program), file, sought }
+        Self { cx: Context::new(program), file, sought }
     }
 
     /// Outer loops come first.
     pub fn judge(&mut self, functions: &[FunctionId]) -> (Vec<Finding<'a>>, Reliance) {
         let judge = |id: &FunctionId| {
-            let func = program::Func { unit: 0, id: *id };
+            let func = Func { unit: 0, id: *id };
             judge::judge_function(&mut self.cx, func, self.file, self.sought)
         };
         (functions.iter().flat_map(judge).collect(), std::mem::take(&mut self.cx.reliance))

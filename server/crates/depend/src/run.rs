@@ -5,9 +5,10 @@
 
 use looplens_ir::{FunctionId, Loop, Name, ReductionOp, Site, VariableId};
 
-use crate::context::Context;
-use crate::program::Func;
-use crate::{Finding, Program, Reason, judge};
+use crate::{Finding, Reason, judge};
+use looplens_symbolic::context::Context;
+use looplens_symbolic::program::Func;
+use looplens_symbolic::program::Program;
 
 /// A variable that outlives an iteration, and that the loop uses.
 #[derive(Clone, Debug, PartialEq)]

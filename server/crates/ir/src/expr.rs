@@ -5,42 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::{Name, ReductionOp, Site, VariableId};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-pub struct IntType {
-    pub bits: u8,
-    pub signed: bool,
-    /// Arithmetic wraps round. Otherwise overflow is a fault that proofs assume away.
-    pub wraps: bool,
-}
-
-impl IntType {
-    /// A length or an offset.
-    pub const INDEX: Self = Self { bits: 64, signed: true, wraps: false };
-
-    /// The least and the greatest value, with 128-bit types held to what 127 bits hold.
-    pub fn range(self) -> (i128, i128) {
-        let magnitude = u32::from(self.bits - u8::from(self.signed)).min(126);
-        (if self.signed { -(1 << magnitude) } else { 0 }, (1 << magnitude) - 1)
-    }
-}
-
-/// What one access moves.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
-pub enum ValueType {
-    Int(IntType),
-    Bool,
-    Float {
-        bits: u8,
-    },
-    /// A pointer or a reference, with a key for the type of its target. The key of a fixed array
-    /// ends with its lengths in brackets, the innermost first, and 0 for one that is not known.
-    Pointer(Name),
-    /// Everything in the place and all that it owns, or a value whose type is not known.
-    #[default]
-    Whole,
-}
+use crate::{IntType, Name, ObjectType, ReductionOp, Site, ValueType, VariableId};
 
 #[derive(Clone, Debug, Eq, Serialize)]
 pub struct Field {
@@ -84,9 +49,9 @@ pub enum Place {
     Field(Box<Place>, Arc<Field>),
     /// An element of the array that is the inner place.
     Element(Box<Place>, Box<Expr>),
-    /// The array that a container owns alone, with a key for its element type.
+    /// The array that a container owns alone, with the type of its elements.
     /// `v[i]` is `Element(Owned(v), i)`.
-    Owned(Box<Place>, Name),
+    Owned(Box<Place>, ObjectType),
     /// Some part of the inner place that shares bytes with its other parts: a bit-field, a member
     /// of a union, an entry of a map. The text says why, as a clause: "bit-fields share a word".
     Part(Box<Place>, Name),
@@ -105,7 +70,7 @@ impl Place {
         Self::Element(Box::new(self), Box::new(index))
     }
 
-    pub fn owned(self, element_type: Name) -> Self {
+    pub fn owned(self, element_type: ObjectType) -> Self {
         Self::Owned(Box::new(self), element_type)
     }
 

@@ -1,28 +1,31 @@
 //! The language-neutral form of a program: structured statements over places and pure expressions.
 //!
 //! A front end states facts here and makes no judgement. Whatever it does not understand becomes
-//! [`Effect::Opaque`]. This crate knows no parser and no analysis.
+//! [`Effect::Opaque`], and the default of each fact is the cautious one. This crate knows no parser and
+//! no analysis. [`Printer`] shows the IR, and [`verify`] checks its rules.
 //!
 //! It is serialised only for fingerprints, so what says where a thing stands is left out.
 
 mod expr;
-pub mod form;
+mod ids;
 pub mod kernel;
 mod loops;
 mod message;
+mod print;
 mod statement;
+pub mod syntax;
+mod types;
 mod unit;
+mod verify;
 mod visit;
 
-pub use expr::{Access, BinaryOp, Comparison, Expr, Field, IntType, Place, ValueType};
-pub use loops::{Counter, Directive, Loop, LoopId};
+pub use expr::{Access, BinaryOp, Comparison, Expr, Field, Place};
+pub use ids::{CallFormId, FunctionId, Label, LoopId, Name, Site, VariableId};
+pub use loops::{BodyPart, BodyPartKind, Counter, Directive, Loop};
 pub use message::{Buffer, Exchange, Extent, Message, Requests};
-pub use statement::{Block, Call, Copied, Effect, Jump, Label, Observed, ReductionOp, Statement};
-pub use unit::{
-    Aliasing, Function, FunctionId, HiddenStores, Linkage, Site, Storage, Unit, Variable,
-    VariableId,
-};
+pub use print::Printer;
+pub use statement::{Block, Call, Copied, Effect, Jump, Observed, ReductionOp, Statement};
+pub use types::{IntType, ObjectType, ValueType};
+pub use unit::{Aliasing, Function, HiddenStores, Linkage, ModelUse, Storage, Unit, Variable};
+pub use verify::{Rule, Violation, verify};
 pub use visit::Node;
-
-/// An identifier or a short piece of source text, cheap to copy.
-pub type Name = std::sync::Arc<str>;

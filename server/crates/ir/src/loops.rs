@@ -2,11 +2,7 @@
 
 use serde::Serialize;
 
-use crate::form::Form;
-use crate::{Access, Block, Comparison, Expr, Label, Site, ValueType, VariableId};
-
-/// A loop is known by its label.
-pub type LoopId = Label;
+use crate::{Access, Block, Comparison, Expr, LoopId, Name, Site, ValueType, VariableId};
 
 /// Runs `setup`, then repeats `test`, the counter's comparison, `body`, `latch` and the counter's step.
 #[derive(Debug, Serialize)]
@@ -28,7 +24,43 @@ pub struct Loop {
     pub directive: Option<Directive>,
     /// The loop stands in code that several threads run.
     pub in_region: bool,
-    pub form: Form,
+    /// The loop models a library call, or is a copy of one that stands elsewhere. It gets no verdict.
+    pub is_synthetic: bool,
+    /// The statements of the body as written, if one of them is a loop, or in C a declaration.
+    /// A transformation moves whole parts.
+    pub parts: Vec<BodyPart>,
+}
+
+/// One statement of a loop's body, as it is written.
+#[derive(Debug, Serialize)]
+pub struct BodyPart {
+    pub site: Site,
+    pub kind: BodyPartKind,
+    pub declares: Vec<Name>,
+    /// The earlier parts whose names it uses, by position.
+    pub needs: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum BodyPartKind {
+    Loop,
+    /// It declares what must exist only once: a static, a type, a function.
+    Item,
+    Other,
+}
+
+impl BodyPart {
+    /// Adds a part. `uses` says whether its text has a name.
+    pub fn push(
+        parts: &mut Vec<Self>,
+        site: Site,
+        kind: BodyPartKind,
+        declares: Vec<Name>,
+        uses: impl Fn(&str) -> bool,
+    ) {
+        let needs = (0..parts.len()).filter(|at| parts[*at].declares.iter().any(|it| uses(it)));
+        parts.push(Self { site, kind, declares, needs: needs.collect() });
+    }
 }
 
 /// The loop goes on while `variable comparison bound`, and adds `step` each time round.

@@ -2,8 +2,7 @@
 
 use serde::Serialize;
 
-use crate::form::message::CallForm;
-use crate::{Expr, Name, ValueType};
+use crate::{CallFormId, Expr, Name, ValueType};
 
 #[derive(Debug, Serialize)]
 pub struct Message {
@@ -17,9 +16,9 @@ pub struct Message {
     pub optional_peer: Option<[Expr; 2]>,
     /// The other values that it reads.
     pub operands: Vec<Expr>,
-    /// For a `Send` or a `Receive`: its text, or as a clause why that cannot be rewritten.
+    /// For a `Send` or a `Receive`: where [`crate::Unit::syntax`] has its text.
     #[serde(skip)]
-    pub form: Option<Result<CallForm, Name>>,
+    pub form: Option<CallFormId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

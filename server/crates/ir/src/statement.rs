@@ -2,13 +2,9 @@
 
 use serde::Serialize;
 
-use crate::{Access, Expr, FunctionId, Loop, Message, Name, Place, Site, VariableId};
+use crate::{Access, Expr, FunctionId, Label, Loop, Message, Name, Place, Site, VariableId};
 
 pub type Block = Vec<Statement>;
-
-/// Names a loop or a labelled block within its unit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct Label(pub u32);
 
 #[derive(Debug, Serialize)]
 pub enum Statement {

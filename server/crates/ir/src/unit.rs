@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use looplens_source::Span;
 use serde::Serialize;
 
-use crate::{Block, Expr, Loop, Name, Node, Statement, ValueType};
+use crate::syntax::SyntaxTable;
+use crate::{Block, Expr, FunctionId, Loop, Name, Node, Site, Statement, ValueType, VariableId};
 
 /// A translation unit of C or C++, or a Rust crate.
 #[derive(Debug, Default)]
@@ -21,9 +21,22 @@ pub struct Unit {
     pub unseen_names: Vec<Name>,
     /// Those that C code uses without a declaration. They are the library's, unless a file defines them.
     pub undeclared_names: Vec<Name>,
-    /// The assignments to C++ enumerations, which are lowered as integers.
-    pub enumeration_stores: Vec<Site>,
     pub hidden_stores: HiddenStores,
+    pub syntax: SyntaxTable,
+    /// The calls that were lowered as the library's. They are evidence to show, and no input to a proof.
+    pub models: Vec<ModelUse>,
+}
+
+/// A call that a front end replaced by its model of a library function.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ModelUse {
+    pub site: Site,
+    /// The callee as the user wrote it: `std::sqrt`.
+    pub written: Name,
+    /// The model that was chosen: `sqrt`.
+    pub model: Name,
+    /// What the model says, as a clause: "computes a value from its arguments alone".
+    pub says: &'static str,
 }
 
 /// Where code that was not lowered may store a pointer, beside the variables that it names.
@@ -66,46 +79,23 @@ impl Unit {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Aliasing {
     /// They may reach the same memory whatever their types.
+    #[default]
     AnyType,
     /// They may reach the same memory if they agree on its type.
-    #[default]
     ByType,
     /// Memory that is written through one is not used through the other.
     Exclusive,
 }
 
-/// Where a construct stands in the text as saved.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
-pub struct Site {
-    /// An index into [`Unit::files`].
-    #[serde(skip)]
-    pub file: u32,
-    #[serde(skip)]
-    pub line: u32,
-    /// Empty in a file whose text the front end was not given, such as an included header.
-    #[serde(skip)]
-    pub span: Span,
-    /// The span holds this construct and no more, so that an edit may copy or replace it.
-    /// False for a part of a macro's expansion.
-    pub verbatim: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct FunctionId(pub u32);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct VariableId(pub u32);
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub enum Linkage {
     /// Every use is in this unit.
-    #[default]
     Internal,
     /// Other units reach it under this key.
     External(Name),
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Serialize)]
 pub struct Function {
     /// As shown to the user: `Knn::predict`.
     pub name: Name,
@@ -122,6 +112,21 @@ pub struct Function {
     pub has_unknown_callers: bool,
 }
 
+/// A function that may do anything, and that anything may call.
+impl Default for Function {
+    fn default() -> Self {
+        Self {
+            name: Name::default(),
+            site: Site::default(),
+            linkage: Linkage::Internal,
+            owner: None,
+            parameters: Vec::new(),
+            body: None,
+            has_unknown_callers: true,
+        }
+    }
+}
+
 impl Function {
     /// The function's loops, each before those nested in it.
     pub fn loops(&self) -> Vec<&Loop> {
@@ -135,10 +140,9 @@ impl Function {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub enum Storage {
     /// A local or a parameter.
-    #[default]
     Automatic,
     /// Made by the front end; the user cannot name it.
     Temporary,
@@ -146,7 +150,7 @@ pub enum Storage {
     Static(Linkage),
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Variable {
     /// As the user's code names it.
     pub name: Name,
@@ -174,4 +178,25 @@ pub struct Variable {
     /// The first value of a static integer that this unit defines. Any other initialiser is an
     /// assignment in a function with unknown callers.
     pub initial: Option<Expr>,
+}
+
+impl Variable {
+    /// A variable about which nothing is promised but where it is stored.
+    pub fn new(storage: Storage) -> Self {
+        Self {
+            name: Name::default(),
+            site: Site::default(),
+            ty: ValueType::Whole,
+            is_reference: false,
+            is_never_null: false,
+            is_exclusive: false,
+            is_imported: matches!(storage, Storage::Static(Linkage::External(_))),
+            is_constant: false,
+            is_copyable: false,
+            extents: Vec::new(),
+            bytes: None,
+            initial: None,
+            storage,
+        }
+    }
 }

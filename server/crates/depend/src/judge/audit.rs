@@ -3,9 +3,9 @@
 use looplens_ir::{Directive, Site, VariableId};
 
 use super::{Judge, Role};
-use crate::execute::Event;
-use crate::symbolic::{Fact, Meaning, Poly};
 use crate::{Race, ReductionTarget};
+use looplens_symbolic::execute::Event;
+use looplens_symbolic::values::{Fact, Meaning, Poly};
 
 impl Judge<'_, '_, '_> {
     pub(super) fn audit(&self) -> Vec<Race> {

@@ -8,9 +8,9 @@ use looplens_ir::IntType;
 
 use super::Judge;
 use super::bounds::Side;
-use crate::alias::{Contact, Equation, Horizon, along};
-use crate::execute::Event;
-use crate::symbolic::{Answer, Constraint, Meaning, Poly, Sym};
+use looplens_symbolic::alias::{Contact, Equation, Horizon, along};
+use looplens_symbolic::execute::Event;
+use looplens_symbolic::values::{Answer, Constraint, Meaning, Poly, Sym};
 
 const MAX_SPLITS: u32 = 5;
 /// A smaller constant multiplier is not taken for the length of a row.

@@ -3,9 +3,9 @@
 use super::Judge;
 use super::bounds::Side;
 use super::clash::Proviso;
-use crate::execute::Event;
-use crate::symbolic::{Constraint, Meaning, Poly};
 use crate::{Condition, Guard, Term};
+use looplens_symbolic::execute::Event;
+use looplens_symbolic::values::{Constraint, Meaning, Poly};
 
 impl Proviso {
     pub fn is_arithmetic(&self) -> bool {

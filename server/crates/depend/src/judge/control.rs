@@ -3,10 +3,10 @@
 use looplens_ir::{Label, Node, Statement, ValueType};
 
 use super::{Judge, Role};
-use crate::alias::{Contact, Horizon};
-use crate::execute::{Event, Note, NoteKind, Phase};
-use crate::symbolic::Root;
 use crate::{Condition, Guard, RandomStream, Term};
+use looplens_symbolic::alias::{Contact, Horizon};
+use looplens_symbolic::execute::{Event, Note, NoteKind, Phase};
+use looplens_symbolic::values::Root;
 
 impl Judge<'_, '_, '_> {
     /// False if the loop holds something opaque, so that its accesses tell nothing.

@@ -9,9 +9,9 @@ use super::Judge;
 use super::bounds::Side;
 use super::clash::Proviso;
 use super::conditions::push_new;
-use crate::alias::{Contact, along};
-use crate::execute::Event;
-use crate::symbolic::{Constraint, Fact, Location, Poly, ScopeId, Sym, Time};
+use looplens_symbolic::alias::{Contact, along};
+use looplens_symbolic::execute::Event;
+use looplens_symbolic::values::{Constraint, Fact, Location, Poly, ScopeId, Sym, Time};
 
 const MAX_COVERS: usize = 40;
 const MIN_LIMIT: i128 = 8;

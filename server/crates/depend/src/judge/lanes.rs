@@ -6,9 +6,9 @@ use looplens_ir::{Observed, Site};
 
 use super::Judge;
 use super::bounds::Side;
-use crate::execute::NoteKind;
-use crate::symbolic::{Poly, ScopeId};
 use crate::{Lane, Width};
+use looplens_symbolic::execute::NoteKind;
+use looplens_symbolic::values::{Poly, ScopeId};
 
 /// More factors than these are not tried in pairs.
 const MAX_FACTORS: usize = 16;

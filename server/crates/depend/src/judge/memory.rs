@@ -7,9 +7,9 @@ use super::overlap::Suspects;
 use super::privates::{NotPrivate, distinct};
 use super::reductions::NotReduction;
 use super::{Judge, Role};
-use crate::alias::{Contact, Horizon, Overlap, Touch};
-use crate::execute::{Event, Note, NoteKind, Phase, Place};
-use crate::symbolic::{Answer, Location};
+use looplens_symbolic::alias::{Contact, Horizon, Overlap, Touch};
+use looplens_symbolic::execute::{Event, Note, NoteKind, Phase, Place};
+use looplens_symbolic::values::{Answer, Location};
 
 const STEPS_PER_PAIR: usize = 50;
 

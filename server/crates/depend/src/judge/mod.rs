@@ -2,7 +2,6 @@
 
 mod audit;
 mod bounds;
-mod callers;
 mod clash;
 mod conditions;
 mod control;
@@ -11,7 +10,6 @@ mod lanes;
 mod memory;
 mod naming;
 mod nest;
-mod origins;
 mod overlap;
 mod overruns;
 mod privates;
@@ -21,19 +19,18 @@ mod reductions;
 pub(crate) mod run;
 mod transform;
 
-use looplens_ir::form::Form;
 use looplens_ir::{Function, Loop, Variable};
 use looplens_model::Work;
 use rustc_hash::FxHashMap;
 
-use crate::context::Context;
-use crate::execute::{Event, Machine, Named, Phase, Trace};
-use crate::program::{Func, Liveness, Var};
-use crate::symbolic::{Effort, Poly, Time};
 use crate::{
     Condition, Finding, Induction, Mention, Plan, Private, RandomStream, Reason, Reduction, Sought,
     Transforms, Verdict,
 };
+use looplens_symbolic::context::Context;
+use looplens_symbolic::execute::{Event, Machine, Named, Phase, Trace};
+use looplens_symbolic::program::{Func, Liveness, Var};
+use looplens_symbolic::values::{Effort, Poly, Time};
 
 /// More reasons than these would only repeat one another.
 const MAX_REASONS: usize = 6;
@@ -74,7 +71,7 @@ struct Judge<'j, 'p, 'a> {
 /// The loops of a function that get a verdict, outer loops first.
 pub fn judged_loops(function: &Function, file: u32) -> Vec<&Loop> {
     let mut loops = function.loops();
-    loops.retain(|found| found.site.file == file && !matches!(found.form, Form::Hidden));
+    loops.retain(|found| found.site.file == file && !found.is_synthetic);
     loops
 }
 
@@ -123,7 +120,7 @@ fn judge_loop<'a>(
     liveness: &Liveness,
 ) -> (Finding<'a>, bool, Trace) {
     let (trace, tape) = Machine::trace(cx, func, subject);
-    let work = crate::work::estimate(cx, func, subject, &trace, &tape);
+    let work = looplens_estimate::estimate(cx, func, subject, &trace, &tape);
     let judge = Judge::new(cx, func, subject, &trace, liveness);
     let is_rectangular = judge.is_rectangular();
     (judge.finding(work), is_rectangular, trace)
@@ -255,7 +252,7 @@ impl<'j, 'p, 'a> Judge<'j, 'p, 'a> {
         let is_local = !matches!(self.variable(var).storage, looplens_ir::Storage::Static(_))
             && !self.variable(var).is_reference;
         let root = self.named(var).map(|named| &named.object);
-        let is_aliased = |root: &crate::symbolic::Root| {
+        let is_aliased = |root: &looplens_symbolic::values::Root| {
             self.cx.usage.is_captured(var) || self.is_pointed_to(root)
         };
         !is_local
@@ -265,13 +262,13 @@ impl<'j, 'p, 'a> Judge<'j, 'p, 'a> {
     }
 
     /// An address that the loop takes in the object may outlast the loop, so it must not be a copy's.
-    fn escapes(&self, object: &crate::symbolic::Root) -> bool {
+    fn escapes(&self, object: &looplens_symbolic::values::Root) -> bool {
         self.trace.escapes.contains(object)
             || self.trace.aimed.iter().any(|(var, aim)| aim == object && self.is_live(*var))
     }
 
     /// Something other than the variable's name may lead to it.
-    fn is_pointed_to(&self, object: &crate::symbolic::Root) -> bool {
+    fn is_pointed_to(&self, object: &looplens_symbolic::values::Root) -> bool {
         object.made().is_some_and(|made| self.cx.escaped.contains(&made))
             || self.trace.before.pointers().any(|target| target.root.base() == object)
     }

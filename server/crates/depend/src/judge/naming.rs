@@ -4,9 +4,9 @@ use looplens_ir::{Name, Storage};
 
 use super::Judge;
 use super::conditions::push_new;
-use crate::execute::{Event, Named, Phase};
-use crate::symbolic::{Fact, Location, Meaning, Poly, Root, Step, Sym};
 use crate::{Guard, Term};
+use looplens_symbolic::execute::{Event, Named, Phase};
+use looplens_symbolic::values::{Fact, Location, Meaning, Poly, Root, Step, Sym};
 
 /// The guards that must hold before a term is safe to evaluate. `None` where there can be none.
 pub(super) type Prelude = Option<Vec<Guard>>;

@@ -3,8 +3,8 @@
 use looplens_ir::{Expr, Node, Statement};
 
 use super::Judge;
-use crate::execute::NoteKind;
 use crate::{Finding, Plan, ReductionTarget, Workload};
+use looplens_symbolic::execute::NoteKind;
 
 impl Judge<'_, '_, '_> {
     pub(super) fn workload(&self) -> Workload {

@@ -4,10 +4,10 @@ use super::Judge;
 use super::bounds::Side;
 use super::conditions::push_new;
 use super::naming::Prelude;
-use crate::alias::Contact;
-use crate::execute::{Event, Phase};
-use crate::symbolic::{Constraint, Location, Meaning, Poly, Root, ScopeId, Step};
 use crate::{Condition, Extent, Guard, Term};
+use looplens_symbolic::alias::Contact;
+use looplens_symbolic::execute::{Event, Phase};
+use looplens_symbolic::values::{Constraint, Location, Meaning, Poly, Root, ScopeId, Step};
 
 /// The accesses through two roots that would clash if the roots overlapped.
 struct Suspect {

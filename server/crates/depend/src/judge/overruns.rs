@@ -8,9 +8,9 @@ use super::bounds::Side;
 use super::clash::Order;
 use super::privates::distinct;
 use crate::Proof;
-use crate::alias::along;
-use crate::execute::Event;
-use crate::symbolic::{Answer, Constraint, Location, Meaning, Poly, Step};
+use looplens_symbolic::alias::along;
+use looplens_symbolic::execute::Event;
+use looplens_symbolic::values::{Answer, Constraint, Location, Meaning, Poly, Step};
 
 impl<'j> Judge<'j, '_, '_> {
     pub(super) fn judge_overruns(&mut self) {

@@ -6,10 +6,10 @@ use rustc_hash::FxHashSet;
 use super::clash::Proviso;
 use super::coverage::Reach;
 use super::{Judge, Role};
-use crate::alias::along;
-use crate::execute::{Event, Named};
-use crate::symbolic::{Location, Root};
 use crate::{Induction, Private};
+use looplens_symbolic::alias::along;
+use looplens_symbolic::execute::{Event, Named};
+use looplens_symbolic::values::{Location, Root};
 
 /// Why a copy for each iteration would not do.
 #[derive(Clone, Copy)]

@@ -5,7 +5,7 @@
 
 use super::Judge;
 use super::bounds::Side;
-use crate::symbolic::{Constraint, Fact, Poly, ScopeId};
+use looplens_symbolic::values::{Constraint, Fact, Poly, ScopeId};
 
 const MAX_CASES: usize = 16;
 

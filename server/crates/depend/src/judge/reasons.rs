@@ -7,10 +7,10 @@ use super::clash::Order;
 use super::memory::Stuck;
 use super::privates::NotPrivate;
 use super::reductions::NotReduction;
-use crate::alias::{Contact, Overlap};
-use crate::execute::{Event, Note, NoteKind, Place};
-use crate::symbolic::{Answer, Meaning};
 use crate::{RandomStream, Reason, Verdict};
+use looplens_symbolic::alias::{Contact, Overlap};
+use looplens_symbolic::execute::{Event, Note, NoteKind, Place};
+use looplens_symbolic::values::{Answer, Meaning};
 
 /// "on line 12", or "in f(), called on line 12".
 fn at(place: &Place) -> String {

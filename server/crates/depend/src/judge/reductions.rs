@@ -5,9 +5,9 @@ use looplens_ir::{ReductionOp, ValueType};
 use super::bounds::Side;
 use super::privates::distinct;
 use super::{Judge, Role};
-use crate::execute::{Event, Named, Update};
-use crate::symbolic::{Fact, Location, Step};
 use crate::{Reduction, ReductionTarget, Section, Term};
+use looplens_symbolic::execute::{Event, Named, Update};
+use looplens_symbolic::values::{Fact, Location, Step};
 
 /// Why an update is not a reduction.
 #[derive(Clone, Copy)]
@@ -185,7 +185,11 @@ impl<'j> Judge<'j, '_, '_> {
     }
 
     /// The indices that lead from the variable to the element, if nothing else does.
-    fn element_index(&self, named: &Named, event: &Event) -> Option<Vec<crate::symbolic::Poly>> {
+    fn element_index(
+        &self,
+        named: &Named,
+        event: &Event,
+    ) -> Option<Vec<looplens_symbolic::values::Poly>> {
         let location = &event.location;
         let Some(base) =
             self.storage(named).filter(|storage| storage.encloses(location) && storage != location)

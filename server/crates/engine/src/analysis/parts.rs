@@ -5,9 +5,10 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::thread;
 
-use looplens_depend::{Analyzer, Finding, Fingerprint, Fingerprints, Program, Reliance, Sought};
+use looplens_depend::{Analyzer, Finding, Sought};
 use looplens_ir::{FunctionId, Unit};
 use looplens_source::{ContentHash, SourceFile, Span};
+use looplens_symbolic::program::{Fingerprint, Fingerprints, Program, Reliance};
 use rustc_hash::FxHashMap;
 
 use super::carry::Shift;

@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use looplens_depend::{Clash, Explanation, Program, RunJudge};
+use looplens_depend::{Clash, Explanation, RunJudge};
 use looplens_host::BuildError;
 use looplens_host::trace::Trace;
-use looplens_ir::form::Form;
 use looplens_ir::{FunctionId, Loop, Unit};
 use looplens_probe::trace::{Budget, LOOP, SOCKET};
 use looplens_probe::{TRACE, TRACE_IN_C, TRACE_IN_RUST};
 use looplens_rewrite::{FileEdit, Refusal};
 use looplens_source::Edit;
+use looplens_symbolic::program::Program;
 
 use super::marks::Marking;
 use super::places::{self, Places};
@@ -308,9 +308,8 @@ impl InFile<'_> {
         let all = unit
             .function_ids()
             .flat_map(|id| unit.function(id).loops().into_iter().map(move |it| (id, it)));
-        let all: Instances = all
-            .filter(|(_, it)| it.site.file == file && !matches!(it.form, Form::Hidden))
-            .collect();
+        let all: Instances =
+            all.filter(|(_, it)| it.site.file == file && !it.is_synthetic).collect();
         let mut judge = RunJudge::new(program);
         for &number in self.numbers {
             let span = self.loops[number].get().span;

@@ -5,9 +5,9 @@
 use std::path::Path;
 
 use looplens_depend::Watched;
-use looplens_ir::form::Form;
-use looplens_ir::form::rust::{self, Shape};
-use looplens_ir::{Function, Loop, Name, Storage, Unit, ValueType, Variable};
+use looplens_ir::syntax::Form;
+use looplens_ir::syntax::rust::{self, Shape};
+use looplens_ir::{Function, Loop, Name, Storage, Unit, ValueType};
 use looplens_probe::trace::POINTER;
 use looplens_rewrite::{FileEdit, Refusal};
 use looplens_source::c_text::occurrences;
@@ -40,16 +40,16 @@ impl Marking {
         subject: &Loop,
         watched: &[Watched],
     ) -> Self {
-        let obstacle = match &subject.form {
-            Form::Rust(form) => form.obstacle.as_deref(),
-            Form::CFamily(form) => form.obstacle.as_deref(),
-            _ => None,
+        let obstacle = match unit.syntax.of_loop(subject) {
+            Some(Form::Rust(form)) => form.obstacle.as_deref(),
+            Some(Form::CFamily(form)) => form.obstacle.as_deref(),
+            None => None,
         };
         let is_constant_code =
             obstacle.is_some_and(|why| why.contains("const code") || why.contains("constexpr"));
         let mut marking = Self { is_constant_code, ..Self::default() };
         let suspects = watched.iter().filter(|it| it.is_suspect);
-        if let Form::Rust(form) = &subject.form {
+        if let Some(form) = unit.syntax.of_rust_loop(subject) {
             marking.is_chain = form.terminal.is_some();
             form.uses.iter().for_each(|used| marking.watch_in_rust(form, used));
             // What a closure has captured is reached through it. That leaves a chain's own state.
@@ -62,7 +62,7 @@ impl Marking {
             return marking;
         }
         for watched in watched {
-            marking.watch_in_c(subject, watched, unit.variable(watched.variable));
+            marking.watch_in_c(unit, subject, watched);
         }
         let start = function.site.span.start;
         let words = occurrences(source.slice(function.site.span), "register");
@@ -81,7 +81,8 @@ impl Marking {
         !self.at_entry.is_empty() || !self.at_first_body.is_empty()
     }
 
-    fn watch_in_c(&mut self, subject: &Loop, watched: &Watched, variable: &Variable) {
+    fn watch_in_c(&mut self, unit: &Unit, subject: &Loop, watched: &Watched) {
+        let variable = unit.variable(watched.variable);
         let (name, number) = (&variable.name, self.names.len());
         let is_object = variable.ty == ValueType::Whole || variable.is_reference;
         let has_name = match variable.storage {
@@ -96,7 +97,7 @@ impl Marking {
         let is_variable = is_object || watched.may_change && !variable.is_constant;
         let mut statements = String::new();
         if has_name && is_variable && !variable.is_never_null {
-            let is_cpp = matches!(&subject.form, Form::CFamily(form) if form.is_cpp);
+            let is_cpp = unit.syntax.of_c_loop(subject).is_some_and(|form| form.is_cpp);
             let address = if is_cpp { "__builtin_addressof" } else { "&" };
             statements += &format!(
                 "looplens_variable(looplens_entry, {number}, {address}({name}), sizeof({name}));"

@@ -3,10 +3,11 @@
 
 use std::path::PathBuf;
 
-use looplens_depend::{CleanRun, Finding, Guess, Program, RunJudge, Verdict, judged_loops};
+use looplens_depend::{CleanRun, Finding, Guess, RunJudge, Verdict, judged_loops};
 use looplens_ir::{FunctionId, Loop};
 use looplens_rewrite::{Fix, Refusal, Safety};
 use looplens_source::{SourceFile, Span};
+use looplens_symbolic::program::Program;
 
 use super::stored::Checks;
 use super::wording::CONTRADICTION;

@@ -5,9 +5,9 @@ mod events;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use looplens_depend::kernel::LocalMemory;
-use looplens_depend::kernel::{GlobalAccess, Obstacle, Slope, Traffic, plan_loop, plan_merge};
 use looplens_ir::kernel::{Action, Form, Function, Module};
+pub use looplens_opencl::LocalMemory;
+use looplens_opencl::{GlobalAccess, Obstacle, Slope, Traffic, plan_loop, plan_merge};
 use looplens_rewrite::opencl::{Launch, merge_items, vectorize_loop};
 use looplens_rewrite::{Fix, Refusal};
 use looplens_source::{SourceFile, Span};

@@ -1,7 +1,7 @@
 //! Describes the text around a blocking send or receive.
 
 use looplens_ir::Name;
-use looplens_ir::form::message::{BlockAround, CallForm, LoopAround, Sibling};
+use looplens_ir::syntax::message::{BlockAround, CallForm, LoopAround, Sibling};
 use looplens_source::Span;
 use looplens_source::c_text::{Token, is_cut_by_condition, tokens};
 use tree_sitter::Node;

@@ -1,6 +1,6 @@
 //! Finds a loop's counter, bound and step in its header.
 
-use looplens_ir::form::c_family::{Counting, Header, Irregularities};
+use looplens_ir::syntax::c_family::{Counting, Header, Irregularities};
 use looplens_ir::{Comparison, Counter, Expr, IntType, Place, ValueType, VariableId};
 use looplens_source::Span;
 use tree_sitter::Node;

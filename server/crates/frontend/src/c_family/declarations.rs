@@ -234,14 +234,14 @@ impl<'t> Lowerer<'t> {
             name: format!("{prefix}{}", self.simple_name(name)).into(),
             site: self.site(name),
             ty: self.value_type(ty),
-            storage,
             is_reference: ty.is_reference(),
             is_constant: ty.is_reference()
                 || ty.is_const && !ty.is_volatile && self.is_immutable(ty),
             is_copyable: self.is_copyable(ty.referent()),
             extents: extents.into_iter().collect::<Option<_>>().unwrap_or_default(),
             bytes: self.approximate_size(ty.referent(), 0),
-            ..Variable::default()
+            is_imported: false,
+            ..Variable::new(storage)
         })
     }
 

@@ -184,8 +184,7 @@ impl<'t> Lowerer<'t> {
             name: at.text.clone(),
             site: at.site,
             ty: self.value_type(ty),
-            storage: Storage::Temporary,
-            ..Variable::default()
+            ..Variable::new(Storage::Temporary)
         };
         let id = self.unit.add_variable(variable);
         self.out.push(Statement::Declare(id));

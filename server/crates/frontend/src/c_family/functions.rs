@@ -2,7 +2,7 @@
 //!
 //! An object is passed by the address of a copy, and returned through a hidden first parameter.
 
-use looplens_ir::{Function, FunctionId, Linkage, Name, Storage, Variable, VariableId};
+use looplens_ir::{Function, FunctionId, Linkage, Storage, Variable, VariableId};
 use tree_sitter::Node;
 
 use super::Lowerer;
@@ -440,13 +440,12 @@ impl<'t> Lowerer<'t> {
     }
 
     pub(super) fn result_parameter(&mut self) -> VariableId {
-        let ty = looplens_ir::ValueType::Pointer(Name::default());
+        let ty = looplens_ir::ValueType::POINTER;
         let variable = Variable {
             name: "the result".into(),
             ty,
-            storage: Storage::Temporary,
             is_reference: true,
-            ..Variable::default()
+            ..Variable::new(Storage::Temporary)
         };
         *self.frame.result.get_or_insert_with(|| self.unit.add_variable(variable))
     }
@@ -459,7 +458,7 @@ impl<'t> Lowerer<'t> {
                 name: "this".into(),
                 ty: self.value_type(&ty),
                 is_never_null: true,
-                ..Variable::default()
+                ..Variable::new(Storage::Automatic)
             }));
             self.bind("this", Entity::Variable(ids[0], ty, None));
         }
@@ -470,8 +469,7 @@ impl<'t> Lowerer<'t> {
                 Some(name) => self.new_variable(*name, &passed, Storage::Automatic),
                 None => self.unit.add_variable(Variable {
                     ty: self.value_type(&passed),
-                    storage: Storage::Temporary,
-                    ..Variable::default()
+                    ..Variable::new(Storage::Temporary)
                 }),
             };
             self.unit.variables[id.0 as usize].is_exclusive = *is_restrict || is_copy;

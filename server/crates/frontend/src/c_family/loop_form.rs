@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use looplens_ir::form::c_family::{AtomicUpdate, Header, LoopForm};
-use looplens_ir::form::{Part, PartKind};
+use looplens_ir::syntax::c_family::{AtomicUpdate, Header, LoopForm};
+use looplens_ir::{BodyPart, BodyPartKind};
 use looplens_ir::{Loop, Name, Storage, VariableId};
 use rustc_hash::FxHashSet;
 use tree_sitter::Node;
@@ -65,7 +65,7 @@ impl<'t> Lowerer<'t> {
         &mut self,
         node: Node<'t>,
         header: Header,
-        lowered: &Loop,
+        lowered: &mut Loop,
     ) -> Lower<LoopForm> {
         let body = required(node, "body")?;
         let counter =
@@ -73,6 +73,7 @@ impl<'t> Lowerer<'t> {
         let only = if body.kind() == "compound_statement" { body.parts() } else { vec![body] };
         let counts_enumerators =
             matches!(&counter, Some(Entity::Variable(_, ty, _)) if ty.is_enumeration());
+        lowered.parts = self.body_parts(&only);
         Ok(LoopForm {
             is_cpp: self.is_cpp,
             opens_its_text: self.text.opens_its_text(node.span()),
@@ -83,7 +84,6 @@ impl<'t> Lowerer<'t> {
             has_continue: self.has_continue(body),
             has_exit: self.has_exit(body),
             is_perfect_nest: matches!(only[..], [inner] if inner.kind() == "for_statement" && !self.text.pragmas.contains_key(&inner.start_byte())),
-            parts: self.body_parts(&only),
             words_from_macros: self.words_from_macros(node),
             defines_exact_integers: EXACT_INTEGERS
                 .split(' ')
@@ -113,22 +113,24 @@ impl<'t> Lowerer<'t> {
             .collect()
     }
 
-    fn body_parts(&self, statements: &[Node<'t>]) -> Vec<Part> {
+    fn body_parts(&self, statements: &[Node<'t>]) -> Vec<BodyPart> {
         let mut parts = Vec::new();
         if !statements.iter().any(|it| it.is_loop() || it.kind() == "declaration") {
             return parts;
         }
         for &statement in statements {
             let kind = match statement.kind() {
-                _ if statement.is_loop() => PartKind::Loop,
+                _ if statement.is_loop() => BodyPartKind::Loop,
                 "declaration"
                     if ["static", "extern"].iter().any(|it| self.mentions(statement, it))
                         || statement.field("type").is_some_and(|ty| ty.field("body").is_some()) =>
                 {
-                    PartKind::Item
+                    BodyPartKind::Item
                 }
-                kind if kind == "declaration" || kind.ends_with("_statement") => PartKind::Other,
-                _ => PartKind::Item,
+                kind if kind == "declaration" || kind.ends_with("_statement") => {
+                    BodyPartKind::Other
+                }
+                _ => BodyPartKind::Item,
             };
             let names = statement.fields("declarator").into_iter().flat_map(|declarator| {
                 let named = declarator.field("declarator").unwrap_or(declarator);
@@ -138,7 +140,7 @@ impl<'t> Lowerer<'t> {
             });
             let declares = names.map(|name| Name::from(&*self.spelling(name))).collect();
             let uses = |name: &str| self.mentions(statement, name);
-            Part::push(&mut parts, self.site(statement), kind, declares, uses);
+            BodyPart::push(&mut parts, self.site(statement), kind, declares, uses);
         }
         parts
     }

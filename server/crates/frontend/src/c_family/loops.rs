@@ -1,7 +1,7 @@
 //! Lowers loops.
 
-use looplens_ir::form::Form;
-use looplens_ir::form::c_family::Header;
+use looplens_ir::syntax::Form;
+use looplens_ir::syntax::c_family::Header;
 use looplens_ir::{
     Block, Comparison, Counter, Effect, Expr, IntType, Jump, Label, Loop, Place, Site, Statement,
     Storage, ValueType, VariableId,
@@ -27,7 +27,8 @@ pub(super) fn bare_loop(id: Label, site: Site) -> Loop {
         visible: Vec::new(),
         directive: None,
         in_region: false,
-        form: Form::None,
+        is_synthetic: false,
+        parts: Vec::new(),
     }
 }
 
@@ -83,7 +84,8 @@ impl<'t> Lowerer<'t> {
             );
         }
         lowered.directive = pragma.map(|pragma| self.directive(pragma, &lowered));
-        lowered.form = Form::CFamily(Box::new(self.loop_form(node, header?, &lowered)?));
+        let form = self.loop_form(node, header?, &mut lowered)?;
+        self.unit.syntax.add_loop(lowered.id, Form::CFamily(Box::new(form)));
         self.out.push(Statement::Loop(Box::new(lowered)));
         Ok(())
     }
@@ -312,7 +314,7 @@ impl<'t> Lowerer<'t> {
             setup,
             counter: Some(counter),
             body,
-            form: Form::Hidden,
+            is_synthetic: true,
             ..bare_loop(self.label(), at.site)
         };
         self.out.push(Statement::Loop(Box::new(lowered)));

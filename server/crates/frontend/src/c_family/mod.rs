@@ -102,6 +102,7 @@ pub fn lower(
     lowerer.lower_bodies();
     let syntax_errors = lowerer.sweep(tree.root_node());
     lowerer.hide_stores_of_file();
+    debug_assert_eq!(looplens_ir::verify(&lowerer.unit), Ok(()));
     Ok(Lowered { unit: lowerer.unit, syntax_errors })
 }
 

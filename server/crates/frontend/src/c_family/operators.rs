@@ -223,7 +223,7 @@ impl<'t> Lowerer<'t> {
         };
         self.touch(target);
         if self.is_cpp && target.ty.is_enumeration() {
-            self.unit.enumeration_stores.push(statement.site);
+            self.unit.syntax.enumeration_stores.push(statement.site);
         }
         let target = target.at.access(target.place()?, self.value_type(&target.ty));
         self.out.push(Statement::Assign { target, value, site: statement.site });

@@ -336,10 +336,7 @@ impl<'t> Lowerer<'t> {
                 self.snapshot(result, &ty, &at)
             }));
         }
-        let pointer = at.access(
-            Place::Variable(self.result_parameter()),
-            ValueType::Pointer(Default::default()),
-        );
+        let pointer = at.access(Place::Variable(self.result_parameter()), ValueType::POINTER);
         let result = at.place(deref(Expr::load(pointer)), ty.unqualified());
         match value {
             // A returned local is built in place or moved, and never copied.

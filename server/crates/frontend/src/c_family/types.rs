@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
-use looplens_ir::{IntType, Name, ValueType};
+use looplens_ir::{IntType, Name, ObjectType, ValueType};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ClassId(pub usize);
@@ -259,13 +259,27 @@ impl Type {
         }
     }
 
+    pub fn object_type(&self, class: &impl Fn(ClassId) -> Name) -> ObjectType {
+        match &self.kind {
+            Kind::Int(int) => ObjectType::Int { bits: int.bits, signed: int.signed },
+            Kind::Float(bits) => ObjectType::Float { bits: *bits },
+            Kind::Pointer(target) | Kind::Iterator(target) => {
+                ObjectType::Pointer(target.object_type(class).into())
+            }
+            Kind::Array(row, length) | Kind::StdArray(row, length) => {
+                ObjectType::Array(row.object_type(class).into(), length.filter(|it| *it > 0))
+            }
+            _ => ObjectType::Named(self.key(class).into()),
+        }
+    }
+
     pub fn value_type(&self, class: &impl Fn(ClassId) -> Name) -> ValueType {
         match &self.kind {
             Kind::Bool => ValueType::Bool,
             Kind::Int(int) => ValueType::Int(*int),
             Kind::Float(bits) => ValueType::Float { bits: *bits },
             Kind::Pointer(target) | Kind::Iterator(target) | Kind::Reference(target) => {
-                ValueType::Pointer(target.key(class).into())
+                ValueType::Pointer(target.object_type(class))
             }
             _ => ValueType::Whole,
         }

@@ -1,6 +1,6 @@
 //! Types that change where values meet: `&[T; 2]` becomes `&[T]`, and `Box<A>` becomes `Box<dyn S>`.
 
-use looplens_ir::form::rust::Coercion;
+use looplens_ir::syntax::rust::Coercion;
 
 use super::infer::same_head;
 use super::items::Items;

@@ -1,6 +1,6 @@
 //! Where each iteration of a loop begins in the text, for code that instruments it.
 
-use looplens_ir::form::rust::Link;
+use looplens_ir::syntax::rust::Link;
 use looplens_source::Span;
 
 use super::lower::link;

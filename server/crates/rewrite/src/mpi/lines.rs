@@ -1,6 +1,6 @@
 //! Puts statements before, after and in place of others, with the file's indentation and line ends.
 
-use looplens_ir::form::message::Sibling;
+use looplens_ir::syntax::message::Sibling;
 use looplens_source::{Edit, SourceFile, Span};
 
 use crate::c_layout::{indentation_step, line_at, merged, past_comment};

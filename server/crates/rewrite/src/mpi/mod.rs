@@ -4,11 +4,10 @@ mod lines;
 
 use std::sync::Arc;
 
-use looplens_depend::{MessagePlan, Reuse, Setup, Wait};
-use looplens_ir::form::Form;
-use looplens_ir::form::c_family::Header;
-use looplens_ir::form::message::CallForm;
-use looplens_ir::{Comparison, Exchange, Expr, Loop, Message, Statement};
+use looplens_ir::syntax::c_family::Header;
+use looplens_ir::syntax::message::CallForm;
+use looplens_ir::{Comparison, Exchange, Expr, Loop, Message, Statement, Unit};
+use looplens_mpi::{MessagePlan, Reuse, Setup, Wait};
 use looplens_source::c_text::occurrences;
 use looplens_source::{SourceFile, Span};
 
@@ -27,11 +26,11 @@ pub struct Split<'a> {
 }
 
 /// One fix for all the calls, which must be in the order of the text.
-pub fn make_persistent(source: &Arc<SourceFile>, calls: &[Split]) -> Fix {
+pub fn make_persistent(source: &Arc<SourceFile>, unit: &Unit, calls: &[Split]) -> Fix {
     let (mut lines, mut names) = (Lines::new(source), Vec::new());
     for call in calls {
         let request = fresh_name(source, call.message, &names);
-        Writer { source, call, request: &request }.write(&mut lines);
+        Writer { source, unit, call, request: &request }.write(&mut lines);
         names.push(request);
     }
     let title = match calls {
@@ -61,6 +60,7 @@ fn fresh_name(source: &SourceFile, message: &Message, taken: &[String]) -> Strin
 }
 
 struct Writer<'a> {
+    unit: &'a Unit,
     source: &'a SourceFile,
     call: &'a Split<'a>,
     request: &'a str,
@@ -120,7 +120,8 @@ impl Writer<'_> {
 
     /// The loop's condition at its first iteration, if that starts from a constant.
     fn entry_test(&self, repeated: &Loop) -> Option<Vec<u8>> {
-        let (Form::CFamily(form), Some(counter)) = (&repeated.form, &repeated.counter) else {
+        let (Some(form), Some(counter)) = (self.unit.syntax.of_c_loop(repeated), &repeated.counter)
+        else {
             return None;
         };
         let Header::Canonical(counting) = &form.header else { return None };

@@ -1,7 +1,6 @@
 //! Keeps an accumulator in the cell that it is stored to, so that each iteration has its own.
 
 use looplens_depend::Accumulator;
-use looplens_ir::form::Form;
 use looplens_ir::{Expr, Loop, Node, Place, Site, Statement, VariableId};
 use looplens_source::c_text::tokens;
 use looplens_source::{Edit, Span};
@@ -62,7 +61,8 @@ impl Nest<'_> {
         start: Span,
         uses: &[Site],
     ) -> Result<(), Refusal> {
-        let (is_rust, end) = (matches!(self.proof.band[0].form, Form::Rust(_)), self.span().end);
+        let (is_rust, end) =
+            (self.unit.syntax.of_rust_loop(self.proof.band[0]).is_some(), self.span().end);
         let rest = self.source.slice(Span::new(start.end, end));
         let marks = Vec::from_iter(tokens(rest).map(|(_, span)| &rest[span.range()]));
         let mut open = Vec::new();

@@ -1,8 +1,7 @@
 //! The headers of an interchanged or a tiled nest in C and C++, and its guard.
 
 use looplens_depend::{Finding, Reordering, Triangle};
-use looplens_ir::form::Form;
-use looplens_ir::form::c_family::{Counting, Header, LoopForm};
+use looplens_ir::syntax::c_family::{Counting, Header, LoopForm};
 use looplens_ir::{Comparison, Counter, Expr, Loop, Statement, Unit, ValueType};
 use looplens_source::c_text::{Token, tokens};
 use looplens_source::{Edit, SourceFile, Span};
@@ -30,7 +29,9 @@ pub struct Counted<'a> {
 impl<'a> Counted<'a> {
     pub fn new(subject: &'a Subject<'a>, repeated: &'a Loop) -> Result<Self, Refusal> {
         let line = repeated.site.line;
-        let (Form::CFamily(form), Some(counter)) = (&repeated.form, &repeated.counter) else {
+        let (Some(form), Some(counter)) =
+            (subject.unit.syntax.of_c_loop(repeated), &repeated.counter)
+        else {
             return refuse(format!("the loop on line {line} has no counter"));
         };
         let Header::Canonical(counting @ Counting { start: Some(start), .. }) = &form.header else {

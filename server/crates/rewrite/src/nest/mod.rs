@@ -9,7 +9,7 @@ mod stages;
 use std::sync::Arc;
 
 use looplens_depend::{Finding, Proof, Reordering};
-use looplens_ir::form::{Form, Part};
+use looplens_ir::BodyPart;
 use looplens_ir::{Expr, Loop, Node, Statement, Storage, Unit};
 use looplens_source::c_text::{Token, tokens};
 use looplens_source::{Edit, SourceFile, Span};
@@ -84,9 +84,9 @@ fn reorder(
     proof: &Reordering,
     change: Change,
 ) -> Result<Fix, Refusal> {
-    let rewritten = match finding.subject.form {
-        Form::Rust(_) => rust::rewrite(source, unit, proof, change)?,
-        _ => c_family::rewrite(source, unit, finding, proof, change)?,
+    let rewritten = match unit.syntax.of_rust_loop(finding.subject) {
+        Some(_) => rust::rewrite(source, unit, proof, change)?,
+        None => c_family::rewrite(source, unit, finding, proof, change)?,
     };
     let (kind, action) = match (change, &rewritten.counters[..]) {
         (Change::Tile(side), counters) => {
@@ -159,8 +159,8 @@ pub(crate) fn names_in_header(unit: &Unit, repeated: &Loop) -> Vec<String> {
 }
 
 impl<'a> Nest<'a> {
-    fn parts(&self) -> &'a [Part] {
-        self.proof.band[0].form.parts()
+    fn parts(&self) -> &'a [BodyPart] {
+        &self.proof.band[0].parts
     }
 
     fn span(&self) -> Span {
@@ -183,7 +183,7 @@ impl<'a> Nest<'a> {
         };
         Node::walk_block(&repeated.setup, &mut visit);
         Node::walk_iteration(repeated, &mut visit);
-        if let Form::Rust(form) = &repeated.form
+        if let Some(form) = self.unit.syntax.of_rust_loop(repeated)
             && let Some(body) = &form.body
         {
             names.extend(body.declared.iter().map(ToString::to_string));
@@ -217,11 +217,11 @@ impl<'a> Nest<'a> {
     /// Nothing between the loops may be meant for one place in the text.
     fn check_text(&self) -> Result<(), Refusal> {
         let is_whole = |repeated: &&Loop| {
-            repeated.site.verbatim && repeated.form.parts().iter().all(|it| it.site.verbatim)
+            repeated.site.verbatim && repeated.parts.iter().all(|it| it.site.verbatim)
         };
         let hides_braces = self.proof.band.iter().zip(&self.bodies).any(|(repeated, body)| {
             let body = self.source.slice(*body);
-            matches!(&repeated.form, Form::CFamily(form) if form.body_has_braces)
+            self.unit.syntax.of_c_loop(repeated).is_some_and(|form| form.body_has_braces)
                 && !(body.starts_with(b"{") && body.ends_with(b"}"))
         });
         if hides_braces || !self.proof.band.iter().all(is_whole) {

@@ -1,8 +1,7 @@
 //! The headers of an interchanged or a tiled nest in Rust.
 
 use looplens_depend::{Reordering, Triangle};
-use looplens_ir::form::Form;
-use looplens_ir::form::rust::{Body, Chain, LoopForm, Operand, Range, Source};
+use looplens_ir::syntax::rust::{Body, Chain, LoopForm, Operand, Range, Source};
 use looplens_ir::{Loop, Unit};
 use looplens_source::{Edit, SourceFile, Span};
 
@@ -25,10 +24,10 @@ struct Ranged<'a> {
 }
 
 impl<'a> Ranged<'a> {
-    fn new(source: &SourceFile, repeated: &'a Loop) -> Result<Self, Refusal> {
+    fn new(source: &SourceFile, unit: &'a Unit, repeated: &'a Loop) -> Result<Self, Refusal> {
         let line = repeated.site.line;
         let refusal = || Refusal(format!("the loop on line {line} must be a `for` over a range"));
-        let Form::Rust(form) = &repeated.form else { return Err(refusal()) };
+        let form = unit.syntax.of_rust_loop(repeated).ok_or_else(refusal)?;
         let (Ok(chain), Some(body), None) = (&form.chain, &form.body, &form.terminal) else {
             return Err(refusal());
         };
@@ -134,7 +133,7 @@ pub(super) fn rewrite(
     change: Change,
 ) -> Result<Rewritten, Refusal> {
     let mut band =
-        proof.band.iter().map(|it| Ranged::new(source, it)).collect::<Result<Vec<_>, _>>()?;
+        proof.band.iter().map(|it| Ranged::new(source, unit, it)).collect::<Result<Vec<_>, _>>()?;
     let [outer, inner] = [0, 1].map(|depth| source.indentation(band[depth].header.start));
     let nest = Nest {
         source,

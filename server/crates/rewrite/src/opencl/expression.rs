@@ -1,7 +1,7 @@
 //! Writes an expression with vectors, keeping the conversions that C makes between scalars.
 
-use looplens_depend::kernel::{Shape, Shapes, WIDTH};
 use looplens_ir::kernel::{Expr, Form, Number, Type};
+use looplens_opencl::{Shape, Shapes, WIDTH};
 use looplens_source::{SourceFile, Span};
 
 pub struct Spelling<'a> {

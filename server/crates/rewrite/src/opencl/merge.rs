@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use looplens_depend::kernel::{Guard, MergePlan, WIDTH};
 use looplens_ir::kernel::{Action, Function};
+use looplens_opencl::{Guard, MergePlan, WIDTH};
 use looplens_source::{Edit, SourceFile, Span, apply_edits};
 
 use super::expression::Spelling;

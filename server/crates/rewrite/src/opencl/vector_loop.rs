@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use looplens_depend::kernel::{LoopPlan, WIDTH};
 use looplens_ir::kernel::{Action, Expr, Kind};
+use looplens_opencl::{LoopPlan, WIDTH};
 use looplens_source::c_text::{Token, tokens};
 use looplens_source::{Edit, SourceFile, Span};
 

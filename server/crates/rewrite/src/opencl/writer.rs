@@ -1,7 +1,7 @@
 //! Lays out the statements of a vector body in the file's own indentation and line ends.
 
-use looplens_depend::kernel::{Shape, WIDTH};
 use looplens_ir::kernel::{Action, Expr, Form, Statement};
+use looplens_opencl::{Shape, WIDTH};
 use looplens_source::c_text::occurrences;
 use looplens_source::{SourceFile, Span};
 

@@ -1,8 +1,7 @@
 //! How to share the iterations out.
 
 use looplens_depend::Workload;
-use looplens_ir::form::Form;
-use looplens_ir::form::c_family::Header;
+use looplens_ir::syntax::c_family::Header;
 use looplens_ir::{Statement, ValueType};
 
 use looplens_model::Schedule;
@@ -60,8 +59,11 @@ fn should_collapse(subject: &Subject, draft: &Draft) -> bool {
         _ => None,
     });
     let Some(inner) = inner else { return false };
-    let is_canonical =
-        matches!(&inner.form, Form::CFamily(form) if matches!(form.header, Header::Canonical(_)));
+    let is_canonical = subject
+        .unit
+        .syntax
+        .of_c_loop(inner)
+        .is_some_and(|it| matches!(it.header, Header::Canonical(_)));
     let between = subject.source.bytes().get(subject.span().start..inner.site.span.start);
     plan.can_collapse
         && plan.trip_count.is_some_and(|trips| trips <= MAX_COLLAPSED_TRIPS)

@@ -25,7 +25,7 @@ pub fn add(subject: &Subject, draft: &mut Draft, reduction: &Reduction) -> Resul
     let name = &reduction.name;
     let scalar = scalar_type(&reduction.ty, subject.form.is_cpp);
     let mut updates = reduction.updates.iter().flatten();
-    if updates.any(|site| subject.unit.enumeration_stores.contains(site)) {
+    if updates.any(|site| subject.unit.syntax.enumeration_stores.contains(site)) {
         return refuse(format!(
             "OpenMP has no built-in reduction for an enumeration. Reduce {name} as an integer"
         ));

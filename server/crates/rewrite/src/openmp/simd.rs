@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use looplens_depend::{Finding, Plan, ReductionTarget};
-use looplens_ir::form::c_family::Header;
+use looplens_ir::syntax::c_family::Header;
 use looplens_ir::{Effect, Statement, Unit, ValueType};
 use looplens_source::SourceFile;
 

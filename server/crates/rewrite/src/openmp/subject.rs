@@ -1,8 +1,7 @@
 //! The loop to be rewritten, and questions about the text around it.
 
 use looplens_depend::{Finding, Plan};
-use looplens_ir::form::Form;
-use looplens_ir::form::c_family::{Counting, Header, LoopForm};
+use looplens_ir::syntax::c_family::{Counting, Header, LoopForm};
 use looplens_ir::{
     Function, FunctionId, Loop, Node, Place, Site, Statement, Unit, Variable, VariableId,
 };
@@ -42,7 +41,7 @@ impl<'a> Subject<'a> {
         repeated: &'a Loop,
         plan: &'a Plan,
     ) -> Result<Self, Refusal> {
-        let Form::CFamily(form) = &repeated.form else { return refuse(NOT_FOR_OPENMP) };
+        let Some(form) = unit.syntax.of_c_loop(repeated) else { return refuse(NOT_FOR_OPENMP) };
         Ok(Self { source, unit, function: unit.function(function), repeated, form, plan })
     }
 

@@ -1,7 +1,7 @@
 //! Keeps a loop on one thread when it has too few iterations to pay for more.
 
 use looplens_ir::Comparison;
-use looplens_ir::form::c_family::Header;
+use looplens_ir::syntax::c_family::Header;
 use looplens_model::Threshold;
 use looplens_source::c_text::{Token, tokens};
 

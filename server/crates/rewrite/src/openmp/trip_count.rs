@@ -1,7 +1,7 @@
 //! OpenMP divides the distance to the bound by the step, in the counter's type, before the loop
 //! starts. This makes sure that it gets the serial loop's number of iterations.
 
-use looplens_ir::form::c_family::{Counting, Header};
+use looplens_ir::syntax::c_family::{Counting, Header};
 use looplens_ir::{Comparison, Counter, ValueType};
 use looplens_source::c_text::{Token, tokens};
 

@@ -1,7 +1,7 @@
 //! How each thread's share of a reduction starts, and how the shares are put together.
 
 use looplens_depend::Reduction;
-use looplens_ir::form::rust::{Coercion, Shape};
+use looplens_ir::syntax::rust::{Coercion, Shape};
 use looplens_ir::{BinaryOp, Expr, Node, ReductionOp, Statement, ValueType};
 
 use super::{Subject, refuse};

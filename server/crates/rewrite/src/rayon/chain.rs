@@ -1,6 +1,6 @@
 //! The parallel form of an iterator's source and adapters.
 
-use looplens_ir::form::rust::{Chain, Link, Range, Source, Taken};
+use looplens_ir::syntax::rust::{Chain, Link, Range, Source, Taken};
 use looplens_model::Schedule;
 use looplens_source::Span;
 

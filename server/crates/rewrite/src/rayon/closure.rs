@@ -1,6 +1,6 @@
 //! The text of the closure that a loop's body becomes.
 
-use looplens_ir::form::rust::Use;
+use looplens_ir::syntax::rust::Use;
 use looplens_source::Span;
 
 use super::loop_body::Draft;

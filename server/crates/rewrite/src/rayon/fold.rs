@@ -2,7 +2,7 @@
 
 use looplens_depend::ReductionTarget;
 use looplens_ir::ReductionOp;
-use looplens_ir::form::rust::Terminal;
+use looplens_ir::syntax::rust::Terminal;
 
 use super::accumulator::Combiner;
 use super::text::tuple;

@@ -1,7 +1,7 @@
 //! A loop that ends in `out[index] = value` or `out.set(index, value)`, where `out` cannot be
 //! divided among the threads: the values are computed in parallel, and then stored in order.
 
-use looplens_ir::form::rust::{Shape, Source, Update};
+use looplens_ir::syntax::rust::{Shape, Source, Update};
 
 use looplens_source::Span;
 

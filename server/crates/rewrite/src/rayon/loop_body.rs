@@ -1,7 +1,7 @@
 //! A `for` loop on its way to becoming a closure. Each part of the plan adds to a [`Draft`].
 
 use looplens_depend::{Reduction, ReductionTarget};
-use looplens_ir::form::rust::{Body, Shape, Use};
+use looplens_ir::syntax::rust::{Body, Shape, Use};
 use looplens_source::Span;
 
 use super::accumulator::Combiner;

@@ -19,8 +19,7 @@ mod text;
 use std::sync::Arc;
 
 use looplens_depend::{Finding, Plan};
-use looplens_ir::form::Form;
-use looplens_ir::form::rust::{Chain, LoopForm};
+use looplens_ir::syntax::rust::{Chain, LoopForm};
 use looplens_ir::{Loop, Unit};
 use looplens_model::Tuning;
 use looplens_source::{Edit, SourceFile, Span};
@@ -52,7 +51,8 @@ pub fn parallelize(
     finding: &Finding,
     tuning: Option<Tuning>,
 ) -> Result<Fix, Refusal> {
-    let (Form::Rust(form), Some(plan)) = (&finding.subject.form, &finding.plan) else {
+    let (Some(form), Some(plan)) = (unit.syntax.of_rust_loop(finding.subject), &finding.plan)
+    else {
         return refuse("the loop has no plan");
     };
     if let Some(obstacle) = &form.obstacle {

@@ -1,7 +1,7 @@
 //! Temporaries and scratch buffers that are declared before the loop.
 
 use looplens_depend::Private;
-use looplens_ir::form::rust::{Shape, Use};
+use looplens_ir::syntax::rust::{Shape, Use};
 use looplens_source::Span;
 
 use super::loop_body::Draft;

@@ -1,7 +1,7 @@
 //! Picks the shape for a `for` loop: `for_each`, a sum, `par_extend`, or a `fold` for all else.
 
 use looplens_ir::ReductionOp;
-use looplens_ir::form::rust::{Body, Update};
+use looplens_ir::syntax::rust::{Body, Update};
 
 use super::closure::Outcome;
 use super::loop_body::{Draft, Share, overlap};

@@ -1,6 +1,6 @@
 //! A chain that keeps its shape, and ends in `collect`, `sum`, `find` or the like.
 
-use looplens_ir::form::rust::{Link, Terminal};
+use looplens_ir::syntax::rust::{Link, Terminal};
 use looplens_source::Span;
 
 use super::{Replacement, Subject, fold, refuse};

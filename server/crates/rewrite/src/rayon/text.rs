@@ -1,6 +1,6 @@
 //! The loop's text as strings: with `\n` for a line end, and without the loop's own indentation.
 
-use looplens_ir::form::rust::Use;
+use looplens_ir::syntax::rust::Use;
 use looplens_source::Span;
 
 use super::Subject;

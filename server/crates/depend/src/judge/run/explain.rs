@@ -2,9 +2,9 @@
 
 use looplens_ir::{Name, ReductionOp, Storage, ValueType};
 
-use crate::execute::{Event, Named, Phase};
 use crate::judge::{Judge, Role};
 use crate::{Clash, End, Explanation, Guess, ReductionTarget, Remedy};
+use looplens_symbolic::execute::{Event, Named, Phase};
 
 type Found<'j> = (usize, &'j Event);
 

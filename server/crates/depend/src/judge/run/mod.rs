@@ -5,11 +5,11 @@ mod explain;
 use looplens_ir::{Effect, Loop, Node, Statement, Storage, ValueType, VariableId};
 
 use super::{Judge, Role};
-use crate::context::Context;
-use crate::execute::{Event, Machine, NoteKind, Trace};
-use crate::program::{Func, Liveness, Var};
-use crate::symbolic::Root;
 use crate::{Clash, CleanRun, Condition, Explanation, Finding, Guess, Private, Reason, Watched};
+use looplens_symbolic::context::Context;
+use looplens_symbolic::execute::{Event, Machine, NoteKind, Trace};
+use looplens_symbolic::program::{Func, Liveness, Var};
+use looplens_symbolic::values::Root;
 
 /// The trace without its opaque notes, and whether it had any.
 struct Hope {
@@ -22,10 +22,11 @@ struct Hope {
 impl Hope {
     fn new<'a>(cx: &mut Context<'_, 'a>, func: Func, subject: &'a Loop) -> Self {
         let (mut trace, tape) = Machine::trace(cx, func, subject);
-        let work = crate::work::tabulate(cx, &trace, &tape, func);
+        let work = looplens_estimate::tabulate(cx, &trace, &tape, func);
         let notes = trace.notes.len();
         trace.notes.retain(|note| {
-            !matches!(note.kind, NoteKind::Opaque(_)) || note.phase == crate::execute::Phase::Setup
+            !matches!(note.kind, NoteKind::Opaque(_))
+                || note.phase == looplens_symbolic::execute::Phase::Setup
         });
         let liveness = Liveness::of(cx.program.function(func));
         Self { has_unseen_code: trace.notes.len() < notes, trace, liveness, work }
@@ -160,7 +161,9 @@ impl<'j> Judge<'j, '_, '_> {
     }
 
     fn take_guess(&mut self, guess: &Guess) {
-        let is_named = |named: &&crate::execute::Named| self.variable(named.var).name == guess.name;
+        let is_named = |named: &&looplens_symbolic::execute::Named| {
+            self.variable(named.var).name == guess.name
+        };
         let Some(named) = self.trace.names.iter().find(is_named) else { return };
         let is_use =
             |event: &Event| event.origin == Some(named.var) || event.location.root == named.object;

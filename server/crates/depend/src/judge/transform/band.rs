@@ -8,8 +8,8 @@ use super::super::overlap::Suspects;
 use super::Study;
 use super::level::{Level, loop_of, perfect_nest};
 use super::order::{Meeting, Reversal};
-use crate::symbolic::{Constraint, Poly};
 use crate::{Proof, Reordering, Triangle};
+use looplens_symbolic::values::{Constraint, Poly};
 
 /// Where an access stands in the outer loop's body. Each stage becomes a loop of its own.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,7 +30,7 @@ impl<'a> Study<'_, '_, 'a> {
     /// of three.
     pub(super) fn reorderings(&mut self) -> (Proof<Reordering<'a>>, Proof<Reordering<'a>>) {
         let outer = self.subject();
-        let parts = outer.form.parts().iter().enumerate().rev();
+        let parts = outer.parts.iter().enumerate().rev();
         let loops = parts.filter_map(|(position, part)| Some((position, loop_of(outer, part)?)));
         let Some((position, inner)) = loops.max_by_key(|(_, inner)| depth(inner)) else {
             let why = "its body has no counted loop as a statement of its own".to_owned();
@@ -162,7 +162,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
 
     /// An object that is made before the inner loop is destroyed after it, which its own loop would not do.
     fn check_nothing_ends_late(&self, stages: &[Option<Stage>], position: usize) -> Proof<()> {
-        let later = &self.subject.form.parts()[position + 1..];
+        let later = &self.subject.parts[position + 1..];
         let mut after = self.events().filter(|(at, it)| {
             let is_in_text = self.subject.site.span.encloses(it.place.site.span);
             stages[*at] == Some(Stage::After) && (it.writes || is_in_text)

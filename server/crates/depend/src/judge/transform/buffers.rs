@@ -7,9 +7,9 @@ use looplens_ir::ValueType;
 
 use super::Study;
 use crate::Proof;
-use crate::context::Context;
-use crate::execute::{Buffer, Event, Exchange, Machine, Trace};
-use crate::symbolic::{Location, Meaning, Root, Symbols};
+use looplens_symbolic::context::Context;
+use looplens_symbolic::execute::{Buffer, Event, Exchange, Machine, Trace};
+use looplens_symbolic::values::{Location, Meaning, Root, Symbols};
 
 pub(super) struct Swapped {
     pub exchange: Exchange,
@@ -36,7 +36,7 @@ impl Study<'_, '_, '_> {
 fn add_twins(cx: &mut Context, trace: &mut Trace, exchange: &Exchange) -> Proof<()> {
     let [a, b] = &exchange.buffers;
     let is_apart = a.array.root != b.array.root
-        || crate::alias::along(&a.array.steps, &b.array.steps).is_none();
+        || looplens_symbolic::alias::along(&a.array.steps, &b.array.steps).is_none();
     if !is_apart {
         return Err(format!("{} and {} point into one array", a.name, b.name));
     }

@@ -1,17 +1,17 @@
 //! The values that the statements before an inner loop hand to it. Once those statements are a loop
 //! of their own, each value must be computed again or kept in the cell where it ends up.
 
-use looplens_ir::form::{Part, PartKind};
 use looplens_ir::{Access, Expr, Node, Place, Site, Statement, Storage, ValueType, VariableId};
+use looplens_ir::{BodyPart, BodyPartKind};
 
 use super::super::overlap::Suspects;
 use super::super::{Judge, Role};
 use super::level::Level;
 use super::order::{Meeting, Reversal, is_direct};
-use crate::alias::Horizon;
 use crate::judge::clash::Order;
-use crate::symbolic::Root;
 use crate::{Accumulator, Proof};
+use looplens_symbolic::alias::Horizon;
+use looplens_symbolic::values::Root;
 
 #[derive(Default)]
 pub(super) struct CarriedValues {
@@ -19,7 +19,7 @@ pub(super) struct CarriedValues {
     pub accumulators: Vec<Accumulator>,
 }
 
-fn holds(part: &Part, site: Site) -> bool {
+fn holds(part: &BodyPart, site: Site) -> bool {
     part.site.file == site.file && part.site.span.encloses(site.span)
 }
 
@@ -45,8 +45,8 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
         steady: &mut Vec<usize>,
         suspects: &mut Suspects,
     ) -> Proof<CarriedValues> {
-        let parts = self.subject.form.parts();
-        if let Some(item) = parts.iter().find(|part| part.kind == PartKind::Item) {
+        let parts = &self.subject.parts;
+        if let Some(item) = parts.iter().find(|part| part.kind == BodyPartKind::Item) {
             return Err(format!(
                 "the declaration or directive on line {} cannot move",
                 item.site.line
@@ -82,7 +82,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
     }
 
     /// The reads of a declaration whose variables keep the values that it gives them.
-    pub(super) fn repeatable_reads(&self, part: &Part) -> Option<Vec<usize>> {
+    pub(super) fn repeatable_reads(&self, part: &BodyPart) -> Option<Vec<usize>> {
         let unit = self.cx.program.unit(self.func.unit);
         let is_own = |id: VariableId| holds(part, unit.variable(id).site);
         let (mut is_repeatable, mut unset) = (true, Vec::new());
@@ -123,7 +123,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
     }
 
     /// The last assignment that a part makes outside any branch or loop.
-    fn assignment(&self, part: &Part) -> Option<(&'a Access, &'a Expr)> {
+    fn assignment(&self, part: &BodyPart) -> Option<(&'a Access, &'a Expr)> {
         self.subject.body.iter().rev().find_map(|statement| match statement {
             Statement::Assign { target, value, site } if holds(part, *site) => {
                 Some((target, value))
@@ -133,7 +133,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
     }
 
     /// At any depth within the part.
-    fn declares_variable(&self, part: &Part) -> bool {
+    fn declares_variable(&self, part: &BodyPart) -> bool {
         let (unit, mut declares) = (self.cx.program.unit(self.func.unit), false);
         Node::walk_iteration(self.subject, &mut |node| {
             declares |= matches!(node, Node::Statement(Statement::Declare(id))
@@ -158,7 +158,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
 
     /// The variable that the part at `store` puts into memory, if only the inner loop used it before.
     fn accumulator(&self, inner: &Level, position: usize, store: usize) -> Option<Accumulator> {
-        let parts = self.subject.form.parts();
+        let parts = &self.subject.parts;
         let (cell, value) = self.assignment(&parts[store])?;
         if self.declares_variable(&parts[store]) {
             return None;
@@ -213,7 +213,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
         steady: &mut Vec<usize>,
         suspects: &mut Suspects,
     ) -> bool {
-        let part = &self.subject.form.parts()[accumulator.store];
+        let part = &self.subject.parts[accumulator.store];
         let writes: Vec<_> =
             self.events().filter(|(_, it)| it.writes && holds(part, it.place.site)).collect();
         let [(store, write)] = writes[..] else { return false };

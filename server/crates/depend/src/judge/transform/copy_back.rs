@@ -11,9 +11,9 @@ use super::super::overlap::Suspects;
 use super::Study;
 use super::buffers::moved;
 use super::level::Level;
-use crate::execute::{Event, Machine, Trace, WholeCopy};
-use crate::symbolic::{Meaning, Poly, Step};
 use crate::{CopyBack, Proof};
+use looplens_symbolic::execute::{Event, Machine, Trace, WholeCopy};
+use looplens_symbolic::values::{Meaning, Poly, Step};
 
 pub(super) struct CopiedBack {
     pub trace: Trace,
@@ -117,7 +117,7 @@ impl Judge<'_, '_, '_> {
                 "the cells that the sweep writes cannot be compared with the size of the copy",
             )?;
         }
-        let parts = innermost.subject.form.parts().iter().enumerate();
+        let parts = innermost.subject.parts.iter().enumerate();
         let repeatable = parts.filter(|(_, part)| {
             self.repeatable_reads(part)
                 .is_some_and(|reads| self.check_steady(&reads, &mut Suspects::default()).is_ok())

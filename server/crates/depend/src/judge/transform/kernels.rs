@@ -6,8 +6,8 @@ use super::super::overlap::Suspects;
 use super::super::{Judge, Role};
 use super::level::{Level, perfect_nest};
 use super::order::{Meeting, Reversal};
-use crate::symbolic::{Constraint, Root};
 use crate::{Finding, Kernel, Plan, Proof, ReductionTarget};
+use looplens_symbolic::values::{Constraint, Root};
 
 /// More loops than these are not shared out as one.
 const MAX_COLLAPSED: usize = 3;

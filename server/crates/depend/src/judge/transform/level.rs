@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use looplens_ir::form::{Part, PartKind};
 use looplens_ir::{BinaryOp, Expr, Loop, Node, Statement};
+use looplens_ir::{BodyPart, BodyPartKind};
 
 use super::super::{Judge, Role};
 use crate::Proof;
-use crate::execute::{Event, Pass, Phase};
-use crate::program::Var;
-use crate::symbolic::{Fact, Poly, Root, ScopeId};
+use looplens_symbolic::execute::{Event, Pass, Phase};
+use looplens_symbolic::program::Var;
+use looplens_symbolic::values::{Fact, Poly, Root, ScopeId};
 
 pub(super) struct Level<'j, 'a> {
     pub subject: &'a Loop,
@@ -46,17 +46,17 @@ impl Level<'_, '_> {
 }
 
 /// The loop that a part of a body is, if it is a counted one.
-pub(super) fn loop_of<'a>(outer: &'a Loop, part: &Part) -> Option<&'a Loop> {
+pub(super) fn loop_of<'a>(outer: &'a Loop, part: &BodyPart) -> Option<&'a Loop> {
     let found = outer.body.iter().rev().find_map(|statement| match statement {
         Statement::Loop(inner) if part.site.span.encloses(inner.site.span) => Some(&**inner),
         _ => None,
     });
-    found.filter(|inner| part.kind == PartKind::Loop && inner.counter.is_some())
+    found.filter(|inner| part.kind == BodyPartKind::Loop && inner.counter.is_some())
 }
 
 /// The loop, and each that is the whole body of the one before.
 pub(super) fn perfect_nest(outer: &Loop) -> Vec<&Loop> {
-    let nest = std::iter::successors(Some(outer), |outer| match outer.form.parts() {
+    let nest = std::iter::successors(Some(outer), |outer| match &outer.parts[..] {
         [only] => loop_of(outer, only),
         _ => None,
     });

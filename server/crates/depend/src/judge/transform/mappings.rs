@@ -9,10 +9,10 @@ use super::super::overlap::Suspects;
 use super::level::Level;
 use super::order::is_direct;
 use super::sections::Used;
-use crate::alias::Horizon;
-use crate::execute::{Event, Named};
-use crate::symbolic::{Poly, Root, Step};
 use crate::{Condition, Extent, Guard, Mapping, Proof, Term};
+use looplens_symbolic::alias::Horizon;
+use looplens_symbolic::execute::{Event, Named};
+use looplens_symbolic::values::{Poly, Root, Step};
 
 #[derive(Default)]
 pub(super) struct DeviceData {
@@ -286,7 +286,7 @@ impl<'j> Judge<'j, '_, '_> {
             shapes
         };
         for (x, y) in shapes(a).iter().flat_map(|x| shapes(b).into_iter().map(move |y| (x, y))) {
-            let touch = |(location, ty)| crate::alias::Touch { location, ty };
+            let touch = |(location, ty)| looplens_symbolic::alias::Touch { location, ty };
             let overlaps = self.cx.overlaps(
                 touch((&x.0, &x.1)),
                 touch((&y.0, &y.1)),

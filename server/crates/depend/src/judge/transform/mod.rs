@@ -22,10 +22,10 @@ use looplens_ir::Loop;
 
 pub(super) use self::offload::share_regions;
 use super::Judge;
-use crate::context::Context;
-use crate::execute::{NoteKind, Trace};
-use crate::program::{Func, Liveness};
 use crate::{Finding, Proof, Sought, Transforms};
+use looplens_symbolic::context::Context;
+use looplens_symbolic::execute::{NoteKind, Trace};
+use looplens_symbolic::program::{Func, Liveness};
 
 /// What every proof about one loop starts from.
 struct Study<'s, 'p, 'a> {

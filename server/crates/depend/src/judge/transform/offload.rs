@@ -11,10 +11,10 @@ use super::order::is_direct;
 use super::scratch::is_scalar;
 use super::sections::{Used, array_of};
 use super::{Study, clause};
-use crate::alias::Horizon;
-use crate::execute::{Event, NoteKind, Phase};
-use crate::symbolic::Root;
 use crate::{Finding, Offload, Plan, Proof};
+use looplens_symbolic::alias::Horizon;
+use looplens_symbolic::execute::{Event, NoteKind, Phase};
+use looplens_symbolic::values::Root;
 
 /// A loop that a device can run, with its plan.
 type Candidate<'f, 'a> = (&'f Finding<'a>, &'f Plan);
@@ -30,7 +30,7 @@ impl<'s, 'a> Study<'s, '_, 'a> {
             let finding = findings.iter().find(|it| std::ptr::eq(it.subject, inner))?;
             Some((finding, finding.plan.as_ref()?))
         };
-        let loops = subject.form.parts().iter().filter_map(|part| loop_of(subject, part));
+        let loops = subject.parts.iter().filter_map(|part| loop_of(subject, part));
         let kernels: Vec<_> = loops.filter_map(candidate).collect();
         if kernels.is_empty() {
             return Err(findings[0]

@@ -6,9 +6,9 @@ use super::super::Judge;
 use super::super::clash::Order;
 use super::super::overlap::Suspects;
 use crate::Proof;
-use crate::alias::{Contact, Equation, Horizon, Overlap};
-use crate::execute::{Event, Phase};
-use crate::symbolic::{Constraint, Poly};
+use looplens_symbolic::alias::{Contact, Equation, Horizon, Overlap};
+use looplens_symbolic::execute::{Event, Phase};
+use looplens_symbolic::values::{Constraint, Poly};
 
 /// Every pair of accesses is tested, so their number has a limit.
 const MAX_ACCESSES: usize = 300;

@@ -6,8 +6,8 @@
 
 use super::super::Judge;
 use super::super::bounds::Side;
-use crate::execute::Event;
-use crate::symbolic::{Constraint, Fact, Meaning, Poly, ScopeId, Sym};
+use looplens_symbolic::execute::Event;
+use looplens_symbolic::values::{Constraint, Fact, Meaning, Poly, ScopeId, Sym};
 
 #[derive(Clone)]
 pub(super) struct Corner {

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use super::super::coverage::Reach;
 use super::super::privates::distinct;
 use super::super::{Judge, Role};
-use crate::execute::{Event, Named};
-use crate::symbolic::{Location, Root, ScopeId};
+use looplens_symbolic::execute::{Event, Named};
+use looplens_symbolic::values::{Location, Root, ScopeId};
 
 pub(super) struct Scratch<'j> {
     pub named: &'j Named,

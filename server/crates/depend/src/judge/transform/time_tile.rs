@@ -14,9 +14,9 @@ use super::copy_back::CopiedBack;
 use super::level::{Level, loop_of};
 use super::order::{Meeting, Reversal};
 use super::scratch::Scratch;
-use crate::execute::Exchange;
-use crate::symbolic::{Constraint, Poly, Root};
 use crate::{Proof, Swap, Sweep, TimeTiling};
+use looplens_symbolic::execute::Exchange;
+use looplens_symbolic::values::{Constraint, Poly, Root};
 
 /// The widest stencil, in cells to one side.
 const MAX_SKEW: u32 = 8;
@@ -73,13 +73,13 @@ impl<'a> Study<'_, '_, 'a> {
 
 /// The loop at the end of a body that holds only declarations besides.
 fn last_loop(outer: &Loop) -> Option<&Loop> {
-    let (last, before) = outer.form.parts().split_last()?;
+    let (last, before) = outer.parts.split_last()?;
     loop_of(outer, last).filter(|_| before.iter().all(|part| !part.declares.is_empty()))
 }
 
 /// The sweeps, and the positions of the other statements, which all stand on one side of them.
 fn sweeps_of(time: &Loop) -> Option<(Vec<&Loop>, Range<usize>)> {
-    let nests: Vec<_> = (time.form.parts().iter())
+    let nests: Vec<_> = (time.parts.iter())
         .map(|part| loop_of(time, part).filter(|outer| last_loop(outer).is_some()))
         .collect();
     let sweeps: Vec<&Loop> = nests.iter().flatten().copied().collect();
@@ -185,7 +185,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
         steady.extend(self.set_header_apart(&levels[0], &[])?);
         self.check_always_reached(time, &levels[0])?;
         while let Some(inner) = last_loop(levels[levels.len() - 1].subject) {
-            let parts = levels[levels.len() - 1].subject.form.parts();
+            let parts = &levels[levels.len() - 1].subject.parts;
             let declarations = parts[..parts.len() - 1].iter();
             let reads: Option<Vec<_>> = declarations.map(|it| self.repeatable_reads(it)).collect();
             match (self.level(inner), reads) {

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::path::Path;
 use std::sync::Arc;
 
-use looplens_depend::Program;
 use looplens_ir::{Function, Linkage, Name, Storage, Unit, Variable};
 use looplens_source::{ContentHash, Language};
+use looplens_symbolic::program::Program;
 use rustc_hash::FxHashSet;
 
 use super::lowering::Translation;

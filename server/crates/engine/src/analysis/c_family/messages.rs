@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use looplens_depend::{MessageCall, Messages, Wait};
 use looplens_ir::Unit;
+use looplens_mpi::{MessageCall, Messages, Wait};
 use looplens_rewrite::mpi::{Split, make_persistent};
 use looplens_source::{SourceFile, Span};
 
@@ -25,7 +25,7 @@ pub(super) fn add(analysis: &mut FileAnalysis, unit: &Unit, messages: &Messages)
     }
     let mut splits = Vec::new();
     for instances in by_site.values() {
-        let (call, split) = (instances[0], common_split(&analysis.source, instances));
+        let (call, split) = (instances[0], common_split(&analysis.source, unit, instances));
         let usable = split.as_ref().and_then(|split| split.as_ref().ok());
         splits.extend(usable.copied());
         analysis.calls.push(AnalyzedCall {
@@ -34,7 +34,7 @@ pub(super) fn add(analysis: &mut FileAnalysis, unit: &Unit, messages: &Messages)
             function: unit.function(call.function).name.to_string(),
             independent: usable.map(independent).unwrap_or_default(),
             obstacle: usable.and_then(|split| split.plan.obstacle.clone()),
-            fix: usable.map(|split| make_persistent(&analysis.source, &[*split])),
+            fix: usable.map(|split| make_persistent(&analysis.source, unit, &[*split])),
             no_fix: split.and_then(Result::err),
         });
     }
@@ -42,7 +42,7 @@ pub(super) fn add(analysis: &mut FileAnalysis, unit: &Unit, messages: &Messages)
         let is_within = |split: &&Split| found.span.encloses(split.form.statement);
         let within: Vec<Split> = splits.iter().filter(is_within).copied().collect();
         if !within.is_empty() {
-            found.transformations.push(make_persistent(&analysis.source, &within));
+            found.transformations.push(make_persistent(&analysis.source, unit, &within));
         }
     }
 }
@@ -50,16 +50,18 @@ pub(super) fn add(analysis: &mut FileAnalysis, unit: &Unit, messages: &Messages)
 /// A template's call is split only if every instantiation would be split alike.
 fn common_split<'a>(
     source: &Arc<SourceFile>,
+    unit: &'a Unit,
     instances: &[&'a MessageCall],
 ) -> Option<Result<Split<'a>, String>> {
     let split = |call: &&'a MessageCall| {
-        let (plan, form) = (call.plan.as_ref()?.as_ref(), call.message.form.as_ref()?.as_ref());
+        let (plan, form) =
+            (call.plan.as_ref()?.as_ref(), unit.syntax.of_call(call.message)?.as_ref());
         let split = plan.and_then(|plan| Ok(Split { message: call.message, form: form?, plan }));
         Some(split.map_err(ToString::to_string))
     };
     let all: Result<Vec<Split>, String> = instances.iter().map(split).collect::<Option<_>>()?;
     Some(all.and_then(|all| {
-        let fix = |split: &Split| make_persistent(source, &[*split]);
+        let fix = |split: &Split| make_persistent(source, unit, &[*split]);
         match all[1..].iter().all(|other| fix(other) == fix(&all[0])) {
             true => Ok(all[0]),
             false => Err("its instantiations would each need a different edit".to_owned()),

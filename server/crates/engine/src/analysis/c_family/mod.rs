@@ -11,10 +11,11 @@ mod project;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use looplens_depend::{Finding, Program, Sought, Verdict};
+use looplens_depend::{Finding, Sought, Verdict};
 use looplens_ir::Unit;
 use looplens_rewrite::{Fix, openmp};
 use looplens_source::SourceFile;
+use looplens_symbolic::program::Program;
 use parking_lot::Mutex;
 
 use self::lowering::Translation;
@@ -81,7 +82,7 @@ pub(crate) fn analyze(
         let mut analysis = parts.analysis(&source, unit, 0);
         checks.attach(&mut analysis, program, 0, rewrite);
         if translation.uses_mpi {
-            messages::add(&mut analysis, unit, &looplens_depend::analyze_messages(program, 0));
+            messages::add(&mut analysis, unit, &looplens_mpi::analyze_messages(program, 0));
         }
         predictions.attach(&mut analysis);
         analysis.notes.clone_from(&translation.notes);

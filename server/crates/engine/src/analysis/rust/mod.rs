@@ -8,11 +8,12 @@ mod tidy;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use looplens_depend::{Finding, Program, Sought};
+use looplens_depend::{Finding, Sought};
 use looplens_frontend::rust::ParsedFile;
 use looplens_ir::Unit;
 use looplens_rewrite::rayon::parallelize;
 use looplens_source::SourceFile;
+use looplens_symbolic::program::Program;
 
 use super::parts::{Brief, Parts, Subject};
 use crate::FileAnalysis;

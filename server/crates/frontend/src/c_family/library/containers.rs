@@ -43,7 +43,8 @@ impl Lowerer<'_> {
     }
 
     fn owned(&self, container: &Val) -> Lower<Place> {
-        Ok(container.place()?.owned(self.key(&self.entry_type(container)?)))
+        let (place, entry) = (container.place()?, self.entry_type(container)?);
+        Ok(place.owned(entry.object_type(&|class| self.classes[class.0].name.clone())))
     }
 
     fn own_field(&self, object: &Val, getter: &str, ty: Type) -> Lower<Val> {

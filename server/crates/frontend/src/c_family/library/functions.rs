@@ -1,6 +1,6 @@
 //! Applies the models of library functions.
 
-use looplens_ir::{BinaryOp, Effect, Expr, Jump, Statement, ValueType};
+use looplens_ir::{BinaryOp, Effect, Expr, Jump, ObjectType, Statement, ValueType};
 use tree_sitter::Node;
 
 use super::table::{self, Does, Model};
@@ -87,12 +87,10 @@ impl<'t> Lowerer<'t> {
             }
             ("posix_memalign", _, [cell, _, size]) => {
                 let (mut address, size) = (self.read(cell.clone())?.0, self.read(size.clone())?.0);
-                let mut ty = ValueType::Pointer("void".into());
+                let mut ty = ValueType::Pointer(ObjectType::Named("void".into()));
                 if let Expr::Convert(ValueType::Pointer(from), _, inner) = address {
-                    (ty, address) = (
-                        ValueType::Pointer(from.strip_suffix('*').unwrap_or(&from).into()),
-                        *inner,
-                    );
+                    let target = if let ObjectType::Pointer(it) = &from { it } else { &from };
+                    (ty, address) = (ValueType::Pointer(target.clone()), *inner);
                 }
                 self.store(deref(address), ty, Expr::Allocate(vec![size]), at);
                 Ok(self.unknown(INT, Vec::new(), at))

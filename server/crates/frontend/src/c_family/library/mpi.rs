@@ -87,10 +87,11 @@ impl<'t> Lowerer<'t> {
             Does::Exchange(action) => {
                 let mut message = self.message(name, action, model, arguments)?;
                 if matches!(action, Exchange::Send | Exchange::Receive { .. }) {
-                    message.form = Some(match has_temporary {
+                    let form = match has_temporary {
                         true => Err("an argument is a temporary object".into()),
                         false => self.call_form(call, list, has_pure_arguments),
-                    });
+                    };
+                    message.form = Some(self.unit.syntax.add_call(form));
                 }
                 self.effect(Effect::Message(Box::new(message)), &at);
             }

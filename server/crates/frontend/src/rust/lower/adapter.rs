@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use looplens_ir::form::rust::{Chain, Link, Source, Taken};
+use looplens_ir::syntax::rust::{Chain, Link, Source, Taken};
 use looplens_ir::{BinaryOp, Expr, Jump, Label, Name, Statement};
 use looplens_source::Span;
 

@@ -1,8 +1,8 @@
 //! The parts of a loop's body that a rewrite moves or changes.
 
 use looplens_ir::Name;
-use looplens_ir::form::rust::{Body, Operand, Range, Setter, Try, Update, Use};
-use looplens_ir::form::{Part, PartKind};
+use looplens_ir::syntax::rust::{Body, Operand, Range, Setter, Try, Update, Use};
+use looplens_ir::{BodyPart, BodyPartKind};
 use looplens_source::Span;
 use rustc_hash::FxHashMap;
 
@@ -102,12 +102,17 @@ fn reaches(node: &Node, spans: &[Span], nest: &[&Node]) -> bool {
     }
 }
 
+/// Of a `for` loop or a closure.
+pub(super) fn pattern_and_body(node: &Node) -> Option<(&Node, &Node)> {
+    // What a `move` closure changes are its own copies.
+    let body = node.field("body").filter(|_| !node.has("move"))?;
+    Some((node.field("pattern").or_else(|| node.list("parameters").next())?, body))
+}
+
 impl<'a> Lowerer<'a> {
     /// `node` is a `for` loop or a closure.
     pub(super) fn body_form(&self, node: &'a Node, uses: &mut [Use]) -> Option<Body> {
-        // What a `move` closure changes are its own copies.
-        let body = node.field("body").filter(|_| !node.has("move"))?;
-        let pattern = node.field("pattern").or_else(|| node.list("parameters").next())?;
+        let (pattern, body) = pattern_and_body(node)?;
         let is_closure = node.kind == "closure_expression";
         let (loops, nest): (Vec<&Node>, Vec<Range>) = self.nest(body, pattern).into_iter().unzip();
         let mut subscripts: FxHashMap<Name, Vec<Span>> = uses
@@ -163,12 +168,11 @@ impl<'a> Lowerer<'a> {
             setter: replaceable.and_then(|last| self.setter(last)),
             open_end: last.filter(is_open).map(|last| last.span.end),
             statement_count: if body.kind == "block" { body.parts().count() } else { 1 },
-            parts: self.body_parts(body),
             nest,
         })
     }
 
-    fn body_parts(&self, body: &'a Node) -> Vec<Part> {
+    pub(super) fn body_parts(&self, body: &'a Node) -> Vec<BodyPart> {
         let mut parts = Vec::new();
         if body.kind != "block" || !body.parts().any(|statement| is_loop(expression(statement))) {
             return parts;
@@ -176,9 +180,9 @@ impl<'a> Lowerer<'a> {
         for (statement, attributes) in body.attributed() {
             let kind = match statement.kind {
                 "empty_statement" => continue,
-                _ if is_item(statement) || !attributes.is_empty() => PartKind::Item,
-                _ if is_loop(expression(statement)) => PartKind::Loop,
-                _ => PartKind::Other,
+                _ if is_item(statement) || !attributes.is_empty() => BodyPartKind::Item,
+                _ if is_loop(expression(statement)) => BodyPartKind::Loop,
+                _ => BodyPartKind::Other,
             };
             let mut declares = Vec::new();
             if statement.kind == "let_declaration" {
@@ -196,7 +200,7 @@ impl<'a> Lowerer<'a> {
                     kind => kind.ends_with("identifier") && part.text() == name,
                 })
             };
-            Part::push(&mut parts, self.site(statement), kind, declares, uses);
+            BodyPart::push(&mut parts, self.site(statement), kind, declares, uses);
         }
         parts
     }

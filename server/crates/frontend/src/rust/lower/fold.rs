@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use looplens_ir::form::rust::Accumulator;
+use looplens_ir::syntax::rust::Accumulator;
 use looplens_ir::{Expr, Node as IrNode, Place, ReductionOp, Storage};
 
 use super::Lowerer;

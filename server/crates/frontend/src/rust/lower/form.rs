@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use looplens_ir::Name;
-use looplens_ir::form::rust::{Chain, Import, LoopForm, Terminal};
+use looplens_ir::syntax::rust::{Chain, Import, LoopForm, Terminal};
 
 use rustc_hash::FxHashMap;
 

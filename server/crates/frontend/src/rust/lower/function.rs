@@ -90,7 +90,7 @@ impl<'a> Lowerer<'a> {
     fn parameter(&mut self, node: &'a Node, scope: &Scope<'a>) -> Vec<VariableId> {
         let ty = self.parameter_type(node, scope);
         let name = node.field("pattern").or(node.child("self")).unwrap_or(node);
-        let pointer_type = ValueType::Pointer("".into());
+        let pointer_type = ValueType::POINTER;
         let value_type = if ty.is_scalar() { ty.value_type() } else { pointer_type.clone() };
         let id = self.variable(&name.summary(), value_type, Storage::Automatic, name);
         let is_mut = node.has("mutable_specifier") && !node.has("&");

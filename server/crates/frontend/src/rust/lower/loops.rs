@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use looplens_ir::form::Form;
+use looplens_ir::syntax::Form;
 use looplens_ir::{
     BinaryOp, Block, Comparison, Counter, Directive, Effect, Expr, Jump, Label, Loop, Place,
     Statement, Storage, ValueType, VariableId,
@@ -10,6 +10,7 @@ use looplens_ir::{
 
 use super::Lowerer;
 use super::adapter::chain_in;
+use super::body_form::pattern_and_body;
 use super::control::Target;
 use super::form::Written;
 use super::stream::{Flow, Stream, no_chain};
@@ -36,7 +37,8 @@ impl<'a> Lowerer<'a> {
             visible: Vec::new(),
             directive: None,
             in_region: self.pass.parallel_depth > 0,
-            form: Form::Hidden,
+            is_synthetic: true,
+            parts: Vec::new(),
         };
         (
             repeated,
@@ -157,7 +159,13 @@ impl<'a> Lowerer<'a> {
             let unshadowed =
                 self.frame.bindings.iter().filter(|binding| names.insert(binding.name.text()));
             repeated.visible.extend(unshadowed.filter_map(|binding| binding.variable()));
-            repeated.form = Form::Rust(Box::new(self.form(written, opened)));
+            repeated.is_synthetic = false;
+            repeated.parts = written
+                .body
+                .and_then(pattern_and_body)
+                .map_or_else(Vec::new, |(_, it)| self.body_parts(it));
+            let form = self.form(written, opened);
+            self.unit.syntax.add_loop(repeated.id, Form::Rust(Box::new(form)));
         }
         self.emit(Statement::Loop(Box::new(repeated)));
     }

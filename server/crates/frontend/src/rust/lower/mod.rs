@@ -87,6 +87,7 @@ pub(super) fn lower_file<'a>(items: &'a Items<'a>, subject: u32, edition: u32) -
             }
         });
     }
+    debug_assert_eq!(looplens_ir::verify(&lowerer.unit), Ok(()));
     lowerer.unit
 }
 
@@ -244,13 +245,7 @@ impl<'a> Lowerer<'a> {
 
     fn variable(&mut self, name: &str, ty: ValueType, storage: Storage, at: &Node) -> VariableId {
         let site = self.site(at);
-        self.unit.add_variable(Variable {
-            name: name.into(),
-            site,
-            ty,
-            storage,
-            ..Variable::default()
-        })
+        self.unit.add_variable(Variable { name: name.into(), site, ty, ..Variable::new(storage) })
     }
 
     fn context_of(&self, node: &Node, role: &str) -> u64 {

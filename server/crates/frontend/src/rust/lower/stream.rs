@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use looplens_ir::form::rust::{Chain, Operand, Range, Source, Taken};
+use looplens_ir::syntax::rust::{Chain, Operand, Range, Source, Taken};
 use looplens_ir::{Expr, Name};
 
 use super::Lowerer;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use looplens_ir::form::rust::{Accumulator, Terminal};
+use looplens_ir::syntax::rust::{Accumulator, Terminal};
 use looplens_ir::{Effect, Expr, Label, ReductionOp, ValueType};
 
 use super::Lowerer;

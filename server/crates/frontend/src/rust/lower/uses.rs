@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use looplens_ir::form::rust::{Declaration, Shape, Subscript, Use};
+use looplens_ir::syntax::rust::{Declaration, Shape, Subscript, Use};
 use looplens_ir::{Effect, Expr, Name, Observed, Place};
 use looplens_source::Span;
 

@@ -143,7 +143,11 @@ impl<'a> Location<'a> {
 
     /// What a box, a container or a stored reference leads to.
     pub fn target(&self, ty: Ty) -> Self {
-        Self { place: self.place.clone().owned("".into()), ty, via: self.via }
+        Self {
+            place: self.place.clone().owned(looplens_ir::ObjectType::Unstated),
+            ty,
+            via: self.via,
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 mod shifted;
 
-use looplens_ir::form::c_family::{Counting, Header, Irregularities};
+use looplens_ir::syntax::c_family::{Counting, Header, Irregularities};
 use looplens_ir::{Comparison, Counter, Node, Site, Statement, ValueType};
 use looplens_source::c_text::{occurrences, tokens};
 use looplens_source::{Edit, Span};

@@ -3,7 +3,7 @@
 //! With signed types the difference moves to the bound: `i < n - 1`. An unsigned bound could wrap
 //! round there, so a new counter takes the value that is compared, and the body derives the old one.
 
-use looplens_ir::form::c_family::Irregularities;
+use looplens_ir::syntax::c_family::Irregularities;
 use looplens_ir::{Expr, Node, Place, Statement, ValueType};
 use looplens_source::c_text::occurrences;
 

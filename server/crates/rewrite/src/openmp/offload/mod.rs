@@ -6,7 +6,7 @@ mod maps;
 use std::sync::Arc;
 
 use looplens_depend::{Finding, Kernel, Offload};
-use looplens_ir::form::c_family::Header;
+use looplens_ir::syntax::c_family::Header;
 use looplens_ir::{FunctionId, Unit};
 use looplens_source::SourceFile;
 

@@ -53,7 +53,7 @@ impl Tiled<'_> {
             ));
         }
         let body = self.subject.editable(&form.body)?;
-        let lines = kept.iter().map(|at| source.slice(innermost.form.parts()[*at].site.span));
+        let lines = kept.iter().map(|at| source.slice(innermost.parts[*at].site.span));
         edits.push(Edit::replace(
             body,
             match form.body_has_braces {
@@ -74,7 +74,7 @@ impl Tiled<'_> {
             needed.extend(words(
                 source.slice(Counted::new(self.subject, pair[1])?.counting.header.span),
             ));
-            let (parts, kept) = (pair[0].form.parts(), self.declarations_for(pair[0], &mut needed));
+            let (parts, kept) = (&pair[0].parts, self.declarations_for(pair[0], &mut needed));
             for at in (0..parts.len() - 1).filter(|at| !kept.contains(at)) {
                 let span = parts[at].site.span;
                 let start = source.bytes()[..span.start].trim_ascii_end().len();
@@ -87,7 +87,7 @@ impl Tiled<'_> {
     /// The parts of a loop's body that declare these words, whose own words are then added.
     fn declarations_for(&self, repeated: &Loop, needed: &mut Vec<String>) -> Vec<usize> {
         let mut kept = Vec::new();
-        for (at, part) in repeated.form.parts().iter().enumerate().rev() {
+        for (at, part) in repeated.parts.iter().enumerate().rev() {
             if part.declares.iter().any(|name| needed.iter().any(|word| **word == **name)) {
                 needed.extend(words(self.subject.source.slice(part.site.span)));
                 kept.insert(0, at);

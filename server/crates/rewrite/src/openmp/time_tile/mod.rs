@@ -241,7 +241,7 @@ fn times(factor: i128, name: &str) -> String {
 
 /// The ranges are computed before the time loop, and the loop's text is used twice.
 fn check_text(subject: &Subject, time: &Counted, sweeps: &[[Counted; 2]]) -> Result<(), Refusal> {
-    let parts = subject.repeated.form.parts();
+    let parts = &subject.repeated.parts;
     if !subject.repeated.site.verbatim || parts.iter().any(|part| !part.site.verbatim) {
         return refuse("a macro writes part of the loop");
     }
@@ -249,8 +249,7 @@ fn check_text(subject: &Subject, time: &Counted, sweeps: &[[Counted; 2]]) -> Res
         return refuse("the fix needs a second copy of the loop, which has a label or a static");
     }
     for pair in sweeps {
-        let locals =
-            parts.iter().chain(pair[0].repeated.form.parts()).flat_map(|part| &part.declares);
+        let locals = parts.iter().chain(&pair[0].repeated.parts).flat_map(|part| &part.declares);
         let taken: Vec<&str> =
             locals.map(|name| &**name).chain([time.name, pair[0].name]).collect();
         for counted in pair {

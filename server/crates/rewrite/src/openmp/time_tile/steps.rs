@@ -1,7 +1,7 @@
 //! The time loop as one tile runs it: the user's own text, with each sweep cut to the tile.
 
 use looplens_depend::Swap;
-use looplens_ir::form::PartKind;
+use looplens_ir::BodyPartKind;
 use looplens_source::{Edit, Span};
 
 use super::super::body::directive_before;
@@ -35,8 +35,7 @@ impl Tiled<'_> {
                 false => header.insert_str(header.len() - 1, &format!(", {}", moves.join(", "))),
             }
         }
-        if let (Some(copy), Some(call)) = (&self.proof.copy_back, time.repeated.form.parts().last())
-        {
+        if let (Some(copy), Some(call)) = (&self.proof.copy_back, time.repeated.parts.last()) {
             let sweep = self.copying_sweep(copy, self.cut_to_the_tile(written)?)?;
             edits.push(Edit::replace(call.site.span, [sweep, move_lines(call.site.span)].concat()));
         }
@@ -101,9 +100,9 @@ impl Tiled<'_> {
         let (source, time) = (self.subject.source, &self.time);
         let opening = past_comment(source, time.form.body.span.start + 1);
         let (mut edits, mut previous) = (Vec::new(), opening);
-        for part in time.repeated.form.parts() {
+        for part in &time.repeated.parts {
             let end = past_comment(source, part.site.span.end);
-            let is_sweep = part.kind == PartKind::Loop
+            let is_sweep = part.kind == BodyPartKind::Loop
                 && self
                     .sweeps
                     .iter()

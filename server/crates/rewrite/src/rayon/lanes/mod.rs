@@ -4,7 +4,7 @@ mod output;
 mod piece;
 mod positions;
 
-use looplens_ir::form::rust::Use;
+use looplens_ir::syntax::rust::Use;
 
 use super::loop_body::{Draft, last_word};
 use super::refuse;

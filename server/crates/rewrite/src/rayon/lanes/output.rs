@@ -1,7 +1,7 @@
 //! An array that the loop writes, and how its subscripts follow the counter.
 
 use looplens_depend::Width;
-use looplens_ir::form::rust::{Shape, Source, Subscript, Use};
+use looplens_ir::syntax::rust::{Shape, Source, Subscript, Use};
 
 use super::positions::Positions;
 use crate::Refusal;

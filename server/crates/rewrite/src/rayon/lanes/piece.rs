@@ -4,7 +4,7 @@
 //! is sliced only if each iteration is sure to index it, and `zip_eq` stands in for a slice whose
 //! ends could cross.
 
-use looplens_ir::form::rust::Range;
+use looplens_ir::syntax::rust::Range;
 
 use super::output::{Output, Stride};
 use super::positions::Positions;

@@ -1,6 +1,6 @@
 //! The values that a loop's counter takes, spelled as `usize`.
 
-use looplens_ir::form::rust::{Operand, Range, Source, Taken};
+use looplens_ir::syntax::rust::{Operand, Range, Source, Taken};
 use looplens_source::Span;
 
 use super::output::Output;

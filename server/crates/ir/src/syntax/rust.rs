@@ -1,0 +1,267 @@
+//! The text of a Rust loop, and what the borrow checker will ask of a closure made from it.
+
+use looplens_source::Span;
+use serde::Serialize;
+
+use crate::{Name, VariableId};
+
+#[derive(Debug, Serialize)]
+pub struct LoopForm {
+    /// With its label, if it has one.
+    pub whole: Span,
+    /// The iterator that the loop draws from, or why rayon has none like it, as a clause.
+    pub chain: Result<Chain, Name>,
+    /// The method that ends an iterator chain. A `for` loop has none.
+    pub terminal: Option<Terminal>,
+    /// The body of a `for` loop, or of the closure in a `for_each`.
+    pub body: Option<Body>,
+    /// Every mention of a variable from outside the loop, in the order of evaluation.
+    pub uses: Vec<Use>,
+    /// Why no rayon call may stand here, as a clause: "the function is const".
+    pub obstacle: Option<Name>,
+    /// What may not be `Send` and `Sync`, because its type cannot be seen.
+    pub doubt: Option<Name>,
+    /// A lock guard that is alive while the loop runs.
+    pub held_guard: Option<Name>,
+    /// Where rayon's prelude must be imported, unless it is in scope.
+    pub import: Option<Import>,
+    /// The identifiers of the function, which a new name must avoid.
+    pub taken_names: Vec<Name>,
+    /// A string in the loop spans lines, so that indenting the loop would change it.
+    pub has_multiline_string: bool,
+    /// The loop is a whole statement, so that others can stand beside it.
+    pub is_statement: bool,
+    /// A closure captures single fields, as it does from the 2021 edition on.
+    pub splits_captures: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Import {
+    /// The start of the line before which it goes.
+    #[serde(skip)]
+    pub offset: usize,
+    pub indentation: Name,
+    /// It joins no other imports, so a blank line follows.
+    pub stands_alone: bool,
+}
+
+/// `root.link().link()`
+#[derive(Clone, Debug, Serialize)]
+pub struct Chain {
+    pub root: Span,
+    pub source: Source,
+    pub links: Vec<Link>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Source {
+    Range(Range),
+    /// A slice, array, `Vec` or `VecDeque`, whose items have positions.
+    Sequence(Taken),
+    /// A map, a set or a string.
+    Unindexed(Taken),
+}
+
+/// How a collection becomes an iterator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Taken {
+    /// The first link does it: `.iter()`, `.chunks(n)`.
+    ByMethod,
+    /// The root is `&operand` or `&mut operand`.
+    Borrowed {
+        operand: Span,
+        mutable: bool,
+    },
+    /// The root is a reference.
+    Reference {
+        mutable: bool,
+    },
+    Moved,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Range {
+    pub start: Operand,
+    pub end: Operand,
+    pub inclusive: bool,
+    /// The type of the items, if it is known.
+    pub integer: Option<Name>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Operand {
+    pub span: Span,
+    pub constant: Option<i128>,
+    /// Evaluating it twice does no harm and little work.
+    pub is_repeatable: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Link {
+    pub name: Name,
+    /// From the dot to the closing parenthesis.
+    pub span: Span,
+    pub name_span: Span,
+    pub arguments: Vec<Span>,
+    /// The second iterator of a `zip` or a `chain`.
+    pub other: Option<Box<Chain>>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Terminal {
+    pub link: Link,
+    /// The name of the result's type without its arguments, if it is a standard one: `Vec`, `f64`.
+    pub result: Option<Name>,
+    /// The state of a `fold`: one variable, or one for each part of a tuple.
+    pub accumulators: Vec<Accumulator>,
+    /// The collection that `extend` adds to. The link is then the `.extend(..)` after it.
+    pub extended: Option<Span>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Accumulator {
+    pub variable: VariableId,
+    pub ty: Shape,
+    pub initial: Span,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Body {
+    pub pattern: Span,
+    /// The pattern is one name.
+    pub binds_name: bool,
+    /// The names that the body declares, each of which may hide another.
+    pub declared: Vec<Name>,
+    pub span: Span,
+    pub has_braces: bool,
+    /// Each `continue` of this loop, or `return` of the closure.
+    pub skips: Vec<Span>,
+    /// Each `?` that leaves the function.
+    pub tries: Vec<Try>,
+    /// The function's result type with `_` for its value, if its error can cross threads.
+    pub try_type: Option<Name>,
+    /// The last statement, if it updates something by a value.
+    pub last: Option<Update>,
+    /// The last statement, if it calls a method with values that own their data and can cross threads.
+    pub setter: Option<Setter>,
+    /// The block ends in an expression with no semicolon.
+    #[serde(skip)]
+    pub open_end: Option<usize>,
+    pub statement_count: usize,
+    /// The ranges of the loops that are each, but for some `let`s, the whole body of the one before.
+    pub nest: Vec<Range>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Try {
+    /// With the question mark.
+    pub span: Span,
+    /// Its operand can cross threads.
+    pub is_send: bool,
+}
+
+/// `target += value;` or `target.push(value);`, perhaps alone in an `if` with no `else`.
+#[derive(Debug, Serialize)]
+pub struct Update {
+    /// With the `if`, and with the semicolon.
+    pub statement: Span,
+    pub condition: Option<Span>,
+    pub target: Span,
+    /// `=`, `+=` or the like, or `push`.
+    pub operator: Name,
+    pub value: Span,
+    /// The value has the type of the target, or of its items.
+    pub types_agree: bool,
+}
+
+/// `image.set(x, y, colour);`
+#[derive(Debug, Serialize)]
+pub struct Setter {
+    /// Its target is the receiver, its operator the method, and its value the whole call.
+    pub call: Update,
+    pub arguments: Vec<Span>,
+}
+
+/// What a rewrite must know about a type.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub enum Shape {
+    /// With its name, if that is known.
+    Int(Option<Name>),
+    Float(Option<Name>),
+    Bool,
+    /// It can be sliced.
+    Sequence {
+        element: Box<Shape>,
+        is_vec: bool,
+        length: Option<u64>,
+        coercion: Option<Coercion>,
+    },
+    String,
+    #[default]
+    Other,
+}
+
+/// An element type that a value of another type may turn into as it is pushed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Coercion {
+    /// As `(_, &str)`, if any code can write it so. A trait object has no such spelling.
+    pub spelling: Option<Name>,
+    /// It is a part of the value that changes.
+    pub is_nested: bool,
+}
+
+/// A variable with the fields that follow it: `self.cells`.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Use {
+    pub root: Name,
+    pub variable: Option<VariableId>,
+    /// Without blanks, and without a leading `*`.
+    pub path: Name,
+    pub span: Span,
+    /// The type at the end of the path, behind any references.
+    pub shape: Shape,
+    /// The path leads to a reference.
+    pub is_reference: bool,
+    /// The use needs unique access: it assigns, or borrows mutably.
+    pub mutates: bool,
+    /// A `.` or a `[` follows the path.
+    pub is_receiver: bool,
+    /// It is a field's name too, as in `Point { x }`.
+    pub is_shorthand: bool,
+    /// The call `.len()`, if that is all that is done with the path.
+    pub length_call: Option<Span>,
+    pub subscript: Option<Subscript>,
+    /// How many loops of [`Body::nest`] must run for this use to be reached in every iteration.
+    /// `None` if it depends on anything else.
+    pub reached_within: Option<usize>,
+    /// Given only if the loop changes the variable.
+    pub declaration: Option<Declaration>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Subscript {
+    /// The path with its brackets.
+    pub whole: Span,
+    pub index: Span,
+    /// A `.` or a `[` follows the brackets.
+    pub is_receiver: bool,
+    /// The terms of the index, if it is a sum.
+    pub terms: Vec<Span>,
+    /// The brackets that follow, as in `grid[i][j]`.
+    pub next: Option<Box<Subscript>>,
+}
+
+/// The `let` of a variable.
+#[derive(Clone, Debug, Serialize)]
+pub struct Declaration {
+    /// The whole statement, if it declares no other variable.
+    pub statement: Option<Span>,
+    pub is_initialised: bool,
+    /// Its first value is made of literals alone.
+    pub is_literal: bool,
+    pub is_typed: bool,
+    /// `n` in `vec![x; n]`, if neither `n` nor the length ever changes.
+    pub length: Option<Name>,
+    /// Nothing outside the loop names the variable.
+    pub is_loop_only: bool,
+}

@@ -1,0 +1,172 @@
+//! Checks the rules that the analysis takes for granted, so that a front end's slip shows where it was made.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use crate::expr::Place;
+use crate::ids::{Label, Name, VariableId};
+use crate::loops::Loop;
+use crate::statement::{Call, Effect, Jump, Statement};
+use crate::types::ValueType;
+use crate::unit::{Function, Storage, Unit};
+use crate::visit::Node;
+
+/// A rule of the IR that a function breaks.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Violation {
+    pub function: Name,
+    pub rule: Rule,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Rule {
+    /// Every variable that is named is in [`Unit::variables`].
+    VariableExists(VariableId),
+    /// A local or a temporary is a parameter, or is declared. A closure names those of other functions.
+    LocalIsDeclared(Name),
+    /// Every callee is in [`Unit::functions`].
+    CalleeExists,
+    /// A call's result goes to a temporary.
+    ResultIsTemporary(Name),
+    /// No two loops or blocks of a unit share a label.
+    LabelIsUnique(Label),
+    /// A `break` is within its loop or block, and a `continue` or a short circuit within its loop.
+    JumpIsWithinTarget(Label),
+    /// A counter is an integer or a pointer.
+    CounterIsTracked(Name),
+    /// A part of a loop's body needs only parts before it.
+    PartsAreInOrder,
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} breaks the rule {:?}", self.function, self.rule)
+    }
+}
+
+/// Gives all the violations in the unit.
+pub fn verify(unit: &Unit) -> Result<(), Vec<Violation>> {
+    let (labels, targets, broken) = Default::default();
+    let mut verifier = Verifier { unit, declared: declared(unit), labels, targets, broken };
+    let mut violations = Vec::new();
+    for function in &unit.functions {
+        verifier.function(function);
+        let of_function = |rule| Violation { function: function.name.clone(), rule };
+        violations.extend(verifier.broken.drain(..).map(of_function));
+    }
+    violations.dedup();
+    if violations.is_empty() { Ok(()) } else { Err(violations) }
+}
+
+fn declared(unit: &Unit) -> HashSet<VariableId> {
+    let mut declared = HashSet::new();
+    for function in &unit.functions {
+        declared.extend(&function.parameters);
+        Node::walk_block(function.body.as_deref().unwrap_or_default(), &mut |node| {
+            if let Node::Statement(Statement::Declare(id)) = node {
+                declared.insert(*id);
+            }
+        });
+    }
+    declared
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Target {
+    Loop(Label),
+    Block(Label),
+}
+
+struct Verifier<'a> {
+    unit: &'a Unit,
+    declared: HashSet<VariableId>,
+    labels: HashSet<Label>,
+    /// Those around the statement that is being checked.
+    targets: Vec<Target>,
+    broken: Vec<Rule>,
+}
+
+impl Verifier<'_> {
+    fn require(&mut self, holds: bool, rule: impl FnOnce() -> Rule) {
+        self.broken.extend((!holds).then(rule));
+    }
+
+    fn function(&mut self, function: &Function) {
+        let body = function.body.as_deref().unwrap_or_default();
+        function.parameters.iter().for_each(|id| self.variable(*id));
+        Node::walk_block(body, &mut |node| match node {
+            Node::Place(Place::Variable(id)) | Node::Statement(Statement::Declare(id)) => {
+                self.variable(*id)
+            }
+            Node::Statement(Statement::Call(call)) => self.call(call),
+            _ => {}
+        });
+        self.block(body);
+    }
+
+    fn variable(&mut self, id: VariableId) {
+        let Some(variable) = self.unit.variables.get(id.0 as usize) else {
+            return self.broken.push(Rule::VariableExists(id));
+        };
+        let exists = matches!(variable.storage, Storage::Static(_)) || self.declared.contains(&id);
+        self.require(exists, || Rule::LocalIsDeclared(variable.name.clone()));
+    }
+
+    fn call(&mut self, call: &Call) {
+        self.require((call.callee.0 as usize) < self.unit.functions.len(), || Rule::CalleeExists);
+        let Some(id) = call.result else { return };
+        self.variable(id);
+        if let Some(result) = self.unit.variables.get(id.0 as usize) {
+            let is_temporary = result.storage == Storage::Temporary;
+            self.require(is_temporary, || Rule::ResultIsTemporary(result.name.clone()));
+        }
+    }
+
+    fn block(&mut self, block: &[Statement]) {
+        for statement in block {
+            match statement {
+                Statement::If { then, otherwise, .. } => {
+                    self.block(then);
+                    self.block(otherwise);
+                }
+                Statement::Loop(repeated) => self.repeat(repeated),
+                Statement::Labelled(label, block) => self.within(Target::Block(*label), &[block]),
+                Statement::Synchronized(block) => self.block(block),
+                Statement::Jump(Jump::Break(label), _) => {
+                    self.jump(*label, &[Target::Loop(*label), Target::Block(*label)])
+                }
+                Statement::Jump(Jump::Continue(label), _)
+                | Statement::Effect(Effect::ShortCircuit(label), _) => {
+                    self.jump(*label, &[Target::Loop(*label)])
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn jump(&mut self, label: Label, allowed: &[Target]) {
+        let is_within = allowed.iter().any(|target| self.targets.contains(target));
+        self.require(is_within, || Rule::JumpIsWithinTarget(label));
+    }
+
+    fn within(&mut self, target: Target, blocks: &[&[Statement]]) {
+        let (Target::Loop(label) | Target::Block(label)) = target;
+        let is_new = self.labels.insert(label);
+        self.require(is_new, || Rule::LabelIsUnique(label));
+        self.targets.push(target);
+        blocks.iter().for_each(|block| self.block(block));
+        self.targets.pop();
+    }
+
+    fn repeat(&mut self, repeated: &Loop) {
+        if let Some(counter) = repeated.counter.as_ref().map(|counter| &counter.variable) {
+            let is_tracked = matches!(counter.ty, ValueType::Int(_) | ValueType::Pointer(_));
+            self.require(is_tracked, || Rule::CounterIsTracked(counter.text.clone()));
+        }
+        let mut parts = repeated.parts.iter().enumerate();
+        let are_in_order = parts.all(|(at, part)| part.needs.iter().all(|needed| *needed < at));
+        self.require(are_in_order, || Rule::PartsAreInOrder);
+        self.block(&repeated.setup);
+        self.within(Target::Loop(repeated.id), &[&repeated.test, &repeated.body, &repeated.latch]);
+    }
+}
