@@ -1,9 +1,7 @@
 //! A fix, and the reason when there is none.
 
-use std::sync::Arc;
-
 use looplens_depend::{Condition, Plan};
-use looplens_source::{Edit, SourceFile};
+pub use looplens_source::FileEdit;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -79,13 +77,6 @@ impl Fix {
     pub fn is_threading(&self) -> bool {
         matches!(self.kind, FixKind::Openmp | FixKind::Rayon)
     }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct FileEdit {
-    /// The text that the edits were made for.
-    pub source: Arc<SourceFile>,
-    pub edits: Vec<Edit>,
 }
 
 /// Why a loop with a plan has no fix, as a clause: "the loop is written by a macro".

@@ -1,6 +1,9 @@
 //! Splices into a file's bytes.
 
-use crate::Span;
+use std::sync::Arc;
+
+use crate::file::SourceFile;
+use crate::span::Span;
 
 /// Replaces the bytes of `span` and leaves every other byte alone.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +20,13 @@ impl Edit {
     pub fn insert(offset: usize, text: impl Into<Vec<u8>>) -> Self {
         Self::replace(Span::at(offset), text)
     }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FileEdit {
+    /// The text that the edits were made for.
+    pub source: Arc<SourceFile>,
+    pub edits: Vec<Edit>,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,7 +1,7 @@
 //! A file's bytes with its line index.
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +32,17 @@ impl Language {
 pub fn is_translation_unit(path: &Path) -> bool {
     let extension = path.extension().and_then(|extension| extension.to_str());
     matches!(extension, Some("c" | "C" | "cc" | "cpp" | "CPP" | "cxx" | "c++"))
+}
+
+/// Resolves `..` in the text of a path, so that one file has one name.
+pub fn without_dots(path: &Path) -> PathBuf {
+    let mut result = PathBuf::new();
+    for component in path.components() {
+        if !(component == Component::ParentDir && result.file_name().is_some() && result.pop()) {
+            result.push(component);
+        }
+    }
+    result
 }
 
 /// A hash of bytes that is the same in every release, so that it can be stored.

@@ -8,7 +8,7 @@ mod file;
 mod semantics;
 mod span;
 
-pub use edit::{Edit, EditError, apply_edits};
-pub use file::{ContentHash, Language, Position, SourceFile, is_translation_unit};
+pub use edit::{Edit, EditError, FileEdit, apply_edits};
+pub use file::{ContentHash, Language, Position, SourceFile, is_translation_unit, without_dots};
 pub use semantics::Semantics;
 pub use span::Span;
