@@ -106,6 +106,19 @@ pub fn lower(
     Ok(Lowered { unit: lowerer.unit, syntax_errors })
 }
 
+/// Lowers a text that needs no preprocessor, as tests do: it has no macros, and the library needs no
+/// `#include`. The result is what a compiler's `-E` output of it would give.
+///
+/// # Panics
+///
+/// If the text is past the limits of [`Excess`].
+pub fn lower_text(language: Language, text: &str) -> Unit {
+    let name = if language == Language::Cpp { "test.cpp" } else { "test.c" };
+    let (source, expanded) = (SourceFile::new(name, text), format!("# 1 \"{name}\"\n{text}"));
+    let lowered = lower(&source, language, Semantics::default(), Some(expanded.as_bytes()));
+    lowered.expect("the text is within the limits").unit
+}
+
 /// Why a construct is opaque. The text completes "unknown: ...".
 struct Unsupported(String);
 
