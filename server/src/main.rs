@@ -1,9 +1,8 @@
-//! The `looplens` binary: the command line and the language server, two views of one engine.
+//! The `looplens` binary: the command line and the language server, two views of the same results.
 
 mod cli;
 mod lsp;
 mod report_page;
-mod scaling_text;
 
 use std::process::ExitCode;
 
@@ -12,6 +11,6 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let Some(_warden) = looplens_engine::Warden::start() else { return ExitCode::SUCCESS };
+    let Some(_warden) = looplens_host::Warden::start() else { return ExitCode::SUCCESS };
     cli::main()
 }

@@ -5,12 +5,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use looplens_engine::profile_view::{Disclosure, LineTime, ProfileView};
-use looplens_engine::roofline::RooflineView;
-use looplens_engine::{FileAnalysis, Survey, Workspace};
+use looplens_jobs::survey::Survey;
+use looplens_report::profile::{Disclosure, FileTimes, LineTime, ProfileView};
+use looplens_report::{AnnotatedFile, Reporter, RooflineView, ScalingPage};
 use serde::Serialize;
-
-use crate::scaling_text::ScalingPage;
 
 /// The page holds the text of the surveyed files, the hottest first, up to this much in all.
 const MAX_SOURCE_BYTES: usize = 4 << 20;
@@ -69,15 +67,15 @@ struct Source {
 
 pub fn render(
     survey: &Survey,
-    workspace: &Workspace,
+    reporter: &Reporter,
     disclosure: Disclosure,
 ) -> serde_json::Result<String> {
-    let profile = &survey.view_with(workspace, disclosure);
+    let profile = &ProfileView::disclosing(reporter, survey, disclosure);
     let data = PageData {
         profile,
-        sources: sources(profile, survey, workspace),
-        scaling: ScalingPage::of(survey, workspace, disclosure),
-        roofline: survey.roofline(workspace),
+        sources: sources(profile, survey, reporter),
+        scaling: ScalingPage::of(reporter, survey, disclosure),
+        roofline: RooflineView::of(reporter, survey),
     };
     // JSON has `<` only inside strings, and without it nothing can end the script element.
     let data = serde_json::to_string(&data)?.replace('<', "\\u003c");
@@ -94,30 +92,31 @@ pub fn render(
 fn sources<'a>(
     profile: &'a ProfileView,
     survey: &Survey,
-    workspace: &Workspace,
+    reporter: &Reporter,
 ) -> BTreeMap<&'a Path, Source> {
     let mut seen = BTreeSet::new();
     let mut room = MAX_SOURCE_BYTES;
     let files =
         profile.items.iter().filter_map(|item| Some(item.location.as_ref()?.file.as_path()));
     let sources = files.filter(|file| seen.insert(*file)).map(|file| {
-        let analysis = workspace.analyze(file).ok().filter(|a| a.source.bytes().len() <= room);
+        let analysis =
+            reporter.workspace.analyze(file).ok().filter(|a| a.source.bytes().len() <= room);
         let source = analysis.map_or_else(Source::default, |analysis| {
             room -= analysis.source.bytes().len();
-            listing(&analysis, survey)
+            listing(&reporter.annotate(analysis), survey)
         });
-        (file, Source { name: workspace.display_path(file), ..source })
+        (file, Source { name: reporter.workspace.display_path(file), ..source })
     });
     sources.collect()
 }
 
-fn listing(analysis: &FileAnalysis, survey: &Survey) -> Source {
-    let source = &analysis.source;
+fn listing(file: &AnnotatedFile, survey: &Survey) -> Source {
+    let (analysis, source) = (&file.analysis, &file.analysis.source);
     let lines = (1..).map_while(|line| source.line(line));
     let line_of = |offset| source.position(offset).line;
     Source {
         lines: lines.map(|line| source.text(line).into_owned()).collect(),
-        times: survey.file_times(analysis).unwrap_or_default().lines,
+        times: FileTimes::of(survey, file).unwrap_or_default().lines,
         loops: analysis
             .loops
             .iter()

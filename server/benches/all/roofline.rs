@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use looplens_engine::machine::{Machine, Traffic};
+use looplens_model::{Machine, Traffic};
 
 use crate::measure::{LOOPLENS, Wanted, fixture, output, report};
 

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use looplens_engine::model::{Form, Formula, Observation, Sizes};
+use looplens_model::{Form, Formula, Observation, Sizes};
 use serde_json::Value;
 
 use crate::measure::{Wanted, fixture, median, report};

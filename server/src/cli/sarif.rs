@@ -1,6 +1,6 @@
 //! The report as a SARIF 2.1.0 log, for code scanning.
 
-use looplens_engine::Report;
+use looplens_report::json::Report;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 

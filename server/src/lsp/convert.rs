@@ -1,82 +1,16 @@
-//! Every conversion between the engine's paths, bytes and edits and those of the protocol.
+//! Turns paths, positions and fixes into the URIs, locations and edits that the editor knows them by.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use looplens_engine::profile_view::Location;
-use looplens_engine::{FileEdit, Fix, Position, SourceFile, Span};
+use looplens_report::profile::FilePosition;
+use looplens_rewrite::{FileEdit, Fix};
+use looplens_source::{Position, Span};
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{self as lsp, Uri};
 
 use super::error::failure;
 use super::session::Session;
-
-/// What a position's `character` counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Encoding {
-    Utf8,
-    Utf16,
-}
-
-impl Encoding {
-    fn width(self, character: char) -> usize {
-        match self {
-            Self::Utf8 => character.len_utf8(),
-            Self::Utf16 => character.len_utf16(),
-        }
-    }
-}
-
-/// A file's text as the editor counts in it.
-#[derive(Clone, Copy)]
-pub struct Text<'a> {
-    source: &'a SourceFile,
-    encoding: Encoding,
-    /// An editor that sends a byte order mark counts it. One that reads the file drops it.
-    is_from_editor: bool,
-}
-
-impl<'a> Text<'a> {
-    pub fn open(source: &'a SourceFile, encoding: Encoding) -> Self {
-        Self { source, encoding, is_from_editor: true }
-    }
-
-    pub fn saved(source: &'a SourceFile, encoding: Encoding) -> Self {
-        Self { source, encoding, is_from_editor: false }
-    }
-
-    fn line(self, index: u32) -> Option<Span> {
-        let line = self.source.line(index.checked_add(1)?)?;
-        Some(if index == 0 && self.is_from_editor { Span::new(0, line.end) } else { line })
-    }
-
-    pub fn position(self, offset: usize) -> lsp::Position {
-        let Position { line, .. } = self.source.position(offset);
-        let span = self.line(line - 1).unwrap_or_default();
-        let before = self.source.text(Span::new(span.start, offset.clamp(span.start, span.end)));
-        let character: usize = before.chars().map(|c| self.encoding.width(c)).sum();
-        lsp::Position::new(line - 1, character as u32)
-    }
-
-    pub fn range(self, span: Span) -> lsp::Range {
-        lsp::Range::new(self.position(span.start), self.position(span.end))
-    }
-
-    /// A position past the end of its line, or of the file, stands for that end.
-    pub fn offset(self, position: lsp::Position) -> usize {
-        let Some(line) = self.line(position.line) else { return self.source.bytes().len() };
-        let mut counted = 0;
-        let text = self.source.text(line);
-        let reached = text.char_indices().find(|(_, character)| {
-            counted += self.encoding.width(*character);
-            counted > position.character as usize
-        });
-        reached.map_or(line.end, |(index, _)| line.start + index)
-    }
-}
-
-pub fn path(uri: &Uri) -> Option<PathBuf> {
-    uri.scheme().as_str().eq_ignore_ascii_case("file").then_some(uri.to_file_path()?.into_owned())
-}
+use super::text::Text;
 
 /// The editor's own name for the file if it is open, which may lead through a link.
 pub fn uri(session: &Session, path: &Path) -> Result<Uri> {
@@ -86,8 +20,8 @@ pub fn uri(session: &Session, path: &Path) -> Result<Uri> {
 }
 
 /// `None` if the file or the line is gone.
-pub fn location(session: &Session, location: &Location) -> Option<lsp::Location> {
-    let source = session.workspace.read(&location.file).ok()?;
+pub fn location(session: &Session, location: &FilePosition) -> Option<lsp::Location> {
+    let source = session.workspace().read(&location.file).ok()?;
     let offset = source.offset(Position { line: location.line, column: location.column })?;
     let range = Text::saved(&source, session.editor.encoding).range(Span::at(offset));
     Some(lsp::Location::new(uri(session, source.path()).ok()?, range))
@@ -100,7 +34,7 @@ pub fn workspace_edit(session: &Session, fix: &Fix) -> Result<lsp::WorkspaceEdit
     if fix.files.is_empty() {
         return Err(Error::content_modified());
     }
-    let fix = session.workspace.tidy(fix);
+    let fix = session.workspace().tidy(fix);
     let files = fix.files.iter().map(|file| document_edit(session, file));
     let files = files.collect::<Result<Vec<_>>>()?.into_iter();
     if !session.editor.takes_versioned_edits {
@@ -121,7 +55,7 @@ fn document_edit(
     let encoding = session.editor.encoding;
     let open = session.documents.get(file.source.path());
     let now = open.as_ref().map(|open| open.source.clone());
-    let now = now.or_else(|| session.workspace.read(file.source.path()).ok());
+    let now = now.or_else(|| session.workspace().read(file.source.path()).ok());
     if now.is_none_or(|now| now.bytes() != file.source.bytes()) {
         return Err(Error::content_modified());
     }
@@ -136,41 +70,4 @@ fn document_edit(
     });
     let uri = uri(session, file.source.path())?;
     Ok((lsp::OptionalVersionedTextDocumentIdentifier { uri, version }, edits.collect()))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn at(line: u32, character: u32) -> lsp::Position {
-        lsp::Position::new(line, character)
-    }
-
-    #[test]
-    fn characters_count_in_the_agreed_units() {
-        let source = SourceFile::new("a.c", "a\r\n/*é😀*/for\r\n");
-        let keyword = 13;
-        for (encoding, character) in [(Encoding::Utf8, 10), (Encoding::Utf16, 7)] {
-            let text = Text::open(&source, encoding);
-            assert_eq!(text.position(keyword), at(1, character));
-            assert_eq!(text.offset(at(1, character)), keyword);
-        }
-    }
-
-    #[test]
-    fn a_byte_order_mark_counts_only_if_the_editor_sent_it() {
-        let source = SourceFile::new("a.c", "\u{FEFF}for");
-        assert_eq!(Text::open(&source, Encoding::Utf16).position(3), at(0, 1));
-        assert_eq!(Text::open(&source, Encoding::Utf16).offset(at(0, 1)), 3);
-        assert_eq!(Text::saved(&source, Encoding::Utf16).position(3), at(0, 0));
-    }
-
-    #[test]
-    fn positions_outside_the_text_are_held_to_it() {
-        let source = SourceFile::new("a.c", "😀b\r\nc");
-        let text = Text::open(&source, Encoding::Utf16);
-        assert_eq!(text.offset(at(0, 1)), 0);
-        assert_eq!(text.offset(at(0, 99)), 5);
-        assert_eq!(text.offset(at(u32::MAX, u32::MAX)), 8);
-    }
 }

@@ -3,12 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use looplens_engine::Need;
+use looplens_analysis::Need;
 use tower_lsp_server::ls_types::{Diagnostic, DiagnosticSeverity, NumberOrString, Range, Uri};
 
-use super::documents::Document;
-use super::open_file::OpenFile;
-use super::session::Session;
+use super::session::{Document, OpenFile, Session};
 
 const TYPING_PAUSE: Duration = Duration::from_millis(200);
 const LONG_PAUSE: Duration = Duration::from_secs(1);
@@ -51,7 +49,7 @@ pub fn schedule_others(session: &Arc<Session>, edited: &Uri) {
     });
 }
 
-pub fn of_fault(file: &OpenFile, fault: &looplens_engine::Diagnostic) -> Diagnostic {
+pub fn of_fault(file: &OpenFile, fault: &looplens_analysis::Diagnostic) -> Diagnostic {
     Diagnostic {
         range: file.text.range(fault.span),
         severity: Some(DiagnosticSeverity::WARNING),

@@ -13,7 +13,7 @@ pub fn failure(cause: impl Display) -> Error {
     Error { code, message: cause.to_string().into(), data: None }
 }
 
-/// Runs engine code on a thread with a deep stack. A panic becomes the request's error.
+/// Runs blocking code on a thread with a deep stack. A panic becomes the request's error.
 pub async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {

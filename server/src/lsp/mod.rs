@@ -1,39 +1,32 @@
-//! The language server: a thin view of the engine, for any editor that speaks LSP.
+//! The language server: a thin view of the workspace, for any editor that speaks LSP.
 //!
 //! One thread reads the messages in order and applies each change to the [`session::Session`] at
 //! once. All other work runs on threads of its own, so a slow or failing request holds up no other.
 
-mod calls;
-mod capabilities;
 mod commands;
 mod convert;
 mod diagnostics;
-mod documents;
 mod error;
-mod explanation;
-mod farewell;
 mod jobs;
-mod kernels;
-mod loops;
-mod open_file;
-mod program_output;
+mod middleware;
+mod present;
 mod protocol;
 mod requests;
 mod router;
 mod session;
-mod settings;
-mod shield;
-mod surveys;
-mod times;
+mod text;
 
 use std::io;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use looplens_engine::{ANALYSIS_STACK_BYTES, Cancel};
+use looplens_analysis::ANALYSIS_STACK_BYTES;
+use looplens_host::Cancel;
 use tower_lsp_server::Server;
 
-pub use self::farewell::Farewell;
+pub use self::middleware::Exit;
+use self::middleware::{CatchPanic, WatchExit};
+use self::session::RunningJob;
 
 /// Far more than an editor sends at once. At the limit, even a cancellation would have to wait.
 const CONCURRENT_REQUESTS: usize = 1024;
@@ -43,21 +36,21 @@ const LAST_ANSWERS: Duration = Duration::from_secs(2);
 const INTERRUPT_POLL: Duration = Duration::from_millis(250);
 
 /// `None` if the editor left without a word.
-pub fn serve() -> io::Result<Option<Farewell>> {
+pub fn serve() -> io::Result<Option<Exit>> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .thread_stack_size(ANALYSIS_STACK_BYTES)
         .build()?;
-    let farewell = runtime.block_on(serve_until_exit());
+    let exit = runtime.block_on(serve_until_exit());
     // A read of standard input may be pending, and would be waited for.
     runtime.shutdown_background();
-    Ok(farewell)
+    Ok(exit)
 }
 
-async fn serve_until_exit() -> Option<Farewell> {
-    let farewell = Arc::new(OnceLock::new());
-    let jobs = Arc::new(jobs::Jobs::default());
-    let (service, socket) = router::builder(jobs.clone()).finish();
+async fn serve_until_exit() -> Option<Exit> {
+    let exit = Arc::new(OnceLock::new());
+    let job = Arc::new(RunningJob::default());
+    let (service, socket) = router::builder(job.clone()).finish();
     // The library waits for every pending request when its input ends, so watch for the end here.
     let (input, mut forwarded) = tokio::io::duplex(PIPE_BYTES);
     let editor_left = async {
@@ -65,15 +58,15 @@ async fn serve_until_exit() -> Option<Farewell> {
         drop(forwarded);
         tokio::time::sleep(LAST_ANSWERS).await;
     };
-    let service = farewell::Watch(shield::Shield(service), farewell.clone());
+    let service = WatchExit(CatchPanic(service), exit.clone());
     let server = Server::new(input, tokio::io::stdout(), socket);
     tokio::select! {
         () = server.concurrency_level(CONCURRENT_REQUESTS).serve(service) => {}
         () = editor_left => {}
         () = interrupted() => {}
     }
-    jobs.stop().await;
-    farewell.get().copied()
+    job.stop().await;
+    exit.get().copied()
 }
 
 async fn interrupted() {

@@ -1,6 +1,6 @@
 //! What the server offers beyond standard LSP. The other half is vscode-extension/src/protocol.ts.
 
-use looplens_engine::Verdict;
+use looplens_depend::Verdict;
 use serde::{Deserialize, Serialize};
 use tower_lsp_server::ls_types::notification::Notification;
 use tower_lsp_server::ls_types::{Location, TextDocumentIdentifier, Uri};

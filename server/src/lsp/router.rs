@@ -3,8 +3,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use looplens_engine::Survey;
-use looplens_engine::profile_view::Disclosure;
+use looplens_jobs::survey::Survey;
+use looplens_report::profile::Disclosure;
 use serde_json::Value;
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{
@@ -18,23 +18,21 @@ use tower_lsp_server::ls_types::{
 use tower_lsp_server::{Client, LanguageServer, LspService, LspServiceBuilder};
 
 use super::error::{failure, off_thread};
-use super::jobs::{CancelOnDrop, Jobs};
-use super::open_file::OpenFile;
+use super::jobs::CancelOnDrop;
 use super::protocol::{self, HeatParams, Hotspots, LineHeat, ReportParams, Scope, Targets};
 use super::requests::code_action::Origin;
-use super::session::Session;
-use super::settings::InitializationOptions;
-use super::{commands, convert, diagnostics, requests, surveys};
+use super::session::{InitializationOptions, OpenFile, RunningJob, Session, surveys};
+use super::{commands, convert, diagnostics, requests};
 use crate::report_page;
 
 pub struct Router {
     client: Client,
-    jobs: Arc<Jobs>,
+    job: Arc<RunningJob>,
     session: OnceLock<Arc<Session>>,
 }
 
-pub fn builder(jobs: Arc<Jobs>) -> LspServiceBuilder<Router> {
-    LspService::build(|client| Router { client, jobs, session: OnceLock::new() })
+pub fn builder(job: Arc<RunningJob>) -> LspServiceBuilder<Router> {
+    LspService::build(|client| Router { client, job, session: OnceLock::new() })
         .custom_method("window/workDoneProgress/cancel", Router::cancel_progress)
         .custom_method(protocol::TARGETS, Router::targets)
         .custom_method(protocol::HOTSPOTS, Router::hotspots)
@@ -54,7 +52,7 @@ impl Router {
     }
 
     async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
-        self.jobs.cancel(&params.token);
+        self.job.cancel(&params.token);
     }
 
     async fn targets(&self, scope: Scope) -> Result<Targets> {
@@ -71,7 +69,7 @@ impl Router {
     async fn report(&self, params: ReportParams) -> Result<Option<String>> {
         let disclosure = Disclosure::asked(params.include_arguments);
         self.with_survey(params.scope, move |session, survey| {
-            report_page::render(survey, &session.workspace, disclosure).map_err(failure)
+            report_page::render(survey, &session.reporter, disclosure).map_err(failure)
         })
         .await
     }
@@ -104,7 +102,7 @@ impl LanguageServer for Router {
             })?,
             None => InitializationOptions::default(),
         };
-        let session = Session::new(self.client.clone(), self.jobs.clone(), &params, &options);
+        let session = Session::new(self.client.clone(), self.job.clone(), &params, &options);
         let session = self.session.get_or_init(|| Arc::new(session));
         Ok(InitializeResult {
             capabilities: session.editor.server_capabilities(),
@@ -121,7 +119,7 @@ impl LanguageServer for Router {
     }
 
     async fn shutdown(&self) -> Result<()> {
-        self.jobs.stop().await;
+        self.job.stop().await;
         Ok(())
     }
 

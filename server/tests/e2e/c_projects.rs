@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use looplens_engine::{Settings, Trust, Verdict, Workspace};
+use looplens_analysis::{Settings, Trust, Workspace};
+use looplens_depend::Verdict;
 use serde_json::json;
 
 use crate::scratch::{Run, Scratch};

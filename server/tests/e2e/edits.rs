@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use looplens_engine::{ANALYSIS_STACK_BYTES, FileAnalysis, Need, Settings, Workspace};
+use looplens_analysis::{ANALYSIS_STACK_BYTES, FileAnalysis, Need, Settings, Workspace};
 
 use crate::scratch::Scratch;
 use crate::tools::have;

@@ -13,8 +13,10 @@
 
 use std::{fs, thread};
 
-use looplens_engine::report::{DiagnosticEntry, LoopEntry};
-use looplens_engine::{ANALYSIS_STACK_BYTES, FixKind, Report, Settings, Workspace, split_words};
+use looplens_analysis::{ANALYSIS_STACK_BYTES, Settings, split_words};
+use looplens_report::Reporter;
+use looplens_report::json::{DiagnosticEntry, LoopEntry, Report};
+use looplens_rewrite::FixKind;
 use serde_json::json;
 
 use crate::fixtures;
@@ -33,11 +35,12 @@ fn openmp_fixtures() {
 
 fn check_folder(name: &'static str) {
     let checker = thread::Builder::new().stack_size(ANALYSIS_STACK_BYTES).spawn(move || {
-        let workspace = Workspace::new(&fixtures::path(""), Settings::default());
+        let reporter = Reporter::new(&fixtures::path(""), Settings::default());
+        let workspace = &reporter.workspace;
         let (mut checked, mut failures) = (0, Vec::new());
         for file in workspace.sources(name.as_ref()) {
             let mut report = Report::default();
-            report.add(&workspace, &workspace.analyze(&file).unwrap());
+            report.add(workspace, &reporter.file(&file).unwrap());
             let text = fs::read(&file).unwrap();
             for (line, text) in (1..).zip(String::from_utf8_lossy(&text).lines()) {
                 let Some((_, comment)) = text.split_once(MARK) else { continue };

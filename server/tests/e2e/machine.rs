@@ -25,7 +25,7 @@ fn one_allowed_cpu_and_no_compiler_still_give_a_whole_stored_file() {
     assert_eq!((&machine["cores"], &machine["openmp"]), (&1.into(), &Value::Null));
     for file in ["here.json", "cache/looplens/machine-1.json"] {
         let bytes = fs::read(scratch.path().join(file)).unwrap();
-        let read = looplens_engine::machine::Machine::from_json(&bytes).unwrap();
+        let read = looplens_model::Machine::from_json(&bytes).unwrap();
         assert_eq!(serde_json::to_value(read).unwrap(), machine, "{file}");
     }
 }

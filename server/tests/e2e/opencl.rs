@@ -4,8 +4,9 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use looplens_engine::opencl::AnalyzedKernel;
-use looplens_engine::{FileAnalysis, Fix, Safety, Settings, Span, Workspace, apply_edits};
+use looplens_analysis::{AnalyzedKernel, FileAnalysis, Settings, Workspace};
+use looplens_rewrite::{Fix, Safety};
+use looplens_source::{Span, apply_edits};
 
 use crate::fixtures;
 use crate::scratch::{Run, Scratch};

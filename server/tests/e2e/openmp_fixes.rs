@@ -5,9 +5,9 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 use std::{fs, thread};
 
-use looplens_engine::{
-    ANALYSIS_STACK_BYTES, Edit, FileAnalysis, Fix, Safety, Settings, Workspace, apply_edits,
-};
+use looplens_analysis::{ANALYSIS_STACK_BYTES, FileAnalysis, Settings, Workspace};
+use looplens_rewrite::{Fix, Safety};
+use looplens_source::{Edit, apply_edits};
 
 use crate::scratch::{Run, Scratch};
 use crate::{fixtures, tools};

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use looplens_engine::{ANALYSIS_STACK_BYTES, AnalyzedLoop, Edit, Settings, Workspace, apply_edits};
+use looplens_analysis::{ANALYSIS_STACK_BYTES, AnalyzedLoop, Settings, Workspace};
+use looplens_source::{Edit, apply_edits};
 
 use crate::fixtures;
 use crate::scratch::{Run, Scratch};

@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use looplens_engine::{Settings, Workspace};
+use looplens_analysis::{Settings, Workspace};
 use serde_json::Value;
 
 use crate::fixtures;
@@ -24,7 +24,7 @@ fn each_access_has_the_stride_and_the_hint_in_its_comment() {
             let kinds: Vec<_> =
                 own.iter().map(|it| format!("{:?}", it.stride).to_lowercase()).collect();
             let hints: String =
-                own.iter().flat_map(|it| &it.fault).map(|it| format!(": {}", it.label)).collect();
+                own.iter().flat_map(|it| &it.waste).map(|it| format!(": {}", it.label)).collect();
             assert_eq!(kinds.join(" ") + &hints, expected, "{file}:{line}");
         }
     }

@@ -22,7 +22,7 @@ fn scale(scratch: &Scratch, line: &str) -> Run {
         )
     };
     MEASURED.get_or_init(|| run(&["machine".into()]).exits(0));
-    run(&looplens_engine::split_words(&format!("scale {line}")).unwrap())
+    run(&looplens_analysis::split_words(&format!("scale {line}")).unwrap())
 }
 
 fn scaling_at(report: &Value, line: u32) -> &Value {

@@ -2,8 +2,8 @@
 
 use std::{fs, thread};
 
-use looplens_engine::model::{Stride, Work};
-use looplens_engine::{ANALYSIS_STACK_BYTES, Settings, Workspace};
+use looplens_analysis::{ANALYSIS_STACK_BYTES, Settings, Workspace};
+use looplens_model::{Stride, Work};
 
 use crate::fixtures;
 

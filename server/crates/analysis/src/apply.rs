@@ -1,17 +1,17 @@
 //! Showing a fix as a diff, and writing it to disk.
 
-use std::fs;
-use std::io;
 use std::path::Path;
+use std::{fs, io};
 
 use looplens_host::{Replacement, replace_together};
 use looplens_rewrite::{FileEdit, Fix};
 use looplens_source::{Edit, Span, apply_edits};
 use similar::{Algorithm, DiffTag, TextDiff, capture_diff_slices};
 
-use crate::{Error, Workspace};
+use crate::error::Error;
+use crate::files::Files;
 
-impl Workspace {
+impl Files {
     /// A unified diff that `git apply` and `patch -p1` take in the root.
     pub fn diff(&self, fix: &Fix) -> Result<Vec<u8>, Error> {
         let mut diff = Vec::new();
@@ -44,13 +44,13 @@ impl Workspace {
     }
 }
 
-pub(crate) fn edited(file: &FileEdit) -> Result<Vec<u8>, Error> {
+pub fn edited(file: &FileEdit) -> Result<Vec<u8>, Error> {
     apply_edits(file.source.bytes(), &file.edits)
         .map_err(|cause| unwritable(file.source.path(), io::Error::other(cause)))
 }
 
 /// Edits of whole lines.
-pub(crate) fn edits_between(before: &[u8], after: &[u8]) -> Vec<Edit> {
+pub fn edits_between(before: &[u8], after: &[u8]) -> Vec<Edit> {
     let [old, new] =
         [before, after].map(|text| Vec::from_iter(text.split_inclusive(|it| *it == b'\n')));
     let offset = |line: usize| old[..line].iter().map(|line| line.len()).sum();

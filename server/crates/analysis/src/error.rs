@@ -1,4 +1,4 @@
-//! Why the engine could not do something. Every message gives the cause and the cure.
+//! Why a file could not be read, analysed or changed. Every message gives the cause and the cure.
 
 use std::io;
 use std::path::PathBuf;
@@ -32,12 +32,7 @@ pub enum Error {
     InvalidMachine { path: PathBuf, cause: looplens_model::MachineFormatError },
     #[error("cannot use {}: {cause}. docs/transformations.md shows a device file", path.display())]
     InvalidDevice { path: PathBuf, cause: looplens_model::DeviceFormatError },
-    #[error("cannot measure this machine: {0}")]
-    Unmeasured(looplens_host::MeasureError),
-    #[error("{} is from a newer looplens, and was left as it is. Update looplens, or delete it", .0.display())]
-    NewerResult(PathBuf),
-    #[error("{} is damaged ({cause}), and was left as it is. Delete it and try again", path.display())]
-    DamagedResult { path: PathBuf, cause: serde_json::Error },
+
     #[error("{} is not valid: {cause}", path.display())]
     InvalidConfig { path: PathBuf, cause: String },
 }

@@ -1,48 +1,36 @@
-//! Workspace state, jobs and the report: all that the command line and the language server call.
+//! From a file, in its program, to verdicts, fixes and diagnostics. [`Workspace`] is the way in.
 //!
-//! The engine is synchronous, and neither prints nor exits.
+//! This crate knows no job and runs none of the user's programs. What a run has shown reaches it
+//! only as [`Evidence`]. It is synchronous, and neither prints nor exits.
 
-mod analysis;
+mod analyzed;
 mod apply;
-pub mod check;
-mod doctor;
+mod c_family;
+mod describe;
 mod error;
-mod job;
-pub mod machine;
-pub mod opencl;
-mod predict;
-pub mod profile_view;
-pub mod report;
-pub mod roofline;
-pub mod scaling;
-pub mod schema;
-mod scratch;
-mod store;
-mod survey;
-mod tune;
-mod verify;
+mod evidence;
+mod files;
+mod incremental;
+mod lowered;
+pub mod machine_file;
+mod opencl;
+mod rust;
 mod workspace;
 
-pub use analysis::parts::Need;
-pub use analysis::strides::{Access, StrideKind};
-pub use analysis::transformations::{OffloadEstimate, Outlook};
-pub use analysis::{
-    AnalyzedCall, AnalyzedFunction, AnalyzedLoop, Diagnostic, FileAnalysis, Hint, LoopReason,
-    LoopReduction, LoopRef, PlacedFix,
+pub use crate::analyzed::{
+    AnalyzedCall, AnalyzedFunction, AnalyzedKernel, AnalyzedLoop, Diagnostic, FileAnalysis,
+    LoopReason, LoopReduction, LoopRef, OffloadEstimate, PlacedFix, StridedAccess,
 };
-pub use doctor::{Check, examine_machine};
-pub use error::Error;
-pub use job::{ImportFault, JobError, Progress, RunRequest, Target, TargetChoice, find_targets};
-pub use looplens_depend::Verdict;
-pub use looplens_host::{Cancel, Input, Stream, Warden, quote, run_rank, write_whole};
-pub use looplens_model as model;
-pub use looplens_rewrite::{FileEdit, Fix, FixKind, Safety};
-pub use looplens_source::{ContentHash, Edit, Language, Position, SourceFile, Span, apply_edits};
-pub use predict::{Advice, Bound, Forecast, PredictOptions, Prediction, predict};
-pub use report::Report;
-pub use roofline::vectorization::Vectorization;
-pub use survey::{ImportRequest, Survey, import, survey};
-pub use tune::{Skipped, Tuned, tune};
-pub use verify::{Trial, TrialCause, TrialOutcome, TrialResult, verify};
-pub use workspace::config::{CONFIG_FILE, Config, split_words};
-pub use workspace::{ANALYSIS_STACK_BYTES, Settings, Trust, Workspace};
+pub use crate::apply::{edited, edits_between};
+pub use crate::describe::CONTRADICTION;
+pub use crate::error::Error;
+pub use crate::evidence::{CheckOutcome, Evidence};
+pub use crate::files::{
+    CONFIG_FILE, Cache, Config, Inputs, MAX_DATA_BYTES, Settings, Trust, Weight, is_kernel_file,
+    is_source, read_saved, split_words, walk,
+};
+pub use crate::incremental::Need;
+pub use crate::workspace::Workspace;
+
+/// The stack that a thread needs to call [`Workspace::analyze`], which recurses as deep as the code nests.
+pub const ANALYSIS_STACK_BYTES: usize = 256 << 20;

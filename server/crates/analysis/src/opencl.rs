@@ -1,44 +1,19 @@
-//! OpenCL: what is known of each kernel in a `.cl` file, and the times of a run's commands.
+//! Analyses the kernels of an OpenCL file.
 
-mod events;
-
-use std::path::Path;
 use std::sync::Arc;
 
 use looplens_ir::kernel::{Action, Form, Function, Module};
-pub use looplens_opencl::LocalMemory;
-use looplens_opencl::{GlobalAccess, Obstacle, Slope, Traffic, plan_loop, plan_merge};
+use looplens_opencl::{GlobalAccess, LocalMemory, Obstacle, Slope, Traffic, plan_loop, plan_merge};
+use looplens_rewrite::Refusal;
 use looplens_rewrite::opencl::{Launch, merge_items, vectorize_loop};
-use looplens_rewrite::{Fix, Refusal};
 use looplens_source::{SourceFile, Span};
-use schemars::JsonSchema;
-use serde::Serialize;
 
-pub(crate) use self::events::Watch;
-pub use self::events::{DeviceTime, DeviceTimes};
-use crate::analysis::strides::{Fault, stride_label};
-use crate::workspace::inputs::Inputs;
-use crate::{Access, FileAnalysis, StrideKind};
+use crate::analyzed::{
+    AnalyzedKernel, FileAnalysis, StrideKind, StridedAccess, WastefulStride, stride_label,
+};
+use crate::files::Inputs;
 
 const QUOTED_CHARACTERS: usize = 60;
-
-#[derive(Debug)]
-pub struct AnalyzedKernel {
-    pub name: String,
-    pub span: Span,
-    /// Those to global memory, with the stride between neighbouring work-items.
-    pub accesses: Vec<Access>,
-    pub flops_per_byte: Option<f64>,
-    pub local_memory: LocalMemory,
-    /// Each with the kernel or the loop that it changes. Those for the whole kernel come first.
-    pub fixes: Vec<(Span, Fix)>,
-    /// Why the kernel, or one of its innermost loops, has none.
-    pub refusals: Vec<(Span, String)>,
-}
-
-pub fn is_kernel_file(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "cl")
-}
 
 pub(crate) fn analyze(inputs: &Inputs, source: Arc<SourceFile>) -> FileAnalysis {
     let definitions: Vec<_> =
@@ -63,7 +38,7 @@ impl AnalyzedKernel {
         let mut found = Self {
             name: kernel.name.to_string(),
             span: kernel.span,
-            accesses: Access::in_order(
+            accesses: StridedAccess::in_order(
                 own.map(|access| describe(source, &traffic, access)).collect(),
             ),
             flops_per_byte: traffic.flops_per_byte,
@@ -107,63 +82,6 @@ impl AnalyzedKernel {
             }
         });
     }
-
-    /// The fixes that a place in the kernel names: a loop's on its first line, and else all.
-    pub fn fixes_at(&self, source: &SourceFile, line: u32) -> Result<Vec<&Fix>, &str> {
-        let is_named = |span: &Span| *span != self.span && source.position(span.start).line == line;
-        let own: Vec<_> =
-            self.fixes.iter().filter(|(span, _)| is_named(span)).map(|(_, fix)| fix).collect();
-        let is_on_header = source.position(self.span.start).line == line;
-        match self.refusals.iter().find(|(span, _)| is_named(span)) {
-            _ if !own.is_empty() && !is_on_header => Ok(own),
-            Some((_, why)) if !is_on_header => Err(why),
-            _ if self.fixes.is_empty() => Err(self.refusals.first().map_or("", |(_, why)| why)),
-            _ => Ok(self.fixes.iter().map(|(_, fix)| fix).collect()),
-        }
-    }
-
-    /// As a lens gives it.
-    pub fn summary(&self) -> String {
-        let mut faults =
-            self.accesses.iter().filter_map(|access| Some((&access.text, access.fault.as_ref()?)));
-        let stride = match faults.next() {
-            Some((text, fault)) => format!(
-                "{} between work-items in {text}",
-                fault.label.replace("gather", "a gather").replace("scatter", "a scatter")
-            ),
-            None if self.accesses.iter().any(|it| it.stride == StrideKind::Unit) => {
-                "unit stride between work-items".into()
-            }
-            None => "no stride between work-items".into(),
-        };
-        let intensity = match self.flops_per_byte {
-            Some(ratio) => format!("{ratio:.2} operations for each byte"),
-            None => "no bound on operations for each byte".into(),
-        };
-        format!("{stride} · {intensity} · __local {}", self.local_verdict())
-    }
-
-    fn local_verdict(&self) -> &'static str {
-        match (self.local_memory.pays_on_gpu, self.local_memory.pays_on_cpu) {
-            (true, true) => "likely pays on a GPU and a CPU",
-            (true, false) => "likely pays on a GPU, not on a CPU",
-            (false, _) => "unlikely to pay on a GPU or a CPU",
-        }
-    }
-
-    /// Sentences that explain the summary.
-    pub fn findings(&self) -> Vec<String> {
-        let mut sentences: Vec<_> = self.accesses.iter().filter_map(Access::sentence).collect();
-        let mut seen = std::collections::BTreeSet::new();
-        sentences.retain(|sentence| seen.insert(sentence.clone()));
-        let LocalMemory { is_used, reason, .. } = &self.local_memory;
-        let subject = if *is_used { "Its `__local` memory" } else { "`__local` memory" };
-        sentences.push(format!(
-            "{subject} {}: {reason}.",
-            self.local_verdict().replace("unlikely", "is unlikely")
-        ));
-        sentences
-    }
 }
 
 fn quote(source: &SourceFile, span: Span) -> String {
@@ -174,11 +92,11 @@ fn quote(source: &SourceFile, span: Span) -> String {
     }
 }
 
-fn describe(source: &SourceFile, traffic: &Traffic, access: &GlobalAccess) -> Access {
+fn describe(source: &SourceFile, traffic: &Traffic, access: &GlobalAccess) -> StridedAccess {
     const APART: &str = "so a GPU cannot coalesce it and a CPU cannot vectorise it.";
     let (span, size) = (access.expr.span, access.bytes.max(1) as i64);
     let is_written = traffic.accesses.iter().any(|other| other.writes && other.expr.span == span);
-    let (stride, stride_bytes, fault) = match access.stride() {
+    let (stride, stride_bytes, waste) = match access.stride() {
         Slope::Fixed(0) => (StrideKind::Invariant, None, None),
         Slope::Fixed(bytes) if bytes.unsigned_abs() == access.bytes => {
             (StrideKind::Unit, None, None)
@@ -209,42 +127,13 @@ fn describe(source: &SourceFile, traffic: &Traffic, access: &GlobalAccess) -> Ac
             )
         }
     };
-    let fault = fault.map(|(label, explanation)| Fault { label, explanation });
-    Access {
+    let waste = waste.map(|(label, explanation)| WastefulStride { label, explanation });
+    StridedAccess {
         text: quote(source, span),
         line: source.position(span.start).line,
         stride,
         stride_bytes,
         span,
-        fault,
-    }
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct KernelEntry {
-    pub file: String,
-    pub line: u32,
-    pub name: String,
-    pub summary: String,
-    pub accesses: Vec<Access>,
-    pub flops_per_byte: Option<f64>,
-    pub local_memory: LocalMemory,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub no_fix: Option<String>,
-}
-
-impl KernelEntry {
-    pub(crate) fn new(file: &str, source: &SourceFile, kernel: &AnalyzedKernel) -> Self {
-        let line = source.position(kernel.span.start).line;
-        Self {
-            file: file.to_owned(),
-            line,
-            name: kernel.name.clone(),
-            summary: kernel.summary(),
-            accesses: kernel.accesses.clone(),
-            flops_per_byte: kernel.flops_per_byte,
-            local_memory: kernel.local_memory.clone(),
-            no_fix: kernel.fixes_at(source, line).err().map(str::to_owned),
-        }
+        waste,
     }
 }

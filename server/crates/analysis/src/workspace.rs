@@ -1,24 +1,38 @@
-//! Analyses a file, from whatever is left of its last analysis, and keeps the caches small.
+//! The state behind every command and request: the files, and all that is cached about them.
 
-use std::path::Path;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use looplens_source::Language;
+use looplens_rewrite::Fix;
+use looplens_source::{Language, SourceFile};
 
-use super::cache::Weight;
-use super::inputs::Inputs;
-use crate::analysis::parts::{Brief, Parts};
-use crate::analysis::{c_family, rust};
-use crate::{Error, FileAnalysis, Need, Workspace, opencl, roofline, scaling};
+use crate::analyzed::FileAnalysis;
+use crate::error::Error;
+use crate::evidence::{Evidence, ReadEvidence};
+use crate::files::{Cache, Files, Inputs, Settings, Trust, Weight, is_kernel_file};
+use crate::incremental::{JudgedFunctions, Need, Reuse};
+use crate::lowered::LoweredFile;
+use crate::rust::{self, ParsedFiles, formatted_edits};
+use crate::{c_family, opencl};
 
 /// For each of the three caches, unless one analysis needs more.
 const CACHE_BYTES: usize = 48 << 20;
 const BYTES_PER_LOOP: usize = 16 << 10;
 
-pub(super) struct Analyzed {
+/// Can be shared between threads. No lock is held while a file is analysed.
+pub struct Workspace {
+    files: Files,
+    evidence: ReadEvidence,
+    analyses: Cache<PathBuf, Analyzed>,
+    rust_files: ParsedFiles,
+    c_family: c_family::Caches,
+}
+
+struct Analyzed {
     analysis: Arc<FileAnalysis>,
-    parts: Parts,
+    judged: JudgedFunctions,
 }
 
 impl Weight for Analyzed {
@@ -27,7 +41,36 @@ impl Weight for Analyzed {
     }
 }
 
+impl Deref for Workspace {
+    type Target = Files;
+
+    fn deref(&self) -> &Files {
+        &self.files
+    }
+}
+
 impl Workspace {
+    /// `root` is the editor's folder or the working directory. Files need not lie under it.
+    pub fn new(root: &Path, settings: Settings) -> Self {
+        Self::with_evidence(root, settings, |_, _, _| Evidence::default())
+    }
+
+    /// One whose fixes follow what runs have shown.
+    pub fn with_evidence(root: &Path, settings: Settings, evidence: ReadEvidence) -> Self {
+        let (analyses, rust_files, c_family) = Default::default();
+        Self { files: Files::new(root, settings), evidence, analyses, rust_files, c_family }
+    }
+
+    pub fn close(&self, path: &Path) {
+        self.files.drop_buffer(path);
+        self.forget(path);
+    }
+
+    /// Frees the cached analysis of a file.
+    pub fn forget(&self, path: &Path) {
+        self.analyses.remove(&self.resolve(path));
+    }
+
     /// The file's loops. The answer is kept until the file, or one that it rests on, changes.
     pub fn analyze(&self, path: &Path) -> Result<Arc<FileAnalysis>, Error> {
         self.analyze_for(path, &Need::All, None)
@@ -47,43 +90,70 @@ impl Workspace {
         // Code bears on a function only through its fingerprint. Anything else may bear on all.
         let is_code = |path: &Path| Language::of(path).is_some() || path.is_dir();
         let last = last.filter(|last| is_unchanged || last.holds(&inputs, is_code));
-        let (unchanged, none) = (last.as_ref().filter(|_| is_unchanged), Parts::default());
-        if let Some(last) = unchanged.filter(|last| last.value.parts.meet(need)) {
+        let (unchanged, none) =
+            (last.as_ref().filter(|_| is_unchanged), JudgedFunctions::default());
+        if let Some(last) = unchanged.filter(|last| last.value.judged.meet(need)) {
             return Ok(last.value.analysis.clone());
         }
-        let earlier = last.as_ref().map_or(&none, |last| &last.value.parts);
+        let earlier = last.as_ref().map_or(&none, |last| &last.value.judged);
         let analyzed = self.analyses.compute(&inputs, &path, |inputs| {
             // An edit that comes just now must not leave older fixes in a result that holds.
             unchanged.map(|last| last.pass_to(inputs));
-            analyze(inputs, &path, Brief { need, earlier, is_unchanged }, interim)
+            self.analyze_now(inputs, &path, Reuse { need, earlier, is_unchanged }, interim)
         });
         self.analyses.trim(CACHE_BYTES, started);
         self.rust_files.trim(CACHE_BYTES, started);
         self.c_family.translations.trim(CACHE_BYTES, started);
         Ok(analyzed?.analysis.clone())
     }
-}
 
-fn analyze(
-    inputs: &Inputs,
-    path: &Path,
-    brief: Brief,
-    interim: Option<&dyn Fn(FileAnalysis)>,
-) -> Result<Analyzed, Error> {
-    let source = inputs.read(path)?;
-    let with_results = |mut analysis| {
-        roofline::attach(inputs, &mut analysis);
-        scaling::attach(inputs, &mut analysis);
-        analysis
-    };
-    let interim = interim.map(|show| |analysis| show(with_results(analysis)));
-    let (analysis, parts) = match Language::of(path) {
-        Some(Language::Rust) => rust::analyze(inputs, source, brief),
-        Some(Language::C | Language::Cpp) => {
-            c_family::analyze(inputs, source, brief, interim.as_ref().map(|show| show as _))?
+    fn analyze_now(
+        &self,
+        inputs: &Inputs,
+        path: &Path,
+        reuse: Reuse,
+        interim: Option<&dyn Fn(FileAnalysis)>,
+    ) -> Result<Analyzed, Error> {
+        let source = inputs.read(path)?;
+        let (analysis, judged) = match Language::of(path) {
+            Some(Language::Rust) => {
+                rust::analyze(inputs, &self.rust_files, &source, self.evidence, reuse)
+            }
+            Some(Language::C | Language::Cpp) => {
+                c_family::analyze(inputs, &self.c_family, &source, self.evidence, reuse, interim)?
+            }
+            None if is_kernel_file(path) => {
+                (opencl::analyze(inputs, source), JudgedFunctions::default())
+            }
+            None => return Err(Error::UnknownLanguage(path.to_owned())),
+        };
+        Ok(Analyzed { analysis: Arc::new(analysis), judged })
+    }
+
+    /// The IR of a file with the rest of its program. `None` if the file is not C, C++ or Rust, or
+    /// if no crate has it.
+    pub fn lower(&self, source: &SourceFile) -> Result<Option<LoweredFile>, Error> {
+        let inputs = &Inputs::new(self);
+        Ok(match Language::of(source.path()) {
+            Some(Language::Rust) => rust::lower(inputs, &self.rust_files, source.path()),
+            Some(Language::C | Language::Cpp) => {
+                Some(c_family::lower(inputs, &self.c_family, source)?)
+            }
+            None => None,
+        })
+    }
+
+    /// The fix as it should be shown or applied. A fix in Rust is laid out by rustfmt's default rules,
+    /// but only rustfmt knows the project's own, and how to break the lines that have grown.
+    pub fn tidy(&self, fix: &Fix) -> Fix {
+        let (mut fix, inputs) = (fix.clone(), Inputs::new(self));
+        if let Some(file) = fix.files.first_mut()
+            && Language::of(file.source.path()) == Some(Language::Rust)
+            && inputs.settings.trust == Trust::Trusted
+            && let Some(edits) = formatted_edits(&inputs, &self.rust_files, file)
+        {
+            file.edits = edits;
         }
-        None if opencl::is_kernel_file(path) => (opencl::analyze(inputs, source), Parts::default()),
-        None => return Err(Error::UnknownLanguage(path.to_owned())),
-    };
-    Ok(Analyzed { analysis: Arc::new(with_results(analysis)), parts })
+        fix
+    }
 }

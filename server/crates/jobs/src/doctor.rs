@@ -8,7 +8,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Check {
+#[schemars(rename = "Check")]
+pub struct Capability {
     pub name: &'static str,
     pub works: bool,
     /// What was found.
@@ -17,7 +18,7 @@ pub struct Check {
     pub cure: Option<String>,
 }
 
-/// The name of the check, the program, and what is lost without it.
+/// The name of the capability, the program, and what is lost without it.
 const TOOLS: [(&str, &str, &str); 5] = [
     ("C compiler", "cc", "Install gcc or clang, to build C and to expand its macros."),
     ("C++ compiler", "c++", "Install g++ or clang, to build C++ and to expand its macros."),
@@ -30,30 +31,42 @@ const CONFINEMENT_CURE: &str = "It needs Linux 5.9 or later with kernel.yama.ptr
     and no other supervisor of system calls around looplens. Without it, a job that builds or \
     changes a program runs only with --unconfined.";
 
-pub fn examine_machine(cancel: &Cancel) -> Vec<Check> {
+pub fn examine_machine(cancel: &Cancel) -> Vec<Capability> {
     let [perf_event, ptrace] = looplens_host::probe().map(|tried| tried.map_err(|e| e.to_string()));
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let enough_cores =
         if cores > 1 { Ok(format!("{cores} available")) } else { Err("only 1".into()) };
-    let mut checks = vec![
-        check("perf_event", perf_event.map(|()| "surveys sample with it".into()), &perf_cure()),
-        check("ptrace", ptrace.map(|()| "the fallback sampler".into()), &ptrace_cure()),
-        check("Confinement", looplens_host::probe_confinement(), CONFINEMENT_CURE),
-        check("Cores", enough_cores, "Parallel loops cannot run faster here; time them elsewhere."),
+    let mut capabilities = vec![
+        capability(
+            "perf_event",
+            perf_event.map(|()| "surveys sample with it".into()),
+            &perf_cure(),
+        ),
+        capability("ptrace", ptrace.map(|()| "the fallback sampler".into()), &ptrace_cure()),
+        capability("Confinement", looplens_host::probe_confinement(), CONFINEMENT_CURE),
+        capability(
+            "Cores",
+            enough_cores,
+            "Parallel loops cannot run faster here; time them elsewhere.",
+        ),
     ];
-    checks.extend(TOOLS.map(|(name, program, cure)| {
-        check(name, first_line(installed_tool(program).arg("--version"), Input::None, cancel), cure)
+    capabilities.extend(TOOLS.map(|(name, program, cure)| {
+        capability(
+            name,
+            first_line(installed_tool(program).arg("--version"), Input::None, cancel),
+            cure,
+        )
     }));
     let cure =
         "Install the compiler's OpenMP library (libgomp, or libomp-dev for clang), to build fixes.";
-    checks.push(check("OpenMP", openmp(cancel), cure));
-    checks
+    capabilities.push(capability("OpenMP", openmp(cancel), cure));
+    capabilities
 }
 
-fn check(name: &'static str, found: Result<String, String>, cure: &str) -> Check {
+fn capability(name: &'static str, found: Result<String, String>, cure: &str) -> Capability {
     match found {
-        Ok(detail) => Check { name, works: true, detail, cure: None },
-        Err(detail) => Check { name, works: false, detail, cure: Some(cure.into()) },
+        Ok(detail) => Capability { name, works: true, detail, cure: None },
+        Err(detail) => Capability { name, works: false, detail, cure: Some(cure.into()) },
     }
 }
 

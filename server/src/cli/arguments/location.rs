@@ -4,17 +4,19 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Result, anyhow};
-use looplens_engine::opencl::AnalyzedKernel;
-use looplens_engine::{AnalyzedCall, AnalyzedLoop, FileAnalysis, LoopRef, Span, Workspace};
+use looplens_analysis::{
+    AnalyzedCall, AnalyzedKernel, AnalyzedLoop, FileAnalysis, LoopRef, Workspace,
+};
+use looplens_source::Span;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Location {
+pub struct LoopLocator {
     pub file: PathBuf,
     pub line: u32,
     column: Option<u32>,
 }
 
-impl FromStr for Location {
+impl FromStr for LoopLocator {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
@@ -30,13 +32,13 @@ impl FromStr for Location {
     }
 }
 
-impl std::fmt::Display for Location {
+impl std::fmt::Display for LoopLocator {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(out, "{}:{}", self.file.display(), self.line)
     }
 }
 
-impl Location {
+impl LoopLocator {
     pub fn saved_loop(&self, workspace: &Workspace) -> Result<LoopRef> {
         let analysis = workspace.analyze(&self.file)?;
         let span = self.find_loop(&analysis)?.span;

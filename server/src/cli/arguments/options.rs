@@ -4,9 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
-use looplens_engine::{Input, RunRequest, Settings, Target, Workspace, split_words};
+use looplens_analysis::{Settings, Workspace, split_words};
+use looplens_host::Input;
+use looplens_jobs::run::{RunRequest, Target};
+use looplens_report::Reporter;
 
-use super::output::Format;
+use crate::cli::output::Format;
 
 /// What every command that reports on source code takes.
 #[derive(Args)]
@@ -19,8 +22,8 @@ pub struct Common {
 }
 
 impl Common {
-    pub fn workspace(&self) -> Result<Workspace> {
-        self.flags.workspace()
+    pub fn reporter(&self) -> Result<Reporter> {
+        self.flags.reporter()
     }
 }
 
@@ -39,12 +42,12 @@ pub struct CompilerFlags {
 }
 
 impl CompilerFlags {
-    /// A workspace on the working directory, with these flags.
-    pub fn workspace(&self) -> Result<Workspace> {
+    /// On the working directory, with these flags.
+    pub fn reporter(&self) -> Result<Reporter> {
         let cflags = split_words(&self.cflags.join(" "))
             .map_err(|cause| anyhow!("cannot read --cflags: {cause}"))?;
         let root = std::env::current_dir().context("cannot find the working directory")?;
-        Ok(Workspace::new(&root, Settings { cflags, ..Settings::default() }))
+        Ok(Reporter::new(&root, Settings { cflags, ..Settings::default() }))
     }
 }
 

@@ -6,12 +6,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use looplens_engine::Report;
-use looplens_engine::report::NoteEntry;
+use looplens_report::json::{NoteEntry, Report};
 
-use super::options::CompilerFlags;
-use super::output::print_json;
-use super::{Status, sarif, verdicts};
+use super::Status;
+use crate::cli::arguments::CompilerFlags;
+use crate::cli::output::print_json;
+use crate::cli::sarif;
+use crate::cli::text::verdicts;
 
 /// Say which loops can run in parallel, and why the others cannot
 #[derive(Args)]
@@ -34,7 +35,8 @@ enum Format {
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let workspace = arguments.flags.workspace()?;
+    let reporter = &arguments.flags.reporter()?;
+    let workspace = &reporter.workspace;
     let mut seen = BTreeSet::new();
     let mut files: Vec<_> = arguments.paths.iter().flat_map(|p| workspace.sources(p)).collect();
     files.retain(|file| seen.insert(file.clone()));
@@ -42,11 +44,11 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let mut report = Report::default();
     let mut failures = 0;
     for file in &files {
-        match workspace.analyze(file) {
-            Ok(analysis) => {
-                report.add(&workspace, &analysis);
+        match reporter.file(file) {
+            Ok(annotated) => {
+                report.add(workspace, &annotated);
                 if arguments.format == Format::Text {
-                    verdicts::print_file(&workspace.display_path(file), &analysis)?;
+                    verdicts::print_file(&workspace.display_path(file), &annotated)?;
                 }
             }
             Err(error) => {

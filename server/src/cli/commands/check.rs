@@ -4,21 +4,26 @@ use std::io::{self, Write};
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use looplens_engine::check::{CheckBudget, Observation, check};
-use looplens_engine::{AnalyzedLoop, Report, SourceFile, Verdict};
+use looplens_analysis::AnalyzedLoop;
+use looplens_depend::Verdict;
+use looplens_jobs::check::{CheckBudget, Observation, check};
+use looplens_report::json::Report;
+use looplens_report::{LoopResults, sentences};
+use looplens_source::SourceFile;
 
-use super::location::Location;
-use super::options::{Common, LoopRunOptions};
-use super::output::{Format, print_json};
-use super::verdicts::{colour, write_detail, write_fixes, write_heading};
-use super::{Status, progress};
+use super::Status;
+use crate::cli::arguments::{Common, LoopLocator, LoopRunOptions};
+use crate::cli::output::{Format, print_json};
+use crate::cli::text::progress;
+use crate::cli::text::style::{colour, write_detail};
+use crate::cli::text::verdicts::{write_fixes, write_heading};
 
 /// Run the program, and watch whether one loop's iterations touch the same memory
 #[derive(Args)]
 pub struct Arguments {
     /// The loop. FILE:LINE:COLUMN picks among loops on one line. Several share one build
     #[arg(value_name = "FILE:LINE", required = true)]
-    locations: Vec<Location>,
+    locations: Vec<LoopLocator>,
     /// Trace the loop to the program's end, with no budget
     #[arg(long, conflicts_with_all = ["max_accesses", "max_entries"])]
     full: bool,
@@ -39,15 +44,16 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<Status> {
     let Arguments { ref locations, max_accesses: accesses, max_entries: entries, .. } = arguments;
     let budget = if arguments.full { CheckBudget::FULL } else { CheckBudget { accesses, entries } };
-    let workspace = arguments.common.workspace()?;
+    let reporter = &arguments.common.reporter()?;
+    let workspace = &reporter.workspace;
     let loops: Vec<_> =
-        locations.iter().map(|it| it.saved_loop(&workspace)).collect::<Result<_>>()?;
+        locations.iter().map(|it| it.saved_loop(workspace)).collect::<Result<_>>()?;
     if let Some(twice) = (1..loops.len()).find(|index| loops[..*index].contains(&loops[*index])) {
         bail!("the loop at {} is named twice. Name it once", locations[twice]);
     }
-    let request = arguments.run.request(&workspace, &locations[0].file)?;
+    let request = arguments.run.request(workspace, &locations[0].file)?;
     let failures = progress::run(|cancel, progress| {
-        check(&workspace, &request, &loops, budget, cancel, progress)
+        check(workspace, &request, &loops, budget, cancel, progress)
     })?;
 
     let (mut report, mut status) = (Report::default(), Status::Done);
@@ -57,15 +63,16 @@ pub fn run(arguments: Arguments) -> Result<Status> {
             status = Status::Failed;
             continue;
         }
-        let checked = location.saved_loop(&workspace)?;
-        let (found, source) = (checked.get(), checked.source());
-        let observed = found
+        let checked = location.saved_loop(workspace)?;
+        let (file, source) = (reporter.annotate(checked.analysis.clone()), checked.source());
+        let (found, results) = (checked.get(), &file.results.loops[checked.index]);
+        let observed = results
             .observed
             .as_ref()
             .context("the file was edited during the check. Check it again")?;
-        report.add_place(&workspace, &checked.analysis, found.span);
+        report.add_place(workspace, &file, found.span);
         if arguments.common.format == Format::Text {
-            print(&workspace.display_path(source.path()), source, found, observed)?;
+            print(&workspace.display_path(source.path()), source, (found, results), observed)?;
         }
         if observed.contradicts {
             writeln!(
@@ -87,7 +94,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
 fn print(
     file: &str,
     source: &SourceFile,
-    found: &AnalyzedLoop,
+    (found, results): (&AnalyzedLoop, &LoopResults),
     observed: &Observation,
 ) -> io::Result<()> {
     let out = &mut anstream::stdout().lock();
@@ -96,9 +103,9 @@ fn print(
         true => Verdict::Unknown,
         false => Verdict::Dependent,
     };
-    write_heading(out, file, source, found, colour(like), &observed.summary())?;
-    for remark in observed.remarks(source.path()) {
+    write_heading(out, file, source, found, colour(like), &sentences::check::summary(observed))?;
+    for remark in sentences::check::remarks(observed, source.path()) {
         write_detail(out, remark.label, &remark.text)?;
     }
-    write_fixes(out, found)
+    write_fixes(out, found, results)
 }

@@ -6,7 +6,8 @@ use anyhow::Result;
 use clap::Args;
 use clap_complete::Shell;
 
-use super::{Status, command_line};
+use super::Status;
+use crate::cli::command_line;
 
 /// Print the script that lets a shell complete looplens's commands and options
 #[derive(Args)]

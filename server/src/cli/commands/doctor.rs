@@ -5,10 +5,12 @@ use std::io::Write;
 use anstyle::AnsiColor;
 use anyhow::Result;
 use clap::Args;
-use looplens_engine::{Cancel, Report, examine_machine};
+use looplens_host::Cancel;
+use looplens_jobs::doctor::examine_machine;
+use looplens_report::json::Report;
 
 use super::Status;
-use super::output::{Format, print_json};
+use crate::cli::output::{Format, print_json};
 
 /// Say what works on this machine, and how to get the rest
 #[derive(Args)]

@@ -5,12 +5,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use looplens_engine::Report;
-use looplens_engine::machine::{self, ByThreads, Machine, Runtime, Traffic};
+use looplens_analysis::machine_file;
+use looplens_jobs::machine;
+use looplens_model::{ByThreads, Machine, Runtime, Traffic};
+use looplens_report::json::Report;
 
 use super::Status;
-use super::output::{Format, print_json};
-use super::progress;
+use crate::cli::output::{Format, print_json};
+use crate::cli::text::progress;
+use crate::cli::text::style::three_digits;
 
 /// Measure this machine's caches, bandwidth, threads and instructions
 #[derive(Args)]
@@ -26,7 +29,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<Status> {
     let machine = progress::run(machine::measure)?;
     if let Some(path) = &arguments.output {
-        machine::write(&machine, path)?;
+        machine_file::write(&machine, path)?;
     }
     match arguments.format {
         Format::Json => print_json(&Report { machine: Some(machine), ..Report::default() })?,
@@ -94,9 +97,4 @@ fn pair(figure: &ByThreads, scale: f64) -> String {
         1 => at(1),
         most => format!("{} / {}", at(1), at(most)),
     }
-}
-
-pub fn three_digits(value: f64) -> String {
-    let decimals = (2.0 - value.log10().floor()).clamp(0.0, 3.0) as usize;
-    format!("{value:.decimals$}")
 }

@@ -4,15 +4,19 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::Args;
-use looplens_engine::model::Speedup;
-use looplens_engine::{
-    Advice, Forecast, Input, LoopRef, PredictOptions, Report, Workspace, machine, predict,
-};
+use looplens_analysis::Workspace;
+use looplens_host::Input;
+use looplens_jobs::machine;
+use looplens_jobs::predict::{Advice, Forecast, PredictOptions, PredictedLoop, predict};
+use looplens_model::Speedup;
+use looplens_report::json::Report;
+use looplens_report::sentences;
 
-use super::options::{Common, MachineOption, TargetOptions};
-use super::output::{Format, print_json};
-use super::verdicts::{BOLD, printable, within, write_detail, write_quote};
-use super::{Status, progress};
+use super::Status;
+use crate::cli::arguments::{Common, MachineOption, TargetOptions};
+use crate::cli::output::{Format, print_json};
+use crate::cli::text::progress;
+use crate::cli::text::style::{BOLD, printable, within, write_detail, write_quote};
 
 const MOST_LOOPS: usize = 10;
 const SMALLEST_SHARE: f64 = 0.01;
@@ -32,28 +36,27 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let workspace = arguments.common.workspace()?;
+    let reporter = &arguments.common.reporter()?;
+    let workspace = &reporter.workspace;
     let request = arguments.run.request(Input::recorded())?;
     let (forecast, cores) = progress::run(|cancel, progress| -> Result<_> {
         let file = arguments.machine.file.as_deref();
-        let machine = machine::for_job(&workspace, &request, file, cancel, progress)?;
+        let machine = machine::for_job(workspace, &request, file, cancel, progress)?;
         let options =
             PredictOptions { machine, threads: arguments.threads.clone(), allows_unsafe: false };
-        Ok((predict(&workspace, &request, &options, cancel, progress)?, options.cores()))
+        Ok((predict(workspace, &request, &options, cancel, progress)?, options.cores()))
     })?;
     match (arguments.common.format, &arguments.threads[..]) {
-        (Format::Json, threads) => {
-            print_json(&Report::of_forecast(&workspace, &forecast, threads))?
-        }
-        (Format::Text, []) => print(&workspace, &forecast, &[cores, 8, 64])?,
-        (Format::Text, threads) => print(&workspace, &forecast, threads)?,
+        (Format::Json, threads) => print_json(&Report::of_forecast(reporter, &forecast, threads))?,
+        (Format::Text, []) => print(workspace, &forecast, &[cores, 8, 64])?,
+        (Format::Text, threads) => print(workspace, &forecast, threads)?,
     }
     Ok(Status::Done)
 }
 
 fn print(workspace: &Workspace, forecast: &Forecast, threads: &[u32]) -> io::Result<()> {
     let out = &mut anstream::stdout().lock();
-    let command = printable(&forecast.survey.view(workspace).run.command);
+    let command = printable(&forecast.survey.profile.run.command);
     writeln!(out, "{BOLD}Prediction for {command}{BOLD:#}, which takes {:.2} s", forecast.seconds)?;
     if forecast.loops.is_empty() {
         return writeln!(
@@ -61,8 +64,8 @@ fn print(workspace: &Workspace, forecast: &Forecast, threads: &[u32]) -> io::Res
             "No hot loop can run in parallel as it is. `looplens report` says why."
         );
     }
-    let is_hot = |it: &&LoopRef| {
-        it.get().prediction.iter().any(|it| it.seconds >= SMALLEST_SHARE * forecast.seconds)
+    let is_hot = |it: &&PredictedLoop| {
+        it.prediction.iter().any(|it| it.seconds >= SMALLEST_SHARE * forecast.seconds)
     };
     for found in forecast.loops.iter().filter(is_hot).take(MOST_LOOPS) {
         write_loop(out, workspace, found, threads)?;
@@ -81,10 +84,10 @@ fn print(workspace: &Workspace, forecast: &Forecast, threads: &[u32]) -> io::Res
 fn write_loop(
     out: &mut impl Write,
     workspace: &Workspace,
-    found: &LoopRef,
+    PredictedLoop { found, prediction }: &PredictedLoop,
     threads: &[u32],
 ) -> io::Result<()> {
-    let Some(prediction) = &found.get().prediction else { return Ok(()) };
+    let Some(prediction) = prediction else { return Ok(()) };
     let file = printable(&workspace.display_path(found.source().path()));
     let advice = match &prediction.advice {
         Advice::Recommended => ", recommended".to_owned(),
@@ -96,7 +99,7 @@ fn write_loop(
     write!(out, "\n{BOLD}{file}:{}{BOLD:#}: {}{advice}", found.line(), prediction.summary())?;
     writeln!(out, "{}", within(&found.get().function))?;
     write_quote(out, found.source(), found.line())?;
-    write_detail(out, "counted", &prediction.counted())?;
+    write_detail(out, "counted", &sentences::prediction::counted(prediction))?;
     if matches!(prediction.advice, Advice::Outdone { .. }) {
         return Ok(());
     }
@@ -105,7 +108,9 @@ fn write_loop(
         &prediction.speedups,
         if prediction.pays() { threads } else { &threads[..1] },
     )?;
-    prediction.form().iter().try_for_each(|form| write_detail(out, "form", form))
+    sentences::prediction::form(prediction)
+        .iter()
+        .try_for_each(|form| write_detail(out, "form", form))
 }
 
 fn write_speedups(out: &mut impl Write, speedups: &[Speedup], threads: &[u32]) -> io::Result<()> {

@@ -4,14 +4,18 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::Args;
-use looplens_engine::roofline::{RooflineView, roofline};
-use looplens_engine::{Input, Report, Workspace};
+use looplens_analysis::Workspace;
+use looplens_host::Input;
+use looplens_jobs::roofline::roofline;
+use looplens_report::RooflineView;
+use looplens_report::json::Report;
+use looplens_report::profile::ProfileView;
 
-use super::machine::three_digits;
-use super::options::{Common, MachineOption, TargetOptions};
-use super::output::{Format, print_json};
-use super::verdicts::{BOLD, DIM, printable, within, write_detail};
-use super::{Status, progress};
+use super::Status;
+use crate::cli::arguments::{Common, MachineOption, TargetOptions};
+use crate::cli::output::{Format, print_json};
+use crate::cli::text::progress;
+use crate::cli::text::style::{BOLD, DIM, printable, three_digits, within, write_detail};
 
 /// Say whether each hot loop is bound by memory or by arithmetic, and how far it is from its ceiling
 #[derive(Args)]
@@ -25,18 +29,18 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let workspace = arguments.common.workspace()?;
+    let reporter = &arguments.common.reporter()?;
+    let workspace = &reporter.workspace;
     let request = arguments.run.request(Input::recorded())?;
     let machine = arguments.machine.file.as_deref();
-    let survey = progress::run(|cancel, progress| {
-        roofline(&workspace, &request, machine, cancel, progress)
-    })?;
-    let view = survey.roofline(&workspace).filter(|view| !view.points.is_empty());
+    let survey =
+        progress::run(|cancel, progress| roofline(workspace, &request, machine, cancel, progress))?;
+    let view = RooflineView::of(reporter, &survey).filter(|view| !view.points.is_empty());
     match (arguments.common.format, &view) {
         (Format::Json, _) => {
-            print_json(&Report::of_survey(&workspace, &survey, &survey.view(&workspace)))?
+            print_json(&Report::of_survey(reporter, &survey, &ProfileView::of(reporter, &survey)))?
         }
-        (Format::Text, Some(view)) => print(&workspace, view)?,
+        (Format::Text, Some(view)) => print(workspace, view)?,
         (Format::Text, None) => {}
     }
     if view.is_none() {

@@ -2,20 +2,20 @@
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use looplens_engine::schema;
+use looplens_report::json::schema;
 
 use super::Status;
-use super::output::print_json;
+use crate::cli::output::print_json;
 
 /// Print the JSON Schema of looplens.toml or of the JSON report
 #[derive(Args)]
 pub struct Arguments {
     /// What to describe
-    of: Subject,
+    of: Described,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Subject {
+enum Described {
     /// looplens.toml
     Config,
     /// What a command prints with --format json
@@ -24,8 +24,8 @@ enum Subject {
 
 pub fn run(arguments: Arguments) -> Result<Status> {
     print_json(&match arguments.of {
-        Subject::Config => schema::of_config(),
-        Subject::Report => schema::of_report(),
+        Described::Config => schema::of_config(),
+        Described::Report => schema::of_report(),
     })?;
     Ok(Status::Done)
 }

@@ -4,14 +4,18 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::Args;
-use looplens_engine::report::EditEntry;
-use looplens_engine::{Input, PredictOptions, Report, Tuned, machine, tune};
+use looplens_host::Input;
+use looplens_jobs::machine;
+use looplens_jobs::predict::PredictOptions;
+use looplens_jobs::tune::{Tuned, tune};
+use looplens_report::json::{EditEntry, Report};
 
-use super::options::{Common, MachineOption, TargetOptions};
-use super::output::{Format, print_json};
-use super::verdicts::{BOLD, printable, write_detail};
-use super::verify::{write_comparison, write_trial};
-use super::{Status, progress};
+use super::Status;
+use crate::cli::arguments::{Common, MachineOption, TargetOptions};
+use crate::cli::output::{Format, print_json};
+use crate::cli::text::progress;
+use crate::cli::text::style::{BOLD, printable, write_detail};
+use crate::cli::text::trials::{write_comparison, write_trial};
 
 /// Find the set of verified fixes that makes a program fastest
 #[derive(Args)]
@@ -31,18 +35,19 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let workspace = arguments.common.workspace()?;
+    let reporter = &arguments.common.reporter()?;
+    let workspace = &reporter.workspace;
     let request = arguments.run.request(Input::recorded())?;
-    let tuned = progress::run(|cancel, progress| {
+    let tuned = progress::run(|cancel, progress| -> Result<_> {
         let file = arguments.machine.file.as_deref();
-        let machine = machine::for_job(&workspace, &request, file, cancel, progress)?;
+        let machine = machine::for_job(workspace, &request, file, cancel, progress)?;
         let options =
             PredictOptions { machine, threads: Vec::new(), allows_unsafe: arguments.allow_unsafe };
-        tune(&workspace, &request, &options, cancel, progress)
+        Ok(tune(workspace, &request, &options, cancel, progress)?)
     })?;
     let fix = tuned.result.as_ref().map(|(fix, _)| fix);
     let diff = fix.map(|fix| workspace.diff(fix)).transpose()?.unwrap_or_default();
-    let mut report = Report::of_tuning(&workspace, &tuned);
+    let mut report = Report::of_tuning(reporter, &tuned);
     // A refusal must not lose what took so long to find.
     let written = fix.filter(|_| arguments.write).map(|fix| workspace.write(fix));
     let is_written = matches!(written, Some(Ok(())));

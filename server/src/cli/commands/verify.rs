@@ -4,15 +4,15 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::Args;
-use looplens_engine::report::EditEntry;
-use looplens_engine::report::gains::TrialEntry;
-use looplens_engine::{PlacedFix, Report, Trial, TrialOutcome, TrialResult, verify};
+use looplens_analysis::PlacedFix;
+use looplens_jobs::verify::{Trial, TrialOutcome, verify};
+use looplens_report::json::{EditEntry, Report, TrialEntry};
 
-use super::fix::Choice;
-use super::options::{Common, LoopRunOptions, MachineOption};
-use super::output::{Format, print_json};
-use super::verdicts::{BOLD, printable, write_detail};
-use super::{Status, progress};
+use super::Status;
+use crate::cli::arguments::{Choice, Common, LoopRunOptions, MachineOption};
+use crate::cli::output::{Format, print_json};
+use crate::cli::text::progress;
+use crate::cli::text::trials::{write_comparison, write_trial};
 
 /// Build a loop's fix without changing your files, compare the program's output, and time it
 #[derive(Args)]
@@ -31,13 +31,14 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let workspace = arguments.common.workspace()?;
-    let Some(placed) = arguments.choice.find(&workspace, true, arguments.common.format)? else {
+    let reporter = &arguments.common.reporter()?;
+    let workspace = &reporter.workspace;
+    let Some(placed) = arguments.choice.find(reporter, true, arguments.common.format)? else {
         return Ok(Status::Negative);
     };
-    let request = arguments.run.request(&workspace, placed.analysis.source.path())?;
+    let request = arguments.run.request(workspace, placed.analysis.source.path())?;
     let (trial, PlacedFix { analysis, span, fix }) = progress::run(|cancel, progress| {
-        verify(&workspace, &request, placed, arguments.machine.file.as_deref(), cancel, progress)
+        verify(workspace, &request, placed, arguments.machine.file.as_deref(), cancel, progress)
     })?;
     let status = if trial.result.verified { Status::Done } else { Status::Negative };
     if arguments.common.format == Format::Text {
@@ -48,7 +49,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     print_json(&Report {
         trials: Some(vec![TrialEntry { trial, kept: None }]),
         edit: Some(EditEntry::new(&fix, &workspace.diff(&fix)?, false)),
-        ..Report::of_place(&workspace, &analysis, span)
+        ..Report::of_place(workspace, &reporter.annotate(analysis), span)
     })?;
     Ok(status)
 }
@@ -64,29 +65,4 @@ fn print(trial: &Trial) -> io::Result<()> {
         _ => "The fix is rejected.",
     };
     writeln!(out, "{advice}")
-}
-
-pub fn write_trial(out: &mut impl Write, trial: &Trial) -> io::Result<()> {
-    let (file, summary) = (printable(&trial.file), printable(&trial.result.summary()));
-    writeln!(out, "{BOLD}{file}:{}{BOLD:#}: {summary}", trial.line)?;
-    write_detail(out, "fix", &trial.title)?;
-    if let Some(measured) = trial.result.measured {
-        let times = format!(
-            "{:.3} s before, {:.3} s after",
-            measured.seconds_before, measured.seconds_after
-        );
-        write_detail(out, "measured", &times)?;
-    }
-    let Some(predicted) = trial.predicted else { return Ok(()) };
-    write_detail(
-        out,
-        "predicted",
-        &format!("on {} cores, {}", predicted.threads, predicted.words()),
-    )
-}
-
-pub fn write_comparison(out: &mut impl Write, result: &TrialResult) -> io::Result<()> {
-    result.compared.iter().try_for_each(|what| write_detail(out, "compared", what))?;
-    result.ignored.iter().try_for_each(|what| write_detail(out, "ignored", what))?;
-    result.notes.iter().try_for_each(|note| write_detail(out, "note", note))
 }

@@ -2,10 +2,13 @@
 
 use std::io::{self, Write};
 
-use looplens_engine::profile_view::{Action, Item, ItemKind, Place, ProfileView};
-use looplens_engine::{Workspace, quote};
+use looplens_analysis::Workspace;
+use looplens_host::quote;
+use looplens_profile::ItemKind;
+use looplens_report::profile::{Action, Candidate, Item, ProfileView};
 
-use super::verdicts::{BOLD, DIM, colour, printable, write_detail};
+use super::style::{BOLD, DIM, colour, printable, write_detail};
+use super::{kernels, ranks};
 
 const SMALLEST_PERCENT: f64 = 1.0;
 const MOST_LOOPS: usize = 12;
@@ -15,10 +18,10 @@ const MOST_PLACES: usize = 5;
 pub fn print(workspace: &Workspace, view: &ProfileView) -> io::Result<()> {
     let (out, page) = (&mut anstream::stdout().lock(), Page { workspace, view });
     page.write_run(out)?;
-    view.opencl.iter().try_for_each(|times| super::kernels::write_times(out, times))?;
+    view.opencl.iter().try_for_each(|times| kernels::write_times(out, times))?;
     page.write_table(out, "Functions", ItemKind::Function, MOST_FUNCTIONS)?;
     page.write_table(out, "Loops", ItemKind::Loop, MOST_LOOPS)?;
-    view.mpi.iter().try_for_each(|mpi| super::ranks::write(out, mpi))?;
+    view.mpi.iter().try_for_each(|mpi| ranks::write(out, mpi))?;
     if !view.places.is_empty() {
         writeln!(out, "\n{BOLD}Best places to parallelise{BOLD:#}")?;
     }
@@ -114,7 +117,7 @@ impl Page<'_> {
         Ok(())
     }
 
-    fn write_place(&self, out: &mut impl Write, place: &Place, rank: u32) -> io::Result<()> {
+    fn write_place(&self, out: &mut impl Write, place: &Candidate, rank: u32) -> io::Result<()> {
         let item = &self.view.items[place.item];
         let (at, share) = (self.place(item), item.time.total_percent);
         writeln!(out, "{rank:>2}. {BOLD}{at}{BOLD:#}: {share:.1}% time · {}", verdict(item))?;

@@ -2,10 +2,12 @@
 
 use std::io::{self, Write};
 
-use looplens_engine::opencl::{AnalyzedKernel, DeviceTimes};
-use looplens_engine::{Safety, SourceFile};
+use looplens_analysis::AnalyzedKernel;
+use looplens_report::profile::DeviceTimes;
+use looplens_rewrite::Safety;
+use looplens_source::SourceFile;
 
-use super::verdicts::{BOLD, DIM, printable, write_detail};
+use super::style::{BOLD, DIM, printable, write_detail};
 
 pub fn write_kernel(
     out: &mut impl Write,

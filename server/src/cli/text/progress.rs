@@ -2,9 +2,10 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use looplens_engine::{Cancel, Progress};
+use looplens_host::Cancel;
+use looplens_jobs::run::Progress;
 
-use super::verdicts::printable;
+use super::style::printable;
 
 /// Runs a job that Ctrl-C cancels.
 pub fn run<T>(job: impl FnOnce(&Cancel, &mut dyn FnMut(Progress)) -> T) -> T {

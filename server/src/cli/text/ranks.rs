@@ -2,12 +2,11 @@
 
 use std::io::{self, Write};
 
-use looplens_engine::profile_view::{MpiView, RankView, SiteView};
+use looplens_jobs::scaling::MessageScaling;
+use looplens_report::profile::{MpiView, RankView, SiteView};
+use looplens_report::sentences::units::{bytes, duration};
 
-use looplens_engine::scaling::MessageScaling;
-
-use super::verdicts::{BOLD, DIM, printable, write_detail};
-use crate::scaling_text::{bytes, duration};
+use super::style::{BOLD, DIM, printable, write_detail};
 
 const MOST_RANKS: usize = 8;
 const MOST_SITES: usize = 10;

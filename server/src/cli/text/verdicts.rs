@@ -2,22 +2,25 @@
 
 use std::io::{self, Write};
 
-use anstyle::{AnsiColor, Style};
-use looplens_engine::{AnalyzedLoop, FileAnalysis, Report, Safety, SourceFile, Verdict};
+use anstyle::Style;
+use looplens_analysis::AnalyzedLoop;
+use looplens_depend::Verdict;
+use looplens_report::json::Report;
+use looplens_report::{AnnotatedFile, LoopResults, sentences};
+use looplens_rewrite::Safety;
+use looplens_source::SourceFile;
 
 use super::kernels::write_kernel;
+use super::style::{BOLD, colour, printable, within, write_detail, write_quote};
 
-pub const BOLD: Style = Style::new().bold();
-pub const DIM: Style = Style::new().dimmed();
-const QUOTED_CHARACTERS: usize = 96;
-
-pub fn print_file(file: &str, analysis: &FileAnalysis) -> io::Result<()> {
+pub fn print_file(file: &str, annotated: &AnnotatedFile) -> io::Result<()> {
+    let analysis = &annotated.analysis;
     let out = &mut anstream::stdout().lock();
     let file = printable(file);
     for note in &analysis.notes {
         writeln!(out, "{BOLD}{file}{BOLD:#}: note: {}\n", printable(note))?;
     }
-    for found in &analysis.loops {
+    for found in annotated.loops() {
         write_loop(out, &file, &analysis.source, found)?;
         writeln!(out)?;
     }
@@ -52,7 +55,7 @@ pub fn write_loop(
     out: &mut impl Write,
     file: &str,
     source: &SourceFile,
-    found: &AnalyzedLoop,
+    (found, results): (&AnalyzedLoop, &LoopResults),
 ) -> io::Result<()> {
     write_heading(out, file, source, found, colour(found.verdict), &found.summary)?;
     for reason in &found.reasons {
@@ -72,10 +75,10 @@ pub fn write_loop(
     if !roles.is_empty() {
         write_detail(out, "with", &roles.join("; "))?;
     }
-    if let Some(observed) = &found.observed {
-        write_detail(out, "checked", &observed.summary())?;
+    if let Some(observed) = &results.observed {
+        write_detail(out, "checked", &sentences::check::summary(observed))?;
     }
-    write_fixes(out, found)
+    write_fixes(out, found, results)
 }
 
 pub fn write_heading(
@@ -93,7 +96,11 @@ pub fn write_heading(
     write_quote(out, source, at.line)
 }
 
-pub fn write_fixes(out: &mut impl Write, found: &AnalyzedLoop) -> io::Result<()> {
+pub fn write_fixes(
+    out: &mut impl Write,
+    found: &AnalyzedLoop,
+    results: &LoopResults,
+) -> io::Result<()> {
     for fix in &found.fixes {
         let flag = if fix.safety == Safety::Unsafe { " (needs --unsafe)" } else { "" };
         write_detail(out, "fix", &format!("{}{flag}", fix.title))?;
@@ -103,7 +110,7 @@ pub fn write_fixes(out: &mut impl Write, found: &AnalyzedLoop) -> io::Result<()>
         let flag = kind.as_str().unwrap_or_default();
         write_detail(out, "also", &format!("{} (--kind {flag}): {why}", fix.title))?;
     }
-    if let Some(prediction) = &found.prediction {
+    if let Some(prediction) = &results.prediction {
         write_detail(out, "predicted", &prediction.summary())?;
     }
     found.no_fix.iter().try_for_each(|why| write_detail(out, "no fix", why))
@@ -141,39 +148,6 @@ pub fn print_totals(report: &Report, files: usize) -> io::Result<()> {
     Ok(())
 }
 
-pub fn write_quote(out: &mut impl Write, source: &SourceFile, line: u32) -> io::Result<()> {
-    let text = printable(source.text(source.line(line).unwrap_or_default()).trim());
-    let cut = text.char_indices().nth(QUOTED_CHARACTERS).map(|(end, _)| end);
-    let (text, more) = cut.map_or((&*text, ""), |end| (&text[..end], "…"));
-    writeln!(out, "{DIM}{line:>8} |{DIM:#} {text}{more}")
-}
-
-pub fn write_detail(out: &mut impl Write, label: &str, text: &str) -> io::Result<()> {
-    writeln!(out, "{DIM}{label:>9}:{DIM:#} {}", printable(text))
-}
-
-pub fn colour(verdict: Verdict) -> Style {
-    match verdict {
-        Verdict::Independent => AnsiColor::Green.on_default(),
-        Verdict::Conditional => AnsiColor::Cyan.on_default(),
-        Verdict::Unknown => AnsiColor::Yellow.on_default(),
-        Verdict::Dependent => AnsiColor::Red.on_default(),
-    }
-}
-
 fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// What ends a loop's headline. A function that could not be parsed has no name.
-pub fn within(function: &str) -> String {
-    match function {
-        "" => String::new(),
-        _ => format!(" {DIM}(in {}){DIM:#}", printable(function)),
-    }
-}
-
-/// The user's text without the characters that a terminal would obey.
-pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use looplens_engine::check::{CheckBudget, check};
-use looplens_engine::{Error, JobError};
+use looplens_analysis::Error;
+use looplens_jobs::check::{CheckBudget, check};
+use looplens_report::sentences;
 use serde::Deserialize;
 use tower_lsp_server::jsonrpc::Result;
 use tower_lsp_server::ls_types::{MessageType, ProgressToken};
@@ -33,17 +34,26 @@ pub async fn run(
         "Check Dependences",
         token,
         move |saved, request, found, cancel, progress| {
-            let failures =
-                check(saved, request, std::slice::from_ref(&found), budget, cancel, progress)?;
+            let failures = check(
+                &saved.workspace,
+                request,
+                std::slice::from_ref(&found),
+                budget,
+                cancel,
+                progress,
+            )?;
             failures.into_iter().flatten().next().map_or(Ok(()), Err)?;
             let path = found.source().path();
-            let analysis = saved.analyze(path)?;
-            let observed = analysis.loops.get(found.index).and_then(|it| it.observed.as_ref());
-            let observed =
-                observed.ok_or_else(|| JobError::from(Error::Changed(path.to_owned())))?;
-            let remarks = observed.remarks(path).into_iter().take(REMARKS_SHOWN).map(|it| it.text);
+            let file = saved.file(path)?;
+            let observed = file.results.loops.get(found.index).and_then(|it| it.observed.as_ref());
+            let observed = observed.ok_or_else(|| Error::Changed(path.to_owned()))?;
+            let remarks = sentences::check::remarks(observed, path)
+                .into_iter()
+                .take(REMARKS_SHOWN)
+                .map(|it| it.text);
             let line = found.source().position(found.get().span.start).line;
-            let heading = format!("The loop on line {line}: {}.", observed.summary());
+            let heading =
+                format!("The loop on line {line}: {}.", sentences::check::summary(observed));
             let summary = std::iter::once(heading).chain(remarks).collect::<Vec<_>>().join(" ");
             Ok((summary.replace('`', ""), observed.contradicts))
         },

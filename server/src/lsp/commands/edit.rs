@@ -1,6 +1,6 @@
 //! Has the editor apply a fix, as one step that it can undo.
 
-use looplens_engine::Fix;
+use looplens_rewrite::Fix;
 use serde_json::{Value, json};
 use tower_lsp_server::jsonrpc::Result;
 use tower_lsp_server::ls_types::request::{ApplyWorkspaceEdit, Request};

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use tower_lsp_server::jsonrpc::Result;
 use tower_lsp_server::ls_types::MessageType;
 
-use super::{Place, nearest_loop};
-use crate::lsp::calls;
-use crate::lsp::explanation::Explanation;
+use super::{Cursor, nearest_loop};
+use crate::lsp::present::calls;
+use crate::lsp::present::explanation::Explanation;
 use crate::lsp::session::Session;
 
-pub async fn run(session: &Arc<Session>, place: Place) -> Result<()> {
-    let text = place.with_offset(session, |file, offset| {
+pub async fn run(session: &Arc<Session>, cursor: Cursor) -> Result<()> {
+    let text = cursor.with_offset(session, |file, offset| {
         let call = calls::at_cursor(file.analysis, offset);
         match call.and_then(|call| Explanation::of_call(file, call)) {
             Some(explanation) => Ok(explanation.plain()),

@@ -21,14 +21,12 @@ use tower_lsp_server::ls_types::{
 };
 
 use super::error::failure;
-use super::loops;
-
-use super::open_file::OpenFile;
+use super::present::loops;
 use super::protocol::{
     CHECK, EXPLAIN, IMPORT, PARALLELIZE, PREDICT, ROOFLINE, SCALE, SHOW_FOLLOW_UP, SURVEY, TUNE,
     VERIFY,
 };
-use super::session::Session;
+use super::session::{OpenFile, Session};
 
 pub async fn execute(
     session: &Arc<Session>,
@@ -66,12 +64,12 @@ fn argument<T: DeserializeOwned>(params: &ExecuteCommandParams) -> Result<T> {
 /// A cursor. One from a lens has the version of the text that the lens was made for.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Place {
+struct Cursor {
     text_document: OptionalVersionedTextDocumentIdentifier,
     position: Position,
 }
 
-impl Place {
+impl Cursor {
     /// Answers about the nearest loop, which `answer` is given by its index.
     async fn with_loop<T: Send + 'static>(
         self,

@@ -2,28 +2,28 @@
 
 use std::sync::Arc;
 
-use looplens_engine::{AnalyzedLoop, Fix, FixKind, Safety};
+use looplens_analysis::AnalyzedLoop;
+use looplens_rewrite::{Fix, FixKind, Safety};
 use serde::Deserialize;
 use tower_lsp_server::jsonrpc::Result;
 use tower_lsp_server::ls_types::MessageType;
 
-use super::{Place, edit, nearest_loop};
-use crate::lsp::calls;
+use super::{Cursor, edit, nearest_loop};
 use crate::lsp::error::failure;
-use crate::lsp::kernels;
+use crate::lsp::present::{calls, kernels};
 use crate::lsp::session::Session;
 
 #[derive(Deserialize)]
 pub struct Argument {
     #[serde(flatten)]
-    place: Place,
+    cursor: Cursor,
     /// A transformation to apply instead.
     kind: Option<FixKind>,
 }
 
-pub async fn run(session: &Arc<Session>, Argument { place, kind }: Argument) -> Result<()> {
+pub async fn run(session: &Arc<Session>, Argument { cursor, kind }: Argument) -> Result<()> {
     let fix =
-        place.with_offset(session, move |file, offset| match kernels::fixes_at(file, offset) {
+        cursor.with_offset(session, move |file, offset| match kernels::fixes_at(file, offset) {
             Some(Ok(fixes)) => Ok(fixes[0].clone()),
             Some(Err(why)) => Err(failure(format!("This has no fix: {why}."))),
             None if let Some(call) = calls::at_cursor(file.analysis, offset) => {

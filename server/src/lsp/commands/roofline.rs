@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use looplens_engine::roofline::roofline;
+use looplens_jobs::roofline::roofline;
+use looplens_report::RooflineView;
 use tower_lsp_server::jsonrpc::Result;
 use tower_lsp_server::ls_types::ProgressToken;
 
@@ -15,9 +16,11 @@ pub async fn run(
     token: Option<ProgressToken>,
 ) -> Result<Option<String>> {
     let job = argument.run(session, "Roofline", token, |saved, request, cancel, progress| {
-        let view = roofline(saved, request, None, cancel, progress)?.roofline(saved);
+        let survey = roofline(&saved.workspace, request, None, cancel, progress)?;
+        let view = RooflineView::of(saved, &survey);
         let hottest = view.as_ref().and_then(|view| view.points.first()).map(|point| {
-            let (file, line) = (saved.display_path(&point.location.file), point.location.line);
+            let (file, line) =
+                (saved.workspace.display_path(&point.location.file), point.location.line);
             format!("The loop at {file}:{line} is {}.", point.summary)
         });
         Ok(hottest.unwrap_or("No loop that can be counted takes 1% of the time.".into()))

@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use looplens_engine::{
-    Cancel, JobError, LoopRef, Progress, RunRequest, Target, Workspace, split_words,
-};
+use looplens_analysis::{LoopRef, split_words};
+use looplens_host::Cancel;
+use looplens_jobs::run::{Progress, RunRequest, Target};
+use looplens_report::Reporter;
 use serde::Deserialize;
 use tower_lsp_server::jsonrpc::Result;
 use tower_lsp_server::ls_types::{ProgressToken, Uri};
 
-use super::Place;
+use super::Cursor;
 use crate::lsp::error::failure;
 use crate::lsp::jobs;
 use crate::lsp::session::Session;
@@ -29,12 +30,10 @@ pub struct RunArgument {
 #[derive(Deserialize)]
 pub struct LoopArgument {
     #[serde(flatten)]
-    place: Place,
+    cursor: Cursor,
     #[serde(flatten)]
     run: RunArgument,
 }
-
-type Outcome<T> = std::result::Result<T, JobError>;
 
 impl LoopArgument {
     pub async fn run<T: Send + 'static>(
@@ -43,16 +42,16 @@ impl LoopArgument {
         title: &'static str,
         token: Option<ProgressToken>,
         job: impl FnOnce(
-            &Workspace,
+            &Reporter,
             &RunRequest,
             LoopRef,
             &Cancel,
             &mut dyn FnMut(Progress),
-        ) -> Outcome<T>
+        ) -> anyhow::Result<T>
         + Send
         + 'static,
     ) -> Result<Option<T>> {
-        let seen = self.place.with_loop(session, |file, index| {
+        let seen = self.cursor.with_loop(session, |file, index| {
             let source = &file.analysis.source;
             Ok((
                 source.path().to_owned(),
@@ -63,7 +62,7 @@ impl LoopArgument {
         let (path, index, line) = seen.await?;
         let target = match &self.run.uri {
             Some(uri) => session.scope(Some(uri)),
-            None => Target::owning(&session.workspace, &path).path,
+            None => Target::owning(session.workspace(), &path).path,
         };
         let on_saved = self.run.run_on(
             target,
@@ -71,11 +70,11 @@ impl LoopArgument {
             title,
             token,
             move |saved, request, cancel, progress| {
-                let analysis = saved.analyze(&path)?;
+                let analysis = saved.workspace.analyze(&path)?;
                 let start =
                     analysis.loops.get(index).map(|it| analysis.source.position(it.span.start));
                 if start.is_none_or(|start| start.line != line) {
-                    return Err(JobError::Unsaved(path));
+                    anyhow::bail!("{} has changes that are not saved, and the build reads the saved file. Save it", path.display());
                 }
                 job(saved, request, LoopRef { analysis, index }, cancel, progress)
             },
@@ -91,7 +90,7 @@ impl RunArgument {
         session: &Arc<Session>,
         title: &'static str,
         token: Option<ProgressToken>,
-        job: impl FnOnce(&Workspace, &RunRequest, &Cancel, &mut dyn FnMut(Progress)) -> Outcome<T>
+        job: impl FnOnce(&Reporter, &RunRequest, &Cancel, &mut dyn FnMut(Progress)) -> anyhow::Result<T>
         + Send
         + 'static,
     ) -> Result<Option<T>> {
@@ -105,7 +104,7 @@ impl RunArgument {
         session: &Arc<Session>,
         title: &'static str,
         token: Option<ProgressToken>,
-        job: impl FnOnce(&Workspace, &RunRequest, &Cancel, &mut dyn FnMut(Progress)) -> Outcome<T>
+        job: impl FnOnce(&Reporter, &RunRequest, &Cancel, &mut dyn FnMut(Progress)) -> anyhow::Result<T>
         + Send
         + 'static,
     ) -> Result<Option<T>> {
@@ -125,7 +124,7 @@ impl RunArgument {
             let outcome = job(&own.saved_files(&root), &request, cancel, progress);
             own.notice_survey(&root);
             match outcome {
-                Err(cause) if cause.is_cancelled() => Ok(None),
+                Err(_) if cancel.is_cancelled() => Ok(None),
                 outcome => outcome.map(Some).map_err(failure),
             }
         })

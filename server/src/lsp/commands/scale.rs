@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use looplens_engine::scaling::{ScaleOptions, scale};
+use looplens_jobs::scaling::{ScaleOptions, scale};
+use looplens_report::sentences;
 use serde::Deserialize;
 use tower_lsp_server::jsonrpc::Result;
 use tower_lsp_server::ls_types::ProgressToken;
 
 use super::run::RunArgument;
 use crate::lsp::session::Session;
-use crate::scaling_text;
 
 #[derive(Deserialize)]
 pub struct ScaleArgument {
@@ -30,9 +30,10 @@ pub async fn run(
         ScaleOptions { sizes: argument.sizes, at: argument.at, ..ScaleOptions::default() };
     let job =
         argument.run.run(session, "Fit Scaling", token, move |saved, request, cancel, progress| {
-            let scaling = scale(saved, request, &options, cancel, progress)?;
-            let sentences =
-                scaling_text::sentences(&scaling.program, &scaling.at_label).into_iter().take(3);
+            let scaling = scale(&saved.workspace, request, &options, cancel, progress)?;
+            let sentences = sentences::scaling::of_growth(&scaling.program, &scaling.at_label)
+                .into_iter()
+                .take(3);
             Ok(sentences.chain(scaling.notes).collect::<Vec<_>>().join(" ").replace('`', ""))
         });
     job.await

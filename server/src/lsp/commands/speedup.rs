@@ -1,11 +1,16 @@
 //! `looplens.predict`, `looplens.verify` and `looplens.tune`: each runs its job, and sums it up.
 
+use looplens_jobs::{predict, tune, verify};
 use std::sync::Arc;
 
-use looplens_engine::{
-    Cancel, Fix, Forecast, JobError, PlacedFix, PredictOptions, Progress, RunRequest, Trial, Tuned,
-    Workspace, machine,
-};
+use looplens_analysis::{PlacedFix, Workspace};
+use looplens_host::Cancel;
+use looplens_jobs::machine::{self, MachineError};
+use looplens_jobs::predict::{Forecast, PredictOptions};
+use looplens_jobs::run::{Progress, RunRequest};
+use looplens_jobs::tune::Tuned;
+use looplens_jobs::verify::Trial;
+use looplens_rewrite::Fix;
 use serde::Deserialize;
 use tower_lsp_server::jsonrpc::Result;
 use tower_lsp_server::ls_types::ProgressToken;
@@ -31,9 +36,9 @@ pub async fn predict(
     token: Option<ProgressToken>,
 ) -> Summary {
     let job = argument.run(session, "Predict", token, |saved, request, cancel, progress| {
-        let options = options(saved, request, false, cancel, progress)?;
-        let forecast = looplens_engine::predict(saved, request, &options, cancel, progress)?;
-        Ok(forecast_summary(saved, &forecast, options.cores()))
+        let options = options(&saved.workspace, request, false, cancel, progress)?;
+        let forecast = predict::predict(&saved.workspace, request, &options, cancel, progress)?;
+        Ok(forecast_summary(&saved.workspace, &forecast, options.cores()))
     });
     job.await
 }
@@ -48,7 +53,7 @@ pub async fn verify(
             Ok(fix) => PlacedFix::new(&found, &fix),
             Err(refusal) => return Ok(Err(refusal)),
         };
-        let (trial, _) = looplens_engine::verify(saved, request, placed, None, cancel, progress)?;
+        let (trial, _) = verify::verify(&saved.workspace, request, placed, None, cancel, progress)?;
         Ok(Ok(trial_summary(&trial)))
     });
     job.await?.transpose()
@@ -62,11 +67,11 @@ pub async fn tune(
 ) -> Summary {
     let own = session.clone();
     let job = argument.run.run(session, "Tune", token, move |saved, request, cancel, progress| {
-        let options = options(saved, request, argument.allows_unsafe, cancel, progress)?;
-        let tuned = looplens_engine::tune(saved, request, &options, cancel, progress)?;
+        let options = options(&saved.workspace, request, argument.allows_unsafe, cancel, progress)?;
+        let tuned = tune::tune(&saved.workspace, request, &options, cancel, progress)?;
         progress(Progress::Output(log(&tuned).as_bytes()));
         let buffers = own.documents.all().into_iter().map(|open| open.source);
-        Ok((tuning_summary(&tuned), tuned.fix_for_buffers(saved, buffers)))
+        Ok((tuning_summary(&tuned), tuned.fix_for_buffers(&saved.workspace, buffers)))
     });
     let Some((summary, fix)) = job.await? else { return Ok(None) };
     let fix: Option<Fix> = fix.map_err(failure)?;
@@ -87,7 +92,7 @@ fn options(
     allows_unsafe: bool,
     cancel: &Cancel,
     progress: &mut dyn FnMut(Progress),
-) -> std::result::Result<PredictOptions, JobError> {
+) -> std::result::Result<PredictOptions, MachineError> {
     Ok(PredictOptions {
         machine: machine::for_job(workspace, request, None, cancel, progress)?,
         threads: Vec::new(),

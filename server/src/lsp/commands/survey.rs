@@ -1,19 +1,23 @@
 //! `looplens.survey` and `looplens.import`: make a survey, store it, and sum it up in a sentence.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use looplens_engine::profile_view::ProfileView;
-use looplens_engine::{ImportFault, ImportRequest, JobError, Survey, Workspace};
+use looplens_jobs::survey::{
+    self, ImportError, ImportFault, ImportRequest, Survey, import_profile,
+};
+use looplens_report::Reporter;
+use looplens_report::profile::ProfileView;
 use serde::Deserialize;
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{ProgressToken, Uri};
 
 use super::run::RunArgument;
 use crate::lsp::error::failure;
+use crate::lsp::jobs;
+use crate::lsp::present::times;
 use crate::lsp::protocol::NEEDS_PROGRAM;
 use crate::lsp::session::Session;
-use crate::lsp::{jobs, times};
 
 #[derive(Deserialize)]
 pub struct ImportArgument {
@@ -29,7 +33,7 @@ pub async fn survey(
     token: Option<ProgressToken>,
 ) -> Result<Option<String>> {
     let job = argument.run(session, "Survey", token, |saved, request, cancel, progress| {
-        Ok(summary(&looplens_engine::survey(saved, request, cancel, progress)?.view(saved), saved))
+        Ok(summary(saved, &survey::survey(&saved.workspace, request, cancel, progress)?))
     });
     job.await
 }
@@ -51,36 +55,28 @@ pub async fn import(
     let own = session.clone();
     jobs::run(session, "Import", token, move |cancel, _| {
         let saved = own.saved_files(&request.root);
-        conclude(&own, &request.root, &saved, looplens_engine::import(&saved, &request, cancel))
+        match import_profile(&saved.workspace, &request, cancel) {
+            Ok(survey) => {
+                own.notice_survey(&request.root);
+                Ok(Some(summary(&saved, &survey)))
+            }
+            Err(_) if cancel.is_cancelled() => Ok(None),
+            Err(cause @ ImportError::Unusable { cause: ImportFault::NeedsProgram, .. }) => {
+                Err(Error { data: Some(NEEDS_PROGRAM.into()), ..failure(cause) })
+            }
+            Err(cause) => Err(failure(cause)),
+        }
     })
     .await
 }
 
-/// `None` if the job was cancelled before it had anything to keep.
-fn conclude(
-    session: &Session,
-    root: &Path,
-    saved: &Workspace,
-    outcome: std::result::Result<Survey, JobError>,
-) -> Result<Option<String>> {
-    let view = match outcome {
-        Ok(survey) => survey.view(saved),
-        Err(cause) if cause.is_cancelled() => return Ok(None),
-        Err(cause @ JobError::Import { cause: ImportFault::NeedsProgram, .. }) => {
-            return Err(Error { data: Some(NEEDS_PROGRAM.into()), ..failure(cause) });
-        }
-        Err(cause) => return Err(failure(cause)),
-    };
-    session.notice_survey(root);
-    Ok(Some(summary(&view, saved)))
-}
-
-fn summary(view: &ProfileView, workspace: &Workspace) -> String {
+fn summary(reporter: &Reporter, survey: &Survey) -> String {
+    let view = &ProfileView::of(reporter, survey);
     let mut sentences = vec![format!("{} ran for {}.", view.run.command, times::run_time(view))];
     let best = view.places.first().map(|place| &view.items[place.item]);
     sentences.extend(best.and_then(|item| {
         let (location, verdict) = (item.location.as_ref()?, item.summary.as_ref()?);
-        let file = workspace.display_path(&location.file);
+        let file = reporter.workspace.display_path(&location.file);
         let (line, percent) = (location.line, item.time.total_percent);
         Some(format!("The loop at {file}:{line} takes {percent:.1}% of the time: {verdict}."))
     }));

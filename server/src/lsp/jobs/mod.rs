@@ -1,39 +1,16 @@
 //! Long work that starts programs, one job at a time, with progress, output and cancellation.
 
-use std::sync::Arc;
+mod program_output;
 
-use looplens_engine::{Cancel, Progress};
-use parking_lot::Mutex;
+use looplens_host::Cancel;
+use looplens_jobs::run::Progress;
 use tokio::sync::mpsc::{self, UnboundedSender};
 use tower_lsp_server::jsonrpc::Result;
 use tower_lsp_server::ls_types::{MessageType, ProgressToken};
 
+use self::program_output::ProgramOutput;
 use super::error::{failure, off_thread};
-use super::program_output::ProgramOutput;
 use super::session::Session;
-
-#[derive(Default)]
-pub struct Jobs {
-    /// Held by the job's thread until its programs have ended.
-    turn: Arc<tokio::sync::Mutex<()>>,
-    latest: Mutex<Option<(ProgressToken, Cancel)>>,
-}
-
-impl Jobs {
-    pub fn cancel(&self, token: &ProgressToken) {
-        if let Some((_, cancel)) = self.latest.lock().as_ref().filter(|(own, _)| own == token) {
-            cancel.cancel();
-        }
-    }
-
-    /// Returns once no program of ours is left.
-    pub async fn stop(&self) {
-        if let Some((_, cancel)) = self.latest.lock().take() {
-            cancel.cancel();
-        }
-        drop(self.turn.lock().await);
-    }
-}
 
 /// `$/cancelRequest` drops the request's future, and this with it.
 #[derive(Default)]
@@ -57,13 +34,12 @@ pub async fn run<T: Send + 'static>(
     token: Option<ProgressToken>,
     work: impl FnOnce(&Cancel, &mut dyn FnMut(Progress)) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let turn = (session.jobs.turn.clone().try_lock_owned()).map_err(|_| {
-        failure("Another looplens job is running already. Wait for it, or cancel it")
-    })?;
     let guard = CancelOnDrop::default();
     let own_token = ProgressToken::String(format!("looplens/{}", session.client.next_request_id()));
     let named = token.clone().unwrap_or(own_token);
-    *session.jobs.latest.lock() = Some((named.clone(), guard.0.clone()));
+    let turn = session.job.begin(&named, &guard.0).ok_or_else(|| {
+        failure("Another looplens job is running already. Wait for it, or cancel it")
+    })?;
     let is_shown = token.is_some()
         || (session.editor.shows_progress
             && session.client.create_work_done_progress(named.clone()).await.is_ok());

@@ -8,13 +8,13 @@ use futures_util::future::BoxFuture;
 use tower_lsp_server::jsonrpc::{Request, Response};
 use tower_service::Service;
 
-use super::error::bug;
+use crate::lsp::error::bug;
 
 /// The session's locks are not poisoned, and each change to it is one step, so it stays usable.
-pub struct Shield<S>(pub S);
+pub struct CatchPanic<S>(pub S);
 
 impl<S: Service<Request, Response = Option<Response>, Future: Send + 'static>> Service<Request>
-    for Shield<S>
+    for CatchPanic<S>
 {
     type Response = S::Response;
     type Error = S::Error;
@@ -56,7 +56,7 @@ mod tests {
             .custom_method("atOnce", panic_at_once)
             .custom_method("withTheFile", panic_with_the_file)
             .finish();
-        let mut service = Shield(service);
+        let mut service = CatchPanic(service);
         let mut send = async |method: &'static str, id: Option<i64>, params| {
             let request = Request::build(method).params(params);
             let request = if let Some(id) = id { request.id(id) } else { request };

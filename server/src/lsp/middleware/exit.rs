@@ -7,14 +7,14 @@ use tower_lsp_server::jsonrpc::Request;
 use tower_service::Service;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Farewell {
+pub enum Exit {
     Orderly,
     Abrupt,
 }
 
-pub struct Watch<S>(pub S, pub Arc<OnceLock<Farewell>>);
+pub struct WatchExit<S>(pub S, pub Arc<OnceLock<Exit>>);
 
-impl<S: Service<Request>> Service<Request> for Watch<S> {
+impl<S: Service<Request>> Service<Request> for WatchExit<S> {
     type Response = S::Response;
     type Error = S::Error;
     type Future = S::Future;
@@ -25,8 +25,8 @@ impl<S: Service<Request>> Service<Request> for Watch<S> {
 
     fn call(&mut self, request: Request) -> S::Future {
         match request.method() {
-            "shutdown" => _ = self.1.set(Farewell::Orderly),
-            "exit" => _ = self.1.set(Farewell::Abrupt),
+            "shutdown" => _ = self.1.set(Exit::Orderly),
+            "exit" => _ = self.1.set(Exit::Abrupt),
             _ => {}
         }
         self.0.call(request)

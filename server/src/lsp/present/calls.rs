@@ -1,9 +1,8 @@
 //! The MPI calls of a file: which one a cursor is on, and what its lens and its hover say.
 
-use looplens_engine::profile_view::{RankSpread, SiteView};
-use looplens_engine::{AnalyzedCall, FileAnalysis};
-
-use crate::scaling_text::{bytes, duration};
+use looplens_analysis::{AnalyzedCall, FileAnalysis};
+use looplens_report::profile::{RankSpread, SiteView};
+use looplens_report::sentences::units::{bytes, duration};
 
 pub fn at_cursor(analysis: &FileAnalysis, offset: usize) -> Option<&AnalyzedCall> {
     analysis.calls.iter().find(|call| (call.span.start..=call.span.end).contains(&offset))

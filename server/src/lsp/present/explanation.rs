@@ -1,12 +1,13 @@
 //! All that is known about a loop or an MPI call, in sentences.
 
-use looplens_engine::profile_view::Time;
-use looplens_engine::{Access, AnalyzedCall, AnalyzedLoop, FixKind};
+use looplens_analysis::{AnalyzedCall, AnalyzedLoop, StridedAccess};
+use looplens_report::profile::Time;
+use looplens_report::{LoopResults, sentences};
+use looplens_rewrite::FixKind;
 
 use super::calls;
-use super::open_file::OpenFile;
 use super::times::Times;
-use crate::scaling_text;
+use crate::lsp::session::OpenFile;
 
 /// Each access has its own in its hint.
 const MOST_STRIDES: usize = 3;
@@ -23,14 +24,15 @@ impl Explanation {
     }
 
     pub fn of(file: &OpenFile, index: usize) -> Self {
-        let subject = &file.analysis.loops[index];
+        let (subject, results) = (&file.analysis.loops[index], file.results(index));
         let mut closing = Vec::from_iter(Times::of(file).of_loop(index).map(measurement));
         closing.extend(Times::of(file).bound(index).map(|bound| {
             format!("Amdahl's bound on the program's gain: {}. Predict Speed-up tells how much of that to expect.", bound.summary())
         }));
-        closing.extend(subject.prediction.iter().map(|it| it.explanation().join(" ")));
-        closing.extend(observation(file, subject));
-        closing.extend(scaling_text::paragraphs(subject));
+        let predicted = results.prediction.as_ref().map(sentences::prediction::explanation);
+        closing.extend(predicted.map(|it| it.join(" ")));
+        closing.extend(observation(file, results));
+        closing.extend(sentences::scaling::paragraphs(&subject.work, results.scaling.as_ref()));
         closing.extend(speed(file, index));
         closing.extend(next_steps(subject));
         closing.extend(file.analysis.notes.iter().cloned());
@@ -76,10 +78,14 @@ fn findings(subject: &AnalyzedLoop) -> Vec<String> {
     reasons.chain(conditions).chain(reductions).chain(privates).collect()
 }
 
-fn observation(file: &OpenFile, subject: &AnalyzedLoop) -> Vec<String> {
-    let Some(observed) = &subject.observed else { return Vec::new() };
-    let remarks = observed.remarks(file.analysis.source.path()).into_iter().map(|it| it.text);
-    std::iter::once(format!("In a run: {}.", observed.summary())).chain(remarks).collect()
+fn observation(file: &OpenFile, results: &LoopResults) -> Vec<String> {
+    let Some(observed) = &results.observed else { return Vec::new() };
+    let remarks = sentences::check::remarks(observed, file.analysis.source.path())
+        .into_iter()
+        .map(|it| it.text);
+    std::iter::once(format!("In a run: {}.", sentences::check::summary(observed)))
+        .chain(remarks)
+        .collect()
 }
 
 fn measurement(time: Time) -> String {
@@ -93,20 +99,22 @@ fn measurement(time: Time) -> String {
 
 /// Why it is no faster on one core: its vectors, its place on the roofline and its strides.
 fn speed(file: &OpenFile, index: usize) -> Vec<String> {
-    let subject = &file.analysis.loops[index];
+    let (subject, results) = (&file.analysis.loops[index], file.results(index));
     let vectors = Times::of(file).vectors_of(index);
     let mut paragraphs =
-        Vec::from_iter(vectors.map(|it| format!("Its sampled instructions are {}.", it.summary())));
-    if let Some(roofline) = &subject.roofline {
-        let advice = roofline.advice().join(" ");
+        Vec::from_iter(vectors.map(|it| {
+            format!("Its sampled instructions are {}.", sentences::roofline::vectors(it))
+        }));
+    if let Some(roofline) = &results.roofline {
+        let advice = sentences::roofline::advice(roofline).join(" ");
         paragraphs.push(format!(
             "Roofline: {}. {}. {advice}",
-            roofline.summary(),
-            roofline.figures()
+            sentences::roofline::summary(roofline),
+            sentences::roofline::figures(roofline)
         ));
     }
     let accesses = subject.accesses(&file.analysis.source);
-    paragraphs.extend(accesses.iter().filter_map(Access::sentence).take(MOST_STRIDES));
+    paragraphs.extend(accesses.iter().filter_map(StridedAccess::sentence).take(MOST_STRIDES));
     paragraphs
 }
 
@@ -118,7 +126,7 @@ fn next_steps(subject: &AnalyzedLoop) -> Vec<String> {
     let refusal = subject.no_fix.iter().map(|reason| format!("There is no quick fix: {reason}."));
     let others = subject.promising_fixes().filter(|(fix, _)| fix.kind != FixKind::Offload);
     let others = others.map(|(fix, why)| format!("Quick fix, as {why}: {}.", fix.title));
-    let offload = subject.outlook.offload.iter().filter(|it| it.is_outermost);
+    let offload = subject.offload.iter().filter(|it| it.is_outermost);
     let offload = offload.filter(|it| it.is_asked_for || it.pays()).map(|it| it.explanation());
     fixes.chain(refusal).chain(others).chain(offload).collect()
 }

@@ -1,6 +1,7 @@
 //! Which loop a place in the text means.
 
-use looplens_engine::{AnalyzedLoop, FileAnalysis, Span};
+use looplens_analysis::{AnalyzedLoop, FileAnalysis};
+use looplens_source::Span;
 
 /// A loop's first line, from its keyword on.
 pub fn header(analysis: &FileAnalysis, subject: &AnalyzedLoop) -> Span {

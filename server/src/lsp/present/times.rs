@@ -1,9 +1,10 @@
 //! Measured times as the editor words them, and which of them are worth showing.
 
-use looplens_engine::profile_view::{FileTimes, LineTime, ProfileView, SiteView, Time};
-use looplens_engine::{AnalyzedCall, Bound, Vectorization};
+use looplens_analysis::AnalyzedCall;
+use looplens_jobs::survey::Vectorization;
+use looplens_report::profile::{FileTimes, LineTime, ProfileView, SiteView, SpeedupBound, Time};
 
-use super::open_file::OpenFile;
+use crate::lsp::session::OpenFile;
 
 /// A line with a smaller share gets neither a hint nor a tint.
 pub const WARM_LINE_PERCENT: f64 = 1.0;
@@ -17,7 +18,7 @@ pub struct Times {
 impl Times {
     pub fn of(file: &OpenFile) -> Self {
         Self {
-            measured: file.session.times(file.analysis).unwrap_or_default(),
+            measured: file.session.times(file.annotated).unwrap_or_default(),
             cold_percent: file.session.settings().cold_loop_percent,
         }
     }
@@ -30,7 +31,7 @@ impl Times {
         *self.measured.vectors.get(index)?
     }
 
-    pub fn bound(&self, index: usize) -> Option<Bound> {
+    pub fn bound(&self, index: usize) -> Option<SpeedupBound> {
         *self.measured.bounds.get(index)?
     }
 

@@ -3,7 +3,9 @@
 //! An editor that can gets an action's edit only when the user chooses it. By then a build file may
 //! have changed, and VS Code does not look at the versions in an action's edit.
 
-use looplens_engine::{AnalyzedLoop, Fix, Safety, Span};
+use looplens_analysis::AnalyzedLoop;
+use looplens_rewrite::{Fix, Safety};
+use looplens_source::Span;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tower_lsp_server::jsonrpc::Result;
@@ -13,9 +15,10 @@ use tower_lsp_server::ls_types::{
 };
 
 use crate::lsp::error::failure;
-use crate::lsp::open_file::OpenFile;
+use crate::lsp::present::{calls, kernels, loops};
 use crate::lsp::protocol::SHOW_FOLLOW_UP;
-use crate::lsp::{calls, convert, diagnostics, kernels, loops};
+use crate::lsp::session::OpenFile;
+use crate::lsp::{convert, diagnostics};
 
 /// What finds an action again, beside its title.
 #[derive(Deserialize, Serialize)]
@@ -95,7 +98,7 @@ fn of_loops<'a>(
     for (distance, index) in loops::at_cursor(file.analysis, offset).into_iter().enumerate() {
         let subject = &file.analysis.loops[index];
         for (mut action, fix) in fixes(subject).into_iter().map(offer) {
-            if !fix.is_threading() || subject.is_advised_against() {
+            if !fix.is_threading() || file.results(index).is_advised_against() {
                 action.is_preferred = Some(false);
             }
             if distance > 0 {

@@ -1,37 +1,29 @@
 //! `textDocument/codeLens`: each loop's time and verdict, and each hot function's time.
 
-use looplens_engine::profile_view::Time;
-use looplens_engine::{
-    AnalyzedCall, AnalyzedFunction, AnalyzedLoop, Bound, FixKind, Safety, Span, Vectorization,
-    Verdict,
-};
+use looplens_analysis::{AnalyzedCall, AnalyzedFunction, AnalyzedLoop};
+use looplens_depend::Verdict;
+use looplens_report::profile::{Time, gain};
+use looplens_report::sentences;
+use looplens_rewrite::{FixKind, Safety};
+use looplens_source::Span;
 use serde_json::json;
 use tower_lsp_server::ls_types::{CodeLens, Command, Range};
 
-use crate::lsp::open_file::OpenFile;
+use crate::lsp::present::times::{Times, stale_mark};
+use crate::lsp::present::{calls, kernels, loops};
 use crate::lsp::protocol::{CHECK, EXPLAIN, PARALLELIZE};
-use crate::lsp::times::{Times, stale_mark};
-use crate::lsp::{calls, kernels, loops};
-use crate::scaling_text;
+use crate::lsp::session::OpenFile;
 
 pub fn lenses(file: &OpenFile) -> Vec<CodeLens> {
     let times = Times::of(file);
     let functions = file.analysis.functions.iter().enumerate().filter_map(|(index, function)| {
         Some(of_function(file, function, times.of_hot_function(index)?))
     });
-    let loops = (file.analysis.loops.iter().enumerate())
-        .filter(|(index, _)| !times.is_cold_loop(*index))
-        .flat_map(|(index, subject)| {
-            of_loop(
-                file,
-                subject,
-                times.of_loop(index),
-                times.vectors_of(index),
-                times.bound(index),
-            )
-        });
+    let loops = (0..file.analysis.loops.len())
+        .filter(|index| !times.is_cold_loop(*index))
+        .flat_map(|index| of_loop(file, index, &times));
     let calls = file.analysis.calls.iter().flat_map(|call| of_call(file, call, &times));
-    functions.chain(loops).chain(calls).chain(kernels::lenses(file)).collect()
+    functions.chain(loops).chain(calls).chain(of_kernels(file)).collect()
 }
 
 /// An empty command makes a lens that is only text.
@@ -42,30 +34,29 @@ fn of_function(file: &OpenFile, function: &AnalyzedFunction, time: Time) -> Code
     CodeLens { range, command: Some(Command::new(title, String::new(), None)), data: None }
 }
 
-fn of_loop(
-    file: &OpenFile,
-    subject: &AnalyzedLoop,
-    time: Option<Time>,
-    vectors: Option<Vectorization>,
-    bound: Option<Bound>,
-) -> Vec<CodeLens> {
+fn of_loop(file: &OpenFile, index: usize, times: &Times) -> Vec<CodeLens> {
+    let (subject, results) = (&file.analysis.loops[index], file.results(index));
     let range = file.text.range(loops::header(file.analysis, subject));
-    let share = time.map(|time| {
+    let share = times.of_loop(index).map(|time| {
         let ranks = time.spread.map_or(String::new(), |it| format!("{} · ", calls::spread(it)));
         format!("{:.1}% time{} · {ranks}", time.total_percent, stale_mark(time))
     });
-    let gain = subject.gain(bound).map(|gain| format!(" · {gain}")).unwrap_or_default();
+    let gain =
+        gain(results, times.bound(index)).map(|gain| format!(" · {gain}")).unwrap_or_default();
     let title = format!("{}{}{gain}", share.unwrap_or_default(), subject.summary);
     let mut lenses = vec![lens(file, range, title, EXPLAIN)];
-    lenses.extend(scaling_text::lens(subject).map(|title| lens(file, range, title, EXPLAIN)));
-    if let Some(roofline) = subject.roofline.as_ref().filter(|it| it.is_leaf) {
-        let vectors = vectors.map(|vectors| format!(" · {}", vectors.summary()));
-        lenses.push(lens(file, range, roofline.summary() + &vectors.unwrap_or_default(), EXPLAIN));
+    let scaling = results.scaling.as_ref().and_then(sentences::scaling::lens);
+    lenses.extend(scaling.map(|title| lens(file, range, title, EXPLAIN)));
+    if let Some(roofline) = results.roofline.as_ref().filter(|it| it.is_leaf) {
+        let mut parts = vec![sentences::roofline::summary(roofline)];
+        parts.extend(times.vectors_of(index).map(sentences::roofline::vectors));
+        lenses.push(lens(file, range, parts.join(" · "), EXPLAIN));
     }
-    lenses.extend(subject.observed.iter().map(|it| lens(file, range, it.summary(), EXPLAIN)));
+    let observed = results.observed.as_ref().map(sentences::check::summary);
+    lenses.extend(observed.map(|title| lens(file, range, title, EXPLAIN)));
     if let Some(fix) = subject.fixes.first() {
         let title = match fix.safety {
-            Safety::Safe | Safety::Rounding if subject.is_advised_against() => "Parallelize anyway",
+            Safety::Safe | Safety::Rounding if results.is_advised_against() => "Parallelize anyway",
             Safety::Safe => "Parallelize",
             Safety::Rounding => "Parallelize (changes rounding)",
             Safety::Unsafe => "Parallelize (unsafe)…",
@@ -74,7 +65,7 @@ fn of_loop(
     }
     lenses.extend(of_transformations(file, range, subject));
     let is_open = matches!(subject.verdict, Verdict::Unknown | Verdict::Conditional);
-    if subject.observed.is_some() || is_open && !subject.is_parallel {
+    if results.observed.is_some() || is_open && !subject.is_parallel {
         lenses.push(lens(file, range, "Check dependences".into(), CHECK));
     }
     lenses
@@ -109,7 +100,7 @@ fn of_transformations(file: &OpenFile, range: Range, subject: &AnalyzedLoop) -> 
         let remark = if fix.safety == Safety::Rounding { " (changes rounding)" } else { "" };
         Some(applying(format!("{action}{remark}"), fix.kind))
     });
-    let estimate = subject.outlook.offload.as_ref().filter(|it| it.is_asked_for && it.is_outermost);
+    let estimate = subject.offload.as_ref().filter(|it| it.is_asked_for && it.is_outermost);
     let offload = estimate.map(|estimate| match format!("Offload: {}", estimate.summary()) {
         title if estimate.pays() => applying(title, FixKind::Offload),
         title => lens(file, range, title, EXPLAIN),
@@ -117,7 +108,24 @@ fn of_transformations(file: &OpenFile, range: Range, subject: &AnalyzedLoop) -> 
     reorderings.chain(offload).collect()
 }
 
-pub fn lens(file: &OpenFile, range: Range, title: String, command: &str) -> CodeLens {
+fn of_kernels(file: &OpenFile) -> Vec<CodeLens> {
+    let mut lenses = Vec::new();
+    for kernel in &file.analysis.kernels {
+        let time = kernels::time_of(file, kernel)
+            .map(|time| format!("{:.1}% device time · ", time.percent));
+        let command =
+            Command::new(time.unwrap_or_default() + &kernel.summary(), String::new(), None);
+        let range = file.text.range(Span::at(kernel.span.start));
+        lenses.push(CodeLens { range, command: Some(command), data: None });
+        let mut places: Vec<_> = kernel.fixes.iter().map(|(span, _)| span.start).collect();
+        places.dedup();
+        let ranges = places.into_iter().map(|start| file.text.range(Span::at(start)));
+        lenses.extend(ranges.map(|range| lens(file, range, "Vectorize".into(), PARALLELIZE)));
+    }
+    lenses
+}
+
+fn lens(file: &OpenFile, range: Range, title: String, command: &str) -> CodeLens {
     let document = json!({ "uri": file.document.uri, "version": file.document.version });
     let place = json!({ "textDocument": document, "position": range.start });
     let command = Command::new(title, command.into(), Some(vec![place]));

@@ -1,8 +1,8 @@
 //! `looplens/heat`: the lines to tint.
 
-use crate::lsp::open_file::OpenFile;
+use crate::lsp::present::times::Times;
 use crate::lsp::protocol::{HeatLevel, LineHeat};
-use crate::lsp::times::Times;
+use crate::lsp::session::OpenFile;
 
 pub fn lines(file: &OpenFile) -> Vec<LineHeat> {
     let level = |percent| match percent {

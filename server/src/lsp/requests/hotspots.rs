@@ -1,18 +1,20 @@
 //! `looplens/hotspots`: the survey as a short tree, and as a few words for a status bar.
 
-use looplens_engine::Survey;
-use looplens_engine::profile_view::{Action, Item, ItemKind, Place, ProfileView};
+use looplens_jobs::survey::Survey;
+use looplens_profile::ItemKind;
+use looplens_report::profile::{Action, Candidate, Item, ProfileView};
 
+use crate::lsp::convert;
+use crate::lsp::present::times;
 use crate::lsp::protocol::{Hotspot, HotspotKind, Hotspots};
 use crate::lsp::session::Session;
-use crate::lsp::{convert, times};
 
 /// The report has the rest.
 const GROUP_LENGTH: usize = 20;
 const SMALLEST_PERCENT: f64 = 0.1;
 
 pub fn hotspots(session: &Session, survey: &Survey) -> Hotspots {
-    let view = survey.view(&session.workspace);
+    let view = ProfileView::of(&session.reporter, survey);
     let hottest = |kind| {
         let items = view.items.iter().filter(|item| item.kind == kind);
         let items = items.filter(|item| item.time.total_percent >= SMALLEST_PERCENT);
@@ -58,7 +60,7 @@ fn name(item: &Item) -> &str {
     item.function.as_ref().unwrap_or(&item.name)
 }
 
-fn of_place(session: &Session, view: &ProfileView, place: &Place) -> Hotspot {
+fn of_place(session: &Session, view: &ProfileView, place: &Candidate) -> Hotspot {
     let notes = std::iter::once(&place.advice).chain(&place.library_note).map(|text| Hotspot {
         kind: HotspotKind::Note,
         label: text.clone(),

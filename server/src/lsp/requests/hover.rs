@@ -1,11 +1,11 @@
 //! `textDocument/hover`: the whole explanation of a loop, on its first line, or of an MPI call, on its name.
 
-use looplens_engine::Span;
+use looplens_source::Span;
 use tower_lsp_server::ls_types::{Hover, HoverContents, MarkupContent, MarkupKind, Position};
 
-use crate::lsp::explanation::Explanation;
-use crate::lsp::open_file::OpenFile;
-use crate::lsp::{calls, kernels, loops};
+use crate::lsp::present::explanation::Explanation;
+use crate::lsp::present::{calls, kernels, loops};
+use crate::lsp::session::OpenFile;
 
 pub fn hover(file: &OpenFile, position: Position) -> Option<Hover> {
     let offset = file.text.offset(position);

@@ -3,8 +3,8 @@
 
 use tower_lsp_server::ls_types::{InlayHint, InlayHintTooltip, Position, Range};
 
-use crate::lsp::open_file::OpenFile;
-use crate::lsp::times::Times;
+use crate::lsp::present::times::Times;
+use crate::lsp::session::OpenFile;
 
 pub fn hints(file: &OpenFile, range: Range) -> Vec<InlayHint> {
     let mut hints = Vec::new();
@@ -18,7 +18,7 @@ pub fn hints(file: &OpenFile, range: Range) -> Vec<InlayHint> {
     if settings.time_hints {
         hints.extend(line_times(file, &times));
     }
-    hints.extend(file.analysis.dependence_marks.iter().map(|mark| {
+    hints.extend(file.annotated.results.dependence_marks.iter().map(|mark| {
         hint(file.text.position(mark.offset), mark.label.clone(), mark.explanation.replace('`', ""))
     }));
     hints.retain(|hint| (range.start..=range.end).contains(&hint.position));
@@ -60,7 +60,7 @@ fn strides(file: &OpenFile, times: &Times) -> Vec<InlayHint> {
     let of_kernels = file.analysis.kernels.iter().flat_map(|kernel| kernel.accesses.clone());
     let hints = of_loops.chain(of_kernels).filter_map(|access| {
         let tooltip = access.sentence()?.replace('`', "");
-        Some(hint(file.text.position(access.span.end), access.fault?.label, tooltip))
+        Some(hint(file.text.position(access.span.end), access.waste?.label, tooltip))
     });
     let mut hints: Vec<_> = hints.collect();
     // A call or a macro stands for all the accesses in it.

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use looplens_engine::{Cancel, TargetChoice, find_targets};
+use looplens_analysis::Need;
+use looplens_host::Cancel;
+use looplens_jobs::run::{TargetChoice, find_targets};
 use tower_lsp_server::jsonrpc::Result;
 
 use crate::lsp::convert;
@@ -30,11 +32,10 @@ pub fn targets(session: &Session, scope: &Path, cancel: &Cancel) -> Result<Targe
 
 /// A file with a `main` can be run by itself, even inside a project that does not build it.
 fn as_lone_program(session: &Session, file: &Path) -> Option<TargetChoice> {
-    let analysis =
-        session.workspace.analyze_for(file, &looplens_engine::Need::Verdicts, None).ok()?;
+    let analysis = session.workspace().analyze_for(file, &Need::Verdicts, None).ok()?;
     analysis.functions.iter().any(|function| function.name == "main").then(|| TargetChoice {
-        target: looplens_engine::Target { path: file.to_owned(), name: None },
-        label: session.workspace.display_path(file),
+        target: looplens_jobs::run::Target { path: file.to_owned(), name: None },
+        label: session.workspace().display_path(file),
         detail: "the current file".into(),
     })
 }

@@ -7,8 +7,8 @@ use tower_lsp_server::ls_types::{
     WorkspaceServerCapabilities,
 };
 
-use super::convert::Encoding;
-use super::protocol::COMMANDS;
+use crate::lsp::protocol::COMMANDS;
+use crate::lsp::text::Encoding;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Editor {

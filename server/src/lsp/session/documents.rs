@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use looplens_engine::{FileAnalysis, Language, SourceFile};
+use looplens_analysis::is_kernel_file;
+use looplens_report::AnnotatedFile;
+use looplens_source::{Language, SourceFile};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use tokio::sync::watch;
@@ -17,7 +19,7 @@ pub struct Document {
     /// Held while the file is analysed, so that the requests after one keystroke share one analysis.
     pub turn: Arc<tokio::sync::Mutex<()>>,
     /// The verdicts of this version alone, while the rest of its program is being read.
-    pub interim: watch::Sender<Option<Arc<FileAnalysis>>>,
+    pub interim: watch::Sender<Option<AnnotatedFile>>,
 }
 
 impl Document {
@@ -27,11 +29,11 @@ impl Document {
 
     /// False for a build file, which is open only so that a fix edits its unsaved text.
     pub fn is_source(&self) -> bool {
-        Language::of(self.path()).is_some() || looplens_engine::opencl::is_kernel_file(self.path())
+        Language::of(self.path()).is_some() || is_kernel_file(self.path())
     }
 }
 
-/// Keyed by the engine's path for each file, which has no links in it.
+/// Keyed by the workspace's path for each file, which has no links in it.
 #[derive(Default)]
 pub struct Documents(Mutex<FxHashMap<PathBuf, Document>>);
 

@@ -1,9 +1,17 @@
 //! The state of one connection to an editor.
 
+mod capabilities;
+mod documents;
+mod open_file;
+mod running_job;
+mod settings;
+pub mod surveys;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use looplens_engine::{Trust, Workspace};
+use looplens_analysis::{Trust, Workspace};
+use looplens_report::Reporter;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
@@ -11,21 +19,23 @@ use tower_lsp_server::Client;
 use tower_lsp_server::jsonrpc::Result;
 use tower_lsp_server::ls_types::{InitializeParams, MessageType, Uri, WorkspaceFolder};
 
-use super::capabilities::Editor;
-use super::convert;
-use super::documents::{Document, Documents};
+use self::capabilities::Editor;
+pub use self::documents::Document;
+use self::documents::Documents;
+pub use self::open_file::OpenFile;
+pub use self::running_job::RunningJob;
+pub use self::settings::InitializationOptions;
+use self::settings::Settings;
+use self::surveys::Surveys;
 use super::error::failure;
-use super::jobs::Jobs;
-use super::settings::{InitializationOptions, Settings};
-use super::surveys::Surveys;
 
 pub struct Session {
     pub client: Client,
     pub editor: Editor,
-    pub workspace: Workspace,
+    pub reporter: Reporter,
     pub documents: Documents,
     pub surveys: Surveys,
-    pub jobs: Arc<Jobs>,
+    pub job: Arc<RunningJob>,
     /// Held for an analysis that no request waits for, so that those run one at a time.
     pub background: tokio::sync::Mutex<()>,
     folders: Mutex<Vec<PathBuf>>,
@@ -35,33 +45,37 @@ pub struct Session {
 impl Session {
     pub fn new(
         client: Client,
-        jobs: Arc<Jobs>,
+        job: Arc<RunningJob>,
         params: &InitializeParams,
         options: &InitializationOptions,
     ) -> Self {
         #[expect(deprecated, reason = "editors without workspace folders still send it")]
         let root = params.root_uri.iter();
         let folders = params.workspace_folders.iter().flatten().map(|folder| &folder.uri);
-        let mut folders: Vec<PathBuf> = folders.chain(root).filter_map(convert::path).collect();
+        let mut folders: Vec<PathBuf> = folders.chain(root).filter_map(file_path).collect();
         let trust = if options.trusted == Some(false) { Trust::Untrusted } else { Trust::Trusted };
-        let workspace = Workspace::new(
+        let reporter = Reporter::new(
             folders.first().map_or(Path::new("."), PathBuf::as_path),
-            looplens_engine::Settings { trust, ..Default::default() },
+            looplens_analysis::Settings { trust, ..Default::default() },
         );
-        folders = folders.iter().map(|folder| workspace.resolve(folder)).collect();
+        folders = folders.iter().map(|folder| reporter.workspace.resolve(folder)).collect();
         let session = Self {
             client,
             editor: Editor::of(&params.capabilities),
-            workspace,
+            reporter,
             documents: Documents::default(),
             surveys: Surveys::default(),
-            jobs,
+            job,
             background: Default::default(),
             folders: Mutex::new(folders),
             settings: Mutex::default(),
         };
         session.configure(&options.settings);
         session
+    }
+
+    pub fn workspace(&self) -> &Workspace {
+        &self.reporter.workspace
     }
 
     pub fn settings(&self) -> Settings {
@@ -80,7 +94,7 @@ impl Session {
 
     /// Guards whatever starts a program on the user's behalf.
     pub fn require_trust(&self) -> Result<()> {
-        match self.workspace.settings().trust {
+        match self.workspace().settings().trust {
             Trust::Trusted => Ok(()),
             Trust::Untrusted => Err(failure(
                 "This starts programs, and the workspace is not trusted. Trust it first",
@@ -88,9 +102,9 @@ impl Session {
         }
     }
 
-    /// A workspace without the editor's buffers, since a program is built from the files on disk.
-    pub fn saved_files(&self, root: &Path) -> Workspace {
-        Workspace::new(root, self.workspace.settings())
+    /// A view without the editor's buffers, since a program is built from the files on disk.
+    pub fn saved_files(&self, root: &Path) -> Reporter {
+        Reporter::new(root, self.workspace().settings())
     }
 
     pub fn folders(&self) -> Vec<PathBuf> {
@@ -110,7 +124,7 @@ impl Session {
 
     /// The file or folder that a request is about. The default is the first workspace folder.
     pub fn scope(&self, uri: Option<&Uri>) -> PathBuf {
-        uri.and_then(|uri| self.path(uri)).unwrap_or_else(|| self.workspace.root().to_owned())
+        uri.and_then(|uri| self.path(uri)).unwrap_or_else(|| self.workspace().root().to_owned())
     }
 
     pub fn change_folders(&self, added: &[WorkspaceFolder], removed: &[WorkspaceFolder]) {
@@ -123,19 +137,19 @@ impl Session {
         folders.extend(paths(added));
     }
 
-    /// The engine's path for a URI, if it names a file.
+    /// The workspace's path for a URI, if it names a file.
     pub fn path(&self, uri: &Uri) -> Option<PathBuf> {
-        Some(self.workspace.resolve(&convert::path(uri)?))
+        Some(self.workspace().resolve(&file_path(uri)?))
     }
 
     pub fn open(&self, uri: Uri, version: i32, text: String) -> Option<Document> {
-        let source = self.workspace.open(&convert::path(&uri)?, text.into_bytes());
+        let source = self.workspace().open(&file_path(&uri)?, text.into_bytes());
         Some(self.documents.set(uri, version, source))
     }
 
     pub fn close(&self, uri: &Uri) {
         for path in self.documents.remove(uri) {
-            self.workspace.close(&path);
+            self.workspace().close(&path);
         }
     }
 
@@ -155,4 +169,8 @@ impl Session {
             )
         });
     }
+}
+
+fn file_path(uri: &Uri) -> Option<PathBuf> {
+    uri.scheme().as_str().eq_ignore_ascii_case("file").then_some(uri.to_file_path()?.into_owned())
 }

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use looplens_engine::{FileAnalysis, Need};
+use looplens_analysis::{FileAnalysis, Need};
+use looplens_report::{AnnotatedFile, LoopResults};
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{Range, Uri};
 
-use super::convert::Text;
+use super::Session;
 use super::documents::Document;
-use super::error::off_thread;
-use super::session::Session;
+use crate::lsp::error::off_thread;
+use crate::lsp::text::Text;
 
 /// How long a lens waits for the rest of the program, before it shows what its own file gives.
 const PATIENCE: Duration = Duration::from_millis(300);
@@ -18,18 +19,27 @@ const PATIENCE: Duration = Duration::from_millis(300);
 pub struct OpenFile<'a> {
     pub session: &'a Session,
     pub document: &'a Document,
+    pub annotated: &'a AnnotatedFile,
+    /// That of `annotated`.
     pub analysis: &'a FileAnalysis,
     pub text: Text<'a>,
 }
 
-/// The inner error says why the engine cannot read the file.
-type Analyzed<T> = Result<std::result::Result<T, looplens_engine::Error>>;
+impl OpenFile<'_> {
+    /// Of the loop at an index of the analysis.
+    pub fn results(&self, index: usize) -> &LoopResults {
+        &self.annotated.results.loops[index]
+    }
+}
+
+/// The inner error says why the file cannot be analysed.
+type Analyzed<T> = Result<std::result::Result<T, looplens_analysis::Error>>;
 
 pub trait Answer<T>: FnOnce(&OpenFile) -> Result<T> + Send + 'static {}
 impl<T, F: FnOnce(&OpenFile) -> Result<T> + Send + 'static> Answer<T> for F {}
 
 impl Session {
-    /// For what needs no edit. `None` if there is no such file or the engine cannot read it, which
+    /// For what needs no edit. `None` if there is no such file or it cannot be analysed, which
     /// its diagnostic then says.
     pub async fn with_verdicts<T: Send + 'static>(
         self: &Arc<Self>,
@@ -79,11 +89,7 @@ impl Session {
         self.documents.get(&self.path(uri)?)
     }
 
-    async fn analysis(
-        self: Arc<Self>,
-        document: Document,
-        need: Need,
-    ) -> Analyzed<Arc<FileAnalysis>> {
+    async fn analysis(self: Arc<Self>, document: Document, need: Need) -> Analyzed<AnnotatedFile> {
         let turn = document.turn.clone().lock_owned().await;
         if !self.documents.is_current(&document) {
             return Err(Error::content_modified());
@@ -91,14 +97,17 @@ impl Session {
         off_thread(move || {
             let is_own =
                 |analysis: &FileAnalysis| analysis.source.bytes() == document.source.bytes();
-            let show =
-                |it| drop(document.interim.send_replace(Some(it).filter(is_own).map(Arc::new)));
-            let analysis = self.workspace.analyze_for(document.path(), &need, Some(&show));
+            let show = |analysis| {
+                let own = Some(analysis).filter(is_own).map(Arc::new);
+                document.interim.send_replace(own.map(|it| self.reporter.annotate(it)));
+            };
+            let analysis = self.workspace().analyze_for(document.path(), &need, Some(&show));
+            let annotated = analysis.map(|it| self.reporter.annotate(it));
             document.interim.send_replace(None);
             drop(turn);
-            match analysis {
-                Ok(analysis) if !is_own(&analysis) => Err(Error::content_modified()),
-                analysis => Ok(analysis),
+            match annotated {
+                Ok(file) if !is_own(&file.analysis) => Err(Error::content_modified()),
+                annotated => Ok(annotated),
             }
         })
         .await
@@ -107,19 +116,20 @@ impl Session {
     async fn answer<T: Send + 'static>(
         self: &Arc<Self>,
         document: Document,
-        analysis: Arc<FileAnalysis>,
+        annotated: AnnotatedFile,
         answer: impl Answer<T>,
     ) -> Result<T> {
         let session = self.clone();
         off_thread(move || {
+            let (annotated, analysis) = (&annotated, &*annotated.analysis);
             let text = Text::open(&analysis.source, session.editor.encoding);
-            answer(&OpenFile { session: &session, document: &document, analysis: &analysis, text })
+            answer(&OpenFile { session: &session, document: &document, annotated, analysis, text })
         })
         .await
     }
 }
 
-async fn interim(document: &Document) -> Option<Arc<FileAnalysis>> {
+async fn interim(document: &Document) -> Option<AnnotatedFile> {
     tokio::time::sleep(PATIENCE).await;
     document.interim.subscribe().wait_for(Option::is_some).await.ok()?.clone()
 }

@@ -6,15 +6,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use looplens_engine::profile_view::FileTimes;
-use looplens_engine::{FileAnalysis, Survey};
+use looplens_jobs::survey::Survey;
+use looplens_report::AnnotatedFile;
+use looplens_report::profile::FileTimes;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use walkdir::{DirEntry, WalkDir};
 
-use super::error::off_thread;
-use super::protocol::SurveyChanged;
-use super::session::Session;
+use super::Session;
+use crate::lsp::error::off_thread;
+use crate::lsp::protocol::SurveyChanged;
 
 /// A few `stat` calls this often work in every editor, which file watchers do not.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
@@ -37,8 +38,8 @@ pub struct Surveys(Mutex<FxHashMap<PathBuf, Stored>>);
 
 impl Session {
     /// The file's times in the newest survey that sampled it.
-    pub fn times(&self, analysis: &FileAnalysis) -> Option<FileTimes> {
-        self.newest_first(self.known_roots()).iter().find_map(|survey| survey.file_times(analysis))
+    pub fn times(&self, file: &AnnotatedFile) -> Option<FileTimes> {
+        self.newest_first(self.known_roots()).iter().find_map(|survey| FileTimes::of(survey, file))
     }
 
     /// The newest survey that sampled the file at `path`, or else the newest of all.

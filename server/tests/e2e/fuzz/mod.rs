@@ -9,9 +9,13 @@ mod sources;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::sync::Arc;
 use std::{env, fs, thread};
 
-use looplens_engine::{ANALYSIS_STACK_BYTES, FileAnalysis, Report, Workspace, apply_edits};
+use looplens_analysis::{ANALYSIS_STACK_BYTES, FileAnalysis};
+use looplens_report::Reporter;
+use looplens_report::json::Report;
+use looplens_source::apply_edits;
 
 use self::mutation::Dice;
 
@@ -48,8 +52,8 @@ fn fuzz(
 }
 
 /// Every place lies in the text, every fix can be applied, and the report can be made.
-fn assert_sound(workspace: &Workspace, analysis: &FileAnalysis) {
-    let FileAnalysis { source, loops, calls, kernels, diagnostics, .. } = analysis;
+fn assert_sound(reporter: &Reporter, analysis: &Arc<FileAnalysis>) {
+    let FileAnalysis { source, loops, calls, kernels, diagnostics, .. } = &**analysis;
     let reasons = loops.iter().flat_map(|it| &it.reasons).flat_map(|it| it.spans.clone());
     let faults = diagnostics.iter().map(|it| it.span);
     for span in loops.iter().map(|it| it.span).chain(reasons).chain(faults) {
@@ -63,6 +67,6 @@ fn assert_sound(workspace: &Workspace, analysis: &FileAnalysis) {
         apply_edits(file.source.bytes(), &file.edits).unwrap();
     }
     let mut report = Report::default();
-    report.add(workspace, analysis);
+    report.add(&reporter.workspace, &reporter.annotate(analysis.clone()));
     serde_json::to_string(&report).unwrap();
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use looplens_engine::ContentHash;
+use looplens_source::ContentHash;
 
 const NUMBERS: &str = "0 1 -1 2 3 64 255 256 65536 2147483647 2147483648 4294967295 4294967296 \
     9223372036854775807 -9223372036854775808 18446744073709551615 0.5 1e-300 1e308";

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use looplens_engine::model::{Formula, Machine};
-use looplens_engine::{Settings, Workspace};
+use looplens_analysis::Settings;
+use looplens_model::{Formula, Machine};
+use looplens_report::Reporter;
 
 use super::mutation::Dice;
 use super::{assert_sound, cases, fuzz};
@@ -32,12 +33,13 @@ fn figures(sample: &[u8]) -> impl Fn(&mut Dice) -> Vec<u8> {
 
 /// Analyses `source` beside each damaged copy of the file `name`.
 fn beside(scratch: &Scratch, source: &str, name: &str, make: impl Fn(&mut Dice) -> Vec<u8> + Sync) {
-    let workspace = Workspace::new(scratch.path(), Settings::default());
+    let reporter = Reporter::new(scratch.path(), Settings::default());
+    let workspace = &reporter.workspace;
     fuzz(name, 4, make, |bytes| {
         scratch.write(name, bytes);
         workspace.forget(Path::new(source));
         match workspace.analyze(Path::new(source)) {
-            Ok(analysis) => assert_sound(&workspace, &analysis),
+            Ok(analysis) => assert_sound(&reporter, &analysis),
             Err(error) => assert!(error.to_string().contains(name), "{error}"),
         }
     });

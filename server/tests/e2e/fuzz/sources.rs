@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use looplens_engine::{Settings, Trust, Workspace};
+use looplens_analysis::{Settings, Trust};
+use looplens_report::Reporter;
 use walkdir::WalkDir;
 
 use super::mutation::Dice;
@@ -46,10 +47,11 @@ fn excerpt(dice: &mut Dice, sample: &str) -> Vec<u8> {
 
 fn check(name: &str, trust: Trust, text: &[u8]) {
     let scratch = Scratch::new();
-    let workspace = Workspace::new(scratch.path(), Settings { trust, ..Settings::default() });
+    let reporter = Reporter::new(scratch.path(), Settings { trust, ..Settings::default() });
+    let workspace = &reporter.workspace;
     scratch.write(name, text);
     match workspace.analyze(Path::new(name)) {
-        Ok(analysis) => assert_sound(&workspace, &analysis),
+        Ok(analysis) => assert_sound(&reporter, &analysis),
         Err(error) => assert!(error.to_string().contains(name), "{error}"),
     }
 }

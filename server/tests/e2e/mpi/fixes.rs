@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use looplens_engine::{ANALYSIS_STACK_BYTES, AnalyzedCall, Settings, Workspace, apply_edits};
+use looplens_analysis::{ANALYSIS_STACK_BYTES, AnalyzedCall, Settings, Workspace};
+use looplens_source::apply_edits;
 
 use super::{MPICH, OPEN_MPI, marked};
 use crate::fixtures;

@@ -1,6 +1,7 @@
 //! Projects are built with no set-up, and the user's tree is left as it was.
 
-use looplens_engine::{Cancel, find_targets};
+use looplens_host::Cancel;
+use looplens_jobs::run::find_targets;
 
 use super::*;
 use crate::tools::have;

@@ -1,7 +1,8 @@
 //! Generates nests and stencils, applies every transformation that is called legal, and compares the
 //! results. The arithmetic does not commute, so any dependence that is turned round shows.
 
-use looplens_engine::{Edit, FixKind, apply_edits};
+use looplens_rewrite::FixKind;
+use looplens_source::{Edit, apply_edits};
 use proptest::collection::vec;
 use proptest::option::weighted;
 use proptest::prelude::*;

@@ -14,7 +14,9 @@ mod generated;
 use std::fs;
 use std::path::Path;
 
-use looplens_engine::{AnalyzedLoop, Edit, FileAnalysis, Fix, FixKind, apply_edits, split_words};
+use looplens_analysis::{AnalyzedLoop, FileAnalysis, split_words};
+use looplens_rewrite::{Fix, FixKind};
+use looplens_source::{Edit, apply_edits};
 use serde_json::json;
 
 use crate::openmp_fixes::analyze;

@@ -1,13 +1,8 @@
 //! What offloading a loop would gain, as a model has it.
 
-use looplens_depend::Finding;
-use looplens_model::{Core, Device, DeviceLimit, OffloadGain, Shipment};
-use looplens_rewrite::{Fix, nest};
+use looplens_model::{DeviceLimit, OffloadGain};
 use schemars::JsonSchema;
 use serde::Serialize;
-
-use crate::workspace::inputs::Inputs;
-use crate::{Config, Error};
 
 /// Less is not worth a device, since the host has threads of its own.
 const LEAST_GAIN: f64 = 2.0;
@@ -32,40 +27,6 @@ pub struct OffloadEstimate {
 }
 
 impl OffloadEstimate {
-    pub(super) fn of(
-        finding: &Finding,
-        all: &[Finding],
-        own: Option<&Device>,
-        core: &Core,
-    ) -> Option<Self> {
-        let proof = nest::proved(&finding.transforms.offload).ok()?;
-        let region =
-            |region: &looplens_ir::Loop| all.iter().find(|it| std::ptr::eq(it.subject, region));
-        let work = &proof.region.map_or(Some(finding), region)?.work;
-        let sizes = work.assumed_sizes(proof.region.is_some());
-        let kernels = proof.kernels.iter().map(|kernel| {
-            let outermost = work.loop_at(kernel.subject.site.span.start);
-            let nest = std::iter::successors(outermost, |outer| work.children(*outer).next());
-            Some(nest.take(kernel.depth).collect::<Vec<_>>()).filter(|nest| !nest.is_empty())
-        });
-        let shipment = Shipment {
-            work,
-            trips: &sizes.trips,
-            kernels: kernels.collect::<Option<_>>()?,
-            arrays: proof.mappings.len(),
-            overwrites: proof.mappings.iter().all(|it| !(it.is_read && it.is_written)),
-        };
-        let device = own.cloned().unwrap_or_default();
-        Some(Self {
-            gain: device.gain(core, &shipment)?,
-            device: device.name,
-            modelled: true,
-            assumed_size: sizes.assumed,
-            is_asked_for: own.is_some(),
-            is_outermost: true,
-        })
-    }
-
     pub fn pays(&self) -> bool {
         self.gain.speedup >= if self.is_asked_for { LEAST_GAIN } else { LEAST_GAIN_ON_ANY_DEVICE }
     }
@@ -109,27 +70,4 @@ fn rounded(value: f64) -> String {
     let magnitude = value.max(1e-3).log10().floor() as i32;
     let unit = 10f64.powi(magnitude - 1);
     format!("{:.*}", (1 - magnitude).max(0) as usize, (value / unit).round() * unit)
-}
-
-/// No build file is told of the device, since its flags depend on the compiler and the card.
-pub(super) fn with_flags(fix: Fix) -> Fix {
-    let flags = "To run on a GPU, add gcc's -foffload=nvptx-none -foffload-options='-lm -latomic' or \
-                 clang's --offload-arch=native: without them the host runs the loop.";
-    let steps = fix.follow_up.iter().map(|step| &**step).chain([flags]);
-    Fix { follow_up: Some(steps.collect::<Vec<_>>().join(" ")), ..fix }
-}
-
-impl Config {
-    /// The device that the `device` key names.
-    pub(crate) fn device(&self, inputs: &Inputs) -> Result<Option<Device>, Error> {
-        let (Some(name), Some(folder)) = (&self.device, &self.folder) else { return Ok(None) };
-        if name.as_os_str() == "generic" {
-            return Ok(Some(Device::default()));
-        }
-        let path = folder.join(name);
-        let file = inputs.read(&path)?;
-        Device::from_json(file.bytes())
-            .map(Some)
-            .map_err(|cause| Error::InvalidDevice { path, cause })
-    }
 }

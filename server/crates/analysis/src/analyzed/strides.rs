@@ -5,7 +5,7 @@ use looplens_source::{SourceFile, Span};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::AnalyzedLoop;
+use super::loops::AnalyzedLoop;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -17,7 +17,8 @@ pub enum StrideKind {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-pub struct Access {
+#[schemars(rename = "Access")]
+pub struct StridedAccess {
     pub text: String,
     pub line: u32,
     pub stride: StrideKind,
@@ -27,20 +28,20 @@ pub struct Access {
     pub span: Span,
     /// Present if the walk wastes much of what the cache fetches.
     #[serde(skip)]
-    pub fault: Option<Fault>,
+    pub waste: Option<WastefulStride>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Fault {
+pub struct WastefulStride {
     /// As an inlay hint gives it: "stride n", "gather".
     pub label: String,
     /// A predicate for the access, then what to do about it.
     pub explanation: String,
 }
 
-impl Access {
+impl StridedAccess {
     pub fn sentence(&self) -> Option<String> {
-        Some(format!("`{}` {}", self.text, self.fault.as_ref()?.explanation))
+        Some(format!("`{}` {}", self.text, self.waste.as_ref()?.explanation))
     }
 
     /// A place that is read and written stands once.
@@ -53,7 +54,7 @@ impl Access {
 
 impl AnalyzedLoop {
     /// Those that no inner loop holds. One in a function that the loop calls stands at the call.
-    pub fn accesses(&self, source: &SourceFile) -> Vec<Access> {
+    pub fn accesses(&self, source: &SourceFile) -> Vec<StridedAccess> {
         let is_innermost = self.work.loops.len() == 1;
         let own =
             self.work.accesses.iter().filter(|access| access.within == 0).filter_map(|access| {
@@ -67,15 +68,22 @@ impl AnalyzedLoop {
                     Stride::Symbolic(_) => (StrideKind::Constant, None),
                     Stride::Indirect => (StrideKind::Indirect, None),
                 };
-                let fault = fault(access, &self.work.accesses).filter(|_| is_innermost);
+                let waste = waste(access, &self.work.accesses).filter(|_| is_innermost);
                 let line = source.position(span.start).line;
-                Some(Access { text: access.text.clone(), line, stride, stride_bytes, span, fault })
+                Some(StridedAccess {
+                    text: access.text.clone(),
+                    line,
+                    stride,
+                    stride_bytes,
+                    span,
+                    waste,
+                })
             });
-        Access::in_order(own.collect())
+        StridedAccess::in_order(own.collect())
     }
 }
 
-fn fault(access: &MemoryAccess, all: &[MemoryAccess]) -> Option<Fault> {
+fn waste(access: &MemoryAccess, all: &[MemoryAccess]) -> Option<WastefulStride> {
     const ACROSS: &str = "so each fetches a cache line for one element. Interchange the loops, or transpose the array.";
     let size = access.bytes.max(1) as i64;
     let (label, explanation) = match (access.stride(), access.record_bytes) {
@@ -111,7 +119,7 @@ fn fault(access: &MemoryAccess, all: &[MemoryAccess]) -> Option<Fault> {
             ("stride: a row".into(), format!("moves to another row each iteration, {ACROSS}"))
         }
     };
-    Some(Fault { label, explanation })
+    Some(WastefulStride { label, explanation })
 }
 
 /// In elements where that comes out even.

@@ -9,9 +9,9 @@ use serde::Deserialize;
 
 use super::build_file;
 use super::project::Project;
-use crate::workspace::inputs::Inputs;
-use crate::workspace::{MAX_DATA_BYTES, read_saved};
-use crate::{Error, split_words};
+use crate::error::Error;
+use crate::files::{Inputs, MAX_DATA_BYTES, read_saved, split_words};
+use crate::lowered::{FlagGroup, FlagOrigin};
 
 const FILE_NAME: &str = "compile_commands.json";
 
@@ -26,20 +26,17 @@ struct Entry {
     command: String,
 }
 
-/// A database that cannot be used leaves a note.
-pub fn flags(project: &Project, language: Language, notes: &mut Vec<String>) -> Flags {
-    let mut flags = Flags::default();
+/// With the flags come the words that they were read from. A database that cannot be used leaves a note.
+pub fn flags(
+    project: &Project,
+    language: Language,
+    notes: &mut Vec<String>,
+) -> (Flags, Vec<FlagGroup>) {
+    let (mut flags, mut groups) = (Flags::default(), Vec::new());
     if let Some(path) = locate(project) {
-        let read = |inputs: &Inputs| Database::read(inputs, &path);
-        match project.caches().databases.get_or_compute(project.inputs, &path, read) {
-            Ok(database) => {
-                let fault = database.add_flags(project, language, &mut flags).err();
-                notes
-                    .extend(fault.map(|it| {
-                        format!("In {}, {it}. Its flags were not used.", path.display())
-                    }));
-            }
-            Err(error) => notes.push(format!("{error}. Its flags were not used.")),
+        match command_in(&path, project, language) {
+            Ok(command) => groups.extend(command),
+            Err(why) => notes.push(format!("{why}. Its flags were not used.")),
         }
     } else {
         for file in build_file::around(project) {
@@ -48,9 +45,40 @@ pub fn flags(project: &Project, language: Language, notes: &mut Vec<String>) -> 
             code.for_each(|code| flags.semantics.weaken_by(code));
         }
     }
-    flags.extend(&project.config.cflags, project.config.folder.as_deref().unwrap_or(project.root));
-    flags.extend(&project.inputs.settings.cflags, project.inputs.workspace.root());
-    flags
+    let Project { config, inputs, root, .. } = project;
+    for (origin, words, folder) in [
+        (FlagOrigin::Config, &config.cflags, config.folder.as_deref().unwrap_or(root)),
+        (FlagOrigin::Settings, &inputs.settings.cflags, inputs.files.root()),
+    ] {
+        let group = FlagGroup { origin, words: words.clone() };
+        groups.extend((!words.is_empty()).then(|| (group, folder.to_owned())));
+    }
+    groups.iter().for_each(|(group, folder)| flags.extend(&group.words, folder));
+    (flags, groups.into_iter().map(|(group, _)| group).collect())
+}
+
+/// The file's command in the database at `path`, and the folder that its paths count from.
+/// A header or a new file borrows that of the nearest file, preferably of its own name.
+fn command_in(
+    path: &Path,
+    project: &Project,
+    language: Language,
+) -> Result<Option<(FlagGroup, PathBuf)>, String> {
+    let read = |inputs: &Inputs| Database::read(inputs, path);
+    let database =
+        (project.caches.databases.get_or_compute(project.inputs, &path.to_owned(), read))
+            .map_err(|error| error.to_string())?;
+    let likeness = |entry: &&Entry| {
+        let same_stem = entry.file.file_stem() == project.file.file_stem();
+        (project.nearness(&entry.file), same_stem, Language::of(&entry.file) == Some(language))
+    };
+    let Some(entry) = database.0.iter().rev().max_by_key(likeness) else { return Ok(None) };
+    let words = entry.arguments.clone().map_or_else(|| split_words(&entry.command), Ok);
+    let words = words.map_err(|why| {
+        format!("In {}, the command for {} is wrong: {why}", path.display(), entry.file.display())
+    })?;
+    let origin = FlagOrigin::Database { path: path.to_owned(), file: entry.file.clone() };
+    Ok(Some((FlagGroup { origin, words }, entry.directory.clone())))
 }
 
 /// The database that the configuration names, or the nearest in a folder or in its build folders.
@@ -89,27 +117,8 @@ impl Database {
         })?;
         for entry in &mut entries {
             entry.directory = path.with_file_name("").join(&entry.directory);
-            entry.file = inputs.workspace.resolve(&entry.directory.join(&entry.file));
+            entry.file = inputs.files.resolve(&entry.directory.join(&entry.file));
         }
         Ok(Self(entries))
-    }
-
-    /// A header or a new file borrows the flags of the nearest file, preferably of its own name.
-    fn add_flags(
-        &self,
-        project: &Project,
-        language: Language,
-        flags: &mut Flags,
-    ) -> Result<(), String> {
-        let likeness = |entry: &&Entry| {
-            let same_stem = entry.file.file_stem() == project.file.file_stem();
-            (project.nearness(&entry.file), same_stem, Language::of(&entry.file) == Some(language))
-        };
-        if let Some(entry) = self.0.iter().rev().max_by_key(likeness) {
-            let words = entry.arguments.clone().map_or_else(|| split_words(&entry.command), Ok);
-            let fault = |why| format!("the command for {} is wrong: {why}", entry.file.display());
-            flags.extend(&words.map_err(fault)?, &entry.directory);
-        }
-        Ok(())
     }
 }

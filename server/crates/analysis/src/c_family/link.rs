@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use looplens_ir::{Function, Linkage, Name, Storage, Unit, Variable};
 use looplens_source::{ContentHash, Language};
-use looplens_symbolic::program::Program;
 use rustc_hash::FxHashSet;
 
 use super::lowering::Translation;
 use super::outline::Outline;
 use super::project::{Neighbours, Project};
-use crate::workspace::inputs::Inputs;
+use crate::files::Inputs;
+use crate::lowered::LoweredFile;
 
 const MAX_LOWERED_FILES: usize = 32;
 /// So many files are lowered to see whether a name in them, such as `size`, is just one of their own.
@@ -29,13 +29,9 @@ struct Linker<'a> {
     wanted: VecDeque<(Name, String)>,
 }
 
-/// Lends the program: the files that define what this one calls, then the project's one `main` with
-/// all that it calls.
-pub fn with_rest_of_program<T>(
-    project: &Project,
-    translation: &Translation,
-    work: impl FnOnce(&Program) -> T,
-) -> T {
+/// Links the files that define what this one calls, then the project's one `main` with all that it
+/// calls.
+pub fn link(project: &Project, translation: &Translation) -> LoweredFile {
     let unit = &translation.unit;
     let neighbours = project.neighbours();
     let (lowered, linked, others, defined, wanted) = Default::default();
@@ -56,9 +52,9 @@ pub fn with_rest_of_program<T>(
         || linker.leaves_out_user_of(unit)
         || linker.leaves_out_undeclared_callee(unit)
         || linker.leaves_out_early_code();
-    let others: Vec<&Unit> = linker.others.iter().map(|other| &other.unit).collect();
-    let program = Program::linked(unit, &others);
-    work(&if is_partial { program.partial() } else { program })
+    let others = linker.others.iter().map(|other| other.unit.clone());
+    let units = [unit.clone()].into_iter().chain(others).collect();
+    LoweredFile { units, file: 0, is_partial, flags: translation.flags.clone() }
 }
 
 impl<'a> Linker<'a> {
@@ -138,7 +134,7 @@ impl<'a> Linker<'a> {
 
     /// Whether a file that is not linked defines a function that old C calls without a prototype.
     fn leaves_out_undeclared_callee(&mut self, unit: &Unit) -> bool {
-        let units = self.others.iter().map(|other| &other.unit).chain([unit]);
+        let units = self.others.iter().map(|other| &*other.unit).chain([unit]);
         let names = FxHashSet::from_iter(units.flat_map(|unit| unit.undeclared_names.clone()));
         self.leaves_out(
             |outline| names.iter().any(|name| outline.defines(name)),
@@ -171,10 +167,10 @@ impl<'a> Linker<'a> {
         }
         self.lowered.insert(path);
         let compute = |inputs: &Inputs| {
-            let _turn = self.project.caches().lowering_other.lock();
-            Translation::of(&Project::of(inputs, path)?, &*inputs.read(path)?)
+            let _turn = self.project.caches.lowering_other.lock();
+            Translation::of(&Project::of(inputs, self.project.caches, path)?, &*inputs.read(path)?)
         };
-        let cache = &self.project.caches().translations;
+        let cache = &self.project.caches.translations;
         cache.get_or_compute(self.project.inputs, &path.to_owned(), compute).ok()
     }
 }

@@ -10,9 +10,9 @@ use looplens_source::{ContentHash, Language, SourceFile, is_translation_unit};
 
 use super::compile_commands;
 use super::project::Project;
-use crate::workspace::cache::Weight;
-use crate::workspace::inputs::Inputs;
-use crate::{Error, Trust};
+use crate::error::Error;
+use crate::files::{Inputs, Trust, Weight};
+use crate::lowered::{FlagGroup, FlagOrigin};
 
 /// Each missing header costs a run of the preprocessor.
 const MAX_MISSING_HEADERS: usize = 24;
@@ -23,7 +23,8 @@ const MPI_STAND_IN: &str = "#define MPI_VERSION 3\n#define MPI_SUBVERSION 1\n";
 const WITHOUT_PREPROCESSOR: &str = "Macros and headers were not read, so more loops are unknown";
 
 pub struct Translation {
-    pub unit: Unit,
+    pub unit: Arc<Unit>,
+    pub flags: Vec<FlagGroup>,
     pub language: Language,
     pub is_built_with_openmp: bool,
     pub uses_mpi: bool,
@@ -44,10 +45,12 @@ impl Weight for Translation {
 
 impl Translation {
     /// From the cache, unless the file has been edited since `source` was read.
-    pub fn of_subject(project: &Project, source: &SourceFile) -> Result<Arc<Self>, Error> {
+    pub fn of_text(project: &Project, source: &SourceFile) -> Result<Arc<Self>, Error> {
         let path = source.path();
-        let compute = |inputs: &Inputs| Self::of(&Project::of(inputs, path)?, &*inputs.read(path)?);
-        let cache = &project.caches().translations;
+        let compute = |inputs: &Inputs| {
+            Self::of(&Project::of(inputs, project.caches, path)?, &*inputs.read(path)?)
+        };
+        let cache = &project.caches.translations;
         match cache.get_or_compute(project.inputs, &path.to_owned(), compute)? {
             cached if cached.text == source.hash() => Ok(cached),
             _ => Self::of(project, source).map(Arc::new),
@@ -56,7 +59,7 @@ impl Translation {
 
     pub fn of(project: &Project, source: &SourceFile) -> Result<Self, Error> {
         let (language, mut notes) = (project.language(), Vec::new());
-        let mut flags = compile_commands::flags(project, language, &mut notes);
+        let (mut flags, mut groups) = compile_commands::flags(project, language, &mut notes);
         let is_built_with_openmp = flags.enables_openmp;
         let semantics = flags.semantics;
         flags.enables_openmp |= has_openmp_pragma(source);
@@ -67,7 +70,7 @@ impl Translation {
             None
         } else {
             let preprocessor = Preprocessor::new(source.path(), language == Language::Cpp, flags);
-            expand(project, preprocessor, source, &mut notes)
+            expand(project, preprocessor, source, &mut groups, &mut notes)
                 .inspect_err(|error| notes.push(format!("{WITHOUT_PREPROCESSOR}: {error}.")))
                 .ok()
         };
@@ -89,7 +92,8 @@ impl Translation {
         let uses_mpi = expansion.is_some_and(|it| it.includes(MPI_HEADER))
             || source.bytes().windows(4).any(|word| word == b"MPI_");
         Ok(Self {
-            unit,
+            unit: Arc::new(unit),
+            flags: groups,
             language,
             is_built_with_openmp,
             uses_mpi,
@@ -138,6 +142,7 @@ fn expand(
     project: &Project,
     mut preprocessor: Preprocessor,
     source: &SourceFile,
+    groups: &mut Vec<FlagGroup>,
     notes: &mut Vec<String>,
 ) -> Result<Expansion, PreprocessError> {
     let (mut missing, mut emptied) = (Vec::new(), Vec::new());
@@ -158,6 +163,8 @@ fn expand(
             {
                 if let Some(folder) = project.find_header(&name) {
                     preprocessor.flags.add_include_folder(&folder);
+                    let words = vec![format!("-I{}", folder.display())];
+                    groups.push(FlagGroup { origin: FlagOrigin::HeaderSearch, words });
                 } else if !(name.to_lowercase().contains("config") || name.ends_with("conf.h"))
                     && preprocessor.substitute_empty(&name).is_ok()
                 {

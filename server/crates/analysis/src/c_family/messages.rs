@@ -8,7 +8,7 @@ use looplens_mpi::{MessageCall, Messages, Wait};
 use looplens_rewrite::mpi::{Split, make_persistent};
 use looplens_source::{SourceFile, Span};
 
-use crate::{AnalyzedCall, Diagnostic, FileAnalysis};
+use crate::analyzed::{AnalyzedCall, Diagnostic, FileAnalysis};
 
 pub(super) fn add(analysis: &mut FileAnalysis, unit: &Unit, messages: &Messages) {
     analysis.diagnostics.extend(messages.faults.iter().map(|fault| Diagnostic {

@@ -11,8 +11,7 @@ mod project;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use looplens_depend::{Finding, Sought, Verdict};
-use looplens_ir::Unit;
+use looplens_depend::{Sought, Verdict};
 use looplens_rewrite::{Fix, openmp};
 use looplens_source::SourceFile;
 use looplens_symbolic::program::Program;
@@ -20,14 +19,13 @@ use parking_lot::Mutex;
 
 use self::lowering::Translation;
 use self::project::Project;
-use super::parts::{Brief, Parts, Subject};
-use crate::analysis::transformations::Transformer;
-use crate::check::FileChecks;
-use crate::machine;
-use crate::predict::FilePredictions;
-use crate::workspace::cache::Cache;
-use crate::workspace::inputs::Inputs;
-use crate::{Config, Error, FileAnalysis, Need};
+use crate::analyzed::FileAnalysis;
+use crate::describe::{Describer, Transformer};
+use crate::error::Error;
+use crate::evidence::{Evidence, ReadEvidence};
+use crate::files::{Cache, Config, Inputs};
+use crate::incremental::{FileJudge, JudgedFunctions, Need, Reuse};
+use crate::lowered::LoweredFile;
 
 /// What the analyses of a project's files share.
 #[derive(Default)]
@@ -43,83 +41,69 @@ pub(crate) struct Caches {
 /// `interim` gets the file's own verdicts, if the rest of the program has still to be read.
 pub(crate) fn analyze(
     inputs: &Inputs,
-    source: Arc<SourceFile>,
-    brief: Brief,
+    caches: &Caches,
+    source: &Arc<SourceFile>,
+    evidence: ReadEvidence,
+    reuse: Reuse,
     interim: Option<&dyn Fn(FileAnalysis)>,
-) -> Result<(FileAnalysis, Parts), Error> {
-    let project = Project::of(inputs, source.path())?;
-    let translation = Translation::of_subject(&project, &source)?;
-    let unit = &translation.unit;
+) -> Result<(FileAnalysis, JudgedFunctions), Error> {
+    let project = Project::of(inputs, caches, source.path())?;
+    let translation = Translation::of_text(&project, source)?;
+    let unit = &*translation.unit;
     let build_change = OnceLock::new();
     let with_build_change = |fix: Fix| {
         build_change.get_or_init(|| build_file::change(&project, &translation)).add_to(fix)
     };
-    let predictions = FilePredictions::load(inputs, &source);
-    let tuning = predictions.tunings(&source);
     let device = Config::find(inputs, source.path())?.device(inputs)?;
-    let transformer = Transformer {
-        source: &source,
+    let describer = &Describer {
+        source,
         unit,
-        device: device.as_ref(),
-        machine: machine::named_for(inputs, source.path()),
-        with_openmp: &with_build_change,
-        host: OnceLock::new(),
+        file: 0,
+        evidence: Evidence::of_file(evidence, inputs, source, unit, 0),
+        parallelize: &|finding, tuning| {
+            openmp::parallelize(source, unit, finding, tuning).map(with_build_change)
+        },
+        transformer: Transformer::new(inputs, source, unit, device.as_ref(), &with_build_change),
     };
-    let checks = FileChecks::load(inputs, &source);
-    let rewrite = |finding: &Finding| {
-        let fix = openmp::parallelize(&source, unit, finding, tuning(finding.subject.site.span))?;
-        Ok(vec![with_build_change(fix)])
+    let judge = |program: &Program, reuse: Reuse| {
+        FileJudge { describer, program, sought: Sought::All }.judge(reuse)
     };
-    let describe = &|findings: &[Finding]| {
-        let mut analysis = FileAnalysis::from_findings(source.clone(), unit, 0, findings, rewrite);
-        transformer.add_to(&mut analysis, findings);
-        analysis
-    };
-    let judge = |program: &Program, brief: Brief| {
-        Subject { source: &source, program, file: 0, sought: Sought::All, describe }.judge(brief)
-    };
-    let complete = |program: &Program, parts: &Parts| {
-        let mut analysis = parts.analysis(&source, unit, 0);
-        checks.attach(&mut analysis, program, 0, rewrite);
+    let complete = |program: &Program, judged: &JudgedFunctions| {
+        let mut analysis = describer.complete(judged.described(), program);
         if translation.uses_mpi {
             messages::add(&mut analysis, unit, &looplens_mpi::analyze_messages(program, 0));
         }
-        predictions.attach(&mut analysis);
-        analysis.notes.clone_from(&translation.notes);
-        analysis
+        FileAnalysis { notes: translation.notes.clone(), ..analysis }
     };
 
-    let own_parts;
-    let mut brief = brief;
+    let judged_alone;
+    let mut reuse = reuse;
     // Only the other files tell whether one with `main` is the whole program.
     let needs_rest = translation.uses_mpi || link::has_main(unit);
-    let is_new = !brief.earlier.are_linked || *brief.need == Need::All;
+    let is_new = !reuse.earlier.are_linked || *reuse.need == Need::All;
     if is_new && (interim.is_some() || !needs_rest) {
         let alone = Program::alone(unit).partial();
-        let parts = judge(&alone, brief);
+        let judged = judge(&alone, reuse);
         let is_open = |verdict| matches!(verdict, Verdict::Conditional | Verdict::Unknown);
-        if !needs_rest && !parts.loops().any(|found| is_open(found.verdict)) {
-            return Ok((complete(&alone, &parts), parts));
+        if !needs_rest && !judged.loops().any(|found| is_open(found.verdict)) {
+            return Ok((complete(&alone, &judged), judged));
         }
-        interim.inspect(|show| show(complete(&alone, &parts)));
-        own_parts = parts;
-        brief = Brief { earlier: &own_parts, is_unchanged: true, ..brief };
+        interim.inspect(|show| show(complete(&alone, &judged)));
+        judged_alone = judged;
+        reuse = Reuse { earlier: &judged_alone, is_unchanged: true, ..reuse };
     }
-    Ok(link::with_rest_of_program(&project, &translation, |program| {
-        let mut parts = judge(program, brief);
-        parts.are_linked = true;
-        (complete(program, &parts), parts)
-    }))
+    let linked = link::link(&project, &translation);
+    let program = linked.program();
+    let mut judged = judge(&program, reuse);
+    judged.are_linked = true;
+    Ok((complete(&program, &judged), judged))
 }
 
-/// Lends the file's unit, the file's number in it, and the program around it.
-pub(crate) fn with_program<T>(
+pub(crate) fn lower(
     inputs: &Inputs,
-    source: &Arc<SourceFile>,
-    work: impl for<'a> FnOnce(&Program<'a>, &'a Unit, u32) -> T,
-) -> Result<T, Error> {
-    let project = Project::of(inputs, source.path())?;
-    let translation = Translation::of_subject(&project, source)?;
-    let work = |program: &Program| work(program, program.first_unit(), 0);
-    Ok(link::with_rest_of_program(&project, &translation, work))
+    caches: &Caches,
+    source: &SourceFile,
+) -> Result<LoweredFile, Error> {
+    let project = Project::of(inputs, caches, source.path())?;
+    Ok(link::link(&project, &*Translation::of_text(&project, source)?))
 }

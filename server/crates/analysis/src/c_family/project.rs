@@ -9,9 +9,8 @@ use looplens_source::{Language, is_translation_unit};
 
 use super::Caches;
 use super::outline::Outline;
-use crate::workspace::inputs::Inputs;
-use crate::workspace::sources;
-use crate::{Config, Error};
+use crate::error::Error;
+use crate::files::{Config, Inputs, walk};
 
 const BUILD_FILES: [&str; 6] = [
     "CMakeLists.txt",
@@ -27,6 +26,7 @@ const MAX_OUTLINED_FILES: usize = 2_000;
 /// A project as one of its files sees it.
 pub struct Project<'a> {
     pub inputs: &'a Inputs<'a>,
+    pub caches: &'a Caches,
     pub file: &'a Path,
     pub root: &'a Path,
     pub config: Config,
@@ -45,7 +45,7 @@ pub struct Neighbours {
 }
 
 impl<'a> Project<'a> {
-    pub fn of(inputs: &'a Inputs<'a>, file: &'a Path) -> Result<Self, Error> {
+    pub fn of(inputs: &'a Inputs<'a>, caches: &'a Caches, file: &'a Path) -> Result<Self, Error> {
         let config = Config::find(inputs, file.parent().unwrap_or(file))?;
         let folders = || file.ancestors().skip(1);
         let is_top = |folder: &&Path| {
@@ -54,14 +54,10 @@ impl<'a> Project<'a> {
         let is_built = |folder: &&Path| BUILD_FILES.iter().any(|name| folder.join(name).is_file());
         let root = (folders().find(is_top))
             .or_else(|| folders().filter(is_built).last())
-            .or_else(|| folders().find(|folder| *folder == inputs.workspace.root()))
+            .or_else(|| folders().find(|folder| *folder == inputs.files.root()))
             .or_else(|| folders().find(|folder| !folder.ends_with("src")))
             .unwrap_or(file);
-        Ok(Self { inputs, file, root, config })
-    }
-
-    pub fn caches(&self) -> &'a Caches {
-        &self.inputs.workspace.c_family
+        Ok(Self { inputs, caches, file, root, config })
     }
 
     /// From the file's folder up to the root.
@@ -144,12 +140,12 @@ impl<'a> Project<'a> {
 
     fn outline(&self, path: &Path) -> Option<Arc<Outline>> {
         let compute = |inputs: &Inputs| Ok(Outline::of(inputs.read(path)?.bytes()));
-        self.caches().outlines.get_or_compute(self.inputs, &path.to_owned(), compute).ok()
+        self.caches.outlines.get_or_compute(self.inputs, &path.to_owned(), compute).ok()
     }
 
     fn listing(&self) -> Arc<Listing> {
         let compute = |inputs: &Inputs| {
-            let (mut entries, mut files) = (sources::walk(self.root), Vec::new());
+            let (mut entries, mut files) = (walk(self.root), Vec::new());
             for entry in entries.by_ref().take(MAX_LISTED_ENTRIES) {
                 if entry.file_type().is_dir() {
                     inputs.watch(entry.path());
@@ -160,6 +156,6 @@ impl<'a> Project<'a> {
             Ok(Listing { files, is_complete: entries.next().is_none() })
         };
         let root = self.root.to_owned();
-        self.caches().listings.get_or_compute(self.inputs, &root, compute).unwrap_or_default()
+        self.caches.listings.get_or_compute(self.inputs, &root, compute).unwrap_or_default()
     }
 }

@@ -1,58 +1,21 @@
-//! Turns what the dependence analysis found into what the user is shown.
-
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::sync::Arc;
+//! Turns what the dependence analysis found into the loops and diagnostics that the user is shown.
 
 use looplens_depend::{Finding, Plan, Reason, Verdict};
-use looplens_ir::{Site, Unit};
+use looplens_ir::Site;
 use looplens_rewrite::openmp::mend_directive;
 use looplens_rewrite::{Fix, Refusal};
-use looplens_source::{SourceFile, Span};
+use looplens_source::Span;
 
-use crate::{
-    AnalyzedFunction, AnalyzedLoop, Diagnostic, FileAnalysis, Hint, LoopReason, LoopReduction,
+use super::Describer;
+use crate::analyzed::{
+    AnalyzedFunction, AnalyzedLoop, Diagnostic, Hint, LoopReason, LoopReduction,
 };
 
 /// The findings for one loop of the text. A template has one for each instantiation.
-type Instances<'a, 'u> = Vec<&'a Finding<'u>>;
+pub(super) type Instances<'a, 'u> = [&'a Finding<'u>];
 
-impl FileAnalysis {
-    /// `source` is `unit.files[file]`. `rewrite` sees the findings that have a plan and no directive.
-    pub(crate) fn from_findings(
-        source: Arc<SourceFile>,
-        unit: &Unit,
-        file: u32,
-        findings: &[Finding],
-        rewrite: impl Fn(&Finding) -> Result<Vec<Fix>, Refusal>,
-    ) -> Self {
-        let mut by_site: BTreeMap<_, Instances> = BTreeMap::new();
-        for finding in findings {
-            let span = finding.subject.site.span;
-            by_site.entry((span.start, Reverse(span.end))).or_default().push(finding);
-        }
-        let view = View { source: &source, unit, file };
-        let loops = by_site.values().map(|instances| view.describe(instances, &rewrite)).collect();
-        let mut diagnostics: Vec<_> = by_site.values().flat_map(|all| view.races(all)).collect();
-        diagnostics.sort_by_key(|diagnostic| diagnostic.span);
-        diagnostics.dedup_by_key(|diagnostic| diagnostic.span);
-        Self { loops, diagnostics, ..Self::new(source) }
-    }
-
-    pub(super) fn of_functions(source: Arc<SourceFile>, unit: &Unit, file: u32) -> Self {
-        let functions = View { source: &source, unit, file }.functions();
-        Self { functions, ..Self::new(source) }
-    }
-}
-
-struct View<'a> {
-    source: &'a Arc<SourceFile>,
-    unit: &'a Unit,
-    file: u32,
-}
-
-impl View<'_> {
-    fn functions(&self) -> Vec<AnalyzedFunction> {
+impl Describer<'_> {
+    pub(super) fn functions(&self) -> Vec<AnalyzedFunction> {
         let defined = self.unit.functions.iter().filter(|function| function.body.is_some());
         let mut functions: Vec<_> = defined
             .filter_map(|function| {
@@ -65,14 +28,10 @@ impl View<'_> {
         functions
     }
 
-    fn describe(
-        &self,
-        instances: &Instances,
-        rewrite: &impl Fn(&Finding) -> Result<Vec<Fix>, Refusal>,
-    ) -> AnalyzedLoop {
+    pub(super) fn describe_loop(&self, instances: &Instances) -> AnalyzedLoop {
         let worst = worst(instances);
         let plan = worst.plan.as_ref();
-        let (fixes, no_fix) = match common_fixes(instances, rewrite) {
+        let (fixes, no_fix) = match self.threading_fixes(instances) {
             Ok(fixes) => (fixes, None),
             Err(Refusal(why)) => (Vec::new(), Some(why)),
         };
@@ -93,14 +52,24 @@ impl View<'_> {
             hints: self.hints(worst),
             fixes,
             transformations: Vec::new(),
-            outlook: Default::default(),
+            refusals: Vec::new(),
+            promising: Vec::new(),
+            offload: None,
             no_fix,
-            roofline: None,
-            prediction: None,
-            observed: None,
-            scaling: None,
+            is_refuted: false,
             work: worst.work.clone(),
         }
+    }
+
+    /// The fix that adds threads, if every instance has a plan and no directive.
+    pub(super) fn threading_fixes(&self, instances: &Instances) -> Result<Vec<Fix>, Refusal> {
+        if instances.iter().any(|found| found.plan.is_none() || found.subject.directive.is_some()) {
+            return Ok(Vec::new());
+        }
+        let tuning = self.evidence.tunings.get(&instances[0].subject.site.span).copied();
+        let parallelize = |finding| (self.parallelize)(finding, tuning);
+        let others = instances[1..].iter().map(|finding| parallelize(finding));
+        Ok(vec![common_fix(parallelize(instances[0])?, others)?])
     }
 
     fn reason(&self, reason: &Reason) -> LoopReason {
@@ -128,7 +97,7 @@ impl View<'_> {
         hints
     }
 
-    fn races(&self, instances: &Instances) -> Vec<Diagnostic> {
+    pub(super) fn races(&self, instances: &Instances) -> Vec<Diagnostic> {
         let mut diagnostics = Vec::new();
         for finding in instances {
             let is_mendable = finding.races.iter().any(|race| race.missing_clause.is_some());
@@ -159,30 +128,18 @@ fn worst<'a, 'u>(instances: &Instances<'a, 'u>) -> &'a Finding<'u> {
     })
 }
 
-/// The edits that suit every instance, each at the least safety that it has in any.
-pub(crate) fn common_fixes(
-    instances: &Instances,
-    rewrite: &impl Fn(&Finding) -> Result<Vec<Fix>, Refusal>,
-) -> Result<Vec<Fix>, Refusal> {
-    if instances.iter().any(|found| found.plan.is_none() || found.subject.directive.is_some()) {
-        return Ok(Vec::new());
-    }
-    let mut common = rewrite(instances[0])?;
-    for instance in &instances[1..] {
-        let fixes = rewrite(instance)?;
-        common = common
-            .into_iter()
-            .filter_map(|fix| {
-                let same = fixes.iter().find(|other| other.files == fix.files)?;
-                Some(if same.safety > fix.safety { same.clone() } else { fix })
-            })
-            .collect();
-        if common.is_empty() {
-            return Err(Refusal("its instantiations would each need a different edit".into()));
+/// The edit that suits every instantiation of a template, at the least safety that it has in any.
+pub(super) fn common_fix(
+    first: Fix,
+    mut others: impl Iterator<Item = Result<Fix, Refusal>>,
+) -> Result<Fix, Refusal> {
+    others.try_fold(first, |common, other| match other? {
+        other if other.files != common.files => {
+            Err(Refusal("its instantiations would each need a different edit".into()))
         }
-    }
-    common.sort_by_key(|fix| fix.safety);
-    Ok(common)
+        other if other.safety > common.safety => Ok(other),
+        _ => Ok(common),
+    })
 }
 
 fn roles(plan: &Plan) -> impl Iterator<Item = (Site, String)> {

@@ -8,17 +8,18 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::Settings;
 use super::inputs::{Inputs, Stamp, Stamps};
-use crate::{Error, Settings};
+use crate::error::Error;
 
 const BYTES_PER_STAMP: usize = 80;
 
 /// A rough size in memory.
-pub(crate) trait Weight {
+pub trait Weight {
     fn bytes(&self) -> usize;
 }
 
-pub(crate) struct Entry<V> {
+pub struct Entry<V> {
     pub value: Arc<V>,
     settings: Settings,
     stamps: Stamps,
@@ -29,7 +30,7 @@ impl<V> Entry<V> {
     /// Nothing has changed but what `is_excused`.
     pub fn holds(&self, inputs: &Inputs, is_excused: impl Fn(&Path) -> bool) -> bool {
         let is_same = |(path, stamp): (&Arc<Path>, &Stamp)| {
-            Stamp::of(inputs.workspace, path) == *stamp || is_excused(path)
+            Stamp::of(inputs.files, path) == *stamp || is_excused(path)
         };
         self.settings == inputs.settings && self.stamps.iter().all(is_same)
     }
@@ -43,7 +44,7 @@ impl<V> Entry<V> {
 /// An entry, and when it was last used.
 type Slot<V> = (Arc<Entry<V>>, Instant);
 
-pub(crate) struct Cache<K, V>(Mutex<FxHashMap<K, Slot<V>>>);
+pub struct Cache<K, V>(Mutex<FxHashMap<K, Slot<V>>>);
 
 impl<K, V> Default for Cache<K, V> {
     fn default() -> Self {
@@ -73,13 +74,13 @@ impl<K: Clone + Eq + Hash, V> Cache<K, V> {
         Some(entry.clone())
     }
 
-    pub fn compute(
+    pub fn compute<E>(
         &self,
         caller: &Inputs,
         key: &K,
-        compute: impl FnOnce(&Inputs) -> Result<V, Error>,
-    ) -> Result<Arc<V>, Error> {
-        let inputs = Inputs { settings: caller.settings.clone(), ..Inputs::new(caller.workspace) };
+        compute: impl FnOnce(&Inputs) -> Result<V, E>,
+    ) -> Result<Arc<V>, E> {
+        let inputs = Inputs { settings: caller.settings.clone(), ..Inputs::new(caller.files) };
         let result = compute(&inputs);
         let (stamps, settings) = (inputs.stamps.into_inner(), inputs.settings);
         caller.note(stamps.clone());

@@ -5,11 +5,13 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use looplens_model::Device;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-use crate::workspace::inputs::Inputs;
-use crate::{Error, Workspace};
+use super::Files;
+use super::inputs::Inputs;
+use crate::error::Error;
 
 pub const CONFIG_FILE: &str = "looplens.toml";
 const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
@@ -70,12 +72,12 @@ pub struct Config {
 }
 
 impl Config {
-    pub(crate) fn time_limit(&self) -> Duration {
+    pub fn time_limit(&self) -> Duration {
         Duration::from_secs(self.timeout.map_or(DEFAULT_TIMEOUT_SECONDS, |it| it.get().into()))
     }
 
     /// In bytes.
-    pub(crate) fn output_limit(&self) -> u64 {
+    pub fn output_limit(&self) -> u64 {
         self.output_limit.map_or(DEFAULT_OUTPUT_MEBIBYTES, |it| it.get().into()) << 20
     }
 
@@ -91,9 +93,22 @@ impl Config {
         })?;
         Ok(Self { folder: file.parent().map(Path::to_owned), ..config })
     }
+
+    /// The device that the `device` key names.
+    pub(crate) fn device(&self, inputs: &Inputs) -> Result<Option<Device>, Error> {
+        let (Some(name), Some(folder)) = (&self.device, &self.folder) else { return Ok(None) };
+        if name.as_os_str() == "generic" {
+            return Ok(Some(Device::default()));
+        }
+        let path = folder.join(name);
+        let file = inputs.read(&path)?;
+        Device::from_json(file.bytes())
+            .map(Some)
+            .map_err(|cause| Error::InvalidDevice { path, cause })
+    }
 }
 
-impl Workspace {
+impl Files {
     /// The configuration that governs a file or a folder.
     pub fn config(&self, path: &Path) -> Result<Config, Error> {
         Config::find(&Inputs::new(self), &self.resolve(path))

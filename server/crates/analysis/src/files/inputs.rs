@@ -9,7 +9,8 @@ use looplens_source::{ContentHash, SourceFile};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use crate::{Error, Settings, Workspace};
+use super::{Files, Settings};
+use crate::error::Error;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stamp {
@@ -20,9 +21,9 @@ pub(super) enum Stamp {
 }
 
 impl Stamp {
-    pub fn of(workspace: &Workspace, path: &Path) -> Self {
+    pub fn of(files: &Files, path: &Path) -> Self {
         Self::Seen {
-            buffer: workspace.buffer(path).map(|buffer| buffer.hash()),
+            buffer: files.buffer(path).map(|buffer| buffer.hash()),
             saved: fs::metadata(path).ok().map(|found| (found.modified().ok(), found.len())),
         }
     }
@@ -30,29 +31,29 @@ impl Stamp {
 
 pub(super) type Stamps = FxHashMap<Arc<Path>, Stamp>;
 
-/// A view of the workspace that remembers what one computation looked at.
-pub(crate) struct Inputs<'w> {
-    pub workspace: &'w Workspace,
+/// A view of the files that remembers what one computation looked at.
+pub struct Inputs<'w> {
+    pub files: &'w Files,
     pub settings: Settings,
     pub(super) stamps: Mutex<Stamps>,
 }
 
 impl<'w> Inputs<'w> {
-    pub fn new(workspace: &'w Workspace) -> Self {
-        Self { workspace, settings: workspace.settings(), stamps: Mutex::default() }
+    pub fn new(files: &'w Files) -> Self {
+        Self { files, settings: files.settings(), stamps: Mutex::default() }
     }
 
     /// Makes the result rest on a file or on a folder's entries, and says whether it exists.
     pub fn watch(&self, path: &Path) -> bool {
-        let stamp = Stamp::of(self.workspace, path);
+        let stamp = Stamp::of(self.files, path);
         self.note([(path.into(), stamp)]);
         stamp != Stamp::Seen { buffer: None, saved: None }
     }
 
     pub fn read(&self, path: &Path) -> Result<Arc<SourceFile>, Error> {
-        let path = self.workspace.resolve(path);
+        let path = self.files.resolve(path);
         self.watch(&path);
-        let source = self.workspace.read(&path);
+        let source = self.files.read(&path);
         self.watch(&path);
         source
     }
@@ -60,9 +61,9 @@ impl<'w> Inputs<'w> {
     /// Watches the files, and gives those that are open with a text that is not the saved one.
     pub fn unsaved(&self, paths: impl Iterator<Item = PathBuf>) -> Vec<(PathBuf, Arc<SourceFile>)> {
         let changed = |path: PathBuf| {
-            let resolved = self.workspace.resolve(&path);
+            let resolved = self.files.resolve(&path);
             self.watch(&resolved);
-            let buffer = self.workspace.buffer(&resolved)?;
+            let buffer = self.files.buffer(&resolved)?;
             fs::read(&resolved).is_ok_and(|saved| saved != buffer.bytes()).then_some((path, buffer))
         };
         paths.filter_map(changed).collect()

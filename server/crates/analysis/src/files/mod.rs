@@ -1,10 +1,10 @@
-//! The state behind every command and request: settings, unsaved buffers and cached analyses.
+//! The user's files as an analysis sees them: unsaved buffers over the disk, the configuration, and
+//! the tracking of reads that tells when a cached result has gone stale.
 
-mod analyze;
-pub(crate) mod cache;
-pub(crate) mod config;
-pub(crate) mod inputs;
-pub(crate) mod sources;
+mod cache;
+mod config;
+mod inputs;
+mod sources;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,16 +14,15 @@ use looplens_source::SourceFile;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use self::cache::Cache;
-use crate::Error;
-use crate::analysis::c_family;
+pub use self::cache::{Cache, Weight};
+pub use self::config::{CONFIG_FILE, Config, split_words};
+pub use self::inputs::Inputs;
+pub use self::sources::{is_kernel_file, is_source, walk};
+use crate::error::Error;
 
 pub(crate) const MAX_SOURCE_BYTES: u64 = 8 << 20;
 /// Of a compile database, a stored result or a profile that is read whole.
-pub(crate) const MAX_DATA_BYTES: u64 = 512 << 20;
-
-/// The stack that a thread needs to call [`Workspace::analyze`], which recurses as deep as the code nests.
-pub const ANALYSIS_STACK_BYTES: usize = 256 << 20;
+pub const MAX_DATA_BYTES: u64 = 512 << 20;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Trust {
@@ -40,22 +39,17 @@ pub struct Settings {
     pub cflags: Vec<String>,
 }
 
-/// Can be shared between threads. No lock is held while a file is analysed.
-#[derive(Default)]
-pub struct Workspace {
+/// The open buffers, and behind them the files as they are saved.
+pub struct Files {
     root: PathBuf,
     settings: Mutex<Settings>,
     buffers: Mutex<FxHashMap<PathBuf, Arc<SourceFile>>>,
-    pub(crate) rust_files: crate::analysis::rust::ParsedFiles,
-    analyses: Cache<PathBuf, analyze::Analyzed>,
-    pub(crate) c_family: c_family::Caches,
 }
 
-impl Workspace {
-    /// `root` is the editor's folder or the working directory. Files need not lie under it.
-    pub fn new(root: &Path, settings: Settings) -> Self {
+impl Files {
+    pub(crate) fn new(root: &Path, settings: Settings) -> Self {
         let root = root.canonicalize().unwrap_or_else(|_| root.to_owned());
-        Self { root, settings: Mutex::new(settings), ..Self::default() }
+        Self { root, settings: Mutex::new(settings), buffers: Mutex::default() }
     }
 
     pub fn root(&self) -> &Path {
@@ -70,7 +64,7 @@ impl Workspace {
         *self.settings.lock() = settings;
     }
 
-    /// The one path by which the engine knows a file: absolute, and without links if it exists.
+    /// The one path by which a file is known: absolute, and without links if it exists.
     pub fn resolve(&self, path: &Path) -> PathBuf {
         let path = self.root.join(path);
         path.canonicalize().unwrap_or(path)
@@ -81,7 +75,7 @@ impl Workspace {
         path.strip_prefix(&self.root).unwrap_or(path).display().to_string()
     }
 
-    /// Makes `bytes` stand for the file, until the next call or [`Self::close`].
+    /// Makes `bytes` stand for the file, until the next call or until it is closed.
     pub fn open(&self, path: &Path, bytes: Vec<u8>) -> Arc<SourceFile> {
         let path = self.resolve(path);
         let source = Arc::new(SourceFile::new(&path, bytes));
@@ -89,18 +83,11 @@ impl Workspace {
         source
     }
 
-    pub fn close(&self, path: &Path) {
-        let path = self.resolve(path);
-        self.buffers.lock().remove(&path);
-        self.forget(&path);
+    pub(crate) fn drop_buffer(&self, path: &Path) {
+        self.buffers.lock().remove(&self.resolve(path));
     }
 
-    /// Frees the cached analysis of a file.
-    pub fn forget(&self, path: &Path) {
-        self.analyses.remove(&self.resolve(path));
-    }
-
-    pub(crate) fn buffer(&self, resolved: &Path) -> Option<Arc<SourceFile>> {
+    fn buffer(&self, resolved: &Path) -> Option<Arc<SourceFile>> {
         self.buffers.lock().get(resolved).cloned()
     }
 
@@ -127,7 +114,7 @@ impl Workspace {
 }
 
 /// Refuses a pipe or a device, which could block or never end.
-pub(crate) fn read_saved(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
+pub fn read_saved(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
     let unreadable = |cause| Error::Unreadable { path: path.to_owned(), cause };
     let metadata = fs::metadata(path).map_err(unreadable)?;
     if !metadata.is_file() {

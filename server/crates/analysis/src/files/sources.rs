@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 use looplens_source::Language;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::Workspace;
-use crate::opencl::is_kernel_file;
+use super::Files;
 
-impl Workspace {
+impl Files {
     /// The source files under a folder, in order. Any other path stands for itself.
     pub fn sources(&self, path: &Path) -> Vec<PathBuf> {
         let path = self.resolve(path);
@@ -24,12 +23,12 @@ impl Workspace {
 }
 
 /// A folder and all under it, but for what is hidden or made by a build.
-pub(crate) fn walk(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+pub fn walk(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
     let entries = WalkDir::new(folder).sort_by_file_name().into_iter();
     entries.filter_entry(|entry| entry.depth() == 0 || is_written_by_hand(entry)).flatten()
 }
 
-pub(crate) fn is_source(entry: &DirEntry) -> bool {
+pub fn is_source(entry: &DirEntry) -> bool {
     Language::of(entry.path()).is_some() && entry.path().is_file()
 }
 
@@ -41,4 +40,8 @@ fn is_written_by_hand(entry: &DirEntry) -> bool {
             || holds("CACHEDIR.TAG")
             || (holds("CMakeCache.txt") && !holds("CMakeLists.txt")));
     !(name.starts_with('.') || is_output)
+}
+
+pub fn is_kernel_file(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "cl")
 }

@@ -3,22 +3,31 @@
 //! Edits are never carried. Whatever points outside the function is not either: then it is judged again.
 
 use looplens_rewrite::Fix;
-use looplens_source::Span;
+use looplens_source::{ContentHash, Span};
 
-use super::parts::Place;
-use crate::{AnalyzedLoop, Diagnostic};
+use crate::analyzed::{AnalyzedLoop, Diagnostic};
+use crate::describe::Described;
+
+/// Where a function with loops stands. Its closures and its instantiations share the place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct FunctionText {
+    /// From the start of its first line.
+    pub span: Span,
+    pub lines: (u32, u32),
+    pub text: ContentHash,
+}
 
 /// Messages name a line in this way alone.
 const BEFORE_NUMBER: &str = "line ";
 
 pub(super) struct Shift {
-    from: Place,
-    pub to: Place,
+    from: FunctionText,
+    pub to: FunctionText,
 }
 
 impl Shift {
     /// `None` if a message could quote something of the function's `text` that reads as a line's number.
-    pub fn new(from: Place, to: Place, text: &[u8]) -> Option<Self> {
+    pub fn new(from: FunctionText, to: FunctionText, text: &[u8]) -> Option<Self> {
         let mut after =
             memchr::memmem::find_iter(text, BEFORE_NUMBER).map(|at| at + BEFORE_NUMBER.len());
         let is_plain =
@@ -26,11 +35,18 @@ impl Shift {
         is_plain.then_some(Self { from, to })
     }
 
-    pub fn none(place: Place) -> Self {
+    pub fn none(place: FunctionText) -> Self {
         Self { from: place, to: place }
     }
 
-    pub fn of_loop(&self, found: &AnalyzedLoop) -> Option<AnalyzedLoop> {
+    pub fn of_function(&self, Described { loops, diagnostics }: &Described) -> Option<Described> {
+        Some(Described {
+            loops: loops.iter().map(|it| self.of_loop(it)).collect::<Option<_>>()?,
+            diagnostics: diagnostics.iter().map(|it| self.of_fault(it)).collect::<Option<_>>()?,
+        })
+    }
+
+    fn of_loop(&self, found: &AnalyzedLoop) -> Option<AnalyzedLoop> {
         let mut found = AnalyzedLoop { span: self.of_span(found.span)?, ..found.clone() };
         let mut texts = vec![&mut found.summary];
         for reason in &mut found.reasons {
@@ -43,14 +59,14 @@ impl Shift {
         }
         texts.extend(found.conditions.iter_mut().chain(&mut found.no_fix));
         texts.extend(found.fixes.iter_mut().chain(&mut found.transformations).map(without_edits));
-        texts.extend(found.outlook.promising.iter_mut().map(|(_, why)| why));
+        texts.extend(found.promising.iter_mut().map(|(_, why)| why));
         texts.into_iter().try_for_each(|text| self.renumber(text))?;
-        found.outlook.refusals.clear();
+        found.refusals.clear();
         found.work = Default::default();
         Some(found)
     }
 
-    pub fn of_fault(&self, fault: &Diagnostic) -> Option<Diagnostic> {
+    fn of_fault(&self, fault: &Diagnostic) -> Option<Diagnostic> {
         let mut fault = Diagnostic { span: self.of_span(fault.span)?, ..fault.clone() };
         self.renumber(&mut fault.message)?;
         fault.fix.iter_mut().try_for_each(|fix| self.renumber(without_edits(fix)))?;

@@ -1,18 +1,40 @@
-//! Judges a file in parts: on several threads, and after an edit only those that it can have changed.
+//! Judges a file function by function: on several threads, and after an edit only where it matters.
+//!
+//! A function's findings are kept under a fingerprint of its IR, that of all it calls, and the facts
+//! about the program that its verdicts relied on. Take a file with these functions, each with a loop:
+//!
+//! ```text
+//! scale()   lines  1-5
+//! sum()     lines  7-12
+//! solve()   lines 14-30, calls scale()
+//! ```
+//!
+//! The user adds a line to `scale`. Then:
+//!
+//! - `scale` has another text, and is judged again.
+//! - `solve` has the same text, but its fingerprint covers `scale`, so it is judged again too.
+//! - `sum` has the same text and fingerprint. Its findings are [carried](carry) to lines 8-13,
+//!   without their edits.
+//!
+//! A later request for the edits on line 9, [`Need::Lines`], judges `sum` again and nothing else.
+
+mod carry;
 
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::thread;
 
-use looplens_depend::{Analyzer, Finding, Sought};
-use looplens_ir::{FunctionId, Unit};
-use looplens_source::{ContentHash, SourceFile, Span};
+use looplens_depend::{Analyzer, Sought};
+use looplens_ir::FunctionId;
+use looplens_source::{ContentHash, Span};
 use looplens_symbolic::program::{Fingerprint, Fingerprints, Program, Reliance};
 use rustc_hash::FxHashMap;
 
-use super::carry::Shift;
-use crate::{ANALYSIS_STACK_BYTES, AnalyzedLoop, Diagnostic, FileAnalysis};
+use self::carry::{FunctionText, Shift};
+use crate::ANALYSIS_STACK_BYTES;
+use crate::analyzed::AnalyzedLoop;
+use crate::describe::{Described, Describer};
 
 /// The division into lanes does not depend on the machine, so neither does any result.
 const MAX_LANES: usize = 4;
@@ -28,57 +50,45 @@ pub enum Need {
     All,
 }
 
-/// Where a function with loops stands. Its closures and its instantiations share the place.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Place {
-    /// From the start of its first line.
-    pub span: Span,
-    pub lines: (u32, u32),
-    text: ContentHash,
-}
-
-struct Part {
-    place: Place,
+struct JudgedFunction {
+    place: FunctionText,
     fingerprint: Fingerprint,
     reliance: Reliance,
-    loops: Vec<AnalyzedLoop>,
-    diagnostics: Vec<Diagnostic>,
+    described: Described,
+    /// It was found for another text of the file, and has no edits.
     is_carried: bool,
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Parts {
+pub(crate) struct JudgedFunctions {
     /// In the order of the text.
-    current: Vec<Arc<Part>>,
+    current: Vec<Arc<JudgedFunction>>,
     /// Those of earlier texts, the latest first. A half-typed brace makes many go, and come back.
-    spare: Vec<Arc<Part>>,
+    spare: Vec<Arc<JudgedFunction>>,
     /// They were judged with the other files of the program.
     pub are_linked: bool,
 }
 
 /// What an analysis starts from, and what it must give.
 #[derive(Clone, Copy)]
-pub(crate) struct Brief<'a> {
+pub(crate) struct Reuse<'a> {
     pub need: &'a Need,
-    pub earlier: &'a Parts,
-    /// No file has changed since the earlier parts were made, so their edits hold.
+    pub earlier: &'a JudgedFunctions,
+    /// No file has changed since the earlier functions were made, so their edits hold.
     pub is_unchanged: bool,
 }
 
 /// A file in its program.
-pub(crate) struct Subject<'s, 'a> {
-    pub source: &'s Arc<SourceFile>,
+pub(crate) struct FileJudge<'s, 'a> {
+    pub describer: &'s Describer<'s>,
     pub program: &'s Program<'a>,
-    pub file: u32,
     pub sought: Sought,
-    /// Makes the loops and diagnostics of one part.
-    pub describe: &'s (dyn Fn(&[Finding]) -> FileAnalysis + Sync),
 }
 
-type Group = (Place, Vec<FunctionId>);
+type Group = (FunctionText, Vec<FunctionId>);
 
 impl Need {
-    fn covers(&self, Place { lines: (first, last), .. }: Place) -> bool {
+    fn covers(&self, FunctionText { lines: (first, last), .. }: FunctionText) -> bool {
         match self {
             Self::Verdicts => false,
             Self::Lines(lines) => first <= *lines.end() && *lines.start() <= last,
@@ -87,12 +97,12 @@ impl Need {
     }
 }
 
-impl Subject<'_, '_> {
-    pub fn judge(&self, brief: Brief) -> Parts {
+impl FileJudge<'_, '_> {
+    pub fn judge(&self, reuse: Reuse) -> JudgedFunctions {
         let mut fingerprints = Fingerprints::new(self.program);
         let mut candidates: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        for part in brief.earlier.all() {
-            candidates.entry(part.place.text).or_default().push(part);
+        for judged in reuse.earlier.all() {
+            candidates.entry(judged.place.text).or_default().push(judged);
         }
         let (mut current, mut due) = (Vec::new(), Vec::new());
         for (place, functions) in self.groups() {
@@ -101,31 +111,42 @@ impl Subject<'_, '_> {
                 alike.filter(|it| fingerprints.of(&functions, it.reliance) == it.fingerprint);
             // An undo brings back a proof that the edit had cost.
             let same = same.min_by_key(|it| Reverse(it.reliance));
-            match same.and_then(|part| self.reuse(part, place, brief)) {
-                Some(part) => current.push(part),
+            match same.and_then(|judged| self.keep(judged, place, reuse)) {
+                Some(judged) => current.push(judged),
                 None => due.push((place, functions)),
             }
         }
-        for ((place, functions), reliance, found) in self.judge_in_lanes(&due) {
+        for ((place, functions), reliance, described) in self.judge_in_lanes(&due) {
             let (place, fingerprint) = (*place, fingerprints.of(functions, reliance));
-            let FileAnalysis { loops, diagnostics, .. } = found;
-            let part = Part { place, fingerprint, reliance, loops, diagnostics, is_carried: false };
-            current.push(Arc::new(part));
+
+            let judged =
+                JudgedFunction { place, fingerprint, reliance, described, is_carried: false };
+            current.push(Arc::new(judged));
         }
-        current.sort_by_key(|part| part.place.span);
-        Parts { spare: brief.earlier.spare_beside(&current), current, are_linked: false }
+        current.sort_by_key(|judged| judged.place.span);
+        JudgedFunctions { spare: reuse.earlier.spare_beside(&current), current, are_linked: false }
     }
 
-    fn reuse(&self, part: &Arc<Part>, place: Place, brief: Brief) -> Option<Arc<Part>> {
-        let is_in_place = part.place == place;
-        if is_in_place && brief.is_unchanged && !part.is_carried {
-            Some(part.clone())
-        } else if brief.need.covers(place) {
+    /// The earlier findings, if they can serve for the function at `place`.
+    fn keep(
+        &self,
+        judged: &Arc<JudgedFunction>,
+        place: FunctionText,
+        reuse: Reuse,
+    ) -> Option<Arc<JudgedFunction>> {
+        let is_in_place = judged.place == place;
+        if is_in_place && reuse.is_unchanged && !judged.is_carried {
+            Some(judged.clone())
+        } else if reuse.need.covers(place) {
             None
-        } else if is_in_place && part.is_carried {
-            Some(part.clone())
+        } else if is_in_place && judged.is_carried {
+            Some(judged.clone())
         } else {
-            part.carried(&Shift::new(part.place, place, self.source.slice(place.span))?)
+            judged.carried(&Shift::new(
+                judged.place,
+                place,
+                self.describer.source.slice(place.span),
+            )?)
         }
     }
 
@@ -133,9 +154,9 @@ impl Subject<'_, '_> {
         let unit = self.program.first_unit();
         let span_of = |id| {
             let function = unit.function(id);
-            let loops = looplens_depend::judged_loops(function, self.file);
-            let own =
-                (!loops.is_empty() && function.site.file == self.file).then_some(function.site);
+            let loops = looplens_depend::judged_loops(function, self.describer.file);
+            let own = (!loops.is_empty() && function.site.file == self.describer.file)
+                .then_some(function.site);
             let spans = loops.iter().map(|found| found.site).chain(own).map(|site| site.span);
             Some((spans.reduce(hull)?, id))
         };
@@ -158,20 +179,20 @@ impl Subject<'_, '_> {
         placed.collect()
     }
 
-    fn place(&self, span: Span) -> Place {
-        let [start, end] = [span.start, span.end].map(|it| it.min(self.source.bytes().len()));
-        let lines = (self.source.position(start).line, self.source.position(end).line);
-        let span =
-            Span::new(self.source.line(lines.0).map_or(start, |it| it.start.min(start)), end);
-        Place { span, lines, text: ContentHash::of(self.source.slice(span)) }
+    fn place(&self, span: Span) -> FunctionText {
+        let source = self.describer.source;
+        let [start, end] = [span.start, span.end].map(|it| it.min(source.bytes().len()));
+        let lines = (source.position(start).line, source.position(end).line);
+        let span = Span::new(source.line(lines.0).map_or(start, |it| it.start.min(start)), end);
+        FunctionText { span, lines, text: ContentHash::of(source.slice(span)) }
     }
 
-    fn judge_in_lanes<'g>(&self, groups: &'g [Group]) -> Vec<(&'g Group, Reliance, FileAnalysis)> {
+    fn judge_in_lanes<'g>(&self, groups: &'g [Group]) -> Vec<(&'g Group, Reliance, Described)> {
         let run = |lane: Vec<&'g Group>| -> Vec<_> {
-            let mut analyzer = Analyzer::new(self.program, self.file, self.sought);
+            let mut analyzer = Analyzer::new(self.program, self.describer.file, self.sought);
             let judge = |group: &'g Group| {
                 let (findings, reliance) = analyzer.judge(&group.1);
-                (group, reliance, (self.describe)(&findings))
+                (group, reliance, self.describer.describe(&findings))
             };
             lane.into_iter().map(judge).collect()
         };
@@ -216,51 +237,40 @@ fn hull(a: Span, b: Span) -> Span {
     Span::new(a.start.min(b.start), a.end.max(b.end))
 }
 
-impl Part {
+impl JudgedFunction {
     fn carried(&self, shift: &Shift) -> Option<Arc<Self>> {
-        Some(Arc::new(Self {
-            place: shift.to,
-            loops: self.loops.iter().map(|it| shift.of_loop(it)).collect::<Option<_>>()?,
-            diagnostics: self
-                .diagnostics
-                .iter()
-                .map(|it| shift.of_fault(it))
-                .collect::<Option<_>>()?,
-            is_carried: true,
-            ..*self
-        }))
+        let described = shift.of_function(&self.described)?;
+        Some(Arc::new(Self { place: shift.to, described, is_carried: true, ..*self }))
     }
 }
 
-impl Parts {
+impl JudgedFunctions {
     pub fn loops(&self) -> impl Iterator<Item = &AnalyzedLoop> {
-        self.current.iter().flat_map(|part| &part.loops)
+        self.current.iter().flat_map(|judged| &judged.described.loops)
     }
 
     pub fn meet(&self, need: &Need) -> bool {
-        !self.current.iter().any(|part| part.is_carried && need.covers(part.place))
+        !self.current.iter().any(|judged| judged.is_carried && need.covers(judged.place))
     }
 
-    pub fn analysis(&self, source: &Arc<SourceFile>, unit: &Unit, file: u32) -> FileAnalysis {
-        FileAnalysis {
-            loops: self.loops().cloned().collect(),
-            diagnostics: self.current.iter().flat_map(|part| part.diagnostics.clone()).collect(),
-            ..FileAnalysis::of_functions(source.clone(), unit, file)
-        }
+    pub fn described(&self) -> Described {
+        let diagnostics = self.current.iter().flat_map(|it| it.described.diagnostics.clone());
+        Described { loops: self.loops().cloned().collect(), diagnostics: diagnostics.collect() }
     }
 
-    fn all(&self) -> impl Iterator<Item = &Arc<Part>> {
+    fn all(&self) -> impl Iterator<Item = &Arc<JudgedFunction>> {
         self.current.iter().chain(&self.spare)
     }
 
     /// Those that `current` has no equal of. They lose their edits, which hold on to an old text.
-    fn spare_beside(&self, current: &[Arc<Part>]) -> Vec<Arc<Part>> {
+    fn spare_beside(&self, current: &[Arc<JudgedFunction>]) -> Vec<Arc<JudgedFunction>> {
         let kept: FxHashMap<_, _> =
             current.iter().map(|it| (it.place.text, it.fingerprint)).collect();
-        let gone = self.all().filter(|part| kept.get(&part.place.text) != Some(&part.fingerprint));
-        let stripped = gone.filter_map(|part| match part.is_carried {
-            true => Some(part.clone()),
-            false => part.carried(&Shift::none(part.place)),
+        let gone =
+            self.all().filter(|judged| kept.get(&judged.place.text) != Some(&judged.fingerprint));
+        let stripped = gone.filter_map(|judged| match judged.is_carried {
+            true => Some(judged.clone()),
+            false => judged.carried(&Shift::none(judged.place)),
         });
         stripped.take(self.current.len().max(self.spare.len())).collect()
     }

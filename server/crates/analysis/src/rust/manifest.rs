@@ -7,7 +7,7 @@ use looplens_frontend::rust::without_dots;
 use looplens_source::SourceFile;
 use toml_edit::{Document, Item};
 
-use crate::workspace::inputs::Inputs;
+use crate::files::Inputs;
 
 const FILE_NAME: &str = "Cargo.toml";
 
@@ -23,7 +23,7 @@ impl Manifest {
         let path = folder.join(FILE_NAME);
         inputs.watch(&path).then(|| {
             let source = inputs.read(&path).map_err(|error| error.to_string())?;
-            let name = inputs.workspace.display_path(&path);
+            let name = inputs.files.display_path(&path);
             Self::parse(source).map_err(|cause| format!("{name} is not valid TOML: {cause}"))
         })
     }

@@ -1,88 +1,64 @@
 //! Analyses a Rust file within its crate. No program is started, so this works without trust.
 
 mod dependency;
+mod loader;
 mod manifest;
 mod project;
 mod tidy;
 
-use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::path::Path;
+use std::sync::Arc;
 
-use looplens_depend::{Finding, Sought};
-use looplens_frontend::rust::ParsedFile;
-use looplens_ir::Unit;
+use looplens_depend::Sought;
 use looplens_rewrite::rayon::parallelize;
 use looplens_source::SourceFile;
 use looplens_symbolic::program::Program;
 
-use super::parts::{Brief, Parts, Subject};
-use crate::FileAnalysis;
-use crate::analysis::transformations::Transformer;
-use crate::check::FileChecks;
-use crate::machine;
-use crate::predict::FilePredictions;
-use crate::workspace::cache::{Cache, Weight};
-use crate::workspace::inputs::Inputs;
-use project::Project;
-
-pub(crate) type ParsedFiles = Cache<PathBuf, ParsedFile>;
-
-impl Weight for ParsedFile {
-    fn bytes(&self) -> usize {
-        self.memory()
-    }
-}
+pub(crate) use self::loader::ParsedFiles;
+use self::project::Project;
+pub(crate) use self::tidy::formatted_edits;
+use crate::analyzed::FileAnalysis;
+use crate::describe::{Describer, Transformer};
+use crate::evidence::{Evidence, ReadEvidence};
+use crate::files::Inputs;
+use crate::incremental::{FileJudge, JudgedFunctions, Reuse};
+use crate::lowered::LoweredFile;
 
 pub(crate) fn analyze(
     inputs: &Inputs,
-    source: Arc<SourceFile>,
-    brief: Brief,
-) -> (FileAnalysis, Parts) {
-    let project = Project::of(inputs, source.path());
+    parsed: &ParsedFiles,
+    source: &Arc<SourceFile>,
+    evidence: ReadEvidence,
+    reuse: Reuse,
+) -> (FileAnalysis, JudgedFunctions) {
+    let project = Project::of(inputs, parsed, source.path());
     let lowered = project.as_ref().and_then(|project| project.code.lower(source.path()));
-    let (Some(project), Some((unit, file))) = (project, lowered) else {
-        return (FileAnalysis::new(source), Parts::default());
+    let (Some(project), Some((ref unit, file))) = (project, lowered) else {
+        return (FileAnalysis::new(source.clone()), JudgedFunctions::default());
     };
-    let program = &Program::alone(&unit);
     let dependency = dependency::add_rayon(&project);
-    let predictions = FilePredictions::load(inputs, &source);
-    let tuning = predictions.tunings(&source);
-    let rewrite = |finding: &Finding| {
-        let mut fix = parallelize(&source, &unit, finding, tuning(finding.subject.site.span))?;
-        let change = dependency.clone()?;
-        fix.files.extend(change.files);
-        fix.follow_up = change.follow_up;
-        Ok(vec![fix])
+    let describer = &Describer {
+        source,
+        unit,
+        file,
+        evidence: Evidence::of_file(evidence, inputs, source, unit, file),
+        parallelize: &|finding, tuning| {
+            let mut fix = parallelize(source, unit, finding, tuning)?;
+            let change = dependency.clone()?;
+            fix.files.extend(change.files);
+            fix.follow_up = change.follow_up;
+            Ok(fix)
+        },
+        transformer: Transformer::new(inputs, source, unit, None, &|fix| fix),
     };
-    let transformer = Transformer {
-        source: &source,
-        unit: &unit,
-        device: None,
-        machine: machine::named_for(inputs, source.path()),
-        with_openmp: &|fix| fix,
-        host: OnceLock::new(),
-    };
-    let describe = &|findings: &[Finding]| {
-        let mut analysis =
-            FileAnalysis::from_findings(source.clone(), &unit, file, findings, rewrite);
-        transformer.add_to(&mut analysis, findings);
-        analysis
-    };
-    let subject = Subject { source: &source, program, file, sought: Sought::Reorderings, describe };
-    let parts = subject.judge(brief);
-    let mut analysis = parts.analysis(&source, &unit, file);
-    FileChecks::load(inputs, &source).attach(&mut analysis, program, file, rewrite);
-    predictions.attach(&mut analysis);
-    analysis.notes = project.notes;
-    (analysis, parts)
+    let program = &Program::alone(unit);
+    let judged = FileJudge { describer, program, sought: Sought::Reorderings }.judge(reuse);
+    let analysis = describer.complete(judged.described(), program);
+    (FileAnalysis { notes: project.notes, ..analysis }, judged)
 }
 
-/// Lends the crate's unit, the file's number in it, and the program. `None` if no crate has the file.
-pub(crate) fn with_program<T>(
-    inputs: &Inputs,
-    source: &SourceFile,
-    work: impl for<'a> FnOnce(&Program<'a>, &'a Unit, u32) -> T,
-) -> Option<T> {
-    let (unit, file) = Project::of(inputs, source.path())?.code.lower(source.path())?;
-    Some(work(&Program::alone(&unit), &unit, file))
+/// `None` if no crate has the file.
+pub(crate) fn lower(inputs: &Inputs, parsed: &ParsedFiles, path: &Path) -> Option<LoweredFile> {
+    let (unit, file) = Project::of(inputs, parsed, path)?.code.lower(path)?;
+    Some(LoweredFile { units: vec![Arc::new(unit)], file, is_partial: false, flags: Vec::new() })
 }

@@ -1,15 +1,13 @@
 //! Finds the crate that a file belongs to, and the crates beside it, as Cargo would.
 
+use looplens_frontend::rust::Loader;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
-use looplens_frontend::rust::{Crate, Loader, ParsedFile, Tree};
+use looplens_frontend::rust::Crate;
 
+use super::loader::{CachedLoader, ParsedFiles};
 use super::manifest::{Manifest, is_inherited};
-use crate::ANALYSIS_STACK_BYTES;
-use crate::workspace::inputs::Inputs;
+use crate::files::Inputs;
 
 /// For a file with no manifest.
 const DEFAULT_EDITION: u32 = 2021;
@@ -24,8 +22,8 @@ pub(super) struct Project {
 }
 
 impl Project {
-    pub fn of(inputs: &Inputs, file: &Path) -> Option<Self> {
-        let mut notes = Vec::new();
+    pub fn of(inputs: &Inputs, parsed: &ParsedFiles, file: &Path) -> Option<Self> {
+        let (loader, mut notes) = (CachedLoader { inputs, parsed }, Vec::new());
         let mut nearest = |from: &Path, section| {
             from.ancestors().find_map(|folder| match Manifest::read(inputs, folder)? {
                 Ok(manifest) => manifest.get(&[section]).is_some().then_some(Some(manifest)),
@@ -37,22 +35,21 @@ impl Project {
         };
         let package = nearest(file.parent()?, "package");
         let workspace = package.as_ref().and_then(|package| nearest(package.folder(), "workspace"));
-        let trees =
-            roots(package.as_ref(), file).into_iter().filter_map(|root| load(inputs, &root));
+        let trees = roots(package.as_ref(), file).into_iter().filter_map(|root| loader.tree(&root));
         let tree = trees.into_iter().find(|tree| tree.contains(file))?;
-        if let Some((line, fault)) = parse(inputs, file)?.first_error() {
-            let name = inputs.workspace.display_path(file);
+        if let Some((line, fault)) = loader.load(file)?.first_error() {
+            let name = inputs.files.display_path(file);
             notes.push(format!(
                 "{name}:{line} {fault}. The loops that reach it are unknown until it is mended"
             ));
         }
         let code = Crate { tree, dependencies: Vec::new(), edition: DEFAULT_EDITION };
         let mut project = Self { code, package, workspace, table: "dependencies", notes };
-        project.read_package(inputs);
+        project.read_package(&loader);
         Some(project)
     }
 
-    fn read_package(&mut self, inputs: &Inputs) {
+    fn read_package(&mut self, loader: &CachedLoader) {
         let Some(package) = &self.package else { return };
         let inherited = |keys: &[&str]| self.workspace.as_ref()?.get(keys);
         let edition = package.get(&["package", "edition"]).and_then(|edition| {
@@ -79,12 +76,15 @@ impl Project {
                 ])?),
                 false => package.path_of(entry),
             };
-            Some((name.replace('-', "_"), Manifest::read(inputs, &folder?)?.ok()?.library_root()))
+            Some((
+                name.replace('-', "_"),
+                Manifest::read(loader.inputs, &folder?)?.ok()?.library_root(),
+            ))
         });
         let loaded = own
             .into_iter()
             .chain(beside)
-            .filter_map(|(name, root)| Some((name, load(inputs, &root)?)));
+            .filter_map(|(name, root)| Some((name, loader.tree(&root)?)));
         self.code.dependencies = loaded.collect();
     }
 }
@@ -108,44 +108,4 @@ fn roots(package: Option<&Manifest>, file: &Path) -> Vec<PathBuf> {
         .extend(folders.take(3).flat_map(|folder| [folder.join("main.rs"), folder.join("lib.rs")]));
     roots.push(file.to_owned());
     roots
-}
-
-fn parse(inputs: &Inputs, path: &Path) -> Option<Arc<ParsedFile>> {
-    let parsed = inputs.workspace.rust_files.get_or_compute(inputs, &path.to_owned(), |inputs| {
-        Ok(ParsedFile::new(&*inputs.read(path)?))
-    });
-    parsed.ok()
-}
-
-fn load(inputs: &Inputs, root: &Path) -> Option<Tree> {
-    Some(Tree::load(parse(inputs, root)?, inputs))
-}
-
-impl Loader for Inputs<'_> {
-    fn load(&self, path: &Path) -> Option<Arc<ParsedFile>> {
-        parse(self, path)
-    }
-
-    /// Parses the new ones into the cache, on several threads.
-    fn expect(&self, mut paths: Vec<PathBuf>) {
-        paths.retain(|path| self.workspace.rust_files.entry(path).is_none() && path.is_file());
-        if paths.len() < 2 {
-            return;
-        }
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let (helpers, next) = (cores.min(paths.len()) - 1, AtomicUsize::new(0));
-        let work = || {
-            while let Some(path) = paths.get(next.fetch_add(1, Ordering::Relaxed)) {
-                parse(self, path);
-            }
-        };
-        thread::scope(|scope| {
-            for _ in 0..helpers {
-                // One that cannot start leaves its share to the others.
-                let builder = thread::Builder::new().stack_size(ANALYSIS_STACK_BYTES);
-                drop(builder.spawn_scoped(scope, work));
-            }
-            work();
-        });
-    }
 }

@@ -3,19 +3,19 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use looplens_analysis::{LoopRef, Workspace};
 use looplens_depend::End;
 use looplens_host::trace::Trace;
 use looplens_profile::Frame;
 use looplens_source::Position;
 use rustc_hash::FxHashMap;
 
-use super::Step;
-use crate::Workspace;
-use crate::scratch::LoopRef;
-use crate::survey::user_sources::is_library;
+use super::observation::Step;
+use crate::store;
+use crate::survey::is_library;
 
 /// An access or a call, with the calls that lead to it from the loop.
-pub(super) struct Place {
+pub(super) struct CallPath {
     /// The user's frames, from the loop's own on. Never empty.
     pub steps: Vec<Step>,
     columns: Vec<u32>,
@@ -27,7 +27,7 @@ pub(super) struct Place {
     pub is_in_closure: bool,
 }
 
-pub(super) struct Places<'a> {
+pub(super) struct CallPaths<'a> {
     workspace: &'a Workspace,
     found: &'a LoopRef,
     is_chain: bool,
@@ -40,7 +40,7 @@ pub(super) fn lines_of(found: &LoopRef) -> RangeInclusive<u32> {
     source.position(span.start).line..=source.position(span.end).line
 }
 
-impl<'a> Places<'a> {
+impl<'a> CallPaths<'a> {
     pub fn new(workspace: &'a Workspace, found: &'a LoopRef, is_chain: bool) -> Self {
         Self { workspace, found, is_chain, files: FxHashMap::default() }
     }
@@ -48,13 +48,13 @@ impl<'a> Places<'a> {
     pub fn user_file(&mut self, recorded: &Path) -> Option<PathBuf> {
         let find = || {
             let path = looplens_host::outside_copy(recorded).canonicalize().ok()?;
-            let is_ours = path.components().any(|part| part.as_os_str() == crate::store::FOLDER);
+            let is_ours = path.components().any(|part| part.as_os_str() == store::FOLDER);
             (!is_ours && !is_library(recorded) && !is_library(&path)).then_some(path)
         };
         self.files.entry(recorded.to_owned()).or_insert_with(find).clone()
     }
 
-    pub fn of(&mut self, trace: &mut Trace, instructions: &[u32]) -> Place {
+    pub fn of(&mut self, trace: &mut Trace, instructions: &[u32]) -> CallPath {
         let codes: Vec<_> = instructions.iter().filter_map(|it| trace.code(*it)).collect();
         let mut frames: Vec<(&Frame, Option<(PathBuf, Position)>)> = Vec::new();
         for frame in codes.iter().flat_map(|code| &code.frames) {
@@ -72,7 +72,7 @@ impl<'a> Places<'a> {
         let start = own
             .and_then(|own| frames[own].1.clone())
             .map_or(Position { line: *lines.start(), column: 0 }, |it| it.1);
-        let mut place = Place {
+        let mut call_path = CallPath {
             steps: vec![Step { function, file: own_file.to_owned(), line: start.line }],
             columns: vec![start.column],
             own: 0,
@@ -82,45 +82,49 @@ impl<'a> Places<'a> {
         let own_function = own.map(|own| frames[own].0.function.clone());
         for (frame, at) in frames.drain(own.map_or(inlined, |own| own + 1)..) {
             let is_own_closure = self.is_chain
-                && place.steps.len() == 1
+                && call_path.steps.len() == 1
                 && is_in_loop(&at)
                 && Some(&frame.function) != own_function.as_ref();
             if is_in_loop(&at) && Some(&frame.function) == own_function.as_ref() {
-                place.own = place.steps.len();
+                call_path.own = call_path.steps.len();
             }
             let Some((file, at)) = at else {
-                place.library.push((frame.clone(), false));
+                call_path.library.push((frame.clone(), false));
                 continue;
             };
-            place.library.iter_mut().for_each(|(_, calls_back)| *calls_back = true);
-            place.is_in_closure = true;
+            call_path.library.iter_mut().for_each(|(_, calls_back)| *calls_back = true);
+            call_path.is_in_closure = true;
             if is_own_closure {
-                (place.steps[0].line, place.columns[0]) = (at.line, at.column);
+                (call_path.steps[0].line, call_path.columns[0]) = (at.line, at.column);
             } else {
-                place.steps.push(Step { function: frame.function.clone(), file, line: at.line });
-                place.columns.push(at.column);
+                call_path.steps.push(Step {
+                    function: frame.function.clone(),
+                    file,
+                    line: at.line,
+                });
+                call_path.columns.push(at.column);
             }
         }
-        place
+        call_path
     }
 
     /// The text of the line that holds the access, and the access's offset in it.
-    pub fn line_of(&self, place: &Place) -> Option<(String, usize)> {
-        let (step, column) = (place.steps.last()?, place.columns.last()?);
+    pub fn line_of(&self, call_path: &CallPath) -> Option<(String, usize)> {
+        let (step, column) = (call_path.steps.last()?, call_path.columns.last()?);
         let source = self.workspace.read(&step.file).ok()?;
         Some((source.text(source.line(step.line)?).into_owned(), column.saturating_sub(1) as usize))
     }
 
-    pub fn end(&self, place: &Place, writes: bool) -> End {
-        let line = place.steps[place.own].line;
+    pub fn end(&self, call_path: &CallPath, writes: bool) -> End {
+        let line = call_path.steps[call_path.own].line;
         let start = self.found.source().line(line).map_or(0, |line| line.start);
         End {
             writes,
             line,
-            offset: start + place.columns[place.own].saturating_sub(1) as usize,
+            offset: start + call_path.columns[call_path.own].saturating_sub(1) as usize,
             callee_line: self
-                .line_of(place)
-                .filter(|_| place.steps.len() > place.own + 1)
+                .line_of(call_path)
+                .filter(|_| call_path.steps.len() > call_path.own + 1)
                 .map(|(text, _)| text),
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use looplens_analysis::{Error, LoopRef, Workspace};
 use looplens_depend::{Clash, Explanation, RunJudge};
 use looplens_host::BuildError;
 use looplens_host::trace::Trace;
@@ -10,18 +11,16 @@ use looplens_ir::{FunctionId, Loop, Unit};
 use looplens_probe::trace::{Budget, LOOP, SOCKET};
 use looplens_probe::{TRACE, TRACE_IN_C, TRACE_IN_RUST};
 use looplens_rewrite::{FileEdit, Refusal};
-use looplens_source::Edit;
-use looplens_symbolic::program::Program;
+use looplens_source::{Edit, Span};
 
+use super::call_path::{CallPaths, lines_of};
+use super::error::{CheckError, UncheckedLoop};
 use super::marks::Marking;
-use super::places::{self, Places};
+use super::observation::Observation;
 use super::stored::Record;
-use super::{CheckBudget, CheckError, Observation, reading};
-use crate::analysis::c_family;
-use crate::analysis::rust;
-use crate::scratch::{Change, LoopRef, OnProgress, RunOptions, Scratch, ScratchCopy};
-use crate::workspace::inputs::Inputs;
-use crate::{JobError, Progress, Workspace};
+use super::{CheckBudget, reading};
+use crate::run::{OnProgress, Progress, RunError};
+use crate::scratch::{Change, RunOptions, Scratch, ScratchCopy};
 
 const SHADOW_BYTES: u64 = 1 << 30;
 /// Once the budget is spent, a program that ends within this time gives the exact share.
@@ -30,25 +29,25 @@ const GRACE_MILLISECONDS: u64 = 1000;
 /// The loop in each instantiation of its function.
 type Instances<'a> = Vec<(FunctionId, &'a Loop)>;
 
-pub(super) struct Job<'a> {
+pub(super) struct Checker<'a> {
     scratch: &'a Scratch<'a>,
     copy: ScratchCopy<'a>,
     /// The marks number them in this order, which the other lists share.
     loops: &'a [LoopRef],
     markings: Vec<Marking>,
-    results: Vec<Result<Record, CheckError>>,
+    results: Vec<Result<Record, UncheckedLoop>>,
     budget: Budget,
 }
 
-impl<'a> Job<'a> {
+impl<'a> Checker<'a> {
     pub fn new(
         scratch: &'a Scratch<'a>,
         loops: &'a [LoopRef],
         budget: CheckBudget,
-    ) -> Result<Self, JobError> {
+    ) -> Result<Self, CheckError> {
         let mut markings = vec![Marking::default(); loops.len()];
         let all: Vec<_> = (0..loops.len()).collect();
-        for_each_loop(scratch.workspace, loops, &all, &mut |number, judge, unit, instances| {
+        for_each_loop(scratch.workspace, loops, &all, |number, judge, unit, instances| {
             let (function, subject) = instances[0];
             let watched = judge.watched(function, subject);
             markings[number] = Marking::new(
@@ -67,22 +66,22 @@ impl<'a> Job<'a> {
             shadow_bytes: SHADOW_BYTES,
             grace_milliseconds: GRACE_MILLISECONDS,
         };
-        let results = loops.iter().map(|_| Err(CheckError::NeverRan)).collect();
+        let results = loops.iter().map(|_| Err(UncheckedLoop::NeverRan)).collect();
         Ok(Self { scratch, copy: scratch.copy()?, loops, markings, results, budget })
     }
 
     pub fn run(
         mut self,
         progress: OnProgress,
-    ) -> Result<Vec<Result<Record, CheckError>>, JobError> {
+    ) -> Result<Vec<Result<Record, UncheckedLoop>>, CheckError> {
         progress(Progress::Stage("Building a marked copy"));
         let marked = self.build((0..self.loops.len()).collect(), true, progress)?;
-        let blurred = self.trace_each(&marked, progress)?;
-        if !blurred.is_empty() {
+        let obscured = self.trace_each(&marked, progress)?;
+        if !obscured.is_empty() {
             progress(Progress::Stage(
                 "Building again without vector instructions, which blur the accesses",
             ));
-            let marked = self.build(blurred, false, progress)?;
+            let marked = self.build(obscured, false, progress)?;
             self.trace_each(&marked, progress)?;
         }
         Ok(self.results)
@@ -94,7 +93,7 @@ impl<'a> Job<'a> {
         mut numbers: Vec<usize>,
         may_vectorize: bool,
         progress: OnProgress,
-    ) -> Result<Vec<usize>, JobError> {
+    ) -> Result<Vec<usize>, CheckError> {
         let (mut change, module) = (self.flags(may_vectorize)?, self.scratch.place(TRACE_IN_RUST)?);
         numbers.sort_by_key(|number| self.loops[*number].index);
         let mut blanked = BTreeSet::new();
@@ -112,25 +111,25 @@ impl<'a> Job<'a> {
                     change.edit(FileEdit { source, edits });
                 });
             marked
-                .map_err(|Refusal(why)| self.results[number] = Err(CheckError::CannotMark(why)))
+                .map_err(|Refusal(why)| self.results[number] = Err(UncheckedLoop::CannotMark(why)))
                 .is_ok()
         });
         if numbers.is_empty() {
             return Ok(numbers);
         }
         match self.copy.build(&change, progress) {
-            Err(JobError::Build(BuildError::Failed { .. }))
+            Err(RunError::Build(BuildError::Failed { .. }))
                 if self.markings.iter().any(Marking::names_variables) =>
             {
                 progress(Progress::Stage("Building again without naming the loop's variables"));
                 self.markings = self.markings.iter().map(Marking::without_variables).collect();
                 self.build(numbers, may_vectorize, progress)
             }
-            built => built.map(|()| numbers),
+            built => Ok(built.map(|()| numbers)?),
         }
     }
 
-    fn flags(&self, may_vectorize: bool) -> Result<Change, JobError> {
+    fn flags(&self, may_vectorize: bool) -> Result<Change, RunError> {
         let mut change = Change::default();
         // Some builds put their flags before the objects that need the library.
         change.cflags.push("-Wl,--no-as-needed".into());
@@ -155,13 +154,13 @@ impl<'a> Job<'a> {
         &mut self,
         numbers: &[usize],
         progress: OnProgress,
-    ) -> Result<Vec<usize>, JobError> {
-        let (mut trace, mut blurred) = (Trace::default(), Vec::new());
+    ) -> Result<Vec<usize>, CheckError> {
+        let (mut trace, mut obscured) = (Trace::default(), Vec::new());
         for_each_loop(
             self.scratch.workspace,
             self.loops,
             numbers,
-            &mut |number, judge, _, instances| {
+            |number, judge, _, instances| {
                 let failure = match self.trace(number, &mut trace, progress)? {
                     Ok(failure) => failure,
                     Err(silence) => {
@@ -169,18 +168,18 @@ impl<'a> Job<'a> {
                         return Ok(());
                     }
                 };
-                let (record, is_blurred) = self.read(number, &mut trace, failure, |clashes| {
+                let (record, is_obscured) = self.read(number, &mut trace, failure, |clashes| {
                     let each = instances
                         .iter()
                         .map(|(function, it)| judge.explain(*function, it, clashes));
                     each.reduce(most_cautious).unwrap_or_default()
                 });
                 self.results[number] = Ok(record);
-                blurred.extend(is_blurred.then_some(number));
+                obscured.extend(is_obscured.then_some(number));
                 Ok(())
             },
         )?;
-        Ok(blurred)
+        Ok(obscured)
     }
 
     /// Returns how the program failed, if it did, or else why the run told nothing.
@@ -189,10 +188,10 @@ impl<'a> Job<'a> {
         number: usize,
         trace: &mut Trace,
         progress: OnProgress,
-    ) -> Result<Result<Option<String>, CheckError>, JobError> {
+    ) -> Result<Result<Option<String>, UncheckedLoop>, CheckError> {
         let (copy, found) = (&mut self.copy, &self.loops[number]);
         let (file, lines) =
-            (self.scratch.workspace.display_path(found.source().path()), places::lines_of(found));
+            (self.scratch.workspace.display_path(found.source().path()), lines_of(found));
         progress(Progress::Stage(&format!(
             "Running, and watching the loop at {file}:{}",
             lines.start()
@@ -210,7 +209,11 @@ impl<'a> Job<'a> {
         if trace.findings.iter().all(|it| it.run.iterations == 0) {
             outcome.succeeded(progress)?;
             let is_silent = trace.findings.len() < trace.processes;
-            return Ok(Err(if is_silent { CheckError::Silent } else { CheckError::NeverRan }));
+            return Ok(Err(if is_silent {
+                UncheckedLoop::Silent
+            } else {
+                UncheckedLoop::NeverRan
+            }));
         }
         Ok(Ok(outcome.failure().filter(|_| trace.findings.iter().all(|it| !it.is_stopped))))
     }
@@ -224,15 +227,15 @@ impl<'a> Job<'a> {
         explain: impl FnOnce(&[Clash]) -> Vec<Explanation>,
     ) -> (Record, bool) {
         let (scratch, found, marking) = (self.scratch, &self.loops[number], &self.markings[number]);
-        let mut places = Places::new(scratch.workspace, found, marking.is_chain);
-        let sightings = reading::sightings(trace, &mut places, marking);
+        let mut call_paths = CallPaths::new(scratch.workspace, found, marking.is_chain);
+        let sightings = reading::sightings(trace, &mut call_paths, marking);
         let clashes: Vec<_> = sightings.iter().map(|it| it.clash.clone()).collect();
         let explanations = if clashes.is_empty() { Vec::new() } else { explain(&clashes) };
         let explained = || sightings.iter().zip(&explanations);
         let mut observation = Observation {
             dependences: reading::dependences(explained(), found.get().span),
             removable: reading::removable(explained()),
-            unseen: reading::unseen(trace, &mut places, marking),
+            unseen: reading::unseen(trace, &mut call_paths, marking),
             arguments: scratch.request.arguments(&scratch.config).to_vec(),
             failure,
             ..reading::counts(&trace.findings)
@@ -242,86 +245,53 @@ impl<'a> Job<'a> {
 
         let mut obscure =
             trace.findings.iter().flat_map(|it| &it.unseen).filter_map(|it| it.path.last());
-        let is_blurred = obscure.any(|instruction| trace.reach(*instruction).is_masked)
+        let is_obscured = obscure.any(|instruction| trace.reach(*instruction).is_masked)
             || explained()
                 .any(|(sighting, it)| it.remedy.is_none() && sighting.may_be_overread(trace));
         let mut executed: BTreeMap<PathBuf, BTreeSet<u32>> = BTreeMap::new();
         for (recorded, lines) in &trace.lines {
-            if let Some(file) = places.user_file(recorded) {
+            if let Some(file) = call_paths.user_file(recorded) {
                 executed.entry(file).or_default().extend(lines);
             }
         }
-        (Record::new(scratch.workspace, &scratch.root, found, observation, executed), is_blurred)
+        (Record::new(scratch.workspace, &scratch.root, found, observation, executed), is_obscured)
     }
 }
-
-type Visit<'v> = &'v mut dyn for<'a> FnMut(
-    usize,
-    &mut RunJudge<'_, 'a>,
-    &'a Unit,
-    Instances<'a>,
-) -> Result<(), JobError>;
 
 /// Visits the loops with these numbers, lowering each file once.
 fn for_each_loop(
     workspace: &Workspace,
     loops: &[LoopRef],
     numbers: &[usize],
-    visit: Visit,
-) -> Result<(), JobError> {
+    mut visit: impl for<'a> FnMut(
+        usize,
+        &mut RunJudge<'_, 'a>,
+        &'a Unit,
+        Instances<'a>,
+    ) -> Result<(), CheckError>,
+) -> Result<(), CheckError> {
     let mut by_file: BTreeMap<&Path, Vec<usize>> = BTreeMap::new();
     for &number in numbers {
         by_file.entry(loops[number].source().path()).or_default().push(number);
     }
     for (path, numbers) in by_file {
-        let (inputs, first) = (Inputs::new(workspace), &loops[numbers[0]]);
-        let changed = || JobError::from(crate::Error::Changed(path.to_owned()));
-        let mut in_file = InFile { loops, numbers: &numbers, visit: &mut *visit };
-        let visited = match first.is_rust() {
-            true => rust::with_program(&inputs, first.source(), |program, unit, file| {
-                in_file.visit(program, unit, file)
-            })
-            .flatten(),
-            false => c_family::with_program(&inputs, first.source(), |program, unit, file| {
-                in_file.visit(program, unit, file)
-            })?,
-        };
-        visited.ok_or_else(changed)??;
+        let changed = || Error::Changed(path.to_owned());
+        let lowered = workspace.lower(loops[numbers[0]].source())?.ok_or_else(changed)?;
+        let program = lowered.program();
+        let (unit, mut judge) = (program.first_unit(), RunJudge::new(&program));
+        for number in numbers {
+            let instances = instances_at(unit, lowered.file, loops[number].get().span);
+            instances.first().ok_or_else(changed)?;
+            visit(number, &mut judge, unit, instances)?;
+        }
     }
     Ok(())
 }
 
-struct InFile<'v> {
-    loops: &'v [LoopRef],
-    numbers: &'v [usize],
-    visit: Visit<'v>,
-}
-
-impl InFile<'_> {
-    /// `None` if the unit lacks one of the loops.
-    fn visit<'a>(
-        &mut self,
-        program: &Program<'a>,
-        unit: &'a Unit,
-        file: u32,
-    ) -> Option<Result<(), JobError>> {
-        let all = unit
-            .function_ids()
-            .flat_map(|id| unit.function(id).loops().into_iter().map(move |it| (id, it)));
-        let all: Instances =
-            all.filter(|(_, it)| it.site.file == file && !it.is_synthetic).collect();
-        let mut judge = RunJudge::new(program);
-        for &number in self.numbers {
-            let span = self.loops[number].get().span;
-            let instances: Instances =
-                all.iter().copied().filter(|(_, it)| it.site.span == span).collect();
-            instances.first()?;
-            if let Err(error) = (self.visit)(number, &mut judge, unit, instances) {
-                return Some(Err(error));
-            }
-        }
-        Some(Ok(()))
-    }
+fn instances_at(unit: &Unit, file: u32, span: Span) -> Instances<'_> {
+    let loops_of = |id| unit.function(id).loops().into_iter().map(move |it| (id, it));
+    let is_there = |it: &Loop| it.site.file == file && it.site.span == span && !it.is_synthetic;
+    unit.function_ids().flat_map(loops_of).filter(|(_, it)| is_there(it)).collect()
 }
 
 fn most_cautious(first: Vec<Explanation>, second: Vec<Explanation>) -> Vec<Explanation> {

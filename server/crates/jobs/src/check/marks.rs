@@ -4,6 +4,7 @@
 
 use std::path::Path;
 
+use looplens_analysis::LoopRef;
 use looplens_depend::Watched;
 use looplens_ir::syntax::Form;
 use looplens_ir::syntax::rust::{self, Shape};
@@ -13,7 +14,7 @@ use looplens_rewrite::{FileEdit, Refusal};
 use looplens_source::c_text::occurrences;
 use looplens_source::{SourceFile, Span};
 
-use crate::scratch::{LoopRef, Marks};
+use crate::scratch::Marks;
 
 /// How a loop is to be marked.
 #[derive(Clone, Default)]
@@ -150,8 +151,8 @@ impl Marking {
             true if found.get().is_parallel => {
                 Err(Refusal("it is a rayon call. Check the serial form".into()))
             }
-            true => found.mark_as_serial(&self.in_rust(number, module)),
-            false => found.mark_as_serial(&self.in_c(number)),
+            true => self.in_rust(number, module).around_serial(found),
+            false => self.in_c(number).around_serial(found),
         }
     }
 

@@ -122,13 +122,15 @@ impl Observation {
         self.dependences.is_empty() && self.unseen.is_empty() && self.coverage.longest_entry > 1
     }
 
-    /// With paths as reports give them.
-    pub(crate) fn shown_in(mut self, workspace: &crate::Workspace) -> Self {
-        self.map_steps(|step| step.file = workspace.display_path(&step.file).into());
-        self
+    /// "read-after-write seen on a, and 2 more". `None` if the run showed no dependence.
+    pub fn dependences_seen(&self) -> Option<String> {
+        let (first, rest) = self.dependences.split_first()?;
+        let more =
+            if rest.is_empty() { String::new() } else { format!(", and {} more", rest.len()) };
+        Some(format!("{} seen on {}{more}", first.kind.name(), first.variable))
     }
 
-    pub(super) fn map_steps(&mut self, mut change: impl FnMut(&mut Step)) {
+    pub fn map_steps(&mut self, mut change: impl FnMut(&mut Step)) {
         for dependence in &mut self.dependences {
             dependence.paths.iter_mut().flatten().for_each(&mut change);
             for (line, path) in dependence.lines.iter_mut().zip(&dependence.paths) {
@@ -136,5 +138,15 @@ impl Observation {
             }
         }
         self.unseen.iter_mut().flat_map(|unseen| &mut unseen.path).for_each(change);
+    }
+}
+
+impl DependenceKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ReadAfterWrite => "read-after-write",
+            Self::WriteAfterRead => "write-after-read",
+            Self::WriteAfterWrite => "write-after-write",
+        }
     }
 }

@@ -8,11 +8,12 @@ use looplens_ir::Name;
 use looplens_probe::trace::{self, Conflict, FIRST_LENT, Findings, Hazard, Object};
 use looplens_source::Span;
 
+use super::call_path::{CallPath, CallPaths};
 use super::marks::Marking;
-use super::places::{Place, Places};
-use super::{
-    Coverage, Dependence, DependenceKind, Limit, Observation, Removable, Role, Unseen, target_name,
+use super::observation::{
+    Coverage, Dependence, DependenceKind, Limit, Observation, Removable, Role, Unseen,
 };
+use super::target_name;
 
 /// More than these would only repeat one another.
 const MAX_LISTED: usize = 50;
@@ -36,7 +37,7 @@ const STANDARD_STREAMS: &str = "/std/src/io/stdio.rs";
 /// A conflict, placed in the source.
 pub(super) struct Sighting {
     conflict: Conflict,
-    places: [Place; 2],
+    call_paths: [CallPath; 2],
     pub clash: Clash,
     /// What the symbols or the text call it.
     name: String,
@@ -48,7 +49,7 @@ fn writes(hazard: Hazard) -> [bool; 2] {
     [hazard != Hazard::WriteAfterRead, hazard != Hazard::ReadAfterWrite]
 }
 
-impl Place {
+impl CallPath {
     fn passes_through(&self, signs: &[&str], or_calls_back: bool) -> bool {
         self.library.iter().filter(|(_, calls_back)| or_calls_back || !calls_back).any(
             |(frame, _)| {
@@ -61,7 +62,7 @@ impl Place {
 
 pub(super) fn sightings(
     trace: &mut Trace,
-    places: &mut Places,
+    call_paths: &mut CallPaths,
     marking: &Marking,
 ) -> Vec<Sighting> {
     let mut sightings = Vec::new();
@@ -69,7 +70,8 @@ pub(super) fn sightings(
         let conflicts =
             findings.conflicts.iter().filter(|it| is_in_older_memory(it, &findings, trace));
         let conflicts: Vec<_> = conflicts.cloned().collect();
-        let sight = |conflict| Sighting::new(conflict, &findings.left_over, trace, places, marking);
+        let sight =
+            |conflict| Sighting::new(conflict, &findings.left_over, trace, call_paths, marking);
         sightings.extend(conflicts.into_iter().filter_map(sight));
     }
     sightings
@@ -98,15 +100,15 @@ impl Sighting {
         conflict: Conflict,
         left_over: &[u32],
         trace: &mut Trace,
-        places: &mut Places,
+        call_paths: &mut CallPaths,
         marking: &Marking,
     ) -> Option<Self> {
-        let ends = [&conflict.source, &conflict.sink].map(|path| places.of(trace, path));
+        let ends = [&conflict.source, &conflict.sink].map(|path| call_paths.of(trace, path));
         let writes = writes(conflict.hazard);
         let write = &ends[usize::from(!writes[0])];
         let mut writers = ends.iter().zip(writes).filter(|(_, writes)| *writes).map(|(end, _)| end);
         // rayon would put its own machinery in the place of a chain's.
-        let is_harmless = |write: &Place| {
+        let is_harmless = |write: &CallPath| {
             write.passes_through(THREAD_SAFE, false)
                 && !write.passes_through(&[STANDARD_STREAMS], false)
                 || write.passes_through(RUNS_ONCE, true)
@@ -126,14 +128,16 @@ impl Sighting {
                 Some("the standard streams".to_owned())
             }
             Object::State(function) => Some(format!("the state of {function}()")),
-            Object::Static(place) => trace.variable_at(place),
+            Object::Static(address) => trace.variable_at(address),
             _ => variable.as_ref().map(ToString::to_string),
         };
         let guessed = || {
-            places.line_of(write).and_then(|(line, offset)| target_name::written_at(&line, offset))
+            call_paths
+                .line_of(write)
+                .and_then(|(line, offset)| target_name::written_at(&line, offset))
         };
         let clash = Clash {
-            ends: [0, 1].map(|end| places.end(&ends[end], writes[end])),
+            ends: [0, 1].map(|end| call_paths.end(&ends[end], writes[end])),
             variable,
             is_exposed: conflict.is_exposed,
             is_consumed: conflict.is_consumed,
@@ -144,7 +148,7 @@ impl Sighting {
             && (write.steps.len() > 1 && number.is_none()
                 || matches!(conflict.object, Object::State(_)));
         let name = exact.or_else(guessed).unwrap_or_else(|| "memory".to_owned());
-        Some(Self { conflict, places: ends, clash, name, is_name_final })
+        Some(Self { conflict, call_paths: ends, clash, name, is_name_final })
     }
 
     /// A vector load may take in neighbouring elements, only to drop them.
@@ -162,17 +166,18 @@ impl Sighting {
         let own = explained.name.as_ref().filter(|_| !self.is_name_final);
         // The loop knows the receiver's name, and the method knows the field's.
         let field = self.name.strip_prefix("self.").or(self.name.strip_prefix("this->"));
-        match (own, field.filter(|_| self.places.iter().all(|it| it.steps.len() > 1))) {
+        match (own, field.filter(|_| self.call_paths.iter().all(|it| it.steps.len() > 1))) {
             (Some(own), Some(field)) if !own.ends_with(field) => format!("{own}.{field}"),
             (own, _) => own.map_or_else(|| self.name.clone(), Name::to_string),
         }
     }
 
     fn dependence(&self, explained: &Explanation, own_text: Span) -> Dependence {
-        let mut paths = self.places.each_ref().map(|place| place.steps.clone());
-        for ((path, place), site) in paths.iter_mut().zip(&self.places).zip(explained.sites) {
+        let mut paths = self.call_paths.each_ref().map(|call_path| call_path.steps.clone());
+        for ((path, call_path), site) in paths.iter_mut().zip(&self.call_paths).zip(explained.sites)
+        {
             if let Some(site) = site.filter(|it| own_text.encloses(it.span)) {
-                path[place.own].line = site.line;
+                path[call_path.own].line = site.line;
             }
         }
         Dependence {
@@ -250,20 +255,24 @@ pub(super) fn removable<'a>(
     all
 }
 
-pub(super) fn unseen(trace: &mut Trace, places: &mut Places, marking: &Marking) -> Vec<Unseen> {
+pub(super) fn unseen(
+    trace: &mut Trace,
+    call_paths: &mut CallPaths,
+    marking: &Marking,
+) -> Vec<Unseen> {
     let variables =
         marking.unwatched.iter().map(|name| Unseen { what: format!("`{name}`"), path: Vec::new() });
     let mut all: Vec<_> = variables.collect();
     for unseen in trace.findings.clone().into_iter().flat_map(|findings| findings.unseen) {
-        let (place, last) =
-            (places.of(trace, &unseen.path), unseen.path.last().copied().unwrap_or(0));
+        let (call_path, last) =
+            (call_paths.of(trace, &unseen.path), unseen.path.last().copied().unwrap_or(0));
         let what = match trace.function_name(&unseen.name, last) {
-            _ if place.passes_through(THREAD_SAFE, false) => continue,
+            _ if call_path.passes_through(THREAD_SAFE, false) => continue,
             Some(name) => format!("{name}()"),
             None if trace.reach(last).is_masked => "A masked or gathering instruction".to_owned(),
             None => "Code without debug information".to_owned(),
         };
-        all.push(Unseen { what, path: place.steps });
+        all.push(Unseen { what, path: call_path.steps });
     }
     all.sort_by(|a, b| (&a.path, &a.what).cmp(&(&b.path, &b.what)));
     all.dedup();

@@ -3,24 +3,78 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use looplens_analysis::{CheckOutcome, Inputs, LoopRef, Workspace};
+use looplens_depend::Guess;
 use looplens_profile::{Alignment, Extent, File};
 use looplens_source::{SourceFile, Span};
 use serde::{Deserialize, Serialize};
 
-use super::Observation;
-use crate::Workspace;
-use crate::scratch::LoopRef;
-use crate::store::{LoopResults, Stored};
-use crate::workspace::inputs::Inputs;
+use super::observation::{Observation, Role};
+use crate::store::{self, ByLoop, LoopResult, Stored};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Checks {
-    pub results: LoopResults<Record>,
+    pub results: ByLoop<Record>,
 }
 
 impl Stored for Checks {
     const FILE: &str = "checks.json";
     const VERSION: u32 = 1;
+}
+
+/// The stored checks that can concern one file, laid over today's text.
+pub struct StoredChecks<'a> {
+    inputs: &'a Inputs<'a>,
+    source: &'a SourceFile,
+    /// With their roots, the newest first.
+    stored: Vec<(PathBuf, Checks)>,
+}
+
+impl<'a> StoredChecks<'a> {
+    pub fn around(inputs: &'a Inputs, source: &'a SourceFile) -> Self {
+        Self { inputs, source, stored: store::around(inputs, source.path()) }
+    }
+
+    /// The newest for the loop at each span.
+    pub fn observations(&self, spans: &[Span]) -> Vec<Option<Observation>> {
+        let stored = self.stored.iter().map(|(root, it)| (&**root, &it.results));
+        let follow = |result: LoopResult<Record>| {
+            let observed = result.value.follow(self.inputs, result.root);
+            Observation { stale: observed.stale || result.is_stale, ..observed }
+        };
+        let newest = store::newest_results(stored, self.source, spans);
+        newest.into_iter().map(|result| result.map(follow)).collect()
+    }
+
+    /// Those of any loop whose run passed through the file, each with the file of that loop.
+    pub fn passing_through(&self) -> impl Iterator<Item = (PathBuf, Observation)> {
+        self.stored.iter().flat_map(move |(root, checks)| {
+            let records =
+                checks.results.values().filter(|it| it.concerns(root, self.source.path()));
+            records.map(|record| (record.loop_file(root), record.follow(self.inputs, root)))
+        })
+    }
+
+    pub(crate) fn outcomes(&self, spans: &[Span]) -> BTreeMap<Span, CheckOutcome> {
+        let each = spans.iter().zip(self.observations(spans));
+        each.filter_map(|(span, observed)| Some((*span, outcome(&observed?)?))).collect()
+    }
+}
+
+/// `None` for a run that says nothing about today's loop.
+fn outcome(observed: &Observation) -> Option<CheckOutcome> {
+    if observed.stale {
+        return None;
+    }
+    let guessed = observed.removable.iter().filter(|it| it.guessed);
+    let privates = guessed.map(|it| Guess {
+        name: it.variable.as_str().into(),
+        copy_out: it.by == Role::Lastprivate,
+    });
+    match observed.dependences_seen() {
+        Some(seen) => Some(CheckOutcome::Dependence(seen)),
+        None => observed.is_clean().then(|| CheckOutcome::Clean { privates: privates.collect() }),
+    }
 }
 
 /// Its paths count from the root if they can.
@@ -62,16 +116,16 @@ impl Record {
         Self { observation, files, code }
     }
 
-    pub fn concerns(&self, root: &Path, file: &Path) -> bool {
+    fn concerns(&self, root: &Path, file: &Path) -> bool {
         self.files.iter().any(|known| root.join(&known.path) == file)
     }
 
-    pub fn loop_file(&self, root: &Path) -> PathBuf {
+    fn loop_file(&self, root: &Path) -> PathBuf {
         self.files.first().map(|file| root.join(&file.path)).unwrap_or_default()
     }
 
     /// The observation with absolute paths and today's lines.
-    pub fn follow(&self, inputs: &Inputs, root: &Path) -> Observation {
+    fn follow(&self, inputs: &Inputs, root: &Path) -> Observation {
         let align = |file| {
             let file: &File = file;
             Some(Alignment::new(file, &*inputs.read(&root.join(&file.path)).ok()?))

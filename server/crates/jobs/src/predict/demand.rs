@@ -2,17 +2,17 @@
 
 use looplens_model::{EntryClass, LoopCounts, LoopWork, Machine, Nest, SerialLoop, Threading};
 
-use super::observe::{Observation, Observed};
+use super::observe::{CountedLoop, CountedRun};
 
 /// `None` if the counted run never entered the loop.
 pub fn serial_loop(
-    observed: &Observed,
-    all: &Observation,
+    counted: &CountedLoop,
+    all: &CountedRun,
     machine: &Machine,
 ) -> Option<SerialLoop> {
-    let (found, counts) = (observed.found.get(), &observed.counts);
+    let (found, counts) = (counted.found.get(), &counted.counts);
     let main = main_class(counts).filter(|main| main.seconds > 0.0 && main.iterations > 0.0)?;
-    let trips = trips(observed, main, all);
+    let trips = trips(counted, main, all);
     let (work, entry_seconds) = (&found.work, main.seconds / main.entries);
     let (bytes_per_second, traffic) =
         Nest { work, trips: trips.clone() }.demand(machine, entry_seconds);
@@ -30,7 +30,7 @@ pub fn serial_loop(
         classes.iter_mut().for_each(|class| class.iterations *= trips.get(1).unwrap_or(&1.0));
     }
     Some(SerialLoop {
-        threading: if observed.found.is_rust() { Threading::Rayon } else { Threading::Openmp },
+        threading: if counted.found.is_rust() { Threading::Rayon } else { Threading::Openmp },
         classes,
         gap_seconds: (all.seconds - counts.seconds()).max(0.0) / counts.entries as f64,
         bytes_per_second,
@@ -44,11 +44,11 @@ fn main_class(counts: &LoopCounts) -> Option<&EntryClass> {
 }
 
 /// The trip count of each loop of the work table, in the entries that take most of the time.
-fn trips(observed: &Observed, main: &EntryClass, all: &Observation) -> Vec<f64> {
+fn trips(counted: &CountedLoop, main: &EntryClass, all: &CountedRun) -> Vec<f64> {
     // Where a nest runs at many sizes, as in multigrid, a mean would be that of the small ones.
-    let is_mixed = main.trips() > 1.5 * observed.counts.mean_trips();
-    let counted = |inner: &LoopWork| {
-        let is_it = |it: &&Observed| {
+    let is_mixed = main.trips() > 1.5 * counted.counts.mean_trips();
+    let counted_trips = |inner: &LoopWork| {
+        let is_it = |it: &&CountedLoop| {
             *it.found.source().path() == *inner.place.path && it.found.line() == inner.place.line
         };
         let mut on_line = all.loops.iter().filter(is_it).filter(|_| !inner.is_hidden);
@@ -59,13 +59,12 @@ fn trips(observed: &Observed, main: &EntryClass, all: &Observation) -> Vec<f64> 
             .counts;
         Some(main_class(counts).filter(|_| is_mixed).map_or(counts.mean_trips(), EntryClass::trips))
     };
-    let loops = &observed.found.get().work.loops;
+    let loops = &counted.found.get().work.loops;
     let alike = |inner: &LoopWork| {
-        loops.iter().filter(|other| other.trips == inner.trips).find_map(counted)
+        loops.iter().filter(|other| other.trips == inner.trips).find_map(counted_trips)
     };
-    let inner = loops
-        .iter()
-        .skip(1)
-        .map(|it| counted(it).or(it.trips.as_constant()).or_else(|| alike(it)).unwrap_or(1.0));
+    let inner = loops.iter().skip(1).map(|it| {
+        counted_trips(it).or(it.trips.as_constant()).or_else(|| alike(it)).unwrap_or(1.0)
+    });
     [main.trips()].into_iter().chain(inner).take(loops.len()).collect()
 }

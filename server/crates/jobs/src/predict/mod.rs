@@ -1,6 +1,5 @@
 //! Predicts what threads would gain on each loop, from two or three serial runs in a scratch copy.
 
-mod bound;
 mod choice;
 mod demand;
 mod observe;
@@ -8,16 +7,19 @@ mod stored;
 
 use std::collections::BTreeSet;
 
+use looplens_analysis::{Error, LoopRef, Workspace};
 use looplens_host::Cancel;
 use looplens_model::{Limit, Machine, ParallelTime, Speedup, Tuning};
+use looplens_rewrite::Safety;
 
-pub use self::bound::Bound;
-use self::observe::{Observation, Observed};
-pub(crate) use self::stored::FilePredictions;
+use self::observe::{CountedLoop, CountedRun};
 use self::stored::Predictions;
+pub(crate) use self::stored::stored_tunings;
 pub use self::stored::{Advice, Prediction};
-use crate::scratch::{LoopRef, OnProgress, Scratch};
-use crate::{JobError, Progress, RunRequest, Safety, Survey, Workspace, store};
+use crate::run::{OnProgress, RunRequest};
+use crate::scratch::Scratch;
+use crate::store;
+use crate::survey::{Survey, SurveyError};
 
 /// Every prediction has these, for the report's chart.
 const CHARTED_THREADS: [u32; 6] = [2, 4, 8, 16, 32, 64];
@@ -36,12 +38,31 @@ pub struct Forecast {
     pub survey: Survey,
     /// The serial program's wall time.
     pub seconds: f64,
-    /// The largest gain first. Their analyses have the prediction, and fixes that follow it.
-    pub loops: Vec<LoopRef>,
+    /// The largest gain first.
+    pub loops: Vec<PredictedLoop>,
     /// With all the recommended loops in parallel, for each thread count.
     pub together: Vec<Speedup>,
     /// The pairs of `loops` of which one runs inside the other.
     pub(crate) nested: BTreeSet<(usize, usize)>,
+}
+
+pub struct PredictedLoop {
+    /// Its fixes follow the prediction.
+    pub found: LoopRef,
+    /// `None` if the file lies where the stored prediction is not looked for.
+    pub prediction: Option<Prediction>,
+}
+
+impl PredictedLoop {
+    pub fn is_recommended(&self) -> bool {
+        self.prediction.as_ref().is_some_and(|it| it.advice == Advice::Recommended)
+    }
+}
+
+impl Forecast {
+    pub fn recommended(&self) -> impl Iterator<Item = &LoopRef> {
+        self.loops.iter().filter(|it| it.is_recommended()).map(|it| &it.found)
+    }
 }
 
 /// Stores the prediction, and the survey that it rests on.
@@ -50,8 +71,8 @@ pub fn predict(
     request: &RunRequest,
     options: &PredictOptions,
     cancel: &Cancel,
-    progress: &mut dyn FnMut(Progress),
-) -> Result<Forecast, JobError> {
+    progress: OnProgress,
+) -> Result<Forecast, SurveyError> {
     forecast(&Scratch::open(workspace, request, cancel, progress)?, options, progress)
 }
 
@@ -59,26 +80,27 @@ pub(crate) fn forecast(
     scratch: &Scratch,
     options: &PredictOptions,
     progress: OnProgress,
-) -> Result<Forecast, JobError> {
+) -> Result<Forecast, SurveyError> {
     let mut stored = store::load::<Predictions>(&scratch.root)?.unwrap_or_default();
-    let observation = observe::observe(scratch, progress)?;
-    let candidates = observation.loops.iter().filter(|it| it.found.get().may_take_threads());
-    let mut plans: Vec<_> =
-        candidates.filter_map(|it| Plan::new(it, &observation, options)).collect();
-    plans.sort_by(|a, b| b.saved(options).total_cmp(&a.saved(options)));
+    let run = observe::observe(scratch, progress)?;
+    let serial = run.loops.iter().filter(|it| it.found.get().may_take_threads());
+    let mut candidates: Vec<_> =
+        serial.filter_map(|it| Candidate::new(it, &run, options)).collect();
+    candidates.sort_by(|a, b| b.saved(options).total_cmp(&a.saved(options)));
 
-    let items: Vec<_> = plans.iter().map(|plan| plan.observed.item).collect();
-    let nested = choice::nested_pairs(observation.times(), &items);
-    let gains =
-        plans.iter().map(|plan| if plan.is_eligible(options) { plan.saved(options) } else { 0.0 });
-    let chosen = choice::choose(observation.times(), &items, &gains.collect::<Vec<_>>(), &nested);
+    let items: Vec<_> = candidates.iter().map(|candidate| candidate.counted.item).collect();
+    let nested = choice::nested_pairs(run.times(), &items);
+    let gains = candidates.iter().map(|candidate| {
+        if candidate.is_eligible(options) { candidate.saved(options) } else { 0.0 }
+    });
+    let chosen = choice::choose(run.times(), &items, &gains.collect::<Vec<_>>(), &nested);
 
-    observation.survey.files().for_each(|file| stored.loops.forget(&scratch.root, file));
-    for (index, plan) in plans.iter().enumerate() {
+    run.survey.files().for_each(|file| stored.loops.forget(&scratch.root, file));
+    for (index, candidate) in candidates.iter().enumerate() {
         let rival = chosen.iter().find(|other| nested.contains(&(index, **other)));
-        let advice = match rival.map(|rival| &plans[*rival].observed.found) {
+        let advice = match rival.map(|rival| &candidates[*rival].counted.found) {
             _ if chosen.contains(&index) => Advice::Recommended,
-            _ if !plan.pays(options) => plan.why_not(options),
+            _ if !candidate.pays(options) => candidate.why_not(options),
             Some(rival) => {
                 Advice::Outdone { function: rival.get().function.clone(), line: rival.line() }
             }
@@ -86,33 +108,30 @@ pub(crate) fn forecast(
         };
         stored.loops.set(
             &scratch.root,
-            &plan.observed.found,
-            plan.prediction(advice, observation.seconds, options),
+            &candidate.counted.found,
+            candidate.prediction(advice, run.seconds, options),
         );
     }
     store::save(&scratch.root, &stored)?;
 
     let together = options.all_threads().map(|threads| {
-        let time = chosen.iter().map(|index| plans[*index].time(threads, options)).sum();
-        Speedup::new(time, observation.seconds, threads, &options.machine)
+        let time = chosen.iter().map(|index| candidates[*index].time(threads, options)).sum();
+        Speedup::new(time, run.seconds, threads, &options.machine)
     });
-    let again = |plan: &Plan| {
-        let found = &plan.observed.found;
-        let analysis = scratch.workspace.analyze(found.source().path())?;
-        match analysis.source.bytes() == found.source().bytes() {
-            true => Ok(LoopRef { analysis, index: found.index }),
-            false => Err(crate::Error::Changed(found.source().path().to_owned())),
-        }
-    };
+    let again = |candidate: &Candidate| analyzed_again(scratch.workspace, &candidate.counted.found);
     let (loops, together) =
-        (plans.iter().map(again).collect::<Result<_, _>>()?, together.collect());
-    Ok(Forecast {
-        seconds: observation.seconds,
-        survey: observation.survey,
-        loops,
-        together,
-        nested,
-    })
+        (candidates.iter().map(again).collect::<Result<_, _>>()?, together.collect());
+    Ok(Forecast { seconds: run.seconds, survey: run.survey, loops, together, nested })
+}
+
+/// The loop as it is analysed once its prediction has been stored.
+fn analyzed_again(workspace: &Workspace, found: &LoopRef) -> Result<PredictedLoop, Error> {
+    let analysis = workspace.analyze(found.source().path())?;
+    if analysis.source.bytes() != found.source().bytes() {
+        return Err(Error::Changed(found.source().path().to_owned()));
+    }
+    let found = LoopRef { analysis, index: found.index };
+    Ok(PredictedLoop { prediction: Prediction::of_loop(workspace, &found), found })
 }
 
 impl PredictOptions {
@@ -128,23 +147,23 @@ impl PredictOptions {
 }
 
 /// A loop with the form that its fix should take.
-struct Plan<'a> {
-    observed: &'a Observed,
+struct Candidate<'a> {
+    counted: &'a CountedLoop,
     serial: looplens_model::SerialLoop,
     tuning: Tuning,
 }
 
-impl<'a> Plan<'a> {
-    fn new(observed: &'a Observed, all: &Observation, options: &PredictOptions) -> Option<Self> {
-        let serial = demand::serial_loop(observed, all, &options.machine)?;
-        let loops = &observed.found.get().work.loops;
+impl<'a> Candidate<'a> {
+    fn new(counted: &'a CountedLoop, all: &CountedRun, options: &PredictOptions) -> Option<Self> {
+        let serial = demand::serial_loop(counted, all, &options.machine)?;
+        let loops = &counted.found.get().work.loops;
         let is_open = |it: &looplens_model::LoopWork| {
             it.trips.names().contains(&*looplens_model::LoopWork::open_count(it.place.line))
         };
         let may_vary = loops.iter().skip(1).any(|inner| inner.may_stop_early || is_open(inner));
         let may_shrink = loops.first().is_none_or(|own| own.trips.as_constant().is_none());
         let tuning = serial.tune(&options.machine, options.cores(), may_vary, may_shrink);
-        Some(Self { observed, serial, tuning })
+        Some(Self { counted, serial, tuning })
     }
 
     /// A loop that does not pay is shown as it would be without its threshold.
@@ -163,7 +182,7 @@ impl<'a> Plan<'a> {
     }
 
     fn is_eligible(&self, options: &PredictOptions) -> bool {
-        let fix = self.observed.found.get().fixes.first();
+        let fix = self.counted.found.get().fixes.first();
         self.pays(options)
             && fix.is_some_and(|fix| options.allows_unsafe || fix.safety < Safety::Unsafe)
     }
@@ -181,9 +200,9 @@ impl<'a> Plan<'a> {
             |threads| Speedup::new(self.time(threads, options), seconds, threads, &options.machine);
         Prediction {
             advice,
-            entries: self.observed.counts.entries,
-            iterations: self.observed.counts.iterations,
-            seconds: self.observed.counts.seconds(),
+            entries: self.counted.counts.entries,
+            iterations: self.counted.counts.iterations,
+            seconds: self.counted.counts.seconds(),
             tuning: self.tuning,
             cores: options.cores(),
             speedups: options.all_threads().map(speedup).collect(),

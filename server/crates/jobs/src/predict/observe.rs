@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use looplens_analysis::LoopRef;
 use looplens_model::LoopCounts;
 use looplens_profile::{ItemKind, Times};
 
-use crate::scratch::{Change, Counter, LoopRef, OnProgress, RunOptions, Scratch};
-use crate::{JobError, Progress, Survey};
+use crate::run::{OnProgress, Progress};
+use crate::scratch::{Counter, RunOptions, Scratch};
+use crate::survey::{Survey, SurveyError, survey_copy};
 
 /// A loop with a smaller share of the time is not counted.
 const SMALLEST_PERCENT: f64 = 0.3;
@@ -14,34 +16,32 @@ const SMALLEST_PERCENT: f64 = 0.3;
 const SHORT_ENTRY_SECONDS: f64 = 1e-6;
 const SHORT_ITERATION_SECONDS: f64 = 2e-8;
 
-pub struct Observation {
+pub struct CountedRun {
     pub survey: Survey,
     pub seconds: f64,
-    pub loops: Vec<Observed>,
+    pub loops: Vec<CountedLoop>,
 }
 
-pub struct Observed {
+pub struct CountedLoop {
     pub found: LoopRef,
     /// Its index among the survey's items.
     pub item: usize,
     pub counts: LoopCounts,
 }
 
-impl Observation {
+impl CountedRun {
     pub fn times(&self) -> &Times {
         &self.survey.profile.times
     }
 }
 
-pub fn observe(scratch: &Scratch, progress: OnProgress) -> Result<Observation, JobError> {
-    progress(Progress::Stage("Building"));
+pub fn observe(scratch: &Scratch, progress: OnProgress) -> Result<CountedRun, SurveyError> {
     let mut copy = scratch.copy()?;
-    copy.build(&Change::default(), progress)?;
-    let survey = copy.survey(progress)?;
+    let survey = survey_copy(scratch, &mut copy, progress)?;
     let clocks = survey.profile.run.clocks.map_or(0, |clocks| clocks.wall);
     let loops = hot_loops(scratch, &survey.profile.times);
     let mut seen =
-        Observation { seconds: Duration::from_nanos(clocks).as_secs_f64(), survey, loops };
+        CountedRun { seconds: Duration::from_nanos(clocks).as_secs_f64(), survey, loops };
     if !seen.loops.iter().any(|it| it.found.get().may_take_threads()) {
         return Ok(seen);
     }
@@ -73,7 +73,7 @@ pub fn observe(scratch: &Scratch, progress: OnProgress) -> Result<Observation, J
     Ok(seen)
 }
 
-fn hot_loops(scratch: &Scratch, times: &Times) -> Vec<Observed> {
+fn hot_loops(scratch: &Scratch, times: &Times) -> Vec<CountedLoop> {
     let items = times.items.iter().enumerate();
     let hot = items
         .filter(|(_, it)| it.kind == ItemKind::Loop && times.percent(it.total) >= SMALLEST_PERCENT);
@@ -82,7 +82,11 @@ fn hot_loops(scratch: &Scratch, times: &Times) -> Vec<Observed> {
         let analysis = scratch.workspace.analyze(&times.files[extent.file].path).ok()?;
         let starts = analysis.loops.iter().map(|it| analysis.source.position(it.span.start));
         let index = starts.into_iter().position(|start| start == extent.start)?;
-        Some(Observed { found: LoopRef { analysis, index }, item, counts: LoopCounts::default() })
+        Some(CountedLoop {
+            found: LoopRef { analysis, index },
+            item,
+            counts: LoopCounts::default(),
+        })
     });
     let mut loops: Vec<_> = loops.collect();
     // Threads would fight over the counters of whatever a parallel loop runs.
@@ -106,10 +110,10 @@ fn may_be_uneven(found: &LoopRef) -> bool {
 /// Returns the run's wall time.
 fn count(
     counter: &mut Counter,
-    seen: &mut Observation,
+    seen: &mut CountedRun,
     wanted: &[(usize, bool)],
     progress: OnProgress,
-) -> Result<f64, JobError> {
+) -> Result<f64, SurveyError> {
     let loops: Vec<_> =
         wanted.iter().map(|(index, apart)| (seen.loops[*index].found.clone(), *apart)).collect();
     counter.build(&loops, progress)?;
@@ -126,7 +130,7 @@ fn count(
 }
 
 /// The marks that cannot have changed the times.
-fn unobtrusive(seen: &Observation, marked: &[(usize, bool)]) -> Vec<(usize, bool)> {
+fn unobtrusive(seen: &CountedRun, marked: &[(usize, bool)]) -> Vec<(usize, bool)> {
     let kept = marked.iter().filter_map(|&(index, is_profiled)| {
         let counts = &seen.loops[index].counts;
         let is_few = |count: u64, least: f64| {
@@ -138,7 +142,7 @@ fn unobtrusive(seen: &Observation, marked: &[(usize, bool)]) -> Vec<(usize, bool
     kept.collect()
 }
 
-fn sampled_seconds_of(seen: &Observation, index: usize) -> f64 {
+fn sampled_seconds_of(seen: &CountedRun, index: usize) -> f64 {
     let (times, clocks) = (seen.times(), seen.survey.profile.run.clocks);
     let running = clocks.map_or(0, |it| it.wall.saturating_sub(it.system + it.blocked));
     times.percent(times.items[seen.loops[index].item].total) / 100.0 * running as f64 / 1e9

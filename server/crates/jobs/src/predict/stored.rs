@@ -1,19 +1,18 @@
-//! A loop's prediction, as it is stored and as the lens words it.
+//! A loop's prediction, as it is stored.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 
-use looplens_model::{Schedule, Speedup, Tuning};
+use looplens_analysis::{FileAnalysis, Inputs, LoopRef, Workspace};
+use looplens_model::{Speedup, Tuning};
 use looplens_source::{SourceFile, Span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::FileAnalysis;
-use crate::store::{self, LoopResults, Placed, Stored};
-use crate::workspace::inputs::Inputs;
+use crate::store::{self, ByLoop, Stored};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Predictions {
-    pub loops: LoopResults<Prediction>,
+    pub loops: ByLoop<Prediction>,
 }
 
 impl Stored for Predictions {
@@ -56,6 +55,20 @@ pub enum Advice {
 }
 
 impl Prediction {
+    /// The stored prediction for each loop of a file, but for those that are parallel by now.
+    pub fn of_loops(inputs: &Inputs, analysis: &FileAnalysis) -> Vec<Option<Self>> {
+        let stored = at_spans(inputs, &analysis.source, &analysis.loop_spans());
+        stored
+            .into_iter()
+            .zip(&analysis.loops)
+            .map(|(it, found)| it.filter(|_| !found.is_parallel))
+            .collect()
+    }
+
+    pub(crate) fn of_loop(workspace: &Workspace, found: &LoopRef) -> Option<Self> {
+        Self::of_loops(&Inputs::new(workspace), &found.analysis).swap_remove(found.index)
+    }
+
     /// The fix should not be the preferred one.
     pub fn advises_against(&self) -> bool {
         !self.stale && !matches!(self.advice, Advice::Recommended | Advice::Possible)
@@ -84,88 +97,23 @@ impl Prediction {
         };
         words + if self.stale { " (stale)" } else { "" }
     }
-
-    /// What was measured, what is predicted from it, and what follows, as sentences.
-    pub fn explanation(&self) -> Vec<String> {
-        let counted = format!("Counted: {}.", self.counted());
-        let predicted = self
-            .on_its_cores()
-            .map(|it| format!("Predicted on {} cores: {}.", self.cores, it.words()));
-        let advice = match &self.advice {
-            _ if self.stale => Some("The loop has been edited since: predict again.".to_owned()),
-            Advice::Outdone { function, line } => {
-                Some(format!("The loop on line {line}, in `{function}`, gains more."))
-            }
-            Advice::TooSmall => {
-                Some("Starting the threads would cost more than they save.".to_owned())
-            }
-            _ => self.form().map(|form| format!("In the fix, {form}.")),
-        };
-        [counted].into_iter().chain(predicted).chain(advice).collect()
-    }
-
-    pub fn counted(&self) -> String {
-        let (entries, trips) = (self.entries, self.iterations / self.entries.max(1));
-        let each = Self::duration(self.seconds / entries as f64);
-        match entries {
-            1 => format!("one entry, with {trips} iterations in {each}"),
-            _ => format!("{entries} entries, on average with {trips} iterations in {each}"),
-        }
-    }
-
-    /// What the prediction has chosen for the fix, if not the plainest form.
-    pub fn form(&self) -> Option<String> {
-        let chunks = match self.tuning.schedule {
-            Schedule::Plain => None,
-            Schedule::Chunks(size) => Some(format!("iterations are handed out {size} at a time")),
-        };
-        let threshold = self
-            .tuning
-            .threshold
-            .map(|it| format!("fewer than {} iterations stay on one thread", it.trips));
-        let chunks = chunks.filter(|_| self.pays());
-        Some(Vec::from_iter(chunks.into_iter().chain(threshold)).join("; "))
-            .filter(|it| !it.is_empty())
-    }
-
-    fn duration(seconds: f64) -> String {
-        let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
-        let (size, unit) =
-            units.into_iter().find(|(size, _)| seconds >= *size).unwrap_or((1e-9, "ns"));
-        format!("{:.1} {unit}", seconds / size)
-    }
 }
 
-/// The stored predictions that can concern one file.
-pub(crate) struct FilePredictions(Vec<(PathBuf, Predictions)>);
+/// How the fix of the loop at each span should be tuned, if its prediction still holds.
+pub(crate) fn stored_tunings(
+    inputs: &Inputs,
+    source: &SourceFile,
+    spans: &[Span],
+) -> BTreeMap<Span, Tuning> {
+    let each = spans.iter().zip(at_spans(inputs, source, spans));
+    each.filter_map(|(span, it)| Some((*span, it.filter(|it| !it.stale)?.tuning))).collect()
+}
 
-impl FilePredictions {
-    pub fn load(inputs: &Inputs, source: &SourceFile) -> Self {
-        Self(store::around(inputs, source.path()))
-    }
-
-    /// How the fix of the loop at a span should be tuned, if its prediction still holds.
-    pub fn tunings<'a>(&'a self, source: &'a SourceFile) -> impl Fn(Span) -> Option<Tuning> + 'a {
-        let placed = self.placed(source);
-        move |span| {
-            let (prediction, is_stale) = placed.as_ref()?.of(span)?;
-            (!is_stale).then_some(prediction.tuning)
-        }
-    }
-
-    pub fn attach(&self, analysis: &mut FileAnalysis) {
-        let Some(placed) = self.placed(&analysis.source) else { return };
-        for found in analysis.loops.iter_mut().filter(|found| !found.is_parallel) {
-            found.prediction =
-                placed.of(found.span).map(|(it, stale)| Prediction { stale, ..it.clone() });
-        }
-    }
-
-    fn placed<'a>(&'a self, source: &'a SourceFile) -> Option<Placed<'a, Prediction>> {
-        let (root, newest) = self
-            .0
-            .iter()
-            .find(|(root, it)| it.loops.paths(root).any(|path| path == source.path()))?;
-        Some(newest.loops.in_file(root, source))
-    }
+/// Only the newest predictions for a file count, since those of its loops were weighed together.
+fn at_spans(inputs: &Inputs, source: &SourceFile, spans: &[Span]) -> Vec<Option<Prediction>> {
+    let stored = store::around::<Predictions>(inputs, source.path());
+    let mut all = stored.iter().map(|(root, it)| (&**root, &it.loops));
+    let newest = all.find(|(root, loops)| loops.paths(root).any(|path| path == source.path()));
+    let results = store::newest_results(newest.into_iter(), source, spans).into_iter();
+    results.map(|it| it.map(|it| Prediction { stale: it.is_stale, ..it.value.clone() })).collect()
 }

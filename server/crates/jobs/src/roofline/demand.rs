@@ -1,19 +1,15 @@
 //! Joins the static table of a loop's work with the counts of a run.
 
+use looplens_analysis::LoopRef;
 use looplens_model::roofline::Demand;
 use looplens_model::{Bytes, CodePlace, LoopCounts, Machine, Operations, Stride, Work};
 
-use crate::scratch::{Counter, OnProgress, RunOptions, Scratch};
-use crate::{JobError, LoopRef, Vectorization};
+use crate::run::{OnProgress, RunError};
+use crate::scratch::{Counter, RunOptions, Scratch};
+use crate::survey::{HotLoop, Vectorization};
 
 /// A loop that names no array still has a result to leave somewhere.
 const LEAST_BYTES: f64 = 8.0;
-
-pub struct HotLoop {
-    pub found: LoopRef,
-    pub seconds: f64,
-    pub vectors: Option<Vectorization>,
-}
 
 fn is_at(found: &LoopRef, place: &CodePlace) -> bool {
     let (source, start) = (found.source(), found.get().span.start);
@@ -82,7 +78,7 @@ impl Counts {
         scratch: &Scratch,
         hot: &[HotLoop],
         progress: OnProgress,
-    ) -> Result<Self, JobError> {
+    ) -> Result<Self, RunError> {
         let mut wanted: Vec<(LoopRef, bool)> = Vec::new();
         for row in hot.iter().flat_map(|it| &it.work().loops).filter(|row| !row.is_hidden) {
             let Ok(analysis) = scratch.workspace.analyze(&row.place.path) else { continue };

@@ -4,45 +4,62 @@
 mod demand;
 mod remarks;
 mod stored;
-pub(crate) mod vectorization;
-mod wording;
 
 use std::path::Path;
 
+use looplens_analysis::Workspace;
+use looplens_host::Cancel;
 use looplens_model::roofline::Ceilings;
 
-use self::demand::{Counts, HotLoop};
-use self::stored::Results;
-pub(crate) use self::stored::attach;
-pub use self::stored::{LoopRoofline, RooflinePoint, RooflineView};
-use crate::scratch::{Change, OnProgress, Scratch};
-use crate::{Cancel, JobError, LoopRef, Progress, RunRequest, Survey, Workspace, machine, store};
+use self::demand::Counts;
+use self::stored::StoredRoofline;
+pub use self::stored::{LoopRoofline, stored_ceilings};
+use crate::machine::{self, MachineError};
+use crate::run::{OnProgress, Progress, RunError, RunRequest};
+use crate::scratch::Scratch;
+use crate::store;
+use crate::survey::{Survey, SurveyError, survey_copy};
 
 /// A loop with less of the time has too few samples to give a rate.
 const HOT_PERCENT: f64 = 1.0;
 
-/// Stores a new survey too. The results are on the loops of the files, and in [`RooflineView`].
+#[derive(Debug, thiserror::Error)]
+pub enum RooflineError {
+    #[error(transparent)]
+    Machine(#[from] MachineError),
+    #[error(transparent)]
+    Survey(SurveyError),
+}
+
+impl<E> From<E> for RooflineError
+where
+    SurveyError: From<E>,
+{
+    fn from(cause: E) -> Self {
+        Self::Survey(cause.into())
+    }
+}
+
+/// Stores a new survey too, and returns it. [`LoopRoofline::of_loops`] gives the results.
 pub fn roofline(
     workspace: &Workspace,
     request: &RunRequest,
     machine_file: Option<&Path>,
     cancel: &Cancel,
     progress: OnProgress,
-) -> Result<Survey, JobError> {
+) -> Result<Survey, RooflineError> {
     let scratch = Scratch::open(workspace, request, cancel, progress)?;
-    store::load::<Results>(&scratch.root)?;
+    store::load::<StoredRoofline>(&scratch.root)?;
     let machine = machine::for_job(workspace, request, machine_file, cancel, progress)?;
-    progress(Progress::Stage("Building"));
-    let mut unchanged = scratch.copy()?;
-    unchanged.build(&Change::default(), progress)?;
-    let survey = unchanged.survey(progress)?;
+    let survey = survey_copy(&scratch, &mut scratch.copy()?, progress)?;
     match survey.profile.run.failure.clone() {
-        _ if cancel.is_cancelled() => return Err(JobError::Cancelled),
-        Some(failure) => return Err(JobError::RunFailed { failure }),
+        _ if cancel.is_cancelled() => return Err(RunError::Cancelled.into()),
+        Some(failure) => return Err(RunError::RunFailed { failure }.into()),
         None => {}
     }
-    let hot = hot_loops(workspace, &survey);
-    let mut results = Results { ceilings: Ceilings::of(&machine), ..Results::default() };
+    let hot = survey.hot_loops(workspace, HOT_PERCENT);
+    let mut results =
+        StoredRoofline { ceilings: Ceilings::of(&machine), ..StoredRoofline::default() };
     if !hot.is_empty() {
         progress(Progress::Stage("Counting the hot loops' iterations"));
         let counts = Counts::take(&scratch, &hot, progress)?;
@@ -64,17 +81,4 @@ pub fn roofline(
     }
     store::save(&scratch.root, &results)?;
     Ok(survey)
-}
-
-fn hot_loops(workspace: &Workspace, survey: &Survey) -> Vec<HotLoop> {
-    let mut hot = Vec::new();
-    for analysis in survey.files().filter_map(|file| workspace.analyze(file).ok()) {
-        let times = survey.file_times(&analysis).unwrap_or_default();
-        for (index, (time, vectors)) in times.loops.into_iter().zip(times.vectors).enumerate() {
-            let time = time.filter(|time| time.total_percent >= HOT_PERCENT);
-            let found = LoopRef { analysis: analysis.clone(), index };
-            hot.extend(time.map(|time| HotLoop { found, seconds: time.total_seconds, vectors }));
-        }
-    }
-    hot
 }

@@ -3,13 +3,15 @@
 
 use std::path::{Component, PathBuf};
 
+use looplens_analysis::{AnalyzedLoop, LoopRef};
+use looplens_depend::Verdict;
 use looplens_host::outside_copy;
 use looplens_model::Stride;
 use looplens_source::Position;
 
-use super::demand::HotLoop;
-use crate::scratch::{Change, OnProgress, Scratch};
-use crate::{AnalyzedLoop, JobError, LoopRef, Progress, Verdict};
+use crate::run::{OnProgress, Progress, RunError};
+use crate::scratch::{Change, Scratch};
+use crate::survey::HotLoop;
 
 /// Each compiler with its flags, to be tried in turn. At `-O2` gcc gives up before it finds a
 /// reason, so it is asked as at `-O3`.
@@ -42,7 +44,7 @@ pub fn reasons(
     scratch: &Scratch,
     hot: &[HotLoop],
     progress: OnProgress,
-) -> Result<Vec<Option<String>>, JobError> {
+) -> Result<Vec<Option<String>>, RunError> {
     let is_scalar = |it: &HotLoop| it.vectors.is_some_and(|vectors| !vectors.vectorized);
     let (compiler, remarks) = match hot.iter().any(is_scalar) {
         true => ask(scratch, progress)?,
@@ -68,7 +70,7 @@ pub fn reasons(
 }
 
 /// A build that fails gives no remarks, and the analysis's own reasons are left.
-fn ask(scratch: &Scratch, progress: OnProgress) -> Result<(&'static str, Vec<Remark>), JobError> {
+fn ask(scratch: &Scratch, progress: OnProgress) -> Result<(&'static str, Vec<Remark>), RunError> {
     progress(Progress::Stage("Asking the compiler about vectorisation"));
     let words = |flags: &str| flags.split(' ').map(str::to_owned).collect();
     for (compiler, flags) in C_COMPILERS {

@@ -1,22 +1,21 @@
 //! `.looplens/roofline.json`, and its results laid over today's text.
 
+use std::path::Path;
+
+use looplens_analysis::{FileAnalysis, Inputs};
 use looplens_model::roofline::{Ceilings, Placement};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::profile_view::Location;
-use crate::store::{self, LoopResults, Stored};
-use crate::survey::user_sources::loop_name;
-use crate::workspace::inputs::Inputs;
-use crate::{FileAnalysis, Survey, Workspace};
+use crate::store::{self, ByLoop, Stored};
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Results {
+pub(super) struct StoredRoofline {
     pub ceilings: Ceilings,
-    pub loops: LoopResults<LoopRoofline>,
+    pub loops: ByLoop<LoopRoofline>,
 }
 
-impl Stored for Results {
+impl Stored for StoredRoofline {
     const FILE: &str = "roofline.json";
     const VERSION: u32 = 1;
 }
@@ -38,79 +37,19 @@ pub struct LoopRoofline {
     pub stale: bool,
 }
 
-pub(crate) fn attach(inputs: &Inputs, analysis: &mut FileAnalysis) {
-    for (root, results) in store::around::<Results>(inputs, analysis.source.path()).iter().rev() {
-        let placed = results.loops.in_file(root, &analysis.source);
-        for found in &mut analysis.loops {
-            if let Some((result, stale)) = placed.of(found.span) {
-                found.roofline = Some(LoopRoofline { stale, ..result.clone() });
-            }
-        }
+impl LoopRoofline {
+    /// The stored result for each loop of a file.
+    pub fn of_loops(inputs: &Inputs, analysis: &FileAnalysis) -> Vec<Option<Self>> {
+        let stored = store::around::<StoredRoofline>(inputs, analysis.source.path());
+        let stored = stored.iter().map(|(root, it)| (&**root, &it.loops));
+        let newest =
+            store::newest_results(stored, &analysis.source, &analysis.loop_spans()).into_iter();
+        newest.map(|it| it.map(|it| Self { stale: it.is_stale, ..it.value.clone() })).collect()
     }
 }
 
-/// The plot, and the list beside it.
-#[derive(Clone, Debug, Serialize)]
-pub struct RooflineView {
-    pub ceilings: Ceilings,
-    /// The hottest first.
-    pub points: Vec<RooflinePoint>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct RooflinePoint {
-    pub name: String,
-    pub function: String,
-    pub location: Location,
-    pub total_percent: f64,
-    #[serde(flatten)]
-    pub roofline: LoopRoofline,
-    pub summary: String,
-    pub figures: String,
-    pub vectors: Option<String>,
-    /// Sentences, on why it is no faster and what to do.
-    pub advice: Vec<String>,
-}
-
-impl Survey {
-    /// `None` until a roofline has been made for its files.
-    pub fn roofline(&self, workspace: &Workspace) -> Option<RooflineView> {
-        let inputs = Inputs::new(workspace);
-        let (_, results) = self
-            .files()
-            .find_map(|file| store::around::<Results>(&inputs, file).into_iter().next())?;
-        let mut points = Vec::new();
-        for analysis in self.files().filter_map(|file| workspace.analyze(file).ok()) {
-            let (source, times) =
-                (&analysis.source, self.file_times(&analysis).unwrap_or_default());
-            for (found, (time, vectors)) in
-                analysis.loops.iter().zip(times.loops.iter().zip(times.vectors))
-            {
-                let Some(roofline) = found.roofline.clone().filter(|it| it.is_leaf) else {
-                    continue;
-                };
-                let start = source.position(found.span.start);
-                let accesses = found.accesses(source);
-                let mut advice = roofline.advice();
-                advice.extend(accesses.iter().filter_map(crate::Access::sentence).take(2));
-                points.push(RooflinePoint {
-                    name: loop_name(source, found.span),
-                    function: found.function.clone(),
-                    location: Location {
-                        file: source.path().to_owned(),
-                        line: start.line,
-                        column: start.column,
-                    },
-                    total_percent: time.map_or(0.0, |time| time.total_percent),
-                    summary: roofline.summary(),
-                    figures: roofline.figures(),
-                    vectors: vectors.map(|vectors| vectors.summary()),
-                    advice,
-                    roofline,
-                });
-            }
-        }
-        points.sort_by(|a, b| b.total_percent.total_cmp(&a.total_percent));
-        Some(RooflineView { ceilings: results.ceilings, points })
-    }
+/// Those of the newest roofline that can concern a file.
+pub fn stored_ceilings(inputs: &Inputs, file: &Path) -> Option<Ceilings> {
+    let (_, newest) = store::around::<StoredRoofline>(inputs, file).into_iter().next()?;
+    Some(newest.ceilings)
 }

@@ -1,13 +1,15 @@
 //! Puts together the command that runs a built target.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use looplens_host::{Built, Cancel, Input, Temporary, View, quote};
+use looplens_analysis::{Config, Workspace};
+use looplens_host::{Built, Cancel, Input, Temporary, View, is_mpi_launcher, quote};
 
-use super::{JobError, RunRequest};
-use crate::survey::ranks::starts_ranks;
-use crate::{Config, Workspace, store};
+use super::RunRequest;
+use super::error::RunError;
+use crate::store;
 
 /// A target that has been built.
 pub(crate) struct Build {
@@ -37,7 +39,7 @@ impl Launch {
         request: &RunRequest,
         config: &Config,
         Build { name, program, view }: &Build,
-    ) -> Result<Self, JobError> {
+    ) -> Result<Self, RunError> {
         let mut built = program.clone();
         let own_folder = config.folder.as_deref().unwrap_or(workspace.root());
         let arguments = request.arguments(config);
@@ -49,7 +51,7 @@ impl Launch {
         let spared = built.directory.clone().filter(|_| built.spares_directory && chosen.is_none());
         let directory = chosen.or(built.directory).unwrap_or_else(|| workspace.root().to_owned());
         if !view.locate(&directory).is_some_and(|real| real.is_dir()) {
-            return Err(JobError::NoDirectory(directory));
+            return Err(RunError::NoDirectory(directory));
         }
 
         let launcher = request.launcher(config);
@@ -76,7 +78,7 @@ impl Launch {
     }
 
     /// For a run whose writes are thrown away. `root` is the folder that has `.looplens/`.
-    pub fn confined(self, build: &Build, root: &Path, config: &Config) -> Result<Self, JobError> {
+    pub fn confined(self, build: &Build, root: &Path, config: &Config) -> Result<Self, RunError> {
         let folder = folder_for_writes(root)?;
         let view = build.view.for_run(folder.path(), config.output_limit())?;
         Ok(Self { view: Some((view, folder)), ..self })
@@ -84,7 +86,7 @@ impl Launch {
 
     /// For a run as the user would make it. It needs a view only to find what the build has
     /// written among the user's files.
-    pub fn plain(self, build: &Build, root: &Path) -> Result<Self, JobError> {
+    pub fn plain(self, build: &Build, root: &Path) -> Result<Self, RunError> {
         let changes = build.view.changes();
         let is_lock = |(path, _): &(PathBuf, PathBuf)| path.ends_with("Cargo.lock");
         if changes.written.iter().all(is_lock) && !changes.has_new_folder {
@@ -100,7 +102,7 @@ impl Launch {
         self,
         cancel: &Cancel,
         run: impl FnOnce(&mut Command, Input, &Cancel) -> T,
-    ) -> Result<T, JobError> {
+    ) -> Result<T, RunError> {
         let Self { mut command, input, view, .. } = self;
         match view {
             Some((mut view, _folder)) => {
@@ -111,13 +113,23 @@ impl Launch {
     }
 }
 
-fn folder_for_writes(root: &Path) -> Result<Temporary, JobError> {
+fn folder_for_writes(root: &Path) -> Result<Temporary, RunError> {
     let own = store::create_folder(root)?;
-    own.canonicalize().and_then(|own| Temporary::folder_in(&own)).map_err(store::unwritable(&own))
+    let folder = own.canonicalize().and_then(|own| Temporary::folder_in(&own));
+    Ok(folder.map_err(store::unwritable(&own))?)
 }
 
 /// It is a relative path that exists, alone or as an option's value.
 fn names_file(workspace: &Workspace, argument: &str) -> bool {
     let path = Path::new(argument.rsplit('=').next().unwrap_or(argument));
     path.is_relative() && path != "" && workspace.root().join(path).exists()
+}
+
+/// The launcher starts MPI ranks: its name says so, or the program calls MPI.
+fn starts_ranks(launcher: &[String], executable: &Path) -> bool {
+    let calls_mpi = || {
+        let bytes = fs::read(executable).unwrap_or_default();
+        bytes.windows(9).any(|word| matches!(word, b"MPI_Init\0" | b"MPI_Init_"))
+    };
+    !launcher.is_empty() && (is_mpi_launcher(launcher) || calls_mpi())
 }

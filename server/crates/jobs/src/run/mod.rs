@@ -1,6 +1,7 @@
-//! What all jobs that build and run a program share: the request, its target, progress and errors.
+//! What all jobs that build and run a program share: the request, its target, and progress.
 
 mod error;
+pub(crate) mod exit;
 pub(crate) mod launch;
 pub(crate) mod target;
 mod time_limit;
@@ -8,13 +9,13 @@ mod turn;
 
 use std::path::PathBuf;
 
+use looplens_analysis::{Config, Trust, Workspace};
 use looplens_host::Input;
 
-pub use self::error::{ImportFault, JobError};
+pub(crate) use self::error::RunError;
 pub use self::target::{Target, TargetChoice, find_targets};
 pub(crate) use self::time_limit::TimeLimit;
 pub(crate) use self::turn::Turn;
-use crate::{Config, Trust, Workspace};
 
 #[derive(Clone, Debug, Default)]
 pub struct RunRequest {
@@ -33,13 +34,13 @@ pub struct RunRequest {
 
 impl RunRequest {
     /// The target's whole path, and the folder that gets `.looplens/`, if programs may be started.
-    pub(crate) fn locate(&self, workspace: &Workspace) -> Result<(PathBuf, PathBuf), JobError> {
+    pub(crate) fn locate(&self, workspace: &Workspace) -> Result<(PathBuf, PathBuf), RunError> {
         if workspace.settings().trust == Trust::Untrusted {
-            return Err(JobError::Untrusted);
+            return Err(RunError::Untrusted);
         }
         let path = workspace.resolve(&self.target.path);
         if !path.exists() {
-            return Err(JobError::NoSuchTarget(self.target.path.clone()));
+            return Err(RunError::NoSuchTarget(self.target.path.clone()));
         }
         let default_root = if path.is_dir() { &path } else { workspace.root() };
         let root = workspace.resolve(self.root.as_deref().unwrap_or(default_root));
@@ -64,3 +65,5 @@ pub enum Progress<'a> {
     /// The build's, then the program's.
     Output(&'a [u8]),
 }
+
+pub type OnProgress<'a> = &'a mut dyn FnMut(Progress);

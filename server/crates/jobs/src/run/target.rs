@@ -4,14 +4,16 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use looplens_analysis::{CONFIG_FILE, Config, Workspace, is_source, walk};
 use looplens_host::{Bounds, BuildError, Builder, Built, Cancel, ProcessError, Project, quote};
 use looplens_source::{Language, is_translation_unit};
 use serde::{Deserialize, Serialize};
 
+use super::error::RunError;
 use super::launch::Build;
-use super::{JobError, Turn};
-use crate::workspace::sources::{is_source, walk};
-use crate::{CONFIG_FILE, Config, Progress, RunRequest, Workspace, store};
+use super::turn::Turn;
+use super::{OnProgress, Progress, RunRequest};
+use crate::store;
 
 /// How far below a folder that is no project [`find_targets`] looks for projects.
 const PROJECT_DEPTH: usize = 3;
@@ -89,7 +91,7 @@ impl Recipe {
         target: &Target,
         config: &Config,
         builder: &mut Builder,
-    ) -> Result<Self, JobError> {
+    ) -> Result<Self, RunError> {
         let path = workspace.resolve(&target.path);
         let name = target.name.clone().or(config.program.clone());
         if path.is_dir() {
@@ -106,11 +108,11 @@ impl Recipe {
             // A program may go by the name of the link to it.
             Ok(Self::Executable(workspace.root().join(&target.path)))
         } else {
-            Err(JobError::NotATarget(target.path.clone()))
+            Err(RunError::NotATarget(target.path.clone()))
         }
     }
 
-    pub fn build(&self, mut builder: Builder) -> Result<Build, JobError> {
+    pub fn build(&self, mut builder: Builder) -> Result<Build, RunError> {
         let (name, program) = match self {
             Self::Executable(executable) => {
                 let name = executable.file_name().unwrap_or_default().to_string_lossy();
@@ -133,14 +135,14 @@ impl Recipe {
         folder: PathBuf,
         name: Option<String>,
         config: &Config,
-    ) -> Result<Self, JobError> {
+    ) -> Result<Self, RunError> {
         let project = Project::in_folder(&folder);
         let rules = config.folder.as_ref().filter(|own| **own == folder || project.is_none());
         match (rules, &config.build, &config.run) {
             (Some(own), build, Some(run)) => {
                 Ok(Self::Commands { build: build.clone(), run: run.clone(), folder: own.clone() })
             }
-            (Some(own), Some(_), None) => Err(JobError::NoRunCommand(own.join(CONFIG_FILE))),
+            (Some(own), Some(_), None) => Err(RunError::NoRunCommand(own.join(CONFIG_FILE))),
             _ => {
                 let project = project.map_or_else(|| loose_sources(workspace, &folder), Ok)?;
                 Ok(Self::Project { project, name })
@@ -149,7 +151,7 @@ impl Recipe {
     }
 
     /// The Cargo program whose first file this is or, for a module, its package.
-    fn of_cargo_source(file: &Path, builder: &mut Builder) -> Result<Option<Self>, JobError> {
+    fn of_cargo_source(file: &Path, builder: &mut Builder) -> Result<Option<Self>, RunError> {
         let Some(folder) = file.ancestors().find(|f| f.join("Cargo.toml").is_file()) else {
             return Ok(None);
         };
@@ -162,7 +164,7 @@ impl Recipe {
 
 /// A folder without a build file: the one project below it, or else its one file with a `main` and
 /// the C and C++ files with none.
-fn loose_sources(workspace: &Workspace, folder: &Path) -> Result<Project, JobError> {
+fn loose_sources(workspace: &Workspace, folder: &Path) -> Result<Project, RunError> {
     let files = workspace.sources(folder).into_iter().filter(|file| is_compiled(file));
     let (mut mains, others): (Vec<_>, Vec<_>) = files.partition(|file| has_main(file));
     let is_rust = |file: &Path| Language::of(file) == Some(Language::Rust);
@@ -177,12 +179,12 @@ fn loose_sources(workspace: &Workspace, folder: &Path) -> Result<Project, JobErr
         return Ok(project);
     }
     match &mains[..] {
-        [] => return Err(JobError::NothingToRun(folder.to_owned())),
+        [] => return Err(RunError::NothingToRun(folder.to_owned())),
         [main] if is_rust(main) => {}
         [_] => mains.extend(others.into_iter().filter(|file| !is_rust(file))),
         _ => {
             let names = targets.iter().take(12).map(|file| workspace.display_path(file));
-            return Err(JobError::SeveralMains(names.collect()));
+            return Err(RunError::SeveralMains(names.collect()));
         }
     }
     Ok(Project::Sources(mains))
@@ -205,7 +207,7 @@ fn has_main(file: &Path) -> bool {
 
 /// The programs of the project in a folder. In a folder that is no project: the projects under it
 /// and the files with a `main`. This starts build tools, so the folder must be trusted.
-pub fn find_targets(folder: &Path, cancel: &Cancel) -> Result<Vec<TargetChoice>, JobError> {
+pub fn find_targets(folder: &Path, cancel: &Cancel) -> Result<Vec<TargetChoice>, RunError> {
     let workspace = Workspace::new(folder, Default::default());
     let (mut choices, mut projects) = (Vec::new(), Vec::<PathBuf>::new());
     let mut entries: Vec<_> = walk(workspace.root()).collect();
@@ -237,7 +239,7 @@ fn programs_in(
     workspace: &Workspace,
     folder: &Path,
     cancel: &Cancel,
-) -> Result<Vec<TargetChoice>, JobError> {
+) -> Result<Vec<TargetChoice>, RunError> {
     let config = workspace.config(folder)?;
     if let Some(run) = config.run.clone().filter(|_| config.folder.as_deref() == Some(folder)) {
         return Ok(vec![choice(folder, None, run, CONFIG_FILE)]);
@@ -261,7 +263,7 @@ fn programs_in(
     let mut builder = builder(workspace, &bounds, &config, cancel, on_output);
     let mut programs = match builder.programs(&project) {
         Ok(programs) => programs,
-        Err(BuildError::Process(ProcessError::Cancelled)) => return Err(JobError::Cancelled),
+        Err(BuildError::Process(ProcessError::Cancelled)) => return Err(RunError::Cancelled),
         // The survey will show why, with the tool's output.
         Err(_) => return Ok(whole()),
     };
@@ -278,7 +280,7 @@ fn choice(path: &Path, name: Option<String>, label: String, detail: &str) -> Tar
 }
 
 /// `root` is the folder that has `.looplens/`.
-pub(crate) fn bounds(root: &Path, is_unconfined: bool) -> Result<Bounds, JobError> {
+pub(crate) fn bounds(root: &Path, is_unconfined: bool) -> Result<Bounds, RunError> {
     let own = store::create_folder(root)?;
     Ok(Bounds { own: own.canonicalize().map_err(store::unwritable(&own))?, is_unconfined })
 }
@@ -307,8 +309,8 @@ pub(crate) fn build(
     request: &RunRequest,
     config: &Config,
     cancel: &Cancel,
-    progress: &mut dyn FnMut(Progress),
-) -> Result<Build, JobError> {
+    progress: OnProgress,
+) -> Result<Build, RunError> {
     let bounds = bounds(&request.locate(workspace)?.1, request.is_unconfined)?;
     let on_output = &mut |bytes: &[u8]| progress(Progress::Output(bytes));
     let mut builder = builder(workspace, &bounds, config, cancel, on_output);

@@ -6,17 +6,17 @@ use std::time::Duration;
 
 use looplens_host::Cancel;
 
-use crate::JobError;
+use super::error::RunError;
 
 pub(crate) struct TimeLimit(pub Duration);
 
 impl TimeLimit {
     /// The flag that `work` is given is set at the limit, or when the job is cancelled.
-    pub fn run<T>(
+    pub fn run<T, E: From<RunError>>(
         &self,
         cancel: &Cancel,
-        work: impl FnOnce(&Cancel) -> Result<T, JobError>,
-    ) -> Result<T, JobError> {
+        work: impl FnOnce(&Cancel) -> Result<T, E>,
+    ) -> Result<T, E> {
         let stop = &cancel.child();
         let result = thread::scope(|scope| {
             let (_working, finished) = channel::<()>();
@@ -28,8 +28,8 @@ impl TimeLimit {
             work(stop)
         });
         match result {
-            _ if cancel.is_cancelled() => Err(JobError::Cancelled),
-            _ if stop.is_cancelled() => Err(JobError::TimedOut(self.0.as_secs_f64())),
+            _ if cancel.is_cancelled() => Err(RunError::Cancelled.into()),
+            _ if stop.is_cancelled() => Err(RunError::TimedOut(self.0.as_secs_f64()).into()),
             result => result,
         }
     }

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use looplens_host::{Cancel, remove_abandoned};
 
-use crate::{JobError, Progress, scratch, store};
+use super::error::RunError;
+use super::{OnProgress, Progress};
+use crate::store;
 
 /// A lock that the system gives up however the process ends. Clones share it.
 #[derive(Clone)]
@@ -17,35 +19,31 @@ pub(crate) struct Turn {
 
 impl Turn {
     /// `None` if another job has it.
-    pub fn if_free(root: &Path) -> Result<Option<Self>, JobError> {
+    pub fn if_free(root: &Path) -> Result<Option<Self>, RunError> {
         let impatient = Cancel::default();
         impatient.cancel();
         match Self::wait(root, &impatient, &mut |_| {}) {
-            Err(JobError::Cancelled) => Ok(None),
+            Err(RunError::Cancelled) => Ok(None),
             taken => taken.map(Some),
         }
     }
 
     /// `root` is the folder that has `.looplens/`.
-    pub fn wait(
-        root: &Path,
-        cancel: &Cancel,
-        progress: &mut dyn FnMut(Progress),
-    ) -> Result<Self, JobError> {
+    pub fn wait(root: &Path, cancel: &Cancel, progress: OnProgress) -> Result<Self, RunError> {
         let folder = store::create_folder(root)?;
         let file = store::open_lock(&folder).map_err(store::unwritable(&folder))?;
         let mut has_waited = false;
         // On a file system without locks, a job runs at once.
         while let Err(TryLockError::WouldBlock) = file.try_lock() {
             if cancel.is_cancelled() {
-                return Err(JobError::Cancelled);
+                return Err(RunError::Cancelled);
             }
             if !std::mem::replace(&mut has_waited, true) {
                 progress(Progress::Stage("Waiting for another looplens job in this project"));
             }
             std::thread::sleep(Duration::from_millis(100));
         }
-        remove_abandoned(&folder.join(scratch::FOLDER));
+        remove_abandoned(&folder.join(store::SCRATCH));
         Ok(Self { _lock: Arc::new(file) })
     }
 }

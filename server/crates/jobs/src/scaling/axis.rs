@@ -2,8 +2,8 @@
 
 use looplens_model::{Estimate, Sizes};
 
+use super::component::Component;
 use super::growth::Fitter;
-use super::parts::Part;
 use super::request::Parameter;
 use super::result::{Curve, Hotspot, SizeRegion};
 
@@ -68,11 +68,12 @@ impl Fitter<'_> {
         Axis::new(self.plan.varied().next().expect("a plan varies a parameter"), self.at(), 1.0)
     }
 
-    pub fn curves(&self, parts: &[Part]) -> Vec<Curve> {
+    pub fn curves(&self, parts: &[Component]) -> Vec<Curve> {
         let axis = self.first_axis();
         let mut curves: Vec<Curve> = Vec::new();
-        for sizes in
-            [self.at()].into_iter().chain(self.subject.points.iter().rev().map(|(sizes, _)| *sizes))
+        for sizes in [self.at()]
+            .into_iter()
+            .chain(self.measured.points.iter().rev().map(|(sizes, _)| *sizes))
         {
             let is_other =
                 |name: &str| name != axis.name && self.plan.varied().any(|it| it.name == name);
@@ -83,7 +84,7 @@ impl Fitter<'_> {
                 let point = |size| {
                     let Estimate { seconds, low, high } = parts
                         .iter()
-                        .map(|part| part.predict(self.subject, &along.sizes(size)))
+                        .map(|part| part.predict(self.measured, &along.sizes(size)))
                         .sum();
                     [size, seconds, low, high]
                 };
@@ -94,19 +95,19 @@ impl Fitter<'_> {
     }
 
     /// Where the data of the `main` part lie, on the machine of the runs.
-    pub fn regions(&self, main: &Part, parts: &[Part]) -> Vec<SizeRegion> {
-        let (axis, subject) = (self.first_axis(), self.subject);
-        let stretches = axis.stretches(|sizes| main.level(subject, sizes, subject.machine));
+    pub fn regions(&self, main: &Component, parts: &[Component]) -> Vec<SizeRegion> {
+        let (axis, measured) = (self.first_axis(), self.measured);
+        let stretches = axis.stretches(|sizes| main.level(measured, sizes, measured.machine));
         let ends = stretches.iter().skip(1).map(|(from, _)| *from).chain([axis.to]);
         let region = |(&(from, level), to): (&(f64, usize), f64)| SizeRegion {
-            level: subject.machine.levels[level].name.clone(),
+            level: measured.machine.levels[level].name.clone(),
             from,
             to,
             formula: self
                 .formula(
                     parts,
                     &axis.sizes(if to == axis.to { to } else { (from * to).sqrt() }),
-                    subject.machine,
+                    measured.machine,
                 )
                 .to_string(),
             measured: main.fit.region_for(level).is_some_and(|(_, is_reached)| is_reached),
@@ -114,14 +115,14 @@ impl Fitter<'_> {
         stretches.iter().zip(ends).map(region).collect()
     }
 
-    pub fn hotspots(&self, whole: &[Part]) -> Vec<Hotspot> {
-        let owned: Vec<(usize, &Part)> = whole
+    pub fn hotspots(&self, whole: &[Component]) -> Vec<Hotspot> {
+        let owned: Vec<(usize, &Component)> = whole
             .iter()
             .filter(|part| part.fault().is_none())
             .filter_map(|part| Some((part.owner?, part)))
             .collect();
         let seconds = |index: usize, sizes: &Sizes| {
-            owned[index].1.predict_on(self.subject, sizes, self.machine).seconds
+            owned[index].1.predict_on(self.measured, sizes, self.machine).seconds
         };
         let hottest = |sizes: &Sizes| {
             (0..owned.len())
@@ -145,7 +146,7 @@ impl Fitter<'_> {
                 if holder.is_none_or(overtakes) {
                     holder = Some(index);
                     hotspots.push(Hotspot {
-                        place: self.subject.place(owned[index].0),
+                        place: self.measured.place(owned[index].0),
                         parameter: parameter.name.clone(),
                         from,
                     });

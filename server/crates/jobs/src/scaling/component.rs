@@ -9,9 +9,9 @@ use looplens_model::{
     Estimate, Form, Formula, Instruction, Machine, Observation, RegionFit, Sizes,
 };
 
+use super::measured::{Measurements, SAMPLE_SECONDS};
 use super::result::Basis;
 use super::runs::Stack;
-use super::subject::{SAMPLE_SECONDS, Subject};
 
 /// A part with less of the program's time has too few samples to choose an exponent of its own.
 const LARGE_SHARE: f64 = 0.1;
@@ -26,7 +26,7 @@ const POWER_DOUBT: f64 = 0.15;
 /// By this factor the ratio of two machines may be out.
 const OTHER_MACHINE: f64 = 1.35;
 
-pub(super) struct Part {
+pub(super) struct Component {
     /// The loop or function whose own time it is. `None` for the kernel's, and other time that is nobody's.
     pub owner: Option<usize>,
     pub times: Vec<Observation>,
@@ -38,13 +38,13 @@ pub(super) struct Part {
     pub is_modelled: bool,
 }
 
-impl Subject<'_> {
+impl Measurements<'_> {
     /// The parts of the time under a site, or of the whole program's.
-    pub fn parts(&self, within: Option<usize>) -> Vec<Part> {
+    pub fn parts(&self, within: Option<usize>) -> Vec<Component> {
         let is_within = |stack: &Stack| within.is_none_or(|site| stack.sites.contains(&site));
         let sampled: BTreeSet<usize> =
             self.stacks().filter(|it| is_within(it)).filter_map(|it| self.owner(it)).collect();
-        let mut parts: Vec<Part> =
+        let mut parts: Vec<Component> =
             sampled.iter().map(|owner| self.sampled_part(*owner, &is_within)).collect();
         let unsampled = self
             .loops
@@ -65,7 +65,7 @@ impl Subject<'_> {
         parts
     }
 
-    fn sampled_part(&self, owner: usize, is_within: &dyn Fn(&Stack) -> bool) -> Part {
+    fn sampled_part(&self, owner: usize, is_within: &dyn Fn(&Stack) -> bool) -> Component {
         let is_own = |stack: &Stack| self.owner(stack) == Some(owner);
         let times = self.sampled(|stack| is_own(stack) && is_within(stack));
         let total = |times: &[Observation]| {
@@ -86,7 +86,7 @@ impl Subject<'_> {
             if !is_open || RegionFit::single(form.clone(), &times).misfit < FOLLOWS_COUNTS {
                 let calls_maths = it.found.get().work.loops[0].operations.maths_call > 0.0;
                 let is_modelled = calls_maths || in_library < 0.6 * seconds;
-                return Part {
+                return Component {
                     share,
                     is_modelled,
                     ..self.part(Some(owner), times, form, Basis::Counts)
@@ -97,12 +97,12 @@ impl Subject<'_> {
             true => Form::of_times(&times),
             false => Form::among(&self.shapes(), &times),
         };
-        Part { share, ..self.part(Some(owner), times, form, Basis::Times) }
+        Component { share, ..self.part(Some(owner), times, form, Basis::Times) }
     }
 
     /// A loop too quick for any sample may yet grow the fastest. Its operations give its constant,
     /// up to the most that could have gone unseen.
-    fn unsampled_part(&self, site: usize) -> Option<Part> {
+    fn unsampled_part(&self, site: usize) -> Option<Component> {
         let form = self.loops[&site].counts.as_ref()?.iterations.clone();
         let modelled = self.points.iter().map(|(sizes, run)| {
             Some((self.modelled(site, sizes, self.machine)?, run.timings.len()))
@@ -128,13 +128,13 @@ impl Subject<'_> {
         times: Vec<Observation>,
         form: Form,
         basis: Basis,
-    ) -> Part {
+    ) -> Component {
         let placed = owner.filter(|_| basis != Basis::Times);
         let fit = RegionFit::new(form, &times, |sizes, crowding| {
             placed
                 .map_or(0, |site| level_for(self.working_set(site, sizes) * crowding, self.machine))
         });
-        Part { owner, times, fit, basis, share: 1.0, is_modelled: placed.is_some() }
+        Component { owner, times, fit, basis, share: 1.0, is_modelled: placed.is_some() }
     }
 
     /// The leading terms of the loops' counts, and the parameters themselves.
@@ -175,56 +175,61 @@ fn one_callers(counts: &Form, times: &[Observation]) -> Form {
         .unwrap_or_else(|| counts.clone())
 }
 
-impl Part {
+impl Component {
     /// The loop whose data decide its region.
     pub fn placed(&self) -> Option<usize> {
         self.owner.filter(|_| self.basis != Basis::Times)
     }
 
-    pub fn level(&self, subject: &Subject, sizes: &Sizes, machine: &Machine) -> usize {
+    pub fn level(&self, measured: &Measurements, sizes: &Sizes, machine: &Machine) -> usize {
         self.placed().map_or(0, |site| {
-            level_for(subject.working_set(site, sizes) * self.fit.crowding, machine)
+            level_for(measured.working_set(site, sizes) * self.fit.crowding, machine)
         })
     }
 
     /// On the machine of the runs.
-    pub fn predict(&self, subject: &Subject, sizes: &Sizes) -> Estimate {
+    pub fn predict(&self, measured: &Measurements, sizes: &Sizes) -> Estimate {
         let memory = |sizes: &Sizes| {
             let site = self.placed()?;
             let iterations =
-                subject.loops.get(&site)?.counts.as_ref()?.iterations.formula.at(sizes);
+                measured.loops.get(&site)?.counts.as_ref()?.iterations.formula.at(sizes);
             let per_unit = self.share * iterations / self.fit.form.formula.at(sizes);
-            Some(subject.iteration_cost(site, sizes, subject.machine)?.memory * per_unit)
+            Some(measured.iteration_cost(site, sizes, measured.machine)?.memory * per_unit)
                 .filter(|it| it.is_finite())
         };
         let fitted =
-            self.fit.predict(sizes, self.level(subject, sizes, subject.machine), |sizes| {
+            self.fit.predict(sizes, self.level(measured, sizes, measured.machine), |sizes| {
                 memory(sizes).unwrap_or(0.0)
             });
         let form = &self.fit.form.formula;
-        let beyond = form.at(sizes) / form.at(subject.largest()).max(f64::MIN_POSITIVE);
+        let beyond = form.at(sizes) / form.at(measured.largest()).max(f64::MIN_POSITIVE);
         let doubt =
             if self.basis == Basis::Times { beyond.max(1.0).powf(POWER_DOUBT) } else { 1.0 };
         Estimate { low: fitted.low / doubt, high: fitted.high * doubt, ..fitted }
     }
 
     /// The time here, times the ratio in which the class model puts the two machines.
-    pub fn predict_on(&self, subject: &Subject, sizes: &Sizes, machine: &Machine) -> Estimate {
-        let here = self.predict(subject, sizes);
-        if machine == subject.machine {
+    pub fn predict_on(
+        &self,
+        measured: &Measurements,
+        sizes: &Sizes,
+        machine: &Machine,
+    ) -> Estimate {
+        let here = self.predict(measured, sizes);
+        if machine == measured.machine {
             return here;
         }
         let cost = |machine: &Machine| match (
             self.owner
                 .filter(|_| self.is_modelled)
-                .and_then(|it| subject.iteration_cost(it, sizes, machine)),
+                .and_then(|it| measured.iteration_cost(it, sizes, machine)),
             self.owner,
         ) {
             (Some(cost), _) => cost.seconds(),
             (None, Some(_)) => machine.cost(Instruction::Integer).latency,
             (None, None) => machine.first_touch.at(1) / machine.page_bytes as f64,
         };
-        let there = here.scaled(cost(machine) / cost(subject.machine));
+        let there = here.scaled(cost(machine) / cost(measured.machine));
         Estimate { low: there.low / OTHER_MACHINE, high: there.high * OTHER_MACHINE, ..there }
     }
 

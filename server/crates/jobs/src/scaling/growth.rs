@@ -5,13 +5,13 @@ use std::path::Path;
 
 use looplens_model::{Estimate, Form, Formula, Machine, Observation, Sizes};
 
-use super::parts::Part;
-use super::request::{Plan, ScaleFault};
+use super::component::Component;
+use super::error::ScaleError;
+use super::measured::Measurements;
+use super::request::SizePlan;
 use super::result::{
     Basis, Fit, Footprint, Growth, MeasuredPoint, ScaledItem, ScaledPlace, Scaling,
 };
-use super::subject::Subject;
-use crate::survey::user_sources::loop_name;
 
 /// A loop or function is hot if it has this share of the time, in the longest run or as predicted.
 const HOT: f64 = 0.02;
@@ -24,29 +24,29 @@ const SPOILING: f64 = 0.2;
 const FEW_BYTES: f64 = 1024.0;
 
 pub(super) struct Fitter<'a> {
-    pub subject: &'a Subject<'a>,
-    pub plan: &'a Plan,
+    pub measured: &'a Measurements<'a>,
+    pub plan: &'a SizePlan,
     /// The machine to predict for.
     pub machine: &'a Machine,
     pub threads: &'a [u32],
 }
 
 impl Fitter<'_> {
-    pub fn fit(&self, command: String) -> Result<Scaling, ScaleFault> {
-        let (subject, whole) = (self.subject, self.subject.parts(None));
+    pub fn fit(&self, command: String) -> Result<Scaling, ScaleError> {
+        let (measured, whole) = (self.measured, self.measured.parts(None));
         let mut sites = self.hot_sites(&whole);
         for place in self.plan.formulas.iter().filter_map(|(place, _)| place.as_ref()) {
-            let sampled = subject
+            let sampled = measured
                 .stacks()
                 .flat_map(|stack| &stack.sites)
-                .find(|site| subject.is_named(**site, place));
-            sites.insert(*sampled.ok_or_else(|| ScaleFault::NoSuchPlace(place.clone()))?);
+                .find(|site| measured.is_named(**site, place));
+            sites.insert(*sampled.ok_or_else(|| ScaleError::NoSuchPlace(place.clone()))?);
         }
-        let parts: Vec<(usize, Vec<Part>)> =
-            sites.into_iter().map(|site| (site, subject.parts(Some(site)))).collect();
+        let parts: Vec<(usize, Vec<Component>)> =
+            sites.into_iter().map(|site| (site, measured.parts(Some(site)))).collect();
         let gains = self.gains(&parts);
-        let item = |(site, parts): &(usize, Vec<Part>)| ScaledItem {
-            place: subject.place(*site),
+        let item = |(site, parts): &(usize, Vec<Component>)| ScaledItem {
+            place: measured.place(*site),
             scaling: self.growth(Some(*site), parts, &gains),
         };
         let mut items: Vec<ScaledItem> = parts.iter().map(item).collect();
@@ -82,9 +82,9 @@ impl Fitter<'_> {
     }
 
     /// The owners of the large parts, and all the sites that lead to them.
-    fn hot_sites(&self, whole: &[Part]) -> BTreeSet<usize> {
-        let (subject, mut hot) = (self.subject, BTreeSet::new());
-        for sizes in [subject.largest(), self.at()] {
+    fn hot_sites(&self, whole: &[Component]) -> BTreeSet<usize> {
+        let (measured, mut hot) = (self.measured, BTreeSet::new());
+        for sizes in [measured.largest(), self.at()] {
             let seconds: Vec<f64> = whole.iter().map(|part| self.weight(part, sizes)).collect();
             let least = HOT * seconds.iter().sum::<f64>();
             let owners = whole
@@ -95,9 +95,9 @@ impl Fitter<'_> {
             for owner in owners {
                 hot.insert(owner);
                 hot.extend(
-                    subject
+                    measured
                         .stacks()
-                        .filter(|stack| subject.owner(stack) == Some(owner))
+                        .filter(|stack| measured.owner(stack) == Some(owner))
                         .flat_map(|stack| &stack.sites),
                 );
             }
@@ -106,18 +106,23 @@ impl Fitter<'_> {
     }
 
     /// A part's time: as measured if those sizes were, since it may have no fit.
-    fn weight(&self, part: &Part, sizes: &Sizes) -> f64 {
-        let measured = part.times.iter().find(|it| it.sizes == *sizes).map(|it| it.value);
-        measured.unwrap_or_else(|| part.predict(self.subject, sizes).seconds)
+    fn weight(&self, part: &Component, sizes: &Sizes) -> f64 {
+        let timed = part.times.iter().find(|it| it.sizes == *sizes).map(|it| it.value);
+        timed.unwrap_or_else(|| part.predict(self.measured, sizes).seconds)
     }
 
-    fn growth(&self, site: Option<usize>, parts: &[Part], gains: &super::threads::Gains) -> Growth {
-        let subject = self.subject;
+    fn growth(
+        &self,
+        site: Option<usize>,
+        parts: &[Component],
+        gains: &super::threads::Gains,
+    ) -> Growth {
+        let measured = self.measured;
         let times = match site {
-            Some(site) => subject.sampled(|stack| stack.sites.contains(&site)),
-            None => subject.times(|timing| timing.cpu_seconds),
+            Some(site) => measured.sampled(|stack| stack.sites.contains(&site)),
+            None => measured.times(|timing| timing.cpu_seconds),
         };
-        let points = times.iter().zip(&subject.points).map(|(it, (_, run))| MeasuredPoint {
+        let points = times.iter().zip(&measured.points).map(|(it, (_, run))| MeasuredPoint {
             sizes: it.sizes.clone(),
             seconds: it.value,
             error: it.error,
@@ -138,7 +143,7 @@ impl Fitter<'_> {
                 let parallel = gains.on(
                     site,
                     Estimate { seconds: fit.seconds_at, low: fit.low, high: fit.high },
-                    subject,
+                    measured,
                 );
                 Growth {
                     fit: Some(Fit { modelled_seconds, parallel, ..fit }),
@@ -152,22 +157,22 @@ impl Fitter<'_> {
     fn own_formula(
         &self,
         site: Option<usize>,
-        parts: &[Part],
+        parts: &[Component],
         times: Vec<Observation>,
-    ) -> Option<Part> {
+    ) -> Option<Component> {
         let is_meant = |place: &Option<String>| match (place, site) {
-            (Some(place), Some(site)) => self.subject.is_named(site, place),
+            (Some(place), Some(site)) => self.measured.is_named(site, place),
             (place, site) => place.is_none() && site.is_none(),
         };
         let (_, terms) = self.plan.formulas.iter().rfind(|(place, _)| is_meant(place))?;
         let (form, owner) =
-            (Form::with_terms(terms, &times), self.main_part(parts).and_then(Part::placed));
-        Some(self.subject.part(owner, times, form, Basis::User))
+            (Form::with_terms(terms, &times), self.main_part(parts).and_then(Component::placed));
+        Some(self.measured.part(owner, times, form, Basis::User))
     }
 
-    fn fault(&self, parts: &[Part]) -> Option<String> {
-        [self.subject.largest(), self.at()].into_iter().find_map(|sizes| {
-            let weight = |part: &&Part| self.weight(part, sizes);
+    fn fault(&self, parts: &[Component]) -> Option<String> {
+        [self.measured.largest(), self.at()].into_iter().find_map(|sizes| {
+            let weight = |part: &&Component| self.weight(part, sizes);
             let poor = || parts.iter().filter(|part| part.fault().is_some());
             let is_spoilt = poor().map(|it| weight(&it)).sum::<f64>()
                 >= SPOILING * parts.iter().map(|it| weight(&it)).sum::<f64>();
@@ -176,18 +181,18 @@ impl Fitter<'_> {
     }
 
     /// The one with the most time at the predicted size.
-    pub fn main_part<'p>(&self, parts: &'p [Part]) -> Option<&'p Part> {
+    pub fn main_part<'p>(&self, parts: &'p [Component]) -> Option<&'p Component> {
         let weights = parts.iter().map(|part| (self.weight(part, self.at()), part));
         weights.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, part)| part)
     }
 
-    fn summed(&self, parts: &[Part]) -> Fit {
-        let (subject, at, main) = (self.subject, self.at(), self.main_part(parts));
+    fn summed(&self, parts: &[Component]) -> Fit {
+        let (measured, at, main) = (self.measured, self.at(), self.main_part(parts));
         let Estimate { seconds, low, high } =
-            parts.iter().map(|part| part.predict_on(subject, at, self.machine)).sum();
+            parts.iter().map(|part| part.predict_on(measured, at, self.machine)).sum();
         let formula = self.formula(parts, at, self.machine);
         let placed = main.filter(|part| {
-            part.placed().is_some_and(|site| subject.working_set(site, at) > FEW_BYTES)
+            part.placed().is_some_and(|site| measured.working_set(site, at) > FEW_BYTES)
         });
         Fit {
             formula: formula.to_string(),
@@ -205,12 +210,12 @@ impl Fitter<'_> {
     }
 
     /// With the constants that hold at some sizes. A small term stays only if it is counted to grow fastest.
-    pub fn formula(&self, parts: &[Part], sizes: &Sizes, machine: &Machine) -> Formula {
+    pub fn formula(&self, parts: &[Component], sizes: &Sizes, machine: &Machine) -> Formula {
         let (mut sum, mut counted) = (Formula::default(), Formula::default());
         for part in parts {
             let form = &part.fit.form.formula;
             let own = form.scaled(
-                part.predict_on(self.subject, sizes, machine).seconds
+                part.predict_on(self.measured, sizes, machine).seconds
                     / form.at(sizes).max(f64::MIN_POSITIVE),
             );
             sum = &sum + &own;
@@ -229,15 +234,15 @@ impl Fitter<'_> {
         kept.scaled(sum.at(sizes) / kept.at(sizes).max(f64::MIN_POSITIVE))
     }
 
-    fn footprint(&self, part: &Part) -> Option<Footprint> {
-        let (subject, site) = (self.subject, part.placed()?);
+    fn footprint(&self, part: &Component) -> Option<Footprint> {
+        let (measured, site) = (self.measured, part.placed()?);
         let observe = |sizes: &Sizes| Observation {
             sizes: sizes.clone(),
-            value: subject.working_set(site, sizes),
+            value: measured.working_set(site, sizes),
             error: 0.0,
         };
         let bytes = Form::of_counts(
-            &subject.points.iter().map(|(sizes, _)| observe(sizes)).collect::<Vec<_>>(),
+            &measured.points.iter().map(|(sizes, _)| observe(sizes)).collect::<Vec<_>>(),
         )
         .formula;
         let order = bytes.order();
@@ -245,45 +250,45 @@ impl Fitter<'_> {
             .terms()
             .iter()
             .filter(|term| order.terms().iter().any(|it| it.factors == term.factors));
-        let level = part.level(subject, self.at(), subject.machine);
+        let level = part.level(measured, self.at(), measured.machine);
         Some(Footprint {
             formula: leading.cloned().collect::<Formula>().to_string(),
-            bytes_at: subject.working_set(site, self.at()),
-            level: self.machine.levels[part.level(subject, self.at(), self.machine)].name.clone(),
-            measured: self.machine == subject.machine && part.fit.region_for(level)?.1,
+            bytes_at: measured.working_set(site, self.at()),
+            level: self.machine.levels[part.level(measured, self.at(), self.machine)].name.clone(),
+            measured: self.machine == measured.machine && part.fit.region_for(level)?.1,
         })
     }
 
     /// `None` where much of the time is in code that was not counted.
-    fn modelled(&self, site: Option<usize>, parts: &[Part]) -> Option<f64> {
-        let (subject, at) = (self.subject, self.at());
-        let own = |part: &Part| {
-            subject.modelled(part.owner.filter(|_| part.is_modelled)?, at, self.machine)
+    fn modelled(&self, site: Option<usize>, parts: &[Component]) -> Option<f64> {
+        let (measured, at) = (self.measured, self.at());
+        let own = |part: &Component| {
+            measured.modelled(part.owner.filter(|_| part.is_modelled)?, at, self.machine)
         };
         let weight = |is_counted: bool| {
             let kind = parts
                 .iter()
                 .filter(|part| part.owner.is_some() && own(part).is_some() == is_counted);
-            kind.map(|part| self.weight(part, subject.largest())).sum::<f64>()
+            kind.map(|part| self.weight(part, measured.largest())).sum::<f64>()
         };
         (weight(false) < SPOILING * weight(true)).then(|| match site {
             Some(_) => parts.iter().filter_map(|part| Some(own(part)? * part.share)).sum(),
             None => {
-                let loops = subject
+                let loops = measured
                     .loops
                     .keys()
-                    .filter_map(|site| subject.modelled(*site, at, self.machine));
-                loops.sum::<f64>() + subject.paging(at, self.machine)
+                    .filter_map(|site| measured.modelled(*site, at, self.machine));
+                loops.sum::<f64>() + measured.paging(at, self.machine)
             }
         })
     }
 
     fn notes(&self) -> Vec<String> {
         let longest = |times: Vec<Observation>| {
-            times.into_iter().find(|it| it.sizes == *self.subject.largest())
+            times.into_iter().find(|it| it.sizes == *self.measured.largest())
         };
-        let cpu = longest(self.subject.times(|it| it.cpu_seconds));
-        let Some((cpu, wall)) = cpu.zip(longest(self.subject.times(|it| it.wall_seconds))) else {
+        let cpu = longest(self.measured.times(|it| it.cpu_seconds));
+        let Some((cpu, wall)) = cpu.zip(longest(self.measured.times(|it| it.wall_seconds))) else {
             return Vec::new();
         };
         let notes = [
@@ -297,11 +302,10 @@ impl Fitter<'_> {
     }
 }
 
-impl Subject<'_> {
+impl Measurements<'_> {
     pub fn place(&self, site: usize) -> ScaledPlace {
         let it = &self.sites[site];
-        let header =
-            || self.loops.get(&site).map(|it| loop_name(it.found.source(), it.found.get().span));
+        let header = || self.loops.get(&site).map(|it| it.found.get().name(it.found.source()));
         let name = it.function.clone().or_else(header).unwrap_or_else(|| "loop".to_owned());
         ScaledPlace {
             name,

@@ -3,19 +3,20 @@
 use std::fs;
 use std::path::Path;
 
+use looplens_analysis::{Config, Workspace};
 use looplens_host::Cancel;
 use looplens_source::ContentHash;
 
-use super::request::{Point, ScaleFault};
+use super::error::ScaleError;
+use super::request::Point;
 use super::runs::{Run, Runs};
-use crate::job::launch::{Build, Launch};
-use crate::job::{TimeLimit, Turn, target};
-use crate::scratch::{Counter, OnProgress, RunOptions, Scratch};
-use crate::survey;
-use crate::{Config, JobError, Progress, RunRequest, Workspace, store};
+use crate::evidence::open_workspace;
+use crate::run::launch::{Build, Launch};
+use crate::run::{OnProgress, Progress, RunError, RunRequest, TimeLimit, Turn, target};
+use crate::scratch::{Counter, LAST_WORDS, RunOptions, Scratch};
+use crate::store;
+use crate::survey::SampledRun;
 
-/// Of a failed run's output, to show why it failed.
-const LAST_WORDS: usize = 4000;
 /// With fewer samples than this gives, even in the longest run, no loop has a time.
 const LEAST_SECONDS: f64 = 0.02;
 
@@ -41,13 +42,13 @@ pub(super) struct Measurer<'a> {
     /// The name of the program.
     pub name: String,
     /// The longest run of this job.
-    pub longest: Option<survey::Finished>,
+    pub longest: Option<SampledRun>,
 }
 
 /// Sizes among the compiler flags need a build, and an analysis, for each of their values.
 pub(super) fn workspace_for(workspace: &Workspace, point: &Point) -> Option<Workspace> {
     let own = point.settings(workspace.settings());
-    (own != workspace.settings()).then(|| Workspace::new(workspace.root(), own))
+    (own != workspace.settings()).then(|| open_workspace(workspace.root(), own))
 }
 
 impl Measurer<'_> {
@@ -56,7 +57,7 @@ impl Measurer<'_> {
         workspace: &Workspace,
         points: &[Point],
         progress: OnProgress,
-    ) -> Result<(), JobError> {
+    ) -> Result<(), ScaleError> {
         let settings = |point: &Point| point.settings(workspace.settings());
         let batches = || points.chunk_by(|a, b| settings(a) == settings(b));
         for points in batches() {
@@ -66,7 +67,7 @@ impl Measurer<'_> {
         let mut timings = self.keys.iter().flat_map(|key| &self.runs.runs[key].timings);
         let longest = timings.clone().map(|it| it.cpu_seconds).fold(0.0, f64::max);
         if longest < LEAST_SECONDS && timings.all(|it| it.ranks.is_none()) {
-            return Err(ScaleFault::TooShort(longest).into());
+            return Err(ScaleError::TooShort(longest));
         }
         let mut first = 0;
         for points in batches() {
@@ -85,7 +86,7 @@ impl Measurer<'_> {
         &mut self,
         Batch { workspace, points }: &Batch,
         progress: OnProgress,
-    ) -> Result<(), JobError> {
+    ) -> Result<(), ScaleError> {
         progress(Progress::Stage("Building"));
         let built = target::build(workspace, self.request, self.config, self.cancel, progress)?;
         self.name.clone_from(&built.name);
@@ -126,7 +127,7 @@ impl Measurer<'_> {
         workspace: &Workspace,
         point: &Point,
         built: &Build,
-    ) -> Result<Launch, JobError> {
+    ) -> Result<Launch, RunError> {
         Launch::new(workspace, &point.request(self.request), self.config, built)
     }
 
@@ -137,12 +138,12 @@ impl Measurer<'_> {
         built: &Build,
         key: String,
         progress: OnProgress,
-    ) -> Result<(), JobError> {
+    ) -> Result<(), ScaleError> {
         let launch =
             self.launch(workspace, point, built)?.confined(built, self.root, self.config)?;
         let (places, mut output) = ((self.root, self.target), Vec::new());
         let finished = TimeLimit(self.config.time_limit()).run(self.cancel, |stop| {
-            survey::Finished::run(workspace, launch, places, stop, &mut |event| {
+            SampledRun::run(workspace, launch, places, stop, &mut |event| {
                 if let Progress::Output(bytes) = event {
                     output.extend_from_slice(bytes);
                     output.drain(..output.len().saturating_sub(LAST_WORDS));
@@ -157,19 +158,19 @@ impl Measurer<'_> {
                 1 => "The finished run is kept.".to_owned(),
                 runs => format!("The {runs} finished runs are kept."),
             };
-            return Err(ScaleFault::RunFailed { failure, sizes: point.label(), kept }.into());
+            return Err(ScaleError::RunFailed { failure, sizes: point.label(), kept });
         }
         let timing = self.runs.timing(workspace, &finished);
         self.runs.runs.entry(key).or_default().timings.push(timing);
         if self.longest.as_ref().is_none_or(|longest| longest.times.total < finished.times.total) {
             self.longest = Some(finished);
         }
-        store::save(self.root, &self.runs)
+        Ok(store::save(self.root, &self.runs)?)
     }
 
     /// `first` is the place of the batch among all the points. Times alone still give a fit, so a
     /// program that cannot be counted is only noted.
-    fn count(&mut self, batch: &Batch, first: usize, progress: OnProgress) -> Result<(), JobError> {
+    fn count(&mut self, batch: &Batch, first: usize, progress: OnProgress) -> Result<(), RunError> {
         match self.try_to_count(batch, first, progress) {
             Err(cause) if cause.is_cancelled() => return Err(cause),
             Err(cause) => self.uncounted = Some(cause.to_string()),
@@ -183,7 +184,7 @@ impl Measurer<'_> {
         Batch { workspace, points }: &Batch,
         first: usize,
         progress: OnProgress,
-    ) -> Result<(), JobError> {
+    ) -> Result<(), RunError> {
         let loops = self.runs.loops(workspace);
         let is_due = |key: &String| self.runs.runs[key].loops != loops.len();
         let due: Vec<_> =

@@ -4,31 +4,31 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use looplens_analysis::LoopRef;
 use looplens_model::{
     CodePlace, Form, Formula, IterationCost, Machine, Nest, Observation, Sizes, Work,
 };
 use rustc_hash::FxHashMap;
 
-use super::runs::{Run, Site, Stack, Timing};
-use crate::LoopRef;
+use super::runs::{CodeItem, Run, Stack, Timing};
 
 /// A sample stands for this long, so a time is known no better.
 pub(super) const SAMPLE_SECONDS: f64 = 1e-3;
 /// A run that takes this much longer than the median was disturbed.
 const DISTURBED: f64 = 1.2;
 
-pub(super) struct Subject<'a> {
-    pub sites: &'a [Site],
+pub(super) struct Measurements<'a> {
+    pub sites: &'a [CodeItem],
     /// The largest last.
     pub points: Vec<(&'a Sizes, &'a Run)>,
     /// The machine that the runs were on.
     pub machine: &'a Machine,
     /// The loops that ran, by their sites.
-    pub loops: BTreeMap<usize, Loop>,
+    pub loops: BTreeMap<usize, MeasuredLoop>,
     working_sets: RefCell<FxHashMap<(usize, Vec<u64>), f64>>,
 }
 
-pub(super) struct Loop {
+pub(super) struct MeasuredLoop {
     pub found: LoopRef,
     pub counts: Option<Counts>,
     /// The table of the outermost loop around it, with its own place there.
@@ -40,14 +40,14 @@ pub(super) struct Counts {
     pub iterations: Form,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Measurements<'a> {
     pub fn new(
-        sites: &'a [Site],
+        sites: &'a [CodeItem],
         points: Vec<(&'a Sizes, &'a Run)>,
         loops: Vec<(usize, LoopRef)>,
         machine: &'a Machine,
     ) -> Self {
-        let mut subject = Self {
+        let mut measured = Self {
             sites,
             points,
             machine,
@@ -55,22 +55,22 @@ impl<'a> Subject<'a> {
             working_sets: RefCell::default(),
         };
         for (site, found) in loops {
-            let counts = subject.counts(site);
+            let counts = measured.counts(site);
             let has_run = counts.as_ref().map_or_else(
-                || subject.stacks().any(|stack| stack.sites.contains(&site)),
+                || measured.stacks().any(|stack| stack.sites.contains(&site)),
                 |counts| {
                     !counts.iterations.formula.terms().is_empty() || counts.iterations.error > 0.0
                 },
             );
             let table = (found.get().work.clone(), 0);
-            subject.loops.extend(has_run.then_some((site, Loop { found, counts, table })));
+            measured.loops.extend(has_run.then_some((site, MeasuredLoop { found, counts, table })));
         }
         // Of two nests that run a loop, the busier stands for both.
         let mut tables: Vec<Arc<Work>> =
-            subject.loops.values().map(|it| it.table.0.clone()).collect();
+            measured.loops.values().map(|it| it.table.0.clone()).collect();
         tables.sort_by_cached_key(|work| {
             let iterations: f64 =
-                work.iterations(&subject.nest(work, subject.largest()).trips).iter().sum();
+                work.iterations(&measured.nest(work, measured.largest()).trips).iter().sum();
             std::cmp::Reverse(iterations as u64)
         });
         let depth = |work: &Work, index| {
@@ -78,14 +78,14 @@ impl<'a> Subject<'a> {
         };
         for work in tables {
             for (index, inner) in work.loops.iter().enumerate().filter(|(_, it)| !it.is_hidden) {
-                if let Some(it) = subject.loops.values_mut().find(|it| it.stands_at(&inner.place))
+                if let Some(it) = measured.loops.values_mut().find(|it| it.stands_at(&inner.place))
                     && depth(&work, index) > depth(&it.table.0, it.table.1)
                 {
                     it.table = (work.clone(), index);
                 }
             }
         }
-        subject
+        measured
     }
 
     fn counts(&self, site: usize) -> Option<Counts> {
@@ -170,7 +170,9 @@ impl<'a> Subject<'a> {
 
     /// The bytes that a cache must hold for the loop at a site.
     pub fn working_set(&self, site: usize, sizes: &Sizes) -> f64 {
-        let Some(Loop { table: (work, index), .. }) = self.loops.get(&site) else { return 0.0 };
+        let Some(MeasuredLoop { table: (work, index), .. }) = self.loops.get(&site) else {
+            return 0.0;
+        };
         let key = (site, sizes.values().map(|size| size.to_bits()).collect());
         *self
             .working_sets
@@ -185,7 +187,7 @@ impl<'a> Subject<'a> {
         sizes: &Sizes,
         machine: &Machine,
     ) -> Option<IterationCost> {
-        let Loop { table: (work, index), .. } = self.loops.get(&site)?;
+        let MeasuredLoop { table: (work, index), .. } = self.loops.get(&site)?;
         Some(self.nest(work, sizes).cost(*index, machine))
     }
 
@@ -208,7 +210,7 @@ impl<'a> Subject<'a> {
     }
 }
 
-impl Loop {
+impl MeasuredLoop {
     fn stands_at(&self, place: &CodePlace) -> bool {
         let own = &self.found.get().work.loops[0].place;
         own.line == place.line

@@ -1,32 +1,37 @@
 //! `scale`: runs a program at several sizes, and fits a formula to each hot loop and function.
 
 mod axis;
+mod component;
+mod error;
 mod growth;
 mod measure;
+mod measured;
 mod messages;
-mod parts;
-mod report;
 mod request;
 mod result;
 mod runs;
-mod subject;
 mod threads;
 
 use std::path::Path;
 
+use looplens_analysis::Workspace;
 use looplens_host::{Cancel, quote};
 
+use self::error::ScaleError;
 use self::growth::Fitter;
 use self::measure::{Measurer, workspace_for};
-pub use self::messages::{MessagePoint, MessageScaling, RankSplit};
-use self::request::Plan;
-pub use self::request::{ScaleFault, ScaleOptions};
-pub use self::result::*;
+use self::measured::Measurements;
+pub use self::messages::MessageScaling;
+pub use self::request::ScaleOptions;
+use self::request::SizePlan;
+use self::result::StoredScaling;
+pub use self::result::{
+    Basis, Fit, Footprint, Growth, LoopScaling, ScaledItem, ScaledPlace, Scaling,
+};
 use self::runs::Runs;
-use self::subject::Subject;
-use crate::job::Turn;
-use crate::store::{self, LoopResults};
-use crate::{JobError, Progress, RunRequest, Workspace, machine};
+use crate::machine;
+use crate::run::{OnProgress, RunRequest, Turn};
+use crate::store::{self, ByLoop};
 
 const REPEATS: u32 = 3;
 
@@ -37,14 +42,14 @@ pub fn scale(
     request: &RunRequest,
     options: &ScaleOptions,
     cancel: &Cancel,
-    progress: &mut dyn FnMut(Progress),
-) -> Result<Scaling, JobError> {
+    progress: OnProgress,
+) -> Result<Scaling, ScaleError> {
     let (target, root) = request.locate(workspace)?;
     let (config, settings) = (workspace.config(&target)?, workspace.settings());
     let (arguments, launcher) =
         (request.arguments(&config).to_vec(), request.launcher(&config).to_vec());
     let request = &RunRequest { arguments, launcher, ..request.clone() };
-    let plan = Plan::new(options, &[&request.arguments, &request.launcher, &settings.cflags])?;
+    let plan = SizePlan::new(options, &[&request.arguments, &request.launcher, &settings.cflags])?;
     let turn = Turn::wait(&root, cancel, progress)?;
     store::load::<StoredScaling>(&root)?;
     let earlier =
@@ -77,9 +82,9 @@ pub fn scale(
     let points = plan.points.iter().zip(&keys).map(|(point, key)| (&point.sizes, &runs.runs[key]));
     let points: Vec<_> = points.collect();
     let mpi = plan.varied().next().and_then(|first| MessageScaling::of(&first.name, &points));
-    let subject = Subject::new(&runs.sites, points, loops, &here);
+    let measured = Measurements::new(&runs.sites, points, loops, &here);
     let fitter = Fitter {
-        subject: &subject,
+        measured: &measured,
         plan: &plan,
         machine: there.as_ref().unwrap_or(&here),
         threads: &options.threads,
@@ -92,19 +97,24 @@ pub fn scale(
         format!("Nothing was counted, so the times alone chose the exponents, and noise can sway them: {why}.")
     }));
     longest.map(|run| run.keep_as_first(&root, cancel)).transpose()?;
-    keep(&root, scaling, &subject)
+    keep(&root, scaling, &measured)
 }
 
-fn keep(root: &Path, scaling: Scaling, subject: &Subject) -> Result<Scaling, JobError> {
-    let mut loops = LoopResults::default();
-    for (site, it) in &subject.loops {
-        let place = subject.place(*site);
+fn keep(root: &Path, scaling: Scaling, measured: &Measurements) -> Result<Scaling, ScaleError> {
+    let mut loops = ByLoop::default();
+    for (site, it) in &measured.loops {
+        let place = measured.place(*site);
         if let Some(item) = scaling.items.iter().find(|item| item.place == place) {
             let (at_label, machine) = (scaling.at_label.clone(), scaling.machine.clone());
             loops.set(
                 root,
                 &it.found,
-                LoopScaling { growth: item.scaling.brief(), at_label, machine, stale: false },
+                LoopScaling {
+                    growth: item.scaling.without_curves(),
+                    at_label,
+                    machine,
+                    stale: false,
+                },
             );
         }
     }

@@ -2,14 +2,12 @@
 
 use std::path::PathBuf;
 
-use looplens_model::{Formula, FormulaError, Sizes};
+use looplens_analysis::Settings;
+use looplens_model::{Formula, Sizes};
 
-use crate::{RunRequest, Settings};
+use super::error::{FEWEST_VALUES, MAX_PARAMETERS, MAX_POINTS, ScaleError};
+use crate::run::RunRequest;
 
-/// Two points fit any power, and leave none to check it with.
-const FEWEST_VALUES: usize = 3;
-const MAX_PARAMETERS: usize = 3;
-const MAX_POINTS: usize = 200;
 const MAX_SIZE: f64 = 1e18;
 
 #[derive(Clone, Debug, Default)]
@@ -29,48 +27,6 @@ pub struct ScaleOptions {
     pub fresh: bool,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum ScaleFault {
-    #[error("cannot read `{0}`. Give a name and positive numbers, as in n=200,400,800")]
-    Syntax(String),
-    #[error("`{0}` is given twice. Put all its values in one list")]
-    Repeated(String),
-    #[error(
-        "too few sizes: `{0}` has {1}, and a formula needs at least {FEWEST_VALUES} different values. Add more, each about twice the last"
-    )]
-    TooFew(String, usize),
-    #[error("there are no sizes. Give at least {FEWEST_VALUES}, as in n=200,400,800")]
-    NoSizes,
-    #[error(
-        "that is too many runs. Vary at most {MAX_PARAMETERS} parameters, with {MAX_POINTS} combinations in all"
-    )]
-    TooMany,
-    #[error(
-        "nothing takes the size `{0}`. Put {{{0}}} where it belongs in the program's arguments, or in the compiler flags as in -DN={{{0}}}"
-    )]
-    Unused(String),
-    #[error(
-        "`{0}` is not among the sizes that vary, so nothing is known of it. Give it at least {FEWEST_VALUES} values"
-    )]
-    NotVaried(String),
-    #[error("a prediction takes one value of `{0}`. Ask again for another: the runs are kept")]
-    SeveralTargets(String),
-    #[error("cannot read the formula `{0}`: {1}")]
-    Formula(String, FormulaError),
-    #[error(
-        "a formula is given for `{0}`, which is no loop or function that the runs spent time in. Name one as FILE:LINE, or by the function's name"
-    )]
-    NoSuchPlace(String),
-    #[error(
-        "the program {failure} at {sizes}, so no formula was fitted. {kept} Its output may say why; mend that, or leave the size out"
-    )]
-    RunFailed { failure: String, sizes: String, kept: String },
-    #[error(
-        "even the longest run took only {0:.3} s, which is too short to time its loops. Add sizes at which it computes for half a second or more: the finished runs are kept"
-    )]
-    TooShort(f64),
-}
-
 /// A parameter's values, the least first, each also as it was typed.
 pub(super) struct Parameter {
     pub name: String,
@@ -84,7 +40,7 @@ pub(super) struct Point {
     texts: Vec<(String, String)>,
 }
 
-pub(super) struct Plan {
+pub(super) struct SizePlan {
     pub parameters: Vec<Parameter>,
     /// Every combination, the largest last.
     pub points: Vec<Point>,
@@ -93,28 +49,28 @@ pub(super) struct Plan {
     pub formulas: Vec<(Option<String>, Formula)>,
 }
 
-impl Plan {
+impl SizePlan {
     /// `templates` are the words in which sizes may stand.
-    pub fn new(options: &ScaleOptions, templates: &[&[String]]) -> Result<Self, ScaleFault> {
+    pub fn new(options: &ScaleOptions, templates: &[&[String]]) -> Result<Self, ScaleError> {
         let parameters = read_parameters(&options.sizes)?;
         let longest =
-            parameters.iter().max_by_key(|it| it.values.len()).ok_or(ScaleFault::NoSizes)?;
+            parameters.iter().max_by_key(|it| it.values.len()).ok_or(ScaleError::NoSizes)?;
         let varied = parameters.iter().filter(|it| it.values.len() > 1).chain([longest]);
         if let Some(it) = varied.into_iter().find(|it| it.values.len() < FEWEST_VALUES) {
-            return Err(ScaleFault::TooFew(it.name.clone(), it.values.len()));
+            return Err(ScaleError::TooFew(it.name.clone(), it.values.len()));
         }
         let combinations =
             parameters.iter().fold(1, |product, it| it.values.len().saturating_mul(product));
         if parameters.iter().filter(|it| it.values.len() > 1).count() > MAX_PARAMETERS
             || combinations > MAX_POINTS
         {
-            return Err(ScaleFault::TooMany);
+            return Err(ScaleError::TooMany);
         }
         let words = templates.concat();
         let is_used =
             |it: &&Parameter| words.iter().any(|word| word.contains(&format!("{{{}}}", it.name)));
         if let Some(it) = parameters.iter().find(|it| !is_used(it)) {
-            return Err(ScaleFault::Unused(it.name.clone()));
+            return Err(ScaleError::Unused(it.name.clone()));
         }
         let points = parameters.iter().fold(vec![Point::default()], |points, it| {
             points
@@ -144,9 +100,9 @@ impl Plan {
         beyond_target.fold(self.at.clone(), |point, (it, largest)| point.with(&it.name, largest))
     }
 
-    fn aim(&mut self, text: &str) -> Result<(), ScaleFault> {
+    fn aim(&mut self, text: &str) -> Result<(), ScaleError> {
         for Parameter { name, values } in read_parameters(text)? {
-            let [value] = &values[..] else { return Err(ScaleFault::SeveralTargets(name)) };
+            let [value] = &values[..] else { return Err(ScaleError::SeveralTargets(name)) };
             if self.at.sizes.get(&name) != Some(&value.0) {
                 self.require_varied(&name)?;
             }
@@ -155,21 +111,21 @@ impl Plan {
         Ok(())
     }
 
-    fn read_formula(&self, text: &str) -> Result<(Option<String>, Formula), ScaleFault> {
+    fn read_formula(&self, text: &str) -> Result<(Option<String>, Formula), ScaleError> {
         let (place, terms) = text
             .rsplit_once('=')
             .map_or((None, text), |(place, terms)| (Some(place.trim().to_owned()), terms));
         let formula: Formula =
-            terms.parse().map_err(|cause| ScaleFault::Formula(terms.to_owned(), cause))?;
+            terms.parse().map_err(|cause| ScaleError::Formula(terms.to_owned(), cause))?;
         formula.names().into_iter().try_for_each(|name| self.require_varied(name))?;
         Ok((place, formula))
     }
 
-    fn require_varied(&self, name: &str) -> Result<(), ScaleFault> {
+    fn require_varied(&self, name: &str) -> Result<(), ScaleError> {
         self.varied()
             .any(|it| it.name == name)
             .then_some(())
-            .ok_or_else(|| ScaleFault::NotVaried(name.to_owned()))
+            .ok_or_else(|| ScaleError::NotVaried(name.to_owned()))
     }
 }
 
@@ -211,10 +167,10 @@ impl Point {
     }
 }
 
-fn read_parameters(text: &str) -> Result<Vec<Parameter>, ScaleFault> {
+fn read_parameters(text: &str) -> Result<Vec<Parameter>, ScaleError> {
     let mut parameters: Vec<Parameter> = Vec::new();
     for word in text.split([',', ';', ' ']).filter(|word| !word.is_empty()) {
-        let unreadable = || ScaleFault::Syntax(word.to_owned());
+        let unreadable = || ScaleError::Syntax(word.to_owned());
         let (name, typed) =
             word.split_once('=').map_or((None, word), |(name, typed)| (Some(name), typed));
         if let Some(name) = name {
@@ -222,7 +178,7 @@ fn read_parameters(text: &str) -> Result<Vec<Parameter>, ScaleFault> {
                 && name.chars().all(|c| c.is_alphanumeric() || c == '_');
             is_name.then_some(()).ok_or_else(unreadable)?;
             if parameters.iter().any(|known| known.name == name) {
-                return Err(ScaleFault::Repeated(name.to_owned()));
+                return Err(ScaleError::Repeated(name.to_owned()));
             }
             parameters.push(Parameter { name: name.to_owned(), values: Vec::new() });
         }

@@ -2,15 +2,15 @@
 //!
 //! Seconds are CPU seconds. Fits are of the machine of the runs, and predictions of the one asked for.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use looplens_analysis::{FileAnalysis, Inputs};
 use looplens_model::Sizes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::store::{self, LoopResults, Stored};
-use crate::workspace::inputs::Inputs;
-use crate::{AnalyzedLoop, FileAnalysis, Survey, Workspace};
+use super::messages::MessageScaling;
+use crate::store::{self, ByLoop, Stored};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Scaling {
@@ -29,7 +29,7 @@ pub struct Scaling {
     /// For each parameter, the innermost loops that take the most time as it grows, in turn.
     pub hotspots: Vec<Hotspot>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub mpi: Option<super::MessageScaling>,
+    pub mpi: Option<MessageScaling>,
     pub notes: Vec<String>,
 }
 
@@ -168,7 +168,7 @@ pub struct LoopScaling {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredScaling {
     pub scaling: Scaling,
-    pub loops: LoopResults<LoopScaling>,
+    pub loops: ByLoop<LoopScaling>,
 }
 
 impl Stored for StoredScaling {
@@ -176,40 +176,29 @@ impl Stored for StoredScaling {
     const VERSION: u32 = 1;
 }
 
-impl Scaling {
-    /// The last result for the program that a survey is of.
-    pub fn beside(survey: &Survey, workspace: &Workspace) -> Option<Self> {
-        let is_of = |scaling: &Self, file| scaling.items.iter().any(|item| item.place.file == file);
-        let (file, mut scaling) = survey.files().find_map(|file| {
-            let stored = store::around::<StoredScaling>(&Inputs::new(workspace), file).into_iter();
-            Some((file, stored.map(|(_, it)| it.scaling).find(|it| is_of(it, file))?))
-        })?;
-        let is_stale = |found: &AnalyzedLoop| found.scaling.as_ref().is_some_and(|it| it.stale);
-        if workspace.analyze(file).is_ok_and(|analysis| analysis.loops.iter().any(is_stale)) {
-            scaling
-                .notes
-                .push("A loop has been edited since these runs. Fit the scaling again.".to_owned());
-        }
-        Some(scaling)
-    }
-}
-
 impl Growth {
     /// Without what only a plot needs.
-    pub fn brief(&self) -> Self {
+    pub fn without_curves(&self) -> Self {
         let fit = self.fit.clone().map(|fit| Fit { curves: Vec::new(), ..fit });
         Self { fit, ..self.clone() }
     }
 }
 
-/// Gives a file's loops their stored results.
-pub(crate) fn attach(inputs: &Inputs, analysis: &mut FileAnalysis) {
-    for (root, stored) in store::around::<StoredScaling>(inputs, analysis.source.path()) {
-        let placed = stored.loops.in_file(&root, &analysis.source);
-        for found in analysis.loops.iter_mut().filter(|found| found.scaling.is_none()) {
-            found.scaling = placed
-                .of(found.span)
-                .map(|(result, stale)| LoopScaling { stale, ..result.clone() });
-        }
+impl Scaling {
+    /// The newest stored result that has a hot loop or function in a file.
+    pub fn of_file(inputs: &Inputs, file: &Path) -> Option<Self> {
+        let stored = store::around::<StoredScaling>(inputs, file).into_iter();
+        stored.map(|(_, it)| it.scaling).find(|it| it.items.iter().any(|it| it.place.file == file))
+    }
+}
+
+impl LoopScaling {
+    /// The stored result for each loop of a file.
+    pub fn of_loops(inputs: &Inputs, analysis: &FileAnalysis) -> Vec<Option<Self>> {
+        let stored = store::around::<StoredScaling>(inputs, analysis.source.path());
+        let stored = stored.iter().map(|(root, it)| (&**root, &it.loops));
+        let newest =
+            store::newest_results(stored, &analysis.source, &analysis.loop_spans()).into_iter();
+        newest.map(|it| it.map(|it| Self { stale: it.is_stale, ..it.value.clone() })).collect()
     }
 }

@@ -3,20 +3,20 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use looplens_analysis::{LoopRef, Workspace};
 use looplens_profile::ItemKind;
 use looplens_source::ContentHash;
 use serde::{Deserialize, Serialize};
 
-use super::RankSplit;
+use super::messages::RankSplit;
 use crate::store::Stored;
-use crate::survey::Finished;
-use crate::{LoopRef, Workspace};
+use crate::survey::SampledRun;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Runs {
     /// The sampled files, as they were.
     pub files: BTreeMap<PathBuf, ContentHash>,
-    pub sites: Vec<Site>,
+    pub sites: Vec<CodeItem>,
     /// By a hash of the executable and of the command that ran it.
     pub runs: BTreeMap<String, Run>,
 }
@@ -28,7 +28,7 @@ impl Stored for Runs {
 
 /// A loop or a function of the user's.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Site {
+pub(super) struct CodeItem {
     /// `None` for a loop.
     pub function: Option<String>,
     pub file: PathBuf,
@@ -79,14 +79,18 @@ impl Runs {
                 .all(|(path, hash)| workspace.read(path).is_ok_and(|it| it.hash() == *hash))
     }
 
-    pub fn site(&mut self, site: Site) -> usize {
+    pub fn site(&mut self, site: CodeItem) -> usize {
         self.sites.iter().position(|known| *known == site).unwrap_or_else(|| {
             self.sites.push(site);
             self.sites.len() - 1
         })
     }
 
-    pub fn timing(&mut self, workspace: &Workspace, Finished { run, times }: &Finished) -> Timing {
+    pub fn timing(
+        &mut self,
+        workspace: &Workspace,
+        SampledRun { run, times }: &SampledRun,
+    ) -> Timing {
         let hashes = times
             .files
             .iter()
@@ -100,7 +104,7 @@ impl Runs {
                 stacks[parent].sites.clone()
             });
             sites.extend(item.extent.map(|extent| {
-                self.site(Site {
+                self.site(CodeItem {
                     function: (item.kind != ItemKind::Loop).then(|| item.name.clone()),
                     file: times.files[extent.file].path.clone(),
                     line: extent.start.line,
@@ -127,11 +131,11 @@ impl Runs {
         let loops = analyses.iter().flat_map(|it| {
             (0..it.loops.len()).map(|index| LoopRef { analysis: it.clone(), index })
         });
-        loops.map(|found| (self.site(Site::of(&found)), found)).collect()
+        loops.map(|found| (self.site(CodeItem::of(&found)), found)).collect()
     }
 }
 
-impl Site {
+impl CodeItem {
     fn of(found: &LoopRef) -> Self {
         let (file, start): (&Path, _) =
             (found.source().path(), found.source().position(found.get().span.start));

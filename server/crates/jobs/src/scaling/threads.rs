@@ -1,18 +1,18 @@
 //! The time on several threads at the predicted size, with the fixes that would gain there.
 
 use looplens_model::{EntryClass, Estimate, ParallelTime, SerialLoop, Threading, Tuning};
+use looplens_rewrite::Safety;
 
+use super::component::Component;
 use super::growth::Fitter;
-use super::parts::Part;
+use super::measured::Measurements;
 use super::result::OnThreads;
-use super::subject::Subject;
-use crate::Safety;
 
 /// For each thread count: what each loop that is parallel or has a fix would take, by its site, the most saved first.
 pub(super) struct Gains(Vec<(u32, Vec<(usize, ParallelTime)>)>);
 
 impl Fitter<'_> {
-    pub fn gains(&self, items: &[(usize, Vec<Part>)]) -> Gains {
+    pub fn gains(&self, items: &[(usize, Vec<Component>)]) -> Gains {
         let serial: Vec<_> = items
             .iter()
             .filter_map(|(site, parts)| Some((*site, self.serial(*site, parts)?)))
@@ -29,8 +29,8 @@ impl Fitter<'_> {
     }
 
     /// The iterations are taken to be shared out evenly, as a dynamic schedule would.
-    fn serial(&self, site: usize, parts: &[Part]) -> Option<SerialLoop> {
-        let (it, at) = (self.subject.loops.get(&site)?, self.at());
+    fn serial(&self, site: usize, parts: &[Component]) -> Option<SerialLoop> {
+        let (it, at) = (self.measured.loops.get(&site)?, self.at());
         let has_fix = it.found.get().fixes.first().is_some_and(|fix| fix.safety != Safety::Unsafe);
         (has_fix || it.found.get().is_parallel).then_some(())?;
         let counts = it.counts.as_ref()?;
@@ -39,11 +39,11 @@ impl Fitter<'_> {
             iterations: counts.iterations.formula.at(at).max(1.0),
             seconds: parts
                 .iter()
-                .map(|part| part.predict_on(self.subject, at, self.machine).seconds)
+                .map(|part| part.predict_on(self.measured, at, self.machine).seconds)
                 .sum(),
             ..EntryClass::default()
         };
-        let nest = self.subject.nest(&it.found.get().work, at);
+        let nest = self.measured.nest(&it.found.get().work, at);
         let (bytes_per_second, traffic) = nest.demand(self.machine, class.seconds / class.entries);
         let threading = if it.found.is_rust() { Threading::Rayon } else { Threading::Openmp };
         Some(SerialLoop {
@@ -59,9 +59,14 @@ impl Fitter<'_> {
 
 impl Gains {
     /// Of the time under a site, or of the whole program's.
-    pub fn on(&self, within: Option<usize>, serial: Estimate, subject: &Subject) -> Vec<OnThreads> {
+    pub fn on(
+        &self,
+        within: Option<usize>,
+        serial: Estimate,
+        measured: &Measurements,
+    ) -> Vec<OnThreads> {
         let follows = |outer: usize, inner: usize| {
-            subject.stacks().any(|stack| {
+            measured.stacks().any(|stack| {
                 stack.sites.iter().skip_while(|site| **site != outer).any(|site| *site == inner)
             })
         };

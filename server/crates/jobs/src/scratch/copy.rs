@@ -1,6 +1,7 @@
 //! One version of the target, which can be changed, built and run any number of times. It is a view
 //! of the user's files in which only what differs is stored.
 
+use looplens_analysis::edited;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -8,18 +9,19 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
+use looplens_analysis::Error;
 use looplens_host::{
     Afresh, BuildError, ConfineError, InScratch, Input, Project, View, check_room, remove_tree,
     run_into,
 };
 
-use super::outcome::{LAST_WORDS, Outcome};
-use super::{Change, OnProgress, Scratch};
-use crate::job::TimeLimit;
-use crate::job::launch::{Build, Launch};
-use crate::job::target::{self, Recipe};
-use crate::survey::{Store, record};
-use crate::{Error, JobError, Progress, RunRequest, Survey, apply, store};
+use super::Scratch;
+use super::change::Change;
+use super::outcome::Outcome;
+use crate::run::launch::{Build, Launch};
+use crate::run::target::{self, Recipe};
+use crate::run::{OnProgress, Progress, RunError, RunRequest};
+use crate::store;
 
 pub(crate) struct ScratchCopy<'a> {
     scratch: &'a Scratch<'a>,
@@ -39,7 +41,7 @@ pub(crate) struct RunOptions {
 }
 
 impl<'a> Scratch<'a> {
-    pub fn copy(&'a self) -> Result<ScratchCopy<'a>, JobError> {
+    pub fn copy(&'a self) -> Result<ScratchCopy<'a>, RunError> {
         let folder = self.new_folder()?;
         Ok(ScratchCopy { scratch: self, folder, edited: BTreeSet::new(), built: None })
     }
@@ -47,7 +49,7 @@ impl<'a> Scratch<'a> {
 
 impl ScratchCopy<'_> {
     /// Takes back the change before. The build's output is shown only if it fails.
-    pub fn build(&mut self, change: &Change, progress: OnProgress) -> Result<(), JobError> {
+    pub fn build(&mut self, change: &Change, progress: OnProgress) -> Result<(), RunError> {
         let mut log = Vec::new();
         self.build_into(change, &mut log).inspect_err(|_| {
             let log = self.with_users_paths(&String::from_utf8_lossy(&log));
@@ -55,7 +57,7 @@ impl ScratchCopy<'_> {
         })
     }
 
-    pub fn build_into(&mut self, change: &Change, log: &mut Vec<u8>) -> Result<(), JobError> {
+    pub fn build_into(&mut self, change: &Change, log: &mut Vec<u8>) -> Result<(), RunError> {
         let Scratch { workspace, request, config, bounds, cancel, recipe, trees, .. } =
             self.scratch;
         // Cargo tells our builds from a survey's only for the workspace's own crates.
@@ -81,7 +83,7 @@ impl ScratchCopy<'_> {
     }
 
     /// The user's files with the change's edits, such that a build compiles all that has changed.
-    fn view_with(&mut self, change: &Change) -> Result<View, JobError> {
+    fn view_with(&mut self, change: &Change) -> Result<View, RunError> {
         let Scratch { workspace, bounds, recipe, trees, .. } = self.scratch;
         let project =
             if let Recipe::Project { project, .. } = recipe { Some(project) } else { None };
@@ -114,7 +116,7 @@ impl ScratchCopy<'_> {
             if fs::read(path).ok().as_deref() != Some(file.source.bytes()) {
                 return Err(Error::Changed(path.to_owned()).into());
             }
-            view.write(path, &apply::edited(file)?)?;
+            view.write(path, &edited(file)?)?;
             self.edited.insert(path.to_owned());
         }
         Ok(view)
@@ -130,7 +132,7 @@ impl ScratchCopy<'_> {
     }
 
     /// The command that runs the last build, for a job that must add to it.
-    pub fn launch(&self, options: &RunOptions) -> Result<Launch, JobError> {
+    pub fn launch(&self, options: &RunOptions) -> Result<Launch, RunError> {
         let Scratch { workspace, request, config, .. } = self.scratch;
         let arguments = options.arguments.as_deref().unwrap_or(request.arguments(config)).to_vec();
         let request = RunRequest { arguments, ..(*request).clone() };
@@ -139,28 +141,14 @@ impl ScratchCopy<'_> {
         Ok(launch)
     }
 
-    /// Samples a run, and stores the survey. The program's output is shown only if it fails.
-    pub fn survey(&mut self, progress: OnProgress) -> Result<Survey, JobError> {
-        let Scratch { workspace, request, cancel, config, root, .. } = self.scratch;
-        let launch =
-            self.launch(&RunOptions::default())?.confined(self.last_build(), root, config)?;
-        let mut output = Vec::new();
-        let survey = TimeLimit(config.time_limit()).run(cancel, |stop| {
-            record(workspace, request, Store::open(root)?, launch, stop, &mut |event| match event {
-                Progress::Output(bytes) => {
-                    output.drain(..output.len().saturating_sub(LAST_WORDS));
-                    output.extend(bytes);
-                }
-                event => progress(event),
-            })
-        });
-        let Err(JobError::FailedEarly { failure }) = survey else { return survey };
-        progress(Progress::Output(&output));
-        Err(JobError::RunFailed { failure })
+    /// The same, ready to start in a view of its own, for a job that runs it itself.
+    pub fn confined_launch(&self) -> Result<Launch, RunError> {
+        let Scratch { config, root, .. } = self.scratch;
+        self.launch(&RunOptions::default())?.confined(self.last_build(), root, config)
     }
 
     /// Every run starts from the files as the build left them.
-    pub fn run(&mut self, options: &RunOptions) -> Result<Outcome, JobError> {
+    pub fn run(&mut self, options: &RunOptions) -> Result<Outcome, RunError> {
         let launch = self.launch(options)?;
         self.run_launch(launch, options.limit)
     }
@@ -172,7 +160,7 @@ impl ScratchCopy<'_> {
         script: &str,
         run: &Outcome,
         progress: OnProgress,
-    ) -> Result<Option<String>, JobError> {
+    ) -> Result<Option<String>, RunError> {
         let program = self.launch(&RunOptions::default())?.command;
         let mut command = Command::new("sh");
         command.args(["-c", script]).current_dir(program.get_current_dir().unwrap_or(&self.folder));
@@ -187,7 +175,7 @@ impl ScratchCopy<'_> {
         &mut self,
         launch: Launch,
         limit: Option<Duration>,
-    ) -> Result<Outcome, JobError> {
+    ) -> Result<Outcome, RunError> {
         self.run_after(&self.last_build().view, launch.command, launch.input, limit)
     }
 
@@ -197,7 +185,7 @@ impl ScratchCopy<'_> {
         command: Command,
         input: Input,
         limit: Option<Duration>,
-    ) -> Result<Outcome, JobError> {
+    ) -> Result<Outcome, RunError> {
         let Scratch { config, cancel, .. } = self.scratch;
         let folder = self.scratch.new_folder()?;
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| folder.join(name));

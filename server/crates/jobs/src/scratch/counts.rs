@@ -3,13 +3,17 @@
 use std::fs;
 use std::path::Path;
 
+use looplens_analysis::LoopRef;
 use looplens_model::LoopCounts;
 use looplens_probe::{COUNTS, COUNTS_IN_C, COUNTS_IN_RUST};
 
-use super::{
-    Change, LoopRef, Marks, OnProgress, Outcome, RunOptions, Scratch, ScratchCopy, Threads,
-};
-use crate::JobError;
+use super::Scratch;
+use super::change::Change;
+use super::copy::{RunOptions, ScratchCopy};
+use super::marks::Marks;
+use super::outcome::Outcome;
+use super::threads::Threads;
+use crate::run::{OnProgress, RunError};
 
 /// As many as the runtime has room for.
 const MAX_LOOPS: usize = 1024;
@@ -30,7 +34,7 @@ pub(crate) struct Counted {
 }
 
 impl<'a> Counter<'a> {
-    pub fn new(scratch: &'a Scratch<'a>) -> Result<Self, JobError> {
+    pub fn new(scratch: &'a Scratch<'a>) -> Result<Self, RunError> {
         Ok(Self::on(scratch, scratch.copy()?))
     }
 
@@ -48,7 +52,7 @@ impl<'a> Counter<'a> {
         &mut self,
         loops: &[(LoopRef, bool)],
         progress: OnProgress,
-    ) -> Result<(), JobError> {
+    ) -> Result<(), RunError> {
         let mut change = Change::default();
         change.link(&self.scratch.place(COUNTS)?);
         change.cflags.push(format!("-include{}", self.scratch.place(COUNTS_IN_C)?.display()));
@@ -64,13 +68,13 @@ impl<'a> Counter<'a> {
                 false => c_marks(site, *is_profiled),
             };
             let edits =
-                if self.is_serial { found.mark_as_serial(&marks) } else { found.mark(&marks) };
+                if self.is_serial { marks.around_serial(found) } else { marks.around(found) };
             self.marked[site] = edits.map(|edits| change.edit(edits)).is_ok();
         }
         self.copy.build(&change, progress)
     }
 
-    pub fn run(&mut self, mut options: RunOptions) -> Result<Counted, JobError> {
+    pub fn run(&mut self, mut options: RunOptions) -> Result<Counted, RunError> {
         let folder = self.scratch.new_folder()?;
         options.environment.push(("LOOPLENS_COUNTS", folder.clone().into()));
         if self.is_serial {

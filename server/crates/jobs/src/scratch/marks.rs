@@ -1,11 +1,10 @@
 //! Code around a loop, which runs at its entry and at the start of each iteration.
 
+use looplens_analysis::LoopRef;
 use looplens_frontend::rust::{Iteration, ParsedFile};
 use looplens_rewrite::{FileEdit, Refusal};
 use looplens_source::c_text::{Token, tokens};
 use looplens_source::{Edit, SourceFile, Span};
-
-use crate::LoopRef;
 
 /// Statements on one line. What `entry` declares lives exactly as long as the loop runs, so its
 /// destructor or `cleanup` attribute marks every way out.
@@ -14,22 +13,22 @@ pub(crate) struct Marks {
     pub iteration: String,
 }
 
-impl LoopRef {
+impl Marks {
     /// Every line keeps its number. The edits of an outer loop must come before an inner one's.
-    pub(crate) fn mark(&self, marks: &Marks) -> Result<FileEdit, Refusal> {
-        if self.get().is_parallel {
+    pub(crate) fn around(&self, found: &LoopRef) -> Result<FileEdit, Refusal> {
+        if found.get().is_parallel {
             return Err(Refusal("the loop is parallel already".into()));
         }
-        self.mark_as_serial(marks)
+        self.around_serial(found)
     }
 
     /// The same for a run on one thread. It takes the OpenMP pragmas off a parallel loop.
-    pub(crate) fn mark_as_serial(&self, marks: &Marks) -> Result<FileEdit, Refusal> {
-        let (source, span) = (self.source(), self.get().span);
+    pub(crate) fn around_serial(&self, found: &LoopRef) -> Result<FileEdit, Refusal> {
+        let (source, span) = (found.source(), found.get().span);
         let edits =
-            if self.is_rust() { in_rust(source, span, marks) } else { in_c(source, span, marks) };
+            if found.is_rust() { in_rust(source, span, self) } else { in_c(source, span, self) };
         let mut edits = edits.ok_or_else(|| Refusal("a macro writes the loop's body".into()))?;
-        if self.get().is_parallel && !self.is_rust() {
+        if found.get().is_parallel && !found.is_rust() {
             let (_, start) = pragmas_above(source, span.start)
                 .ok_or_else(|| Refusal("a macro writes the loop's pragma".into()))?;
             let above = source.slice(Span::new(start, span.start)).windows(4).enumerate();

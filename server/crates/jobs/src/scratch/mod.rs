@@ -12,24 +12,19 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use looplens_analysis::{Config, Workspace};
 use looplens_host::{Bounds, Cancel, Preload, Project, Temporary};
 use looplens_probe::Part;
 
 pub(crate) use self::change::Change;
 pub(crate) use self::copy::{RunOptions, ScratchCopy};
 pub(crate) use self::counts::Counter;
-pub(crate) use self::outcome::Outcome;
-pub(crate) use self::threads::Threads;
-
 pub(crate) use self::marks::{Marks, before_statement};
-pub(crate) use crate::LoopRef;
-use crate::job::Turn;
-use crate::job::target::{self, Recipe};
-use crate::{Config, JobError, Progress, RunRequest, Workspace, store};
-
-pub(crate) const FOLDER: &str = "scratch";
-
-pub(crate) type OnProgress<'a> = &'a mut dyn FnMut(Progress);
+pub(crate) use self::outcome::{LAST_WORDS, Outcome};
+pub use self::threads::Threads;
+use crate::run::target::{self, Recipe};
+use crate::run::{OnProgress, Progress, RunError, RunRequest, Turn};
+use crate::store;
 
 /// A job's hold on the scratch folder.
 pub(crate) struct Scratch<'a> {
@@ -57,7 +52,7 @@ impl<'a> Scratch<'a> {
         request: &'a RunRequest,
         cancel: &'a Cancel,
         progress: OnProgress,
-    ) -> Result<Self, JobError> {
+    ) -> Result<Self, RunError> {
         let turn = Turn::wait(&request.locate(workspace)?.1, cancel, progress)?;
         Self::in_turn(turn, workspace, request, cancel, progress)
     }
@@ -68,11 +63,11 @@ impl<'a> Scratch<'a> {
         request: &'a RunRequest,
         cancel: &'a Cancel,
         progress: OnProgress,
-    ) -> Result<Self, JobError> {
+    ) -> Result<Self, RunError> {
         let (path, root) = request.locate(workspace)?;
         let config = workspace.config(&path)?;
         let bounds = target::bounds(&root, request.is_unconfined)?;
-        let folder = bounds.own.join(FOLDER);
+        let folder = bounds.own.join(store::SCRATCH);
         let folder = Temporary::folder_at(&folder).map_err(store::unwritable(&folder))?;
 
         let on_output = &mut |bytes: &[u8]| progress(Progress::Output(bytes));
@@ -86,7 +81,7 @@ impl<'a> Scratch<'a> {
             Recipe::Commands { build: Some(_), .. } => {
                 (Vec::from_iter(config.folder.clone()), &root)
             }
-            _ => return Err(JobError::CannotRebuild(request.target.path.clone())),
+            _ => return Err(RunError::CannotRebuild(request.target.path.clone())),
         };
         Ok(Self {
             cargo_target: builder.cargo_target(owner)?,
@@ -105,20 +100,20 @@ impl<'a> Scratch<'a> {
     }
 
     /// Writes a runtime or a header where a build can find it.
-    pub fn place(&self, part: Part) -> Result<PathBuf, JobError> {
+    pub fn place(&self, part: Part) -> Result<PathBuf, RunError> {
         let path = self.folder.path().join(part.name);
         fs::write(&path, part.bytes).map_err(store::unwritable(&path))?;
         Ok(path)
     }
 
     /// Places a library for `LD_PRELOAD`.
-    pub fn preload(&self, part: Part) -> Result<Preload, JobError> {
+    pub fn preload(&self, part: Part) -> Result<Preload, RunError> {
         let folder = self.folder.path();
-        Preload::place(folder, part).map_err(store::unwritable(folder))
+        Ok(Preload::place(folder, part).map_err(store::unwritable(folder))?)
     }
 
     /// An empty folder, for what a run writes.
-    pub fn new_folder(&self) -> Result<PathBuf, JobError> {
+    pub fn new_folder(&self) -> Result<PathBuf, RunError> {
         let number = self.folders_made.fetch_add(1, Ordering::Relaxed);
         let path = self.folder.path().join(format!("{number:04}"));
         fs::create_dir(&path).map_err(store::unwritable(&path))?;

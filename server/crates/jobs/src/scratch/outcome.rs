@@ -7,12 +7,10 @@ use std::time::Duration;
 
 use looplens_host::{Exit, View, remove_tree};
 
-use super::OnProgress;
-use crate::survey::notes;
-use crate::{JobError, Progress};
+use crate::run::{OnProgress, Progress, RunError, exit};
 
 /// The bytes of output that are shown when a run fails.
-pub(super) const LAST_WORDS: usize = 4000;
+pub(crate) const LAST_WORDS: usize = 4000;
 /// A program that fails after less CPU time has not begun its work.
 const SHORTEST_WORK: Duration = Duration::from_millis(20);
 
@@ -37,20 +35,20 @@ impl Outcome {
     /// Completes "The program ...".
     pub fn failure(&self) -> Option<String> {
         let stopped = "did not end in time (see `timeout` in looplens.toml)";
-        self.exit.map_or(Some(stopped.into()), |exit| notes::failure(exit.status))
+        self.exit.map_or(Some(stopped.into()), |exit| exit::failure(exit.status))
     }
 
     /// The run's wall time. If it failed, its last words are shown.
-    pub fn succeeded(&self, progress: OnProgress) -> Result<Duration, JobError> {
+    pub fn succeeded(&self, progress: OnProgress) -> Result<Duration, RunError> {
         let Some(failure) = self.failure() else {
             return Ok(self.exit.map(|exit| exit.wall).unwrap_or_default());
         };
         self.show_last_words(progress);
-        Err(JobError::RunFailed { failure })
+        Err(RunError::RunFailed { failure })
     }
 
     /// The same, but a program that has done its work may exit with any status.
-    pub fn completed(&self, progress: OnProgress) -> Result<Duration, JobError> {
+    pub fn completed(&self, progress: OnProgress) -> Result<Duration, RunError> {
         let has_worked = |exit: &Exit| exit.status.signal().is_none() && exit.user > SHORTEST_WORK;
         self.exit.filter(has_worked).map_or_else(|| self.succeeded(progress), |exit| Ok(exit.wall))
     }

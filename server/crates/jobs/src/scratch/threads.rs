@@ -3,9 +3,8 @@
 use std::ffi::OsString;
 use std::num::NonZero;
 
+use looplens_analysis::Config;
 use looplens_rewrite::FixKind;
-
-use crate::Config;
 
 const OPENMP: &str = "OMP_NUM_THREADS";
 const OPENMP_LIMIT: &str = "OMP_THREAD_LIMIT";

@@ -2,34 +2,41 @@
 
 use std::path::Path;
 
+use looplens_analysis::LoopRef;
 use looplens_profile::{Alignment, Extent, File};
 use looplens_source::{SourceFile, Span};
 use serde::{Deserialize, Serialize};
 
-use crate::scratch::LoopRef;
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct LoopResults<T> {
+pub(crate) struct ByLoop<T> {
     /// The text that each result was made for. A path counts from the root if it can.
     files: Vec<File>,
     loops: Vec<(Extent, T)>,
 }
 
-impl<T> Default for LoopResults<T> {
+impl<T> Default for ByLoop<T> {
     fn default() -> Self {
         Self { files: Vec::new(), loops: Vec::new() }
     }
 }
 
+pub(crate) struct LoopResult<'a, T> {
+    /// The folder that has the `.looplens/` in which it was found.
+    pub root: &'a Path,
+    pub value: &'a T,
+    /// The loop's own text has changed since.
+    pub is_stale: bool,
+}
+
 /// The results of one file, in today's text.
-pub(crate) struct Placed<'a, T> {
+struct Placed<'a, T> {
     source: &'a SourceFile,
-    results: &'a LoopResults<T>,
+    results: &'a ByLoop<T>,
     /// For each stored text of the file, by its index.
     alignments: Vec<(usize, Alignment<'a>)>,
 }
 
-impl<T> LoopResults<T> {
+impl<T> ByLoop<T> {
     /// Takes the place of the loop's earlier result.
     pub fn set(&mut self, root: &Path, found: &LoopRef, value: T) {
         let (source, span) = (found.source(), found.get().span);
@@ -53,7 +60,7 @@ impl<T> LoopResults<T> {
         });
     }
 
-    pub fn in_file<'a>(&'a self, root: &Path, source: &'a SourceFile) -> Placed<'a, T> {
+    fn in_file<'a>(&'a self, root: &Path, source: &'a SourceFile) -> Placed<'a, T> {
         let texts =
             self.files.iter().enumerate().filter(|(_, it)| root.join(&it.path) == source.path());
         let alignments = texts.map(|(index, text)| (index, Alignment::new(text, source))).collect();
@@ -70,12 +77,23 @@ impl<T> LoopResults<T> {
     }
 }
 
-impl<'a, T> Placed<'a, T> {
-    /// A loop's result, and whether it is stale because the loop's own text has changed.
-    pub fn of(&self, span: Span) -> Option<(&'a T, bool)> {
-        self.find(span).map(|(index, is_stale)| (&self.results.loops[index].1, is_stale))
-    }
+/// The newest result for the loop at each span. `stored` has the newest first, each with its root.
+pub(crate) fn newest_results<'a, T>(
+    stored: impl Iterator<Item = (&'a Path, &'a ByLoop<T>)>,
+    source: &'a SourceFile,
+    spans: &[Span],
+) -> Vec<Option<LoopResult<'a, T>>> {
+    let placed: Vec<_> = stored.map(|(root, it)| (root, it.in_file(root, source))).collect();
+    let newest = |span: &Span| {
+        placed.iter().find_map(|(root, placed)| {
+            let (index, is_stale) = placed.find(*span)?;
+            Some(LoopResult { root, value: &placed.results.loops[index].1, is_stale })
+        })
+    };
+    spans.iter().map(newest).collect()
+}
 
+impl<T> Placed<'_, T> {
     fn find(&self, span: Span) -> Option<(usize, bool)> {
         let today = extent_of(0, self.source, span);
         let line = today.start.line;

@@ -7,16 +7,28 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use looplens_analysis::{Error, Inputs, MAX_DATA_BYTES, read_saved};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::loops::{LoopResults, Placed};
-use crate::workspace::inputs::Inputs;
-use crate::workspace::{MAX_DATA_BYTES, read_saved};
-use crate::{Error, JobError};
+pub(crate) use self::loops::{ByLoop, LoopResult, newest_results};
 
 pub const FOLDER: &str = ".looplens";
+/// The folder in it for changed builds, which lasts as long as a job.
+pub const SCRATCH: &str = "scratch";
 const LOCK: &str = "job.lock";
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("{} is from a newer looplens, and was left as it is. Update looplens, or delete it", .0.display())]
+    Newer(PathBuf),
+    #[error("{} is damaged ({cause}), and was left as it is. Delete it and try again", path.display())]
+    Damaged { path: PathBuf, cause: serde_json::Error },
+    #[error("cannot write {}: {cause}. Check the permissions and the free space", path.display())]
+    Unwritable { path: PathBuf, cause: io::Error },
+    #[error(transparent)]
+    Unreadable(#[from] Error),
+}
 
 /// A kind of result, which is a JSON object in a file of its own.
 pub(crate) trait Stored: Serialize + DeserializeOwned {
@@ -44,21 +56,21 @@ pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>, Error> {
 }
 
 /// A job loads before it starts, so that it never replaces a file that it cannot read.
-pub(crate) fn load<T: Stored>(root: &Path) -> Result<Option<T>, Error> {
+pub(crate) fn load<T: Stored>(root: &Path) -> Result<Option<T>, StoreError> {
     #[derive(Deserialize)]
     struct Header {
         version: u32,
     }
     let path = path_of::<T>(root);
     let Some(bytes) = read(&path)? else { return Ok(None) };
-    let damaged = |cause| Error::DamagedResult { path: path.clone(), cause };
+    let damaged = |cause| StoreError::Damaged { path: path.clone(), cause };
     match serde_json::from_slice(&bytes).map_err(damaged)? {
-        Header { version } if version > T::VERSION => Err(Error::NewerResult(path)),
+        Header { version } if version > T::VERSION => Err(StoreError::Newer(path)),
         _ => serde_json::from_slice(&bytes).map(Some).map_err(damaged),
     }
 }
 
-pub(crate) fn save<T: Stored>(root: &Path, value: &T) -> Result<(), JobError> {
+pub(crate) fn save<T: Stored>(root: &Path, value: &T) -> Result<(), StoreError> {
     let path = create_folder(root)?.join(T::FILE);
     write_whole(&path, &Versioned { version: T::VERSION, value }).map_err(unwritable(&path))
 }
@@ -66,7 +78,7 @@ pub(crate) fn save<T: Stored>(root: &Path, value: &T) -> Result<(), JobError> {
 /// The results that can concern a file, with their roots, the newest first. Those that cannot be
 /// read are left out. What is being computed comes to rest on them all.
 pub(crate) fn around<T: Stored>(inputs: &Inputs, file: &Path) -> Vec<(PathBuf, T)> {
-    let outside = Some(inputs.workspace.root()).filter(|root| !file.starts_with(root));
+    let outside = Some(inputs.files.root()).filter(|root| !file.starts_with(root));
     let roots = file.ancestors().skip(1).chain(outside);
     let mut roots: Vec<_> = roots.filter(|root| inputs.watch(&path_of::<T>(root))).collect();
     roots.sort_by_key(|root| fs::metadata(path_of::<T>(root)).and_then(|it| it.modified()).ok());
@@ -74,7 +86,7 @@ pub(crate) fn around<T: Stored>(inputs: &Inputs, file: &Path) -> Vec<(PathBuf, T
 }
 
 /// The folder, kept out of version control.
-pub(crate) fn create_folder(root: &Path) -> Result<PathBuf, JobError> {
+pub(crate) fn create_folder(root: &Path) -> Result<PathBuf, StoreError> {
     let path = root.join(FOLDER);
     let ignore = path.join(".gitignore");
     fs::create_dir_all(&path).map_err(unwritable(&path))?;
@@ -120,6 +132,6 @@ pub(crate) fn write_whole(path: &Path, value: &impl Serialize) -> io::Result<()>
     looplens_host::replace_entry(path, &serde_json::to_vec(value)?)
 }
 
-pub(crate) fn unwritable(path: &Path) -> impl Fn(io::Error) -> JobError {
-    move |cause| JobError::Unwritable { path: path.to_owned(), cause }
+pub(crate) fn unwritable(path: &Path) -> impl Fn(io::Error) -> StoreError {
+    move |cause| StoreError::Unwritable { path: path.to_owned(), cause }
 }

@@ -5,31 +5,27 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use looplens_host::Preload;
-use looplens_host::{Resolver, Temporary, imports_function};
+use looplens_analysis::{is_kernel_file, walk};
+use looplens_host::{Preload, Resolver, Temporary, imports_function};
 use looplens_profile::{DeviceCommand, Sources};
-use schemars::JsonSchema;
-use serde::Serialize;
 
-use super::is_kernel_file;
-use crate::workspace::sources::walk;
-use crate::{JobError, Survey, store};
+use crate::store::{self, StoreError};
 
 /// Keeps the search for kernel files quick in a home folder.
 const SEARCHED_ENTRIES: usize = 2_000;
 
-pub(crate) struct Watch {
+pub(crate) struct DeviceWatch {
     folder: Temporary,
     _library: Preload,
 }
 
-impl Watch {
+impl DeviceWatch {
     /// Changes the command only if it calls OpenCL itself, or if its project has a kernel file.
     pub fn start(
         command: &mut Command,
         target: &Path,
         root: &Path,
-    ) -> Result<Option<Self>, JobError> {
+    ) -> Result<Option<Self>, StoreError> {
         let calls = |word: &std::ffi::OsStr| imports_function(Path::new(word), "clEnqueue");
         let calls = calls(command.get_program()) || command.get_args().any(calls);
         if !calls && kernel_files(target).next().is_none() {
@@ -38,7 +34,7 @@ impl Watch {
         let own = store::create_folder(root)?;
         let folder = Temporary::folder_in(&own).map_err(store::unwritable(&own))?;
         let library = Preload::place(folder.path(), looplens_probe::OPENCL)
-            .map_err(crate::store::unwritable(folder.path()))?;
+            .map_err(store::unwritable(folder.path()))?;
         library.add_to(command);
         command.env("LOOPLENS_OPENCL", folder.path());
         Ok(Some(Self { folder, _library: library }))
@@ -88,50 +84,4 @@ fn kernel_files(target: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         .take(SEARCHED_ENTRIES)
         .map(walkdir::DirEntry::into_path)
         .filter(|path| is_kernel_file(path))
-}
-
-/// The device's time, from event profiling. Each list has the longest first.
-#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
-pub struct DeviceTimes {
-    pub kernels: Vec<DeviceTime>,
-    pub transfers: Vec<DeviceTime>,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct DeviceTime {
-    /// A kernel's, or that of the call that moves the data.
-    pub name: String,
-    /// A transfer's call, as the survey found it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub file: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub line: Option<u32>,
-    pub calls: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub bytes: Option<u64>,
-    pub seconds: f64,
-    /// Of the time of all the commands.
-    pub percent: f64,
-}
-
-impl Survey {
-    /// `None` if the program used no OpenCL device.
-    pub fn device_times(&self) -> Option<DeviceTimes> {
-        let commands = &self.profile.run.opencl;
-        let total = commands.iter().map(|command| command.time as f64).sum::<f64>().max(1.0);
-        let mut times = DeviceTimes::default();
-        for command in commands {
-            let list = if command.is_kernel { &mut times.kernels } else { &mut times.transfers };
-            list.push(DeviceTime {
-                name: command.name.clone(),
-                file: command.place.as_ref().map(|(file, _)| file.display().to_string()),
-                line: command.place.as_ref().map(|(_, line)| *line),
-                calls: command.calls,
-                bytes: (!command.is_kernel).then_some(command.bytes),
-                seconds: command.time as f64 / 1e9,
-                percent: 100.0 * command.time as f64 / total,
-            });
-        }
-        (!commands.is_empty()).then_some(times)
-    }
 }

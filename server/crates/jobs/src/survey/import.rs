@@ -6,16 +6,19 @@ use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use looplens_host::{Cancel, PERF_DATA_MAGIC, Resolver, SampledBinary, quote, read_perf_data};
+use looplens_analysis::{Error, Workspace};
+use looplens_host::{
+    Cancel, PERF_DATA_MAGIC, PerfDataError, Resolver, SampledBinary, quote, read_perf_data,
+};
 use looplens_profile::gprof::{self, CallGraph};
 use looplens_profile::{Code, Converter, Frame, Origin, Sampler, is_named};
+use looplens_source::SourceFile;
 use rustc_hash::FxHashMap;
 
-use super::store::Store;
+use super::error::SurveyError;
+use super::stored::{Survey, SurveyStore};
 use super::user_sources::UserSources;
-use super::{JobError, Survey, new_run};
-use crate::ImportFault;
-use crate::{Error, SourceFile, Workspace};
+use super::{new_run, notes, ranks};
 
 /// Of a gmon.out or gprof's text. A perf.data is read piece by piece, and has no limit.
 const MAX_GPROF_BYTES: u64 = 256 << 20;
@@ -29,6 +32,47 @@ pub struct ImportRequest {
     pub root: PathBuf,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum ImportError {
+    #[error("cannot import {}: {cause}", path.display())]
+    Unusable { path: PathBuf, cause: ImportFault },
+    #[error(transparent)]
+    Survey(SurveyError),
+}
+
+impl<E> From<E> for ImportError
+where
+    SurveyError: From<E>,
+{
+    fn from(cause: E) -> Self {
+        Self::Survey(cause.into())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ImportFault {
+    #[error("it is not a perf.data file, a gmon.out or gprof's text. Name one of those")]
+    UnknownFormat,
+    #[error("it holds no rank's file. Name the folder that `looplens rank --output` wrote")]
+    NoRanks,
+    #[error(
+        "a gmon.out holds only addresses. Name the executable that wrote it (--program, on the command line)"
+    )]
+    NeedsProgram,
+    #[error("{} is not an ELF executable. Name the program that was profiled", .0.display())]
+    NotAProgram(PathBuf),
+    #[error(
+        "it is cut short, or is not from a 64-bit program. Run the program again, or import gprof's text"
+    )]
+    DamagedGmon,
+    #[error(
+        "it holds no samples of the program. Profile a longer run, and check that the right executable was named"
+    )]
+    Empty,
+    #[error(transparent)]
+    PerfData(#[from] PerfDataError),
+}
+
 struct Imported {
     sampler: Sampler,
     command: Option<String>,
@@ -38,13 +82,13 @@ struct Imported {
     binaries: Vec<SampledBinary>,
 }
 
-pub fn import(
+pub fn import_profile(
     workspace: &Workspace,
     request: &ImportRequest,
     cancel: &Cancel,
-) -> Result<Survey, JobError> {
+) -> Result<Survey, ImportError> {
     let (path, root) = (workspace.resolve(&request.file), workspace.resolve(&request.root));
-    let fault = |cause| JobError::Import { path: request.file.clone(), cause };
+    let fault = |cause| ImportError::Unusable { path: request.file.clone(), cause };
     let unreadable = |cause| Error::Unreadable { path: request.file.clone(), cause };
     let program = request.program.as_ref().map(|program| workspace.resolve(program));
     let resolver = program.as_ref().map(|program| {
@@ -52,15 +96,16 @@ pub fn import(
     });
     let resolver = resolver.transpose()?;
     if path.is_dir() {
-        let (store, sources) = (Store::open(&root)?, UserSources::new(workspace, &root, &path));
-        let merged = super::ranks::merge(workspace, &path, sources)?;
+        let (store, sources) =
+            (SurveyStore::open(&root)?, UserSources::new(workspace, &root, &path));
+        let merged = ranks::merge(workspace, &path, sources)?;
         let (run, times) = merged.ok_or_else(|| fault(ImportFault::NoRanks))?;
-        return store.save(run, times);
+        return Ok(store.save(run, times)?);
     }
     let (mut file, mut bytes) = (File::open(&path).map_err(unreadable)?, Vec::new());
     (&file).take(8).read_to_end(&mut bytes).map_err(unreadable)?;
 
-    let store = Store::open(&root)?;
+    let store = SurveyStore::open(&root)?;
     let mut sources = UserSources::new(workspace, &root, program.as_ref().unwrap_or(&path));
     let mut converter = Converter::new(&mut sources);
     let imported = if bytes == PERF_DATA_MAGIC {
@@ -86,8 +131,8 @@ pub fn import(
     times.quality.samples = imported.samples.unwrap_or(times.quality.samples);
     let command = imported.command.unwrap_or(workspace.display_path(&path));
     let mut run = new_run(command, imported.sampler, imported.lost, &imported.binaries);
-    run.notes = super::notes::about_files(workspace, &times, &imported.binaries, &sources.missing);
-    store.save(run, times)
+    run.notes = notes::about_files(workspace, &times, &imported.binaries, &sources.missing);
+    Ok(store.save(run, times)?)
 }
 
 fn perf_data(

@@ -1,25 +1,36 @@
 //! The survey: builds a target, runs and samples it, and stores where its time went.
 
+mod device;
+mod error;
 mod import;
-pub(crate) mod notes;
-pub(crate) mod ranks;
-mod store;
-pub(crate) mod user_sources;
+mod notes;
+mod overlay;
+mod ranks;
+mod stored;
+mod user_sources;
+mod vectorization;
 
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
+use looplens_analysis::Workspace;
 use looplens_host::{Cancel, Event, Sampled, SampledBinary, Subject};
 use looplens_profile::{Clocks, Converter, Run, Sampler, Times};
+use looplens_source::Language;
 
-pub use self::import::{ImportRequest, import};
-pub(crate) use self::store::Store;
-pub use self::store::Survey;
+use self::device::DeviceWatch;
+pub(crate) use self::error::SurveyError;
+pub use self::import::{ImportError, ImportFault, ImportRequest, import_profile};
+pub(crate) use self::overlay::HotLoop;
+pub use self::overlay::{MatchedItem, Overlay};
+pub use self::stored::Survey;
+use self::stored::SurveyStore;
 use self::user_sources::UserSources;
-use crate::job::launch::Launch;
-use crate::job::{Turn, target};
-use crate::opencl::Watch;
-use crate::{JobError, Language, Progress, RunRequest, Workspace};
+pub(crate) use self::user_sources::is_library;
+pub use self::vectorization::Vectorization;
+use crate::run::launch::Launch;
+use crate::run::{OnProgress, Progress, RunError, RunRequest, TimeLimit, Turn, exit, target};
+use crate::scratch::{Change, LAST_WORDS, Scratch, ScratchCopy};
 
 /// Fewer say nothing, and must not take the place of the survey before.
 const FEWEST_SAMPLES: u64 = 10;
@@ -31,11 +42,11 @@ pub fn survey(
     workspace: &Workspace,
     request: &RunRequest,
     cancel: &Cancel,
-    progress: &mut dyn FnMut(Progress),
-) -> Result<Survey, JobError> {
+    progress: OnProgress,
+) -> Result<Survey, SurveyError> {
     let (path, root) = request.locate(workspace)?;
     let _turn = Turn::wait(&root, cancel, progress)?;
-    let (config, store) = (workspace.config(&path)?, Store::open(&root)?);
+    let (config, store) = (workspace.config(&path)?, SurveyStore::open(&root)?);
     if path.is_dir() || Language::of(&path).is_some() {
         progress(Progress::Stage("Building"));
     }
@@ -44,46 +55,72 @@ pub fn survey(
     record(workspace, request, store, launch, cancel, progress)
 }
 
+/// Builds the unchanged target in a copy, samples a run, and stores the survey. The program's output
+/// is shown only if it fails.
+pub(crate) fn survey_copy(
+    scratch: &Scratch,
+    copy: &mut ScratchCopy,
+    progress: OnProgress,
+) -> Result<Survey, SurveyError> {
+    let Scratch { workspace, request, cancel, config, root, .. } = scratch;
+    progress(Progress::Stage("Building"));
+    copy.build(&Change::default(), progress)?;
+    let (launch, mut output) = (copy.confined_launch()?, Vec::new());
+    let survey = TimeLimit(config.time_limit()).run(cancel, |stop| {
+        let store = SurveyStore::open(root)?;
+        record(workspace, request, store, launch, stop, &mut |event| match event {
+            Progress::Output(bytes) => {
+                output.drain(..output.len().saturating_sub(LAST_WORDS));
+                output.extend(bytes);
+            }
+            event => progress(event),
+        })
+    });
+    let Err(SurveyError::FailedEarly { failure }) = survey else { return survey };
+    progress(Progress::Output(&output));
+    Err(RunError::RunFailed { failure }.into())
+}
+
 /// Samples a program that has been built, and stores the survey.
-pub(crate) fn record(
+fn record(
     workspace: &Workspace,
     request: &RunRequest,
-    store: Store,
+    store: SurveyStore,
     launch: Launch,
     cancel: &Cancel,
-    progress: &mut dyn FnMut(Progress),
-) -> Result<Survey, JobError> {
+    progress: OnProgress,
+) -> Result<Survey, SurveyError> {
     let (path, root) = request.locate(workspace)?;
 
     progress(Progress::Stage(&format!("Running {}", launch.label)));
-    Finished::run(workspace, launch, (&root, &path), cancel, progress)?.keep(store, cancel)
+    SampledRun::run(workspace, launch, (&root, &path), cancel, progress)?.keep(store, cancel)
 }
 
 /// A sampled run.
-pub(crate) struct Finished {
+pub(crate) struct SampledRun {
     pub run: Run,
     pub times: Times,
 }
 
-impl Finished {
+impl SampledRun {
     /// `root` is the folder that has `.looplens/`.
     pub fn run(
         workspace: &Workspace,
         mut launch: Launch,
         (root, target): (&Path, &Path),
         cancel: &Cancel,
-        progress: &mut dyn FnMut(Progress),
-    ) -> Result<Self, JobError> {
+        progress: OnProgress,
+    ) -> Result<Self, SurveyError> {
         let mut sources = UserSources::new(workspace, root, target);
         if launch.rank_position.is_some() {
             return ranks::run(workspace, launch, (root, sources), cancel, progress);
         }
-        let watch = Watch::start(&mut launch.command, target, root)?;
+        let watch = DeviceWatch::start(&mut launch.command, target, root)?;
         let label = launch.label.clone();
         let (sampled, times) = sample(launch, Converter::new(&mut sources), cancel, progress)?;
         let failure = match cancel.is_cancelled() {
             true => Some("was cancelled".to_owned()),
-            false => notes::failure(sampled.exit.status),
+            false => exit::failure(sampled.exit.status),
         };
         let run = Run {
             clocks: Some(sampled.clocks()),
@@ -110,22 +147,22 @@ impl Finished {
     }
 
     /// Makes this the project's survey if it has none, since the report page is built on one.
-    pub fn keep_as_first(self, root: &Path, cancel: &Cancel) -> Result<(), JobError> {
+    pub fn keep_as_first(self, root: &Path, cancel: &Cancel) -> Result<(), SurveyError> {
         if !Survey::path(root).exists() && self.says_something() {
-            self.keep(Store::open(root)?, cancel)?;
+            self.keep(SurveyStore::open(root)?, cancel)?;
         }
         Ok(())
     }
 
-    fn keep(self, store: Store, cancel: &Cancel) -> Result<Survey, JobError> {
+    fn keep(self, store: SurveyStore, cancel: &Cancel) -> Result<Survey, SurveyError> {
         if self.says_something() {
             return store.save(self.run, self.times);
         }
         let seconds = |time: fn(Clocks) -> u64| self.run.clocks.map_or(0, time) as f64 / 1e9;
         Err(match &self.run.failure {
-            _ if cancel.is_cancelled() => JobError::Cancelled,
-            Some(failure) => JobError::FailedEarly { failure: failure.clone() },
-            None => JobError::TooShort {
+            _ if cancel.is_cancelled() => RunError::Cancelled.into(),
+            Some(failure) => SurveyError::FailedEarly { failure: failure.clone() },
+            None => SurveyError::TooShort {
                 samples: self.times.quality.samples,
                 cpu_seconds: seconds(|clocks| clocks.user),
                 wall_seconds: seconds(|clocks| clocks.wall),
@@ -138,8 +175,8 @@ fn sample(
     launch: Launch,
     mut converter: Converter,
     cancel: &Cancel,
-    progress: &mut dyn FnMut(Progress),
-) -> Result<(Sampled, Times), JobError> {
+    progress: OnProgress,
+) -> Result<(Sampled, Times), SurveyError> {
     let (started, mut reported) = (Instant::now(), Duration::ZERO);
     let sampled = launch.start(cancel, |command, input, halt| {
         looplens_host::sample((command, Subject::Program), input, halt, &mut |event| {

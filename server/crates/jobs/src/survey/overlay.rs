@@ -1,21 +1,21 @@
 //! Finds the surveyed functions and loops of a file in today's text.
 
-use looplens_profile::mpi::Communication;
-use looplens_profile::{Alignment, Extent, ItemKind, Profile, Sampler, Times};
-use looplens_source::Position;
+use looplens_analysis::{FileAnalysis, LoopRef, Workspace};
+use looplens_profile::{Alignment, Extent, ItemKind, Profile};
+use looplens_source::{Position, SourceFile, Span};
 
-use super::{FileTimes, LineTime, RankSpread, SiteView, Time};
-use crate::FileAnalysis;
+use super::stored::Survey;
+use super::vectorization::Vectorization;
 
 /// A surveyed item that is still there.
 #[derive(Clone, Copy)]
-pub struct Match {
+pub struct MatchedItem {
     pub item: usize,
     pub stale: bool,
 }
 
 /// A function or a loop of today's.
-struct Region<'a> {
+struct TodaysItem<'a> {
     start: Position,
     end_line: u32,
     function: &'a str,
@@ -26,8 +26,8 @@ pub struct Overlay<'a> {
     file: usize,
     alignment: Alignment<'a>,
     /// One for each of the analysis's.
-    pub loops: Vec<Option<Match>>,
-    pub functions: Vec<Option<Match>>,
+    pub loops: Vec<Option<MatchedItem>>,
+    pub functions: Vec<Option<MatchedItem>>,
 }
 
 impl<'a> Overlay<'a> {
@@ -43,7 +43,7 @@ impl<'a> Overlay<'a> {
     }
 
     /// Tries the surest signs first, so that a changed item cannot take an unchanged one's place.
-    fn pair(&self, kind: ItemKind, regions: &[Region]) -> Vec<Option<Match>> {
+    fn pair(&self, kind: ItemKind, regions: &[TodaysItem]) -> Vec<Option<MatchedItem>> {
         let items = &self.profile.times.items;
         let mut unpaired: Vec<(usize, Extent)> = (items.iter().enumerate())
             .filter_map(|(index, item)| Some((index, item.extent.filter(|_| item.kind == kind)?)))
@@ -56,8 +56,8 @@ impl<'a> Overlay<'a> {
                 let function = &items[items[item].function.unwrap_or(item)].name;
                 let place = self.alignment.place(extent.start.line);
                 let is_same =
-                    |r: &Region| self.alignment.is_unchanged(extent, r.start.line, r.end_line);
-                let sureness = |region: &Region| {
+                    |r: &TodaysItem| self.alignment.is_unchanged(extent, r.start.line, r.end_line);
+                let sureness = |region: &TodaysItem| {
                     let is_in_place = place.contains(&region.start.line);
                     let is_namesake = region.function == function;
                     match (is_in_place, is_namesake && is_same(region)) {
@@ -75,84 +75,79 @@ impl<'a> Overlay<'a> {
                             r.start.column.abs_diff(extent.start.column),
                         )
                     });
-                best.map(|(at, region)| matches[at] = Some(Match { item, stale: !is_same(region) }))
-                    .is_none()
+                best.map(|(at, region)| {
+                    matches[at] = Some(MatchedItem { item, stale: !is_same(region) })
+                })
+                .is_none()
             });
         }
         matches
+    }
+
+    /// The surveyed file's index in the profile.
+    pub fn file(&self) -> usize {
+        self.file
+    }
+
+    /// Whether the lines of a span of `source`, today's text, were there in the survey.
+    pub fn was_surveyed(&self, source: &SourceFile, span: Span) -> bool {
+        self.alignment
+            .was_surveyed(source.position(span.start).line, source.position(span.end).line)
+    }
+
+    /// For a loop that was sampled in its own code, and has not changed.
+    pub fn vectors(&self, index: usize) -> Option<Vectorization> {
+        let found = self.loops[index].filter(|found| !found.stale)?;
+        self.profile.times.items[found.item].vectors.map(Into::into)
     }
 
     /// Where a surveyed line is now.
     pub fn line(&self, old: u32) -> Option<u32> {
         self.alignment.line(old)
     }
+}
 
-    pub fn file_times(&self, analysis: &FileAnalysis) -> FileTimes {
-        let times = &self.profile.times;
-        let time_of = |(found, region): (&Option<Match>, Region)| match found {
-            Some(found) => Some(time(times, found.item, found.stale)),
-            None => {
-                self.alignment.was_surveyed(region.start.line, region.end_line).then(Time::default)
+/// One of today's loops, with its total time in a survey.
+pub(crate) struct HotLoop {
+    pub found: LoopRef,
+    pub percent: f64,
+    pub seconds: f64,
+    pub vectors: Option<Vectorization>,
+}
+
+impl Survey {
+    /// Those with at least this share of the time, in the order of the files and their text.
+    pub(crate) fn hot_loops(&self, workspace: &Workspace, least_percent: f64) -> Vec<HotLoop> {
+        let (times, mut hot) = (&self.profile.times, Vec::new());
+        for analysis in self.files().filter_map(|file| workspace.analyze(file).ok()) {
+            let Some(overlay) = Overlay::new(&self.profile, &analysis) else { continue };
+            for (index, found) in overlay.loops.iter().enumerate() {
+                let total = found.map_or(0, |found| times.items[found.item].total);
+                hot.extend((times.percent(total) >= least_percent).then(|| HotLoop {
+                    found: LoopRef { analysis: analysis.clone(), index },
+                    percent: times.percent(total),
+                    seconds: total as f64 / 1e9,
+                    vectors: overlay.vectors(index),
+                }));
             }
-        };
-        let knows_loops = self.profile.run.sampler != Sampler::Gprof;
-        let loops = self.loops.iter().zip(loops(analysis)).map(time_of);
-        let lines = times.files[self.file].lines.iter().filter_map(|line| {
-            Some(LineTime {
-                line: self.line(line.line)?,
-                total_percent: times.percent(line.total),
-                self_percent: times.percent(line.own),
-            })
-        });
-        let vectors_of = |found: &Option<Match>| {
-            times.items[found.filter(|found| !found.stale)?.item].vectors.map(Into::into)
-        };
-        let loops: Vec<_> = loops.map(|time| time.filter(|_| knows_loops)).collect();
-        let bound =
-            |(found, time): (_, &Option<Time>)| crate::Bound::of(found, (*time)?, self.profile);
-        let sites = times.communication.iter().flat_map(|all| {
-            all.sites.iter().filter_map(move |site| {
-                let (_, line) = site.line.filter(|(file, _)| *file == self.file)?;
-                Some((self.line(line)?, SiteView::new(all, site, None)))
-            })
-        });
-        FileTimes {
-            sites: sites.collect(),
-            bounds: analysis.loops.iter().zip(&loops).map(bound).collect(),
-            vectors: self.loops.iter().map(vectors_of).collect(),
-            loops,
-            functions: self.functions.iter().zip(functions(analysis)).map(time_of).collect(),
-            lines: lines.collect(),
         }
+        hot
     }
 }
 
-pub fn time(times: &Times, index: usize, stale: bool) -> Time {
-    let item = &times.items[index];
-    let spread =
-        |all: &Communication| RankSpread::new(all.items[index], item.total, all.ranks.len() as u32);
-    Time {
-        total_percent: times.percent(item.total),
-        self_percent: times.percent(item.own),
-        total_seconds: super::seconds(item.total),
-        stale,
-        spread: times.communication.as_ref().map(spread),
-    }
-}
-
-fn region<'a>(analysis: &FileAnalysis, span: crate::Span, function: &'a str) -> Region<'a> {
+fn region<'a>(analysis: &FileAnalysis, span: Span, function: &'a str) -> TodaysItem<'a> {
     let source = &analysis.source;
-    Region {
+    TodaysItem {
         start: source.position(span.start),
         end_line: source.position(span.end).line,
         function,
     }
 }
 
-fn loops(analysis: &FileAnalysis) -> Vec<Region<'_>> {
+fn loops(analysis: &FileAnalysis) -> Vec<TodaysItem<'_>> {
     analysis.loops.iter().map(|found| region(analysis, found.span, &found.function)).collect()
 }
 
-fn functions(analysis: &FileAnalysis) -> Vec<Region<'_>> {
+fn functions(analysis: &FileAnalysis) -> Vec<TodaysItem<'_>> {
     analysis.functions.iter().map(|found| region(analysis, found.span, &found.name)).collect()
 }

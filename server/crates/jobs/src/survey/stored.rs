@@ -3,18 +3,18 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use looplens_analysis::walk;
 use looplens_profile::{Profile, Run, Times};
 
-use super::JobError;
-use crate::store::{FOLDER, create_folder, read, write_whole};
-use crate::workspace::sources::walk;
+use super::error::SurveyError;
+use crate::store::{self, FOLDER, create_folder, read, write_whole};
 
 /// Keeps the search for a survey quick in a home folder.
 const SEARCHED_ENTRIES: usize = 20_000;
 
 #[derive(Clone, Debug)]
 pub struct Survey {
-    pub(crate) profile: Profile,
+    pub profile: Profile,
 }
 
 impl Survey {
@@ -23,18 +23,23 @@ impl Survey {
         root.join(FOLDER).join("survey.json")
     }
 
-    pub fn load(root: &Path) -> Result<Option<Self>, JobError> {
+    /// The user's files that have samples.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.profile.times.files.iter().map(|file| &*file.path)
+    }
+
+    pub fn load(root: &Path) -> Result<Option<Self>, SurveyError> {
         let path = Self::path(root);
         let Some(bytes) = read(&path)? else { return Ok(None) };
         let mut profile =
-            Profile::from_json(&bytes).map_err(|cause| JobError::Stored { path, cause })?;
+            Profile::from_json(&bytes).map_err(|cause| SurveyError::Stored { path, cause })?;
         let root = root.canonicalize().unwrap_or(root.to_owned());
         change_paths(&mut profile, &|path| root.join(path));
         Ok(Some(Self { profile }))
     }
 
     /// The newest survey in or under a folder, or else the nearest above it.
-    pub fn find(folder: &Path) -> Result<Option<Self>, JobError> {
+    pub fn find(folder: &Path) -> Result<Option<Self>, SurveyError> {
         let written = |root: &Path| fs::metadata(Self::path(root)).and_then(|m| m.modified()).ok();
         let below = walk(folder).take(SEARCHED_ENTRIES).filter(|entry| entry.file_type().is_dir());
         let newest = below.filter_map(|root| Some((written(root.path())?, root.into_path()))).max();
@@ -44,20 +49,20 @@ impl Survey {
 }
 
 /// A project's `.looplens/`, known to be writable and to hold nothing that must be left alone.
-pub(crate) struct Store {
+pub(crate) struct SurveyStore {
     root: PathBuf,
     latest: Option<Survey>,
 }
 
-impl Store {
-    pub fn open(root: &Path) -> Result<Self, JobError> {
+impl SurveyStore {
+    pub fn open(root: &Path) -> Result<Self, SurveyError> {
         create_folder(root)?;
         let latest = Survey::load(root)?;
         Ok(Self { root: root.to_owned(), latest })
     }
 
     /// A run that failed is not compared with, and does not displace the one that is.
-    pub fn save(self, run: Run, times: Times) -> Result<Survey, JobError> {
+    pub fn save(self, run: Run, times: Times) -> Result<Survey, SurveyError> {
         let earlier = self.latest.map(|survey| survey.profile).and_then(|latest| {
             if latest.run.failure.is_none() { Some(latest) } else { latest.previous.map(|p| *p) }
         });
@@ -68,7 +73,7 @@ impl Store {
             path.strip_prefix(&self.root).unwrap_or(path).to_owned()
         });
         let path = Survey::path(&self.root);
-        write_whole(&path, &movable).map_err(|cause| JobError::Unwritable { path, cause })?;
+        write_whole(&path, &movable).map_err(store::unwritable(&path))?;
         Ok(Survey { profile })
     }
 }

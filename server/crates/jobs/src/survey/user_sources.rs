@@ -3,10 +3,9 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use looplens_analysis::{AnalyzedLoop, FileAnalysis, Workspace};
 use looplens_profile::{Outline, Region, Sources};
 use looplens_source::{SourceFile, Span};
-
-use crate::{AnalyzedLoop, FileAnalysis, Workspace};
 
 /// Where compilers and package managers keep code, even inside a project.
 const LIBRARY_FOLDERS: &[&str] = &[
@@ -25,7 +24,6 @@ const LIBRARY_FOLDERS: &[&str] = &[
     "/sysdeps/",
 ];
 const SYSTEM_FOLDERS: &[&str] = &["/usr/include", "/usr/lib", "/usr/local/include"];
-const NAME_CHARACTERS: usize = 80;
 
 pub(crate) struct UserSources<'a> {
     workspace: &'a Workspace,
@@ -93,27 +91,11 @@ fn outline(analysis: &FileAnalysis) -> Outline {
         code_start: function.span.start,
     });
     let loops = analysis.loops.iter().map(|found| Region {
-        name: loop_name(source, found.span),
+        name: found.name(source),
         span: found.span,
         code_start: directive_start(source, found).unwrap_or(found.span.start),
     });
     Outline { source: source.clone(), functions: functions.collect(), loops: loops.collect() }
-}
-
-/// A loop's header, or as much of an iterator chain as fits.
-pub(crate) fn loop_name(source: &SourceFile, span: Span) -> String {
-    let text = source.text(Span::new(span.start, span.end.min(span.start + 8 * NAME_CHARACTERS)));
-    let mut lines = text.lines().map(str::trim);
-    let first = lines.next().unwrap_or_default();
-    let header: String =
-        [first].into_iter().chain(lines.take_while(|l| l.starts_with('.'))).collect();
-    let header =
-        ["{", "//", "/*"].iter().fold(&*header, |kept, end| kept.split(end).next().unwrap_or(kept));
-    let name = header.split_whitespace().collect::<Vec<_>>().join(" ");
-    match name.char_indices().nth(NAME_CHARACTERS) {
-        Some((end, _)) => format!("{}…", &name[..end]),
-        None => name,
-    }
 }
 
 /// Where the `#pragma` lines just above a parallel loop begin.

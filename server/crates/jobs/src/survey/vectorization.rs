@@ -27,15 +27,3 @@ impl From<Vectors> for Vectorization {
         Self { vectorized: percent >= MOSTLY, percent, bits, lanes }
     }
 }
-
-impl Vectorization {
-    /// As a lens gives it.
-    pub fn summary(&self) -> String {
-        match (self.vectorized, self.lanes) {
-            (true, 0) => format!("vectorised, {} bits", self.bits),
-            (true, lanes) => format!("vectorised {lanes} × {} bits", self.bits / u16::from(lanes)),
-            (false, _) if self.percent > 0 => format!("{}% vectorised", self.percent),
-            (false, _) => "scalar".into(),
-        }
-    }
-}

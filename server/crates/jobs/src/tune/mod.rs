@@ -6,6 +6,7 @@ mod search;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use looplens_analysis::{Error, Workspace};
 use looplens_host::Cancel;
 use looplens_profile::File;
 use looplens_rewrite::Fix;
@@ -16,8 +17,9 @@ use serde::Serialize;
 use self::revision::{Revision, Step};
 use self::search::Search;
 use crate::predict::{Forecast, PredictOptions, forecast};
+use crate::run::{OnProgress, RunRequest};
 use crate::scratch::Scratch;
-use crate::{Error, JobError, Progress, RunRequest, Trial, TrialResult, Workspace};
+use crate::verify::{Trial, TrialResult, VerifyError};
 
 pub struct Tuned {
     pub forecast: Forecast,
@@ -43,8 +45,8 @@ pub fn tune(
     request: &RunRequest,
     options: &PredictOptions,
     cancel: &Cancel,
-    progress: &mut dyn FnMut(Progress),
-) -> Result<Tuned, JobError> {
+    progress: OnProgress,
+) -> Result<Tuned, VerifyError> {
     let scratch = Scratch::open(workspace, request, cancel, progress)?;
     let forecast = forecast(&scratch, options, progress)?;
     let mut search = Search::new(&scratch, &forecast, options.allows_unsafe);

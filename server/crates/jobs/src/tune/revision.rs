@@ -5,13 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use looplens_analysis::{
+    AnalyzedLoop, FileAnalysis, LoopRef, PlacedFix, Workspace, edited, edits_between,
+};
 use looplens_profile::{Alignment, File};
 use looplens_rewrite::{FileEdit, Fix, FixKind, Safety};
 use looplens_source::SourceFile;
-
-use crate::scratch::LoopRef;
-
-use crate::{AnalyzedLoop, FileAnalysis, PlacedFix, Workspace, apply};
 
 /// A kind of fix for a loop of the saved text.
 #[derive(Clone, PartialEq)]
@@ -68,7 +67,7 @@ impl Revision {
 
         let (fix, mut next) = (fix?, self.clone());
         for file in &fix.files {
-            let text = apply::edited(file).map_err(|cause| cause.to_string())?;
+            let text = edited(file).map_err(|cause| cause.to_string())?;
             let saved = || (file.source.clone(), Vec::new());
             next.texts.entry(file.source.path().to_owned()).or_insert_with(saved).1 = text;
         }
@@ -79,7 +78,7 @@ impl Revision {
     /// There must be at least one step.
     pub fn as_fix(&self) -> Fix {
         let files = self.texts.values().map(|(saved, text)| FileEdit {
-            edits: apply::edits_between(saved.bytes(), text),
+            edits: edits_between(saved.bytes(), text),
             source: saved.clone(),
         });
         let safety = self.steps.iter().map(|(_, fix)| fix.safety).max().unwrap_or(Safety::Safe);

@@ -1,12 +1,15 @@
 //! Which fixes to try, in what order, and which to keep.
 
+use looplens_analysis::LoopRef;
 use looplens_rewrite::{Fix, FixKind, Safety};
 
 use super::Skipped;
 use super::revision::{Revision, Step};
-use crate::scratch::{OnProgress, Scratch, Threads};
-use crate::verify::Bench;
-use crate::{Advice, Forecast, JobError, LoopRef, Progress, Trial, TrialResult};
+use crate::predict::{Forecast, Prediction};
+use crate::run::{OnProgress, Progress};
+use crate::scratch::{Scratch, Threads};
+use crate::survey::HotLoop;
+use crate::verify::{Trial, TrialResult, TrialRunner, VerifyError};
 
 /// No run could tell a smaller gain from noise.
 const SMALLEST_PREDICTED: f64 = 1.01;
@@ -26,7 +29,7 @@ pub struct Search<'a> {
     forecast: &'a Forecast,
     riskiest: Safety,
     /// Made when there is a first fix to try.
-    bench: Option<Bench<'a>>,
+    runner: Option<TrialRunner<'a>>,
     pub best: Revision,
     pub tried: Vec<(Step, Trial)>,
     pub skipped: Vec<Skipped>,
@@ -35,17 +38,15 @@ pub struct Search<'a> {
 impl<'a> Search<'a> {
     pub fn new(scratch: &'a Scratch<'a>, forecast: &'a Forecast, allows_unsafe: bool) -> Self {
         let riskiest = if allows_unsafe { Safety::Unsafe } else { Safety::Rounding };
-        let (bench, best, tried, skipped) = Default::default();
-        Self { scratch, forecast, riskiest, bench, best, tried, skipped }
+        let (runner, best, tried, skipped) = Default::default();
+        Self { scratch, forecast, riskiest, runner, best, tried, skipped }
     }
 
     /// Another level of a nest gets its turn only if the recommended one has failed.
-    pub fn try_threads(&mut self, progress: OnProgress) -> Result<(), JobError> {
+    pub fn try_threads(&mut self, progress: OnProgress) -> Result<(), VerifyError> {
         let loops = &self.forecast.loops;
-        let is_recommended = |index: &usize| {
-            loops[*index].get().prediction.iter().any(|it| it.advice == Advice::Recommended)
-        };
-        let (first, later): (Vec<_>, Vec<_>) = (0..loops.len()).partition(is_recommended);
+        let (first, later): (Vec<_>, Vec<_>) =
+            (0..loops.len()).partition(|index| loops[*index].is_recommended());
         for wave in [first, later] {
             let mut slight = Vec::new();
             for index in wave {
@@ -55,7 +56,7 @@ impl<'a> Search<'a> {
                         slight.extend(self.is_unclear(&step).then_some(step));
                     }
                     Ok(step) => slight.push(step),
-                    Err(reason) => self.skip(&loops[index], reason),
+                    Err(reason) => self.skip(&loops[index].found, reason),
                 }
             }
             if !matches!(&slight[..], [only] if self.is_unclear(only)) {
@@ -66,7 +67,7 @@ impl<'a> Search<'a> {
     }
 
     /// A set that fails is halved, to find the fixes that are not to blame.
-    fn try_together(&mut self, steps: &[Step], progress: OnProgress) -> Result<(), JobError> {
+    fn try_together(&mut self, steps: &[Step], progress: OnProgress) -> Result<(), VerifyError> {
         let (mut revision, mut made) = (self.best.clone(), Vec::new());
         for step in steps {
             match revision.then(self.scratch.workspace, step) {
@@ -92,9 +93,13 @@ impl<'a> Search<'a> {
         })
     }
 
+    fn prediction_of(&self, found: &LoopRef) -> Option<&'a Prediction> {
+        self.forecast.loops.iter().find(|it| it.found == *found)?.prediction.as_ref()
+    }
+
     /// What a loop's threads are predicted to gain once all the recommended loops have theirs.
     fn gain_of(&self, found: &LoopRef) -> f64 {
-        let Some(own) = found.get().prediction.as_ref().and_then(|it| it.on_its_cores()) else {
+        let Some(own) = self.prediction_of(found).and_then(|it| it.on_its_cores()) else {
             return 1.0;
         };
         let all = self.forecast.together.iter().find(|it| it.threads == own.threads);
@@ -102,7 +107,7 @@ impl<'a> Search<'a> {
     }
 
     /// Each goes in beneath the threads, and has to beat them if it leaves no room for them.
-    pub fn try_transformations(&mut self, progress: OnProgress) -> Result<(), JobError> {
+    pub fn try_transformations(&mut self, progress: OnProgress) -> Result<(), VerifyError> {
         let workspace = self.scratch.workspace;
         for step in self.transformations().into_iter().take(MOST_TRANSFORMATIONS) {
             let Ok(revision) = self.best.before_threads(workspace, &step) else { continue };
@@ -122,13 +127,15 @@ impl<'a> Search<'a> {
     pub fn conclude(
         &mut self,
         progress: OnProgress,
-    ) -> Result<Option<(Fix, TrialResult)>, JobError> {
+    ) -> Result<Option<(Fix, TrialResult)>, VerifyError> {
         let mut gains = Vec::from_iter(self.tried.iter_mut().filter(|(_, it)| it.result.is_gain()));
-        let Some(bench) = self.bench.take().filter(|_| !gains.is_empty()) else { return Ok(None) };
+        let Some(runner) = self.runner.take().filter(|_| !gains.is_empty()) else {
+            return Ok(None);
+        };
         let fix = self.best.as_fix();
         let mut total = match &gains[..] {
             [(_, only)] => only.result.clone(),
-            _ => bench.total(&fix, &self.best.placed(self.best.steps()), progress)?,
+            _ => runner.total(&fix, &self.best.placed(self.best.steps()), progress)?,
         };
         let mut kept = gains.iter().filter(|(step, _)| self.best.steps().any(|own| own == step));
         if let Some((_, doubted)) = kept.find(|(_, it)| total.verified && !it.result.verified) {
@@ -151,14 +158,14 @@ impl<'a> Search<'a> {
 
     /// Or why the loop is not worth a trial. `waiting` are about to have theirs.
     fn threads_for(&self, index: usize, waiting: &[Step]) -> Result<Step, String> {
-        let (loops, found) = (&self.forecast.loops, self.forecast.loops[index].get());
-        let prediction = found.prediction.as_ref().ok_or("it has no prediction")?;
+        let (loops, found) = (&self.forecast.loops, self.forecast.loops[index].found.get());
+        let prediction = loops[index].prediction.as_ref().ok_or("it has no prediction")?;
         let mut related = self
             .forecast
             .nested
             .iter()
             .filter(|(own, _)| *own == index)
-            .map(|(_, other)| &loops[*other]);
+            .map(|(_, other)| &loops[*other].found);
         let has_threads =
             |it: &&LoopRef| self.best.steps().chain(waiting).any(|own| own.found == **it);
         if let Some(rival) = related.find(has_threads) {
@@ -167,7 +174,7 @@ impl<'a> Search<'a> {
                 rival.line()
             ));
         }
-        let gain = self.gain_of(&loops[index]);
+        let gain = self.gain_of(&loops[index].found);
         match found.fixes.first() {
             _ if !prediction.pays() => Err(prediction.summary()),
             _ if gain < SMALLEST_PREDICTED => Err("it would gain the program less than 1%".into()),
@@ -177,51 +184,38 @@ impl<'a> Search<'a> {
             Some(fix) if fix.safety > self.riskiest => {
                 Err("its fix is unsafe, and only `looplens tune --unsafe` tries those".into())
             }
-            Some(fix) => {
-                Ok(Step { found: loops[index].clone(), kind: fix.kind, riskiest: self.riskiest })
-            }
+            Some(fix) => Ok(Step {
+                found: loops[index].found.clone(),
+                kind: fix.kind,
+                riskiest: self.riskiest,
+            }),
         }
     }
 
     /// The hottest first. An offloaded loop would only run on the host.
     fn transformations(&self) -> Vec<Step> {
-        let (survey, mut steps) = (&self.forecast.survey, Vec::new());
-        for analysis in survey.files().filter_map(|file| self.scratch.workspace.analyze(file).ok())
-        {
-            let times =
-                survey.file_times(&analysis).unwrap_or_default().loops.into_iter().enumerate();
-            let shares = times.filter_map(|(index, time)| Some((index, time?.total_percent)));
-            for (index, percent) in shares.filter(|(_, percent)| *percent >= TRANSFORMED_PERCENT) {
-                let found = LoopRef { analysis: analysis.clone(), index };
-                let kinds = found
-                    .get()
-                    .promising_fixes()
-                    .map(|(fix, _)| fix.kind)
-                    .filter(|it| *it != FixKind::Offload);
-                steps.extend(kinds.map(|kind| {
-                    (percent, Step { found: found.clone(), kind, riskiest: self.riskiest })
-                }));
-            }
-        }
-        steps.sort_by(|a, b| b.0.total_cmp(&a.0));
-        steps.into_iter().map(|(_, step)| step).collect()
+        let mut hot = self.forecast.survey.hot_loops(self.scratch.workspace, TRANSFORMED_PERCENT);
+        hot.sort_by(|a, b| b.percent.total_cmp(&a.percent));
+        let steps = hot.iter().flat_map(|HotLoop { found, .. }| {
+            let kinds = found.get().promising_fixes().map(|(fix, _)| fix.kind);
+            kinds.map(|kind| Step { found: found.clone(), kind, riskiest: self.riskiest })
+        });
+        steps.filter(|step| step.kind != FixKind::Offload).collect()
     }
 
     /// The loops that may get a trial.
     fn candidates(&self) -> Vec<LoopRef> {
         let indices =
             (0..self.forecast.loops.len()).filter(|it| self.threads_for(*it, &[]).is_ok());
-        let threaded = indices.map(|index| self.forecast.loops[index].clone());
+        let threaded = indices.map(|index| self.forecast.loops[index].found.clone());
         let transformed = self.transformations().into_iter().take(MOST_TRANSFORMATIONS);
         threaded.chain(transformed.map(|step| step.found)).collect()
     }
 
     fn skip(&mut self, found: &LoopRef, reason: String) {
-        if found
-            .get()
-            .prediction
-            .iter()
-            .any(|it| it.seconds >= MENTIONED_SHARE * self.forecast.seconds)
+        if self
+            .prediction_of(found)
+            .is_some_and(|it| it.seconds >= MENTIONED_SHARE * self.forecast.seconds)
         {
             let file = self.scratch.workspace.display_path(found.source().path());
             self.skipped.push(Skipped { file, line: found.line(), reason });
@@ -234,16 +228,16 @@ impl<'a> Search<'a> {
         steps: &[Step],
         revision: Revision,
         progress: OnProgress,
-    ) -> Result<bool, JobError> {
+    ) -> Result<bool, VerifyError> {
         let expects_gain = steps.iter().any(|step| {
             matches!(step.kind, FixKind::Openmp | FixKind::Rayon)
                 && self.gain_of(&step.found) >= SMALLEST_ALONE
         });
-        let bench = match self.bench.take() {
-            Some(bench) => bench,
-            None => Bench::new(self.scratch, &self.candidates(), progress)?,
+        let runner = match self.runner.take() {
+            Some(runner) => runner,
+            None => TrialRunner::new(self.scratch, &self.candidates(), progress)?,
         };
-        let bench = self.bench.insert(bench);
+        let runner = self.runner.insert(runner);
         let workspace = self.scratch.workspace;
         let fixes = revision.placed(steps);
         let places = fixes.iter().map(|placed| {
@@ -254,7 +248,7 @@ impl<'a> Search<'a> {
             [only] => format!("Trying {places}: {}", only.fix.title),
             _ => format!("Trying {} fixes together", fixes.len()),
         }));
-        let mut result = bench.try_fix(&revision.as_fix(), &fixes, progress)?;
+        let mut result = runner.try_fix(&revision.as_fix(), &fixes, progress)?;
         progress(Progress::Stage(&format!("{places}: {}", result.summary())));
         result.fixes_together = (steps.len() > 1).then_some(steps.len());
         let is_better = result.is_gain();
@@ -263,7 +257,7 @@ impl<'a> Search<'a> {
             result.notes.push(if has_one_core { ONE_CORE } else { BUSY_MACHINE }.to_owned());
         }
         if is_better {
-            bench.keep();
+            runner.keep();
             self.best = revision;
         }
         for (step, placed) in steps.iter().zip(&fixes) {

@@ -7,9 +7,9 @@ use std::time::Duration;
 use looplens_host::BuildError;
 
 use super::compare::{Given, MovedLines, Reference, Run, Terms, ThreadCounts, Tolerance};
-use super::evidence::{Disturber, Effect, Region, World, Worlds};
-use crate::scratch::{Change, OnProgress, Outcome, RunOptions, Scratch, ScratchCopy, Threads};
-use crate::{JobError, Progress};
+use super::experiments::{Disturber, Effect, Pinner, Pinning, Region};
+use crate::run::{OnProgress, Progress, RunError};
+use crate::scratch::{Change, Outcome, RunOptions, Scratch, ScratchCopy, Threads};
 
 /// A run for evidence that takes this many times as long as a plain one, and this much more, is lost.
 const LOST_FACTOR: u32 = 4;
@@ -24,9 +24,9 @@ pub struct Judge<'a> {
     scratch: &'a Scratch<'a>,
     pub original: ScratchCopy<'a>,
     pub reference: Reference<'a>,
-    worlds: Worlds,
+    pinner: Pinner,
     disturber: Disturber<'a>,
-    findings: Vec<Finding>,
+    regions: Vec<RegionEffects>,
     /// A run of the unchanged source with OpenMP on, once it has been tried.
     control: Option<Option<Run>>,
     /// The inquiries whose runs the reference has.
@@ -37,7 +37,7 @@ pub struct Judge<'a> {
 }
 
 /// What is known of one region.
-struct Finding {
+struct RegionEffects {
     region: Region,
     skipped: Option<Effect>,
     /// Once it has been tried.
@@ -56,7 +56,7 @@ pub struct Case {
     limit: Duration,
 }
 
-pub enum Verdict {
+pub enum Judgement {
     Same,
     Differs(String),
     Hangs,
@@ -101,15 +101,15 @@ impl<'a> Judge<'a> {
         mut original: ScratchCopy<'a>,
         (plain, usual): (Outcome, Duration),
         expected: Vec<Region>,
-    ) -> Result<Self, JobError> {
-        let (plain, mut worlds) = (Run::new(plain), Worlds::new(scratch)?);
+    ) -> Result<Self, RunError> {
+        let (plain, mut pinner) = (Run::new(plain), Pinner::new(scratch)?);
         let limit = (usual * LOST_FACTOR + LOST_MARGIN).min(scratch.config.time_limit());
         let options = RunOptions { limit: Some(limit), ..RunOptions::default() };
         let is_needed = scratch.config.test.is_none();
-        let pinned = is_needed.then(|| worlds.run(&mut original, World::Usual, &options));
+        let pinned = is_needed.then(|| pinner.run(&mut original, Pinning::Usual, &options));
         let pinned =
             pinned.transpose()?.filter(|it| it.outcome.failure() == plain.outcome.failure());
-        worlds.is_pinned = pinned.is_some();
+        pinner.is_pinned = pinned.is_some();
         let reference = match pinned {
             Some(pinned) => {
                 let mut reference = Reference::new(scratch.workspace, pinned);
@@ -118,16 +118,16 @@ impl<'a> Judge<'a> {
             }
             None => Reference::new(scratch.workspace, plain),
         };
-        let (disturber, findings, made) =
+        let (disturber, regions, made) =
             (Disturber::new(scratch, expected), Vec::new(), Vec::new());
         Ok(Self {
             scratch,
             control: None,
             original,
             reference,
-            worlds,
+            pinner,
             disturber,
-            findings,
+            regions,
             made,
             usual,
             limit,
@@ -135,12 +135,12 @@ impl<'a> Judge<'a> {
     }
 
     pub fn is_pinned(&self) -> bool {
-        self.worlds.is_pinned
+        self.pinner.is_pinned
     }
 
     /// Whether the unchanged program reaches a region, if that can be told.
-    pub fn enters(&mut self, region: &Region) -> Result<Option<bool>, JobError> {
-        Ok(self.finding(region)?.skipped.as_ref().map(|it| it.was_entered))
+    pub fn enters(&mut self, region: &Region) -> Result<Option<bool>, RunError> {
+        Ok(self.effects(region)?.skipped.as_ref().map(|it| it.was_entered))
     }
 
     pub fn examine(
@@ -148,17 +148,17 @@ impl<'a> Judge<'a> {
         case: &mut Case,
         trial: &mut ScratchCopy,
         progress: OnProgress,
-    ) -> Result<Verdict, JobError> {
+    ) -> Result<Judgement, RunError> {
         progress(Progress::Stage("Comparing the results"));
-        case.regions.iter().try_for_each(|region| self.finding(region).map(drop))?;
+        case.regions.iter().try_for_each(|region| self.effects(region).map(drop))?;
         let is_seeded = self.reference.on(self.terms(case)).is_seeded();
         for _ in 0..if is_seeded { SEEDED_RUNS } else { 1 } {
-            let changed = self.worlds.run(trial, World::Usual, &case.options())?;
+            let changed = self.pinner.run(trial, Pinning::Usual, &case.options())?;
             if changed.outcome.exit.is_none() {
-                return Ok(Verdict::Hangs);
+                return Ok(Judgement::Hangs);
             }
             match self.compare(case, trial, &changed, false, progress)? {
-                Verdict::Same => {}
+                Judgement::Same => {}
                 other => return Ok(other),
             }
         }
@@ -166,7 +166,7 @@ impl<'a> Judge<'a> {
         for (index, region) in case.regions.iter().enumerate() {
             unobserved.extend((!self.is_observed(region, case)?).then_some(index));
         }
-        Ok(if unobserved.is_empty() { Verdict::Same } else { Verdict::Unobserved(unobserved) })
+        Ok(if unobserved.is_empty() { Judgement::Same } else { Judgement::Unobserved(unobserved) })
     }
 
     /// For a run with real clocks, of a case that has been examined.
@@ -176,7 +176,7 @@ impl<'a> Judge<'a> {
         trial: &mut ScratchCopy,
         changed: &Run,
         progress: OnProgress,
-    ) -> Result<Verdict, JobError> {
+    ) -> Result<Judgement, RunError> {
         self.compare(case, trial, changed, true, progress)
     }
 
@@ -191,7 +191,7 @@ impl<'a> Judge<'a> {
         changed: &Run,
         is_timed: bool,
         progress: OnProgress,
-    ) -> Result<Verdict, JobError> {
+    ) -> Result<Judgement, RunError> {
         use Inquiry::{Control, CountThreads, Leap, Rehash, Repeat, Round, Stall};
         let mut inquiries = [Repeat, Round, CountThreads, Control, Leap, Rehash, Stall].into_iter();
         loop {
@@ -206,14 +206,14 @@ impl<'a> Judge<'a> {
                 false => comparison.difference(changed),
             };
             let Some(difference) = difference else {
-                return Ok(variation.map_or(Verdict::Same, Verdict::Varies));
+                return Ok(variation.map_or(Judgement::Same, Judgement::Varies));
             };
             // Only a repeat can excuse another status.
             let is_status = self.reference.difference_in_status(changed).is_some();
             loop {
                 let Some(inquiry) = inquiries.next().filter(|it| !is_status || *it == Repeat)
                 else {
-                    return Ok(Verdict::Differs(difference));
+                    return Ok(Judgement::Differs(difference));
                 };
                 if self.inquire(inquiry, case, trial, changed, progress)? {
                     break;
@@ -230,25 +230,25 @@ impl<'a> Judge<'a> {
         trial: &mut ScratchCopy,
         changed: &Run,
         progress: OnProgress,
-    ) -> Result<bool, JobError> {
-        let (stage, worlds): (_, &[_]) = match inquiry {
+    ) -> Result<bool, RunError> {
+        let (stage, pinnings): (_, &[_]) = match inquiry {
             _ if self.made.contains(&inquiry) => return Ok(false),
             Inquiry::Stall => return self.stall(case),
             Inquiry::CountThreads => return self.count_threads(case, trial, changed),
             Inquiry::Control => return self.find_banners(case, changed),
             Inquiry::Round if case.tolerance.is_none() => return Ok(false),
-            Inquiry::Round => ("rests on rounding", &[World::RoundingUp, World::RoundingDown]),
-            Inquiry::Repeat => ("varies by itself", &[World::Usual; REPEATS]),
-            Inquiry::Leap => ("rests on the clock", &[World::Leaping]),
+            Inquiry::Round => ("rests on rounding", &[Pinning::RoundingUp, Pinning::RoundingDown]),
+            Inquiry::Repeat => ("varies by itself", &[Pinning::Usual; REPEATS]),
+            Inquiry::Leap => ("rests on the clock", &[Pinning::Leaping]),
             Inquiry::Rehash if !case.regions.iter().any(Region::is_rust) => return Ok(false),
             Inquiry::Rehash => {
-                ("rests on the order of a hash map", &[1, 2, 3, 4].map(World::Rehashed))
+                ("rests on the order of a hash map", &[1, 2, 3, 4].map(Pinning::Rehashed))
             }
         };
         progress(Progress::Stage(&format!("Looking for output that {stage}")));
         self.made.push(inquiry);
-        for world in worlds {
-            let run = self.run_original(*world)?;
+        for pinning in pinnings {
+            let run = self.run_original(*pinning)?;
             let ends_alike = self.reference.difference_in_status(&run).is_none();
             match inquiry {
                 Inquiry::Repeat | Inquiry::Rehash if run.outcome.exit.is_some() => {
@@ -267,57 +267,57 @@ impl<'a> Judge<'a> {
         case: &mut Case,
         trial: &mut ScratchCopy,
         changed: &Run,
-    ) -> Result<bool, JobError> {
+    ) -> Result<bool, RunError> {
         let Some(count) = case.threads.take() else { return Ok(false) };
         let more = count + MORE_THREADS;
         let options = RunOptions { environment: Threads::asking_for(more), ..case.options() };
-        let other = self.worlds.run(trial, World::Usual, &options)?;
+        let other = self.pinner.run(trial, Pinning::Usual, &options)?;
         case.thread_counts = ThreadCounts::between((changed, count), (&other, more));
         Ok(true)
     }
 
     /// Code under `#ifdef _OPENMP` may announce the threads, which is no doing of the fix's loop.
-    fn find_banners(&mut self, case: &mut Case, changed: &Run) -> Result<bool, JobError> {
+    fn find_banners(&mut self, case: &mut Case, changed: &Run) -> Result<bool, RunError> {
         if !ThreadCounts::has_new_banner(&self.reference.first, changed) {
             return Ok(false);
         }
         if self.control.is_none() {
             let mut copy = self.scratch.copy()?;
             let change = Change { cflags: vec!["-fopenmp".into()], ..Change::default() };
-            self.control = Some(match copy.build(&change, &mut |_| {}) {
-                Err(JobError::Build(BuildError::Failed { .. })) => None,
-                built => Some(
-                    built
-                        .and_then(|()| self.worlds.run(&mut copy, World::Usual, &case.options()))?,
-                ),
-            });
+            self.control =
+                Some(match copy.build(&change, &mut |_| {}) {
+                    Err(RunError::Build(BuildError::Failed { .. })) => None,
+                    built => Some(built.and_then(|()| {
+                        self.pinner.run(&mut copy, Pinning::Usual, &case.options())
+                    })?),
+                });
         }
         let Some(Some(control)) = &self.control else { return Ok(false) };
         case.thread_counts.add_banners(&self.reference.first, control);
         Ok(true)
     }
 
-    fn stall(&mut self, case: &Case) -> Result<bool, JobError> {
+    fn stall(&mut self, case: &Case) -> Result<bool, RunError> {
         let mut is_new = false;
-        for finding in &mut self.findings {
-            if finding.stalled.is_none() && case.regions.contains(&finding.region) {
+        for effects in &mut self.regions {
+            if effects.stalled.is_none() && case.regions.contains(&effects.region) {
                 let run =
-                    self.disturber.stall(&finding.region, &self.worlds, self.usual, self.limit)?;
+                    self.disturber.stall(&effects.region, &self.pinner, self.usual, self.limit)?;
                 let run = run.filter(|it| self.reference.difference_in_status(it).is_none());
-                (finding.stalled, is_new) = (Some(run), true);
+                (effects.stalled, is_new) = (Some(run), true);
             }
         }
         Ok(is_new)
     }
 
     /// Skipping the region must fail the comparison that the fix has passed, in more than a timing.
-    fn is_observed(&mut self, region: &Region, case: &Case) -> Result<bool, JobError> {
+    fn is_observed(&mut self, region: &Region, case: &Case) -> Result<bool, RunError> {
         let mut reseeded = None;
         loop {
             let terms = Terms { disturbed: Vec::from_iter(&reseeded), ..self.terms(case) };
             let comparison = self.reference.on(terms);
-            let finding = self.findings.iter().find(|it| it.region == *region);
-            let Some(effect) = finding.and_then(|it| it.skipped.as_ref()) else { return Ok(false) };
+            let effects = self.regions.iter().find(|it| it.region == *region);
+            let Some(effect) = effects.and_then(|it| it.skipped.as_ref()) else { return Ok(false) };
             if !effect.was_entered || effect.run.is_same_as(&self.reference.first) {
                 return Ok(false);
             } else if effect.is_accident() {
@@ -327,11 +327,11 @@ impl<'a> Judge<'a> {
                     continue;
                 }
                 return Ok(true);
-            } else if reseeded.is_some() || !self.worlds.is_pinned {
+            } else if reseeded.is_some() || !self.pinner.is_pinned {
                 return Ok(false);
             }
             // What other seeds change, with the same timings, is no timing.
-            reseeded = Some(self.run_original(World::Reseeded)?);
+            reseeded = Some(self.run_original(Pinning::Reseeded)?);
         }
     }
 
@@ -343,29 +343,29 @@ impl<'a> Judge<'a> {
         given
     }
 
-    fn finding(&mut self, region: &Region) -> Result<&Finding, JobError> {
-        let known = self.findings.iter().position(|it| it.region == *region);
+    fn effects(&mut self, region: &Region) -> Result<&RegionEffects, RunError> {
+        let known = self.regions.iter().position(|it| it.region == *region);
         if known.is_none() {
-            let skipped = self.disturber.skip(region, &self.worlds, self.limit)?;
-            self.findings.push(Finding { region: region.clone(), skipped, stalled: None });
+            let skipped = self.disturber.skip(region, &self.pinner, self.limit)?;
+            self.regions.push(RegionEffects { region: region.clone(), skipped, stalled: None });
         }
-        Ok(&self.findings[known.unwrap_or(self.findings.len() - 1)])
+        Ok(&self.regions[known.unwrap_or(self.regions.len() - 1)])
     }
 
     fn terms<'b>(&'b self, case: &'b Case) -> Terms<'b> {
-        let findings = self.findings.iter().filter(|it| case.regions.contains(&it.region));
+        let regions = self.regions.iter().filter(|it| case.regions.contains(&it.region));
         Terms {
             tolerance: case.tolerance,
-            disturbed: findings.clone().filter_map(|it| Some(&it.skipped.as_ref()?.run)).collect(),
-            stalled: findings.filter_map(|it| it.stalled.as_ref()?.as_ref()).collect(),
+            disturbed: regions.clone().filter_map(|it| Some(&it.skipped.as_ref()?.run)).collect(),
+            stalled: regions.filter_map(|it| it.stalled.as_ref()?.as_ref()).collect(),
             threads: &case.thread_counts,
             moved: &case.moved,
             excuses_seeds: true,
         }
     }
 
-    fn run_original(&mut self, world: World) -> Result<Run, JobError> {
+    fn run_original(&mut self, pinning: Pinning) -> Result<Run, RunError> {
         let options = RunOptions { limit: Some(self.limit), ..RunOptions::default() };
-        self.worlds.run(&mut self.original, world, &options)
+        self.pinner.run(&mut self.original, pinning, &options)
     }
 }

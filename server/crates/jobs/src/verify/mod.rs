@@ -1,25 +1,30 @@
 //! Proves a fix by building it in a scratch copy, comparing what it writes, and timing it.
 
-mod bench;
 mod compare;
-mod doubts;
-mod evidence;
+mod error;
+mod experiments;
 mod judge;
 mod result;
+mod trial_runner;
+mod unverified;
 
 use std::path::Path;
 
+use looplens_analysis::{PlacedFix, Workspace};
 use looplens_host::Cancel;
 use looplens_model::Speedup;
 use looplens_rewrite::{FixKind, Safety};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub(crate) use self::bench::Bench;
-pub use self::result::{TrialCause, TrialOutcome, TrialResult};
-use crate::predict::{PredictOptions, forecast};
+pub(crate) use self::error::VerifyError;
+pub use self::result::{TrialOutcome, TrialResult};
+pub(crate) use self::trial_runner::TrialRunner;
+use crate::machine;
+use crate::predict::{PredictOptions, Prediction, forecast};
+use crate::run::{OnProgress, RunRequest};
 use crate::scratch::Scratch;
-use crate::{JobError, PlacedFix, Progress, RunRequest, Workspace, machine};
+use crate::survey::SurveyError;
 
 /// What came of building and running one fix.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -38,7 +43,7 @@ pub struct Trial {
 impl Trial {
     pub(crate) fn new(workspace: &Workspace, placed: &PlacedFix, result: TrialResult) -> Self {
         let (source, fix) = (&placed.analysis.source, &placed.fix);
-        let prediction = placed.found().and_then(|found| found.get().prediction.clone());
+        let prediction = placed.found().and_then(|found| Prediction::of_loop(workspace, &found));
         let prediction = prediction.filter(|it| !it.stale && fix.is_threading());
         Self {
             file: workspace.display_path(source.path()),
@@ -60,8 +65,8 @@ pub fn verify(
     mut placed: PlacedFix,
     machine_file: Option<&Path>,
     cancel: &Cancel,
-    progress: &mut dyn FnMut(Progress),
-) -> Result<(Trial, PlacedFix), JobError> {
+    progress: OnProgress,
+) -> Result<(Trial, PlacedFix), VerifyError> {
     let scratch = Scratch::open(workspace, request, cancel, progress)?;
     let mut notes = Vec::new();
     if let Some(found) = placed.found()
@@ -70,8 +75,10 @@ pub fn verify(
         let machine = machine::for_job(workspace, request, machine_file, cancel, progress)?;
         let options = PredictOptions { machine, threads: Vec::new(), allows_unsafe: true };
         let predicted = match forecast(&scratch, &options, progress) {
-            Err(JobError::TooShort { .. }) => None,
-            forecast => forecast?.loops.into_iter().find(|other| *other == found),
+            Err(SurveyError::TooShort { .. }) => None,
+            forecast => {
+                forecast?.loops.into_iter().map(|it| it.found).find(|other| *other == found)
+            }
         };
         match predicted.and_then(|tuned| Some(PlacedFix::new(&tuned, tuned.get().fixes.get(rank)?)))
         {
@@ -81,8 +88,8 @@ pub fn verify(
         }
     }
     placed.fix = workspace.tidy(&placed.fix);
-    let mut bench = Bench::new(&scratch, &[], progress)?;
-    let mut result = bench.try_fix(&placed.fix, std::slice::from_ref(&placed), progress)?;
+    let mut runner = TrialRunner::new(&scratch, &[], progress)?;
+    let mut result = runner.try_fix(&placed.fix, std::slice::from_ref(&placed), progress)?;
     result.notes.extend(notes);
     Ok((Trial::new(workspace, &placed, result), placed))
 }

@@ -2,17 +2,19 @@
 
 use std::time::{Duration, Instant};
 
+use looplens_analysis::{LoopRef, PlacedFix, edited};
 use looplens_host::BuildError;
 use looplens_model::Pairs;
 use looplens_rewrite::{Fix, FixKind, Safety};
 
 use super::compare::{MovedLines, Run, Tolerance};
-use super::doubts;
-use super::evidence::{Region, Testimony, testify};
-use super::judge::{Case, Judge, Verdict};
-use super::{TrialCause, TrialOutcome, TrialResult};
-use crate::scratch::{Change, LoopRef, OnProgress, RunOptions, Scratch, ScratchCopy, Threads};
-use crate::{JobError, PlacedFix, Progress, apply};
+use super::error::VerifyError;
+use super::experiments::{FixCoverage, Region, coverage_of_fixes};
+use super::judge::{Case, Judge, Judgement};
+use super::result::{TrialCause, TrialOutcome, TrialResult};
+use super::unverified;
+use crate::run::{OnProgress, Progress, RunError};
+use crate::scratch::{Change, RunOptions, Scratch, ScratchCopy, Threads};
 
 const FEWEST_PAIRS: usize = 3;
 const MOST_PAIRS: usize = 25;
@@ -25,7 +27,7 @@ const LONG_PATIENCE: Duration = Duration::from_secs(120);
 const HANG_FACTOR: u32 = 10;
 const HANG_MARGIN: Duration = Duration::from_secs(20);
 
-pub(crate) struct Bench<'a> {
+pub(crate) struct TrialRunner<'a> {
     scratch: &'a Scratch<'a>,
     judge: Judge<'a>,
     kept: Option<ScratchCopy<'a>>,
@@ -35,13 +37,13 @@ pub(crate) struct Bench<'a> {
     lacks_threads: Option<TrialResult>,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> TrialRunner<'a> {
     /// Fixes of the `expected` loops may be tried.
     pub fn new(
         scratch: &'a Scratch<'a>,
         expected: &[LoopRef],
         progress: OnProgress,
-    ) -> Result<Self, JobError> {
+    ) -> Result<Self, VerifyError> {
         progress(Progress::Stage("Building and running the unchanged program"));
         let mut original = scratch.copy()?;
         original.build(&Change::default(), progress)?;
@@ -50,7 +52,7 @@ impl<'a> Bench<'a> {
         if let Some(test) = &scratch.config.test
             && let Some(failure) = original.test(test, &first, progress)?
         {
-            return Err(JobError::TestFails { failure });
+            return Err(VerifyError::TestFails { failure });
         }
         let expected = expected.iter().map(Region::from).collect();
         Ok(Self {
@@ -70,7 +72,7 @@ impl<'a> Bench<'a> {
         fix: &Fix,
         parts: &[PlacedFix],
         progress: OnProgress,
-    ) -> Result<TrialResult, JobError> {
+    ) -> Result<TrialResult, RunError> {
         if let Some(known) = &self.lacks_threads
             && parts.iter().any(|part| part.fix.is_threading())
         {
@@ -96,7 +98,7 @@ impl<'a> Bench<'a> {
         fix: &Fix,
         parts: &[PlacedFix],
         progress: OnProgress,
-    ) -> Result<TrialResult, JobError> {
+    ) -> Result<TrialResult, RunError> {
         let mut kept = self.kept.take().expect("a fix was kept");
         self.race(&mut kept, fix, parts, &[], progress)
     }
@@ -107,30 +109,31 @@ impl<'a> Bench<'a> {
         fix: &Fix,
         parts: &[PlacedFix],
         progress: OnProgress,
-    ) -> Result<TrialResult, JobError> {
+    ) -> Result<TrialResult, RunError> {
         progress(Progress::Stage("Checking that the fix runs"));
         let failure = self.judge.reference.first.outcome.failure();
-        let testimonies = testify(self.scratch, trial, (fix, parts), failure, self.limit)?;
-        for (part, testimony) in parts.iter().zip(&testimonies) {
-            let is_entered = match testimony {
-                Testimony::DidNotRun => self.judge.enters(&part.into())?,
+        let coverages = coverage_of_fixes(self.scratch, trial, (fix, parts), failure, self.limit)?;
+        for (part, coverage) in parts.iter().zip(&coverages) {
+            let is_entered = match coverage {
+                FixCoverage::DidNotRun => self.judge.enters(&part.into())?,
                 _ => None,
             };
-            if let Some(result) = doubts::not_exercised(self.scratch, part, *testimony, is_entered)
+            if let Some(result) =
+                unverified::not_exercised(self.scratch, part, *coverage, is_entered)
             {
                 return Ok(result);
             }
         }
         progress(Progress::Stage("Building with the fix"));
         match trial.build(&Change::of_fix(fix), progress) {
-            Err(JobError::Build(BuildError::Failed { tool, first_error, .. })) => {
+            Err(RunError::Build(BuildError::Failed { tool, first_error, .. })) => {
                 let error =
                     trial.with_users_paths(&first_error.unwrap_or(format!("{tool} failed")));
                 return Ok(TrialResult::rejected(TrialOutcome::BuildFailed, error));
             }
             built => built?,
         }
-        let unseen = (0..parts.len()).filter(|at| testimonies[*at] == Testimony::Unknown);
+        let unseen = (0..parts.len()).filter(|at| coverages[*at] == FixCoverage::Unknown);
         self.race(trial, fix, parts, &Vec::from_iter(unseen), progress)
     }
 
@@ -142,15 +145,14 @@ impl<'a> Bench<'a> {
         parts: &[PlacedFix],
         unseen: &[usize],
         progress: OnProgress,
-    ) -> Result<TrialResult, JobError> {
+    ) -> Result<TrialResult, RunError> {
         let config = &self.scratch.config;
         let tolerance = Tolerance(config.tolerance.unwrap_or(Tolerance::DEFAULT));
         let tolerance = (fix.safety != Safety::Safe).then_some(tolerance);
         let is_rust = parts.iter().any(|part| part.found().is_some_and(|it| it.is_rust()));
         let threads = Threads::of(config, if is_rust { FixKind::Rayon } else { FixKind::Openmp });
         let regions = parts.iter().map(Region::from).collect();
-        let texts =
-            fix.files.iter().filter_map(|it| Some((it.source.bytes(), apply::edited(it).ok()?)));
+        let texts = fix.files.iter().filter_map(|it| Some((it.source.bytes(), edited(it).ok()?)));
         let moved = MovedLines::between(texts);
         let mut case = Case::new(regions, tolerance, Some(threads.count), moved, self.limit);
 
@@ -175,7 +177,7 @@ impl<'a> Bench<'a> {
         parts: &[PlacedFix],
         unseen: &[usize],
         progress: OnProgress,
-    ) -> Result<TrialResult, JobError> {
+    ) -> Result<TrialResult, RunError> {
         progress(Progress::Stage("Timing both versions in turn"));
         let (mut pairs, mut spent, mut doubt) = (Pairs::default(), Duration::ZERO, None);
         loop {
@@ -185,19 +187,21 @@ impl<'a> Bench<'a> {
             };
             spent += started.elapsed();
             let (doubted, why) = match self.judge(trial, case, &changed, pairs.0.len(), progress)? {
-                Verdict::Differs(how) => {
+                Judgement::Differs(how) => {
                     return Ok(TrialResult::rejected(TrialOutcome::WrongOutput, how));
                 }
-                Verdict::Hangs => return Ok(self.hung()),
-                Verdict::Varies(what) => ((0..parts.len()).collect(), Some(doubts::varies(&what))),
-                Verdict::Unobserved(which) => {
+                Judgement::Hangs => return Ok(self.hung()),
+                Judgement::Varies(what) => {
+                    ((0..parts.len()).collect(), Some(unverified::varies(&what)))
+                }
+                Judgement::Unobserved(which) => {
                     let part = &parts[which[0]];
                     let is_skipped = self.judge.enters(&part.into())?.is_some();
-                    (which, Some(doubts::unobserved(self.scratch, part, is_skipped)))
+                    (which, Some(unverified::unobserved(self.scratch, part, is_skipped)))
                 }
-                Verdict::Same => (Vec::new(), None),
+                Judgement::Same => (Vec::new(), None),
             };
-            let unmarked = || Some(doubts::unmarked(self.scratch, &parts[*unseen.first()?]));
+            let unmarked = || Some(unverified::unmarked(self.scratch, &parts[*unseen.first()?]));
             doubt = doubt.or(why).or_else(unmarked);
             // Only a proof of the same bits can stand in for a comparison.
             let is_proved = |at: &usize| parts[*at].fix.safety == Safety::Safe;
@@ -217,7 +221,7 @@ impl<'a> Bench<'a> {
         trial: &mut ScratchCopy,
         pairs: &mut Pairs,
         progress: OnProgress,
-    ) -> Result<Option<Run>, JobError> {
+    ) -> Result<Option<Run>, RunError> {
         let options = RunOptions { limit: Some(self.limit), ..RunOptions::default() };
         let changed = trial.run(&options)?;
         let Some(after) = changed.exit.map(|exit| exit.wall) else { return Ok(None) };
@@ -237,7 +241,7 @@ impl<'a> Bench<'a> {
         changed: &Run,
         number: usize,
         progress: OnProgress,
-    ) -> Result<Verdict, JobError> {
+    ) -> Result<Judgement, RunError> {
         if let Some(test) = &self.scratch.config.test {
             let failure = match self.judge.reference.difference_in_status(changed) {
                 None if number <= FEWEST_PAIRS => trial
@@ -245,17 +249,17 @@ impl<'a> Bench<'a> {
                     .map(|how| format!("the test command {how}")),
                 difference => difference,
             };
-            return Ok(failure.map_or(Verdict::Same, Verdict::Differs));
+            return Ok(failure.map_or(Judgement::Same, Judgement::Differs));
         }
         let pinned = match number {
             1 => self.judge.examine(case, trial, progress)?,
-            _ => Verdict::Same,
+            _ => Judgement::Same,
         };
-        if matches!(pinned, Verdict::Differs(_) | Verdict::Hangs) {
+        if matches!(pinned, Judgement::Differs(_) | Judgement::Hangs) {
             return Ok(pinned);
         }
         Ok(match self.judge.examine_timed(case, trial, changed, progress)? {
-            Verdict::Same => pinned,
+            Judgement::Same => pinned,
             timed => timed,
         })
     }

@@ -1,8 +1,9 @@
 //! Names the cause, and the cure, of a trial that shows nothing.
 
-use super::evidence::Testimony;
-use super::{TrialCause, TrialResult};
-use crate::PlacedFix;
+use looplens_analysis::PlacedFix;
+
+use super::experiments::FixCoverage;
+use super::result::{TrialCause, TrialResult};
 use crate::scratch::{Scratch, Threads};
 
 const TEST: &str = "a `test` command in looplens.toml";
@@ -11,29 +12,29 @@ const TEST: &str = "a `test` command in looplens.toml";
 pub fn not_exercised(
     scratch: &Scratch,
     part: &PlacedFix,
-    testimony: Testimony,
+    coverage: FixCoverage,
     is_entered: Option<bool>,
 ) -> Option<TrialResult> {
     let file = scratch.workspace.display_path(part.analysis.source.path());
     let (place, why_one) =
         (place(scratch, part), Threads::of(&scratch.config, part.fix.kind).why_one());
-    let (cause, reason) = match (testimony, why_one) {
-        (Testimony::Exercised | Testimony::Unknown, _) => return None,
-        (Testimony::NotCompiled, _) => (
+    let (cause, reason) = match (coverage, why_one) {
+        (FixCoverage::Exercised | FixCoverage::Unknown, _) => return None,
+        (FixCoverage::NotCompiled, _) => (
             TrialCause::NotCompiled,
             format!("{file} is not compiled into the program. Name the target that has it"),
         ),
-        (Testimony::OpenmpOff, _) => (
+        (FixCoverage::OpenmpOff, _) => (
             TrialCause::OpenmpOff,
             format!(
                 "the build does not turn OpenMP on for {file}, so the pragma is ignored. Add \
                  -fopenmp to the flags that it is compiled and linked with"
             ),
         ),
-        (Testimony::OnOneThread, Some(why)) => {
+        (FixCoverage::OnOneThread, Some(why)) => {
             (TrialCause::OneThread, format!("the fix ran on one thread, since {why}"))
         }
-        (Testimony::OnOneThread, None) => (
+        (FixCoverage::OnOneThread, None) => (
             TrialCause::SerialBranch,
             format!(
                 "the loop at {place} ran on one thread. Its guard or size threshold chose that, \
@@ -41,14 +42,14 @@ pub fn not_exercised(
                  larger input"
             ),
         ),
-        (Testimony::DidNotRun, _) if is_entered == Some(true) => (
+        (FixCoverage::DidNotRun, _) if is_entered == Some(true) => (
             TrialCause::SerialBranch,
             format!(
                 "the new code at {place} did not run. Its guard or size threshold chose the \
                  serial branch, or the loop had no iterations. Try another input"
             ),
         ),
-        (Testimony::DidNotRun, _) => (
+        (FixCoverage::DidNotRun, _) => (
             TrialCause::NeverRan,
             format!("the loop at {place} never ran. Try an input that reaches it"),
         ),

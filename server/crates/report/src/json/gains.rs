@@ -1,14 +1,18 @@
 //! The parts of the JSON report that predictions and trials fill.
 
+use looplens_analysis::LoopRef;
+use looplens_jobs::predict::{Advice, Forecast, Prediction};
+use looplens_jobs::tune::{Skipped, Tuned};
+use looplens_jobs::verify::{Trial, TrialResult};
 use looplens_model::{Schedule, Speedup};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::report::LoopEntry;
-use crate::report::survey::PlaceInFile;
-use crate::{
-    Advice, Forecast, LoopRef, Prediction, Report, Skipped, Trial, TrialResult, Tuned, Workspace,
-};
+use super::Report;
+use super::loops::LoopEntry;
+use super::survey::PlaceInFile;
+use crate::profile::ProfileView;
+use crate::reporter::Reporter;
 
 /// What stands beside a loop's `predictions`.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -69,22 +73,16 @@ impl ForecastEntry {
     }
 }
 
-impl Forecast {
-    pub fn recommended(&self) -> impl Iterator<Item = &LoopRef> {
-        let is_it = |found: &&LoopRef| {
-            found.get().prediction.iter().any(|it| it.advice == Advice::Recommended)
-        };
-        self.loops.iter().filter(is_it)
-    }
-}
-
 impl Report {
     /// With predictions for these thread counts alone, if any are given.
-    pub fn of_forecast(workspace: &Workspace, forecast: &Forecast, threads: &[u32]) -> Self {
-        let mut report =
-            Self::of_survey(workspace, &forecast.survey, &forecast.survey.view(workspace));
+    pub fn of_forecast(reporter: &Reporter, forecast: &Forecast, threads: &[u32]) -> Self {
+        let mut report = Self::of_survey(
+            reporter,
+            &forecast.survey,
+            &ProfileView::of(reporter, &forecast.survey),
+        );
         let place = |found: &LoopRef| PlaceInFile {
-            file: workspace.display_path(found.source().path()),
+            file: reporter.workspace.display_path(found.source().path()),
             line: found.line(),
             column: found.source().position(found.get().span.start).column,
         };
@@ -101,7 +99,7 @@ impl Report {
         Self { program: Some(program), ..report }
     }
 
-    pub fn of_tuning(workspace: &Workspace, tuned: &Tuned) -> Self {
+    pub fn of_tuning(reporter: &Reporter, tuned: &Tuned) -> Self {
         let trials = tuned
             .trials
             .iter()
@@ -110,7 +108,7 @@ impl Report {
         Self {
             trials: Some(trials.collect()),
             tuning: Some(TuningEntry { total, skipped: tuned.skipped.clone() }),
-            ..Self::of_forecast(workspace, &tuned.forecast, &[])
+            ..Self::of_forecast(reporter, &tuned.forecast, &[])
         }
     }
 }

@@ -1,21 +1,30 @@
 //! The report that every command gives, in the shape of its JSON. A part is absent until something has produced it.
 
-pub mod gains;
-pub mod survey;
+mod fixes;
+mod gains;
+mod kernels;
+mod loops;
+mod scaling;
+pub mod schema;
+mod survey;
 
-use looplens_depend::Verdict;
-use looplens_model::Speedup;
-use looplens_rewrite::{Fix, FixKind, Safety};
+use looplens_analysis::{Diagnostic, FileAnalysis, Workspace};
+use looplens_jobs::doctor::Capability;
+use looplens_jobs::scaling::Scaling;
+use looplens_rewrite::Fix;
 use looplens_source::{SourceFile, Span};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::check::Observation;
-use crate::opencl::KernelEntry;
-use crate::profile_view::Time;
-use crate::report::gains::{ForecastEntry, ProgramEntry, TrialEntry, TuningEntry};
-use crate::report::survey::{FunctionEntry, SurveyEntry};
-use crate::{AnalyzedLoop, Diagnostic, FileAnalysis, LoopReason, LoopReduction, Workspace};
+pub use self::fixes::EditEntry;
+use self::fixes::{FixEntry, PlacedFixEntry};
+pub use self::gains::TrialEntry;
+use self::gains::{ProgramEntry, TuningEntry};
+use self::kernels::KernelEntry;
+pub use self::loops::LoopEntry;
+use self::survey::{FunctionEntry, SurveyEntry};
+use crate::profile::{DeviceTimes, MpiView};
+use crate::reporter::AnnotatedFile;
 
 /// The version of the report's shape.
 #[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
@@ -37,19 +46,19 @@ pub struct Report {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub kernels: Vec<KernelEntry>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub opencl: Option<crate::opencl::DeviceTimes>,
+    pub opencl: Option<DeviceTimes>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub functions: Option<Vec<FunctionEntry>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub survey: Option<SurveyEntry>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub checks: Vec<crate::Check>,
+    pub checks: Vec<Capability>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub machine: Option<looplens_model::Machine>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub scaling: Option<crate::scaling::Scaling>,
+    pub scaling: Option<Scaling>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub mpi: Option<crate::profile_view::MpiView>,
+    pub mpi: Option<MpiView>,
     pub diagnostics: Vec<DiagnosticEntry>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<NoteEntry>,
@@ -64,91 +73,6 @@ pub struct Report {
     pub tuning: Option<TuningEntry>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edit: Option<EditEntry>,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct LoopEntry {
-    pub file: String,
-    pub line: u32,
-    pub column: u32,
-    pub end_line: u32,
-    pub function: String,
-    pub verdict: Verdict,
-    pub summary: String,
-    /// The loop has an OpenMP pragma or is a rayon call.
-    pub parallel: bool,
-    /// From the code alone: `O(n²)`.
-    pub complexity: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub scaling: Option<crate::scaling::LoopScaling>,
-    pub reasons: Vec<ReasonEntry>,
-    pub conditions: Vec<ConditionEntry>,
-    pub reductions: Vec<LoopReduction>,
-    pub privates: Vec<String>,
-    pub fixes: Vec<FixEntry>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub no_fix: Option<String>,
-    /// The kinds of transformation among `fixes` that could pay.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub promising: Vec<FixKind>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub offload: Option<crate::OffloadEstimate>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub time: Option<Time>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub observed: Option<Observation>,
-    pub accesses: Vec<crate::Access>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub vectorization: Option<crate::Vectorization>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub roofline: Option<crate::roofline::LoopRoofline>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub forecast: Option<ForecastEntry>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub predictions: Vec<Speedup>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub speedup_bound: Option<crate::Bound>,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct ReasonEntry {
-    pub message: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub advice: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub variable: Option<String>,
-    pub lines: Vec<u32>,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct ConditionEntry {
-    pub message: String,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct FixEntry {
-    pub kind: FixKind,
-    pub title: String,
-    pub safety: Safety,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub follow_up: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct PlacedFixEntry {
-    pub file: String,
-    pub line: u32,
-    #[serde(flatten)]
-    pub fix: FixEntry,
-}
-
-/// The fix that a command chose.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct EditEntry {
-    #[serde(flatten)]
-    pub fix: FixEntry,
-    pub diff: String,
-    pub written: bool,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -169,38 +93,28 @@ pub struct NoteEntry {
 
 impl Report {
     /// The report on the loop at a span, or on whatever else stands there.
-    pub fn of_place(workspace: &Workspace, analysis: &FileAnalysis, span: Span) -> Self {
+    pub fn of_place(workspace: &Workspace, file: &AnnotatedFile, span: Span) -> Self {
         let mut report = Self::default();
-        report.add_place(workspace, analysis, span);
+        report.add_place(workspace, file, span);
         report
     }
 
-    pub fn add_place(&mut self, workspace: &Workspace, analysis: &FileAnalysis, span: Span) {
-        let found = analysis.loops.iter().find(|found| found.span == span);
-        self.add_part(
-            workspace,
-            analysis,
-            found.map(std::slice::from_ref).unwrap_or_default(),
-            span,
-        );
+    pub fn add_place(&mut self, workspace: &Workspace, file: &AnnotatedFile, span: Span) {
+        let source = &file.analysis.source;
+        self.loops.extend(file.loop_at(span).map(|it| LoopEntry::new(workspace, source, it)));
+        self.add_all_but_loops(workspace, &file.analysis, span);
     }
 
-    /// Adds a file's loops, in the order of [`FileAnalysis::loops`], with its diagnostics and notes.
-    pub fn add(&mut self, workspace: &Workspace, analysis: &FileAnalysis) {
-        self.add_part(workspace, analysis, &analysis.loops, Span::new(0, usize::MAX));
+    /// Adds a file's loops, in the order of the text, with its diagnostics and notes.
+    pub fn add(&mut self, workspace: &Workspace, file: &AnnotatedFile) {
+        let source = &file.analysis.source;
+        self.loops.extend(file.loops().map(|it| LoopEntry::new(workspace, source, it)));
+        self.add_all_but_loops(workspace, &file.analysis, Span::new(0, usize::MAX));
     }
 
-    fn add_part(
-        &mut self,
-        workspace: &Workspace,
-        analysis: &FileAnalysis,
-        loops: &[AnalyzedLoop],
-        part: Span,
-    ) {
+    fn add_all_but_loops(&mut self, workspace: &Workspace, analysis: &FileAnalysis, part: Span) {
         let source = &analysis.source;
         let file = workspace.display_path(source.path());
-        self.loops
-            .extend(loops.iter().map(|found| LoopEntry::new(workspace, &file, source, found)));
         let mut mends: Vec<&Fix> = Vec::new();
         for diagnostic in analysis.diagnostics.iter().filter(|it| part.encloses(it.span)) {
             self.diagnostics.push(DiagnosticEntry::new(&file, source, diagnostic));
@@ -225,74 +139,6 @@ impl Report {
         }
         let note = |message: &String| NoteEntry { file: file.clone(), message: message.clone() };
         self.notes.extend(analysis.notes.iter().map(note));
-    }
-}
-
-impl LoopEntry {
-    pub fn new(
-        workspace: &Workspace,
-        file: &str,
-        source: &SourceFile,
-        found: &AnalyzedLoop,
-    ) -> Self {
-        let start = source.position(found.span.start);
-        let condition = |message: &String| ConditionEntry { message: message.clone() };
-        Self {
-            file: file.to_owned(),
-            line: start.line,
-            column: start.column,
-            end_line: source.position(found.span.end).line,
-            function: found.function.clone(),
-            verdict: found.verdict,
-            summary: found.summary.clone(),
-            parallel: found.is_parallel,
-            complexity: found.work.complexity().big_o(),
-            scaling: found.scaling.clone(),
-            reasons: found.reasons.iter().map(|reason| ReasonEntry::new(source, reason)).collect(),
-            conditions: found.conditions.iter().map(condition).collect(),
-            reductions: found.reductions.clone(),
-            privates: found.privates.clone(),
-            fixes: found.fixes.iter().chain(&found.transformations).map(FixEntry::new).collect(),
-            no_fix: found.no_fix.clone(),
-            promising: found.promising_fixes().map(|(fix, _)| fix.kind).collect(),
-            offload: found.outlook.offload.clone(),
-            time: None,
-            speedup_bound: None,
-            observed: found.observed.clone().map(|observed| observed.shown_in(workspace)),
-            accesses: found.accesses(source),
-            vectorization: None,
-            roofline: found.roofline.clone(),
-            forecast: found.prediction.as_ref().map(ForecastEntry::new),
-            predictions: found.prediction.iter().flat_map(|it| it.speedups.clone()).collect(),
-        }
-    }
-}
-
-impl ReasonEntry {
-    fn new(source: &SourceFile, reason: &LoopReason) -> Self {
-        Self {
-            message: reason.message.clone(),
-            advice: reason.advice.clone(),
-            variable: reason.variable.clone(),
-            lines: reason.spans.iter().map(|span| source.position(span.start).line).collect(),
-        }
-    }
-}
-
-impl FixEntry {
-    pub fn new(fix: &Fix) -> Self {
-        Self {
-            kind: fix.kind,
-            title: fix.title.clone(),
-            safety: fix.safety,
-            follow_up: fix.follow_up.clone(),
-        }
-    }
-}
-
-impl EditEntry {
-    pub fn new(fix: &Fix, diff: &[u8], written: bool) -> Self {
-        Self { fix: FixEntry::new(fix), diff: String::from_utf8_lossy(diff).into_owned(), written }
     }
 }
 

@@ -1,9 +1,10 @@
 //! JSON Schemas of the public formats, derived from the types that read and write them.
 
+use looplens_analysis::Config;
 use schemars::Schema;
 use schemars::generate::SchemaSettings;
 
-use crate::{Config, Report};
+use super::Report;
 
 /// Of `looplens.toml`. Both schemas are of draft 7, the last that every editor understands.
 pub fn of_config() -> Schema {

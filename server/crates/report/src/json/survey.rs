@@ -1,12 +1,17 @@
 //! The parts of the JSON report that a survey fills.
 
+use looplens_analysis::Workspace;
+use looplens_jobs::survey::Survey;
+use looplens_profile::ItemKind;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::profile_view::{
-    Action, Comparison, Item, ItemKind, LibraryShare, ProfileView, QualityView, RunView,
+use super::Report;
+use super::loops::LoopEntry;
+use crate::profile::{
+    Action, Comparison, FileTimes, Item, LibraryShare, ProfileView, QualityView, RunView,
 };
-use crate::{Report, Survey, Workspace};
+use crate::reporter::Reporter;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct FunctionEntry {
@@ -53,18 +58,18 @@ pub struct PlaceEntry {
 
 impl Report {
     /// Every loop of the sampled files, the hottest first.
-    pub fn of_survey(workspace: &Workspace, survey: &Survey, view: &ProfileView) -> Self {
-        let mut report = Self::default();
-        for analysis in survey.files().filter_map(|file| workspace.analyze(file).ok()) {
+    pub fn of_survey(reporter: &Reporter, survey: &Survey, view: &ProfileView) -> Self {
+        let (workspace, mut report) = (&reporter.workspace, Self::default());
+        for file in survey.files().filter_map(|file| reporter.file(file).ok()) {
             let first = report.loops.len();
-            report.add(workspace, &analysis);
-            let times = survey.file_times(&analysis).unwrap_or_default();
+            report.add(workspace, &file);
+            let times = FileTimes::of(survey, &file).unwrap_or_default();
             let measured = times.loops.into_iter().zip(times.vectors).zip(times.bounds);
             for (entry, measured) in report.loops[first..].iter_mut().zip(measured) {
                 ((entry.time, entry.vectorization), entry.speedup_bound) = measured;
             }
         }
-        let share = |entry: &crate::report::LoopEntry| entry.time.map_or(0.0, |t| t.total_percent);
+        let share = |entry: &LoopEntry| entry.time.map_or(0.0, |t| t.total_percent);
         report.loops.sort_by(|a, b| share(b).total_cmp(&share(a)));
 
         let functions = view.items.iter().filter(|item| item.kind == ItemKind::Function);

@@ -2,27 +2,35 @@
 
 use std::sync::LazyLock;
 
+use looplens_analysis::AnalyzedLoop;
+use looplens_jobs::predict::Prediction;
 use looplens_model::amdahl_bound;
 use looplens_profile::Profile;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::AnalyzedLoop;
-use crate::profile_view::Time;
+use super::types::Time;
+use crate::results::LoopResults;
 
 static CORES: LazyLock<u32> = LazyLock::new(|| looplens_host::Topology::read().cores.max(2));
 
 /// Amdahl's bound: the program's speed-up if the loop were shared out perfectly and for free.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
-pub struct Bound {
+#[schemars(rename = "Bound")]
+pub struct SpeedupBound {
     pub threads: u32,
     pub program_speedup: f64,
 }
 
-impl Bound {
+impl SpeedupBound {
     /// `None` where a prediction says more, or where shares of CPU time are not shares of the run.
-    pub(crate) fn of(found: &AnalyzedLoop, time: Time, profile: &Profile) -> Option<Self> {
-        let is_predicted = found.prediction.as_ref().is_some_and(|it| !it.stale);
+    pub(crate) fn of(
+        found: &AnalyzedLoop,
+        results: &LoopResults,
+        time: Time,
+        profile: &Profile,
+    ) -> Option<Self> {
+        let is_predicted = results.prediction.as_ref().is_some_and(|it| !it.stale);
         let is_serial = profile.times.quality.threads <= 1;
         let running = profile.run.clocks.map_or(1.0, |clocks| {
             let cpu = (clocks.user + clocks.system) as f64;
@@ -39,4 +47,9 @@ impl Bound {
         let rounded_up = (self.program_speedup * scale).ceil() / scale;
         format!("at most {rounded_up:.digits$}× on {} cores", self.threads)
     }
+}
+
+/// What threads would gain, in a few words: the bound where there is one, or else the prediction.
+pub fn gain(results: &LoopResults, bound: Option<SpeedupBound>) -> Option<String> {
+    bound.map(|it| it.summary()).or(results.prediction.as_ref().map(Prediction::summary))
 }

@@ -7,28 +7,32 @@
 
 use std::collections::BTreeMap;
 
-use looplens_profile::{Category, Nanos};
+use looplens_analysis::AnalyzedLoop;
+use looplens_depend::Verdict;
+use looplens_profile::{Category, ItemKind, Nanos};
+use looplens_rewrite::{Fix, Safety};
 
 use super::tree::Tree;
-use super::{Action, ItemKind, Place};
-use crate::{AnalyzedLoop, Safety, Verdict};
+use super::types::{Action, Candidate};
+use crate::results::LoopResults;
+use crate::sentences;
 
 const SMALLEST_PERCENT: f64 = 2.0;
 const FEWEST_ITERATIONS: f64 = 200.0;
 const MOST_PLACES: usize = 10;
 
 /// `loops` and the items in the result are indexed as the stored items are.
-pub fn places(tree: &Tree, loops: &[Option<&AnalyzedLoop>]) -> Vec<Place> {
+pub fn choose(tree: &Tree, loops: &[Option<(&AnalyzedLoop, &LoopResults)>]) -> Vec<Candidate> {
     let actions: Vec<_> =
-        loops.iter().map(|found| found.filter(|it| !is_tiny(it)).map(action)).collect();
+        loops.iter().map(|found| found.filter(|(it, _)| !is_tiny(it)).map(action)).collect();
     let ranked = rank(tree, &actions).into_iter();
     let places = ranked.filter_map(|(item, nodes)| {
-        let (found, action) = (loops[item]?, actions[item]?);
-        Some(Place {
+        let ((found, results), action) = (loops[item]?, actions[item]?);
+        Some(Candidate {
             item,
             path: hottest_path(tree, nodes[0]),
             action,
-            advice: advice(found, action) + &other_fixes(found),
+            advice: advice(found, results, action) + &other_fixes(found),
             library_note: library_note(tree, &nodes),
         })
     });
@@ -47,11 +51,11 @@ fn is_tiny(found: &AnalyzedLoop) -> bool {
         && iterations.is_some_and(|count: f64| count < FEWEST_ITERATIONS)
 }
 
-fn action(found: &AnalyzedLoop) -> Action {
+fn action((found, results): (&AnalyzedLoop, &LoopResults)) -> Action {
     let may_run = matches!(found.verdict, Verdict::Independent | Verdict::Conditional);
     match found.fixes.first() {
         _ if found.is_parallel => Action::AlreadyParallel,
-        _ if found.is_advised_against() => Action::Restructure,
+        _ if results.is_advised_against() => Action::Restructure,
         Some(fix) if fix.safety != Safety::Unsafe => Action::Parallelize,
         Some(_) => Action::Review,
         None if may_run => Action::Review,
@@ -138,13 +142,13 @@ fn hottest_path(tree: &Tree, node: usize) -> Vec<usize> {
     path
 }
 
-fn advice(found: &AnalyzedLoop, action: Action) -> String {
+fn advice(found: &AnalyzedLoop, results: &LoopResults, action: Action) -> String {
     let reason = found.reasons.first();
     match (action, found.fixes.first(), &found.no_fix) {
         (Action::AlreadyParallel, ..) => "It runs in parallel already.".into(),
-        (Action::Restructure, ..) if found.is_advised_against() => {
-            let sentences = found.prediction.iter().flat_map(|it| it.explanation());
-            Vec::from_iter(sentences).join(" ")
+        (Action::Restructure, ..) if results.is_advised_against() => {
+            let explained = results.prediction.iter().flat_map(sentences::prediction::explanation);
+            Vec::from_iter(explained).join(" ")
         }
         (Action::Parallelize, Some(fix), _) => format!("{}.", fix.title),
         (_, Some(fix), _) => format!("Weigh the risk first. {}.", fix.title),
@@ -160,7 +164,7 @@ fn advice(found: &AnalyzedLoop, action: Action) -> String {
 
 /// The transformations that could pay, as sentences to follow the advice.
 fn other_fixes(found: &AnalyzedLoop) -> String {
-    let sentence = |(fix, why): (&crate::Fix, &str)| format!(" Also: {}: {why}.", fix.title);
+    let sentence = |(fix, why): (&Fix, &str)| format!(" Also: {}: {why}.", fix.title);
     found.promising_fixes().map(sentence).collect()
 }
 

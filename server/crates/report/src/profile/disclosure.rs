@@ -2,11 +2,8 @@
 
 use std::path::Path;
 
+use looplens_jobs::check::Observation;
 use looplens_profile::Profile;
-
-use crate::Survey;
-use crate::check::Observation;
-use crate::scaling::Scaling;
 
 /// How much a view tells of the commands that were run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,10 +18,6 @@ impl Disclosure {
         if includes_arguments { Self::Arguments } else { Self::ProgramName }
     }
 
-    pub fn scaling(self, scaling: Scaling, survey: &Survey) -> Scaling {
-        Scaling { command: self.command(&scaling.command, &survey.profile), ..scaling }
-    }
-
     pub(super) fn observation(self, observation: &Observation) -> Observation {
         match self {
             Self::Arguments => observation.clone(),
@@ -32,7 +25,7 @@ impl Disclosure {
         }
     }
 
-    pub(super) fn command(self, command: &str, profile: &Profile) -> String {
+    pub(crate) fn command(self, command: &str, profile: &Profile) -> String {
         if self == Self::Arguments {
             return command.to_owned();
         }

@@ -1,29 +1,31 @@
 //! Every surveyed item, with what today's text and verdicts say of it.
 
-use std::sync::Arc;
+use std::path::Path;
 
-use looplens_profile::Profile;
+use looplens_analysis::AnalyzedLoop;
+use looplens_jobs::check::Observation;
+use looplens_jobs::survey::Overlay;
+use looplens_profile::{ItemKind, Profile};
 
-use super::overlay::{Overlay, time};
-use super::{Disclosure, Item, ItemKind, Location, seconds};
-use crate::survey::user_sources::loop_name;
-use crate::{AnalyzedLoop, FileAnalysis, Span, Workspace};
-
-/// The surveyed files as they are now; `None` for one that cannot be analysed.
-pub fn analyses(workspace: &Workspace, profile: &Profile) -> Vec<Option<Arc<FileAnalysis>>> {
-    profile.times.files.iter().map(|file| workspace.analyze(&file.path).ok()).collect()
-}
+use super::bound::{self, SpeedupBound};
+use super::disclosure::Disclosure;
+use super::file_times::time;
+use super::seconds;
+use super::types::{CheckView, FilePosition, Item};
+use crate::reporter::AnnotatedFile;
+use crate::results::LoopResults;
+use crate::sentences;
 
 /// Both in the order of the stored items.
 pub struct Items<'a> {
     pub shown: Vec<Item>,
-    pub loops: Vec<Option<&'a AnalyzedLoop>>,
+    pub loops: Vec<Option<(&'a AnalyzedLoop, &'a LoopResults)>>,
 }
 
 impl<'a> Items<'a> {
     pub fn new(
         profile: &Profile,
-        analyses: &'a [Option<Arc<FileAnalysis>>],
+        files: &'a [AnnotatedFile],
         changed: &[bool],
         disclosure: Disclosure,
     ) -> Self {
@@ -32,7 +34,7 @@ impl<'a> Items<'a> {
             kind: item.kind,
             name: item.name.clone(),
             function: item.function.map(|function| times.items[function].name.clone()),
-            location: item.extent.map(|extent| Location {
+            location: item.extent.map(|extent| FilePosition {
                 file: times.files[extent.file].path.clone(),
                 line: extent.start.line,
                 column: extent.start.column,
@@ -46,11 +48,12 @@ impl<'a> Items<'a> {
             prediction: None,
         });
         let mut items = Self { shown: as_surveyed.collect(), loops: vec![None; times.items.len()] };
-        analyses.iter().flatten().for_each(|analysis| items.follow(profile, analysis, disclosure));
+        files.iter().for_each(|file| items.follow(profile, file, disclosure));
         items
     }
 
-    fn follow(&mut self, profile: &Profile, analysis: &'a FileAnalysis, disclosure: Disclosure) {
+    fn follow(&mut self, profile: &Profile, file: &'a AnnotatedFile, disclosure: Disclosure) {
+        let analysis = &file.analysis;
         let Some(now) = Overlay::new(profile, analysis) else { return };
         let previous = profile.previous.as_deref();
         let before = previous.and_then(|previous| Overlay::new(previous, analysis));
@@ -65,33 +68,31 @@ impl<'a> Items<'a> {
                 let earlier = earlier.get(index).copied().flatten().zip(previous);
                 item.previous_seconds = earlier.map(|(m, p)| seconds(p.times.items[m.item].total));
                 if is_loop {
-                    let today = &analysis.loops[index];
-                    item.name = loop_name(&analysis.source, today.span);
-                    item.location = Some(location(analysis, today.span));
+                    let (today, results) = (&analysis.loops[index], &file.results.loops[index]);
+                    item.name = today.name(&analysis.source);
+                    item.location = Some(FilePosition::of(&analysis.source, today.span));
                     (item.verdict, item.summary) =
                         (Some(today.verdict), Some(today.summary.clone()));
-                    item.gain = today.gain(crate::Bound::of(today, item.time, profile));
-                    item.prediction.clone_from(&today.prediction);
-                    item.check = today.observed.as_ref().map(|observed| super::CheckView {
-                        summary: observed.summary(),
-                        has_dependences: !observed.dependences.is_empty(),
-                        remarks: disclosure
-                            .observation(observed)
-                            .remarks(analysis.source.path())
-                            .into_iter()
-                            .map(|it| it.text)
-                            .collect(),
-                    });
-                    self.loops[found.item] = Some(today);
+                    item.gain =
+                        bound::gain(results, SpeedupBound::of(today, results, item.time, profile));
+                    item.prediction.clone_from(&results.prediction);
+                    let observed = results.observed.as_ref().map(|it| disclosure.observation(it));
+                    item.check = observed.map(|it| check_view(&it, analysis.source.path()));
+                    self.loops[found.item] = Some((today, results));
                 } else {
-                    item.location = Some(location(analysis, analysis.functions[index].span));
+                    item.location =
+                        Some(FilePosition::of(&analysis.source, analysis.functions[index].span));
                 }
             }
         }
     }
 }
 
-fn location(analysis: &FileAnalysis, span: Span) -> Location {
-    let start = analysis.source.position(span.start);
-    Location { file: analysis.source.path().to_owned(), line: start.line, column: start.column }
+fn check_view(observed: &Observation, file: &Path) -> CheckView {
+    let remarks = sentences::check::remarks(observed, file).into_iter();
+    CheckView {
+        summary: sentences::check::summary(observed),
+        has_dependences: !observed.dependences.is_empty(),
+        remarks: remarks.map(|it| it.text).collect(),
+    }
 }

@@ -1,50 +1,48 @@
 //! Joins a stored profile with today's text and verdicts.
 
+mod bound;
+mod candidates;
+mod device;
 mod disclosure;
+mod file_times;
 mod items;
-mod messages;
-mod overlay;
-mod places;
+mod mpi;
+mod notes;
 mod tree;
 mod types;
 
 use std::cmp::Reverse;
-use std::path::Path;
 
-pub use disclosure::Disclosure;
+use looplens_jobs::survey::Survey;
 use looplens_profile::{Category, Nanos, Profile, Sampler};
-pub use messages::{MpiView, OverlapView, RankSeconds, RankSpread, RankView, SitePlace, SiteView};
-pub use types::*;
 
+pub use self::bound::{SpeedupBound, gain};
+pub use self::device::{DeviceTime, DeviceTimes};
+pub use self::disclosure::Disclosure;
+pub use self::file_times::{FileTimes, LineTime};
 use self::items::Items;
-use self::overlay::Overlay;
+pub use self::mpi::{MpiView, RankSpread, RankView, SiteView};
 use self::tree::Tree;
-use crate::survey::notes;
-use crate::{FileAnalysis, Survey, Workspace};
+use self::types::ClocksView;
+pub use self::types::{Action, Candidate, FilePosition, Item, ProfileView, Time};
+pub(crate) use self::types::{Comparison, LibraryShare, QualityView, RunView};
+use crate::reporter::Reporter;
 
-impl Survey {
-    /// The user's files that have samples.
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.profile.times.files.iter().map(|file| &*file.path)
+impl ProfileView {
+    /// For the user's own eyes.
+    pub fn of(reporter: &Reporter, survey: &Survey) -> Self {
+        Self::disclosing(reporter, survey, Disclosure::Arguments)
     }
 
-    /// `None` if the file was not sampled.
-    pub fn file_times(&self, analysis: &FileAnalysis) -> Option<FileTimes> {
-        Some(Overlay::new(&self.profile, analysis)?.file_times(analysis))
-    }
-
-    pub fn view(&self, workspace: &Workspace) -> ProfileView {
-        self.view_with(workspace, Disclosure::Arguments)
-    }
-
-    pub fn view_with(&self, workspace: &Workspace, disclosure: Disclosure) -> ProfileView {
-        let (profile, times) = (&self.profile, &self.profile.times);
+    pub fn disclosing(reporter: &Reporter, survey: &Survey, disclosure: Disclosure) -> Self {
+        let (workspace, profile, times) =
+            (&reporter.workspace, &survey.profile, &survey.profile.times);
         let has_changed = |file: &looplens_profile::File| {
             !workspace.read(&file.path).is_ok_and(|today| !file.has_changed(&today))
         };
         let changed: Vec<_> = times.files.iter().map(has_changed).collect();
-        let analyses = items::analyses(workspace, profile);
-        let Items { shown, loops } = Items::new(profile, &analyses, &changed, disclosure);
+        let files: Vec<_> = survey.files().filter_map(|file| reporter.file(file).ok()).collect();
+        let Items { shown, loops } = Items::new(profile, &files, &changed, disclosure);
 
         let mut shown: Vec<_> = shown.into_iter().enumerate().collect();
         shown.sort_by_key(|(stored, _)| Reverse(times.items[*stored].total));
@@ -52,7 +50,7 @@ impl Survey {
         shown.iter().enumerate().for_each(|(place, (stored, _))| rank[*stored] = place);
 
         let tree = Tree::new(times);
-        let places = places::places(&tree, &loops).into_iter().map(|place| Place {
+        let places = candidates::choose(&tree, &loops).into_iter().map(|place| Candidate {
             item: rank[place.item],
             path: place.path.iter().map(|item| rank[*item]).collect(),
             ..place
@@ -63,7 +61,7 @@ impl Survey {
                 percent: times.percent(time),
             });
         let library: Vec<_> = library.collect();
-        ProfileView {
+        Self {
             run: run(profile, disclosure),
             quality: quality(profile),
             notes: notes::about_run(&profile.run, times),
@@ -78,7 +76,7 @@ impl Survey {
             library_percent: library.iter().fold(0.0, |sum, share| sum + share.percent),
             library,
             previous: comparison(profile, disclosure),
-            opencl: self.device_times(),
+            opencl: DeviceTimes::of(survey),
             mpi: MpiView::new(workspace, times),
         }
     }

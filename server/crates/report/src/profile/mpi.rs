@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
+use looplens_analysis::Workspace;
 use looplens_profile::mpi::{CallSite, Communication, Overlap, RankTime, Spread, Traffic};
 use looplens_profile::{Alignment, Nanos, Times};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::seconds;
-use crate::Workspace;
 
 /// A speed-up below this is lost in the noise of most runs.
 const WORTHWHILE: f64 = 1.05;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use looplens_profile::{Category, ItemKind, Nanos, Times};
 
-use super::Node;
+use super::types::Node;
 
 pub struct Tree<'a> {
     pub times: &'a Times,

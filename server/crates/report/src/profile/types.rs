@@ -5,9 +5,14 @@
 use std::path::PathBuf;
 
 use looplens_depend::Verdict;
-pub use looplens_profile::ItemKind;
+use looplens_jobs::predict::Prediction;
+use looplens_profile::ItemKind;
+use looplens_source::{SourceFile, Span};
 use schemars::JsonSchema;
 use serde::Serialize;
+
+use super::device::DeviceTimes;
+use super::mpi::{MpiView, RankSpread};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ProfileView {
@@ -18,7 +23,7 @@ pub struct ProfileView {
     /// Some surveyed file has changed since.
     pub stale: bool,
     /// The best places to parallelise, the best first.
-    pub places: Vec<Place>,
+    pub places: Vec<Candidate>,
     /// The flat profile: every function and loop, by total time, the largest first.
     pub items: Vec<Item>,
     /// The top-down call tree in pre-order, with siblings by total time, the largest first.
@@ -28,8 +33,8 @@ pub struct ProfileView {
     /// What that time went on, the largest first.
     pub library: Vec<LibraryShare>,
     pub previous: Option<Comparison>,
-    pub opencl: Option<crate::opencl::DeviceTimes>,
-    pub mpi: Option<super::MpiView>,
+    pub opencl: Option<DeviceTimes>,
+    pub mpi: Option<MpiView>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -74,11 +79,18 @@ pub struct QualityView {
 
 /// Lines and columns start at 1; columns count bytes.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Location {
+pub struct FilePosition {
     /// Absolute.
     pub file: PathBuf,
     pub line: u32,
     pub column: u32,
+}
+
+impl FilePosition {
+    pub(crate) fn of(source: &SourceFile, span: Span) -> Self {
+        let start = source.position(span.start);
+        Self { file: source.path().to_owned(), line: start.line, column: start.column }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -88,7 +100,7 @@ pub struct Item {
     pub name: String,
     /// The function that holds a loop.
     pub function: Option<String>,
-    pub location: Option<Location>,
+    pub location: Option<FilePosition>,
     #[serde(flatten)]
     pub time: Time,
     /// Of a loop, in today's text.
@@ -101,7 +113,7 @@ pub struct Item {
     pub previous_seconds: Option<f64>,
     /// What threads would gain, as a lens gives it.
     pub gain: Option<String>,
-    pub prediction: Option<crate::Prediction>,
+    pub prediction: Option<Prediction>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -122,7 +134,7 @@ pub struct Time {
     pub stale: bool,
     /// Of the total, in an MPI program.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub spread: Option<super::RankSpread>,
+    pub spread: Option<RankSpread>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -137,7 +149,7 @@ pub struct Node {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Place {
+pub struct Candidate {
     /// The loop, as an index into [`ProfileView::items`].
     pub item: usize,
     /// The items on the hottest call path, from the outermost caller through the loop to where
@@ -175,29 +187,4 @@ pub struct Comparison {
     pub run: RunView,
     /// Its wall time over this one's.
     pub speedup: f64,
-}
-
-/// The times of one file, laid over today's text.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct FileTimes {
-    /// One for each of the analysis's loops; `None` for a loop written since the survey.
-    pub loops: Vec<Option<Time>>,
-    /// The same, for those that were sampled in their own code and have not changed.
-    pub vectors: Vec<Option<crate::Vectorization>>,
-    /// For each loop, the most that threads can gain, until a prediction says more.
-    pub bounds: Vec<Option<crate::Bound>>,
-    /// One for each of the analysis's functions.
-    pub functions: Vec<Option<Time>>,
-    /// The sampled lines that are unchanged, in order.
-    pub lines: Vec<LineTime>,
-    /// The MPI calls whose lines are unchanged, each with its line.
-    pub sites: Vec<(u32, super::SiteView)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct LineTime {
-    pub line: u32,
-    /// With the user's functions that the line calls.
-    pub total_percent: f64,
-    pub self_percent: f64,
 }

@@ -1,31 +1,12 @@
-//! Complexities and fitted times in words, for the terminal, the editor and the page alike.
+//! Complexities and fitted times in words.
 
-use looplens_engine::model::{LoopWork, Work};
-use looplens_engine::profile_view::Disclosure;
-use looplens_engine::scaling::{Basis, Footprint, Growth, LoopScaling, Scaling};
-use looplens_engine::{AnalyzedLoop, Survey, Workspace};
-use serde::Serialize;
+use looplens_jobs::scaling::{Basis, Footprint, Growth, LoopScaling};
+use looplens_model::{LoopWork, Work};
 
-/// The result for the report page, with the sentences of the program and then of each item.
-#[derive(Serialize)]
-pub struct ScalingPage {
-    #[serde(flatten)]
-    scaling: Scaling,
-    sentences: Vec<Vec<String>>,
-}
-
-impl ScalingPage {
-    pub fn of(survey: &Survey, workspace: &Workspace, disclosure: Disclosure) -> Option<Self> {
-        let scaling = disclosure.scaling(Scaling::beside(survey, workspace)?, survey);
-        let target = target(&scaling.at_label, scaling.machine.as_deref());
-        let all = [&scaling.program].into_iter().chain(scaling.items.iter().map(|it| &it.scaling));
-        Some(Self { sentences: all.map(|it| sentences(it, &target)).collect(), scaling })
-    }
-}
+use super::units::{bytes, duration, size, with_range};
 
 /// `O(n³) · 56.7 s at n=3000`
-pub fn lens(subject: &AnalyzedLoop) -> Option<String> {
-    let LoopScaling { growth, at_label, machine, stale } = subject.scaling.as_ref()?;
+pub fn lens(LoopScaling { growth, at_label, machine, stale }: &LoopScaling) -> Option<String> {
     let (fit, target) = (growth.fit.as_ref()?, target(at_label, machine.as_deref()));
     Some(format!(
         "{} · ~{} at {target}{}",
@@ -36,14 +17,13 @@ pub fn lens(subject: &AnalyzedLoop) -> Option<String> {
 }
 
 /// For a hover: what the code says, and what the runs have added.
-pub fn paragraphs(subject: &AnalyzedLoop) -> Vec<String> {
-    let fitted =
-        subject.scaling.as_ref().map(|LoopScaling { growth, at_label, machine, stale }| {
-            let caveat =
-                if *stale { " The loop has been edited since: fit the scaling again." } else { "" };
-            sentences(growth, &target(at_label, machine.as_deref())).join(" ") + caveat
-        });
-    [complexity(&subject.work)].into_iter().chain(fitted).collect()
+pub fn paragraphs(work: &Work, scaling: Option<&LoopScaling>) -> Vec<String> {
+    let fitted = scaling.map(|LoopScaling { growth, at_label, machine, stale }| {
+        let caveat =
+            if *stale { " The loop has been edited since: fit the scaling again." } else { "" };
+        of_growth(growth, &target(at_label, machine.as_deref())).join(" ") + caveat
+    });
+    [complexity(work)].into_iter().chain(fitted).collect()
 }
 
 fn complexity(work: &Work) -> String {
@@ -85,7 +65,7 @@ pub fn target(at: &str, machine: Option<&str>) -> String {
     machine.map_or_else(|| at.to_owned(), |machine| format!("{at} on {machine}"))
 }
 
-pub fn sentences(growth: &Growth, target: &str) -> Vec<String> {
+pub fn of_growth(growth: &Growth, target: &str) -> Vec<String> {
     let Some(fit) = &growth.fit else {
         return Vec::from_iter(
             growth.no_formula.as_ref().map(|why| format!("No formula was fitted: {why}.")),
@@ -125,42 +105,4 @@ pub fn sentences(growth: &Growth, target: &str) -> Vec<String> {
         )
     }));
     sentences
-}
-
-pub fn with_range(seconds: f64, low: f64, high: f64) -> String {
-    format!("{} ({} to {})", duration(seconds), duration(low), duration(high))
-}
-
-pub fn duration(seconds: f64) -> String {
-    in_units(
-        seconds,
-        &[
-            (1e-6, "µs"),
-            (1e-3, "ms"),
-            (1.0, "s"),
-            (120.0, "min"),
-            (7200.0, "h"),
-            (172_800.0, "days"),
-        ],
-    )
-}
-
-pub fn bytes(bytes: f64) -> String {
-    in_units(
-        bytes,
-        &[(1.0, "bytes"), (1024.0, "KiB"), (1_048_576.0, "MiB"), (1_073_741_824.0, "GiB")],
-    )
-}
-
-/// Each unit comes with the least value that it is used for.
-fn in_units(value: f64, units: &[(f64, &str)]) -> String {
-    let (least, unit) = units.iter().rfind(|(least, _)| value >= *least).unwrap_or(&units[0]);
-    let one = if matches!(*unit, "min" | "h" | "days") { least / 2.0 } else { *least };
-    format!("{} {unit}", size(value / one))
-}
-
-/// To three digits.
-pub fn size(value: f64) -> String {
-    let rounded: f64 = format!("{value:.2e}").parse().unwrap_or(value);
-    if rounded < 1e7 { rounded.to_string() } else { format!("{rounded:e}") }
 }

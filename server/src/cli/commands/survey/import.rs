@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use looplens_engine::{Cancel, ImportRequest, import};
+use looplens_host::Cancel;
+use looplens_jobs::survey::{ImportRequest, import_profile};
 
-use super::Status;
-use super::options::Common;
 use super::report::print_survey;
+use crate::cli::arguments::Common;
+use crate::cli::commands::Status;
 
 /// Take a perf.data, a gmon.out, gprof's text or a folder of MPI ranks' files as the survey
 #[derive(Args)]
@@ -24,7 +25,12 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<Status> {
     let Arguments { file, program, common } = arguments;
-    let workspace = common.workspace()?;
+    let reporter = &common.reporter()?;
+    let workspace = &reporter.workspace;
     let request = ImportRequest { file, program, root: workspace.root().to_owned() };
-    print_survey(&workspace, &import(&workspace, &request, &Cancel::on_interrupt())?, common.format)
+    print_survey(
+        reporter,
+        &import_profile(workspace, &request, &Cancel::on_interrupt())?,
+        common.format,
+    )
 }

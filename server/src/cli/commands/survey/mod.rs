@@ -1,12 +1,18 @@
 //! `looplens survey`: builds, runs and samples a program, and ranks its loops.
 
+pub mod import;
+pub mod rank;
+pub mod report;
+
 use anyhow::Result;
 use clap::Args;
-use looplens_engine::{Input, survey};
+use looplens_host::Input;
+use looplens_jobs::survey::survey;
 
-use super::options::{Common, TargetOptions};
-use super::report::print_survey;
-use super::{Status, progress};
+use self::report::print_survey;
+use super::Status;
+use crate::cli::arguments::{Common, TargetOptions};
+use crate::cli::text::progress;
 
 /// Build, run and sample a program, and rank its loops
 #[derive(Args)]
@@ -18,8 +24,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let workspace = arguments.common.workspace()?;
+    let reporter = &arguments.common.reporter()?;
+    let workspace = &reporter.workspace;
     let request = arguments.run.request(Input::Ours)?;
-    let made = progress::run(|cancel, progress| survey(&workspace, &request, cancel, progress))?;
-    print_survey(&workspace, &made, arguments.common.format)
+    let made = progress::run(|cancel, progress| survey(workspace, &request, cancel, progress))?;
+    print_survey(reporter, &made, arguments.common.format)
 }

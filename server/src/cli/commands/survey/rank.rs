@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use looplens_engine::{Cancel, Stream, run_rank};
+use looplens_host::{Cancel, Stream, run_rank};
 
 /// Run and sample one MPI rank, for a batch script. `looplens import FOLDER` then merges the ranks
 #[derive(Args)]

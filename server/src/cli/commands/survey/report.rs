@@ -5,13 +5,17 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use looplens_engine::profile_view::Disclosure;
-use looplens_engine::{Report, Survey, Workspace, write_whole};
+use looplens_host::write_whole;
+use looplens_jobs::survey::Survey;
+use looplens_report::Reporter;
+use looplens_report::json::Report;
+use looplens_report::profile::{Disclosure, ProfileView};
 
-use super::options::Common;
-use super::output::{Format, print_json};
-use super::verdicts::printable;
-use super::{Status, hotspots};
+use crate::cli::arguments::Common;
+use crate::cli::commands::Status;
+use crate::cli::output::{Format, print_json};
+use crate::cli::text::hotspots;
+use crate::cli::text::style::printable;
 use crate::report_page;
 
 /// Show the last survey again
@@ -31,27 +35,28 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
-    let workspace = arguments.common.workspace()?;
+    let reporter = &arguments.common.reporter()?;
+    let workspace = &reporter.workspace;
     let folder = workspace.resolve(&arguments.folder);
     let survey = Survey::find(&folder)?.with_context(|| {
         format!("there is no survey in {}. Run `looplens survey` first", folder.display())
     })?;
     if let Some(file) = &arguments.html {
         let disclosure = Disclosure::asked(arguments.include_arguments);
-        let page = report_page::render(&survey, &workspace, disclosure)?;
+        let page = report_page::render(&survey, reporter, disclosure)?;
         write_whole(file, page.as_bytes()).with_context(|| {
             format!("cannot write {}. Check its folder and its permissions", file.display())
         })?;
     }
-    print_survey(&workspace, &survey, arguments.common.format)
+    print_survey(reporter, &survey, arguments.common.format)
 }
 
 /// The notes go to standard error, as warnings do.
-pub fn print_survey(workspace: &Workspace, survey: &Survey, format: Format) -> Result<Status> {
-    let view = survey.view(workspace);
+pub fn print_survey(reporter: &Reporter, survey: &Survey, format: Format) -> Result<Status> {
+    let view = ProfileView::of(reporter, survey);
     match format {
-        Format::Json => print_json(&Report::of_survey(workspace, survey, &view))?,
-        Format::Text => hotspots::print(workspace, &view)?,
+        Format::Json => print_json(&Report::of_survey(reporter, survey, &view))?,
+        Format::Text => hotspots::print(&reporter.workspace, &view)?,
     }
     for note in &view.notes {
         writeln!(io::stderr(), "note: {}", printable(note))?;

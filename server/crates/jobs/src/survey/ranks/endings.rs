@@ -7,24 +7,24 @@ use std::process::ExitStatus;
 use looplens_profile::mpi::Ending;
 
 use super::files::RankFiles;
-use crate::survey::notes;
+use crate::run::exit;
 
 const STOPPED: &str = "was stopped";
 const MOST_FAILURES: usize = 6;
 const MOST_RUNS_LISTED: usize = 8;
 
 #[derive(Default)]
-pub(super) struct Fates {
+pub(super) struct Endings {
     pub notes: Vec<String>,
     seen: BTreeSet<u32>,
     /// The most ranks that a rank has said there are.
-    world: u32,
+    most_ranks: u32,
     failures: BTreeMap<String, Vec<u32>>,
     without_calls: Vec<u32>,
     repeated: usize,
 }
 
-impl Fates {
+impl Endings {
     /// The files' rank, and how it failed. `None` for files that are to be left out.
     pub fn admit(
         &mut self,
@@ -38,11 +38,11 @@ impl Fates {
             self.repeated += 1;
             return None;
         }
-        self.world = self.world.max(log.as_ref().map_or(0, |log| log.size));
+        self.most_ranks = self.most_ranks.max(log.as_ref().map_or(0, |log| log.size));
         let end = samples.as_ref().and_then(|samples| samples.end.as_ref());
         let own_failure = end
             .filter(|end| !end.was_stopped)
-            .map(|end| notes::failure(ExitStatus::from_raw(end.status)));
+            .map(|end| exit::failure(ExitStatus::from_raw(end.status)));
         let failure = match (log.as_ref().map(|log| log.ending), own_failure) {
             (Some(Ending::Aborted), _) => Some("called MPI_Abort".to_owned()),
             (_, Some(Some(failure))) => Some(failure),
@@ -63,7 +63,7 @@ impl Fates {
     }
 
     pub fn size(&self) -> Option<u32> {
-        Some(self.seen.last()?.saturating_add(1).max(self.world))
+        Some(self.seen.last()?.saturating_add(1).max(self.most_ranks))
     }
 
     /// How the program failed, and the notes. Ranks that failed by themselves come first.
@@ -95,7 +95,7 @@ impl Fates {
     }
 
     fn other_notes(mut self) -> Vec<String> {
-        if self.world == 1 && self.seen.len() > 1 {
+        if self.most_ranks == 1 && self.seen.len() > 1 {
             self.notes.push(
                 "Each process took itself for the only rank: the launcher is not that of the MPI \
                  library that the program was built with. Use the two from one installation."

@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use looplens_analysis::Error;
 use looplens_host::{CALLS_EXTENSION, SAMPLES_EXTENSION};
 use looplens_profile::FormatError;
 use looplens_profile::mpi::{Log, RankSamples};
-
-use crate::Error;
 
 pub(super) struct RankFiles {
     pub samples: Option<RankSamples>,

@@ -1,34 +1,29 @@
 //! The survey of an MPI program: each rank runs under `looplens rank`, and their files are merged.
 
-mod fates;
+mod endings;
 mod files;
 
+use std::io;
 use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 use std::time::Instant;
-use std::{fs, io};
 
-use looplens_host::{Cancel, ProcessError, Resolver, SampledBinary, is_mpi_launcher};
+use looplens_analysis::Workspace;
+use looplens_host::{Cancel, ProcessError, Resolver, SampledBinary};
 use looplens_profile::mpi::{CallPlace, Log, Merger, RankData};
 use looplens_profile::{Clocks, Code, Converter, Nanos, Run, Sampler, Times};
+use looplens_source::Span;
 use rustc_hash::FxHashMap;
 
-use self::fates::Fates;
+use self::endings::Endings;
 use self::files::RankFiles;
+use super::error::SurveyError;
 use super::user_sources::UserSources;
-use super::{Finished, JobError, Progress, new_run, notes};
-use crate::job::launch::Launch;
-use crate::{Workspace, store};
-
-/// The launcher starts MPI ranks: its name says so, or the program calls MPI.
-pub(crate) fn starts_ranks(launcher: &[String], executable: &Path) -> bool {
-    let calls_mpi = || {
-        let bytes = fs::read(executable).unwrap_or_default();
-        bytes.windows(9).any(|word| matches!(word, b"MPI_Init\0" | b"MPI_Init_"))
-    };
-    !launcher.is_empty() && (is_mpi_launcher(launcher) || calls_mpi())
-}
+use super::{SampledRun, new_run, notes};
+use crate::run::launch::Launch;
+use crate::run::{OnProgress, Progress, RunError, exit};
+use crate::store;
 
 /// The launch's command, with `looplens rank` between the launcher and the program.
 fn under_rank(launch: &Launch, folder: &Path) -> io::Result<Command> {
@@ -53,8 +48,8 @@ pub(super) fn run(
     mut launch: Launch,
     (root, sources): (&Path, UserSources),
     cancel: &Cancel,
-    progress: &mut dyn FnMut(Progress),
-) -> Result<Finished, JobError> {
+    progress: OnProgress,
+) -> Result<SampledRun, SurveyError> {
     let parent = store::create_folder(root)?;
     let temporary =
         looplens_host::Temporary::folder_in(&parent).map_err(store::unwritable(&parent))?;
@@ -65,9 +60,9 @@ pub(super) fn run(
     let run =
         |it: &mut Command, input, halt: &Cancel| looplens_host::run(it, input, halt, on_output);
     let failure = match launch.start(cancel, run)? {
-        Ok(exit) => notes::failure(exit.status),
+        Ok(exit) => exit::failure(exit.status),
         Err(ProcessError::Cancelled) => Some("was cancelled".to_owned()),
-        Err(error) => return Err(JobError::Sampling(error.into())),
+        Err(error) => return Err(SurveyError::Sampling(error.into())),
     };
     let wall = started.elapsed().as_nanos() as Nanos;
     progress(Progress::Stage("Merging the ranks"));
@@ -75,13 +70,11 @@ pub(super) fn run(
         Some((run, times)) => {
             let (clocks, failure) =
                 (run.clocks.map(|it| Clocks { wall, ..it }), failure.or(run.failure));
-            Ok(Finished { run: Run { command: label, failure, clocks, ..run }, times })
+            Ok(SampledRun { run: Run { command: label, failure, clocks, ..run }, times })
         }
-        _ if cancel.is_cancelled() => Err(JobError::Cancelled),
-        _ => {
-            Err(failure
-                .map_or(JobError::NoRanks(parent), |failure| JobError::FailedEarly { failure }))
-        }
+        _ if cancel.is_cancelled() => Err(RunError::Cancelled.into()),
+        _ => Err(failure
+            .map_or(SurveyError::NoRanks(parent), |failure| SurveyError::FailedEarly { failure })),
     }
 }
 
@@ -90,14 +83,14 @@ pub(super) fn merge(
     workspace: &Workspace,
     folder: &Path,
     mut sources: UserSources,
-) -> Result<Option<(Run, Times)>, JobError> {
+) -> Result<Option<(Run, Times)>, SurveyError> {
     let mut merger = Merger::new(Converter::new(&mut sources));
-    let (mut fates, mut placer) = (Fates::default(), SitePlacer::new(workspace));
+    let (mut endings, mut placer) = (Endings::default(), SitePlacer::new(workspace));
     let (mut binaries, mut run) =
         (Vec::<SampledBinary>::new(), new_run(String::new(), Sampler::PerfEvent, 0, &[]));
     for stem in files::stems(folder)? {
-        let files = RankFiles::read(&stem, &mut fates.notes);
-        let Some((rank, failure)) = fates.admit(&files) else { continue };
+        let files = RankFiles::read(&stem, &mut endings.notes);
+        let Some((rank, failure)) = endings.admit(&files) else { continue };
         let RankFiles { samples, log } = files;
         if let Some(samples) = &samples {
             run.command.clone_from(&samples.command);
@@ -126,14 +119,14 @@ pub(super) fn merge(
             Some((call, None)) => format!("{failure} in {call}"),
             None => failure,
         });
-        fates.record(rank, failure.clone());
+        endings.record(rank, failure.clone());
         merger.add(RankData { rank, failure, samples, log });
     }
-    let Some(size) = fates.size() else {
-        return fates.notes.pop().map_or(Ok(None), |why| Err(JobError::UnreadableRanks(why)));
+    let Some(size) = endings.size() else {
+        return endings.notes.pop().map_or(Ok(None), |why| Err(SurveyError::UnreadableRanks(why)));
     };
     let times = merger.finish(size);
-    (run.failure, run.notes) = fates.finish();
+    (run.failure, run.notes) = endings.finish();
     run.notes.extend(notes::about_files(workspace, &times, &binaries, &sources.missing));
     run.binaries = binaries.into_iter().map(|binary| binary.identity).collect();
     Ok(Some((run, times)))
@@ -193,7 +186,7 @@ fn place(
     let (file, path, line) = converter.line_of(code)?;
     let as_compiled = CallPlace { line: Some((file, line)), independent: None };
     let Ok(analysis) = workspace.analyze(path) else { return Some(as_compiled) };
-    let lines = |span: &crate::Span| {
+    let lines = |span: &Span| {
         analysis.source.position(span.start).line..=analysis.source.position(span.end).line
     };
     let call =

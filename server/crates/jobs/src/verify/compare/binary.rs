@@ -1,7 +1,9 @@
 //! Compares binary output. Bytes must be equal, except where they are known to be floating-point.
 
 use super::floats::Layout;
-use super::{Given, Pattern, Samples, Tolerance};
+use super::text::Given;
+use super::tolerance::Tolerance;
+use super::{Pattern, Samples};
 
 /// A timestamp's high bytes vary less often than its low ones, so whole words are ignored.
 const WORD: usize = 8;

@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use looplens_analysis::Workspace;
+
 use super::run::{Channel, Output, Run};
-use super::{Given, MovedLines, Pattern, Samples, ThreadCounts, Tolerance};
-use crate::Workspace;
+use super::text::{Given, MovedLines, ThreadCounts};
+use super::tolerance::Tolerance;
+use super::{Pattern, Samples};
 
 /// Runs with real clocks, beyond which another teaches little.
 const MOST_TIMED_RUNS: usize = 4;

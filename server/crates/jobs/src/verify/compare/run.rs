@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use looplens_analysis::Workspace;
 use looplens_source::ContentHash;
 
-use crate::Workspace;
 use crate::scratch::Outcome;
 
 /// So much of a file helps to tell it from others with a like name.

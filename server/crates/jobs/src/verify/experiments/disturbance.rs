@@ -5,16 +5,17 @@ use std::os::unix::process::ExitStatusExt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use looplens_analysis::{LoopRef, PlacedFix};
 use looplens_frontend::rust::{Iteration, ParsedFile};
 use looplens_rewrite::{FileEdit, FixKind};
 use looplens_source::c_text::tokens;
 use looplens_source::{Edit, Language, SourceFile, Span};
 
 use super::facts::{Fact, Facts, build_marked, rust_call};
-use super::{World, Worlds};
-use crate::scratch::{Change, LoopRef, RunOptions, Scratch, ScratchCopy, before_statement};
+use super::pinning::{Pinner, Pinning};
+use crate::run::RunError;
+use crate::scratch::{Change, RunOptions, Scratch, ScratchCopy, before_statement};
 use crate::verify::compare::Run;
-use crate::{JobError, PlacedFix};
 
 /// As many as the runtime has room for.
 const MOST_REGIONS: usize = 1024;
@@ -143,15 +144,15 @@ impl<'a> Disturber<'a> {
     pub fn skip(
         &mut self,
         region: &Region,
-        worlds: &Worlds,
+        pinner: &Pinner,
         limit: Duration,
-    ) -> Result<Option<Effect>, JobError> {
+    ) -> Result<Option<Effect>, RunError> {
         let scratch = self.scratch;
         let Some((site, copy)) = self.build_for(region)? else { return Ok(None) };
         let environment = vec![("LOOPLENS_SKIP", site.to_string().into())];
         let mut options = RunOptions { environment, limit: Some(limit), ..RunOptions::default() };
         let facts = Facts::of_run(scratch, &mut options)?;
-        let run = worlds.run(copy, World::Usual, &options)?;
+        let run = pinner.run(copy, Pinning::Usual, &options)?;
         Ok(Some(Effect { run, was_entered: region.is_kernel || facts.hold(site, Fact::Ran) }))
     }
 
@@ -159,10 +160,10 @@ impl<'a> Disturber<'a> {
     pub fn stall(
         &mut self,
         region: &Region,
-        worlds: &Worlds,
+        pinner: &Pinner,
         usual: Duration,
         limit: Duration,
-    ) -> Result<Option<Run>, JobError> {
+    ) -> Result<Option<Run>, RunError> {
         let built = if region.is_kernel { None } else { self.build_for(region)? };
         let Some((site, copy)) = built else { return Ok(None) };
         let delay = usual * DELAY_FACTOR + DELAY_MARGIN;
@@ -172,14 +173,14 @@ impl<'a> Disturber<'a> {
         ];
         let options =
             RunOptions { environment, limit: Some(limit + delay), ..RunOptions::default() };
-        worlds.run(copy, World::Usual, &options).map(Some)
+        pinner.run(copy, Pinning::Usual, &options).map(Some)
     }
 
     /// A mark in one of the other regions may break the build, as it does in a `const fn`.
     fn build_for(
         &mut self,
         region: &Region,
-    ) -> Result<Option<(usize, &mut ScratchCopy<'a>)>, JobError> {
+    ) -> Result<Option<(usize, &mut ScratchCopy<'a>)>, RunError> {
         if !self.built.contains(region) {
             let mut all = vec![region.clone()];
             for other in std::mem::take(&mut self.expected) {
@@ -194,7 +195,7 @@ impl<'a> Disturber<'a> {
         Ok(self.built.iter().position(|it| it == region).zip(self.copy.as_mut()))
     }
 
-    fn build(&mut self, regions: &[Region]) -> Result<bool, JobError> {
+    fn build(&mut self, regions: &[Region]) -> Result<bool, RunError> {
         let (mut change, mut marked) = (Change::default(), Vec::new());
         let mut outer_first = regions.to_vec();
         outer_first.sort_by_key(|it| (it.span.start, std::cmp::Reverse(it.span.end)));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use looplens_host::BuildError;
 use looplens_probe::{WITNESS, WITNESS_IN_C};
 
-use crate::JobError;
+use crate::run::RunError;
 use crate::scratch::{Change, RunOptions, Scratch, ScratchCopy};
 
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ pub enum Fact {
 pub struct Facts(PathBuf);
 
 impl Facts {
-    pub fn of_run(scratch: &Scratch, options: &mut RunOptions) -> Result<Self, JobError> {
+    pub fn of_run(scratch: &Scratch, options: &mut RunOptions) -> Result<Self, RunError> {
         let folder = scratch.new_folder()?;
         options.environment.push(("LOOPLENS_WITNESS", folder.clone().into()));
         Ok(Self(folder))
@@ -45,11 +45,11 @@ pub fn build_marked(
     scratch: &Scratch,
     copy: &mut ScratchCopy,
     mut change: Change,
-) -> Result<bool, JobError> {
+) -> Result<bool, RunError> {
     change.link(&scratch.place(WITNESS)?);
     change.cflags.push(format!("-include{}", scratch.place(WITNESS_IN_C)?.display()));
     match copy.build(&change, &mut |_| {}) {
-        Err(JobError::Build(BuildError::Failed { .. })) => Ok(false),
+        Err(RunError::Build(BuildError::Failed { .. })) => Ok(false),
         built => built.map(|()| true),
     }
 }

@@ -3,10 +3,10 @@
 
 mod disturbance;
 mod facts;
+mod pinning;
 mod placement;
 mod witness;
-mod world;
 
 pub use self::disturbance::{Disturber, Effect, Region};
-pub use self::witness::{Testimony, testify};
-pub use self::world::{World, Worlds};
+pub use self::pinning::{Pinner, Pinning};
+pub use self::witness::{FixCoverage, coverage_of_fixes};

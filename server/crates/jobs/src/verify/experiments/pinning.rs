@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use looplens_host::Preload;
 use looplens_probe::PINNED;
 
+use crate::run::RunError;
 use crate::scratch::{RunOptions, Scratch, ScratchCopy};
+use crate::store;
 use crate::verify::compare::Run;
-use crate::{JobError, store};
 
 /// What a program can read of `/dev/urandom`.
 const RANDOM_BYTES: usize = 1 << 22;
@@ -21,7 +22,7 @@ const MEMORY_FILES: [(&str, &str); 4] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum World {
+pub enum Pinning {
     /// The one in which two versions are compared.
     Usual,
     /// Another date, id and random bytes, with the same timings.
@@ -34,7 +35,7 @@ pub enum World {
     RoundingDown,
 }
 
-pub struct Worlds {
+pub struct Pinner {
     library: Preload,
     /// For each seed, the folder of the files that stand in for the system's.
     files: [PathBuf; 2],
@@ -42,8 +43,8 @@ pub struct Worlds {
     pub is_pinned: bool,
 }
 
-impl Worlds {
-    pub fn new(scratch: &Scratch) -> Result<Self, JobError> {
+impl Pinner {
+    pub fn new(scratch: &Scratch) -> Result<Self, RunError> {
         let files = [scratch.new_folder()?, scratch.new_folder()?];
         let memory = MEMORY_FILES.map(|(name, path)| (name, fs::read(path).unwrap_or_default()));
         let mut state = 0x2545_f491_4f6c_dd1d_u64;
@@ -66,15 +67,15 @@ impl Worlds {
     pub fn run(
         &self,
         copy: &mut ScratchCopy,
-        world: World,
+        pinning: Pinning,
         options: &RunOptions,
-    ) -> Result<Run, JobError> {
-        let (seed, leaps, rounding) = match world {
-            World::Usual | World::Rehashed(_) => (0, 0, 0),
-            World::Reseeded => (1, 0, 0),
-            World::Leaping => (0, 1, 0),
-            World::RoundingUp => (0, 0, 1),
-            World::RoundingDown => (0, 0, 2),
+    ) -> Result<Run, RunError> {
+        let (seed, leaps, rounding) = match pinning {
+            Pinning::Usual | Pinning::Rehashed(_) => (0, 0, 0),
+            Pinning::Reseeded => (1, 0, 0),
+            Pinning::Leaping => (0, 1, 0),
+            Pinning::RoundingUp => (0, 0, 1),
+            Pinning::RoundingDown => (0, 0, 2),
         };
         let mut launch = copy.launch(options)?;
         self.library.add_to(&mut launch.command);
@@ -82,7 +83,7 @@ impl Worlds {
         let settings = [
             ("LOOPLENS_PIN", usize::from(self.is_pinned)),
             ("LOOPLENS_SEED", seed),
-            ("LOOPLENS_KEYS", if let World::Rehashed(keys) = world { keys } else { 0 }),
+            ("LOOPLENS_KEYS", if let Pinning::Rehashed(keys) = pinning { keys } else { 0 }),
             ("LOOPLENS_LEAPS", leaps),
             ("LOOPLENS_ROUNDING", rounding),
         ];

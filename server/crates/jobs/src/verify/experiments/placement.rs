@@ -1,11 +1,11 @@
 //! Finds a fix in the text that it has made, and puts marks there that call the witness runtime.
 
+use looplens_analysis::edits_between;
 use looplens_rewrite::FixKind;
 use looplens_source::c_text::{Token, tokens};
 use looplens_source::{Edit, Span};
 
 use super::facts::rust_call;
-use crate::apply;
 
 /// What a fix has made of one loop.
 pub struct Fixed<'a> {
@@ -23,7 +23,7 @@ impl<'a> Fixed<'a> {
         let first_line = before[..span.start].iter().rposition(|it| *it == b'\n');
         let start = first_line.map_or(0, |at| at + 1);
         let (mut changes, mut growth) = (Vec::new(), 0);
-        let edits = apply::edits_between(before, text);
+        let edits = edits_between(before, text);
         let mut end = span.end;
         for Edit { span: old, replacement } in edits.iter().filter(|it| it.span.start < span.end) {
             let new = old.start.wrapping_add_signed(growth);

@@ -2,17 +2,18 @@
 
 use std::time::Duration;
 
+use looplens_analysis::{PlacedFix, edited};
 use looplens_rewrite::{Fix, FixKind};
 use looplens_source::{Edit, Language, Span, apply_edits};
 
 use super::facts::{Fact, Facts, build_marked};
 use super::placement::Fixed;
+use crate::run::RunError;
 use crate::scratch::{Change, RunOptions, Scratch, ScratchCopy};
-use crate::{JobError, PlacedFix, apply};
 
 /// What a run with marks showed of one fix.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Testimony {
+pub enum FixCoverage {
     Exercised,
     NotCompiled,
     OpenmpOff,
@@ -23,17 +24,18 @@ pub enum Testimony {
 }
 
 /// For each of the `parts` of `fix`. `failure` is how the unchanged program ends.
-pub fn testify(
+pub fn coverage_of_fixes(
     scratch: &Scratch,
     copy: &mut ScratchCopy,
     (fix, parts): (&Fix, &[PlacedFix]),
     failure: Option<String>,
     limit: Duration,
-) -> Result<Vec<Testimony>, JobError> {
+) -> Result<Vec<FixCoverage>, RunError> {
     // A kernel is compiled as the program runs. Skipping it shows as much as a mark would.
     let is_kernel = |part: &PlacedFix| part.fix.kind == FixKind::OpenclVector;
-    let unmarked =
-        |part: &PlacedFix| if is_kernel(part) { Testimony::Exercised } else { Testimony::Unknown };
+    let unmarked = |part: &PlacedFix| {
+        if is_kernel(part) { FixCoverage::Exercised } else { FixCoverage::Unknown }
+    };
     let (change, is_marked) = with_marks(fix, parts)?;
     let marked = is_marked.iter().filter(|it| **it).count();
     if marked == 0 || !build_marked(scratch, copy, change)? {
@@ -47,29 +49,29 @@ pub fn testify(
         options.environment.push(("LOOPLENS_AWAITED", marked.to_string().into()));
     }
     let has_ended_well = copy.run(&options)?.failure() == failure;
-    let testimony = |(site, part): (usize, &PlacedFix)| {
+    let coverage = |(site, part): (usize, &PlacedFix)| {
         let holds = |fact| facts.hold(site, fact);
         match part.fix.kind {
             _ if !is_marked[site] => unmarked(part),
             _ if holds(if part.fix.is_threading() { Fact::Shared } else { Fact::Ran }) => {
-                Testimony::Exercised
+                FixCoverage::Exercised
             }
-            _ if !has_ended_well => Testimony::Unknown,
-            _ if !holds(Fact::Linked) && !holds(Fact::Ran) => Testimony::NotCompiled,
-            FixKind::Openmp if !holds(Fact::Openmp) => Testimony::OpenmpOff,
-            _ if holds(Fact::Ran) => Testimony::OnOneThread,
-            _ => Testimony::DidNotRun,
+            _ if !has_ended_well => FixCoverage::Unknown,
+            _ if !holds(Fact::Linked) && !holds(Fact::Ran) => FixCoverage::NotCompiled,
+            FixKind::Openmp if !holds(Fact::Openmp) => FixCoverage::OpenmpOff,
+            _ if holds(Fact::Ran) => FixCoverage::OnOneThread,
+            _ => FixCoverage::DidNotRun,
         }
     };
-    Ok(parts.iter().enumerate().map(testimony).collect())
+    Ok(parts.iter().enumerate().map(coverage).collect())
 }
 
 /// With the change comes whether each part has a mark.
-fn with_marks(fix: &Fix, parts: &[PlacedFix]) -> Result<(Change, Vec<bool>), JobError> {
+fn with_marks(fix: &Fix, parts: &[PlacedFix]) -> Result<(Change, Vec<bool>), RunError> {
     let (mut change, mut is_marked) = (Change::of_fix(fix), vec![false; parts.len()]);
     for file in &mut change.files {
         let Some(language) = Language::of(file.source.path()) else { continue };
-        let (before, text, mut marks) = (file.source.bytes(), apply::edited(file)?, Vec::new());
+        let (before, text, mut marks) = (file.source.bytes(), edited(file)?, Vec::new());
         let whole = Span::new(0, before.len());
         for (site, PlacedFix { analysis, span, fix }) in parts.iter().enumerate() {
             if analysis.source.path() == file.source.path() {

@@ -17,7 +17,8 @@ pub use self::places::MovedLines;
 pub use self::threads::ThreadCounts;
 use self::words::{Class, Shape, Word, lines, shape, words};
 pub use self::words::{Given, is_text};
-use super::{Pattern, Samples, Tolerance};
+use super::tolerance::Tolerance;
+use super::{Pattern, Samples};
 
 const QUOTED_CHARACTERS: usize = 100;
 const QUOTED_LINES: usize = 4;

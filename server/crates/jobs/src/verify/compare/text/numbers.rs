@@ -3,8 +3,9 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use super::super::{Samples, Tolerance};
 use super::words::{Class, Shape, Word, lines, shape, words};
+use crate::verify::compare::Samples;
+use crate::verify::compare::tolerance::Tolerance;
 
 /// The numbers that follow one name in lines of one shape.
 type Column<'a> = (Shape, &'a [u8]);

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::super::Run;
 use super::Line;
 use super::words::{Class, Shape, Word, is_text, lines, shape, words};
+use crate::verify::compare::run::Run;
 
 /// A rule or a blank line this near to a report may belong to it.
 const FRAME_LINES: usize = 2;

@@ -1,0 +1,55 @@
+//! A file as IR, with the rest of its program: what a verdict is made from.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use looplens_depend::judged_loops;
+use looplens_ir::{FunctionId, Loop, Unit};
+use looplens_symbolic::program::Program;
+
+pub struct LoweredFile {
+    /// The unit that holds the file, and then those that were linked to it.
+    pub units: Vec<Arc<Unit>>,
+    /// The file's number in the first unit.
+    pub file: u32,
+    /// Code that is not among the units may call them, or change their variables.
+    pub is_partial: bool,
+    /// In the order in which they apply. Rust has none.
+    pub flags: Vec<FlagGroup>,
+}
+
+/// Compiler flags that came from one place.
+#[derive(Clone, Debug)]
+pub struct FlagGroup {
+    pub origin: FlagOrigin,
+    pub words: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum FlagOrigin {
+    /// The command that a compile database has for a file, which may be another one nearby.
+    Database {
+        path: PathBuf,
+        file: PathBuf,
+    },
+    Config,
+    /// `--cflags`
+    Settings,
+    /// A header was missing, and was found in the project.
+    HeaderSearch,
+}
+
+impl LoweredFile {
+    pub fn program(&self) -> Program<'_> {
+        let others: Vec<&Unit> = self.units[1..].iter().map(Arc::as_ref).collect();
+        let program = Program::linked(&self.units[0], &others);
+        if self.is_partial { program.partial() } else { program }
+    }
+}
+
+/// Each loop of a file with its function, once for each instantiation.
+pub(crate) fn loops_in(unit: &Unit, file: u32) -> impl Iterator<Item = (FunctionId, &Loop)> {
+    unit.function_ids().flat_map(move |id| {
+        judged_loops(unit.function(id), file).into_iter().map(move |found| (id, found))
+    })
+}

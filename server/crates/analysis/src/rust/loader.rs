@@ -1,0 +1,60 @@
+//! Hands the front end the parsed files of a crate, from a cache.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use looplens_frontend::rust::{Loader, ParsedFile, Tree};
+
+use crate::ANALYSIS_STACK_BYTES;
+use crate::files::{Cache, Inputs, Weight};
+
+pub(crate) type ParsedFiles = Cache<PathBuf, ParsedFile>;
+
+impl Weight for ParsedFile {
+    fn bytes(&self) -> usize {
+        self.memory()
+    }
+}
+
+pub(super) struct CachedLoader<'a> {
+    pub inputs: &'a Inputs<'a>,
+    pub parsed: &'a ParsedFiles,
+}
+
+impl CachedLoader<'_> {
+    pub fn tree(&self, root: &Path) -> Option<Tree> {
+        Some(Tree::load(self.load(root)?, self))
+    }
+}
+
+impl Loader for CachedLoader<'_> {
+    fn load(&self, path: &Path) -> Option<Arc<ParsedFile>> {
+        let parse = |inputs: &Inputs| Ok(ParsedFile::new(&*inputs.read(path)?));
+        self.parsed.get_or_compute(self.inputs, &path.to_owned(), parse).ok()
+    }
+
+    /// Parses the new ones into the cache, on several threads.
+    fn expect(&self, mut paths: Vec<PathBuf>) {
+        paths.retain(|path| self.parsed.entry(path).is_none() && path.is_file());
+        if paths.len() < 2 {
+            return;
+        }
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let (helpers, next) = (cores.min(paths.len()) - 1, AtomicUsize::new(0));
+        let work = || {
+            while let Some(path) = paths.get(next.fetch_add(1, Ordering::Relaxed)) {
+                self.load(path);
+            }
+        };
+        thread::scope(|scope| {
+            for _ in 0..helpers {
+                // One that cannot start leaves its share to the others.
+                let builder = thread::Builder::new().stack_size(ANALYSIS_STACK_BYTES);
+                drop(builder.spawn_scoped(scope, work));
+            }
+            work();
+        });
+    }
+}

@@ -1,0 +1,26 @@
+//! The work that builds or runs the user's program, and the results that it stores in `.looplens/`.
+//!
+//! Each job has a module, and an error type for what can go wrong in it alone. They rest on `run`
+//! (the target, and launching it), `scratch` (changed builds) and `store`. Between jobs the order is:
+//!
+//! ```text
+//! tune -> verify -> predict -> survey
+//! check, roofline, scaling  -> survey
+//! ```
+//!
+//! This crate does not know how a result is shown. It is synchronous, and neither prints nor exits.
+
+pub mod check;
+pub mod doctor;
+mod evidence;
+pub mod machine;
+pub mod predict;
+pub mod roofline;
+pub mod run;
+pub mod scaling;
+mod scratch;
+mod store;
+pub mod survey;
+pub mod tune;
+pub mod verify;
+pub use crate::evidence::open_workspace;

@@ -1,0 +1,16 @@
+//! Joins analyses with the results that jobs have stored, for the JSON report, the editor, the
+//! terminal and the page. [`Reporter`] is the way in.
+//!
+//! This crate starts no job, decides no verdict, and knows neither terminals nor the protocol.
+
+pub mod json;
+pub mod profile;
+mod reporter;
+mod results;
+mod roofline;
+mod scaling;
+pub mod sentences;
+pub use crate::reporter::{AnnotatedFile, Reporter};
+pub use crate::results::LoopResults;
+pub use crate::roofline::RooflineView;
+pub use crate::scaling::ScalingPage;

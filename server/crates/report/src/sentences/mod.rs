@@ -1,0 +1,7 @@
+//! Stored results in words, for the terminal, the editor and the page alike.
+
+pub mod check;
+pub mod prediction;
+pub mod roofline;
+pub mod scaling;
+pub mod units;

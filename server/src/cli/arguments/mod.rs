@@ -1,0 +1,8 @@
+//! The arguments that several commands take, and what they name.
+
+mod choice;
+mod location;
+mod options;
+pub use self::choice::Choice;
+pub use self::location::LoopLocator;
+pub use self::options::{Common, CompilerFlags, LoopRunOptions, MachineOption, TargetOptions};

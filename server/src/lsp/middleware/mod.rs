@@ -1,0 +1,6 @@
+//! Layers that every message passes through before the router sees it.
+
+mod catch_panic;
+mod exit;
+pub use self::catch_panic::CatchPanic;
+pub use self::exit::{Exit, WatchExit};
