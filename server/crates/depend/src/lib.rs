@@ -6,6 +6,7 @@ mod finding;
 mod judge;
 mod plan;
 mod run;
+mod safety;
 mod transform;
 
 use looplens_ir::FunctionId;
@@ -19,6 +20,7 @@ pub use plan::{
     ReductionTarget, Section, Term, Width, Workload,
 };
 pub use run::{Clash, CleanRun, End, Explanation, Guess, Remedy, RunJudge, Watched};
+pub use safety::{Risk, Risks, Safety, Tested};
 pub use transform::{
     Accumulator, CopyBack, Kernel, Mapping, Offload, Proof, Reordering, Sought, Swap, Sweep,
     TimeTiling, Transforms, Triangle, Vectors,

@@ -2,7 +2,7 @@
 
 use looplens_ir::{Name, ReductionOp, Site, ValueType, VariableId};
 
-use crate::Mention;
+use crate::{Mention, Risk, Risks, Tested};
 
 /// Each variable has at most one role. Those without one are shared, or local to an iteration.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,9 +32,19 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// A floating-point reduction is reordered.
-    pub fn changes_rounding(&self) -> bool {
-        self.reductions.iter().any(Reduction::changes_rounding)
+    /// What an edit risks that carries out the whole plan.
+    pub fn risks(&self, tested: Tested) -> Risks {
+        let streams = (!self.random_streams.is_empty()).then_some(Risk::NewRandomNumbers);
+        let untested =
+            self.conditions.iter().filter(|it| tested == Tested::Nothing || it.guards.is_none());
+        let untested = untested.map(|condition| Risk::Untested(condition.message.clone()));
+        reassociation(self.reductions.iter()).into_iter().chain(streams).chain(untested).collect()
+    }
+
+    /// What an edit risks that only gives these variables their roles, in a loop that is parallel already.
+    pub fn risks_of_roles(&self, variables: &[VariableId]) -> Risks {
+        let is_given = |it: &&Reduction| it.variable().is_some_and(|id| variables.contains(&id));
+        reassociation(self.reductions.iter().filter(is_given)).into_iter().collect()
     }
 }
 
@@ -99,6 +109,15 @@ pub struct Reduction {
 }
 
 impl Reduction {
+    /// The variable that a clause would name.
+    pub fn variable(&self) -> Option<VariableId> {
+        match self.target {
+            ReductionTarget::Variable(id) => Some(id),
+            ReductionTarget::Elements { variable, .. } => variable,
+            ReductionTarget::Cell { .. } => None,
+        }
+    }
+
     pub fn changes_rounding(&self) -> bool {
         let exact = matches!(self.ty, ValueType::Int(_) | ValueType::Bool);
         !exact && matches!(self.op, ReductionOp::Sum | ReductionOp::Product)
@@ -195,4 +214,11 @@ pub enum Term {
     Divide(Box<Term>, Box<Term>),
     Min(Box<Term>, Box<Term>),
     Max(Box<Term>, Box<Term>),
+}
+
+fn reassociation<'r>(reductions: impl Iterator<Item = &'r Reduction>) -> Option<Risk> {
+    let rounded = reductions.filter(|reduction| reduction.changes_rounding());
+    let mut names: Vec<_> = rounded.map(|reduction| reduction.name.clone()).collect();
+    names.dedup();
+    (!names.is_empty()).then_some(Risk::Reassociation(names))
 }

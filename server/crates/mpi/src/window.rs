@@ -228,3 +228,10 @@ impl<'a> Window<'_, '_, 'a> {
         Some(format!("{verb} {}{doubt}", other.text))
     }
 }
+
+impl MessagePlan<'_> {
+    /// None: the buffer is left alone until the wait, so the same bytes are sent and received.
+    pub fn risks(&self) -> looplens_depend::Risks {
+        std::iter::empty().collect()
+    }
+}

@@ -3,6 +3,7 @@
 //! Work-items that pass no barrier have no order, so lock step is one of the ways in which they may
 //! run already. A loop's iterations do have one, so its arrays must not overlap.
 
+use looplens_depend::{Risk, Risks};
 use looplens_ir::kernel::{Action, Expr, Form, Function, Kind, Loop, Module, Statement};
 use looplens_source::Span;
 
@@ -17,7 +18,7 @@ pub struct MergePlan<'a> {
     pub work: &'a [Statement],
     /// A guard, and not the size of the launch, says where the elements end.
     pub is_bounded: bool,
-    pub changes_rounding: bool,
+    pub risks: Risks,
 }
 
 /// One term of a test that work-items must pass to do anything.
@@ -41,7 +42,7 @@ pub struct LoopPlan<'a> {
     pub sums: Vec<&'a Expr>,
     /// Parameters that must be different buffers.
     pub distinct: Vec<(usize, usize)>,
-    pub changes_rounding: bool,
+    pub risks: Risks,
 }
 
 pub fn plan_merge<'a>(module: &'a Module, kernel: &'a Function) -> Result<MergePlan<'a>, Obstacle> {
@@ -90,7 +91,8 @@ pub fn plan_merge<'a>(module: &'a Module, kernel: &'a Function) -> Result<MergeP
     }
     let changes_rounding = calls_approximations(&shapes, &kernel.body);
     let is_bounded = edges.is_empty() && is_bounded(&shapes, &opening, &kernel.body);
-    Ok(MergePlan { shapes, opening, work, is_bounded, changes_rounding })
+    let risks = changes_rounding.then_some(Risk::VectorBuiltIns).into_iter().collect();
+    Ok(MergePlan { shapes, opening, work, is_bounded, risks })
 }
 
 fn is_bounded(
@@ -134,7 +136,8 @@ pub fn plan_loop<'a>(
     }
     let changes_rounding =
         calls_approximations(&shapes, &subject.body) || sums.iter().any(|sum| is_float(sum));
-    Ok(LoopPlan { shapes, subject, test, sums, distinct, changes_rounding })
+    let risks = changes_rounding.then_some(Risk::VectorArithmetic).into_iter().collect();
+    Ok(LoopPlan { shapes, subject, test, sums, distinct, risks })
 }
 
 fn counting(subject: &Loop) -> Option<((&Expr, &'static str, &Expr), usize)> {

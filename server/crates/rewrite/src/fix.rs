@@ -1,7 +1,10 @@
 //! A fix, and the reason when there is none.
 
-use looplens_depend::{Condition, Plan};
+use std::sync::Arc;
+
+use looplens_depend::{Risks, Safety};
 pub use looplens_source::FileEdit;
+use looplens_source::{Edit, SourceFile};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -33,33 +36,6 @@ impl FixKind {
     ];
 }
 
-/// Ordered from the safest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Safety {
-    /// The same results, bit for bit.
-    Safe,
-    /// A floating-point reduction is reordered.
-    Rounding,
-    /// Rests on an unchecked condition, or changes a random stream.
-    Unsafe,
-}
-
-impl Safety {
-    /// The safety of a fix that carries out `plan`, with or without a test of all its conditions.
-    pub fn of(plan: &Plan, conditions_are_checked: bool) -> Self {
-        if !plan.random_streams.is_empty()
-            || !(plan.conditions.is_empty() || conditions_are_checked)
-        {
-            Self::Unsafe
-        } else if plan.changes_rounding() {
-            Self::Rounding
-        } else {
-            Self::Safe
-        }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fix {
     pub kind: FixKind,
@@ -73,6 +49,25 @@ pub struct Fix {
 }
 
 impl Fix {
+    pub(crate) fn new(
+        kind: FixKind,
+        title: Title,
+        source: &Arc<SourceFile>,
+        edits: Vec<Edit>,
+    ) -> Self {
+        let Title { action, remarks, risks } = title;
+        let remarks =
+            remarks.into_iter().map(String::from).chain(looplens_wording::warnings(&risks));
+        let remarks = Vec::from_iter(remarks).join("; ");
+        Self {
+            kind,
+            title: if remarks.is_empty() { action } else { format!("{action} ({remarks})") },
+            safety: risks.safety(),
+            files: vec![FileEdit { source: source.clone(), edits }],
+            follow_up: None,
+        }
+    }
+
     /// It shares a loop's iterations among threads, and does nothing else.
     pub fn is_threading(&self) -> bool {
         matches!(self.kind, FixKind::Openmp | FixKind::Rayon)
@@ -83,37 +78,14 @@ impl Fix {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal(pub String);
 
-/// What a title must warn of.
-pub(crate) fn risks<'a>(
-    plan: &Plan,
-    unchecked: impl Iterator<Item = &'a Condition>,
-) -> Vec<String> {
-    let mut remarks = Vec::new();
-    let rounded = plan.reductions.iter().filter(|reduction| reduction.changes_rounding());
-    let mut rounded: Vec<_> = rounded.map(|reduction| &*reduction.name).collect();
-    rounded.dedup();
-    if !rounded.is_empty() {
-        remarks.push(format!("the rounding of {} may change", rounded.join(", ")));
-    }
-    if !plan.random_streams.is_empty() {
-        remarks.push(
-            "unsafe: each iteration gets its own random stream, so the numbers change".into(),
-        );
-    }
-    const MOST_NAMED: usize = 3;
-    let mut unchecked = unchecked.map(|condition| format!("unsafe unless {}", condition.message));
-    remarks.extend(unchecked.by_ref().take(MOST_NAMED));
-    match unchecked.count() {
-        0 => {}
-        1 => remarks.push("and 1 more condition".into()),
-        more => remarks.push(format!("and {more} more conditions")),
-    }
-    remarks
+/// What a fix does, as its title says it.
+pub(crate) struct Title {
+    pub action: String,
+    /// Facts of form, such as "checked at run time". The warnings of the risks follow them.
+    pub remarks: Vec<&'static str>,
+    pub risks: Risks,
 }
 
-pub(crate) fn title(action: &str, remarks: &[String]) -> String {
-    match remarks.is_empty() {
-        true => action.to_owned(),
-        false => format!("{action} ({})", remarks.join("; ")),
-    }
+pub(crate) fn refuse<T>(why: impl Into<String>) -> Result<T, Refusal> {
+    Err(Refusal(why.into()))
 }

@@ -10,4 +10,5 @@ pub mod rayon;
 mod stack;
 mod text;
 
-pub use fix::{FileEdit, Fix, FixKind, Refusal, Safety};
+pub use fix::{FileEdit, Fix, FixKind, Refusal};
+pub use looplens_depend::Safety;

@@ -12,7 +12,8 @@ use looplens_source::c_text::occurrences;
 use looplens_source::{SourceFile, Span};
 
 use self::lines::{Line, Lines};
-use crate::{FileEdit, Fix, FixKind, Safety};
+use crate::fix::Title;
+use crate::{Fix, FixKind};
 
 /// The arguments that a set-up shares with the blocking call. A receive's status follows them.
 const SHARED_ARGUMENTS: usize = 6;
@@ -33,17 +34,13 @@ pub fn make_persistent(source: &Arc<SourceFile>, unit: &Unit, calls: &[Split]) -
         Writer { source, unit, call, request: &request }.write(&mut lines);
         names.push(request);
     }
-    let title = match calls {
+    let action = match calls {
         [only] => format!("Make this {} persistent and non-blocking", only.message.function),
         _ => format!("Make {} MPI calls persistent and non-blocking", calls.len()),
     };
-    Fix {
-        kind: FixKind::MpiPersistent,
-        title,
-        safety: Safety::Safe,
-        files: vec![FileEdit { source: source.clone(), edits: lines.into_edits() }],
-        follow_up: None,
-    }
+    let risks = calls.iter().flat_map(|call| call.plan.risks()).collect();
+    let title = Title { action, remarks: Vec::new(), risks };
+    Fix::new(FixKind::MpiPersistent, title, source, lines.into_edits())
 }
 
 fn fresh_name(source: &SourceFile, message: &Message, taken: &[String]) -> String {

@@ -7,7 +7,7 @@ use looplens_source::{Edit, Span};
 
 use super::{Nest, words};
 use crate::Refusal;
-use crate::openmp::refuse;
+use crate::fix::refuse;
 
 impl Nest<'_> {
     /// Edits within the parts that set, update and store the accumulator.

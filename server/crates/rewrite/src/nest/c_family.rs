@@ -9,9 +9,10 @@ use looplens_source::{Edit, SourceFile, Span};
 use super::{Change, Nest, Reordered, Rewritten};
 use crate::Refusal;
 use crate::c_layout;
+use crate::fix::refuse;
 use crate::openmp::draft::Draft;
 use crate::openmp::subject::Subject;
-use crate::openmp::{guard, layout, preamble, refuse};
+use crate::openmp::{guard, layout, preamble};
 use crate::text::edited;
 
 /// A loop of the form `for (i = start; i < bound; step)`, in the subject's text.
@@ -184,7 +185,7 @@ pub(super) fn rewrite(
         true => [preamble::edits(&subject, &draft), layout::edits(&subject, &draft)?].concat(),
         false => draft.edits,
     };
-    Ok(Rewritten { edits, counters, checks_conditions: true })
+    Ok(Rewritten { edits, counters, tested: looplens_depend::Tested::Guards })
 }
 
 /// No directive stands in the loop but in `bodies`, and none outside it counts on its header.

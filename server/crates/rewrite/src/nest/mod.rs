@@ -8,14 +8,14 @@ mod stages;
 
 use std::sync::Arc;
 
-use looplens_depend::{Finding, Proof, Reordering};
+use looplens_depend::{Finding, Proof, Reordering, Tested};
 use looplens_ir::BodyPart;
 use looplens_ir::{Expr, Loop, Node, Statement, Storage, Unit};
 use looplens_source::c_text::{Token, tokens};
 use looplens_source::{Edit, SourceFile, Span};
 
-use crate::openmp::refuse;
-use crate::{FileEdit, Fix, FixKind, Refusal, Safety};
+use crate::fix::{Title, refuse};
+use crate::{Fix, FixKind, Refusal};
 
 /// What to make of a band.
 #[derive(Clone, Copy)]
@@ -97,28 +97,17 @@ fn reorder(
             (FixKind::Interchange, format!("Interchange the {} loops", listed(counters)))
         }
     };
-    let plan = &proof.plan;
-    let unchecked =
-        plan.conditions.iter().filter(|it| it.guards.is_none() || !rewritten.checks_conditions);
-    let is_checked = unchecked.clone().next().is_none();
-    let mut remarks = Vec::from_iter(
-        (rewritten.checks_conditions && plan.conditions.iter().any(|it| it.guards.is_some()))
-            .then(|| "checked at run time".to_owned()),
-    );
-    remarks.extend(crate::fix::risks(plan, unchecked));
-    Ok(Fix {
-        kind,
-        title: crate::fix::title(&action, &remarks),
-        safety: Safety::of(plan, is_checked),
-        files: vec![FileEdit { source: source.clone(), edits: rewritten.edits }],
-        follow_up: None,
-    })
+    let has_guards = proof.plan.conditions.iter().any(|it| it.guards.is_some());
+    let is_checked = rewritten.tested == Tested::Guards && has_guards;
+    let remarks = Vec::from_iter(is_checked.then_some("checked at run time"));
+    let title = Title { action, remarks, risks: proof.plan.risks(rewritten.tested) };
+    Ok(Fix::new(kind, title, source, rewritten.edits))
 }
 
 struct Rewritten {
     edits: Vec<Edit>,
     counters: Vec<String>,
-    checks_conditions: bool,
+    tested: Tested,
 }
 
 /// "i and j", "i, j and k"

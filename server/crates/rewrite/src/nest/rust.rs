@@ -7,7 +7,7 @@ use looplens_source::{Edit, SourceFile, Span};
 
 use super::{Change, Nest, Reordered, Rewritten, words};
 use crate::Refusal;
-use crate::openmp::refuse;
+use crate::fix::refuse;
 use crate::text::{edited, indented};
 
 /// `for pattern in start..end`, perhaps with `rev` or `step_by`.
@@ -168,7 +168,7 @@ pub(super) fn rewrite(
     let is_in_place = edits.len() > 1 && lets.is_empty() && test.is_none();
     let edits =
         if is_in_place { edits } else { vec![enclosed(&nest, band[0].form, &edits, &lets, test)?] };
-    Ok(Rewritten { edits, counters, checks_conditions: false })
+    Ok(Rewritten { edits, counters, tested: looplens_depend::Tested::Nothing })
 }
 
 /// The edited loop after the `let`s, and under the test.

@@ -7,7 +7,7 @@ use looplens_source::{Edit, Span};
 use super::{Nest, Reordered, words};
 use crate::Refusal;
 use crate::c_layout::{line_at, past_comment};
-use crate::openmp::refuse;
+use crate::fix::refuse;
 use crate::text::{edited, indented};
 
 impl Nest<'_> {

@@ -6,10 +6,14 @@ use looplens_ir::kernel::{Action, Function};
 use looplens_opencl::{Guard, MergePlan, WIDTH};
 use looplens_source::{Edit, SourceFile, Span, apply_edits};
 
+use super::SAME_LAUNCH;
 use super::expression::Spelling;
 use super::writer::{Writer, fresh_name};
-use crate::fix::title;
-use crate::{Fix, Safety};
+use crate::Fix;
+use crate::fix::Title;
+
+const SHRINK_LAUNCH: &str = "Divide the launch's global size in dimension 0 by 4, rounding up to a \
+    multiple of the work-group size.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Launch {
@@ -54,37 +58,22 @@ pub fn merge_items(
     out.copy(&scalar_body(source, kernel, plan, &item), 1);
     out.close();
 
-    let mut remarks = Vec::from_iter(
-        plan.changes_rounding.then(|| "the rounding of built-in functions may change".to_owned()),
-    );
-    let (safety, follow_up) = match launch {
-        Launch::Unchanged => {
-            remarks.insert(0, "the launch stays as it is".into());
-            (if plan.changes_rounding { Safety::Rounding } else { Safety::Safe }, None)
-        }
-        Launch::Quartered => {
-            remarks.push(
-                "unsafe unless the launch has no offset and reaches the kernel's bound".into(),
-            );
-            (
-                Safety::Unsafe,
-                Some(
-                    "Divide the launch's global size in dimension 0 by 4, rounding up to a multiple of the work-group size.",
-                ),
-            )
-        }
+    let (action, remarks, risks, follow_up) = match launch {
+        Launch::Unchanged => (
+            "Merge 4 work-items into one with vectors",
+            vec![SAME_LAUNCH],
+            plan.risks.clone(),
+            None,
+        ),
+        Launch::Quartered => (
+            "Merge 4 work-items into one, for a launch a quarter of the size",
+            Vec::new(),
+            plan.risks.clone().with_smaller_launch(),
+            Some(SHRINK_LAUNCH),
+        ),
     };
-    let action = match launch {
-        Launch::Unchanged => "Merge 4 work-items into one with vectors",
-        Launch::Quartered => "Merge 4 work-items into one, for a launch a quarter of the size",
-    };
-    super::fix(
-        source,
-        Edit::replace(kernel.body.span, out.bytes),
-        title(action, &remarks),
-        safety,
-        follow_up,
-    )
+    let title = Title { action: action.into(), remarks, risks };
+    super::fix(source, Edit::replace(kernel.body.span, out.bytes), title, follow_up)
 }
 
 /// Nothing is stored until all four lanes have passed every guard.

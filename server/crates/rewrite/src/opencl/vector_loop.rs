@@ -9,8 +9,8 @@ use looplens_source::{Edit, SourceFile, Span};
 
 use super::expression::{Spelling, number, vector_type};
 use super::writer::{Writer, fresh_name};
-use crate::fix::title;
-use crate::{Fix, Refusal, Safety};
+use crate::fix::Title;
+use crate::{Fix, Refusal};
 
 /// `span` is the loop's.
 pub fn vectorize_loop(
@@ -67,15 +67,10 @@ pub fn vectorize_loop(
     out.copy(source.slice(Span::new(rest, span.end)), 1);
     out.close();
 
-    let remarks = ["the launch stays as it is".to_owned(), "the rounding may change".to_owned()];
-    let (remarks, safety) = if plan.changes_rounding {
-        (&remarks[..], Safety::Rounding)
-    } else {
-        (&remarks[..1], Safety::Safe)
-    };
     let action =
         format!("Run the loop at line {} on vectors of {WIDTH}", source.position(span.start).line);
-    Ok(super::fix(source, Edit::replace(span, out.bytes), title(&action, remarks), safety, None))
+    let title = Title { action, remarks: vec![super::SAME_LAUNCH], risks: plan.risks.clone() };
+    Ok(super::fix(source, Edit::replace(span, out.bytes), title, None))
 }
 
 /// The vector loop's test, and what must hold for that loop to be entered at all.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use looplens_depend::{Finding, ReductionTarget};
+use looplens_depend::Finding;
 use looplens_ir::{Unit, VariableId};
 use looplens_source::c_text::{occurrences, tokens};
 use looplens_source::{Edit, SourceFile, Span};
@@ -10,7 +10,7 @@ use looplens_source::{Edit, SourceFile, Span};
 use super::draft::Draft;
 use super::subject::Subject;
 use super::{reduction, sharing};
-use crate::{FileEdit, Fix, FixKind, Safety};
+use crate::{FileEdit, Fix, FixKind};
 
 /// A variable that gets a new role must leave these.
 const SHARING_CLAUSES: [&str; 4] = ["shared", "private", "firstprivate", "lastprivate"];
@@ -23,14 +23,9 @@ pub fn mend_directive(source: &Arc<SourceFile>, unit: &Unit, finding: &Finding) 
         finding.races.iter().filter_map(|it| it.missing_clause).collect();
     let mut draft = Draft::new(&subject).ok()?;
     sharing::add(&subject, &mut draft, |variable| missing.contains(&variable)).ok()?;
-    let mut safety = Safety::Safe;
     for found in &subject.plan.reductions {
-        if let ReductionTarget::Variable(id) | ReductionTarget::Elements { variable: Some(id), .. } =
-            found.target
-            && missing.contains(&id)
-        {
+        if found.variable().is_some_and(|id| missing.contains(&id)) {
             reduction::add(&subject, &mut draft, found).ok()?;
-            safety = if found.changes_rounding() { Safety::Rounding } else { safety };
         }
     }
     let site = &subject.repeated.directive.as_ref()?.site;
@@ -45,11 +40,12 @@ pub fn mend_directive(source: &Arc<SourceFile>, unit: &Unit, finding: &Finding) 
     let clauses = draft.clauses.join(" ");
     let span = Span::new(site.span.start, site.span.start + 1 + code.len());
     let edit = Edit::replace(span, format!("#{kept} {clauses}"));
-    let remark = if safety == Safety::Rounding { " (rounding may change)" } else { "" };
+    let risks = subject.plan.risks_of_roles(&missing);
+    let remark = if risks.iter().next().is_some() { " (rounding may change)" } else { "" };
     Some(Fix {
         kind: FixKind::Openmp,
         title: format!("Add {clauses}{remark}"),
-        safety,
+        safety: risks.safety(),
         files: vec![FileEdit { source: source.clone(), edits: vec![edit] }],
         follow_up: None,
     })

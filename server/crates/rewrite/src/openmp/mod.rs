@@ -23,7 +23,7 @@ mod trip_count;
 use std::sync::Arc;
 
 pub use build::{BuildChange, Compiled};
-use looplens_depend::Finding;
+use looplens_depend::{Finding, Tested};
 use looplens_ir::Unit;
 use looplens_model::Tuning;
 use looplens_source::SourceFile;
@@ -34,7 +34,8 @@ pub use time_tile::time_tile;
 
 use self::draft::Draft;
 use self::subject::Subject;
-use crate::{FileEdit, Fix, FixKind, Refusal, Safety};
+use crate::fix::{Title, refuse};
+use crate::{Fix, FixKind, Refusal};
 
 /// The fix for a loop of `source`, which is the first file of `unit`. It has no build change yet.
 pub fn parallelize(
@@ -62,30 +63,12 @@ pub fn parallelize(
 
     let mut edits = preamble::edits(&subject, &draft);
     edits.extend(layout::edits(&subject, &draft)?);
-    let is_checked = subject.plan.conditions.iter().all(|condition| condition.guards.is_some());
-    Ok(Fix {
-        kind: FixKind::Openmp,
-        title,
-        safety: Safety::of(subject.plan, is_checked),
-        files: vec![FileEdit { source: source.clone(), edits }],
-        follow_up: None,
-    })
+    Ok(Fix::new(FixKind::Openmp, title, source, edits))
 }
 
-fn titled(action: &str, subject: &Subject, draft: &Draft) -> String {
-    let plan = subject.plan;
-    let mut remarks = Vec::new();
-    if !draft.tests.is_empty() {
-        remarks.push("checked at run time".to_owned());
-    }
-    if draft.has_atomics {
-        remarks.push("atomic updates".to_owned());
-    }
-    let unchecked = plan.conditions.iter().filter(|condition| condition.guards.is_none());
-    remarks.extend(crate::fix::risks(plan, unchecked));
-    crate::fix::title(action, &remarks)
-}
-
-pub(crate) fn refuse<T>(why: impl Into<String>) -> Result<T, Refusal> {
-    Err(Refusal(why.into()))
+fn titled(action: &str, subject: &Subject, draft: &Draft) -> Title {
+    let checked = (!draft.tests.is_empty()).then_some("checked at run time");
+    let remarks =
+        checked.into_iter().chain(draft.has_atomics.then_some("atomic updates")).collect();
+    Title { action: action.to_owned(), remarks, risks: subject.plan.risks(Tested::Guards) }
 }

@@ -13,7 +13,7 @@ use super::{body, guard, header, layout, preamble, reduction, refuse, sharing};
 use crate::nest::c_family::check_directives;
 use crate::nest::proved;
 use crate::stack::walk_with_callees;
-use crate::{FileEdit, Fix, FixKind, Refusal, Safety};
+use crate::{Fix, FixKind, Refusal};
 
 pub fn vectorize(source: &Arc<SourceFile>, unit: &Unit, finding: &Finding) -> Result<Fix, Refusal> {
     let vectors = proved(&finding.transforms.simd)?;
@@ -42,13 +42,7 @@ pub fn vectorize(source: &Arc<SourceFile>, unit: &Unit, finding: &Finding) -> Re
     let edits = [preamble::edits(&subject, &draft), layout::edits(&subject, &draft)?].concat();
     let lanes = vectors.safelen.map(|lanes| format!(", {lanes} iterations at most"));
     let action = format!("Vectorize with omp simd{}", lanes.unwrap_or_default());
-    Ok(Fix {
-        kind: FixKind::Simd,
-        title: super::titled(&action, &subject, &draft),
-        safety: Safety::of(&plan, plan.conditions.iter().all(|it| it.guards.is_some())),
-        files: vec![FileEdit { source: source.clone(), edits }],
-        follow_up: None,
-    })
+    Ok(Fix::new(FixKind::Simd, super::titled(&action, &subject, &draft), source, edits))
 }
 
 fn check_body(subject: &Subject) -> Result<(), Refusal> {

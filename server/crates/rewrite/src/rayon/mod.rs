@@ -18,13 +18,14 @@ mod text;
 
 use std::sync::Arc;
 
-use looplens_depend::{Finding, Plan};
+use looplens_depend::{Finding, Plan, Tested};
 use looplens_ir::syntax::rust::{Chain, LoopForm};
 use looplens_ir::{Loop, Unit};
 use looplens_model::Tuning;
 use looplens_source::{Edit, SourceFile, Span};
 
-use crate::{FileEdit, Fix, FixKind, Refusal, Safety};
+use crate::fix::{Title, refuse};
+use crate::{Fix, FixKind, Refusal};
 
 /// A loop with its plan.
 struct Subject<'a> {
@@ -71,9 +72,9 @@ pub fn parallelize(
         (_, Some(body)) => shapes::rewrite(&subject, body)?,
         (None, None) => return refuse("the loop has no body"),
     };
-    let safety = if form.doubt.is_some() { Safety::Unsafe } else { Safety::of(plan, false) };
-    let files = vec![FileEdit { source: source.clone(), edits: subject.edits(&replacement) }];
-    Ok(Fix { kind: FixKind::Rayon, title: subject.title(), safety, files, follow_up: None })
+    let risks = plan.risks(Tested::Nothing).with_shared(form.doubt.clone());
+    let title = Title { action: "Parallelize with rayon".into(), remarks: Vec::new(), risks };
+    Ok(Fix::new(FixKind::Rayon, title, source, subject.edits(&replacement)))
 }
 
 impl Subject<'_> {
@@ -134,16 +135,4 @@ impl Subject<'_> {
             _ => span,
         }
     }
-
-    fn title(&self) -> String {
-        let mut remarks = crate::fix::risks(self.plan, self.plan.conditions.iter());
-        remarks.extend(
-            self.form.doubt.iter().map(|what| format!("builds only if {what} is Send and Sync")),
-        );
-        crate::fix::title("Parallelize with rayon", &remarks)
-    }
-}
-
-fn refuse<T>(why: impl Into<String>) -> Result<T, Refusal> {
-    Err(Refusal(why.into()))
 }

@@ -17,7 +17,7 @@ use super::subject::Subject;
 use super::{guard, header, layout, preamble, reduction, refuse, sharing};
 use crate::nest::c_family::{Counted, check_directives};
 use crate::nest::proved;
-use crate::{FileEdit, Fix, FixKind, Refusal, Safety};
+use crate::{Fix, FixKind, Refusal};
 
 const KERNEL: &str = "target teams distribute parallel for";
 const PURPOSE: &str = "Use the device";
@@ -49,13 +49,7 @@ pub fn offload(source: &Arc<SourceFile>, unit: &Unit, finding: &Finding) -> Resu
     let title = super::titled(&action, &subject, &draft);
     maps::add(&subject, &mut draft, proof)?;
     let edits = [preamble::edits(&subject, &draft), layout::edits(&subject, &draft)?].concat();
-    Ok(Fix {
-        kind: FixKind::Offload,
-        title,
-        safety: Safety::of(&plan, plan.conditions.iter().all(|it| it.guards.is_some())),
-        files: vec![FileEdit { source: source.clone(), edits }],
-        follow_up: None,
-    })
+    Ok(Fix::new(FixKind::Offload, title, source, edits))
 }
 
 /// The pragma of one kernel, without the maps of its arrays.

@@ -19,7 +19,7 @@ use super::{guard, layout, preamble, refuse};
 use crate::nest::c_family::{Counted, check_directives};
 use crate::nest::{names_in_header, proved, words};
 use crate::text::indented;
-use crate::{FileEdit, Fix, FixKind, Refusal, Safety};
+use crate::{Fix, FixKind, Refusal};
 
 const CLAMP_NAME: &str = "tile_clamp";
 const CLAMP: &str = "\
@@ -84,16 +84,8 @@ pub fn time_tile(
     draft.definitions.push(CLAMP.to_owned());
     let in_place =
         if draft.needs_scope { layout::edits(&subject, &draft)? } else { draft.edits.clone() };
-    Ok(Fix {
-        kind: FixKind::TimeTile,
-        title,
-        safety: Safety::of(&proof.plan, proof.plan.conditions.iter().all(|it| it.guards.is_some())),
-        files: vec![FileEdit {
-            source: source.clone(),
-            edits: [preamble::edits(&subject, &draft), in_place].concat(),
-        }],
-        follow_up: None,
-    })
+    let edits = [preamble::edits(&subject, &draft), in_place].concat();
+    Ok(Fix::new(FixKind::TimeTile, title, source, edits))
 }
 
 impl<'a> Tiled<'a> {

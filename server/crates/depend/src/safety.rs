@@ -1,0 +1,94 @@
+//! How safe a fix is. A rewrite says what form its edit has, and the plan says what that risks.
+
+use looplens_ir::Name;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+/// Ordered from the safest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Safety {
+    /// The same results, bit for bit.
+    Safe,
+    /// A floating-point reduction is reordered.
+    Rounding,
+    /// Rests on an unchecked condition, or changes a random stream.
+    Unsafe,
+}
+
+/// A way in which a fix could change what a program does.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Risk {
+    /// The floating-point reductions into these variables are grouped differently.
+    Reassociation(Vec<Name>),
+    /// A kernel's loop computes in vectors, which may round differently.
+    VectorArithmetic,
+    /// The vector forms of a device's built-in functions may round differently.
+    VectorBuiltIns,
+    /// Each iteration gets its own random stream.
+    NewRandomNumbers,
+    /// The edit does not test this condition.
+    Untested(String),
+    /// The front end could not show that threads may share this.
+    UnprovedSharing(Name),
+    /// The host must launch a kernel with fewer work-items.
+    ChangedLaunch,
+}
+
+/// All the risks of one fix, in the order in which its title should name them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Risks(Vec<Risk>);
+
+impl Risks {
+    pub fn iter(&self) -> impl Iterator<Item = &Risk> {
+        self.0.iter()
+    }
+
+    pub fn safety(&self) -> Safety {
+        let safety = |risk: &Risk| match risk {
+            Risk::Reassociation(_) | Risk::VectorArithmetic | Risk::VectorBuiltIns => {
+                Safety::Rounding
+            }
+            Risk::NewRandomNumbers
+            | Risk::Untested(_)
+            | Risk::UnprovedSharing(_)
+            | Risk::ChangedLaunch => Safety::Unsafe,
+        };
+        self.iter().map(safety).max().unwrap_or(Safety::Safe)
+    }
+
+    /// For an edit that needs the host to launch a kernel with fewer work-items.
+    pub fn with_smaller_launch(mut self) -> Self {
+        self.0.push(Risk::ChangedLaunch);
+        self
+    }
+
+    /// For an edit that hands a value to other threads, whose type the front end has doubts about.
+    pub fn with_shared(mut self, doubtful: Option<Name>) -> Self {
+        self.0.extend(doubtful.map(Risk::UnprovedSharing));
+        self
+    }
+}
+
+impl IntoIterator for Risks {
+    type Item = Risk;
+    type IntoIter = std::vec::IntoIter<Risk>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
+impl FromIterator<Risk> for Risks {
+    fn from_iter<I: IntoIterator<Item = Risk>>(risks: I) -> Self {
+        Self(risks.into_iter().collect())
+    }
+}
+
+/// Which of a plan's conditions an edit tests before the loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tested {
+    Nothing,
+    /// Those that have guards.
+    Guards,
+}

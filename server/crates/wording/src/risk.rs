@@ -1,0 +1,42 @@
+//! What a fix's title must warn of.
+
+use looplens_depend::{Risk, Risks};
+
+/// Untested conditions beyond these are only counted.
+const MOST_NAMED: usize = 3;
+
+/// Remarks for a title: "the rounding of sum may change", "unsafe unless a and b do not overlap".
+pub fn warnings(risks: &Risks) -> Vec<String> {
+    let is_condition = |risk: &&Risk| matches!(risk, Risk::Untested(_));
+    let unnamed = risks.iter().filter(is_condition).count().saturating_sub(MOST_NAMED);
+    let (mut warnings, mut conditions) = (Vec::new(), 0);
+    for risk in risks.iter() {
+        conditions += usize::from(is_condition(&risk));
+        if !is_condition(&risk) || conditions <= MOST_NAMED {
+            warnings.push(warning(risk));
+        } else if conditions == MOST_NAMED + 1 {
+            warnings.push(more_conditions(unnamed));
+        }
+    }
+    warnings
+}
+
+pub(crate) fn more_conditions(count: usize) -> String {
+    format!("and {count} more condition{}", if count == 1 { "" } else { "s" })
+}
+
+fn warning(risk: &Risk) -> String {
+    match risk {
+        Risk::Reassociation(names) => format!("the rounding of {} may change", names.join(", ")),
+        Risk::VectorArithmetic => "the rounding may change".into(),
+        Risk::VectorBuiltIns => "the rounding of built-in functions may change".into(),
+        Risk::NewRandomNumbers => {
+            "unsafe: each iteration gets its own random stream, so the numbers change".into()
+        }
+        Risk::Untested(claim) => format!("unsafe unless {claim}"),
+        Risk::UnprovedSharing(value) => format!("builds only if {value} is Send and Sync"),
+        Risk::ChangedLaunch => {
+            "unsafe unless the launch has no offset and reaches the kernel's bound".into()
+        }
+    }
+}
