@@ -170,3 +170,57 @@ impl Verifier<'_> {
         self.within(Target::Loop(repeated.id), &[&repeated.test, &repeated.body, &repeated.latch]);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::expr::Expr;
+    use crate::ids::{FunctionId, Site};
+    use crate::unit::Variable;
+
+    const X: VariableId = VariableId(0);
+
+    fn broken(body: Vec<Statement>) -> Vec<Rule> {
+        let unit = Unit {
+            variables: vec![Variable { name: "x".into(), ..Variable::new(Storage::Automatic) }],
+            functions: vec![Function { body: Some(body), ..Function::default() }],
+            ..Unit::default()
+        };
+        verify(&unit).err().into_iter().flatten().map(|violation| violation.rule).collect()
+    }
+
+    fn mention(id: VariableId) -> Statement {
+        Statement::Evaluate(Expr::address_of(Place::Variable(id)))
+    }
+
+    fn jump(jump: Jump) -> Statement {
+        Statement::Jump(jump, Site::default())
+    }
+
+    #[test]
+    fn a_local_must_exist_and_be_declared() {
+        assert_eq!(broken(vec![Statement::Declare(X), mention(X)]), []);
+        assert_eq!(broken(vec![mention(X)]), [Rule::LocalIsDeclared("x".into())]);
+        assert_eq!(broken(vec![mention(VariableId(1))]), [Rule::VariableExists(VariableId(1))]);
+    }
+
+    #[test]
+    fn a_block_can_be_left_from_within_but_not_continued() {
+        let (label, stray) = (Label(7), [Rule::JumpIsWithinTarget(Label(7))]);
+        let block = |body| Statement::Labelled(label, body);
+        assert_eq!(broken(vec![block(vec![jump(Jump::Break(label))])]), []);
+        assert_eq!(broken(vec![block(vec![jump(Jump::Continue(label))])]), stray);
+        assert_eq!(broken(vec![block(vec![]), jump(Jump::Break(label))]), stray);
+        assert_eq!(broken(vec![block(vec![]), block(vec![])]), [Rule::LabelIsUnique(label)]);
+    }
+
+    #[test]
+    fn a_call_needs_a_callee_and_a_temporary() {
+        let (callee, site) = (FunctionId(1), Site::default());
+        let call = Statement::Call(Call { callee, arguments: Vec::new(), result: Some(X), site });
+        assert_eq!(
+            broken(vec![Statement::Declare(X), call]),
+            [Rule::CalleeExists, Rule::ResultIsTemporary("x".into())]
+        );
+    }
+}
