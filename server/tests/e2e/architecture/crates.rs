@@ -1,4 +1,4 @@
-//! Holds the crates to the direction of dependencies that docs/architecture.md describes.
+//! Dependencies between crates run one way.
 
 use std::process::Command;
 
@@ -14,12 +14,20 @@ const LAYERS: &[(&str, &str)] = &[
     ("runtime", ""),
     ("ir", "source"),
     ("frontend", "source ir"),
-    ("depend", "source solver model ir"),
-    ("rewrite", "source model ir depend"),
+    ("symbolic", "source solver ir"),
+    ("depend", "source solver ir symbolic"),
+    ("wording", "source ir symbolic depend"),
+    ("estimate", "source model ir symbolic"),
+    ("mpi", "source ir symbolic depend"),
+    ("opencl", "source ir depend"),
+    ("rewrite", "source model ir depend wording mpi opencl"),
     ("profile", "source"),
     ("host", "source model gauge probe profile"),
-    ("engine", "source ir frontend depend rewrite model probe profile host"),
-    ("looplens", "engine"),
+    ("project", "source probe host"),
+    ("analysis", "source ir frontend symbolic depend wording estimate mpi opencl rewrite model host project"),
+    ("jobs", "source ir symbolic depend wording estimate rewrite model probe profile host project analysis"),
+    ("report", "source ir symbolic depend wording rewrite model profile host project analysis jobs"),
+    ("looplens", "source depend rewrite model host project analysis jobs report"),
 ];
 
 /// Libraries, by the start of their names, with the one crate that may use them.
