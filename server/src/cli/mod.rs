@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod examples;
+mod logging;
 mod output;
 mod sarif;
 mod text;
@@ -12,7 +13,7 @@ use std::process::ExitCode;
 use std::thread;
 
 use anyhow::{Result, anyhow};
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
 use looplens_analysis::ANALYSIS_STACK_BYTES;
 
 use self::commands::{Command, Status};
@@ -23,6 +24,9 @@ use self::commands::{Command, Status};
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Log to standard error. Repeat it for more
+    #[arg(short, long, global = true, action = ArgAction::Count)]
+    verbose: u8,
 }
 
 fn command_line() -> clap::Command {
@@ -31,7 +35,8 @@ fn command_line() -> clap::Command {
 
 pub fn main() -> ExitCode {
     let cli = Cli::from_arg_matches(&command_line().get_matches()).unwrap_or_else(|it| it.exit());
-    let status = run_on_deep_stack(cli.command).unwrap_or_else(|error| {
+    let outcome = logging::start(cli.verbose).and_then(|()| run_on_deep_stack(cli.command));
+    let status = outcome.unwrap_or_else(|error| {
         let reader_left =
             error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe);
         if reader_left {

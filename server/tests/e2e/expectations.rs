@@ -38,22 +38,23 @@ fn check_folder(name: &'static str) {
         let reporter = Reporter::new(&fixtures::path(""), Settings::default());
         let workspace = &reporter.workspace;
         let (mut checked, mut failures) = (0, Vec::new());
-        for file in workspace.sources(name.as_ref()) {
+        let files = fixtures::sources(name);
+        for file in &files {
             let mut report = Report::default();
-            report.add(workspace, &reporter.file(&file).unwrap());
-            let text = fs::read(&file).unwrap();
+            report.add(workspace, &reporter.file(file).unwrap());
+            let text = fs::read(file).unwrap();
             for (line, text) in (1..).zip(String::from_utf8_lossy(&text).lines()) {
                 let Some((_, comment)) = text.split_once(MARK) else { continue };
                 checked += 1;
                 if let Err(why) = check_line(&report, line, comment) {
-                    failures.push(format!("{}:{line}: {why}", workspace.display_path(&file)));
+                    failures.push(format!("{}:{line}: {why}", workspace.display_path(file)));
                 }
             }
         }
+        assert!(checked > 0 || files.is_empty(), "no loop in {files:?} has an expectation");
         (checked, failures)
     });
     let (checked, failures) = checker.unwrap().join().unwrap();
-    assert!(checked > 0, "fixtures/{name} has no expectations");
     assert!(failures.is_empty(), "{} of {checked} fail:\n{}", failures.len(), failures.join("\n"));
 }
 

@@ -26,9 +26,7 @@ struct Batch<'a> {
 
 #[test]
 fn fixes_in_the_fixtures_keep_the_result() {
-    let workspace = Workspace::new(&fixtures::path("openmp"), Settings::default());
-    let programs =
-        workspace.sources(".".as_ref()).into_iter().filter(|it| !it.ends_with("checksum.h"));
+    let programs = fixtures::sources("openmp").into_iter().filter(|it| !it.ends_with("checksum.h"));
     for program in programs {
         check(&program, &[], |_| true);
     }

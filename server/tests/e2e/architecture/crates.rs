@@ -24,9 +24,18 @@ const LAYERS: &[(&str, &str)] = &[
     ("profile", "source"),
     ("host", "source model gauge probe profile"),
     ("project", "source probe host"),
-    ("analysis", "source ir frontend symbolic depend wording estimate mpi opencl rewrite model host project"),
-    ("jobs", "source ir symbolic depend wording estimate rewrite model probe profile host project analysis"),
-    ("report", "source ir symbolic depend wording rewrite model profile host project analysis jobs"),
+    (
+        "analysis",
+        "source ir frontend symbolic depend wording estimate mpi opencl rewrite model host project",
+    ),
+    (
+        "jobs",
+        "source ir symbolic depend wording estimate rewrite model probe profile host project analysis",
+    ),
+    (
+        "report",
+        "source ir symbolic depend wording rewrite model profile host project analysis jobs",
+    ),
     ("looplens", "source depend rewrite model host project analysis jobs report"),
 ];
 

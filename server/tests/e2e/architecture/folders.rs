@@ -44,7 +44,8 @@ fn way_back<'a>(graph: &'a Graph, start: &'a ItemPath) -> Option<Vec<&'a ItemPat
 #[test]
 fn no_two_folders_of_a_crate_import_each_other() {
     let server = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let crates = ["crates", "crates/probe/runtimes"].map(|it| fs::read_dir(server.join(it)).unwrap());
+    let crates =
+        ["crates", "crates/probe/runtimes"].map(|it| fs::read_dir(server.join(it)).unwrap());
     let crates = crates.into_iter().flatten().map(|entry| entry.unwrap().path());
     let mut found = Vec::new();
     for folder in crates.chain([server.to_owned()]).filter(|it| it.join("Cargo.toml").exists()) {

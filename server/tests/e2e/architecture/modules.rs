@@ -23,7 +23,8 @@ impl Modules {
             let relative = entry.path().strip_prefix(root).unwrap().with_extension("");
             let mut module: ItemPath = relative.iter().map(|it| it.display().to_string()).collect();
             module.pop_if(|last| ["mod", "lib", "main"].contains(&&**last));
-            if entry.path().extension() == Some("rs".as_ref()) && !module.contains(&"tests".into()) {
+            if entry.path().extension() == Some("rs".as_ref()) && !module.contains(&"tests".into())
+            {
                 let text = fs::read_to_string(entry.path()).unwrap();
                 flatten(text.parse().unwrap(), words.entry(module).or_default());
             }
@@ -44,7 +45,8 @@ impl Modules {
 
     /// Each module, with each module that defines something that it names.
     pub fn imports(&self) -> impl Iterator<Item = (&ItemPath, ItemPath)> {
-        let of_module = |module| self.paths(module).into_iter().map(move |it| (module, self.home(&it)));
+        let of_module =
+            move |module| self.paths(module).into_iter().map(move |it| (module, self.home(&it)));
         self.words.keys().flat_map(of_module)
     }
 
@@ -64,7 +66,8 @@ impl Modules {
 
     /// The module that defines an item. A parent that only passes it on hides nothing.
     fn home(&self, item: &[String]) -> ItemPath {
-        let depth = (0..=item.len()).rfind(|depth| self.words.contains_key(&item[..*depth])).unwrap();
+        let depth =
+            (0..=item.len()).rfind(|depth| self.words.contains_key(&item[..*depth])).unwrap();
         let (module, name) = (item[..depth].to_vec(), item.get(depth));
         let is_from_child = |path: &ItemPath| {
             path.len() > depth + 1
