@@ -10,7 +10,7 @@ mod safety;
 mod transform;
 
 use looplens_ir::FunctionId;
-use looplens_symbolic::context::Context;
+use looplens_symbolic::Context;
 use looplens_symbolic::program::{Func, Program, Reliance};
 
 pub use finding::{Finding, Mention, Race, Reason, Verdict};
@@ -44,6 +44,6 @@ impl<'p, 'a> Analyzer<'p, 'a> {
             let func = Func { unit: 0, id: *id };
             judge::judge_function(&mut self.cx, func, self.file, self.sought)
         };
-        (functions.iter().flat_map(judge).collect(), std::mem::take(&mut self.cx.reliance))
+        (functions.iter().flat_map(judge).collect(), self.cx.take_reliance())
     }
 }

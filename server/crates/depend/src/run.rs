@@ -4,11 +4,11 @@
 //! gives the roles that its variables could have. The run must then bear each of them out.
 
 use looplens_ir::{FunctionId, Loop, Name, ReductionOp, Site, VariableId};
-
-use crate::{Finding, Reason, judge};
-use looplens_symbolic::context::Context;
+use looplens_symbolic::Context;
 use looplens_symbolic::program::Func;
 use looplens_symbolic::program::Program;
+
+use crate::{Finding, Reason, judge};
 
 /// A variable that outlives an iteration, and that the loop uses.
 #[derive(Clone, Debug, PartialEq)]
@@ -88,7 +88,7 @@ pub struct RunJudge<'p, 'a>(Context<'p, 'a>);
 
 impl<'p, 'a> RunJudge<'p, 'a> {
     pub fn new(program: &'p Program<'a>) -> Self {
-        Self(Context { trusts_unseen_code: true, ..Context::new(program) })
+        Self(Context::new(program))
     }
 
     pub fn watched(&mut self, function: FunctionId, subject: &'a Loop) -> Vec<Watched> {

@@ -1,4 +1,4 @@
-//! From the tape of a loop's trace to the table of its work. No verdict rests on anything here.
+//! From the dataflow of a loop's trace to the table of its work. No verdict rests on anything here.
 
 mod nest;
 mod operations;
@@ -12,18 +12,16 @@ use std::sync::Arc;
 
 use looplens_ir::{Loop, Site};
 use looplens_model::{CodePlace, LoopWork, Work};
+use looplens_symbolic::program::Func;
+use looplens_symbolic::{Context, Op, Operation, Trace};
 use rustc_hash::FxHashMap;
 
-use looplens_symbolic::context::Context;
-use looplens_symbolic::execute::tape::{Act, Entry};
-use looplens_symbolic::execute::{Machine, Trace};
-use looplens_symbolic::program::Func;
 use nest::Nest;
 
 struct Table<'t, 'p, 'a> {
     cx: &'t Context<'p, 'a>,
     trace: &'t Trace,
-    tape: &'t [Entry<'a>],
+    dataflow: &'t [Operation<'a>],
     nest: Nest<'t, 'a>,
     home: Func,
 }
@@ -35,21 +33,25 @@ pub fn estimate<'a>(
     home: Func,
     subject: &'a Loop,
     trace: &Trace,
-    tape: &[Entry<'a>],
+    dataflow: &[Operation<'a>],
 ) -> Work {
     let mut passes = trace.nested.values().map(|it| &it.pass).chain([&trace.pass]);
-    let has_unseen_code = tape.iter().any(|entry| matches!(entry.act, Act::Unseen(_)));
+    let has_unseen_code =
+        dataflow.iter().any(|operation| matches!(operation.op, Op::Call(_) | Op::Opaque(_)));
     if !has_unseen_code || passes.all(|pass| pass.count.is_some()) {
-        return tabulate(cx, trace, tape, home);
+        return tabulate(cx, trace, dataflow, home);
     }
-    let trusted = std::mem::replace(&mut cx.trusts_unseen_code, true);
-    let (trace, tape) = Machine::trace(cx, home, subject);
-    cx.trusts_unseen_code = trusted;
-    tabulate(cx, &trace, &tape, home)
+    let (trace, dataflow) = cx.trace_optimistically(home, subject);
+    tabulate(cx, trace.as_unproved(), &dataflow, home)
 }
 
-pub fn tabulate<'a>(cx: &Context<'_, 'a>, trace: &Trace, tape: &[Entry<'a>], home: Func) -> Work {
-    let table = Table { cx, trace, tape, nest: Nest::of(cx, tape), home };
+pub fn tabulate<'a>(
+    cx: &Context<'_, 'a>,
+    trace: &Trace,
+    dataflow: &[Operation<'a>],
+    home: Func,
+) -> Work {
+    let table = Table { cx, trace, dataflow, nest: Nest::of(cx, dataflow), home };
     let mut places = Places { cx, paths: FxHashMap::default() };
     let loops = table.nest.loops.iter().zip(table.counts()).enumerate();
     let loops = loops.map(|(index, (it, count))| LoopWork {

@@ -1,11 +1,10 @@
-//! The loops on a tape, how often each entry runs, and how uneven registers move.
+//! The loops on a dataflow, how often each operation runs, and how uneven registers move.
 
 use looplens_ir::Loop;
+use looplens_symbolic::{
+    BackEdge, Context, Meaning, Op, Operation, Poly, SideEnd, Sym, Time, UnevenRegister,
+};
 use rustc_hash::FxHashMap;
-
-use looplens_symbolic::context::Context;
-use looplens_symbolic::execute::tape::{Act, Carried, Course, Ending, Entry};
-use looplens_symbolic::values::{Meaning, Poly, Sym, Time};
 
 pub(super) struct Nest<'t, 'a> {
     pub loops: Vec<Level<'t, 'a>>,
@@ -20,9 +19,9 @@ pub(super) struct Level<'t, 'a> {
     pub start: Time,
     pub parent: Option<usize>,
     pub share: f64,
-    /// Its entries on the tape, without those of inner loops, with how often each runs.
+    /// Its operations on the dataflow, without those of inner loops, with how often each runs.
     pub own: Vec<(usize, f64)>,
-    pub course: Option<&'t Course>,
+    pub back_edge: Option<&'t BackEdge>,
     /// The `if`s that lead out of it.
     pub exits: usize,
 }
@@ -42,16 +41,16 @@ pub(super) enum MotionKind {
 }
 
 impl<'t, 'a> Nest<'t, 'a> {
-    pub fn of(cx: &Context, tape: &'t [Entry<'a>]) -> Self {
+    pub fn of(cx: &Context, dataflow: &'t [Operation<'a>]) -> Self {
         let mut nest = Self { loops: Vec::new(), motions: FxHashMap::default() };
-        let endings = endings(tape);
+        let endings = endings(dataflow);
         let (mut open, mut share) = (Vec::<(usize, usize)>::new(), 1.0);
         // For each open `if`: the share around it, and that of its second side if that is to come.
         let mut forks: Vec<(f64, Option<f64>)> = Vec::new();
-        for (at, entry) in tape.iter().enumerate() {
+        for (at, operation) in dataflow.iter().enumerate() {
             let current = open.last().map(|(level, _)| *level);
-            match &entry.act {
-                &Act::Enter { iteration, repeated, unit } => {
+            match &operation.op {
+                &Op::Enter { iteration, repeated, unit } => {
                     open.push((nest.loops.len(), at));
                     nest.loops.push(Level {
                         repeated,
@@ -61,27 +60,28 @@ impl<'t, 'a> Nest<'t, 'a> {
                         parent: current,
                         share: std::mem::replace(&mut share, 1.0),
                         own: Vec::new(),
-                        course: None,
+                        back_edge: None,
                         exits: 0,
                     });
                 }
-                Act::Leave(course) => {
+                Op::Leave(back_edge) => {
                     let Some((level, from)) = open.pop() else { continue };
-                    (nest.loops[level].course, share) = (Some(course), nest.loops[level].share);
-                    nest.add_motions(cx, level, course, &tape[from..at]);
+                    (nest.loops[level].back_edge, share) =
+                        (Some(back_edge), nest.loops[level].share);
+                    nest.add_motions(cx, level, back_edge, &dataflow[from..at]);
                 }
-                &Act::Fork { on_data } => {
+                &Op::Fork { on_data } => {
                     let [then, otherwise] =
-                        endings[&at].map(|it| f64::from(u8::from(it == Ending::GoesOn)));
+                        endings[&at].map(|it| f64::from(u8::from(it == SideEnd::GoesOn)));
                     let each = share / (then + otherwise).max(1.0);
                     if let Some(level) = current.map(|level| &mut nest.loops[level]) {
-                        level.exits += usize::from(endings[&at].contains(&Ending::LeavesLoop));
+                        level.exits += usize::from(endings[&at].contains(&SideEnd::LeavesLoop));
                         level.own.extend((on_data && then == otherwise).then_some((at, share)));
                     }
                     forks.push((share, Some(each * otherwise)));
                     share = each * then;
                 }
-                Act::Side(_) => {
+                Op::Side(_) => {
                     let Some((outer, second)) = forks.pop() else { continue };
                     forks.extend(second.map(|_| (outer, None)));
                     share = second.unwrap_or(outer);
@@ -92,18 +92,24 @@ impl<'t, 'a> Nest<'t, 'a> {
         nest
     }
 
-    fn add_motions(&mut self, cx: &Context, level: usize, course: &'t Course, body: &[Entry]) {
-        for carried in &course.carried {
-            let mut kinds = body.iter().filter_map(|entry| match &entry.act {
-                Act::Set(register, value) if *register == carried.register => {
-                    Some(value.as_ref().and_then(|value| motion(cx, course, carried, value)))
+    fn add_motions(
+        &mut self,
+        cx: &Context,
+        level: usize,
+        back_edge: &'t BackEdge,
+        body: &[Operation],
+    ) {
+        for uneven in &back_edge.uneven {
+            let mut kinds = body.iter().filter_map(|operation| match &operation.op {
+                Op::Set(register, value) if *register == uneven.register => {
+                    Some(value.as_ref().and_then(|value| motion(cx, back_edge, uneven, value)))
                 }
                 _ => None,
             });
             if let Some(Some(kind)) = kinds.next()
                 && kinds.all(|other| other == Some(kind))
             {
-                self.motions.insert(carried.current, Motion { level, first: &carried.first, kind });
+                self.motions.insert(uneven.current, Motion { level, first: &uneven.first, kind });
             }
         }
     }
@@ -119,12 +125,12 @@ impl<'t, 'a> Nest<'t, 'a> {
 }
 
 /// How the two sides of each `if` end, by the position of its fork.
-fn endings(tape: &[Entry]) -> FxHashMap<usize, [Ending; 2]> {
+fn endings(dataflow: &[Operation]) -> FxHashMap<usize, [SideEnd; 2]> {
     let (mut endings, mut open) = (FxHashMap::default(), Vec::new());
-    for (at, entry) in tape.iter().enumerate() {
-        match entry.act {
-            Act::Fork { .. } => open.push((at, None)),
-            Act::Side(ending) => match open.pop() {
+    for (at, operation) in dataflow.iter().enumerate() {
+        match operation.op {
+            Op::Fork { .. } => open.push((at, None)),
+            Op::Side(ending) => match open.pop() {
                 Some((fork, None)) => open.push((fork, Some(ending))),
                 Some((fork, Some(first))) => drop(endings.insert(fork, [first, ending])),
                 None => {}
@@ -136,9 +142,14 @@ fn endings(tape: &[Entry]) -> FxHashMap<usize, [Ending; 2]> {
 }
 
 /// What giving `value` to the register does to it.
-fn motion(cx: &Context, course: &Course, carried: &Carried, value: &Poly) -> Option<MotionKind> {
+fn motion(
+    cx: &Context,
+    back_edge: &BackEdge,
+    uneven: &UnevenRegister,
+    value: &Poly,
+) -> Option<MotionKind> {
     let value = cx.symbols.modulo(value, 1);
-    if let Some((factor, rest)) = value.in_terms_of(carried.current)
+    if let Some((factor, rest)) = value.in_terms_of(uneven.current)
         && let Some((factor, rest)) = factor.as_constant().zip(rest.as_constant())
     {
         return match factor {
@@ -147,7 +158,7 @@ fn motion(cx: &Context, course: &Course, carried: &Carried, value: &Poly) -> Opt
             _ => None,
         };
     }
-    let is_carried = |sym| course.carried.iter().any(|other| other.current == sym);
+    let is_carried = |sym| back_edge.uneven.iter().any(|other| other.current == sym);
     value.syms().find_map(|sym| match cx.symbols.meaning(sym) {
         Meaning::Floor(dividend, divisor) | Meaning::Quotient(dividend, divisor) => {
             let divisor = divisor.as_constant().filter(|divisor| *divisor > 1)?;

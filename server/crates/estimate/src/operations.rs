@@ -2,10 +2,10 @@
 
 use looplens_ir::{BinaryOp, Expr, ValueType};
 use looplens_model::Operations;
+use looplens_symbolic::{MemoryOp, Op};
 use rustc_hash::FxHashSet;
 
 use super::Table;
-use looplens_symbolic::execute::tape::{Act, Touched};
 
 /// The library functions of floats that are a single cheap instruction, or a few.
 const CHEAP: &str = "abs fabs floor ceil round rint nearbyint trunc fract signum copysign min max \
@@ -15,11 +15,11 @@ impl Table<'_, '_, '_> {
     pub(super) fn operations(&self, level: usize) -> Operations {
         let mut seen = FxHashSet::default();
         let counts =
-            self.nest.loops[level].own.iter().map(|(at, share)| match &self.tape[*at].act {
-                Act::Touch(touched) if !seen.insert((&touched.location, touched.writes)) => {
+            self.nest.loops[level].own.iter().map(|(at, share)| match &self.dataflow[*at].op {
+                Op::Memory(access) if !seen.insert((&access.location, access.writes)) => {
                     Operations::default()
                 }
-                act => self.cost(level, act) * *share,
+                op => self.cost(level, op) * *share,
             });
         let counted = u8::from(self.nest.loops[level].repeated.counter.is_some()).into();
         counts.fold(
@@ -28,46 +28,48 @@ impl Table<'_, '_, '_> {
         )
     }
 
-    pub(super) fn cost(&self, level: usize, act: &Act) -> Operations {
+    pub(super) fn cost(&self, level: usize, op: &Op) -> Operations {
         let mut cost = Operations::default();
-        match act {
-            &Act::Compute { expr, is_even } => return computing(expr, is_even),
-            Act::Touch(touched) if !self.moves(level, touched) => {}
-            Act::Touch(touched) if touched.writes => cost.store = 1.0,
-            Act::Touch(_) => cost.load = 1.0,
-            Act::Combine(ValueType::Float { .. }) => cost.float_add = 1.0,
-            Act::Combine(_) => cost.integer = 1.0,
-            Act::Compare => cost.branch = 1.0,
-            Act::Fork { .. } => cost.data_branch = 1.0,
-            Act::Draw => cost.maths_call = 1.0,
-            Act::InputOutput => cost.input_output = 1.0,
+        match op {
+            &Op::Compute { expr, is_affine } => return computing(expr, is_affine),
+            Op::Memory(access) if !self.moves(level, access) => {}
+            Op::Memory(access) if access.writes => cost.store = 1.0,
+            Op::Memory(_) => cost.load = 1.0,
+            Op::Combine(ValueType::Float { .. }) => cost.float_add = 1.0,
+            Op::Combine(_) => cost.integer = 1.0,
+            Op::Compare => cost.branch = 1.0,
+            Op::Fork { .. } => cost.data_branch = 1.0,
+            Op::Draw => cost.maths_call = 1.0,
+            Op::InputOutput => cost.input_output = 1.0,
             _ => {}
         }
         cost
     }
 
     /// A cell that the loop never leaves is kept in a register.
-    fn moves(&self, level: usize, touched: &Touched) -> bool {
-        touched.appends || self.location_varies(&touched.location, level)
+    fn moves(&self, level: usize, access: &MemoryOp) -> bool {
+        access.appends || self.location_varies(&access.location, level)
     }
 
     pub(super) fn unseen_calls(&self, level: usize) -> Vec<String> {
         let mut calls = Vec::new();
         for (at, share) in &self.nest.loops[level].own {
-            if let Act::Unseen(what) = &self.tape[*at].act
-                && let Some(call) =
-                    what.strip_prefix("calls ").and_then(|it| it.split_inclusive(')').next())
-                && *share > 0.0
-                && !calls.iter().any(|known| known == call)
-            {
-                calls.push(call.to_owned());
-            }
+            let call = match &self.dataflow[*at].op {
+                Op::Call(callee) => callee_text(&format!("calls {callee}()")),
+                Op::Opaque(clause) => callee_text(clause),
+                _ => None,
+            };
+            calls.extend(call.filter(|call| *share > 0.0 && !calls.contains(call)));
         }
         calls
     }
 }
 
-fn computing(expr: &Expr, is_even: bool) -> Operations {
+fn callee_text(clause: &str) -> Option<String> {
+    Some(clause.strip_prefix("calls ")?.split_inclusive(')').next()?.to_owned())
+}
+
+fn computing(expr: &Expr, is_affine: bool) -> Operations {
     use BinaryOp::*;
     let mut cost = Operations::default();
     match expr {
@@ -89,7 +91,7 @@ fn computing(expr: &Expr, is_even: bool) -> Operations {
         Expr::Pure(name, ValueType::Float { .. }, operands) if !operands.is_empty() => {
             return calling(name, operands);
         }
-        _ if is_even => {}
+        _ if is_affine => {}
         Expr::Binary(Multiply, ..) => cost.integer_multiply = 1.0,
         Expr::Convert(_, _, operand) if is_constant(operand) => {}
         Expr::Convert(ValueType::Float { .. }, ..)

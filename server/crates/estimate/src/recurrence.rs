@@ -1,19 +1,18 @@
 //! Finds the chain of operations that binds each iteration of an innermost loop to the one before.
 //!
-//! The tape is played several times over, and each value keeps the longest chain that leads to it.
+//! The dataflow is played several times over, and each value keeps the longest chain that leads to it.
 //! What a chain gains in each round is the recurrence: one addition for `sum += a[i] * b[i]`.
 
 use looplens_model::Operations;
+use looplens_symbolic::{Location, Op, Root, Step, Time};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Table;
-use looplens_symbolic::execute::tape::Act;
-use looplens_symbolic::values::{Location, Root, Step, Time};
 
 /// Rounds to reach a steady state, and as many again to measure it.
 const ROUNDS: i128 = 2;
 /// An iteration longer than this is bound by throughput.
-const MAX_ENTRIES: usize = 600;
+const MAX_OPERATIONS: usize = 600;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Cell {
@@ -29,7 +28,7 @@ struct Chain {
 
 struct Body<'t> {
     level: usize,
-    /// For each of its own entries.
+    /// For each of its own operations.
     costs: Vec<Operations>,
     /// No chain leads through any other memory.
     written: FxHashSet<&'t Root>,
@@ -40,13 +39,13 @@ impl Table<'_, '_, '_> {
         let own = &self.nest.loops[level].own;
         let is_innermost =
             self.nest.loops.get(level + 1).is_none_or(|next| next.parent != Some(level));
-        if !is_innermost || own.len() > MAX_ENTRIES {
+        if !is_innermost || own.len() > MAX_OPERATIONS {
             return Operations::default();
         }
         let costs: Vec<Operations> =
-            own.iter().map(|(at, _)| self.cost(level, &self.tape[*at].act)).collect();
-        let written = own.iter().filter_map(|(at, _)| match &self.tape[*at].act {
-            Act::Touch(touched) if touched.writes => Some(&touched.location.root),
+            own.iter().map(|(at, _)| self.cost(level, &self.dataflow[*at].op)).collect();
+        let written = own.iter().filter_map(|(at, _)| match &self.dataflow[*at].op {
+            Op::Memory(access) if access.writes => Some(&access.location.root),
             _ => None,
         });
         let body = Body { level, costs, written: written.collect() };
@@ -63,7 +62,7 @@ impl Table<'_, '_, '_> {
         })
     }
 
-    /// The chain of each of the loop's own entries in one round.
+    /// The chain of each of the loop's own operations in one round.
     fn play(
         &self,
         &Body { level, ref costs, ref written }: &Body,
@@ -73,14 +72,15 @@ impl Table<'_, '_, '_> {
         let own = &self.nest.loops[level].own;
         let mut chains: Vec<Chain> = Vec::with_capacity(own.len());
         for ((at, share), cost) in own.iter().zip(costs) {
-            let entry = &self.tape[*at];
+            let operation = &self.dataflow[*at];
             let index = |at: usize| own.partition_point(|(other, _)| *other < at);
-            let inputs = chains[index(entry.inputs.start)..index(entry.inputs.end)].iter().copied();
-            let (cell, writes) = match &entry.act {
-                Act::Get(register) => (Some(Cell::Register(*register)), false),
-                Act::Set(register, _) => (Some(Cell::Register(*register)), true),
-                Act::Touch(touched) if written.contains(&touched.location.root) => {
-                    (Some(self.cell(level, &touched.location, round)), touched.writes)
+            let inputs =
+                chains[index(operation.inputs.start)..index(operation.inputs.end)].iter().copied();
+            let (cell, writes) = match &operation.op {
+                Op::Get(register) => (Some(Cell::Register(*register)), false),
+                Op::Set(register, _) => (Some(Cell::Register(*register)), true),
+                Op::Memory(access) if written.contains(&access.location.root) => {
+                    (Some(self.cell(level, &access.location, round)), access.writes)
                 }
                 _ => (None, false),
             };

@@ -2,12 +2,10 @@
 
 use looplens_ir::Storage;
 use looplens_model::Formula;
+use looplens_symbolic::{Location, Meaning, Op, Poly, Root, Step, Sym, VisibleVariable};
 
 use super::Table;
 use super::nest::MotionKind;
-use looplens_symbolic::execute::Named;
-use looplens_symbolic::execute::tape::Act;
-use looplens_symbolic::values::{Location, Meaning, Poly, Root, Step, Sym};
 
 /// Stands for the iteration number of a loop of the nest, until it is summed away.
 pub(super) fn iteration_name(level: usize) -> String {
@@ -80,13 +78,13 @@ impl Table<'_, '_, '_> {
     }
 
     /// The variables before the loop that it leaves alone.
-    fn holders(&self) -> impl Iterator<Item = &Named> {
-        let counts = |named: &Named| {
+    fn holders(&self) -> impl Iterator<Item = &VisibleVariable> {
+        let counts = |named: &VisibleVariable| {
             let counters =
                 self.nest.loops.iter().filter_map(|level| level.repeated.counter.as_ref());
             counters.into_iter().any(|counter| counter.variable.place.variable() == Some(named.id))
         };
-        self.trace.names.iter().filter(move |named| {
+        self.trace.visible.iter().filter(move |named| {
             self.cx.program.variable(named.var).storage != Storage::Temporary && !counts(named)
         })
     }
@@ -111,12 +109,12 @@ impl Table<'_, '_, '_> {
     /// The place in memory from which the loop reads a value that was stored before it.
     fn read_as(&self, sym: Sym) -> Option<Formula> {
         (self.cx.symbols.born(sym) < self.trace.pass.start).then_some(())?;
-        self.tape.iter().find_map(|entry| match &entry.act {
-            Act::Touch(touched)
-                if touched.value.as_ref()?.as_sym() == Some(sym)
-                    && touched.location.indices().all(|it| it.as_constant().is_some()) =>
+        self.dataflow.iter().find_map(|operation| match &operation.op {
+            Op::Memory(access)
+                if access.value.as_ref()?.as_sym() == Some(sym)
+                    && access.location.indices().all(|it| it.as_constant().is_some()) =>
             {
-                Some(Formula::variable(&self.spell(&touched.location)?))
+                Some(Formula::variable(&self.spell(&access.location)?))
             }
             _ => None,
         })

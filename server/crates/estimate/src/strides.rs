@@ -2,11 +2,10 @@
 
 use looplens_ir::ValueType;
 use looplens_model::{Coordinate, Formula, MemoryAccess, Stride};
+use looplens_symbolic::{Location, Meaning, MemoryOp, Op, Poly, Root, Step, Sym};
 
 use super::spelling::is_length;
 use super::{Places, Table};
-use looplens_symbolic::execute::tape::{Act, Touched};
-use looplens_symbolic::values::{Location, Meaning, Poly, Root, Step, Sym};
 
 /// An index that is known to stay below this limits what its access can touch.
 const MAX_RANGE: i128 = 1 << 24;
@@ -25,40 +24,40 @@ impl<'t> Table<'t, '_, '_> {
         let (mut accesses, mut names) = (Vec::new(), Vec::new());
         let (mut arrays, mut axes) = (Vec::new(), vec![Axis::default()]);
         let levels = self.nest.loops.iter().enumerate();
-        let mut entries: Vec<_> = levels
+        let mut operations: Vec<_> = levels
             .flat_map(|(level, it)| it.own.iter().map(move |(at, share)| (*at, *share, level)))
             .collect();
-        entries.sort_by_key(|(at, ..)| *at);
-        for (at, share, within) in entries {
-            let Act::Touch(touched) = &self.tape[at].act else { continue };
-            let bytes = size_of(&touched.ty);
-            let subscripts = self.subscripts(&touched.location, Some(bytes));
+        operations.sort_by_key(|(at, ..)| *at);
+        for (at, share, within) in operations {
+            let Op::Memory(access) = &self.dataflow[at].op else { continue };
+            let bytes = size_of(&access.ty);
+            let subscripts = self.subscripts(&access.location, Some(bytes));
             let is_fixed = subscripts.iter().all(|it| it.index.as_constant().is_some())
-                && !self.location_varies(&touched.location, 0);
-            if (is_fixed || is_length(&touched.location)) && !touched.appends {
+                && !self.location_varies(&access.location, 0);
+            if (is_fixed || is_length(&access.location)) && !access.appends {
                 continue;
             }
-            let array = intern(&mut arrays, self.array_of(&touched.location));
+            let array = intern(&mut arrays, self.array_of(&access.location));
             if array == names.len() {
-                names.push(self.array_name(touched));
+                names.push(self.array_name(access));
             }
-            let (strides, position) = self.movement(touched, &subscripts, within, &mut axes);
+            let (strides, position) = self.movement(access, &subscripts, within, &mut axes);
             accesses.push(MemoryAccess {
-                text: touched.text.to_string(),
-                place: places.of(touched.unit, touched.site),
-                call: touched.call.map(|call| places.of(self.home.unit, call)),
+                text: access.text.to_string(),
+                place: places.of(access.unit, access.site),
+                call: access.call.map(|call| places.of(self.home.unit, call)),
                 array,
                 bytes,
                 record_bytes: subscripts
                     .first()
                     .and_then(|it| it.unit)
                     .filter(|unit| *unit > bytes),
-                writes: touched.writes,
+                writes: access.writes,
                 within,
                 share,
                 strides,
                 position,
-                range_bytes: self.range_bytes(&touched.location, &subscripts),
+                range_bytes: self.range_bytes(&access.location, &subscripts),
             });
         }
         (accesses, names)
@@ -118,14 +117,14 @@ impl<'t> Table<'t, '_, '_> {
         (root, steps)
     }
 
-    fn array_name(&self, touched: &Touched) -> String {
-        let spelled = self.spell(&touched.location).unwrap_or_else(|| touched.text.to_string());
+    fn array_name(&self, access: &MemoryOp) -> String {
+        let spelled = self.spell(&access.location).unwrap_or_else(|| access.text.to_string());
         spelled.split('[').next().unwrap_or_default().to_owned()
     }
 
     fn movement(
         &self,
-        touched: &Touched,
+        access: &MemoryOp,
         subscripts: &[Subscript],
         within: usize,
         axes: &mut Vec<Axis>,
@@ -170,7 +169,7 @@ impl<'t> Table<'t, '_, '_> {
             }
         }
         square_up(&mut position, &moves, &mut coordinate);
-        let appends = touched.appends
+        let appends = access.appends
             || even.iter().flat_map(Poly::syms).any(|sym| self.is_growing_length(sym, within));
         let stride = |level: usize| {
             // A loop that moves along several axes counts on the coarsest.
@@ -182,13 +181,13 @@ impl<'t> Table<'t, '_, '_> {
                 .filter(|it| it.0 == level && Some(&it.1) == coarsest)
                 .map(|it| it.2)
                 .sum();
-            let bytes = size_of(&touched.ty) as i64;
+            let bytes = size_of(&access.ty) as i64;
             let outlives =
-                self.cx.symbols.root_born(&touched.location.root) < self.nest.loops[level].start;
+                self.cx.symbols.root_born(&access.location.root) < self.nest.loops[level].start;
             let (axis, amount) = match coarsest {
                 _ if appends && level == within => (Axis::default(), bytes),
                 _ if appends && outlives => ((Some(usize::MAX - level), Vec::new()), 1),
-                _ if self.is_scattered(&touched.location, &even, level) => {
+                _ if self.is_scattered(&access.location, &even, level) => {
                     return (level, Stride::Indirect);
                 }
                 Some(axis) if amount != 0 => (axis.clone(), amount),
@@ -294,7 +293,7 @@ impl<'t> Table<'t, '_, '_> {
 
     fn is_written(&self, cell: &Location, level: usize) -> bool {
         self.nest.loops[level].own.iter().any(|(at, _)| {
-            matches!(&self.tape[*at].act, Act::Touch(touched) if touched.writes && touched.location == *cell)
+            matches!(&self.dataflow[*at].op, Op::Memory(access) if access.writes && access.location == *cell)
         })
     }
 

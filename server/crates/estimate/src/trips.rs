@@ -1,11 +1,11 @@
 //! Each loop's trip count, and its iterations in all: the sum of that over the loops around it.
 
 use looplens_model::{Formula, LoopWork};
+use looplens_symbolic::{Constraint, Fact, Poly};
 
 use super::Table;
 use super::nest::MotionKind;
 use super::spelling::{geometric_name, iteration_name};
-use looplens_symbolic::values::{Constraint, Fact, Poly};
 
 /// Each level of a nest can double the terms of a count. Of more than these, the leading ones stay.
 const MAX_TERMS: usize = 256;
@@ -32,7 +32,7 @@ impl Table<'_, '_, '_> {
         let count = |(level, trips): (usize, &Trips)| {
             let (mut mean, mut total) = (trips.count.clone(), trips.count.clone());
             for outer in self.nest.outwards(level).skip(1) {
-                if !self.cx.symbols.effort.spend(STEPS_PER_TERM * total.terms().len()) {
+                if !self.cx.budget().spend(STEPS_PER_TERM * total.terms().len()) {
                     break;
                 }
                 total = all[outer].sum(outer, &total);
@@ -68,8 +68,8 @@ impl Table<'_, '_, '_> {
     /// From the first of the tests that keep the loop going which says how long it can.
     fn guarded(&self, level: usize) -> Option<Trips> {
         let it = &self.nest.loops[level];
-        let course = it.course.filter(|_| it.exits > 0)?;
-        let facts: Vec<_> = self.cx.scopes.below(course.end, course.outer).collect();
+        let back_edge = it.back_edge.filter(|_| it.exits > 0)?;
+        let facts: Vec<_> = self.cx.scopes.below(back_edge.end, back_edge.outer).collect();
         facts.into_iter().rev().find_map(|(_, fact)| {
             let room = self.cx.symbols.modulo(fact.constraint()?.poly(), 1);
             let trips = match fact.constraint()? {

@@ -3,33 +3,43 @@
 //! A fault is reported only where it is certain: anything that may complete a request is taken to.
 
 use looplens_ir::{Exchange, Linkage, Site};
-
-use super::MessageFault;
-use super::flights::Flight;
-use super::meeting::Clause;
-use super::meeting::Meeting;
-use looplens_symbolic::context::Context;
-use looplens_symbolic::execute::{Moment, Passed, Range, What};
 use looplens_symbolic::program::Func;
-use looplens_symbolic::values::{Constraint, Fact, Poly, Root, ScopeId, Step, Sym, Time};
+use looplens_symbolic::{
+    Constraint, Context, EvaluatedMessage, Fact, MemoryRange, Poly, Root, ScopeId, Step, Sym, Time,
+};
+use rustc_hash::FxHashSet;
 
-/// Pairs of a flight and a use that one function may put to the solver.
+use crate::certainty::{Givens, holds_for_any_sizes};
+use crate::ranges;
+use crate::timeline::{Moment, MomentKind, Timeline};
+use crate::transfer::Transfer;
+use crate::wording::{self, Started};
+
+/// Pairs of a transfer and a use that one function may put to the solver.
 const MAX_PAIRS: usize = 4000;
 const STEPS_PER_MOMENT: usize = 50;
 
-pub(super) fn find<'a>(
+/// A use of a buffer that is in flight, or a request that is never completed.
+#[derive(Debug)]
+pub struct MessageFault {
+    pub site: Site,
+    pub message: String,
+}
+
+pub(crate) fn find<'a>(
     cx: &Context<'_, 'a>,
     func: Func,
-    moments: &[Moment<'a>],
+    timeline: &Timeline<'a>,
 ) -> Vec<MessageFault> {
-    let (mut faults, mut budget) = (Vec::new(), MAX_PAIRS);
-    for flight in (0..moments.len()).flat_map(|start| Flight::begun_at(cx, moments, start)) {
-        if !cx.symbols.effort.spend(STEPS_PER_MOMENT * moments.len()) {
+    let Timeline { moments, open_indices } = timeline;
+    let (mut faults, mut pairs_left) = (Vec::new(), MAX_PAIRS);
+    for transfer in (0..moments.len()).flat_map(|start| Transfer::begun_at(cx, moments, start)) {
+        if !cx.budget().spend(STEPS_PER_MOMENT * moments.len()) {
             break;
         }
-        let ends = (0..moments.len()).filter(|at| flight.may_ever_end_at(cx, &moments[*at]));
-        let check = Check { cx, moments, ends: ends.collect(), flight };
-        faults.extend(check.misuses(&mut budget));
+        let ends = (0..moments.len()).filter(|at| transfer.may_ever_end_at(cx, &moments[*at]));
+        let check = Check { cx, moments, open_indices, ends: ends.collect(), transfer };
+        faults.extend(check.misuses(&mut pairs_left));
         faults.extend(check.leak(func));
     }
     faults
@@ -38,59 +48,65 @@ pub(super) fn find<'a>(
 struct Check<'c, 'p, 'm, 'a> {
     cx: &'c Context<'p, 'a>,
     moments: &'m [Moment<'a>],
-    flight: Flight<'m, 'a>,
-    /// The moments that may end the flight in some iteration.
+    open_indices: &'m FxHashSet<Sym>,
+    transfer: Transfer<'m, 'a>,
+    /// The moments that may end the transfer in some iteration.
     ends: Vec<usize>,
 }
 
-/// A use of memory that the flight holds.
+/// A use of memory that the transfer holds.
 #[derive(Clone, Copy)]
-struct Clash<'m> {
-    held: &'m Range,
-    used: &'m Range,
+struct Conflict<'m> {
+    held: &'m MemoryRange,
+    used: &'m MemoryRange,
     at: usize,
     is_request: bool,
 }
 
 impl<'m> Check<'_, '_, 'm, '_> {
     fn start(&self) -> &Moment<'_> {
-        &self.moments[self.flight.start]
+        &self.moments[self.transfer.start]
     }
 
     fn loops(&self, at: usize) -> Vec<Sym> {
         self.cx.scopes.loops(self.moments[at].scope, ScopeId::default()).collect()
     }
 
-    fn misuses(&self, budget: &mut usize) -> Vec<MessageFault> {
-        let (start, own_loops) = (self.flight.start, self.loops(self.flight.start));
+    fn misuses(&self, pairs_left: &mut usize) -> Vec<MessageFault> {
+        let (start, own_loops) = (self.transfer.start, self.loops(self.transfer.start));
         let is_sure_end = |at: &&usize| {
             let moment = &self.moments[**at];
             self.cx.scopes.common(moment.scope, self.start().scope) == moment.scope
                 && moment.action() != Some(Exchange::Poll)
-                && self.flight.may_end_at(self.cx, moment, &[])
+                && self.transfer.may_end_at(self.cx, moment, &[])
         };
         let last = self.ends.iter().filter(|at| **at > start).find(is_sure_end);
         let mut faults: Vec<MessageFault> = Vec::new();
-        for clash in (0..*last.unwrap_or(&self.moments.len())).flat_map(|at| self.clashes(at)) {
-            let site = self.moments[clash.at].place.site;
+        for conflict in (0..*last.unwrap_or(&self.moments.len())).flat_map(|at| self.conflicts(at))
+        {
+            let site = self.moments[conflict.at].at.site;
             let shared: Vec<_> =
-                self.loops(clash.at).into_iter().filter(|it| own_loops.contains(it)).collect();
+                self.loops(conflict.at).into_iter().filter(|it| own_loops.contains(it)).collect();
             let is_reported = faults.iter().any(|it| it.site.line == site.line);
             // A macro may repeat its argument on a path that only a failure takes.
-            let is_echo = clash.at > start && site == self.start().place.site && !site.verbatim;
+            let is_echo = conflict.at > start && site == self.start().at.site && !site.verbatim;
             if is_reported
                 || is_echo
-                || !clash.is_request && self.may_lack_peer(clash.at)
-                || *budget == 0
-                || clash.at <= start && shared.is_empty()
+                || !conflict.is_request && self.may_lack_peer(conflict.at)
+                || *pairs_left == 0
+                || conflict.at <= start && shared.is_empty()
             {
                 continue;
             }
-            *budget -= 1;
-            let is_now = clash.at > start && self.happens_in_this_iteration(clash);
-            if is_now || shared.iter().any(|repeated| self.happens_in_the_next(clash, *repeated)) {
-                faults.push(self.describe(clash, site, is_now));
-            }
+            *pairs_left -= 1;
+            let started = if conflict.at > start && self.happens_in_this_iteration(conflict) {
+                Started::InThisIteration
+            } else if shared.iter().any(|repeated| self.happens_in_the_next(conflict, *repeated)) {
+                Started::InAnEarlierIteration
+            } else {
+                continue;
+            };
+            faults.push(MessageFault { site, message: self.describe(conflict, started) });
         }
         faults
     }
@@ -99,54 +115,60 @@ impl<'m> Check<'_, '_, 'm, '_> {
     /// `if (rank == 0) halo[0] = boundary;`
     fn may_lack_peer(&self, at: usize) -> bool {
         let moment = &self.moments[at];
-        let peers = moment.message().into_iter().chain([self.flight.named]);
-        let peers: Vec<_> = peers.filter_map(Passed::has_peer).collect();
-        let facts = [&self.flight.facts[..], &peers].concat();
+        let peers = moment.message().into_iter().chain([self.transfer.named]);
+        let peers: Vec<_> = peers.filter_map(EvaluatedMessage::has_peer).collect();
+        let facts = [&self.transfer.facts[..], &peers].concat();
         let common = self.cx.scopes.common(moment.scope, self.start().scope);
         let is_implied = |guard| facts.contains(guard) || self.cx.symbols.proves(guard, &facts);
         !(peers.is_empty()
             || self.cx.may_hold(&facts) && self.guards(moment.scope, common).all(is_implied))
     }
 
-    /// The uses at a moment that lie in the same objects as the flight's buffers or its request.
-    fn clashes(&self, at: usize) -> Vec<Clash<'m>> {
+    /// The uses at a moment that lie in the same objects as the transfer's buffers or its request.
+    fn conflicts(&self, at: usize) -> Vec<Conflict<'m>> {
         let moment = &self.moments[at];
-        let (used, request) = match (&moment.what, moment.action()) {
-            (What::Access(range), _) => (std::slice::from_ref(range), None),
-            (What::Message(passed), Some(Exchange::Prepare)) => (&[][..], passed.requests.as_ref()),
-            (What::Message(passed), Some(Exchange::Begin)) => {
-                (&passed.buffers[..], passed.requests.as_ref())
+        let (used, request) = match (&moment.kind, moment.action()) {
+            (MomentKind::Access(range), _) => (std::slice::from_ref(range), None),
+            (MomentKind::Message { call, .. }, Some(Exchange::Prepare)) => {
+                (&[][..], call.requests.as_ref())
             }
-            (What::Message(passed), _) => (&passed.buffers[..], None),
+            (MomentKind::Message { call, .. }, Some(Exchange::Begin)) => {
+                (&call.buffers[..], call.requests.as_ref())
+            }
+            (MomentKind::Message { call, .. }, _) => (&call.buffers[..], None),
             _ => return Vec::new(),
         };
-        let buffers = self.flight.named.buffers.iter().flat_map(|held| {
-            used.iter().map(move |used| Clash { held, used, at, is_request: false })
+        let buffers = self.transfer.named.buffers.iter().flat_map(|held| {
+            used.iter().map(move |used| Conflict { held, used, at, is_request: false })
         });
-        let request =
-            request.map(|used| Clash { held: self.flight.request, used, at, is_request: true });
-        let is_clash = |Clash { held, used, .. }: &Clash| {
+        let request = request.map(|used| Conflict {
+            held: self.transfer.request,
+            used,
+            at,
+            is_request: true,
+        });
+        let is_conflict = |Conflict { held, used, .. }: &Conflict| {
             held.first.root == used.first.root
                 && (held.writes || used.writes)
                 && held.is_certain
                 && used.is_certain
         };
-        buffers.chain(request).filter(is_clash).collect()
+        buffers.chain(request).filter(is_conflict).collect()
     }
 
-    fn happens_in_this_iteration(&self, clash: Clash) -> bool {
-        let (start, scope) = (self.flight.start, self.moments[clash.at].scope);
-        let given = self.cx.facts(&[scope]);
-        let is_ended = self.ends.iter().filter(|at| (start..clash.at).contains(at)).any(|at| {
+    fn happens_in_this_iteration(&self, conflict: Conflict) -> bool {
+        let (start, scope) = (self.transfer.start, self.moments[conflict.at].scope);
+        let given = self.cx.facts_in(&[scope]);
+        let is_ended = self.ends.iter().filter(|at| (start..conflict.at).contains(at)).any(|at| {
             let end = &self.moments[*at];
             let is_unheeded = end.action() == Some(Exchange::Poll) && end.scope == scope;
-            !is_unheeded && self.flight.may_end_at(self.cx, end, &given)
+            !is_unheeded && self.transfer.may_end_at(self.cx, end, &given)
         });
         let common = self.cx.scopes.common(scope, self.start().scope);
         if is_ended || !self.are_on_one_path(scope, common) {
             return false;
         }
-        let mut facts = [self.flight.facts.clone(), given].concat();
+        let mut facts = [self.transfer.facts.clone(), given].concat();
         // An end in a loop of the start's alone may serve all iterations but the last, and one in a
         // loop of the use's alone all but the first.
         for repeated in
@@ -157,13 +179,13 @@ impl<'m> Check<'_, '_, 'm, '_> {
         }
         let ended = self.cx.scopes.loops(scope, common).filter(|it| self.has_end(*it));
         facts.extend(ended.map(|repeated| Constraint::Zero(repeated.into())));
-        self.surely_meet(clash, facts, common, Time::MAX)
+        self.surely_meet(conflict, facts, common, Time::MAX)
     }
 
-    fn happens_in_the_next(&self, clash: Clash, repeated: Sym) -> bool {
-        let (record, scope) = (&self.cx.loops[&repeated], self.moments[clash.at].scope);
+    fn happens_in_the_next(&self, conflict: Conflict, repeated: Sym) -> bool {
+        let (record, scope) = (&self.cx.loops[&repeated], self.moments[conflict.at].scope);
         let inside = self.scope_of(repeated);
-        let is_between = |at: &usize| *at > self.flight.start || *at < clash.at;
+        let is_between = |at: &usize| *at > self.transfer.start || *at < conflict.at;
         let is_ended =
             self.ends.iter().any(|at| is_between(at) && self.loops(*at).contains(&repeated));
         let is_nested =
@@ -177,11 +199,11 @@ impl<'m> Check<'_, '_, 'm, '_> {
         {
             return false;
         }
-        let later = self.cx.facts(&[scope]).into_iter();
+        let later = self.cx.facts_in(&[scope]).into_iter();
         let later = later.map(|fact| fact.with(self.cx.symbols.prime(fact.poly(), record.start)));
         let next = Constraint::Zero((&Poly::from(repeated.primed()) - &repeated.into()).plus(-1));
-        let facts = self.flight.facts.iter().cloned().chain(later).chain([next]).collect();
-        self.surely_meet(clash, facts, inside, record.start)
+        let facts = self.transfer.facts.iter().cloned().chain(later).chain([next]).collect();
+        self.surely_meet(conflict, facts, inside, record.start)
     }
 
     /// Where the iterations of one of the start's loops begin.
@@ -232,25 +254,28 @@ impl<'m> Check<'_, '_, 'm, '_> {
 
     fn surely_meet(
         &self,
-        clash: Clash,
+        conflict: Conflict,
         facts: Vec<Constraint>,
         common: ScopeId,
         since: Time,
     ) -> bool {
-        let Some(Clause(goals)) = self.cx.same_memory_later(clash.held, clash.used, since) else {
+        let Some(goals) = ranges::same_memory_later(self.cx, conflict.held, conflict.used, since)
+        else {
             return false;
         };
-        if self.is_whole_variable(clash.held) {
+        if self.is_whole_variable(conflict.held) {
             return self.cx.may_hold(&facts);
         }
-        let started = self.start().message().and_then(|passed| passed.requests.as_ref());
-        let ranges = [clash.held, clash.used].into_iter().chain(started);
+        let started = self.start().message().and_then(|call| call.requests.as_ref());
+        let ranges = [conflict.held, conflict.used].into_iter().chain(started);
         let offsets: Vec<Sym> = ranges.filter_map(|range| Some(range.limit.as_ref()?.0)).collect();
         let holds_with = |more: Vec<Constraint>| {
-            self.cx.surely(&goals, &[facts.clone(), more].concat(), &offsets)
+            let facts = &[facts.clone(), more].concat();
+            let givens = Givens { facts, offsets: &offsets, open_indices: self.open_indices };
+            holds_for_any_sizes(self.cx, &goals, givens)
         };
         // Where data picks the iterations, the first and the last must both meet the buffer.
-        let scope = self.moments[clash.at].scope;
+        let scope = self.moments[conflict.at].scope;
         let is_picked = since == Time::MAX && self.has_data_guard(scope, common);
         let loops = || self.cx.scopes.loops(scope, common).filter(|_| is_picked);
         let at_last =
@@ -259,7 +284,7 @@ impl<'m> Check<'_, '_, 'm, '_> {
             && (!is_picked || holds_with(loops().filter_map(at_last).collect()))
     }
 
-    fn is_whole_variable(&self, range: &Range) -> bool {
+    fn is_whole_variable(&self, range: &MemoryRange) -> bool {
         let (Root::Object(var, _), [Step::Index(first)], Some((offset, limit))) =
             (&range.first.root, &range.first.steps[..], &range.limit)
         else {
@@ -273,60 +298,36 @@ impl<'m> Check<'_, '_, 'm, '_> {
             && at_end.is_some_and(|slack| self.cx.is_non_negative(self.start().scope, &slack))
     }
 
-    fn origin(&self) -> String {
-        let (place, function) =
-            (&self.start().place, self.start().message().map(|it| &it.message.function));
-        let within =
-            place.callee.as_ref().map_or(String::new(), |callee| format!(" in `{callee}()`"));
-        format!("`{}`{within} on line {}", function.map_or("", |name| name), place.site.line)
-    }
-
-    fn describe(&self, clash: Clash, site: Site, is_now: bool) -> MessageFault {
-        let Clash { held, used, .. } = clash;
-        let (moment, request) = (&self.moments[clash.at], &self.flight.request.text);
-        let origin =
-            format!("{}{}", self.origin(), if is_now { "" } else { " of an earlier iteration" });
-        let by = match (&moment.place.callee, moment.message()) {
-            (Some(callee), _) => format!(" by `{callee}()`"),
-            (None, Some(passed)) => format!(" by `{}`", passed.message.function),
-            (None, None) => String::new(),
-        };
-        let message = if clash.is_request {
-            format!(
-                "The request `{}` is overwritten{by}, so the {origin} is never completed. Wait for it \
-                 first, or give each transfer its own request.",
-                used.text
-            )
+    fn describe(&self, conflict: Conflict, started: Started) -> String {
+        let Conflict { held, used, at, is_request } = conflict;
+        let (start, user) = (self.start(), &self.moments[at]);
+        if is_request {
+            wording::request_overwritten(start, user, &used.text, started)
         } else {
-            let verb = if used.writes { "written" } else { "read" };
-            let doing = if held.writes { "receiving into" } else { "sending" };
-            format!(
-                "`{}` is {verb}{by} while the {origin} may still be {doing} `{}`. Wait for `{request}` first.",
-                used.text, held.text
+            wording::buffer_in_use(
+                (start, held),
+                (user, used),
+                &self.transfer.request.text,
+                started,
             )
-        };
-        MessageFault { site, message }
+        }
     }
 
     fn leak(&self, func: Func) -> Option<MessageFault> {
-        let (request, own_loops) = (self.flight.request, self.loops(self.flight.start));
+        let (request, own_loops) = (self.transfer.request, self.loops(self.transfer.start));
         let is_entry = self.cx.program.function(func).linkage == Linkage::External("main".into());
         let ends_here = match request.first.root {
-            Root::Object(_, born) if born > 0 && !self.cx.escaped.contains(&born) => true,
+            Root::Object(_, born) if born > 0 && !self.cx.escapes.contains(born) => true,
             ref root => is_entry && root.made().is_some(),
         };
         let may_end = |at: &usize| {
             self.loops(*at).iter().any(|repeated| own_loops.contains(repeated))
-                || *at > self.flight.start
-                    && self.flight.may_end_at(self.cx, &self.moments[*at], &[])
+                || *at > self.transfer.start
+                    && self.transfer.may_end_at(self.cx, &self.moments[*at], &[])
         };
         (ends_here && !self.ends.iter().any(may_end)).then(|| MessageFault {
-            site: self.start().place.site,
-            message: format!(
-                "The request `{}` of the {} is never completed. Wait for it with `MPI_Wait`.",
-                request.text,
-                self.origin()
-            ),
+            site: self.start().at.site,
+            message: wording::request_leaked(self.start(), &request.text),
         })
     }
 }

@@ -1,76 +1,61 @@
-//! What one analysis run shares among all the functions that it studies.
+//! What one analysis shares among all the functions that it studies.
 
-use std::rc::Rc;
+use looplens_ir::ValueType;
 
-use looplens_ir::{ObjectType, ValueType};
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use crate::execute::{Log, LoopRecord, Walk};
-use crate::program::{CallGraph, Facts, Func, OwnBlocks, Program, Reliance, Usage};
-use crate::values::{
-    Constraint, Effort, Location, Meaning, Poly, Root, ScopeId, Scopes, Step, Sym, Symbols, Time,
+use crate::memory::{Aliases, Escapes, MemoryRef, MemoryVersion, Overlap, Timeframe, WriteLog};
+use crate::program::{Program, Reliance};
+use crate::record::{LoopTable, Walks};
+use crate::value::{
+    Budget, Constraint, Location, Meaning, Poly, Root, ScopeId, Scopes, Step, Symbols, Time, Value,
 };
 
+/// The tables that give a trace its meaning. Only execution adds to them.
 pub struct Context<'p, 'a> {
     pub program: &'p Program<'a>,
-    /// Memory is only ever used as its own type.
-    pub types_differ: bool,
-    pub usage: &'p Usage,
-    pub calls: &'p CallGraph<'a>,
-    pub blocks: &'p OwnBlocks,
     pub symbols: Symbols,
     pub scopes: Scopes,
-    pub log: Log,
-    /// Each pass over a loop, by its iteration number.
-    pub loops: FxHashMap<Sym, LoopRecord>,
-    /// The target type of each loaded pointer.
-    pub pointer_types: FxHashMap<Sym, ObjectType>,
-    /// Locals and blocks, by the time they were made, that an unknown pointer may reach.
-    pub escaped: FxHashSet<Time>,
-    /// Locals that may have taken over the storage of an older container.
-    pub adoptive: FxHashSet<Time>,
-    /// The indices by which a library function reaches an unknown stretch of an array.
-    pub open_indices: FxHashSet<Sym>,
-    /// The values that a symbol was chosen from, each with the scope in which it was.
-    pub choices: FxHashMap<Sym, [(Poly, ScopeId); 2]>,
-    pub walks: FxHashMap<Func, Rc<Walk>>,
-    /// How many functions are being walked, each called by the one before.
-    pub walk_depth: usize,
-    /// Code that cannot be seen is taken to leave a traced loop's memory alone. That proves nothing.
-    pub trusts_unseen_code: bool,
-    /// What callers have told since this was last taken.
-    pub reliance: Reliance,
+    pub loops: LoopTable,
+    pub escapes: Escapes,
+    pub(crate) log: WriteLog,
+    pub(crate) walks: Walks,
+    reliance: Reliance,
 }
 
 impl<'p, 'a> Context<'p, 'a> {
     pub fn new(program: &'p Program<'a>) -> Self {
-        let Facts { usage, calls, blocks } = program.facts();
         Self {
             program,
-            types_differ: !program.any_type_aliases(),
-            calls,
-            blocks,
-            usage,
             symbols: Symbols::new(),
             scopes: Scopes::default(),
-            log: Log::default(),
-            loops: FxHashMap::default(),
-            pointer_types: FxHashMap::default(),
-            escaped: FxHashSet::default(),
-            adoptive: FxHashSet::default(),
-            open_indices: FxHashSet::default(),
-            choices: FxHashMap::default(),
-            walks: FxHashMap::default(),
-            walk_depth: 0,
-            trusts_unseen_code: false,
+            loops: LoopTable::default(),
+            escapes: Escapes::default(),
+            log: WriteLog::default(),
+            walks: Walks::default(),
             reliance: Reliance::None,
         }
     }
 
+    pub fn budget(&self) -> &Budget {
+        self.symbols.budget()
+    }
+
     /// Does some work on a budget of its own, and gives what became of that.
-    pub fn within<T>(&mut self, steps: usize, work: impl FnOnce(&mut Self) -> T) -> (T, Effort) {
-        let outer = std::mem::replace(&mut self.symbols.effort, Effort::of(steps));
-        (work(self), std::mem::replace(&mut self.symbols.effort, outer))
+    pub fn within<T>(&mut self, steps: usize, work: impl FnOnce(&mut Self) -> T) -> (T, Budget) {
+        let outer = self.symbols.replace_budget(Budget::of(steps));
+        let (result, budget) = (work(self), self.symbols.replace_budget(outer));
+        if budget.is_exhausted() {
+            tracing::debug!(allowed = steps, spent = budget.spent(), "the budget is exhausted");
+        }
+        (result, budget)
+    }
+
+    pub(crate) fn rely_on(&mut self, reliance: Reliance) {
+        self.reliance = self.reliance.max(reliance);
+    }
+
+    /// How much of the rest of the program has been used since this was last called.
+    pub fn take_reliance(&mut self) -> Reliance {
+        std::mem::take(&mut self.reliance)
     }
 
     pub fn proves(&self, scope: ScopeId, goal: &Constraint) -> bool {
@@ -79,6 +64,46 @@ impl<'p, 'a> Context<'p, 'a> {
 
     pub fn is_non_negative(&self, scope: ScopeId, value: &Poly) -> bool {
         self.proves(scope, &Constraint::NonNegative(value.clone()))
+    }
+
+    pub fn fits(&self, scope: ScopeId, value: &Poly, (low, high): (i128, i128)) -> bool {
+        self.is_non_negative(scope, &value.plus(-low))
+            && self.is_non_negative(scope, &(-value).plus(high))
+    }
+
+    /// What holds in all of the scopes, each fact once.
+    pub fn facts_in(&self, scopes: &[ScopeId]) -> Vec<Constraint> {
+        let mut facts = Vec::new();
+        for fact in scopes.iter().flat_map(|scope| self.scopes.constraints(*scope)) {
+            if !facts.contains(fact) {
+                facts.push(fact.clone());
+            }
+        }
+        facts
+    }
+
+    pub fn may_hold(&self, facts: &[Constraint]) -> bool {
+        !self.symbols.rules_out(facts, [])
+    }
+
+    pub fn aliases(&self) -> Aliases<'_, 'a> {
+        Aliases { program: self.program, symbols: &self.symbols, escapes: &self.escapes }
+    }
+
+    /// Empty if the accesses cannot overlap. One of them is taken to be a write.
+    pub fn overlaps(&self, a: MemoryRef, b: MemoryRef, timeframe: Timeframe) -> Vec<Overlap> {
+        self.aliases().overlaps(a, b, timeframe)
+    }
+
+    /// The time of the last write that may have changed what `load` finds, and the value if that is
+    /// known. `ignores` may pass over a write that matters only if it aliases the load.
+    pub fn look_up(
+        &self,
+        memory: MemoryVersion,
+        load: MemoryRef,
+        ignores: impl FnMut(Root, Time) -> bool,
+    ) -> (Time, Option<Value>) {
+        self.log.look_up(memory, load, self.aliases(), ignores)
     }
 
     /// The length of the fixed array that the step `at` indexes.
@@ -95,20 +120,10 @@ impl<'p, 'a> Context<'p, 'a> {
                     ValueType::Pointer(ty) => ty,
                     _ => return None,
                 },
-                _ => self.pointer_types.get(pointer)?,
+                _ => self.symbols.target_type(*pointer)?,
             },
             _ => return None,
         };
         ty.extent(depth.checked_sub(1)?)
     }
-
-    pub fn fits(&self, scope: ScopeId, value: &Poly, (low, high): (i128, i128)) -> bool {
-        self.is_non_negative(scope, &value.plus(-low))
-            && self.is_non_negative(scope, &(-value).plus(high))
-    }
-}
-
-/// The values of this type are followed through memory.
-pub fn is_tracked(ty: &ValueType) -> bool {
-    matches!(ty, ValueType::Int(_) | ValueType::Bool | ValueType::Pointer(_))
 }

@@ -1,11 +1,10 @@
 //! Checks the directive that a loop already has against what the loop needs.
 
 use looplens_ir::{Directive, Site, VariableId};
+use looplens_symbolic::{Event, Fact, Meaning, Poly};
 
 use super::{Judge, Role};
 use crate::{Race, ReductionTarget};
-use looplens_symbolic::execute::Event;
-use looplens_symbolic::values::{Fact, Meaning, Poly};
 
 impl Judge<'_, '_, '_> {
     pub(super) fn audit(&self) -> Vec<Race> {
@@ -32,7 +31,7 @@ impl Judge<'_, '_, '_> {
                 let clause = if private.copy_out { "lastprivate" } else { "private" };
                 missing(
                     private.mention.variable,
-                    write.place.site,
+                    write.at.site,
                     format!(
                         "All threads write `{name}`: the pragma lacks a {clause} clause for it."
                     ),
@@ -49,7 +48,7 @@ impl Judge<'_, '_, '_> {
                     "All threads advance `{}`: the pragma lacks a linear clause for it.",
                     induction.mention.name
                 );
-                missing(induction.mention.variable, write.place.site, message);
+                missing(induction.mention.variable, write.at.site, message);
             }
         }
         for (position, reduction) in self.reductions.iter().enumerate() {
@@ -70,7 +69,7 @@ impl Judge<'_, '_, '_> {
                 _ => (None, "it needs a reduction or an atomic update".to_owned()),
             };
             races.push(Race {
-                site: write.place.site,
+                site: write.at.site,
                 message: format!("All threads update `{name}`: {cure}."),
                 missing_clause,
             });
@@ -79,7 +78,7 @@ impl Judge<'_, '_, '_> {
             let (write, other) = (self.event(first), self.event(second));
             if !self.is_protected(directive, write) || !self.is_protected(directive, other) {
                 races.push(Race {
-                    site: write.place.site,
+                    site: write.at.site,
                     message: self.reasons[reason].message.clone(),
                     missing_clause: None,
                 });

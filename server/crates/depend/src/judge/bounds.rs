@@ -1,7 +1,7 @@
 //! The least and the greatest value of an expression over a whole loop, in terms that do not vary.
 
 use super::Judge;
-use looplens_symbolic::values::{Constraint, Meaning, Poly, Sym, Symbols};
+use looplens_symbolic::{Constraint, Meaning, Poly, Sym, Symbols};
 
 /// A type's own range serves as a bound only up to this size.
 const MAX_RANGE: i128 = 1 << 16;

@@ -5,12 +5,12 @@
 //! `|j - j'| < n` is proved or required.
 
 use looplens_ir::IntType;
+use looplens_symbolic::{
+    Constraint, Equation, Event, Meaning, Poly, Satisfiability, Sym, Timeframe, path_overlap,
+};
 
 use super::Judge;
 use super::bounds::Side;
-use looplens_symbolic::alias::{Contact, Equation, Horizon, along};
-use looplens_symbolic::execute::Event;
-use looplens_symbolic::values::{Answer, Constraint, Meaning, Poly, Sym};
 
 const MAX_SPLITS: u32 = 5;
 /// A smaller constant multiplier is not taken for the length of a row.
@@ -107,9 +107,9 @@ impl Judge<'_, '_, '_> {
         b: &Event,
         equations: &[Equation],
         order: Order,
-    ) -> Answer {
+    ) -> Satisfiability {
         if self.is_plainly_apart(equations, order) {
-            return Answer::Impossible;
+            return Satisfiability::Impossible;
         }
         let question = self.question(a, b, equations, order);
         self.answer(&question, MAX_SPLITS, None)
@@ -150,19 +150,17 @@ impl Judge<'_, '_, '_> {
             }
         }
         match self.answer(&question, MAX_SPLITS, None) {
-            Answer::Impossible => Some(Vec::new()),
+            Satisfiability::Impossible => Some(Vec::new()),
             _ => self.arithmetic_provisos(question),
         }
     }
 
     /// The two are the same memory in some iterations, or in one, without two pointers overlapping.
     pub(super) fn meets(&mut self, a: &Event, b: &Event) -> bool {
-        let overlaps = self.cx.overlaps(a.touch(), b.touch(), Horizon::across(self.start));
-        let mut direct = overlaps
-            .iter()
-            .filter(|overlap| matches!(overlap.contact, Contact::Direct | Contact::Blurred(_)));
+        let overlaps = self.cx.overlaps(a.memory(), b.memory(), Timeframe::across(self.start));
+        let mut direct = overlaps.iter().filter(|overlap| overlap.kind.is_in_one_object());
         direct.any(|overlap| {
-            !matches!(self.clash(a, b, &overlap.equations, Order::Any), Answer::Impossible)
+            !matches!(self.clash(a, b, &overlap.equations, Order::Any), Satisfiability::Impossible)
         })
     }
 
@@ -174,13 +172,14 @@ impl Judge<'_, '_, '_> {
         equations: &[Equation],
     ) -> Option<i128> {
         let mut question = self.question(a, b, equations, Order::Forward);
-        let Answer::Possible(witness) = self.answer(&question, MAX_SPLITS, None) else {
+        let Satisfiability::Possible(witness) = self.answer(&question, MAX_SPLITS, None) else {
             return None;
         };
         let iteration = self.trace.pass.iteration;
         let distance = witness.value(iteration.primed()) - witness.value(iteration);
         question.facts.push(Constraint::NonZero(self.iteration_gap().plus(-distance)));
-        matches!(self.answer(&question, MAX_SPLITS, None), Answer::Impossible).then_some(distance)
+        matches!(self.answer(&question, MAX_SPLITS, None), Satisfiability::Impossible)
+            .then_some(distance)
     }
 
     /// What would keep the two apart in different iterations.
@@ -199,9 +198,9 @@ impl Judge<'_, '_, '_> {
             .filter(|(i, j)| i == j)
             .find_map(|(index, _)| self.table_lookup(index))?;
         let Meaning::Load(entry, _) = self.cx.symbols.meaning(table) else { return None };
-        let same_entry = [equations, &along(&entry.steps, &entry.steps)?.equations].concat();
+        let same_entry = [equations, &path_overlap(&entry.steps, &entry.steps)?.equations].concat();
         let is_injective =
-            matches!(self.clash(a, b, &same_entry, Order::Different), Answer::Impossible);
+            matches!(self.clash(a, b, &same_entry, Order::Different), Satisfiability::Impossible);
         is_injective.then(|| vec![Proviso::NoRepeats(table)])
     }
 
@@ -214,7 +213,7 @@ impl Judge<'_, '_, '_> {
     }
 
     fn is_refuted(&mut self, question: &Question, provisos: &mut Vec<Proviso>) -> bool {
-        matches!(self.answer(question, MAX_SPLITS, Some(provisos)), Answer::Impossible)
+        matches!(self.answer(question, MAX_SPLITS, Some(provisos)), Satisfiability::Impossible)
     }
 
     /// The one varying symbol of `c * table[...] + d`, if the loop leaves the table alone.
@@ -275,10 +274,10 @@ impl Judge<'_, '_, '_> {
         question: &Question,
         splits: u32,
         mut provisos: Option<&mut Vec<Proviso>>,
-    ) -> Answer {
+    ) -> Satisfiability {
         if self.budget == 0 {
-            self.cx.symbols.effort.give_up();
-            return Answer::Undecided;
+            self.cx.budget().give_up();
+            return Satisfiability::Undecided;
         }
         self.budget -= 1;
         let goals: Vec<_> = question
@@ -289,7 +288,7 @@ impl Judge<'_, '_, '_> {
             .chain(question.order.clone())
             .collect();
         let answer = self.cx.symbols.satisfy(&goals, &question.facts);
-        if matches!(answer, Answer::Impossible) || splits == 0 {
+        if matches!(answer, Satisfiability::Impossible) || splits == 0 {
             return answer;
         }
         if let Some(simpler) = with_twins_merged(question) {
@@ -317,9 +316,9 @@ impl Judge<'_, '_, '_> {
                     self.answer(&split, splits - 1, provisos.is_some().then_some(&mut needed)),
                     &mut provisos,
                 ) {
-                    (Answer::Impossible, Some(provisos)) => {
+                    (Satisfiability::Impossible, Some(provisos)) => {
                         provisos.append(&mut needed);
-                        return Answer::Impossible;
+                        return Satisfiability::Impossible;
                     }
                     (answer, _) if is_free => return answer,
                     _ => {}
@@ -327,7 +326,7 @@ impl Judge<'_, '_, '_> {
             }
         }
         // A point found with products taken as unknowns may not be a real one.
-        if question.zeros.iter().all(Poly::is_linear) { answer } else { Answer::Undecided }
+        if question.zeros.iter().all(Poly::is_linear) { answer } else { Satisfiability::Undecided }
     }
 
     /// What could be the length of a row in this equation, the simplest first.

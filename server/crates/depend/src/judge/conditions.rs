@@ -4,8 +4,7 @@ use super::Judge;
 use super::bounds::Side;
 use super::clash::Proviso;
 use crate::{Condition, Guard, Term};
-use looplens_symbolic::execute::Event;
-use looplens_symbolic::values::{Constraint, Meaning, Poly};
+use looplens_symbolic::{Constraint, Event, Meaning, Poly};
 
 impl Proviso {
     pub fn is_arithmetic(&self) -> bool {

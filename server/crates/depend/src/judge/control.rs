@@ -1,12 +1,10 @@
 //! Judges all but the loop's ordinary accesses: its effects, its exits, its counter and its bound.
 
 use looplens_ir::{Label, Node, Statement, ValueType};
+use looplens_symbolic::{EarlyExit, Event, Note, NoteKind, Phase, Root, Timeframe};
 
 use super::{Judge, Role};
 use crate::{Condition, Guard, RandomStream, Term};
-use looplens_symbolic::alias::{Contact, Horizon};
-use looplens_symbolic::execute::{Event, Note, NoteKind, Phase};
-use looplens_symbolic::values::Root;
 
 impl Judge<'_, '_, '_> {
     /// False if the loop holds something opaque, so that its accesses tell nothing.
@@ -21,10 +19,10 @@ impl Judge<'_, '_, '_> {
                     format!("{what} cannot panic in the iterations after the loop stops")
                 }
                 NoteKind::ShortCircuit(label)
-                    if note.place.callee.is_none() && !self.is_within(*label) =>
+                    if note.at.callee.is_none() && !self.is_within(*label) =>
                 {
                     self.refuse_note(&Note {
-                        kind: NoteKind::Leaves("an early exit".into()),
+                        kind: NoteKind::Leaves(EarlyExit::ShortCircuit),
                         ..note.clone()
                     });
                     continue;
@@ -45,7 +43,7 @@ impl Judge<'_, '_, '_> {
 
     pub(super) fn stops_early(&self) -> bool {
         self.trace.notes.iter().any(|note| {
-            note.kind == NoteKind::ShortCircuit(self.subject.id) && note.place.callee.is_none()
+            note.kind == NoteKind::ShortCircuit(self.subject.id) && note.at.callee.is_none()
         })
     }
 
@@ -60,7 +58,7 @@ impl Judge<'_, '_, '_> {
     /// Counts a draw among the streams that a fix can give each iteration, if it is one.
     fn take_stream(&mut self, note: &Note) -> bool {
         let (NoteKind::Draw(function, state), Some(site), Phase::Body) =
-            (&note.kind, note.place.own_site(), note.phase)
+            (&note.kind, note.at.own_site(), note.phase)
         else {
             return false;
         };
@@ -100,10 +98,8 @@ impl Judge<'_, '_, '_> {
 
     /// The two may be the same memory without any two pointers overlapping.
     pub(super) fn may_touch(&self, a: &Event, b: &Event) -> bool {
-        let overlaps = self.cx.overlaps(a.touch(), b.touch(), Horizon::across(self.start));
-        overlaps
-            .iter()
-            .any(|overlap| matches!(overlap.contact, Contact::Direct | Contact::Blurred(_)))
+        let overlaps = self.cx.overlaps(a.memory(), b.memory(), Timeframe::across(self.start));
+        overlaps.iter().any(|overlap| overlap.kind.is_in_one_object())
     }
 
     /// The number of iterations must be fixed when the loop begins.
@@ -115,7 +111,7 @@ impl Judge<'_, '_, '_> {
             |event: &Event| matches!(event.location.root, Root::Object(var, _) if var == counter);
         let uses: Vec<_> = self.events().filter(|(_, event)| is_counter(event)).collect();
         self.roles.extend(uses.iter().map(|(index, _)| (*index, Role::Private)));
-        let is_register = self.cx.usage.is_register(self.cx.program, counter);
+        let is_register = self.cx.program.is_register(counter);
         if let Some((_, write)) =
             uses.iter().find(|(_, event)| event.writes && event.phase != Phase::Count)
         {
@@ -171,9 +167,10 @@ impl Judge<'_, '_, '_> {
     /// The setup does something that the threads must not repeat, or reads what they change.
     pub(super) fn must_hoist_start(&self) -> bool {
         let is_changed = |read: &Event| {
-            let horizon = Horizon::across(self.start);
+            let timeframe = Timeframe::across(self.start);
             self.events().any(|(_, write)| {
-                write.writes && !self.cx.overlaps(read.touch(), write.touch(), horizon).is_empty()
+                write.writes
+                    && !self.cx.overlaps(read.memory(), write.memory(), timeframe).is_empty()
             })
         };
         let is_own = |write: &Event| match write.location.root {

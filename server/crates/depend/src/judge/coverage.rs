@@ -3,15 +3,15 @@
 //! A write in a finished inner loop covers the access if some iteration of that loop has the right
 //! index. Guessing that iteration is safe, since the guess is then checked like any other fact.
 
+use looplens_symbolic::{
+    Constraint, Event, Fact, Location, OverlapKind, Poly, ScopeId, Sym, Time, path_overlap,
+};
 use rustc_hash::FxHashMap;
 
 use super::Judge;
 use super::bounds::Side;
 use super::clash::Proviso;
 use super::conditions::push_new;
-use looplens_symbolic::alias::{Contact, along};
-use looplens_symbolic::execute::Event;
-use looplens_symbolic::values::{Constraint, Fact, Location, Poly, ScopeId, Sym, Time};
 
 const MAX_COVERS: usize = 40;
 const MIN_LIMIT: i128 = 8;
@@ -133,8 +133,8 @@ impl Judge<'_, '_, '_> {
         (write.location.root == location.root
             && write.location.steps.len() <= location.steps.len())
         .then_some(())?;
-        let overlap = along(&write.location.steps, &location.steps)
-            .filter(|overlap| overlap.contact == Contact::Direct)?;
+        let overlap = path_overlap(&write.location.steps, &location.steps)
+            .filter(|overlap| overlap.kind == OverlapKind::Exact)?;
         let scopes = &self.cx.scopes;
         let inner = self.trace.pass.inner;
         let (shared, round) = match reach {

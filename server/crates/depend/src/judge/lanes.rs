@@ -3,12 +3,11 @@
 //! In `image[y * w + x]` with `0 <= x < w`, iteration `y` stays within `w` elements from `y * w`.
 
 use looplens_ir::{Observed, Site};
+use looplens_symbolic::{NoteKind, Poly, ScopeId};
 
 use super::Judge;
 use super::bounds::Side;
 use crate::{Lane, Width};
-use looplens_symbolic::execute::NoteKind;
-use looplens_symbolic::values::{Poly, ScopeId};
 
 /// More factors than these are not tried in pairs.
 const MAX_FACTORS: usize = 16;
@@ -21,10 +20,10 @@ impl Judge<'_, '_, '_> {
         for note in &trace.notes {
             match &note.kind {
                 NoteKind::Value(Observed::Subscript, index, scope) => {
-                    subscripts.push((note.place.site, index, *scope))
+                    subscripts.push((note.at.site, index, *scope))
                 }
                 NoteKind::Value(_, factor, _) if !self.varies(factor) => {
-                    factors.push((note.place.site, factor))
+                    factors.push((note.at.site, factor))
                 }
                 _ => {}
             }

@@ -1,5 +1,9 @@
 //! Tests each write against each other access, and looks for what would remove each clash.
 
+use looplens_symbolic::{
+    Attribution, Event, Location, MemoryRef, Note, NoteKind, Overlap, OverlapKind, Phase,
+    Satisfiability, Timeframe,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::clash::Order;
@@ -7,9 +11,6 @@ use super::overlap::Suspects;
 use super::privates::{NotPrivate, distinct};
 use super::reductions::NotReduction;
 use super::{Judge, Role};
-use looplens_symbolic::alias::{Contact, Horizon, Overlap, Touch};
-use looplens_symbolic::execute::{Event, Note, NoteKind, Phase, Place};
-use looplens_symbolic::values::{Answer, Location};
 
 const STEPS_PER_PAIR: usize = 50;
 
@@ -41,12 +42,12 @@ impl<'j> Judge<'j, '_, '_> {
         let mut progress = Progress::default();
         for (position, written) in groups.iter().enumerate().filter(|(_, group)| group.is_written) {
             for other in &groups {
-                if !self.cx.symbols.effort.spend(STEPS_PER_PAIR) {
+                if !self.cx.budget().spend(STEPS_PER_PAIR) {
                     return self.refuse_as_too_large();
                 }
                 let [a, b] = [written, other]
-                    .map(|group| Touch { location: &group.shape, ty: &group.events[0].1.ty });
-                if !self.cx.overlaps(a, b, Horizon::across(self.start)).is_empty() {
+                    .map(|group| MemoryRef { location: &group.shape, ty: &group.events[0].1.ty });
+                if !self.cx.overlaps(a, b, Timeframe::across(self.start)).is_empty() {
                     self.judge_groups(position, written, other, &mut progress);
                 }
             }
@@ -56,14 +57,14 @@ impl<'j> Judge<'j, '_, '_> {
             self.judge_overruns();
             self.require_apart(progress.suspects);
         }
-        if self.cx.symbols.effort.is_exhausted() {
+        if self.cx.budget().is_exhausted() {
             self.refuse_as_too_large();
         }
     }
 
     fn refuse_as_too_large(&mut self) {
-        let place = Place { site: self.subject.site, callee: None };
-        self.refuse_note(&Note { kind: NoteKind::TooLarge, place, phase: Phase::Body });
+        let place = Attribution { site: self.subject.site, callee: None };
+        self.refuse_note(&Note { kind: NoteKind::TooLarge, at: place, phase: Phase::Body });
     }
 
     pub(super) fn judge_writes_past_stop(&mut self) {
@@ -101,7 +102,7 @@ impl<'j> Judge<'j, '_, '_> {
         let (reads, writes): (Vec<_>, Vec<_>) =
             other.events.iter().partition(|(_, event)| !event.writes);
         for &(second, b) in reads.into_iter().chain(writes) {
-            if !self.cx.symbols.effort.spend(written.events.len()) {
+            if !self.cx.budget().spend(written.events.len()) {
                 return;
             }
             for &(first, a) in written
@@ -110,13 +111,15 @@ impl<'j> Judge<'j, '_, '_> {
                 .filter(|(first, a)| a.writes && (!b.writes || *first <= second))
             {
                 let is_copied = |index| self.roles.get(&index) == Some(&Role::Private);
-                if !self.cx.symbols.effort.spend(STEPS_PER_PAIR)
+                if !self.cx.budget().spend(STEPS_PER_PAIR)
                     || progress.refused.contains(&position)
                     || is_copied(first) && is_copied(second) && a.location.root == b.location.root
                 {
                     return;
                 }
-                for overlap in self.cx.overlaps(a.touch(), b.touch(), Horizon::across(self.start)) {
+                for overlap in
+                    self.cx.overlaps(a.memory(), b.memory(), Timeframe::across(self.start))
+                {
                     self.judge_pair(position, (first, second), &overlap, progress);
                 }
             }
@@ -131,7 +134,7 @@ impl<'j> Judge<'j, '_, '_> {
         progress: &mut Progress,
     ) {
         let (a, b) = (self.event(first), self.event(second));
-        let is_direct = matches!(overlap.contact, Contact::Direct | Contact::Blurred(_));
+        let is_direct = overlap.kind.is_in_one_object();
         let share_role = |judge: &Self| {
             judge.roles.get(&first).is_some_and(|role| judge.roles.get(&second) == Some(role))
         };
@@ -143,18 +146,18 @@ impl<'j> Judge<'j, '_, '_> {
         let must_be_apart =
             !is_direct && (b.phase == Phase::Control || self.trace.assumed_apart.contains(&roots));
         if !is_direct && (must_be_apart || overlap.equations.is_empty()) {
-            return progress.suspects.add(self, first, second, &overlap.contact);
+            return progress.suspects.add(self, first, second, &overlap.kind);
         }
         let answer = self.clash(a, b, &overlap.equations, Order::Different);
-        if matches!(answer, Answer::Impossible) {
+        if matches!(answer, Satisfiability::Impossible) {
             return;
         }
         if !is_direct {
-            return progress.suspects.add(self, first, second, &overlap.contact);
+            return progress.suspects.add(self, first, second, &overlap.kind);
         }
         // A row length that is merely unproved is likelier than a histogram.
         let provisos =
-            self.provisos(a, b, &overlap.equations).filter(|_| overlap.contact == Contact::Direct);
+            self.provisos(a, b, &overlap.equations).filter(|_| overlap.kind == OverlapKind::Exact);
         let is_arithmetic = provisos
             .as_ref()
             .is_some_and(|provisos| provisos.iter().all(|proviso| proviso.is_arithmetic()));

@@ -21,16 +21,16 @@ mod transform;
 
 use looplens_ir::{Function, Loop, Variable};
 use looplens_model::Work;
+use looplens_symbolic::program::{Func, Liveness, Var};
+use looplens_symbolic::{
+    Budget, Context, Event, Phase, Poly, SoundTrace, Time, Trace, VisibleVariable,
+};
 use rustc_hash::FxHashMap;
 
 use crate::{
     Condition, Finding, Induction, Mention, Plan, Private, RandomStream, Reason, Reduction, Sought,
     Transforms, Verdict,
 };
-use looplens_symbolic::context::Context;
-use looplens_symbolic::execute::{Event, Machine, Named, Phase, Trace};
-use looplens_symbolic::program::{Func, Liveness, Var};
-use looplens_symbolic::values::{Effort, Poly, Time};
 
 /// More reasons than these would only repeat one another.
 const MAX_REASONS: usize = 6;
@@ -88,10 +88,10 @@ pub(crate) fn judge_function<'a>(
     }
     let liveness = Liveness::of(function);
     let (mut findings, mut are_rectangular, mut traces) = (Vec::new(), Vec::new(), Vec::new());
-    let budget = Effort::of(Effort::FUNCTION);
+    let budget = Budget::of(Budget::FUNCTION);
     for subject in loops {
         let judge = |cx: &mut Context<'_, 'a>| judge_loop(cx, func, subject, &liveness);
-        let (judged, effort) = cx.within(Effort::LOOP.min(budget.left()), judge);
+        let (judged, effort) = cx.within(Budget::LOOP.min(budget.left()), judge);
         budget.spend(effort.spent());
         // What is found without a budget is only that the loop is too large.
         let (finding, is_rectangular, trace) =
@@ -104,7 +104,7 @@ pub(crate) fn judge_function<'a>(
     for (position, trace) in traces.iter().enumerate() {
         let nest = &findings[position..];
         let prove = |cx: &mut _| transform::prove(cx, func, &liveness, trace, nest, sought);
-        let (transforms, effort) = cx.within(Effort::LOOP.min(budget.left()), prove);
+        let (transforms, effort) = cx.within(Budget::LOOP.min(budget.left()), prove);
         budget.spend(effort.spent());
         findings[position].transforms = transforms;
     }
@@ -118,9 +118,9 @@ fn judge_loop<'a>(
     func: Func,
     subject: &'a Loop,
     liveness: &Liveness,
-) -> (Finding<'a>, bool, Trace) {
-    let (trace, tape) = Machine::trace(cx, func, subject);
-    let work = looplens_estimate::estimate(cx, func, subject, &trace, &tape);
+) -> (Finding<'a>, bool, SoundTrace) {
+    let (trace, dataflow) = cx.trace(func, subject);
+    let work = looplens_estimate::estimate(cx, func, subject, &trace, &dataflow);
     let judge = Judge::new(cx, func, subject, &trace, liveness);
     let is_rectangular = judge.is_rectangular();
     (judge.finding(work), is_rectangular, trace)
@@ -215,7 +215,7 @@ impl<'j, 'p, 'a> Judge<'j, 'p, 'a> {
 
     /// The events of an iteration, with their indices.
     fn events(&self) -> impl Iterator<Item = (usize, &'j Event)> + use<'j> {
-        self.cx.symbols.effort.spend(self.trace.events.len() / 2);
+        self.cx.budget().spend(self.trace.events.len() / 2);
         self.trace.events.iter().enumerate().filter(|(_, event)| event.phase != Phase::Setup)
     }
 
@@ -235,15 +235,15 @@ impl<'j, 'p, 'a> Judge<'j, 'p, 'a> {
         self.cx.program.variable(var)
     }
 
-    fn named(&self, var: Var) -> Option<&'j Named> {
-        self.trace.names.iter().find(|named| named.var == var)
+    fn named(&self, var: Var) -> Option<&'j VisibleVariable> {
+        self.trace.visible.iter().find(|named| named.var == var)
     }
 
-    fn mention(&self, named: &Named, first_use: &Event) -> Mention {
+    fn mention(&self, named: &VisibleVariable, first_use: &Event) -> Mention {
         Mention {
             variable: named.id,
             name: self.cx.program.unit(self.func.unit).variable(named.id).name.clone(),
-            site: first_use.place.site,
+            site: first_use.at.site,
         }
     }
 
@@ -252,24 +252,28 @@ impl<'j, 'p, 'a> Judge<'j, 'p, 'a> {
         let is_local = !matches!(self.variable(var).storage, looplens_ir::Storage::Static(_))
             && !self.variable(var).is_reference;
         let root = self.named(var).map(|named| &named.object);
-        let is_aliased = |root: &looplens_symbolic::values::Root| {
-            self.cx.usage.is_captured(var) || self.is_pointed_to(root)
+        let is_aliased = |root: &looplens_symbolic::Root| {
+            self.cx.program.usage().is_captured(var) || self.is_pointed_to(root)
         };
         !is_local
-            || self.cx.usage.has_landings(self.func)
+            || self.cx.program.usage().has_landings(self.func)
             || root.is_some_and(is_aliased)
             || self.liveness.is_live_after(self.subject.id, var.id)
     }
 
     /// An address that the loop takes in the object may outlast the loop, so it must not be a copy's.
-    fn escapes(&self, object: &looplens_symbolic::values::Root) -> bool {
+    fn escapes(&self, object: &looplens_symbolic::Root) -> bool {
         self.trace.escapes.contains(object)
-            || self.trace.aimed.iter().any(|(var, aim)| aim == object && self.is_live(*var))
+            || self
+                .trace
+                .pointer_assignments
+                .iter()
+                .any(|(var, aim)| aim == object && self.is_live(*var))
     }
 
     /// Something other than the variable's name may lead to it.
-    fn is_pointed_to(&self, object: &looplens_symbolic::values::Root) -> bool {
-        object.made().is_some_and(|made| self.cx.escaped.contains(&made))
+    fn is_pointed_to(&self, object: &looplens_symbolic::Root) -> bool {
+        object.made().is_some_and(|made| self.cx.escapes.contains(made))
             || self.trace.before.pointers().any(|target| target.root.base() == object)
     }
 

@@ -1,19 +1,20 @@
 //! Spells symbolic values in the user's own variables, as they stand just before the loop.
 
 use looplens_ir::{Name, Storage};
+use looplens_symbolic::{
+    Event, Fact, Location, Meaning, Phase, Poly, Root, Step, Sym, VisibleVariable,
+};
 
 use super::Judge;
 use super::conditions::push_new;
 use crate::{Guard, Term};
-use looplens_symbolic::execute::{Event, Named, Phase};
-use looplens_symbolic::values::{Fact, Location, Meaning, Poly, Root, Step, Sym};
 
 /// The guards that must hold before a term is safe to evaluate. `None` where there can be none.
 pub(super) type Prelude = Option<Vec<Guard>>;
 
 impl Judge<'_, '_, '_> {
-    fn plain_names(&self) -> impl Iterator<Item = &Named> {
-        self.trace.names.iter().filter(|named| !self.variable(named.var).is_reference)
+    fn plain_names(&self) -> impl Iterator<Item = &VisibleVariable> {
+        self.trace.visible.iter().filter(|named| !self.variable(named.var).is_reference)
     }
 
     pub(super) fn name_int(&self, poly: &Poly, prelude: &mut Prelude) -> Option<Term> {
@@ -48,12 +49,12 @@ impl Judge<'_, '_, '_> {
     }
 
     /// Such a variable makes a poor name, as it means something else once the loop has begun.
-    fn is_written(&self, named: &Named) -> bool {
+    fn is_written(&self, named: &VisibleVariable) -> bool {
         self.trace.events.iter().any(|event| event.writes && event.location.root == named.object)
     }
 
     /// An integer variable's value, if the polynomial is that value and not just congruent to it.
-    fn int_value<'n>(&self, named: &'n Named) -> Option<&'n Poly> {
+    fn int_value<'n>(&self, named: &'n VisibleVariable) -> Option<&'n Poly> {
         let scope = self.trace.pass.inner;
         named.value.as_int().filter(|value| match self.variable(named.var).ty {
             looplens_ir::ValueType::Int(ty) if ty.wraps && ty.signed => {
@@ -106,7 +107,7 @@ impl Judge<'_, '_, '_> {
             .iter()
             .filter(|event| event.location == *cell && !event.writes)
             .collect();
-        (self.cx.look_up(self.trace.before.memory, reads.first()?.touch(), |_, _| false).0
+        (self.cx.look_up(self.trace.before.memory, reads.first()?.memory(), |_, _| false).0
             == *epoch)
             .then_some(())?;
         self.make_sure_of(cell, &reads, prelude)?;
@@ -146,14 +147,14 @@ impl Judge<'_, '_, '_> {
     pub(super) fn is_always_there(&self, cell: &Location) -> bool {
         let has_only_fields =
             |from: usize| cell.steps[from..].iter().all(|step| matches!(step, Step::Field(_)));
-        let is_sure = |named: &Named| {
+        let is_sure = |named: &VisibleVariable| {
             (self.variable(named.var).is_reference || self.variable(named.var).is_never_null)
                 && named.value.target().is_some_and(|target| {
                     target.encloses(cell) && has_only_fields(target.steps.len())
                 })
         };
         matches!(cell.root, Root::Object(..)) && has_only_fields(0)
-            || self.trace.names.iter().any(is_sure)
+            || self.trace.visible.iter().any(is_sure)
     }
 
     /// Tests under which the serial loop is sure to make this read.
@@ -191,7 +192,7 @@ impl Judge<'_, '_, '_> {
     }
 
     pub(super) fn name_place(&self, location: &Location, prelude: &mut Prelude) -> Option<Term> {
-        for named in &self.trace.names {
+        for named in &self.trace.visible {
             let variable = Term::Variable(named.id);
             match named.value.target() {
                 Some(target) if target == location && self.variable(named.var).is_reference => {
@@ -270,7 +271,7 @@ impl Judge<'_, '_, '_> {
         // An accessor such as `mesh.x(i)` stands for an array of its own, and `grid(i)` for `grid`.
         let is_path = |text: &str| text.chars().all(|c| c.is_alphanumeric() || "_.->".contains(c));
         let base = match base.split_once('(') {
-            Some((callee, rest)) if is_path(callee) && event.place.callee.is_none() => {
+            Some((callee, rest)) if is_path(callee) && event.at.callee.is_none() => {
                 match callee.rsplit_once('.') {
                     Some((object, "at" | "get" | "get_mut")) => object.to_owned(),
                     None if origin.is_some() => String::new(),
@@ -286,7 +287,7 @@ impl Judge<'_, '_, '_> {
         };
         match origin {
             Some(variable)
-                if event.place.callee.is_some()
+                if event.at.callee.is_some()
                     || !base.starts_with(&*variable.name)
                     || base.trim_end_matches("()").contains(['(', ' ']) =>
             {

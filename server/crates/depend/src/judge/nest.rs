@@ -1,10 +1,10 @@
 //! Facts about a loop's nest that shape its fix: how even the work is, and what is parallel already.
 
 use looplens_ir::{Expr, Node, Statement};
+use looplens_symbolic::NoteKind;
 
 use super::Judge;
 use crate::{Finding, Plan, ReductionTarget, Workload};
-use looplens_symbolic::execute::NoteKind;
 
 impl Judge<'_, '_, '_> {
     pub(super) fn workload(&self) -> Workload {
@@ -34,11 +34,11 @@ impl Judge<'_, '_, '_> {
         if self.subject.in_region {
             return Some("the loop is inside parallel code already".to_owned());
         }
-        if self.cx.calls.is_called_in_parallel(self.func) {
+        if self.cx.program.calls().is_called_in_parallel(self.func) {
             return Some("its function is called from a loop that is parallel already".to_owned());
         }
         let region = self.trace.notes.iter().find(|note| note.kind == NoteKind::Region)?;
-        Some(format!("the code on line {} is parallel already", region.place.site.line))
+        Some(format!("the code on line {} is parallel already", region.at.site.line))
     }
 
     /// The body is one loop whose header uses nothing that this loop changes.
@@ -53,7 +53,7 @@ impl Judge<'_, '_, '_> {
             Node::Expr(Expr::Load(access)) => {
                 let reads = self
                     .events()
-                    .filter(|(_, event)| !event.writes && event.place.site == access.site);
+                    .filter(|(_, event)| !event.writes && event.at.site == access.site);
                 is_fixed &= reads
                     .into_iter()
                     .all(|(_, read)| written.iter().all(|(_, write)| !self.may_touch(read, write)));

@@ -5,14 +5,14 @@ use super::bounds::Side;
 use super::conditions::push_new;
 use super::naming::Prelude;
 use crate::{Condition, Extent, Guard, Term};
-use looplens_symbolic::alias::Contact;
-use looplens_symbolic::execute::{Event, Phase};
-use looplens_symbolic::values::{Constraint, Location, Meaning, Poly, Root, ScopeId, Step};
+use looplens_symbolic::{
+    Constraint, Event, Location, Meaning, OverlapKind, Phase, Poly, Root, ScopeId, Step,
+};
 
 /// The accesses through two roots that would clash if the roots overlapped.
 struct Suspect {
     roots: [Root; 2],
-    contact: Contact,
+    contact: OverlapKind,
     events: [Vec<usize>; 2],
 }
 
@@ -20,8 +20,8 @@ struct Suspect {
 pub(super) struct Suspects(Vec<Suspect>);
 
 impl Suspects {
-    pub fn add(&mut self, judge: &Judge, write: usize, other: usize, contact: &Contact) {
-        judge.cx.symbols.effort.spend(self.0.len() + judge.trace.events.len() / 4);
+    pub fn add(&mut self, judge: &Judge, write: usize, other: usize, contact: &OverlapKind) {
+        judge.cx.budget().spend(self.0.len() + judge.trace.events.len() / 4);
         let mut pair = [write, other];
         let roots = |pair: [usize; 2]| pair.map(|index| judge.event(index).location.root.clone());
         let find = |roots: [Root; 2]| {
@@ -61,7 +61,7 @@ impl<'j> Judge<'j, '_, '_> {
             if self.is_restricted(&suspect.roots[0], &suspect.roots[1])
                 || self.is_restricted(&suspect.roots[1], &suspect.roots[0])
                 || self.callers_separate(&suspect)
-                || self.origins_differ(&suspect)
+                || self.points_to_separates(&suspect)
             {
                 continue;
             }
@@ -75,7 +75,7 @@ impl<'j> Judge<'j, '_, '_> {
             let (first, second) = (self.display_name(a), self.display_name(b));
             let message = match suspect.contact {
                 _ if first == second => format!("the rows of {first} do not overlap"),
-                Contact::SameContainer => format!("{first} and {second} are different objects"),
+                OverlapKind::SameContainer => format!("{first} and {second} are different objects"),
                 _ if self.is_row(a) || self.is_row(b) => {
                     let name = |event: &Event, name| {
                         if self.is_row(event) {
@@ -118,7 +118,7 @@ impl<'j> Judge<'j, '_, '_> {
         let promise = |root: &Root| {
             let mut exclusive = self
                 .trace
-                .names
+                .visible
                 .iter()
                 .filter(|named| named.is_used_in_loop && self.variable(named.var).is_exclusive);
             exclusive.find(|named| {
@@ -146,8 +146,8 @@ impl<'j> Judge<'j, '_, '_> {
         suspect.events.each_ref().map(|events| events.iter().map(|it| self.event(*it)).collect())
     }
 
-    fn origins_differ(&mut self, suspect: &Suspect) -> bool {
-        self.cx.origins_differ(self.sides(suspect))
+    fn points_to_separates(&mut self, suspect: &Suspect) -> bool {
+        self.cx.points_to_separates(self.sides(suspect))
     }
 
     fn overlap_guards(&mut self, suspect: &Suspect) -> Option<Vec<Guard>> {
@@ -159,7 +159,7 @@ impl<'j> Judge<'j, '_, '_> {
                 .collect::<Vec<_>>()
         };
         let depth = sides.iter().flatten().map(|event| owners(&event.location).len()).min()?;
-        let is_containers = suspect.contact == Contact::SameContainer;
+        let is_containers = suspect.contact == OverlapKind::SameContainer;
         if is_containers
             && sides.iter().any(|side| {
                 side.iter()

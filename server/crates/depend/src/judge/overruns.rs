@@ -8,9 +8,9 @@ use super::bounds::Side;
 use super::clash::Order;
 use super::privates::distinct;
 use crate::Proof;
-use looplens_symbolic::alias::along;
-use looplens_symbolic::execute::Event;
-use looplens_symbolic::values::{Answer, Constraint, Location, Meaning, Poly, Step};
+use looplens_symbolic::{
+    Constraint, Event, Location, Meaning, Poly, Satisfiability, Step, path_overlap,
+};
 
 impl<'j> Judge<'j, '_, '_> {
     pub(super) fn judge_overruns(&mut self) {
@@ -84,8 +84,11 @@ impl<'j> Judge<'j, '_, '_> {
         let depth = |event: &Event| event.location.indices().count();
         // An access to a whole row has no one offset.
         let Some((flat_a, flat_b)) = flat.filter(|_| depth(a) == depth(b)) else { return true };
-        along(&flat_a, &flat_b).is_some_and(|overlap| {
-            !matches!(self.clash(a, b, &overlap.equations, Order::Different), Answer::Impossible)
+        path_overlap(&flat_a, &flat_b).is_some_and(|overlap| {
+            !matches!(
+                self.clash(a, b, &overlap.equations, Order::Different),
+                Satisfiability::Impossible
+            )
         })
     }
 

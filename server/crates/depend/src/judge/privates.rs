@@ -1,15 +1,13 @@
 //! Finds the variables of which each iteration can have its own.
 
 use looplens_ir::ValueType;
+use looplens_symbolic::{Event, Location, Root, VisibleVariable, path_overlap};
 use rustc_hash::FxHashSet;
 
 use super::clash::Proviso;
 use super::coverage::Reach;
 use super::{Judge, Role};
 use crate::{Induction, Private};
-use looplens_symbolic::alias::along;
-use looplens_symbolic::execute::{Event, Named};
-use looplens_symbolic::values::{Location, Root};
 
 /// Why a copy for each iteration would not do.
 #[derive(Clone, Copy)]
@@ -26,7 +24,7 @@ pub(super) enum NotPrivate {
 
 impl<'j> Judge<'j, '_, '_> {
     /// The memory that a clause on this variable would copy.
-    pub(super) fn storage(&self, named: &Named) -> Option<Location> {
+    pub(super) fn storage(&self, named: &VisibleVariable) -> Option<Location> {
         if self.variable(named.var).is_reference {
             named.value.target().cloned()
         } else {
@@ -45,14 +43,17 @@ impl<'j> Judge<'j, '_, '_> {
             owner.as_ref().map_or_else(|| write.location.shape(), |(_, storage)| storage.clone());
         let is_within = |event: &Event| match &event.location.root {
             Root::View(..) => event.location.root.base() == storage.root.base(),
-            root => *root == storage.root && along(&event.location.steps, &storage.steps).is_some(),
+            root => {
+                *root == storage.root
+                    && path_overlap(&event.location.steps, &storage.steps).is_some()
+            }
         };
         let uses: Vec<(usize, &Event)> =
             self.events().filter(|(_, event)| is_within(event)).collect();
         let mut provisos = Vec::new();
         let reads_original = self.check_reads(&uses, &mut provisos)?;
 
-        let is_unnamed = |named: &Named| {
+        let is_unnamed = |named: &VisibleVariable| {
             !self.variable(named.var).is_copyable
                 || uses.iter().any(|(_, event)| event.origin != Some(named.var))
                 || self.escapes(storage.root.base())

@@ -5,7 +5,7 @@
 
 use super::Judge;
 use super::bounds::Side;
-use looplens_symbolic::values::{Constraint, Fact, Poly, ScopeId};
+use looplens_symbolic::{Constraint, Fact, Poly, ScopeId};
 
 const MAX_CASES: usize = 16;
 
@@ -47,7 +47,8 @@ impl Judge<'_, '_, '_> {
         while let Some(case) = open.pop() {
             let mut varying =
                 case.index.syms().filter(|it| self.cx.symbols.born(*it) >= self.start);
-            let Some((sym, values)) = varying.find_map(|it| Some((it, self.cx.choices.get(&it)?)))
+            let Some((sym, values)) =
+                varying.find_map(|it| Some((it, self.cx.symbols.choices(it)?)))
             else {
                 cases.push(case.clone());
                 continue;

@@ -1,6 +1,9 @@
 //! Words each refusal: the thing, the place, and what would free the loop.
 
 use looplens_ir::{Name, Site};
+use looplens_symbolic::{
+    Attribution, Event, Meaning, Note, NoteKind, Overlap, OverlapKind, Satisfiability,
+};
 
 use super::Judge;
 use super::clash::Order;
@@ -8,12 +11,9 @@ use super::memory::Stuck;
 use super::privates::NotPrivate;
 use super::reductions::NotReduction;
 use crate::{RandomStream, Reason, Verdict};
-use looplens_symbolic::alias::{Contact, Overlap};
-use looplens_symbolic::execute::{Event, Note, NoteKind, Place};
-use looplens_symbolic::values::{Answer, Meaning};
 
 /// "on line 12", or "in f(), called on line 12".
-fn at(place: &Place) -> String {
+fn at(place: &Attribution) -> String {
     match &place.callee {
         Some(callee) => format!("in {callee}(), called on line {}", place.site.line),
         None => format!("on line {}", place.site.line),
@@ -21,7 +21,7 @@ fn at(place: &Place) -> String {
 }
 
 fn describe(event: &Event) -> String {
-    format!("`{}` {}", event.text, at(&event.place))
+    format!("`{}` {}", event.text, at(&event.at))
 }
 
 impl Judge<'_, '_, '_> {
@@ -52,7 +52,7 @@ impl Judge<'_, '_, '_> {
     }
 
     pub(super) fn refuse_note(&mut self, note: &Note) {
-        let place = at(&note.place);
+        let place = at(&note.at);
         let (verdict, summary, message, advice) = match &note.kind {
             NoteKind::Opaque(what) => (
                 Verdict::Unknown,
@@ -97,7 +97,7 @@ impl Judge<'_, '_, '_> {
             ),
             NoteKind::Leaves(how) => (
                 Verdict::Dependent,
-                format!("can leave early on line {}", note.place.site.line),
+                format!("can leave early on line {}", note.at.site.line),
                 format!(
                     "The loop can be left {place} by {how}, so whether an iteration runs depends on those before it."
                 ),
@@ -110,7 +110,7 @@ impl Judge<'_, '_, '_> {
             | NoteKind::Value(..)
             | NoteKind::Unmeasured => return,
         };
-        self.refuse(verdict, summary, message, advice, None, vec![note.place.site]);
+        self.refuse(verdict, summary, message, advice, None, vec![note.at.site]);
     }
 
     pub(super) fn refuse_stream(&mut self, stream: &RandomStream) {
@@ -153,7 +153,7 @@ impl Judge<'_, '_, '_> {
         events: &[&Event],
     ) {
         let name = self.display_name(events[0]);
-        let sites = events.iter().map(|event| event.place.site).collect();
+        let sites = events.iter().map(|event| event.at.site).collect();
         self.refuse(verdict, summary.replace("NAME", &name), message, advice, Some(name), sites);
     }
 
@@ -249,11 +249,11 @@ impl Judge<'_, '_, '_> {
         &mut self,
         (first, second): (usize, usize),
         overlap: &Overlap,
-        answer: &Answer,
+        answer: &Satisfiability,
         stuck: Option<Stuck>,
     ) {
         let (write, mut other) = (self.event(first), self.event(second));
-        if let Contact::Blurred(why) = &overlap.contact {
+        if let OverlapKind::Inexact(why) = &overlap.kind {
             let message = format!(
                 "Iterations that write {} may touch the same bytes: {why}.",
                 describe(write)
@@ -271,7 +271,7 @@ impl Judge<'_, '_, '_> {
         let data = indices.find_map(|index| self.cx.symbols.data_in(index, self.start));
         let is_exact = overlap.equations.iter().all(|(a, b)| !self.varies(a) && !self.varies(b))
             || self.has_exact_bounds(write) && self.has_exact_bounds(other);
-        if data.is_some() || !is_exact || !matches!(answer, Answer::Possible(_)) {
+        if data.is_some() || !is_exact || !matches!(answer, Satisfiability::Possible(_)) {
             let cause = match data.map(|sym| self.cx.symbols.meaning(sym)) {
                 Some(Meaning::Load(..)) => "the index is read from memory",
                 Some(_) => "the index is computed from data",
@@ -305,7 +305,10 @@ impl Judge<'_, '_, '_> {
         );
         let flows = !other.writes
             && !is_scratch
-            && !matches!(self.clash(write, other, &equations, Order::Forward), Answer::Impossible);
+            && !matches!(
+                self.clash(write, other, &equations, Order::Forward),
+                Satisfiability::Impossible
+            );
         let (source, sink) = if flows || other.writes { (write, other) } else { (other, write) };
         if !std::ptr::eq(source, write) {
             equations.iter_mut().for_each(|(a, b)| std::mem::swap(a, b));
@@ -315,7 +318,7 @@ impl Judge<'_, '_, '_> {
             Some(distance) => format!("the iteration {distance} later"),
             None => "a later iteration".to_owned(),
         };
-        let (from, to) = (source.place.site.line, sink.place.site.line);
+        let (from, to) = (source.at.site.line, sink.at.site.line);
         let (summary, mut message) = if flows {
             (
                 format!("carries NAME from line {from} to line {to}"),
@@ -327,7 +330,7 @@ impl Judge<'_, '_, '_> {
             )
         } else if other.writes || is_scratch {
             (
-                format!("iterations overwrite NAME on line {}", write.place.site.line),
+                format!("iterations overwrite NAME on line {}", write.at.site.line),
                 format!("More than one iteration writes the same {}.", describe(write)),
             )
         } else {

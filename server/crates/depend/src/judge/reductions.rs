@@ -1,13 +1,12 @@
 //! Finds the places that a loop only ever combines values into, with one operation.
 
 use looplens_ir::{ReductionOp, ValueType};
+use looplens_symbolic::{Event, Fact, Location, Step, Update, VisibleVariable};
 
 use super::bounds::Side;
 use super::privates::distinct;
 use super::{Judge, Role};
 use crate::{Reduction, ReductionTarget, Section, Term};
-use looplens_symbolic::execute::{Event, Named, Update};
-use looplens_symbolic::values::{Fact, Location, Step};
 
 /// Why an update is not a reduction.
 #[derive(Clone, Copy)]
@@ -36,16 +35,15 @@ impl<'j> Judge<'j, '_, '_> {
             _ => self.elements(write, update)?,
         };
         let name = match target {
-            ReductionTarget::Cell { .. } if write.place.callee.is_none() => write.text.clone(),
+            ReductionTarget::Cell { .. } if write.at.callee.is_none() => write.text.clone(),
             _ => self.display_name(write),
         };
-        let own_site = |event: &Event, site| event.place.own_site().map(|_| site);
+        let own_site = |event: &Event, site| event.at.own_site().map(|_| site);
         let updates = members
             .iter()
             .filter(|(_, event)| event.writes)
             .filter_map(|(_, event)| Some(own_site(event, event.update?.statement)));
-        let mut accesses: Vec<_> =
-            members.iter().map(|(_, event)| event.place.own_site()).collect();
+        let mut accesses: Vec<_> = members.iter().map(|(_, event)| event.at.own_site()).collect();
         accesses.dedup();
         self.roles.extend(
             members.iter().map(|(index, _)| (*index, Role::Reduction(self.reductions.len()))),
@@ -123,9 +121,9 @@ impl<'j> Judge<'j, '_, '_> {
     }
 
     /// The cell exists even if the loop never gets to the update.
-    fn is_valid(&self, write: &Event, origin: Option<&Named>) -> bool {
+    fn is_valid(&self, write: &Event, origin: Option<&VisibleVariable>) -> bool {
         let only_fields = |steps: &[Step]| steps.iter().all(|step| matches!(step, Step::Field(_)));
-        let is_sure = |named: &Named| {
+        let is_sure = |named: &VisibleVariable| {
             let variable = self.variable(named.var);
             let within = |target: &Location| {
                 target.encloses(&write.location)
@@ -135,7 +133,7 @@ impl<'j> Judge<'j, '_, '_> {
                 && named.value.target().is_some_and(within)
         };
         let was_stored =
-            || self.cx.look_up(self.trace.before.memory, write.touch(), |_, _| true).1.is_some();
+            || self.cx.look_up(self.trace.before.memory, write.memory(), |_, _| true).1.is_some();
         write.location.root.made().is_some() && only_fields(&write.location.steps)
             || origin.is_some_and(is_sure)
             || write.scope == self.trace.pass.inner && self.runs()
@@ -187,9 +185,9 @@ impl<'j> Judge<'j, '_, '_> {
     /// The indices that lead from the variable to the element, if nothing else does.
     fn element_index(
         &self,
-        named: &Named,
+        named: &VisibleVariable,
         event: &Event,
-    ) -> Option<Vec<looplens_symbolic::values::Poly>> {
+    ) -> Option<Vec<looplens_symbolic::Poly>> {
         let location = &event.location;
         let Some(base) =
             self.storage(named).filter(|storage| storage.encloses(location) && storage != location)
@@ -204,7 +202,7 @@ impl<'j> Judge<'j, '_, '_> {
             .collect()
     }
 
-    fn section(&mut self, named: &Named, updates: &[(usize, &Event)]) -> Option<Section> {
+    fn section(&mut self, named: &VisibleVariable, updates: &[(usize, &Event)]) -> Option<Section> {
         if let [length] = self.variable(named.var).extents[..] {
             let (first, count) = (Term::Int(0), Term::Int(length.into()));
             return Some(Section { first, count, trip_counts: Vec::new() });
@@ -221,7 +219,7 @@ impl<'j> Judge<'j, '_, '_> {
         };
         let is_sure = self.cx.scopes.below(update.scope, self.trace.pass.inner).all(is_plain);
         let is_affine =
-            index.syms().all(|sym| !self.varies(&sym.into()) || self.cx.loops.contains_key(&sym));
+            index.syms().all(|sym| !self.varies(&sym.into()) || self.cx.loops.get(&sym).is_some());
         (is_sure && is_affine).then_some(())?;
         let (low, high) =
             (self.extreme(index, Side::Low, None)?, self.extreme(index, Side::High, None)?);

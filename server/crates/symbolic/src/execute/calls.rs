@@ -1,74 +1,102 @@
 //! Runs a call: small callees are expanded in place, and the others act through their summaries.
+//!
+//! An accessor's `i * columns + j` is only useful in the caller's terms, so expansion comes first.
 
 use std::ops::Range;
-use std::rc::Rc;
 
-use looplens_ir::{Access, Call, Place, ValueType};
+use looplens_ir::{Call, Name, Site, ValueType};
 
-use super::summary::Summary;
-use super::tape::{Act, RESULT};
-use super::{Exit, Machine, NoteKind};
+use super::paths::Exit;
+use super::{CallHandling, Executor, Mode};
 use crate::program::Func;
-use crate::values::{Address, Location, Meaning, Root, Step, Sym, Value};
+use crate::record::{Attribution, NoteKind, Op, OpaqueCause};
+use crate::value::Value;
 
-/// The largest callee, in statements with its own callees expanded, that a walk expands.
-const MAX_WALKED: u64 = 120;
-const MAX_TRACED: u64 = 4000;
+/// Whose statements are running.
+pub(super) struct Frame {
+    /// The function under study.
+    home: Func,
+    /// `home`, or a function that is expanded in it.
+    current: Func,
+    /// The call in `home` that is being run, and its callee's name.
+    via: Option<(Site, Name)>,
+}
 
-impl<'a> Machine<'_, '_, 'a> {
+impl Frame {
+    pub fn of(home: Func) -> Self {
+        Self { home, current: home, via: None }
+    }
+}
+
+impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
+    /// The function under study.
+    pub fn home(&self) -> Func {
+        self.frame.home
+    }
+
+    /// The function whose statements are running.
+    pub fn current(&self) -> Func {
+        self.frame.current
+    }
+
+    pub fn is_in_callee(&self) -> bool {
+        self.frame.via.is_some()
+    }
+
+    pub(super) fn outermost_call(&self) -> Option<Site> {
+        self.frame.via.as_ref().map(|(call, _)| *call)
+    }
+
+    /// Where the function under study sees what happens at `site` of the running one.
+    pub fn attribution(&self, site: Site) -> Attribution {
+        match &self.frame.via {
+            Some((call, callee)) => Attribution { site: *call, callee: Some(callee.clone()) },
+            None => Attribution { site, callee: None },
+        }
+    }
+
     pub(super) fn call(&mut self, call: &'a Call) {
-        let program = self.cx.program;
+        let (program, unit) = (self.cx.program, self.current().unit);
         let evaluated = call.arguments.iter().map(|argument| {
-            let from = self.tape.len();
-            (self.evaluate(argument), from..self.tape.len())
+            let from = self.flow_mark();
+            (self.evaluate(argument), from..self.flow_mark())
         });
         let (arguments, inputs): (Vec<Value>, Vec<_>) = evaluated.unzip();
-        if self.via.is_none() && self.focus.is_none() {
-            self.arguments.insert(call, arguments.clone());
-        }
-        let name = &program.unit(self.current.unit).function(call.callee).name;
+        let name = &program.unit(unit).function(call.callee).name;
         let result_type = call.result.map_or(ValueType::Whole, |id| self.type_of(self.var(id)));
-        let callee = program.callee(self.current.unit, call.callee);
-        let result = match callee
-            .filter(|callee| program.function(*callee).parameters.len() <= arguments.len())
-        {
+        let callee = program.callee(unit, call.callee);
+        let callee = callee.filter(|it| program.function(*it).parameters.len() <= arguments.len());
+        let handling = match callee.map(|callee| program.calls().expanded_size(callee)) {
+            Some(Some(size)) if size <= self.mode.expansion_limit() => CallHandling::Expanded,
+            Some(_) => CallHandling::Summarised,
+            None => CallHandling::Undefined,
+        };
+        M::call(self, call, &arguments, handling);
+        if handling != CallHandling::Expanded {
+            self.flow_alone(|_| Op::Call(name.clone()));
+        }
+        let result = match callee {
             Some(callee) => {
-                let outer = self.via.clone();
-                self.via.get_or_insert_with(|| (call.site, name.clone()));
-                let limit = if self.focus.is_some() { MAX_TRACED } else { MAX_WALKED };
-                let limit = self.timeline.as_ref().map_or(limit, |it| it.expansion_limit);
-                let result = match self.cx.calls.expanded_size(callee) {
-                    Some(size) if size <= limit => {
-                        self.expand(callee, arguments, inputs, &result_type)
-                    }
-                    _ => {
-                        self.tape_alone(Act::Unseen(format!("calls {name}()").into()));
-                        self.summarised(callee, &arguments, call, &result_type)
-                    }
+                let outer = self.frame.via.clone();
+                self.frame.via.get_or_insert_with(|| (call.site, name.clone()));
+                let result = match handling {
+                    CallHandling::Expanded => self.expand(callee, arguments, inputs, &result_type),
+                    _ => self.apply_summary(callee, &arguments, call.site, &result_type),
                 };
-                self.via = outer;
+                self.frame.via = outer;
                 result
             }
             None => {
                 arguments.iter().for_each(|argument| self.escape(argument));
-                self.note(NoteKind::Opaque(format!("calls {name}()").into()), call.site);
-                self.tape_alone(Act::Unseen(format!("calls {name}()").into()));
+                self.note(NoteKind::Opaque(OpaqueCause::Undefined(name.clone())), call.site);
                 self.forget_reachable();
                 Value::Untracked
             }
         };
-        if let Some(id) = call.result {
-            let var = self.var(id);
+        if let Some(var) = call.result.map(|id| self.var(id)) {
             let result = self.as_type(result, &result_type);
-            match self.state.slot(var).filter(|slot| self.state.slots[*slot].value.is_some()) {
-                Some(slot) => self.state.slots[slot].value = Some(Rc::new(result)),
-                None => {
-                    self.store(Location::whole(self.state.object(var)), &result_type, Some(result))
-                }
-            }
-            let from = self.tape.len();
-            self.tape_alone(Act::Get(RESULT));
-            self.tape_transfer(from..self.tape.len(), var);
+            self.poke(var, result);
+            self.flow_result(var);
         }
     }
 
@@ -79,122 +107,18 @@ impl<'a> Machine<'_, '_, 'a> {
         inputs: Vec<Range<usize>>,
         result_type: &ValueType,
     ) -> Value {
-        let function = self.cx.program.function(callee);
-        let fork = self.fork();
-        let caller = std::mem::replace(&mut self.current, callee);
-        for ((id, argument), inputs) in function.parameters.iter().zip(arguments).zip(inputs) {
+        let (program, fork) = (self.cx.program, self.fork());
+        let caller = std::mem::replace(&mut self.frame.current, callee);
+        let parameters = &program.function(callee).parameters;
+        for ((id, argument), inputs) in parameters.iter().zip(arguments).zip(inputs) {
             let var = self.var(*id);
             let argument = self.as_type(argument, &self.type_of(var));
             self.declare(var, Some(argument));
-            self.tape_transfer(inputs, var);
+            self.flow_into(inputs, var);
         }
-        self.statements(function.body.as_deref().unwrap_or_default());
-        self.current = caller;
+        self.statements(program.body(callee));
+        self.frame.current = caller;
         let results = self.gather(fork, Exit::Return);
-        results
-            .into_iter()
-            .reduce(|a, b| self.either(&a, &b, result_type))
-            .unwrap_or(Value::Untracked)
-    }
-
-    fn summarised(
-        &mut self,
-        callee: Func,
-        arguments: &[Value],
-        call: &Call,
-        result_type: &ValueType,
-    ) -> Value {
-        let walk = self.cx.walk(callee);
-        let Summary { touches, notes, keeps_pointers, relocates } = &walk.summary;
-        if *keeps_pointers || matches!(result_type, ValueType::Pointer(_)) {
-            arguments.iter().for_each(|argument| self.escape(argument));
-        }
-        // The summary speaks of memory as it was at the call, so all is located before anything is written.
-        let addresses: Vec<Address> = touches
-            .iter()
-            .map(|touch| self.instantiate(&touch.pattern, callee, arguments))
-            .collect();
-        for (touch, address) in touches.iter().zip(addresses) {
-            let place = Place::Variable(looplens_ir::VariableId(0));
-            let access =
-                Access { place, ty: touch.ty.clone(), site: call.site, text: touch.text.clone() };
-            if touch.writes {
-                self.write_at(address, &access, None);
-            } else {
-                self.read_at(address, &access);
-            }
-        }
-        notes
-            .iter()
-            .cloned()
-            .chain([NoteKind::Unmeasured])
-            .for_each(|kind| self.note(kind, call.site));
-        if notes.iter().any(|kind| matches!(kind, NoteKind::Opaque(_))) {
-            self.forget_reachable();
-        } else if *relocates {
-            self.cx
-                .adoptive
-                .extend(arguments.iter().filter_map(|argument| argument.target()?.root.made()));
-            self.relocate(Location::whole(Root::Target(Sym::ANY)));
-        }
-        if self.cx.blocks.returns_own_block(callee)
-            && !keeps_pointers
-            && matches!(result_type, ValueType::Pointer(_))
-        {
-            return Value::pointer_to(self.allocate());
-        }
-        Value::Untracked
-    }
-
-    /// A location of the callee's summary, in the caller's terms.
-    fn instantiate(&mut self, pattern: &Location, callee: Func, arguments: &[Value]) -> Address {
-        let mut address: Address = match &pattern.root {
-            Root::Object(var, _) => Location::whole(self.state.object(*var)).into(),
-            Root::View(viewed, ty) => {
-                let viewed = self.instantiate(viewed, callee, arguments);
-                Address {
-                    location: Location::first(Root::View(Box::new(viewed.location), ty.clone())),
-                    ..viewed
-                }
-            }
-            Root::Target(pointer) => {
-                let value = match self.cx.symbols.meaning(*pointer).clone() {
-                    Meaning::Entry(var) => {
-                        let position = self
-                            .cx
-                            .program
-                            .function(callee)
-                            .parameters
-                            .iter()
-                            .position(|id| *id == var.id);
-                        position.map_or(Value::Untracked, |position| arguments[position].clone())
-                    }
-                    Meaning::Load(cell, _) => {
-                        let cell = self.instantiate(&cell, callee, arguments);
-                        self.load(
-                            &cell.location,
-                            &ValueType::Pointer(self.cx.pointer_types[pointer].clone()),
-                        )
-                    }
-                    _ => Value::Untracked,
-                };
-                self.as_address(value)
-            }
-            root => Location::whole(root.clone()).into(),
-        };
-        let starts_at_pointer = matches!(pattern.root, Root::Target(_) | Root::View(..));
-        for (position, step) in pattern.steps.iter().enumerate() {
-            let Step::Index(index) = step else {
-                address.location.push(step.clone());
-                continue;
-            };
-            let index = index.as_constant().map_or_else(|| self.unknown_index(), Into::into);
-            if position == 0 && starts_at_pointer {
-                address.location.advance(&index);
-            } else {
-                address.location.push(Step::Index(index));
-            }
-        }
-        address
+        self.any_of(results, result_type)
     }
 }

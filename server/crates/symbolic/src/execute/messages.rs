@@ -1,15 +1,14 @@
 //! Runs the calls that pass messages: what they read and write, and how far their buffers reach.
 
-use looplens_ir::{
-    Access, Buffer, Exchange, Extent, Message, Name, Place, Requests, Site, ValueType, VariableId,
-};
+use looplens_ir::{Buffer, Exchange, Extent, Message, Name, Requests, Site, ValueType};
 
-use super::timeline::{Passed, Range};
-use super::{Machine, NoteKind};
-use crate::values::{Address, Constraint, Location, Poly, Root, Step, Value};
+use super::{Executor, Mode};
+use crate::record::{EvaluatedMessage, MemoryRange, NoteKind, Op, OpaqueCause};
+use crate::value::{Constraint, Location, Poly, Root, Step, Symbols, Value};
 
-impl<'a> Machine<'_, '_, 'a> {
+impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
     pub(super) fn message(&mut self, message: &'a Message, site: Site) {
+        self.flow_alone(|_| Op::InputOutput);
         let values: Vec<Value> = message.expressions().map(|expr| self.evaluate(expr)).collect();
         let mut rest = &values[..];
         let mut buffers = Vec::new();
@@ -22,36 +21,28 @@ impl<'a> Machine<'_, '_, 'a> {
         if message.action == Exchange::Prepare {
             self.escape(&values[0]);
         }
-        let passed = Passed { message, buffers, requests, values, same_before: Vec::new() };
-        if self.timeline.is_some() {
-            return self.watch_message(passed, site);
+        M::message(self, EvaluatedMessage { message, buffers, requests, values }, site);
+    }
+
+    /// To a loop, a message is input or output that reads and writes its buffers.
+    pub(super) fn message_as_accesses(&mut self, call: &EvaluatedMessage, site: Site) {
+        for MemoryRange { reach, ty, writes, text, .. } in call.ranges() {
+            self.access_in_call(reach.clone().into(), ty, *writes, text, site);
         }
-        passed.buffers.iter().chain(&passed.requests).for_each(|range| self.touch(range, site));
-        self.note(NoteKind::InputOutput(format!("{}()", message.function).into()), site);
-        if self.fills_unseen_buffer(message) {
-            self.note(NoteKind::Opaque(format!("calls {}()", message.function).into()), site);
+        let function = &call.message.function;
+        self.note(NoteKind::InputOutput(format!("{function}()").into()), site);
+        if self.fills_unseen_buffer(call.message) {
+            self.note(NoteKind::Opaque(OpaqueCause::Undefined(function.clone())), site);
             self.forget_reachable();
         }
     }
 
     /// The call may start a prepared receive into memory whose values are followed.
-    pub(super) fn fills_unseen_buffer(&self, message: &Message) -> bool {
-        message.action == Exchange::Activate
-            && (self.cx.usage.prepares_tracked_buffer || !self.cx.usage.is_whole)
+    pub fn fills_unseen_buffer(&self, message: &Message) -> bool {
+        message.action == Exchange::Activate && self.cx.program.usage().may_prepare_tracked_buffer()
     }
 
-    fn touch(&mut self, range: &Range, site: Site) {
-        let place = Place::Variable(VariableId(0));
-        let access = Access { place, ty: range.ty.clone(), site, text: range.text.clone() };
-        let address = Address::from(range.reach.clone());
-        if range.writes {
-            self.write_at(address, &access, None);
-        } else {
-            self.read_at(address, &access);
-        }
-    }
-
-    fn buffer(&mut self, buffer: &Buffer, values: &[Value]) -> Range {
+    fn buffer(&mut self, buffer: &Buffer, values: &[Value]) -> MemoryRange {
         let count = match (&buffer.extent, values) {
             (Extent::One, _) => Some(1.into()),
             (Extent::Items { element_bytes, .. }, [_, Value::Int(count), Value::Int(item)]) => {
@@ -64,22 +55,28 @@ impl<'a> Machine<'_, '_, 'a> {
             _ => None,
         };
         let range = self.range(&values[0], count, &buffer.element, &buffer.text);
-        Range { writes: buffer.is_written, is_certain: buffer.is_certain, ..range }
+        MemoryRange { writes: buffer.is_written, is_certain: buffer.is_certain, ..range }
     }
 
-    fn requests(&mut self, requests: &Requests, values: &[Value]) -> Range {
+    fn requests(&mut self, requests: &Requests, values: &[Value]) -> MemoryRange {
         let count = values[1].as_int().cloned();
         self.range(&values[0], count, &requests.handle, &requests.text)
     }
 
     /// `count` elements that are surely written.
-    fn range(&mut self, start: &Value, count: Option<Poly>, ty: &ValueType, text: &Name) -> Range {
+    fn range(
+        &mut self,
+        start: &Value,
+        count: Option<Poly>,
+        ty: &ValueType,
+        text: &Name,
+    ) -> MemoryRange {
         let first = self.as_address(start.clone()).location;
-        let mut range = Range::of(first, ty.clone(), true, text.clone());
+        let mut range = MemoryRange::single(first, ty.clone(), true, text.clone());
         match count {
             Some(count) if count.as_constant() == Some(1) => {}
             Some(count) if self.stays_in_its_array(&range.first, &count) => {
-                let offset = self.cx.symbols.unknown(crate::values::Symbols::COUNT);
+                let offset = self.cx.symbols.unknown(Symbols::COUNT);
                 range.reach.advance(&offset.into());
                 range.limit = Some((offset, Constraint::below(&offset.into(), &count)));
             }

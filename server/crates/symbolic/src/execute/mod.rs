@@ -1,209 +1,116 @@
-//! Runs the IR on symbolic values, and records every access with the facts known where it happens.
+//! Runs the IR on symbolic values.
 //!
-//! A function is first *walked*, cautiously, for its summary and for the state at each of its loops.
-//! Each loop is then *traced* from that state, with calls expanded, and with pointers that could
-//! overlap taken to be apart: the judge turns each such pair into a condition.
+//! The [`Executor`] knows what each statement means. Its [`Mode`] says what is recorded, and what
+//! may be assumed. A function is first *walked*, assuming nothing, for its summary and for the state
+//! at each of its loops (`walk.rs`). Each loop is then *traced* from that state (`crate::trace`).
+//! A third mode, in `looplens-mpi`, follows a function's messages.
 
-mod alternatives;
-mod arithmetic;
+mod accesses;
 mod calls;
-mod conditions;
-mod copy;
-mod counting;
-mod exchange;
+mod dataflow;
 mod expressions;
-mod flow;
+mod journal;
 mod loops;
 mod memory;
 mod messages;
-mod record;
-mod state;
+mod mode;
+mod paths;
+mod statements;
 mod summary;
-pub mod tape;
-mod timeline;
 mod updates;
+mod variables;
+mod walk;
 
-use looplens_ir::{Call, Label, Loop, LoopId, Name, Site};
-use rustc_hash::FxHashMap;
+use looplens_ir::Site;
 
 use crate::context::Context;
-use crate::program::{Func, Var};
-use crate::values::{Address, Location, Root, Sym, Time, Value};
-pub use copy::WholeCopy;
-pub use exchange::{Buffer, Exchange};
-pub use loops::{LoopRecord, Nested, Pass};
-pub use memory::Log;
-pub use record::{Event, Named, Note, NoteKind, Phase, Place, Trace, Update};
-pub use state::State;
-pub use summary::Walk;
-pub use timeline::{Moment, Passed, Placing, Range, What};
+use crate::program::Func;
+use crate::record::{NoteKind, State};
+use crate::value::ScopeId;
+use calls::Frame;
+use expressions::{Alternatives, StoredConditions};
+use journal::Journal;
+use loops::RunningLoops;
+pub use mode::{Accessed, CallHandling, LoopRole, Mode};
+pub(crate) use paths::Exit;
+use paths::Jumps;
+use statements::Enclosing;
+pub(crate) use walk::Walking;
 
-/// Statements that one trace or walk may run before it gives up.
+/// Statements that one executor may run before it gives up.
 const FUEL: u32 = 300_000;
 
-/// Where a jump leads.
-#[derive(Clone, Copy, PartialEq)]
-enum Exit {
-    Break(Label),
-    Continue(Label),
-    Return,
-}
-
-/// A path that has jumped, and waits for the end of its target.
-struct Pending {
-    exit: Exit,
-    state: State,
-    result: Value,
-    place: Place,
-}
-
-/// The loop being traced.
-struct Focus<'a> {
-    subject: &'a Loop,
-    /// When its current pass began.
-    start: Time,
-    /// The statements of its body that are left out, by position.
-    skipped: std::ops::Range<usize>,
-}
-
-pub struct Machine<'c, 'p, 'a> {
-    cx: &'c mut Context<'p, 'a>,
-    home: Func,
-    /// The function whose statements are running: `home`, or one expanded in it.
-    current: Func,
-    /// The call in `home` that is being expanded, and its callee's name.
-    via: Option<(Site, Name)>,
-    focus: Option<Focus<'a>>,
-    phase: Phase,
-    is_synchronized: bool,
+pub struct Executor<'c, 'p, 'a, M> {
+    pub cx: &'c mut Context<'p, 'a>,
+    pub mode: M,
+    /// That of the path being run.
+    pub(crate) state: State,
     fuel: u32,
-    state: State,
-    pending: Vec<Pending>,
-    events: Vec<Event>,
-    notes: Vec<Note>,
-    /// Tracked loads, each with the time of the write that it saw.
-    loads: Vec<memory::Seen>,
-    /// Containers whose storage changed hands.
-    relocations: Vec<Location>,
-    /// The objects whose addresses were lost track of, in order.
-    escapes: Vec<Root>,
-    aimed: Vec<(Var, Root)>,
-    /// Roots that the trace took to be apart in order to follow a value through memory.
-    assumed_apart: Vec<(Root, Root)>,
-    /// The iteration numbers of the loops that were run.
-    passes: Vec<Sym>,
-    /// What the truth of a stored condition tells.
-    branches: FxHashMap<Sym, conditions::Branches>,
-    /// What each pointer that a condition chose may be.
-    alternatives: FxHashMap<Sym, Vec<Address>>,
-    /// The access that the running statement updates by a reduction.
-    updating: Option<(&'a looplens_ir::Access, Update)>,
-    loop_entries: FxHashMap<LoopId, State>,
-    nested: FxHashMap<LoopId, Nested>,
-    arguments: FxHashMap<*const Call, Vec<Value>>,
-    tape: Vec<tape::Entry<'a>>,
-    /// The loops that are running, the innermost last.
-    running: Vec<tape::Running>,
-    /// Present while a function is run to follow its messages. It takes the place of the events.
-    timeline: Option<timeline::Timeline<'a>>,
+    frame: Frame,
+    jumps: Jumps,
+    loops: RunningLoops,
+    journal: Journal,
+    enclosing: Enclosing<'a>,
+    conditions: StoredConditions,
+    alternatives: Alternatives,
 }
 
-impl<'c, 'p, 'a> Machine<'c, 'p, 'a> {
-    fn new(cx: &'c mut Context<'p, 'a>, home: Func) -> Self {
+impl<'c, 'p, 'a, M: Mode<'a>> Executor<'c, 'p, 'a, M> {
+    /// Runs all of a function, with parameters about which nothing is known. `None` if it is too large.
+    pub fn run_function(cx: &'c mut Context<'p, 'a>, func: Func, mode: M) -> Option<M> {
+        let mut executor = Self::new(cx, func, mode);
+        executor.declare_parameters();
+        executor.statements(executor.cx.program.body(func));
+        (!executor.is_exhausted()).then_some(executor.mode)
+    }
+
+    pub(crate) fn new(cx: &'c mut Context<'p, 'a>, home: Func, mode: M) -> Self {
         Self {
             cx,
-            home,
-            current: home,
-            via: None,
-            focus: None,
-            phase: Phase::Setup,
-            is_synchronized: false,
-            fuel: FUEL,
+            mode,
             state: State::default(),
-            pending: Vec::new(),
-            events: Vec::new(),
-            notes: Vec::new(),
-            loads: Vec::new(),
-            relocations: Vec::new(),
-            escapes: Vec::new(),
-            aimed: Vec::new(),
-            assumed_apart: Vec::new(),
-            passes: Vec::new(),
-            branches: FxHashMap::default(),
-            alternatives: FxHashMap::default(),
-            updating: None,
-            loop_entries: FxHashMap::default(),
-            nested: FxHashMap::default(),
-            arguments: FxHashMap::default(),
-            tape: Vec::new(),
-            running: Vec::new(),
-            timeline: None,
+            fuel: FUEL,
+            frame: Frame::of(home),
+            jumps: Jumps::default(),
+            loops: RunningLoops::default(),
+            journal: Journal::default(),
+            enclosing: Enclosing::default(),
+            conditions: StoredConditions::default(),
+            alternatives: Alternatives::default(),
         }
+    }
+
+    /// Goes on from the same point in another mode.
+    pub(crate) fn switch_to<N>(self, mode: N) -> Executor<'c, 'p, 'a, N> {
+        Executor {
+            cx: self.cx,
+            mode,
+            state: self.state,
+            fuel: self.fuel,
+            frame: self.frame,
+            jumps: self.jumps,
+            loops: self.loops,
+            journal: self.journal,
+            enclosing: self.enclosing,
+            conditions: self.conditions,
+            alternatives: self.alternatives,
+        }
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn scope(&self) -> ScopeId {
+        self.state.scope
     }
 
     /// What was recorded is incomplete.
-    fn is_exhausted(&self) -> bool {
-        self.fuel == 0 || self.cx.symbols.effort.is_exhausted()
+    pub(crate) fn is_exhausted(&self) -> bool {
+        self.fuel == 0 || self.cx.budget().is_exhausted()
     }
 
-    /// Runs one loop of `home` from the state that the function's walk found at its entry.
-    pub fn trace(
-        cx: &'c mut Context<'p, 'a>,
-        home: Func,
-        subject: &'a Loop,
-    ) -> (Trace, Vec<tape::Entry<'a>>) {
-        Self::trace_without(cx, home, subject, 0..0)
-    }
-
-    /// Traces the loop as if its body lacked the statements at these positions.
-    pub fn trace_without(
-        cx: &'c mut Context<'p, 'a>,
-        home: Func,
-        subject: &'a Loop,
-        skipped: std::ops::Range<usize>,
-    ) -> (Trace, Vec<tape::Entry<'a>>) {
-        let entry = cx.walk(home).entries.get(&subject.id).cloned();
-        let mut machine = Self::new(cx, home);
-        match entry {
-            Some(state) => machine.state = state,
-            None => machine.enter_blind(subject),
-        }
-        let names = machine.name_values(subject);
-        let before = machine.state.clone();
-        machine.focus = Some(Focus { subject, start: Time::MAX, skipped });
-        machine.statements(&subject.setup);
-        machine.state.is_reachable = true;
-        let pass = machine.repeat(subject);
-        for Pending { exit, place, .. } in std::mem::take(&mut machine.pending) {
-            let how = if exit == Exit::Return { "return" } else { "a jump to an outer loop" };
-            machine.notes.push(Note {
-                kind: NoteKind::Leaves(how.into()),
-                place,
-                phase: Phase::Body,
-            });
-        }
-        if machine.is_exhausted() {
-            machine.cx.symbols.effort.give_up();
-            let place = machine.place(subject.site);
-            machine.notes.push(Note { kind: NoteKind::TooLarge, place, phase: Phase::Body });
-        }
-        let Self { events, notes, escapes, aimed, assumed_apart, passes, mut nested, tape, .. } =
-            machine;
-        nested.retain(|_, found| passes.contains(&found.pass.iteration));
-        (
-            Trace {
-                pass,
-                before,
-                names,
-                events,
-                notes,
-                escapes,
-                aimed,
-                assumed_apart,
-                passes,
-                nested,
-            },
-            tape,
-        )
+    fn note(&mut self, kind: NoteKind, site: Site) {
+        M::note(self, kind, site);
     }
 }

@@ -1,151 +1,90 @@
-//! The cautious walk of a whole function, and the summary that stands for it in a call.
+//! Makes a function's summary from its walk, and applies one at a call.
+//!
+//! ```c
+//! void clear(struct Grid *g, int n) {
+//!     for (int i = 0; i < n; i++) g->cells[i] = 0;
+//!     g->count = 0;
+//! }
+//! ```
+//!
+//! The summary drops what is the function's own (`i`, `n`), and leaves open each index that is no
+//! constant. It reads `g->cells`, and writes `g->cells[?]` and `g->count`. At `clear(&grids[k], 9)`
+//! the argument takes the place of `g`, and a new unknown that of each `?`: the call reads
+//! `grids[k].cells`, and may write `grids[k].cells[u]` and `grids[k].count`.
 
-use std::rc::Rc;
+use std::mem::discriminant;
 
-use looplens_ir::{Call, LoopId, Name, ValueType};
-use rustc_hash::{FxHashMap, FxHashSet};
+use looplens_ir::{Site, ValueType};
+use rustc_hash::FxHashSet;
 
-use super::{Machine, NoteKind, State};
-use crate::context::Context;
+use super::{Executor, Mode};
 use crate::program::Func;
-use crate::values::{Effort, Location, Meaning, Poly, Root, Step, Sym, Symbols, Value};
+use crate::record::{NoteKind, Summary, SummaryAccess};
+use crate::value::{Address, Location, Meaning, Poly, Root, Step, Sym, Symbols, Value};
 
-const MAX_TOUCHES: usize = 300;
+const MAX_ACCESSES: usize = 300;
 /// A summary follows no more pointers, and no more steps, than these.
 const MAX_POINTER_DEPTH: u32 = 3;
 const MAX_STEPS: usize = 8;
-const MAX_RECURSION_ROUNDS: u32 = 10;
-/// The most functions that may be recursive through one another.
-const MAX_CYCLE: usize = 32;
-const MAX_CALL_DEPTH: usize = 64;
 
-#[derive(Default)]
-pub struct Walk {
-    pub(super) summary: Summary,
-    /// The state before each loop that was reached.
-    pub(super) entries: FxHashMap<LoopId, State>,
-    arguments: FxHashMap<*const Call, Vec<Value>>,
-}
-
-impl Walk {
-    pub fn arguments(&self, call: &Call) -> Option<&[Value]> {
-        self.arguments.get(&std::ptr::from_ref(call)).map(Vec::as_slice)
-    }
-
-    fn opaque(why: String) -> Self {
-        let summary = Summary {
-            notes: vec![NoteKind::Opaque(why.into())],
-            keeps_pointers: true,
-            ..Summary::default()
+/// `None` if there are too many different accesses. A summary that `must_converge` keeps no index
+/// but 0, so that a recursion that moves along an array adds nothing new.
+pub(super) fn summarise(
+    symbols: &mut Symbols,
+    accesses: Vec<SummaryAccess>,
+    notes: Vec<NoteKind>,
+    must_converge: bool,
+) -> Option<Summary> {
+    let mut summary = Summary::default();
+    for kind in notes.into_iter().filter(concerns_caller) {
+        summary.keeps_pointers |= matches!(kind, NoteKind::Opaque(_));
+        // One of each kind is enough to refuse a loop, but each assumption must be stated.
+        let is_repeat = |known: &NoteKind| match kind {
+            NoteKind::Assumes(_) => *known == kind,
+            _ => discriminant(known) == discriminant(&kind),
         };
-        Self { summary, ..Self::default() }
+        if !summary.notes.iter().any(is_repeat) {
+            summary.notes.push(kind);
+        }
     }
+    let keeps_constants = accesses.len() < MAX_ACCESSES && !must_converge;
+    let (mut patterns, mut seen) = (Patterns { symbols, keeps_constants }, FxHashSet::default());
+    for access in accesses {
+        summary.keeps_pointers |=
+            access.writes && matches!(access.ty, ValueType::Pointer(_) | ValueType::Whole);
+        if let Some(location) = patterns.of(&access.location, 0)
+            && seen.insert((location.clone(), access.ty.clone(), access.writes))
+        {
+            summary.accesses.push(SummaryAccess { location, ..access });
+        }
+    }
+    (summary.accesses.len() <= MAX_ACCESSES).then_some(summary)
 }
 
-/// What a function may do that its caller can see, in terms of its parameters and of globals.
-#[derive(Default)]
-pub(super) struct Summary {
-    pub touches: Vec<Touched>,
-    pub notes: Vec<NoteKind>,
-    /// It may store a pointer that it was given.
-    pub keeps_pointers: bool,
-    pub relocates: bool,
+fn concerns_caller(kind: &NoteKind) -> bool {
+    use NoteKind::{Draw, ShortCircuit, Unmeasured, Value};
+    !matches!(kind, ShortCircuit(_) | Unmeasured | Value(..) | Draw(_, Some(_)))
 }
 
-pub(super) struct Touched {
-    /// Its indices are constants or open.
-    pub pattern: Location,
-    pub ty: ValueType,
-    pub writes: bool,
-    pub text: Name,
+/// Puts locations in terms of what a function was given.
+struct Patterns<'s> {
+    symbols: &'s mut Symbols,
+    keeps_constants: bool,
 }
 
-impl Summary {
-    fn is_within(&self, other: &Summary) -> bool {
-        let is_known = |mine: &Touched| {
-            other.touches.iter().any(|theirs| {
-                (&mine.pattern, &mine.ty, mine.writes)
-                    == (&theirs.pattern, &theirs.ty, theirs.writes)
-            })
-        };
-        self.touches.iter().all(is_known)
-            && self.notes.iter().all(|note| other.notes.contains(note))
-            && (self.keeps_pointers, self.relocates) == (other.keeps_pointers, other.relocates)
-    }
-}
-
-impl Context<'_, '_> {
-    pub fn walk(&mut self, func: Func) -> Rc<Walk> {
-        if let Some(walk) = self.walks.get(&func) {
-            return walk.clone();
-        }
-        let name = &self.program.function(func).name;
-        if self.walk_depth >= MAX_CALL_DEPTH {
-            return Rc::new(Walk::opaque(format!(
-                "calls {name}() more than {MAX_CALL_DEPTH} calls deep"
-            )));
-        }
-        self.walk_depth += 1;
-        let cycle = self.calls.cycle_of(func);
-        if cycle.is_empty() {
-            self.walk_again(func, false);
-        } else if let Err(why) = self.settle(name, &cycle) {
-            let unknown = Rc::new(Walk::opaque(why));
-            self.walks.extend(cycle.iter().map(|member| (*member, unknown.clone())));
-            cycle.iter().for_each(|member| drop(self.walk_again(*member, true)));
-        }
-        self.walk_depth -= 1;
-        self.walks[&func].clone()
-    }
-
-    /// Walks functions that call one another, from empty summaries, until none of those grows.
-    fn settle(&mut self, name: &str, cycle: &[Func]) -> Result<(), String> {
-        self.walks.extend(cycle.iter().map(|member| (*member, Rc::default())));
-        for _ in (0..MAX_RECURSION_ROUNDS).take_while(|_| cycle.len() <= MAX_CYCLE) {
-            let mut has_grown = false;
-            for member in cycle.iter().rev() {
-                let assumed = self.walks[member].clone();
-                let walk = self.walk_again(*member, true);
-                has_grown |= !walk.summary.is_within(&assumed.summary);
-                if let Some(NoteKind::Opaque(why)) =
-                    walk.summary.notes.iter().find(|it| matches!(it, NoteKind::Opaque(_)))
-                {
-                    return Err(why.to_string());
-                }
-            }
-            if !has_grown {
-                return Ok(());
-            }
-        }
-        Err(format!("calls {name}(), whose recursion is not understood"))
-    }
-
-    fn walk_again(&mut self, func: Func, is_recursive: bool) -> Rc<Walk> {
-        let walk = |cx: &mut Self| Rc::new(Machine::new(cx, func).walk(is_recursive));
-        let (walk, _) = self.within(Effort::FUNCTION, walk);
-        self.walks.insert(func, walk.clone());
-        walk
-    }
-
-    /// The location in terms of what the function was given, or `None` if it is the function's own.
-    fn pattern(
-        &mut self,
-        location: &Location,
-        keeps_constants: bool,
-        depth: u32,
-    ) -> Option<Location> {
+impl Patterns<'_> {
+    /// `None` if the location is the function's own. `depth` pointers have been followed so far.
+    fn of(&mut self, location: &Location, depth: u32) -> Option<Location> {
         let root = match &location.root {
             Root::Object(_, 0) => location.root.clone(),
-            Root::View(viewed, ty) => {
-                Root::View(Box::new(self.pattern(viewed, keeps_constants, depth)?), ty.clone())
+            Root::View(viewed, ty) => Root::View(Box::new(self.of(viewed, depth)?), ty.clone()),
+            Root::Target(pointer) => {
+                Root::Target(self.of_pointer(*pointer, depth).unwrap_or(Sym::ANY))
             }
-            Root::Target(pointer) => Root::Target(
-                self.pointer_pattern(*pointer, keeps_constants, depth).unwrap_or(Sym::ANY),
-            ),
             _ => return None,
         };
         let is_kept =
-            |index: &Poly| index.is_zero() || keeps_constants && index.as_constant().is_some();
+            |index: &Poly| index.is_zero() || self.keeps_constants && index.as_constant().is_some();
         let mut pattern = Location::whole(root);
         for step in location.steps.iter().take(MAX_STEPS) {
             let is_open = matches!(step, Step::Index(index) if !is_kept(index));
@@ -157,100 +96,113 @@ impl Context<'_, '_> {
         Some(pattern)
     }
 
-    fn pointer_pattern(&mut self, pointer: Sym, keeps_constants: bool, depth: u32) -> Option<Sym> {
+    fn of_pointer(&mut self, pointer: Sym, depth: u32) -> Option<Sym> {
         match self.symbols.meaning(pointer).clone() {
             Meaning::Entry(_) => Some(pointer),
             Meaning::Load(cell, 0) if depth < MAX_POINTER_DEPTH => {
-                let cell = self.pattern(&cell, keeps_constants, depth + 1)?;
-                let pattern = self.symbols.intern(Meaning::Load(cell, 0), Symbols::UNBOUNDED);
-                self.pointer_types.insert(pattern, self.pointer_types[&pointer].clone());
-                Some(pattern)
+                let cell = self.of(&cell, depth + 1)?;
+                self.symbols.loaded_like(pointer, cell, 0)
             }
             _ => None,
         }
     }
 }
 
-impl Machine<'_, '_, '_> {
-    /// Runs `home` from its entry, with parameters about which nothing is known.
-    pub(super) fn run_function(&mut self) {
-        let function = self.cx.program.function(self.home);
-        for id in &function.parameters {
-            let var = self.var(*id);
-            let mut entry = |range| self.cx.symbols.intern(Meaning::Entry(var), range);
-            let value = match &self.cx.program.variable(var).ty {
-                ValueType::Int(int) => Value::Int(entry(int.range()).into()),
-                ValueType::Bool => Value::Int(entry((0, 1)).into()),
-                ValueType::Pointer(_) => {
-                    Value::pointer_to(Location::first(Root::Target(entry(Symbols::UNBOUNDED))))
-                }
-                ValueType::Float { .. } | ValueType::Whole => Value::Untracked,
-            };
-            self.declare(var, Some(value));
+impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
+    pub(super) fn apply_summary(
+        &mut self,
+        callee: Func,
+        arguments: &[Value],
+        site: Site,
+        result_type: &ValueType,
+    ) -> Value {
+        tracing::trace!(
+            callee = &*self.cx.program.function(callee).name,
+            line = site.line,
+            "a summary is applied"
+        );
+        let walk = self.cx.walk(callee);
+        let Summary { accesses, notes, keeps_pointers, relocates } = &walk.summary;
+        let returns_pointer = matches!(result_type, ValueType::Pointer(_));
+        if *keeps_pointers || returns_pointer {
+            arguments.iter().for_each(|argument| self.escape(argument));
         }
-        self.statements(function.body.as_deref().unwrap_or_default());
+        // The summary speaks of memory as it was at the call, so all is located before anything is written.
+        let addresses: Vec<Address> =
+            accesses.iter().map(|it| self.instantiate(&it.location, callee, arguments)).collect();
+        for (access, address) in accesses.iter().zip(addresses) {
+            self.access_in_call(address, &access.ty, access.writes, &access.text, site);
+        }
+        for kind in notes.iter().cloned().chain([NoteKind::Unmeasured]) {
+            self.note(kind, site);
+        }
+        if walk.summary.opaque_cause().is_some() {
+            self.forget_reachable();
+        } else if *relocates {
+            for target in arguments.iter().filter_map(Value::target) {
+                self.cx.escapes.add_older_storage(&target.root);
+            }
+            self.relocate(Location::anywhere());
+        }
+        if returns_pointer
+            && !keeps_pointers
+            && self.cx.program.unique_blocks().returns_new_block(callee)
+        {
+            return Value::pointer_to(self.allocate());
+        }
+        Value::Untracked
     }
 
-    fn walk(mut self, is_recursive: bool) -> Walk {
-        let function = self.cx.program.function(self.home);
-        self.run_function();
-        if self.is_exhausted() {
-            return Walk::opaque(format!(
-                "calls {}(), which is too large to analyse",
-                function.name
-            ));
+    /// A location of the callee's summary, in the caller's terms.
+    fn instantiate(&mut self, pattern: &Location, callee: Func, arguments: &[Value]) -> Address {
+        let mut address: Address = match &pattern.root {
+            Root::Object(var, _) => Location::whole(self.state.object(*var)).into(),
+            Root::View(viewed, ty) => {
+                let Address { location, origin } = self.instantiate(viewed, callee, arguments);
+                Address {
+                    location: Location::first(Root::View(Box::new(location), ty.clone())),
+                    origin,
+                }
+            }
+            Root::Target(pointer) => {
+                let value = self.instantiate_pointer(*pointer, callee, arguments);
+                self.as_address(value.unwrap_or(Value::Untracked))
+            }
+            root => Location::whole(root.clone()).into(),
+        };
+        let starts_at_pointer = matches!(pattern.root, Root::Target(_) | Root::View(..));
+        for (position, step) in pattern.steps.iter().enumerate() {
+            let Step::Index(index) = step else {
+                address.location.push(step.clone());
+                continue;
+            };
+            let index = index.as_constant().map_or_else(|| self.unknown_index(), Into::into);
+            if position == 0 && starts_at_pointer {
+                address.location.advance(&index);
+            } else {
+                address.location.push(Step::Index(index));
+            }
         }
-        Walk {
-            summary: self.summary(is_recursive),
-            entries: self.loop_entries,
-            arguments: self.arguments,
-        }
+        address
     }
 
-    fn summary(&mut self, is_recursive: bool) -> Summary {
-        let mut summary = Summary { relocates: !self.relocations.is_empty(), ..Summary::default() };
-        for note in &self.notes {
-            let kind = match &note.kind {
-                NoteKind::ShortCircuit(_)
-                | NoteKind::Unmeasured
-                | NoteKind::Value(..)
-                | NoteKind::Draw(_, Some(_)) => {
-                    continue;
-                }
-                kind => kind,
-            };
-            summary.keeps_pointers |= matches!(kind, NoteKind::Opaque(_));
-            if !summary.notes.iter().any(|known| {
-                std::mem::discriminant(known) == std::mem::discriminant(kind)
-                    && !matches!(kind, NoteKind::Assumes(_))
-                    || known == kind
-            }) {
-                summary.notes.push(kind.clone());
+    fn instantiate_pointer(
+        &mut self,
+        pointer: Sym,
+        callee: Func,
+        arguments: &[Value],
+    ) -> Option<Value> {
+        match self.cx.symbols.meaning(pointer).clone() {
+            Meaning::Entry(var) => {
+                let parameters = &self.cx.program.function(callee).parameters;
+                Some(arguments[parameters.iter().position(|id| *id == var.id)?].clone())
             }
-        }
-        let keeps_constants = self.events.len() < MAX_TOUCHES && !is_recursive;
-        let mut seen = FxHashSet::default();
-        for event in &self.events {
-            summary.keeps_pointers |=
-                event.writes && matches!(event.ty, ValueType::Pointer(_) | ValueType::Whole);
-            if let Some(pattern) = self.cx.pattern(&event.location, keeps_constants, 0)
-                && seen.insert((pattern.clone(), event.ty.clone(), event.writes))
-            {
-                summary.touches.push(Touched {
-                    pattern,
-                    ty: event.ty.clone(),
-                    writes: event.writes,
-                    text: event.text.clone(),
-                });
+            Meaning::Load(cell, _) => {
+                let cell = self.instantiate(&cell, callee, arguments).location;
+                let ty = ValueType::Pointer(self.cx.symbols.target_type(pointer)?.clone());
+                Some(self.load(&cell, &ty))
             }
+            _ => None,
         }
-        if summary.touches.len() > MAX_TOUCHES {
-            let name = &self.cx.program.function(self.home).name;
-            return Walk::opaque(format!(
-                "calls {name}(), which touches too much memory to follow"
-            ))
-            .summary;
-        }
-        summary
     }
 }

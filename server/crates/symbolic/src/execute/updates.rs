@@ -1,7 +1,7 @@
 //! Recognises the statements that combine a value into a place: the raw material of reductions.
 
 use looplens_ir::{
-    Access, BinaryOp, Comparison, Expr, Node, Place, ReductionOp, Statement, ValueType,
+    Access, BinaryOp, Comparison, Expr, Node, Place, ReductionOp, Site, Statement, ValueType,
 };
 
 /// The read of `target` in `target = target op ...`, with the operation.
@@ -114,16 +114,20 @@ pub(super) fn as_extremum(expr: &Expr) -> Option<(BinaryOp, &ValueType, &Expr, &
 }
 
 /// `if (guard && candidate > best) best = candidate;`
-pub(super) struct Contest<'a> {
+pub(super) struct ConditionalExtremum<'a> {
     pub op: ReductionOp,
     pub guard: Option<&'a Expr>,
     pub candidate: &'a Expr,
     pub read: &'a Access,
-    pub assignment: &'a Statement,
+    pub target: &'a Access,
+    pub site: Site,
 }
 
-pub(super) fn as_contest<'a>(condition: &'a Expr, then: &'a [Statement]) -> Option<Contest<'a>> {
-    let [assignment @ Statement::Assign { target, value, .. }] = then else { return None };
+pub(super) fn as_conditional_extremum<'a>(
+    condition: &'a Expr,
+    then: &'a [Statement],
+) -> Option<ConditionalExtremum<'a>> {
+    let [Statement::Assign { target, value, site }] = then else { return None };
     let (guard, test) = match condition {
         Expr::Binary(BinaryOp::And, _, guard, test) => (Some(&**guard), &**test),
         test => (None, test),
@@ -132,13 +136,20 @@ pub(super) fn as_contest<'a>(condition: &'a Expr, then: &'a [Statement]) -> Opti
     else {
         return None;
     };
-    [(*comparison, left, right), (comparison.mirrored(), right, left)].into_iter().find_map(|(comparison, candidate, best)| {
+    let sides = [(*comparison, left, right), (comparison.mirrored(), right, left)];
+    sides.into_iter().find_map(|(comparison, candidate, best)| {
         let op = picks_left(comparison)?.reduction()?;
-        let read = accumulator(target, best, op).filter(|_| matches!(best.unconverted(), Expr::Load(_)))?;
-        let is_stored = is_same(candidate, value)
-            || matches!(value, Expr::Convert(from, to, inner) if commutes(from, to, &target.ty, op) && is_same(candidate, inner))
-            || matches!(&**candidate, Expr::Convert(from, to, inner) if commutes(from, to, &target.ty, op) && is_same(inner, value));
-        is_stored.then_some(Contest { op, guard, candidate, read, assignment })
+        let is_load = matches!(best.unconverted(), Expr::Load(_));
+        let read = accumulator(target, best, op).filter(|_| is_load)?;
+        let converts = |outer: &Expr, plain| match outer {
+            Expr::Convert(from, to, inner) => {
+                commutes(from, to, &target.ty, op) && is_same(plain, inner)
+            }
+            _ => false,
+        };
+        let is_stored =
+            is_same(candidate, value) || converts(value, candidate) || converts(candidate, value);
+        is_stored.then_some(ConditionalExtremum { op, guard, candidate, read, target, site: *site })
     })
 }
 

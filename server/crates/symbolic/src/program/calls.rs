@@ -3,7 +3,7 @@
 use looplens_ir::{Block, Call, Function, Linkage, Node, Statement};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Func, Program, Usage};
+use super::{Func, Program};
 
 #[derive(Default)]
 pub struct CallGraph<'a> {
@@ -16,7 +16,7 @@ pub struct CallGraph<'a> {
 }
 
 impl<'a> CallGraph<'a> {
-    pub fn of(program: &Program<'a>, usage: &Usage) -> Self {
+    pub(super) fn of(program: &Program<'a>) -> Self {
         let mut graph = Self::default();
         let mut callees: FxHashMap<Func, Vec<Func>> = FxHashMap::default();
         let mut own_sizes = FxHashMap::default();
@@ -25,7 +25,7 @@ impl<'a> CallGraph<'a> {
             let is_entry = function.linkage == Linkage::External("main".into());
             if function.has_unknown_callers
                 || is_entry
-                || !usage.sees_all_uses(&function.name, &function.linkage)
+                || !program.usage().sees_all_uses(&function.name, &function.linkage)
             {
                 graph.with_unknown_callers.extend(program.callee(func.unit, func.id));
             }
@@ -79,12 +79,12 @@ impl<'a> CallGraph<'a> {
         }
     }
 
-    pub fn expanded_size(&self, func: Func) -> Option<u64> {
+    pub(crate) fn expanded_size(&self, func: Func) -> Option<u64> {
         self.sizes.get(&func).copied()
     }
 
     /// Every call to the function, if there are some and all are known.
-    pub fn all_calls_to(&self, func: Func) -> Option<&[(Func, &'a Call)]> {
+    pub(crate) fn all_calls_to(&self, func: Func) -> Option<&[(Func, &'a Call)]> {
         self.callers
             .get(&func)
             .filter(|_| !self.with_unknown_callers.contains(&func))
@@ -92,7 +92,7 @@ impl<'a> CallGraph<'a> {
     }
 
     /// The functions that it calls and that call it, by any path. Empty unless it is recursive.
-    pub fn cycle_of(&self, func: Func) -> Vec<Func> {
+    pub(crate) fn cycle_of(&self, func: Func) -> Vec<Func> {
         if self.sizes.contains_key(&func) {
             return Vec::new();
         }
@@ -102,6 +102,17 @@ impl<'a> CallGraph<'a> {
         reached(func, |it| {
             self.callees.get(&it).into_iter().flatten().copied().filter(|it| above.contains(it))
         })
+    }
+
+    /// The functions, and all that call one of them by any path.
+    pub fn with_callers(&self, functions: impl Iterator<Item = Func>) -> FxHashSet<Func> {
+        let (mut pending, mut found) = (Vec::from_iter(functions), FxHashSet::default());
+        while let Some(func) = pending.pop() {
+            if found.insert(func) {
+                pending.extend(self.callers.get(&func).into_iter().flatten().map(|call| call.0));
+            }
+        }
+        found
     }
 
     pub fn is_called_in_parallel(&self, func: Func) -> bool {
@@ -117,14 +128,6 @@ fn reached<I: Iterator<Item = Func>>(from: Func, step: impl Fn(Func) -> I) -> Ve
         found.extend(step(next).filter(|it| seen.insert(*it)));
     }
     found
-}
-
-impl Program<'_> {
-    pub fn callees(&self, caller: Func) -> Vec<Func> {
-        let calls =
-            self.function(caller).body.iter().flat_map(|body| callees_in(self, caller, body));
-        calls.collect()
-    }
 }
 
 fn callees_in(program: &Program, caller: Func, block: &Block) -> Vec<Func> {

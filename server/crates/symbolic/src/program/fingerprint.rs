@@ -2,6 +2,11 @@
 //!
 //! That is its IR, the IR of all that it calls, and what the whole program says of each function and
 //! variable among those. A new kind of fact about the program must be added here.
+//!
+//! Say that `main` calls `scale`, which calls `at` and reads the global `n`. The fingerprint of
+//! `scale` changes when `at` does, or when any function takes the address of `n`. It stays the same
+//! when `scale` moves down the file. An edit to `main` changes it only if the judging of `scale`
+//! asked what its callers pass, which its [`Reliance`] says.
 
 use std::hash::Hash;
 use std::rc::Rc;
@@ -11,7 +16,7 @@ use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 use super::digest::Digest;
-use super::{Facts, Func, Program, Var};
+use super::{Func, Program, Var};
 
 /// What the judging of a function has learnt from its callers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,16 +79,16 @@ impl<'p, 'a> Fingerprints<'p, 'a> {
 
     /// For functions of the program's first unit.
     pub fn of(&mut self, functions: &[FunctionId], reliance: Reliance) -> Fingerprint {
-        let (facts, mut state) = (self.program.facts(), Xxh3Default::new());
-        (self.program.unit(0).aliasing as u8, self.program.any_type_aliases()).hash(&mut state);
-        facts.blocks.own_kinds_of_cell().hash(&mut state);
+        let (program, mut state) = (self.program, Xxh3Default::new());
+        (program.unit(0).aliasing as u8, program.types_differ()).hash(&mut state);
+        program.unique_blocks().kinds_of_cell().hash(&mut state);
         if reliance == Reliance::Program {
             self.of_program().hash(&mut state);
         }
         let mut order = Order::of(functions.iter().map(|id| Func { unit: 0, id: *id }));
         let mut next = 0;
         while let Some(func) = order.met.get(next).filter(|_| reliance > Reliance::None) {
-            let calls = facts.calls.all_calls_to(*func);
+            let calls = program.calls().all_calls_to(*func);
             calls.map(|all| order.ranks(all.iter().map(|(caller, _)| *caller))).hash(&mut state);
             next += 1;
         }
@@ -106,7 +111,7 @@ impl<'p, 'a> Fingerprints<'p, 'a> {
             return whole;
         }
         let (program, mut state) = (self.program, Xxh3Default::new());
-        program.facts().usage.is_closed.hash(&mut state);
+        program.sees_all_pointer_stores().hash(&mut state);
         for unit in &program.units {
             let hidden = &unit.hidden_stores;
             (&unit.unseen_names, hidden.in_tables, &hidden.in_fields).hash(&mut state);
@@ -125,14 +130,14 @@ impl<'p, 'a> Fingerprints<'p, 'a> {
 
 impl Own {
     fn of(program: &Program, func: Func) -> Self {
-        let Facts { usage, calls, blocks } = program.facts();
+        let (usage, calls, blocks) = (program.usage(), program.calls(), program.unique_blocks());
         let (function, mut digest) = (program.function(func), Digest::default());
         digest.add(function);
-        digest.add(&(calls.is_called_in_parallel(func), blocks.returns_own_block(func)));
-        Node::walk_block(function.body.as_deref().unwrap_or_default(), &mut |node| {
+        digest.add(&(calls.is_called_in_parallel(func), blocks.returns_new_block(func)));
+        Node::walk_block(program.body(func), &mut |node| {
             match node {
                 Node::Statement(Statement::Effect(Effect::Message(_), _)) => {
-                    digest.add(&(usage.is_whole, usage.prepares_tracked_buffer))
+                    digest.add(&usage.may_prepare_tracked_buffer())
                 }
                 // The titles of fixes are kept with the verdicts.
                 Node::Statement(Statement::Loop(it)) => {
@@ -145,8 +150,8 @@ impl Own {
         while let Some(id) = digest.variables.get(next).copied() {
             let var = program.var(func.unit, id);
             let variable = program.variable(var);
-            digest.add(&(variable, usage.fixed_value(program, var), blocks.is_own(var)));
-            digest.add(&(usage.is_sealed(program, var), usage.is_captured(var)));
+            digest.add(&(variable, program.fixed_value(var), blocks.in_variable(var)));
+            digest.add(&(program.is_sealed(var), usage.is_captured(var)));
             let is_shared =
                 matches!(variable.storage, Storage::Static(_)) || usage.is_captured(var);
             shared.extend(is_shared.then_some(var));

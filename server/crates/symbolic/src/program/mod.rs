@@ -1,25 +1,25 @@
 //! The units under analysis, linked by name, and what can be learnt of them without running a loop.
 
-mod blocks;
 mod calls;
 mod digest;
 mod fingerprint;
 mod liveness;
-mod origins;
+mod points_to;
+mod unique_blocks;
 mod usage;
 
 use std::sync::OnceLock;
 
 use looplens_ir::{
-    Aliasing, Function, FunctionId, Linkage, Name, Storage, Unit, Variable, VariableId,
+    Aliasing, Function, FunctionId, Linkage, Name, Statement, Storage, Unit, Variable, VariableId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use blocks::OwnBlocks;
 pub use calls::CallGraph;
 pub use fingerprint::{Fingerprint, Fingerprints, Reliance};
 pub use liveness::Liveness;
-pub use origins::{Holder, Origin, OriginSet, Origins};
+pub(crate) use points_to::{Pointee, PointerCell, PointsTo, PointsToSet};
+use unique_blocks::UniqueBlocks;
 pub use usage::Usage;
 
 /// A variable of the program. The declarations of one external global share a `Var`.
@@ -29,6 +29,7 @@ pub struct Var {
     pub id: VariableId,
 }
 
+/// A function of the program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Func {
     pub unit: u32,
@@ -44,15 +45,12 @@ pub struct Program<'a> {
     /// The names that several units give to a static of their own.
     repeated_statics: FxHashSet<Name>,
     is_partial: bool,
-    facts: OnceLock<Facts<'a>>,
-    origins: OnceLock<Origins>,
-}
-
-/// What holds of the whole program.
-pub struct Facts<'a> {
-    pub usage: Usage,
-    pub calls: CallGraph<'a>,
-    pub blocks: OwnBlocks,
+    types_differ: bool,
+    // What holds of the whole program, each worked out when it is first wanted.
+    usage: OnceLock<Usage>,
+    calls: OnceLock<CallGraph<'a>>,
+    unique_blocks: OnceLock<UniqueBlocks>,
+    points_to: OnceLock<PointsTo>,
 }
 
 impl<'a> Program<'a> {
@@ -86,36 +84,53 @@ impl<'a> Program<'a> {
                 }
             }
         }
-        let (facts, origins) = Default::default();
-        Self { units, definitions, globals, repeated_statics, is_partial: false, facts, origins }
+        Self {
+            types_differ: units.iter().all(|unit| unit.aliasing != Aliasing::AnyType),
+            units,
+            definitions,
+            globals,
+            repeated_statics,
+            is_partial: false,
+            usage: OnceLock::new(),
+            calls: OnceLock::new(),
+            unique_blocks: OnceLock::new(),
+            points_to: OnceLock::new(),
+        }
     }
 
     /// States that the program has units that are not here.
     pub fn partial(self) -> Self {
-        Self { is_partial: true, facts: OnceLock::new(), ..self }
+        let (usage, calls, unique_blocks, points_to) = Default::default();
+        Self { is_partial: true, usage, calls, unique_blocks, points_to, ..self }
     }
 
     pub fn first_unit(&self) -> &'a Unit {
         self.units[0]
     }
 
-    pub fn facts(&self) -> &Facts<'a> {
-        self.facts.get_or_init(|| {
-            let usage = Usage::of(self);
-            Facts { calls: CallGraph::of(self, &usage), blocks: OwnBlocks::of(self, &usage), usage }
-        })
+    pub fn usage(&self) -> &Usage {
+        self.usage.get_or_init(|| Usage::of(self))
     }
 
-    /// There are none unless every store of a pointer is accounted for.
-    pub fn origins(&self) -> Option<&Origins> {
-        let Facts { usage, blocks, .. } = self.facts();
-        (usage.is_closed && !blocks.mixes_fields_up)
-            .then(|| self.origins.get_or_init(|| Origins::of(self)))
+    pub fn calls(&self) -> &CallGraph<'a> {
+        self.calls.get_or_init(|| CallGraph::of(self))
     }
 
-    /// Types tell nothing about which pointers differ, in some unit whose code a loop may reach.
-    pub fn any_type_aliases(&self) -> bool {
-        self.units.iter().any(|unit| unit.aliasing == Aliasing::AnyType)
+    pub(crate) fn unique_blocks(&self) -> &UniqueBlocks {
+        self.unique_blocks.get_or_init(|| UniqueBlocks::of(self))
+    }
+
+    pub(crate) fn points_to(&self) -> Option<&PointsTo> {
+        self.sees_all_pointer_stores().then(|| self.points_to.get_or_init(|| PointsTo::of(self)))
+    }
+
+    fn sees_all_pointer_stores(&self) -> bool {
+        self.usage().is_closed() && !self.unique_blocks().has_punned_fields()
+    }
+
+    /// Memory is only ever used as its own type, in every unit whose code a loop may reach.
+    pub(crate) fn types_differ(&self) -> bool {
+        self.types_differ
     }
 
     pub fn unit(&self, unit: u32) -> &'a Unit {
@@ -135,6 +150,11 @@ impl<'a> Program<'a> {
             Storage::Static(Linkage::External(key)) => self.globals[key],
             _ => Var { unit, id },
         }
+    }
+
+    /// Empty for a declaration.
+    pub fn body(&self, func: Func) -> &'a [Statement] {
+        self.function(func).body.as_deref().unwrap_or_default()
     }
 
     /// The definition that a call from `unit` reaches.

@@ -1,8 +1,8 @@
 //! How the whole program uses each variable.
 
 use looplens_ir::{
-    Aliasing, Buffer, Effect, Exchange, Expr, Field, HiddenStores, Linkage, Name, Node, Place,
-    Statement, Storage, ValueType, VariableId,
+    Aliasing, Buffer, Effect, Exchange, Expr, Field, Linkage, Name, Node, Place, Statement,
+    Storage, ValueType, VariableId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,13 +11,12 @@ use super::{Func, Program, Var};
 #[derive(Default)]
 pub struct Usage {
     /// No code outside these units names their globals or calls their functions.
-    pub is_whole: bool,
-    /// It is whole, and a pointer gets into a field only by a store that is seen or that names it.
-    pub is_closed: bool,
-    pub hides_stores_in_tables: bool,
+    is_whole: bool,
+    is_closed: bool,
+    hides_stores_in_tables: bool,
     hidden_fields: FxHashSet<Name>,
     /// A request is prepared to receive something other than floating-point numbers.
-    pub prepares_tracked_buffer: bool,
+    prepares_tracked_buffer: bool,
     unseen: FxHashSet<Name>,
     address_taken: FxHashSet<Var>,
     written: FxHashSet<Var>,
@@ -29,7 +28,7 @@ pub struct Usage {
 }
 
 impl Usage {
-    pub fn of(program: &Program) -> Self {
+    pub(super) fn of(program: &Program) -> Self {
         let has_main = matches!(program.definitions.get("main"), Some(Some(_)));
         let is_whole = has_main && !program.is_partial;
         let mut usage = Self { is_whole, is_closed: true, ..Self::default() };
@@ -46,7 +45,7 @@ impl Usage {
                 .parameters
                 .iter()
                 .for_each(|id| named(program.var(func.unit, *id), &mut usage));
-            Node::walk_block(function.body.as_deref().unwrap_or_default(), &mut |node| {
+            Node::walk_block(program.body(func), &mut |node| {
                 if let Node::Place(Place::Variable(id)) | Node::Statement(Statement::Declare(id)) =
                     node
                 {
@@ -57,8 +56,7 @@ impl Usage {
         }
         let mut defined = FxHashSet::default();
         for (unit, code) in (0..).zip(&program.units) {
-            let HiddenStores { anywhere, as_bytes, .. } = code.hidden_stores;
-            usage.is_closed &= !anywhere && !as_bytes && code.aliasing == Aliasing::ByType;
+            usage.is_closed &= !code.hidden_stores.anywhere && code.aliasing == Aliasing::ByType;
             usage.hides_stores_in_tables |= code.hidden_stores.in_tables;
             usage.hidden_fields.extend(code.hidden_stores.in_fields.iter().cloned());
             usage.unseen.extend(code.unseen_names.iter().cloned());
@@ -135,36 +133,32 @@ impl Usage {
     }
 
     /// Every use of the thing with this name and linkage is in the units.
-    pub fn sees_all_uses(&self, name: &str, linkage: &Linkage) -> bool {
+    pub(super) fn sees_all_uses(&self, name: &str, linkage: &Linkage) -> bool {
         let unqualified = name.rsplit("::").next().unwrap_or(name);
         (self.is_whole || *linkage == Linkage::Internal) && !self.unseen.contains(unqualified)
     }
 
-    pub fn sees_all_names_of(&self, program: &Program, var: Var) -> bool {
-        let variable = program.variable(var);
-        match &variable.storage {
-            Storage::Static(linkage) => self.sees_all_uses(&variable.name, linkage),
-            Storage::Automatic | Storage::Temporary => true,
-        }
+    pub(super) fn is_whole(&self) -> bool {
+        self.is_whole
     }
 
-    pub fn hides_stores_in(&self, field: &Field) -> bool {
+    /// The program is whole, and each store of a pointer as a pointer is seen or names its target.
+    /// Whether pointers are also copied as bytes is for [`super::UniqueBlocks`] to say.
+    pub(super) fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    pub(super) fn hides_stores_in(&self, field: &Field) -> bool {
         self.hidden_fields.contains(&field.name)
     }
 
-    /// Nothing but its name reaches the variable, and every use of that is seen.
-    pub fn is_sealed(&self, program: &Program, var: Var) -> bool {
-        self.sees_all_names_of(program, var)
-            && !self.captured.contains(&var)
-            && !self.address_taken.contains(&var)
+    pub(super) fn hides_stores_in_tables(&self) -> bool {
+        self.hides_stores_in_tables
     }
 
-    /// A sealed local scalar, whose value is followed without a model of memory.
-    pub fn is_register(&self, program: &Program, var: Var) -> bool {
-        let variable = program.variable(var);
-        !matches!(variable.storage, Storage::Static(_))
-            && variable.ty != ValueType::Whole
-            && self.is_sealed(program, var)
+    /// Some persistent request may receive into memory whose values are followed.
+    pub fn may_prepare_tracked_buffer(&self) -> bool {
+        self.prepares_tracked_buffer || !self.is_whole
     }
 
     pub fn is_captured(&self, var: Var) -> bool {
@@ -174,12 +168,37 @@ impl Usage {
     pub fn has_landings(&self, func: Func) -> bool {
         self.with_landings.contains(&func)
     }
+}
+
+impl Program<'_> {
+    pub(super) fn sees_all_names_of(&self, var: Var) -> bool {
+        let variable = self.variable(var);
+        match &variable.storage {
+            Storage::Static(linkage) => self.usage().sees_all_uses(&variable.name, linkage),
+            Storage::Automatic | Storage::Temporary => true,
+        }
+    }
+
+    /// Nothing but its name reaches the variable, and every use of that is seen.
+    pub(crate) fn is_sealed(&self, var: Var) -> bool {
+        let usage = self.usage();
+        self.sees_all_names_of(var)
+            && !usage.is_captured(var)
+            && !usage.address_taken.contains(&var)
+    }
+
+    /// A sealed local scalar, whose value is followed without a model of memory.
+    pub fn is_register(&self, var: Var) -> bool {
+        let variable = self.variable(var);
+        !matches!(variable.storage, Storage::Static(_))
+            && variable.ty != ValueType::Whole
+            && self.is_sealed(var)
+    }
 
     /// The value of a global that nothing changes.
-    pub fn fixed_value(&self, program: &Program, var: Var) -> Option<i128> {
-        let value = *self.initial.get(&var)?;
-        (program.variable(var).is_constant
-            || self.is_sealed(program, var) && !self.written.contains(&var))
-        .then_some(value)
+    pub(crate) fn fixed_value(&self, var: Var) -> Option<i128> {
+        let value = *self.usage().initial.get(&var)?;
+        let is_unwritten = self.is_sealed(var) && !self.usage().written.contains(&var);
+        (self.variable(var).is_constant || is_unwritten).then_some(value)
     }
 }

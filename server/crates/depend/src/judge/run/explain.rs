@@ -1,10 +1,10 @@
 //! Finds each clash of a run among the loop's accesses, and says which role would remove it.
 
 use looplens_ir::{Name, ReductionOp, Storage, ValueType};
+use looplens_symbolic::{Event, Phase, VisibleVariable};
 
 use crate::judge::{Judge, Role};
 use crate::{Clash, End, Explanation, Guess, ReductionTarget, Remedy};
-use looplens_symbolic::execute::{Event, Named, Phase};
 
 type Found<'j> = (usize, &'j Event);
 
@@ -14,7 +14,7 @@ struct Match<'c, 'j> {
     name: Option<Name>,
     ends: [Option<Found<'j>>; 2],
     /// The variable that a clause would name.
-    owner: Option<&'j Named>,
+    owner: Option<&'j VisibleVariable>,
 }
 
 pub(super) fn all(judge: &Judge, has_unseen_code: bool, clashes: &[Clash]) -> Vec<Explanation> {
@@ -37,7 +37,7 @@ pub(super) fn all(judge: &Judge, has_unseen_code: bool, clashes: &[Clash]) -> Ve
             let guess = judge.guess(found.owner?, &clashes, has_unseen_code)?;
             Some(Remedy::Private { guess: Some(guess) })
         });
-        let sites = found.ends.map(|end| Some(end?.1.place.site));
+        let sites = found.ends.map(|end| Some(end?.1.at.site));
         Explanation { name: found.name.clone(), sites, remedy }
     };
     matches.iter().map(explain).collect()
@@ -56,7 +56,7 @@ impl<'j> Judge<'j, '_, '_> {
         let could_be = |event: &Event| {
             is_named(event)
                 || self.holder(event).is_none_or(|var| {
-                    !self.cx.usage.is_register(self.cx.program, var)
+                    !self.cx.program.is_register(var)
                         && self.variable(var).storage != Storage::Temporary
                 })
         };
@@ -77,7 +77,7 @@ impl<'j> Judge<'j, '_, '_> {
             .or_else(|| self.near(end, &|event| is_same(event) && is_alike(event)))
             .or_else(|| self.near(end, &is_same));
         let by_name =
-            |name: &Name| self.trace.names.iter().find(|it| self.variable(it.var).name == *name);
+            |name: &Name| self.trace.visible.iter().find(|it| self.variable(it.var).name == *name);
         let by_write =
             write.filter(|(_, event)| event.location.is_owned()).and_then(|(_, event)| {
                 self.named(event.origin?).filter(|named| {
@@ -97,19 +97,19 @@ impl<'j> Judge<'j, '_, '_> {
     fn on_line(&self, end: &End, is_wanted: &dyn Fn(&Event) -> bool) -> Option<Found<'j>> {
         let is_there = |event: &Event| {
             let in_text = |line: &String| squeezed(line).contains(&squeezed(stem(&event.text)));
-            event.place.site.line == end.line
+            event.at.site.line == end.line
                 && (event.writes == end.writes || event.update.is_some())
                 && end
                     .callee_line
                     .as_ref()
-                    .is_none_or(|line| event.place.callee.is_some() && in_text(line))
+                    .is_none_or(|line| event.at.callee.is_some() && in_text(line))
         };
         let found = self.events().filter(|(_, event)| is_there(event) && is_wanted(event));
         found.min_by_key(|(_, event)| {
-            let span = event.place.site.span;
+            let span = event.at.site.span;
             let distance =
                 span.start.saturating_sub(end.offset).max(end.offset.saturating_sub(span.end));
-            (event.writes != end.writes, event.place.callee.is_some(), distance)
+            (event.writes != end.writes, event.at.callee.is_some(), distance)
         })
     }
 
@@ -120,7 +120,7 @@ impl<'j> Judge<'j, '_, '_> {
             .events()
             .filter(|(_, event)| end.callee_line.is_none() && is_access(event) && is_wanted(event));
         found.min_by_key(|(_, event)| {
-            (event.place.site.line.abs_diff(end.line), event.phase != Phase::Body)
+            (event.at.site.line.abs_diff(end.line), event.phase != Phase::Body)
         })
     }
 
@@ -173,13 +173,18 @@ impl<'j> Judge<'j, '_, '_> {
     }
 
     /// The variable was scratch space in this run, and a clause could give each thread its own.
-    fn guess(&self, owner: &Named, clashes: &[&Clash], has_unseen_code: bool) -> Option<Guess> {
+    fn guess(
+        &self,
+        owner: &VisibleVariable,
+        clashes: &[&Clash],
+        has_unseen_code: bool,
+    ) -> Option<Guess> {
         let variable = self.variable(owner.var);
         let ends = || clashes.iter().flat_map(|clash| &clash.ends);
         let is_local = !matches!(variable.storage, Storage::Static(_)) && !variable.is_reference;
         let has_other_name =
             self.trace.before.pointers().any(|target| *target.root.base() == owner.object)
-                || self.cx.usage.is_captured(owner.var)
+                || self.cx.program.usage().is_captured(owner.var)
                 || !is_local && (has_unseen_code || ends().any(|end| end.callee_line.is_some()));
         // An array that is written and never read is a result, even if nothing reads it later.
         let is_scratch = variable.ty != ValueType::Whole || ends().any(|end| !end.writes);
@@ -192,9 +197,9 @@ impl<'j> Judge<'j, '_, '_> {
     }
 
     /// Handing its address to a call in the loop does not keep a variable alive here.
-    fn is_live_by_name(&self, owner: &Named, is_local: bool) -> bool {
+    fn is_live_by_name(&self, owner: &VisibleVariable, is_local: bool) -> bool {
         !is_local
-            || self.cx.usage.has_landings(self.func)
+            || self.cx.program.usage().has_landings(self.func)
             || self.liveness.is_live_after(self.subject.id, owner.id)
     }
 }

@@ -3,13 +3,11 @@
 mod explain;
 
 use looplens_ir::{Effect, Loop, Node, Statement, Storage, ValueType, VariableId};
+use looplens_symbolic::program::{Func, Liveness, Var};
+use looplens_symbolic::{Context, Event, NoteKind, Root, Trace};
 
 use super::{Judge, Role};
 use crate::{Clash, CleanRun, Condition, Explanation, Finding, Guess, Private, Reason, Watched};
-use looplens_symbolic::context::Context;
-use looplens_symbolic::execute::{Event, Machine, NoteKind, Trace};
-use looplens_symbolic::program::{Func, Liveness, Var};
-use looplens_symbolic::values::Root;
 
 /// The trace without its opaque notes, and whether it had any.
 struct Hope {
@@ -21,12 +19,13 @@ struct Hope {
 
 impl Hope {
     fn new<'a>(cx: &mut Context<'_, 'a>, func: Func, subject: &'a Loop) -> Self {
-        let (mut trace, tape) = Machine::trace(cx, func, subject);
-        let work = looplens_estimate::tabulate(cx, &trace, &tape, func);
+        let (trace, dataflow) = cx.trace_optimistically(func, subject);
+        let mut trace = trace.into_unproved();
+        let work = looplens_estimate::tabulate(cx, &trace, &dataflow, func);
         let notes = trace.notes.len();
         trace.notes.retain(|note| {
             !matches!(note.kind, NoteKind::Opaque(_))
-                || note.phase == looplens_symbolic::execute::Phase::Setup
+                || note.phase == looplens_symbolic::Phase::Setup
         });
         let liveness = Liveness::of(cx.program.function(func));
         Self { has_unseen_code: trace.notes.len() < notes, trace, liveness, work }
@@ -134,7 +133,7 @@ impl<'j> Judge<'j, '_, '_> {
         let mut ids: Vec<_> = written
             .filter(|id| !matches!(unit.variable(*id).storage, Storage::Static(_)))
             .collect();
-        ids.extend(self.trace.names.iter().filter(|it| it.is_used_in_loop).map(|it| it.id));
+        ids.extend(self.trace.visible.iter().filter(|it| it.is_used_in_loop).map(|it| it.id));
         ids.extend(
             in_unseen_code.iter().copied().filter(|id| is_outer(id) || in_header.contains(id)),
         );
@@ -148,12 +147,11 @@ impl<'j> Judge<'j, '_, '_> {
                 .peekable();
             let may_change = writes.peek().is_some()
                 || in_unseen_code.contains(&id)
-                || !self.cx.usage.is_register(self.cx.program, var);
+                || !self.cx.program.is_register(var);
             let is_suspect = writes.any(|(index, _)| !self.roles.contains_key(&index));
             // Watching a counter that is known to do no harm would only double the accesses.
             let is_counter = Some(var) == self.counter() || inner_counters.contains(&id);
-            let is_harmless =
-                is_counter && !is_suspect && self.cx.usage.is_register(self.cx.program, var);
+            let is_harmless = is_counter && !is_suspect && self.cx.program.is_register(var);
             let in_header = in_header.contains(&id);
             (!is_harmless).then_some(Watched { variable: id, may_change, is_suspect, in_header })
         };
@@ -161,14 +159,14 @@ impl<'j> Judge<'j, '_, '_> {
     }
 
     fn take_guess(&mut self, guess: &Guess) {
-        let is_named = |named: &&looplens_symbolic::execute::Named| {
+        let is_named = |named: &&looplens_symbolic::VisibleVariable| {
             self.variable(named.var).name == guess.name
         };
-        let Some(named) = self.trace.names.iter().find(is_named) else { return };
+        let Some(named) = self.trace.visible.iter().find(is_named) else { return };
         let is_use =
             |event: &Event| event.origin == Some(named.var) || event.location.root == named.object;
         let uses: Vec<_> = self.events().filter(|(_, event)| is_use(event)).collect();
-        let site = uses.first().map_or(self.subject.site, |(_, event)| event.place.site);
+        let site = uses.first().map_or(self.subject.site, |(_, event)| event.at.site);
         let mention = crate::Mention { variable: named.id, name: guess.name.clone(), site };
         // No run can tell that every part is written before it is read.
         let copy_in = guess.copy_out || self.variable(named.var).ty == ValueType::Whole;

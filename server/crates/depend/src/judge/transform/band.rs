@@ -2,6 +2,7 @@
 //! forwards in one of them and backwards in another.
 
 use looplens_ir::{Loop, Node, ReductionOp, Statement};
+use looplens_symbolic::{Constraint, Poly};
 
 use super::super::Judge;
 use super::super::overlap::Suspects;
@@ -9,7 +10,6 @@ use super::Study;
 use super::level::{Level, loop_of, perfect_nest};
 use super::order::{Meeting, Reversal};
 use crate::{Proof, Reordering, Triangle};
-use looplens_symbolic::values::{Constraint, Poly};
 
 /// Where an access stands in the outer loop's body. Each stage becomes a loop of its own.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -164,11 +164,11 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
     fn check_nothing_ends_late(&self, stages: &[Option<Stage>], position: usize) -> Proof<()> {
         let later = &self.subject.parts[position + 1..];
         let mut after = self.events().filter(|(at, it)| {
-            let is_in_text = self.subject.site.span.encloses(it.place.site.span);
+            let is_in_text = self.subject.site.span.encloses(it.at.site.span);
             stages[*at] == Some(Stage::After) && (it.writes || is_in_text)
         });
         match after
-            .find(|(_, it)| !later.iter().any(|part| part.site.span.encloses(it.place.site.span)))
+            .find(|(_, it)| !later.iter().any(|part| part.site.span.encloses(it.at.site.span)))
         {
             Some((_, event)) => {
                 Err(format!("the end of each iteration uses `{}`, in a destructor", event.text))

@@ -4,16 +4,16 @@
 use std::ops::Range;
 
 use looplens_ir::ValueType;
+use looplens_symbolic::{
+    BufferSwap, Context, Event, Location, Meaning, Root, SoundTrace, SwappedBuffer,
+};
 
 use super::Study;
 use crate::Proof;
-use looplens_symbolic::context::Context;
-use looplens_symbolic::execute::{Buffer, Event, Exchange, Machine, Trace};
-use looplens_symbolic::values::{Location, Meaning, Root, Symbols};
 
 pub(super) struct Swapped {
-    pub exchange: Exchange,
-    pub trace: Trace,
+    pub exchange: BufferSwap,
+    pub trace: SoundTrace,
     /// The twins follow the trace's own events, from here on.
     pub first_twin: usize,
 }
@@ -22,8 +22,8 @@ impl Study<'_, '_, '_> {
     /// `None` unless the statements of the body at these positions are a swap.
     pub(super) fn swapped(&mut self, positions: Range<usize>) -> Option<Proof<Swapped>> {
         let subject = self.subject();
-        let exchange = Machine::exchange(self.cx, self.func, subject, positions.clone())?;
-        let (mut trace, _) = Machine::trace_without(self.cx, self.func, subject, positions);
+        let exchange = self.cx.as_swap(self.func, subject, positions.clone())?;
+        let mut trace = self.cx.trace_without(self.func, subject, positions);
         let first_twin = trace.events.len();
         Some(add_twins(self.cx, &mut trace, &exchange).map(|()| Swapped {
             exchange,
@@ -33,22 +33,22 @@ impl Study<'_, '_, '_> {
     }
 }
 
-fn add_twins(cx: &mut Context, trace: &mut Trace, exchange: &Exchange) -> Proof<()> {
+fn add_twins(cx: &mut Context, trace: &mut SoundTrace, exchange: &BufferSwap) -> Proof<()> {
     let [a, b] = &exchange.buffers;
     let is_apart = a.array.root != b.array.root
-        || looplens_symbolic::alias::along(&a.array.steps, &b.array.steps).is_none();
+        || looplens_symbolic::path_overlap(&a.array.steps, &b.array.steps).is_none();
     if !is_apart {
         return Err(format!("{} and {} point into one array", a.name, b.name));
     }
     let mut twins = Vec::new();
     for event in &trace.events {
         let refusal =
-            |what: &str| format!("`{}` on line {} {what}", event.text, event.place.site.line);
+            |what: &str| format!("`{}` on line {} {what}", event.text, event.at.site.line);
         if exchange.temporaries.contains(&event.location.root) {
             return Err(refusal("uses the swap's temporary"));
         }
         for (own, other) in [(a, b), (b, a)] {
-            if event.location == own.holder && (event.writes || event.place.callee.is_some()) {
+            if event.location == own.holder && (event.writes || event.at.callee.is_some()) {
                 return Err(refusal("uses a swapped name where the swap cannot be followed"));
             }
             let Some(location) = moved(cx, &event.location, &own.array, &other.array) else {
@@ -72,19 +72,19 @@ fn add_twins(cx: &mut Context, trace: &mut Trace, exchange: &Exchange) -> Proof<
             });
         }
     }
-    trace.events.extend(twins);
+    trace.add_events(twins);
     Ok(())
 }
 
-fn is_through(event: &Event, buffer: &Buffer) -> bool {
+fn is_through(event: &Event, buffer: &SwappedBuffer) -> bool {
     let is_variable = buffer.holder.steps.is_empty() || buffer.holder.last_index().is_some();
     let is_subscripted =
         event.text.strip_prefix(&*buffer.name).is_some_and(|it| it.starts_with('['));
     is_variable && event.origin.is_some() && event.origin == buffer.origin
-        || is_subscripted && event.place.callee.is_none()
+        || is_subscripted && event.at.callee.is_none()
 }
 
-fn is_viewed(location: &Location, buffer: &Buffer) -> bool {
+fn is_viewed(location: &Location, buffer: &SwappedBuffer) -> bool {
     matches!(location.root, Root::View(..)) && location.root.base() == buffer.array.root.base()
 }
 
@@ -102,8 +102,6 @@ pub(super) fn moved(
     let Root::Target(row) = location.root else { return None };
     let Meaning::Load(cell, epoch) = cx.symbols.meaning(row).clone() else { return None };
     let cell = moved(cx, &cell, from, to)?;
-    let twin = cx.symbols.intern(Meaning::Load(cell, epoch), Symbols::UNBOUNDED);
-    let target = cx.pointer_types.get(&row)?.clone();
-    cx.pointer_types.insert(twin, target);
+    let twin = cx.symbols.loaded_like(row, cell, epoch)?;
     Some(Location { root: Root::Target(twin), steps: location.steps.clone() })
 }

@@ -3,6 +3,7 @@
 
 use looplens_ir::{Access, Expr, Node, Place, Site, Statement, Storage, ValueType, VariableId};
 use looplens_ir::{BodyPart, BodyPartKind};
+use looplens_symbolic::{Root, Timeframe};
 
 use super::super::overlap::Suspects;
 use super::super::{Judge, Role};
@@ -10,8 +11,6 @@ use super::level::Level;
 use super::order::{Meeting, Reversal, is_direct};
 use crate::judge::clash::Order;
 use crate::{Accumulator, Proof};
-use looplens_symbolic::alias::Horizon;
-use looplens_symbolic::values::Root;
 
 #[derive(Default)]
 pub(super) struct CarriedValues {
@@ -111,7 +110,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
                 _ => true,
             }
         });
-        let events = self.events().filter(|(_, it)| holds(part, it.place.site));
+        let events = self.events().filter(|(_, it)| holds(part, it.at.site));
         let events: Vec<_> =
             events.filter(|(at, it)| it.writes || !self.roles.contains_key(at)).collect();
         (is_repeatable && unset.is_empty() && events.iter().all(|(_, event)| !event.writes))
@@ -119,7 +118,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
     }
 
     fn is_register(&self, id: VariableId) -> bool {
-        self.cx.usage.is_register(self.cx.program, self.cx.program.var(self.func.unit, id))
+        self.cx.program.is_register(self.cx.program.var(self.func.unit, id))
     }
 
     /// The last assignment that a part makes outside any branch or loop.
@@ -215,16 +214,16 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
     ) -> bool {
         let part = &self.subject.parts[accumulator.store];
         let writes: Vec<_> =
-            self.events().filter(|(_, it)| it.writes && holds(part, it.place.site)).collect();
+            self.events().filter(|(_, it)| it.writes && holds(part, it.at.site)).collect();
         let [(store, write)] = writes[..] else { return false };
         if !write.is_certain || self.is_guarded(write.scope, self.trace.pass.inner) {
             return false;
         }
-        let horizon = Horizon::across(self.start);
+        let timeframe = Timeframe::across(self.start);
         for (index, other) in self.events() {
-            for overlap in self.cx.overlaps(write.touch(), other.touch(), horizon) {
+            for overlap in self.cx.overlaps(write.memory(), other.memory(), timeframe) {
                 if !is_direct(&overlap) {
-                    suspects.add(self, store, index, &overlap.contact);
+                    suspects.add(self, store, index, &overlap.kind);
                     continue;
                 }
                 let order = if index == store { Order::Different } else { Order::Any };
@@ -239,7 +238,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
             match event.location.root {
                 Root::Object(own, _) if own == var => drop(self.roles.insert(index, Role::Private)),
                 Root::Object(own, _) if Some(own) == self.counter() => {}
-                _ if !event.writes && accumulator.cell.span.encloses(event.place.site.span) => {
+                _ if !event.writes && accumulator.cell.span.encloses(event.at.site.span) => {
                     steady.push(index)
                 }
                 _ => {}

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use looplens_ir::ValueType;
+use looplens_symbolic::{ArrayCopy, Event, Meaning, Poly, SoundTrace, Step};
 
 use super::super::Judge;
 use super::super::bounds::Side;
@@ -12,12 +13,10 @@ use super::Study;
 use super::buffers::moved;
 use super::level::Level;
 use crate::{CopyBack, Proof};
-use looplens_symbolic::execute::{Event, Machine, Trace, WholeCopy};
-use looplens_symbolic::values::{Meaning, Poly, Step};
 
 pub(super) struct CopiedBack {
-    pub trace: Trace,
-    whole: WholeCopy,
+    pub trace: SoundTrace,
+    whole: ArrayCopy,
     /// The positions of the sweep's write, of the second sweep's read and write, and of the call's
     /// own reads.
     write: usize,
@@ -29,8 +28,8 @@ impl Study<'_, '_, '_> {
     /// `None` unless the statements of the body at these positions are a copy.
     pub(super) fn copied_back(&mut self, positions: Range<usize>) -> Option<Proof<CopiedBack>> {
         let subject = self.subject();
-        let whole = Machine::whole_copy(self.cx, self.func, subject, positions.clone())?;
-        let (mut trace, _) = Machine::trace_without(self.cx, self.func, subject, positions);
+        let whole = self.cx.as_array_copy(self.func, subject, positions.clone())?;
+        let mut trace = self.cx.trace_without(self.func, subject, positions);
         let [(to_name, to), (from_name, from)] = &whole.arrays;
         let write = trace.events.iter().position(|it| it.writes && from.encloses(&it.location));
         let target =
@@ -48,9 +47,9 @@ impl Study<'_, '_, '_> {
             Event { writes: false, ..cell.clone() },
             Event { location, text, origin: None, ..cell },
         ];
-        trace.events.extend(copy);
+        trace.add_events(copy);
         let scope = trace.pass.outer;
-        trace.events.extend(whole.reads.iter().map(|read| Event { scope, ..read.clone() }));
+        trace.add_events(whole.reads.iter().map(|read| Event { scope, ..read.clone() }));
         let reads = first + 2..trace.events.len();
         Some(Ok(CopiedBack { trace, whole, write, copy: first..first + 2, reads }))
     }
@@ -74,7 +73,7 @@ impl Judge<'_, '_, '_> {
                 && matches!(other.ty, ValueType::Int(_))
                 && owner.encloses(&other.location);
             if other.writes && !self.roles.contains_key(&at) || is_changed_size {
-                let line = other.place.site.line;
+                let line = other.at.site.line;
                 return Err(format!(
                     "`{}` on line {line} needs the whole copy in each step. Copy with a loop",
                     other.text
@@ -93,17 +92,14 @@ impl Judge<'_, '_, '_> {
                 && !self.is_guarded(write.scope, sweep[0].pass.inner)
                 && sweep.iter().all(|level| self.has_fixed_range(level))
                 && write.location.indices().all(is_of_the_nest);
-        let cell = write
-            .place
-            .own_site()
-            .filter(|_| is_everywhere && write.is_certain)
-            .ok_or_else(|| {
+        let cell =
+            write.at.own_site().filter(|_| is_everywhere && write.is_certain).ok_or_else(|| {
                 format!("`{}` may not be the same cells in each step. Copy with a loop", write.text)
             })?;
         let in_subscript = self.events().filter(|(at, it)| {
             let is_counter = |level: &Level| it.origin == Some(level.counter);
             *at < copied.write
-                && cell.span.encloses(it.place.site.span)
+                && cell.span.encloses(it.at.site.span)
                 && !sweep.iter().any(is_counter)
                 && !self.varies_by_cell(it)
         });

@@ -1,13 +1,13 @@
 //! The loops that a device runs, proved independent in terms of where their data is mapped.
 
 use looplens_ir::{ValueType, VariableId};
+use looplens_symbolic::{Constraint, Root};
 
 use super::super::overlap::Suspects;
 use super::super::{Judge, Role};
 use super::level::{Level, perfect_nest};
 use super::order::{Meeting, Reversal};
 use crate::{Finding, Kernel, Plan, Proof, ReductionTarget};
-use looplens_symbolic::values::{Constraint, Root};
 
 /// More loops than these are not shared out as one.
 const MAX_COLLAPSED: usize = 3;
@@ -52,7 +52,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
             }
         }
         for id in variables_with_roles(plan)? {
-            let Some(named) = self.trace.names.iter().find(|named| named.id == id) else {
+            let Some(named) = self.trace.visible.iter().find(|named| named.id == id) else {
                 continue;
             };
             let Some(storage) = self.storage(named) else { continue };

@@ -4,16 +4,15 @@ use std::ops::Range;
 
 use looplens_ir::{BinaryOp, Expr, Loop, Node, Statement};
 use looplens_ir::{BodyPart, BodyPartKind};
+use looplens_symbolic::program::Var;
+use looplens_symbolic::{Event, Fact, LoopPass, Phase, Poly, Root, ScopeId};
 
 use super::super::{Judge, Role};
 use crate::Proof;
-use looplens_symbolic::execute::{Event, Pass, Phase};
-use looplens_symbolic::program::Var;
-use looplens_symbolic::values::{Fact, Poly, Root, ScopeId};
 
 pub(super) struct Level<'j, 'a> {
     pub subject: &'a Loop,
-    pub pass: &'j Pass,
+    pub pass: &'j LoopPass,
     pub counter: Var,
     /// The counter's first value, and the number of the last iteration.
     pub first: Poly,
@@ -87,7 +86,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
             event => {
                 event.phase == Phase::Body
                     && *index < events.start
-                    && subject.site.span.encloses(event.place.site.span)
+                    && subject.site.span.encloses(event.at.site.span)
             }
         };
         let header = (0..trace.events.len()).filter(is_header).collect();
@@ -95,7 +94,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
         Ok(Level { subject, pass, counter, first, last, step, events, header })
     }
 
-    pub(super) fn is_in_body(&self, event: &Event, pass: &Pass) -> bool {
+    pub(super) fn is_in_body(&self, event: &Event, pass: &LoopPass) -> bool {
         self.cx.scopes.common(event.scope, pass.inner) == pass.inner
     }
 
@@ -163,7 +162,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
         match others.next() {
             Some((_, used)) => Err(format!(
                 "line {} uses {} outside the loop that counts it",
-                used.place.site.line,
+                used.at.site.line,
                 self.variable(level.counter).name
             )),
             None => Ok(()),

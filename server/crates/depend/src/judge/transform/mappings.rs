@@ -1,6 +1,7 @@
 //! Names the ranges that a device needs, as the code before the loop can spell them.
 
 use looplens_ir::{Expr, Node, Place, Site, ValueType};
+use looplens_symbolic::{Event, Poly, Root, Step, Timeframe, VisibleVariable};
 
 use super::super::Judge;
 use super::super::conditions::push_new;
@@ -10,9 +11,6 @@ use super::level::Level;
 use super::order::is_direct;
 use super::sections::Used;
 use crate::{Condition, Extent, Guard, Mapping, Proof, Term};
-use looplens_symbolic::alias::Horizon;
-use looplens_symbolic::execute::{Event, Named};
-use looplens_symbolic::values::{Poly, Root, Step};
 
 #[derive(Default)]
 pub(super) struct DeviceData {
@@ -24,9 +22,9 @@ pub(super) struct DeviceData {
 /// How the kernels' text reaches an array.
 enum Handle<'j> {
     /// An array or an object by its own name, or through a reference.
-    Object(&'j Named),
+    Object(&'j VisibleVariable),
     /// A pointer variable, with the index that it points to.
-    Pointer(&'j Named, Poly),
+    Pointer(&'j VisibleVariable, Poly),
     /// A container or a member, which needs a pointer of its own.
     Indirect(Term, Poly),
 }
@@ -48,7 +46,7 @@ impl<'j> Judge<'j, '_, '_> {
         for array in varying.into_iter().chain(fixed) {
             let reads: Vec<_> = array.events.iter().map(|(at, ..)| *at).collect();
             let is_taken_over = |event: &Event| {
-                let span = event.place.site.span;
+                let span = event.at.site.span;
                 let mut uses = data.mappings.iter().flat_map(|it| &it.uses);
                 uses.any(|it| it.span.start == span.start && it.span.encloses(span))
             };
@@ -103,7 +101,7 @@ impl<'j> Judge<'j, '_, '_> {
         if let Some(store) = kernel.events.clone().find(is_stored).map(|at| self.event(at)) {
             return Err(format!(
                 "`{}` on line {} would be given an address of the device",
-                store.text, store.place.site.line
+                store.text, store.at.site.line
             ));
         }
         let unit = self.cx.program.unit(self.func.unit);
@@ -117,7 +115,7 @@ impl<'j> Judge<'j, '_, '_> {
                 return;
             };
             let (variable, named) =
-                (unit.variable(*id), self.trace.names.iter().find(|it| it.id == *id));
+                (unit.variable(*id), self.trace.visible.iter().find(|it| it.id == *id));
             let writes = || {
                 self.events().filter(|(_, it)| {
                     it.writes && named.is_some_and(|named| it.location.root == named.object)
@@ -153,7 +151,7 @@ impl<'j> Judge<'j, '_, '_> {
             let is_number =
                 matches!(event.ty, ValueType::Int(_) | ValueType::Float { .. } | ValueType::Bool);
             (is_number && self.is_always_there(&event.location)).then_some(())?;
-            Some((self.name_place(&event.location, &mut None)?, event.place.own_site()?))
+            Some((self.name_place(&event.location, &mut None)?, event.at.own_site()?))
         };
         let Some(constants) = used.events.iter().map(constant).collect::<Option<Vec<_>>>() else {
             return false;
@@ -172,7 +170,7 @@ impl<'j> Judge<'j, '_, '_> {
         let is_one_name = used.events.iter().all(|(_, event, _)| event.origin == origin);
         let named =
             origin.and_then(|var| self.named(var)).filter(|_| is_one_name && !used.is_container());
-        let is_pointer = |named: &Named| {
+        let is_pointer = |named: &VisibleVariable| {
             let variable = self.variable(named.var);
             !variable.is_reference && !variable.is_never_null
         };
@@ -187,7 +185,7 @@ impl<'j> Judge<'j, '_, '_> {
                 holds_all.then_some(Handle::Object(named))
             }
             _ => {
-                let is_own = used.events.iter().all(|(_, it, _)| it.place.callee.is_none());
+                let is_own = used.events.iter().all(|(_, it, _)| it.at.callee.is_none());
                 let is_loaded = origin.is_none()
                     && is_one_name
                     && matches!(used.array.root, Root::Target(_) | Root::Heap(_));
@@ -207,7 +205,7 @@ impl<'j> Judge<'j, '_, '_> {
         prelude: &mut Prelude,
     ) -> Proof<Mapping> {
         let first = used.events[0].1;
-        let (name, line) = (self.display_name(first), first.place.site.line);
+        let (name, line) = (self.display_name(first), first.at.site.line);
         let is_fixed = self.cx.symbols.location_born(&used.array) < self.start;
         let handle = is_fixed.then(|| self.handle(used, prelude)).flatten().ok_or_else(|| {
             format!("`{}` on line {line} is not in one block that a map clause can name. Use one flat array", first.text)
@@ -229,7 +227,7 @@ impl<'j> Judge<'j, '_, '_> {
                     _ => None,
                 };
                 let mut uses = Vec::new();
-                used.events.iter().for_each(|(_, event, _)| push_new(&mut uses, event.place.site));
+                used.events.iter().for_each(|(_, event, _)| push_new(&mut uses, event.at.site));
                 (Mapping { uses, ..whole(pointer) }, at, length)
             }
         };
@@ -286,11 +284,11 @@ impl<'j> Judge<'j, '_, '_> {
             shapes
         };
         for (x, y) in shapes(a).iter().flat_map(|x| shapes(b).into_iter().map(move |y| (x, y))) {
-            let touch = |(location, ty)| looplens_symbolic::alias::Touch { location, ty };
+            let touch = |(location, ty)| looplens_symbolic::MemoryRef { location, ty };
             let overlaps = self.cx.overlaps(
                 touch((&x.0, &x.1)),
                 touch((&y.0, &y.1)),
-                Horizon::across(self.start),
+                Timeframe::across(self.start),
             );
             if overlaps.iter().any(is_direct) {
                 let [a, b] = [a, b].map(|used| &used.events[0].1.text);

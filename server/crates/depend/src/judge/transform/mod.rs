@@ -19,13 +19,12 @@ mod simd;
 mod time_tile;
 
 use looplens_ir::Loop;
+use looplens_symbolic::program::{Func, Liveness};
+use looplens_symbolic::{Context, NoteKind, Trace};
 
 pub(super) use self::offload::share_regions;
 use super::Judge;
 use crate::{Finding, Proof, Sought, Transforms};
-use looplens_symbolic::context::Context;
-use looplens_symbolic::execute::{NoteKind, Trace};
-use looplens_symbolic::program::{Func, Liveness};
 
 /// What every proof about one loop starts from.
 struct Study<'s, 'p, 'a> {
@@ -65,8 +64,8 @@ impl<'p, 'a> Study<'_, 'p, 'a> {
 
     /// A proof counts only if the budget lasted to its end.
     fn attempt<T>(&mut self, prove: impl FnOnce(&mut Self) -> Proof<T>) -> Proof<T> {
-        let proof = (!self.cx.symbols.effort.is_exhausted()).then(|| prove(self));
-        let proof = proof.filter(|_| !self.cx.symbols.effort.is_exhausted());
+        let proof = (!self.cx.budget().is_exhausted()).then(|| prove(self));
+        let proof = proof.filter(|_| !self.cx.budget().is_exhausted());
         proof.unwrap_or_else(|| Err("the loop is too large to analyse".into()))
     }
 
@@ -93,11 +92,11 @@ impl Judge<'_, '_, '_> {
         }
         self.check_rows_are_not_mixed()?;
         if let Some(region) = self.trace.notes.iter().find(|note| note.kind == NoteKind::Region) {
-            return Err(format!("the code on line {} is parallel", region.place.site.line));
+            return Err(format!("the code on line {} is parallel", region.at.site.line));
         }
         match self.events().find(|(_, event)| event.is_synchronized) {
             Some((_, event)) => {
-                Err(format!("threads take turns at the code on line {}", event.place.site.line))
+                Err(format!("threads take turns at the code on line {}", event.at.site.line))
             }
             None => Ok(()),
         }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use looplens_ir::{Expr, Loop, Node, Statement, ValueType};
+use looplens_symbolic::{EarlyExit, Event, NoteKind, Phase, Root, Timeframe};
 
 use super::super::Judge;
 use super::super::overlap::Suspects;
@@ -12,9 +13,6 @@ use super::scratch::is_scalar;
 use super::sections::{Used, array_of};
 use super::{Study, clause};
 use crate::{Finding, Offload, Plan, Proof};
-use looplens_symbolic::alias::Horizon;
-use looplens_symbolic::execute::{Event, NoteKind, Phase};
-use looplens_symbolic::values::Root;
 
 /// A loop that a device can run, with its plan.
 type Candidate<'f, 'a> = (&'f Finding<'a>, &'f Plan);
@@ -128,7 +126,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
                 NoteKind::Opaque(_) | NoteKind::TooLarge | NoteKind::Unordered(_) => {
                     self.refuse_note(note)
                 }
-                NoteKind::Leaves(how) if !how.contains("break") => self.refuse_note(note),
+                NoteKind::Leaves(how) if *how != EarlyExit::Break => self.refuse_note(note),
                 NoteKind::Assumes(condition) => return Err(format!("it needs that {condition}")),
                 _ => {}
             }
@@ -169,9 +167,9 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
                 continue;
             }
             if is_scalar(event) && !is_by_name(event) {
-                let (text, line) = (&event.text, event.place.site.line);
+                let (text, line) = (&event.text, event.at.site.line);
                 return Err(format!(
-                    "the device cannot reach `{text}` from line {line}. Pass its value"
+                    "the device cannot reach `{text}` from line {line}. LoopPass its value"
                 ));
             }
             if self.roles.contains_key(&at)
@@ -211,13 +209,15 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
                 }
                 for &(at, event, _) in array.events.iter().filter(|_| is_copied_back || host.writes)
                 {
-                    for overlap in
-                        self.cx.overlaps(event.touch(), host.touch(), Horizon::across(self.start))
-                    {
+                    for overlap in self.cx.overlaps(
+                        event.memory(),
+                        host.memory(),
+                        Timeframe::across(self.start),
+                    ) {
                         if is_direct(&overlap) {
                             return Err(on_both_sides(host));
                         }
-                        suspects.add(self, at, other, &overlap.contact);
+                        suspects.add(self, at, other, &overlap.kind);
                     }
                 }
             }
@@ -229,7 +229,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
 fn on_both_sides(host: &Event) -> String {
     format!(
         "`{}` on line {} uses on the host what would be on the device",
-        host.text, host.place.site.line
+        host.text, host.at.site.line
     )
 }
 
@@ -237,6 +237,6 @@ fn on_both_sides(host: &Event) -> String {
 fn is_by_name(event: &Event) -> bool {
     match (event.origin, &event.location.root) {
         (Some(origin), Root::Object(var, _)) => origin == *var,
-        _ => event.phase == Phase::Setup && event.place.callee.is_none(),
+        _ => event.phase == Phase::Setup && event.at.callee.is_none(),
     }
 }

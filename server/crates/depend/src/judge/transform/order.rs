@@ -1,14 +1,12 @@
 //! Checks that a new order of execution reverses no dependence.
 
+use looplens_symbolic::{Constraint, Equation, Event, Overlap, Phase, Poly, Timeframe};
 use rustc_hash::FxHashSet;
 
 use super::super::Judge;
 use super::super::clash::Order;
 use super::super::overlap::Suspects;
 use crate::Proof;
-use looplens_symbolic::alias::{Contact, Equation, Horizon, Overlap};
-use looplens_symbolic::execute::{Event, Phase};
-use looplens_symbolic::values::{Constraint, Poly};
 
 /// Every pair of accesses is tested, so their number has a limit.
 const MAX_ACCESSES: usize = 300;
@@ -74,12 +72,14 @@ impl<'j> Judge<'j, '_, '_> {
                 if !a.writes && !b.writes {
                     continue;
                 }
-                for overlap in self.cx.overlaps(a.touch(), b.touch(), Horizon::across(self.start)) {
+                for overlap in
+                    self.cx.overlaps(a.memory(), b.memory(), Timeframe::across(self.start))
+                {
                     if is_direct(&overlap) {
                         meetings
                             .push(Meeting { pair: (first, second), equations: overlap.equations });
                     } else if a.writes {
-                        suspects.add(self, first, second, &overlap.contact);
+                        suspects.add(self, first, second, &overlap.kind);
                     }
                 }
             }
@@ -115,7 +115,7 @@ impl<'j> Judge<'j, '_, '_> {
     /// "`a[i]` on line 3 may use what `a[i + 1]` on line 4 wrote"
     pub(super) fn describe_meeting(&self, meeting: &Meeting) -> String {
         let (a, b) = (self.event(meeting.pair.0), self.event(meeting.pair.1));
-        let show = |event: &Event| format!("`{}` on line {}", event.text, event.place.site.line);
+        let show = |event: &Event| format!("`{}` on line {}", event.text, event.at.site.line);
         let (does, did) = match (a.writes, b.writes) {
             (true, false) => ("read", "wrote"),
             (true, true) => ("overwrite", "wrote"),
@@ -134,17 +134,17 @@ impl<'j> Judge<'j, '_, '_> {
         for &index in reads {
             let read = self.event(index);
             for &(position, write) in &writes {
-                let horizon = Horizon::across(self.start);
-                for overlap in self.cx.overlaps(write.touch(), read.touch(), horizon) {
+                let timeframe = Timeframe::across(self.start);
+                for overlap in self.cx.overlaps(write.memory(), read.memory(), timeframe) {
                     if !is_direct(&overlap) {
-                        suspects.add(self, position, index, &overlap.contact);
+                        suspects.add(self, position, index, &overlap.kind);
                         continue;
                     }
                     let meeting = Meeting { pair: (position, index), equations: overlap.equations };
                     if !self.is_always_kept(&meeting, &Reversal::any(Vec::new())) {
                         return Err(format!(
                             "`{}` on line {} would be read at another time, and line {} changes it",
-                            read.text, read.place.site.line, write.place.site.line
+                            read.text, read.at.site.line, write.at.site.line
                         ));
                     }
                 }
@@ -162,5 +162,5 @@ impl<'j> Judge<'j, '_, '_> {
 }
 
 pub(super) fn is_direct(overlap: &Overlap) -> bool {
-    matches!(overlap.contact, Contact::Direct | Contact::Blurred(_))
+    overlap.kind.is_in_one_object()
 }

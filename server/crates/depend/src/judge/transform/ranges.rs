@@ -6,8 +6,7 @@
 
 use super::super::Judge;
 use super::super::bounds::Side;
-use looplens_symbolic::execute::Event;
-use looplens_symbolic::values::{Constraint, Fact, Meaning, Poly, ScopeId, Sym};
+use looplens_symbolic::{Constraint, Event, Fact, Meaning, Poly, ScopeId, Sym};
 
 #[derive(Clone)]
 pub(super) struct Corner {

@@ -2,16 +2,15 @@
 
 use std::hash::Hash;
 
+use looplens_symbolic::{Event, Location, Root, ScopeId, VisibleVariable};
 use rustc_hash::FxHashMap;
 
 use super::super::coverage::Reach;
 use super::super::privates::distinct;
 use super::super::{Judge, Role};
-use looplens_symbolic::execute::{Event, Named};
-use looplens_symbolic::values::{Location, Root, ScopeId};
 
 pub(super) struct Scratch<'j> {
-    pub named: &'j Named,
+    pub named: &'j VisibleVariable,
     pub is_scalar: bool,
     /// The loop's own text reaches it, and by its name alone.
     pub is_named: bool,
@@ -31,7 +30,7 @@ impl<'j> Judge<'j, '_, '_> {
         stage: impl Fn(usize) -> Option<(S, ScopeId)>,
     ) -> Vec<Scratch<'j>> {
         let mut found = Vec::new();
-        for named in self.trace.names.iter().filter(|named| named.is_used_in_loop) {
+        for named in self.trace.visible.iter().filter(|named| named.is_used_in_loop) {
             let uses: Vec<(usize, &'j Event)> =
                 self.events().filter(|(_, it)| it.location.root.base() == &named.object).collect();
             if !uses.iter().any(|(_, event)| event.writes) {

@@ -6,8 +6,7 @@ use super::super::conditions::push_new;
 use super::super::naming::Prelude;
 use super::ranges::Corner;
 use crate::{Condition, Term};
-use looplens_symbolic::execute::Event;
-use looplens_symbolic::values::{Constraint, Location, Poly, ScopeId, Step};
+use looplens_symbolic::{Constraint, Event, Location, Poly, ScopeId, Step};
 
 /// The accesses of the kernels to one array or object.
 pub(super) struct Used<'j> {

@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use looplens_ir::{Loop, Node, Statement};
+use looplens_symbolic::{BufferSwap, Constraint, Poly, Root};
 
 use super::super::Judge;
 use super::super::overlap::Suspects;
@@ -15,8 +16,6 @@ use super::level::{Level, loop_of};
 use super::order::{Meeting, Reversal};
 use super::scratch::Scratch;
 use crate::{Proof, Swap, Sweep, TimeTiling};
-use looplens_symbolic::execute::Exchange;
-use looplens_symbolic::values::{Constraint, Poly, Root};
 
 /// The widest stencil, in cells to one side.
 const MAX_SKEW: u32 = 8;
@@ -158,7 +157,7 @@ impl<'j, 'a> Judge<'j, '_, 'a> {
         &mut self,
         sweeps: &[&'a Loop],
         first_twin: usize,
-        exchange: Option<&Exchange>,
+        exchange: Option<&BufferSwap>,
         suspects: &mut Suspects,
     ) -> Proof<Stencil<'j, 'a>> {
         let time = self.level(self.subject)?;

@@ -1,0 +1,18 @@
+//! What execution leaves behind, as plain data.
+
+mod dataflow;
+mod event;
+mod loops;
+mod message;
+mod note;
+mod state;
+mod walk;
+
+pub use dataflow::{BackEdge, Dataflow, MemoryOp, Op, Operation, SideEnd, UnevenRegister};
+pub use event::{Attribution, Event, Phase, Update};
+pub use loops::{AffineCounter, LoopBounds, LoopPass, LoopTable};
+pub use message::{EvaluatedMessage, MemoryRange};
+pub use note::{EarlyExit, Note, NoteKind, OpaqueCause};
+pub(crate) use state::Slot;
+pub use state::State;
+pub(crate) use walk::{Summary, SummaryAccess, Walk, Walks};

@@ -1,0 +1,46 @@
+//! The clauses that stand for a note's cause, in the words that every reader of a trace shares.
+
+use std::fmt::{Display, Formatter, Result};
+
+use looplens_ir::Name;
+
+use crate::record::{EarlyExit, OpaqueCause};
+
+/// Completes "the code ...".
+impl Display for OpaqueCause {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        match self {
+            Self::NotLowered(clause) => f.write_str(clause),
+            Self::Landing => f.write_str("has a label that goto or catch can reach"),
+            Self::Undefined(callee) => write!(f, "calls {callee}()"),
+            Self::TooDeep { callee, limit } => {
+                write!(f, "calls {callee}() more than {limit} calls deep")
+            }
+            Self::Recursive(callee) => {
+                write!(f, "calls {callee}(), whose recursion is not understood")
+            }
+            Self::TooLarge(callee) => write!(f, "calls {callee}(), which is too large to analyse"),
+            Self::TooManyAccesses(callee) => {
+                write!(f, "calls {callee}(), which touches too much memory to follow")
+            }
+        }
+    }
+}
+
+/// Completes "it can be left by ...".
+impl Display for EarlyExit {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        f.write_str(match self {
+            Self::Break => "a break or a failed test",
+            Self::Return => "return",
+            Self::OuterJump => "a jump to an outer loop",
+            Self::ShortCircuit => "an early exit",
+            Self::Escape(construct) => construct,
+        })
+    }
+}
+
+/// What a reduction by `&&` or `||` assumes. Completes "independent if ...".
+pub(crate) fn operands_are_safe(target: &str) -> Name {
+    format!("the operands of {target} are safe to compute after its value is settled").into()
+}
