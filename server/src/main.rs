@@ -11,6 +11,6 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let Some(_warden) = looplens_host::Warden::start() else { return ExitCode::SUCCESS };
+    let Some(_cleanup) = looplens_host::CleanupProcess::start() else { return ExitCode::SUCCESS };
     cli::main()
 }

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Instant;
 
-use looplens_host::{Bounds, Cancel, Input, View, capture};
+use looplens_host::{Cancel, Input, View, ViewSettings, capture};
 
 use crate::measure::{Wanted, fixture, median, seconds};
 
@@ -50,12 +50,13 @@ pub fn run(wanted: &Wanted) {
          cc -O2 \"$FIXTURES/gains/mandelbrot.c\" -o compute -lm",
     ));
     let own = std::env::current_dir().unwrap().join(".looplens");
-    let (bounds, cancel) = (Bounds { own: own.clone(), is_unconfined: false }, Cancel::default());
+    let (settings, cancel) =
+        (ViewSettings { own: own.clone(), is_unconfined: false }, Cancel::default());
     println!("{:<48}{:>11}{:>11}{:>7}", "", "alone", "confined", "ratio");
     for (name, script) in CASES.iter().filter(|it| wanted.has(it.0)) {
         let round = |_| {
             seconds(&mut shell("rm -f data/out* built"));
-            let build = View::for_build(&bounds, &own.join("build")).unwrap();
+            let build = View::for_build(&settings, &own.join("build")).unwrap();
             let mut view = match name.starts_with("A ") {
                 true => build.for_run(&own.join("run"), u64::MAX).unwrap(),
                 false => build,

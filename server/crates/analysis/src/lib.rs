@@ -5,6 +5,7 @@
 
 mod analyzed;
 mod apply;
+mod build;
 mod c_family;
 mod describe;
 mod error;

@@ -1,10 +1,10 @@
 //! A file as IR, with the rest of its program: what a verdict is made from.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use looplens_depend::judged_loops;
 use looplens_ir::{FunctionId, Loop, Unit};
+use looplens_project::FlagGroup;
 use looplens_symbolic::program::Program;
 
 pub struct LoweredFile {
@@ -16,27 +16,6 @@ pub struct LoweredFile {
     pub is_partial: bool,
     /// In the order in which they apply. Rust has none.
     pub flags: Vec<FlagGroup>,
-}
-
-/// Compiler flags that came from one place.
-#[derive(Clone, Debug)]
-pub struct FlagGroup {
-    pub origin: FlagOrigin,
-    pub words: Vec<String>,
-}
-
-#[derive(Clone, Debug)]
-pub enum FlagOrigin {
-    /// The command that a compile database has for a file, which may be another one nearby.
-    Database {
-        path: PathBuf,
-        file: PathBuf,
-    },
-    Config,
-    /// `--cflags`
-    Settings,
-    /// A header was missing, and was found in the project.
-    HeaderSearch,
 }
 
 impl LoweredFile {

@@ -1,36 +1,38 @@
-//! Everything that touches the operating system: processes, confinement, builds, the sampler and symbols.
+//! Everything that touches the operating system: processes, confinement, the samplers, symbols, the
+//! preprocessor and the measurement of the machine. It must not know build systems or verdicts.
+//!
+//! Code for one system lies in a module of that name: `os`, `confine`, `sampler` and `machine` each
+//! have a `linux`, and another module with the same functions for all other systems.
 
-mod build;
+mod cancel;
+mod cleanup;
 mod confine;
+mod files;
 mod machine;
-mod perf_data;
-mod preload;
+mod os;
 mod preprocess;
 mod process;
-mod rank;
 mod sampler;
-mod scratch;
 mod stacks;
 mod symbols;
-mod tool;
 pub mod trace;
 
-pub use build::{
-    BuildError, Builder, Built, InScratch, Program, Project, anchor_paths, is_mpi_launcher, quote,
+pub use cancel::Cancel;
+pub use cleanup::{CleanupProcess, CleanupProcess as Warden, remove_abandoned, remove_tree};
+pub use confine::{
+    Changes, ConfineError, ForcedRebuild, View, ViewSettings, outside_copy, probe_confinement,
 };
-pub use confine::{Afresh, Bounds, Changes, ConfineError, View, outside_copy, probe_confinement};
+pub use files::{Replacement, Temporary, check_room, replace_entry, replace_together, write_whole};
 pub use machine::{MeasureError, Topology, measure_machine};
-pub use perf_data::{PERF_DATA_MAGIC, PerfData, PerfDataError, read_perf_data};
-pub use preload::Preload;
+pub use os::unix::Exit;
 pub use preprocess::{Expansion, Flags, PreprocessError, Preprocessor};
 pub use process::{
-    Cancel, Captured, Exit, Input, ProcessError, Stream, Warden, capture, run, run_into,
+    Captured, Input, Preload, ProcessError, Stream, capture, compiler_from, installed_tool, quote,
+    run, run_into,
 };
-pub use rank::{CALLS_EXTENSION, RankError, SAMPLES_EXTENSION, run_rank};
-pub use sampler::{Event, Sampled, SamplingError, Subject, probe, sample};
-pub use scratch::{
-    Replacement, Temporary, check_room, remove_abandoned, remove_tree, replace_entry,
-    replace_together, write_whole,
+pub use sampler::{
+    CALLS_EXTENSION, Event, RankError, SAMPLES_EXTENSION, Sampled, SamplingError, Workload,
+    probe_samplers, run_rank, sample,
 };
-pub use symbols::{Resolver, SampledBinary, imports_function};
-pub use tool::installed_tool;
+pub use stacks::{PERF_DATA_MAGIC, PerfData, PerfDataError, read_perf_data};
+pub use symbols::{Resolver, SampledBinary, imports_function, is_program};

@@ -19,12 +19,9 @@ pub struct Capability {
 }
 
 /// The name of the capability, the program, and what is lost without it.
-const TOOLS: [(&str, &str, &str); 5] = [
+const COMPILERS: [(&str, &str, &str); 2] = [
     ("C compiler", "cc", "Install gcc or clang, to build C and to expand its macros."),
     ("C++ compiler", "c++", "Install g++ or clang, to build C++ and to expand its macros."),
-    ("Cargo", "cargo", "Install Rust with rustup, to build Rust."),
-    ("CMake", "cmake", "Install CMake 3.15 or later, to build CMake projects."),
-    ("Make", "make", "Install make, to build Make and CMake projects."),
 ];
 
 const CONFINEMENT_CURE: &str = "It needs Linux 5.9 or later with kernel.yama.ptrace_scope at 0 or 1, \
@@ -32,7 +29,8 @@ const CONFINEMENT_CURE: &str = "It needs Linux 5.9 or later with kernel.yama.ptr
     changes a program runs only with --unconfined.";
 
 pub fn examine_machine(cancel: &Cancel) -> Vec<Capability> {
-    let [perf_event, ptrace] = looplens_host::probe().map(|tried| tried.map_err(|e| e.to_string()));
+    let [perf_event, ptrace] =
+        looplens_host::probe_samplers().map(|tried| tried.map_err(|e| e.to_string()));
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let enough_cores =
         if cores > 1 { Ok(format!("{cores} available")) } else { Err("only 1".into()) };
@@ -50,7 +48,8 @@ pub fn examine_machine(cancel: &Cancel) -> Vec<Capability> {
             "Parallel loops cannot run faster here; time them elsewhere.",
         ),
     ];
-    capabilities.extend(TOOLS.map(|(name, program, cure)| {
+    let systems = looplens_project::build_systems().map(|it| (it.name, it.tool, it.how_to_install));
+    capabilities.extend(COMPILERS.into_iter().chain(systems).map(|(name, program, cure)| {
         capability(
             name,
             first_line(installed_tool(program).arg("--version"), Input::None, cancel),

@@ -1,1 +1,31 @@
-//! Build systems.
+//! The build systems: which one owns a folder, what programs it has, how it compiles a file, how
+//! to build with it, and how to add OpenMP or rayon to it.
+//!
+//! Each is a folder in `systems`, behind the trait in `system`. No other crate asks which one it
+//! has. This crate must not know loops, verdicts or jobs.
+
+mod build;
+mod change;
+mod database;
+mod files;
+mod flags;
+mod package;
+mod project;
+mod system;
+mod systems;
+#[cfg(test)]
+mod testing;
+
+pub use build::{
+    BuildError, BuildOptions, BuildTarget, Builder, BuiltProgram, ChangedBuild, is_mpi_launcher,
+};
+pub use change::{BuildChange, RayonIsOptional};
+pub use database::CompileDatabase;
+pub use files::{CFile, FileReader, nearness};
+pub use flags::{Compilation, FlagGroup, FlagOrigin, anchor_paths};
+pub use package::RustPackage;
+pub use project::{LooseFiles, Project};
+pub use system::About;
+pub use systems::{
+    add_openmp, add_rayon, build_systems, has_c_build_file, has_main, is_build_output, rust_package,
+};

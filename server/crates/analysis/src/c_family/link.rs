@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::lowering::Translation;
 use super::outline::Outline;
-use super::project::{Neighbours, Project};
+use super::source_tree::{Neighbours, SourceTree};
 use crate::files::Inputs;
 use crate::lowered::LoweredFile;
 
@@ -19,7 +19,7 @@ const MAX_LOWERED_FILES: usize = 32;
 const MAX_SUSPECTS: usize = 4;
 
 struct Linker<'a> {
-    project: &'a Project<'a>,
+    tree: &'a SourceTree<'a>,
     neighbours: &'a Neighbours,
     lowered: FxHashSet<&'a Path>,
     linked: FxHashSet<&'a Path>,
@@ -31,12 +31,12 @@ struct Linker<'a> {
 
 /// Links the files that define what this one calls, then the project's one `main` with all that it
 /// calls.
-pub fn link(project: &Project, translation: &Translation) -> LoweredFile {
+pub fn link(tree: &SourceTree, translation: &Translation) -> LoweredFile {
     let unit = &translation.unit;
-    let neighbours = project.neighbours();
+    let neighbours = tree.neighbours();
     let (lowered, linked, others, defined, wanted) = Default::default();
     let mut linker =
-        Linker { project, neighbours: &neighbours, lowered, linked, others, defined, wanted };
+        Linker { tree, neighbours: &neighbours, lowered, linked, others, defined, wanted };
     linker.take_in(translation);
     linker.resolve_calls();
 
@@ -89,7 +89,7 @@ impl<'a> Linker<'a> {
     fn definer(&mut self, key: &Name, name: &str) -> Option<(&'a Path, Arc<Translation>)> {
         let mut found: Option<(&Path, Arc<Translation>)> = None;
         for (path, outline) in &self.neighbours.files {
-            let nearness = |path| self.project.nearness(path);
+            let nearness = |path| self.tree.nearness(path);
             if found.as_ref().is_some_and(|(first, _)| nearness(first) > nearness(path)) {
                 break;
             }
@@ -128,7 +128,7 @@ impl<'a> Linker<'a> {
         let hashed = Vec::from_iter(words.map(|word| ContentHash::of(word.as_bytes())));
         let is_user = |outline: &Outline| hashed.iter().any(|word| outline.may_mean(word, false));
         self.left_out().any(|(_, outline)| outline.names("constructor") && is_user(outline))
-            || self.project.language() == Language::Cpp
+            || self.tree.language() == Language::Cpp
                 && self.leaves_out(is_user, Translation::runs_code_at_start)
     }
 
@@ -167,11 +167,11 @@ impl<'a> Linker<'a> {
         }
         self.lowered.insert(path);
         let compute = |inputs: &Inputs| {
-            let _turn = self.project.caches.lowering_other.lock();
-            Translation::of(&Project::of(inputs, self.project.caches, path)?, &*inputs.read(path)?)
+            let _turn = self.tree.caches.lowering_other.lock();
+            Translation::of(&SourceTree::of(inputs, self.tree.caches, path)?, &*inputs.read(path)?)
         };
-        let cache = &self.project.caches.translations;
-        cache.get_or_compute(self.project.inputs, &path.to_owned(), compute).ok()
+        let cache = &self.tree.caches.translations;
+        cache.get_or_compute(self.tree.inputs, &path.to_owned(), compute).ok()
     }
 }
 

@@ -5,14 +5,13 @@ use std::sync::{Arc, OnceLock};
 use looplens_frontend::c_family;
 use looplens_host::{Expansion, PreprocessError, Preprocessor};
 use looplens_ir::{FunctionId, Node, Statement, Storage, Unit};
+use looplens_project::{Compilation, FlagGroup};
 use looplens_source::c_text::{Token, tokens};
 use looplens_source::{ContentHash, Language, SourceFile, is_translation_unit};
 
-use super::compile_commands;
-use super::project::Project;
+use super::source_tree::SourceTree;
 use crate::error::Error;
 use crate::files::{Inputs, Trust, Weight};
-use crate::lowered::{FlagGroup, FlagOrigin};
 
 /// Each missing header costs a run of the preprocessor.
 const MAX_MISSING_HEADERS: usize = 24;
@@ -45,35 +44,38 @@ impl Weight for Translation {
 
 impl Translation {
     /// From the cache, unless the file has been edited since `source` was read.
-    pub fn of_text(project: &Project, source: &SourceFile) -> Result<Arc<Self>, Error> {
+    pub fn of_text(tree: &SourceTree, source: &SourceFile) -> Result<Arc<Self>, Error> {
         let path = source.path();
         let compute = |inputs: &Inputs| {
-            Self::of(&Project::of(inputs, project.caches, path)?, &*inputs.read(path)?)
+            Self::of(&SourceTree::of(inputs, tree.caches, path)?, &*inputs.read(path)?)
         };
-        let cache = &project.caches.translations;
-        match cache.get_or_compute(project.inputs, &path.to_owned(), compute)? {
+        let cache = &tree.caches.translations;
+        match cache.get_or_compute(tree.inputs, &path.to_owned(), compute)? {
             cached if cached.text == source.hash() => Ok(cached),
-            _ => Self::of(project, source).map(Arc::new),
+            _ => Self::of(tree, source).map(Arc::new),
         }
     }
 
-    pub fn of(project: &Project, source: &SourceFile) -> Result<Self, Error> {
-        let (language, mut notes) = (project.language(), Vec::new());
-        let (mut flags, mut groups) = compile_commands::flags(project, language, &mut notes);
+    pub fn of(tree: &SourceTree, source: &SourceFile) -> Result<Self, Error> {
+        let language = tree.language();
+        let Compilation { mut flags, mut groups, mut notes } = tree.compilation(language);
         let is_built_with_openmp = flags.enables_openmp;
         let semantics = flags.semantics;
         flags.enables_openmp |= has_openmp_pragma(source);
-        let expansion = if project.inputs.settings.trust == Trust::Untrusted {
+        let expansion = if tree.inputs.settings.trust == Trust::Untrusted {
             notes.push(format!(
                 "{WITHOUT_PREPROCESSOR}: trust the workspace to let the compiler run."
             ));
             None
         } else {
             let preprocessor = Preprocessor::new(source.path(), language == Language::Cpp, flags);
-            expand(project, preprocessor, source, &mut groups, &mut notes)
+            expand(tree, preprocessor, source, &mut groups, &mut notes)
                 .inspect_err(|error| notes.push(format!("{WITHOUT_PREPROCESSOR}: {error}.")))
                 .ok()
         };
+        for FlagGroup { origin, words } in &groups {
+            tracing::info!(file = %source.path().display(), ?words, "flags from {origin}");
+        }
         let lowered =
             c_family::lower(source, language, semantics, expansion.as_ref().map(|it| &it.text[..]))
                 .map_err(|excess| Error::PastLimit(source.path().to_owned(), excess))?;
@@ -139,7 +141,7 @@ fn has_openmp_pragma(source: &SourceFile) -> bool {
 /// A missing header is looked for in the project. One that is not there is read as empty, unless
 /// it may hold the build's configuration, without which `#if` would choose the wrong code.
 fn expand(
-    project: &Project,
+    tree: &SourceTree,
     mut preprocessor: Preprocessor,
     source: &SourceFile,
     groups: &mut Vec<FlagGroup>,
@@ -161,10 +163,9 @@ fn expand(
             Err(PreprocessError::MissingHeader(name))
                 if !missing.contains(&name) && missing.len() < MAX_MISSING_HEADERS =>
             {
-                if let Some(folder) = project.find_header(&name) {
+                if let Some(folder) = tree.find_header(&name) {
                     preprocessor.flags.add_include_folder(&folder);
-                    let words = vec![format!("-I{}", folder.display())];
-                    groups.push(FlagGroup { origin: FlagOrigin::HeaderSearch, words });
+                    groups.push(FlagGroup::guessed(&name, &folder));
                 } else if !(name.to_lowercase().contains("config") || name.ends_with("conf.h"))
                     && preprocessor.substitute_empty(&name).is_ok()
                 {
@@ -178,7 +179,7 @@ fn expand(
                 return Err(PreprocessError::MissingHeader(emptied.swap_remove(0)));
             }
             Err(error) => {
-                project.watch_headers();
+                tree.watch_headers();
                 return Err(error);
             }
             Ok(expansion) => break expansion,
@@ -186,19 +187,19 @@ fn expand(
     };
     // The answer changes when a file appears, and a listing of the folder tells that.
     if memchr::memmem::find(source.bytes(), b"__has_include").is_some() {
-        project.watch_headers();
+        tree.watch_headers();
     }
-    let unsaved = project.inputs.unsaved(expansion.headers.iter().cloned());
+    let unsaved = tree.inputs.unsaved(expansion.headers.iter().cloned());
     let expansion = match unsaved.is_empty() {
         true => expansion,
         false => {
             let texts = Vec::from_iter(unsaved.iter().map(|(path, it)| (&**path, it.bytes())));
             let again = preprocessor.expand_with(source.bytes(), &expansion, &texts)?;
-            project.inputs.unsaved(again.headers.iter().cloned());
+            tree.inputs.unsaved(again.headers.iter().cloned());
             again
         }
     };
-    project.watch_rivals(&expansion.headers, preprocessor.flags.include_folders());
+    tree.watch_rivals(&expansion.headers, preprocessor.flags.include_folders());
     if !emptied.is_empty() {
         notes.push(format!(
             "Not found, and read as empty: {}. Loops that use a name from there are unknown. \

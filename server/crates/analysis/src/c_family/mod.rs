@@ -1,25 +1,25 @@
 //! Analyses a C or C++ file in its project: flags, preprocessing, linking and the build change.
 
-mod build_file;
-mod compile_commands;
 mod link;
 mod lowering;
 mod messages;
 mod outline;
-mod project;
+mod source_tree;
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock};
 
 use looplens_depend::{Sought, Verdict};
+use looplens_project::{BuildChange, CompileDatabase, add_openmp};
 use looplens_rewrite::{Fix, openmp};
 use looplens_source::SourceFile;
 use looplens_symbolic::program::Program;
 use parking_lot::Mutex;
 
 use self::lowering::Translation;
-use self::project::Project;
+use self::source_tree::SourceTree;
 use crate::analyzed::FileAnalysis;
+use crate::build::with_build_change;
 use crate::describe::{Describer, Transformer};
 use crate::error::Error;
 use crate::evidence::{Evidence, ReadEvidence};
@@ -30,8 +30,8 @@ use crate::lowered::LoweredFile;
 /// What the analyses of a project's files share.
 #[derive(Default)]
 pub(crate) struct Caches {
-    databases: Cache<PathBuf, compile_commands::Database>,
-    listings: Cache<PathBuf, project::Listing>,
+    databases: Cache<PathBuf, CompileDatabase>,
+    listings: Cache<PathBuf, source_tree::Listing>,
     outlines: Cache<PathBuf, outline::Outline>,
     pub translations: Cache<PathBuf, Translation>,
     /// Held to lower a file that is only linked to, which leaves cores to the files that are waited for.
@@ -47,13 +47,14 @@ pub(crate) fn analyze(
     reuse: Reuse,
     interim: Option<&dyn Fn(FileAnalysis)>,
 ) -> Result<(FileAnalysis, JudgedFunctions), Error> {
-    let project = Project::of(inputs, caches, source.path())?;
-    let translation = Translation::of_text(&project, source)?;
+    let tree = SourceTree::of(inputs, caches, source.path())?;
+    let translation = Translation::of_text(&tree, source)?;
     let unit = &*translation.unit;
-    let build_change = OnceLock::new();
-    let with_build_change = |fix: Fix| {
-        build_change.get_or_init(|| build_file::change(&project, &translation)).add_to(fix)
-    };
+    let build_change = LazyLock::new(|| match translation.is_built_with_openmp {
+        true => BuildChange::default(),
+        false => add_openmp(&tree.c_file(translation.language)),
+    });
+    let with_openmp = |fix: Fix| with_build_change(fix, &build_change);
     let device = Config::find(inputs, source.path())?.device(inputs)?;
     let describer = &Describer {
         source,
@@ -61,9 +62,9 @@ pub(crate) fn analyze(
         file: 0,
         evidence: Evidence::of_file(evidence, inputs, source, unit, 0),
         parallelize: &|finding, tuning| {
-            openmp::parallelize(source, unit, finding, tuning).map(with_build_change)
+            openmp::parallelize(source, unit, finding, tuning).map(with_openmp)
         },
-        transformer: Transformer::new(inputs, source, unit, device.as_ref(), &with_build_change),
+        transformer: Transformer::new(inputs, source, unit, device.as_ref(), &with_openmp),
     };
     let judge = |program: &Program, reuse: Reuse| {
         FileJudge { describer, program, sought: Sought::All }.judge(reuse)
@@ -92,7 +93,7 @@ pub(crate) fn analyze(
         judged_alone = judged;
         reuse = Reuse { earlier: &judged_alone, is_unchanged: true, ..reuse };
     }
-    let linked = link::link(&project, &translation);
+    let linked = link::link(&tree, &translation);
     let program = linked.program();
     let mut judged = judge(&program, reuse);
     judged.are_linked = true;
@@ -104,6 +105,6 @@ pub(crate) fn lower(
     caches: &Caches,
     source: &SourceFile,
 ) -> Result<LoweredFile, Error> {
-    let project = Project::of(inputs, caches, source.path())?;
-    Ok(link::link(&project, &*Translation::of_text(&project, source)?))
+    let tree = SourceTree::of(inputs, caches, source.path())?;
+    Ok(link::link(&tree, &*Translation::of_text(&tree, source)?))
 }

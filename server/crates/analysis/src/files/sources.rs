@@ -34,11 +34,10 @@ pub fn is_source(entry: &DirEntry) -> bool {
 
 fn is_written_by_hand(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
-    let holds = |file| entry.path().join(file).exists();
     let is_output = entry.file_type().is_dir()
-        && (matches!(&*name, "node_modules" | "CMakeFiles")
-            || holds("CACHEDIR.TAG")
-            || (holds("CMakeCache.txt") && !holds("CMakeLists.txt")));
+        && (name == "node_modules"
+            || entry.path().join("CACHEDIR.TAG").exists()
+            || looplens_project::is_build_output(entry.path()));
     !(name.starts_with('.') || is_output)
 }
 

@@ -1,11 +1,12 @@
-//! Hands the front end the parsed files of a crate, from a cache.
+//! Finds the crate that a file belongs to, and hands the front end its parsed files from a cache.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use looplens_frontend::rust::{Loader, ParsedFile, Tree};
+use looplens_frontend::rust::{Crate, Loader, ParsedFile, Tree};
+use looplens_project::rust_package;
 
 use crate::ANALYSIS_STACK_BYTES;
 use crate::files::{Cache, Inputs, Weight};
@@ -24,7 +25,24 @@ pub(super) struct CachedLoader<'a> {
 }
 
 impl CachedLoader<'_> {
-    pub fn tree(&self, root: &Path) -> Option<Tree> {
+    /// With the libraries beside it. What cannot be read leaves a note for the user.
+    pub fn crate_of(&self, file: &Path, notes: &mut Vec<String>) -> Option<Crate> {
+        let package = rust_package(self.inputs, file, notes);
+        let mut trees = package.roots.iter().filter_map(|root| self.tree(root));
+        let tree = trees.find(|tree| tree.contains(file))?;
+        if let Some((line, fault)) = self.load(file)?.first_error() {
+            let name = self.inputs.files.display_path(file);
+            notes.push(format!(
+                "{name}:{line} {fault}. The loops that reach it are unknown until it is mended"
+            ));
+        }
+        let own = package.own_library.filter(|(_, root)| root != tree.root_path());
+        let libraries = own.into_iter().chain(package.dependencies);
+        let dependencies = libraries.filter_map(|(name, root)| Some((name, self.tree(&root)?)));
+        Some(Crate { dependencies: dependencies.collect(), tree, edition: package.edition })
+    }
+
+    fn tree(&self, root: &Path) -> Option<Tree> {
         Some(Tree::load(self.load(root)?, self))
     }
 }

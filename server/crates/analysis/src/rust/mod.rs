@@ -1,23 +1,23 @@
 //! Analyses a Rust file within its crate. No program is started, so this works without trust.
 
-mod dependency;
 mod loader;
-mod manifest;
-mod project;
 mod tidy;
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use looplens_depend::Sought;
+use looplens_project::add_rayon;
+use looplens_rewrite::Refusal;
 use looplens_rewrite::rayon::parallelize;
 use looplens_source::SourceFile;
 use looplens_symbolic::program::Program;
 
+use self::loader::CachedLoader;
 pub(crate) use self::loader::ParsedFiles;
-use self::project::Project;
 pub(crate) use self::tidy::formatted_edits;
 use crate::analyzed::FileAnalysis;
+use crate::build::with_build_change;
 use crate::describe::{Describer, Transformer};
 use crate::evidence::{Evidence, ReadEvidence};
 use crate::files::Inputs;
@@ -31,34 +31,34 @@ pub(crate) fn analyze(
     evidence: ReadEvidence,
     reuse: Reuse,
 ) -> (FileAnalysis, JudgedFunctions) {
-    let project = Project::of(inputs, parsed, source.path());
-    let lowered = project.as_ref().and_then(|project| project.code.lower(source.path()));
-    let (Some(project), Some((ref unit, file))) = (project, lowered) else {
+    let mut notes = Vec::new();
+    let code = CachedLoader { inputs, parsed }.crate_of(source.path(), &mut notes);
+    let lowered = code.as_ref().and_then(|code| code.lower(source.path()));
+    let (Some(code), Some((ref unit, file))) = (code, lowered) else {
         return (FileAnalysis::new(source.clone()), JudgedFunctions::default());
     };
-    let dependency = dependency::add_rayon(&project);
+    let build_change = LazyLock::new(|| add_rayon(inputs, source.path(), code.tree.root_path()));
     let describer = &Describer {
         source,
         unit,
         file,
         evidence: Evidence::of_file(evidence, inputs, source, unit, file),
         parallelize: &|finding, tuning| {
-            let mut fix = parallelize(source, unit, finding, tuning)?;
-            let change = dependency.clone()?;
-            fix.files.extend(change.files);
-            fix.follow_up = change.follow_up;
-            Ok(fix)
+            let fix = parallelize(source, unit, finding, tuning)?;
+            let change = build_change.as_ref().map_err(|why| Refusal(why.to_string()))?;
+            Ok(with_build_change(fix, change))
         },
         transformer: Transformer::new(inputs, source, unit, None, &|fix| fix),
     };
     let program = &Program::alone(unit);
     let judged = FileJudge { describer, program, sought: Sought::Reorderings }.judge(reuse);
     let analysis = describer.complete(judged.described(), program);
-    (FileAnalysis { notes: project.notes, ..analysis }, judged)
+    (FileAnalysis { notes, ..analysis }, judged)
 }
 
 /// `None` if no crate has the file.
 pub(crate) fn lower(inputs: &Inputs, parsed: &ParsedFiles, path: &Path) -> Option<LoweredFile> {
-    let (unit, file) = Project::of(inputs, parsed, path)?.code.lower(path)?;
+    let (unit, file) =
+        CachedLoader { inputs, parsed }.crate_of(path, &mut Vec::new())?.lower(path)?;
     Some(LoweredFile { units: vec![Arc::new(unit)], file, is_partial: false, flags: Vec::new() })
 }

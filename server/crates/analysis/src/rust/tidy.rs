@@ -3,11 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use looplens_host::{Cancel, Input, capture, installed_tool};
-use looplens_rewrite::FileEdit;
-use looplens_source::{Edit, apply_edits};
+use looplens_source::{Edit, FileEdit, apply_edits};
 
-use super::loader::ParsedFiles;
-use super::project::Project;
+use super::loader::{CachedLoader, ParsedFiles};
 use crate::apply::edits_between;
 use crate::files::Inputs;
 
@@ -18,7 +16,8 @@ pub(crate) fn formatted_edits(
     file: &FileEdit,
 ) -> Option<Vec<Edit>> {
     let (path, before) = (file.source.path(), file.source.bytes());
-    let edition = Project::of(inputs, parsed, path)?.code.edition.to_string();
+    let edition =
+        CachedLoader { inputs, parsed }.crate_of(path, &mut Vec::new())?.edition.to_string();
     let format = |text: Vec<u8>| {
         let mut rustfmt = installed_tool("rustfmt");
         // Otherwise a nightly rustfmt that panics writes a report.

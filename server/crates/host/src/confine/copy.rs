@@ -12,11 +12,11 @@ use std::process::Command;
 
 use walkdir::WalkDir;
 
-use super::kept::Stamp;
 use super::layers::{DISK, Layers, Node};
+use super::stamp::Stamp;
 use super::{ConfineError, files_error};
-use crate::Temporary;
-use crate::scratch::remove_tree;
+use crate::cleanup::remove_tree;
+use crate::files::Temporary;
 
 /// In `.looplens/`. Build tools remember paths, so every copy has the same.
 pub const FOLDER: &str = "unconfined";
@@ -30,7 +30,7 @@ pub fn outside_copy(path: &Path) -> PathBuf {
     inside.map_or(path.to_owned(), |rest| Path::new("/").join(rest))
 }
 
-pub struct Copy<'a> {
+pub struct TreeCopy<'a> {
     folder: Temporary,
     trees: &'a [PathBuf],
     /// Each entry of the copy, as it was made.
@@ -38,9 +38,9 @@ pub struct Copy<'a> {
     bytes: u64,
 }
 
-impl<'a> Copy<'a> {
+impl<'a> TreeCopy<'a> {
     /// All that is in a layer is copied too. What else lies beside the trees is linked to.
-    pub fn of(layers: &mut Layers, trees: &'a [PathBuf]) -> Result<Self, ConfineError> {
+    pub fn of(layers: &Layers, trees: &'a [PathBuf]) -> Result<Self, ConfineError> {
         let path = layers.own.join(FOLDER);
         let folder = Temporary::folder_at(&path).map_err(files_error(&path))?;
         let mut copy = Self { folder, trees, made: BTreeMap::new(), bytes: 0 };
@@ -63,7 +63,7 @@ impl<'a> Copy<'a> {
     }
 
     /// Returns what lies in the node and is still to be added.
-    fn add(&mut self, layers: &mut Layers, node: &Node) -> io::Result<Vec<Node>> {
+    fn add(&mut self, layers: &Layers, node: &Node) -> io::Result<Vec<Node>> {
         let (original, place) = (layers.real(node), self.place(&node.path));
         let is_in_layer = node.levels().any(|level| level != DISK);
         let is_above = self.trees.iter().any(|tree| tree.starts_with(&node.path));
@@ -78,7 +78,7 @@ impl<'a> Copy<'a> {
             symlink(if target.is_absolute() { self.place(&target) } else { target }, &place)?;
         } else if is_wanted && node.is(FileType::is_file) && File::open(&original).is_ok() {
             self.bytes += fs::copy(&original, &place)?;
-            let date = layers.seeming_date(node).map_or(original.metadata()?.modified(), Ok)?;
+            let date = layers.apparent_date(node).map_or(original.metadata()?.modified(), Ok)?;
             File::open(&place)?.set_modified(date)?;
         } else {
             symlink(original, &place)?;
@@ -88,7 +88,7 @@ impl<'a> Copy<'a> {
     }
 
     /// The way to the trees through a folder that may not be listed.
-    fn only_way_on(&self, layers: &mut Layers, folder: &Node) -> Option<Vec<Node>> {
+    fn only_way_on(&self, layers: &Layers, folder: &Node) -> Option<Vec<Node>> {
         let names =
             self.trees.iter().filter_map(|it| it.strip_prefix(&folder.path).ok()?.iter().next());
         let names = std::collections::BTreeSet::from_iter(names);
@@ -121,7 +121,7 @@ impl<'a> Copy<'a> {
     }
 
     /// Moves what has changed into the top layer.
-    pub fn harvest(self, layers: &mut Layers) -> io::Result<()> {
+    pub fn move_changes_into(self, layers: &mut Layers) -> io::Result<()> {
         let entries = WalkDir::new(self.folder()).into_iter().flatten();
         let stamped = entries.map(|it| (Stamp::of(it.metadata().ok().as_ref()), it.into_path()));
         let now = BTreeMap::from_iter(stamped.map(|(stamp, place)| (place, stamp)));

@@ -1,7 +1,9 @@
 //! The real file system with layers on top, and how a change gets into the top one.
 //!
 //! A layer is a folder that holds each file under its whole path, and a set of paths at which it
-//! hides all that lies below it. Say a run appends to `/data/log` and deletes `/data/old`:
+//! hides all that lies below it (overlayfs calls these whiteouts).
+//!
+//! Say a run appends to `/data/log` and deletes `/data/old`:
 //!
 //! ```text
 //! level 1, the layer    ROOT/data/log (a copy, with the new line)    hides /data/old
@@ -11,6 +13,7 @@
 //! The run then finds `/data/log` at level 1, `/data/input` at level 0, the folder `/data` at both,
 //! and `/data/old` nowhere.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, FileType, Metadata, Permissions};
@@ -24,15 +27,13 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use looplens_source::Language;
 use rustix::fs::{CWD, Mode, mknodat};
 
-use super::kept::Stamp;
-use crate::Temporary;
+use super::stamp::Stamp;
+use crate::files::Temporary;
 
 /// The level of the real file system. The first layer has the next.
 pub const DISK: usize = 0;
 /// MPI passes its messages through files here, so a run's must stay in memory.
 pub const SHARED_MEMORY: &str = "/dev/shm";
-/// It names the compiler by its full path, which would get round the scripts that add our flags.
-const CMAKE_CACHE: &str = "CMakeCache.txt";
 const A_DAY: Duration = Duration::from_secs(86_400);
 
 #[derive(Clone)]
@@ -67,11 +68,12 @@ pub enum Purpose {
 
 /// How a build that goes by dates is made to compile everything again.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Afresh {
+pub enum ForcedRebuild {
     /// For one that builds among the user's files: what the user has compiled seems to be old.
     /// Other files keep their dates, so a generated source is made again exactly when it is due.
-    OldObjects,
-    /// For Cargo, whose folder holds another version: Rust sources seem to have been saved then.
+    /// Files with the name `hidden` seem not to exist.
+    OldObjects { hidden: &'static str },
+    /// For one whose own folder holds another version: Rust sources seem to have been saved then.
     NewSources(SystemTime),
 }
 
@@ -84,11 +86,11 @@ pub struct Layers {
     /// These are written for real too.
     pub caches: Vec<PathBuf>,
     pub purpose: Purpose,
-    pub afresh: Option<Afresh>,
+    pub rebuild: Option<ForcedRebuild>,
     /// The folders whose mode or owner the top layer has changed.
     pub altered: BTreeSet<PathBuf>,
-    /// If wanted: each real path that was looked at, as it was then.
-    pub consulted: Option<BTreeMap<OsString, Stamp>>,
+    /// If wanted: each real path that was looked at, as it was then. A mere lookup adds to it.
+    pub consulted: RefCell<Option<BTreeMap<OsString, Stamp>>>,
     /// The bytes that were copied into the top layer, which the program did not write.
     pub copied: Arc<AtomicU64>,
 }
@@ -135,7 +137,7 @@ impl Layers {
     }
 
     /// Where a level has, or would have, this path.
-    pub fn place(&self, level: usize, path: &Path) -> PathBuf {
+    pub fn path_at(&self, level: usize, path: &Path) -> PathBuf {
         let mut parts = level.checked_sub(1).into_iter().flat_map(|it| self.stack[it].parts());
         let place = parts.find_map(|(top, folder)| Some(folder.join(path.strip_prefix(top).ok()?)));
         place.unwrap_or_else(|| path.to_owned())
@@ -143,10 +145,10 @@ impl Layers {
 
     /// Where it can be read.
     pub fn real(&self, node: &Node) -> PathBuf {
-        self.place(node.level(), &node.path)
+        self.path_at(node.level(), &node.path)
     }
 
-    /// The opposite of [`Self::place`].
+    /// The opposite of [`Self::path_at`].
     pub fn level_and_path(&self, real: &Path) -> (usize, PathBuf) {
         let inside = self.stack.iter().zip(1..).find_map(|(layer, level)| {
             let mut parts = layer.parts();
@@ -160,7 +162,7 @@ impl Layers {
         Ok(Node { path: "/".into(), kind, levels: (2 << self.top()) - 1 })
     }
 
-    pub fn child(&mut self, folder: &Node, name: &OsStr) -> io::Result<Node> {
+    pub fn child(&self, folder: &Node, name: &OsStr) -> io::Result<Node> {
         let mut node = Node { path: folder.path.join(name), kind: None, levels: 0 };
         for level in (DISK..=self.top()).rev() {
             if folder.is_at(level)
@@ -181,8 +183,8 @@ impl Layers {
         Ok(node)
     }
 
-    fn look(&mut self, level: usize, path: &Path) -> io::Result<Option<Metadata>> {
-        let found = match self.place(level, path).symlink_metadata() {
+    fn look(&self, level: usize, path: &Path) -> io::Result<Option<Metadata>> {
+        let found = match self.path_at(level, path).symlink_metadata() {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
             found => Some(found?),
         };
@@ -190,18 +192,18 @@ impl Layers {
             return Ok(found);
         }
         self.consult(path, || Stamp::of(found.as_ref()));
-        let is_left_out = self.afresh == Some(Afresh::OldObjects)
-            && path.ends_with(CMAKE_CACHE)
+        let is_left_out = matches!(self.rebuild, Some(ForcedRebuild::OldObjects { hidden }) if path.ends_with(hidden))
             && !self.is_ours(path);
         Ok(found.filter(|_| !is_left_out))
     }
 
-    pub fn consult(&mut self, path: &Path, stamp: impl FnOnce() -> Stamp) {
-        if self.consulted.as_ref().is_some_and(|all| !all.contains_key(path.as_os_str()))
+    pub fn consult(&self, path: &Path, stamp: impl FnOnce() -> Stamp) {
+        if let Some(consulted) = &mut *self.consulted.borrow_mut()
+            && !consulted.contains_key(path.as_os_str())
             && !self.is_ours(path)
             && !["/proc", "/sys", "/dev"].iter().any(|system| path.starts_with(system))
         {
-            self.consulted.get_or_insert_default().insert(path.into(), stamp());
+            consulted.insert(path.into(), stamp());
         }
     }
 
@@ -223,20 +225,22 @@ impl Layers {
     }
 
     /// The date to show in place of the file's own.
-    pub fn seeming_date(&self, node: &Node) -> Option<SystemTime> {
+    pub fn apparent_date(&self, node: &Node) -> Option<SystemTime> {
         let is_users = node.is(FileType::is_file) && node.is_at(DISK) && !self.is_ours(&node.path);
-        match (self.afresh.filter(|_| is_users)?, Language::of(&node.path)) {
-            (Afresh::NewSources(date), Some(Language::Rust)) => Some(date),
-            (Afresh::OldObjects, None) if is_compiled(&node.path) => Some(UNIX_EPOCH + A_DAY),
+        match (self.rebuild.filter(|_| is_users)?, Language::of(&node.path)) {
+            (ForcedRebuild::NewSources(date), Some(Language::Rust)) => Some(date),
+            (ForcedRebuild::OldObjects { .. }, None) if is_compiled(&node.path) => {
+                Some(UNIX_EPOCH + A_DAY)
+            }
             _ => None,
         }
     }
 
     /// The names in a folder, without looplens's own.
-    pub fn list(&mut self, folder: &Node) -> io::Result<Vec<Node>> {
+    pub fn list(&self, folder: &Node) -> io::Result<Vec<Node>> {
         let mut names = BTreeSet::new();
         for level in folder.levels() {
-            for entry in fs::read_dir(self.place(level, &folder.path))? {
+            for entry in fs::read_dir(self.path_at(level, &folder.path))? {
                 names.insert(entry?.file_name());
             }
         }
@@ -248,13 +252,13 @@ impl Layers {
 
     /// Makes the folders above a path in the top layer, and returns its place there.
     pub fn make_room(&self, path: &Path) -> io::Result<PathBuf> {
-        let place = self.place(self.top(), path);
+        let place = self.path_at(self.top(), path);
         fs::create_dir_all(place.parent().unwrap_or(&place))?;
         Ok(place)
     }
 
     /// Brings a node into the top layer, and returns its place. A folder comes without its entries.
-    pub fn copy_up(&mut self, node: &Node, with_contents: bool) -> io::Result<PathBuf> {
+    pub fn copy_up(&self, node: &Node, with_contents: bool) -> io::Result<PathBuf> {
         let (original, place) = (self.real(node), self.make_room(&node.path)?);
         // It may have come up with its folder since it was found.
         if place.symlink_metadata().is_ok() {
@@ -282,7 +286,7 @@ impl Layers {
     }
 
     /// The same with all that lies in it, so that it can be renamed there.
-    pub fn copy_up_whole(&mut self, node: &Node) -> io::Result<PathBuf> {
+    pub fn copy_up_whole(&self, node: &Node) -> io::Result<PathBuf> {
         let place = self.copy_up(node, true)?;
         if node.is(FileType::is_dir) && node.level() < self.top() {
             for inner in self.list(node)? {
@@ -295,7 +299,7 @@ impl Layers {
     /// From now on only the top layer shows at this path.
     pub fn hide(&mut self, path: &Path) {
         let top = self.top();
-        if (DISK..top).any(|level| self.place(level, path).symlink_metadata().is_ok()) {
+        if (DISK..top).any(|level| self.path_at(level, path).symlink_metadata().is_ok()) {
             self.stack[top - 1].hidden.insert(path.to_owned());
         }
     }

@@ -6,17 +6,17 @@
 
 mod caches;
 mod copy;
-mod growth;
 mod kept;
 mod layers;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod linux;
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-#[path = "unsupported.rs"]
-mod linux;
+mod output_limit;
 mod outputs;
+mod stamp;
 #[cfg(test)]
 mod tests;
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+mod unsupported;
 mod view;
 mod walk;
 
@@ -24,9 +24,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use self::copy::outside_copy;
-pub use self::layers::Afresh;
-pub use self::linux::probe as probe_confinement;
-pub use self::view::{Bounds, Changes, View};
+pub use self::layers::ForcedRebuild;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+use self::linux as system;
+pub use self::system::probe_confinement;
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+use self::unsupported as system;
+pub use self::view::{Changes, View, ViewSettings};
 
 const YOUR_WORD: &str = "add --unconfined (in an editor, set `looplens.unconfined`). The build and \
     the program can then change your files";

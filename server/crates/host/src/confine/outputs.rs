@@ -3,27 +3,29 @@
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::symlink;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::layers::{DISK, Layers};
-use super::{Changes, ConfineError, files_error};
-use crate::scratch::remove_tree;
+use super::{ConfineError, files_error};
+use crate::cleanup::remove_tree;
 
 /// In `.looplens/`.
 const FOLDER: &str = "output";
 
+/// `files` has the path that each was given, and where it really is.
+///
 /// They lie in a folder that only the build has made, or in one of its files. Those in `spared` go
 /// to a folder of ours instead.
 pub fn deliver(
     layers: &Layers,
-    changes: &Changes,
+    files: &[(PathBuf, PathBuf)],
     spared: Option<&Path>,
 ) -> Result<(), ConfineError> {
     let ours = layers.own.join(FOLDER);
     remove_tree(&ours);
-    for (path, written) in &changes.written {
+    for (path, written) in files {
         // The run has only changed the mode of the build's file, say, which the user does not want.
-        let mut earlier = (DISK + 1..layers.top()).map(|level| layers.place(level, path));
+        let mut earlier = (DISK + 1..layers.top()).map(|level| layers.path_at(level, path));
         if earlier.any(|built| fs::read(built).is_ok_and(|it| fs::read(written).ok() == Some(it))) {
             continue;
         }

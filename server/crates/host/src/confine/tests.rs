@@ -5,29 +5,30 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Bounds, ConfineError, View};
-use crate::{Cancel, Captured, Input, ProcessError, capture};
+use super::{ConfineError, View, ViewSettings};
+use crate::cancel::Cancel;
+use crate::process::{Captured, Input, ProcessError, capture};
 
 struct Ground {
     _folder: tempfile::TempDir,
     top: PathBuf,
-    bounds: Bounds,
+    settings: ViewSettings,
 }
 
 impl Ground {
     fn new() -> Self {
         let folder = tempfile::Builder::new().prefix("loop léns ").tempdir().unwrap();
         let top = folder.path().canonicalize().unwrap();
-        let bounds = Bounds { own: top.join(".looplens"), is_unconfined: false };
-        Self { _folder: folder, top, bounds }
+        let settings = ViewSettings { own: top.join(".looplens"), is_unconfined: false };
+        Self { _folder: folder, top, settings }
     }
 
     fn build_view(&self) -> View {
-        View::for_build(&self.bounds, &self.bounds.own.join("build")).unwrap()
+        View::for_build(&self.settings, &self.settings.own.join("build")).unwrap()
     }
 
     fn run_view(&self, build: &View) -> View {
-        build.for_run(&self.bounds.own.join("run"), 1 << 20).unwrap()
+        build.for_run(&self.settings.own.join("run"), 1 << 20).unwrap()
     }
 
     fn shell(&self, script: &str) -> Command {
@@ -178,7 +179,7 @@ fn a_plain_run_writes_real_files_except_where_it_is_told_not_to() {
     let mut build = ground.build_view();
     ground.inside(&mut build, "echo ours > app");
     let spared = ground.top.join("spared");
-    let mut run = build.for_plain_run(&ground.bounds.own.join("run"), Some(&spared)).unwrap();
+    let mut run = build.for_plain_run(&ground.settings.own.join("run"), Some(&spared)).unwrap();
     ground
         .inside(&mut run, "cp app output; echo more >> app; cp app spared/result; mv input spared");
     assert_eq!(ground.plainly("cat output app input spared/*"), "ours\nours\nmore\nmine\nmine\n");
@@ -191,7 +192,7 @@ fn a_plain_runs_files_reach_the_disk_from_the_builds_folders() {
     ground.plainly("mkdir old; echo mine | tee app old/result > /dev/null");
     let mut build = ground.build_view();
     ground.inside(&mut build, "mkdir new; echo ours | tee app old/log > /dev/null");
-    let mut run = build.for_plain_run(&ground.bounds.own.join("run"), None).unwrap();
+    let mut run = build.for_plain_run(&ground.settings.own.join("run"), None).unwrap();
     ground.inside(
         &mut run,
         "chmod +x app; echo 1 > new/result; rm -r old; mkdir old; echo 2 > old/result",
@@ -211,7 +212,7 @@ fn a_folder_that_is_written_in_can_be_archived() {
 fn a_link_that_takes_a_folders_place_in_an_unconfined_copy_is_not_followed() {
     let mut ground = Ground::new();
     ground.plainly("mkdir data shared; touch data/input shared/input");
-    ground.bounds.is_unconfined = true;
+    ground.settings.is_unconfined = true;
     let mut view = ground.build_view();
     view.copy_if_unconfined(std::slice::from_ref(&ground.top));
     let script = format!("rm -r data; ln -s '{}/shared' data; mkdir empty", ground.top.display());
@@ -235,7 +236,8 @@ fn a_build_is_kept_until_something_that_it_read_changes() {
     let ground = Ground::new();
     ground.plainly("mkdir src; echo 1 | tee src/a.c unread > /dev/null");
     let is_kept_after = |change: &str| {
-        let open = || View::for_build_again(&ground.bounds, &ground.bounds.own.join("kept"), "key");
+        let open =
+            || View::for_build_again(&ground.settings, &ground.settings.own.join("kept"), "key");
         let (mut view, _) = open().unwrap();
         ground.inside(&mut view, "test -e optional || cat src/* > all");
         view.keep("key");

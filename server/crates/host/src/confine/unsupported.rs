@@ -4,11 +4,11 @@ use std::process::Command;
 
 use super::ConfineError;
 use super::layers::Layers;
-use crate::Cancel;
+use crate::cancel::Cancel;
 
 const WHY: &str = "looplens can do that only on Linux on x86-64";
 
-pub fn probe() -> Result<String, String> {
+pub fn probe_confinement() -> Result<String, String> {
     Err(WHY.into())
 }
 

@@ -10,26 +10,27 @@ use std::sync::Arc;
 
 use walkdir::WalkDir;
 
-use super::copy::{self, Copy};
-use super::growth::Growth;
-use super::layers::{Afresh, DISK, Layer, Layers, Purpose, SHARED_MEMORY};
-use super::{ConfineError, caches, files_error, kept, linux, outputs};
-use crate::scratch::remove_tree;
-use crate::{Cancel, Temporary};
+use super::copy::{self, TreeCopy};
+use super::layers::{DISK, ForcedRebuild, Layer, Layers, Purpose, SHARED_MEMORY};
+use super::output_limit::OutputLimit;
+use super::{ConfineError, caches, files_error, kept, outputs, system};
+use crate::cancel::Cancel;
+use crate::cleanup::remove_tree;
+use crate::files::Temporary;
 
 /// A layer's root, in its view's folder.
 const TREE: &str = "tree";
 
 /// What all the views of one job have in common.
 #[derive(Clone, Debug)]
-pub struct Bounds {
+pub struct ViewSettings {
     /// `.looplens/`, by a path without links. It holds the views' folders.
     pub own: PathBuf,
     /// The user has said to run without confinement.
     pub is_unconfined: bool,
 }
 
-impl Bounds {
+impl ViewSettings {
     /// Where an unconfined command's copy of the project is.
     pub fn copy_folder(&self) -> PathBuf {
         self.own.join(copy::FOLDER)
@@ -55,15 +56,18 @@ pub struct Changes {
 
 impl View {
     /// The user's files as they are, for a build. What it writes is kept in `folder`.
-    pub fn for_build(bounds: &Bounds, folder: &Path) -> Result<Self, ConfineError> {
-        let view = Self::unopened(bounds, folder);
+    pub fn for_build(settings: &ViewSettings, folder: &Path) -> Result<Self, ConfineError> {
+        let view = Self::unopened(settings, folder);
         view.clear().map(|()| view)
     }
 
     /// The same, for a tool that remembers in a folder of its own what it has done. All that it has
     /// written stays, except the files that the user has changed since.
-    pub fn for_build_continued(bounds: &Bounds, folder: &Path) -> Result<Self, ConfineError> {
-        let view = Self::unopened(bounds, folder);
+    pub fn for_build_continued(
+        settings: &ViewSettings,
+        folder: &Path,
+    ) -> Result<Self, ConfineError> {
+        let view = Self::unopened(settings, folder);
         let root = &view.layers.top_layer().root;
         fs::create_dir_all(root).map_err(files_error(root))?;
         let changed =
@@ -77,16 +81,16 @@ impl View {
     /// The same, with what the last build wrote if that had this key, was [kept](Self::keep), and
     /// read nothing that has changed since. Also says whether that is so.
     pub fn for_build_again(
-        bounds: &Bounds,
+        settings: &ViewSettings,
         folder: &Path,
         key: &str,
     ) -> Result<(Self, bool), ConfineError> {
-        let mut view = Self::unopened(bounds, folder);
+        let mut view = Self::unopened(settings, folder);
         // Nothing tells what an unconfined build reads.
-        let is_good = kept::restore(&mut view.layers, key) && !bounds.is_unconfined;
+        let is_good = kept::restore(&mut view.layers, key) && !settings.is_unconfined;
         if !is_good {
-            view = Self::for_build(bounds, folder)?;
-            view.layers.consulted = Some(BTreeMap::new());
+            view = Self::for_build(settings, folder)?;
+            view.layers.consulted.replace(Some(BTreeMap::new()));
         }
         Ok((view, is_good))
     }
@@ -98,18 +102,18 @@ impl View {
         }
     }
 
-    fn unopened(bounds: &Bounds, folder: &Path) -> Self {
+    fn unopened(settings: &ViewSettings, folder: &Path) -> Self {
         let root = folder.join(TREE);
         // We make no links here, and what one leads to is not ours to clear.
         [folder, &root].into_iter().filter(|it| it.is_symlink()).for_each(remove_tree);
         let layers = Layers {
             stack: vec![Layer::at(root)],
-            own: bounds.own.clone(),
+            own: settings.own.clone(),
             caches: caches::for_builds(),
             purpose: Purpose::Build,
             ..Layers::default()
         };
-        Self { layers, copied_trees: bounds.is_unconfined.then(Vec::new), output_limit: None }
+        Self { layers, copied_trees: settings.is_unconfined.then(Vec::new), output_limit: None }
     }
 
     fn clear(&self) -> Result<(), ConfineError> {
@@ -117,7 +121,7 @@ impl View {
         remove_tree(&layer.root);
         // A walk comes to the layer's other part only through the folder above that.
         let above = layer.shared_memory.as_ref().and(Path::new(SHARED_MEMORY).parent());
-        let deepest = self.layers.place(self.layers.top(), above.unwrap_or("/".as_ref()));
+        let deepest = self.layers.path_at(self.layers.top(), above.unwrap_or("/".as_ref()));
         fs::create_dir_all(deepest).map_err(files_error(&layer.root))
     }
 
@@ -153,8 +157,8 @@ impl View {
         view.clear().map(|()| view)
     }
 
-    pub fn start_afresh(&mut self, how: Afresh) {
-        self.layers.afresh = Some(how);
+    pub fn force_rebuild(&mut self, how: ForcedRebuild) {
+        self.layers.rebuild = Some(how);
     }
 
     /// If the view is unconfined, its commands run in a copy of these folders.
@@ -164,7 +168,7 @@ impl View {
 
     /// Gives a file other contents, by whichever path it is read.
     pub fn write(&mut self, path: &Path, bytes: &[u8]) -> Result<(), ConfineError> {
-        let mut write = || {
+        let write = || {
             let node = self.layers.find(path)?;
             fs::write(self.layers.make_room(&node.path)?, bytes)
         };
@@ -172,7 +176,7 @@ impl View {
     }
 
     /// Hides the user's file at this path, so that a build has to make its own.
-    pub(crate) fn hide(&mut self, path: &Path) -> Result<(), ConfineError> {
+    pub fn hide(&mut self, path: &Path) -> Result<(), ConfineError> {
         let Ok(found) = self.layers.walk(path, false, std::process::id()) else { return Ok(()) };
         if found.node.kind.is_some() && !self.layers.is_written_for_real(&found.folder, &found.node)
         {
@@ -184,9 +188,8 @@ impl View {
 
     /// Where looplens, or any process outside the view, finds what the view has at this path.
     pub fn locate(&self, path: &Path) -> Option<PathBuf> {
-        let mut layers = Layers { consulted: None, ..self.layers.clone() };
-        let node = layers.find(path).ok().filter(|node| node.kind.is_some())?;
-        Some(layers.real(&node))
+        let node = self.layers.find_unrecorded(path).ok().filter(|node| node.kind.is_some())?;
+        Some(self.layers.real(&node))
     }
 
     /// Those of the top layer.
@@ -201,7 +204,7 @@ impl View {
                 if kind.is_dir() {
                     let path = self.layers.level_and_path(entry.path()).1;
                     let mut below =
-                        (DISK..self.layers.top()).map(|it| self.layers.place(it, &path));
+                        (DISK..self.layers.top()).map(|it| self.layers.path_at(it, &path));
                     has_new_folder |= !below.any(|place| place.is_dir());
                     waiting.push(entry.into_path());
                 } else if kind.is_symlink()
@@ -213,7 +216,7 @@ impl View {
         }
         written.sort();
         let is_gone = |path: &&PathBuf| {
-            self.layers.place(self.layers.top(), path).symlink_metadata().is_err()
+            self.layers.path_at(self.layers.top(), path).symlink_metadata().is_err()
         };
         Changes {
             written,
@@ -236,7 +239,7 @@ impl View {
         }
         let result = self.enter(command, cancel, start);
         if let Purpose::PlainRun(spared) = &self.layers.purpose {
-            outputs::deliver(&self.layers, &self.changes(), spared.as_deref())?;
+            outputs::deliver(&self.layers, &self.changes().written, spared.as_deref())?;
         }
         result
     }
@@ -254,7 +257,7 @@ impl View {
         folders.extend(self.layers.top_layer().shared_memory.iter().map(|it| it.path().to_owned()));
         let watched = |folders, command: &mut Command| match limit {
             Some(limit) => {
-                Growth { folders, copied: &copied, limit }.watch(halt, || start(command, halt))
+                OutputLimit { folders, copied: &copied, limit }.watch(halt, || start(command, halt))
             }
             None => Ok(start(command, halt)),
         };
@@ -264,14 +267,14 @@ impl View {
                     command.current_dir(folder);
                 }
                 caches::keep_servers_apart(&mut command);
-                linux::run(&mut self.layers, command, halt, |command| watched(folders, command))?
+                system::run(&mut self.layers, command, halt, |command| watched(folders, command))?
             }
             Some([]) => watched(folders, &mut command),
             Some(trees) => {
-                let copy = Copy::of(&mut self.layers, trees)?;
+                let copy = TreeCopy::of(&self.layers, trees)?;
                 folders.push(copy.folder().to_owned());
                 let result = watched(folders, &mut copy.command(&self.layers, &command))?;
-                copy.harvest(&mut self.layers).map_err(files_error(&root))?;
+                copy.move_changes_into(&mut self.layers).map_err(files_error(&root))?;
                 Ok(result)
             }
         }

@@ -1,4 +1,18 @@
 //! Follows a path through a view, name by name, as the kernel would through the disk.
+//!
+//! Say a build has made the link `/p/latest -> out`, in a tree where the user has `/p/out/log`.
+//! A command then opens `/p/latest/log`:
+//!
+//! ```text
+//! name     found at          the trail becomes   still ahead
+//! p        disk and layer    /p                  latest, log
+//! latest   layer, a link     /p                  out, log
+//! out      disk              /p/out              log
+//! log      disk              /p/out/log
+//! ```
+//!
+//! The result is the disk's `/p/out/log`. It is not native: the kernel would have failed at
+//! `latest`, so the call cannot go ahead as it is, and is made for the command.
 
 use std::ffi::OsString;
 use std::fs::{self, FileType};
@@ -22,7 +36,7 @@ pub struct Found {
 }
 
 struct Walk<'a> {
-    layers: &'a mut Layers,
+    layers: &'a Layers,
     /// From the root to where the walk stands.
     trail: Vec<Node>,
     /// The next name is the last.
@@ -36,7 +50,7 @@ struct Walk<'a> {
 impl Layers {
     /// `path` is absolute. A path into a layer's folder means the same as the one that it stands
     /// for, since a process learns such paths from the kernel.
-    pub fn walk(&mut self, path: &Path, follows: bool, thread: u32) -> io::Result<Found> {
+    pub fn walk(&self, path: &Path, follows: bool, thread: u32) -> io::Result<Found> {
         let trail = vec![self.root()?];
         let mut walk =
             Walk { layers: self, trail, ahead: Vec::new(), native_level: Some(DISK), thread };
@@ -61,8 +75,16 @@ impl Layers {
     }
 
     /// The same for looplens's own use.
-    pub fn find(&mut self, path: &Path) -> io::Result<Node> {
+    pub fn find(&self, path: &Path) -> io::Result<Node> {
         Ok(self.walk(path, true, std::process::id())?.node)
+    }
+
+    /// The same, for a look that no build rests on.
+    pub fn find_unrecorded(&self, path: &Path) -> io::Result<Node> {
+        let consulted = self.consulted.take();
+        let node = self.find(path);
+        self.consulted.replace(consulted);
+        node
     }
 }
 

@@ -1,24 +1,17 @@
 //! Measures this machine's parameters. The timed loops are x86-64's.
 
-std::cfg_select! {
-    all(target_os = "linux", target_arch = "x86_64") => {
-        mod arithmetic;
-        mod assembly;
-        mod memory;
-        mod rounds;
-        mod runtimes;
-        mod trials;
-        pub use rounds::measure_machine;
-    }
-    _ => {
-        pub fn measure_machine(_: &crate::Cancel) -> Result<looplens_model::Machine, MeasureError> {
-            Err(MeasureError::Unsupported)
-        }
-    }
-}
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod linux;
 mod topology;
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+mod unsupported;
 
-pub use topology::Topology;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+use self::linux as system;
+pub use self::system::measure_machine;
+pub use self::topology::{Topology, allowed_cpus, online_cpus};
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+use self::unsupported as system;
 
 #[derive(Debug, thiserror::Error)]
 pub enum MeasureError {

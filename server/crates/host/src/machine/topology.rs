@@ -23,9 +23,8 @@ impl Topology {
     pub fn read() -> Self {
         // It heeds the affinity mask, and the CPU quota of both versions of control groups.
         let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
-        let allowed = field("/proc/self/status", "Cpus_allowed_list").unwrap_or("0".into());
         let processor = field("/proc/cpuinfo", "model name").unwrap_or("unknown".into());
-        Self::under(Path::new(CPUS), &cpu_list(&allowed), processor, cores)
+        Self::under(Path::new(CPUS), &allowed_cpus(), processor, cores)
     }
 
     fn under(cpus: &Path, allowed: &[u32], processor: String, cores: u32) -> Self {
@@ -64,6 +63,18 @@ impl Topology {
         let powers = (0..).map(|power| 1 << power).take_while(|count| *count < self.cores);
         powers.chain([self.cores]).collect()
     }
+}
+
+/// Those that this process may run on.
+pub fn allowed_cpus() -> Vec<u32> {
+    cpu_list(&field("/proc/self/status", "Cpus_allowed_list").unwrap_or("0".into()))
+}
+
+pub fn online_cpus() -> Vec<usize> {
+    let list = fs::read_to_string(Path::new(CPUS).join("online")).unwrap_or_default();
+    let cpus = Vec::from_iter(cpu_list(list.trim()).into_iter().map(|cpu| cpu as usize));
+    let count = || std::thread::available_parallelism().map_or(1, usize::from);
+    if cpus.is_empty() { (0..count()).collect() } else { cpus }
 }
 
 /// The memory that may be taken without swapping or meeting a container's limit.

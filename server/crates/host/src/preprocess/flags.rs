@@ -79,6 +79,24 @@ impl Flags {
         self.add_path("-I", folder);
     }
 
+    /// A command line that would give these flags.
+    pub fn words(&self) -> Vec<String> {
+        let general = self.general.iter().map(|word| word.to_string_lossy().into_owned());
+        let mut words = Vec::from_iter(general.chain(self.dialect.clone()));
+        for (word, is_on) in [
+            ("-fopenmp", self.enables_openmp),
+            ("-fwrapv", self.semantics.signed_wraps),
+            ("-fno-strict-aliasing", self.semantics.any_type_aliases),
+            ("-funsigned-char", self.semantics.char_is_unsigned),
+            ("-fshort-enums", self.semantics.enums_are_short),
+        ] {
+            if is_on && !words.iter().any(|known| known == word) {
+                words.push(word.into());
+            }
+        }
+        words
+    }
+
     pub fn include_folders(&self) -> impl Iterator<Item = &Path> {
         let pairs = self.general.windows(2);
         pairs.filter(|pair| pair[0] == "-I" || pair[0] == "-iquote").map(|pair| Path::new(&pair[1]))
@@ -99,8 +117,7 @@ mod tests {
         let words: Vec<_> = line.split(' ').map(str::to_owned).collect();
         let mut flags = Flags::default();
         flags.extend(&words, Path::new("/p"));
-        let general = flags.general.iter().map(|word| word.to_str().unwrap().to_owned());
-        general.chain(flags.dialect).collect::<Vec<_>>().join(" ")
+        flags.words().join(" ")
     }
 
     #[test]

@@ -13,7 +13,10 @@ use std::{fs, io, thread};
 
 pub use flags::Flags;
 
-use crate::{Cancel, Input, ProcessError, Stream, Temporary, installed_tool, run};
+use crate::cancel::Cancel;
+use crate::files::Temporary;
+use crate::os::unix::limit_memory;
+use crate::process::{Input, ProcessError, Stream, installed_tool, run};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
@@ -132,7 +135,7 @@ impl Preprocessor {
 
     fn command(&self, compiler: &str) -> Command {
         let mut command = installed_tool(compiler);
-        crate::process::limit_memory(&mut command, MAX_MEMORY_BYTES);
+        limit_memory(&mut command, MAX_MEMORY_BYTES);
         // For standard input, a compiler looks for quoted includes in the working directory.
         command.current_dir(self.folder.ancestors().find(|it| it.is_dir()).unwrap_or(&self.folder));
         command.env("LC_ALL", "C").args(["-E", "-w"]);

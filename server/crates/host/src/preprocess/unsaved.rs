@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use super::{Expansion, Flags, PreprocessError, Preprocessor};
-use crate::Temporary;
+use crate::files::Temporary;
 
 const SEARCH_FLAGS: [&str; 2] = ["-I", "-iquote"];
 

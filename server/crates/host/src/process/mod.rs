@@ -2,27 +2,21 @@
 //!
 //! A child never shares our standard output, which may be the LSP stream.
 
-mod brood;
-mod cancel;
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub(crate) mod entry;
-mod group;
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-pub(crate) mod ptrace;
+mod preload;
 mod running;
-mod warden;
+mod tool;
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
-pub use cancel::Cancel;
-pub(crate) use group::{family, forbid_core_dumps, limit_memory, limit_softly};
-pub(crate) use running::{POLL, Running};
-pub use warden::Warden;
-pub(crate) use warden::{Charge, Duty};
+pub use self::preload::Preload;
+pub(crate) use self::running::{POLL, Running};
+pub use self::tool::{compiler_from, installed_tool, quote};
+use crate::cancel::Cancel;
+use crate::os::unix::{Exit, is_readable};
 
 /// What a child reads on its standard input.
 #[derive(Clone, Debug, Default)]
@@ -40,7 +34,7 @@ impl Input {
     /// A terminal, or a pipe that stays silent, gives nothing.
     pub fn recorded() -> Self {
         let mut bytes = Vec::new();
-        if !io::stdin().is_terminal() && group::is_readable(0, Duration::from_millis(200)) {
+        if !io::stdin().is_terminal() && is_readable(0, Duration::from_millis(200)) {
             // What came before an error is all that the program would have read too.
             let _ = io::stdin().read_to_end(&mut bytes);
         }
@@ -55,15 +49,6 @@ pub enum Stream {
 }
 
 pub(crate) type OnOutput<'a> = &'a mut dyn FnMut(Stream, &[u8]);
-
-/// CPU times include those of the children that the process waited for.
-#[derive(Clone, Copy, Debug)]
-pub struct Exit {
-    pub status: ExitStatus,
-    pub wall: Duration,
-    pub user: Duration,
-    pub system: Duration,
-}
 
 #[derive(Debug)]
 pub struct Captured {
@@ -117,7 +102,7 @@ pub fn run_into(
 ) -> Result<Option<Exit>, ProcessError> {
     let (child, started) =
         (Running::start_with(command.stdout(stdout).stderr(stderr), input)?, Instant::now());
-    while !group::ends_within(child.id(), Duration::from_millis(50)) {
+    while !child.ends_within(Duration::from_millis(50)) {
         if cancel.is_cancelled() {
             return Err(ProcessError::Cancelled);
         }

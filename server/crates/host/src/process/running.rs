@@ -2,13 +2,16 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read};
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::brood::{Brood, Mark};
-use super::{Charge, Duty, Exit, Input, OnOutput, ProcessError, Stream, group};
+use super::{Input, OnOutput, ProcessError, Stream};
+use crate::cleanup::{ProcessTree, Registration, Tag, Task};
+use crate::os::system;
+use crate::os::unix::{Exit, has_ended, reap};
 
 pub const POLL: Duration = Duration::from_millis(10);
 /// How long to wait for the last output, should a daemon keep the pipes open.
@@ -22,7 +25,7 @@ pub struct Running {
     started: Instant,
     output: Receiver<(Stream, Vec<u8>)>,
     /// `None` once it has been ended.
-    brood: Option<(Brood, Charge)>,
+    tree: Option<(ProcessTree, Registration)>,
 }
 
 impl Running {
@@ -32,23 +35,30 @@ impl Running {
 
     /// Leaves the command's output where it was sent.
     pub fn start_with(command: &mut Command, input: Input) -> Result<Self, ProcessError> {
+        // Its environment is left out, since that may hold secrets.
+        tracing::debug!(
+            program = ?command.get_program(),
+            arguments = ?Vec::from_iter(command.get_args()),
+            folder = command.get_current_dir().map(tracing::field::debug),
+            "starting a command",
+        );
         let (stdin, feed) = open(input)?;
-        group::isolate(command);
-        let mark = Mark::put_on(command.stdin(stdin));
+        system::end_with_this_process(command.process_group(0));
+        let tag = Tag::put_on(command.stdin(stdin));
         let mut child = command.spawn().map_err(|source| ProcessError::Start {
             program: command.get_program().to_string_lossy().into_owned(),
             source,
         })?;
         let (id, started) = (child.id() as i32, Instant::now());
-        let brood = Brood::of(id, mark);
-        let charge = Charge::new(Duty::End(brood.clone()));
+        let tree = ProcessTree::of(id, tag);
+        let registration = Registration::new(Task::End(tree.clone()));
         if let (Some(mut feed), Some(mut pipe)) = (feed, child.stdin.take()) {
             thread::spawn(move || io::copy(&mut feed, &mut pipe));
         }
         let (sender, output) = sync_channel(256);
         forward(child.stdout.take(), Stream::Stdout, sender.clone());
         forward(child.stderr.take(), Stream::Stderr, sender);
-        Ok(Self { id, started, output, brood: Some((brood, charge)) })
+        Ok(Self { id, started, output, tree: Some((tree, registration)) })
     }
 
     pub fn id(&self) -> i32 {
@@ -67,7 +77,15 @@ impl Running {
             // The pipes close just before the exit can be seen.
             Err(RecvTimeoutError::Disconnected) => thread::sleep(Duration::from_millis(1)),
         }
-        !group::has_ended(self.id)
+        !has_ended(self.id)
+    }
+
+    /// Sleeps until the child ends, so that a timed program has every core to itself.
+    pub fn ends_within(&self, patience: Duration) -> bool {
+        if system::sleep_until_exit(self.id, patience).is_err() {
+            thread::sleep(patience.min(Duration::from_millis(1)));
+        }
+        has_ended(self.id)
     }
 
     /// Ends whatever still runs, and passes on the rest of the output.
@@ -85,16 +103,16 @@ impl Running {
 
     fn end(&mut self) -> Exit {
         let wall = self.started.elapsed();
-        if let Some((brood, _charge)) = self.brood.take() {
-            brood.end();
+        if let Some((tree, _registration)) = self.tree.take() {
+            tree.end();
         }
-        group::reap(self.id, wall)
+        reap(self.id, wall)
     }
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
-        if self.brood.is_some() {
+        if self.tree.is_some() {
             self.end();
         }
     }

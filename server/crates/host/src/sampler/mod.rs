@@ -1,45 +1,33 @@
 //! Runs a program and samples its stacks. Only x86-64 Linux can; nothing else in looplens needs it to.
 
-std::cfg_select! {
-    all(target_os = "linux", target_arch = "x86_64") => {
-        mod inspector;
-        mod interrupted;
-        mod perf;
-        mod procfs;
-        mod ptrace;
-        mod remainder;
-        mod ring;
-        mod session;
-    }
-    _ => {
-        #[path = "unsupported.rs"]
-        mod session;
-    }
-}
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod linux;
+mod rank;
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+mod unsupported;
 
 use std::io;
 use std::time::Duration;
 
 use looplens_profile::{Clocks, Nanos, Sample, Sampler};
 
-pub use self::session::{probe, sample};
-use crate::stacks::RawSample;
-use crate::{Exit, ProcessError, SampledBinary, Stream};
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+use self::linux as system;
+pub use self::rank::{CALLS_EXTENSION, RankError, SAMPLES_EXTENSION, run_rank};
+pub use self::system::{probe_samplers, sample};
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+use self::unsupported as system;
+use crate::os::unix::Exit;
+use crate::process::{ProcessError, Stream};
+use crate::symbols::SampledBinary;
 
 /// What is being sampled.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Subject {
+pub enum Workload {
     Program,
     /// One of many processes that keep all the cores busy, and whose samples are summed. It is
     /// looked at less often, and no names are looked up within MPI.
     Rank,
-}
-
-impl Subject {
-    /// By how much each interval is stretched.
-    fn slowness(self) -> u32 {
-        if self == Self::Rank { 4 } else { 1 }
-    }
 }
 
 pub enum Event<'a> {
@@ -78,18 +66,4 @@ pub enum SamplingError {
     Refused { perf_event: io::Error, ptrace: io::Error },
     #[error(transparent)]
     Process(#[from] ProcessError),
-}
-
-trait Source: Send {
-    fn kind(&self) -> Sampler;
-
-    /// How long to wait between calls of [`Self::collect`].
-    fn interval(&self) -> Duration;
-
-    /// The samples of `root` and its descendants since the last call.
-    fn collect(&mut self, root: i32) -> Vec<RawSample>;
-
-    fn lost(&self) -> u64 {
-        0
-    }
 }

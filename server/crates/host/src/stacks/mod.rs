@@ -1,14 +1,18 @@
-//! From registers and stack memory to lists of addresses, for live and imported samples alike.
+//! From registers and stack memory to call stacks, for live and imported samples alike.
 
+mod perf_data;
 mod records;
 mod space;
+mod symbolizer;
 mod unwind;
 
 use looplens_profile::Nanos;
 
+pub use self::perf_data::{PERF_DATA_MAGIC, PerfData, PerfDataError, read_perf_data};
 pub use self::records::Records;
 pub use self::space::{Mapping, Processes};
-pub use self::unwind::{End, Registers, Walk};
+pub use self::symbolizer::Symbolizer;
+pub use self::unwind::{Backtrace, End, Registers};
 use crate::symbols::CodeAddress;
 
 #[derive(Clone)]

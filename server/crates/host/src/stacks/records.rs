@@ -7,8 +7,9 @@ use linux_perf_data::linux_perf_event_reader::{EventRecord, RawData, SampleRecor
 use looplens_profile::Nanos;
 use rustc_hash::FxHashMap;
 
-use super::unwind::{End, Walk};
-use super::{Mapping, Processes, RawSample, Registers};
+use super::RawSample;
+use super::space::{Mapping, Processes};
+use super::unwind::{Backtrace, End, Registers};
 use crate::symbols::CodeAddress;
 
 /// The kernel's default for `perf_event_max_stack`.
@@ -92,7 +93,7 @@ impl Records {
                 copy.get(offset..offset.checked_add(8)?)?.read_exact(&mut word).ok()?;
                 Some(u64::from_le_bytes(word))
             };
-            let Walk { stack, end } = self.processes.walk(sample.process, registers, read);
+            let Backtrace { stack, end } = self.processes.walk(sample.process, registers, read);
             (sample.stack, sample.is_cut) = (stack, end != End::Complete);
             if let End::AtFramePointer { bp, .. } = end {
                 let links = std::iter::successors(Some(registers.bp), |link| read(*link));

@@ -10,6 +10,7 @@ use framehop::{ExplicitModuleSectionInfo, Module, Unwinder};
 use object::{Object, ObjectSection};
 use rustc_hash::FxHashMap;
 
+use super::unwind::{Backtrace, End, Registers, unwind};
 use crate::symbols::{Binary, CodeAddress};
 
 type Sections = ExplicitModuleSectionInfo<Arc<[u8]>>;
@@ -24,16 +25,16 @@ pub struct Mapping {
 
 #[derive(Default)]
 pub struct Processes {
-    pub(super) spaces: FxHashMap<i32, Space>,
-    pub(super) cache: CacheX86_64,
+    spaces: FxHashMap<i32, Space>,
+    cache: CacheX86_64,
     binaries: FxHashMap<PathBuf, (Arc<Binary>, Sections)>,
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Space {
+struct Space {
     /// By start.
     mapped: BTreeMap<u64, Mapped>,
-    pub unwinder: UnwinderX86_64<Arc<[u8]>>,
+    unwinder: UnwinderX86_64<Arc<[u8]>>,
 }
 
 #[derive(Clone)]
@@ -71,10 +72,34 @@ impl Processes {
     pub fn forget(&mut self, process: i32) {
         self.spaces.remove(&process);
     }
+
+    /// `read` gives the word at an address of the stack.
+    pub fn walk(
+        &mut self,
+        process: i32,
+        registers: Registers,
+        read: impl FnMut(u64) -> Option<u64>,
+    ) -> Backtrace {
+        match self.spaces.get(&process) {
+            Some(space) => {
+                unwind(&space.unwinder, &mut self.cache, registers, |at| space.locate(at), read)
+            }
+            None => Backtrace { stack: Vec::new(), end: End::Cut },
+        }
+    }
+
+    /// Return addresses, each stepped back into its call, up to the first that is in no binary.
+    pub fn callers(&self, process: i32, returns: &[u64]) -> Vec<CodeAddress> {
+        returns.iter().map_while(|address| self.locate(process, address.checked_sub(1)?)).collect()
+    }
+
+    pub fn locate(&self, process: i32, address: u64) -> Option<CodeAddress> {
+        self.spaces.get(&process)?.locate(address)
+    }
 }
 
 impl Space {
-    pub fn locate(&self, address: u64) -> Option<CodeAddress> {
+    fn locate(&self, address: u64) -> Option<CodeAddress> {
         let (_, mapped) = self.mapped.range(..=address).next_back()?;
         (address < mapped.end).then(|| CodeAddress {
             binary: mapped.binary.clone(),

@@ -9,46 +9,22 @@ mod vectors;
 use std::path::Path;
 use std::sync::Arc;
 
-use looplens_profile::{Code, Frame, Origin, Sample};
+use looplens_profile::{Code, Frame, Origin};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::binary::{Binary, CodeAddress, hexadecimal};
 use self::machine_code::{MachineLoops, import_slot};
 pub(crate) use self::tables::{Tables, readable};
-use crate::stacks::RawSample;
-
-#[derive(Default)]
-pub(crate) struct Symbols(FxHashMap<*const Binary, Resolver>);
-
-impl Symbols {
-    pub fn resolve(&mut self, raw: RawSample) -> Sample {
-        let mut stack: Vec<Arc<Code>> = Vec::with_capacity(raw.stack.len() + 1);
-        for (depth, at) in raw.stack.iter().enumerate().rev() {
-            let new = || Resolver::new(at.binary.clone());
-            let resolver = self.0.entry(Arc::as_ptr(&at.binary)).or_insert_with(new);
-            stack.push(resolver.code(at.address));
-            let callee = depth.checked_sub(1).map(|inner| &raw.stack[inner].binary);
-            if callee.is_some_and(|callee| callee.is_system()) && !at.binary.is_system() {
-                stack.extend(resolver.import_called_from(at.address));
-            }
-        }
-        let RawSample { process, thread, time, weight, is_cut, .. } = raw;
-        Sample { process, thread, time, weight, stack, is_cut }
-    }
-
-    /// The sampled binaries that are not the system's.
-    pub fn binaries(&self) -> Vec<SampledBinary> {
-        let own = self.0.values().filter(|resolver| resolver.tables.origin != Origin::System);
-        let mut binaries: Vec<_> = own.map(Resolver::describe).collect();
-        binaries.sort_by(|a, b| a.identity.path.cmp(&b.identity.path));
-        binaries
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct SampledBinary {
     pub identity: looplens_profile::Binary,
     pub has_lines: bool,
+}
+
+/// The file can be started, which a shared library or an object file cannot.
+pub fn is_program(path: &Path) -> bool {
+    Binary::open(path).is_program()
 }
 
 /// The file is a binary that takes from a library some function whose name starts so.

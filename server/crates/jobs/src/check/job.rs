@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use looplens_analysis::{Error, LoopRef, Workspace};
 use looplens_depend::{Clash, Explanation, RunJudge};
-use looplens_host::BuildError;
 use looplens_host::trace::Trace;
 use looplens_ir::{FunctionId, Loop, Unit};
 use looplens_probe::trace::{Budget, LOOP, SOCKET};
 use looplens_probe::{TRACE, TRACE_IN_C, TRACE_IN_RUST};
+use looplens_project::BuildError;
 use looplens_rewrite::{FileEdit, Refusal};
 use looplens_source::{Edit, Span};
 

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use looplens_host::{BuildError, ConfineError, ProcessError};
+use looplens_host::{ConfineError, ProcessError};
+use looplens_project::{BuildError, build_systems};
 
 use crate::store::StoreError;
 
@@ -19,9 +20,10 @@ pub enum RunError {
     )]
     NotATarget(PathBuf),
     #[error(
-        "there is nothing to run in {}: no Cargo.toml, CMakeLists.txt, Makefile or source file \
-         with a `main`. Name an executable, or give `build` and `run` commands in looplens.toml",
-        .0.display()
+        "there is nothing to run in {}: no {} or source file with a `main`. Name an executable, or \
+         give `build` and `run` commands in looplens.toml",
+        .0.display(),
+        usual_build_files()
     )]
     NothingToRun(PathBuf),
     #[error("there are several programs here. Name one: {}", .0.join(", "))]
@@ -55,6 +57,10 @@ pub enum RunError {
     Store(#[from] StoreError),
     #[error("cancelled")]
     Cancelled,
+}
+
+fn usual_build_files() -> String {
+    Vec::from_iter(build_systems().filter_map(|it| it.build_files.last().copied())).join(", ")
 }
 
 impl RunError {

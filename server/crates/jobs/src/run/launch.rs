@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use looplens_analysis::{Config, Workspace};
-use looplens_host::{Built, Cancel, Input, Temporary, View, is_mpi_launcher, quote};
+use looplens_host::{Cancel, Input, Temporary, View, quote};
+use looplens_project::{BuiltProgram, build_systems, is_mpi_launcher};
 
 use super::RunRequest;
 use super::error::RunError;
@@ -13,9 +14,7 @@ use crate::store;
 
 /// A target that has been built.
 pub(crate) struct Build {
-    /// As the user would know it.
-    pub name: String,
-    pub program: Built,
+    pub program: BuiltProgram,
     /// The user's files, with what the build wrote among them.
     pub view: View,
 }
@@ -38,7 +37,7 @@ impl Launch {
         workspace: &Workspace,
         request: &RunRequest,
         config: &Config,
-        Build { name, program, view }: &Build,
+        Build { program, view }: &Build,
     ) -> Result<Self, RunError> {
         let mut built = program.clone();
         let own_folder = config.folder.as_deref().unwrap_or(workspace.root());
@@ -66,7 +65,7 @@ impl Launch {
             .env("PWD", directory);
         command.envs(built.environment).envs(&config.env);
         let input = config.stdin.as_ref().map(|file| Input::File(own_folder.join(file)));
-        let label = format!("{} {name} {}", quote(launcher), quote(arguments));
+        let label = format!("{} {} {}", quote(launcher), built.label, quote(arguments));
         Ok(Self {
             command,
             input: input.unwrap_or(request.input.clone()),
@@ -88,7 +87,9 @@ impl Launch {
     /// written among the user's files.
     pub fn plain(self, build: &Build, root: &Path) -> Result<Self, RunError> {
         let changes = build.view.changes();
-        let is_lock = |(path, _): &(PathBuf, PathBuf)| path.ends_with("Cargo.lock");
+        let is_lock = |(path, _): &(PathBuf, PathBuf)| {
+            build_systems().filter_map(|it| it.lock_file).any(|name| path.ends_with(name))
+        };
         if changes.written.iter().all(is_lock) && !changes.has_new_folder {
             return Ok(self);
         }

@@ -5,7 +5,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use looplens_analysis::{CONFIG_FILE, Config, Workspace, is_source, walk};
-use looplens_host::{Bounds, BuildError, Builder, Built, Cancel, ProcessError, Project, quote};
+use looplens_host::{Cancel, ProcessError, ViewSettings};
+use looplens_project::{
+    BuildError, BuildOptions, Builder, BuiltProgram, LooseFiles, Project, anchor_paths, has_main,
+};
 use looplens_source::{Language, is_translation_unit};
 use serde::{Deserialize, Serialize};
 
@@ -36,16 +39,11 @@ pub struct TargetChoice {
 
 /// How a target is made.
 pub(crate) enum Recipe {
-    Executable(PathBuf),
+    /// An executable, or a `run` command that has no `build` command.
+    Ready(BuiltProgram),
     Project {
         project: Project,
         name: Option<String>,
-    },
-    /// From looplens.toml.
-    Commands {
-        build: Option<String>,
-        run: String,
-        folder: PathBuf,
     },
 }
 
@@ -55,33 +53,20 @@ impl Target {
         let file = workspace.resolve(file);
         let config = workspace.config(&file).unwrap_or_default();
         let by_commands = config.folder.filter(|_| config.run.is_some());
-        // A Rust file leads to its own Cargo program.
-        let is_rust = Language::of(&file) == Some(Language::Rust);
-        let path = by_commands.or_else(|| c_project(&file).filter(|_| !is_rust));
+        let path = by_commands.or_else(|| match Language::of(&file) {
+            // It leads to its own program, which only a job can ask the build system for.
+            Some(Language::Rust) => None,
+            _ => c_project(&file),
+        });
         Self { path: path.unwrap_or(file), name: None }
     }
 }
 
-/// The nearest folder with a build file, or the top of the CMake project that it is part of.
 /// A file that has no `main` and no build file needs the others in its folder.
 fn c_project(file: &Path) -> Option<PathBuf> {
-    let folders = file.ancestors().skip(1);
-    let mut projects =
-        folders.filter_map(Project::in_folder).filter(|it| !matches!(it, Project::Cargo(_)));
-    match projects.next() {
-        Some(Project::CMake(nearest)) => Some(projects.fold(nearest, |inner, outer| {
-            match outer {
-                Project::CMake(outer)
-                    if !fs::read_to_string(inner.join("CMakeLists.txt"))
-                        .is_ok_and(|text| text.to_lowercase().contains("project(")) =>
-                {
-                    outer
-                }
-                _ => inner,
-            }
-        })),
-        Some(Project::Make(folder)) => Some(folder),
-        _ => file.parent().filter(|_| !has_main(file)).map(Path::to_owned),
+    match Project::owning(file) {
+        Some(project) => Some(project.path().to_owned()),
+        None => file.parent().filter(|_| !has_main(file)).map(Path::to_owned),
     }
 }
 
@@ -98,36 +83,20 @@ impl Recipe {
             return Self::of_folder(workspace, path, name, config);
         }
         if Language::of(&path) == Some(Language::Rust)
-            && let Some(recipe) = Self::of_cargo_source(&path, builder)?
+            && let Some(recipe) = Self::of_rust_file(&path, builder)?
         {
             return Ok(recipe);
         }
         if is_compiled(&path) {
-            Ok(Self::Project { project: Project::Sources(vec![path]), name: None })
+            Ok(Self::Project { project: Project::of_sources(vec![path]), name: None })
         } else if fs::metadata(&path).is_ok_and(|file| file.permissions().mode() & 0o111 != 0) {
             // A program may go by the name of the link to it.
-            Ok(Self::Executable(workspace.root().join(&target.path)))
+            let executable = workspace.root().join(&target.path);
+            let name = executable.file_name().unwrap_or_default().to_string_lossy();
+            Ok(Self::Ready(BuiltProgram::named(&name, executable.clone())))
         } else {
             Err(RunError::NotATarget(target.path.clone()))
         }
-    }
-
-    pub fn build(&self, mut builder: Builder) -> Result<Build, RunError> {
-        let (name, program) = match self {
-            Self::Executable(executable) => {
-                let name = executable.file_name().unwrap_or_default().to_string_lossy();
-                (quote(&[name]), Built { executable: executable.clone(), ..Built::default() })
-            }
-            Self::Project { project, name } => {
-                let (program, built) = builder.build(project, name.as_deref())?;
-                (quote(&[program.name]), built)
-            }
-            Self::Commands { build, run, folder } => {
-                build.iter().try_for_each(|script| builder.run_script(script, folder))?;
-                (run.clone(), Built::script(run, folder))
-            }
-        };
-        Ok(Build { name, program, view: builder.into_view()? })
     }
 
     fn of_folder(
@@ -139,70 +108,47 @@ impl Recipe {
         let project = Project::in_folder(&folder);
         let rules = config.folder.as_ref().filter(|own| **own == folder || project.is_none());
         match (rules, &config.build, &config.run) {
-            (Some(own), build, Some(run)) => {
-                Ok(Self::Commands { build: build.clone(), run: run.clone(), folder: own.clone() })
-            }
+            (Some(own), Some(build), Some(run)) => Ok(Self::Project {
+                project: Project::of_commands(own, build.clone(), run.clone()),
+                name,
+            }),
+            (Some(own), None, Some(run)) => Ok(Self::Ready(BuiltProgram::script(run, own))),
             (Some(own), Some(_), None) => Err(RunError::NoRunCommand(own.join(CONFIG_FILE))),
             _ => {
-                let project = project.map_or_else(|| loose_sources(workspace, &folder), Ok)?;
+                let project = project.map_or_else(|| loose_project(workspace, &folder), Ok)?;
                 Ok(Self::Project { project, name })
             }
         }
     }
 
-    /// The Cargo program whose first file this is or, for a module, its package.
-    fn of_cargo_source(file: &Path, builder: &mut Builder) -> Result<Option<Self>, RunError> {
-        let Some(folder) = file.ancestors().find(|f| f.join("Cargo.toml").is_file()) else {
-            return Ok(None);
-        };
-        let project = Project::Cargo(folder.to_owned());
-        let programs = builder.programs(&project)?;
+    /// The program whose first file this is or, for a module, its package.
+    fn of_rust_file(file: &Path, builder: &mut Builder) -> Result<Option<Self>, RunError> {
+        let Some(project) = Project::owning(file) else { return Ok(None) };
+        let programs = project.programs(builder)?;
         let name = programs.into_iter().find(|p| p.source.as_deref() == Some(file)).map(|p| p.name);
         Ok((name.is_some() || !has_main(file)).then_some(Self::Project { project, name }))
     }
 }
 
-/// A folder without a build file: the one project below it, or else its one file with a `main` and
-/// the C and C++ files with none.
-fn loose_sources(workspace: &Workspace, folder: &Path) -> Result<Project, RunError> {
-    let files = workspace.sources(folder).into_iter().filter(|file| is_compiled(file));
-    let (mut mains, others): (Vec<_>, Vec<_>) = files.partition(|file| has_main(file));
-    let is_rust = |file: &Path| Language::of(file) == Some(Language::Rust);
-    let owner = |main: &PathBuf| {
-        let mut below = main.ancestors().skip(1).take_while(|it| *it != folder);
-        below.find_map(|it| Some((it.to_owned(), Project::in_folder(it)?)))
-    };
-    let mut targets: Vec<_> =
-        mains.iter().map(|it| owner(it).map_or(it.clone(), |it| it.0)).collect();
-    targets.dedup();
-    if let ([_], Some((_, project))) = (&targets[..], mains.first().and_then(owner)) {
-        return Ok(project);
-    }
-    match &mains[..] {
-        [] => return Err(RunError::NothingToRun(folder.to_owned())),
-        [main] if is_rust(main) => {}
-        [_] => mains.extend(others.into_iter().filter(|file| !is_rust(file))),
-        _ => {
+/// For a folder without a build file.
+fn loose_project(workspace: &Workspace, folder: &Path) -> Result<Project, RunError> {
+    match loose_files(workspace, folder) {
+        LooseFiles::OneProject(project) => Ok(project),
+        LooseFiles::OneProgram(files) => Ok(Project::of_sources(files)),
+        LooseFiles::NoMain => Err(RunError::NothingToRun(folder.to_owned())),
+        LooseFiles::Several(targets) => {
             let names = targets.iter().take(12).map(|file| workspace.display_path(file));
-            return Err(RunError::SeveralMains(names.collect()));
+            Err(RunError::SeveralMains(names.collect()))
         }
     }
-    Ok(Project::Sources(mains))
+}
+
+fn loose_files(workspace: &Workspace, folder: &Path) -> LooseFiles {
+    LooseFiles::sort(folder, workspace.sources(folder).into_iter().filter(|it| is_compiled(it)))
 }
 
 fn is_compiled(file: &Path) -> bool {
     is_translation_unit(file) || Language::of(file) == Some(Language::Rust)
-}
-
-fn has_main(file: &Path) -> bool {
-    let bytes = fs::read(file).unwrap_or_default();
-    String::from_utf8_lossy(&bytes).lines().any(|line| {
-        line.split_once("main").is_some_and(|(before, after)| {
-            let result = before.trim_start_matches('\u{feff}').split_whitespace().last();
-            matches!(result, None | Some("int" | "void" | "auto" | "fn"))
-                && after.trim_start().starts_with('(')
-        })
-    })
 }
 
 /// The programs of the project in a folder. In a folder that is no project: the projects under it
@@ -228,7 +174,7 @@ pub fn find_targets(folder: &Path, cancel: &Cancel) -> Result<Vec<TargetChoice>,
     // A program in several files is built from its folder.
     if let [only] = &mut choices[..]
         && projects.is_empty()
-        && matches!(loose_sources(&workspace, workspace.root()), Ok(Project::Sources(all)) if all.len() > 1)
+        && matches!(loose_files(&workspace, workspace.root()), LooseFiles::OneProgram(all) if all.len() > 1)
     {
         *only = choice(workspace.root(), None, only.label.clone(), "with the folder's other files");
     }
@@ -247,26 +193,26 @@ fn programs_in(
     let Some(project) = Project::in_folder(folder) else { return Ok(Vec::new()) };
     let place = folder.file_name().unwrap_or_default().to_string_lossy();
     let whole = || vec![choice(folder, config.program.clone(), place.to_string(), "project")];
-    // Asking Make or CMake takes long, and a folder may hold many projects.
-    let is_quick = folder == workspace.root() || matches!(project, Project::Cargo(_));
-    if config.program.is_some() || !is_quick {
+    // A build takes long, and a folder may hold many projects.
+    let must_build = !project.about().lists_without_building;
+    if config.program.is_some() || must_build && folder != workspace.root() {
         return Ok(whole());
     }
-    // Nor can they be asked while a job is using their build.
-    let is_built = !matches!(project, Project::Cargo(_));
-    let turn = if is_built { Turn::if_free(workspace.root())? } else { None };
-    if is_built && turn.is_none() {
+    // Nor can there be one while a job is using the last.
+    let turn = if must_build { Turn::if_free(workspace.root())? } else { None };
+    if must_build && turn.is_none() {
         return Ok(whole());
     }
     let on_output = &mut |_: &[u8]| {};
-    let bounds = bounds(workspace.root(), false)?;
-    let mut builder = builder(workspace, &bounds, &config, cancel, on_output);
-    let mut programs = match builder.programs(&project) {
-        Ok(programs) => programs,
-        Err(BuildError::Process(ProcessError::Cancelled)) => return Err(RunError::Cancelled),
-        // The survey will show why, with the tool's output.
-        Err(_) => return Ok(whole()),
-    };
+    let options = build_options(workspace, &config, &config.launcher);
+    let settings = view_settings(workspace.root(), false)?;
+    let mut programs =
+        match project.programs(&mut Builder::new(options, settings, cancel, on_output)) {
+            Ok(programs) => programs,
+            Err(BuildError::Process(ProcessError::Cancelled)) => return Err(RunError::Cancelled),
+            // The survey will show why, with the tool's output.
+            Err(_) => return Ok(whole()),
+        };
     programs.sort_by_key(|program| !program.is_default);
     let detail = |kind: &str| format!("{kind} in {place}");
     Ok(programs
@@ -280,27 +226,20 @@ fn choice(path: &Path, name: Option<String>, label: String, detail: &str) -> Tar
 }
 
 /// `root` is the folder that has `.looplens/`.
-pub(crate) fn bounds(root: &Path, is_unconfined: bool) -> Result<Bounds, RunError> {
+pub(crate) fn view_settings(root: &Path, is_unconfined: bool) -> Result<ViewSettings, RunError> {
     let own = store::create_folder(root)?;
-    Ok(Bounds { own: own.canonicalize().map_err(store::unwritable(&own))?, is_unconfined })
+    Ok(ViewSettings { own: own.canonicalize().map_err(store::unwritable(&own))?, is_unconfined })
 }
 
-pub(crate) fn builder<'a>(
+pub(crate) fn build_options(
     workspace: &Workspace,
-    bounds: &Bounds,
     config: &Config,
-    cancel: &'a Cancel,
-    on_output: &'a mut dyn FnMut(&[u8]),
-) -> Builder<'a> {
-    let mut builder = Builder::new(bounds.clone(), cancel, on_output);
+    launcher: &[String],
+) -> BuildOptions {
     let folder = config.folder.as_deref().unwrap_or(workspace.root());
-    builder.cflags = looplens_host::anchor_paths(&config.cflags, folder);
-    builder
-        .cflags
-        .extend(looplens_host::anchor_paths(&workspace.settings().cflags, workspace.root()));
-    builder.arguments = config.build_args.clone();
-    builder.launcher = config.launcher.clone();
-    builder
+    let mut cflags = anchor_paths(&config.cflags, folder);
+    cflags.extend(anchor_paths(&workspace.settings().cflags, workspace.root()));
+    BuildOptions { cflags, arguments: config.build_args.clone(), launcher: launcher.to_vec() }
 }
 
 /// Builds the request's target as it is.
@@ -311,9 +250,13 @@ pub(crate) fn build(
     cancel: &Cancel,
     progress: OnProgress,
 ) -> Result<Build, RunError> {
-    let bounds = bounds(&request.locate(workspace)?.1, request.is_unconfined)?;
+    let settings = view_settings(&request.locate(workspace)?.1, request.is_unconfined)?;
+    let options = build_options(workspace, config, request.launcher(config));
     let on_output = &mut |bytes: &[u8]| progress(Progress::Output(bytes));
-    let mut builder = builder(workspace, &bounds, config, cancel, on_output);
-    builder.launcher = request.launcher(config).to_vec();
-    Recipe::of(workspace, &request.target, config, &mut builder)?.build(builder)
+    let mut builder = Builder::new(options, settings, cancel, on_output);
+    let program = match Recipe::of(workspace, &request.target, config, &mut builder)? {
+        Recipe::Ready(program) => program,
+        Recipe::Project { project, name } => project.build(name.as_deref(), &mut builder)?,
+    };
+    Ok(Build { program, view: builder.into_view()? })
 }

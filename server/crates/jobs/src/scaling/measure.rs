@@ -89,7 +89,7 @@ impl Measurer<'_> {
     ) -> Result<(), ScaleError> {
         progress(Progress::Stage("Building"));
         let built = target::build(workspace, self.request, self.config, self.cancel, progress)?;
-        self.name.clone_from(&built.name);
+        self.name.clone_from(&built.program.label);
         let executable = ContentHash::of(&fs::read(&built.program.executable).unwrap_or_default());
         let first = self.keys.len();
         for point in *points {

@@ -1,25 +1,22 @@
 //! One version of the target, which can be changed, built and run any number of times. It is a view
 //! of the user's files in which only what differs is stored.
 
-use looplens_analysis::edited;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use looplens_analysis::Error;
-use looplens_host::{
-    Afresh, BuildError, ConfineError, InScratch, Input, Project, View, check_room, remove_tree,
-    run_into,
-};
+use looplens_analysis::{Error, edited};
+use looplens_host::{ConfineError, Input, View, check_room, remove_tree, run_into};
+use looplens_project::{BuildError, Builder, ChangedBuild};
 
 use super::Scratch;
 use super::change::Change;
 use super::outcome::Outcome;
 use crate::run::launch::{Build, Launch};
-use crate::run::target::{self, Recipe};
+use crate::run::target;
 use crate::run::{OnProgress, Progress, RunError, RunRequest};
 use crate::store;
 
@@ -58,55 +55,47 @@ impl ScratchCopy<'_> {
     }
 
     pub fn build_into(&mut self, change: &Change, log: &mut Vec<u8>) -> Result<(), RunError> {
-        let Scratch { workspace, request, config, bounds, cancel, recipe, trees, .. } =
+        let Scratch { workspace, request, config, view_settings, cancel, project, program, .. } =
             self.scratch;
-        // Cargo tells our builds from a survey's only for the workspace's own crates.
-        let edits_others = change
-            .files
-            .iter()
-            .any(|it| !trees.iter().any(|tree| it.source.path().starts_with(tree)));
-        let cargo_target = match edits_others {
-            true => self.scratch.folder.path().join("cargo"),
-            false => self.scratch.cargo_target.clone(),
+        let changed = ChangedBuild {
+            view: self.view_with(change)?,
+            output: self.folder.join("build"),
+            dependency_cache: self.dependency_cache(change),
+            rustflags: change.rustflags.clone(),
         };
+        fs::create_dir_all(&changed.output).map_err(store::unwritable(&changed.output))?;
+        let mut options = target::build_options(workspace, config, request.launcher(config));
+        options.cflags.extend_from_slice(&change.cflags);
         let on_output = &mut |bytes: &[u8]| log.extend(bytes);
-        let mut builder = target::builder(workspace, bounds, config, cancel, on_output).in_scratch(
-            self.view_with(change)?,
-            InScratch { cargo_target, rustflags: change.rustflags.clone() },
-        );
-        builder.output = self.folder.join("build");
-        fs::create_dir_all(&builder.output).map_err(store::unwritable(&builder.output))?;
-        builder.cflags.extend(change.cflags.iter().cloned());
-        builder.launcher = request.launcher(config).to_vec();
-        self.built = Some(recipe.build(builder)?);
+        let mut builder =
+            Builder::new(options, view_settings.clone(), cancel, on_output).for_change(changed);
+        let program = project.build(program.as_deref(), &mut builder)?;
+        self.built = Some(Build { program, view: builder.into_view()? });
         Ok(())
+    }
+
+    /// A changed dependency must not get into the cache that outlives the job, where it would pass
+    /// for the real one.
+    fn dependency_cache(&self, change: &Change) -> PathBuf {
+        let Scratch { trees, dependency_cache, folder, .. } = self.scratch;
+        let is_own = |path: &Path| trees.iter().any(|tree| path.starts_with(tree));
+        match change.files.iter().all(|file| is_own(file.source.path())) {
+            true => dependency_cache.clone(),
+            false => folder.path().join("cargo"),
+        }
     }
 
     /// The user's files with the change's edits, such that a build compiles all that has changed.
     fn view_with(&mut self, change: &Change) -> Result<View, RunError> {
-        let Scratch { workspace, bounds, recipe, trees, .. } = self.scratch;
-        let project =
-            if let Recipe::Project { project, .. } = recipe { Some(project) } else { None };
-        // CMake builds in a folder of this version's own, and so goes on where it ended.
-        let last = self.built.take().filter(|_| matches!(project, Some(Project::CMake(_))));
-        let mut view = match last {
-            Some(last) => last.view,
-            None => {
-                remove_tree(&self.folder);
-                let mut view = View::for_build(bounds, &self.folder)?;
-                view.copy_if_unconfined(trees);
-                view
-            }
+        let Scratch { workspace, view_settings, project, trees, .. } = self.scratch;
+        let last = self.built.take().map(|build| build.view);
+        let new_view = || {
+            remove_tree(&self.folder);
+            let mut view = View::for_build(view_settings, &self.folder)?;
+            view.copy_if_unconfined(trees);
+            Ok(view)
         };
-        match project {
-            Some(Project::CMake(_)) => {}
-            Some(Project::Cargo(_)) => view.start_afresh(Afresh::NewSources(SystemTime::now())),
-            Some(Project::Make(_)) | None => view.start_afresh(Afresh::OldObjects),
-            Some(Project::Sources(_)) => {
-                view.start_afresh(Afresh::NewSources(SystemTime::now()));
-                view.copy_if_unconfined(&[workspace.root().to_owned()]);
-            }
-        }
+        let mut view = project.view_for_change(last, new_view, workspace.root())?;
         // A file whose edit is taken back must look new too.
         for path in &self.edited {
             view.write(path, &fs::read(path).map_err(|_| Error::Changed(path.clone()))?)?;
@@ -124,7 +113,7 @@ impl ScratchCopy<'_> {
 
     /// A message of an unconfined build, as it would read for the user's own files.
     pub fn with_users_paths(&self, message: &str) -> String {
-        message.replace(&*self.scratch.bounds.copy_folder().to_string_lossy(), "")
+        message.replace(&*self.scratch.view_settings.copy_folder().to_string_lossy(), "")
     }
 
     fn last_build(&self) -> &Build {

@@ -13,8 +13,9 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use looplens_analysis::{Config, Workspace};
-use looplens_host::{Bounds, Cancel, Preload, Project, Temporary};
+use looplens_host::{Cancel, Preload, Temporary, ViewSettings};
 use looplens_probe::Part;
+use looplens_project::{Builder, Project};
 
 pub(crate) use self::change::Change;
 pub(crate) use self::copy::{RunOptions, ScratchCopy};
@@ -35,11 +36,13 @@ pub(crate) struct Scratch<'a> {
     /// The folder that has `.looplens/`.
     pub root: PathBuf,
     folder: Temporary,
-    recipe: Recipe,
-    bounds: Bounds,
+    project: Project,
+    /// Which of its programs.
+    program: Option<String>,
+    view_settings: ViewSettings,
     /// The folders that hold the sources.
     trees: Vec<PathBuf>,
-    cargo_target: PathBuf,
+    dependency_cache: PathBuf,
     folders_made: AtomicUsize,
     /// Given up last, when the folder has gone.
     _turn: Turn,
@@ -66,25 +69,21 @@ impl<'a> Scratch<'a> {
     ) -> Result<Self, RunError> {
         let (path, root) = request.locate(workspace)?;
         let config = workspace.config(&path)?;
-        let bounds = target::bounds(&root, request.is_unconfined)?;
-        let folder = bounds.own.join(store::SCRATCH);
+        let view_settings = target::view_settings(&root, request.is_unconfined)?;
+        let folder = view_settings.own.join(store::SCRATCH);
         let folder = Temporary::folder_at(&folder).map_err(store::unwritable(&folder))?;
 
         let on_output = &mut |bytes: &[u8]| progress(Progress::Output(bytes));
-        let mut builder = target::builder(workspace, &bounds, &config, cancel, on_output);
-        let recipe = Recipe::of(workspace, &request.target, &config, &mut builder)?;
-        let (trees, owner) = match &recipe {
-            Recipe::Project { project: project @ Project::Cargo(folder), .. } => {
-                (builder.trees(project)?, folder)
-            }
-            Recipe::Project { project, .. } => (builder.trees(project)?, &root),
-            Recipe::Commands { build: Some(_), .. } => {
-                (Vec::from_iter(config.folder.clone()), &root)
-            }
-            _ => return Err(RunError::CannotRebuild(request.target.path.clone())),
+        let options = target::build_options(workspace, &config, request.launcher(&config));
+        let mut builder = Builder::new(options, view_settings.clone(), cancel, on_output);
+        let Recipe::Project { project, name } =
+            Recipe::of(workspace, &request.target, &config, &mut builder)?
+        else {
+            return Err(RunError::CannotRebuild(request.target.path.clone()));
         };
         Ok(Self {
-            cargo_target: builder.cargo_target(owner)?,
+            trees: project.source_trees(&mut builder)?,
+            dependency_cache: project.dependency_cache(&root, &builder)?,
             folders_made: AtomicUsize::new(0),
             _turn: turn,
             workspace,
@@ -93,9 +92,9 @@ impl<'a> Scratch<'a> {
             config,
             root,
             folder,
-            recipe,
-            bounds,
-            trees,
+            project,
+            program: name,
+            view_settings,
         })
     }
 

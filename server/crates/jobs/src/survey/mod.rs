@@ -14,7 +14,7 @@ use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
 use looplens_analysis::Workspace;
-use looplens_host::{Cancel, Event, Sampled, SampledBinary, Subject};
+use looplens_host::{Cancel, Event, Sampled, SampledBinary, Workload};
 use looplens_profile::{Clocks, Converter, Run, Sampler, Times};
 use looplens_source::Language;
 
@@ -179,7 +179,7 @@ fn sample(
 ) -> Result<(Sampled, Times), SurveyError> {
     let (started, mut reported) = (Instant::now(), Duration::ZERO);
     let sampled = launch.start(cancel, |command, input, halt| {
-        looplens_host::sample((command, Subject::Program), input, halt, &mut |event| {
+        looplens_host::sample(command, Workload::Program, input, halt, &mut |event| {
             match event {
                 Event::Sample(sample) => converter.add(sample),
                 Event::Output(_, bytes) => progress(Progress::Output(bytes)),

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use looplens_host::BuildError;
+use looplens_project::BuildError;
 
 use super::compare::{Given, MovedLines, Reference, Run, Terms, ThreadCounts, Tolerance};
 use super::experiments::{Disturber, Effect, Pinner, Pinning, Region};

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use looplens_analysis::{LoopRef, PlacedFix, edited};
-use looplens_host::BuildError;
 use looplens_model::Pairs;
+use looplens_project::BuildError;
 use looplens_rewrite::{Fix, FixKind, Safety};
 
 use super::compare::{MovedLines, Run, Tolerance};

@@ -1,7 +1,6 @@
 //! OpenMP fixes for C and C++. Each part of a plan adds to a [`Draft`], which is then laid out as edits.
 
 mod body;
-mod build;
 mod cost;
 pub(crate) mod draft;
 pub(crate) mod guard;
@@ -22,7 +21,6 @@ mod trip_count;
 
 use std::sync::Arc;
 
-pub use build::{BuildChange, Compiled};
 use looplens_depend::{Finding, Tested};
 use looplens_ir::Unit;
 use looplens_model::Tuning;

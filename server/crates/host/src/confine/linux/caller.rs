@@ -7,7 +7,7 @@ use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use libc::{c_int, c_long, seccomp_notif, seccomp_notif_addfd, seccomp_notif_resp};
@@ -15,7 +15,8 @@ use rustix::io::Errno;
 
 use super::calls::{Follow, Operand, Use};
 use super::filter::ARCHITECTURE;
-use crate::process::entry::field;
+use crate::confine::ConfineError;
+use crate::os::linux::procfs::field;
 
 const PAGE_BYTES: u64 = 4096;
 
@@ -34,6 +35,30 @@ impl From<io::Error> for Answer {
     fn from(cause: io::Error) -> Self {
         Self::Value(-i64::from(cause.raw_os_error().unwrap_or(libc::EIO)))
     }
+}
+
+/// Why a call does not get the answer that was being worked out.
+pub enum Failure {
+    /// It fails as it would have without us.
+    Ordinary(io::Error),
+    /// It would have worked without us, so the run no longer shows what the program does.
+    Fatal(ConfineError),
+}
+
+impl From<io::Error> for Failure {
+    fn from(cause: io::Error) -> Self {
+        Self::Ordinary(cause)
+    }
+}
+
+impl From<Errno> for Failure {
+    fn from(cause: Errno) -> Self {
+        Self::Ordinary(cause.into())
+    }
+}
+
+pub fn forbidden(path: &Path, why: &'static str) -> Failure {
+    Failure::Fatal(ConfineError::Forbidden { path: path.to_owned(), why })
 }
 
 pub struct Caller {

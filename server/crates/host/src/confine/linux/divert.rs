@@ -10,10 +10,9 @@ use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
-use super::caller::{Answer, Caller};
-use super::supervisor::{Failure, forbidden};
-use crate::process::entry::state;
-use crate::process::ptrace::Stopped;
+use super::caller::{Answer, Caller, Failure, forbidden};
+use crate::os::linux::procfs::state;
+use crate::os::linux::ptrace::Stopped;
 
 /// `ERESTARTSYS` and `ERESTARTNOINTR`, with which the kernel starts a call again after a stop.
 const RESTARTS: [i64; 2] = [-512, -513];

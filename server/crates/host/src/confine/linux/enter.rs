@@ -11,10 +11,9 @@ use looplens_source::ContentHash;
 use rustix::fs::{Access, access};
 use rustix::io::Errno;
 
-use super::caller::{Answer, Caller};
+use super::caller::{Answer, Caller, Failure, forbidden};
 use super::calls::Operand;
 use super::divert;
-use super::supervisor::{Failure, forbidden};
 use crate::confine::layers::{Layers, Purpose};
 
 /// These have a service or another machine start a program, which the locks are not passed on to.
@@ -25,7 +24,7 @@ const REMOTE_SHELLS: &str = "rsh ssh";
 /// As much of a script's first line as Linux reads.
 const FIRST_LINE_BYTES: u64 = 256;
 
-pub fn make(layers: &mut Layers, caller: &Caller, operand: &Operand) -> Result<Answer, Failure> {
+pub fn make(layers: &Layers, caller: &Caller, operand: &Operand) -> Result<Answer, Failure> {
     let (path, follows) = caller.path_of(operand)?;
     let found = layers.walk(&path, follows, caller.thread())?;
     found.node.kind.ok_or(Errno::NOENT)?;
@@ -60,7 +59,7 @@ fn delegates(program: &Path, purpose: &Purpose) -> bool {
 /// The kernel looks for a script's interpreter on the disk. If that is in a layer, as the Python of
 /// a new virtual environment is, this gives a shell script that starts it instead.
 fn starter_for(
-    layers: &mut Layers,
+    layers: &Layers,
     caller: &Caller,
     real: &Path,
     script: &Path,

@@ -17,14 +17,14 @@ use std::os::unix::fs::OpenOptionsExt;
 use libc::dirent64;
 
 use super::caller::{Answer, Caller};
-use crate::confine::kept::Stamp;
 use crate::confine::layers::{DISK, Layers, Node};
+use crate::confine::stamp::Stamp;
 
 /// Means nothing for a folder, and marks the descriptor of a listing that has ended.
 const ENDED: i32 = libc::O_APPEND;
 const MOST_BYTES: usize = 64 << 10;
 
-pub fn next_entries(layers: &mut Layers, caller: &Caller) -> io::Result<Answer> {
+pub fn next_entries(layers: &Layers, caller: &Caller) -> io::Result<Answer> {
     let [descriptor, buffer, room, ..] = caller.arguments();
     let (descriptor, room) = (descriptor as u32, (room as u32 as usize).min(MOST_BYTES));
     let Ok(real) = fs::read_link(caller.entry(&format!("fd/{descriptor}"))) else {
@@ -50,7 +50,7 @@ pub fn next_entries(layers: &mut Layers, caller: &Caller) -> io::Result<Answer> 
         return Ok(Answer::Value(0));
     }
     for next in folder.levels().filter(|next| *next >= level) {
-        let mut file = File::open(layers.place(next, &path))?;
+        let mut file = File::open(layers.path_at(next, &path))?;
         file.seek(SeekFrom::Start(if next == level { position } else { 0 }))?;
         position = 0;
         while let records @ [_, ..] = &read_records(&file, room)?[..] {
@@ -81,7 +81,7 @@ fn read_records(folder: &File, room: usize) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn shown_records(layers: &mut Layers, folder: &Node, level: usize, mut records: &[u8]) -> Vec<u8> {
+fn shown_records(layers: &Layers, folder: &Node, level: usize, mut records: &[u8]) -> Vec<u8> {
     let mut shown = Vec::new();
     while let Some(length) =
         records.get(offset_of!(dirent64, d_reclen)..).and_then(<[u8]>::first_chunk)
@@ -91,7 +91,7 @@ fn shown_records(layers: &mut Layers, folder: &Node, level: usize, mut records: 
         let name = record[offset_of!(dirent64, d_name)..].split(|byte| *byte == 0).next();
         let name = OsStr::from_bytes(name.unwrap_or_default());
         let mut lower = folder.levels().take_while(|it| *it < level);
-        if lower.any(|it| layers.place(it, &folder.path).join(name).symlink_metadata().is_ok()) {
+        if lower.any(|it| layers.path_at(it, &folder.path).join(name).symlink_metadata().is_ok()) {
             continue;
         }
         let node = (name != "." && name != "..").then(|| layers.child(folder, name).ok()).flatten();

@@ -5,16 +5,16 @@
 //! - A seccomp filter (`filter`) holds each system call that names a file, until a thread of ours
 //!   has answered it (`supervisor`). A call that only reads a real file goes ahead as it is. One that
 //!   would change something is made in the top layer instead, nearly always by us (`redirect`).
-//! - Landlock (`fence`), where the kernel has it, forbids the process itself to change any file.
+//! - Landlock (`backstop`), where the kernel has it, forbids the process itself to change any file.
 //!
 //! Reading and writing through an open descriptor are not held, and cost nothing more.
 #![allow(unsafe_code)]
 
+mod backstop;
 mod caller;
 mod calls;
 mod divert;
 mod enter;
-mod fence;
 mod filter;
 mod listing;
 mod open;
@@ -42,13 +42,15 @@ use self::filter::Filter;
 use self::supervisor::Supervisor;
 use super::layers::{Layer, Layers, Purpose};
 use super::{ConfineError, files_error};
-use crate::process::{forbid_core_dumps, limit_softly};
-use crate::{Cancel, Input, ProcessError, Temporary, capture};
+use crate::cancel::Cancel;
+use crate::files::Temporary;
+use crate::os::unix::{forbid_core_dumps, limit_softly};
+use crate::process::{Input, ProcessError, capture};
 
 /// What confines on this machine, or why nothing does.
-pub fn probe() -> Result<String, String> {
+pub fn probe_confinement() -> Result<String, String> {
     can_redirect()?;
-    Ok(match fence::build() {
+    Ok(match backstop::build() {
         Some(_) => "writes are redirected with seccomp, and Landlock forbids all others".into(),
         None => "writes are redirected with seccomp; there is no Landlock behind it".into(),
     })
@@ -70,7 +72,7 @@ fn try_redirecting() -> Result<(), String> {
     command.args(["-c", ": > \"$0\""]).arg(&file);
     let cancel = Cancel::default();
     match supervise(&mut layers, command, &cancel, |it| capture(it, Input::None, &cancel)) {
-        Ok(Ok(_)) if layers.place(layers.top(), &file).exists() => Ok(()),
+        Ok(Ok(_)) if layers.path_at(layers.top(), &file).exists() => Ok(()),
         Ok(Err(ProcessError::Start { source, .. })) => {
             Err(format!("the kernel refuses a seccomp filter with a listener ({source})"))
         }
@@ -99,12 +101,12 @@ fn supervise<T>(
     start: impl FnOnce(&mut Command) -> T,
 ) -> Result<T, ConfineError> {
     let (ours, theirs) = UnixStream::pair().map_err(files_error(&layers.own))?;
-    let bell = theirs.try_clone().map_err(files_error(&layers.own))?;
+    let stop = theirs.try_clone().map_err(files_error(&layers.own))?;
     let is_plain = matches!(layers.purpose, Purpose::PlainRun(_));
-    let (filter, fence) = (Filter::new(), (!is_plain).then(fence::build).flatten());
+    let (filter, backstop) = (Filter::new(), (!is_plain).then(backstop::build).flatten());
     let inherited = if is_plain { Vec::new() } else { open_for_writing() };
     // The kernel writes a core dump by itself. Landlock stops that even if the limit is raised.
-    if fence.is_some() {
+    if backstop.is_some() {
         limit_softly(&mut command, Resource::Core, 0);
     } else if !is_plain {
         forbid_core_dumps(&mut command);
@@ -116,7 +118,7 @@ fn supervise<T>(
         command.pre_exec(move || {
             inherited.iter().for_each(|it| _ = libc::fcntl(*it, libc::F_SETFD, libc::FD_CLOEXEC));
             rustix::thread::set_no_new_privs(true)?;
-            fence.iter().try_for_each(fence::enter)?;
+            backstop.iter().try_for_each(backstop::enter)?;
             send_descriptor(&theirs, &filter.install()?)
         });
     }
@@ -126,7 +128,7 @@ fn supervise<T>(
             None => Ok(()),
         });
         let result = {
-            let _ring = Ring(bell);
+            let _stop = StopSupervisor(stop);
             start(&mut command)
         };
         supervisor.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
@@ -143,9 +145,9 @@ fn open_for_writing() -> Vec<i32> {
 }
 
 /// Dropping it tells the supervisor to end.
-struct Ring(UnixStream);
+struct StopSupervisor(UnixStream);
 
-impl Drop for Ring {
+impl Drop for StopSupervisor {
     fn drop(&mut self) {
         let _ = self.0.shutdown(Shutdown::Both);
     }

@@ -9,10 +9,9 @@ use std::thread;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
-use super::caller::{Answer, Caller};
+use super::caller::{Answer, Caller, Failure, forbidden};
 use super::calls::{Operand, Use};
 use super::redirect::{check, prepare, settle};
-use super::supervisor::{Failure, forbidden};
 use crate::confine::layers::{DISK, Layers, Purpose};
 use crate::confine::walk::{Found, process_of};
 

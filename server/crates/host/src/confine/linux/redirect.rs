@@ -12,9 +12,8 @@ use libc::c_long;
 use rustix::fs::{Access, access};
 use rustix::io::Errno;
 
-use super::caller::{Answer, Caller};
+use super::caller::{Answer, Caller, Failure};
 use super::calls::{Data, Operand, Use};
-use super::supervisor::Failure;
 use crate::confine::files_error;
 use crate::confine::layers::Layers;
 use crate::confine::walk::{Found, process_of};
@@ -29,23 +28,8 @@ pub fn make(
     operands: &[Operand],
     data: &[Data],
 ) -> Result<Answer, Failure> {
-    let renames =
-        |how: u32| number == libc::SYS_renameat2 && caller.arguments()[4] as u32 & how != 0;
-    let mut files = Vec::new();
-    for operand in operands {
-        let (path, follows) = match caller.path_of(operand) {
-            // The kernel knows best what an empty or faulty path means.
-            Err(_) if operand.usage == Use::Read => return Ok(Answer::GoAhead),
-            named => named?,
-        };
-        let usage = match operand.usage {
-            Use::Remove if renames(libc::RENAME_EXCHANGE) => Use::Move,
-            Use::Remove if renames(libc::RENAME_NOREPLACE) => Use::Create,
-            usage => usage,
-        };
-        files.push((layers.walk(&path, follows, caller.thread())?, usage));
-    }
-    let date = layers.seeming_date(&files[0].0.node);
+    let Some(files) = resolve(layers, caller, operands)? else { return Ok(Answer::GoAhead) };
+    let date = layers.apparent_date(&files[0].0.node);
     match &files[..] {
         [(found, Use::Read)] if found.is_native && date.is_none() => return Ok(Answer::GoAhead),
         [(from, Use::Move), (to, Use::Remove | Use::Move)]
@@ -91,6 +75,32 @@ pub fn make(
     Ok(Answer::Value(value))
 }
 
+/// The file that each operand means in the view, and what the call does to it. `None` if the path of
+/// one that is only read is empty or faulty: the kernel knows best what that means.
+fn resolve(
+    layers: &Layers,
+    caller: &Caller,
+    operands: &[Operand],
+) -> io::Result<Option<Vec<(Found, Use)>>> {
+    let renames = |how: u32| {
+        caller.number() == Some(libc::SYS_renameat2) && caller.arguments()[4] as u32 & how != 0
+    };
+    let mut files = Vec::new();
+    for operand in operands {
+        let (path, follows) = match caller.path_of(operand) {
+            Err(_) if operand.usage == Use::Read => return Ok(None),
+            named => named?,
+        };
+        let usage = match operand.usage {
+            Use::Remove if renames(libc::RENAME_EXCHANGE) => Use::Move,
+            Use::Remove if renames(libc::RENAME_NOREPLACE) => Use::Create,
+            usage => usage,
+        };
+        files.push((layers.walk(&path, follows, caller.thread())?, usage));
+    }
+    Ok(Some(files))
+}
+
 fn removes_folders(caller: &Caller) -> bool {
     let has_flag = caller.arguments()[2] as i32 & libc::AT_REMOVEDIR != 0;
     caller.number() == Some(libc::SYS_rmdir)
@@ -98,11 +108,7 @@ fn removes_folders(caller: &Caller) -> bool {
 }
 
 /// Fails where the kernel would have, for a reason that the top layer does not show.
-pub fn check(
-    layers: &mut Layers,
-    Found { node, folder, .. }: &Found,
-    usage: Use,
-) -> io::Result<()> {
+pub fn check(layers: &Layers, Found { node, folder, .. }: &Found, usage: Use) -> io::Result<()> {
     let may_write = |node| access(layers.real(node), Access::WRITE_OK);
     match (usage, node.kind) {
         (Use::Create, Some(_)) => return Err(Errno::EXIST.into()),
@@ -123,7 +129,7 @@ pub fn check(
 
 /// The real path on which to make the call.
 pub fn prepare(
-    layers: &mut Layers,
+    layers: &Layers,
     found: &Found,
     usage: Use,
     is_real: bool,

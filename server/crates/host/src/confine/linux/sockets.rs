@@ -13,13 +13,12 @@ use std::path::{Path, PathBuf};
 use libc::sockaddr_un;
 use looplens_source::ContentHash;
 
-use super::caller::{Answer, Caller};
+use super::caller::{Answer, Caller, Failure, forbidden};
 use super::calls::Use;
 use super::divert;
 use super::redirect::{check, prepare};
-use super::supervisor::{Failure, forbidden};
-use crate::Temporary;
 use crate::confine::layers::Layers;
+use crate::files::Temporary;
 
 const FAMILY: [u8; 2] = (libc::AF_UNIX as u16).to_ne_bytes();
 
@@ -31,7 +30,7 @@ pub struct Sockets {
 impl Sockets {
     pub fn make(
         &mut self,
-        layers: &mut Layers,
+        layers: &Layers,
         caller: &Caller,
         usage: Use,
     ) -> Result<Answer, Failure> {

@@ -4,44 +4,19 @@ use std::fs;
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 
-use super::caller::{Answer, Caller};
+use super::caller::{Answer, Caller, Failure, forbidden};
 use super::calls::{Call, HELD};
 use super::sockets::Sockets;
 use super::{enter, listing, open, redirect};
-use crate::Cancel;
+use crate::cancel::Cancel;
 use crate::confine::ConfineError;
 use crate::confine::layers::{DISK, Layers};
-
-/// Why a call does not get the answer that was being worked out.
-pub enum Failure {
-    /// It fails as it would have without us.
-    Ordinary(io::Error),
-    /// It would have worked without us, so the run no longer shows what the program does.
-    Fatal(ConfineError),
-}
-
-impl From<io::Error> for Failure {
-    fn from(cause: io::Error) -> Self {
-        Self::Ordinary(cause)
-    }
-}
-
-impl From<Errno> for Failure {
-    fn from(cause: Errno) -> Self {
-        Self::Ordinary(cause.into())
-    }
-}
-
-pub fn forbidden(path: &Path, why: &'static str) -> Failure {
-    Failure::Fatal(ConfineError::Forbidden { path: path.to_owned(), why })
-}
 
 pub struct Supervisor<'a> {
     layers: &'a mut Layers,

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use looplens_host::BuildError;
 use looplens_probe::{WITNESS, WITNESS_IN_C};
+use looplens_project::BuildError;
 
 use crate::run::RunError;
 use crate::scratch::{Change, RunOptions, Scratch, ScratchCopy};

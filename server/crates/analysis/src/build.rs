@@ -1,0 +1,37 @@
+//! What the analysis needs in order to ask the build systems, and to use their answers.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use looplens_project::{BuildChange, CompileDatabase, FileReader};
+use looplens_rewrite::Fix;
+use looplens_source::SourceFile;
+
+use crate::error::Error;
+use crate::files::{Inputs, MAX_DATA_BYTES, read_saved};
+
+impl FileReader for Inputs<'_> {
+    fn exists(&self, path: &Path) -> bool {
+        self.watch(path)
+    }
+
+    fn read(&self, path: &Path) -> Result<Arc<SourceFile>, String> {
+        Inputs::read(self, path).map_err(|error| error.to_string())
+    }
+
+    fn display_path(&self, path: &Path) -> String {
+        self.files.display_path(path)
+    }
+}
+
+pub fn read_database(inputs: &Inputs, path: &Path) -> Result<CompileDatabase, Error> {
+    inputs.watch(path);
+    let bytes = read_saved(path, MAX_DATA_BYTES)?;
+    CompileDatabase::parse(path, &bytes, |file| inputs.files.resolve(file))
+        .map_err(|cause| Error::InvalidConfig { path: path.to_owned(), cause: cause.to_string() })
+}
+
+pub fn with_build_change(mut fix: Fix, change: &BuildChange) -> Fix {
+    fix.files.extend_from_slice(&change.files);
+    Fix { follow_up: change.follow_up.clone(), ..fix }
+}

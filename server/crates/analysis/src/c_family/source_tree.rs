@@ -1,0 +1,169 @@
+//! The source tree around a C or C++ file: how far it reaches, the files in it, and its flags.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use looplens_project::{CFile, Compilation, FlagOrigin, has_c_build_file};
+use looplens_source::{Language, is_translation_unit};
+
+use super::Caches;
+use super::outline::Outline;
+use crate::build::read_database;
+use crate::error::Error;
+use crate::files::{CONFIG_FILE, Config, Inputs, walk};
+
+const MAX_LISTED_ENTRIES: usize = 20_000;
+const MAX_OUTLINED_FILES: usize = 2_000;
+
+/// A project's files as one of them sees the rest.
+pub struct SourceTree<'a> {
+    pub inputs: &'a Inputs<'a>,
+    pub caches: &'a Caches,
+    pub file: &'a Path,
+    pub root: &'a Path,
+    pub config: Config,
+}
+
+#[derive(Default)]
+pub struct Listing {
+    files: Vec<PathBuf>,
+    is_complete: bool,
+}
+
+/// The project's other translation units, the nearest first.
+pub struct Neighbours {
+    pub files: Vec<(PathBuf, Arc<Outline>)>,
+    pub is_complete: bool,
+}
+
+impl<'a> SourceTree<'a> {
+    pub fn of(inputs: &'a Inputs<'a>, caches: &'a Caches, file: &'a Path) -> Result<Self, Error> {
+        let config = Config::find(inputs, file.parent().unwrap_or(file))?;
+        let folders = || file.ancestors().skip(1);
+        let is_top = |folder: &&Path| {
+            config.folder.as_deref() == Some(folder) || folder.join(".git").exists()
+        };
+        let root = (folders().find(is_top))
+            .or_else(|| folders().filter(|folder| has_c_build_file(folder)).last())
+            .or_else(|| folders().find(|folder| *folder == inputs.files.root()))
+            .or_else(|| folders().find(|folder| !folder.ends_with("src")))
+            .unwrap_or(file);
+        Ok(Self { inputs, caches, file, root, config })
+    }
+
+    /// The build's flags, then those of looplens.toml, then those of the settings.
+    pub fn compilation(&self, language: Language) -> Compilation {
+        let Self { config, inputs, .. } = self;
+        let config_folder = config.folder.as_deref().unwrap_or(self.root);
+        let named = config.compile_commands.as_ref().map(|path| config_folder.join(path));
+        let read = |path: &Path| {
+            let compute = |inputs: &Inputs| read_database(inputs, path);
+            let kept = self.caches.databases.get_or_compute(inputs, &path.to_owned(), compute);
+            kept.map_err(|error| error.to_string())
+        };
+        let mut compilation = Compilation::of(&self.c_file(language), named, &read);
+        let origin = FlagOrigin::Config(config_folder.join(CONFIG_FILE));
+        compilation.add(origin, &config.cflags, config_folder);
+        compilation.add(FlagOrigin::Settings, &inputs.settings.cflags, inputs.files.root());
+        compilation
+    }
+
+    pub fn c_file(&self, language: Language) -> CFile<'a> {
+        CFile { files: self.inputs, path: self.file, language, root: self.root }
+    }
+
+    pub fn nearness(&self, other: &Path) -> usize {
+        looplens_project::nearness(self.file, other)
+    }
+
+    /// The folder from which `#include "name"` would reach a header of the project.
+    /// There is none if the nearest such headers differ.
+    pub fn find_header(&self, name: &str) -> Option<PathBuf> {
+        let listing = self.listing();
+        let matches = || listing.files.iter().filter(|path| path.ends_with(name));
+        let nearest = matches().map(|path| self.nearness(path)).max()?;
+        let mut candidates = matches().filter(|path| self.nearness(path) == nearest);
+        let content = |path| self.inputs.read(path).ok().map(|source| source.hash());
+        let first = candidates.next()?;
+        let folder = first.ancestors().nth(Path::new(name).components().count())?;
+        candidates.all(|other| content(other) == content(first)).then(|| folder.to_owned())
+    }
+
+    /// Makes the result rest on every header, for when those that were read are not known.
+    pub fn watch_headers(&self) {
+        let is_header = |path: &&PathBuf| {
+            Language::of(path) == Some(Language::Cpp) && !is_translation_unit(path)
+        };
+        for header in self.listing().files.iter().filter(is_header) {
+            self.inputs.watch(header);
+        }
+    }
+
+    /// Makes the result rest on the places where a new file could be included instead of a header.
+    pub fn watch_rivals<'p>(
+        &self,
+        headers: &BTreeSet<PathBuf>,
+        folders: impl Iterator<Item = &'p Path>,
+    ) {
+        let folders = Vec::from_iter(folders);
+        for header in headers {
+            for (found_in, folder) in folders.iter().enumerate() {
+                let Ok(name) = header.strip_prefix(folder) else { continue };
+                for earlier in folders[..found_in].iter().copied().chain(self.file.parent()) {
+                    self.inputs.watch(&earlier.join(name));
+                }
+            }
+        }
+    }
+
+    /// A `.h` file is C if its includers are, or else if all the code nearest to it is.
+    pub fn language(&self) -> Language {
+        if self.file.extension().is_none_or(|extension| extension != "h") {
+            return Language::of(self.file).unwrap_or(Language::Cpp);
+        }
+        let neighbours = self.neighbours().files;
+        let name = self.file.file_name().unwrap_or_default().to_string_lossy();
+        let closeness = |(path, outline): &(PathBuf, Arc<Outline>)| {
+            (outline.includes(&name), self.nearness(path))
+        };
+        let best = neighbours.iter().map(closeness).max();
+        let mut closest = neighbours.iter().filter(|it| Some(closeness(it)) == best);
+        let is_c = best.is_some() && closest.all(|it| Language::of(&it.0) == Some(Language::C));
+        let reads_as_cpp = || self.outline(self.file).is_some_and(|it| it.has_cpp_keywords());
+        if is_c && !reads_as_cpp() { Language::C } else { Language::Cpp }
+    }
+
+    pub fn neighbours(&self) -> Neighbours {
+        let listing = self.listing();
+        let mut paths: Vec<_> =
+            listing.files.iter().filter(|it| *it != self.file && is_translation_unit(it)).collect();
+        paths.sort_by_cached_key(|path| Reverse(self.nearness(path)));
+        let files: Vec<_> = (paths.iter().take(MAX_OUTLINED_FILES))
+            .filter_map(|path| Some(((*path).clone(), self.outline(path)?)))
+            .collect();
+        Neighbours { is_complete: listing.is_complete && files.len() == paths.len(), files }
+    }
+
+    fn outline(&self, path: &Path) -> Option<Arc<Outline>> {
+        let compute = |inputs: &Inputs| Ok(Outline::of(inputs.read(path)?.bytes()));
+        self.caches.outlines.get_or_compute(self.inputs, &path.to_owned(), compute).ok()
+    }
+
+    fn listing(&self) -> Arc<Listing> {
+        let compute = |inputs: &Inputs| {
+            let (mut entries, mut files) = (walk(self.root), Vec::new());
+            for entry in entries.by_ref().take(MAX_LISTED_ENTRIES) {
+                if entry.file_type().is_dir() {
+                    inputs.watch(entry.path());
+                } else {
+                    files.push(entry.into_path());
+                }
+            }
+            Ok(Listing { files, is_complete: entries.next().is_none() })
+        };
+        let root = self.root.to_owned();
+        self.caches.listings.get_or_compute(self.inputs, &root, compute).unwrap_or_default()
+    }
+}

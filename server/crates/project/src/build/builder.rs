@@ -1,0 +1,253 @@
+//! Runs the tools of one build in a view, and keeps what they wrote for the next.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use looplens_host::{Cancel, ForcedRebuild, Input, Stream, Temporary, View, ViewSettings, run};
+use looplens_source::ContentHash;
+
+use super::error::{BuildError, files_error};
+use super::wrappers;
+
+/// A build in the tree may run CMake there. The user's cache names the compiler by its full path,
+/// which would get round the scripts that add our flags.
+pub const IN_TREE_REBUILD: ForcedRebuild = ForcedRebuild::OldObjects { hidden: "CMakeCache.txt" };
+
+/// What the user asks of every build.
+#[derive(Default)]
+pub struct BuildOptions {
+    /// More flags for C and C++, with absolute paths.
+    pub cflags: Vec<String>,
+    /// More arguments for the build system's own tool.
+    pub arguments: Vec<String>,
+    /// What will start the program, which tells the MPI library to build it with.
+    pub launcher: Vec<String>,
+}
+
+/// What a build of a changed program has that a survey's has not.
+pub struct ChangedBuild {
+    /// It holds the edits.
+    pub view: View,
+    /// The folder for the results.
+    pub output: PathBuf,
+    /// It outlives the job, so that Rust dependencies are built once.
+    pub dependency_cache: PathBuf,
+    /// More flags for the workspace's own crates.
+    pub rustflags: Vec<String>,
+}
+
+/// Where a build system keeps its state, and so what a build can take over from the one before.
+#[derive(Clone, Copy, PartialEq)]
+pub enum BuildCache<'a> {
+    /// In a folder for each version of the program. A build goes on where the last one ended.
+    OwnFolder,
+    /// In one folder for all versions. A survey goes on where the last one ended, but a changed
+    /// build must be told that its sources are new.
+    SharedFolder,
+    /// Among the user's files, where it goes by their dates. A survey starts from what the last one
+    /// wrote only if that ran the same command, and read nothing that has changed since.
+    InTree { command: &'a str },
+    /// It compiles everything each time, and its files may include any in the workspace.
+    None,
+}
+
+pub struct Builder<'a> {
+    options: BuildOptions,
+    settings: ViewSettings,
+    output: PathBuf,
+    /// What the tools see, and where their writes go.
+    view: Option<View>,
+    mode: Mode,
+    wrappers: Option<Temporary>,
+    cancel: &'a Cancel,
+    on_output: &'a mut dyn FnMut(&[u8]),
+}
+
+enum Mode {
+    Survey { is_up_to_date: bool },
+    Changed { dependency_cache: PathBuf, rustflags: Vec<String> },
+}
+
+impl<'a> Builder<'a> {
+    /// For the user's program as it is.
+    pub fn new(
+        options: BuildOptions,
+        settings: ViewSettings,
+        cancel: &'a Cancel,
+        on_output: &'a mut dyn FnMut(&[u8]),
+    ) -> Self {
+        let (output, mode) = (settings.own.join("build"), Mode::Survey { is_up_to_date: false });
+        Self { options, settings, output, view: None, mode, wrappers: None, cancel, on_output }
+    }
+
+    pub fn for_change(self, change: ChangedBuild) -> Self {
+        let ChangedBuild { view, output, dependency_cache, rustflags } = change;
+        let mode = Mode::Changed { dependency_cache, rustflags };
+        Self { view: Some(view), output, mode, ..self }
+    }
+
+    /// The files as the last build left them, in which its program must run.
+    pub fn into_view(mut self) -> Result<View, BuildError> {
+        self.take_view()
+    }
+
+    pub(crate) fn view(&mut self) -> Result<&mut View, BuildError> {
+        let view = self.take_view()?;
+        Ok(self.view.insert(view))
+    }
+
+    fn take_view(&mut self) -> Result<View, BuildError> {
+        let empty = || View::for_build(&self.settings, &self.output.join("nothing"));
+        Ok(self.view.take().map_or_else(empty, Ok)?)
+    }
+
+    pub(crate) fn options(&self) -> &BuildOptions {
+        &self.options
+    }
+
+    pub(crate) fn is_for_change(&self) -> bool {
+        matches!(self.mode, Mode::Changed { .. })
+    }
+
+    /// The view holds an earlier job's build, and nothing that it read has changed.
+    pub(crate) fn is_up_to_date(&self) -> bool {
+        matches!(self.mode, Mode::Survey { is_up_to_date: true })
+    }
+
+    /// `None` in a survey, which adds none.
+    pub(crate) fn rustflags(&self) -> Option<&[String]> {
+        match &self.mode {
+            Mode::Survey { .. } => None,
+            Mode::Changed { rustflags, .. } => Some(rustflags),
+        }
+    }
+
+    /// The folder for the results of all projects.
+    pub(crate) fn output(&self) -> &Path {
+        &self.output
+    }
+
+    /// A folder under the output for one project, so that two never share a cache.
+    pub(crate) fn folder_for(&self, kind: &str, project: &Path) -> Result<PathBuf, BuildError> {
+        let is_own = self.is_for_change() || self.output.ancestors().nth(2) == Some(project);
+        let hash = ContentHash::of(project.as_os_str().as_encoded_bytes());
+        let folder =
+            self.output.join(if is_own { kind.to_owned() } else { format!("{kind}-{hash}") });
+        std::fs::create_dir_all(&folder).map_err(files_error(&folder))?;
+        Ok(folder)
+    }
+
+    pub(crate) fn dependency_cache(&self, project: &Path) -> Result<PathBuf, BuildError> {
+        match &self.mode {
+            Mode::Survey { .. } => self.folder_for("cargo", project),
+            Mode::Changed { dependency_cache, .. } => Ok(dependency_cache.clone()),
+        }
+    }
+
+    /// Does `work` in a view with all that the project's last survey wrote and that is still good.
+    /// A changed build has its own view.
+    pub(crate) fn reusing<T>(
+        &mut self,
+        cache: BuildCache,
+        project: &Path,
+        work: impl FnOnce(&mut Self) -> Result<T, BuildError>,
+    ) -> Result<T, BuildError> {
+        if self.is_for_change() {
+            return work(self);
+        }
+        let BuildCache::InTree { command } = cache else {
+            let folder = self.folder_for("beside", project)?;
+            self.view = Some(View::for_build_continued(&self.settings, &folder)?);
+            return work(self);
+        };
+        let (folder, key) = (self.folder_for("written", project)?, self.key(command, project));
+        let (view, is_up_to_date) = View::for_build_again(&self.settings, &folder, &key)?;
+        (self.view, self.mode) = (Some(view), Mode::Survey { is_up_to_date });
+        let result = work(self);
+        if let Ok(_) | Err(BuildError::Ambiguous(_) | BuildError::UnknownProgram { .. }) = result {
+            self.view()?.keep(&key);
+        }
+        result
+    }
+
+    /// Stands for all that a build rests on besides files.
+    fn key(&self, command: &str, project: &Path) -> String {
+        let mut environment = BTreeMap::from_iter(std::env::vars_os());
+        // A shell sets these afresh for each command.
+        environment.retain(|name, _| ["_", "OLDPWD", "PWD", "SHLVL"].iter().all(|it| name != it));
+        let inputs = (command, project, &self.options.cflags, &self.options.arguments, environment);
+        ContentHash::of(format!("{inputs:?}").as_bytes()).to_string()
+    }
+
+    /// Puts scripts that add our flags ahead of the C and C++ compilers on the command's `PATH`.
+    /// They are kept under `parent`. `others` are more scripts, each with the compiler that it runs.
+    pub(crate) fn wrap_compilers(
+        &mut self,
+        command: &mut Command,
+        parent: &Path,
+        others: &[(String, &Path)],
+    ) -> Result<(), BuildError> {
+        let mut bin = parent.join("bin");
+        // `PATH` cannot name a folder with a colon in its path.
+        if std::env::join_paths([parent]).is_err() {
+            let folder = Temporary::folder().map_err(files_error(parent))?;
+            bin = self.wrappers.insert(folder).path().to_owned();
+        }
+        command.env("PATH", wrappers::for_c(&bin, &self.options.cflags, others)?);
+        Ok(())
+    }
+
+    /// The same for rustc, with the script in `folder`. A survey needs none.
+    pub(crate) fn wrap_rustc(
+        &self,
+        command: &mut Command,
+        folder: &Path,
+    ) -> Result<(), BuildError> {
+        if let Some(flags) = self.rustflags() {
+            command.env("RUSTC_WORKSPACE_WRAPPER", wrappers::for_rust(folder, flags)?);
+        }
+        Ok(())
+    }
+
+    /// Runs a tool whose output is for the user. `cure` is the advice if it fails.
+    pub(crate) fn step(&mut self, command: Command, cure: &'static str) -> Result<(), BuildError> {
+        self.run(command, cure, None)
+    }
+
+    /// Runs a tool whose standard output is for us.
+    pub(crate) fn ask(
+        &mut self,
+        command: Command,
+        cure: &'static str,
+    ) -> Result<Vec<u8>, BuildError> {
+        let mut answer = Vec::new();
+        self.run(command, cure, Some(&mut answer))?;
+        Ok(answer)
+    }
+
+    fn run(
+        &mut self,
+        command: Command,
+        cure: &'static str,
+        mut answer: Option<&mut Vec<u8>>,
+    ) -> Result<(), BuildError> {
+        let (mut log, tool) = (Vec::new(), command.get_program().to_string_lossy().into_owned());
+        let view = self.take_view()?;
+        let view = self.view.insert(view);
+        let mut hear = |stream, bytes: &[u8]| match &mut answer {
+            Some(answer) if stream == Stream::Stdout => answer.extend(bytes),
+            _ => {
+                log.extend(bytes);
+                (self.on_output)(bytes);
+            }
+        };
+        let exit =
+            view.run(command, self.cancel, |it, halt| run(it, Input::None, halt, &mut hear))??;
+        if exit.status.success() {
+            return Ok(());
+        }
+        let log = String::from_utf8_lossy(&log);
+        Err(BuildError::of_tool(tool, exit.status, &log, cure, &self.output))
+    }
+}

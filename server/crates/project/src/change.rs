@@ -1,0 +1,39 @@
+//! What a fix needs of the build.
+
+use std::sync::Arc;
+
+use looplens_source::{Edit, FileEdit, SourceFile, Span};
+
+/// The default is no change, for a build that has all that is needed.
+#[derive(Clone, Debug, Default)]
+pub struct BuildChange {
+    pub files: Vec<FileEdit>,
+    /// What is left for the user to do.
+    pub follow_up: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("rayon is an optional dependency, so the crate must build without it")]
+pub struct RayonIsOptional;
+
+impl BuildChange {
+    pub(crate) fn by_hand(step: impl Into<String>) -> Self {
+        Self { files: Vec::new(), follow_up: Some(step.into()) }
+    }
+
+    pub(crate) fn edit(&mut self, source: &Arc<SourceFile>, edit: Edit) {
+        match self.files.iter_mut().find(|file| file.source.path() == source.path()) {
+            Some(file) => file.edits.push(edit),
+            None => self.files.push(FileEdit { source: source.clone(), edits: vec![edit] }),
+        }
+    }
+}
+
+/// Inserts lines after the one on which `span` ends, indented like the one on which it starts.
+pub(crate) fn lines_after(source: &SourceFile, span: Span, lines: &[String]) -> Edit {
+    let end = source.line(source.position(span.end).line).map_or(span.end, |line| line.end);
+    let new_line = [source.line_end(span.end).as_bytes(), source.indentation(span.start)].concat();
+    let text: Vec<u8> =
+        lines.iter().flat_map(|line| [&new_line, line.as_bytes()].concat()).collect();
+    Edit::insert(end, text)
+}

@@ -1,0 +1,104 @@
+//! What looplens asks of a build system.
+
+use std::path::{Path, PathBuf};
+
+use looplens_source::Language;
+
+use crate::build::{BuildCache, BuildError, BuildTarget, Builder, BuiltProgram};
+use crate::change::{BuildChange, RayonIsOptional};
+use crate::files::{CFile, FileReader};
+use crate::package::RustPackage;
+
+/// A method that takes a [`Builder`] may start tools, and only through that. The others serve the
+/// analysis, also of a workspace that is not trusted, and so start nothing.
+///
+/// Each default is the answer of a system that cannot tell.
+pub trait BuildSystem: Send + Sync {
+    // Is this yours?
+
+    fn about(&self) -> About;
+
+    /// The build file in `folder` is only a part of a project further up.
+    fn is_subfolder(&self, _folder: &Path) -> bool {
+        false
+    }
+
+    /// A build has made this folder, so no source in it is the user's.
+    fn is_output(&self, _folder: &Path) -> bool {
+        false
+    }
+
+    /// The folders that hold the project's sources.
+    fn source_trees(&self, folder: &Path, _: &mut Builder) -> Result<Vec<PathBuf>, BuildError> {
+        Ok(vec![folder.to_owned()])
+    }
+
+    // What are the programs?
+
+    fn programs(&self, _folder: &Path, _: &mut Builder) -> Result<Vec<BuildTarget>, BuildError> {
+        Ok(Vec::new())
+    }
+
+    // How is this file compiled?
+
+    /// Where looplens's own build of the project in `folder` leaves the commands that it ran, as a
+    /// compile database.
+    fn recorded_commands(&self, _folder: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    /// The package that a Rust file lies in. What cannot be read leaves a note for the user.
+    fn rust_package(
+        &self,
+        _: &dyn FileReader,
+        _file: &Path,
+        _notes: &mut Vec<String>,
+    ) -> Option<RustPackage> {
+        None
+    }
+
+    // Build it.
+
+    fn cache(&self) -> BuildCache<'_>;
+
+    /// Builds optimised, with debug information and frame pointers. Without a name, the project
+    /// must have one obvious program.
+    fn build(
+        &self,
+        folder: &Path,
+        name: Option<&str>,
+        builder: &mut Builder,
+    ) -> Result<BuiltProgram, BuildError>;
+
+    // Add OpenMP or rayon. The answer is `None` if this system does not build the file.
+
+    fn add_openmp(&self, _: &CFile) -> Option<BuildChange> {
+        None
+    }
+
+    /// `root` is the first file of the crate that `file` is part of.
+    fn add_rayon(
+        &self,
+        _: &dyn FileReader,
+        _file: &Path,
+        _root: &Path,
+    ) -> Option<Result<BuildChange, RayonIsOptional>> {
+        None
+    }
+}
+
+/// What holds for a build system in every project.
+#[derive(Clone, Copy, Default)]
+pub struct About {
+    pub name: &'static str,
+    /// Any of them makes a folder a project. The first that exists counts, and messages name the last.
+    pub build_files: &'static [&'static str],
+    /// A file that it writes among the user's, and that no program needs in order to run.
+    pub lock_file: Option<&'static str>,
+    pub languages: &'static [Language],
+    /// The program that `looplens doctor` looks for, and its advice if that is missing.
+    pub tool: &'static str,
+    pub how_to_install: &'static str,
+    /// It tells its programs at once, with no need to configure or build the project.
+    pub lists_without_building: bool,
+}

@@ -1,0 +1,84 @@
+//! Cargo packages and workspaces. A job asks Cargo itself, and the analysis reads the manifests.
+
+mod manifest;
+mod package;
+mod rayon;
+mod targets;
+
+use std::path::{Path, PathBuf};
+
+use looplens_source::Language;
+
+use self::package::Package;
+pub use self::rayon::by_hand as add_rayon_by_hand;
+use crate::build::{
+    BuildCache, BuildError, BuildTarget, Builder, BuiltProgram, choose, only_targets,
+};
+use crate::change::{BuildChange, RayonIsOptional};
+use crate::files::FileReader;
+use crate::package::RustPackage;
+use crate::system::{About, BuildSystem};
+
+pub struct Cargo;
+
+impl BuildSystem for Cargo {
+    fn about(&self) -> About {
+        About {
+            name: "Cargo",
+            build_files: &[manifest::FILE_NAME],
+            lock_file: Some("Cargo.lock"),
+            languages: &[Language::Rust],
+            tool: "cargo",
+            how_to_install: "Install Rust with rustup, to build Rust.",
+            lists_without_building: true,
+        }
+    }
+
+    fn source_trees(
+        &self,
+        folder: &Path,
+        builder: &mut Builder,
+    ) -> Result<Vec<PathBuf>, BuildError> {
+        Ok(vec![targets::metadata(folder, builder)?.workspace_root.into()])
+    }
+
+    fn programs(
+        &self,
+        folder: &Path,
+        builder: &mut Builder,
+    ) -> Result<Vec<BuildTarget>, BuildError> {
+        targets::programs(folder, builder).map(only_targets)
+    }
+
+    fn rust_package(
+        &self,
+        files: &dyn FileReader,
+        file: &Path,
+        notes: &mut Vec<String>,
+    ) -> Option<RustPackage> {
+        Some(Package::around(files, file, notes)?.describe(files, file))
+    }
+
+    fn cache(&self) -> BuildCache<'_> {
+        BuildCache::SharedFolder
+    }
+
+    fn build(
+        &self,
+        folder: &Path,
+        name: Option<&str>,
+        builder: &mut Builder,
+    ) -> Result<BuiltProgram, BuildError> {
+        let chosen = choose(targets::programs(folder, builder)?, name, folder)?;
+        targets::build(folder, chosen, builder)
+    }
+
+    fn add_rayon(
+        &self,
+        files: &dyn FileReader,
+        file: &Path,
+        root: &Path,
+    ) -> Option<Result<BuildChange, RayonIsOptional>> {
+        Some(rayon::add(&Package::around(files, file, &mut Vec::new())?, root))
+    }
+}
