@@ -177,11 +177,11 @@ fn a_crate_that_must_build_without_rayon_gets_no_fix() {
 fn a_file_keeps_its_mark_line_ends_tabs_and_comments() {
     let scratch = Scratch::new();
     scratch.write("Cargo.toml", PACKAGE.replace('\n', "\r\n"));
-    let before = b"\xEF\xBB\xBFfn f(v: &mut [u8]) {\r\n\tfor x in v {\r\n\t\t// d\xE9j\xE0\r\n\t\t*x = 0;\r\n\t}\r\n}\r\n";
+    let before = b"\xEF\xBB\xBFfn f(v: &mut [u8]) {\r\n\tfor x in v {\r\n\t\t// d\xC3\xA9j\xC3\xA0\r\n\t\t*x = 0;\r\n\t}\r\n}\r\n";
     let path = scratch.write("src/lib.rs", before);
     scratch.looplens(&["fix", "src/lib.rs:2", "--write"]).exits(0);
     let after = b"\xEF\xBB\xBFuse rayon::prelude::*;\r\n\r\nfn f(v: &mut [u8]) {\r\n\tv.par_iter_mut().for_each(|x| {\r\n\
-        \t\t// d\xE9j\xE0\r\n\t\t*x = 0;\r\n\t});\r\n}\r\n";
+        \t\t// d\xC3\xA9j\xC3\xA0\r\n\t\t*x = 0;\r\n\t});\r\n}\r\n";
     assert_eq!(
         fs::read(path).unwrap().escape_ascii().to_string(),
         after.escape_ascii().to_string()

@@ -3,8 +3,7 @@
 use looplens_ir::syntax::rust::Link;
 use looplens_source::Span;
 
-use super::lower::link;
-use super::syntax::ParsedFile;
+use super::syntax::{ParsedFile, Syntax, link};
 
 /// Adapters that run the user's code for each item, and those that only pass items on.
 const WORKING: &[&str] = &[
@@ -18,10 +17,11 @@ const WORKING: &[&str] = &[
     "map_while",
     "scan",
 ];
+
 const PASSING: &[&str] =
     &["enumerate", "zip", "rev", "copied", "cloned", "skip", "take", "step_by", "chain", "flatten"];
 
-pub enum Iteration {
+pub enum IterationStart {
     /// Just inside the body's brace.
     Block(usize),
     /// Between two links of a chain, before any closure has seen the item.
@@ -30,11 +30,13 @@ pub enum Iteration {
 
 impl ParsedFile {
     /// Also gives the expression to wrap, which for a chain in an `extend` is that call.
-    pub fn iteration_of(&self, span: Span) -> Option<(Span, Iteration)> {
+    pub fn iteration_of(&self, span: Span) -> Option<(Span, IterationStart)> {
         let (mut found, mut extending) = (None, None);
-        self.root.walk(&mut |node| {
-            let keyword =
-                node.child("label").map(|label| label.span.end).filter(|end| *end <= span.start);
+        self.root().walk(&mut |node| {
+            let keyword = node
+                .child(Syntax::Label)
+                .map(|label| label.span.end)
+                .filter(|end| *end <= span.start);
             if node.span == span || keyword.is_some() && node.span.end == span.end {
                 found = Some(node);
             }
@@ -46,7 +48,7 @@ impl ParsedFile {
         });
         let node = found?;
         if let Some(body) = node.field("body") {
-            return Some((node.span, Iteration::Block(body.span.start + 1)));
+            return Some((node.span, IterationStart::Block(body.span.start + 1)));
         }
         let mut items = if extending.is_some() { node } else { link(node)?.0 };
         let mut before_work = items;
@@ -58,6 +60,7 @@ impl ParsedFile {
         }
         let is_iterator =
             extending.is_none() || link(before_work).is_some() || before_work.span != span;
-        is_iterator.then(|| (extending.unwrap_or(node).span, Iteration::Item(before_work.span.end)))
+        is_iterator
+            .then(|| (extending.unwrap_or(node).span, IterationStart::Item(before_work.span.end)))
     }
 }

@@ -1,7 +1,7 @@
 //! Code around a loop, which runs at its entry and at the start of each iteration.
 
 use looplens_analysis::LoopRef;
-use looplens_frontend::rust::{Iteration, ParsedFile};
+use looplens_frontend::rust::{IterationStart, ParsedFile};
 use looplens_rewrite::{FileEdit, Refusal};
 use looplens_source::c_text::{Token, tokens};
 use looplens_source::{Edit, SourceFile, Span};
@@ -47,9 +47,9 @@ fn in_rust(
 ) -> Option<Vec<Edit>> {
     let (whole, begins) = ParsedFile::new(source).iteration_of(span)?;
     let (open, inner, close) = match begins {
-        Iteration::Block(offset) => ("{", Edit::insert(offset, format!(" {iteration}")), "}"),
+        IterationStart::Block(offset) => ("{", Edit::insert(offset, format!(" {iteration}")), "}"),
         // Unlike `inspect`, `map` keeps what the library knows of the length.
-        Iteration::Item(offset) => {
+        IterationStart::Item(offset) => {
             let link = format!(".map(|looplens_item| {{ {iteration} looplens_item }})");
             ("({", Edit::insert(offset, link), "})")
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use looplens_analysis::{LoopRef, PlacedFix};
-use looplens_frontend::rust::{Iteration, ParsedFile};
+use looplens_frontend::rust::{IterationStart, ParsedFile};
 use looplens_rewrite::{FileEdit, FixKind};
 use looplens_source::c_text::tokens;
 use looplens_source::{Edit, Language, SourceFile, Span};
@@ -98,10 +98,10 @@ impl Region {
         let (whole, begins) = ParsedFile::new(source).iteration_of(*span)?;
         let call = rust_call("looplens_skips", &[&site.to_string()], "i32");
         let (open, inner, close) = match begins {
-            Iteration::Block(at) => {
+            IterationStart::Block(at) => {
                 ("{", Edit::insert(at, format!(" if looplens_{site} != 0 {{ break; }}")), "}")
             }
-            Iteration::Item(at) => {
+            IterationStart::Item(at) => {
                 let link = format!(".take(if looplens_{site} != 0 {{ 0 }} else {{ !0 }})");
                 ("({", Edit::insert(at, link), "})")
             }

@@ -1,0 +1,197 @@
+//! Inlines closures where they are called, and those functions that are better seen at the call.
+//!
+//! ```text
+//! let scale = |x: f64| x * k;     emits nothing: `scale` keeps the node and its environment
+//! let k = 0.0;
+//! out[i] = scale(a[i]);           declare x; x = a[i]; out[i] = x * k, with the first `k`
+//! ```
+//!
+//! A `return` in an inlined body becomes a jump out of a labelled block. A closure that is handed to
+//! code which is not inlined is instead called in a synthetic loop, with unknown arguments.
+
+use std::rc::Rc;
+
+use looplens_ir::{Expr, Site, Statement};
+
+use super::ResolvedCall;
+use crate::rust::lower::iter::is_consumer;
+use crate::rust::lower::lowerer::Lowerer;
+use crate::rust::lower::value::{Closure, Env, JumpTarget, Value};
+use crate::rust::resolve::{Item, Ty};
+use crate::rust::syntax::{Node, Syntax, generic_names, parameters};
+
+/// A function this short that returns a reference is followed to what it refers to.
+const ACCESSOR_BYTES: usize = 400;
+
+impl<'a> Lowerer<'a> {
+    /// Calls anything that can be called.
+    pub fn invoke(
+        &mut self,
+        callee: &Value<'a>,
+        arguments: Vec<Value<'a>>,
+        node: &'a Node,
+    ) -> Value<'a> {
+        let closure = match self.peel(callee.clone(), node) {
+            Value::Closure(closure) => closure,
+            other => return self.call_unseen_closure(other, arguments, node),
+        };
+        if !self.inlining.may_go_on() {
+            return self.opaque("nests its closures too deeply".into(), node);
+        }
+        self.inline(closure.node, closure.env.clone(), |this| match closure.node.kind {
+            Syntax::ClosureExpression => this.inline_closure(closure.node, arguments),
+            _ => {
+                this.locals.set_accumulators(&[]);
+                this.call_path(closure.node, arguments, closure.node)
+            }
+        })
+    }
+
+    fn inline_closure(&mut self, node: &'a Node, arguments: Vec<Value<'a>>) -> Value<'a> {
+        for (parameter, argument) in node.list("parameters").zip(arguments) {
+            let argument = match parameter
+                .field("type")
+                .filter(|_| parameter.kind == Syntax::Parameter)
+            {
+                Some(declared) => self.coerce(argument, &self.annotated(Some(declared)), parameter),
+                None => argument,
+            };
+            self.unify(&argument, &self.fresh(parameter, "parameter"));
+            match parameter.kind {
+                Syntax::Parameter => self.bind_declared(parameter, argument),
+                _ => self.bind(parameter, argument),
+            };
+        }
+        self.locals.set_accumulators(&[]);
+        self.env.result = match node.field("return_type") {
+            Some(declared) => self.annotated(Some(declared)),
+            None => self.fresh(node, "result"),
+        };
+        node.field("body").map_or_else(Value::unit, |body| self.inline_body(body))
+    }
+
+    /// Lowers the body of a closure or of a function that is inlined.
+    fn inline_body(&mut self, body: &'a Node) -> Value<'a> {
+        self.env.targets.clear();
+        if !body
+            .any(&mut |part| matches!(part.kind, Syntax::ReturnExpression | Syntax::TryExpression))
+        {
+            let value = self.expr(body);
+            self.unify(&value, &self.env.result.clone());
+            return self.read(value);
+        }
+        let (label, result) = (self.ir.label(), self.slot(body, "returned"));
+        self.inference.unify(&result.ty, &self.env.result);
+        self.env.exit =
+            Some(JumpTarget { label, name: None, result: Some(result.clone()), is_loop: false });
+        let (block, ()) = self.nested(|this| {
+            let value = this.expr(body);
+            this.fill(&result, value);
+        });
+        self.emit(Statement::Labelled(label, block));
+        self.slot_value(result)
+    }
+
+    /// Accounts for any number of calls with any arguments. `signature` ends in the result.
+    pub fn call_any_times(
+        &mut self,
+        closure: &Rc<Closure<'a>>,
+        signature: Option<&[Ty]>,
+        node: &'a Node,
+    ) -> Expr {
+        let is_literal = closure.node.kind == Syntax::ClosureExpression;
+        let own = closure.node.list("parameters");
+        let own = self.within(closure.env.clone(), |this| {
+            own.map(|parameter| this.fresh(parameter, "parameter")).collect::<Vec<_>>()
+        });
+        let (result, parameters) = match signature.and_then(<[Ty]>::split_last) {
+            Some((result, parameters)) => (result.clone(), parameters),
+            None if is_literal => (Ty::unknown(), &own[..]),
+            // A function that is only named does nothing; a call of it through a value is marked there.
+            None => return Expr::Int(0),
+        };
+        self.repeat_hidden(node, |this| {
+            let arguments = parameters.iter().map(|ty| Value::unknown(this.inference.resolve(ty)));
+            let value = this.invoke(&Value::Closure(closure.clone()), arguments.collect(), node);
+            let (expr, ty) = this.release(value, node);
+            this.inference.unify(&ty, &result);
+            this.discard(Value::Computed(expr, ty), node);
+        });
+        Expr::Int(0)
+    }
+
+    /// A named closure can be called from many places, so its loops are judged for any arguments.
+    pub fn bind_closure(&mut self, name: &'a Node, closure: &Rc<Closure<'a>>) {
+        let has_loop = closure.node.any(&mut |part| {
+            part.is_loop() || part.kind == Syntax::FieldIdentifier && is_consumer(part.text())
+        });
+        if has_loop && !closure.env.is_hidden {
+            self.call_any_times(closure, None, name);
+        }
+        self.name(name, Value::closure(closure.node, closure.env.hidden()));
+    }
+
+    pub(super) fn should_inline(&mut self, call: &ResolvedCall<'a>, body: &Node) -> bool {
+        let item = &self.items[call.function];
+        let is_recursive = self.env.function == call.function || self.inlining.is_inside(body);
+        let size = item.node.span.range().len();
+        (item.is_model || self.is_worth_inlining(call, size) && self.inlining.spend(size))
+            && !is_recursive
+            && self.inlining.may_go_on()
+    }
+
+    /// Only at a call is it known what a generic function's parameters are.
+    fn is_worth_inlining(&self, call: &ResolvedCall<'a>, size: usize) -> bool {
+        use Syntax::{AbstractType, ReferenceType, TraitItem, TupleType};
+        let item = &self.items[call.function];
+        let is_generic =
+            |it: &Item| generic_names(it.node).next().is_some() || it.node.kind == TraitItem;
+        let is_generic = is_generic(item)
+            || self.items.owner_of(item).is_some_and(is_generic)
+            || parameters(item.node).any(|node| node.any(&mut |part| part.kind == AbstractType));
+        let is_abstract = |ty: &Ty| self.inference.resolve(ty).any(&mut Ty::is_abstract);
+        let is_concrete = !call.scope.generics.iter().any(|(_, ty)| is_abstract(ty));
+        let takes_code =
+            call.arguments.iter().any(|it| matches!(it, Value::Closure(_) | Value::Iter(_)));
+        let result = item.node.field("return_type").map(|ty| ty.kind);
+        let returns_parts = matches!(result, Some(ReferenceType | TupleType | AbstractType));
+        takes_code || is_generic && is_concrete || returns_parts && size < ACCESSOR_BYTES
+    }
+
+    pub(super) fn inline_function(&mut self, call: ResolvedCall<'a>, body: &'a Node) -> Value<'a> {
+        let ResolvedCall { function, mut scope, arguments, result, node, .. } = call;
+        let item = &self.items[function];
+        scope.module = self.items.body_module(function);
+        let env = Env {
+            call_site: Some(Site { verbatim: false, ..self.site(node) }),
+            is_hidden: true,
+            context: self.env.context_of(node, item.name()),
+            result: if item.is_model { Ty::unknown() } else { result },
+            ..Env::of(function, scope)
+        };
+        let value = self.inline(body, env, |this| {
+            for (parameter, argument) in parameters(item.node).zip(arguments) {
+                this.bind_parameter(parameter, argument);
+            }
+            let value = this.inline_body(body);
+            let result = this.env.result.clone();
+            let value = this.coerce(value, &result, body);
+            this.erase(value, &result, body)
+        });
+        value.at(node)
+    }
+
+    fn bind_parameter(&mut self, parameter: &'a Node, mut argument: Value<'a>) {
+        let name = parameter.child(Syntax::SelfValue);
+        let Some(name) = name.filter(|_| parameter.kind == Syntax::SelfParameter) else {
+            return drop(self.bind_declared(parameter, argument));
+        };
+        if !parameter.has_token("&") {
+            argument = self.hold(argument, name);
+            if parameter.is_mut() {
+                argument = Value::Place(self.locate(argument, name));
+            }
+        }
+        self.name(name, argument);
+    }
+}

@@ -1,0 +1,87 @@
+//! Method calls.
+
+use std::rc::Rc;
+
+use looplens_ir::Statement;
+
+use crate::rust::lower::form::STORED;
+use crate::rust::lower::lowerer::Lowerer;
+use crate::rust::lower::value::{MethodCall, Value};
+use crate::rust::resolve::FoundMethod;
+use crate::rust::syntax::{Node, parameters};
+
+impl<'a> Lowerer<'a> {
+    pub fn method_call(&mut self, node: &'a Node, callee: &'a Node) -> Value<'a> {
+        let name = callee.field_text("field");
+        let mutable = self.types.may_take_mut(name);
+        let receiver =
+            callee.field("value").map_or_else(Value::unit, |base| self.place_expr(base, mutable));
+        let receiver = match receiver {
+            Value::Computed(..) if node.list("arguments").next().is_some() => {
+                self.hold(receiver, callee)
+            }
+            receiver => receiver,
+        };
+        let mentions = self.mentions.count();
+        let (block, arguments) = self.nested(|this| this.operands(node.list("arguments")));
+        let receiver = self.copied_before(receiver, mentions, callee);
+        self.ir.append(block);
+        // A rewrite may put off a call that changes its receiver, and must then know these types.
+        if mutable && self.loops.depth() > 0 && !self.env.is_hidden {
+            for (value, argument) in arguments.iter().zip(node.list("arguments")) {
+                self.inference.unify(&self.fresh(argument, STORED), &self.type_of(value));
+            }
+        }
+        self.call_method(MethodCall { receiver, name, arguments, node })
+    }
+
+    /// An argument that changes the receiver shows that it was copied first, as in `t.max(next(&mut t))`.
+    fn copied_before(&mut self, receiver: Value<'a>, mentions: usize, node: &'a Node) -> Value<'a> {
+        let Value::Place(place) = &receiver else { return receiver };
+        let Some(own) = self.mentions.of(place.via) else {
+            return receiver;
+        };
+        let is_changed = self.mentions.all()[mentions..].iter().any(|it| {
+            let (a, b) = (it.node.text(), own.node.text());
+            it.mutates
+                && Rc::ptr_eq(&it.binding, &own.binding)
+                && (a.starts_with(b) || b.starts_with(a))
+        });
+        if is_changed && self.type_of(&receiver).is_scalar() {
+            return self.hold(receiver, node);
+        }
+        if is_changed {
+            self.emit(Statement::Evaluate(self.load(place)));
+        }
+        receiver
+    }
+
+    pub fn call_method(&mut self, call: MethodCall<'a>) -> Value<'a> {
+        if let Some(result) = self.number_method(&call) {
+            return result;
+        }
+        let (ty, types) = (self.type_of(&call.receiver), self.types_of(&call.arguments));
+        let found = self.types.find_method(ty, self.call_shape(call.name, &types));
+        let is_own = found.as_ref().is_some_and(|it| !self.items[it.functions[0]].is_model);
+        if !is_own && let Some(result) = self.iterator_method(&call) {
+            return result;
+        }
+        let Some(FoundMethod { derefs, functions }) = found else {
+            return self.call_unseen_method(call);
+        };
+        let MethodCall { mut receiver, arguments, node, .. } = call;
+        let function = &self.items[functions[0]];
+        let borrows =
+            parameters(function.node).next().filter(|it| it.has_token("&")).map(Node::is_mut);
+        for _ in 0..derefs {
+            receiver = self.deref(receiver, borrows == Some(true), node);
+        }
+        let own = self.type_of(&receiver);
+        if let Some(mutable) = borrows {
+            receiver = self.borrow(receiver, mutable, node);
+        }
+        self.note_open_trait(&own, function, node);
+        let arguments = std::iter::once(receiver).chain(arguments).collect();
+        self.call_functions(&functions, Some(own), arguments, node)
+    }
+}

@@ -1,0 +1,293 @@
+//! Calls whose code is not at hand: other crates, generic parameters and unmodelled parts of `std`.
+
+use std::path::Path;
+
+use looplens_ir::{Effect, Expr};
+
+use crate::rust::lower::lowerer::Lowerer;
+use crate::rust::lower::state::Mention;
+use crate::rust::lower::value::{MethodCall, Value};
+use crate::rust::resolve::{Def, Item, Mark, Ty, TyKind, TypeResolver, is_standard};
+use crate::rust::syntax::{Node, callee_name};
+
+/// The methods of `rand`'s traits that advance a generator.
+const DRAWS: [&str; 13] = [
+    "gen",
+    "r#gen",
+    "gen_range",
+    "gen_bool",
+    "gen_ratio",
+    "random",
+    "random_range",
+    "random_bool",
+    "random_ratio",
+    "next_u32",
+    "next_u64",
+    "fill_bytes",
+    "sample",
+];
+
+/// The functions of `rand` that use the thread's own generator.
+const THREAD_DRAWS: [&str; 5] = ["random", "random_range", "random_bool", "thread_rng", "rng"];
+/// Methods that take `&self` by every convention.
+const READERS: [&str; 12] = [
+    "len",
+    "is_empty",
+    "clone",
+    "get",
+    "contains",
+    "iter",
+    "width",
+    "height",
+    "nrows",
+    "ncols",
+    "to_string",
+    "abs",
+];
+
+fn is_generator(ty: &Ty) -> bool {
+    match &ty.kind {
+        TyKind::Foreign(path) => path.starts_with("rand") || path.contains("Rng"),
+        TyKind::Abstract(bounds) => bounds.names.iter().any(|name| name.contains("Rng")),
+        _ => false,
+    }
+}
+
+const CELLS: [&str; 5] = ["Cell", "RefCell", "Mutex", "RwLock", "Atomic"];
+
+fn is_constructor(owner: &Ty, function: &str) -> bool {
+    is_generator(owner)
+        || ["new", "from", "default", "zero"].iter().any(|start| function.starts_with(start))
+}
+
+impl<'a> Lowerer<'a> {
+    pub fn call_unresolved(
+        &mut self,
+        path: &'a Node,
+        def: Option<&Def>,
+        owner: &Ty,
+        arguments: Vec<Value<'a>>,
+        node: &'a Node,
+    ) -> Value<'a> {
+        let name = path.segments().join("::");
+        let origin = match (def, &owner.kind) {
+            (Some(Def::Foreign(origin)), _) => Some(origin.clone()),
+            (_, TyKind::Foreign(origin)) => Some(origin.to_string()),
+            (_, TyKind::Abstract(_)) => Some(name.clone()),
+            _ => self.items.foreign_glob(self.env.scope.module).filter(|_| owner.is_unknown()),
+        };
+        let operands = self.hand_over(arguments, node);
+        let Some(origin) = origin.filter(|origin| !is_standard(origin)) else {
+            return self.opaque_call(&name, operands, node);
+        };
+        let last = origin.rsplit("::").next().unwrap_or_default();
+        if origin.starts_with("rand::") && THREAD_DRAWS.contains(&last) {
+            self.note_model(node, &origin, "draws from the thread's own generator");
+            self.effect(Effect::HiddenState(format!("{name}()").into()), node);
+        } else if origin.starts_with("rayon::") {
+            self.note_model(node, &origin, "starts parallel work");
+            self.effect(Effect::Region, node);
+        } else if !is_generator(owner) {
+            self.assume(format!("{name}() has no side effects"), node);
+        }
+        let ty = match owner.kind {
+            TyKind::Abstract(_) => owner.clone(),
+            TyKind::Foreign(_) if is_constructor(owner, last) => owner.clone(),
+            _ => self.foreign_result(&origin, node),
+        };
+        Value::derived(ty, operands)
+    }
+
+    /// The operands are read, and then anything may happen.
+    pub fn opaque_call(&mut self, name: &str, operands: Vec<Expr>, node: &'a Node) -> Value<'a> {
+        self.discard(Value::derived(Ty::unknown(), operands), node);
+        self.opaque(format!("calls {name}()"), node)
+    }
+
+    /// The type that the code around a call asks for, or else some type of the other crate.
+    fn foreign_result(&mut self, origin: &str, node: &'a Node) -> Ty {
+        self.inference.ask_for_second_pass();
+        match self.fresh(node, "result") {
+            open if open.is_unknown() && !self.inference.is_first_pass() => {
+                TyKind::Foreign(origin.into()).into()
+            }
+            ty => ty,
+        }
+    }
+
+    /// Hands values to code that cannot be seen, which may use anything that their types allow.
+    fn hand_over(&mut self, values: Vec<Value<'a>>, node: &'a Node) -> Vec<Expr> {
+        let released = values.into_iter().map(|value| {
+            let ty = self.type_of(&value);
+            let mut cell = None;
+            self.types.walk_type(&ty, &mut |part| {
+                let name = self.types.standard_name(part);
+                cell = cell.or(name.filter(|name| CELLS.contains(name)));
+                true
+            });
+            if let Some(cell) = cell {
+                let what = format!("passes a {cell} to {}()", callee_name(node));
+                self.effect(Effect::Unordered(what.into()), node);
+            }
+            self.release(value, node).0
+        });
+        released.collect()
+    }
+
+    pub fn call_unseen_method(&mut self, call: MethodCall<'a>) -> Value<'a> {
+        let MethodCall { receiver, name, arguments, node } = call;
+        let receiver = self.peel(receiver, node);
+        let is_visible = |types: &TypeResolver, ty: &Ty| {
+            !types.is_marked(ty, Mark::Pointer) && !ty.is_reference()
+        };
+        let receiver =
+            self.deref_until(receiver, true, node, &is_visible).unwrap_or_else(|same| same);
+        let ty = self.type_of(&receiver);
+        if is_generator(&ty) && DRAWS.contains(&name) {
+            return self.draw(MethodCall { receiver, name, arguments, node });
+        }
+        let origin = match &ty.kind {
+            TyKind::Foreign(path) if !is_standard(path) => Some(path.to_string()),
+            TyKind::Abstract(bounds) => Some(bounds.name.clone()),
+            _ if ty.is_scalar() => Some(String::new()),
+            _ => None,
+        };
+        let mut operands = self.hand_over(arguments, node);
+        let may_write = receiver.is_mutable() && !READERS.contains(&name) && !ty.is_scalar();
+        let Some(origin) = origin.filter(|_| !may_write || self.is_own_iteration(&receiver)) else {
+            operands.push(self.release(receiver.shared(), node).0);
+            return self.opaque_call(name, operands, node);
+        };
+        let receiver = self.borrow(receiver, may_write, node);
+        operands.push(self.release(receiver, node).0);
+        self.assume(format!("{name}() has no side effects"), node);
+        let result = match name {
+            "clone" => ty,
+            "len" => Ty::usize(),
+            _ => self.foreign_result(&origin, node),
+        };
+        Value::derived(result, operands)
+    }
+
+    /// The value belongs to the innermost loop's iteration, so that a write to it carries nothing.
+    fn is_own_iteration(&self, value: &Value<'a>) -> bool {
+        let (Some(open), Value::Place(lvalue)) = (self.loops.innermost(), value) else {
+            return true;
+        };
+        let is_own = |it: &Mention| it.binding.serial > open.last_binding || it.subscript.is_some();
+        lvalue.place.variable().is_some_and(|id| id >= open.counter)
+            || self.mentions.of(lvalue.via).is_some_and(is_own)
+    }
+
+    fn draw(&mut self, call: MethodCall<'a>) -> Value<'a> {
+        let MethodCall { receiver: generator, name, arguments, node } = call;
+        self.note_model(node, &format!("Rng::{name}"), "draws from its generator");
+        let written = node.turbofish().next();
+        let ty = match arguments.first().map(|range| self.type_of(range)) {
+            _ if name.ends_with("bool") || name.ends_with("ratio") => TyKind::Bool.into(),
+            Some(range) if name.ends_with("range") => range.arg(0),
+            _ if written.is_some() => self.annotated(written),
+            _ => name
+                .strip_prefix("next_")
+                .and_then(Ty::primitive)
+                .unwrap_or_else(|| self.fresh(node, "drawn")),
+        };
+        let operands = self.hand_over(arguments, node);
+        let generator = self.locate(generator, node);
+        self.mentions.note_mutation(generator.via);
+        let generator = Some(self.access(&generator));
+        self.effect(Effect::Draw { function: name.into(), generator }, node);
+        Value::derived(ty, operands)
+    }
+
+    pub fn call_unseen_closure(
+        &mut self,
+        callee: Value<'a>,
+        arguments: Vec<Value<'a>>,
+        node: &'a Node,
+    ) -> Value<'a> {
+        let is_callable = |_: &TypeResolver, ty: &Ty| ty.is_abstract();
+        let callee = self.deref_until(callee, true, node, &is_callable).unwrap_or_else(|same| same);
+        let name = callee.via().map_or_else(|| callee_name(node), |via| via.node.summary());
+        let TyKind::Abstract(bounds) = self.type_of(&callee).kind else {
+            let operands = self.hand_over(arguments, node);
+            return self.opaque_call(&name, operands, node);
+        };
+        let signature = bounds.signature.clone().unwrap_or_default();
+        let declared = signature.iter().cloned().chain(std::iter::repeat(Ty::unknown()));
+        let arguments = arguments.into_iter().zip(declared);
+        let arguments = arguments.map(|(value, ty)| self.coerce(value, &ty, node)).collect();
+        let mut operands = self.hand_over(arguments, node);
+        let mutable = !bounds.has("Fn") && callee.is_mutable();
+        let callee = self.borrow(callee, mutable, node);
+        operands.push(self.release(callee, node).0);
+        self.assume(format!("{name}() has no side effects"), node);
+        let result = signature.last().cloned().unwrap_or_else(|| self.fresh(node, "result"));
+        Value::derived(result, operands)
+    }
+
+    pub fn assume_pure_operator<'t>(
+        &mut self,
+        mut operands: impl Iterator<Item = &'t Ty>,
+        node: &'a Node,
+    ) {
+        let owner = operands.find_map(|ty| match ty.peeled().kind {
+            TyKind::Foreign(path) => path.split("::").next().map(str::to_owned),
+            TyKind::Abstract(bounds) => Some(bounds.name.clone()),
+            _ => None,
+        });
+        let whose =
+            owner.map_or("on types that cannot be inferred".into(), |it| format!("of {it}"));
+        self.assume(format!("the operators {whose} have no side effects"), node);
+    }
+
+    /// A standard trait of a type that cannot be seen is code that cannot be seen.
+    pub fn note_unseen_traits(&mut self, ty: &Ty, traits: &[&str], node: &'a Node) {
+        let mut unseen = None;
+        ty.any(&mut |part| {
+            unseen = match &part.kind {
+                TyKind::Abstract(bounds)
+                    if bounds.signature.is_none()
+                        && !(bounds.has("Copy") && traits == ["Clone"]) =>
+                {
+                    Some(bounds.name.clone())
+                }
+                TyKind::Foreign(path) if !is_standard(path) => Some(path.to_string()),
+                _ => None,
+            };
+            unseen.is_some()
+        });
+        if let (Some(unseen), Some(name)) = (unseen, traits.first()) {
+            self.assume(format!("{name} for {unseen} has no side effects"), node);
+        }
+    }
+
+    /// The closures in a stored iterator were accounted for where it was made, which may be elsewhere.
+    pub fn note_iterators_in(&mut self, element: &Ty, node: &'a Node) {
+        if self.inference.resolve(element).any(&mut |part| part.kind == TyKind::Iter) {
+            self.assume(format!("the iterators in {} have no side effects", node.summary()), node);
+        }
+    }
+
+    /// A method of a trait object or of a generic parameter may be one that is not at hand.
+    pub(super) fn note_open_trait(&mut self, receiver: &Ty, function: &Item, node: &'a Node) {
+        let TyKind::Abstract(bounds) = &receiver.kind else { return };
+        let mut traits = bounds.traits.iter().map(|id| &self.items[*id]);
+        let open = traits.find(|it| self.items.may_have_unseen_implementations(it));
+        if let Some(open) = open.filter(|_| !function.is_model) {
+            let method = format!("{}::{}()", open.name(), function.name());
+            self.assume(format!("no unseen implementation of {method} has side effects"), node);
+        }
+    }
+
+    /// A file that was not read may implement traits for the crate's types, and hide their methods.
+    pub(super) fn note_unread_file(&mut self, used: &str, node: &'a Node) {
+        if let Some(file) = self.items.unseen().unread_file().and_then(Path::file_name) {
+            let file = file.display();
+            self.opaque(
+                format!("uses {used}, which may have code in {file}, a file that is not UTF-8"),
+                node,
+            );
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Makes values fit the types that are declared for them.
+
+use std::rc::Rc;
+
+use looplens_ir::{Expr, ValueType};
+
+use crate::rust::lower::lowerer::Lowerer;
+use crate::rust::lower::value::Value;
+use crate::rust::resolve::{Ty, TyKind, TypeResolver, same_head};
+use crate::rust::syntax::Node;
+
+impl<'a> Lowerer<'a> {
+    /// Makes a value fit a declared type, as the compiler does for an argument or a `let`.
+    pub fn coerce(&mut self, value: Value<'a>, to: &Ty, node: &'a Node) -> Value<'a> {
+        let to = self.inference.resolve(to);
+        let from = self.type_of(&value);
+        let TyKind::Ref(mutable) = to.kind else {
+            self.inference.unify(&from, &to);
+            return value;
+        };
+        let target = to.arg(0);
+        let is_open = target.is_unknown() || target.is_abstract();
+        let referent = match from.kind {
+            TyKind::Ref(_) => self.deref(value, mutable, node),
+            TyKind::Never => return value,
+            _ => return self.reborrow_unseen(value, &to, node),
+        };
+        let fits = |_: &TypeResolver, ty: &Ty| is_open || same_head(ty, &target);
+        match self.deref_until(referent, mutable, node, &fits) {
+            Ok(referent) => {
+                self.unify(&referent, &target);
+                if mutable {
+                    self.mentions.note_mutation(referent.via());
+                }
+                Value::Borrow(Rc::new(referent), mutable)
+            }
+            Err(referent) => self.reborrow_unseen(referent, &to, node),
+        }
+    }
+
+    fn reborrow_unseen(&mut self, value: Value<'a>, to: &Ty, node: &'a Node) -> Value<'a> {
+        let borrowed = self.borrow(value, to.kind == TyKind::Ref(true), node);
+        let (expr, _) = self.release(borrowed, node);
+        let holder = self.temporary(expr, to.clone(), node);
+        self.read(Value::Place(holder))
+    }
+
+    /// Takes the declared type for a value, as after `Box<T>` becomes `Box<dyn Trait>`.
+    pub fn with_type(&mut self, value: Value<'a>, declared: Ty, node: &'a Node) -> Value<'a> {
+        let value = self.erase(value, &declared, node);
+        match self.read(value) {
+            Value::Computed(expr, ty) if ty.is_unknown() => {
+                Value::Computed(Expr::Unknown(declared.value_type(), vec![expr]), declared)
+            }
+            Value::Computed(expr, Ty { kind: known @ TyKind::Array(Some(_)), .. }) => {
+                Value::Computed(expr, Ty::new(known, [declared.arg(0)]))
+            }
+            Value::Computed(expr, _) => Value::Computed(expr, declared),
+            other => other,
+        }
+    }
+
+    /// Forgets the type of a value that becomes a trait object, since another may take its place.
+    pub fn erase(&mut self, value: Value<'a>, declared: &Ty, node: &'a Node) -> Value<'a> {
+        let (declared, own) = (self.inference.resolve(declared), self.type_of(&value));
+        if !declared.holds_dyn() || own.common(&declared) == own || own.kind == TyKind::Never {
+            return value;
+        }
+        let (expr, _) = self.release(value, node);
+        let holder = self.temporary(expr, declared, node);
+        self.read(Value::Place(holder))
+    }
+
+    pub fn cast(&mut self, node: &'a Node) -> Value<'a> {
+        let value = self.optional(node.field("value"));
+        let to = self.annotated(node.field("type"));
+        if to.is_reference() {
+            let value = self.coerce(value, &to, node);
+            return self.erase(value, &to, node);
+        }
+        let (expr, from) = self.release(value, node);
+        let ValueType::Int(target) = to.value_type() else { return Value::derived(to, vec![expr]) };
+        let (least, greatest) = target.range();
+        let converted = match (from.value_type(), expr) {
+            (_, Expr::Int(known)) if (least..=greatest).contains(&known) => Expr::Int(known),
+            (ValueType::Int(source), expr) if source == target => expr,
+            (source @ ValueType::Int(_), expr) => {
+                Expr::Convert(source, to.wrapping(), Box::new(expr))
+            }
+            (_, expr) => return Value::derived(to, vec![expr]),
+        };
+        Value::Computed(converted, to)
+    }
+}

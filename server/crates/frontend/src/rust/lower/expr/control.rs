@@ -1,0 +1,182 @@
+//! Branches and jumps.
+
+use looplens_ir::{Block, Effect, Expr, Jump, Label, Statement, Storage};
+
+use crate::rust::lower::form::TRIED;
+use crate::rust::lower::lowerer::Lowerer;
+use crate::rust::lower::value::{JumpTarget, Value, both, is_remark, maybe};
+use crate::rust::resolve::{Ty, TyKind};
+use crate::rust::syntax::{Node, Syntax};
+
+impl<'a> Lowerer<'a> {
+    /// The names that an `if let` binds stay in scope.
+    pub fn condition(&mut self, node: Option<&'a Node>) -> Expr {
+        let Some(node) = node else { return Expr::Int(1) };
+        match (node.kind, node.field("pattern")) {
+            (Syntax::LetCondition, Some(pattern)) => {
+                let value = self.optional(node.field("value"));
+                self.bind(pattern, value)
+            }
+            (Syntax::LetChain, _) => {
+                // Each link is lowered as if it always ran, which a write in one would make untrue.
+                let mutations = self.mentions.mutations();
+                let all =
+                    node.parts().map(|link| self.condition(Some(link))).fold(Expr::Int(1), both);
+                if self.mentions.mutations() != mutations {
+                    self.opaque(format!("changes a variable in {}", node.summary()), node);
+                }
+                all
+            }
+            _ => {
+                let value = self.expr(node);
+                self.unify(&value, &TyKind::Bool.into());
+                self.scalar(value, node).0
+            }
+        }
+    }
+
+    pub fn if_expression(&mut self, node: &'a Node) -> Value<'a> {
+        let outer = self.env.bindings.clone();
+        let condition = self.condition(node.field("condition"));
+        let then = self.nested(|this| this.optional(node.field("consequence")));
+        self.env.bindings = outer;
+        let alternative = node.field("alternative").and_then(Node::first);
+        let otherwise = self.nested(|this| this.optional(alternative));
+        self.choose(condition, then, otherwise, node)
+    }
+
+    /// Runs one of two blocks, and gives the value of that one.
+    pub fn choose(
+        &mut self,
+        condition: Expr,
+        then: (Block, Value<'a>),
+        otherwise: (Block, Value<'a>),
+        node: &'a Node,
+    ) -> Value<'a> {
+        let [(mut then, first), (mut otherwise, second)] =
+            [then, otherwise].map(|(block, value)| {
+                self.nested(|this| {
+                    this.ir.append(block);
+                    this.release(value, node)
+                })
+            });
+        self.inference.unify(&first.1, &second.1);
+        let ty = self.inference.resolve(&first.1).common(&self.inference.resolve(&second.1));
+        let is_empty = |block: &Block| block.iter().all(is_remark);
+        if ty.is_scalar() && is_empty(&then) && is_empty(&otherwise) {
+            self.ir.append(then.into_iter().chain(otherwise));
+            let [condition, first, second] = [condition, first.0, second.0].map(Box::new);
+            return Value::Computed(Expr::Select(condition, first, second), ty);
+        }
+        let has_value = ty != Ty::unit() && ty.kind != TyKind::Never;
+        let result = has_value.then(|| self.declare(ty.clone(), Storage::Temporary, node));
+        for (block, (expr, own)) in [(&mut then, first), (&mut otherwise, second)] {
+            let (tail, ()) = self.nested(|this| match &result {
+                Some(result) if own.kind != TyKind::Never => this.initialise(result, expr),
+                _ => this.discard(Value::Computed(expr, own), node),
+            });
+            block.extend(tail);
+        }
+        self.emit(Statement::If { condition, then, otherwise });
+        result.map_or_else(|| Value::unknown(ty), Value::Place)
+    }
+
+    pub fn match_expression(&mut self, node: &'a Node) -> Value<'a> {
+        let scrutinee = self.optional(node.field("value"));
+        let scrutinee = self.matchable(scrutinee, node);
+        let (label, result) = (self.ir.label(), self.slot(node, "match"));
+        let arms: Vec<&Node> = node.list("body").collect();
+        let mut block = Vec::new();
+        for (index, arm) in arms.iter().enumerate() {
+            let (statements, ()) = self.nested(|this| {
+                let Some(head) = arm.field("pattern") else { return drop(this.expr(arm)) };
+                let matches = head.first().map(|pattern| this.bind(pattern, scrutinee.clone()));
+                let matches = matches.unwrap_or(Expr::Int(1));
+                // No other arm is left, so the last one matches.
+                let is_last = index + 1 == arms.len();
+                let condition = if is_last { Expr::Int(1) } else { matches.clone() };
+                this.emit(Statement::Evaluate(matches));
+                this.when_true(condition, |this| {
+                    let guard = this.condition(head.field("condition"));
+                    this.when_true(guard, |this| {
+                        let value = this.optional(arm.field("value"));
+                        this.fill(&result, value);
+                        this.emit_jump(Jump::Break(label), arm);
+                    });
+                });
+            });
+            block.extend(statements);
+        }
+        self.emit(Statement::Labelled(label, block));
+        self.slot_value(result)
+    }
+
+    fn when_true(&mut self, condition: Expr, lower: impl FnOnce(&mut Self)) {
+        if condition == Expr::Int(1) { lower(self) } else { self.when(condition, lower) }
+    }
+
+    pub fn jump(&mut self, node: &'a Node) -> Value<'a> {
+        let value = self.optional(node.first());
+        if node.kind == Syntax::ReturnExpression {
+            self.leave(value, node);
+            return Value::never();
+        }
+        let name = node.label();
+        let is_meant = |target: &&JumpTarget| name.map_or(target.is_loop, |_| target.name == name);
+        let Some(target) = self.env.targets.iter().rev().find(is_meant).cloned() else {
+            return self.opaque(format!("uses {} outside its loop", node.summary()), node);
+        };
+        let jump = match (node.kind, &target.result) {
+            (Syntax::ContinueExpression, _) => Jump::Continue(target.label),
+            (_, result) => {
+                result.as_ref().inspect(|result| self.fill(result, value));
+                Jump::Break(target.label)
+            }
+        };
+        self.emit_jump(jump, node);
+        Value::never()
+    }
+
+    /// Returns from the function or the closure.
+    pub fn leave(&mut self, value: Value<'a>, node: &'a Node) {
+        let value = self.coerce(value, &self.env.result.clone(), node);
+        let jump = match self.env.exit.clone() {
+            Some(exit) => {
+                exit.result.inspect(|result| self.fill(result, value));
+                Jump::Break(exit.label)
+            }
+            None if self.inference.resolve(&self.env.result).is_scalar() => {
+                Jump::Return(Some(self.release(value, node).0))
+            }
+            None => {
+                self.discard(value, node);
+                Jump::Return(None)
+            }
+        };
+        self.emit_jump(jump, node);
+    }
+
+    pub fn try_expression(&mut self, node: &'a Node) -> Value<'a> {
+        let value = self.optional(node.first());
+        let outcome = self.locate(value, node);
+        let ty = self.inference.resolve(&outcome.ty);
+        self.inference.unify(&self.fresh(node, TRIED), &ty);
+        self.call_implicit(&self.env.result.arg(1), &["From"], node);
+        let loops = self.env.targets.iter().filter(|target| target.is_loop);
+        let loops: Vec<Label> = loops.map(|target| target.label).collect();
+        if loops.is_empty() {
+            self.may_leave(node);
+        }
+        loops.into_iter().for_each(|label| self.effect(Effect::ShortCircuit(label), node));
+        match self.types.standard_name(&ty) {
+            Some(_) => Value::Place(outcome.field("0", ty.arg(0))),
+            None if matches!(ty.kind, TyKind::Foreign(_)) => Value::unknown(ty),
+            None => Value::unknown(self.fresh(node, "payload")),
+        }
+    }
+
+    /// The return that a `?` makes.
+    pub fn may_leave(&mut self, node: &'a Node) {
+        self.when(maybe(Vec::new()), |this| this.leave(Value::unknown(Ty::unknown()), node));
+    }
+}

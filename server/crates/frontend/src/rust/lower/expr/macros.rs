@@ -1,0 +1,207 @@
+//! Macro calls: the standard ones, and the plain ones of the crate's own. Any other is opaque.
+
+use std::rc::Rc;
+
+use looplens_ir::{Effect, Expr, Jump, ReductionOp, Site, Statement};
+
+use crate::rust::lower::lowerer::Lowerer;
+use crate::rust::lower::value::{Bindings, Env, MacroArguments, Value, aggregate, maybe};
+use crate::rust::resolve::{MatchedRule, Ty, TyKind, match_rule};
+use crate::rust::syntax::{Node, Syntax};
+
+#[derive(Clone, Copy)]
+enum StandardMacro {
+    Vec,
+    Matches,
+    Format,
+    Print,
+    Write,
+    Panic,
+    Assert,
+    Constant,
+}
+
+const MACROS: [(StandardMacro, &[&str]); 8] = [
+    (StandardMacro::Vec, &["vec"]),
+    (StandardMacro::Matches, &["matches"]),
+    (StandardMacro::Format, &["format", "format_args"]),
+    (
+        StandardMacro::Print,
+        &[
+            "print", "println", "eprint", "eprintln", "dbg", "trace", "debug", "info", "warn",
+            "error",
+        ],
+    ),
+    (StandardMacro::Write, &["write", "writeln"]),
+    (StandardMacro::Panic, &["panic", "unreachable", "todo", "unimplemented"]),
+    (
+        StandardMacro::Assert,
+        &["assert", "assert_eq", "assert_ne", "debug_assert", "debug_assert_eq", "debug_assert_ne"],
+    ),
+    (
+        StandardMacro::Constant,
+        &["cfg", "line", "file", "env", "concat", "stringify", "include_str"],
+    ),
+];
+
+impl StandardMacro {
+    fn says(self) -> &'static str {
+        match self {
+            Self::Vec | Self::Matches | Self::Format => "makes a value of its arguments",
+            Self::Print => "does input or output",
+            Self::Write => "appends to a String or a Vec, or else does output",
+            Self::Panic | Self::Assert => "may panic",
+            Self::Constant => "is a constant",
+        }
+    }
+}
+
+impl<'a> Lowerer<'a> {
+    pub fn macro_call(&mut self, node: &'a Node) -> Value<'a> {
+        let name = node.macro_name();
+        let own = self.items.macros(self.env.scope.module, name);
+        if let Some(value) =
+            self.call_local_macro(own, node).or_else(|| self.inline_rule(own, node))
+        {
+            return value;
+        }
+        let known = MACROS.iter().find(|(_, names)| names.contains(&name) && own.is_empty());
+        match (known, node.field("arguments")) {
+            (Some((StandardMacro::Constant, _)), _) => constant(name),
+            (Some((known, _)), Some(arguments)) => self.standard(*known, arguments, node),
+            _ => self.opaque(format!("uses the macro {name}!"), node),
+        }
+    }
+
+    /// A macro that names variables of the function uses them where no text shows it.
+    fn call_local_macro(&mut self, definitions: &[&'a Node], call: &'a Node) -> Option<Value<'a>> {
+        let what = || format!("uses the macro {}!", call.field_text("macro"));
+        let mut value = None;
+        for definition in definitions {
+            let Some(bindings) = self.locals.captured_by_macro(definition) else {
+                continue;
+            };
+            value = Some(self.opaque(what(), call));
+            let env = Env { bindings, call_site: Some(self.site(call)), ..self.env.clone() };
+            self.within(env, |this| this.opaque(what(), definition));
+        }
+        value
+    }
+
+    fn inline_rule(&mut self, definitions: &[&'a Node], call: &'a Node) -> Option<Value<'a>> {
+        let MatchedRule { arguments, body } =
+            match_rule(definitions, call).filter(|_| self.inlining.may_go_on())?;
+        let env = Env {
+            bindings: Bindings::default(),
+            call_site: Some(Site { verbatim: false, ..self.site(call) }),
+            context: self.env.context_of(call, "macro"),
+            macro_arguments: Some(Rc::new(MacroArguments { arguments, caller: self.env.hidden() })),
+            ..self.env.hidden()
+        };
+        Some(self.inline(body, env, |this| this.expr(body)).at(call))
+    }
+
+    /// A metavariable, which is lowered as its argument would be at the call.
+    pub fn macro_argument(&mut self, name: &'a Node, mutable: bool) -> Option<Value<'a>> {
+        let given = self.env.macro_arguments.clone()?;
+        let (_, argument) = given.arguments.iter().find(|(known, _)| *known == name.text())?;
+        Some(self.within(given.caller.clone(), |this| this.place_expr(argument, mutable)))
+    }
+
+    fn standard(&mut self, known: StandardMacro, arguments: &'a Node, node: &'a Node) -> Value<'a> {
+        let name = node.macro_name();
+        let spelling = format!("{name}!");
+        self.note_model(node, &spelling, known.says());
+        match known {
+            StandardMacro::Vec => {
+                let (operands, element, _) = self.elements(arguments);
+                self.call_implicit(&element, &["Clone"], node);
+                Value::derived(self.types.library_type("Vec", [element]), operands)
+            }
+            StandardMacro::Matches | StandardMacro::Constant => self.expr(arguments),
+            StandardMacro::Format => {
+                let operands = self.format_arguments(arguments, 0);
+                Value::derived(self.types.library_type("String", []), operands)
+            }
+            StandardMacro::Print => {
+                let operands = self.format_arguments(arguments, 0);
+                self.emit(Statement::Evaluate(maybe(operands)));
+                self.effect(Effect::InputOutput(spelling.into()), node);
+                Value::unknown(if name == "dbg" { Ty::unknown() } else { Ty::unit() })
+            }
+            StandardMacro::Write => self.write(arguments, spelling, node),
+            StandardMacro::Panic => {
+                self.note_message(arguments, 0);
+                self.abort(node);
+                Value::never()
+            }
+            StandardMacro::Assert => {
+                // A debug assertion is not always checked, so nothing can be assumed from it.
+                let holds = match name {
+                    "assert" => {
+                        self.note_message(arguments, 1);
+                        self.condition(arguments.first())
+                    }
+                    _ => maybe(self.format_arguments(arguments, 0)),
+                };
+                self.when(holds.negated(), |this| this.abort(node));
+                Value::unit()
+            }
+        }
+    }
+
+    /// A panic's message bears on no verdict, but a closure captures what it names.
+    fn note_message(&mut self, arguments: &'a Node, skipped: usize) {
+        self.nested(|this| this.format_arguments(arguments, skipped));
+    }
+
+    fn abort(&mut self, node: &'a Node) {
+        self.may_panic(node);
+        self.emit_jump(Jump::Abort, node);
+    }
+
+    fn write(&mut self, arguments: &'a Node, spelling: String, node: &'a Node) -> Value<'a> {
+        let destination =
+            arguments.first().map_or_else(Value::unit, |first| self.place_expr(first, true));
+        let destination = self.peel(destination, node);
+        let text = aggregate(self.format_arguments(arguments, 1));
+        match (self.types.standard_name(&self.type_of(&destination)), destination) {
+            (Some("String" | "Vec"), Value::Place(buffer)) => {
+                self.accumulate(&buffer, ReductionOp::Append, text, node)
+            }
+            _ => {
+                self.emit(Statement::Evaluate(text));
+                self.effect(Effect::InputOutput(spelling.into()), node);
+            }
+        }
+        let error = self.types.library_type("Error", []);
+        Value::unknown(self.types.library_type("Result", [Ty::unit(), error]))
+    }
+
+    /// Reads the arguments after the first few, and the variables that the format string names.
+    fn format_arguments(&mut self, arguments: &'a Node, skipped: usize) -> Vec<Expr> {
+        let unnamed = |argument: &'a Node| {
+            let is_named = argument.kind == Syntax::AssignmentExpression;
+            argument.field("right").filter(|_| is_named).unwrap_or(argument)
+        };
+        let mut values = self.operands(arguments.parts().skip(skipped).map(unnamed));
+        for text in arguments.parts().skip(skipped).filter(|it| it.is_string()) {
+            let bindings: Vec<_> =
+                text.names().filter_map(|name| self.env.bindings.find(name).cloned()).collect();
+            values.extend(bindings.into_iter().map(|binding| self.mention(binding, text)));
+        }
+        let read = values.into_iter().map(|value| {
+            self.call_implicit(&self.type_of(&value), &["Display", "Debug"], arguments);
+            self.release(value.shared(), arguments).0
+        });
+        read.collect()
+    }
+}
+
+fn constant<'a>(name: &str) -> Value<'a> {
+    Value::unknown(match name {
+        "cfg" => TyKind::Bool.into(),
+        "line" => TyKind::Int("u32").into(),
+        _ => Ty::from(TyKind::Str).reference(false),
+    })
+}

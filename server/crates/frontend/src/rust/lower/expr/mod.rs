@@ -1,0 +1,123 @@
+//! Expressions, statements and patterns. This file has the dispatch over kinds of expression.
+
+mod assignment;
+mod coercion;
+mod control;
+mod literal;
+mod macros;
+mod operator;
+mod path;
+mod pattern;
+mod projection;
+mod statement;
+
+use looplens_ir::Expr;
+
+use super::lowerer::Lowerer;
+use super::value::Value;
+use crate::rust::syntax::{Node, Syntax};
+
+impl<'a> Lowerer<'a> {
+    pub fn expr(&mut self, node: &'a Node) -> Value<'a> {
+        self.place_expr(node, false)
+    }
+
+    pub fn optional(&mut self, node: Option<&'a Node>) -> Value<'a> {
+        node.map_or_else(Value::unit, |node| self.expr(node))
+    }
+
+    /// `mutable` says that the result will be assigned or borrowed mutably.
+    pub fn place_expr(&mut self, node: &'a Node, mutable: bool) -> Value<'a> {
+        let inner = |this: &mut Self, inner: Option<&'a Node>, mutable| {
+            inner.map_or_else(Value::unit, |inner| this.place_expr(inner, mutable))
+        };
+        match node.kind {
+            Syntax::Identifier
+            | Syntax::SelfValue
+            | Syntax::ScopedIdentifier
+            | Syntax::GenericFunction => self.path(node),
+            Syntax::Metavariable if let Some(value) = self.macro_argument(node, mutable) => value,
+            Syntax::ParenthesizedExpression => inner(self, node.first(), mutable),
+            Syntax::FieldExpression => {
+                let base = inner(self, node.field("value"), mutable);
+                let via = base.via();
+                let field = self.field(base, node.field_text("field"), mutable, node).at(node);
+                via.inspect(|via| self.mention_field(*via, node, &field));
+                field
+            }
+            Syntax::IndexExpression => {
+                let base = inner(self, node.first(), mutable);
+                self.mentions.note_subscript(&base, node);
+                let index = self.optional(node.parts().nth(1));
+                self.index(base, index, mutable, node).at(node)
+            }
+            Syntax::UnaryExpression if node.has_token("*") => {
+                let pointer = inner(self, node.first(), mutable);
+                self.deref(pointer, mutable, node).at(node)
+            }
+            Syntax::ReferenceExpression if !node.has_token("raw") => {
+                let mutable = node.is_mut();
+                let target = inner(self, node.field("value"), mutable);
+                self.borrow(target, mutable, node)
+            }
+            _ => self.value_expr(node),
+        }
+    }
+
+    fn value_expr(&mut self, node: &'a Node) -> Value<'a> {
+        match node.kind {
+            Syntax::IntegerLiteral | Syntax::FloatLiteral => self.number(node),
+            Syntax::BooleanLiteral => Value::boolean(Expr::Int((node.text() == "true").into())),
+            Syntax::CharLiteral | Syntax::StringLiteral | Syntax::RawStringLiteral => {
+                Self::text_literal(node)
+            }
+            Syntax::UnitExpression => Value::unit(),
+            Syntax::TupleExpression => self.tuple(node),
+            Syntax::ArrayExpression => self.array(node),
+            Syntax::StructExpression => self.struct_literal(node),
+            Syntax::RangeExpression => self.range(node),
+            Syntax::ClosureExpression => Value::closure(node, self.env.clone()),
+            Syntax::UnaryExpression => self.unary(node),
+            Syntax::BinaryExpression => self.binary(node),
+            Syntax::TypeCastExpression => self.cast(node),
+            Syntax::AssignmentExpression => self.assignment(node),
+            Syntax::CompoundAssignmentExpr => self.compound_assignment(node),
+            Syntax::CallExpression => self.call(node),
+            Syntax::MacroInvocation => self.macro_call(node),
+            Syntax::Block => self.block(node),
+            Syntax::UnsafeBlock | Syntax::ConstBlock => self.optional(node.child(Syntax::Block)),
+            Syntax::IfExpression => self.if_expression(node),
+            Syntax::MatchExpression => self.match_expression(node),
+            Syntax::ForExpression => self.for_loop(node),
+            Syntax::WhileExpression | Syntax::LoopExpression => self.while_loop(node),
+            Syntax::BreakExpression | Syntax::ContinueExpression | Syntax::ReturnExpression => {
+                self.jump(node)
+            }
+            Syntax::TryExpression => self.try_expression(node),
+            Syntax::AsyncBlock | Syntax::AwaitExpression => {
+                let inner = self.optional(node.first());
+                self.discard(inner, node);
+                self.opaque("is asynchronous".into(), node)
+            }
+            _ if node.has_error => self.syntax_error(node),
+            _ => self.unsupported(node),
+        }
+    }
+
+    /// Evaluates from left to right. A value is set aside only if a later operand could change it.
+    pub fn operands(&mut self, nodes: impl Iterator<Item = &'a Node>) -> Vec<Value<'a>> {
+        let mut values: Vec<(Value<'a>, &'a Node)> = Vec::new();
+        for node in nodes {
+            let mutations = self.mentions.mutations();
+            let (block, value) = self.nested(|this| this.expr(node));
+            if self.mentions.mutations() != mutations {
+                for (earlier, node) in &mut values {
+                    *earlier = self.hold(earlier.clone(), node);
+                }
+            }
+            self.ir.append(block);
+            values.push((value, node));
+        }
+        values.into_iter().map(|(value, _)| value).collect()
+    }
+}

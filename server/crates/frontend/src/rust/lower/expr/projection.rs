@@ -1,0 +1,200 @@
+//! Dereferences, fields and indices.
+
+use looplens_ir::{Expr, Observed, Place};
+
+use crate::rust::lower::lowerer::Lowerer;
+use crate::rust::lower::value::{IterKind, Lvalue, MethodCall, SliceView, Value, subtract};
+use crate::rust::resolve::{Ty, TyKind, TypeResolver};
+use crate::rust::syntax::{Node, Syntax};
+
+impl<'a> Lowerer<'a> {
+    /// The value behind all references.
+    pub fn peel(&mut self, mut value: Value<'a>, node: &'a Node) -> Value<'a> {
+        while self.type_of(&value).is_reference() {
+            value = self.deref(value, false, node);
+        }
+        value
+    }
+
+    /// `mutable` picks `DerefMut` where the user has written one.
+    pub fn deref(&mut self, value: Value<'a>, mutable: bool, node: &'a Node) -> Value<'a> {
+        let ty = self.type_of(&value);
+        if let Value::Borrow(target, is_mutable) = value {
+            return (*target).clone().reached(&|via| via.mutable &= is_mutable);
+        }
+        let Some(target) = self.types.deref_type(&ty) else {
+            return match ty.kind {
+                TyKind::RawPointer => {
+                    self.discard(value, node);
+                    self.opaque(format!("follows the raw pointer in {}", node.summary()), node)
+                }
+                _ => self.part_of(value, node),
+            };
+        };
+        if self.types.is_own(&ty) {
+            let name = if mutable { "deref_mut" } else { "deref" };
+            let reference = self.call_method(MethodCall::bare(value, name, node));
+            return self.deref(reference, mutable, node);
+        }
+        if matches!(ty.kind, TyKind::Array(_)) || self.types.is_named(&ty, "Vec") {
+            return self.view(value.clone(), node).map_or(value, Value::Slice);
+        }
+        let mut target = self.locate(value, node).target(target);
+        if let TyKind::Ref(is_mutable) = ty.kind {
+            target.via.mutable = is_mutable;
+        }
+        Value::Place(target)
+    }
+
+    /// Some part of a value whose type cannot be seen.
+    fn part_of(&mut self, value: Value<'a>, node: &'a Node) -> Value<'a> {
+        let whole = self.locate(value, node);
+        let why = format!("the type of {} cannot be seen", whole.via.node.summary());
+        let ty = self.fresh(node, "part");
+        Value::Place(Lvalue { place: whole.place.part(why), ty, via: whole.via })
+    }
+
+    /// The elements of a slice, an array, a `Vec` or a `VecDeque`.
+    pub fn view(&mut self, value: Value<'a>, node: &'a Node) -> Option<SliceView<'a>> {
+        let ty = self.type_of(&value);
+        let lvalue = match value {
+            Value::Slice(view) => return Some(view),
+            _ if self.types.is_sequence(&ty) => self.locate(value, node),
+            _ => return None,
+        };
+        let (array, length) = match ty.kind {
+            TyKind::Array(Some(length)) => (lvalue.place.clone(), Expr::Int(length.into())),
+            TyKind::Array(None) => {
+                let length = Expr::Unknown(Ty::usize().value_type(), Vec::new());
+                (lvalue.place.clone(), self.settle(length, Ty::usize(), node))
+            }
+            _ => {
+                let length = self.load(&lvalue.field("len()", Ty::usize()));
+                (lvalue.target(Ty::unknown()).place, length)
+            }
+        };
+        let first = Expr::AddressOf(Box::new(Place::element(array, Expr::Int(0))));
+        Some(SliceView { first, length, element: ty.arg(0), via: lvalue.via })
+    }
+
+    /// Dereferences until the type passes the test. Nothing is done if it never would.
+    #[expect(clippy::result_large_err, reason = "the value is given back, and is no error")]
+    pub fn deref_until(
+        &mut self,
+        mut value: Value<'a>,
+        mutable: bool,
+        node: &'a Node,
+        test: &dyn Fn(&TypeResolver<'a>, &Ty) -> bool,
+    ) -> Result<Value<'a>, Value<'a>> {
+        let Some(steps) =
+            self.types.autoderef(self.type_of(&value)).position(|ty| test(self.types, &ty))
+        else {
+            return Err(value);
+        };
+        for _ in 0..steps {
+            value = self.deref(value, mutable, node);
+        }
+        Ok(value)
+    }
+
+    pub fn field(
+        &mut self,
+        base: Value<'a>,
+        name: &str,
+        mutable: bool,
+        node: &'a Node,
+    ) -> Value<'a> {
+        let has_field = |types: &TypeResolver, ty: &Ty| types.field_type(ty, name).is_some();
+        let base = match self.deref_until(base, mutable, node, &has_field) {
+            Ok(base) => base,
+            Err(base) => {
+                let base = self.peel(base, node);
+                return self.part_of(base, node);
+            }
+        };
+        let ty = self.type_of(&base);
+        if let Value::Record(_, fields) = self.hold_record(base.clone(), node)
+            && let Some((_, part)) = fields.iter().find(|(field, _)| field == name)
+        {
+            return part.clone();
+        }
+        let field_type = self.types.field_type(&ty, name).unwrap_or_else(Ty::unknown);
+        let whole = self.locate(base, node);
+        if matches!(ty.kind, TyKind::Adt(adt) if self.items[adt].node.kind == Syntax::UnionItem) {
+            let place = whole.place.part("the fields of a union share their bytes");
+            return Value::Place(Lvalue { place, ty: field_type, via: whole.via });
+        }
+        Value::Place(whole.field_of(self.types.approximate_size(&ty, 0), name, field_type))
+    }
+
+    pub fn index(
+        &mut self,
+        base: Value<'a>,
+        index: Value<'a>,
+        mutable: bool,
+        node: &'a Node,
+    ) -> Value<'a> {
+        let is_indexed = |types: &TypeResolver, ty: &Ty| {
+            types.is_sequence(ty) || types.method_result(ty, "index").is_some()
+        };
+        let base = match self.deref_until(base, mutable, node, &is_indexed) {
+            Ok(base) => base,
+            Err(base) => return self.index_other(base, index, node),
+        };
+        let is_own_index = self.types.is_own(&self.type_of(&index));
+        let Some(view) = (!is_own_index).then(|| self.view(base.clone(), node)).flatten() else {
+            let name = if mutable { "index_mut" } else { "index" };
+            let call = MethodCall { receiver: base, name, arguments: vec![index], node };
+            let reference = self.call_method(call);
+            return self.deref(reference, mutable, node);
+        };
+        let index_type = self.type_of(&index);
+        if matches!(self.types.standard_name(&index_type), Some("Range" | "RangeInclusive")) {
+            return self.subslice(&view, index, node);
+        }
+        self.inference.unify(&index_type, &Ty::usize());
+        let (index, _) = self.scalar(index, node);
+        let is_counted = self.loops.bounds_of(&index).any(|bound| *bound == view.length);
+        let is_fixed = matches!((&index, &view.length), (Expr::Int(_), Expr::Int(_)));
+        if !is_counted && !is_fixed {
+            self.may_panic(node);
+        }
+        self.note_iterators_in(&view.element, node);
+        let index = self.settle(index, Ty::usize(), node);
+        if view.via.mutable {
+            self.observe(Observed::Subscript, &index, node.parts().nth(1));
+        }
+        Value::Place(view.element(index))
+    }
+
+    fn subslice(&mut self, view: &SliceView<'a>, range: Value<'a>, node: &'a Node) -> Value<'a> {
+        self.may_panic(node);
+        self.inference.unify(&self.type_of(&range).arg(0), &Ty::usize());
+        let range = self.iter_of(range, node);
+        let (start, end) = match &range.kind {
+            IterKind::Range { start, end, .. } => (start.clone(), end.clone()),
+            _ => (Expr::Int(0), None),
+        };
+        let length = subtract(end.unwrap_or_else(|| view.length.clone()), start.clone());
+        let length = self.settle(length, Ty::usize(), node);
+        Value::Slice(SliceView { first: view.pointer(start), length, ..view.clone() })
+    }
+
+    fn index_other(&mut self, base: Value<'a>, index: Value<'a>, node: &'a Node) -> Value<'a> {
+        self.may_panic(node);
+        let base = self.peel(base, node);
+        let ty = self.type_of(&base);
+        self.discard(index, node);
+        let part = self.part_of(base, node);
+        match self.types.standard_name(&ty) {
+            Some("HashMap" | "BTreeMap") => self.unify(&part, &ty.arg(1)),
+            _ if ty.kind == TyKind::Str || self.types.is_named(&ty, "String") => {
+                self.unify(&part, &TyKind::Str.into());
+            }
+            _ => {
+                self.assume(format!("the indexing in {} has no side effects", node.summary()), node)
+            }
+        }
+        part
+    }
+}

@@ -1,0 +1,120 @@
+//! Blocks and `let`.
+
+use looplens_ir::Statement;
+
+use crate::rust::lower::lowerer::Lowerer;
+use crate::rust::lower::value::{JumpTarget, Value, maybe};
+use crate::rust::resolve::{Ty, TyKind};
+use crate::rust::syntax::{Node, Syntax};
+
+impl<'a> Lowerer<'a> {
+    pub fn block(&mut self, node: &'a Node) -> Value<'a> {
+        let Some(name) = node.child(Syntax::Label) else { return self.statements(node) };
+        let (label, result) = (self.ir.label(), self.slot(node, "block"));
+        let target = JumpTarget {
+            label,
+            name: Some(name.text()),
+            result: Some(result.clone()),
+            is_loop: false,
+        };
+        self.env.targets.push(target);
+        let (block, ()) = self.nested(|this| {
+            let value = this.statements(node);
+            this.fill(&result, value);
+        });
+        self.env.targets.pop();
+        self.emit(Statement::Labelled(label, block));
+        self.slot_value(result)
+    }
+
+    fn statements(&mut self, block: &'a Node) -> Value<'a> {
+        let bindings = self.env.bindings.clone();
+        if block.has_error && !block.named().any(|child| child.has_error) {
+            self.opaque(format!("{} after line {}", block.fault(), block.line), block);
+        }
+        let statements = block.attributed();
+        let mut result = Value::unit();
+        for (index, (node, attributes)) in statements.iter().enumerate() {
+            let is_configured =
+                attributes.iter().any(|attribute| attribute.text().starts_with("cfg("));
+            if is_configured && node.kind == Syntax::LetDeclaration {
+                self.opaque(format!("depends on the cfg of line {}", node.line), node);
+            } else if is_configured {
+                self.when(maybe(Vec::new()), |this| {
+                    let value = this.statement(node);
+                    this.discard(value, node);
+                });
+                result = Value::unknown(self.fresh(block, "configured"));
+                continue;
+            }
+            let value = self.statement(node);
+            let diverges = self.type_of(&value).kind == TyKind::Never;
+            if diverges || index + 1 == statements.len() && !node.has_token(";") {
+                result = self.read(value);
+            } else {
+                self.discard(value, node);
+            }
+        }
+        self.env.bindings = bindings;
+        result
+    }
+
+    fn statement(&mut self, node: &'a Node) -> Value<'a> {
+        let is_simple = || !node.any(&mut |part| part.kind == Syntax::Block && part.has_error);
+        if node.has_error && (node.kind == Syntax::Error || is_simple()) {
+            self.opaque(format!("{} on line {}", node.fault(), node.line), node);
+        }
+        match node.kind {
+            Syntax::ExpressionStatement => return self.optional(node.first()),
+            Syntax::LetDeclaration => self.declaration(node),
+            Syntax::EmptyStatement | Syntax::InnerAttributeItem | Syntax::Error => {}
+            Syntax::MacroDefinition => self.locals.define_macro(node, &self.env.bindings),
+            _ if node.is_item() => {}
+            _ => return self.expr(node),
+        }
+        Value::unit()
+    }
+
+    fn declaration(&mut self, node: &'a Node) {
+        let annotation = node.field("type").map(|ty| self.annotated(Some(ty)));
+        let Some(initialiser) = node.field("value") else {
+            let ty = annotation.unwrap_or_else(|| self.fresh(node, "let"));
+            return self.declare_unset(node.field("pattern").unwrap_or(node), ty);
+        };
+        let mut value = self.expr(initialiser);
+        if let Some(annotation) = annotation {
+            value = self.coerce(value, &annotation, node);
+            value = self.with_type(value, annotation, node);
+        }
+        // A closure in it keeps the old value of what it copies, so it cannot be inlined later.
+        if matches!(value, Value::Iter(_) | Value::Record(..) | Value::Borrow(..))
+            && initialiser.any(&mut |part| self.env.bindings.are_moved_by(part))
+        {
+            value = self.collapse(value, node);
+        }
+        let outer = self.env.bindings.clone();
+        let matches = self.bind_declared(node, value);
+        if let Some(alternative) = node.field("alternative") {
+            self.when(matches.negated(), |this| {
+                this.env.bindings = outer;
+                let value = this.expr(alternative);
+                this.discard(value, alternative);
+            });
+        }
+    }
+
+    fn declare_unset(&mut self, pattern: &'a Node, ty: Ty) {
+        if pattern.kind == Syntax::Identifier {
+            let lvalue = self.declare_local(pattern, ty);
+            return self.name(pattern, Value::Place(lvalue));
+        }
+        for (index, part) in pattern.parts().enumerate() {
+            let part_type = match pattern.kind {
+                Syntax::MutPattern => ty.clone(),
+                _ if ty.kind == TyKind::Tuple => ty.arg(index),
+                _ => self.fresh(part, "let"),
+            };
+            self.declare_unset(part, part_type);
+        }
+    }
+}

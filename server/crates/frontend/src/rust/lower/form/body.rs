@@ -1,0 +1,192 @@
+//! The parts of a loop's body that a rewrite moves or changes.
+
+use looplens_ir::syntax::rust::{Body, Range, Setter, Try, Update, Use};
+use looplens_ir::{BodyPart, BodyPartKind, Name};
+
+use super::nest::note_reach;
+use super::{ADDED, FormReader, LoopText, STORED, TRIED};
+use crate::rust::resolve::TyKind;
+use crate::rust::syntax::{Node, Syntax, in_own_code, link};
+
+/// Of a `for` loop or a closure.
+fn pattern_and_body(node: &Node) -> Option<(&Node, &Node)> {
+    // What a `move` closure changes are its own copies.
+    let body = node.field("body").filter(|_| !node.has_token("move"))?;
+    Some((node.field("pattern").or_else(|| node.list("parameters").next())?, body))
+}
+
+fn only_statement(block: &Node) -> Option<&Node> {
+    block.named().next().filter(|_| block.kind == Syntax::Block && block.named().count() == 1)
+}
+
+fn add_identifiers(pattern: &Node, names: &mut Vec<Name>) {
+    pattern.walk(&mut |name| names.extend(name.is_identifier().then(|| name.text().into())));
+}
+
+fn declared_names(body: &Node) -> Vec<Name> {
+    let mut names = Vec::new();
+    body.walk(&mut |node| {
+        let binder = node.field("pattern").or(node.field("parameters"));
+        binder.inspect(|binder| add_identifiers(binder, &mut names));
+    });
+    names
+}
+
+/// The jumps that end one iteration: each `continue` of a loop, or `return` of a closure.
+fn skips<'a>(node: &Node, body: &'a Node) -> Vec<&'a Node> {
+    if node.kind == Syntax::ClosureExpression {
+        return in_own_code(body, Syntax::ReturnExpression);
+    }
+    let is_ours = |jump: &&Node| match jump.label() {
+        Some(name) => Some(name) == node.label(),
+        None => !body.ancestors_of(jump).into_iter().any(Node::is_loop),
+    };
+    in_own_code(body, Syntax::ContinueExpression).into_iter().filter(is_ours).collect()
+}
+
+impl<'a> FormReader<'a, '_> {
+    /// `node` is a `for` loop or a closure.
+    pub fn body_form(&self, node: &'a Node, uses: &mut [Use]) -> Option<Body> {
+        let (pattern, body) = pattern_and_body(node)?;
+
+        let (loops, nest): (Vec<&Node>, Vec<Range>) = self.nest(body, pattern).into_iter().unzip();
+        note_reach(uses, body, &loops);
+        let (skips, has_braces) = (skips(node, body), body.kind == Syntax::Block);
+        let last = if has_braces { body.parts().next_back() } else { Some(body) };
+        let is_open = |last: &&Node| {
+            has_braces && !last.has_token(";") && last.kind != Syntax::ExpressionStatement
+        };
+        // An attribute may switch the last statement off, and would stay with whatever replaced it.
+        let has_attribute = body.attributed().pop().is_some_and(|(_, it)| !it.is_empty());
+        let replaceable = last.filter(|_| !has_attribute);
+        let is_skipped_under_test = |update: &Update| {
+            update.condition.is_some() && skips.iter().any(|it| update.statement.encloses(it.span))
+        };
+        let tries = in_own_code(body, Syntax::TryExpression).into_iter();
+        let is_send = |node| self.is_send(&self.type_in_role(node, TRIED));
+        Some(Body {
+            pattern: pattern.span,
+            binds_name: pattern.kind == Syntax::Identifier,
+            declared: declared_names(body),
+            span: body.span,
+            has_braces,
+            skips: skips.iter().map(|skip| skip.span).collect(),
+            tries: tries.map(|node| Try { span: node.span, is_send: is_send(node) }).collect(),
+            try_type: self.try_type().map(Into::into),
+            last: replaceable
+                .and_then(|it| self.update(it))
+                .filter(|it| !is_skipped_under_test(it)),
+            setter: replaceable.and_then(|last| self.setter(last)),
+            open_end: last.filter(is_open).map(|last| last.span.end),
+            statement_count: if has_braces { body.parts().count() } else { 1 },
+            nest,
+        })
+    }
+
+    /// The statements of a body that has inner loops.
+    pub fn body_parts(&self, text: &LoopText) -> Vec<BodyPart> {
+        let mut parts = Vec::new();
+        let Some((_, body)) = text.body.and_then(pattern_and_body) else { return parts };
+        if body.kind != Syntax::Block || !body.parts().any(|it| it.expression().is_loop()) {
+            return parts;
+        }
+        for (statement, attributes) in body.attributed() {
+            let kind = match statement.kind {
+                Syntax::EmptyStatement => continue,
+                _ if statement.is_item() || !attributes.is_empty() => BodyPartKind::Item,
+                _ if statement.expression().is_loop() => BodyPartKind::Loop,
+                _ => BodyPartKind::Other,
+            };
+            let mut declares = Vec::new();
+            if statement.kind == Syntax::LetDeclaration {
+                statement.field("pattern").inspect(|it| add_identifiers(it, &mut declares));
+            }
+            // A format string can use a name too.
+            let uses = |name: &str| {
+                statement.any(&mut |part| match part.kind {
+                    Syntax::StringLiteral => part.text().contains(&format!("{{{name}")),
+                    _ => part.is_identifier() && part.text() == name,
+                })
+            };
+            BodyPart::push(&mut parts, self.env.site(self.items, statement), kind, declares, uses);
+        }
+        parts
+    }
+
+    fn try_type(&self) -> Option<String> {
+        let declared = self.function().field("return_type")?;
+        let value = declared.list("type_arguments").next().filter(|_| self.env.exit.is_none())?;
+        let result = self.inference.resolve(&self.env.result);
+        let is_send = result.args.get(1).is_none_or(|error| {
+            // `io::Result<T>` leaves its error out.
+            error.is_unknown() && declared.list("type_arguments").count() == 1
+                || self.is_send(error)
+        });
+        let (text, whole) = (declared.file_text(), declared.span);
+        let (before, after) =
+            (&text[whole.start..value.span.start], &text[value.span.end..whole.end]);
+        is_send.then(|| format!("{before}_{after}"))
+    }
+
+    fn setter(&self, statement: &'a Node) -> Option<Setter> {
+        let node = statement.expression();
+        let callee = node.field("function").filter(|it| it.kind == Syntax::FieldExpression)?;
+        let can_wait = |argument: &'a Node| {
+            let ty = self.type_in_role(argument, STORED);
+            let mut owns_its_data = true;
+            self.types.walk_type(&ty, &mut |part| {
+                owns_its_data &= part.is_scalar()
+                    || matches!(part.kind, TyKind::Adt(_) | TyKind::Tuple | TyKind::Array(_));
+                owns_its_data
+            });
+            owns_its_data && self.is_send(&ty)
+        };
+        node.list("arguments").all(can_wait).then_some(Setter {
+            call: Update {
+                statement: statement.span,
+                condition: None,
+                target: callee.field("value")?.span,
+                operator: callee.field_text("field").into(),
+                value: node.span,
+                types_agree: true,
+            },
+            arguments: node.list("arguments").map(|argument| argument.span).collect(),
+        })
+    }
+
+    fn update(&self, statement: &'a Node) -> Option<Update> {
+        let node = statement.expression();
+        if node.kind == Syntax::IfExpression && node.field("alternative").is_none() {
+            let inner = self.update(only_statement(node.field("consequence")?)?)?;
+            let binds = |it: &Node| matches!(it.kind, Syntax::LetCondition | Syntax::LetChain);
+            let condition = node.field("condition").filter(|it| !binds(it))?;
+            let has_comment = node.text().contains("//") || node.text().contains("/*");
+            return (inner.condition.is_none() && !has_comment).then_some(Update {
+                statement: statement.span,
+                condition: Some(condition.span),
+                ..inner
+            });
+        }
+        let (target, operator, value, types_agree) = match node.kind {
+            Syntax::CompoundAssignmentExpr => {
+                let is_plain = !self.type_in_role(node, ADDED).is_reference();
+                (node.field("left")?, node.field_text("operator"), node.field("right")?, is_plain)
+            }
+            Syntax::AssignmentExpression => (node.field("left")?, "=", node.field("right")?, true),
+            Syntax::CallExpression => {
+                let (target, link) = link(node)?;
+                let value = node.list("arguments").next().filter(|_| &*link.name == "push")?;
+                (target, "push", value, true)
+            }
+            _ => return None,
+        };
+        Some(Update {
+            statement: statement.span,
+            condition: None,
+            target: target.span,
+            operator: operator.into(),
+            value: value.span,
+            types_agree,
+        })
+    }
+}

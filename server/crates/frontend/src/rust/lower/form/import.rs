@@ -1,0 +1,73 @@
+//! Finds the line on which `use rayon::prelude::*;` belongs.
+
+use looplens_ir::syntax::rust::Import;
+
+use crate::rust::resolve::is_standard;
+use crate::rust::syntax::{Node, Syntax};
+
+/// An item, with the attributes before it.
+type Attributed<'a> = (&'a Node, Vec<&'a Node>);
+
+/// Among the first run of imports where rustfmt would sort it, or else before the first item.
+pub fn import_place(module: &Node) -> Option<Import> {
+    let (text, items) = (module.file_text(), module.attributed());
+    let imports = first_paragraph(&items);
+    let sorts_later = |(node, _): &&&Attributed| {
+        let path = node.field_text("argument");
+        !is_own(path) && path > "rayon::prelude::*"
+    };
+    let is_header = |it: &Node| matches!(it.kind, Syntax::InnerAttributeItem | Syntax::Shebang);
+    let (anchor, offset) = match (imports.iter().find(sorts_later), imports.last()) {
+        (Some(later), _) => (later.0, start_of(later)),
+        (None, Some((last, _))) => (*last, last.span.end + text[last.span.end..].find('\n')? + 1),
+        (None, None) => items.iter().find(|it| !is_header(it.0)).map(|it| (it.0, start_of(it)))?,
+    };
+    let line = &text[line_start(text, anchor.span.start)..];
+    let indentation = &line[..line.len() - line.trim_start_matches([' ', '\t']).len()];
+    // A module written on one line has no line of its own to begin.
+    let is_inline = offset <= module.span.start && module.kind != Syntax::SourceFile;
+    let offset = if is_inline { module.span.start + 1 } else { offset };
+    Some(Import { offset, indentation: indentation.into(), stands_alone: imports.is_empty() })
+}
+
+/// The first imports from other crates, or else the first imports, up to a blank line.
+fn first_paragraph<'i, 'a>(items: &'i [Attributed<'a>]) -> Vec<&'i Attributed<'a>> {
+    let is_import = |item: &&Attributed| item.0.kind == Syntax::UseDeclaration;
+    let mut imports: Vec<_> =
+        items.iter().skip_while(|item| !is_import(item)).take_while(is_import).collect();
+    let mut paths = imports.iter().map(|(node, _)| node.field_text("argument"));
+    let first = paths.position(|path| !is_own(path) && !is_standard(path));
+    imports.drain(..first.unwrap_or(0));
+    let ends_paragraph = |pair: &[&Attributed]| {
+        let (text, end) = (pair[0].0.file_text(), pair[0].0.span.end);
+        text[end..start_of(pair[1]).max(end)].matches('\n').count() > 1
+    };
+    let last = imports.windows(2).position(ends_paragraph);
+    imports.truncate(last.map_or(usize::MAX, |last| last + 1));
+    imports
+}
+
+fn is_own(path: &str) -> bool {
+    ["crate", "self", "super"].iter().any(|own| path.starts_with(own))
+}
+
+/// The start of an item's first line, with the comments above it.
+fn start_of((node, attributes): &Attributed) -> usize {
+    let text = node.file_text();
+    let mut start = line_start(text, attributes.first().unwrap_or(node).span.start);
+    while text[..start].ends_with('\n') {
+        let above = line_start(text, start - 1);
+        let line = text[above..start].trim();
+        start = match text[..start].rfind("/*").filter(|_| line.ends_with("*/")) {
+            Some(comment) if !text[comment..].starts_with("/*!") => line_start(text, comment),
+            None if line.starts_with("//") && !line.starts_with("//!") => above,
+            _ => break,
+        };
+    }
+    start
+}
+
+fn line_start(text: &str, offset: usize) -> usize {
+    let after_mark = text.len() - text.trim_start_matches('\u{feff}').len();
+    text[..offset].rfind('\n').map_or(after_mark, |at| at + 1)
+}

@@ -1,0 +1,129 @@
+//! Gathers what a rewrite must know about a loop and its surroundings. It only reads what lowering
+//! has found, and no verdict rests on it.
+
+mod body;
+mod import;
+mod nest;
+mod notes;
+mod obstacle;
+mod uses;
+
+use looplens_ir::Name;
+use looplens_ir::syntax::rust::{Import, LoopForm, Terminal};
+
+use super::state::Mention;
+use super::value::{ChainText, Env, Iter, Value};
+use crate::rust::resolve::{
+    AutoTrait, InferKind, Inference, ItemIndex, Mark, ThreadSafety, Ty, TypeResolver,
+};
+use crate::rust::syntax::{Node, Syntax, link};
+use import::import_place;
+pub use notes::FormNotes;
+
+/// The roles of the inference variables by which lowering tells the form a type: that of the operand
+/// of a `?`, of the right side of a `+=`, and of an argument to a method that changes its receiver.
+pub const TRIED: &str = "tried";
+pub const ADDED: &str = "added";
+pub const STORED: &str = "stored";
+
+/// The text of a loop.
+pub struct LoopText<'a, 's> {
+    pub node: &'a Node,
+    pub iter: Option<&'s Iter<'a>>,
+    pub chain: ChainText,
+    pub terminal: Option<Terminal>,
+    /// A `for` loop, or the argument of `for_each`.
+    pub body: Option<&'a Node>,
+}
+
+impl<'a, 's> LoopText<'a, 's> {
+    /// A loop over the iterator that `source` spells.
+    pub fn over(node: &'a Node, iter: &'s Iter<'a>, source: &Node) -> Self {
+        Self { node, iter: Some(iter), chain: iter.chain_in(source), terminal: None, body: None }
+    }
+
+    pub fn of_consumer(node: &'a Node, iter: &'s Iter<'a>, terminal: Option<Terminal>) -> Self {
+        let chain = link(node).map_or(iter.chain.clone(), |(receiver, _)| iter.chain_in(receiver));
+        Self { node, iter: Some(iter), chain, terminal, body: None }
+    }
+}
+
+/// What existed before a loop began.
+pub struct LoopStart {
+    pub first_mention: usize,
+    pub last_binding: usize,
+}
+
+/// A view of the lowering's state at the end of a loop.
+pub struct FormReader<'a, 's> {
+    pub items: &'a ItemIndex<'a>,
+    pub types: &'a TypeResolver<'a>,
+    pub inference: &'s Inference,
+    pub env: &'s Env<'a>,
+    pub mentions: &'s [Mention<'a>],
+    pub notes: &'s FormNotes,
+}
+
+impl<'a> FormReader<'a, '_> {
+    pub fn form(&self, text: LoopText<'a, '_>, start: LoopStart) -> LoopForm {
+        let (node, function) = (text.node, self.function());
+        let mut outer: Vec<&Mention> = self.mentions[start.first_mention..].iter().collect();
+        outer.retain(|mention| mention.binding.serial <= start.last_binding);
+        let mut uses = self.uses(&outer, node.span);
+        let (safety, culprit) = self.thread_safety(&outer, text.iter);
+        let is_hidden_change = |it: &&&Mention| it.mutates && !node.span.encloses(it.node.span);
+        let obstacle = match (self.surrounding_obstacle(node), &safety) {
+            (Some(obstacle), _) => Some(obstacle.to_owned()),
+            (_, ThreadSafety::Violated(why)) => {
+                Some(format!("{culprit} cannot cross threads: {why}"))
+            }
+            _ => outer.iter().find(is_hidden_change).map(|mention| {
+                format!("a closure that it calls changes {}", mention.node.summary())
+            }),
+        };
+        let is_guard =
+            |it: &Value| self.types.is_marked(&it.ty(self.types, self.inference), Mark::Guard);
+        let guard = self.env.bindings.iter().find(|binding| is_guard(&binding.value));
+        let parent = function.ancestors_of(node).pop().map(|parent| parent.kind);
+        LoopForm {
+            whole: node.span,
+            chain: text.chain,
+            terminal: text.terminal,
+            body: text.body.and_then(|body| self.body_form(body, &mut uses)),
+            uses,
+            obstacle: obstacle.map(Name::from),
+            doubt: (safety == ThreadSafety::Unknown).then(|| culprit.into()),
+            held_guard: guard.map(|binding| binding.name.text().into()),
+            import: self.import(),
+            taken_names: identifiers(function),
+            has_multiline_string: node.any(&mut |it| it.is_string() && it.text().contains('\n')),
+            is_statement: matches!(parent, Some(Syntax::ExpressionStatement | Syntax::Block)),
+            splits_captures: self.items.edition() >= 2021,
+        }
+    }
+
+    fn import(&self) -> Option<Import> {
+        let module = self.env.scope.module;
+        import_place(self.items.module_text(module).filter(|_| !self.items.sees_rayon(module))?)
+    }
+
+    fn function(&self) -> &'a Node {
+        self.items[self.env.function].node
+    }
+
+    fn type_in_role(&self, node: &Node, role: &str) -> Ty {
+        self.inference.variable(self.env.context_of(node, role), InferKind::Any)
+    }
+
+    fn is_send(&self, ty: &Ty) -> bool {
+        self.types.thread_safety(ty, AutoTrait::Send) == ThreadSafety::Safe
+    }
+}
+
+fn identifiers(function: &Node) -> Vec<Name> {
+    let mut names = Vec::new();
+    function.walk(&mut |part| names.extend((part.kind == Syntax::Identifier).then(|| part.text())));
+    names.sort_unstable();
+    names.dedup();
+    names.into_iter().map(Name::from).collect()
+}

@@ -1,0 +1,121 @@
+//! The loops that are nested perfectly in a body, and how many of them must run to reach a use.
+
+use looplens_ir::Name;
+use looplens_ir::syntax::rust::{Operand, Range, Use};
+use looplens_source::Span;
+use rustc_hash::FxHashSet;
+
+use super::FormReader;
+use crate::rust::syntax::{Node, Syntax, is_repeatable};
+
+/// Says of each path that the loop changes how deep in the nest its subscripts are certain to run.
+pub fn note_reach(uses: &mut [Use], body: &Node, loops: &[&Node]) {
+    let changed: FxHashSet<Name> =
+        uses.iter().filter(|it| it.mutates).map(|it| it.path.clone()).collect();
+    for path in changed {
+        let of_path = uses.iter().filter(|used| used.path == path);
+        let spans: Vec<Span> =
+            of_path.filter_map(|it| Some(it.subscript.as_ref()?.whole)).collect();
+        let depth = (0..=loops.len()).find(|depth| reaches(body, &spans, &loops[..*depth]));
+        uses.iter_mut().filter(|it| it.path == path).for_each(|it| it.reached_within = depth);
+    }
+}
+
+/// Whether every run of `node` that ends normally evaluates one of the spans. `nest` are the loops
+/// that are taken to run.
+fn reaches(node: &Node, spans: &[Span], nest: &[&Node]) -> bool {
+    let through = |part: Option<&Node>| part.is_some_and(|part| reaches(part, spans, nest));
+    let may_skip = |statement: &Node| {
+        let jumps = ["continue", "break", "return"];
+        statement.any(&mut |part| part.is_token(&jumps) || part.kind == Syntax::TryExpression)
+    };
+    if !spans.iter().any(|span| node.span.encloses(*span)) {
+        return false;
+    }
+    match node.kind {
+        _ if spans.contains(&node.span) => true,
+        Syntax::Block => {
+            let settle = |statement| match through(Some(statement)) {
+                true => Some(true),
+                false => may_skip(statement).then_some(false),
+            };
+            node.parts().find_map(settle).unwrap_or(false)
+        }
+        Syntax::IfExpression => {
+            through(node.field("condition"))
+                || through(node.field("consequence")) && through(node.field("alternative"))
+        }
+        Syntax::MatchExpression => {
+            through(node.field("value")) || node.list("body").all(|arm| through(arm.field("value")))
+        }
+        Syntax::ForExpression if nest.iter().any(|known| std::ptr::eq(*known, node)) => {
+            through(node.field("body"))
+        }
+        Syntax::ForExpression => through(node.field("value")),
+        Syntax::BinaryExpression if matches!(node.field_text("operator"), "&&" | "||") => {
+            through(node.field("left"))
+        }
+        Syntax::WhileExpression
+        | Syntax::LoopExpression
+        | Syntax::ClosureExpression
+        | Syntax::MacroInvocation
+        | Syntax::LetChain => false,
+        _ => !may_skip(node) && node.parts().any(|part| through(Some(part))),
+    }
+}
+
+/// The last statement of a block in which all the others are `let`s that change nothing.
+fn after_lets<'a>(block: &'a Node, patterns: &mut Vec<&'a Node>) -> Option<&'a Node> {
+    let mut statements = block.named().filter(|_| block.kind == Syntax::Block);
+    let last = statements.next_back()?;
+    for statement in statements {
+        let value =
+            statement.field("value").filter(|_| statement.kind == Syntax::LetDeclaration)?;
+        let changes = |part: &Node| {
+            use Syntax::{
+                AssignmentExpression, CompoundAssignmentExpr, MutableSpecifier, TryExpression,
+            };
+            [AssignmentExpression, CompoundAssignmentExpr, MutableSpecifier, TryExpression]
+                .contains(&part.kind)
+        };
+        patterns
+            .push(statement.field("pattern").filter(|_| !value.any(&mut |part| changes(part)))?);
+    }
+    Some(last.expression())
+}
+
+impl<'a> FormReader<'a, '_> {
+    /// The loops over ranges that are each the whole body of the one before, and whose bounds name
+    /// nothing that the loops bind.
+    pub fn nest(&self, body: &'a Node, pattern: &'a Node) -> Vec<(&'a Node, Range)> {
+        let mut bound = vec![pattern];
+        let mut nest = Vec::new();
+        let mut inner = after_lets(body, &mut bound);
+        while let Some(repeated) = inner.filter(|node| node.kind == Syntax::ForExpression) {
+            let range = repeated.field("value").filter(|it| it.kind == Syntax::RangeExpression);
+            let Some(range) = range else { break };
+            let is_bound = |name: &Node| {
+                bound.iter().any(|pattern| pattern.any(&mut |part| part.text() == name.text()))
+            };
+            let is_plain = is_repeatable(range)
+                && !range.any(&mut |part| {
+                    part.kind == Syntax::Identifier && is_bound(part)
+                        || part.kind == Syntax::IndexExpression
+                        || part.is_token(&["/", "%"])
+                });
+            let operand = |node: &Node| {
+                let constant = self.notes.constants.get(&node.key()).copied();
+                Operand { span: node.span, constant, is_repeatable: true }
+            };
+            let [start, end] = &range.parts().map(operand).collect::<Vec<_>>()[..] else { break };
+            if !is_plain && (start.constant.is_none() || end.constant.is_none()) {
+                break;
+            }
+            let (start, end, inclusive) = (start.clone(), end.clone(), range.has_token("..="));
+            nest.push((repeated, Range { start, end, inclusive, integer: None }));
+            bound.extend(repeated.field("pattern"));
+            inner = repeated.field("body").and_then(|body| after_lets(body, &mut bound));
+        }
+        nest
+    }
+}

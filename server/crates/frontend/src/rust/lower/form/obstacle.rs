@@ -1,0 +1,90 @@
+//! Why no rayon call can stand in a loop's place.
+
+use super::FormReader;
+use crate::rust::lower::state::Mention;
+use crate::rust::lower::value::Iter;
+use crate::rust::resolve::{AutoTrait, ThreadSafety, Ty};
+use crate::rust::syntax::{Node, Syntax, in_own_code};
+
+impl<'a> FormReader<'a, '_> {
+    pub fn surrounding_obstacle(&self, node: &Node) -> Option<&'static str> {
+        // With the only `push` switched off, nothing would tell the type of a thread's own Vec.
+        let is_switched = |(statement, attributes): (&Node, Vec<&Node>)| {
+            statement.text().contains(".push(")
+                && attributes.iter().any(|it| it.text().starts_with("cfg"))
+        };
+        if node
+            .any(&mut |it| it.kind == Syntax::Block && it.attributed().into_iter().any(is_switched))
+        {
+            return Some("a `cfg` attribute decides whether it pushes");
+        }
+        let function = self.function();
+        if function.has_modifier("const")
+            || function.ancestors_of(node).iter().any(|outer| outer.kind == Syntax::ConstBlock)
+        {
+            Some("it is const code, which cannot start threads")
+        } else if self.items.is_no_std(self.env.scope.module) {
+            Some("the crate is no_std, and rayon needs std")
+        } else if self.items.edition() < 2018 {
+            Some("the crate is of the 2015 edition: run `cargo fix --edition` first")
+        } else if has_exit(node) {
+            Some("a jump out of the loop never runs, but a closure cannot hold it. Remove it")
+        } else if self.notes.static_muts.iter().any(|span| node.span.encloses(*span)) {
+            Some("it uses a static mut, which the compiler cannot check between threads")
+        } else {
+            None
+        }
+    }
+
+    /// The worst that is known about what the threads would share or hand over, and what that is.
+    pub fn thread_safety(
+        &self,
+        mentions: &[&Mention<'a>],
+        iter: Option<&Iter<'a>>,
+    ) -> (ThreadSafety, String) {
+        let mut worst = (ThreadSafety::Safe, String::new());
+        let mut check = |ty: &Ty, marker, what: &dyn Fn() -> String| {
+            let safety = self.types.thread_safety(&self.inference.resolve(ty), marker);
+            if safety > worst.0 {
+                worst = (safety, what());
+            }
+        };
+        for mention in mentions {
+            let name = || mention.node.summary();
+            match &mention.captured {
+                _ if mention.mutates => check(&mention.ty, AutoTrait::Send, &name),
+                captured => check(captured.as_ref().unwrap_or(&mention.ty), AutoTrait::Sync, &name),
+            }
+        }
+        iter.inspect(|iter| {
+            iter.any(&mut |stage| {
+                check(&stage.item, AutoTrait::Send, &|| "an item".into());
+                for part in &stage.beside {
+                    check(part, AutoTrait::Send, &|| "an entry of the map".into());
+                }
+                false
+            });
+        });
+        worst
+    }
+}
+
+/// A `for` loop has a `break`, a `return` or the `continue` of an outer loop.
+fn has_exit(repeated: &Node) -> bool {
+    let Some(body) = repeated.field("body").filter(|_| repeated.kind == Syntax::ForExpression)
+    else {
+        return false;
+    };
+    let leaves = |jump: &&Node| {
+        let label = jump.label();
+        let is_target = |outer: &Node| match label {
+            Some(_) => outer.label() == label,
+            None => outer.is_loop(),
+        };
+        let is_own_continue = jump.kind == Syntax::ContinueExpression && is_target(repeated);
+        !is_own_continue && !body.ancestors_of(jump).into_iter().any(is_target)
+    };
+    let jumps =
+        [Syntax::BreakExpression, Syntax::ContinueExpression].map(|kind| in_own_code(body, kind));
+    jumps.concat().iter().any(leaves) || !in_own_code(body, Syntax::ReturnExpression).is_empty()
+}

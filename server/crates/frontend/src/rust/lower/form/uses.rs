@@ -1,0 +1,181 @@
+//! Describes a loop's uses of the variables from outside it.
+
+use looplens_ir::syntax::rust::{Declaration, Shape, Subscript, Use};
+use looplens_ir::{Name, Place};
+use looplens_source::Span;
+use rustc_hash::FxHashMap;
+
+use super::FormReader;
+use crate::rust::lower::state::Mention;
+use crate::rust::lower::value::{Binding, Value};
+use crate::rust::resolve::{Ty, TyKind};
+use crate::rust::syntax::{Node, Syntax};
+
+fn terms(sum: &Node, found: &mut Vec<Span>) {
+    match (sum.field("left"), sum.field("right")) {
+        (Some(left), Some(right)) if sum.field_text("operator") == "+" => {
+            terms(left, found);
+            found.push(right.span);
+        }
+        _ => found.push(sum.span),
+    }
+}
+
+fn is_receiver(node: &Node, parent: Option<&&Node>) -> bool {
+    parent.is_some_and(|parent| {
+        matches!(parent.kind, Syntax::FieldExpression | Syntax::IndexExpression)
+            && parent.span.start == node.span.start
+    })
+}
+
+fn subscript(node: &Node, ancestors: &[&Node]) -> Option<Subscript> {
+    let index = node.parts().nth(1).filter(|_| node.kind == Syntax::IndexExpression)?;
+    let mut summands = Vec::new();
+    terms(index, &mut summands);
+    let is_receiver = is_receiver(node, ancestors.last());
+    let next = ancestors
+        .split_last()
+        .filter(|_| is_receiver)
+        .and_then(|(parent, above)| subscript(parent, above));
+    Some(Subscript {
+        whole: node.span,
+        index: index.span,
+        is_receiver,
+        terms: summands,
+        next: next.map(Box::new),
+    })
+}
+
+impl<'a> FormReader<'a, '_> {
+    /// `mentions` has those in the closures that the loop calls too. Only its own become uses.
+    pub(super) fn uses(&self, mentions: &[&Mention<'a>], whole: Span) -> Vec<Use> {
+        let mut declarations = FxHashMap::default();
+        let own = mentions.iter().filter(|mention| whole.encloses(mention.node.span));
+        let described = own.map(|mention| {
+            let serial = mention.binding.serial;
+            let is_changed = mentions.iter().any(|it| it.mutates && it.binding.serial == serial);
+            let declare = || self.declaration_of(&mention.binding, whole);
+            let declaration =
+                is_changed.then(|| declarations.entry(serial).or_insert_with(declare).clone());
+            Use { declaration: declaration.flatten(), ..self.describe(mention) }
+        });
+        described.collect()
+    }
+
+    pub fn shape(&self, ty: &Ty) -> Shape {
+        let ty = self.inference.resolve(ty).peeled();
+        let name = self.types.standard_name(&ty);
+        let element = || match self.inference.resolve(&ty.arg(0)) {
+            held if held.is_reference() && held.peeled().is_scalar() => Shape::Other,
+            held => self.shape(&held),
+        };
+        let sequence = |length| Shape::Sequence {
+            element: Box::new(element()),
+            is_vec: name.is_some(),
+            length,
+            coercion: self.types.coercion(&ty.arg(0)),
+        };
+        match (&ty.kind, name) {
+            _ if ty.is_int() => Shape::Int(name.map(Name::from)),
+            _ if ty.is_float() => Shape::Float(name.map(Name::from)),
+            (TyKind::Bool, _) => Shape::Bool,
+            (TyKind::Array(length), _) => sequence(*length),
+            (TyKind::Slice, _) | (_, Some("Vec")) => sequence(None),
+            (_, Some("Box")) if ty.arg(0).kind == TyKind::Slice => self.shape(&ty.arg(0)),
+            (_, Some("String")) => Shape::String,
+            _ => Shape::Other,
+        }
+    }
+
+    fn describe(&self, mention: &Mention<'a>) -> Use {
+        let function = self.function();
+        let ancestors = function.ancestors_of(mention.node);
+        let mut parents = ancestors.iter().rev();
+        let (parent, grandparent) = (parents.next(), parents.next());
+        let is_length = parent.is_some_and(|parent| parent.field_text("field") == "len");
+        let subscript =
+            mention.subscript.and_then(|node| subscript(node, &function.ancestors_of(node)));
+        let root = mention.binding.name.text();
+        let path = if mention.node.is_string() { root } else { mention.node.text() };
+        Use {
+            root: root.into(),
+            variable: mention.binding.variable(),
+            path: path.replace(|c: char| c.is_whitespace() || "*()".contains(c), "").into(),
+            span: mention.node.span,
+            shape: self.shape(&mention.ty),
+            is_reference: self.inference.resolve(&mention.ty).is_reference(),
+            mutates: mention.mutates,
+            is_receiver: is_receiver(mention.node, parent),
+            is_shorthand: parent.is_some_and(|it| it.kind == Syntax::ShorthandFieldInitializer),
+            length_call: grandparent
+                .filter(|call| is_length && call.kind == Syntax::CallExpression)
+                .map(|call| call.span),
+            subscript,
+            reached_within: None,
+            declaration: None,
+        }
+    }
+
+    fn declaration_of(&self, binding: &Binding<'a>, whole: Span) -> Option<Declaration> {
+        matches!(&binding.value, Value::Place(at) if matches!(at.place, Place::Variable(_)))
+            .then_some(())?;
+        let ancestors = self.function().ancestors_of(binding.name);
+        let statement = ancestors.iter().rev().find(|node| !node.is_pattern())?;
+        let value = statement.field("value");
+        let block = ancestors.iter().rev().find(|node| node.kind == Syntax::Block)?;
+        let name = binding.name.text();
+        let is_named_in = |node: &Node| {
+            node.kind == Syntax::Identifier && node.text() == name
+                || node.kind == Syntax::StringContent && node.text().contains(&format!("{{{name}"))
+        };
+        let is_outside =
+            |node: &Node| node.span.start >= statement.span.end && !whole.encloses(node.span);
+        let is_literal = |value: &Node| {
+            !value.any(&mut |part| matches!(part.kind, Syntax::Identifier | Syntax::SelfValue))
+        };
+        let is_alone = statement.field_text("pattern") == name;
+        (statement.kind == Syntax::LetDeclaration).then(|| Declaration {
+            statement: (is_alone && statement.has(Syntax::Identifier)).then_some(statement.span),
+            is_initialised: value.is_some(),
+            is_literal: value.is_some_and(is_literal),
+            is_typed: statement.field("type").is_some(),
+            length: value
+                .filter(|_| is_alone)
+                .and_then(|value| self.fixed_length(value, name, block)),
+            is_loop_only: !block.any(&mut |node| is_outside(node) && is_named_in(node)),
+        })
+    }
+
+    /// The `n` of `vec![x; n]`, where the rest of the block only indexes the vector or reads it, and
+    /// the names in `n` are immutable and not declared again.
+    fn fixed_length(&self, value: &'a Node, name: &str, block: &'a Node) -> Option<Name> {
+        let arguments = value.field("arguments").filter(|_| value.field_text("macro") == "vec")?;
+        let length = arguments.field("length")?;
+        let is_fixed = |part: &Node| match part.kind {
+            Syntax::Identifier => self.env.bindings.find(part.text()).is_none_or(|binding| {
+                binding.name.span.start < value.span.start && !binding.value.is_mutable()
+            }),
+            kind => !matches!(
+                kind,
+                Syntax::CallExpression
+                    | Syntax::FieldExpression
+                    | Syntax::IndexExpression
+                    | Syntax::UnaryExpression
+            ),
+        };
+        let is_resized = self.mentions.iter().any(|mention| {
+            mention.binding.name.text() == name && mention.mutates && mention.subscript.is_none()
+        });
+        let repeats = |node: &&Node| node.is_loop() || node.kind == Syntax::ClosureExpression;
+        let last = self.mentions.last()?.node;
+        // A change further down comes before this loop too, if another loop is round both.
+        let is_repeated = block.ancestors_of(last).into_iter().filter(repeats).any(|outer| {
+            outer.any(&mut |node| {
+                node.named().any(|child| child.text() == name)
+                    && node.kind != Syntax::IndexExpression
+            })
+        });
+        (!length.any(&mut |part| !is_fixed(part)) && !is_resized && !is_repeated)
+            .then(|| length.text().into())
+    }
+}

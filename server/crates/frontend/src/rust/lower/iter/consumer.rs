@@ -1,0 +1,280 @@
+//! The methods that drain an iterator, each of which is a loop.
+
+use std::rc::Rc;
+
+use looplens_ir::syntax::rust::Terminal;
+use looplens_ir::{Effect, Expr, Label, ReductionOp};
+
+use crate::rust::lower::form::LoopText;
+use crate::rust::lower::lowerer::Lowerer;
+use crate::rust::lower::value::{Iter, Lvalue, MethodCall, Value};
+use crate::rust::resolve::{Ty, TyKind, TypeResolver};
+use crate::rust::syntax::{Node, Syntax, link, method_name};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Consumer {
+    ForEach,
+    Arithmetic(ReductionOp),
+    Count,
+    Extreme(ReductionOp),
+    Collect,
+    Search,
+    Fold,
+}
+
+const CONSUMERS: [(Consumer, &[&str]); 9] = [
+    (Consumer::ForEach, &["for_each"]),
+    (Consumer::Arithmetic(ReductionOp::Sum), &["sum"]),
+    (Consumer::Arithmetic(ReductionOp::Product), &["product"]),
+    (Consumer::Count, &["count"]),
+    (Consumer::Extreme(ReductionOp::Min), &["min", "min_by", "min_by_key"]),
+    (Consumer::Extreme(ReductionOp::Max), &["max", "max_by", "max_by_key"]),
+    (Consumer::Collect, &["collect", "unzip", "partition", "collect_into_vec"]),
+    (
+        Consumer::Search,
+        &[
+            "any",
+            "all",
+            "find",
+            "find_map",
+            "position",
+            "try_for_each",
+            "find_first",
+            "find_any",
+            "find_map_first",
+            "position_first",
+        ],
+    ),
+    (Consumer::Fold, &["fold", "reduce", "reduce_with"]),
+];
+
+fn consumer(name: &str) -> Option<Consumer> {
+    CONSUMERS.iter().find(|(_, names)| names.contains(&name)).map(|(consumer, _)| *consumer)
+}
+
+/// A comparison that orders all values, or panics: `a.cmp(b)`, `a.partial_cmp(b).unwrap()`.
+fn is_total_order(comparator: &Node) -> bool {
+    let mut methods = Vec::new();
+    comparator.walk(&mut |part| {
+        if matches!(part.kind, Syntax::FieldIdentifier | Syntax::ScopedIdentifier) {
+            methods.extend(part.segments().pop());
+        }
+    });
+    let has = |names: &[&str]| methods.iter().any(|method| names.contains(method));
+    let branches = comparator
+        .any(&mut |part| matches!(part.kind, Syntax::IfExpression | Syntax::MatchExpression));
+    has(&["cmp", "total_cmp", "partial_cmp"])
+        && !branches
+        && !methods.iter().any(|m| m.starts_with("unwrap_or"))
+}
+
+pub fn is_consumer(name: &str) -> bool {
+    consumer(name).is_some()
+}
+
+/// A consumer's call, with what each iteration needs.
+struct Draining<'a, 'c> {
+    name: &'a str,
+    closure: Option<&'c Value<'a>>,
+    result: &'c Lvalue<'a>,
+    label: Label,
+    node: &'a Node,
+}
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn consume(&mut self, iter: &Rc<Iter<'a>>, call: &MethodCall<'a>) -> Value<'a> {
+        let (name, closure, node) = (call.name, call.arguments.last(), call.node);
+        let Some(consumer) = consumer(name).filter(|it| *it != Consumer::Fold) else {
+            return self.fold(iter, call);
+        };
+        let ty = self.fresh(node, "result");
+        let written = node.turbofish().next().filter(|_| name != "unzip");
+        self.inference.unify(&ty, &self.annotated(written));
+        let result = &self.outcome(ty, node);
+        let built = self.loop_over(iter, node, |this, item, label| {
+            let ty =
+                this.take_item(consumer, item, Draining { name, closure, result, label, node });
+            this.inference.unify(&result.ty, &ty);
+        });
+        let body = node.list("arguments").next().filter(|_| consumer == Consumer::ForEach);
+        let terminal = self.terminal(node, &result.ty);
+        self.emit_reported(built, LoopText { body, ..LoopText::of_consumer(node, iter, terminal) });
+        match (consumer, closure) {
+            (Consumer::ForEach, _) => return Value::unit(),
+            (Consumer::Collect, Some(target)) if name != "partition" => {
+                self.discard(target.clone(), node)
+            }
+            (Consumer::Collect, _) => {
+                self.call_implicit(&result.ty, &["FromIterator", "Extend"], node)
+            }
+            _ => {}
+        }
+        Value::derived(self.inference.resolve(&result.ty), vec![self.load(result)])
+    }
+
+    /// Lowers one iteration, and gives what that shows of the result's type.
+    fn take_item(&mut self, consumer: Consumer, item: Value<'a>, call: Draining<'a, '_>) -> Ty {
+        let node = call.node;
+        match consumer {
+            Consumer::Search => self.search(item, call),
+            Consumer::Extreme(op) => self.extreme(item, op, call),
+            Consumer::Collect => self.collect(item, call),
+            Consumer::Arithmetic(op) => self.total(item, op, call),
+            Consumer::Count => {
+                self.discard(item, node);
+                self.accumulate(call.result, ReductionOp::Sum, Expr::Int(1), node);
+                Ty::usize()
+            }
+            Consumer::ForEach | Consumer::Fold => {
+                let value = call.closure.map(|body| self.invoke(body, vec![item], node));
+                self.discard(value.unwrap_or_else(Value::unit), node);
+                Ty::unit()
+            }
+        }
+    }
+
+    /// The variable in which a consumer gathers its result.
+    pub fn outcome(&mut self, ty: Ty, node: &'a Node) -> Lvalue<'a> {
+        let start = Expr::Unknown(self.inference.resolve(&ty).value_type(), Vec::new());
+        self.temporary(start, ty, method_name(node))
+    }
+
+    pub fn terminal(&self, node: &'a Node, result: &Ty) -> Option<Terminal> {
+        let result = self.types.standard_name(&self.inference.resolve(result)).map(Into::into);
+        Some(Terminal { link: link(node)?.1, result, accumulators: Vec::new(), extended: None })
+    }
+
+    fn total(&mut self, item: Value<'a>, op: ReductionOp, call: Draining<'a, '_>) -> Ty {
+        let Draining { result, node, .. } = call;
+        let (value, ty) = self.scalar(item, node);
+        if !ty.is_scalar() {
+            self.call_implicit(&ty, &["Sum", "Product"], node);
+            self.assume(format!("{} is associative for its items", result.via.node.text()), node);
+        }
+        let takes_numbers = self.types.has_sum_of_primitives();
+        if takes_numbers {
+            self.call_implicit(&result.ty, &["Sum", "Product"], node);
+        }
+        self.accumulate(result, op, value, node);
+        if ty.is_scalar() && !takes_numbers { ty } else { Ty::unknown() }
+    }
+
+    fn extreme(&mut self, item: Value<'a>, op: ReductionOp, call: Draining<'a, '_>) -> Ty {
+        let Draining { name, closure, result, node, .. } = call;
+        let item = self.hold(item, node);
+        let count = if name.ends_with("_by") { 2 } else { 1 };
+        let key = closure.map_or(item.clone().shared(), |closure| {
+            self.invoke(closure, vec![item.clone().shared(); count], node)
+        });
+        self.call_implicit(&self.type_of(&key), &["PartialOrd", "Ord"], node);
+        self.discard(key, node);
+        if count == 2 && !node.list("arguments").all(is_total_order) {
+            self.assume(format!("the comparison in {name}() is a total order"), node);
+        }
+        let (value, ty) = self.release(item, node);
+        self.accumulate(result, op, value, node);
+        self.types.library_type("Option", [ty])
+    }
+
+    fn collect(&mut self, item: Value<'a>, call: Draining<'a, '_>) -> Ty {
+        let Draining { name, closure, result, label, node } = call;
+        let test = closure.filter(|_| name == "partition");
+        let item = self.hold(item, node);
+        if let Some(test) = test {
+            let side = self.invoke(test, vec![item.clone().shared()], node);
+            self.discard(side, node);
+        }
+        let (value, item) = self.release(item, node);
+        self.accumulate(result, ReductionOp::Append, value, node);
+        let target = self.inference.resolve(&result.ty);
+        let is_fallible = |ty: &Ty| {
+            ty.is_unknown() || matches!(self.types.standard_name(ty), Some("Result" | "Option"))
+        };
+        if is_fallible(&target) && is_fallible(&item) {
+            self.effect(Effect::ShortCircuit(label), node);
+        }
+        self.infer_collection(&target, &item, test.is_some());
+        Ty::unknown()
+    }
+
+    fn infer_collection(&mut self, target: &Ty, item: &Ty, is_partition: bool) {
+        match self.types.standard_name(target) {
+            Some("Result" | "Option") => {
+                self.inference.unify(&target.arg(1), &item.arg(1));
+                self.infer_collection(&target.arg(0), &item.arg(0), false);
+            }
+            Some("HashMap" | "BTreeMap") => {
+                self.inference.unify(&Ty::new(TyKind::Tuple, target.args.to_vec()), item)
+            }
+            Some("Box") => self.inference.unify(&target.arg(0).arg(0), item),
+            Some(_) => self.inference.unify(&target.arg(0), item),
+            None if target.kind == TyKind::Tuple => {
+                for (index, part) in target.args.iter().enumerate() {
+                    let item = if is_partition { item.clone() } else { item.arg(index) };
+                    self.infer_collection(part, &item, false);
+                }
+            }
+            None => {}
+        }
+    }
+
+    fn search(&mut self, item: Value<'a>, call: Draining<'a, '_>) -> Ty {
+        let Draining { name, closure, label, node, .. } = call;
+        let item = self.hold(item, node);
+        let keeps_item = name.starts_with("find") && !name.starts_with("find_map");
+        let argument = if keeps_item { item.clone().shared() } else { item.clone() };
+        let outcome =
+            closure.map_or_else(Value::unit, |closure| self.invoke(closure, vec![argument], node));
+        let ty = match name {
+            _ if keeps_item => self.types.library_type("Option", [self.type_of(&item)]),
+            "position" | "position_first" => self.types.library_type("Option", [Ty::usize()]),
+            _ => self.type_of(&outcome),
+        };
+        self.discard(outcome, node);
+        if keeps_item {
+            self.discard(item, node);
+        }
+        self.effect(Effect::ShortCircuit(label), node);
+        ty
+    }
+
+    /// `target.extend(items)`
+    pub(super) fn extend(&mut self, call: &MethodCall<'a>) -> Option<Value<'a>> {
+        let (Value::Iter(iter), node) = (call.arguments.first()?, call.node) else { return None };
+        let ((receiver, _), source) = (link(node)?, node.list("arguments").next()?);
+        let target =
+            self.deref_until(call.receiver.clone(), true, node, &TypeResolver::is_sequence);
+        let target = self.locate(target.ok()?, node);
+        let built = self.loop_over(iter, source, |this, item, _| {
+            let (value, ty) = this.release(item, node);
+            if !ty.is_reference() {
+                this.inference.unify(&target.ty.arg(0), &ty);
+            }
+            this.accumulate(&target, ReductionOp::Append, value, node);
+        });
+        let extended = Some(receiver.span);
+        let terminal = self.terminal(node, &target.ty).map(|it| Terminal { extended, ..it });
+        self.emit_reported(built, LoopText { terminal, ..LoopText::over(source, iter, source) });
+        Some(Value::unit())
+    }
+
+    /// A method that is not modelled as a loop, such as `next` or `scan`.
+    pub(super) fn drain_otherwise(
+        &mut self,
+        iter: &Rc<Iter<'a>>,
+        call: &MethodCall<'a>,
+    ) -> Value<'a> {
+        let (name, node) = (call.name, call.node);
+        self.release_iter(iter, node);
+        let item = self.inference.resolve(&iter.item);
+        let operands = self.release_each(call.arguments.clone(), node);
+        let ty = match name {
+            "next" | "next_back" | "nth" | "last" => self.types.library_type("Option", [item]),
+            "peek" => self.types.library_type("Option", [item.reference(false)]),
+            "peekable" | "cycle" | "skip_while" | "by_ref" => Ty::new(TyKind::Iter, [item]),
+            "len" => Ty::usize(),
+            _ => return self.opaque_call(name, operands, node),
+        };
+        Value::derived(ty, operands)
+    }
+}

@@ -1,0 +1,262 @@
+//! Where an iterator starts: a range, a collection, or a value with a `next` of its own.
+
+use std::rc::Rc;
+
+use looplens_ir::syntax::rust::{Chain, Operand, Range, Source, Taken};
+use looplens_ir::{Expr, Name};
+
+use crate::rust::lower::lowerer::Lowerer;
+use crate::rust::lower::value::{
+    ChainText, Iter, IterKind, MADE_ELSEWHERE, MethodCall, SliceView, Value, add, aggregate,
+    no_chain,
+};
+use crate::rust::resolve::{Mark, Ty, TyKind, TypeResolver};
+use crate::rust::syntax::{Node, Syntax, is_repeatable, link};
+
+const PIECES: [&str; 5] = ["chunks", "chunks_mut", "chunks_exact", "chunks_exact_mut", "windows"];
+
+/// The chain that starts with this method call.
+fn source_call(call: &Node, source: Source) -> ChainText {
+    let (receiver, link) = link(call).ok_or("its iterator is made by a function")?;
+    Ok(Chain { root: receiver.span, source, links: vec![link] })
+}
+
+impl<'a> Lowerer<'a> {
+    pub(super) fn new_iter(
+        &self,
+        kind: IterKind<'a>,
+        chain: ChainText,
+        node: &'a Node,
+    ) -> Iter<'a> {
+        let is_inlined = self.env.call_site.is_some();
+        let chain =
+            if is_inlined { no_chain("its iterator is made in another function") } else { chain };
+        Iter { kind, item: self.fresh(node, "item"), beside: Vec::new(), chain, is_parallel: false }
+    }
+
+    pub fn range(&mut self, node: &'a Node) -> Value<'a> {
+        let inclusive = node.has_token("..=");
+        let operator =
+            node.token("..").or(node.token("..=")).map_or(0, |operator| operator.span.start);
+        let item = self.fresh(node, "bound");
+        let mut bounds = [None, None];
+        for (part, value) in node.parts().zip(self.operands(node.parts())) {
+            self.inference.unify(&self.type_of(&value).peeled(), &item);
+            let (written, _) = self.scalar(value, part);
+            let constant = if let Expr::Int(known) = written { Some(known) } else { None };
+            constant.inspect(|known| self.notes.add_constant(part, *known));
+            let operand = Operand { span: part.span, constant, is_repeatable: is_repeatable(part) };
+            bounds[usize::from(part.span.start > operator)] = Some((written, operand));
+        }
+        let item = self.inference.resolve(&item);
+        let [start, end] = bounds;
+        let chain = match (&start, &end) {
+            (Some((_, start)), Some((_, end))) => {
+                let integer = self.types.standard_name(&item).map(Name::from);
+                let range = Range { start: start.clone(), end: end.clone(), inclusive, integer };
+                Ok(Chain { root: node.span, source: Source::Range(range), links: Vec::new() })
+            }
+            _ => no_chain("rayon cannot split a range that has no end"),
+        };
+        let start = start.map_or(Expr::Int(0), |(start, _)| self.settle(start, item.clone(), node));
+        let written_end = end.map(|(end, _)| end);
+        let end = written_end.clone().map(|end| self.settle(end, item.clone(), node));
+        let [end, written_end] =
+            [end, written_end].map(|end| Some(add(end?, Expr::Int(inclusive.into()))));
+        Iter { item, ..self.new_iter(IterKind::Range { start, end, written_end }, chain, node) }
+            .into()
+    }
+
+    /// The methods that start an iterator, with their twins in rayon, and `len` and `extend`.
+    pub(super) fn collection_method(&mut self, call: &MethodCall<'a>) -> Option<Value<'a>> {
+        let &MethodCall { ref receiver, name, node, .. } = call;
+        let (serial, ty) = (name.replace("par_", ""), self.type_of(receiver));
+        let is_sequence = self.types.autoderef(ty.clone()).any(|ty| self.types.is_sequence(&ty));
+        let iter = match (serial.as_str(), receiver) {
+            ("len", _) if is_sequence => {
+                return Some(Value::Computed(self.receiver_view(call, false)?.length, Ty::usize()));
+            }
+            ("extend", _) if is_sequence => return self.extend(call),
+            ("into_iter", Value::Record(_, parts)) if name != serial => {
+                let inputs = parts.iter().zip(link(node)?.0.parts());
+                let inputs =
+                    inputs.map(|((_, part), node)| self.iter_of(part.clone(), node)).collect();
+                self.new_iter(IterKind::Zip(inputs), no_chain("it is parallel"), node)
+            }
+            (piece, _) if is_sequence && PIECES.contains(&piece) => self.chunks(call)?,
+            ("iter", _) => self.iterate(call, Some(false))?,
+            ("iter_mut", _) => self.iterate(call, Some(true))?,
+            ("into_iter", _) => self.iterate(call, ty.mutability())?,
+            _ => return None,
+        };
+        Some(Iter { is_parallel: name != serial, ..iter }.into())
+    }
+
+    fn receiver_view(&mut self, call: &MethodCall<'a>, mutable: bool) -> Option<SliceView<'a>> {
+        let (receiver, node) = (call.receiver.clone(), call.node);
+        let found = self.deref_until(receiver, mutable, node, &TypeResolver::is_sequence).ok()?;
+        self.view(found, node)
+    }
+
+    fn chunks(&mut self, call: &MethodCall<'a>) -> Option<Iter<'a>> {
+        let (mutable, node) = (call.name.ends_with("_mut"), call.node);
+        let view = self.receiver_view(call, mutable)?;
+        call.arguments.iter().for_each(|size| self.unify(size, &Ty::usize()));
+        call.arguments.iter().for_each(|size| self.discard(size.clone(), node));
+        self.may_panic(node);
+        let item = Ty::new(TyKind::Slice, [view.element.clone()]).reference(mutable);
+        let source = self.borrow(Value::Slice(view), mutable, node);
+        Some(self.pieces(source, item, source_call(node, Source::Sequence(Taken::ByMethod)), node))
+    }
+
+    fn iterate(&mut self, call: &MethodCall<'a>, by: Option<bool>) -> Option<Iter<'a>> {
+        let iter = self.collection(call.receiver.clone(), by, Taken::ByMethod, call.node).ok()?;
+        Some(Iter { chain: iter.chain.and_then(|it| source_call(call.node, it.source)), ..iter })
+    }
+
+    /// What `into_iter` makes of the value of `node`.
+    pub fn iter_of(&mut self, value: Value<'a>, node: &'a Node) -> Rc<Iter<'a>> {
+        if let Value::Iter(iter) = value {
+            return iter;
+        }
+        let by = self.type_of(&value).mutability();
+        let operand = node.field("value").filter(|_| node.kind == Syntax::ReferenceExpression);
+        let taken = match (by, operand) {
+            (Some(mutable), Some(operand)) => Taken::Borrowed { operand: operand.span, mutable },
+            (Some(mutable), None) => Taken::Reference { mutable },
+            (None, _) => Taken::Moved,
+        };
+        let value = self.peel(value, node);
+        Rc::new(match self.collection(value, by, taken, node) {
+            Ok(iter) => iter,
+            Err(Value::Iter(iter)) => iter.without_chain("its iterator is borrowed"),
+            Err(other) => self.other_iter(other, node),
+        })
+    }
+
+    /// The items of a sequence, a map or a set. Any other value is given back.
+    #[expect(clippy::result_large_err, reason = "the value is given back, and is no error")]
+    fn collection(
+        &mut self,
+        value: Value<'a>,
+        by: Option<bool>,
+        taken: Taken,
+
+        node: &'a Node,
+    ) -> Result<Iter<'a>, Value<'a>> {
+        let is_collection = |types: &TypeResolver, ty: &Ty| {
+            types.is_sequence(ty) || types.is_marked(ty, Mark::Members)
+        };
+        let value = self.deref_until(value, by == Some(true), node, &is_collection)?;
+        let value = if by.is_none() { self.hold(value, node) } else { value };
+        let ty = self.type_of(&value);
+        let chain = |source| Ok(Chain { root: node.span, source, links: Vec::new() });
+
+        if let Some(mut view) = self.view(value.clone(), node) {
+            self.note_iterators_in(&view.element, node);
+            view.length = self.settle(view.length, Ty::usize(), node);
+            if by == Some(true) {
+                self.mentions.note_mutation(view.via);
+            }
+            let element = view.element.clone();
+            let iter = self.new_iter(
+                IterKind::Elements { view, by },
+                chain(Source::Sequence(taken)),
+                node,
+            );
+            self.inference.unify(&iter.item, &by.map_or(element.clone(), |m| element.reference(m)));
+            return Ok(iter);
+        }
+        let referred =
+            |ty: Ty, mutable: bool| if by.is_some() { ty.reference(mutable) } else { ty };
+        let item = match ty.args.len() {
+            2 => Ty::new(
+                TyKind::Tuple,
+                [referred(ty.arg(0), false), referred(ty.arg(1), by == Some(true))],
+            ),
+            _ => referred(ty.arg(0), false),
+        };
+        let source = self.borrow(value, by == Some(true), node);
+        Ok(self.pieces(source, item, chain(Source::Unindexed(taken)), node))
+    }
+
+    /// Items that share nothing with one another: the entries of a map, the chunks of a slice.
+    fn pieces(
+        &mut self,
+        source: Value<'a>,
+        item: Ty,
+        chain: ChainText,
+        node: &'a Node,
+    ) -> Iter<'a> {
+        let (expr, _) = self.release(source, node);
+        let list = self.types.library_type("Vec", [item.clone()]);
+        let holder = self.temporary(aggregate(vec![expr]), list, node);
+        let kind = match self.view(Value::Place(holder), node) {
+            Some(view) => IterKind::Elements { view, by: None },
+            None => IterKind::Unseen(node),
+        };
+        Iter { item, ..self.new_iter(kind, chain, node) }
+    }
+
+    /// The iterator that a model such as `chars` or `values` returns.
+    pub fn members(
+        &mut self,
+        owner: Option<&Ty>,
+        iterator: Value<'a>,
+        node: &'a Node,
+    ) -> Value<'a> {
+        let item = self.type_of(&iterator).arg(0);
+        let chain = source_call(node, Source::Unindexed(Taken::ByMethod));
+        let owner = owner.map(|owner| self.inference.resolve(owner)).unwrap_or(Ty::unit());
+        let parts = owner.peeled();
+        // With `values_mut` the value is the item itself.
+        let shared = parts.args.iter().take(if owner.kind == TyKind::Ref(true) { 1 } else { 2 });
+        let beside = shared.map(|part| part.clone().reference(false)).collect();
+        Iter { beside, ..self.pieces(iterator, item, chain, node) }.into()
+    }
+
+    fn other_iter(&mut self, value: Value<'a>, node: &'a Node) -> Iter<'a> {
+        let ty = self.type_of(&value);
+        let chain = no_chain(MADE_ELSEWHERE);
+        if self.types.method_result(&ty, "into_iter").is_some() {
+            let iterator = self.call_method(MethodCall::bare(value, "into_iter", node));
+            return self.iter_of_made(iterator, node).without_chain(MADE_ELSEWHERE);
+        }
+        let lvalue = self.locate(value, node);
+        let (kind, item) = match (&ty.kind, self.types.standard_name(&ty)) {
+            (_, Some("Range")) => {
+                let [start, end] = ["start", "end"].map(|name| {
+                    let bound = self.load(&lvalue.field(name, ty.arg(0)));
+                    self.settle(bound, ty.arg(0), node)
+                });
+                if lvalue.via.mutable && lvalue.via.mention.is_some() {
+                    self.modify(&lvalue);
+                }
+                (IterKind::Range { start, end: Some(end), written_end: None }, ty.arg(0))
+            }
+            (_, Some("Option" | "Result")) => {
+                return self.pieces(Value::Place(lvalue), ty.arg(0), chain, node);
+            }
+            (TyKind::Iter, _) => (IterKind::Stateful(lvalue), ty.arg(0)),
+            _ if let Some(next) = self.types.method_result(&ty, "next") => {
+                (IterKind::Stateful(lvalue), next.arg(0))
+            }
+            (kind, _) => {
+                self.discard(Value::Place(lvalue), node);
+                let item =
+                    if let TyKind::Abstract(bounds) = kind { bounds.item.clone() } else { None };
+                (IterKind::Unseen(node), item.unwrap_or_else(|| self.fresh(node, "item")))
+            }
+        };
+        Iter { item, ..self.new_iter(kind, chain, node) }
+    }
+
+    /// As `iter_of`, for what a user's `into_iter` returned, which is an iterator already.
+    fn iter_of_made(&mut self, iterator: Value<'a>, node: &'a Node) -> Rc<Iter<'a>> {
+        if self.types.method_result(&self.type_of(&iterator), "into_iter").is_none() {
+            return self.iter_of(iterator, node);
+        }
+        self.discard(iterator, node);
+        Rc::new(self.new_iter(IterKind::Unseen(node), no_chain(MADE_ELSEWHERE), node))
+    }
+}

@@ -1,0 +1,97 @@
+//! How each variable is used, which decides what a closure would have to capture.
+
+use std::rc::Rc;
+
+use crate::rust::lower::value::{Binding, Provenance, Value};
+use crate::rust::resolve::Ty;
+use crate::rust::syntax::{Node, Syntax};
+
+/// A variable, with the fields that follow it.
+pub struct Mention<'a> {
+    pub binding: Rc<Binding<'a>>,
+    pub node: &'a Node,
+    pub ty: Ty,
+    /// The type of what a closure would capture, where that is less than the whole path.
+    pub captured: Option<Ty>,
+    pub mutates: bool,
+    pub subscript: Option<&'a Node>,
+}
+
+/// In the order of evaluation.
+#[derive(Default)]
+pub struct Mentions<'a> {
+    list: Vec<Mention<'a>>,
+    mutations: usize,
+}
+
+/// The operand under any parentheses and stars.
+fn bare(mut node: &Node) -> &Node {
+    while let Some(inner) = node.first().filter(|_| {
+        node.kind == Syntax::ParenthesizedExpression
+            || node.has_token("*") && node.kind == Syntax::UnaryExpression
+    }) {
+        node = inner;
+    }
+    node
+}
+
+impl<'a> Mentions<'a> {
+    pub fn all(&self) -> &[Mention<'a>] {
+        &self.list
+    }
+
+    pub fn count(&self) -> usize {
+        self.list.len()
+    }
+
+    /// The mention that a path starts from.
+    pub fn of(&self, via: Provenance) -> Option<&Mention<'a>> {
+        Some(&self.list[via.mention?])
+    }
+
+    /// Counts the statements so far that can change a variable of the user's.
+    pub fn mutations(&self) -> usize {
+        self.mutations
+    }
+
+    pub fn add(&mut self, binding: Rc<Binding<'a>>, node: &'a Node, ty: Ty) {
+        self.list.push(Mention {
+            binding,
+            node,
+            ty,
+            captured: None,
+            mutates: false,
+            subscript: None,
+        });
+    }
+
+    /// Lengthens a mention by a field. `captured` is what a closure must take instead of that field.
+    pub fn note_field(&mut self, base: Provenance, node: &'a Node, ty: Ty, captured: Option<Ty>) {
+        if let Some(mention) = self.ending_at(base, node.field("value")) {
+            mention.captured = mention.captured.take().or(captured);
+            (mention.node, mention.ty) = (node, ty);
+        }
+    }
+
+    pub fn note_subscript(&mut self, base: &Value<'a>, node: &'a Node) {
+        if let Some(mention) = base.via().and_then(|via| self.ending_at(via, node.first())) {
+            mention.subscript = Some(node);
+        }
+    }
+
+    fn ending_at(&mut self, via: Provenance, operand: Option<&Node>) -> Option<&mut Mention<'a>> {
+        let mention = &mut self.list[via.mention?];
+        std::ptr::eq(bare(operand?), mention.node).then_some(mention)
+    }
+
+    pub fn note_mutation(&mut self, via: impl Into<Option<Provenance<'a>>>) {
+        if let Some(index) = via.into().and_then(|via| via.mention) {
+            self.mutations += 1;
+            self.list[index].mutates = true;
+        }
+    }
+
+    pub fn note_unknown_mutation(&mut self) {
+        self.mutations += 1;
+    }
+}

@@ -1,0 +1,127 @@
+//! Finds the files of a crate by following its `mod` declarations.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use looplens_source::without_dots;
+use rustc_hash::FxHashMap;
+
+use super::macros::MacroItems;
+use crate::rust::syntax::{Node, ParsedFile, Syntax};
+
+/// The parsed files of one crate.
+#[derive(Debug)]
+pub struct ModuleTree {
+    root: Arc<ParsedFile>,
+    files: FxHashMap<PathBuf, Arc<ParsedFile>>,
+    macro_items: OnceLock<MacroItems>,
+}
+
+pub trait FileLoader {
+    /// The file at a path, if there is one.
+    fn load(&self, path: &Path) -> Option<Arc<ParsedFile>>;
+
+    /// These are about to be loaded, one after another.
+    fn expect(&self, paths: Vec<PathBuf>);
+}
+
+impl ModuleTree {
+    /// A crate of one file.
+    pub(crate) fn of(root: Arc<ParsedFile>) -> Self {
+        let files = FxHashMap::from_iter([(root.path().to_owned(), root.clone())]);
+        Self { root, files, macro_items: OnceLock::new() }
+    }
+
+    pub fn load(root: Arc<ParsedFile>, loader: &dyn FileLoader) -> Self {
+        let mut tree = Self::of(root.clone());
+        tree.follow(
+            root.root(),
+            root.path(),
+            root.path().parent().unwrap_or(Path::new("")),
+            loader,
+        );
+        tree
+    }
+
+    pub fn contains(&self, path: &Path) -> bool {
+        self.files.contains_key(path)
+    }
+
+    pub fn root_path(&self) -> &Path {
+        self.root.path()
+    }
+
+    /// The files that were not read because they are not UTF-8, each with its first such line.
+    pub fn invalid_files(&self) -> Vec<(&Path, u32)> {
+        let each = self.files.values().filter_map(|it| Some((it.path(), it.invalid_line()?)));
+        let mut files: Vec<_> = each.collect();
+        files.sort_unstable();
+        files
+    }
+
+    pub(super) fn root(&self) -> &ParsedFile {
+        &self.root
+    }
+
+    pub(super) fn file(&self, path: &Path) -> Option<&ParsedFile> {
+        self.files.get(path).map(|file| &**file)
+    }
+
+    /// What an item defines, if it is a call of one of the crate's macros.
+    pub(super) fn expansion(&self, item: &Node) -> Option<&Node> {
+        let roots = || Vec::from_iter(self.files.values().map(|file| file.root()));
+        self.macro_items.get_or_init(|| MacroItems::of(&roots())).of_call(item)
+    }
+
+    /// How often the crate's code has the identifier.
+    pub(super) fn occurrences(&self, name: &str) -> usize {
+        let mut count = 0;
+        for file in self.files.values().filter(|file| file.root().text().contains(name)) {
+            file.root().walk(&mut |node| {
+                count += usize::from(node.kind == Syntax::Identifier && node.text() == name)
+            });
+        }
+        count
+    }
+
+    fn follow(&mut self, list: &Node, file: &Path, folder: &Path, loader: &dyn FileLoader) {
+        let mut modules = list.attributed();
+        modules.retain(|(node, _)| node.kind == Syntax::ModItem);
+        let apart = modules.iter().filter(|(node, _)| node.field("body").is_none());
+        let paths =
+            apart.flat_map(|(node, attributes)| declared_paths(node, attributes, file, folder));
+        loader.expect(paths.map(|(path, _)| path).collect());
+        for (node, attributes) in modules {
+            if let Some(body) = node.field("body") {
+                self.follow(body, file, &folder.join(node.field_text("name")), loader);
+                continue;
+            }
+            let paths = declared_paths(node, &attributes, file, folder);
+            let mut unseen = paths.into_iter().take_while(|(path, _)| !self.contains(path));
+            if let Some((child, path, inner)) =
+                unseen.find_map(|(path, inner)| Some((loader.load(&path)?, path, inner)))
+            {
+                self.files.insert(path.clone(), child.clone());
+                self.follow(child.root(), &path, &inner, loader);
+            }
+        }
+    }
+}
+
+/// The files that `mod name;` can mean, each with the folder of its own child modules.
+pub fn declared_paths(
+    declaration: &Node,
+    attributes: &[&Node],
+    file: &Path,
+    folder: &Path,
+) -> Vec<(PathBuf, PathBuf)> {
+    let is_path = |attribute: &&&Node| attribute.first().is_some_and(|name| name.text() == "path");
+    if let Some(attribute) = attributes.iter().find(is_path) {
+        let relative = attribute.field_text("value").trim_matches('"');
+        let path = without_dots(&file.with_file_name(relative));
+        let inner = path.with_file_name("");
+        return vec![(path, inner)];
+    }
+    let inner = folder.join(declaration.field_text("name").trim_start_matches("r#"));
+    vec![(inner.with_extension("rs"), inner.clone()), (inner.join("mod.rs"), inner)]
+}

@@ -1,0 +1,213 @@
+//! The index of a crate's modules and items, with those of the crates beside it and of the library.
+
+mod collect;
+mod library;
+mod paths;
+mod unseen;
+
+use std::ops::Index;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+
+use crate::rust::syntax::{Node, Syntax};
+pub use library::Mark;
+use paths::PathCache;
+pub use paths::is_standard;
+use unseen::UnseenItems;
+
+/// Declares the number of one kind of item, by which the index gives that item.
+macro_rules! item_id {
+    ($(#[$doc:meta])* $id:ident in $list:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub struct $id(pub usize);
+
+        impl<'a> Index<$id> for ItemIndex<'a> {
+            type Output = Item<'a>;
+
+            fn index(&self, id: $id) -> &Item<'a> {
+                &self.$list[id.0]
+            }
+        }
+    };
+}
+
+item_id! { #[doc = "A struct, an enum or a union."] AdtId in adts }
+item_id! { FnId in functions }
+item_id! { #[doc = "An `impl` block or a trait."] OwnerId in owners }
+item_id! { #[doc = "A `const`, a `static` or a type alias."] NamedId in named }
+
+pub type ModuleId = usize;
+
+/// The module that holds the library models.
+pub const LIBRARY: ModuleId = 0;
+
+/// What a path can name.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Def {
+    Module(ModuleId),
+    Adt(AdtId),
+    /// An enum and the index of one of its variants.
+    Variant(AdtId, usize),
+    Trait(OwnerId),
+    Function(FnId),
+    Named(NamedId),
+    /// Something of a crate whose text is not at hand, by its path.
+    Foreign(String),
+    /// Something that a macro which was not expanded, or a file which was not read, may define.
+    Unseen,
+}
+
+#[derive(Default)]
+struct Module<'a> {
+    parent: Option<ModuleId>,
+    root: ModuleId,
+    /// It holds the items inside a function, and so sees its parent's names.
+    is_block: bool,
+    file: u32,
+    node: Option<&'a Node>,
+    defs: FxHashMap<&'a str, Vec<Def>>,
+    imports: Vec<(&'a str, Vec<&'a str>)>,
+    globs: Vec<Vec<&'a str>>,
+    /// The definitions of all the crate's macros, kept at its root.
+    macros: FxHashMap<&'a str, Vec<&'a Node>>,
+}
+
+pub struct Item<'a> {
+    pub node: &'a Node,
+    pub module: ModuleId,
+    pub attributes: Vec<&'a Node>,
+    /// The `impl` or trait that holds it.
+    pub owner: Option<OwnerId>,
+    /// It is one of the library's models.
+    pub is_model: bool,
+}
+
+impl<'a> Item<'a> {
+    pub fn name(&self) -> &'a str {
+        self.node.field_text("name")
+    }
+
+    pub fn attribute(&self, name: &str) -> Option<&'a Node> {
+        let is_named = |attribute: &&Node| attribute.first().is_some_and(|n| n.text() == name);
+        self.attributes.iter().copied().find(is_named)
+    }
+
+    /// It is a trait, or an `impl` of one.
+    pub fn is_of_trait(&self) -> bool {
+        self.node.kind == Syntax::TraitItem || self.trait_name().is_some()
+    }
+
+    /// The last segment of the trait that an `impl` is for.
+    pub fn trait_name(&self) -> Option<&'a str> {
+        self.node.field("trait")?.segments().pop()
+    }
+}
+
+#[derive(Default)]
+pub struct ItemIndex<'a> {
+    edition: u32,
+    files: Vec<PathBuf>,
+    modules: Vec<Module<'a>>,
+    crates: FxHashMap<String, ModuleId>,
+    adts: Vec<Item<'a>>,
+    owners: Vec<Item<'a>>,
+    functions: Vec<Item<'a>>,
+    body_modules: Vec<ModuleId>,
+    named: Vec<Item<'a>>,
+    methods: FxHashMap<&'a str, Vec<FnId>>,
+    associated: FxHashMap<&'a str, Vec<NamedId>>,
+    implementations: FxHashMap<&'a str, Vec<OwnerId>>,
+    unseen: UnseenItems<'a>,
+    resolved: PathCache<'a>,
+}
+
+impl<'a> ItemIndex<'a> {
+    pub fn edition(&self) -> u32 {
+        self.edition
+    }
+
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    pub fn file_number(&self, path: &Path) -> Option<u32> {
+        Some(self.files.iter().position(|file| file == path)? as u32)
+    }
+
+    pub fn file_of(&self, module: ModuleId) -> u32 {
+        self.modules[module].file
+    }
+
+    /// The item stands in the text of that file, and no macro made it.
+    pub fn is_written_in(&self, item: &Item, file: u32) -> bool {
+        self.modules[item.module].file == file && item.node.made_by.is_none()
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = (FnId, &Item<'a>)> {
+        self.functions.iter().enumerate().map(|(id, item)| (FnId(id), item))
+    }
+
+    /// The module in which a function's body looks names up.
+    pub fn body_module(&self, function: FnId) -> ModuleId {
+        self.body_modules[function.0]
+    }
+
+    pub fn owner_of(&self, item: &Item) -> Option<&Item<'a>> {
+        item.owner.map(|owner| &self[owner])
+    }
+
+    /// The type or the trait that a method belongs to.
+    pub fn owner_name(&self, item: &Item) -> Option<&'a str> {
+        let owner = self.owner_of(item)?.node;
+        owner.field("type").or(owner.field("name"))?.segments().pop()
+    }
+
+    pub fn qualified_name(&self, item: &Item) -> String {
+        let name = item.name();
+        self.owner_name(item).map_or(name.into(), |owner| format!("{owner}::{name}"))
+    }
+
+    /// The functions of this name in all `impl` blocks and traits.
+    pub fn methods(&self, name: &str) -> &[FnId] {
+        self.methods.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The constants and types of this name in all `impl` blocks and traits.
+    pub fn associated(&self, name: &str) -> &[NamedId] {
+        self.associated.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The `impl` blocks of all traits of this name.
+    pub fn implementations(&self, name: &str) -> &[OwnerId] {
+        self.implementations.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The macros of this name anywhere in the module's crate.
+    pub fn macros(&self, module: ModuleId, name: &str) -> &[&'a Node] {
+        self.root_of(module).macros.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn unseen(&self) -> &UnseenItems<'a> {
+        &self.unseen
+    }
+
+    /// The list of items that holds the module's `use` declarations.
+    pub fn module_text(&self, module: ModuleId) -> Option<&'a Node> {
+        self.modules[self.enclosing(module)].node
+    }
+
+    pub fn is_no_std(&self, module: ModuleId) -> bool {
+        let mut items = self.root_of(module).node.into_iter().flat_map(Node::named);
+        items.any(|it| it.kind == Syntax::InnerAttributeItem && it.text().contains("no_std"))
+    }
+
+    fn root_of(&self, module: ModuleId) -> &Module<'a> {
+        &self.modules[self.modules[module].root]
+    }
+
+    pub fn is_library(&self, module: ModuleId) -> bool {
+        self.modules[module].root == LIBRARY
+    }
+}

@@ -1,0 +1,78 @@
+//! The items that calls of a crate's own macros define.
+
+use rustc_hash::FxHashMap;
+
+use super::expand::{Expansion, expand};
+use crate::rust::syntax::{Node, Syntax};
+
+const MAX_DEPTH: usize = 8;
+/// For one crate. What later calls define stays unseen.
+const MAX_BYTES: usize = 256 * 1024;
+
+/// The items of each call that could be expanded, by the call's key.
+#[derive(Debug, Default)]
+pub struct MacroItems(FxHashMap<usize, Node>);
+
+struct Expander<'a> {
+    definitions: FxHashMap<&'a str, Vec<&'a Node>>,
+    items: MacroItems,
+    bytes: usize,
+}
+
+impl MacroItems {
+    pub fn of(files: &[&Node]) -> Self {
+        let mut expander =
+            Expander { definitions: FxHashMap::default(), items: Self::default(), bytes: 0 };
+        for file in files.iter().filter(|file| file.text().contains("macro_rules")) {
+            file.walk(&mut |node| {
+                if node.kind == Syntax::MacroDefinition {
+                    expander.definitions.entry(node.field_text("name")).or_default().push(node);
+                }
+            });
+        }
+        files.iter().for_each(|file| expander.visit(file, 0));
+        expander.items
+    }
+
+    pub fn of_call(&self, call: &Node) -> Option<&Node> {
+        self.0.get(&call.key())
+    }
+}
+
+impl Expander<'_> {
+    fn visit(&mut self, list: &Node, depth: usize) {
+        for item in list.named() {
+            if let Some(items) = self.expand(item).filter(|_| depth < MAX_DEPTH) {
+                // Moving a node leaves its children, and so their keys, where they are.
+                self.visit(&items, depth + 1);
+                self.items.0.insert(item.key(), items);
+            } else if matches!(item.kind, Syntax::ModItem | Syntax::ImplItem | Syntax::TraitItem) {
+                item.field("body").inspect(|body| self.visit(body, depth));
+            }
+        }
+    }
+
+    fn expand(&mut self, item: &Node) -> Option<Node> {
+        let call = item.expression();
+        let ([name] | ["crate", name]) = call.field("macro")?.segments()[..] else { return None };
+        let [definition] = self.definitions.get(name)?[..] else { return None };
+        if definition.has_error || call.has_error || self.bytes > MAX_BYTES {
+            return None;
+        }
+        self.bytes += definition.text().len();
+        let Expansion { text, shared_names } = expand(definition.text(), call.text())?;
+        self.bytes += text.len();
+        let items = (text.len() < MAX_BYTES).then(|| call.parse_expanded(text))?;
+        let is_shared_local = &mut |name: &Node| {
+            name.kind == Syntax::Identifier
+                && !name.text().starts_with(char::is_uppercase)
+                && shared_names.contains(name.text())
+        };
+        let needs_hygiene = items.any(&mut |node| {
+            let closure =
+                node.field("parameters").filter(|_| node.kind == Syntax::ClosureExpression);
+            node.field("pattern").or(closure).is_some_and(|binder| binder.any(is_shared_local))
+        });
+        (!items.has_error && !needs_hygiene).then_some(items)
+    }
+}

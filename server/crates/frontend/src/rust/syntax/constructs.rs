@@ -1,0 +1,119 @@
+//! The parts of particular constructs: functions, calls, statements and loops.
+
+use looplens_ir::syntax::rust::Link;
+use looplens_source::Span;
+
+use super::kind::Syntax;
+use super::node::Node;
+
+impl Node {
+    pub fn has_modifier(&self, keyword: &str) -> bool {
+        self.child(Syntax::FunctionModifiers).is_some_and(|modifiers| modifiers.has_token(keyword))
+    }
+
+    pub fn unparenthesized(&self) -> &Node {
+        match self.first() {
+            Some(inner) if self.kind == Syntax::ParenthesizedExpression => inner.unparenthesized(),
+            _ => self,
+        }
+    }
+
+    /// A statement's expression, without the semicolon.
+    pub fn expression(&self) -> &Node {
+        self.first().filter(|_| self.kind == Syntax::ExpressionStatement).unwrap_or(self)
+    }
+
+    /// The label of a loop or a block, or the one that a jump names.
+    pub fn label(&self) -> Option<&str> {
+        self.child(Syntax::Label).map(Node::text)
+    }
+
+    pub fn is_loop(&self) -> bool {
+        use Syntax::{ForExpression, LoopExpression, WhileExpression};
+        matches!(self.kind, ForExpression | WhileExpression | LoopExpression)
+    }
+
+    /// What a call calls, without type arguments: `a.f` in `a.f::<T>()`.
+    pub fn callee(&self) -> Option<&Node> {
+        let callee = self.field("function")?;
+        callee.field("function").filter(|_| callee.kind == Syntax::GenericFunction).or(Some(callee))
+    }
+
+    /// The type arguments of a call: `T` in `a.f::<T>()`.
+    pub fn turbofish(&self) -> impl Iterator<Item = &Node> {
+        self.field("function").into_iter().flat_map(|callee| callee.list("type_arguments"))
+    }
+
+    /// The last segment of the path in a macro call.
+    pub fn macro_name(&self) -> &str {
+        self.field("macro").and_then(|path| path.segments().pop()).unwrap_or_default()
+    }
+}
+
+/// The parameters of a function, with `self`.
+pub fn parameters(function: &Node) -> impl Iterator<Item = &Node> {
+    function
+        .list("parameters")
+        .filter(|node| matches!(node.kind, Syntax::Parameter | Syntax::SelfParameter))
+}
+
+pub fn has_receiver(function: &Node) -> bool {
+    parameters(function).next().is_some_and(|first| first.has(Syntax::SelfValue))
+}
+
+/// The names of an item's type and const parameters.
+pub fn generic_names(item: &Node) -> impl Iterator<Item = &str> {
+    let parameters =
+        item.list("type_parameters").filter(|node| node.kind != Syntax::LifetimeParameter);
+    parameters.map(|node| node.field_text("name"))
+}
+
+/// The traits that an item asks of one of its generic parameters.
+pub fn bounds_on<'a>(item: &'a Node, name: &str) -> Vec<&'a Node> {
+    let declared = item.list("type_parameters").filter(|node| node.field_text("name") == name);
+    let predicates = item.child(Syntax::WhereClause).into_iter().flat_map(Node::parts);
+    let predicates = predicates.filter(|node| node.field_text("left") == name);
+    declared.chain(predicates).flat_map(|node| node.list("bounds")).collect()
+}
+
+/// The name of a call's method, or the path of its function.
+pub fn callee_name(call: &Node) -> String {
+    let callee = call.callee().unwrap_or(call);
+    callee.field("field").unwrap_or(callee).summary()
+}
+
+pub fn method_name(call: &Node) -> &Node {
+    call.callee().and_then(|callee| callee.field("field")).unwrap_or(call)
+}
+
+/// The call's own part of a chain: `.name(arguments)`, with the receiver before it.
+pub fn link(call: &Node) -> Option<(&Node, Link)> {
+    let callee = call.callee()?;
+    let name = callee.field("field")?;
+    let link = Link {
+        name: name.text().into(),
+        span: Span::new(callee.token(".")?.span.start, call.span.end),
+        name_span: name.span,
+        arguments: call.list("arguments").map(|argument| argument.span).collect(),
+        other: None,
+    };
+    Some((callee.field("value")?, link))
+}
+
+/// The nodes of a kind under `node`, but not in its closures or items.
+pub fn in_own_code<'a>(node: &'a Node, kind: Syntax) -> Vec<&'a Node> {
+    let is_own =
+        |child: &&Node| !matches!(child.kind, Syntax::ClosureExpression | Syntax::FunctionItem);
+    let mut found: Vec<&Node> =
+        node.named().filter(is_own).flat_map(|child| in_own_code(child, kind)).collect();
+    found.extend((node.kind == kind).then_some(node));
+    found
+}
+
+/// Evaluating it twice does no harm: it is made of places and numbers, with no call but `len()`.
+pub fn is_repeatable(node: &Node) -> bool {
+    !node.any(&mut |part| match part.kind {
+        Syntax::CallExpression => !part.field_text("function").ends_with(".len"),
+        kind => matches!(kind, Syntax::Block | Syntax::MacroInvocation | Syntax::TryExpression),
+    })
+}

@@ -1,0 +1,225 @@
+//! Copies tree-sitter's tree into [`Node`]s, and mends it where the grammar falls short.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use looplens_source::{SourceFile, Span};
+use tree_sitter::{Language, Parser, TreeCursor};
+
+use super::kind::Syntax;
+use super::node::Node;
+
+static LANGUAGE: LazyLock<Language> = LazyLock::new(|| tree_sitter_rust::LANGUAGE.into());
+
+/// Kinds and the names of fields by their numbers, which tree-sitter would decode at each call.
+static KINDS: LazyLock<Vec<(Syntax, &str)>> = LazyLock::new(|| {
+    let name = |id| LANGUAGE.node_kind_for_id(id).unwrap_or(ERROR.1);
+    (0..LANGUAGE.node_kind_count() as u16).map(|id| (Syntax::named(name(id)), name(id))).collect()
+});
+static FIELDS: LazyLock<Vec<Option<&str>>> = LazyLock::new(|| {
+    (0..=LANGUAGE.field_count() as u16).map(|id| LANGUAGE.field_name_for_id(id)).collect()
+});
+const ERROR: (Syntax, &str) = (Syntax::Error, "ERROR");
+
+/// Deeper syntax counts as an error, so that every later walk can recurse.
+const MAX_DEPTH: usize = 400;
+/// So does a longer block, since much of the work on a function grows with the square of its length.
+const MAX_BLOCK_BYTES: usize = 256 << 10;
+
+/// A parsed file, which can be kept for as long as its text stays the same.
+#[derive(Debug)]
+pub struct ParsedFile {
+    path: PathBuf,
+    root: Node,
+    invalid_line: Option<u32>,
+}
+
+impl ParsedFile {
+    /// A file that is not UTF-8 is not read, since rustc refuses it too.
+    pub fn new(source: &SourceFile) -> Self {
+        let (text, invalid_line) = match str::from_utf8(source.bytes()) {
+            Ok(text) => (text, None),
+            Err(error) => ("", Some(source.position(error.valid_up_to()).line)),
+        };
+        let text = &Arc::from(text);
+        let origin = Origin { text, offset: 0, line: 0, end: text.len(), made_by: None };
+        Self { path: source.path().to_owned(), root: origin.parse(text, 0), invalid_line }
+    }
+
+    pub(crate) fn root(&self) -> &Node {
+        &self.root
+    }
+
+    /// The first line that is not UTF-8.
+    pub(crate) fn invalid_line(&self) -> Option<u32> {
+        self.invalid_line
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// In bytes.
+    pub fn memory(&self) -> usize {
+        let mut nodes = 0;
+        self.root.walk(&mut |_| nodes += 1);
+        nodes * size_of::<Node>() + self.root.file_text.len()
+    }
+
+    /// The line of the first syntax error, and a predicate that says what it is.
+    pub fn first_error(&self) -> Option<(u32, &'static str)> {
+        let mut node = Some(&self.root).filter(|root| root.has_error)?;
+        while let Some(child) = node.children.iter().find(|child| child.has_error) {
+            node = child;
+        }
+        Some((node.line, node.fault()))
+    }
+}
+
+impl Node {
+    /// Parses the text that this macro call expands to.
+    pub fn parse_expanded(&self, text: String) -> Node {
+        let (text, made_by) = (Arc::<str>::from(text), self.made_by.or(Some(self.span)));
+        Origin { text: &text, offset: 0, line: self.line - 1, end: text.len(), made_by }
+            .parse(&text, 0)
+    }
+}
+
+/// Where the text being parsed stands in its file.
+struct Origin<'a> {
+    text: &'a Arc<str>,
+    offset: usize,
+    line: u32,
+    end: usize,
+    made_by: Option<Span>,
+}
+
+impl Origin<'_> {
+    fn parse(&self, text: &str, depth: usize) -> Node {
+        let mut parser = Parser::new();
+        parser.set_language(&LANGUAGE).expect("the grammar suits this tree-sitter");
+        let tree = parser.parse(text, None).expect("nothing cancels the parser");
+        self.convert(&mut tree.walk(), depth)
+    }
+
+    fn convert(&self, cursor: &mut TreeCursor, depth: usize) -> Node {
+        let parsed = cursor.node();
+        let place = |offset: usize| (self.offset + offset).min(self.end);
+        let too_deep = depth > MAX_DEPTH;
+        let known = KINDS.get(usize::from(parsed.kind_id())).filter(|_| !too_deep);
+        let (kind, name) = known.copied().unwrap_or(ERROR);
+        let too_long = parsed.byte_range().len() > MAX_BLOCK_BYTES && kind == Syntax::Block;
+        let excess = too_deep
+            .then_some("is nested too deeply")
+            .or(too_long.then_some("has a block that is too long"));
+        let mut node = Node {
+            kind,
+            name,
+            field: cursor.field_id().and_then(|id| FIELDS[usize::from(id.get())]),
+            is_named: parsed.is_named(),
+            has_error: parsed.has_error() || excess.is_some(),
+            excess,
+            span: Span::new(place(parsed.start_byte()), place(parsed.end_byte())),
+            line: self.line + parsed.start_position().row as u32 + 1,
+            made_by: self.made_by,
+            file_text: self.text.clone(),
+            children: Vec::with_capacity(parsed.child_count() as usize),
+        };
+        let is_operand = node.text().starts_with("break")
+            && parsed.parent().is_some_and(|it| {
+                it.kind().ends_with("_expression") && it.start_byte() == parsed.start_byte()
+            });
+        let mut more = excess.is_none() && parsed.child_count() > 0 && cursor.goto_first_child();
+        while more {
+            let child = self.convert(cursor, depth + 1);
+            if !child.name.ends_with("_comment") {
+                node.children.push(child);
+            }
+            more = cursor.goto_next_sibling();
+            if !more {
+                cursor.goto_parent();
+            }
+        }
+        match node.kind {
+            Syntax::MacroInvocation => parse_macro_arguments(&mut node, depth),
+            Syntax::MacroRule => parse_expansion(&mut node, depth),
+            _ if name.ends_with("_expression") && !is_operand => mend_break(&mut node, depth),
+            _ => {}
+        }
+        node.has_error |= node.children.iter().any(|child| child.has_error);
+        node
+    }
+}
+
+/// The text between a token tree's brackets.
+fn inside(tokens: &Node) -> Option<&str> {
+    tokens.text().get(1..tokens.text().len().saturating_sub(1)).filter(|_| !tokens.has_error)
+}
+
+/// Parses `text` as an expression that starts `lead` bytes before the tokens.
+fn reparse(tokens: &Node, text: &str, lead: usize, depth: usize) -> Option<Node> {
+    let (offset, end) = (tokens.span.start - lead, tokens.span.end);
+    let root = Origin {
+        text: &tokens.file_text,
+        offset,
+        line: tokens.line - 1,
+        end,
+        made_by: tokens.made_by,
+    }
+    .parse(text, depth);
+    let statement = root.children.into_iter().next().filter(|_| !root.has_error)?;
+    statement.children.into_iter().next()
+}
+
+/// The grammar reads `break (a, b)` as a call of `break`, and `break -x` as a difference.
+fn mend_break(node: &mut Node, depth: usize) {
+    if node.kind == Syntax::BreakExpression || !node.text().starts_with("break") {
+        return;
+    }
+    let mut leftmost = std::iter::successors(Some(&*node), |it| it.children.first());
+    let Some(jump) = leftmost.find(|it| it.kind == Syntax::BreakExpression) else { return };
+    let (keyword, rest) = node.text().split_at(jump.span.end - node.span.start);
+    let blank = String::from_iter(keyword.bytes().map(|it| if it == b'\n' { '\n' } else { ' ' }));
+    let value =
+        reparse(node, &format!("{blank}{rest};"), 0, depth).filter(|_| jump.first().is_none());
+    let Some(value) = value else {
+        node.has_error = true;
+        return;
+    };
+    while node.kind != Syntax::BreakExpression {
+        let first = node.children.swap_remove(0);
+        (node.kind, node.name, node.children) = (first.kind, first.name, first.children);
+    }
+    node.children.push(value);
+}
+
+/// Replaces the tokens by a field `arguments`: an array, or the `match` that `matches!` stands for.
+fn parse_macro_arguments(call: &mut Node, depth: usize) {
+    let parsed = call.child(Syntax::TokenTree).and_then(|tokens| {
+        let inner = inside(tokens)?;
+        match tokens.token(",").map(|comma| comma.span.start - tokens.span.start - 1) {
+            Some(comma) if call.field_text("macro") == "matches" => {
+                let (value, pattern) = (&inner[..comma], &inner[comma + 1..]);
+                reparse(tokens, &format!("match {value}{{{pattern}=>true,_=>false}};"), 5, depth)
+            }
+            _ => reparse(tokens, &format!("[{inner}];"), 0, depth),
+        }
+    });
+    if let Some(arguments) = parsed {
+        call.children.retain(|child| child.kind != Syntax::TokenTree);
+        call.children.push(Node { field: Some("arguments"), ..arguments });
+    }
+}
+
+/// Adds a field `expansion`, if the right side of a rule is a block. In one that defines functions,
+/// each metavariable is read as a plain name, which nothing declares.
+fn parse_expansion(rule: &mut Node, depth: usize) {
+    let parsed = rule.field("right").and_then(|tokens| {
+        let defines = tokens.any(&mut |token| token.is_token(&["fn"]));
+        let text =
+            format!("{{{}}};", inside(tokens)?.replace('$', if defines { "_" } else { "$" }));
+        let field = Some(if defines { "items" } else { "expansion" });
+        Some(Node { field, ..reparse(tokens, &text, 0, depth)? })
+    });
+    rule.children.extend(parsed);
+}
