@@ -1,106 +1,192 @@
 //! The few x86-64 sequences that translated code is made of. None changes the flags.
+//!
+//! They are gathered as instructions, and iced's block encoder lays them out and aims the jumps.
 
-use iced_x86::{CodeSize, Register, UsedMemory};
+use iced_x86::Register::{CH, ECX, RAX, RCX, RIP};
+use iced_x86::{
+    BlockEncoder, BlockEncoderOptions, Code, IcedError, Instruction, InstructionBlock,
+    MemoryOperand, Register, UsedMemory,
+};
 use looplens_probe::trace::{Anchors, EVENT_BYTES, MAX_EVENTS_AT_ONCE, Tag};
-
-const LOAD: u8 = 0x8B;
-const STORE: u8 = 0x89;
-const LEA: u8 = 0x8D;
-const RAX: Register = Register::RAX;
-const RCX: Register = Register::RCX;
 
 /// What an event's value is taken from.
 #[derive(Clone, Copy)]
-pub enum Value<'a> {
-    AddressOf(&'a UsedMemory),
+pub enum Operand {
+    /// The address itself, without a segment's base.
+    Address(MemoryOperand),
     Register(Register),
 }
 
+impl Operand {
+    pub fn address_of(memory: &UsedMemory) -> Self {
+        // `xlat` has `al` as its index, which no other instruction can encode.
+        let index = match memory.index() {
+            Register::AL if memory.base().is_gpr32() => Register::EAX,
+            Register::AL => RAX,
+            index => index,
+        };
+        let (scale, displacement) = (memory.scale(), memory.displacement() as i64);
+        let plain = MemoryOperand::with_base_displ(memory.base(), displacement);
+        Self::Address(MemoryOperand { index, scale, ..plain })
+    }
+}
+
+/// A point in the translated code that can be jumped to before it is placed. The encoder knows it by
+/// a made-up address, which is too low to be that of an anchor.
+#[derive(Clone, Copy)]
+pub struct Label(u64);
+
 pub struct Assembler {
-    pub bytes: Vec<u8>,
-    /// The address of the first byte.
-    origin: u64,
+    instructions: Vec<Result<Instruction, IcedError>>,
+    /// For each label, its index among the instructions, once it is placed.
+    labels: Vec<Option<usize>>,
     anchors: Anchors,
     /// Events that are written past the cursor.
     unannounced: u32,
 }
 
+pub struct MachineCode {
+    pub bytes: Vec<u8>,
+    label_offsets: Vec<u32>,
+}
+
+impl MachineCode {
+    pub fn offset_of(&self, label: Label) -> u32 {
+        self.label_offsets[label.0 as usize - 1]
+    }
+}
+
 impl Assembler {
-    pub fn new(origin: u64, anchors: Anchors) -> Self {
-        Self { bytes: Vec::new(), origin, anchors, unannounced: 0 }
+    pub fn new(anchors: Anchors) -> Self {
+        Self { instructions: Vec::new(), labels: Vec::new(), anchors, unannounced: 0 }
     }
 
-    pub fn emit(&mut self, bytes: &[u8]) {
-        self.bytes.extend_from_slice(bytes);
+    /// The code as it must be to stand at `origin`. `None` if an instruction cannot be encoded, or a
+    /// label was never placed.
+    pub fn finish(self, origin: u64) -> Option<MachineCode> {
+        let instructions: Vec<_> = self.instructions.into_iter().collect::<Result<_, _>>().ok()?;
+        let block = InstructionBlock::new(&instructions, origin);
+        let options = BlockEncoderOptions::RETURN_NEW_INSTRUCTION_OFFSETS;
+        let encoded = BlockEncoder::encode(64, block, options).ok()?;
+        let offsets =
+            self.labels.iter().map(|index| Some(encoded.new_instruction_offsets[(*index)?]));
+        Some(MachineCode {
+            label_offsets: offsets.collect::<Option<_>>()?,
+            bytes: encoded.code_buffer,
+        })
     }
 
-    /// An instruction that ends in the distance to an address.
-    fn relative(&mut self, opening: &[u8], address: u64) {
-        self.emit(opening);
-        let end = self.origin + self.bytes.len() as u64 + 4;
-        self.emit(&(address.wrapping_sub(end) as u32).to_le_bytes());
+    pub fn label(&mut self) -> Label {
+        self.labels.push(None);
+        Label(self.labels.len() as u64)
     }
 
-    /// Emits a jump, and returns what [`Self::aim`] needs to give it a target.
-    pub fn open_jump(&mut self, opcode: &[u8]) -> usize {
-        self.emit(opcode);
-        self.emit(&[0; 4]);
-        self.bytes.len()
+    /// Makes the label stand for the next instruction.
+    pub fn place(&mut self, label: Label) {
+        self.labels[label.0 as usize - 1] = Some(self.instructions.len());
+        let mut marker = Instruction::with(Code::Zero_bytes);
+        marker.set_ip(label.0);
+        self.emit(Ok(marker));
     }
 
-    pub fn aim(&mut self, jump: usize, target: usize) {
-        let distance = target.wrapping_sub(jump) as u32;
-        self.bytes[jump - 4..jump].copy_from_slice(&distance.to_le_bytes());
+    /// An error is kept for [`Self::finish`].
+    fn emit(&mut self, instruction: Result<Instruction, IcedError>) {
+        self.instructions.push(instruction);
     }
 
-    /// `register` is one of the first eight.
-    fn with_word(&mut self, opcode: u8, register: Register, address: u64) {
-        self.relative(&[0x48, opcode, (register.number() as u8) << 3 | 5], address);
+    /// One instruction of the original, byte for byte.
+    pub fn copy(&mut self, bytes: &[u8]) {
+        self.emit(Instruction::with_declare_byte(bytes));
     }
 
-    fn spill_word(&self, register: Register) -> u64 {
-        self.anchors.spills + 8 * register.number().min(2) as u64
+    /// An instruction that addresses memory relative to itself. The copy is too far away for that,
+    /// so the address goes through `free`, a register that the instruction does not use.
+    pub fn copy_through(&mut self, original: &Instruction, free: Register) {
+        let mut copy = *original;
+        copy.set_ip(0);
+        copy.set_memory_base(free);
+        copy.set_memory_displacement64(0);
+        copy.set_memory_displ_size(0);
+        self.spill(free);
+        self.set(free, original.ip_rel_memory_address());
+        self.emit(Ok(copy));
+        self.restore(free);
+    }
+
+    /// Any direct jump. The encoder lengthens one that has only a short form, such as `loop`.
+    pub fn jump(&mut self, code: Code, target: Label) {
+        self.emit(Instruction::with_branch(code, target.0));
+    }
+
+    fn jump_to_anchor(&mut self, address: u64) {
+        self.emit(Instruction::with_branch(Code::Jmp_rel32_64, address));
+    }
+
+    fn load(&mut self, register: Register, memory: MemoryOperand) {
+        self.emit(Instruction::with2(Code::Mov_r64_rm64, register, memory));
+    }
+
+    fn store(&mut self, memory: MemoryOperand, register: Register) {
+        self.emit(Instruction::with2(Code::Mov_rm64_r64, memory, register));
+    }
+
+    fn load_address(&mut self, register: Register, memory: MemoryOperand) {
+        self.emit(Instruction::with2(Code::Lea_r64_m, register, memory));
+    }
+
+    /// `rax` and `rcx` have a word each, and all other registers share the third.
+    fn spill_word(&self, register: Register) -> MemoryOperand {
+        near(self.anchors.spills + 8 * register.number().min(2) as u64)
     }
 
     pub fn spill(&mut self, register: Register) {
-        self.with_word(STORE, register, self.spill_word(register));
+        self.store(self.spill_word(register), register);
     }
 
-    pub fn restore(&mut self, register: Register) {
-        self.with_word(LOAD, register, self.spill_word(register));
+    fn restore(&mut self, register: Register) {
+        self.load(register, self.spill_word(register));
     }
 
     pub fn set(&mut self, register: Register, value: u64) {
-        self.emit(&[0x48, 0xB8 + register.number() as u8]);
-        self.emit(&value.to_le_bytes());
+        self.emit(Instruction::with2(Code::Mov_r64_imm64, register, value));
     }
 
-    /// Puts a value in `rax`. A segment's base is left out.
-    pub fn compute(&mut self, value: Value) {
-        let memory = match value {
-            Value::AddressOf(memory) => memory,
-            Value::Register(source) => {
-                let number = source.number() as u8;
-                return self.emit(&[0x48 | number >> 3, LOAD, 0xC0 | number & 7]);
+    /// Puts a value in `rax`.
+    pub fn compute(&mut self, value: Operand) {
+        match value {
+            Operand::Register(source) => {
+                self.emit(Instruction::with2(Code::Mov_r64_rm64, RAX, source))
             }
-        };
-        let number =
-            |it: Register| (it != Register::None).then(|| it.full_register().number() as u8);
-        let (base, index) = (number(memory.base()), number(memory.index()));
-        if base.is_none() && index.is_none() {
-            return self.set(RAX, memory.displacement());
+            Operand::Address(it) if (it.base, it.index) == (Register::None, Register::None) => {
+                self.set(RAX, it.displacement as u64);
+            }
+            Operand::Address(memory) => self.load_address(RAX, memory),
         }
-        if memory.address_size() == CodeSize::Code32 {
-            self.emit(&[0x67]);
-        }
-        let prefix = 0x48 | (index.unwrap_or(0) >> 3) << 1 | base.unwrap_or(0) >> 3;
-        let scale = memory.scale().trailing_zeros() as u8;
-        let scaled = scale << 6 | (index.unwrap_or(4) & 7) << 3 | base.unwrap_or(5) & 7;
-        self.emit(&[prefix, LEA, if base.is_some() { 0x84 } else { 0x04 }, scaled]);
-        self.emit(&(memory.displacement() as u32).to_le_bytes());
     }
 
-    pub fn log(&mut self, value: Value, tag: Tag) {
+    /// Puts the word that an operand names in `rax`.
+    pub fn fetch(&mut self, memory: &UsedMemory) {
+        self.compute(Operand::address_of(memory));
+        let segment_prefix =
+            if memory.segment() == Register::FS { Register::FS } else { Register::None };
+        self.load(RAX, MemoryOperand { segment_prefix, ..MemoryOperand::with_base(RAX) });
+    }
+
+    /// Pushes what a call would.
+    pub fn push_return_address(&mut self, address: u64) {
+        self.spill(RCX);
+        self.set(RCX, address);
+        self.emit(Instruction::with1(Code::Push_r64, RCX));
+        self.restore(RCX);
+    }
+
+    /// Pops it into `rax`.
+    pub fn pop_return_address(&mut self) {
+        self.emit(Instruction::with1(Code::Pop_r64, RAX));
+    }
+
+    /// Writes an event past the cursor. It counts once it is announced.
+    pub fn log(&mut self, value: Operand, tag: Tag) {
         if self.unannounced == MAX_EVENTS_AT_ONCE {
             self.announce();
         }
@@ -109,13 +195,9 @@ impl Assembler {
         self.spill(RAX);
         self.spill(RCX);
         self.compute(value);
-        self.with_word(LOAD, RCX, self.anchors.cursor);
-        // mov [rcx + offset], rax; mov dword [rcx + offset + 8], tag
-        self.emit(&[0x48, STORE, 0x81]);
-        self.emit(&offset.to_le_bytes());
-        self.emit(&[0xC7, 0x81]);
-        self.emit(&(offset + 8).to_le_bytes());
-        self.emit(&tag.0.to_le_bytes());
+        self.load(RCX, near(self.anchors.cursor));
+        self.store(past_cursor(offset), RAX);
+        self.emit(Instruction::with2(Code::Mov_rm32_imm32, past_cursor(offset + 8), tag.0));
         self.restore(RAX);
         self.restore(RCX);
     }
@@ -126,21 +208,26 @@ impl Assembler {
         if bytes == 0 {
             return;
         }
+        let (full, done) = (self.label(), self.label());
         self.spill(RCX);
-        self.with_word(LOAD, RCX, self.anchors.cursor);
-        // lea rcx, [rcx + bytes]
-        self.emit(&[0x48, LEA, 0x89]);
-        self.emit(&bytes.to_le_bytes());
-        self.with_word(STORE, RCX, self.anchors.cursor);
-        // bswap ecx; movzx ecx, ch; jrcxz full; jmp on; full: lea rcx, [on]; jmp drain; on:
-        self.emit(&[0x0F, 0xC9, 0x0F, 0xB6, 0xCD, 0xE3, 2, 0xEB, 12, 0x48, LEA, 0x0D, 5, 0, 0, 0]);
-        self.relative(&[0xE9], self.anchors.drain);
+        self.load(RCX, near(self.anchors.cursor));
+        self.load_address(RCX, past_cursor(bytes));
+        self.store(near(self.anchors.cursor), RCX);
+        // The log is full when the cursor's third byte is 0. A comparison would change the flags.
+        self.emit(Instruction::with1(Code::Bswap_r32, ECX));
+        self.emit(Instruction::with2(Code::Movzx_r32_rm8, ECX, CH));
+        self.jump(Code::Jrcxz_rel8_64, full);
+        self.jump(Code::Jmp_rel8_64, done);
+        self.place(full);
+        self.load_address(RCX, near(done.0));
+        self.jump_to_anchor(self.anchors.drain);
+        self.place(done);
         self.restore(RCX);
     }
 
     /// Goes to the translation of the address in `rax`, which has been spilled.
     pub fn dispatch(&mut self) {
-        self.relative(&[0xE9], self.anchors.dispatch);
+        self.jump_to_anchor(self.anchors.dispatch);
     }
 
     pub fn dispatch_to(&mut self, address: u64) {
@@ -153,6 +240,16 @@ impl Assembler {
     pub fn leave_to(&mut self, address: u64) {
         self.spill(RAX);
         self.set(RAX, address);
-        self.relative(&[0xE9], self.anchors.leave);
+        self.jump_to_anchor(self.anchors.leave);
     }
+}
+
+/// Memory within 2 GiB of the code, which is reached by its distance.
+fn near(address: u64) -> MemoryOperand {
+    MemoryOperand::with_base_displ(RIP, address as i64)
+}
+
+/// While `rcx` holds the cursor.
+fn past_cursor(bytes: u32) -> MemoryOperand {
+    MemoryOperand::with_base_displ(RCX, bytes.into())
 }

@@ -21,6 +21,7 @@ use rustc_hash::FxHashMap;
 
 use self::module::{Module, Treatment};
 pub use self::translate::Reach;
+use self::translate::{Translated, translate};
 use crate::symbols::readable;
 
 pub const IS_SUPPORTED: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
@@ -121,7 +122,7 @@ impl Trace {
             self.lines.entry(file.into()).or_default().insert(line);
         }
         let original = self.modules[path].original(stretch, wanted.bias)?;
-        let (code, entries) = translate::translate(&original, wanted, &mut number)?;
+        let Translated { code, entries } = translate(&original, wanted, &mut number)?;
         let instructions = self.instructions.len() as u32;
         Some(Translation { name: String::new(), code, entries, instructions })
     }

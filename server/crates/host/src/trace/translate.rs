@@ -1,19 +1,35 @@
 //! Copies machine code, with instructions added that log each access, call and return.
+//!
+//! The original on the left becomes the translation on the right:
+//!
+//! ```text
+//! top: add [rdi + 8], eax      top: log UPDATE, 4 bytes, at rdi + 8
+//!      dec ecx                      add [rdi + 8], eax
+//!      jnz top                      dec ecx
+//!      ret                          announce 1 event
+//!                                   jnz top
+//!                                   log RETURN, at rsp + 8
+//!                                   announce 1 event
+//!                                   pop rax, and dispatch
+//! ```
+//!
+//! A jump within the stretch goes to its target's translation. Any other transfer goes through the
+//! runtime's dispatcher, with the original address in `rax`. So the stack only ever holds original
+//! addresses, and unwinding works as it does without the trace.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use iced_x86::{
-    Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, OpAccess,
-    OpKind, Register, UsedMemory,
+    Code, Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfo,
+    InstructionInfoFactory, MemoryOperand, Mnemonic, OpAccess, OpKind, Register, UsedMemory,
 };
 use looplens_probe::trace::{Tag, Wanted};
 
-use super::assembler::{Assembler, Value};
+use super::assembler::{Assembler, Label, Operand};
 
 /// A huge function is translated in parts, as control reaches them.
 const MAX_INSTRUCTIONS: usize = 3000;
-const JUMP: &[u8] = &[0xE9];
 
 /// A stretch of a module's code, at the addresses that it has in the process.
 pub struct Original<'a> {
@@ -35,9 +51,14 @@ pub struct Reach {
 pub type Numbering<'a> = &'a mut dyn FnMut(u64, Reach) -> Option<u32>;
 
 impl Original<'_> {
-    fn decoder(&self, address: u64) -> Option<Decoder<'_>> {
+    fn decode(&self, address: u64) -> Option<Instruction> {
         let bytes = self.bytes.get(usize::try_from(address.checked_sub(self.start)?).ok()?..)?;
-        (!bytes.is_empty()).then(|| Decoder::with_ip(64, bytes, address, DecoderOptions::NONE))
+        let mut decoder = Decoder::with_ip(64, bytes, address, DecoderOptions::NONE);
+        decoder.can_decode().then(|| decoder.decode())
+    }
+
+    fn bytes_of(&self, at: &Instruction) -> &[u8] {
+        &self.bytes[(at.ip() - self.start) as usize..][..at.len()]
     }
 
     /// The instructions that control can reach within the stretch, and those that it can jump to.
@@ -45,11 +66,10 @@ impl Original<'_> {
         let (mut found, mut leaders) = (BTreeMap::new(), BTreeSet::from([entry]));
         let mut unvisited = vec![entry];
         while let Some(address) = unvisited.pop().filter(|_| found.len() < MAX_INSTRUCTIONS) {
-            let Some(mut decoder) = self.decoder(address).filter(|_| !found.contains_key(&address))
+            let Some(instruction) = self.decode(address).filter(|_| !found.contains_key(&address))
             else {
                 continue;
             };
-            let instruction = decoder.decode();
             // One that the stretch cuts off belongs to the next.
             if instruction.is_invalid() && address != entry {
                 continue;
@@ -75,233 +95,199 @@ impl Original<'_> {
     }
 }
 
-struct Translator<'a> {
-    original: &'a Original<'a>,
-    out: Assembler,
-    number: Numbering<'a>,
-    /// Jumps that wait for the translation of an original address.
-    jumps: Vec<(usize, u64)>,
+pub struct Translated {
+    pub code: Vec<u8>,
+    /// The original addresses at which the code can be entered, each with its offset there.
+    pub entries: Vec<(u64, u32)>,
 }
 
-type Translated = (Vec<u8>, Vec<(u64, u32)>);
-
-/// The code, and the offset in it of each original address at which it can be entered.
+/// `None` if some instruction cannot be translated.
 pub fn translate<'a>(
     original: &'a Original<'a>,
     wanted: &Wanted,
     number: Numbering<'a>,
 ) -> Option<Translated> {
     let (instructions, leaders) = original.explore(wanted.place.address + wanted.bias);
-    let out = Assembler::new(wanted.destination, wanted.anchors);
-    let mut translator = Translator { original, out, number, jumps: Vec::new() };
-    let (mut factory, mut labels) = (InstructionInfoFactory::new(), BTreeMap::new());
+    let out = Assembler::new(wanted.anchors);
+    let mut translator = Translator { original, out, number, labels: BTreeMap::new() };
+    let (mut factory, mut entries) = (InstructionInfoFactory::new(), BTreeMap::new());
     let mut remaining = instructions.values().peekable();
     let mut follows_on = false;
-    while let Some(instruction) = remaining.next() {
-        if !follows_on || leaders.contains(&instruction.ip()) {
-            translator.out.announce();
-            labels.insert(instruction.ip(), translator.out.bytes.len());
+    while let Some(at) = remaining.next() {
+        if !follows_on || leaders.contains(&at.ip()) {
+            entries.insert(at.ip(), translator.begin_block(at.ip()));
         }
-        let goes_on = translator.instruction(instruction, &mut factory)?;
-        follows_on = remaining.peek().is_some_and(|next| next.ip() == instruction.next_ip());
-        if goes_on && !follows_on {
-            translator.jump(JUMP, instruction.next_ip());
+        let flow = translator.instruction(at, factory.info(at))?;
+        follows_on = remaining.peek().is_some_and(|next| next.ip() == at.next_ip());
+        if flow == Flow::FallsThrough && !follows_on {
+            translator.jump(Code::Jmp_rel32_64, at.next_ip());
         }
     }
-    let Translator { mut out, jumps, .. } = translator;
-    let entries = labels.iter().map(|(address, offset)| (*address, *offset as u32)).collect();
-    for (jump, target) in jumps {
-        let offset = *labels.entry(target).or_insert_with(|| {
-            let offset = out.bytes.len();
-            out.dispatch_to(target);
-            offset
-        });
-        out.aim(jump, offset);
+    let Translator { mut out, labels, .. } = translator;
+    for (target, label) in labels.into_iter().filter(|(target, _)| !entries.contains_key(target)) {
+        out.place(label);
+        out.dispatch_to(target);
     }
-    Some((out.bytes, entries))
+    let code = out.finish(wanted.destination)?;
+    let entries = entries.into_iter().map(|(address, label)| (address, code.offset_of(label)));
+    Some(Translated { entries: entries.collect(), code: code.bytes })
+}
+
+struct Translator<'a> {
+    original: &'a Original<'a>,
+    out: Assembler,
+    number: Numbering<'a>,
+    /// For each original address that begins a block or is jumped to.
+    labels: BTreeMap<u64, Label>,
+}
+
+/// Where control goes after an instruction's translation.
+#[derive(PartialEq)]
+enum Flow {
+    FallsThrough,
+    Leaves,
 }
 
 impl Translator<'_> {
-    /// Returns whether control can go on to the next instruction.
-    fn instruction(
-        &mut self,
-        at: &Instruction,
-        factory: &mut InstructionInfoFactory,
-    ) -> Option<bool> {
-        let info = factory.info(at);
+    fn label(&mut self, address: u64) -> Label {
+        *self.labels.entry(address).or_insert_with(|| self.out.label())
+    }
+
+    fn begin_block(&mut self, address: u64) -> Label {
+        let label = self.label(address);
+        self.out.announce();
+        self.out.place(label);
+        label
+    }
+
+    fn instruction(&mut self, at: &Instruction, info: &InstructionInfo) -> Option<Flow> {
         let is_implied = |it: &UsedMemory| at.is_stack_instruction() && it.base() == Register::RSP;
-        let operands: Vec<_> =
-            info.used_memory().iter().filter(|it| !is_implied(it)).copied().collect();
-        let is_repeated =
-            at.is_string_instruction() && (at.has_rep_prefix() || at.has_repne_prefix());
-        for memory in &operands {
-            self.log_access(at, memory, is_repeated)?;
+        let operands = || info.used_memory().iter().filter(|it| !is_implied(it));
+        for memory in operands() {
+            self.log_access(at, memory)?;
         }
-        let free =
-            [Register::RSI, Register::RDI, Register::RBX, Register::RDX].into_iter().find(|free| {
-                info.used_registers().iter().all(|used| used.register().full_register() != *free)
-            });
-        let (bytes, near) = (self.bytes_of(at), at.op0_kind() == OpKind::NearBranch64);
+        let flow = self.perform(at, info)?;
+        for memory in operands().filter(|_| is_repeated(at)) {
+            let is_read = kind_of(memory) == Some(Tag::READ);
+            let kind = if is_read { Tag::RANGE_READ } else { Tag::RANGE_WRITTEN };
+            let reach = Reach { bytes: at.memory_size().size() as u32, is_masked: false };
+            self.log(at, kind, Operand::address_of(memory), reach)?;
+        }
+        Some(flow)
+    }
+
+    /// Emits what does the work of the instruction itself.
+    fn perform(&mut self, at: &Instruction, info: &InstructionInfo) -> Option<Flow> {
+        let is_direct = at.op0_kind() == OpKind::NearBranch64;
         match at.flow_control() {
-            FlowControl::Next => self.copy(at, free)?,
-            FlowControl::ConditionalBranch if at.is_jcc_short_or_near() => {
-                let opcode = bytes[bytes.len() - if at.is_jcc_short() { 2 } else { 5 }];
-                self.jump(&[0x0F, 0x80 | opcode & 15], at.near_branch_target());
+            FlowControl::Next if at.is_ip_rel_memory_operand() => {
+                self.out.copy_through(at, free_register(info)?);
             }
-            // `jrcxz` and `loop` have only a short form, which hops to a long jump.
-            FlowControl::ConditionalBranch => {
-                self.jump(
-                    &[&bytes[..bytes.len() - 1], &[2, 0xEB, 5, 0xE9]].concat(),
-                    at.near_branch_target(),
-                );
+            FlowControl::Next => self.out.copy(self.original.bytes_of(at)),
+            FlowControl::ConditionalBranch => self.jump(at.code(), at.near_branch_target()),
+            FlowControl::UnconditionalBranch if is_direct => {
+                self.jump(at.code(), at.near_branch_target());
+                return Some(Flow::Leaves);
             }
-            FlowControl::UnconditionalBranch if near => {
-                self.jump(JUMP, at.near_branch_target());
-                return Some(false);
+            FlowControl::Call if is_direct => return self.transfer(at, info),
+            FlowControl::IndirectBranch | FlowControl::IndirectCall => {
+                return self.transfer(at, info);
             }
-            FlowControl::Call if near => return self.transfer(at),
-            FlowControl::IndirectBranch | FlowControl::IndirectCall => return self.transfer(at),
             FlowControl::Return if at.op_count() == 0 && at.mnemonic() == Mnemonic::Ret => {
                 self.return_through_dispatch();
-                return Some(false);
+                return Some(Flow::Leaves);
             }
+            // A system call, say.
             FlowControl::Call | FlowControl::Interrupt => {
-                self.log(at, Tag::OBSCURE, Value::Register(Register::RAX), Reach::default())?;
-                self.out.emit(&bytes);
+                self.log_obscure(at, Reach::default())?;
+                self.out.copy(self.original.bytes_of(at));
             }
             _ => {
-                self.log(at, Tag::OBSCURE, Value::Register(Register::RAX), Reach::default())?;
+                self.log_obscure(at, Reach::default())?;
                 self.out.announce();
                 self.out.leave_to(at.ip());
-                return Some(false);
+                return Some(Flow::Leaves);
             }
         }
-        for memory in operands.iter().filter(|_| is_repeated) {
-            let kind = if kind_of(memory) == Some(Tag::READ) {
-                Tag::RANGE_READ
-            } else {
-                Tag::RANGE_WRITTEN
-            };
-            let reach = Reach { bytes: at.memory_size().size() as u32, is_masked: false };
-            self.log(at, kind, Value::AddressOf(memory), reach)?;
-        }
-        Some(true)
+        Some(Flow::FallsThrough)
     }
 
-    fn bytes_of(&self, at: &Instruction) -> Vec<u8> {
-        self.original.bytes[(at.ip() - self.original.start) as usize..][..at.len()].to_vec()
-    }
-
-    fn log(&mut self, at: &Instruction, kind: u32, value: Value, reach: Reach) -> Option<()> {
+    fn log(&mut self, at: &Instruction, kind: u32, value: Operand, reach: Reach) -> Option<()> {
         let tag = Tag::new(kind, reach.bytes, (self.number)(at.ip(), reach)?);
         self.out.log(value, tag);
         Some(())
     }
 
-    fn log_access(
-        &mut self,
-        at: &Instruction,
-        memory: &UsedMemory,
-        is_repeated: bool,
-    ) -> Option<()> {
+    /// The event has no value, so any register will do.
+    fn log_obscure(&mut self, at: &Instruction, reach: Reach) -> Option<()> {
+        self.log(at, Tag::OBSCURE, Operand::Register(Register::RAX), reach)
+    }
+
+    fn log_access(&mut self, at: &Instruction, memory: &UsedMemory) -> Option<()> {
         let is_constant = at.is_ip_rel_memory_operand()
             && !self.original.variables.iter().any(|range| range.contains(&memory.displacement()));
         let Some(kind) = kind_of(memory).filter(|_| !is_constant) else { return Some(()) };
         let bytes = memory.memory_size().size() as u32;
         let is_masked = at.is_vsib() || at.op_mask() != Register::None || is_masked_move(at);
-        if is_repeated {
-            self.log(at, Tag::RANGE_START, Value::AddressOf(memory), Reach::default())
-        } else if is_masked
-            || memory.segment() == Register::GS
-            || !(1..=Tag::MAX_BYTES).contains(&bytes)
-        {
-            self.log(
-                at,
-                Tag::OBSCURE,
-                Value::Register(Register::RAX),
-                Reach { bytes: 0, is_masked },
-            )
+        let fits_event = memory.segment() != Register::GS && (1..=Tag::MAX_BYTES).contains(&bytes);
+        if is_repeated(at) {
+            self.log(at, Tag::RANGE_START, Operand::address_of(memory), Reach::default())
+        } else if is_masked || !fits_event {
+            self.log_obscure(at, Reach { bytes: 0, is_masked })
         } else {
-            let place = if memory.segment() == Register::FS { Tag::THREAD_LOCAL } else { 0 };
-            self.log(at, kind | place, Value::AddressOf(memory), Reach { bytes, is_masked })
+            let segment = if memory.segment() == Register::FS { Tag::THREAD_LOCAL } else { 0 };
+            self.log(at, kind | segment, Operand::address_of(memory), Reach { bytes, is_masked })
         }
     }
 
-    /// The copy is too far away to address relative to itself, so a free register takes that part.
-    fn copy(&mut self, at: &Instruction, free: Option<Register>) -> Option<()> {
-        let mut bytes = self.bytes_of(at);
-        if !at.is_ip_rel_memory_operand() {
-            self.out.emit(&bytes);
-            return Some(());
-        }
-        let (free, mut decoder) = (free?, self.original.decoder(at.ip())?);
-        let decoded = decoder.decode();
-        let displacement = decoder.get_constant_offsets(&decoded).displacement_offset();
-        bytes[displacement - 1] = 0x80 | bytes[displacement - 1] & 0x38 | free.number() as u8;
-        bytes[displacement..displacement + 4].fill(0);
-        let changed = Decoder::new(64, &bytes, DecoderOptions::NONE).decode();
-        (changed.memory_base() == free).then_some(())?;
-        self.out.spill(free);
-        self.out.set(free, at.ip_rel_memory_address());
-        self.out.emit(&bytes);
-        self.out.restore(free);
-        Some(())
-    }
-
-    fn jump(&mut self, opcode: &[u8], target: u64) {
+    fn jump(&mut self, code: Code, target: u64) {
+        let label = self.label(target);
         self.out.announce();
-        self.jumps.push((self.out.open_jump(opcode), target));
+        self.out.jump(code, label);
     }
 
     /// A call, or a jump whose target is computed.
-    fn transfer(&mut self, at: &Instruction) -> Option<bool> {
+    fn transfer(&mut self, at: &Instruction, info: &InstructionInfo) -> Option<Flow> {
         let is_call = at.mnemonic() == Mnemonic::Call;
         if is_call {
-            self.log(at, Tag::CALL, Value::Register(Register::RSP), Reach::default())?;
+            self.log(at, Tag::CALL, Operand::Register(Register::RSP), Reach::default())?;
         }
         self.out.announce();
         self.out.spill(Register::RAX);
         match at.op0_kind() {
             OpKind::NearBranch64 => self.out.set(Register::RAX, at.near_branch_target()),
-            OpKind::Register => self.out.compute(Value::Register(at.op0_register())),
-            _ => {
-                let mut factory = InstructionInfoFactory::new();
-                let slot = factory.info(at).used_memory().first()?;
-                self.out.compute(Value::AddressOf(slot));
-                // mov rax, [rax]
-                let load = [0x64, 0x48, 0x8B, 0x00];
-                self.out.emit(&load[usize::from(slot.segment() != Register::FS)..]);
-            }
+            OpKind::Register => self.out.compute(Operand::Register(at.op0_register())),
+            _ => self.out.fetch(info.used_memory().first()?),
         }
         if is_call {
-            self.out.spill(Register::RCX);
-            self.out.set(Register::RCX, at.next_ip());
-            // push rcx
-            self.out.emit(&[0x51]);
-            self.out.restore(Register::RCX);
+            self.out.push_return_address(at.next_ip());
         }
         self.out.dispatch();
-        Some(false)
+        Some(Flow::Leaves)
     }
 
     /// The runtime is told the stack pointer after the return, which the call had before it.
     fn return_through_dispatch(&mut self) {
-        let above = UsedMemory::new(
-            Register::SS,
-            Register::RSP,
-            Register::None,
-            1,
-            8,
-            iced_x86::MemorySize::Unknown,
-            OpAccess::NoMemAccess,
-        );
-        self.out.log(Value::AddressOf(&above), Tag::new(Tag::RETURN, 0, 0));
+        let above = Operand::Address(MemoryOperand::with_base_displ(Register::RSP, 8));
+        self.out.log(above, Tag::new(Tag::RETURN, 0, 0));
         self.out.announce();
         self.out.spill(Register::RAX);
-        // pop rax
-        self.out.emit(&[0x58]);
+        self.out.pop_return_address();
         self.out.dispatch();
     }
+}
+
+/// A register that the instruction does not use.
+fn free_register(info: &InstructionInfo) -> Option<Register> {
+    let is_free = |register: &Register| {
+        info.used_registers().iter().all(|used| used.register().full_register() != *register)
+    };
+    [Register::RSI, Register::RDI, Register::RBX, Register::RDX].into_iter().find(is_free)
+}
+
+/// As `rep movsb` is.
+fn is_repeated(at: &Instruction) -> bool {
+    at.is_string_instruction() && (at.has_rep_prefix() || at.has_repne_prefix())
 }
 
 fn kind_of(memory: &UsedMemory) -> Option<u32> {
@@ -319,4 +305,72 @@ fn is_masked_move(at: &Instruction) -> bool {
         at.mnemonic(),
         Vmaskmovps | Vmaskmovpd | Vpmaskmovd | Vpmaskmovq | Maskmovdqu | Vmaskmovdqu
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use looplens_probe::trace::{Anchors, Place};
+
+    use super::*;
+
+    const START: u64 = 0x40_0000;
+    const COPY: u64 = 0x7000_0010_0000;
+    const DISPATCH: u64 = COPY - 0x2000;
+
+    /// The translation's instructions, and its entries as addresses.
+    fn translated(bytes: &[u8]) -> (Vec<Instruction>, BTreeMap<u64, u64>) {
+        let (spills, cursor, drain, leave) = (COPY - 64, COPY - 32, COPY - 0x1000, COPY - 0x3000);
+        let wanted = Wanted {
+            place: Place { module: Vec::new(), address: START },
+            bias: 0,
+            destination: COPY,
+            anchors: Anchors { spills, cursor, drain, dispatch: DISPATCH, leave },
+        };
+        let original = Original { start: START, bytes, variables: Vec::new() };
+        let Translated { code, entries } =
+            translate(&original, &wanted, &mut |_, _| Some(1)).unwrap();
+        let decoder = Decoder::with_ip(64, &code, COPY, DecoderOptions::NONE);
+        let entries = entries.iter().map(|(address, offset)| (*address, COPY + u64::from(*offset)));
+        (decoder.into_iter().collect(), entries.collect())
+    }
+
+    fn first(code: &[Instruction], mnemonic: Mnemonic) -> usize {
+        code.iter().position(|it| it.mnemonic() == mnemonic).unwrap()
+    }
+
+    #[test]
+    fn a_loop_logs_its_access_and_stays_in_the_translation() {
+        // top: add [rdi + 8], eax; dec ecx; jnz top; ret
+        let (code, entries) = translated(&[0x01, 0x47, 8, 0xFF, 0xC9, 0x75, 0xF9, 0xC3]);
+        let address = code[first(&code, Mnemonic::Lea)];
+        assert_eq!((address.memory_base(), address.memory_displacement64()), (Register::RDI, 8));
+        let tag = code.iter().find(|it| it.code() == Code::Mov_rm32_imm32).unwrap();
+        assert_eq!(Tag(tag.immediate32()), Tag::new(Tag::UPDATE, 4, 1));
+        assert_eq!(code[first(&code, Mnemonic::Jne)].near_branch_target(), entries[&START]);
+        assert_eq!(code.last().unwrap().near_branch_target(), DISPATCH);
+        assert!(code.iter().filter(|it| it.rflags_modified() != 0).count() == 2, "add and dec");
+    }
+
+    #[test]
+    fn an_address_relative_to_the_original_goes_through_a_free_register() {
+        // add esi, [rip + 0x100]; ret
+        let (code, _) = translated(&[0x03, 0x35, 0, 1, 0, 0, 0xC3]);
+        let add = first(&code, Mnemonic::Add);
+        assert_eq!(
+            (code[add].memory_base(), code[add].memory_displacement64()),
+            (Register::RDI, 0)
+        );
+        let set = code[add - 1];
+        assert_eq!((set.op0_register(), set.immediate64()), (Register::RDI, START + 6 + 0x100));
+    }
+
+    #[test]
+    fn a_branch_that_has_only_a_short_form_reaches_across_the_logging() {
+        // top: four times mov [rdi], eax; loop top; ret
+        let bytes = [[0x89, 0x07].repeat(4), vec![0xE2, 0xF6, 0xC3]].concat();
+        let (code, entries) = translated(&bytes);
+        let hop = code[first(&code, Mnemonic::Loop)].near_branch_target();
+        let long_jump = code.iter().find(|it| it.ip() == hop).unwrap();
+        assert_eq!(long_jump.near_branch_target(), entries[&START]);
+    }
 }
