@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Machine, Operations, Traffic, Work};
+use crate::machine::{Machine, Traffic};
+use crate::work::{Operations, Work};
 
 /// All in seconds, bytes and operations.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! Whether another order of a nest would use the caches better, and how large its tiles should be.
 
-use crate::{Cache, LINE_BYTES, MemoryAccess, Stride, Work};
+use crate::machine::Cache;
+use crate::work::{LINE_BYTES, MemoryAccess, Stride, Work};
 
 /// Unknown sizes are taken to be the first of these at which the data fit in [`ASSUMED_BYTES`].
 const ASSUMED_SIZES: [f64; 4] = [16_777_216.0, 4096.0, 256.0, 64.0];

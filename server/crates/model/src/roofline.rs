@@ -6,7 +6,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Bytes, Instruction, Level, Machine, Operations, Peak, Traffic};
+use crate::machine::{Instruction, Level, Machine, Peak, Traffic};
+use crate::work::{Bytes, Operations};
 
 /// Of two levels that need nearly as long, the outer is named: it is the harder to relieve.
 const CLOSE: f64 = 0.7;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use looplens_source::{ContentHash, SourceFile};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::{Extent, File};
+use crate::stored::{Extent, File};
 
 /// Indentation and line ends cannot change a time. Bytes outside ASCII are left out too, as an
 /// editor's buffer may hold them in another encoding than the file.

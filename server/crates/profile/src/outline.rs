@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use looplens_source::{Position, SourceFile, Span};
 
-use crate::Extent;
+use crate::stored::Extent;
 
 pub trait Sources {
     /// The outline of the file that the compiler knew by this path, if it is the user's.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use looplens_source::Position;
 use serde::{Deserialize, Serialize};
 
-use crate::{Nanos, Vectors};
+use crate::stored::{Nanos, Vectors};
 
 #[derive(Clone, Debug, Default)]
 pub struct Sample {
@@ -22,7 +22,7 @@ pub struct Sample {
     pub is_cut: bool,
 }
 
-/// What stands at one address. Samples share it, and the converter places it only once.
+/// What stands at one address. Samples share it, and the converter attributes it only once.
 #[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Code {
     /// The file name of the executable or library.

@@ -1,9 +1,10 @@
 //! Removes equalities by changes of variable that keep every integer point.
 
-use crate::{GaveUp, Row};
+use crate::budget::GaveUp;
+use crate::row::Row;
 
 /// The old value of a variable, in terms of the variables after the change.
-pub(crate) type Change = (usize, Row);
+pub(crate) type Substitution = (usize, Row);
 
 /// Rewrites `others` without the equalities. `None` if these have no integer solution.
 ///
@@ -12,8 +13,8 @@ pub(crate) type Change = (usize, Row);
 pub(crate) fn eliminate(
     mut equalities: Vec<Row>,
     others: &mut [Row],
-) -> Result<Option<Vec<Change>>, GaveUp> {
-    let mut changes = Vec::new();
+) -> Result<Option<Vec<Substitution>>, GaveUp> {
+    let mut substitutions = Vec::new();
     while let Some(row) = equalities.last_mut() {
         let divisor = row.divisor();
         if divisor == 0 && row.constant == 0 {
@@ -24,7 +25,7 @@ pub(crate) fn eliminate(
             return Ok(None);
         }
         row.divide(divisor);
-        let (variable, value) = change_for(row);
+        let (variable, value) = substitution_for(row);
         for other in equalities.iter_mut().chain(others.iter_mut()) {
             let weight = other.get(variable);
             if weight != 0 {
@@ -32,12 +33,12 @@ pub(crate) fn eliminate(
                 *other = Row::combine(1, other, weight, &value)?;
             }
         }
-        changes.push((variable, value));
+        substitutions.push((variable, value));
     }
-    Ok(Some(changes))
+    Ok(Some(substitutions))
 }
 
-fn change_for(row: &Row) -> Change {
+fn substitution_for(row: &Row) -> Substitution {
     let used = row.coefficients.iter().copied().enumerate().filter(|(_, c)| *c != 0);
     let (variable, smallest) = used.min_by_key(|(_, c)| c.abs()).expect("the row has a variable");
     let coefficients = row.coefficients.iter().map(|c| -(c / smallest)).collect();

@@ -1,6 +1,7 @@
 //! Fourier-Motzkin elimination, then a search for an integer point.
 
-use crate::{GaveUp, Row, spend};
+use crate::budget::{GaveUp, spend};
+use crate::row::Row;
 
 const MAX_ROWS: usize = 600;
 const MAX_SEARCH_STEPS: u32 = 2000;
@@ -8,7 +9,7 @@ const MAX_SEARCH_STEPS: u32 = 2000;
 const MAX_CANDIDATES: i128 = 32;
 
 /// A variable, with its bounds in terms of those eliminated after it.
-struct Level {
+struct Eliminated {
     variable: usize,
     bounds: Vec<Row>,
 }
@@ -18,7 +19,7 @@ pub(crate) fn find_point(
     variables: usize,
     steps: &mut usize,
 ) -> Result<Option<Vec<i128>>, GaveUp> {
-    let mut levels = Vec::new();
+    let mut eliminated = Vec::new();
     loop {
         spend(steps, rows.len(), variables)?;
         if !simplify(&mut rows) {
@@ -34,11 +35,11 @@ pub(crate) fn find_point(
                 return Err(GaveUp);
             }
         }
-        levels.push(Level { variable, bounds });
+        eliminated.push(Eliminated { variable, bounds });
     }
     let mut point = vec![0; variables];
     let mut tries = MAX_SEARCH_STEPS;
-    let is_found = search(&levels, &mut point, &mut tries);
+    let is_found = search(&eliminated, &mut point, &mut tries);
     spend(steps, (MAX_SEARCH_STEPS - tries) as usize, variables)?;
     Ok(is_found?.then_some(point))
 }
@@ -72,13 +73,14 @@ fn cheapest_variable(rows: &[Row], variables: usize) -> Option<usize> {
     (0..variables).filter_map(cost).min().map(|(_, _, variable)| variable)
 }
 
-/// Gives the last level's variable each value that its bounds allow. False only if all were tried.
-fn search(levels: &[Level], point: &mut [i128], steps: &mut u32) -> Result<bool, GaveUp> {
-    let Some((level, inner)) = levels.split_last() else { return Ok(true) };
-    point[level.variable] = 0;
+/// Gives the variable that was eliminated last each value that its bounds allow, and goes on to the
+/// others. False only if all were tried.
+fn search(eliminated: &[Eliminated], point: &mut [i128], steps: &mut u32) -> Result<bool, GaveUp> {
+    let Some((last, others)) = eliminated.split_last() else { return Ok(true) };
+    point[last.variable] = 0;
     let (mut low, mut high) = (i128::MIN, i128::MAX);
-    for row in &level.bounds {
-        let (coefficient, rest) = (row.get(level.variable), row.value_at(point)?);
+    for row in &last.bounds {
+        let (coefficient, rest) = (row.get(last.variable), row.value_at(point)?);
         if coefficient > 0 {
             low = low.max(rest.div_euclid(coefficient).checked_neg().ok_or(GaveUp)?);
         } else {
@@ -96,8 +98,8 @@ fn search(levels: &[Level], point: &mut [i128], steps: &mut u32) -> Result<bool,
     let mut verdict = if (from, to) == (low, high) { Ok(false) } else { Err(GaveUp) };
     for candidate in (first..=to).chain((from..first).rev()) {
         *steps = steps.checked_sub(1).ok_or(GaveUp)?;
-        point[level.variable] = candidate;
-        match search(inner, point, steps) {
+        point[last.variable] = candidate;
+        match search(others, point, steps) {
             Ok(true) => return Ok(true),
             Ok(false) => {}
             Err(GaveUp) => verdict = Err(GaveUp),

@@ -2,11 +2,21 @@
 //!
 //! Equalities are removed by exact changes of variable, and inequalities by Fourier-Motzkin
 //! elimination with rounding. A point is then sought by substituting back.
+//!
+//! For example, can `a[x + 10]` be `a[y]`, with `x` and `y` both from 0 to 9?
+//!
+//! 1. The equality `x + 10 - y = 0` gives `x = y - 10`, so `x >= 0` becomes `y - 10 >= 0`.
+//! 2. To eliminate `y`, each lower bound is added to each upper one. `y - 10 >= 0` and `9 - y >= 0`
+//!    make `-1 >= 0`, so the system is [`Outcome::Empty`].
+//! 3. With 99 in place of 9 nothing contradicts. The search gives `y` the value nearest to zero that
+//!    its bounds allow, and undoing step 1 gives the point `x = 0, y = 10`.
 
+mod budget;
 mod equalities;
 mod inequalities;
 mod row;
 
+use budget::{GaveUp, spend};
 pub use row::Row;
 
 /// Beyond this many disequalities in a row the case split gives up.
@@ -20,16 +30,6 @@ pub enum Outcome {
     Point(Vec<i128>),
     /// Overflow or an exhausted budget.
     GaveUp,
-}
-
-/// Ends the search with [`Outcome::GaveUp`].
-struct GaveUp;
-
-/// Pays for one pass over some rows.
-fn spend(steps: &mut usize, rows: usize, variables: usize) -> Result<(), GaveUp> {
-    const STEPS_PER_ROW: usize = 20;
-    *steps = steps.saturating_sub(rows.saturating_mul(STEPS_PER_ROW + 2 * variables));
-    if *steps == 0 { Err(GaveUp) } else { Ok(()) }
 }
 
 /// A conjunction of constraints over variables numbered from 0.
@@ -85,13 +85,13 @@ impl System {
         let count = self.equalities.len() + self.inequalities.len();
         spend(steps, (1 + self.equalities.len()) * count, variables)?;
         let mut rest = self.inequalities.clone();
-        let Some(changes) = equalities::eliminate(self.equalities.clone(), &mut rest)? else {
+        let Some(substitutions) = equalities::eliminate(self.equalities.clone(), &mut rest)? else {
             return Ok(None);
         };
         let Some(mut point) = inequalities::find_point(rest, variables, steps)? else {
             return Ok(None);
         };
-        for (variable, value) in changes.iter().rev() {
+        for (variable, value) in substitutions.iter().rev() {
             point[*variable] = value.value_at(&point)?;
         }
         Ok(Some(point))

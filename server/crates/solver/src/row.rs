@@ -1,6 +1,6 @@
 //! A linear expression, with arithmetic that gives up rather than overflow.
 
-use crate::GaveUp;
+use crate::budget::GaveUp;
 
 /// `coefficients · x + constant`. Missing coefficients are zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

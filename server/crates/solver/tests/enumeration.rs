@@ -73,3 +73,19 @@ fn overflow_gives_up() {
     let inequalities = vec![row(&[huge, 7], 1), row(&[-7, huge], 1), row(&[3 - huge, -huge], 1)];
     assert_eq!(System { inequalities, ..System::default() }.solve(), Outcome::GaveUp);
 }
+
+#[test]
+fn a_shift_by_ten_meets_only_in_a_longer_range() {
+    let up_to = |last| System {
+        equalities: vec![row(&[1, -1], 10)],
+        inequalities: vec![
+            row(&[1, 0], 0),
+            row(&[-1, 0], last),
+            row(&[0, 1], 0),
+            row(&[0, -1], last),
+        ],
+        disequalities: Vec::new(),
+    };
+    assert_eq!(up_to(9).solve(), Outcome::Empty);
+    assert_eq!(up_to(99).solve(), Outcome::Point(vec![0, 10]));
+}

@@ -1,6 +1,6 @@
 //! Splits C and C++ text into tokens, for code that must tell words from comments and strings.
 
-use crate::Span;
+use crate::span::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Token {

@@ -4,6 +4,7 @@ mod assembler;
 mod frame;
 mod module;
 mod translate;
+mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use iced_x86::{Decoder, DecoderOptions, Mnemonic};
 use object::{Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 
-use super::translate::Original;
+use super::translate::Stretch;
 use crate::Resolver;
 use crate::symbols::{Binary, readable};
 
@@ -89,7 +89,7 @@ impl Module {
         is_stub.then_some(address..first.next_ip())
     }
 
-    pub fn original(&self, stretch: Range<u64>, bias: u64) -> Option<Original<'_>> {
+    pub fn original(&self, stretch: Range<u64>, bias: u64) -> Option<Stretch<'_>> {
         let object = self.binary.object()?;
         let is_variable = |section: &object::Section| {
             matches!(section.kind(), SectionKind::Data | SectionKind::UninitializedData)
@@ -101,7 +101,7 @@ impl Module {
         let variables =
             variables.map(|it| it.address() + bias..it.address() + it.size() + bias).collect();
         let bytes = self.binary.code(stretch.clone())?;
-        Some(Original { start: stretch.start + bias, bytes, variables })
+        Some(Stretch { start: stretch.start + bias, bytes, variables })
     }
 
     /// The name of the global or the static variable that holds an address.

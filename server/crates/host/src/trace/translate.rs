@@ -32,7 +32,7 @@ use super::assembler::{Assembler, Label, Operand};
 const MAX_INSTRUCTIONS: usize = 3000;
 
 /// A stretch of a module's code, at the addresses that it has in the process.
-pub struct Original<'a> {
+pub struct Stretch<'a> {
     pub start: u64,
     pub bytes: &'a [u8],
     /// What of the module can change.
@@ -50,7 +50,7 @@ pub struct Reach {
 /// Gives the instruction at an address its number. `None` if the numbers have run out.
 pub type Numbering<'a> = &'a mut dyn FnMut(u64, Reach) -> Option<u32>;
 
-impl Original<'_> {
+impl Stretch<'_> {
     fn decode(&self, address: u64) -> Option<Instruction> {
         let bytes = self.bytes.get(usize::try_from(address.checked_sub(self.start)?).ok()?..)?;
         let mut decoder = Decoder::with_ip(64, bytes, address, DecoderOptions::NONE);
@@ -103,7 +103,7 @@ pub struct Translated {
 
 /// `None` if some instruction cannot be translated.
 pub fn translate<'a>(
-    original: &'a Original<'a>,
+    original: &'a Stretch<'a>,
     wanted: &Wanted,
     number: Numbering<'a>,
 ) -> Option<Translated> {
@@ -134,7 +134,7 @@ pub fn translate<'a>(
 }
 
 struct Translator<'a> {
-    original: &'a Original<'a>,
+    original: &'a Stretch<'a>,
     out: Assembler,
     number: Numbering<'a>,
     /// For each original address that begins a block or is jumped to.
@@ -326,7 +326,7 @@ mod tests {
             destination: COPY,
             anchors: Anchors { spills, cursor, drain, dispatch: DISPATCH, leave },
         };
-        let original = Original { start: START, bytes, variables: Vec::new() };
+        let original = Stretch { start: START, bytes, variables: Vec::new() };
         let Translated { code, entries } =
             translate(&original, &wanted, &mut |_, _| Some(1)).unwrap();
         let decoder = Decoder::with_ip(64, &code, COPY, DecoderOptions::NONE);

@@ -8,10 +8,10 @@ use std::ops::{Add, Mul};
 
 pub use parse::FormulaError;
 
-/// `name^power * log2(name)^logs`
 /// Of a variable or of its logarithm.
 const MAX_POWER: f64 = 1000.0;
 
+/// `name^power * log2(name)^logs`
 #[derive(Clone, Debug, PartialEq, PartialOrd)]
 pub struct Factor {
     pub name: String,

@@ -1,9 +1,7 @@
 //! The time of an iteration on any machine, from its operations by class and its memory traffic.
 
-use crate::{
-    Instruction, LINE_BYTES, Level, LoopWork, Machine, MemoryAccess, Operations, Stride, Traffic,
-    Work,
-};
+use crate::machine::{Instruction, Level, Machine, Traffic};
+use crate::work::{LINE_BYTES, LoopWork, MemoryAccess, Operations, Stride, Work};
 
 /// How often a branch that turns on data is guessed wrongly: half of them never, and half by chance.
 const MISPREDICTED: f64 = 0.25;

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use super::regression::{Design, selections};
 use super::{Observation, Sizes};
-use crate::Formula;
+use crate::formula::Formula;
 
 const POWERS: [f64; 14] =
     [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 0.5, 1.5, 2.5, 1. / 3., 2. / 3., 4. / 3., 5. / 3.];

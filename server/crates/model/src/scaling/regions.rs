@@ -109,24 +109,7 @@ impl RegionFit {
             }
         }
         let regions: Vec<Region> = groups.iter().map(|group| region(group)).collect();
-        let distances = groups.iter().zip(&regions).flat_map(|(group, region)| {
-            group.iter().map(|it| {
-                (
-                    it.units,
-                    ((it.constant - region.constant).abs() - it.variance.sqrt()).max(0.0)
-                        / region.constant,
-                )
-            })
-        });
-        let (weight, sum) = distances.fold((0.0, 0.0), |(weight, sum), (units, it)| {
-            (weight + units.sqrt(), sum + units.sqrt() * it * it)
-        });
-        Self {
-            form,
-            regions,
-            crowding: 1.0,
-            misfit: if sum > 0.0 { (sum / weight).sqrt() } else { 0.0 },
-        }
+        Self { form, misfit: misfit(&groups, &regions), regions, crowding: 1.0 }
     }
 
     /// The region that covers a level, or else the nearest, and whether it covers it.
@@ -165,6 +148,20 @@ impl RegionFit {
     }
 }
 
+/// The root mean square of each point's distance from its region's constant, beyond its own error.
+fn misfit(groups: &[Vec<&Point>], regions: &[Region]) -> f64 {
+    let (mut weight, mut sum) = (0.0, 0.0);
+    for (group, region) in groups.iter().zip(regions) {
+        for point in group {
+            let excess = (point.constant - region.constant).abs() - point.variance.sqrt();
+            let distance = excess.max(0.0) / region.constant;
+            weight += point.units.sqrt();
+            sum += point.units.sqrt() * distance * distance;
+        }
+    }
+    if sum > 0.0 { (sum / weight).sqrt() } else { 0.0 }
+}
+
 fn are_alike(a: &[&Point], b: &[&Point]) -> bool {
     let (a, b) = (region(a), region(b));
     (a.constant - b.constant).abs() <= (a.constant * a.error).hypot(b.constant * b.error) * 1.5
@@ -192,7 +189,7 @@ fn region(points: &[&Point]) -> Region {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Formula;
+    use crate::formula::Formula;
 
     fn sizes(n: f64) -> Sizes {
         Sizes::from([("n".to_owned(), n)])

@@ -2,7 +2,7 @@
 //! that the largest size does not drown the others.
 
 use super::Observation;
-use crate::Formula;
+use crate::formula::Formula;
 
 /// What a measurement is trusted to at best, as a share of its value.
 const LEAST_ERROR: f64 = 0.02;
@@ -10,8 +10,9 @@ const LEAST_ERROR: f64 = 0.02;
 /// The values of some terms at each observation, ready to be fitted in any selection.
 pub(super) struct Design<'a> {
     pub terms: &'a [Formula],
-    /// For each term, and then for the observed values: each divided by the observation's scale.
+    /// For each term, its values. Each is divided by its observation's scale.
     columns: Vec<Vec<f64>>,
+    /// The observed values, divided likewise.
     targets: Vec<f64>,
 }
 
@@ -28,29 +29,15 @@ impl<'a> Design<'a> {
     /// The coefficients of the chosen terms, and the root mean square of the error with which each
     /// observation is predicted from the others. `None` if the data cannot tell the terms apart.
     pub fn fit(&self, chosen: &[usize]) -> Option<(Vec<f64>, f64)> {
-        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-        // Gram-Schmidt: the columns are `basis` times the upper triangle `weights`.
-        let (mut basis, mut weights) = (Vec::<Vec<f64>>::new(), Vec::<Vec<f64>>::new());
-        for column in chosen.iter().map(|term| &self.columns[*term]) {
-            let (mut rest, mut own) = (column.clone(), Vec::new());
-            for unit in &basis {
-                let weight = dot(&rest, unit);
-                rest.iter_mut().zip(unit).for_each(|(rest, unit)| *rest -= weight * unit);
-                own.push(weight);
-            }
-            let length = Some(dot(&rest, &rest).sqrt())
-                .filter(|it| *it > 1e-9 * dot(column, column).sqrt())?;
-            own.push(length);
-            basis.push(rest.iter().map(|it| it / length).collect());
-            weights.push(own);
-        }
+        let QrFactors { basis, weights } =
+            QrFactors::of(chosen.iter().map(|term| &self.columns[*term][..]))?;
         let projections: Vec<f64> = basis.iter().map(|unit| dot(unit, &self.targets)).collect();
         let mut coefficients = projections.clone();
         for term in (0..chosen.len()).rev() {
             coefficients[term] /= weights[term][term];
-            (0..term).for_each(|before| {
-                coefficients[before] -= weights[term][before] * coefficients[term]
-            });
+            for before in 0..term {
+                coefficients[before] -= weights[term][before] * coefficients[term];
+            }
         }
         // The error with a point left out is its residual over one less its leverage.
         let left_out = self.targets.iter().enumerate().map(|(row, target)| {
@@ -66,6 +53,38 @@ impl<'a> Design<'a> {
         let parts = chosen.iter().zip(coefficients).map(|(term, it)| self.terms[*term].scaled(*it));
         parts.fold(Formula::default(), |sum, part| &sum + &part)
     }
+}
+
+/// A QR factorisation: some columns are the orthonormal `basis` times the upper triangle `weights`.
+#[derive(Default)]
+struct QrFactors {
+    basis: Vec<Vec<f64>>,
+    weights: Vec<Vec<f64>>,
+}
+
+impl QrFactors {
+    /// By Gram-Schmidt. `None` if a column depends on those before it.
+    fn of<'c>(columns: impl Iterator<Item = &'c [f64]>) -> Option<Self> {
+        let mut factors = Self::default();
+        for column in columns {
+            let (mut rest, mut own) = (column.to_vec(), Vec::new());
+            for unit in &factors.basis {
+                let weight = dot(&rest, unit);
+                rest.iter_mut().zip(unit).for_each(|(rest, unit)| *rest -= weight * unit);
+                own.push(weight);
+            }
+            let least = 1e-9 * dot(column, column).sqrt();
+            let length = Some(dot(&rest, &rest).sqrt()).filter(|it| *it > least)?;
+            own.push(length);
+            factors.basis.push(rest.iter().map(|it| it / length).collect());
+            factors.weights.push(own);
+        }
+        Some(factors)
+    }
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 /// Every selection of at least one and at most `most` of so many terms.

@@ -1,4 +1,17 @@
 //! What threads would gain on a loop, from a serial run of it and a machine's parameters.
+//!
+//! The time on threads is a sum of four parts. Take a loop that runs once, for 1 s of a program's
+//! 1.2 s, and does nine tenths of its work in the first half of its iterations. On two cores, with
+//! one block for each:
+//!
+//! | Part      | Seconds | From                                                            |
+//! |-----------|---------|-----------------------------------------------------------------|
+//! | ideal     | 0.5     | The serial time, over what two cores were measured to gain      |
+//! | imbalance | 0.4     | The busiest thread has 0.9 s of the work (`schedule`)           |
+//! | overhead  | about 0 | One fork and join, and no chunks or atomic updates              |
+//! | bandwidth | 0       | No page faults, and no more traffic than the memory can carry   |
+//!
+//! So the loop takes 0.9 s and the program 1.1 s: a speed-up of 1.09, limited by imbalance (`program`).
 
 mod program;
 mod schedule;
@@ -7,10 +20,11 @@ mod tuning;
 use serde::{Deserialize, Serialize};
 
 pub use self::program::{Limit, Speedup, amdahl_bound};
+use self::schedule::CostProfile;
 pub use self::schedule::Schedule;
-use self::schedule::Shape;
 pub use self::tuning::{Threshold, Tuning};
-use crate::{EntryClass, Machine, Runtime, Traffic};
+use crate::counts::EntryClass;
+use crate::machine::{Machine, Runtime, Traffic};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -116,20 +130,9 @@ impl SerialLoop {
         let count = f64::from(threads);
         let ideal = class.seconds / machine.computation.extended(threads);
         let imbalance = ideal * (self.busiest(threads, schedule, class) * count - 1.0).max(0.0);
-        let chunks = match schedule {
-            Schedule::Plain => 0.0,
-            Schedule::Chunks(size) => class.iterations / size as f64,
-        };
-        // A cache line that the threads take in turn comes from the shared level each time.
-        let shared_level = &machine.levels[machine.levels.len().saturating_sub(2)];
-        let overhead = class.entries * self.fork_join(machine, threads)
-            + chunks * self.runtime(machine).chunk.at(threads) / count
-            + class.iterations * self.atomics * shared_level.latency / count.sqrt();
-
+        let overhead = self.overhead(machine, threads, schedule, class);
         let faulting = (class.page_faults * machine.first_touch.at(1)).min(class.seconds);
-        let fault_gain = machine.first_touch.at(1) / machine.first_touch.at(threads);
-        let fault_gain = fault_gain * 2.0_f64.powf(doublings_beyond(machine, threads) / 2.0);
-        let faults = faulting * (1.0 / fault_gain - 1.0 / count).max(0.0);
+        let faults = faulting * fault_contention(machine, threads);
         let [least, likely, most] =
             self.waiting(machine, threads).map(|share| share * (class.seconds - faulting));
 
@@ -147,14 +150,34 @@ impl SerialLoop {
         }
     }
 
+    /// The seconds that go on starting threads, handing out chunks and atomic updates.
+    fn overhead(
+        &self,
+        machine: &Machine,
+        threads: u32,
+        schedule: Schedule,
+        class: &EntryClass,
+    ) -> f64 {
+        let count = f64::from(threads);
+        let chunks = match schedule {
+            Schedule::Plain => 0.0,
+            Schedule::Chunks(size) => class.iterations / size as f64,
+        };
+        // A cache line that the threads take in turn comes from the shared level each time.
+        let shared_level = &machine.levels[machine.levels.len().saturating_sub(2)];
+        class.entries * self.fork_join(machine, threads)
+            + chunks * self.runtime(machine).chunk.at(threads) / count
+            + class.iterations * self.atomics * shared_level.latency / count.sqrt()
+    }
+
     /// The share of an entry's work that the busiest thread gets.
     fn busiest(&self, threads: u32, schedule: Schedule, class: &EntryClass) -> f64 {
         let of_profile = |profile: &[f64]| {
-            let shape = Shape::new(class.trips(), profile);
+            let costs = CostProfile::new(class.trips(), profile);
             match (schedule, self.threading) {
-                (Schedule::Chunks(size), _) => shape.in_chunks(threads, size as f64),
-                (Schedule::Plain, Threading::Openmp) => shape.in_blocks(threads),
-                (Schedule::Plain, Threading::Rayon) => shape.by_stealing(threads),
+                (Schedule::Chunks(size), _) => costs.in_chunks(threads, size as f64),
+                (Schedule::Plain, Threading::Openmp) => costs.in_blocks(threads),
+                (Schedule::Plain, Threading::Rayon) => costs.by_stealing(threads),
             }
         };
         // An interruption makes one entry look lopsided, and a median is not moved by it.
@@ -178,6 +201,13 @@ impl SerialLoop {
         });
         levels.fold([0.0; 3], |worst, level| if level[1] > worst[1] { level } else { worst })
     }
+}
+
+/// The share of the serial time in page faults that remains beyond the ideal, as they scale poorly.
+fn fault_contention(machine: &Machine, threads: u32) -> f64 {
+    let measured_gain = machine.first_touch.at(1) / machine.first_touch.at(threads);
+    let gain = measured_gain * 2.0_f64.powf(doublings_beyond(machine, threads) / 2.0);
+    (1.0 / gain - 1.0 / f64::from(threads)).max(0.0)
 }
 
 fn doublings_beyond(machine: &Machine, threads: u32) -> f64 {

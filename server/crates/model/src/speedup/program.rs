@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::ParallelTime;
-use crate::Machine;
+use crate::machine::Machine;
 
 /// What costs the program most, against a speed-up equal to the threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -19,13 +19,13 @@ pub enum Schedule {
 }
 
 /// One entry's cost along its iterations, as a share of the whole.
-pub struct Shape {
+pub struct CostProfile {
     trips: f64,
     /// The share that is done at the start of each equal run, and at the end.
     done: Vec<f64>,
 }
 
-impl Shape {
+impl CostProfile {
     /// With no profile the iterations are alike.
     pub fn new(trips: f64, profile: &[f64]) -> Self {
         let total: f64 = profile.iter().sum();
@@ -93,7 +93,7 @@ mod tests {
     #[test]
     fn blocks_suffer_from_a_triangle_and_chunks_do_not() {
         let triangle =
-            Shape::new(1000.0, &Vec::from_iter((0..100).map(|run| f64::from(run) + 0.5)));
+            CostProfile::new(1000.0, &Vec::from_iter((0..100).map(|run| f64::from(run) + 0.5)));
         assert!(close(triangle.in_blocks(2), 0.75));
         assert!(close(triangle.in_chunks(2, 1.0), 0.5));
         assert!(close(triangle.by_stealing(2), 0.5));
@@ -101,7 +101,7 @@ mod tests {
 
     #[test]
     fn whole_iterations_cannot_be_split() {
-        let three = Shape::new(3.0, &[]);
+        let three = CostProfile::new(3.0, &[]);
         for busiest in [three.in_blocks(2), three.in_chunks(2, 1.0), three.by_stealing(2)] {
             assert!(close(busiest, 2.0 / 3.0));
         }
@@ -110,7 +110,7 @@ mod tests {
 
     #[test]
     fn stealing_cannot_split_the_first_piece() {
-        let front = Shape::new(1e6, &[1.0, 0.0, 0.0, 0.0]);
+        let front = CostProfile::new(1e6, &[1.0, 0.0, 0.0, 0.0]);
         assert!(close(front.by_stealing(2), 1.0));
         assert!(close(front.in_chunks(2, 16.0), 0.5));
     }

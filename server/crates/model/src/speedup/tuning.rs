@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Schedule, SerialLoop, Threading};
-use crate::{EntryClass, Machine};
+use crate::counts::EntryClass;
+use crate::machine::Machine;
 
 /// A chunk works this many times as long as it takes to hand out.
 const CHUNK_WORTH: f64 = 200.0;

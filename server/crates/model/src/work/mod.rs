@@ -6,7 +6,7 @@ mod operations;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::Formula;
+use crate::formula::Formula;
 pub use footprint::{Bytes, LINE_BYTES};
 pub use operations::Operations;
 

@@ -5,10 +5,10 @@
 
 use std::collections::VecDeque;
 
-use super::Stack;
-use super::place::UserFrame;
 use super::pool::NEAR;
-use crate::{Nanos, Sample};
+use super::stack::{Stack, UserFrame};
+use crate::sample::Sample;
+use crate::stored::Nanos;
 
 const REMEMBERED: usize = 64;
 

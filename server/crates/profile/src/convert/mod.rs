@@ -1,8 +1,23 @@
 //! The one converter, from samples to times.
+//!
+//! Take a sample whose stack is `_start, a.c:2, a.c:6, wrapper, sin, kernel`, of this file:
+//!
+//! ```text
+//! 1  main {                     5  walk {
+//! 2    repeat { walk(); }       6    rows { columns { sin(); } }
+//! ```
+//!
+//! 1. `attribute` finds the user's function and loops at each frame's line and column. `a.c:2` is in
+//!    `main` and `repeat`, and `a.c:6` in `walk`, `rows` and `columns`.
+//! 2. `stack` keeps those, and of the library's frames below them the one that says most: `sin`.
+//! 3. If the outer callers are missing, `looks` supplies them for a stack that was cut short, and
+//!    `pool` for a worker thread's.
+//! 4. `tally` adds the sample's time along the path `main > repeat > walk > rows > columns > sin`.
 
+mod attribute;
 mod looks;
-mod place;
 mod pool;
+mod stack;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -12,27 +27,30 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use self::attribute::Attributor;
 use self::looks::Looks;
-use self::place::{LibraryFrame, Placer, Step, UserFrame};
 use self::pool::{Launches, NEAR};
-use self::tally::{Path, Tally};
-use crate::library::PoolRole;
-use crate::{Category, Code, ItemKind, Nanos, Sample, Sources, Times};
+use self::stack::{AttributedFrame, Stack, UserFrame};
+use self::tally::{CallPath, Tally};
+use crate::library::Category;
+use crate::outline::Sources;
+use crate::sample::{Code, Sample};
+use crate::stored::{ItemKind, Nanos, Times};
 
 /// How many samples of workers may wait for the next sight of the thread that started them.
 const MAX_WAITING: usize = 1024;
 
 pub struct Converter<'a> {
-    placer: Placer<'a>,
+    attributor: Attributor<'a>,
     tally: Tally,
     threads: FxHashSet<i32>,
     looks: Looks,
     launches: Launches,
-    waiting: Vec<Work>,
+    waiting: Vec<Charge>,
 }
 
 /// A sample, reduced to the user's frames and the library function that the last of them calls.
-struct Work {
+struct Charge {
     process: i32,
     time: Nanos,
     weight: Nanos,
@@ -44,7 +62,7 @@ struct Work {
 impl<'a> Converter<'a> {
     pub fn new(sources: &'a mut dyn Sources) -> Self {
         Self {
-            placer: Placer::new(sources),
+            attributor: Attributor::new(sources),
             tally: Tally::default(),
             threads: FxHashSet::default(),
             looks: Looks::default(),
@@ -58,17 +76,12 @@ impl<'a> Converter<'a> {
     }
 
     pub fn add(&mut self, sample: &Sample) {
-        let steps: Vec<_> =
-            sample.stack.iter().map(|code| self.placer.steps(code, &mut self.tally)).collect();
-        let mut stack = Stack::of(steps.iter().flat_map(|steps| steps.iter()));
+        let attribute = |code| self.attributor.frames_at(code, &mut self.tally);
+        let attributed: Vec<_> = sample.stack.iter().map(attribute).collect();
+        let mut stack = Stack::of(attributed.iter().flat_map(|frames| frames.iter()));
         let is_cut = sample.is_cut && !self.looks.mend(sample, &mut stack);
         if let Some(depth @ 1..) = stack.pool_depth {
-            self.launches.record(sample.process, sample.time, &stack.frames[..depth]);
-            let site = stack.frames[depth - 1].function;
-            self.charge_waiting(|work| {
-                work.frames.first().is_none_or(|body| body.function == site)
-                    || work.time + NEAR < sample.time
-            });
+            self.note_launch(sample, &stack.frames[..depth]);
         }
         if sample.weight == 0 {
             if !sample.is_cut {
@@ -83,25 +96,35 @@ impl<'a> Converter<'a> {
         }
         // A loop that became a call of `memcpy` has no instructions of its own to judge.
         if stack.callee().and_then(Category::of) != Some(Category::CopyingAndAllocation) {
-            self.charge_vectors(sample, &steps);
+            self.charge_vectors(sample, &attributed);
         }
         let library =
             stack.callee().map(|name| self.tally.item(ItemKind::Library, name, None, None));
         let Sample { process, time, weight, .. } = *sample;
-        let work = Work { process, time, weight, frames: stack.frames, library, is_cut };
+        let charge = Charge { process, time, weight, frames: stack.frames, library, is_cut };
         if stack.pool_depth != Some(0) {
-            return self.charge(work);
+            return self.charge(charge);
         }
-        self.waiting.push(work);
+        self.waiting.push(charge);
         if self.waiting.len() >= MAX_WAITING {
             self.charge_waiting(|_| true);
         }
     }
 
+    /// The sample shows who started parallel work, which the workers' samples have waited for.
+    fn note_launch(&mut self, sample: &Sample, callers: &[UserFrame]) {
+        self.launches.record(sample.process, sample.time, callers);
+        let launcher = callers[callers.len() - 1].function;
+        self.charge_waiting(|charge| {
+            charge.frames.first().is_none_or(|body| body.function == launcher)
+                || charge.time + NEAR < sample.time
+        });
+    }
+
     /// Adds time that belongs to no code of the user's.
     pub(crate) fn add_apart(&mut self, name: &str, weight: Nanos) {
         let root = Some(self.other(name));
-        self.tally.charge(Path { root, frames: &[], library: None }, weight);
+        self.tally.charge(CallPath { root, frames: &[], library: None }, weight);
     }
 
     /// The totals so far.
@@ -112,8 +135,8 @@ impl<'a> Converter<'a> {
 
     /// The innermost line of the user's in the code: its file's index and path, and its number.
     pub fn line_of(&mut self, code: &Arc<Code>) -> Option<(usize, &std::path::Path, u32)> {
-        let steps = self.placer.steps(code, &mut self.tally);
-        let (file, line) = Stack::of(steps.iter()).frames.last()?.line?;
+        let attributed = self.attributor.frames_at(code, &mut self.tally);
+        let (file, line) = Stack::of(attributed.iter()).frames.last()?.line?;
         Some((file, &self.tally.times.files[file].path, line))
     }
 
@@ -124,11 +147,11 @@ impl<'a> Converter<'a> {
     }
 
     /// The innermost loop on the stack is judged by its own code, even while that calls other code.
-    fn charge_vectors(&mut self, sample: &Sample, steps: &[Rc<[Step]>]) {
-        let innermost = sample.stack.iter().zip(steps).rev().find_map(|(code, steps)| {
-            let found = steps.iter().rev().find_map(|step| match step {
-                Step::User(frame) => frame.loops.last(),
-                Step::Library(_) => None,
+    fn charge_vectors(&mut self, sample: &Sample, attributed: &[Rc<[AttributedFrame]>]) {
+        let innermost = sample.stack.iter().zip(attributed).rev().find_map(|(code, frames)| {
+            let found = frames.iter().rev().find_map(|frame| match frame {
+                AttributedFrame::User(frame) => frame.loops.last(),
+                AttributedFrame::Library(_) => None,
             });
             Some((*found?, code.vectors))
         });
@@ -137,79 +160,37 @@ impl<'a> Converter<'a> {
         }
     }
 
-    fn charge_waiting(&mut self, is_due: impl Fn(&Work) -> bool) {
-        for mut work in self.waiting.extract_if(.., |work| is_due(work)).collect::<Vec<_>>() {
-            let callers = self.launches.callers(work.process, work.time, &work.frames);
-            work.is_cut = callers.is_none();
-            work.frames.splice(..0, callers.unwrap_or_default().iter().cloned());
-            self.charge(work);
+    fn charge_waiting(&mut self, is_due: impl Fn(&Charge) -> bool) {
+        for mut charge in self.waiting.extract_if(.., |charge| is_due(charge)).collect::<Vec<_>>() {
+            let callers = self.launches.callers(charge.process, charge.time, &charge.frames);
+            charge.is_cut = callers.is_none();
+            charge.frames.splice(..0, callers.unwrap_or_default().iter().cloned());
+            self.charge(charge);
         }
     }
 
     fn charge_idle(&mut self, weight: Nanos) {
         self.tally.times.quality.idle += weight;
-        let root = Some(self.other("[threads spinning or scheduling]"));
-        self.tally.charge(Path { root, frames: &[], library: None }, weight);
+        self.add_apart("[threads spinning or scheduling]", weight);
     }
 
-    fn charge(&mut self, work: Work) {
+    fn charge(&mut self, Charge { weight, frames, library, is_cut, .. }: Charge) {
         let times = &mut self.tally.times;
-        let root = match work.frames.first() {
+        let root = match frames.first() {
             None => {
-                times.quality.unplaced += work.weight;
+                times.quality.unplaced += weight;
                 Some(self.other("[outside your source]"))
             }
-            Some(first) if work.is_cut && times.items[first.function].name != "main" => {
-                times.quality.cut += work.weight;
+            Some(first) if is_cut && times.items[first.function].name != "main" => {
+                times.quality.cut += weight;
                 Some(self.other("[callers unknown]"))
             }
             Some(_) => None,
         };
-        self.tally.charge(Path { root, frames: &work.frames, library: work.library }, work.weight);
+        self.tally.charge(CallPath { root, frames: &frames, library }, weight);
     }
 
     fn other(&mut self, name: &str) -> usize {
         self.tally.item(ItemKind::Other, name, None, None)
-    }
-}
-
-#[derive(Default)]
-struct Stack<'a> {
-    frames: Vec<UserFrame>,
-    /// The library frames below the last of the user's.
-    tail: Vec<&'a LibraryFrame>,
-    /// How many of the user's frames stand above the first that belongs to a thread pool.
-    pool_depth: Option<usize>,
-}
-
-impl<'a> Stack<'a> {
-    fn of(steps: impl Iterator<Item = &'a Step>) -> Self {
-        let mut stack = Self::default();
-        for step in steps {
-            match step {
-                Step::User(frame) => {
-                    stack.frames.push(frame.clone());
-                    stack.tail.clear();
-                }
-                Step::Library(frame) => {
-                    stack.pool_depth = stack.pool_depth.or(frame.role.map(|_| stack.frames.len()));
-                    stack.tail.push(frame);
-                }
-            }
-        }
-        stack
-    }
-
-    fn is_idle(&self) -> bool {
-        self.tail.iter().rev().find_map(|frame| frame.role) == Some(PoolRole::Scheduler)
-    }
-
-    /// The first library function whose name says what the time went on. Failing that, the one
-    /// that the user called or, with no caller of the user's, the one that was running. Inlined
-    /// accessors and iterators are the user's own arithmetic in all but name.
-    fn callee(&self) -> Option<&'a str> {
-        let plain = if self.frames.is_empty() { self.tail.last() } else { self.tail.first() };
-        let plain = plain.filter(|_| self.tail.iter().any(|frame| !frame.is_inlined));
-        self.tail.iter().find(|frame| frame.has_category).or(plain).map(|frame| &*frame.name)
     }
 }

@@ -3,8 +3,8 @@
 //! A worker's stack begins in the pool, not in `main`. The thread that started the parallel loop
 //! is seen too, working or waiting, and its frames above the pool are the missing callers.
 
-use super::place::UserFrame;
-use crate::Nanos;
+use super::stack::UserFrame;
+use crate::stored::Nanos;
 
 const REMEMBERED: usize = 64;
 /// How near in time a launch must be when nothing in the code ties it to the work.

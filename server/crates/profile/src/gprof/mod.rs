@@ -9,7 +9,8 @@ use std::sync::Arc;
 pub use gmon::{MAGIC, parse_gmon};
 pub use text::parse_text;
 
-use crate::{Code, Nanos, Sample};
+use crate::sample::{Code, Sample};
+use crate::stored::Nanos;
 
 /// A call path with less than this share of a function's time is not followed further.
 const SMALLEST_SHARE: f64 = 0.001;

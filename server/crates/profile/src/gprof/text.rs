@@ -1,7 +1,7 @@
 //! Reads what `gprof` prints: the flat profile, the call graph, or both.
 
 use super::CallGraph;
-use crate::short_name;
+use crate::library::short_name;
 
 /// gprof's sampling period, unless the text gives another.
 const DEFAULT_PERIOD: f64 = 0.01;
@@ -68,7 +68,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::{Code, Frame, Origin};
+    use crate::sample::{Code, Frame, Origin};
 
     const CALL_GRAPH: &str = "\
 index % time    self  children    called     name

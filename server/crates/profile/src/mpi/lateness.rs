@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use super::log::{Event, Log, Role, Site};
-use crate::Nanos;
+use crate::stored::Nanos;
 
 /// The sender, the receiver, the channel and the place in it.
 type MessageKey = (u32, u32, u64, u64);

@@ -13,7 +13,7 @@
 
 use std::path::PathBuf;
 
-use crate::{FormatError, Nanos};
+use crate::stored::{FormatError, Nanos};
 
 const VERSION: u64 = 1;
 const WORDS: usize = 10;

@@ -8,9 +8,13 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lateness::{Arrivals, Lateness};
+use super::log::{Ending, Log};
 use super::overlap::{Load, overlap};
-use super::{CallSite, Communication, Ending, Log, Rank, RankSamples, RankTime, Spread, Traffic};
-use crate::{Code, Converter, Nanos, Sample, Times};
+use super::samples::RankSamples;
+use crate::convert::Converter;
+use crate::sample::{Code, Sample};
+use crate::stored::communication::{CallSite, Communication, Rank, RankTime, Spread, Traffic};
+use crate::stored::{Nanos, Times};
 
 /// How many late ranks a site names.
 const MOST_LATE: usize = 3;

@@ -5,9 +5,11 @@ mod log;
 mod merge;
 mod overlap;
 mod samples;
-mod stored;
 
 pub use log::{Ending, Log, Site};
 pub use merge::{CallPlace, Merger, RankData};
 pub use samples::{End, RankSamples, SampleSummer, is_mpi_library};
-pub use stored::{CallSite, Communication, Overlap, Rank, RankTime, Spread, Traffic};
+
+pub use crate::stored::communication::{
+    CallSite, Communication, Overlap, Rank, RankTime, Spread, Traffic,
+};

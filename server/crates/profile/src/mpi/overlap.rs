@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Overlap;
-use crate::Nanos;
+use crate::stored::Nanos;
+use crate::stored::communication::Overlap;
 
 /// What the model needs of one rank.
 #[derive(Default)]

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Binary, Clocks, Code, FormatError, Nanos, Sample, Sampler};
+use crate::sample::{Code, Sample};
+use crate::stored::{Binary, Clocks, FormatError, Nanos, Sampler};
 
 const VERSION: u32 = 1;
 /// The starts of the file names of MPI's libraries and of those beneath them.

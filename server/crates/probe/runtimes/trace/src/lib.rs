@@ -8,7 +8,7 @@
 #![allow(unsafe_code)]
 
 mod conflicts;
-mod level;
+mod entry;
 mod library;
 mod marks;
 mod paths;

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{LazyLock, Mutex, Once};
 use std::time::Duration;
 
-use crate::level::Registers;
+use crate::entry::Registers;
 use crate::protocol::{Counts, LOOP, POINTER};
 use crate::session::{Next, Session};
 use crate::switch::{Saved, return_to_translation};
@@ -101,11 +101,11 @@ extern "C" fn enter(
 
 extern "C" fn variable(clock: &Clock, number: u64, address: u64, bytes: u64) -> Return {
     within_entry(clock, |session| {
-        let Some(level) = session.tracer.levels().last_mut() else { return };
+        let Some(entry) = session.tracer.open_entries().last_mut() else { return };
         match number {
             // SAFETY: with this number the mark passes a copy of a pointer, which may be unaligned.
-            POINTER => level.add_target(unsafe { (address as *const u64).read_unaligned() }),
-            _ => level.add_variable(number as u32, address..address + bytes),
+            POINTER => entry.add_target(unsafe { (address as *const u64).read_unaligned() }),
+            _ => entry.add_variable(number as u32, address..address + bytes),
         }
     })
 }
@@ -129,7 +129,7 @@ fn within_entry(clock: &Clock, work: impl FnOnce(&mut Session)) -> Return {
             }
             let is_outside =
                 !is_traced && (session.has_escaped || session.switch.is_in_native_call(here));
-            session.limit.is_none() && !session.tracer.levels().is_empty() && !is_outside
+            session.limit.is_none() && !session.tracer.open_entries().is_empty() && !is_outside
         }) == Some(true);
     Return(clock, goes_on.into())
 }
@@ -155,7 +155,7 @@ fn with_session<T>(work: impl FnOnce(&mut Session) -> T) -> Option<T> {
         let result = work(session);
         if session.limit.is_some() && !IS_OVER.swap(true, Relaxed) {
             stop_after(Duration::from_millis(session.budget.grace_milliseconds));
-        } else if session.tracer.levels().is_empty() {
+        } else if session.tracer.open_entries().is_empty() {
             OWNER.store(0, Release);
         }
         Some(result)

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
-use crate::level::{Level, Registers};
+use crate::entry::{LoopEntry, Registers};
 use crate::library::{self, Effect, Library, Model};
 use crate::paths::Map;
 use crate::protocol::{
@@ -87,7 +87,9 @@ impl Session {
     /// Returns whether the entry is traced.
     pub fn enter(&mut self, return_address: u64, registers: Registers) -> bool {
         self.leave_down_to(registers.frame_pointer);
-        if self.tracer.levels().is_empty() && self.tracer.traced.entries >= self.budget.entries {
+        if self.tracer.open_entries().is_empty()
+            && self.tracer.traced.entries >= self.budget.entries
+        {
             self.reach(Limit::Entries);
         }
         if self.limit.is_some() {
@@ -102,14 +104,14 @@ impl Session {
             let place = system::place_of(return_address).unwrap_or_default().0;
             ask(&self.socket, &Request::Frame(place)).unwrap_or_default()
         });
-        self.tracer.enter(Level::new(registers, self.stack.1, frame));
+        self.tracer.enter(LoopEntry::new(registers, self.stack.1, frame));
         true
     }
 
     /// Ends the entries of frames that are gone, as after a `longjmp`.
     fn leave_down_to(&mut self, frame_pointer: u64) {
-        let is_gone = |level: &Level| level.registers.frame_pointer <= frame_pointer;
-        while self.tracer.levels().last().is_some_and(is_gone) {
+        let is_gone = |entry: &LoopEntry| entry.registers.frame_pointer <= frame_pointer;
+        while self.tracer.open_entries().last().is_some_and(is_gone) {
             self.tracer.leave();
         }
     }

@@ -2,6 +2,10 @@
 //!
 //! One cell stands for 8 bytes until an access cuts one; the page's cells are then split, down to
 //! one for each byte.
+//!
+//! A write of 8 bytes at `0x1000` gives that page 512 cells, and stamps the first. A read of 4 bytes
+//! at `0x1004` then makes 1024 cells, each a copy of the one that it was half of. The read finds the
+//! write's stamp in the second, and leaves its own there, but not in the first.
 
 use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 

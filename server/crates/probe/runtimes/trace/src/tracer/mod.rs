@@ -2,6 +2,14 @@
 //!
 //! One clock ticks at each iteration of any entry. An access at time `t` is an earlier iteration's
 //! if some entry in progress began at or before `t`, and its current iteration after.
+//!
+//! For `a[i] = a[i - 1] + 1`, with `i` from 1:
+//!
+//! | Time | Access       | Its cell before   | What happens                                  |
+//! |------|--------------|-------------------|-----------------------------------------------|
+//! | 1    | read `a[0]`  | empty             | The read is stamped                           |
+//! | 1    | write `a[1]` | empty             | The write is stamped                          |
+//! | 2    | read `a[1]`  | written at time 1 | A read after a write, from iteration 0 to 1   |
 
 mod plain;
 #[cfg(test)]
@@ -11,7 +19,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::conflicts::{Conflicts, Meeting, Pair};
-use crate::level::Level;
+use crate::entry::LoopEntry;
 use crate::paths::Paths;
 use crate::protocol::{Counts, Findings, Hazard, Object, Tag, Unseen};
 use crate::shadow::{Cell, PAGE_BYTES, Shadow, Stamp, pieces};
@@ -52,7 +60,7 @@ pub struct Tracer {
 
 #[derive(Default)]
 struct History {
-    levels: Vec<Level>,
+    open_entries: Vec<LoopEntry>,
     now: u32,
     /// From the first iteration of the outermost entry to the current one of the innermost.
     past: Range<u32>,
@@ -85,22 +93,22 @@ impl Tracer {
         self.accesses + MEETING_COST * self.history.meetings + self.surcharge
     }
 
-    pub fn levels(&mut self) -> &mut [Level] {
-        &mut self.history.levels
+    pub fn open_entries(&mut self) -> &mut [LoopEntry] {
+        &mut self.history.open_entries
     }
 
-    pub fn enter(&mut self, level: Level) {
-        if self.history.levels.is_empty() && self.shadow.is_half_full() {
+    pub fn enter(&mut self, entry: LoopEntry) {
+        if self.history.open_entries.is_empty() && self.shadow.is_half_full() {
             self.shadow.reset();
         }
-        self.history.levels.push(level);
+        self.history.open_entries.push(entry);
         self.traced.entries += 1;
     }
 
     #[inline(never)]
     fn mark(&mut self, word: u64) {
         match word - self.clocks.start {
-            _ if self.history.levels.is_empty() => {}
+            _ if self.history.open_entries.is_empty() => {}
             0 => self.begin_body(),
             8 => self.end_body(),
             _ => {}
@@ -112,10 +120,10 @@ impl Tracer {
         if !self.history.innermost().is_in_header {
             self.tick();
         }
-        let level = self.history.innermost();
-        level.is_in_header = false;
-        level.last_body = level.past().map_or(0, |past| past.end);
-        self.longest_entry = self.longest_entry.max(level.iteration().unwrap_or(0) + 1);
+        let entry = self.history.innermost();
+        entry.is_in_header = false;
+        entry.last_body = entry.past().map_or(0, |past| past.end);
+        self.longest_entry = self.longest_entry.max(entry.iteration().unwrap_or(0) + 1);
         self.traced.iterations += 1;
         self.surcharge += ITERATION_COST;
     }
@@ -132,7 +140,7 @@ impl Tracer {
             self.shadow.reset();
             self.shadow.has_forgotten = true;
             history.now = 1;
-            history.levels.iter_mut().for_each(|level| level.rewind(1));
+            history.open_entries.iter_mut().for_each(|entry| entry.rewind(1));
         }
         history.now += 1;
         let now = history.now;
@@ -145,10 +153,10 @@ impl Tracer {
         let history = &mut self.history;
         history.conflicts.end_header();
         history.conflicts.end_iteration();
-        let Some(level) = history.levels.pop() else { return };
-        let earlier = level.past().map_or(0..0, |past| past.start..level.last_body);
+        let Some(entry) = history.open_entries.pop() else { return };
+        let earlier = entry.past().map_or(0..0, |past| past.start..entry.last_body);
         for (number, bytes) in
-            level.variables().iter().filter(|it| history.contended.contains(&it.0))
+            entry.variables().iter().filter(|it| history.contended.contains(&it.0))
         {
             let size = bytes.end - bytes.start;
             let mut is_left_over = size > LARGEST_PRIVATE || self.left_over.contains(number);
@@ -160,7 +168,7 @@ impl Tracer {
             self.left_over.extend(is_left_over.then_some(*number));
         }
         history.find_past();
-        if history.levels.is_empty() {
+        if history.open_entries.is_empty() {
             history.contended.clear();
             self.paths.unwind(u64::MAX);
         }
@@ -224,7 +232,9 @@ impl Tracer {
     fn touch_in_page(&mut self, kind: u32, mut address: u64, bytes: u64, site: u32) {
         let history = &mut self.history;
         self.accesses += 1;
-        if history.past.start == 0 || !history.levels.last().is_some_and(|it| it.shares(address)) {
+        if history.past.start == 0
+            || !history.open_entries.last().is_some_and(|it| it.shares(address))
+        {
             return;
         }
         let (cells, step) = self.shadow.cells(address, bytes);
@@ -270,13 +280,13 @@ impl Tracer {
 }
 
 impl History {
-    fn innermost(&mut self) -> &mut Level {
-        self.levels.last_mut().expect("a mark comes within an entry")
+    fn innermost(&mut self) -> &mut LoopEntry {
+        self.open_entries.last_mut().expect("a mark comes within an entry")
     }
 
     fn find_past(&mut self) {
-        let first = self.levels.iter().find_map(Level::past);
-        let last = self.levels.iter().rev().find_map(Level::past);
+        let first = self.open_entries.iter().find_map(LoopEntry::past);
+        let last = self.open_entries.iter().rev().find_map(LoopEntry::past);
         self.past = first.zip(last).map_or(0..0, |(first, last)| first.start..last.end);
     }
 
@@ -285,7 +295,9 @@ impl History {
         if self.past.contains(&cell.write.time) {
             self.meet(Hazard::ReadAfterWrite, cell.write, address, site);
         }
-        if cell.read.time < self.past.start || self.levels.len() > 1 && self.is_idle(cell.read) {
+        if cell.read.time < self.past.start
+            || self.open_entries.len() > 1 && self.is_idle(cell.read)
+        {
             let exposure = if cell.write.time < self.past.end { EXPOSED } else { 0 };
             cell.read = Stamp { time: self.now, site: site | exposure };
         }
@@ -303,10 +315,11 @@ impl History {
     }
 
     /// The entry in which an access of this time is an earlier iteration's, and that iteration.
-    fn carrier(&self, time: u32) -> Option<(&Level, u64)> {
-        let begun = self.levels.partition_point(|it| it.past().is_some_and(|it| it.start <= time));
-        let level = self.levels[..begun].last()?;
-        Some((level, level.earlier_iteration(time)?))
+    fn carrier(&self, time: u32) -> Option<(&LoopEntry, u64)> {
+        let begun =
+            self.open_entries.partition_point(|it| it.past().is_some_and(|it| it.start <= time));
+        let entry = self.open_entries[..begun].last()?;
+        Some((entry, entry.earlier_iteration(time)?))
     }
 
     /// A read from before the innermost entry, which would hide that entry's own from it.
@@ -317,19 +330,19 @@ impl History {
 
     #[inline(never)]
     fn meet(&mut self, hazard: Hazard, earlier: Stamp, address: u64, sink: u32) {
-        let Some((level, iteration)) = self.carrier(earlier.time) else { return };
-        if !level.shares(address) {
+        let Some((entry, iteration)) = self.carrier(earlier.time) else { return };
+        if !entry.shares(address) {
             return;
         }
-        let variable = level.variable_at(address);
+        let variable = entry.variable_at(address);
         let meeting = Meeting {
             pair: Pair { hazard, source: earlier.site & !EXPOSED, sink, variable },
             address,
-            iterations: (iteration, level.iteration().unwrap_or(iteration)),
+            iterations: (iteration, entry.iteration().unwrap_or(iteration)),
             is_exposed: hazard == Hazard::ReadAfterWrite || earlier.site & EXPOSED != 0,
         };
         match variable {
-            None if level.is_in_header => self.conflicts.hold(meeting),
+            None if entry.is_in_header => self.conflicts.hold(meeting),
             _ => self.conflicts.add(meeting),
         }
         self.contended.extend(variable.filter(|variable| !self.contended.contains(variable)));

@@ -13,9 +13,9 @@ use crate::shadow::{Cell, Shadow, Stamp};
 const LOOKAHEAD: usize = 48;
 
 #[derive(Clone, Copy)]
-struct Times {
+struct EntryClock {
     /// When the entry began, and the current iteration, which is now.
-    entry: u32,
+    began: u32,
     now: u32,
 }
 
@@ -23,13 +23,15 @@ impl Tracer {
     /// Returns the events from the first on that needs more care.
     #[inline(always)]
     pub(super) fn replay_plain<'e>(&mut self, events: &'e [Event]) -> &'e [Event] {
-        let ([level], past) = (&self.history.levels[..], &self.history.past) else { return events };
+        let ([entry], past) = (&self.history.open_entries[..], &self.history.past) else {
+            return events;
+        };
         if past.start == 0 || past.end != self.history.now {
             return events;
         }
-        let times = Times { entry: past.start, now: past.end };
+        let clock = EntryClock { began: past.start, now: past.end };
         let done =
-            run(&mut self.shadow, &self.paths, times, [&level.own_stack, &self.clocks], events);
+            run(&mut self.shadow, &self.paths, clock, [&entry.own_stack, &self.clocks], events);
         self.accesses += done as u64;
         &events[done..]
     }
@@ -39,7 +41,7 @@ impl Tracer {
 fn run(
     shadow: &mut Shadow,
     paths: &Paths,
-    times: Times,
+    clock: EntryClock,
     special: [&Range<u64>; 2],
     events: &[Event],
 ) -> usize {
@@ -56,8 +58,8 @@ fn run(
             return None;
         }
         match shadow.ready(value, tag.bytes())? {
-            [cell] => stamp(cell, tag, paths, times),
-            cells => cells.iter_mut().try_for_each(|cell| stamp(cell, tag, paths, times)),
+            [cell] => stamp(cell, tag, paths, clock),
+            cells => cells.iter_mut().try_for_each(|cell| stamp(cell, tag, paths, clock)),
         }
     };
     events.iter().map_while(is_plain).count()
@@ -65,15 +67,16 @@ fn run(
 
 /// `None` if the access meets an earlier iteration's. To stamp a cell twice does no harm.
 #[inline(always)]
-fn stamp(cell: &mut Cell, tag: Tag, paths: &Paths, Times { entry, now }: Times) -> Option<()> {
-    let is_past = |time: u32| time.wrapping_sub(entry) < now - entry;
+fn stamp(cell: &mut Cell, tag: Tag, paths: &Paths, clock: EntryClock) -> Option<()> {
+    let EntryClock { began, now } = clock;
+    let is_past = |time: u32| time.wrapping_sub(began) < now - began;
     if is_past(cell.write.time) {
         return None;
     }
     if tag.kind() != Tag::READ {
         let write = Stamp { time: now, site: paths.recent_site(tag.instruction())? };
         (!is_past(cell.read.time)).then(|| *cell = Cell { write, read: Stamp::default() })?;
-    } else if cell.read.time < entry {
+    } else if cell.read.time < began {
         let exposure = if cell.write.time < now { EXPOSED } else { 0 };
         cell.read = Stamp { time: now, site: paths.recent_site(tag.instruction())? | exposure };
     }

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::*;
-use crate::level::Registers;
+use crate::entry::Registers;
 use crate::protocol::{Frame, Slot};
 
 const CLOCKS: Range<u64> = 0x100..0x280;
@@ -17,7 +17,7 @@ fn entered(shadow_bytes: u64, frame: &Frame) -> Tracer {
 
 fn enter(tracer: &mut Tracer, frame_pointer: u64, frame: &Frame) {
     let registers = Registers { stack_pointer: frame_pointer - 256, frame_pointer };
-    tracer.enter(Level::new(registers, FRAME - (1 << 20), frame));
+    tracer.enter(LoopEntry::new(registers, FRAME - (1 << 20), frame));
 }
 
 fn log(tracer: &mut Tracer, kind: u32, value: u64, bytes: u32) {

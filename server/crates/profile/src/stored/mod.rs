@@ -1,10 +1,14 @@
 //! A profile, in the form in which it is stored.
 
+pub(crate) mod communication;
+
 use std::path::PathBuf;
 
 use looplens_source::{ContentHash, Position};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+use self::communication::Communication;
 
 const VERSION: u32 = 1;
 
@@ -86,7 +90,7 @@ pub struct Times {
     pub nodes: Vec<Node>,
     /// Present for an MPI program.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub communication: Option<crate::mpi::Communication>,
+    pub communication: Option<Communication>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -248,7 +252,7 @@ impl Times {
         let node_is_sound = |(index, node): (usize, &Node)| {
             has_item(node.item) && node.parent.is_none_or(|parent| parent < index)
         };
-        let ranks_are_sound = |all: &crate::mpi::Communication| {
+        let ranks_are_sound = |all: &Communication| {
             let mut lines = all.sites.iter().filter_map(|site| site.line);
             all.items.len() == self.items.len() && lines.all(|(file, _)| file < self.files.len())
         };

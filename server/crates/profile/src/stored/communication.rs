@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Nanos;
+use super::Nanos;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Communication {
@@ -88,7 +88,7 @@ pub struct Overlap {
 }
 
 impl Spread {
-    pub(super) fn add(&mut self, rank: u32, time: Nanos) {
+    pub(crate) fn add(&mut self, rank: u32, time: Nanos) {
         self.least = if self.ranks == 0 { time } else { self.least.min(time) };
         self.most.keep_greater(RankTime { rank, time });
         self.ranks += 1;
@@ -96,7 +96,7 @@ impl Spread {
 }
 
 impl RankTime {
-    pub(super) fn keep_greater(&mut self, other: Self) {
+    pub(crate) fn keep_greater(&mut self, other: Self) {
         if other.time > self.time {
             *self = other;
         }

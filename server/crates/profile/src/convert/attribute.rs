@@ -7,63 +7,47 @@ use std::sync::Arc;
 use looplens_source::Position;
 use rustc_hash::FxHashMap;
 
+use super::stack::{AttributedFrame, LibraryFrame, UserFrame};
 use super::tally::Tally;
+use crate::library::Category;
 use crate::library::{PoolRole, is_named, is_standard};
-use crate::{Category, Code, Extent, Frame, ItemKind, Origin, Outline, Sources};
+use crate::outline::{Outline, Sources};
+use crate::sample::{Code, Frame, Origin};
+use crate::stored::{Extent, ItemKind};
 
-pub enum Step {
-    User(UserFrame),
-    Library(LibraryFrame),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct UserFrame {
-    pub function: usize,
-    /// From the outermost in.
-    pub loops: Rc<[usize]>,
-    /// The file and the line.
-    pub line: Option<(usize, u32)>,
-}
-
-pub struct LibraryFrame {
-    pub name: String,
-    pub is_inlined: bool,
-    pub has_category: bool,
-    pub role: Option<PoolRole>,
-}
-
-pub struct Placer<'a> {
+pub struct Attributor<'a> {
     sources: &'a mut dyn Sources,
     files: FxHashMap<PathBuf, Option<(usize, Rc<Outline>)>>,
     /// Holding the code keeps its address from being used again.
-    steps: FxHashMap<*const Code, (Arc<Code>, Rc<[Step]>)>,
+    attributed: FxHashMap<*const Code, (Arc<Code>, Rc<[AttributedFrame]>)>,
 }
 
-impl<'a> Placer<'a> {
+impl<'a> Attributor<'a> {
     pub fn new(sources: &'a mut dyn Sources) -> Self {
-        Self { sources, files: FxHashMap::default(), steps: FxHashMap::default() }
+        Self { sources, files: FxHashMap::default(), attributed: FxHashMap::default() }
     }
 
-    pub fn steps(&mut self, code: &Arc<Code>, tally: &mut Tally) -> Rc<[Step]> {
-        if let Some((_, steps)) = self.steps.get(&Arc::as_ptr(code)) {
-            return steps.clone();
+    pub fn frames_at(&mut self, code: &Arc<Code>, tally: &mut Tally) -> Rc<[AttributedFrame]> {
+        if let Some((_, attributed)) = self.attributed.get(&Arc::as_ptr(code)) {
+            return attributed.clone();
         }
-        let steps: Rc<[Step]> = code.frames.iter().map(|f| self.step(code, f, tally)).collect();
-        self.steps.insert(Arc::as_ptr(code), (code.clone(), steps.clone()));
-        steps
+        let attributed: Rc<[AttributedFrame]> =
+            code.frames.iter().map(|f| self.attribute(code, f, tally)).collect();
+        self.attributed.insert(Arc::as_ptr(code), (code.clone(), attributed.clone()));
+        attributed
     }
 
-    fn step(&mut self, code: &Code, frame: &Frame, tally: &mut Tally) -> Step {
+    fn attribute(&mut self, code: &Code, frame: &Frame, tally: &mut Tally) -> AttributedFrame {
         if let Some((file, outline)) = frame.file.as_ref().and_then(|path| self.file(path, tally)) {
-            return Step::User(place(frame, file, &outline, tally));
+            return AttributedFrame::User(user_frame(frame, file, &outline, tally));
         }
         if code.origin == Origin::WithoutLines && !is_standard(&frame.function) {
             let function = tally.item(ItemKind::Function, &frame.function, None, None);
-            return Step::User(UserFrame { function, loops: Rc::default(), line: None });
+            return AttributedFrame::User(UserFrame { function, loops: Rc::default(), line: None });
         }
         let name = if frame.function.is_empty() { &code.binary } else { &frame.function };
         let file = frame.file.as_deref().unwrap_or(Path::new("")).to_string_lossy();
-        Step::Library(LibraryFrame {
+        AttributedFrame::Library(LibraryFrame {
             name: name.clone(),
             is_inlined: !std::ptr::eq(frame, &code.frames[0]),
             has_category: Category::of(name).is_some(),
@@ -80,7 +64,7 @@ impl<'a> Placer<'a> {
     }
 }
 
-fn place(frame: &Frame, file: usize, outline: &Outline, tally: &mut Tally) -> UserFrame {
+fn user_frame(frame: &Frame, file: usize, outline: &Outline, tally: &mut Tally) -> UserFrame {
     let (function, loops) = frame.position.map(|at| outline.regions_at(at)).unwrap_or_default();
     let is_namesake = |name: &str| is_named(&frame.function, name);
     let function = match function.or(outline.functions.iter().find(|f| is_namesake(&f.name))) {

@@ -11,7 +11,7 @@ pub struct Registers {
     pub frame_pointer: u64,
 }
 
-pub struct Level {
+pub struct LoopEntry {
     pub registers: Registers,
     /// The loop's frame and all the stack below it.
     pub own_stack: Range<u64>,
@@ -28,10 +28,10 @@ pub struct Level {
     pub is_in_header: bool,
 }
 
-impl Level {
+impl LoopEntry {
     pub fn new(registers: Registers, stack_limit: u64, frame: &Frame) -> Self {
         let Registers { stack_pointer, frame_pointer } = registers;
-        let mut level = Self {
+        let mut entry = Self {
             registers,
             own_stack: stack_limit..frame_pointer + 16,
             older: Vec::new(),
@@ -46,14 +46,14 @@ impl Level {
             let start = base.wrapping_add_signed(slot.offset);
             start..start.saturating_add(slot.bytes)
         };
-        frame.slots.iter().for_each(|slot| level.cover(bytes(slot)));
+        frame.slots.iter().for_each(|slot| entry.cover(bytes(slot)));
         (FIRST_LENT..)
             .zip(&frame.lent)
-            .for_each(|(number, slot)| level.add_variable(number, bytes(slot)));
+            .for_each(|(number, slot)| entry.add_variable(number, bytes(slot)));
         if let Some(top) = frame.dynamic_below {
-            level.cover(stack_pointer..frame_pointer.wrapping_add_signed(top));
+            entry.cover(stack_pointer..frame_pointer.wrapping_add_signed(top));
         }
-        level
+        entry
     }
 
     fn cover(&mut self, mut bytes: Range<u64>) {
