@@ -4,7 +4,7 @@ use std::fmt::{Display, Formatter, Result};
 
 use looplens_ir::Name;
 
-use crate::record::{EarlyExit, OpaqueCause};
+use crate::record::{EarlyExit, NoteKind, OpaqueCause};
 
 /// Completes "the code ...".
 impl Display for OpaqueCause {
@@ -38,6 +38,24 @@ impl Display for EarlyExit {
             Self::Escape(construct) => construct,
         })
     }
+}
+
+/// Completes "line 12 ...". `None` for a note that says nothing of what the code does.
+pub(crate) fn note(kind: &NoteKind) -> Option<String> {
+    Some(match kind {
+        NoteKind::Opaque(cause) => format!("{cause}, and may do anything"),
+        NoteKind::TooLarge => "is too large to analyse".into(),
+        NoteKind::Unordered(clause) => clause.to_string(),
+        NoteKind::InputOutput(function) => format!("does input or output by {function}"),
+        NoteKind::HiddenState(function) => format!("uses the hidden state of {function}"),
+        NoteKind::Draw(function, _) => format!("draws a random number by {function}"),
+        NoteKind::Assumes(condition) => format!("assumes that {condition}"),
+        NoteKind::ShortCircuit(_) => "may stop an iterator chain".into(),
+        NoteKind::MayPanic(what) => format!("may panic in {what}"),
+        NoteKind::Region => "starts threads".into(),
+        NoteKind::Leaves(exit) => format!("may leave the loop by {exit}"),
+        NoteKind::Unmeasured | NoteKind::Value(..) => return None,
+    })
 }
 
 /// What a reduction by `&&` or `||` assumes. Completes "independent if ...".

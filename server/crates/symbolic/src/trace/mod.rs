@@ -7,6 +7,7 @@ mod copy;
 mod fragment;
 mod mode;
 mod swap;
+mod view;
 mod visible;
 
 use std::ops::{Deref, Range};
@@ -22,6 +23,7 @@ use crate::value::{Root, Sym};
 pub use copy::ArrayCopy;
 use mode::{Tracing, UnseenCode};
 pub use swap::{BufferSwap, SwappedBuffer};
+pub use view::{AccessView, TraceView};
 pub use visible::VisibleVariable;
 
 /// What one iteration does. It comes inside a [`SoundTrace`] or an [`OptimisticTrace`], which says
@@ -54,6 +56,7 @@ pub struct NestedLoop {
     pub events: Range<usize>,
 }
 
+#[derive(Clone, Debug, PartialEq)]
 pub struct TracedCall {
     pub callee: Name,
     pub handling: CallHandling,

@@ -270,4 +270,20 @@ mod tests {
         let index = &i.times(&n.plus(2)).unwrap() + &j.plus(1);
         assert_eq!(index.divide(&n.plus(2)), Some((i, j.plus(1))));
     }
+
+    #[test]
+    fn like_terms_cancel() {
+        let [i, n] = [1, 2].map(|index| Poly::from(Sym::new(index)));
+        let product = (&i + &n).times(&(&i - &n)).unwrap();
+        assert_eq!(product, &i.times(&i).unwrap() - &n.times(&n).unwrap());
+        assert_eq!(i.plus(5).gap(&i.plus(2)), Some(3));
+        assert_eq!(i.gap(&n), None);
+    }
+
+    #[test]
+    fn a_product_of_too_high_a_degree_is_refused() {
+        let i = Poly::from(Sym::new(1));
+        let square = i.times(&i).unwrap();
+        assert_eq!(square.times(&square).unwrap().times(&i), None);
+    }
 }

@@ -199,3 +199,32 @@ impl Problem<'_> {
         self.non_negative.contains(&sym)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::Budget;
+
+    /// `i * n + j >= 0`, and the fact `j < n`.
+    fn flat_index(symbols: &mut Symbols) -> (Constraint, Constraint) {
+        let syms = [symbols.iteration(), symbols.iteration(), symbols.unknown(Symbols::UNBOUNDED)];
+        let [i, j, n] = syms.map(Poly::from);
+        (Constraint::NonNegative(&i.times(&n).unwrap() + &j), Constraint::below(&j, &n))
+    }
+
+    #[test]
+    fn a_product_is_not_negative_once_its_factors_are_not() {
+        let mut symbols = Symbols::new();
+        let (goal, fact) = flat_index(&mut symbols);
+        assert!(symbols.proves(&goal, [&fact]));
+        assert!(!symbols.proves(&goal, []));
+    }
+
+    #[test]
+    fn nothing_is_proved_without_a_budget() {
+        let mut symbols = Symbols::new();
+        let (goal, fact) = flat_index(&mut symbols);
+        symbols.replace_budget(Budget::of(0));
+        assert!(!symbols.proves(&goal, [&fact]));
+    }
+}

@@ -1,0 +1,206 @@
+//! A trace in the user's names, for people to read. Nothing is decided from it.
+//!
+//! Iteration numbers count from 0. `i0` is the traced loop's, and `i1`, `i2` and so on are those of
+//! the loops within it. A variable stands for its value before the loop, `x'` for one that the loop
+//! may have changed, and `?` for a value that is not followed.
+
+use std::fmt::{self, Display};
+
+use looplens_ir::Name;
+
+use super::{Trace, TracedCall};
+use crate::context::Context;
+use crate::execute::CallHandling;
+use crate::record::{Attribution, Event, Phase};
+use crate::value::{Location, Meaning, Poly, Root, Step, Sym, Value};
+use crate::wording;
+
+/// Each list is in the order of one iteration, without repeats. `Display` gives a line for each item.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TraceView {
+    /// For each loop: `i0 <= n - 1`.
+    pub bounds: Vec<String>,
+    /// Without the loop's setup, its counter, and the reads of locals that it never writes.
+    pub accesses: Vec<AccessView>,
+    pub calls: Vec<TracedCall>,
+    /// Each as a clause: "does input or output by printf()".
+    pub notes: Vec<(String, Attribution)>,
+    /// The arrays and objects that were taken not to alias, in order to follow a value.
+    pub assumed_apart: Vec<[String; 2]>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct AccessView {
+    /// As it is written: `a[i + 1]`.
+    pub text: Name,
+    pub writes: bool,
+    /// `a[i0 + 1]`
+    pub location: String,
+    pub at: Attribution,
+}
+
+impl Context<'_, '_> {
+    pub fn describe(&self, trace: &Trace) -> TraceView {
+        let names = Names { cx: self, trace };
+        let bounds = trace.passes.iter().map(|iteration| match &self.loops[iteration].last {
+            Some(last) => format!("{} <= {}", names.symbol(*iteration), names.poly(last)),
+            None => format!("{} has no known bound", names.symbol(*iteration)),
+        });
+        let in_body = || trace.events.iter().filter(|it| it.writes && it.phase == Phase::Body);
+        let is_shown = |event: &&Event| match event.location.as_variable() {
+            _ if matches!(event.phase, Phase::Setup | Phase::Count) => false,
+            Some(var) if self.program.is_register(var) => {
+                in_body().any(|it| it.location == event.location)
+            }
+            _ => true,
+        };
+        let accesses = trace.events.iter().filter(is_shown).map(|event| AccessView {
+            text: event.text.clone(),
+            writes: event.writes,
+            location: names.location(&event.location),
+            at: event.at.clone(),
+        });
+        let notes =
+            trace.notes.iter().filter_map(|it| Some((wording::note(&it.kind)?, it.at.clone())));
+        let pairs = trace.assumed_apart.iter().map(|(a, b)| [a, b].map(|root| names.root(root)));
+        TraceView {
+            bounds: bounds.collect(),
+            accesses: without_repeats(accesses),
+            calls: without_repeats(trace.calls.iter().cloned()),
+            notes: without_repeats(notes),
+            assumed_apart: without_repeats(pairs),
+        }
+    }
+}
+
+fn without_repeats<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+    }
+    kept
+}
+
+impl Display for TraceView {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let within = |at: &Attribution| {
+            at.callee.as_ref().map_or(String::new(), |it| format!(", in {it}()"))
+        };
+        self.bounds.iter().try_for_each(|bound| writeln!(f, "{bound}"))?;
+        for AccessView { text, writes, location, at } in &self.accesses {
+            let verb = if *writes { "writes" } else { "reads" };
+            let resolved =
+                if **text == **location { String::new() } else { format!(" as {location}") };
+            writeln!(f, "line {} {verb} {text}{resolved}{}", at.site.line, within(at))?;
+        }
+        for TracedCall { callee, handling, at } in &self.calls {
+            let how = match handling {
+                CallHandling::Expanded => "expands",
+                CallHandling::Summarised => "applies the summary of",
+                CallHandling::Undefined => continue,
+            };
+            writeln!(f, "line {} {how} {callee}(){}", at.site.line, within(at))?;
+        }
+        for (clause, at) in &self.notes {
+            writeln!(f, "line {} {clause}{}", at.site.line, within(at))?;
+        }
+        self.assumed_apart
+            .iter()
+            .try_for_each(|[a, b]| writeln!(f, "assumes that {a} and {b} are apart"))
+    }
+}
+
+struct Names<'n, 'p, 'a> {
+    cx: &'n Context<'p, 'a>,
+    trace: &'n Trace,
+}
+
+impl Names<'_, '_, '_> {
+    fn poly(&self, poly: &Poly) -> String {
+        let terms = poly.terms().iter().map(|(monomial, coefficient)| {
+            let scale = (coefficient.abs() != 1).then(|| coefficient.abs().to_string());
+            let factors = scale.into_iter().chain(monomial.factors().map(|sym| self.symbol(sym)));
+            (*coefficient < 0, Vec::from_iter(factors).join(" * "))
+        });
+        let constant = Some(poly.constant_term()).filter(|it| *it != 0 || poly.is_zero());
+        let mut text = String::new();
+        for (is_negative, term) in terms.chain(constant.map(|it| (it < 0, it.abs().to_string()))) {
+            text += match (text.is_empty(), is_negative) {
+                (true, true) => "-",
+                (true, false) => "",
+                (false, true) => " - ",
+                (false, false) => " + ",
+            };
+            text += &term;
+        }
+        text
+    }
+
+    fn symbol(&self, sym: Sym) -> String {
+        let meaning = self.cx.symbols.meaning(sym);
+        let function = match meaning {
+            Meaning::Entry(var) => return self.cx.program.variable(*var).name.to_string(),
+            Meaning::Load(cell, epoch) => {
+                return self.location(cell) + if *epoch < self.trace.pass.start { "" } else { "'" };
+            }
+            Meaning::Iteration | Meaning::Unknown => {
+                return match self.trace.passes.iter().position(|it| *it == sym) {
+                    Some(depth) => format!("i{depth}"),
+                    None => self.holder(|value| value.as_int().and_then(Poly::as_sym) == Some(sym)),
+                };
+            }
+            Meaning::Floor(..) | Meaning::Quotient(..) => "div",
+            Meaning::Min(..) => "min",
+            Meaning::Max(..) => "max",
+            Meaning::Wrapped(..) => "wrap",
+            Meaning::Pure(name, _) => name,
+        };
+        let operands = Vec::from_iter(meaning.operands().into_iter().map(|it| self.poly(it)));
+        format!("{function}({})", operands.join(", "))
+    }
+
+    /// The name of a variable that has such a value before the loop.
+    fn holder(&self, is_wanted: impl Fn(&Value) -> bool) -> String {
+        let found = self.trace.visible.iter().find(|it| is_wanted(&it.value));
+        found.map_or("?".into(), |it| self.cx.program.variable(it.var).name.to_string())
+    }
+
+    fn root(&self, root: &Root) -> String {
+        match root {
+            Root::Object(var, _) => self.cx.program.variable(*var).name.to_string(),
+            Root::Target(pointer) if *self.cx.symbols.meaning(*pointer) != Meaning::Unknown => {
+                self.symbol(*pointer)
+            }
+            Root::Target(_) | Root::Heap(_) => {
+                self.holder(|value| value.target().is_some_and(|it| it.root == *root))
+            }
+            Root::View(viewed, _) => format!("cast(&{})", self.location(viewed)),
+            Root::Null => "null".into(),
+            Root::Constant => "literal".into(),
+        }
+    }
+
+    fn location(&self, location: &Location) -> String {
+        let (mut text, mut dot) = (self.root(&location.root), ".");
+        let mut steps = &location.steps[..];
+        // The one object that a pointer leads to is no element of an array to the user.
+        if let [Step::Index(first), Step::Field(_) | Step::Owned(_), ..] = steps
+            && first.is_zero()
+            && !matches!(location.root, Root::Object(..))
+        {
+            (steps, dot) = (&steps[1..], "->");
+        }
+        for step in steps {
+            match step {
+                Step::Field(field) => text.extend([dot, &field.name]),
+                Step::Index(index) => text += &format!("[{}]", self.poly(index)),
+                Step::Owned(_) => {}
+                Step::Part(_) => text += ".?",
+            }
+            dot = ".";
+        }
+        text
+    }
+}
