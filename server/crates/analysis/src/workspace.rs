@@ -93,6 +93,7 @@ impl Workspace {
         let (unchanged, none) =
             (last.as_ref().filter(|_| is_unchanged), JudgedFunctions::default());
         if let Some(last) = unchanged.filter(|last| last.value.judged.meet(need)) {
+            tracing::debug!(file = %path.display(), "the cached analysis holds");
             return Ok(last.value.analysis.clone());
         }
         let earlier = last.as_ref().map_or(&none, |last| &last.value.judged);
@@ -104,7 +105,10 @@ impl Workspace {
         self.analyses.trim(CACHE_BYTES, started);
         self.rust_files.trim(CACHE_BYTES, started);
         self.c_family.translations.trim(CACHE_BYTES, started);
-        Ok(analyzed?.analysis.clone())
+        let analysis = analyzed?.analysis.clone();
+        let (loops, took) = (analysis.loops.len(), started.elapsed());
+        tracing::info!(file = %self.display_path(&path), loops, ?took, "analysed");
+        Ok(analysis)
     }
 
     fn analyze_now(

@@ -29,10 +29,14 @@ pub struct Entry<V> {
 impl<V> Entry<V> {
     /// Nothing has changed but what `is_excused`.
     pub fn holds(&self, inputs: &Inputs, is_excused: impl Fn(&Path) -> bool) -> bool {
-        let is_same = |(path, stamp): (&Arc<Path>, &Stamp)| {
-            Stamp::of(inputs.files, path) == *stamp || is_excused(path)
+        let has_changed = |(path, stamp): &(&Arc<Path>, &Stamp)| {
+            Stamp::of(inputs.files, path) != **stamp && !is_excused(path)
         };
-        self.settings == inputs.settings && self.stamps.iter().all(is_same)
+        if let Some((path, _)) = self.stamps.iter().find(has_changed) {
+            tracing::debug!(changed = %path.display(), "a cached result is out of date");
+            return false;
+        }
+        self.settings == inputs.settings
     }
 
     pub fn pass_to(&self, caller: &Inputs) -> Arc<V> {

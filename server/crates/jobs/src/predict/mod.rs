@@ -84,23 +84,22 @@ pub(crate) fn forecast(
     let mut stored = store::load::<Predictions>(&scratch.root)?.unwrap_or_default();
     let run = observe::observe(scratch, progress)?;
     let serial = run.loops.iter().filter(|it| it.found.get().may_take_threads());
-    let mut candidates: Vec<_> =
-        serial.filter_map(|it| Candidate::new(it, &run, options)).collect();
-    candidates.sort_by(|a, b| b.saved(options).total_cmp(&a.saved(options)));
+    let mut loops: Vec<_> = serial.filter_map(|it| TunedLoop::new(it, &run, options)).collect();
+    loops.sort_by(|a, b| b.saved(options).total_cmp(&a.saved(options)));
 
-    let items: Vec<_> = candidates.iter().map(|candidate| candidate.counted.item).collect();
+    let items: Vec<_> = loops.iter().map(|tuned| tuned.counted.item).collect();
     let nested = choice::nested_pairs(run.times(), &items);
-    let gains = candidates.iter().map(|candidate| {
-        if candidate.is_eligible(options) { candidate.saved(options) } else { 0.0 }
-    });
+    let gains = loops
+        .iter()
+        .map(|tuned| if tuned.is_eligible(options) { tuned.saved(options) } else { 0.0 });
     let chosen = choice::choose(run.times(), &items, &gains.collect::<Vec<_>>(), &nested);
 
     run.survey.files().for_each(|file| stored.loops.forget(&scratch.root, file));
-    for (index, candidate) in candidates.iter().enumerate() {
+    for (index, tuned) in loops.iter().enumerate() {
         let rival = chosen.iter().find(|other| nested.contains(&(index, **other)));
-        let advice = match rival.map(|rival| &candidates[*rival].counted.found) {
+        let advice = match rival.map(|rival| &loops[*rival].counted.found) {
             _ if chosen.contains(&index) => Advice::Recommended,
-            _ if !candidate.pays(options) => candidate.why_not(options),
+            _ if !tuned.pays(options) => tuned.why_not(options),
             Some(rival) => {
                 Advice::Outdone { function: rival.get().function.clone(), line: rival.line() }
             }
@@ -108,19 +107,19 @@ pub(crate) fn forecast(
         };
         stored.loops.set(
             &scratch.root,
-            &candidate.counted.found,
-            candidate.prediction(advice, run.seconds, options),
+            &tuned.counted.found,
+            tuned.prediction(advice, run.seconds, options),
         );
     }
     store::save(&scratch.root, &stored)?;
 
     let together = options.all_threads().map(|threads| {
-        let time = chosen.iter().map(|index| candidates[*index].time(threads, options)).sum();
+        let time = chosen.iter().map(|index| loops[*index].time(threads, options)).sum();
         Speedup::new(time, run.seconds, threads, &options.machine)
     });
-    let again = |candidate: &Candidate| analyzed_again(scratch.workspace, &candidate.counted.found);
+    let again = |tuned: &TunedLoop| analyzed_again(scratch.workspace, &tuned.counted.found);
     let (loops, together) =
-        (candidates.iter().map(again).collect::<Result<_, _>>()?, together.collect());
+        (loops.iter().map(again).collect::<Result<_, _>>()?, together.collect());
     Ok(Forecast { seconds: run.seconds, survey: run.survey, loops, together, nested })
 }
 
@@ -147,13 +146,13 @@ impl PredictOptions {
 }
 
 /// A loop with the form that its fix should take.
-struct Candidate<'a> {
+struct TunedLoop<'a> {
     counted: &'a CountedLoop,
     serial: looplens_model::SerialLoop,
     tuning: Tuning,
 }
 
-impl<'a> Candidate<'a> {
+impl<'a> TunedLoop<'a> {
     fn new(counted: &'a CountedLoop, all: &CountedRun, options: &PredictOptions) -> Option<Self> {
         let serial = demand::serial_loop(counted, all, &options.machine)?;
         let loops = &counted.found.get().work.loops;

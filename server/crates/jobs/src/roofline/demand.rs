@@ -63,16 +63,16 @@ impl HotLoop {
     }
 }
 
-pub struct Counts(Vec<(LoopRef, LoopCounts)>);
+pub struct RunCounts(Vec<(LoopRef, LoopCounts)>);
 
 /// A loop's table with the shares of a run, and the mean trips of each of its rows.
-struct Counted {
+struct CountedNest {
     work: Work,
     trips: Vec<f64>,
     entries: f64,
 }
 
-impl Counts {
+impl RunCounts {
     /// Of the hot loops, and of all that run inside them.
     pub fn take(
         scratch: &Scratch,
@@ -100,7 +100,7 @@ impl Counts {
     }
 
     /// `None` if the loop could not be counted. A row that could not has its formula, or one trip.
-    fn of(&self, subject: &HotLoop) -> Option<Counted> {
+    fn of(&self, subject: &HotLoop) -> Option<CountedNest> {
         let table = subject.work();
         let counts =
             |row: usize| self.at(&table.loops[row].place).filter(|_| !table.loops[row].is_hidden);
@@ -116,7 +116,7 @@ impl Counts {
                 work.loops[at].share = share.min(1.0);
             }
         }
-        Some(Counted { work, trips, entries })
+        Some(CountedNest { work, trips, entries })
     }
 
     pub fn demand(
@@ -160,7 +160,7 @@ impl Counts {
     }
 }
 
-impl Counted {
+impl CountedNest {
     /// For one entry. An access that repeats another, or that its loop does not move, is in a register.
     fn named_bytes(&self, iterations: &[f64]) -> f64 {
         let accesses = &self.work.accesses;

@@ -11,7 +11,7 @@ use looplens_analysis::Workspace;
 use looplens_host::Cancel;
 use looplens_model::roofline::Ceilings;
 
-use self::demand::Counts;
+use self::demand::RunCounts;
 use self::stored::StoredRoofline;
 pub use self::stored::{LoopRoofline, stored_ceilings};
 use crate::machine::{self, MachineError};
@@ -62,7 +62,7 @@ pub fn roofline(
         StoredRoofline { ceilings: Ceilings::of(&machine), ..StoredRoofline::default() };
     if !hot.is_empty() {
         progress(Progress::Stage("Counting the hot loops' iterations"));
-        let counts = Counts::take(&scratch, &hot, progress)?;
+        let counts = RunCounts::take(&scratch, &hot, progress)?;
         let reasons = remarks::reasons(&scratch, &hot, progress)?;
         let threads = survey.profile.times.quality.threads;
         for (subject, not_vectorized_because) in hot.iter().zip(reasons) {

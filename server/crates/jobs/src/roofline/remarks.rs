@@ -32,7 +32,7 @@ const EMPTY: [&str; 5] = [
 ];
 
 #[derive(Debug, PartialEq)]
-struct Remark {
+struct CompilerRemark {
     path: PathBuf,
     position: Position,
     /// `None` if the compiler says that it vectorised the loop.
@@ -70,7 +70,10 @@ pub fn reasons(
 }
 
 /// A build that fails gives no remarks, and the analysis's own reasons are left.
-fn ask(scratch: &Scratch, progress: OnProgress) -> Result<(&'static str, Vec<Remark>), RunError> {
+fn ask(
+    scratch: &Scratch,
+    progress: OnProgress,
+) -> Result<(&'static str, Vec<CompilerRemark>), RunError> {
     progress(Progress::Stage("Asking the compiler about vectorisation"));
     let words = |flags: &str| flags.split(' ').map(str::to_owned).collect();
     for (compiler, flags) in C_COMPILERS {
@@ -82,10 +85,12 @@ fn ask(scratch: &Scratch, progress: OnProgress) -> Result<(&'static str, Vec<Rem
             Err(_) => continue,
             Ok(()) => {
                 let text = String::from_utf8_lossy(&output);
-                let remarks = Remark::read_all(&text).into_iter();
+                let remarks = CompilerRemark::read_all(&text).into_iter();
                 return Ok((
                     compiler,
-                    remarks.map(|it| Remark { path: outside_copy(&it.path), ..it }).collect(),
+                    remarks
+                        .map(|it| CompilerRemark { path: outside_copy(&it.path), ..it })
+                        .collect(),
                 ));
             }
         }
@@ -124,7 +129,7 @@ fn own_reason(found: &AnalyzedLoop, is_able: bool) -> Option<String> {
     })
 }
 
-impl Remark {
+impl CompilerRemark {
     /// Where debug paths are remapped, clang puts a remark on its function, and its place in a note.
     fn read_all(output: &str) -> Vec<Self> {
         const NOTE: &str = "could not determine the original source location for ";
@@ -203,7 +208,7 @@ mod tests {
             note: could not determine the original source location for é.c:7:9\nremark: é.c:7:9: x";
         let cuts = || output.char_indices().map(|(at, _)| at).step_by(3);
         for (end, start) in cuts().flat_map(|end| cuts().map(move |start| (end, start))) {
-            for remark in Remark::read_all(&[&output[..end], &output[start..]].concat()) {
+            for remark in CompilerRemark::read_all(&[&output[..end], &output[start..]].concat()) {
                 assert!(remark.position.line > 0 && remark.obstacle.is_some(), "{remark:?}");
             }
         }
@@ -212,7 +217,7 @@ mod tests {
     #[test]
     fn each_compiler_is_reduced_to_its_cause() {
         let read = |line| {
-            Remark::read(line)
+            CompilerRemark::read(line)
                 .map(|it| (it.path.display().to_string(), it.position.line, it.obstacle))
         };
         let cause = |path: &str, words: &str| Some((path.to_owned(), 7, Some(words.to_owned())));

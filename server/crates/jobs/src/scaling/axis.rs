@@ -3,7 +3,7 @@
 use looplens_model::{Estimate, Sizes};
 
 use super::component::Component;
-use super::growth::Fitter;
+use super::fitter::Fitter;
 use super::request::Parameter;
 use super::result::{Curve, Hotspot, SizeRegion};
 
@@ -68,7 +68,7 @@ impl Fitter<'_> {
         Axis::new(self.plan.varied().next().expect("a plan varies a parameter"), self.at(), 1.0)
     }
 
-    pub fn curves(&self, parts: &[Component]) -> Vec<Curve> {
+    pub fn curves(&self, components: &[Component]) -> Vec<Curve> {
         let axis = self.first_axis();
         let mut curves: Vec<Curve> = Vec::new();
         for sizes in [self.at()]
@@ -82,9 +82,9 @@ impl Fitter<'_> {
             if curves.len() < MAX_CURVES && curves.iter().all(|curve| curve.others != others) {
                 let along = Axis { others: sizes, ..axis };
                 let point = |size| {
-                    let Estimate { seconds, low, high } = parts
+                    let Estimate { seconds, low, high } = components
                         .iter()
-                        .map(|part| part.predict(self.measured, &along.sizes(size)))
+                        .map(|component| component.predict(self.measured, &along.sizes(size)))
                         .sum();
                     [size, seconds, low, high]
                 };
@@ -94,8 +94,8 @@ impl Fitter<'_> {
         curves
     }
 
-    /// Where the data of the `main` part lie, on the machine of the runs.
-    pub fn regions(&self, main: &Component, parts: &[Component]) -> Vec<SizeRegion> {
+    /// Where the data of the `main` component lie, on the machine of the runs.
+    pub fn regions(&self, main: &Component, components: &[Component]) -> Vec<SizeRegion> {
         let (axis, measured) = (self.first_axis(), self.measured);
         let stretches = axis.stretches(|sizes| main.level(measured, sizes, measured.machine));
         let ends = stretches.iter().skip(1).map(|(from, _)| *from).chain([axis.to]);
@@ -105,7 +105,7 @@ impl Fitter<'_> {
             to,
             formula: self
                 .formula(
-                    parts,
+                    components,
                     &axis.sizes(if to == axis.to { to } else { (from * to).sqrt() }),
                     measured.machine,
                 )
@@ -118,8 +118,8 @@ impl Fitter<'_> {
     pub fn hotspots(&self, whole: &[Component]) -> Vec<Hotspot> {
         let owned: Vec<(usize, &Component)> = whole
             .iter()
-            .filter(|part| part.fault().is_none())
-            .filter_map(|part| Some((part.owner?, part)))
+            .filter(|component| component.fault().is_none())
+            .filter_map(|component| Some((component.owner?, component)))
             .collect();
         let seconds = |index: usize, sizes: &Sizes| {
             owned[index].1.predict_on(self.measured, sizes, self.machine).seconds

@@ -1,6 +1,6 @@
-//! Fits one part of a time: that in one loop's own code, in a function outside all loops, or the rest.
+//! Fits one component of a time: that in one loop's own code, in a function outside all loops, or the rest.
 //!
-//! A part has a single constant in each region, which its own samples fix. A regression of a whole
+//! A component has a single constant in each region, which its own samples fix. A regression of a whole
 //! nest's time on `n³`, `n²` and `n` would instead share the noise out among them.
 
 use std::collections::BTreeSet;
@@ -13,7 +13,7 @@ use super::measured::{Measurements, SAMPLE_SECONDS};
 use super::result::Basis;
 use super::runs::Stack;
 
-/// A part with less of the program's time has too few samples to choose an exponent of its own.
+/// A component with less of the program's time has too few samples to choose an exponent of its own.
 const LARGE_SHARE: f64 = 0.1;
 /// Times that stray no further from a loop's counts are taken to follow them.
 const FOLLOWS_COUNTS: f64 = 0.08;
@@ -39,33 +39,33 @@ pub(super) struct Component {
 }
 
 impl Measurements<'_> {
-    /// The parts of the time under a site, or of the whole program's.
-    pub fn parts(&self, within: Option<usize>) -> Vec<Component> {
+    /// The components of the time under a site, or of the whole program's.
+    pub fn components(&self, within: Option<usize>) -> Vec<Component> {
         let is_within = |stack: &Stack| within.is_none_or(|site| stack.sites.contains(&site));
         let sampled: BTreeSet<usize> =
             self.stacks().filter(|it| is_within(it)).filter_map(|it| self.owner(it)).collect();
-        let mut parts: Vec<Component> =
-            sampled.iter().map(|owner| self.sampled_part(*owner, &is_within)).collect();
+        let mut components: Vec<Component> =
+            sampled.iter().map(|owner| self.sampled_component(*owner, &is_within)).collect();
         let unsampled = self
             .loops
             .keys()
             .filter(|site| !self.stacks().any(|it| self.owner(it) == Some(**site)));
-        parts.extend(
+        components.extend(
             unsampled
                 .filter(|site| within.is_none_or(|it| it == **site))
-                .filter_map(|site| self.unsampled_part(*site)),
+                .filter_map(|site| self.unsampled_component(*site)),
         );
         if within.is_none() {
             let times = self.times(|it| {
                 (it.cpu_seconds - it.stacks.iter().map(|it| it.seconds).sum::<f64>()).max(0.0)
             });
             let form = Form::among(&self.shapes(), &times);
-            parts.push(self.part(None, times, form, Basis::Times));
+            components.push(self.component(None, times, form, Basis::Times));
         }
-        parts
+        components
     }
 
-    fn sampled_part(&self, owner: usize, is_within: &dyn Fn(&Stack) -> bool) -> Component {
+    fn sampled_component(&self, owner: usize, is_within: &dyn Fn(&Stack) -> bool) -> Component {
         let is_own = |stack: &Stack| self.owner(stack) == Some(owner);
         let times = self.sampled(|stack| is_own(stack) && is_within(stack));
         let total = |times: &[Observation]| {
@@ -89,7 +89,7 @@ impl Measurements<'_> {
                 return Component {
                     share,
                     is_modelled,
-                    ..self.part(Some(owner), times, form, Basis::Counts)
+                    ..self.component(Some(owner), times, form, Basis::Counts)
                 };
             }
         }
@@ -97,12 +97,12 @@ impl Measurements<'_> {
             true => Form::of_times(&times),
             false => Form::among(&self.shapes(), &times),
         };
-        Component { share, ..self.part(Some(owner), times, form, Basis::Times) }
+        Component { share, ..self.component(Some(owner), times, form, Basis::Times) }
     }
 
     /// A loop too quick for any sample may yet grow the fastest. Its operations give its constant,
     /// up to the most that could have gone unseen.
-    fn unsampled_part(&self, site: usize) -> Option<Component> {
+    fn unsampled_component(&self, site: usize) -> Option<Component> {
         let form = self.loops[&site].counts.as_ref()?.iterations.clone();
         let modelled = self.points.iter().map(|(sizes, run)| {
             Some((self.modelled(site, sizes, self.machine)?, run.timings.len()))
@@ -113,7 +113,7 @@ impl Measurements<'_> {
             let value = seconds * (SAMPLE_SECONDS / expected).min(1.0);
             Observation { sizes: (*sizes).clone(), value, error: value }
         };
-        Some(self.part(
+        Some(self.component(
             Some(site),
             self.points.iter().zip(modelled).map(observe).collect(),
             form,
@@ -122,7 +122,7 @@ impl Measurements<'_> {
     }
 
     /// A form that came from the times has taken in what the caches did to them, and has one region.
-    pub fn part(
+    pub fn component(
         &self,
         owner: Option<usize>,
         times: Vec<Observation>,

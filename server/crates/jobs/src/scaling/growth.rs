@@ -1,4 +1,18 @@
-//! Adds up the parts of each hot loop and function, and of the program, into formulas and predictions.
+//! Fits formulas to the measurements, for each hot loop and function and for the whole program.
+//!
+//! Counts are exact and times are noisy, so the counts choose a formula's form and the times only
+//! its constant. Take the innermost loop of a matrix product:
+//!
+//! ```text
+//! n             100      200      400
+//! iterations    1e6      8e6    6.4e7      the form is n^3
+//! its own time  2 ms    16 ms   128 ms     the constant is 2e-9 s
+//! ```
+//!
+//! That is one [`Component`]. It has a constant for each level of memory that held the loop's data
+//! in some run, and the machine's parameters stand in for a level that no run reached. The formula
+//! of a function, or of the program, is the sum of the components beneath it, without the terms that
+//! are too small to matter. If the data stay in one level, n=1000 is predicted to take 2 s here.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -7,8 +21,8 @@ use looplens_model::{Estimate, Form, Formula, Machine, Observation, Sizes};
 
 use super::component::Component;
 use super::error::ScaleError;
+use super::fitter::Fitter;
 use super::measured::Measurements;
-use super::request::SizePlan;
 use super::result::{
     Basis, Fit, Footprint, Growth, MeasuredPoint, ScaledItem, ScaledPlace, Scaling,
 };
@@ -18,22 +32,14 @@ const HOT: f64 = 0.02;
 const MAX_ITEMS: usize = 40;
 /// A term with less of the time is left out of the formula.
 const SMALL_TERM: f64 = 0.03;
-/// A poor part spoils the whole if it has this share of the time.
+/// A poor component spoils the whole if it has this share of the time.
 const SPOILING: f64 = 0.2;
 /// So little data is not worth a word.
 const FEW_BYTES: f64 = 1024.0;
 
-pub(super) struct Fitter<'a> {
-    pub measured: &'a Measurements<'a>,
-    pub plan: &'a SizePlan,
-    /// The machine to predict for.
-    pub machine: &'a Machine,
-    pub threads: &'a [u32],
-}
-
 impl Fitter<'_> {
     pub fn fit(&self, command: String) -> Result<Scaling, ScaleError> {
-        let (measured, whole) = (self.measured, self.measured.parts(None));
+        let (measured, whole) = (self.measured, self.measured.components(None));
         let mut sites = self.hot_sites(&whole);
         for place in self.plan.formulas.iter().filter_map(|(place, _)| place.as_ref()) {
             let sampled = measured
@@ -42,14 +48,14 @@ impl Fitter<'_> {
                 .find(|site| measured.is_named(**site, place));
             sites.insert(*sampled.ok_or_else(|| ScaleError::NoSuchPlace(place.clone()))?);
         }
-        let parts: Vec<(usize, Vec<Component>)> =
-            sites.into_iter().map(|site| (site, measured.parts(Some(site)))).collect();
-        let gains = self.gains(&parts);
-        let item = |(site, parts): &(usize, Vec<Component>)| ScaledItem {
+        let components: Vec<(usize, Vec<Component>)> =
+            sites.into_iter().map(|site| (site, measured.components(Some(site)))).collect();
+        let gains = self.gains(&components);
+        let item = |(site, components): &(usize, Vec<Component>)| ScaledItem {
             place: measured.place(*site),
-            scaling: self.growth(Some(*site), parts, &gains),
+            scaling: self.growth(Some(*site), components, &gains),
         };
-        let mut items: Vec<ScaledItem> = parts.iter().map(item).collect();
+        let mut items: Vec<ScaledItem> = components.iter().map(item).collect();
         let seconds = |it: &Growth| {
             it.fit.as_ref().map_or_else(
                 || it.points.iter().map(|it| it.seconds).fold(0.0, f64::max),
@@ -77,21 +83,18 @@ impl Fitter<'_> {
         })
     }
 
-    pub fn at(&self) -> &Sizes {
-        &self.plan.at.sizes
-    }
-
-    /// The owners of the large parts, and all the sites that lead to them.
+    /// The owners of the large components, and all the sites that lead to them.
     fn hot_sites(&self, whole: &[Component]) -> BTreeSet<usize> {
         let (measured, mut hot) = (self.measured, BTreeSet::new());
         for sizes in [measured.largest(), self.at()] {
-            let seconds: Vec<f64> = whole.iter().map(|part| self.weight(part, sizes)).collect();
+            let seconds: Vec<f64> =
+                whole.iter().map(|component| self.weight(component, sizes)).collect();
             let least = HOT * seconds.iter().sum::<f64>();
             let owners = whole
                 .iter()
                 .zip(seconds)
                 .filter(|(_, seconds)| *seconds >= least)
-                .filter_map(|(part, _)| part.owner);
+                .filter_map(|(component, _)| component.owner);
             for owner in owners {
                 hot.insert(owner);
                 hot.extend(
@@ -105,17 +108,17 @@ impl Fitter<'_> {
         hot
     }
 
-    /// A part's time: as measured if those sizes were, since it may have no fit.
-    fn weight(&self, part: &Component, sizes: &Sizes) -> f64 {
-        let timed = part.times.iter().find(|it| it.sizes == *sizes).map(|it| it.value);
-        timed.unwrap_or_else(|| part.predict(self.measured, sizes).seconds)
+    /// A component's time: as measured if those sizes were, since it may have no fit.
+    fn weight(&self, component: &Component, sizes: &Sizes) -> f64 {
+        let timed = component.times.iter().find(|it| it.sizes == *sizes).map(|it| it.value);
+        timed.unwrap_or_else(|| component.predict(self.measured, sizes).seconds)
     }
 
     fn growth(
         &self,
         site: Option<usize>,
-        parts: &[Component],
-        gains: &super::threads::Gains,
+        components: &[Component],
+        gains: &super::threads::ThreadGains,
     ) -> Growth {
         let measured = self.measured;
         let times = match site {
@@ -133,13 +136,13 @@ impl Fitter<'_> {
                 .map(|it| it.2),
         });
         let points = points.collect();
-        let modelled_seconds = self.modelled(site, parts);
-        let own = self.own_formula(site, parts, times).map(|part| [part]);
-        let parts = own.as_ref().map_or(parts, |own| own);
-        match self.fault(parts) {
+        let modelled_seconds = self.modelled(site, components);
+        let own = self.own_formula(site, components, times).map(|component| [component]);
+        let components = own.as_ref().map_or(components, |own| own);
+        match self.fault(components) {
             Some(why) => Growth { fit: None, no_formula: Some(why), points },
             None => {
-                let fit = self.summed(parts);
+                let fit = self.summed(components);
                 let parallel = gains.on(
                     site,
                     Estimate { seconds: fit.seconds_at, low: fit.low, high: fit.high },
@@ -157,7 +160,7 @@ impl Fitter<'_> {
     fn own_formula(
         &self,
         site: Option<usize>,
-        parts: &[Component],
+        components: &[Component],
         times: Vec<Observation>,
     ) -> Option<Component> {
         let is_meant = |place: &Option<String>| match (place, site) {
@@ -165,61 +168,68 @@ impl Fitter<'_> {
             (place, site) => place.is_none() && site.is_none(),
         };
         let (_, terms) = self.plan.formulas.iter().rfind(|(place, _)| is_meant(place))?;
-        let (form, owner) =
-            (Form::with_terms(terms, &times), self.main_part(parts).and_then(Component::placed));
-        Some(self.measured.part(owner, times, form, Basis::User))
+        let (form, owner) = (
+            Form::with_terms(terms, &times),
+            self.main_component(components).and_then(Component::placed),
+        );
+        Some(self.measured.component(owner, times, form, Basis::User))
     }
 
-    fn fault(&self, parts: &[Component]) -> Option<String> {
+    fn fault(&self, components: &[Component]) -> Option<String> {
         [self.measured.largest(), self.at()].into_iter().find_map(|sizes| {
-            let weight = |part: &&Component| self.weight(part, sizes);
-            let poor = || parts.iter().filter(|part| part.fault().is_some());
+            let weight = |component: &&Component| self.weight(component, sizes);
+            let poor = || components.iter().filter(|component| component.fault().is_some());
             let is_spoilt = poor().map(|it| weight(&it)).sum::<f64>()
-                >= SPOILING * parts.iter().map(|it| weight(&it)).sum::<f64>();
+                >= SPOILING * components.iter().map(|it| weight(&it)).sum::<f64>();
             poor().max_by(|a, b| weight(a).total_cmp(&weight(b))).filter(|_| is_spoilt)?.fault()
         })
     }
 
     /// The one with the most time at the predicted size.
-    pub fn main_part<'p>(&self, parts: &'p [Component]) -> Option<&'p Component> {
-        let weights = parts.iter().map(|part| (self.weight(part, self.at()), part));
-        weights.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, part)| part)
+    pub fn main_component<'p>(&self, components: &'p [Component]) -> Option<&'p Component> {
+        let weights =
+            components.iter().map(|component| (self.weight(component, self.at()), component));
+        weights.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, component)| component)
     }
 
-    fn summed(&self, parts: &[Component]) -> Fit {
-        let (measured, at, main) = (self.measured, self.at(), self.main_part(parts));
-        let Estimate { seconds, low, high } =
-            parts.iter().map(|part| part.predict_on(measured, at, self.machine)).sum();
-        let formula = self.formula(parts, at, self.machine);
-        let placed = main.filter(|part| {
-            part.placed().is_some_and(|site| measured.working_set(site, at) > FEW_BYTES)
+    fn summed(&self, components: &[Component]) -> Fit {
+        let (measured, at, main) = (self.measured, self.at(), self.main_component(components));
+        let Estimate { seconds, low, high } = components
+            .iter()
+            .map(|component| component.predict_on(measured, at, self.machine))
+            .sum();
+        let formula = self.formula(components, at, self.machine);
+        let placed = main.filter(|component| {
+            component.placed().is_some_and(|site| measured.working_set(site, at) > FEW_BYTES)
         });
         Fit {
             formula: formula.to_string(),
             order: formula.big_o(),
-            basis: main.map_or(Basis::Times, |part| part.basis),
+            basis: main.map_or(Basis::Times, |component| component.basis),
             seconds_at: seconds,
             low,
             high,
             modelled_seconds: None,
-            footprint: placed.and_then(|part| self.footprint(part)),
-            regions: placed.map(|part| self.regions(part, parts)).unwrap_or_default(),
+            footprint: placed.and_then(|component| self.footprint(component)),
+            regions: placed
+                .map(|component| self.regions(component, components))
+                .unwrap_or_default(),
             parallel: Vec::new(),
-            curves: self.curves(parts),
+            curves: self.curves(components),
         }
     }
 
     /// With the constants that hold at some sizes. A small term stays only if it is counted to grow fastest.
-    pub fn formula(&self, parts: &[Component], sizes: &Sizes, machine: &Machine) -> Formula {
+    pub fn formula(&self, components: &[Component], sizes: &Sizes, machine: &Machine) -> Formula {
         let (mut sum, mut counted) = (Formula::default(), Formula::default());
-        for part in parts {
-            let form = &part.fit.form.formula;
+        for component in components {
+            let form = &component.fit.form.formula;
             let own = form.scaled(
-                part.predict_on(self.measured, sizes, machine).seconds
+                component.predict_on(self.measured, sizes, machine).seconds
                     / form.at(sizes).max(f64::MIN_POSITIVE),
             );
             sum = &sum + &own;
-            if part.basis == Basis::Counts && part.fault().is_none() {
+            if component.basis == Basis::Counts && component.fault().is_none() {
                 counted = &counted + &own;
             }
         }
@@ -234,8 +244,8 @@ impl Fitter<'_> {
         kept.scaled(sum.at(sizes) / kept.at(sizes).max(f64::MIN_POSITIVE))
     }
 
-    fn footprint(&self, part: &Component) -> Option<Footprint> {
-        let (measured, site) = (self.measured, part.placed()?);
+    fn footprint(&self, component: &Component) -> Option<Footprint> {
+        let (measured, site) = (self.measured, component.placed()?);
         let observe = |sizes: &Sizes| Observation {
             sizes: sizes.clone(),
             value: measured.working_set(site, sizes),
@@ -250,29 +260,34 @@ impl Fitter<'_> {
             .terms()
             .iter()
             .filter(|term| order.terms().iter().any(|it| it.factors == term.factors));
-        let level = part.level(measured, self.at(), measured.machine);
+        let level = component.level(measured, self.at(), measured.machine);
         Some(Footprint {
             formula: leading.cloned().collect::<Formula>().to_string(),
             bytes_at: measured.working_set(site, self.at()),
-            level: self.machine.levels[part.level(measured, self.at(), self.machine)].name.clone(),
-            measured: self.machine == measured.machine && part.fit.region_for(level)?.1,
+            level: self.machine.levels[component.level(measured, self.at(), self.machine)]
+                .name
+                .clone(),
+            measured: self.machine == measured.machine && component.fit.region_for(level)?.1,
         })
     }
 
     /// `None` where much of the time is in code that was not counted.
-    fn modelled(&self, site: Option<usize>, parts: &[Component]) -> Option<f64> {
+    fn modelled(&self, site: Option<usize>, components: &[Component]) -> Option<f64> {
         let (measured, at) = (self.measured, self.at());
-        let own = |part: &Component| {
-            measured.modelled(part.owner.filter(|_| part.is_modelled)?, at, self.machine)
+        let own = |component: &Component| {
+            measured.modelled(component.owner.filter(|_| component.is_modelled)?, at, self.machine)
         };
         let weight = |is_counted: bool| {
-            let kind = parts
-                .iter()
-                .filter(|part| part.owner.is_some() && own(part).is_some() == is_counted);
-            kind.map(|part| self.weight(part, measured.largest())).sum::<f64>()
+            let kind = components.iter().filter(|component| {
+                component.owner.is_some() && own(component).is_some() == is_counted
+            });
+            kind.map(|component| self.weight(component, measured.largest())).sum::<f64>()
         };
         (weight(false) < SPOILING * weight(true)).then(|| match site {
-            Some(_) => parts.iter().filter_map(|part| Some(own(part)? * part.share)).sum(),
+            Some(_) => components
+                .iter()
+                .filter_map(|component| Some(own(component)? * component.share))
+                .sum(),
             None => {
                 let loops = measured
                     .loops

@@ -30,12 +30,12 @@ pub(super) struct Measurements<'a> {
 
 pub(super) struct MeasuredLoop {
     pub found: LoopRef,
-    pub counts: Option<Counts>,
+    pub counts: Option<CountForms>,
     /// The table of the outermost loop around it, with its own place there.
     pub table: (Arc<Work>, usize),
 }
 
-pub(super) struct Counts {
+pub(super) struct CountForms {
     pub entries: Form,
     pub iterations: Form,
 }
@@ -88,7 +88,7 @@ impl<'a> Measurements<'a> {
         measured
     }
 
-    fn counts(&self, site: usize) -> Option<Counts> {
+    fn counts(&self, site: usize) -> Option<CountForms> {
         let of_run = |run: &Run| run.counts.iter().find(|(counted, ..)| *counted == site).copied();
         let counts: Vec<_> =
             self.points.iter().map(|(_, run)| of_run(run)).collect::<Option<_>>()?;
@@ -100,7 +100,7 @@ impl<'a> Measurements<'a> {
             };
             Form::of_counts(&self.points.iter().zip(&counts).map(observation).collect::<Vec<_>>())
         };
-        Some(Counts { entries: form(|it| it.1), iterations: form(|it| it.2) })
+        Some(CountForms { entries: form(|it| it.1), iterations: form(|it| it.2) })
     }
 
     pub fn largest(&self) -> &'a Sizes {
@@ -220,7 +220,7 @@ impl MeasuredLoop {
 
     /// The mean of one entry.
     pub fn trips(&self, sizes: &Sizes) -> Option<f64> {
-        let Counts { entries, iterations } = self.counts.as_ref()?;
+        let CountForms { entries, iterations } = self.counts.as_ref()?;
         Some(iterations.formula.at(sizes) / entries.formula.at(sizes).max(1.0))
     }
 

@@ -1,20 +1,10 @@
 //! For an MPI program: arithmetic against communication, as the first size grows.
 
 use looplens_model::{Crossover, Sizes, crossover};
-use looplens_profile::mpi::Communication;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::runs::Run;
-
-/// One run's wall time, as the mean over its ranks.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct RankSplit {
-    pub compute_seconds: f64,
-    pub transfer_seconds: f64,
-    pub wait_seconds: f64,
-    pub overlap_speedup_bound: f64,
-}
+use super::runs::{RankSplit, Run};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct MessageScaling {
@@ -32,23 +22,6 @@ pub struct MessagePoint {
     pub size: f64,
     #[serde(flatten)]
     pub split: RankSplit,
-}
-
-impl RankSplit {
-    pub(super) fn of(all: &Communication) -> Option<Self> {
-        let overlap = all.overlap?;
-        let mean = |sum: u64| sum as f64 / 1e9 / all.ranks.len() as f64;
-        Some(Self {
-            compute_seconds: mean(all.ranks.iter().map(|rank| rank.computing).sum()),
-            transfer_seconds: mean(all.ranks.iter().map(|rank| rank.transferring).sum()),
-            wait_seconds: mean(all.ranks.iter().map(|rank| rank.waiting).sum()),
-            overlap_speedup_bound: overlap.span as f64 / overlap.floor as f64,
-        })
-    }
-
-    fn total(&self) -> f64 {
-        self.compute_seconds + self.transfer_seconds + self.wait_seconds
-    }
 }
 
 impl MessageScaling {

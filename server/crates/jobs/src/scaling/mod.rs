@@ -3,6 +3,7 @@
 mod axis;
 mod component;
 mod error;
+mod fitter;
 mod growth;
 mod measure;
 mod measured;
@@ -18,7 +19,7 @@ use looplens_analysis::Workspace;
 use looplens_host::{Cancel, quote};
 
 use self::error::ScaleError;
-use self::growth::Fitter;
+use self::fitter::Fitter;
 use self::measure::{Measurer, workspace_for};
 use self::measured::Measurements;
 pub use self::messages::MessageScaling;

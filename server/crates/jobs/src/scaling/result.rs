@@ -195,10 +195,11 @@ impl Scaling {
 impl LoopScaling {
     /// The stored result for each loop of a file.
     pub fn of_loops(inputs: &Inputs, analysis: &FileAnalysis) -> Vec<Option<Self>> {
-        let stored = store::around::<StoredScaling>(inputs, analysis.source.path());
-        let stored = stored.iter().map(|(root, it)| (&**root, &it.loops));
-        let newest =
-            store::newest_results(stored, &analysis.source, &analysis.loop_spans()).into_iter();
-        newest.map(|it| it.map(|it| Self { stale: it.is_stale, ..it.value.clone() })).collect()
+        store::of_loops(
+            inputs,
+            analysis,
+            |it: &StoredScaling| &it.loops,
+            |it, stale| Self { stale, ..it },
+        )
     }
 }

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use looplens_analysis::{LoopRef, Workspace};
 use looplens_profile::ItemKind;
+use looplens_profile::mpi::Communication;
 use looplens_source::ContentHash;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::messages::RankSplit;
 use crate::store::Stored;
 use crate::survey::SampledRun;
 
@@ -140,5 +141,31 @@ impl CodeItem {
         let (file, start): (&Path, _) =
             (found.source().path(), found.source().position(found.get().span.start));
         Self { function: None, file: file.to_owned(), line: start.line, column: start.column }
+    }
+}
+
+/// One run's wall time, as the mean over its ranks.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RankSplit {
+    pub compute_seconds: f64,
+    pub transfer_seconds: f64,
+    pub wait_seconds: f64,
+    pub overlap_speedup_bound: f64,
+}
+
+impl RankSplit {
+    fn of(all: &Communication) -> Option<Self> {
+        let overlap = all.overlap?;
+        let mean = |sum: u64| sum as f64 / 1e9 / all.ranks.len() as f64;
+        Some(Self {
+            compute_seconds: mean(all.ranks.iter().map(|rank| rank.computing).sum()),
+            transfer_seconds: mean(all.ranks.iter().map(|rank| rank.transferring).sum()),
+            wait_seconds: mean(all.ranks.iter().map(|rank| rank.waiting).sum()),
+            overlap_speedup_bound: overlap.span as f64 / overlap.floor as f64,
+        })
+    }
+
+    pub(super) fn total(&self) -> f64 {
+        self.compute_seconds + self.transfer_seconds + self.wait_seconds
     }
 }

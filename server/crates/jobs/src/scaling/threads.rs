@@ -4,18 +4,18 @@ use looplens_model::{EntryClass, Estimate, ParallelTime, SerialLoop, Threading, 
 use looplens_rewrite::Safety;
 
 use super::component::Component;
-use super::growth::Fitter;
+use super::fitter::Fitter;
 use super::measured::Measurements;
 use super::result::OnThreads;
 
 /// For each thread count: what each loop that is parallel or has a fix would take, by its site, the most saved first.
-pub(super) struct Gains(Vec<(u32, Vec<(usize, ParallelTime)>)>);
+pub(super) struct ThreadGains(Vec<(u32, Vec<(usize, ParallelTime)>)>);
 
 impl Fitter<'_> {
-    pub fn gains(&self, items: &[(usize, Vec<Component>)]) -> Gains {
+    pub fn gains(&self, items: &[(usize, Vec<Component>)]) -> ThreadGains {
         let serial: Vec<_> = items
             .iter()
-            .filter_map(|(site, parts)| Some((*site, self.serial(*site, parts)?)))
+            .filter_map(|(site, components)| Some((*site, self.serial(*site, components)?)))
             .collect();
         let on = |threads: &u32| {
             let times = serial
@@ -25,11 +25,11 @@ impl Fitter<'_> {
             times.sort_by(|a, b| b.1.saved().total_cmp(&a.1.saved()));
             (*threads, times)
         };
-        Gains(self.threads.iter().map(on).collect())
+        ThreadGains(self.threads.iter().map(on).collect())
     }
 
     /// The iterations are taken to be shared out evenly, as a dynamic schedule would.
-    fn serial(&self, site: usize, parts: &[Component]) -> Option<SerialLoop> {
+    fn serial(&self, site: usize, components: &[Component]) -> Option<SerialLoop> {
         let (it, at) = (self.measured.loops.get(&site)?, self.at());
         let has_fix = it.found.get().fixes.first().is_some_and(|fix| fix.safety != Safety::Unsafe);
         (has_fix || it.found.get().is_parallel).then_some(())?;
@@ -37,9 +37,9 @@ impl Fitter<'_> {
         let class = EntryClass {
             entries: counts.entries.formula.at(at).max(1.0),
             iterations: counts.iterations.formula.at(at).max(1.0),
-            seconds: parts
+            seconds: components
                 .iter()
-                .map(|part| part.predict_on(self.measured, at, self.machine).seconds)
+                .map(|component| component.predict_on(self.measured, at, self.machine).seconds)
                 .sum(),
             ..EntryClass::default()
         };
@@ -57,7 +57,7 @@ impl Fitter<'_> {
     }
 }
 
-impl Gains {
+impl ThreadGains {
     /// Of the time under a site, or of the whole program's.
     pub fn on(
         &self,

@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use looplens_analysis::{Error, Inputs, MAX_DATA_BYTES, read_saved};
+use looplens_analysis::{Error, FileAnalysis, Inputs, MAX_DATA_BYTES, read_saved};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -72,6 +72,7 @@ pub(crate) fn load<T: Stored>(root: &Path) -> Result<Option<T>, StoreError> {
 
 pub(crate) fn save<T: Stored>(root: &Path, value: &T) -> Result<(), StoreError> {
     let path = create_folder(root)?.join(T::FILE);
+    tracing::info!(path = %path.display(), "storing a result");
     write_whole(&path, &Versioned { version: T::VERSION, value }).map_err(unwritable(&path))
 }
 
@@ -83,6 +84,20 @@ pub(crate) fn around<T: Stored>(inputs: &Inputs, file: &Path) -> Vec<(PathBuf, T
     let mut roots: Vec<_> = roots.filter(|root| inputs.watch(&path_of::<T>(root))).collect();
     roots.sort_by_key(|root| fs::metadata(path_of::<T>(root)).and_then(|it| it.modified()).ok());
     roots.into_iter().rev().filter_map(|root| Some((root.to_owned(), load(root).ok()??))).collect()
+}
+
+/// The newest result of a kind for each loop of a file. `mark` is told whether the loop has been
+/// edited since.
+pub(crate) fn of_loops<S: Stored, T: Clone>(
+    inputs: &Inputs,
+    analysis: &FileAnalysis,
+    by_loop: fn(&S) -> &ByLoop<T>,
+    mark: fn(T, bool) -> T,
+) -> Vec<Option<T>> {
+    let stored = around::<S>(inputs, analysis.source.path());
+    let stored = stored.iter().map(|(root, it)| (&**root, by_loop(it)));
+    let newest = newest_results(stored, &analysis.source, &analysis.loop_spans()).into_iter();
+    newest.map(|it| it.map(|it| mark(it.value.clone(), it.is_stale))).collect()
 }
 
 /// The folder, kept out of version control.

@@ -37,8 +37,16 @@ impl<'a> Overlay<'a> {
         let file = files.iter().position(|file| file.path == analysis.source.path())?;
         let alignment = Alignment::new(&files[file], &analysis.source);
         let mut overlay = Self { profile, file, alignment, loops: vec![], functions: vec![] };
-        overlay.loops = overlay.pair(ItemKind::Loop, &loops(analysis));
-        overlay.functions = overlay.pair(ItemKind::Function, &functions(analysis));
+        let source = &analysis.source;
+        let today = |span: Span, function| {
+            let (start, end) = (source.position(span.start), source.position(span.end));
+            TodaysItem { start, end_line: end.line, function }
+        };
+        let loops = Vec::from_iter(analysis.loops.iter().map(|it| today(it.span, &it.function)));
+        let functions =
+            Vec::from_iter(analysis.functions.iter().map(|it| today(it.span, &it.name)));
+        overlay.loops = overlay.pair(ItemKind::Loop, &loops);
+        overlay.functions = overlay.pair(ItemKind::Function, &functions);
         Some(overlay)
     }
 
@@ -133,21 +141,4 @@ impl Survey {
         }
         hot
     }
-}
-
-fn region<'a>(analysis: &FileAnalysis, span: Span, function: &'a str) -> TodaysItem<'a> {
-    let source = &analysis.source;
-    TodaysItem {
-        start: source.position(span.start),
-        end_line: source.position(span.end).line,
-        function,
-    }
-}
-
-fn loops(analysis: &FileAnalysis) -> Vec<TodaysItem<'_>> {
-    analysis.loops.iter().map(|found| region(analysis, found.span, &found.function)).collect()
-}
-
-fn functions(analysis: &FileAnalysis) -> Vec<TodaysItem<'_>> {
-    analysis.functions.iter().map(|found| region(analysis, found.span, &found.name)).collect()
 }

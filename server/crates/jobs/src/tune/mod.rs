@@ -14,8 +14,8 @@ use looplens_source::SourceFile;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use self::revision::{Revision, Step};
-use self::search::Search;
+use self::revision::{FixChoice, Revision};
+use self::search::GreedySearch;
 use crate::predict::{Forecast, PredictOptions, forecast};
 use crate::run::{OnProgress, RunRequest};
 use crate::scratch::Scratch;
@@ -28,7 +28,7 @@ pub struct Tuned {
     pub skipped: Vec<Skipped>,
     /// All that was kept as one fix, and its timing against the unchanged program.
     pub result: Option<(Fix, TrialResult)>,
-    steps: Vec<Step>,
+    steps: Vec<FixChoice>,
 }
 
 /// A hot loop that was not tried.
@@ -49,12 +49,12 @@ pub fn tune(
 ) -> Result<Tuned, VerifyError> {
     let scratch = Scratch::open(workspace, request, cancel, progress)?;
     let forecast = forecast(&scratch, options, progress)?;
-    let mut search = Search::new(&scratch, &forecast, options.allows_unsafe);
+    let mut search = GreedySearch::new(&scratch, &forecast, options.allows_unsafe);
     search.try_threads(progress)?;
     search.try_transformations(progress)?;
     let result = search.conclude(progress)?;
     let steps: Vec<_> = search.best.steps().cloned().collect();
-    let is_kept = |step: &Step| result.is_some() && steps.contains(step);
+    let is_kept = |step: &FixChoice| result.is_some() && steps.contains(step);
     let trials = search.tried.iter().map(|(step, trial)| (trial.clone(), is_kept(step))).collect();
     let skipped = search.skipped;
     Ok(Tuned { forecast, trials, skipped, result, steps })

@@ -14,7 +14,7 @@ use looplens_source::SourceFile;
 
 /// A kind of fix for a loop of the saved text.
 #[derive(Clone, PartialEq)]
-pub struct Step {
+pub struct FixChoice {
     pub found: LoopRef,
     pub kind: FixKind,
     pub riskiest: Safety,
@@ -22,7 +22,7 @@ pub struct Step {
 
 #[derive(Clone, Default)]
 pub struct Revision {
-    steps: Vec<(Step, Fix)>,
+    steps: Vec<(FixChoice, Fix)>,
     /// Each changed file as it is saved, and as it would be.
     texts: BTreeMap<PathBuf, (Arc<SourceFile>, Vec<u8>)>,
 }
@@ -34,18 +34,18 @@ impl Revision {
             sources.into_iter().map(|it| (it.path().to_owned(), (it.clone(), it.bytes().to_vec())));
         Self { texts: texts.collect(), ..Self::default() }
     }
-    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+    pub fn steps(&self) -> impl Iterator<Item = &FixChoice> {
         self.steps.iter().map(|(step, _)| step)
     }
 
     /// The fixes of these steps, which must be this revision's.
-    pub fn placed<'a>(&self, steps: impl IntoIterator<Item = &'a Step>) -> Vec<PlacedFix> {
+    pub fn placed<'a>(&self, steps: impl IntoIterator<Item = &'a FixChoice>) -> Vec<PlacedFix> {
         let fix_of = |step| &self.steps[self.steps().take_while(|own| *own != step).count()].1;
         steps.into_iter().map(|step| PlacedFix::new(&step.found, fix_of(step))).collect()
     }
 
     /// With one more transformation, and those of its threads that still apply after that.
-    pub fn before_threads(&self, workspace: &Workspace, step: &Step) -> Result<Self, String> {
+    pub fn before_threads(&self, workspace: &Workspace, step: &FixChoice) -> Result<Self, String> {
         let (threads, others): (Vec<_>, Vec<_>) =
             self.steps.iter().partition(|(_, fix)| fix.is_threading());
         let first = others.iter().map(|(own, _)| own).chain([step]);
@@ -58,7 +58,7 @@ impl Revision {
     }
 
     /// With one more fix, or why it no longer applies.
-    pub fn then(&self, workspace: &Workspace, step: &Step) -> Result<Self, String> {
+    pub fn then(&self, workspace: &Workspace, step: &FixChoice) -> Result<Self, String> {
         for (path, (_, text)) in &self.texts {
             workspace.open(path, text.clone());
         }
@@ -104,7 +104,7 @@ impl Revision {
 
 fn fix_for_today(
     workspace: &Workspace,
-    Step { found, kind, riskiest }: &Step,
+    FixChoice { found, kind, riskiest }: &FixChoice,
 ) -> Result<Fix, String> {
     let analysis = workspace.analyze(found.source().path()).map_err(|cause| cause.to_string())?;
     let today = counterpart(found, &analysis).ok_or("another fix has replaced it")?;

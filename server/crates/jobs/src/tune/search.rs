@@ -1,10 +1,26 @@
-//! Which fixes to try, in what order, and which to keep.
+//! Which fixes to try, in what order, and which to keep. A trial takes minutes, so the search is
+//! greedy: each fix is tried on top of those kept so far, and is kept if it makes the program faster.
+//!
+//! Say the prediction recommends threads for three loops, and a fourth lies inside the first:
+//!
+//! ```text
+//! A   1.6×   recommended        C   1.05×   recommended
+//! B   1.3×   inside A           D   1.04×   recommended
+//! ```
+//!
+//! 1. A gains enough to be timed alone. It is faster, and is kept.
+//! 2. C and D would each hide in the noise, so they are tried together. The output is wrong, so the
+//!    set is halved: C is kept, and D is rejected.
+//! 3. B is skipped, since A has the threads of its nest.
+//! 4. Each promising transformation of a hot loop is tried beneath the threads that were kept.
+//! 5. A and C were each timed against the version before, so both are timed once more together,
+//!    against the unchanged program. That figure is the result.
 
 use looplens_analysis::LoopRef;
 use looplens_rewrite::{Fix, FixKind, Safety};
 
 use super::Skipped;
-use super::revision::{Revision, Step};
+use super::revision::{FixChoice, Revision};
 use crate::predict::{Forecast, Prediction};
 use crate::run::{OnProgress, Progress};
 use crate::scratch::{Scratch, Threads};
@@ -24,18 +40,18 @@ const BUSY_MACHINE: &str = "A gain was predicted. A busy program can hide it by 
                             try again if one was running";
 const ONE_CORE: &str = "Only one core can be used here, so threads cannot gain";
 
-pub struct Search<'a> {
+pub struct GreedySearch<'a> {
     scratch: &'a Scratch<'a>,
     forecast: &'a Forecast,
     riskiest: Safety,
     /// Made when there is a first fix to try.
     runner: Option<TrialRunner<'a>>,
     pub best: Revision,
-    pub tried: Vec<(Step, Trial)>,
+    pub tried: Vec<(FixChoice, Trial)>,
     pub skipped: Vec<Skipped>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> GreedySearch<'a> {
     pub fn new(scratch: &'a Scratch<'a>, forecast: &'a Forecast, allows_unsafe: bool) -> Self {
         let riskiest = if allows_unsafe { Safety::Unsafe } else { Safety::Rounding };
         let (runner, best, tried, skipped) = Default::default();
@@ -67,7 +83,11 @@ impl<'a> Search<'a> {
     }
 
     /// A set that fails is halved, to find the fixes that are not to blame.
-    fn try_together(&mut self, steps: &[Step], progress: OnProgress) -> Result<(), VerifyError> {
+    fn try_together(
+        &mut self,
+        steps: &[FixChoice],
+        progress: OnProgress,
+    ) -> Result<(), VerifyError> {
         let (mut revision, mut made) = (self.best.clone(), Vec::new());
         for step in steps {
             match revision.then(self.scratch.workspace, step) {
@@ -87,7 +107,7 @@ impl<'a> Search<'a> {
     }
 
     /// It kept the results and looked faster, though not beyond doubt.
-    fn is_unclear(&self, step: &Step) -> bool {
+    fn is_unclear(&self, step: &FixChoice) -> bool {
         self.tried.iter().any(|(own, Trial { result, .. })| {
             own == step && !result.is_gain() && result.measured.is_some_and(|it| it.is_promising())
         })
@@ -112,7 +132,7 @@ impl<'a> Search<'a> {
         for step in self.transformations().into_iter().take(MOST_TRANSFORMATIONS) {
             let Ok(revision) = self.best.before_threads(workspace, &step) else { continue };
             let kind = if step.found.is_rust() { FixKind::Rayon } else { FixKind::Openmp };
-            let threads = Step { kind, riskiest: self.riskiest, found: step.found.clone() };
+            let threads = FixChoice { kind, riskiest: self.riskiest, found: step.found.clone() };
             // The new outer loop may take threads where the old one could not.
             if self.attempt(&[step], revision, progress)?
                 && let Ok(revision) = self.best.then(workspace, &threads)
@@ -157,7 +177,7 @@ impl<'a> Search<'a> {
     }
 
     /// Or why the loop is not worth a trial. `waiting` are about to have theirs.
-    fn threads_for(&self, index: usize, waiting: &[Step]) -> Result<Step, String> {
+    fn threads_for(&self, index: usize, waiting: &[FixChoice]) -> Result<FixChoice, String> {
         let (loops, found) = (&self.forecast.loops, self.forecast.loops[index].found.get());
         let prediction = loops[index].prediction.as_ref().ok_or("it has no prediction")?;
         let mut related = self
@@ -184,7 +204,7 @@ impl<'a> Search<'a> {
             Some(fix) if fix.safety > self.riskiest => {
                 Err("its fix is unsafe, and only `looplens tune --unsafe` tries those".into())
             }
-            Some(fix) => Ok(Step {
+            Some(fix) => Ok(FixChoice {
                 found: loops[index].found.clone(),
                 kind: fix.kind,
                 riskiest: self.riskiest,
@@ -193,12 +213,12 @@ impl<'a> Search<'a> {
     }
 
     /// The hottest first. An offloaded loop would only run on the host.
-    fn transformations(&self) -> Vec<Step> {
+    fn transformations(&self) -> Vec<FixChoice> {
         let mut hot = self.forecast.survey.hot_loops(self.scratch.workspace, TRANSFORMED_PERCENT);
         hot.sort_by(|a, b| b.percent.total_cmp(&a.percent));
         let steps = hot.iter().flat_map(|HotLoop { found, .. }| {
             let kinds = found.get().promising_fixes().map(|(fix, _)| fix.kind);
-            kinds.map(|kind| Step { found: found.clone(), kind, riskiest: self.riskiest })
+            kinds.map(|kind| FixChoice { found: found.clone(), kind, riskiest: self.riskiest })
         });
         steps.filter(|step| step.kind != FixKind::Offload).collect()
     }
@@ -225,7 +245,7 @@ impl<'a> Search<'a> {
     /// Says whether the revision, which has these new steps, is the best now.
     fn attempt(
         &mut self,
-        steps: &[Step],
+        steps: &[FixChoice],
         revision: Revision,
         progress: OnProgress,
     ) -> Result<bool, VerifyError> {
@@ -252,6 +272,7 @@ impl<'a> Search<'a> {
         progress(Progress::Stage(&format!("{places}: {}", result.summary())));
         result.fixes_together = (steps.len() > 1).then_some(steps.len());
         let is_better = result.is_gain();
+        tracing::info!(loops = places, outcome = ?result.outcome, kept = is_better, "tried a fix");
         if expects_gain && !is_better && result.measured.is_some() {
             let has_one_core = Threads::of(&self.scratch.config, steps[0].kind).cores == 1;
             result.notes.push(if has_one_core { ONE_CORE } else { BUSY_MACHINE }.to_owned());

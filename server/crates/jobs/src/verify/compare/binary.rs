@@ -11,7 +11,7 @@ const WORD: usize = 8;
 const MOST_STAMPS: usize = 8;
 const WORDS_PER_STAMP: usize = 16;
 
-pub struct Bytes<'a> {
+pub struct BinaryPattern<'a> {
     samples: &'a Samples,
     tolerance: Option<Tolerance>,
     /// For each word, whether it differs in that group of samples.
@@ -20,7 +20,7 @@ pub struct Bytes<'a> {
     results: Vec<bool>,
 }
 
-impl<'a> Bytes<'a> {
+impl<'a> BinaryPattern<'a> {
     pub fn learn(samples: &'a Samples, tolerance: Option<Tolerance>) -> Self {
         let first = &samples.first;
         Self {
@@ -67,7 +67,7 @@ impl<'a> Bytes<'a> {
     }
 }
 
-impl Pattern for Bytes<'_> {
+impl Pattern for BinaryPattern<'_> {
     fn difference(&self, changed: &[u8]) -> Option<String> {
         self.difference_outside(changed, |at| {
             self.noisy[at] || self.clocked[at] && !self.results[at]
@@ -227,7 +227,7 @@ mod tests {
     #[test]
     fn bytes_that_only_look_like_numbers_must_be_equal() {
         let samples = only(doubles(b"abc", &[0.1, 0.2], 1.0));
-        let difference = |changed: &[u8]| Bytes::learn(&samples, LOOSE).difference(changed);
+        let difference = |changed: &[u8]| BinaryPattern::learn(&samples, LOOSE).difference(changed);
         assert!(difference(&doubles(b"abc", &[0.1, 0.2], 1.0 + 1e-12)).unwrap().contains("byte 3"));
         assert!(difference(&doubles(b"abc", &[0.1], 1.0)).unwrap().contains("had 19 bytes"));
     }
@@ -247,8 +247,11 @@ mod tests {
             (pfm(0.5), pfm(0.501), false),
         ] {
             let samples = only(first);
-            assert_eq!(Bytes::learn(&samples, LOOSE).difference(&changed).is_none(), is_same);
-            assert!(Bytes::learn(&samples, None).difference(&changed).is_some());
+            assert_eq!(
+                BinaryPattern::learn(&samples, LOOSE).difference(&changed).is_none(),
+                is_same
+            );
+            assert!(BinaryPattern::learn(&samples, None).difference(&changed).is_some());
         }
     }
 
@@ -257,7 +260,7 @@ mod tests {
         let file = |header: &[u8], factor| doubles(header, &[0.1, 0.7, 123.4], factor);
         let rounded = vec![file(b"n=3", 1.0 + 1e-13), file(b"n=3", 1.0 - 1e-13)];
         let samples = Samples { rounded, ..only(file(b"n=3", 1.0)) };
-        let pattern = Bytes::learn(&samples, LOOSE);
+        let pattern = BinaryPattern::learn(&samples, LOOSE);
         assert_eq!(pattern.difference(&file(b"n=3", 1.0 + 1e-14)), None);
         assert!(pattern.difference(&file(b"n=3", 1.01)).is_some());
         assert!(pattern.difference(&file(b"n=4", 1.0)).is_some());
@@ -275,7 +278,7 @@ mod tests {
             let rounded =
                 [1.0 + error, 1.0 - 0.83 * error].map(|it| doubles(header, &values, it)).into();
             let samples = Samples { rounded, ..only(doubles(header, &values, 1.0)) };
-            let pattern = Bytes::learn(&samples, LOOSE);
+            let pattern = BinaryPattern::learn(&samples, LOOSE);
             let regrouped = doubles(header, &values, 1.0 + error / 2.0);
             assert_eq!(pattern.difference(&regrouped), None, "seed {seed}");
             let is_high = |at: &usize| at.checked_sub(header.len()).is_none_or(|it| it % 8 >= 6);
@@ -298,7 +301,7 @@ mod tests {
         };
         let rounded = vec![records(1.0 + 1e-13, 0), records(1.0 - 1e-13, 0)];
         let samples = Samples { rounded, ..only(records(1.0, 0)) };
-        let pattern = Bytes::learn(&samples, LOOSE);
+        let pattern = BinaryPattern::learn(&samples, LOOSE);
         assert_eq!(pattern.difference(&records(1.0 + 1e-14, 0)), None);
         assert!(pattern.difference(&records(1.0 + 1e-14, 20)).is_some());
     }
@@ -308,9 +311,12 @@ mod tests {
         let image =
             |time: &str, pixel| [format!("P5 # {time} s, 8 8\n").as_bytes(), &[pixel; 64]].concat();
         let samples = Samples { clocked: vec![image("0.125", 7)], ..only(image("0.5", 7)) };
-        assert!(Bytes::learn(&samples, None).difference(&image("0.5", 0)).is_some());
+        assert!(BinaryPattern::learn(&samples, None).difference(&image("0.5", 0)).is_some());
         let samples = Samples { disturbed: vec![image("0.5", 0)], ..samples };
-        assert_eq!(Bytes::learn(&samples, None).difference_in_results(&image("0.25", 7)), None);
+        assert_eq!(
+            BinaryPattern::learn(&samples, None).difference_in_results(&image("0.25", 7)),
+            None
+        );
     }
 
     #[test]
@@ -320,7 +326,7 @@ mod tests {
         };
         let rounded = vec![file(0.1, 1.000001), file(0.1, 0.999999)];
         let samples = Samples { rounded, ..only(file(0.1, 1.0)) };
-        let pattern = Bytes::learn(&samples, LOOSE);
+        let pattern = BinaryPattern::learn(&samples, LOOSE);
         assert_eq!(pattern.difference(&file(0.1, 1.000002)), None);
         assert!(pattern.difference(&file(0.2, 1.0)).is_some());
     }
@@ -329,17 +335,20 @@ mod tests {
     fn a_pixel_that_rounding_moves_is_still_no_number() {
         let image = |pixel| vec![pixel, 9, 60, 63, 7, 9, 60, 63];
         let samples = Samples { rounded: vec![image(100), image(99)], ..only(image(100)) };
-        assert!(Bytes::learn(&samples, LOOSE).difference(&image(115)).is_some());
+        assert!(BinaryPattern::learn(&samples, LOOSE).difference(&image(115)).is_some());
     }
 
     #[test]
     fn a_stamp_may_vary_and_the_data_may_not() {
         let file = |stamp, factor| doubles(&[stamp; 8], &[0.3; 40], factor);
         let stamped = Samples { repeated: vec![file(2, 1.0)], ..only(file(1, 1.0)) };
-        let pattern = Bytes::learn(&stamped, None);
+        let pattern = BinaryPattern::learn(&stamped, None);
         assert_eq!((pattern.variation(), pattern.difference(&file(3, 1.0))), (None, None));
         assert!(pattern.difference(&file(3, 1.1)).is_some());
         let random = Samples { repeated: vec![file(1, 1.5)], ..only(file(1, 1.0)) };
-        assert_eq!(Bytes::learn(&random, None).variation().unwrap(), ": 320 bytes, the first at 8");
+        assert_eq!(
+            BinaryPattern::learn(&random, None).variation().unwrap(),
+            ": 320 bytes, the first at 8"
+        );
     }
 }

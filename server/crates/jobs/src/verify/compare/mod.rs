@@ -1,4 +1,17 @@
 //! Compares what runs have produced. It starts no program.
+//!
+//! Output holds more than results: timings, dates, process ids. Which words are which is learnt from
+//! further runs of the unchanged program, and never guessed from how a word looks:
+//!
+//! ```text
+//! first run, with the clocks pinned    sum 42 in 1.25s
+//! with other clocks                    sum 42 in 1.31s     so `1.25s` may differ
+//! with the loop skipped                sum 0 in 1.25s      so `42` is the loop's result
+//! ```
+//!
+//! A changed program that prints `sum 42 in 0.6s` then passes, and one that prints `sum 41 in 0.6s`
+//! fails. Had `42` changed with the clocks or the seeds too, it would still have to match in a pinned
+//! run, as it is a result. Under a fix that changes rounding, numbers may move within a [`Tolerance`].
 
 mod binary;
 mod floats;
@@ -80,8 +93,8 @@ impl Samples {
         threads: &'a ThreadCounts,
     ) -> Box<dyn Pattern + 'a> {
         match self.rounded.iter().chain([&self.first]).all(|it| text::is_text(it)) {
-            true => Box::new(text::Lines::learn(self, tolerance, threads)),
-            false => Box::new(binary::Bytes::learn(self, tolerance)),
+            true => Box::new(text::TextPattern::learn(self, tolerance, threads)),
+            false => Box::new(binary::BinaryPattern::learn(self, tolerance)),
         }
     }
 }

@@ -48,7 +48,7 @@ pub struct Terms<'a> {
 }
 
 /// The reference on some terms, with the files of each run paired to those of the first.
-pub struct Comparison<'a> {
+pub struct OutputComparison<'a> {
     reference: &'a Reference<'a>,
     terms: Terms<'a>,
     groups: [Vec<Paired<'a>>; 5],
@@ -82,7 +82,7 @@ impl<'a> Reference<'a> {
         })
     }
 
-    pub fn on<'b>(&'b self, terms: Terms<'b>) -> Comparison<'b> {
+    pub fn on<'b>(&'b self, terms: Terms<'b>) -> OutputComparison<'b> {
         let own = |runs: &'b [Run]| Vec::from_iter(runs);
         let groups = [
             own(&self.repeated),
@@ -93,7 +93,7 @@ impl<'a> Reference<'a> {
         ];
         let paired = |run| (run, self.first.pair(run, |_| true).0);
         let groups = groups.map(|runs| runs.into_iter().map(paired).collect());
-        Comparison { reference: self, terms, groups, excused: BTreeSet::new() }
+        OutputComparison { reference: self, terms, groups, excused: BTreeSet::new() }
     }
 
     /// "the exit status, standard output, out.ppm"
@@ -109,7 +109,7 @@ impl<'a> Reference<'a> {
     }
 }
 
-impl Comparison<'_> {
+impl OutputComparison<'_> {
     /// For a run with the clocks and the seeds pinned.
     pub fn difference(&self, changed: &Run) -> Option<String> {
         let peers: Vec<_> = self.runs(PINNED).collect();

@@ -30,7 +30,7 @@ type Line<'a> = (usize, &'a [u8]);
 /// For some lines of the first sample, a flag for each word.
 type Flags = BTreeMap<usize, Vec<bool>>;
 
-pub struct Lines<'a> {
+pub struct TextPattern<'a> {
     samples: &'a Samples,
     numbers: Option<Numbers<'a>>,
     threads: &'a ThreadCounts,
@@ -45,7 +45,7 @@ pub struct Lines<'a> {
     has_seeded_lines: bool,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> TextPattern<'a> {
     pub fn learn(
         samples: &'a Samples,
         tolerance: Option<Tolerance>,
@@ -157,7 +157,7 @@ impl<'a> Lines<'a> {
     }
 }
 
-impl Pattern for Lines<'_> {
+impl Pattern for TextPattern<'_> {
     fn difference(&self, changed: &[u8]) -> Option<String> {
         let changed = &*self.samples.in_order(changed);
         let (own, mut other) = (self.steady(&self.samples.first), self.steady(changed));

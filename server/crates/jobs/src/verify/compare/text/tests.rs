@@ -18,12 +18,12 @@ fn samples(first: &str, others: &[&str]) -> Samples {
 }
 
 fn exact(samples: &Samples, changed: &str) -> Option<String> {
-    Lines::learn(samples, None, &ThreadCounts::default()).difference(changed.as_bytes())
+    TextPattern::learn(samples, None, &ThreadCounts::default()).difference(changed.as_bytes())
 }
 
 fn loose(samples: &Samples, changed: impl AsRef<[u8]>) -> bool {
     let tolerance = Some(Tolerance(Tolerance::DEFAULT));
-    Lines::learn(samples, tolerance, &ThreadCounts::default())
+    TextPattern::learn(samples, tolerance, &ThreadCounts::default())
         .difference(changed.as_ref())
         .is_none()
 }
@@ -31,7 +31,7 @@ fn loose(samples: &Samples, changed: impl AsRef<[u8]>) -> bool {
 #[test]
 fn a_timing_is_ignored_and_the_result_beside_it_is_not() {
     let samples = samples("sum 42 in  1.25s\nok\n", &["clock:sum 42 in  1.31s\nok\n"]);
-    let ignored = Lines::learn(&samples, None, &ThreadCounts::default()).ignored();
+    let ignored = TextPattern::learn(&samples, None, &ThreadCounts::default()).ignored();
     assert_eq!(ignored.unwrap(), ": line 1 `sum 42 in  …s`");
     assert_eq!(exact(&samples, "sum 42 in 640.2ms\nok\n"), None);
     for (changed, difference) in [
@@ -65,7 +65,7 @@ fn a_seeded_result_is_no_timing() {
         samples("pi 3.141 in 0.1\n", &["clock:pi 3.139 in 0.7\n", "skip:pi 0.0 in 0.1\n"]);
     assert_eq!(exact(&samples, "pi 3.141 in 0.3\n"), None);
     assert!(exact(&samples, "pi 3.139 in 0.1\n").is_some());
-    assert!(Lines::learn(&samples, None, &ThreadCounts::default()).is_seeded());
+    assert!(TextPattern::learn(&samples, None, &ThreadCounts::default()).is_seeded());
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn progress_lines_may_come_and_go_around_a_result() {
 fn a_timed_run_is_held_to_the_results() {
     let samples = samples("sum 7\ntook 2\n", &["clock:sum 7\ntook 3\n", "skip:sum 0\ntook 2\n"]);
     let threads = ThreadCounts::default();
-    let pattern = Lines::learn(&samples, None, &threads);
+    let pattern = TextPattern::learn(&samples, None, &threads);
     assert_eq!(pattern.difference_in_results(b"sum 7\ntook 0\ntoo short to time\n"), None);
     assert!(pattern.difference_in_results(b"sum 8\ntook 2\n").unwrap().contains("`sum 8`"));
 }
@@ -133,7 +133,7 @@ fn a_count_of_threads_is_no_result() {
     let is_same = |first: &str, skipped: &str, changed: &str| {
         let threads = ThreadCounts::of_texts((changed, 2), (&changed.replace('2', "5"), 5));
         let samples = samples(first, &[&format!("skip:{skipped}")]);
-        Lines::learn(&samples, None, &threads).difference(changed.as_bytes()).is_none()
+        TextPattern::learn(&samples, None, &threads).difference(changed.as_bytes()).is_none()
     };
     assert!(is_same("threads 1 sum 7\n", "threads 1 sum 0\n", "threads 2 sum 7\n"));
     assert!(is_same("serial\nsum 7\n", "serial\nsum 0\n", "on 2 threads\nsum 7\n"));
@@ -146,7 +146,7 @@ fn a_count_of_threads_is_no_result() {
 #[test]
 fn what_varies_by_itself_is_named() {
     let variation = |first, others: &[&str]| {
-        Lines::learn(&samples(first, others), None, &ThreadCounts::default()).variation()
+        TextPattern::learn(&samples(first, others), None, &ThreadCounts::default()).variation()
     };
     let random = variation("pi 3.141\n", &["repeat:pi 3.143\n", "stall:pi 3.14\n", "skip:pi 0\n"]);
     assert_eq!(random.unwrap(), ", line 1 `pi …`");
