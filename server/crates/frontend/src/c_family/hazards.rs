@@ -3,10 +3,11 @@
 use looplens_source::Span;
 use rustc_hash::FxHashSet;
 
-use super::library;
+use super::models::functions::{Behaviour, REPORTS_BY_ERRNO};
+use super::models::{self, lists};
 use super::text::Text;
 
-pub(super) struct Hazards<'t> {
+pub struct Hazards<'t> {
     /// The program may read the `errno` that a mathematical function sets.
     pub watches_errno: bool,
     /// The words in the signatures of the user's operators, but for those that print.
@@ -28,34 +29,68 @@ impl<'t> Hazards<'t> {
     pub fn of(text: &'t Text) -> Self {
         let (spans, tokens): (Vec<Span>, Vec<&[u8]>) =
             text.tokens(Span::new(0, text.bytes.len())).unzip();
-        let operators = (0..tokens.len()).filter(|at| tokens[*at] == b"operator");
-        let signatures = operators.map(|at| {
-            tokens[at + 1..].split(|token| matches!(*token, b"{" | b";")).next().unwrap_or_default()
-        });
-        let is_free = |signature: &&[&[u8]]| {
-            !signature.contains(&&b"ostream"[..]) && !matches!(signature, [b"(" | b"[", ..])
+        let offsets = |starts: fn(&[&[u8]]) -> bool| {
+            (0..tokens.len())
+                .filter(|at| starts(&tokens[*at..]))
+                .map(|at| spans[at].start)
+                .collect()
         };
-        let throws = |at: &usize| {
-            matches!(
-                tokens[*at..],
-                [b"." | b">", b"at", b"(", ..] | [b"stoi" | b"stol" | b"stoul" | b"stod", ..]
-            )
+        let has_any = |words: &str| {
+            let words = Vec::from_iter(words.split(' ').map(str::as_bytes));
+            tokens.iter().any(|token| words.contains(token))
         };
+        let enums_with_base = tokens.windows(3).filter(|run| matches!(run, [b"enum", _, b":"]));
         Self {
-            watches_errno: library::watches_errno(&tokens),
+            watches_errno: watches_errno(&tokens),
             overloads_comma: tokens.windows(2).any(|pair| matches!(pair, [b"operator", b","])),
-            enums_with_base: tokens.windows(3).filter(|run| matches!(run, [b"enum", _, b":"])).map(|run| run[1]).collect(),
-            has_explicit_instances: tokens.windows(3).any(|run| matches!(run, [b";" | b"}" | b"{" | b"extern", b"template", next] if *next != b"<")),
-            in_operators: signatures.filter(is_free).flatten().copied().collect(),
-            throwing_calls: (0..tokens.len()).filter(throws).map(|at| spans[at].start).collect(),
-            has_side_channel: library::has_side_channel(&tokens),
-            has_null_process: library::has_null_process(&tokens),
-            handles_mpi_errors: tokens.contains(&&b"MPI_Comm_set_errhandler"[..]),
-            gotos: (0..tokens.len()).filter(|at| tokens[*at] == b"goto").map(|at| spans[at].start).collect(),
+            enums_with_base: enums_with_base.map(|run| run[1]).collect(),
+            has_explicit_instances: tokens.windows(3).any(is_explicit_instance),
+            in_operators: words_in_operators(&tokens),
+            throwing_calls: offsets(starts_throwing_call),
+            has_side_channel: has_any(models::mpi::SIDE_CHANNELS),
+            has_null_process: has_any(models::mpi::NULL_PROCESS) || has_any("MPI_Cart_shift"),
+            handles_mpi_errors: has_any("MPI_Comm_set_errhandler"),
+            gotos: offsets(|rest| rest[0] == b"goto"),
         }
     }
 
     pub fn has_goto_in(&self, body: Span) -> bool {
         self.gotos.iter().any(|offset| body.contains(*offset))
     }
+}
+
+fn is_explicit_instance(run: &[&[u8]]) -> bool {
+    matches!(run, [b";" | b"}" | b"{" | b"extern", b"template", next] if *next != b"<")
+}
+
+fn starts_throwing_call(rest: &[&[u8]]) -> bool {
+    matches!(rest, [b"." | b">", b"at", b"(", ..] | [b"stoi" | b"stol" | b"stoul" | b"stod", ..])
+}
+
+fn words_in_operators<'t>(tokens: &[&'t [u8]]) -> FxHashSet<&'t [u8]> {
+    let operators = (0..tokens.len()).filter(|at| tokens[*at] == b"operator");
+    let signatures =
+        operators.filter_map(|at| tokens[at + 1..].split(|it| matches!(*it, b"{" | b";")).next());
+    let is_free = |signature: &&[&[u8]]| {
+        !signature.contains(&&b"ostream"[..]) && !matches!(signature, [b"(" | b"[", ..])
+    };
+    signatures.filter(is_free).flatten().copied().collect()
+}
+
+/// `errno` is read somewhere other than just after a call that is made for its `errno`.
+fn watches_errno(tokens: &[&[u8]]) -> bool {
+    let is_read = |at: &usize| {
+        let mut after = tokens[at + 1..].iter().skip_while(|token| matches!(**token, b"(" | b")"));
+        matches!(tokens[*at], b"errno" | b"__errno_location")
+            && !(after.next() == Some(&&b"="[..]) && after.next() != Some(&&b"="[..]))
+    };
+    let reports_by_errno = |word: &str| match models::functions::find(word) {
+        _ if matches!(word, "for" | "while") => Some(false),
+        Some(model) if model.behaviour == Behaviour::Mathematics => Some(false),
+        _ => lists(REPORTS_BY_ERRNO, word).then_some(true),
+    };
+    (0..tokens.len()).filter(is_read).any(|at| {
+        let mut before = tokens[..at].iter().rev().take(200);
+        before.find_map(|token| reports_by_errno(&String::from_utf8_lossy(token))) != Some(true)
+    })
 }

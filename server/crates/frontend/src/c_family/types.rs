@@ -3,20 +3,26 @@
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
-use looplens_ir::{IntType, Name, ObjectType, ValueType};
+use looplens_ir::{Field, FunctionId, IntType, Name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ClassId(pub usize);
+pub struct ClassId(pub usize);
 
-/// A declared function, or a template of one.
+/// A declared function, or a template of one. The IR's function has the same number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct DeclId(pub usize);
+pub struct DeclId(pub usize);
+
+impl From<DeclId> for FunctionId {
+    fn from(id: DeclId) -> Self {
+        Self(id.0 as u32)
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct TemplateId(pub usize);
+pub struct TemplateId(pub usize);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Kind {
+pub enum Kind {
     Void,
     Bool,
     Int(IntType),
@@ -32,7 +38,7 @@ pub(crate) enum Kind {
     Vector(Rc<Type>),
     String,
     /// A map or a set, with its key and the type of its entries.
-    Table(Rc<Type>, Rc<Type>),
+    Map(Rc<Type>, Rc<Type>),
     Class(ClassId),
     Closure(DeclId),
     Function,
@@ -55,25 +61,25 @@ pub(crate) enum Kind {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Type {
+pub struct Type {
     pub kind: Kind,
     pub is_const: bool,
     /// `volatile` or `_Atomic`.
     pub is_volatile: bool,
-    pub twin: Twin,
+    pub nominal: Nominal,
 }
 
 /// What tells apart integer types that hold the same values. It bears on overloads and on what
 /// OpenMP accepts, and takes no part in comparing types.
 #[derive(Clone, Debug, Default, Eq)]
-pub(crate) enum Twin {
+pub enum Nominal {
     #[default]
     Plain,
     LongLong,
     Enumeration(Name),
 }
 
-impl Twin {
+impl Nominal {
     pub fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Enumeration(a), Self::Enumeration(b)) => a == b,
@@ -82,38 +88,66 @@ impl Twin {
     }
 }
 
-impl PartialEq for Twin {
+impl PartialEq for Nominal {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
 
-impl Hash for Twin {
+impl Hash for Nominal {
     fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
 impl From<Kind> for Type {
     fn from(kind: Kind) -> Self {
-        Self { kind, is_const: false, is_volatile: false, twin: Twin::Plain }
+        Self { kind, is_const: false, is_volatile: false, nominal: Nominal::Plain }
     }
 }
 
-pub(crate) const fn integer(bits: u8, signed: bool) -> Kind {
+impl From<ClassId> for Type {
+    fn from(class: ClassId) -> Self {
+        Kind::Class(class).into()
+    }
+}
+
+impl Kind {
+    /// Stands for a type that is past the limits.
+    pub fn oversized() -> Self {
+        Self::Unknown("(too large to follow)".into())
+    }
+}
+
+/// A field that is no array. The library's classes name theirs by the call that reads them: `size()`.
+pub fn field_of(owner: &Name, name: &str, is_public: bool) -> Field {
+    let (owner, public_spelling) = (owner.clone(), is_public.then(|| name.into()));
+    let (is_length, elements, owner_bytes) = (name == "size()", None, None);
+    Field { owner, name: name.into(), public_spelling, is_length, elements, owner_bytes }
+}
+
+pub const fn integer(bits: u8, signed: bool) -> Kind {
     Kind::Int(IntType { bits, signed, wraps: !signed })
 }
 
-pub(crate) const INT: Kind = integer(32, true);
-pub(crate) const LONG: Kind = integer(64, true);
-pub(crate) const SIZE: Kind = integer(64, false);
+pub const INT: Kind = integer(32, true);
+pub const LONG: Kind = integer(64, true);
+pub const SIZE: Kind = integer(64, false);
 /// The build says whether it is signed.
-pub(crate) const CHAR: Kind = integer(8, true);
+pub const CHAR: Kind = integer(8, true);
 /// Nothing is computed in eight bits, so `wraps` is free to tell this from [`CHAR`].
-pub(crate) const SIGNED_CHAR: Kind = Kind::Int(IntType { bits: 8, signed: true, wraps: true });
-pub(crate) const DOUBLE: Kind = Kind::Float(64);
+pub const SIGNED_CHAR: Kind = Kind::Int(IntType { bits: 8, signed: true, wraps: true });
+pub const DOUBLE: Kind = Kind::Float(64);
 /// The `auto` of a declaration, until it is deduced.
-pub(crate) const AUTO: Kind = Kind::Parameter(usize::MAX);
+pub const AUTO: Kind = Kind::Parameter(usize::MAX);
 
 impl Type {
+    pub fn void_pointer() -> Type {
+        Type::from(Kind::Void).pointer()
+    }
+
+    pub fn class(&self) -> Option<ClassId> {
+        if let Kind::Class(class) = self.kind { Some(class) } else { None }
+    }
+
     pub fn pointer(self) -> Type {
         Kind::Pointer(Rc::new(self)).into()
     }
@@ -136,7 +170,7 @@ impl Type {
     }
 
     pub fn is_enumeration(&self) -> bool {
-        matches!(self.twin, Twin::Enumeration(_))
+        matches!(self.nominal, Nominal::Enumeration(_))
     }
 
     /// The type of a member of an object of type `owner`.
@@ -157,6 +191,11 @@ impl Type {
         }
     }
 
+    /// The same, with an array or a function taken as a pointer.
+    pub fn pointee(&self) -> Option<Type> {
+        self.decayed().target().cloned()
+    }
+
     /// The element type of an array or a sequence.
     pub fn element(&self) -> Option<Type> {
         match &self.kind {
@@ -166,6 +205,11 @@ impl Type {
             Kind::String => Some(Type::from(CHAR).within(self)),
             _ => None,
         }
+    }
+
+    /// The same, or the type of a map's entries.
+    pub fn entry(&self) -> Option<Type> {
+        if let Kind::Map(_, entry) = &self.kind { Some(entry.within(self)) } else { self.element() }
     }
 
     /// The type that a value has when it is passed or copied into an `auto`.
@@ -208,10 +252,14 @@ impl Type {
             }
             (float @ Kind::Float(_), _) | (_, float) => float,
         };
-        let is_long_long = |ty: &Type| matches!((&ty.twin, &kind), (Twin::LongLong, Kind::Int(_)));
-        let twin =
-            if is_long_long(self) || is_long_long(other) { Twin::LongLong } else { Twin::Plain };
-        Type { twin, ..kind.into() }
+        let is_long_long =
+            |ty: &Type| matches!((&ty.nominal, &kind), (Nominal::LongLong, Kind::Int(_)));
+        let nominal = if is_long_long(self) || is_long_long(other) {
+            Nominal::LongLong
+        } else {
+            Nominal::Plain
+        };
+        Type { nominal, ..kind.into() }
     }
 
     /// Some type within this one, itself included, passes the test.
@@ -224,7 +272,7 @@ impl Type {
                 | Kind::Reference(inner)
                 | Kind::Vector(inner) => inner.contains(test),
                 Kind::Array(inner, _) | Kind::StdArray(inner, _) => inner.contains(test),
-                Kind::Table(key, entry) => key.contains(test) || entry.contains(test),
+                Kind::Map(key, entry) => key.contains(test) || entry.contains(test),
                 Kind::Pattern(_, arguments) => {
                     arguments.iter().any(|argument| argument.contains(test))
                 }
@@ -232,8 +280,13 @@ impl Type {
             }
     }
 
+    /// It has an `auto` or a template's parameter in it.
     pub fn is_deduced(&self) -> bool {
         self.contains(&|kind| matches!(kind, Kind::Parameter(_)))
+    }
+
+    pub fn has_unknown(&self) -> bool {
+        self.contains(&|kind| matches!(kind, Kind::Unknown(_)))
     }
 
     /// A name that is the same for this type in every unit, given such names for classes.
@@ -248,7 +301,7 @@ impl Type {
                 format!("{}[{}]", inner.key(class), length.unwrap_or(0))
             }
             Kind::Vector(inner) => format!("vector<{}>", inner.key(class)),
-            Kind::Table(key, entry) => format!("map<{}, {}>", key.key(class), entry.key(class)),
+            Kind::Map(key, entry) => format!("map<{}, {}>", key.key(class), entry.key(class)),
             Kind::Class(id) => class(*id).to_string(),
             Kind::Engine(name)
             | Kind::Distribution { name, .. }
@@ -256,32 +309,6 @@ impl Type {
             | Kind::Unknown(name) => name.to_string(),
             Kind::Number(value) => value.to_string(),
             other => format!("{other:?}").to_lowercase(),
-        }
-    }
-
-    pub fn object_type(&self, class: &impl Fn(ClassId) -> Name) -> ObjectType {
-        match &self.kind {
-            Kind::Int(int) => ObjectType::Int { bits: int.bits, signed: int.signed },
-            Kind::Float(bits) => ObjectType::Float { bits: *bits },
-            Kind::Pointer(target) | Kind::Iterator(target) => {
-                ObjectType::Pointer(target.object_type(class).into())
-            }
-            Kind::Array(row, length) | Kind::StdArray(row, length) => {
-                ObjectType::Array(row.object_type(class).into(), length.filter(|it| *it > 0))
-            }
-            _ => ObjectType::Named(self.key(class).into()),
-        }
-    }
-
-    pub fn value_type(&self, class: &impl Fn(ClassId) -> Name) -> ValueType {
-        match &self.kind {
-            Kind::Bool => ValueType::Bool,
-            Kind::Int(int) => ValueType::Int(*int),
-            Kind::Float(bits) => ValueType::Float { bits: *bits },
-            Kind::Pointer(target) | Kind::Iterator(target) | Kind::Reference(target) => {
-                ValueType::Pointer(target.object_type(class))
-            }
-            _ => ValueType::Whole,
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use looplens_ir::kernel::{Number, Space, Type, Variable};
 use looplens_source::Span;
-use tree_sitter::Node;
 
 use super::Lowerer;
-use crate::c_family::syntax::Syntax;
+use crate::c_family::syntax::Node;
+use crate::c_family::syntax::NodeKind::*;
 
 /// How many macros may stand for one another in a row.
 pub const MACRO_DEPTH: u32 = 8;
@@ -15,7 +15,7 @@ impl Lowerer<'_> {
     pub(super) fn declare(&mut self, declaration: Node, declarator: Node) -> usize {
         let (name, ty) = self.declared(declaration, declarator);
         let is_exclusive =
-            self.spelling(declarator).split([' ', '*']).any(|w| w.trim_matches('_') == "restrict");
+            declarator.spelling().split([' ', '*']).any(|w| w.trim_matches('_') == "restrict");
         self.module.variables.push(Variable { name: name.into(), ty, is_exclusive });
         self.visible.push(self.module.variables.len() - 1);
         self.module.variables.len() - 1
@@ -47,33 +47,31 @@ impl Lowerer<'_> {
             spaces.into_iter().find(|(word, _)| self.text.qualifier_in(qualifiers, word).is_some());
         let space = space.map_or(Space::Private, |(_, space)| space);
         let mut ty = declaration.field("type").map(|ty| self.specified(ty)).unwrap_or_default();
-        if self.spelling(declaration).split_whitespace().any(|word| word == "volatile") {
+        if declaration.spelling().split_whitespace().any(|word| word == "volatile") {
             ty = Type::Unknown;
         }
-        let mut inner = Some(declarator);
-        while let Some(node) = inner {
-            match node.kind().trim_start_matches("abstract_") {
-                "pointer_declarator" | "array_declarator" => {
-                    ty = Type::Pointer(space, Box::new(ty))
+        for node in declarator.declarators() {
+            match node.kind() {
+                PointerDeclarator | ArrayDeclarator => ty = Type::Pointer(space, Box::new(ty)),
+                _ if !node.kind_name().ends_with("declarator") => {
+                    return (node.spelling().into(), ty);
                 }
-                kind if !kind.ends_with("declarator") => return (self.spelling(node).into(), ty),
                 _ => {}
             }
-            inner = node.inner_declarator();
         }
         (String::new(), ty)
     }
 
     pub(super) fn specified(&mut self, specifier: Node) -> Type {
-        if specifier.kind() != "struct_specifier" {
-            return self.named_type(&self.spelling(specifier), MACRO_DEPTH).unwrap_or_default();
+        if !specifier.is(StructSpecifier) {
+            return self.named_type(&specifier.spelling(), MACRO_DEPTH).unwrap_or_default();
         }
-        let tag = specifier.field("name").map(|name| format!("struct {}", self.spelling(name)));
+        let tag = specifier.field("name").map(|name| format!("struct {}", name.spelling()));
         let Some(body) = specifier.field("body") else {
             return tag.and_then(|tag| self.types.get(&tag).cloned()).unwrap_or_default();
         };
         let declarators =
-            |field| Syntax::fields(field, "declarator").into_iter().map(move |d| (field, d));
+            |field| Node::fields(field, "declarator").into_iter().map(move |d| (field, d));
         let fields =
             body.parts().into_iter().flat_map(declarators).filter_map(|(field, declarator)| {
                 let (name, ty) = self.deeper(|this| Some(this.declared(field, declarator)))?;

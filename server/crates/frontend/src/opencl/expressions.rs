@@ -2,11 +2,11 @@
 
 use looplens_ir::kernel::{Expr, Form, Kind, Number, Space, Type};
 use looplens_source::c_text::{Token, tokens};
-use tree_sitter::Node;
 
 use super::Lowerer;
 use super::declarations::MACRO_DEPTH;
-use crate::c_family::syntax::{Syntax, comma_list};
+use crate::c_family::syntax::Node;
+use crate::c_family::syntax::NodeKind::*;
 
 const ARITHMETIC: [&str; 10] = ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"];
 
@@ -31,54 +31,52 @@ impl Lowerer<'_> {
     }
 
     fn parts(&mut self, node: Node) -> Option<Parts> {
-        let operator = node.field("operator").map_or("", |operator| operator.kind());
+        let operator = node.operator();
         let operator = OPERATORS.split(' ').find(|known| *known == operator).unwrap_or_default();
         let (form, operands) = match node.kind() {
-            "number_literal" | "identifier" => return self.leaf(&self.spelling(node)),
-            "char_literal" => {
+            NumberLiteral | Identifier => return self.leaf(&node.spelling()),
+            CharLiteral => {
                 return Some((
-                    Form::Constant(self.spelling(node).into(), None),
+                    Form::Constant(node.spelling().into(), None),
                     Type::Number(Number::INT),
                     vec![],
                 ));
             }
-            "sizeof_expression" if self.is_size_of_type(node) => {
+            SizeofExpression if self.is_size_of_type(node) => {
                 return Some((
-                    Form::Constant(self.spelling(node).into(), None),
+                    Form::Constant(node.spelling().into(), None),
                     Type::Number(Number::SIZE),
                     vec![],
                 ));
             }
-            "cast_expression" => return self.cast(node),
-            "call_expression" => return self.call(node),
-            "parenthesized_expression" => (Form::Parentheses, self.all(node.parts())),
-            "subscript_expression" => (Form::Element, self.operands(node, &["argument", "index"])?),
-            "pointer_expression" if operator == "*" => {
+            CastExpression => return self.cast(node),
+            CallExpression => return self.call(node),
+            ParenthesizedExpression => (Form::Parentheses, self.all(node.parts())),
+            SubscriptExpression => (Form::Element, self.operands(node, &["argument", "index"])?),
+            PointerExpression if operator == "*" => {
                 (Form::Element, self.operands(node, &["argument"])?)
             }
-            "pointer_expression" | "unary_expression" => {
+            PointerExpression | UnaryExpression => {
                 (Form::Unary(operator), self.operands(node, &["argument"])?)
             }
-            "field_expression" => {
+            FieldExpression => {
                 let mut base = self.expression(node.field("argument")?);
                 if operator == "->" {
                     let (span, operands) = (base.span, vec![base]);
                     let ty = result_type(&Form::Element, &operands).unwrap_or_default();
                     base = Expr { span, ty, form: Form::Element, operands };
                 }
-                (Form::Member(self.spelling(node.field("field")?).into()), vec![base])
+                (Form::Member(node.field("field")?.spelling().into()), vec![base])
             }
-            "binary_expression" => {
-                (Form::Binary(operator), self.operands(node, &["left", "right"])?)
-            }
-            "assignment_expression" => {
+            BinaryExpression => (Form::Binary(operator), self.operands(node, &["left", "right"])?),
+            AssignmentExpression => {
                 let combines = operator.strip_suffix('=').filter(|rest| !rest.is_empty());
                 (Form::Assign(combines), self.operands(node, &["left", "right"])?)
             }
-            "update_expression" => {
+            UpdateExpression => {
                 (Form::Assign(operator.get(..1)), self.operands(node, &["argument"])?)
             }
-            "conditional_expression" => {
+            ConditionalExpression => {
                 (Form::Select, self.operands(node, &["condition", "consequence", "alternative"])?)
             }
             _ => (Form::Opaque, self.all(node.parts())),
@@ -88,7 +86,7 @@ impl Lowerer<'_> {
     }
 
     fn is_size_of_type(&self, node: Node) -> bool {
-        let operand = node.field("value").map(|value| self.spelling(value.without_parentheses()));
+        let operand = node.field("value").map(|value| value.without_parentheses().spelling());
         operand.is_none_or(|name| self.named_type(&name, MACRO_DEPTH).is_some())
     }
 
@@ -146,13 +144,13 @@ impl Lowerer<'_> {
             None => self.specified(descriptor.field("type")?),
         };
         let value = node.field("value")?;
-        let listed = comma_list(value.without_parentheses());
+        let listed = value.without_parentheses().comma_list();
         Some((Form::Cast, ty, self.all(if listed.len() > 1 { listed } else { vec![value] })))
     }
 
     fn call(&mut self, node: Node) -> Option<Parts> {
         let callee = node.field("function")?;
-        let name = self.spelling(callee.without_parentheses());
+        let name = callee.without_parentheses().spelling();
         let operands = self.all(node.field("arguments")?.parts());
         // The parser cannot tell `(real)(x)` from a call.
         if let Some(ty) = self.named_type(&name, MACRO_DEPTH) {

@@ -5,16 +5,15 @@ mod expressions;
 mod statements;
 mod text;
 
-use std::borrow::Cow;
-
 use looplens_ir::Name;
 use looplens_ir::kernel::{Function, Module, Type};
 use looplens_source::SourceFile;
 use rustc_hash::FxHashMap;
-use tree_sitter::{Node, Parser};
+use tree_sitter::Parser;
 
 use self::text::Text;
-use crate::c_family::syntax::Syntax;
+use crate::c_family::syntax::Node;
+use crate::c_family::syntax::NodeKind::*;
 
 /// Code nested deeper than this is opaque.
 const MAX_DEPTH: u32 = 200;
@@ -31,12 +30,12 @@ pub fn lower(source: &SourceFile, definitions: &[&str]) -> Module {
     };
     let (module, types, visible) = Default::default();
     let mut lowerer = Lowerer { text: &text, module, types, visible, depth: 0 };
-    for node in tree.root_node().parts() {
+    for node in Node::root(&tree, &text.bytes).parts() {
         match node.kind() {
-            "function_definition" if node.byte_range().len() > MAX_FUNCTION_BYTES => {
+            FunctionDefinition if node.byte_range().len() > MAX_FUNCTION_BYTES => {
                 lowerer.module.left_out.push(node.span())
             }
-            "function_definition" => lowerer.function(node),
+            FunctionDefinition => lowerer.function(node),
             _ => drop(lowerer.statement(node)),
         }
     }
@@ -55,15 +54,12 @@ struct Lowerer<'t> {
 
 impl<'t> Lowerer<'t> {
     fn function(&mut self, node: Node) {
-        let mut declarator = node.field("declarator");
-        while let Some(outer) = declarator.filter(|found| found.kind() != "function_declarator") {
-            declarator = outer.inner_declarator();
-        }
+        let mut declarators = node.field("declarator").into_iter().flat_map(Node::declarators);
+        let declarator = declarators.find(|it| it.is(FunctionDeclarator));
         let (Some(declarator), Some(body)) = (declarator, node.field("body")) else { return };
-        let name =
-            declarator.field("declarator").map(|name| self.spelling(name)).unwrap_or_default();
+        let name = declarator.field("declarator").map(|name| name.spelling()).unwrap_or_default();
         let outside = self.visible.len();
-        let parameters = declarator.field("parameters").map(Syntax::parts).unwrap_or_default();
+        let parameters = declarator.field("parameters").map(Node::parts).unwrap_or_default();
         let parameters = parameters
             .into_iter()
             .filter_map(|parameter| Some(self.declare(parameter, parameter.field("declarator")?)));
@@ -81,10 +77,6 @@ impl<'t> Lowerer<'t> {
         };
         let (name, is_kernel) = (Name::from(name), keyword.is_some());
         self.module.functions.push(Function { name, span, is_kernel, parameters, body, doubt });
-    }
-
-    fn spelling(&self, node: Node) -> Cow<'t, str> {
-        String::from_utf8_lossy(&self.text.bytes[node.byte_range()])
     }
 
     /// Runs a recursive step, unless the code is nested beyond reason.

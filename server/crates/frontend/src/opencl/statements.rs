@@ -1,10 +1,10 @@
 //! Statements, and the scopes that they open.
 
 use looplens_ir::kernel::{Action, Loop, Statement};
-use tree_sitter::Node;
 
 use super::Lowerer;
-use crate::c_family::syntax::Syntax;
+use crate::c_family::syntax::Node;
+use crate::c_family::syntax::NodeKind::*;
 
 impl Lowerer<'_> {
     pub(super) fn statement(&mut self, node: Node) -> Statement {
@@ -18,29 +18,29 @@ impl Lowerer<'_> {
 
     fn action(&mut self, node: Node) -> Option<Action> {
         Some(match node.kind() {
-            "compound_statement" => Action::Block(self.statements(node)),
-            "declaration" => self.declaration(node),
-            "type_definition" => {
+            CompoundStatement => Action::Block(self.statements(node)),
+            Declaration => self.declaration(node),
+            TypeDefinition => {
                 self.define_type(node);
                 Action::Opaque(Vec::new())
             }
-            "struct_specifier" => {
+            StructSpecifier => {
                 self.specified(node);
                 Action::Opaque(Vec::new())
             }
-            "expression_statement" => match node.named_child(0) {
+            ExpressionStatement => match node.first_part() {
                 Some(expression) => Action::Evaluate(self.expression(expression)),
                 None => Action::Block(Vec::new()),
             },
-            "if_statement" => {
-                let otherwise = node.field("alternative").and_then(|clause| clause.named_child(0));
+            IfStatement => {
+                let otherwise = node.field("alternative").and_then(|clause| clause.first_part());
                 Action::If {
-                    condition: self.expression(node.field("condition")?.named_child(0)?),
+                    condition: self.expression(node.field("condition")?.first_part()?),
                     then: Box::new(self.statement(node.field("consequence")?)),
                     otherwise: otherwise.map(|branch| Box::new(self.statement(branch))),
                 }
             }
-            "return_statement" => Action::Return(node.named_child(0).map(|v| self.expression(v))),
+            ReturnStatement => Action::Return(node.first_part().map(|v| self.expression(v))),
             _ if node.is_loop() => Action::Loop(Box::new(self.repeated(node)?)),
             _ => Action::Opaque(self.statements(node)),
         })
@@ -60,11 +60,11 @@ impl Lowerer<'_> {
 
     fn repeated(&mut self, node: Node) -> Option<Loop> {
         let setup = node.field("initializer").map(|setup| match setup.kind() {
-            "declaration" => self.statement(setup),
+            Declaration => self.statement(setup),
             _ => Statement { span: setup.span(), action: Action::Evaluate(self.expression(setup)) },
         });
         Some(Loop {
-            is_for: node.kind() == "for_statement",
+            is_for: node.is(ForStatement),
             setup,
             condition: node.field("condition").map(|condition| self.expression(condition)),
             step: node.field("update").map(|step| self.expression(step)),

@@ -6,8 +6,8 @@
 use looplens_source::{SourceFile, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::lexer::{self, Kind, Token};
-use super::{Origin, Text};
+use super::lexer::{self, Token, TokenKind};
+use super::{Text, TokenOrigin};
 
 const MAX_MATCH_STEPS: u32 = 20_000;
 
@@ -26,7 +26,7 @@ pub(super) fn align(text: &mut Text, source: &SourceFile, raw: &[Token]) {
         origin.raw = source.line(origin.token.line).unwrap_or_default();
     }
     let raw: Vec<Token> =
-        raw.iter().copied().filter(|token| token.kind != Kind::Directive).collect();
+        raw.iter().copied().filter(|token| token.kind != TokenKind::Directive).collect();
     let mut next = 0;
     while let Some(first) = raw.get(next) {
         let spelling = |index: &usize| &text.bytes[text.origins[*index].token.span.range()];
@@ -36,7 +36,8 @@ pub(super) fn align(text: &mut Text, source: &SourceFile, raw: &[Token]) {
             let lines = (unread_line..=token.line).filter_map(|line| by_line.get(&line));
             words.extend(lines.flatten().map(spelling));
             unread_line = token.line + 1;
-            let is_macro = token.kind == Kind::Word && !words.contains(source.slice(token.span));
+            let is_macro =
+                token.kind == TokenKind::Word && !words.contains(source.slice(token.span));
             next = if is_macro {
                 lexer::past_parentheses(source.bytes(), &raw, next + 1).unwrap_or(next + 1)
             } else {
@@ -79,7 +80,7 @@ pub(super) fn align(text: &mut Text, source: &SourceFile, raw: &[Token]) {
 }
 
 /// Gives each piece its number of tokens.
-fn assign(origins: &mut [Origin], indices: &[usize], pieces: &[Piece], counts: &[usize]) {
+fn assign(origins: &mut [TokenOrigin], indices: &[usize], pieces: &[Piece], counts: &[usize]) {
     let mut indices = indices.iter();
     for (position, (piece, count)) in pieces.iter().zip(counts).enumerate() {
         // Where one macro ends and the next begins is a guess.
@@ -92,7 +93,7 @@ fn assign(origins: &mut [Origin], indices: &[usize], pieces: &[Piece], counts: &
                 nth == 0 && !is_macro_at(position.checked_sub(1)),
                 nth + 1 == *count && !is_macro_at(Some(position + 1)),
             );
-            origins[*index] = Origin { raw: piece.span, opens, closes, ..origins[*index] };
+            origins[*index] = TokenOrigin { raw: piece.span, opens, closes, ..origins[*index] };
         }
     }
 }

@@ -1,23 +1,23 @@
 //! Finds the `<` of `a < b && c > d`, which the grammar takes to open a template's arguments.
 
 use rustc_hash::FxHashSet;
-use tree_sitter::Node;
 
-use crate::c_family::syntax::{Syntax, descendants};
+use crate::c_family::syntax::Node;
+use crate::c_family::syntax::NodeKind::*;
 
 const MAX_LOOKAHEAD: usize = 400;
 
 /// Each follows a name that only variables have, and no `>` closes it before an `&&`, `||` or `?`.
-pub(super) fn misread<'t>(root: Node<'t>, bytes: &[u8]) -> Vec<Node<'t>> {
+pub(super) fn misread<'t>(root: Node<'t>, bytes: &'t [u8]) -> Vec<Node<'t>> {
     let openings =
         (0..bytes.len()).filter(|at| bytes[*at] == b'<' && meets_logic(&bytes[at + 1..]));
     let is_suspect = |it: &Node| {
-        it.kind() == "<" && it.parent().is_some_and(|parent| parent.kind() != "binary_expression")
+        it.kind_name() == "<" && it.parent().is_some_and(|parent| !parent.is(BinaryExpression))
     };
-    let tokens = openings.filter_map(|at| root.descendant_for_byte_range(at, at + 1));
+    let tokens = openings.filter_map(|at| root.leaf_at(at));
     let mut suspects = Vec::from_iter(tokens.filter(is_suspect));
     if !suspects.is_empty() {
-        let variables = variables(root, bytes);
+        let variables = variables(root);
         suspects.retain(|it| {
             name_before(&bytes[..it.start_byte()]).is_some_and(|name| variables.contains(name))
         });
@@ -54,18 +54,16 @@ fn name_before(text: &[u8]) -> Option<&[u8]> {
 }
 
 /// The names of variables and fields, less those that a template has too.
-fn variables<'b>(root: Node, bytes: &'b [u8]) -> FxHashSet<&'b [u8]> {
+fn variables<'t>(root: Node<'t>) -> FxHashSet<&'t [u8]> {
     let (mut names, mut templates) = (FxHashSet::default(), Vec::new());
-    let declared = |node: Node| {
-        let name = node.field("name").into_iter();
-        let named = name
-            .chain(node.fields("declarator").into_iter().filter_map(super::repair::declared_name));
-        Vec::from_iter(named.map(|name| &bytes[name.byte_range()]))
+    let declared = |node: Node<'t>| {
+        let names = node.fields("declarator").into_iter().filter_map(Node::declared_name);
+        names.chain(node.field("name")).map(Node::bytes)
     };
-    for node in descendants(root) {
+    for node in root.descendants() {
         match node.kind() {
-            "template_declaration" => templates.extend(node.parts().into_iter().flat_map(declared)),
-            "declaration" | "field_declaration" | "parameter_declaration" | "for_range_loop" => {
+            TemplateDeclaration => templates.extend(node.parts().into_iter().flat_map(declared)),
+            Declaration | FieldDeclaration | ParameterDeclaration | ForRangeLoop => {
                 names.extend(declared(node))
             }
             _ => {}

@@ -6,8 +6,8 @@ use looplens_ir::Site;
 use looplens_source::{SourceFile, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::lexer::{self, Kind, Token};
-use super::{MAX_TOKENS, Origin, Text, align};
+use super::lexer::{self, Token, TokenKind};
+use super::{MAX_TOKENS, Text, TokenOrigin, align};
 
 /// `# 12 "file.h" 1 3`
 struct Marker<'e> {
@@ -64,7 +64,7 @@ pub(super) fn read(source: &SourceFile, expanded: &[u8]) -> Text {
         Text { files: vec![source.path().to_owned()], is_expanded: true, ..Text::default() };
     let raw = lexer::tokens(source.bytes());
     let directives: Vec<&Token> =
-        raw.iter().filter(|token| token.kind == Kind::Directive).collect();
+        raw.iter().filter(|token| token.kind == TokenKind::Directive).collect();
     for (file, first_line, run) in user_runs(expanded, &mut text.files) {
         let mut previous_end = None;
         for mut token in lexer::each_token(run) {
@@ -72,7 +72,7 @@ pub(super) fn read(source: &SourceFile, expanded: &[u8]) -> Text {
                 return text;
             }
             token.line += first_line - 1.min(first_line);
-            if token.kind == Kind::Directive {
+            if token.kind == TokenKind::Directive {
                 let mut words = lexer::words(&run[token.span.range()]);
                 if words.first().is_some_and(|word| word == "pragma") {
                     let written = directives
@@ -89,7 +89,8 @@ pub(super) fn read(source: &SourceFile, expanded: &[u8]) -> Text {
                 }
                 continue;
             }
-            let origin = Origin { token, file, raw: Span::default(), opens: false, closes: false };
+            let origin =
+                TokenOrigin { token, file, raw: Span::default(), opens: false, closes: false };
             text.push(&run[token.span.range()], previous_end == Some(token.span.start), origin);
             previous_end = Some(token.span.end);
         }

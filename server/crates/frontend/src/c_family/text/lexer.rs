@@ -2,11 +2,11 @@
 
 use looplens_source::Span;
 use looplens_source::c_text;
-pub(crate) use looplens_source::c_text::Token as Kind;
+pub(crate) use looplens_source::c_text::Token as TokenKind;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Token {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub span: Span,
     /// The line on which it starts, from 1.
     pub line: u32,
@@ -19,11 +19,11 @@ pub(crate) fn tokens(bytes: &[u8]) -> Vec<Token> {
 
 pub(crate) fn each_token(bytes: &[u8]) -> impl Iterator<Item = Token> {
     let (mut line, mut counted) = (1, 0);
-    let place = move |(kind, span): (Kind, Span)| {
+    let place = move |(kind, span): (TokenKind, Span)| {
         line += bytes[counted..span.start].iter().filter(|byte| **byte == b'\n').count() as u32;
         counted = span.start;
         Token {
-            kind: if bytes[span.start].is_ascii_digit() { Kind::Literal } else { kind },
+            kind: if bytes[span.start].is_ascii_digit() { TokenKind::Literal } else { kind },
             span,
             line,
         }

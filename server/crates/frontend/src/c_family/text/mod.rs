@@ -4,6 +4,7 @@ mod align;
 mod comparisons;
 mod expanded;
 mod lexer;
+mod limits;
 mod raw;
 mod repair;
 
@@ -13,15 +14,16 @@ use looplens_ir::Site;
 use looplens_source::{Language, SourceFile, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::limits::{Excess, MAX_TOKENS, too_deep};
 use lexer::Token;
+pub use limits::Excess;
+use limits::{MAX_TOKENS, too_deep};
 
 /// What stands for `typeof(…)` and its kin.
 pub(crate) const COMPUTED_TYPE: &str = "typeof";
 
 /// Where one token of the parsed text comes from.
 #[derive(Clone, Copy)]
-struct Origin {
+struct TokenOrigin {
     /// The token, in the parsed text.
     token: Token,
     file: u32,
@@ -44,7 +46,7 @@ pub(crate) struct Text {
     pub bytes: Vec<u8>,
     pub files: Vec<PathBuf>,
     pub is_expanded: bool,
-    origins: Vec<Origin>,
+    origins: Vec<TokenOrigin>,
     /// By the offset of the token that follows them.
     pub pragmas: FxHashMap<usize, Vec<Pragma>>,
     /// Sorted spans that may not mean what they say: unexpanded macros and conditions, some attributes.
@@ -88,7 +90,7 @@ impl Text {
     }
 
     /// Appends a token. Tokens that touched go on touching, since `+=` is two of them.
-    fn push(&mut self, spelling: &[u8], touches: bool, mut origin: Origin) {
+    fn push(&mut self, spelling: &[u8], touches: bool, mut origin: TokenOrigin) {
         if self.origins.len() == MAX_TOKENS {
             return;
         }
@@ -181,7 +183,7 @@ impl Text {
         self.packed.get(next).is_some_and(|offset| *offset < span.end)
     }
 
-    fn origins_in(&self, span: Span) -> &[Origin] {
+    fn origins_in(&self, span: Span) -> &[TokenOrigin] {
         let first = self.origins.partition_point(|origin| origin.token.span.end <= span.start);
         // No more tokens lie in a span than it has bytes.
         let near = &self.origins[first..self.origins.len().min(first + span.range().len() + 1)];

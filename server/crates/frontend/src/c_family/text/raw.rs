@@ -5,8 +5,8 @@ use looplens_ir::Site;
 use looplens_source::{SourceFile, Span};
 use rustc_hash::FxHashMap;
 
-use super::lexer::{self, Kind, Token};
-use super::{Origin, Text};
+use super::lexer::{self, Token, TokenKind};
+use super::{Text, TokenOrigin};
 
 const MAX_EXPANSION: usize = 64;
 const TYPE_WORDS: [&str; 10] =
@@ -28,10 +28,10 @@ pub(super) fn read(source: &SourceFile) -> Text {
     };
     let tokens = lexer::tokens(source.bytes());
     for (index, token) in tokens.iter().enumerate() {
-        if token.kind == Kind::Directive {
+        if token.kind == TokenKind::Directive {
             let next = tokens
                 .get(index + 1)
-                .filter(|next| next.kind == Kind::Directive)
+                .filter(|next| next.kind == TokenKind::Directive)
                 .map(|next| lexer::words(source.slice(next.span)));
             reader.directive(source, token, &next.unwrap_or_default());
         } else {
@@ -80,7 +80,7 @@ impl Reader {
             let spelling = String::from_utf8_lossy(&definition[pair[1].span.range()]);
             body += if pair[0].span.end < pair[1].span.start { " " } else { "" };
             match pair[1].kind {
-                Kind::Word if !TYPE_WORDS.contains(&&*spelling) => {
+                TokenKind::Word if !TYPE_WORDS.contains(&&*spelling) => {
                     body += self.macros.get(&*spelling)?.as_deref()?
                 }
                 _ => body += &spelling,
@@ -91,7 +91,8 @@ impl Reader {
 
     fn token(&mut self, source: &SourceFile, token: &Token, touches: bool) {
         let known = self.macros.get(&*source.text(token.span));
-        let origin = Origin { token: *token, file: 0, raw: token.span, opens: true, closes: true };
+        let origin =
+            TokenOrigin { token: *token, file: 0, raw: token.span, opens: true, closes: true };
         let start = self.text.bytes.len();
         if let Some(Some(body)) = known {
             let parts = lexer::tokens(body.as_bytes());
@@ -100,7 +101,7 @@ impl Reader {
                 self.text.push(
                     body[part.span.range()].as_bytes(),
                     touches,
-                    Origin { opens: nth == 0, closes: nth + 1 == parts.len(), ..origin },
+                    TokenOrigin { opens: nth == 0, closes: nth + 1 == parts.len(), ..origin },
                 );
             }
         } else {

@@ -4,10 +4,11 @@
 
 use looplens_source::{Language, Span};
 use rustc_hash::FxHashSet;
-use tree_sitter::{InputEdit, Node, Parser, Point, Tree};
+use tree_sitter::{InputEdit, Parser, Point, Tree};
 
 use super::{COMPUTED_TYPE, Text, comparisons, lexer};
-use crate::c_family::syntax::{Syntax, descendants};
+use crate::c_family::syntax::Node;
+use crate::c_family::syntax::NodeKind::*;
 
 /// One misread comparison can hide another.
 const MAX_ROUNDS: usize = 4;
@@ -23,7 +24,7 @@ pub(super) fn parse(text: &mut Text, language: Language) -> Tree {
     let mut tree = parser.parse(&text.bytes, None).expect("nothing cancels the parser");
     let mut flipped = Vec::new();
     for _ in 0..if language == Language::Cpp { MAX_ROUNDS } else { 0 } {
-        let found = comparisons::misread(tree.root_node(), &text.bytes);
+        let found = comparisons::misread(Node::root(&tree, &text.bytes), &text.bytes);
         let comparisons = found.iter().map(|it| (it.start_byte(), b'>', it.start_position()));
         let found = Vec::from_iter(comparisons.chain(zeroed_calls(&tree, &text.bytes)));
         if found.is_empty() {
@@ -32,7 +33,7 @@ pub(super) fn parse(text: &mut Text, language: Language) -> Tree {
         flipped.extend(found.iter().map(|(offset, ..)| (*offset, text.bytes[*offset])));
         tree = respell(&mut parser, tree, text, &found);
     }
-    let respellings = misreadings(tree.root_node(), &text.bytes, language);
+    let respellings = misreadings(Node::root(&tree, &text.bytes), language);
     text.parenthesised.extend(respellings.iter().filter(|it| it.1 == b'{').map(|it| it.0));
     if !respellings.is_empty() {
         tree = respell(&mut parser, tree, text, &respellings);
@@ -49,14 +50,14 @@ fn zeroed_calls(tree: &Tree, bytes: &[u8]) -> Vec<Respelling> {
         before.is_some_and(|before| before.trim_ascii_end().ends_with(b")"))
     });
     let misread = zeros.filter_map(|at| {
-        let zero = tree.root_node().descendant_for_byte_range(at, at + 1)?;
-        let mut around = std::iter::successors(Some(zero), Node::parent);
-        around.by_ref().take(2).find(|it| it.kind() == "pure_virtual_clause")?;
-        let home = around
-            .find(|it| matches!(it.kind(), "compound_statement" | "field_declaration_list"))?;
+        let zero = Node::root(tree, bytes).leaf_at(at)?;
+        let mut around = std::iter::once(zero).chain(zero.ancestors());
+        around.by_ref().take(2).find(|it| it.is(PureVirtualClause))?;
+        let home =
+            around.find(|it| matches!(it.kind(), CompoundStatement | FieldDeclarationList))?;
         let point = zero.start_position();
         let point = Point { column: point.column + at - zero.start_byte(), ..point };
-        (home.kind() == "compound_statement").then_some((at, b'1', point))
+        (home.is(CompoundStatement)).then_some((at, b'1', point))
     });
     misread.collect()
 }
@@ -139,94 +140,77 @@ pub(super) fn blank_computed_types(text: &mut Text) {
     }
 }
 
-fn misreadings(root: Node, bytes: &[u8], language: Language) -> Vec<Respelling> {
-    let (mut values, mut types, mut suspects) =
-        (FxHashSet::default(), FxHashSet::default(), Vec::new());
-    let spelling = |node: Node| &bytes[node.byte_range()];
-    for node in descendants(root) {
-        let names = |node| {
-            descendants(node).filter(|inner: &Node| inner.kind() == "type_identifier").map(spelling)
-        };
-        match node.kind() {
-            "declaration"
-            | "field_declaration"
-            | "parameter_declaration"
-            | "optional_parameter_declaration"
-            | "for_range_loop" => {
-                values.extend(
-                    node.fields("declarator").into_iter().filter_map(declared_name).map(spelling),
-                );
-                suspects.extend(
-                    node.fields("declarator")
-                        .into_iter()
-                        .filter(|_| language == Language::Cpp && node.kind() == "declaration"),
-                );
-            }
-            "enumerator" | "function_definition" => {
-                values.extend(node.field("name").or_else(|| declared_name(node)).map(spelling))
-            }
-            "type_definition" => types.extend(
-                node.fields("declarator").into_iter().filter_map(declared_name).map(spelling),
-            ),
-            "alias_declaration" => types.extend(node.field("name").map(spelling)),
-            "struct_specifier" | "class_specifier" | "enum_specifier"
-                if language == Language::Cpp =>
-            {
-                types.extend(node.field("name").map(spelling))
-            }
-            "type_parameter_declaration" | "optional_type_parameter_declaration" => {
-                types.extend(names(node).take(1))
-            }
-            "cast_expression" => suspects.push(node),
-            _ => {}
-        }
-    }
+/// Casts to a value become plain operands, and functions that take a value become variables.
+fn misreadings(root: Node, language: Language) -> Vec<Respelling> {
+    let (values, suspects) = values_and_suspects(root, language);
     let is_value = |ty: Option<Node>| {
-        let mut last = ty;
-        while let Some(inner) = last.filter(|node| node.kind() == "qualified_identifier") {
-            last = inner.field("name");
-        }
-        last.is_some_and(|name| {
-            name.kind() == "type_identifier"
-                && values.contains(spelling(name))
-                && !types.contains(spelling(name))
-        })
+        let mut names = std::iter::successors(ty, |it| it.field("name"));
+        let last = names.find(|name| !name.is(QualifiedIdentifier));
+        last.is_some_and(|name| name.is(TypeIdentifier) && values.contains(name.bytes()))
+    };
+    let is_argument = |parameter: &Node| {
+        let ty = parameter.field("type");
+        is_value(ty) || ty.is_some_and(|ty| ty.bytes().ends_with(b"::move"))
     };
     let mut respellings = Vec::new();
     for node in suspects {
-        let brackets = match (node.kind(), node.field("type"), node.field("parameters")) {
-            ("cast_expression", Some(ty), _)
-                if ty.field("declarator").is_none() && is_value(ty.field("type")) =>
-            {
-                node.child(0).zip(node.child(2)).zip(Some(*b"  "))
-            }
-            ("function_declarator", _, Some(list))
-                if list.parts().iter().any(|parameter| {
-                    is_value(parameter.field("type"))
-                        || parameter
-                            .field("type")
-                            .is_some_and(|ty| spelling(ty).ends_with(b"::move"))
-                }) =>
-            {
-                list.child(0).zip(list.all_parts().pop()).zip(Some(*b"{}"))
-            }
-            _ => None,
-        };
-        if let Some(((open, close), [left, right])) = brackets
-            .filter(|((open, close), _)| spelling(*open) == b"(" && spelling(*close) == b")")
+        let (brackets, [left, right]) =
+            match (node.kind(), node.field("type"), node.field("parameters")) {
+                (CastExpression, Some(ty), _)
+                    if ty.field("declarator").is_none() && is_value(ty.field("type")) =>
+                {
+                    (node.child(0).zip(node.child(2)), *b"  ")
+                }
+                (FunctionDeclarator, _, Some(list)) if list.parts().iter().any(is_argument) => {
+                    (list.child(0).zip(list.all_parts().pop().map(|last| *last)), *b"{}")
+                }
+                _ => continue,
+            };
+        let is_written = |it: &tree_sitter::Node, token| it.kind() == token && !it.is_missing();
+        if let Some((open, close)) =
+            brackets.filter(|(a, b)| is_written(a, "(") && is_written(b, ")"))
         {
-            respellings.extend([
-                (open.start_byte(), left, open.start_position()),
-                (close.start_byte(), right, close.start_position()),
-            ]);
+            respellings.push((open.start_byte(), left, open.start_position()));
+            respellings.push((close.start_byte(), right, close.start_position()));
         }
     }
     respellings
 }
 
-pub(super) fn declared_name(mut declarator: Node) -> Option<Node> {
-    while !declarator.kind().ends_with("identifier") {
-        declarator = declarator.inner_declarator()?;
+/// The names that the file gives to values and never to types, and the nodes that may mistake one.
+fn values_and_suspects<'t>(
+    root: Node<'t>,
+    language: Language,
+) -> (FxHashSet<&'t [u8]>, Vec<Node<'t>>) {
+    let (mut values, mut types, mut suspects) = (Vec::new(), Vec::new(), Vec::new());
+    let is_cpp = language == Language::Cpp;
+    for node in root.descendants() {
+        let declared = || node.fields("declarator").into_iter().filter_map(Node::declared_name);
+        match node.kind() {
+            Declaration => {
+                values.extend(declared());
+                suspects.extend(node.fields("declarator").into_iter().filter(|_| is_cpp));
+            }
+            FieldDeclaration
+            | ParameterDeclaration
+            | OptionalParameterDeclaration
+            | ForRangeLoop => values.extend(declared()),
+            Enumerator | FunctionDefinition => {
+                values.extend(node.field("name").or_else(|| node.declared_name()))
+            }
+            TypeDefinition => types.extend(declared()),
+            AliasDeclaration => types.extend(node.field("name")),
+            StructSpecifier | ClassSpecifier | EnumSpecifier if is_cpp => {
+                types.extend(node.field("name"))
+            }
+            TypeParameterDeclaration | OptionalTypeParameterDeclaration => {
+                types.extend(node.descendants().find(|name| name.is(TypeIdentifier)))
+            }
+            CastExpression => suspects.push(node),
+            _ => {}
+        }
     }
-    Some(declarator)
+    let [values, types] =
+        [values, types].map(|all| FxHashSet::from_iter(all.into_iter().map(Node::bytes)));
+    (&values - &types, suspects)
 }

@@ -1,0 +1,128 @@
+//! The parsed file, and the questions that need nothing but its text.
+
+use std::cell::{Cell, OnceCell};
+
+use looplens_ir::{Name, Site};
+use looplens_source::{Language, Semantics, SourceFile, is_translation_unit};
+use rustc_hash::FxHashMap;
+use tree_sitter::Tree;
+
+use super::hazards::Hazards;
+use super::syntax::{Node, NodeKind::*};
+use super::text::{Pragma, Text};
+use super::unsupported::{Result, unsupported};
+
+/// Code nested deeper than this is opaque.
+const MAX_DEPTH: u32 = 600;
+/// Much of the work on a function grows with the square of its length.
+const MAX_FUNCTION_TOKENS: usize = 100_000;
+
+pub struct ParsedFile<'t> {
+    pub source: &'t SourceFile,
+    pub text: &'t Text,
+    pub root: Node<'t>,
+    pub is_cpp: bool,
+    pub semantics: Semantics,
+    pub hazards: Hazards<'t>,
+    /// The offsets of the labels that `goto` can name.
+    labels: OnceCell<FxHashMap<String, Vec<usize>>>,
+    depth: Cell<u32>,
+}
+
+/// One level of recursion, which ends when this is dropped.
+pub struct Level<'f>(&'f Cell<u32>);
+
+impl Drop for Level<'_> {
+    fn drop(&mut self) {
+        self.0.update(|depth| depth - 1);
+    }
+}
+
+impl<'t> ParsedFile<'t> {
+    pub fn new(
+        source: &'t SourceFile,
+        text: &'t Text,
+        tree: &'t Tree,
+        language: Language,
+        mut semantics: Semantics,
+    ) -> Self {
+        semantics.weaken_by(&text.optimize_options);
+        let (root, hazards) = (Node::root(tree, &text.bytes), Hazards::of(text));
+        let (is_cpp, labels, depth) = (language == Language::Cpp, OnceCell::new(), Cell::new(0));
+        Self { source, text, root, is_cpp, semantics, hazards, labels, depth }
+    }
+
+    /// Begins a recursive step, unless the code is nested beyond reason.
+    pub fn descend(&self) -> Result<Level<'_>> {
+        if self.depth.get() >= MAX_DEPTH {
+            return unsupported("is nested too deeply");
+        }
+        self.depth.update(|depth| depth + 1);
+        Ok(Level(&self.depth))
+    }
+
+    pub fn site(&self, node: Node<'t>) -> Site {
+        self.text.site(node.span())
+    }
+
+    /// The node's text for a message: as the user wrote it, on one line, and not too long.
+    pub fn display(&self, node: Node<'t>) -> Name {
+        const MAX_BYTES: usize = 80;
+        let site = self.site(node);
+        let bytes = if site.verbatim {
+            self.source.slice(site.span)
+        } else {
+            &self.text.bytes[node.byte_range()]
+        };
+        let text = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_BYTES)]);
+        let words = text.split_whitespace().chain((bytes.len() > MAX_BYTES).then_some("…"));
+        words.collect::<Vec<_>>().join(" ").into()
+    }
+
+    pub fn is_header(&self) -> bool {
+        !is_translation_unit(self.source.path())
+    }
+
+    pub fn is_too_long(&self, function: Node) -> bool {
+        self.text.token_count(function.span()) > MAX_FUNCTION_TOKENS
+    }
+
+    pub fn mentions(&self, node: Node<'t>, name: &str) -> bool {
+        self.text.tokens(node.span()).any(|(_, token)| token == name.as_bytes())
+    }
+
+    /// Refuses a node that may not mean what it says.
+
+    pub fn check_text(&self, node: Node<'t>) -> Result<()> {
+        if node.has_error() {
+            unsupported("has a syntax error")
+        } else if !self.text.has_doubt(node.span()) {
+            Ok(())
+        } else if self.text.is_expanded {
+            unsupported("has an attribute or an extension that changes its meaning")
+        } else {
+            unsupported("depends on the preprocessor, which was not run")
+        }
+    }
+
+    pub fn is_reliable(&self, node: Node) -> bool {
+        self.check_text(node).is_ok()
+    }
+
+    /// The pragmas that stand just before the node.
+    pub fn pragmas(&self, node: Node) -> &'t [Pragma] {
+        self.text.pragmas.get(&node.start_byte()).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn holds_label(&self, statement: Node, name: &str) -> bool {
+        let labels = self.labels.get_or_init(|| {
+            let mut offsets = FxHashMap::<_, Vec<_>>::default();
+            let labelled = self.root.descendants().filter(|it| it.is(LabeledStatement));
+            for label in labelled.filter_map(|it| it.field("label")) {
+                offsets.entry(label.spelling().into()).or_default().push(label.start_byte());
+            }
+            offsets
+        });
+        labels.get(name).into_iter().flatten().any(|at| statement.span().contains(*at))
+    }
+}

@@ -1,0 +1,147 @@
+//! Lowers expressions. Each gives a [`Value`], and writes its side effects as statements, since an
+//! expression of the IR has none. For `a[k++] = f(x) * 2`:
+//!
+//! | Expression | Writes | Gives |
+//! |---|---|---|
+//! | `f(x)` | `%0 = call f(x)` | the value `%0` |
+//! | `f(x) * 2` | | the value `%0 * 2` |
+//! | `k++` | `%1 = k`, `k = k + 1` | the value `%1` |
+//! | `a[k++]` | | the place `a[%1]` |
+//! | the assignment | `a[%1] = %0 * 2` | that place |
+//!
+//! A place is not read until something needs its value, so the same code serves both sides of `=`.
+
+mod access;
+mod allocation;
+mod assignments;
+mod calls;
+mod conditional;
+mod conversions;
+mod invoke;
+mod literals;
+mod operators;
+
+use looplens_ir::Expr;
+
+use super::Lowerer;
+use super::value::{Origin, Repr, Value};
+use crate::c_family::resolve::Entity;
+use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::types::{Kind, SIZE};
+use crate::c_family::unsupported::{Result, Unsupported, unsupported};
+
+impl<'t> Lowerer<'t> {
+    pub fn expression(&mut self, node: Node<'t>) -> Result<Value> {
+        let _level = self.file.descend()?;
+        let operand = || node.first_part().ok_or_else(Unsupported::syntax_error);
+        match node.kind() {
+            Identifier | QualifiedIdentifier | TemplateFunction | This | TypeIdentifier => {
+                let entity = self.resolver().resolve(node);
+                self.entity(entity, &self.at(node))
+            }
+            NumberLiteral => self.number(node),
+            CharLiteral => self.character(node),
+            StringLiteral | ConcatenatedString | RawStringLiteral => Ok(self.at(node).string()),
+            True | False => Ok(self.at(node).value(Expr::Int(node.is(True).into()), Kind::Bool)),
+            Null => Ok(self.at(node).null()),
+            ParenthesizedExpression | ExtensionExpression => self.expression(operand()?),
+            CompoundStatement => self.statement_expression(node),
+            CommaExpression => {
+                self.check_comma(node)?;
+                self.discard(node.required("left")?)?;
+                self.expression(node.required("right")?)
+            }
+            BinaryExpression => self.binary(node),
+            UnaryExpression => self.unary(node),
+            AssignmentExpression => self.assignment(node, Usage::Used),
+            UpdateExpression => self.update(node, Usage::Used),
+            ConditionalExpression => self.conditional(node),
+            PointerExpression => self.pointer_expression(node),
+            SubscriptExpression => self.subscript_expression(node),
+            FieldExpression => {
+                let (object, name) = (self.member_object(node)?, node.required("field")?);
+                self.member_access(&object, &name.simple_name(), &self.at(node))
+            }
+            CallExpression => self.call(node),
+            CastExpression => {
+                let ty = self.resolver().type_descriptor(node.required("type")?);
+                let value = self.expression(node.required("value")?)?;
+                self.cast(value, &ty, &self.at(node))
+            }
+            CompoundLiteralExpression => self.compound_literal(node),
+            SizeofExpression => self.size_expression(node),
+            NewExpression => self.new_expression(node),
+            DeleteExpression => self.delete_expression(node, operand()?),
+            LambdaExpression => self.lambda(node),
+            _ => Err(Unsupported::not_modelled(node.kind_name())),
+        }
+    }
+
+    /// Lowers an expression whose value is not used.
+    pub fn discard(&mut self, node: Node<'t>) -> Result<()> {
+        let node = node.without_parentheses();
+        self.check_comma(node)?;
+        for operand in node.comma_list().into_iter().map(Node::without_parentheses) {
+            let value = match operand.kind() {
+                UpdateExpression => self.update(operand, Usage::Discarded)?,
+                AssignmentExpression => {
+                    let _level = self.file.descend()?;
+                    self.assignment(operand, Usage::Discarded)?
+                }
+                _ => self.expression(operand)?,
+            };
+            match value.repr {
+                Repr::Value(Expr::Unknown(_, inputs)) if inputs.is_empty() => {}
+                Repr::Value(it @ (Expr::Unknown(..) | Expr::Select(..))) => self.out.evaluate(it),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn check_comma(&self, node: Node<'t>) -> Result<()> {
+        if node.is(CommaExpression) && self.file.hazards.overloads_comma {
+            unsupported("uses a comma, which the program overloads")
+        } else {
+            Ok(())
+        }
+    }
+
+    /// GNU's `({ ...; value; })`
+    fn statement_expression(&mut self, node: Node<'t>) -> Result<Value> {
+        let mut statements = node.parts();
+        let last = statements.pop_if(|it| it.is(ExpressionStatement)).and_then(Node::first_part);
+        self.in_block_scope(|lowerer| {
+            statements.into_iter().for_each(|statement| lowerer.statement(statement));
+            last.map_or_else(|| Ok(Origin::default().void()), |last| lowerer.expression(last))
+        })
+    }
+
+    fn size_expression(&mut self, node: Node<'t>) -> Result<Value> {
+        let operand = node
+            .field("value")
+            .map(Node::without_parentheses)
+            .or_else(|| node.field("type").filter(|ty| ty.named_child_count() == 1)?.field("type"));
+        let (code, ty) = self.block(|lowerer| {
+            let name = operand.filter(|name| name.is_name());
+            match name.map(|name| lowerer.resolver().resolve(name)) {
+                Some(Entity::Type(ty) | Entity::Variable(_, ty, _)) => Ok(ty),
+                _ => match node.field("value") {
+                    Some(value) => lowerer.expression(value).map(|value| value.ty),
+                    None => node.required("type").map(|ty| lowerer.resolver().type_descriptor(ty)),
+                },
+            }
+        });
+        // Only the operand of a variable-length array is evaluated.
+        if ty.as_ref().is_ok_and(|ty| ty.contains(&|kind| matches!(kind, Kind::Array(_, None)))) {
+            self.out.extend(code);
+        }
+        Ok(self.at(node).value(self.size_of(ty.unwrap_or(Kind::Void.into()).referent()), SIZE))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Usage {
+    Used,
+    Discarded,
+}

@@ -1,0 +1,146 @@
+//! Lowers unary and binary operators, and finds the overloads that replace them.
+
+use looplens_ir::{BinaryOp, Expr, Statement, ValueType};
+
+use crate::c_family::lower::Lowerer;
+use crate::c_family::lower::call_site::Dispatch;
+use crate::c_family::lower::constants::{arithmetic, comparison, folded, negative};
+use crate::c_family::lower::value::{Origin, Repr, Value};
+use crate::c_family::resolve::Entity;
+use crate::c_family::syntax::Node;
+use crate::c_family::types::{Kind, LONG};
+use crate::c_family::unsupported::{Result, unsupported};
+
+/// The language itself gives this type its operators.
+pub fn is_built_in(value: &Value) -> bool {
+    value.ty.decayed().is_scalar()
+        || matches!((&value.ty.kind, &value.repr), (Kind::Unknown(_), Repr::Value(_)))
+}
+
+impl<'t> Lowerer<'t> {
+    pub fn binary(&mut self, node: Node<'t>) -> Result<Value> {
+        let (left, right, at) = (node.required("left")?, node.required("right")?, self.at(node));
+        let op = match node.operator() {
+            "&&" | "and" => BinaryOp::And,
+            "||" | "or" => BinaryOp::Or,
+            operator => {
+                let (left, right) = (self.expression(left)?, self.expression(right)?);
+                return self.apply(operator, left, right, &at);
+            }
+        };
+        let first = self.condition(left)?;
+        let (mut then, second) = self.block(|lowerer| lowerer.condition(right));
+        if then.is_empty() {
+            return Ok(at.value(Expr::binary(op, ValueType::Bool, first, second?), Kind::Bool));
+        }
+        let result = self.cell(&Kind::Bool.into(), &at);
+        let set = |value| Statement::Assign { target: result.clone(), value, site: at.site };
+        then.push(set(second?));
+        let condition = if op == BinaryOp::And { first } else { first.negated() };
+        let otherwise = vec![set(Expr::Int((op == BinaryOp::Or).into()))];
+        self.out.push(Statement::If { condition, then, otherwise });
+        Ok(at.value(Expr::load(result), Kind::Bool))
+    }
+
+    pub fn apply(
+        &mut self,
+        operator: &str,
+        left: Value,
+        right: Value,
+        at: &Origin,
+    ) -> Result<Value> {
+        if !is_built_in(&left) || !is_built_in(&right) {
+            return self.operator_call(operator, vec![left, right], at);
+        }
+        let ((a, left), (b, right)) = (self.read(&left)?, self.read(&right)?);
+        let are_numbers = left.is_arithmetic() && right.is_arithmetic();
+        if let Some(comparison) = comparison(operator) {
+            let (ty, a, b) = match left.common(&right) {
+                ty if are_numbers => (
+                    self.value_type(&ty),
+                    self.convert(a, &left, &ty),
+                    self.convert(b, &right, &ty),
+                ),
+                _ => (ValueType::Whole, a, b),
+            };
+            return Ok(at.value(folded(Expr::compare(comparison, ty, a, b)), Kind::Bool));
+        }
+        let (value, ty) = match (arithmetic(operator), left.target(), right.target()) {
+            (Some(op), ..) if are_numbers => {
+                let is_shift = matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight);
+                let ty = if is_shift { left.promoted() } else { left.common(&right) };
+                let b = if is_shift { b } else { self.convert(b, &right, &ty) };
+                (Expr::binary(op, self.value_type(&ty), self.convert(a, &left, &ty), b), ty)
+            }
+            (_, Some(target), _) if target.kind == Kind::Void => {
+                return unsupported("does arithmetic on a void pointer");
+            }
+            (Some(BinaryOp::Subtract), Some(_), Some(_)) => {
+                (Expr::Distance(a.into(), b.into()), LONG.into())
+            }
+            (Some(BinaryOp::Subtract), Some(_), None) => (a.offset(negative(b)), left),
+            (Some(BinaryOp::Add), Some(_), None) => (a.offset(b), left),
+            (Some(BinaryOp::Add), None, Some(_)) => (b.offset(a), right),
+            _ => return Ok(self.unknown(Kind::Unknown(at.text.clone()), vec![a, b], at)),
+        };
+        Ok(at.value(folded(value), ty))
+    }
+
+    pub fn unary(&mut self, node: Node<'t>) -> Result<Value> {
+        let (operator, at) = (node.operator(), self.at(node));
+        let operand = self.expression(node.required("argument")?)?;
+        match operator {
+            "!" | "not" if !matches!(operand.ty.kind, Kind::Class(_)) => {
+                Ok(at.value(folded(self.truth(&operand)?.negated()), Kind::Bool))
+            }
+            _ if !is_built_in(&operand) => self.operator_call(operator, vec![operand], &at),
+            "~" | "compl" => self.apply("-", at.int(-1), operand, &at),
+            _ => self.apply(operator, at.int(0), operand, &at),
+        }
+    }
+
+    /// An operator with an operand that is not built in: a member, a free function or the library's.
+    pub fn operator_call(
+        &mut self,
+        operator: &str,
+        mut operands: Vec<Value>,
+        at: &Origin,
+    ) -> Result<Value> {
+        let (name, first) = (format!("operator{operator}"), &operands[0]);
+        let member =
+            match first.ty.class().and_then(|class| self.symbols.class_member(class, &name)) {
+                Some(Entity::Functions(decls)) => {
+                    self.choose(&decls, Some(first), &[], &operands[1..])?
+                }
+                Some(_) => {
+                    return unsupported(format!("uses {name} of {}", self.symbols.key(&first.ty)));
+                }
+                None => None,
+            };
+        let mut free = self.symbols.associated(&name, operands.iter().map(|it| &it.ty));
+        for entity in self.symbols.meanings(&name) {
+            let Entity::Functions(decls) = entity else {
+                return unsupported(format!("uses {name}, which is not understood"));
+            };
+            free.extend(decls.into_iter().filter(|decl| self.symbols[*decl].receiver.is_none()));
+        }
+        let is_own = operands.iter().any(|operand| self.symbols.is_user_defined(&operand.ty));
+        match (member, self.choose(&free, None, &[], &operands)?) {
+            (Some(member), Some(free)) if member.is_exact == free.is_exact => {
+                unsupported(format!("uses an overload of {name} that is not resolved"))
+            }
+            (Some(member), free) if member.is_exact || free.is_none() => {
+                let object = operands.remove(0);
+                self.invoke(member.decl, Some(object), Dispatch::Dynamic, operands, at)
+            }
+            (_, Some(free)) if free.is_exact || is_own => {
+                self.invoke(free.decl, None, Dispatch::Static, operands, at)
+            }
+            _ => {
+                self.with_model_of(&operands[0].ty.clone(), &name, at.text.clone(), at, |lowerer| {
+                    lowerer.library_operator(operator, operands, at)
+                })
+            }
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Describes a loop's text and surroundings.
+
+use std::collections::BTreeSet;
+
+use looplens_ir::syntax::c_family::{AtomicUpdate, Header, LoopForm};
+use looplens_ir::{BodyPart, BodyPartKind, Loop, Name};
+
+use super::is_in_block;
+use crate::c_family::lower::Lowerer;
+use crate::c_family::lower::statements::has_floating_bound;
+use crate::c_family::models::lists;
+use crate::c_family::resolve::{Entity, ScopeId};
+use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::text::Pragma;
+use crate::c_family::types::{Kind, Type};
+use crate::c_family::unsupported::Result;
+
+const EXACT_INTEGERS: &str =
+    "int8_t int16_t int32_t int64_t intptr_t uint8_t uint16_t uint32_t uint64_t uintptr_t";
+/// The first words of the pragmas that apply to the loop after them.
+const LOOP_PRAGMAS: &str = "omp acc GCC clang unroll nounroll ivdep simd vector";
+
+impl<'t> Lowerer<'t> {
+    pub fn loop_form(
+        &self,
+        node: Node<'t>,
+        header: Header,
+        lowered: &mut Loop,
+    ) -> Result<LoopForm> {
+        let (file, body) = (self.file, node.required("body")?);
+        let counter =
+            lowered.counter.as_ref().and_then(|it| self.symbols.lookup(&it.variable.text));
+        let counter = if let Some(Entity::Variable(_, ty, _)) = counter { Some(ty) } else { None };
+        let statements = if body.is(CompoundStatement) { body.parts() } else { vec![body] };
+        let is_bare_for = |inner: Node| inner.is(ForStatement) && file.pragmas(inner).is_empty();
+        let is_type =
+            |name| matches!(self.symbols.member(ScopeId::GLOBAL, name), Some(Entity::Type(_)));
+        let updates = body.descendants().filter(|inner| self.is_atomic_update(*inner));
+        let update = |it| AtomicUpdate { statement: file.site(it), in_block: is_in_block(it) };
+        lowered.parts = self.body_parts(&statements);
+        Ok(LoopForm {
+            is_cpp: file.is_cpp,
+            opens_its_text: file.text.opens_its_text(node.span()),
+            in_block: is_in_block(node),
+            header,
+            body: file.site(body),
+            body_has_braces: body.is(CompoundStatement),
+            has_continue: self.has_continue(body),
+            has_exit: self.has_exit(body),
+            is_perfect_nest: matches!(statements[..], [inner] if is_bare_for(inner)),
+            words_from_macros: self.words_from_macros(node),
+            defines_exact_integers: EXACT_INTEGERS.split(' ').any(is_type),
+            counter_type: counter.as_ref().and_then(spelled),
+            atomic_updates: updates.map(update).collect(),
+            obstacle: self.obstacle(node, lowered, counter).map(Name::from),
+        })
+    }
+
+    /// A `continue` within the statement belongs to the loop around it.
+    pub fn has_continue(&self, body: Node<'t>) -> bool {
+        let owner = |jump: Node<'t>| jump.ancestors().find(|outer| outer.is_loop());
+        let is_own = |node: Node<'t>| node.is(ContinueStatement) && owner(node) == owner(body);
+        self.file.mentions(body, "continue") && body.descendants().any(is_own)
+    }
+
+    /// A `break`, `return` or `goto` leads out of the body, though it may never run.
+    fn has_exit(&self, body: Node<'t>) -> bool {
+        let is_exit = |node: Node| {
+            let around = || node.ancestors().take_while(|it| body.span().encloses(it.span()));
+            match node.kind() {
+                BreakStatement => !around().any(|it| it.is_loop() || it.is(SwitchStatement)),
+                ReturnStatement => !around().any(|it| it.is(LambdaExpression)),
+                kind => kind == GotoStatement,
+            }
+        };
+        ["break", "return", "goto"].iter().any(|word| self.file.mentions(body, word))
+            && body.descendants().any(is_exit)
+    }
+
+    fn words_from_macros(&self, node: Node<'t>) -> Vec<Name> {
+        let tokens = self.file.text.tokens_from_macros(node.span(), self.file.source);
+        let words = tokens.filter(|it| it.first().is_some_and(u8::is_ascii_alphabetic));
+        let words = BTreeSet::from_iter(words).into_iter();
+        words.map(|it| String::from_utf8_lossy(it).into()).collect()
+    }
+
+    fn body_parts(&self, statements: &[Node<'t>]) -> Vec<BodyPart> {
+        let mut parts = Vec::new();
+        if !statements.iter().any(|it| it.is_loop() || it.is(Declaration)) {
+            return parts;
+        }
+        for &statement in statements {
+            let kind = match statement.kind() {
+                _ if statement.is_loop() => BodyPartKind::Loop,
+                Declaration
+                    if ["static", "extern"].iter().any(|it| self.file.mentions(statement, it))
+                        || statement.field("type").is_some_and(|ty| ty.field("body").is_some()) =>
+                {
+                    BodyPartKind::Item
+                }
+                _ if statement.is(Declaration) || statement.is_statement() => BodyPartKind::Other,
+                _ => BodyPartKind::Item,
+            };
+            let names = statement.fields("declarator").into_iter().flat_map(|declarator| {
+                let named = declarator.field("declarator").unwrap_or(declarator);
+                let names = named.descendants().filter(|name| name.is(Identifier));
+                let is_binding = named.descendants().any(|it| it.is(StructuredBindingDeclarator));
+                names.take(if is_binding { usize::MAX } else { 1 })
+            });
+            let declares = names.map(|name| Name::from(&*name.spelling())).collect();
+            let uses = |name: &str| self.file.mentions(statement, name);
+            BodyPart::push(&mut parts, self.file.site(statement), kind, declares, uses);
+        }
+        parts
+    }
+
+    /// `x++`, `x += e`, `x = x + e` or `x = e + x`, as a whole statement.
+    fn is_atomic_update(&self, statement: Node<'t>) -> bool {
+        let Some(update) = statement.first_part().filter(|_| statement.is(ExpressionStatement))
+        else {
+            return false;
+        };
+        let words = |node: Node<'t>, side| {
+            node.field(side)
+                .map(|it| Vec::from_iter(self.file.text.tokens(it.span()).map(|it| it.1)))
+        };
+        let value = update.field("right").filter(|value| value.is(BinaryExpression));
+        match (update.operator(), value) {
+            ("++" | "--" | "+=" | "-=" | "*=" | "&=" | "|=" | "^=", _) => true,
+            ("=", Some(value)) if lists("+ - * & | ^", value.operator()) => {
+                [words(value, "left"), words(value, "right")].contains(&words(update, "left"))
+            }
+            _ => false,
+        }
+    }
+
+    /// Why no OpenMP pragma can stand on the loop, whatever it does.
+    fn obstacle(&self, node: Node<'t>, lowered: &Loop, counter: Option<Type>) -> Option<&str> {
+        let is_binding = |name: Node<'t>| {
+            name.is(Identifier)
+                && matches!(self.symbols.lookup(&name.spelling()), Some(Entity::Binding(..)))
+        };
+        let binds_loop =
+            |it: &Pragma| it.words.first().is_some_and(|word| lists(LOOP_PRAGMAS, word));
+        Some(if self.frame.is_constexpr {
+            "the function is constexpr"
+        } else if counter.is_some_and(|ty| ty.is_enumeration()) {
+            "the counter is an enumeration, on which gcc's OpenMP fails"
+        } else if lowered.counter.as_ref().is_some_and(has_floating_bound) {
+            "OpenMP takes no floating-point bound. Round it to an integer before the loop"
+        } else if self.frame.regions.is_fallback() {
+            "the loop is the serial fallback of a parallel one"
+        } else if self.file.pragmas(node).iter().any(binds_loop) {
+            "the loop has another pragma, which must stay next to it"
+        } else if self.file.is_cpp && node.descendants().any(is_binding) {
+            "the loop uses a structured binding from outside it, which OpenMP cannot capture"
+        } else {
+            return None;
+        })
+    }
+}
+
+fn spelled(ty: &Type) -> Option<Name> {
+    let Kind::Int(int) = ty.kind else { return None };
+    let base = match int.bits {
+        8 if int.signed => "signed char",
+        8 => "char",
+        16 => "short",
+        32 => "int",
+        64 => "long",
+        _ => return None,
+    };
+    Some(format!("{}{base}", if int.signed { "" } else { "unsigned " }).into())
+}

@@ -1,0 +1,10 @@
+//! Describes the text of loops and of MPI calls, in the IR's side table, for the code that rewrites them.
+
+mod calls;
+mod loops;
+
+use crate::c_family::syntax::{Node, NodeKind::*};
+
+fn is_in_block(statement: Node) -> bool {
+    statement.parent().is_some_and(|parent| parent.is(CompoundStatement))
+}

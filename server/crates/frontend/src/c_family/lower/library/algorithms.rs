@@ -1,0 +1,208 @@
+//! The algorithms of `std`, each as a loop over its range.
+
+use looplens_ir::{BinaryOp, Comparison, Expr, IntType, ValueType};
+
+use crate::c_family::lower::Lowerer;
+use crate::c_family::lower::builder::if_then;
+use crate::c_family::lower::objects::Fill;
+use crate::c_family::lower::value::{Origin, Value};
+use crate::c_family::models;
+use crate::c_family::models::algorithms::Shape;
+use crate::c_family::types::{Kind, LONG};
+use crate::c_family::unsupported::{Result, unsupported};
+
+/// A call of an algorithm, with its arguments sorted by what they are for.
+struct Algorithm<'n> {
+    name: &'n str,
+    shape: Shape,
+    start: Value,
+    /// The function that it is given, if any.
+    function: Option<Value>,
+    /// What a fold accumulates in.
+    total: Option<Value>,
+}
+
+pub fn is_position(value: &Value) -> bool {
+    value.ty.pointee().is_some_and(|target| target.kind != Kind::Function)
+}
+
+impl Lowerer<'_> {
+    /// The start of a range, and its length.
+    pub(super) fn range_of(&mut self, first: &Value, last: &Value) -> Result<(Value, Expr)> {
+        let start = self.settled(first)?;
+        let length = Expr::Distance(self.load(last)?.into(), self.load(&start)?.into());
+        Ok((start, length))
+    }
+
+    /// Brings a call to the form `name(first, last, …)`, and gives its shape if it is an algorithm's.
+    pub(super) fn as_algorithm(
+        &mut self,
+        name: &mut &str,
+        arguments: &mut Vec<Value>,
+        at: &Origin,
+    ) -> Result<Option<Shape>> {
+        let plain = name.strip_suffix("_n").filter(|it| models::algorithms::find(it).is_some());
+        if let (Some(plain), [first, count, ..]) = (plain, &mut arguments[..]) {
+            (*name, *count) = (plain, self.apply("+", first.clone(), count.clone(), at)?);
+        }
+        if matches!(*name, "partial_sort" | "nth_element") && arguments.len() > 2 {
+            let middle = self.load(&arguments.remove(1))?;
+            self.out.evaluate(Expr::Distance(middle.clone().into(), middle.into()));
+        }
+        let has_range = arguments.get(..2).is_some_and(|ends| ends.iter().all(is_position));
+        Ok(models::algorithms::find(name).filter(|_| has_range))
+    }
+
+    pub(super) fn algorithm(
+        &mut self,
+        name: &str,
+        shape: Shape,
+        arguments: Vec<Value>,
+        at: &Origin,
+    ) -> Result<Value> {
+        if shape == Shape::Reorder
+            && self.symbols.is_user_defined(&arguments[0].ty)
+            && !self.symbols.associated("swap", arguments.iter().map(|it| &it.ty)).is_empty()
+        {
+            return unsupported(format!("calls {name}(), which may use the program's own swap()"));
+        }
+        let (start, count) = self.range_of(&arguments[0], &arguments[1])?;
+        let (mut rest, is_fold) = (arguments[2..].to_vec(), shape == Shape::Fold);
+        let function = rest.pop_if(|last| {
+            let is_callable =
+                matches!(last.ty.kind, Kind::Closure(_) | Kind::Function | Kind::Plain(_))
+                    || self.symbols.is_user_defined(&last.ty)
+                        && !matches!(shape, Shape::Fill | Shape::Find);
+            is_callable && (!is_fold || arguments.len() > 3)
+        });
+        for other in
+            rest.iter_mut().filter(|it| is_position(it) && (is_fold || shape == Shape::Map))
+        {
+            *other = self.settled(other)?;
+        }
+        let total =
+            rest.pop_if(|_| is_fold).map(|first| self.object_from(&first.ty.decayed(), first, at));
+        let call = Algorithm { name, shape, start, function, total: total.transpose()? };
+        self.repeat(count.clone(), at, |lowerer, index| {
+            let step = |it: &mut Self, rest: &[Value]| {
+                it.algorithm_step(&call, rest, at.value(index, LONG))
+            };
+            match shape {
+                Shape::Pick | Shape::Reorder if rest.is_empty() => {
+                    lowerer.with_any_item(&call.start, count, |it, other| step(it, &[other]))
+                }
+                _ => step(lowerer, &rest),
+            }
+        })?;
+        Ok(match (shape, call.total) {
+            (_, Some(total)) => total,
+            (Shape::Count, _) => self.unknown(LONG, Vec::new(), at),
+            (Shape::Find | Shape::Pick | Shape::Map, _) => {
+                let range = rest.pop().filter(|_| shape == Shape::Map).unwrap_or(call.start);
+                let (address, ty) = self.read(&range)?;
+                self.snapshot_value(address.offset(Expr::any_index()), ty, at)
+            }
+            _ => at.void(),
+        })
+    }
+
+    /// Runs `each` on some element of the range.
+    fn with_any_item(
+        &mut self,
+        start: &Value,
+        count: Expr,
+        each: impl FnOnce(&mut Self, Value) -> Result<()>,
+    ) -> Result<()> {
+        let index = self.snapshot(Expr::any_index(), &LONG.into(), &start.at);
+        let below = |a, b| Expr::compare(Comparison::Less, ValueType::Int(IntType::INDEX), a, b);
+        let (low, high) = (below(Expr::Int(-1), index.clone()), below(index.clone(), count));
+        let condition = Expr::binary(BinaryOp::And, ValueType::Bool, low, high);
+        let (then, result) = self.block(|lowerer| {
+            let item = lowerer.subscript(start.clone(), start.at.value(index, LONG), &start.at)?;
+            each(lowerer, item)
+        });
+        self.out.push(if_then(condition, then));
+        result
+    }
+
+    /// What the algorithm does at one index. `rest` holds its other ranges and values.
+    fn algorithm_step(&mut self, call: &Algorithm, rest: &[Value], index: Value) -> Result<()> {
+        let item =
+            |it: &mut Self, range: &Value| it.subscript(range.clone(), index.clone(), &range.at);
+        let (own, at) = (item(self, &call.start)?, &index.at);
+        match (call.shape, rest, &call.total) {
+            (Shape::Fill, [value], _) if call.name == "iota" => {
+                self.read_all([value]).and_then(|()| self.overwrite(&own, Fill::Unknown))
+            }
+            (Shape::Fill, [value], _) => self.assign(&own, value.expiring(false), at),
+            (Shape::Map, [inputs @ .., output], _) => {
+                let others = inputs.iter().map(|input| item(self, input));
+                let operands = std::iter::once(Ok(own)).chain(others).collect::<Result<_>>()?;
+                let (value, target) = (self.combine(call, "+", operands, at)?, item(self, output)?);
+                self.assign(&target, value, at)
+            }
+            (Shape::Fold, [] | [_], Some(total)) => {
+                let term = match rest.first() {
+                    Some(second) => {
+                        item(self, second).and_then(|it| self.apply("*", own, it, at))?
+                    }
+                    None => own,
+                };
+                let value = self.combine(call, "+", vec![total.clone(), term], at)?;
+                self.assign(total, value, at)
+            }
+            (Shape::Visit, [], _) => self.combine(call, "", vec![own], at).map(drop),
+            (Shape::Find | Shape::Count | Shape::Pick | Shape::Reorder, [] | [_], _) => {
+                self.perhaps(|lowerer| lowerer.compare_items(call, &own, rest, at))
+            }
+            _ => unsupported(format!("calls {}()", call.name)),
+        }
+    }
+
+    fn compare_items(
+        &mut self,
+        call: &Algorithm,
+        own: &Value,
+        other: &[Value],
+        at: &Origin,
+    ) -> Result<()> {
+        let forward = Vec::from_iter(std::iter::once(own).chain(other).cloned());
+        let backward = Vec::from_iter(forward.iter().rev().cloned());
+        let orders = match call.name {
+            "reverse" => vec![],
+            "upper_bound" => vec![backward],
+            "binary_search" => vec![forward, backward],
+            _ => vec![forward],
+        };
+        for operands in orders {
+            let operator = if matches!(call.name, "find" | "count") { "==" } else { "<" };
+            let outcome = self.combine(call, operator, operands, at)?;
+            self.truth(&outcome).map(|outcome| self.out.evaluate(outcome))?;
+        }
+        if call.shape == Shape::Reorder {
+            self.swap(own, own, at)?;
+            self.overwrite(own, Fill::Unknown)?;
+        }
+        Ok(())
+    }
+
+    /// Applies the algorithm's function to the operands, or else the operator that it uses by default.
+    fn combine(
+        &mut self,
+        call: &Algorithm,
+        operator: &str,
+        mut operands: Vec<Value>,
+        at: &Origin,
+    ) -> Result<Value> {
+        let operator = match &call.function {
+            Some(function) if !matches!(function.ty.kind, Kind::Plain(_)) => {
+                return self.call_value(function.clone(), operands, at);
+            }
+            _ if operands.len() == 1 => return Ok(operands.remove(0)),
+            // Which operator a functor of the library applies does not matter to the accesses of a number.
+            Some(_) if operator == "+" => "/",
+            _ => operator,
+        };
+        self.apply(operator, operands.remove(0), operands.remove(0), at)
+    }
+}

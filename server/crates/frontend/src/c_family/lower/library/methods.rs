@@ -1,0 +1,195 @@
+//! The methods of containers.
+
+use looplens_ir::{self as ir, Expr, Place, Statement};
+
+use crate::c_family::lower::Lowerer;
+use crate::c_family::lower::constants::plus;
+use crate::c_family::lower::value::{Origin, Repr, Value, has_node};
+use crate::c_family::models::functions::Role;
+use crate::c_family::models::lists;
+use crate::c_family::models::standard::{CHANGES, SEARCHES};
+use crate::c_family::types::{Kind, SIZE, Type};
+use crate::c_family::unsupported::{Result, unsupported};
+
+impl Lowerer<'_> {
+    pub fn container_method(
+        &mut self,
+        container: Value,
+        name: &str,
+        arguments: Vec<Value>,
+        at: &Origin,
+    ) -> Result<Value> {
+        let entry = self.entry_type(&container)?;
+        if name == "at" {
+            self.may_throw(at);
+        }
+        let is_map = matches!(container.ty.kind, Kind::Map(..));
+        match (name, &arguments[..]) {
+            ("size" | "length", []) => Ok(at.value(self.load_length(&container)?, SIZE)),
+            ("empty", []) => Ok(at.value(self.load_length(&container)?.negated(), Kind::Bool)),
+            ("at" | "[]", [key]) if is_map => self.map_entry(&container, name, key, at),
+            ("at", [index]) => self.subscript(container, index.clone(), at),
+            ("front", []) => self.element(&container, Expr::Int(0), at),
+            ("back", []) => self
+                .load_length(&container)
+                .and_then(|it| self.element(&container, plus(it, -1), at)),
+            ("data" | "c_str" | "begin" | "cbegin", []) => {
+                self.position(&container, name, Expr::Int(0), at)
+            }
+            ("end" | "cend", []) => {
+                self.load_length(&container).and_then(|it| self.position(&container, name, it, at))
+            }
+            ("fill", [value]) => self.fill(&container, value, at).map(|()| at.void()),
+            ("swap", [other]) => self.swap(&container, other, at),
+            ("clear" | "assign", _) => {
+                self.destroy(&container)?;
+                self.fill_container(&container, &arguments).map(|()| container)
+            }
+            ("push_back" | "emplace_back", _) => self.push_back(&container, arguments, at),
+            ("resize", [count, value @ ..]) => {
+                self.resize(&container, count, value, at).map(|()| at.void())
+            }
+            ("reserve", [count]) => {
+                self.read_all([count])?;
+                self.change(&container, |old| old, at).map(|_| at.void())
+            }
+            _ if name == "substr" || lists(SEARCHES, name) => {
+                self.read_all([&container].into_iter().chain(&arguments))?;
+                match name {
+                    "substr" => self.fresh(&Kind::String.into(), at),
+                    "find" if is_map => self.position(&container, name, Expr::any_index(), at),
+                    _ => Ok(self.unknown(SIZE, Vec::new(), at)),
+                }
+            }
+            _ if lists(CHANGES, name)
+                && self.symbols.is_copyable(&entry)
+                && self.symbols.throughout(&entry, |ty| ty.target().is_none()) =>
+            {
+                self.any_change(container, name, &arguments, at)
+            }
+            _ => unsupported(format!("calls {}.{name}()", container.at.text)),
+        }
+    }
+
+    /// The pointer or iterator to an element that `method` gives.
+    fn position(
+        &mut self,
+        container: &Value,
+        method: &str,
+        index: Expr,
+        at: &Origin,
+    ) -> Result<Value> {
+        let element = self.element(container, index, at)?;
+        let (address, ty) = (element.address()?, element.ty);
+        Ok(match method {
+            "data" | "c_str" => at.value(address, ty.pointer()),
+            _ => {
+                let is_const = ty.is_const || method.starts_with('c');
+                at.value(address, Kind::Iterator(Type { is_const, ..ty }.into()))
+            }
+        })
+    }
+
+    /// `map[key]` also adds an entry if there is none.
+    fn map_entry(&mut self, map: &Value, method: &str, key: &Value, at: &Origin) -> Result<Value> {
+        self.read_all([key])?;
+        let found = self.load_length(map).and_then(|length| self.element(map, length, at))?;
+        let value = self.member_access(&found, "second", at)?;
+        if method == "[]" {
+            self.change(map, |_| Expr::any_index(), at)?;
+            self.perhaps(|lowerer| lowerer.construct(&value, Vec::new()))?;
+        }
+        Ok(value)
+    }
+
+    fn fill(&mut self, container: &Value, value: &Value, at: &Origin) -> Result<()> {
+        let count = self.load_length(container)?;
+        self.repeat(count, at, |lowerer, index| {
+            let element = lowerer.element(container, index, at)?;
+            lowerer.assign(&element, value.clone(), at)
+        })
+    }
+
+    fn push_back(
+        &mut self,
+        container: &Value,
+        arguments: Vec<Value>,
+        at: &Origin,
+    ) -> Result<Value> {
+        let arguments =
+            arguments.into_iter().map(|it| self.before_growth(it)).collect::<Result<_>>()?;
+        let old = self.change(container, |old| plus(old, 1), at)?;
+        let element = self.element(container, old, &container.at)?;
+        self.construct(&element, arguments).map(|()| element)
+    }
+
+    /// An argument such as `v.size()` or `v.back()` means what it does before the call.
+    fn before_growth(&mut self, argument: Value) -> Result<Value> {
+        let is_length =
+            |it: ir::Node| matches!(it, ir::Node::Place(Place::Field(_, field)) if field.is_length);
+        match &argument.repr {
+            Repr::Value(it) if has_node(ir::Node::Expr(it), is_length) => self.settled(&argument),
+            Repr::Place(it) if has_node(ir::Node::Place(it), is_length) => self.pinned(argument),
+            _ => Ok(argument),
+        }
+    }
+
+    fn resize(
+        &mut self,
+        container: &Value,
+        count: &Value,
+        value: &[Value],
+        at: &Origin,
+    ) -> Result<()> {
+        let count = self.read_as(count, &SIZE.into())?;
+        let count = self.snapshot(count, &SIZE.into(), at);
+        self.destroy(container)?;
+        self.change(container, |_| count, at)?;
+        let element = self.any_element(container)?;
+        self.perhaps(|lowerer| lowerer.construct(&element, value.to_vec()))
+    }
+
+    /// A method that may change the length and every element.
+    fn any_change(
+        &mut self,
+        container: Value,
+        name: &str,
+        arguments: &[Value],
+        at: &Origin,
+    ) -> Result<Value> {
+        for argument in arguments {
+            let may_own = matches!(
+                argument.ty.kind,
+                Kind::Vector(_) | Kind::String | Kind::Map(..) | Kind::Class(_)
+            );
+            if argument.is_expiring && may_own {
+                self.out.push(Statement::Relocate(argument.place()?));
+                self.perhaps(|lowerer| lowerer.invalidate(argument))?;
+            }
+            self.pass(argument, Role::Read)?;
+        }
+        // The later elements move along, and take what they own with them.
+        if lists("insert erase emplace", name) && !self.entry_type(&container)?.is_scalar() {
+            self.out.push(Statement::Relocate(container.place()?));
+        }
+        self.change(&container, |_| Expr::any_index(), at)?;
+        self.any_element(&container).and_then(|element| self.may_overwrite(&element))?;
+        Ok(match name {
+            "+=" | "append" => container,
+            _ => self.unknown(Kind::Unknown(format!("{name}()").into()), Vec::new(), at),
+        })
+    }
+
+    /// Sets the length from the old one, which it gives. That may move every element.
+    fn change(
+        &mut self,
+        container: &Value,
+        length: impl FnOnce(Expr) -> Expr,
+        at: &Origin,
+    ) -> Result<Expr> {
+        let old = self.load_length(container)?;
+        let old = self.snapshot(old, &SIZE.into(), at);
+        self.perhaps(|lowerer| lowerer.refill(container, None, at))?;
+        self.write(&self.length(container)?, length(old.clone())).map(|()| old)
+    }
+}

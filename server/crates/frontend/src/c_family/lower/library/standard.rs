@@ -1,0 +1,278 @@
+//! The rest of the standard libraries: constants, streams, clocks, random engines and complex numbers.
+
+use looplens_ir::{Effect, Expr, IntType};
+
+use super::algorithms::is_position;
+use crate::c_family::lower::Lowerer;
+use crate::c_family::lower::constants::comparison;
+use crate::c_family::lower::objects::Fill;
+use crate::c_family::lower::value::{Origin, Value, deref};
+use crate::c_family::models::functions::Role;
+use crate::c_family::models::lists;
+use crate::c_family::models::standard::{
+    COMPLEX_FUNCTIONS, DOUBLE_CONSTANTS, INT_CONSTANTS, LONG_CONSTANTS, STREAM_WORDS, STRINGS,
+};
+use crate::c_family::types::{DOUBLE, INT, Kind, LONG, SIZE, Type, integer};
+use crate::c_family::unsupported::{Result, unsupported};
+
+impl Lowerer<'_> {
+    pub fn library_value(&mut self, name: &str, at: &Origin) -> Result<Value> {
+        let named = |kind: Kind| at.value(self.symbolic(name, kind.clone()), kind);
+        let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
+        Ok(match name {
+            "__null" | "NULL" | "nullptr" => at.null(),
+            "errno" => {
+                let cell =
+                    self.library_call(name.into(), "__errno_location", &[], Vec::new(), at)?;
+                self.dereference(cell, at)?
+            }
+            _ if lists(STRINGS, name) => at.string(),
+            _ if lists(INT_CONSTANTS, name) || starts(&["_IS", "ios::", "ios_base::"]) => {
+                named(INT)
+            }
+            _ if lists(LONG_CONSTANTS, name) => named(LONG),
+            _ if lists(DOUBLE_CONSTANTS, name) || starts(&["DBL_", "FLT_"]) => named(DOUBLE),
+            _ if let Some(value) = self.mpi_value(name, at) => value,
+            _ if self.file.is_cpp && lists(STREAM_WORDS, name) => {
+                at.value(Expr::Int(0), Kind::Stream)
+            }
+            _ => return unsupported(format!("uses {name}, which is not declared in the project")),
+        })
+    }
+
+    /// The functions of `std` that are not algorithms. `None` for any other.
+    pub(super) fn standard_call(
+        &mut self,
+        name: &str,
+        explicit: &[Type],
+        arguments: &[Value],
+        at: &Origin,
+    ) -> Result<Option<Value>> {
+        let types =
+            || Vec::from_iter(arguments.iter().map(|it| it.as_argument().deducible().decayed()));
+        Ok(Some(match (name, explicit, arguments) {
+            ("begin" | "end" | "size" | "data", _, [container]) => {
+                self.container_method(container.clone(), name, Vec::new(), at)?
+            }
+            ("distance", _, [first, last]) => at.value(self.range_of(first, last)?.1, LONG),
+            ("next" | "prev", _, [position, distance @ ..]) if is_position(position) => {
+                let distance = distance.first().cloned().unwrap_or_else(|| at.int(1));
+                self.apply(if name == "next" { "+" } else { "-" }, position.clone(), distance, at)?
+            }
+            ("make_pair", _, _) | ("make_tuple", [], _)
+                if let Some(ty) = self.symbols.library_type(&name["make_".len()..], &types()) =>
+            {
+                let whole = self.temporary_object(&ty, at);
+                self.construct_members(&whole, arguments.to_vec()).map(|()| whole)?
+            }
+            ("get", [Type { kind: Kind::Number(position), .. }], [whole]) => {
+                self.get(*position, whole, at)?
+            }
+            ("make_unique" | "make_shared", [ty], _) => self.make_owner(ty, arguments, at)?,
+            ("getline", _, [_, line, ..]) => {
+                self.input_output("getline()", at);
+                self.refill(line, None, at).map(|()| at.value(Expr::Int(0), Kind::Stream))?
+            }
+            _ if let Some(limit) = name.strip_prefix("limit ") => numeric_limit(limit, at),
+            _ if let Some(result) = self.result_of_reading(name, arguments)? => {
+                if name == "chrono::now" {
+                    self.input_output("the clock", at);
+                }
+                self.read_all(arguments)?;
+                match result.kind {
+                    Kind::Stream => at.value(Expr::Int(0), result),
+                    _ => self.fresh(&result, at)?,
+                }
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// The result's type, if the function only reads its arguments.
+    fn result_of_reading(&mut self, name: &str, arguments: &[Value]) -> Result<Option<Type>> {
+        let complex = arguments.iter().find(|it| self.symbols.key(&it.ty).starts_with("complex<"));
+        let may_parse = arguments.len() == 1 && !self.frame.jumps.is_in_try();
+        Ok(Some(match (name, complex) {
+            ("setw" | "setprecision" | "setfill", _) => Kind::Stream.into(),
+            ("engine limit", _) => SIZE.into(),
+            ("to_string", _) => Kind::String.into(),
+            ("stoi", _) if may_parse => INT.into(),
+            ("stol" | "stoll", _) if may_parse => LONG.into(),
+            ("stoul" | "stoull", _) if may_parse => SIZE.into(),
+            ("stod" | "stof", _) if may_parse => DOUBLE.into(),
+            _ if name == "chrono::now" || name.ends_with("duration_cast") => {
+                Kind::Plain("chrono".into()).into()
+            }
+            ("abs" | "norm" | "arg" | "real" | "imag", Some(complex)) => {
+                self.members_of(complex)?[0].ty.unqualified()
+            }
+            (_, Some(complex)) if lists(COMPLEX_FUNCTIONS, name) => complex.ty.unqualified(),
+            _ => return Ok(None),
+        }))
+    }
+
+    fn make_owner(&mut self, ty: &Type, arguments: &[Value], at: &Origin) -> Result<Value> {
+        let element = ty.element().filter(|_| matches!(ty.kind, Kind::Array(..)));
+        let target = element.as_ref().unwrap_or(ty);
+        let owner = self.temporary_object(&Kind::Smart(target.clone().into()).into(), at);
+        let pointer = self.snapshot_value(Expr::Allocate(Vec::new()), target.clone().pointer(), at);
+        let (address, arguments) = match (self.load(&pointer)?, &element) {
+            (address, None) => (address, arguments.to_vec()),
+            (address, Some(_)) => {
+                (self.read_all(arguments).map(|()| address.offset(Expr::any_index()))?, Vec::new())
+            }
+        };
+        self.construct(&at.place(deref(address), target.clone()), arguments)?;
+        self.assign_scalar(&self.smart_pointer(&owner)?, pointer, at).map(|()| owner)
+    }
+
+    pub fn construct_library(&mut self, object: &Value, arguments: Vec<Value>) -> Result<()> {
+        match (&object.ty.kind, &arguments[..]) {
+            (Kind::Vector(_) | Kind::String, _) | (Kind::Map(..), []) => {
+                self.fill_container(object, &arguments)
+            }
+            (Kind::Smart(_), []) => self.overwrite(&self.smart_pointer(object)?, Fill::Zero),
+            (Kind::Smart(_), [pointer]) if pointer.ty.target().is_some() => {
+                self.assign_scalar(&self.smart_pointer(object)?, pointer.clone(), &object.at)
+            }
+            _ if self.symbols.is_span(&object.ty) => self.construct_span(object, &arguments),
+            (Kind::Class(_), [other]) if matches!(other.ty.kind, Kind::Class(_)) => {
+                self.members_of(other).and_then(|members| self.construct_members(object, members))
+            }
+            (Kind::Class(_), _) => self.construct_members(object, arguments),
+            (Kind::Stream, _) => {
+                self.read_all(&arguments).map(|()| self.input_output("a stream", &object.at))
+            }
+            (Kind::Engine(_) | Kind::Distribution { .. } | Kind::Plain(_), _) => {
+                self.read_all(&arguments).and_then(|()| self.overwrite(object, Fill::Unknown))
+            }
+            _ => unsupported(format!("uses the type {}", self.symbols.key(&object.ty))),
+        }
+    }
+
+    pub fn library_method(
+        &mut self,
+        object: Value,
+        name: &str,
+        arguments: Vec<Value>,
+        at: &Origin,
+    ) -> Result<Value> {
+        match (&object.ty.kind, name) {
+            _ if self.symbols.is_span(&object.ty) => {
+                self.span_method(&object, name, &arguments, at)
+            }
+            (Kind::Smart(_), "get") => {
+                self.read(&self.smart_pointer(&object)?).map(|(it, ty)| at.value(it, ty))
+            }
+            (Kind::Class(_), "real" | "imag") if arguments.is_empty() => {
+                self.member_access(&object, &format!("{name}()"), at)
+            }
+            (Kind::Engine(_), "min" | "max") => Ok(self.unknown(SIZE, Vec::new(), at)),
+            (Kind::Engine(_), "seed") => {
+                self.construct_library(&object, arguments).map(|()| at.void())
+            }
+            (Kind::Plain(key), "count" | "time_since_epoch") if &**key == "chrono" => {
+                let result = if name == "count" { DOUBLE.into() } else { object.ty.clone() };
+                self.read_all([&object]).and_then(|()| self.fresh(&result, at))
+            }
+            (Kind::Stream, _) => {
+                let role =
+                    if matches!(name, "read" | "getline") { Role::Write } else { Role::Read };
+                arguments.iter().try_for_each(|argument| self.pass(argument, role))?;
+                self.input_output(&format!("{}.{name}()", object.at.text), at);
+                if name == "get" {
+                    unsupported(format!("calls {}.get()", object.at.text))
+                } else {
+                    Ok(self.unknown(LONG, Vec::new(), at))
+                }
+            }
+            _ => self.container_method(object, name, arguments, at),
+        }
+    }
+
+    pub fn library_operator(
+        &mut self,
+        operator: &str,
+        operands: Vec<Value>,
+        at: &Origin,
+    ) -> Result<Value> {
+        let first = operands[0].clone();
+        let changes_first = matches!(operator, "++" | "--")
+            || operator.ends_with('=') && comparison(operator).is_none();
+        match (&first.ty.kind, operator, &operands[..]) {
+            (Kind::Stream, "<<", [_, value]) => {
+                self.read_all(Some(value).filter(|value| value.ty.kind != Kind::Stream))?;
+                self.input_output(&first.at.text, at);
+                Ok(first)
+            }
+            (Kind::Stream, ">>", [_, target]) if !self.symbols.is_user_defined(&target.ty) => {
+                self.may_overwrite(target)?;
+                self.input_output(&first.at.text, at);
+                Ok(first)
+            }
+            (_, "[]", [_, index]) if self.symbols.is_span(&first.ty) => {
+                self.span_method(&first, "[]", std::slice::from_ref(index), at)
+            }
+            (Kind::Closure(_), ..) => unsupported("turns a lambda into a pointer"),
+            (Kind::String, "+=", [_, text]) => {
+                self.container_method(first.clone(), "+=", vec![text.clone()], at)
+            }
+            (_, "()" | "[]" | "*", [_]) | (_, "()" | "[]", _) => {
+                unsupported(format!("uses operator{operator} of {}", self.symbols.key(&first.ty)))
+            }
+            _ => {
+                let object = operands.iter().find(|operand| !operand.ty.decayed().is_scalar());
+                let result = match comparison(operator) {
+                    Some(_) => Kind::Bool.into(),
+                    None => object.map_or(first.ty.clone(), |operand| operand.ty.unqualified()),
+                };
+                self.read_all(&operands)?;
+                let is_moved = |it: &&Value| it.is_expiring && it.ty.kind == Kind::String;
+                for moved in operands.iter().filter(is_moved).filter(|_| operator == "+") {
+                    self.perhaps(|lowerer| lowerer.invalidate(moved))?;
+                }
+                if changes_first {
+                    return self.overwrite(&first, Fill::Unknown).map(|()| first);
+                }
+                self.fresh(&result, at)
+            }
+        }
+    }
+
+    /// `engine()` or `distribution(engine)`
+    pub fn draw(&mut self, function: Value, arguments: Vec<Value>, at: &Origin) -> Result<Value> {
+        let mut result: Type = SIZE.into();
+        for state in std::iter::once(function).chain(arguments) {
+            let function = match &state.ty.kind {
+                Kind::Engine(name) => name.clone(),
+                Kind::Distribution { name, result: ty, has_state } => {
+                    result = Type::clone(ty);
+                    if !has_state {
+                        self.read_all([&state])?;
+                        continue;
+                    }
+                    name.clone()
+                }
+                _ => return unsupported(format!("draws from {}", state.at.text)),
+            };
+            self.out.effect(Effect::Draw { function, generator: Some(state.whole()?) }, at);
+        }
+        Ok(self.any_result(result, at))
+    }
+}
+
+/// A member of `numeric_limits`, given as its name, the type's bits and its kind.
+fn numeric_limit(description: &str, at: &Origin) -> Value {
+    let [which, bits, kind] = Vec::from_iter(description.split(' '))[..] else { return at.void() };
+    let (bits, signed) = (bits.parse().unwrap_or(64), kind == "true");
+    let (least, greatest) = IntType { bits, signed, wraps: false }.range();
+    let value = match which {
+        _ if kind == "float" => {
+            return at.value(Expr::Literal(description.into()), Kind::Float(bits));
+        }
+        "max" => greatest,
+        "min" | "lowest" => least,
+        _ => 0,
+    };
+    at.value(Expr::Int(value), integer(bits, signed))
+}

@@ -1,0 +1,56 @@
+//! `std::get` and `std::tie`. A tuple is a class with a member for each position.
+
+use looplens_ir::Expr;
+
+use crate::c_family::lower::Lowerer;
+use crate::c_family::lower::value::{Origin, Value};
+use crate::c_family::resolve::Entity;
+use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::types::Kind;
+use crate::c_family::unsupported::{Result, unsupported};
+
+impl<'t> Lowerer<'t> {
+    /// `std::get<position>(whole)`
+    pub fn get(&mut self, position: i128, whole: &Value, at: &Origin) -> Result<Value> {
+        if let Kind::StdArray(..) = whole.ty.kind {
+            return self.element(whole, Expr::Int(position), at);
+        }
+        let members =
+            if self.symbols.is_tuple(&whole.ty) { self.members_of(whole)? } else { Vec::new() };
+        match members.into_iter().nth(position as usize).filter(|it| !it.ty.is_reference()) {
+            Some(member) => Ok(Value { at: at.clone(), ..member }),
+            None => unsupported(format!("calls get() on {}", whole.at.text)),
+        }
+    }
+
+    /// The `a` and `b` of `std::tie(a, b) = tuple`. `None` if the assignment is of another kind.
+    pub fn tied(&mut self, left: Node<'t>, value: &Value) -> Option<Vec<Node<'t>>> {
+        let targets = left.field("arguments").filter(|_| left.is(CallExpression))?;
+        let is_tie = self.names_library(left.field("function")?, "tie");
+        (is_tie && self.symbols.is_tuple(&value.ty)).then(|| targets.parts())
+    }
+
+    pub fn assign_tied(
+        &mut self,
+        targets: Vec<Node<'t>>,
+        tuple: &Value,
+        at: &Origin,
+    ) -> Result<Value> {
+        // The places are found before any is written.
+        let mut pairs = Vec::new();
+        for (target, member) in targets.into_iter().zip(self.members_of(tuple)?) {
+            if !self.names_library(target, "ignore") {
+                let target = self.expression(target)?;
+                let may_move = target.place()?.variable().is_none();
+                pairs.push((if may_move { self.pinned(target)? } else { target }, member));
+            }
+        }
+        pairs.into_iter().try_for_each(|(target, member)| self.assign(&target, member, at))?;
+        Ok(at.void())
+    }
+
+    fn names_library(&mut self, node: Node<'t>, wanted: &str) -> bool {
+        matches!(node.kind(), Identifier | QualifiedIdentifier)
+            && matches!(self.resolver().resolve(node), Entity::Library(name) if name == wanted)
+    }
+}

@@ -1,0 +1,96 @@
+//! Lowers statements. None fails: what is not understood becomes an opaque effect.
+
+mod branches;
+mod counters;
+mod jumps;
+mod loops;
+mod pragmas;
+mod ranges;
+
+use looplens_ir::{Block, Jump, Statement};
+
+use super::Lowerer;
+use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::unsupported::{Result, Unsupported, unsupported};
+
+pub use self::counters::has_floating_bound;
+pub use self::jumps::Jumps;
+pub use self::pragmas::Regions;
+
+impl<'t> Lowerer<'t> {
+    pub fn statement(&mut self, node: Node<'t>) {
+        let file = self.file;
+        let lower = |_level| self.with_pragmas(node, |lowerer| lowerer.statement_here(node));
+        if let Err(why) = file.descend().and_then(lower) {
+            self.opaque(node, why);
+        }
+        let may_declare = node.is(ExpressionStatement) || !node.is_statement() && !node.is_loop();
+        if may_declare && node.has_error() {
+            self.hide_declared(node);
+        }
+    }
+
+    pub fn statements(&mut self, nodes: impl IntoIterator<Item = Node<'t>>) {
+        nodes.into_iter().for_each(|node| self.statement(node));
+    }
+
+    /// A statement in a scope of its own.
+    fn sub_block(&mut self, node: Option<Node<'t>>) -> Block {
+        self.in_block_scope(|lowerer| lowerer.block(|lowerer| lowerer.statements(node))).0
+    }
+
+    /// Writes statements whose locals and temporaries end with them.
+    fn scoped<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        let (code, result) = self.in_block_scope(|lowerer| lowerer.block(run));
+        self.out.extend(code);
+        result
+    }
+
+    /// An expression that is run for its effects.
+    fn expression_statement(&mut self, expression: Node<'t>) {
+        self.or_opaque(expression, |lowerer| lowerer.discard(expression));
+    }
+
+    fn statement_here(&mut self, node: Node<'t>) -> Result<()> {
+        // An error or a doubt between the parts of a statement belongs to none of them.
+        let is_stray = |part: &Node| {
+            part.is_error()
+                || part.is_missing()
+                || !part.is_named() && self.file.text.has_doubt(part.span())
+        };
+        if node.is_statement()
+            && !node.is(CompoundStatement)
+            && node.all_parts().iter().any(is_stray)
+        {
+            self.file.check_text(node)?;
+        }
+        match node.kind() {
+            CompoundStatement => self.scoped(|lowerer| lowerer.statements(node.parts())),
+            ExpressionStatement if self.resolver().misread_declaration(node).is_some() => {}
+            ExpressionStatement => {
+                self.or_opaque(node, |it| {
+                    node.first_part().map_or(Ok(()), |value| it.discard(value))
+                });
+            }
+            IfStatement => self.scoped(|lowerer| lowerer.if_statement(node))?,
+            SwitchStatement => self.scoped(|lowerer| lowerer.switch(node))?,
+            ReturnStatement => self.return_statement(node),
+            BreakStatement | ContinueStatement => self.break_or_continue(node)?,
+            GotoStatement => self.goto(node)?,
+            LabeledStatement | AttributedStatement => {
+                self.out.extend(
+                    node.is(LabeledStatement).then(|| Statement::Landing(self.file.site(node))),
+                );
+                self.statements(node.last_part().filter(|inner| !inner.is(StatementIdentifier)));
+            }
+            ThrowStatement => self.jump(Jump::Escape("throw".into()), node),
+            TryStatement => self.try_statement(node),
+            _ if node.is_loop() => self.scoped(|lowerer| lowerer.any_loop(node))?,
+            _ if node.has_error() => return Err(Unsupported::syntax_error()),
+            FunctionDefinition => return unsupported("defines a nested function"),
+            _ if self.declare(node) => {}
+            _ => return Err(Unsupported::not_modelled(node.kind_name())),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,170 @@
+//! Finds the functions and loops that were never lowered. Their loops are listed as unknown, so that
+//! none is left out in silence.
+
+use looplens_ir::{Function, Label, Statement};
+use looplens_source::Span;
+use rustc_hash::{FxHashMap, FxHashSet};
+use tracing::debug;
+
+use crate::c_family::lower::Lowerer;
+use crate::c_family::lower::builder::{bare_loop, opaque_at};
+use crate::c_family::resolve::FunctionDecl;
+use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::types::{Kind, Type};
+
+/// What has been lowered, by the ids of its syntax.
+#[derive(Default)]
+pub struct Coverage {
+    functions: FxHashSet<usize>,
+    loops: FxHashMap<Label, usize>,
+    /// Generic lambdas that code which is not seen may instantiate.
+    open_templates: FxHashSet<usize>,
+}
+
+impl Coverage {
+    pub fn add_function(&mut self, function: Node) {
+        self.functions.insert(function.id());
+    }
+
+    pub fn add_loop(&mut self, label: Label, node: Node) {
+        self.loops.insert(label, node.id());
+    }
+
+    fn has_function(&self, function: Node) -> bool {
+        self.functions.contains(&function.id())
+    }
+}
+
+impl<'t> Lowerer<'t> {
+    /// Code that is not seen gets a value of this type.
+    pub fn expose(&mut self, ty: &Type) {
+        if let Kind::Closure(decl) = ty.referent().kind
+            && let FunctionDecl { template: Some(_), definition: Some((lambda, _)), .. } =
+                &self.symbols[decl]
+        {
+            self.unseen.coverage.open_templates.insert(lambda.id());
+        }
+    }
+
+    /// Goes over the whole file once all is lowered, and gives the syntax errors of the file itself.
+    pub fn sweep(&mut self) -> Vec<Span> {
+        let loops = self.out.unit().functions.iter().flat_map(Function::loops);
+        let lowered = FxHashSet::from_iter(
+            loops.filter_map(|it| self.unseen.coverage.loops.get(&it.id).copied()),
+        );
+        let (mut errors, mut unseen_until) = (Vec::new(), 0);
+        let mut functions: Vec<Node> = Vec::new();
+        for node in self.file.root.descendants() {
+            let (kind, is_function, is_loop) = (node.kind(), node.is_function(), node.is_loop());
+            if is_function || is_loop {
+                functions.retain(|outer| outer.end_byte() > node.start_byte());
+                functions.extend(is_function.then_some(node));
+            }
+            if kind == TemplateInstantiation {
+                self.unseen.stores.by_unlowered_function();
+            }
+            if node.is_error()
+                || kind == TemplateInstantiation
+                || is_function && !self.unseen.coverage.has_function(node)
+            {
+                unseen_until = unseen_until.max(node.end_byte());
+            }
+            if node.start_byte() < unseen_until
+                && matches!(kind, Identifier | FieldIdentifier)
+                && !functions.last().is_some_and(|function| is_own_name(*function, node))
+            {
+                self.unseen.names.push(node.spelling().into());
+            }
+            if (node.is_error() || node.is_missing()) && self.file.site(node).file == 0 {
+                errors.push(self.file.site(node).span);
+            }
+            if is_loop
+                && self.file.site(node).file == 0
+                && (!lowered.contains(&node.id()) || self.has_unseen_instances(node))
+            {
+                self.list_unknown_loop(node, functions.first().copied());
+            }
+        }
+        self.hide_stores_of_file();
+        errors
+    }
+
+    /// The loop is in a template that may be given other types than those that were lowered.
+    fn has_unseen_instances(&self, node: Node<'t>) -> bool {
+        let are_all_open = self.file.hazards.has_explicit_instances || self.file.is_header();
+        let open = &self.unseen.coverage.open_templates;
+        let is_open =
+            |it: Node| are_all_open && it.is(TemplateDeclaration) || open.contains(&it.id());
+        (are_all_open || !open.is_empty()) && node.ancestors().any(is_open)
+    }
+
+    fn list_unknown_loop(&mut self, node: Node<'t>, function: Option<Node<'t>>) {
+        let why = match function {
+            Some(function) if function.has_error() => "is in a function with a syntax error",
+            Some(function) if self.file.is_too_long(function) => {
+                "is in a function that is too long"
+            }
+            _ if self.has_unseen_instances(node) => {
+                "is in a template whose instances are not all seen"
+            }
+            Some(function) if !self.unseen.coverage.has_function(function) => {
+                "is in a template or a definition that this file does not put to use"
+            }
+            Some(function)
+                if self.file.text.has_doubt(function.span()) && !self.file.text.is_expanded =>
+            {
+                "depends on the preprocessor, which was not run"
+            }
+            Some(_) => "is inside a construct that is not modelled",
+            None => "is in code with a syntax error",
+        };
+        let site = self.file.site(node);
+        let mut listed = bare_loop(self.out.label(), site);
+        debug!(line = site.line, "opaque: the loop {why}");
+        listed.body.push(opaque_at(site, why));
+        let name = function.and_then(|it| it.field("declarator")?.declarators().last());
+        self.out.add_function(Function {
+            name: name.map(|name| self.file.display(name)).unwrap_or_default(),
+            site: self.file.site(function.unwrap_or(node)),
+            body: Some(vec![Statement::Loop(Box::new(listed))]),
+
+            ..Function::default()
+        });
+    }
+}
+
+/// It means a parameter or a local, and so not the global that may be called the same.
+fn is_own_name(function: Node, name: Node) -> bool {
+    let is_qualified = name.parent().is_some_and(|it| it.is(QualifiedIdentifier));
+    !is_qualified
+        && (is_parameter(function, name) || !function.has_error() && is_local(function, name))
+}
+
+/// Only a declaration with a built-in type counts, since no other statement can be taken for one.
+fn is_local(function: Node, name: Node) -> bool {
+    let blocks = name
+        .ancestors()
+        .take_while(|it| it.id() != function.id())
+        .filter(|it| it.is(CompoundStatement));
+    let plain = blocks.flat_map(Node::parts).filter(|it| {
+        let is_built_in = |ty: Node| matches!(ty.kind(), PrimitiveType | SizedTypeSpecifier);
+        it.is(Declaration)
+            && it.field("type").is_some_and(is_built_in)
+            && it.part(StorageClassSpecifier).is_none()
+    });
+    let mut declared = plain.flat_map(Node::parts).filter_map(|part| {
+        let layers = std::iter::successors(Some(part), |it| {
+            it.field("declarator").filter(|_| !it.is(FunctionDeclarator))
+        });
+        layers.last().filter(|it| it.is(Identifier))
+    });
+    declared.any(|local| local.start_byte() <= name.start_byte() && local.bytes() == name.bytes())
+}
+
+fn is_parameter(function: Node, name: Node) -> bool {
+    let head = function.field("declarator").filter(|_| function.span().encloses(name.span()));
+    let parameters =
+        head.into_iter().flat_map(Node::descendants).filter(|it| it.is(ParameterDeclaration));
+    let mut declared = parameters.filter_map(|it| it.field("declarator")?.first_identifier());
+    declared.any(|parameter| parameter.bytes() == name.bytes())
+}

@@ -1,0 +1,20 @@
+//! What the libraries of C, C++ and MPI declare and do, as tables. They stand in for the system
+//! headers, which are never parsed. `lower::library` turns an entry into IR.
+
+pub mod algorithms;
+pub mod functions;
+pub mod mpi;
+pub mod standard;
+
+/// The name is one of the words of the list.
+
+pub fn lists(list: &str, name: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == name)
+}
+
+/// The library has a function of this name, which a program's own may be confused with.
+pub fn is_function(name: &str) -> bool {
+    functions::find(name).is_some()
+        || algorithms::find(name).is_some()
+        || lists("min max swap abs", name)
+}

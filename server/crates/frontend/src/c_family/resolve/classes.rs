@@ -1,0 +1,252 @@
+//! Reads structs, unions and classes: their bases and their members.
+
+use std::mem;
+use std::sync::Arc;
+
+use looplens_ir::{Field, Name};
+
+use super::declarators::Declared;
+use super::scopes::{Entity, ScopeId, ScopeKind};
+use super::{Resolver, Symbols};
+use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::types::{ClassId, DeclId, Kind, TemplateId, Type, field_of};
+
+#[derive(Clone)]
+pub struct Member<'t> {
+    pub field: Arc<Field>,
+    pub ty: Type,
+    pub initializer: Option<Node<'t>>,
+    /// Why it shares its bytes with other members.
+    pub sharing: Option<&'static str>,
+    pub is_mutable: bool,
+}
+
+#[derive(Default)]
+pub struct Class<'t> {
+    pub name: Name,
+    pub scope: ScopeId,
+    pub members: Vec<Member<'t>>,
+    pub bases: Vec<ClassId>,
+    pub constructors: Vec<DeclId>,
+    pub destructor: Option<DeclId>,
+    /// Its body was seen, and all of it was understood.
+    pub is_known: bool,
+    /// A library type whose operators touch only their operands.
+    pub is_plain: bool,
+    /// How many fields it has, with those that are nested in it, up to the limit.
+    pub(super) fields: usize,
+    /// Private fields, each with the public call that reads it.
+    getters: Vec<(Name, Name)>,
+    /// For an instance of a template: which, and with what.
+    pub(super) instance_of: Option<(TemplateId, Vec<Type>)>,
+}
+
+impl<'t> Symbols<'t> {
+    pub(super) fn class_mut(&mut self, id: ClassId) -> &mut Class<'t> {
+        &mut self.classes[id.0]
+    }
+
+    pub(super) fn new_class(&mut self, outer: ScopeId, name: Name) -> ClassId {
+        let id = ClassId(self.classes.len());
+        let scope = self.new_scope(outer, ScopeKind::Class(id));
+        self.scope_mut(scope).prefix = format!("{name}::");
+        self.classes.push(Class { name, scope, ..Class::default() });
+        id
+    }
+
+    /// A `typedef` names a struct that has no name, so that all units call it the same.
+    pub(super) fn name_class(&mut self, id: ClassId, name: &str) {
+        let class = self.class_mut(id);
+        if class.name.starts_with('{') {
+            class.name = name.into();
+            for member in &mut class.members {
+                Arc::make_mut(&mut member.field).owner = name.into();
+            }
+        }
+    }
+
+    pub(super) fn add_member(&mut self, id: ClassId, member: Member<'t>) {
+        self.bind_in(self[id].scope, &member.field.name, Entity::Field(id, self[id].members.len()));
+        self.class_mut(id).members.push(member);
+    }
+
+    /// The scope of a member's default value, where `this` is the new object.
+    pub fn default_member_scope(&mut self, class: ClassId, this: Entity) -> ScopeId {
+        let scope = self.new_scope(self[class].scope, ScopeKind::Block);
+        self.bind_in(scope, "this", this);
+        scope
+    }
+
+    /// The members of an anonymous struct or union are those of the class around it.
+    fn adopt_members(&mut self, id: ClassId, inner: ClassId, sharing: Option<&'static str>) {
+        for mut member in self[inner].members.clone() {
+            Arc::make_mut(&mut member.field).owner = self[id].name.clone();
+            self.add_member(id, Member { sharing: sharing.or(member.sharing), ..member });
+        }
+    }
+
+    /// Remembers `int rows() const { return rows_; }`, so that a guard outside the class can read the field.
+    fn note_getter(&mut self, id: ClassId, method: Node<'t>) {
+        let Some((declarator, body)) = method.field("declarator").zip(method.field("body")) else {
+            return;
+        };
+        let text = self.file.text;
+        let words = |node: Node| {
+            Vec::from_iter(text.tokens(node.span()).map(|it| String::from_utf8_lossy(it.1)))
+        };
+        let (head, body) = (words(declarator), words(body));
+        if let ([name, open, close, constant, ..], [_, keyword, field, _, _]) =
+            (&head[..], &body[..])
+            && [open, close, constant, keyword].map(|word| &**word) == ["(", ")", "const", "return"]
+        {
+            self.class_mut(id).getters.push((field.as_ref().into(), format!("{name}()").into()));
+        }
+    }
+
+    fn publish_getters(&mut self, id: ClassId) {
+        let Class { members, getters, .. } = self.class_mut(id);
+        for Member { field, ty, .. } in members {
+            if field.public_spelling.is_none() && ty.is_integer() {
+                let getter = getters.iter().find(|(read, _)| *read == field.name);
+                Arc::make_mut(field).public_spelling = getter.map(|(_, call)| call.clone());
+            }
+        }
+    }
+}
+
+impl<'t> Resolver<'_, 't> {
+    pub(super) fn class_specifier(&mut self, node: Node<'t>) -> Type {
+        let (current, is_cpp, has_body) =
+            (self.current, self.file.is_cpp, node.field("body").is_some());
+        let name = node.field("name").map(Node::simple_name);
+        let tag = name.as_ref().map(|name| format!("struct {name}"));
+        let known = tag.as_deref().and_then(|tag| {
+            if has_body { self[current].names.get(tag).cloned() } else { self.lookup(tag) }
+        });
+        let id = match (known, &name) {
+            (Some(Entity::Type(Type { kind: Kind::Class(id), .. })), _) => id,
+            (_, Some(name)) if !has_body && let Some(ty) = self.library_type(name, &[]) => {
+                return ty;
+            }
+            (_, name) => {
+                let name = match name {
+                    Some(name) => format!("{}{name}", self[current].prefix),
+                    None => format!("{{{}}}", self.file.display(node)),
+                };
+                self.new_class(current, name.into())
+            }
+        };
+        // A struct that a C struct mentions belongs to the scope around it.
+        let home =
+            self.enclosing(current).find(|it| is_cpp && has_body || self[*it].class().is_none());
+        for name in tag.into_iter().chain(name.filter(|_| is_cpp)) {
+            self.bind_in(home.unwrap_or_default(), &name, Entity::Type(id.into()));
+        }
+        self.define_class(id, node);
+        id.into()
+    }
+
+    pub(super) fn define_class(&mut self, id: ClassId, node: Node<'t>) {
+        let Some(body) = node.field("body") else { return };
+        let (scope, name) = (self[id].scope, node.field("name"));
+        let mut is_known = self[id].members.is_empty()
+            && (self[id].instance_of.is_some() || name.is_none_or(|name| name.is(TypeIdentifier)));
+        is_known &= self.read_bases(id, node);
+        self.scope_mut(scope).is_uncertain = !is_known;
+        if let Some(name) = name.filter(|_| self.file.is_cpp) {
+            self.bind_in(scope, &name.simple_name(), Entity::Type(id.into()));
+        }
+        let outer = mem::take(&mut self.body);
+        is_known &= self.in_scope(scope, |resolver| resolver.read_members(id, node, body));
+        self.body = outer;
+        self.publish_getters(id);
+        self.count_fields(id);
+        is_known &= !self.has_too_many_fields(id);
+        self.class_mut(id).is_known = is_known;
+        self.scope_mut(scope).is_uncertain |= !is_known;
+    }
+
+    /// False if some base is not known.
+    fn read_bases(&mut self, id: ClassId, class: Node<'t>) -> bool {
+        let bases = class.part(BaseClassClause).into_iter().flat_map(Node::parts);
+        let mut are_known = true;
+        for base in bases.filter(|base| !base.is(AccessSpecifier)) {
+            match self.specifier(base).kind {
+                Kind::Class(base) if base != id && self[base].is_known => {
+                    let (scope, inherited) = (self[id].scope, self[base].scope);
+                    self.class_mut(id).bases.push(base);
+                    self.scope_mut(scope).imports.push(inherited);
+                }
+                _ => are_known = false,
+            }
+        }
+        are_known
+    }
+
+    /// False if some member is not understood.
+    fn read_members(&mut self, id: ClassId, class: Node<'t>, body: Node<'t>) -> bool {
+        let sharing =
+            class.is(UnionSpecifier).then_some("the members of a union share their bytes");
+        let (mut is_public, mut are_known) = (!class.is(ClassSpecifier), true);
+        for member in body.parts() {
+            let head = member.field("body").and(member.field("declarator")).unwrap_or(member);
+            are_known &= self.file.is_reliable(head) || member.is(TemplateDeclaration);
+            match member.kind() {
+                AccessSpecifier => is_public = member.spelling() == "public",
+                FieldDeclaration => are_known &= self.read_fields(id, member, is_public, sharing),
+                FriendDeclaration => {
+                    if let Some(friend) = member.part(FunctionDefinition) {
+                        self.function_definition(friend, None);
+                    }
+                }
+                _ => are_known &= self.declare(member),
+            }
+            if is_public {
+                self.note_getter(id, member);
+            }
+        }
+        are_known
+    }
+
+    /// False if the declaration is not understood.
+    fn read_fields(
+        &mut self,
+        id: ClassId,
+        node: Node<'t>,
+        is_public: bool,
+        sharing: Option<&'static str>,
+    ) -> bool {
+        let (base, declarators) = (self.base_type(node), node.fields("declarator"));
+        let sharing =
+            sharing.or(node.part(BitfieldClause).map(|_| "neighbouring bit-fields share a word"));
+        let is_anonymous =
+            declarators.is_empty() && node.field("type").and_then(|ty| ty.field("name")).is_none();
+        if let Some(inner) = base.class().filter(|_| is_anonymous) {
+            self.adopt_members(id, inner, sharing);
+        }
+        let values = node.fields("default_value");
+        for (position, declarator) in declarators.iter().enumerate() {
+            let mut declared = self.declarator(base.clone(), Some(*declarator));
+            let end = declarators.get(position + 1).map_or(usize::MAX, |next| next.start_byte());
+            let is_own = |value: &Node| (declarator.end_byte()..end).contains(&value.start_byte());
+            declared.initializer = values.iter().copied().find(is_own);
+            declared.ty.is_const |= declared.function.is_none() && node.says(&["constexpr"]);
+            let Some(name) = declared.name.map(Node::simple_name) else { return false };
+            if declared.function.is_some() {
+                self.declare_function(node, &declared, None);
+            } else if node.says(&["static"]) {
+                self.evaluator.define_variable(node, *declarator, declared);
+            } else {
+                let Declared { ty, initializer, .. } = declared;
+                let elements = if let Kind::Array(_, length) = ty.kind { length } else { None };
+                let field = Field { elements, ..field_of(&self[id].name, &name, is_public) };
+                let is_mutable = node.says(&["mutable"]);
+                self.add_member(
+                    id,
+                    Member { field: field.into(), ty, initializer, sharing, is_mutable },
+                );
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,250 @@
+//! Declares functions, joins each definition to its declaration, and queues the bodies that are wanted.
+
+use std::mem;
+
+use looplens_ir::{Function, Linkage, Name};
+
+use super::declarators::Declared;
+use super::scopes::{Entity, ScopeId, ScopeKind};
+use super::signatures::{FunctionDecl, Parameter, Special};
+use super::{BodyContext, Resolver, Symbols};
+use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::types::{AUTO, ClassId, DeclId, Type};
+
+impl<'t> Resolver<'_, 't> {
+    /// `template` holds the parameters of the template that it is.
+    pub(super) fn function_definition(&mut self, node: Node<'t>, template: Option<Vec<Node<'t>>>) {
+        let base = self.base_type(node);
+        self.outside_function(|resolver| {
+            let declared = resolver.declarator(base, node.field("declarator"));
+            resolver.declare_function(node, &declared, template);
+        });
+    }
+
+    pub(super) fn declare_function(
+        &mut self,
+        node: Node<'t>,
+        declared: &Declared<'t>,
+        template: Option<Vec<Node<'t>>>,
+    ) {
+        let Some((written, head)) = declared.name.zip(declared.function) else { return };
+        let Some((home, inside)) = self.scopes_of_function(node, written) else { return };
+        let mut decl =
+            self.in_scope(inside, |it| it.signature(node, Some(head), declared.ty.clone()));
+        decl.receiver = self[home].class().filter(|_| !node.says(&["static"]));
+        decl.template = template;
+        let Some(id) = self.enter_function(node, written, home, decl) else { return };
+        // What stands in a header or a template is lowered only if something calls it.
+        let is_instance = |class: ClassId| self[class].instance_of.is_some();
+        let in_template = self.enclosing(home).filter_map(|it| self[it].class()).any(is_instance);
+        let is_exported = self.headers[id.0].linkage != Linkage::Internal;
+        if node.field("body").is_some()
+            && self[id].template.is_none()
+            && !in_template
+            && (is_exported || self.file.site(node).file == 0)
+        {
+            self.want(id);
+        }
+    }
+
+    /// The scope that a function belongs to, and the one in which its signature is read.
+    fn scopes_of_function(&mut self, node: Node<'t>, name: Node<'t>) -> Option<(ScopeId, ScopeId)> {
+        let current = self.current;
+        let Some(qualifier) = self.qualifier(name).0 else {
+            let is_friend = node.parent().is_some_and(|parent| parent.is(FriendDeclaration));
+            let is_home = |scope: &ScopeId| {
+                self[*scope].kind == ScopeKind::Namespace
+                    || self[*scope].class().is_some() && !is_friend
+            };
+            return Some((self.enclosing(current).find(is_home).unwrap_or_default(), current));
+        };
+        let home = self.scope_of(&qualifier)?;
+        let inside = self.new_scope(home, ScopeKind::Block);
+        // A template's parameters stay in sight beside the members of the class.
+        if self[current].kind == ScopeKind::Block {
+            self.scope_mut(inside).names = self[current].names.clone();
+        }
+        Some((home, inside))
+    }
+
+    /// Declares the function of a lambda, whose captures are in the current scope.
+    pub fn declare_lambda(&mut self, lambda: Node<'t>) -> DeclId {
+        let mut decl = self.signature(lambda, lambda.field("declarator"), AUTO.into());
+        decl.template = decl.parameters.iter().any(|it| it.ty.is_deduced()).then(Vec::new);
+        let name =
+            self.function().map_or("lambda".into(), |it| format!("{}::lambda", self.name_of(it)));
+        let site = self.file.site(lambda);
+        self.add_decl(decl, Function { name: name.into(), site, ..Function::default() })
+    }
+
+    /// The next function whose body is wanted. Lowering one may make more of them wanted.
+    pub fn next_wanted(&mut self) -> Option<DeclId> {
+        self.attach_template_members();
+        self.wanted.pop()
+    }
+}
+
+impl<'t> Symbols<'t> {
+    /// Adds a function to its scope, or merges it with its earlier declaration. `None` for a second
+    /// definition, after which the name is not understood.
+    fn enter_function(
+        &mut self,
+        node: Node<'t>,
+        written: Node<'t>,
+        home: ScopeId,
+        mut decl: FunctionDecl<'t>,
+    ) -> Option<DeclId> {
+        let (name, class) = (written.simple_name(), self[home].class());
+        let is_doubtful = !self.file.is_reliable(written);
+        let constructed = class.filter(|_| node.field("type").is_none() && !name.starts_with('~'));
+        let known = match constructed {
+            Some(class) => self[class].constructors.clone(),
+            None => self.declared_functions(home, &name),
+        };
+        let is_same =
+            |other: &DeclId| !self.file.is_cpp || has_same_signature(&self[*other], &decl);
+        if let Some(id) = known.iter().copied().find(is_same).filter(|_| !is_doubtful) {
+            if decl.definition.is_some() && self[id].definition.is_some() {
+                self.poison(home, &name);
+                return None;
+            }
+            merge(&mut self.decls[id.0], decl);
+            return Some(id);
+        }
+        let mut inherited = self[home].imports.iter().filter_map(|base| self.member(*base, &name));
+        decl.is_virtual |= class.is_some() && inherited.any(|named| self.is_virtual(&named));
+        let mut header = self.header(node, &decl, home, &name);
+        header.has_unknown_callers |= constructed.is_some() || is_doubtful;
+        let destroyed = class.filter(|_| name.starts_with('~') && decl.special == Special::None);
+        let id = self.add_decl(decl, header);
+        match constructed {
+            Some(class) => self.class_mut(class).constructors.push(id),
+            None if is_doubtful => self.poison(home, &name),
+            None if matches!(self[home].names.get(&*name), Some(Entity::Unknown)) => {}
+            None => self.bind_in(home, &name, Entity::Functions([known, vec![id]].concat())),
+        }
+        if let Some(class) = destroyed {
+            self.class_mut(class).destructor = Some(id);
+        }
+        Some(id)
+    }
+
+    pub(super) fn add_decl(&mut self, decl: FunctionDecl<'t>, header: Function) -> DeclId {
+        self.headers.push(header);
+        self.decls.push(decl);
+        DeclId(self.decls.len() - 1)
+    }
+
+    fn header(&self, node: Node, decl: &FunctionDecl, home: ScopeId, name: &str) -> Function {
+        let qualified = format!("{}{name}", self[home].prefix);
+        let class = self[home].class().map(|class| &self[class]);
+        let is_inline = self.file.is_cpp && node.says(&["inline", "constexpr"])
+            || class.is_some_and(|it| node.field("body").is_some() || it.instance_of.is_some());
+        let is_static = class.is_none() && node.says(&["static"]);
+        let linkage = if is_inline || is_static || self[home].is_internal || decl.template.is_some()
+        {
+            Linkage::Internal
+        } else if self.has_c_linkage && class.is_none() || qualified == "main" {
+            Linkage::External(name.into())
+        } else {
+            Linkage::External(self.mangle(&qualified, decl))
+        };
+        let is_called_unnamed =
+            decl.is_virtual || name.starts_with("operator") || name.starts_with('~');
+        Function {
+            name: qualified.into(),
+            site: self.file.site(node),
+            linkage,
+            owner: class.map(|class| class.name.clone()),
+            has_unknown_callers: self.file.is_header() || is_called_unnamed,
+            ..Function::default()
+        }
+    }
+
+    /// A key that tells a function of C++ from its overloads, in every unit.
+    fn mangle(&self, name: &str, decl: &FunctionDecl) -> Name {
+        let keys = Vec::from_iter(decl.parameters.iter().map(
+            |Parameter { ty, takes_expiring, .. }| {
+                let target = ty.target().or(ty.is_reference().then(|| ty.referent()));
+                format!(
+                    "{} {} {takes_expiring}",
+                    self.key(ty),
+                    target.is_some_and(|it| it.is_const)
+                )
+            },
+        ));
+        format!("{name}({}){}", keys.join(","), decl.is_const).into()
+    }
+
+    /// The overloads that the scope itself declares.
+    pub(super) fn declared_functions(&self, scope: ScopeId, name: &str) -> Vec<DeclId> {
+        match self[scope].names.get(name) {
+            Some(Entity::Functions(decls)) => decls.clone(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub(super) fn is_virtual(&self, named: &Entity) -> bool {
+        matches!(named, Entity::Functions(all) if all.iter().any(|it| self[*it].is_virtual))
+    }
+
+    pub fn name_of(&self, id: DeclId) -> Name {
+        self.headers[id.0].name.clone()
+    }
+
+    pub fn want(&mut self, id: DeclId) {
+        self.decls[id.0].is_wanted = true;
+        self.wanted.push(id);
+    }
+
+    pub fn take_address(&mut self, id: DeclId) {
+        self.headers[id.0].has_unknown_callers = true;
+        self.want(id);
+    }
+
+    /// Gives a function that returns `auto` the type that its body shows.
+    pub fn set_result(&mut self, id: DeclId, result: Type) {
+        self.decls[id.0].result = result;
+    }
+
+    /// The function whose body is being read.
+    pub fn function(&self) -> Option<DeclId> {
+        self.body.function
+    }
+
+    /// The class whose private members that function may name.
+    pub fn enclosing_class(&self) -> Option<ClassId> {
+        self.body.class
+    }
+
+    /// Begins the body of a function that is defined in `outer`. [`Self::leave_body`] takes the result.
+    pub fn enter_body(&mut self, id: DeclId, outer: ScopeId) -> (BodyContext, ScopeId) {
+        let class = self.enclosing(outer).find_map(|scope| self[scope].class());
+        let scope = self.new_scope(outer, ScopeKind::Function);
+        (mem::replace(&mut self.body, BodyContext { function: Some(id), class }), self.enter(scope))
+    }
+
+    pub fn leave_body(&mut self, before: (BodyContext, ScopeId)) {
+        (self.body, self.current) = before;
+    }
+}
+
+fn has_same_signature(a: &FunctionDecl, b: &FunctionDecl) -> bool {
+    let shape = |it: &Parameter| (it.ty.unqualified(), it.takes_expiring);
+    a.parameters.iter().map(shape).eq(b.parameters.iter().map(shape))
+        && (a.is_const, a.template.is_some()) == (b.is_const, b.template.is_some())
+}
+
+/// Adds a definition to the declaration that came before it.
+fn merge<'t>(known: &mut FunctionDecl<'t>, mut later: FunctionDecl<'t>) {
+    if later.definition.is_some() {
+        for (own, first) in later.parameters.iter_mut().zip(&known.parameters) {
+            own.default = own.default.or(first.default);
+        }
+        (known.parameters, known.definition, known.template) =
+            (later.parameters, later.definition, later.template);
+    }
+    if later.special != Special::None {
+        known.special = later.special;
+    }
+}

@@ -1,0 +1,183 @@
+//! Resolves names and types: scopes, classes, enumerations, templates, signatures and overloads.
+//! It writes no statement of the IR, and knows nothing of `lower`.
+//!
+//! [`Symbols`] holds all that has been declared so far, and answers the questions that need no more.
+//! But C++ cannot be resolved without evaluating some of it: the type `array<T, N + 1>` holds an
+//! expression. So declarations are read by a [`Resolver`], which is the symbols together with an
+//! [`Evaluator`] to ask. Function bodies are never read here. They wait in a queue, from which
+//! [`Resolver::next_wanted`] hands them out.
+
+mod classes;
+mod declarations;
+mod declarators;
+mod enums;
+mod functions;
+mod library;
+mod names;
+mod overloads;
+mod properties;
+mod scopes;
+mod signatures;
+mod templates;
+mod variables;
+
+use std::mem;
+use std::ops::{Deref, DerefMut, Index};
+
+use looplens_ir::{Function, Name};
+use rustc_hash::FxHashMap;
+
+use self::classes::Class;
+use self::scopes::Scope;
+use self::templates::ClassTemplate;
+use super::file::ParsedFile;
+use super::syntax::Node;
+use super::types::{ClassId, DeclId, Type};
+
+pub use self::declarators::Declared;
+pub use self::overloads::Overload;
+pub use self::properties::MAX_NESTING;
+pub use self::scopes::{Entity, ScopeId};
+pub use self::signatures::{FunctionDecl, Parameter, Special};
+
+/// What resolution must ask of the layer that understands expressions.
+pub trait Evaluator<'t> {
+    /// The evaluator keeps the symbols, since it resolves the names in its expressions.
+    fn symbols(&self) -> &Symbols<'t>;
+    fn symbols_mut(&mut self) -> &mut Symbols<'t>;
+    /// The value of an integer constant expression.
+    fn constant_of(&mut self, expression: Node<'t>) -> Option<i128>;
+    /// The type of an expression that gives a value, and no object. Nothing of it is run.
+    fn type_of_value(&mut self, expression: Node<'t>) -> Option<Type>;
+    /// Runs the expression that gives a variable-length array its length.
+    fn run_length(&mut self, expression: Node<'t>);
+    /// Makes the variable and binds its name. Its initialiser may give it a type or a constant value.
+    fn define_variable(
+        &mut self,
+        declaration: Node<'t>,
+        declarator: Node<'t>,
+        declared: Declared<'t>,
+    );
+}
+
+/// What overloading and deduction need to know of an expression.
+#[derive(Clone)]
+pub struct Argument {
+    pub ty: Type,
+    /// It may be moved from.
+    pub is_expiring: bool,
+    /// It is the constant 0, or a null pointer.
+    pub is_zero: bool,
+    /// It may be an element of a `vector<bool>`.
+    pub may_be_packed_bit: bool,
+}
+
+/// All that the file has declared so far, and the position from which names are looked up.
+pub struct Symbols<'t> {
+    file: &'t ParsedFile<'t>,
+    scopes: Vec<Scope>,
+    classes: Vec<Class<'t>>,
+    templates: Vec<ClassTemplate<'t>>,
+    decls: Vec<FunctionDecl<'t>>,
+    /// For each of `decls`, its function in the IR, without parameters or a body.
+    headers: Vec<Function>,
+    library_classes: FxHashMap<Name, ClassId>,
+    /// The functions whose bodies are wanted.
+    wanted: Vec<DeclId>,
+    /// Names that have a declaration which is not understood.
+    poisoned: Vec<Name>,
+    current: ScopeId,
+    body: BodyContext,
+    has_c_linkage: bool,
+}
+
+/// The function whose body is being read, if any, and the class whose members that body may name.
+#[derive(Clone, Copy, Default)]
+pub struct BodyContext {
+    function: Option<DeclId>,
+    class: Option<ClassId>,
+}
+
+impl<'t> Symbols<'t> {
+    pub fn new(file: &'t ParsedFile<'t>) -> Self {
+        Self {
+            file,
+            scopes: vec![Scope::default()],
+            classes: Vec::new(),
+            templates: Vec::new(),
+            decls: Vec::new(),
+            headers: Vec::new(),
+            library_classes: FxHashMap::default(),
+            wanted: Vec::new(),
+            poisoned: Vec::new(),
+            current: ScopeId::GLOBAL,
+            body: BodyContext::default(),
+            has_c_linkage: !file.is_cpp,
+        }
+    }
+
+    /// A name that is the same for this type in every unit.
+    pub fn key(&self, ty: &Type) -> Name {
+        ty.key(&|class| self[class].name.clone()).into()
+    }
+
+    /// The declared functions, in the order of their ids, and the names that were not understood.
+    pub fn finish(&mut self) -> (Vec<Function>, Vec<Name>) {
+        (mem::take(&mut self.headers), mem::take(&mut self.poisoned))
+    }
+}
+
+macro_rules! index_by {
+    ($($id:ty => $table:ident: $entry:ty),*) => {$(
+        impl<'t> Index<$id> for Symbols<'t> {
+            type Output = $entry;
+
+            fn index(&self, id: $id) -> &$entry {
+                &self.$table[id.0]
+            }
+        }
+    )*};
+}
+
+// There is no `IndexMut`, so that other layers can read an entry and cannot change it.
+index_by! { ScopeId => scopes: Scope, ClassId => classes: Class<'t>, DeclId => decls: FunctionDecl<'t> }
+
+/// Reads declarations, types and names into the symbols of an evaluator.
+pub struct Resolver<'e, 't> {
+    evaluator: &'e mut dyn Evaluator<'t>,
+}
+
+impl<'e, 't> Resolver<'e, 't> {
+    pub fn new(evaluator: &'e mut dyn Evaluator<'t>) -> Self {
+        Self { evaluator }
+    }
+
+    fn in_scope<T>(&mut self, scope: ScopeId, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.enter(scope);
+        let result = run(self);
+        self.enter(outer);
+        result
+    }
+
+    /// Reads what does not run where it stands, such as a signature within a body.
+    fn outside_function<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.body.function.take();
+        let result = run(self);
+        self.body.function = outer;
+        result
+    }
+}
+
+impl<'t> Deref for Resolver<'_, 't> {
+    type Target = Symbols<'t>;
+
+    fn deref(&self) -> &Symbols<'t> {
+        self.evaluator.symbols()
+    }
+}
+
+impl DerefMut for Resolver<'_, '_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.evaluator.symbols_mut()
+    }
+}

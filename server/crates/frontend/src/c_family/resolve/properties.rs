@@ -1,0 +1,180 @@
+//! What follows from a type's definition: its size, and the code that runs when one is made, copied
+//! or destroyed.
+
+use super::Symbols;
+use super::classes::Class;
+use super::signatures::{FunctionDecl, Parameter, Special};
+use crate::c_family::types::{ClassId, DeclId, Kind, Type};
+use crate::c_family::unsupported::{Result, unsupported};
+
+/// Types nest no deeper than this, unless they are recursive.
+pub const MAX_NESTING: u32 = 10;
+/// Each level of nesting can multiply the fields of a class.
+const MAX_FIELDS: usize = 50_000;
+
+impl Symbols<'_> {
+    pub fn derives(&self, class: ClassId, base: ClassId) -> bool {
+        class == base || self[class].bases.iter().any(|next| self.derives(*next, base))
+    }
+
+    pub fn known_class(&self, ty: &Type) -> Result<ClassId> {
+        match ty.kind {
+            Kind::Class(class) if self[class].is_known => Ok(class),
+            _ => unsupported(format!("uses the type {}", self.key(ty))),
+        }
+    }
+
+    /// Using it may run the program's own code.
+    pub fn is_user_defined(&self, ty: &Type) -> bool {
+        ty.contains(&|kind| {
+            matches!(kind, Kind::Class(class) if !self[*class].is_plain)
+                || matches!(kind, Kind::Unknown(_) | Kind::Closure(_))
+        })
+    }
+
+    /// The types of a class's members and bases.
+    fn part_types(&self, class: ClassId) -> impl Iterator<Item = Type> {
+        let Class { members, bases, .. } = &self[class];
+        members.iter().map(|it| it.ty.clone()).chain(bases.iter().map(|base| Type::from(*base)))
+    }
+
+    /// Counts those of its bases and of the classes in its members too.
+    pub(super) fn count_fields(&mut self, id: ClassId) {
+        let nested = |part: Type| std::iter::successors(Some(part), Type::element).last()?.class();
+        let counts =
+            self.part_types(id).map(|part| 1 + nested(part).map_or(0, |it| self[it].fields));
+        self.class_mut(id).fields = counts.sum::<usize>().min(MAX_FIELDS);
+    }
+
+    pub(super) fn has_too_many_fields(&self, id: ClassId) -> bool {
+        self[id].fields == MAX_FIELDS
+    }
+
+    /// Holds for the type and for all that it contains by value.
+    pub fn throughout(&self, ty: &Type, test: impl Fn(&Type) -> bool) -> bool {
+        self.holds_below(ty, 0, &test)
+    }
+
+    fn holds_below(&self, ty: &Type, depth: u32, test: &impl Fn(&Type) -> bool) -> bool {
+        let inner = match &ty.kind {
+            Kind::Class(class) if self.has_too_many_fields(*class) => return false,
+            Kind::Class(class) => self.part_types(*class).collect(),
+            Kind::Map(key, entry) => vec![(**key).clone(), (**entry).clone()],
+            _ => Vec::from_iter(ty.element()),
+        };
+        // Only a recursive type gets this deep, and all of it has been tested by then.
+        depth > MAX_NESTING / 2 && matches!(ty.kind, Kind::Vector(_))
+            || test(ty)
+                && depth < MAX_NESTING
+                && inner.iter().all(|inner| self.holds_below(inner, depth + 1, test))
+    }
+
+    /// Nothing in a `const` object of this type can change.
+    pub fn is_immutable(&self, ty: &Type) -> bool {
+        self.throughout(ty, |inner| match inner.kind {
+            Kind::Class(class) => self[class].members.iter().all(|member| !member.is_mutable),
+            Kind::Unknown(_) => false,
+            _ => true,
+        })
+    }
+
+    /// OpenMP can make, copy and drop one without running anything that matters.
+    pub fn is_copyable(&self, ty: &Type) -> bool {
+        self.throughout(ty, |inner| match inner.kind {
+            Kind::Class(class) => self.is_copyable_class(class),
+            Kind::Unknown(_) | Kind::Smart(_) | Kind::Stream | Kind::Closure(_) => false,
+            _ => !inner.is_volatile,
+        })
+    }
+
+    fn is_copyable_class(&self, class: ClassId) -> bool {
+        let Class { constructors, destructor, is_known, members, scope, .. } = &self[class];
+        let is_idle = |decl: &DeclId| {
+            let FunctionDecl { definition, parameters, special, .. } = &self[*decl];
+            let body = definition.and_then(|(definition, _)| definition.field("body"));
+            parameters.iter().all(|parameter| parameter.default.is_some())
+                && (*special == Special::Defaulted
+                    || body.is_some_and(|body| body.named_child_count() == 0))
+        };
+        let makers = [&constructors[..], &self.assignments(class)].concat();
+        *is_known
+            // With a virtual method it may be abstract, or stand for an object of a derived class.
+            && !self[*scope].names.values().any(|named| self.is_virtual(named))
+            && destructor.is_none()
+            && !self.has_written_copy(class, &makers)
+            && makers.iter().all(|decl| self[*decl].special != Special::Deleted)
+            && (constructors.is_empty() || constructors.iter().any(is_idle))
+            && members.iter().all(|member| !member.ty.is_const && !member.ty.is_reference())
+    }
+
+    /// One of these constructors or assignments copies or moves the class, by the program's own code.
+    pub fn has_written_copy(&self, class: ClassId, decls: &[DeclId]) -> bool {
+        decls.iter().map(|decl| &self[*decl]).any(|decl| {
+            let takes_own = |first: &Parameter| first.ty.referent().class() == Some(class);
+            decl.special == Special::None && decl.parameters.first().is_some_and(takes_own)
+        })
+    }
+
+    pub fn assignments(&self, class: ClassId) -> Vec<DeclId> {
+        self.declared_functions(self[class].scope, "operator=")
+    }
+
+    /// Making one without arguments runs no code, and gives no member a value.
+    pub fn is_trivially_constructed(&self, ty: &Type) -> bool {
+        self.throughout(ty, |inner| match inner.kind {
+            Kind::Class(class) => {
+                let Class { is_known, constructors, members, .. } = &self[class];
+                *is_known
+                    && constructors.is_empty()
+                    && members.iter().all(|it| it.initializer.is_none())
+            }
+            Kind::Array(..) | Kind::StdArray(..) | Kind::Plain(_) | Kind::Closure(_) => true,
+            _ => inner.is_scalar() || inner.is_reference(),
+        })
+    }
+
+    /// Destroying one may run the program's own code.
+    pub fn has_destructor(&self, ty: &Type) -> bool {
+        let is_flat = |ty: &Type| ty.is_scalar() || ty.element().is_some_and(|it| it.is_scalar());
+        let is_trivial = |ty: &Type| match &ty.kind {
+            Kind::Class(class) => self[*class].destructor.is_none(),
+            Kind::Smart(owned) if let Some(class) = owned.class() => {
+                self[class].destructor.is_none()
+                    && self[class].members.iter().all(|it| is_flat(&it.ty))
+            }
+            Kind::Smart(owned) => !matches!(owned.kind, Kind::Unknown(_)),
+            _ => true,
+        };
+        self.file.is_cpp && !self.throughout(ty, is_trivial)
+    }
+
+    /// Close enough to judge what fits on a stack.
+    pub fn approximate_size(&self, ty: &Type) -> Option<u64> {
+        self.size_below(ty, 0)
+    }
+
+    fn size_below(&self, ty: &Type, depth: u32) -> Option<u64> {
+        match &ty.kind {
+            Kind::Bool => Some(1),
+            Kind::Int(int) => Some(u64::from(int.bits / 8)),
+            Kind::Float(bits) => Some(u64::from(bits / 8)),
+            Kind::Pointer(_) | Kind::Iterator(_) | Kind::Reference(_) => Some(8),
+            Kind::Vector(_) => Some(24),
+            Kind::String | Kind::Map(..) | Kind::Smart(_) => Some(48),
+            Kind::Array(element, length) | Kind::StdArray(element, length) => {
+                self.size_below(element, depth)?.checked_mul((*length)?)
+            }
+            Kind::Class(class) if depth < MAX_NESTING && !self.has_too_many_fields(*class) => {
+                let mut parts = self.part_types(*class);
+                let (size, alignment) = parts.try_fold((0u64, 1), |(end, widest), part| {
+                    let size = self.size_below(&part, depth + 1)?;
+                    let alignment = 1 << size.trailing_zeros().min(3);
+                    let start = end.checked_next_multiple_of(alignment)?;
+                    Some((start.checked_add(size)?, alignment.max(widest)))
+                })?;
+                size.checked_next_multiple_of(alignment)
+            }
+            _ => None,
+        }
+    }
+}
