@@ -54,9 +54,9 @@ impl AnalyzedKernel {
     }
 
     fn add_fixes(&mut self, source: &Arc<SourceFile>, module: &Module, kernel: &Function) {
-        let why = |Obstacle(span, predicate)| match span == Span::default() {
-            true => predicate.to_owned(),
-            false => format!("`{}` {predicate}", quote(source, span)),
+        let why = |Obstacle { span, clause }| match span {
+            Some(span) => format!("`{}` {clause}", quote(source, span)),
+            None => clause.to_owned(),
         };
         match plan_merge(module, kernel) {
             Ok(plan) => {

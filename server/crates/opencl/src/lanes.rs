@@ -1,29 +1,47 @@
-//! Proves that neighbouring work-items, or the iterations of a loop, can run in lock step.
+//! Proves that neighbouring work-items, or the iterations of a loop, can run in lock step, as the
+//! lanes of a vector.
+//!
+//! ```c
+//! int i = get_global_id(0);       // consecutive: one more in each lane
+//! if (i < n)                      // a guard, which all lanes pass if the last one does
+//!     y[i] = a * x[i] + y[i];     // a is uniform, and x[i] and y[i] are vectors
+//! ```
+//!
+//! Every expression has a vector form, and `y` is used only at the index at which it is written. So
+//! the plan opens with the declaration and the guard, and its work is the assignment. `x[2 * i]`
+//! or `y[i - 1]` would be an obstacle.
 //!
 //! Work-items that pass no barrier have no order, so lock step is one of the ways in which they may
 //! run already. A loop's iterations do have one, so its arrays must not overlap.
 
 use looplens_depend::{Risk, Risks};
 use looplens_ir::kernel::{Action, Expr, Form, Function, Kind, Loop, Module, Statement};
-use looplens_source::Span;
 
-use super::lock_step::Check;
-use super::shape::{Obstacle, Shape, Shapes, is_float, is_index};
+use crate::lock_step::LockStep;
+use crate::shape::{Obstacle, Shape, Shapes, is_float, is_index};
+use crate::wording;
 
 #[derive(Debug)]
 pub struct MergePlan<'a> {
     pub shapes: Shapes<'a>,
-    /// What comes before the last guard: guards, and statements that only set variables.
-    pub opening: Vec<Result<&'a Statement, Vec<Guard<'a>>>>,
+    /// All up to the last guard.
+    pub opening: Vec<Opening<'a>>,
     pub work: &'a [Statement],
     /// A guard, and not the size of the launch, says where the elements end.
     pub is_bounded: bool,
     pub risks: Risks,
 }
 
+#[derive(Debug)]
+pub enum Opening<'a> {
+    /// A statement that only sets variables.
+    Declaration(&'a Statement),
+    Guards(Vec<LaneGuard<'a>>),
+}
+
 /// One term of a test that work-items must pass to do anything.
 #[derive(Debug)]
-pub enum Guard<'a> {
+pub enum LaneGuard<'a> {
     /// It is the same for all, and must come out as `holds`.
     Uniform { test: &'a Expr, holds: bool },
     /// `index comparison bound`, to be tested in the first lane.
@@ -35,7 +53,7 @@ pub enum Guard<'a> {
 #[derive(Debug)]
 pub struct LoopPlan<'a> {
     pub shapes: Shapes<'a>,
-    pub subject: &'a Loop,
+    pub repeated: &'a Loop,
     /// The loop's test, as `counter comparison bound`.
     pub test: (&'a Expr, &'static str, &'a Expr),
     /// The targets of the sums, each once.
@@ -53,7 +71,7 @@ pub fn plan_merge<'a>(module: &'a Module, kernel: &'a Function) -> Result<MergeP
         });
     }
     if is_called {
-        return Err(Obstacle(Span::default(), "another kernel calls it"));
+        return Err(Obstacle::whole(wording::CALLED_BY_KERNEL));
     }
     let shapes = Shapes::new(module, &kernel.body, None);
     let (mut opening, mut work) = (Vec::new(), kernel.body.list());
@@ -73,21 +91,17 @@ pub fn plan_merge<'a>(module: &'a Module, kernel: &'a Function) -> Result<MergeP
         && (otherwise.is_none() || !matches!(shapes.of(condition), Ok(Shape::Uniform)))
     {
         edges.extend(otherwise.as_deref());
-        opening.extend(declarations.iter().map(Ok));
-        opening.push(Err(guards(&shapes, condition, !leaves)?));
+        opening.extend(declarations.iter().map(Opening::Declaration));
+        opening.push(Opening::Guards(guards(&shapes, condition, !leaves)?));
         work = if leaves { rest } else { then.list() };
     }
-    let mut check = Check::new(&shapes);
-    opening
-        .iter()
-        .flatten()
-        .copied()
-        .chain(work)
-        .chain(edges.iter().copied())
-        .try_for_each(|statement| check.statement(statement))?;
+    let mut check = LockStep::new(&shapes);
+    for statement in declarations(&opening).chain(work).chain(edges.iter().copied()) {
+        check.statement(statement)?;
+    }
     check.arrays(kernel)?;
     if !check.accesses.iter().any(|(_, writes)| *writes) {
-        return Err(Obstacle(Span::default(), "it writes no array element by element"));
+        return Err(Obstacle::whole(wording::WRITES_NO_ARRAY));
     }
     let changes_rounding = calls_approximations(&shapes, &kernel.body);
     let is_bounded = edges.is_empty() && is_bounded(&shapes, &opening, &kernel.body);
@@ -95,22 +109,26 @@ pub fn plan_merge<'a>(module: &'a Module, kernel: &'a Function) -> Result<MergeP
     Ok(MergePlan { shapes, opening, work, is_bounded, risks })
 }
 
-fn is_bounded(
-    shapes: &Shapes,
-    opening: &[Result<&Statement, Vec<Guard>>],
-    body: &Statement,
-) -> bool {
+fn declarations<'a>(opening: &[Opening<'a>]) -> impl Iterator<Item = &'a Statement> {
+    opening
+        .iter()
+        .filter_map(|step| if let Opening::Declaration(it) = step { Some(*it) } else { None })
+}
+
+/// A guard on the work-item's own number says where the elements end.
+fn is_bounded(shapes: &Shapes, opening: &[Opening], body: &Statement) -> bool {
     let mut needs_the_launch = false;
     body.walk_expressions(&mut |expr| {
         needs_the_launch |= expr.form == Form::Call("get_global_size".into())
     });
-    for declaration in opening.iter().flatten() {
+    for declaration in declarations(opening) {
         declaration.walk_expressions(&mut |expr| needs_the_launch |= expr.form == Form::Element);
     }
-    let mut guards = opening.iter().filter_map(|step| step.as_ref().err()).flatten();
+    let is_bound = |guard: &LaneGuard| matches!(guard, LaneGuard::Last { index, .. } if shapes.is_plain_item(index));
     !needs_the_launch
-        && guards
-            .any(|guard| matches!(guard, Guard::Last { index, .. } if shapes.is_plain_item(index)))
+        && opening
+            .iter()
+            .any(|step| matches!(step, Opening::Guards(all) if all.iter().any(is_bound)))
 }
 
 pub fn plan_loop<'a>(
@@ -118,30 +136,30 @@ pub fn plan_loop<'a>(
     kernel: &'a Function,
     statement: &'a Statement,
 ) -> Result<LoopPlan<'a>, Obstacle> {
-    let not_counted = Obstacle(Span::default(), "the loop does not count up by one to a bound");
-    let Action::Loop(subject) = &statement.action else { return Err(not_counted) };
-    let (test, counter) = counting(subject).ok_or(not_counted)?;
-    let shapes = Shapes::new(module, &subject.body, Some(counter));
-    let mut check = Check::new(&shapes);
-    check.uniform(test.2, "changes with the counter")?;
-    check.statement(&subject.body)?;
+    let not_counted = Obstacle::whole(wording::NOT_COUNTED);
+    let Action::Loop(repeated) = &statement.action else { return Err(not_counted) };
+    let (test, counter) = counting(repeated).ok_or(not_counted)?;
+    let shapes = Shapes::new(module, &repeated.body, Some(counter));
+    let mut check = LockStep::new(&shapes);
+    check.uniform(test.2, wording::MOVING_BOUND)?;
+    check.statement(&repeated.body)?;
     let distinct = check.arrays(kernel)?;
-    check.sums_stand_alone(test.2, &subject.body)?;
+    check.sums_stand_alone(test.2, &repeated.body)?;
     let (sums, accesses) = (check.sums, check.accesses);
     if !accesses
         .iter()
         .any(|(access, _)| shapes.of(access).is_ok_and(|shape| shape == Shape::Vector))
     {
-        return Err(Obstacle(Span::default(), "the loop walks no array element by element"));
+        return Err(Obstacle::whole(wording::WALKS_NO_ARRAY));
     }
     let changes_rounding =
-        calls_approximations(&shapes, &subject.body) || sums.iter().any(|sum| is_float(sum));
+        calls_approximations(&shapes, &repeated.body) || sums.iter().any(|sum| is_float(sum));
     let risks = changes_rounding.then_some(Risk::VectorArithmetic).into_iter().collect();
-    Ok(LoopPlan { shapes, subject, test, sums, distinct, risks })
+    Ok(LoopPlan { shapes, repeated, test, sums, distinct, risks })
 }
 
-fn counting(subject: &Loop) -> Option<((&Expr, &'static str, &Expr), usize)> {
-    let (test, step) = (subject.condition.as_ref()?.bare(), subject.step.as_ref()?);
+fn counting(repeated: &Loop) -> Option<((&Expr, &'static str, &Expr), usize)> {
+    let (test, step) = (repeated.condition.as_ref()?.bare(), repeated.step.as_ref()?);
     let (Form::Binary(comparison @ ("<" | "<=")), [counter, bound]) =
         (&test.form, &test.operands[..])
     else {
@@ -150,7 +168,7 @@ fn counting(subject: &Loop) -> Option<((&Expr, &'static str, &Expr), usize)> {
     let steps_by_one = step.form == Form::Assign(Some("+"))
         && step.operands[0].is_same(counter)
         && step.operands.get(1).is_none_or(|amount| amount.constant() == Some(1));
-    (subject.is_for && steps_by_one && counter.ty.number().is_some_and(is_index))
+    (repeated.is_for && steps_by_one && counter.ty.number().is_some_and(is_index))
         .then_some(((counter, *comparison, bound), counter.variable()?))
 }
 
@@ -165,12 +183,12 @@ fn guards<'a>(
     shapes: &Shapes,
     condition: &'a Expr,
     holds: bool,
-) -> Result<Vec<Guard<'a>>, Obstacle> {
+) -> Result<Vec<LaneGuard<'a>>, Obstacle> {
     let test = condition.bare();
     if shapes.of(test).is_ok_and(|shape| shape == Shape::Uniform) {
-        return Ok(vec![Guard::Uniform { test, holds }]);
+        return Ok(vec![LaneGuard::Uniform { test, holds }]);
     }
-    let uneven = Obstacle(test.span, "lets some work-items pass and not others");
+    let uneven = Obstacle::at(test.span, wording::DIVERGENT_GUARD);
     let (Form::Binary(operator), [left, right]) = (&test.form, &test.operands[..]) else {
         return Err(uneven);
     };
@@ -184,8 +202,8 @@ fn guards<'a>(
     let mut at = ORDER.iter().position(|known| known == operator).ok_or(uneven)?;
     at = if holds { at } else { 3 - at };
     let (index, bound, at) = match (shapes.of(left)?, shapes.of(right)?) {
-        (Shape::Rising, Shape::Uniform) => (left, right, at),
-        (Shape::Uniform, Shape::Rising) => (right, left, at ^ 2),
+        (Shape::Consecutive, Shape::Uniform) => (left, right, at),
+        (Shape::Uniform, Shape::Consecutive) => (right, left, at ^ 2),
         _ => return Err(uneven),
     };
     if is_float(bound) {
@@ -196,8 +214,8 @@ fn guards<'a>(
     let is_signed =
         |expr: &Expr| expr.ty.number().is_some_and(|number| number.kind == Kind::Signed);
     let is_plain = (is_signed(index) && is_signed(bound)) || shapes.is_plain_item(index);
-    let first = Guard::First { index, comparison, bound };
-    let last = Guard::Last { index, comparison, bound };
+    let first = LaneGuard::First { index, comparison, bound };
+    let last = LaneGuard::Last { index, comparison, bound };
     Ok(match (at < 2, is_plain) {
         (true, true) => vec![last],
         (false, true) => vec![first],

@@ -3,9 +3,10 @@
 use looplens_ir::kernel::{Action, Expr, Form, Function, Space, Statement, Type};
 use looplens_source::Span;
 
-use super::shape::{Obstacle, Shape, Shapes};
+use crate::shape::{Obstacle, Shape, Shapes};
+use crate::wording;
 
-pub struct Check<'s, 'a> {
+pub struct LockStep<'s, 'a> {
     shapes: &'s Shapes<'a>,
     /// Each element that is used, and whether it is written.
     pub accesses: Vec<(&'a Expr, bool)>,
@@ -13,13 +14,12 @@ pub struct Check<'s, 'a> {
     updates: Vec<Span>,
 }
 
-impl<'s, 'a> Check<'s, 'a> {
+impl<'s, 'a> LockStep<'s, 'a> {
     pub fn new(shapes: &'s Shapes<'a>) -> Self {
         Self { shapes, accesses: Vec::new(), sums: Vec::new(), updates: Vec::new() }
     }
 
     pub fn statement(&mut self, statement: &'a Statement) -> Result<(), Obstacle> {
-        const DIFFERS: &str = "differs from one element to the next";
         match &statement.action {
             Action::Block(list) => list.iter().try_for_each(|inner| self.statement(inner)),
             Action::Declare(all) => all.iter().try_for_each(|(variable, value)| {
@@ -27,7 +27,7 @@ impl<'s, 'a> Check<'s, 'a> {
             }),
             Action::Evaluate(expr) => self.assignment(expr),
             Action::If { condition, then, otherwise } => {
-                self.uniform(condition, DIFFERS)?;
+                self.uniform(condition, wording::DIVERGENT_BRANCH)?;
                 [&**then]
                     .into_iter()
                     .chain(otherwise.as_deref())
@@ -37,12 +37,12 @@ impl<'s, 'a> Check<'s, 'a> {
                 inner
                     .condition
                     .iter()
-                    .try_for_each(|condition| self.uniform(condition, DIFFERS))?;
+                    .try_for_each(|condition| self.uniform(condition, wording::DIVERGENT_BRANCH))?;
                 inner.setup.iter().try_for_each(|setup| self.statement(setup))?;
                 inner.step.iter().try_for_each(|step| self.assignment(step))?;
                 self.statement(&inner.body)
             }
-            _ => Err(Obstacle(statement.span, "has no element-wise form")),
+            _ => Err(Obstacle::at(statement.span, wording::NO_VECTOR_FORM)),
         }
     }
 
@@ -56,7 +56,7 @@ impl<'s, 'a> Check<'s, 'a> {
         let is_vector = self.shapes.of_variable(variable) == Shape::Vector;
         match self.shapes.module.variables[variable].ty.number() {
             Some(number) if number.lanes == 1 => {}
-            _ => return Err(Obstacle(whole.span, "does not declare a scalar of a known type")),
+            _ => return Err(Obstacle::at(whole.span, wording::NOT_A_SCALAR)),
         }
         value
             .filter(|_| is_vector)
@@ -73,14 +73,14 @@ impl<'s, 'a> Check<'s, 'a> {
     pub fn uniform(&mut self, expr: &'a Expr, why: &'static str) -> Result<(), Obstacle> {
         match self.read(expr) {
             Ok(Shape::Uniform) => Ok(()),
-            _ => Err(Obstacle(expr.span, why)),
+            _ => Err(Obstacle::at(expr.span, why)),
         }
     }
 
     fn assignment(&mut self, expr: &'a Expr) -> Result<(), Obstacle> {
         let (Form::Assign(operator), [target, value @ ..]) = (&expr.form, &expr.operands[..])
         else {
-            return self.shapes.of(expr).and(Err(Obstacle(expr.span, "has no element-wise form")));
+            return self.shapes.of(expr).and(Err(Obstacle::at(expr.span, wording::NO_VECTOR_FORM)));
         };
         let target = target.bare();
         let shape = self.read(target)?;
@@ -88,7 +88,7 @@ impl<'s, 'a> Check<'s, 'a> {
         let is_own = target.variable().is_some_and(|variable| self.shapes.own.contains(&variable));
         if is_own && shape != Shape::Vector {
             // In a loop, equal subscripts must mean equal elements.
-            let changes = Obstacle(expr.span, "changes a scalar within the iteration");
+            let changes = Obstacle::at(expr.span, wording::CHANGES_SCALAR);
             return if self.shapes.merges_items { Ok(()) } else { Err(changes) };
         }
         self.shapes.as_vector(target, value)?;
@@ -107,7 +107,7 @@ impl<'s, 'a> Check<'s, 'a> {
             is_fixed &= part.variable().is_none_or(|it| !self.shapes.own.contains(&it))
         });
         if !(is_sum && is_fixed) {
-            return Err(Obstacle(target.span, "is one place that every element would write"));
+            return Err(Obstacle::at(target.span, wording::SHARED_TARGET));
         }
         self.updates.push(target.span);
         if !self.sums.iter().any(|sum| sum.is_same(target)) {
@@ -126,7 +126,7 @@ impl<'s, 'a> Check<'s, 'a> {
         };
         bound.walk(&mut look);
         body.walk_expressions(&mut look);
-        reader.map_or(Ok(()), |span| Err(Obstacle(span, "reads a sum before it is whole")))
+        reader.map_or(Ok(()), |span| Err(Obstacle::at(span, wording::READS_PARTIAL_SUM)))
     }
 
     /// Each array that is written must be used at that one index. Gives the pairs of parameters
@@ -142,10 +142,7 @@ impl<'s, 'a> Check<'s, 'a> {
             let found = access.operands[0]
                 .variable()
                 .filter(|it| kernel.parameters.contains(it) && !moved.contains(it));
-            found.ok_or(Obstacle(
-                access.operands[0].span,
-                "is not a parameter of the kernel, as it was passed",
-            ))
+            found.ok_or(Obstacle::at(access.operands[0].span, wording::NOT_A_PARAMETER))
         };
         let variables = &self.shapes.module.variables;
         let mut distinct = Vec::new();
@@ -154,7 +151,7 @@ impl<'s, 'a> Check<'s, 'a> {
                 let (a, b) = (array(written)?, array(other)?);
                 let is_in_step = self.is_in_step(written, other);
                 if a == b && !written.is_same(other) {
-                    return Err(Obstacle(other.span, "may be an element that a neighbour writes"));
+                    return Err(Obstacle::at(other.span, wording::NEIGHBOUR_WRITES));
                 }
                 let may_be_one = a != b
                     && !variables[a].is_exclusive

@@ -4,6 +4,8 @@ use looplens_ir::kernel::{Action, Expr, Form, Kind, Module, Number, Space, State
 use looplens_source::Span;
 use rustc_hash::FxHashMap;
 
+use crate::wording;
+
 /// The lanes of the vectors.
 pub const WIDTH: u8 = 4;
 
@@ -20,13 +22,28 @@ pub enum Shape {
     /// The same in every lane.
     Uniform,
     /// An integer that is one more in each lane. It stays a scalar, with the first lane's value.
-    Rising,
+    Consecutive,
     Vector,
 }
 
-/// The text that stands in the way, and a predicate for it: "is not read element by element".
+/// Why the lanes cannot run in lock step.
 #[derive(Clone, Copy, Debug)]
-pub struct Obstacle(pub Span, pub &'static str);
+pub struct Obstacle {
+    /// The text that stands in the way, unless it is the whole kernel or loop.
+    pub span: Option<Span>,
+    /// What is said of that text: "takes an address".
+    pub clause: &'static str,
+}
+
+impl Obstacle {
+    pub(crate) fn at(span: Span, clause: &'static str) -> Self {
+        Self { span: Some(span), clause }
+    }
+
+    pub(crate) fn whole(clause: &'static str) -> Self {
+        Self { span: None, clause }
+    }
+}
 
 #[derive(Debug)]
 pub struct Shapes<'a> {
@@ -34,17 +51,17 @@ pub struct Shapes<'a> {
     /// Those that are missing are uniform.
     variables: FxHashMap<usize, Shape>,
     /// The variables that the lanes declare.
-    pub(super) own: Vec<usize>,
+    pub(crate) own: Vec<usize>,
     /// Each value that is given to a variable, with the operator that combines it.
     assignments: Vec<(usize, Option<&'static str>, Option<&'a Expr>)>,
     /// The lanes are work-items, and not the iterations of a loop.
-    pub(super) merges_items: bool,
+    pub(crate) merges_items: bool,
 }
 
 impl<'a> Shapes<'a> {
     /// The lanes are the values of `counter`, or else work-items. Each variable of the region gets
     /// the least shape that holds all that is assigned to it.
-    pub(super) fn new(module: &'a Module, region: &'a Statement, counter: Option<usize>) -> Self {
+    pub(crate) fn new(module: &'a Module, region: &'a Statement, counter: Option<usize>) -> Self {
         let (mut own, mut assignments) = (Vec::new(), Vec::new());
         region.walk(&mut |statement| {
             if let Action::Declare(all) = &statement.action {
@@ -60,7 +77,7 @@ impl<'a> Shapes<'a> {
                 assignments.extend(target.variable().map(|it| (it, *operator, value.first())));
             }
         });
-        let variables = counter.map(|counter| (counter, Shape::Rising)).into_iter().collect();
+        let variables = counter.map(|counter| (counter, Shape::Consecutive)).into_iter().collect();
         let mut shapes =
             Self { module, variables, own, assignments, merges_items: counter.is_none() };
         while let Some((variable, wider)) = (shapes.own.iter())
@@ -78,21 +95,22 @@ impl<'a> Shapes<'a> {
             value.map_or(Shape::Uniform, |it| self.of(it).unwrap_or(Shape::Vector))
         };
         let given: Vec<_> = given.map(|(_, operator, value)| (*operator, shape(value))).collect();
-        let keeps_rising =
-            |step: &_| matches!(step, (None, Shape::Rising) | (Some("+" | "-"), Shape::Uniform));
+        let stays_consecutive = |step: &_| {
+            matches!(step, (None, Shape::Consecutive) | (Some("+" | "-"), Shape::Uniform))
+        };
         if given.iter().all(|(_, shape)| *shape == Shape::Uniform) {
             Shape::Uniform
-        } else if given.iter().all(keeps_rising)
+        } else if given.iter().all(stays_consecutive)
             && self.module.variables[variable].ty.number().is_some_and(is_index)
         {
-            Shape::Rising
+            Shape::Consecutive
         } else {
             Shape::Vector
         }
     }
 
     /// It is the work-item's own number, or a variable that holds nothing else.
-    pub(super) fn is_plain_item(&self, expr: &Expr) -> bool {
+    pub(crate) fn is_plain_item(&self, expr: &Expr) -> bool {
         let is_call = |expr: &Expr| match (&expr.bare().form, &expr.bare().operands[..]) {
             (Form::Cast, [inner]) => self.is_item(inner.bare()),
             _ => self.is_item(expr.bare()),
@@ -117,13 +135,13 @@ impl<'a> Shapes<'a> {
     }
 
     pub fn of(&self, expr: &Expr) -> Result<Shape, Obstacle> {
-        let refuse = |why| Err(Obstacle(expr.span, why));
+        let refuse = |why| Err(Obstacle::at(expr.span, why));
         let inner = match (&expr.form, &expr.operands[..]) {
             (Form::Variable(variable), _) => return Ok(self.of_variable(*variable)),
-            (Form::Opaque, _) => return refuse("is not understood"),
-            (Form::Assign(_), _) => return refuse("assigns inside an expression"),
-            (Form::Unary("&"), _) => return refuse("takes an address"),
-            (Form::Call(_), _) if self.is_item(expr) => return Ok(Shape::Rising),
+            (Form::Opaque, _) => return refuse(wording::NOT_UNDERSTOOD),
+            (Form::Assign(_), _) => return refuse(wording::NESTED_ASSIGNMENT),
+            (Form::Unary("&"), _) => return refuse(wording::TAKES_ADDRESS),
+            (Form::Call(_), _) if self.is_item(expr) => return Ok(Shape::Consecutive),
             (Form::Call(name), _) => {
                 self.check_call(expr, name).and_then(|()| self.all(&expr.operands))?
             }
@@ -133,28 +151,28 @@ impl<'a> Shapes<'a> {
             (_, operands) => self.all(operands)?,
         };
         let is_index = |expr: &Expr| expr.ty.number().is_some_and(is_index);
-        use Shape::{Rising, Uniform};
+        use Shape::{Consecutive, Uniform};
         match (&expr.form, &inner[..]) {
             _ if inner.iter().all(|shape| *shape == Uniform) => Ok(Uniform),
             (Form::Parentheses, [only]) => Ok(*only),
             // A name that the build defines must be an integer if the sum ends up in an index.
-            (Form::Binary("+"), [Rising, Uniform] | [Uniform, Rising])
-            | (Form::Binary("-"), [Rising, Uniform])
+            (Form::Binary("+"), [Consecutive, Uniform] | [Uniform, Consecutive])
+            | (Form::Binary("-"), [Consecutive, Uniform])
                 if is_index(expr) || expr.ty == Type::Unknown =>
             {
-                Ok(Rising)
+                Ok(Consecutive)
             }
-            (Form::Cast, [Rising]) if is_index(expr) => Ok(Rising),
-            (Form::Element, [Uniform, Rising]) => match &expr.operands[0].ty {
+            (Form::Cast, [Consecutive]) if is_index(expr) => Ok(Consecutive),
+            (Form::Element, [Uniform, Consecutive]) => match &expr.operands[0].ty {
                 Type::Pointer(Space::Global | Space::Constant, _) => self.as_vector(expr, &[]),
-                _ => refuse("is not in global memory"),
+                _ => refuse(wording::NOT_GLOBAL),
             },
-            (Form::Element, _) => refuse("does not move one element at a time"),
+            (Form::Element, _) => refuse(wording::NOT_CONSECUTIVE),
             (Form::Binary("+" | "-" | "*" | "/" | "%" | "&" | "|" | "^" | "<<" | ">>"), _)
             | (Form::Unary("-" | "+" | "~") | Form::Call(_), _)
             | (Form::Cast, [_]) => self.as_vector(expr, &expr.operands),
             (Form::Select, _) => self.as_vector(expr, &expr.operands[1..]),
-            _ => refuse("has no element-wise form"),
+            _ => refuse(wording::NO_VECTOR_FORM),
         }
     }
 
@@ -162,12 +180,12 @@ impl<'a> Shapes<'a> {
         operands.iter().map(|operand| self.of(operand)).collect()
     }
 
-    pub(super) fn as_vector(&self, expr: &Expr, operands: &[Expr]) -> Result<Shape, Obstacle> {
+    pub(crate) fn as_vector(&self, expr: &Expr, operands: &[Expr]) -> Result<Shape, Obstacle> {
         let odd =
             operands.iter().chain([expr]).find(|part| part.ty.number().is_none_or(|n| n.lanes > 1));
         match odd.map(|odd| (odd.span, odd.ty.number())) {
-            Some((span, Some(_))) => Err(Obstacle(span, "is a vector already")),
-            Some((span, None)) => Err(Obstacle(span, "is not of a known scalar type")),
+            Some((span, Some(_))) => Err(Obstacle::at(span, wording::ALREADY_VECTOR)),
+            Some((span, None)) => Err(Obstacle::at(span, wording::UNKNOWN_TYPE)),
             None => Ok(Shape::Vector),
         }
     }
@@ -177,15 +195,15 @@ impl<'a> Shapes<'a> {
         let is_own = self.module.functions.iter().any(|function| *function.name == *name);
         let dimension = call.operands.first().and_then(Expr::constant);
         let why = match name {
-            _ if is_own => "calls a function of the file",
+            _ if is_own => wording::OWN_FUNCTION,
             _ if is_in(EXACT) || is_in(APPROXIMATE) => return Ok(()),
-            _ if !name.starts_with("get_") => "has no element-wise form",
+            _ if !name.starts_with("get_") => wording::NO_VECTOR_FORM,
             "get_global_id" | "get_global_size" if dimension.is_some() => return Ok(()),
             _ if dimension.is_some_and(|dimension| dimension > 0) => return Ok(()),
-            _ if self.merges_items => "ties the work-item to its work-group",
+            _ if self.merges_items => wording::USES_WORK_GROUP,
             _ => return Ok(()),
         };
-        Err(Obstacle(call.span, why))
+        Err(Obstacle::at(call.span, why))
     }
 
     /// A vector choice computes both arms, and needs a mask whose elements are as wide as theirs.
@@ -196,7 +214,7 @@ impl<'a> Shapes<'a> {
         else {
             return match self.of(condition)? {
                 Shape::Uniform => Ok(Shape::Uniform),
-                _ => Err(Obstacle(condition.span, "is not a simple comparison")),
+                _ => Err(Obstacle::at(condition.span, wording::NOT_A_COMPARISON)),
             };
         };
         if self.all(&test.operands)? == [Shape::Uniform; 2] {
@@ -214,24 +232,24 @@ impl<'a> Shapes<'a> {
             });
         }
         match risky {
-            Some(span) => Err(Obstacle(span, "runs only under a condition")),
+            Some(span) => Err(Obstacle::at(span, wording::CONDITIONAL)),
             None if compared == choice.ty.number().map(|number| number.bytes) => Ok(Shape::Vector),
-            None => Err(Obstacle(choice.span, "compares and chooses in types of different sizes")),
+            None => Err(Obstacle::at(choice.span, wording::MASK_OF_OTHER_SIZE)),
         }
     }
 
     /// It calls a function whose vector form may round differently.
-    pub(super) fn is_approximate(&self, expr: &Expr) -> bool {
+    pub(crate) fn is_approximate(&self, expr: &Expr) -> bool {
         matches!(&expr.form, Form::Call(name) if APPROXIMATE.split_whitespace().any(|it| it == &**name))
             && self.of(expr).is_ok_and(|shape| shape == Shape::Vector)
     }
 }
 
 /// An integer type that holds any index.
-pub(super) fn is_index(number: Number) -> bool {
+pub(crate) fn is_index(number: Number) -> bool {
     number.kind != Kind::Float && number.bytes >= 4 && number.lanes == 1
 }
 
-pub(super) fn is_float(expr: &Expr) -> bool {
+pub(crate) fn is_float(expr: &Expr) -> bool {
     expr.ty.number().is_some_and(|number| number.kind == Kind::Float)
 }

@@ -17,9 +17,9 @@ pub enum Slope {
     Loaded,
 }
 
-/// A pointer's slopes are in bytes.
+/// How one value changes along each axis. A pointer's slopes are in bytes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Value {
+pub struct Variation {
     pub constant: Option<i64>,
     /// None of them is zero.
     pub slopes: BTreeMap<Axis, Slope>,
@@ -27,7 +27,7 @@ pub struct Value {
     pub array: Option<usize>,
 }
 
-impl Value {
+impl Variation {
     pub fn of(constant: Option<i64>) -> Self {
         Self { constant, ..Self::default() }
     }

@@ -5,7 +5,7 @@ use looplens_ir::kernel::{
 };
 use rustc_hash::FxHashMap;
 
-use super::slope::{Axis, DIMENSIONS, Slope, Value};
+use crate::slope::{Axis, DIMENSIONS, Slope, Variation};
 
 /// The trips of a loop whose bounds are not constants. It makes the deepest such loop decide.
 const MANY_TRIPS: f64 = 1e6;
@@ -22,8 +22,8 @@ pub struct Traffic<'a> {
     flops: f64,
     bytes: f64,
     /// Those of the launch in which the kernel asks for its place.
-    pub(super) dimensions: [bool; DIMENSIONS],
-    pub(super) uses_local_memory: bool,
+    pub(crate) dimensions: [bool; DIMENSIONS],
+    pub(crate) uses_local_memory: bool,
 }
 
 #[derive(Debug)]
@@ -31,9 +31,9 @@ pub struct GlobalAccess<'a> {
     pub expr: &'a Expr,
     pub writes: bool,
     pub bytes: u64,
-    pub(super) address: Value,
+    pub(crate) address: Variation,
     /// The loops around it, the outermost first.
-    pub(super) loops: Vec<Axis>,
+    pub(crate) loops: Vec<Axis>,
 }
 
 impl GlobalAccess<'_> {
@@ -55,10 +55,10 @@ impl<'a> Traffic<'a> {
         let arrays = kernel
             .parameters
             .iter()
-            .map(|id| (*id, Value { array: Some(*id), ..Value::default() }));
+            .map(|id| (*id, Variation { array: Some(*id), ..Variation::default() }));
         let (traffic, loops, returned) = Default::default();
         let values = arrays.collect();
-        let mut walk = Walk {
+        let mut item = WorkItem {
             module,
             traffic,
             values,
@@ -69,18 +69,18 @@ impl<'a> Traffic<'a> {
             axes: DIMENSIONS,
             calls: 0,
         };
-        walk.statement(&kernel.body);
-        walk.traffic
+        item.statement(&kernel.body);
+        item.traffic
     }
 }
 
-struct Walk<'a> {
+struct WorkItem<'a> {
     module: &'a Module,
     traffic: Traffic<'a>,
-    values: FxHashMap<usize, Value>,
+    values: FxHashMap<usize, Variation>,
     /// The loops that are open, with their trips.
     loops: Vec<(Axis, f64)>,
-    returned: Value,
+    returned: Variation,
     open_trips: f64,
     /// How often the present statement runs.
     weight: f64,
@@ -88,7 +88,7 @@ struct Walk<'a> {
     calls: usize,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> WorkItem<'a> {
     fn statement(&mut self, statement: &'a Statement) {
         match &statement.action {
             Action::Declare(all) => {
@@ -144,7 +144,7 @@ impl<'a> Walk<'a> {
         found.body.walk_expressions(&mut note);
         for assignment in assignments {
             if let Some(variable) = assignment.operands[0].variable() {
-                let change = Value::along(axis, self.change(assignment));
+                let change = Variation::along(axis, self.change(assignment));
                 self.values
                     .entry(variable)
                     .and_modify(|value| *value = value.clone().plus(&change));
@@ -191,9 +191,9 @@ impl<'a> Walk<'a> {
         Some(((distance + f64::from(*comparison == "<=")) / step as f64).ceil().max(1.0))
     }
 
-    fn value(&mut self, expr: &'a Expr) -> Value {
+    fn value(&mut self, expr: &'a Expr) -> Variation {
         match (&expr.form, &expr.operands[..]) {
-            (Form::Constant(_, value), _) => return Value::of(*value),
+            (Form::Constant(_, value), _) => return Variation::of(*value),
             (Form::Variable(id), _) => return self.values.get(id).cloned().unwrap_or_default(),
             (Form::Assign(operator), [target, rest @ ..]) => {
                 return self.assign(expr, *operator, target, rest.first());
@@ -204,7 +204,7 @@ impl<'a> Walk<'a> {
             (Form::Element | Form::Member(_), _) => {
                 if let Some((address, space)) = self.address(expr) {
                     self.record(expr, &address, space, expr.ty.bytes(), false);
-                    return Value::mixed([&address], Slope::Loaded);
+                    return Variation::mixed([&address], Slope::Loaded);
                 }
             }
             _ => {}
@@ -216,25 +216,32 @@ impl<'a> Walk<'a> {
             (Form::Binary(operator), [left, right]) => self.combine(expr, operator, left, right),
             (Form::Select, [_, then, otherwise]) => then.either(otherwise),
             (Form::Call(name), _) => self.call(expr, name, &values),
-            _ => Value::mixed(&values, Slope::Irregular),
+            _ => Variation::mixed(&values, Slope::Irregular),
         }
     }
 
-    fn combine(&mut self, expr: &Expr, operator: &str, left: &Value, right: &Value) -> Value {
+    fn combine(
+        &mut self,
+        expr: &Expr,
+        operator: &str,
+        left: &Variation,
+        right: &Variation,
+    ) -> Variation {
         if "+-*/".contains(operator) {
             self.count_flops(expr, 1.0);
         }
-        let unit =
-            |value: &Value| element_bytes(&expr.ty).filter(|_| value.array.is_none()).unwrap_or(1);
+        let unit = |value: &Variation| {
+            element_bytes(&expr.ty).filter(|_| value.array.is_none()).unwrap_or(1)
+        };
         match (operator, right.constant) {
             ("+", _) => left.scaled(unit(left)).plus(&right.scaled(unit(right))),
             ("-", _) => left.clone().plus(&right.scaled(-unit(right))),
             ("*", _) => left.times(right),
             ("<<", Some(shift @ 0..62)) => left.scaled(1 << shift),
             // An index that wraps round is even nearly everywhere.
-            ("%", _) if right.slopes.is_empty() => Value { constant: None, ..left.clone() },
-            ("/", _) if right.slopes.is_empty() && right.constant.is_none() => Value::default(),
-            _ => Value::mixed([left, right], Slope::Irregular),
+            ("%", _) if right.slopes.is_empty() => Variation { constant: None, ..left.clone() },
+            ("/", _) if right.slopes.is_empty() && right.constant.is_none() => Variation::default(),
+            _ => Variation::mixed([left, right], Slope::Irregular),
         }
     }
 
@@ -254,8 +261,8 @@ impl<'a> Walk<'a> {
         operator: Option<&str>,
         target: &'a Expr,
         value: Option<&'a Expr>,
-    ) -> Value {
-        let mut value = value.map_or(Value::of(Some(1)), |value| self.value(value));
+    ) -> Variation {
+        let mut value = value.map_or(Variation::of(Some(1)), |value| self.value(value));
         if let Some(operator) = operator {
             let old = self.value(target);
             value = self.combine(whole, operator, &old, &value);
@@ -268,7 +275,7 @@ impl<'a> Walk<'a> {
         value
     }
 
-    fn address(&mut self, place: &'a Expr) -> Option<(Value, Space)> {
+    fn address(&mut self, place: &'a Expr) -> Option<(Variation, Space)> {
         match (&place.bare().form, &place.bare().operands[..]) {
             (Form::Member(_), [whole]) => self.address(whole),
             (Form::Element, [pointer, index @ ..]) => {
@@ -281,7 +288,14 @@ impl<'a> Walk<'a> {
     }
 
     /// An access that a loop does not move, or that repeats another, stays in a register.
-    fn record(&mut self, expr: &'a Expr, address: &Value, space: Space, bytes: u64, writes: bool) {
+    fn record(
+        &mut self,
+        expr: &'a Expr,
+        address: &Variation,
+        space: Space,
+        bytes: u64,
+        writes: bool,
+    ) {
         self.traffic.uses_local_memory |= space == Space::Local;
         if !matches!(space, Space::Global | Space::Constant) {
             return;
@@ -304,7 +318,7 @@ impl<'a> Walk<'a> {
         });
     }
 
-    fn call(&mut self, expr: &'a Expr, name: &str, arguments: &[Value]) -> Value {
+    fn call(&mut self, expr: &'a Expr, name: &str, arguments: &[Variation]) -> Variation {
         let mut own = self.module.functions.iter().filter(|_| self.calls < MAX_CALLS);
         if let Some(callee) = own.find(|function| *function.name == *name) {
             self.calls += 1;
@@ -314,19 +328,23 @@ impl<'a> Walk<'a> {
         }
         let lanes = name.strip_prefix("vload").or(name.strip_prefix("vstore"));
         match (name, arguments, lanes.and_then(|lanes| lanes.parse::<u8>().ok())) {
-            ("get_global_id" | "get_local_id", [Value { constant: Some(axis @ 0..3), .. }], _) => {
+            (
+                "get_global_id" | "get_local_id",
+                [Variation { constant: Some(axis @ 0..3), .. }],
+                _,
+            ) => {
                 self.traffic.dimensions[*axis as usize] = true;
-                Value::along(*axis as Axis, Slope::Fixed(1))
+                Variation::along(*axis as Axis, Slope::Fixed(1))
             }
             (_, [.., offset, pointer], Some(lanes)) => {
                 let Some(Type::Pointer(space, element)) = expr.operands.last().map(|it| &it.ty)
                 else {
-                    return Value::default();
+                    return Variation::default();
                 };
                 let bytes = element.bytes() * u64::from(lanes);
                 let address = pointer.clone().plus(&offset.scaled(bytes as i64));
                 self.record(expr, &address, *space, bytes, arguments.len() == 3);
-                Value::mixed([&address], Slope::Loaded)
+                Variation::mixed([&address], Slope::Loaded)
             }
             ("mul24", [a, b], _) => a.times(b),
             ("mad24", [a, b, c], _) => a.times(b).plus(c),
@@ -336,7 +354,7 @@ impl<'a> Walk<'a> {
                 self.count_flops(expr, flops_of(name, lanes.into()));
                 match (name, arguments) {
                     ("min" | "max" | "clamp", [first, second, ..]) => first.either(second),
-                    _ => Value::mixed(arguments, Slope::Irregular),
+                    _ => Variation::mixed(arguments, Slope::Irregular),
                 }
             }
         }

@@ -57,7 +57,7 @@ impl Spelling<'_> {
             Shape::Uniform => {
                 return format!("({})({})", vector_type(wanted), self.scalar(expr.bare()));
             }
-            Shape::Rising => {
+            Shape::Consecutive => {
                 format!("({} + ({})(0, 1, 2, 3))", self.enclosed(expr), vector_type(own))
             }
             Shape::Vector => self.widened(expr, own),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use looplens_ir::kernel::{Action, Function};
-use looplens_opencl::{Guard, MergePlan, WIDTH};
+use looplens_opencl::{LaneGuard, MergePlan, Opening, WIDTH};
 use looplens_source::{Edit, SourceFile, Span, apply_edits};
 
 use super::SAME_LAUNCH;
@@ -81,8 +81,8 @@ fn vector_body(out: &mut Writer, plan: &MergePlan, header: &str) {
     out.open(header);
     for step in &plan.opening {
         match step {
-            Ok(declaration) => out.statement(declaration),
-            Err(guards) => {
+            Opening::Declaration(declaration) => out.statement(declaration),
+            Opening::Guards(guards) => {
                 let terms: Vec<_> = guards.iter().map(|guard| term(&out.spelling, guard)).collect();
                 out.open(&format!("if ({})", terms.join(" && ")));
             }
@@ -90,18 +90,19 @@ fn vector_body(out: &mut Writer, plan: &MergePlan, header: &str) {
     }
     plan.work.iter().for_each(|statement| out.statement(statement));
     out.line("return;");
-    (0..=plan.opening.iter().filter(|step| step.is_err()).count()).for_each(|_| out.close());
+    let guards = plan.opening.iter().filter(|step| matches!(step, Opening::Guards(_)));
+    (0..=guards.count()).for_each(|_| out.close());
 }
 
-fn term(spelling: &Spelling, guard: &Guard) -> String {
+fn term(spelling: &Spelling, guard: &LaneGuard) -> String {
     match guard {
-        Guard::Uniform { test, holds } => {
+        LaneGuard::Uniform { test, holds } => {
             format!("{}{}", if *holds { "" } else { "!" }, spelling.enclosed(test))
         }
-        Guard::First { index, comparison, bound } => {
+        LaneGuard::First { index, comparison, bound } => {
             format!("{} {comparison} {}", spelling.scalar(index), spelling.scalar(bound))
         }
-        Guard::Last { index, comparison, bound } => {
+        LaneGuard::Last { index, comparison, bound } => {
             format!(
                 "{} + {} {comparison} {}",
                 spelling.scalar(index),

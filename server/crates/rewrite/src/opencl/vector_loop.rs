@@ -24,9 +24,9 @@ pub fn vectorize_loop(
     {
         return Err(Refusal("the loop has a pragma".into()));
     }
-    let (subject, counter) = (plan.subject, plan.test.0);
+    let (repeated, counter) = (plan.repeated, plan.test.0);
     let spelling = Spelling { source, shapes: &plan.shapes, item: String::new() };
-    let inner = subject.body.list().first().map_or(span.start, |it| it.span.start);
+    let inner = repeated.body.list().first().map_or(span.start, |it| it.span.start);
     let mut out = Writer::new(spelling, span.start, inner);
     let name = |(at, sum): (usize, &Expr)| match sum.variable() {
         Some(id) => format!("{}{WIDTH}", plan.shapes.module.variables[id].name),
@@ -40,7 +40,7 @@ pub fn vectorize_loop(
         .collect();
 
     out.open("");
-    if let Some(setup) = &subject.setup {
+    if let Some(setup) = &repeated.setup {
         let end: &[u8] = if matches!(setup.action, Action::Declare(_)) { b"" } else { b";" };
         out.line([out.text(setup.span), end].concat());
     }
@@ -53,7 +53,7 @@ pub fn vectorize_loop(
     }
     out.block(
         &format!("for (; {test}; {} += {WIDTH})", out.spelling.scalar(counter)),
-        &subject.body,
+        &repeated.body,
     );
     for (sum, name) in out.sums.clone() {
         out.line(format!(
@@ -63,7 +63,7 @@ pub fn vectorize_loop(
     }
     conditions.iter().for_each(|_| out.close());
     out.line("for (; ");
-    let rest = subject.condition.as_ref().map_or(span.start, |condition| condition.span.start);
+    let rest = repeated.condition.as_ref().map_or(span.start, |condition| condition.span.start);
     out.copy(source.slice(Span::new(rest, span.end)), 1);
     out.close();
 
