@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use looplens_depend::Guess;
+use looplens_depend::ObservedPrivate;
 use looplens_ir::Unit;
 use looplens_model::Tuning;
 use looplens_source::{SourceFile, Span};
@@ -26,7 +26,7 @@ pub struct Evidence {
 #[derive(Debug)]
 pub enum CheckOutcome {
     /// No dependence, once these variables are taken to be private.
-    Clean { privates: Vec<Guess> },
+    Clean { privates: Vec<ObservedPrivate> },
     /// With a clause that names it: "read-after-write seen on a".
     Dependence(String),
 }

@@ -1,70 +1,67 @@
 //! What the analysis says about one loop.
 
-use std::sync::Arc;
+use std::cmp::Reverse;
 
-use looplens_ir::{FunctionId, Loop, Name, Site, VariableId};
-use looplens_model::Work;
-use schemars::JsonSchema;
-use serde::Serialize;
+use looplens_ir::{FunctionId, Loop};
 
-use crate::{Condition, Plan, Transforms};
+use crate::audit::{self, Race};
+use crate::conditions::Condition;
+use crate::judge::Judge;
+use crate::plan::{Plan, Transforms};
+use crate::reason::{Reason, Verdict};
+use crate::stages::{self, Staged};
 
-/// Ordered from the best to the worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Independent,
-    Conditional,
-    Unknown,
-    Dependent,
-}
+/// More reasons than these would only repeat one another.
+const MAX_REASONS: usize = 6;
 
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Finding<'a> {
     pub function: FunctionId,
-    pub subject: &'a Loop,
-    pub verdict: Verdict,
-    /// Why the loop is `dependent` or `unknown`, the weightiest first.
-    pub reasons: Vec<Reason>,
-    /// What a `conditional` verdict rests on.
-    pub conditions: Vec<Condition>,
+    pub ir_loop: &'a Loop,
     /// Present for `independent` and `conditional` loops, and where only random streams are carried.
     pub plan: Option<Plan>,
+    /// Why the loop is `dependent` or `unknown`, the weightiest first.
+    pub reasons: Vec<Reason>,
     /// What is wrong with the directive that the loop already has.
     pub races: Vec<Race>,
-    pub work: Arc<Work>,
+
     pub transforms: Transforms<'a>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Reason {
-    /// `Dependent` or `Unknown`.
-    pub verdict: Verdict,
-    /// A few words for a lens: "carries sum from line 12 to line 11", "calls f()".
-    pub summary: String,
-    /// The whole explanation, in sentences.
-    pub message: String,
-    /// What would free the loop, as a sentence.
-    pub advice: Option<String>,
-    pub variable: Option<Name>,
-    /// The accesses or calls concerned, in the loop's own text: the source first, then the sink.
-    pub sites: Vec<Site>,
-}
+impl<'a> Finding<'a> {
+    /// Puts the loop through the stages of a proof.
+    pub(crate) fn prove(judge: &mut Judge<'_, '_, 'a>) -> Self {
+        let Staged { evidence, mut reasons, carried } = stages::check_all(judge);
+        reasons.sort_by_key(|reason| Reverse(reason.verdict()));
+        reasons.truncate(MAX_REASONS);
+        let plan = evidence.map(|evidence| Plan::independent(judge, evidence));
+        Self { reasons, races: audit::races(judge, carried), ..Self::new(judge, plan) }
+    }
 
-/// A variable, and where the loop's own text first uses it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Mention {
-    pub variable: VariableId,
-    pub name: Name,
-    pub site: Site,
-}
+    pub(crate) fn new(judge: &Judge<'_, '_, 'a>, plan: Option<Plan>) -> Self {
+        Self {
+            function: judge.traced.func.id,
+            ir_loop: judge.traced.ir_loop,
+            plan,
+            reasons: Vec::new(),
+            races: Vec::new(),
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Race {
-    /// The offending access.
-    pub site: Site,
-    pub message: String,
-    /// The variable whose role in [`Finding::plan`] the directive lacks, if a clause would mend it.
-    pub missing_clause: Option<VariableId>,
+            transforms: Transforms::default(),
+        }
+    }
+
+    /// Only a plan gives a good verdict: the lack of a reason does not.
+    pub fn verdict(&self) -> Verdict {
+        match &self.plan {
+            Some(plan) => plan.verdict(),
+            None => self.reasons.first().map_or(Verdict::Unknown, Reason::verdict),
+        }
+    }
+
+    /// What a `conditional` verdict rests on.
+    pub fn conditions(&self) -> &[Condition] {
+        let proof = self.plan.as_ref().filter(|plan| plan.verdict() == Verdict::Conditional);
+        proof.map_or(&[], |plan| &plan.conditions)
+    }
 }

@@ -1,49 +1,59 @@
-//! Decides whether a loop's iterations are independent, and makes the plan that a fix needs.
+//! Proves that a loop's iterations are independent, or says why not, and makes the plan that a fix
+//! must honour. It alone decides how safe a fix is.
 //!
-//! This crate never asks which language it sees, and reads no source text.
+//! This crate never asks which language it sees, reads no source text, estimates nothing and holds
+//! no English. Each module stands on those above it:
+//!
+//! | Module       | Job                                                                          |
+//! | ------------ | ---------------------------------------------------------------------------- |
+//! | `traced`     | One loop and its trace: what varies, bounds, and names for values            |
+//! | `dependence` | The dependence test, with its budget                                         |
+//! | `conditions` | What a proof still needs, and the guards that test it                        |
+//! | `roles`      | Privates, reductions, inductions and random streams                          |
+//! | `aliasing`   | Pointers that may alias, proved or required to be apart                      |
+//! | `stages`     | Effects, control and memory: each gives its evidence, or [`Reason`]s         |
+//! | `plan`       | A [`Plan`], made from that evidence, and its [`Risks`]                       |
+//! | `finding`    | The verdict, and the `audit` of a directive                                  |
+//! | `transform`  | Interchange, tiling, vectors and offloading                                  |
+//! | `analyzer`   | The way in: [`Analyzer`]. For loops as a run sees them, `run` has [`RunJudge`] |
 
+mod aliasing;
+mod analyzer;
+mod audit;
+mod conditions;
+mod dependence;
 mod finding;
 mod judge;
+mod list;
 mod plan;
+mod reason;
+mod resolution;
+mod roles;
 mod run;
 mod safety;
+mod stages;
+mod term;
+mod traced;
 mod transform;
 
-use looplens_ir::FunctionId;
-use looplens_symbolic::Context;
-use looplens_symbolic::program::{Func, Program, Reliance};
-
-pub use finding::{Finding, Mention, Race, Reason, Verdict};
-pub use judge::judged_loops;
+pub use analyzer::{Analyzer, Derivation, Observer, judged_loops};
+pub use audit::{Race, RaceCause};
+pub use conditions::{Claim, Condition, Pointee};
+pub use finding::Finding;
 pub use plan::{
-    Condition, Extent, Guard, Induction, Lane, Plan, Private, RandomStream, Reduction,
-    ReductionTarget, Section, Term, Width, Workload,
+    Accumulator, CopyBack, Kernel, Legality, Mapping, Nesting, Offload, Plan, Reordering, Slice,
+    SliceWidth, Swap, SwapMisuse, Sweep, TimeTiling, Transforms, Triangle, Unproved, Vectors,
+    Workload,
 };
-pub use run::{Clash, CleanRun, End, Explanation, Guess, Remedy, RunJudge, Watched};
+pub use reason::{
+    CarriedDependence, Dependence, DependenceKind, IndexDoubt, NearMiss, Reason, SideEffect,
+    SourceAccess, Verdict,
+};
+pub use resolution::Resolution;
+pub use roles::{Induction, Mention, Private, RandomStream, Reduction, ReductionTarget, Section};
+pub use run::{
+    Explanation, ObservedAccess, ObservedDependence, ObservedPrivate, Remedy, RunJudge, Watched,
+};
 pub use safety::{Risk, Risks, Safety, Tested};
-pub use transform::{
-    Accumulator, CopyBack, Kernel, Mapping, Offload, Proof, Reordering, Sought, Swap, Sweep,
-    TimeTiling, Transforms, Triangle, Vectors,
-};
-
-/// Judges the loops that stand in one file of the program's first unit.
-pub struct Analyzer<'p, 'a> {
-    cx: Context<'p, 'a>,
-    file: u32,
-    sought: Sought,
-}
-
-impl<'p, 'a> Analyzer<'p, 'a> {
-    pub fn new(program: &'p Program<'a>, file: u32, sought: Sought) -> Self {
-        Self { cx: Context::new(program), file, sought }
-    }
-
-    /// Outer loops come first.
-    pub fn judge(&mut self, functions: &[FunctionId]) -> (Vec<Finding<'a>>, Reliance) {
-        let judge = |id: &FunctionId| {
-            let func = Func { unit: 0, id: *id };
-            judge::judge_function(&mut self.cx, func, self.file, self.sought)
-        };
-        (functions.iter().flat_map(judge).collect(), self.cx.take_reliance())
-    }
-}
+pub use term::{AddressRange, Guard, Term};
+pub use transform::AnalysisLevel;

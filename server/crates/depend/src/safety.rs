@@ -4,6 +4,8 @@ use looplens_ir::Name;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::conditions::Claim;
+
 /// Ordered from the safest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -28,7 +30,7 @@ pub enum Risk {
     /// Each iteration gets its own random stream.
     NewRandomNumbers,
     /// The edit does not test this condition.
-    Untested(String),
+    Untested(Claim),
     /// The front end could not show that threads may share this.
     UnprovedSharing(Name),
     /// The host must launch a kernel with fewer work-items.

@@ -2,6 +2,8 @@
 
 use looplens_depend::{Risk, Risks};
 
+use crate::claim::{claim, more_conditions};
+
 /// Untested conditions beyond these are only counted.
 const MOST_NAMED: usize = 3;
 
@@ -21,10 +23,6 @@ pub fn warnings(risks: &Risks) -> Vec<String> {
     warnings
 }
 
-pub(crate) fn more_conditions(count: usize) -> String {
-    format!("and {count} more condition{}", if count == 1 { "" } else { "s" })
-}
-
 fn warning(risk: &Risk) -> String {
     match risk {
         Risk::Reassociation(names) => format!("the rounding of {} may change", names.join(", ")),
@@ -33,7 +31,7 @@ fn warning(risk: &Risk) -> String {
         Risk::NewRandomNumbers => {
             "unsafe: each iteration gets its own random stream, so the numbers change".into()
         }
-        Risk::Untested(claim) => format!("unsafe unless {claim}"),
+        Risk::Untested(untested) => format!("unsafe unless {}", claim(untested)),
         Risk::UnprovedSharing(value) => format!("builds only if {value} is Send and Sync"),
         Risk::ChangedLaunch => {
             "unsafe unless the launch has no offset and reaches the kernel's bound".into()

@@ -94,6 +94,8 @@ pub struct LoopReason {
     pub advice: Option<String>,
     pub variable: Option<String>,
     pub spans: Vec<Span>,
+    /// A few words to put under each span, or none.
+    pub labels: Vec<&'static str>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -9,7 +9,7 @@ mod source_tree;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
-use looplens_depend::{Sought, Verdict};
+use looplens_depend::{AnalysisLevel, Verdict};
 use looplens_project::{BuildChange, CompileDatabase, add_openmp};
 use looplens_rewrite::{Fix, openmp};
 use looplens_source::SourceFile;
@@ -67,7 +67,7 @@ pub(crate) fn analyze(
         transformer: Transformer::new(inputs, source, unit, device.as_ref(), &with_openmp),
     };
     let judge = |program: &Program, reuse: Reuse| {
-        FileJudge { describer, program, sought: Sought::All }.judge(reuse)
+        FileJudge { describer, program, level: AnalysisLevel::All }.judge(reuse)
     };
     let complete = |program: &Program, judged: &JudgedFunctions| {
         let mut analysis = describer.complete(judged.described(), program);

@@ -1,7 +1,7 @@
 //! What a traced run does to a loop's fixes: a clean run enables one, and a dependence withdraws them.
 
-use looplens_depend::{CleanRun, Guess, RunJudge, Verdict};
-use looplens_rewrite::{Fix, Refusal, Safety};
+use looplens_depend::{ObservedPrivate, RunJudge, Safety, Verdict};
+use looplens_rewrite::{Fix, Refusal};
 use looplens_source::Span;
 use looplens_symbolic::program::Program;
 
@@ -43,19 +43,18 @@ impl Describer<'_> {
         &self,
         program: &Program,
         span: Span,
-        privates: &[Guess],
+        privates: &[ObservedPrivate],
     ) -> Result<Vec<Fix>, Refusal> {
-        let run = CleanRun {
-            condition: "every input is as free of dependences as the one that was checked".into(),
-            guesses: privates.to_vec(),
-        };
         let instances =
             loops_in(program.first_unit(), self.file).filter(|(_, it)| it.site.span == span);
         let mut judge = RunJudge::new(program);
-        let plan = |(function, subject)| judge.plan(function, subject, &run);
+        let plan = |(function, ir_loop)| judge.plan(function, ir_loop, privates);
         let planned: Vec<_> =
             (instances.map(plan).collect::<Result<_, _>>()).map_err(|reason| {
-                Refusal(format!("no run can make up for this: {}", reason.summary))
+                Refusal(format!(
+                    "no run can make up for this: {}",
+                    looplens_wording::reason(&reason).summary
+                ))
             })?;
         self.threading_fixes(&Vec::from_iter(&planned))
     }

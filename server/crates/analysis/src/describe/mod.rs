@@ -4,6 +4,7 @@ mod checks;
 mod offload;
 mod transformations;
 mod verdicts;
+mod works;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ use looplens_symbolic::program::Program;
 
 pub use self::checks::CONTRADICTION;
 pub(crate) use self::transformations::Transformer;
+pub(crate) use self::works::Works;
 use crate::analyzed::{AnalyzedLoop, Diagnostic, FileAnalysis};
 use crate::evidence::Evidence;
 
@@ -42,16 +44,16 @@ pub(crate) struct Described {
 }
 
 impl Describer<'_> {
-    pub fn describe(&self, findings: &[Finding]) -> Described {
+    pub fn describe(&self, findings: &[Finding], works: &Works) -> Described {
         let mut by_site: BTreeMap<_, Vec<&Finding>> = BTreeMap::new();
         for finding in findings {
-            let span = finding.subject.site.span;
+            let span = finding.ir_loop.site.span;
             by_site.entry((span.start, Reverse(span.end))).or_default().push(finding);
         }
         let (mut loops, mut diagnostics) = (Vec::new(), Vec::new());
         for instances in by_site.values() {
-            let mut found = self.describe_loop(instances);
-            self.transformer.add_to(&mut found, instances, findings, &loops);
+            let mut found = self.describe_loop(instances, works);
+            self.transformer.add_to(&mut found, instances, works, &loops);
             loops.push(found);
             diagnostics.extend(self.races(instances));
         }

@@ -4,21 +4,20 @@ use looplens_depend::Finding;
 use looplens_model::{Core, Device, Shipment};
 use looplens_rewrite::{Fix, nest};
 
+use super::works::Works;
 use crate::analyzed::OffloadEstimate;
 
 pub(super) fn estimate(
     finding: &Finding,
-    all: &[Finding],
+    works: &Works,
     own: Option<&Device>,
     core: &Core,
 ) -> Option<OffloadEstimate> {
     let proof = nest::proved(&finding.transforms.offload).ok()?;
-    let region =
-        |region: &looplens_ir::Loop| all.iter().find(|it| std::ptr::eq(it.subject, region));
-    let work = &proof.region.map_or(Some(finding), region)?.work;
+    let work = works.of_loop(finding.function, proof.region.unwrap_or(finding.ir_loop));
     let sizes = work.assumed_sizes(proof.region.is_some());
     let kernels = proof.kernels.iter().map(|kernel| {
-        let outermost = work.loop_at(kernel.subject.site.span.start);
+        let outermost = work.loop_at(kernel.ir_loop.site.span.start);
         let nest = std::iter::successors(outermost, |outer| work.children(*outer).next());
         Some(nest.take(kernel.depth).collect::<Vec<_>>()).filter(|nest| !nest.is_empty())
     });

@@ -2,15 +2,16 @@
 
 use std::sync::{Arc, OnceLock};
 
-use looplens_depend::Finding;
+use looplens_depend::{Finding, Safety};
 use looplens_host::Topology;
 use looplens_ir::{Loop, Unit};
 use looplens_model::{Caches, Core, Device, Machine, Work};
-use looplens_rewrite::{Fix, FixKind, Refusal, Safety, nest, openmp};
+use looplens_rewrite::{Fix, FixKind, Refusal, nest, openmp};
 use looplens_source::SourceFile;
 
 use super::offload;
 use super::verdicts::{Instances, common_fix};
+use super::works::Works;
 use crate::analyzed::AnalyzedLoop;
 use crate::files::Inputs;
 use crate::machine_file;
@@ -62,16 +63,16 @@ impl<'a> Transformer<'a> {
         Self { source, unit, device, machine, with_openmp, host: OnceLock::new() }
     }
 
-    /// `findings` are those of the loop's whole function, and `earlier` the loops before it.
+    /// `earlier` has the loops before it.
     pub fn add_to(
         &self,
         found: &mut AnalyzedLoop,
         instances: &Instances,
-        findings: &[Finding],
+        works: &Works,
         earlier: &[AnalyzedLoop],
     ) {
         for kind in KINDS {
-            match self.common_offer(kind, instances) {
+            match self.common_offer(kind, instances, works.of(instances[0])) {
                 Ok((fix, why)) => {
                     let why = why.filter(|_| fix.safety < Safety::Unsafe);
                     found.promising.extend(why.map(|why| (kind, why)));
@@ -82,7 +83,7 @@ impl<'a> Transformer<'a> {
         }
         if found.transformation(FixKind::Offload).is_ok() {
             let core = &self.host().core;
-            found.offload = offload::estimate(instances[0], findings, self.device, core);
+            found.offload = offload::estimate(instances[0], works, self.device, core);
         }
         let in_function = earlier.iter().rev().take_while(|it| it.function == found.function);
         let enclosing: Vec<_> = in_function.filter(|it| it.span.encloses(found.span)).collect();
@@ -93,9 +94,9 @@ impl<'a> Transformer<'a> {
         self.host.get_or_init(|| HostCore::read(self.machine.as_ref()))
     }
 
-    fn common_offer(&self, kind: FixKind, instances: &Instances) -> Offer {
-        // One tile size must serve them all.
-        let offer = |finding| self.offer(kind, finding, &instances[0].work);
+    /// All instances share one table of work, since one tile size must serve them all.
+    fn common_offer(&self, kind: FixKind, instances: &Instances, work: &Work) -> Offer {
+        let offer = |finding| self.offer(kind, finding, work);
         let (first, why) = offer(instances[0])?;
         let others = instances[1..].iter().map(|finding| Ok(offer(finding)?.0));
         Ok((common_fix(first, others)?, why))

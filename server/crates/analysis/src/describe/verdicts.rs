@@ -5,8 +5,10 @@ use looplens_ir::Site;
 use looplens_rewrite::openmp::mend_directive;
 use looplens_rewrite::{Fix, Refusal};
 use looplens_source::Span;
+use looplens_wording as wording;
 
 use super::Describer;
+use super::works::Works;
 use crate::analyzed::{
     AnalyzedFunction, AnalyzedLoop, Diagnostic, Hint, LoopReason, LoopReduction,
 };
@@ -28,7 +30,7 @@ impl Describer<'_> {
         functions
     }
 
-    pub(super) fn describe_loop(&self, instances: &Instances) -> AnalyzedLoop {
+    pub(super) fn describe_loop(&self, instances: &Instances, works: &Works) -> AnalyzedLoop {
         let worst = worst(instances);
         let plan = worst.plan.as_ref();
         let (fixes, no_fix) = match self.threading_fixes(instances) {
@@ -40,13 +42,13 @@ impl Describer<'_> {
         });
         let privates = plan.iter().flat_map(|plan| &plan.privates);
         AnalyzedLoop {
-            span: worst.subject.site.span,
+            span: worst.ir_loop.site.span,
             function: self.unit.function(worst.function).name.to_string(),
-            verdict: worst.verdict,
-            summary: summary(worst),
-            is_parallel: worst.subject.directive.is_some(),
+            verdict: worst.verdict(),
+            summary: wording::summary(worst),
+            is_parallel: worst.ir_loop.directive.is_some(),
             reasons: worst.reasons.iter().map(|reason| self.reason(reason)).collect(),
-            conditions: worst.conditions.iter().map(|found| found.message.clone()).collect(),
+            conditions: worst.conditions().iter().map(|it| wording::claim(&it.claim)).collect(),
             reductions: reductions.collect(),
             privates: privates.map(|private| private.mention.name.to_string()).collect(),
             hints: self.hints(worst),
@@ -57,27 +59,33 @@ impl Describer<'_> {
             offload: None,
             no_fix,
             is_refuted: false,
-            work: worst.work.clone(),
+            work: works.of(worst).clone(),
         }
     }
 
     /// The fix that adds threads, if every instance has a plan and no directive.
     pub(super) fn threading_fixes(&self, instances: &Instances) -> Result<Vec<Fix>, Refusal> {
-        if instances.iter().any(|found| found.plan.is_none() || found.subject.directive.is_some()) {
+        if instances.iter().any(|found| found.plan.is_none() || found.ir_loop.directive.is_some()) {
             return Ok(Vec::new());
         }
-        let tuning = self.evidence.tunings.get(&instances[0].subject.site.span).copied();
+        let tuning = self.evidence.tunings.get(&instances[0].ir_loop.site.span).copied();
         let parallelize = |finding| (self.parallelize)(finding, tuning);
         let others = instances[1..].iter().map(|finding| parallelize(finding));
         Ok(vec![common_fix(parallelize(instances[0])?, others)?])
     }
 
     fn reason(&self, reason: &Reason) -> LoopReason {
+        let text = wording::reason(reason);
+        let labels = text.labels.iter().copied().chain(std::iter::repeat(""));
+        let sites = reason.sites().into_iter().zip(labels);
+        let (spans, labels) =
+            sites.filter_map(|(site, label)| Some((self.span(&site)?, label))).unzip();
         LoopReason {
-            message: reason.message.clone(),
-            advice: reason.advice.clone(),
-            variable: reason.variable.as_ref().map(ToString::to_string),
-            spans: reason.sites.iter().filter_map(|site| self.span(site)).collect(),
+            message: text.message,
+            advice: Some(text.advice.to_owned()),
+            variable: reason.variable().map(ToString::to_string),
+            spans,
+            labels,
         }
     }
 
@@ -85,8 +93,8 @@ impl Describer<'_> {
         let carried = finding
             .reasons
             .iter()
-            .filter(|reason| reason.verdict == Verdict::Dependent && reason.variable.is_some())
-            .filter_map(|reason| Some((*reason.sites.last()?, "carried".to_owned())));
+            .filter(|reason| reason.verdict() == Verdict::Dependent && reason.variable().is_some())
+            .filter_map(|reason| Some((*reason.sites().last()?, "carried".to_owned())));
         let mut hints: Vec<_> = carried
             .chain(finding.plan.iter().flat_map(roles))
             .filter(|(site, _)| site.verbatim)
@@ -100,15 +108,15 @@ impl Describer<'_> {
     pub(super) fn races(&self, instances: &Instances) -> Vec<Diagnostic> {
         let mut diagnostics = Vec::new();
         for finding in instances {
-            let is_mendable = finding.races.iter().any(|race| race.missing_clause.is_some());
+            let is_mendable = finding.races.iter().any(|race| race.missing_clause().is_some());
             let mend =
                 is_mendable.then(|| mend_directive(self.source, self.unit, finding)).flatten();
             for race in &finding.races {
                 diagnostics.push(Diagnostic {
-                    span: self.span(&race.site).unwrap_or(finding.subject.site.span),
+                    span: self.span(&race.site).unwrap_or(finding.ir_loop.site.span),
                     code: "omp-race",
-                    message: race.message.clone(),
-                    fix: race.missing_clause.and_then(|_| mend.clone()),
+                    message: wording::race(race),
+                    fix: race.missing_clause().and_then(|_| mend.clone()),
                 });
             }
         }
@@ -122,7 +130,7 @@ impl Describer<'_> {
 }
 
 fn worst<'a, 'u>(instances: &Instances<'a, 'u>) -> &'a Finding<'u> {
-    let badness = |finding: &Finding| (finding.verdict, finding.races.len());
+    let badness = |finding: &Finding| (finding.verdict(), finding.races.len());
     instances[1..].iter().fold(instances[0], |worst, finding| {
         if badness(finding) > badness(worst) { finding } else { worst }
     })
@@ -150,25 +158,4 @@ fn roles(plan: &Plan) -> impl Iterator<Item = (Site, String)> {
         Some((*first, format!("reduction({})", reduction.op.symbol())))
     });
     privates.chain(inductions).chain(reductions)
-}
-
-fn summary(finding: &Finding) -> String {
-    let reason = finding.reasons.first().map_or("", |reason| &reason.summary);
-    let verdict = match (finding.verdict, finding.conditions.as_slice()) {
-        (Verdict::Dependent, _) => reason.to_owned(),
-        (Verdict::Unknown, _) => format!("unknown: {reason}"),
-        (Verdict::Independent, _) | (_, []) => "independent iterations".to_owned(),
-        (_, [only]) => format!("independent if {}", only.message),
-        (_, [first, _]) => format!("independent if {}, and 1 more condition", first.message),
-        (_, [first, rest @ ..]) => {
-            format!("independent if {}, and {} more conditions", first.message, rest.len())
-        }
-    };
-    match (&finding.subject.directive, finding.races.len()) {
-        (None, _) => verdict,
-        (Some(_), 0) if finding.verdict == Verdict::Independent => format!("parallel · {verdict}"),
-        (Some(_), 0) => "parallel".to_owned(),
-        (Some(_), 1) => "parallel, with a race".to_owned(),
-        (Some(_), races) => format!("parallel, with {races} races"),
-    }
 }

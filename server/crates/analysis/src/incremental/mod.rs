@@ -25,7 +25,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::thread;
 
-use looplens_depend::{Analyzer, Sought};
+use looplens_depend::{AnalysisLevel, Analyzer};
 use looplens_ir::FunctionId;
 use looplens_source::{ContentHash, Span};
 use looplens_symbolic::program::{Fingerprint, Fingerprints, Program, Reliance};
@@ -34,7 +34,7 @@ use rustc_hash::FxHashMap;
 use self::carry::{FunctionText, Shift};
 use crate::ANALYSIS_STACK_BYTES;
 use crate::analyzed::AnalyzedLoop;
-use crate::describe::{Described, Describer};
+use crate::describe::{Described, Describer, Works};
 
 /// The division into lanes does not depend on the machine, so neither does any result.
 const MAX_LANES: usize = 4;
@@ -82,7 +82,7 @@ pub(crate) struct Reuse<'a> {
 pub(crate) struct FileJudge<'s, 'a> {
     pub describer: &'s Describer<'s>,
     pub program: &'s Program<'a>,
-    pub sought: Sought,
+    pub level: AnalysisLevel,
 }
 
 type Group = (FunctionText, Vec<FunctionId>);
@@ -189,10 +189,10 @@ impl FileJudge<'_, '_> {
 
     fn judge_in_lanes<'g>(&self, groups: &'g [Group]) -> Vec<(&'g Group, Reliance, Described)> {
         let run = |lane: Vec<&'g Group>| -> Vec<_> {
-            let mut analyzer = Analyzer::new(self.program, self.describer.file, self.sought);
+            let mut analyzer = Analyzer::new(self.program, self.describer.file, self.level);
             let judge = |group: &'g Group| {
-                let (findings, reliance) = analyzer.judge(&group.1);
-                (group, reliance, self.describer.describe(&findings))
+                let (works, findings, reliance) = Works::with_findings(&mut analyzer, &group.1);
+                (group, reliance, self.describer.describe(&findings, &works))
             };
             lane.into_iter().map(judge).collect()
         };

@@ -6,7 +6,7 @@ mod tidy;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
-use looplens_depend::Sought;
+use looplens_depend::AnalysisLevel;
 use looplens_project::add_rayon;
 use looplens_rewrite::Refusal;
 use looplens_rewrite::rayon::parallelize;
@@ -51,7 +51,7 @@ pub(crate) fn analyze(
         transformer: Transformer::new(inputs, source, unit, None, &|fix| fix),
     };
     let program = &Program::alone(unit);
-    let judged = FileJudge { describer, program, sought: Sought::Reorderings }.judge(reuse);
+    let judged = FileJudge { describer, program, level: AnalysisLevel::Reorderings }.judge(reuse);
     let analysis = describer.complete(judged.described(), program);
     (FileAnalysis { notes, ..analysis }, judged)
 }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use looplens_analysis::{LoopRef, Workspace};
-use looplens_depend::End;
+use looplens_depend::ObservedAccess;
 use looplens_host::trace::Trace;
 use looplens_profile::Frame;
 use looplens_source::Position;
@@ -115,10 +115,10 @@ impl<'a> CallPaths<'a> {
         Some((source.text(source.line(step.line)?).into_owned(), column.saturating_sub(1) as usize))
     }
 
-    pub fn end(&self, call_path: &CallPath, writes: bool) -> End {
+    pub fn end(&self, call_path: &CallPath, writes: bool) -> ObservedAccess {
         let line = call_path.steps[call_path.own].line;
         let start = self.found.source().line(line).map_or(0, |line| line.start);
-        End {
+        ObservedAccess {
             writes,
             line,
             offset: start + call_path.columns[call_path.own].saturating_sub(1) as usize,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use looplens_analysis::{Error, LoopRef, Workspace};
-use looplens_depend::{Clash, Explanation, RunJudge};
+use looplens_depend::{Explanation, ObservedDependence, RunJudge};
 use looplens_host::trace::Trace;
 use looplens_ir::{FunctionId, Loop, Unit};
 use looplens_probe::trace::{Budget, LOOP, SOCKET};
@@ -168,10 +168,10 @@ impl<'a> Checker<'a> {
                         return Ok(());
                     }
                 };
-                let (record, is_obscured) = self.read(number, &mut trace, failure, |clashes| {
+                let (record, is_obscured) = self.read(number, &mut trace, failure, |observed| {
                     let each = instances
                         .iter()
-                        .map(|(function, it)| judge.explain(*function, it, clashes));
+                        .map(|(function, it)| judge.explain(*function, it, observed));
                     each.reduce(most_cautious).unwrap_or_default()
                 });
                 self.results[number] = Ok(record);
@@ -224,13 +224,13 @@ impl<'a> Checker<'a> {
         number: usize,
         trace: &mut Trace,
         failure: Option<String>,
-        explain: impl FnOnce(&[Clash]) -> Vec<Explanation>,
+        explain: impl FnOnce(&[ObservedDependence]) -> Vec<Explanation>,
     ) -> (Record, bool) {
         let (scratch, found, marking) = (self.scratch, &self.loops[number], &self.markings[number]);
         let mut call_paths = CallPaths::new(scratch.workspace, found, marking.is_chain);
         let sightings = reading::sightings(trace, &mut call_paths, marking);
-        let clashes: Vec<_> = sightings.iter().map(|it| it.clash.clone()).collect();
-        let explanations = if clashes.is_empty() { Vec::new() } else { explain(&clashes) };
+        let observed: Vec<_> = sightings.iter().map(|it| it.observed.clone()).collect();
+        let explanations = if observed.is_empty() { Vec::new() } else { explain(&observed) };
         let explained = || sightings.iter().zip(&explanations);
         let mut observation = Observation {
             dependences: reading::dependences(explained(), found.get().span),

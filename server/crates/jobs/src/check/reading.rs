@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use looplens_depend::{Clash, Explanation, Remedy};
+use looplens_depend::{Explanation, ObservedDependence, Remedy};
 use looplens_host::trace::Trace;
 use looplens_ir::Name;
 use looplens_probe::trace::{self, Conflict, FIRST_LENT, Findings, Hazard, Object};
@@ -38,7 +38,7 @@ const STANDARD_STREAMS: &str = "/std/src/io/stdio.rs";
 pub(super) struct Sighting {
     conflict: Conflict,
     call_paths: [CallPath; 2],
-    pub clash: Clash,
+    pub observed: ObservedDependence,
     /// What the symbols or the text call it.
     name: String,
     /// That name is more exact than the loop's own for it.
@@ -136,7 +136,7 @@ impl Sighting {
                 .line_of(write)
                 .and_then(|(line, offset)| target_name::written_at(&line, offset))
         };
-        let clash = Clash {
+        let observed = ObservedDependence {
             ends: [0, 1].map(|end| call_paths.end(&ends[end], writes[end])),
             variable,
             is_exposed: conflict.is_exposed,
@@ -148,7 +148,7 @@ impl Sighting {
             && (write.steps.len() > 1 && number.is_none()
                 || matches!(conflict.object, Object::State(_)));
         let name = exact.or_else(guessed).unwrap_or_else(|| "memory".to_owned());
-        Some(Self { conflict, call_paths: ends, clash, name, is_name_final })
+        Some(Self { conflict, call_paths: ends, observed, name, is_name_final })
     }
 
     /// A vector load may take in neighbouring elements, only to drop them.
@@ -236,11 +236,11 @@ pub(super) fn removable<'a>(
             guessed: false,
         };
         Some(match explained.remedy.as_ref()? {
-            Remedy::Private { guess: None } => plain(Role::Private),
-            Remedy::Private { guess: Some(guess) } => Removable {
-                variable: guess.name.to_string(),
+            Remedy::Private { observed: None } => plain(Role::Private),
+            Remedy::Private { observed: Some(private) } => Removable {
+                variable: private.name.to_string(),
                 guessed: true,
-                ..plain(if guess.copy_out { Role::Lastprivate } else { Role::Private })
+                ..plain(if private.copy_out { Role::Lastprivate } else { Role::Private })
             },
             Remedy::Counter => return None,
             Remedy::Induction => plain(Role::Induction),

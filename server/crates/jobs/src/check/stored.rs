@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use looplens_analysis::{CheckOutcome, Inputs, LoopRef, Workspace};
-use looplens_depend::Guess;
+use looplens_depend::ObservedPrivate;
 use looplens_profile::{Alignment, Extent, File};
 use looplens_source::{SourceFile, Span};
 use serde::{Deserialize, Serialize};
@@ -67,7 +67,7 @@ fn outcome(observed: &Observation) -> Option<CheckOutcome> {
         return None;
     }
     let guessed = observed.removable.iter().filter(|it| it.guessed);
-    let privates = guessed.map(|it| Guess {
+    let privates = guessed.map(|it| ObservedPrivate {
         name: it.variable.as_str().into(),
         copy_out: it.by == Role::Lastprivate,
     });

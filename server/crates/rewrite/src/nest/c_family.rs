@@ -153,7 +153,7 @@ pub(super) fn rewrite(
     proof: &Reordering,
     change: Change,
 ) -> Result<Rewritten, Refusal> {
-    let subject = Subject::with_plan(source, unit, finding.function, finding.subject, &proof.plan)?;
+    let subject = Subject::with_plan(source, unit, finding.function, finding.ir_loop, &proof.plan)?;
     let band =
         proof.band.iter().map(|it| Counted::new(&subject, it)).collect::<Result<Vec<_>, _>>()?;
     let nest = Nest {

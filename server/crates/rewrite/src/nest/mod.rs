@@ -8,7 +8,7 @@ mod stages;
 
 use std::sync::Arc;
 
-use looplens_depend::{Finding, Proof, Reordering, Tested};
+use looplens_depend::{Finding, Legality, Reordering, Tested};
 use looplens_ir::BodyPart;
 use looplens_ir::{Expr, Loop, Node, Statement, Storage, Unit};
 use looplens_source::c_text::{Token, tokens};
@@ -70,9 +70,9 @@ pub fn tile(
 }
 
 /// The proof, or why there is none.
-pub fn proved<T>(proof: &Option<Proof<T>>) -> Result<&T, Refusal> {
+pub fn proved<T>(proof: &Option<Legality<T>>) -> Result<&T, Refusal> {
     match proof {
-        Some(proof) => proof.as_ref().map_err(|why| Refusal(why.clone())),
+        Some(proof) => proof.as_ref().map_err(|why| Refusal(looplens_wording::unproved(why))),
         None => refuse("this kind of fix is for C and C++"),
     }
 }
@@ -84,7 +84,7 @@ fn reorder(
     proof: &Reordering,
     change: Change,
 ) -> Result<Fix, Refusal> {
-    let rewritten = match unit.syntax.of_rust_loop(finding.subject) {
+    let rewritten = match unit.syntax.of_rust_loop(finding.ir_loop) {
         Some(_) => rust::rewrite(source, unit, proof, change)?,
         None => c_family::rewrite(source, unit, finding, proof, change)?,
     };

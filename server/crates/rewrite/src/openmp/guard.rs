@@ -19,7 +19,7 @@ pub fn add(subject: &Subject, draft: &mut Draft) {
                 draft.tests.push(test);
             }
         }
-        draft.tested.push(condition.message.clone());
+        draft.tested.push(looplens_wording::claim(&condition.claim));
         draft.needs_original |= condition.needs_original;
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use looplens_depend::Finding;
+use looplens_depend::{Finding, Race};
 use looplens_ir::{Unit, VariableId};
 use looplens_source::c_text::{occurrences, tokens};
 use looplens_source::{Edit, SourceFile, Span};
@@ -19,8 +19,7 @@ const SHARING_CLAUSES: [&str; 4] = ["shared", "private", "firstprivate", "lastpr
 /// Its one edit replaces the pragma.
 pub fn mend_directive(source: &Arc<SourceFile>, unit: &Unit, finding: &Finding) -> Option<Fix> {
     let subject = Subject::new(source, unit, finding).ok()?;
-    let missing: Vec<VariableId> =
-        finding.races.iter().filter_map(|it| it.missing_clause).collect();
+    let missing: Vec<VariableId> = finding.races.iter().filter_map(Race::missing_clause).collect();
     let mut draft = Draft::new(&subject).ok()?;
     sharing::add(&subject, &mut draft, |variable| missing.contains(&variable)).ok()?;
     for found in &subject.plan.reductions {

@@ -37,7 +37,7 @@ pub fn add(subject: &Subject, draft: &mut Draft, reduction: &Reduction) -> Resul
     let by_clause = match &reduction.target {
         // g++ takes no static member in a clause.
         ReductionTarget::Variable(id) if subject.unit.variable(*id).name.contains("::") => {
-            reduced.through_scalar(draft, &Term::Variable(*id), true)
+            reduced.through_scalar(draft, &Term::variable(subject.unit, *id), true)
         }
         ReductionTarget::Variable(_) => Some(name.to_string()),
         ReductionTarget::Cell { place: Some(place), always_valid }
@@ -137,7 +137,7 @@ impl Reduced<'_> {
         };
         let count = match array? {
             Place::Owned(container, _) if is_variable(container) => {
-                Term::Member(Term::Variable(id).into(), "size()".into())
+                Term::Member(Term::variable(self.subject.unit, id).into(), "size()".into())
             }
             array if is_variable(array) => Term::Int((variable.bytes? / self.bytes).into()),
             _ => return None,

@@ -17,10 +17,8 @@ use crate::{Fix, FixKind, Refusal};
 
 pub fn vectorize(source: &Arc<SourceFile>, unit: &Unit, finding: &Finding) -> Result<Fix, Refusal> {
     let vectors = proved(&finding.transforms.simd)?;
-    // Vectors start no threads, so they may stand within parallel code.
-    let mut plan = vectors.plan.clone();
-    plan.nesting = None;
-    let subject = Subject::with_plan(source, unit, finding.function, finding.subject, &plan)?;
+    let plan = &vectors.plan;
+    let subject = Subject::with_plan(source, unit, finding.function, finding.ir_loop, plan)?;
     subject.check_that_a_pragma_fits()?;
     check_body(&subject)?;
     let mut draft = Draft::of(Some("simd"), "Use vectors");

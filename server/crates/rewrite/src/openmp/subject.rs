@@ -29,7 +29,7 @@ impl<'a> Subject<'a> {
         finding: &'a Finding,
     ) -> Result<Self, Refusal> {
         match &finding.plan {
-            Some(plan) => Self::with_plan(source, unit, finding.function, finding.subject, plan),
+            Some(plan) => Self::with_plan(source, unit, finding.function, finding.ir_loop, plan),
             None => refuse(NOT_FOR_OPENMP),
         }
     }
@@ -55,7 +55,8 @@ impl<'a> Subject<'a> {
 
     /// For a pragma that takes the loop as one statement.
     pub fn check_that_a_region_fits(&self) -> Result<(), Refusal> {
-        if let Some(why) = self.plan.nesting.as_deref().or(self.form.obstacle.as_deref()) {
+        let nesting = self.plan.nesting.map(looplens_wording::nesting);
+        if let Some(why) = nesting.as_deref().or(self.form.obstacle.as_deref()) {
             return refuse(why);
         }
         if !self.form.opens_its_text {

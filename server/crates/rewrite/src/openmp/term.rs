@@ -79,7 +79,7 @@ pub fn at_most(subject: &Subject, left: &Term, right: &Term) -> String {
 pub fn is_stable(subject: &Subject, term: &Term) -> bool {
     match term {
         Term::Int(_) => true,
-        Term::Variable(id) => !subject.changes(*id),
+        Term::Variable(id, _) => !subject.changes(*id),
         Term::Member(of, _) | Term::Deref(of) | Term::AddressOf(of) | Term::Data(of) => {
             is_stable(subject, of)
         }
@@ -101,7 +101,7 @@ fn spell(subject: &Subject, term: &Term) -> Spelling {
             let binding = if *value < 0 { Binding::Prefix } else { Binding::Postfix };
             Spelling { text: value.to_string(), binding, width: Width::Constant }
         }
-        Term::Variable(id) => {
+        Term::Variable(id, _) => {
             let variable = subject.unit.variable(*id);
             let width = match variable.ty {
                 ValueType::Int(int) if int.signed && int.bits >= 64 => Width::Wide,
@@ -141,7 +141,7 @@ fn spell(subject: &Subject, term: &Term) -> Spelling {
 fn pointer(subject: &Subject, term: &Term) -> Spelling {
     let spelling = spell(subject, term);
     let is_plain = match term {
-        Term::Variable(id) => {
+        Term::Variable(id, _) => {
             let variable = subject.unit.variable(*id);
             &*variable.name == "this" || subject.is_built_in(variable)
         }

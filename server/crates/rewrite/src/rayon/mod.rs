@@ -52,7 +52,7 @@ pub fn parallelize(
     finding: &Finding,
     tuning: Option<Tuning>,
 ) -> Result<Fix, Refusal> {
-    let (Some(form), Some(plan)) = (unit.syntax.of_rust_loop(finding.subject), &finding.plan)
+    let (Some(form), Some(plan)) = (unit.syntax.of_rust_loop(finding.ir_loop), &finding.plan)
     else {
         return refuse("the loop has no plan");
     };
@@ -61,9 +61,9 @@ pub fn parallelize(
     }
     let chain = form.chain.as_ref().map_err(|why| Refusal(why.to_string()))?;
     let tuning = tuning.unwrap_or_default();
-    let subject = Subject { source, repeated: finding.subject, form, chain, plan, tuning };
+    let subject = Subject { source, repeated: finding.ir_loop, form, chain, plan, tuning };
     subject.check()?;
-    crate::stack::spare_stack(unit, finding.subject)?;
+    crate::stack::spare_stack(unit, finding.ir_loop)?;
     let keeps_shape =
         subject.plan.random_streams.is_empty() && !form.uses.iter().any(|used| used.mutates);
     let replacement = match (&form.terminal, &form.body) {

@@ -71,7 +71,7 @@ fn item(
     proof: &Offload,
 ) -> Result<String, Refusal> {
     let name = match &mapping.array {
-        Term::Variable(id) if mapping.uses.is_empty() => {
+        Term::Variable(id, _) if mapping.uses.is_empty() => {
             let variable = subject.unit.variable(*id);
             let is_object = variable.ty == ValueType::Whole && proof.plan.conditions.is_empty();
             match &mapping.section {

@@ -27,11 +27,8 @@ pub fn offload(source: &Arc<SourceFile>, unit: &Unit, finding: &Finding) -> Resu
         check_header(&subject)?;
     }
     let proof = proved(&finding.transforms.offload)?;
-    // The roles of all the kernels, for the title and the safety.
-    let mut plan = proof.plan.clone();
-    plan.reductions = proof.kernels.iter().flat_map(|it| it.plan.reductions.clone()).collect();
-    let outermost = proof.region.unwrap_or(finding.subject);
-    let subject = Subject::with_plan(source, unit, finding.function, outermost, &plan)?;
+    let outermost = proof.region.unwrap_or(finding.ir_loop);
+    let subject = Subject::with_plan(source, unit, finding.function, outermost, &proof.plan)?;
     subject.check_that_a_region_fits()?;
     check_directives(&subject, &[subject.span()])?;
     let mut draft = match proof.region {
@@ -55,12 +52,12 @@ pub fn offload(source: &Arc<SourceFile>, unit: &Unit, finding: &Finding) -> Resu
 /// The pragma of one kernel, without the maps of its arrays.
 fn kernel(around: &Subject, function: FunctionId, kernel: &Kernel) -> Result<Draft, Refusal> {
     let subject =
-        Subject::with_plan(around.source, around.unit, function, kernel.subject, &kernel.plan)?;
+        Subject::with_plan(around.source, around.unit, function, kernel.ir_loop, &kernel.plan)?;
     subject.check_that_a_pragma_fits()?;
     check_header(&subject)?;
     device_code::check(&subject)?;
     let mut draft = Draft::of(Some(KERNEL), PURPOSE);
-    let nest = std::iter::successors(Some(kernel.subject), |outer| {
+    let nest = std::iter::successors(Some(kernel.ir_loop), |outer| {
         outer.body.iter().find_map(|statement| match statement {
             looplens_ir::Statement::Loop(inner) => Some(&**inner),
             _ => None,
@@ -92,9 +89,9 @@ fn region(subject: &Subject, function: FunctionId, proof: &Offload) -> Result<Dr
         return refuse("its loops use no array that could stay on a device");
     }
     for found in &proof.kernels {
-        let (own, span) = (kernel(subject, function, found)?, found.subject.site.span);
+        let (own, span) = (kernel(subject, function, found)?, found.ir_loop.site.span);
         if !own.prologue.is_empty() || !own.tests.is_empty() {
-            let line = found.subject.site.line;
+            let line = found.ir_loop.site.line;
             return refuse(format!(
                 "the loop on line {line} needs code before it. Declare its counter in its header, and step it by a constant"
             ));

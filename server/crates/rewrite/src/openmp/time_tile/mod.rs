@@ -61,7 +61,7 @@ pub fn time_tile(
     tile: TimeTile,
 ) -> Result<Fix, Refusal> {
     let proof = proved(&finding.transforms.time_tile)?;
-    let subject = Subject::with_plan(source, unit, finding.function, finding.subject, &proof.plan)?;
+    let subject = Subject::with_plan(source, unit, finding.function, finding.ir_loop, &proof.plan)?;
     subject.check_that_a_pragma_fits()?;
     let mut draft = Draft::new(&subject)?;
     (draft.directive, draft.purpose) = (None, "Tile");

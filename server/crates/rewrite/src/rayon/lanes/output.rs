@@ -1,6 +1,6 @@
 //! An array that the loop writes, and how its subscripts follow the counter.
 
-use looplens_depend::Width;
+use looplens_depend::SliceWidth;
 use looplens_ir::syntax::rust::{Shape, Source, Subscript, Use};
 
 use super::positions::Positions;
@@ -153,10 +153,10 @@ impl Stride {
 
     fn of(draft: &Draft, subscript: &Subscript, positions: &Positions) -> Option<Self> {
         let (subject, counter) = (draft.subject, &*positions.counter);
-        let lane = subject.plan.lanes.iter().find(|lane| lane.site.span == subscript.index)?;
+        let lane = subject.plan.slices.iter().find(|lane| lane.site.span == subscript.index)?;
         let index = subject.text(subscript.index);
         match &lane.width {
-            Width::One { offset } => {
+            SliceWidth::One { offset } => {
                 let terms: Vec<String> =
                     subscript.terms.iter().map(|term| subject.text(*term)).collect();
                 let is_name = |word: &str| !word.starts_with(|c: char| c.is_ascii_digit());
@@ -168,7 +168,7 @@ impl Stride {
                     && !index.contains(['[', '(']);
                 if is_based { Some(Self::Based(terms)) } else { offset.map(Self::Shifted) }
             }
-            Width::Row { spellings } if !draft.hides(counter) => {
+            SliceWidth::Row { spellings } if !draft.hides(counter) => {
                 let factors = spellings
                     .iter()
                     .find(|factors| factors.iter().all(|site| subject.is_outer(site.span, "")))?;
@@ -184,7 +184,7 @@ impl Stride {
                     format!("{} as usize", tight(&width))
                 }))
             }
-            Width::Row { .. } => None,
+            SliceWidth::Row { .. } => None,
         }
     }
 }

@@ -1,0 +1,186 @@
+//! What a proof still needs, with the run-time tests that make sure of it where there are any.
+
+use looplens_ir::Name;
+use looplens_symbolic::{Constraint, Event, Meaning, Poly};
+
+use crate::dependence::Proviso;
+use crate::list::push_new;
+use crate::term::{Guard, Term};
+use crate::traced::{Side, TracedLoop};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Condition {
+    pub claim: Claim,
+    /// Tests that together imply the claim, if it can be checked just before the loop.
+    pub guards: Option<Vec<Guard>>,
+    /// It concerns a bound or a variable with a role, so when it fails the original loop must run:
+    /// the parallel loop on one thread will not do.
+    pub needs_original: bool,
+}
+
+/// What must be true for a plan to be right.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Claim {
+    /// A clause that the front end put in the IR.
+    Stated(Name),
+    /// The construct does not panic in the iterations after a search has stopped.
+    NoPanicPastStop(Name),
+    BoundNotNegative,
+    AtMost(Term, Term),
+    /// An inequality between constants, which only a wrapping index brings about.
+    NoWrapping,
+    /// An inequality that code before the loop cannot spell.
+    IndicesWithinRow,
+    IndexFits {
+        array: Name,
+        bits: u8,
+    },
+    /// A table of indices, by its name if it has one, holds no value twice.
+    NoRepeats(Option<Name>),
+    Disjoint(Pointee, Pointee),
+    /// The entries of one table of pointers lead to blocks that do not overlap.
+    RowsDisjoint(Name),
+    /// Two containers are not one.
+    DistinctObjects(Name, Name),
+    /// The array has `count` elements from `first` on.
+    HasElements {
+        array: Name,
+        first: Term,
+        count: Term,
+    },
+    /// The call that copies a stencil's buffer back takes in all that the sweep writes.
+    CopyCoversSweep,
+    /// The loops run, so that what they would read can be read beforehand.
+    HasWork,
+    /// No input has more dependences than the one that a run was checked on.
+    LikeCheckedRun,
+}
+
+/// The memory that a name leads to.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Pointee {
+    Array(Name),
+    /// The blocks that a table of pointers points to.
+    Rows(Name),
+}
+
+impl Condition {
+    pub(crate) fn untestable(claim: Claim) -> Self {
+        Self { claim, guards: None, needs_original: false }
+    }
+
+    /// A condition without which only the original loop will do.
+    pub(crate) fn essential(claim: Claim, guards: Option<Vec<Guard>>) -> Self {
+        Self { claim, guards, needs_original: true }
+    }
+}
+
+/// The conditions of one proof, each claim once.
+#[derive(Default)]
+pub(crate) struct Conditions(Vec<Condition>);
+
+impl Conditions {
+    pub fn all(&self) -> &[Condition] {
+        &self.0
+    }
+
+    pub fn add(&mut self, condition: Condition) {
+        let Some(known) = self.0.iter_mut().find(|known| known.claim == condition.claim) else {
+            return self.0.push(condition);
+        };
+        known.needs_original |= condition.needs_original;
+        known.guards = known.guards.take().zip(condition.guards).map(|(mut guards, more)| {
+            more.into_iter().for_each(|guard| push_new(&mut guards, guard));
+            guards
+        });
+    }
+
+    /// For a condition whose guards make it safe to evaluate those of the others.
+    pub fn add_first(&mut self, condition: Condition) {
+        self.0.insert(0, condition);
+    }
+
+    /// For a new order of execution, which is wrong even on one thread if a condition fails.
+    pub fn make_all_essential(&mut self) {
+        self.0.iter_mut().for_each(|condition| condition.needs_original = true);
+    }
+
+    /// Drops the conditions after the first `kept` that have no guards.
+    pub fn drop_untestable_after(&mut self, kept: usize) {
+        self.0.extract_if(kept.., |condition| condition.guards.is_none()).for_each(drop);
+    }
+
+    /// Makes each proviso a condition. False, and nothing is added, if one cannot hold.
+    pub fn require_all(
+        &mut self,
+        traced: &mut TracedLoop,
+        provisos: &[Proviso],
+        write: &Event,
+    ) -> bool {
+        let cannot_hold = |(small, large)| {
+            let facts = traced.cx.scopes.constraints(traced.trace.pass.inner);
+            traced.cx.symbols.rules_out(&[Constraint::at_most(&small, &large)], facts)
+        };
+        if provisos.iter().filter_map(inequality).any(cannot_hold) {
+            return false;
+        }
+        for proviso in provisos {
+            let claim = match proviso {
+                Proviso::AtMost(..) => None,
+                Proviso::Fits(_, _, ty) => {
+                    Some(Claim::IndexFits { array: traced.display_name(write), bits: ty.bits })
+                }
+                Proviso::NoRepeats(entry) => {
+                    let Meaning::Load(cell, _) = traced.cx.symbols.meaning(*entry) else {
+                        continue;
+                    };
+                    let read = traced.events().find(|(_, event)| event.location == *cell);
+                    let table = read.map(|(_, event)| traced.display_name(event));
+                    self.add(Condition::untestable(Claim::NoRepeats(table)));
+                    continue;
+                }
+            };
+            if let Some((small, large)) = inequality(proviso) {
+                self.require_at_most(traced, &small, &large, claim);
+            }
+        }
+        true
+    }
+
+    /// Requires `small <= large`, unless the facts or the callers prove it. The claim is that
+    /// inequality, unless another is given.
+    pub fn require_at_most(
+        &mut self,
+        traced: &mut TracedLoop,
+        small: &Poly,
+        large: &Poly,
+        claim: Option<Claim>,
+    ) {
+        let slack = large - small;
+        if traced.cx.is_non_negative(traced.trace.pass.inner, &slack)
+            || traced.cx.callers_prove(traced.func, &slack)
+        {
+            return;
+        }
+        let mut prelude = Some(Vec::new());
+        let terms = traced.name_int(small, &mut prelude).zip(traced.name_int(large, &mut prelude));
+        let claim = claim.unwrap_or_else(|| match terms.clone() {
+            Some((Term::Int(_), Term::Int(_))) => Claim::NoWrapping,
+            Some((small, large)) => Claim::AtMost(small, large),
+            None => Claim::IndicesWithinRow,
+        });
+        let guards = (terms.zip(prelude))
+            .map(|((small, large), first)| [first, vec![Guard::AtMost(small, large)]].concat());
+        self.add(Condition::essential(claim, guards));
+    }
+}
+
+/// The smaller and the larger side, if the proviso is an inequality.
+fn inequality(proviso: &Proviso) -> Option<(Poly, Poly)> {
+    match proviso {
+        Proviso::AtMost(small, large) => Some((small.clone(), large.clone())),
+        Proviso::Fits(least, Side::Low, ty) => Some((ty.range().0.into(), least.clone())),
+        Proviso::Fits(most, Side::High, ty) => Some((most.clone(), ty.range().1.into())),
+        Proviso::NoRepeats(_) => None,
+    }
+}
