@@ -21,7 +21,7 @@ pub use iteration::IterationStart;
 pub use resolve::{FileLoader, ModuleTree};
 use resolve::{ItemIndex, TypeResolver};
 pub use syntax::ParsedFile;
-pub use {FileLoader as Loader, ModuleTree as Tree, looplens_source::without_dots};
+pub use {FileLoader as Loader, ModuleTree as Tree};
 
 pub struct Crate {
     pub tree: ModuleTree,

@@ -16,6 +16,8 @@ mod iter;
 mod lowerer;
 mod memory;
 mod state;
+#[cfg(test)]
+mod tests;
 mod value;
 
 use looplens_ir::{FunctionId, Unit};

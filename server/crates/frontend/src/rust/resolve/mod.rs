@@ -7,6 +7,8 @@
 mod files;
 mod items;
 mod macros;
+#[cfg(test)]
+mod tests;
 mod types;
 
 pub use files::{FileLoader, ModuleTree};

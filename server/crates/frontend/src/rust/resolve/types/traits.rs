@@ -12,7 +12,7 @@ pub enum AutoTrait {
 }
 
 /// Ordered from the best. Each text names the type at fault.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ThreadSafety {
     Safe,
     Unknown,
