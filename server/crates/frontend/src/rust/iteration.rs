@@ -5,19 +5,13 @@ use looplens_source::Span;
 
 use super::syntax::{ParsedFile, Syntax, link};
 
-/// Adapters that run the user's code for each item, and those that only pass items on.
-const WORKING: &[&str] = &[
-    "map",
-    "filter",
-    "filter_map",
-    "flat_map",
-    "inspect",
-    "take_while",
-    "skip_while",
-    "map_while",
-    "scan",
-];
+/// An adapter that runs the user's code for each item.
+fn runs_code(name: &str) -> bool {
+    matches!(name, "map" | "filter" | "filter_map" | "flat_map" | "inspect" | "scan")
+        || matches!(name, "take_while" | "skip_while" | "map_while")
+}
 
+/// The adapters that only pass items on.
 const PASSING: &[&str] =
     &["enumerate", "zip", "rev", "copied", "cloned", "skip", "take", "step_by", "chain", "flatten"];
 
@@ -53,10 +47,10 @@ impl ParsedFile {
         let mut items = if extending.is_some() { node } else { link(node)?.0 };
         let mut before_work = items;
         while let Some((receiver, Link { name, .. })) = link(items)
-            && WORKING.iter().chain(PASSING).any(|known| *known == &*name)
+            && (runs_code(&name) || PASSING.contains(&&*name))
         {
             items = receiver;
-            before_work = if WORKING.contains(&&*name) { receiver } else { before_work };
+            before_work = if runs_code(&name) { receiver } else { before_work };
         }
         let is_iterator =
             extending.is_none() || link(before_work).is_some() || before_work.span != span;

@@ -21,7 +21,6 @@ pub use iteration::IterationStart;
 pub use resolve::{FileLoader, ModuleTree};
 use resolve::{ItemIndex, TypeResolver};
 pub use syntax::ParsedFile;
-pub use {FileLoader as Loader, ModuleTree as Tree};
 
 pub struct Crate {
     pub tree: ModuleTree,
@@ -41,7 +40,7 @@ impl Crate {
     /// that is.
     pub fn lower(&self, file: &Path) -> Option<(Unit, u32)> {
         let items = ItemIndex::new(&self.tree, &self.dependencies, self.edition);
-        let file = items.file_number(file)?;
+        let file = items.files().iter().position(|path| path == file)? as u32;
         Some((lower::lower_file(&items, &TypeResolver::new(&items), file), file))
     }
 }

@@ -2,8 +2,6 @@
 //!
 //! A number is passed as it is, a slice as a pointer and a length, and all else by its address.
 
-use std::rc::Rc;
-
 use looplens_ir::{
     Access, Call, Expr, Function, FunctionId, Place, Statement, Storage, ValueType, VariableId,
 };
@@ -39,7 +37,7 @@ impl<'a> Lowerer<'a> {
             site: self.site(item.node),
             owner: self.items.owner_name(item).map(Into::into),
             parameters,
-            has_unknown_callers: true,
+
             ..Function::default()
         };
         self.ir.finish_function(function, lowered)
@@ -62,28 +60,22 @@ impl<'a> Lowerer<'a> {
         variable.is_constant = !is_mut || !ty.is_scalar();
         let mutable = ty.mutability().unwrap_or(is_mut);
         let own = Lvalue::variable(ids[0], ty.clone(), name, mutable);
-        let (pointer, via) =
-            (Expr::load(Access { ty: ValueType::POINTER, ..self.access(&own) }), own.via);
+        let pointer = Expr::load(Access { ty: ValueType::POINTER, ..self.access(&own) });
         let value = match (&ty.kind, ty.arg(0)) {
             _ if ty.is_scalar() => Value::Place(own),
             (TyKind::Ref(_), target) if target.kind == TyKind::Slice => {
-                let (spelling, ty) = (format!("{spelling}.len()"), Ty::usize());
-                ids.push(self.ir.add_variable(
-                    &spelling,
-                    ty.value_type(),
-                    Storage::Automatic,
-                    site,
-                ));
+                let (spelling, count) = (format!("{spelling}.len()"), Ty::usize().value_type());
+                ids.push(self.ir.add_variable(&spelling, count, Storage::Automatic, site));
                 self.ir.newest_variable().1.is_constant = true;
-                let length = self.load(&Lvalue::variable(ids[1], ty, name, mutable));
-                let view = SliceView { first: pointer, length, element: target.arg(0), via };
-                Value::Borrow(Rc::new(Value::Slice(view)), mutable)
+                let length = self.load(&Lvalue::variable(ids[1], Ty::usize(), name, mutable));
+                let view =
+                    SliceView { first: pointer, length, element: target.arg(0), via: own.via };
+                Value::Slice(view).borrowed(mutable)
             }
             (TyKind::Ref(_), ty) => {
-                let target = Lvalue { place: Place::deref(pointer), ty, via };
-                Value::Borrow(Rc::new(Value::Place(target)), mutable)
+                Value::Place(own.at(Place::deref(pointer), ty)).borrowed(mutable)
             }
-            _ => Value::Place(Lvalue { place: Place::deref(pointer), ty, via }),
+            _ => Value::Place(own.at(Place::deref(pointer), ty)),
         };
         match value {
             Value::Borrow(..) if is_mut => drop(self.bind_declared(node, value)),

@@ -110,12 +110,8 @@ impl<'a> Lowerer<'a> {
             tracing::trace!(line = call.line, model, says, "library model");
             let name = call.field("macro").map(|path| format!("{}!", path.text()));
             let written = name.unwrap_or_else(|| callee_name(call)).into();
-            self.ir.add_model(ModelUse {
-                site: self.site(call),
-                written,
-                model: model.into(),
-                says,
-            });
+            let (site, model) = (self.site(call), model.into());
+            self.ir.add_model(ModelUse { site, written, model, says });
         }
     }
 
@@ -149,14 +145,9 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Lowers `text`, which stands elsewhere, at this point.
-    pub fn inline<T>(
-        &mut self,
-        text: &Node,
-        env: Env<'a>,
-        lower: impl FnOnce(&mut Self) -> T,
-    ) -> T {
+    pub fn inline<T>(&mut self, text: &Node, env: Env<'a>, run: impl FnOnce(&mut Self) -> T) -> T {
         self.inlining.enter(text);
-        let result = self.within(env, lower);
+        let result = self.within(env, run);
         self.inlining.leave();
         result
     }

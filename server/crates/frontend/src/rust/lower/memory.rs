@@ -1,12 +1,10 @@
 //! Reads, writes, borrows and temporaries.
 
-use std::rc::Rc;
-
 use looplens_ir::{Access, Expr, Node as IrNode, Place, ReductionOp, Statement, Storage};
 
 use super::lowerer::Lowerer;
 use super::value::{Lvalue, SliceView, Value, aggregate, both, less};
-use crate::rust::resolve::{InferKind, Ty, TyKind};
+use crate::rust::resolve::{Ty, TyKind};
 use crate::rust::syntax::Node;
 
 impl<'a> Lowerer<'a> {
@@ -93,7 +91,7 @@ impl<'a> Lowerer<'a> {
             TyKind::Ref(mutable) => {
                 let mut target = lvalue.target(ty.arg(0));
                 target.via.mutable = mutable;
-                Value::Borrow(Rc::new(Value::Place(target)), mutable)
+                Value::Place(target).borrowed(mutable)
             }
             _ => Value::Computed(self.load(&lvalue), ty),
         }
@@ -143,7 +141,7 @@ impl<'a> Lowerer<'a> {
         if mutable {
             self.mentions.note_mutation(target.via());
         }
-        Value::Borrow(Rc::new(target), mutable)
+        target.borrowed(mutable)
     }
 
     /// Stops following a value: it accounts now for all that can later be done through it.
@@ -155,7 +153,7 @@ impl<'a> Lowerer<'a> {
             Value::Record(_, fields) => {
                 let (parts, types): (_, Vec<Ty>) =
                     fields.iter().map(|(_, part)| self.release(part.clone(), node)).unzip();
-                let ty = if ty.kind == TyKind::Tuple { Ty::new(TyKind::Tuple, types) } else { ty };
+                let ty = if ty.kind == TyKind::Tuple { Ty::tuple(types) } else { ty };
                 return (aggregate(parts), ty);
             }
             Value::Closure(closure) => vec![self.call_any_times(&closure, None, node)],
@@ -207,24 +205,5 @@ impl<'a> Lowerer<'a> {
     pub fn scalar(&mut self, value: Value<'a>, node: &'a Node) -> (Expr, Ty) {
         let value = self.peel(value, node);
         self.release(value, node)
-    }
-
-    /// A variable for the value of a construct with several ends.
-    pub fn slot(&mut self, node: &'a Node, role: &str) -> Lvalue<'a> {
-        let ty = TyKind::Infer(self.env.context_of(node, role), InferKind::Any).into();
-        self.declare(ty, Storage::Temporary, node)
-    }
-
-    /// The slot's value, once all its ends have been seen.
-    pub fn slot_value(&self, slot: Lvalue<'a>) -> Value<'a> {
-        Value::Place(Lvalue { ty: self.inference.resolve(&slot.ty), ..slot })
-    }
-
-    pub fn fill(&mut self, slot: &Lvalue<'a>, value: Value<'a>) {
-        let (expr, ty) = self.release(value, slot.via.node);
-        if ty.kind != TyKind::Never {
-            self.inference.widen(&slot.ty, &ty);
-            self.initialise(slot, expr);
-        }
     }
 }

@@ -12,15 +12,13 @@ impl Node {
     }
 
     pub fn unparenthesized(&self) -> &Node {
-        match self.first() {
-            Some(inner) if self.kind == Syntax::ParenthesizedExpression => inner.unparenthesized(),
-            _ => self,
-        }
+        let inner = self.of_kind(Syntax::ParenthesizedExpr).and_then(Node::first);
+        inner.map_or(self, Node::unparenthesized)
     }
 
     /// A statement's expression, without the semicolon.
     pub fn expression(&self) -> &Node {
-        self.first().filter(|_| self.kind == Syntax::ExpressionStatement).unwrap_or(self)
+        self.first().filter(|_| self.kind == Syntax::ExprStatement).unwrap_or(self)
     }
 
     /// The label of a loop or a block, or the one that a jump names.
@@ -29,8 +27,7 @@ impl Node {
     }
 
     pub fn is_loop(&self) -> bool {
-        use Syntax::{ForExpression, LoopExpression, WhileExpression};
-        matches!(self.kind, ForExpression | WhileExpression | LoopExpression)
+        matches!(self.kind, Syntax::ForExpr | Syntax::WhileExpr | Syntax::LoopExpr)
     }
 
     /// What a call calls, without type arguments: `a.f` in `a.f::<T>()`.
@@ -52,9 +49,8 @@ impl Node {
 
 /// The parameters of a function, with `self`.
 pub fn parameters(function: &Node) -> impl Iterator<Item = &Node> {
-    function
-        .list("parameters")
-        .filter(|node| matches!(node.kind, Syntax::Parameter | Syntax::SelfParameter))
+    let kinds = [Syntax::Parameter, Syntax::SelfParameter];
+    function.list("parameters").filter(move |node| kinds.contains(&node.kind))
 }
 
 pub fn has_receiver(function: &Node) -> bool {
@@ -101,19 +97,28 @@ pub fn link(call: &Node) -> Option<(&Node, Link)> {
 }
 
 /// The nodes of a kind under `node`, but not in its closures or items.
-pub fn in_own_code<'a>(node: &'a Node, kind: Syntax) -> Vec<&'a Node> {
-    let is_own =
-        |child: &&Node| !matches!(child.kind, Syntax::ClosureExpression | Syntax::FunctionItem);
+pub fn in_own_code(node: &Node, kind: Syntax) -> Vec<&Node> {
+    let is_own = |child: &&Node| !matches!(child.kind, Syntax::ClosureExpr | Syntax::FunctionItem);
     let mut found: Vec<&Node> =
         node.named().filter(is_own).flat_map(|child| in_own_code(child, kind)).collect();
-    found.extend((node.kind == kind).then_some(node));
+    found.extend(node.of_kind(kind));
     found
+}
+
+/// It has a `return`, a `break`, a `continue` or a `?`.
+pub fn has_jump(node: &Node) -> bool {
+    node.any(&mut |it| it.is_token(&["return", "break", "continue"]) || it.kind == Syntax::TryExpr)
+}
+
+/// The pattern of a `let`, a `for`, an arm or a parameter, or the parameters of a closure.
+pub fn binder(node: &Node) -> Option<&Node> {
+    node.field("pattern").or(node.field("parameters"))
 }
 
 /// Evaluating it twice does no harm: it is made of places and numbers, with no call but `len()`.
 pub fn is_repeatable(node: &Node) -> bool {
     !node.any(&mut |part| match part.kind {
-        Syntax::CallExpression => !part.field_text("function").ends_with(".len"),
-        kind => matches!(kind, Syntax::Block | Syntax::MacroInvocation | Syntax::TryExpression),
+        Syntax::CallExpr => !part.field_text("function").ends_with(".len"),
+        kind => matches!(kind, Syntax::Block | Syntax::MacroInvocation | Syntax::TryExpr),
     })
 }

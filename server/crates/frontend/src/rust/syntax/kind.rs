@@ -16,31 +16,31 @@ macro_rules! kinds {
 }
 
 kinds! {
-    AbstractType ArrayExpression ArrayType AssignmentExpression AsyncBlock AttributeItem
-    AwaitExpression BaseFieldInitializer BinaryExpression Block BooleanLiteral BoundedType
-    BracketedType BreakExpression CallExpression CapturedPattern CharLiteral ClosureExpression
-    CompoundAssignmentExpr ConstBlock ConstItem ContinueExpression DynamicType EmptyStatement
-    EnumItem EnumVariant Error ExpressionStatement ExternCrateDeclaration FieldDeclaration
-    FieldExpression FieldIdentifier FieldInitializer FieldPattern FloatLiteral ForExpression
+    AbstractType ArrayExpr ArrayType AssignmentExpr AsyncBlock AttributeItem
+    AwaitExpr BaseFieldInitializer BinaryExpr Block BooleanLiteral BoundedType
+    BracketedType BreakExpr CallExpr CapturedPat CharLiteral ClosureExpr
+    CompoundAssignmentExpr ConstBlock ConstItem ContinueExpr DynamicType EmptyStatement
+    EnumItem EnumVariant Error ExprStatement ExternCrateDeclaration FieldDeclaration
+    FieldExpr FieldIdentifier FieldInitializer FieldPat FloatLiteral ForExpr
     ForeignModItem FunctionItem FunctionModifiers FunctionSignatureItem FunctionType GenericFunction
-    GenericType GenericTypeWithTurbofish HigherRankedTraitBound Identifier IfExpression ImplItem
-    IndexExpression InnerAttributeItem IntegerLiteral Label LetChain LetCondition LetDeclaration
-    Lifetime LifetimeParameter LoopExpression MacroDefinition MacroInvocation MacroRule
-    MatchExpression Metavariable ModItem MutPattern MutableSpecifier NeverType OrPattern Parameter
-    ParenthesizedExpression PointerType PrimitiveType QualifiedType RangeExpression RawStringLiteral
-    RefPattern ReferenceExpression ReferencePattern ReferenceType RemainingFieldPattern
-    ReturnExpression ScopedIdentifier ScopedTypeIdentifier ScopedUseList SelfParameter Shebang
-    ShorthandFieldIdentifier ShorthandFieldInitializer SlicePattern SourceFile StaticItem
-    StringContent StringLiteral StructExpression StructItem StructPattern TokenTree TraitItem
-    TryExpression TupleExpression TuplePattern TupleStructPattern TupleType TypeBinding
-    TypeCastExpression TypeItem UnaryExpression UnionItem UnitExpression UnitType UnsafeBlock
-    UseDeclaration UseList UseWildcard VisibilityModifier WhereClause WhileExpression
+    GenericType GenericTypeWithTurbofish HigherRankedTraitBound Identifier IfExpr ImplItem
+    IndexExpr InnerAttributeItem IntegerLiteral Label LetChain LetCondition LetDeclaration
+    Lifetime LifetimeParameter LoopExpr MacroDefinition MacroInvocation MacroRule
+    MatchExpr Metavariable ModItem MutPat MutableSpecifier NeverType OrPat Parameter
+    ParenthesizedExpr PointerType PrimitiveType QualifiedType RangeExpr RawStringLiteral
+    RefPat ReferenceExpr ReferencePat ReferenceType RemainingFieldPat
+    ReturnExpr ScopedIdentifier ScopedTypeIdentifier ScopedUseList SelfParameter Shebang
+    ShorthandFieldIdentifier ShorthandFieldInitializer SlicePat SourceFile StaticItem
+    StringContent StringLiteral StructExpr StructItem StructPat TokenTree TraitItem
+    TryExpr TupleExpr TuplePat TupleStructPat TupleType TypeBinding
+    TypeCastExpr TypeItem UnaryExpr UnionItem UnitExpr UnitType UnsafeBlock
+    UseDeclaration UseList UseWildcard VisibilityModifier WhereClause WhileExpr
 }
 
 impl Syntax {
-    /// `call_expression` is [`Self::CallExpression`].
+    /// `call_expression` is [`Self::CallExpr`], and `tuple_pattern` is [`Self::TuplePat`].
     pub(super) fn named(name: &str) -> Self {
-        let joined = name.replace('_', "");
+        let joined = name.replace("expression", "expr").replace("pattern", "pat").replace('_', "");
         match NAMES.iter().find(|(_, known)| known.eq_ignore_ascii_case(&joined)) {
             Some((kind, _)) => *kind,
             None if name == "self" => Self::SelfValue,

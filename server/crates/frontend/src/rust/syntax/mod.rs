@@ -7,8 +7,8 @@ mod node;
 mod parse;
 
 pub use constructs::{
-    bounds_on, callee_name, generic_names, has_receiver, in_own_code, is_repeatable, link,
-    method_name, parameters,
+    binder, bounds_on, callee_name, generic_names, has_jump, has_receiver, in_own_code,
+    is_repeatable, link, method_name, parameters,
 };
 pub use kind::Syntax;
 pub use node::Node;

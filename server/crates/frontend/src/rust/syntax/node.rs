@@ -134,6 +134,16 @@ impl Node {
         test(self) || self.children.iter().any(|child| child.any(test))
     }
 
+    /// Whether this node or one below it is of one of the kinds.
+    pub fn contains(&self, kinds: &[Syntax]) -> bool {
+        self.any(&mut |node| kinds.contains(&node.kind))
+    }
+
+    /// This node, if it is of the kind.
+    pub fn of_kind(&self, kind: Syntax) -> Option<&Node> {
+        (self.kind == kind).then_some(self)
+    }
+
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Node)) {
         visit(self);
         self.children.iter().for_each(|child| child.walk(visit));

@@ -173,11 +173,11 @@ fn reparse(tokens: &Node, text: &str, lead: usize, depth: usize) -> Option<Node>
 
 /// The grammar reads `break (a, b)` as a call of `break`, and `break -x` as a difference.
 fn mend_break(node: &mut Node, depth: usize) {
-    if node.kind == Syntax::BreakExpression || !node.text().starts_with("break") {
+    if node.kind == Syntax::BreakExpr || !node.text().starts_with("break") {
         return;
     }
     let mut leftmost = std::iter::successors(Some(&*node), |it| it.children.first());
-    let Some(jump) = leftmost.find(|it| it.kind == Syntax::BreakExpression) else { return };
+    let Some(jump) = leftmost.find(|it| it.kind == Syntax::BreakExpr) else { return };
     let (keyword, rest) = node.text().split_at(jump.span.end - node.span.start);
     let blank = String::from_iter(keyword.bytes().map(|it| if it == b'\n' { '\n' } else { ' ' }));
     let value =
@@ -186,7 +186,7 @@ fn mend_break(node: &mut Node, depth: usize) {
         node.has_error = true;
         return;
     };
-    while node.kind != Syntax::BreakExpression {
+    while node.kind != Syntax::BreakExpr {
         let first = node.children.swap_remove(0);
         (node.kind, node.name, node.children) = (first.kind, first.name, first.children);
     }

@@ -11,13 +11,13 @@
 
 use std::rc::Rc;
 
-use looplens_ir::{Expr, Site, Statement};
+use looplens_ir::{Expr, Site};
 
 use super::ResolvedCall;
 use crate::rust::lower::iter::is_consumer;
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::{Closure, Env, JumpTarget, Value};
-use crate::rust::resolve::{Item, Ty};
+use crate::rust::lower::value::{Closure, Env, Value};
+use crate::rust::resolve::{InferKind, Item, Ty};
 use crate::rust::syntax::{Node, Syntax, generic_names, parameters};
 
 /// A function this short that returns a reference is followed to what it refers to.
@@ -39,7 +39,7 @@ impl<'a> Lowerer<'a> {
             return self.opaque("nests its closures too deeply".into(), node);
         }
         self.inline(closure.node, closure.env.clone(), |this| match closure.node.kind {
-            Syntax::ClosureExpression => this.inline_closure(closure.node, arguments),
+            Syntax::ClosureExpr => this.inline_closure(closure.node, arguments),
             _ => {
                 this.locals.set_accumulators(&[]);
                 this.call_path(closure.node, arguments, closure.node)
@@ -48,14 +48,11 @@ impl<'a> Lowerer<'a> {
     }
 
     fn inline_closure(&mut self, node: &'a Node, arguments: Vec<Value<'a>>) -> Value<'a> {
-        for (parameter, argument) in node.list("parameters").zip(arguments) {
-            let argument = match parameter
-                .field("type")
-                .filter(|_| parameter.kind == Syntax::Parameter)
-            {
-                Some(declared) => self.coerce(argument, &self.annotated(Some(declared)), parameter),
-                None => argument,
-            };
+        for (parameter, mut argument) in node.list("parameters").zip(arguments) {
+            let declared = parameter.of_kind(Syntax::Parameter).and_then(|it| it.field("type"));
+            if declared.is_some() {
+                argument = self.coerce(argument, &self.annotated(declared), parameter);
+            }
             self.unify(&argument, &self.fresh(parameter, "parameter"));
             match parameter.kind {
                 Syntax::Parameter => self.bind_declared(parameter, argument),
@@ -73,23 +70,17 @@ impl<'a> Lowerer<'a> {
     /// Lowers the body of a closure or of a function that is inlined.
     fn inline_body(&mut self, body: &'a Node) -> Value<'a> {
         self.env.targets.clear();
-        if !body
-            .any(&mut |part| matches!(part.kind, Syntax::ReturnExpression | Syntax::TryExpression))
-        {
+        if !body.contains(&[Syntax::ReturnExpr, Syntax::TryExpr]) {
             let value = self.expr(body);
             self.unify(&value, &self.env.result.clone());
             return self.read(value);
         }
-        let (label, result) = (self.ir.label(), self.slot(body, "returned"));
-        self.inference.unify(&result.ty, &self.env.result);
-        self.env.exit =
-            Some(JumpTarget { label, name: None, result: Some(result.clone()), is_loop: false });
-        let (block, ()) = self.nested(|this| {
+        self.labelled(body, "returned", |this, end| {
+            end.result.as_ref().inspect(|slot| this.inference.unify(&slot.ty, &this.env.result));
+            this.env.exit = Some(end.clone());
             let value = this.expr(body);
-            this.fill(&result, value);
-        });
-        self.emit(Statement::Labelled(label, block));
-        self.slot_value(result)
+            this.fill(&end, value);
+        })
     }
 
     /// Accounts for any number of calls with any arguments. `signature` ends in the result.
@@ -99,11 +90,10 @@ impl<'a> Lowerer<'a> {
         signature: Option<&[Ty]>,
         node: &'a Node,
     ) -> Expr {
-        let is_literal = closure.node.kind == Syntax::ClosureExpression;
-        let own = closure.node.list("parameters");
-        let own = self.within(closure.env.clone(), |this| {
-            own.map(|parameter| this.fresh(parameter, "parameter")).collect::<Vec<_>>()
-        });
+        let is_literal = closure.node.kind == Syntax::ClosureExpr;
+        let variable =
+            |it| self.inference.variable(closure.env.context_of(it, "parameter"), InferKind::Any);
+        let own: Vec<Ty> = closure.node.list("parameters").map(variable).collect();
         let (result, parameters) = match signature.and_then(<[Ty]>::split_last) {
             Some((result, parameters)) => (result.clone(), parameters),
             None if is_literal => (Ty::unknown(), &own[..]),
@@ -148,7 +138,7 @@ impl<'a> Lowerer<'a> {
             |it: &Item| generic_names(it.node).next().is_some() || it.node.kind == TraitItem;
         let is_generic = is_generic(item)
             || self.items.owner_of(item).is_some_and(is_generic)
-            || parameters(item.node).any(|node| node.any(&mut |part| part.kind == AbstractType));
+            || parameters(item.node).any(|node| node.contains(&[AbstractType]));
         let is_abstract = |ty: &Ty| self.inference.resolve(ty).any(&mut Ty::is_abstract);
         let is_concrete = !call.scope.generics.iter().any(|(_, ty)| is_abstract(ty));
         let takes_code =
@@ -182,8 +172,8 @@ impl<'a> Lowerer<'a> {
     }
 
     fn bind_parameter(&mut self, parameter: &'a Node, mut argument: Value<'a>) {
-        let name = parameter.child(Syntax::SelfValue);
-        let Some(name) = name.filter(|_| parameter.kind == Syntax::SelfParameter) else {
+        let receiver = parameter.of_kind(Syntax::SelfParameter);
+        let Some(name) = receiver.and_then(|it| it.child(Syntax::SelfValue)) else {
             return drop(self.bind_declared(parameter, argument));
         };
         if !parameter.has_token("&") {

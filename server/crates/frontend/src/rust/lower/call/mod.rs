@@ -29,7 +29,7 @@ impl<'a> Lowerer<'a> {
         let Some((function, callee)) = node.field("function").zip(node.callee()) else {
             return Value::unit();
         };
-        if callee.kind == Syntax::FieldExpression {
+        if callee.kind == Syntax::FieldExpr {
             return self.method_call(node, callee);
         }
         let is_path = matches!(callee.kind, Syntax::Identifier | Syntax::ScopedIdentifier);
@@ -98,11 +98,8 @@ impl<'a> Lowerer<'a> {
         let result = self.inference.resolve(&self.types.result_type(item.node, &scope));
         let call = ResolvedCall { function, scope, parameters, arguments, result, node };
         if item.is_model {
-            self.note_model(
-                node,
-                &self.items.qualified_name(item),
-                self.items.describe_model(item),
-            );
+            let model = self.items.qualified_name(item);
+            self.note_model(node, &model, self.items.describe_model(item));
         } else if self.items.owner_of(item).is_some_and(Item::is_of_trait) {
             self.note_unread_file(name, node);
         }
@@ -127,14 +124,13 @@ impl<'a> Lowerer<'a> {
         let mut scope = self.types.scope_of(item, &mut |_, name, _| self.fresh(node, &role(name)));
         if let (Some(own), Some(declared)) = (own, scope.generic("Self")) {
             self.inference.unify(&declared, &own);
-            let is_alias = item.is_model && declared.kind != own.kind;
-            if is_alias {
+            // The model stands for another type too, as that of `HashMap` does for `BTreeMap`.
+            if item.is_model && declared.kind != own.kind {
                 declared.args.iter().zip(&*own.args).for_each(|(a, b)| self.inference.unify(a, b));
                 scope.generics.push(("Self", own));
             }
         }
         scope.generics.push(("AnyInt", self.fresh_of(node, "AnyInt", InferKind::Int)));
-
         for (name, written) in generic_names(item.node).zip(node.turbofish()) {
             let generic = scope.generic(name).unwrap_or_else(Ty::unknown);
             self.inference.unify(&generic, &self.annotated(Some(written)));

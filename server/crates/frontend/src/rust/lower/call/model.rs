@@ -61,7 +61,7 @@ impl<'a> Lowerer<'a> {
             if let TyKind::Abstract(it) = &ty.kind { it.signature.as_deref() } else { None };
         match (argument, signature) {
             // A function passed as a pattern, as in `text.find(is_vowel)`.
-            (Value::Closure(closure), None) if closure.node.kind != Syntax::ClosureExpression => {
+            (Value::Closure(closure), None) if closure.node.kind != Syntax::ClosureExpr => {
                 self.call_any_times(&closure, Some(&[TyKind::Char.into(), Ty::unknown()]), node)
             }
             (Value::Closure(closure), _) if ty.is_abstract() => {

@@ -7,43 +7,26 @@ use looplens_ir::{Effect, Expr};
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::state::Mention;
 use crate::rust::lower::value::{MethodCall, Value};
-use crate::rust::resolve::{Def, Item, Mark, Ty, TyKind, TypeResolver, is_standard};
+use crate::rust::resolve::{Def, Item, Mark, TraitBounds, Ty, TyKind, is_standard};
 use crate::rust::syntax::{Node, callee_name};
-
-/// The methods of `rand`'s traits that advance a generator.
-const DRAWS: [&str; 13] = [
-    "gen",
-    "r#gen",
-    "gen_range",
-    "gen_bool",
-    "gen_ratio",
-    "random",
-    "random_range",
-    "random_bool",
-    "random_ratio",
-    "next_u32",
-    "next_u64",
-    "fill_bytes",
-    "sample",
-];
 
 /// The functions of `rand` that use the thread's own generator.
 const THREAD_DRAWS: [&str; 5] = ["random", "random_range", "random_bool", "thread_rng", "rng"];
-/// Methods that take `&self` by every convention.
-const READERS: [&str; 12] = [
-    "len",
-    "is_empty",
-    "clone",
-    "get",
-    "contains",
-    "iter",
-    "width",
-    "height",
-    "nrows",
-    "ncols",
-    "to_string",
-    "abs",
-];
+/// The types that can be changed through a shared reference.
+const CELLS: [&str; 5] = ["Cell", "RefCell", "Mutex", "RwLock", "Atomic"];
+
+/// A method of `rand`'s traits that advances a generator.
+fn is_draw(name: &str) -> bool {
+    matches!(name, "gen" | "r#gen" | "gen_range" | "gen_bool" | "gen_ratio" | "sample")
+        || matches!(name, "random" | "random_range" | "random_bool" | "random_ratio")
+        || matches!(name, "next_u32" | "next_u64" | "fill_bytes")
+}
+
+/// A method that takes `&self` by every convention.
+fn is_reader(name: &str) -> bool {
+    matches!(name, "len" | "is_empty" | "clone" | "get" | "contains" | "iter" | "to_string")
+        || matches!(name, "width" | "height" | "nrows" | "ncols" | "abs")
+}
 
 fn is_generator(ty: &Ty) -> bool {
     match &ty.kind {
@@ -52,8 +35,6 @@ fn is_generator(ty: &Ty) -> bool {
         _ => false,
     }
 }
-
-const CELLS: [&str; 5] = ["Cell", "RefCell", "Mutex", "RwLock", "Atomic"];
 
 fn is_constructor(owner: &Ty, function: &str) -> bool {
     is_generator(owner)
@@ -107,12 +88,8 @@ impl<'a> Lowerer<'a> {
     /// The type that the code around a call asks for, or else some type of the other crate.
     fn foreign_result(&mut self, origin: &str, node: &'a Node) -> Ty {
         self.inference.ask_for_second_pass();
-        match self.fresh(node, "result") {
-            open if open.is_unknown() && !self.inference.is_first_pass() => {
-                TyKind::Foreign(origin.into()).into()
-            }
-            ty => ty,
-        }
+        let ty = self.fresh(node, "result");
+        if ty.is_unknown() && !self.inference.is_first_pass() { Ty::foreign(origin) } else { ty }
     }
 
     /// Hands values to code that cannot be seen, which may use anything that their types allow.
@@ -136,14 +113,11 @@ impl<'a> Lowerer<'a> {
 
     pub fn call_unseen_method(&mut self, call: MethodCall<'a>) -> Value<'a> {
         let MethodCall { receiver, name, arguments, node } = call;
-        let receiver = self.peel(receiver, node);
-        let is_visible = |types: &TypeResolver, ty: &Ty| {
-            !types.is_marked(ty, Mark::Pointer) && !ty.is_reference()
-        };
-        let receiver =
-            self.deref_until(receiver, true, node, &is_visible).unwrap_or_else(|same| same);
+        let (mut receiver, types) = (self.peel(receiver, node), self.types);
+        let is_visible = |ty: &Ty| !types.is_marked(ty, Mark::Pointer) && !ty.is_reference();
+        self.deref_until(&mut receiver, true, node, is_visible);
         let ty = self.type_of(&receiver);
-        if is_generator(&ty) && DRAWS.contains(&name) {
+        if is_generator(&ty) && is_draw(name) {
             return self.draw(MethodCall { receiver, name, arguments, node });
         }
         let origin = match &ty.kind {
@@ -153,7 +127,7 @@ impl<'a> Lowerer<'a> {
             _ => None,
         };
         let mut operands = self.hand_over(arguments, node);
-        let may_write = receiver.is_mutable() && !READERS.contains(&name) && !ty.is_scalar();
+        let may_write = receiver.is_mutable() && !is_reader(name) && !ty.is_scalar();
         let Some(origin) = origin.filter(|_| !may_write || self.is_own_iteration(&receiver)) else {
             operands.push(self.release(receiver.shared(), node).0);
             return self.opaque_call(name, operands, node);
@@ -187,10 +161,8 @@ impl<'a> Lowerer<'a> {
             _ if name.ends_with("bool") || name.ends_with("ratio") => TyKind::Bool.into(),
             Some(range) if name.ends_with("range") => range.arg(0),
             _ if written.is_some() => self.annotated(written),
-            _ => name
-                .strip_prefix("next_")
-                .and_then(Ty::primitive)
-                .unwrap_or_else(|| self.fresh(node, "drawn")),
+            _ if let Some(ty) = name.strip_prefix("next_").and_then(Ty::primitive) => ty,
+            _ => self.fresh(node, "drawn"),
         };
         let operands = self.hand_over(arguments, node);
         let generator = self.locate(generator, node);
@@ -202,12 +174,11 @@ impl<'a> Lowerer<'a> {
 
     pub fn call_unseen_closure(
         &mut self,
-        callee: Value<'a>,
+        mut callee: Value<'a>,
         arguments: Vec<Value<'a>>,
         node: &'a Node,
     ) -> Value<'a> {
-        let is_callable = |_: &TypeResolver, ty: &Ty| ty.is_abstract();
-        let callee = self.deref_until(callee, true, node, &is_callable).unwrap_or_else(|same| same);
+        self.deref_until(&mut callee, true, node, Ty::is_abstract);
         let name = callee.via().map_or_else(|| callee_name(node), |via| via.node.summary());
         let TyKind::Abstract(bounds) = self.type_of(&callee).kind else {
             let operands = self.hand_over(arguments, node);
@@ -226,12 +197,8 @@ impl<'a> Lowerer<'a> {
         Value::derived(result, operands)
     }
 
-    pub fn assume_pure_operator<'t>(
-        &mut self,
-        mut operands: impl Iterator<Item = &'t Ty>,
-        node: &'a Node,
-    ) {
-        let owner = operands.find_map(|ty| match ty.peeled().kind {
+    pub fn assume_pure_operator(&mut self, operands: &[Ty], node: &'a Node) {
+        let owner = operands.iter().find_map(|ty| match ty.peeled().kind {
             TyKind::Foreign(path) => path.split("::").next().map(str::to_owned),
             TyKind::Abstract(bounds) => Some(bounds.name.clone()),
             _ => None,
@@ -243,15 +210,12 @@ impl<'a> Lowerer<'a> {
 
     /// A standard trait of a type that cannot be seen is code that cannot be seen.
     pub fn note_unseen_traits(&mut self, ty: &Ty, traits: &[&str], node: &'a Node) {
+        let is_harmless =
+            |it: &TraitBounds| it.signature.is_some() || it.has("Copy") && traits == ["Clone"];
         let mut unseen = None;
         ty.any(&mut |part| {
             unseen = match &part.kind {
-                TyKind::Abstract(bounds)
-                    if bounds.signature.is_none()
-                        && !(bounds.has("Copy") && traits == ["Clone"]) =>
-                {
-                    Some(bounds.name.clone())
-                }
+                TyKind::Abstract(bounds) if !is_harmless(bounds) => Some(bounds.name.clone()),
                 TyKind::Foreign(path) if !is_standard(path) => Some(path.to_string()),
                 _ => None,
             };
@@ -270,7 +234,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A method of a trait object or of a generic parameter may be one that is not at hand.
-    pub(super) fn note_open_trait(&mut self, receiver: &Ty, function: &Item, node: &'a Node) {
+    pub fn note_open_trait(&mut self, receiver: &Ty, function: &Item, node: &'a Node) {
         let TyKind::Abstract(bounds) = &receiver.kind else { return };
         let mut traits = bounds.traits.iter().map(|id| &self.items[*id]);
         let open = traits.find(|it| self.items.may_have_unseen_implementations(it));
@@ -281,13 +245,10 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A file that was not read may implement traits for the crate's types, and hide their methods.
-    pub(super) fn note_unread_file(&mut self, used: &str, node: &'a Node) {
+    pub fn note_unread_file(&mut self, used: &str, node: &'a Node) {
         if let Some(file) = self.items.unseen().unread_file().and_then(Path::file_name) {
-            let file = file.display();
-            self.opaque(
-                format!("uses {used}, which may have code in {file}, a file that is not UTF-8"),
-                node,
-            );
+            let place = format!("{}, a file that is not UTF-8", file.display());
+            self.opaque(format!("uses {used}, which may have code in {place}"), node);
         }
     }
 }

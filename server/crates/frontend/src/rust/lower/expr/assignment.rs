@@ -17,7 +17,7 @@ impl<'a> Lowerer<'a> {
         if target.text() == "_" {
             return self.discard(value, node);
         }
-        if target.kind == Syntax::TupleExpression {
+        if target.kind == Syntax::TupleExpr {
             let value = self.hold(value, node);
             for (index, part) in target.parts().enumerate() {
                 let field = self.field(value.clone(), &index.to_string(), false, part);
@@ -49,10 +49,8 @@ impl<'a> Lowerer<'a> {
 
     pub fn compound_assignment(&mut self, node: &'a Node) -> Value<'a> {
         let symbol = node.field_text("operator").trim_end_matches('=');
-        let (Some(left), Some((method, _))) = (node.field("left"), arithmetic_operator(symbol))
-        else {
-            return self.unsupported(node);
-        };
+        let known = node.field("left").zip(arithmetic_operator(symbol));
+        let Some((left, (method, _))) = known else { return self.unsupported(node) };
         let value = self.optional(node.field("right"));
         let (target, value) = self.target_of(left, value);
         let types = [&target, &value].map(|value| self.type_of(value));
@@ -68,7 +66,7 @@ impl<'a> Lowerer<'a> {
             }
             Value::Place(lvalue) => {
                 let value = if types[0].is_scalar() && !types[1].peeled().is_scalar() {
-                    self.assume_pure_operator(types.iter(), node);
+                    self.assume_pure_operator(&types, node);
                     Value::derived(types[0].clone(), vec![self.release(value, node).0])
                 } else {
                     value

@@ -1,12 +1,10 @@
 //! Makes values fit the types that are declared for them.
 
-use std::rc::Rc;
-
 use looplens_ir::{Expr, ValueType};
 
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::value::Value;
-use crate::rust::resolve::{Ty, TyKind, TypeResolver, same_head};
+use crate::rust::resolve::{Ty, TyKind, same_head};
 use crate::rust::syntax::Node;
 
 impl<'a> Lowerer<'a> {
@@ -20,28 +18,30 @@ impl<'a> Lowerer<'a> {
         };
         let target = to.arg(0);
         let is_open = target.is_unknown() || target.is_abstract();
-        let referent = match from.kind {
+        let mut referent = match from.kind {
             TyKind::Ref(_) => self.deref(value, mutable, node),
             TyKind::Never => return value,
             _ => return self.reborrow_unseen(value, &to, node),
         };
-        let fits = |_: &TypeResolver, ty: &Ty| is_open || same_head(ty, &target);
-        match self.deref_until(referent, mutable, node, &fits) {
-            Ok(referent) => {
-                self.unify(&referent, &target);
-                if mutable {
-                    self.mentions.note_mutation(referent.via());
-                }
-                Value::Borrow(Rc::new(referent), mutable)
-            }
-            Err(referent) => self.reborrow_unseen(referent, &to, node),
+        if !self.deref_until(&mut referent, mutable, node, |ty| is_open || same_head(ty, &target)) {
+            return self.reborrow_unseen(referent, &to, node);
         }
+        self.unify(&referent, &target);
+        if mutable {
+            self.mentions.note_mutation(referent.via());
+        }
+        referent.borrowed(mutable)
     }
 
     fn reborrow_unseen(&mut self, value: Value<'a>, to: &Ty, node: &'a Node) -> Value<'a> {
         let borrowed = self.borrow(value, to.kind == TyKind::Ref(true), node);
-        let (expr, _) = self.release(borrowed, node);
-        let holder = self.temporary(expr, to.clone(), node);
+        self.retype(borrowed, to.clone(), node)
+    }
+
+    /// Stops following a value, and goes on with a copy that has another type.
+    fn retype(&mut self, value: Value<'a>, ty: Ty, node: &'a Node) -> Value<'a> {
+        let (expr, _) = self.release(value, node);
+        let holder = self.temporary(expr, ty, node);
         self.read(Value::Place(holder))
     }
 
@@ -63,12 +63,9 @@ impl<'a> Lowerer<'a> {
     /// Forgets the type of a value that becomes a trait object, since another may take its place.
     pub fn erase(&mut self, value: Value<'a>, declared: &Ty, node: &'a Node) -> Value<'a> {
         let (declared, own) = (self.inference.resolve(declared), self.type_of(&value));
-        if !declared.holds_dyn() || own.common(&declared) == own || own.kind == TyKind::Never {
-            return value;
-        }
-        let (expr, _) = self.release(value, node);
-        let holder = self.temporary(expr, declared, node);
-        self.read(Value::Place(holder))
+        let changes =
+            declared.holds_dyn() && own.common(&declared) != own && own.kind != TyKind::Never;
+        if changes { self.retype(value, declared, node) } else { value }
     }
 
     pub fn cast(&mut self, node: &'a Node) -> Value<'a> {

@@ -4,9 +4,12 @@ use looplens_ir::{Block, Effect, Expr, Jump, Label, Statement, Storage};
 
 use crate::rust::lower::form::TRIED;
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::{JumpTarget, Value, both, is_remark, maybe};
-use crate::rust::resolve::{Ty, TyKind};
+use crate::rust::lower::value::{JumpTarget, Lvalue, Value, both, is_remark, maybe};
+use crate::rust::resolve::{InferKind, Ty, TyKind};
 use crate::rust::syntax::{Node, Syntax};
+
+/// The statements and the value of each of two branches.
+type Branches<'a> = [(Block, Value<'a>); 2];
 
 impl<'a> Lowerer<'a> {
     /// The names that an `if let` binds stay in scope.
@@ -42,31 +45,24 @@ impl<'a> Lowerer<'a> {
         self.env.bindings = outer;
         let alternative = node.field("alternative").and_then(Node::first);
         let otherwise = self.nested(|this| this.optional(alternative));
-        self.choose(condition, then, otherwise, node)
+        self.choose(condition, [then, otherwise], node)
     }
 
     /// Runs one of two blocks, and gives the value of that one.
-    pub fn choose(
-        &mut self,
-        condition: Expr,
-        then: (Block, Value<'a>),
-        otherwise: (Block, Value<'a>),
-        node: &'a Node,
-    ) -> Value<'a> {
-        let [(mut then, first), (mut otherwise, second)] =
-            [then, otherwise].map(|(block, value)| {
-                self.nested(|this| {
-                    this.ir.append(block);
-                    this.release(value, node)
-                })
-            });
+    pub fn choose(&mut self, test: Expr, branches: Branches<'a>, node: &'a Node) -> Value<'a> {
+        let [(mut then, first), (mut otherwise, second)] = branches.map(|(block, value)| {
+            self.nested(|this| {
+                this.ir.append(block);
+                this.release(value, node)
+            })
+        });
         self.inference.unify(&first.1, &second.1);
         let ty = self.inference.resolve(&first.1).common(&self.inference.resolve(&second.1));
         let is_empty = |block: &Block| block.iter().all(is_remark);
         if ty.is_scalar() && is_empty(&then) && is_empty(&otherwise) {
             self.ir.append(then.into_iter().chain(otherwise));
-            let [condition, first, second] = [condition, first.0, second.0].map(Box::new);
-            return Value::Computed(Expr::Select(condition, first, second), ty);
+            let [test, first, second] = [test, first.0, second.0].map(Box::new);
+            return Value::Computed(Expr::Select(test, first, second), ty);
         }
         let has_value = ty != Ty::unit() && ty.kind != TyKind::Never;
         let result = has_value.then(|| self.declare(ty.clone(), Storage::Temporary, node));
@@ -77,38 +73,74 @@ impl<'a> Lowerer<'a> {
             });
             block.extend(tail);
         }
-        self.emit(Statement::If { condition, then, otherwise });
+        self.emit(Statement::If { condition: test, then, otherwise });
         result.map_or_else(|| Value::unknown(ty), Value::Place)
     }
 
     pub fn match_expression(&mut self, node: &'a Node) -> Value<'a> {
         let scrutinee = self.optional(node.field("value"));
         let scrutinee = self.matchable(scrutinee, node);
-        let (label, result) = (self.ir.label(), self.slot(node, "match"));
-        let arms: Vec<&Node> = node.list("body").collect();
-        let mut block = Vec::new();
-        for (index, arm) in arms.iter().enumerate() {
-            let (statements, ()) = self.nested(|this| {
-                let Some(head) = arm.field("pattern") else { return drop(this.expr(arm)) };
-                let matches = head.first().map(|pattern| this.bind(pattern, scrutinee.clone()));
-                let matches = matches.unwrap_or(Expr::Int(1));
-                // No other arm is left, so the last one matches.
-                let is_last = index + 1 == arms.len();
-                let condition = if is_last { Expr::Int(1) } else { matches.clone() };
-                this.emit(Statement::Evaluate(matches));
-                this.when_true(condition, |this| {
-                    let guard = this.condition(head.field("condition"));
-                    this.when_true(guard, |this| {
-                        let value = this.optional(arm.field("value"));
-                        this.fill(&result, value);
-                        this.emit_jump(Jump::Break(label), arm);
-                    });
-                });
+        let count = node.list("body").count();
+        self.labelled(node, "match", |this, end| {
+            for (index, arm) in node.list("body").enumerate() {
+                let (block, ()) =
+                    this.nested(|it| it.arm(arm, &scrutinee, index + 1 == count, &end));
+                this.ir.append(block);
+            }
+        })
+    }
+
+    fn arm(&mut self, arm: &'a Node, scrutinee: &Value<'a>, is_last: bool, end: &JumpTarget<'a>) {
+        let Some(head) = arm.field("pattern") else { return drop(self.expr(arm)) };
+        let matches = head.first().map_or(Expr::Int(1), |it| self.bind(it, scrutinee.clone()));
+        self.emit(Statement::Evaluate(matches.clone()));
+        // No other arm is left, so the last one matches.
+        self.when_true(if is_last { Expr::Int(1) } else { matches }, |this| {
+            let guard = this.condition(head.field("condition"));
+            this.when_true(guard, |this| {
+                let value = this.optional(arm.field("value"));
+                this.break_with(end, value, arm);
             });
-            block.extend(statements);
-        }
+        });
+    }
+
+    /// Lowers a construct with several ends. Each gives its value to the target, and they share a type.
+    pub fn labelled(
+        &mut self,
+        node: &'a Node,
+        role: &str,
+        lower: impl FnOnce(&mut Self, JumpTarget<'a>),
+    ) -> Value<'a> {
+        let (label, slot) = (self.ir.label(), self.slot(node, role));
+        let end = JumpTarget { label, name: None, result: Some(slot.clone()), is_loop: false };
+        let (block, ()) = self.nested(|this| lower(this, end));
         self.emit(Statement::Labelled(label, block));
-        self.slot_value(result)
+        self.slot_value(slot)
+    }
+
+    /// A variable for the value of a construct with several ends.
+    pub fn slot(&mut self, node: &'a Node, role: &str) -> Lvalue<'a> {
+        let ty = TyKind::Infer(self.env.context_of(node, role), InferKind::Any).into();
+        self.declare(ty, Storage::Temporary, node)
+    }
+
+    /// The slot's value, once all its ends have been seen.
+    pub fn slot_value(&self, slot: Lvalue<'a>) -> Value<'a> {
+        Value::Place(Lvalue { ty: self.inference.resolve(&slot.ty), ..slot })
+    }
+
+    pub fn fill(&mut self, target: &JumpTarget<'a>, value: Value<'a>) {
+        let Some(slot) = &target.result else { return };
+        let (expr, ty) = self.release(value, slot.via.node);
+        if ty.kind != TyKind::Never {
+            self.inference.widen(&slot.ty, &ty);
+            self.initialise(slot, expr);
+        }
+    }
+
+    fn break_with(&mut self, target: &JumpTarget<'a>, value: Value<'a>, node: &'a Node) {
+        self.fill(target, value);
+        self.emit_jump(Jump::Break(target.label), node);
     }
 
     fn when_true(&mut self, condition: Expr, lower: impl FnOnce(&mut Self)) {
@@ -117,7 +149,7 @@ impl<'a> Lowerer<'a> {
 
     pub fn jump(&mut self, node: &'a Node) -> Value<'a> {
         let value = self.optional(node.first());
-        if node.kind == Syntax::ReturnExpression {
+        if node.kind == Syntax::ReturnExpr {
             self.leave(value, node);
             return Value::never();
         }
@@ -126,14 +158,10 @@ impl<'a> Lowerer<'a> {
         let Some(target) = self.env.targets.iter().rev().find(is_meant).cloned() else {
             return self.opaque(format!("uses {} outside its loop", node.summary()), node);
         };
-        let jump = match (node.kind, &target.result) {
-            (Syntax::ContinueExpression, _) => Jump::Continue(target.label),
-            (_, result) => {
-                result.as_ref().inspect(|result| self.fill(result, value));
-                Jump::Break(target.label)
-            }
-        };
-        self.emit_jump(jump, node);
+        match node.kind {
+            Syntax::ContinueExpr => self.emit_jump(Jump::Continue(target.label), node),
+            _ => self.break_with(&target, value, node),
+        }
         Value::never()
     }
 
@@ -141,10 +169,7 @@ impl<'a> Lowerer<'a> {
     pub fn leave(&mut self, value: Value<'a>, node: &'a Node) {
         let value = self.coerce(value, &self.env.result.clone(), node);
         let jump = match self.env.exit.clone() {
-            Some(exit) => {
-                exit.result.inspect(|result| self.fill(result, value));
-                Jump::Break(exit.label)
-            }
+            Some(exit) => return self.break_with(&exit, value, node),
             None if self.inference.resolve(&self.env.result).is_scalar() => {
                 Jump::Return(Some(self.release(value, node).0))
             }

@@ -34,7 +34,7 @@ impl<'a> Lowerer<'a> {
         let ty = match (node.kind == Syntax::CharLiteral, node.text().starts_with('b')) {
             (true, true) => return Value::unknown(byte),
             (true, false) => return Value::unknown(TyKind::Char.into()),
-            (false, true) => Ty::new(TyKind::Slice, [byte]),
+            (false, true) => byte.slice(),
             (false, false) => TyKind::Str.into(),
         };
         Value::Computed(Expr::Literal(node.summary().into()), ty.reference(false))
@@ -76,16 +76,12 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn struct_literal(&mut self, node: &'a Node) -> Value<'a> {
-        let initialisers: Vec<(&str, &Node)> = node
-            .list("body")
-            .filter_map(|field| match field.kind {
-                Syntax::FieldInitializer => {
-                    Some((field.field_text("field"), field.field("value")?))
-                }
-                Syntax::BaseFieldInitializer => Some(("..", field.first()?)),
-                _ => field.first().map(|name| (name.text(), name)),
-            })
-            .collect();
+        let named = |field: &'a Node| match field.kind {
+            Syntax::FieldInitializer => Some((field.field_text("field"), field.field("value")?)),
+            Syntax::BaseFieldInitializer => Some(("..", field.first()?)),
+            _ => field.first().map(|name| (name.text(), name)),
+        };
+        let initialisers: Vec<_> = node.list("body").filter_map(named).collect();
         let values = self.operands(initialisers.iter().map(|(_, value)| *value));
         if let Some(constructor) = node.field("name").and_then(|name| self.constructor(name)) {
             let names = initialisers.iter().map(|(name, _)| name.to_string());
@@ -105,13 +101,10 @@ impl<'a> Lowerer<'a> {
     ) -> Value<'a> {
         let ty = self.fresh_adt(adt, node);
         let declared = self.types.fields(adt, variant, &ty.args);
-        let fields: Rc<[_]> = given
-            .into_iter()
-            .map(|(name, value)| {
-                let value = self.coerce(value, &declared_type(&declared, &name), node);
-                (name, self.read(value))
-            })
-            .collect();
+        let fields = Rc::<[_]>::from_iter(given.into_iter().map(|(name, value)| {
+            let value = self.coerce(value, &declared_type(&declared, &name), node);
+            (name, self.read(value))
+        }));
         self.call_implicit(&ty, &["Drop"], node);
         let is_plain = variant.is_none() && fields.iter().all(|(name, _)| name != "..");
         let record = Value::Record(ty, fields);

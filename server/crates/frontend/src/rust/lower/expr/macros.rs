@@ -21,30 +21,25 @@ enum StandardMacro {
     Constant,
 }
 
-const MACROS: [(StandardMacro, &[&str]); 8] = [
-    (StandardMacro::Vec, &["vec"]),
-    (StandardMacro::Matches, &["matches"]),
-    (StandardMacro::Format, &["format", "format_args"]),
-    (
-        StandardMacro::Print,
-        &[
-            "print", "println", "eprint", "eprintln", "dbg", "trace", "debug", "info", "warn",
-            "error",
-        ],
-    ),
-    (StandardMacro::Write, &["write", "writeln"]),
-    (StandardMacro::Panic, &["panic", "unreachable", "todo", "unimplemented"]),
-    (
-        StandardMacro::Assert,
-        &["assert", "assert_eq", "assert_ne", "debug_assert", "debug_assert_eq", "debug_assert_ne"],
-    ),
-    (
-        StandardMacro::Constant,
-        &["cfg", "line", "file", "env", "concat", "stringify", "include_str"],
-    ),
-];
-
 impl StandardMacro {
+    fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "vec" => Self::Vec,
+            "matches" => Self::Matches,
+            "format" | "format_args" => Self::Format,
+            "print" | "println" | "eprint" | "eprintln" | "dbg" => Self::Print,
+            "trace" | "debug" | "info" | "warn" | "error" => Self::Print,
+            "write" | "writeln" => Self::Write,
+            "panic" | "unreachable" | "todo" | "unimplemented" => Self::Panic,
+            "assert" | "assert_eq" | "assert_ne" => Self::Assert,
+            "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => Self::Assert,
+            "cfg" | "line" | "file" | "env" | "concat" | "stringify" | "include_str" => {
+                Self::Constant
+            }
+            _ => return None,
+        })
+    }
+
     fn says(self) -> &'static str {
         match self {
             Self::Vec | Self::Matches | Self::Format => "makes a value of its arguments",
@@ -60,15 +55,11 @@ impl<'a> Lowerer<'a> {
     pub fn macro_call(&mut self, node: &'a Node) -> Value<'a> {
         let name = node.macro_name();
         let own = self.items.macros(self.env.scope.module, name);
-        if let Some(value) =
-            self.call_local_macro(own, node).or_else(|| self.inline_rule(own, node))
-        {
-            return value;
-        }
-        let known = MACROS.iter().find(|(_, names)| names.contains(&name) && own.is_empty());
-        match (known, node.field("arguments")) {
-            (Some((StandardMacro::Constant, _)), _) => constant(name),
-            (Some((known, _)), Some(arguments)) => self.standard(*known, arguments, node),
+        let value = self.call_local_macro(own, node).or_else(|| self.inline_rule(own, node));
+        match (StandardMacro::named(name).filter(|_| own.is_empty()), node.field("arguments")) {
+            _ if let Some(value) = value => value,
+            (Some(StandardMacro::Constant), _) => constant(name),
+            (Some(known), Some(arguments)) => self.standard(known, arguments, node),
             _ => self.opaque(format!("uses the macro {name}!"), node),
         }
     }
@@ -78,9 +69,7 @@ impl<'a> Lowerer<'a> {
         let what = || format!("uses the macro {}!", call.field_text("macro"));
         let mut value = None;
         for definition in definitions {
-            let Some(bindings) = self.locals.captured_by_macro(definition) else {
-                continue;
-            };
+            let Some(bindings) = self.locals.captured_by_macro(definition) else { continue };
             value = Some(self.opaque(what(), call));
             let env = Env { bindings, call_site: Some(self.site(call)), ..self.env.clone() };
             self.within(env, |this| this.opaque(what(), definition));
@@ -181,7 +170,7 @@ impl<'a> Lowerer<'a> {
     /// Reads the arguments after the first few, and the variables that the format string names.
     fn format_arguments(&mut self, arguments: &'a Node, skipped: usize) -> Vec<Expr> {
         let unnamed = |argument: &'a Node| {
-            let is_named = argument.kind == Syntax::AssignmentExpression;
+            let is_named = argument.kind == Syntax::AssignmentExpr;
             argument.field("right").filter(|_| is_named).unwrap_or(argument)
         };
         let mut values = self.operands(arguments.parts().skip(skipped).map(unnamed));

@@ -37,25 +37,25 @@ impl<'a> Lowerer<'a> {
             | Syntax::ScopedIdentifier
             | Syntax::GenericFunction => self.path(node),
             Syntax::Metavariable if let Some(value) = self.macro_argument(node, mutable) => value,
-            Syntax::ParenthesizedExpression => inner(self, node.first(), mutable),
-            Syntax::FieldExpression => {
+            Syntax::ParenthesizedExpr => inner(self, node.first(), mutable),
+            Syntax::FieldExpr => {
                 let base = inner(self, node.field("value"), mutable);
                 let via = base.via();
                 let field = self.field(base, node.field_text("field"), mutable, node).at(node);
                 via.inspect(|via| self.mention_field(*via, node, &field));
                 field
             }
-            Syntax::IndexExpression => {
+            Syntax::IndexExpr => {
                 let base = inner(self, node.first(), mutable);
                 self.mentions.note_subscript(&base, node);
                 let index = self.optional(node.parts().nth(1));
                 self.index(base, index, mutable, node).at(node)
             }
-            Syntax::UnaryExpression if node.has_token("*") => {
+            Syntax::UnaryExpr if node.has_token("*") => {
                 let pointer = inner(self, node.first(), mutable);
                 self.deref(pointer, mutable, node).at(node)
             }
-            Syntax::ReferenceExpression if !node.has_token("raw") => {
+            Syntax::ReferenceExpr if !node.has_token("raw") => {
                 let mutable = node.is_mut();
                 let target = inner(self, node.field("value"), mutable);
                 self.borrow(target, mutable, node)
@@ -71,30 +71,28 @@ impl<'a> Lowerer<'a> {
             Syntax::CharLiteral | Syntax::StringLiteral | Syntax::RawStringLiteral => {
                 Self::text_literal(node)
             }
-            Syntax::UnitExpression => Value::unit(),
-            Syntax::TupleExpression => self.tuple(node),
-            Syntax::ArrayExpression => self.array(node),
-            Syntax::StructExpression => self.struct_literal(node),
-            Syntax::RangeExpression => self.range(node),
-            Syntax::ClosureExpression => Value::closure(node, self.env.clone()),
-            Syntax::UnaryExpression => self.unary(node),
-            Syntax::BinaryExpression => self.binary(node),
-            Syntax::TypeCastExpression => self.cast(node),
-            Syntax::AssignmentExpression => self.assignment(node),
+            Syntax::UnitExpr => Value::unit(),
+            Syntax::TupleExpr => self.tuple(node),
+            Syntax::ArrayExpr => self.array(node),
+            Syntax::StructExpr => self.struct_literal(node),
+            Syntax::RangeExpr => self.range(node),
+            Syntax::ClosureExpr => Value::closure(node, self.env.clone()),
+            Syntax::UnaryExpr => self.unary(node),
+            Syntax::BinaryExpr => self.binary(node),
+            Syntax::TypeCastExpr => self.cast(node),
+            Syntax::AssignmentExpr => self.assignment(node),
             Syntax::CompoundAssignmentExpr => self.compound_assignment(node),
-            Syntax::CallExpression => self.call(node),
+            Syntax::CallExpr => self.call(node),
             Syntax::MacroInvocation => self.macro_call(node),
             Syntax::Block => self.block(node),
             Syntax::UnsafeBlock | Syntax::ConstBlock => self.optional(node.child(Syntax::Block)),
-            Syntax::IfExpression => self.if_expression(node),
-            Syntax::MatchExpression => self.match_expression(node),
-            Syntax::ForExpression => self.for_loop(node),
-            Syntax::WhileExpression | Syntax::LoopExpression => self.while_loop(node),
-            Syntax::BreakExpression | Syntax::ContinueExpression | Syntax::ReturnExpression => {
-                self.jump(node)
-            }
-            Syntax::TryExpression => self.try_expression(node),
-            Syntax::AsyncBlock | Syntax::AwaitExpression => {
+            Syntax::IfExpr => self.if_expression(node),
+            Syntax::MatchExpr => self.match_expression(node),
+            Syntax::ForExpr => self.for_loop(node),
+            Syntax::WhileExpr | Syntax::LoopExpr => self.while_loop(node),
+            Syntax::BreakExpr | Syntax::ContinueExpr | Syntax::ReturnExpr => self.jump(node),
+            Syntax::TryExpr => self.try_expression(node),
+            Syntax::AsyncBlock | Syntax::AwaitExpr => {
                 let inner = self.optional(node.first());
                 self.discard(inner, node);
                 self.opaque("is asynchronous".into(), node)

@@ -45,9 +45,7 @@ const METHODS: [(&str, BinaryOp, bool); 8] = [
 /// It can be evaluated before its loop without a panic.
 fn is_plain_factor(node: &Node) -> bool {
     is_repeatable(node)
-        && !node.any(&mut |part| {
-            part.kind == Syntax::IndexExpression || part.is_token(&["-", "/", "%"])
-        })
+        && !node.any(&mut |part| part.kind == Syntax::IndexExpr || part.is_token(&["-", "/", "%"]))
 }
 
 /// The method that overloads an arithmetic operator, and its operation.
@@ -65,10 +63,10 @@ impl<'a> Lowerer<'a> {
         }
         match self.scalar(operand, node) {
             (expr, ty) if ty.kind == TyKind::Bool => Value::boolean(expr.negated()),
-            (expr, ty) if is_negation && ty.is_int() => Value::Computed(
-                const_fold(BinaryOp::Subtract, ty.value_type(), Expr::Int(0), expr),
-                ty,
-            ),
+            (expr, ty) if is_negation && ty.is_int() => {
+                let negated = const_fold(BinaryOp::Subtract, ty.value_type(), Expr::Int(0), expr);
+                Value::Computed(negated, ty)
+            }
             (expr, ty) => Value::derived(ty, vec![expr]),
         }
     }
@@ -123,36 +121,25 @@ impl<'a> Lowerer<'a> {
         Value::derived(TyKind::Bool.into(), operands.into())
     }
 
-    pub fn arithmetic(
-        &mut self,
-        symbol: &str,
-        operands: [Value<'a>; 2],
-        node: &'a Node,
-    ) -> Value<'a> {
+    pub fn arithmetic(&mut self, symbol: &str, sides: [Value<'a>; 2], node: &'a Node) -> Value<'a> {
         let Some((name, op)) = arithmetic_operator(symbol) else { return self.unsupported(node) };
-        let [receiver, right] = operands;
+        let [receiver, right] = sides;
         let call = MethodCall { receiver, name, arguments: vec![right], node };
-        self.primitive_operation(op, false, &call).unwrap_or_else(|| self.overloaded(call))
+        self.primitive(op, false, &call).unwrap_or_else(|| self.overloaded(call))
     }
 
     /// A method of a number that is an operation of the IR, such as `a.max(b)`.
     pub fn number_method(&mut self, call: &MethodCall<'a>) -> Option<Value<'a>> {
         let &(_, op, wraps) = METHODS.iter().find(|(known, ..)| *known == call.name)?;
-        let result = self.primitive_operation(op, wraps, call)?;
+        let result = self.primitive(op, wraps, call)?;
         self.note_model(call.node, call.name, "is one arithmetic operation");
         Some(result)
     }
 
     /// `None` unless both operands are numbers.
-    fn primitive_operation(
-        &mut self,
-        op: BinaryOp,
-        wraps: bool,
-        call: &MethodCall<'a>,
-    ) -> Option<Value<'a>> {
-        let (left, [right], node) = (&call.receiver, &call.arguments[..], call.node) else {
-            return None;
-        };
+    fn primitive(&mut self, op: BinaryOp, wraps: bool, call: &MethodCall<'a>) -> Option<Value<'a>> {
+        let &MethodCall { receiver: ref left, ref arguments, node, .. } = call;
+        let [right] = &arguments[..] else { return None };
         let types = [left, right].map(|value| self.type_of(value).peeled());
         if !types.iter().all(Ty::is_scalar) {
             return None;
@@ -163,7 +150,7 @@ impl<'a> Lowerer<'a> {
         }
         let (left, ty) = self.scalar(left.clone(), node);
         let (right, _) = self.scalar(right.clone(), node);
-        if op == BinaryOp::Multiply && ty.is_int() && node.kind == Syntax::BinaryExpression {
+        if op == BinaryOp::Multiply && ty.is_int() && node.kind == Syntax::BinaryExpr {
             for (factor, side) in [(&left, "left"), (&right, "right")] {
                 let text = node.field(side).filter(|text| is_plain_factor(text));
                 self.observe(Observed::Factor, factor, text);
@@ -190,7 +177,7 @@ impl<'a> Lowerer<'a> {
         let total = self.env.bindings.find(node.field_text("left"));
         let only_loop = self.loops.innermost().filter(|_| self.loops.depth() == 1);
         node.field_text("operator") == "+="
-            && node.field("right").is_some_and(|value| value.kind == Syntax::TryExpression)
+            && node.field("right").is_some_and(|value| value.kind == Syntax::TryExpr)
             && total.zip(only_loop).is_some_and(|(total, it)| total.serial <= it.last_binding)
     }
 
@@ -203,7 +190,7 @@ impl<'a> Lowerer<'a> {
             return self.call_functions(&candidates, Some(own), operands, node);
         }
         if !matches!(own.kind, TyKind::Adt(adt) if self.items[adt].is_model) {
-            self.assume_pure_operator(types.iter().chain([&own]), node);
+            self.assume_pure_operator(&[&types[..], std::slice::from_ref(&own)].concat(), node);
         }
         // `2.0 * v` has the type of `v`.
         let ty = types.into_iter().find(|_| own.peeled().is_scalar()).unwrap_or(own).peeled();

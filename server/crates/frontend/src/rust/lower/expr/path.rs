@@ -46,9 +46,7 @@ impl<'a> Lowerer<'a> {
                 limit(ty, name)
             }
             _ if owner.is_scalar() => limit(owner, name),
-            Some(Def::Foreign(path)) => {
-                Value::unknown(TyKind::Foreign(path.as_str().into()).into())
-            }
+            Some(Def::Foreign(path)) => Value::unknown(Ty::foreign(path)),
             // Nothing is known of its type, so whatever is done with it is marked there.
             _ => Value::unknown(self.fresh(node, "constant")),
         }
@@ -66,7 +64,7 @@ impl<'a> Lowerer<'a> {
         value
     }
 
-    /// From 2021 on a closure captures the field alone, unless a pointer that it cannot split is between.
+    /// From the 2021 edition on, a closure captures just the field, unless it is behind a pointer.
     pub fn mention_field(&mut self, base: Provenance<'a>, node: &'a Node, field: &Value<'a>) {
         let Some(mention) = self.mentions.of(base) else { return };
         let mut owner = self.inference.resolve(&mention.ty);
@@ -115,9 +113,7 @@ impl<'a> Lowerer<'a> {
             return None;
         }
         let env = Env { is_hidden: true, ..Env::of(self.env.function, scope) };
-
         let (_, result) = self.inline(value, env, |this| this.nested(|this| this.expr(value)));
-
         if let Value::Computed(Expr::Int(known), _) = result { Some(known) } else { None }
     }
 }

@@ -12,7 +12,7 @@ const ALWAYS: Expr = Expr::Int(1);
 
 /// How the names in a pattern take their values.
 #[derive(Clone, Copy, PartialEq)]
-enum BindingMode {
+enum Mode {
     Move,
     Ref(bool),
 }
@@ -25,7 +25,7 @@ impl<'a> Lowerer<'a> {
     /// Binds the pattern's names, and returns the condition on which it matches.
     pub fn bind(&mut self, pattern: &'a Node, value: Value<'a>) -> Expr {
         let value = self.matchable(value, pattern);
-        self.bind_in(pattern, value, BindingMode::Move)
+        self.bind_in(pattern, value, Mode::Move)
     }
 
     /// Binds a `let` or a parameter, where `mut` stands outside the pattern.
@@ -33,12 +33,10 @@ impl<'a> Lowerer<'a> {
         match declaration.field("pattern") {
             Some(name) if declaration.is_mut() => {
                 // A function pointer can be given another function.
+                let (declared, is_let) =
+                    (declaration.field("type"), declaration.kind == Syntax::LetDeclaration);
                 let is_pointer = matches!(value, Value::Closure(_))
-                    && declaration.field("type").is_some_and(|ty| {
-                        declaration.kind == Syntax::LetDeclaration
-                            || ty.kind == Syntax::FunctionType
-                    });
-                let declared = declaration.field("type");
+                    && declared.is_some_and(|ty| is_let || ty.kind == Syntax::FunctionType);
                 let value = match is_pointer {
                     true => Value::Computed(self.release(value, name).0, self.annotated(declared)),
                     false => self.erase(value, &self.annotated(declared), name),
@@ -101,10 +99,8 @@ impl<'a> Lowerer<'a> {
     pub fn declare_local(&mut self, name: &'a Node, ty: Ty) -> Lvalue<'a> {
         let resolved = self.inference.resolve(&ty);
         let is_plain = |ty: &Ty| {
-            ty.is_scalar()
-                || self.types.is_sequence(ty)
-                || ty.kind == TyKind::Tuple
-                || self.types.is_named(ty, "String")
+            let is_container = self.types.is_sequence(ty) || self.types.is_named(ty, "String");
+            is_container || ty.is_scalar() || ty.kind == TyKind::Tuple
         };
         let is_copyable = !resolved.any(&mut |part| !is_plain(part));
         let storage =
@@ -119,36 +115,36 @@ impl<'a> Lowerer<'a> {
         lvalue
     }
 
-    fn bind_in(&mut self, pattern: &'a Node, value: Value<'a>, mode: BindingMode) -> Expr {
+    fn bind_in(&mut self, pattern: &'a Node, value: Value<'a>, mode: Mode) -> Expr {
         let inner = pattern.parts().next_back().unwrap_or(pattern);
         match pattern.kind {
-            Syntax::Underscore | Syntax::RemainingFieldPattern => {}
+            Syntax::Underscore | Syntax::RemainingFieldPat => {}
             Syntax::Identifier | Syntax::SelfValue | Syntax::ShorthandFieldIdentifier
                 if !self.names_constant(pattern) =>
             {
                 let value = match mode {
-                    BindingMode::Move => value,
-                    BindingMode::Ref(mutable) => self.borrow(value, mutable, pattern),
+                    Mode::Move => value,
+                    Mode::Ref(mutable) => self.borrow(value, mutable, pattern),
                 };
                 self.bind_name(pattern, value, false);
             }
-            Syntax::MutPattern => self.bind_name(inner, value, true),
-            Syntax::RefPattern if inner.kind == Syntax::MutPattern => {
-                return self.bind_in(inner.first().unwrap_or(inner), value, BindingMode::Ref(true));
+            Syntax::MutPat => self.bind_name(inner, value, true),
+            Syntax::RefPat if inner.kind == Syntax::MutPat => {
+                return self.bind_in(inner.first().unwrap_or(inner), value, Mode::Ref(true));
             }
-            Syntax::RefPattern => return self.bind_in(inner, value, BindingMode::Ref(false)),
-            Syntax::ReferencePattern => {
+            Syntax::RefPat => return self.bind_in(inner, value, Mode::Ref(false)),
+            Syntax::ReferencePat => {
                 let target = self.deref(value, false, pattern);
-                return self.bind_in(inner, target, BindingMode::Move);
+                return self.bind_in(inner, target, Mode::Move);
             }
-            Syntax::CapturedPattern => {
+            Syntax::CapturedPat => {
                 let parts = pattern.parts().map(|part| self.bind_in(part, value.clone(), mode));
                 return parts.fold(ALWAYS, both);
             }
-            Syntax::TuplePattern if pattern.parts().count() == 1 && !pattern.has_token(",") => {
+            Syntax::TuplePat if pattern.parts().count() == 1 && !pattern.has_token(",") => {
                 return self.bind_in(inner, value, mode);
             }
-            Syntax::OrPattern => return self.bind_alternatives(pattern, value, mode),
+            Syntax::OrPat => return self.bind_alternatives(pattern, value, mode),
             _ => return self.destructure(pattern, value, mode),
         }
         ALWAYS
@@ -159,42 +155,31 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Each name can stand for one of several places, so none of them is followed.
-    fn bind_alternatives(
-        &mut self,
-        pattern: &'a Node,
-        value: Value<'a>,
-        mode: BindingMode,
-    ) -> Expr {
+    fn bind_alternatives(&mut self, pattern: &'a Node, value: Value<'a>, mode: Mode) -> Expr {
         let value = match mode {
-            BindingMode::Ref(mutable) => self.borrow(value, mutable, pattern),
-            BindingMode::Move if pattern.any(&mut |part| part.kind == Syntax::RefPattern) => {
-                let mutable = pattern.any(&mut |part| part.kind == Syntax::MutableSpecifier);
-                self.borrow(value, mutable, pattern)
+            Mode::Ref(mutable) => self.borrow(value, mutable, pattern),
+            Mode::Move if pattern.contains(&[Syntax::RefPat]) => {
+                self.borrow(value, pattern.contains(&[Syntax::MutableSpecifier]), pattern)
             }
-            BindingMode::Move => value,
+            Mode::Move => value,
         };
         let (expr, ty) = self.release(value, pattern);
         let copy = self.temporary(Expr::Unknown(ty.value_type(), vec![expr]), ty, pattern);
         let first =
-            pattern.first().map(|first| self.bind_in(first, Value::Place(copy), BindingMode::Move));
+            pattern.first().map(|first| self.bind_in(first, Value::Place(copy), Mode::Move));
         maybe(first.into_iter().collect())
     }
 
-    fn destructure(
-        &mut self,
-        pattern: &'a Node,
-        mut value: Value<'a>,
-        mut mode: BindingMode,
-    ) -> Expr {
+    fn destructure(&mut self, pattern: &'a Node, mut value: Value<'a>, mut mode: Mode) -> Expr {
         while let TyKind::Ref(mutable) = self.type_of(&value).kind {
-            mode = BindingMode::Ref(mutable && mode != BindingMode::Ref(false));
+            mode = Mode::Ref(mutable && mode != Mode::Ref(false));
             value = self.deref(value, false, pattern);
         }
         match pattern.kind {
-            Syntax::TuplePattern | Syntax::TupleStructPattern | Syntax::StructPattern => {
+            Syntax::TuplePat | Syntax::TupleStructPat | Syntax::StructPat => {
                 self.bind_fields(pattern, value, mode)
             }
-            Syntax::SlicePattern => self.bind_elements(pattern, value, mode),
+            Syntax::SlicePat => self.bind_elements(pattern, value, mode),
             Syntax::IntegerLiteral => {
                 let literal = self.expr(pattern);
                 let (left, ty) = self.scalar(value, pattern);
@@ -205,15 +190,15 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn bind_fields(&mut self, pattern: &'a Node, value: Value<'a>, mode: BindingMode) -> Expr {
+    fn bind_fields(&mut self, pattern: &'a Node, value: Value<'a>, mode: Mode) -> Expr {
         let path = pattern.field("type");
         let parts: Vec<&Node> = pattern.parts().skip(usize::from(path.is_some())).collect();
         let variant = path.and_then(|path| self.constructor(path));
         if let Some((adt, _)) = variant {
             self.inference.unify(&self.type_of(&value), &self.fresh_adt(adt, pattern));
-        } else if path.is_none() && !pattern.has(Syntax::RemainingFieldPattern) {
+        } else if path.is_none() && !pattern.has(Syntax::RemainingFieldPat) {
             let types = parts.iter().map(|part| self.fresh(part, "field"));
-            self.inference.unify(&self.type_of(&value), &Ty::new(TyKind::Tuple, types));
+            self.inference.unify(&self.type_of(&value), &Ty::tuple(types));
         }
         let ty = self.type_of(&value);
         let declared = variant.map(|(adt, variant)| self.types.fields(adt, variant, &ty.args));
@@ -222,11 +207,11 @@ impl<'a> Lowerer<'a> {
         let whole = is_variant.then(|| self.locate(value.clone(), pattern));
         let tag = whole.as_ref().map(|whole| self.load(&whole.field("variant", Ty::unknown())));
         let mut condition = tag.map_or(ALWAYS, |tag| maybe(vec![tag]));
-        let rest = parts.iter().position(|part| part.kind == Syntax::RemainingFieldPattern);
+        let rest = parts.iter().position(|part| part.kind == Syntax::RemainingFieldPat);
         for (position, &part) in parts.iter().enumerate().filter(|(index, _)| Some(*index) != rest)
         {
             let name = match (part.field("name"), rest) {
-                (Some(name), _) if part.kind == Syntax::FieldPattern => name.text().to_owned(),
+                (Some(name), _) if part.kind == Syntax::FieldPat => name.text().to_owned(),
                 (_, Some(rest)) if position > rest => {
                     (count + position).saturating_sub(parts.len()).to_string()
                 }
@@ -243,38 +228,36 @@ impl<'a> Lowerer<'a> {
         condition
     }
 
-    fn bind_field(&mut self, part: &'a Node, field: Value<'a>, mode: BindingMode) -> Expr {
-        let is_mut = part.is_mut();
-        match (part.kind, part.field("pattern"), part.field("name")) {
-            (Syntax::FieldPattern, Some(pattern), _) => self.bind_in(pattern, field, mode),
-            (Syntax::FieldPattern, _, Some(name)) if part.has_token("ref") => {
-                self.bind_in(name, field, BindingMode::Ref(is_mut))
+    fn bind_field(&mut self, part: &'a Node, field: Value<'a>, mode: Mode) -> Expr {
+        let inner = part.field("pattern").or(part.field("name"));
+        let inner = inner.filter(|_| part.kind == Syntax::FieldPat);
+        match (inner, part.field("pattern")) {
+            (Some(name), None) if part.has_token("ref") => {
+                self.bind_in(name, field, Mode::Ref(part.is_mut()))
             }
-            (Syntax::FieldPattern, _, Some(name)) if is_mut => {
+            (Some(name), None) if part.is_mut() => {
                 self.bind_name(name, field, true);
                 ALWAYS
             }
-            (Syntax::FieldPattern, _, Some(name)) => self.bind_in(name, field, mode),
-            _ => self.bind_in(part, field, mode),
+            _ => self.bind_in(inner.unwrap_or(part), field, mode),
         }
     }
 
-    fn bind_elements(&mut self, pattern: &'a Node, value: Value<'a>, mode: BindingMode) -> Expr {
+    fn bind_elements(&mut self, pattern: &'a Node, value: Value<'a>, mode: Mode) -> Expr {
         let Some(view) = self.view(value.clone(), pattern) else {
             let unseen = self.opaque(format!("matches {}", pattern.summary()), pattern);
             let unseen = self.hold(unseen, pattern);
-            let parts =
-                pattern.parts().map(|part| self.bind_in(part, unseen.clone(), BindingMode::Move));
+            let parts = pattern.parts().map(|part| self.bind_in(part, unseen.clone(), Mode::Move));
             return maybe(parts.collect());
         };
         let mut condition = maybe(vec![view.length.clone()]);
         let mut is_after_rest = false;
         for (position, part) in pattern.parts().enumerate() {
-            let is_rest = part.kind == Syntax::RemainingFieldPattern
-                || part.kind == Syntax::CapturedPattern && part.has(Syntax::RemainingFieldPattern);
+            let is_rest = part.kind == Syntax::RemainingFieldPat
+                || part.kind == Syntax::CapturedPat && part.has(Syntax::RemainingFieldPat);
             let element = if is_rest {
                 // Neither the start nor the length of the rest is worked out.
-                let rest = self.borrow(value.clone(), mode == BindingMode::Ref(true), part);
+                let rest = self.borrow(value.clone(), mode == Mode::Ref(true), part);
                 let holder = self.locate(rest, part);
                 self.deref(Value::Place(holder), false, part)
             } else if is_after_rest {

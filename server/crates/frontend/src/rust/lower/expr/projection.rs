@@ -4,7 +4,7 @@ use looplens_ir::{Expr, Observed, Place};
 
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::value::{IterKind, Lvalue, MethodCall, SliceView, Value, subtract};
-use crate::rust::resolve::{Ty, TyKind, TypeResolver};
+use crate::rust::resolve::{Ty, TyKind};
 use crate::rust::syntax::{Node, Syntax};
 
 impl<'a> Lowerer<'a> {
@@ -51,7 +51,7 @@ impl<'a> Lowerer<'a> {
         let whole = self.locate(value, node);
         let why = format!("the type of {} cannot be seen", whole.via.node.summary());
         let ty = self.fresh(node, "part");
-        Value::Place(Lvalue { place: whole.place.part(why), ty, via: whole.via })
+        Value::Place(Lvalue { place: whole.place.part(why), ty, ..whole })
     }
 
     /// The elements of a slice, an array, a `Vec` or a `VecDeque`.
@@ -77,41 +77,33 @@ impl<'a> Lowerer<'a> {
         Some(SliceView { first, length, element: ty.arg(0), via: lvalue.via })
     }
 
-    /// Dereferences until the type passes the test. Nothing is done if it never would.
-    #[expect(clippy::result_large_err, reason = "the value is given back, and is no error")]
+    /// Dereferences until the type passes the test. If it never would, the value is left as it is.
     pub fn deref_until(
         &mut self,
-        mut value: Value<'a>,
+        value: &mut Value<'a>,
         mutable: bool,
         node: &'a Node,
-        test: &dyn Fn(&TypeResolver<'a>, &Ty) -> bool,
-    ) -> Result<Value<'a>, Value<'a>> {
-        let Some(steps) =
-            self.types.autoderef(self.type_of(&value)).position(|ty| test(self.types, &ty))
-        else {
-            return Err(value);
-        };
-        for _ in 0..steps {
-            value = self.deref(value, mutable, node);
+        test: impl Fn(&Ty) -> bool,
+    ) -> bool {
+        let steps = self.types.autoderef(self.type_of(value)).position(|ty| test(&ty));
+        for _ in 0..steps.unwrap_or(0) {
+            *value = self.deref(value.clone(), mutable, node);
         }
-        Ok(value)
+        steps.is_some()
     }
 
     pub fn field(
         &mut self,
-        base: Value<'a>,
+        mut base: Value<'a>,
         name: &str,
         mutable: bool,
         node: &'a Node,
     ) -> Value<'a> {
-        let has_field = |types: &TypeResolver, ty: &Ty| types.field_type(ty, name).is_some();
-        let base = match self.deref_until(base, mutable, node, &has_field) {
-            Ok(base) => base,
-            Err(base) => {
-                let base = self.peel(base, node);
-                return self.part_of(base, node);
-            }
-        };
+        let types = self.types;
+        if !self.deref_until(&mut base, mutable, node, |ty| types.field_type(ty, name).is_some()) {
+            let base = self.peel(base, node);
+            return self.part_of(base, node);
+        }
         let ty = self.type_of(&base);
         if let Value::Record(_, fields) = self.hold_record(base.clone(), node)
             && let Some((_, part)) = fields.iter().find(|(field, _)| field == name)
@@ -129,18 +121,17 @@ impl<'a> Lowerer<'a> {
 
     pub fn index(
         &mut self,
-        base: Value<'a>,
+        mut base: Value<'a>,
         index: Value<'a>,
         mutable: bool,
         node: &'a Node,
     ) -> Value<'a> {
-        let is_indexed = |types: &TypeResolver, ty: &Ty| {
-            types.is_sequence(ty) || types.method_result(ty, "index").is_some()
-        };
-        let base = match self.deref_until(base, mutable, node, &is_indexed) {
-            Ok(base) => base,
-            Err(base) => return self.index_other(base, index, node),
-        };
+        let types = self.types;
+        let is_indexed =
+            |ty: &Ty| types.is_sequence(ty) || types.method_result(ty, "index").is_some();
+        if !self.deref_until(&mut base, mutable, node, is_indexed) {
+            return self.index_other(base, index, node);
+        }
         let is_own_index = self.types.is_own(&self.type_of(&index));
         let Some(view) = (!is_own_index).then(|| self.view(base.clone(), node)).flatten() else {
             let name = if mutable { "index_mut" } else { "index" };

@@ -1,7 +1,5 @@
 //! Blocks and `let`.
 
-use looplens_ir::Statement;
-
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::value::{JumpTarget, Value, maybe};
 use crate::rust::resolve::{Ty, TyKind};
@@ -9,22 +7,13 @@ use crate::rust::syntax::{Node, Syntax};
 
 impl<'a> Lowerer<'a> {
     pub fn block(&mut self, node: &'a Node) -> Value<'a> {
-        let Some(name) = node.child(Syntax::Label) else { return self.statements(node) };
-        let (label, result) = (self.ir.label(), self.slot(node, "block"));
-        let target = JumpTarget {
-            label,
-            name: Some(name.text()),
-            result: Some(result.clone()),
-            is_loop: false,
-        };
-        self.env.targets.push(target);
-        let (block, ()) = self.nested(|this| {
+        let name @ Some(_) = node.label() else { return self.statements(node) };
+        self.labelled(node, "block", |this, end| {
+            this.env.targets.push(JumpTarget { name, ..end.clone() });
             let value = this.statements(node);
-            this.fill(&result, value);
-        });
-        self.env.targets.pop();
-        self.emit(Statement::Labelled(label, block));
-        self.slot_value(result)
+            this.fill(&end, value);
+            this.env.targets.pop();
+        })
     }
 
     fn statements(&mut self, block: &'a Node) -> Value<'a> {
@@ -65,7 +54,7 @@ impl<'a> Lowerer<'a> {
             self.opaque(format!("{} on line {}", node.fault(), node.line), node);
         }
         match node.kind {
-            Syntax::ExpressionStatement => return self.optional(node.first()),
+            Syntax::ExprStatement => return self.optional(node.first()),
             Syntax::LetDeclaration => self.declaration(node),
             Syntax::EmptyStatement | Syntax::InnerAttributeItem | Syntax::Error => {}
             Syntax::MacroDefinition => self.locals.define_macro(node, &self.env.bindings),
@@ -110,7 +99,7 @@ impl<'a> Lowerer<'a> {
         }
         for (index, part) in pattern.parts().enumerate() {
             let part_type = match pattern.kind {
-                Syntax::MutPattern => ty.clone(),
+                Syntax::MutPat => ty.clone(),
                 _ if ty.kind == TyKind::Tuple => ty.arg(index),
                 _ => self.fresh(part, "let"),
             };

@@ -6,7 +6,7 @@ use looplens_ir::{BodyPart, BodyPartKind, Name};
 use super::nest::note_reach;
 use super::{ADDED, FormReader, LoopText, STORED, TRIED};
 use crate::rust::resolve::TyKind;
-use crate::rust::syntax::{Node, Syntax, in_own_code, link};
+use crate::rust::syntax::{Node, Syntax, binder, in_own_code, link};
 
 /// Of a `for` loop or a closure.
 fn pattern_and_body(node: &Node) -> Option<(&Node, &Node)> {
@@ -19,63 +19,65 @@ fn only_statement(block: &Node) -> Option<&Node> {
     block.named().next().filter(|_| block.kind == Syntax::Block && block.named().count() == 1)
 }
 
-fn add_identifiers(pattern: &Node, names: &mut Vec<Name>) {
+fn add_identifiers(pattern: Option<&Node>, names: &mut Vec<Name>) {
+    let Some(pattern) = pattern else { return };
     pattern.walk(&mut |name| names.extend(name.is_identifier().then(|| name.text().into())));
 }
 
-fn declared_names(body: &Node) -> Vec<Name> {
-    let mut names = Vec::new();
-    body.walk(&mut |node| {
-        let binder = node.field("pattern").or(node.field("parameters"));
-        binder.inspect(|binder| add_identifiers(binder, &mut names));
-    });
-    names
+fn update(statement: &Node, target: &Node, operator: &str, value: &Node) -> Update {
+    let [statement, target, value] = [statement, target, value].map(|node| node.span);
+    Update {
+        statement,
+        condition: None,
+        target,
+        operator: operator.into(),
+        value,
+        types_agree: true,
+    }
 }
 
 /// The jumps that end one iteration: each `continue` of a loop, or `return` of a closure.
 fn skips<'a>(node: &Node, body: &'a Node) -> Vec<&'a Node> {
-    if node.kind == Syntax::ClosureExpression {
-        return in_own_code(body, Syntax::ReturnExpression);
+    if node.kind == Syntax::ClosureExpr {
+        return in_own_code(body, Syntax::ReturnExpr);
     }
     let is_ours = |jump: &&Node| match jump.label() {
-        Some(name) => Some(name) == node.label(),
+        Some(_) => jump.label() == node.label(),
         None => !body.ancestors_of(jump).into_iter().any(Node::is_loop),
     };
-    in_own_code(body, Syntax::ContinueExpression).into_iter().filter(is_ours).collect()
+    in_own_code(body, Syntax::ContinueExpr).into_iter().filter(is_ours).collect()
 }
 
 impl<'a> FormReader<'a, '_> {
     /// `node` is a `for` loop or a closure.
     pub fn body_form(&self, node: &'a Node, uses: &mut [Use]) -> Option<Body> {
         let (pattern, body) = pattern_and_body(node)?;
-
+        let mut declared = Vec::new();
+        body.walk(&mut |part| add_identifiers(binder(part), &mut declared));
         let (loops, nest): (Vec<&Node>, Vec<Range>) = self.nest(body, pattern).into_iter().unzip();
         note_reach(uses, body, &loops);
         let (skips, has_braces) = (skips(node, body), body.kind == Syntax::Block);
         let last = if has_braces { body.parts().next_back() } else { Some(body) };
-        let is_open = |last: &&Node| {
-            has_braces && !last.has_token(";") && last.kind != Syntax::ExpressionStatement
-        };
+        let is_open =
+            |last: &&Node| has_braces && !last.has_token(";") && last.kind != Syntax::ExprStatement;
         // An attribute may switch the last statement off, and would stay with whatever replaced it.
         let has_attribute = body.attributed().pop().is_some_and(|(_, it)| !it.is_empty());
         let replaceable = last.filter(|_| !has_attribute);
-        let is_skipped_under_test = |update: &Update| {
-            update.condition.is_some() && skips.iter().any(|it| update.statement.encloses(it.span))
+        let is_unskipped = |update: &Update| {
+            update.condition.is_none() || !skips.iter().any(|it| update.statement.encloses(it.span))
         };
-        let tries = in_own_code(body, Syntax::TryExpression).into_iter();
+        let tries = in_own_code(body, Syntax::TryExpr).into_iter();
         let is_send = |node| self.is_send(&self.type_in_role(node, TRIED));
         Some(Body {
             pattern: pattern.span,
             binds_name: pattern.kind == Syntax::Identifier,
-            declared: declared_names(body),
+            declared,
             span: body.span,
             has_braces,
             skips: skips.iter().map(|skip| skip.span).collect(),
             tries: tries.map(|node| Try { span: node.span, is_send: is_send(node) }).collect(),
             try_type: self.try_type().map(Into::into),
-            last: replaceable
-                .and_then(|it| self.update(it))
-                .filter(|it| !is_skipped_under_test(it)),
+            last: replaceable.and_then(|it| self.update(it)).filter(is_unskipped),
             setter: replaceable.and_then(|last| self.setter(last)),
             open_end: last.filter(is_open).map(|last| last.span.end),
             statement_count: if has_braces { body.parts().count() } else { 1 },
@@ -98,9 +100,10 @@ impl<'a> FormReader<'a, '_> {
                 _ => BodyPartKind::Other,
             };
             let mut declares = Vec::new();
-            if statement.kind == Syntax::LetDeclaration {
-                statement.field("pattern").inspect(|it| add_identifiers(it, &mut declares));
-            }
+            add_identifiers(
+                statement.of_kind(Syntax::LetDeclaration).and_then(binder),
+                &mut declares,
+            );
             // A format string can use a name too.
             let uses = |name: &str| {
                 statement.any(&mut |part| match part.kind {
@@ -130,7 +133,7 @@ impl<'a> FormReader<'a, '_> {
 
     fn setter(&self, statement: &'a Node) -> Option<Setter> {
         let node = statement.expression();
-        let callee = node.field("function").filter(|it| it.kind == Syntax::FieldExpression)?;
+        let callee = node.field("function").filter(|it| it.kind == Syntax::FieldExpr)?;
         let can_wait = |argument: &'a Node| {
             let ty = self.type_in_role(argument, STORED);
             let mut owns_its_data = true;
@@ -141,52 +144,35 @@ impl<'a> FormReader<'a, '_> {
             });
             owns_its_data && self.is_send(&ty)
         };
-        node.list("arguments").all(can_wait).then_some(Setter {
-            call: Update {
-                statement: statement.span,
-                condition: None,
-                target: callee.field("value")?.span,
-                operator: callee.field_text("field").into(),
-                value: node.span,
-                types_agree: true,
-            },
-            arguments: node.list("arguments").map(|argument| argument.span).collect(),
-        })
+        let call = update(statement, callee.field("value")?, callee.field_text("field"), node);
+        let arguments = node.list("arguments").map(|argument| argument.span).collect();
+        node.list("arguments").all(can_wait).then_some(Setter { call, arguments })
     }
 
     fn update(&self, statement: &'a Node) -> Option<Update> {
         let node = statement.expression();
-        if node.kind == Syntax::IfExpression && node.field("alternative").is_none() {
+        if node.kind == Syntax::IfExpr && node.field("alternative").is_none() {
             let inner = self.update(only_statement(node.field("consequence")?)?)?;
             let binds = |it: &Node| matches!(it.kind, Syntax::LetCondition | Syntax::LetChain);
             let condition = node.field("condition").filter(|it| !binds(it))?;
             let has_comment = node.text().contains("//") || node.text().contains("/*");
-            return (inner.condition.is_none() && !has_comment).then_some(Update {
-                statement: statement.span,
-                condition: Some(condition.span),
-                ..inner
-            });
+            let whole =
+                Update { statement: statement.span, condition: Some(condition.span), ..inner };
+            return (inner.condition.is_none() && !has_comment).then_some(whole);
         }
-        let (target, operator, value, types_agree) = match node.kind {
+        let sides = || node.field("left").zip(node.field("right"));
+        match node.kind {
             Syntax::CompoundAssignmentExpr => {
-                let is_plain = !self.type_in_role(node, ADDED).is_reference();
-                (node.field("left")?, node.field_text("operator"), node.field("right")?, is_plain)
+                let ((target, value), operator) = (sides()?, node.field_text("operator"));
+                let types_agree = !self.type_in_role(node, ADDED).is_reference();
+                Some(Update { types_agree, ..update(statement, target, operator, value) })
             }
-            Syntax::AssignmentExpression => (node.field("left")?, "=", node.field("right")?, true),
-            Syntax::CallExpression => {
-                let (target, link) = link(node)?;
-                let value = node.list("arguments").next().filter(|_| &*link.name == "push")?;
-                (target, "push", value, true)
+            Syntax::AssignmentExpr => sides().map(|(to, value)| update(statement, to, "=", value)),
+            Syntax::CallExpr => {
+                let (target, _) = link(node).filter(|(_, link)| &*link.name == "push")?;
+                Some(update(statement, target, "push", node.list("arguments").next()?))
             }
-            _ => return None,
-        };
-        Some(Update {
-            statement: statement.span,
-            condition: None,
-            target: target.span,
-            operator: operator.into(),
-            value: value.span,
-            types_agree,
-        })
+            _ => None,
+        }
     }
 }

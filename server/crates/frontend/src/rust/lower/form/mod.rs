@@ -8,6 +8,8 @@ mod notes;
 mod obstacle;
 mod uses;
 
+use std::collections::BTreeSet;
+
 use looplens_ir::Name;
 use looplens_ir::syntax::rust::{Import, LoopForm, Terminal};
 
@@ -97,7 +99,7 @@ impl<'a> FormReader<'a, '_> {
             import: self.import(),
             taken_names: identifiers(function),
             has_multiline_string: node.any(&mut |it| it.is_string() && it.text().contains('\n')),
-            is_statement: matches!(parent, Some(Syntax::ExpressionStatement | Syntax::Block)),
+            is_statement: matches!(parent, Some(Syntax::ExprStatement | Syntax::Block)),
             splits_captures: self.items.edition() >= 2021,
         }
     }
@@ -120,10 +122,9 @@ impl<'a> FormReader<'a, '_> {
     }
 }
 
+/// Sorted, and each once.
 fn identifiers(function: &Node) -> Vec<Name> {
-    let mut names = Vec::new();
-    function.walk(&mut |part| names.extend((part.kind == Syntax::Identifier).then(|| part.text())));
-    names.sort_unstable();
-    names.dedup();
+    let mut names = BTreeSet::new();
+    function.walk(&mut |part| names.extend(part.of_kind(Syntax::Identifier).map(Node::text)));
     names.into_iter().map(Name::from).collect()
 }

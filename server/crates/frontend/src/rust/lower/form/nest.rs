@@ -6,7 +6,7 @@ use looplens_source::Span;
 use rustc_hash::FxHashSet;
 
 use super::FormReader;
-use crate::rust::syntax::{Node, Syntax, is_repeatable};
+use crate::rust::syntax::{Node, Syntax, has_jump, is_repeatable};
 
 /// Says of each path that the loop changes how deep in the nest its subscripts are certain to run.
 pub fn note_reach(uses: &mut [Use], body: &Node, loops: &[&Node]) {
@@ -25,10 +25,7 @@ pub fn note_reach(uses: &mut [Use], body: &Node, loops: &[&Node]) {
 /// that are taken to run.
 fn reaches(node: &Node, spans: &[Span], nest: &[&Node]) -> bool {
     let through = |part: Option<&Node>| part.is_some_and(|part| reaches(part, spans, nest));
-    let may_skip = |statement: &Node| {
-        let jumps = ["continue", "break", "return"];
-        statement.any(&mut |part| part.is_token(&jumps) || part.kind == Syntax::TryExpression)
-    };
+
     if !spans.iter().any(|span| node.span.encloses(*span)) {
         return false;
     }
@@ -37,30 +34,30 @@ fn reaches(node: &Node, spans: &[Span], nest: &[&Node]) -> bool {
         Syntax::Block => {
             let settle = |statement| match through(Some(statement)) {
                 true => Some(true),
-                false => may_skip(statement).then_some(false),
+                false => has_jump(statement).then_some(false),
             };
             node.parts().find_map(settle).unwrap_or(false)
         }
-        Syntax::IfExpression => {
+        Syntax::IfExpr => {
             through(node.field("condition"))
                 || through(node.field("consequence")) && through(node.field("alternative"))
         }
-        Syntax::MatchExpression => {
+        Syntax::MatchExpr => {
             through(node.field("value")) || node.list("body").all(|arm| through(arm.field("value")))
         }
-        Syntax::ForExpression if nest.iter().any(|known| std::ptr::eq(*known, node)) => {
+        Syntax::ForExpr if nest.iter().any(|known| std::ptr::eq(*known, node)) => {
             through(node.field("body"))
         }
-        Syntax::ForExpression => through(node.field("value")),
-        Syntax::BinaryExpression if matches!(node.field_text("operator"), "&&" | "||") => {
+        Syntax::ForExpr => through(node.field("value")),
+        Syntax::BinaryExpr if matches!(node.field_text("operator"), "&&" | "||") => {
             through(node.field("left"))
         }
-        Syntax::WhileExpression
-        | Syntax::LoopExpression
-        | Syntax::ClosureExpression
+        Syntax::WhileExpr
+        | Syntax::LoopExpr
+        | Syntax::ClosureExpr
         | Syntax::MacroInvocation
         | Syntax::LetChain => false,
-        _ => !may_skip(node) && node.parts().any(|part| through(Some(part))),
+        _ => !has_jump(node) && node.parts().any(|part| through(Some(part))),
     }
 }
 
@@ -69,17 +66,10 @@ fn after_lets<'a>(block: &'a Node, patterns: &mut Vec<&'a Node>) -> Option<&'a N
     let mut statements = block.named().filter(|_| block.kind == Syntax::Block);
     let last = statements.next_back()?;
     for statement in statements {
-        let value =
-            statement.field("value").filter(|_| statement.kind == Syntax::LetDeclaration)?;
-        let changes = |part: &Node| {
-            use Syntax::{
-                AssignmentExpression, CompoundAssignmentExpr, MutableSpecifier, TryExpression,
-            };
-            [AssignmentExpression, CompoundAssignmentExpr, MutableSpecifier, TryExpression]
-                .contains(&part.kind)
-        };
-        patterns
-            .push(statement.field("pattern").filter(|_| !value.any(&mut |part| changes(part)))?);
+        let value = statement.of_kind(Syntax::LetDeclaration)?.field("value")?;
+        use Syntax::{AssignmentExpr, CompoundAssignmentExpr, MutableSpecifier, TryExpr};
+        let changes = [AssignmentExpr, CompoundAssignmentExpr, MutableSpecifier, TryExpr];
+        patterns.push(statement.field("pattern").filter(|_| !value.contains(&changes))?);
     }
     Some(last.expression())
 }
@@ -91,8 +81,8 @@ impl<'a> FormReader<'a, '_> {
         let mut bound = vec![pattern];
         let mut nest = Vec::new();
         let mut inner = after_lets(body, &mut bound);
-        while let Some(repeated) = inner.filter(|node| node.kind == Syntax::ForExpression) {
-            let range = repeated.field("value").filter(|it| it.kind == Syntax::RangeExpression);
+        while let Some(repeated) = inner.filter(|node| node.kind == Syntax::ForExpr) {
+            let range = repeated.field("value").filter(|it| it.kind == Syntax::RangeExpr);
             let Some(range) = range else { break };
             let is_bound = |name: &Node| {
                 bound.iter().any(|pattern| pattern.any(&mut |part| part.text() == name.text()))
@@ -100,7 +90,7 @@ impl<'a> FormReader<'a, '_> {
             let is_plain = is_repeatable(range)
                 && !range.any(&mut |part| {
                     part.kind == Syntax::Identifier && is_bound(part)
-                        || part.kind == Syntax::IndexExpression
+                        || part.kind == Syntax::IndexExpr
                         || part.is_token(&["/", "%"])
                 });
             let operand = |node: &Node| {

@@ -13,13 +13,12 @@ impl<'a> FormReader<'a, '_> {
             statement.text().contains(".push(")
                 && attributes.iter().any(|it| it.text().starts_with("cfg"))
         };
-        if node
-            .any(&mut |it| it.kind == Syntax::Block && it.attributed().into_iter().any(is_switched))
-        {
-            return Some("a `cfg` attribute decides whether it pushes");
-        }
+        let has_switched =
+            |it: &Node| it.kind == Syntax::Block && it.attributed().into_iter().any(is_switched);
         let function = self.function();
-        if function.has_modifier("const")
+        if node.any(&mut |it| has_switched(it)) {
+            Some("a `cfg` attribute decides whether it pushes")
+        } else if function.has_modifier("const")
             || function.ancestors_of(node).iter().any(|outer| outer.kind == Syntax::ConstBlock)
         {
             Some("it is const code, which cannot start threads")
@@ -71,20 +70,15 @@ impl<'a> FormReader<'a, '_> {
 
 /// A `for` loop has a `break`, a `return` or the `continue` of an outer loop.
 fn has_exit(repeated: &Node) -> bool {
-    let Some(body) = repeated.field("body").filter(|_| repeated.kind == Syntax::ForExpression)
-    else {
+    let (Syntax::ForExpr, Some(body)) = (repeated.kind, repeated.field("body")) else {
         return false;
     };
     let leaves = |jump: &&Node| {
-        let label = jump.label();
-        let is_target = |outer: &Node| match label {
-            Some(_) => outer.label() == label,
-            None => outer.is_loop(),
-        };
-        let is_own_continue = jump.kind == Syntax::ContinueExpression && is_target(repeated);
+        let is_target =
+            |outer: &Node| jump.label().map_or(outer.is_loop(), |it| outer.label() == Some(it));
+        let is_own_continue = jump.kind == Syntax::ContinueExpr && is_target(repeated);
         !is_own_continue && !body.ancestors_of(jump).into_iter().any(is_target)
     };
-    let jumps =
-        [Syntax::BreakExpression, Syntax::ContinueExpression].map(|kind| in_own_code(body, kind));
-    jumps.concat().iter().any(leaves) || !in_own_code(body, Syntax::ReturnExpression).is_empty()
+    let jumps = [Syntax::BreakExpr, Syntax::ContinueExpr].map(|kind| in_own_code(body, kind));
+    jumps.concat().iter().any(leaves) || !in_own_code(body, Syntax::ReturnExpr).is_empty()
 }

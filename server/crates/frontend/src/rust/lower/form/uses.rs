@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::FormReader;
 use crate::rust::lower::state::Mention;
-use crate::rust::lower::value::{Binding, Value};
+use crate::rust::lower::value::{Binding, Lvalue, Value};
 use crate::rust::resolve::{Ty, TyKind};
 use crate::rust::syntax::{Node, Syntax};
 
@@ -23,32 +23,24 @@ fn terms(sum: &Node, found: &mut Vec<Span>) {
 
 fn is_receiver(node: &Node, parent: Option<&&Node>) -> bool {
     parent.is_some_and(|parent| {
-        matches!(parent.kind, Syntax::FieldExpression | Syntax::IndexExpression)
+        matches!(parent.kind, Syntax::FieldExpr | Syntax::IndexExpr)
             && parent.span.start == node.span.start
     })
 }
 
 fn subscript(node: &Node, ancestors: &[&Node]) -> Option<Subscript> {
-    let index = node.parts().nth(1).filter(|_| node.kind == Syntax::IndexExpression)?;
+    let index = node.parts().nth(1).filter(|_| node.kind == Syntax::IndexExpr)?;
     let mut summands = Vec::new();
     terms(index, &mut summands);
     let is_receiver = is_receiver(node, ancestors.last());
-    let next = ancestors
-        .split_last()
-        .filter(|_| is_receiver)
-        .and_then(|(parent, above)| subscript(parent, above));
-    Some(Subscript {
-        whole: node.span,
-        index: index.span,
-        is_receiver,
-        terms: summands,
-        next: next.map(Box::new),
-    })
+    let outer = ancestors.split_last().filter(|_| is_receiver);
+    let next = outer.and_then(|(parent, above)| subscript(parent, above)).map(Box::new);
+    Some(Subscript { whole: node.span, index: index.span, is_receiver, terms: summands, next })
 }
 
 impl<'a> FormReader<'a, '_> {
     /// `mentions` has those in the closures that the loop calls too. Only its own become uses.
-    pub(super) fn uses(&self, mentions: &[&Mention<'a>], whole: Span) -> Vec<Use> {
+    pub fn uses(&self, mentions: &[&Mention<'a>], whole: Span) -> Vec<Use> {
         let mut declarations = FxHashMap::default();
         let own = mentions.iter().filter(|mention| whole.encloses(mention.node.span));
         let described = own.map(|mention| {
@@ -108,7 +100,7 @@ impl<'a> FormReader<'a, '_> {
             is_receiver: is_receiver(mention.node, parent),
             is_shorthand: parent.is_some_and(|it| it.kind == Syntax::ShorthandFieldInitializer),
             length_call: grandparent
-                .filter(|call| is_length && call.kind == Syntax::CallExpression)
+                .filter(|call| is_length && call.kind == Syntax::CallExpr)
                 .map(|call| call.span),
             subscript,
             reached_within: None,
@@ -117,8 +109,9 @@ impl<'a> FormReader<'a, '_> {
     }
 
     fn declaration_of(&self, binding: &Binding<'a>, whole: Span) -> Option<Declaration> {
-        matches!(&binding.value, Value::Place(at) if matches!(at.place, Place::Variable(_)))
-            .then_some(())?;
+        let Value::Place(Lvalue { place: Place::Variable(_), .. }) = binding.value else {
+            return None;
+        };
         let ancestors = self.function().ancestors_of(binding.name);
         let statement = ancestors.iter().rev().find(|node| !node.is_pattern())?;
         let value = statement.field("value");
@@ -130,18 +123,15 @@ impl<'a> FormReader<'a, '_> {
         };
         let is_outside =
             |node: &Node| node.span.start >= statement.span.end && !whole.encloses(node.span);
-        let is_literal = |value: &Node| {
-            !value.any(&mut |part| matches!(part.kind, Syntax::Identifier | Syntax::SelfValue))
-        };
+
         let is_alone = statement.field_text("pattern") == name;
         (statement.kind == Syntax::LetDeclaration).then(|| Declaration {
             statement: (is_alone && statement.has(Syntax::Identifier)).then_some(statement.span),
             is_initialised: value.is_some(),
-            is_literal: value.is_some_and(is_literal),
+            is_literal: value
+                .is_some_and(|it| !it.contains(&[Syntax::Identifier, Syntax::SelfValue])),
             is_typed: statement.field("type").is_some(),
-            length: value
-                .filter(|_| is_alone)
-                .and_then(|value| self.fixed_length(value, name, block)),
+            length: value.filter(|_| is_alone).and_then(|it| self.fixed_length(it, name, block)),
             is_loop_only: !block.any(&mut |node| is_outside(node) && is_named_in(node)),
         })
     }
@@ -155,24 +145,18 @@ impl<'a> FormReader<'a, '_> {
             Syntax::Identifier => self.env.bindings.find(part.text()).is_none_or(|binding| {
                 binding.name.span.start < value.span.start && !binding.value.is_mutable()
             }),
-            kind => !matches!(
-                kind,
-                Syntax::CallExpression
-                    | Syntax::FieldExpression
-                    | Syntax::IndexExpression
-                    | Syntax::UnaryExpression
-            ),
+            Syntax::CallExpr | Syntax::FieldExpr | Syntax::IndexExpr | Syntax::UnaryExpr => false,
+            _ => true,
         };
         let is_resized = self.mentions.iter().any(|mention| {
             mention.binding.name.text() == name && mention.mutates && mention.subscript.is_none()
         });
-        let repeats = |node: &&Node| node.is_loop() || node.kind == Syntax::ClosureExpression;
+        let repeats = |node: &&Node| node.is_loop() || node.kind == Syntax::ClosureExpr;
         let last = self.mentions.last()?.node;
         // A change further down comes before this loop too, if another loop is round both.
         let is_repeated = block.ancestors_of(last).into_iter().filter(repeats).any(|outer| {
             outer.any(&mut |node| {
-                node.named().any(|child| child.text() == name)
-                    && node.kind != Syntax::IndexExpression
+                node.named().any(|child| child.text() == name) && node.kind != Syntax::IndexExpr
             })
         });
         (!length.any(&mut |part| !is_fixed(part)) && !is_resized && !is_repeated)

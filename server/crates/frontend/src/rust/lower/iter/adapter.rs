@@ -13,28 +13,24 @@ use crate::rust::lower::value::{
 use crate::rust::resolve::{Ty, TyKind};
 use crate::rust::syntax::{Node, callee_name, link};
 
-const APPLYING: [(&str, Application); 8] = [
-    ("map", Application::Map),
-    ("inspect", Application::Inspect),
-    ("filter", Application::Filter),
-    ("filter_map", Application::FilterMap),
-    ("flat_map", Application::FlatMap),
-    ("flat_map_iter", Application::FlatMap),
-    ("take_while", Application::TakeWhile),
-    ("map_while", Application::MapWhile),
-];
+fn application(name: &str) -> Option<Application> {
+    Some(match name {
+        "map" => Application::Map,
+        "inspect" => Application::Inspect,
+        "filter" => Application::Filter,
+        "filter_map" => Application::FilterMap,
+        "flat_map" | "flat_map_iter" => Application::FlatMap,
+        "take_while" => Application::TakeWhile,
+        "map_while" => Application::MapWhile,
+        _ => return None,
+    })
+}
 
-/// They change nothing that the analysis sees.
-const NEUTRAL: [&str; 8] = [
-    "into_iter",
-    "into_par_iter",
-    "par_bridge",
-    "with_min_len",
-    "with_max_len",
-    "by_exponential_blocks",
-    "fuse",
-    "clone",
-];
+/// It changes nothing that the analysis sees.
+fn is_neutral(name: &str) -> bool {
+    matches!(name, "into_iter" | "into_par_iter" | "par_bridge" | "fuse" | "clone")
+        || matches!(name, "with_min_len" | "with_max_len" | "by_exponential_blocks")
+}
 
 /// They may leave out items for which a serial chain has run its closures.
 const LEAVING_OUT: [&str; 4] = ["skip", "take", "step_by", "zip"];
@@ -49,11 +45,7 @@ fn lengthened(input: &Iter, call: &Node, other: Option<ChainText>) -> ChainText 
 
 impl<'a> Lowerer<'a> {
     /// `None` if the method is no adapter.
-    pub(super) fn adapt(
-        &mut self,
-        input: &Rc<Iter<'a>>,
-        call: &MethodCall<'a>,
-    ) -> Option<Iter<'a>> {
+    pub fn adapt(&mut self, input: &Rc<Iter<'a>>, call: &MethodCall<'a>) -> Option<Iter<'a>> {
         let &MethodCall { name, ref arguments, node, .. } = call;
         let mut other_chain = None;
         let mut second = |this: &mut Self, value: &Value<'a>| {
@@ -64,7 +56,7 @@ impl<'a> Lowerer<'a> {
         };
         let adapted = |input: &Rc<Iter<'a>>, adapter| IterKind::Adapted(input.clone(), adapter);
         let kind = match (name, &arguments[..]) {
-            _ if NEUTRAL.contains(&name) => input.kind.clone(),
+            _ if is_neutral(name) => input.kind.clone(),
             ("enumerate", []) => adapted(&self.positioned(input, node), Adapter::Enumerate),
             ("copied" | "cloned", []) => adapted(input, Adapter::Copy(node)),
             ("flatten", []) => adapted(input, Adapter::Flatten(node)),
@@ -82,10 +74,7 @@ impl<'a> Lowerer<'a> {
                 let pair = Value::tuple(vec![self.hold(initial, node), step.clone()]);
                 adapted(input, Adapter::Apply(Application::Fold, pair, node))
             }
-            (_, [closure]) => {
-                let (_, how) = APPLYING.into_iter().find(|(known, _)| *known == name)?;
-                adapted(input, Adapter::Apply(how, closure.clone(), node))
-            }
+            (_, [step]) => adapted(input, Adapter::Apply(application(name)?, step.clone(), node)),
             _ => return None,
         };
         let changes_items = LEAVING_OUT.contains(&name)
@@ -102,7 +91,7 @@ impl<'a> Lowerer<'a> {
         }
         let mut iter = self.new_iter(kind, chain, node);
         iter.is_parallel = input.is_parallel || name.contains("par_");
-        if NEUTRAL.contains(&name) {
+        if is_neutral(name) {
             iter.item = input.item.clone();
         }
         Some(iter)

@@ -8,7 +8,7 @@ use looplens_ir::{Effect, Expr, Label, ReductionOp};
 use crate::rust::lower::form::LoopText;
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::value::{Iter, Lvalue, MethodCall, Value};
-use crate::rust::resolve::{Ty, TyKind, TypeResolver};
+use crate::rust::resolve::{Ty, TyKind};
 use crate::rust::syntax::{Node, Syntax, link, method_name};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -22,34 +22,24 @@ enum Consumer {
     Fold,
 }
 
-const CONSUMERS: [(Consumer, &[&str]); 9] = [
-    (Consumer::ForEach, &["for_each"]),
-    (Consumer::Arithmetic(ReductionOp::Sum), &["sum"]),
-    (Consumer::Arithmetic(ReductionOp::Product), &["product"]),
-    (Consumer::Count, &["count"]),
-    (Consumer::Extreme(ReductionOp::Min), &["min", "min_by", "min_by_key"]),
-    (Consumer::Extreme(ReductionOp::Max), &["max", "max_by", "max_by_key"]),
-    (Consumer::Collect, &["collect", "unzip", "partition", "collect_into_vec"]),
-    (
-        Consumer::Search,
-        &[
-            "any",
-            "all",
-            "find",
-            "find_map",
-            "position",
-            "try_for_each",
-            "find_first",
-            "find_any",
-            "find_map_first",
-            "position_first",
-        ],
-    ),
-    (Consumer::Fold, &["fold", "reduce", "reduce_with"]),
-];
-
 fn consumer(name: &str) -> Option<Consumer> {
-    CONSUMERS.iter().find(|(_, names)| names.contains(&name)).map(|(consumer, _)| *consumer)
+    Some(match name {
+        "for_each" => Consumer::ForEach,
+        "sum" => Consumer::Arithmetic(ReductionOp::Sum),
+        "product" => Consumer::Arithmetic(ReductionOp::Product),
+        "count" => Consumer::Count,
+        "min" | "min_by" | "min_by_key" => Consumer::Extreme(ReductionOp::Min),
+        "max" | "max_by" | "max_by_key" => Consumer::Extreme(ReductionOp::Max),
+        "collect" | "unzip" | "partition" | "collect_into_vec" => Consumer::Collect,
+        "any" | "all" | "find" | "find_map" | "position" | "try_for_each" => Consumer::Search,
+        "find_first" | "find_any" | "find_map_first" | "position_first" => Consumer::Search,
+        "fold" | "reduce" | "reduce_with" => Consumer::Fold,
+        _ => return None,
+    })
+}
+
+pub fn is_consumer(name: &str) -> bool {
+    consumer(name).is_some()
 }
 
 /// A comparison that orders all values, or panics: `a.cmp(b)`, `a.partial_cmp(b).unwrap()`.
@@ -60,16 +50,9 @@ fn is_total_order(comparator: &Node) -> bool {
             methods.extend(part.segments().pop());
         }
     });
-    let has = |names: &[&str]| methods.iter().any(|method| names.contains(method));
-    let branches = comparator
-        .any(&mut |part| matches!(part.kind, Syntax::IfExpression | Syntax::MatchExpression));
-    has(&["cmp", "total_cmp", "partial_cmp"])
-        && !branches
+    methods.iter().any(|method| matches!(*method, "cmp" | "total_cmp" | "partial_cmp"))
+        && !comparator.contains(&[Syntax::IfExpr, Syntax::MatchExpr])
         && !methods.iter().any(|m| m.starts_with("unwrap_or"))
-}
-
-pub fn is_consumer(name: &str) -> bool {
-    consumer(name).is_some()
 }
 
 /// A consumer's call, with what each iteration needs.
@@ -82,7 +65,7 @@ struct Draining<'a, 'c> {
 }
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn consume(&mut self, iter: &Rc<Iter<'a>>, call: &MethodCall<'a>) -> Value<'a> {
+    pub fn consume(&mut self, iter: &Rc<Iter<'a>>, call: &MethodCall<'a>) -> Value<'a> {
         let (name, closure, node) = (call.name, call.arguments.last(), call.node);
         let Some(consumer) = consumer(name).filter(|it| *it != Consumer::Fold) else {
             return self.fold(iter, call);
@@ -204,7 +187,7 @@ impl<'a> Lowerer<'a> {
                 self.infer_collection(&target.arg(0), &item.arg(0), false);
             }
             Some("HashMap" | "BTreeMap") => {
-                self.inference.unify(&Ty::new(TyKind::Tuple, target.args.to_vec()), item)
+                self.inference.unify(&Ty::tuple(target.args.to_vec()), item)
             }
             Some("Box") => self.inference.unify(&target.arg(0).arg(0), item),
             Some(_) => self.inference.unify(&target.arg(0), item),
@@ -239,12 +222,11 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `target.extend(items)`
-    pub(super) fn extend(&mut self, call: &MethodCall<'a>) -> Option<Value<'a>> {
+    pub fn extend(&mut self, call: &MethodCall<'a>) -> Option<Value<'a>> {
         let (Value::Iter(iter), node) = (call.arguments.first()?, call.node) else { return None };
         let ((receiver, _), source) = (link(node)?, node.list("arguments").next()?);
-        let target =
-            self.deref_until(call.receiver.clone(), true, node, &TypeResolver::is_sequence);
-        let target = self.locate(target.ok()?, node);
+        let target = self.sequence_behind(call, true)?;
+        let target = self.locate(target, node);
         let built = self.loop_over(iter, source, |this, item, _| {
             let (value, ty) = this.release(item, node);
             if !ty.is_reference() {
@@ -259,11 +241,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A method that is not modelled as a loop, such as `next` or `scan`.
-    pub(super) fn drain_otherwise(
-        &mut self,
-        iter: &Rc<Iter<'a>>,
-        call: &MethodCall<'a>,
-    ) -> Value<'a> {
+    pub fn drain_otherwise(&mut self, iter: &Rc<Iter<'a>>, call: &MethodCall<'a>) -> Value<'a> {
         let (name, node) = (call.name, call.node);
         self.release_iter(iter, node);
         let item = self.inference.resolve(&iter.item);

@@ -19,7 +19,7 @@ fn reads(expr: &Expr, place: &Place) -> bool {
 }
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn fold(&mut self, iter: &Rc<Iter<'a>>, call: &MethodCall<'a>) -> Value<'a> {
+    pub fn fold(&mut self, iter: &Rc<Iter<'a>>, call: &MethodCall<'a>) -> Value<'a> {
         let (mut arguments, node) = (call.arguments.clone(), call.node);
         let step = arguments.pop().unwrap_or_else(Value::unit);
         let (initial, is_optional) = (arguments.pop(), node.list("arguments").count() < 2);
@@ -37,9 +37,8 @@ impl<'a> Lowerer<'a> {
         built.ir.visible.extend(states.iter().filter_map(|state| state.place.variable()));
         let start = node.list("arguments").next().unwrap_or(node);
         let starts = if states.len() > 1 { start.parts().collect() } else { vec![start] };
-        let starts = starts
-            .into_iter()
-            .filter(|_| states.len() == 1 || start.kind == Syntax::TupleExpression);
+        let starts =
+            starts.into_iter().filter(|_| states.len() == 1 || start.kind == Syntax::TupleExpr);
         let accumulators = states.iter().zip(starts).filter_map(|(state, start)| {
             let (variable, ty) = (state.place.variable()?, self.form_reader().shape(&state.ty));
             Some(Accumulator { variable, ty, initial: start.span })
@@ -62,11 +61,11 @@ impl<'a> Lowerer<'a> {
             }
             whole => vec![whole],
         };
-        let mut names = name.parts().filter(|_| name.kind == Syntax::TuplePattern);
+        let mut names = name.parts().filter(|_| name.kind == Syntax::TuplePat);
         let made = parts.into_iter().map(|part| {
             let (expr, ty) = self.release(part, name);
             let name = names.next().unwrap_or(name);
-            let name = name.first().filter(|_| name.kind == Syntax::MutPattern).unwrap_or(name);
+            let name = name.first().filter(|_| name.kind == Syntax::MutPat).unwrap_or(name);
             let state = self.declare(ty, Storage::Automatic, name);
             self.initialise(&state, expr);
             state
@@ -86,18 +85,23 @@ impl<'a> Lowerer<'a> {
         self.locals.set_accumulators(states);
         let result = self.invoke(step, vec![state, item], node);
         self.locals.set_accumulators(&[]);
-        let mut values: Vec<Expr> = match result {
-            Value::Record(_, parts) if states.len() > 1 && parts.len() == states.len() => parts
-                .iter()
-                .zip(states)
-                .map(|((_, part), state)| self.next_state(part.clone(), state))
-                .collect(),
-            whole if states.len() == 1 => vec![self.next_state(whole, &states[0])],
-            whole => {
-                let whole = self.locate(whole, node);
+        let parts = match result {
+            Value::Record(_, parts) if states.len() > 1 && parts.len() == states.len() => {
+                parts.iter().map(|(_, part)| part.clone()).collect()
+            }
+            whole => vec![whole],
+        };
+        let mut values: Vec<Expr> = match &parts[..] {
+            [whole] if states.len() > 1 => {
+                let whole = self.locate(whole.clone(), node);
                 let part = |state| Expr::Unknown(self.access(state).ty, vec![self.load(&whole)]);
                 states.iter().map(part).collect()
             }
+            _ => parts
+                .into_iter()
+                .zip(states)
+                .map(|(it, state)| self.next_state(it, state))
+                .collect(),
         };
         // The parts change at once, so one that reads an earlier part must do so first.
         for (index, value) in values.iter_mut().enumerate() {

@@ -1,7 +1,5 @@
 //! Makes the item of an iterator at one position.
 
-use std::rc::Rc;
-
 use looplens_ir::{BinaryOp, Expr, Jump, Label};
 
 use crate::rust::lower::lowerer::Lowerer;
@@ -20,14 +18,14 @@ pub struct Drawing<'a> {
 
 impl<'a> Lowerer<'a> {
     /// Where the position has no item, it goes on with the loop.
-    pub(super) fn item(&mut self, iter: &Iter<'a>, position: Expr, by: Drawing<'a>) -> Value<'a> {
+    pub fn item(&mut self, iter: &Iter<'a>, position: Expr, by: Drawing<'a>) -> Value<'a> {
         let node = by.node;
         let item = match &iter.kind {
             IterKind::Range { start, .. } => {
                 Value::Computed(add(start.clone(), position), iter.item.clone())
             }
             IterKind::Elements { view, by: Some(mutable) } => {
-                Value::Borrow(Rc::new(Value::Place(view.element(position))), *mutable)
+                Value::Place(view.element(position)).borrowed(*mutable)
             }
             IterKind::Elements { view, by: None } => {
                 self.call_implicit(&view.element, &["Drop"], node);
@@ -61,13 +59,13 @@ impl<'a> Lowerer<'a> {
                 ])
             }
             IterKind::Adapted(input, Adapter::Append(other, call)) => {
-                let [first, second] = [input, other].map(|side| {
+                let branches = [input, other].map(|side| {
                     self.nested(|this| {
                         let position = this.settle(Expr::any_index(), Ty::usize(), call);
                         this.item(side, position, by)
                     })
                 });
-                self.choose(maybe(Vec::new()), first, second, call)
+                self.choose(maybe(Vec::new()), branches, call)
             }
             IterKind::Adapted(input, adapter) => {
                 let item = self.item(input, position, by);

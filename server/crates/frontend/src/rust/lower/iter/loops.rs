@@ -87,7 +87,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Builds the loop that gives each item of an iterator to `body`.
-    pub(super) fn loop_over(
+    pub fn loop_over(
         &mut self,
         iter: &Iter<'a>,
         node: &'a Node,
@@ -111,14 +111,13 @@ impl<'a> Lowerer<'a> {
                     body(this, Value::Computed(counter, item), label);
                 })
             }
-            _ => self.counted(
-                Counting::positions(iter.count(), is_parallel),
-                node,
-                |this, at, label| {
-                    let item = this.item(iter, at, Drawing { label, node });
+            _ => {
+                let counting = Counting::positions(iter.count(), is_parallel);
+                self.counted(counting, node, |this, position, label| {
+                    let item = this.item(iter, position, Drawing { label, node });
                     body(this, item, label);
-                },
-            ),
+                })
+            }
         }
     }
 
@@ -146,11 +145,8 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Emits a loop of the user's text. Its first copy gets a verdict, and a form for rewrites.
-    pub(super) fn emit_reported(
-        &mut self,
-        BuiltLoop { mut ir, start }: BuiltLoop,
-        text: LoopText<'a, '_>,
-    ) {
+    pub fn emit_reported(&mut self, built: BuiltLoop, text: LoopText<'a, '_>) {
+        let BuiltLoop { mut ir, start } = built;
         if !self.env.is_hidden && self.notes.add_loop(text.node.span) {
             // A form needs the types that later statements reveal.
             self.inference.ask_for_second_pass();
@@ -167,7 +163,7 @@ impl<'a> Lowerer<'a> {
         self.emit(Statement::Loop(Box::new(ir)));
     }
 
-    pub(super) fn form_reader(&self) -> FormReader<'a, '_> {
+    pub fn form_reader(&self) -> FormReader<'a, '_> {
         let Self { items, types, inference, env, mentions, notes, .. } = self;
         FormReader { items, types, inference, env, mentions: mentions.all(), notes }
     }
@@ -192,7 +188,7 @@ impl<'a> Lowerer<'a> {
         }
         self.emit_reported(built, text);
         let is_outermost = !self.env.targets.iter().any(|target| target.is_loop);
-        if is_outermost && !in_own_code(node, Syntax::TryExpression).is_empty() {
+        if is_outermost && !in_own_code(node, Syntax::TryExpr).is_empty() {
             self.may_leave(node);
         }
     }
@@ -210,7 +206,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn while_loop(&mut self, node: &'a Node) -> Value<'a> {
-        let result = (node.kind == Syntax::LoopExpression).then(|| self.slot(node, "loop"));
+        let result = (node.kind == Syntax::LoopExpr).then(|| self.slot(node, "loop"));
         let mut built = self.new_loop(node);
         let (id, last_binding) = (built.ir.id, built.start.last_binding);
         let ends = format!("the loop on line {} ends and", node.line);
@@ -250,7 +246,7 @@ impl<'a> Lowerer<'a> {
             && !int.wraps
             && matches!(**step, Expr::Int(1..))
             && matches!(comparison, Comparison::Less | Comparison::LessOrEqual)
-            && !node.any(&mut |part| part.kind == Syntax::ContinueExpression);
+            && !node.contains(&[Syntax::ContinueExpr]);
         let counter = is_counted.then(|| Counter {
             variable: (**variable).clone(),
             comparison: *comparison,

@@ -10,7 +10,7 @@ use crate::rust::lower::value::{
     ChainText, Iter, IterKind, MADE_ELSEWHERE, MethodCall, SliceView, Value, add, aggregate,
     no_chain,
 };
-use crate::rust::resolve::{Mark, Ty, TyKind, TypeResolver};
+use crate::rust::resolve::{Mark, Ty, TyKind};
 use crate::rust::syntax::{Node, Syntax, is_repeatable, link};
 
 const PIECES: [&str; 5] = ["chunks", "chunks_mut", "chunks_exact", "chunks_exact_mut", "windows"];
@@ -22,12 +22,7 @@ fn source_call(call: &Node, source: Source) -> ChainText {
 }
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn new_iter(
-        &self,
-        kind: IterKind<'a>,
-        chain: ChainText,
-        node: &'a Node,
-    ) -> Iter<'a> {
+    pub fn new_iter(&self, kind: IterKind<'a>, chain: ChainText, node: &'a Node) -> Iter<'a> {
         let is_inlined = self.env.call_site.is_some();
         let chain =
             if is_inlined { no_chain("its iterator is made in another function") } else { chain };
@@ -68,7 +63,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The methods that start an iterator, with their twins in rayon, and `len` and `extend`.
-    pub(super) fn collection_method(&mut self, call: &MethodCall<'a>) -> Option<Value<'a>> {
+    pub fn collection_method(&mut self, call: &MethodCall<'a>) -> Option<Value<'a>> {
         let &MethodCall { ref receiver, name, node, .. } = call;
         let (serial, ty) = (name.replace("par_", ""), self.type_of(receiver));
         let is_sequence = self.types.autoderef(ty.clone()).any(|ty| self.types.is_sequence(&ty));
@@ -92,10 +87,15 @@ impl<'a> Lowerer<'a> {
         Some(Iter { is_parallel: name != serial, ..iter }.into())
     }
 
+    /// The sequence that the receiver is, or leads to.
+    pub fn sequence_behind(&mut self, call: &MethodCall<'a>, mutable: bool) -> Option<Value<'a>> {
+        let (mut value, types) = (call.receiver.clone(), self.types);
+        self.deref_until(&mut value, mutable, call.node, |ty| types.is_sequence(ty))
+            .then_some(value)
+    }
+
     fn receiver_view(&mut self, call: &MethodCall<'a>, mutable: bool) -> Option<SliceView<'a>> {
-        let (receiver, node) = (call.receiver.clone(), call.node);
-        let found = self.deref_until(receiver, mutable, node, &TypeResolver::is_sequence).ok()?;
-        self.view(found, node)
+        self.sequence_behind(call, mutable).and_then(|found| self.view(found, call.node))
     }
 
     fn chunks(&mut self, call: &MethodCall<'a>) -> Option<Iter<'a>> {
@@ -104,13 +104,13 @@ impl<'a> Lowerer<'a> {
         call.arguments.iter().for_each(|size| self.unify(size, &Ty::usize()));
         call.arguments.iter().for_each(|size| self.discard(size.clone(), node));
         self.may_panic(node);
-        let item = Ty::new(TyKind::Slice, [view.element.clone()]).reference(mutable);
+        let item = view.element.clone().slice().reference(mutable);
         let source = self.borrow(Value::Slice(view), mutable, node);
         Some(self.pieces(source, item, source_call(node, Source::Sequence(Taken::ByMethod)), node))
     }
 
     fn iterate(&mut self, call: &MethodCall<'a>, by: Option<bool>) -> Option<Iter<'a>> {
-        let iter = self.collection(call.receiver.clone(), by, Taken::ByMethod, call.node).ok()?;
+        let iter = self.collection(call.receiver.clone(), by, Taken::ByMethod, call.node)?;
         Some(Iter { chain: iter.chain.and_then(|it| source_call(call.node, it.source)), ..iter })
     }
 
@@ -120,75 +120,56 @@ impl<'a> Lowerer<'a> {
             return iter;
         }
         let by = self.type_of(&value).mutability();
-        let operand = node.field("value").filter(|_| node.kind == Syntax::ReferenceExpression);
+        let operand = node.field("value").filter(|_| node.kind == Syntax::ReferenceExpr);
         let taken = match (by, operand) {
             (Some(mutable), Some(operand)) => Taken::Borrowed { operand: operand.span, mutable },
             (Some(mutable), None) => Taken::Reference { mutable },
             (None, _) => Taken::Moved,
         };
         let value = self.peel(value, node);
-        Rc::new(match self.collection(value, by, taken, node) {
-            Ok(iter) => iter,
-            Err(Value::Iter(iter)) => iter.without_chain("its iterator is borrowed"),
-            Err(other) => self.other_iter(other, node),
+        Rc::new(match (self.collection(value.clone(), by, taken, node), value) {
+            (Some(iter), _) => iter,
+            (None, Value::Iter(iter)) => iter.without_chain("its iterator is borrowed"),
+            (None, other) => self.other_iter(other, node),
         })
     }
 
-    /// The items of a sequence, a map or a set. Any other value is given back.
-    #[expect(clippy::result_large_err, reason = "the value is given back, and is no error")]
+    /// The items of a sequence, a map or a set, by reference (mutable or not) or else by value.
     fn collection(
         &mut self,
-        value: Value<'a>,
+        mut value: Value<'a>,
         by: Option<bool>,
         taken: Taken,
-
         node: &'a Node,
-    ) -> Result<Iter<'a>, Value<'a>> {
-        let is_collection = |types: &TypeResolver, ty: &Ty| {
-            types.is_sequence(ty) || types.is_marked(ty, Mark::Members)
-        };
-        let value = self.deref_until(value, by == Some(true), node, &is_collection)?;
+    ) -> Option<Iter<'a>> {
+        let (types, mutable) = (self.types, by == Some(true));
+        let is_collection = |ty: &Ty| types.is_sequence(ty) || types.is_marked(ty, Mark::Members);
+        self.deref_until(&mut value, mutable, node, is_collection).then_some(())?;
         let value = if by.is_none() { self.hold(value, node) } else { value };
         let ty = self.type_of(&value);
         let chain = |source| Ok(Chain { root: node.span, source, links: Vec::new() });
-
+        let referred = |ty: Ty, mutable| if by.is_some() { ty.reference(mutable) } else { ty };
         if let Some(mut view) = self.view(value.clone(), node) {
             self.note_iterators_in(&view.element, node);
             view.length = self.settle(view.length, Ty::usize(), node);
-            if by == Some(true) {
-                self.mentions.note_mutation(view.via);
-            }
-            let element = view.element.clone();
-            let iter = self.new_iter(
-                IterKind::Elements { view, by },
-                chain(Source::Sequence(taken)),
-                node,
-            );
-            self.inference.unify(&iter.item, &by.map_or(element.clone(), |m| element.reference(m)));
-            return Ok(iter);
+            self.mentions.note_mutation(mutable.then_some(view.via));
+            let item = referred(view.element.clone(), mutable);
+            let kind = IterKind::Elements { view, by };
+            let iter = self.new_iter(kind, chain(Source::Sequence(taken)), node);
+            self.inference.unify(&iter.item, &item);
+            return Some(iter);
         }
-        let referred =
-            |ty: Ty, mutable: bool| if by.is_some() { ty.reference(mutable) } else { ty };
         let item = match ty.args.len() {
-            2 => Ty::new(
-                TyKind::Tuple,
-                [referred(ty.arg(0), false), referred(ty.arg(1), by == Some(true))],
-            ),
+            2 => Ty::tuple([referred(ty.arg(0), false), referred(ty.arg(1), mutable)]),
             _ => referred(ty.arg(0), false),
         };
-        let source = self.borrow(value, by == Some(true), node);
-        Ok(self.pieces(source, item, chain(Source::Unindexed(taken)), node))
+        let source = self.borrow(value, mutable, node);
+        Some(self.pieces(source, item, chain(Source::Unindexed(taken)), node))
     }
 
     /// Items that share nothing with one another: the entries of a map, the chunks of a slice.
-    fn pieces(
-        &mut self,
-        source: Value<'a>,
-        item: Ty,
-        chain: ChainText,
-        node: &'a Node,
-    ) -> Iter<'a> {
-        let (expr, _) = self.release(source, node);
+    fn pieces(&mut self, of: Value<'a>, item: Ty, chain: ChainText, node: &'a Node) -> Iter<'a> {
+        let (expr, _) = self.release(of, node);
         let list = self.types.library_type("Vec", [item.clone()]);
         let holder = self.temporary(aggregate(vec![expr]), list, node);
         let kind = match self.view(Value::Place(holder), node) {
@@ -199,20 +180,15 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The iterator that a model such as `chars` or `values` returns.
-    pub fn members(
-        &mut self,
-        owner: Option<&Ty>,
-        iterator: Value<'a>,
-        node: &'a Node,
-    ) -> Value<'a> {
-        let item = self.type_of(&iterator).arg(0);
+    pub fn members(&mut self, owner: Option<&Ty>, made: Value<'a>, node: &'a Node) -> Value<'a> {
+        let item = self.type_of(&made).arg(0);
         let chain = source_call(node, Source::Unindexed(Taken::ByMethod));
         let owner = owner.map(|owner| self.inference.resolve(owner)).unwrap_or(Ty::unit());
         let parts = owner.peeled();
         // With `values_mut` the value is the item itself.
         let shared = parts.args.iter().take(if owner.kind == TyKind::Ref(true) { 1 } else { 2 });
         let beside = shared.map(|part| part.clone().reference(false)).collect();
-        Iter { beside, ..self.pieces(iterator, item, chain, node) }.into()
+        Iter { beside, ..self.pieces(made, item, chain, node) }.into()
     }
 
     fn other_iter(&mut self, value: Value<'a>, node: &'a Node) -> Iter<'a> {
@@ -220,7 +196,14 @@ impl<'a> Lowerer<'a> {
         let chain = no_chain(MADE_ELSEWHERE);
         if self.types.method_result(&ty, "into_iter").is_some() {
             let iterator = self.call_method(MethodCall::bare(value, "into_iter", node));
-            return self.iter_of_made(iterator, node).without_chain(MADE_ELSEWHERE);
+            // What that returns is an iterator already, so a second `into_iter` is not followed.
+            if self.types.method_result(&self.type_of(&iterator), "into_iter").is_none() {
+                return self.iter_of(iterator, node).without_chain(MADE_ELSEWHERE);
+            }
+            self.discard(iterator, node);
+            return self
+                .new_iter(IterKind::Unseen(node), chain, node)
+                .without_chain(MADE_ELSEWHERE);
         }
         let lvalue = self.locate(value, node);
         let (kind, item) = match (&ty.kind, self.types.standard_name(&ty)) {
@@ -249,14 +232,5 @@ impl<'a> Lowerer<'a> {
             }
         };
         Iter { item, ..self.new_iter(kind, chain, node) }
-    }
-
-    /// As `iter_of`, for what a user's `into_iter` returned, which is an iterator already.
-    fn iter_of_made(&mut self, iterator: Value<'a>, node: &'a Node) -> Rc<Iter<'a>> {
-        if self.types.method_result(&self.type_of(&iterator), "into_iter").is_none() {
-            return self.iter_of(iterator, node);
-        }
-        self.discard(iterator, node);
-        Rc::new(self.new_iter(IterKind::Unseen(node), no_chain(MADE_ELSEWHERE), node))
     }
 }

@@ -27,8 +27,8 @@ pub struct Mentions<'a> {
 /// The operand under any parentheses and stars.
 fn bare(mut node: &Node) -> &Node {
     while let Some(inner) = node.first().filter(|_| {
-        node.kind == Syntax::ParenthesizedExpression
-            || node.has_token("*") && node.kind == Syntax::UnaryExpression
+        node.kind == Syntax::ParenthesizedExpr
+            || node.has_token("*") && node.kind == Syntax::UnaryExpr
     }) {
         node = inner;
     }

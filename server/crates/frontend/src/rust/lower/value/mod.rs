@@ -87,7 +87,11 @@ impl<'a> Value<'a> {
     }
 
     pub fn shared(self) -> Self {
-        Self::Borrow(Rc::new(self), false)
+        self.borrowed(false)
+    }
+
+    pub fn borrowed(self, mutable: bool) -> Self {
+        Self::Borrow(Rc::new(self), mutable)
     }
 
     pub fn closure(node: &'a Node, env: Env<'a>) -> Self {
@@ -97,12 +101,12 @@ impl<'a> Value<'a> {
     pub fn ty(&self, types: &TypeResolver, inference: &Inference) -> Ty {
         let ty = match self {
             Self::Record(Ty { kind: TyKind::Tuple, .. }, parts) => {
-                Ty::new(TyKind::Tuple, parts.iter().map(|(_, part)| part.ty(types, inference)))
+                Ty::tuple(parts.iter().map(|(_, part)| part.ty(types, inference)))
             }
             Self::Computed(_, ty) | Self::Place(Lvalue { ty, .. }) | Self::Record(ty, _) => {
                 ty.clone()
             }
-            Self::Slice(view) => Ty::new(TyKind::Slice, [view.element.clone()]),
+            Self::Slice(view) => view.element.clone().slice(),
             Self::Borrow(target, mutable) => target.ty(types, inference).reference(*mutable),
             Self::Closure(_) => {
                 let bounds = TraitBounds { name: "a closure".into(), ..TraitBounds::default() };

@@ -41,6 +41,11 @@ impl<'a> Lvalue<'a> {
         Self { place: Place::Variable(id), ty, via: Provenance { node, mutable, mention: None } }
     }
 
+    /// Another place, which the text reaches in the same way.
+    pub fn at(&self, place: Place, ty: Ty) -> Self {
+        Self { place, ty, via: self.via }
+    }
+
     pub fn field(&self, name: &str, ty: Ty) -> Self {
         self.field_of(None, name, ty)
     }

@@ -22,7 +22,8 @@ pub fn const_fold(op: BinaryOp, ty: ValueType, left: Expr, right: Expr) -> Expr 
         },
         _ => None,
     };
-    let fits = |value: &i128| matches!(ty, ValueType::Int(int) if (int.range().0..=int.range().1).contains(value));
+    let ValueType::Int(int) = ty else { return Expr::binary(op, ty, left, right) };
+    let fits = |value: &i128| (int.range().0..=int.range().1).contains(value);
     folded.filter(fits).map_or_else(|| Expr::binary(op, ty, left, right), Expr::Int)
 }
 

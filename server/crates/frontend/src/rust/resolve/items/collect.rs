@@ -8,12 +8,20 @@ use super::{AdtId, Def, FnId, Item, ItemIndex, Module, ModuleId, NamedId, OwnerI
 use crate::rust::resolve::files::{ModuleTree, declared_paths};
 use crate::rust::syntax::{Node, ParsedFile, Syntax};
 
-/// Where the files of a module's children are found.
+/// Where a list of items stands.
 #[derive(Clone, Copy)]
-struct Folder<'a, 'p> {
+struct Context<'a, 'p> {
     tree: &'a ModuleTree,
-    file: &'p Path,
+    module: ModuleId,
+    owner: Option<OwnerId>,
+    /// The folder in which the files of the module's children are found.
     children: &'p Path,
+}
+
+impl Context<'_, '_> {
+    fn in_module(self, module: ModuleId) -> Self {
+        Self { module, owner: None, ..self }
+    }
 }
 
 impl<'a> ItemIndex<'a> {
@@ -37,30 +45,26 @@ impl<'a> ItemIndex<'a> {
         let module = self.modules.len();
         self.modules.push(Module { root: module, ..Module::default() });
         let children = tree.root().path().parent().unwrap_or(Path::new(""));
-        self.add_file(module, tree, tree.root(), children);
+        self.add_file(tree.root(), Context { tree, module, owner: None, children });
         self.add_unseen(module);
         module
     }
 
-    fn add_file(
-        &mut self,
-        module: ModuleId,
-        tree: &'a ModuleTree,
-        file: &'a ParsedFile,
-        children: &Path,
-    ) {
-        self.modules[module].file = self.files.len() as u32;
-        self.modules[module].node = Some(file.root());
+    fn add_file(&mut self, file: &'a ParsedFile, at: Context<'a, '_>) {
+        self.modules[at.module].file = self.files.len() as u32;
+        self.modules[at.module].node = Some(file.root());
         self.files.push(file.path().to_owned());
         if file.invalid_line().is_some() {
-            self.unseen.note_unread(module, file.path());
+            self.unseen.note_unread(at.module, file.path());
         }
-        self.add_items(module, file.root(), None, Folder { tree, file: file.path(), children });
+        self.add_items(file.root(), at);
     }
 
+    /// One with no list of items of its own is a block's.
     fn child_module(&mut self, parent: ModuleId, node: Option<&'a Node>) -> ModuleId {
-        let Module { root, file, .. } = self.modules[parent];
-        self.modules.push(Module { parent: Some(parent), root, file, node, ..Module::default() });
+        let (Module { root, file, .. }, parent) = (&self.modules[parent], Some(parent));
+        let (root, file, is_block) = (*root, *file, node.is_none());
+        self.modules.push(Module { parent, root, is_block, file, node, ..Module::default() });
         self.modules.len() - 1
     }
 
@@ -68,20 +72,13 @@ impl<'a> ItemIndex<'a> {
         self.modules[module].defs.entry(name).or_default().push(def);
     }
 
-    fn add_items(
-        &mut self,
-        module: ModuleId,
-        list: &'a Node,
-        owner: Option<OwnerId>,
-        folder: Folder<'a, '_>,
-    ) {
+    fn add_items(&mut self, list: &'a Node, at: Context<'a, '_>) {
+        let Context { module, owner, .. } = at;
         for (node, attributes) in list.attributed() {
             let item = Item { node, module, attributes, owner, is_model: self.is_library(module) };
             let name = item.name();
             match node.kind {
-                Syntax::FunctionItem | Syntax::FunctionSignatureItem => {
-                    self.add_function(item, folder)
-                }
+                Syntax::FunctionItem | Syntax::FunctionSignatureItem => self.add_function(item, at),
                 Syntax::StructItem | Syntax::EnumItem | Syntax::UnionItem => {
                     self.define(module, name, Def::Adt(AdtId(self.adts.len())));
                     self.adts.push(item);
@@ -94,35 +91,22 @@ impl<'a> ItemIndex<'a> {
                     }
                     self.named.push(item);
                 }
-                Syntax::ImplItem | Syntax::TraitItem => {
-                    let id = OwnerId(self.owners.len());
-                    if node.kind == Syntax::TraitItem {
-                        self.define(module, name, Def::Trait(id));
-                    }
-                    item.trait_name()
-                        .inspect(|name| self.implementations.entry(name).or_default().push(id));
-                    self.owners.push(item);
-                    if let Some(body) = node.field("body") {
-                        self.add_items(module, body, Some(id), folder);
-                    }
-                }
-                Syntax::ModItem => self.add_module(&item, folder),
-                Syntax::UseDeclaration => {
-                    if let Some(argument) = node.field("argument") {
-                        self.add_use(module, argument, &[]);
-                    }
+                Syntax::ImplItem | Syntax::TraitItem => self.add_owner(item, at),
+                Syntax::ModItem => self.add_module(&item, at),
+                Syntax::UseDeclaration if let Some(tree) = node.field("argument") => {
+                    self.add_use(module, tree, &[]);
                 }
                 Syntax::MacroDefinition => {
                     let root = self.modules[module].root;
                     self.modules[root].macros.entry(name).or_default().push(node);
-                    self.add_macro_items(&item, list, folder);
+                    self.add_macro_items(&item, list, at);
                 }
-                Syntax::ForeignModItem => {
-                    node.field("body").inspect(|body| self.add_items(module, body, None, folder));
+                Syntax::ForeignModItem if let Some(body) = node.field("body") => {
+                    self.add_items(body, at.in_module(module));
                 }
-                Syntax::Error => self.add_items(module, node, owner, folder),
-                _ => match folder.tree.expansion(node) {
-                    Some(items) => self.add_items(module, items, owner, folder),
+                Syntax::Error => self.add_items(node, at),
+                _ => match at.tree.expansion(node) {
+                    Some(items) => self.add_items(items, at),
                     None if owner.is_some() => self.unseen.note_call(Position::Owner, node),
                     None => self.unseen.note_call(Position::Module(module), node),
                 },
@@ -130,7 +114,17 @@ impl<'a> ItemIndex<'a> {
         }
     }
 
-    fn add_function(&mut self, item: Item<'a>, folder: Folder<'a, '_>) {
+    fn add_owner(&mut self, item: Item<'a>, at: Context<'a, '_>) {
+        let (id, body) = (OwnerId(self.owners.len()), item.node.field("body"));
+        if item.node.kind == Syntax::TraitItem {
+            self.define(at.module, item.name(), Def::Trait(id));
+        }
+        item.trait_name().inspect(|name| self.implementations.entry(name).or_default().push(id));
+        self.owners.push(item);
+        body.inspect(|body| self.add_items(body, Context { owner: Some(id), ..at }));
+    }
+
+    fn add_function(&mut self, item: Item<'a>, at: Context<'a, '_>) {
         let (id, module, body) = (FnId(self.functions.len()), item.module, item.node.field("body"));
         for name in item.aliases().chain([item.name()]) {
             match item.owner {
@@ -145,7 +139,7 @@ impl<'a> ItemIndex<'a> {
         for block in blocks {
             if block.named().any(Node::is_item) {
                 let inner = self.block_module(id);
-                self.add_items(inner, block, None, folder);
+                self.add_items(block, at.in_module(inner));
             } else {
                 block.named().for_each(|it| self.unseen.note_call(Position::Body(id), it));
             }
@@ -156,59 +150,53 @@ impl<'a> ItemIndex<'a> {
     pub(super) fn block_module(&mut self, function: FnId) -> ModuleId {
         let outer = self.functions[function.0].module;
         if self.body_modules[function.0] == outer {
-            let inner = self.child_module(outer, None);
-            self.modules[inner].is_block = true;
-            self.body_modules[function.0] = inner;
+            self.body_modules[function.0] = self.child_module(outer, None);
         }
         self.body_modules[function.0]
     }
 
     /// The functions that a macro defines, if it is used only in the module of its definition, so
     /// that the names in them mean the same at each use.
-    fn add_macro_items(
-        &mut self,
-        definition: &Item<'a>,
-        siblings: &'a Node,
-        folder: Folder<'a, '_>,
-    ) {
+    fn add_macro_items(&mut self, definition: &Item<'a>, siblings: &'a Node, at: Context<'a, '_>) {
         let bodies = definition.node.named().filter_map(|rule| rule.field("items"));
         let call = format!("{}!", definition.name());
         let is_use = |node: &&Node| node.text().starts_with(&call);
         let is_local = || {
             definition.attribute("macro_export").is_none()
-                && folder.tree.occurrences(definition.name())
+                && at.tree.occurrences(definition.name())
                     == 1 + siblings.named().filter(is_use).count()
         };
         let (functions, owners) = (self.functions.len(), self.owners.len());
         for body in bodies.filter(|_| is_local()) {
             let inner = self.child_module(definition.module, None);
-            self.modules[inner].is_block = true;
-            self.add_items(inner, body, None, folder);
+            self.add_items(body, at.in_module(inner));
         }
         // They are there to be judged. A call reaches their expansions, if those are all known.
-        let is_expanded = |call: &Node| folder.tree.expansion(call).is_some();
+        let is_expanded = |call: &Node| at.tree.expansion(call).is_some();
         if self.owners.len() > owners && siblings.named().filter(is_use).all(is_expanded) {
             self.methods.values_mut().for_each(|ids| ids.retain(|id| id.0 < functions));
             self.implementations.values_mut().for_each(|ids| ids.retain(|id| id.0 < owners));
         }
     }
 
-    fn add_module(&mut self, item: &Item<'a>, folder: Folder<'a, '_>) {
-        let module = self.child_module(item.module, item.node.field("body"));
-        if let Some(body) = item.node.field("body") {
+    fn add_module(&mut self, item: &Item<'a>, at: Context<'a, '_>) {
+        let body = item.node.field("body");
+        let module = self.child_module(item.module, body.or(Some(item.node)));
+        if let Some(body) = body {
             self.define(item.module, item.name(), Def::Module(module));
-            let children = folder.children.join(item.name());
-            return self.add_items(module, body, None, Folder { children: &children, ..folder });
+            let children = &at.children.join(item.name());
+            return self.add_items(body, Context { children, ..at.in_module(module) });
         }
-        let paths = declared_paths(item.node, &item.attributes, folder.file, folder.children);
-        let found = paths.iter().find_map(|(path, inner)| Some((folder.tree.file(path)?, inner)));
+        let file = &self.files[self.file_of(item.module) as usize];
+        let paths = declared_paths(item.node, &item.attributes, file, at.children);
+        let found = paths.iter().find_map(|(path, inner)| Some((at.tree.file(path)?, inner)));
         let is_ancestor = |path: &Path| {
             std::iter::successors(Some(item.module), |id| self.modules[*id].parent)
                 .any(|id| self.files[self.modules[id].file as usize] == path)
         };
         if let Some((file, children)) = found.filter(|(file, _)| !is_ancestor(file.path())) {
             self.define(item.module, item.name(), Def::Module(module));
-            self.add_file(module, folder.tree, file, children);
+            self.add_file(file, Context { children, ..at.in_module(module) });
         }
     }
 
@@ -238,8 +226,6 @@ impl<'a> ItemIndex<'a> {
 }
 
 fn blocks_in<'a>(node: &'a Node, blocks: &mut Vec<&'a Node>) {
-    if node.kind == Syntax::Block {
-        blocks.push(node);
-    }
+    blocks.extend(node.of_kind(Syntax::Block));
     node.named().filter(|child| !child.is_item()).for_each(|child| blocks_in(child, blocks));
 }

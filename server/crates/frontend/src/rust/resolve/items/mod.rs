@@ -6,7 +6,7 @@ mod paths;
 mod unseen;
 
 use std::ops::Index;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
@@ -16,9 +16,9 @@ use paths::PathCache;
 pub use paths::is_standard;
 use unseen::UnseenItems;
 
-/// Declares the number of one kind of item, by which the index gives that item.
-macro_rules! item_id {
-    ($(#[$doc:meta])* $id:ident in $list:ident) => {
+/// Declares the number of each kind of item, by which the index gives that item.
+macro_rules! item_ids {
+    ($($(#[$doc:meta])* $id:ident in $list:ident,)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub struct $id(pub usize);
@@ -30,13 +30,18 @@ macro_rules! item_id {
                 &self.$list[id.0]
             }
         }
-    };
+    )*};
 }
 
-item_id! { #[doc = "A struct, an enum or a union."] AdtId in adts }
-item_id! { FnId in functions }
-item_id! { #[doc = "An `impl` block or a trait."] OwnerId in owners }
-item_id! { #[doc = "A `const`, a `static` or a type alias."] NamedId in named }
+item_ids! {
+    FnId in functions,
+    /// A struct, an enum or a union.
+    AdtId in adts,
+    /// An `impl` block or a trait.
+    OwnerId in owners,
+    /// A `const`, a `static` or a type alias.
+    NamedId in named,
+}
 
 pub type ModuleId = usize;
 
@@ -72,6 +77,13 @@ struct Module<'a> {
     globs: Vec<Vec<&'a str>>,
     /// The definitions of all the crate's macros, kept at its root.
     macros: FxHashMap<&'a str, Vec<&'a Node>>,
+}
+
+impl Module<'_> {
+    /// The module whose names this one sees too.
+    fn outer(&self) -> Option<ModuleId> {
+        self.parent.filter(|_| self.is_block)
+    }
 }
 
 pub struct Item<'a> {
@@ -130,10 +142,6 @@ impl<'a> ItemIndex<'a> {
 
     pub fn files(&self) -> &[PathBuf] {
         &self.files
-    }
-
-    pub fn file_number(&self, path: &Path) -> Option<u32> {
-        Some(self.files.iter().position(|file| file == path)? as u32)
     }
 
     pub fn file_of(&self, module: ModuleId) -> u32 {

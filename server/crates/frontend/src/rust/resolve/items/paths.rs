@@ -24,10 +24,11 @@ type Lookup<'a> = (ModuleId, Vec<&'a str>);
 #[derive(Default)]
 pub struct PathCache<'a>(RefCell<FxHashMap<Lookup<'a>, Vec<Def>>>);
 
-#[derive(Default)]
-struct Visiting<'n> {
+/// The search for one path.
+struct Search<'a, 'i> {
+    items: &'i ItemIndex<'a>,
     /// The look-ups in progress, which a cycle of imports must not repeat.
-    open: Vec<(ModuleId, &'n str)>,
+    open: Vec<(ModuleId, &'a str)>,
     begun: usize,
 }
 
@@ -39,7 +40,8 @@ impl<'a> ItemIndex<'a> {
     pub fn resolve(&self, module: ModuleId, path: &[&'a str]) -> Vec<Def> {
         let mut resolved = self.resolved.0.borrow_mut();
         let entry = resolved.entry((module, path.to_vec()));
-        entry.or_insert_with(|| self.resolve_path(module, path, &mut Visiting::default())).clone()
+        let mut search = Search { items: self, open: Vec::new(), begun: 0 };
+        entry.or_insert_with(|| search.path(module, path)).clone()
     }
 
     /// A glob import of another crate can supply any name.
@@ -50,7 +52,7 @@ impl<'a> ItemIndex<'a> {
             Def::Foreign(path) if !path.starts_with("rayon") && !is_standard(&path) => Some(path),
             _ => None,
         });
-        found.or_else(|| self.foreign_glob(scope.parent.filter(|_| scope.is_block)?))
+        found.or_else(|| self.foreign_glob(scope.outer()?))
     }
 
     /// Whether `use rayon::prelude::*` is in scope, perhaps by way of `use super::*`.
@@ -60,65 +62,58 @@ impl<'a> ItemIndex<'a> {
 
     fn sees_rayon_within(&self, module: ModuleId, depth: usize) -> bool {
         let scope = &self.modules[module];
-        let through_glob =
-            scope.globs.iter().any(|glob| match self.resolve(module, glob).first() {
-                Some(Def::Foreign(path)) => path == "rayon::prelude",
-                Some(Def::Module(other)) => {
-                    glob == &["super"] && depth < 8 && self.sees_rayon_within(*other, depth + 1)
-                }
-                _ => false,
-            });
-        through_glob
-            || scope
-                .parent
-                .is_some_and(|parent| scope.is_block && self.sees_rayon_within(parent, depth))
+        let leads_there = |glob: &Vec<&'a str>| match self.resolve(module, glob).first() {
+            Some(Def::Foreign(path)) => path == "rayon::prelude",
+            Some(Def::Module(other)) => {
+                glob == &["super"] && depth < 8 && self.sees_rayon_within(*other, depth + 1)
+            }
+            _ => false,
+        };
+        scope.globs.iter().any(leads_there)
+            || scope.outer().is_some_and(|outer| self.sees_rayon_within(outer, depth))
     }
 
-    fn resolve_path(&self, from: ModuleId, path: &[&'a str], seen: &mut Visiting<'a>) -> Vec<Def> {
+    /// The nearest module that is not a function's.
+    pub(super) fn enclosing(&self, module: ModuleId) -> ModuleId {
+        self.modules[module].outer().map_or(module, |outer| self.enclosing(outer))
+    }
+
+    pub fn variant(&self, adt: AdtId, name: &str) -> Option<usize> {
+        let mut variants = self[adt].node.list("body");
+        variants.position(|it| it.kind == Syntax::EnumVariant && it.field_text("name") == name)
+    }
+}
+
+impl<'a> Search<'a, '_> {
+    fn path(&mut self, from: ModuleId, path: &[&'a str]) -> Vec<Def> {
         let Some((&first, rest)) = path.split_first() else { return Vec::new() };
         let mut defs = match first {
-            "crate" => vec![Def::Module(self.modules[from].root)],
-            "self" | "super" => self.member(&Def::Module(self.enclosing(from)), first, seen),
-            _ => self.lexical(from, first, !rest.is_empty(), seen),
+            "crate" => vec![Def::Module(self.items.modules[from].root)],
+            "self" | "super" => self.member(&Def::Module(self.items.enclosing(from)), first),
+            _ => self.lexical(from, first, !rest.is_empty()),
         };
         for segment in rest {
-            defs = defs.iter().flat_map(|def| self.member(def, segment, seen)).collect();
+            defs = defs.iter().flat_map(|def| self.member(def, segment)).collect();
         }
         defs.dedup();
         defs
     }
 
-    /// The nearest module that is not a function's.
-    pub(super) fn enclosing(&self, module: ModuleId) -> ModuleId {
-        match self.modules[module].parent {
-            Some(parent) if self.modules[module].is_block => self.enclosing(parent),
-            _ => module,
-        }
-    }
-
-    fn lexical(
-        &self,
-        module: ModuleId,
-        name: &'a str,
-        is_prefix: bool,
-        seen: &mut Visiting<'a>,
-    ) -> Vec<Def> {
-        let scope = &self.modules[module];
-        let mut defs = self.in_module(module, name, seen);
+    fn lexical(&mut self, module: ModuleId, name: &'a str, is_prefix: bool) -> Vec<Def> {
+        let scope = &self.items.modules[module];
+        let mut defs = self.in_module(module, name);
         defs.retain(|def| !(is_prefix && matches!(def, Def::Function(_) | Def::Unseen)));
         if !defs.is_empty() {
             return defs;
         }
-        match scope.parent {
-            Some(parent) if scope.is_block => self.lexical(parent, name, is_prefix, seen),
-            _ if PRELUDE.contains(&name) || scope.root == LIBRARY => {
-                self.in_module(LIBRARY, name, seen)
-            }
-            _ => match self.crates.get(name) {
+        match scope.outer() {
+            Some(outer) => self.lexical(outer, name, is_prefix),
+            _ if PRELUDE.contains(&name) || scope.root == LIBRARY => self.in_module(LIBRARY, name),
+            _ => match self.items.crates.get(name) {
                 Some(root) => vec![Def::Module(*root)],
                 None if is_prefix && name.starts_with(char::is_lowercase) => {
                     // In the 2015 edition an import starts at the crate's root.
-                    let mut at_root = self.in_module(scope.root, name, seen);
+                    let mut at_root = self.in_module(scope.root, name);
                     at_root.retain(|def| matches!(def, Def::Module(_)));
                     if at_root.is_empty() { vec![Def::Foreign(name.into())] } else { at_root }
                 }
@@ -127,29 +122,29 @@ impl<'a> ItemIndex<'a> {
         }
     }
 
-    fn in_module(&self, module: ModuleId, name: &'a str, seen: &mut Visiting<'a>) -> Vec<Def> {
-        let scope = &self.modules[module];
+    fn in_module(&mut self, module: ModuleId, name: &'a str) -> Vec<Def> {
+        let scope = &self.items.modules[module];
         let mut defs = scope.defs.get(name).cloned().unwrap_or_default();
-        defs.extend(self.unseen.is_unread(module).then_some(Def::Unseen));
-        seen.begun += 1;
-        if seen.open.contains(&(module, name)) || seen.open.len() > 24 || seen.begun > MAX_LOOK_UPS
+        defs.extend(self.items.unseen.is_unread(module).then_some(Def::Unseen));
+        self.begun += 1;
+        if self.open.contains(&(module, name)) || self.open.len() > 24 || self.begun > MAX_LOOK_UPS
         {
             return defs;
         }
-        seen.open.push((module, name));
+        self.open.push((module, name));
         for (_, path) in scope.imports.iter().filter(|(imported, _)| *imported == name) {
-            defs.extend(self.resolve_path(module, path, seen));
+            defs.extend(self.path(module, path));
         }
         if defs.is_empty() {
             for glob in scope.globs.iter().filter(|glob| glob.first() != Some(&name)) {
-                for target in self.glob_targets(module, glob, seen) {
+                for target in self.glob_targets(module, glob) {
                     let is_own = !matches!(target, Def::Foreign(_));
-                    let found = self.member(&target, name, seen).into_iter();
+                    let found = self.member(&target, name).into_iter();
                     defs.extend(found.filter(|def| is_own || !matches!(def, Def::Foreign(_))));
                 }
             }
         }
-        seen.open.pop();
+        self.open.pop();
         // Two items of one scope cannot share a name, unless one is of another kind.
         if defs.iter().any(|def| *def != Def::Unseen) {
             defs.retain(|def| *def != Def::Unseen);
@@ -159,60 +154,49 @@ impl<'a> ItemIndex<'a> {
     }
 
     /// The path of a glob is looked up without the module's other globs, but for a lone name.
-    fn glob_targets(
-        &self,
-        module: ModuleId,
-        glob: &[&'a str],
-        seen: &mut Visiting<'a>,
-    ) -> Vec<Def> {
-        let scope = &self.modules[module];
+    fn glob_targets(&mut self, module: ModuleId, glob: &[&'a str]) -> Vec<Def> {
+        let scope = &self.items.modules[module];
         let Some(&first) = glob.first() else { return Vec::new() };
         let is_imported = scope.imports.iter().any(|(name, _)| *name == first);
-        let depth = seen.open.len();
+        let depth = self.open.len();
         if !is_imported && first.starts_with(char::is_lowercase) {
-            seen.open.push((module, first));
+            self.open.push((module, first));
         }
-        let mut targets = self.resolve_path(module, glob, seen);
-        seen.open.truncate(depth);
+        let mut targets = self.path(module, glob);
+        self.open.truncate(depth);
         if targets.is_empty() && glob.len() == 1 {
             targets.push(Def::Foreign(first.into()));
         }
         targets
     }
 
-    fn member(&self, of: &Def, name: &'a str, seen: &mut Visiting<'a>) -> Vec<Def> {
+    fn member(&mut self, of: &Def, name: &'a str) -> Vec<Def> {
         match of {
             Def::Module(module) => match name {
                 "self" => vec![of.clone()],
                 "super" => {
-                    let parent = self.modules[*module].parent;
-                    parent.map(|id| Def::Module(self.enclosing(id))).into_iter().collect()
+                    let parent = self.items.modules[*module].parent;
+                    parent.map(|id| Def::Module(self.items.enclosing(id))).into_iter().collect()
                 }
-                _ => match self.in_module(*module, name, seen) {
-                    defs if defs.is_empty() && self.is_library(*module) => {
-                        self.member(&Def::Foreign("std".into()), name, seen)
+                _ => match self.in_module(*module, name) {
+                    defs if defs.is_empty() && self.items.is_library(*module) => {
+                        self.member(&Def::Foreign("std".into()), name)
                     }
                     defs => defs,
                 },
             },
             Def::Adt(adt) => {
-                let variant = self.variant(*adt, name);
+                let variant = self.items.variant(*adt, name);
                 variant.map(|index| Def::Variant(*adt, index)).into_iter().collect()
             }
             Def::Foreign(path) => {
                 // The models are one flat list, so the modules on the way to one are passed over.
                 let is_module = !path.contains(char::is_uppercase);
-                let modelled = self.modules[LIBRARY].defs.get(name);
+                let modelled = self.items.modules[LIBRARY].defs.get(name);
                 let modelled = modelled.filter(|_| is_standard(path) && is_module).cloned();
                 modelled.unwrap_or_else(|| vec![Def::Foreign(format!("{path}::{name}"))])
             }
             _ => Vec::new(),
         }
-    }
-
-    pub fn variant(&self, adt: AdtId, name: &str) -> Option<usize> {
-        let mut variants = self[adt].node.list("body");
-        variants
-            .position(|node| node.kind == Syntax::EnumVariant && node.field_text("name") == name)
     }
 }

@@ -69,8 +69,7 @@ impl Expander<'_> {
                 && shared_names.contains(name.text())
         };
         let needs_hygiene = items.any(&mut |node| {
-            let closure =
-                node.field("parameters").filter(|_| node.kind == Syntax::ClosureExpression);
+            let closure = node.field("parameters").filter(|_| node.kind == Syntax::ClosureExpr);
             node.field("pattern").or(closure).is_some_and(|binder| binder.any(is_shared_local))
         });
         (!items.has_error && !needs_hygiene).then_some(items)

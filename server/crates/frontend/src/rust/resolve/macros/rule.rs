@@ -1,6 +1,6 @@
 //! Chooses the rule for a macro call in a function, where each rule takes a fixed list of expressions.
 
-use crate::rust::syntax::{Node, Syntax};
+use crate::rust::syntax::{Node, Syntax, binder, has_jump};
 
 pub struct MatchedRule<'a> {
     /// Each metavariable, with the expression that the call gives for it.
@@ -41,11 +41,7 @@ fn metavariables(rule: &Node) -> Option<Vec<&str>> {
 
 /// It jumps or declares a name for its caller, which the caller's text would not show.
 fn reaches_out(expansion: &Node) -> bool {
-    expansion.any(&mut |part| {
-        let binder = part.field("pattern").or(part.field("parameters"));
-        part.is_token(&["return", "break", "continue"])
-            || part.kind == Syntax::TryExpression
-            || binder
-                .is_some_and(|binder| binder.any(&mut |name| name.kind == Syntax::Metavariable))
-    })
+    has_jump(expansion)
+        || expansion
+            .any(&mut |it| binder(it).is_some_and(|it| it.contains(&[Syntax::Metavariable])))
 }

@@ -38,12 +38,8 @@ impl<'a> TypeScope<'a> {
         let args = args.iter().cloned().chain(std::iter::repeat(Ty::unknown()));
         let generics = generic_names(item.node).zip(args).collect();
         let expansions = self.expansions + 1;
-        (expansions <= MAX_EXPANSIONS).then_some(Self {
-            module: item.module,
-            generics,
-            expansions,
-            aliases: self.aliases.clone(),
-        })
+        let (module, aliases) = (item.module, self.aliases.clone());
+        (expansions <= MAX_EXPANSIONS).then_some(Self { module, generics, expansions, aliases })
     }
 }
 
@@ -57,9 +53,7 @@ impl<'a> TypeResolver<'a> {
             Syntax::NeverType => TyKind::Never.into(),
             Syntax::UnitType => Ty::unit(),
             Syntax::TupleType if !node.has_token(",") => self.ty(node.first(), scope),
-            Syntax::TupleType => {
-                Ty::new(TyKind::Tuple, node.parts().map(|n| self.ty(Some(n), scope)))
-            }
+            Syntax::TupleType => Ty::tuple(node.parts().map(|n| self.ty(Some(n), scope))),
             Syntax::ArrayType => {
                 let length = node.field("length").map(|length| length.text().parse().ok());
                 Ty::new(length.map_or(TyKind::Slice, TyKind::Array), [of("element")])
@@ -88,9 +82,8 @@ impl<'a> TypeResolver<'a> {
         let primitive = path.last().and_then(|name| Ty::primitive(name));
         let Some(first) = found.find_map(|def| self.def_type(&def, &args, scope)) else {
             let glob = || self.items.foreign_glob(scope.module);
-            let foreign =
-                || Some(TyKind::Foreign(format!("{}::{}", glob()?, path.join("::")).into()));
-            return primitive.unwrap_or_else(|| foreign().unwrap_or(TyKind::Unknown).into());
+            let foreign = || Some(Ty::foreign(&format!("{}::{}", glob()?, path.join("::"))));
+            return primitive.or_else(foreign).unwrap_or_else(Ty::unknown);
         };
         let mut others = found.filter_map(|def| self.def_type(&def, &args, scope));
         match others.find(|other| *other != first) {
@@ -194,11 +187,9 @@ impl<'a> TypeResolver<'a> {
 
     pub fn parameter_type(&self, parameter: &'a Node, scope: &TypeScope<'a>) -> Ty {
         let own = || scope.generic("Self").unwrap_or_else(Ty::unknown);
-        match parameter.kind {
-            Syntax::SelfParameter if parameter.has_token("&") => {
-                own().reference(parameter.is_mut())
-            }
-            Syntax::SelfParameter => own(),
+        match (parameter.kind, parameter.has_token("&")) {
+            (Syntax::SelfParameter, true) => own().reference(parameter.is_mut()),
+            (Syntax::SelfParameter, false) => own(),
             _ => self.ty(parameter.field("type"), scope),
         }
     }

@@ -1,7 +1,5 @@
 //! What a value of a type holds: its fields, its size, and what it dereferences to.
 
-use looplens_ir::{IntType, ValueType};
-
 use super::TypeResolver;
 use super::annotations::TypeScope;
 use super::infer::may_equal;
@@ -43,15 +41,12 @@ impl<'a> TypeResolver<'a> {
         scope.generics.push(("Self", Ty::new(TyKind::Adt(adt), args.to_vec())));
         let holder = variant.map_or(Some(item.node), |index| item.node.list("body").nth(index));
         let fields = holder.into_iter().flat_map(|holder| holder.list("body")).enumerate();
-        fields
-            .filter(|(_, node)| node.kind != Syntax::EnumVariant)
-            .map(|(index, node)| match node.kind {
-                Syntax::FieldDeclaration => {
-                    (node.field_text("name").into(), self.ty(node.field("type"), &scope))
-                }
-                _ => (index.to_string(), self.ty(Some(node), &scope)),
-            })
-            .collect()
+        let field = |(index, node): (usize, &'a Node)| match node.kind {
+            Syntax::EnumVariant => None,
+            Syntax::FieldDeclaration => Some((node.field_text("name").into(), node.field("type"))),
+            _ => Some((index.to_string(), Some(node))),
+        };
+        fields.filter_map(field).map(|(name, ty)| (name, self.ty(ty, &scope))).collect()
     }
 
     /// The constants and statics that a path may mean: those among `defs`, and those of `owner`.
@@ -79,21 +74,21 @@ impl<'a> TypeResolver<'a> {
     /// Visits a type and each type that a value of it can hold. Where `visit` returns false, the
     /// contents of that type are passed over.
     pub fn walk_type(&self, ty: &Ty, visit: &mut dyn FnMut(&Ty) -> bool) {
-        self.walk_unseen(ty, &mut Vec::new(), visit);
+        self.walk_once(ty, &mut Vec::new(), visit);
     }
 
-    fn walk_unseen(&self, ty: &Ty, seen: &mut Vec<Ty>, visit: &mut dyn FnMut(&Ty) -> bool) {
+    fn walk_once(&self, ty: &Ty, seen: &mut Vec<Ty>, visit: &mut dyn FnMut(&Ty) -> bool) {
         if seen.contains(ty) || seen.len() > 200 || !visit(ty) {
             return;
         }
         seen.push(ty.clone());
-        ty.args.iter().for_each(|arg| self.walk_unseen(arg, seen, visit));
+        ty.args.iter().for_each(|arg| self.walk_once(arg, seen, visit));
         if let TyKind::Adt(adt) = ty.kind {
             let variants =
                 self.items[adt].node.list("body").filter(|n| n.kind == Syntax::EnumVariant);
             for variant in (0..variants.count()).map(Some).chain([None]) {
                 for (_, field) in self.fields(adt, variant, &ty.args) {
-                    self.walk_unseen(&field, seen, visit);
+                    self.walk_once(&field, seen, visit);
                 }
             }
         }
@@ -103,23 +98,17 @@ impl<'a> TypeResolver<'a> {
     pub fn approximate_size(&self, ty: &Ty, depth: u32) -> Option<u64> {
         const MAX_DEPTH: u32 = 4;
         let size = |part: &Ty| self.approximate_size(part, depth + 1);
-        match (&ty.kind, ty.value_type()) {
-            (_, ValueType::Int(IntType { bits, .. }) | ValueType::Float { bits }) => {
-                Some(u64::from(bits / 8))
-            }
-            (TyKind::Bool, _) => Some(1),
-            (TyKind::Ref(_) | TyKind::RawPointer, _) => Some(8),
+        let sum = |parts: &[Ty]| parts.iter().try_fold(0u64, |sum, it| sum.checked_add(size(it)?));
+        match ty.kind {
+            _ if ty.is_scalar() => ty.scalar_bytes(),
+            TyKind::Ref(_) | TyKind::RawPointer => Some(8),
             _ if depth == MAX_DEPTH => None,
             _ if matches!(self.standard_name(ty), Some("Vec" | "String")) => Some(24),
-            (TyKind::Array(length), _) => size(&ty.arg(0))?.checked_mul((*length)?),
-            (TyKind::Tuple, _) => {
-                ty.args.iter().try_fold(0u64, |sum, part| sum.checked_add(size(part)?))
-            }
-            (TyKind::Adt(adt), _) => {
-                let fields = self.fields(*adt, None, &ty.args);
-                let sum =
-                    fields.iter().try_fold(0u64, |sum, (_, part)| sum.checked_add(size(part)?));
-                sum.filter(|sum| *sum > 0)
+            TyKind::Array(length) => size(&ty.arg(0))?.checked_mul(length?),
+            TyKind::Tuple => sum(&ty.args),
+            TyKind::Adt(adt) => {
+                let fields = self.fields(adt, None, &ty.args).into_iter().map(|(_, part)| part);
+                sum(&Vec::from_iter(fields)).filter(|sum| *sum > 0)
             }
             _ => None,
         }
@@ -129,12 +118,10 @@ impl<'a> TypeResolver<'a> {
     pub fn deref_type(&self, ty: &Ty) -> Option<Ty> {
         match self.standard_name(ty) {
             _ if ty.is_reference() || self.is_marked(ty, Mark::Pointer) => Some(ty.arg(0)),
-            Some("Vec") => Some(Ty::new(TyKind::Slice, [ty.arg(0)])),
+            Some("Vec") => Some(ty.arg(0).slice()),
             Some("String") => Some(TyKind::Str.into()),
             Some(_) => None,
-            None if matches!(ty.kind, TyKind::Array(_)) => {
-                Some(Ty::new(TyKind::Slice, [ty.arg(0)]))
-            }
+            None if matches!(ty.kind, TyKind::Array(_)) => Some(ty.arg(0).slice()),
             None => self.method_result(ty, "deref").map(|target| target.arg(0)),
         }
     }

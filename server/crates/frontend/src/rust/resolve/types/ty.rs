@@ -96,6 +96,18 @@ impl Ty {
         TyKind::Int("usize").into()
     }
 
+    pub fn slice(self) -> Self {
+        Self::new(TyKind::Slice, [self])
+    }
+
+    pub fn tuple(parts: impl IntoIterator<Item = Ty>) -> Self {
+        Self::new(TyKind::Tuple, parts)
+    }
+
+    pub fn foreign(path: &str) -> Self {
+        TyKind::Foreign(path.into()).into()
+    }
+
     pub fn primitive(name: &str) -> Option<Self> {
         let kind = match name {
             "f32" => TyKind::Float("f32"),
@@ -178,15 +190,21 @@ impl Ty {
         }
     }
 
+    /// The size of a number or a truth value.
+    pub fn scalar_bytes(&self) -> Option<u64> {
+        match self.value_type() {
+            ValueType::Int(IntType { bits, .. }) | ValueType::Float { bits } => {
+                Some(u64::from(bits / 8))
+            }
+            ty => (ty == ValueType::Bool).then_some(1),
+        }
+    }
+
     /// The least size of an array, taking an element of unknown size as one word.
     pub fn array_bytes(&self) -> Option<u64> {
-        let TyKind::Array(length) = self.kind else { return None };
-        let element = match self.arg(0).value_type() {
-            ValueType::Int(IntType { bits, .. }) | ValueType::Float { bits } => u64::from(bits / 8),
-            ValueType::Bool => 1,
-            _ => self.arg(0).array_bytes().unwrap_or(8),
-        };
-        Some(length?.saturating_mul(element))
+        let (TyKind::Array(length), element) = (&self.kind, self.arg(0)) else { return None };
+        let each = element.scalar_bytes().or_else(|| element.array_bytes());
+        Some((*length)?.saturating_mul(each.unwrap_or(8)))
     }
 
     /// The value type of arithmetic that wraps round.
