@@ -17,6 +17,19 @@ fn files_that_cannot_be_read_are_named_with_the_cause() {
 }
 
 #[test]
+fn a_rust_file_that_is_not_utf8_is_named_with_its_line_and_left_alone() {
+    let scratch = Scratch::new();
+    let text = b"fn f(v: &mut [u8]) { for x in v { *x = 0; } }\n// caf\xE9\n";
+    let path = scratch.write("lib.rs", text);
+    scratch
+        .looplens(&["analyze", "lib.rs"])
+        .exits(0)
+        .says("lib.rs:2 is not UTF-8, which rustc needs");
+    scratch.looplens(&["fix", "lib.rs:1", "--write"]);
+    assert_eq!(std::fs::read(path).unwrap(), text);
+}
+
+#[test]
 fn extensions_in_capitals_mean_what_they_do_to_the_compiler() {
     let scratch = Scratch::new();
     scratch.write("HALF.HPP", "inline double half(double &x) { return x / 2; }");

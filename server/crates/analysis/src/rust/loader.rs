@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use looplens_frontend::rust::{Crate, Loader, ParsedFile, Tree};
+use looplens_frontend::rust::{Crate, FileLoader, ModuleTree, ParsedFile};
 use looplens_project::rust_package;
 
 use crate::ANALYSIS_STACK_BYTES;
@@ -36,18 +36,24 @@ impl CachedLoader<'_> {
                 "{name}:{line} {fault}. The loops that reach it are unknown until it is mended"
             ));
         }
+        for (path, line) in tree.invalid_files() {
+            let name = self.inputs.files.display_path(path);
+            notes.push(format!(
+                "{name}:{line} is not UTF-8, which rustc needs. Save it as UTF-8 to have it analysed"
+            ));
+        }
         let own = package.own_library.filter(|(_, root)| root != tree.root_path());
         let libraries = own.into_iter().chain(package.dependencies);
         let dependencies = libraries.filter_map(|(name, root)| Some((name, self.tree(&root)?)));
         Some(Crate { dependencies: dependencies.collect(), tree, edition: package.edition })
     }
 
-    fn tree(&self, root: &Path) -> Option<Tree> {
-        Some(Tree::load(self.load(root)?, self))
+    fn tree(&self, root: &Path) -> Option<ModuleTree> {
+        Some(ModuleTree::load(self.load(root)?, self))
     }
 }
 
-impl Loader for CachedLoader<'_> {
+impl FileLoader for CachedLoader<'_> {
     fn load(&self, path: &Path) -> Option<Arc<ParsedFile>> {
         let parse = |inputs: &Inputs| Ok(ParsedFile::new(&*inputs.read(path)?));
         self.parsed.get_or_compute(self.inputs, &path.to_owned(), parse).ok()
