@@ -4,7 +4,7 @@ import globals from "globals";
 import typescript from "typescript-eslint";
 
 export default defineConfig(
-  globalIgnores(["target/", "fixtures/", "vscode-extension/dist/"]),
+  globalIgnores(["target/", "fixtures/", "vscode-extension/dist/", "**/generated.d.ts"]),
   js.configs.recommended,
   {
     files: ["vscode-extension/src/**/*.ts"],
@@ -17,8 +17,15 @@ export default defineConfig(
   {
     files: ["server/report/**/*.js"],
     languageOptions: { globals: { ...globals.browser, acquireVsCodeApi: "readonly" } },
+    rules: {
+      // In the page a module is a data URL, from which no relative path leads anywhere.
+      "no-restricted-imports": [
+        "error",
+        { patterns: [{ regex: "^(?!report/)", message: 'Import it as "report/PATH".' }] },
+      ],
+    },
   },
-  { files: ["vscode-extension/*.mjs"], languageOptions: { globals: globals.node } },
+  { files: ["scripts/*.js", "vscode-extension/*.mjs"], languageOptions: { globals: globals.node } },
   // Tests also hold functions that run inside the page.
   {
     files: ["tests/**/*.js"],

@@ -2,7 +2,6 @@
 
 mod cli;
 mod lsp;
-mod report_page;
 
 use std::process::ExitCode;
 

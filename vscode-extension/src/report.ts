@@ -6,7 +6,7 @@ import { parallelize, showSource } from "./parallelize";
 import { reportRequest } from "./protocol";
 import type { Server } from "./server";
 
-/** Sent by server/report/editor.js. Lines and characters count from 0. */
+/** Sent by server/report/scripts/editor.js. Lines and characters count from 0. */
 interface PageMessage {
   action: "open" | "parallelize";
   path: string;

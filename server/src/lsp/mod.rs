@@ -26,6 +26,7 @@ use tower_lsp_server::Server;
 
 pub use self::middleware::Exit;
 use self::middleware::{CatchPanic, WatchExit};
+pub use self::protocol::schema;
 use self::session::RunningJob;
 
 /// Far more than an editor sends at once. At the limit, even a cancellation would have to wait.

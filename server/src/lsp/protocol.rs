@@ -1,6 +1,10 @@
-//! What the server offers beyond standard LSP. The other half is vscode-extension/src/protocol.ts.
+//! What the server offers beyond standard LSP. The extension's types are generated from [`schema`].
+
+use std::collections::BTreeMap;
 
 use looplens_depend::Verdict;
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use tower_lsp_server::ls_types::notification::Notification;
 use tower_lsp_server::ls_types::{Location, TextDocumentIdentifier, Uri};
@@ -46,12 +50,13 @@ impl Notification for SurveyChanged {
 }
 
 /// Says which project is meant: the one that owns this file or folder, or else the first folder.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Scope {
+    #[schemars(with = "Option<String>")]
     pub uri: Option<Uri>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ReportParams {
     #[serde(flatten)]
@@ -61,25 +66,27 @@ pub struct ReportParams {
     pub include_arguments: bool,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct Target {
     pub label: String,
     pub detail: String,
+    #[schemars(with = "String")]
     pub uri: Uri,
     /// Picks among the programs of a project.
     pub name: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Targets {
     /// What a choice is remembered under.
+    #[schemars(with = "String")]
     pub project: Uri,
     pub targets: Vec<Target>,
     /// The one to run without asking: the only one, or the only one that the current file is part of.
     pub obvious: Option<Target>,
 }
 
-#[derive(Clone, Copy, Default, Serialize)]
+#[derive(Clone, Copy, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum HotspotKind {
     #[default]
@@ -89,19 +96,20 @@ pub enum HotspotKind {
     Note,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Hotspot {
     pub kind: HotspotKind,
     pub label: String,
     pub description: String,
     pub tooltip: String,
     pub verdict: Option<Verdict>,
+    #[schemars(with = "Option<()>", extend("tsType" = "lsp.Location | null"))]
     pub location: Option<Location>,
     pub fixable: bool,
     pub children: Vec<Hotspot>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Hotspots {
     /// A few words for a status bar.
     pub status: String,
@@ -110,13 +118,14 @@ pub struct Hotspots {
     pub groups: Vec<Hotspot>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HeatParams {
+    #[schemars(with = "()", extend("tsType" = "lsp.TextDocumentIdentifier"))]
     pub text_document: TextDocumentIdentifier,
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum HeatLevel {
     Warm,
@@ -124,9 +133,38 @@ pub enum HeatLevel {
     Hottest,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct LineHeat {
     /// Counted from 0.
     pub line: u32,
     pub level: HeatLevel,
+}
+
+/// Each request by its method, and the names that a client must spell as the server does.
+pub fn schema() -> Schema {
+    fn request<Params: JsonSchema, Answer: JsonSchema>(types: &mut SchemaGenerator) -> Schema {
+        record([
+            ("params", types.subschema_for::<Params>()),
+            ("result", types.subschema_for::<Answer>()),
+        ])
+    }
+    fn record<const N: usize>(fields: [(&str, Schema); N]) -> Schema {
+        let fields = BTreeMap::from(fields);
+        json_schema!({ "type": "object", "required": Vec::from_iter(fields.keys()), "properties": fields })
+    }
+    let types = &mut SchemaSettings::draft07().into_generator();
+    let requests = record([
+        (TARGETS, request::<Scope, Targets>(types)),
+        (HOTSPOTS, request::<Scope, Option<Hotspots>>(types)),
+        (HEAT, request::<HeatParams, Vec<LineHeat>>(types)),
+        (REPORT, request::<ReportParams, Option<String>>(types)),
+    ]);
+    let mut protocol = record([
+        ("requests", requests),
+        ("notification", json_schema!({ "const": SurveyChanged::METHOD })),
+        ("command", json_schema!({ "enum": COMMANDS })),
+        ("errorData", json_schema!({ "const": NEEDS_PROGRAM })),
+    ]);
+    protocol.insert("definitions".into(), types.take_definitions(true).into());
+    protocol
 }

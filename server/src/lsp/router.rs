@@ -23,7 +23,6 @@ use super::protocol::{self, HeatParams, Hotspots, LineHeat, ReportParams, Scope,
 use super::requests::code_action::Origin;
 use super::session::{InitializationOptions, OpenFile, RunningJob, Session, surveys};
 use super::{commands, convert, diagnostics, requests};
-use crate::report_page;
 
 pub struct Router {
     client: Client,
@@ -69,7 +68,7 @@ impl Router {
     async fn report(&self, params: ReportParams) -> Result<Option<String>> {
         let disclosure = Disclosure::asked(params.include_arguments);
         self.with_survey(params.scope, move |session, survey| {
-            report_page::render(survey, &session.reporter, disclosure).map_err(failure)
+            looplens_report::page::render(survey, &session.reporter, disclosure).map_err(failure)
         })
         .await
     }

@@ -57,7 +57,7 @@ pub struct Placement {
 }
 
 /// The lines of a roofline plot, for one thread.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Ceilings {
     pub processor: String,
     pub gigabytes_per_second: Vec<(String, f64)>,

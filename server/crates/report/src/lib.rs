@@ -4,13 +4,12 @@
 //! This crate starts no job, decides no verdict, and knows neither terminals nor the protocol.
 
 pub mod json;
+pub mod page;
 pub mod profile;
 mod reporter;
 mod results;
 mod roofline;
-mod scaling;
 pub mod sentences;
 pub use crate::reporter::{AnnotatedFile, Reporter};
 pub use crate::results::LoopResults;
 pub use crate::roofline::RooflineView;
-pub use crate::scaling::ScalingPage;

@@ -4,6 +4,7 @@ use looplens_analysis::{Inputs, StridedAccess};
 use looplens_jobs::roofline::{LoopRoofline, stored_ceilings};
 use looplens_jobs::survey::Survey;
 use looplens_model::roofline::Ceilings;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::profile::{FilePosition, FileTimes};
@@ -11,14 +12,14 @@ use crate::reporter::{AnnotatedFile, Reporter};
 use crate::sentences;
 
 /// The plot, and the list beside it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RooflineView {
     pub ceilings: Ceilings,
     /// The hottest first.
     pub points: Vec<RooflinePoint>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RooflinePoint {
     pub name: String,
     pub function: String,

@@ -20,12 +20,20 @@ enum Described {
     Config,
     /// What a command prints with --format json
     Report,
+    /// The data in the report page. This and the next are for generating TypeScript, and may change.
+    #[value(hide = true)]
+    Page,
+    /// What the language server offers beyond standard LSP
+    #[value(hide = true)]
+    Protocol,
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
     print_json(&match arguments.of {
         Described::Config => schema::of_config(),
         Described::Report => schema::of_report(),
+        Described::Page => looplens_report::page::schema(),
+        Described::Protocol => crate::lsp::schema(),
     })?;
     Ok(Status::Done)
 }

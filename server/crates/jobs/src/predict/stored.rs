@@ -20,7 +20,7 @@ impl Stored for Predictions {
     const VERSION: u32 = 1;
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Prediction {
     #[serde(flatten)]
     pub advice: Advice,

@@ -1,5 +1,6 @@
 //! Chooses a loop's schedule, and the size below which it stays on one thread.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Schedule, SerialLoop, Threading};
@@ -12,13 +13,13 @@ const CHUNK_WORTH: f64 = 200.0;
 const OTHER_THREADS: u32 = 8;
 const SHORT_ITERATION: f64 = 5e-7;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Tuning {
     pub schedule: Schedule,
     pub threshold: Option<Threshold>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Threshold {
     /// The fewest iterations that are shared out.
     pub trips: u64,

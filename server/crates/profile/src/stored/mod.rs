@@ -5,6 +5,7 @@ pub(crate) mod communication;
 use std::path::PathBuf;
 
 use looplens_source::{ContentHash, Position};
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -118,7 +119,7 @@ pub struct Line {
     pub own: Nanos,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ItemKind {
     Function,

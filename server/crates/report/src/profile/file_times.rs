@@ -3,6 +3,7 @@
 use looplens_jobs::survey::{MatchedItem, Overlay, Survey, Vectorization};
 use looplens_profile::mpi::Communication;
 use looplens_profile::{Sampler, Times};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::bound::SpeedupBound;
@@ -28,7 +29,7 @@ pub struct FileTimes {
     pub sites: Vec<(u32, SiteView)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct LineTime {
     pub line: u32,
     /// With the user's functions that the line calls.

@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::device::DeviceTimes;
 use super::mpi::{MpiView, RankSpread};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ProfileView {
     pub run: RunView,
     pub quality: QualityView,
@@ -78,7 +78,7 @@ pub struct QualityView {
 }
 
 /// Lines and columns start at 1; columns count bytes.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct FilePosition {
     /// Absolute.
     pub file: PathBuf,
@@ -93,7 +93,7 @@ impl FilePosition {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Item {
     pub kind: ItemKind,
     /// `Knn::predict`, or a loop's first line: `for (int i = 0; i < n; i++)`.
@@ -116,7 +116,7 @@ pub struct Item {
     pub prediction: Option<Prediction>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct CheckView {
     pub summary: String,
     pub has_dependences: bool,
@@ -137,7 +137,7 @@ pub struct Time {
     pub spread: Option<RankSpread>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
 pub struct Node {
     /// An index into [`ProfileView::items`].
     pub item: usize,
@@ -148,7 +148,7 @@ pub struct Node {
     pub self_percent: f64,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Candidate {
     /// The loop, as an index into [`ProfileView::items`].
     pub item: usize,

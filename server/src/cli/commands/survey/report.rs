@@ -16,7 +16,6 @@ use crate::cli::commands::Status;
 use crate::cli::output::{Format, print_json};
 use crate::cli::text::hotspots;
 use crate::cli::text::style::printable;
-use crate::report_page;
 
 /// Show the last survey again
 #[derive(Args)]
@@ -43,7 +42,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     })?;
     if let Some(file) = &arguments.html {
         let disclosure = Disclosure::asked(arguments.include_arguments);
-        let page = report_page::render(&survey, reporter, disclosure)?;
+        let page = looplens_report::page::render(&survey, reporter, disclosure)?;
         write_whole(file, page.as_bytes()).with_context(|| {
             format!("cannot write {}. Check its folder and its permissions", file.display())
         })?;

@@ -1,13 +1,20 @@
 // The best places to parallelise, each with its verdict, its next step and the calls that reach it.
 
-/** @import { Item, Location, Place } from "./types.js" */
+/** @import { Candidate, FilePosition, Item } from "looplens" */
 
-import { profile, sources } from "./data.js";
-import { button, element, prose } from "./dom.js";
-import { askEditor, editor } from "./editor.js";
-import { duration, fileAndLine, meter, percent, staleBadge, verdictBadge } from "./labels.js";
-import { listing } from "./listing.js";
-import { openSource, sourceLink } from "./source-pane.js";
+import { profile, sources } from "report/data.js";
+import { askEditor, editor } from "report/editor.js";
+import { button, element, prose } from "report/widgets/dom.js";
+import {
+  duration,
+  fileAndLine,
+  meter,
+  percent,
+  staleBadge,
+  verdictBadge,
+} from "report/widgets/labels.js";
+import { listing } from "report/widgets/listing.js";
+import { openSource, sourceLink } from "report/widgets/source-pane.js";
 
 const EXCERPT_LINES = 10;
 
@@ -28,7 +35,7 @@ export function placesView() {
   );
 }
 
-/** @param {Place} place @param {number} index */
+/** @param {Candidate} place @param {number} index */
 function card(place, index) {
   const item = profile.items[place.item];
   return element(
@@ -48,7 +55,7 @@ function card(place, index) {
   );
 }
 
-/** @param {Place} place @param {Item} item @param {number} rank */
+/** @param {Candidate} place @param {Item} item @param {number} rank */
 function heading(place, item, rank) {
   const before = item.previous_seconds === null ? "" : `, was ${duration(item.previous_seconds)}`;
   return element(
@@ -78,7 +85,7 @@ function heading(place, item, rank) {
   );
 }
 
-/** @param {Location} location */
+/** @param {FilePosition} location */
 function excerpt(location) {
   const source = sources[location.file];
   const end = source?.loops.find(([first]) => first === location.line)?.[1];
@@ -93,7 +100,7 @@ function excerpt(location) {
   return lines;
 }
 
-/** @param {Place} place @param {Item} item */
+/** @param {Candidate} place @param {Item} item */
 function fixButton({ action }, { location }) {
   if (action !== "parallelize" || !location) return null;
   if (!editor) return element("code", { class: "command" }, command("fix", location));
@@ -114,7 +121,7 @@ function checkResult({ check, verdict, location }) {
 
 /**
  * Quoted for a shell, since it is there to be pasted into one.
- * @param {string} name @param {Location} location
+ * @param {string} name @param {FilePosition} location
  */
 function command(name, location) {
   const place = fileAndLine(location).replace(/^-/, "./-");
@@ -122,7 +129,7 @@ function command(name, location) {
   return `looplens ${name} ${isPlain ? place : `'${place.replaceAll("'", "'\\''")}'`}`;
 }
 
-/** @param {Place} place */
+/** @param {Candidate} place */
 function callPath(place) {
   const steps = place.path.map((index) => {
     const item = profile.items[index];

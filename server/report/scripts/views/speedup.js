@@ -1,12 +1,12 @@
 // The predicted speed-up against cores, for a set of loops that the reader chooses.
 
-/** @import { Item, Prediction, Speedup } from "./types.js" */
+/** @import { Item, Prediction, Speedup } from "looplens" */
 
-import { ancestry, profile } from "./data.js";
-import { element } from "./dom.js";
-import { fileAndLine, percent, staleBadge } from "./labels.js";
-import { plot } from "./plot.js";
-import { sourceLink } from "./source-pane.js";
+import { ancestry, profile } from "report/data.js";
+import { element } from "report/widgets/dom.js";
+import { fileAndLine, percent, staleBadge } from "report/widgets/labels.js";
+import { plot } from "report/widgets/plot.js";
+import { sourceLink } from "report/widgets/source-pane.js";
 
 /** @typedef {{ index: number, item: Item, prediction: Prediction }} Predicted */
 

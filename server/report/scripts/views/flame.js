@@ -1,9 +1,9 @@
 // The call tree as a flame graph that hangs from the top, with loops as frames.
 
-import { ancestry, childrenOf, locationOf, profile, roots } from "./data.js";
-import { button, element, onKeys } from "./dom.js";
-import { describe, fileAndLine, itemLabel, percent } from "./labels.js";
-import { openSource } from "./source-pane.js";
+import { ancestry, childrenOf, locationOf, profile, roots } from "report/data.js";
+import { button, element, onKeys } from "report/widgets/dom.js";
+import { describe, fileAndLine, itemLabel, percent } from "report/widgets/labels.js";
+import { openSource } from "report/widgets/source-pane.js";
 
 /** @typedef {{ node: number, depth: number, left: number, width: number }} Frame */
 

@@ -1,12 +1,12 @@
 // The hot loops against the ceilings of one core, and what binds each.
 
-/** @import { Roofline, RooflinePoint } from "./roofline-types.js" */
+/** @import { RooflineView, RooflinePoint } from "looplens" */
 
-import { pageData } from "./data.js";
-import { button, element, prose } from "./dom.js";
-import { fileAndLine, meter, percent, threeDigits } from "./labels.js";
-import { plot } from "./plot.js";
-import { openSource } from "./source-pane.js";
+import { pageData } from "report/data.js";
+import { button, element, prose } from "report/widgets/dom.js";
+import { fileAndLine, meter, percent, threeDigits } from "report/widgets/labels.js";
+import { plot } from "report/widgets/plot.js";
+import { openSource } from "report/widgets/source-pane.js";
 
 const BOUND_SERIES = { memory: 0, compute: 1 };
 
@@ -16,7 +16,7 @@ export function rooflineViews() {
   return [{ id: "roofline", title: "Roofline", build: () => rooflineView(roofline) }];
 }
 
-/** @param {Roofline} roofline */
+/** @param {RooflineView} roofline */
 function rooflineView(roofline) {
   const key =
     `One core of ${roofline.ceilings.processor}, with peaks for doubles. A larger point took more ` +
@@ -34,7 +34,7 @@ function rooflineView(roofline) {
 /** @param {RooflinePoint} point */
 const rateOfOneCore = (point) => point.gflops / point.threads;
 
-/** @param {Roofline} roofline */
+/** @param {RooflineView} roofline */
 function rooflinePlot({ ceilings, points }) {
   const drawn = points.filter((point) => point.gflops > 0);
   const ratios = drawn.map((point) => point.flops_per_byte);

@@ -1,9 +1,9 @@
 // Numbers, names and verdicts as every view shows them.
 
-/** @import { Item, Location, Verdict } from "./types.js" */
+/** @import { FilePosition, Item, Verdict } from "looplens" */
 
-import { sources } from "./data.js";
-import { element } from "./dom.js";
+import { sources } from "report/data.js";
+import { element } from "report/widgets/dom.js";
 
 /** A mark as well as a colour, for those who cannot tell the colours apart. */
 const verdictMarks = { independent: "✓", conditional: "≈", dependent: "✕", unknown: "?" };
@@ -34,7 +34,7 @@ export function shortTime(seconds) {
   return seconds < 1 ? `${threeDigits(seconds * 1e3)} ms` : `${threeDigits(seconds)} s`;
 }
 
-/** @param {Location} location */
+/** @param {FilePosition} location */
 export function fileAndLine({ file, line }) {
   return `${sources[file]?.name ?? file}:${line}`;
 }

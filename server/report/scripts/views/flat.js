@@ -1,9 +1,9 @@
 // Every function and loop once, to filter and to sort.
 
-import { profile } from "./data.js";
-import { element } from "./dom.js";
-import { describe } from "./labels.js";
-import { TreeGrid } from "./tree-grid.js";
+import { profile } from "report/data.js";
+import { element } from "report/widgets/dom.js";
+import { describe } from "report/widgets/labels.js";
+import { TreeGrid } from "report/widgets/tree-grid.js";
 
 export function flatView() {
   const grid = new TreeGrid("Flat profile", ["Total", "Self"]);

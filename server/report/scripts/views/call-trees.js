@@ -1,10 +1,10 @@
 // The call tree from the top down, and from where the time is spent up to its callers.
 
-/** @import { Entry } from "./tree-grid.js" */
+/** @import { Entry } from "report/widgets/tree-grid.js" */
 
-import { childrenOf, profile, roots } from "./data.js";
-import { element } from "./dom.js";
-import { TreeGrid } from "./tree-grid.js";
+import { childrenOf, profile, roots } from "report/data.js";
+import { element } from "report/widgets/dom.js";
+import { TreeGrid } from "report/widgets/tree-grid.js";
 
 /** The top-down tree starts with what takes at least this share open. */
 const OPEN_FROM_PERCENT = 10;

@@ -1,6 +1,6 @@
 // The survey that the page was made from.
 
-/** @type {import("./types.js").PageData} */
+/** @type {import("looplens").PageData} */
 export const pageData = JSON.parse(document.getElementById("data")?.textContent ?? "");
 export const { profile, sources } = pageData;
 

@@ -3,6 +3,7 @@
 use looplens_analysis::Inputs;
 use looplens_jobs::scaling::Scaling;
 use looplens_jobs::survey::Survey;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::profile::Disclosure;
@@ -11,7 +12,7 @@ use crate::results::LoopResults;
 use crate::sentences;
 
 /// The result for the report page, with the sentences of the program and then of each item.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct ScalingPage {
     #[serde(flatten)]
     scaling: Scaling,

@@ -1,12 +1,12 @@
 // The page's link to VS Code. Its other end is vscode-extension/src/report.ts.
 
-import { sources } from "./data.js";
+import { sources } from "report/data.js";
 
 export const editor = typeof acquireVsCodeApi === "undefined" ? undefined : acquireVsCodeApi();
 
 /**
  * @param {"open" | "parallelize"} action
- * @param {import("./types.js").Location} location
+ * @param {import("looplens").FilePosition} location
  */
 export function askEditor(action, { file, line, column }) {
   const text = sources[file]?.lines[line - 1];

@@ -1,8 +1,8 @@
 // What was run, how long it took, and what the reader must know before believing the rest.
 
-import { profile } from "./data.js";
-import { element, prose } from "./dom.js";
-import { duration } from "./labels.js";
+import { profile } from "report/data.js";
+import { element, prose } from "report/widgets/dom.js";
+import { duration } from "report/widgets/labels.js";
 
 /** Two runs of one program differ by about this much anyway. */
 const RUN_TO_RUN = 1.05;

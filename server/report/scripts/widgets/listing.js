@@ -1,10 +1,10 @@
 // Lines of source, each with its number and its share of the time, less their common indentation.
 
-import { element } from "./dom.js";
-import { percent } from "./labels.js";
+import { element } from "report/widgets/dom.js";
+import { percent } from "report/widgets/labels.js";
 
 /**
- * @param {import("./types.js").Source} source
+ * @param {import("looplens").Source} source
  * @param {number} first
  * @param {number} last
  */

@@ -1,39 +1,27 @@
 // How far the profile can be trusted, and what the run's time went on.
 
-/** @import { Clocks } from "./types.js" */
+/** @import { ClocksView } from "looplens" */
+/** @import { Measure } from "report/widgets/measures.js" */
 
-import { profile } from "./data.js";
-import { element } from "./dom.js";
-import { duration, meter, percent } from "./labels.js";
-
-/** @typedef {[name: string, value: string, share: number, meaning: string]} Measure */
+import { profile } from "report/data.js";
+import { element } from "report/widgets/dom.js";
+import { duration, percent } from "report/widgets/labels.js";
+import { measureTable } from "report/widgets/measures.js";
 
 export function qualityView() {
   const { clocks } = profile.run;
   return element(
     "div",
     { class: "reading" },
-    section("The profile", sampling(), shortfalls()),
+    measureTable("The profile", sampling(), shortfalls()),
     clocks &&
-      section("The run", `It took ${duration(clocks.wall_seconds)} by the clock.`, times(clocks)),
-    profile.library.length > 0 && section("Library code", libraryTotal(), libraryShares()),
+      measureTable(
+        "The run",
+        `It took ${duration(clocks.wall_seconds)} by the clock.`,
+        times(clocks),
+      ),
+    profile.library.length > 0 && measureTable("Library code", libraryTotal(), libraryShares()),
   );
-}
-
-/** @param {string} title @param {string} lead @param {Measure[]} measures */
-export function section(title, lead, measures) {
-  const rows = measures.map(([name, value, share, meaning]) =>
-    element(
-      "tr",
-      {},
-      element("th", { scope: "row" }, name),
-      element("td", { class: "value" }, value),
-      element("td", { class: "bar" }, meter(share)),
-      element("td", { class: "muted" }, meaning),
-    ),
-  );
-  const table = element("table", {}, element("tbody", {}, rows));
-  return element("section", {}, element("h2", {}, title), element("p", {}, lead), table);
 }
 
 function sampling() {
@@ -60,7 +48,7 @@ function shortfalls() {
   ];
 }
 
-/** @param {Clocks} clocks @returns {Measure[]} */
+/** @param {ClocksView} clocks @returns {Measure[]} */
 function times({ user_seconds, system_seconds, blocked_seconds }) {
   const sum = user_seconds + system_seconds + blocked_seconds || 1;
   /** @type {(name: string, seconds: number, meaning: string) => Measure} */

@@ -1,12 +1,12 @@
 // Opens a place in the source: in the editor if there is one, and else in a pane of the page.
 
-/** @import { Item, Location } from "./types.js" */
+/** @import { FilePosition, Item } from "looplens" */
 
-import { sources } from "./data.js";
-import { button, element, onKeys } from "./dom.js";
-import { askEditor, editor } from "./editor.js";
-import { describe, fileAndLine } from "./labels.js";
-import { listing } from "./listing.js";
+import { sources } from "report/data.js";
+import { askEditor, editor } from "report/editor.js";
+import { button, element, onKeys } from "report/widgets/dom.js";
+import { describe, fileAndLine } from "report/widgets/labels.js";
+import { listing } from "report/widgets/listing.js";
 
 /** The lines shown on each side of a place, so that a huge file opens as quickly as any. */
 const PANE_REACH = 500;
@@ -22,14 +22,14 @@ export function closeSource() {
   if (hadFocus && paneOpener instanceof HTMLElement) paneOpener.focus();
 }
 
-/** @param {Location | null} location */
+/** @param {FilePosition | null} location */
 export function openSource(location) {
   if (!location) return;
   if (editor) askEditor("open", location);
   else showInPane(location);
 }
 
-/** @param {Location} location */
+/** @param {FilePosition} location */
 function showInPane(location) {
   const { file, line } = location;
   const source = sources[file];

@@ -1,11 +1,11 @@
 // A table whose rows fold. Only the rows in sight exist as elements, so its size costs nothing.
 
-/** @import { Item } from "./types.js" */
+/** @import { Item } from "looplens" */
 
-import { locationOf } from "./data.js";
-import { element, onKeys } from "./dom.js";
-import { describe, fileAndLine, itemLabel, meter, percent } from "./labels.js";
-import { openSource } from "./source-pane.js";
+import { locationOf } from "report/data.js";
+import { element, onKeys } from "report/widgets/dom.js";
+import { describe, fileAndLine, itemLabel, meter, percent } from "report/widgets/labels.js";
+import { openSource } from "report/widgets/source-pane.js";
 
 /**
  * @typedef {object} Entry

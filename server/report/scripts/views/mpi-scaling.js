@@ -1,11 +1,11 @@
 // An MPI program's arithmetic and communication, plotted against the size.
 
-/** @import { MessageScaling } from "./mpi-types.js" */
+/** @import { MessageScaling } from "looplens" */
 
-import { element } from "./dom.js";
-import { shortTime, threeDigits } from "./labels.js";
-import { rankParts } from "./mpi.js";
-import { plot } from "./plot.js";
+import { rankParts } from "report/views/mpi.js";
+import { element } from "report/widgets/dom.js";
+import { shortTime, threeDigits } from "report/widgets/labels.js";
+import { plot } from "report/widgets/plot.js";
 
 /** @param {MessageScaling} scaling @param {string} name of the size */
 export function messageScalingSection({ points, overtakes_at: overtakes, summary }, name) {

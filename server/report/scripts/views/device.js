@@ -1,11 +1,12 @@
 // The time of an OpenCL program's kernels and transfers.
 
-/** @import { DeviceTime, DeviceTimes } from "./roofline-types.js" */
+/** @import { DeviceTime, DeviceTimes } from "looplens" */
+/** @import { Measure } from "report/widgets/measures.js" */
 
-import { profile } from "./data.js";
-import { element } from "./dom.js";
-import { threeDigits } from "./labels.js";
-import { section } from "./quality.js";
+import { profile } from "report/data.js";
+import { element } from "report/widgets/dom.js";
+import { threeDigits } from "report/widgets/labels.js";
+import { measureTable } from "report/widgets/measures.js";
 
 export function deviceViews() {
   const { opencl } = profile;
@@ -18,13 +19,13 @@ function deviceView({ kernels, transfers }) {
   return element(
     "div",
     { class: "reading" },
-    kernels.length > 0 && section("Kernels", lead, kernels.map(deviceRow)),
+    kernels.length > 0 && measureTable("Kernels", lead, kernels.map(deviceRow)),
     transfers.length > 0 &&
-      section("Transfers", "By the line that asks for them.", transfers.map(deviceRow)),
+      measureTable("Transfers", "By the line that asks for them.", transfers.map(deviceRow)),
   );
 }
 
-/** @param {DeviceTime} command @returns {import("./quality.js").Measure} */
+/** @param {DeviceTime} command @returns {Measure} */
 function deviceRow({ name, file, line, calls, bytes, seconds, percent }) {
   const facts = [
     calls === 1 ? "once" : `${calls.toLocaleString("en")} times`,

@@ -1,13 +1,14 @@
 // The fitted formulas: a log-log plot of points, fit and regions for the program or a chosen loop.
 
-/** @import { Fit, Growth, ScaledPlace, Scaling, Sizes } from "./scaling-types.js" */
+/** @import { FilePosition, Growth, ScalingPage } from "looplens" */
+/** @typedef {ScalingPage["at"]} Sizes */
 
-import { pageData } from "./data.js";
-import { button, element, prose } from "./dom.js";
-import { fileAndLine, shortTime, threeDigits } from "./labels.js";
-import { messageScalingSection } from "./mpi-scaling.js";
-import { plot } from "./plot.js";
-import { openSource } from "./source-pane.js";
+import { pageData } from "report/data.js";
+import { messageScalingSection } from "report/views/mpi-scaling.js";
+import { button, element, prose } from "report/widgets/dom.js";
+import { fileAndLine, shortTime, threeDigits } from "report/widgets/labels.js";
+import { plot } from "report/widgets/plot.js";
+import { openSource } from "report/widgets/source-pane.js";
 
 /** @param {Sizes} sizes */
 function sizesLabel(sizes) {
@@ -15,7 +16,7 @@ function sizesLabel(sizes) {
   return each.join(" ");
 }
 
-/** @param {ScaledPlace} place */
+/** @param {FilePosition} place */
 function placeLink(place) {
   return button("link", () => openSource(place), fileAndLine(place));
 }
@@ -26,7 +27,7 @@ export function scalingViews() {
   return scaling ? [{ id: "scaling", title: "Scaling", build: () => scalingView(scaling) }] : [];
 }
 
-/** @param {Scaling} scaling */
+/** @param {ScalingPage} scaling */
 function scalingView(scaling) {
   const program = { name: "The whole program", scaling: scaling.program };
   const subjects = [program, ...scaling.items];
@@ -73,7 +74,7 @@ function scalingView(scaling) {
   );
 }
 
-/** @param {Scaling} scaling */
+/** @param {ScalingPage} scaling */
 function hotspotList({ hotspots }) {
   const entries = hotspots.map((spot) =>
     element(
@@ -88,7 +89,7 @@ function hotspotList({ hotspots }) {
   return element("ul", {}, entries);
 }
 
-/** The fit is dashed beyond the runs. @param {Scaling} scaling @param {Growth} growth */
+/** The fit is dashed beyond the runs. @param {ScalingPage} scaling @param {Growth} growth */
 function growthPlot(scaling, growth) {
   const [name] = scaling.parameters;
   const { curves = [], regions = [], points } = growth;
@@ -132,7 +133,7 @@ function growthPlot(scaling, growth) {
   });
 }
 
-/** @param {Scaling} scaling @param {Partial<Fit>} fit */
+/** @param {ScalingPage} scaling @param {Growth} growth */
 function predictedDot({ at, at_label, machine, parameters }, { seconds_at }) {
   if (!seconds_at) return [];
   const title = `${at_label}${machine ? ` on ${machine}` : ""}: predicted ${shortTime(seconds_at)}`;

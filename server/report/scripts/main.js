@@ -1,20 +1,20 @@
 // Puts the page together. A view is built when its tab is first chosen.
 
-import { bottomUpView, topDownView } from "./call-trees.js";
-import { profile } from "./data.js";
-import { deviceViews } from "./device.js";
-import { button, element, onKeys } from "./dom.js";
-import { editor } from "./editor.js";
-import { flameView } from "./flame.js";
-import { flatView } from "./flat.js";
-import { header } from "./header.js";
-import { mpiViews } from "./mpi.js";
-import { placesView } from "./places.js";
-import { qualityView } from "./quality.js";
-import { rooflineViews } from "./roofline.js";
-import { scalingViews } from "./scaling.js";
-import { sourcePane } from "./source-pane.js";
-import { speedupViews } from "./speedup.js";
+import { profile } from "report/data.js";
+import { editor } from "report/editor.js";
+import { bottomUpView, topDownView } from "report/views/call-trees.js";
+import { deviceViews } from "report/views/device.js";
+import { flameView } from "report/views/flame.js";
+import { flatView } from "report/views/flat.js";
+import { mpiViews } from "report/views/mpi.js";
+import { placesView } from "report/views/places.js";
+import { qualityView } from "report/views/quality.js";
+import { rooflineViews } from "report/views/roofline.js";
+import { scalingViews } from "report/views/scaling.js";
+import { speedupViews } from "report/views/speedup.js";
+import { button, element, onKeys } from "report/widgets/dom.js";
+import { header } from "report/widgets/header.js";
+import { sourcePane } from "report/widgets/source-pane.js";
 
 const views = [
   { id: "places", title: "Best places", build: placesView },

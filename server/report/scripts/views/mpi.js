@@ -1,17 +1,17 @@
 // An MPI program: whether overlap would pay, each rank's time, the calls, and who sends to whom.
 
-/** @import { CallSite, Mpi, Rank, Split } from "./mpi-types.js" */
+/** @import { MpiView, RankView, SiteView } from "looplens" */
 
-import { profile, sources } from "./data.js";
-import { button, element, prose } from "./dom.js";
-import { percent, shortTime, threeDigits } from "./labels.js";
-import { openSource } from "./source-pane.js";
+import { profile, sources } from "report/data.js";
+import { button, element, prose } from "report/widgets/dom.js";
+import { percent, shortTime, threeDigits } from "report/widgets/labels.js";
+import { openSource } from "report/widgets/source-pane.js";
 
 /** With more ranks than this, neighbours are drawn together. */
 const MOST_RANK_GROUPS = 32;
 const MOST_CALL_SITES = 50;
 
-/** @type {[keyof Split, string][]} */
+/** @type {[Extract<keyof RankView, `${string}_seconds`>, string][]} */
 export const rankParts = [
   ["compute_seconds", "computing"],
   ["transfer_seconds", "transferring"],
@@ -30,7 +30,7 @@ function byteCount(bytes) {
   return `${threeDigits(bytes / 1024 ** power)} ${["bytes", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 
-/** @param {Mpi} mpi */
+/** @param {MpiView} mpi */
 function mpiView(mpi) {
   const width = Math.ceil(mpi.ranks / MOST_RANK_GROUPS);
   const groups = Array.from({ length: Math.ceil(mpi.ranks / width) }, (_, index) => {
@@ -51,7 +51,7 @@ function mpiView(mpi) {
   );
 }
 
-/** @param {Mpi} mpi */
+/** @param {MpiView} mpi */
 function overlapAnswer({
   overlap_speedup_bound: bound,
   overlap_speedup_estimate: estimate,
@@ -83,7 +83,7 @@ function rankLegend() {
 }
 
 /** A group's bar is the mean of its ranks.
- * @param {Rank[]} ranks @param {string[]} groups @param {(rank: number) => number} groupOf */
+ * @param {RankView[]} ranks @param {string[]} groups @param {(rank: number) => number} groupOf */
 function rankBars(ranks, groups, groupOf) {
   const members = groups.map((_, index) => ranks.filter(({ rank }) => groupOf(rank) === index));
   const means = members.map((all) =>
@@ -117,7 +117,7 @@ function rankBars(ranks, groups, groupOf) {
   return element("table", { class: "rank-bars" }, element("tbody", {}, rows));
 }
 
-/** @param {CallSite} site */
+/** @param {SiteView} site */
 function callLink({ file, line, stale }) {
   if (!file || !line) return element("span", { class: "muted" }, "no source");
   const path = Object.keys(sources).find((path) => sources[path]?.name === file);
@@ -125,7 +125,7 @@ function callLink({ file, line, stale }) {
   return path ? button("link", () => openSource({ file: path, line, column: 1 }), text) : text;
 }
 
-/** @param {CallSite[]} sites */
+/** @param {SiteView[]} sites */
 function callTable(sites) {
   const figures = ["Time", "Calls", "Bytes", "Transferring", "Waiting"];
   const head = ["Call", "Place", ...figures, "For rank"].map((title) =>
@@ -153,7 +153,7 @@ function callTable(sites) {
   return element("table", { class: "calls" }, parts);
 }
 
-/** @param {Mpi} mpi @param {string[]} groups @param {(rank: number) => number} groupOf */
+/** @param {MpiView} mpi @param {string[]} groups @param {(rank: number) => number} groupOf */
 function trafficMatrix({ traffic }, groups, groupOf) {
   const cells = groups.map(() => groups.map(() => ({ messages: 0, bytes: 0 })));
   for (const { from, to, messages, bytes } of traffic) {
