@@ -10,6 +10,17 @@
 //!
 //! This crate does not know how a result is shown. It is synchronous, and neither prints nor exits.
 
+/// Lets `?` put into a variant of a job's error whatever converts to the error in that variant.
+macro_rules! wraps {
+    ($error:ident::$variant:ident($inner:ident)) => {
+        impl<E: Into<$inner>> From<E> for $error {
+            fn from(cause: E) -> Self {
+                Self::$variant(cause.into())
+            }
+        }
+    };
+}
+
 pub mod check;
 pub mod doctor;
 mod evidence;

@@ -3,11 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use looplens_analysis::{Config, Workspace, machine_file};
+use looplens_analysis::machine_file;
 use looplens_host::{Cancel, MeasureError, measure_machine};
 use looplens_model::Machine;
 
-use crate::run::{OnProgress, Progress, RunError, RunRequest};
+use crate::run::{Job, OnProgress, Progress, RunError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum MachineError {
@@ -18,36 +18,27 @@ pub enum MachineError {
 }
 
 /// The file that a job was given, or else the one that its project names.
-pub(crate) fn file_for(
-    workspace: &Workspace,
-    request: &RunRequest,
-    given: Option<&Path>,
-) -> Result<Option<PathBuf>, RunError> {
-    let Config { folder, machine, .. } = workspace.config(&request.locate(workspace)?.0)?;
-    Ok(given.map(Path::to_owned).or(folder.zip(machine).map(|(folder, file)| folder.join(file))))
-}
-
-/// The machine in `file`, or else the stored one, or else this one as measured now.
-pub(crate) fn obtain(
-    file: Option<&Path>,
-    cancel: &Cancel,
-    progress: OnProgress,
-) -> Result<Machine, MachineError> {
-    match file {
-        Some(file) => Ok(machine_file::read(file).map_err(RunError::from)?),
-        None => machine_file::stored().map_or_else(|| measure(cancel, progress), Ok),
-    }
+pub(crate) fn file_for(Job { config, .. }: &Job, given: Option<&Path>) -> Option<PathBuf> {
+    given
+        .map(Path::to_owned)
+        .or_else(|| Some(config.folder.as_ref()?.join(config.machine.as_ref()?)))
 }
 
 /// The machine that a job predicts for.
-pub fn for_job(
-    workspace: &Workspace,
-    request: &RunRequest,
+pub(crate) fn for_job(
+    job: &Job,
     given: Option<&Path>,
-    cancel: &Cancel,
     progress: OnProgress,
 ) -> Result<Machine, MachineError> {
-    obtain(file_for(workspace, request, given)?.as_deref(), cancel, progress)
+    match file_for(job, given) {
+        Some(file) => Ok(machine_file::read(&file).map_err(RunError::from)?),
+        None => this_one(job.cancel, progress),
+    }
+}
+
+/// As it was last measured, or else as measured now.
+pub(crate) fn this_one(cancel: &Cancel, progress: OnProgress) -> Result<Machine, MachineError> {
+    machine_file::stored().map_or_else(|| measure(cancel, progress), Ok)
 }
 
 /// Measures this machine and stores the result, unless it was disturbed and the stored one was

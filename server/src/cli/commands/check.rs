@@ -52,8 +52,8 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         bail!("the loop at {} is named twice. Name it once", locations[twice]);
     }
     let request = arguments.run.request(workspace, &locations[0].file)?;
-    let failures = progress::run(|cancel, progress| {
-        check(workspace, &request, &loops, budget, cancel, progress)
+    let failures = progress::run_job(workspace, request, |job, progress| {
+        check(job, &loops, budget, progress)
     })?;
 
     let (mut report, mut status) = (Report::default(), Status::Done);

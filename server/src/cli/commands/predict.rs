@@ -6,7 +6,6 @@ use anyhow::Result;
 use clap::Args;
 use looplens_analysis::Workspace;
 use looplens_host::Input;
-use looplens_jobs::machine;
 use looplens_jobs::predict::{Advice, Forecast, PredictOptions, PredictedLoop, predict};
 use looplens_model::Speedup;
 use looplens_report::json::Report;
@@ -39,12 +38,10 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let reporter = &arguments.common.reporter()?;
     let workspace = &reporter.workspace;
     let request = arguments.run.request(Input::recorded())?;
-    let (forecast, cores) = progress::run(|cancel, progress| -> Result<_> {
-        let file = arguments.machine.file.as_deref();
-        let machine = machine::for_job(workspace, &request, file, cancel, progress)?;
-        let options =
-            PredictOptions { machine, threads: arguments.threads.clone(), allows_unsafe: false };
-        Ok((predict(workspace, &request, &options, cancel, progress)?, options.cores()))
+    let (forecast, cores) = progress::run_job(workspace, request, |job, progress| -> Result<_> {
+        let mut options = PredictOptions::new(job, arguments.machine.file.as_deref(), progress)?;
+        options.threads.clone_from(&arguments.threads);
+        Ok((predict(job, &options, progress)?, options.cores()))
     })?;
     match (arguments.common.format, &arguments.threads[..]) {
         (Format::Json, threads) => print_json(&Report::of_forecast(reporter, &forecast, threads))?,

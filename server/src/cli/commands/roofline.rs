@@ -34,7 +34,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let request = arguments.run.request(Input::recorded())?;
     let machine = arguments.machine.file.as_deref();
     let survey =
-        progress::run(|cancel, progress| roofline(workspace, &request, machine, cancel, progress))?;
+        progress::run_job(workspace, request, |job, progress| roofline(job, machine, progress))?;
     let view = RooflineView::of(reporter, &survey).filter(|view| !view.points.is_empty());
     match (arguments.common.format, &view) {
         (Format::Json, _) => {

@@ -57,7 +57,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         fresh: arguments.fresh,
     };
     let scaling =
-        progress::run(|cancel, progress| scale(workspace, &request, &options, cancel, progress))?;
+        progress::run_job(workspace, request, |job, progress| scale(job, &options, progress))?;
     match arguments.common.format {
         Format::Json => print_json(&Report::of_scaling(reporter, &scaling))?,
         Format::Text => text::scaling::lines(workspace, &scaling)

@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use anyhow::Result;
 use clap::Args;
 use looplens_host::Input;
-use looplens_jobs::machine;
 use looplens_jobs::predict::PredictOptions;
 use looplens_jobs::tune::{Tuned, tune};
 use looplens_report::json::{EditEntry, Report};
@@ -38,12 +37,10 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let reporter = &arguments.common.reporter()?;
     let workspace = &reporter.workspace;
     let request = arguments.run.request(Input::recorded())?;
-    let tuned = progress::run(|cancel, progress| -> Result<_> {
-        let file = arguments.machine.file.as_deref();
-        let machine = machine::for_job(workspace, &request, file, cancel, progress)?;
-        let options =
-            PredictOptions { machine, threads: Vec::new(), allows_unsafe: arguments.allow_unsafe };
-        Ok(tune(workspace, &request, &options, cancel, progress)?)
+    let tuned = progress::run_job(workspace, request, |job, progress| -> Result<_> {
+        let mut options = PredictOptions::new(job, arguments.machine.file.as_deref(), progress)?;
+        options.allows_unsafe = arguments.allow_unsafe;
+        Ok(tune(job, &options, progress)?)
     })?;
     let fix = tuned.result.as_ref().map(|(fix, _)| fix);
     let diff = fix.map(|fix| workspace.diff(fix)).transpose()?.unwrap_or_default();

@@ -37,9 +37,10 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         return Ok(Status::Negative);
     };
     let request = arguments.run.request(workspace, placed.analysis.source.path())?;
-    let (trial, PlacedFix { analysis, span, fix }) = progress::run(|cancel, progress| {
-        verify(workspace, &request, placed, arguments.machine.file.as_deref(), cancel, progress)
-    })?;
+    let (trial, PlacedFix { analysis, span, fix }) =
+        progress::run_job(workspace, request, |job, progress| {
+            verify(job, placed, arguments.machine.file.as_deref(), progress)
+        })?;
     let status = if trial.result.verified { Status::Done } else { Status::Negative };
     if arguments.common.format == Format::Text {
         print(&trial)?;

@@ -2,15 +2,24 @@
 
 use std::io::{self, IsTerminal, Write};
 
+use looplens_analysis::Workspace;
 use looplens_host::Cancel;
-use looplens_jobs::run::Progress;
+use looplens_jobs::run::{Job, OnProgress, Progress, RunRequest};
 
 use super::style::printable;
 
-/// Runs a job that Ctrl-C cancels.
-pub fn run<T>(job: impl FnOnce(&Cancel, &mut dyn FnMut(Progress)) -> T) -> T {
+pub fn run_job<T, E: Into<anyhow::Error>>(
+    workspace: &Workspace,
+    request: RunRequest,
+    work: impl FnOnce(&Job, OnProgress) -> Result<T, E>,
+) -> anyhow::Result<T> {
+    run(|cancel, progress| work(&Job::new(workspace, request, cancel)?, progress).map_err(E::into))
+}
+
+/// Runs work that Ctrl-C cancels.
+pub fn run<T>(work: impl FnOnce(&Cancel, OnProgress) -> T) -> T {
     let mut line = ProgressLine::default();
-    let result = job(&Cancel::on_interrupt(), &mut |progress| line.show(progress));
+    let result = work(&Cancel::on_interrupt(), &mut |progress| line.show(progress));
     line.finish();
     result
 }

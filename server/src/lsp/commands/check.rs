@@ -1,16 +1,12 @@
 //! `looplens.check`: watches the loop at a cursor in a run, stores what that shows, and sums it up.
 
-use std::sync::Arc;
-
 use looplens_analysis::Error;
 use looplens_jobs::check::{CheckBudget, check};
 use looplens_report::sentences;
 use serde::Deserialize;
-use tower_lsp_server::jsonrpc::Result;
-use tower_lsp_server::ls_types::{MessageType, ProgressToken};
+use tower_lsp_server::ls_types::MessageType;
 
-use super::run::LoopArgument;
-use crate::lsp::session::Session;
+use super::run::{Invocation, LoopArgument, Summary};
 
 /// The hover has the rest.
 const REMARKS_SHOWN: usize = 3;
@@ -23,25 +19,12 @@ pub struct CheckArgument {
     full: bool,
 }
 
-pub async fn run(
-    session: &Arc<Session>,
-    argument: CheckArgument,
-    token: Option<ProgressToken>,
-) -> Result<Option<String>> {
+pub async fn run(call: Invocation<'_>, argument: CheckArgument) -> Summary {
+    let session = call.session;
     let budget = if argument.full { CheckBudget::FULL } else { CheckBudget::DEFAULT };
-    let job = argument.run.run(
-        session,
-        "Check Dependences",
-        token,
-        move |saved, request, found, cancel, progress| {
-            let failures = check(
-                &saved.workspace,
-                request,
-                std::slice::from_ref(&found),
-                budget,
-                cancel,
-                progress,
-            )?;
+    let job =
+        call.run_on_loop("Check Dependences", argument.run, move |saved, job, found, progress| {
+            let failures = check(job, std::slice::from_ref(&found), budget, progress)?;
             failures.into_iter().flatten().next().map_or(Ok(()), Err)?;
             let path = found.source().path();
             let file = saved.file(path)?;
@@ -56,8 +39,7 @@ pub async fn run(
                 format!("The loop on line {line}: {}.", sentences::check::summary(observed));
             let summary = std::iter::once(heading).chain(remarks).collect::<Vec<_>>().join(" ");
             Ok((summary.replace('`', ""), observed.contradicts))
-        },
-    );
+        });
     let Some((summary, contradicts)) = job.await? else { return Ok(None) };
     if contradicts {
         session.client.show_message(MessageType::ERROR, &summary).await;

@@ -20,6 +20,7 @@ use tower_lsp_server::ls_types::{
     ExecuteCommandParams, MessageType, OptionalVersionedTextDocumentIdentifier, Position, Range,
 };
 
+use self::run::Invocation;
 use super::error::failure;
 use super::present::loops;
 use super::protocol::{
@@ -33,16 +34,17 @@ pub async fn execute(
     params: ExecuteCommandParams,
 ) -> Result<Option<Value>> {
     let token = params.work_done_progress_params.work_done_token.clone();
+    let call = Invocation { session, token };
     let mut summary = None;
     match params.command.as_str() {
-        SURVEY => summary = survey::survey(session, argument(&params)?, token).await?,
-        IMPORT => summary = survey::import(session, argument(&params)?, token).await?,
-        SCALE => summary = scale::run(session, argument(&params)?, token).await?,
-        ROOFLINE => summary = roofline::run(session, argument(&params)?, token).await?,
-        PREDICT => summary = speedup::predict(session, argument(&params)?, token).await?,
-        VERIFY => summary = speedup::verify(session, argument(&params)?, token).await?,
-        TUNE => summary = speedup::tune(session, argument(&params)?, token).await?,
-        CHECK => summary = check::run(session, argument(&params)?, token).await?,
+        SURVEY => summary = survey::survey(call, argument(&params)?).await?,
+        IMPORT => summary = survey::import(call, argument(&params)?).await?,
+        SCALE => summary = scale::run(call, argument(&params)?).await?,
+        ROOFLINE => summary = roofline::run(call, argument(&params)?).await?,
+        PREDICT => summary = speedup::predict(call, argument(&params)?).await?,
+        VERIFY => summary = speedup::verify(call, argument(&params)?).await?,
+        TUNE => summary = speedup::tune(call, argument(&params)?).await?,
+        CHECK => summary = check::run(call, argument(&params)?).await?,
         PARALLELIZE => parallelize::run(session, argument(&params)?).await?,
         EXPLAIN => explain::run(session, argument(&params)?).await?,
         SHOW_FOLLOW_UP => {

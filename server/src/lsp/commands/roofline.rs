@@ -1,22 +1,13 @@
 //! `looplens.roofline`: places the hot loops against the ceilings, and sums up the hottest.
 
-use std::sync::Arc;
-
 use looplens_jobs::roofline::roofline;
 use looplens_report::RooflineView;
-use tower_lsp_server::jsonrpc::Result;
-use tower_lsp_server::ls_types::ProgressToken;
 
-use super::run::RunArgument;
-use crate::lsp::session::Session;
+use super::run::{Invocation, RunArgument, Summary};
 
-pub async fn run(
-    session: &Arc<Session>,
-    argument: RunArgument,
-    token: Option<ProgressToken>,
-) -> Result<Option<String>> {
-    let job = argument.run(session, "Roofline", token, |saved, request, cancel, progress| {
-        let survey = roofline(&saved.workspace, request, None, cancel, progress)?;
+pub async fn run(call: Invocation<'_>, argument: RunArgument) -> Summary {
+    let job = call.run("Roofline", argument, |saved, job, progress| {
+        let survey = roofline(job, None, progress)?;
         let view = RooflineView::of(saved, &survey);
         let hottest = view.as_ref().and_then(|view| view.points.first()).map(|point| {
             let (file, line) =

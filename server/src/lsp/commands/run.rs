@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use looplens_analysis::{LoopRef, split_words};
-use looplens_host::Cancel;
-use looplens_jobs::run::{Progress, RunRequest, Target};
+use looplens_analysis::{LoopRef, Workspace, split_words};
+use looplens_jobs::run::{Job, OnProgress, RunRequest, Target};
 use looplens_report::Reporter;
 use serde::Deserialize;
 use tower_lsp_server::jsonrpc::Result;
@@ -35,99 +34,87 @@ pub struct LoopArgument {
     run: RunArgument,
 }
 
-impl LoopArgument {
-    pub async fn run<T: Send + 'static>(
-        self,
-        session: &Arc<Session>,
-        title: &'static str,
-        token: Option<ProgressToken>,
-        job: impl FnOnce(
-            &Reporter,
-            &RunRequest,
-            LoopRef,
-            &Cancel,
-            &mut dyn FnMut(Progress),
-        ) -> anyhow::Result<T>
-        + Send
-        + 'static,
-    ) -> Result<Option<T>> {
-        let seen = self.cursor.with_loop(session, |file, index| {
-            let source = &file.analysis.source;
-            Ok((
-                source.path().to_owned(),
-                index,
-                source.position(file.analysis.loops[index].span.start).line,
-            ))
-        });
-        let (path, index, line) = seen.await?;
-        let target = match &self.run.uri {
-            Some(uri) => session.scope(Some(uri)),
-            None => Target::owning(session.workspace(), &path).path,
-        };
-        let on_saved = self.run.run_on(
-            target,
-            session,
-            title,
-            token,
-            move |saved, request, cancel, progress| {
-                let analysis = saved.workspace.analyze(&path)?;
-                let start =
-                    analysis.loops.get(index).map(|it| analysis.source.position(it.span.start));
-                if start.is_none_or(|start| start.line != line) {
-                    anyhow::bail!("{} has changes that are not saved, and the build reads the saved file. Save it", path.display());
-                }
-                job(saved, request, LoopRef { analysis, index }, cancel, progress)
-            },
-        );
-        on_saved.await
-    }
+/// One use of a command, with the token under which the editor shows its progress.
+pub struct Invocation<'a> {
+    pub session: &'a Arc<Session>,
+    pub token: Option<ProgressToken>,
 }
 
-impl RunArgument {
+/// What a job came to, in a few sentences. `None` if it was cancelled.
+pub type Summary = Result<Option<String>>;
+
+impl Invocation<'_> {
     /// Runs a job on the files as they are saved. `None` if it was cancelled.
     pub async fn run<T: Send + 'static>(
         self,
-        session: &Arc<Session>,
         title: &'static str,
-        token: Option<ProgressToken>,
-        job: impl FnOnce(&Reporter, &RunRequest, &Cancel, &mut dyn FnMut(Progress)) -> anyhow::Result<T>
-        + Send
-        + 'static,
+        argument: RunArgument,
+        work: impl FnOnce(&Reporter, &Job, OnProgress) -> anyhow::Result<T> + Send + 'static,
     ) -> Result<Option<T>> {
-        let path = session.scope(self.uri.as_ref());
-        self.run_on(path, session, title, token, job).await
+        let path = self.session.scope(argument.uri.as_ref());
+        self.run_on(path, title, argument, work).await
+    }
+
+    pub async fn run_on_loop<T: Send + 'static>(
+        self,
+        title: &'static str,
+        LoopArgument { cursor, run }: LoopArgument,
+        work: impl FnOnce(&Reporter, &Job, LoopRef, OnProgress) -> anyhow::Result<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        let in_buffer = cursor.with_loop(self.session, |file, index| {
+            Ok(LoopRef { analysis: file.annotated.analysis.clone(), index })
+        });
+        let in_buffer = in_buffer.await?;
+        let target = match &run.uri {
+            Some(uri) => self.session.scope(Some(uri)),
+            None => Target::owning(self.session.workspace(), in_buffer.source().path()).path,
+        };
+        let job = self.run_on(target, title, run, move |saved, job, progress| {
+            work(saved, job, as_saved(&in_buffer, &saved.workspace)?, progress)
+        });
+        job.await
     }
 
     async fn run_on<T: Send + 'static>(
         self,
         path: PathBuf,
-        session: &Arc<Session>,
         title: &'static str,
-        token: Option<ProgressToken>,
-        job: impl FnOnce(&Reporter, &RunRequest, &Cancel, &mut dyn FnMut(Progress)) -> anyhow::Result<T>
-        + Send
-        + 'static,
+        argument: RunArgument,
+        work: impl FnOnce(&Reporter, &Job, OnProgress) -> anyhow::Result<T> + Send + 'static,
     ) -> Result<Option<T>> {
+        let session = self.session.clone();
         session.require_trust()?;
         let root = session.project_root(&path);
         let request = RunRequest {
-            target: Target { path, name: self.name },
+            target: Target { path, name: argument.name },
             root: Some(root.clone()),
-            arguments: split_words(&self.arguments).map_err(|cause| {
+            arguments: split_words(&argument.arguments).map_err(|cause| {
                 failure(format!("Cannot read the program's arguments: {cause}"))
             })?,
             is_unconfined: session.settings().unconfined,
             ..RunRequest::default()
         };
-        let own = session.clone();
-        jobs::run(session, title, token, move |cancel, progress| {
-            let outcome = job(&own.saved_files(&root), &request, cancel, progress);
-            own.notice_survey(&root);
+        let job = jobs::run(self.session, title, self.token, move |cancel, progress| {
+            let saved = session.saved_files(&root);
+            let job = Job::new(&saved.workspace, request, cancel).map_err(failure)?;
+            let outcome = work(&saved, &job, progress);
+            session.notice_survey(&root);
             match outcome {
                 Err(_) if cancel.is_cancelled() => Ok(None),
                 outcome => outcome.map(Some).map_err(failure),
             }
-        })
-        .await
+        });
+        job.await
     }
+}
+
+fn as_saved(in_buffer: &LoopRef, saved: &Workspace) -> anyhow::Result<LoopRef> {
+    let path = in_buffer.source().path();
+    let found = LoopRef { analysis: saved.analyze(path)?, index: in_buffer.index };
+    anyhow::ensure!(
+        found.index < found.analysis.loops.len() && found.line() == in_buffer.line(),
+        "{} has changes that are not saved, and the build reads the saved file. Save it",
+        path.display()
+    );
+    Ok(found)
 }

@@ -1,15 +1,10 @@
 //! `looplens.scale`: fits formulas at several sizes, stores them, and sums them up.
 
-use std::sync::Arc;
-
 use looplens_jobs::scaling::{ScaleOptions, scale};
 use looplens_report::sentences;
 use serde::Deserialize;
-use tower_lsp_server::jsonrpc::Result;
-use tower_lsp_server::ls_types::ProgressToken;
 
-use super::run::RunArgument;
-use crate::lsp::session::Session;
+use super::run::{Invocation, RunArgument, Summary};
 
 #[derive(Deserialize)]
 pub struct ScaleArgument {
@@ -21,20 +16,14 @@ pub struct ScaleArgument {
     at: String,
 }
 
-pub async fn run(
-    session: &Arc<Session>,
-    argument: ScaleArgument,
-    token: Option<ProgressToken>,
-) -> Result<Option<String>> {
+pub async fn run(call: Invocation<'_>, argument: ScaleArgument) -> Summary {
     let options =
         ScaleOptions { sizes: argument.sizes, at: argument.at, ..ScaleOptions::default() };
-    let job =
-        argument.run.run(session, "Fit Scaling", token, move |saved, request, cancel, progress| {
-            let scaling = scale(&saved.workspace, request, &options, cancel, progress)?;
-            let sentences = sentences::scaling::of_growth(&scaling.program, &scaling.at_label)
-                .into_iter()
-                .take(3);
-            Ok(sentences.chain(scaling.notes).collect::<Vec<_>>().join(" ").replace('`', ""))
-        });
+    let job = call.run("Fit Scaling", argument.run, move |_, job, progress| {
+        let scaling = scale(job, &options, progress)?;
+        let sentences =
+            sentences::scaling::of_growth(&scaling.program, &scaling.at_label).into_iter().take(3);
+        Ok(sentences.chain(scaling.notes).collect::<Vec<_>>().join(" ").replace('`', ""))
+    });
     job.await
 }

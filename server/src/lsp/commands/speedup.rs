@@ -1,24 +1,16 @@
 //! `looplens.predict`, `looplens.verify` and `looplens.tune`: each runs its job, and sums it up.
 
-use looplens_jobs::{predict, tune, verify};
-use std::sync::Arc;
-
 use looplens_analysis::{PlacedFix, Workspace};
-use looplens_host::Cancel;
-use looplens_jobs::machine::{self, MachineError};
-use looplens_jobs::predict::{Forecast, PredictOptions};
-use looplens_jobs::run::{Progress, RunRequest};
-use looplens_jobs::tune::Tuned;
-use looplens_jobs::verify::Trial;
+use looplens_jobs::predict::{self, Forecast, PredictOptions};
+use looplens_jobs::run::Progress;
+use looplens_jobs::tune::{self, Tuned};
+use looplens_jobs::verify::{self, Trial};
 use looplens_rewrite::Fix;
 use serde::Deserialize;
-use tower_lsp_server::jsonrpc::Result;
-use tower_lsp_server::ls_types::ProgressToken;
 
 use super::edit;
-use super::run::{LoopArgument, RunArgument};
+use super::run::{Invocation, LoopArgument, RunArgument, Summary};
 use crate::lsp::error::failure;
-use crate::lsp::session::Session;
 
 #[derive(Deserialize)]
 pub struct TuneArgument {
@@ -28,47 +20,34 @@ pub struct TuneArgument {
     allows_unsafe: bool,
 }
 
-type Summary = Result<Option<String>>;
-
-pub async fn predict(
-    session: &Arc<Session>,
-    argument: RunArgument,
-    token: Option<ProgressToken>,
-) -> Summary {
-    let job = argument.run(session, "Predict", token, |saved, request, cancel, progress| {
-        let options = options(&saved.workspace, request, false, cancel, progress)?;
-        let forecast = predict::predict(&saved.workspace, request, &options, cancel, progress)?;
+pub async fn predict(call: Invocation<'_>, argument: RunArgument) -> Summary {
+    let job = call.run("Predict", argument, |saved, job, progress| {
+        let options = PredictOptions::new(job, None, progress)?;
+        let forecast = predict::predict(job, &options, progress)?;
         Ok(forecast_summary(&saved.workspace, &forecast, options.cores()))
     });
     job.await
 }
 
-pub async fn verify(
-    session: &Arc<Session>,
-    argument: LoopArgument,
-    token: Option<ProgressToken>,
-) -> Summary {
-    let job = argument.run(session, "Verify", token, |saved, request, found, cancel, progress| {
+pub async fn verify(call: Invocation<'_>, argument: LoopArgument) -> Summary {
+    let job = call.run_on_loop("Verify", argument, |_, job, found, progress| {
         let placed = match super::parallelize::best_fix(found.get()) {
             Ok(fix) => PlacedFix::new(&found, &fix),
             Err(refusal) => return Ok(Err(refusal)),
         };
-        let (trial, _) = verify::verify(&saved.workspace, request, placed, None, cancel, progress)?;
+        let (trial, _) = verify::verify(job, placed, None, progress)?;
         Ok(Ok(trial_summary(&trial)))
     });
     job.await?.transpose()
 }
 
 /// The answer does not wait for the user to accept the edit.
-pub async fn tune(
-    session: &Arc<Session>,
-    argument: TuneArgument,
-    token: Option<ProgressToken>,
-) -> Summary {
-    let own = session.clone();
-    let job = argument.run.run(session, "Tune", token, move |saved, request, cancel, progress| {
-        let options = options(&saved.workspace, request, argument.allows_unsafe, cancel, progress)?;
-        let tuned = tune::tune(&saved.workspace, request, &options, cancel, progress)?;
+pub async fn tune(call: Invocation<'_>, argument: TuneArgument) -> Summary {
+    let (session, own) = (call.session, call.session.clone());
+    let job = call.run("Tune", argument.run, move |saved, job, progress| {
+        let options = PredictOptions::new(job, None, progress)?;
+        let options = PredictOptions { allows_unsafe: argument.allows_unsafe, ..options };
+        let tuned = tune::tune(job, &options, progress)?;
         progress(Progress::Output(log(&tuned).as_bytes()));
         let buffers = own.documents.all().into_iter().map(|open| open.source);
         Ok((tuning_summary(&tuned), tuned.fix_for_buffers(&saved.workspace, buffers)))
@@ -84,20 +63,6 @@ pub async fn tune(
         });
     }
     Ok(Some(summary))
-}
-
-fn options(
-    workspace: &Workspace,
-    request: &RunRequest,
-    allows_unsafe: bool,
-    cancel: &Cancel,
-    progress: &mut dyn FnMut(Progress),
-) -> std::result::Result<PredictOptions, MachineError> {
-    Ok(PredictOptions {
-        machine: machine::for_job(workspace, request, None, cancel, progress)?,
-        threads: Vec::new(),
-        allows_unsafe,
-    })
 }
 
 fn forecast_summary(workspace: &Workspace, forecast: &Forecast, cores: u32) -> String {

@@ -1,7 +1,6 @@
 //! `looplens.survey` and `looplens.import`: make a survey, store it, and sum it up in a sentence.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use looplens_jobs::survey::{
     self, ImportError, ImportFault, ImportRequest, Survey, import_profile,
@@ -10,14 +9,13 @@ use looplens_report::Reporter;
 use looplens_report::profile::ProfileView;
 use serde::Deserialize;
 use tower_lsp_server::jsonrpc::{Error, Result};
-use tower_lsp_server::ls_types::{ProgressToken, Uri};
+use tower_lsp_server::ls_types::Uri;
 
-use super::run::RunArgument;
+use super::run::{Invocation, RunArgument, Summary};
 use crate::lsp::error::failure;
 use crate::lsp::jobs;
 use crate::lsp::present::times;
 use crate::lsp::protocol::NEEDS_PROGRAM;
-use crate::lsp::session::Session;
 
 #[derive(Deserialize)]
 pub struct ImportArgument {
@@ -27,22 +25,15 @@ pub struct ImportArgument {
     uri: Option<Uri>,
 }
 
-pub async fn survey(
-    session: &Arc<Session>,
-    argument: RunArgument,
-    token: Option<ProgressToken>,
-) -> Result<Option<String>> {
-    let job = argument.run(session, "Survey", token, |saved, request, cancel, progress| {
-        Ok(summary(saved, &survey::survey(&saved.workspace, request, cancel, progress)?))
+pub async fn survey(call: Invocation<'_>, argument: RunArgument) -> Summary {
+    let job = call.run("Survey", argument, |saved, job, progress| {
+        Ok(summary(saved, &survey::survey(job, progress)?))
     });
     job.await
 }
 
-pub async fn import(
-    session: &Arc<Session>,
-    argument: ImportArgument,
-    token: Option<ProgressToken>,
-) -> Result<Option<String>> {
+pub async fn import(call: Invocation<'_>, argument: ImportArgument) -> Summary {
+    let Invocation { session, token } = call;
     session.require_trust()?;
     let file = |uri: &Uri| -> Result<PathBuf> {
         session.path(uri).ok_or_else(|| failure(format!("{} is not a local file", uri.as_str())))

@@ -14,14 +14,7 @@ pub enum CheckError {
     Run(RunError),
 }
 
-impl<E> From<E> for CheckError
-where
-    RunError: From<E>,
-{
-    fn from(cause: E) -> Self {
-        Self::Run(cause.into())
-    }
-}
+wraps!(CheckError::Run(RunError));
 
 /// Why one loop has no result, although the others may.
 #[derive(Debug, thiserror::Error)]

@@ -47,7 +47,7 @@ impl<'a> Checker<'a> {
     ) -> Result<Self, CheckError> {
         let mut markings = vec![Marking::default(); loops.len()];
         let all: Vec<_> = (0..loops.len()).collect();
-        for_each_loop(scratch.workspace, loops, &all, |number, judge, unit, instances| {
+        for_each_loop(scratch.job.workspace, loops, &all, |number, judge, unit, instances| {
             let (function, subject) = instances[0];
             let watched = judge.watched(function, subject);
             markings[number] = Marking::new(
@@ -157,7 +157,7 @@ impl<'a> Checker<'a> {
     ) -> Result<Vec<usize>, CheckError> {
         let (mut trace, mut obscured) = (Trace::default(), Vec::new());
         for_each_loop(
-            self.scratch.workspace,
+            self.scratch.job.workspace,
             self.loops,
             numbers,
             |number, judge, _, instances| {
@@ -191,7 +191,7 @@ impl<'a> Checker<'a> {
     ) -> Result<Result<Option<String>, UncheckedLoop>, CheckError> {
         let (copy, found) = (&mut self.copy, &self.loops[number]);
         let (file, lines) =
-            (self.scratch.workspace.display_path(found.source().path()), lines_of(found));
+            (self.scratch.job.workspace.display_path(found.source().path()), lines_of(found));
         progress(Progress::Stage(&format!(
             "Running, and watching the loop at {file}:{}",
             lines.start()
@@ -227,7 +227,7 @@ impl<'a> Checker<'a> {
         explain: impl FnOnce(&[ObservedDependence]) -> Vec<Explanation>,
     ) -> (Record, bool) {
         let (scratch, found, marking) = (self.scratch, &self.loops[number], &self.markings[number]);
-        let mut call_paths = CallPaths::new(scratch.workspace, found, marking.is_chain);
+        let mut call_paths = CallPaths::new(scratch.job.workspace, found, marking.is_chain);
         let sightings = reading::sightings(trace, &mut call_paths, marking);
         let observed: Vec<_> = sightings.iter().map(|it| it.observed.clone()).collect();
         let explanations = if observed.is_empty() { Vec::new() } else { explain(&observed) };
@@ -236,7 +236,7 @@ impl<'a> Checker<'a> {
             dependences: reading::dependences(explained(), found.get().span),
             removable: reading::removable(explained()),
             unseen: reading::unseen(trace, &mut call_paths, marking),
-            arguments: scratch.request.arguments(&scratch.config).to_vec(),
+            arguments: scratch.job.arguments().to_vec(),
             failure,
             ..reading::counts(&trace.findings)
         };
@@ -254,7 +254,10 @@ impl<'a> Checker<'a> {
                 executed.entry(file).or_default().extend(lines);
             }
         }
-        (Record::new(scratch.workspace, &scratch.root, found, observation, executed), is_obscured)
+        (
+            Record::new(scratch.job.workspace, &scratch.job.root, found, observation, executed),
+            is_obscured,
+        )
     }
 }
 

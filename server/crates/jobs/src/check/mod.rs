@@ -9,8 +9,7 @@ mod reading;
 mod stored;
 mod target_name;
 
-use looplens_analysis::{LoopRef, Workspace};
-use looplens_host::Cancel;
+use looplens_analysis::LoopRef;
 
 use self::error::{CheckError, UncheckedLoop};
 use self::job::Checker;
@@ -19,7 +18,7 @@ pub use self::observation::{
 };
 use self::stored::Checks;
 pub use self::stored::StoredChecks;
-use crate::run::{OnProgress, RunRequest};
+use crate::run::{Job, OnProgress};
 use crate::scratch::Scratch;
 use crate::store;
 
@@ -38,25 +37,23 @@ impl CheckBudget {
 /// Builds once and runs once for each loop. What a run shows is stored, so that the loop's next
 /// analysis has it. The answer says, for each loop, why there is nothing to store.
 pub fn check(
-    workspace: &Workspace,
-    request: &RunRequest,
+    job: &Job,
     loops: &[LoopRef],
     budget: CheckBudget,
-    cancel: &Cancel,
     progress: OnProgress,
 ) -> Result<Vec<Option<UncheckedLoop>>, CheckError> {
     if !looplens_host::trace::IS_SUPPORTED {
         return Err(CheckError::Unsupported);
     }
-    let scratch = Scratch::open(workspace, request, cancel, progress)?;
-    let mut checks: Checks = store::load(&scratch.root)?.unwrap_or_default();
+    let scratch = Scratch::open(job, progress)?;
+    let mut checks: Checks = store::load(&job.root)?.unwrap_or_default();
     let records = Checker::new(&scratch, loops, budget)?.run(progress)?;
     let keep = |(found, record): (_, Result<_, _>)| {
-        record.map(|it| checks.results.set(&scratch.root, found, it)).err()
+        record.map(|it| checks.results.set(&job.root, found, it)).err()
     };
     let failures: Vec<_> = loops.iter().zip(records).map(keep).collect();
     if failures.iter().any(Option::is_none) {
-        store::save(&scratch.root, &checks)?;
+        store::save(&job.root, &checks)?;
     }
     Ok(failures)
 }

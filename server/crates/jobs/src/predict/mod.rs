@@ -6,9 +6,9 @@ mod observe;
 mod stored;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use looplens_analysis::{Error, LoopRef, Workspace};
-use looplens_host::Cancel;
 use looplens_model::{Limit, Machine, ParallelTime, Speedup, Tuning};
 use looplens_rewrite::Safety;
 
@@ -16,7 +16,8 @@ use self::observe::{CountedLoop, CountedRun};
 use self::stored::Predictions;
 pub(crate) use self::stored::stored_tunings;
 pub use self::stored::{Advice, Prediction};
-use crate::run::{OnProgress, RunRequest};
+use crate::machine::{self, MachineError};
+use crate::run::{Job, OnProgress};
 use crate::scratch::Scratch;
 use crate::store;
 use crate::survey::{Survey, SurveyError};
@@ -67,13 +68,11 @@ impl Forecast {
 
 /// Stores the prediction, and the survey that it rests on.
 pub fn predict(
-    workspace: &Workspace,
-    request: &RunRequest,
+    job: &Job,
     options: &PredictOptions,
-    cancel: &Cancel,
     progress: OnProgress,
 ) -> Result<Forecast, SurveyError> {
-    forecast(&Scratch::open(workspace, request, cancel, progress)?, options, progress)
+    forecast(&Scratch::open(job, progress)?, options, progress)
 }
 
 pub(crate) fn forecast(
@@ -81,7 +80,8 @@ pub(crate) fn forecast(
     options: &PredictOptions,
     progress: OnProgress,
 ) -> Result<Forecast, SurveyError> {
-    let mut stored = store::load::<Predictions>(&scratch.root)?.unwrap_or_default();
+    let Job { workspace, root, .. } = scratch.job;
+    let mut stored = store::load::<Predictions>(root)?.unwrap_or_default();
     let run = observe::observe(scratch, progress)?;
     let serial = run.loops.iter().filter(|it| it.found.get().may_take_threads());
     let mut loops: Vec<_> = serial.filter_map(|it| TunedLoop::new(it, &run, options)).collect();
@@ -94,7 +94,7 @@ pub(crate) fn forecast(
         .map(|tuned| if tuned.is_eligible(options) { tuned.saved(options) } else { 0.0 });
     let chosen = choice::choose(run.times(), &items, &gains.collect::<Vec<_>>(), &nested);
 
-    run.survey.files().for_each(|file| stored.loops.forget(&scratch.root, file));
+    run.survey.files().for_each(|file| stored.loops.forget(root, file));
     for (index, tuned) in loops.iter().enumerate() {
         let rival = chosen.iter().find(|other| nested.contains(&(index, **other)));
         let advice = match rival.map(|rival| &loops[*rival].counted.found) {
@@ -106,18 +106,18 @@ pub(crate) fn forecast(
             None => Advice::Possible,
         };
         stored.loops.set(
-            &scratch.root,
+            root,
             &tuned.counted.found,
             tuned.prediction(advice, run.seconds, options),
         );
     }
-    store::save(&scratch.root, &stored)?;
+    store::save(root, &stored)?;
 
     let together = options.all_threads().map(|threads| {
         let time = chosen.iter().map(|index| loops[*index].time(threads, options)).sum();
         Speedup::new(time, run.seconds, threads, &options.machine)
     });
-    let again = |tuned: &TunedLoop| analyzed_again(scratch.workspace, &tuned.counted.found);
+    let again = |tuned: &TunedLoop| analyzed_again(workspace, &tuned.counted.found);
     let (loops, together) =
         (loops.iter().map(again).collect::<Result<_, _>>()?, together.collect());
     Ok(Forecast { seconds: run.seconds, survey: run.survey, loops, together, nested })
@@ -134,6 +134,16 @@ fn analyzed_again(workspace: &Workspace, found: &LoopRef) -> Result<PredictedLoo
 }
 
 impl PredictOptions {
+    /// For the machine in a file, or else the project's, or else this one.
+    pub fn new(
+        job: &Job,
+        machine_file: Option<&Path>,
+        progress: OnProgress,
+    ) -> Result<Self, MachineError> {
+        let machine = machine::for_job(job, machine_file, progress)?;
+        Ok(Self { machine, threads: Vec::new(), allows_unsafe: false })
+    }
+
     /// What advice is given for. One core would make every loop look useless.
     pub fn cores(&self) -> u32 {
         self.machine.cores.max(2)

@@ -37,7 +37,7 @@ impl CountedRun {
 
 pub fn observe(scratch: &Scratch, progress: OnProgress) -> Result<CountedRun, SurveyError> {
     let mut copy = scratch.copy()?;
-    let survey = survey_copy(scratch, &mut copy, progress)?;
+    let survey = survey_copy(scratch.job, &mut copy, progress)?;
     let clocks = survey.profile.run.clocks.map_or(0, |clocks| clocks.wall);
     let loops = hot_loops(scratch, &survey.profile.times);
     let mut seen =
@@ -79,7 +79,7 @@ fn hot_loops(scratch: &Scratch, times: &Times) -> Vec<CountedLoop> {
         .filter(|(_, it)| it.kind == ItemKind::Loop && times.percent(it.total) >= SMALLEST_PERCENT);
     let loops = hot.filter_map(|(item, hot)| {
         let extent = hot.extent?;
-        let analysis = scratch.workspace.analyze(&times.files[extent.file].path).ok()?;
+        let analysis = scratch.job.workspace.analyze(&times.files[extent.file].path).ok()?;
         let starts = analysis.loops.iter().map(|it| analysis.source.position(it.span.start));
         let index = starts.into_iter().position(|start| start == extent.start)?;
         Some(CountedLoop {

@@ -81,7 +81,7 @@ impl RunCounts {
     ) -> Result<Self, RunError> {
         let mut wanted: Vec<(LoopRef, bool)> = Vec::new();
         for row in hot.iter().flat_map(|it| &it.work().loops).filter(|row| !row.is_hidden) {
-            let Ok(analysis) = scratch.workspace.analyze(&row.place.path) else { continue };
+            let Ok(analysis) = scratch.job.workspace.analyze(&row.place.path) else { continue };
             let mut all = (0..analysis.loops.len())
                 .map(|index| (LoopRef { analysis: analysis.clone(), index }, false));
             wanted

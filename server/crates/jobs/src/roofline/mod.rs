@@ -7,15 +7,13 @@ mod stored;
 
 use std::path::Path;
 
-use looplens_analysis::Workspace;
-use looplens_host::Cancel;
 use looplens_model::roofline::Ceilings;
 
 use self::demand::RunCounts;
 use self::stored::StoredRoofline;
 pub use self::stored::{LoopRoofline, stored_ceilings};
 use crate::machine::{self, MachineError};
-use crate::run::{OnProgress, Progress, RunError, RunRequest};
+use crate::run::{Job, OnProgress, Progress, RunError};
 use crate::scratch::Scratch;
 use crate::store;
 use crate::survey::{Survey, SurveyError, survey_copy};
@@ -31,33 +29,24 @@ pub enum RooflineError {
     Survey(SurveyError),
 }
 
-impl<E> From<E> for RooflineError
-where
-    SurveyError: From<E>,
-{
-    fn from(cause: E) -> Self {
-        Self::Survey(cause.into())
-    }
-}
+wraps!(RooflineError::Survey(SurveyError));
 
 /// Stores a new survey too, and returns it. [`LoopRoofline::of_loops`] gives the results.
 pub fn roofline(
-    workspace: &Workspace,
-    request: &RunRequest,
+    job: &Job,
     machine_file: Option<&Path>,
-    cancel: &Cancel,
     progress: OnProgress,
 ) -> Result<Survey, RooflineError> {
-    let scratch = Scratch::open(workspace, request, cancel, progress)?;
-    store::load::<StoredRoofline>(&scratch.root)?;
-    let machine = machine::for_job(workspace, request, machine_file, cancel, progress)?;
-    let survey = survey_copy(&scratch, &mut scratch.copy()?, progress)?;
+    let scratch = Scratch::open(job, progress)?;
+    store::load::<StoredRoofline>(&job.root)?;
+    let machine = machine::for_job(job, machine_file, progress)?;
+    let survey = survey_copy(job, &mut scratch.copy()?, progress)?;
     match survey.profile.run.failure.clone() {
-        _ if cancel.is_cancelled() => return Err(RunError::Cancelled.into()),
+        _ if job.cancel.is_cancelled() => return Err(RunError::Cancelled.into()),
         Some(failure) => return Err(RunError::RunFailed { failure }.into()),
         None => {}
     }
-    let hot = survey.hot_loops(workspace, HOT_PERCENT);
+    let hot = survey.hot_loops(job.workspace, HOT_PERCENT);
     let mut results =
         StoredRoofline { ceilings: Ceilings::of(&machine), ..StoredRoofline::default() };
     if !hot.is_empty() {
@@ -76,9 +65,9 @@ pub fn roofline(
                 unseen_calls: subject.unseen_calls(),
                 stale: false,
             };
-            results.loops.set(&scratch.root, &subject.found, result);
+            results.loops.set(&job.root, &subject.found, result);
         }
     }
-    store::save(&scratch.root, &results)?;
+    store::save(&job.root, &results)?;
     Ok(survey)
 }

@@ -4,11 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use looplens_analysis::{Config, Workspace};
+use looplens_analysis::Workspace;
 use looplens_host::{Cancel, Input, Temporary, View, quote};
 use looplens_project::{BuiltProgram, build_systems, is_mpi_launcher};
 
-use super::RunRequest;
+use super::Job;
 use super::error::RunError;
 use crate::store;
 
@@ -33,15 +33,11 @@ pub(crate) struct Launch {
 }
 
 impl Launch {
-    pub fn new(
-        workspace: &Workspace,
-        request: &RunRequest,
-        config: &Config,
-        Build { program, view }: &Build,
-    ) -> Result<Self, RunError> {
+    pub fn new(job: &Job, Build { program, view }: &Build) -> Result<Self, RunError> {
+        let Job { workspace, request, config, .. } = job;
         let mut built = program.clone();
         let own_folder = config.folder.as_deref().unwrap_or(workspace.root());
-        let arguments = request.arguments(config);
+        let arguments = job.arguments();
         // Paths among typed arguments must mean what they did where they were typed.
         if config.run.is_none() && request.arguments.iter().any(|a| names_file(workspace, a)) {
             built.directory = None;
@@ -53,7 +49,7 @@ impl Launch {
             return Err(RunError::NoDirectory(directory));
         }
 
-        let launcher = request.launcher(config);
+        let launcher = job.launcher();
         let rank_position = starts_ranks(launcher, &built.executable).then(|| launcher.len() - 1);
         let mut words = launcher.iter().map(PathBuf::from).chain([built.executable]);
         let mut command = Command::new(words.next().unwrap_or_default());
@@ -76,26 +72,26 @@ impl Launch {
         })
     }
 
-    /// For a run whose writes are thrown away. `root` is the folder that has `.looplens/`.
-    pub fn confined(self, build: &Build, root: &Path, config: &Config) -> Result<Self, RunError> {
-        let folder = folder_for_writes(root)?;
-        let view = build.view.for_run(folder.path(), config.output_limit())?;
-        Ok(Self { view: Some((view, folder)), ..self })
+    /// For a run whose writes are thrown away.
+    pub fn confined(job: &Job, build: &Build) -> Result<Self, RunError> {
+        let (launch, folder) = (Self::new(job, build)?, folder_for_writes(&job.root)?);
+        let view = build.view.for_run(folder.path(), job.config.output_limit())?;
+        Ok(Self { view: Some((view, folder)), ..launch })
     }
 
     /// For a run as the user would make it. It needs a view only to find what the build has
     /// written among the user's files.
-    pub fn plain(self, build: &Build, root: &Path) -> Result<Self, RunError> {
-        let changes = build.view.changes();
+    pub fn plain(job: &Job, build: &Build) -> Result<Self, RunError> {
+        let (launch, changes) = (Self::new(job, build)?, build.view.changes());
         let is_lock = |(path, _): &(PathBuf, PathBuf)| {
             build_systems().filter_map(|it| it.lock_file).any(|name| path.ends_with(name))
         };
         if changes.written.iter().all(is_lock) && !changes.has_new_folder {
-            return Ok(self);
+            return Ok(launch);
         }
-        let folder = folder_for_writes(root)?;
-        let view = build.view.for_plain_run(folder.path(), self.spared.as_deref())?;
-        Ok(Self { view: Some((view, folder)), ..self })
+        let folder = folder_for_writes(&job.root)?;
+        let view = build.view.for_plain_run(folder.path(), launch.spared.as_deref())?;
+        Ok(Self { view: Some((view, folder)), ..launch })
     }
 
     /// `run` must run the command to its end, or until the flag that it is given is set.

@@ -1,20 +1,22 @@
-//! What all jobs that build and run a program share: the request, its target, and progress.
+//! What all jobs that build and run a program share: the [`Job`] itself, its target, and progress.
 
+mod discovery;
 mod error;
 pub(crate) mod exit;
 pub(crate) mod launch;
-pub(crate) mod target;
+mod target;
 mod time_limit;
 mod turn;
 
 use std::path::PathBuf;
 
 use looplens_analysis::{Config, Trust, Workspace};
-use looplens_host::Input;
+use looplens_host::{Cancel, Input};
 
+pub use self::discovery::{TargetChoice, find_targets};
 pub(crate) use self::error::RunError;
-pub use self::target::{Target, TargetChoice, find_targets};
-pub(crate) use self::time_limit::TimeLimit;
+pub(crate) use self::target::Recipe;
+pub use self::target::Target;
 pub(crate) use self::turn::Turn;
 
 #[derive(Clone, Debug, Default)]
@@ -32,27 +34,55 @@ pub struct RunRequest {
     pub is_unconfined: bool,
 }
 
-impl RunRequest {
-    /// The target's whole path, and the folder that gets `.looplens/`, if programs may be started.
-    pub(crate) fn locate(&self, workspace: &Workspace) -> Result<(PathBuf, PathBuf), RunError> {
+/// A request that may go ahead, with the files and the configuration that it is to use.
+#[derive(Clone)]
+pub struct Job<'a> {
+    /// It must see the files as they are saved.
+    pub workspace: &'a Workspace,
+    pub(crate) request: RunRequest,
+    pub(crate) cancel: &'a Cancel,
+    /// The whole path of the request's target.
+    pub(crate) target: PathBuf,
+    /// The folder that gets `.looplens/`.
+    pub(crate) root: PathBuf,
+    pub(crate) config: Config,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        workspace: &'a Workspace,
+        request: RunRequest,
+        cancel: &'a Cancel,
+    ) -> Result<Self, RunError> {
         if workspace.settings().trust == Trust::Untrusted {
             return Err(RunError::Untrusted);
         }
-        let path = workspace.resolve(&self.target.path);
-        if !path.exists() {
-            return Err(RunError::NoSuchTarget(self.target.path.clone()));
+        let target = workspace.resolve(&request.target.path);
+        if !target.exists() {
+            return Err(RunError::NoSuchTarget(request.target.path));
         }
-        let default_root = if path.is_dir() { &path } else { workspace.root() };
-        let root = workspace.resolve(self.root.as_deref().unwrap_or(default_root));
-        Ok((path, root))
+        let default_root = if target.is_dir() { &target } else { workspace.root() };
+        let root = workspace.resolve(request.root.as_deref().unwrap_or(default_root));
+        let config = workspace.config(&target)?;
+        tracing::info!(?target, ?root, config = ?config.folder, "starting a job");
+        Ok(Self { workspace, request, cancel, target, root, config })
     }
 
-    pub(crate) fn launcher<'a>(&'a self, config: &'a Config) -> &'a [String] {
-        if self.launcher.is_empty() { &config.launcher } else { &self.launcher }
+    pub(crate) fn launcher(&self) -> &[String] {
+        if self.request.launcher.is_empty() {
+            &self.config.launcher
+        } else {
+            &self.request.launcher
+        }
     }
 
-    pub(crate) fn arguments<'a>(&'a self, config: &'a Config) -> &'a [String] {
-        if self.arguments.is_empty() { &config.args } else { &self.arguments }
+    pub(crate) fn arguments(&self) -> &[String] {
+        if self.request.arguments.is_empty() { &self.config.args } else { &self.request.arguments }
+    }
+
+    /// The same job with another command line.
+    pub(crate) fn with_words(&self, launcher: Vec<String>, arguments: Vec<String>) -> Self {
+        Self { request: RunRequest { launcher, arguments, ..self.request.clone() }, ..self.clone() }
     }
 }
 

@@ -1,25 +1,22 @@
-//! What there is to run in a folder, and what a named target means.
+//! What a named target means, and building it as it is.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-use looplens_analysis::{CONFIG_FILE, Config, Workspace, is_source, walk};
-use looplens_host::{Cancel, ProcessError, ViewSettings};
+use looplens_analysis::{CONFIG_FILE, Config, Workspace};
+use looplens_host::ViewSettings;
 use looplens_project::{
-    BuildError, BuildOptions, Builder, BuiltProgram, LooseFiles, Project, anchor_paths, has_main,
+    BuildOptions, Builder, BuiltProgram, LooseFiles, Project, anchor_paths, has_main,
 };
 use looplens_source::{Language, is_translation_unit};
 use serde::{Deserialize, Serialize};
 
 use super::error::RunError;
 use super::launch::Build;
-use super::turn::Turn;
-use super::{OnProgress, Progress, RunRequest};
+use super::{Job, OnProgress, Progress};
 use crate::store;
-
-/// How far below a folder that is no project [`find_targets`] looks for projects.
-const PROJECT_DEPTH: usize = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
@@ -28,13 +25,6 @@ pub struct Target {
     /// Which of a project's programs.
     #[serde(default)]
     pub name: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct TargetChoice {
-    pub target: Target,
-    pub label: String,
-    pub detail: String,
 }
 
 /// How a target is made.
@@ -71,16 +61,12 @@ fn c_project(file: &Path) -> Option<PathBuf> {
 }
 
 impl Recipe {
-    pub fn of(
-        workspace: &Workspace,
-        target: &Target,
-        config: &Config,
-        builder: &mut Builder,
-    ) -> Result<Self, RunError> {
-        let path = workspace.resolve(&target.path);
+    pub fn of(job: &Job, builder: &mut Builder) -> Result<Self, RunError> {
+        let (Job { workspace, config, .. }, target) = (job, &job.request.target);
+        let path = job.target.clone();
         let name = target.name.clone().or(config.program.clone());
         if path.is_dir() {
-            return Self::of_folder(workspace, path, name, config);
+            return Self::of_folder(job, name);
         }
         if Language::of(&path) == Some(Language::Rust)
             && let Some(recipe) = Self::of_rust_file(&path, builder)?
@@ -99,14 +85,10 @@ impl Recipe {
         }
     }
 
-    fn of_folder(
-        workspace: &Workspace,
-        folder: PathBuf,
-        name: Option<String>,
-        config: &Config,
-    ) -> Result<Self, RunError> {
-        let project = Project::in_folder(&folder);
-        let rules = config.folder.as_ref().filter(|own| **own == folder || project.is_none());
+    fn of_folder(job: &Job, name: Option<String>) -> Result<Self, RunError> {
+        let Job { workspace, config, target: folder, .. } = job;
+        let project = Project::in_folder(folder);
+        let rules = config.folder.as_ref().filter(|own| *own == folder || project.is_none());
         match (rules, &config.build, &config.run) {
             (Some(own), Some(build), Some(run)) => Ok(Self::Project {
                 project: Project::of_commands(own, build.clone(), run.clone()),
@@ -115,7 +97,7 @@ impl Recipe {
             (Some(own), None, Some(run)) => Ok(Self::Ready(BuiltProgram::script(run, own))),
             (Some(own), Some(_), None) => Err(RunError::NoRunCommand(own.join(CONFIG_FILE))),
             _ => {
-                let project = project.map_or_else(|| loose_project(workspace, &folder), Ok)?;
+                let project = project.map_or_else(|| loose_project(workspace, folder), Ok)?;
                 Ok(Self::Project { project, name })
             }
         }
@@ -143,95 +125,21 @@ fn loose_project(workspace: &Workspace, folder: &Path) -> Result<Project, RunErr
     }
 }
 
-fn loose_files(workspace: &Workspace, folder: &Path) -> LooseFiles {
+pub(super) fn loose_files(workspace: &Workspace, folder: &Path) -> LooseFiles {
     LooseFiles::sort(folder, workspace.sources(folder).into_iter().filter(|it| is_compiled(it)))
 }
 
-fn is_compiled(file: &Path) -> bool {
+pub(super) fn is_compiled(file: &Path) -> bool {
     is_translation_unit(file) || Language::of(file) == Some(Language::Rust)
 }
 
-/// The programs of the project in a folder. In a folder that is no project: the projects under it
-/// and the files with a `main`. This starts build tools, so the folder must be trusted.
-pub fn find_targets(folder: &Path, cancel: &Cancel) -> Result<Vec<TargetChoice>, RunError> {
-    let workspace = Workspace::new(folder, Default::default());
-    let (mut choices, mut projects) = (Vec::new(), Vec::<PathBuf>::new());
-    let mut entries: Vec<_> = walk(workspace.root()).collect();
-    entries.sort_by_key(|entry| entry.depth());
-    for entry in entries {
-        let path = entry.path();
-        if projects.iter().any(|project| path.starts_with(project)) {
-            continue;
-        }
-        if entry.file_type().is_dir() && entry.depth() <= PROJECT_DEPTH {
-            let found = programs_in(&workspace, path, cancel)?;
-            projects.extend((!found.is_empty()).then(|| path.to_owned()));
-            choices.extend(found);
-        } else if is_source(&entry) && is_compiled(path) && has_main(path) {
-            choices.push(choice(path, None, workspace.display_path(path), "source file"));
-        }
-    }
-    // A program in several files is built from its folder.
-    if let [only] = &mut choices[..]
-        && projects.is_empty()
-        && matches!(loose_files(&workspace, workspace.root()), LooseFiles::OneProgram(all) if all.len() > 1)
-    {
-        *only = choice(workspace.root(), None, only.label.clone(), "with the folder's other files");
-    }
-    Ok(choices)
-}
-
-fn programs_in(
-    workspace: &Workspace,
-    folder: &Path,
-    cancel: &Cancel,
-) -> Result<Vec<TargetChoice>, RunError> {
-    let config = workspace.config(folder)?;
-    if let Some(run) = config.run.clone().filter(|_| config.folder.as_deref() == Some(folder)) {
-        return Ok(vec![choice(folder, None, run, CONFIG_FILE)]);
-    }
-    let Some(project) = Project::in_folder(folder) else { return Ok(Vec::new()) };
-    let place = folder.file_name().unwrap_or_default().to_string_lossy();
-    let whole = || vec![choice(folder, config.program.clone(), place.to_string(), "project")];
-    // A build takes long, and a folder may hold many projects.
-    let must_build = !project.about().lists_without_building;
-    if config.program.is_some() || must_build && folder != workspace.root() {
-        return Ok(whole());
-    }
-    // Nor can there be one while a job is using the last.
-    let turn = if must_build { Turn::if_free(workspace.root())? } else { None };
-    if must_build && turn.is_none() {
-        return Ok(whole());
-    }
-    let on_output = &mut |_: &[u8]| {};
-    let options = build_options(workspace, &config, &config.launcher);
-    let settings = view_settings(workspace.root(), false)?;
-    let mut programs =
-        match project.programs(&mut Builder::new(options, settings, cancel, on_output)) {
-            Ok(programs) => programs,
-            Err(BuildError::Process(ProcessError::Cancelled)) => return Err(RunError::Cancelled),
-            // The survey will show why, with the tool's output.
-            Err(_) => return Ok(whole()),
-        };
-    programs.sort_by_key(|program| !program.is_default);
-    let detail = |kind: &str| format!("{kind} in {place}");
-    Ok(programs
-        .into_iter()
-        .map(|p| choice(folder, Some(p.name.clone()), p.name, &detail(p.kind)))
-        .collect())
-}
-
-fn choice(path: &Path, name: Option<String>, label: String, detail: &str) -> TargetChoice {
-    TargetChoice { target: Target { path: path.to_owned(), name }, label, detail: detail.into() }
-}
-
 /// `root` is the folder that has `.looplens/`.
-pub(crate) fn view_settings(root: &Path, is_unconfined: bool) -> Result<ViewSettings, RunError> {
+pub(super) fn view_settings(root: &Path, is_unconfined: bool) -> Result<ViewSettings, RunError> {
     let own = store::create_folder(root)?;
     Ok(ViewSettings { own: own.canonicalize().map_err(store::unwritable(&own))?, is_unconfined })
 }
 
-pub(crate) fn build_options(
+pub(super) fn build_options(
     workspace: &Workspace,
     config: &Config,
     launcher: &[String],
@@ -242,21 +150,25 @@ pub(crate) fn build_options(
     BuildOptions { cflags, arguments: config.build_args.clone(), launcher: launcher.to_vec() }
 }
 
-/// Builds the request's target as it is.
-pub(crate) fn build(
-    workspace: &Workspace,
-    request: &RunRequest,
-    config: &Config,
-    cancel: &Cancel,
-    progress: OnProgress,
-) -> Result<Build, RunError> {
-    let settings = view_settings(&request.locate(workspace)?.1, request.is_unconfined)?;
-    let options = build_options(workspace, config, request.launcher(config));
-    let on_output = &mut |bytes: &[u8]| progress(Progress::Output(bytes));
-    let mut builder = Builder::new(options, settings, cancel, on_output);
-    let program = match Recipe::of(workspace, &request.target, config, &mut builder)? {
-        Recipe::Ready(program) => program,
-        Recipe::Project { project, name } => project.build(name.as_deref(), &mut builder)?,
-    };
-    Ok(Build { program, view: builder.into_view()? })
+impl Job<'_> {
+    pub(crate) fn view_settings(&self) -> Result<ViewSettings, RunError> {
+        view_settings(&self.root, self.request.is_unconfined)
+    }
+
+    pub(crate) fn build_options(&self) -> BuildOptions {
+        build_options(self.workspace, &self.config, self.launcher())
+    }
+
+    /// Builds the target as it is.
+    pub(crate) fn build(&self, progress: OnProgress) -> Result<Build, RunError> {
+        let (settings, started) = (self.view_settings()?, Instant::now());
+        let on_output = &mut |bytes: &[u8]| progress(Progress::Output(bytes));
+        let mut builder = Builder::new(self.build_options(), settings, self.cancel, on_output);
+        let program = match Recipe::of(self, &mut builder)? {
+            Recipe::Ready(program) => program,
+            Recipe::Project { project, name } => project.build(name.as_deref(), &mut builder)?,
+        };
+        tracing::info!(program = ?program.executable, took = ?started.elapsed(), "built the target");
+        Ok(Build { program, view: builder.into_view()? })
+    }
 }

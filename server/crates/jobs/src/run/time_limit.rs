@@ -2,34 +2,31 @@
 
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::thread;
-use std::time::Duration;
 
 use looplens_host::Cancel;
 
+use super::Job;
 use super::error::RunError;
 
-pub(crate) struct TimeLimit(pub Duration);
-
-impl TimeLimit {
+impl Job<'_> {
     /// The flag that `work` is given is set at the limit, or when the job is cancelled.
-    pub fn run<T, E: From<RunError>>(
+    pub(crate) fn within_time_limit<T, E: From<RunError>>(
         &self,
-        cancel: &Cancel,
         work: impl FnOnce(&Cancel) -> Result<T, E>,
     ) -> Result<T, E> {
-        let stop = &cancel.child();
+        let (limit, stop) = (self.config.time_limit(), &self.cancel.child());
         let result = thread::scope(|scope| {
             let (_working, finished) = channel::<()>();
             scope.spawn(move || {
-                if finished.recv_timeout(self.0) == Err(RecvTimeoutError::Timeout) {
+                if finished.recv_timeout(limit) == Err(RecvTimeoutError::Timeout) {
                     stop.cancel();
                 }
             });
             work(stop)
         });
         match result {
-            _ if cancel.is_cancelled() => Err(RunError::Cancelled.into()),
-            _ if stop.is_cancelled() => Err(RunError::TimedOut(self.0.as_secs_f64()).into()),
+            _ if self.cancel.is_cancelled() => Err(RunError::Cancelled.into()),
+            _ if stop.is_cancelled() => Err(RunError::TimedOut(limit.as_secs_f64()).into()),
             result => result,
         }
     }

@@ -56,11 +56,4 @@ pub enum ScaleError {
     Survey(SurveyError),
 }
 
-impl<E> From<E> for ScaleError
-where
-    SurveyError: From<E>,
-{
-    fn from(cause: E) -> Self {
-        Self::Survey(cause.into())
-    }
-}
+wraps!(ScaleError::Survey(SurveyError));

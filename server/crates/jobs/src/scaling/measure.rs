@@ -1,10 +1,8 @@
 //! Runs the program at each size: as it is, sampled, for times, and with counters, for counts.
 
 use std::fs;
-use std::path::Path;
 
-use looplens_analysis::{Config, Workspace};
-use looplens_host::Cancel;
+use looplens_analysis::Workspace;
 use looplens_source::ContentHash;
 
 use super::error::ScaleError;
@@ -12,7 +10,7 @@ use super::request::Point;
 use super::runs::{Run, Runs};
 use crate::evidence::open_workspace;
 use crate::run::launch::{Build, Launch};
-use crate::run::{OnProgress, Progress, RunError, RunRequest, TimeLimit, Turn, target};
+use crate::run::{Job, OnProgress, Progress, RunError, Turn};
 use crate::scratch::{Counter, LAST_WORDS, RunOptions, Scratch};
 use crate::store;
 use crate::survey::SampledRun;
@@ -20,20 +18,9 @@ use crate::survey::SampledRun;
 /// With fewer samples than this gives, even in the longest run, no loop has a time.
 const LEAST_SECONDS: f64 = 0.02;
 
-/// Points that one build serves.
-struct Batch<'a> {
-    workspace: &'a Workspace,
-    points: &'a [Point],
-}
-
-pub(super) struct Measurer<'a> {
-    pub turn: &'a Turn,
-    pub request: &'a RunRequest,
-    pub target: &'a Path,
-    pub root: &'a Path,
-    pub config: &'a Config,
-    pub cancel: &'a Cancel,
-    pub repeats: usize,
+pub(super) struct Measurer {
+    turn: Turn,
+    repeats: usize,
     pub runs: Runs,
     /// The key of each point's run.
     pub keys: Vec<String>,
@@ -51,49 +38,68 @@ pub(super) fn workspace_for(workspace: &Workspace, point: &Point) -> Option<Work
     (own != workspace.settings()).then(|| open_workspace(workspace.root(), own))
 }
 
-impl Measurer<'_> {
+/// Visits each stretch of points that one build serves, with the place of its first among them all.
+fn for_each_build(
+    job: &Job,
+    points: &[Point],
+    mut visit: impl FnMut(&Job, &[Point], usize) -> Result<(), ScaleError>,
+) -> Result<(), ScaleError> {
+    let (settings, mut first) = (|point: &Point| point.settings(job.workspace.settings()), 0);
+    for points in points.chunk_by(|a, b| settings(a) == settings(b)) {
+        let own = workspace_for(job.workspace, &points[0]);
+        visit(
+            &Job { workspace: own.as_ref().unwrap_or(job.workspace), ..job.clone() },
+            points,
+            first,
+        )?;
+        first += points.len();
+    }
+    Ok(())
+}
+
+impl Measurer {
+    pub fn new(turn: Turn, repeats: usize, runs: Runs) -> Self {
+        let (keys, uncounted, name, longest) = Default::default();
+        Self { turn, repeats, runs, keys, uncounted, name, longest }
+    }
+
     pub fn measure(
         &mut self,
-        workspace: &Workspace,
+        job: &Job,
         points: &[Point],
         progress: OnProgress,
     ) -> Result<(), ScaleError> {
-        let settings = |point: &Point| point.settings(workspace.settings());
-        let batches = || points.chunk_by(|a, b| settings(a) == settings(b));
-        for points in batches() {
-            let own = workspace_for(workspace, &points[0]);
-            self.time(&Batch { workspace: own.as_ref().unwrap_or(workspace), points }, progress)?;
-        }
+        for_each_build(job, points, |job, points, _| self.time(job, points, progress))?;
         let mut timings = self.keys.iter().flat_map(|key| &self.runs.runs[key].timings);
         let longest = timings.clone().map(|it| it.cpu_seconds).fold(0.0, f64::max);
         if longest < LEAST_SECONDS && timings.all(|it| it.ranks.is_none()) {
             return Err(ScaleError::TooShort(longest));
         }
-        let mut first = 0;
-        for points in batches() {
-            let own = workspace_for(workspace, &points[0]);
-            self.count(
-                &Batch { workspace: own.as_ref().unwrap_or(workspace), points },
-                first,
-                progress,
-            )?;
-            first += points.len();
-        }
-        Ok(())
+        for_each_build(job, points, |job, points, first| {
+            match self.count(job, points, first, progress) {
+                Err(cause) if cause.is_cancelled() => return Err(cause.into()),
+                // Times alone still give a fit, so a program that cannot be counted is only noted.
+                Err(cause) => self.uncounted = Some(cause.to_string()),
+                Ok(()) => {}
+            }
+            Ok(())
+        })
     }
+
     /// The sizes take turns, so that a slow minute of the machine's falls on them all.
     fn time(
         &mut self,
-        Batch { workspace, points }: &Batch,
+        job: &Job,
+        points: &[Point],
         progress: OnProgress,
     ) -> Result<(), ScaleError> {
         progress(Progress::Stage("Building"));
-        let built = target::build(workspace, self.request, self.config, self.cancel, progress)?;
+        let built = job.build(progress)?;
         self.name.clone_from(&built.program.label);
         let executable = ContentHash::of(&fs::read(&built.program.executable).unwrap_or_default());
         let first = self.keys.len();
-        for point in *points {
-            let command = self.launch(workspace, point, &built)?.command;
+        for point in points {
+            let command = Launch::new(&point.job(job), &built)?.command;
             self.keys
                 .push(ContentHash::of(format!("{executable} {command:?}").as_bytes()).to_string());
         }
@@ -111,7 +117,7 @@ impl Measurer<'_> {
                         point.label(),
                         self.repeats
                     )));
-                    self.time_once(workspace, point, &built, key, progress)?;
+                    self.time_once(job, point, &built, key, progress)?;
                 }
             }
         }
@@ -122,28 +128,17 @@ impl Measurer<'_> {
         self.runs.runs.get(key).map_or(0, |run| run.timings.len())
     }
 
-    fn launch(
-        &self,
-        workspace: &Workspace,
-        point: &Point,
-        built: &Build,
-    ) -> Result<Launch, RunError> {
-        Launch::new(workspace, &point.request(self.request), self.config, built)
-    }
-
     fn time_once(
         &mut self,
-        workspace: &Workspace,
+        job: &Job,
         point: &Point,
         built: &Build,
         key: String,
         progress: OnProgress,
     ) -> Result<(), ScaleError> {
-        let launch =
-            self.launch(workspace, point, built)?.confined(built, self.root, self.config)?;
-        let (places, mut output) = ((self.root, self.target), Vec::new());
-        let finished = TimeLimit(self.config.time_limit()).run(self.cancel, |stop| {
-            SampledRun::run(workspace, launch, places, stop, &mut |event| {
+        let (launch, mut output) = (Launch::confined(&point.job(job), built)?, Vec::new());
+        let finished = job.within_time_limit(|stop| {
+            SampledRun::of(job, launch, stop, &mut |event| {
                 if let Progress::Output(bytes) = event {
                     output.extend_from_slice(bytes);
                     output.drain(..output.len().saturating_sub(LAST_WORDS));
@@ -160,41 +155,30 @@ impl Measurer<'_> {
             };
             return Err(ScaleError::RunFailed { failure, sizes: point.label(), kept });
         }
-        let timing = self.runs.timing(workspace, &finished);
+        let timing = self.runs.timing(job.workspace, &finished);
         self.runs.runs.entry(key).or_default().timings.push(timing);
         if self.longest.as_ref().is_none_or(|longest| longest.times.total < finished.times.total) {
             self.longest = Some(finished);
         }
-        Ok(store::save(self.root, &self.runs)?)
+        Ok(store::save(&job.root, &self.runs)?)
     }
 
-    /// `first` is the place of the batch among all the points. Times alone still give a fit, so a
-    /// program that cannot be counted is only noted.
-    fn count(&mut self, batch: &Batch, first: usize, progress: OnProgress) -> Result<(), RunError> {
-        match self.try_to_count(batch, first, progress) {
-            Err(cause) if cause.is_cancelled() => return Err(cause),
-            Err(cause) => self.uncounted = Some(cause.to_string()),
-            Ok(()) => {}
-        }
-        Ok(())
-    }
-
-    fn try_to_count(
+    fn count(
         &mut self,
-        Batch { workspace, points }: &Batch,
+        job: &Job,
+        points: &[Point],
         first: usize,
         progress: OnProgress,
     ) -> Result<(), RunError> {
-        let loops = self.runs.loops(workspace);
+        let loops = self.runs.loops(job.workspace);
         let is_due = |key: &String| self.runs.runs[key].loops != loops.len();
         let due: Vec<_> =
             points.iter().zip(&self.keys[first..]).filter(|(_, key)| is_due(key)).collect();
         if due.is_empty() || loops.is_empty() || self.uncounted.is_some() {
             return Ok(());
         }
-        let largest = points[points.len() - 1].request(self.request);
-        let scratch =
-            Scratch::in_turn(self.turn.clone(), workspace, &largest, self.cancel, progress)?;
+        let largest = points[points.len() - 1].job(job);
+        let scratch = Scratch::in_turn(self.turn.clone(), &largest, progress)?;
         progress(Progress::Stage("Building with counters"));
         let mut counter = Counter::new(&scratch)?.on_one_thread();
         counter.build(
@@ -203,7 +187,7 @@ impl Measurer<'_> {
         )?;
         for (point, key) in due {
             progress(Progress::Stage(&format!("Counting {}", point.label())));
-            let arguments = Some(point.request(self.request).arguments);
+            let arguments = Some(point.job(job).request.arguments);
             let counted = counter.run(RunOptions { arguments, ..RunOptions::default() })?;
             counted.outcome.succeeded(progress)?;
             let counts = loops
@@ -212,7 +196,7 @@ impl Measurer<'_> {
                 .filter_map(|((site, _), it)| it.map(|it| (*site, it.entries, it.iterations)));
             let run: &mut Run = self.runs.runs.entry(key.clone()).or_default();
             (run.counts, run.loops) = (counts.collect(), loops.len());
-            store::save(self.root, &self.runs)?;
+            store::save(&job.root, &self.runs)?;
         }
         Ok(())
     }

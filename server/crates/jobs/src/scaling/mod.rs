@@ -15,8 +15,7 @@ mod threads;
 
 use std::path::Path;
 
-use looplens_analysis::Workspace;
-use looplens_host::{Cancel, quote};
+use looplens_host::quote;
 
 use self::error::ScaleError;
 use self::fitter::Fitter;
@@ -31,50 +30,32 @@ pub use self::result::{
 };
 use self::runs::Runs;
 use crate::machine;
-use crate::run::{OnProgress, RunRequest, Turn};
+use crate::run::{Job, OnProgress, Turn};
 use crate::store::{self, ByLoop};
 
 const REPEATS: u32 = 3;
 
-/// `{n}` stands for a size in the arguments, the launcher and the compiler flags. The workspace
-/// must see the files as they are saved.
+/// `{n}` stands for a size in the arguments, the launcher and the compiler flags.
 pub fn scale(
-    workspace: &Workspace,
-    request: &RunRequest,
+    job: &Job,
     options: &ScaleOptions,
-    cancel: &Cancel,
     progress: OnProgress,
 ) -> Result<Scaling, ScaleError> {
-    let (target, root) = request.locate(workspace)?;
-    let (config, settings) = (workspace.config(&target)?, workspace.settings());
-    let (arguments, launcher) =
-        (request.arguments(&config).to_vec(), request.launcher(&config).to_vec());
-    let request = &RunRequest { arguments, launcher, ..request.clone() };
-    let plan = SizePlan::new(options, &[&request.arguments, &request.launcher, &settings.cflags])?;
-    let turn = Turn::wait(&root, cancel, progress)?;
-    store::load::<StoredScaling>(&root)?;
+    let Job { workspace, root, .. } = job;
+    let templates = [job.arguments(), job.launcher(), &workspace.settings().cflags];
+    let plan = SizePlan::new(options, &templates)?;
+    let turn = Turn::wait(root, job.cancel, progress)?;
+    store::load::<StoredScaling>(root)?;
     let earlier =
-        store::load::<Runs>(&root)?.filter(|runs| !options.fresh && runs.is_current(workspace));
-    let file = machine::file_for(workspace, request, options.machine.as_deref())?;
-    let there =
-        file.as_deref().map(|it| machine::obtain(Some(it), cancel, progress)).transpose()?;
-    let here = machine::obtain(None, cancel, progress)?;
+        store::load::<Runs>(root)?.filter(|runs| !options.fresh && runs.is_current(workspace));
+    let there = machine::for_job(job, options.machine.as_deref(), progress)?;
+    let file = machine::file_for(job, options.machine.as_deref());
+    let here =
+        if file.is_some() { machine::this_one(job.cancel, progress)? } else { there.clone() };
 
-    let mut measurer = Measurer {
-        turn: &turn,
-        request,
-        target: &target,
-        root: &root,
-        config: &config,
-        cancel,
-        repeats: options.repeats.unwrap_or(REPEATS).max(1) as usize,
-        runs: earlier.unwrap_or_default(),
-        keys: Vec::new(),
-        uncounted: None,
-        name: String::new(),
-        longest: None,
-    };
-    measurer.measure(workspace, &plan.points, progress)?;
+    let repeats = options.repeats.unwrap_or(REPEATS).max(1) as usize;
+    let mut measurer = Measurer::new(turn.clone(), repeats, earlier.unwrap_or_default());
+    measurer.measure(job, &plan.points, progress)?;
 
     let furthest = workspace_for(workspace, &plan.furthest());
     let workspace = furthest.as_ref().unwrap_or(workspace);
@@ -84,21 +65,17 @@ pub fn scale(
     let points: Vec<_> = points.collect();
     let mpi = plan.varied().next().and_then(|first| MessageScaling::of(&first.name, &points));
     let measured = Measurements::new(&runs.sites, points, loops, &here);
-    let fitter = Fitter {
-        measured: &measured,
-        plan: &plan,
-        machine: there.as_ref().unwrap_or(&here),
-        threads: &options.threads,
-    };
-    let command = format!("{} {name} {}", quote(&request.launcher), request.arguments.join(" "));
+    let fitter =
+        Fitter { measured: &measured, plan: &plan, machine: &there, threads: &options.threads };
+    let command = format!("{} {name} {}", quote(job.launcher()), job.arguments().join(" "));
     let mut scaling = fitter.fit(command.trim().to_owned())?;
     scaling.mpi = mpi;
     scaling.machine = file.as_deref().map(|file| workspace.display_path(file));
     scaling.notes.extend(uncounted.map(|why| {
         format!("Nothing was counted, so the times alone chose the exponents, and noise can sway them: {why}.")
     }));
-    longest.map(|run| run.keep_as_first(&root, cancel)).transpose()?;
-    keep(&root, scaling, &measured)
+    longest.map(|run| run.keep_as_first(job)).transpose()?;
+    keep(root, scaling, &measured)
 }
 
 fn keep(root: &Path, scaling: Scaling, measured: &Measurements) -> Result<Scaling, ScaleError> {

@@ -6,7 +6,7 @@ use looplens_analysis::Settings;
 use looplens_model::{Formula, Sizes};
 
 use super::error::{FEWEST_VALUES, MAX_PARAMETERS, MAX_POINTS, ScaleError};
-use crate::run::RunRequest;
+use crate::run::Job;
 
 const MAX_SIZE: f64 = 1e18;
 
@@ -154,12 +154,8 @@ impl Point {
         words.iter().map(filled).collect()
     }
 
-    pub fn request(&self, template: &RunRequest) -> RunRequest {
-        RunRequest {
-            arguments: self.fill(&template.arguments),
-            launcher: self.fill(&template.launcher),
-            ..template.clone()
-        }
+    pub fn job<'a>(&self, template: &Job<'a>) -> Job<'a> {
+        template.with_words(self.fill(template.launcher()), self.fill(template.arguments()))
     }
 
     pub fn settings(&self, template: Settings) -> Settings {

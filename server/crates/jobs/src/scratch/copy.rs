@@ -16,8 +16,7 @@ use super::Scratch;
 use super::change::Change;
 use super::outcome::Outcome;
 use crate::run::launch::{Build, Launch};
-use crate::run::target;
-use crate::run::{OnProgress, Progress, RunError, RunRequest};
+use crate::run::{Job, OnProgress, Progress, RunError};
 use crate::store;
 
 pub(crate) struct ScratchCopy<'a> {
@@ -55,8 +54,7 @@ impl ScratchCopy<'_> {
     }
 
     pub fn build_into(&mut self, change: &Change, log: &mut Vec<u8>) -> Result<(), RunError> {
-        let Scratch { workspace, request, config, view_settings, cancel, project, program, .. } =
-            self.scratch;
+        let Scratch { job, view_settings, project, program, .. } = self.scratch;
         let changed = ChangedBuild {
             view: self.view_with(change)?,
             output: self.folder.join("build"),
@@ -64,12 +62,13 @@ impl ScratchCopy<'_> {
             rustflags: change.rustflags.clone(),
         };
         fs::create_dir_all(&changed.output).map_err(store::unwritable(&changed.output))?;
-        let mut options = target::build_options(workspace, config, request.launcher(config));
+        let mut options = job.build_options();
         options.cflags.extend_from_slice(&change.cflags);
         let on_output = &mut |bytes: &[u8]| log.extend(bytes);
         let mut builder =
-            Builder::new(options, view_settings.clone(), cancel, on_output).for_change(changed);
+            Builder::new(options, view_settings.clone(), job.cancel, on_output).for_change(changed);
         let program = project.build(program.as_deref(), &mut builder)?;
+        tracing::info!(edited = change.files.len(), cflags = ?change.cflags, "built a changed copy");
         self.built = Some(Build { program, view: builder.into_view()? });
         Ok(())
     }
@@ -87,7 +86,7 @@ impl ScratchCopy<'_> {
 
     /// The user's files with the change's edits, such that a build compiles all that has changed.
     fn view_with(&mut self, change: &Change) -> Result<View, RunError> {
-        let Scratch { workspace, view_settings, project, trees, .. } = self.scratch;
+        let Scratch { job, view_settings, project, trees, .. } = self.scratch;
         let last = self.built.take().map(|build| build.view);
         let new_view = || {
             remove_tree(&self.folder);
@@ -95,7 +94,7 @@ impl ScratchCopy<'_> {
             view.copy_if_unconfined(trees);
             Ok(view)
         };
-        let mut view = project.view_for_change(last, new_view, workspace.root())?;
+        let mut view = project.view_for_change(last, new_view, job.workspace.root())?;
         // A file whose edit is taken back must look new too.
         for path in &self.edited {
             view.write(path, &fs::read(path).map_err(|_| Error::Changed(path.clone()))?)?;
@@ -120,20 +119,23 @@ impl ScratchCopy<'_> {
         self.built.as_ref().expect("a version is built before it is run")
     }
 
-    /// The command that runs the last build, for a job that must add to it.
-    pub fn launch(&self, options: &RunOptions) -> Result<Launch, RunError> {
-        let Scratch { workspace, request, config, .. } = self.scratch;
-        let arguments = options.arguments.as_deref().unwrap_or(request.arguments(config)).to_vec();
-        let request = RunRequest { arguments, ..(*request).clone() };
-        let mut launch = Launch::new(workspace, &request, config, self.last_build())?;
-        launch.command.envs(options.environment.iter().cloned());
-        Ok(launch)
+    /// The job with a run's own arguments.
+    fn job_for(&self, arguments: Option<&[String]>) -> Job<'_> {
+        let job = self.scratch.job;
+        job.with_words(job.launcher().to_vec(), arguments.unwrap_or(job.arguments()).to_vec())
     }
 
-    /// The same, ready to start in a view of its own, for a job that runs it itself.
+    /// The last build in a view of its own, for a job that starts it itself.
     pub fn confined_launch(&self) -> Result<Launch, RunError> {
-        let Scratch { config, root, .. } = self.scratch;
-        self.launch(&RunOptions::default())?.confined(self.last_build(), root, config)
+        Launch::confined(&self.job_for(None), self.last_build())
+    }
+
+    /// The command that runs the last build, for a job that must add to it.
+    pub fn launch(&self, options: &RunOptions) -> Result<Launch, RunError> {
+        let mut launch =
+            Launch::new(&self.job_for(options.arguments.as_deref()), self.last_build())?;
+        launch.command.envs(options.environment.iter().cloned());
+        Ok(launch)
     }
 
     /// Every run starts from the files as the build left them.
@@ -175,7 +177,7 @@ impl ScratchCopy<'_> {
         input: Input,
         limit: Option<Duration>,
     ) -> Result<Outcome, RunError> {
-        let Scratch { config, cancel, .. } = self.scratch;
+        let Job { config, cancel, .. } = self.scratch.job;
         let folder = self.scratch.new_folder()?;
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| folder.join(name));
         let create = |path: &Path| File::create(path).map_err(store::unwritable(path));
@@ -192,19 +194,12 @@ impl ScratchCopy<'_> {
                 }
                 exit => exit?.map_err(BuildError::from)?,
             };
+        tracing::info!(ended = ?exit.map(|it| (it.status.code(), it.wall)), "ran a changed copy");
         // Output that was cut short must not be compared.
         check_room(&folder).map_err(store::unwritable(&folder))?;
         let changes = view.changes();
         let (written, removed) = (changes.written, changes.removed);
-        Ok(Outcome {
-            exit,
-            stdout,
-            stderr,
-            written,
-            removed,
-            view,
-            folder,
-            copy: self.folder.clone(),
-        })
+        let copy = self.folder.clone();
+        Ok(Outcome { exit, stdout, stderr, written, removed, view, folder, copy })
     }
 }

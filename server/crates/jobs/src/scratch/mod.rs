@@ -12,8 +12,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use looplens_analysis::{Config, Workspace};
-use looplens_host::{Cancel, Preload, Temporary, ViewSettings};
+use looplens_host::{Preload, Temporary, ViewSettings};
 use looplens_probe::Part;
 use looplens_project::{Builder, Project};
 
@@ -23,18 +22,12 @@ pub(crate) use self::counts::Counter;
 pub(crate) use self::marks::{Marks, before_statement};
 pub(crate) use self::outcome::{LAST_WORDS, Outcome};
 pub use self::threads::Threads;
-use crate::run::target::{self, Recipe};
-use crate::run::{OnProgress, Progress, RunError, RunRequest, Turn};
+use crate::run::{Job, OnProgress, Progress, Recipe, RunError, Turn};
 use crate::store;
 
 /// A job's hold on the scratch folder.
 pub(crate) struct Scratch<'a> {
-    pub workspace: &'a Workspace,
-    pub request: &'a RunRequest,
-    pub cancel: &'a Cancel,
-    pub config: Config,
-    /// The folder that has `.looplens/`.
-    pub root: PathBuf,
+    pub job: &'a Job<'a>,
     folder: Temporary,
     project: Project,
     /// Which of its programs.
@@ -49,48 +42,27 @@ pub(crate) struct Scratch<'a> {
 }
 
 impl<'a> Scratch<'a> {
-    /// The workspace must see the files as they are saved.
-    pub fn open(
-        workspace: &'a Workspace,
-        request: &'a RunRequest,
-        cancel: &'a Cancel,
-        progress: OnProgress,
-    ) -> Result<Self, RunError> {
-        let turn = Turn::wait(&request.locate(workspace)?.1, cancel, progress)?;
-        Self::in_turn(turn, workspace, request, cancel, progress)
+    pub fn open(job: &'a Job, progress: OnProgress) -> Result<Self, RunError> {
+        Self::in_turn(Turn::wait(&job.root, job.cancel, progress)?, job, progress)
     }
 
-    pub fn in_turn(
-        turn: Turn,
-        workspace: &'a Workspace,
-        request: &'a RunRequest,
-        cancel: &'a Cancel,
-        progress: OnProgress,
-    ) -> Result<Self, RunError> {
-        let (path, root) = request.locate(workspace)?;
-        let config = workspace.config(&path)?;
-        let view_settings = target::view_settings(&root, request.is_unconfined)?;
+    pub fn in_turn(turn: Turn, job: &'a Job, progress: OnProgress) -> Result<Self, RunError> {
+        let view_settings = job.view_settings()?;
         let folder = view_settings.own.join(store::SCRATCH);
         let folder = Temporary::folder_at(&folder).map_err(store::unwritable(&folder))?;
 
         let on_output = &mut |bytes: &[u8]| progress(Progress::Output(bytes));
-        let options = target::build_options(workspace, &config, request.launcher(&config));
-        let mut builder = Builder::new(options, view_settings.clone(), cancel, on_output);
-        let Recipe::Project { project, name } =
-            Recipe::of(workspace, &request.target, &config, &mut builder)?
-        else {
-            return Err(RunError::CannotRebuild(request.target.path.clone()));
+        let mut builder =
+            Builder::new(job.build_options(), view_settings.clone(), job.cancel, on_output);
+        let Recipe::Project { project, name } = Recipe::of(job, &mut builder)? else {
+            return Err(RunError::CannotRebuild(job.request.target.path.clone()));
         };
         Ok(Self {
             trees: project.source_trees(&mut builder)?,
-            dependency_cache: project.dependency_cache(&root, &builder)?,
+            dependency_cache: project.dependency_cache(&job.root, &builder)?,
             folders_made: AtomicUsize::new(0),
             _turn: turn,
-            workspace,
-            request,
-            cancel,
-            config,
-            root,
+            job,
             folder,
             project,
             program: name,

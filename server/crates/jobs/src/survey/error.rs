@@ -38,11 +38,4 @@ pub enum SurveyError {
     Run(RunError),
 }
 
-impl<E> From<E> for SurveyError
-where
-    RunError: From<E>,
-{
-    fn from(cause: E) -> Self {
-        Self::Run(cause.into())
-    }
-}
+wraps!(SurveyError::Run(RunError));

@@ -40,14 +40,7 @@ pub enum ImportError {
     Survey(SurveyError),
 }
 
-impl<E> From<E> for ImportError
-where
-    SurveyError: From<E>,
-{
-    fn from(cause: E) -> Self {
-        Self::Survey(cause.into())
-    }
-}
+wraps!(ImportError::Survey(SurveyError));
 
 #[derive(Debug, thiserror::Error)]
 pub enum ImportFault {

@@ -10,10 +10,8 @@ mod stored;
 mod user_sources;
 mod vectorization;
 
-use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
-use looplens_analysis::Workspace;
 use looplens_host::{Cancel, Event, Sampled, SampledBinary, Workload};
 use looplens_profile::{Clocks, Converter, Run, Sampler, Times};
 use looplens_source::Language;
@@ -29,71 +27,52 @@ use self::user_sources::UserSources;
 pub(crate) use self::user_sources::is_library;
 pub use self::vectorization::Vectorization;
 use crate::run::launch::Launch;
-use crate::run::{OnProgress, Progress, RunError, RunRequest, TimeLimit, Turn, exit, target};
-use crate::scratch::{Change, LAST_WORDS, Scratch, ScratchCopy};
+use crate::run::{Job, OnProgress, Progress, RunError, Turn, exit};
+use crate::scratch::{Change, LAST_WORDS, ScratchCopy};
 
 /// Fewer say nothing, and must not take the place of the survey before.
 const FEWEST_SAMPLES: u64 = 10;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 
 /// A program that fails or is cancelled after it has run for a while still gives a survey, which
-/// says so. The workspace must see the files as they are saved.
-pub fn survey(
-    workspace: &Workspace,
-    request: &RunRequest,
-    cancel: &Cancel,
-    progress: OnProgress,
-) -> Result<Survey, SurveyError> {
-    let (path, root) = request.locate(workspace)?;
-    let _turn = Turn::wait(&root, cancel, progress)?;
-    let (config, store) = (workspace.config(&path)?, SurveyStore::open(&root)?);
-    if path.is_dir() || Language::of(&path).is_some() {
+/// says so.
+pub fn survey(job: &Job, progress: OnProgress) -> Result<Survey, SurveyError> {
+    let _turn = Turn::wait(&job.root, job.cancel, progress)?;
+    let store = SurveyStore::open(&job.root)?;
+    if job.target.is_dir() || Language::of(&job.target).is_some() {
         progress(Progress::Stage("Building"));
     }
-    let build = target::build(workspace, request, &config, cancel, progress)?;
-    let launch = Launch::new(workspace, request, &config, &build)?.plain(&build, &root)?;
-    record(workspace, request, store, launch, cancel, progress)
+    let build = job.build(progress)?;
+    let launch = Launch::plain(job, &build)?;
+    progress(Progress::Stage(&format!("Running {}", launch.label)));
+    SampledRun::of(job, launch, job.cancel, progress)?.keep(store, job.cancel)
 }
 
 /// Builds the unchanged target in a copy, samples a run, and stores the survey. The program's output
 /// is shown only if it fails.
 pub(crate) fn survey_copy(
-    scratch: &Scratch,
+    job: &Job,
     copy: &mut ScratchCopy,
     progress: OnProgress,
 ) -> Result<Survey, SurveyError> {
-    let Scratch { workspace, request, cancel, config, root, .. } = scratch;
     progress(Progress::Stage("Building"));
     copy.build(&Change::default(), progress)?;
     let (launch, mut output) = (copy.confined_launch()?, Vec::new());
-    let survey = TimeLimit(config.time_limit()).run(cancel, |stop| {
-        let store = SurveyStore::open(root)?;
-        record(workspace, request, store, launch, stop, &mut |event| match event {
+    let survey = job.within_time_limit(|stop| {
+        let store = SurveyStore::open(&job.root)?;
+        progress(Progress::Stage(&format!("Running {}", launch.label)));
+        let sampled = SampledRun::of(job, launch, stop, &mut |event| match event {
             Progress::Output(bytes) => {
                 output.drain(..output.len().saturating_sub(LAST_WORDS));
                 output.extend(bytes);
             }
             event => progress(event),
-        })
+        });
+        sampled?.keep(store, stop)
     });
     let Err(SurveyError::FailedEarly { failure }) = survey else { return survey };
     progress(Progress::Output(&output));
     Err(RunError::RunFailed { failure }.into())
-}
-
-/// Samples a program that has been built, and stores the survey.
-fn record(
-    workspace: &Workspace,
-    request: &RunRequest,
-    store: SurveyStore,
-    launch: Launch,
-    cancel: &Cancel,
-    progress: OnProgress,
-) -> Result<Survey, SurveyError> {
-    let (path, root) = request.locate(workspace)?;
-
-    progress(Progress::Stage(&format!("Running {}", launch.label)));
-    SampledRun::run(workspace, launch, (&root, &path), cancel, progress)?.keep(store, cancel)
 }
 
 /// A sampled run.
@@ -103,17 +82,17 @@ pub(crate) struct SampledRun {
 }
 
 impl SampledRun {
-    /// `root` is the folder that has `.looplens/`.
-    pub fn run(
-        workspace: &Workspace,
+    /// `cancel` takes the place of the job's own.
+    pub fn of(
+        job: &Job,
         mut launch: Launch,
-        (root, target): (&Path, &Path),
         cancel: &Cancel,
         progress: OnProgress,
     ) -> Result<Self, SurveyError> {
+        let Job { workspace, root, target, .. } = job;
         let mut sources = UserSources::new(workspace, root, target);
         if launch.rank_position.is_some() {
-            return ranks::run(workspace, launch, (root, sources), cancel, progress);
+            return ranks::run(job, launch, sources, cancel, progress);
         }
         let watch = DeviceWatch::start(&mut launch.command, target, root)?;
         let label = launch.label.clone();
@@ -147,7 +126,7 @@ impl SampledRun {
     }
 
     /// Makes this the project's survey if it has none, since the report page is built on one.
-    pub fn keep_as_first(self, root: &Path, cancel: &Cancel) -> Result<(), SurveyError> {
+    pub fn keep_as_first(self, Job { root, cancel, .. }: &Job) -> Result<(), SurveyError> {
         if !Survey::path(root).exists() && self.says_something() {
             self.keep(SurveyStore::open(root)?, cancel)?;
         }
@@ -192,6 +171,7 @@ fn sample(
             }
         })
     })??;
+    tracing::info!(sampler = ?sampled.sampler, samples = converter.samples(), "sampled a run");
     Ok((sampled, converter.finish()))
 }
 

@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use looplens_analysis::{Error, Workspace};
-use looplens_host::Cancel;
 use looplens_profile::File;
 use looplens_rewrite::Fix;
 use looplens_source::SourceFile;
@@ -17,7 +16,7 @@ use serde::Serialize;
 use self::revision::{FixChoice, Revision};
 use self::search::GreedySearch;
 use crate::predict::{Forecast, PredictOptions, forecast};
-use crate::run::{OnProgress, RunRequest};
+use crate::run::{Job, OnProgress};
 use crate::scratch::Scratch;
 use crate::verify::{Trial, TrialResult, VerifyError};
 
@@ -41,13 +40,11 @@ pub struct Skipped {
 
 /// Changes none of the user's files.
 pub fn tune(
-    workspace: &Workspace,
-    request: &RunRequest,
+    job: &Job,
     options: &PredictOptions,
-    cancel: &Cancel,
     progress: OnProgress,
 ) -> Result<Tuned, VerifyError> {
-    let scratch = Scratch::open(workspace, request, cancel, progress)?;
+    let scratch = Scratch::open(job, progress)?;
     let forecast = forecast(&scratch, options, progress)?;
     let mut search = GreedySearch::new(&scratch, &forecast, options.allows_unsafe);
     search.try_threads(progress)?;

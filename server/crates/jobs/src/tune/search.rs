@@ -90,7 +90,7 @@ impl<'a> GreedySearch<'a> {
     ) -> Result<(), VerifyError> {
         let (mut revision, mut made) = (self.best.clone(), Vec::new());
         for step in steps {
-            match revision.then(self.scratch.workspace, step) {
+            match revision.then(self.scratch.job.workspace, step) {
                 Ok(next) => {
                     revision = next;
                     made.push(step.clone());
@@ -128,7 +128,7 @@ impl<'a> GreedySearch<'a> {
 
     /// Each goes in beneath the threads, and has to beat them if it leaves no room for them.
     pub fn try_transformations(&mut self, progress: OnProgress) -> Result<(), VerifyError> {
-        let workspace = self.scratch.workspace;
+        let workspace = self.scratch.job.workspace;
         for step in self.transformations().into_iter().take(MOST_TRANSFORMATIONS) {
             let Ok(revision) = self.best.before_threads(workspace, &step) else { continue };
             let kind = if step.found.is_rust() { FixKind::Rayon } else { FixKind::Openmp };
@@ -214,7 +214,8 @@ impl<'a> GreedySearch<'a> {
 
     /// The hottest first. An offloaded loop would only run on the host.
     fn transformations(&self) -> Vec<FixChoice> {
-        let mut hot = self.forecast.survey.hot_loops(self.scratch.workspace, TRANSFORMED_PERCENT);
+        let mut hot =
+            self.forecast.survey.hot_loops(self.scratch.job.workspace, TRANSFORMED_PERCENT);
         hot.sort_by(|a, b| b.percent.total_cmp(&a.percent));
         let steps = hot.iter().flat_map(|HotLoop { found, .. }| {
             let kinds = found.get().promising_fixes().map(|(fix, _)| fix.kind);
@@ -237,7 +238,7 @@ impl<'a> GreedySearch<'a> {
             .prediction_of(found)
             .is_some_and(|it| it.seconds >= MENTIONED_SHARE * self.forecast.seconds)
         {
-            let file = self.scratch.workspace.display_path(found.source().path());
+            let file = self.scratch.job.workspace.display_path(found.source().path());
             self.skipped.push(Skipped { file, line: found.line(), reason });
         }
     }
@@ -258,7 +259,7 @@ impl<'a> GreedySearch<'a> {
             None => TrialRunner::new(self.scratch, &self.candidates(), progress)?,
         };
         let runner = self.runner.insert(runner);
-        let workspace = self.scratch.workspace;
+        let workspace = self.scratch.job.workspace;
         let fixes = revision.placed(steps);
         let places = fixes.iter().map(|placed| {
             format!("{}:{}", workspace.display_path(placed.analysis.source.path()), placed.line())
@@ -274,7 +275,7 @@ impl<'a> GreedySearch<'a> {
         let is_better = result.is_gain();
         tracing::info!(loops = places, outcome = ?result.outcome, kept = is_better, "tried a fix");
         if expects_gain && !is_better && result.measured.is_some() {
-            let has_one_core = Threads::of(&self.scratch.config, steps[0].kind).cores == 1;
+            let has_one_core = Threads::of(&self.scratch.job.config, steps[0].kind).cores == 1;
             result.notes.push(if has_one_core { ONE_CORE } else { BUSY_MACHINE }.to_owned());
         }
         if is_better {

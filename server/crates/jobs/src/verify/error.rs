@@ -15,11 +15,4 @@ pub enum VerifyError {
     Survey(SurveyError),
 }
 
-impl<E> From<E> for VerifyError
-where
-    SurveyError: From<E>,
-{
-    fn from(cause: E) -> Self {
-        Self::Survey(cause.into())
-    }
-}
+wraps!(VerifyError::Survey(SurveyError));

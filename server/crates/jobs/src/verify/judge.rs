@@ -103,20 +103,20 @@ impl<'a> Judge<'a> {
         expected: Vec<Region>,
     ) -> Result<Self, RunError> {
         let (plain, mut pinner) = (Run::new(plain), Pinner::new(scratch)?);
-        let limit = (usual * LOST_FACTOR + LOST_MARGIN).min(scratch.config.time_limit());
+        let limit = (usual * LOST_FACTOR + LOST_MARGIN).min(scratch.job.config.time_limit());
         let options = RunOptions { limit: Some(limit), ..RunOptions::default() };
-        let is_needed = scratch.config.test.is_none();
+        let is_needed = scratch.job.config.test.is_none();
         let pinned = is_needed.then(|| pinner.run(&mut original, Pinning::Usual, &options));
         let pinned =
             pinned.transpose()?.filter(|it| it.outcome.failure() == plain.outcome.failure());
         pinner.is_pinned = pinned.is_some();
         let reference = match pinned {
             Some(pinned) => {
-                let mut reference = Reference::new(scratch.workspace, pinned);
+                let mut reference = Reference::new(scratch.job.workspace, pinned);
                 reference.add_timed(plain);
                 reference
             }
-            None => Reference::new(scratch.workspace, plain),
+            None => Reference::new(scratch.job.workspace, plain),
         };
         let (disturber, regions, made) =
             (Disturber::new(scratch, expected), Vec::new(), Vec::new());
@@ -337,9 +337,9 @@ impl<'a> Judge<'a> {
 
     /// The numbers in the region's file and on the command line.
     fn given(&self, region: &Region) -> Given {
-        let (Scratch { request, config, .. }, mut given) = (self.scratch, Given::default());
+        let mut given = Given::default();
         given.add(region.source.bytes());
-        request.arguments(config).iter().for_each(|it| given.add(it.as_bytes()));
+        self.scratch.job.arguments().iter().for_each(|it| given.add(it.as_bytes()));
         given
     }
 

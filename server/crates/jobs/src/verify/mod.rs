@@ -11,7 +11,6 @@ mod unverified;
 use std::path::Path;
 
 use looplens_analysis::{PlacedFix, Workspace};
-use looplens_host::Cancel;
 use looplens_model::Speedup;
 use looplens_rewrite::{FixKind, Safety};
 use schemars::JsonSchema;
@@ -20,9 +19,8 @@ use serde::Serialize;
 pub(crate) use self::error::VerifyError;
 pub use self::result::{TrialOutcome, TrialResult};
 pub(crate) use self::trial_runner::TrialRunner;
-use crate::machine;
 use crate::predict::{PredictOptions, Prediction, forecast};
-use crate::run::{OnProgress, RunRequest};
+use crate::run::{Job, OnProgress};
 use crate::scratch::Scratch;
 use crate::survey::SurveyError;
 
@@ -60,20 +58,20 @@ impl Trial {
 /// A fix that adds threads is first given the schedule and the threshold that a prediction picks,
 /// so the fix that was tried is returned too.
 pub fn verify(
-    workspace: &Workspace,
-    request: &RunRequest,
+    job: &Job,
     mut placed: PlacedFix,
     machine_file: Option<&Path>,
-    cancel: &Cancel,
     progress: OnProgress,
 ) -> Result<(Trial, PlacedFix), VerifyError> {
-    let scratch = Scratch::open(workspace, request, cancel, progress)?;
+    let scratch = Scratch::open(job, progress)?;
     let mut notes = Vec::new();
     if let Some(found) = placed.found()
         && let Some(rank) = found.get().fixes.iter().position(|own| *own == placed.fix)
     {
-        let machine = machine::for_job(workspace, request, machine_file, cancel, progress)?;
-        let options = PredictOptions { machine, threads: Vec::new(), allows_unsafe: true };
+        let options = PredictOptions {
+            allows_unsafe: true,
+            ..PredictOptions::new(job, machine_file, progress)?
+        };
         let predicted = match forecast(&scratch, &options, progress) {
             Err(SurveyError::TooShort { .. }) => None,
             forecast => {
@@ -87,9 +85,9 @@ pub fn verify(
                 .push("This input spends almost no time in the loop. Try one that does".to_owned()),
         }
     }
-    placed.fix = workspace.tidy(&placed.fix);
+    placed.fix = job.workspace.tidy(&placed.fix);
     let mut runner = TrialRunner::new(&scratch, &[], progress)?;
     let mut result = runner.try_fix(&placed.fix, std::slice::from_ref(&placed), progress)?;
     result.notes.extend(notes);
-    Ok((Trial::new(workspace, &placed, result), placed))
+    Ok((Trial::new(job.workspace, &placed, result), placed))
 }

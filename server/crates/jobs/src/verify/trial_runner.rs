@@ -49,7 +49,7 @@ impl<'a> TrialRunner<'a> {
         original.build(&Change::default(), progress)?;
         let first = original.run(&RunOptions::default())?;
         let usual = first.completed(progress)?;
-        if let Some(test) = &scratch.config.test
+        if let Some(test) = &scratch.job.config.test
             && let Some(failure) = original.test(test, &first, progress)?
         {
             return Err(VerifyError::TestFails { failure });
@@ -57,7 +57,7 @@ impl<'a> TrialRunner<'a> {
         let expected = expected.iter().map(Region::from).collect();
         Ok(Self {
             judge: Judge::new(scratch, original, (first, usual), expected)?,
-            limit: (usual * HANG_FACTOR + HANG_MARGIN).min(scratch.config.time_limit()),
+            limit: (usual * HANG_FACTOR + HANG_MARGIN).min(scratch.job.config.time_limit()),
             scratch,
             kept: None,
             trial: None,
@@ -146,7 +146,7 @@ impl<'a> TrialRunner<'a> {
         unseen: &[usize],
         progress: OnProgress,
     ) -> Result<TrialResult, RunError> {
-        let config = &self.scratch.config;
+        let config = &self.scratch.job.config;
         let tolerance = Tolerance(config.tolerance.unwrap_or(Tolerance::DEFAULT));
         let tolerance = (fix.safety != Safety::Safe).then_some(tolerance);
         let is_rust = parts.iter().any(|part| part.found().is_some_and(|it| it.is_rust()));
@@ -242,7 +242,7 @@ impl<'a> TrialRunner<'a> {
         number: usize,
         progress: OnProgress,
     ) -> Result<Judgement, RunError> {
-        if let Some(test) = &self.scratch.config.test {
+        if let Some(test) = &self.scratch.job.config.test {
             let failure = match self.judge.reference.difference_in_status(changed) {
                 None if number <= FEWEST_PAIRS => trial
                     .test(test, &changed.outcome, progress)?

@@ -15,9 +15,9 @@ pub fn not_exercised(
     coverage: FixCoverage,
     is_entered: Option<bool>,
 ) -> Option<TrialResult> {
-    let file = scratch.workspace.display_path(part.analysis.source.path());
+    let file = scratch.job.workspace.display_path(part.analysis.source.path());
     let (place, why_one) =
-        (place(scratch, part), Threads::of(&scratch.config, part.fix.kind).why_one());
+        (place(scratch, part), Threads::of(&scratch.job.config, part.fix.kind).why_one());
     let (cause, reason) = match (coverage, why_one) {
         (FixCoverage::Exercised | FixCoverage::Unknown, _) => return None,
         (FixCoverage::NotCompiled, _) => (
@@ -86,5 +86,5 @@ pub fn unmarked(scratch: &Scratch, part: &PlacedFix) -> TrialResult {
 }
 
 fn place(scratch: &Scratch, part: &PlacedFix) -> String {
-    format!("{}:{}", scratch.workspace.display_path(part.analysis.source.path()), part.line())
+    format!("{}:{}", scratch.job.workspace.display_path(part.analysis.source.path()), part.line())
 }

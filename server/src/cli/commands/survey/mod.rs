@@ -27,6 +27,6 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let reporter = &arguments.common.reporter()?;
     let workspace = &reporter.workspace;
     let request = arguments.run.request(Input::Ours)?;
-    let made = progress::run(|cancel, progress| survey(workspace, &request, cancel, progress))?;
+    let made = progress::run_job(workspace, request, survey)?;
     print_survey(reporter, &made, arguments.common.format)
 }

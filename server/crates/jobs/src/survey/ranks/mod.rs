@@ -22,7 +22,7 @@ use super::error::SurveyError;
 use super::user_sources::UserSources;
 use super::{SampledRun, new_run, notes};
 use crate::run::launch::Launch;
-use crate::run::{OnProgress, Progress, RunError, exit};
+use crate::run::{Job, OnProgress, Progress, RunError, exit};
 use crate::store;
 
 /// The launch's command, with `looplens rank` between the launcher and the program.
@@ -42,11 +42,11 @@ fn under_rank(launch: &Launch, folder: &Path) -> io::Result<Command> {
     Ok(command)
 }
 
-/// The ranks' files lie under `root`'s `.looplens/` until they are merged.
+/// The ranks' files lie under the job's `.looplens/` until they are merged.
 pub(super) fn run(
-    workspace: &Workspace,
+    Job { workspace, root, .. }: &Job,
     mut launch: Launch,
-    (root, sources): (&Path, UserSources),
+    sources: UserSources,
     cancel: &Cancel,
     progress: OnProgress,
 ) -> Result<SampledRun, SurveyError> {

@@ -45,7 +45,7 @@ pub fn coverage_of_fixes(
     let mut options = RunOptions { limit: Some(limit), ..RunOptions::default() };
     let facts = Facts::of_run(scratch, &mut options)?;
     // A launcher may wait for ever on a rank that has left early.
-    if scratch.request.launcher(&scratch.config).is_empty() {
+    if scratch.job.launcher().is_empty() {
         options.environment.push(("LOOPLENS_AWAITED", marked.to_string().into()));
     }
     let has_ended_well = copy.run(&options)?.failure() == failure;
