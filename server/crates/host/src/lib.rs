@@ -18,7 +18,7 @@ mod symbols;
 pub mod trace;
 
 pub use cancel::Cancel;
-pub use cleanup::{CleanupProcess, CleanupProcess as Warden, remove_abandoned, remove_tree};
+pub use cleanup::{CleanupProcess, remove_abandoned, remove_tree};
 pub use confine::{
     Changes, ConfineError, ForcedRebuild, View, ViewSettings, outside_copy, probe_confinement,
 };
