@@ -16,6 +16,8 @@ pub struct BuildChange {
 #[error("rayon is an optional dependency, so the crate must build without it")]
 pub struct RayonIsOptional;
 
+pub type RayonChange = Result<BuildChange, RayonIsOptional>;
+
 impl BuildChange {
     pub(crate) fn by_hand(step: impl Into<String>) -> Self {
         Self { files: Vec::new(), follow_up: Some(step.into()) }

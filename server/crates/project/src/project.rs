@@ -6,7 +6,9 @@ use std::time::SystemTime;
 use looplens_host::{ConfineError, ForcedRebuild, View};
 use looplens_source::Language;
 
-use crate::build::{BuildCache, BuildError, BuildTarget, Builder, BuiltProgram, IN_TREE_REBUILD};
+use crate::build::{
+    BuildCache, BuildTarget, Builder, BuiltProgram, IN_TREE_REBUILD, Result, choose,
+};
 use crate::system::{About, BuildSystem};
 use crate::systems::{self, Commands, Sources, has_main};
 
@@ -53,11 +55,11 @@ impl Project {
     }
 
     /// The folders that hold its sources.
-    pub fn source_trees(&self, builder: &mut Builder) -> Result<Vec<PathBuf>, BuildError> {
+    pub fn source_trees(&self, builder: &mut Builder) -> Result<Vec<PathBuf>> {
         self.system.source_trees(&self.path, builder)
     }
 
-    pub fn programs(&self, builder: &mut Builder) -> Result<Vec<BuildTarget>, BuildError> {
+    pub fn programs(&self, builder: &mut Builder) -> Result<Vec<BuildTarget>> {
         let list = |builder: &mut Builder| self.system.programs(&self.path, builder);
         match self.about().lists_without_building {
             true => list(builder),
@@ -66,21 +68,20 @@ impl Project {
     }
 
     /// Without a name, it must have one obvious program.
-    pub fn build(
-        &self,
-        name: Option<&str>,
-        builder: &mut Builder,
-    ) -> Result<BuiltProgram, BuildError> {
+    pub fn build(&self, name: Option<&str>, builder: &mut Builder) -> Result<BuiltProgram> {
+        // Without a build file there is one program, whatever the user calls it.
+        let name = name.filter(|_| !self.about().build_files.is_empty());
         let (system, path) = (self.about().name, self.path.display());
         tracing::info!(system, %path, program = name, cflags = ?builder.options().cflags, "building");
         builder.reusing(self.system.cache(), &self.path, |builder| {
-            self.system.build(&self.path, name, builder)
+            let target = choose(self.system.programs(&self.path, builder)?, name, &self.path)?;
+            self.system.build(&self.path, target, builder)
         })
     }
 
     /// Where changed builds keep the Rust dependencies that they compile. It is the folder that a
     /// survey has filled, if there is one. `root` is the folder that has `.looplens/`.
-    pub fn dependency_cache(&self, root: &Path, builder: &Builder) -> Result<PathBuf, BuildError> {
+    pub fn dependency_cache(&self, root: &Path, builder: &Builder) -> Result<PathBuf> {
         let is_shared = self.system.cache() == BuildCache::SharedFolder;
         builder.dependency_cache(if is_shared { &self.path } else { root })
     }

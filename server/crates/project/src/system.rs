@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use looplens_source::Language;
 
-use crate::build::{BuildCache, BuildError, BuildTarget, Builder, BuiltProgram};
-use crate::change::{BuildChange, RayonIsOptional};
+use crate::build::{BuildCache, BuildTarget, Builder, BuiltProgram, Result};
+use crate::change::{BuildChange, RayonChange};
 use crate::files::{CFile, FileReader};
 use crate::package::RustPackage;
 
@@ -29,15 +29,14 @@ pub trait BuildSystem: Send + Sync {
     }
 
     /// The folders that hold the project's sources.
-    fn source_trees(&self, folder: &Path, _: &mut Builder) -> Result<Vec<PathBuf>, BuildError> {
+    fn source_trees(&self, folder: &Path, _: &mut Builder) -> Result<Vec<PathBuf>> {
         Ok(vec![folder.to_owned()])
     }
 
     // What are the programs?
 
-    fn programs(&self, _folder: &Path, _: &mut Builder) -> Result<Vec<BuildTarget>, BuildError> {
-        Ok(Vec::new())
-    }
+    /// It may configure or build the project in order to tell.
+    fn programs(&self, folder: &Path, _: &mut Builder) -> Result<Vec<BuildTarget>>;
 
     // How is this file compiled?
 
@@ -61,14 +60,8 @@ pub trait BuildSystem: Send + Sync {
 
     fn cache(&self) -> BuildCache<'_>;
 
-    /// Builds optimised, with debug information and frame pointers. Without a name, the project
-    /// must have one obvious program.
-    fn build(
-        &self,
-        folder: &Path,
-        name: Option<&str>,
-        builder: &mut Builder,
-    ) -> Result<BuiltProgram, BuildError>;
+    /// Builds one of those programs optimised, with debug information and frame pointers.
+    fn build(&self, folder: &Path, _: BuildTarget, _: &mut Builder) -> Result<BuiltProgram>;
 
     // Add OpenMP or rayon. The answer is `None` if this system does not build the file.
 
@@ -77,12 +70,7 @@ pub trait BuildSystem: Send + Sync {
     }
 
     /// `root` is the first file of the crate that `file` is part of.
-    fn add_rayon(
-        &self,
-        _: &dyn FileReader,
-        _file: &Path,
-        _root: &Path,
-    ) -> Option<Result<BuildChange, RayonIsOptional>> {
+    fn add_rayon(&self, _: &dyn FileReader, _file: &Path, _root: &Path) -> Option<RayonChange> {
         None
     }
 }

@@ -8,15 +8,14 @@ mod caches;
 mod copy;
 mod kept;
 mod layers;
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-mod linux;
 mod output_limit;
 mod outputs;
 mod stamp;
+#[cfg_attr(all(target_os = "linux", target_arch = "x86_64"), path = "linux/mod.rs")]
+#[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "unsupported.rs")]
+mod system;
 #[cfg(test)]
 mod tests;
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-mod unsupported;
 mod view;
 mod walk;
 
@@ -25,11 +24,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::copy::outside_copy;
 pub use self::layers::ForcedRebuild;
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-use self::linux as system;
 pub use self::system::probe_confinement;
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-use self::unsupported as system;
 pub use self::view::{Changes, View, ViewSettings};
 
 const YOUR_WORD: &str = "add --unconfined (in an editor, set `looplens.unconfined`). The build and \

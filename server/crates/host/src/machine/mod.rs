@@ -1,17 +1,12 @@
 //! Measures this machine's parameters. The timed loops are x86-64's.
 
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-mod linux;
+#[cfg_attr(all(target_os = "linux", target_arch = "x86_64"), path = "linux/mod.rs")]
+#[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "unsupported.rs")]
+mod system;
 mod topology;
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-mod unsupported;
 
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-use self::linux as system;
 pub use self::system::measure_machine;
 pub use self::topology::{Topology, allowed_cpus, online_cpus};
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-use self::unsupported as system;
 
 #[derive(Debug, thiserror::Error)]
 pub enum MeasureError {

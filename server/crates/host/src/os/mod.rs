@@ -6,13 +6,12 @@
 #[cfg(target_os = "linux")]
 pub mod linux;
 #[cfg(not(target_os = "linux"))]
-pub mod other;
+#[path = "other.rs"]
+pub mod system;
 pub mod unix;
 
 #[cfg(target_os = "linux")]
 pub use self::linux as system;
-#[cfg(not(target_os = "linux"))]
-pub use self::other as system;
 
 pub struct ProcessStatus {
     pub id: i32,

@@ -1,22 +1,17 @@
 //! Runs a program and samples its stacks. Only x86-64 Linux can; nothing else in looplens needs it to.
 
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-mod linux;
 mod rank;
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-mod unsupported;
+#[cfg_attr(all(target_os = "linux", target_arch = "x86_64"), path = "linux/mod.rs")]
+#[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), path = "unsupported.rs")]
+mod system;
 
 use std::io;
 use std::time::Duration;
 
 use looplens_profile::{Clocks, Nanos, Sample, Sampler};
 
-#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-use self::linux as system;
 pub use self::rank::{CALLS_EXTENSION, RankError, SAMPLES_EXTENSION, run_rank};
 pub use self::system::{probe_samplers, sample};
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-use self::unsupported as system;
 use crate::os::unix::Exit;
 use crate::process::{ProcessError, Stream};
 use crate::symbols::SampledBinary;

@@ -8,7 +8,7 @@ use object::{Architecture, Object};
 use rustc_hash::FxHashMap;
 
 use super::Binary;
-use super::vectors::Census;
+use super::vectors::InstructionMix;
 
 fn decode(binary: &Binary, addresses: Range<u64>) -> Option<Vec<Instruction>> {
     binary.object().filter(|object| object.architecture() == Architecture::X86_64)?;
@@ -19,7 +19,7 @@ fn decode(binary: &Binary, addresses: Range<u64>) -> Option<Vec<Instruction>> {
 /// A function's instructions, each with the shortest stretch around it that a back edge closes.
 pub struct MachineLoops {
     instructions: Vec<(u64, Option<Range<u64>>)>,
-    censuses: FxHashMap<Option<Range<u64>>, Census>,
+    mixes: FxHashMap<Option<Range<u64>>, InstructionMix>,
 }
 
 impl MachineLoops {
@@ -34,11 +34,11 @@ impl MachineLoops {
         loops.sort_by_key(|stretch| stretch.end - stretch.start);
         let innermost = |at: u64| loops.iter().find(|stretch| stretch.contains(&at)).cloned();
         let instructions: Vec<_> = decoded.iter().map(|at| (at.ip(), innermost(at.ip()))).collect();
-        let mut censuses: FxHashMap<_, Census> = FxHashMap::default();
+        let mut mixes: FxHashMap<_, InstructionMix> = FxHashMap::default();
         for (instruction, (_, stretch)) in decoded.iter().zip(&instructions) {
-            censuses.entry(stretch.clone()).or_default().add(instruction);
+            mixes.entry(stretch.clone()).or_default().add(instruction);
         }
-        Self { instructions, censuses }
+        Self { instructions, mixes }
     }
 
     fn stretch_of(&self, address: u64) -> Option<&Option<Range<u64>>> {
@@ -47,7 +47,7 @@ impl MachineLoops {
     }
 
     /// The instructions that share an address's innermost loop, the nearest first.
-    pub fn companions(&self, address: u64) -> Vec<u64> {
+    pub fn loop_neighbours(&self, address: u64) -> Vec<u64> {
         let own = self.stretch_of(address);
         let sharing = self.instructions.iter().filter(|(_, stretch)| Some(stretch) == own);
         let mut found: Vec<_> = sharing.map(|(at, _)| *at).collect();
@@ -57,7 +57,7 @@ impl MachineLoops {
 
     /// How far an address's innermost loop is vectorised.
     pub fn vectors(&self, address: u64) -> Option<Vectors> {
-        self.censuses.get(self.stretch_of(address)?).map(Census::vectors)
+        self.mixes.get(self.stretch_of(address)?).map(InstructionMix::vectors)
     }
 }
 

@@ -114,7 +114,10 @@ impl Resolver {
             if frames.iter().any(|frame| frame.position.is_none()) {
                 let frames_at =
                     |at| neighbours.entry(at).or_insert_with(|| tables.frames(at)).clone();
-                lineless::place(&mut frames, loops.companions(address).into_iter().map(frames_at));
+                lineless::place(
+                    &mut frames,
+                    loops.loop_neighbours(address).into_iter().map(frames_at),
+                );
             }
         }
         let code = Arc::new(Code { vectors, ..self.with_frames(frames) });

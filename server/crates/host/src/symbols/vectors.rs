@@ -20,7 +20,7 @@ const INTEGER: &[&str] = &[
 ];
 
 #[derive(Default)]
-pub struct Census {
+pub struct InstructionMix {
     /// Operations on single elements, by the vector's bits and lanes.
     packed: BTreeMap<(u16, u8), u32>,
     scalar: u32,
@@ -29,7 +29,7 @@ pub struct Census {
     has_call: bool,
 }
 
-impl Census {
+impl InstructionMix {
     pub fn add(&mut self, instruction: &Instruction) {
         self.has_call |= instruction.is_call_near() || instruction.is_call_near_indirect();
         if let Some(bytes) = data_bytes(instruction) {
@@ -115,25 +115,21 @@ mod tests {
     const MOVUPS_STORE: &[u8] = &[0x0f, 0x11, 0x07];
     const MOV_LOAD: &[u8] = &[0x8b, 0x06];
 
-    fn census(instructions: &[&[u8]]) -> (u8, u16, u8) {
-        let mut census = Census::default();
+    fn mix(instructions: &[&[u8]]) -> (u8, u16, u8) {
+        let mut mix = InstructionMix::default();
         let code = instructions.concat();
-        Decoder::new(64, &code, DecoderOptions::NONE).iter().for_each(|at| census.add(&at));
-        let Vectors { percent, bits, lanes } = census.vectors();
+        Decoder::new(64, &code, DecoderOptions::NONE).iter().for_each(|at| mix.add(&at));
+        let Vectors { percent, bits, lanes } = mix.vectors();
         (percent, bits, lanes)
     }
 
     #[test]
     fn only_packed_work_counts() {
-        assert_eq!(census(&[VFMADD231PS_YMM]), (100, 256, 8));
-        assert_eq!(census(&[PADDD, MOV_LOAD]), (100, 128, 4));
-        assert_eq!(census(&[MULPD, ADDSD, ADDSD]), (50, 128, 2), "a sum kept in order");
-        assert_eq!(census(&[PXOR, ADDSD, MOVUPS_STORE]), (0, 0, 0));
-        assert_eq!(census(&[MOVUPS_STORE]), (100, 128, 0));
-        assert_eq!(
-            census(&[MOV_LOAD, MOVUPS_STORE]),
-            (0, 0, 0),
-            "a struct copied in a scalar loop"
-        );
+        assert_eq!(mix(&[VFMADD231PS_YMM]), (100, 256, 8));
+        assert_eq!(mix(&[PADDD, MOV_LOAD]), (100, 128, 4));
+        assert_eq!(mix(&[MULPD, ADDSD, ADDSD]), (50, 128, 2), "a sum kept in order");
+        assert_eq!(mix(&[PXOR, ADDSD, MOVUPS_STORE]), (0, 0, 0));
+        assert_eq!(mix(&[MOVUPS_STORE]), (100, 128, 0));
+        assert_eq!(mix(&[MOV_LOAD, MOVUPS_STORE]), (0, 0, 0), "a struct copied in a scalar loop");
     }
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 use looplens_host::{Cancel, ForcedRebuild, Input, Stream, Temporary, View, ViewSettings, run};
 use looplens_source::ContentHash;
 
-use super::error::{BuildError, files_error};
+use super::error::{BuildError, Result, files_error};
 use super::wrappers;
 
 /// A build in the tree may run CMake there. The user's cache names the compiler by its full path,
@@ -88,16 +88,16 @@ impl<'a> Builder<'a> {
     }
 
     /// The files as the last build left them, in which its program must run.
-    pub fn into_view(mut self) -> Result<View, BuildError> {
+    pub fn into_view(mut self) -> Result<View> {
         self.take_view()
     }
 
-    pub(crate) fn view(&mut self) -> Result<&mut View, BuildError> {
+    pub(crate) fn view(&mut self) -> Result<&mut View> {
         let view = self.take_view()?;
         Ok(self.view.insert(view))
     }
 
-    fn take_view(&mut self) -> Result<View, BuildError> {
+    fn take_view(&mut self) -> Result<View> {
         let empty = || View::for_build(&self.settings, &self.output.join("nothing"));
         Ok(self.view.take().map_or_else(empty, Ok)?)
     }
@@ -129,7 +129,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A folder under the output for one project, so that two never share a cache.
-    pub(crate) fn folder_for(&self, kind: &str, project: &Path) -> Result<PathBuf, BuildError> {
+    pub(crate) fn folder_for(&self, kind: &str, project: &Path) -> Result<PathBuf> {
         let is_own = self.is_for_change() || self.output.ancestors().nth(2) == Some(project);
         let hash = ContentHash::of(project.as_os_str().as_encoded_bytes());
         let folder =
@@ -138,7 +138,7 @@ impl<'a> Builder<'a> {
         Ok(folder)
     }
 
-    pub(crate) fn dependency_cache(&self, project: &Path) -> Result<PathBuf, BuildError> {
+    pub(crate) fn dependency_cache(&self, project: &Path) -> Result<PathBuf> {
         match &self.mode {
             Mode::Survey { .. } => self.folder_for("cargo", project),
             Mode::Changed { dependency_cache, .. } => Ok(dependency_cache.clone()),
@@ -151,8 +151,8 @@ impl<'a> Builder<'a> {
         &mut self,
         cache: BuildCache,
         project: &Path,
-        work: impl FnOnce(&mut Self) -> Result<T, BuildError>,
-    ) -> Result<T, BuildError> {
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         if self.is_for_change() {
             return work(self);
         }
@@ -187,7 +187,7 @@ impl<'a> Builder<'a> {
         command: &mut Command,
         parent: &Path,
         others: &[(String, &Path)],
-    ) -> Result<(), BuildError> {
+    ) -> Result<()> {
         let mut bin = parent.join("bin");
         // `PATH` cannot name a folder with a colon in its path.
         if std::env::join_paths([parent]).is_err() {
@@ -199,11 +199,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The same for rustc, with the script in `folder`. A survey needs none.
-    pub(crate) fn wrap_rustc(
-        &self,
-        command: &mut Command,
-        folder: &Path,
-    ) -> Result<(), BuildError> {
+    pub(crate) fn wrap_rustc(&self, command: &mut Command, folder: &Path) -> Result<()> {
         if let Some(flags) = self.rustflags() {
             command.env("RUSTC_WORKSPACE_WRAPPER", wrappers::for_rust(folder, flags)?);
         }
@@ -211,16 +207,12 @@ impl<'a> Builder<'a> {
     }
 
     /// Runs a tool whose output is for the user. `cure` is the advice if it fails.
-    pub(crate) fn step(&mut self, command: Command, cure: &'static str) -> Result<(), BuildError> {
+    pub(crate) fn step(&mut self, command: Command, cure: &'static str) -> Result<()> {
         self.run(command, cure, None)
     }
 
     /// Runs a tool whose standard output is for us.
-    pub(crate) fn ask(
-        &mut self,
-        command: Command,
-        cure: &'static str,
-    ) -> Result<Vec<u8>, BuildError> {
+    pub(crate) fn ask(&mut self, command: Command, cure: &'static str) -> Result<Vec<u8>> {
         let mut answer = Vec::new();
         self.run(command, cure, Some(&mut answer))?;
         Ok(answer)
@@ -231,7 +223,7 @@ impl<'a> Builder<'a> {
         command: Command,
         cure: &'static str,
         mut answer: Option<&mut Vec<u8>>,
-    ) -> Result<(), BuildError> {
+    ) -> Result<()> {
         let (mut log, tool) = (Vec::new(), command.get_program().to_string_lossy().into_owned());
         let view = self.take_view()?;
         let view = self.view.insert(view);

@@ -6,6 +6,8 @@ use std::process::ExitStatus;
 
 use looplens_host::{ConfineError, ProcessError};
 
+pub type Result<T, E = BuildError> = std::result::Result<T, E>;
+
 const ENOSPC: i32 = 28;
 /// As gcc, its linker, make and Cargo say it.
 const SIGNS_OF_A_KILL: [&str; 4] =

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use looplens_host::quote;
 
-use super::error::BuildError;
+use super::error::{BuildError, Result};
 
 /// One of the programs that a project can build.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, Default)]
 pub struct BuildTarget {
     /// Unique in its project.
     pub name: String,
@@ -18,6 +18,17 @@ pub struct BuildTarget {
     pub is_default: bool,
     /// Its first source file, where the build system tells.
     pub source: Option<PathBuf>,
+    /// The arguments that make the build tool build just this one.
+    pub(crate) selection: Vec<String>,
+    /// What it will be, as far as that is known before it is built.
+    pub(crate) program: BuiltProgram,
+}
+
+impl BuildTarget {
+    /// For a project that has no other.
+    pub(crate) fn only(program: BuiltProgram) -> Self {
+        Self { name: program.label.clone(), is_default: true, program, ..Self::default() }
+    }
 }
 
 /// A program, and what it needs to start.
@@ -56,20 +67,15 @@ pub fn is_named_like_a_test(name: &str) -> bool {
     name.starts_with("test") || name.ends_with("_test") || name.ends_with("tests")
 }
 
-/// Drops what a build system has noted for itself beside each target.
-pub fn only_targets<T>(found: Vec<(BuildTarget, T)>) -> Vec<BuildTarget> {
-    found.into_iter().map(|(target, _)| target).collect()
-}
-
 /// The one with this name. Without a name, the only one, or else the only default one.
-pub fn choose<T>(
-    mut found: Vec<(BuildTarget, T)>,
+pub fn choose(
+    mut found: Vec<BuildTarget>,
     name: Option<&str>,
     folder: &Path,
-) -> Result<(BuildTarget, T), BuildError> {
-    let known: Vec<_> = found.iter().map(|(program, _)| program.name.clone()).collect();
+) -> Result<BuildTarget> {
+    let known: Vec<_> = found.iter().map(|target| target.name.clone()).collect();
     if found.len() > 1 || name.is_some() {
-        found.retain(|(program, _)| name.map_or(program.is_default, |name| program.name == name));
+        found.retain(|target| name.map_or(target.is_default, |name| target.name == name));
     }
     match (found.pop(), name) {
         (Some(only), _) if found.is_empty() => Ok(only),
@@ -86,10 +92,10 @@ mod tests {
     fn chosen(names: &[&str], wanted: Option<&str>) -> String {
         let target = |name: &&str| {
             let is_default = !is_named_like_a_test(name);
-            (BuildTarget { name: name.to_string(), kind: "", is_default, source: None }, ())
+            BuildTarget { name: name.to_string(), is_default, ..BuildTarget::default() }
         };
         let choice = choose(names.iter().map(target).collect(), wanted, Path::new("/p"));
-        choice.map_or_else(|error| error.to_string(), |(target, ())| target.name)
+        choice.map_or_else(|error| error.to_string(), |target| target.name)
     }
 
     #[test]

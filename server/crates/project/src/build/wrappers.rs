@@ -9,16 +9,12 @@ use std::path::{Path, PathBuf};
 use looplens_host::quote;
 
 use super::DEBUG_FLAGS;
-use super::error::{BuildError, files_error};
+use super::error::{Result, files_error};
 
 const COMPILERS: [&str; 6] = ["cc", "c++", "gcc", "g++", "clang", "clang++"];
 
 /// Returns the `PATH` that finds the scripts first.
-pub(super) fn for_c(
-    bin: &Path,
-    flags: &[String],
-    others: &[(String, &Path)],
-) -> Result<OsString, BuildError> {
+pub(super) fn for_c(bin: &Path, flags: &[String], others: &[(String, &Path)]) -> Result<OsString> {
     fs::create_dir_all(bin).map_err(files_error(bin))?;
     let path = env::var_os("PATH").unwrap_or_default();
     let added = format!("{} {}", quote(&DEBUG_FLAGS), quote(flags));
@@ -59,7 +55,7 @@ pub fn is_compiler(tool: &str) -> bool {
 }
 
 /// A `RUSTC_WORKSPACE_WRAPPER`. Unlike `RUSTFLAGS`, it leaves the built dependencies good.
-pub(super) fn for_rust(folder: &Path, flags: &[String]) -> Result<PathBuf, BuildError> {
+pub(super) fn for_rust(folder: &Path, flags: &[String]) -> Result<PathBuf> {
     let script = format!(
         "case \"$*\" in *'--crate-name build_script_'*|*'--crate-type proc-macro'*) exec \"$@\";; esac\n\
          exec \"$@\" {}\n",
@@ -69,7 +65,7 @@ pub(super) fn for_rust(folder: &Path, flags: &[String]) -> Result<PathBuf, Build
     write_script(&path, &script).map(|()| path)
 }
 
-fn write_script(path: &Path, script: &str) -> Result<(), BuildError> {
+fn write_script(path: &Path, script: &str) -> Result<()> {
     fs::write(path, format!("#!/bin/sh\n{script}"))
         .and_then(|()| fs::set_permissions(path, Permissions::from_mode(0o755)))
         .map_err(files_error(path))

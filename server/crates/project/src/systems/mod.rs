@@ -12,7 +12,7 @@ use looplens_source::Language;
 
 pub use self::commands::Commands;
 pub use self::sources::{Sources, has_main};
-use crate::change::{BuildChange, RayonIsOptional};
+use crate::change::{BuildChange, RayonChange};
 use crate::database::CompileDatabase;
 use crate::files::{CFile, FileReader};
 use crate::package::RustPackage;
@@ -66,11 +66,7 @@ pub fn add_openmp(file: &CFile) -> BuildChange {
 }
 
 /// `root` is the first file of the crate that `file` is part of.
-pub fn add_rayon(
-    files: &dyn FileReader,
-    file: &Path,
-    root: &Path,
-) -> Result<BuildChange, RayonIsOptional> {
+pub fn add_rayon(files: &dyn FileReader, file: &Path, root: &Path) -> RayonChange {
     let change = all().find_map(|system| system.add_rayon(files, file, root));
     change.unwrap_or_else(|| Ok(cargo::add_rayon_by_hand("dependencies")))
 }

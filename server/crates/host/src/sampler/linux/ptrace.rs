@@ -15,7 +15,7 @@ use crate::stacks::{Mapping, Processes, RawSample};
 
 const INTERVAL: Duration = Duration::from_micros(1900);
 /// Threads are listed, and waiting ones looked at, on every so many rounds.
-const ROUNDS_PER_CENSUS: u32 = 5;
+const ROUNDS_PER_LISTING: u32 = 5;
 
 pub struct Tracer {
     started: Instant,
@@ -44,7 +44,7 @@ impl Tracer {
         })
     }
 
-    fn take_census(&mut self, root: i32) {
+    fn list_threads(&mut self, root: i32) {
         self.threads = procfs::threads(root);
         let alive: FxHashSet<i32> = self.threads.iter().map(|(_, thread)| *thread).collect();
         self.cpu_times.retain(|thread, _| alive.contains(thread));
@@ -69,7 +69,7 @@ impl Tracer {
         let mut sample = self.inspector.sample(process, thread, &mut self.processes)?;
         // A walk that fails may have met a new library or program. One that took the place of
         // another is only found by looking now and then.
-        let is_due = self.round.is_multiple_of(ROUNDS_PER_CENSUS * 10);
+        let is_due = self.round.is_multiple_of(ROUNDS_PER_LISTING * 10);
         if (sample.is_cut || is_due) && self.refresh_mappings(process, thread) {
             sample = self.inspector.sample(process, thread, &mut self.processes)?;
         }
@@ -95,14 +95,14 @@ impl SampleSource for Tracer {
     }
 
     fn collect(&mut self, root: i32) -> Vec<RawSample> {
-        let is_census = self.round.is_multiple_of(ROUNDS_PER_CENSUS);
-        if is_census {
-            self.take_census(root);
+        let is_listing = self.round.is_multiple_of(ROUNDS_PER_LISTING);
+        if is_listing {
+            self.list_threads(root);
         }
         self.round += 1;
         let mut samples = Vec::new();
         for threads in self.threads.clone().chunk_by(|a, b| a.0 == b.0) {
-            let may_wait = if is_census && threads.len() > 1 { procfs::FIRST_THREADS } else { 0 };
+            let may_wait = if is_listing && threads.len() > 1 { procfs::FIRST_THREADS } else { 0 };
             for (age, &(process, thread)) in threads.iter().enumerate() {
                 if procfs::is_runnable(process, thread) {
                     samples.extend(self.look(process, thread).map(|sample| self.weigh(sample)));

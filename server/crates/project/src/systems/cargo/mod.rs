@@ -11,10 +11,8 @@ use looplens_source::Language;
 
 use self::package::Package;
 pub use self::rayon::by_hand as add_rayon_by_hand;
-use crate::build::{
-    BuildCache, BuildError, BuildTarget, Builder, BuiltProgram, choose, only_targets,
-};
-use crate::change::{BuildChange, RayonIsOptional};
+use crate::build::{BuildCache, BuildTarget, Builder, BuiltProgram, Result};
+use crate::change::RayonChange;
 use crate::files::FileReader;
 use crate::package::RustPackage;
 use crate::system::{About, BuildSystem};
@@ -34,20 +32,12 @@ impl BuildSystem for Cargo {
         }
     }
 
-    fn source_trees(
-        &self,
-        folder: &Path,
-        builder: &mut Builder,
-    ) -> Result<Vec<PathBuf>, BuildError> {
+    fn source_trees(&self, folder: &Path, builder: &mut Builder) -> Result<Vec<PathBuf>> {
         Ok(vec![targets::metadata(folder, builder)?.workspace_root.into()])
     }
 
-    fn programs(
-        &self,
-        folder: &Path,
-        builder: &mut Builder,
-    ) -> Result<Vec<BuildTarget>, BuildError> {
-        targets::programs(folder, builder).map(only_targets)
+    fn programs(&self, folder: &Path, builder: &mut Builder) -> Result<Vec<BuildTarget>> {
+        targets::programs(folder, builder)
     }
 
     fn rust_package(
@@ -66,19 +56,13 @@ impl BuildSystem for Cargo {
     fn build(
         &self,
         folder: &Path,
-        name: Option<&str>,
+        target: BuildTarget,
         builder: &mut Builder,
-    ) -> Result<BuiltProgram, BuildError> {
-        let chosen = choose(targets::programs(folder, builder)?, name, folder)?;
-        targets::build(folder, chosen, builder)
+    ) -> Result<BuiltProgram> {
+        targets::build(folder, target, builder)
     }
 
-    fn add_rayon(
-        &self,
-        files: &dyn FileReader,
-        file: &Path,
-        root: &Path,
-    ) -> Option<Result<BuildChange, RayonIsOptional>> {
+    fn add_rayon(&self, files: &dyn FileReader, file: &Path, root: &Path) -> Option<RayonChange> {
         Some(rayon::add(&Package::around(files, file, &mut Vec::new())?, root))
     }
 }

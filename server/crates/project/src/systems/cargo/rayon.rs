@@ -8,14 +8,14 @@ use toml_edit::Item;
 
 use super::manifest::{Manifest, is_inherited};
 use super::package::Package;
-use crate::change::{BuildChange, RayonIsOptional};
+use crate::change::{BuildChange, RayonChange, RayonIsOptional};
 
 const NAME: &str = "rayon";
 const ENTRY: &str = "rayon = \"1\"";
 const INHERITED_ENTRY: &str = "rayon.workspace = true";
 
 /// `root` is the first file of the crate that needs it.
-pub fn add(package: &Package, root: &Path) -> Result<BuildChange, RayonIsOptional> {
+pub fn add(package: &Package, root: &Path) -> RayonChange {
     let (manifest, table) = (&package.manifest, dependency_table(&package.manifest, root));
     let general = manifest.get(&["dependencies", NAME]).filter(|_| table != "build-dependencies");
     match manifest.get(&[table, NAME]).or(general) {
@@ -99,7 +99,7 @@ mod tests {
 
     const MANIFEST: &str = "/p/a/Cargo.toml";
 
-    fn change(texts: &Texts, root: &str) -> Result<BuildChange, RayonIsOptional> {
+    fn change(texts: &Texts, root: &str) -> RayonChange {
         let root = Path::new("/p/a").join(root);
         add_rayon(texts, &root, &root)
     }

@@ -4,24 +4,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use cargo_metadata::{Message, Metadata, Package, Target};
-use looplens_host::outside_copy;
+use looplens_host::{outside_copy, quote};
 
-use crate::build::{BuildError, BuildTarget, Builder, BuiltProgram, files_error};
+use crate::build::{BuildError, BuildTarget, Builder, BuiltProgram, Result, files_error};
 
 const CURE: &str = "Mend the error, so that `cargo build --release` works, and survey again";
 const FRAME_POINTERS: &str = "-Cforce-frame-pointers=yes";
 
-/// What it takes to build one target and to start it.
-pub struct Selection {
-    /// Cargo's subcommand and the options that pick the target.
-    arguments: Vec<String>,
-    source: PathBuf,
-    /// Set for benches and tests, which Cargo runs there.
-    package_folder: Option<PathBuf>,
-    is_bench: bool,
-}
-
-pub fn metadata(folder: &Path, builder: &mut Builder) -> Result<Metadata, BuildError> {
+pub fn metadata(folder: &Path, builder: &mut Builder) -> Result<Metadata> {
     let mut command = Command::new("cargo");
     command.args(["metadata", "--no-deps", "--format-version=1"]).current_dir(folder);
     let mut metadata: Metadata = serde_json::from_slice(&builder.ask(command, CURE)?)
@@ -33,27 +23,25 @@ pub fn metadata(folder: &Path, builder: &mut Builder) -> Result<Metadata, BuildE
     Ok(metadata)
 }
 
-pub fn programs(
-    folder: &Path,
-    builder: &mut Builder,
-) -> Result<Vec<(BuildTarget, Selection)>, BuildError> {
+pub fn programs(folder: &Path, builder: &mut Builder) -> Result<Vec<BuildTarget>> {
     let metadata = metadata(folder, builder)?;
     let is_root = metadata.workspace_root == *folder;
     let packages =
         metadata.packages.iter().filter(|p| is_root || p.manifest_path.starts_with(folder));
     let targets = packages.flat_map(|package| package.targets.iter().map(move |t| (package, t)));
-    let found: Vec<_> = targets.filter_map(|(p, target)| Some((p, describe(p, target)?))).collect();
-    let names: Vec<_> = found.iter().map(|(_, (program, _))| program.name.clone()).collect();
-    let qualified = found.into_iter().map(|(package, (mut program, selection))| {
+    let found: Vec<_> =
+        targets.filter_map(|(p, target)| Some((p, describe(p, target, folder)?))).collect();
+    let names: Vec<_> = found.iter().map(|(_, program)| program.name.clone()).collect();
+    let qualified = found.into_iter().map(|(package, mut program)| {
         if names.iter().filter(|name| **name == program.name).count() > 1 {
             program.name = format!("{}/{}", package.name, program.name);
         }
-        (program, selection)
+        program
     });
     Ok(qualified.collect())
 }
 
-fn describe(package: &Package, target: &Target) -> Option<(BuildTarget, Selection)> {
+fn describe(package: &Package, target: &Target, folder: &Path) -> Option<BuildTarget> {
     let (subcommand, option, kind) = if target.is_bin() {
         ("build", "bin", "Cargo binary")
     } else if target.is_example() {
@@ -67,39 +55,33 @@ fn describe(package: &Package, target: &Target) -> Option<(BuildTarget, Selectio
     } else {
         return None;
     };
-    let mut arguments = vec![subcommand.into(), format!("--package={}", package.id)];
+    let mut selection = vec![subcommand.into(), format!("--package={}", package.id)];
     match option {
-        "lib" => arguments.extend(["--lib".into(), "--no-run".into()]),
-        _ => arguments.push(format!("--{option}={}", target.name)),
+        "lib" => selection.extend(["--lib".into(), "--no-run".into()]),
+        _ => selection.push(format!("--{option}={}", target.name)),
     }
-    arguments.extend(target.required_features.iter().map(|name| format!("--features={name}")));
-    let program = BuildTarget {
-        name: if target.is_bin() {
-            target.name.clone()
-        } else {
-            format!("{option}:{}", target.name)
-        },
-        kind,
-        is_default: target.is_bin() && package.default_run.iter().all(|name| *name == target.name),
-        source: Some(target.src_path.clone().into()),
-    };
+    selection.extend(target.required_features.iter().map(|name| format!("--features={name}")));
+    let name =
+        if target.is_bin() { target.name.clone() } else { format!("{option}:{}", target.name) };
+    // Cargo runs benches and tests in their package's folder.
     let is_harness = !target.is_bin() && !target.is_example();
-    let selection = Selection {
-        arguments,
-        source: target.src_path.clone().into(),
-        package_folder: package.manifest_path.parent().filter(|_| is_harness).map(PathBuf::from),
-        is_bench: target.is_bench(),
+    let package_folder = package.manifest_path.parent().filter(|_| is_harness).map(PathBuf::from);
+    let program = BuiltProgram {
+        arguments: Vec::from_iter(target.is_bench().then(|| "--bench".into())),
+        environment: Vec::from_iter(
+            package_folder.clone().map(|f| ("CARGO_MANIFEST_DIR", f.into())),
+        ),
+        directory: package_folder.or(Some(folder.to_owned())),
+        ..BuiltProgram::default()
     };
-    Some((program, selection))
+    let is_default = target.is_bin() && package.default_run.iter().all(|name| *name == target.name);
+    let source = Some(target.src_path.clone().into());
+    Some(BuildTarget { name, kind, is_default, source, selection, program })
 }
 
-pub fn build(
-    folder: &Path,
-    (program, target): (BuildTarget, Selection),
-    builder: &mut Builder,
-) -> Result<BuiltProgram, BuildError> {
+pub fn build(folder: &Path, target: BuildTarget, builder: &mut Builder) -> Result<BuiltProgram> {
     let mut command = Command::new("cargo");
-    command.args(&target.arguments).args(&builder.options().arguments).current_dir(folder);
+    command.args(&target.selection).args(&builder.options().arguments).current_dir(folder);
     command.args(["--release", "--message-format=json-render-diagnostics", "--target-dir"]);
     let target_folder = builder.dependency_cache(folder)?;
     command.arg(&target_folder);
@@ -112,10 +94,9 @@ pub fn build(
         Err(_) => command.arg(format!("--config=build.rustflags=['{FRAME_POINTERS}']")),
     };
     let messages = builder.ask(command, CURE)?;
+    let is_chosen = |it: &Target| target.source.as_deref() == Some(it.src_path.as_std_path());
     let executable = Message::parse_stream(&messages[..]).find_map(|message| match message {
-        Ok(Message::CompilerArtifact(built)) if built.target.src_path == target.source => {
-            built.executable
-        }
+        Ok(Message::CompilerArtifact(built)) if is_chosen(&built.target) => built.executable,
         _ => None,
     });
     let mut executable: PathBuf =
@@ -126,13 +107,5 @@ pub fn build(
         std::fs::copy(&executable, &own).map_err(files_error(&own))?;
         executable = own;
     }
-    let package_folder = target.package_folder;
-    Ok(BuiltProgram {
-        arguments: Vec::from_iter(target.is_bench.then(|| "--bench".into())),
-        environment: Vec::from_iter(
-            package_folder.clone().map(|f| ("CARGO_MANIFEST_DIR", f.into())),
-        ),
-        directory: package_folder.or(Some(folder.to_owned())),
-        ..BuiltProgram::named(&program.name, executable)
-    })
+    Ok(BuiltProgram { label: quote(&[target.name]), executable, ..target.program })
 }

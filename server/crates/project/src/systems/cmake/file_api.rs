@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::build::{BuildError, files_error};
+use crate::build::{BuildError, Result, files_error};
 
 const API: &str = ".cmake/api/v1";
 
@@ -42,13 +42,13 @@ pub struct File {
 }
 
 /// Makes CMake describe the targets when it next configures into `output`.
-pub fn request_targets(output: &Path) -> Result<(), BuildError> {
+pub fn request_targets(output: &Path) -> Result<()> {
     let query = output.join(API).join("query");
     fs::create_dir_all(&query).map_err(files_error(&query))?;
     fs::write(query.join("codemodel-v2"), "").map_err(files_error(&query))
 }
 
-pub fn targets(output: &Path) -> Result<Vec<CMakeTarget>, BuildError> {
+pub fn targets(output: &Path) -> Result<Vec<CMakeTarget>> {
     let reply = output.join(API).join("reply");
     let mut names =
         fs::read_dir(&reply).map_err(files_error(&reply))?.flatten().map(|e| e.file_name());
@@ -58,7 +58,7 @@ pub fn targets(output: &Path) -> Result<Vec<CMakeTarget>, BuildError> {
     references.map(|target| read(&reply.join(&target.json_file))).collect()
 }
 
-fn read<T: DeserializeOwned>(path: &Path) -> Result<T, BuildError> {
+fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
     serde_json::from_slice(&fs::read(path).map_err(files_error(path))?)
         .map_err(|cause| BuildError::Description { tool: "cmake", cause })
 }

@@ -12,8 +12,8 @@ use looplens_host::{outside_copy, quote};
 use looplens_source::Language;
 
 use crate::build::{
-    BuildCache, BuildError, BuildTarget, Builder, BuiltProgram, DEBUG_FLAGS, choose, files_error,
-    is_named_like_a_test, mpi, only_targets,
+    BuildCache, BuildTarget, Builder, BuiltProgram, DEBUG_FLAGS, Result, files_error,
+    is_named_like_a_test, mpi,
 };
 use crate::change::BuildChange;
 use crate::database::CompileDatabase;
@@ -48,12 +48,23 @@ impl BuildSystem for CMake {
             || folder.join(CACHE).exists() && !folder.join(LISTS).exists()
     }
 
-    fn programs(
-        &self,
-        folder: &Path,
-        builder: &mut Builder,
-    ) -> Result<Vec<BuildTarget>, BuildError> {
-        executables(folder, &configure(folder, builder)?).map(only_targets)
+    fn programs(&self, folder: &Path, builder: &mut Builder) -> Result<Vec<BuildTarget>> {
+        let output = configure(folder, builder)?;
+        let targets = file_api::targets(&output)?.into_iter();
+        let programs =
+            targets.filter(|target| target.r#type == "EXECUTABLE").filter_map(|target| {
+                let executable = outside_copy(&output.join(&target.artifacts.first()?.path));
+                let program = BuiltProgram::named(&target.name, executable);
+                Some(BuildTarget {
+                    kind: "CMake target",
+                    is_default: !is_named_like_a_test(&target.name),
+                    source: target.sources.first().map(|source| folder.join(&source.path)),
+                    selection: vec!["--target".into(), target.name.clone()],
+                    program: BuiltProgram { directory: Some(folder.to_owned()), ..program },
+                    name: target.name,
+                })
+            });
+        Ok(programs.collect())
     }
 
     fn recorded_commands(&self, folder: &Path) -> Option<PathBuf> {
@@ -68,11 +79,10 @@ impl BuildSystem for CMake {
     fn build(
         &self,
         folder: &Path,
-        name: Option<&str>,
+        target: BuildTarget,
         builder: &mut Builder,
-    ) -> Result<BuiltProgram, BuildError> {
-        let output = configure(folder, builder)?;
-        let (program, executable) = choose(executables(folder, &output)?, name, folder)?;
+    ) -> Result<BuiltProgram> {
+        let output = builder.folder_for("cmake", folder)?;
         let targets = file_api::targets(&output)?;
         // A project may put them among its sources, where the user's own would pass for up to date.
         for artifact in targets.iter().flat_map(|target| &target.artifacts) {
@@ -82,11 +92,11 @@ impl BuildSystem for CMake {
         let jobs = std::thread::available_parallelism().map_or(1, usize::from);
         let mut command = Command::new("cmake");
         command.arg("--build").arg(output).args(["--parallel", &jobs.to_string()]);
-        command.args(["--target", &program.name]).args(modules.map(|module| module.name));
+        command.args(&target.selection).args(modules.map(|module| module.name));
         builder.step(command, CURE)?;
-        let executable = builder.view()?.locate(&executable).unwrap_or(executable);
-        let directory = Some(folder.to_owned());
-        Ok(BuiltProgram { directory, ..BuiltProgram::named(&program.name, executable) })
+        let program = target.program;
+        let executable = builder.view()?.locate(&program.executable).unwrap_or(program.executable);
+        Ok(BuiltProgram { executable, ..program })
     }
 
     fn add_openmp(&self, file: &CFile) -> Option<BuildChange> {
@@ -94,24 +104,8 @@ impl BuildSystem for CMake {
     }
 }
 
-/// The programs of a project that has been configured, each with the file that it will be.
-fn executables(folder: &Path, output: &Path) -> Result<Vec<(BuildTarget, PathBuf)>, BuildError> {
-    let targets = file_api::targets(output)?.into_iter();
-    let programs = targets.filter(|target| target.r#type == "EXECUTABLE").filter_map(|target| {
-        let executable = outside_copy(&output.join(&target.artifacts.first()?.path));
-        let program = BuildTarget {
-            kind: "CMake target",
-            is_default: !is_named_like_a_test(&target.name),
-            source: target.sources.first().map(|source| folder.join(&source.path)),
-            name: target.name,
-        };
-        Some((program, executable))
-    });
-    Ok(programs.collect())
-}
-
 /// Returns the build folder.
-fn configure(folder: &Path, builder: &mut Builder) -> Result<PathBuf, BuildError> {
+fn configure(folder: &Path, builder: &mut Builder) -> Result<PathBuf> {
     let output = builder.folder_for("cmake", folder)?;
     // A cache that was made before the tree moved is of no use to CMake.
     let home = format!("CMAKE_HOME_DIRECTORY:INTERNAL={}\n", folder.display());

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::build::{BuildCache, BuildError, Builder, BuiltProgram};
+use crate::build::{BuildCache, BuildTarget, Builder, BuiltProgram, Result};
 use crate::system::{About, BuildSystem};
 
 const CURE: &str = "Mend the error, or the `build` command in looplens.toml";
@@ -18,6 +18,11 @@ impl BuildSystem for Commands {
         About { name: "looplens.toml", ..About::default() }
     }
 
+    fn programs(&self, folder: &Path, _: &mut Builder) -> Result<Vec<BuildTarget>> {
+        let program = BuiltProgram::script(&self.run, folder);
+        Ok(vec![BuildTarget::only(program)])
+    }
+
     fn cache(&self) -> BuildCache<'_> {
         BuildCache::InTree { command: &self.build }
     }
@@ -26,9 +31,9 @@ impl BuildSystem for Commands {
     fn build(
         &self,
         folder: &Path,
-        _: Option<&str>,
+        target: BuildTarget,
         builder: &mut Builder,
-    ) -> Result<BuiltProgram, BuildError> {
+    ) -> Result<BuiltProgram> {
         let mut command = Command::new("sh");
         command.args(["-c", &self.build]).current_dir(folder);
         if builder.is_for_change() {
@@ -37,6 +42,6 @@ impl BuildSystem for Commands {
             builder.wrap_rustc(&mut command, &output)?;
         }
         builder.step(command, CURE)?;
-        Ok(BuiltProgram::script(&self.run, folder))
+        Ok(target.program)
     }
 }

@@ -16,8 +16,8 @@ use looplens_source::{Language, is_translation_unit};
 use self::pinned::PinnedCompiler;
 use crate::build::wrappers::prepend;
 use crate::build::{
-    BuildCache, BuildError, BuildTarget, Builder, BuiltProgram, IN_TREE_REBUILD, choose,
-    files_error, is_named_like_a_test, only_targets,
+    BuildCache, BuildTarget, Builder, BuiltProgram, IN_TREE_REBUILD, Result, files_error,
+    is_named_like_a_test,
 };
 use crate::change::BuildChange;
 use crate::files::CFile;
@@ -41,25 +41,32 @@ impl BuildSystem for Make {
         }
     }
 
-    fn programs(
-        &self,
-        folder: &Path,
-        builder: &mut Builder,
-    ) -> Result<Vec<BuildTarget>, BuildError> {
-        build_all(folder, builder).map(only_targets)
+    fn programs(&self, folder: &Path, builder: &mut Builder) -> Result<Vec<BuildTarget>> {
+        if builder.is_up_to_date() {
+            return written_programs(folder, builder);
+        }
+        if !builder.is_for_change() {
+            builder.view()?.force_rebuild(IN_TREE_REBUILD);
+            builder.view()?.copy_if_unconfined(&[folder.to_owned()]);
+        }
+        make(folder, None, builder)?;
+        // A rule that names no source finds the user's own program good enough.
+        if written_programs(folder, builder)?.is_empty() {
+            make(folder, Some("--always-make"), builder)?;
+        }
+        if !builder.is_for_change() {
+            remove_generated_sources(builder)?;
+        }
+        written_programs(folder, builder)
     }
 
     fn cache(&self) -> BuildCache<'_> {
         BuildCache::InTree { command: "make" }
     }
 
-    fn build(
-        &self,
-        folder: &Path,
-        name: Option<&str>,
-        builder: &mut Builder,
-    ) -> Result<BuiltProgram, BuildError> {
-        Ok(choose(build_all(folder, builder)?, name, folder)?.1)
+    /// All were built in order to list them.
+    fn build(&self, _: &Path, target: BuildTarget, _: &mut Builder) -> Result<BuiltProgram> {
+        Ok(target.program)
     }
 
     fn add_openmp(&self, file: &CFile) -> Option<BuildChange> {
@@ -67,28 +74,7 @@ impl BuildSystem for Make {
     }
 }
 
-type Programs = Vec<(BuildTarget, BuiltProgram)>;
-
-fn build_all(folder: &Path, builder: &mut Builder) -> Result<Programs, BuildError> {
-    if builder.is_up_to_date() {
-        return written_programs(folder, builder);
-    }
-    if !builder.is_for_change() {
-        builder.view()?.force_rebuild(IN_TREE_REBUILD);
-        builder.view()?.copy_if_unconfined(&[folder.to_owned()]);
-    }
-    make(folder, None, builder)?;
-    // A rule that names no source finds the user's own program good enough.
-    if written_programs(folder, builder)?.is_empty() {
-        make(folder, Some("--always-make"), builder)?;
-    }
-    if !builder.is_for_change() {
-        remove_generated_sources(builder)?;
-    }
-    written_programs(folder, builder)
-}
-
-fn make(folder: &Path, option: Option<&str>, builder: &mut Builder) -> Result<(), BuildError> {
+fn make(folder: &Path, option: Option<&str>, builder: &mut Builder) -> Result<()> {
     let view = builder.view()?;
     let makefile =
         MAKEFILES.iter().find_map(|name| fs::read(view.locate(&folder.join(name))?).ok());
@@ -103,13 +89,13 @@ fn make(folder: &Path, option: Option<&str>, builder: &mut Builder) -> Result<()
 }
 
 /// They would stay inside the project, where a makefile that uses `find` would compile them twice.
-fn remove_generated_sources(builder: &mut Builder) -> Result<(), BuildError> {
+fn remove_generated_sources(builder: &mut Builder) -> Result<()> {
     let written = builder.view()?.changes().written;
     let mut sources = written.iter().map(|(_, real)| real).filter(|it| is_translation_unit(it));
     sources.try_for_each(|file| fs::remove_file(file).map_err(files_error(file)))
 }
 
-fn written_programs(folder: &Path, builder: &mut Builder) -> Result<Programs, BuildError> {
+fn written_programs(folder: &Path, builder: &mut Builder) -> Result<Vec<BuildTarget>> {
     let file_name = |file: &Path| file.file_name().unwrap_or_default().display().to_string();
     let files =
         builder.view()?.changes().written.into_iter().filter(|(_, real)| !real.is_symlink());
@@ -122,18 +108,18 @@ fn written_programs(folder: &Path, builder: &mut Builder) -> Result<Programs, Bu
     let described = programs.into_iter().map(|(path, real)| {
         let inside = path.strip_prefix(folder).ok();
         let name = inside.map_or(file_name(&real), |it| it.display().to_string());
-        let built = BuiltProgram {
+        let program = BuiltProgram {
             environment: environment.clone(),
             directory: Some(folder.to_owned()),
             spares_directory: true,
             ..BuiltProgram::named(&name, real)
         };
         let is_default = !is_named_like_a_test(&name) && (inside.is_some() || !has_own);
-        (BuildTarget { name, kind: "Make program", is_default, source: None }, built)
+        BuildTarget { name, kind: "Make program", is_default, program, ..BuildTarget::default() }
     });
     let mut described: Vec<_> = described.collect();
-    described.sort_by_key(|(program, _)| !program.is_default);
+    described.sort_by_key(|target| !target.is_default);
     let mut names = BTreeSet::new();
-    described.retain(|(program, _)| names.insert(program.name.clone()));
+    described.retain(|target| names.insert(target.name.clone()));
     Ok(described)
 }

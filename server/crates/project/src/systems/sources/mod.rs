@@ -9,7 +9,8 @@ use looplens_source::Language;
 
 use super::cargo::Cargo;
 use crate::build::{
-    BuildCache, BuildError, BuildOptions, Builder, BuiltProgram, DEBUG_FLAGS, files_error, mpi,
+    BuildCache, BuildOptions, BuildTarget, Builder, BuiltProgram, DEBUG_FLAGS, Result, choose,
+    files_error, mpi,
 };
 use crate::system::{About, BuildSystem};
 
@@ -27,8 +28,14 @@ impl BuildSystem for Sources {
         About { name: "source files", ..About::default() }
     }
 
-    fn source_trees(&self, _: &Path, _: &mut Builder) -> Result<Vec<PathBuf>, BuildError> {
+    fn source_trees(&self, _: &Path, _: &mut Builder) -> Result<Vec<PathBuf>> {
         Ok(self.0.iter().flat_map(|file| file.parent()).map(Into::into).collect())
+    }
+
+    fn programs(&self, first: &Path, builder: &mut Builder) -> Result<Vec<BuildTarget>> {
+        let name = first.file_stem().unwrap_or_default().to_string_lossy();
+        let program = BuiltProgram::named(&name, builder.folder_for("file", first)?.join(&*name));
+        Ok(vec![BuildTarget::only(program)])
     }
 
     fn cache(&self) -> BuildCache<'_> {
@@ -38,23 +45,22 @@ impl BuildSystem for Sources {
     fn build(
         &self,
         first: &Path,
-        _: Option<&str>,
+        target: BuildTarget,
         builder: &mut Builder,
-    ) -> Result<BuiltProgram, BuildError> {
-        let name = first.file_stem().unwrap_or_default().to_string_lossy();
-        let executable = builder.folder_for("file", first)?.join(&*name);
+    ) -> Result<BuiltProgram> {
+        let executable = &target.program.executable;
         let view = builder.view()?;
         let texts = Vec::from_iter(
             self.0.iter().flat_map(|file| view.locate(file)).map(|it| squeezed(&it)),
         );
         if Language::of(first) != Some(Language::Rust) {
-            builder.step(c_compiler(&self.0, &texts, &executable, builder.options()), C_CURE)?;
+            builder.step(c_compiler(&self.0, &texts, executable, builder.options()), C_CURE)?;
         } else if mentions(&texts, &["rayon::"]) {
-            build_with_rayon(first, &executable, builder)?;
+            build_with_rayon(first, executable, builder)?;
         } else {
-            builder.step(rustc(first, &executable, builder), RUST_CURE)?;
+            builder.step(rustc(first, executable, builder), RUST_CURE)?;
         }
-        Ok(BuiltProgram::named(&name, executable))
+        Ok(target.program)
     }
 }
 
@@ -71,11 +77,7 @@ pub fn has_main(file: &Path) -> bool {
 }
 
 /// A lone file takes a rayon fix too, so it gets a package of its own.
-fn build_with_rayon(
-    file: &Path,
-    executable: &Path,
-    builder: &mut Builder,
-) -> Result<(), BuildError> {
+fn build_with_rayon(file: &Path, executable: &Path, builder: &mut Builder) -> Result<()> {
     let folder = builder.folder_for("package", file)?;
     let path = serde_json::Value::from(file.to_string_lossy());
     let manifest = format!(
@@ -83,7 +85,8 @@ fn build_with_rayon(
          [[bin]]\nname = 'main'\npath = {path}\n[dependencies]\nrayon = '1'\n"
     );
     fs::write(folder.join("Cargo.toml"), manifest).map_err(files_error(&folder))?;
-    let built = Cargo.build(&folder, None, builder)?;
+    let target = choose(Cargo.programs(&folder, builder)?, None, &folder)?;
+    let built = Cargo.build(&folder, target, builder)?;
     fs::copy(built.executable, executable).map(drop).map_err(files_error(executable))
 }
 
