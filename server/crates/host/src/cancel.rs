@@ -2,12 +2,14 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 /// Clones share the flag.
 #[derive(Clone, Debug, Default)]
 pub struct Cancel {
     flag: Arc<AtomicBool>,
     parent: Option<Arc<Self>>,
+    deadline: Option<Instant>,
 }
 
 impl Cancel {
@@ -31,7 +33,12 @@ impl Cancel {
 
     /// A flag that is set with this one, and can also be set alone.
     pub fn child(&self) -> Self {
-        Self { flag: Arc::default(), parent: Some(Arc::new(self.clone())) }
+        Self { parent: Some(Arc::new(self.clone())), ..Self::default() }
+    }
+
+    /// The same, but it also sets itself when the time is up.
+    pub fn child_with_limit(&self, limit: Duration) -> Self {
+        Self { deadline: Instant::now().checked_add(limit), ..self.child() }
     }
 
     pub fn cancel(&self) {
@@ -39,6 +46,22 @@ impl Cancel {
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.flag.load(Ordering::Relaxed) || self.parent.as_deref().is_some_and(Self::is_cancelled)
+        self.flag.load(Ordering::Relaxed)
+            || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+            || self.parent.as_deref().is_some_and(Self::is_cancelled)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flag_reaches_its_children_and_not_its_parent() {
+        let parent = Cancel::default();
+        let [late, due] = [3600, 0].map(|it| parent.child_with_limit(Duration::from_secs(it)));
+        assert!(due.is_cancelled() && !late.is_cancelled() && !parent.is_cancelled());
+        parent.cancel();
+        assert!(late.is_cancelled());
     }
 }

@@ -9,13 +9,13 @@ use super::{ConfineError, View, ViewSettings};
 use crate::cancel::Cancel;
 use crate::process::{Captured, Input, ProcessError, capture};
 
-struct Ground {
+struct Sandbox {
     _folder: tempfile::TempDir,
     top: PathBuf,
     settings: ViewSettings,
 }
 
-impl Ground {
+impl Sandbox {
     fn new() -> Self {
         let folder = tempfile::Builder::new().prefix("loop léns ").tempdir().unwrap();
         let top = folder.path().canonicalize().unwrap();
@@ -72,81 +72,83 @@ fn stamps(folder: &Path) -> Vec<(PathBuf, i64, i64)> {
 
 #[test]
 fn random_changes_have_the_results_that_they_have_on_disk() {
-    let ground = Ground::new();
+    let sandbox = Sandbox::new();
     let main = "#include \"meddle.h\"\nint main(int n, char **w) { meddle(w[1], atoi(w[2]), 60); }";
-    fs::write(ground.top.join("main.c"), main).unwrap();
-    ground.plainly("cc -w -I\"$FIXTURES\" main.c -o meddle; sh \"$FIXTURES/lay.sh\" mine");
-    let before = stamps(&ground.top.join("mine"));
+    fs::write(sandbox.top.join("main.c"), main).unwrap();
+    sandbox.plainly("cc -w -I\"$FIXTURES\" main.c -o meddle; sh \"$FIXTURES/lay.sh\" mine");
+    let before = stamps(&sandbox.top.join("mine"));
     let seeds = std::env::var("LOOPLENS_SEEDS").map_or(40, |it| it.parse().unwrap());
     for seed in 0..seeds {
         let steps = |folder: &str, turn: u32| format!("./meddle {folder} {}", 2 * seed + turn);
-        ground.plainly("rm -rf twin; sh \"$FIXTURES/lay.sh\" twin");
-        let mut build = ground.build_view();
+        sandbox.plainly("rm -rf twin; sh \"$FIXTURES/lay.sh\" twin");
+        let mut build = sandbox.build_view();
         for turn in 0..2 {
-            let (wanted, mut run) = (ground.plainly(&steps("twin", turn)), ground.run_view(&build));
+            let (wanted, mut run) =
+                (sandbox.plainly(&steps("twin", turn)), sandbox.run_view(&build));
             let got =
-                ground.inside(if turn == 0 { &mut build } else { &mut run }, &steps("mine", turn));
+                sandbox.inside(if turn == 0 { &mut build } else { &mut run }, &steps("mine", turn));
             let difference = wanted.lines().zip(got.lines()).find(|(a, b)| a != b);
             assert!(wanted == got, "seed {seed}, turn {turn}: {difference:?}\n{got}");
         }
-        assert_eq!(stamps(&ground.top.join("mine")), before, "seed {seed}");
+        assert_eq!(stamps(&sandbox.top.join("mine")), before, "seed {seed}");
     }
 }
 
 #[test]
 fn the_changes_are_told_and_the_next_run_starts_afresh() {
-    let ground = Ground::new();
-    ground.plainly("echo 1 > log; echo 2 > old; ln -s . here");
-    let mut build = ground.build_view();
-    ground.inside(&mut build, "echo built > made");
+    let sandbox = Sandbox::new();
+    sandbox.plainly("echo 1 > log; echo 2 > old; ln -s . here");
+    let mut build = sandbox.build_view();
+    sandbox.inside(&mut build, "echo built > made");
     for _ in 0..2 {
-        let mut run = ground.run_view(&build);
+        let mut run = sandbox.run_view(&build);
         let script = "cat made >> here/log; mv old \"$PWD/new\"; : > gone; rm gone; ls -A";
-        assert_eq!(ground.inside(&mut run, script), "here\nlog\nmade\nnew\n");
+        assert_eq!(sandbox.inside(&mut run, script), "here\nlog\nmade\nnew\n");
         let changes = run.changes();
         let read =
             |(path, real): &(PathBuf, PathBuf)| (path.clone(), fs::read_to_string(real).unwrap());
         let wanted = [("log", "1\nbuilt\n"), ("new", "2\n")];
-        let wanted = wanted.map(|(name, text)| (ground.top.join(name), text.to_owned()));
+        let wanted = wanted.map(|(name, text)| (sandbox.top.join(name), text.to_owned()));
         assert_eq!(Vec::from_iter(changes.written.iter().map(read)), wanted);
-        assert_eq!(changes.removed, [ground.top.join("old")]);
+        assert_eq!(changes.removed, [sandbox.top.join("old")]);
     }
-    assert_eq!(ground.plainly("cat log old; ls"), "1\n2\nhere\nlog\nold\n");
+    assert_eq!(sandbox.plainly("cat log old; ls"), "1\n2\nhere\nlog\nold\n");
 }
 
 #[test]
 fn a_large_folder_can_be_changed_while_it_is_listed() {
-    let ground = Ground::new();
-    ground.plainly("mkdir -p data/1/2/3/4/5/6/7; cd data; seq -f 'input-%040g' 3000 | xargs touch");
-    let mut run = ground.run_view(&ground.build_view());
+    let sandbox = Sandbox::new();
+    sandbox
+        .plainly("mkdir -p data/1/2/3/4/5/6/7; cd data; seq -f 'input-%040g' 3000 | xargs touch");
+    let mut run = sandbox.run_view(&sandbox.build_view());
     let script = "find data -name 'input-*1' -delete; seq -f 'data/output-%040g' 1000 | xargs touch
         ls data | sort | uniq -u | wc -l; rm -r data; ls | wc -l";
-    assert_eq!(ground.inside(&mut run, script), "3701\n0\n");
-    assert_eq!(ground.plainly("ls data | wc -l"), "3001\n");
+    assert_eq!(sandbox.inside(&mut run, script), "3701\n0\n");
+    assert_eq!(sandbox.plainly("ls data | wc -l"), "3001\n");
 }
 
 #[test]
 fn pipes_and_devices_work_as_ever() {
-    let ground = Ground::new();
+    let sandbox = Sandbox::new();
     let script = "mkfifo pipe; echo named > pipe & cat pipe; wait
         echo lost > /dev/null; echo own > /dev/stdout; echo piped | cat /dev/stdin";
-    let mut run = ground.run_view(&ground.build_view());
-    assert_eq!(ground.inside(&mut run, script), "named\nown\npiped\n");
+    let mut run = sandbox.run_view(&sandbox.build_view());
+    assert_eq!(sandbox.inside(&mut run, script), "named\nown\npiped\n");
 }
 
 #[test]
 fn a_script_may_name_an_interpreter_that_was_just_made() {
-    let ground = Ground::new();
+    let sandbox = Sandbox::new();
     // A script's first line cannot hold the blank in this folder's name.
     let script =
         "ln -s /bin/sh shell; printf '#!/proc/self/cwd/shell -e\\necho \"$1\"; false; echo no' > s
         chmod +x s; ./s 'a b' || echo failed";
-    assert_eq!(ground.inside(&mut ground.build_view(), script), "a b\nfailed\n");
+    assert_eq!(sandbox.inside(&mut sandbox.build_view(), script), "a b\nfailed\n");
 }
 
 #[test]
 fn a_socket_is_named_in_the_view() {
-    let ground = Ground::new();
+    let sandbox = Sandbox::new();
     let main = r#"#include <sys/socket.h>
         #include <sys/un.h>
         int main(void) {
@@ -155,95 +157,98 @@ fn a_socket_is_named_in_the_view() {
             return bind(server, (void *)&at, sizeof at) || listen(server, 1)
                 || !bind(client, (void *)&at, sizeof at) || connect(client, (void *)&at, sizeof at);
         }"#;
-    fs::write(ground.top.join("main.c"), main).unwrap();
-    ground.inside(&mut ground.build_view(), "cc main.c; ./a.out; test -S control");
-    assert_eq!(ground.plainly("ls"), "main.c\n");
+    fs::write(sandbox.top.join("main.c"), main).unwrap();
+    sandbox.inside(&mut sandbox.build_view(), "cc main.c; ./a.out; test -S control");
+    assert_eq!(sandbox.plainly("ls"), "main.c\n");
 }
 
 #[test]
 fn shared_memory_is_private_and_stays_in_memory() {
-    let (ground, name) = (Ground::new(), format!("/dev/shm/looplens-test-{}", std::process::id()));
-    let mut run = ground.run_view(&ground.build_view());
+    let (sandbox, name) =
+        (Sandbox::new(), format!("/dev/shm/looplens-test-{}", std::process::id()));
+    let mut run = sandbox.run_view(&sandbox.build_view());
     let script = format!(
         "echo 1 > {name}; chmod 600 /dev/stdin < {name}; stat -c %a {name}; stat -fc %T {name}"
     );
-    assert_eq!(ground.inside(&mut run, &script), "600\ntmpfs\n");
+    assert_eq!(sandbox.inside(&mut run, &script), "600\ntmpfs\n");
     assert_eq!(run.changes().written[0].0, Path::new(&name));
     assert!(!Path::new(&name).exists());
 }
 
 #[test]
 fn a_plain_run_writes_real_files_except_where_it_is_told_not_to() {
-    let ground = Ground::new();
-    ground.plainly("mkdir spared; echo mine | tee app input spared/result > /dev/null");
-    let mut build = ground.build_view();
-    ground.inside(&mut build, "echo ours > app");
-    let spared = ground.top.join("spared");
-    let mut run = build.for_plain_run(&ground.settings.own.join("run"), Some(&spared)).unwrap();
-    ground
+    let sandbox = Sandbox::new();
+    sandbox.plainly("mkdir spared; echo mine | tee app input spared/result > /dev/null");
+    let mut build = sandbox.build_view();
+    sandbox.inside(&mut build, "echo ours > app");
+    let spared = sandbox.top.join("spared");
+    let mut run = build.for_plain_run(&sandbox.settings.own.join("run"), Some(&spared)).unwrap();
+    sandbox
         .inside(&mut run, "cp app output; echo more >> app; cp app spared/result; mv input spared");
-    assert_eq!(ground.plainly("cat output app input spared/*"), "ours\nours\nmore\nmine\nmine\n");
-    assert_eq!(ground.plainly("cat .looplens/output/result"), "ours\nmore\n");
+    assert_eq!(sandbox.plainly("cat output app input spared/*"), "ours\nours\nmore\nmine\nmine\n");
+    assert_eq!(sandbox.plainly("cat .looplens/output/result"), "ours\nmore\n");
 }
 
 #[test]
 fn a_plain_runs_files_reach_the_disk_from_the_builds_folders() {
-    let ground = Ground::new();
-    ground.plainly("mkdir old; echo mine | tee app old/result > /dev/null");
-    let mut build = ground.build_view();
-    ground.inside(&mut build, "mkdir new; echo ours | tee app old/log > /dev/null");
-    let mut run = build.for_plain_run(&ground.settings.own.join("run"), None).unwrap();
-    ground.inside(
+    let sandbox = Sandbox::new();
+    sandbox.plainly("mkdir old; echo mine | tee app old/result > /dev/null");
+    let mut build = sandbox.build_view();
+    sandbox.inside(&mut build, "mkdir new; echo ours | tee app old/log > /dev/null");
+    let mut run = build.for_plain_run(&sandbox.settings.own.join("run"), None).unwrap();
+    sandbox.inside(
         &mut run,
         "chmod +x app; echo 1 > new/result; rm -r old; mkdir old; echo 2 > old/result",
     );
-    assert_eq!(ground.plainly("cat app new/* old/*"), "mine\n1\n2\n");
+    assert_eq!(sandbox.plainly("cat app new/* old/*"), "mine\n1\n2\n");
 }
 
 #[test]
 fn a_folder_that_is_written_in_can_be_archived() {
-    let ground = Ground::new();
-    ground.plainly("mkdir data; touch data/a");
+    let sandbox = Sandbox::new();
+    sandbox.plainly("mkdir data; touch data/a");
     let script = "touch data/b; tar cf all.tar data; tar tf all.tar | sort";
-    assert_eq!(ground.inside(&mut ground.build_view(), script), "data/\ndata/a\ndata/b\n");
+    assert_eq!(sandbox.inside(&mut sandbox.build_view(), script), "data/\ndata/a\ndata/b\n");
 }
 
 #[test]
 fn a_link_that_takes_a_folders_place_in_an_unconfined_copy_is_not_followed() {
-    let mut ground = Ground::new();
-    ground.plainly("mkdir data shared; touch data/input shared/input");
-    ground.settings.is_unconfined = true;
-    let mut view = ground.build_view();
-    view.copy_if_unconfined(std::slice::from_ref(&ground.top));
-    let script = format!("rm -r data; ln -s '{}/shared' data; mkdir empty", ground.top.display());
-    ground.inside(&mut view, &script);
-    assert_eq!(ground.inside(&mut view, "ls . data"), ".:\ndata\nempty\nshared\n\ndata:\ninput\n");
-    assert_eq!(ground.plainly("ls */*"), "data/input\nshared/input\n");
+    let mut sandbox = Sandbox::new();
+    sandbox.plainly("mkdir data shared; touch data/input shared/input");
+    sandbox.settings.is_unconfined = true;
+    let mut view = sandbox.build_view();
+    view.copy_if_unconfined(std::slice::from_ref(&sandbox.top));
+    let script = format!("rm -r data; ln -s '{}/shared' data; mkdir empty", sandbox.top.display());
+    sandbox.inside(&mut view, &script);
+    assert_eq!(sandbox.inside(&mut view, "ls . data"), ".:\ndata\nempty\nshared\n\ndata:\ninput\n");
+    assert_eq!(sandbox.plainly("ls */*"), "data/input\nshared/input\n");
 }
 
 #[test]
 fn a_run_that_writes_without_end_is_stopped() {
-    let ground = Ground::new();
-    ground.plainly("head -c 3000000 /dev/zero > large");
-    let mut run = ground.run_view(&ground.build_view());
-    ground.try_in(&mut run, "echo more >> large").unwrap();
-    let error = ground.try_in(&mut ground.run_view(&ground.build_view()), "yes > endless");
+    let sandbox = Sandbox::new();
+    sandbox.plainly("head -c 3000000 /dev/zero > large");
+    let mut run = sandbox.run_view(&sandbox.build_view());
+    sandbox.try_in(&mut run, "echo more >> large").unwrap();
+    let error = sandbox.try_in(&mut sandbox.run_view(&sandbox.build_view()), "yes > endless");
     assert!(matches!(error, Err(ConfineError::TooMuchOutput(_))));
 }
 
 #[test]
 fn a_build_is_kept_until_something_that_it_read_changes() {
-    let ground = Ground::new();
-    ground.plainly("mkdir src; echo 1 | tee src/a.c unread > /dev/null");
+    let sandbox = Sandbox::new();
+    sandbox.plainly("mkdir src; echo 1 | tee src/a.c unread > /dev/null");
     let is_kept_after = |change: &str| {
         let open =
-            || View::for_build_again(&ground.settings, &ground.settings.own.join("kept"), "key");
+            || View::for_build_again(&sandbox.settings, &sandbox.settings.own.join("kept"), "key");
         let (mut view, _) = open().unwrap();
-        ground.inside(&mut view, "test -e optional || cat src/* > all");
+        sandbox.inside(&mut view, "test -e optional || cat src/* > all");
+        // What only looplens looks at is no input of the build.
+        view.locate(&sandbox.top.join("unread")).unwrap();
         view.keep("key");
-        ground.plainly(&format!("sleep 0.02; {change}"));
+        sandbox.plainly(&format!("sleep 0.02; {change}"));
         let (view, is_kept) = open().unwrap();
-        assert_eq!(view.locate(&ground.top.join("all")).is_some(), is_kept);
+        assert_eq!(view.locate(&sandbox.top.join("all")).is_some(), is_kept);
         is_kept
     };
     assert!(is_kept_after("echo 2 > unread"));

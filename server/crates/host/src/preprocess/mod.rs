@@ -7,9 +7,8 @@ mod unsaved;
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
-use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
-use std::{fs, io, thread};
+use std::{fs, io};
 
 pub use flags::Flags;
 
@@ -153,14 +152,7 @@ fn run_bounded(command: &mut Command, text: &[u8]) -> Result<Vec<u8>, Preprocess
     // Pragmas can make clang build a module among the temporary files, and then crash.
     let temporary = Temporary::folder();
     command.envs(temporary.iter().map(|folder| ("TMPDIR", folder.path())));
-    let cancel = Cancel::default();
-    let (_finished, watch) = channel::<()>();
-    let alarm = cancel.clone();
-    thread::spawn(move || {
-        if watch.recv_timeout(TIME_LIMIT) == Err(RecvTimeoutError::Timeout) {
-            alarm.cancel();
-        }
-    });
+    let cancel = Cancel::default().child_with_limit(TIME_LIMIT);
     let (mut output, mut errors) = (Vec::new(), Vec::new());
     let exit = run(command, Input::Bytes(text.to_vec()), &cancel, &mut |stream, bytes| {
         let sink = if stream == Stream::Stdout { &mut output } else { &mut errors };

@@ -4,7 +4,6 @@
 //! the unsaved texts and links to all else, and it searches those first.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::os::unix::fs::symlink;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
@@ -47,10 +46,6 @@ impl Shadow {
         let pieces = output.split_inclusive(|byte| *byte == b'"');
         pieces.flat_map(|piece| piece.strip_prefix(root).unwrap_or(piece)).copied().collect()
     }
-
-    fn path_of(&self, path: &Path) -> OsString {
-        self.of(path).into()
-    }
 }
 
 impl Preprocessor {
@@ -70,11 +65,11 @@ impl Preprocessor {
         let shadow = Shadow::new(&folders, unsaved).map_err(PreprocessError::NoShadow)?;
 
         let mut general = Vec::from_iter(
-            searched.iter().flat_map(|(flag, it)| [(*flag).clone(), shadow.path_of(it)]),
+            searched.iter().flat_map(|(flag, it)| [(*flag).clone(), shadow.of(it).into()]),
         );
         general.extend([
             "-iquote".into(),
-            shadow.path_of(&self.folder),
+            shadow.of(&self.folder).into(),
             "-iquote".into(),
             self.folder.clone().into(),
         ]);

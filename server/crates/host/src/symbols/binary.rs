@@ -48,14 +48,6 @@ impl Binary {
         self.object().is_some_and(|object| object.section_by_name(".debug_line").is_some())
     }
 
-    /// It can be started, which a shared library or an object file cannot.
-    pub fn is_program(&self) -> bool {
-        self.object().is_some_and(|object| {
-            object.kind() == object::ObjectKind::Executable
-                || object.section_by_name(".interp").is_some()
-        })
-    }
-
     pub fn build_id(&self) -> Option<String> {
         Some(hexadecimal(self.object()?.build_id().ok()??))
     }

@@ -10,6 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use looplens_profile::{Code, Frame, Origin};
+use object::{Object, ObjectKind, ObjectSymbol};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::binary::{Binary, CodeAddress, hexadecimal};
@@ -24,12 +25,13 @@ pub struct SampledBinary {
 
 /// The file can be started, which a shared library or an object file cannot.
 pub fn is_program(path: &Path) -> bool {
-    Binary::open(path).is_program()
+    Binary::open(path).object().is_some_and(|object| {
+        object.kind() == ObjectKind::Executable || object.section_by_name(".interp").is_some()
+    })
 }
 
 /// The file is a binary that takes from a library some function whose name starts so.
 pub fn imports_function(path: &Path, start: &str) -> bool {
-    use object::{Object, ObjectSymbol};
     let binary = Binary::open(path);
     binary.object().is_some_and(|object| {
         object

@@ -46,7 +46,8 @@ pub(super) fn for_c(bin: &Path, flags: &[String], others: &[(String, &Path)]) ->
     Ok(prepend([bin], "PATH"))
 }
 
-fn unversioned(tool: &str) -> &str {
+/// `gcc` for `gcc-12`.
+pub fn unversioned(tool: &str) -> &str {
     tool.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-')
 }
 

@@ -147,7 +147,7 @@ impl Caller {
     /// The absolute path that an operand names, and whether a link at its end is followed.
     pub fn path_of(&self, operand: &Operand) -> io::Result<(PathBuf, bool)> {
         let arguments = self.arguments();
-        let has = |place: usize, flag: c_int| arguments[place] as c_int & flag != 0;
+        let has = |index: usize, flag: c_int| arguments[index] as c_int & flag != 0;
         let (follows, may_be_empty) = match operand.follow {
             Follow::Always => (true, false),
             Follow::Never => (false, false),
@@ -156,10 +156,10 @@ impl Caller {
             }
             Follow::IfFlag(at) => (has(at, libc::AT_SYMLINK_FOLLOW), has(at, libc::AT_EMPTY_PATH)),
         };
-        let folder = operand.folder.map(|place| arguments[place] as c_int);
+        let folder = operand.folder.map(|index| arguments[index] as c_int);
         let folder = folder.filter(|it| *it != libc::AT_FDCWD);
         let start = || self.entry(&folder.map_or("cwd".into(), |it| format!("fd/{it}")));
-        let text = match operand.path.map_or(0, |place| arguments[place]) {
+        let text = match operand.path.map_or(0, |index| arguments[index]) {
             0 if folder.is_some() => return Ok((start(), true)),
             address => self.text(address)?,
         };

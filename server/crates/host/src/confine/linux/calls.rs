@@ -69,19 +69,19 @@ pub enum Call {
     WorkingFolder,
 }
 
-const fn path(place: usize, usage: Use, follow: Follow) -> Operand {
-    Operand { folder: None, path: Some(place), usage, follow }
+const fn path(index: usize, usage: Use, follow: Follow) -> Operand {
+    Operand { folder: None, path: Some(index), usage, follow }
 }
 
 /// A descriptor, and a path after it.
-const fn at(place: usize, usage: Use, follow: Follow) -> Operand {
-    Operand { folder: Some(place), path: Some(place + 1), usage, follow }
+const fn at(index: usize, usage: Use, follow: Follow) -> Operand {
+    Operand { folder: Some(index), path: Some(index + 1), usage, follow }
 }
 
 const DESCRIPTOR: Operand = Operand { folder: Some(0), path: None, usage: Alter, follow: Always };
 
-const fn stat_at(place: usize) -> Data {
-    Status(place, size_of::<stat>(), std::mem::offset_of!(stat, st_mtime))
+const fn stat_at(index: usize) -> Data {
+    Status(index, size_of::<stat>(), std::mem::offset_of!(stat, st_mtime))
 }
 
 const STATX: Data = Status(4, size_of::<statx>(), std::mem::offset_of!(statx, stx_mtime));

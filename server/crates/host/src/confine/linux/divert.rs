@@ -24,12 +24,12 @@ pub fn refused(path: &Path) -> Failure {
     forbidden(path, "the job made this, and can use it in this way only where ptrace is allowed")
 }
 
-/// Makes the argument at `place` point to these bytes, and the one at `length_place` count them.
+/// Makes the argument at `index` point to these bytes, and the one at `length_index` count them.
 pub fn restart(
     caller: &Caller,
-    place: usize,
+    index: usize,
     bytes: &[u8],
-    length_place: Option<usize>,
+    length_index: Option<usize>,
 ) -> io::Result<Answer> {
     let mut waits = 0;
     let release = || drop(caller.answer(Answer::Value(RESTARTS[1])));
@@ -54,8 +54,8 @@ pub fn restart(
         let address = registers.rsp - RED_ZONE - bytes.len() as u64;
         caller.write(address, bytes)?;
         let arguments = [&mut registers.rdi, &mut registers.rsi, &mut registers.rdx];
-        *arguments[place] = address;
-        length_place.into_iter().for_each(|at| *arguments[at] = bytes.len() as u64);
+        *arguments[index] = address;
+        length_index.into_iter().for_each(|at| *arguments[at] = bytes.len() as u64);
         stopped.set_registers(registers)?;
     }
     Ok(Answer::Given)

@@ -42,9 +42,9 @@ pub fn make(layers: &Layers, caller: &Caller, operand: &Operand) -> Result<Answe
     if is_native {
         return Ok(Answer::GoAhead);
     }
-    let place = operand.path.expect("these calls have a path");
+    let index = operand.path.expect("these calls have a path");
     let text = [real.as_os_str().as_bytes(), &[0]].concat();
-    divert::restart(caller, place, &text, None).map_err(|_| divert::refused(&found.node.path))
+    divert::restart(caller, index, &text, None).map_err(|_| divert::refused(&found.node.path))
 }
 
 fn delegates(program: &Path, purpose: &Purpose) -> bool {

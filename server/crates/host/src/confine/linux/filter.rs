@@ -20,7 +20,7 @@ impl Filter {
     pub fn new() -> Self {
         let (allow, hold) = (give(SECCOMP_RET_ALLOW), give(SECCOMP_RET_USER_NOTIF));
         let fail = |error: i32| give(SECCOMP_RET_ERRNO | error as u32);
-        let argument = |place: usize| load(offset_of!(seccomp_data, args) + 8 * place);
+        let argument = |index: usize| load(offset_of!(seccomp_data, args) + 8 * index);
 
         let mut code = vec![load(offset_of!(seccomp_data, arch))];
         code.extend([jump(BPF_JEQ, ARCHITECTURE, 1, 0), hold, load(offset_of!(seccomp_data, nr))]);

@@ -16,42 +16,44 @@ use crate::confine::layers::{DISK, Layers, Purpose};
 use crate::confine::walk::{Found, process_of};
 
 #[derive(Clone, Copy)]
-struct How {
+struct OpenRequest {
     flags: OFlags,
     mode: u64,
 }
 
 pub fn make(layers: &mut Layers, caller: &Caller, operand: &Operand) -> Result<Answer, Failure> {
-    let mut how = How::of(caller)?;
-    let follows = !how.flags.contains(OFlags::NOFOLLOW) && !how.is_exclusive();
+    let mut request = OpenRequest::of(caller)?;
+    let follows = !request.flags.contains(OFlags::NOFOLLOW) && !request.is_exclusive();
     let found = layers.walk(&caller.path_of(operand)?.0, follows, caller.thread())?;
-    let usage = how.usage(&found);
+    let usage = request.usage(&found);
     let is_special = found.node.is(FileType::is_char_device) || is_kernels(&found);
     if found.is_native && (usage == Use::Read || is_special) {
-        return how.on_disk(layers, &found, usage);
+        return request.on_disk(layers, &found, usage);
     } else if found.node.is(FileType::is_block_device) && usage != Use::Read {
         return Err(forbidden(&found.node.path, "writes to a disk device cannot be redirected"));
     }
-    if usage == Use::Create || how.flags.contains(OFlags::TMPFILE) {
-        how.mode = caller.without_umask(how.mode)?;
+    if usage == Use::Create || request.flags.contains(OFlags::TMPFILE) {
+        request.mode = caller.without_umask(request.mode)?;
     }
     check(layers, &found, usage)?;
     if found.node.is(FileType::is_fifo) {
         // It waits for the other end, whose call we must be free to answer.
         let (caller, pipe) = (caller.duplicate(), layers.real(&found.node));
-        thread::spawn(move || drop(caller.answer(how.open(&pipe).unwrap_or_else(Answer::from))));
+        thread::spawn(move || {
+            drop(caller.answer(request.open(&pipe).unwrap_or_else(Answer::from)))
+        });
         return Ok(Answer::Given);
     }
     let is_file = found.node.is(FileType::is_file);
     let usage = match usage {
-        Use::Write if is_file && how.flags.contains(OFlags::TRUNC) => Use::Remove,
+        Use::Write if is_file && request.flags.contains(OFlags::TRUNC) => Use::Remove,
         // There are no bytes to change in a link, a socket or a folder, and the call will say so.
-        Use::Write if !is_file && !how.flags.contains(OFlags::TMPFILE) => Use::Read,
+        Use::Write if !is_file && !request.flags.contains(OFlags::TMPFILE) => Use::Read,
         usage => usage,
     };
     let is_real = layers.is_written_for_real(&found.folder, &found.node);
     let place = prepare(layers, &found, usage, is_real)?;
-    let opened = how.open(&place);
+    let opened = request.open(&place);
     if opened.is_err() {
         settle(layers, &found, usage, place, false);
     }
@@ -64,7 +66,7 @@ fn is_kernels(Found { node, folder, .. }: &Found) -> bool {
         || node.path.starts_with("/sys")
 }
 
-impl How {
+impl OpenRequest {
     fn of(caller: &Caller) -> io::Result<Self> {
         let [_, second, third, fourth, ..] = caller.arguments();
         let (flags, mode) = match caller.number() {

@@ -51,7 +51,7 @@ pub fn make(
         _ => files.iter().try_for_each(|(found, usage)| check(layers, found, *usage))?,
     }
 
-    let mut call = StandIn { arguments: caller.arguments(), buffers: Default::default() };
+    let mut call = ProxyCall { arguments: caller.arguments(), buffers: Default::default() };
     data.iter().try_for_each(|data| call.take(caller, *data))?;
     // A real file that moved into the layer would be thrown away with it.
     let all_real = files.iter().all(|(it, _)| layers.is_written_for_real(&it.folder, &it.node));
@@ -166,15 +166,15 @@ pub fn settle(layers: &mut Layers, found: &Found, usage: Use, place: PathBuf, ha
 }
 
 /// A call's arguments, with its buffers in our own memory.
-struct StandIn {
+struct ProxyCall {
     arguments: [u64; 6],
     buffers: [Vec<u8>; 6],
 }
 
-impl StandIn {
-    fn point(&mut self, place: usize, bytes: Vec<u8>) {
-        self.buffers[place] = bytes;
-        self.arguments[place] = self.buffers[place].as_mut_ptr() as u64;
+impl ProxyCall {
+    fn point(&mut self, index: usize, bytes: Vec<u8>) {
+        self.buffers[index] = bytes;
+        self.arguments[index] = self.buffers[index].as_mut_ptr() as u64;
     }
 
     fn take(&mut self, caller: &Caller, data: Data) -> io::Result<()> {

@@ -23,13 +23,13 @@ use std::sync::Arc;
 use looplens_source::{Edit, FileEdit, SourceFile, Span};
 
 use super::syntax::{Line, Makefile, references};
+use crate::build::wrappers;
 use crate::change::{BuildChange, lines_after};
 use crate::files::CFile;
 
 const FLAG: &str = "-fopenmp";
 const COMPILER_VARIABLES: [&str; 6] = ["CC", "CXX", "LD", "LINK", "LINKER", "MPICC"];
-const COMPILERS: [&str; 9] =
-    ["cc", "c++", "gcc", "g++", "clang", "clang++", "mpicc", "mpicxx", "mpic++"];
+const MPI_COMPILERS: [&str; 3] = ["mpicc", "mpicxx", "mpic++"];
 
 /// `None` if the Makefile is generated, does not build the file, or leaves that to other files.
 pub fn add(source: &Arc<SourceFile>, file: &CFile) -> Option<BuildChange> {
@@ -184,7 +184,7 @@ fn is_compiler(program: &str) -> bool {
         Some(variable) => COMPILER_VARIABLES.contains(&variable.trim_matches(['(', ')', '{', '}'])),
         None => {
             let name = program.rsplit('/').next().unwrap_or(program);
-            COMPILERS.contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-'))
+            wrappers::is_compiler(name) || MPI_COMPILERS.contains(&wrappers::unversioned(name))
         }
     }
 }
@@ -247,6 +247,10 @@ mod tests {
 
     #[test]
     fn recipes_for_other_programs_are_left_alone() {
+        check(
+            "CFLAGS = -O2^\nx: a.o\n\t$(CC)^ -o x a.o\n%.o: %.c\n\t$(CC) $(CFLAGS) -c $<\n\
+             b: b.c\n\t$(CC) -o b b.c\n",
+        );
         check("a: src/a.c\n\tgcc-12^ -o a src/a.c\nb: b.c\n\tgcc -o b b.c\n");
     }
 
