@@ -185,6 +185,16 @@ describe("VS Code", needs("code-server", "chromium"), () => {
     await screenshot(window.page, "vscode-roofline");
   });
 
+  test("starts again with its log on, and shows that as output", async (t) => {
+    const project = new Project({ "a.c": busyInC, ".vscode/settings.json": "{}" });
+    const window = await code.open(t, project, "a.c");
+    await window.lens(/independent|dependent/).waitFor();
+    project.write(".vscode/settings.json", JSON.stringify({ "looplens.log": "debug" }));
+    await window.run("Output: Show Output Channels...");
+    await window.pick("Looplens");
+    await window.line(/\[info\].*(INFO|DEBUG)\s.*looplens/).waitFor();
+  });
+
   test("opens its walkthrough", async (t) => {
     const window = await code.open(t, new Project({ "a.c": busyInC }), "a.c");
     const step = window.page.getByRole("heading", { name: "Read the verdicts" });

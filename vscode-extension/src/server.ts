@@ -1,5 +1,7 @@
-// Starts the language server, and starts it again when it dies, or when trust or its path changes.
+// Starts the language server, and starts it again when it dies, or when trust or how it starts changes.
 
+import { createInterface } from "node:readline";
+import type { Readable } from "node:stream";
 import * as vscode from "vscode";
 import {
   DidChangeConfigurationNotification,
@@ -27,6 +29,9 @@ const buildFiles = {
   pattern: "**/{Cargo.toml,CMakeLists.txt,GNUmakefile,Makefile,makefile,looplens.toml}",
 };
 
+/** The server reads these only as it starts. */
+const startSettings = ["looplens.serverPath", "looplens.log"];
+
 function settings(): vscode.WorkspaceConfiguration {
   return vscode.workspace.getConfiguration("looplens");
 }
@@ -38,6 +43,7 @@ export function isAnalyzed(document: vscode.TextDocument): boolean {
 export class Server implements vscode.Disposable {
   /** What the build and the surveyed program print. */
   readonly programOutput = vscode.window.createOutputChannel("Looplens Survey");
+  /** The client's own messages, and the server's standard error. */
   private readonly log = vscode.window.createOutputChannel("Looplens", { log: true });
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChangeSurvey = this.changed.event;
@@ -55,7 +61,7 @@ export class Server implements vscode.Disposable {
         this.restart();
       }),
       vscode.workspace.onDidChangeConfiguration(async (event) => {
-        if (event.affectsConfiguration("looplens.serverPath")) this.restart();
+        if (startSettings.some((name) => event.affectsConfiguration(name))) this.restart();
         else if (event.affectsConfiguration("looplens")) await this.sendSettings();
       }),
       vscode.window.onDidChangeActiveTextEditor((editor) => {
@@ -105,10 +111,13 @@ export class Server implements vscode.Disposable {
 
   private async start(): Promise<LanguageClient> {
     const command = settings().get<string>("serverPath", "") || this.bundledPath;
+    const level = settings().get<string>("log", "off");
+    const isLogging = level !== "off";
+    const env = isLogging ? { ...process.env, LOOPLENS_LOG: level } : undefined;
     const client = new LanguageClient(
       "looplens",
       "Looplens",
-      { command, args: ["lsp"] },
+      { command, args: ["lsp"], options: { env } },
       {
         documentSelector: [...sources, buildFiles],
         initializationOptions: () => ({
@@ -116,6 +125,7 @@ export class Server implements vscode.Disposable {
           settings: settings(),
         }),
         outputChannel: this.log,
+        stdioOptions: isLogging ? { stdout: showAsLog, stderr: showAsLog } : undefined,
         revealOutputChannelOn: RevealOutputChannelOn.Never,
         middleware: lensesAtCursor,
       },
@@ -139,6 +149,13 @@ export class Server implements vscode.Disposable {
     await client.start();
     return client;
   }
+}
+
+/** The client would mark each line as an error. */
+function showAsLog(input: Readable, channel: vscode.LogOutputChannel): void {
+  createInterface({ input }).on("line", (line) => {
+    channel.info(line);
+  });
 }
 
 /** Lenses that need the editor: LSP cannot open a hover, nor knows which target the user chose. */
