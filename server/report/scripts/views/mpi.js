@@ -3,7 +3,7 @@
 /** @import { MpiView, RankView, SiteView } from "looplens" */
 
 import { profile, sources } from "report/data.js";
-import { button, element, prose } from "report/widgets/dom.js";
+import { button, element, prose, table } from "report/widgets/dom.js";
 import { percent, shortTime, threeDigits } from "report/widgets/labels.js";
 import { openSource } from "report/widgets/source-pane.js";
 
@@ -128,9 +128,6 @@ function callLink({ file, line, stale }) {
 /** @param {SiteView[]} sites */
 function callTable(sites) {
   const figures = ["Time", "Calls", "Bytes", "Transferring", "Waiting"];
-  const head = ["Call", "Place", ...figures, "For rank"].map((title) =>
-    element("th", { scope: "col", class: figures.includes(title) ? "value" : null }, title),
-  );
   const rows = sites.slice(0, MOST_CALL_SITES).map((site) => {
     const values = [
       percent(site.percent),
@@ -149,8 +146,9 @@ function callTable(sites) {
       element("td", {}, late.map(({ rank }) => rank).join(", ")),
     );
   });
-  const parts = [element("thead", {}, element("tr", {}, head)), element("tbody", {}, rows)];
-  return element("table", { class: "calls" }, parts);
+  const calls = table(["Call", "Place", ...figures, "For rank"], rows, figures);
+  calls.className = "calls";
+  return calls;
 }
 
 /** @param {MpiView} mpi @param {string[]} groups @param {(rank: number) => number} groupOf */

@@ -5,7 +5,7 @@
 
 import { pageData } from "report/data.js";
 import { messageScalingSection } from "report/views/mpi-scaling.js";
-import { button, element, prose } from "report/widgets/dom.js";
+import { button, element, prose, table } from "report/widgets/dom.js";
 import { fileAndLine, shortTime, threeDigits } from "report/widgets/labels.js";
 import { plot } from "report/widgets/plot.js";
 import { openSource } from "report/widgets/source-pane.js";
@@ -53,11 +53,6 @@ function scalingView(scaling) {
     ),
   );
   const titles = ["Choose one to plot", "Place", "Seconds", `At ${scaling.at_label}`];
-  const head = element(
-    "tr",
-    {},
-    titles.map((title) => element("th", { scope: "col" }, title)),
-  );
   choose(0);
   return element(
     "div",
@@ -66,7 +61,7 @@ function scalingView(scaling) {
     detail,
     scaling.notes.map((note) => element("p", { class: "aside" }, prose(note))),
     element("h2", {}, `Loops and functions of ${scaling.command}`),
-    element("table", {}, element("thead", {}, head), element("tbody", {}, rows)),
+    table(titles, rows),
     scaling.hotspots.length > 0 && [
       element("h2", {}, "The hotspot as sizes grow"),
       hotspotList(scaling),

@@ -3,7 +3,7 @@
 /** @import { Item, Prediction, Speedup } from "looplens" */
 
 import { ancestry, profile } from "report/data.js";
-import { element } from "report/widgets/dom.js";
+import { element, table } from "report/widgets/dom.js";
 import { fileAndLine, percent, staleBadge } from "report/widgets/labels.js";
 import { plot } from "report/widgets/plot.js";
 import { sourceLink } from "report/widgets/source-pane.js";
@@ -49,14 +49,13 @@ function speedupView(loops) {
   );
   draw();
   const titles = ["Loop", "Place", "Time", "Predicted alone", "Limited by"];
-  const head = titles.map((title) => element("th", { scope: "col" }, title));
   const rows = loops.map((loop, at) => speedupRow(loop, boxes[at]));
   return element(
     "div",
     { class: "reading scaling" },
     chart,
     element("h2", {}, "Choose the loops to run in parallel"),
-    element("table", {}, element("thead", {}, element("tr", {}, head)), element("tbody", {}, rows)),
+    table(titles, rows),
   );
 }
 

@@ -31,6 +31,19 @@ export function button(className, action, ...children) {
 }
 
 /**
+ * @param {string[]} titles of the columns
+ * @param {Node[]} rows
+ * @param {string[]} figures those titles that stand over numbers
+ */
+export function table(titles, rows, figures = []) {
+  const head = titles.map((title) =>
+    element("th", { scope: "col", class: figures.includes(title) ? "value" : null }, title),
+  );
+  const parts = [element("thead", {}, element("tr", {}, head)), element("tbody", {}, rows)];
+  return element("table", {}, parts);
+}
+
+/**
  * @param {HTMLElement} target
  * @param {Record<string, (() => void) | undefined>} actions by the key's name
  */

@@ -8,9 +8,12 @@
  * @typedef {{ x: number, y: number, title: string, series?: number, hollow?: boolean, radius?: number, mark?: string, open?: () => void }} Dot
  * @typedef {{ from: number, to: number, label: string }} Band a stretch of the x axis
  * @typedef {{ title: string, x: Axis, y: Axis, lines?: Line[], areas?: Area[], dots?: Dot[], bands?: Band[] }} Chart
+ * @typedef {{ across: ReturnType<typeof scaleOf>, up: ReturnType<typeof scaleOf> }} Scales
  */
 
-const PLOT = { width: 860, height: 400, left: 70, right: 770, top: 26, bottom: 352 };
+const [WIDTH, HEIGHT] = [860, 400];
+/** The edges of the area within the axes. */
+const [LEFT, RIGHT, TOP, BOTTOM] = [70, 770, 26, 352];
 const SERIES_COLOURS = 5;
 
 /**
@@ -67,93 +70,94 @@ function layAlong(label, [x, y, width, height], share) {
   label.setAttribute("y", "-4");
 }
 
+/** @type {(words: string, x: number, y: number, anchor: string, kind?: string) => Element} */
+const text = (words, x, y, anchor, kind = "") =>
+  shape("text", { x, y, "text-anchor": anchor, class: kind }, words);
+
+/** @param {string} kind @param {{ series?: number, isGuide?: boolean }} drawn */
+function classOf(kind, { series = 0, isGuide }) {
+  return `${kind} ${isGuide ? "guide" : `series-${series % SERIES_COLOURS}`}`;
+}
+
+/** @param {Scales} scales @param {number[][]} points */
+function pixels({ across, up }, points) {
+  return points.map(([x, y]) => `${across.at(x)},${up.at(y)}`).join(" ");
+}
+
 /** @param {Chart} chart */
 export function plot({ title, x, y, lines = [], areas = [], dots = [], bands = [] }) {
-  const { width, height, left, right, top, bottom } = PLOT;
   const all = [...lines, ...areas].flatMap(({ points }) => points);
   all.push(...dots.map((dot) => [dot.x, dot.y]));
-  const across = scaleOf(
-    x,
-    all.map(([first]) => first),
-    left,
-    right,
+  const [xs, ys] = [all.map(([first]) => first), all.flatMap((point) => point.slice(1))];
+  const scales = { across: scaleOf(x, xs, LEFT, RIGHT), up: scaleOf(y, ys, BOTTOM, TOP) };
+  return shape(
+    "svg",
+    { class: "plot", role: "img", "aria-label": title, viewBox: `0 0 ${WIDTH} ${HEIGHT}` },
+    ...drawBands(scales, bands),
+    ...drawAxes(scales, x, y),
+    ...areas.map((area) => drawArea(scales, area)),
+    ...lines.flatMap((line) => drawLine(scales, line)),
+    ...dots.flatMap((dot) => drawDot(scales, dot)),
   );
-  const up = scaleOf(
-    y,
-    all.flatMap((point) => point.slice(1)),
-    bottom,
-    top,
-  );
-  /** @param {number[][]} points */
-  const pixels = (points) => points.map(([a, b]) => `${across.at(a)},${up.at(b)}`).join(" ");
-  /** @param {string} kind @param {{ series?: number, isGuide?: boolean }} drawn */
-  const classOf = (kind, { series = 0, isGuide }) =>
-    `${kind} ${isGuide ? "guide" : `series-${series % SERIES_COLOURS}`}`;
-  /** @type {(words: string, x: number, y: number, anchor: string, kind?: string) => Element} */
-  const text = (words, x, y, anchor, kind = "") =>
-    shape("text", { x, y, "text-anchor": anchor, class: kind }, words);
+}
 
-  const stretches = bands.flatMap(({ from, to, label }, index) => {
-    const start = index === 0 ? left : across.at(from);
-    const end = index === bands.length - 1 ? right : across.at(to);
-    const box = { x: start, y: top, width: end - start, height: bottom - top };
+/** @param {Scales} scales @param {Band[]} bands */
+function drawBands({ across }, bands) {
+  return bands.flatMap(({ from, to, label }, index) => {
+    const start = index === 0 ? LEFT : across.at(from);
+    const end = index === bands.length - 1 ? RIGHT : across.at(to);
+    const box = { x: start, y: TOP, width: end - start, height: BOTTOM - TOP };
     const words = end - start > 6 * label.length ? label : label.split(",")[0];
     return [
       shape("rect", { ...box, class: index % 2 ? "band odd" : "band" }, shape("title", {}, label)),
-      text(words, (start + end) / 2, top - 8, "middle"),
+      text(words, (start + end) / 2, TOP - 8, "middle"),
     ];
   });
-  const grid = [
+}
+
+/** @param {Scales} scales @param {Axis} x @param {Axis} y */
+function drawAxes({ across, up }, x, y) {
+  const transform = `translate(12 ${(TOP + BOTTOM) / 2}) rotate(-90)`;
+  return [
     ...across.ticks.flatMap((tick) => [
-      shape("path", { class: "grid", d: `M${across.at(tick)} ${top}V${bottom}` }),
-      text((x.format ?? String)(tick), across.at(tick), bottom + 18, "middle"),
+      shape("path", { class: "grid", d: `M${across.at(tick)} ${TOP}V${BOTTOM}` }),
+      text((x.format ?? String)(tick), across.at(tick), BOTTOM + 18, "middle"),
     ]),
     ...up.ticks.flatMap((tick) => [
-      shape("path", { class: "grid", d: `M${left} ${up.at(tick)}H${right}` }),
-      text((y.format ?? String)(tick), left - 8, up.at(tick) + 4, "end"),
+      shape("path", { class: "grid", d: `M${LEFT} ${up.at(tick)}H${RIGHT}` }),
+      text((y.format ?? String)(tick), LEFT - 8, up.at(tick) + 4, "end"),
     ]),
-    text(x.label, (left + right) / 2, height - 8, "middle"),
-    shape(
-      "text",
-      { "text-anchor": "middle", transform: `translate(12 ${(top + bottom) / 2}) rotate(-90)` },
-      y.label,
-    ),
+    text(x.label, (LEFT + RIGHT) / 2, HEIGHT - 8, "middle"),
+    shape("text", { "text-anchor": "middle", transform }, y.label),
   ];
-  const ranges = areas.map((area) => {
-    const upper = area.points.map(([a, , high]) => [a, high]).reverse();
-    return shape("polygon", {
-      class: classOf("area", area),
-      points: pixels([...area.points, ...upper]),
-    });
-  });
-  const curves = lines.flatMap((line) => {
-    const kind = classOf(line.dashed ? "curve dashed" : "curve", line);
-    const [a, b] = line.points.at(-1) ?? [0, 0];
-    const label = text(
-      line.label ?? "",
-      across.at(a) + 10,
-      up.at(b) + 4,
-      "start",
-      classOf("key", line),
-    );
-    if (line.labelAt !== undefined) {
-      const [startX, startY] = [across.at(line.points[0][0]), up.at(line.points[0][1])];
-      layAlong(label, [startX, startY, across.at(a) - startX, up.at(b) - startY], line.labelAt);
-    }
-    return [shape("polyline", { class: kind, points: pixels(line.points) }), label];
-  });
-  const marks = dots.flatMap((dot) => {
-    const place = { cx: across.at(dot.x), cy: up.at(dot.y), r: dot.radius ?? 5 };
-    const kind = classOf(dot.hollow ? "dot hollow" : "dot", dot);
-    const mark = shape("circle", { ...place, class: kind }, shape("title", {}, dot.title));
-    if (dot.open) mark.addEventListener("click", dot.open);
-    return dot.mark ? [mark, text(dot.mark, place.cx, place.cy + 4, "middle", "mark")] : [mark];
-  });
-  const frame = {
-    class: "plot",
-    role: "img",
-    "aria-label": title,
-    viewBox: `0 0 ${width} ${height}`,
-  };
-  return shape("svg", frame, ...stretches, ...grid, ...ranges, ...curves, ...marks);
+}
+
+/** @param {Scales} scales @param {Area} area */
+function drawArea(scales, area) {
+  const upper = area.points.map(([x, , high]) => [x, high]).reverse();
+  const points = pixels(scales, [...area.points, ...upper]);
+  return shape("polygon", { class: classOf("area", area), points });
+}
+
+/** @param {Scales} scales @param {Line} line */
+function drawLine(scales, line) {
+  /** @param {number[]} point */
+  const pixel = ([x, y]) => [scales.across.at(x), scales.up.at(y)];
+  const [endX, endY] = pixel(line.points.at(-1) ?? [0, 0]);
+  const label = text(line.label ?? "", endX + 10, endY + 4, "start", classOf("key", line));
+  if (line.labelAt !== undefined) {
+    const [startX, startY] = pixel(line.points[0]);
+    layAlong(label, [startX, startY, endX - startX, endY - startY], line.labelAt);
+  }
+  const kind = classOf(line.dashed ? "curve dashed" : "curve", line);
+  return [shape("polyline", { class: kind, points: pixels(scales, line.points) }), label];
+}
+
+/** @param {Scales} scales @param {Dot} dot */
+function drawDot({ across, up }, dot) {
+  const place = { cx: across.at(dot.x), cy: up.at(dot.y), r: dot.radius ?? 5 };
+  const kind = classOf(dot.hollow ? "dot hollow" : "dot", dot);
+  const mark = shape("circle", { ...place, class: kind }, shape("title", {}, dot.title));
+  if (dot.open) mark.addEventListener("click", dot.open);
+  return dot.mark ? [mark, text(dot.mark, place.cx, place.cy + 4, "middle", "mark")] : [mark];
 }

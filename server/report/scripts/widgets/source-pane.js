@@ -16,7 +16,7 @@ export const sourcePane = element("aside", { "aria-label": "Source", hidden: "" 
 /** @type {Element | null} */
 let paneOpener = null;
 
-export function closeSource() {
+function closeSource() {
   const hadFocus = sourcePane.contains(document.activeElement);
   sourcePane.hidden = true;
   if (hadFocus && paneOpener instanceof HTMLElement) paneOpener.focus();

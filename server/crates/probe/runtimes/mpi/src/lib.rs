@@ -13,6 +13,8 @@ mod clocks;
 mod collectives;
 mod completion;
 mod library;
+#[path = "../../loader.rs"]
+mod loader;
 mod log;
 mod point_to_point;
 mod recorder;

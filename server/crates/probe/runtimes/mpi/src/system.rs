@@ -5,30 +5,19 @@ use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::ptr::null_mut;
 
+use crate::loader::binary_at;
+
 const REALTIME: c_int = 0;
 const MONOTONIC: c_int = 1;
 const PROCESS_CPU: c_int = 2;
 const LAZY_IF_LOADED: c_int = 1 | 4;
-const WANT_LINK_MAP: c_int = 2;
 /// For a library that was loaded privately, as by an interpreter.
 const LIBRARIES: [&CStr; 3] = [c"libmpi.so.40", c"libmpich.so.12", c"libmpi.so.12"];
-
-#[repr(C)]
-struct LinkMap {
-    bias: u64,
-    name: *const c_char,
-}
 
 unsafe extern "C" {
     fn clock_gettime(clock: c_int, time: *mut [i64; 2]) -> c_int;
     fn dlopen(name: *const c_char, flags: c_int) -> *mut c_void;
     fn dlsym(library: *mut c_void, name: *const c_char) -> usize;
-    fn dladdr1(
-        address: u64,
-        info: *mut [usize; 4],
-        map: *mut *const LinkMap,
-        flags: c_int,
-    ) -> c_int;
     fn mmap(
         at: *mut c_void,
         bytes: usize,
@@ -81,16 +70,8 @@ pub fn function(name: &str) -> usize {
 
 /// The binary that holds an address, and the address as that binary's file counts it.
 pub fn locate(address: u64) -> (Vec<u8>, u64) {
-    let (mut info, mut map) = ([0; 4], std::ptr::null());
-    // SAFETY: `info` has the size of a `Dl_info`, and a link map begins as `LinkMap` does.
-    let found = unsafe {
-        let is_found = dladdr1(address, &mut info, &mut map, WANT_LINK_MAP) != 0;
-        map.as_ref().filter(|_| is_found).map(|map| (CStr::from_ptr(map.name), map.bias))
-    };
-    let Some((name, bias)) = found else { return (Vec::new(), address) };
-    let path = if name.is_empty() { "/proc/self/exe".into() } else { name.to_string_lossy() };
-    let path = std::fs::canonicalize(&*path).unwrap_or_default();
-    (path.into_os_string().into_encoded_bytes(), address - bias)
+    let (path, bias) = binary_at(address).unwrap_or_default();
+    (path.unwrap_or_default().into_os_string().into_encoded_bytes(), address - bias)
 }
 
 /// Maps more than the file holds, so that it can grow in place.

@@ -6,6 +6,8 @@
 
 mod callers;
 mod ledger;
+#[path = "../../loader.rs"]
+mod loader;
 
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::null_mut;

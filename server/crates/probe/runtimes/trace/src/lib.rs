@@ -10,6 +10,8 @@
 mod conflicts;
 mod entry;
 mod library;
+#[path = "../../loader.rs"]
+mod loader;
 mod marks;
 mod paths;
 pub mod protocol;

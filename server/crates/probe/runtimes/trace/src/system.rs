@@ -1,24 +1,17 @@
 //! The few services of the C library that the standard library does not wrap.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
-use std::os::unix::ffi::OsStringExt;
+use std::ffi::{CString, c_char, c_int, c_void};
 
+use crate::loader::binary_at;
 use crate::protocol::Place;
 
 const READ_WRITE_EXECUTE: c_int = 7;
 const MADV_HUGEPAGE: c_int = 14;
-const RTLD_DL_LINKMAP: c_int = 2;
 /// SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
 const CRASHES: [c_int; 5] = [4, 6, 7, 8, 11];
 const SA_RESETHAND: u32 = 1 << 31;
 /// No more of an unlimited stack is taken to be stack.
 const LARGEST_STACK: u64 = 1 << 32;
-
-#[repr(C)]
-struct LinkMap {
-    bias: u64,
-    path: *const c_char,
-}
 
 #[repr(C)]
 #[derive(Default)]
@@ -41,12 +34,6 @@ unsafe extern "C" {
     fn mprotect(start: *mut c_void, bytes: usize, protection: c_int) -> c_int;
     fn madvise(start: usize, bytes: usize, advice: c_int) -> c_int;
     fn dlsym(handle: usize, name: *const c_char) -> u64;
-    fn dladdr1(
-        address: u64,
-        info: &mut [usize; 4],
-        map: &mut *const LinkMap,
-        flags: c_int,
-    ) -> c_int;
     fn pthread_getattr_np(thread: u64, attributes: &mut [u64; 8]) -> c_int;
     fn pthread_attr_getstack(attributes: &[u64; 8], low: &mut u64, bytes: &mut u64) -> c_int;
     fn pthread_attr_destroy(attributes: &mut [u64; 8]) -> c_int;
@@ -98,15 +85,8 @@ pub fn function_named(name: &str) -> Option<u64> {
 
 /// The place of an address, and what the loader added to get there.
 pub fn place_of(address: u64) -> Option<(Place, u64)> {
-    let mut map = std::ptr::null();
-    // SAFETY: on success `map` points to the loader's record of the module, whose path is a C string.
-    let (bias, path) = unsafe {
-        (dladdr1(address, &mut [0; 4], &mut map, RTLD_DL_LINKMAP) != 0).then_some(())?;
-        ((*map).bias, CStr::from_ptr((*map).path).to_bytes().to_vec())
-    };
-    let path = if path.is_empty() { b"/proc/self/exe".to_vec() } else { path };
-    let path = std::fs::canonicalize(std::ffi::OsString::from_vec(path)).ok()?;
-    Some((Place { module: path.into_os_string().into_vec(), address: address - bias }, bias))
+    let (path, bias) = binary_at(address)?;
+    Some((Place { module: path?.into_os_string().into_encoded_bytes(), address: address - bias }, bias))
 }
 
 /// The lowest address that this thread's stack can reach.
