@@ -31,10 +31,14 @@ test("the schema of looplens.toml takes words in both forms, and no unknown key"
   assert.match(faults(project, "config", { timeout: 0 })[0], /timeout/);
 });
 
-test("bash completes a kind of fix", () => {
+test("bash completes a kind of fix, and only the public schemas", () => {
   const project = new Project();
   project.write("script", project.looplens("completions", "bash"));
-  const typed = "COMP_WORDS=(looplens fix --kind ti) COMP_CWORD=3; _looplens looplens ti --kind";
-  const offered = project.run("bash", "-c", `. ./script; ${typed}; echo "\${COMPREPLY[*]}"`);
-  assert.equal(offered, "tile time-tile\n");
+  const offered = (...words) => {
+    const typed = `COMP_WORDS=(looplens ${words.join(" ")}) COMP_CWORD=${words.length}`;
+    const asked = `_looplens looplens ${words.at(-1)} ${words.at(-2)}`;
+    return project.run("bash", "-c", `. ./script; ${typed}; ${asked}; echo "\${COMPREPLY[*]}"`);
+  };
+  assert.equal(offered("fix", "--kind", "ti"), "tile time-tile\n");
+  assert.match(offered("schema", "''"), / config report\n$/);
 });

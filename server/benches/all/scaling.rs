@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use looplens_model::{Form, Formula, Observation, Sizes};
+use looplens_model::{FittedFormula, Formula, Measurement, Sizes};
 use serde_json::Value;
 
 use crate::measure::{Wanted, fixture, median, report};
@@ -65,7 +65,7 @@ fn truth(folder: &Path, name: &str, arguments: &[&str]) -> f64 {
 }
 
 /// Extra-P's model of the same times, as it prints it.
-fn extrap(folder: &Path, points: &[Observation]) -> Option<String> {
+fn extrap(folder: &Path, points: &[Measurement]) -> Option<String> {
     let mut text: String =
         points[0].sizes.keys().map(|name| format!("PARAMETER {name}\n")).collect();
     for point in points {
@@ -106,12 +106,12 @@ fn trial(root: &Path, [file, term, sizes, at]: [&str; 4]) -> Trial {
     let fit = &report("scale", &arguments)["scaling"]["program"];
     let measured = truth(&folder, name, &target.iter().map(|(_, size)| *size).collect::<Vec<_>>());
 
-    let observation = |point: &Value| Observation {
+    let observation = |point: &Value| Measurement {
         sizes: serde_json::from_value(point["sizes"].clone()).unwrap(),
         value: point["seconds"].as_f64().unwrap(),
         error: point["error"].as_f64().unwrap(),
     };
-    let points: Vec<Observation> =
+    let points: Vec<Measurement> =
         fit["points"].as_array().unwrap().iter().map(observation).collect();
     let term: Formula = term.parse().unwrap();
     let at: Sizes =
@@ -123,7 +123,8 @@ fn trial(root: &Path, [file, term, sizes, at]: [&str; 4]) -> Trial {
         is_right: fit["order"] == term.big_o(),
         extrap_is_right: rival.as_ref().map(|model| order_of_extrap(model) == term),
         error: error("seconds_at"),
-        single_fit_error: Form::with_terms(&term, &points).formula.at(&at) / measured - 1.0,
+        single_fit_error: FittedFormula::with_terms(&term, &points).formula.at(&at) / measured
+            - 1.0,
         class_error: error("modelled_seconds"),
         is_in_range: error("low") <= 0.0 && error("high") >= 0.0,
     };

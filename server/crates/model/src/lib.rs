@@ -16,16 +16,18 @@ pub use counts::{EntryClass, LoopCounts};
 pub use crossover::{Crossover, crossover};
 pub use device::{Core, Device, DeviceFormatError, DeviceLimit, OffloadGain, Shipment};
 pub use formula::{Factor, Formula, FormulaError, Term};
-pub use locality::{AssumedSizes, Caches, TimeTile};
+pub use locality::{AssumedSizes, CacheSizes, TimeTile};
 pub use machine::{
     Bandwidths, ByThreads, Cache, Cost, Instruction, Level, Machine, MachineFormatError, Peak,
     Runtime, Traffic,
 };
-pub use scaling::{Estimate, Form, IterationCost, Nest, Observation, Region, RegionFit, Sizes};
+pub use scaling::{
+    Estimate, FittedFormula, IterationCost, Measurement, MemoryRegion, RegionFit, SizedNest, Sizes,
+};
 pub use speedup::{
     Limit, ParallelTime, Schedule, SerialLoop, Speedup, Threading, Threshold, Tuning, amdahl_bound,
 };
 pub use timing::{Measured, Pairs};
 pub use work::{
-    Bytes, CodePlace, Coordinate, LINE_BYTES, LoopWork, MemoryAccess, Operations, Stride, Work,
+    ByteCounts, CodePlace, Coordinate, LINE_BYTES, LoopWork, MemoryAccess, Operations, Stride, Work,
 };

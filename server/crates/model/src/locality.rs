@@ -16,13 +16,13 @@ const MIN_VECTOR_TRIPS: f64 = 8.0;
 
 /// The bytes that one thread can count on at each level.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Caches {
+pub struct CacheSizes {
     pub first: f64,
     pub second: f64,
     pub last: f64,
 }
 
-impl Caches {
+impl CacheSizes {
     /// `caches` are from the innermost outwards. Common sizes stand for those that are not known.
     pub fn of(caches: &[Cache]) -> Self {
         let share = |cache: &Cache| cache.usable_bytes as f64 / f64::from(cache.shared_by.max(1));
@@ -131,7 +131,11 @@ impl Work {
 
     /// An access that walks across rows in the innermost loop `inner`, if exchanging that loop with
     /// the table's own would fetch much less.
-    pub fn mended_by_interchange(&self, inner: usize, caches: &Caches) -> Option<&MemoryAccess> {
+    pub fn mended_by_interchange(
+        &self,
+        inner: usize,
+        caches: &CacheSizes,
+    ) -> Option<&MemoryAccess> {
         let trips = self.assumed_sizes(false).trips;
         let accesses = || self.accesses.iter().filter(move |access| access.within == inner);
         let along =
@@ -146,7 +150,7 @@ impl Work {
     /// The longest side at which a tile of these loops fills half a cache at most, and whether such
     /// tiles would fetch much less into it. That cache is the first level for an innermost pair
     /// that walks across rows, and else the second.
-    pub fn tile_side(&self, band: &[usize], caches: &Caches) -> (u64, bool) {
+    pub fn tile_side(&self, band: &[usize], caches: &CacheSizes) -> (u64, bool) {
         let whole = self.assumed_sizes(false).trips;
         let crosses_rows =
             |it: &MemoryAccess| it.within == band[1] && fetched(it, band[1]) >= LINE_BYTES;
@@ -172,7 +176,7 @@ impl Work {
 
     /// The tile for a time loop whose sweeps have these pairs of outer loops, and whether one step
     /// is too large for the caches, so that the tiles would pay.
-    pub fn time_tile(&self, sweeps: &[[usize; 2]], caches: &Caches) -> (TimeTile, bool) {
+    pub fn time_tile(&self, sweeps: &[[usize; 2]], caches: &CacheSizes) -> (TimeTile, bool) {
         let mut step = self.assumed_sizes(true).trips;
         step[0] = 1.0;
         let bytes = |sides: [u64; 2]| {

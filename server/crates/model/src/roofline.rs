@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::machine::{Instruction, Level, Machine, Peak, Traffic};
-use crate::work::{Bytes, Operations};
+use crate::work::{ByteCounts, Operations};
 
 /// Of two levels that need nearly as long, the outer is named: it is the harder to relieve.
 const CLOSE: f64 = 0.7;
@@ -21,7 +21,7 @@ pub struct Demand {
     /// What its loads and stores name.
     pub bytes: f64,
     /// What each level after the first exchanges with the one before it.
-    pub traffic: Vec<Bytes>,
+    pub traffic: Vec<ByteCounts>,
     pub cpu_seconds: f64,
     pub threads: u32,
     /// The elements that one instruction works on, and the bits of one element.
@@ -66,7 +66,7 @@ pub struct Ceilings {
 
 impl Ceilings {
     pub fn of(machine: &Machine) -> Self {
-        let mixed = Bytes { read: 1.0, written: 1.0, touched: 1.0 };
+        let mixed = ByteCounts { read: 1.0, written: 1.0, touched: 1.0 };
         let best = |level: &Level| match std::ptr::eq(level, &machine.levels[0]) {
             true => machine.bandwidth(level, Traffic::Triad, 1),
             false => rate(machine, level, &mixed, 1),
@@ -174,7 +174,7 @@ impl Demand {
 
 /// The best rate of the streams that are like this traffic, with the lines that are fetched only
 /// to be written.
-fn rate(machine: &Machine, level: &Level, bytes: &Bytes, threads: u32) -> f64 {
+fn rate(machine: &Machine, level: &Level, bytes: &ByteCounts, threads: u32) -> f64 {
     let of = |mix| machine.bandwidth(level, mix, threads);
     if bytes.written < 0.05 * bytes.touched {
         return of(Traffic::Read).max(of(Traffic::Triad));
@@ -190,7 +190,7 @@ mod tests {
     /// A billion iterations that each load two doubles and store one, in scalar code.
     fn stream(flops: f64, is_cached: bool, cpu_seconds: f64) -> Placement {
         let each = Operations { float_add: flops, load: 2.0, store: 1.0, ..Operations::default() };
-        let lines = Bytes { read: 16e9, written: 8e9, touched: 24e9 } * f64::from(!is_cached);
+        let lines = ByteCounts { read: 16e9, written: 8e9, touched: 24e9 } * f64::from(!is_cached);
         let (operations, traffic) = (each * 1e9, vec![lines; 3]);
         let demand = Demand {
             operations,

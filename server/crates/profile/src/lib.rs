@@ -13,7 +13,7 @@ mod stored;
 pub use convert::Converter;
 pub use follow::Alignment;
 pub use library::{Category, is_named, short_name};
-pub use outline::{Outline, Region, Sources};
+pub use outline::{Outline, OutlineEntry, Outlines};
 pub use sample::{Code, Frame, Origin, Sample};
 pub use stored::{
     Binary, Clocks, DeviceCommand, Extent, File, FormatError, Item, ItemKind, Line, Nanos, Node,

@@ -7,7 +7,7 @@ use looplens_source::{Position, SourceFile, Span};
 
 use crate::stored::Extent;
 
-pub trait Sources {
+pub trait Outlines {
     /// The outline of the file that the compiler knew by this path, if it is the user's.
     fn outline(&mut self, recorded: &Path) -> Option<Outline>;
 }
@@ -15,20 +15,20 @@ pub trait Sources {
 #[derive(Clone, Debug)]
 pub struct Outline {
     pub source: Arc<SourceFile>,
-    pub functions: Vec<Region>,
+    pub functions: Vec<OutlineEntry>,
     /// Each before those nested in it.
-    pub loops: Vec<Region>,
+    pub loops: Vec<OutlineEntry>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Region {
+pub struct OutlineEntry {
     pub name: String,
     pub span: Span,
     /// Where its code may begin. Compilers put a parallel loop's control on its directive.
     pub code_start: usize,
 }
 
-impl Region {
+impl OutlineEntry {
     fn holds(&self, offset: usize) -> bool {
         (self.code_start..self.span.end).contains(&offset)
     }
@@ -36,7 +36,10 @@ impl Region {
 
 impl Outline {
     /// The function at a position, and its loops around the position from the outermost in.
-    pub(crate) fn regions_at(&self, position: Position) -> (Option<&Region>, Vec<&Region>) {
+    pub(crate) fn regions_at(
+        &self,
+        position: Position,
+    ) -> (Option<&OutlineEntry>, Vec<&OutlineEntry>) {
         let Some(mut offset) = self.source.offset(position) else { return (None, Vec::new()) };
         if position.column == 0 {
             offset += self.source.indentation(offset).len();
@@ -44,11 +47,11 @@ impl Outline {
         // rustc puts a function's return just after its closing brace.
         let around = self.functions.iter().filter(|f| f.holds(offset) || f.span.end == offset);
         let function = around.max_by_key(|function| function.span.start);
-        let is_own = |region: &Region| function.is_none_or(|f| f.span.encloses(region.span));
+        let is_own = |region: &OutlineEntry| function.is_none_or(|f| f.span.encloses(region.span));
         (function, self.loops.iter().filter(|l| l.holds(offset) && is_own(l)).collect())
     }
 
-    pub(crate) fn extent(&self, file: usize, region: &Region) -> Extent {
+    pub(crate) fn extent(&self, file: usize, region: &OutlineEntry) -> Extent {
         let start = self.source.position(region.span.start);
         Extent { file, start, end_line: self.source.position(region.span.end).line }
     }

@@ -146,9 +146,7 @@ function callTable(sites) {
       element("td", {}, late.map(({ rank }) => rank).join(", ")),
     );
   });
-  const calls = table(["Call", "Place", ...figures, "For rank"], rows, figures);
-  calls.className = "calls";
-  return calls;
+  return table(["Call", "Place", ...figures, "For rank"], rows, figures);
 }
 
 /** @param {MpiView} mpi @param {string[]} groups @param {(rank: number) => number} groupOf */

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use clap::Args;
+use clap::{Arg, Args};
 use clap_complete::Shell;
 
 use super::Status;
@@ -17,9 +17,18 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
+    let mut commands =
+        command_line().mut_subcommand("schema", |it| it.mut_arg("of", without_hidden));
     // The generator panics if it cannot write.
     let mut script = Vec::new();
-    clap_complete::generate(arguments.shell, &mut command_line(), "looplens", &mut script);
+    clap_complete::generate(arguments.shell, &mut commands, "looplens", &mut script);
     io::stdout().write_all(&script)?;
     Ok(Status::Done)
+}
+
+/// The script for bash would offer hidden values too.
+fn without_hidden(argument: Arg) -> Arg {
+    let mut values = argument.get_possible_values();
+    values.retain(|value| !value.is_hide_set());
+    argument.value_parser(values)
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use looplens_depend::{Finding, Safety};
 use looplens_host::Topology;
 use looplens_ir::{Loop, Unit};
-use looplens_model::{Caches, Core, Device, Machine, Work};
+use looplens_model::{CacheSizes, Core, Device, Machine, Work};
 use looplens_rewrite::{Fix, FixKind, Refusal, nest, openmp};
 use looplens_source::SourceFile;
 
@@ -21,14 +21,14 @@ const KINDS: [FixKind; 5] =
 
 /// The machine that tiles are sized for. An analysis never measures it.
 struct HostCore {
-    caches: Caches,
+    caches: CacheSizes,
     core: Core,
 }
 
 impl HostCore {
     fn read(named: Option<&Machine>) -> Self {
         let machine = named.cloned().or_else(machine_file::stored);
-        let caches = Caches::of(&match &machine {
+        let caches = CacheSizes::of(&match &machine {
             Some(machine) => machine.levels.iter().filter_map(|level| level.cache).collect(),
             None => Topology::read().caches,
         });

@@ -7,7 +7,7 @@ use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::process::Command;
 
-use looplens_probe::Part;
+use looplens_probe::EmbeddedFile;
 use looplens_source::ContentHash;
 
 /// An open library, whose name holds for as long as this lives.
@@ -16,7 +16,7 @@ pub struct Preload(File);
 impl Preload {
     /// Many processes may share the folder, so the first to come writes the file, and its name
     /// tells one build of the library from another.
-    pub fn place(folder: &Path, part: Part) -> io::Result<Self> {
+    pub fn place(folder: &Path, part: EmbeddedFile) -> io::Result<Self> {
         let path = folder.join(format!("{}.{}", part.name, ContentHash::of(part.bytes)));
         if !path.exists() {
             let mut draft = tempfile::NamedTempFile::new_in(folder)?;

@@ -7,13 +7,13 @@
 use std::ops::RangeInclusive;
 
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind, Register};
-use looplens_probe::trace::{Frame, Slot};
+use looplens_probe::trace::{FrameLayout, StackSlot};
 
-use super::module::Module;
+use super::module::TracedBinary;
 use super::variables::{self, Variables, overlap};
 
 /// `mark` is the return address of the entry mark, and `lines` are the loop's.
-pub fn of(module: &Module, mark: u64, lines: &RangeInclusive<u32>) -> Frame {
+pub fn of(module: &TracedBinary, mark: u64, lines: &RangeInclusive<u32>) -> FrameLayout {
     let lines = u64::from(*lines.start())..=u64::from(*lines.end());
     let Variables { older: slots, own } =
         variables::at(module, mark - 1, lines).unwrap_or_default();
@@ -23,17 +23,17 @@ pub fn of(module: &Module, mark: u64, lines: &RangeInclusive<u32>) -> Frame {
     lent.retain(|place| !slots.iter().chain(&own).any(|known| overlap(place, known)));
     lent.sort_by_key(|it| (it.from_stack_pointer, it.offset));
     lent.dedup();
-    Frame { slots, lent, dynamic_below: dynamic_below(&code) }
+    FrameLayout { slots, lent, dynamic_below: dynamic_below(&code) }
 }
 
-fn function(module: &Module, address: u64) -> Option<Vec<Instruction>> {
+fn function(module: &TracedBinary, address: u64) -> Option<Vec<Instruction>> {
     let function = module.resolver.tables.function_range(address)?;
     let bytes = module.binary.code(function.clone())?;
     Some(Decoder::with_ip(64, bytes, function.start, DecoderOptions::NONE).into_iter().collect())
 }
 
 /// LLVM does not say where a scalar lies whose address is only stored, as in a closure.
-fn lent_by(at: &Instruction) -> Option<Slot> {
+fn lent_by(at: &Instruction) -> Option<StackSlot> {
     let (base, offset) = match at.mnemonic() {
         Mnemonic::Lea if at.memory_index() == Register::None => {
             (at.memory_base(), at.memory_displacement64() as i64)
@@ -46,7 +46,7 @@ fn lent_by(at: &Instruction) -> Option<Slot> {
         _ => return None,
     };
     let from_stack_pointer = base == Register::RSP;
-    (from_stack_pointer || base == Register::RBP).then_some(Slot {
+    (from_stack_pointer || base == Register::RBP).then_some(StackSlot {
         from_stack_pointer,
         offset,
         bytes: 1,

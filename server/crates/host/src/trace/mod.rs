@@ -16,12 +16,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use looplens_probe::trace::{Budget, Findings, Place, Request, Tag, Translation, Wanted, Wire};
+use looplens_probe::trace::{
+    Findings, ModuleAddress, Request, Tag, TraceBudget, Translation, TranslationRequest, Wire,
+};
 use looplens_profile::Code;
 use rustc_hash::FxHashMap;
 
-use self::module::{Module, Treatment};
-pub use self::translate::Reach;
+use self::module::{TracedBinary, Treatment};
+pub use self::translate::AccessWidth;
 use self::translate::{Translated, translate};
 use crate::symbols::readable;
 
@@ -29,25 +31,25 @@ pub const IS_SUPPORTED: bool = cfg!(all(target_os = "linux", target_arch = "x86_
 
 /// What the processes of one run have told, and the means to read it.
 #[derive(Default)]
-pub struct Trace {
+pub struct TraceServer {
     /// How many processes entered the loop.
     pub processes: usize,
     /// One for each that ended in good order.
     pub findings: Vec<Findings>,
     /// The source lines of all code that was translated, which is more than what ran.
     pub lines: BTreeMap<PathBuf, BTreeSet<u32>>,
-    modules: FxHashMap<Vec<u8>, Module>,
+    modules: FxHashMap<Vec<u8>, TracedBinary>,
     /// Numbered from 1.
-    instructions: Vec<(Place, Reach)>,
+    instructions: Vec<(ModuleAddress, AccessWidth)>,
     numbers: FxHashMap<Vec<u8>, FxHashMap<u64, u32>>,
 }
 
-impl Trace {
+impl TraceServer {
     /// `run` is given the socket's path, and starts the program. `lines` are the traced loop's.
     /// What is known of the program's code is kept from one run to the next.
     pub fn serve<T: Send>(
         &mut self,
-        budget: Budget,
+        budget: TraceBudget,
         lines: RangeInclusive<u32>,
         run: impl FnOnce(&Path) -> T + Send,
     ) -> io::Result<T> {
@@ -74,7 +76,7 @@ impl Trace {
     fn answer(
         &mut self,
         mut stream: UnixStream,
-        budget: Budget,
+        budget: TraceBudget,
         lines: &RangeInclusive<u32>,
     ) -> io::Result<()> {
         let mut request = Vec::new();
@@ -99,22 +101,22 @@ impl Trace {
         stream.write_all(&answer)
     }
 
-    fn module(&mut self, place: &Place) -> &mut Module {
-        let open = || Module::open(Path::new(OsStr::from_bytes(&place.module)));
+    fn module(&mut self, place: &ModuleAddress) -> &mut TracedBinary {
+        let open = || TracedBinary::open(Path::new(OsStr::from_bytes(&place.module)));
         self.modules.entry(place.module.clone()).or_insert_with(open)
     }
 
-    fn translate(&mut self, wanted: &Wanted) -> Option<Translation> {
+    fn translate(&mut self, wanted: &TranslationRequest) -> Option<Translation> {
         let stretch = match self.module(&wanted.place).treatment(wanted.place.address) {
             Treatment::Native(name) => return Some(Translation { name, ..Translation::default() }),
             Treatment::Translated(stretch) => stretch,
         };
         let (path, instructions) = (&wanted.place.module, &mut self.instructions);
         let numbers = self.numbers.entry(path.clone()).or_default();
-        let mut number = |address: u64, reach| {
+        let mut number = |address: u64, width| {
             let address = address - wanted.bias;
             let number = numbers.entry(address).or_insert_with(|| {
-                instructions.push((Place { module: path.clone(), address }, reach));
+                instructions.push((ModuleAddress { module: path.clone(), address }, width));
                 instructions.len() as u32
             });
             Some(*number).filter(|number| *number <= Tag::MAX_INSTRUCTION)
@@ -128,12 +130,12 @@ impl Trace {
         Some(Translation { name: String::new(), code, entries, instructions })
     }
 
-    fn instruction(&self, number: u32) -> Option<&(Place, Reach)> {
+    fn instruction(&self, number: u32) -> Option<&(ModuleAddress, AccessWidth)> {
         self.instructions.get(number.checked_sub(1)? as usize)
     }
 
-    pub fn reach(&self, instruction: u32) -> Reach {
-        self.instruction(instruction).map_or_else(Reach::default, |(_, reach)| *reach)
+    pub fn width(&self, instruction: u32) -> AccessWidth {
+        self.instruction(instruction).map_or_else(AccessWidth::default, |(_, width)| *width)
     }
 
     /// The function, inlined calls and source position of an instruction.
@@ -156,7 +158,7 @@ impl Trace {
         Some(import.frames.first()?.function.clone())
     }
 
-    pub fn variable_at(&mut self, place: &Place) -> Option<String> {
+    pub fn variable_at(&mut self, place: &ModuleAddress) -> Option<String> {
         self.module(place).variable_at(place.address)
     }
 }

@@ -27,7 +27,7 @@ const CONTAINER_PARTS: &[&str] = &[
 /// Rust's allocator is modelled as a whole, whoever implements it.
 const ALLOCATOR: &[&str] = &["__rust_alloc", "__rust_dealloc", "__rust_realloc", "__rust_no_alloc"];
 
-pub struct Module {
+pub struct TracedBinary {
     pub resolver: Resolver,
     pub binary: Arc<Binary>,
 }
@@ -39,7 +39,7 @@ pub enum Treatment {
     Native(String),
 }
 
-impl Module {
+impl TracedBinary {
     pub fn open(path: &Path) -> Self {
         let binary = Arc::new(Binary::open(path));
         Self { resolver: Resolver::new(binary.clone()), binary }

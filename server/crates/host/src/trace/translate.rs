@@ -24,7 +24,7 @@ use iced_x86::{
     Code, Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfo,
     InstructionInfoFactory, MemoryOperand, Mnemonic, OpAccess, OpKind, Register, UsedMemory,
 };
-use looplens_probe::trace::{Tag, Wanted};
+use looplens_probe::trace::{Tag, TranslationRequest};
 
 use super::assembler::{Assembler, Label, Operand};
 
@@ -41,14 +41,14 @@ pub struct Stretch<'a> {
 
 /// How an instruction touches memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Reach {
+pub struct AccessWidth {
     pub bytes: u32,
     /// Lanes are masked or gathered, so the addresses are not known.
     pub is_masked: bool,
 }
 
 /// Gives the instruction at an address its number. `None` if the numbers have run out.
-pub type Numbering<'a> = &'a mut dyn FnMut(u64, Reach) -> Option<u32>;
+pub type Numbering<'a> = &'a mut dyn FnMut(u64, AccessWidth) -> Option<u32>;
 
 impl Stretch<'_> {
     fn decode(&self, address: u64) -> Option<Instruction> {
@@ -104,7 +104,7 @@ pub struct Translated {
 /// `None` if some instruction cannot be translated.
 pub fn translate<'a>(
     original: &'a Stretch<'a>,
-    wanted: &Wanted,
+    wanted: &TranslationRequest,
     number: Numbering<'a>,
 ) -> Option<Translated> {
     let (instructions, leaders) = original.explore(wanted.place.address + wanted.bias);
@@ -170,8 +170,8 @@ impl Translator<'_> {
         for memory in operands().filter(|_| is_repeated(at)) {
             let is_read = kind_of(memory) == Some(Tag::READ);
             let kind = if is_read { Tag::RANGE_READ } else { Tag::RANGE_WRITTEN };
-            let reach = Reach { bytes: at.memory_size().size() as u32, is_masked: false };
-            self.log(at, kind, Operand::address_of(memory), reach)?;
+            let width = AccessWidth { bytes: at.memory_size().size() as u32, is_masked: false };
+            self.log(at, kind, Operand::address_of(memory), width)?;
         }
         Some(flow)
     }
@@ -199,11 +199,11 @@ impl Translator<'_> {
             }
             // A system call, say.
             FlowControl::Call | FlowControl::Interrupt => {
-                self.log_obscure(at, Reach::default())?;
+                self.log_obscure(at, AccessWidth::default())?;
                 self.out.copy(self.original.bytes_of(at));
             }
             _ => {
-                self.log_obscure(at, Reach::default())?;
+                self.log_obscure(at, AccessWidth::default())?;
                 self.out.announce();
                 self.out.leave_to(at.ip());
                 return Some(Flow::Leaves);
@@ -212,15 +212,21 @@ impl Translator<'_> {
         Some(Flow::FallsThrough)
     }
 
-    fn log(&mut self, at: &Instruction, kind: u32, value: Operand, reach: Reach) -> Option<()> {
-        let tag = Tag::new(kind, reach.bytes, (self.number)(at.ip(), reach)?);
+    fn log(
+        &mut self,
+        at: &Instruction,
+        kind: u32,
+        value: Operand,
+        width: AccessWidth,
+    ) -> Option<()> {
+        let tag = Tag::new(kind, width.bytes, (self.number)(at.ip(), width)?);
         self.out.log(value, tag);
         Some(())
     }
 
     /// The event has no value, so any register will do.
-    fn log_obscure(&mut self, at: &Instruction, reach: Reach) -> Option<()> {
-        self.log(at, Tag::OBSCURE, Operand::Register(Register::RAX), reach)
+    fn log_obscure(&mut self, at: &Instruction, width: AccessWidth) -> Option<()> {
+        self.log(at, Tag::OBSCURE, Operand::Register(Register::RAX), width)
     }
 
     fn log_access(&mut self, at: &Instruction, memory: &UsedMemory) -> Option<()> {
@@ -231,12 +237,17 @@ impl Translator<'_> {
         let is_masked = at.is_vsib() || at.op_mask() != Register::None || is_masked_move(at);
         let fits_event = memory.segment() != Register::GS && (1..=Tag::MAX_BYTES).contains(&bytes);
         if is_repeated(at) {
-            self.log(at, Tag::RANGE_START, Operand::address_of(memory), Reach::default())
+            self.log(at, Tag::RANGE_START, Operand::address_of(memory), AccessWidth::default())
         } else if is_masked || !fits_event {
-            self.log_obscure(at, Reach { bytes: 0, is_masked })
+            self.log_obscure(at, AccessWidth { bytes: 0, is_masked })
         } else {
             let segment = if memory.segment() == Register::FS { Tag::THREAD_LOCAL } else { 0 };
-            self.log(at, kind | segment, Operand::address_of(memory), Reach { bytes, is_masked })
+            self.log(
+                at,
+                kind | segment,
+                Operand::address_of(memory),
+                AccessWidth { bytes, is_masked },
+            )
         }
     }
 
@@ -250,7 +261,7 @@ impl Translator<'_> {
     fn transfer(&mut self, at: &Instruction, info: &InstructionInfo) -> Option<Flow> {
         let is_call = at.mnemonic() == Mnemonic::Call;
         if is_call {
-            self.log(at, Tag::CALL, Operand::Register(Register::RSP), Reach::default())?;
+            self.log(at, Tag::CALL, Operand::Register(Register::RSP), AccessWidth::default())?;
         }
         self.out.announce();
         self.out.spill(Register::RAX);
@@ -309,7 +320,7 @@ fn is_masked_move(at: &Instruction) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use looplens_probe::trace::{Anchors, Place};
+    use looplens_probe::trace::{Anchors, ModuleAddress};
 
     use super::*;
 
@@ -320,8 +331,8 @@ mod tests {
     /// The translation's instructions, and its entries as addresses.
     fn translated(bytes: &[u8]) -> (Vec<Instruction>, BTreeMap<u64, u64>) {
         let (spills, cursor, drain, leave) = (COPY - 64, COPY - 32, COPY - 0x1000, COPY - 0x3000);
-        let wanted = Wanted {
-            place: Place { module: Vec::new(), address: START },
+        let wanted = TranslationRequest {
+            place: ModuleAddress { module: Vec::new(), address: START },
             bias: 0,
             destination: COPY,
             anchors: Anchors { spills, cursor, drain, dispatch: DISPATCH, leave },

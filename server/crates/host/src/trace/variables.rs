@@ -3,10 +3,10 @@
 use std::ops::RangeInclusive;
 
 use addr2line::gimli::{self, AttributeValue, EndianSlice, LittleEndian, Operation, X86_64};
-use looplens_probe::trace::Slot;
+use looplens_probe::trace::StackSlot;
 use object::{Object, ObjectSection};
 
-use super::module::Module;
+use super::module::TracedBinary;
 
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 type Unit<'a> = gimli::Unit<Bytes<'a>>;
@@ -21,13 +21,13 @@ const CFA_OFFSET: i64 = 16;
 #[derive(Default)]
 pub struct Variables {
     /// Those from before the loop.
-    pub older: Vec<Slot>,
+    pub older: Vec<StackSlot>,
     /// Those within it.
-    pub own: Vec<Slot>,
+    pub own: Vec<StackSlot>,
 }
 
 /// `address` is in the loop's entry mark, and `lines` are the loop's.
-pub fn at(module: &Module, address: u64, lines: RangeInclusive<u64>) -> Option<Variables> {
+pub fn at(module: &TracedBinary, address: u64, lines: RangeInclusive<u64>) -> Option<Variables> {
     let object = module.binary.object()?;
     let section = |id: gimli::SectionId| {
         let bytes = object.section_by_name(id.name()).and_then(|it| it.data().ok());
@@ -118,7 +118,7 @@ impl<'s, 'a> Search<'s, 'a> {
         unit: &'s Unit<'a>,
         variable: &Entry<'a>,
         base: &Operation<Bytes>,
-    ) -> Vec<Slot> {
+    ) -> Vec<StackSlot> {
         let location = variable.attr_value(gimli::DW_AT_location).map(|it| operations(unit, it));
         let is_piece = |it: &Operation<_>| matches!(it, Operation::Piece { .. });
         let slot = |part: &[Operation<Bytes>]| {
@@ -138,7 +138,7 @@ impl<'s, 'a> Search<'s, 'a> {
                 _ => return None,
             };
             let from_stack_pointer = register == X86_64::RSP;
-            (from_stack_pointer || register == X86_64::RBP).then_some(Slot {
+            (from_stack_pointer || register == X86_64::RBP).then_some(StackSlot {
                 from_stack_pointer,
                 offset,
                 bytes,
@@ -212,7 +212,8 @@ fn elements(unit: &Unit, array: &Entry) -> Option<u64> {
     Some(product)
 }
 
-pub fn overlap(a: &Slot, b: &Slot) -> bool {
-    let ends_after = |a: &Slot, b: &Slot| a.offset.saturating_add_unsigned(a.bytes) > b.offset;
+pub fn overlap(a: &StackSlot, b: &StackSlot) -> bool {
+    let ends_after =
+        |a: &StackSlot, b: &StackSlot| a.offset.saturating_add_unsigned(a.bytes) > b.offset;
     a.from_stack_pointer == b.from_stack_pointer && ends_after(a, b) && ends_after(b, a)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use looplens_analysis::{LoopRef, Workspace};
 use looplens_depend::ObservedAccess;
-use looplens_host::trace::Trace;
+use looplens_host::trace::TraceServer;
 use looplens_profile::Frame;
 use looplens_source::Position;
 use rustc_hash::FxHashMap;
@@ -54,7 +54,7 @@ impl<'a> CallPaths<'a> {
         self.files.entry(recorded.to_owned()).or_insert_with(find).clone()
     }
 
-    pub fn of(&mut self, trace: &mut Trace, instructions: &[u32]) -> CallPath {
+    pub fn of(&mut self, trace: &mut TraceServer, instructions: &[u32]) -> CallPath {
         let codes: Vec<_> = instructions.iter().filter_map(|it| trace.code(*it)).collect();
         let mut frames: Vec<(&Frame, Option<(PathBuf, Position)>)> = Vec::new();
         for frame in codes.iter().flat_map(|code| &code.frames) {

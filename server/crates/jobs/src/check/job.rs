@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use looplens_analysis::{Error, LoopRef, Workspace};
 use looplens_depend::{Explanation, ObservedDependence, RunJudge};
-use looplens_host::trace::Trace;
+use looplens_host::trace::TraceServer;
 use looplens_ir::{FunctionId, Loop, Unit};
-use looplens_probe::trace::{Budget, LOOP, SOCKET};
+use looplens_probe::trace::{LOOP, SOCKET, TraceBudget};
 use looplens_probe::{TRACE, TRACE_IN_C, TRACE_IN_RUST};
 use looplens_project::BuildError;
 use looplens_rewrite::{FileEdit, Refusal};
@@ -36,7 +36,7 @@ pub(super) struct Checker<'a> {
     loops: &'a [LoopRef],
     markings: Vec<Marking>,
     results: Vec<Result<Record, UncheckedLoop>>,
-    budget: Budget,
+    budget: TraceBudget,
 }
 
 impl<'a> Checker<'a> {
@@ -60,7 +60,7 @@ impl<'a> Checker<'a> {
             Ok(())
         })?;
         let CheckBudget { accesses, entries } = budget;
-        let budget = Budget {
+        let budget = TraceBudget {
             accesses,
             entries,
             shadow_bytes: SHADOW_BYTES,
@@ -155,7 +155,7 @@ impl<'a> Checker<'a> {
         numbers: &[usize],
         progress: OnProgress,
     ) -> Result<Vec<usize>, CheckError> {
-        let (mut trace, mut obscured) = (Trace::default(), Vec::new());
+        let (mut trace, mut obscured) = (TraceServer::default(), Vec::new());
         for_each_loop(
             self.scratch.job.workspace,
             self.loops,
@@ -186,7 +186,7 @@ impl<'a> Checker<'a> {
     fn trace(
         &mut self,
         number: usize,
-        trace: &mut Trace,
+        trace: &mut TraceServer,
         progress: OnProgress,
     ) -> Result<Result<Option<String>, UncheckedLoop>, CheckError> {
         let (copy, found) = (&mut self.copy, &self.loops[number]);
@@ -222,7 +222,7 @@ impl<'a> Checker<'a> {
     fn read(
         &self,
         number: usize,
-        trace: &mut Trace,
+        trace: &mut TraceServer,
         failure: Option<String>,
         explain: impl FnOnce(&[ObservedDependence]) -> Vec<Explanation>,
     ) -> (Record, bool) {
@@ -245,7 +245,7 @@ impl<'a> Checker<'a> {
 
         let mut obscure =
             trace.findings.iter().flat_map(|it| &it.unseen).filter_map(|it| it.path.last());
-        let is_obscured = obscure.any(|instruction| trace.reach(*instruction).is_masked)
+        let is_obscured = obscure.any(|instruction| trace.width(*instruction).is_masked)
             || explained()
                 .any(|(sighting, it)| it.remedy.is_none() && sighting.may_be_overread(trace));
         let mut executed: BTreeMap<PathBuf, BTreeSet<u32>> = BTreeMap::new();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use looplens_depend::{Explanation, ObservedDependence, Remedy};
-use looplens_host::trace::Trace;
+use looplens_host::trace::TraceServer;
 use looplens_ir::Name;
 use looplens_probe::trace::{self, Conflict, FIRST_LENT, Findings, Hazard, Object};
 use looplens_source::Span;
@@ -61,7 +61,7 @@ impl CallPath {
 }
 
 pub(super) fn sightings(
-    trace: &mut Trace,
+    trace: &mut TraceServer,
     call_paths: &mut CallPaths,
     marking: &Marking,
 ) -> Vec<Sighting> {
@@ -78,7 +78,7 @@ pub(super) fn sightings(
 }
 
 /// A nameless place in the frame may be an iteration's temporary, unless a scalar was carried in it.
-fn is_in_older_memory(conflict: &Conflict, findings: &Findings, trace: &Trace) -> bool {
+fn is_in_older_memory(conflict: &Conflict, findings: &Findings, trace: &TraceServer) -> bool {
     let carries_scalar = |it: &Conflict| {
         let [written, read] = [&it.source, &it.sink].map(|path| bytes_moved(path, trace));
         it.object == conflict.object
@@ -90,8 +90,8 @@ fn is_in_older_memory(conflict: &Conflict, findings: &Findings, trace: &Trace) -
         || findings.conflicts.iter().any(carries_scalar)
 }
 
-fn bytes_moved(path: &[u32], trace: &Trace) -> u32 {
-    path.last().map_or(0, |access| trace.reach(*access).bytes)
+fn bytes_moved(path: &[u32], trace: &TraceServer) -> u32 {
+    path.last().map_or(0, |access| trace.width(*access).bytes)
 }
 
 impl Sighting {
@@ -99,7 +99,7 @@ impl Sighting {
     fn new(
         conflict: Conflict,
         left_over: &[u32],
-        trace: &mut Trace,
+        trace: &mut TraceServer,
         call_paths: &mut CallPaths,
         marking: &Marking,
     ) -> Option<Self> {
@@ -152,7 +152,7 @@ impl Sighting {
     }
 
     /// A vector load may take in neighbouring elements, only to drop them.
-    pub fn may_be_overread(&self, trace: &Trace) -> bool {
+    pub fn may_be_overread(&self, trace: &TraceServer) -> bool {
         let bytes = |path| bytes_moved(path, trace);
         let (read, write) = match self.conflict.hazard {
             Hazard::ReadAfterWrite => (&self.conflict.sink, &self.conflict.source),
@@ -256,7 +256,7 @@ pub(super) fn removable<'a>(
 }
 
 pub(super) fn unseen(
-    trace: &mut Trace,
+    trace: &mut TraceServer,
     call_paths: &mut CallPaths,
     marking: &Marking,
 ) -> Vec<Unseen> {
@@ -269,7 +269,7 @@ pub(super) fn unseen(
         let what = match trace.function_name(&unseen.name, last) {
             _ if call_path.passes_through(THREAD_SAFE, false) => continue,
             Some(name) => format!("{name}()"),
-            None if trace.reach(last).is_masked => "A masked or gathering instruction".to_owned(),
+            None if trace.width(last).is_masked => "A masked or gathering instruction".to_owned(),
             None => "Code without debug information".to_owned(),
         };
         all.push(Unseen { what, path: call_path.steps });
@@ -284,9 +284,9 @@ pub(super) fn unseen(
 pub(super) fn counts(findings: &[Findings]) -> Observation {
     let sum = |of: fn(&Findings) -> u64| findings.iter().map(of).sum();
     let limit = findings.iter().find_map(|it| it.limit).map(|limit| match limit {
-        trace::Limit::Accesses => Limit::Accesses,
-        trace::Limit::Entries => Limit::Entries,
-        trace::Limit::Code => Limit::Code,
+        trace::TraceLimit::Accesses => Limit::Accesses,
+        trace::TraceLimit::Entries => Limit::Entries,
+        trace::TraceLimit::Code => Limit::Code,
     });
     let coverage = Coverage {
         iterations: sum(|it| it.run.iterations),

@@ -1,6 +1,6 @@
 //! Joins a loop's counts with the table of its work, to tell what it asks of memory.
 
-use looplens_model::{EntryClass, LoopCounts, LoopWork, Machine, Nest, SerialLoop, Threading};
+use looplens_model::{EntryClass, LoopCounts, LoopWork, Machine, SerialLoop, SizedNest, Threading};
 
 use super::observe::{CountedLoop, CountedRun};
 
@@ -15,7 +15,7 @@ pub fn serial_loop(
     let trips = trips(counted, main, all);
     let (work, entry_seconds) = (&found.work, main.seconds / main.entries);
     let (bytes_per_second, traffic) =
-        Nest { work, trips: trips.clone() }.demand(machine, entry_seconds);
+        SizedNest { work, trips: trips.clone() }.demand(machine, entry_seconds);
 
     let fix_has = |words: &str| {
         let edits =

@@ -2,7 +2,7 @@
 
 use looplens_analysis::LoopRef;
 use looplens_model::roofline::Demand;
-use looplens_model::{Bytes, CodePlace, LoopCounts, Machine, Operations, Stride, Work};
+use looplens_model::{ByteCounts, CodePlace, LoopCounts, Machine, Operations, Stride, Work};
 
 use crate::run::{OnProgress, RunError};
 use crate::scratch::{Counter, RunOptions, Scratch};
@@ -179,14 +179,14 @@ impl CountedNest {
 
     /// What a cache lets through in one entry of the loop that stands at these rows. Each thread
     /// has its part of the cache for reuse, and all of it serves to keep the data between entries.
-    fn traffic(&self, rows: &[usize], part: f64, whole: f64) -> Bytes {
+    fn traffic(&self, rows: &[usize], part: f64, whole: f64) -> ByteCounts {
         let stays = self.work.footprint(0, &self.trips).touched <= whole;
         let by_loop = self.work.traffic_by_loop(&self.trips, if stays { whole } else { part });
         let inside = by_loop
             .into_iter()
             .enumerate()
             .filter(|(at, _)| rows.iter().any(|row| self.work.encloses(*row, *at)));
-        let total = inside.fold(Bytes::default(), |sum, (_, bytes)| sum + bytes);
+        let total = inside.fold(ByteCounts::default(), |sum, (_, bytes)| sum + bytes);
         let iterations = self.work.iterations(&self.trips);
         let entries: f64 =
             rows.iter().map(|row| iterations[*row] / self.trips[*row].max(1e-9)).sum();

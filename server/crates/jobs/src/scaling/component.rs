@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use looplens_model::{
-    Estimate, Form, Formula, Instruction, Machine, Observation, RegionFit, Sizes,
+    Estimate, FittedFormula, Formula, Instruction, Machine, Measurement, RegionFit, Sizes,
 };
 
 use super::measured::{Measurements, SAMPLE_SECONDS};
@@ -29,7 +29,7 @@ const OTHER_MACHINE: f64 = 1.35;
 pub(super) struct Component {
     /// The loop or function whose own time it is. `None` for the kernel's, and other time that is nobody's.
     pub owner: Option<usize>,
-    pub times: Vec<Observation>,
+    pub times: Vec<Measurement>,
     pub fit: RegionFit,
     pub basis: Basis,
     /// How much of its owner's time it is.
@@ -59,7 +59,7 @@ impl Measurements<'_> {
             let times = self.times(|it| {
                 (it.cpu_seconds - it.stacks.iter().map(|it| it.seconds).sum::<f64>()).max(0.0)
             });
-            let form = Form::among(&self.shapes(), &times);
+            let form = FittedFormula::among(&self.shapes(), &times);
             components.push(self.component(None, times, form, Basis::Times));
         }
         components
@@ -68,7 +68,7 @@ impl Measurements<'_> {
     fn sampled_component(&self, owner: usize, is_within: &dyn Fn(&Stack) -> bool) -> Component {
         let is_own = |stack: &Stack| self.owner(stack) == Some(owner);
         let times = self.sampled(|stack| is_own(stack) && is_within(stack));
-        let total = |times: &[Observation]| {
+        let total = |times: &[Measurement]| {
             times.iter().map(|it| it.value).sum::<f64>().max(f64::MIN_POSITIVE)
         };
         let (seconds, share) = (total(&times), total(&times) / total(&self.sampled(is_own)));
@@ -94,8 +94,8 @@ impl Measurements<'_> {
             }
         }
         let form = match seconds > LARGE_SHARE * total(&self.times(|it| it.cpu_seconds)) {
-            true => Form::of_times(&times),
-            false => Form::among(&self.shapes(), &times),
+            true => FittedFormula::of_times(&times),
+            false => FittedFormula::among(&self.shapes(), &times),
         };
         Component { share, ..self.component(Some(owner), times, form, Basis::Times) }
     }
@@ -111,7 +111,7 @@ impl Measurements<'_> {
         let expected: f64 = modelled.iter().map(|(seconds, runs)| seconds * *runs as f64).sum();
         let observe = |((sizes, _), (seconds, _)): (&(&Sizes, _), (f64, _))| {
             let value = seconds * (SAMPLE_SECONDS / expected).min(1.0);
-            Observation { sizes: (*sizes).clone(), value, error: value }
+            Measurement { sizes: (*sizes).clone(), value, error: value }
         };
         Some(self.component(
             Some(site),
@@ -125,8 +125,8 @@ impl Measurements<'_> {
     pub fn component(
         &self,
         owner: Option<usize>,
-        times: Vec<Observation>,
-        form: Form,
+        times: Vec<Measurement>,
+        form: FittedFormula,
         basis: Basis,
     ) -> Component {
         let placed = owner.filter(|_| basis != Basis::Times);
@@ -166,10 +166,11 @@ fn level_for(bytes: f64, machine: &Machine) -> usize {
 }
 
 /// Counts are summed over all callers, and those of one may be a single term of them.
-fn one_callers(counts: &Form, times: &[Observation]) -> Form {
+fn one_callers(counts: &FittedFormula, times: &[Measurement]) -> FittedFormula {
     let terms = counts.formula.terms().iter().filter(|term| term.coefficient > 0.0);
-    let forms = terms.map(|term| Form { formula: term.clone().into(), error: counts.error });
-    let misfit = |form: &Form| RegionFit::single(form.clone(), times).misfit;
+    let forms =
+        terms.map(|term| FittedFormula { formula: term.clone().into(), error: counts.error });
+    let misfit = |form: &FittedFormula| RegionFit::single(form.clone(), times).misfit;
     let best = forms.min_by(|a, b| misfit(a).total_cmp(&misfit(b)));
     best.filter(|best| misfit(best) + FOLLOWS_COUNTS < misfit(counts))
         .unwrap_or_else(|| counts.clone())

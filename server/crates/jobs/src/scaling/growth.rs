@@ -17,7 +17,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use looplens_model::{Estimate, Form, Formula, Machine, Observation, Sizes};
+use looplens_model::{Estimate, FittedFormula, Formula, Machine, Measurement, Sizes};
 
 use super::component::Component;
 use super::error::ScaleError;
@@ -161,7 +161,7 @@ impl Fitter<'_> {
         &self,
         site: Option<usize>,
         components: &[Component],
-        times: Vec<Observation>,
+        times: Vec<Measurement>,
     ) -> Option<Component> {
         let is_meant = |place: &Option<String>| match (place, site) {
             (Some(place), Some(site)) => self.measured.is_named(site, place),
@@ -169,7 +169,7 @@ impl Fitter<'_> {
         };
         let (_, terms) = self.plan.formulas.iter().rfind(|(place, _)| is_meant(place))?;
         let (form, owner) = (
-            Form::with_terms(terms, &times),
+            FittedFormula::with_terms(terms, &times),
             self.main_component(components).and_then(Component::placed),
         );
         Some(self.measured.component(owner, times, form, Basis::User))
@@ -246,12 +246,12 @@ impl Fitter<'_> {
 
     fn footprint(&self, component: &Component) -> Option<Footprint> {
         let (measured, site) = (self.measured, component.placed()?);
-        let observe = |sizes: &Sizes| Observation {
+        let observe = |sizes: &Sizes| Measurement {
             sizes: sizes.clone(),
             value: measured.working_set(site, sizes),
             error: 0.0,
         };
-        let bytes = Form::of_counts(
+        let bytes = FittedFormula::of_counts(
             &measured.points.iter().map(|(sizes, _)| observe(sizes)).collect::<Vec<_>>(),
         )
         .formula;
@@ -299,7 +299,7 @@ impl Fitter<'_> {
     }
 
     fn notes(&self) -> Vec<String> {
-        let longest = |times: Vec<Observation>| {
+        let longest = |times: Vec<Measurement>| {
             times.into_iter().find(|it| it.sizes == *self.measured.largest())
         };
         let cpu = longest(self.measured.times(|it| it.cpu_seconds));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use looplens_analysis::LoopRef;
 use looplens_model::{
-    CodePlace, Form, Formula, IterationCost, Machine, Nest, Observation, Sizes, Work,
+    CodePlace, FittedFormula, Formula, IterationCost, Machine, Measurement, SizedNest, Sizes, Work,
 };
 use rustc_hash::FxHashMap;
 
@@ -36,8 +36,8 @@ pub(super) struct MeasuredLoop {
 }
 
 pub(super) struct CountForms {
-    pub entries: Form,
-    pub iterations: Form,
+    pub entries: FittedFormula,
+    pub iterations: FittedFormula,
 }
 
 impl<'a> Measurements<'a> {
@@ -93,12 +93,14 @@ impl<'a> Measurements<'a> {
         let counts: Vec<_> =
             self.points.iter().map(|(_, run)| of_run(run)).collect::<Option<_>>()?;
         let form = |pick: fn(&(usize, u64, u64)) -> u64| {
-            let observation = |((sizes, _), it): (&(&Sizes, _), _)| Observation {
+            let observation = |((sizes, _), it): (&(&Sizes, _), _)| Measurement {
                 sizes: (*sizes).clone(),
                 value: pick(it) as f64,
                 error: 0.0,
             };
-            Form::of_counts(&self.points.iter().zip(&counts).map(observation).collect::<Vec<_>>())
+            FittedFormula::of_counts(
+                &self.points.iter().zip(&counts).map(observation).collect::<Vec<_>>(),
+            )
         };
         Some(CountForms { entries: form(|it| it.1), iterations: form(|it| it.2) })
     }
@@ -121,7 +123,7 @@ impl<'a> Measurements<'a> {
     }
 
     /// At each size, the mean over the undisturbed runs, with its standard error.
-    pub fn times(&self, seconds: impl Fn(&Timing) -> f64) -> Vec<Observation> {
+    pub fn times(&self, seconds: impl Fn(&Timing) -> f64) -> Vec<Measurement> {
         let observe = |(sizes, run): &(&Sizes, &Run)| {
             let mut timings: Vec<&Timing> = run.timings.iter().collect();
             timings.sort_by(|a, b| a.cpu_seconds.total_cmp(&b.cpu_seconds));
@@ -132,7 +134,7 @@ impl<'a> Measurements<'a> {
                 (values.iter().sum::<f64>() / values.len() as f64, values.len() as f64);
             let variance =
                 values.iter().map(|it| (it - value).powi(2)).sum::<f64>() / (runs - 1.0).max(1.0);
-            Observation {
+            Measurement {
                 sizes: (*sizes).clone(),
                 value,
                 error: (variance.max(SAMPLE_SECONDS.powi(2)) / runs).sqrt(),
@@ -141,7 +143,7 @@ impl<'a> Measurements<'a> {
         self.points.iter().map(observe).collect()
     }
 
-    pub fn sampled(&self, is_wanted: impl Fn(&Stack) -> bool) -> Vec<Observation> {
+    pub fn sampled(&self, is_wanted: impl Fn(&Stack) -> bool) -> Vec<Measurement> {
         self.times(|timing| {
             timing.stacks.iter().filter(|it| is_wanted(it)).map(|it| it.seconds).sum()
         })
@@ -149,7 +151,7 @@ impl<'a> Measurements<'a> {
 
     /// A table with the trip counts of its loops at some sizes. One that was not counted follows its
     /// bound, whose variables take their values from the loops that were.
-    pub fn nest<'w>(&self, work: &'w Work, sizes: &Sizes) -> Nest<'w> {
+    pub fn nest<'w>(&self, work: &'w Work, sizes: &Sizes) -> SizedNest<'w> {
         let counted =
             |place: &CodePlace| self.loops.values().find(|it| it.stands_at(place))?.trips(sizes);
         let value = |name: &str| {
@@ -165,7 +167,7 @@ impl<'a> Measurements<'a> {
             let counted = (!it.is_hidden).then(|| counted(&it.place)).flatten();
             counted.or_else(|| it.trips.evaluate(&value)).unwrap_or(1.0).max(0.0)
         });
-        Nest { work, trips: trips.collect() }
+        SizedNest { work, trips: trips.collect() }
     }
 
     /// The bytes that a cache must hold for the loop at a site.

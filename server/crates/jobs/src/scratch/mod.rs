@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use looplens_host::{Preload, Temporary, ViewSettings};
-use looplens_probe::Part;
+use looplens_probe::EmbeddedFile;
 use looplens_project::{Builder, Project};
 
 pub(crate) use self::change::Change;
@@ -71,14 +71,14 @@ impl<'a> Scratch<'a> {
     }
 
     /// Writes a runtime or a header where a build can find it.
-    pub fn place(&self, part: Part) -> Result<PathBuf, RunError> {
+    pub fn place(&self, part: EmbeddedFile) -> Result<PathBuf, RunError> {
         let path = self.folder.path().join(part.name);
         fs::write(&path, part.bytes).map_err(store::unwritable(&path))?;
         Ok(path)
     }
 
     /// Places a library for `LD_PRELOAD`.
-    pub fn preload(&self, part: Part) -> Result<Preload, RunError> {
+    pub fn preload(&self, part: EmbeddedFile) -> Result<Preload, RunError> {
         let folder = self.folder.path();
         Ok(Preload::place(folder, part).map_err(store::unwritable(folder))?)
     }

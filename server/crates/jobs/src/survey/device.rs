@@ -7,7 +7,7 @@ use std::process::Command;
 
 use looplens_analysis::{is_kernel_file, walk};
 use looplens_host::{Preload, Resolver, Temporary, imports_function};
-use looplens_profile::{DeviceCommand, Sources};
+use looplens_profile::{DeviceCommand, Outlines};
 
 use crate::store::{self, StoreError};
 
@@ -41,7 +41,7 @@ impl DeviceWatch {
     }
 
     /// The longest first. Paths count from `root` where they can.
-    pub fn finish(self, sources: &mut dyn Sources, root: &Path) -> Vec<DeviceCommand> {
+    pub fn finish(self, sources: &mut dyn Outlines, root: &Path) -> Vec<DeviceCommand> {
         let mut resolvers = BTreeMap::new();
         let mut line_of = |caller: &[&str]| {
             let resolver = resolvers

@@ -10,7 +10,7 @@ use looplens_analysis::{Error, Workspace};
 use looplens_host::{
     Cancel, PERF_DATA_MAGIC, PerfDataError, Resolver, SampledBinary, quote, read_perf_data,
 };
-use looplens_profile::gprof::{self, CallGraph};
+use looplens_profile::gprof::{self, GprofGraph};
 use looplens_profile::{Code, Converter, Frame, Origin, Sampler, is_named};
 use looplens_source::SourceFile;
 use rustc_hash::FxHashMap;
@@ -172,7 +172,7 @@ fn gprof_text(
 }
 
 fn call_graph<F: Ord + Clone + std::hash::Hash>(
-    graph: &CallGraph<F>,
+    graph: &GprofGraph<F>,
     code: impl Fn(&F) -> Code,
     converter: &mut Converter,
 ) -> Imported {

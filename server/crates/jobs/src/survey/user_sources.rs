@@ -4,7 +4,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use looplens_analysis::{AnalyzedLoop, FileAnalysis, Workspace};
-use looplens_profile::{Outline, Region, Sources};
+use looplens_profile::{Outline, OutlineEntry, Outlines};
 use looplens_source::{SourceFile, Span};
 
 /// Where compilers and package managers keep code, even inside a project.
@@ -50,7 +50,7 @@ impl<'a> UserSources<'a> {
     }
 }
 
-impl Sources for UserSources<'_> {
+impl Outlines for UserSources<'_> {
     fn outline(&mut self, recorded: &Path) -> Option<Outline> {
         let recorded = &looplens_host::outside_copy(recorded);
         if is_library(recorded) {
@@ -85,12 +85,12 @@ fn is_system(path: &Path) -> bool {
 
 fn outline(analysis: &FileAnalysis) -> Outline {
     let source = &analysis.source;
-    let functions = analysis.functions.iter().map(|function| Region {
+    let functions = analysis.functions.iter().map(|function| OutlineEntry {
         name: function.name.clone(),
         span: function.span,
         code_start: function.span.start,
     });
-    let loops = analysis.loops.iter().map(|found| Region {
+    let loops = analysis.loops.iter().map(|found| OutlineEntry {
         name: found.name(source),
         span: found.span,
         code_start: directive_start(source, found).unwrap_or(found.span.start),

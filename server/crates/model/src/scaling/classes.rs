@@ -15,7 +15,7 @@ const TRANSLATIONS: f64 = 2048.0;
 const CALLS_FOR_INPUT_OUTPUT: f64 = 20.0;
 
 /// A table of work with the mean trip count of each of its loops.
-pub struct Nest<'a> {
+pub struct SizedNest<'a> {
     pub work: &'a Work,
     pub trips: Vec<f64>,
 }
@@ -35,7 +35,7 @@ impl IterationCost {
     }
 }
 
-impl Nest<'_> {
+impl SizedNest<'_> {
     /// The bytes that a cache must hold for a loop to find its data there: those of one iteration
     /// of the outermost loop that repeats its accesses, or else those of the whole nest.
     pub fn working_set(&self, index: usize) -> f64 {

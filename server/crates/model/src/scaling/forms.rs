@@ -6,14 +6,14 @@
 use std::collections::BTreeSet;
 
 use super::regression::{Design, selections};
-use super::{Observation, Sizes};
+use super::{Measurement, Sizes};
 use crate::formula::Formula;
 
 const POWERS: [f64; 14] =
     [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 0.5, 1.5, 2.5, 1. / 3., 2. / 3., 4. / 3., 5. / 3.];
 
 #[derive(Clone, Debug, Default)]
-pub struct Form {
+pub struct FittedFormula {
     pub formula: Formula,
     /// The typical relative error with which it predicts a point that it was not fitted to.
     pub error: f64,
@@ -31,25 +31,25 @@ struct Rules {
 const COUNTS: Rules = Rules { floor: 0.001, is_exact: true };
 const TIMES: Rules = Rules { floor: 0.02, is_exact: false };
 
-impl Form {
+impl FittedFormula {
     /// Of exact counts.
-    pub fn of_counts(observations: &[Observation]) -> Self {
-        let counts = observations.iter().map(|it| Observation { error: 0.02, ..it.clone() });
+    pub fn of_counts(observations: &[Measurement]) -> Self {
+        let counts = observations.iter().map(|it| Measurement { error: 0.02, ..it.clone() });
         Self::search(&counts.collect::<Vec<_>>(), COUNTS)
     }
 
     /// Of times, where nothing was counted.
-    pub fn of_times(observations: &[Observation]) -> Self {
+    pub fn of_times(observations: &[Measurement]) -> Self {
         Self::search(observations, TIMES)
     }
 
     /// The one of these shapes that best fits the times, with a constant beside it if that helps.
-    pub fn among(shapes: &[Formula], observations: &[Observation]) -> Self {
+    pub fn among(shapes: &[Formula], observations: &[Measurement]) -> Self {
         Self::best(&[shapes, &[1.0.into()]].concat(), 2, observations, TIMES)
     }
 
     /// The user's own terms, with a constant for each. One that would be negative is left out.
-    pub fn with_terms(own: &Formula, observations: &[Observation]) -> Self {
+    pub fn with_terms(own: &Formula, observations: &[Measurement]) -> Self {
         let terms: Vec<Formula> =
             own.terms().iter().map(|it| Formula::from(it.clone()).order()).collect();
         let design = Design::new(&terms, observations);
@@ -65,7 +65,7 @@ impl Form {
         best.map_or(Self { error: f64::INFINITY, ..Self::default() }, |(_, form)| form)
     }
 
-    fn search(observations: &[Observation], rules: Rules) -> Self {
+    fn search(observations: &[Measurement], rules: Rules) -> Self {
         let varied = varied(observations);
         let [name] = &varied[..] else {
             return Self::best(&products(observations, &varied, rules), 3, observations, rules);
@@ -75,7 +75,7 @@ impl Form {
         Self::best(&factors.collect::<Vec<_>>(), 2, observations, rules)
     }
 
-    fn best(terms: &[Formula], most: usize, observations: &[Observation], rules: Rules) -> Self {
+    fn best(terms: &[Formula], most: usize, observations: &[Measurement], rules: Rules) -> Self {
         let Some(largest) = observations
             .iter()
             .filter(|it| it.value > 0.0)
@@ -105,7 +105,7 @@ impl Form {
 }
 
 /// The parameters that take more than one value.
-fn varied(observations: &[Observation]) -> Vec<&str> {
+fn varied(observations: &[Measurement]) -> Vec<&str> {
     let names = observations.iter().take(1).flat_map(|first| &first.sizes);
     let varied =
         names.filter(|(name, value)| observations.iter().any(|it| it.sizes[*name] != **value));
@@ -113,17 +113,17 @@ fn varied(observations: &[Observation]) -> Vec<&str> {
 }
 
 /// The products of the factors that each parameter shows when it alone changes.
-fn products(observations: &[Observation], names: &[&str], rules: Rules) -> Vec<Formula> {
+fn products(observations: &[Measurement], names: &[&str], rules: Rules) -> Vec<Formula> {
     let mut products = vec![Formula::from(1.0)];
     let Some(corner) = observations.iter().max_by(|a, b| a.value.total_cmp(&b.value)) else {
         return products;
     };
     for name in names {
-        let is_on_line = |it: &&Observation| {
+        let is_on_line = |it: &&Measurement| {
             it.sizes.iter().all(|(other, size)| other == name || corner.sizes[other] == *size)
         };
-        let line: Vec<Observation> = observations.iter().filter(is_on_line).cloned().collect();
-        let shown = Form::search(&line, rules).formula;
+        let line: Vec<Measurement> = observations.iter().filter(is_on_line).cloned().collect();
+        let shown = FittedFormula::search(&line, rules).formula;
         let growths = shown.terms().iter().map(|term| term.growth_in(name)).chain([(1.0, 0)]);
         let mut seen = BTreeSet::from([(0, 0)]);
         let factors = growths.filter(|(power, logs)| seen.insert((power.to_bits(), *logs)));
@@ -171,11 +171,11 @@ fn is_plausible(formula: &Formula, largest: &Sizes, rules: Rules) -> bool {
 mod tests {
     use super::*;
 
-    fn observe(sizes: &[f64], others: &[f64], value: impl Fn(f64, f64) -> f64) -> Vec<Observation> {
+    fn observe(sizes: &[f64], others: &[f64], value: impl Fn(f64, f64) -> f64) -> Vec<Measurement> {
         let pairs = sizes.iter().flat_map(|n| others.iter().map(|m| (*n, *m)));
         let observation = |(n, m)| {
             let sizes = Sizes::from([("n".to_owned(), n), ("m".to_owned(), m)]);
-            Observation { sizes, value: value(n, m), error: 0.0 }
+            Measurement { sizes, value: value(n, m), error: 0.0 }
         };
         pairs.map(observation).collect()
     }
@@ -183,7 +183,9 @@ mod tests {
     #[test]
     fn three_exact_counts_settle_the_order() {
         let order = |count: fn(f64, f64) -> f64| {
-            Form::of_counts(&observe(&[100.0, 200.0, 400.0], &[1.0], count)).formula.big_o()
+            FittedFormula::of_counts(&observe(&[100.0, 200.0, 400.0], &[1.0], count))
+                .formula
+                .big_o()
         };
         assert_eq!(order(|_, _| 7.0), "O(1)");
         assert_eq!(order(|n, _| n + 50.0), "O(n)");
@@ -197,7 +199,7 @@ mod tests {
     #[test]
     fn two_parameters_multiply_or_add() {
         let form = |count: fn(f64, f64) -> f64| {
-            Form::of_counts(&observe(&[100.0, 200.0, 400.0], &[10.0, 30.0, 90.0], count))
+            FittedFormula::of_counts(&observe(&[100.0, 200.0, 400.0], &[10.0, 30.0, 90.0], count))
                 .formula
                 .to_string()
         };
@@ -208,13 +210,13 @@ mod tests {
     #[test]
     fn growth_that_is_no_polynomial_has_a_large_error() {
         let doubling = observe(&[10.0, 15.0, 20.0, 25.0], &[1.0], |n, _| n.exp2());
-        assert!(Form::of_counts(&doubling).error > 0.3);
+        assert!(FittedFormula::of_counts(&doubling).error > 0.3);
     }
 
     #[test]
     fn a_users_terms_get_their_constants() {
         let times = observe(&[10.0, 20.0, 40.0, 80.0], &[1.0], |n, _| 2e-6 * n * n + 1e-4 * n);
-        let form = Form::with_terms(&"n^2 + n".parse().unwrap(), &times);
+        let form = FittedFormula::with_terms(&"n^2 + n".parse().unwrap(), &times);
         assert_eq!(form.formula.to_string(), "2e-6 * n^2 + 1e-4 * n");
     }
 }

@@ -23,9 +23,9 @@ mod regression;
 
 use std::collections::BTreeMap;
 
-pub use classes::{IterationCost, Nest};
-pub use forms::Form;
-pub use regions::{Estimate, Region, RegionFit};
+pub use classes::{IterationCost, SizedNest};
+pub use forms::FittedFormula;
+pub use regions::{Estimate, MemoryRegion, RegionFit};
 
 use crate::formula::Formula;
 
@@ -33,7 +33,7 @@ use crate::formula::Formula;
 pub type Sizes = BTreeMap<String, f64>;
 
 #[derive(Clone, Debug)]
-pub struct Observation {
+pub struct Measurement {
     pub sizes: Sizes,
     pub value: f64,
     /// The standard error of the value.

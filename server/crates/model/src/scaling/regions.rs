@@ -1,6 +1,6 @@
 //! Fits a form's constant in each region of the memory hierarchy, and predicts from them.
 
-use super::{Form, Observation, Sizes};
+use super::{FittedFormula, Measurement, Sizes};
 
 /// The least relative error of a time: what a machine drifts by from minute to minute.
 const DRIFT: f64 = 0.03;
@@ -13,9 +13,9 @@ const PLAIN_GAIN: f64 = 0.05;
 
 #[derive(Clone, Debug)]
 pub struct RegionFit {
-    pub form: Form,
+    pub form: FittedFormula,
     /// Those that a run reached, the innermost first.
-    pub regions: Vec<Region>,
+    pub regions: Vec<MemoryRegion>,
     /// The typical relative distance of the points from the fit, beyond their own errors.
     pub misfit: f64,
     /// How many times their size the data seem to take up in a cache.
@@ -23,7 +23,7 @@ pub struct RegionFit {
 }
 
 #[derive(Clone, Debug)]
-pub struct Region {
+pub struct MemoryRegion {
     /// The first and the last level of the hierarchy that it covers.
     pub levels: (usize, usize),
     /// The seconds for one unit of the form.
@@ -74,7 +74,11 @@ struct Point<'a> {
 impl RegionFit {
     /// `level_of` gives the level that holds so many times the data of some sizes. The bounds of the
     /// regions are moved where the times plainly say so.
-    pub fn new(form: Form, times: &[Observation], level_of: impl Fn(&Sizes, f64) -> usize) -> Self {
+    pub fn new(
+        form: FittedFormula,
+        times: &[Measurement],
+        level_of: impl Fn(&Sizes, f64) -> usize,
+    ) -> Self {
         let fit = |crowding| Self {
             crowding,
             ..Self::with_levels(form.clone(), times, |sizes| level_of(sizes, crowding))
@@ -87,12 +91,16 @@ impl RegionFit {
     }
 
     /// With one constant for all sizes.
-    pub fn single(form: Form, times: &[Observation]) -> Self {
+    pub fn single(form: FittedFormula, times: &[Measurement]) -> Self {
         Self::with_levels(form, times, |_| 0)
     }
 
-    fn with_levels(form: Form, times: &[Observation], level_of: impl Fn(&Sizes) -> usize) -> Self {
-        let points = times.iter().filter_map(|Observation { sizes, value, error }| {
+    fn with_levels(
+        form: FittedFormula,
+        times: &[Measurement],
+        level_of: impl Fn(&Sizes) -> usize,
+    ) -> Self {
+        let points = times.iter().filter_map(|Measurement { sizes, value, error }| {
             let units = Some(form.formula.at(sizes)).filter(|units| *units > 0.0)?;
             let variance = (error.powi(2) + (DRIFT * value).powi(2)) / units.powi(2);
             Some(Point { sizes, units, constant: value / units, variance, level: level_of(sizes) })
@@ -108,12 +116,12 @@ impl RegionFit {
                 None => groups.push(group),
             }
         }
-        let regions: Vec<Region> = groups.iter().map(|group| region(group)).collect();
+        let regions: Vec<MemoryRegion> = groups.iter().map(|group| region(group)).collect();
         Self { form, misfit: misfit(&groups, &regions), regions, crowding: 1.0 }
     }
 
     /// The region that covers a level, or else the nearest, and whether it covers it.
-    pub fn region_for(&self, level: usize) -> Option<(&Region, bool)> {
+    pub fn region_for(&self, level: usize) -> Option<(&MemoryRegion, bool)> {
         let region =
             self.regions.iter().rfind(|it| it.levels.0 <= level).or(self.regions.first())?;
         Some((region, (region.levels.0..=region.levels.1).contains(&level)))
@@ -149,7 +157,7 @@ impl RegionFit {
 }
 
 /// The root mean square of each point's distance from its region's constant, beyond its own error.
-fn misfit(groups: &[Vec<&Point>], regions: &[Region]) -> f64 {
+fn misfit(groups: &[Vec<&Point>], regions: &[MemoryRegion]) -> f64 {
     let (mut weight, mut sum) = (0.0, 0.0);
     for (group, region) in groups.iter().zip(regions) {
         for point in group {
@@ -168,7 +176,7 @@ fn are_alike(a: &[&Point], b: &[&Point]) -> bool {
 }
 
 /// Weighted least squares, in which the larger runs count for more: predictions lie beyond them.
-fn region(points: &[&Point]) -> Region {
+fn region(points: &[&Point]) -> MemoryRegion {
     let weights: Vec<f64> = points.iter().map(|it| it.units).collect();
     let total: f64 = weights.iter().sum();
     let mean = |of: &dyn Fn(&Point) -> f64| {
@@ -178,7 +186,7 @@ fn region(points: &[&Point]) -> Region {
     let variance = mean(&|it| it.variance * it.units / total)
         + mean(&|it| ((it.constant - constant).powi(2) - it.variance).max(0.0));
     let largest = points.iter().max_by(|a, b| a.units.total_cmp(&b.units));
-    Region {
+    MemoryRegion {
         levels: (points[0].level, points[points.len() - 1].level),
         constant,
         error: if constant > 0.0 { variance.sqrt() / constant } else { 0.0 },
@@ -199,10 +207,10 @@ mod tests {
     fn fit(times: &[(f64, f64)]) -> RegionFit {
         let times: Vec<_> = times
             .iter()
-            .map(|(n, value)| Observation { sizes: sizes(*n), value: *value, error: 0.0 })
+            .map(|(n, value)| Measurement { sizes: sizes(*n), value: *value, error: 0.0 })
             .collect();
         RegionFit::new(
-            Form { formula: Formula::variable("n"), error: 0.0 },
+            FittedFormula { formula: Formula::variable("n"), error: 0.0 },
             &times,
             |it, crowding| usize::from(it["n"] * crowding > 100.0),
         )

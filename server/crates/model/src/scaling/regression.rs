@@ -1,7 +1,7 @@
 //! Linear regression on a formula's terms, and its cross-validation. Errors count relatively, so
 //! that the largest size does not drown the others.
 
-use super::Observation;
+use super::Measurement;
 use crate::formula::Formula;
 
 /// What a measurement is trusted to at best, as a share of its value.
@@ -17,9 +17,9 @@ pub(super) struct Design<'a> {
 }
 
 impl<'a> Design<'a> {
-    pub fn new(terms: &'a [Formula], observations: &[Observation]) -> Self {
+    pub fn new(terms: &'a [Formula], observations: &[Measurement]) -> Self {
         let scale =
-            |it: &Observation| it.value.max(it.error / LEAST_ERROR).max(f64::MIN_POSITIVE.sqrt());
+            |it: &Measurement| it.value.max(it.error / LEAST_ERROR).max(f64::MIN_POSITIVE.sqrt());
         let column =
             |term: &Formula| observations.iter().map(|it| term.at(&it.sizes) / scale(it)).collect();
         let targets = observations.iter().map(|it| it.value / scale(it)).collect();

@@ -12,21 +12,21 @@ pub const LINE_BYTES: f64 = 64.0;
 
 /// Amounts of memory, each of at least a cache line for each stretch that is touched.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Bytes {
+pub struct ByteCounts {
     pub read: f64,
     pub written: f64,
     /// Read, written or both.
     pub touched: f64,
 }
 
-impl Bytes {
+impl ByteCounts {
     /// What crosses a bus, since a cache fetches a line before it writes to it.
     pub fn moved(&self) -> f64 {
         self.touched + self.written
     }
 }
 
-impl Add for Bytes {
+impl Add for ByteCounts {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
@@ -38,7 +38,7 @@ impl Add for Bytes {
     }
 }
 
-impl Mul<f64> for Bytes {
+impl Mul<f64> for ByteCounts {
     type Output = Self;
 
     fn mul(self, times: f64) -> Self {
@@ -53,20 +53,20 @@ impl Mul<f64> for Bytes {
 impl Work {
     /// The distinct bytes of one entry of a loop: 0 for the table's own. `trips` has the mean trip
     /// count of each of [`Work::loops`].
-    pub fn footprint(&self, index: usize, trips: &[f64]) -> Bytes {
+    pub fn footprint(&self, index: usize, trips: &[f64]) -> ByteCounts {
         self.bytes_of(index, trips, |_| true)
     }
 
     /// What one entry of the table's loop fetches into a cache that starts empty, and writes back.
     /// If the footprint fits, that is all, and a further entry may find it still there.
-    pub fn traffic(&self, trips: &[f64], cache_bytes: f64) -> Bytes {
-        self.traffic_by_loop(trips, cache_bytes).into_iter().fold(Bytes::default(), Add::add)
+    pub fn traffic(&self, trips: &[f64], cache_bytes: f64) -> ByteCounts {
+        self.traffic_by_loop(trips, cache_bytes).into_iter().fold(ByteCounts::default(), Add::add)
     }
 
     /// The same, charged to the innermost loops of the accesses that cause it.
-    pub fn traffic_by_loop(&self, trips: &[f64], cache_bytes: f64) -> Vec<Bytes> {
+    pub fn traffic_by_loop(&self, trips: &[f64], cache_bytes: f64) -> Vec<ByteCounts> {
         let iterations = self.iterations(trips);
-        let mut traffic = vec![Bytes::default(); self.loops.len()];
+        let mut traffic = vec![ByteCounts::default(); self.loops.len()];
         let mut open = Vec::from_iter((!self.loops.is_empty()).then_some(0));
         while let Some(index) = open.pop() {
             if iterations[index] <= 0.0 {
@@ -82,7 +82,7 @@ impl Work {
                 open.extend(self.children(index));
                 continue;
             }
-            let parts: Vec<Bytes> = (0..self.loops.len()).map(own).collect();
+            let parts: Vec<ByteCounts> = (0..self.loops.len()).map(own).collect();
             let whole = self.footprint(index, trips) * entries;
             let sum: f64 = parts.iter().map(|part| part.touched).sum();
             for (inner, part) in parts.iter().enumerate().filter(|(_, part)| part.touched > 0.0) {
@@ -97,10 +97,10 @@ impl Work {
         index: usize,
         trips: &[f64],
         keep: impl Fn(&MemoryAccess) -> bool,
-    ) -> Bytes {
+    ) -> ByteCounts {
         let inside = self.accesses.iter().filter(|it| keep(it) && self.encloses(index, it.within));
         let sweeps: Vec<Sweep> = inside.filter_map(|it| Sweep::of(it, index, trips)).collect();
-        Bytes {
+        ByteCounts {
             read: union(sweeps.iter().filter(|sweep| !sweep.access.writes)),
             written: union(sweeps.iter().filter(|sweep| sweep.access.writes)),
             touched: union(sweeps.iter()),

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::formula::Formula;
-pub use footprint::{Bytes, LINE_BYTES};
+pub use footprint::{ByteCounts, LINE_BYTES};
 pub use operations::Operations;
 
 /// What one entry of a loop does. It estimates, and no proof may rest on it.

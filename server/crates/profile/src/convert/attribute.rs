@@ -11,19 +11,19 @@ use super::stack::{AttributedFrame, LibraryFrame, UserFrame};
 use super::tally::Tally;
 use crate::library::Category;
 use crate::library::{PoolRole, is_named, is_standard};
-use crate::outline::{Outline, Sources};
+use crate::outline::{Outline, Outlines};
 use crate::sample::{Code, Frame, Origin};
 use crate::stored::{Extent, ItemKind};
 
 pub struct Attributor<'a> {
-    sources: &'a mut dyn Sources,
+    sources: &'a mut dyn Outlines,
     files: FxHashMap<PathBuf, Option<(usize, Rc<Outline>)>>,
     /// Holding the code keeps its address from being used again.
     attributed: FxHashMap<*const Code, (Arc<Code>, Rc<[AttributedFrame]>)>,
 }
 
 impl<'a> Attributor<'a> {
-    pub fn new(sources: &'a mut dyn Sources) -> Self {
+    pub fn new(sources: &'a mut dyn Outlines) -> Self {
         Self { sources, files: FxHashMap::default(), attributed: FxHashMap::default() }
     }
 

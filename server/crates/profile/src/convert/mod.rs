@@ -31,9 +31,9 @@ use self::attribute::Attributor;
 use self::looks::Looks;
 use self::pool::{Launches, NEAR};
 use self::stack::{AttributedFrame, Stack, UserFrame};
-use self::tally::{CallPath, Tally};
+use self::tally::{ChargedPath, Tally};
 use crate::library::Category;
-use crate::outline::Sources;
+use crate::outline::Outlines;
 use crate::sample::{Code, Sample};
 use crate::stored::{ItemKind, Nanos, Times};
 
@@ -60,7 +60,7 @@ struct Charge {
 }
 
 impl<'a> Converter<'a> {
-    pub fn new(sources: &'a mut dyn Sources) -> Self {
+    pub fn new(sources: &'a mut dyn Outlines) -> Self {
         Self {
             attributor: Attributor::new(sources),
             tally: Tally::default(),
@@ -124,7 +124,7 @@ impl<'a> Converter<'a> {
     /// Adds time that belongs to no code of the user's.
     pub(crate) fn add_apart(&mut self, name: &str, weight: Nanos) {
         let root = Some(self.other(name));
-        self.tally.charge(CallPath { root, frames: &[], library: None }, weight);
+        self.tally.charge(ChargedPath { root, frames: &[], library: None }, weight);
     }
 
     /// The totals so far.
@@ -187,7 +187,7 @@ impl<'a> Converter<'a> {
             }
             Some(_) => None,
         };
-        self.tally.charge(CallPath { root, frames: &frames, library }, weight);
+        self.tally.charge(ChargedPath { root, frames: &frames, library }, weight);
     }
 
     fn other(&mut self, name: &str) -> usize {

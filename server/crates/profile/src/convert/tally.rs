@@ -21,7 +21,7 @@ pub struct Tally {
 }
 
 /// The user's frames, with an item that may stand above them and one that may stand below.
-pub struct CallPath<'a> {
+pub struct ChargedPath<'a> {
     pub root: Option<usize>,
     pub frames: &'a [UserFrame],
     pub library: Option<usize>,
@@ -86,7 +86,7 @@ impl Tally {
 
     /// An item counts once however often it is on the path. That folds recursion, and joins a
     /// closure or the outlined body of a parallel loop to the function that it is written in.
-    pub fn charge(&mut self, path: CallPath, time: Nanos) {
+    pub fn charge(&mut self, path: ChargedPath, time: Nanos) {
         self.times.total += time;
         let own_code = path.frames.iter().flat_map(|f| [&f.function].into_iter().chain(&*f.loops));
         let mut parent = None;

@@ -18,12 +18,12 @@ walk {
 
 struct OneFile;
 
-impl Sources for OneFile {
+impl Outlines for OneFile {
     fn outline(&mut self, recorded: &Path) -> Option<Outline> {
         let region = |name: &str, end: &str| {
             let start = TEXT.find(&format!("{name} {{")).unwrap();
             let span = Span::new(start, start + TEXT[start..].find(end).unwrap() + end.len());
-            Region { name: name.into(), span, code_start: start }
+            OutlineEntry { name: name.into(), span, code_start: start }
         };
         (recorded == "a.c").then(|| Outline {
             source: Arc::new(SourceFile::new("a.c", TEXT)),

@@ -1,6 +1,6 @@
 //! Reads the `gmon.out` of a 64-bit little-endian program, as `<sys/gmon_out.h>` lays it out.
 
-use super::CallGraph;
+use super::GprofGraph;
 
 pub const MAGIC: &[u8] = b"gmon";
 const HEADER_BYTES: usize = 20;
@@ -11,8 +11,8 @@ const ARC: u64 = 1;
 pub fn parse_gmon(
     mut bytes: &[u8],
     function_at: impl Fn(u64) -> Option<u64>,
-) -> Option<CallGraph<u64>> {
-    let mut graph = CallGraph::default();
+) -> Option<GprofGraph<u64>> {
+    let mut graph = GprofGraph::default();
     let bytes = &mut bytes;
     bytes.split_off(..HEADER_BYTES)?;
     while let Some(tag) = number(bytes, 1) {

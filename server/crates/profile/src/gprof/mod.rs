@@ -16,14 +16,14 @@ use crate::stored::Nanos;
 const SMALLEST_SHARE: f64 = 0.001;
 
 #[derive(Debug, Default, PartialEq)]
-pub struct CallGraph<F> {
+pub struct GprofGraph<F> {
     pub samples: u64,
     seconds: BTreeMap<F, f64>,
     /// By callee, then by caller.
     calls: BTreeMap<F, BTreeMap<F, u64>>,
 }
 
-impl<F: Ord + Clone> CallGraph<F> {
+impl<F: Ord + Clone> GprofGraph<F> {
     fn add_time(&mut self, function: F, seconds: f64) {
         *self.seconds.entry(function).or_default() += seconds;
     }

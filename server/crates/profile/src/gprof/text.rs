@@ -1,6 +1,6 @@
 //! Reads what `gprof` prints: the flat profile, the call graph, or both.
 
-use super::CallGraph;
+use super::GprofGraph;
 use crate::library::short_name;
 
 /// gprof's sampling period, unless the text gives another.
@@ -8,8 +8,8 @@ const DEFAULT_PERIOD: f64 = 0.01;
 const LONGEST_SECONDS: f64 = 1e9;
 
 /// `None` if the text has neither table, or times that no run could have.
-pub fn parse_text(text: &str) -> Option<CallGraph<String>> {
-    let mut graph = CallGraph::default();
+pub fn parse_text(text: &str) -> Option<GprofGraph<String>> {
+    let mut graph = GprofGraph::default();
     let flat = table(text, "time   seconds");
     let calls = table(text, "index % time");
     if flat.is_none() && calls.is_none() {
@@ -38,7 +38,7 @@ fn table<'a>(text: &'a str, heading: &str) -> Option<Vec<&'a str>> {
 }
 
 /// An entry is the callers, the function's own row with its index in front, and the callees.
-fn read_entry(rows: &[&str], takes_time: bool, graph: &mut CallGraph<String>) -> Option<()> {
+fn read_entry(rows: &[&str], takes_time: bool, graph: &mut GprofGraph<String>) -> Option<()> {
     let own = rows.iter().position(|row| row.starts_with('['))?;
     if rows[own].contains("as a whole>") {
         return None;

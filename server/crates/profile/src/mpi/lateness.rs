@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::log::{Event, Log, Role, Site};
+use super::log::{Event, LoggedCall, RankLog, Role};
 use crate::stored::Nanos;
 
 /// The sender, the receiver, the channel and the place in it.
@@ -38,7 +38,7 @@ struct Matched {
 }
 
 impl Arrivals {
-    pub fn of<'l>(logs: impl Iterator<Item = &'l Log>) -> Self {
+    pub fn of<'l>(logs: impl Iterator<Item = &'l RankLog>) -> Self {
         let mut all = Self::default();
         for (rank, event) in logs.flat_map(|log| log.events.iter().map(|event| (log.rank, event))) {
             let Event { partner, channel, number, posted, enter, .. } = *event;
@@ -77,7 +77,7 @@ impl Arrivals {
     }
 
     /// One for each of the log's sites.
-    pub fn lateness(&self, log: &Log) -> Vec<Lateness> {
+    pub fn lateness(&self, log: &RankLog) -> Vec<Lateness> {
         let mut matched = vec![Matched::default(); log.sites.len()];
         for call in log.events.chunk_by(|a, b| (a.site, a.enter) == (b.site, b.enter)) {
             let Event { site, enter, leave, is_whole: true, .. } = call[0] else { continue };
@@ -94,7 +94,7 @@ impl Arrivals {
 }
 
 /// From the calls whose times were kept to all the calls.
-fn extend(site: &Site, Matched { calls, transferring, mut blame }: Matched) -> Lateness {
+fn extend(site: &LoggedCall, Matched { calls, transferring, mut blame }: Matched) -> Lateness {
     let working = site.time.saturating_sub(site.polling);
     let transferring = match calls {
         0 => working,
@@ -114,14 +114,14 @@ fn extend(site: &Site, Matched { calls, transferring, mut blame }: Matched) -> L
 mod tests {
     use super::*;
 
-    fn log(rank: u32, role: Role, time: Nanos, calls: u64, kept: &[(Nanos, Nanos)]) -> Log {
+    fn log(rank: u32, role: Role, time: Nanos, calls: u64, kept: &[(Nanos, Nanos)]) -> RankLog {
         let partner = 1 - rank;
-        let site = Site {
+        let site = LoggedCall {
             calls,
             time,
             completions: calls,
             sole_partner: Some(partner),
-            ..Site::default()
+            ..LoggedCall::default()
         };
         let event = |(number, &(enter, leave))| Event {
             site: 0,
@@ -134,15 +134,15 @@ mod tests {
             leave,
             is_whole: true,
         };
-        Log {
+        RankLog {
             rank,
             sites: vec![site],
             events: (0..).zip(kept).map(event).collect(),
-            ..Log::default()
+            ..RankLog::default()
         }
     }
 
-    fn waiting(logs: &[Log; 2]) -> [Nanos; 2] {
+    fn waiting(logs: &[RankLog; 2]) -> [Nanos; 2] {
         let arrivals = Arrivals::of(logs.iter());
         logs.each_ref().map(|log| arrivals.lateness(log)[0].waiting)
     }

@@ -21,11 +21,11 @@ const WORDS: usize = 10;
 const LARGEST: u64 = 1 << 56;
 
 #[derive(Debug, Default)]
-pub struct Log {
+pub struct RankLog {
     pub rank: u32,
     pub size: u32,
     pub ending: Ending,
-    pub sites: Vec<Site>,
+    pub sites: Vec<LoggedCall>,
     /// The site of a call that never returned.
     pub open_site: Option<usize>,
     pub(super) clock_offset: u64,
@@ -46,7 +46,7 @@ pub enum Ending {
 }
 
 #[derive(Debug, Default)]
-pub struct Site {
+pub struct LoggedCall {
     pub call: String,
     pub binary: PathBuf,
     pub return_address: u64,
@@ -80,7 +80,7 @@ pub(super) struct Event {
     pub is_whole: bool,
 }
 
-impl Log {
+impl RankLog {
     /// A file that is cut short gives what it has.
     pub fn read(bytes: &[u8]) -> Result<Self, FormatError> {
         let damaged = || FormatError::Damaged("it is not a log of MPI calls".into());
@@ -130,14 +130,24 @@ impl Log {
     }
 }
 
-fn site(text: &[u8], words: [u64; WORDS]) -> Site {
+fn site(text: &[u8], words: [u64; WORDS]) -> LoggedCall {
     let text = String::from_utf8_lossy(text);
     let (call, binary) = text.split_once(' ').unwrap_or((&text, ""));
     let [_, return_address, calls, bytes, time, polling, completions, partner, ..] =
         words.map(|word| word.min(LARGEST));
     let sole_partner = partner.checked_sub(1).and_then(|rank| rank.try_into().ok());
     let (call, binary) = (call.to_owned(), binary.into());
-    Site { call, binary, return_address, calls, bytes, time, polling, completions, sole_partner }
+    LoggedCall {
+        call,
+        binary,
+        return_address,
+        calls,
+        bytes,
+        time,
+        polling,
+        completions,
+        sole_partner,
+    }
 }
 
 fn event(site: usize, words: [u64; WORDS]) -> Option<Event> {

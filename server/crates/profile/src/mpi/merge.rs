@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lateness::{Arrivals, Lateness};
-use super::log::{Ending, Log};
+use super::log::{Ending, RankLog};
 use super::overlap::{Load, overlap};
 use super::samples::RankSamples;
 use crate::convert::Converter;
@@ -23,7 +23,7 @@ const THREADS_PER_RANK: i32 = 1 << 10;
 
 /// Where a call stands in the user's source.
 #[derive(Clone, Default)]
-pub struct CallPlace {
+pub struct CallLines {
     /// The profile's file, and the line.
     pub line: Option<(usize, u32)>,
     /// For a blocking call, the lines that it could overlap.
@@ -35,13 +35,13 @@ pub struct RankData {
     pub failure: Option<String>,
     pub samples: Option<RankSamples>,
     /// With one place for each of its sites.
-    pub log: Option<(Log, Vec<CallPlace>)>,
+    pub log: Option<(RankLog, Vec<CallLines>)>,
 }
 
 /// What is kept of a rank until all are in.
 struct Kept {
     rank: Rank,
-    log: Log,
+    log: RankLog,
     /// For each of the log's sites: the merged one, and the CPU time of its independent lines.
     sites: Vec<(usize, Option<Nanos>)>,
     /// The same for all sites together, each line counted once.
@@ -81,7 +81,7 @@ impl<'a> Merger<'a> {
             log.events.retain(|event| event.enter <= event.leave);
         }
         let mut counted = BTreeMap::new();
-        let sites = log.sites.iter().zip(places).map(|(site, CallPlace { line, independent })| {
+        let sites = log.sites.iter().zip(places).map(|(site, CallLines { line, independent })| {
             let index = *self.site_indices.entry((site.call.clone(), line)).or_insert_with(|| {
                 self.sites.push(CallSite { call: site.call.clone(), line, ..CallSite::default() });
                 self.sites.len() - 1

@@ -6,8 +6,8 @@ mod merge;
 mod overlap;
 mod samples;
 
-pub use log::{Ending, Log, Site};
-pub use merge::{CallPlace, Merger, RankData};
+pub use log::{Ending, LoggedCall, RankLog};
+pub use merge::{CallLines, Merger, RankData};
 pub use samples::{End, RankSamples, SampleSummer, is_mpi_library};
 
 pub use crate::stored::communication::{

@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use looplens_analysis::Error;
 use looplens_host::{CALLS_EXTENSION, SAMPLES_EXTENSION};
 use looplens_profile::FormatError;
-use looplens_profile::mpi::{Log, RankSamples};
+use looplens_profile::mpi::{RankLog, RankSamples};
 
 pub(super) struct RankFiles {
     pub samples: Option<RankSamples>,
-    pub log: Option<Log>,
+    pub log: Option<RankLog>,
 }
 
 /// One path for each process, the newest first.
@@ -38,7 +38,7 @@ impl RankFiles {
     pub fn read(stem: &Path, notes: &mut Vec<String>) -> Self {
         Self {
             samples: read(&stem.with_extension(SAMPLES_EXTENSION), RankSamples::from_json, notes),
-            log: read(&stem.with_extension(CALLS_EXTENSION), Log::read, notes),
+            log: read(&stem.with_extension(CALLS_EXTENSION), RankLog::read, notes),
         }
     }
 }

@@ -11,7 +11,7 @@ use std::time::Instant;
 
 use looplens_analysis::Workspace;
 use looplens_host::{Cancel, ProcessError, Resolver, SampledBinary};
-use looplens_profile::mpi::{CallPlace, Log, Merger, RankData};
+use looplens_profile::mpi::{CallLines, Merger, RankData, RankLog};
 use looplens_profile::{Clocks, Code, Converter, Nanos, Run, Sampler, Times};
 use looplens_source::Span;
 use rustc_hash::FxHashMap;
@@ -148,7 +148,7 @@ fn add_to_run(run: &mut Run, end: &looplens_profile::mpi::End) {
 struct SitePlacer<'a> {
     workspace: &'a Workspace,
     binaries: FxHashMap<std::path::PathBuf, Option<Resolver>>,
-    places: FxHashMap<(*const Code, String), CallPlace>,
+    places: FxHashMap<(*const Code, String), CallLines>,
 }
 
 impl<'a> SitePlacer<'a> {
@@ -156,8 +156,8 @@ impl<'a> SitePlacer<'a> {
         Self { workspace, binaries: FxHashMap::default(), places: FxHashMap::default() }
     }
 
-    fn places(&mut self, log: &Log, converter: &mut Converter) -> Vec<CallPlace> {
-        let place = |site: &looplens_profile::mpi::Site| {
+    fn places(&mut self, log: &RankLog, converter: &mut Converter) -> Vec<CallLines> {
+        let place = |site: &looplens_profile::mpi::LoggedCall| {
             let resolver = self
                 .binaries
                 .entry(site.binary.clone())
@@ -182,16 +182,16 @@ fn place(
     name: &str,
     code: &Arc<Code>,
     converter: &mut Converter,
-) -> Option<CallPlace> {
+) -> Option<CallLines> {
     let (file, path, line) = converter.line_of(code)?;
-    let as_compiled = CallPlace { line: Some((file, line)), independent: None };
+    let as_compiled = CallLines { line: Some((file, line)), independent: None };
     let Ok(analysis) = workspace.analyze(path) else { return Some(as_compiled) };
     let lines = |span: &Span| {
         analysis.source.position(span.start).line..=analysis.source.position(span.end).line
     };
     let call =
         analysis.calls.iter().find(|call| call.name == name && lines(&call.span).contains(&line));
-    Some(call.map_or(as_compiled, |call| CallPlace {
+    Some(call.map_or(as_compiled, |call| CallLines {
         line: Some((file, *lines(&call.span).start())),
         independent: call.fix.is_some().then(|| call.independent.iter().map(lines).collect()),
     }))

@@ -17,7 +17,7 @@ use timer::Timer;
 const SITES: usize = 1024;
 
 #[repr(C)]
-struct Site {
+struct LoopCounters {
     entries: AtomicU64,
     /// Entries up to this one are not timed.
     due: AtomicU64,
@@ -26,8 +26,8 @@ struct Site {
 }
 
 #[unsafe(export_name = "looplens_sites")]
-static COUNTERS: [Site; SITES] = [const {
-    Site {
+static COUNTERS: [LoopCounters; SITES] = [const {
+    LoopCounters {
         entries: AtomicU64::new(0),
         due: AtomicU64::new(0),
         classes: [const { [AtomicU64::new(0), AtomicU64::new(0)] }; 64],

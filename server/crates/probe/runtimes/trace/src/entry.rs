@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::protocol::{FIRST_LENT, Frame, Slot};
+use crate::protocol::{FIRST_LENT, FrameLayout, StackSlot};
 
 /// Where the marks found the stack.
 #[derive(Clone, Copy)]
@@ -11,7 +11,7 @@ pub struct Registers {
     pub frame_pointer: u64,
 }
 
-pub struct LoopEntry {
+pub struct OpenEntry {
     pub registers: Registers,
     /// The loop's frame and all the stack below it.
     pub own_stack: Range<u64>,
@@ -28,8 +28,8 @@ pub struct LoopEntry {
     pub is_in_header: bool,
 }
 
-impl LoopEntry {
-    pub fn new(registers: Registers, stack_limit: u64, frame: &Frame) -> Self {
+impl OpenEntry {
+    pub fn new(registers: Registers, stack_limit: u64, frame: &FrameLayout) -> Self {
         let Registers { stack_pointer, frame_pointer } = registers;
         let mut entry = Self {
             registers,
@@ -41,7 +41,7 @@ impl LoopEntry {
             last_body: 0,
             is_in_header: false,
         };
-        let bytes = |slot: &Slot| {
+        let bytes = |slot: &StackSlot| {
             let base = if slot.from_stack_pointer { stack_pointer } else { frame_pointer };
             let start = base.wrapping_add_signed(slot.offset);
             start..start.saturating_add(slot.bytes)

@@ -9,7 +9,7 @@ pub const SOCKET: &str = "LOOPLENS_TRACE";
 pub const LOOP: &str = "LOOPLENS_LOOP";
 /// In the place of a variable's number: only what this pointer leads to is to be watched.
 pub const POINTER: u64 = u32::MAX as u64;
-/// As variables, [`Frame::lent`] are numbered from here.
+/// As variables, [`FrameLayout::lent`] are numbered from here.
 pub const FIRST_LENT: u32 = 1 << 30;
 
 /// Translated code logs events of 16 bytes: a value, and at offset 8 a [`Tag`].
@@ -62,12 +62,12 @@ impl Tag {
 
 enums! {
     enum Request {
-        /// Answered by [`Budget`].
+        /// Answered by [`TraceBudget`].
         0 => Begin,
-        /// The return address of the entry mark. Answered by [`Frame`].
-        1 => Frame(place: Place),
+        /// The return address of the entry mark. Answered by [`FrameLayout`].
+        1 => Frame(place: ModuleAddress),
         /// Answered by [`Translation`].
-        2 => Translate(wanted: Wanted),
+        2 => Translate(wanted: TranslationRequest),
         /// The process's last word.
         3 => End(findings: Findings),
     }
@@ -82,7 +82,7 @@ enums! {
     enum Object {
         /// By the number that the marks gave it.
         0 => Variable(number: u32),
-        1 => Static(place: Place),
+        1 => Static(place: ModuleAddress),
         /// The hidden state of the library function of this name.
         2 => State(name: String),
         3 => Other,
@@ -90,7 +90,7 @@ enums! {
 
     /// What ended the tracing before the program's end.
     #[derive(Copy)]
-    enum Limit {
+    enum TraceLimit {
         0 => Accesses,
         1 => Entries,
         /// There was no room for more translated code.
@@ -100,7 +100,7 @@ enums! {
 
 structs! {
     #[derive(Copy)]
-    struct Budget {
+    struct TraceBudget {
         accesses: u64,
         entries: u64,
         shadow_bytes: u64,
@@ -109,7 +109,7 @@ structs! {
     }
 
     #[derive(Default)]
-    struct Place {
+    struct ModuleAddress {
         /// The path of an executable or a library. Empty for memory that no file backs.
         module: Vec<u8>,
         /// As the module's own tables count it.
@@ -118,24 +118,24 @@ structs! {
 
     /// What in the loop's stack frame is older than the loop. The rest is the iterations' own.
     #[derive(Default)]
-    struct Frame {
-        slots: Vec<Slot>,
+    struct FrameLayout {
+        slots: Vec<StackSlot>,
         /// Other places whose address was taken before the loop. Some may have been reused since.
-        lent: Vec<Slot>,
+        lent: Vec<StackSlot>,
         /// Below this offset from the frame pointer lie arrays whose size was chosen at run time.
         dynamic_below: Option<i64>,
     }
 
     #[derive(Copy)]
-    struct Slot {
+    struct StackSlot {
         /// Or else from the frame pointer.
         from_stack_pointer: bool,
         offset: i64,
         bytes: u64,
     }
 
-    struct Wanted {
-        place: Place,
+    struct TranslationRequest {
+        place: ModuleAddress,
         /// What the loader added to the module's addresses.
         bias: u64,
         /// Where the translation will stand.
@@ -188,7 +188,7 @@ structs! {
     }
 
     /// Something that ran in the loop, whose accesses were not seen.
-    struct Unseen {
+    struct UntracedCode {
         /// Empty if the runtime knows none.
         name: String,
         path: Vec<u32>,
@@ -208,13 +208,13 @@ structs! {
         /// The most iterations that one entry began while it was traced.
         longest_entry: u64,
         accesses: u64,
-        limit: Option<Limit>,
+        limit: Option<TraceLimit>,
         /// The runtime ended the process.
         is_stopped: bool,
         /// Shadow memory filled up within an entry, and began afresh.
         has_forgotten: bool,
         conflicts: Vec<Conflict>,
-        unseen: Vec<Unseen>,
+        unseen: Vec<UntracedCode>,
         /// The variables in which some entry's last iteration left part of what an earlier one wrote.
         left_over: Vec<u32>,
     }

@@ -6,11 +6,12 @@ use std::ops::Range;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
-use crate::entry::{LoopEntry, Registers};
+use crate::entry::{OpenEntry, Registers};
 use crate::library::{self, Effect, Library, Model};
 use crate::paths::Map;
 use crate::protocol::{
-    Budget, Counts, Findings, Frame, Limit, Object, Request, SOCKET, Translation, Wanted, Wire,
+    Counts, Findings, FrameLayout, Object, Request, SOCKET, TraceBudget, TraceLimit, Translation,
+    TranslationRequest, Wire,
 };
 use crate::switch::{self, Saved, Switch};
 use crate::system;
@@ -34,8 +35,8 @@ pub enum Next {
 
 pub struct Session {
     socket: PathBuf,
-    pub budget: Budget,
-    pub limit: Option<Limit>,
+    pub budget: TraceBudget,
+    pub limit: Option<TraceLimit>,
     /// The thread has gone on in the original code, perhaps out of the loop.
     pub has_escaped: bool,
     pub switch: Switch,
@@ -43,7 +44,7 @@ pub struct Session {
     library: Library,
     routes: Map<u64, Route>,
     /// By the return address of the entry mark.
-    frames: Map<u64, Frame>,
+    frames: Map<u64, FrameLayout>,
     /// The thread that last traced, with the limit of its stack.
     stack: (u64, u64),
 }
@@ -52,7 +53,7 @@ impl Session {
     /// `None` in a program that looplens did not start. Must be called only once.
     pub unsafe fn begin(clocks: Range<u64>, marks: [u64; 3]) -> Option<Self> {
         let socket = PathBuf::from(std::env::var_os(SOCKET)?);
-        let budget: Budget = ask(&socket, &Request::Begin)?;
+        let budget: TraceBudget = ask(&socket, &Request::Begin)?;
         Some(Self {
             socket,
             budget,
@@ -73,13 +74,13 @@ impl Session {
         if self.limit.is_none() {
             self.tracer.replay(events);
             if self.tracer.cost() >= self.budget.accesses {
-                self.reach(Limit::Accesses);
+                self.reach(TraceLimit::Accesses);
             }
         }
     }
 
     /// Translated code goes back to the original at its next call or return.
-    fn reach(&mut self, limit: Limit) {
+    fn reach(&mut self, limit: TraceLimit) {
         self.limit = Some(limit);
         self.switch.forget_routes();
     }
@@ -90,7 +91,7 @@ impl Session {
         if self.tracer.open_entries().is_empty()
             && self.tracer.traced.entries >= self.budget.entries
         {
-            self.reach(Limit::Entries);
+            self.reach(TraceLimit::Entries);
         }
         if self.limit.is_some() {
             return false;
@@ -101,16 +102,16 @@ impl Session {
         self.has_escaped = false;
         self.tracer.thread_block = system::thread_block();
         let frame = self.frames.entry(return_address).or_insert_with(|| {
-            let place = system::place_of(return_address).unwrap_or_default().0;
+            let place = system::module_address(return_address).unwrap_or_default().0;
             ask(&self.socket, &Request::Frame(place)).unwrap_or_default()
         });
-        self.tracer.enter(LoopEntry::new(registers, self.stack.1, frame));
+        self.tracer.enter(OpenEntry::new(registers, self.stack.1, frame));
         true
     }
 
     /// Ends the entries of frames that are gone, as after a `longjmp`.
     fn leave_down_to(&mut self, frame_pointer: u64) {
-        let is_gone = |entry: &LoopEntry| entry.registers.frame_pointer <= frame_pointer;
+        let is_gone = |entry: &OpenEntry| entry.registers.frame_pointer <= frame_pointer;
         while self.tracer.open_entries().last().is_some_and(is_gone) {
             self.tracer.leave();
         }
@@ -158,12 +159,13 @@ impl Session {
     }
 
     fn translate(&mut self, target: u64) {
-        let (place, bias) = system::place_of(target).unwrap_or_default();
+        let (place, bias) = system::module_address(target).unwrap_or_default();
         let (module, destination) = (place.module.clone(), self.switch.free_address());
-        let wanted = Wanted { place, bias, destination, anchors: self.switch.anchors() };
+        let wanted =
+            TranslationRequest { place, bias, destination, anchors: self.switch.anchors() };
         let Some(translation) = ask::<Translation>(&self.socket, &Request::Translate(wanted))
         else {
-            return self.reach(Limit::Code);
+            return self.reach(TraceLimit::Code);
         };
         if translation.code.is_empty() {
             let model = self.library.model(target, &translation.name, &module);
@@ -171,7 +173,7 @@ impl Session {
             return;
         }
         if self.switch.install(&translation.code).is_none() {
-            return self.reach(Limit::Code);
+            return self.reach(TraceLimit::Code);
         }
         self.tracer.paths.allow_instructions(translation.instructions);
         for (original, offset) in translation.entries {
@@ -183,11 +185,12 @@ impl Session {
         if self.limit.is_none() {
             self.leave_down_to(u64::MAX);
         }
-        let object_at = |address| match (library::state_at(address), system::place_of(address)) {
-            (Some(name), _) => Object::State(name.to_owned()),
-            (_, Some((place, _))) => Object::Static(place),
-            _ => Object::Other,
-        };
+        let object_at =
+            |address| match (library::state_at(address), system::module_address(address)) {
+                (Some(name), _) => Object::State(name.to_owned()),
+                (_, Some((place, _))) => Object::Static(place),
+                _ => Object::Other,
+            };
         let findings =
             Findings { run, limit: self.limit, is_stopped, ..self.tracer.findings(object_at) };
         ask::<bool>(&self.socket, &Request::End(findings));

@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char, c_int, c_void};
 
 use crate::loader::binary_at;
-use crate::protocol::Place;
+use crate::protocol::ModuleAddress;
 
 const READ_WRITE_EXECUTE: c_int = 7;
 const MADV_HUGEPAGE: c_int = 14;
@@ -83,10 +83,16 @@ pub fn function_named(name: &str) -> Option<u64> {
     Some(unsafe { dlsym(0, name.as_ptr()) }).filter(|address| *address != 0)
 }
 
-/// The place of an address, and what the loader added to get there.
-pub fn place_of(address: u64) -> Option<(Place, u64)> {
+/// An address as its module counts it, and what the loader added to that.
+pub fn module_address(address: u64) -> Option<(ModuleAddress, u64)> {
     let (path, bias) = binary_at(address)?;
-    Some((Place { module: path?.into_os_string().into_encoded_bytes(), address: address - bias }, bias))
+    Some((
+        ModuleAddress {
+            module: path?.into_os_string().into_encoded_bytes(),
+            address: address - bias,
+        },
+        bias,
+    ))
 }
 
 /// The lowest address that this thread's stack can reach.

@@ -30,7 +30,7 @@ unsafe extern "C" {
     fn syscall(number: c_long, ...) -> c_long;
 }
 
-struct Site {
+struct LoopState {
     has_run: AtomicBool,
     is_shared: AtomicBool,
     is_skipped: AtomicBool,
@@ -39,8 +39,8 @@ struct Site {
     iterations: AtomicU64,
 }
 
-static STATE: [Site; SITES] = [const {
-    Site {
+static STATE: [LoopState; SITES] = [const {
+    LoopState {
         has_run: AtomicBool::new(false),
         is_shared: AtomicBool::new(false),
         is_skipped: AtomicBool::new(false),
@@ -49,7 +49,7 @@ static STATE: [Site; SITES] = [const {
     }
 }; SITES];
 
-fn state(site: c_int) -> &'static Site {
+fn state(site: c_int) -> &'static LoopState {
     &STATE[site as usize % SITES]
 }
 
@@ -121,7 +121,7 @@ extern "C" fn looplens_ran_on(site: c_int, worker: c_int) {
 }
 
 /// One worker could take all of a short loop before the next wakes, so it pauses now and then.
-fn wait_for_company(own: &Site) {
+fn wait_for_company(own: &LoopState) {
     let count = own.iterations.load(Relaxed) + 1;
     own.iterations.store(count, Relaxed);
     let milliseconds = match count {

@@ -19,9 +19,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::conflicts::{Conflicts, Meeting, Pair};
-use crate::entry::LoopEntry;
+use crate::entry::OpenEntry;
 use crate::paths::Paths;
-use crate::protocol::{Counts, Findings, Hazard, Object, Tag, Unseen};
+use crate::protocol::{Counts, Findings, Hazard, Object, Tag, UntracedCode};
 use crate::shadow::{Cell, PAGE_BYTES, Shadow, Stamp, pieces};
 
 /// In a read's site: the iteration had not written the place.
@@ -60,7 +60,7 @@ pub struct Tracer {
 
 #[derive(Default)]
 struct History {
-    open_entries: Vec<LoopEntry>,
+    open_entries: Vec<OpenEntry>,
     now: u32,
     /// From the first iteration of the outermost entry to the current one of the innermost.
     past: Range<u32>,
@@ -93,11 +93,11 @@ impl Tracer {
         self.accesses + MEETING_COST * self.history.meetings + self.surcharge
     }
 
-    pub fn open_entries(&mut self) -> &mut [LoopEntry] {
+    pub fn open_entries(&mut self) -> &mut [OpenEntry] {
         &mut self.history.open_entries
     }
 
-    pub fn enter(&mut self, entry: LoopEntry) {
+    pub fn enter(&mut self, entry: OpenEntry) {
         if self.history.open_entries.is_empty() && self.shadow.is_half_full() {
             self.shadow.reset();
         }
@@ -262,7 +262,7 @@ impl Tracer {
     }
 
     pub fn findings(&self, object_at: impl Fn(u64) -> Object) -> Findings {
-        let unseen = |(site, name): &(u32, String)| Unseen {
+        let unseen = |(site, name): &(u32, String)| UntracedCode {
             name: name.clone(),
             path: self.paths.instructions(*site),
         };
@@ -280,13 +280,13 @@ impl Tracer {
 }
 
 impl History {
-    fn innermost(&mut self) -> &mut LoopEntry {
+    fn innermost(&mut self) -> &mut OpenEntry {
         self.open_entries.last_mut().expect("a mark comes within an entry")
     }
 
     fn find_past(&mut self) {
-        let first = self.open_entries.iter().find_map(LoopEntry::past);
-        let last = self.open_entries.iter().rev().find_map(LoopEntry::past);
+        let first = self.open_entries.iter().find_map(OpenEntry::past);
+        let last = self.open_entries.iter().rev().find_map(OpenEntry::past);
         self.past = first.zip(last).map_or(0..0, |(first, last)| first.start..last.end);
     }
 
@@ -315,7 +315,7 @@ impl History {
     }
 
     /// The entry in which an access of this time is an earlier iteration's, and that iteration.
-    fn carrier(&self, time: u32) -> Option<(&LoopEntry, u64)> {
+    fn carrier(&self, time: u32) -> Option<(&OpenEntry, u64)> {
         let begun =
             self.open_entries.partition_point(|it| it.past().is_some_and(|it| it.start <= time));
         let entry = self.open_entries[..begun].last()?;

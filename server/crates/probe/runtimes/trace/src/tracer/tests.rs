@@ -2,22 +2,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::*;
 use crate::entry::Registers;
-use crate::protocol::{Frame, Slot};
+use crate::protocol::{FrameLayout, StackSlot};
 
 const CLOCKS: Range<u64> = 0x100..0x280;
 const HEAP: u64 = 0x10_0000;
 const FRAME: u64 = 0x7000_0000;
 
-fn entered(shadow_bytes: u64, frame: &Frame) -> Tracer {
+fn entered(shadow_bytes: u64, frame: &FrameLayout) -> Tracer {
     let mut tracer = Tracer::new(shadow_bytes, CLOCKS);
     tracer.paths.allow_instructions(9);
     enter(&mut tracer, FRAME, frame);
     tracer
 }
 
-fn enter(tracer: &mut Tracer, frame_pointer: u64, frame: &Frame) {
+fn enter(tracer: &mut Tracer, frame_pointer: u64, frame: &FrameLayout) {
     let registers = Registers { stack_pointer: frame_pointer - 256, frame_pointer };
-    tracer.enter(LoopEntry::new(registers, FRAME - (1 << 20), frame));
+    tracer.enter(OpenEntry::new(registers, FRAME - (1 << 20), frame));
 }
 
 fn log(tracer: &mut Tracer, kind: u32, value: u64, bytes: u32) {
@@ -41,7 +41,8 @@ fn the_hazards_are_those_that_a_record_of_each_byte_shows() {
     };
     let mut outcomes = BTreeSet::new();
     for _ in 0..200 {
-        let (mut tracer, mut expected) = (entered(1 << 18, &Frame::default()), BTreeSet::new());
+        let (mut tracer, mut expected) =
+            (entered(1 << 18, &FrameLayout::default()), BTreeSet::new());
         // For each byte, the iteration that last wrote it and those that have read it since.
         let mut bytes: BTreeMap<u64, (Option<u32>, Vec<u32>)> = BTreeMap::new();
         for iteration in 0..3 {
@@ -73,8 +74,8 @@ fn the_hazards_are_those_that_a_record_of_each_byte_shows() {
 
 #[test]
 fn of_the_stack_only_what_is_older_than_the_loop_is_shared() {
-    let slots = vec![Slot { from_stack_pointer: false, offset: -64, bytes: 16 }];
-    let frame = Frame { slots, ..Frame::default() };
+    let slots = vec![StackSlot { from_stack_pointer: false, offset: -64, bytes: 16 }];
+    let frame = FrameLayout { slots, ..FrameLayout::default() };
     for (address, is_shared) in
         [(FRAME + 64, true), (FRAME - 56, true), (FRAME - 48, false), (FRAME - 512, false)]
     {
@@ -89,14 +90,14 @@ fn of_the_stack_only_what_is_older_than_the_loop_is_shared() {
 
 #[test]
 fn freed_memory_and_an_earlier_entry_carry_nothing() {
-    let mut tracer = entered(1 << 18, &Frame::default());
+    let mut tracer = entered(1 << 18, &FrameLayout::default());
     for _ in 0..2 {
         iterate(&mut tracer);
         tracer.free(HEAP, 24);
         log(&mut tracer, Tag::UPDATE, HEAP + 16, 8);
     }
     tracer.leave();
-    enter(&mut tracer, FRAME, &Frame::default());
+    enter(&mut tracer, FRAME, &FrameLayout::default());
     iterate(&mut tracer);
     iterate(&mut tracer);
     log(&mut tracer, Tag::UPDATE, HEAP + 16, 8);
@@ -105,10 +106,10 @@ fn freed_memory_and_an_earlier_entry_carry_nothing() {
 
 #[test]
 fn an_inner_entry_leaves_the_outer_iterations_their_numbers() {
-    let mut tracer = entered(1 << 18, &Frame::default());
+    let mut tracer = entered(1 << 18, &FrameLayout::default());
     for outer in 0..5 {
         iterate(&mut tracer);
-        enter(&mut tracer, FRAME - 1024, &Frame::default());
+        enter(&mut tracer, FRAME - 1024, &FrameLayout::default());
         for inner in 0..3 {
             iterate(&mut tracer);
             if [(1, 2), (4, 0)].contains(&(outer, inner)) {
@@ -123,7 +124,7 @@ fn an_inner_entry_leaves_the_outer_iterations_their_numbers() {
 
 #[test]
 fn full_shadow_memory_begins_afresh_and_says_so() {
-    let mut tracer = entered(4 * 2 * PAGE_BYTES, &Frame::default());
+    let mut tracer = entered(4 * 2 * PAGE_BYTES, &FrameLayout::default());
     for page in [0, 1, 2, 3, 4, 0, 4] {
         iterate(&mut tracer);
         log(&mut tracer, Tag::WRITE, HEAP + page * PAGE_BYTES, 8);
