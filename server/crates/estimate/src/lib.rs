@@ -1,5 +1,9 @@
-//! From the dataflow of a loop's trace to the table of its work. No verdict rests on anything here.
+//! From the dataflow of a loop's trace to the table of its work: trip counts, operations and strides.
+//!
+//! This crate only estimates. No verdict rests on anything here, and it knows nothing of verdicts.
 
+mod accesses;
+mod axes;
 mod nest;
 mod operations;
 mod recurrence;
@@ -18,6 +22,7 @@ use rustc_hash::FxHashMap;
 
 use nest::Nest;
 
+/// All that the columns of the table are read from.
 struct Table<'t, 'p, 'a> {
     cx: &'t Context<'p, 'a>,
     trace: &'t Trace,
@@ -27,11 +32,11 @@ struct Table<'t, 'p, 'a> {
 }
 
 /// Unseen code could change any counter that it is given, and so hides every stride from a proof.
-/// It hardly ever does, so such a loop is traced again on trust.
+/// It hardly ever does, so such a loop is traced again, optimistically.
 pub fn estimate<'a>(
     cx: &mut Context<'_, 'a>,
     home: Func,
-    subject: &'a Loop,
+    repeated: &'a Loop,
     trace: &Trace,
     dataflow: &[Operation<'a>],
 ) -> Work {
@@ -41,10 +46,11 @@ pub fn estimate<'a>(
     if !has_unseen_code || passes.all(|pass| pass.count.is_some()) {
         return tabulate(cx, trace, dataflow, home);
     }
-    let (trace, dataflow) = cx.trace_optimistically(home, subject);
+    let (trace, dataflow) = cx.trace_optimistically(home, repeated);
     tabulate(cx, trace.as_unproved(), &dataflow, home)
 }
 
+/// The table of the trace as it is.
 pub fn tabulate<'a>(
     cx: &Context<'_, 'a>,
     trace: &Trace,
@@ -52,7 +58,7 @@ pub fn tabulate<'a>(
     home: Func,
 ) -> Work {
     let table = Table { cx, trace, dataflow, nest: Nest::of(cx, dataflow), home };
-    let mut places = Places { cx, paths: FxHashMap::default() };
+    let mut places = CodePlaces { cx, paths: FxHashMap::default() };
     let loops = table.nest.loops.iter().zip(table.counts()).enumerate();
     let loops = loops.map(|(index, (it, count))| LoopWork {
         place: places.of(it.unit, it.repeated.site),
@@ -71,13 +77,13 @@ pub fn tabulate<'a>(
     Work { loops, accesses, arrays }
 }
 
-/// Makes places, which share their paths.
-struct Places<'t, 'p, 'a> {
+/// Makes the places of the table, which share their paths.
+struct CodePlaces<'t, 'p, 'a> {
     cx: &'t Context<'p, 'a>,
     paths: FxHashMap<(u32, u32), Arc<Path>>,
 }
 
-impl Places<'_, '_, '_> {
+impl CodePlaces<'_, '_, '_> {
     fn of(&mut self, unit: u32, site: Site) -> CodePlace {
         let path = self.paths.entry((unit, site.file)).or_insert_with(|| {
             let file = self.cx.program.unit(unit).files.get(site.file as usize);

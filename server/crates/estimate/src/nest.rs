@@ -1,4 +1,4 @@
-//! The loops on a dataflow, how often each operation runs, and how uneven registers move.
+//! The loops in a dataflow, how often each operation runs, and how uneven registers move.
 
 use looplens_ir::Loop;
 use looplens_symbolic::{
@@ -6,34 +6,34 @@ use looplens_symbolic::{
 };
 use rustc_hash::FxHashMap;
 
-pub(super) struct Nest<'t, 'a> {
+pub(crate) struct Nest<'t, 'a> {
     pub loops: Vec<Level<'t, 'a>>,
     /// By the symbol of a register's value at the start of an iteration.
     pub motions: FxHashMap<Sym, Motion<'t>>,
 }
 
-pub(super) struct Level<'t, 'a> {
+pub(crate) struct Level<'t, 'a> {
     pub repeated: &'a Loop,
     pub unit: u32,
     pub iteration: Sym,
     pub start: Time,
     pub parent: Option<usize>,
     pub share: f64,
-    /// Its operations on the dataflow, without those of inner loops, with how often each runs.
+    /// Its positions in the dataflow, without those of inner loops, with how often each runs.
     pub own: Vec<(usize, f64)>,
     pub back_edge: Option<&'t BackEdge>,
     /// The `if`s that lead out of it.
     pub exits: usize,
 }
 
-pub(super) struct Motion<'t> {
+pub(crate) struct Motion<'t> {
     pub level: usize,
     pub first: &'t Poly,
     pub kind: MotionKind,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum MotionKind {
+pub(crate) enum MotionKind {
     /// It moves by this step in some iterations, as the cursor of a merge does.
     Cursor(i128),
     /// It is multiplied or divided by this each time, or halves a range.

@@ -5,14 +5,14 @@ use looplens_model::Operations;
 use looplens_symbolic::{MemoryOp, Op};
 use rustc_hash::FxHashSet;
 
-use super::Table;
+use crate::Table;
 
 /// The library functions of floats that are a single cheap instruction, or a few.
 const CHEAP: &str = "abs fabs floor ceil round rint nearbyint trunc fract signum copysign min max \
     clamp round_ties_even to_degrees to_radians midpoint";
 
 impl Table<'_, '_, '_> {
-    pub(super) fn operations(&self, level: usize) -> Operations {
+    pub(crate) fn operations(&self, level: usize) -> Operations {
         let mut seen = FxHashSet::default();
         let counts =
             self.nest.loops[level].own.iter().map(|(at, share)| match &self.dataflow[*at].op {
@@ -28,7 +28,7 @@ impl Table<'_, '_, '_> {
         )
     }
 
-    pub(super) fn cost(&self, level: usize, op: &Op) -> Operations {
+    pub(crate) fn cost(&self, level: usize, op: &Op) -> Operations {
         let mut cost = Operations::default();
         match op {
             &Op::Compute { expr, is_affine } => return computing(expr, is_affine),
@@ -51,7 +51,7 @@ impl Table<'_, '_, '_> {
         access.appends || self.location_varies(&access.location, level)
     }
 
-    pub(super) fn unseen_calls(&self, level: usize) -> Vec<String> {
+    pub(crate) fn unseen_calls(&self, level: usize) -> Vec<String> {
         let mut calls = Vec::new();
         for (at, share) in &self.nest.loops[level].own {
             let call = match &self.dataflow[*at].op {

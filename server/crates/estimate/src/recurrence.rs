@@ -7,7 +7,7 @@ use looplens_model::Operations;
 use looplens_symbolic::{Location, Op, Root, Step, Time};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Table;
+use crate::Table;
 
 /// Rounds to reach a steady state, and as many again to measure it.
 const ROUNDS: i128 = 2;
@@ -35,7 +35,7 @@ struct Body<'t> {
 }
 
 impl Table<'_, '_, '_> {
-    pub(super) fn recurrence(&self, level: usize) -> Operations {
+    pub(crate) fn recurrence(&self, level: usize) -> Operations {
         let own = &self.nest.loops[level].own;
         let is_innermost =
             self.nest.loops.get(level + 1).is_none_or(|next| next.parent != Some(level));

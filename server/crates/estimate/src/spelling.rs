@@ -4,22 +4,27 @@ use looplens_ir::Storage;
 use looplens_model::Formula;
 use looplens_symbolic::{Location, Meaning, Op, Poly, Root, Step, Sym, VisibleVariable};
 
-use super::Table;
-use super::nest::MotionKind;
+use crate::Table;
+use crate::nest::MotionKind;
 
 /// Stands for the iteration number of a loop of the nest, until it is summed away.
-pub(super) fn iteration_name(level: usize) -> String {
+pub(crate) fn iteration_name(level: usize) -> String {
     format!("#{level}")
 }
 
 /// The same for the value that a loop doubles or halves.
-pub(super) fn geometric_name(level: usize) -> String {
+pub(crate) fn geometric_name(level: usize) -> String {
     format!("#g{level}")
+}
+
+/// It has a name of either kind.
+pub(crate) fn has_loop_variables(formula: &Formula) -> bool {
+    formula.names().iter().any(|name| name.starts_with('#'))
 }
 
 impl Table<'_, '_, '_> {
     /// `None` if the value depends on data, or has no name.
-    pub(super) fn formula(&self, poly: &Poly) -> Option<Formula> {
+    pub(crate) fn formula(&self, poly: &Poly) -> Option<Formula> {
         let is_sum = poly.terms().len() > 1;
         if let Some(whole) = is_sum.then(|| self.held(poly)).flatten() {
             return Some(whole);
@@ -67,7 +72,7 @@ impl Table<'_, '_, '_> {
         named.or_else(|| self.held(&sym.into())).or_else(|| self.read_as(sym))
     }
 
-    pub(super) fn quotient(&self, dividend: &Poly, divisor: &Poly) -> Option<Formula> {
+    pub(crate) fn quotient(&self, dividend: &Poly, divisor: &Poly) -> Option<Formula> {
         Some(&self.formula(dividend)? * &self.formula(divisor)?.leading().raised(-1.0)?)
     }
 
@@ -121,7 +126,7 @@ impl Table<'_, '_, '_> {
     }
 
     /// `grid.rows`, `p->n`, `rows[].len()`
-    pub(super) fn spell(&self, location: &Location) -> Option<String> {
+    pub(crate) fn spell(&self, location: &Location) -> Option<String> {
         let (mut text, taken, mut arrow) = self.spell_start(location)?;
         for step in &location.steps[taken..] {
             match step {
@@ -169,6 +174,6 @@ impl Table<'_, '_, '_> {
     }
 }
 
-pub(super) fn is_length(location: &Location) -> bool {
+pub(crate) fn is_length(location: &Location) -> bool {
     matches!(location.steps.last(), Some(Step::Field(field)) if field.is_length)
 }

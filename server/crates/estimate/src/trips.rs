@@ -1,17 +1,26 @@
 //! Each loop's trip count, and its iterations in all: the sum of that over the loops around it.
+//!
+//! ```c
+//! for (int i = 0; i < n; i++)         // n trips
+//!     for (int j = 0; j < i; j++)     // #0 trips, where #0 is the outer loop's iteration number
+//! ```
+//!
+//! The sum of `#0` below `n` gives the inner loop `n (n - 1) / 2` iterations, and a mean of
+//! `(n - 1) / 2` trips. A loop without a counter is measured by the test that keeps it going:
+//! `while (s < n) s *= 2` makes `log2 n` trips.
 
 use looplens_model::{Formula, LoopWork};
 use looplens_symbolic::{Constraint, Fact, Poly};
 
-use super::Table;
-use super::nest::MotionKind;
-use super::spelling::{geometric_name, iteration_name};
+use crate::Table;
+use crate::nest::MotionKind;
+use crate::spelling::{geometric_name, iteration_name};
 
 /// Each level of a nest can double the terms of a count. Of more than these, the leading ones stay.
 const MAX_TERMS: usize = 256;
 const STEPS_PER_TERM: usize = 3_000;
 
-pub(super) struct Count {
+pub(crate) struct Count {
     pub mean: Formula,
     pub total: Formula,
     pub may_stop_early: bool,
@@ -26,7 +35,7 @@ struct Trips {
 }
 
 impl Table<'_, '_, '_> {
-    pub(super) fn counts(&self) -> Vec<Count> {
+    pub(crate) fn counts(&self) -> Vec<Count> {
         let all: Vec<Trips> = (0..self.nest.loops.len()).map(|level| self.trips(level)).collect();
         let is_long = |formula: &Formula| formula.terms().len() > MAX_TERMS;
         let count = |(level, trips): (usize, &Trips)| {
@@ -119,7 +128,7 @@ impl Table<'_, '_, '_> {
     }
 
     /// Takes each cursor to move in every iteration.
-    pub(super) fn with_cursors(&self, poly: &Poly) -> Option<Poly> {
+    pub(crate) fn with_cursors(&self, poly: &Poly) -> Option<Poly> {
         poly.substitute(|sym| {
             let motion = self.nest.motions.get(&sym)?;
             let MotionKind::Cursor(step) = motion.kind else { return None };

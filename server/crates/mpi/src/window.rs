@@ -237,7 +237,12 @@ impl<'w, 'a> Window<'w, '_, 'a> {
             let is_apart = overlaps.is_empty()
                 || may_only_alias
                     && self.cx.callers_separate(self.func, &shape(held), &shape(other));
-            (!is_apart).then(|| Hazard::Access { range: other.clone(), may_only_alias, by })
+            (!is_apart).then(|| Hazard::Access {
+                text: other.text.clone(),
+                writes: other.writes,
+                may_only_alias,
+                by,
+            })
         })
     }
 }

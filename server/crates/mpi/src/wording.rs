@@ -13,7 +13,8 @@ pub(crate) const STATUS_MAY_MOVE: &str = "the place of its status may change";
 pub(crate) enum Hazard<'m> {
     /// It uses memory that is the buffer, or that may alias it.
     Access {
-        range: MemoryRange,
+        text: Name,
+        writes: bool,
         may_only_alias: bool,
         by: Option<&'m Name>,
     },
@@ -29,11 +30,11 @@ pub(crate) enum Hazard<'m> {
 /// "line 12 writes halo[i], in update()"
 pub(crate) fn obstacle(hazard: &Hazard, at: &Attribution) -> String {
     let does = match hazard {
-        Hazard::Access { range, may_only_alias, by } => {
-            let verb = if range.writes { "writes" } else { "reads" };
+        Hazard::Access { text, writes, may_only_alias, by } => {
+            let verb = if *writes { "writes" } else { "reads" };
             let doubt = if *may_only_alias { ", which may overlap the buffer" } else { "" };
             let by = by.map_or(String::new(), |function| format!(" with {function}"));
-            format!("{verb} {}{doubt}{by}", range.text)
+            format!("{verb} {text}{doubt}{by}")
         }
         Hazard::Relocation => "may move the buffer to another container".into(),
         Hazard::Opaque(cause) => cause.to_string(),
