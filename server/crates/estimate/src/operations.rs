@@ -55,18 +55,18 @@ impl Table<'_, '_, '_> {
         let mut calls = Vec::new();
         for (at, share) in &self.nest.loops[level].own {
             let call = match &self.dataflow[*at].op {
-                Op::Call(callee) => callee_text(&format!("calls {callee}()")),
-                Op::Opaque(clause) => callee_text(clause),
-                _ => None,
+                Op::Call(callee) => &format!("{callee}()"),
+                Op::Opaque(clause) => clause.strip_prefix("calls ").unwrap_or_default(),
+                _ => continue,
             };
-            calls.extend(call.filter(|call| *share > 0.0 && !calls.contains(call)));
+            if let Some(call) = call.split_inclusive(')').next().filter(|_| *share > 0.0)
+                && !calls.iter().any(|known| known == call)
+            {
+                calls.push(call.to_owned());
+            }
         }
         calls
     }
-}
-
-fn callee_text(clause: &str) -> Option<String> {
-    Some(clause.strip_prefix("calls ")?.split_inclusive(')').next()?.to_owned())
 }
 
 fn computing(expr: &Expr, is_affine: bool) -> Operations {

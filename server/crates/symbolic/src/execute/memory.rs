@@ -125,9 +125,8 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
             target = viewed;
         }
         // Swapping `rows[i]` moves what it owns, and leaves `rows[i]` itself where it is.
-        let last_owner =
-            target.steps.iter().rposition(|step| matches!(step, Step::Owned(_))).unwrap_or(0);
-        let is_shallower = target.root == moved.root && last_owner < moved.steps.len();
+        let is_shallower =
+            target.root == moved.root && target.last_owned().unwrap_or(0) < moved.steps.len();
         let (target, moved) = (MemoryRef::whole(target), MemoryRef::whole(moved));
         !is_shallower && !self.cx.overlaps(target, moved, Timeframe::SAME_ITERATION).is_empty()
     }
@@ -139,7 +138,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
 
     /// Makes the loops around log their changes to a container's storage, as they would for a load.
     pub fn watch_storage(&mut self, location: &Location) {
-        if location.steps.iter().any(|step| matches!(step, Step::Owned(_))) {
+        if location.last_owned().is_some() {
             let (epoch, _) =
                 self.cx.look_up(self.state.memory, MemoryRef::whole(location), |_, _| false);
             self.journal.load(location, &ValueType::Whole, epoch);

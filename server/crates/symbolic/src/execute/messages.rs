@@ -109,8 +109,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
 
     /// Anywhere in the block that holds `first`.
     fn whole_array(&mut self, first: &Location) -> Location {
-        let owner = first.steps.iter().rposition(|step| matches!(step, Step::Owned(_)));
-        let mut whole = first.prefix(owner.map_or(0, |owner| owner + 1));
+        let mut whole = first.block();
         let within = &first.steps[whole.steps.len()..];
         if within.iter().all(|step| matches!(step, Step::Index(_))) {
             within.iter().for_each(|_| whole.push(Step::Index(self.unknown_index())));

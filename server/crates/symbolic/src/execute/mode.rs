@@ -35,9 +35,10 @@ pub enum CallHandling {
 #[derive(Clone, Debug, PartialEq)]
 pub enum LoopRole {
     /// The loop under study, with the positions of the statements of its body that are left out.
-    Traced { skipped: std::ops::Range<usize> },
-    /// Any other loop.
-    Met,
+    Traced {
+        skipped: std::ops::Range<usize>,
+    },
+    Other,
 }
 
 /// Each provided method records nothing and assumes nothing.

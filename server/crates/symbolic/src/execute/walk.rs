@@ -37,6 +37,8 @@ pub struct WalkCheckpoint {
     relocations: usize,
 }
 
+type Walker<'c, 'p, 'a> = Executor<'c, 'p, 'a, Walking>;
+
 impl Walking {
     pub fn has_notes(&self) -> bool {
         !self.notes.is_empty()
@@ -61,7 +63,7 @@ impl<'a> Mode<'a> for Walking {
         MAX_EXPANDED
     }
 
-    fn access(executor: &mut Executor<'_, '_, 'a, Self>, accessed: Accessed) -> Option<usize> {
+    fn access(executor: &mut Walker<'_, '_, 'a>, accessed: Accessed) -> Option<usize> {
         let Accessed { address, access, writes, is_register, .. } = accessed;
         // Globals are made at time 0, and all that the function makes later.
         if is_register || !address.location.root.is_older_than(1) {
@@ -73,26 +75,21 @@ impl<'a> Mode<'a> for Walking {
         Some(executor.mode.accesses.len() - 1)
     }
 
-    fn note(executor: &mut Executor<'_, '_, 'a, Self>, kind: NoteKind, _: Site) {
+    fn note(executor: &mut Walker<'_, '_, 'a>, kind: NoteKind, _: Site) {
         executor.mode.notes.push(kind);
     }
 
-    fn relocation(executor: &mut Executor<'_, '_, 'a, Self>) {
+    fn relocation(executor: &mut Walker<'_, '_, 'a>) {
         executor.mode.relocations += 1;
     }
 
-    fn call(
-        executor: &mut Executor<'_, '_, 'a, Self>,
-        call: &Call,
-        arguments: &[Value],
-        _: CallHandling,
-    ) {
+    fn call(executor: &mut Walker<'_, '_, 'a>, call: &Call, arguments: &[Value], _: CallHandling) {
         if !executor.is_in_callee() {
             executor.mode.arguments.insert(call, arguments.to_vec());
         }
     }
 
-    fn before_loop(executor: &mut Executor<'_, '_, 'a, Self>, repeated: &Loop) {
+    fn before_loop(executor: &mut Walker<'_, '_, 'a>, repeated: &Loop) {
         executor.mode.entries.insert(repeated.id, executor.state.clone());
     }
 }

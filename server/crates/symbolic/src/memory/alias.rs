@@ -247,15 +247,10 @@ impl<'m> Aliases<'m, '_> {
 
 /// The array, or the lone value, that a view can reach all of.
 fn beneath_views(location: &Location) -> Location {
-    let Root::View(viewed, _) = &location.root else { return location.clone() };
-    let mut beneath = beneath_views(viewed);
-    let kept = beneath
-        .steps
-        .iter()
-        .rposition(|step| matches!(step, Step::Owned(_)))
-        .map_or(0, |owned| owned + 1);
-    beneath.steps.truncate(kept);
-    beneath
+    match &location.root {
+        Root::View(viewed, _) => beneath_views(viewed).block(),
+        _ => location.clone(),
+    }
 }
 
 /// Follows two paths from one object. A shorter path covers all that lies beneath it.

@@ -143,13 +143,12 @@ impl WriteLog {
         mut now: MemoryVersion,
         aliases: Aliases,
     ) -> bool {
-        let is_owned = |step: &Step| matches!(step, Step::Owned(_));
-        if !location.steps.iter().any(is_owned) {
+        if location.last_owned().is_none() {
             return false;
         }
         while let Some(entry) = self.entry(now).filter(|_| now > since) {
             let is_of_storage = match &entry.change {
-                Change::Write(written, _) => written.steps.last().is_some_and(is_owned),
+                Change::Write(written, _) => matches!(written.steps.last(), Some(Step::Owned(_))),
                 Change::Relocation | Change::Anything => true,
             };
             if is_of_storage

@@ -157,7 +157,7 @@ impl Usage {
     }
 
     /// Some persistent request may receive into memory whose values are followed.
-    pub fn may_prepare_tracked_buffer(&self) -> bool {
+    pub(crate) fn may_prepare_tracked_buffer(&self) -> bool {
         self.prepares_tracked_buffer || !self.is_whole
     }
 

@@ -2,7 +2,7 @@
 
 use looplens_ir::Loop;
 
-use super::mode::Tracing;
+use super::mode::{Tracer, Tracing};
 use crate::context::Context;
 use crate::execute::{Executor, Walking};
 use crate::program::Func;
@@ -10,7 +10,7 @@ use crate::record::State;
 
 /// An executor in the first iteration of a loop.
 pub(super) struct Fragment<'c, 'p, 'a> {
-    pub executor: Executor<'c, 'p, 'a, Tracing<'a>>,
+    pub executor: Tracer<'c, 'p, 'a>,
     /// The state before the loop.
     pub entry: State,
     setup_has_notes: bool,

@@ -45,6 +45,8 @@ pub(super) struct TraceCheckpoint {
     operations: usize,
 }
 
+pub(super) type Tracer<'c, 'p, 'a> = Executor<'c, 'p, 'a, Tracing<'a>>;
+
 impl<'a> Tracing<'a> {
     /// For before the loop's setup.
     pub fn new(traced: &'a Loop, unseen_code: UnseenCode) -> Self {
@@ -131,7 +133,7 @@ impl<'a> Mode<'a> for Tracing<'a> {
         MAX_EXPANDED
     }
 
-    fn access(executor: &mut Executor<'_, '_, 'a, Self>, accessed: Accessed) -> Option<usize> {
+    fn access(executor: &mut Tracer<'_, '_, 'a>, accessed: Accessed) -> Option<usize> {
         let Accessed { address, access, .. } = accessed;
         if !address.location.root.is_older_than(executor.mode.start) {
             return None;
@@ -159,16 +161,11 @@ impl<'a> Mode<'a> for Tracing<'a> {
         Some(tracing.events.len() - 1)
     }
 
-    fn note(executor: &mut Executor<'_, '_, 'a, Self>, kind: NoteKind, site: Site) {
+    fn note(executor: &mut Tracer<'_, '_, 'a>, kind: NoteKind, site: Site) {
         executor.mode.add_note(kind, executor.attribution(site));
     }
 
-    fn call(
-        executor: &mut Executor<'_, '_, 'a, Self>,
-        call: &Call,
-        _: &[Value],
-        handling: CallHandling,
-    ) {
+    fn call(executor: &mut Tracer<'_, '_, 'a>, call: &Call, _: &[Value], handling: CallHandling) {
         let unit = executor.cx.program.unit(executor.current().unit);
         let (callee, at) =
             (unit.function(call.callee).name.clone(), executor.attribution(call.site));
@@ -198,7 +195,7 @@ impl<'a> Mode<'a> for Tracing<'a> {
     }
 
     /// The variable, if the traced loop's own text is naming one from outside it.
-    fn origin(executor: &Executor<'_, '_, 'a, Self>, var: Var, declared: Time) -> Option<Var> {
+    fn origin(executor: &Tracer<'_, '_, 'a>, var: Var, declared: Time) -> Option<Var> {
         let (program, Self { traced, start, phase, .. }) = (executor.cx.program, &executor.mode);
         let is_closure_in_loop = || {
             let site = program.function(executor.current()).site;

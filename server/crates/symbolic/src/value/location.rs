@@ -89,9 +89,19 @@ impl Location {
         matches!(self.steps.last(), Some(Step::Part(_)))
     }
 
+    /// The position of the last step that enters a container's storage.
+    pub(crate) fn last_owned(&self) -> Option<usize> {
+        self.steps.iter().rposition(|step| matches!(step, Step::Owned(_)))
+    }
+
+    /// The allocation or variable that holds it.
+    pub(crate) fn block(&self) -> Location {
+        self.prefix(self.last_owned().map_or(0, |owned| owned + 1))
+    }
+
     /// It is in the storage of a container.
     pub fn is_owned(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step, Step::Owned(_)))
+        self.last_owned().is_some()
             || matches!(&self.root, Root::View(viewed, _) if viewed.is_owned())
     }
 
@@ -136,7 +146,7 @@ impl Location {
     }
 
     /// Some part of the object of which both are fields.
-    pub fn either_field(&self, other: &Location) -> Option<Location> {
+    pub(crate) fn either_field(&self, other: &Location) -> Option<Location> {
         let ((mine, owner), (theirs, same)) = (self.steps.split_last()?, other.steps.split_last()?);
         let is_field = |step: &Step| matches!(step, Step::Field(_) | Step::Part(_));
         (self.root == other.root && owner == same && is_field(mine) && is_field(theirs)).then(
@@ -192,7 +202,7 @@ impl Value {
         matches!(ty, ValueType::Int(_) | ValueType::Bool | ValueType::Pointer(_))
     }
 
-    pub fn pointer_to(location: Location) -> Self {
+    pub(crate) fn pointer_to(location: Location) -> Self {
         Self::Pointer(location.into())
     }
 

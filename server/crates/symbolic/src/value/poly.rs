@@ -145,7 +145,7 @@ impl Poly {
     }
 
     /// Small enough to go on computing with.
-    pub fn is_tame(&self) -> bool {
+    pub(crate) fn is_tame(&self) -> bool {
         self.terms.len() <= MAX_TERMS
             && self.with_constant().all(|(_, c)| c.unsigned_abs() <= MAX_COEFFICIENT as u128)
     }

@@ -61,6 +61,12 @@ fn the_rows_of_a_table_may_be_shared() {
     );
 }
 
+#[test]
+fn two_vectors_overlap_only_if_they_are_one() {
+    let found = overlaps("std::vector<double> &a, std::vector<double> &b", "a[i] = b[i + 1]");
+    assert_eq!(found, [(OverlapKind::SameContainer, 1)]);
+}
+
 /// A program in which `main` sets the fields `in` and `out` as given.
 fn with_fields(stores: &str) -> String {
     format!(

@@ -81,7 +81,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         self.statements(&repeated.setup);
         if self.state.is_reachable {
             self.read_inherited_counter(repeated);
-            let (pass, _) = self.repeat(repeated, &LoopRole::Met);
+            let (pass, _) = self.repeat(repeated, &LoopRole::Other);
             if !self.is_in_callee() {
                 self.mode.after_loop(repeated, pass, before);
             }
@@ -203,7 +203,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         if let (Some(counter), Some(count), Some(trips)) =
             (&repeated.counter, &fixed.pass.count, &trips)
             && let Some(moved) = count.step.times(trips)
-            && *role == LoopRole::Met
+            && *role == LoopRole::Other
         {
             let address = self.locate(&counter.variable.place);
             let last = match (count.first.plus(&moved), &counter.variable.ty) {

@@ -40,7 +40,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         let before = self.checkpoint();
         self.statements(&repeated.test);
         // The failed test of the traced loop is how it ends, and no early exit.
-        if *role != LoopRole::Met {
+        if *role != LoopRole::Other {
             self.jumps.take_since(before.jumps);
         }
         let mut bounds = LoopBounds { start, last: None, is_complete: false };
