@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use looplens_ir::kernel::{Action, Form, Function, Module};
+use looplens_ir::kernel::{ExprKind, Function, Module, StatementKind};
 use looplens_opencl::{GlobalAccess, LocalMemory, Obstacle, Slope, Traffic, plan_loop, plan_merge};
 use looplens_rewrite::Refusal;
 use looplens_rewrite::opencl::{Launch, merge_items, vectorize_loop};
@@ -71,7 +71,7 @@ impl AnalyzedKernel {
             Err(obstacle) => self.refusals.push((kernel.span, why(obstacle))),
         }
         kernel.body.walk(&mut |statement| {
-            if matches!(statement.action, Action::Loop(_)) {
+            if matches!(statement.kind, StatementKind::Loop(_)) {
                 let plan = plan_loop(module, kernel, statement).map_err(why);
                 match plan.and_then(|plan| {
                     vectorize_loop(source, statement.span, &plan).map_err(|Refusal(why)| why)
@@ -102,8 +102,8 @@ fn describe(source: &SourceFile, traffic: &Traffic, access: &GlobalAccess) -> St
             (StrideKind::Unit, None, None)
         }
         Slope::Fixed(bytes) => {
-            let label = match access.expr.form {
-                Form::Member(_) => format!("field: {size} of {} bytes", bytes.unsigned_abs()),
+            let label = match access.expr.kind {
+                ExprKind::Member(_) => format!("field: {size} of {} bytes", bytes.unsigned_abs()),
                 _ => stride_label(bytes, size),
             };
             (

@@ -33,7 +33,7 @@ pub struct Variable {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub enum NumberKind {
     Signed,
     Unsigned,
     Float,
@@ -41,29 +41,29 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Number {
-    pub kind: Kind,
+    pub kind: NumberKind,
     pub bytes: u8,
     /// 1 for a scalar.
     pub lanes: u8,
 }
 
-const NUMBERS: [(&str, Kind, u8); 10] = [
-    ("char", Kind::Signed, 1),
-    ("uchar", Kind::Unsigned, 1),
-    ("short", Kind::Signed, 2),
-    ("ushort", Kind::Unsigned, 2),
-    ("int", Kind::Signed, 4),
-    ("uint", Kind::Unsigned, 4),
-    ("long", Kind::Signed, 8),
-    ("ulong", Kind::Unsigned, 8),
-    ("float", Kind::Float, 4),
-    ("double", Kind::Float, 8),
+const NUMBERS: [(&str, NumberKind, u8); 10] = [
+    ("char", NumberKind::Signed, 1),
+    ("uchar", NumberKind::Unsigned, 1),
+    ("short", NumberKind::Signed, 2),
+    ("ushort", NumberKind::Unsigned, 2),
+    ("int", NumberKind::Signed, 4),
+    ("uint", NumberKind::Unsigned, 4),
+    ("long", NumberKind::Signed, 8),
+    ("ulong", NumberKind::Unsigned, 8),
+    ("float", NumberKind::Float, 4),
+    ("double", NumberKind::Float, 8),
 ];
 
 impl Number {
-    pub const INT: Self = Self { kind: Kind::Signed, bytes: 4, lanes: 1 };
-    pub const FLOAT: Self = Self { kind: Kind::Float, bytes: 4, lanes: 1 };
-    pub const SIZE: Self = Self { kind: Kind::Unsigned, bytes: 8, lanes: 1 };
+    pub const INT: Self = Self { kind: NumberKind::Signed, bytes: 4, lanes: 1 };
+    pub const FLOAT: Self = Self { kind: NumberKind::Float, bytes: 4, lanes: 1 };
+    pub const SIZE: Self = Self { kind: NumberKind::Unsigned, bytes: 8, lanes: 1 };
 
     /// Reads `uint` or `float4`.
     pub fn named(name: &str) -> Option<Self> {
@@ -89,7 +89,7 @@ impl Number {
 
     /// The type of an operation on the two.
     pub fn common(self, other: Self) -> Self {
-        let rank = |n: &Self| (n.lanes, n.kind == Kind::Float, n.bytes, n.kind);
+        let rank = |n: &Self| (n.lanes, n.kind == NumberKind::Float, n.bytes, n.kind);
         std::cmp::max_by_key(self.promoted(), other.promoted(), rank)
     }
 }
@@ -133,12 +133,12 @@ impl Type {
 pub struct Expr {
     pub span: Span,
     pub ty: Type,
-    pub form: Form,
+    pub kind: ExprKind,
     pub operands: Vec<Expr>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Form {
+pub enum ExprKind {
     /// A literal, or a name that the kernel's build defines, with its value if that is an integer.
     Constant(Name, Option<i64>),
     Variable(usize),
@@ -160,26 +160,26 @@ pub enum Form {
 
 impl Expr {
     pub fn bare(&self) -> &Self {
-        match (&self.form, &self.operands[..]) {
-            (Form::Parentheses, [inner]) => inner.bare(),
+        match (&self.kind, &self.operands[..]) {
+            (ExprKind::Parentheses, [inner]) => inner.bare(),
             _ => self,
         }
     }
 
     pub fn variable(&self) -> Option<usize> {
-        if let Form::Variable(variable) = self.bare().form { Some(variable) } else { None }
+        if let ExprKind::Variable(variable) = self.bare().kind { Some(variable) } else { None }
     }
 
     /// The two are written alike, but for parentheses.
     pub fn is_same(&self, other: &Self) -> bool {
         let (a, b) = (self.bare(), other.bare());
-        (&a.form, &a.ty, a.operands.len()) == (&b.form, &b.ty, b.operands.len())
-            && a.form != Form::Opaque
+        (&a.kind, &a.ty, a.operands.len()) == (&b.kind, &b.ty, b.operands.len())
+            && a.kind != ExprKind::Opaque
             && a.operands.iter().zip(&b.operands).all(|(a, b)| a.is_same(b))
     }
 
     pub fn constant(&self) -> Option<i64> {
-        if let Form::Constant(_, value) = self.bare().form { value } else { None }
+        if let ExprKind::Constant(_, value) = self.bare().kind { value } else { None }
     }
 
     /// Visits it, then all below it.
@@ -192,11 +192,11 @@ impl Expr {
 #[derive(Debug)]
 pub struct Statement {
     pub span: Span,
-    pub action: Action,
+    pub kind: StatementKind,
 }
 
 #[derive(Debug)]
-pub enum Action {
+pub enum StatementKind {
     /// Each variable with its first value.
     Declare(Vec<(usize, Option<Expr>)>),
     Evaluate(Expr),
@@ -224,19 +224,21 @@ pub struct Loop {
 impl Statement {
     /// The statements of a block, or else this one.
     pub fn list(&self) -> &[Statement] {
-        if let Action::Block(list) = &self.action { list } else { std::slice::from_ref(self) }
+        if let StatementKind::Block(list) = &self.kind { list } else { std::slice::from_ref(self) }
     }
 
     /// Visits it, then all the statements inside it.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Statement)) {
         visit(self);
-        let inside: Vec<&Statement> = match &self.action {
-            Action::Block(list) | Action::Opaque(list) => list.iter().collect(),
-            Action::If { then, otherwise, .. } => {
+        let inside: Vec<&Statement> = match &self.kind {
+            StatementKind::Block(list) | StatementKind::Opaque(list) => list.iter().collect(),
+            StatementKind::If { then, otherwise, .. } => {
                 [&**then].into_iter().chain(otherwise.as_deref()).collect()
             }
-            Action::Loop(found) => found.setup.iter().chain([&found.body]).collect(),
-            Action::Declare(_) | Action::Evaluate(_) | Action::Return(_) => Vec::new(),
+            StatementKind::Loop(found) => found.setup.iter().chain([&found.body]).collect(),
+            StatementKind::Declare(_) | StatementKind::Evaluate(_) | StatementKind::Return(_) => {
+                Vec::new()
+            }
         };
         inside.into_iter().for_each(|statement| statement.walk(visit));
     }
@@ -244,14 +246,16 @@ impl Statement {
     /// Visits every expression in it, however deep.
     pub fn walk_expressions<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         self.walk(&mut |statement| {
-            let own: Vec<&Expr> = match &statement.action {
-                Action::Declare(all) => {
+            let own: Vec<&Expr> = match &statement.kind {
+                StatementKind::Declare(all) => {
                     all.iter().filter_map(|(_, value)| value.as_ref()).collect()
                 }
-                Action::Evaluate(expr) | Action::If { condition: expr, .. } => vec![expr],
-                Action::Return(value) => value.iter().collect(),
-                Action::Loop(found) => found.condition.iter().chain(&found.step).collect(),
-                Action::Block(_) | Action::Opaque(_) => Vec::new(),
+                StatementKind::Evaluate(expr) | StatementKind::If { condition: expr, .. } => {
+                    vec![expr]
+                }
+                StatementKind::Return(value) => value.iter().collect(),
+                StatementKind::Loop(found) => found.condition.iter().chain(&found.step).collect(),
+                StatementKind::Block(_) | StatementKind::Opaque(_) => Vec::new(),
             };
             own.into_iter().for_each(|expr| expr.walk(visit));
         });

@@ -15,7 +15,9 @@
 //! run already. A loop's iterations do have one, so its arrays must not overlap.
 
 use looplens_depend::{Risk, Risks};
-use looplens_ir::kernel::{Action, Expr, Form, Function, Kind, Loop, Module, Statement};
+use looplens_ir::kernel::{
+    Expr, ExprKind, Function, Loop, Module, NumberKind, Statement, StatementKind,
+};
 
 use crate::lock_step::LockStep;
 use crate::shape::{Obstacle, Shape, Shapes, is_float, is_index};
@@ -67,7 +69,7 @@ pub fn plan_merge<'a>(module: &'a Module, kernel: &'a Function) -> Result<MergeP
     let mut is_called = false;
     for function in &module.functions {
         function.body.walk_expressions(&mut |expr| {
-            is_called |= expr.form == Form::Call(kernel.name.clone())
+            is_called |= expr.kind == ExprKind::Call(kernel.name.clone())
         });
     }
     if is_called {
@@ -77,16 +79,16 @@ pub fn plan_merge<'a>(module: &'a Module, kernel: &'a Function) -> Result<MergeP
     let (mut opening, mut work) = (Vec::new(), kernel.body.list());
     // What the work-items that fail a guard do instead, which they will do one at a time.
     let mut edges = Vec::new();
-    let declares = |statement: &&Statement| match &statement.action {
-        Action::Evaluate(Expr { form: Form::Assign(_), operands, .. }) => {
+    let declares = |statement: &&Statement| match &statement.kind {
+        StatementKind::Evaluate(Expr { kind: ExprKind::Assign(_), operands, .. }) => {
             operands[0].variable().is_some()
         }
-        other => matches!(other, Action::Declare(_)),
+        other => matches!(other, StatementKind::Declare(_)),
     };
     while let (declarations, [next, rest @ ..]) =
         work.split_at(work.iter().take_while(declares).count())
-        && let Action::If { condition, then, otherwise } = &next.action
-        && let leaves = matches!(then.list(), [Statement { action: Action::Return(None), .. }])
+        && let StatementKind::If { condition, then, otherwise } = &next.kind
+        && let leaves = matches!(then.list(), [Statement { kind: StatementKind::Return(None), .. }])
         && if leaves { otherwise.is_none() } else { rest.is_empty() }
         && (otherwise.is_none() || !matches!(shapes.of(condition), Ok(Shape::Uniform)))
     {
@@ -119,10 +121,11 @@ fn declarations<'a>(opening: &[Opening<'a>]) -> impl Iterator<Item = &'a Stateme
 fn is_bounded(shapes: &Shapes, opening: &[Opening], body: &Statement) -> bool {
     let mut needs_the_launch = false;
     body.walk_expressions(&mut |expr| {
-        needs_the_launch |= expr.form == Form::Call("get_global_size".into())
+        needs_the_launch |= expr.kind == ExprKind::Call("get_global_size".into())
     });
     for declaration in declarations(opening) {
-        declaration.walk_expressions(&mut |expr| needs_the_launch |= expr.form == Form::Element);
+        declaration
+            .walk_expressions(&mut |expr| needs_the_launch |= expr.kind == ExprKind::Element);
     }
     let is_bound = |guard: &LaneGuard| matches!(guard, LaneGuard::Last { index, .. } if shapes.is_plain_item(index));
     !needs_the_launch
@@ -137,7 +140,7 @@ pub fn plan_loop<'a>(
     statement: &'a Statement,
 ) -> Result<LoopPlan<'a>, Obstacle> {
     let not_counted = Obstacle::whole(wording::NOT_COUNTED);
-    let Action::Loop(repeated) = &statement.action else { return Err(not_counted) };
+    let StatementKind::Loop(repeated) = &statement.kind else { return Err(not_counted) };
     let (test, counter) = counting(repeated).ok_or(not_counted)?;
     let shapes = Shapes::new(module, &repeated.body, Some(counter));
     let mut check = LockStep::new(&shapes);
@@ -160,12 +163,12 @@ pub fn plan_loop<'a>(
 
 fn counting(repeated: &Loop) -> Option<((&Expr, &'static str, &Expr), usize)> {
     let (test, step) = (repeated.condition.as_ref()?.bare(), repeated.step.as_ref()?);
-    let (Form::Binary(comparison @ ("<" | "<=")), [counter, bound]) =
-        (&test.form, &test.operands[..])
+    let (ExprKind::Binary(comparison @ ("<" | "<=")), [counter, bound]) =
+        (&test.kind, &test.operands[..])
     else {
         return None;
     };
-    let steps_by_one = step.form == Form::Assign(Some("+"))
+    let steps_by_one = step.kind == ExprKind::Assign(Some("+"))
         && step.operands[0].is_same(counter)
         && step.operands.get(1).is_none_or(|amount| amount.constant() == Some(1));
     (repeated.is_for && steps_by_one && counter.ty.number().is_some_and(is_index))
@@ -189,7 +192,7 @@ fn guards<'a>(
         return Ok(vec![LaneGuard::Uniform { test, holds }]);
     }
     let uneven = Obstacle::at(test.span, wording::DIVERGENT_GUARD);
-    let (Form::Binary(operator), [left, right]) = (&test.form, &test.operands[..]) else {
+    let (ExprKind::Binary(operator), [left, right]) = (&test.kind, &test.operands[..]) else {
         return Err(uneven);
     };
     if *operator == if holds { "&&" } else { "||" } {
@@ -212,7 +215,7 @@ fn guards<'a>(
     let comparison = ORDER[at];
     // An index that is compared without a sign may have wrapped round in its first lane.
     let is_signed =
-        |expr: &Expr| expr.ty.number().is_some_and(|number| number.kind == Kind::Signed);
+        |expr: &Expr| expr.ty.number().is_some_and(|number| number.kind == NumberKind::Signed);
     let is_plain = (is_signed(index) && is_signed(bound)) || shapes.is_plain_item(index);
     let first = LaneGuard::First { index, comparison, bound };
     let last = LaneGuard::Last { index, comparison, bound };

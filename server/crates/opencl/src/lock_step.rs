@@ -1,6 +1,6 @@
 //! Checks the statements that would run in lock step, and the arrays that they use.
 
-use looplens_ir::kernel::{Action, Expr, Form, Function, Space, Statement, Type};
+use looplens_ir::kernel::{Expr, ExprKind, Function, Space, Statement, StatementKind, Type};
 use looplens_source::Span;
 
 use crate::shape::{Obstacle, Shape, Shapes};
@@ -20,20 +20,20 @@ impl<'s, 'a> LockStep<'s, 'a> {
     }
 
     pub fn statement(&mut self, statement: &'a Statement) -> Result<(), Obstacle> {
-        match &statement.action {
-            Action::Block(list) => list.iter().try_for_each(|inner| self.statement(inner)),
-            Action::Declare(all) => all.iter().try_for_each(|(variable, value)| {
+        match &statement.kind {
+            StatementKind::Block(list) => list.iter().try_for_each(|inner| self.statement(inner)),
+            StatementKind::Declare(all) => all.iter().try_for_each(|(variable, value)| {
                 self.declaration(statement, *variable, value.as_ref())
             }),
-            Action::Evaluate(expr) => self.assignment(expr),
-            Action::If { condition, then, otherwise } => {
+            StatementKind::Evaluate(expr) => self.assignment(expr),
+            StatementKind::If { condition, then, otherwise } => {
                 self.uniform(condition, wording::DIVERGENT_BRANCH)?;
                 [&**then]
                     .into_iter()
                     .chain(otherwise.as_deref())
                     .try_for_each(|branch| self.statement(branch))
             }
-            Action::Loop(inner) if inner.is_for => {
+            StatementKind::Loop(inner) if inner.is_for => {
                 inner
                     .condition
                     .iter()
@@ -65,7 +65,7 @@ impl<'s, 'a> LockStep<'s, 'a> {
 
     fn read(&mut self, expr: &'a Expr) -> Result<Shape, Obstacle> {
         expr.walk(&mut |part| {
-            self.accesses.extend((part.form == Form::Element).then_some((part, false)))
+            self.accesses.extend((part.kind == ExprKind::Element).then_some((part, false)))
         });
         self.shapes.of(expr)
     }
@@ -78,7 +78,7 @@ impl<'s, 'a> LockStep<'s, 'a> {
     }
 
     fn assignment(&mut self, expr: &'a Expr) -> Result<(), Obstacle> {
-        let (Form::Assign(operator), [target, value @ ..]) = (&expr.form, &expr.operands[..])
+        let (ExprKind::Assign(operator), [target, value @ ..]) = (&expr.kind, &expr.operands[..])
         else {
             return self.shapes.of(expr).and(Err(Obstacle::at(expr.span, wording::NO_VECTOR_FORM)));
         };
@@ -92,8 +92,8 @@ impl<'s, 'a> LockStep<'s, 'a> {
             return if self.shapes.merges_items { Ok(()) } else { Err(changes) };
         }
         self.shapes.as_vector(target, value)?;
-        self.accesses.extend((target.form == Form::Element).then_some((target, true)));
-        if is_own || (target.form == Form::Element && shape == Shape::Vector) {
+        self.accesses.extend((target.kind == ExprKind::Element).then_some((target, true)));
+        if is_own || (target.kind == ExprKind::Element && shape == Shape::Vector) {
             return Ok(());
         }
         let (own, added) = (target.ty.number(), value.first().and_then(|value| value.ty.number()));
@@ -101,7 +101,7 @@ impl<'s, 'a> LockStep<'s, 'a> {
             && shape == Shape::Uniform
             && matches!(operator, Some("+" | "-"))
             && own.zip(added).is_some_and(|(own, added)| own.common(added) == own)
-            && matches!(target.form, Form::Variable(_) | Form::Element);
+            && matches!(target.kind, ExprKind::Variable(_) | ExprKind::Element);
         let mut is_fixed = true;
         target.walk(&mut |part| {
             is_fixed &= part.variable().is_none_or(|it| !self.shapes.own.contains(&it))
@@ -134,7 +134,7 @@ impl<'s, 'a> LockStep<'s, 'a> {
     pub fn arrays(&self, kernel: &Function) -> Result<Vec<(usize, usize)>, Obstacle> {
         let mut moved = Vec::new();
         kernel.body.walk_expressions(&mut |expr| {
-            if matches!(expr.form, Form::Assign(_) | Form::Unary("&")) {
+            if matches!(expr.kind, ExprKind::Assign(_) | ExprKind::Unary("&")) {
                 moved.extend(expr.operands[0].variable());
             }
         });

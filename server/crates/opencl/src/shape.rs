@@ -1,6 +1,8 @@
 //! What each expression of a kernel becomes when neighbouring items run as the lanes of a vector.
 
-use looplens_ir::kernel::{Action, Expr, Form, Kind, Module, Number, Space, Statement, Type};
+use looplens_ir::kernel::{
+    Expr, ExprKind, Module, Number, NumberKind, Space, Statement, StatementKind, Type,
+};
 use looplens_source::Span;
 use rustc_hash::FxHashMap;
 
@@ -64,7 +66,7 @@ impl<'a> Shapes<'a> {
     pub(crate) fn new(module: &'a Module, region: &'a Statement, counter: Option<usize>) -> Self {
         let (mut own, mut assignments) = (Vec::new(), Vec::new());
         region.walk(&mut |statement| {
-            if let Action::Declare(all) = &statement.action {
+            if let StatementKind::Declare(all) = &statement.kind {
                 own.extend(all.iter().map(|(variable, _)| *variable));
                 assignments.extend(
                     all.iter().filter_map(|(it, value)| Some((*it, None, Some(value.as_ref()?)))),
@@ -72,7 +74,8 @@ impl<'a> Shapes<'a> {
             }
         });
         region.walk_expressions(&mut |expr| {
-            if let (Form::Assign(operator), [target, value @ ..]) = (&expr.form, &expr.operands[..])
+            if let (ExprKind::Assign(operator), [target, value @ ..]) =
+                (&expr.kind, &expr.operands[..])
             {
                 assignments.extend(target.variable().map(|it| (it, *operator, value.first())));
             }
@@ -111,8 +114,8 @@ impl<'a> Shapes<'a> {
 
     /// It is the work-item's own number, or a variable that holds nothing else.
     pub(crate) fn is_plain_item(&self, expr: &Expr) -> bool {
-        let is_call = |expr: &Expr| match (&expr.bare().form, &expr.bare().operands[..]) {
-            (Form::Cast, [inner]) => self.is_item(inner.bare()),
+        let is_call = |expr: &Expr| match (&expr.bare().kind, &expr.bare().operands[..]) {
+            (ExprKind::Cast, [inner]) => self.is_item(inner.bare()),
             _ => self.is_item(expr.bare()),
         };
         let mut given =
@@ -130,48 +133,48 @@ impl<'a> Shapes<'a> {
     /// It is the call that tells merged work-items apart.
     pub fn is_item(&self, expr: &Expr) -> bool {
         self.merges_items
-            && matches!(&expr.form, Form::Call(name) if &**name == "get_global_id")
+            && matches!(&expr.kind, ExprKind::Call(name) if &**name == "get_global_id")
             && expr.operands.first().and_then(Expr::constant) == Some(0)
     }
 
     pub fn of(&self, expr: &Expr) -> Result<Shape, Obstacle> {
         let refuse = |why| Err(Obstacle::at(expr.span, why));
-        let inner = match (&expr.form, &expr.operands[..]) {
-            (Form::Variable(variable), _) => return Ok(self.of_variable(*variable)),
-            (Form::Opaque, _) => return refuse(wording::NOT_UNDERSTOOD),
-            (Form::Assign(_), _) => return refuse(wording::NESTED_ASSIGNMENT),
-            (Form::Unary("&"), _) => return refuse(wording::TAKES_ADDRESS),
-            (Form::Call(_), _) if self.is_item(expr) => return Ok(Shape::Consecutive),
-            (Form::Call(name), _) => {
+        let inner = match (&expr.kind, &expr.operands[..]) {
+            (ExprKind::Variable(variable), _) => return Ok(self.of_variable(*variable)),
+            (ExprKind::Opaque, _) => return refuse(wording::NOT_UNDERSTOOD),
+            (ExprKind::Assign(_), _) => return refuse(wording::NESTED_ASSIGNMENT),
+            (ExprKind::Unary("&"), _) => return refuse(wording::TAKES_ADDRESS),
+            (ExprKind::Call(_), _) if self.is_item(expr) => return Ok(Shape::Consecutive),
+            (ExprKind::Call(name), _) => {
                 self.check_call(expr, name).and_then(|()| self.all(&expr.operands))?
             }
-            (Form::Select, [condition, arms @ ..]) => {
+            (ExprKind::Select, [condition, arms @ ..]) => {
                 [vec![self.of_condition(expr, condition)?], self.all(arms)?].concat()
             }
             (_, operands) => self.all(operands)?,
         };
         let is_index = |expr: &Expr| expr.ty.number().is_some_and(is_index);
         use Shape::{Consecutive, Uniform};
-        match (&expr.form, &inner[..]) {
+        match (&expr.kind, &inner[..]) {
             _ if inner.iter().all(|shape| *shape == Uniform) => Ok(Uniform),
-            (Form::Parentheses, [only]) => Ok(*only),
+            (ExprKind::Parentheses, [only]) => Ok(*only),
             // A name that the build defines must be an integer if the sum ends up in an index.
-            (Form::Binary("+"), [Consecutive, Uniform] | [Uniform, Consecutive])
-            | (Form::Binary("-"), [Consecutive, Uniform])
+            (ExprKind::Binary("+"), [Consecutive, Uniform] | [Uniform, Consecutive])
+            | (ExprKind::Binary("-"), [Consecutive, Uniform])
                 if is_index(expr) || expr.ty == Type::Unknown =>
             {
                 Ok(Consecutive)
             }
-            (Form::Cast, [Consecutive]) if is_index(expr) => Ok(Consecutive),
-            (Form::Element, [Uniform, Consecutive]) => match &expr.operands[0].ty {
+            (ExprKind::Cast, [Consecutive]) if is_index(expr) => Ok(Consecutive),
+            (ExprKind::Element, [Uniform, Consecutive]) => match &expr.operands[0].ty {
                 Type::Pointer(Space::Global | Space::Constant, _) => self.as_vector(expr, &[]),
                 _ => refuse(wording::NOT_GLOBAL),
             },
-            (Form::Element, _) => refuse(wording::NOT_CONSECUTIVE),
-            (Form::Binary("+" | "-" | "*" | "/" | "%" | "&" | "|" | "^" | "<<" | ">>"), _)
-            | (Form::Unary("-" | "+" | "~") | Form::Call(_), _)
-            | (Form::Cast, [_]) => self.as_vector(expr, &expr.operands),
-            (Form::Select, _) => self.as_vector(expr, &expr.operands[1..]),
+            (ExprKind::Element, _) => refuse(wording::NOT_CONSECUTIVE),
+            (ExprKind::Binary("+" | "-" | "*" | "/" | "%" | "&" | "|" | "^" | "<<" | ">>"), _)
+            | (ExprKind::Unary("-" | "+" | "~") | ExprKind::Call(_), _)
+            | (ExprKind::Cast, [_]) => self.as_vector(expr, &expr.operands),
+            (ExprKind::Select, _) => self.as_vector(expr, &expr.operands[1..]),
             _ => refuse(wording::NO_VECTOR_FORM),
         }
     }
@@ -209,8 +212,8 @@ impl<'a> Shapes<'a> {
     /// A vector choice computes both arms, and needs a mask whose elements are as wide as theirs.
     fn of_condition(&self, choice: &Expr, condition: &Expr) -> Result<Shape, Obstacle> {
         let test = condition.bare();
-        let (Form::Binary("<" | "<=" | ">" | ">=" | "==" | "!="), [left, right]) =
-            (&test.form, &test.operands[..])
+        let (ExprKind::Binary("<" | "<=" | ">" | ">=" | "==" | "!="), [left, right]) =
+            (&test.kind, &test.operands[..])
         else {
             return match self.of(condition)? {
                 Shape::Uniform => Ok(Shape::Uniform),
@@ -226,8 +229,9 @@ impl<'a> Shapes<'a> {
         test.walk(&mut |part| read.push(part));
         for arm in &choice.operands[1..] {
             arm.walk(&mut |part| {
-                let divides = matches!(part.form, Form::Binary("/" | "%")) && !is_float(part);
-                let reads = part.form == Form::Element && !read.iter().any(|it| it.is_same(part));
+                let divides = matches!(part.kind, ExprKind::Binary("/" | "%")) && !is_float(part);
+                let reads =
+                    part.kind == ExprKind::Element && !read.iter().any(|it| it.is_same(part));
                 risky = risky.or((divides || reads).then_some(part.span));
             });
         }
@@ -240,16 +244,16 @@ impl<'a> Shapes<'a> {
 
     /// It calls a function whose vector form may round differently.
     pub(crate) fn is_approximate(&self, expr: &Expr) -> bool {
-        matches!(&expr.form, Form::Call(name) if APPROXIMATE.split_whitespace().any(|it| it == &**name))
+        matches!(&expr.kind, ExprKind::Call(name) if APPROXIMATE.split_whitespace().any(|it| it == &**name))
             && self.of(expr).is_ok_and(|shape| shape == Shape::Vector)
     }
 }
 
 /// An integer type that holds any index.
 pub(crate) fn is_index(number: Number) -> bool {
-    number.kind != Kind::Float && number.bytes >= 4 && number.lanes == 1
+    number.kind != NumberKind::Float && number.bytes >= 4 && number.lanes == 1
 }
 
 pub(crate) fn is_float(expr: &Expr) -> bool {
-    expr.ty.number().is_some_and(|number| number.kind == Kind::Float)
+    expr.ty.number().is_some_and(|number| number.kind == NumberKind::Float)
 }

@@ -1,7 +1,7 @@
 //! Follows one work-item through a kernel, and counts its arithmetic and its use of global memory.
 
 use looplens_ir::kernel::{
-    Action, Expr, Form, Function, Kind, Loop, Module, Space, Statement, Type,
+    Expr, ExprKind, Function, Loop, Module, NumberKind, Space, Statement, StatementKind, Type,
 };
 use rustc_hash::FxHashMap;
 
@@ -90,22 +90,22 @@ struct WorkItem<'a> {
 
 impl<'a> WorkItem<'a> {
     fn statement(&mut self, statement: &'a Statement) {
-        match &statement.action {
-            Action::Declare(all) => {
+        match &statement.kind {
+            StatementKind::Declare(all) => {
                 for (variable, value) in all {
                     let value = value.as_ref().map(|value| self.value(value)).unwrap_or_default();
                     self.values.insert(*variable, value);
                 }
             }
-            Action::Evaluate(expr) => drop(self.value(expr)),
-            Action::Block(list) | Action::Opaque(list) => {
+            StatementKind::Evaluate(expr) => drop(self.value(expr)),
+            StatementKind::Block(list) | StatementKind::Opaque(list) => {
                 list.iter().for_each(|s| self.statement(s))
             }
-            Action::If { condition, then, otherwise } => {
+            StatementKind::If { condition, then, otherwise } => {
                 self.branches(condition, then, otherwise.as_deref())
             }
-            Action::Loop(found) => self.repeat(found),
-            Action::Return(value) => {
+            StatementKind::Loop(found) => self.repeat(found),
+            StatementKind::Return(value) => {
                 self.returned = value.as_ref().map(|value| self.value(value)).unwrap_or_default();
             }
         }
@@ -120,7 +120,7 @@ impl<'a> WorkItem<'a> {
     ) {
         self.value(condition);
         let (before, weight) = (self.values.clone(), self.weight);
-        let leaves = matches!(then.list().last().map(|s| &s.action), Some(Action::Return(_)));
+        let leaves = matches!(then.list().last().map(|s| &s.kind), Some(StatementKind::Return(_)));
         self.weight *= if otherwise.is_some() { 0.5 } else { f64::from(!leaves) };
         self.statement(then);
         let after_then = std::mem::replace(&mut self.values, before);
@@ -138,7 +138,7 @@ impl<'a> WorkItem<'a> {
         self.axes += 1;
         let mut assignments = Vec::new();
         let mut note = |expr: &'a Expr| {
-            assignments.extend(matches!(expr.form, Form::Assign(_)).then_some(expr))
+            assignments.extend(matches!(expr.kind, ExprKind::Assign(_)).then_some(expr))
         };
         found.step.iter().for_each(|step| step.walk(&mut note));
         found.body.walk_expressions(&mut note);
@@ -163,26 +163,30 @@ impl<'a> WorkItem<'a> {
     fn change(&self, assignment: &Expr) -> Slope {
         let unit = element_bytes(&assignment.ty).unwrap_or(1);
         let amount = assignment.operands.get(1).map_or(Some(1), |step| self.constant(step));
-        match (&assignment.form, amount) {
-            (Form::Assign(Some("+")), Some(amount)) => Slope::Fixed(unit.saturating_mul(amount)),
-            (Form::Assign(Some("-")), Some(amount)) => Slope::Fixed((-unit).saturating_mul(amount)),
-            (Form::Assign(Some("+" | "-")), None) => Slope::Symbolic,
+        match (&assignment.kind, amount) {
+            (ExprKind::Assign(Some("+")), Some(amount)) => {
+                Slope::Fixed(unit.saturating_mul(amount))
+            }
+            (ExprKind::Assign(Some("-")), Some(amount)) => {
+                Slope::Fixed((-unit).saturating_mul(amount))
+            }
+            (ExprKind::Assign(Some("+" | "-")), None) => Slope::Symbolic,
             _ => Slope::Irregular,
         }
     }
 
     fn constant(&self, expr: &Expr) -> Option<i64> {
         let of_variable = || self.values.get(&expr.variable()?)?.constant;
-        match (&expr.bare().form, &expr.bare().operands[..]) {
-            (Form::Unary("-"), [operand]) => self.constant(operand)?.checked_neg(),
+        match (&expr.bare().kind, &expr.bare().operands[..]) {
+            (ExprKind::Unary("-"), [operand]) => self.constant(operand)?.checked_neg(),
             _ => expr.constant().or_else(of_variable),
         }
     }
 
     fn trips(&self, found: &Loop) -> Option<f64> {
         let test = found.condition.as_ref()?.bare();
-        let (Form::Binary(comparison @ ("<" | "<=")), [counter, bound]) =
-            (&test.form, &test.operands[..])
+        let (ExprKind::Binary(comparison @ ("<" | "<=")), [counter, bound]) =
+            (&test.kind, &test.operands[..])
         else {
             return None;
         };
@@ -192,16 +196,16 @@ impl<'a> WorkItem<'a> {
     }
 
     fn value(&mut self, expr: &'a Expr) -> Variation {
-        match (&expr.form, &expr.operands[..]) {
-            (Form::Constant(_, value), _) => return Variation::of(*value),
-            (Form::Variable(id), _) => return self.values.get(id).cloned().unwrap_or_default(),
-            (Form::Assign(operator), [target, rest @ ..]) => {
+        match (&expr.kind, &expr.operands[..]) {
+            (ExprKind::Constant(_, value), _) => return Variation::of(*value),
+            (ExprKind::Variable(id), _) => return self.values.get(id).cloned().unwrap_or_default(),
+            (ExprKind::Assign(operator), [target, rest @ ..]) => {
                 return self.assign(expr, *operator, target, rest.first());
             }
-            (Form::Unary("&"), [place]) => {
+            (ExprKind::Unary("&"), [place]) => {
                 return self.address(place).map(|(at, _)| at).unwrap_or_default();
             }
-            (Form::Element | Form::Member(_), _) => {
+            (ExprKind::Element | ExprKind::Member(_), _) => {
                 if let Some((address, space)) = self.address(expr) {
                     self.record(expr, &address, space, expr.ty.bytes(), false);
                     return Variation::mixed([&address], Slope::Loaded);
@@ -210,12 +214,14 @@ impl<'a> WorkItem<'a> {
             _ => {}
         }
         let values: Vec<_> = expr.operands.iter().map(|operand| self.value(operand)).collect();
-        match (&expr.form, &values[..]) {
-            (Form::Parentheses | Form::Cast | Form::Unary("+"), [only]) => only.clone(),
-            (Form::Unary("-"), [only]) => only.scaled(-1),
-            (Form::Binary(operator), [left, right]) => self.combine(expr, operator, left, right),
-            (Form::Select, [_, then, otherwise]) => then.either(otherwise),
-            (Form::Call(name), _) => self.call(expr, name, &values),
+        match (&expr.kind, &values[..]) {
+            (ExprKind::Parentheses | ExprKind::Cast | ExprKind::Unary("+"), [only]) => only.clone(),
+            (ExprKind::Unary("-"), [only]) => only.scaled(-1),
+            (ExprKind::Binary(operator), [left, right]) => {
+                self.combine(expr, operator, left, right)
+            }
+            (ExprKind::Select, [_, then, otherwise]) => then.either(otherwise),
+            (ExprKind::Call(name), _) => self.call(expr, name, &values),
             _ => Variation::mixed(&values, Slope::Irregular),
         }
     }
@@ -248,7 +254,7 @@ impl<'a> WorkItem<'a> {
     /// A type that the build defines is taken for `float` once it comes from memory.
     fn count_flops(&mut self, expr: &Expr, each: f64) {
         let lanes = match &expr.ty {
-            Type::Number(number) if number.kind == Kind::Float => number.lanes,
+            Type::Number(number) if number.kind == NumberKind::Float => number.lanes,
             Type::Unknown => u8::from(may_be_float(expr)),
             _ => 0,
         };
@@ -276,9 +282,9 @@ impl<'a> WorkItem<'a> {
     }
 
     fn address(&mut self, place: &'a Expr) -> Option<(Variation, Space)> {
-        match (&place.bare().form, &place.bare().operands[..]) {
-            (Form::Member(_), [whole]) => self.address(whole),
-            (Form::Element, [pointer, index @ ..]) => {
+        match (&place.bare().kind, &place.bare().operands[..]) {
+            (ExprKind::Member(_), [whole]) => self.address(whole),
+            (ExprKind::Element, [pointer, index @ ..]) => {
                 let Type::Pointer(space, element) = &pointer.ty else { return None };
                 let index = index.first().map(|index| self.value(index)).unwrap_or_default();
                 Some((self.value(pointer).plus(&index.scaled(element.bytes() as i64)), *space))
@@ -372,9 +378,9 @@ fn flops_of(function: &str, lanes: f64) -> f64 {
 }
 
 fn may_be_float(expr: &Expr) -> bool {
-    match (&expr.ty, &expr.form) {
-        (Type::Number(number), _) => number.kind == Kind::Float,
-        (_, Form::Element | Form::Variable(_)) => expr.ty == Type::Unknown,
+    match (&expr.ty, &expr.kind) {
+        (Type::Number(number), _) => number.kind == NumberKind::Float,
+        (_, ExprKind::Element | ExprKind::Variable(_)) => expr.ty == Type::Unknown,
         _ => expr.operands.iter().any(may_be_float),
     }
 }

@@ -1,6 +1,6 @@
 //! Expressions and their types.
 
-use looplens_ir::kernel::{Expr, Form, Kind, Number, Space, Type};
+use looplens_ir::kernel::{Expr, ExprKind, Number, NumberKind, Space, Type};
 use looplens_source::c_text::{Token, tokens};
 
 use super::Lowerer;
@@ -13,13 +13,16 @@ const ARITHMETIC: [&str; 10] = ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">
 const OPERATORS: &str =
     "+ - * / % & | ^ << >> += -= *= /= %= &= |= ^= <<= >>= = ++ -- ~ ! && || < <= > >= == != ->";
 
-type Parts = (Form, Type, Vec<Expr>);
+type Parts = (ExprKind, Type, Vec<Expr>);
 
 impl Lowerer<'_> {
     pub(super) fn expression(&mut self, node: Node) -> Expr {
-        let (form, ty, operands) =
-            self.deeper(|this| this.parts(node)).unwrap_or((Form::Opaque, Type::Unknown, vec![]));
-        Expr { span: node.span(), ty, form, operands }
+        let (kind, ty, operands) = self.deeper(|this| this.parts(node)).unwrap_or((
+            ExprKind::Opaque,
+            Type::Unknown,
+            vec![],
+        ));
+        Expr { span: node.span(), ty, kind, operands }
     }
 
     fn operands(&mut self, node: Node, fields: &[&str]) -> Option<Vec<Expr>> {
@@ -33,56 +36,61 @@ impl Lowerer<'_> {
     fn parts(&mut self, node: Node) -> Option<Parts> {
         let operator = node.operator();
         let operator = OPERATORS.split(' ').find(|known| *known == operator).unwrap_or_default();
-        let (form, operands) = match node.kind() {
+        let (kind, operands) = match node.kind() {
             NumberLiteral | Identifier => return self.leaf(&node.spelling()),
             CharLiteral => {
                 return Some((
-                    Form::Constant(node.spelling().into(), None),
+                    ExprKind::Constant(node.spelling().into(), None),
                     Type::Number(Number::INT),
                     vec![],
                 ));
             }
             SizeofExpression if self.is_size_of_type(node) => {
                 return Some((
-                    Form::Constant(node.spelling().into(), None),
+                    ExprKind::Constant(node.spelling().into(), None),
                     Type::Number(Number::SIZE),
                     vec![],
                 ));
             }
             CastExpression => return self.cast(node),
             CallExpression => return self.call(node),
-            ParenthesizedExpression => (Form::Parentheses, self.all(node.parts())),
-            SubscriptExpression => (Form::Element, self.operands(node, &["argument", "index"])?),
+            ParenthesizedExpression => (ExprKind::Parentheses, self.all(node.parts())),
+            SubscriptExpression => {
+                (ExprKind::Element, self.operands(node, &["argument", "index"])?)
+            }
             PointerExpression if operator == "*" => {
-                (Form::Element, self.operands(node, &["argument"])?)
+                (ExprKind::Element, self.operands(node, &["argument"])?)
             }
             PointerExpression | UnaryExpression => {
-                (Form::Unary(operator), self.operands(node, &["argument"])?)
+                (ExprKind::Unary(operator), self.operands(node, &["argument"])?)
             }
             FieldExpression => {
                 let mut base = self.expression(node.field("argument")?);
                 if operator == "->" {
                     let (span, operands) = (base.span, vec![base]);
-                    let ty = result_type(&Form::Element, &operands).unwrap_or_default();
-                    base = Expr { span, ty, form: Form::Element, operands };
+                    let ty = result_type(&ExprKind::Element, &operands).unwrap_or_default();
+                    base = Expr { span, ty, kind: ExprKind::Element, operands };
                 }
-                (Form::Member(node.field("field")?.spelling().into()), vec![base])
+                (ExprKind::Member(node.field("field")?.spelling().into()), vec![base])
             }
-            BinaryExpression => (Form::Binary(operator), self.operands(node, &["left", "right"])?),
+            BinaryExpression => {
+                (ExprKind::Binary(operator), self.operands(node, &["left", "right"])?)
+            }
             AssignmentExpression => {
                 let combines = operator.strip_suffix('=').filter(|rest| !rest.is_empty());
-                (Form::Assign(combines), self.operands(node, &["left", "right"])?)
+                (ExprKind::Assign(combines), self.operands(node, &["left", "right"])?)
             }
             UpdateExpression => {
-                (Form::Assign(operator.get(..1)), self.operands(node, &["argument"])?)
+                (ExprKind::Assign(operator.get(..1)), self.operands(node, &["argument"])?)
             }
-            ConditionalExpression => {
-                (Form::Select, self.operands(node, &["condition", "consequence", "alternative"])?)
-            }
-            _ => (Form::Opaque, self.all(node.parts())),
+            ConditionalExpression => (
+                ExprKind::Select,
+                self.operands(node, &["condition", "consequence", "alternative"])?,
+            ),
+            _ => (ExprKind::Opaque, self.all(node.parts())),
         };
-        let ty = result_type(&form, &operands).unwrap_or_default();
-        Some((form, ty, operands))
+        let ty = result_type(&kind, &operands).unwrap_or_default();
+        Some((kind, ty, operands))
     }
 
     fn is_size_of_type(&self, node: Node) -> bool {
@@ -94,12 +102,12 @@ impl Lowerer<'_> {
         let mut visible = self.visible.iter().rev().map(|id| (*id, &self.module.variables[*id]));
         match visible.find(|(_, variable)| *variable.name == *word) {
             Some((id, variable)) if self.text.meanings(word).is_empty() => {
-                Some((Form::Variable(id), variable.ty.clone(), Vec::new()))
+                Some((ExprKind::Variable(id), variable.ty.clone(), Vec::new()))
             }
             _ if self.named_type(word, MACRO_DEPTH).is_some() => None,
             _ => self
                 .constant(word, MACRO_DEPTH)
-                .map(|(v, ty)| (Form::Constant(word.into(), v), ty, Vec::new())),
+                .map(|(v, ty)| (ExprKind::Constant(word.into(), v), ty, Vec::new())),
         }
     }
 
@@ -145,7 +153,7 @@ impl Lowerer<'_> {
         };
         let value = node.field("value")?;
         let listed = value.without_parentheses().comma_list();
-        Some((Form::Cast, ty, self.all(if listed.len() > 1 { listed } else { vec![value] })))
+        Some((ExprKind::Cast, ty, self.all(if listed.len() > 1 { listed } else { vec![value] })))
     }
 
     fn call(&mut self, node: Node) -> Option<Parts> {
@@ -154,14 +162,14 @@ impl Lowerer<'_> {
         let operands = self.all(node.field("arguments")?.parts());
         // The parser cannot tell `(real)(x)` from a call.
         if let Some(ty) = self.named_type(&name, MACRO_DEPTH) {
-            return Some((Form::Cast, ty, operands));
+            return Some((ExprKind::Cast, ty, operands));
         }
         if !self.text.meanings(&name).is_empty() {
-            return Some((Form::Opaque, Type::Unknown, operands));
+            return Some((ExprKind::Opaque, Type::Unknown, operands));
         }
         let is_own = self.module.functions.iter().any(|function| *function.name == *name);
         let ty = built_in_type(&name, &operands).filter(|_| !is_own);
-        Some((Form::Call(name.into()), ty.map(Type::Number).unwrap_or_default(), operands))
+        Some((ExprKind::Call(name.into()), ty.map(Type::Number).unwrap_or_default(), operands))
     }
 }
 
@@ -184,42 +192,44 @@ fn literal(text: &str) -> Option<(Option<i64>, Type)> {
     let may_be_unsigned = digits.contains('u') || digits.starts_with('0');
     let is_long = digits.ends_with('l') || value >> (31 + u32::from(may_be_unsigned)) > 0;
     let is_unsigned = digits.contains('u') || value >> if is_long { 63 } else { 31 } > 0;
-    let kind = if is_unsigned { Kind::Unsigned } else { Kind::Signed };
+    let kind = if is_unsigned { NumberKind::Unsigned } else { NumberKind::Signed };
     let number = Number { kind, bytes: if is_long { 8 } else { 4 }, lanes: 1 };
     Some((i64::try_from(value).ok().map(|value| sign * value), Type::Number(number)))
 }
 
-fn result_type(form: &Form, operands: &[Expr]) -> Option<Type> {
+fn result_type(kind: &ExprKind, operands: &[Expr]) -> Option<Type> {
     let first = &operands.first()?.ty;
     let number = |at: usize| operands.get(at)?.ty.number();
     let pointer = operands.iter().map(|it| &it.ty).find(|ty| matches!(ty, Type::Pointer(..)));
-    Some(Type::Number(match (form, first) {
-        (Form::Parentheses | Form::Assign(_), _) => return Some(first.clone()),
-        (Form::Element, Type::Pointer(_, element)) => return Some((**element).clone()),
-        (Form::Unary("&"), _) => {
+    Some(Type::Number(match (kind, first) {
+        (ExprKind::Parentheses | ExprKind::Assign(_), _) => return Some(first.clone()),
+        (ExprKind::Element, Type::Pointer(_, element)) => return Some((**element).clone()),
+        (ExprKind::Unary("&"), _) => {
             let space = match operands[0].bare().operands.first().map(|base| &base.ty) {
                 Some(Type::Pointer(space, _)) => *space,
                 _ => Space::Private,
             };
             return Some(Type::Pointer(space, Box::new(first.clone())));
         }
-        (Form::Binary("+" | "-"), _) if pointer.is_some() => return pointer.cloned(),
-        (Form::Member(name), Type::Struct(fields)) => {
+        (ExprKind::Binary("+" | "-"), _) if pointer.is_some() => return pointer.cloned(),
+        (ExprKind::Member(name), Type::Struct(fields)) => {
             return fields.iter().find(|(field, _)| field == name).map(|(_, ty)| ty.clone());
         }
-        (Form::Member(name), Type::Number(vector)) => {
+        (ExprKind::Member(name), Type::Number(vector)) => {
             let lanes = match &**name {
                 "lo" | "hi" | "even" | "odd" => vector.lanes.div_ceil(2),
                 swizzle => swizzle.trim_start_matches(['s', 'S']).len().min(16) as u8,
             };
             Number { lanes, ..*vector }
         }
-        (Form::Unary("-" | "+" | "~") | Form::Binary("<<" | ">>"), _) => number(0)?.promoted(),
-        (Form::Binary(operator), _) if ARITHMETIC.contains(operator) => {
+        (ExprKind::Unary("-" | "+" | "~") | ExprKind::Binary("<<" | ">>"), _) => {
+            number(0)?.promoted()
+        }
+        (ExprKind::Binary(operator), _) if ARITHMETIC.contains(operator) => {
             number(0)?.common(number(1)?)
         }
-        (Form::Unary(_) | Form::Binary(_), _) => Number::INT,
-        (Form::Select, _) => number(1)?.common(number(2)?),
+        (ExprKind::Unary(_) | ExprKind::Binary(_), _) => Number::INT,
+        (ExprKind::Select, _) => number(1)?.common(number(2)?),
         _ => return None,
     }))
 }

@@ -1,6 +1,6 @@
 //! Statements, and the scopes that they open.
 
-use looplens_ir::kernel::{Action, Loop, Statement};
+use looplens_ir::kernel::{Loop, Statement, StatementKind};
 
 use super::Lowerer;
 use crate::c_family::syntax::Node;
@@ -9,40 +9,42 @@ use crate::c_family::syntax::NodeKind::*;
 impl Lowerer<'_> {
     pub(super) fn statement(&mut self, node: Node) -> Statement {
         let outside = self.visible.len();
-        let action = self.deeper(|this| this.action(node)).unwrap_or(Action::Opaque(Vec::new()));
-        if !matches!(action, Action::Declare(_)) {
+        let kind = self
+            .deeper(|this| this.statement_kind(node))
+            .unwrap_or(StatementKind::Opaque(Vec::new()));
+        if !matches!(kind, StatementKind::Declare(_)) {
             self.visible.truncate(outside);
         }
-        Statement { span: node.span(), action }
+        Statement { span: node.span(), kind }
     }
 
-    fn action(&mut self, node: Node) -> Option<Action> {
+    fn statement_kind(&mut self, node: Node) -> Option<StatementKind> {
         Some(match node.kind() {
-            CompoundStatement => Action::Block(self.statements(node)),
+            CompoundStatement => StatementKind::Block(self.statements(node)),
             Declaration => self.declaration(node),
             TypeDefinition => {
                 self.define_type(node);
-                Action::Opaque(Vec::new())
+                StatementKind::Opaque(Vec::new())
             }
             StructSpecifier => {
                 self.specified(node);
-                Action::Opaque(Vec::new())
+                StatementKind::Opaque(Vec::new())
             }
             ExpressionStatement => match node.first_part() {
-                Some(expression) => Action::Evaluate(self.expression(expression)),
-                None => Action::Block(Vec::new()),
+                Some(expression) => StatementKind::Evaluate(self.expression(expression)),
+                None => StatementKind::Block(Vec::new()),
             },
             IfStatement => {
                 let otherwise = node.field("alternative").and_then(|clause| clause.first_part());
-                Action::If {
+                StatementKind::If {
                     condition: self.expression(node.field("condition")?.first_part()?),
                     then: Box::new(self.statement(node.field("consequence")?)),
                     otherwise: otherwise.map(|branch| Box::new(self.statement(branch))),
                 }
             }
-            ReturnStatement => Action::Return(node.first_part().map(|v| self.expression(v))),
-            _ if node.is_loop() => Action::Loop(Box::new(self.repeated(node)?)),
-            _ => Action::Opaque(self.statements(node)),
+            ReturnStatement => StatementKind::Return(node.first_part().map(|v| self.expression(v))),
+            _ if node.is_loop() => StatementKind::Loop(Box::new(self.repeated(node)?)),
+            _ => StatementKind::Opaque(self.statements(node)),
         })
     }
 
@@ -50,18 +52,21 @@ impl Lowerer<'_> {
         node.parts().into_iter().map(|part| self.statement(part)).collect()
     }
 
-    fn declaration(&mut self, node: Node) -> Action {
+    fn declaration(&mut self, node: Node) -> StatementKind {
         let declared = node.fields("declarator").into_iter().map(|declarator| {
             let value = declarator.field("value").map(|value| self.expression(value));
             (self.declare(node, declarator), value)
         });
-        Action::Declare(declared.collect())
+        StatementKind::Declare(declared.collect())
     }
 
     fn repeated(&mut self, node: Node) -> Option<Loop> {
         let setup = node.field("initializer").map(|setup| match setup.kind() {
             Declaration => self.statement(setup),
-            _ => Statement { span: setup.span(), action: Action::Evaluate(self.expression(setup)) },
+            _ => Statement {
+                span: setup.span(),
+                kind: StatementKind::Evaluate(self.expression(setup)),
+            },
         });
         Some(Loop {
             is_for: node.is(ForStatement),

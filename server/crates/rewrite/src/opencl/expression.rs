@@ -1,6 +1,6 @@
 //! Writes an expression with vectors, keeping the conversions that C makes between scalars.
 
-use looplens_ir::kernel::{Expr, Form, Number, Type};
+use looplens_ir::kernel::{Expr, ExprKind, Number, Type};
 use looplens_opencl::{Shape, Shapes, WIDTH};
 use looplens_source::{SourceFile, Span};
 
@@ -76,11 +76,11 @@ impl Spelling<'_> {
 
     fn widened(&self, expr: &Expr, own: Number) -> String {
         let operands = &expr.operands[..];
-        match (&expr.form, operands) {
-            (Form::Element, _) => format!("vload{WIDTH}(0, {})", self.address(expr)),
-            (Form::Cast, [value]) if number(&value.ty) == own => self.vector(value, own),
-            (Form::Cast, [value]) => self.vector(value.bare(), own),
-            (Form::Select, [condition, then, otherwise]) => {
+        match (&expr.kind, operands) {
+            (ExprKind::Element, _) => format!("vload{WIDTH}(0, {})", self.address(expr)),
+            (ExprKind::Cast, [value]) if number(&value.ty) == own => self.vector(value, own),
+            (ExprKind::Cast, [value]) => self.vector(value.bare(), own),
+            (ExprKind::Select, [condition, then, otherwise]) => {
                 let parts = [
                     self.condition(condition),
                     self.vector(then, own),
@@ -88,7 +88,7 @@ impl Spelling<'_> {
                 ];
                 self.around(expr, parts.into_iter())
             }
-            (Form::Binary("<<" | ">>") | Form::Call(_), _) => {
+            (ExprKind::Binary("<<" | ">>") | ExprKind::Call(_), _) => {
                 self.around(expr, operands.iter().map(|operand| self.vector(operand, own)))
             }
             _ => self.around(expr, operands.iter().map(|operand| self.operand(operand, own))),
@@ -96,9 +96,9 @@ impl Spelling<'_> {
     }
 
     fn condition(&self, condition: &Expr) -> String {
-        match (&condition.form, &condition.operands[..]) {
-            (Form::Parentheses, [inner]) => format!("({})", self.condition(inner)),
-            (Form::Binary("<" | "<=" | ">" | ">=" | "==" | "!="), [left, right]) => {
+        match (&condition.kind, &condition.operands[..]) {
+            (ExprKind::Parentheses, [inner]) => format!("({})", self.condition(inner)),
+            (ExprKind::Binary("<" | "<=" | ">" | ">=" | "==" | "!="), [left, right]) => {
                 let common = number(&left.ty).common(number(&right.ty));
                 self.around(
                     condition,
@@ -113,8 +113,8 @@ impl Spelling<'_> {
     pub fn address(&self, element: &Expr) -> String {
         let [array, index] = [&element.operands[0], &element.operands[1]];
         // Adding the terms to the pointer one by one would not wrap round as their sum does.
-        match index.form {
-            Form::Binary(_) => format!("&{}", self.scalar(element)),
+        match index.kind {
+            ExprKind::Binary(_) => format!("&{}", self.scalar(element)),
             _ => format!("{} + {}", self.scalar(array), self.scalar(index)),
         }
     }
@@ -139,7 +139,7 @@ impl Spelling<'_> {
 }
 
 fn binds_loosely(expr: &Expr) -> bool {
-    matches!(expr.form, Form::Binary(_) | Form::Select)
+    matches!(expr.kind, ExprKind::Binary(_) | ExprKind::Select)
 }
 
 fn converted(text: String, from: Number, to: Number) -> String {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use looplens_ir::kernel::{Action, Function};
+use looplens_ir::kernel::{Function, StatementKind};
 use looplens_opencl::{LaneGuard, MergePlan, Opening, WIDTH};
 use looplens_source::{Edit, SourceFile, Span, apply_edits};
 
@@ -125,7 +125,7 @@ fn scalar_body(source: &SourceFile, kernel: &Function, plan: &MergePlan, item: &
     });
     kernel.body.walk(&mut |statement| {
         edits.extend(
-            matches!(statement.action, Action::Return(_))
+            matches!(statement.kind, StatementKind::Return(_))
                 .then(|| replace(statement.span, "continue;")),
         );
     });

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use looplens_ir::kernel::{Action, Expr, Kind};
+use looplens_ir::kernel::{Expr, NumberKind, StatementKind};
 use looplens_opencl::{LoopPlan, WIDTH};
 use looplens_source::c_text::{Token, tokens};
 use looplens_source::{Edit, SourceFile, Span};
@@ -41,7 +41,7 @@ pub fn vectorize_loop(
 
     out.open("");
     if let Some(setup) = &repeated.setup {
-        let end: &[u8] = if matches!(setup.action, Action::Declare(_)) { b"" } else { b";" };
+        let end: &[u8] = if matches!(setup.kind, StatementKind::Declare(_)) { b"" } else { b";" };
         out.line([out.text(setup.span), end].concat());
     }
     let (test, conditions) = tests(&out.spelling, plan);
@@ -86,7 +86,7 @@ fn tests(spelling: &Spelling, plan: &LoopPlan) -> (String, Option<String>) {
         plan.distinct.iter().map(|(a, b)| format!("{} != {}", address(*a), address(*b))).collect();
     // A negative counter that is compared without a sign fails the test, where its last lane passes.
     let is_signed =
-        |expr: &Expr| expr.ty.number().is_some_and(|number| number.kind == Kind::Signed);
+        |expr: &Expr| expr.ty.number().is_some_and(|number| number.kind == NumberKind::Signed);
     let has_no_sign = !(is_signed(counter) && is_signed(bound));
     if has_no_sign || plan.sums.iter().any(|sum| sum.variable().is_none()) {
         conditions.push(test(""));

@@ -1,6 +1,6 @@
 //! Lays out the statements of a vector body in the file's own indentation and line ends.
 
-use looplens_ir::kernel::{Action, Expr, Form, Statement};
+use looplens_ir::kernel::{Expr, ExprKind, Statement, StatementKind};
 use looplens_opencl::{Shape, WIDTH};
 use looplens_source::c_text::occurrences;
 use looplens_source::{SourceFile, Span};
@@ -67,16 +67,16 @@ impl<'a> Writer<'a> {
     }
 
     pub fn statement(&mut self, statement: &Statement) {
-        match &statement.action {
-            Action::Declare(all) => all.iter().for_each(|(variable, value)| {
+        match &statement.kind {
+            StatementKind::Declare(all) => all.iter().for_each(|(variable, value)| {
                 self.line(self.declaration(*variable, value.as_ref()) + ";");
             }),
-            Action::Evaluate(expr) => self.line(self.assignment(expr) + ";"),
-            Action::If { condition, then, otherwise } => {
+            StatementKind::Evaluate(expr) => self.line(self.assignment(expr) + ";"),
+            StatementKind::If { condition, then, otherwise } => {
                 self.block(&format!("if ({})", self.spelling.scalar(condition)), then);
                 otherwise.iter().for_each(|branch| self.block("else", branch));
             }
-            Action::Loop(inner) => {
+            StatementKind::Loop(inner) => {
                 let lone = inner.setup.as_ref().and_then(|setup| self.lone_clause(setup));
                 let hoisted = inner.setup.as_ref().filter(|_| lone.is_none());
                 if let Some(setup) = hoisted {
@@ -100,9 +100,9 @@ impl<'a> Writer<'a> {
     }
 
     fn lone_clause(&self, setup: &Statement) -> Option<String> {
-        match &setup.action {
-            Action::Evaluate(expr) => Some(self.assignment(expr)),
-            Action::Declare(all) if all.len() == 1 => {
+        match &setup.kind {
+            StatementKind::Evaluate(expr) => Some(self.assignment(expr)),
+            StatementKind::Declare(all) if all.len() == 1 => {
                 Some(self.declaration(all[0].0, all[0].1.as_ref()))
             }
             _ => None,
@@ -127,7 +127,7 @@ impl<'a> Writer<'a> {
     fn assignment(&self, expr: &Expr) -> String {
         let (spelling, target, value) =
             (&self.spelling, expr.operands[0].bare(), expr.operands.get(1));
-        let Form::Assign(operator) = expr.form else { return spelling.scalar(expr) };
+        let ExprKind::Assign(operator) = expr.kind else { return spelling.scalar(expr) };
         let own = number(&target.ty);
         let given = || value.map_or("1".into(), |value| spelling.vector(value, own));
         if let Some((_, sum)) = self.sums.iter().find(|(sum, _)| sum.is_same(target)) {
@@ -139,8 +139,8 @@ impl<'a> Writer<'a> {
         let needs_no_conversion = value.is_some_and(|value| own.common(number(&value.ty)) == own);
         let stored =
             || operator.map_or_else(given, |operator| spelling.updated(target, operator, value));
-        match (&target.form, operator) {
-            (Form::Element, _) => {
+        match (&target.kind, operator) {
+            (ExprKind::Element, _) => {
                 format!("vstore{WIDTH}({}, 0, {})", stored(), spelling.address(target))
             }
             (_, Some(operator)) if needs_no_conversion => {
