@@ -10,7 +10,6 @@ use super::{Func, Program, Var};
 
 #[derive(Default)]
 pub struct Usage {
-    /// No code outside these units names their globals or calls their functions.
     is_whole: bool,
     is_closed: bool,
     hides_stores_in_tables: bool,
@@ -138,7 +137,8 @@ impl Usage {
         (self.is_whole || *linkage == Linkage::Internal) && !self.unseen.contains(unqualified)
     }
 
-    pub(super) fn is_whole(&self) -> bool {
+    /// No code outside these units names their globals or calls their functions.
+    pub fn is_whole(&self) -> bool {
         self.is_whole
     }
 
