@@ -24,9 +24,9 @@ use looplens_analysis::ANALYSIS_STACK_BYTES;
 use looplens_host::Cancel;
 use tower_lsp_server::Server;
 
-pub use self::middleware::Exit;
-use self::middleware::{CatchPanic, WatchExit};
+pub use self::middleware::ExitKind;
 pub use self::protocol::schema;
+use self::middleware::{CatchPanic, WatchExit};
 use self::session::RunningJob;
 
 /// Far more than an editor sends at once. At the limit, even a cancellation would have to wait.
@@ -37,7 +37,7 @@ const LAST_ANSWERS: Duration = Duration::from_secs(2);
 const INTERRUPT_POLL: Duration = Duration::from_millis(250);
 
 /// `None` if the editor left without a word.
-pub fn serve() -> io::Result<Option<Exit>> {
+pub fn serve() -> io::Result<Option<ExitKind>> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .thread_stack_size(ANALYSIS_STACK_BYTES)
@@ -48,7 +48,7 @@ pub fn serve() -> io::Result<Option<Exit>> {
     Ok(exit)
 }
 
-async fn serve_until_exit() -> Option<Exit> {
+async fn serve_until_exit() -> Option<ExitKind> {
     let exit = Arc::new(OnceLock::new());
     let job = Arc::new(RunningJob::default());
     let (service, socket) = router::builder(job.clone()).finish();

@@ -5,7 +5,7 @@
 
 mod analyzed;
 mod apply;
-mod build;
+mod build_systems;
 mod c_family;
 mod describe;
 mod error;
@@ -25,7 +25,7 @@ pub use crate::analyzed::{
 pub use crate::apply::{edited, edits_between};
 pub use crate::describe::CONTRADICTION;
 pub use crate::error::Error;
-pub use crate::evidence::{CheckOutcome, Evidence};
+pub use crate::evidence::{CheckOutcome, Evidence, ReadEvidence};
 pub use crate::files::{
     CONFIG_FILE, Cache, Config, Inputs, MAX_DATA_BYTES, Settings, Trust, Weight, is_kernel_file,
     is_source, read_saved, split_words, walk,

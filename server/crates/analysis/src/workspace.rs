@@ -1,7 +1,7 @@
 //! The state behind every command and request: the files, and all that is cached about them.
 
 use std::ops::Deref;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -25,7 +25,7 @@ const BYTES_PER_LOOP: usize = 16 << 10;
 pub struct Workspace {
     files: Files,
     evidence: ReadEvidence,
-    analyses: Cache<PathBuf, Analyzed>,
+    analyses: Cache<Analyzed>,
     rust_files: ParsedFiles,
     c_family: c_family::Caches,
 }

@@ -1,7 +1,7 @@
 //! A workspace whose analyses come with their stored results.
 
 use std::convert::Infallible;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -19,7 +19,7 @@ const BYTES_PER_LOOP: usize = 1 << 10;
 /// Can be shared between threads.
 pub struct Reporter {
     pub workspace: Workspace,
-    joins: Cache<PathBuf, Join>,
+    joins: Cache<Join>,
 }
 
 /// A file's analysis, and what jobs have stored about its loops.

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::Status;
-use crate::lsp::{Exit, serve};
+use crate::lsp::{ExitKind, serve};
 
 /// Run the language server on standard input and output
 #[derive(Args)]
@@ -15,5 +15,5 @@ pub struct Arguments {
 }
 
 pub fn run() -> Result<Status> {
-    Ok(if serve()? == Some(Exit::Abrupt) { Status::Negative } else { Status::Done })
+    Ok(if serve()? == Some(ExitKind::Abrupt) { Status::Negative } else { Status::Done })
 }

@@ -11,11 +11,11 @@ use crate::cli::output::print_json;
 #[derive(Args)]
 pub struct Arguments {
     /// What to describe
-    of: Described,
+    of: Document,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Described {
+enum Document {
     /// looplens.toml
     Config,
     /// What a command prints with --format json
@@ -30,10 +30,10 @@ enum Described {
 
 pub fn run(arguments: Arguments) -> Result<Status> {
     print_json(&match arguments.of {
-        Described::Config => schema::of_config(),
-        Described::Report => schema::of_report(),
-        Described::Page => looplens_report::page::schema(),
-        Described::Protocol => crate::lsp::schema(),
+        Document::Config => schema::of_config(),
+        Document::Report => schema::of_report(),
+        Document::Page => looplens_report::page::schema(),
+        Document::Protocol => crate::lsp::schema(),
     })?;
     Ok(Status::Done)
 }

@@ -8,6 +8,7 @@ use looplens_host::Input;
 use looplens_jobs::predict::PredictOptions;
 use looplens_jobs::tune::{Tuned, tune};
 use looplens_report::json::{EditEntry, Report};
+use looplens_report::sentences;
 
 use super::Status;
 use crate::cli::arguments::{Common, MachineOption, TargetOptions};
@@ -61,7 +62,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
 fn print(tuned: &Tuned, diff: &[u8], is_written: bool) -> io::Result<()> {
     let out = &mut anstream::stdout().lock();
     for (trial, is_kept) in &tuned.trials {
-        write!(out, "{} ", trial.result.fate(*is_kept))?;
+        write!(out, "{} ", sentences::trial::decision(&trial.result, *is_kept))?;
         write_trial(out, trial)?;
         let notes = trial.result.notes.iter().filter(|_| !is_kept);
         notes.into_iter().try_for_each(|note| write_detail(out, "note", note))?;
@@ -71,7 +72,11 @@ fn print(tuned: &Tuned, diff: &[u8], is_written: bool) -> io::Result<()> {
         writeln!(out, "Not tried {BOLD}{file}:{}{BOLD:#}: {reason}", skipped.line)?;
     }
     let Some((fix, total)) = &tuned.result else {
-        return writeln!(out, "{}, so there is nothing to change.", tuned.why_none());
+        return writeln!(
+            out,
+            "{}, so there is nothing to change.",
+            sentences::trial::why_none(tuned)
+        );
     };
     writeln!(out, "\n{BOLD}In all: {}{BOLD:#}", total.summary())?;
     write_comparison(out, total)?;

@@ -30,12 +30,12 @@ pub async fn run(session: &Arc<Session>, Argument { cursor, kind }: Argument) ->
                 call.fix().cloned().map_err(|why| failure(format!("This call has no fix: {why}.")))
             }
             None => {
-                let subject = &file.analysis.loops[nearest_loop(file, offset)?];
-                match kind.map(|kind| subject.transformation(kind)) {
+                let found = &file.analysis.loops[nearest_loop(file, offset)?];
+                match kind.map(|kind| found.transformation(kind)) {
                     Some(fix) => {
                         fix.cloned().map_err(|why| failure(format!("This has no fix: {why}.")))
                     }
-                    None => best_fix(subject),
+                    None => best_fix(found),
                 }
             }
         });
@@ -50,10 +50,10 @@ pub async fn run(session: &Arc<Session>, Argument { cursor, kind }: Argument) ->
     edit::apply(session, fix).await
 }
 
-pub fn best_fix(subject: &AnalyzedLoop) -> Result<Fix> {
-    subject.fixes.first().cloned().ok_or_else(|| {
-        let reason = subject.no_fix.as_ref().unwrap_or(&subject.summary);
-        let advice = subject.reasons.iter().find_map(|reason| reason.advice.as_deref());
+pub fn best_fix(found: &AnalyzedLoop) -> Result<Fix> {
+    found.fixes.first().cloned().ok_or_else(|| {
+        let reason = found.no_fix.as_ref().unwrap_or(&found.summary);
+        let advice = found.reasons.iter().find_map(|reason| reason.advice.as_deref());
         failure(
             format!("This loop has no fix: {reason}. {}", advice.unwrap_or_default()).trim_end(),
         )

@@ -22,7 +22,7 @@ impl Drop for CancelOnDrop {
     }
 }
 
-enum Update {
+enum JobUpdate {
     Status(String),
     Output(String),
 }
@@ -58,7 +58,7 @@ fn relay(
     session: &Session,
     token: Option<ProgressToken>,
     title: &'static str,
-) -> (UnboundedSender<Update>, tokio::task::JoinHandle<()>) {
+) -> (UnboundedSender<JobUpdate>, tokio::task::JoinHandle<()>) {
     let (sender, mut updates) = mpsc::unbounded_channel();
     let client = session.client.clone();
     let task = tokio::spawn(async move {
@@ -68,9 +68,9 @@ fn relay(
         };
         while let Some(update) = updates.recv().await {
             match (update, &progress) {
-                (Update::Output(lines), _) => client.log_message(MessageType::LOG, lines).await,
-                (Update::Status(text), Some(bar)) => bar.report_with_message(text, None).await,
-                (Update::Status(_), None) => {}
+                (JobUpdate::Output(lines), _) => client.log_message(MessageType::LOG, lines).await,
+                (JobUpdate::Status(text), Some(bar)) => bar.report_with_message(text, None).await,
+                (JobUpdate::Status(_), None) => {}
             }
         }
         if let Some(progress) = progress {
@@ -81,21 +81,21 @@ fn relay(
 }
 
 fn with_updates<T>(
-    updates: &UnboundedSender<Update>,
+    updates: &UnboundedSender<JobUpdate>,
     work: impl FnOnce(&mut dyn FnMut(Progress)) -> T,
 ) -> T {
     // Sending fails only once the server is ending.
-    let send = |update: Option<Update>| drop(update.map(|update| updates.send(update)));
+    let send = |update: Option<JobUpdate>| drop(update.map(|update| updates.send(update)));
     let mut output = ProgramOutput::default();
     let result = work(&mut |progress| {
         send(match progress {
-            Progress::Stage(stage) => Some(Update::Status(stage.into())),
+            Progress::Stage(stage) => Some(JobUpdate::Status(stage.into())),
             Progress::Sampling { seconds, samples } => {
-                Some(Update::Status(format!("Running: {seconds:.1} s, {samples} samples")))
+                Some(JobUpdate::Status(format!("Running: {seconds:.1} s, {samples} samples")))
             }
-            Progress::Output(bytes) => output.push(bytes).map(Update::Output),
+            Progress::Output(bytes) => output.push(bytes).map(JobUpdate::Output),
         });
     });
-    send(output.finish().map(Update::Output));
+    send(output.finish().map(JobUpdate::Output));
     result
 }

@@ -7,12 +7,12 @@ use tower_lsp_server::jsonrpc::Request;
 use tower_service::Service;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Exit {
+pub enum ExitKind {
     Orderly,
     Abrupt,
 }
 
-pub struct WatchExit<S>(pub S, pub Arc<OnceLock<Exit>>);
+pub struct WatchExit<S>(pub S, pub Arc<OnceLock<ExitKind>>);
 
 impl<S: Service<Request>> Service<Request> for WatchExit<S> {
     type Response = S::Response;
@@ -25,8 +25,8 @@ impl<S: Service<Request>> Service<Request> for WatchExit<S> {
 
     fn call(&mut self, request: Request) -> S::Future {
         match request.method() {
-            "shutdown" => _ = self.1.set(Exit::Orderly),
-            "exit" => _ = self.1.set(Exit::Abrupt),
+            "shutdown" => _ = self.1.set(ExitKind::Orderly),
+            "exit" => _ = self.1.set(ExitKind::Abrupt),
             _ => {}
         }
         self.0.call(request)

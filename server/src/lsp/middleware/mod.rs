@@ -3,4 +3,4 @@
 mod catch_panic;
 mod exit;
 pub use self::catch_panic::CatchPanic;
-pub use self::exit::{Exit, WatchExit};
+pub use self::exit::{ExitKind, WatchExit};

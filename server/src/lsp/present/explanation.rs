@@ -6,7 +6,7 @@ use looplens_report::{LoopResults, sentences};
 use looplens_rewrite::FixKind;
 
 use super::calls;
-use super::times::Times;
+use super::times::ShownTimes;
 use crate::lsp::session::OpenFile;
 
 /// Each access has its own in its hint.
@@ -24,24 +24,24 @@ impl Explanation {
     }
 
     pub fn of(file: &OpenFile, index: usize) -> Self {
-        let (subject, results) = (&file.analysis.loops[index], file.results(index));
-        let mut closing = Vec::from_iter(Times::of(file).of_loop(index).map(measurement));
-        closing.extend(Times::of(file).bound(index).map(|bound| {
+        let (found, results) = (&file.analysis.loops[index], file.results(index));
+        let mut closing = Vec::from_iter(ShownTimes::of(file).of_loop(index).map(measurement));
+        closing.extend(ShownTimes::of(file).bound(index).map(|bound| {
             format!("Amdahl's bound on the program's gain: {}. Predict Speed-up tells how much of that to expect.", bound.summary())
         }));
         let predicted = results.prediction.as_ref().map(sentences::prediction::explanation);
         closing.extend(predicted.map(|it| it.join(" ")));
         closing.extend(observation(file, results));
-        closing.extend(sentences::scaling::paragraphs(&subject.work, results.scaling.as_ref()));
+        closing.extend(sentences::scaling::paragraphs(&found.work, results.scaling.as_ref()));
         closing.extend(speed(file, index));
-        closing.extend(next_steps(subject));
+        closing.extend(next_steps(found));
         closing.extend(file.analysis.notes.iter().cloned());
-        Self { title: subject.summary.clone(), points: findings(subject), closing }
+        Self { title: found.summary.clone(), points: findings(found), closing }
     }
 
     /// `None` for a call that is neither blocking nor measured.
     pub fn of_call(file: &OpenFile, call: &AnalyzedCall) -> Option<Self> {
-        let times = Times::of(file);
+        let times = ShownTimes::of(file);
         let site = times.of_call(file, call);
         let title =
             site.map_or_else(|| call.summary(), |it| format!("{}: {}", call.name, calls::lens(it)));
@@ -64,17 +64,17 @@ impl Explanation {
     }
 }
 
-fn findings(subject: &AnalyzedLoop) -> Vec<String> {
-    let reasons = subject.reasons.iter().map(|reason| match &reason.advice {
+fn findings(found: &AnalyzedLoop) -> Vec<String> {
+    let reasons = found.reasons.iter().map(|reason| match &reason.advice {
         Some(advice) => format!("{} {advice}", reason.message),
         None => reason.message.clone(),
     });
-    let conditions = subject.conditions.iter().map(|condition| format!("Only if {condition}."));
-    let reductions = subject.reductions.iter().map(|reduction| {
+    let conditions = found.conditions.iter().map(|condition| format!("Only if {condition}."));
+    let reductions = found.reductions.iter().map(|reduction| {
         format!("`{}` is a reduction with `{}`.", reduction.variable, reduction.operator)
     });
     let privates =
-        subject.privates.iter().map(|name| format!("`{name}` is private to each iteration."));
+        found.privates.iter().map(|name| format!("`{name}` is private to each iteration."));
     reasons.chain(conditions).chain(reductions).chain(privates).collect()
 }
 
@@ -99,8 +99,8 @@ fn measurement(time: Time) -> String {
 
 /// Why it is no faster on one core: its vectors, its place on the roofline and its strides.
 fn speed(file: &OpenFile, index: usize) -> Vec<String> {
-    let (subject, results) = (&file.analysis.loops[index], file.results(index));
-    let vectors = Times::of(file).vectors_of(index);
+    let (found, results) = (&file.analysis.loops[index], file.results(index));
+    let vectors = ShownTimes::of(file).vectors_of(index);
     let mut paragraphs =
         Vec::from_iter(vectors.map(|it| {
             format!("Its sampled instructions are {}.", sentences::roofline::vectors(it))
@@ -113,20 +113,20 @@ fn speed(file: &OpenFile, index: usize) -> Vec<String> {
             sentences::roofline::figures(roofline)
         ));
     }
-    let accesses = subject.accesses(&file.analysis.source);
+    let accesses = found.accesses(&file.analysis.source);
     paragraphs.extend(accesses.iter().filter_map(StridedAccess::sentence).take(MOST_STRIDES));
     paragraphs
 }
 
-fn next_steps(subject: &AnalyzedLoop) -> Vec<String> {
-    let fixes = subject.fixes.iter().map(|fix| match &fix.follow_up {
+fn next_steps(found: &AnalyzedLoop) -> Vec<String> {
+    let fixes = found.fixes.iter().map(|fix| match &fix.follow_up {
         Some(follow_up) => format!("Quick fix: {}. {follow_up}", fix.title),
         None => format!("Quick fix: {}.", fix.title),
     });
-    let refusal = subject.no_fix.iter().map(|reason| format!("There is no quick fix: {reason}."));
-    let others = subject.promising_fixes().filter(|(fix, _)| fix.kind != FixKind::Offload);
+    let refusal = found.no_fix.iter().map(|reason| format!("There is no quick fix: {reason}."));
+    let others = found.promising_fixes().filter(|(fix, _)| fix.kind != FixKind::Offload);
     let others = others.map(|(fix, why)| format!("Quick fix, as {why}: {}.", fix.title));
-    let offload = subject.offload.iter().filter(|it| it.is_outermost);
+    let offload = found.offload.iter().filter(|it| it.is_outermost);
     let offload = offload.filter(|it| it.is_asked_for || it.pays()).map(|it| it.explanation());
     fixes.chain(refusal).chain(others).chain(offload).collect()
 }

@@ -4,16 +4,16 @@ use looplens_analysis::{AnalyzedLoop, FileAnalysis};
 use looplens_source::Span;
 
 /// A loop's first line, from its keyword on.
-pub fn header(analysis: &FileAnalysis, subject: &AnalyzedLoop) -> Span {
-    let line = analysis.source.line(analysis.source.position(subject.span.start).line);
-    Span::new(subject.span.start, line.map_or(subject.span.end, |l| l.end.min(subject.span.end)))
+pub fn header(analysis: &FileAnalysis, found: &AnalyzedLoop) -> Span {
+    let line = analysis.source.line(analysis.source.position(found.span.start).line);
+    Span::new(found.span.start, line.map_or(found.span.end, |l| l.end.min(found.span.end)))
 }
 
 /// The loops that a cursor can mean, as indices, the likeliest first: those that start on its
 /// line, or else those around it from the inside out.
 pub fn at_cursor(analysis: &FileAnalysis, offset: usize) -> Vec<usize> {
     let line_of = |offset| analysis.source.position(offset).line;
-    let loops = || analysis.loops.iter().map(|subject| subject.span).enumerate();
+    let loops = || analysis.loops.iter().map(|found| found.span).enumerate();
     let (mut before, after): (Vec<_>, Vec<_>) = loops()
         .filter(|(_, span)| line_of(span.start) == line_of(offset))
         .partition(|(_, span)| span.start <= offset);

@@ -10,12 +10,12 @@ use crate::lsp::session::OpenFile;
 pub const WARM_LINE_PERCENT: f64 = 1.0;
 
 /// A file's times, which are empty before a survey.
-pub struct Times {
+pub struct ShownTimes {
     measured: FileTimes,
     cold_percent: f64,
 }
 
-impl Times {
+impl ShownTimes {
     pub fn of(file: &OpenFile) -> Self {
         Self {
             measured: file.session.times(file.annotated).unwrap_or_default(),

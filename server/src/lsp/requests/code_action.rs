@@ -60,8 +60,8 @@ fn offers<'a>(file: &'a OpenFile, Origin { range, only, .. }: &Origin) -> Vec<Of
         offers.extend(of_faults(file, span));
         let call = calls::at_cursor(file.analysis, span.start);
         offers.extend(call.and_then(|call| call.fix.as_ref()).map(offer));
-        offers.extend(of_loops(file, span.start, |subject| {
-            subject.fixes.iter().chain(subject.promising_fixes().map(|(fix, _)| fix)).collect()
+        offers.extend(of_loops(file, span.start, |found| {
+            found.fixes.iter().chain(found.promising_fixes().map(|(fix, _)| fix)).collect()
         }));
         let of_kernel = kernels::fixes_at(file, span.start).into_iter().flatten().flatten();
         offers.extend(of_kernel.map(offer));
@@ -69,7 +69,7 @@ fn offers<'a>(file: &'a OpenFile, Origin { range, only, .. }: &Origin) -> Vec<Of
     // Every transformation that is legal is there for those who ask, whether or not it could pay.
     let rewrites = [CodeActionKind::REFACTOR, CodeActionKind::REFACTOR_REWRITE];
     if only.iter().flatten().any(|kind| rewrites.contains(kind)) {
-        let all = of_loops(file, span.start, |subject| subject.transformations.iter().collect());
+        let all = of_loops(file, span.start, |found| found.transformations.iter().collect());
         let kind = || Some(CodeActionKind::REFACTOR_REWRITE);
         offers.extend(all.into_iter().map(|(it, fix)| (CodeAction { kind: kind(), ..it }, fix)));
     }
@@ -96,13 +96,13 @@ fn of_loops<'a>(
 ) -> Vec<Offer<'a>> {
     let mut offers = Vec::new();
     for (distance, index) in loops::at_cursor(file.analysis, offset).into_iter().enumerate() {
-        let subject = &file.analysis.loops[index];
-        for (mut action, fix) in fixes(subject).into_iter().map(offer) {
+        let found = &file.analysis.loops[index];
+        for (mut action, fix) in fixes(found).into_iter().map(offer) {
             if !fix.is_threading() || file.results(index).is_advised_against() {
                 action.is_preferred = Some(false);
             }
             if distance > 0 {
-                let start = file.analysis.source.position(subject.span.start);
+                let start = file.analysis.source.position(found.span.start);
                 action.title = format!("Loop at {}:{}: {}", start.line, start.column, fix.title);
                 action.is_preferred = Some(false);
             }

@@ -9,13 +9,13 @@ use looplens_source::Span;
 use serde_json::json;
 use tower_lsp_server::ls_types::{CodeLens, Command, Range};
 
-use crate::lsp::present::times::{Times, stale_mark};
+use crate::lsp::present::times::{ShownTimes, stale_mark};
 use crate::lsp::present::{calls, kernels, loops};
 use crate::lsp::protocol::{CHECK, EXPLAIN, PARALLELIZE};
 use crate::lsp::session::OpenFile;
 
 pub fn lenses(file: &OpenFile) -> Vec<CodeLens> {
-    let times = Times::of(file);
+    let times = ShownTimes::of(file);
     let functions = file.analysis.functions.iter().enumerate().filter_map(|(index, function)| {
         Some(of_function(file, function, times.of_hot_function(index)?))
     });
@@ -34,16 +34,16 @@ fn of_function(file: &OpenFile, function: &AnalyzedFunction, time: Time) -> Code
     CodeLens { range, command: Some(Command::new(title, String::new(), None)), data: None }
 }
 
-fn of_loop(file: &OpenFile, index: usize, times: &Times) -> Vec<CodeLens> {
-    let (subject, results) = (&file.analysis.loops[index], file.results(index));
-    let range = file.text.range(loops::header(file.analysis, subject));
+fn of_loop(file: &OpenFile, index: usize, times: &ShownTimes) -> Vec<CodeLens> {
+    let (found, results) = (&file.analysis.loops[index], file.results(index));
+    let range = file.text.range(loops::header(file.analysis, found));
     let share = times.of_loop(index).map(|time| {
         let ranks = time.spread.map_or(String::new(), |it| format!("{} · ", calls::spread(it)));
         format!("{:.1}% time{} · {ranks}", time.total_percent, stale_mark(time))
     });
     let gain =
         gain(results, times.bound(index)).map(|gain| format!(" · {gain}")).unwrap_or_default();
-    let title = format!("{}{}{gain}", share.unwrap_or_default(), subject.summary);
+    let title = format!("{}{}{gain}", share.unwrap_or_default(), found.summary);
     let mut lenses = vec![lens(file, range, title, EXPLAIN)];
     let scaling = results.scaling.as_ref().and_then(sentences::scaling::lens);
     lenses.extend(scaling.map(|title| lens(file, range, title, EXPLAIN)));
@@ -54,7 +54,7 @@ fn of_loop(file: &OpenFile, index: usize, times: &Times) -> Vec<CodeLens> {
     }
     let observed = results.observed.as_ref().map(sentences::check::summary);
     lenses.extend(observed.map(|title| lens(file, range, title, EXPLAIN)));
-    if let Some(fix) = subject.fixes.first() {
+    if let Some(fix) = found.fixes.first() {
         let title = match fix.safety {
             Safety::Safe | Safety::Rounding if results.is_advised_against() => "Parallelize anyway",
             Safety::Safe => "Parallelize",
@@ -63,16 +63,16 @@ fn of_loop(file: &OpenFile, index: usize, times: &Times) -> Vec<CodeLens> {
         };
         lenses.push(lens(file, range, title.into(), PARALLELIZE));
     }
-    lenses.extend(of_transformations(file, range, subject));
-    let is_open = matches!(subject.verdict, Verdict::Unknown | Verdict::Conditional);
-    if results.observed.is_some() || is_open && !subject.is_parallel {
+    lenses.extend(of_transformations(file, range, found));
+    let is_open = matches!(found.verdict, Verdict::Unknown | Verdict::Conditional);
+    if results.observed.is_some() || is_open && !found.is_parallel {
         lenses.push(lens(file, range, "Check dependences".into(), CHECK));
     }
     lenses
 }
 
 /// Before a survey, only a call that could overlap something has a lens.
-fn of_call(file: &OpenFile, call: &AnalyzedCall, times: &Times) -> Vec<CodeLens> {
+fn of_call(file: &OpenFile, call: &AnalyzedCall, times: &ShownTimes) -> Vec<CodeLens> {
     let range = file.text.range(Span::at(call.span.start));
     let can_overlap = !call.independent.is_empty();
     let title = times.of_call(file, call).map(calls::lens).or(can_overlap.then(|| call.summary()));
@@ -84,14 +84,14 @@ fn of_call(file: &OpenFile, call: &AnalyzedCall, times: &Times) -> Vec<CodeLens>
 }
 
 /// Only a change that can gain several times over gets a lens. So does offloading, with a device.
-fn of_transformations(file: &OpenFile, range: Range, subject: &AnalyzedLoop) -> Vec<CodeLens> {
+fn of_transformations(file: &OpenFile, range: Range, found: &AnalyzedLoop) -> Vec<CodeLens> {
     let applying = |title: String, kind: FixKind| {
         let mut lens = lens(file, range, title, PARALLELIZE);
         let arguments = lens.command.iter_mut().flat_map(|it| it.arguments.iter_mut().flatten());
         arguments.for_each(|place| place["kind"] = json!(kind));
         lens
     };
-    let reorderings = subject.promising_fixes().filter_map(|(fix, _)| {
+    let reorderings = found.promising_fixes().filter_map(|(fix, _)| {
         let action = match fix.kind {
             FixKind::Interchange => "Interchange",
             FixKind::TimeTile => "Tile in time",
@@ -100,7 +100,7 @@ fn of_transformations(file: &OpenFile, range: Range, subject: &AnalyzedLoop) -> 
         let remark = if fix.safety == Safety::Rounding { " (changes rounding)" } else { "" };
         Some(applying(format!("{action}{remark}"), fix.kind))
     });
-    let estimate = subject.offload.as_ref().filter(|it| it.is_asked_for && it.is_outermost);
+    let estimate = found.offload.as_ref().filter(|it| it.is_asked_for && it.is_outermost);
     let offload = estimate.map(|estimate| match format!("Offload: {}", estimate.summary()) {
         title if estimate.pays() => applying(title, FixKind::Offload),
         title => lens(file, range, title, EXPLAIN),

@@ -1,6 +1,6 @@
 //! `looplens/heat`: the lines to tint.
 
-use crate::lsp::present::times::Times;
+use crate::lsp::present::times::ShownTimes;
 use crate::lsp::protocol::{HeatLevel, LineHeat};
 use crate::lsp::session::OpenFile;
 
@@ -10,7 +10,7 @@ pub fn lines(file: &OpenFile) -> Vec<LineHeat> {
         10.0.. => HeatLevel::Hot,
         _ => HeatLevel::Warm,
     };
-    let times = Times::of(file);
+    let times = ShownTimes::of(file);
     let lines = times.warm_lines();
     lines.map(|time| LineHeat { line: time.line - 1, level: level(time.total_percent) }).collect()
 }

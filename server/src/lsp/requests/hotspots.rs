@@ -67,12 +67,12 @@ fn of_place(session: &Session, view: &ProfileView, place: &Candidate) -> Hotspot
         tooltip: text.clone(),
         ..Default::default()
     });
-    let subject = of_item(session, &view.items[place.item]);
+    let hotspot = of_item(session, &view.items[place.item]);
     Hotspot {
-        tooltip: format!("{}\n{}", subject.tooltip, place.advice),
+        tooltip: format!("{}\n{}", hotspot.tooltip, place.advice),
         fixable: place.action == Action::Parallelize,
         children: notes.collect(),
-        ..subject
+        ..hotspot
     }
 }
 

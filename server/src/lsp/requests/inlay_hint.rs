@@ -3,12 +3,12 @@
 
 use tower_lsp_server::ls_types::{InlayHint, InlayHintTooltip, Position, Range};
 
-use crate::lsp::present::times::Times;
+use crate::lsp::present::times::ShownTimes;
 use crate::lsp::session::OpenFile;
 
 pub fn hints(file: &OpenFile, range: Range) -> Vec<InlayHint> {
     let mut hints = Vec::new();
-    let (settings, times) = (file.session.settings(), Times::of(file));
+    let (settings, times) = (file.session.settings(), ShownTimes::of(file));
     if settings.variable_hints {
         hints.extend(roles(file, &times));
     }
@@ -26,7 +26,7 @@ pub fn hints(file: &OpenFile, range: Range) -> Vec<InlayHint> {
     hints
 }
 
-fn line_times(file: &OpenFile, times: &Times) -> Vec<InlayHint> {
+fn line_times(file: &OpenFile, times: &ShownTimes) -> Vec<InlayHint> {
     let hints = times.warm_lines().filter_map(|time| {
         let end = file.text.position(file.analysis.source.line(time.line)?.end);
         let (total, own) = (time.total_percent, time.self_percent);
@@ -39,24 +39,23 @@ fn line_times(file: &OpenFile, times: &Times) -> Vec<InlayHint> {
 }
 
 /// Nested loops often give one variable the same role, which is then shown once.
-fn roles(file: &OpenFile, times: &Times) -> Vec<InlayHint> {
+fn roles(file: &OpenFile, times: &ShownTimes) -> Vec<InlayHint> {
     let loops = file.analysis.loops.iter().enumerate().filter(|(i, _)| !times.is_cold_loop(*i));
-    let mut roles: Vec<_> = loops
-        .flat_map(|(_, subject)| subject.hints.iter().map(move |role| (role, subject)))
-        .collect();
+    let mut roles: Vec<_> =
+        loops.flat_map(|(_, found)| found.hints.iter().map(move |role| (role, found))).collect();
     roles.sort_by_key(|(role, _)| (role.offset, &role.label));
     roles.dedup_by_key(|(role, _)| (role.offset, &role.label));
-    let hints = roles.into_iter().map(|(role, subject)| {
-        let line = file.analysis.source.position(subject.span.start).line;
-        let tooltip = format!("In the loop at line {line}: {}", subject.summary);
+    let hints = roles.into_iter().map(|(role, found)| {
+        let line = file.analysis.source.position(found.span.start).line;
+        let tooltip = format!("In the loop at line {line}: {}", found.summary);
         hint(file.text.position(role.offset), role.label.clone(), tooltip)
     });
     hints.collect()
 }
 
-fn strides(file: &OpenFile, times: &Times) -> Vec<InlayHint> {
+fn strides(file: &OpenFile, times: &ShownTimes) -> Vec<InlayHint> {
     let loops = file.analysis.loops.iter().enumerate().filter(|(i, _)| !times.is_cold_loop(*i));
-    let of_loops = loops.flat_map(|(_, subject)| subject.accesses(&file.analysis.source));
+    let of_loops = loops.flat_map(|(_, found)| found.accesses(&file.analysis.source));
     let of_kernels = file.analysis.kernels.iter().flat_map(|kernel| kernel.accesses.clone());
     let hints = of_loops.chain(of_kernels).filter_map(|access| {
         let tooltip = access.sentence()?.replace('`', "");

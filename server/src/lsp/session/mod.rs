@@ -10,7 +10,7 @@ pub mod surveys;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use looplens_analysis::{Trust, Workspace};
+use looplens_analysis::{Settings, Trust, Workspace};
 use looplens_report::Reporter;
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -22,10 +22,10 @@ use tower_lsp_server::ls_types::{InitializeParams, MessageType, Uri, WorkspaceFo
 use self::capabilities::Editor;
 pub use self::documents::Document;
 use self::documents::Documents;
-pub use self::open_file::OpenFile;
+pub use self::open_file::{Answer, OpenFile};
 pub use self::running_job::RunningJob;
+use self::settings::EditorSettings;
 pub use self::settings::InitializationOptions;
-use self::settings::Settings;
 use self::surveys::Surveys;
 use super::error::failure;
 
@@ -39,7 +39,7 @@ pub struct Session {
     /// Held for an analysis that no request waits for, so that those run one at a time.
     pub background: tokio::sync::Mutex<()>,
     folders: Mutex<Vec<PathBuf>>,
-    settings: Mutex<Settings>,
+    settings: Mutex<EditorSettings>,
 }
 
 impl Session {
@@ -56,7 +56,7 @@ impl Session {
         let trust = if options.trusted == Some(false) { Trust::Untrusted } else { Trust::Trusted };
         let reporter = Reporter::new(
             folders.first().map_or(Path::new("."), PathBuf::as_path),
-            looplens_analysis::Settings { trust, ..Default::default() },
+            Settings { trust, ..Default::default() },
         );
         folders = folders.iter().map(|folder| reporter.workspace.resolve(folder)).collect();
         let session = Self {
@@ -78,12 +78,12 @@ impl Session {
         &self.reporter.workspace
     }
 
-    pub fn settings(&self) -> Settings {
+    pub fn settings(&self) -> EditorSettings {
         *self.settings.lock()
     }
 
     pub fn configure(&self, settings: &Value) {
-        match Option::<Settings>::deserialize(settings) {
+        match Option::<EditorSettings>::deserialize(settings) {
             Ok(Some(settings)) => *self.settings.lock() = settings,
             Ok(None) => {}
             Err(cause) => {

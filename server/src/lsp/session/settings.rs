@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Settings {
+pub struct EditorSettings {
     /// After a survey, what takes less of the time gets no lens and no hints.
     pub cold_loop_percent: f64,
     pub time_hints: bool,
@@ -14,7 +14,7 @@ pub struct Settings {
     pub unconfined: bool,
 }
 
-impl Default for Settings {
+impl Default for EditorSettings {
     fn default() -> Self {
         Self {
             cold_loop_percent: 1.0,

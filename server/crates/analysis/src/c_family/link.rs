@@ -70,6 +70,7 @@ impl<'a> Linker<'a> {
     }
 
     fn link(&mut self, path: &'a Path, translation: Arc<Translation>) {
+        tracing::debug!(file = %self.tree.file.display(), with = %path.display(), "linking");
         self.linked.insert(path);
         self.take_in(&translation);
         self.others.push(translation);
@@ -148,17 +149,17 @@ impl<'a> Linker<'a> {
         files.filter(|(path, outline)| !self.linked.contains(path) && !outline.defines("main"))
     }
 
-    /// Lowers the files that are not linked and whose outlines are suspect, to see if one is guilty.
+    /// Lowers the files that are not linked and whose outlines are suspect, to see if one confirms it.
     fn leaves_out(
         &mut self,
         is_suspect: impl Fn(&Outline) -> bool,
-        is_guilty: impl Fn(&Translation) -> bool,
+        confirms: impl Fn(&Translation) -> bool,
     ) -> bool {
         let suspects = self.left_out().filter(|(_, outline)| is_suspect(outline));
         let suspects = Vec::from_iter(suspects.take(MAX_SUSPECTS + 1));
-        let may_be_guilty = |other: Arc<Translation>| !other.notes.is_empty() || is_guilty(&other);
+        let may_confirm = |other: Arc<Translation>| !other.notes.is_empty() || confirms(&other);
         suspects.len() > MAX_SUSPECTS
-            || suspects.into_iter().any(|(path, _)| self.lower(path).is_none_or(may_be_guilty))
+            || suspects.into_iter().any(|(path, _)| self.lower(path).is_none_or(may_confirm))
     }
 
     fn lower(&mut self, path: &'a Path) -> Option<Arc<Translation>> {
@@ -171,7 +172,7 @@ impl<'a> Linker<'a> {
             Translation::of(&SourceTree::of(inputs, self.tree.caches, path)?, &*inputs.read(path)?)
         };
         let cache = &self.tree.caches.translations;
-        cache.get_or_compute(self.tree.inputs, &path.to_owned(), compute).ok()
+        cache.get_or_compute(self.tree.inputs, path, compute).ok()
     }
 }
 

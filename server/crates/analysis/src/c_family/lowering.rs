@@ -50,7 +50,7 @@ impl Translation {
             Self::of(&SourceTree::of(inputs, tree.caches, path)?, &*inputs.read(path)?)
         };
         let cache = &tree.caches.translations;
-        match cache.get_or_compute(tree.inputs, &path.to_owned(), compute)? {
+        match cache.get_or_compute(tree.inputs, path, compute)? {
             cached if cached.text == source.hash() => Ok(cached),
             _ => Self::of(tree, source).map(Arc::new),
         }
@@ -185,21 +185,7 @@ fn expand(
             Ok(expansion) => break expansion,
         }
     };
-    // The answer changes when a file appears, and a listing of the folder tells that.
-    if memchr::memmem::find(source.bytes(), b"__has_include").is_some() {
-        tree.watch_headers();
-    }
-    let unsaved = tree.inputs.unsaved(expansion.headers.iter().cloned());
-    let expansion = match unsaved.is_empty() {
-        true => expansion,
-        false => {
-            let texts = Vec::from_iter(unsaved.iter().map(|(path, it)| (&**path, it.bytes())));
-            let again = preprocessor.expand_with(source.bytes(), &expansion, &texts)?;
-            tree.inputs.unsaved(again.headers.iter().cloned());
-            again
-        }
-    };
-    tree.watch_rivals(&expansion.headers, preprocessor.flags.include_folders());
+    let expansion = with_unsaved_headers(tree, &preprocessor, source, expansion)?;
     if !emptied.is_empty() {
         notes.push(format!(
             "Not found, and read as empty: {}. Loops that use a name from there are unknown. \
@@ -207,6 +193,27 @@ fn expand(
             emptied.join(", ")
         ));
     }
+    Ok(expansion)
+}
+
+/// Makes the result rest on the headers, and expands the text again if one has unsaved changes.
+fn with_unsaved_headers(
+    tree: &SourceTree,
+    preprocessor: &Preprocessor,
+    source: &SourceFile,
+    mut expansion: Expansion,
+) -> Result<Expansion, PreprocessError> {
+    // The answer changes when a file appears, and a listing of the folder tells that.
+    if memchr::memmem::find(source.bytes(), b"__has_include").is_some() {
+        tree.watch_headers();
+    }
+    let unsaved = tree.inputs.unsaved(expansion.headers.iter().cloned());
+    if !unsaved.is_empty() {
+        let texts = Vec::from_iter(unsaved.iter().map(|(path, it)| (&**path, it.bytes())));
+        expansion = preprocessor.expand_with(source.bytes(), &expansion, &texts)?;
+        tree.inputs.unsaved(expansion.headers.iter().cloned());
+    }
+    tree.watch_rivals(&expansion.headers, preprocessor.flags.include_folders());
     Ok(expansion)
 }
 

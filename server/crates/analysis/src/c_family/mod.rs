@@ -6,7 +6,6 @@ mod messages;
 mod outline;
 mod source_tree;
 
-use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 use looplens_depend::{AnalysisLevel, Verdict};
@@ -19,7 +18,7 @@ use parking_lot::Mutex;
 use self::lowering::Translation;
 use self::source_tree::SourceTree;
 use crate::analyzed::FileAnalysis;
-use crate::build::with_build_change;
+use crate::build_systems::with_build_change;
 use crate::describe::{Describer, Transformer};
 use crate::error::Error;
 use crate::evidence::{Evidence, ReadEvidence};
@@ -30,10 +29,10 @@ use crate::lowered::LoweredFile;
 /// What the analyses of a project's files share.
 #[derive(Default)]
 pub(crate) struct Caches {
-    databases: Cache<PathBuf, CompileDatabase>,
-    listings: Cache<PathBuf, source_tree::Listing>,
-    outlines: Cache<PathBuf, outline::Outline>,
-    pub translations: Cache<PathBuf, Translation>,
+    databases: Cache<CompileDatabase>,
+    listings: Cache<source_tree::Listing>,
+    outlines: Cache<outline::Outline>,
+    pub translations: Cache<Translation>,
     /// Held to lower a file that is only linked to, which leaves cores to the files that are waited for.
     lowering_other: Mutex<()>,
 }

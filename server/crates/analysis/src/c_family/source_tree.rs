@@ -10,7 +10,7 @@ use looplens_source::{Language, is_translation_unit};
 
 use super::Caches;
 use super::outline::Outline;
-use crate::build::read_database;
+use crate::build_systems::read_database;
 use crate::error::Error;
 use crate::files::{CONFIG_FILE, Config, Inputs, walk};
 
@@ -60,7 +60,7 @@ impl<'a> SourceTree<'a> {
         let named = config.compile_commands.as_ref().map(|path| config_folder.join(path));
         let read = |path: &Path| {
             let compute = |inputs: &Inputs| read_database(inputs, path);
-            let kept = self.caches.databases.get_or_compute(inputs, &path.to_owned(), compute);
+            let kept = self.caches.databases.get_or_compute(inputs, path, compute);
             kept.map_err(|error| error.to_string())
         };
         let mut compilation = Compilation::of(&self.c_file(language), named, &read);
@@ -148,7 +148,7 @@ impl<'a> SourceTree<'a> {
 
     fn outline(&self, path: &Path) -> Option<Arc<Outline>> {
         let compute = |inputs: &Inputs| Ok(Outline::of(inputs.read(path)?.bytes()));
-        self.caches.outlines.get_or_compute(self.inputs, &path.to_owned(), compute).ok()
+        self.caches.outlines.get_or_compute(self.inputs, path, compute).ok()
     }
 
     fn listing(&self) -> Arc<Listing> {
@@ -163,7 +163,7 @@ impl<'a> SourceTree<'a> {
             }
             Ok(Listing { files, is_complete: entries.next().is_none() })
         };
-        let root = self.root.to_owned();
-        self.caches.listings.get_or_compute(self.inputs, &root, compute).unwrap_or_default()
+
+        self.caches.listings.get_or_compute(self.inputs, self.root, compute).unwrap_or_default()
     }
 }

@@ -1,7 +1,6 @@
 //! Keeps results for as long as what they were computed from stays the same.
 
-use std::hash::Hash;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -48,32 +47,33 @@ impl<V> Entry<V> {
 /// An entry, and when it was last used.
 type Slot<V> = (Arc<Entry<V>>, Instant);
 
-pub struct Cache<K, V>(Mutex<FxHashMap<K, Slot<V>>>);
+/// One value for each file or folder.
+pub struct Cache<V>(Mutex<FxHashMap<PathBuf, Slot<V>>>);
 
-impl<K, V> Default for Cache<K, V> {
+impl<V> Default for Cache<V> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<K: Clone + Eq + Hash, V> Cache<K, V> {
+impl<V> Cache<V> {
     /// The caller's result comes to rest on all that this value, or the failure, rests on.
     pub fn get_or_compute(
         &self,
         caller: &Inputs,
-        key: &K,
+        path: &Path,
         compute: impl FnOnce(&Inputs) -> Result<V, Error>,
     ) -> Result<Arc<V>, Error> {
-        match self.entry(key).filter(|entry| entry.holds(caller, |_| false)) {
+        match self.entry(path).filter(|entry| entry.holds(caller, |_| false)) {
             Some(entry) => Ok(entry.pass_to(caller)),
-            None => self.compute(caller, key, compute),
+            None => self.compute(caller, path, compute),
         }
     }
 
     /// Whether it still holds or not.
-    pub fn entry(&self, key: &K) -> Option<Arc<Entry<V>>> {
+    pub fn entry(&self, path: &Path) -> Option<Arc<Entry<V>>> {
         let mut slots = self.0.lock();
-        let (entry, used) = slots.get_mut(key)?;
+        let (entry, used) = slots.get_mut(path)?;
         *used = Instant::now();
         Some(entry.clone())
     }
@@ -81,7 +81,7 @@ impl<K: Clone + Eq + Hash, V> Cache<K, V> {
     pub fn compute<E>(
         &self,
         caller: &Inputs,
-        key: &K,
+        path: &Path,
         compute: impl FnOnce(&Inputs) -> Result<V, E>,
     ) -> Result<Arc<V>, E> {
         let inputs = Inputs { settings: caller.settings.clone(), ..Inputs::new(caller.files) };
@@ -91,12 +91,12 @@ impl<K: Clone + Eq + Hash, V> Cache<K, V> {
         let value = Arc::new(result?);
         let entry = Entry { value: value.clone(), settings, stamps, bytes: OnceLock::new() };
         // The entry that this displaces is freed outside the lock.
-        let _displaced = self.0.lock().insert(key.clone(), (Arc::new(entry), Instant::now()));
+        let _displaced = self.0.lock().insert(path.to_owned(), (Arc::new(entry), Instant::now()));
         Ok(value)
     }
 
-    pub fn remove(&self, key: &K) {
-        self.0.lock().remove(key);
+    pub fn remove(&self, path: &Path) {
+        self.0.lock().remove(path);
     }
 
     /// Frees those longest unused until the rest fit, but for any that have been used `since`.

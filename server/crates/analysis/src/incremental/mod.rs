@@ -116,6 +116,7 @@ impl FileJudge<'_, '_> {
                 None => due.push((place, functions)),
             }
         }
+        tracing::debug!(kept = current.len(), due = due.len(), "judging the functions with loops");
         for ((place, functions), reliance, described) in self.judge_in_lanes(&due) {
             let (place, fingerprint) = (*place, fingerprints.of(functions, reliance));
 

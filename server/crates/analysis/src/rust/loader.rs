@@ -11,7 +11,7 @@ use looplens_project::rust_package;
 use crate::ANALYSIS_STACK_BYTES;
 use crate::files::{Cache, Inputs, Weight};
 
-pub(crate) type ParsedFiles = Cache<PathBuf, ParsedFile>;
+pub(crate) type ParsedFiles = Cache<ParsedFile>;
 
 impl Weight for ParsedFile {
     fn bytes(&self) -> usize {
@@ -56,7 +56,7 @@ impl CachedLoader<'_> {
 impl FileLoader for CachedLoader<'_> {
     fn load(&self, path: &Path) -> Option<Arc<ParsedFile>> {
         let parse = |inputs: &Inputs| Ok(ParsedFile::new(&*inputs.read(path)?));
-        self.parsed.get_or_compute(self.inputs, &path.to_owned(), parse).ok()
+        self.parsed.get_or_compute(self.inputs, path, parse).ok()
     }
 
     /// Parses the new ones into the cache, on several threads.

@@ -17,7 +17,7 @@ use self::loader::CachedLoader;
 pub(crate) use self::loader::ParsedFiles;
 pub(crate) use self::tidy::formatted_edits;
 use crate::analyzed::FileAnalysis;
-use crate::build::with_build_change;
+use crate::build_systems::with_build_change;
 use crate::describe::{Describer, Transformer};
 use crate::evidence::{Evidence, ReadEvidence};
 use crate::files::Inputs;

@@ -7,7 +7,7 @@ use looplens_model::LoopCounts;
 use looplens_profile::{ItemKind, Times};
 
 use crate::run::{OnProgress, Progress};
-use crate::scratch::{Counter, RunOptions, Scratch};
+use crate::scratch::{CountingBuild, RunOptions, Scratch};
 use crate::survey::{Survey, SurveyError, survey_copy};
 
 /// A loop with a smaller share of the time is not counted.
@@ -46,7 +46,7 @@ pub fn observe(scratch: &Scratch, progress: OnProgress) -> Result<CountedRun, Su
         return Ok(seen);
     }
 
-    let mut counter = Counter::on(scratch, copy);
+    let mut counter = CountingBuild::on(scratch, copy);
     let all = Vec::from_iter(
         (0..seen.loops.len()).map(|index| (index, may_be_uneven(&seen.loops[index].found))),
     );
@@ -109,7 +109,7 @@ fn may_be_uneven(found: &LoopRef) -> bool {
 
 /// Returns the run's wall time.
 fn count(
-    counter: &mut Counter,
+    counter: &mut CountingBuild,
     seen: &mut CountedRun,
     wanted: &[(usize, bool)],
     progress: OnProgress,

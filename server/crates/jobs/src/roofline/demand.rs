@@ -5,7 +5,7 @@ use looplens_model::roofline::Demand;
 use looplens_model::{ByteCounts, CodePlace, LoopCounts, Machine, Operations, Stride, Work};
 
 use crate::run::{OnProgress, RunError};
-use crate::scratch::{Counter, RunOptions, Scratch};
+use crate::scratch::{CountingBuild, RunOptions, Scratch};
 use crate::survey::{HotLoop, Vectorization};
 
 /// A loop that names no array still has a result to leave somewhere.
@@ -87,7 +87,7 @@ impl RunCounts {
             wanted
                 .extend(all.find(|it| is_at(&it.0, &row.place)).filter(|it| !wanted.contains(it)));
         }
-        let mut counter = Counter::new(scratch)?.on_one_thread();
+        let mut counter = CountingBuild::new(scratch)?.on_one_thread();
         counter.build(&wanted, progress)?;
         let counted = counter.run(RunOptions::default())?;
         counted.outcome.succeeded(progress)?;
@@ -100,8 +100,8 @@ impl RunCounts {
     }
 
     /// `None` if the loop could not be counted. A row that could not has its formula, or one trip.
-    fn of(&self, subject: &HotLoop) -> Option<CountedNest> {
-        let table = subject.work();
+    fn of(&self, hot_loop: &HotLoop) -> Option<CountedNest> {
+        let table = hot_loop.work();
         let counts =
             |row: usize| self.at(&table.loops[row].place).filter(|_| !table.loops[row].is_hidden);
         let entries = counts(0).filter(|own| own.iterations > 0)?.entries as f64;
@@ -121,36 +121,36 @@ impl RunCounts {
 
     pub fn demand(
         &self,
-        subject: &HotLoop,
+        hot_loop: &HotLoop,
         hot: &[HotLoop],
         machine: &Machine,
         threads: u32,
     ) -> Option<Demand> {
-        let own = self.of(subject)?;
+        let own = self.of(hot_loop)?;
         let around: Vec<_> =
-            hot.iter().filter(|outer| !outer.rows_of(subject).is_empty()).collect();
+            hot.iter().filter(|outer| !outer.rows_of(hot_loop).is_empty()).collect();
         let is_parallel =
-            around.iter().copied().chain(subject.inner(hot)).any(|it| it.found.get().is_parallel);
+            around.iter().copied().chain(hot_loop.inner(hot)).any(|it| it.found.get().is_parallel);
         let threads = if is_parallel { threads.min(machine.cores) } else { 1 };
         // What stays in a cache from one entry to the next depends on the loops around.
         let nests = around.iter().filter_map(|outer| Some((self.of(outer)?, outer)));
         let (nest, outer) = nests.max_by_key(|(nest, _)| nest.work.loops.len())?;
         let caches = machine.levels.iter().filter_map(|level| machine.capacity(level, threads));
         let traffic = caches.map(|bytes| {
-            nest.traffic(&outer.rows_of(subject), bytes / f64::from(threads), bytes) * own.entries
+            nest.traffic(&outer.rows_of(hot_loop), bytes / f64::from(threads), bytes) * own.entries
         });
 
         let iterations = own.work.iterations(&own.trips);
         let chains =
             own.work.loops.iter().zip(&iterations).map(|(row, times)| row.recurrence * *times);
-        let vectors = subject.vectors_among(hot).filter(|it| it.vectorized && it.lanes > 0);
+        let vectors = hot_loop.vectors_among(hot).filter(|it| it.vectorized && it.lanes > 0);
         let element_bytes = own.work.accesses.iter().map(|access| access.bytes.clamp(1, 8)).max();
         Some(Demand {
             operations: own.work.operations(&own.trips) * own.entries,
             chained: chains.fold(Operations::default(), |sum, chain| sum + chain) * own.entries,
             bytes: own.named_bytes(&iterations).max(LEAST_BYTES) * own.entries,
             traffic: traffic.collect(),
-            cpu_seconds: subject.seconds,
+            cpu_seconds: hot_loop.seconds,
             threads,
             lanes: vectors.map_or(1.0, |it| it.lanes.into()),
             element_bits: vectors.map_or(8 * element_bytes.unwrap_or(8) as u32, |it| {

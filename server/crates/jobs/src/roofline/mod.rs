@@ -54,18 +54,18 @@ pub fn roofline(
         let counts = RunCounts::take(&scratch, &hot, progress)?;
         let reasons = remarks::reasons(&scratch, &hot, progress)?;
         let threads = survey.profile.times.quality.threads;
-        for (subject, not_vectorized_because) in hot.iter().zip(reasons) {
-            let Some(demand) = counts.demand(subject, &hot, &machine, threads) else { continue };
-            let vectors = subject.vectors_among(&hot);
+        for (hot_loop, not_vectorized_because) in hot.iter().zip(reasons) {
+            let Some(demand) = counts.demand(hot_loop, &hot, &machine, threads) else { continue };
+            let vectors = hot_loop.vectors_among(&hot);
             let result = LoopRoofline {
                 placement: demand.place(&machine),
                 vectorized: vectors.is_some_and(|vectors| vectors.vectorized),
                 not_vectorized_because,
-                is_leaf: subject.is_leaf_among(&hot),
-                unseen_calls: subject.unseen_calls(),
+                is_leaf: hot_loop.is_leaf_among(&hot),
+                unseen_calls: hot_loop.unseen_calls(),
                 stale: false,
             };
-            results.loops.set(&job.root, &subject.found, result);
+            results.loops.set(&job.root, &hot_loop.found, result);
         }
     }
     store::save(&job.root, &results)?;

@@ -9,8 +9,8 @@ use looplens_project::{BuildError, Builder, LooseFiles, Project, has_main};
 use serde::Serialize;
 
 use super::error::RunError;
+use super::lock::JobLock;
 use super::target::{build_options, is_compiled, loose_files, view_settings};
-use super::turn::Turn;
 
 /// How far below a folder that is no project [`find_targets`] looks for projects.
 const PROJECT_DEPTH: usize = 3;
@@ -70,8 +70,8 @@ fn programs_in(
         return Ok(whole());
     }
     // Nor can there be one while a job is using the last.
-    let turn = if must_build { Turn::if_free(workspace.root())? } else { None };
-    if must_build && turn.is_none() {
+    let lock = if must_build { JobLock::if_free(workspace.root())? } else { None };
+    if must_build && lock.is_none() {
         return Ok(whole());
     }
     let on_output = &mut |_: &[u8]| {};

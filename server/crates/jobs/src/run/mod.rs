@@ -4,9 +4,9 @@ mod discovery;
 mod error;
 pub(crate) mod exit;
 pub(crate) mod launch;
+mod lock;
 mod target;
 mod time_limit;
-mod turn;
 
 use std::path::PathBuf;
 
@@ -15,9 +15,9 @@ use looplens_host::{Cancel, Input};
 
 pub use self::discovery::{TargetChoice, find_targets};
 pub(crate) use self::error::RunError;
+pub(crate) use self::lock::JobLock;
 pub(crate) use self::target::Recipe;
 pub use self::target::Target;
-pub(crate) use self::turn::Turn;
 
 #[derive(Clone, Debug, Default)]
 pub struct RunRequest {

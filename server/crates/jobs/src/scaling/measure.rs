@@ -10,8 +10,8 @@ use super::request::Point;
 use super::runs::{Run, Runs};
 use crate::evidence::open_workspace;
 use crate::run::launch::{Build, Launch};
-use crate::run::{Job, OnProgress, Progress, RunError, Turn};
-use crate::scratch::{Counter, LAST_WORDS, RunOptions, Scratch};
+use crate::run::{Job, JobLock, OnProgress, Progress, RunError};
+use crate::scratch::{CountingBuild, RunOptions, SHOWN_OUTPUT_BYTES, Scratch};
 use crate::store;
 use crate::survey::SampledRun;
 
@@ -19,7 +19,7 @@ use crate::survey::SampledRun;
 const LEAST_SECONDS: f64 = 0.02;
 
 pub(super) struct Measurer {
-    turn: Turn,
+    lock: JobLock,
     repeats: usize,
     pub runs: Runs,
     /// The key of each point's run.
@@ -58,9 +58,9 @@ fn for_each_build(
 }
 
 impl Measurer {
-    pub fn new(turn: Turn, repeats: usize, runs: Runs) -> Self {
+    pub fn new(lock: JobLock, repeats: usize, runs: Runs) -> Self {
         let (keys, uncounted, name, longest) = Default::default();
-        Self { turn, repeats, runs, keys, uncounted, name, longest }
+        Self { lock, repeats, runs, keys, uncounted, name, longest }
     }
 
     pub fn measure(
@@ -141,7 +141,7 @@ impl Measurer {
             SampledRun::of(job, launch, stop, &mut |event| {
                 if let Progress::Output(bytes) = event {
                     output.extend_from_slice(bytes);
-                    output.drain(..output.len().saturating_sub(LAST_WORDS));
+                    output.drain(..output.len().saturating_sub(SHOWN_OUTPUT_BYTES));
                 }
             })
         });
@@ -178,9 +178,9 @@ impl Measurer {
             return Ok(());
         }
         let largest = points[points.len() - 1].job(job);
-        let scratch = Scratch::in_turn(self.turn.clone(), &largest, progress)?;
+        let scratch = Scratch::with_lock(self.lock.clone(), &largest, progress)?;
         progress(Progress::Stage("Building with counters"));
-        let mut counter = Counter::new(&scratch)?.on_one_thread();
+        let mut counter = CountingBuild::new(&scratch)?.on_one_thread();
         counter.build(
             &loops.iter().map(|(_, found)| (found.clone(), false)).collect::<Vec<_>>(),
             progress,

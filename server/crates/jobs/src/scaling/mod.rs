@@ -30,7 +30,7 @@ pub use self::result::{
 };
 use self::runs::Runs;
 use crate::machine;
-use crate::run::{Job, OnProgress, Turn};
+use crate::run::{Job, JobLock, OnProgress};
 use crate::store::{self, ByLoop};
 
 const REPEATS: u32 = 3;
@@ -44,7 +44,7 @@ pub fn scale(
     let Job { workspace, root, .. } = job;
     let templates = [job.arguments(), job.launcher(), &workspace.settings().cflags];
     let plan = SizePlan::new(options, &templates)?;
-    let turn = Turn::wait(root, job.cancel, progress)?;
+    let lock = JobLock::wait(root, job.cancel, progress)?;
     store::load::<StoredScaling>(root)?;
     let earlier =
         store::load::<Runs>(root)?.filter(|runs| !options.fresh && runs.is_current(workspace));
@@ -54,7 +54,7 @@ pub fn scale(
         if file.is_some() { machine::this_one(job.cancel, progress)? } else { there.clone() };
 
     let repeats = options.repeats.unwrap_or(REPEATS).max(1) as usize;
-    let mut measurer = Measurer::new(turn.clone(), repeats, earlier.unwrap_or_default());
+    let mut measurer = Measurer::new(lock.clone(), repeats, earlier.unwrap_or_default());
     measurer.measure(job, &plan.points, progress)?;
 
     let furthest = workspace_for(workspace, &plan.furthest());

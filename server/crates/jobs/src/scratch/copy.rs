@@ -14,7 +14,7 @@ use looplens_project::{BuildError, Builder, ChangedBuild};
 
 use super::Scratch;
 use super::change::Change;
-use super::outcome::Outcome;
+use super::outcome::RunOutcome;
 use crate::run::launch::{Build, Launch};
 use crate::run::{Job, OnProgress, Progress, RunError};
 use crate::store;
@@ -139,17 +139,17 @@ impl ScratchCopy<'_> {
     }
 
     /// Every run starts from the files as the build left them.
-    pub fn run(&mut self, options: &RunOptions) -> Result<Outcome, RunError> {
+    pub fn run(&mut self, options: &RunOptions) -> Result<RunOutcome, RunError> {
         let launch = self.launch(options)?;
         self.run_launch(launch, options.limit)
     }
 
     /// Runs the project's test command where a run took place, with the files as that left them.
-    /// Returns how the command failed, and shows its last words.
+    /// Returns how the command failed, and shows the end of its output.
     pub fn test(
         &mut self,
         script: &str,
-        run: &Outcome,
+        run: &RunOutcome,
         progress: OnProgress,
     ) -> Result<Option<String>, RunError> {
         let program = self.launch(&RunOptions::default())?.command;
@@ -159,14 +159,14 @@ impl ScratchCopy<'_> {
         command.env("LOOPLENS_PROGRAM", &self.last_build().program.executable);
         command.env("LOOPLENS_STDOUT", &run.stdout);
         let tested = self.run_after(&run.view, command, Input::None, None)?;
-        Ok(tested.failure().inspect(|_| tested.show_last_words(progress)))
+        Ok(tested.failure().inspect(|_| tested.show_end_of_output(progress)))
     }
 
     pub fn run_launch(
         &mut self,
         launch: Launch,
         limit: Option<Duration>,
-    ) -> Result<Outcome, RunError> {
+    ) -> Result<RunOutcome, RunError> {
         self.run_after(&self.last_build().view, launch.command, launch.input, limit)
     }
 
@@ -176,7 +176,7 @@ impl ScratchCopy<'_> {
         command: Command,
         input: Input,
         limit: Option<Duration>,
-    ) -> Result<Outcome, RunError> {
+    ) -> Result<RunOutcome, RunError> {
         let Job { config, cancel, .. } = self.scratch.job;
         let folder = self.scratch.new_folder()?;
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| folder.join(name));
@@ -200,6 +200,6 @@ impl ScratchCopy<'_> {
         let changes = view.changes();
         let (written, removed) = (changes.written, changes.removed);
         let copy = self.folder.clone();
-        Ok(Outcome { exit, stdout, stderr, written, removed, view, folder, copy })
+        Ok(RunOutcome { exit, stdout, stderr, written, removed, view, folder, copy })
     }
 }

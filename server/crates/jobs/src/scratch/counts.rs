@@ -11,7 +11,7 @@ use super::Scratch;
 use super::change::Change;
 use super::copy::{RunOptions, ScratchCopy};
 use super::marks::Marks;
-use super::outcome::Outcome;
+use super::outcome::RunOutcome;
 use super::threads::Threads;
 use crate::run::{OnProgress, RunError};
 
@@ -19,7 +19,7 @@ use crate::run::{OnProgress, RunError};
 const MAX_LOOPS: usize = 1024;
 
 /// A build of the program with counters in it.
-pub(crate) struct Counter<'a> {
+pub(crate) struct CountingBuild<'a> {
     scratch: &'a Scratch<'a>,
     copy: ScratchCopy<'a>,
     /// For each loop, whether it could be marked.
@@ -28,12 +28,12 @@ pub(crate) struct Counter<'a> {
 }
 
 pub(crate) struct Counted {
-    pub outcome: Outcome,
+    pub outcome: RunOutcome,
     /// In the order given. `None` for a loop that is parallel already or that a macro writes.
     pub loops: Vec<Option<LoopCounts>>,
 }
 
-impl<'a> Counter<'a> {
+impl<'a> CountingBuild<'a> {
     pub fn new(scratch: &'a Scratch<'a>) -> Result<Self, RunError> {
         Ok(Self::on(scratch, scratch.copy()?))
     }

@@ -18,11 +18,11 @@ use looplens_project::{Builder, Project};
 
 pub(crate) use self::change::Change;
 pub(crate) use self::copy::{RunOptions, ScratchCopy};
-pub(crate) use self::counts::Counter;
+pub(crate) use self::counts::CountingBuild;
 pub(crate) use self::marks::{Marks, before_statement};
-pub(crate) use self::outcome::{LAST_WORDS, Outcome};
+pub(crate) use self::outcome::{RunOutcome, SHOWN_OUTPUT_BYTES};
 pub use self::threads::Threads;
-use crate::run::{Job, OnProgress, Progress, Recipe, RunError, Turn};
+use crate::run::{Job, JobLock, OnProgress, Progress, Recipe, RunError};
 use crate::store;
 
 /// A job's hold on the scratch folder.
@@ -38,15 +38,15 @@ pub(crate) struct Scratch<'a> {
     dependency_cache: PathBuf,
     folders_made: AtomicUsize,
     /// Given up last, when the folder has gone.
-    _turn: Turn,
+    _lock: JobLock,
 }
 
 impl<'a> Scratch<'a> {
     pub fn open(job: &'a Job, progress: OnProgress) -> Result<Self, RunError> {
-        Self::in_turn(Turn::wait(&job.root, job.cancel, progress)?, job, progress)
+        Self::with_lock(JobLock::wait(&job.root, job.cancel, progress)?, job, progress)
     }
 
-    pub fn in_turn(turn: Turn, job: &'a Job, progress: OnProgress) -> Result<Self, RunError> {
+    pub fn with_lock(lock: JobLock, job: &'a Job, progress: OnProgress) -> Result<Self, RunError> {
         let view_settings = job.view_settings()?;
         let folder = view_settings.own.join(store::SCRATCH);
         let folder = Temporary::folder_at(&folder).map_err(store::unwritable(&folder))?;
@@ -61,7 +61,7 @@ impl<'a> Scratch<'a> {
             trees: project.source_trees(&mut builder)?,
             dependency_cache: project.dependency_cache(&job.root, &builder)?,
             folders_made: AtomicUsize::new(0),
-            _turn: turn,
+            _lock: lock,
             job,
             folder,
             project,

@@ -10,12 +10,12 @@ use looplens_host::{Exit, View, remove_tree};
 use crate::run::{OnProgress, Progress, RunError, exit};
 
 /// The bytes of output that are shown when a run fails.
-pub(crate) const LAST_WORDS: usize = 4000;
+pub(crate) const SHOWN_OUTPUT_BYTES: usize = 4000;
 /// A program that fails after less CPU time has not begun its work.
 const SHORTEST_WORK: Duration = Duration::from_millis(20);
 
 /// The files go when it is dropped.
-pub(crate) struct Outcome {
+pub(crate) struct RunOutcome {
     /// `None` if it was stopped at the limit.
     pub exit: Option<Exit>,
     pub stdout: PathBuf,
@@ -31,19 +31,19 @@ pub(crate) struct Outcome {
     pub(super) copy: PathBuf,
 }
 
-impl Outcome {
+impl RunOutcome {
     /// Completes "The program ...".
     pub fn failure(&self) -> Option<String> {
         let stopped = "did not end in time (see `timeout` in looplens.toml)";
         self.exit.map_or(Some(stopped.into()), |exit| exit::failure(exit.status))
     }
 
-    /// The run's wall time. If it failed, its last words are shown.
+    /// The run's wall time. If it failed, the end of its output is shown.
     pub fn succeeded(&self, progress: OnProgress) -> Result<Duration, RunError> {
         let Some(failure) = self.failure() else {
             return Ok(self.exit.map(|exit| exit.wall).unwrap_or_default());
         };
-        self.show_last_words(progress);
+        self.show_end_of_output(progress);
         Err(RunError::RunFailed { failure })
     }
 
@@ -53,9 +53,9 @@ impl Outcome {
         self.exit.filter(has_worked).map_or_else(|| self.succeeded(progress), |exit| Ok(exit.wall))
     }
 
-    pub(super) fn show_last_words(&self, progress: OnProgress) {
+    pub(super) fn show_end_of_output(&self, progress: OnProgress) {
         for words in [&self.stdout, &self.stderr].map(|file| self.read(file)) {
-            progress(Progress::Output(&words[words.len().saturating_sub(LAST_WORDS)..]));
+            progress(Progress::Output(&words[words.len().saturating_sub(SHOWN_OUTPUT_BYTES)..]));
         }
     }
 
@@ -73,7 +73,7 @@ impl Outcome {
     }
 }
 
-impl Drop for Outcome {
+impl Drop for RunOutcome {
     fn drop(&mut self) {
         remove_tree(&self.folder);
     }

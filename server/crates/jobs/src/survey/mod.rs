@@ -27,8 +27,8 @@ use self::user_sources::UserSources;
 pub(crate) use self::user_sources::is_library;
 pub use self::vectorization::Vectorization;
 use crate::run::launch::Launch;
-use crate::run::{Job, OnProgress, Progress, RunError, Turn, exit};
-use crate::scratch::{Change, LAST_WORDS, ScratchCopy};
+use crate::run::{Job, JobLock, OnProgress, Progress, RunError, exit};
+use crate::scratch::{Change, SHOWN_OUTPUT_BYTES, ScratchCopy};
 
 /// Fewer say nothing, and must not take the place of the survey before.
 const FEWEST_SAMPLES: u64 = 10;
@@ -37,7 +37,7 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 /// A program that fails or is cancelled after it has run for a while still gives a survey, which
 /// says so.
 pub fn survey(job: &Job, progress: OnProgress) -> Result<Survey, SurveyError> {
-    let _turn = Turn::wait(&job.root, job.cancel, progress)?;
+    let _lock = JobLock::wait(&job.root, job.cancel, progress)?;
     let store = SurveyStore::open(&job.root)?;
     if job.target.is_dir() || Language::of(&job.target).is_some() {
         progress(Progress::Stage("Building"));
@@ -63,7 +63,7 @@ pub(crate) fn survey_copy(
         progress(Progress::Stage(&format!("Running {}", launch.label)));
         let sampled = SampledRun::of(job, launch, stop, &mut |event| match event {
             Progress::Output(bytes) => {
-                output.drain(..output.len().saturating_sub(LAST_WORDS));
+                output.drain(..output.len().saturating_sub(SHOWN_OUTPUT_BYTES));
                 output.extend(bytes);
             }
             event => progress(event),

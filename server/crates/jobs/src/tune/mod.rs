@@ -58,14 +58,6 @@ pub fn tune(
 }
 
 impl Tuned {
-    /// A sentence, without its stop, for a search that kept nothing.
-    pub fn why_none(&self) -> &'static str {
-        match self.trials.iter().any(|(trial, _)| trial.result.cause.is_some()) {
-            true => "No fix could be shown to be both right and faster",
-            false => "No fix makes the program measurably faster",
-        }
-    }
-
     /// The result for an editor, whose buffers may hold the same text in other bytes.
     pub fn fix_for_buffers(
         &self,

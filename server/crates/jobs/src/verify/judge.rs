@@ -7,9 +7,9 @@ use std::time::Duration;
 use looplens_project::BuildError;
 
 use super::compare::{Given, MovedLines, Reference, Run, Terms, ThreadCounts, Tolerance};
-use super::experiments::{Disturber, Effect, Pinner, Pinning, Region};
+use super::experiments::{Disturber, Pinner, Pinning, Region, SkippedRun};
 use crate::run::{OnProgress, Progress, RunError};
-use crate::scratch::{Change, Outcome, RunOptions, Scratch, ScratchCopy, Threads};
+use crate::scratch::{Change, RunOptions, RunOutcome, Scratch, ScratchCopy, Threads};
 
 /// A run for evidence that takes this many times as long as a plain one, and this much more, is lost.
 const LOST_FACTOR: u32 = 4;
@@ -20,7 +20,7 @@ const REPEATS: usize = 2;
 /// A second count of threads is this much larger, which no other number is likely to follow.
 const MORE_THREADS: usize = 3;
 
-pub struct Judge<'a> {
+pub struct OutputJudge<'a> {
     scratch: &'a Scratch<'a>,
     pub original: ScratchCopy<'a>,
     pub reference: Reference<'a>,
@@ -29,8 +29,8 @@ pub struct Judge<'a> {
     regions: Vec<RegionEffects>,
     /// A run of the unchanged source with OpenMP on, once it has been tried.
     control: Option<Option<Run>>,
-    /// The inquiries whose runs the reference has.
-    made: Vec<Inquiry>,
+    /// The hypotheses whose runs the reference has.
+    made: Vec<Hypothesis>,
     /// How long the unchanged program takes.
     usual: Duration,
     limit: Duration,
@@ -39,13 +39,13 @@ pub struct Judge<'a> {
 /// What is known of one region.
 struct RegionEffects {
     region: Region,
-    skipped: Option<Effect>,
+    skipped: Option<SkippedRun>,
     /// Once it has been tried.
     stalled: Option<Option<Run>>,
 }
 
-/// One changed program before the judge.
-pub struct Case {
+/// One changed program, and the terms on which it is compared.
+pub struct Variant {
     regions: Vec<Region>,
     tolerance: Option<Tolerance>,
     /// How many it has, if the fix adds them.
@@ -62,13 +62,13 @@ pub enum Judgement {
     Hangs,
     /// With what varies by itself.
     Varies(String),
-    /// The results of these regions of the case reach nothing that is compared.
+    /// The results of these regions of the variant reach nothing that is compared.
     Unobserved(Vec<usize>),
 }
 
-/// The further runs that may explain a difference, the cheapest and likeliest first.
+/// What may explain a difference. Each takes further runs to test; the cheapest and likeliest is first.
 #[derive(Clone, Copy, PartialEq)]
-enum Inquiry {
+enum Hypothesis {
     Repeat,
     Round,
     CountThreads,
@@ -78,7 +78,7 @@ enum Inquiry {
     Stall,
 }
 
-impl Case {
+impl Variant {
     pub fn new(
         regions: Vec<Region>,
         tolerance: Option<Tolerance>,
@@ -94,12 +94,12 @@ impl Case {
     }
 }
 
-impl<'a> Judge<'a> {
-    /// `plain` is a run of `original`, which took `usual`. Later cases may have `expected` regions.
+impl<'a> OutputJudge<'a> {
+    /// `plain` is a run of `original`, which took `usual`. Later variants may have `expected` regions.
     pub fn new(
         scratch: &'a Scratch<'a>,
         mut original: ScratchCopy<'a>,
-        (plain, usual): (Outcome, Duration),
+        (plain, usual): (RunOutcome, Duration),
         expected: Vec<Region>,
     ) -> Result<Self, RunError> {
         let (plain, mut pinner) = (Run::new(plain), Pinner::new(scratch)?);
@@ -145,60 +145,61 @@ impl<'a> Judge<'a> {
 
     pub fn examine(
         &mut self,
-        case: &mut Case,
+        variant: &mut Variant,
         trial: &mut ScratchCopy,
         progress: OnProgress,
     ) -> Result<Judgement, RunError> {
         progress(Progress::Stage("Comparing the results"));
-        case.regions.iter().try_for_each(|region| self.effects(region).map(drop))?;
-        let is_seeded = self.reference.on(self.terms(case)).is_seeded();
+        variant.regions.iter().try_for_each(|region| self.effects(region).map(drop))?;
+        let is_seeded = self.reference.on(self.terms(variant)).is_seeded();
         for _ in 0..if is_seeded { SEEDED_RUNS } else { 1 } {
-            let changed = self.pinner.run(trial, Pinning::Usual, &case.options())?;
+            let changed = self.pinner.run(trial, Pinning::Usual, &variant.options())?;
             if changed.outcome.exit.is_none() {
                 return Ok(Judgement::Hangs);
             }
-            match self.compare(case, trial, &changed, false, progress)? {
+            match self.compare(variant, trial, &changed, false, progress)? {
                 Judgement::Same => {}
                 other => return Ok(other),
             }
         }
         let mut unobserved = Vec::new();
-        for (index, region) in case.regions.iter().enumerate() {
-            unobserved.extend((!self.is_observed(region, case)?).then_some(index));
+        for (index, region) in variant.regions.iter().enumerate() {
+            unobserved.extend((!self.is_observed(region, variant)?).then_some(index));
         }
         Ok(if unobserved.is_empty() { Judgement::Same } else { Judgement::Unobserved(unobserved) })
     }
 
-    /// For a run with real clocks, of a case that has been examined.
+    /// For a run with real clocks, of a variant that has been examined.
     pub fn examine_timed(
         &mut self,
-        case: &mut Case,
+        variant: &mut Variant,
         trial: &mut ScratchCopy,
         changed: &Run,
         progress: OnProgress,
     ) -> Result<Judgement, RunError> {
-        self.compare(case, trial, changed, true, progress)
+        self.compare(variant, trial, changed, true, progress)
     }
 
-    pub fn ignored(&self, case: &Case) -> Vec<String> {
-        self.reference.on(self.terms(case)).ignored()
+    pub fn ignored(&self, variant: &Variant) -> Vec<String> {
+        self.reference.on(self.terms(variant)).ignored()
     }
 
     fn compare(
         &mut self,
-        case: &mut Case,
+        variant: &mut Variant,
         trial: &mut ScratchCopy,
         changed: &Run,
         is_timed: bool,
         progress: OnProgress,
     ) -> Result<Judgement, RunError> {
-        use Inquiry::{Control, CountThreads, Leap, Rehash, Repeat, Round, Stall};
-        let mut inquiries = [Repeat, Round, CountThreads, Control, Leap, Rehash, Stall].into_iter();
+        use Hypothesis::{Control, CountThreads, Leap, Rehash, Repeat, Round, Stall};
+        let mut hypotheses =
+            [Repeat, Round, CountThreads, Control, Leap, Rehash, Stall].into_iter();
         loop {
             if self.reference.is_noisy() {
-                self.stall(case)?;
+                self.stall(variant)?;
             }
-            let terms = Terms { excuses_seeds: is_timed, ..self.terms(case) };
+            let terms = Terms { excuses_seeds: is_timed, ..self.terms(variant) };
             let mut comparison = self.reference.on(terms);
             let variation = comparison.excuse_variation();
             let difference = match is_timed {
@@ -211,11 +212,11 @@ impl<'a> Judge<'a> {
             // Only a repeat can excuse another status.
             let is_status = self.reference.difference_in_status(changed).is_some();
             loop {
-                let Some(inquiry) = inquiries.next().filter(|it| !is_status || *it == Repeat)
+                let Some(hypothesis) = hypotheses.next().filter(|it| !is_status || *it == Repeat)
                 else {
                     return Ok(Judgement::Differs(difference));
                 };
-                if self.inquire(inquiry, case, trial, changed, progress)? {
+                if self.test_hypothesis(hypothesis, variant, trial, changed, progress)? {
                     break;
                 }
             }
@@ -223,39 +224,41 @@ impl<'a> Judge<'a> {
     }
 
     /// Says whether there is anything new.
-    fn inquire(
+    fn test_hypothesis(
         &mut self,
-        inquiry: Inquiry,
-        case: &mut Case,
+        hypothesis: Hypothesis,
+        variant: &mut Variant,
         trial: &mut ScratchCopy,
         changed: &Run,
         progress: OnProgress,
     ) -> Result<bool, RunError> {
-        let (stage, pinnings): (_, &[_]) = match inquiry {
-            _ if self.made.contains(&inquiry) => return Ok(false),
-            Inquiry::Stall => return self.stall(case),
-            Inquiry::CountThreads => return self.count_threads(case, trial, changed),
-            Inquiry::Control => return self.find_banners(case, changed),
-            Inquiry::Round if case.tolerance.is_none() => return Ok(false),
-            Inquiry::Round => ("rests on rounding", &[Pinning::RoundingUp, Pinning::RoundingDown]),
-            Inquiry::Repeat => ("varies by itself", &[Pinning::Usual; REPEATS]),
-            Inquiry::Leap => ("rests on the clock", &[Pinning::Leaping]),
-            Inquiry::Rehash if !case.regions.iter().any(Region::is_rust) => return Ok(false),
-            Inquiry::Rehash => {
+        let (stage, pinnings): (_, &[_]) = match hypothesis {
+            _ if self.made.contains(&hypothesis) => return Ok(false),
+            Hypothesis::Stall => return self.stall(variant),
+            Hypothesis::CountThreads => return self.count_threads(variant, trial, changed),
+            Hypothesis::Control => return self.find_banners(variant, changed),
+            Hypothesis::Round if variant.tolerance.is_none() => return Ok(false),
+            Hypothesis::Round => {
+                ("rests on rounding", &[Pinning::RoundingUp, Pinning::RoundingDown])
+            }
+            Hypothesis::Repeat => ("varies by itself", &[Pinning::Usual; REPEATS]),
+            Hypothesis::Leap => ("rests on the clock", &[Pinning::Leaping]),
+            Hypothesis::Rehash if !variant.regions.iter().any(Region::is_rust) => return Ok(false),
+            Hypothesis::Rehash => {
                 ("rests on the order of a hash map", &[1, 2, 3, 4].map(Pinning::Rehashed))
             }
         };
         progress(Progress::Stage(&format!("Looking for output that {stage}")));
-        self.made.push(inquiry);
+        self.made.push(hypothesis);
         for pinning in pinnings {
             let run = self.run_original(*pinning)?;
             let ends_alike = self.reference.difference_in_status(&run).is_none();
-            match inquiry {
-                Inquiry::Repeat | Inquiry::Rehash if run.outcome.exit.is_some() => {
+            match hypothesis {
+                Hypothesis::Repeat | Hypothesis::Rehash if run.outcome.exit.is_some() => {
                     self.reference.repeated.push(run)
                 }
-                Inquiry::Round if ends_alike => self.reference.rounded.push(run),
-                Inquiry::Leap if ends_alike => self.reference.leaping.push(run),
+                Hypothesis::Round if ends_alike => self.reference.rounded.push(run),
+                Hypothesis::Leap if ends_alike => self.reference.leaping.push(run),
                 _ => {}
             }
         }
@@ -264,43 +267,42 @@ impl<'a> Judge<'a> {
 
     fn count_threads(
         &mut self,
-        case: &mut Case,
+        variant: &mut Variant,
         trial: &mut ScratchCopy,
         changed: &Run,
     ) -> Result<bool, RunError> {
-        let Some(count) = case.threads.take() else { return Ok(false) };
+        let Some(count) = variant.threads.take() else { return Ok(false) };
         let more = count + MORE_THREADS;
-        let options = RunOptions { environment: Threads::asking_for(more), ..case.options() };
+        let options = RunOptions { environment: Threads::asking_for(more), ..variant.options() };
         let other = self.pinner.run(trial, Pinning::Usual, &options)?;
-        case.thread_counts = ThreadCounts::between((changed, count), (&other, more));
+        variant.thread_counts = ThreadCounts::between((changed, count), (&other, more));
         Ok(true)
     }
 
     /// Code under `#ifdef _OPENMP` may announce the threads, which is no doing of the fix's loop.
-    fn find_banners(&mut self, case: &mut Case, changed: &Run) -> Result<bool, RunError> {
+    fn find_banners(&mut self, variant: &mut Variant, changed: &Run) -> Result<bool, RunError> {
         if !ThreadCounts::has_new_banner(&self.reference.first, changed) {
             return Ok(false);
         }
         if self.control.is_none() {
             let mut copy = self.scratch.copy()?;
             let change = Change { cflags: vec!["-fopenmp".into()], ..Change::default() };
-            self.control =
-                Some(match copy.build(&change, &mut |_| {}) {
-                    Err(RunError::Build(BuildError::Failed { .. })) => None,
-                    built => Some(built.and_then(|()| {
-                        self.pinner.run(&mut copy, Pinning::Usual, &case.options())
-                    })?),
-                });
+            self.control = Some(match copy.build(&change, &mut |_| {}) {
+                Err(RunError::Build(BuildError::Failed { .. })) => None,
+                built => Some(built.and_then(|()| {
+                    self.pinner.run(&mut copy, Pinning::Usual, &variant.options())
+                })?),
+            });
         }
         let Some(Some(control)) = &self.control else { return Ok(false) };
-        case.thread_counts.add_banners(&self.reference.first, control);
+        variant.thread_counts.add_banners(&self.reference.first, control);
         Ok(true)
     }
 
-    fn stall(&mut self, case: &Case) -> Result<bool, RunError> {
+    fn stall(&mut self, variant: &Variant) -> Result<bool, RunError> {
         let mut is_new = false;
         for effects in &mut self.regions {
-            if effects.stalled.is_none() && case.regions.contains(&effects.region) {
+            if effects.stalled.is_none() && variant.regions.contains(&effects.region) {
                 let run =
                     self.disturber.stall(&effects.region, &self.pinner, self.usual, self.limit)?;
                 let run = run.filter(|it| self.reference.difference_in_status(it).is_none());
@@ -311,10 +313,10 @@ impl<'a> Judge<'a> {
     }
 
     /// Skipping the region must fail the comparison that the fix has passed, in more than a timing.
-    fn is_observed(&mut self, region: &Region, case: &Case) -> Result<bool, RunError> {
+    fn is_observed(&mut self, region: &Region, variant: &Variant) -> Result<bool, RunError> {
         let mut reseeded = None;
         loop {
-            let terms = Terms { disturbed: Vec::from_iter(&reseeded), ..self.terms(case) };
+            let terms = Terms { disturbed: Vec::from_iter(&reseeded), ..self.terms(variant) };
             let comparison = self.reference.on(terms);
             let effects = self.regions.iter().find(|it| it.region == *region);
             let Some(effect) = effects.and_then(|it| it.skipped.as_ref()) else { return Ok(false) };
@@ -323,7 +325,7 @@ impl<'a> Judge<'a> {
             } else if effect.is_accident() {
                 return Ok(comparison.has_data(self.given(region), &effect.run));
             } else if comparison.difference(&effect.run).is_some() {
-                if comparison.differs_faintly(&effect.run) && self.stall(case)? {
+                if comparison.differs_faintly(&effect.run) && self.stall(variant)? {
                     continue;
                 }
                 return Ok(true);
@@ -352,14 +354,14 @@ impl<'a> Judge<'a> {
         Ok(&self.regions[known.unwrap_or(self.regions.len() - 1)])
     }
 
-    fn terms<'b>(&'b self, case: &'b Case) -> Terms<'b> {
-        let regions = self.regions.iter().filter(|it| case.regions.contains(&it.region));
+    fn terms<'b>(&'b self, variant: &'b Variant) -> Terms<'b> {
+        let regions = self.regions.iter().filter(|it| variant.regions.contains(&it.region));
         Terms {
-            tolerance: case.tolerance,
+            tolerance: variant.tolerance,
             disturbed: regions.clone().filter_map(|it| Some(&it.skipped.as_ref()?.run)).collect(),
             stalled: regions.filter_map(|it| it.stalled.as_ref()?.as_ref()).collect(),
-            threads: &case.thread_counts,
-            moved: &case.moved,
+            threads: &variant.thread_counts,
+            moved: &variant.moved,
             excuses_seeds: true,
         }
     }

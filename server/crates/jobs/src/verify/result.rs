@@ -97,16 +97,6 @@ impl TrialResult {
         self.measured.is_some_and(|it| it.is_faster())
     }
 
-    /// The word for what `tune` did with it.
-    pub fn fate(&self, is_kept: bool) -> &'static str {
-        match self.cause {
-            Some(_) if is_kept => "Kept on its proof",
-            Some(_) => "Left out",
-            None if is_kept => "Kept",
-            None => "Rejected",
-        }
-    }
-
     /// "1.82× as fast (1.75 to 1.90 in 3 pairs of runs)", or why not.
     pub fn summary(&self) -> String {
         let timing = self.measured.map(|Measured { speedup, low, high, runs, .. }| match runs {

@@ -10,7 +10,7 @@ use looplens_rewrite::{Fix, FixKind, Safety};
 use super::compare::{MovedLines, Run, Tolerance};
 use super::error::VerifyError;
 use super::experiments::{FixCoverage, Region, coverage_of_fixes};
-use super::judge::{Case, Judge, Judgement};
+use super::judge::{Judgement, OutputJudge, Variant};
 use super::result::{TrialCause, TrialOutcome, TrialResult};
 use super::unverified;
 use crate::run::{OnProgress, Progress, RunError};
@@ -29,7 +29,7 @@ const HANG_MARGIN: Duration = Duration::from_secs(20);
 
 pub(crate) struct TrialRunner<'a> {
     scratch: &'a Scratch<'a>,
-    judge: Judge<'a>,
+    judge: OutputJudge<'a>,
     kept: Option<ScratchCopy<'a>>,
     trial: Option<ScratchCopy<'a>>,
     limit: Duration,
@@ -56,7 +56,7 @@ impl<'a> TrialRunner<'a> {
         }
         let expected = expected.iter().map(Region::from).collect();
         Ok(Self {
-            judge: Judge::new(scratch, original, (first, usual), expected)?,
+            judge: OutputJudge::new(scratch, original, (first, usual), expected)?,
             limit: (usual * HANG_FACTOR + HANG_MARGIN).min(scratch.job.config.time_limit()),
             scratch,
             kept: None,
@@ -154,9 +154,9 @@ impl<'a> TrialRunner<'a> {
         let regions = parts.iter().map(Region::from).collect();
         let texts = fix.files.iter().filter_map(|it| Some((it.source.bytes(), edited(it).ok()?)));
         let moved = MovedLines::between(texts);
-        let mut case = Case::new(regions, tolerance, Some(threads.count), moved, self.limit);
+        let mut variant = Variant::new(regions, tolerance, Some(threads.count), moved, self.limit);
 
-        let mut result = self.time_and_judge(trial, &mut case, parts, unseen, progress)?;
+        let mut result = self.time_and_judge(trial, &mut variant, parts, unseen, progress)?;
         let failure = self.judge.reference.first.outcome.failure();
         result.notes.extend(failure.map(|how| format!("The unchanged program {how}")));
         if config.test.is_some() {
@@ -166,14 +166,14 @@ impl<'a> TrialRunner<'a> {
         let how = tolerance.map_or("exactly".into(), Tolerance::words);
         let pinned = if self.judge.is_pinned() { ", with clocks and seeds pinned" } else { "" };
         result.compared = Some(format!("{}{pinned}; {how}", self.judge.reference.compared()));
-        result.ignored = self.judge.ignored(&case);
+        result.ignored = self.judge.ignored(&variant);
         Ok(result)
     }
 
     fn time_and_judge(
         &mut self,
         trial: &mut ScratchCopy,
-        case: &mut Case,
+        variant: &mut Variant,
         parts: &[PlacedFix],
         unseen: &[usize],
         progress: OnProgress,
@@ -186,21 +186,22 @@ impl<'a> TrialRunner<'a> {
                 return Ok(self.hung());
             };
             spent += started.elapsed();
-            let (doubted, why) = match self.judge(trial, case, &changed, pairs.0.len(), progress)? {
-                Judgement::Differs(how) => {
-                    return Ok(TrialResult::rejected(TrialOutcome::WrongOutput, how));
-                }
-                Judgement::Hangs => return Ok(self.hung()),
-                Judgement::Varies(what) => {
-                    ((0..parts.len()).collect(), Some(unverified::varies(&what)))
-                }
-                Judgement::Unobserved(which) => {
-                    let part = &parts[which[0]];
-                    let is_skipped = self.judge.enters(&part.into())?.is_some();
-                    (which, Some(unverified::unobserved(self.scratch, part, is_skipped)))
-                }
-                Judgement::Same => (Vec::new(), None),
-            };
+            let (doubted, why) =
+                match self.judge(trial, variant, &changed, pairs.0.len(), progress)? {
+                    Judgement::Differs(how) => {
+                        return Ok(TrialResult::rejected(TrialOutcome::WrongOutput, how));
+                    }
+                    Judgement::Hangs => return Ok(self.hung()),
+                    Judgement::Varies(what) => {
+                        ((0..parts.len()).collect(), Some(unverified::varies(&what)))
+                    }
+                    Judgement::Unobserved(which) => {
+                        let part = &parts[which[0]];
+                        let is_skipped = self.judge.enters(&part.into())?.is_some();
+                        (which, Some(unverified::unobserved(self.scratch, part, is_skipped)))
+                    }
+                    Judgement::Same => (Vec::new(), None),
+                };
             let unmarked = || Some(unverified::unmarked(self.scratch, &parts[*unseen.first()?]));
             doubt = doubt.or(why).or_else(unmarked);
             // Only a proof of the same bits can stand in for a comparison.
@@ -237,7 +238,7 @@ impl<'a> TrialRunner<'a> {
     fn judge(
         &mut self,
         trial: &mut ScratchCopy,
-        case: &mut Case,
+        variant: &mut Variant,
         changed: &Run,
         number: usize,
         progress: OnProgress,
@@ -252,13 +253,13 @@ impl<'a> TrialRunner<'a> {
             return Ok(failure.map_or(Judgement::Same, Judgement::Differs));
         }
         let pinned = match number {
-            1 => self.judge.examine(case, trial, progress)?,
+            1 => self.judge.examine(variant, trial, progress)?,
             _ => Judgement::Same,
         };
         if matches!(pinned, Judgement::Differs(_) | Judgement::Hangs) {
             return Ok(pinned);
         }
-        Ok(match self.judge.examine_timed(case, trial, changed, progress)? {
+        Ok(match self.judge.examine_timed(variant, trial, changed, progress)? {
             Judgement::Same => pinned,
             timed => timed,
         })

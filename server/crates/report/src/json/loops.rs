@@ -5,17 +5,17 @@ use looplens_analysis::{
 };
 use looplens_depend::Verdict;
 use looplens_jobs::check::Observation;
+use looplens_jobs::predict::{Advice, Prediction};
 use looplens_jobs::roofline::LoopRoofline;
 use looplens_jobs::scaling::LoopScaling;
 use looplens_jobs::survey::Vectorization;
-use looplens_model::Speedup;
+use looplens_model::{Schedule, Speedup};
 use looplens_rewrite::FixKind;
 use looplens_source::SourceFile;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::fixes::FixEntry;
-use super::gains::ForecastEntry;
 use crate::profile::{SpeedupBound, Time};
 use crate::results::LoopResults;
 
@@ -128,6 +128,40 @@ impl ReasonEntry {
             advice: reason.advice.clone(),
             variable: reason.variable.clone(),
             lines: reason.spans.iter().map(|span| source.position(span.start).line).collect(),
+        }
+    }
+}
+
+/// What stands beside a loop's `predictions`.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ForecastEntry {
+    #[serde(flatten)]
+    pub advice: Advice,
+    pub summary: String,
+    pub entries: u64,
+    pub iterations: u64,
+    pub seconds: f64,
+    /// The iterations that a thread takes at once. Absent where each takes one block.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chunk: Option<u64>,
+    /// The fewest iterations that run in parallel.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub threshold: Option<u64>,
+    pub stale: bool,
+}
+
+impl ForecastEntry {
+    fn new(prediction: &Prediction) -> Self {
+        let Prediction { entries, iterations, seconds, stale, tuning, .. } = *prediction;
+        Self {
+            advice: prediction.advice.clone(),
+            summary: prediction.summary(),
+            chunk: if let Schedule::Chunks(size) = tuning.schedule { Some(size) } else { None },
+            threshold: tuning.threshold.map(|threshold| threshold.trips),
+            entries,
+            iterations,
+            seconds,
+            stale,
         }
     }
 }

@@ -4,4 +4,5 @@ pub mod check;
 pub mod prediction;
 pub mod roofline;
 pub mod scaling;
+pub mod trial;
 pub mod units;

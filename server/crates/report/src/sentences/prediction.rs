@@ -1,6 +1,7 @@
 //! A loop's prediction in words.
 
-use looplens_jobs::predict::{Advice, Prediction};
+use looplens_analysis::Workspace;
+use looplens_jobs::predict::{Advice, Forecast, Prediction};
 use looplens_model::Schedule;
 
 /// What was measured, what is predicted from it, and what follows, as sentences.
@@ -47,4 +48,21 @@ fn duration(seconds: f64) -> String {
     let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
     let (size, unit) = units.into_iter().find(|(size, _)| seconds >= *size).unwrap_or((1e-9, "ns"));
     format!("{:.1} {unit}", seconds / size)
+}
+
+/// For the recommended loops together.
+pub fn of_forecast(workspace: &Workspace, forecast: &Forecast, cores: u32) -> String {
+    let places = forecast
+        .recommended()
+        .map(|it| format!("{}:{}", workspace.display_path(it.source().path()), it.line()));
+    let together = forecast.together.iter().find(|it| it.threads == cores);
+    let subject = match &Vec::from_iter(places)[..] {
+        [] => return "No loop with a safe fix would gain from threads. The lenses say why.".into(),
+        [only] => format!("the loop at {only}"),
+        all => format!("{} loops, led by {}", all.len(), all[0]),
+    };
+    format!(
+        "Predicted on {cores} cores for {subject}: {}.",
+        together.map(|it| it.words()).unwrap_or_default()
+    )
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use looplens_analysis::Workspace;
 use looplens_source::ContentHash;
 
-use crate::scratch::Outcome;
+use crate::scratch::RunOutcome;
 
 /// So much of a file helps to tell it from others with a like name.
 const HEAD_BYTES: usize = 64;
@@ -27,7 +27,7 @@ pub struct Output {
 }
 
 pub struct Run {
-    pub outcome: Outcome,
+    pub outcome: RunOutcome,
     /// In the order of their channels.
     pub(super) outputs: Vec<Output>,
 }
@@ -62,7 +62,7 @@ impl Output {
 }
 
 impl Run {
-    pub fn new(mut outcome: Outcome) -> Self {
+    pub fn new(mut outcome: RunOutcome) -> Self {
         outcome.removed.sort();
         let files = outcome.written.iter().map(|(path, kept)| (Channel::File(path.clone()), kept));
         let streams = [(Channel::Stdout, &outcome.stdout), (Channel::Stderr, &outcome.stderr)];

@@ -11,7 +11,7 @@ use looplens_rewrite::{FileEdit, FixKind};
 use looplens_source::c_text::tokens;
 use looplens_source::{Edit, Language, SourceFile, Span};
 
-use super::facts::{Fact, Facts, build_marked, rust_call};
+use super::facts::{WitnessLog, Witnessed, build_marked, rust_call};
 use super::pinning::{Pinner, Pinning};
 use crate::run::RunError;
 use crate::scratch::{Change, RunOptions, Scratch, ScratchCopy, before_statement};
@@ -40,7 +40,7 @@ pub struct Region {
 }
 
 /// What came of skipping a region.
-pub struct Effect {
+pub struct SkippedRun {
     pub run: Run,
     pub was_entered: bool,
 }
@@ -122,16 +122,16 @@ fn start_of_body(text: &[u8], offset: usize) -> Option<usize> {
     })
 }
 
-impl Effect {
+impl SkippedRun {
     /// It crashed or hung for want of the loop, which does not show that a result is compared.
     pub fn is_accident(&self) -> bool {
         let outcome = &self.run.outcome;
         let Some(status) = outcome.exit.map(|exit| exit.status) else { return true };
         // A shell passes a signal on in its own status.
         let signal = status.signal().or(status.code().filter(|it| *it > 128).map(|it| it - 128));
-        let last_words = String::from_utf8_lossy(&outcome.read(&outcome.stderr)).into_owned();
+        let stderr = String::from_utf8_lossy(&outcome.read(&outcome.stderr)).into_owned();
         signal.is_some_and(|it| it != SIGABRT)
-            || !status.success() && ACCIDENTS.concat().iter().any(|it| last_words.contains(it))
+            || !status.success() && ACCIDENTS.concat().iter().any(|it| stderr.contains(it))
     }
 }
 
@@ -146,14 +146,17 @@ impl<'a> Disturber<'a> {
         region: &Region,
         pinner: &Pinner,
         limit: Duration,
-    ) -> Result<Option<Effect>, RunError> {
+    ) -> Result<Option<SkippedRun>, RunError> {
         let scratch = self.scratch;
         let Some((site, copy)) = self.build_for(region)? else { return Ok(None) };
         let environment = vec![("LOOPLENS_SKIP", site.to_string().into())];
         let mut options = RunOptions { environment, limit: Some(limit), ..RunOptions::default() };
-        let facts = Facts::of_run(scratch, &mut options)?;
+        let facts = WitnessLog::of_run(scratch, &mut options)?;
         let run = pinner.run(copy, Pinning::Usual, &options)?;
-        Ok(Some(Effect { run, was_entered: region.is_kernel || facts.hold(site, Fact::Ran) }))
+        Ok(Some(SkippedRun {
+            run,
+            was_entered: region.is_kernel || facts.hold(site, Witnessed::Ran),
+        }))
     }
 
     /// `usual` is how long the program takes.

@@ -9,7 +9,7 @@ use crate::run::RunError;
 use crate::scratch::{Change, RunOptions, Scratch, ScratchCopy};
 
 #[derive(Clone, Copy)]
-pub enum Fact {
+pub enum Witnessed {
     /// The file of the site is part of the program.
     Linked,
     /// That file was compiled with OpenMP.
@@ -20,21 +20,21 @@ pub enum Fact {
 }
 
 /// The folder in which one run records its facts.
-pub struct Facts(PathBuf);
+pub struct WitnessLog(PathBuf);
 
-impl Facts {
+impl WitnessLog {
     pub fn of_run(scratch: &Scratch, options: &mut RunOptions) -> Result<Self, RunError> {
         let folder = scratch.new_folder()?;
         options.environment.push(("LOOPLENS_WITNESS", folder.clone().into()));
         Ok(Self(folder))
     }
 
-    pub fn hold(&self, site: usize, fact: Fact) -> bool {
+    pub fn hold(&self, site: usize, fact: Witnessed) -> bool {
         let name = match fact {
-            Fact::Linked => "linked",
-            Fact::Openmp => "openmp",
-            Fact::Ran => "ran",
-            Fact::Shared => "shared",
+            Witnessed::Linked => "linked",
+            Witnessed::Openmp => "openmp",
+            Witnessed::Ran => "ran",
+            Witnessed::Shared => "shared",
         };
         self.0.join(format!("{site}-{name}")).exists()
     }

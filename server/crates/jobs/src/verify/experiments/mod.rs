@@ -7,6 +7,6 @@ mod pinning;
 mod placement;
 mod witness;
 
-pub use self::disturbance::{Disturber, Effect, Region};
+pub use self::disturbance::{Disturber, Region, SkippedRun};
 pub use self::pinning::{Pinner, Pinning};
 pub use self::witness::{FixCoverage, coverage_of_fixes};

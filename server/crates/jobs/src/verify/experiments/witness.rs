@@ -6,7 +6,7 @@ use looplens_analysis::{PlacedFix, edited};
 use looplens_rewrite::{Fix, FixKind};
 use looplens_source::{Edit, Language, Span, apply_edits};
 
-use super::facts::{Fact, Facts, build_marked};
+use super::facts::{WitnessLog, Witnessed, build_marked};
 use super::placement::Fixed;
 use crate::run::RunError;
 use crate::scratch::{Change, RunOptions, Scratch, ScratchCopy};
@@ -43,7 +43,7 @@ pub fn coverage_of_fixes(
     }
 
     let mut options = RunOptions { limit: Some(limit), ..RunOptions::default() };
-    let facts = Facts::of_run(scratch, &mut options)?;
+    let facts = WitnessLog::of_run(scratch, &mut options)?;
     // A launcher may wait for ever on a rank that has left early.
     if scratch.job.launcher().is_empty() {
         options.environment.push(("LOOPLENS_AWAITED", marked.to_string().into()));
@@ -53,13 +53,18 @@ pub fn coverage_of_fixes(
         let holds = |fact| facts.hold(site, fact);
         match part.fix.kind {
             _ if !is_marked[site] => unmarked(part),
-            _ if holds(if part.fix.is_threading() { Fact::Shared } else { Fact::Ran }) => {
+            _ if holds(if part.fix.is_threading() {
+                Witnessed::Shared
+            } else {
+                Witnessed::Ran
+            }) =>
+            {
                 FixCoverage::Exercised
             }
             _ if !has_ended_well => FixCoverage::Unknown,
-            _ if !holds(Fact::Linked) && !holds(Fact::Ran) => FixCoverage::NotCompiled,
-            FixKind::Openmp if !holds(Fact::Openmp) => FixCoverage::OpenmpOff,
-            _ if holds(Fact::Ran) => FixCoverage::OnOneThread,
+            _ if !holds(Witnessed::Linked) && !holds(Witnessed::Ran) => FixCoverage::NotCompiled,
+            FixKind::Openmp if !holds(Witnessed::Openmp) => FixCoverage::OpenmpOff,
+            _ if holds(Witnessed::Ran) => FixCoverage::OnOneThread,
             _ => FixCoverage::DidNotRun,
         }
     };

@@ -13,11 +13,11 @@ use crate::store;
 
 /// A lock that the system gives up however the process ends. Clones share it.
 #[derive(Clone)]
-pub(crate) struct Turn {
+pub(crate) struct JobLock {
     _lock: Arc<File>,
 }
 
-impl Turn {
+impl JobLock {
     /// `None` if another job has it.
     pub fn if_free(root: &Path) -> Result<Option<Self>, RunError> {
         let impatient = Cancel::default();
