@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use looplens_depend::{Risks, Safety};
-pub use looplens_source::FileEdit;
-use looplens_source::{Edit, SourceFile};
+use looplens_depend::{Legality, Risks, Safety};
+
+use looplens_source::{Edit, FileEdit, SourceFile};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -88,4 +88,12 @@ pub(crate) struct Title {
 
 pub(crate) fn refuse<T>(why: impl Into<String>) -> Result<T, Refusal> {
     Err(Refusal(why.into()))
+}
+
+/// The proof, or why there is none.
+pub fn proved<T>(proof: &Option<Legality<T>>) -> Result<&T, Refusal> {
+    match proof {
+        Some(proof) => proof.as_ref().map_err(|why| Refusal(looplens_wording::unproved(why))),
+        None => refuse("this kind of fix is for C and C++"),
+    }
 }

@@ -1,6 +1,7 @@
-//! Turns a plan into edits. This crate decides a fix's form, never whether the loop is independent.
+//! Turns a plan into edits. This crate decides a fix's form. It must not know whether a loop is
+//! independent, or how safe a fix is: it says which conditions its edit tests, and is told the risks.
 
-mod c_layout;
+mod c_family;
 mod fix;
 pub mod mpi;
 pub mod nest;
@@ -10,5 +11,6 @@ pub mod rayon;
 mod stack;
 mod text;
 
-pub use fix::{FileEdit, Fix, FixKind, Refusal};
+pub use fix::{Fix, FixKind, Refusal, proved};
 pub use looplens_depend::Safety;
+pub use looplens_source::FileEdit;

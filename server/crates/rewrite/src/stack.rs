@@ -2,16 +2,16 @@
 
 use looplens_ir::{Loop, Node, Statement, Unit};
 
-use crate::Refusal;
+use crate::fix::Refusal;
 
 /// Three quarters of the smallest stack that a worker thread gets by default on Linux.
 pub const STACK_BYTES: u64 = 1536 << 10;
 const MAX_FOLLOWED_FUNCTIONS: usize = 32;
 
 /// What is left of a thread's stack after the variables of an iteration and of what it calls.
-pub fn spare_stack(unit: &Unit, repeated: &Loop) -> Result<u64, Refusal> {
+pub fn spare_stack(unit: &Unit, ir_loop: &Loop) -> Result<u64, Refusal> {
     let mut locals = Vec::new();
-    walk_with_callees(unit, repeated, |statement| {
+    walk_with_callees(unit, ir_loop, |statement| {
         if let Statement::Declare(id) = statement {
             locals.push(unit.variable(*id));
         }
@@ -33,7 +33,7 @@ pub fn too_large<T>(variable: &str) -> Result<T, Refusal> {
 
 pub fn walk_with_callees<'a>(
     unit: &'a Unit,
-    repeated: &'a Loop,
+    ir_loop: &'a Loop,
     mut visit: impl FnMut(&'a Statement),
 ) {
     let mut callees = Vec::new();
@@ -47,7 +47,7 @@ pub fn walk_with_callees<'a>(
         }
         visit(statement);
     };
-    Node::walk_iteration(repeated, &mut |node| step(node, &mut callees));
+    Node::walk_iteration(ir_loop, &mut |node| step(node, &mut callees));
     let mut followed = 0;
     while let Some(callee) = callees.get(followed) {
         let body = unit.function(*callee).body.as_deref().unwrap_or_default();

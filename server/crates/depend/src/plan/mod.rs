@@ -106,6 +106,10 @@ impl Plan {
         }
     }
 
+    pub fn may_not_run(&self) -> bool {
+        self.trip_count.is_none_or(|trips| trips == 0)
+    }
+
     /// What an edit risks that carries out the whole plan.
     pub fn risks(&self, tested: Tested) -> Risks {
         let streams = (!self.random_streams.is_empty()).then_some(Risk::NewRandomNumbers);

@@ -3,7 +3,7 @@
 use looplens_ir::syntax::message::Sibling;
 use looplens_source::{Edit, SourceFile, Span};
 
-use crate::c_layout::{indentation_step, line_at, merged, past_comment};
+use crate::text::{indentation_step, line_at, merged, new_line, past_comment};
 
 /// A statement, with the condition under which it runs.
 #[derive(Clone)]
@@ -35,14 +35,14 @@ impl<'a> Lines<'a> {
     }
 
     pub fn after(&mut self, statement: Span, lines: Vec<Line>) {
-        let gap = self.new_line(statement.start);
+        let gap = new_line(self.source, statement.start);
         let text = [gap.clone(), self.joined(&lines, &gap, statement)].concat();
         self.afters.push(Edit::insert(past_comment(self.source, statement.end), text));
     }
 
     /// The lines go above the comments that introduce the statement.
     pub fn before(&mut self, statement: Sibling, lines: Vec<Line>) {
-        let gap = self.new_line(statement.span.start);
+        let gap = new_line(self.source, statement.span.start);
         let joined = self.joined(&lines, &gap, statement.span);
         let Some(start) = self.first_line_of(statement.before) else {
             return self.others.push(Edit::insert(statement.before, [joined, gap].concat()));
@@ -56,7 +56,7 @@ impl<'a> Lines<'a> {
         let edit = if in_block || lines.len() == 1 {
             Edit::replace(
                 statement,
-                self.joined(&lines, &self.new_line(statement.start), statement),
+                self.joined(&lines, &new_line(self.source, statement.start), statement),
             )
         } else {
             self.in_braces(statement, &lines)
@@ -71,7 +71,7 @@ impl<'a> Lines<'a> {
         let is_plain = !head.windows(2).any(|pair| pair == b"//") && !head.contains(&b'#');
         let (start, opening) =
             if is_plain { (end, &b" {"[..]) } else { (statement.start, &b"{"[..]) };
-        let outer = self.new_line(start);
+        let outer = new_line(self.source, start);
         let inner = [&outer[..], self.step(statement)].concat();
         let body = self.joined(lines, &inner, statement);
         Edit::replace(
@@ -101,10 +101,6 @@ impl<'a> Lines<'a> {
             last(b"/*") <= last(b"*/")
         };
         Some(above.last().filter(is_outside).unwrap_or(own))
-    }
-
-    fn new_line(&self, like: usize) -> Vec<u8> {
-        [self.source.line_end(like).as_bytes(), self.source.indentation(like)].concat()
     }
 
     fn step(&self, near: Span) -> &[u8] {

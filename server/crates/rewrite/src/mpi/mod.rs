@@ -12,8 +12,8 @@ use looplens_source::c_text::occurrences;
 use looplens_source::{SourceFile, Span};
 
 use self::lines::{Line, Lines};
-use crate::fix::Title;
-use crate::{Fix, FixKind};
+use crate::fix::{Fix, FixKind, Title};
+use crate::text::unused_name;
 
 /// The arguments that a set-up shares with the blocking call. A receive's status follows them.
 const SHARED_ARGUMENTS: usize = 6;
@@ -50,10 +50,9 @@ fn fresh_name(source: &SourceFile, message: &Message, taken: &[String]) -> Strin
     let mut words = base.rsplit(|c: char| !(c.is_ascii_alphanumeric() || c == '_'));
     let word = words.find(|word| word.starts_with(|c: char| c.is_ascii_alphabetic()));
     let stem = format!("{}_{suffix}", word.unwrap_or("message").trim_end_matches('_'));
-    let is_free =
-        |name: &String| !taken.contains(name) && occurrences(source.bytes(), name).next().is_none();
-    let numbered = (2..).map(|number| format!("{stem}{number}"));
-    std::iter::once(stem.clone()).chain(numbered).find(is_free).unwrap_or(stem)
+    unused_name(&stem, |name| {
+        taken.iter().any(|it| it == name) || occurrences(source.bytes(), name).next().is_some()
+    })
 }
 
 struct Writer<'a> {

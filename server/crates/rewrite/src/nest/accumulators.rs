@@ -5,9 +5,9 @@ use looplens_ir::{Expr, Loop, Node, Place, Site, Statement, VariableId};
 use looplens_source::c_text::tokens;
 use looplens_source::{Edit, Span};
 
-use super::{Nest, words};
-use crate::Refusal;
-use crate::fix::refuse;
+use super::Nest;
+use crate::fix::{Refusal, refuse};
+use crate::text::words;
 
 impl Nest<'_> {
     /// Edits within the parts that set, update and store the accumulator.
@@ -104,9 +104,9 @@ impl Nest<'_> {
 }
 
 /// The sites at which the loop names a variable directly.
-fn uses_of(repeated: &Loop, variable: VariableId) -> Vec<Site> {
+fn uses_of(ir_loop: &Loop, variable: VariableId) -> Vec<Site> {
     let mut sites = Vec::new();
-    Node::walk_iteration(repeated, &mut |node| match node {
+    Node::walk_iteration(ir_loop, &mut |node| match node {
         Node::Expr(Expr::Load(access)) if access.place == Place::Variable(variable) => {
             sites.push(access.site)
         }

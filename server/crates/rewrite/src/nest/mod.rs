@@ -2,20 +2,20 @@
 //! stands around the inner loop is moved as text.
 
 mod accumulators;
-pub(crate) mod c_family;
+mod c_family;
 mod rust;
 mod stages;
 
 use std::sync::Arc;
 
-use looplens_depend::{Finding, Legality, Reordering, Tested};
-use looplens_ir::BodyPart;
-use looplens_ir::{Expr, Loop, Node, Statement, Storage, Unit};
-use looplens_source::c_text::{Token, tokens};
+use looplens_depend::{Finding, Reordering, Tested};
+use looplens_ir::{BodyPart, Loop, Node, Statement, Storage, Unit};
+
 use looplens_source::{Edit, SourceFile, Span};
 
-use crate::fix::{Title, refuse};
-use crate::{Fix, FixKind, Refusal};
+use crate::c_family::counted::names_in_header;
+use crate::fix::{Fix, FixKind, Refusal, Title, proved, refuse};
+use crate::text::{new_line, words};
 
 /// What to make of a band.
 #[derive(Clone, Copy)]
@@ -69,14 +69,6 @@ pub fn tile(
     reorder(source, unit, finding, proved(&finding.transforms.tile)?, Change::Tile(side))
 }
 
-/// The proof, or why there is none.
-pub fn proved<T>(proof: &Option<Legality<T>>) -> Result<&T, Refusal> {
-    match proof {
-        Some(proof) => proof.as_ref().map_err(|why| Refusal(looplens_wording::unproved(why))),
-        None => refuse("this kind of fix is for C and C++"),
-    }
-}
-
 fn reorder(
     source: &Arc<SourceFile>,
     unit: &Unit,
@@ -111,40 +103,11 @@ struct Rewritten {
 }
 
 /// "i and j", "i, j and k"
-pub(crate) fn listed(names: &[String]) -> String {
+fn listed(names: &[String]) -> String {
     match names {
         [rest @ .., last] if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
         _ => names.concat(),
     }
-}
-
-/// The words of a stretch of code, without those that name a member.
-pub(crate) fn words(code: &[u8]) -> Vec<String> {
-    let is_member = |span: &Span| {
-        let before = code[..span.start].trim_ascii_end();
-        before.ends_with(b"->") || before.ends_with(b".") && !before.ends_with(b"..")
-    };
-    let words = tokens(code).filter(|(token, span)| *token == Token::Word && !is_member(span));
-    words.map(|(_, span)| String::from_utf8_lossy(&code[span.range()]).into_owned()).collect()
-}
-
-/// The names of the variables that a loop's header reads, those that a macro hides too.
-pub(crate) fn names_in_header(unit: &Unit, repeated: &Loop) -> Vec<String> {
-    let mut names = Vec::new();
-    let mut visit = |node| {
-        if let Node::Expr(Expr::Load(access)) = node
-            && let Some(id) = access.place.variable()
-        {
-            names.push(unit.variable(id).name.to_string());
-        }
-    };
-    Node::walk_block(&repeated.setup, &mut visit);
-    Node::walk_block(&repeated.test, &mut visit);
-    if let Some(counter) = &repeated.counter {
-        Node::Expr(&counter.bound).walk(&mut visit);
-        Node::Expr(&counter.step).walk(&mut visit);
-    }
-    names
 }
 
 impl<'a> Nest<'a> {
@@ -160,8 +123,13 @@ impl<'a> Nest<'a> {
         self.source.line_end(self.span().start).as_bytes()
     }
 
+    /// A line end, and the indentation of the outermost loop.
+    fn new_line(&self) -> Vec<u8> {
+        new_line(self.source, self.span().start)
+    }
+
     /// The names that a loop declares, in its header or in its body.
-    fn declared_in(&self, repeated: &Loop) -> Vec<String> {
+    fn declared_in(&self, ir_loop: &Loop) -> Vec<String> {
         let mut names = Vec::new();
         let mut visit = |node| {
             if let Node::Statement(Statement::Declare(id)) = node
@@ -170,9 +138,9 @@ impl<'a> Nest<'a> {
                 names.push(self.unit.variable(*id).name.to_string());
             }
         };
-        Node::walk_block(&repeated.setup, &mut visit);
-        Node::walk_iteration(repeated, &mut visit);
-        if let Some(form) = self.unit.syntax.of_rust_loop(repeated)
+        Node::walk_block(&ir_loop.setup, &mut visit);
+        Node::walk_iteration(ir_loop, &mut visit);
+        if let Some(form) = self.unit.syntax.of_rust_loop(ir_loop)
             && let Some(body) = &form.body
         {
             names.extend(body.declared.iter().map(ToString::to_string));
@@ -186,15 +154,15 @@ impl<'a> Nest<'a> {
         let band = &self.proof.band;
         let locals = self.parts()[..self.proof.position].iter().flat_map(|part| &part.declares);
         let locals: Vec<String> = locals.map(ToString::to_string).collect();
-        for (depth, repeated) in band.iter().enumerate() {
+        for (depth, ir_loop) in band.iter().enumerate() {
             let mut used = words(self.source.slice(self.headers[depth]));
-            used.extend(names_in_header(self.unit, repeated));
+            used.extend(names_in_header(self.unit, ir_loop));
             let is_triangle = |other: usize| other == 0 && self.proof.triangle.is_some();
             let others = (0..band.len()).filter(|other| *other != depth && !is_triangle(*other));
             let mut taken =
                 others.map(|other| &counters[other]).chain(locals.iter().filter(|_| depth > 0));
             if let Some(name) = taken.find(|name| used.contains(name)) {
-                let line = repeated.site.line;
+                let line = ir_loop.site.line;
                 return refuse(format!(
                     "the header on line {line} uses {name}, which its new place would not see as it does"
                 ));
@@ -205,12 +173,12 @@ impl<'a> Nest<'a> {
 
     /// Nothing between the loops may be meant for one place in the text.
     fn check_text(&self) -> Result<(), Refusal> {
-        let is_whole = |repeated: &&Loop| {
-            repeated.site.verbatim && repeated.parts.iter().all(|it| it.site.verbatim)
+        let is_whole = |ir_loop: &&Loop| {
+            ir_loop.site.verbatim && ir_loop.parts.iter().all(|it| it.site.verbatim)
         };
-        let hides_braces = self.proof.band.iter().zip(&self.bodies).any(|(repeated, body)| {
+        let hides_braces = self.proof.band.iter().zip(&self.bodies).any(|(ir_loop, body)| {
             let body = self.source.slice(*body);
-            self.unit.syntax.of_c_loop(repeated).is_some_and(|form| form.body_has_braces)
+            self.unit.syntax.of_c_loop(ir_loop).is_some_and(|form| form.body_has_braces)
                 && !(body.starts_with(b"{") && body.ends_with(b"}"))
         });
         if hides_braces || !self.proof.band.iter().all(is_whole) {

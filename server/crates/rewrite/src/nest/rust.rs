@@ -1,14 +1,14 @@
 //! The headers of an interchanged or a tiled nest in Rust.
 
-use looplens_depend::{Reordering, Triangle};
+use looplens_depend::{Reordering, Tested, Triangle};
 use looplens_ir::syntax::rust::{Body, Chain, LoopForm, Operand, Range, Source};
 use looplens_ir::{Loop, Unit};
 use looplens_source::{Edit, SourceFile, Span};
 
-use super::{Change, Nest, Reordered, Rewritten, words};
-use crate::Refusal;
-use crate::fix::refuse;
-use crate::text::{edited, indented};
+use super::{Change, Nest, Reordered, Rewritten};
+use crate::fix::{Refusal, refuse};
+use crate::text;
+use crate::text::{edited, indented, unused_name, words};
 
 /// `for pattern in start..end`, perhaps with `rev` or `step_by`.
 struct Ranged<'a> {
@@ -24,21 +24,21 @@ struct Ranged<'a> {
 }
 
 impl<'a> Ranged<'a> {
-    fn new(source: &SourceFile, unit: &'a Unit, repeated: &'a Loop) -> Result<Self, Refusal> {
-        let line = repeated.site.line;
+    fn new(source: &SourceFile, unit: &'a Unit, ir_loop: &'a Loop) -> Result<Self, Refusal> {
+        let line = ir_loop.site.line;
         let refusal = || Refusal(format!("the loop on line {line} must be a `for` over a range"));
-        let form = unit.syntax.of_rust_loop(repeated).ok_or_else(refusal)?;
+        let form = unit.syntax.of_rust_loop(ir_loop).ok_or_else(refusal)?;
         let (Ok(chain), Some(body), None) = (&form.chain, &form.body, &form.terminal) else {
             return Err(refusal());
         };
         let is_plain = chain.links.iter().all(|link| matches!(&*link.name, "rev" | "step_by"));
         let (Source::Range(range), true) = (&chain.source, is_plain) else { return Err(refusal()) };
-        let start = repeated.site.span.start;
+        let start = ir_loop.site.span.start;
         let header = Span::new(
             start,
             start + source.slice(Span::new(start, body.span.start)).trim_ascii_end().len(),
         );
-        if str::from_utf8(source.slice(header)).is_err() || source.text(header).contains("//") {
+        if source.text(header).contains("//") {
             return refuse(format!("the comment in the header on line {line} cannot move"));
         }
         let text = |span| source.text(span).into_owned();
@@ -87,9 +87,7 @@ impl<'a> Ranged<'a> {
             "{}_{suffix}",
             if self.body.binds_name { self.name.trim_matches('_') } else { "outer" }
         );
-        let numbered = (2..).map(|number| format!("{stem}{number}"));
-        let is_free = |name: &String| self.form.taken_names.iter().all(|taken| **taken != **name);
-        [stem.clone()].into_iter().chain(numbered).find(is_free).unwrap_or(stem)
+        unused_name(&stem, |name| self.form.taken_names.iter().any(|taken| **taken == *name))
     }
 
     /// A range is computed once, so what the loop could change is put in a variable first.
@@ -120,8 +118,7 @@ impl<'a> Ranged<'a> {
 
     fn runs(&self) -> String {
         // `x as usize < y` would open a list of type arguments.
-        let start =
-            if self.start.contains(' ') { format!("({})", self.start) } else { self.start.clone() };
+        let start = text::enclosed(&self.start, self.start.contains(' '));
         format!("{start} {} {}", if self.range.inclusive { "<=" } else { "<" }, self.end)
     }
 }
@@ -151,7 +148,7 @@ pub(super) fn rewrite(
     // Arithmetic can panic too, in a range that the original would never have computed.
     let may_panic = matches!(change, Change::Interchange)
         && inner_header.contains(['-', '/', '%', '[', '*'])
-        && proof.plan.trip_count.is_none_or(|trips| trips == 0);
+        && proof.plan.may_not_run();
     if proof.must_run.iter().any(|depth| *depth > 0)
         || matches!(change, Change::Tile(_)) && !proof.must_run.is_empty()
     {
@@ -168,7 +165,7 @@ pub(super) fn rewrite(
     let is_in_place = edits.len() > 1 && lets.is_empty() && test.is_none();
     let edits =
         if is_in_place { edits } else { vec![enclosed(&nest, band[0].form, &edits, &lets, test)?] };
-    Ok(Rewritten { edits, counters, tested: looplens_depend::Tested::Nothing })
+    Ok(Rewritten { edits, counters, tested: Tested::Nothing })
 }
 
 /// The edited loop after the `let`s, and under the test.
@@ -186,7 +183,7 @@ fn enclosed(
             "the nest must be a statement with no label, attribute or string of several lines",
         );
     }
-    let new_line = [nest.line_end(), source.indentation(span.start)].concat();
+    let new_line = nest.new_line();
     let mut text: Vec<u8> =
         lets.iter().flat_map(|line| [line.as_bytes(), &new_line].concat()).collect();
     let loops = edited(source, span, edits)?;
@@ -258,11 +255,7 @@ fn tiled(band: &[Ranged], side: u64) -> Result<Reordered, Refusal> {
         );
         let end = if end == *bound { ranged.fresh("stop") } else { end };
         let length = side - u64::from(ranged.range.inclusive);
-        let left = if bound.contains(['<', '>', '&', '|', '^']) {
-            format!("({bound})")
-        } else {
-            bound.clone()
-        };
+        let left = text::enclosed(bound, bound.contains(['<', '>', '&', '|', '^']));
         reordered
             .opening
             .push((depth, format!("for {tile} in ({start}{dots}{bound}).step_by({side}) {{")));

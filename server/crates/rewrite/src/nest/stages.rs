@@ -4,11 +4,9 @@
 
 use looplens_source::{Edit, Span};
 
-use super::{Nest, Reordered, words};
-use crate::Refusal;
-use crate::c_layout::{line_at, past_comment};
-use crate::fix::refuse;
-use crate::text::{edited, indented};
+use super::{Nest, Reordered};
+use crate::fix::{Refusal, refuse};
+use crate::text::{edited, indented, line_at, past_comment, words};
 
 impl Nest<'_> {
     /// The edits, which lie within the loop, and whether they make several statements of it.
@@ -39,8 +37,8 @@ impl Nest<'_> {
         let band = self.keeping(&inside, &[band, in_parts.clone()].concat())?;
         loops.extend(band.map(|band| self.wrapped(&band, reordered)));
         loops.extend(self.keeping(&after, &in_parts)?);
-        let separator = [self.line_end(), self.source.indentation(self.span().start)].concat();
-        Ok((vec![Edit::replace(self.span(), loops.join(&separator[..]))], loops.len() > 1))
+
+        Ok((vec![Edit::replace(self.span(), loops.join(&self.new_line()[..]))], loops.len() > 1))
     }
 
     /// These parts, with the declarations that they need, in the order of the text.
@@ -88,8 +86,8 @@ impl Nest<'_> {
         let span = Span::new(self.extent(first).start, self.extent(last).end);
         let ends_line = |offset| line_at(self.source, offset).end <= offset;
         let is_joined = ends_line(span.start) && !ends_line(span.end);
-        let new_line = [self.line_end(), self.source.indentation(self.span().start)].concat();
-        Edit::replace(span, if is_joined { new_line } else { Vec::new() })
+
+        Edit::replace(span, if is_joined { self.new_line() } else { Vec::new() })
     }
 
     /// Puts copies of these parts at the start of the inner loop's body.
@@ -129,10 +127,7 @@ impl Nest<'_> {
 
     fn wrapped(&self, band: &[u8], reordered: &Reordered) -> Vec<u8> {
         let Some((depth, _)) = reordered.opening.last() else { return band.to_vec() };
-        let new_line = |depth: usize| {
-            [self.line_end(), self.source.indentation(self.span().start), &self.step.repeat(depth)]
-                .concat()
-        };
+        let new_line = |depth: usize| [self.new_line(), self.step.repeat(depth)].concat();
         let lines = reordered
             .opening
             .iter()

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use looplens_depend::{Finding, Race};
 use looplens_ir::{Unit, VariableId};
 use looplens_source::c_text::{occurrences, tokens};
-use looplens_source::{Edit, SourceFile, Span};
+use looplens_source::{Edit, FileEdit, SourceFile, Span};
 
-use super::draft::Draft;
-use super::subject::Subject;
-use super::{reduction, sharing};
-use crate::{FileEdit, Fix, FixKind};
+use super::clauses::{reduction, sharing};
+use crate::c_family::c_loop::CLoop;
+use crate::c_family::draft::Draft;
+use crate::fix::{Fix, FixKind};
 
 /// A variable that gets a new role must leave these.
 const SHARING_CLAUSES: [&str; 4] = ["shared", "private", "firstprivate", "lastprivate"];
@@ -18,17 +18,17 @@ const SHARING_CLAUSES: [&str; 4] = ["shared", "private", "firstprivate", "lastpr
 /// One fix for all the clauses that a loop's pragma lacks, if clauses alone will do.
 /// Its one edit replaces the pragma.
 pub fn mend_directive(source: &Arc<SourceFile>, unit: &Unit, finding: &Finding) -> Option<Fix> {
-    let subject = Subject::new(source, unit, finding).ok()?;
+    let c_loop = CLoop::new(source, unit, finding).ok()?;
     let missing: Vec<VariableId> = finding.races.iter().filter_map(Race::missing_clause).collect();
-    let mut draft = Draft::new(&subject).ok()?;
-    sharing::add(&subject, &mut draft, |variable| missing.contains(&variable)).ok()?;
-    for found in &subject.plan.reductions {
+    let mut draft = Draft::new(&c_loop).ok()?;
+    sharing::add(&c_loop, &mut draft, |variable| missing.contains(&variable)).ok()?;
+    for found in &c_loop.plan.reductions {
         if found.variable().is_some_and(|id| missing.contains(&id)) {
-            reduction::add(&subject, &mut draft, found).ok()?;
+            reduction::add(&c_loop, &mut draft, found).ok()?;
         }
     }
-    let site = &subject.repeated.directive.as_ref()?.site;
-    let pragma = subject.text(site).ok()?.strip_prefix('#')?;
+    let site = &c_loop.ir_loop.directive.as_ref()?.site;
+    let pragma = c_loop.text(site).ok()?.strip_prefix('#')?;
     if draft.clauses.is_empty() || !draft.edits.is_empty() || !draft.tests.is_empty() {
         return None;
     }
@@ -39,7 +39,7 @@ pub fn mend_directive(source: &Arc<SourceFile>, unit: &Unit, finding: &Finding) 
     let clauses = draft.clauses.join(" ");
     let span = Span::new(site.span.start, site.span.start + 1 + code.len());
     let edit = Edit::replace(span, format!("#{kept} {clauses}"));
-    let risks = subject.plan.risks_of_roles(&missing);
+    let risks = c_loop.plan.risks_of_roles(&missing);
     let remark = if risks.iter().next().is_some() { " (rounding may change)" } else { "" };
     Some(Fix {
         kind: FixKind::Openmp,

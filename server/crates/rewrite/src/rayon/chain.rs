@@ -4,10 +4,10 @@ use looplens_ir::syntax::rust::{Chain, Link, Range, Source, Taken};
 use looplens_model::Schedule;
 use looplens_source::Span;
 
-use super::layout::Pipeline;
-use super::text::tight;
-use super::{Subject, refuse};
-use crate::Refusal;
+use super::code::{plus, tight};
+use super::pipeline::Pipeline;
+use super::rust_loop::RustLoop;
+use crate::fix::{Refusal, refuse};
 
 /// What a rayon adapter needs of its input, and leaves of it.
 #[derive(Clone, Copy, PartialEq)]
@@ -82,7 +82,7 @@ impl Parallel {
     }
 }
 
-impl Subject<'_> {
+impl RustLoop<'_> {
     /// `wants_positions` says that the caller will add an adapter that needs them.
     pub(super) fn parallel(
         &self,
@@ -92,22 +92,22 @@ impl Subject<'_> {
         let needs = |link: &Link| {
             ADAPTERS.iter().any(|(name, _, it)| *name == &*link.name && *it == Positions::Needed)
         };
-        let mut parallel =
-            self.source_of(chain, wants_positions || chain.links.iter().any(needs))?;
+        let mut parallel = self.source_of(chain, wants_positions || chain.links.iter().any(needs));
         let mut previous = chain.root.end;
         for (index, link) in chain.links.iter().enumerate() {
-            let is_source = matches!(
-                chain.source,
-                Source::Sequence(Taken::ByMethod) | Source::Unindexed(Taken::ByMethod)
-            );
+            let is_source = index == 0
+                && matches!(
+                    chain.source,
+                    Source::Sequence(Taken::ByMethod) | Source::Unindexed(Taken::ByMethod)
+                );
             // `par_lines` has no positions, and drops a last carriage return that `lines` keeps.
-            let is_collected = index == 0 && is_source && &*link.name == "lines";
-            let text = match index == 0 && is_source {
+            let is_collected = is_source && &*link.name == "lines";
+            let text = match is_source {
                 true if is_collected => ".lines()".to_owned(),
                 true => self.source_link(link)?,
                 false => self.adapter(link, &mut parallel)?,
             };
-            if text != ".into_par_iter()" || index == 0 && is_source {
+            if text != ".into_par_iter()" || is_source {
                 parallel.pipeline.links.push(self.comments_between(previous, link) + &text);
             }
             if is_collected {
@@ -162,34 +162,24 @@ impl Subject<'_> {
         self.edited(link.span, &[(link.name_span, name.to_owned())])
     }
 
-    fn source_of(&self, chain: &Chain, needs_positions: bool) -> Result<Parallel, Refusal> {
+    fn source_of(&self, chain: &Chain, needs_positions: bool) -> Parallel {
         let (taken, unindexed) = match &chain.source {
-            Source::Range(range) => return Ok(self.range(range, needs_positions)),
+            Source::Range(range) => return self.range(range, needs_positions),
             Source::Sequence(taken) => (taken, None),
             Source::Unindexed(taken) => {
                 (taken, Some("a map, a set or a string has none".to_owned()))
             }
         };
-        let (root, method) = match *taken {
+        let borrowing = |mutable| if mutable { ".par_iter_mut()" } else { ".par_iter()" };
+        let (root, link) = match *taken {
             Taken::ByMethod => (chain.root, None),
-            Taken::Borrowed { operand, mutable } => (operand, Some(mutable)),
-            Taken::Reference { mutable } => (chain.root, Some(mutable)),
-            Taken::Moved => {
-                let pipeline = Pipeline {
-                    root: tight(&self.text(chain.root)),
-                    links: vec![".into_par_iter()".into()],
-                };
-                return Ok(Parallel { pipeline, unindexed, indexed_links: None });
-            }
+            Taken::Borrowed { operand, mutable } => (operand, Some(borrowing(mutable))),
+            Taken::Reference { mutable } => (chain.root, Some(borrowing(mutable))),
+            Taken::Moved => (chain.root, Some(".into_par_iter()")),
         };
-        let links = method
-            .map(|mutable| if mutable { ".par_iter_mut()" } else { ".par_iter()" }.to_owned());
-        let root = if method.is_some() { tight(&self.text(root)) } else { self.text(root) };
-        Ok(Parallel {
-            pipeline: Pipeline { root, links: links.into_iter().collect() },
-            unindexed,
-            indexed_links: None,
-        })
+        let root = if link.is_some() { tight(&self.text(root)) } else { self.text(root) };
+        let pipeline = Pipeline { root, links: Vec::from_iter(link.map(str::to_owned)) };
+        Parallel { pipeline, unindexed, indexed_links: None }
     }
 
     fn range(&self, range: &Range, needs_positions: bool) -> Parallel {
@@ -203,7 +193,7 @@ impl Subject<'_> {
         // rayon counts the items of an inclusive range only for the narrow types.
         let opens = range.inclusive && needs_positions && !is_narrow;
         let root = match (range.inclusive, opens) {
-            (_, true) => format!("({start}..{})", super::arithmetic::plus(&end, 1)),
+            (_, true) => format!("({start}..{})", plus(&end, 1)),
             (true, _) => format!("({start}..={end})"),
             _ => format!("({start}..{end})"),
         };

@@ -1,84 +1,85 @@
 //! Brings a loop's header into OpenMP's canonical form, and keeps the counter's last value.
 
 mod shifted;
+mod trip_count;
 
 use looplens_ir::syntax::c_family::{Counting, Header, Irregularities};
 use looplens_ir::{Comparison, Counter, Node, Site, Statement, ValueType};
 use looplens_source::c_text::{occurrences, tokens};
 use looplens_source::{Edit, Span};
 
-use super::draft::Draft;
-use super::subject::Subject;
-use super::{body, refuse, trip_count};
-use crate::Refusal;
+use crate::c_family::body;
+use crate::c_family::c_loop::CLoop;
+use crate::c_family::draft::Draft;
+use crate::fix::{Refusal, refuse};
 
-struct Counted<'a> {
-    subject: &'a Subject<'a>,
+struct LoopHeader<'a> {
+    c_loop: &'a CLoop<'a>,
     counting: &'a Counting,
     counter: &'a Counter,
     name: &'a str,
 }
 
-pub fn make_canonical(subject: &Subject, draft: &mut Draft) -> Result<(), Refusal> {
-    if let Header::Range { range } = &subject.form.header {
-        return compute_range_once(subject, draft, range);
+pub fn make_canonical(c_loop: &CLoop, draft: &mut Draft) -> Result<(), Refusal> {
+    if let Header::Range { range } = &c_loop.form.header {
+        return compute_range_once(c_loop, draft, range);
     }
     let (Some(counting), Some(counter), Some(variable)) =
-        (subject.counting(), &subject.repeated.counter, subject.counter())
+        (c_loop.counting(), &c_loop.ir_loop.counter, c_loop.counter())
     else {
         return refuse("OpenMP must know the number of iterations before the loop starts");
     };
-    let counted =
-        Counted { subject, counting, counter, name: &subject.unit.variable(variable).name };
-    trip_count::make_sure(subject, draft, counting, counter)?;
-    match &subject.form.header {
-        Header::Irregular(_, irregularities) => counted.rewrite(draft, irregularities),
-        _ => counted.keep(draft),
+    let header =
+        LoopHeader { c_loop, counting, counter, name: &c_loop.unit.variable(variable).name };
+    trip_count::make_sure(c_loop, draft, counting, counter)?;
+    match &c_loop.form.header {
+        Header::Irregular(_, irregularities) => header.rewrite(draft, irregularities),
+        _ => header.keep(draft),
     }
 }
 
 /// With g++, each thread computes the range for itself, from its own copies of variables.
-fn compute_range_once(subject: &Subject, draft: &mut Draft, range: &Site) -> Result<(), Refusal> {
-    let mut does_work = subject.text(range).is_ok_and(|text| text.contains(['(', '[', '{', '+']));
-    Node::walk_block(&subject.repeated.setup, &mut |node| {
+fn compute_range_once(c_loop: &CLoop, draft: &mut Draft, range: &Site) -> Result<(), Refusal> {
+    let mut does_work = c_loop.text(range).is_ok_and(|text| text.contains(['(', '[', '{', '+']));
+    Node::walk_block(&c_loop.ir_loop.setup, &mut |node| {
         does_work |= matches!(node, Node::Statement(Statement::Call(_) | Statement::Effect(..)));
     });
     if does_work {
-        let name = draft.fresh_name(subject, "", "items");
-        draft.prologue.push(format!("auto &&{name} = {};", subject.text(range)?));
+        let name = draft.fresh_name(c_loop, "", "items");
+        draft.prologue.push(format!("auto &&{name} = {};", c_loop.text(range)?));
         draft.edits.push(Edit::replace(range.span, name));
         draft.needs_scope = true;
     }
     Ok(())
 }
 
-impl Counted<'_> {
+impl LoopHeader<'_> {
     fn keep(&self, draft: &mut Draft) -> Result<(), Refusal> {
-        let plan = self.subject.plan;
+        let plan = self.c_loop.plan;
         self.declare_iterator(draft)?;
         let Some(site) = self.counting.start.filter(|_| plan.hoists_start || self.is_live()) else {
             return Ok(());
         };
-        let mut start = self.subject.text(&site)?.to_owned();
+        let mut start = self.c_loop.text(&site)?.to_owned();
         if plan.hoists_start {
             start = self.hoist(draft, &start)?;
             draft.edits.push(Edit::replace(site.span, start.clone()));
         }
         if self.is_live() {
             draft.prologue.push(format!("{} = {start};", self.name));
-            self.keep_last_value(draft, self.name, self.subject.text(&self.counting.condition)?);
+            self.keep_last_value(draft, self.name, self.c_loop.text(&self.counting.condition)?);
         }
         Ok(())
     }
 
     /// clang 14 miscompiles a loop over an iterator that was declared before it.
     fn declare_iterator(&self, draft: &mut Draft) -> Result<(), Refusal> {
-        let subject = self.subject;
+        let c_loop = self.c_loop;
         let is_iterator = matches!(self.counter.variable.ty, ValueType::Pointer(_))
-            && subject.counter().is_some_and(|it| !subject.is_built_in(subject.unit.variable(it)));
+            && c_loop.counter().is_some_and(|it| !c_loop.is_built_in(c_loop.unit.variable(it)));
         if is_iterator && !self.counting.declares_counter && !self.is_live() {
-            let header = subject.editable(&self.counting.header)?;
-            let name = occurrences(subject.source.slice(header), self.name).next();
+            let header = c_loop.editable(&self.counting.header)?;
+            let name = occurrences(c_loop.source.slice(header), self.name).next();
             let at = name.map(|name| header.start + name.start);
             draft.edits.extend(at.map(|at| Edit::insert(at, format!("decltype({}) ", self.name))));
         }
@@ -86,11 +87,10 @@ impl Counted<'_> {
     }
 
     fn rewrite(&self, draft: &mut Draft, irregular: &Irregularities) -> Result<(), Refusal> {
-        let subject = self.subject;
+        let c_loop = self.c_loop;
         let header = if (irregular.lead, irregular.step_in_test) == (0, 0) {
             let initialisation = self.initialisation(draft, irregular)?;
-            let (condition, step) =
-                (self.condition(irregular)?, subject.text(&self.counting.step)?);
+            let (condition, step) = (self.condition(irregular)?, c_loop.text(&self.counting.step)?);
             if self.is_live() {
                 self.keep_last_value(draft, self.name, &condition);
             }
@@ -98,17 +98,17 @@ impl Counted<'_> {
         } else {
             self.shifted(draft, irregular)?
         };
-        draft.edits.push(Edit::replace(subject.editable(&self.counting.header)?, header));
+        draft.edits.push(Edit::replace(c_loop.editable(&self.counting.header)?, header));
         if let Some(statement) = &irregular.step_statement {
-            draft.edits.push(body::remove_statement(subject, subject.editable(statement)?));
+            draft.edits.push(body::remove_statement(c_loop, c_loop.editable(statement)?));
         }
-        if subject.form.has_continue && !irregular.other_steps.is_empty() {
+        if c_loop.form.has_continue && !irregular.other_steps.is_empty() {
             return refuse(
                 "the header's other steps cannot move into a body that has a `continue`",
             );
         }
         for step in &irregular.other_steps {
-            draft.body_end.push(format!("{};", subject.text(step)?));
+            draft.body_end.push(format!("{};", c_loop.text(step)?));
         }
         Ok(())
     }
@@ -119,9 +119,9 @@ impl Counted<'_> {
         draft: &mut Draft,
         irregular: &Irregularities,
     ) -> Result<String, Refusal> {
-        let (subject, name) = (self.subject, self.name);
-        let start = self.counting.start.as_ref().map(|site| subject.text(site)).transpose()?;
-        let whole = irregular.initialisation.as_ref().map(|site| subject.text(site)).transpose()?;
+        let (c_loop, name) = (self.c_loop, self.name);
+        let start = self.counting.start.as_ref().map(|site| c_loop.text(site)).transpose()?;
+        let whole = irregular.initialisation.as_ref().map(|site| c_loop.text(site)).transpose()?;
         if let Some(whole) = whole {
             draft.needs_scope = declares(whole);
             if let Some((own, rest)) = split_off_counter(whole, name).filter(|_| !self.is_live()) {
@@ -130,7 +130,7 @@ impl Counted<'_> {
             }
             draft.prologue.push(format!("{whole};"));
         } else if let Some(start) = start {
-            let start = match subject.plan.hoists_start {
+            let start = match c_loop.plan.hoists_start {
                 true => self.hoist(draft, start)?,
                 false => start.to_owned(),
             };
@@ -146,7 +146,7 @@ impl Counted<'_> {
     }
 
     fn operator(&self) -> Result<&'static str, Refusal> {
-        let has_unit_step = matches!(self.subject.plan.step, Some(1 | -1));
+        let has_unit_step = matches!(self.c_loop.plan.step, Some(1 | -1));
         Ok(match self.counter.comparison {
             Comparison::Less => "<",
             Comparison::Greater => ">",
@@ -164,17 +164,17 @@ impl Counted<'_> {
             None if matches!(self.counter.compared_as, ValueType::Float { .. }) => {
                 refuse("OpenMP needs an integer bound. Compute one before the loop")
             }
-            None => Ok(self.subject.text(&self.counting.condition)?.to_owned()),
+            None => Ok(self.c_loop.text(&self.counting.condition)?.to_owned()),
         }
     }
 
     /// The `0` of an `int i = 0;` that is the statement before the loop.
     fn constant_declared_just_before(&self) -> Option<String> {
-        let (subject, source) = (self.subject, self.subject.source);
-        let declared = subject.editable(&subject.unit.variable(subject.counter()?).site).ok()?;
-        let between = source.bytes().get(declared.end..subject.span().start)?;
+        let (c_loop, source) = (self.c_loop, self.c_loop.source);
+        let declared = c_loop.editable(&c_loop.unit.variable(c_loop.counter()?).site).ok()?;
+        let between = source.bytes().get(declared.end..c_loop.span().start)?;
         let words: Vec<_> = tokens(between).take(4).map(|(_, it)| &between[it.range()]).collect();
-        let is_static = subject.mentions(subject.line_at(declared.start), "static");
+        let is_static = c_loop.mentions(c_loop.line_at(declared.start), "static");
         match words[..] {
             [b"=", value, b";"] if value[0].is_ascii_digit() && !is_static => {
                 String::from_utf8(value.to_vec()).ok()
@@ -184,29 +184,28 @@ impl Counted<'_> {
     }
 
     fn hoist(&self, draft: &mut Draft, value: &str) -> Result<String, Refusal> {
-        let first = draft.fresh_name(self.subject, self.name, "first");
+        let first = draft.fresh_name(self.c_loop, self.name, "first");
         draft.prologue.push(format!("{} = {value};", declaration(self.counter_type()?, &first)));
         Ok(first)
     }
 
     fn counter_type(&self) -> Result<&str, Refusal> {
-        match &self.subject.form.counter_type {
+        match &self.c_loop.form.counter_type {
             Some(spelling) => Ok(spelling),
-            None if self.subject.form.is_cpp => Ok("auto"),
+            None if self.c_loop.form.is_cpp => Ok("auto"),
             None => refuse(format!("the type of {} has no name here", self.name)),
         }
     }
 
     fn is_live(&self) -> bool {
-        self.subject.plan.counter_is_live && !self.counting.declares_counter
+        self.c_loop.plan.counter_is_live && !self.counting.declares_counter
     }
 
     /// The prologue must have set the counter. After no iteration, `lastprivate` leaves any value.
     fn keep_last_value(&self, draft: &mut Draft, counter: &str, condition: &str) {
         draft.list("lastprivate(", counter);
         draft.copies_out = true;
-        let may_not_run = self.subject.plan.trip_count.is_none_or(|trips| trips == 0);
-        draft.runs_if = may_not_run.then(|| condition.to_owned());
+        draft.runs_if = self.c_loop.plan.may_not_run().then(|| condition.to_owned());
     }
 }
 

@@ -7,13 +7,13 @@ use looplens_ir::syntax::c_family::Irregularities;
 use looplens_ir::{Expr, Node, Place, Statement, ValueType};
 use looplens_source::c_text::occurrences;
 
-use super::{Counted, declaration, declares};
-use crate::Refusal;
-use crate::c_layout::enclosed;
-use crate::openmp::draft::Draft;
-use crate::openmp::{body, refuse};
+use super::{LoopHeader, declaration, declares};
+use crate::c_family::body;
+use crate::c_family::draft::Draft;
+use crate::fix::{Refusal, refuse};
+use crate::text::enclosed;
 
-impl Counted<'_> {
+impl LoopHeader<'_> {
     pub(super) fn shifted(
         &self,
         draft: &mut Draft,
@@ -21,7 +21,7 @@ impl Counted<'_> {
     ) -> Result<String, Refusal> {
         let bound = match irregular.whole_bound {
             Some(bound) => bound.to_string(),
-            None => enclosed(self.subject.text(&self.counting.bound)?, self.counting.is_loose[1]),
+            None => enclosed(self.c_loop.text(&self.counting.bound)?, self.counting.is_loose[1]),
         };
         let keeps_counter = irregular.lead == 0 || self.can_move_lead(irregular);
         let start = self.start(draft, irregular, keeps_counter)?;
@@ -39,7 +39,7 @@ impl Counted<'_> {
             is_bound_signed &=
                 !matches!(node, Node::Expr(Expr::Convert(from, ..)) if !is_signed(from));
         });
-        let only_rises = irregular.step_in_test == 0 && self.subject.plan.step > Some(0);
+        let only_rises = irregular.step_in_test == 0 && self.c_loop.plan.step > Some(0);
         is_bound_signed && (is_signed(&self.counter.variable.ty) || only_rises)
     }
 
@@ -50,21 +50,21 @@ impl Counted<'_> {
         irregular: &Irregularities,
         keeps_counter: bool,
     ) -> Result<String, Refusal> {
-        let subject = self.subject;
+        let c_loop = self.c_loop;
         if let Some(whole) = &irregular.initialisation {
-            let whole = subject.text(whole)?;
+            let whole = c_loop.text(whole)?;
             draft.needs_scope = declares(whole);
             draft.prologue.push(format!("{whole};"));
         }
         let Some(start) = &self.counting.start else {
             return if keeps_counter { self.hoist(draft, self.name) } else { Ok(self.name.into()) };
         };
-        let is_converted = subject.repeated.setup.iter().any(|statement| {
+        let is_converted = c_loop.ir_loop.setup.iter().any(|statement| {
             matches!(statement, Statement::Assign { value: Expr::Convert(..), .. })
         });
-        match subject.plan.hoists_start || is_converted {
-            true => self.hoist(draft, subject.text(start)?),
-            false => Ok(enclosed(subject.text(start)?, self.counting.is_loose[0])),
+        match c_loop.plan.hoists_start || is_converted {
+            true => self.hoist(draft, c_loop.text(start)?),
+            false => Ok(enclosed(c_loop.text(start)?, self.counting.is_loose[0])),
         }
     }
 
@@ -76,14 +76,9 @@ impl Counted<'_> {
         bound: &str,
     ) -> Result<String, Refusal> {
         let (name, first) = (self.name, plus(start, irregular.step_in_test));
-        let operator = match (self.operator()?, irregular.lead, self.subject.plan.step) {
-            ("!=", lead, step) if lead != 0 => {
-                if step > Some(0) {
-                    "<"
-                } else {
-                    ">"
-                }
-            }
+        let operator = match (self.operator()?, irregular.lead, self.c_loop.plan.step) {
+            ("!=", lead, Some(1..)) if lead != 0 => "<",
+            ("!=", lead, _) if lead != 0 => ">",
             (operator, ..) => operator,
         };
         let (operator, lead) = match (operator, irregular.lead) {
@@ -99,7 +94,7 @@ impl Counted<'_> {
             self.keep_last_value(draft, name, &condition);
         }
         let declared = if self.counting.declares_counter { self.counter_type()? } else { "" };
-        let step = self.subject.text(&self.counting.step)?;
+        let step = self.c_loop.text(&self.counting.step)?;
         Ok(format!("for ({} = {first}; {condition}; {step})", declaration(declared, name)))
     }
 
@@ -110,17 +105,17 @@ impl Counted<'_> {
         start: &str,
         bound: &str,
     ) -> Result<String, Refusal> {
-        let (subject, name, ty) = (self.subject, self.name, self.counter_type()?);
+        let (c_loop, name, ty) = (self.c_loop, self.name, self.counter_type()?);
         if !matches!(self.counter.variable.ty, ValueType::Int(int) if int.bits >= 32) {
             return refuse(format!("{name} could wrap round in OpenMP's form. Use a wider type"));
         }
         let new =
-            draft.fresh_name(subject, name, if irregular.lead > 0 { "after" } else { "before" });
+            draft.fresh_name(c_loop, name, if irregular.lead > 0 { "after" } else { "before" });
         let first = plus(start, irregular.step_in_test + irregular.lead);
         let old = format!("{name} = {};", plus(&new, -irregular.lead));
         if self.is_used_in_body() {
             draft.body_start.push(declaration(ty, &old));
-            body::check_for_hidden_names(subject, std::slice::from_ref(&old))?;
+            body::check_for_hidden_names(c_loop, std::slice::from_ref(&old))?;
         }
         let condition = format!("{new} {} {bound}", self.operator()?);
         let mut setting = format!("{} = {first}", declaration(ty, &new));
@@ -130,17 +125,17 @@ impl Counted<'_> {
             self.keep_last_value(draft, &new, &condition);
             setting = format!("{new} = {first}");
         }
-        let mut step = subject.text(&self.counting.step)?.to_owned();
+        let mut step = c_loop.text(&self.counting.step)?.to_owned();
         let uses: Vec<_> = occurrences(step.as_bytes(), name).collect();
         uses.into_iter().rev().for_each(|at| step.replace_range(at.range(), &new));
         Ok(format!("for ({setting}; {condition}; {step})"))
     }
 
     fn is_used_in_body(&self) -> bool {
-        let repeated = self.subject.repeated;
-        let mut is_used = !self.subject.plan.random_streams.is_empty()
-            || self.subject.mentions(self.subject.form.body.span, self.name);
-        for block in [&repeated.body, &repeated.latch] {
+        let ir_loop = self.c_loop.ir_loop;
+        let mut is_used = !self.c_loop.plan.random_streams.is_empty()
+            || self.c_loop.mentions(self.c_loop.form.body.span, self.name);
+        for block in [&ir_loop.body, &ir_loop.latch] {
             Node::walk_block(block, &mut |node| {
                 is_used |= matches!(node, Node::Place(place @ Place::Variable(_)) if *place == self.counter.variable.place);
             });

@@ -2,16 +2,15 @@
 
 use looplens_ir::{Expr, Jump, Node, Statement, Storage, ValueType};
 
-use super::super::refuse;
-use super::super::subject::Subject;
-use crate::Refusal;
+use crate::c_family::c_loop::CLoop;
+use crate::fix::{Refusal, refuse};
 use crate::stack::walk_with_callees;
 
 const NO_LONG_DOUBLE: &str = "a device has no `long double`";
 
-pub fn check(subject: &Subject) -> Result<(), Refusal> {
-    let (unit, mut obstacle) = (subject.unit, None);
-    walk_with_callees(unit, subject.repeated, |statement| {
+pub fn check(c_loop: &CLoop) -> Result<(), Refusal> {
+    let (unit, mut obstacle) = (c_loop.unit, None);
+    walk_with_callees(unit, c_loop.ir_loop, |statement| {
         let own = match statement {
             Statement::Call(call) if unit.function(call.callee).body.is_none() => Some(format!(
                 "{}() is compiled in another file, and only for the host",

@@ -5,30 +5,31 @@ use looplens_ir::{Site, ValueType};
 use looplens_source::c_text::{Token, tokens};
 use looplens_source::{Edit, Span};
 
-use super::super::draft::Draft;
-use super::super::subject::Subject;
-use super::super::{guard, refuse, term};
-use crate::Refusal;
+use crate::c_family::c_loop::CLoop;
+use crate::c_family::draft::Draft;
+use crate::c_family::{guard, term};
+use crate::fix::{Refusal, refuse};
+use crate::text::push_new;
 
-pub fn add(subject: &Subject, draft: &mut Draft, proof: &Offload) -> Result<(), Refusal> {
+pub fn add(c_loop: &CLoop, draft: &mut Draft, proof: &Offload) -> Result<(), Refusal> {
     for mapping in &proof.mappings {
         let opening = match (mapping.is_read, mapping.is_written) {
             (true, true) => "map(tofrom: ",
             (true, false) => "map(to: ",
             (false, _) => "map(from: ",
         };
-        let item = item(subject, draft, mapping, proof)?;
+        let item = item(c_loop, draft, mapping, proof)?;
         draft.list(opening, &item);
     }
     for (value, uses) in &proof.constants {
-        let value = term::place(subject, value);
-        let name = draft.fresh_name(subject, &value, "value");
-        draft.prologue.push(format!("const {} {name} = {value};", type_of(subject, &value)));
+        let value = term::place(c_loop, value);
+        let name = draft.fresh_name(c_loop, &value, "value");
+        draft.prologue.push(format!("const {} {name} = {value};", type_of(c_loop, &value)));
         for used in uses {
-            draft.edits.push(Edit::replace(whole_use(subject, used, &value)?, name.clone()));
+            draft.edits.push(Edit::replace(whole_use(c_loop, used, &value)?, name.clone()));
         }
     }
-    let sizes: Vec<_> = proof.sizes.iter().map(|size| guard::spell(subject, draft, size)).collect();
+    let sizes: Vec<_> = proof.sizes.iter().map(|size| guard::spell(c_loop, draft, size)).collect();
     match (&sizes[..], draft.needs_original || proof.region.is_some()) {
         ([], _) => {}
         (_, false) => draft.clauses.push(format!("if(target: {})", sizes.join(" && "))),
@@ -37,9 +38,7 @@ pub fn add(subject: &Subject, draft: &mut Draft, proof: &Offload) -> Result<(), 
             let (tests, tested) =
                 (std::mem::take(&mut draft.tests), std::mem::take(&mut draft.tested));
             sizes.into_iter().for_each(|size| draft.require(size, "there is work to do"));
-            draft.tests.extend(
-                tests.into_iter().filter(|it| !draft.tests.contains(it)).collect::<Vec<_>>(),
-            );
+            tests.into_iter().for_each(|test| push_new(&mut draft.tests, test));
             draft.tested.extend(tested.into_iter().filter(|it| it != "there is work to do"));
         }
     }
@@ -47,38 +46,38 @@ pub fn add(subject: &Subject, draft: &mut Draft, proof: &Offload) -> Result<(), 
 }
 
 /// A use of a member, with the `.size()` that follows a container's name.
-fn whole_use(subject: &Subject, used: &Site, value: &str) -> Result<Span, Refusal> {
-    let span = subject.editable(used)?;
+fn whole_use(c_loop: &CLoop, used: &Site, value: &str) -> Result<Span, Refusal> {
+    let span = c_loop.editable(used)?;
     let member = value.rsplit(['.', '>']).next().unwrap_or(value);
     let ends =
         [0, 1 + member.len(), 2 + member.len()].map(|more| Span::new(span.start, span.end + more));
     let is_whole = |it: &Span| {
-        subject.source.bytes().get(it.range()).is_some_and(|it| it.ends_with(member.as_bytes()))
+        c_loop.source.bytes().get(it.range()).is_some_and(|it| it.ends_with(member.as_bytes()))
     };
     ends.into_iter()
         .find(is_whole)
         .map_or_else(|| refuse(format!("line {} must use {value} by that name", used.line)), Ok)
 }
 
-fn type_of(subject: &Subject, value: &str) -> String {
-    if subject.form.is_cpp { "auto".to_owned() } else { format!("__typeof__({value})") }
+fn type_of(c_loop: &CLoop, value: &str) -> String {
+    if c_loop.form.is_cpp { "auto".to_owned() } else { format!("__typeof__({value})") }
 }
 
 fn item(
-    subject: &Subject,
+    c_loop: &CLoop,
     draft: &mut Draft,
     mapping: &Mapping,
     proof: &Offload,
 ) -> Result<String, Refusal> {
     let name = match &mapping.array {
         Term::Variable(id, _) if mapping.uses.is_empty() => {
-            let variable = subject.unit.variable(*id);
+            let variable = c_loop.unit.variable(*id);
             let is_object = variable.ty == ValueType::Whole && proof.plan.conditions.is_empty();
             match &mapping.section {
-                Some(_) if !subject.is_built_in(variable) && is_object && mapping.is_read => {
+                Some(_) if !c_loop.is_built_in(variable) && is_object && mapping.is_read => {
                     return Ok(variable.name.to_string());
                 }
-                Some(_) if !subject.is_built_in(variable) => {
+                Some(_) if !c_loop.is_built_in(variable) => {
                     return refuse(format!(
                         "a map clause cannot name a part of {}. Use a plain pointer",
                         variable.name
@@ -87,32 +86,32 @@ fn item(
                 _ => variable.name.to_string(),
             }
         }
-        pointer => stand_in(subject, draft, pointer, &mapping.uses)?,
+        pointer => stand_in(c_loop, draft, pointer, &mapping.uses)?,
     };
     let Some((first, count)) = &mapping.section else { return Ok(name) };
     // The clause stands after the statements that set the counter, and is read before the loop.
     if !draft.prologue.is_empty()
         && proof.region.is_none()
-        && ![first, count].iter().all(|it| term::is_stable(subject, it))
+        && ![first, count].iter().all(|it| term::is_stable(c_loop, it))
     {
         return refuse(format!(
             "the range of {name} is known only by a variable that the loop changes"
         ));
     }
-    Ok(format!("{name}[{}:{}]", term::index(subject, first), term::index(subject, count)))
+    Ok(format!("{name}[{}:{}]", term::index(c_loop, first), term::index(c_loop, count)))
 }
 
 /// A pointer that takes the place of a container or a member in each of its subscripts.
 fn stand_in(
-    subject: &Subject,
+    c_loop: &CLoop,
     draft: &mut Draft,
     pointer: &Term,
     uses: &[Site],
 ) -> Result<String, Refusal> {
     let mut bases = Vec::new();
     for used in uses {
-        let span = subject.editable(used)?;
-        let text = subject.source.slice(span);
+        let span = c_loop.editable(used)?;
+        let text = c_loop.source.slice(span);
         let is_path = |(token, span): &(Token, Span)| {
             *token == Token::Word || b".->".contains(&text[span.start])
         };
@@ -128,21 +127,20 @@ fn stand_in(
             }
         }
     }
-    let named = term::place(subject, if let Term::Data(owner) = pointer { owner } else { pointer });
+    let named = term::place(c_loop, if let Term::Data(owner) = pointer { owner } else { pointer });
     let base = named.trim_start_matches("this->");
     let is_named = |span: &Span| {
-        subject.source.text(*span).replace(' ', "").trim_start_matches("this->") == base
+        c_loop.source.text(*span).replace(' ', "").trim_start_matches("this->") == base
     };
     if let Some(other) = bases.iter().find(|span| !is_named(span)) {
-        let (other, line) =
-            (subject.source.text(*other), subject.source.position(other.start).line);
+        let (other, line) = (c_loop.source.text(*other), c_loop.source.position(other.start).line);
         return refuse(format!(
             "line {line} reaches {base} as {other}, which a map clause cannot follow. Use one flat array, by its own name"
         ));
     }
-    let name = draft.fresh_name(subject, base, "data");
-    let value = term::place(subject, pointer);
-    let ty = if subject.form.is_cpp { "auto *".to_owned() } else { type_of(subject, &value) + " " };
+    let name = draft.fresh_name(c_loop, base, "data");
+    let value = term::place(c_loop, pointer);
+    let ty = if c_loop.form.is_cpp { "auto *".to_owned() } else { type_of(c_loop, &value) + " " };
     draft.prologue.push(format!("{ty}{name} = {value};"));
     bases.dedup();
     draft.edits.extend(bases.into_iter().map(|base| Edit::replace(base, name.clone())));

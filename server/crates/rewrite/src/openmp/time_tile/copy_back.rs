@@ -4,24 +4,21 @@ use looplens_depend::CopyBack;
 use looplens_ir::Loop;
 use looplens_source::{Edit, Span};
 
-use super::super::refuse;
 use super::Tiled;
-use super::steps::as_counter;
-use crate::Refusal;
-use crate::nest::c_family::Counted;
-use crate::nest::words;
-use crate::text::edited;
+use crate::c_family::counted::CountedLoop;
+use crate::fix::{Refusal, refuse};
+use crate::text::{edited, words};
 
 impl Tiled<'_> {
     /// The time loop as it is written, for one step.
     pub(super) fn first_step(&self) -> Result<Vec<u8>, Refusal> {
         let (time, name) = (&self.time, self.time.name);
-        let [next, end] = [&self.next, &self.end].map(|it| as_counter(time, it));
+        let [next, end] = [&self.next, &self.end].map(|it| time.comparable(it));
         let header =
             time.header(&self.next, &format!("{name} == {} && {name} < {}", next?, end?))?;
         edited(
-            self.subject.source,
-            self.subject.span(),
+            self.c_loop.source,
+            self.c_loop.span(),
             &[Edit::replace(time.counting.header.span, header)],
         )
     }
@@ -32,8 +29,8 @@ impl Tiled<'_> {
         copy: &CopyBack,
         mut edits: Vec<Edit>,
     ) -> Result<Vec<u8>, Refusal> {
-        let (source, nest) = (self.subject.source, &self.proof.sweeps[0].loops);
-        let cell = self.subject.text(&copy.cell)?;
+        let (source, nest) = (self.c_loop.source, &self.proof.sweeps[0].loops);
+        let cell = self.c_loop.text(&copy.cell)?;
         let subscripts = cell.strip_prefix(&*copy.from).filter(|rest| rest.starts_with('['));
         let (Some(subscripts), true) = (subscripts, words(copy.to.as_bytes()) == [&*copy.to])
         else {
@@ -43,7 +40,7 @@ impl Tiled<'_> {
             ));
         };
         let innermost = nest[nest.len() - 1];
-        let form = Counted::new(self.subject, innermost)?.form;
+        let form = CountedLoop::new(self.c_loop, innermost)?.form;
         let statement = format!("{}{subscripts} = {cell};", copy.to);
         let mut needed = words(cell.as_bytes());
         let kept = self.declarations_for(innermost, &mut needed);
@@ -52,7 +49,7 @@ impl Tiled<'_> {
                 "the subscript of `{cell}` cannot be computed again. Copy with a loop"
             ));
         }
-        let body = self.subject.editable(&form.body)?;
+        let body = self.c_loop.editable(&form.body)?;
         let lines = kept.iter().map(|at| source.slice(innermost.parts[*at].site.span));
         edits.push(Edit::replace(
             body,
@@ -63,7 +60,7 @@ impl Tiled<'_> {
                             .concat();
                     let lines = lines.chain([statement.as_bytes()]);
                     let lines = lines
-                        .flat_map(|line| [&outer, self.subject.indentation_step(), line].concat());
+                        .flat_map(|line| [&outer, self.c_loop.indentation_step(), line].concat());
                     [b"{", &lines.collect::<Vec<_>>()[..], &outer, b"}"].concat()
                 }
                 false => statement.into_bytes(),
@@ -72,7 +69,7 @@ impl Tiled<'_> {
         // The declarations that only the stencil needed would be warned of.
         for pair in nest.windows(2).rev() {
             needed.extend(words(
-                source.slice(Counted::new(self.subject, pair[1])?.counting.header.span),
+                source.slice(CountedLoop::new(self.c_loop, pair[1])?.counting.header.span),
             ));
             let (parts, kept) = (&pair[0].parts, self.declarations_for(pair[0], &mut needed));
             for at in (0..parts.len() - 1).filter(|at| !kept.contains(at)) {
@@ -85,11 +82,11 @@ impl Tiled<'_> {
     }
 
     /// The parts of a loop's body that declare these words, whose own words are then added.
-    fn declarations_for(&self, repeated: &Loop, needed: &mut Vec<String>) -> Vec<usize> {
+    fn declarations_for(&self, ir_loop: &Loop, needed: &mut Vec<String>) -> Vec<usize> {
         let mut kept = Vec::new();
-        for (at, part) in repeated.parts.iter().enumerate().rev() {
+        for (at, part) in ir_loop.parts.iter().enumerate().rev() {
             if part.declares.iter().any(|name| needed.iter().any(|word| **word == **name)) {
-                needed.extend(words(self.subject.source.slice(part.site.span)));
+                needed.extend(words(self.c_loop.source.slice(part.site.span)));
                 kept.insert(0, at);
             }
         }

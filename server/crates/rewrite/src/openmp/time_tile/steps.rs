@@ -4,18 +4,17 @@ use looplens_depend::Swap;
 use looplens_ir::BodyPartKind;
 use looplens_source::{Edit, Span};
 
-use super::super::body::directive_before;
-use super::super::draft::Draft;
 use super::{CLAMP_NAME, Tiled};
-use crate::Refusal;
-use crate::c_layout::past_comment;
-use crate::nest::c_family::Counted;
-use crate::text::edited;
+use crate::c_family::body::directive_before;
+use crate::c_family::counted::CountedLoop;
+use crate::c_family::draft::Draft;
+use crate::fix::Refusal;
+use crate::text::{edited, new_line, past_comment};
 
 impl Tiled<'_> {
     pub(super) fn steps_of_a_tile(&self, draft: &mut Draft) -> Result<Vec<u8>, Refusal> {
-        let (source, time) = (self.subject.source, &self.time);
-        let condition = format!("{} < {}", time.name, as_counter(time, &self.stop)?);
+        let (source, time) = (self.c_loop.source, &self.time);
+        let condition = format!("{} < {}", time.name, time.comparable(&self.stop)?);
         let mut header = time.header(&self.next, &condition)?;
         let mut edits = self.without_swap(draft)?;
         let moves = self.axes.iter().zip(self.proof.skew).filter(|(_, skew)| *skew > 0);
@@ -29,24 +28,23 @@ impl Tiled<'_> {
         };
         for (number, pair) in self.sweeps[..written].iter().enumerate() {
             edits.extend(self.cut_to_the_tile(number)?);
-            let span = pair[0].repeated.site.span;
+            let span = pair[0].ir_loop.site.span;
             match time.form.body_has_braces {
                 true => edits.push(Edit::insert(past_comment(source, span.end), move_lines(span))),
                 false => header.insert_str(header.len() - 1, &format!(", {}", moves.join(", "))),
             }
         }
-        if let (Some(copy), Some(call)) = (&self.proof.copy_back, time.repeated.parts.last()) {
+        if let (Some(copy), Some(call)) = (&self.proof.copy_back, time.ir_loop.parts.last()) {
             let sweep = self.copying_sweep(copy, self.cut_to_the_tile(written)?)?;
             edits.push(Edit::replace(call.site.span, [sweep, move_lines(call.site.span)].concat()));
         }
         edits.push(Edit::replace(time.counting.header.span, header));
-        edited(source, self.subject.span(), &edits)
+        edited(source, self.c_loop.span(), &edits)
     }
 
     /// A new line, indented as the one at `offset` is.
     fn line_like(&self, offset: usize, text: &str) -> Vec<u8> {
-        let source = self.subject.source;
-        [source.line_end(offset).as_bytes(), source.indentation(offset), text.as_bytes()].concat()
+        [&new_line(self.c_loop.source, offset), text.as_bytes()].concat()
     }
 
     fn cut_to_the_tile(&self, sweep: usize) -> Result<Vec<Edit>, Refusal> {
@@ -54,15 +52,15 @@ impl Tiled<'_> {
         let proof = &self.proof.sweeps[sweep];
         let innermost = proof.loops[proof.loops.len() - 1];
         let takes_pragma =
-            Counted::new(self.subject, innermost).is_ok_and(|it| it.form.opens_its_text);
+            CountedLoop::new(self.c_loop, innermost).is_ok_and(|it| it.form.opens_its_text);
         if proof.is_vectorizable && takes_pragma {
-            edits.push(directive_before(self.subject, innermost.site.span, "#pragma omp simd"));
+            edits.push(directive_before(self.c_loop, innermost.site.span, "#pragma omp simd"));
         }
         for (counted, axis) in self.sweeps[sweep].iter().zip(&self.axes) {
             let ((first, end), low) = (&axis.ranges[sweep], &axis.low);
             let to = format!("{CLAMP_NAME}({low} + {}, {first}, {end})", axis.size);
             let span = counted.counting.header.span;
-            let condition = format!("{} < {}", counted.name, as_counter(counted, &to)?);
+            let condition = format!("{} < {}", counted.name, counted.comparable(&to)?);
             let header =
                 counted.header(&format!("{CLAMP_NAME}({low}, {first}, {end})"), &condition)?;
             // The condition gets a line of its own, under the start.
@@ -83,11 +81,11 @@ impl Tiled<'_> {
     }
 
     fn declaration(&self, name: &str, like: &str) -> String {
-        let subject = self.subject;
+        let c_loop = self.c_loop;
         let is_built_in =
-            |id: &Option<_>| id.is_some_and(|id| subject.is_built_in(subject.unit.variable(id)));
+            |id: &Option<_>| id.is_some_and(|id| c_loop.is_built_in(c_loop.unit.variable(id)));
         let are_pointers = |it: &Swap| it.are_pointers && it.variables.iter().all(is_built_in);
-        match (subject.form.is_cpp, self.proof.swap.as_ref().is_some_and(are_pointers)) {
+        match (c_loop.form.is_cpp, self.proof.swap.as_ref().is_some_and(are_pointers)) {
             (true, true) => format!("auto *const {name}"),
             (true, false) => format!("auto &{name}"),
             (false, _) => format!("__typeof__({like}) const {name}"),
@@ -97,25 +95,25 @@ impl Tiled<'_> {
     /// Tiles are at different steps, so each picks its buffers by the step instead of swapping them.
     fn without_swap(&self, draft: &mut Draft) -> Result<Vec<Edit>, Refusal> {
         let Some(swap) = &self.proof.swap else { return Ok(Vec::new()) };
-        let (source, time) = (self.subject.source, &self.time);
+        let (source, time) = (self.c_loop.source, &self.time);
         let opening = past_comment(source, time.form.body.span.start + 1);
         let (mut edits, mut previous) = (Vec::new(), opening);
-        for part in &time.repeated.parts {
+        for part in &time.ir_loop.parts {
             let end = past_comment(source, part.site.span.end);
             let is_sweep = part.kind == BodyPartKind::Loop
                 && self
                     .sweeps
                     .iter()
-                    .any(|[outer, _]| part.site.span.encloses(outer.repeated.site.span));
+                    .any(|[outer, _]| part.site.span.encloses(outer.ir_loop.site.span));
             edits.extend((!is_sweep).then(|| Edit::replace(Span::new(previous, end), "")));
             previous = end;
         }
-        let is_swapped = draft.fresh_name(self.subject, "", "is_swapped");
+        let is_swapped = draft.fresh_name(self.c_loop, "", "is_swapped");
         let steps = match time.rise()?.0 {
             1 => format!("({} - {})", time.name, self.next),
             step => format!("({} - {}) / {step}", time.name, self.next),
         };
-        let ty = if self.subject.form.is_cpp { "bool" } else { "int" };
+        let ty = self.c_loop.bool_type();
         let mut lines = vec![format!(
             "const {ty} {is_swapped} = {steps} % 2 == {};",
             u8::from(!swap.comes_first)
@@ -127,14 +125,9 @@ impl Tiled<'_> {
                 self.declaration(name, even)
             ));
         }
-        let first = self.sweeps[0][0].repeated.site.span.start;
+        let first = self.sweeps[0][0].ir_loop.site.span.start;
         let lines: Vec<_> = lines.iter().map(|line| self.line_like(first, line)).collect();
         edits.push(Edit::insert(opening, lines.concat()));
         Ok(edits)
     }
-}
-
-/// A `long`, for a comparison with the counter.
-pub(super) fn as_counter(counted: &Counted, value: &str) -> Result<String, Refusal> {
-    Ok(if counted.is_signed() { value.to_owned() } else { format!("({}){value}", counted.ty()?) })
 }

@@ -1,0 +1,11 @@
+//! What all fixes for C and C++ share. Each part of a plan adds to a draft, which is then laid out.
+
+pub mod body;
+pub mod c_loop;
+pub mod counted;
+pub mod draft;
+pub mod guard;
+pub mod layout;
+pub mod lines;
+pub mod preamble;
+pub mod term;

@@ -1,0 +1,7 @@
+//! The clauses of a pragma, with the code that some of them need around the loop.
+
+pub mod random;
+pub mod reduction;
+pub mod schedule;
+pub mod sharing;
+pub mod threshold;

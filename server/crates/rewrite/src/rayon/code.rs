@@ -1,0 +1,145 @@
+//! Pieces of Rust, as text: their words, their parentheses, and small sums and products.
+
+/// Indents every line but the first and the empty ones.
+pub fn indent_rest(text: &str, by: &str) -> String {
+    let mut lines = text.split('\n');
+    let first = lines.next().unwrap_or_default().to_owned();
+    lines.fold(first, |all, line| format!("{all}\n{}{line}", if line.is_empty() { "" } else { by }))
+}
+
+/// The identifiers and numbers in a piece of code, each with its offset.
+pub fn words(code: &str) -> impl Iterator<Item = (usize, &str)> {
+    let pieces =
+        code.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    pieces.map(move |word| (word.as_ptr() as usize - code.as_ptr() as usize, word))
+}
+
+/// The words that can be variables: not a field, a method, a constant, a number or a cast.
+pub fn variables(code: &str) -> impl Iterator<Item = (usize, &str)> {
+    words(code).filter(move |(at, word)| {
+        let (before, after) = (&code[..*at], &code[at + word.len()..]);
+        let is_member = before.ends_with('.') && !before.ends_with("..") || before.ends_with("::");
+        let is_type = before.trim_end().ends_with(" as") || after.starts_with("::");
+        word.starts_with(|c: char| c.is_lowercase() || c == '_')
+            && *word != "as"
+            && !is_member
+            && !is_type
+    })
+}
+
+/// Ready to stand before a `.`, or beside any operator.
+pub fn tight(code: &str) -> String {
+    let mut depth = 0;
+    let is_tight = code.char_indices().all(|(at, c)| {
+        depth += i32::from("([{".contains(c)) - i32::from(")]}".contains(c));
+        let is_gap = c.is_whitespace() && code[at..].trim_start().starts_with('.');
+        depth > 0
+            || !code[at..].starts_with("..")
+                && (c.is_alphanumeric() || is_gap || "_.:!)]".contains(c))
+    });
+    if is_tight && !code.starts_with('!') { code.to_owned() } else { format!("({code})") }
+}
+
+pub fn tuple(parts: &[String]) -> String {
+    match parts {
+        [only] => only.clone(),
+        _ => format!("({})", parts.join(", ")),
+    }
+}
+
+/// The last word of a path: `cells` for `self.cells`.
+pub fn last_word(path: &str) -> &str {
+    path.rsplit('.').find(|word| word.starts_with(char::is_alphabetic)).unwrap_or("part")
+}
+
+/// One path is the other, or leads through it.
+pub fn overlap(a: &str, b: &str) -> bool {
+    let leads = |short: &str, long: &str| {
+        long.strip_prefix(short).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    };
+    leads(a, b) || leads(b, a)
+}
+
+/// It may have an operator that binds less tightly than `+`.
+fn is_loose(code: &str) -> bool {
+    code.contains(['<', '>', '&', '|', '^'])
+}
+
+/// Ready to stand beside a `+` or a `-`.
+pub fn summand(code: &str) -> String {
+    if is_loose(code) { tight(code) } else { code.to_owned() }
+}
+
+/// `code + amount`, worked out where the code ends in a number.
+pub fn plus(code: &str, amount: i128) -> String {
+    if let Ok(number) = code.parse::<i128>() {
+        return (number + amount).to_string();
+    }
+    if amount == 0 {
+        return code.to_owned();
+    }
+    let words: Vec<&str> = code.rsplitn(3, ' ').collect();
+    let (base, known) = match (&words[..], words[0].parse::<i128>()) {
+        _ if is_loose(code) => (tight(code), 0),
+        ([_, "+", base], Ok(number)) => (base.to_string(), number),
+        ([_, "-", base], Ok(number)) => (base.to_string(), -number),
+        _ => (code.to_owned(), 0),
+    };
+    match known + amount {
+        0 => base,
+        sum @ 1.. => format!("{base} + {sum}"),
+        sum => format!("{base} - {}", -sum),
+    }
+}
+
+/// A range whose numbers were `usize` only because they were used as a subscript.
+pub fn range_of_usize(start: &str, dots: &str, end: &str) -> String {
+    let is_untyped = |bound: &str| !bound.contains(char::is_alphabetic) || bound.starts_with("0x");
+    match is_untyped(start) && is_untyped(end) {
+        true if start.parse::<u64>().is_ok() => format!("({start}_usize{dots}{end})"),
+        true => format!("({} as usize{dots}{end})", tight(start)),
+        false => format!("({start}{dots}{end})"),
+    }
+}
+
+/// The two have the same factors.
+pub fn same_product(a: &str, b: &str) -> bool {
+    let factors = |code: &str| {
+        let mut factors: Vec<String> =
+            code.split('*').map(|factor| factor.replace(' ', "")).collect();
+        factors.sort();
+        factors
+    };
+    a == b || !a.contains(['+', '-', '/', '%', '(']) && factors(a) == factors(b)
+}
+
+/// A test of `end > start`. `w - 1 > 1` becomes `w > 2`, which cannot go below zero.
+pub fn exceeds(end: &str, start: &str) -> String {
+    if let Some(sequence) =
+        end.strip_suffix(".len()").filter(|_| start == "0" && !end.contains(' '))
+    {
+        return format!("!{sequence}.is_empty()");
+    }
+    match end.rsplit_once(" - ").filter(|(_, taken)| !taken.contains([' ', ')', ']'])) {
+        Some((whole, taken)) => match taken.parse() {
+            Ok(taken) => format!("{whole} > {}", plus(start, taken)),
+            Err(_) => format!("{whole} > {start} + {taken}"),
+        },
+        None => format!("{end} > {start}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sums_keep_their_meaning() {
+        assert_eq!(plus("n - 1", 1), "n");
+        assert_eq!(plus("2 * 3", -1), "2 * 3 - 1");
+        assert_eq!(plus("n >> 1", 1), "(n >> 1) + 1");
+        assert_eq!(plus("1 << n - 1", 1), "(1 << n - 1) + 1");
+        assert_eq!(exceeds("w - 1", "1"), "w > 2");
+        assert_eq!(exceeds("2 * (w - 1)", "0"), "2 * (w - 1) > 0");
+    }
+}

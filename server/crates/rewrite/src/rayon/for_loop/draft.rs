@@ -1,0 +1,77 @@
+//! A `for` loop on its way to becoming a closure. Each part of the plan adds to a [`ClosureDraft`].
+
+use looplens_ir::syntax::rust::{Body, Use};
+use looplens_source::Span;
+
+use crate::rayon::combiner::Combiner;
+use crate::rayon::pipeline::Pipeline;
+use crate::rayon::rust_loop::RustLoop;
+
+pub struct ClosureDraft<'a> {
+    pub rust_loop: &'a RustLoop<'a>,
+    pub body: &'a Body,
+    pub pipeline: Pipeline,
+    pub pattern: String,
+    /// Statements before the loop.
+    pub prelude: Vec<String>,
+    /// Statements at the start of each iteration.
+    pub locals: Vec<String>,
+    /// Changes to the text of the body.
+    pub changes: Vec<(Span, String)>,
+    /// Changes to statements before the loop. One that moves into the body becomes empty.
+    pub elsewhere: Vec<(Span, String)>,
+    /// The buffers of which each worker has a copy.
+    pub buffers: Vec<&'a Use>,
+    pub shares: Vec<Share>,
+    /// The loop does nothing unless these hold, and its parallel form needs them.
+    pub worth_running: Vec<String>,
+    /// Unless these hold, the original loop must run.
+    pub requirements: Vec<String>,
+    /// The uses that need unique access and have no role yet.
+    pub unexplained: Vec<&'a Use>,
+    pub names: Vec<String>,
+}
+
+/// A thread's own copy of what a reduction updates.
+pub struct Share {
+    /// As code after the loop names it.
+    pub place: String,
+    pub local: String,
+    pub start: String,
+    pub combiner: Combiner,
+    /// It is a whole array, combined element by element.
+    pub is_array: bool,
+    pub is_owned_local: bool,
+    /// Where the loop names it.
+    pub spans: Vec<Span>,
+}
+
+impl<'a> ClosureDraft<'a> {
+    pub fn new(rust_loop: &'a RustLoop<'a>, body: &'a Body) -> Self {
+        Self {
+            rust_loop,
+            body,
+            pipeline: Pipeline::default(),
+            pattern: rust_loop.text(body.pattern),
+            prelude: Vec::new(),
+            locals: Vec::new(),
+            changes: Vec::new(),
+            elsewhere: Vec::new(),
+            buffers: Vec::new(),
+            shares: Vec::new(),
+            worth_running: Vec::new(),
+            requirements: Vec::new(),
+            unexplained: rust_loop.form.uses.iter().filter(|used| used.mutates).collect(),
+            names: Vec::new(),
+        }
+    }
+
+    pub fn fresh_name(&mut self, wanted: &str) -> String {
+        self.rust_loop.fresh_name(wanted, &mut self.names)
+    }
+
+    /// The body declares a variable of this name.
+    pub fn hides(&self, name: &str) -> bool {
+        self.body.declared.iter().any(|declared| **declared == *name)
+    }
+}

@@ -1,0 +1,66 @@
+//! A loop whose last statement hands on one value becomes a `map` that gives that value.
+
+use looplens_ir::ReductionOp;
+use looplens_ir::syntax::rust::Update;
+
+use super::closure::Outcome;
+use super::draft::ClosureDraft;
+use crate::rayon::code::{overlap, tight};
+
+/// The last statement, if it is the only one that names the only accumulator.
+pub(super) fn sole_update<'a>(draft: &ClosureDraft<'a>) -> Option<&'a Update> {
+    let (update, [share]) = (draft.body.last.as_ref()?, &draft.shares[..]) else { return None };
+    let is_plain = match (&*update.operator, share.combiner.op) {
+        ("push", ReductionOp::Append) => true,
+        ("+=", ReductionOp::Sum) | ("*=", ReductionOp::Product) => {
+            share.combiner.plain_type().is_some()
+        }
+        _ => false,
+    };
+    let is_read_elsewhere = draft.rust_loop.form.uses.iter().any(|used| {
+        let path = share.place.trim_start_matches('*');
+        let is_captured_with = !draft.rust_loop.form.splits_captures && overlap(&used.root, path);
+        !update.target.encloses(used.span) && (overlap(&used.path, path) || is_captured_with)
+    });
+    (is_plain && !share.is_array && share.spans == [update.target] && !is_read_elsewhere)
+        .then_some(update)
+}
+
+/// `.map` or `.filter_map`, with `value` in the place of the last statement.
+pub(super) fn mapping(
+    draft: &mut ClosureDraft,
+    update: &Update,
+    value: impl Fn(&ClosureDraft) -> String,
+) -> Option<String> {
+    let filters = update.condition.is_some() || !draft.body.skips.is_empty();
+    if !filters {
+        draft.borrow_buffers();
+    }
+    let known = draft.changes.len();
+    draft.changes.extend(draft.body.skips.iter().map(|span| (*span, "return None".to_owned())));
+    let value = value(draft);
+    draft.changes.truncate(known);
+    if !filters
+        && value == draft.pattern
+        && draft.body.statement_count == 1
+        && !draft.edited(draft.body.span).contains('/')
+    {
+        return None;
+    }
+    let value = match update.condition {
+        Some(condition) => {
+            let is_trivial = value.chars().all(|c| c.is_alphanumeric() || "_(), ".contains(c))
+                && !value.trim_start_matches('(').contains('(');
+            let method = if is_trivial { "then_some(" } else { "then(|| " };
+            format!("{}.{method}{value})", tight(&draft.edited(condition)))
+        }
+        None if filters => format!("Some({value})"),
+        None => value,
+    };
+    let outcome = Outcome {
+        value: Some(value),
+        replaces: Some(update.statement),
+        skipped: Some("None".into()),
+    };
+    Some(draft.call(if filters { "filter_map" } else { "map" }, &outcome))
+}

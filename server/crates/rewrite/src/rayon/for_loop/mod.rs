@@ -1,0 +1,185 @@
+//! Picks the shape for a `for` loop: `for_each`, a sum, `par_extend`, or a `fold` for all else.
+
+mod closure;
+mod draft;
+mod fallible;
+mod gather;
+mod mapping;
+mod private;
+mod random;
+mod shares;
+mod slices;
+
+use looplens_ir::ReductionOp;
+use looplens_ir::syntax::rust::{Body, Update};
+
+use self::closure::Outcome;
+use self::draft::{ClosureDraft, Share};
+use self::mapping::{mapping, sole_update};
+use super::code::{tight, tuple, words};
+use super::pipeline::Pipeline;
+use super::rust_loop::{Replacement, RustLoop};
+use crate::fix::{Refusal, refuse};
+
+/// Functions whose result takes the type that is asked of it.
+const TYPED_BY_USE: &str = "parse into try_into sum product default from_str transmute zero one \
+    cast gen random sample";
+
+pub(super) fn rewrite(rust_loop: &RustLoop, body: &Body) -> Result<Replacement, Refusal> {
+    let mut draft = ClosureDraft::new(rust_loop, body);
+    private::add(&mut draft)?;
+    for reduction in &rust_loop.plan.reductions {
+        draft.add_share(reduction)?;
+    }
+    let generators = random::take(&mut draft)?;
+    let statements = match slices::divide(&mut draft, !generators.is_empty()) {
+        Ok(()) => {
+            random::add(&mut draft, &generators)?;
+            statements(&mut draft)?
+        }
+        Err(refusal) if generators.is_empty() => gather::statements(&mut draft).ok_or(refusal)?,
+        Err(refusal) => return Err(refusal),
+    };
+    assemble(draft, statements)
+}
+
+fn statements(draft: &mut ClosureDraft) -> Result<Vec<String>, Refusal> {
+    check_coercions(draft)?;
+    if !draft.body.tries.is_empty() {
+        return fallible::statements(draft);
+    }
+    if draft.shares.is_empty() {
+        draft.borrow_buffers();
+        let call = draft.call("for_each", &Outcome::default());
+        return Ok(vec![draft.rust_loop.lay_out("", &draft.pipeline.clone().then(call)) + ";"]);
+    }
+    Ok(match sole_update(draft).filter(|update| is_coerced_whole(draft, update)) {
+        Some(update) if &*update.operator == "push" && !is_typed_by_itself(draft) => {
+            pushed_in_order(draft, update)
+        }
+        Some(update) => vec![mapped(draft, update)],
+        None => folded(draft),
+    })
+}
+
+/// The value that is pushed can be made first, and converted afterwards. Branches and closures take
+/// their types from where they go.
+fn is_coerced_whole(draft: &ClosureDraft, update: &Update) -> bool {
+    let value = draft.rust_loop.text(update.value);
+    let is_open = value.contains('|') || words(&value).any(|(_, it)| matches!(it, "if" | "match"));
+    draft.shares[0].combiner.coercion().is_none_or(|it| !it.is_nested && !is_open)
+}
+
+/// A thread's own vector converts what is pushed only if its type is written out.
+fn check_coercions(draft: &ClosureDraft) -> Result<(), Refusal> {
+    let is_put_off = sole_update(draft).is_some_and(|update| is_coerced_whole(draft, update));
+    let is_lost = |share: &&Share| {
+        !is_put_off && share.combiner.coercion().is_some_and(|it| it.spelling.is_none())
+    };
+    match draft.shares.iter().find(is_lost) {
+        Some(share) => refuse(format!(
+            "the values may get their type only as they are pushed to {}. Make each in a function, and collect those",
+            share.place
+        )),
+        None => Ok(()),
+    }
+}
+
+/// `par_extend` converts nothing, and does not tell the closure which type is wanted, as `push` does.
+fn is_typed_by_itself(draft: &ClosureDraft) -> bool {
+    let text = draft.rust_loop.text(draft.body.span);
+    draft.shares[0].combiner.appends_numbers()
+        && !text.contains(" as _")
+        && !words(&text).any(|(_, word)| TYPED_BY_USE.split(' ').any(|it| it == word))
+}
+
+/// The pipeline whose items are the values that `update` is given.
+fn values_of(draft: &mut ClosureDraft, update: &Update) -> Pipeline {
+    let link = mapping(draft, update, |draft| draft.edited(update.value));
+    draft.pipeline.clone().then_any(link)
+}
+
+fn pushed_in_order(draft: &mut ClosureDraft, update: &Update) -> Vec<String> {
+    let pipeline = values_of(draft, update);
+    let [values, value] = ["values", "value"].map(|name| draft.fresh_name(name));
+    let push = format!("{}.push({value});", draft.rust_loop.text(update.target));
+    draft.rust_loop.collected_then(pipeline, &values, &value, &[push])
+}
+
+fn mapped(draft: &mut ClosureDraft, update: &Update) -> String {
+    let pipeline = values_of(draft, update);
+    let Share { place, combiner, .. } = &draft.shares[0];
+    let (rust_loop, ty) = (draft.rust_loop, combiner.plain_type().unwrap_or_default());
+    let (operator, method) = match combiner.op {
+        ReductionOp::Append => {
+            return rust_loop.lay_out_argument(&format!("{}.par_extend", tight(place)), &pipeline)
+                + ";";
+        }
+        ReductionOp::Sum => ("+=", "sum"),
+        _ => ("*=", "product"),
+    };
+    rust_loop
+        .lay_out(&format!("{place} {operator} "), &pipeline.then(format!(".{method}::<{ty}>()")))
+        + ";"
+}
+
+/// Each thread folds its items into its own copies, and those are added up in order.
+fn folded(draft: &mut ClosureDraft) -> Vec<String> {
+    draft.redirect_shares();
+    if draft.buffers.iter().any(|buffer| draft.hides(&buffer.root)) {
+        draft.copy_buffers_each_time();
+    }
+    let buffers: Vec<String> =
+        draft.buffers.drain(..).map(|buffer| buffer.root.to_string()).collect();
+    let mut locals: Vec<String> = draft.shares.iter().map(|share| share.local.clone()).collect();
+    let mut starts: Vec<String> = draft.shares.iter().map(|share| share.start.clone()).collect();
+    locals.extend(buffers.iter().cloned());
+    starts.extend(buffers.iter().map(|name| format!("{name}.clone()")));
+    let state = tuple(&locals);
+    let bound = tuple(&locals.iter().map(|name| format!("mut {name}")).collect::<Vec<_>>());
+    let body = draft.closure_body(&Outcome::always(state));
+    let fold = draft.two_closures(
+        "fold",
+        &tuple(&starts),
+        &format!("|{bound}, {}| {body}", draft.pattern),
+    );
+    let parts = draft.fresh_name("parts");
+    let (mut pattern, merges) = draft.merges();
+    if !buffers.is_empty() {
+        pattern = format!("({}, ..)", pattern.trim_matches(['(', ')']));
+    }
+    draft.rust_loop.collected_then(draft.pipeline.clone().then(fold), &parts, &pattern, &merges)
+}
+
+fn assemble(draft: ClosureDraft, mut statements: Vec<String>) -> Result<Replacement, Refusal> {
+    let (rust_loop, mut span) = (draft.rust_loop, draft.rust_loop.form.whole);
+    let has_semicolon =
+        rust_loop.source.bytes().get(span.end) == Some(&b';') && rust_loop.form.is_statement;
+    span.end += usize::from(has_semicolon);
+    if !draft.requirements.is_empty() {
+        if draft.elsewhere.iter().any(|(_, new)| new.is_empty()) {
+            return refuse(format!(
+                "it can be divided only if {}, which is not known",
+                draft.requirements.join(" and ")
+            ));
+        }
+        let tests = [&draft.worth_running[..], &draft.requirements].concat().join(" && ");
+        let original = rust_loop.braced(&[rust_loop.text(span)]);
+        statements = vec![format!("if {tests} {} else {original}", rust_loop.braced(&statements))];
+    } else if !draft.worth_running.is_empty() {
+        statements = vec![format!(
+            "if {} {}",
+            draft.worth_running.join(" && "),
+            rust_loop.braced(&statements)
+        )];
+    }
+    let statements = [draft.prelude, statements].concat();
+    // An attribute must go on covering all that takes the loop's place.
+    let has_attribute = rust_loop.source.bytes()[..span.start].trim_ascii_end().ends_with(b"]");
+    let text = if rust_loop.form.is_statement && !has_attribute {
+        statements.join("\n")
+    } else {
+        rust_loop.braced(&statements)
+    };
+    Ok(Replacement { span, text, elsewhere: draft.elsewhere })
+}

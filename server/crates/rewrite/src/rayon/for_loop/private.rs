@@ -1,0 +1,70 @@
+//! Temporaries and scratch buffers that are declared before the loop.
+
+use looplens_depend::Private;
+use looplens_ir::syntax::rust::{Shape, Use};
+use looplens_source::Span;
+
+use super::draft::ClosureDraft;
+use crate::fix::{Refusal, refuse};
+use crate::rayon::code::words;
+
+pub(super) fn add(draft: &mut ClosureDraft) -> Result<(), Refusal> {
+    for private in &draft.rust_loop.plan.privates {
+        let name = &private.mention.name;
+        let used =
+            draft.rust_loop.form.uses.iter().find(|used| used.root == *name && used.path == *name);
+        let Some(used) = used.filter(|used| !private.copy_out && !used.is_reference) else {
+            return refuse(format!(
+                "{name} is scratch space whose last contents outlive the loop. Declare it inside the loop"
+            ));
+        };
+        draft.unexplained.retain(|other| other.root != *name);
+        let is_scalar = matches!(used.shape, Shape::Int(_) | Shape::Float(_) | Shape::Bool);
+        match !is_scalar && used.declaration.as_ref().is_none_or(|it| it.is_initialised) {
+            true => draft.buffers.push(used),
+            false => add_scalar(draft, private, used)?,
+        }
+    }
+    Ok(())
+}
+
+fn add_scalar(draft: &mut ClosureDraft, private: &Private, used: &Use) -> Result<(), Refusal> {
+    let name = &used.root;
+    let Some(declared) = &used.declaration else {
+        draft.locals.push(format!("let mut {name} = {name};"));
+        return Ok(());
+    };
+    let header =
+        draft.rust_loop.text(Span::new(draft.rust_loop.form.whole.start, draft.body.span.start));
+    let can_move = declared.is_loop_only
+        && !words(&header).any(|(_, word)| word == &**name)
+        && !private.copy_in
+        && (declared.is_literal || !declared.is_initialised);
+    let local = match (declared.statement.filter(|_| can_move), &used.shape) {
+        (Some(statement), _) => {
+            draft.elsewhere.push((statement, String::new()));
+            draft.rust_loop.text(statement)
+        }
+        _ if declared.is_initialised => format!("let mut {name} = {name};"),
+        (_, Shape::Int(Some(ty)) | Shape::Float(Some(ty)))
+            if declared.is_typed || declared.statement.is_some() =>
+        {
+            let typed = format!("let mut {name}: {ty};");
+            // Without the loop, nothing might say what type the outer one has.
+            draft.elsewhere.extend(
+                declared
+                    .statement
+                    .filter(|_| !declared.is_typed)
+                    .map(|outer| (outer, typed.clone())),
+            );
+            typed
+        }
+        _ => {
+            return refuse(format!(
+                "each iteration needs its own {name}. Declare it inside the loop"
+            ));
+        }
+    };
+    draft.locals.push(local);
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! Gives each thread its own share of a reduction, and adds the shares up after the loop.
+
+use looplens_depend::{Reduction, ReductionTarget};
+use looplens_ir::Site;
+use looplens_ir::syntax::rust::{Shape, Use};
+use looplens_source::Span;
+
+use super::draft::{ClosureDraft, Share};
+use crate::fix::{Refusal, refuse};
+use crate::rayon::code::{last_word, tuple};
+use crate::rayon::combiner::Combiner;
+
+impl ClosureDraft<'_> {
+    pub fn add_share(&mut self, reduction: &Reduction) -> Result<(), Refusal> {
+        let (rust_loop, name) = (self.rust_loop, &reduction.name);
+        let use_at = |access: &Option<Site>| {
+            let span = access.filter(|site| site.verbatim)?.span;
+            Some((rust_loop.form.uses.iter().find(|used| span.encloses(used.span))?, span))
+        };
+        let Some(uses) = reduction.accesses.iter().map(use_at).collect::<Option<Vec<_>>>() else {
+            return refuse(format!(
+                "{name} is updated by a function or through a reference, so a thread cannot be given its own"
+            ));
+        };
+        let Some(&(first, span)) = uses.first() else { return Ok(()) };
+        let is_array = matches!(reduction.target, ReductionTarget::Elements { .. });
+        let is_valid = matches!(reduction.target, ReductionTarget::Cell { always_valid: true, .. });
+        let is_nameable = first.subscript.as_ref().is_none_or(|at| {
+            at.whole.end == span.end && (is_array || is_valid && rust_loop.is_outer(at.index, ""))
+        });
+        if !is_nameable || uses.iter().any(|(used, _)| used.path != first.path) {
+            return refuse(format!(
+                "{name} is a part of {} that code after the loop cannot safely name. Sum into a local variable",
+                first.path
+            ));
+        }
+        let shape = if first.subscript.is_some() { element(&first.shape) } else { &first.shape };
+        let combiner = Combiner::of(rust_loop, reduction, shape)?;
+        let place = if is_array { first.path.to_string() } else { rust_loop.text(span) };
+        let is_name = place == *first.root || place.strip_prefix('*') == Some(&first.root);
+        let same_path = rust_loop.form.uses.iter().filter(|used| used.path == first.path);
+        let is_own = |used: &&Use| uses.iter().any(|(own, _)| own.span == used.span);
+        let (own, others): (Vec<&Use>, Vec<&Use>) = same_path.partition(is_own);
+        if is_array && others.iter().any(|used| used.mutates) {
+            return refuse(format!(
+                "the loop also writes other elements of {place}. Accumulate into an array of its own"
+            ));
+        }
+        // Any other read must find the array itself, which the share must then not hide.
+        let is_read = is_array && others.iter().any(|used| used.length_call.is_none());
+        let local = if is_name && !is_read && &*first.root != "self" && !self.hides(&first.root) {
+            first.root.to_string()
+        } else {
+            self.fresh_name(last_word(&first.path))
+        };
+        let start = match (combiner.identity(), is_array) {
+            (Some(identity), true) => format!("vec![{identity}; {place}.len()]"),
+            (None, true) => format!("{place}.to_vec()"),
+            (identity, false) => identity.unwrap_or_else(|| place.clone()),
+        };
+        let mut spans: Vec<Span> = if is_array {
+            own.iter().chain(others.iter().filter(|_| !is_read)).map(|used| used.span).collect()
+        } else {
+            uses.iter().map(|(_, span)| *span).collect()
+        };
+        spans.sort();
+        spans.dedup();
+        self.unexplained.retain(|used| !spans.iter().any(|span| span.encloses(used.span)));
+        let is_owned_local = first.declaration.is_some() && !first.is_reference;
+        self.shares.push(Share { place, local, start, combiner, is_array, is_owned_local, spans });
+        Ok(())
+    }
+
+    /// Makes the body update the thread's own copies.
+    pub fn redirect_shares(&mut self) {
+        for share in &self.shares {
+            self.changes.extend(share.spans.iter().map(|span| (*span, share.local.clone())));
+        }
+    }
+
+    /// The names for one thread's shares, and the statements that add them to the totals.
+    pub fn merges(&mut self) -> (String, Vec<String>) {
+        let wanted: Vec<String> =
+            self.shares.iter().map(|share| format!("{}_part", share.local)).collect();
+        let parts: Vec<String> = wanted.iter().map(|name| self.fresh_name(name)).collect();
+        let statements = self.shares.iter().zip(&parts).map(|(share, part)| match share.is_array {
+            true => {
+                let merge = self.rust_loop.braced(&[share.combiner.merge(
+                    self.rust_loop,
+                    "*total",
+                    "part",
+                )]);
+                format!("for (total, part) in {}.iter_mut().zip({part}) {merge}", share.place)
+            }
+            false => share.combiner.merge(self.rust_loop, &share.place, part),
+        });
+        let bound = self.shares.iter().zip(&parts).map(|(it, part)| it.combiner.binding(part));
+        (tuple(&Vec::from_iter(bound)), statements.collect())
+    }
+}
+
+fn element(shape: &Shape) -> &Shape {
+    if let Shape::Sequence { element, .. } = shape { element } else { &Shape::Other }
+}

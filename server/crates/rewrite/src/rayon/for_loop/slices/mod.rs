@@ -1,0 +1,117 @@
+//! Gives each iteration its own element or row of every array that the loop writes by index.
+
+mod counter_range;
+mod output;
+mod piece;
+
+use looplens_ir::syntax::rust::Use;
+use looplens_source::Span;
+
+use self::counter_range::CounterRange;
+use self::output::{Output, Stride};
+use super::draft::ClosureDraft;
+use crate::fix::{Refusal, refuse};
+use crate::rayon::code::{last_word, range_of_usize, variables, words};
+
+/// Sets the draft's pipeline. It changes nothing if it fails.
+pub(super) fn divide(draft: &mut ClosureDraft, wants_positions: bool) -> Result<(), Refusal> {
+    let rust_loop = draft.rust_loop;
+    let mut written: Vec<&Use> = Vec::new();
+    for used in &draft.unexplained {
+        written.extend((!written.iter().any(|known| known.path == used.path)).then_some(*used));
+    }
+    let needs_positions = wants_positions || !written.is_empty();
+    let parallel = rust_loop.parallel(rust_loop.chain, needs_positions)?;
+    if needs_positions {
+        parallel.need_positions(if written.is_empty() { "enumerate" } else { "zip" })?;
+    }
+    let Some(first) = written.first() else {
+        draft.pipeline = rust_loop.sized(parallel);
+        return Ok(());
+    };
+    let Some(mut values) = CounterRange::of(draft) else {
+        return refuse(format!("{} can be divided only along a plain range or slice", first.path));
+    };
+    let outputs = written.iter().map(|first| Output::of(draft, first, &values));
+    let outputs: Vec<Output> = outputs.collect::<Result<_, _>>()?;
+    draft.pipeline = parallel.pipeline;
+    hoist(draft, &outputs, &mut values);
+    zip_all(draft, &outputs, &values);
+    draft.pipeline.links.extend(rust_loop.size_links());
+    draft.unexplained.clear();
+    Ok(())
+}
+
+fn zip_all(draft: &mut ClosureDraft, outputs: &[Output], values: &CounterRange) {
+    let names: Vec<String> = outputs
+        .iter()
+        .map(|output| {
+            let kind = if matches!(output.stride, Stride::Row(_)) { "row" } else { "item" };
+            let name = draft.fresh_name(&format!("{}_{kind}", last_word(output.variable)));
+            output.redirect(draft, &name, values);
+            name
+        })
+        .collect();
+    let is_counter_used = mentions(draft, &values.counter);
+    if !is_counter_used {
+        let unused =
+            variables(&draft.pattern).find(|(_, word)| *word == values.counter).map(|(at, _)| at);
+        unused.inspect(|at| draft.pattern.replace_range(*at..at + values.counter.len(), "_"));
+    }
+    for (index, (output, name)) in outputs.iter().zip(names).enumerate() {
+        let is_sole = outputs.len() == 1 && draft.shares.is_empty();
+        let piece = piece::of(draft, output, values, is_sole);
+        let replaces_range =
+            index == 0 && piece.is_exact && values.is_plain_range && values.start == "0";
+        draft.pattern = match replaces_range && !is_counter_used {
+            true => name,
+            false => format!("({}, {name})", draft.pattern),
+        };
+        if !replaces_range {
+            let method = if piece.is_exact { "zip" } else { "zip_eq" };
+            draft.pipeline.links.push(format!(".{method}({})", piece.pipeline.flat()));
+            continue;
+        }
+        draft.pipeline = piece.pipeline;
+        draft.pipeline.links.extend(is_counter_used.then(|| ".enumerate()".to_owned()));
+    }
+}
+
+/// The body, as it now stands, may name the variable.
+fn mentions(draft: &ClosureDraft, name: &str) -> bool {
+    draft.edited(draft.body.span).lines().any(|line| {
+        let code = line.split("//").next().filter(|_| !line.contains('"')).unwrap_or(line);
+        words(code).any(|(_, word)| word == name)
+    })
+}
+
+/// Names before the loop what has a cost, or reads an array that is about to be borrowed.
+fn hoist(draft: &mut ClosureDraft, outputs: &[Output], values: &mut CounterRange) {
+    let rust_loop = draft.rust_loop;
+    for output in outputs {
+        let same = rust_loop.form.uses.iter().filter(|used| *used.path == *output.variable);
+        let calls: Vec<Span> = same.filter_map(|used| used.length_call).collect();
+        if !calls.is_empty() {
+            let name = draft.fresh_name(&format!("{}_len", last_word(output.variable)));
+            draft.prelude.push(format!("let {name} = {}.len();", output.variable));
+            draft.changes.extend(calls.into_iter().map(|call| (call, name.clone())));
+        }
+    }
+    // The range then gives way to the array's own iterator.
+    if matches!(outputs, [only] if only.is_whole) && values.start == "0" && values.is_plain_range {
+        return;
+    }
+    let borrows_source = rust_loop.chain.links.iter().any(|link| link.name.ends_with("_mut"));
+    for (wanted, bound) in [("start", &mut values.start), ("end", &mut values.end)] {
+        let reads = |output: &Output| bound.contains(output.variable) && bound.contains(['.', '[']);
+        let is_costly = bound.replace(".len()", "").contains(['(', '{']);
+        if is_costly || outputs.iter().any(reads) || borrows_source && wanted == "end" {
+            let name = draft.fresh_name(wanted);
+            draft.prelude.push(format!("let {name} = {bound};"));
+            *bound = name;
+        }
+    }
+    if values.is_plain_range {
+        draft.pipeline.root = range_of_usize(&values.start, "..", &values.end);
+    }
+}

@@ -1,0 +1,240 @@
+//! An array that the loop writes, and how its subscripts follow the counter.
+
+use looplens_depend::SliceWidth;
+use looplens_ir::syntax::rust::{Shape, Source, Subscript, Use};
+
+use super::counter_range::CounterRange;
+use crate::fix::{Refusal, refuse};
+use crate::rayon::code::{overlap, plus, same_product, summand, tight, words};
+use crate::rayon::for_loop::draft::ClosureDraft;
+
+pub struct Output<'a> {
+    /// A variable with its fields, and any subscripts that the loop does not change.
+    pub path: String,
+    pub variable: &'a str,
+    pub stride: Stride,
+    /// The loop is known to run up to the array's end and no further.
+    pub is_whole: bool,
+    pub reached_within: Option<usize>,
+    subscripts: Vec<&'a Subscript>,
+}
+
+#[derive(PartialEq)]
+pub enum Stride {
+    /// The subscript is the counter plus a constant.
+    Shifted(i128),
+    /// The subscript is the sum of these terms, one of which is the counter.
+    Based(Vec<String>),
+    /// The subscript stays within a row of this width.
+    Row(String),
+}
+
+impl<'a> Output<'a> {
+    pub fn of(
+        draft: &ClosureDraft<'a>,
+        first: &'a Use,
+        values: &CounterRange,
+    ) -> Result<Self, Refusal> {
+        let (rust_loop, path) = (draft.rust_loop, &*first.path);
+        // Before the 2021 edition a closure borrows all of a variable for one of its fields.
+        let is_captured_with = |used: &Use| {
+            !rust_loop.form.splits_captures
+                && used.root == first.root
+                && !draft.unexplained.iter().any(|other| other.path == used.path)
+        };
+        let (mut strides, mut subscripts) = (Vec::new(), Vec::new());
+        for used in rust_loop
+            .form
+            .uses
+            .iter()
+            .filter(|used| overlap(&used.path, path) || is_captured_with(used))
+        {
+            let is_array = *used.path == *path && matches!(used.shape, Shape::Sequence { .. });
+            match &used.subscript {
+                Some(subscript) if is_array => subscripts.push(subscript),
+                _ if is_array && used.length_call.is_some() => {}
+                Some(_) if *used.path == *path => {
+                    return refuse(format!(
+                        "{path} is not a slice, so rayon cannot divide it. Index the Vec inside it"
+                    ));
+                }
+                _ => {
+                    let whole = &used.path;
+                    return refuse(format!(
+                        "it changes {path} and uses {whole} as a whole, which the borrow checker does not let threads do"
+                    ));
+                }
+            }
+        }
+        let (variable, mut path, mut shape) = (path, path.to_owned(), &first.shape);
+        while let Shape::Sequence { element, .. } = shape
+            && matches!(**element, Shape::Sequence { .. })
+            && first.reached_within.is_some()
+            && let Some((index, inner)) = fixed_row(draft, &subscripts)
+        {
+            (path, shape, subscripts) = (format!("{path}[{index}]"), element, inner);
+        }
+        for subscript in &subscripts {
+            match Stride::of(draft, subscript, values) {
+                Some(stride) if strides.iter().all(|known| *known == stride) => {
+                    strides.push(stride)
+                }
+                _ => {
+                    let access = rust_loop.text(subscript.whole);
+                    return refuse(format!(
+                        "{access} is not the one element or row that the iteration writes, so {path} cannot be divided among threads"
+                    ));
+                }
+            }
+        }
+        let stride = strides.pop().ok_or_else(|| Refusal(format!("{path} is not indexed")))?;
+        if !stride.holds_for_all(first, values) {
+            return refuse(format!(
+                "some iterations have no element of {path}, so it cannot be divided among threads. Narrow the range"
+            ));
+        }
+        let is_whole = path == variable && ends_with_array(first, &stride, &values.end);
+        Ok(Self {
+            path,
+            variable,
+            stride,
+            is_whole,
+            reached_within: first.reached_within,
+            subscripts,
+        })
+    }
+
+    /// The element or row that a value of the counter picks.
+    pub fn at(&self, value: &str, counter: &str) -> String {
+        match &self.stride {
+            Stride::Shifted(amount) => plus(value, *amount),
+            Stride::Based(terms) => {
+                let operand = summand(value);
+                let terms = terms.iter().map(|term| if term == counter { &operand } else { term });
+                sum(terms.filter(|term| *term != "0").cloned().collect())
+            }
+            Stride::Row(_) => value.to_owned(),
+        }
+    }
+
+    /// Makes the body use the iteration's own element or row.
+    pub fn redirect(&self, draft: &mut ClosureDraft, name: &str, values: &CounterRange) {
+        for subscript in &self.subscripts {
+            let access = match &self.stride {
+                Stride::Row(width) => {
+                    format!("{name}[{}]", column(draft, subscript, &values.counter, width))
+                }
+                _ if draft.rust_loop.would_take_method(subscript.whole) => format!("(*{name})"),
+                _ if subscript.is_receiver => name.to_owned(),
+                _ => format!("*{name}"),
+            };
+            draft.changes.push((subscript.whole, access));
+        }
+    }
+}
+
+impl Stride {
+    /// The fix computes the index for every iteration, and a test may be what keeps it from going
+    /// below zero.
+    fn holds_for_all(&self, array: &Use, values: &CounterRange) -> bool {
+        let may_fail = |code: &String| code.contains(['-', '/', '%']);
+        let is_always_used = array.reached_within.is_some();
+        match self {
+            Self::Shifted(amount) => match values.start.parse::<i128>() {
+                Ok(start) => start + amount >= 0,
+                Err(_) => is_always_used || *amount >= 0,
+            },
+            Self::Based(terms) => is_always_used || !terms.iter().any(may_fail),
+            Self::Row(width) => is_always_used || !may_fail(width),
+        }
+    }
+
+    fn of(draft: &ClosureDraft, subscript: &Subscript, values: &CounterRange) -> Option<Self> {
+        let (rust_loop, counter) = (draft.rust_loop, &*values.counter);
+        let slice = rust_loop.plan.slices.iter().find(|it| it.site.span == subscript.index)?;
+        let index = rust_loop.text(subscript.index);
+        match &slice.width {
+            SliceWidth::One { offset } => {
+                let terms: Vec<String> =
+                    subscript.terms.iter().map(|term| rust_loop.text(*term)).collect();
+                let is_name = |word: &str| !word.starts_with(|c: char| c.is_ascii_digit());
+                let is_based = words(&index).any(|(_, word)| word != counter && is_name(word))
+                    && words(&index).filter(|(_, word)| *word == counter).count() == 1
+                    && terms.iter().any(|term| term == counter)
+                    && !draft.hides(counter)
+                    && rust_loop.is_outer(subscript.index, counter)
+                    && !index.contains(['[', '(']);
+                if is_based { Some(Self::Based(terms)) } else { offset.map(Self::Shifted) }
+            }
+            SliceWidth::Row { spellings } if !draft.hides(counter) => {
+                let factors = spellings
+                    .iter()
+                    .find(|factors| factors.iter().all(|site| rust_loop.is_outer(site.span, "")))?;
+                let factors: Vec<String> =
+                    factors.iter().map(|site| rust_loop.text(site.span)).collect();
+                let width = factors.join(" * ");
+                let counts_usize =
+                    values.is_plain_range || !matches!(rust_loop.chain.source, Source::Range(_));
+                let is_usize = counts_usize && !index.ends_with(") as usize");
+                Some(Self::Row(if is_usize {
+                    width
+                } else {
+                    format!("{} as usize", tight(&width))
+                }))
+            }
+            SliceWidth::Row { .. } => None,
+        }
+    }
+}
+
+/// The index that all the subscripts share and the loop does not change, with those that follow it.
+fn fixed_row<'a>(
+    draft: &ClosureDraft,
+    subscripts: &[&'a Subscript],
+) -> Option<(String, Vec<&'a Subscript>)> {
+    let rust_loop = draft.rust_loop;
+    let index = rust_loop.text(subscripts.first()?.index);
+    let is_fixed = |at: &Subscript| {
+        rust_loop.text(at.index) == index
+            && rust_loop.is_outer(at.index, "")
+            && !index.contains(['(', '[', '{'])
+            && !index.contains("..")
+    };
+    let inner = subscripts
+        .iter()
+        .map(|at| at.next.as_deref().filter(|_| is_fixed(at)))
+        .collect::<Option<_>>()?;
+    Some((index, inner))
+}
+
+fn sum(terms: Vec<String>) -> String {
+    if terms.is_empty() { "0".to_owned() } else { terms.join(" + ") }
+}
+
+fn ends_with_array(array: &Use, stride: &Stride, end: &str) -> bool {
+    let needed = match stride {
+        Stride::Shifted(0) => end.to_owned(),
+        Stride::Row(width) => format!("{} * {width}", tight(end)),
+        _ => return false,
+    };
+    let declared = array.declaration.as_ref().and_then(|declared| declared.length.as_deref());
+    needed == format!("{}.len()", array.path)
+        || matches!(array.shape, Shape::Sequence { length: Some(length), .. } if length.to_string() == needed)
+        || declared.is_some_and(|length| same_product(&needed, length))
+}
+
+/// The subscript without the start of its row.
+fn column(draft: &ClosureDraft, subscript: &Subscript, counter: &str, width: &str) -> String {
+    let start = match width.ends_with(" as usize") {
+        true => format!("{counter} as usize * {width}"),
+        false => format!("{counter} * {width}"),
+    };
+    let mut terms: Vec<String> = subscript.terms.iter().map(|term| draft.edited(*term)).collect();
+    match terms.iter().position(|term| same_product(term, &start)) {
+        Some(at) => {
+            terms.remove(at);
+            sum(terms)
+        }
+        None => format!("{} - {start}", summand(&draft.edited(subscript.index))),
+    }
+}

@@ -1,0 +1,106 @@
+//! The parallel iterator over the part of an array that a loop writes.
+//!
+//! It must panic for a short array where the serial loop would have, and nowhere else. So the array
+//! is sliced only if each iteration is sure to index it, and `zip_eq` stands in for a slice whose
+//! ends could cross.
+
+use looplens_ir::syntax::rust::Range;
+
+use super::counter_range::CounterRange;
+use super::output::{Output, Stride};
+use crate::rayon::code::{exceeds, plus, tight, variables};
+use crate::rayon::for_loop::draft::ClosureDraft;
+use crate::rayon::pipeline::Pipeline;
+use crate::text::push_new;
+
+pub struct Piece {
+    pub pipeline: Pipeline,
+    /// It is sure to have as many items as the loop.
+    pub is_exact: bool,
+}
+
+/// `is_sole` says that the loop has no other result.
+pub fn of(
+    draft: &mut ClosureDraft,
+    output: &Output,
+    values: &CounterRange,
+    is_sole: bool,
+) -> Piece {
+    let path = &*output.path;
+    let [start, end] = [&values.start, &values.end].map(|bound| output.at(bound, &values.counter));
+    let nest = output.reached_within.map(|depth| &draft.body.nest[..depth]);
+    let (mut method, mut needed, mut fills_rows) =
+        (".par_iter_mut()".to_owned(), end.clone(), false);
+    if let Stride::Row(width) = &output.stride {
+        fills_rows = start == "0" && matches!(nest, Some([only]) if spans(draft, only, width));
+        let is_empty_without_width = fills_rows || start == "0" && output.is_whole && is_sole;
+        method = rows(draft, width, is_empty_without_width, nest.is_some() || is_sole);
+        needed = format!("{} * {width}", tight(&end));
+    }
+    match nest {
+        _ if output.is_whole || fills_rows => {}
+        Some(nest) => nest.iter().for_each(|range| require_iterations(draft, range)),
+        None => draft.requirements.push(format!("{path}.len() >= {needed}")),
+    }
+    let skip = (start != "0").then(|| format!(".skip({start})"));
+    let is_plain = output.stride == Stride::Shifted(0);
+    let (root, rest, is_exact) = match () {
+        () if output.is_whole => (path.to_owned(), vec![skip], true),
+        () if fills_rows || is_plain && start == "0" => {
+            (format!("{path}[..{needed}]"), Vec::new(), true)
+        }
+        () if is_plain && values.is_constant => {
+            (format!("{path}[{start}..{end}]"), Vec::new(), true)
+        }
+        () => (path.to_owned(), vec![Some(format!(".take({end})")), skip], false),
+    };
+    // Moving the ends of an empty range could take one below zero.
+    let may_go_down = match &output.stride {
+        Stride::Shifted(amount) => *amount < 0,
+        Stride::Based(terms) => terms.iter().any(|term| term.contains(['-', '/', '%'])),
+        Stride::Row(_) => false,
+    };
+    // Nor does an empty loop pick the row.
+    if (may_go_down || path != output.variable) && !values.is_constant {
+        push_new(&mut draft.worth_running, exceeds(&values.end, &values.start));
+    }
+    let links = std::iter::once(method).chain(rest.into_iter().flatten()).collect();
+    Piece { pipeline: Pipeline { root, links }, is_exact }
+}
+
+fn spans(draft: &ClosureDraft, range: &Range, width: &str) -> bool {
+    let [start, end] = [&range.start, &range.end].map(|bound| draft.rust_loop.text(bound.span));
+    start == "0" && end == width && !range.inclusive
+}
+
+/// rayon refuses a width of 0, with which the serial loop writes no row.
+fn rows(
+    draft: &mut ClosureDraft,
+    width: &str,
+    is_empty_then: bool,
+    does_nothing_then: bool,
+) -> String {
+    let is_constant = variables(width).next().is_none();
+    if !is_constant && is_empty_then {
+        return format!(".par_chunks_mut({}.max(1))", tight(width));
+    }
+    if !is_constant {
+        let tests =
+            if does_nothing_then { &mut draft.worth_running } else { &mut draft.requirements };
+        push_new(tests, format!("{} > 0", tight(width)));
+    }
+    format!(".par_chunks_mut({width})")
+}
+
+/// If an inner loop has no iterations, the array is never indexed and may have any length.
+fn require_iterations(draft: &mut ClosureDraft, range: &Range) {
+    if range.start.constant.zip(range.end.constant).is_some_and(|(start, end)| start < end) {
+        return;
+    }
+    let [start, end] = [&range.start, &range.end].map(|bound| draft.rust_loop.text(bound.span));
+    let test = exceeds(&plus(&end, range.inclusive.into()), &start);
+    if let Some((larger, _)) = test.split_once(" > ").filter(|_| range.start.constant >= Some(0)) {
+        draft.worth_running.retain(|weaker| *weaker != format!("{larger} > 0"));
+    }
+    push_new(&mut draft.worth_running, test);
+}

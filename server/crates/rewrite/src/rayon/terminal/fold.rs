@@ -1,0 +1,58 @@
+//! `fold`: each thread folds from the identity, and the starting value is combined once.
+
+use looplens_depend::ReductionTarget;
+use looplens_ir::ReductionOp;
+use looplens_ir::syntax::rust::Terminal;
+
+use crate::fix::{Refusal, refuse};
+use crate::rayon::code::tuple;
+use crate::rayon::combiner::Combiner;
+use crate::rayon::rust_loop::RustLoop;
+
+pub(super) fn links(rust_loop: &RustLoop, terminal: &Terminal) -> Result<Vec<String>, Refusal> {
+    let (mut identities, mut starts, mut sums) = (Vec::new(), Vec::new(), Vec::new());
+    let mut starts_elsewhere = false;
+    let is_tuple = terminal.accumulators.len() > 1;
+    for (index, accumulator) in terminal.accumulators.iter().enumerate() {
+        let target = ReductionTarget::Variable(accumulator.variable);
+        let Some(reduction) = rust_loop.plan.reductions.iter().find(|found| found.target == target)
+        else {
+            return refuse(
+                "the closure of fold() is not one associative operation on each part of its state",
+            );
+        };
+        let combiner = Combiner::of(rust_loop, reduction, &accumulator.ty)?;
+        let start = rust_loop.text(accumulator.initial);
+        let identity = match combiner.identity() {
+            None if start.contains(['(', '{']) => {
+                return refuse(format!(
+                    "each thread would compute {start} again. Give it a name first"
+                ));
+            }
+            None => combiner.typed(&start),
+            Some(identity) => {
+                let is_same = combiner.typed(&start) == identity
+                    || start.replace('_', "") == identity.replace('_', "");
+                starts_elsewhere |= !is_same;
+                if !is_same && combiner.op == ReductionOp::Append {
+                    return refuse("fold() appends to something that does not start empty");
+                }
+                identity
+            }
+        };
+        let [left, right] = ["a", "b"]
+            .map(|side| if is_tuple { format!("{side}.{index}") } else { side.to_owned() });
+        sums.push(combiner.combined(&left, &right));
+        identities.push(identity);
+        starts.push(start);
+    }
+    let (Some(first), false) = (terminal.link.arguments.first(), identities.is_empty()) else {
+        return refuse("the starting value of fold() is not written out part by part");
+    };
+    let identity = format!("|| {}", tuple(&identities));
+    let mut links = vec![rust_loop.edited(terminal.link.span, &[(*first, identity.clone())])];
+    links
+        .extend(starts_elsewhere.then(|| format!(".chain(rayon::iter::once({}))", tuple(&starts))));
+    links.push(format!(".reduce({identity}, |a, b| {})", tuple(&sums)));
+    Ok(links)
+}

@@ -1,0 +1,85 @@
+//! A chain that keeps its shape, and ends in `collect`, `sum`, `find` or the like.
+
+mod fold;
+
+use looplens_ir::syntax::rust::{Link, Terminal};
+use looplens_source::Span;
+
+use super::rust_loop::{Replacement, RustLoop};
+use crate::fix::{Refusal, refuse};
+
+/// rayon's methods of these names give the same answers. Its `min_by` keeps the first of equal items
+/// and its `max_by` the last, as those of `std` do.
+const SAME_ENDINGS: &str = "for_each sum product count min max min_by max_by min_by_key max_by_key any \
+    all collect unzip partition";
+
+/// rayon collects into these in order. Into a `Result` it keeps any error, not the first.
+const COLLECTIONS: [&str; 7] =
+    ["Vec", "String", "VecDeque", "HashMap", "HashSet", "BTreeMap", "BTreeSet"];
+
+pub(super) fn rewrite(rust_loop: &RustLoop, terminal: &Terminal) -> Result<Replacement, Refusal> {
+    let link = &terminal.link;
+    let is_target = |span| terminal.extended.is_some_and(|target: Span| target.encloses(span));
+    if let Some(changed) =
+        rust_loop.form.uses.iter().find(|used| used.mutates && !is_target(used.span))
+    {
+        return refuse(format!(
+            "a closure changes {}, which rayon's closures may only read. Write the chain as a for loop",
+            changed.path
+        ));
+    }
+    let parallel = rust_loop.parallel(rust_loop.chain, &*link.name == "position")?;
+    if let Some(target) = terminal.extended {
+        let call = format!("{}.par_extend", rust_loop.text(target));
+        let text = rust_loop.lay_out_argument(&call, &rust_loop.sized(parallel));
+        return Ok(Replacement {
+            span: Span::new(target.start, link.span.end),
+            text,
+            elsewhere: Vec::new(),
+        });
+    }
+    if &*link.name == "position" {
+        parallel.need_positions("position_first")?;
+    }
+    let mut links = ending(rust_loop, terminal, link)?;
+    let previous =
+        rust_loop.chain.links.last().map_or(rust_loop.chain.root.end, |last| last.span.end);
+    links[0].insert_str(0, &rust_loop.comments_between(previous, link));
+    let mut pipeline = rust_loop.sized(parallel);
+    pipeline.links.extend(links);
+    Ok(Replacement {
+        span: rust_loop.form.whole,
+        text: rust_loop.lay_out("", &pipeline),
+        elsewhere: Vec::new(),
+    })
+}
+
+fn ending(rust_loop: &RustLoop, terminal: &Terminal, link: &Link) -> Result<Vec<String>, Refusal> {
+    let result = terminal.result.as_deref();
+    let in_order = |last| vec![".collect::<Vec<_>>()".to_owned(), ".into_iter()".to_owned(), last];
+    let has_turbofish =
+        rust_loop.text(Span::new(link.name_span.end, link.span.end)).starts_with("::");
+    Ok(match &*link.name {
+        "fold" => fold::links(rust_loop, terminal)?,
+        "collect" if !result.is_some_and(|name| COLLECTIONS.contains(&name)) => {
+            in_order(rust_loop.text(link.span))
+        }
+        // Their type parameters are not those of `std`.
+        "unzip" | "partition" if has_turbofish => in_order(rust_loop.text(link.span)),
+        // rayon would also add up the results, which only numbers are sure to allow.
+        "sum" | "product" if !result.is_some_and(|name| name.starts_with(char::is_lowercase)) => {
+            in_order(rust_loop.text(link.span))
+        }
+        "try_for_each" => [
+            vec![rust_loop.renamed(link, "map")],
+            in_order(".try_for_each(|outcome| outcome)".into()),
+        ]
+        .concat(),
+        name @ ("find" | "find_map" | "position") => {
+            vec![rust_loop.renamed(link, &format!("{name}_first"))]
+        }
+        "reduce" => vec![rust_loop.renamed(link, "reduce_with")],
+        name if SAME_ENDINGS.split(' ').any(|it| it == name) => vec![rust_loop.renamed(link, name)],
+        name => return refuse(format!("rayon has no {name}()")),
+    })
+}
