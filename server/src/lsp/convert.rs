@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use looplens_report::profile::FilePosition;
-use looplens_rewrite::{FileEdit, Fix};
-use looplens_source::{Position, Span};
+use looplens_rewrite::Fix;
+use looplens_source::{FileEdit, Position, Span};
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{self as lsp, Uri};
 

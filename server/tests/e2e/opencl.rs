@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use looplens_analysis::{AnalyzedKernel, FileAnalysis, Settings, Workspace};
-use looplens_rewrite::{Fix, Safety};
+use looplens_depend::Safety;
+use looplens_rewrite::Fix;
 use looplens_source::{Span, apply_edits};
 
 use crate::fixtures;

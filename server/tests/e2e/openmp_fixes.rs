@@ -6,7 +6,8 @@ use std::sync::{Arc, LazyLock};
 use std::{fs, thread};
 
 use looplens_analysis::{ANALYSIS_STACK_BYTES, FileAnalysis, Settings, Workspace};
-use looplens_rewrite::{Fix, Safety};
+use looplens_depend::Safety;
+use looplens_rewrite::Fix;
 use looplens_source::{Edit, apply_edits};
 
 use crate::scratch::{Run, Scratch};

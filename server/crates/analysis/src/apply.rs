@@ -4,8 +4,8 @@ use std::path::Path;
 use std::{fs, io};
 
 use looplens_host::{Replacement, replace_together};
-use looplens_rewrite::{FileEdit, Fix};
-use looplens_source::{Edit, Span, apply_edits};
+use looplens_rewrite::Fix;
+use looplens_source::{Edit, FileEdit, Span, apply_edits};
 use similar::{Algorithm, DiffTag, TextDiff, capture_diff_slices};
 
 use crate::error::Error;

@@ -81,30 +81,20 @@ impl<'p, 'a> Analyzer<'p, 'a> {
             findings.push(finding);
             records.push(record);
         }
-        // A rectangular loop's only child comes just after it.
-        for outer in (0..findings.len()).filter(|outer| records[*outer].is_rectangular) {
-            if let [Finding { plan: Some(outer), .. }, Finding { plan: Some(inner), .. }, ..] =
-                &mut findings[outer..]
-            {
-                outer.collapse_with(inner);
+        mark_collapsible(&mut findings, &records);
+        if self.level > AnalysisLevel::Verdicts {
+            for (position, record) in records.iter().enumerate() {
+                let (nest, level) = (&findings[position..], self.level);
+                let _span =
+                    tracing::debug_span!("transforms", line = nest[0].ir_loop.site.line).entered();
+                (findings[position].transforms, _) = self.within(budget, |cx| {
+                    let mut traced =
+                        TracedLoop::sound(cx, func, nest[0].ir_loop, &record.trace, liveness);
+                    transform::prove(&mut traced, nest, level)
+                });
             }
+            transform::share_regions(&mut findings);
         }
-        let level = self.level;
-        for (position, record) in
-            records.iter().enumerate().filter(|_| level > AnalysisLevel::Verdicts)
-        {
-            let (nest, ir_loop) = (&findings[position..], findings[position].ir_loop);
-            let _span = tracing::debug_span!("transforms", line = ir_loop.site.line).entered();
-            let (transforms, _) = self.within(budget, |cx| {
-                transform::prove(
-                    &mut TracedLoop::sound(cx, func, ir_loop, &record.trace, liveness),
-                    nest,
-                    level,
-                )
-            });
-            findings[position].transforms = transforms;
-        }
-        transform::share_regions(&mut findings);
         let derivation =
             |(finding, Record { trace, writes, .. })| Derivation { finding, trace, writes };
         findings.into_iter().zip(records).map(derivation).collect()
@@ -146,4 +136,15 @@ fn prove_loop<'a>(
     let is_rectangular = is_rectangular(&judge.traced);
     let (finding, writes) = (Finding::prove(&mut judge), judge.resolved_writes());
     (finding, Record { trace, writes, is_rectangular })
+}
+
+/// A rectangular loop's only child comes just after it.
+fn mark_collapsible(findings: &mut [Finding], records: &[Record]) {
+    for position in (0..findings.len()).filter(|position| records[*position].is_rectangular) {
+        if let [outer, inner, ..] = &mut findings[position..]
+            && let (Some(outer), Some(inner)) = (&mut outer.plan, &inner.plan)
+        {
+            outer.collapse_with(inner);
+        }
+    }
 }

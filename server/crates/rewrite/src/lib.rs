@@ -13,4 +13,3 @@ mod text;
 
 pub use fix::{Fix, FixKind, Refusal, proved};
 pub use looplens_depend::Safety;
-pub use looplens_source::FileEdit;

@@ -6,9 +6,10 @@ use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use looplens_analysis::{AnalyzedLoop, FileAnalysis, PlacedFix, is_kernel_file};
+use looplens_depend::Safety;
 use looplens_report::Reporter;
 use looplens_report::json::Report;
-use looplens_rewrite::{Fix, FixKind, Safety};
+use looplens_rewrite::{Fix, FixKind};
 use looplens_source::Span;
 use serde_json::json;
 

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use looplens_analysis::AnalyzedKernel;
+use looplens_depend::Safety;
 use looplens_report::profile::DeviceTimes;
-use looplens_rewrite::Safety;
 use looplens_source::SourceFile;
 
 use super::style::{BOLD, DIM, printable, write_detail};

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use looplens_analysis::AnalyzedLoop;
-use looplens_rewrite::{Fix, FixKind, Safety};
+use looplens_depend::Safety;
+use looplens_rewrite::{Fix, FixKind};
 use serde::Deserialize;
 use tower_lsp_server::jsonrpc::Result;
 use tower_lsp_server::ls_types::MessageType;

@@ -4,7 +4,8 @@
 //! have changed, and VS Code does not look at the versions in an action's edit.
 
 use looplens_analysis::AnalyzedLoop;
-use looplens_rewrite::{Fix, Safety};
+use looplens_depend::Safety;
+use looplens_rewrite::Fix;
 use looplens_source::Span;
 use serde::{Deserialize, Serialize};
 use serde_json::json;

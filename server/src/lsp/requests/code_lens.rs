@@ -1,10 +1,10 @@
 //! `textDocument/codeLens`: each loop's time and verdict, and each hot function's time.
 
 use looplens_analysis::{AnalyzedCall, AnalyzedFunction, AnalyzedLoop};
-use looplens_depend::Verdict;
+use looplens_depend::{Safety, Verdict};
 use looplens_report::profile::{Time, gain};
 use looplens_report::sentences;
-use looplens_rewrite::{FixKind, Safety};
+use looplens_rewrite::FixKind;
 use looplens_source::Span;
 use serde_json::json;
 use tower_lsp_server::ls_types::{CodeLens, Command, Range};

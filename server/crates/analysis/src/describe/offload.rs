@@ -2,7 +2,7 @@
 
 use looplens_depend::Finding;
 use looplens_model::{Core, Device, Shipment};
-use looplens_rewrite::{Fix, nest};
+use looplens_rewrite::{Fix, proved};
 
 use super::works::Works;
 use crate::analyzed::OffloadEstimate;
@@ -13,7 +13,7 @@ pub(super) fn estimate(
     own: Option<&Device>,
     core: &Core,
 ) -> Option<OffloadEstimate> {
-    let proof = nest::proved(&finding.transforms.offload).ok()?;
+    let proof = proved(&finding.transforms.offload).ok()?;
     let work = works.of_loop(finding.function, proof.region.unwrap_or(finding.ir_loop));
     let sizes = work.assumed_sizes(proof.region.is_some());
     let kernels = proof.kernels.iter().map(|kernel| {

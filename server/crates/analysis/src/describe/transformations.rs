@@ -6,7 +6,7 @@ use looplens_depend::{Finding, Safety};
 use looplens_host::Topology;
 use looplens_ir::{Loop, Unit};
 use looplens_model::{CacheSizes, Core, Device, Machine, Work};
-use looplens_rewrite::{Fix, FixKind, Refusal, nest, openmp};
+use looplens_rewrite::{Fix, FixKind, Refusal, nest, openmp, proved};
 use looplens_source::SourceFile;
 
 use super::offload;
@@ -108,7 +108,7 @@ impl<'a> Transformer<'a> {
         match kind {
             FixKind::Interchange => {
                 let fix = nest::interchange(source, unit, finding)?;
-                let band = positions(work, &nest::proved(&proofs.interchange)?.band);
+                let band = positions(work, &proved(&proofs.interchange)?.band);
                 let access = band.and_then(|band| work.mended_by_interchange(band[1], caches()));
                 Ok((
                     fix,
@@ -118,14 +118,14 @@ impl<'a> Transformer<'a> {
                 ))
             }
             FixKind::Tile => {
-                let band = positions(work, &nest::proved(&proofs.tile)?.band);
+                let band = positions(work, &proved(&proofs.tile)?.band);
                 let (side, pays) = band.map_or((32, false), |band| work.tile_side(&band, caches()));
                 let why =
                     pays.then(|| "data leave the cache before they are used again".to_owned());
                 Ok((nest::tile(source, unit, finding, side)?, why))
             }
             FixKind::TimeTile => {
-                let sweeps = nest::proved(&proofs.time_tile)?.sweeps.iter();
+                let sweeps = proved(&proofs.time_tile)?.sweeps.iter();
                 let pairs =
                     sweeps.filter_map(|it| positions(work, &it.loops[..2])?.try_into().ok());
                 let (tile, pays) = work.time_tile(&pairs.collect::<Vec<_>>(), caches());

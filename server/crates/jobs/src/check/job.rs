@@ -10,8 +10,8 @@ use looplens_ir::{FunctionId, Loop, Unit};
 use looplens_probe::trace::{LOOP, SOCKET, TraceBudget};
 use looplens_probe::{TRACE, TRACE_IN_C, TRACE_IN_RUST};
 use looplens_project::BuildError;
-use looplens_rewrite::{FileEdit, Refusal};
-use looplens_source::{Edit, Span};
+use looplens_rewrite::Refusal;
+use looplens_source::{Edit, FileEdit, Span};
 
 use super::call_path::{CallPaths, lines_of};
 use super::error::{CheckError, UncheckedLoop};

@@ -10,9 +10,9 @@ use looplens_ir::syntax::Form;
 use looplens_ir::syntax::rust::{self, Shape};
 use looplens_ir::{Function, Loop, Name, Storage, Unit, ValueType};
 use looplens_probe::trace::POINTER;
-use looplens_rewrite::{FileEdit, Refusal};
+use looplens_rewrite::Refusal;
 use looplens_source::c_text::occurrences;
-use looplens_source::{SourceFile, Span};
+use looplens_source::{FileEdit, SourceFile, Span};
 
 use crate::scratch::Marks;
 

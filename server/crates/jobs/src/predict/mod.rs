@@ -9,8 +9,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use looplens_analysis::{Error, LoopRef, Workspace};
+use looplens_depend::Safety;
 use looplens_model::{Limit, Machine, ParallelTime, Speedup, Tuning};
-use looplens_rewrite::Safety;
 
 use self::observe::{CountedLoop, CountedRun};
 use self::stored::Predictions;

@@ -1,7 +1,7 @@
 //! The time on several threads at the predicted size, with the fixes that would gain there.
 
+use looplens_depend::Safety;
 use looplens_model::{EntryClass, Estimate, ParallelTime, SerialLoop, Threading, Tuning};
-use looplens_rewrite::Safety;
 
 use super::component::Component;
 use super::fitter::Fitter;

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use looplens_rewrite::{FileEdit, Fix};
+use looplens_rewrite::Fix;
+use looplens_source::FileEdit;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Change {

@@ -2,9 +2,9 @@
 
 use looplens_analysis::LoopRef;
 use looplens_frontend::rust::{IterationStart, ParsedFile};
-use looplens_rewrite::{FileEdit, Refusal};
+use looplens_rewrite::Refusal;
 use looplens_source::c_text::{Token, tokens};
-use looplens_source::{Edit, SourceFile, Span};
+use looplens_source::{Edit, FileEdit, SourceFile, Span};
 
 /// Statements on one line. What `entry` declares lives exactly as long as the loop runs, so its
 /// destructor or `cleanup` attribute marks every way out.

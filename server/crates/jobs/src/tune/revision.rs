@@ -8,9 +8,10 @@ use std::sync::Arc;
 use looplens_analysis::{
     AnalyzedLoop, FileAnalysis, LoopRef, PlacedFix, Workspace, edited, edits_between,
 };
+use looplens_depend::Safety;
 use looplens_profile::{Alignment, File};
-use looplens_rewrite::{FileEdit, Fix, FixKind, Safety};
-use looplens_source::SourceFile;
+use looplens_rewrite::{Fix, FixKind};
+use looplens_source::{FileEdit, SourceFile};
 
 /// A kind of fix for a loop of the saved text.
 #[derive(Clone, PartialEq)]

@@ -17,7 +17,8 @@
 //!    against the unchanged program. That figure is the result.
 
 use looplens_analysis::LoopRef;
-use looplens_rewrite::{Fix, FixKind, Safety};
+use looplens_depend::Safety;
+use looplens_rewrite::{Fix, FixKind};
 
 use super::Skipped;
 use super::revision::{FixChoice, Revision};

@@ -11,8 +11,9 @@ mod unverified;
 use std::path::Path;
 
 use looplens_analysis::{PlacedFix, Workspace};
+use looplens_depend::Safety;
 use looplens_model::Speedup;
-use looplens_rewrite::{FixKind, Safety};
+use looplens_rewrite::FixKind;
 use schemars::JsonSchema;
 use serde::Serialize;
 

@@ -3,9 +3,10 @@
 use std::time::{Duration, Instant};
 
 use looplens_analysis::{LoopRef, PlacedFix, edited};
+use looplens_depend::Safety;
 use looplens_model::Pairs;
 use looplens_project::BuildError;
-use looplens_rewrite::{Fix, FixKind, Safety};
+use looplens_rewrite::{Fix, FixKind};
 
 use super::compare::{MovedLines, Run, Tolerance};
 use super::error::VerifyError;

@@ -1,6 +1,7 @@
 //! A fix in the JSON report.
 
-use looplens_rewrite::{Fix, FixKind, Safety};
+use looplens_depend::Safety;
+use looplens_rewrite::{Fix, FixKind};
 use schemars::JsonSchema;
 use serde::Serialize;
 

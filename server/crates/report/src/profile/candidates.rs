@@ -8,9 +8,9 @@
 use std::collections::BTreeMap;
 
 use looplens_analysis::AnalyzedLoop;
-use looplens_depend::Verdict;
+use looplens_depend::{Safety, Verdict};
 use looplens_profile::{Category, ItemKind, Nanos};
-use looplens_rewrite::{Fix, Safety};
+use looplens_rewrite::Fix;
 
 use super::tree::Tree;
 use super::types::{Action, Candidate};

@@ -10,7 +10,7 @@ pub struct Writer<'a> {
     /// A line end, and the indentation of the loop.
     margin: Vec<u8>,
     step: &'a [u8],
-    /// CountedLoop from the loop's own indentation.
+    /// Counted from the loop's own indentation.
     pub level: usize,
     pub text: Vec<u8>,
 }

@@ -9,8 +9,7 @@ use looplens_source::{Edit, SourceFile, Span, apply_edits};
 use super::SAME_LAUNCH;
 use super::expression::Spelling;
 use super::writer::{Writer, fresh_name};
-use crate::Fix;
-use crate::fix::Title;
+use crate::fix::{Fix, Title};
 
 const SHRINK_LAUNCH: &str = "Divide the launch's global size in dimension 0 by 4, rounding up to a \
     multiple of the work-group size.";

@@ -11,8 +11,7 @@ use looplens_source::{Edit, SourceFile};
 
 pub use self::merge::{Launch, merge_items};
 pub use self::vector_loop::vectorize_loop;
-use crate::fix::Title;
-use crate::{Fix, FixKind};
+use crate::fix::{Fix, FixKind, Title};
 
 const SAME_LAUNCH: &str = "the launch stays as it is";
 

@@ -9,8 +9,7 @@ use looplens_source::{Edit, SourceFile, Span};
 
 use super::expression::{Spelling, number, vector_type};
 use super::writer::{Writer, fresh_name};
-use crate::fix::Title;
-use crate::{Fix, Refusal};
+use crate::fix::{Fix, Refusal, Title};
 
 /// `span` is the loop's.
 pub fn vectorize_loop(

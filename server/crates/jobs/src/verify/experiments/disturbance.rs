@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use looplens_analysis::{LoopRef, PlacedFix};
 use looplens_frontend::rust::{IterationStart, ParsedFile};
-use looplens_rewrite::{FileEdit, FixKind};
+use looplens_rewrite::FixKind;
 use looplens_source::c_text::tokens;
-use looplens_source::{Edit, Language, SourceFile, Span};
+use looplens_source::{Edit, FileEdit, Language, SourceFile, Span};
 
 use super::facts::{WitnessLog, Witnessed, build_marked, rust_call};
 use super::pinning::{Pinner, Pinning};

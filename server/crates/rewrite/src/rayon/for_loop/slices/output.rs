@@ -35,37 +35,7 @@ impl<'a> Output<'a> {
         first: &'a Use,
         values: &CounterRange,
     ) -> Result<Self, Refusal> {
-        let (rust_loop, path) = (draft.rust_loop, &*first.path);
-        // Before the 2021 edition a closure borrows all of a variable for one of its fields.
-        let is_captured_with = |used: &Use| {
-            !rust_loop.form.splits_captures
-                && used.root == first.root
-                && !draft.unexplained.iter().any(|other| other.path == used.path)
-        };
-        let (mut strides, mut subscripts) = (Vec::new(), Vec::new());
-        for used in rust_loop
-            .form
-            .uses
-            .iter()
-            .filter(|used| overlap(&used.path, path) || is_captured_with(used))
-        {
-            let is_array = *used.path == *path && matches!(used.shape, Shape::Sequence { .. });
-            match &used.subscript {
-                Some(subscript) if is_array => subscripts.push(subscript),
-                _ if is_array && used.length_call.is_some() => {}
-                Some(_) if *used.path == *path => {
-                    return refuse(format!(
-                        "{path} is not a slice, so rayon cannot divide it. Index the Vec inside it"
-                    ));
-                }
-                _ => {
-                    let whole = &used.path;
-                    return refuse(format!(
-                        "it changes {path} and uses {whole} as a whole, which the borrow checker does not let threads do"
-                    ));
-                }
-            }
-        }
+        let (path, mut subscripts) = (&*first.path, subscripts_of(draft, first)?);
         let (variable, mut path, mut shape) = (path, path.to_owned(), &first.shape);
         while let Shape::Sequence { element, .. } = shape
             && matches!(**element, Shape::Sequence { .. })
@@ -74,20 +44,18 @@ impl<'a> Output<'a> {
         {
             (path, shape, subscripts) = (format!("{path}[{index}]"), element, inner);
         }
+        let mut common = None;
         for subscript in &subscripts {
-            match Stride::of(draft, subscript, values) {
-                Some(stride) if strides.iter().all(|known| *known == stride) => {
-                    strides.push(stride)
-                }
-                _ => {
-                    let access = rust_loop.text(subscript.whole);
-                    return refuse(format!(
-                        "{access} is not the one element or row that the iteration writes, so {path} cannot be divided among threads"
-                    ));
-                }
+            let stride = Stride::of(draft, subscript, values);
+            if stride.is_none() || common.is_some() && common != stride {
+                let access = draft.rust_loop.text(subscript.whole);
+                return refuse(format!(
+                    "{access} is not the one element or row that the iteration writes, so {path} cannot be divided among threads"
+                ));
             }
+            common = stride;
         }
-        let stride = strides.pop().ok_or_else(|| Refusal(format!("{path} is not indexed")))?;
+        let stride = common.ok_or_else(|| Refusal(format!("{path} is not indexed")))?;
         if !stride.holds_for_all(first, values) {
             return refuse(format!(
                 "some iterations have no element of {path}, so it cannot be divided among threads. Narrow the range"
@@ -185,6 +153,38 @@ impl Stride {
             SliceWidth::Row { .. } => None,
         }
     }
+}
+
+/// All the subscripts of an array, if the loop uses it in no other way but for its length.
+fn subscripts_of<'a>(draft: &ClosureDraft<'a>, first: &Use) -> Result<Vec<&'a Subscript>, Refusal> {
+    let (rust_loop, path) = (draft.rust_loop, &*first.path);
+    // Before the 2021 edition a closure borrows all of a variable for one of its fields.
+    let is_captured_with = |used: &Use| {
+        !rust_loop.form.splits_captures
+            && used.root == first.root
+            && !draft.unexplained.iter().any(|other| other.path == used.path)
+    };
+    let mut subscripts = Vec::new();
+    let uses = rust_loop.form.uses.iter();
+    for used in uses.filter(|used| overlap(&used.path, path) || is_captured_with(used)) {
+        let is_array = *used.path == *path && matches!(used.shape, Shape::Sequence { .. });
+        match &used.subscript {
+            Some(subscript) if is_array => subscripts.push(subscript),
+            _ if is_array && used.length_call.is_some() => {}
+            Some(_) if *used.path == *path => {
+                return refuse(format!(
+                    "{path} is not a slice, so rayon cannot divide it. Index the Vec inside it"
+                ));
+            }
+            _ => {
+                let whole = &used.path;
+                return refuse(format!(
+                    "it changes {path} and uses {whole} as a whole, which the borrow checker does not let threads do"
+                ));
+            }
+        }
+    }
+    Ok(subscripts)
 }
 
 /// The index that all the subscripts share and the loop does not change, with those that follow it.
