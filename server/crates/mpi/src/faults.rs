@@ -1,5 +1,12 @@
 //! Finds buffers that are used in flight, and requests that are never completed.
 //!
+//! ```c
+//! MPI_Irecv(halo, 3, MPI_DOUBLE, left, 0, comm, &request);   // a transfer begins
+//! x = halo[3];                                               // beyond the message
+//! y = halo[2];                                               // a fault
+//! MPI_Wait(&request, MPI_STATUS_IGNORE);                     // the transfer ends
+//! ```
+//!
 //! A fault is reported only where it is certain: anything that may complete a request is taken to.
 
 use looplens_ir::{Exchange, Linkage, Site};
@@ -38,14 +45,14 @@ pub(crate) fn find<'a>(
             break;
         }
         let ends = (0..moments.len()).filter(|at| transfer.may_ever_end_at(cx, &moments[*at]));
-        let check = Check { cx, moments, open_indices, ends: ends.collect(), transfer };
+        let check = TransferCheck { cx, moments, open_indices, ends: ends.collect(), transfer };
         faults.extend(check.misuses(&mut pairs_left));
         faults.extend(check.leak(func));
     }
     faults
 }
 
-struct Check<'c, 'p, 'm, 'a> {
+struct TransferCheck<'c, 'p, 'm, 'a> {
     cx: &'c Context<'p, 'a>,
     moments: &'m [Moment<'a>],
     open_indices: &'m FxHashSet<Sym>,
@@ -59,11 +66,12 @@ struct Check<'c, 'p, 'm, 'a> {
 struct Conflict<'m> {
     held: &'m MemoryRange,
     used: &'m MemoryRange,
-    at: usize,
+    /// The position of the use in the timeline.
+    moment: usize,
     is_request: bool,
 }
 
-impl<'m> Check<'_, '_, 'm, '_> {
+impl<'m> TransferCheck<'_, '_, 'm, '_> {
     fn start(&self) -> &Moment<'_> {
         &self.moments[self.transfer.start]
     }
@@ -84,22 +92,25 @@ impl<'m> Check<'_, '_, 'm, '_> {
         let mut faults: Vec<MessageFault> = Vec::new();
         for conflict in (0..*last.unwrap_or(&self.moments.len())).flat_map(|at| self.conflicts(at))
         {
-            let site = self.moments[conflict.at].at.site;
-            let shared: Vec<_> =
-                self.loops(conflict.at).into_iter().filter(|it| own_loops.contains(it)).collect();
+            let site = self.moments[conflict.moment].at.site;
+            let shared: Vec<_> = self
+                .loops(conflict.moment)
+                .into_iter()
+                .filter(|it| own_loops.contains(it))
+                .collect();
             let is_reported = faults.iter().any(|it| it.site.line == site.line);
             // A macro may repeat its argument on a path that only a failure takes.
-            let is_echo = conflict.at > start && site == self.start().at.site && !site.verbatim;
+            let is_echo = conflict.moment > start && site == self.start().at.site && !site.verbatim;
             if is_reported
                 || is_echo
-                || !conflict.is_request && self.may_lack_peer(conflict.at)
+                || !conflict.is_request && self.may_lack_peer(conflict.moment)
                 || *pairs_left == 0
-                || conflict.at <= start && shared.is_empty()
+                || conflict.moment <= start && shared.is_empty()
             {
                 continue;
             }
             *pairs_left -= 1;
-            let started = if conflict.at > start && self.happens_in_this_iteration(conflict) {
+            let started = if conflict.moment > start && self.happens_in_this_iteration(conflict) {
                 Started::InThisIteration
             } else if shared.iter().any(|repeated| self.happens_in_the_next(conflict, *repeated)) {
                 Started::InAnEarlierIteration
@@ -139,7 +150,7 @@ impl<'m> Check<'_, '_, 'm, '_> {
             _ => return Vec::new(),
         };
         let buffers = self.transfer.named.buffers.iter().flat_map(|held| {
-            used.iter().map(move |used| Conflict { held, used, at, is_request: false })
+            used.iter().map(move |used| Conflict { held, used, moment: at, is_request: false })
         });
         let request = request.map(|used| Conflict {
             held: self.transfer.request,
@@ -157,13 +168,14 @@ impl<'m> Check<'_, '_, 'm, '_> {
     }
 
     fn happens_in_this_iteration(&self, conflict: Conflict) -> bool {
-        let (start, scope) = (self.transfer.start, self.moments[conflict.at].scope);
+        let (start, scope) = (self.transfer.start, self.moments[conflict.moment].scope);
         let given = self.cx.facts_in(&[scope]);
-        let is_ended = self.ends.iter().filter(|at| (start..conflict.at).contains(at)).any(|at| {
-            let end = &self.moments[*at];
-            let is_unheeded = end.action() == Some(Exchange::Poll) && end.scope == scope;
-            !is_unheeded && self.transfer.may_end_at(self.cx, end, &given)
-        });
+        let is_ended =
+            self.ends.iter().filter(|at| (start..conflict.moment).contains(at)).any(|at| {
+                let end = &self.moments[*at];
+                let is_unheeded = end.action() == Some(Exchange::Poll) && end.scope == scope;
+                !is_unheeded && self.transfer.may_end_at(self.cx, end, &given)
+            });
         let common = self.cx.scopes.common(scope, self.start().scope);
         if is_ended || !self.are_on_one_path(scope, common) {
             return false;
@@ -183,9 +195,9 @@ impl<'m> Check<'_, '_, 'm, '_> {
     }
 
     fn happens_in_the_next(&self, conflict: Conflict, repeated: Sym) -> bool {
-        let (record, scope) = (&self.cx.loops[&repeated], self.moments[conflict.at].scope);
+        let (record, scope) = (&self.cx.loops[&repeated], self.moments[conflict.moment].scope);
         let inside = self.scope_of(repeated);
-        let is_between = |at: &usize| *at > self.transfer.start || *at < conflict.at;
+        let is_between = |at: &usize| *at > self.transfer.start || *at < conflict.moment;
         let is_ended =
             self.ends.iter().any(|at| is_between(at) && self.loops(*at).contains(&repeated));
         let is_nested =
@@ -275,7 +287,7 @@ impl<'m> Check<'_, '_, 'm, '_> {
             holds_for_any_sizes(self.cx, &goals, givens)
         };
         // Where data picks the iterations, the first and the last must both meet the buffer.
-        let scope = self.moments[conflict.at].scope;
+        let scope = self.moments[conflict.moment].scope;
         let is_picked = since == Time::MAX && self.has_data_guard(scope, common);
         let loops = || self.cx.scopes.loops(scope, common).filter(|_| is_picked);
         let at_last =
@@ -299,8 +311,8 @@ impl<'m> Check<'_, '_, 'm, '_> {
     }
 
     fn describe(&self, conflict: Conflict, started: Started) -> String {
-        let Conflict { held, used, at, is_request } = conflict;
-        let (start, user) = (self.start(), &self.moments[at]);
+        let Conflict { held, used, moment, is_request } = conflict;
+        let (start, user) = (self.start(), &self.moments[moment]);
         if is_request {
             wording::request_overwritten(start, user, &used.text, started)
         } else {

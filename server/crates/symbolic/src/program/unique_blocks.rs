@@ -47,8 +47,10 @@ pub struct UniqueBlocks {
     /// The pointers that are converted to reach bytes, and between tables of pointers and other types.
     viewed_as_bytes: Vec<Source>,
     viewed_as_table: Vec<Source>,
+    /// Something other than a constant is stored through a pointer to bytes.
     stores_bytes: bool,
     has_punned_fields: bool,
+    /// The result: the cells whose blocks no other cell points to.
     unique: FxHashSet<Cell>,
 }
 
