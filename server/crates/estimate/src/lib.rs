@@ -50,8 +50,7 @@ pub fn estimate<'a>(
     tabulate(cx, trace.as_unproved(), &dataflow, home)
 }
 
-/// The table of the trace as it is.
-pub fn tabulate<'a>(
+fn tabulate<'a>(
     cx: &Context<'_, 'a>,
     trace: &Trace,
     dataflow: &[Operation<'a>],

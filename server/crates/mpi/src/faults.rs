@@ -155,7 +155,7 @@ impl<'m> TransferCheck<'_, '_, 'm, '_> {
         let request = request.map(|used| Conflict {
             held: self.transfer.request,
             used,
-            at,
+            moment: at,
             is_request: true,
         });
         let is_conflict = |Conflict { held, used, .. }: &Conflict| {

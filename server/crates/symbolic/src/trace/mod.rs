@@ -90,10 +90,6 @@ impl OptimisticTrace {
     pub fn as_unproved(&self) -> &Trace {
         &self.0
     }
-
-    pub fn into_unproved(self) -> Trace {
-        self.0
-    }
 }
 
 impl<'p, 'a> Context<'p, 'a> {
