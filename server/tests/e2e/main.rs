@@ -9,6 +9,7 @@ mod commands;
 mod confinement;
 mod edits;
 mod expectations;
+mod explain;
 mod faults;
 mod fixtures;
 mod fuzz;

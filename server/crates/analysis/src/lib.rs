@@ -10,6 +10,7 @@ mod c_family;
 mod describe;
 mod error;
 mod evidence;
+mod explain;
 mod files;
 mod incremental;
 mod lowered;
@@ -26,6 +27,7 @@ pub use crate::apply::{edited, edits_between};
 pub use crate::describe::CONTRADICTION;
 pub use crate::error::Error;
 pub use crate::evidence::{CheckOutcome, Evidence, ReadEvidence};
+pub use crate::explain::{Grounds, Instance};
 pub use crate::files::{
     CONFIG_FILE, Cache, Config, Inputs, MAX_DATA_BYTES, Settings, Trust, Weight, is_kernel_file,
     is_source, read_saved, split_words, walk,

@@ -4,6 +4,7 @@ mod analyze;
 mod check;
 mod completions;
 mod doctor;
+mod explain;
 mod fix;
 mod lsp;
 mod machine;
@@ -26,6 +27,7 @@ pub enum Command {
     Survey(survey::Arguments),
     Report(report::Arguments),
     Fix(fix::Arguments),
+    Explain(explain::Arguments),
     Check(check::Arguments),
     Predict(predict::Arguments),
     Verify(verify::Arguments),
@@ -62,6 +64,7 @@ impl Command {
             Self::Rank(arguments) => rank::run(arguments).map(Status::OfProgram),
             Self::Report(arguments) => report::run(arguments),
             Self::Fix(arguments) => fix::run(arguments),
+            Self::Explain(arguments) => explain::run(arguments),
             Self::Check(arguments) => check::run(arguments),
             Self::Roofline(arguments) => roofline::run(arguments),
             Self::Scale(arguments) => scale::run(arguments),

@@ -5,6 +5,7 @@ pub mod kernels;
 pub mod progress;
 pub mod ranks;
 pub mod scaling;
+mod snippet;
 pub mod style;
 pub mod trials;
 pub mod verdicts;

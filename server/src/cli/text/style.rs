@@ -8,13 +8,15 @@ use looplens_source::SourceFile;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
+/// The width of the line numbers before quoted code.
+pub const GUTTER: usize = 8;
 const QUOTED_CHARACTERS: usize = 96;
 
 pub fn write_quote(out: &mut impl Write, source: &SourceFile, line: u32) -> io::Result<()> {
     let text = printable(source.text(source.line(line).unwrap_or_default()).trim());
     let cut = text.char_indices().nth(QUOTED_CHARACTERS).map(|(end, _)| end);
     let (text, more) = cut.map_or((&*text, ""), |end| (&text[..end], "…"));
-    writeln!(out, "{DIM}{line:>8} |{DIM:#} {text}{more}")
+    writeln!(out, "{DIM}{line:>GUTTER$} |{DIM:#} {text}{more}")
 }
 
 pub fn write_detail(out: &mut impl Write, label: &str, text: &str) -> io::Result<()> {

@@ -11,6 +11,7 @@ use looplens_rewrite::Safety;
 use looplens_source::SourceFile;
 
 use super::kernels::write_kernel;
+use super::snippet::write_snippet;
 use super::style::{BOLD, colour, printable, within, write_detail, write_quote};
 
 pub fn print_file(file: &str, annotated: &AnnotatedFile) -> io::Result<()> {
@@ -60,6 +61,8 @@ pub fn write_loop(
     write_heading(out, file, source, found, colour(found.verdict), &found.summary)?;
     for reason in &found.reasons {
         write_detail(out, "why", &reason.message)?;
+        let marks = reason.spans.iter().copied().zip(reason.labels.iter().copied());
+        write_snippet(out, source, &Vec::from_iter(marks.filter(|(_, label)| !label.is_empty())))?;
         if let Some(advice) = &reason.advice {
             write_detail(out, "try", advice)?;
         }

@@ -1,0 +1,119 @@
+//! Gathers what a verdict was made from, for those who doubt it. The loop is judged afresh.
+
+use std::path::PathBuf;
+
+use looplens_depend::{AnalysisLevel, Analyzer, Derivation, Resolution};
+use looplens_ir::{Aliasing, Loop, ModelUse, Node, Printer, Site, Statement, Unit};
+use looplens_project::FlagGroup;
+use looplens_symbolic::program::{Func, Program};
+use looplens_symbolic::{Event, Phase, TraceView};
+
+use crate::analyzed::LoopRef;
+use crate::error::Error;
+use crate::lowered::loops_in;
+use crate::workspace::Workspace;
+
+pub struct Grounds {
+    /// `None` for Rust, which has no flags that bear on a verdict.
+    pub flags: Option<Vec<FlagGroup>>,
+    /// Those of the loop's own unit, and the first of each unit that was linked to it.
+    pub files: Vec<PathBuf>,
+    /// No other code can call these units, or change their globals.
+    pub is_whole: bool,
+    pub aliasing: Aliasing,
+    /// One for each instantiation of a template.
+    pub instances: Vec<Instance>,
+}
+
+pub struct Instance {
+    pub summary: String,
+    /// The loop has a plan, so each write was tested against every other access.
+    pub is_proved: bool,
+    pub trace: TraceView,
+    /// Without those of the loop's own counter.
+    pub writes: Vec<(Event, Vec<Resolution>)>,
+    /// Those in the loop and in all that it calls, each with its file.
+    pub models: Vec<(PathBuf, ModelUse)>,
+    /// The loop's function, and then those that the loop calls.
+    pub ir: String,
+}
+
+impl Workspace {
+    /// `None` if the file no longer has the loop.
+    pub fn grounds(&self, found: &LoopRef) -> Result<Option<Grounds>, Error> {
+        let Some(lowered) = self.lower(found.source())? else { return Ok(None) };
+        let (program, span) = (&lowered.program(), found.get().span);
+        let unit = program.first_unit();
+        let mut analyzer = Analyzer::new(program, lowered.file, AnalysisLevel::Verdicts);
+        let mut instances = Vec::new();
+        for (function, ir_loop) in
+            loops_in(unit, lowered.file).filter(|(_, it)| it.site.span == span)
+        {
+            let mut all = analyzer.derive(function, &mut |_, _, _, _, _| {}).into_iter();
+            let own = all.find(|it| it.finding.ir_loop.id == ir_loop.id);
+            instances.extend(own.map(|it| instance(program, &analyzer, it)));
+        }
+        let linked = lowered.units[1..].iter().filter_map(|unit| unit.files.first());
+        Ok((!instances.is_empty()).then(|| Grounds {
+            flags: (unit.aliasing != Aliasing::Exclusive).then(|| lowered.flags.clone()),
+            files: unit.files.iter().chain(linked).filter(|it| it.is_absolute()).cloned().collect(),
+            is_whole: program.usage().is_whole(),
+            aliasing: unit.aliasing,
+            instances,
+        }))
+    }
+}
+
+fn instance(program: &Program, analyzer: &Analyzer, derivation: Derivation) -> Instance {
+    let Derivation { finding, trace, writes } = derivation;
+    let callees = callees(program, finding.ir_loop);
+    let texts = callees.iter().map(|func| (func.unit, program.function(*func).site));
+    let mut models = Vec::new();
+    for (unit, text) in [(0, finding.ir_loop.site)].into_iter().chain(texts) {
+        let unit = program.unit(unit);
+        for used in unit.models.iter().filter(|used| is_within(unit, used.site, text)) {
+            let entry = (unit.files[used.site.file as usize].clone(), used.clone());
+            models.extend((!models.contains(&entry)).then_some(entry));
+        }
+    }
+    let functions = [Func { unit: 0, id: finding.function }].into_iter().chain(callees);
+    let print = |func: Func| Printer::new(program.unit(func.unit)).with_lines().function(func.id);
+    let writes = writes.into_iter().map(|(at, how)| (trace.events[at].clone(), how));
+    Instance {
+        summary: looplens_wording::summary(&finding),
+        is_proved: finding.plan.is_some(),
+        trace: analyzer.context().describe(&trace),
+        writes: writes.filter(|(write, _)| write.phase != Phase::Count).collect(),
+        models,
+        ir: functions.map(print).collect(),
+    }
+}
+
+/// The functions with bodies that a loop of the first unit calls, at any depth, the nearest first.
+fn callees(program: &Program, ir_loop: &Loop) -> Vec<Func> {
+    let add = |found: &mut Vec<Func>, unit, node| {
+        if let Node::Statement(Statement::Call(call)) = node {
+            found.extend(program.callee(unit, call.callee).filter(|it| !found.contains(it)));
+        }
+    };
+    let (mut found, mut next) = (Vec::new(), 0);
+    Node::walk_iteration(ir_loop, &mut |node| add(&mut found, 0, node));
+    while let Some(&caller) = found.get(next) {
+        Node::walk_block(program.body(caller), &mut |node| add(&mut found, caller.unit, node));
+        next += 1;
+    }
+    found
+}
+
+/// A header's sites have lines but no spans, so a function there is taken to end where the next begins.
+fn is_within(unit: &Unit, site: Site, text: Site) -> bool {
+    let starts_between =
+        |other: Site| other.file == text.file && text.line < other.line && other.line <= site.line;
+    site.file == text.file
+        && match text.span.range().is_empty() {
+            true => {
+                text.line <= site.line && !unit.functions.iter().any(|it| starts_between(it.site))
+            }
+            false => text.span.encloses(site.span),
+        }
+}

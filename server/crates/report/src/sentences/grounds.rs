@@ -1,0 +1,114 @@
+//! What a verdict was made from, as the sections that `looplens explain` prints.
+
+use std::path::Path;
+
+use looplens_analysis::{Grounds, Instance, Workspace};
+use looplens_depend::Resolution;
+use looplens_host::quote;
+use looplens_ir::Aliasing;
+
+const MOST_FILES: usize = 20;
+
+pub struct Section {
+    pub title: String,
+    pub lines: Vec<String>,
+}
+
+/// `file` is the loop's own. A section with nothing to say is left out.
+pub fn sections(
+    workspace: &Workspace,
+    file: &Path,
+    grounds: &Grounds,
+    with_ir: bool,
+) -> Vec<Section> {
+    let mut sections = Vec::new();
+    let mut add = |title: &str, lines| sections.push(Section { title: title.to_owned(), lines });
+    add("Flags", flags(grounds));
+    add("Files read", files(workspace, grounds));
+    for (number, instance) in (1..).zip(&grounds.instances) {
+        if grounds.instances.len() > 1 {
+            let title = format!("Instantiation {number} of {}", grounds.instances.len());
+            add(&title, vec![instance.summary.clone()]);
+        }
+        add("One iteration, where i0 counts from 0", lines_of(&instance.trace.to_string()));
+        add("Library models", models(workspace, file, instance));
+        add("Writes", writes(instance));
+        add("IR", if with_ir { lines_of(&instance.ir) } else { Vec::new() });
+    }
+    add("Assumptions", assumptions(grounds));
+    sections.retain(|section| !section.lines.is_empty());
+    sections
+}
+
+fn lines_of(text: &str) -> Vec<String> {
+    text.lines().map(str::to_owned).collect()
+}
+
+fn flags(grounds: &Grounds) -> Vec<String> {
+    let Some(groups) = &grounds.flags else { return Vec::new() };
+    let groups = groups.iter().filter(|group| !group.words.is_empty());
+    let lines =
+        Vec::from_iter(groups.map(|it| format!("{}, from {}", quote(&it.words), it.origin)));
+    if lines.is_empty() { vec!["none were found".to_owned()] } else { lines }
+}
+
+fn files(workspace: &Workspace, grounds: &Grounds) -> Vec<String> {
+    let shown = grounds.files.iter().take(MOST_FILES).map(|path| workspace.display_path(path));
+    let rest = grounds.files.len().saturating_sub(MOST_FILES);
+    shown.chain((rest > 0).then(|| format!("and {rest} more"))).collect()
+}
+
+fn models(workspace: &Workspace, own_file: &Path, instance: &Instance) -> Vec<String> {
+    let lines = instance.models.iter().map(|(file, used)| {
+        let place = match file == own_file {
+            true => format!("line {}", used.site.line),
+            false => format!("{}:{}", workspace.display_path(file), used.site.line),
+        };
+        format!(
+            "{place} takes `{}` for the library's `{}`, which {}",
+            used.written, used.model, used.says
+        )
+    });
+    lines.collect()
+}
+
+fn writes(instance: &Instance) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (write, resolutions) in &instance.writes {
+        let outcome = match resolutions.is_empty() {
+            true if instance.is_proved => "no other iteration touches it".to_owned(),
+            true => continue,
+            false => Vec::from_iter(resolutions.iter().map(|it| resolution(*it))).join("; "),
+        };
+        lines.push(format!("line {}, {}: {outcome}", write.at.site.line, write.text));
+    }
+    lines.dedup();
+    lines
+}
+
+fn resolution(resolution: Resolution) -> &'static str {
+    match resolution {
+        Resolution::Private => "each iteration has its own copy",
+        Resolution::Reduction => "it is part of a reduction",
+        Resolution::Condition => "a condition keeps other iterations away",
+        Resolution::Restrict => "`restrict` keeps other pointers away",
+        Resolution::Callers => "no caller passes a pointer that overlaps it",
+        Resolution::PointsTo => "the other pointers come from other allocations",
+        Resolution::Refused => "it is part of a reason above",
+    }
+}
+
+fn assumptions(grounds: &Grounds) -> Vec<String> {
+    let aliasing = match grounds.aliasing {
+        Aliasing::AnyType => "pointers of any two types may reach the same memory",
+        Aliasing::ByType => "memory is used only as its own type, or as bytes",
+        Aliasing::Exclusive => "what is written through one reference is not used through another",
+    };
+    let extent = match grounds.is_whole {
+        true => "the files that were read are the whole program",
+        false => "other code may call the public functions and change the public globals",
+    };
+    let always =
+        "there is no undefined behaviour, and assertions hold; docs/verdicts.md has the rest";
+    [extent, aliasing, always].map(str::to_owned).into()
+}
