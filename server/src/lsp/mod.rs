@@ -25,8 +25,8 @@ use looplens_host::Cancel;
 use tower_lsp_server::Server;
 
 pub use self::middleware::ExitKind;
-pub use self::protocol::schema;
 use self::middleware::{CatchPanic, WatchExit};
+pub use self::protocol::schema;
 use self::session::RunningJob;
 
 /// Far more than an editor sends at once. At the limit, even a cancellation would have to wait.

@@ -22,7 +22,7 @@ use tower_lsp_server::ls_types::{InitializeParams, MessageType, Uri, WorkspaceFo
 use self::capabilities::Editor;
 pub use self::documents::Document;
 use self::documents::Documents;
-pub use self::open_file::{Answer, OpenFile};
+pub use self::open_file::OpenFile;
 pub use self::running_job::RunningJob;
 use self::settings::EditorSettings;
 pub use self::settings::InitializationOptions;

@@ -6,7 +6,6 @@ pub(crate) mod exit;
 pub(crate) mod launch;
 mod lock;
 mod target;
-mod time_limit;
 
 use std::path::PathBuf;
 
@@ -78,6 +77,21 @@ impl<'a> Job<'a> {
 
     pub(crate) fn arguments(&self) -> &[String] {
         if self.request.arguments.is_empty() { &self.config.args } else { &self.request.arguments }
+    }
+
+    /// Stops a sampled run that takes too long, whether or not it shows any sign of life.
+    /// The flag that `work` is given is set at the limit, or when the job is cancelled.
+    pub(crate) fn within_time_limit<T, E: From<RunError>>(
+        &self,
+        work: impl FnOnce(&Cancel) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let limit = self.config.time_limit();
+        let stop = &self.cancel.child_with_limit(limit);
+        match work(stop) {
+            _ if self.cancel.is_cancelled() => Err(RunError::Cancelled.into()),
+            _ if stop.is_cancelled() => Err(RunError::TimedOut(limit.as_secs_f64()).into()),
+            result => result,
+        }
     }
 
     /// The same job with another command line.

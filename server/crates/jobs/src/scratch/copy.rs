@@ -80,7 +80,7 @@ impl ScratchCopy<'_> {
         let is_own = |path: &Path| trees.iter().any(|tree| path.starts_with(tree));
         match change.files.iter().all(|file| is_own(file.source.path())) {
             true => dependency_cache.clone(),
-            false => folder.path().join("cargo"),
+            false => folder.path().join("dependencies"),
         }
     }
 
