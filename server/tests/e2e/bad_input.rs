@@ -21,11 +21,8 @@ fn a_rust_file_that_is_not_utf8_is_named_with_its_line_and_left_alone() {
     let scratch = Scratch::new();
     let text = b"fn f(v: &mut [u8]) { for x in v { *x = 0; } }\n// caf\xE9\n";
     let path = scratch.write("lib.rs", text);
-    scratch
-        .looplens(&["analyze", "lib.rs"])
-        .exits(0)
-        .says("lib.rs:2 is not UTF-8, which rustc needs");
-    scratch.looplens(&["fix", "lib.rs:1", "--write"]);
+    let run = scratch.looplens(&["fix", "lib.rs:1", "--write"]);
+    run.exits(2).says("lib.rs:2 is not UTF-8, which rustc needs");
     assert_eq!(std::fs::read(path).unwrap(), text);
 }
 

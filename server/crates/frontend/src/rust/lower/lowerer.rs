@@ -6,8 +6,7 @@ use super::form::FormNotes;
 use super::state::{InlineBudget, Locals, Mentions, OpenLoops, UnitBuilder};
 use super::value::{Env, Value, is_panic};
 use crate::rust::resolve::{
-    AdtId, CallShape, Constructor, Def, FnId, InferKind, Inference, ItemIndex, Ty, TyKind,
-    TypeResolver, TypeScope,
+    AdtId, CallShape, Constructor, Def, InferKind, Inference, ItemIndex, Ty, TyKind, TypeResolver,
 };
 use crate::rust::syntax::{Node, callee_name, generic_names};
 
@@ -28,18 +27,9 @@ pub struct Lowerer<'a> {
 
 impl<'a> Lowerer<'a> {
     pub fn new(items: &'a ItemIndex<'a>, types: &'a TypeResolver<'a>) -> Self {
-        Self {
-            items,
-            types,
-            ir: UnitBuilder::new(items.files()),
-            inference: Inference::default(),
-            env: Env::of(FnId(0), TypeScope::of(0)),
-            locals: Locals::default(),
-            mentions: Mentions::default(),
-            loops: OpenLoops::default(),
-            inlining: InlineBudget::default(),
-            notes: FormNotes::default(),
-        }
+        let ir = UnitBuilder::new(items.files());
+        let (inference, env, locals, mentions, loops, inlining, notes) = Default::default();
+        Self { items, types, ir, inference, env, locals, mentions, loops, inlining, notes }
     }
 
     /// Forgets all of the pass before, but for the types that it solved.
@@ -125,7 +115,7 @@ impl<'a> Lowerer<'a> {
         let bindings = self.env.bindings.clone();
         let result = lower(self);
         self.env.bindings = bindings;
-        (self.ir.replace_block(outer), result)
+        (std::mem::replace(self.ir.block(), outer), result)
     }
 
     pub fn when(&mut self, condition: Expr, lower: impl FnOnce(&mut Self)) {

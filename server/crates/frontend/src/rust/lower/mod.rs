@@ -1,12 +1,12 @@
 //! Lowers function bodies by evaluating them over [`value::Value`]s.
 //!
-//! Closures, iterators and the references held in immutable bindings exist only here: each use of one
-//! becomes an access to what it stands for. Any other reference is taken to own its target, which
-//! the borrow checker makes true. Its source is read, and for `&mut` also written, at the moment
-//! that it stops being followed. So no pointer in the IR is ever lost track of.
+//! Closures, iterators and the references held in immutable bindings exist only here: each use of
+//! one becomes an access to what it stands for. Any other reference is taken to own its target,
+//! which the borrow checker makes true. Its source is read, and for `&mut` also written, at the
+//! moment that it stops being followed. So no pointer in the IR is ever lost track of.
 //!
-//! `value`, `state` and `form` know nothing of [`Lowerer`]. The other modules are its methods, which
-//! call one another as the constructs of the language nest.
+//! `value`, `state` and `form` know nothing of [`Lowerer`]. The other modules are its methods,
+//! which call one another as the constructs of the language nest.
 
 mod call;
 mod expr;

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use looplens_source::without_dots;
 use rustc_hash::FxHashMap;
 
-use super::macros::MacroItems;
+use super::macros::expand_items;
 use crate::rust::syntax::{Node, ParsedFile, Syntax};
 
 /// The parsed files of one crate.
@@ -14,7 +14,7 @@ use crate::rust::syntax::{Node, ParsedFile, Syntax};
 pub struct ModuleTree {
     root: Arc<ParsedFile>,
     files: FxHashMap<PathBuf, Arc<ParsedFile>>,
-    macro_items: OnceLock<MacroItems>,
+    macro_items: OnceLock<FxHashMap<usize, Node>>,
 }
 
 pub trait FileLoader {
@@ -34,12 +34,8 @@ impl ModuleTree {
 
     pub fn load(root: Arc<ParsedFile>, loader: &dyn FileLoader) -> Self {
         let mut tree = Self::of(root.clone());
-        tree.follow(
-            root.root(),
-            root.path(),
-            root.path().parent().unwrap_or(Path::new("")),
-            loader,
-        );
+        let folder = root.path().parent().unwrap_or(Path::new(""));
+        tree.follow(root.root(), root.path(), folder, loader);
         tree
     }
 
@@ -70,7 +66,7 @@ impl ModuleTree {
     /// What an item defines, if it is a call of one of the crate's macros.
     pub(super) fn expansion(&self, item: &Node) -> Option<&Node> {
         let roots = || Vec::from_iter(self.files.values().map(|file| file.root()));
-        self.macro_items.get_or_init(|| MacroItems::of(&roots())).of_call(item)
+        self.macro_items.get_or_init(|| expand_items(&roots())).get(&item.key())
     }
 
     /// How often the crate's code has the identifier.

@@ -1,8 +1,8 @@
 //! What names and types mean. This layer reads declarations, and knows nothing of lowering.
 //!
-//! [`ModuleTree`] finds a crate's files, and `macros` expands the calls in them. [`ItemIndex`] lists
-//! the items and resolves paths. [`TypeResolver`] builds on it to answer questions about types, and
-//! [`Inference`] solves those that the text leaves out.
+//! [`ModuleTree`] finds a crate's files, and `macros` expands the calls in them. [`ItemIndex`]
+//! lists the items and resolves paths. [`TypeResolver`] builds on it to answer questions about
+//! types, and [`Inference`] solves those that the text leaves out.
 
 mod files;
 mod items;

@@ -35,7 +35,8 @@ fn load(source: &str) -> ModuleTree {
     ModuleTree::load(Arc::new(root), &Siblings)
 }
 
-/// A marked type must be that of the first parameter, which is also the receiver of a marked method.
+/// A marked type must be that of the first parameter, which is also the receiver of a marked
+/// method.
 #[track_caller]
 fn check(source: &str, expected: &str) {
     let span = Span::new(source.find('«').unwrap(), source.find('»').unwrap() - '«'.len_utf8());

@@ -23,7 +23,8 @@ const ERROR: (Syntax, &str) = (Syntax::Error, "ERROR");
 
 /// Deeper syntax counts as an error, so that every later walk can recurse.
 const MAX_DEPTH: usize = 400;
-/// So does a longer block, since much of the work on a function grows with the square of its length.
+/// So does a longer block, since much of the work on a function grows with the square of its
+/// length.
 const MAX_BLOCK_BYTES: usize = 256 << 10;
 
 /// A parsed file, which can be kept for as long as its text stays the same.
@@ -41,9 +42,7 @@ impl ParsedFile {
             Ok(text) => (text, None),
             Err(error) => ("", Some(source.position(error.valid_up_to()).line)),
         };
-        let text = &Arc::from(text);
-        let origin = Origin { text, offset: 0, line: 0, end: text.len(), made_by: None };
-        Self { path: source.path().to_owned(), root: origin.parse(text, 0), invalid_line }
+        Self { path: source.path().to_owned(), root: parse_whole(text, 0, None), invalid_line }
     }
 
     pub(crate) fn root(&self) -> &Node {
@@ -78,11 +77,13 @@ impl ParsedFile {
 
 impl Node {
     /// Parses the text that this macro call expands to.
-    pub fn parse_expanded(&self, text: String) -> Node {
-        let (text, made_by) = (Arc::<str>::from(text), self.made_by.or(Some(self.span)));
-        Origin { text: &text, offset: 0, line: self.line - 1, end: text.len(), made_by }
-            .parse(&text, 0)
+    pub fn parse_expanded(&self, text: &str) -> Node {
+        parse_whole(text, self.line - 1, self.made_by.or(Some(self.span)))
     }
+}
+
+fn parse_whole(text: &str, line: u32, made_by: Option<Span>) -> Node {
+    Origin { text: &text.into(), offset: 0, line, end: text.len(), made_by }.parse(text, 0)
 }
 
 /// Where the text being parsed stands in its file.
@@ -159,14 +160,8 @@ fn inside(tokens: &Node) -> Option<&str> {
 /// Parses `text` as an expression that starts `lead` bytes before the tokens.
 fn reparse(tokens: &Node, text: &str, lead: usize, depth: usize) -> Option<Node> {
     let (offset, end) = (tokens.span.start - lead, tokens.span.end);
-    let root = Origin {
-        text: &tokens.file_text,
-        offset,
-        line: tokens.line - 1,
-        end,
-        made_by: tokens.made_by,
-    }
-    .parse(text, depth);
+    let (line, made_by) = (tokens.line - 1, tokens.made_by);
+    let root = Origin { text: &tokens.file_text, offset, line, end, made_by }.parse(text, depth);
     let statement = root.children.into_iter().next().filter(|_| !root.has_error)?;
     statement.children.into_iter().next()
 }

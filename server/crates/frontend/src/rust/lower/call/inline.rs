@@ -6,8 +6,8 @@
 //! out[i] = scale(a[i]);           declare x; x = a[i]; out[i] = x * k, with the first `k`
 //! ```
 //!
-//! A `return` in an inlined body becomes a jump out of a labelled block. A closure that is handed to
-//! code which is not inlined is instead called in a synthetic loop, with unknown arguments.
+//! A `return` in an inlined body becomes a jump out of a labelled block. A closure that is handed
+//! to code which is not inlined is instead called in a synthetic loop, with unknown arguments.
 
 use std::rc::Rc;
 
@@ -97,7 +97,8 @@ impl<'a> Lowerer<'a> {
         let (result, parameters) = match signature.and_then(<[Ty]>::split_last) {
             Some((result, parameters)) => (result.clone(), parameters),
             None if is_literal => (Ty::unknown(), &own[..]),
-            // A function that is only named does nothing; a call of it through a value is marked there.
+            // A function that is only named does nothing; a call of it through a value is marked
+            // there.
             None => return Expr::Int(0),
         };
         self.repeat_hidden(node, |this| {

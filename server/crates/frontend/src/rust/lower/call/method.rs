@@ -14,15 +14,11 @@ impl<'a> Lowerer<'a> {
     pub fn method_call(&mut self, node: &'a Node, callee: &'a Node) -> Value<'a> {
         let name = callee.field_text("field");
         let mutable = self.types.may_take_mut(name);
-        let receiver =
-            callee.field("value").map_or_else(Value::unit, |base| self.place_expr(base, mutable));
-        let receiver = match receiver {
-            Value::Computed(..) if node.list("arguments").next().is_some() => {
-                self.hold(receiver, callee)
-            }
-            receiver => receiver,
-        };
-        let mentions = self.mentions.count();
+        let mut receiver = self.optional_place(callee.field("value"), mutable);
+        if matches!(receiver, Value::Computed(..)) && node.list("arguments").next().is_some() {
+            receiver = self.hold(receiver, callee);
+        }
+        let mentions = self.mentions.all().len();
         let (block, arguments) = self.nested(|this| this.operands(node.list("arguments")));
         let receiver = self.copied_before(receiver, mentions, callee);
         self.ir.append(block);
@@ -35,12 +31,11 @@ impl<'a> Lowerer<'a> {
         self.call_method(MethodCall { receiver, name, arguments, node })
     }
 
-    /// An argument that changes the receiver shows that it was copied first, as in `t.max(next(&mut t))`.
+    /// An argument that changes the receiver shows that it was copied first, as in
+    /// `t.max(next(&mut t))`.
     fn copied_before(&mut self, receiver: Value<'a>, mentions: usize, node: &'a Node) -> Value<'a> {
         let Value::Place(place) = &receiver else { return receiver };
-        let Some(own) = self.mentions.of(place.via) else {
-            return receiver;
-        };
+        let Some(own) = self.mentions.of(place.via) else { return receiver };
         let is_changed = self.mentions.all()[mentions..].iter().any(|it| {
             let (a, b) = (it.node.text(), own.node.text());
             it.mutates

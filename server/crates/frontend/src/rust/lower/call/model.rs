@@ -1,4 +1,5 @@
-//! Calls of the library's models that have no body, and of the traits that the library calls unseen.
+//! Calls of the library's models that have no body, and of the traits that the library calls
+//! unseen.
 
 use looplens_ir::{Effect, Expr, Jump, ReductionOp};
 
@@ -42,7 +43,8 @@ impl<'a> Lowerer<'a> {
         let takes_float =
             parameters.first().is_some_and(|ty| self.inference.resolve(ty).is_float());
         let result = if result.is_float() && takes_float {
-            // The name tells what the function costs. The operand keeps two calls from being taken as equal.
+            // The name tells what the function costs. The operand keeps two calls from being taken
+            // as equal.
             let operand = vec![Expr::Unknown(result.value_type(), operands)];
             let call = Expr::Pure(callee_name(node).into(), result.value_type(), operand);
             Value::Computed(call, result)

@@ -226,7 +226,8 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    /// The closures in a stored iterator were accounted for where it was made, which may be elsewhere.
+    /// The closures in a stored iterator were accounted for where it was made, which may be
+    /// elsewhere.
     pub fn note_iterators_in(&mut self, element: &Ty, node: &'a Node) {
         if self.inference.resolve(element).any(&mut |part| part.kind == TyKind::Iter) {
             self.assume(format!("the iterators in {} have no side effects", node.summary()), node);

@@ -104,7 +104,8 @@ impl<'a> Lowerer<'a> {
         });
     }
 
-    /// Lowers a construct with several ends. Each gives its value to the target, and they share a type.
+    /// Lowers a construct with several ends. Each gives its value to the target, and they share a
+    /// type.
     pub fn labelled(
         &mut self,
         node: &'a Node,

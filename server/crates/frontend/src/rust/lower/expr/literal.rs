@@ -45,7 +45,8 @@ impl<'a> Lowerer<'a> {
         self.bounded(tuple, node)
     }
 
-    /// A record that is made of earlier ones can double at each step. A large one becomes one value.
+    /// A record that is made of earlier ones can double at each step. A large one becomes one
+    /// value.
     fn bounded(&mut self, record: Value<'a>, node: &'a Node) -> Value<'a> {
         const MAX_PARTS: usize = 500;
         if record.part_count() <= MAX_PARTS { record } else { self.collapse(record, node) }

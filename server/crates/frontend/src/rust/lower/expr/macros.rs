@@ -150,8 +150,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn write(&mut self, arguments: &'a Node, spelling: String, node: &'a Node) -> Value<'a> {
-        let destination =
-            arguments.first().map_or_else(Value::unit, |first| self.place_expr(first, true));
+        let destination = self.optional_place(arguments.first(), true);
         let destination = self.peel(destination, node);
         let text = aggregate(self.format_arguments(arguments, 1));
         match (self.types.standard_name(&self.type_of(&destination)), destination) {

@@ -23,42 +23,48 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn optional(&mut self, node: Option<&'a Node>) -> Value<'a> {
-        node.map_or_else(Value::unit, |node| self.expr(node))
+        self.optional_place(node, false)
+    }
+
+    pub fn optional_place(&mut self, node: Option<&'a Node>, mutable: bool) -> Value<'a> {
+        node.map_or_else(Value::unit, |node| self.place_expr(node, mutable))
+    }
+
+    /// Lowers an expression for its effects alone.
+    pub fn run(&mut self, node: Option<&'a Node>, statement: &'a Node) {
+        let value = self.optional(node);
+        self.discard(value, statement);
     }
 
     /// `mutable` says that the result will be assigned or borrowed mutably.
     pub fn place_expr(&mut self, node: &'a Node, mutable: bool) -> Value<'a> {
-        let inner = |this: &mut Self, inner: Option<&'a Node>, mutable| {
-            inner.map_or_else(Value::unit, |inner| this.place_expr(inner, mutable))
-        };
         match node.kind {
             Syntax::Identifier
             | Syntax::SelfValue
             | Syntax::ScopedIdentifier
             | Syntax::GenericFunction => self.path(node),
             Syntax::Metavariable if let Some(value) = self.macro_argument(node, mutable) => value,
-            Syntax::ParenthesizedExpr => inner(self, node.first(), mutable),
+            Syntax::ParenthesizedExpr => self.optional_place(node.first(), mutable),
             Syntax::FieldExpr => {
-                let base = inner(self, node.field("value"), mutable);
+                let base = self.optional_place(node.field("value"), mutable);
                 let via = base.via();
                 let field = self.field(base, node.field_text("field"), mutable, node).at(node);
                 via.inspect(|via| self.mention_field(*via, node, &field));
                 field
             }
             Syntax::IndexExpr => {
-                let base = inner(self, node.first(), mutable);
+                let base = self.optional_place(node.first(), mutable);
                 self.mentions.note_subscript(&base, node);
                 let index = self.optional(node.parts().nth(1));
                 self.index(base, index, mutable, node).at(node)
             }
             Syntax::UnaryExpr if node.has_token("*") => {
-                let pointer = inner(self, node.first(), mutable);
+                let pointer = self.optional_place(node.first(), mutable);
                 self.deref(pointer, mutable, node).at(node)
             }
             Syntax::ReferenceExpr if !node.has_token("raw") => {
-                let mutable = node.is_mut();
-                let target = inner(self, node.field("value"), mutable);
-                self.borrow(target, mutable, node)
+                let target = self.optional_place(node.field("value"), node.is_mut());
+                self.borrow(target, node.is_mut(), node)
             }
             _ => self.value_expr(node),
         }
@@ -93,8 +99,7 @@ impl<'a> Lowerer<'a> {
             Syntax::BreakExpr | Syntax::ContinueExpr | Syntax::ReturnExpr => self.jump(node),
             Syntax::TryExpr => self.try_expression(node),
             Syntax::AsyncBlock | Syntax::AwaitExpr => {
-                let inner = self.optional(node.first());
-                self.discard(inner, node);
+                self.run(node.first(), node);
                 self.opaque("is asynchronous".into(), node)
             }
             _ if node.has_error => self.syntax_error(node),

@@ -89,7 +89,8 @@ impl<'a> Lowerer<'a> {
         let left = self.condition(node.field("left"));
         let (block, right) = self.nested(|this| this.condition(node.field("right")));
         // That an operand may panic is as true if it is stated before the test.
-        // But `ok = ok && check(x)` is no reduction then: each thread would run checks that were skipped.
+        // But `ok = ok && check(x)` is no reduction then: each thread would run checks that were
+        // skipped.
         let is_variable =
             |place: &Place| place.variable().is_none_or(|id| !self.ir.variable(id).is_constant);
         let is_running = matches!(&left, Expr::Load(flag) if is_variable(&flag.place));
@@ -172,7 +173,8 @@ impl<'a> Lowerer<'a> {
         Some(Value::Computed(result, ty))
     }
 
-    /// `total += f(x)?`, which a parallel loop does in order, and so only where the serial one would.
+    /// `total += f(x)?`, which a parallel loop does in order, and so only where the serial one
+    /// would.
     fn adds_tried_value(&self, node: &'a Node) -> bool {
         let total = self.env.bindings.find(node.field_text("left"));
         let only_loop = self.loops.innermost().filter(|_| self.loops.depth() == 1);

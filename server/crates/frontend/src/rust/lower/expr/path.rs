@@ -54,7 +54,7 @@ impl<'a> Lowerer<'a> {
 
     /// The value of a variable, with a record of this use.
     pub fn mention(&mut self, binding: Rc<Binding<'a>>, node: &'a Node) -> Value<'a> {
-        let index = self.mentions.count();
+        let index = self.mentions.all().len();
         let value = match &binding.value {
             Value::Iter(iter) => iter.without_chain(MADE_ELSEWHERE).into(),
             value => value.clone().reached(&|via| (via.node, via.mention) = (node, Some(index))),

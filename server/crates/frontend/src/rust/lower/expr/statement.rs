@@ -86,8 +86,7 @@ impl<'a> Lowerer<'a> {
         if let Some(alternative) = node.field("alternative") {
             self.when(matches.negated(), |this| {
                 this.env.bindings = outer;
-                let value = this.expr(alternative);
-                this.discard(value, alternative);
+                this.run(Some(alternative), alternative);
             });
         }
     }

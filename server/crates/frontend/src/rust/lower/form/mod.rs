@@ -1,5 +1,5 @@
-//! Gathers what a rewrite must know about a loop and its surroundings. It only reads what lowering
-//! has found, and no verdict rests on it.
+//! Gathers a loop's form: what a rewrite must know about its text and its surroundings. This only
+//! reads what lowering has found, and no verdict rests on it.
 
 mod body;
 mod import;
@@ -22,8 +22,9 @@ use crate::rust::syntax::{Node, Syntax, link};
 use import::import_place;
 pub use notes::FormNotes;
 
-/// The roles of the inference variables by which lowering tells the form a type: that of the operand
-/// of a `?`, of the right side of a `+=`, and of an argument to a method that changes its receiver.
+/// The roles of the inference variables by which lowering tells the form a type: that of the
+/// operand of a `?`, of the right side of a `+=`, and of an argument to a method that changes its
+/// receiver.
 pub const TRIED: &str = "tried";
 pub const ADDED: &str = "added";
 pub const STORED: &str = "stored";

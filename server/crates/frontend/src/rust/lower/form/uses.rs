@@ -136,8 +136,8 @@ impl<'a> FormReader<'a, '_> {
         })
     }
 
-    /// The `n` of `vec![x; n]`, where the rest of the block only indexes the vector or reads it, and
-    /// the names in `n` are immutable and not declared again.
+    /// The `n` of `vec![x; n]`, where the rest of the block only indexes the vector or reads it,
+    /// and the names in `n` are immutable and not declared again.
     fn fixed_length(&self, value: &'a Node, name: &str, block: &'a Node) -> Option<Name> {
         let arguments = value.field("arguments").filter(|_| value.field_text("macro") == "vec")?;
         let length = arguments.field("length")?;

@@ -54,7 +54,7 @@ impl<'a> Lowerer<'a> {
             is_synthetic: true,
             parts: Vec::new(),
         };
-        let (first_mention, last_binding) = (self.mentions.count(), self.locals.last_serial());
+        let (first_mention, last_binding) = (self.mentions.all().len(), self.locals.last_serial());
         BuiltLoop { ir, start: LoopStart { first_mention, last_binding } }
     }
 
@@ -174,8 +174,7 @@ impl<'a> Lowerer<'a> {
         if node.has_error && !node.field("body").is_some_and(|body| body.has_error) {
             self.syntax_error(node);
         }
-        let value = self.optional(node.field("body"));
-        self.discard(value, node);
+        self.run(node.field("body"), node);
         self.env.targets.pop();
     }
 
@@ -234,9 +233,7 @@ impl<'a> Lowerer<'a> {
     fn while_counter(&mut self, condition: &Expr, node: &'a Node) -> Option<Counter> {
         let Expr::Compare(comparison, compared_as, left, bound) = condition else { return None };
         let Expr::Load(variable) = &**left else { return None };
-        let Some(Statement::Assign { target, value, .. }) = self.ir.block().last() else {
-            return None;
-        };
+        let Statement::Assign { target, value, .. } = self.ir.block().last()? else { return None };
         let Expr::Binary(BinaryOp::Add, ValueType::Int(int), old, step) = value else {
             return None;
         };
@@ -254,7 +251,7 @@ impl<'a> Lowerer<'a> {
             bound: (**bound).clone(),
             step: (**step).clone(),
         })?;
-        self.ir.remove_last();
+        self.ir.block().pop();
         Some(counter)
     }
 }

@@ -79,24 +79,16 @@ impl UnitBuilder {
         callees
     }
 
-    pub fn block(&self) -> &Block {
-        &self.block
+    pub fn block(&mut self) -> &mut Block {
+        &mut self.block
     }
 
     pub fn append(&mut self, statements: impl IntoIterator<Item = Statement>) {
         self.block.extend(statements);
     }
 
-    pub fn remove_last(&mut self) {
-        self.block.pop();
-    }
-
     pub fn take_block(&mut self) -> Block {
-        self.replace_block(Block::new())
-    }
-
-    pub fn replace_block(&mut self, block: Block) -> Block {
-        std::mem::replace(&mut self.block, block)
+        std::mem::take(&mut self.block)
     }
 
     pub fn label(&mut self) -> Label {
@@ -115,12 +107,8 @@ impl UnitBuilder {
     }
 
     /// The one variable of a `static` or a `const`, which `make` gives the first time.
-    pub fn static_variable(
-        &mut self,
-        item: NamedId,
-        make: impl FnOnce() -> Variable,
-    ) -> VariableId {
-        *self.statics.entry(item).or_insert_with(|| self.unit.add_variable(make()))
+    pub fn static_variable(&mut self, id: NamedId, make: impl FnOnce() -> Variable) -> VariableId {
+        *self.statics.entry(id).or_insert_with(|| self.unit.add_variable(make()))
     }
 
     pub fn variable(&self, id: VariableId) -> &Variable {

@@ -40,10 +40,6 @@ impl<'a> Mentions<'a> {
         &self.list
     }
 
-    pub fn count(&self) -> usize {
-        self.list.len()
-    }
-
     /// The mention that a path starts from.
     pub fn of(&self, via: Provenance) -> Option<&Mention<'a>> {
         Some(&self.list[via.mention?])
@@ -65,7 +61,8 @@ impl<'a> Mentions<'a> {
         });
     }
 
-    /// Lengthens a mention by a field. `captured` is what a closure must take instead of that field.
+    /// Lengthens a mention by a field. `captured` is what a closure must take instead of that
+    /// field.
     pub fn note_field(&mut self, base: Provenance, node: &'a Node, ty: Ty, captured: Option<Ty>) {
         if let Some(mention) = self.ending_at(base, node.field("value")) {
             mention.captured = mention.captured.take().or(captured);

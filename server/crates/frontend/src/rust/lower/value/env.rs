@@ -12,7 +12,7 @@ use crate::rust::resolve::{FnId, ItemIndex, Ty, TypeScope};
 use crate::rust::syntax::{Node, Syntax};
 
 /// It changes when a closure, a function or a macro is inlined.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Env<'a> {
     pub function: FnId,
     pub scope: Rc<TypeScope<'a>>,
@@ -32,18 +32,7 @@ pub struct Env<'a> {
 
 impl<'a> Env<'a> {
     pub fn of(function: FnId, scope: TypeScope<'a>) -> Self {
-        Self {
-            function,
-            scope: Rc::new(scope),
-            bindings: Bindings::default(),
-            call_site: None,
-            is_hidden: false,
-            context: 0,
-            result: Ty::unknown(),
-            exit: None,
-            targets: Vec::new(),
-            macro_arguments: None,
-        }
+        Self { function, scope: Rc::new(scope), ..Self::default() }
     }
 
     pub fn hidden(&self) -> Self {
@@ -97,11 +86,11 @@ impl<'a> Bindings<'a> {
 
     /// Whether the node is a `move` closure that copies a variable which may change later.
     pub fn are_moved_by(&self, closure: &Node) -> bool {
-        let is_variable = |part: &Node| {
-            let binding = self.find(part.text()).filter(|_| part.kind == Syntax::Identifier);
+        let is_variable = &mut |part: &Node| {
+            let binding = part.of_kind(Syntax::Identifier).and_then(|it| self.find(it.text()));
             binding.is_some_and(|found| matches!(&found.value, Value::Place(at) if at.via.mutable))
         };
-        closure.has_token("move") && closure.any(&mut |part| is_variable(part))
+        closure.has_token("move") && closure.any(is_variable)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Rc<Binding<'a>>> {

@@ -20,7 +20,7 @@ use unseen::UnseenItems;
 macro_rules! item_ids {
     ($($(#[$doc:meta])* $id:ident in $list:ident,)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
         pub struct $id(pub usize);
 
         impl<'a> Index<$id> for ItemIndex<'a> {

@@ -1,9 +1,9 @@
 //! Finds what a path names. A name that `cfg` defines several times has all its definitions.
 //!
-//! The first segment is looked up in the module's own items, its imports and then its globs, next in
-//! the function or module around it, the prelude and the crates. Each later segment is a member of
-//! the one before. After `use std::collections::HashMap as Map;`, the path `Map` leads to the import,
-//! whose `std` and `collections` are foreign and whose `HashMap` is the library's model.
+//! The first segment is looked up in the module's own items, its imports and then its globs, next
+//! in the function or module around it, the prelude and the crates. Each later segment is a member
+//! of the one before. After `use std::collections::HashMap as Map;`, the path `Map` leads to the
+//! import, whose `std` and `collections` are foreign and whose `HashMap` is the library's model.
 
 use std::cell::RefCell;
 

@@ -9,34 +9,25 @@ const MAX_DEPTH: usize = 8;
 /// For one crate. What later calls define stays unseen.
 const MAX_BYTES: usize = 256 * 1024;
 
-/// The items of each call that could be expanded, by the call's key.
-#[derive(Debug, Default)]
-pub struct MacroItems(FxHashMap<usize, Node>);
-
+#[derive(Default)]
 struct Expander<'a> {
     definitions: FxHashMap<&'a str, Vec<&'a Node>>,
-    items: MacroItems,
+    items: FxHashMap<usize, Node>,
     bytes: usize,
 }
 
-impl MacroItems {
-    pub fn of(files: &[&Node]) -> Self {
-        let mut expander =
-            Expander { definitions: FxHashMap::default(), items: Self::default(), bytes: 0 };
-        for file in files.iter().filter(|file| file.text().contains("macro_rules")) {
-            file.walk(&mut |node| {
-                if node.kind == Syntax::MacroDefinition {
-                    expander.definitions.entry(node.field_text("name")).or_default().push(node);
-                }
-            });
-        }
-        files.iter().for_each(|file| expander.visit(file, 0));
-        expander.items
+/// The items of each call that could be expanded, by the call's key.
+pub fn expand_items(files: &[&Node]) -> FxHashMap<usize, Node> {
+    let mut expander = Expander::default();
+    for file in files.iter().filter(|file| file.text().contains("macro_rules")) {
+        file.walk(&mut |node| {
+            if node.kind == Syntax::MacroDefinition {
+                expander.definitions.entry(node.field_text("name")).or_default().push(node);
+            }
+        });
     }
-
-    pub fn of_call(&self, call: &Node) -> Option<&Node> {
-        self.0.get(&call.key())
-    }
+    files.iter().for_each(|file| expander.visit(file, 0));
+    expander.items
 }
 
 impl Expander<'_> {
@@ -45,7 +36,7 @@ impl Expander<'_> {
             if let Some(items) = self.expand(item).filter(|_| depth < MAX_DEPTH) {
                 // Moving a node leaves its children, and so their keys, where they are.
                 self.visit(&items, depth + 1);
-                self.items.0.insert(item.key(), items);
+                self.items.insert(item.key(), items);
             } else if matches!(item.kind, Syntax::ModItem | Syntax::ImplItem | Syntax::TraitItem) {
                 item.field("body").inspect(|body| self.visit(body, depth));
             }
@@ -62,7 +53,7 @@ impl Expander<'_> {
         self.bytes += definition.text().len();
         let Expansion { text, shared_names } = expand(definition.text(), call.text())?;
         self.bytes += text.len();
-        let items = (text.len() < MAX_BYTES).then(|| call.parse_expanded(text))?;
+        let items = (text.len() < MAX_BYTES).then(|| call.parse_expanded(&text))?;
         let is_shared_local = &mut |name: &Node| {
             name.kind == Syntax::Identifier
                 && !name.text().starts_with(char::is_uppercase)

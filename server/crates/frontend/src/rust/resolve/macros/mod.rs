@@ -5,5 +5,5 @@ mod expand;
 mod items;
 mod rule;
 
-pub use items::MacroItems;
+pub use items::expand_items;
 pub use rule::{MatchedRule, match_rule};

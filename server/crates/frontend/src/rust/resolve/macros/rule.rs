@@ -1,4 +1,5 @@
-//! Chooses the rule for a macro call in a function, where each rule takes a fixed list of expressions.
+//! Chooses the rule for a macro call in a function, where each rule takes a fixed list of
+//! expressions.
 
 use crate::rust::syntax::{Node, Syntax, binder, has_jump};
 

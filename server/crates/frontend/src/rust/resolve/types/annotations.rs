@@ -15,7 +15,7 @@ const MAX_EXPANSIONS: u8 = 8;
 const MAX_ALIASES: u32 = 256;
 
 /// What the names in a type mean.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct TypeScope<'a> {
     pub module: ModuleId,
     /// `Self` and the generic parameters.
@@ -27,7 +27,7 @@ pub struct TypeScope<'a> {
 
 impl<'a> TypeScope<'a> {
     pub fn of(module: ModuleId) -> Self {
-        Self { module, generics: Vec::new(), expansions: 0, aliases: None }
+        Self { module, ..Self::default() }
     }
 
     pub fn generic(&self, name: &str) -> Option<Ty> {

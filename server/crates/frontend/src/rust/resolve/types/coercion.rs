@@ -1,4 +1,5 @@
-//! Types that change where values meet: `&[T; 2]` becomes `&[T]`, and `Box<A>` becomes `Box<dyn S>`.
+//! Types that change where values meet: `&[T; 2]` becomes `&[T]`, and `Box<A>` becomes
+//! `Box<dyn S>`.
 
 use looplens_ir::syntax::rust::Coercion;
 

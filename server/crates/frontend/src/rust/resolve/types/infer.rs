@@ -4,8 +4,9 @@
 //! lowered again while it still solves some variable, and the solutions are kept:
 //!
 //! ```text
-//! let mut sums = Vec::new();    first pass: Vec<?a>      second pass: Vec<f64>
-//! sums.push(x as f64);          first pass: ?a = f64     second pass: nothing new, so it is the last
+//!                             first pass    second pass
+//! let mut sums = Vec::new();  Vec<?a>       Vec<f64>
+//! sums.push(x as f64);        ?a = f64      nothing new, so there is no third
 //! ```
 //!
 //! A variable's key comes from the node that needs it, and so is the same in each pass.

@@ -1,7 +1,8 @@
 //! Finds the function that a method call, an operator or `Type::name` means.
 //!
-//! For `v.first()` with `v: &Vec<f64>`, the receiver's type is dereferenced step by step. `&Vec<f64>`
-//! and `Vec<f64>` have no `first`, and `[f64]` has: the answer is that function and two steps.
+//! For `v.first()` with `v: &Vec<f64>`, the receiver's type is dereferenced step by step.
+//! `&Vec<f64>` and `Vec<f64>` have no `first`, and `[f64]` has: the answer is that function and two
+//! steps.
 
 use super::TypeResolver;
 use super::infer::{Inference, may_equal, same_head};
@@ -19,7 +20,8 @@ enum Rank {
     Blanket,
 }
 
-/// The functions that a method call may mean, and how many dereferences of the receiver lead to them.
+/// The functions that a method call may mean, and how many dereferences of the receiver lead to
+/// them.
 pub struct FoundMethod {
     pub derefs: usize,
     pub functions: Vec<FnId>,

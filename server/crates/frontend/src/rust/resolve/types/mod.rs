@@ -1,4 +1,5 @@
-//! Types: those that the text spells, what their values hold, and which methods and traits they have.
+//! Types: those that the text spells, what their values hold, and which methods and traits they
+//! have.
 
 mod annotations;
 mod coercion;

@@ -11,13 +11,13 @@ const MAX_NODES: usize = 256;
 const INTEGERS: [&str; 12] =
     ["usize", "isize", "u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "u128", "i128"];
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ty {
     pub kind: TyKind,
     pub args: Rc<[Ty]>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum TyKind {
     Int(&'static str),
     Float(&'static str),
@@ -39,6 +39,7 @@ pub enum TyKind {
     /// A type of a crate whose text is not at hand, by its path.
     Foreign(Rc<str>),
     Infer(u64, InferKind),
+    #[default]
     Unknown,
 }
 
