@@ -88,7 +88,9 @@ impl<'a> Lowerer<'a> {
         lvalue.via.mutable = mutable;
         if !mutable {
             let bound = self.loops.bounds_of(&expr).next().cloned();
-            bound.into_iter().for_each(|bound| self.loops.add_bound(self.load(&lvalue), bound));
+            if let Some(bound) = bound {
+                self.loops.add_bound(self.load(&lvalue), bound);
+            }
             self.ir.newest_variable().1.is_constant =
                 self.inference.resolve(&lvalue.ty).is_scalar();
         }

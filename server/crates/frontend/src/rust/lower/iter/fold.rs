@@ -85,23 +85,17 @@ impl<'a> Lowerer<'a> {
         self.locals.set_accumulators(states);
         let result = self.invoke(step, vec![state, item], node);
         self.locals.set_accumulators(&[]);
-        let parts = match result {
-            Value::Record(_, parts) if states.len() > 1 && parts.len() == states.len() => {
-                parts.iter().map(|(_, part)| part.clone()).collect()
+        let mut values: Vec<Expr> = match result {
+            whole if states.len() == 1 => vec![self.next_state(whole, &states[0])],
+            Value::Record(_, parts) if parts.len() == states.len() => {
+                let pairs = parts.iter().zip(states);
+                pairs.map(|((_, part), state)| self.next_state(part.clone(), state)).collect()
             }
-            whole => vec![whole],
-        };
-        let mut values: Vec<Expr> = match &parts[..] {
-            [whole] if states.len() > 1 => {
-                let whole = self.locate(whole.clone(), node);
+            whole => {
+                let whole = self.locate(whole, node);
                 let part = |state| Expr::Unknown(self.access(state).ty, vec![self.load(&whole)]);
                 states.iter().map(part).collect()
             }
-            _ => parts
-                .into_iter()
-                .zip(states)
-                .map(|(it, state)| self.next_state(it, state))
-                .collect(),
         };
         // The parts change at once, so one that reads an earlier part must do so first.
         for (index, value) in values.iter_mut().enumerate() {

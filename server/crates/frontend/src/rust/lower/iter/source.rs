@@ -201,9 +201,8 @@ impl<'a> Lowerer<'a> {
                 return self.iter_of(iterator, node).without_chain(MADE_ELSEWHERE);
             }
             self.discard(iterator, node);
-            return self
-                .new_iter(IterKind::Unseen(node), chain, node)
-                .without_chain(MADE_ELSEWHERE);
+            let unseen = self.new_iter(IterKind::Unseen(node), chain, node);
+            return unseen.without_chain(MADE_ELSEWHERE);
         }
         let lvalue = self.locate(value, node);
         let (kind, item) = match (&ty.kind, self.types.standard_name(&ty)) {

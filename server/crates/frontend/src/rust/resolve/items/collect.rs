@@ -60,10 +60,10 @@ impl<'a> ItemIndex<'a> {
         self.add_items(file.root(), at);
     }
 
-    /// One with no list of items of its own is a block's.
+    /// `node` is the module's text. The items inside a function or a macro have none.
     fn child_module(&mut self, parent: ModuleId, node: Option<&'a Node>) -> ModuleId {
-        let (Module { root, file, .. }, parent) = (&self.modules[parent], Some(parent));
-        let (root, file, is_block) = (*root, *file, node.is_none());
+        let Module { root, file, .. } = self.modules[parent];
+        let (parent, is_block) = (Some(parent), node.is_none());
         self.modules.push(Module { parent, root, is_block, file, node, ..Module::default() });
         self.modules.len() - 1
     }
