@@ -21,6 +21,9 @@ mod unseen;
 mod value;
 mod variables;
 
+#[cfg(test)]
+mod tests;
+
 use std::mem;
 
 use looplens_ir::{Block, Unit, VariableId};

@@ -21,6 +21,9 @@ mod signatures;
 mod templates;
 mod variables;
 
+#[cfg(test)]
+mod tests;
+
 use std::mem;
 use std::ops::{Deref, DerefMut, Index};
 

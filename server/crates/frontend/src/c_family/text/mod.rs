@@ -8,6 +8,9 @@ mod limits;
 mod raw;
 mod repair;
 
+#[cfg(test)]
+mod tests;
+
 use std::path::PathBuf;
 
 use looplens_ir::Site;
