@@ -92,7 +92,6 @@ impl<'t> ParsedFile<'t> {
     }
 
     /// Refuses a node that may not mean what it says.
-
     pub fn check_text(&self, node: Node<'t>) -> Result<()> {
         if node.has_error() {
             unsupported("has a syntax error")

@@ -1,4 +1,5 @@
-//! Features that change the meaning of code far from where they stand, found by one scan of the tokens.
+//! Features that change the meaning of code far from where they stand, found by one scan of the
+//! tokens.
 
 use looplens_source::Span;
 use rustc_hash::FxHashSet;

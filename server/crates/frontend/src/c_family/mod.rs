@@ -48,8 +48,8 @@ pub fn lower(
     Ok(Lowered { unit, syntax_errors })
 }
 
-/// Lowers a text that needs no preprocessor, as tests do: it has no macros, and the library needs no
-/// `#include`. The result is what a compiler's `-E` output of it would give.
+/// Lowers a text that needs no preprocessor, as tests do: it has no macros, and the library needs
+/// no `#include`. The result is what a compiler's `-E` output of it would give.
 ///
 /// # Panics
 ///

@@ -117,7 +117,8 @@ impl Kind {
     }
 }
 
-/// A field that is no array. The library's classes name theirs by the call that reads them: `size()`.
+/// A field that is no array. The library's classes name theirs by the call that reads them:
+/// `size()`.
 pub fn field_of(owner: &Name, name: &str, is_public: bool) -> Field {
     let (owner, public_spelling) = (owner.clone(), is_public.then(|| name.into()));
     let (is_length, elements, owner_bytes) = (name == "size()", None, None);

@@ -67,9 +67,10 @@ impl Builder {
     }
 
     /// Keeps the evidence that the call of `written` was lowered by the library's model.
-    pub fn note_model(&mut self, written: Name, model: &str, says: &'static str, at: &Origin) {
+    pub fn note_model(&mut self, written: &Name, model: &str, says: &'static str, at: &Origin) {
         trace!(line = at.site.line, "{written} has the model of {model}, which {says}");
-        self.unit.models.push(ModelUse { site: at.site, written, model: model.into(), says });
+        let (written, model) = (written.clone(), model.into());
+        self.unit.models.push(ModelUse { site: at.site, written, model, says });
     }
 
     pub fn add_variable(&mut self, variable: Variable) -> VariableId {

@@ -1,6 +1,6 @@
-//! The parts of a call, before it is known what is called.
+//! The parts of a call, on its way from the syntax to a function or to a model.
 
-use super::value::Origin;
+use super::value::{Origin, Value};
 use crate::c_family::syntax::Node;
 use crate::c_family::types::Type;
 
@@ -14,6 +14,21 @@ pub struct CallSyntax<'t> {
     /// The template arguments that are written out.
     pub explicit: Vec<Type>,
     pub at: Origin,
+}
+
+/// A call of the library's function, method or operator, with its arguments lowered.
+#[derive(Clone, Copy)]
+pub struct LibraryCall<'a> {
+    pub name: &'a str,
+    pub explicit: &'a [Type],
+    pub arguments: &'a [Value],
+    pub at: &'a Origin,
+}
+
+impl<'a> LibraryCall<'a> {
+    pub fn new(name: &'a str, arguments: &'a [Value], at: &'a Origin) -> Self {
+        Self { name, explicit: &[], arguments, at }
+    }
 }
 
 /// A call of a virtual function is understood only if its object's class is certain.

@@ -117,10 +117,9 @@ impl<'t> Lowerer<'t> {
             }
             (LinkageSpecification, Some(body)) => {
                 let outer = self.symbols.set_c_linkage(true);
-                if body.is(DeclarationList) {
-                    self.top_level(body)
-                } else {
-                    _ = self.declare(body)
+                match body.kind() {
+                    DeclarationList => self.top_level(body),
+                    _ => _ = self.declare(body),
                 }
                 self.symbols.set_c_linkage(outer);
             }
@@ -183,7 +182,7 @@ impl<'t> Evaluator<'t> for Lowerer<'t> {
         declared: Declared<'t>,
     ) {
         if self.symbols.function().is_none() {
-            // A class template may be instantiated within a function, whose state is not its members'.
+            // A static member is no part of the function in which its class is instantiated.
             let outer = mem::take(&mut self.frame);
             self.static_variable(declaration, declared);
             self.frame = outer;

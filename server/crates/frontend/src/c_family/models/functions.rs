@@ -9,7 +9,6 @@ use self::Returns::*;
 use super::lists;
 
 /// What a function does besides reading and writing through its arguments.
-
 #[derive(Clone, Copy, PartialEq)]
 pub enum Behaviour {
     Nothing,
@@ -103,48 +102,33 @@ impl FunctionModel {
     }
 }
 
+/// Behaviour, result, the roles of the arguments, and the names that have them.
+#[rustfmt::skip]
 const FUNCTIONS: &[(Behaviour, Returns, &str, &str)] = &[
-    (
-        Mathematics,
-        Floating,
-        "v",
-        "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp10 exp2 expm1 fdim fma fmod hypot j0 j1 ldexp log log10 log1p log2 logb nextafter pow remainder scalbn sin sinh sqrt tan tanh tgamma y0 y1",
-    ),
-    (
-        Nothing,
-        Floating,
-        "v",
-        "ceil copysign fabs floor nearbyint rint round trunc lerp huge_val inf",
-    ),
-    (
-        Mathematics,
-        Double,
-        "v",
-        "cabs cacos carg casin catan ccos ccosh cexp clog cpow csin csinh csqrt ctan ctanh",
-    ),
+    (Mathematics, Floating, "v", "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc \
+        exp exp10 exp2 expm1 fdim fma fmod hypot j0 j1 ldexp log log10 log1p log2 logb nextafter \
+        pow remainder scalbn sin sinh sqrt tan tanh tgamma y0 y1"),
+    (Nothing, Floating, "v", "ceil copysign fabs floor nearbyint rint round trunc lerp huge_val \
+        inf"),
+    (Mathematics, Double, "v", "cabs cacos carg casin catan ccos ccosh cexp clog cpow csin csinh \
+        csqrt ctan ctanh"),
     (Nothing, Double, "v", "cimag conj creal"),
     (Nothing, Floating, "r", "nan"),
     (Nothing, Long, "v", "lround llround lrint llrint"),
     (Nothing, Floating, "vo", "frexp modf"),
     (Mathematics, Void, "voo", "sincos"),
     (Nothing, Same, "v", "abs labs llabs bswap16 bswap32 bswap64 gcd lcm"),
-    (
-        Nothing,
-        Int,
-        "v",
-        "isnan isinf isinf_sign isfinite isnormal signbit fpclassify ilogb popcount popcountll clz clzll ctz ctzll ffs parity isalpha isalnum isdigit isxdigit isspace isupper islower ispunct isprint iscntrl toupper tolower omp_get_max_threads omp_get_num_procs",
-    ),
+    (Nothing, Int, "v", "isnan isinf isinf_sign isfinite isnormal signbit fpclassify ilogb \
+        popcount popcountll clz clzll ctz ctzll ffs parity isalpha isalnum isdigit isxdigit \
+        isspace isupper islower ispunct isprint iscntrl toupper tolower omp_get_max_threads \
+        omp_get_num_procs"),
     (Nothing, Void, "v", "prefetch"),
     (Nothing, Size, "r", "strlen strnlen strspn strcspn"),
     (Nothing, Int, "r", "strcmp strncmp strcasecmp strncasecmp memcmp atoi"),
     (Nothing, Long, "r", "atol atoll"),
     (Nothing, Double, "r", "atof"),
-    (
-        Nothing,
-        Pointer,
-        "r",
-        "strchr strrchr strstr strpbrk memchr getenv __ctype_b_loc __ctype_tolower_loc __ctype_toupper_loc",
-    ),
+    (Nothing, Pointer, "r", "strchr strrchr strstr strpbrk memchr getenv __ctype_b_loc \
+        __ctype_tolower_loc __ctype_toupper_loc"),
     (Mathematics, Long, "rwv", "strtol strtoll strtoul strtoull"),
     (Mathematics, Double, "rw", "strtod strtof"),
     (Nothing, Pointer, "wr", "strcpy strncpy"),
@@ -153,12 +137,8 @@ const FUNCTIONS: &[(Behaviour, Returns, &str, &str)] = &[
     (Nothing, Int, "rrw", "sscanf"),
     (Allocate, Pointer, "r", "malloc calloc aligned_alloc memalign strdup strndup _mm_malloc"),
     (InputOutput, Int, "r", "printf puts putchar perror remove rename system"),
-    (
-        InputOutput,
-        Int,
-        "vr",
-        "fprintf fflush fclose fgetc getc getchar feof ferror fseek ftell rewind fileno write close sleep usleep",
-    ),
+    (InputOutput, Int, "vr", "fprintf fflush fclose fgetc getc getchar feof ferror fseek ftell \
+        rewind fileno write close sleep usleep"),
     (InputOutput, Int, "rv", "fputs fputc putc fwrite ungetc"),
     (InputOutput, Int, "rw", "scanf"),
     (InputOutput, Int, "vrw", "fscanf"),
@@ -184,7 +164,8 @@ const FUNCTIONS: &[(Behaviour, Returns, &str, &str)] = &[
 ];
 
 /// Functions after which a program reads `errno` to learn why they failed.
-pub const REPORTS_BY_ERRNO: &str = "fopen fclose fread fwrite fseek open read write close stat mmap mkdir malloc calloc realloc strtol strtoll strtoul strtoull strtod";
+pub const REPORTS_BY_ERRNO: &str = "fopen fclose fread fwrite fseek open read write close stat \
+    mmap mkdir malloc calloc realloc strtol strtoll strtoul strtoull strtod";
 
 /// The functions whose model no row above could state, and so is code. Here is what that code says.
 const SUMMARIES: &[(&str, &str)] = &[

@@ -7,7 +7,6 @@ pub mod mpi;
 pub mod standard;
 
 /// The name is one of the words of the list.
-
 pub fn lists(list: &str, name: &str) -> bool {
     list.split_whitespace().any(|listed| listed == name)
 }

@@ -27,7 +27,8 @@ pub fn scalar(name: &str) -> Option<Kind> {
     })
 }
 
-pub const ENGINES: &str = "mt19937 mt19937_64 minstd_rand minstd_rand0 default_random_engine ranlux24 ranlux48 ranlux24_base ranlux48_base knuth_b";
+pub const ENGINES: &str = "mt19937 mt19937_64 minstd_rand minstd_rand0 default_random_engine \
+    ranlux24 ranlux48 ranlux24_base ranlux48_base knuth_b";
 pub const STREAMS: &str = "ostream istream iostream ofstream ifstream fstream random_device";
 pub const PLAIN: &str = "FILE timeval timespec rusage tm div_t plus minus multiplies less greater";
 
@@ -50,9 +51,11 @@ pub const STREAM_WORDS: &str =
     "cout cerr clog cin endl flush fixed scientific hex dec left right boolalpha";
 pub const COMPLEX_FUNCTIONS: &str = "conj exp log sqrt pow sin cos tan";
 /// Methods that read all of a container and their arguments, and change nothing.
-pub const SEARCHES: &str = "find rfind find_first_of find_last_of find_first_not_of find_last_not_of compare count contains starts_with ends_with";
+pub const SEARCHES: &str = "find rfind find_first_of find_last_of find_first_not_of \
+    find_last_not_of compare count contains starts_with ends_with";
 /// Methods that may change all of a container.
-pub const CHANGES: &str = "insert erase append replace emplace reserve shrink_to_fit pop_back += push_back emplace_back resize";
+pub const CHANGES: &str = "insert erase append replace emplace reserve shrink_to_fit pop_back += \
+    push_back emplace_back resize";
 
 /// What the models of a type's methods and operators say.
 pub fn summary(kind: &Kind) -> &'static str {

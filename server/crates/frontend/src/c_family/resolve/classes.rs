@@ -85,7 +85,8 @@ impl<'t> Symbols<'t> {
         }
     }
 
-    /// Remembers `int rows() const { return rows_; }`, so that a guard outside the class can read the field.
+    /// Remembers `int rows() const { return rows_; }`, so that a guard outside the class can read
+    /// the field.
     fn note_getter(&mut self, id: ClassId, method: Node<'t>) {
         let Some((declarator, body)) = method.field("declarator").zip(method.field("body")) else {
             return;

@@ -33,7 +33,7 @@ impl<'t> Resolver<'_, 't> {
     }
 
     /// The type that the specifiers of a declaration give.
-    pub fn base_type(&mut self, declaration: Node<'t>) -> Type {
+    pub(super) fn base_type(&mut self, declaration: Node<'t>) -> Type {
         let Some(specifier) = declaration.field("type") else { return Kind::Void.into() };
         let is_doubtful = specifier.field("body").is_none() && !self.file.is_reliable(specifier);
         let ty = self.file.descend().ok().map(|_level| self.specifier(specifier));
@@ -155,7 +155,6 @@ fn qualified(mut ty: Type, node: Node) -> Type {
 }
 
 /// `unsigned long` and its kin.
-
 fn sized(node: Node) -> Option<Type> {
     let (mut bits, mut signed, mut nominal) = (32, true, Nominal::Plain);
     for word in node.spelling().split_whitespace() {

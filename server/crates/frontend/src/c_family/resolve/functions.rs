@@ -1,4 +1,4 @@
-//! Declares functions, joins each definition to its declaration, and queues the bodies that are wanted.
+//! Declares functions, joins definitions to declarations, and queues the bodies that are wanted.
 
 use std::mem;
 
@@ -217,7 +217,8 @@ impl<'t> Symbols<'t> {
         self.body.class
     }
 
-    /// Begins the body of a function that is defined in `outer`. [`Self::leave_body`] takes the result.
+    /// Begins the body of a function that is defined in `outer`. [`Self::leave_body`] takes the
+    /// result.
     pub fn enter_body(&mut self, id: DeclId, outer: ScopeId) -> (BodyContext, ScopeId) {
         let class = self.enclosing(outer).find_map(|scope| self[scope].class());
         let scope = self.new_scope(outer, ScopeKind::Function);

@@ -91,7 +91,7 @@ impl Symbols<'_> {
     }
 
     /// One of references assigns through them, and one of a single member converts in two ways.
-    pub fn tuple_type(&mut self, members: &[Type]) -> Option<Kind> {
+    fn tuple_type(&mut self, members: &[Type]) -> Option<Kind> {
         let is_modelled = (2..=MAX_TUPLE_MEMBERS).contains(&members.len())
             && !members.iter().any(Type::is_reference);
         let names = Vec::from_iter((0..members.len()).map(|position| format!("<{position}>")));

@@ -54,7 +54,7 @@ pub trait Evaluator<'t> {
     fn type_of_value(&mut self, expression: Node<'t>) -> Option<Type>;
     /// Runs the expression that gives a variable-length array its length.
     fn run_length(&mut self, expression: Node<'t>);
-    /// Makes the variable and binds its name. Its initialiser may give it a type or a constant value.
+    /// Makes the variable and binds its name. Its initialiser may give it a type or a constant.
     fn define_variable(
         &mut self,
         declaration: Node<'t>,
@@ -131,7 +131,7 @@ impl<'t> Symbols<'t> {
 }
 
 macro_rules! index_by {
-    ($($id:ty => $table:ident: $entry:ty),*) => {$(
+    ($id:ty => $table:ident: $entry:ty) => {
         impl<'t> Index<$id> for Symbols<'t> {
             type Output = $entry;
 
@@ -139,11 +139,13 @@ macro_rules! index_by {
                 &self.$table[id.0]
             }
         }
-    )*};
+    };
 }
 
 // There is no `IndexMut`, so that other layers can read an entry and cannot change it.
-index_by! { ScopeId => scopes: Scope, ClassId => classes: Class<'t>, DeclId => decls: FunctionDecl<'t> }
+index_by!(ScopeId => scopes: Scope);
+index_by!(ClassId => classes: Class<'t>);
+index_by!(DeclId => decls: FunctionDecl<'t>);
 
 /// Reads declarations, types and names into the symbols of an evaluator.
 pub struct Resolver<'e, 't> {

@@ -1,6 +1,7 @@
 //! Resolves a name as it is written: `geometry::Grid<3>::size`.
 //!
 //! System headers are not parsed, so a name that the program does not declare is the library's.
+//! `std::sqrt` and `sqrt` are then the same entity.
 
 use super::Resolver;
 use super::scopes::{Entity, ScopeId};
@@ -17,15 +18,14 @@ impl<'t> Resolver<'_, 't> {
         let mut outer = None;
         while let (QualifiedIdentifier, Some(name)) = (node.kind(), node.field("name")) {
             outer = Some(match node.field("scope") {
-                // An enumeration is an integer type, and keeps its names beside it.
                 Some(scope) => {
-                    let values = format!("{}::", scope.simple_name());
-                    let within = outer.as_ref().and_then(|outer| self.scope_of(outer));
-                    let values = within.map_or_else(
-                        || self.lookup(&values),
-                        |within| self.member(within, &values),
-                    );
-                    values.unwrap_or_else(|| self.resolve_in(outer, scope))
+                    // An enumeration is an integer type, and keeps its names in a scope beside it.
+                    let name = format!("{}::", scope.simple_name());
+                    let enumerators = match outer.as_ref().and_then(|outer| self.scope_of(outer)) {
+                        Some(within) => self.member(within, &name),
+                        None => self.lookup(&name),
+                    };
+                    enumerators.unwrap_or_else(|| self.resolve_in(outer, scope))
                 }
                 None => Entity::Namespace(ScopeId::GLOBAL),
             });
@@ -42,8 +42,8 @@ impl<'t> Resolver<'_, 't> {
         let entity = match &outer {
             None => self.lookup(&name).unwrap_or_else(|| library(name)),
             Some(Entity::Library(namespace)) => library(format!("{namespace}::{name}")),
-            Some(Entity::Namespace(scope)) if *scope == ScopeId::GLOBAL => {
-                self.member(*scope, &name).unwrap_or_else(|| library(name))
+            Some(Entity::Namespace(ScopeId::GLOBAL)) => {
+                self.member(ScopeId::GLOBAL, &name).unwrap_or_else(|| library(name))
             }
             Some(outer) => match (self.scope_of(outer), outer) {
                 (Some(scope), _) => self.member(scope, &name).unwrap_or(Entity::Unknown),

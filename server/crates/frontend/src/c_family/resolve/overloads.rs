@@ -1,4 +1,5 @@
-//! Finds the candidates for a call and chooses among them, or refuses where the choice is not plain.
+//! Finds the candidates for a call and chooses among them, or refuses where the choice is not
+//! plain.
 //!
 //! Each argument gets a [`Rank`] against each candidate. A candidate is chosen only if it beats all
 //! the others: no worse in any argument, and better in one.
@@ -172,7 +173,8 @@ impl Symbols<'_> {
         Some(match (&wanted.kind, &passed.kind) {
             (a @ Kind::Int(_), b) if is_other_integer && (a == b || !is_lvalue_only) => {
                 match &wanted.nominal {
-                    // Not every expression keeps its nominal type, so such a parameter is not ruled out.
+                    // Not every expression keeps its nominal type, so such a parameter is not ruled
+                    // out.
                     Nominal::Enumeration(_) => Rank::Unknown,
                     Nominal::LongLong if a == b => Rank::Unknown,
                     _ if passed.is_enumeration() && *a == passed.promoted().kind => Rank::Promoted,
@@ -239,7 +241,7 @@ impl Symbols<'_> {
         !self.file.is_cpp || is_late || self[decl].offset <= call.start_byte()
     }
 
-    /// Argument-dependent lookup: the functions of this name in the namespaces of the types' classes.
+    /// Argument-dependent lookup: the functions of this name in the namespaces of these types.
     pub fn associated<'a>(&self, name: &str, types: impl Iterator<Item = &'a Type>) -> Vec<DeclId> {
         let mut found = Vec::new();
         for class in types.filter_map(|ty| ty.target().unwrap_or(ty).class()) {

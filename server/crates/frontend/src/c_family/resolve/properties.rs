@@ -107,7 +107,7 @@ impl Symbols<'_> {
             && members.iter().all(|member| !member.ty.is_const && !member.ty.is_reference())
     }
 
-    /// One of these constructors or assignments copies or moves the class, by the program's own code.
+    /// One of these constructors or assignments is a copy or a move with a body of its own.
     pub fn has_written_copy(&self, class: ClassId, decls: &[DeclId]) -> bool {
         decls.iter().map(|decl| &self[*decl]).any(|decl| {
             let takes_own = |first: &Parameter| first.ty.referent().class() == Some(class);

@@ -16,7 +16,6 @@ impl ScopeId {
 }
 
 /// What a name means.
-
 #[derive(Clone)]
 pub enum Entity {
     /// With its value, if it is an integer constant.
@@ -124,7 +123,8 @@ impl Symbols<'_> {
                 (Some(entity), None) => found = Some(entity.clone()),
                 _ => {}
             }
-            // A class's own member hides those of its bases, while a namespace's functions join the others.
+            // A class's own member hides those of its bases, while a namespace's functions join the
+            // others.
             if found.is_none() || next.kind == ScopeKind::Namespace {
                 let new = next.imports.iter().filter(|import| !pending.contains(import));
                 pending.extend(Vec::from_iter(new));

@@ -17,7 +17,6 @@ pub struct Parameter<'t> {
 }
 
 /// What stands in place of a body: `= default` or `= delete`.
-
 #[derive(Clone, Copy, PartialEq)]
 pub enum Special {
     None,

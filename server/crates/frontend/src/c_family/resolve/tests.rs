@@ -13,7 +13,8 @@ use crate::c_family::types::{Kind, Type};
 use crate::c_family::unsupported::{Result, Unsupported, unsupported};
 
 /// `expected` has the types of the variables whose names begin with `x`, in order. One that is
-/// initialised by a call has the type that the chosen function returns. `?` marks a type that is not known.
+/// initialised by a call has the type that the chosen function returns. `?` marks a type that is
+/// not known.
 #[track_caller]
 fn check(language: Language, source: &str, expected: &[&str]) {
     let source = SourceFile::new("test.cpp", source);

@@ -1,8 +1,9 @@
 //! The kinds of syntax that lowering tells apart. Each is the grammar's name, in camel case.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
+use tree_sitter::Language;
 
 macro_rules! node_kinds {
     ($($kind:ident)*) => {
@@ -53,13 +54,15 @@ const ALIASES: &[(&str, NodeKind)] = &[
     ("pointer_type_declarator", NodeKind::PointerDeclarator),
 ];
 
-impl NodeKind {
-    pub(super) fn named(name: &str) -> Self {
-        static BY_NAME: LazyLock<FxHashMap<String, NodeKind>> = LazyLock::new(|| {
-            KINDS.iter().chain(ALIASES).map(|(name, kind)| (snake_case(name), *kind)).collect()
-        });
-        BY_NAME.get(name).copied().unwrap_or(Self::Other)
-    }
+/// The kind for each id in the grammar, which is that of C or of C++.
+pub(super) fn kinds_by_id(grammar: &Language) -> &'static [NodeKind] {
+    static TABLES: [OnceLock<Vec<NodeKind>>; 2] = [const { OnceLock::new() }; 2];
+    TABLES[usize::from(*grammar == tree_sitter_c::LANGUAGE.into())].get_or_init(|| {
+        let named =
+            FxHashMap::from_iter(KINDS.iter().chain(ALIASES).map(|it| (snake_case(it.0), it.1)));
+        let kind = |id| named.get(grammar.node_kind_for_id(id as u16)?).copied();
+        (0..grammar.node_kind_count()).map(|id| kind(id).unwrap_or(NodeKind::Other)).collect()
+    })
 }
 
 fn snake_case(name: &str) -> String {
@@ -77,7 +80,7 @@ mod tests {
 
     #[test]
     fn every_kind_is_in_the_grammar_of_cpp() {
-        let grammar = tree_sitter::Language::from(tree_sitter_cpp::LANGUAGE);
+        let grammar = Language::from(tree_sitter_cpp::LANGUAGE);
         for name in KINDS.iter().chain(ALIASES).map(|(name, _)| snake_case(name)) {
             let ids = [true, false].map(|is_named| grammar.id_for_node_kind(&name, is_named));
             assert_ne!(ids, [0, 0], "{name}");

@@ -18,6 +18,7 @@ pub struct Node<'t> {
     raw: tree_sitter::Node<'t>,
     /// All the text of the tree.
     text: &'t [u8],
+    kinds: &'static [NodeKind],
 }
 
 impl PartialEq for Node<'_> {
@@ -37,7 +38,7 @@ impl<'t> Deref for Node<'t> {
 /// What a node is.
 impl<'t> Node<'t> {
     pub fn kind(self) -> NodeKind {
-        NodeKind::named(self.raw.kind())
+        self.kinds.get(usize::from(self.kind_id())).copied().unwrap_or(Other)
     }
 
     pub fn is(self, kind: NodeKind) -> bool {
@@ -100,7 +101,8 @@ impl<'t> Node<'t> {
         }
     }
 
-    /// Empty if there is none. A `<` that the grammar would take for a template's is parsed as a `>`.
+    /// Empty if there is none. A `<` that the grammar would take for a template's is parsed as a
+    /// `>`.
     pub fn operator(self) -> &'t str {
         self.field("operator")
             .map_or("", |it| if it.bytes() == b"<" { "<" } else { it.kind_name() })
@@ -130,7 +132,7 @@ impl<'t> Node<'t> {
 /// The ways from one node to another.
 impl<'t> Node<'t> {
     pub fn root(tree: &'t Tree, text: &'t [u8]) -> Self {
-        Self { raw: tree.root_node(), text }
+        Self { raw: tree.root_node(), text, kinds: kind::kinds_by_id(&tree.language()) }
     }
 
     fn to(self, other: Option<tree_sitter::Node<'t>>) -> Option<Self> {
@@ -172,11 +174,11 @@ impl<'t> Node<'t> {
     }
 
     pub fn part(self, kind: NodeKind) -> Option<Self> {
-        self.to(self.children(&mut self.walk()).find(|it| NodeKind::named(it.kind()) == kind))
+        self.all_parts().into_iter().find(|part| part.is(kind))
     }
 
     pub fn token(self, token: &str) -> Option<Self> {
-        self.to(self.children(&mut self.walk()).find(|it| it.kind() == token))
+        self.all_parts().into_iter().find(|part| part.kind_name() == token)
     }
 
     pub fn parent(self) -> Option<Self> {
@@ -224,7 +226,7 @@ impl<'t> Node<'t> {
     }
 
     /// The declarator that this one wraps.
-    pub fn inner_declarator(self) -> Option<Self> {
+    fn inner_declarator(self) -> Option<Self> {
         match self.kind() {
             AttributedDeclarator => self.first_part(),
             ReferenceDeclarator | ParenthesizedDeclarator => self.last_part(),

@@ -1,7 +1,15 @@
 //! Finds each expanded token of the main file in the text as saved.
 //!
 //! A word that is gone from its expanded line was a macro. With each macro call as a wildcard, the
-//! saved line is a pattern that the expanded line must match.
+//! saved line is a pattern that the expanded line must match:
+//!
+//! ```text
+//! saved      x = AT(i) + N;
+//! pattern    x = ····· + ·;      `AT` and `N` are not in the expanded line
+//! expanded   x = a[i]  + 8;
+//! ```
+//!
+//! So the four tokens of `a[i]` stand for `AT(i)`, and an edit may replace them only together.
 
 use looplens_source::{SourceFile, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -44,16 +52,11 @@ pub(super) fn align(text: &mut Text, source: &SourceFile, raw: &[Token]) {
                 next + 1
             };
             last_line = last_line.max(raw[next - 1].line);
-            pieces.push(Piece {
-                span: Span::new(token.span.start, raw[next - 1].span.end),
-                is_macro,
-            });
+            let span = Span::new(token.span.start, raw[next - 1].span.end);
+            pieces.push(Piece { span, is_macro });
         }
-        let indices: Vec<usize> = (first.line..=last_line)
-            .filter_map(|line| by_line.get(&line))
-            .flatten()
-            .copied()
-            .collect();
+        let lines = (first.line..=last_line).filter_map(|line| by_line.get(&line));
+        let indices = Vec::from_iter(lines.flatten().copied());
         let expanded: Vec<&[u8]> = indices.iter().map(spelling).collect();
         let mut counts = Vec::new();
         if matches(&pieces, &expanded, source, &mut counts, &mut { MAX_MATCH_STEPS }) {
@@ -62,19 +65,12 @@ pub(super) fn align(text: &mut Text, source: &SourceFile, raw: &[Token]) {
             // The two ends of the line can still be trusted.
             let same = |(piece, token): &(&Piece, &&[u8])| source.slice(piece.span) == **token;
             let head = pieces.iter().zip(&expanded).take_while(same).count();
-            let tail = pieces[head..]
-                .iter()
-                .rev()
-                .zip(expanded[head..].iter().rev())
-                .take_while(same)
-                .count();
+            let backwards = pieces[head..].iter().rev().zip(expanded[head..].iter().rev());
+            let tail = backwards.take_while(same).count();
             assign(&mut text.origins, &indices, &pieces[..head], &vec![1; head]);
-            assign(
-                &mut text.origins,
-                &indices[indices.len() - tail..],
-                &pieces[pieces.len() - tail..],
-                &vec![1; tail],
-            );
+            let (indices, pieces) =
+                (&indices[indices.len() - tail..], &pieces[pieces.len() - tail..]);
+            assign(&mut text.origins, indices, pieces, &vec![1; tail]);
         }
     }
 }
@@ -89,16 +85,15 @@ fn assign(origins: &mut [TokenOrigin], indices: &[usize], pieces: &[Piece], coun
                 && other.and_then(|other| pieces.get(other)).is_some_and(|other| other.is_macro)
         };
         for (nth, index) in indices.by_ref().take(*count).enumerate() {
-            let (opens, closes) = (
-                nth == 0 && !is_macro_at(position.checked_sub(1)),
-                nth + 1 == *count && !is_macro_at(Some(position + 1)),
-            );
+            let opens = nth == 0 && !is_macro_at(position.checked_sub(1));
+            let closes = nth + 1 == *count && !is_macro_at(Some(position + 1));
             origins[*index] = TokenOrigin { raw: piece.span, opens, closes, ..origins[*index] };
         }
     }
 }
 
-/// A macro takes the fewest tokens that it can with its parentheses balanced, and none only as a last resort.
+/// A macro takes the fewest tokens that it can with its parentheses balanced, and none only as a
+/// last resort.
 fn matches(
     pieces: &[Piece],
     expanded: &[&[u8]],
@@ -107,12 +102,8 @@ fn matches(
     steps: &mut u32,
 ) -> bool {
     let plain = pieces.iter().take_while(|piece| !piece.is_macro).count();
-    if plain > expanded.len()
-        || pieces[..plain]
-            .iter()
-            .zip(expanded)
-            .any(|(piece, token)| source.slice(piece.span) != *token)
-    {
+    let differs = |(piece, token): (&Piece, &&[u8])| source.slice(piece.span) != *token;
+    if plain > expanded.len() || pieces[..plain].iter().zip(expanded).any(differs) {
         return false;
     }
     let (Some(pieces), expanded) = (pieces.get(plain + 1..), &expanded[plain..]) else {
@@ -125,9 +116,8 @@ fn matches(
         (*depth >= 0).then_some(*depth)
     });
     let known = counts.len();
-    for count in
-        (1..).zip(depths).filter(|(_, depth)| *depth == 0).map(|(count, _)| count).chain([0])
-    {
+    let balanced = (1..).zip(depths).filter(|(_, depth)| *depth == 0).map(|(count, _)| count);
+    for count in balanced.chain([0]) {
         *steps = steps.saturating_sub(1);
         counts.extend(std::iter::repeat_n(1, plain).chain([count]));
         if *steps > 0 && matches(pieces, &expanded[count..], source, counts, steps) {

@@ -22,11 +22,8 @@ fn marker(line: &[u8]) -> Option<Marker<'_>> {
         (rest.iter().position(|byte| *byte == b'"')?, rest.iter().rposition(|byte| *byte == b'"')?);
     let (name, flags) = (rest.get(open + 1..close)?, &rest[close + 1..]);
     let line = str::from_utf8(&rest[..open]).ok()?.trim().parse().ok()?;
-    Some(Marker {
-        line,
-        name,
-        enters_system_header: flags.contains(&b'1') && flags.contains(&b'3'),
-    })
+    let enters_system_header = flags.contains(&b'1') && flags.contains(&b'3');
+    Some(Marker { line, name, enters_system_header })
 }
 
 /// The runs of the user's own lines, each with its file and its first line.
@@ -65,6 +62,13 @@ pub(super) fn read(source: &SourceFile, expanded: &[u8]) -> Text {
     let raw = lexer::tokens(source.bytes());
     let directives: Vec<&Token> =
         raw.iter().filter(|token| token.kind == TokenKind::Directive).collect();
+    // A pragma has a span only if the file itself has a directive on that line.
+    let site_of = |file: u32, line: u32| {
+        let before = &directives[..directives.partition_point(|raw| raw.line <= line)];
+        let span = before.last().map(|raw| raw.span);
+        let span = span.filter(|span| file == 0 && source.position(span.end).line >= line);
+        Site { file, line, span: span.unwrap_or_default(), verbatim: span.is_some() }
+    };
     for (file, first_line, run) in user_runs(expanded, &mut text.files) {
         let mut previous_end = None;
         for mut token in lexer::each_token(run) {
@@ -73,19 +77,10 @@ pub(super) fn read(source: &SourceFile, expanded: &[u8]) -> Text {
             }
             token.line += first_line - 1.min(first_line);
             if token.kind == TokenKind::Directive {
-                let mut words = lexer::words(&run[token.span.range()]);
-                if words.first().is_some_and(|word| word == "pragma") {
-                    let written = directives
-                        [..directives.partition_point(|raw| raw.line <= token.line)]
-                        .last();
-                    let written = written.filter(|raw| {
-                        file == 0 && source.position(raw.span.end).line >= token.line
-                    });
-                    let span = written.map_or(Span::default(), |raw| raw.span);
-                    text.push_pragma(
-                        words.split_off(1),
-                        Site { file, line: token.line, span, verbatim: written.is_some() },
-                    );
+                if let [first, words @ ..] = &lexer::words(&run[token.span.range()])[..]
+                    && first == "pragma"
+                {
+                    text.push_pragma(words.to_vec(), site_of(file, token.line));
                 }
                 continue;
             }

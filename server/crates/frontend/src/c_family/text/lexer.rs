@@ -22,11 +22,8 @@ pub(crate) fn each_token(bytes: &[u8]) -> impl Iterator<Item = Token> {
     let place = move |(kind, span): (TokenKind, Span)| {
         line += bytes[counted..span.start].iter().filter(|byte| **byte == b'\n').count() as u32;
         counted = span.start;
-        Token {
-            kind: if bytes[span.start].is_ascii_digit() { TokenKind::Literal } else { kind },
-            span,
-            line,
-        }
+        let kind = if bytes[span.start].is_ascii_digit() { TokenKind::Literal } else { kind };
+        Token { kind, span, line }
     };
     c_text::tokens(bytes).map(place)
 }
@@ -49,8 +46,5 @@ pub(crate) fn past_parentheses(bytes: &[u8], tokens: &[Token], open: usize) -> O
 /// The words and marks of a directive after its `#`.
 pub(crate) fn words(directive: &[u8]) -> Vec<String> {
     let inner = &directive[1..];
-    tokens(inner)
-        .iter()
-        .map(|token| String::from_utf8_lossy(&inner[token.span.range()]).into_owned())
-        .collect()
+    each_token(inner).map(|it| String::from_utf8_lossy(&inner[it.span.range()]).into()).collect()
 }

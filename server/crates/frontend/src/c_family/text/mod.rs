@@ -24,6 +24,10 @@ use limits::{MAX_TOKENS, too_deep};
 /// What stands for `typeof(…)` and its kin.
 pub(crate) const COMPUTED_TYPE: &str = "typeof";
 
+/// The attributes that change what a declaration means.
+const MEANINGFUL: &[&str] =
+    &["cleanup", "vector_size", "ext_vector_type", "may_alias", "mode", "alias", "weak"];
+
 /// Where one token of the parsed text comes from.
 #[derive(Clone, Copy)]
 struct TokenOrigin {
@@ -52,7 +56,8 @@ pub(crate) struct Text {
     origins: Vec<TokenOrigin>,
     /// By the offset of the token that follows them.
     pub pragmas: FxHashMap<usize, Vec<Pragma>>,
-    /// Sorted spans that may not mean what they say: unexpanded macros and conditions, some attributes.
+    /// Sorted spans that may not mean what they say: unexpanded macros and conditions, some
+    /// attributes.
     doubts: Vec<Span>,
     /// Sorted offsets of the tokens that a `packed` attribute follows.
     packed: Vec<usize>,
@@ -119,60 +124,42 @@ impl Text {
     fn blank_extensions(&mut self) {
         let tokens: Vec<Token> = self.origins.iter().map(|origin| origin.token).collect();
         for (index, token) in tokens.iter().enumerate() {
-            if self.bytes[token.span.range()] == *b"_Thread_local" {
-                self.bytes[token.span.range()].copy_from_slice(b"thread_local ");
-            }
-            // The grammars take `__real__ z = 1;` for a declaration.
-            if matches!(
-                &self.bytes[token.span.range()],
-                b"__real__" | b"__imag__" | b"__real" | b"__imag"
-            ) {
-                self.doubts.push(token.span);
-            }
-            let past = match &self.bytes[token.span.range()] {
-                b"__extension__" | b"__inline" | b"__inline__" | b"register" => Some(index + 1),
+            let word = &mut self.bytes[token.span.range()];
+            match &*word {
+                b"_Thread_local" => word.copy_from_slice(b"thread_local "),
+                // The grammars take `__real__ z = 1;` for a declaration.
+                b"__real__" | b"__imag__" | b"__real" | b"__imag" => self.doubts.push(token.span),
+                b"__extension__" | b"__inline" | b"__inline__" | b"register" => word.fill(b' '),
                 b"__attribute__" | b"__declspec" | b"alignas" | b"_Alignas" => {
-                    lexer::past_parentheses(&self.bytes, &tokens, index + 1)
+                    if let Some(past) = lexer::past_parentheses(&self.bytes, &tokens, index + 1) {
+                        self.blank_attribute(&tokens, index, past);
+                    }
                 }
-                _ => None,
-            };
-            let Some(past) = past else { continue };
-            let span = Span::new(token.span.start, tokens[past - 1].span.end);
-            let changes_meaning = |word: &Token| {
-                let word = String::from_utf8_lossy(&self.bytes[word.span.range()]);
-                matches!(
-                    word.trim_matches('_'),
-                    "cleanup"
-                        | "vector_size"
-                        | "ext_vector_type"
-                        | "may_alias"
-                        | "mode"
-                        | "alias"
-                        | "weak"
-                )
-            };
-            let attribute = &self.bytes[span.range()];
-            if attribute.windows(8).any(|word| word == b"optimize") {
-                self.optimize_options.extend(attribute);
+                _ => {}
             }
-            if attribute.windows(6).any(|word| word == b"packed") {
-                let before = self.bytes[..span.start].trim_ascii_end();
-                self.packed.push(before.len().saturating_sub(1));
-            }
-            if tokens[index..past].iter().any(changes_meaning) {
-                // The tokens on both sides, one of which belongs to the declaration.
-                let (before, after) = (
-                    tokens[index.saturating_sub(1)].span,
-                    tokens.get(past).map_or(span, |token| token.span),
-                );
-                self.doubts.push(if matches!(&self.bytes[before.range()], b";" | b"{" | b"}") {
-                    after
-                } else {
-                    before
-                });
-            }
-            self.bytes[span.range()].fill(b' ');
         }
+    }
+
+    /// Blanks the tokens from `first` up to `past`, and keeps what they say.
+    fn blank_attribute(&mut self, tokens: &[Token], first: usize, past: usize) {
+        let span = Span::new(tokens[first].span.start, tokens[past - 1].span.end);
+        let attribute = &self.bytes[span.range()];
+        if attribute.windows(8).any(|word| word == b"optimize") {
+            self.optimize_options.extend(attribute);
+        }
+        if attribute.windows(6).any(|word| word == b"packed") {
+            let before = self.bytes[..span.start].trim_ascii_end();
+            self.packed.push(before.len().saturating_sub(1));
+        }
+        let word = |token: &Token| String::from_utf8_lossy(&self.bytes[token.span.range()]);
+        if tokens[first..past].iter().any(|it| MEANINGFUL.contains(&word(it).trim_matches('_'))) {
+            // The tokens on both sides, one of which belongs to the declaration.
+            let before = tokens[first.saturating_sub(1)];
+            let after = tokens.get(past).map_or(span, |token| token.span);
+            let is_first = matches!(&*word(&before), ";" | "{" | "}");
+            self.doubts.push(if is_first { after } else { before.span });
+        }
+        self.bytes[span.range()].fill(b' ');
     }
 
     pub fn has_doubt(&self, span: Span) -> bool {

@@ -22,24 +22,17 @@ struct Reader {
 }
 
 pub(super) fn read(source: &SourceFile) -> Text {
-    let mut reader = Reader {
-        text: Text { files: vec![source.path().to_owned()], ..Text::default() },
-        ..Reader::default()
-    };
+    let mut reader = Reader::default();
+    reader.text.files.push(source.path().to_owned());
     let tokens = lexer::tokens(source.bytes());
     for (index, token) in tokens.iter().enumerate() {
         if token.kind == TokenKind::Directive {
-            let next = tokens
-                .get(index + 1)
-                .filter(|next| next.kind == TokenKind::Directive)
-                .map(|next| lexer::words(source.slice(next.span)));
+            let next = tokens.get(index + 1).filter(|next| next.kind == TokenKind::Directive);
+            let next = next.map(|next| lexer::words(source.slice(next.span)));
             reader.directive(source, token, &next.unwrap_or_default());
         } else {
-            reader.token(
-                source,
-                token,
-                index > 0 && tokens[index - 1].span.end == token.span.start,
-            );
+            let touches = index > 0 && tokens[index - 1].span.end == token.span.start;
+            reader.token(source, token, touches);
         }
     }
     reader.text
@@ -98,19 +91,16 @@ impl Reader {
             let parts = lexer::tokens(body.as_bytes());
             for (nth, part) in parts.iter().enumerate() {
                 let touches = nth > 0 && parts[nth - 1].span.end == part.span.start;
-                self.text.push(
-                    body[part.span.range()].as_bytes(),
-                    touches,
-                    TokenOrigin { opens: nth == 0, closes: nth + 1 == parts.len(), ..origin },
-                );
+                let (opens, closes) = (nth == 0, nth + 1 == parts.len());
+                let origin = TokenOrigin { opens, closes, ..origin };
+                self.text.push(body[part.span.range()].as_bytes(), touches, origin);
             }
         } else {
             self.text.push(source.slice(token.span), touches, origin);
         }
         if matches!(known, Some(None)) || self.is_conditional() {
-            self.text
-                .doubts
-                .push(Span::new(self.text.bytes.len().max(start + 1) - 1, self.text.bytes.len()));
+            let end = self.text.bytes.len();
+            self.text.doubts.push(Span::new(end.max(start + 1) - 1, end));
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Parses the text, and corrects what the grammars misread for want of knowing which names are types.
+//! Parses the text, and corrects what the grammars misread for want of knowing which names are
+//! types.
 //!
 //! `(n) - 1` is read as a cast and `vector<int> v(n);` as a function. Each is respelled in place.
 
@@ -12,6 +13,10 @@ use crate::c_family::syntax::NodeKind::*;
 
 /// One misread comparison can hide another.
 const MAX_ROUNDS: usize = 4;
+
+/// Each makes a type of what follows it in parentheses.
+const COMPUTING_KEYWORDS: &str =
+    "typeof __typeof __typeof__ typeof_unqual __typeof_unqual__ _Atomic _BitInt";
 
 /// A byte's offset, its new value, and its line and column.
 type Respelling = (usize, u8, Point);
@@ -97,7 +102,8 @@ pub(super) fn blank_stars(text: &mut Text) {
     }
 }
 
-/// The grammar has no `double _Complex` and no `1.0i`. The type becomes one name, as a library's is.
+/// The grammar has no `double _Complex` and no `1.0i`. The type becomes one name, as a library's
+/// is.
 pub(super) fn join_complex_types(text: &mut Text) {
     let tokens = Vec::from_iter(text.origins.iter().map(|origin| origin.token.span));
     let is_part = |word: &[u8]| matches!(word, b"_Complex" | b"float" | b"double" | b"long");
@@ -121,16 +127,9 @@ pub(super) fn join_complex_types(text: &mut Text) {
 pub(super) fn blank_computed_types(text: &mut Text) {
     let tokens = Vec::from_iter(text.origins.iter().map(|origin| origin.token));
     for (index, keyword) in tokens.iter().enumerate() {
-        let is_computed = matches!(
-            &text.bytes[keyword.span.range()],
-            b"typeof"
-                | b"__typeof"
-                | b"__typeof__"
-                | b"typeof_unqual"
-                | b"__typeof_unqual__"
-                | b"_Atomic"
-                | b"_BitInt"
-        );
+        let is_computed = COMPUTING_KEYWORDS
+            .split(' ')
+            .any(|it| *it.as_bytes() == text.bytes[keyword.span.range()]);
         let past = is_computed.then(|| lexer::past_parentheses(&text.bytes, &tokens, index + 1));
         if let Some(past) = past.flatten() {
             let whole = &mut text.bytes[keyword.span.start..tokens[past - 1].span.end];

@@ -2,8 +2,8 @@ use looplens_source::{Language, SourceFile, Span};
 
 use super::Text;
 
-/// `expected` has the parsed tokens, each with the saved text that it stands for if that is another.
-/// `!` marks a token that may not mean what it says.
+/// `expected` has the parsed tokens, each with the saved text that it stands for if that is
+/// another. `!` marks a token that may not mean what it says.
 #[track_caller]
 fn check(saved: &str, expanded: Option<&str>, expected: &str) {
     let source = SourceFile::new("test.cpp", saved);

@@ -3,6 +3,7 @@
 use looplens_ir::{Effect, Expr, Place};
 
 use crate::c_family::lower::Lowerer;
+use crate::c_family::lower::call_site::LibraryCall;
 use crate::c_family::lower::value::{Origin, Repr, Value, deref};
 use crate::c_family::resolve::Entity;
 use crate::c_family::syntax::Node;
@@ -57,11 +58,11 @@ impl<'t> Lowerer<'t> {
         }
         let place = operand.place()?;
         // `&a[0][0]` is taken in order to walk over all the rows.
-        let is_row = |row: &Place| {
-            matches!(row, Place::Element(_, first) if **first == Expr::Int(0))
-                || matches!(row, Place::Deref(_))
-        };
-        let is_corner = matches!(&place, Place::Element(row, index) if **index == Expr::Int(0) && is_row(row))
+        let is_first =
+            |it: &Place| matches!(it, Place::Element(_, index) if **index == Expr::Int(0));
+        let is_row = |row: &Place| is_first(row) || matches!(row, Place::Deref(_));
+        let is_corner = is_first(&place)
+            && matches!(&place, Place::Element(row, _) if is_row(row))
             && at.text.ends_with("[0][0]");
         let (address, ty) = (Expr::address_of(place), operand.ty.pointer());
         let from = if is_corner { Type::void_pointer() } else { ty.clone() };
@@ -95,7 +96,7 @@ impl<'t> Lowerer<'t> {
     pub fn subscript(&mut self, object: Value, index: Value, at: &Origin) -> Result<Value> {
         match &object.ty.kind {
             Kind::Class(_) => self.operator_call("[]", vec![object, index], at),
-            Kind::Map(..) => self.container_method(object, "[]", vec![index], at),
+            Kind::Map(..) => self.container_method(&object, LibraryCall::new("[]", &[index], at)),
             Kind::Array(..) | Kind::StdArray(..) | Kind::Vector(_) | Kind::String => {
                 let index = self.index(&index)?;
                 self.element(&object, index, at)

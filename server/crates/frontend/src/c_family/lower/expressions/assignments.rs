@@ -58,8 +58,8 @@ impl<'t> Lowerer<'t> {
         self.assign(&target, value, &at).map(|()| target)
     }
 
-    /// The target of a store. If it is used afterwards, it stays the same object even where the store
-    /// changes its own subscript, as in `j = t[t[0]] = 1`.
+    /// The target of a store. If it is used afterwards, it stays the same object even where the
+    /// store changes its own subscript, as in `j = t[t[0]] = 1`.
     fn stored_to(&mut self, node: Node<'t>, usage: Usage) -> Result<Value> {
         let target = self.expression(node)?;
         let may_be_stored = |inner: ir::Node| match inner {
@@ -68,9 +68,10 @@ impl<'t> Lowerer<'t> {
             }
             _ => false,
         };
+        let reads_itself = |place| has_node(ir::Node::Place(place), may_be_stored);
         let may_move = usage == Usage::Used
             && target.ty.is_scalar()
-            && matches!(&target.repr, Repr::Place(it) if has_node(ir::Node::Place(it), may_be_stored));
+            && matches!(&target.repr, Repr::Place(place) if reads_itself(place));
         if may_move { self.pinned(target) } else { Ok(target) }
     }
 

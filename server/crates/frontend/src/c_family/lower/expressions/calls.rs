@@ -2,7 +2,7 @@
 
 use super::assignments::steps_any_of;
 use crate::c_family::lower::Lowerer;
-use crate::c_family::lower::call_site::{CallSyntax, Dispatch};
+use crate::c_family::lower::call_site::{CallSyntax, Dispatch, LibraryCall};
 use crate::c_family::lower::value::{Origin, Repr, Value};
 use crate::c_family::models::{self, lists};
 use crate::c_family::resolve::{Entity, Overload, Symbols};
@@ -79,7 +79,8 @@ impl<'t> Lowerer<'t> {
             None if !is_modelled && !decls.is_empty() => self.unseen.stores.by_unlowered_function(),
             None => {}
         }
-        self.library_call(self.file.display(*callee), &library_name, explicit, arguments, at)
+        let call = LibraryCall { name: &library_name, explicit, arguments: &arguments, at };
+        self.library_call(&self.file.display(*callee), call)
     }
 
     fn functional_cast(&mut self, ty: &Type, list: Node<'t>, at: &Origin) -> Result<Value> {
@@ -95,9 +96,9 @@ impl<'t> Lowerer<'t> {
         let (object, written) = (self.member_object(*callee)?, self.file.display(*callee));
         if object.ty.class().is_none_or(|class| self.symbols[class].is_plain) {
             let arguments = self.arguments(*list, |_| object.ty.entry())?;
-            return self.with_model_of(&object.ty.clone(), name, written, at, |lowerer| {
-                lowerer.library_method(object, name, arguments, at)
-            });
+            let value = self.library_method(&object, LibraryCall::new(name, &arguments, at))?;
+            self.note_member_model(&written, &object.ty, name, at);
+            return Ok(value);
         }
         let is_qualified = callee.field("field").is_none_or(|field| field.is(QualifiedIdentifier));
         let member = self.symbols.class_member(self.symbols.known_class(&object.ty)?, name);
@@ -125,9 +126,8 @@ impl<'t> Lowerer<'t> {
                 return self.operator_call("()", [vec![function], arguments].concat(), at);
             }
             (_, Kind::Engine(_) | Kind::Distribution { .. }) => {
-                let (ty, written) = (function.ty.clone(), function.at.text.clone());
-                let draw = |lowerer: &mut Self| lowerer.draw(function, arguments, at);
-                return self.with_model_of(&ty, "operator()", written, at, draw);
+                self.note_member_model(&function.at.text, &function.ty, "operator()", at);
+                return self.draw(&function, &arguments, at);
             }
             _ => return unsupported(format!("calls {}() through a pointer", function.at.text)),
         };
@@ -156,10 +156,9 @@ impl<'t> Lowerer<'t> {
         decls: &[DeclId],
         otherwise: Option<Type>,
     ) -> Result<Vec<Value>> {
-        let agreed = Vec::from_iter(
-            (0..list.named_child_count()).map(|at| self.symbols.agreed_type(decls, at)),
-        );
-        self.arguments(list, |position| agreed[position].clone().or(otherwise.clone()))
+        let agreed = |at| self.symbols.agreed_type(decls, at).or(otherwise.clone());
+        let types = Vec::from_iter((0..list.named_child_count()).map(agreed));
+        self.arguments(list, |position| types[position].clone())
     }
 
     /// Lowers arguments. A braced list takes its type from `expected`.

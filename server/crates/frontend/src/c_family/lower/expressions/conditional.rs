@@ -43,7 +43,8 @@ impl<'t> Lowerer<'t> {
         if !(self.file.is_cpp && a.ty.kind == b.ty.kind && a.ty.is_scalar()) {
             return Ok(at.value(value, ty));
         }
-        // C++ does not promote two operands of one type, and a reference can bind to the chosen one.
+        // C++ does not promote two operands of one type, and a reference can bind to the chosen
+        // one.
         let is_lvalue = a.has_address() && b.has_address();
         let own_type =
             Type { is_const: is_lvalue && (a.ty.is_const || b.ty.is_const), ..a.ty.unqualified() };

@@ -53,7 +53,7 @@ impl<'t> Lowerer<'t> {
     }
 
     pub fn read_as(&mut self, value: &Value, ty: &Type) -> Result<Expr> {
-        let (expr, from) = self.read(&value)?;
+        let (expr, from) = self.read(value)?;
         Ok(self.convert(expr, &from, ty))
     }
 
@@ -76,7 +76,7 @@ impl<'t> Lowerer<'t> {
 
     /// A subscript or an offset, as a signed number.
     pub fn index(&mut self, value: &Value) -> Result<Expr> {
-        let (expr, ty) = self.read(&value)?;
+        let (expr, ty) = self.read(value)?;
         Ok(if ty.is_integer() { expr } else { self.convert(expr, &ty, &LONG.into()) })
     }
 
@@ -85,10 +85,10 @@ impl<'t> Lowerer<'t> {
         match &value.ty.kind {
             Kind::Stream => Ok(any_value(ValueType::Bool)),
             Kind::Smart(_) => {
-                let pointer = self.smart_pointer(&value)?;
+                let pointer = self.smart_pointer(value)?;
                 self.truth(&pointer)
             }
-            _ => self.read_as(&value, &Kind::Bool.into()),
+            _ => self.read_as(value, &Kind::Bool.into()),
         }
     }
 
@@ -115,11 +115,11 @@ impl<'t> Lowerer<'t> {
     }
 
     /// The address of the value's own object, or else of a copy.
-    pub fn materialize(&mut self, value: Value) -> Result<Expr> {
+    pub fn materialize(&mut self, value: &Value) -> Result<Expr> {
         match &value.selection {
             None if value.has_address() => value.address(),
             None => {
-                let (expr, ty) = self.read(&value)?;
+                let (expr, ty) = self.read(value)?;
                 Ok(Expr::address_of(self.spill(expr, &ty, &value.at).place))
             }
             Some(Selection::Computed) => {
@@ -128,7 +128,7 @@ impl<'t> Lowerer<'t> {
             Some(Selection::Between(operands)) => {
                 let [a, b] =
                     operands.each_ref().map(|it| self.bind_reference(&value.ty, it.clone()));
-                let which = Expr::Unknown(ValueType::Bool, vec![self.load(&value)?]);
+                let which = Expr::Unknown(ValueType::Bool, vec![self.load(value)?]);
                 Ok(Expr::Select(Box::new(which), Box::new(a?), Box::new(b?)))
             }
         }
@@ -147,7 +147,7 @@ impl<'t> Lowerer<'t> {
             return Ok(Expr::Literal(value.at.text));
         }
         if is_direct {
-            return self.materialize(value);
+            return self.materialize(&value);
         }
         // A copy constructor fits a value of unknown type, and would ask for this conversion again.
         if matches!((&target.kind, &value.ty.kind), (Kind::Class(_), Kind::Unknown(_))) {

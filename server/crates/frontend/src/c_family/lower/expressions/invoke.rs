@@ -4,7 +4,7 @@ use looplens_ir::{self as ir, Call, Effect, Expr, Place, Statement};
 use tracing::debug;
 
 use crate::c_family::lower::Lowerer;
-use crate::c_family::lower::call_site::Dispatch;
+use crate::c_family::lower::call_site::{Dispatch, LibraryCall};
 use crate::c_family::lower::value::{Origin, Value, variables_in};
 use crate::c_family::types::{AUTO, DeclId, Kind, Type};
 use crate::c_family::unsupported::{Result, unsupported};
@@ -85,12 +85,8 @@ impl Lowerer<'_> {
     }
 
     /// A function of which nothing is known. It gets what the arguments lead to, and no more.
-    pub fn unknown_call(
-        &mut self,
-        name: &str,
-        arguments: Vec<Value>,
-        at: &Origin,
-    ) -> Result<Value> {
+    pub fn unknown_call(&mut self, call: LibraryCall) -> Result<Value> {
+        let LibraryCall { name, arguments, at, .. } = call;
         debug!(line = at.site.line, "opaque: {name}() has no body and no model");
         let mut named = Vec::new();
         for argument in arguments {
@@ -100,7 +96,7 @@ impl Lowerer<'_> {
             let is_by_reference = self.file.is_cpp && !is_constant || !ty.is_scalar();
             let passed = match is_by_reference && argument.has_address() {
                 true => self.materialize(argument)?,
-                false => self.load(&argument)?,
+                false => self.load(argument)?,
             };
             self.hide_stores_of_call(&ty, &passed);
             if !ty.is_arithmetic() && !ty.target().is_some_and(Type::is_arithmetic) {

@@ -45,17 +45,7 @@ impl<'t> Lowerer<'t> {
         let Ok(value) = i128::from_str_radix(digits, radix) else {
             return unsupported(format!("has the number {spelling}"));
         };
-        let (is_unsigned, is_long) =
-            (rest.ends_with('u') || rest.contains("ul"), rest.contains(['l', 'z']));
-        let allowed = |(bits, signed): &(u8, bool)| {
-            (*bits == 64 || !is_long)
-                && if *signed { !is_unsigned } else { is_unsigned || radix != 10 }
-        };
-        let mut types =
-            [(32, true), (32, false), (64, true), (64, false)].into_iter().filter(allowed);
-        let kind = types
-            .find(|(bits, signed)| value < 1 << (bits - u8::from(*signed)))
-            .map_or(SIZE, |(bits, signed)| integer(bits, signed));
+        let kind = type_of_integer(value, radix, &rest[digits.len()..]);
         let ty = self.value_type(&kind.clone().into());
         let value = folded(Expr::Convert(ty.clone(), ty, Box::new(Expr::Int(sign * value))));
         let nominal = if rest.contains("ll") { Nominal::LongLong } else { Nominal::Plain };
@@ -69,4 +59,16 @@ impl<'t> Lowerer<'t> {
         };
         self.listed_object(&ty, node.field("value"), &self.at(node))
     }
+}
+
+/// The first type that holds the value, of those that its suffix and its radix allow.
+fn type_of_integer(value: i128, radix: u32, suffix: &str) -> Kind {
+    let is_unsigned = suffix.ends_with('u') || suffix.contains("ul");
+    let fits = |&(bits, signed): &(u8, bool)| {
+        (bits == 64 || !suffix.contains(['l', 'z']))
+            && if signed { !is_unsigned } else { is_unsigned || radix != 10 }
+            && value < 1 << (bits - u8::from(signed))
+    };
+    let found = [(32, true), (32, false), (64, true), (64, false)].into_iter().find(fits);
+    found.map_or(SIZE, |(bits, signed)| integer(bits, signed))
 }

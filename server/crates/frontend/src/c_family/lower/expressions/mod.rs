@@ -112,16 +112,17 @@ impl<'t> Lowerer<'t> {
         let mut statements = node.parts();
         let last = statements.pop_if(|it| it.is(ExpressionStatement)).and_then(Node::first_part);
         self.in_block_scope(|lowerer| {
-            statements.into_iter().for_each(|statement| lowerer.statement(statement));
+            lowerer.statements(statements);
             last.map_or_else(|| Ok(Origin::default().void()), |last| lowerer.expression(last))
         })
     }
 
     fn size_expression(&mut self, node: Node<'t>) -> Result<Value> {
+        let lone_type = node.field("type").filter(|ty| ty.named_child_count() == 1);
         let operand = node
             .field("value")
             .map(Node::without_parentheses)
-            .or_else(|| node.field("type").filter(|ty| ty.named_child_count() == 1)?.field("type"));
+            .or(lone_type.and_then(|ty| ty.field("type")));
         let (code, ty) = self.block(|lowerer| {
             let name = operand.filter(|name| name.is_name());
             match name.map(|name| lowerer.resolver().resolve(name)) {

@@ -3,7 +3,7 @@
 use looplens_ir::{BinaryOp, Expr, Statement, ValueType};
 
 use crate::c_family::lower::Lowerer;
-use crate::c_family::lower::call_site::Dispatch;
+use crate::c_family::lower::call_site::{Dispatch, LibraryCall};
 use crate::c_family::lower::constants::{arithmetic, comparison, folded, negative};
 use crate::c_family::lower::value::{Origin, Repr, Value};
 use crate::c_family::resolve::Entity;
@@ -99,7 +99,8 @@ impl<'t> Lowerer<'t> {
         }
     }
 
-    /// An operator with an operand that is not built in: a member, a free function or the library's.
+    /// An operator with an operand that is not built in: a member, a free function or the
+    /// library's.
     pub fn operator_call(
         &mut self,
         operator: &str,
@@ -137,9 +138,9 @@ impl<'t> Lowerer<'t> {
                 self.invoke(free.decl, None, Dispatch::Static, operands, at)
             }
             _ => {
-                self.with_model_of(&operands[0].ty.clone(), &name, at.text.clone(), at, |lowerer| {
-                    lowerer.library_operator(operator, operands, at)
-                })
+                let value = self.library_operator(LibraryCall::new(operator, &operands, at))?;
+                self.note_member_model(&at.text, &operands[0].ty, &name, at);
+                Ok(value)
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Describes the text of loops and of MPI calls, in the IR's side table, for the code that rewrites them.
+//! Describes the text of loops and of MPI calls, for the code that rewrites them.
 
 mod calls;
 mod loops;

@@ -4,16 +4,18 @@ use looplens_ir::{BinaryOp, Comparison, Expr, IntType, ValueType};
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::builder::if_then;
+use crate::c_family::lower::call_site::LibraryCall;
 use crate::c_family::lower::objects::Fill;
 use crate::c_family::lower::value::{Origin, Value};
 use crate::c_family::models;
 use crate::c_family::models::algorithms::Shape;
-use crate::c_family::types::{Kind, LONG};
+use crate::c_family::types::{Kind, LONG, Type};
 use crate::c_family::unsupported::{Result, unsupported};
 
 /// A call of an algorithm, with its arguments sorted by what they are for.
 struct Algorithm<'n> {
     name: &'n str,
+    at: &'n Origin,
     shape: Shape,
     start: Value,
     /// The function that it is given, if any.
@@ -26,6 +28,12 @@ pub fn is_position(value: &Value) -> bool {
     value.ty.pointee().is_some_and(|target| target.kind != Kind::Function)
 }
 
+/// `None` if the call is not of an algorithm, or not over a range that is understood.
+pub fn shape_of(call: LibraryCall) -> Option<Shape> {
+    let has_range = call.arguments.get(..2)?.iter().all(is_position);
+    models::algorithms::find(call.name).filter(|_| has_range)
+}
+
 impl Lowerer<'_> {
     /// The start of a range, and its length.
     pub(super) fn range_of(&mut self, first: &Value, last: &Value) -> Result<(Value, Expr)> {
@@ -34,32 +42,22 @@ impl Lowerer<'_> {
         Ok((start, length))
     }
 
-    /// Brings a call to the form `name(first, last, …)`, and gives its shape if it is an algorithm's.
-    pub(super) fn as_algorithm(
-        &mut self,
-        name: &mut &str,
-        arguments: &mut Vec<Value>,
-        at: &Origin,
-    ) -> Result<Option<Shape>> {
+    /// The name and the arguments of a call, with its range written as `first, last`.
+    pub(super) fn with_plain_range(&mut self, call: LibraryCall) -> Result<(String, Vec<Value>)> {
+        let (mut name, mut arguments) = (call.name, call.arguments.to_vec());
         let plain = name.strip_suffix("_n").filter(|it| models::algorithms::find(it).is_some());
         if let (Some(plain), [first, count, ..]) = (plain, &mut arguments[..]) {
-            (*name, *count) = (plain, self.apply("+", first.clone(), count.clone(), at)?);
+            (name, *count) = (plain, self.apply("+", first.clone(), count.clone(), call.at)?);
         }
-        if matches!(*name, "partial_sort" | "nth_element") && arguments.len() > 2 {
+        if matches!(name, "partial_sort" | "nth_element") && arguments.len() > 2 {
             let middle = self.load(&arguments.remove(1))?;
             self.out.evaluate(Expr::Distance(middle.clone().into(), middle.into()));
         }
-        let has_range = arguments.get(..2).is_some_and(|ends| ends.iter().all(is_position));
-        Ok(models::algorithms::find(name).filter(|_| has_range))
+        Ok((name.into(), arguments))
     }
 
-    pub(super) fn algorithm(
-        &mut self,
-        name: &str,
-        shape: Shape,
-        arguments: Vec<Value>,
-        at: &Origin,
-    ) -> Result<Value> {
+    pub(super) fn algorithm(&mut self, call: LibraryCall, shape: Shape) -> Result<Value> {
+        let LibraryCall { name, arguments, at, .. } = call;
         if shape == Shape::Reorder
             && self.symbols.is_user_defined(&arguments[0].ty)
             && !self.symbols.associated("swap", arguments.iter().map(|it| &it.ty)).is_empty()
@@ -68,25 +66,21 @@ impl Lowerer<'_> {
         }
         let (start, count) = self.range_of(&arguments[0], &arguments[1])?;
         let (mut rest, is_fold) = (arguments[2..].to_vec(), shape == Shape::Fold);
-        let function = rest.pop_if(|last| {
-            let is_callable =
-                matches!(last.ty.kind, Kind::Closure(_) | Kind::Function | Kind::Plain(_))
-                    || self.symbols.is_user_defined(&last.ty)
-                        && !matches!(shape, Shape::Fill | Shape::Find);
-            is_callable && (!is_fold || arguments.len() > 3)
-        });
-        for other in
-            rest.iter_mut().filter(|it| is_position(it) && (is_fold || shape == Shape::Map))
-        {
+        let takes_objects = !matches!(shape, Shape::Fill | Shape::Find);
+        let is_callable = |ty: &Type| {
+            matches!(ty.kind, Kind::Closure(_) | Kind::Function | Kind::Plain(_))
+                || takes_objects && self.symbols.is_user_defined(ty)
+        };
+        let function = rest.pop_if(|it| is_callable(&it.ty) && (!is_fold || arguments.len() > 3));
+        let has_more_ranges = is_fold || shape == Shape::Map;
+        for other in rest.iter_mut().filter(|it| has_more_ranges && is_position(it)) {
             *other = self.settled(other)?;
         }
         let total =
             rest.pop_if(|_| is_fold).map(|first| self.object_from(&first.ty.decayed(), first, at));
-        let call = Algorithm { name, shape, start, function, total: total.transpose()? };
+        let call = Algorithm { name, at, shape, start, function, total: total.transpose()? };
         self.repeat(count.clone(), at, |lowerer, index| {
-            let step = |it: &mut Self, rest: &[Value]| {
-                it.algorithm_step(&call, rest, at.value(index, LONG))
-            };
+            let step = |it: &mut Self, rest: &[Value]| it.algorithm_step(&call, rest, index);
             match shape {
                 Shape::Pick | Shape::Reorder if rest.is_empty() => {
                     lowerer.with_any_item(&call.start, count, |it, other| step(it, &[other]))
@@ -126,10 +120,11 @@ impl Lowerer<'_> {
     }
 
     /// What the algorithm does at one index. `rest` holds its other ranges and values.
-    fn algorithm_step(&mut self, call: &Algorithm, rest: &[Value], index: Value) -> Result<()> {
+    fn algorithm_step(&mut self, call: &Algorithm, rest: &[Value], index: Expr) -> Result<()> {
+        let (at, index) = (call.at, call.at.value(index, LONG));
         let item =
             |it: &mut Self, range: &Value| it.subscript(range.clone(), index.clone(), &range.at);
-        let (own, at) = (item(self, &call.start)?, &index.at);
+        let own = item(self, &call.start)?;
         match (call.shape, rest, &call.total) {
             (Shape::Fill, [value], _) if call.name == "iota" => {
                 self.read_all([value]).and_then(|()| self.overwrite(&own, Fill::Unknown))
@@ -138,7 +133,7 @@ impl Lowerer<'_> {
             (Shape::Map, [inputs @ .., output], _) => {
                 let others = inputs.iter().map(|input| item(self, input));
                 let operands = std::iter::once(Ok(own)).chain(others).collect::<Result<_>>()?;
-                let (value, target) = (self.combine(call, "+", operands, at)?, item(self, output)?);
+                let (value, target) = (self.combine(call, "+", operands)?, item(self, output)?);
                 self.assign(&target, value, at)
             }
             (Shape::Fold, [] | [_], Some(total)) => {
@@ -148,24 +143,18 @@ impl Lowerer<'_> {
                     }
                     None => own,
                 };
-                let value = self.combine(call, "+", vec![total.clone(), term], at)?;
+                let value = self.combine(call, "+", vec![total.clone(), term])?;
                 self.assign(total, value, at)
             }
-            (Shape::Visit, [], _) => self.combine(call, "", vec![own], at).map(drop),
+            (Shape::Visit, [], _) => self.combine(call, "", vec![own]).map(drop),
             (Shape::Find | Shape::Count | Shape::Pick | Shape::Reorder, [] | [_], _) => {
-                self.perhaps(|lowerer| lowerer.compare_items(call, &own, rest, at))
+                self.perhaps(|lowerer| lowerer.compare_items(call, &own, rest))
             }
             _ => unsupported(format!("calls {}()", call.name)),
         }
     }
 
-    fn compare_items(
-        &mut self,
-        call: &Algorithm,
-        own: &Value,
-        other: &[Value],
-        at: &Origin,
-    ) -> Result<()> {
+    fn compare_items(&mut self, call: &Algorithm, own: &Value, other: &[Value]) -> Result<()> {
         let forward = Vec::from_iter(std::iter::once(own).chain(other).cloned());
         let backward = Vec::from_iter(forward.iter().rev().cloned());
         let orders = match call.name {
@@ -176,33 +165,28 @@ impl Lowerer<'_> {
         };
         for operands in orders {
             let operator = if matches!(call.name, "find" | "count") { "==" } else { "<" };
-            let outcome = self.combine(call, operator, operands, at)?;
+            let outcome = self.combine(call, operator, operands)?;
             self.truth(&outcome).map(|outcome| self.out.evaluate(outcome))?;
         }
         if call.shape == Shape::Reorder {
-            self.swap(own, own, at)?;
+            self.swap(own, own, call.at)?;
             self.overwrite(own, Fill::Unknown)?;
         }
         Ok(())
     }
 
-    /// Applies the algorithm's function to the operands, or else the operator that it uses by default.
-    fn combine(
-        &mut self,
-        call: &Algorithm,
-        operator: &str,
-        mut operands: Vec<Value>,
-        at: &Origin,
-    ) -> Result<Value> {
+    /// Runs the algorithm's function `on` some operands, or else its default operator.
+    fn combine(&mut self, call: &Algorithm, operator: &str, mut on: Vec<Value>) -> Result<Value> {
         let operator = match &call.function {
             Some(function) if !matches!(function.ty.kind, Kind::Plain(_)) => {
-                return self.call_value(function.clone(), operands, at);
+                return self.call_value(function.clone(), on, call.at);
             }
-            _ if operands.len() == 1 => return Ok(operands.remove(0)),
-            // Which operator a functor of the library applies does not matter to the accesses of a number.
+            _ if on.len() == 1 => return Ok(on.remove(0)),
+            // Which operator a functor of the library applies does not matter to the accesses of a
+            // number.
             Some(_) if operator == "+" => "/",
             _ => operator,
         };
-        self.apply(operator, operands.remove(0), operands.remove(0), at)
+        self.apply(operator, on.remove(0), on.remove(0), call.at)
     }
 }

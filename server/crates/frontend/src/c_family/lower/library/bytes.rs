@@ -1,4 +1,4 @@
-//! `memset`, `memcpy` and their kin, as operations on the elements that their bytes cover.
+//! Operations on bytes, such as `memcpy`, as operations on the elements that those bytes cover.
 
 use looplens_ir::{self as ir, BinaryOp, Copied, Effect, Expr, IntType, Place, ValueType};
 
@@ -10,19 +10,6 @@ use crate::c_family::types::Kind;
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl Lowerer<'_> {
-    pub(super) fn set_bytes(
-        &mut self,
-        to: &Value,
-        byte: &Value,
-        size: &Value,
-        at: &Origin,
-    ) -> Result<Value> {
-        let byte = self.load(byte)?;
-        let fill = if constant(&byte) == Some(0) { Fill::Zero } else { Fill::Unknown };
-        self.out.evaluate(byte);
-        self.over_bytes([to], size, at, |lowerer, [element]| lowerer.overwrite(&element, fill))
-    }
-
     pub(super) fn copy_bytes(
         &mut self,
         to: &Value,
@@ -63,8 +50,9 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    /// Runs `each` on the elements that `size` bytes cover from each pointer. Gives the first pointer.
-    fn over_bytes<const N: usize>(
+    /// Runs `each` on the elements that `size` bytes cover from each pointer. Gives the first
+    /// pointer.
+    pub(super) fn over_bytes<const N: usize>(
         &mut self,
         pointers: [&Value; N],
         size: &Value,

@@ -3,7 +3,9 @@
 use looplens_ir::{BinaryOp, Effect, Expr, Jump, Name, ObjectType, ValueType};
 
 use crate::c_family::lower::Lowerer;
-use crate::c_family::lower::constants::folded;
+use crate::c_family::lower::call_site::LibraryCall;
+use crate::c_family::lower::constants::{constant, folded};
+use crate::c_family::lower::objects::Fill;
 use crate::c_family::lower::value::{Origin, Repr, Selection, Value, deref};
 use crate::c_family::models::functions::{Behaviour, FunctionModel, Returns, Role};
 use crate::c_family::types::{CHAR, DOUBLE, INT, Kind, LONG, SIZE, Type, integer};
@@ -11,19 +13,14 @@ use crate::c_family::unsupported::{Result, unsupported};
 
 impl Lowerer<'_> {
     /// The functions that no row of the table could describe. `None` for any other.
-    pub(super) fn built_in_call(
-        &mut self,
-        name: &str,
-        explicit: &[Type],
-        arguments: &[Value],
-        at: &Origin,
-    ) -> Result<Option<Value>> {
+    pub(super) fn built_in_call(&mut self, call: LibraryCall) -> Result<Option<Value>> {
+        let LibraryCall { name, arguments, at, .. } = call;
         let are_numbers = arguments.iter().all(|argument| argument.ty.is_arithmetic());
         Ok(Some(match (name.trim_start_matches("__builtin_"), arguments) {
             ("min" | "fmin" | "fminf" | "max" | "fmax" | "fmaxf", [a, b])
                 if are_numbers && (self.file.is_cpp || name.starts_with('f')) =>
             {
-                self.extremum(name, explicit.first(), [a, b], at)?
+                self.extremum(call, a, b)?
             }
             ("swap", [a, b]) if self.file.is_cpp => self.swap(a, b, at)?,
             ("free" | "_mm_free", [pointer]) => self.free(pointer).map(|()| at.void())?,
@@ -33,7 +30,12 @@ impl Lowerer<'_> {
                 self.free(pointer)?;
                 self.unknown(pointer.ty.decayed(), vec![size], at)
             }
-            ("memset", [to, byte, size]) => self.set_bytes(to, byte, size, at)?,
+            ("memset", [to, byte, size]) => {
+                let byte = self.load(byte)?;
+                let fill = if constant(&byte) == Some(0) { Fill::Zero } else { Fill::Unknown };
+                self.out.evaluate(byte);
+                self.over_bytes([to], size, at, |lowerer, [to]| lowerer.overwrite(&to, fill))?
+            }
             ("memcpy" | "memmove", [to, from, size]) => {
                 let result = self.copy_bytes(to, from, size, at)?;
                 if name == "memcpy" {
@@ -46,26 +48,20 @@ impl Lowerer<'_> {
     }
 
     /// `fmin` gives a number, and `std::min` one of its operands itself.
-    fn extremum(
-        &mut self,
-        name: &str,
-        ty: Option<&Type>,
-        [a, b]: [&Value; 2],
-        at: &Origin,
-    ) -> Result<Value> {
-        let is_floating = name.starts_with('f');
-        let ty = match ty {
+    fn extremum(&mut self, call: LibraryCall, a: &Value, b: &Value) -> Result<Value> {
+        let is_floating = call.name.starts_with('f');
+        let ty = match call.explicit.first() {
             Some(explicit) => explicit.clone(),
             None if is_floating => a.ty.common(&b.ty).common(&Kind::Float(32).into()),
             None if a.ty.kind == b.ty.kind => a.ty.unqualified(),
             None => a.ty.common(&b.ty),
         };
-        let op = if name.contains("min") { BinaryOp::Min } else { BinaryOp::Max };
+        let op = if call.name.contains("min") { BinaryOp::Min } else { BinaryOp::Max };
         let is_lvalue = !is_floating && (a.has_address() || b.has_address());
         let selection = is_lvalue.then(|| Selection::Between([a.clone(), b.clone()].into()));
         let (a, b) = (self.read_as(a, &ty)?, self.read_as(b, &ty)?);
         let value = folded(Expr::binary(op, self.value_type(&ty), a, b));
-        Ok(Value { selection, ..at.value(value, ty) })
+        Ok(Value { selection, ..call.at.value(value, ty) })
     }
 
     /// `(void **)&p` is the address of `p`, which keeps its own type.
@@ -82,25 +78,20 @@ impl Lowerer<'_> {
         Ok(self.unknown(INT, Vec::new(), at))
     }
 
-    pub(super) fn table_call(
-        &mut self,
-        name: &str,
-        model: FunctionModel,
-        arguments: Vec<Value>,
-        at: &Origin,
-    ) -> Result<Value> {
+    pub(super) fn table_call(&mut self, call: LibraryCall, model: FunctionModel) -> Result<Value> {
+        let LibraryCall { name, arguments, at, .. } = call;
         if let ("memcmp" | "memchr", [pointers @ .., size]) =
-            (name.trim_start_matches("__builtin_"), &arguments[..])
+            (name.trim_start_matches("__builtin_"), arguments)
         {
             self.check_extent(pointers, size)?;
         }
-        let ty = self.result_type(name, model.returns, &arguments);
+        let ty = self.result_type(name, model.returns, arguments);
         let (generator, operands) = match arguments.first() {
             Some(pointer) if model.behaviour == Behaviour::DrawFrom => {
                 let state = self.dereference(pointer.clone(), &pointer.at)?;
                 (Some(self.access(&state)?), Vec::new())
             }
-            _ => (None, self.pass_all(name, model, &arguments)?),
+            _ => (None, self.pass_all(call, model)?),
         };
         let (function, is_errno) = (Name::from(format!("{name}()")), name == "__errno_location");
         let effect = match model.behaviour {
@@ -163,12 +154,8 @@ impl Lowerer<'_> {
     }
 
     /// Does to each argument what its role says, and gives what the result is computed from.
-    fn pass_all(
-        &mut self,
-        name: &str,
-        model: FunctionModel,
-        arguments: &[Value],
-    ) -> Result<Vec<Expr>> {
+    fn pass_all(&mut self, call: LibraryCall, model: FunctionModel) -> Result<Vec<Expr>> {
+        let LibraryCall { name, arguments, .. } = call;
         let mut operands = Vec::new();
         for (argument, role) in arguments.iter().zip(model.roles()) {
             // The result, or an end pointer, may lead into an argument.

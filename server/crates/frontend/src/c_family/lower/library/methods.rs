@@ -3,6 +3,7 @@
 use looplens_ir::{self as ir, Expr, Place, Statement};
 
 use crate::c_family::lower::Lowerer;
+use crate::c_family::lower::call_site::LibraryCall;
 use crate::c_family::lower::constants::plus;
 use crate::c_family::lower::value::{Origin, Repr, Value, has_node};
 use crate::c_family::models::functions::Role;
@@ -12,52 +13,45 @@ use crate::c_family::types::{Kind, SIZE, Type};
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl Lowerer<'_> {
-    pub fn container_method(
-        &mut self,
-        container: Value,
-        name: &str,
-        arguments: Vec<Value>,
-        at: &Origin,
-    ) -> Result<Value> {
-        let entry = self.entry_type(&container)?;
+    pub fn container_method(&mut self, container: &Value, call: LibraryCall) -> Result<Value> {
+        let LibraryCall { name, arguments, at, .. } = call;
+        let entry = self.entry_type(container)?;
         if name == "at" {
             self.may_throw(at);
         }
         let is_map = matches!(container.ty.kind, Kind::Map(..));
-        match (name, &arguments[..]) {
-            ("size" | "length", []) => Ok(at.value(self.load_length(&container)?, SIZE)),
-            ("empty", []) => Ok(at.value(self.load_length(&container)?.negated(), Kind::Bool)),
-            ("at" | "[]", [key]) if is_map => self.map_entry(&container, name, key, at),
-            ("at", [index]) => self.subscript(container, index.clone(), at),
-            ("front", []) => self.element(&container, Expr::Int(0), at),
-            ("back", []) => self
-                .load_length(&container)
-                .and_then(|it| self.element(&container, plus(it, -1), at)),
+        match (name, arguments) {
+            ("size" | "length", []) => Ok(at.value(self.load_length(container)?, SIZE)),
+            ("empty", []) => Ok(at.value(self.load_length(container)?.negated(), Kind::Bool)),
+            ("at" | "[]", [key]) if is_map => self.map_entry(container, key, call),
+            ("at", [index]) => self.subscript(container.clone(), index.clone(), at),
+            ("front", []) => self.element(container, Expr::Int(0), at),
+            ("back", []) => {
+                self.load_length(container).and_then(|it| self.element(container, plus(it, -1), at))
+            }
             ("data" | "c_str" | "begin" | "cbegin", []) => {
-                self.position(&container, name, Expr::Int(0), at)
+                self.position(container, Expr::Int(0), call)
             }
             ("end" | "cend", []) => {
-                self.load_length(&container).and_then(|it| self.position(&container, name, it, at))
+                self.load_length(container).and_then(|it| self.position(container, it, call))
             }
-            ("fill", [value]) => self.fill(&container, value, at).map(|()| at.void()),
-            ("swap", [other]) => self.swap(&container, other, at),
+            ("fill", [value]) => self.fill(container, value, at).map(|()| at.void()),
+            ("swap", [other]) => self.swap(container, other, at),
             ("clear" | "assign", _) => {
-                self.destroy(&container)?;
-                self.fill_container(&container, &arguments).map(|()| container)
+                self.destroy(container)?;
+                self.fill_container(container, arguments).map(|()| container.clone())
             }
-            ("push_back" | "emplace_back", _) => self.push_back(&container, arguments, at),
-            ("resize", [count, value @ ..]) => {
-                self.resize(&container, count, value, at).map(|()| at.void())
-            }
+            ("push_back" | "emplace_back", _) => self.push_back(container, call),
+            ("resize", [_, ..]) => self.resize(container, call).map(|()| at.void()),
             ("reserve", [count]) => {
                 self.read_all([count])?;
-                self.change(&container, |old| old, at).map(|_| at.void())
+                self.change(container, |old| old, at).map(|_| at.void())
             }
             _ if name == "substr" || lists(SEARCHES, name) => {
-                self.read_all([&container].into_iter().chain(&arguments))?;
+                self.read_all([container].into_iter().chain(arguments))?;
                 match name {
                     "substr" => self.fresh(&Kind::String.into(), at),
-                    "find" if is_map => self.position(&container, name, Expr::any_index(), at),
+                    "find" if is_map => self.position(container, Expr::any_index(), call),
                     _ => Ok(self.unknown(SIZE, Vec::new(), at)),
                 }
             }
@@ -65,37 +59,30 @@ impl Lowerer<'_> {
                 && self.symbols.is_copyable(&entry)
                 && self.symbols.throughout(&entry, |ty| ty.target().is_none()) =>
             {
-                self.any_change(container, name, &arguments, at)
+                self.any_change(container, call)
             }
             _ => unsupported(format!("calls {}.{name}()", container.at.text)),
         }
     }
 
-    /// The pointer or iterator to an element that `method` gives.
-    fn position(
-        &mut self,
-        container: &Value,
-        method: &str,
-        index: Expr,
-        at: &Origin,
-    ) -> Result<Value> {
-        let element = self.element(container, index, at)?;
+    /// The pointer or the iterator to an element that the call gives.
+    fn position(&mut self, container: &Value, index: Expr, call: LibraryCall) -> Result<Value> {
+        let element = self.element(container, index, call.at)?;
         let (address, ty) = (element.address()?, element.ty);
-        Ok(match method {
-            "data" | "c_str" => at.value(address, ty.pointer()),
-            _ => {
-                let is_const = ty.is_const || method.starts_with('c');
-                at.value(address, Kind::Iterator(Type { is_const, ..ty }.into()))
-            }
-        })
+        if matches!(call.name, "data" | "c_str") {
+            return Ok(call.at.value(address, ty.pointer()));
+        }
+        let is_const = ty.is_const || call.name.starts_with('c');
+        Ok(call.at.value(address, Kind::Iterator(Type { is_const, ..ty }.into())))
     }
 
     /// `map[key]` also adds an entry if there is none.
-    fn map_entry(&mut self, map: &Value, method: &str, key: &Value, at: &Origin) -> Result<Value> {
+    fn map_entry(&mut self, map: &Value, key: &Value, call: LibraryCall) -> Result<Value> {
+        let LibraryCall { name, at, .. } = call;
         self.read_all([key])?;
         let found = self.load_length(map).and_then(|length| self.element(map, length, at))?;
         let value = self.member_access(&found, "second", at)?;
-        if method == "[]" {
+        if name == "[]" {
             self.change(map, |_| Expr::any_index(), at)?;
             self.perhaps(|lowerer| lowerer.construct(&value, Vec::new()))?;
         }
@@ -110,15 +97,10 @@ impl Lowerer<'_> {
         })
     }
 
-    fn push_back(
-        &mut self,
-        container: &Value,
-        arguments: Vec<Value>,
-        at: &Origin,
-    ) -> Result<Value> {
-        let arguments =
-            arguments.into_iter().map(|it| self.before_growth(it)).collect::<Result<_>>()?;
-        let old = self.change(container, |old| plus(old, 1), at)?;
+    fn push_back(&mut self, container: &Value, call: LibraryCall) -> Result<Value> {
+        let arguments = call.arguments.iter().map(|it| self.before_growth(it.clone()));
+        let arguments = arguments.collect::<Result<_>>()?;
+        let old = self.change(container, |old| plus(old, 1), call.at)?;
         let element = self.element(container, old, &container.at)?;
         self.construct(&element, arguments).map(|()| element)
     }
@@ -134,48 +116,37 @@ impl Lowerer<'_> {
         }
     }
 
-    fn resize(
-        &mut self,
-        container: &Value,
-        count: &Value,
-        value: &[Value],
-        at: &Origin,
-    ) -> Result<()> {
-        let count = self.read_as(count, &SIZE.into())?;
+    fn resize(&mut self, container: &Value, call: LibraryCall) -> Result<()> {
+        let LibraryCall { arguments, at, .. } = call;
+        let count = self.read_as(&arguments[0], &SIZE.into())?;
         let count = self.snapshot(count, &SIZE.into(), at);
         self.destroy(container)?;
         self.change(container, |_| count, at)?;
         let element = self.any_element(container)?;
-        self.perhaps(|lowerer| lowerer.construct(&element, value.to_vec()))
+        self.perhaps(|lowerer| lowerer.construct(&element, arguments[1..].to_vec()))
     }
 
     /// A method that may change the length and every element.
-    fn any_change(
-        &mut self,
-        container: Value,
-        name: &str,
-        arguments: &[Value],
-        at: &Origin,
-    ) -> Result<Value> {
+    fn any_change(&mut self, container: &Value, call: LibraryCall) -> Result<Value> {
+        let LibraryCall { name, arguments, at, .. } = call;
         for argument in arguments {
-            let may_own = matches!(
-                argument.ty.kind,
-                Kind::Vector(_) | Kind::String | Kind::Map(..) | Kind::Class(_)
-            );
-            if argument.is_expiring && may_own {
+            if let Kind::Vector(_) | Kind::String | Kind::Map(..) | Kind::Class(_) =
+                argument.ty.kind
+                && argument.is_expiring
+            {
                 self.out.push(Statement::Relocate(argument.place()?));
                 self.perhaps(|lowerer| lowerer.invalidate(argument))?;
             }
             self.pass(argument, Role::Read)?;
         }
         // The later elements move along, and take what they own with them.
-        if lists("insert erase emplace", name) && !self.entry_type(&container)?.is_scalar() {
+        if lists("insert erase emplace", name) && !self.entry_type(container)?.is_scalar() {
             self.out.push(Statement::Relocate(container.place()?));
         }
-        self.change(&container, |_| Expr::any_index(), at)?;
-        self.any_element(&container).and_then(|element| self.may_overwrite(&element))?;
+        self.change(container, |_| Expr::any_index(), at)?;
+        self.any_element(container).and_then(|element| self.may_overwrite(&element))?;
         Ok(match name {
-            "+=" | "append" => container,
+            "+=" | "append" => container.clone(),
             _ => self.unknown(Kind::Unknown(format!("{name}()").into()), Vec::new(), at),
         })
     }

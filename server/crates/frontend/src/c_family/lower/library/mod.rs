@@ -1,6 +1,8 @@
-//! Applies the models of the C, C++ and MPI libraries. Each use of one is kept in the unit's `models`.
+//! Applies the models of the C, C++ and MPI libraries. Each use of one is kept in the unit's
+//! `models`.
 //!
-//! A model is chosen by the name of the function, once no function of the program's has claimed the call.
+//! A model is chosen by the name of the function, once no function of the program's has claimed the
+//! call.
 
 mod algorithms;
 mod bytes;
@@ -14,9 +16,10 @@ mod tuples;
 
 use looplens_ir::{Effect, Expr, Jump, Name, Place};
 
+use self::algorithms::shape_of;
 use super::Lowerer;
 use super::builder::jump_unless;
-use super::call_site::CallSyntax;
+use super::call_site::{CallSyntax, LibraryCall};
 use super::objects::Fill;
 use super::value::{Origin, Repr, Value, any_value, deref};
 use crate::c_family::models;
@@ -27,76 +30,49 @@ use crate::c_family::unsupported::{Result, unsupported};
 
 impl<'t> Lowerer<'t> {
     /// Lowers a call by the first model that fits it, or else as a call of an unknown function.
-    pub fn library_call(
-        &mut self,
-        written: Name,
-        mut name: &str,
-        explicit: &[Type],
-        mut arguments: Vec<Value>,
-        at: &Origin,
-    ) -> Result<Value> {
+    pub fn library_call(&mut self, written: &Name, call: LibraryCall) -> Result<Value> {
+        let LibraryCall { name, explicit, arguments, at } = call;
         let plain = name.trim_start_matches("__builtin_");
-        if let Some(value) = self.conversion(plain, explicit, &arguments, at) {
-            return value;
-        }
-        if let ("clamp", [value, low, high]) = (plain, &arguments[..])
-            && arguments.iter().all(|it| it.ty.is_arithmetic())
-        {
-            let mut call = |name, a, b: &Value| {
-                self.library_call(written.clone(), name, explicit, vec![a, b.clone()], at)
-            };
-            return call("max", value.clone(), low).and_then(|raised| call("min", raised, high));
+        match (plain, explicit, arguments) {
+            // These look like calls, and only pass an argument on.
+            ("static_cast" | "reinterpret_cast" | "const_cast", [ty], [value]) => {
+                return self.cast(value.clone(), ty, at);
+            }
+            ("expect" | "assume_aligned" | "forward", _, [value, ..]) => return Ok(value.clone()),
+            ("move", _, [value]) => return Ok(value.expiring(true)),
+            ("clamp", _, [value, low, high])
+                if arguments.iter().all(|it| it.ty.is_arithmetic()) =>
+            {
+                let raised =
+                    self.better_of(written, LibraryCall { name: "max", ..call }, value, low)?;
+                return self.better_of(written, LibraryCall { name: "min", ..call }, &raised, high);
+            }
+            _ => {}
         }
         let is_object = |it: &Value| matches!(it.ty.kind, Kind::Class(_) | Kind::Closure(_));
         let row = models::functions::find(name).filter(|_| !arguments.iter().any(is_object));
-        let (value, says) =
-            if let Some(value) = self.built_in_call(name, explicit, &arguments, at)? {
-                (value, models::functions::summary(plain))
-            } else if let Some(model) = row {
-                (self.table_call(name, model, arguments, at)?, model.summary())
-            } else if !self.file.is_cpp {
-                return self.unknown_call(name, arguments, at);
-            } else if let Some(value) = self.standard_call(name, explicit, &arguments, at)? {
-                (value, models::functions::summary(name))
-            } else if let Some(shape) = self.as_algorithm(&mut name, &mut arguments, at)? {
-                (self.algorithm(name, shape, arguments, at)?, shape.summary())
-            } else {
-                return self.unknown_call(name, arguments, at);
-            };
+        let (value, says) = if let Some(value) = self.built_in_call(call)? {
+            (value, models::functions::summary(plain))
+        } else if let Some(model) = row {
+            (self.table_call(call, model)?, model.summary())
+        } else if !self.file.is_cpp {
+            return self.unknown_call(call);
+        } else if let Some(value) = self.standard_call(call)? {
+            (value, models::functions::summary(name))
+        } else {
+            let (name, arguments) = &self.with_plain_range(call)?;
+            let call = LibraryCall::new(name, arguments, at);
+            let Some(shape) = shape_of(call) else { return self.unknown_call(call) };
+            (self.algorithm(call, shape)?, shape.summary())
+        };
         self.out.note_model(written, name, says, at);
         Ok(value)
     }
 
-    /// Lowers a method or an operator of one of the library's types with `run`.
-    pub fn with_model_of(
-        &mut self,
-        ty: &Type,
-        member: &str,
-        written: Name,
-        at: &Origin,
-        run: impl FnOnce(&mut Self) -> Result<Value>,
-    ) -> Result<Value> {
-        let (value, model) = (run(self)?, format!("{}::{member}", self.symbols.key(ty)));
+    /// Keeps the evidence that a method or an operator of the type was lowered by its model.
+    pub fn note_member_model(&mut self, written: &Name, ty: &Type, member: &str, at: &Origin) {
+        let model = format!("{}::{member}", self.symbols.key(ty));
         self.out.note_model(written, &model, models::standard::summary(&ty.kind), at);
-        Ok(value)
-    }
-
-    /// What looks like a call and only passes its argument on.
-    fn conversion(
-        &mut self,
-        name: &str,
-        explicit: &[Type],
-        arguments: &[Value],
-        at: &Origin,
-    ) -> Option<Result<Value>> {
-        Some(match (name, explicit, arguments) {
-            ("static_cast" | "reinterpret_cast" | "const_cast", [ty], [value]) => {
-                self.cast(value.clone(), ty, at)
-            }
-            ("expect" | "assume_aligned" | "forward", _, [value, ..]) => Ok(value.clone()),
-            ("move", _, [value]) => Ok(value.expiring(true)),
-            _ => return None,
-        })
     }
 
     /// `max({a, b, c})`, and `assert` where no preprocessor has expanded it.
@@ -106,12 +82,7 @@ impl<'t> Lowerer<'t> {
             ("min" | "max", [only]) if only.is(InitializerList) => Some(self.best_of(call, *only)),
             ("assert", [.., claim]) => Some(self.condition(*claim).map(|condition| {
                 self.out.push(jump_unless(condition, Jump::Abort, at.site));
-                self.out.note_model(
-                    name.as_str().into(),
-                    name,
-                    models::functions::summary(name),
-                    at,
-                );
+                self.out.note_model(&"assert".into(), name, models::functions::summary(name), at);
                 at.void()
             })),
             _ => None,
@@ -119,13 +90,24 @@ impl<'t> Lowerer<'t> {
     }
 
     fn best_of(&mut self, call: &CallSyntax<'t>, list: Node<'t>) -> Result<Value> {
-        let mut values = self.arguments(list, |_| None)?.into_iter();
-        let Some(first) = values.next() else { return unsupported("has an empty list") };
-        let better = |a, b| {
-            self.library_call(self.file.display(call.callee), &call.name, &[], vec![a, b], &call.at)
-        };
+        let (values, written) = (self.arguments(list, |_| None)?, self.file.display(call.callee));
+        let [first, rest @ ..] = &values[..] else { return unsupported("has an empty list") };
+        let call = LibraryCall::new(&call.name, &[], &call.at);
+        let best =
+            rest.iter().try_fold(first.clone(), |a, b| self.better_of(&written, call, &a, b));
         // The list holds copies.
-        Ok(Value { selection: None, ..values.try_fold(first, better)? })
+        Ok(Value { selection: None, ..best? })
+    }
+
+    /// Makes the call of `min` or `max` with these two arguments.
+    fn better_of(
+        &mut self,
+        written: &Name,
+        call: LibraryCall,
+        a: &Value,
+        b: &Value,
+    ) -> Result<Value> {
+        self.library_call(written, LibraryCall { arguments: &[a.clone(), b.clone()], ..call })
     }
 
     /// Does to one argument what its role says.

@@ -6,7 +6,7 @@ use looplens_ir::{
 };
 
 use crate::c_family::lower::Lowerer;
-use crate::c_family::lower::call_site::CallSyntax;
+use crate::c_family::lower::call_site::{CallSyntax, LibraryCall};
 use crate::c_family::lower::constants::constant;
 use crate::c_family::lower::value::{Origin, Repr, Value, deref};
 use crate::c_family::models::functions::Role;
@@ -40,8 +40,9 @@ impl<'t> Lowerer<'t> {
     pub fn mpi_call(&mut self, call: &CallSyntax<'t>, model: MpiModel) -> Result<Value> {
         let (CallSyntax { name, at, .. }, before) = (call, self.out.written().len());
         let arguments = self.arguments(call.list, |_| None)?;
+        let lowered = LibraryCall::new(name, &arguments, at);
         if model.arguments.len() != arguments.len() {
-            return self.unknown_call(name, arguments, at);
+            return self.unknown_call(lowered);
         }
         let code = &self.out.written()[before..];
         let is_object = |id: &VariableId| self.out.variable(*id).ty == ValueType::Whole;
@@ -50,7 +51,7 @@ impl<'t> Lowerer<'t> {
         let has_pure_arguments = code.is_empty();
         match model.action {
             Action::Exchange(exchange) => {
-                let mut message = self.message(name, exchange, model, &arguments)?;
+                let mut message = self.message(lowered, exchange, model.arguments)?;
                 if matches!(exchange, Exchange::Send | Exchange::Receive { .. }) {
                     let form = match has_temporary {
                         true => Err("an argument is a temporary object".into()),
@@ -65,19 +66,14 @@ impl<'t> Lowerer<'t> {
                 let answer = arguments[1].at.place(deref(self.load(&arguments[1])?), INT.into());
                 self.write(&answer, Expr::Pure(name.as_str().into(), int, vec![asked]))?;
             }
-            _ => self.plain_mpi_call(name, model, &arguments, at)?,
+            _ => self.plain_mpi_call(lowered, model)?,
         }
-        self.out.note_model(self.file.display(call.callee), name, model.summary(), at);
+        self.out.note_model(&self.file.display(call.callee), name, model.summary(), at);
         Ok(self.any_result(if model.action == Action::Clock { DOUBLE } else { INT }.into(), at))
     }
 
-    fn plain_mpi_call(
-        &mut self,
-        name: &str,
-        model: MpiModel,
-        arguments: &[Value],
-        at: &Origin,
-    ) -> Result<()> {
+    fn plain_mpi_call(&mut self, call: LibraryCall, model: MpiModel) -> Result<()> {
+        let LibraryCall { name, arguments, at, .. } = call;
         for (argument, letter) in arguments.iter().zip(model.arguments.chars()) {
             self.pass(argument, if letter == 'a' { Role::Read } else { Role::of(letter) })?;
         }
@@ -89,15 +85,10 @@ impl<'t> Lowerer<'t> {
         Ok(())
     }
 
-    /// The letters are those of [`MpiModel::arguments`].
-    fn message(
-        &mut self,
-        name: &str,
-        mut action: Exchange,
-        model: MpiModel,
-        arguments: &[Value],
-    ) -> Result<Message> {
-        let roles = Vec::from_iter(model.arguments.chars());
+    /// `roles` holds the letters of [`MpiModel::arguments`].
+    fn message(&mut self, call: LibraryCall, mut action: Exchange, roles: &str) -> Result<Message> {
+        let LibraryCall { name, arguments, .. } = call;
+        let roles = Vec::from_iter(roles.chars());
         let values = arguments.iter().map(|it| self.load(it)).collect::<Result<Vec<_>>>()?;
         let next = |wanted: char, from: usize| {
             (from..roles.len()).find(|at| roles[*at] == wanted).map(|at| values[at].clone())

@@ -3,9 +3,10 @@
 use looplens_ir::{BinaryOp, Expr};
 
 use crate::c_family::lower::Lowerer;
+use crate::c_family::lower::call_site::LibraryCall;
 use crate::c_family::lower::constants::plus;
 use crate::c_family::lower::objects::Fill;
-use crate::c_family::lower::value::{Origin, Value};
+use crate::c_family::lower::value::Value;
 use crate::c_family::types::{Kind, SIZE};
 use crate::c_family::unsupported::{Result, unsupported};
 
@@ -16,7 +17,7 @@ impl Lowerer<'_> {
             let [first, length] = &self.members_of(range)?[..] else { unreachable!() };
             (first.clone(), length.clone())
         } else {
-            let first = self.container_method(range.clone(), "data", Vec::new(), &range.at)?;
+            let first = self.container_method(range, LibraryCall::new("data", &[], &range.at))?;
             (first, self.length(range)?)
         };
         let (address, ty) = self.read(&first)?;
@@ -28,7 +29,7 @@ impl Lowerer<'_> {
             [] => return self.overwrite(span, Fill::Zero),
             [range] => self.extent(range)?,
             [first, length] if length.ty.is_integer() => {
-                (first.clone(), self.read_as(&length, &SIZE.into())?)
+                (first.clone(), self.read_as(length, &SIZE.into())?)
             }
             [first, last] => (first.clone(), self.range_of(first, last)?.1),
             _ => return unsupported(format!("constructs a {}", self.symbols.key(&span.ty))),
@@ -36,13 +37,8 @@ impl Lowerer<'_> {
         self.construct_members(span, vec![first, span.at.value(length, SIZE)])
     }
 
-    pub fn span_method(
-        &mut self,
-        span: &Value,
-        name: &str,
-        arguments: &[Value],
-        at: &Origin,
-    ) -> Result<Value> {
+    pub fn span_method(&mut self, span: &Value, call: LibraryCall) -> Result<Value> {
+        let LibraryCall { name, arguments, at, .. } = call;
         let (first, length) = self.extent(span)?;
         let (address, ty) = self.read(&first)?;
         let numbers = arguments.iter().map(|it| self.index(it)).collect::<Result<Vec<_>>>()?;

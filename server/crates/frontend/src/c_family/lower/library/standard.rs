@@ -1,9 +1,10 @@
-//! The rest of the standard libraries: constants, streams, clocks, random engines and complex numbers.
+//! The rest of the standard libraries: constants, streams, clocks, engines and complex numbers.
 
 use looplens_ir::{Effect, Expr, IntType};
 
 use super::algorithms::is_position;
 use crate::c_family::lower::Lowerer;
+use crate::c_family::lower::call_site::LibraryCall;
 use crate::c_family::lower::constants::comparison;
 use crate::c_family::lower::objects::Fill;
 use crate::c_family::lower::value::{Origin, Value, deref};
@@ -23,7 +24,7 @@ impl Lowerer<'_> {
             "__null" | "NULL" | "nullptr" => at.null(),
             "errno" => {
                 let cell =
-                    self.library_call(name.into(), "__errno_location", &[], Vec::new(), at)?;
+                    self.library_call(&at.text, LibraryCall::new("__errno_location", &[], at))?;
                 self.dereference(cell, at)?
             }
             _ if lists(STRINGS, name) => at.string(),
@@ -41,18 +42,13 @@ impl Lowerer<'_> {
     }
 
     /// The functions of `std` that are not algorithms. `None` for any other.
-    pub(super) fn standard_call(
-        &mut self,
-        name: &str,
-        explicit: &[Type],
-        arguments: &[Value],
-        at: &Origin,
-    ) -> Result<Option<Value>> {
+    pub(super) fn standard_call(&mut self, call: LibraryCall) -> Result<Option<Value>> {
+        let LibraryCall { name, explicit, arguments, at } = call;
         let types =
             || Vec::from_iter(arguments.iter().map(|it| it.as_argument().deducible().decayed()));
         Ok(Some(match (name, explicit, arguments) {
             ("begin" | "end" | "size" | "data", _, [container]) => {
-                self.container_method(container.clone(), name, Vec::new(), at)?
+                self.container_method(container, LibraryCall::new(name, &[], at))?
             }
             ("distance", _, [first, last]) => at.value(self.range_of(first, last)?.1, LONG),
             ("next" | "prev", _, [position, distance @ ..]) if is_position(position) => {
@@ -115,15 +111,17 @@ impl Lowerer<'_> {
         let element = ty.element().filter(|_| matches!(ty.kind, Kind::Array(..)));
         let target = element.as_ref().unwrap_or(ty);
         let owner = self.temporary_object(&Kind::Smart(target.clone().into()).into(), at);
-        let pointer = self.snapshot_value(Expr::Allocate(Vec::new()), target.clone().pointer(), at);
-        let (address, arguments) = match (self.load(&pointer)?, &element) {
-            (address, None) => (address, arguments.to_vec()),
-            (address, Some(_)) => {
-                (self.read_all(arguments).map(|()| address.offset(Expr::any_index()))?, Vec::new())
-            }
-        };
-        self.construct(&at.place(deref(address), target.clone()), arguments)?;
-        self.assign_scalar(&self.smart_pointer(&owner)?, pointer, at).map(|()| owner)
+        let pointer = target.clone().pointer();
+        let address = self.snapshot(Expr::Allocate(Vec::new()), &pointer, at);
+        let object = |address| at.place(deref(address), target.clone());
+        if element.is_some() {
+            self.read_all(arguments)?;
+            self.construct(&object(address.clone().offset(Expr::any_index())), Vec::new())?;
+        } else {
+            self.construct(&object(address.clone()), arguments.to_vec())?;
+        }
+        self.assign_scalar(&self.smart_pointer(&owner)?, at.value(address, pointer), at)
+            .map(|()| owner)
     }
 
     pub fn construct_library(&mut self, object: &Value, arguments: Vec<Value>) -> Result<()> {
@@ -150,97 +148,84 @@ impl Lowerer<'_> {
         }
     }
 
-    pub fn library_method(
-        &mut self,
-        object: Value,
-        name: &str,
-        arguments: Vec<Value>,
-        at: &Origin,
-    ) -> Result<Value> {
+    pub fn library_method(&mut self, object: &Value, call: LibraryCall) -> Result<Value> {
+        let LibraryCall { name, arguments, at, .. } = call;
         match (&object.ty.kind, name) {
-            _ if self.symbols.is_span(&object.ty) => {
-                self.span_method(&object, name, &arguments, at)
-            }
+            _ if self.symbols.is_span(&object.ty) => self.span_method(object, call),
             (Kind::Smart(_), "get") => {
-                self.read(&self.smart_pointer(&object)?).map(|(it, ty)| at.value(it, ty))
+                self.read(&self.smart_pointer(object)?).map(|(it, ty)| at.value(it, ty))
             }
             (Kind::Class(_), "real" | "imag") if arguments.is_empty() => {
-                self.member_access(&object, &format!("{name}()"), at)
+                self.member_access(object, &format!("{name}()"), at)
             }
             (Kind::Engine(_), "min" | "max") => Ok(self.unknown(SIZE, Vec::new(), at)),
             (Kind::Engine(_), "seed") => {
-                self.construct_library(&object, arguments).map(|()| at.void())
+                self.construct_library(object, arguments.to_vec()).map(|()| at.void())
             }
             (Kind::Plain(key), "count" | "time_since_epoch") if &**key == "chrono" => {
                 let result = if name == "count" { DOUBLE.into() } else { object.ty.clone() };
-                self.read_all([&object]).and_then(|()| self.fresh(&result, at))
+                self.read_all([object]).and_then(|()| self.fresh(&result, at))
             }
             (Kind::Stream, _) => {
                 let role =
                     if matches!(name, "read" | "getline") { Role::Write } else { Role::Read };
                 arguments.iter().try_for_each(|argument| self.pass(argument, role))?;
                 self.input_output(&format!("{}.{name}()", object.at.text), at);
-                if name == "get" {
-                    unsupported(format!("calls {}.get()", object.at.text))
-                } else {
-                    Ok(self.unknown(LONG, Vec::new(), at))
+                match name {
+                    "get" => unsupported(format!("calls {}.get()", object.at.text)),
+                    _ => Ok(self.unknown(LONG, Vec::new(), at)),
                 }
             }
-            _ => self.container_method(object, name, arguments, at),
+            _ => self.container_method(object, call),
         }
     }
 
-    pub fn library_operator(
-        &mut self,
-        operator: &str,
-        operands: Vec<Value>,
-        at: &Origin,
-    ) -> Result<Value> {
-        let first = operands[0].clone();
-        let changes_first = matches!(operator, "++" | "--")
-            || operator.ends_with('=') && comparison(operator).is_none();
-        match (&first.ty.kind, operator, &operands[..]) {
-            (Kind::Stream, "<<", [_, value]) => {
-                self.read_all(Some(value).filter(|value| value.ty.kind != Kind::Stream))?;
-                self.input_output(&first.at.text, at);
-                Ok(first)
+    pub fn library_operator(&mut self, call: LibraryCall) -> Result<Value> {
+        let LibraryCall { name: operator, arguments: operands, at, .. } = call;
+        let (first, as_method) = (&operands[0], LibraryCall { arguments: &operands[1..], ..call });
+        match (&first.ty.kind, operator, as_method.arguments) {
+            (Kind::Stream, "<<", [value]) => {
+                self.read_all(Some(value).filter(|it| it.ty.kind != Kind::Stream))?
             }
-            (Kind::Stream, ">>", [_, target]) if !self.symbols.is_user_defined(&target.ty) => {
-                self.may_overwrite(target)?;
-                self.input_output(&first.at.text, at);
-                Ok(first)
+            (Kind::Stream, ">>", [it]) if !self.symbols.is_user_defined(&it.ty) => {
+                self.may_overwrite(it)?
             }
-            (_, "[]", [_, index]) if self.symbols.is_span(&first.ty) => {
-                self.span_method(&first, "[]", std::slice::from_ref(index), at)
+            (_, "[]", [_]) if self.symbols.is_span(&first.ty) => {
+                return self.span_method(first, as_method);
             }
-            (Kind::Closure(_), ..) => unsupported("turns a lambda into a pointer"),
-            (Kind::String, "+=", [_, text]) => {
-                self.container_method(first.clone(), "+=", vec![text.clone()], at)
+            (Kind::Closure(_), ..) => return unsupported("turns a lambda into a pointer"),
+            (Kind::String, "+=", [_]) => return self.container_method(first, as_method),
+            (_, "*", []) | (_, "()" | "[]", _) => {
+                let ty = self.symbols.key(&first.ty);
+                return unsupported(format!("uses operator{operator} of {ty}"));
             }
-            (_, "()" | "[]" | "*", [_]) | (_, "()" | "[]", _) => {
-                unsupported(format!("uses operator{operator} of {}", self.symbols.key(&first.ty)))
-            }
-            _ => {
-                let object = operands.iter().find(|operand| !operand.ty.decayed().is_scalar());
-                let result = match comparison(operator) {
-                    Some(_) => Kind::Bool.into(),
-                    None => object.map_or(first.ty.clone(), |operand| operand.ty.unqualified()),
-                };
-                self.read_all(&operands)?;
-                let is_moved = |it: &&Value| it.is_expiring && it.ty.kind == Kind::String;
-                for moved in operands.iter().filter(is_moved).filter(|_| operator == "+") {
-                    self.perhaps(|lowerer| lowerer.invalidate(moved))?;
-                }
-                if changes_first {
-                    return self.overwrite(&first, Fill::Unknown).map(|()| first);
-                }
-                self.fresh(&result, at)
-            }
+            _ => return self.plain_operator(operator, operands, at),
+        }
+        self.input_output(&first.at.text, at);
+        Ok(first.clone())
+    }
+
+    /// An operator that reads its operands, and either changes the first or gives a new value.
+    fn plain_operator(&mut self, operator: &str, operands: &[Value], at: &Origin) -> Result<Value> {
+        self.read_all(operands)?;
+        let is_moved =
+            |it: &&Value| it.is_expiring && it.ty.kind == Kind::String && operator == "+";
+        for moved in operands.iter().filter(is_moved) {
+            self.perhaps(|lowerer| lowerer.invalidate(moved))?;
+        }
+        let first = &operands[0];
+        let object = operands.iter().find(|operand| !operand.ty.decayed().is_scalar());
+        if comparison(operator).is_some() {
+            self.fresh(&Kind::Bool.into(), at)
+        } else if matches!(operator, "++" | "--") || operator.ends_with('=') {
+            self.overwrite(first, Fill::Unknown).map(|()| first.clone())
+        } else {
+            self.fresh(&object.map_or(first.ty.clone(), |it| it.ty.unqualified()), at)
         }
     }
 
     /// `engine()` or `distribution(engine)`
-    pub fn draw(&mut self, function: Value, arguments: Vec<Value>, at: &Origin) -> Result<Value> {
+    pub fn draw(&mut self, function: &Value, arguments: &[Value], at: &Origin) -> Result<Value> {
         let mut result: Type = SIZE.into();
         for state in std::iter::once(function).chain(arguments) {
             let function = match &state.ty.kind {
@@ -248,7 +233,7 @@ impl Lowerer<'_> {
                 Kind::Distribution { name, result: ty, has_state } => {
                     result = Type::clone(ty);
                     if !has_state {
-                        self.read_all([&state])?;
+                        self.read_all([state])?;
                         continue;
                     }
                     name.clone()

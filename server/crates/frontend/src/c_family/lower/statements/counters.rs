@@ -5,7 +5,7 @@
 //! 1. What follows `&&` is set aside, and will be a `break` at the top of the body.
 //! 2. Each side of the comparison is tried as a variable plus a constant. `i + 1` is `i`, with a
 //!    *lead* of 1.
-//! 3. The steps are searched for one that adds to that variable: `i += 2`. The others stay in the latch.
+//! 3. The steps are searched for one that adds to that variable: `i += 2`. The rest is the latch.
 //! 4. The lead moves to the other side, which gives the counter `i < n - 1, step 2`.
 //!
 //! Only the syntax is matched here. Whether the body changes the counter or its bound is for the

@@ -33,7 +33,8 @@ impl<'t> Lowerer<'t> {
         Ok(())
     }
 
-    /// The locals that a fix of the loop may name. An iterator is not a pointer that a guard could compare.
+    /// The locals that a fix of the loop may name. An iterator is not a pointer that a guard could
+    /// compare.
     fn visible_variables(&self, node: Node<'t>) -> Vec<VariableId> {
         let mut locals = self.symbols.locals(|name| self.file.mentions(node, name));
         locals.retain(|(id, ty)| {
@@ -61,7 +62,7 @@ impl<'t> Lowerer<'t> {
         Ok(Header::Uncounted)
     }
 
-    /// `for` or `while`. A counter's test and step leave the blocks, and become the loop's `counter`.
+    /// `for` or `while`. A counter's test and step become the loop's `counter`, and no statements.
     fn tested_loop(&mut self, node: Node<'t>, lowered: &mut Loop) -> Result<Header> {
         let (id, body, clause) = (lowered.id, node.required("body")?, node.field("condition"));
         (lowered.setup, ()) = self.collect(|lowerer| match node.field("initializer") {

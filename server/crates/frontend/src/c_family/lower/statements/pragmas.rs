@@ -86,7 +86,8 @@ impl<'t> Lowerer<'t> {
         }
     }
 
-    /// A function that shares out work without starting threads is run by all the threads of its caller.
+    /// A function that shares out work without starting threads is run by all the threads of its
+    /// caller.
     pub fn regions_for(&self, function: Node<'t>) -> Regions {
         let text = self.file.text;
         let pragmas =
@@ -127,10 +128,9 @@ impl<'t> Lowerer<'t> {
 
     fn enter_pragma(&mut self, pragma: &Pragma, node: Node<'t>) {
         let shares_loop = has(pragma, &["for", "taskloop", "distribute", "loop"]) && node.is_loop();
-        let mut private = self.listed(pragma, &["private", "firstprivate"]);
-        if !shares_loop {
-            private = self.listed(pragma, &["private", "firstprivate", "reduction"]);
-        }
+        let mut clauses_of_copies = vec!["private", "firstprivate"];
+        clauses_of_copies.extend((!shares_loop).then_some("reduction"));
+        let private = self.listed(pragma, &clauses_of_copies);
         let depth = clauses(pragma)
             .iter()
             .find(|(name, _)| *name == "collapse")

@@ -1,4 +1,4 @@
-//! Lowers the loops whose counter is not written: `for (x : range)`, and those that the library runs.
+//! Lowers the loops whose counter is not written: `for (x : range)`, and the library's own.
 
 use looplens_ir::syntax::c_family::Header;
 use looplens_ir::{Comparison, Counter, Expr, IntType, Loop, Place, Statement, ValueType};

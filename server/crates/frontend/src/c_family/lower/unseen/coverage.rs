@@ -1,5 +1,5 @@
-//! Finds the functions and loops that were never lowered. Their loops are listed as unknown, so that
-//! none is left out in silence.
+//! Finds the functions and loops that were never lowered. Their loops are listed as unknown, so
+//! that none is left out in silence.
 
 use looplens_ir::{Function, Label, Statement};
 use looplens_source::Span;
@@ -46,7 +46,8 @@ impl<'t> Lowerer<'t> {
         }
     }
 
-    /// Goes over the whole file once all is lowered, and gives the syntax errors of the file itself.
+    /// Goes over the whole file once all is lowered, and gives the syntax errors of the file
+    /// itself.
     pub fn sweep(&mut self) -> Vec<Span> {
         let loops = self.out.unit().functions.iter().flat_map(Function::loops);
         let lowered = FxHashSet::from_iter(

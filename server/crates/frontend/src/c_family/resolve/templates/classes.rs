@@ -101,7 +101,7 @@ impl<'t> Resolver<'_, 't> {
             && node.field("body").is_some()
             && new.patterns.len() == template.parameters.len()
             && new.is_understood()
-            && template.instances.iter().all(|it| new.fit(&it.arguments).is_none());
+            && template.instances.iter().all(|it| new.arguments_for(&it.arguments).is_none());
         is_usable.then(|| template.specialisations.push(new))
     }
 
@@ -123,7 +123,8 @@ impl<'t> Resolver<'_, 't> {
         }
         (self.templates[id.0].instances.len() < MAX_INSTANCES).then_some(())?;
         let all = self.templates[id.0].specialisations.clone();
-        let fitting = Vec::from_iter(all.iter().filter_map(|it| Some((it, it.fit(&arguments)?))));
+        let fitting =
+            Vec::from_iter(all.iter().filter_map(|it| Some((it, it.arguments_for(&arguments)?))));
         let (node, scope) = match &fitting[..] {
             _ if !all.is_empty() && arguments.iter().any(Type::has_unknown) => return None,
             [] => (node, scope),
@@ -139,7 +140,7 @@ impl<'t> Resolver<'_, 't> {
     }
 
     /// Gives each instance of a class template the methods that are defined outside it.
-    pub fn attach_template_members(&mut self) {
+    pub(in crate::c_family::resolve) fn attach_template_members(&mut self) {
         for id in 0..self.templates.len() {
             for instance in 0..self.templates[id].instances.len() {
                 self.attach_members(TemplateId(id), instance);
@@ -152,7 +153,7 @@ impl<'t> Resolver<'_, 't> {
             &mut self.templates[id.0];
         let Instance { arguments, class, attached } = &mut instances[instance];
         if *attached == members.len()
-            || specialisations.iter().any(|it| it.fit(arguments).is_some())
+            || specialisations.iter().any(|it| it.arguments_for(arguments).is_some())
         {
             return;
         }

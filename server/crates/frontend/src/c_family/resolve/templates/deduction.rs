@@ -62,7 +62,7 @@ impl Symbols<'_> {
 
 impl Resolver<'_, '_> {
     /// The function that a template gives for these arguments. Any other function gives itself.
-    pub fn instantiate(
+    pub(in crate::c_family::resolve) fn instantiate(
         &mut self,
         id: DeclId,
         explicit: &[Type],

@@ -25,7 +25,7 @@ impl Specialisation<'_> {
     }
 
     /// Its own arguments, if it is for those of the template.
-    pub fn fit(&self, arguments: &[Type]) -> Option<Vec<Type>> {
+    pub fn arguments_for(&self, arguments: &[Type]) -> Option<Vec<Type>> {
         let mut bindings = vec![None; self.parameters.len()];
         for (pattern, argument) in self.patterns.iter().zip(arguments) {
             let wanted = match pattern.kind {
