@@ -96,7 +96,7 @@ impl<'p, 'a> Analyzer<'p, 'a> {
             transform::share_regions(&mut findings);
         }
         let derivation =
-            |(finding, Record { trace, writes, .. })| Derivation { finding, trace, writes };
+            |(finding, ProofRecord { trace, writes, .. })| Derivation { finding, trace, writes };
         findings.into_iter().zip(records).map(derivation).collect()
     }
 
@@ -117,7 +117,7 @@ impl<'p, 'a> Analyzer<'p, 'a> {
 }
 
 /// What is kept of a loop's proof besides its finding.
-struct Record {
+struct ProofRecord {
     trace: SoundTrace,
     writes: Vec<(usize, Vec<Resolution>)>,
     is_rectangular: bool,
@@ -129,17 +129,17 @@ fn prove_loop<'a>(
     ir_loop: &'a Loop,
     liveness: &Liveness,
     observe: &mut Observer<'_, 'a>,
-) -> (Finding<'a>, Record) {
+) -> (Finding<'a>, ProofRecord) {
     let (trace, dataflow) = cx.trace(func, ir_loop);
     observe(cx, func, ir_loop, &trace, &dataflow);
     let mut judge = Judge::new(TracedLoop::sound(cx, func, ir_loop, &trace, liveness));
     let is_rectangular = is_rectangular(&judge.traced);
     let (finding, writes) = (Finding::prove(&mut judge), judge.resolved_writes());
-    (finding, Record { trace, writes, is_rectangular })
+    (finding, ProofRecord { trace, writes, is_rectangular })
 }
 
 /// A rectangular loop's only child comes just after it.
-fn mark_collapsible(findings: &mut [Finding], records: &[Record]) {
+fn mark_collapsible(findings: &mut [Finding], records: &[ProofRecord]) {
     for position in (0..findings.len()).filter(|position| records[*position].is_rectangular) {
         if let [outer, inner, ..] = &mut findings[position..]
             && let (Some(outer), Some(inner)) = (&mut outer.plan, &inner.plan)

@@ -37,7 +37,7 @@ pub enum Claim {
     },
     /// A table of indices, by its name if it has one, holds no value twice.
     NoRepeats(Option<Name>),
-    Disjoint(Pointee, Pointee),
+    Disjoint(NamedMemory, NamedMemory),
     /// The entries of one table of pointers lead to blocks that do not overlap.
     RowsDisjoint(Name),
     /// Two containers are not one.
@@ -58,7 +58,7 @@ pub enum Claim {
 
 /// The memory that a name leads to.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Pointee {
+pub enum NamedMemory {
     Array(Name),
     /// The blocks that a table of pointers points to.
     Rows(Name),

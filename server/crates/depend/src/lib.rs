@@ -38,11 +38,11 @@ mod transform;
 
 pub use analyzer::{Analyzer, Derivation, Observer, judged_loops};
 pub use audit::{Race, RaceCause};
-pub use conditions::{Claim, Condition, Pointee};
+pub use conditions::{Claim, Condition, NamedMemory};
 pub use finding::Finding;
 pub use plan::{
-    Accumulator, CopyBack, Kernel, Legality, Mapping, Nesting, Offload, Plan, Reordering, Slice,
-    SliceWidth, Swap, SwapMisuse, Sweep, TimeTiling, Transforms, Triangle, Unproved, Vectors,
+    CopyBack, Kernel, Legality, Mapping, Nesting, Offload, Plan, Reordering, Slice, SliceWidth,
+    StoredScalar, Swap, SwapMisuse, Sweep, TimeTiling, Transforms, Triangle, Unproved, Vectors,
     Workload,
 };
 pub use reason::{

@@ -12,4 +12,3 @@ mod stack;
 mod text;
 
 pub use fix::{Fix, FixKind, Refusal, proved};
-pub use looplens_depend::Safety;

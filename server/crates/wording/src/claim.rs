@@ -1,6 +1,6 @@
 //! The conditions that a plan rests on.
 
-use looplens_depend::{Claim, Pointee, Term};
+use looplens_depend::{Claim, NamedMemory, Term};
 
 /// Completes "independent if ..." and "unsafe unless ...".
 pub fn claim(claim: &Claim) -> String {
@@ -16,7 +16,7 @@ pub fn claim(claim: &Claim) -> String {
         Claim::IndexFits { array, bits } => format!("the index of {array} fits in {bits} bits"),
         Claim::NoRepeats(Some(table)) => format!("{table} has no repeats"),
         Claim::NoRepeats(None) => "the table of indices has no repeats".into(),
-        Claim::Disjoint(a, b) => format!("{} and {} do not overlap", pointee(a), pointee(b)),
+        Claim::Disjoint(a, b) => format!("{} and {} do not overlap", memory(a), memory(b)),
         Claim::RowsDisjoint(table) => format!("the rows of {table} do not overlap"),
         Claim::DistinctObjects(a, b) => format!("{a} and {b} are different objects"),
         Claim::HasElements { array, first: Term::Int(0), count } => {
@@ -37,10 +37,10 @@ pub(crate) fn more_conditions(count: usize) -> String {
     format!("and {count} more condition{}", if count == 1 { "" } else { "s" })
 }
 
-fn pointee(pointee: &Pointee) -> String {
-    match pointee {
-        Pointee::Array(name) => name.to_string(),
-        Pointee::Rows(table) => format!("the rows of {table}"),
+fn memory(memory: &NamedMemory) -> String {
+    match memory {
+        NamedMemory::Array(name) => name.to_string(),
+        NamedMemory::Rows(table) => format!("the rows of {table}"),
     }
 }
 

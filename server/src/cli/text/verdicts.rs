@@ -4,10 +4,9 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 use looplens_analysis::AnalyzedLoop;
-use looplens_depend::Verdict;
+use looplens_depend::{Safety, Verdict};
 use looplens_report::json::Report;
 use looplens_report::{AnnotatedFile, LoopResults, sentences};
-use looplens_rewrite::Safety;
 use looplens_source::SourceFile;
 
 use super::kernels::write_kernel;

@@ -10,13 +10,13 @@ use crate::traced::{Prelude, Side, TracedLoop, array_of};
 type Reached = (Location, Vec<ScopeId>);
 
 /// An index, with the scopes of the accesses that it bounds.
-type Bound = (Poly, Vec<ScopeId>);
+type ScopedIndex = (Poly, Vec<ScopeId>);
 
 /// The elements of one array between the least of some indices and the greatest of others.
 struct Hull {
     array: Location,
-    lows: Vec<Bound>,
-    highs: Vec<Bound>,
+    lows: Vec<ScopedIndex>,
+    highs: Vec<ScopedIndex>,
 }
 
 /// `None` if the memory of a side cannot be named before the loop.
@@ -136,8 +136,13 @@ fn require_non_negative(
 }
 
 /// Adds a bound, and keeps only those that no other passes whenever their accesses are made.
-fn keep_extremes(traced: &TracedLoop, bounds: &mut Vec<Bound>, mut bound: Bound, side: Side) {
-    let passes = |a: &Poly, (b, scopes): &Bound| {
+fn keep_extremes(
+    traced: &TracedLoop,
+    bounds: &mut Vec<ScopedIndex>,
+    mut bound: ScopedIndex,
+    side: Side,
+) {
+    let passes = |a: &Poly, (b, scopes): &ScopedIndex| {
         let goal =
             if side == Side::Low { Constraint::at_most(a, b) } else { Constraint::at_most(b, a) };
         scopes.iter().all(|scope| traced.cx.proves(*scope, &goal))
@@ -154,7 +159,7 @@ fn keep_extremes(traced: &TracedLoop, bounds: &mut Vec<Bound>, mut bound: Bound,
 fn name_element(
     traced: &TracedLoop,
     array: &Location,
-    indices: &[Bound],
+    indices: &[ScopedIndex],
     pick: fn(Box<Term>, Box<Term>) -> Term,
     prelude: &mut Prelude,
 ) -> Option<Term> {

@@ -14,7 +14,7 @@ mod guards;
 use looplens_ir::ValueType;
 use looplens_symbolic::{Event, Location, Meaning, OverlapKind, Phase, Root};
 
-use crate::conditions::{Claim, Condition, Conditions, Pointee};
+use crate::conditions::{Claim, Condition, Conditions, NamedMemory};
 use crate::list::{push_new, unique};
 use crate::reason::Reason;
 use crate::resolution::{Resolution, Resolutions};
@@ -141,20 +141,20 @@ fn is_untraced(traced: &TracedLoop, root: &Root) -> bool {
 }
 
 fn claim(traced: &TracedLoop, a: &Event, b: &Event, kind: &OverlapKind) -> Claim {
-    let pointee = |event: &Event, name| match event.location.root.base() {
+    let memory = |event: &Event, name| match event.location.root.base() {
         Root::Target(pointer)
             if let Meaning::Load(cell, _) = traced.cx.symbols.meaning(*pointer)
                 && cell.last_index().is_some() =>
         {
-            Pointee::Rows(name)
+            NamedMemory::Rows(name)
         }
-        _ => Pointee::Array(name),
+        _ => NamedMemory::Array(name),
     };
     match (traced.display_name(a), traced.display_name(b)) {
         (first, second) if first == second => Claim::RowsDisjoint(first),
         (first, second) if *kind == OverlapKind::SameContainer => {
             Claim::DistinctObjects(first, second)
         }
-        (first, second) => Claim::Disjoint(pointee(a, first), pointee(b, second)),
+        (first, second) => Claim::Disjoint(memory(a, first), memory(b, second)),
     }
 }

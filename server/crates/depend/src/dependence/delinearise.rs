@@ -15,7 +15,7 @@
 use looplens_symbolic::{Constraint, Poly, Satisfiability};
 
 use super::Proviso;
-use super::system::System;
+use super::system::PairSystem;
 use crate::traced::{Side, TracedLoop};
 
 const MAX_SPLITS: u32 = 5;
@@ -34,12 +34,12 @@ impl<'d, 't, 'p, 'a> Delineariser<'d, 't, 'p, 'a> {
         Self { traced, questions_left, provisos: None }
     }
 
-    pub fn solve(mut self, system: &System) -> Satisfiability {
+    pub fn solve(mut self, system: &PairSystem) -> Satisfiability {
         self.answer(system, MAX_SPLITS)
     }
 
     /// Bounds on sizes under which the system has no solution.
-    pub fn provisos(mut self, system: System) -> Option<Vec<Proviso>> {
+    pub fn provisos(mut self, system: PairSystem) -> Option<Vec<Proviso>> {
         self.provisos = Some(Vec::new());
         if !matches!(self.answer(&system, MAX_SPLITS), Satisfiability::Impossible) {
             let exact = system.without_wrapping(self.traced, self.provisos.as_mut()?)?;
@@ -48,7 +48,7 @@ impl<'d, 't, 'p, 'a> Delineariser<'d, 't, 'p, 'a> {
         self.provisos
     }
 
-    fn answer(&mut self, system: &System, splits_left: u32) -> Satisfiability {
+    fn answer(&mut self, system: &PairSystem, splits_left: u32) -> Satisfiability {
         if *self.questions_left == 0 {
             self.traced.cx.budget().give_up();
             return Satisfiability::Undecided;
@@ -83,10 +83,10 @@ impl<'d, 't, 'p, 'a> Delineariser<'d, 't, 'p, 'a> {
     /// The system with one equation replaced by its rows and its columns, and what that needs.
     fn split(
         &mut self,
-        system: &System,
+        system: &PairSystem,
         position: usize,
         stride: &Poly,
-    ) -> Option<(System, Vec<Proviso>)> {
+    ) -> Option<(PairSystem, Vec<Proviso>)> {
         let (rows, columns) = system.zeros[position].divide(stride).filter(|it| !it.0.is_zero())?;
         let mut needed = self.keep_below(&columns, stride, system)?;
         needed.extend(self.keep_below(&-&columns, stride, system)?);
@@ -101,7 +101,7 @@ impl<'d, 't, 'p, 'a> Delineariser<'d, 't, 'p, 'a> {
         &mut self,
         columns: &Poly,
         stride: &Poly,
-        system: &System,
+        system: &PairSystem,
     ) -> Option<Vec<Proviso>> {
         if self.traced.cx.symbols.proves(&Constraint::below(columns, stride), &system.facts) {
             return Some(Vec::new());

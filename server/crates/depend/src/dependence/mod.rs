@@ -33,7 +33,7 @@ use self::coverage::Coverage;
 pub(crate) use self::coverage::Executions;
 use self::delinearise::Delineariser;
 pub(crate) use self::system::Order;
-use self::system::System;
+use self::system::PairSystem;
 use crate::traced::{Side, TracedLoop};
 
 /// How many questions one proof may put to the solver.
@@ -72,7 +72,7 @@ impl DependenceTest {
     pub fn answer(&mut self, traced: &mut TracedLoop, pair: Pair, order: Order) -> Satisfiability {
         let answer = match system::is_plainly_empty(traced, pair.equations, order) {
             true => Satisfiability::Impossible,
-            false => self.solve(traced, &System::new(traced, pair, order, self.window)),
+            false => self.solve(traced, &PairSystem::new(traced, pair, order, self.window)),
         };
         let is_apart = matches!(answer, Satisfiability::Impossible);
         tracing::trace!(first = %pair.first.text, second = %pair.second.text, ?order, is_apart, "tested");
@@ -95,7 +95,7 @@ impl DependenceTest {
 
     /// How many iterations the second access is after the first when they meet, if that is fixed.
     pub fn distance(&mut self, traced: &mut TracedLoop, pair: Pair) -> Option<i128> {
-        let mut system = System::new(traced, pair, Order::Forward, self.window);
+        let mut system = PairSystem::new(traced, pair, Order::Forward, self.window);
         let Satisfiability::Possible(witness) = self.solve(traced, &system) else { return None };
         let iteration = traced.trace.pass.iteration;
         let distance = witness.value(iteration.primed()) - witness.value(iteration);
@@ -115,7 +115,7 @@ impl DependenceTest {
         if system::is_plainly_empty(traced, pair.equations, order) {
             return Some(Vec::new());
         }
-        let system = System::new(traced, pair, order, self.window).and(also);
+        let system = PairSystem::new(traced, pair, order, self.window).and(also);
         match self.solve(traced, &system) {
             Satisfiability::Impossible => Some(Vec::new()),
             _ => Delineariser::new(traced, &mut self.questions_left).provisos(system),
@@ -124,7 +124,7 @@ impl DependenceTest {
 
     /// What would keep the two apart in different iterations.
     pub fn provisos(&mut self, traced: &mut TracedLoop, pair: Pair) -> Option<Vec<Proviso>> {
-        let system = System::new(traced, pair, Order::Different, self.window);
+        let system = PairSystem::new(traced, pair, Order::Different, self.window);
         if let Some(found) = Delineariser::new(traced, &mut self.questions_left).provisos(system) {
             return Some(found);
         }
@@ -150,7 +150,7 @@ impl DependenceTest {
         Coverage { traced, questions_left, location, scope }.holds(writes, provisos)
     }
 
-    fn solve(&mut self, traced: &mut TracedLoop, system: &System) -> Satisfiability {
+    fn solve(&mut self, traced: &mut TracedLoop, system: &PairSystem) -> Satisfiability {
         Delineariser::new(traced, &mut self.questions_left).solve(system)
     }
 }

@@ -16,7 +16,7 @@ pub(crate) enum Order {
 
 /// The second access is in primed symbols.
 #[derive(Clone)]
-pub(super) struct System {
+pub(super) struct PairSystem {
     /// The differences of the indices, which must all be zero.
     pub zeros: Vec<Poly>,
     /// How the two iterations stand to each other.
@@ -25,7 +25,7 @@ pub(super) struct System {
     pub facts: Vec<Constraint>,
 }
 
-impl System {
+impl PairSystem {
     pub fn new(traced: &TracedLoop, pair: Pair, order: Order, window: Option<i128>) -> Self {
         let (symbols, scopes) = (&traced.cx.symbols, &traced.cx.scopes);
         let varies = |fact: &&Constraint| traced.varies(fact.poly());

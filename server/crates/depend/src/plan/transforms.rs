@@ -46,7 +46,7 @@ pub struct Reordering<'a> {
     pub position: usize,
     /// The parts that only give names to values, and can be run again wherever those are needed.
     pub repeatable: Vec<usize>,
-    pub accumulators: Vec<Accumulator>,
+    pub accumulators: Vec<StoredScalar>,
     /// The new order is right only if these loops of the band, by depth, run at all.
     pub must_run: Vec<usize>,
     pub triangle: Option<Triangle>,
@@ -55,7 +55,7 @@ pub struct Reordering<'a> {
 /// A scalar that is set before the inner loop and stored after it. The cell that it is stored in
 /// can hold it all along.
 #[derive(Clone, Debug)]
-pub struct Accumulator {
+pub struct StoredScalar {
     pub variable: VariableId,
     /// The parts that set it and that store it.
     pub start: usize,

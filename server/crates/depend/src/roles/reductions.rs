@@ -32,10 +32,10 @@ pub(crate) enum NotReduction {
 }
 
 /// The events of a reduction, and what they update.
-type Found<'t> = Result<(Vec<Indexed<'t>>, ReductionTarget), NotReduction>;
+type Membership<'t> = Result<(Vec<Indexed<'t>>, ReductionTarget), NotReduction>;
 
-/// An update that may be part of a reduction.
-struct Candidate<'c> {
+/// A write that may be part of a reduction.
+struct ReducingWrite<'c> {
     write: &'c Event,
     update: Update,
     roles: &'c Roles,
@@ -50,7 +50,7 @@ pub(crate) fn reduce(
 ) -> Result<(), NotReduction> {
     let update =
         write.update.filter(|_| !write.location.is_partial()).ok_or(NotReduction::NoUpdate)?;
-    let candidate = Candidate { write, update, roles };
+    let candidate = ReducingWrite { write, update, roles };
     let in_one_place =
         traced.is_fixed(&write.location).then(|| candidate.in_one_place(traced, test));
     let (members, target) = match in_one_place {
@@ -74,7 +74,7 @@ pub(crate) fn reduce(
     Ok(())
 }
 
-impl Candidate<'_> {
+impl ReducingWrite<'_> {
     fn check_member(&self, (index, event): Indexed) -> Result<(), NotReduction> {
         let Some(update) = event.update else { return Err(NotReduction::AlsoUsed(index)) };
         let is_alike =
@@ -91,7 +91,7 @@ impl Candidate<'_> {
         &self,
         traced: &mut TracedLoop<'t, '_, '_>,
         test: &mut DependenceTest,
-    ) -> Found<'t> {
+    ) -> Membership<'t> {
         let (write, op) = (self.write, self.update.op);
         let members: Vec<_> = (traced.events())
             .filter(|(_, it)| it.location == write.location || test.may_meet(traced, write, it))
@@ -126,7 +126,7 @@ impl Candidate<'_> {
         &self,
         traced: &mut TracedLoop<'t, '_, '_>,
         test: &mut DependenceTest,
-    ) -> Found<'t> {
+    ) -> Membership<'t> {
         use ReductionOp::{And, Append, Or};
         if self.update.sets_flag || matches!(self.update.op, Append | And | Or) {
             return Err(NotReduction::NoUpdate);

@@ -147,7 +147,8 @@ impl<'j, 't, 'p, 'a> PairTests<'j, 't, 'p, 'a> {
     fn test_aliased(&mut self, (write, other): (usize, usize), overlap: &Overlap) {
         let Judge { traced, test, .. } = self.judge;
         let (first, second) = (traced.event(write), traced.event(other));
-        // The bound is read once in parallel, and a value was followed past writes assumed to be elsewhere.
+        // They must be apart even within one iteration if the other is a read of the bound, which a
+        // parallel loop makes once, or if the trace has followed a value past this write.
         let roots = (first.location.root.base().clone(), second.location.root.base().clone());
         let must_be_apart =
             second.phase == Phase::Control || traced.trace.assumed_apart.contains(&roots);

@@ -11,7 +11,7 @@ const MAX_CASES: usize = 16;
 
 /// One of the values of an index, and what holds when it has that value.
 #[derive(Clone)]
-struct Case {
+struct IndexCase {
     index: Poly,
     tests: Vec<Constraint>,
 }
@@ -25,8 +25,8 @@ impl TracedLoop<'_, '_, '_> {
         scope: ScopeId,
         signs: &mut Vec<Poly>,
     ) -> Option<Vec<[Poly; 2]>> {
-        let whole = Case { index: index.clone(), tests: self.tests_in(scope) };
-        let mut ends_of = |traced: &mut Self, case: &Case| {
+        let whole = IndexCase { index: index.clone(), tests: self.tests_in(scope) };
+        let mut ends_of = |traced: &mut Self, case: &IndexCase| {
             Some([
                 traced.case_bound(case, Side::Low, signs)?,
                 traced.case_bound(case, Side::High, signs)?,
@@ -45,7 +45,7 @@ impl TracedLoop<'_, '_, '_> {
     }
 
     /// Replaces each symbol that the loop chooses by the values that it is chosen from.
-    fn cases(&self, whole: Case) -> Option<Vec<Case>> {
+    fn cases(&self, whole: IndexCase) -> Option<Vec<IndexCase>> {
         let (mut open, mut cases) = (vec![whole], Vec::new());
         while let Some(case) = open.pop() {
             let mut varying = case.index.syms().filter(|it| self.sym_varies(*it));
@@ -57,7 +57,7 @@ impl TracedLoop<'_, '_, '_> {
             };
             for (value, scope) in values {
                 let index = case.index.substitute(|it| (it == sym).then(|| value.clone()))?;
-                open.push(Case {
+                open.push(IndexCase {
                     index,
                     tests: [self.tests_in(*scope), case.tests.clone()].concat(),
                 });
@@ -68,7 +68,7 @@ impl TracedLoop<'_, '_, '_> {
     }
 
     /// Both bounds are true. That from the tests is taken if it is the tighter one for positive sizes.
-    fn case_bound(&mut self, case: &Case, side: Side, signs: &mut Vec<Poly>) -> Option<Poly> {
+    fn case_bound(&mut self, case: &IndexCase, side: Side, signs: &mut Vec<Poly>) -> Option<Poly> {
         let (mut for_plain, mut for_tested) = (Vec::new(), Vec::new());
         let plain = self.extreme(&case.index, side, Some(&mut for_plain))?;
         let tested = self.extreme_given(&case.index, side, Some(&mut for_tested), &case.tests);

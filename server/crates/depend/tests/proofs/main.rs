@@ -31,6 +31,8 @@ enum Show {
     Offload,
     /// What a clean run would make of the loop.
     AfterCleanRun,
+    /// The role that would remove a write and a read of `t`, which a run has seen on these lines.
+    RemedyForT([u32; 2]),
 }
 
 /// The text is Rust if it has a `fn`, and C otherwise. It may use the arrays `A`, `B`, `KEY`, `M` and `N`.
@@ -53,6 +55,12 @@ fn check(show: Show, text: &str, expected: &str) {
         Show::Tile => render::proof(&proofs.tile, render::reordering),
         Show::TimeTile => render::proof(&proofs.time_tile, render::time_tiling),
         Show::Offload => render::proof(&proofs.offload, render::offload),
+        Show::RemedyForT(lines) => {
+            let observed = [runs::write_then_read("t", lines)];
+            let explained =
+                RunJudge::new(&program).explain(finding.function, finding.ir_loop, &observed);
+            format!("{:?}", explained[0].remedy)
+        }
         Show::AfterCleanRun => {
             match RunJudge::new(&program).plan(finding.function, finding.ir_loop, &[]) {
                 Ok(suggested) => render::finding(&suggested),

@@ -3,8 +3,8 @@
 use std::fmt::Debug;
 
 use looplens_depend::{
-    Claim, Condition, Finding, Legality, Offload, Plan, Pointee, Race, Reason, Reordering, Term,
-    Tested, TimeTiling, Unproved, Vectors,
+    Claim, Condition, Finding, Legality, NamedMemory, Offload, Plan, Race, Reason, Reordering,
+    Term, Tested, TimeTiling, Unproved, Vectors,
 };
 
 pub fn list(items: impl IntoIterator<Item = String>) -> String {
@@ -105,12 +105,12 @@ fn plan(plan: &Plan) -> String {
 }
 
 fn condition(condition: &Condition) -> String {
-    let pointee = |pointee: &Pointee| match pointee {
-        Pointee::Array(name) => name.to_string(),
-        Pointee::Rows(name) => format!("{name}[]"),
+    let memory = |memory: &NamedMemory| match memory {
+        NamedMemory::Array(name) => name.to_string(),
+        NamedMemory::Rows(name) => format!("{name}[]"),
     };
     let claim = match &condition.claim {
-        Claim::Disjoint(a, b) => format!("Disjoint {} {}", pointee(a), pointee(b)),
+        Claim::Disjoint(a, b) => format!("Disjoint {} {}", memory(a), memory(b)),
         Claim::AtMost(small, large) => format!("{} <= {}", term(small), term(large)),
         other => variant(other),
     };

@@ -2,7 +2,7 @@
 
 pub mod body;
 pub mod c_loop;
-pub mod counted;
+pub mod canonical_loop;
 pub mod draft;
 pub mod guard;
 pub mod layout;

@@ -9,7 +9,7 @@ use super::c_loop::CLoop;
 
 /// From the loosest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Binding {
+enum Precedence {
     Sum,
     Product,
     Prefix,
@@ -25,25 +25,25 @@ enum Width {
     Other,
 }
 
-struct Spelling {
+struct SpelledTerm {
     text: String,
-    binding: Binding,
+    precedence: Precedence,
     width: Width,
 }
 
-impl Spelling {
-    fn other(text: String, binding: Binding) -> Self {
-        Self { text, binding, width: Width::Other }
+impl SpelledTerm {
+    fn other(text: String, precedence: Precedence) -> Self {
+        Self { text, precedence, width: Width::Other }
     }
 
     /// As an operand that must bind at least so tightly.
-    fn at(&self, binding: Binding) -> String {
-        if self.binding < binding { format!("({})", self.text) } else { self.text.clone() }
+    fn at(&self, precedence: Precedence) -> String {
+        if self.precedence < precedence { format!("({})", self.text) } else { self.text.clone() }
     }
 
     fn widened(self) -> Self {
-        let text = format!("(long long){}", self.at(Binding::Prefix));
-        Self { text, binding: Binding::Prefix, width: Width::Wide }
+        let text = format!("(long long){}", self.at(Precedence::Prefix));
+        Self { text, precedence: Precedence::Prefix, width: Width::Wide }
     }
 
     fn signed(self) -> Self {
@@ -56,12 +56,12 @@ pub fn index(c_loop: &CLoop, term: &Term) -> String {
 }
 
 pub fn place(c_loop: &CLoop, term: &Term) -> String {
-    spell(c_loop, term).at(Binding::Prefix)
+    spell(c_loop, term).at(Precedence::Prefix)
 }
 
 /// An address, ready to follow a cast.
 pub fn address(c_loop: &CLoop, term: &Term) -> String {
-    pointer(c_loop, term).at(Binding::Prefix)
+    pointer(c_loop, term).at(Precedence::Prefix)
 }
 
 pub fn at_most(c_loop: &CLoop, left: &Term, right: &Term) -> String {
@@ -94,12 +94,12 @@ pub fn is_stable(c_loop: &CLoop, term: &Term) -> bool {
     }
 }
 
-fn spell(c_loop: &CLoop, term: &Term) -> Spelling {
-    let at = |term, binding| spell(c_loop, term).at(binding);
+fn spell(c_loop: &CLoop, term: &Term) -> SpelledTerm {
+    let at = |term, precedence| spell(c_loop, term).at(precedence);
     match term {
         Term::Int(value) => {
-            let binding = if *value < 0 { Binding::Prefix } else { Binding::Postfix };
-            Spelling { text: value.to_string(), binding, width: Width::Constant }
+            let precedence = if *value < 0 { Precedence::Prefix } else { Precedence::Postfix };
+            SpelledTerm { text: value.to_string(), precedence, width: Width::Constant }
         }
         Term::Variable(id, _) => {
             let variable = c_loop.unit.variable(*id);
@@ -108,25 +108,25 @@ fn spell(c_loop: &CLoop, term: &Term) -> Spelling {
                 ValueType::Int(int) if int.signed || int.bits < 32 => Width::Narrow,
                 _ => Width::Other,
             };
-            Spelling { text: variable.name.to_string(), binding: Binding::Postfix, width }
+            SpelledTerm { text: variable.name.to_string(), precedence: Precedence::Postfix, width }
         }
         Term::Member(object, name) => member(c_loop, object, name),
         Term::Data(container) => member(c_loop, container, "data()"),
         Term::Element(array, at_index) => {
-            let text = format!("{}[{}]", at(array, Binding::Postfix), index(c_loop, at_index));
-            Spelling::other(text, Binding::Postfix)
+            let text = format!("{}[{}]", at(array, Precedence::Postfix), index(c_loop, at_index));
+            SpelledTerm::other(text, Precedence::Postfix)
         }
         Term::Deref(to) => {
-            Spelling::other(format!("*{}", at(to, Binding::Prefix)), Binding::Prefix)
+            SpelledTerm::other(format!("*{}", at(to, Precedence::Prefix)), Precedence::Prefix)
         }
         Term::AddressOf(of) => {
-            Spelling::other(format!("&{}", at(of, Binding::Prefix)), Binding::Prefix)
+            SpelledTerm::other(format!("&{}", at(of, Precedence::Prefix)), Precedence::Prefix)
         }
         Term::Offset(base, elements) if **elements == Term::Int(0) => pointer(c_loop, base),
         Term::Offset(base, elements) => {
             let text =
-                format!("{} + {}", pointer(c_loop, base).text, at(elements, Binding::Product));
-            Spelling::other(text, Binding::Sum)
+                format!("{} + {}", pointer(c_loop, base).text, at(elements, Precedence::Product));
+            SpelledTerm::other(text, Precedence::Sum)
         }
         Term::Add(left, right) => arithmetic(c_loop, left, "+", right),
         Term::Subtract(left, right) => arithmetic(c_loop, left, "-", right),
@@ -138,7 +138,7 @@ fn spell(c_loop: &CLoop, term: &Term) -> Spelling {
 }
 
 /// A plain pointer, even where the term may be an iterator or a `std::array`.
-fn pointer(c_loop: &CLoop, term: &Term) -> Spelling {
+fn pointer(c_loop: &CLoop, term: &Term) -> SpelledTerm {
     let spelling = spell(c_loop, term);
     let is_plain = match term {
         Term::Variable(id, _) => {
@@ -150,41 +150,47 @@ fn pointer(c_loop: &CLoop, term: &Term) -> Spelling {
     };
     match is_plain {
         true => spelling,
-        false => Spelling::other(format!("&{}[0]", spelling.at(Binding::Postfix)), Binding::Prefix),
+        false => SpelledTerm::other(
+            format!("&{}[0]", spelling.at(Precedence::Postfix)),
+            Precedence::Prefix,
+        ),
     }
 }
 
-fn member(c_loop: &CLoop, object: &Term, name: &str) -> Spelling {
+fn member(c_loop: &CLoop, object: &Term, name: &str) -> SpelledTerm {
     let (object, selector) = match object {
         Term::Deref(pointer) => (spell(c_loop, pointer), "->"),
         object => (spell(c_loop, object), "."),
     };
     let selector = if object.text == "this" { "->" } else { selector };
-    Spelling::other(format!("{}{selector}{name}", object.at(Binding::Postfix)), Binding::Postfix)
+    SpelledTerm::other(
+        format!("{}{selector}{name}", object.at(Precedence::Postfix)),
+        Precedence::Postfix,
+    )
 }
 
-fn arithmetic(c_loop: &CLoop, left: &Term, operator: &str, right: &Term) -> Spelling {
+fn arithmetic(c_loop: &CLoop, left: &Term, operator: &str, right: &Term) -> SpelledTerm {
     let (mut left, mut right) = (spell(c_loop, left).signed(), spell(c_loop, right).signed());
     match (left.width, right.width) {
         (Width::Wide, _) | (_, Width::Wide) => {}
         (Width::Constant, _) => right = right.widened(),
         _ => left = left.widened(),
     }
-    let (binding, tighter) = match operator {
-        "+" | "-" => (Binding::Sum, Binding::Product),
-        _ => (Binding::Product, Binding::Prefix),
+    let (precedence, tighter) = match operator {
+        "+" | "-" => (Precedence::Sum, Precedence::Product),
+        _ => (Precedence::Product, Precedence::Prefix),
     };
-    let text = format!("{} {operator} {}", left.at(binding), right.at(tighter));
-    Spelling { text, binding, width: Width::Wide }
+    let text = format!("{} {operator} {}", left.at(precedence), right.at(tighter));
+    SpelledTerm { text, precedence, width: Width::Wide }
 }
 
-fn choice(c_loop: &CLoop, left: &Term, comparison: &str, right: &Term) -> Spelling {
+fn choice(c_loop: &CLoop, left: &Term, comparison: &str, right: &Term) -> SpelledTerm {
     let (left, right) = (spell(c_loop, left).signed(), spell(c_loop, right).signed());
     let is_wide = left.width == Width::Wide || right.width == Width::Wide;
     let text = format!("({0} {comparison} {1} ? {0} : {1})", left.text, right.text);
-    Spelling {
+    SpelledTerm {
         text,
-        binding: Binding::Postfix,
+        precedence: Precedence::Postfix,
         width: if is_wide { Width::Wide } else { Width::Narrow },
     }
 }

@@ -1,19 +1,19 @@
 //! Keeps an accumulator in the cell that it is stored to, so that each iteration has its own.
 
-use looplens_depend::Accumulator;
+use looplens_depend::StoredScalar;
 use looplens_ir::{Expr, Loop, Node, Place, Site, Statement, VariableId};
 use looplens_source::c_text::tokens;
 use looplens_source::{Edit, Span};
 
-use super::Nest;
+use super::BandText;
 use crate::fix::{Refusal, refuse};
 use crate::text::words;
 
-impl Nest<'_> {
+impl BandText<'_> {
     /// Edits within the parts that set, update and store the accumulator.
     pub(super) fn accumulate_in_place(
         &self,
-        accumulator: &Accumulator,
+        accumulator: &StoredScalar,
     ) -> Result<Vec<Edit>, Refusal> {
         let variable = self.unit.variable(accumulator.variable);
         let (name, start) = (&variable.name, self.parts()[accumulator.start].site.span);

@@ -4,9 +4,9 @@ use looplens_depend::{Finding, Reordering, Tested, Triangle};
 use looplens_ir::{Unit, ValueType};
 use looplens_source::SourceFile;
 
-use super::{Change, Nest, Reordered, Rewritten};
+use super::{BandText, NestChange, Reordered, Rewritten};
 use crate::c_family::c_loop::CLoop;
-use crate::c_family::counted::CountedLoop;
+use crate::c_family::canonical_loop::CanonicalLoop;
 use crate::c_family::draft::Draft;
 use crate::c_family::{guard, layout};
 use crate::fix::{Refusal, refuse};
@@ -17,12 +17,15 @@ pub(super) fn rewrite(
     unit: &Unit,
     finding: &Finding,
     proof: &Reordering,
-    change: Change,
+    change: NestChange,
 ) -> Result<Rewritten, Refusal> {
     let c_loop = CLoop::with_plan(source, unit, finding.function, finding.ir_loop, &proof.plan)?;
-    let band =
-        proof.band.iter().map(|it| CountedLoop::new(&c_loop, it)).collect::<Result<Vec<_>, _>>()?;
-    let nest = Nest {
+    let band = proof
+        .band
+        .iter()
+        .map(|it| CanonicalLoop::new(&c_loop, it))
+        .collect::<Result<Vec<_>, _>>()?;
+    let nest = BandText {
         source,
         unit,
         proof,
@@ -41,8 +44,8 @@ pub(super) fn rewrite(
     }
     guard::add(&c_loop, &mut draft);
     let reordered = match change {
-        Change::Interchange => interchanged(&band[0], &band[1], proof.triangle)?,
-        Change::Tile(side) => tiled(&c_loop, &mut draft, &band, side)?,
+        NestChange::Interchange => interchanged(&band[0], &band[1], proof.triangle)?,
+        NestChange::Tile(side) => tiled(&c_loop, &mut draft, &band, side)?,
     };
     let (edits, is_several) = nest.edits(&reordered)?;
     draft.edits = edits;
@@ -55,8 +58,8 @@ pub(super) fn rewrite(
 }
 
 fn interchanged(
-    outer: &CountedLoop,
-    inner: &CountedLoop,
+    outer: &CanonicalLoop,
+    inner: &CanonicalLoop,
     triangle: Option<Triangle>,
 ) -> Result<Reordered, Refusal> {
     let (i, j) = (outer.name, inner.name);
@@ -89,7 +92,7 @@ fn interchanged(
 fn tiled(
     c_loop: &CLoop,
     draft: &mut Draft,
-    band: &[CountedLoop],
+    band: &[CanonicalLoop],
     side: u64,
 ) -> Result<Reordered, Refusal> {
     let mut reordered = Reordered { open_braces: 1, ..Reordered::default() };

@@ -13,20 +13,20 @@ use looplens_ir::{BodyPart, Loop, Node, Statement, Storage, Unit};
 
 use looplens_source::{Edit, SourceFile, Span};
 
-use crate::c_family::counted::names_in_header;
+use crate::c_family::canonical_loop::names_in_header;
 use crate::fix::{Fix, FixKind, Refusal, Title, proved, refuse};
 use crate::text::{new_line, words};
 
 /// What to make of a band.
 #[derive(Clone, Copy)]
-enum Change {
+enum NestChange {
     Interchange,
     /// Into tiles of so many iterations a side.
     Tile(u64),
 }
 
 /// A band that is proved, and its text.
-struct Nest<'a> {
+struct BandText<'a> {
     source: &'a SourceFile,
     unit: &'a Unit,
     proof: &'a Reordering<'a>,
@@ -56,7 +56,13 @@ pub fn interchange(
     unit: &Unit,
     finding: &Finding,
 ) -> Result<Fix, Refusal> {
-    reorder(source, unit, finding, proved(&finding.transforms.interchange)?, Change::Interchange)
+    reorder(
+        source,
+        unit,
+        finding,
+        proved(&finding.transforms.interchange)?,
+        NestChange::Interchange,
+    )
 }
 
 /// Runs the loop, and the one or two within it, in tiles of `side` iterations each way.
@@ -66,7 +72,7 @@ pub fn tile(
     finding: &Finding,
     side: u64,
 ) -> Result<Fix, Refusal> {
-    reorder(source, unit, finding, proved(&finding.transforms.tile)?, Change::Tile(side))
+    reorder(source, unit, finding, proved(&finding.transforms.tile)?, NestChange::Tile(side))
 }
 
 fn reorder(
@@ -74,14 +80,14 @@ fn reorder(
     unit: &Unit,
     finding: &Finding,
     proof: &Reordering,
-    change: Change,
+    change: NestChange,
 ) -> Result<Fix, Refusal> {
     let rewritten = match unit.syntax.of_rust_loop(finding.ir_loop) {
         Some(_) => rust::rewrite(source, unit, proof, change)?,
         None => c_family::rewrite(source, unit, finding, proof, change)?,
     };
     let (kind, action) = match (change, &rewritten.counters[..]) {
-        (Change::Tile(side), counters) => {
+        (NestChange::Tile(side), counters) => {
             let sides = vec![side.to_string(); counters.len()].join("×");
             (FixKind::Tile, format!("Tile the {} loops, {sides}", listed(counters)))
         }
@@ -110,7 +116,7 @@ fn listed(names: &[String]) -> String {
     }
 }
 
-impl<'a> Nest<'a> {
+impl<'a> BandText<'a> {
     fn parts(&self) -> &'a [BodyPart] {
         &self.proof.band[0].parts
     }

@@ -5,7 +5,7 @@ use looplens_ir::syntax::rust::{Body, Chain, LoopForm, Operand, Range, Source};
 use looplens_ir::{Loop, Unit};
 use looplens_source::{Edit, SourceFile, Span};
 
-use super::{Change, Nest, Reordered, Rewritten};
+use super::{BandText, NestChange, Reordered, Rewritten};
 use crate::fix::{Refusal, refuse};
 use crate::text;
 use crate::text::{edited, indented, unused_name, words};
@@ -127,12 +127,12 @@ pub(super) fn rewrite(
     source: &SourceFile,
     unit: &Unit,
     proof: &Reordering,
-    change: Change,
+    change: NestChange,
 ) -> Result<Rewritten, Refusal> {
     let mut band =
         proof.band.iter().map(|it| Ranged::new(source, unit, it)).collect::<Result<Vec<_>, _>>()?;
     let [outer, inner] = [0, 1].map(|depth| source.indentation(band[depth].header.start));
-    let nest = Nest {
+    let nest = BandText {
         source,
         unit,
         proof,
@@ -146,20 +146,20 @@ pub(super) fn rewrite(
     let (lets, own_header) = band[0].hoist(source)?;
     let inner_header = source.text(band[1].header).into_owned();
     // Arithmetic can panic too, in a range that the original would never have computed.
-    let may_panic = matches!(change, Change::Interchange)
+    let may_panic = matches!(change, NestChange::Interchange)
         && inner_header.contains(['-', '/', '%', '[', '*'])
         && proof.plan.may_not_run();
     if proof.must_run.iter().any(|depth| *depth > 0)
-        || matches!(change, Change::Tile(_)) && !proof.must_run.is_empty()
+        || matches!(change, NestChange::Tile(_)) && !proof.must_run.is_empty()
     {
         return refuse("code after the loop reads a variable that it sets");
     }
     let test = (may_panic || !proof.must_run.is_empty()).then(|| band[0].runs());
     let reordered = match change {
-        Change::Interchange => {
+        NestChange::Interchange => {
             interchanged(&band[0], &band[1], proof.triangle, vec![inner_header, own_header])?
         }
-        Change::Tile(side) => tiled(&band, side)?,
+        NestChange::Tile(side) => tiled(&band, side)?,
     };
     let (edits, _) = nest.edits(&reordered)?;
     let is_in_place = edits.len() > 1 && lets.is_empty() && test.is_none();
@@ -170,7 +170,7 @@ pub(super) fn rewrite(
 
 /// The edited loop after the `let`s, and under the test.
 fn enclosed(
-    nest: &Nest,
+    nest: &BandText,
     form: &LoopForm,
     edits: &[Edit],
     lets: &[String],

@@ -4,11 +4,11 @@
 
 use looplens_source::{Edit, Span};
 
-use super::{Nest, Reordered};
+use super::{BandText, Reordered};
 use crate::fix::{Refusal, refuse};
 use crate::text::{edited, indented, line_at, past_comment, words};
 
-impl Nest<'_> {
+impl BandText<'_> {
     /// The edits, which lie within the loop, and whether they make several statements of it.
     pub(super) fn edits(&self, reordered: &Reordered) -> Result<(Vec<Edit>, bool), Refusal> {
         let headers = self.headers.iter().zip(&reordered.headers);

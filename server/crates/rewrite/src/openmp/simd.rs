@@ -10,7 +10,7 @@ use looplens_source::SourceFile;
 use super::clauses::{reduction, sharing};
 use super::header;
 use crate::c_family::c_loop::CLoop;
-use crate::c_family::counted::CountedLoop;
+use crate::c_family::canonical_loop::CanonicalLoop;
 use crate::c_family::draft::Draft;
 use crate::c_family::{body, guard, layout};
 use crate::fix::{Fix, FixKind, Refusal, proved, refuse};
@@ -92,7 +92,7 @@ fn add_privates(c_loop: &CLoop, draft: &mut Draft) -> Result<(), Refusal> {
     let keeps_values = plan.privates.iter().any(|it| it.copy_out);
     if keeps_values && plan.may_not_run() {
         // After a loop that does not run, `lastprivate` may store a copy that nothing has set.
-        let runs = CountedLoop::new(c_loop, c_loop.ir_loop)?.runs()?;
+        let runs = CanonicalLoop::new(c_loop, c_loop.ir_loop)?.runs()?;
         if plan.hoists_start {
             return refuse("the loop's start must be computed twice. Put it in a variable");
         }

@@ -16,7 +16,7 @@ use looplens_model::Tuning;
 use looplens_source::{Edit, SourceFile, Span};
 
 use self::code::indent_rest;
-use self::rust_loop::{Replacement, RustLoop};
+use self::rust_loop::{NewText, RustLoop};
 use crate::fix::{Fix, FixKind, Refusal, Title, refuse};
 
 /// The fix for a loop of `source`. It does not add the dependency.
@@ -76,7 +76,7 @@ fn check(rust_loop: &RustLoop) -> Result<(), Refusal> {
     }
 }
 
-fn edits(rust_loop: &RustLoop, replacement: &Replacement) -> Vec<Edit> {
+fn edits(rust_loop: &RustLoop, replacement: &NewText) -> Vec<Edit> {
     let newline = rust_loop.source.line_end(replacement.span.start);
     let indented = indent_rest(&replacement.text, &rust_loop.indentation());
     let mut edits = vec![Edit::replace(replacement.span, indented.replace('\n', newline))];

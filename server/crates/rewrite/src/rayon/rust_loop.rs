@@ -29,7 +29,7 @@ pub struct RustLoop<'a> {
 }
 
 /// The text that takes the place of a span, without the indentation of the loop's first line.
-pub struct Replacement {
+pub struct NewText {
     pub span: Span,
     pub text: String,
     /// Changes to statements before the loop.

@@ -8,7 +8,7 @@ use looplens_ir::{
 use crate::aliasing::MayAliasPairs;
 use crate::dependence::Order;
 use crate::judge::Judge;
-use crate::plan::{Accumulator, Legality, Unproved};
+use crate::plan::{Legality, StoredScalar, Unproved};
 use crate::traced::{TracedLoop, is_in_variable};
 use crate::transform::legality::level::Level;
 use crate::transform::legality::order::{MayDepend, Reversal};
@@ -17,7 +17,7 @@ use crate::transform::legality::parts::{holds, is_number, repeatable_reads};
 #[derive(Default)]
 pub(super) struct CarriedValues {
     pub repeatable: Vec<usize>,
-    pub accumulators: Vec<Accumulator>,
+    pub accumulators: Vec<StoredScalar>,
     /// The reads that these will make at another time.
     pub moved_reads: Vec<usize>,
 }
@@ -35,9 +35,9 @@ impl CarriedValues {
             return Err(Unproved::FixedItem(item.site));
         }
         let mut values = Self::default();
-        for store in position + 1..parts.len() {
+        for (store, part) in parts.iter().enumerate().skip(position + 1) {
             if let Some(found) = accumulator(&judge.traced, inner, position, store)
-                && has_own_cell(judge, &parts[store], may_alias)
+                && has_own_cell(judge, part, may_alias)
             {
                 values.add_accumulator(judge, found);
             }
@@ -69,7 +69,7 @@ impl CarriedValues {
     fn add_accumulator(
         &mut self,
         Judge { traced, roles, .. }: &mut Judge,
-        accumulator: Accumulator,
+        accumulator: StoredScalar,
     ) {
         for (index, event) in traced.events() {
             let is_counter = traced.counter().is_some_and(|counter| is_in_variable(event, counter));
@@ -92,7 +92,7 @@ fn accumulator(
     inner: &Level,
     position: usize,
     store: usize,
-) -> Option<Accumulator> {
+) -> Option<StoredScalar> {
     let parts = &traced.ir_loop.parts;
     let (cell, value) = assignment(traced.ir_loop, &parts[store])?;
     if declares_variable(traced, &parts[store]) {
@@ -113,7 +113,7 @@ fn accumulator(
             && !reads(Node::Place(&cell.place), variable)
             && is_updated_only_by(traced.ir_loop, target, &parts[position], &parts[store])
             && inner.header.iter().all(|at| traced.event(*at).origin != Some(var));
-        is_accumulator.then(|| Accumulator {
+        is_accumulator.then(|| StoredScalar {
             variable,
             start,
             store,

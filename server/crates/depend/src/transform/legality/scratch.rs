@@ -3,7 +3,7 @@
 use std::hash::Hash;
 
 use looplens_ir::ValueType;
-use looplens_symbolic::{Event, Location, Root, ScopeId, VisibleVariable};
+use looplens_symbolic::{Event, Location, ScopeId, VisibleVariable};
 use rustc_hash::FxHashMap;
 
 use crate::dependence::{DependenceTest, Executions};
@@ -81,7 +81,5 @@ fn writes<'e>(uses: &[Indexed<'e>]) -> impl Iterator<Item = (&'e Event, Executio
 
 /// The access is to a whole variable that holds one number or pointer.
 pub fn is_scalar(event: &Event) -> bool {
-    matches!(event.location.root, Root::Object(..))
-        && event.location.steps.is_empty()
-        && event.ty != ValueType::Whole
+    event.location.as_variable().is_some() && event.ty != ValueType::Whole
 }

@@ -17,14 +17,14 @@ use crate::transform::legality::parts::perfect_nest;
 const MAX_COLLAPSED: usize = 3;
 
 /// A loop with a plan, which a device may be able to run.
-pub(super) struct Candidate<'f, 'a> {
+pub(super) struct KernelCandidate<'f, 'a> {
     ir_loop: &'a Loop,
     plan: &'f Plan,
     /// Those of the loops within it are among them.
     findings: &'f [Finding<'a>],
 }
 
-impl<'f, 'a> Candidate<'f, 'a> {
+impl<'f, 'a> KernelCandidate<'f, 'a> {
     pub fn of(ir_loop: &'a Loop, findings: &'f [Finding<'a>]) -> Option<Self> {
         let finding = findings.iter().find(|it| std::ptr::eq(it.ir_loop, ir_loop))?;
         Some(Self { ir_loop, plan: finding.plan.as_ref()?, findings })

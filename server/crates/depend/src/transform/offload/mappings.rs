@@ -6,7 +6,7 @@ use looplens_symbolic::{Event, MemoryRef, Poly, Root, Step, Timeframe, VisibleVa
 use super::corners::follows;
 use super::sections::DeviceArray;
 use crate::aliasing::{MayAliasPairs, is_restricted, shapes};
-use crate::conditions::{Claim, Condition, Pointee};
+use crate::conditions::{Claim, Condition, NamedMemory};
 use crate::judge::Judge;
 use crate::list::{push_new, unique};
 use crate::plan::{Kernel, Legality, Mapping, Offload, Plan, Unproved};
@@ -267,7 +267,7 @@ fn require_separate(
     let Judge { traced, conditions, .. } = judge;
     for pair in (0..arrays.len()).flat_map(|second| (0..second).map(move |first| [first, second])) {
         if may_overlap(traced, arrays[pair[0]], arrays[pair[1]])? {
-            let [a, b] = pair.map(|at| Pointee::Array(traced.display_name(arrays[at].first())));
+            let [a, b] = pair.map(|at| NamedMemory::Array(traced.display_name(arrays[at].first())));
             let [first, second] = pair.map(|at| address_range(&mappings[at]));
             let guards = Some(vec![Guard::Disjoint(first, second)]);
             conditions.add(Condition::essential(Claim::Disjoint(a, b), guards));

@@ -11,7 +11,7 @@ use std::ops::Range;
 use looplens_ir::{Expr, Loop, Node, Statement, ValueType};
 use looplens_symbolic::NoteKind;
 
-use self::kernels::Candidate;
+use self::kernels::KernelCandidate;
 use self::mappings::DeviceData;
 use self::sides::Sides;
 use super::legality::buffers::Swapped;
@@ -30,14 +30,15 @@ pub(super) fn prove<'a>(
     findings: &[Finding<'a>],
 ) -> Legality<Offload<'a>> {
     let (ir_loop, events) = (traced.ir_loop, traced.trace.events.len());
-    if let Some(own) = Candidate::of(ir_loop, findings) {
+    if let Some(own) = KernelCandidate::of(ir_loop, findings) {
         let judge = &mut Judge::new(traced.reborrow());
         let evidence = check_only_computes(judge)?;
         let (kernels, data, apart) = prove_kernels(judge, &[own], events)?;
         return Ok(data.into_offload(Plan::reordered(judge, evidence, apart), None, kernels));
     }
     let loops = ir_loop.parts.iter().filter_map(|part| loop_of(ir_loop, part));
-    let candidates: Vec<_> = loops.filter_map(|inner| Candidate::of(inner, findings)).collect();
+    let candidates: Vec<_> =
+        loops.filter_map(|inner| KernelCandidate::of(inner, findings)).collect();
     if candidates.is_empty() {
         return Err(findings[0].reasons[..].into());
     }
@@ -53,7 +54,7 @@ pub(super) fn prove<'a>(
 
 fn prove_region<'a>(
     judge: &mut Judge<'_, '_, 'a>,
-    candidates: &[Candidate<'_, 'a>],
+    candidates: &[KernelCandidate<'_, 'a>],
     first_twin: usize,
 ) -> Legality<Offload<'a>> {
     for note in &judge.traced.trace.notes {
@@ -69,7 +70,7 @@ fn prove_region<'a>(
 /// The events from `first_twin` on stand for the odd steps of a region that swaps two buffers.
 fn prove_kernels<'a>(
     judge: &mut Judge<'_, '_, 'a>,
-    candidates: &[Candidate<'_, 'a>],
+    candidates: &[KernelCandidate<'_, 'a>],
     first_twin: usize,
 ) -> Legality<(Vec<Kernel<'a>>, DeviceData, Apart)> {
     // A device copies the rows that the subscripts name.

@@ -35,7 +35,7 @@ use crate::traced::TracedLoop;
 
 /// What the loop does besides its sweeps, which its trace leaves out.
 #[derive(Clone, Copy)]
-enum Ending<'e> {
+enum StepEnding<'e> {
     Nothing,
     Swap(&'e Swapped),
     Copy(&'e CopiedBack),
@@ -50,17 +50,17 @@ pub(super) fn prove<'a>(
         return Err(Unproved::NotATimeLoop);
     }
     if rest.is_empty() {
-        return prove_stencil(&mut Judge::new(traced.reborrow()), &sweeps, Ending::Nothing);
+        return prove_stencil(&mut Judge::new(traced.reborrow()), &sweeps, StepEnding::Nothing);
     }
     if let ([sweep], true) = (&sweeps[..], rest.start > 0)
         && let Some(copied) = CopiedBack::trace(traced, rest.clone())?
     {
         let judge = &mut Judge::new(traced.with_trace(&copied.trace));
-        return prove_stencil(judge, &[sweep, sweep], Ending::Copy(&copied));
+        return prove_stencil(judge, &[sweep, sweep], StepEnding::Copy(&copied));
     }
     let swapped = Swapped::trace(traced, rest.clone())?.ok_or(Unproved::NotAStencil)?;
     let judge = &mut Judge::new(traced.with_trace(&swapped.trace));
-    let tiling = prove_stencil(judge, &sweeps, Ending::Swap(&swapped))?;
+    let tiling = prove_stencil(judge, &sweeps, StepEnding::Swap(&swapped))?;
     let buffers = swapped.exchange.buffers.each_ref();
     let swap = Swap {
         names: buffers.map(|buffer| buffer.name.clone()),
@@ -89,19 +89,21 @@ fn sweeps_of(time: &Loop) -> Option<(Vec<&Loop>, Range<usize>)> {
 fn prove_stencil<'a>(
     judge: &mut Judge<'_, '_, 'a>,
     sweeps: &[&'a Loop],
-    ending: Ending,
+    ending: StepEnding,
 ) -> Legality<TimeTiling<'a>> {
     let evidence = check_only_computes(judge)?;
     let mut may_alias = MayAliasPairs::default();
-    let swapped = if let Ending::Swap(swapped) = ending { Some(swapped) } else { None };
+    let swapped = if let StepEnding::Swap(swapped) = ending { Some(swapped) } else { None };
     let mut stencil = Stencil::read(judge, sweeps, swapped, &mut may_alias)?;
-    if let Ending::Copy(copied) = ending {
+    if let StepEnding::Copy(copied) = ending {
         stencil.move_to_second_sweep(copied.copy.clone());
     }
     let widest = [stencil.widest(&judge.traced, 0)?, stencil.widest(&judge.traced, 1)?];
     let scratch = stencil.privatize_scratch(judge)?;
     let copy_back = match ending {
-        Ending::Copy(copied) => Some(copied.check(judge, stencil.first_sweep(), &mut may_alias)?),
+        StepEnding::Copy(copied) => {
+            Some(copied.check(judge, stencil.first_sweep(), &mut may_alias)?)
+        }
         _ => None,
     };
 

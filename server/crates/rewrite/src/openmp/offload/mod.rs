@@ -14,7 +14,7 @@ use super::clauses::{reduction, sharing};
 use super::header;
 use crate::c_family::body::directive_before;
 use crate::c_family::c_loop::CLoop;
-use crate::c_family::counted::CountedLoop;
+use crate::c_family::canonical_loop::CanonicalLoop;
 use crate::c_family::draft::Draft;
 use crate::c_family::lines::{LINE_WIDTH, pragma};
 use crate::c_family::{guard, layout};
@@ -64,7 +64,7 @@ fn kernel(around: &CLoop, function: FunctionId, kernel: &Kernel) -> Result<Draft
             _ => None,
         })
     });
-    let joined = nest.take(kernel.depth).map_while(|it| CountedLoop::new(&c_loop, it).ok());
+    let joined = nest.take(kernel.depth).map_while(|it| CanonicalLoop::new(&c_loop, it).ok());
     let joined: Vec<_> = joined.collect();
     if let [_, .., last] = &joined[..]
         && c_loop.check_directives(&[last.form.body.span]).is_ok()

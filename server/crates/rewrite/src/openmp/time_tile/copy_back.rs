@@ -5,7 +5,7 @@ use looplens_ir::Loop;
 use looplens_source::{Edit, Span};
 
 use super::Tiled;
-use crate::c_family::counted::CountedLoop;
+use crate::c_family::canonical_loop::CanonicalLoop;
 use crate::fix::{Refusal, refuse};
 use crate::text::{edited, words};
 
@@ -40,7 +40,7 @@ impl Tiled<'_> {
             ));
         };
         let innermost = nest[nest.len() - 1];
-        let form = CountedLoop::new(self.c_loop, innermost)?.form;
+        let form = CanonicalLoop::new(self.c_loop, innermost)?.form;
         let statement = format!("{}{subscripts} = {cell};", copy.to);
         let mut needed = words(cell.as_bytes());
         let kept = self.declarations_for(innermost, &mut needed);
@@ -69,7 +69,7 @@ impl Tiled<'_> {
         // The declarations that only the stencil needed would be warned of.
         for pair in nest.windows(2).rev() {
             needed.extend(words(
-                source.slice(CountedLoop::new(self.c_loop, pair[1])?.counting.header.span),
+                source.slice(CanonicalLoop::new(self.c_loop, pair[1])?.counting.header.span),
             ));
             let (parts, kept) = (&pair[0].parts, self.declarations_for(pair[0], &mut needed));
             for at in (0..parts.len() - 1).filter(|at| !kept.contains(at)) {

@@ -14,7 +14,7 @@ use looplens_model::TimeTile;
 use looplens_source::{Edit, SourceFile, Span};
 
 use crate::c_family::c_loop::CLoop;
-use crate::c_family::counted::{CountedLoop, names_in_header};
+use crate::c_family::canonical_loop::{CanonicalLoop, names_in_header};
 use crate::c_family::draft::Draft;
 use crate::c_family::lines::{Writer, commented};
 use crate::c_family::{guard, layout, preamble};
@@ -30,7 +30,7 @@ static inline long tile_clamp(long x, long low, long high) {
 }";
 
 /// The variables of one tiled dimension.
-struct Axis {
+struct TileAxis {
     size: String,
     tiles: String,
     low: String,
@@ -42,10 +42,10 @@ struct Axis {
 struct Tiled<'a> {
     c_loop: &'a CLoop<'a>,
     proof: &'a TimeTiling<'a>,
-    time: CountedLoop<'a>,
+    time: CanonicalLoop<'a>,
     /// The two tiled loops of each sweep.
-    sweeps: Vec<[CountedLoop<'a>; 2]>,
-    axes: [Axis; 2],
+    sweeps: Vec<[CanonicalLoop<'a>; 2]>,
+    axes: [TileAxis; 2],
     /// The first step that has not run, the end of all, and the end of those that run together.
     next: String,
     end: String,
@@ -94,14 +94,14 @@ impl<'a> Tiled<'a> {
         proof: &'a TimeTiling<'a>,
         draft: &mut Draft,
     ) -> Result<Self, Refusal> {
-        let time = CountedLoop::new(c_loop, c_loop.ir_loop)?;
+        let time = CanonicalLoop::new(c_loop, c_loop.ir_loop)?;
         if time.start.ends_with("_next") && c_loop.mentions(c_loop.function_span(), CLAMP_NAME) {
             return refuse("the loop runs the steps that the tiles before it leave");
         }
         let pair = |sweep: &looplens_depend::Sweep<'a>| {
             Ok([
-                CountedLoop::new(c_loop, sweep.loops[0])?,
-                CountedLoop::new(c_loop, sweep.loops[1])?,
+                CanonicalLoop::new(c_loop, sweep.loops[0])?,
+                CanonicalLoop::new(c_loop, sweep.loops[1])?,
             ])
         };
         let sweeps = proof.sweeps.iter().map(pair).collect::<Result<Vec<_>, Refusal>>()?;
@@ -228,8 +228,8 @@ fn times(factor: i128, name: &str) -> String {
 /// The ranges are computed before the time loop, and the loop's text is used twice.
 fn check_text(
     c_loop: &CLoop,
-    time: &CountedLoop,
-    sweeps: &[[CountedLoop; 2]],
+    time: &CanonicalLoop,
+    sweeps: &[[CanonicalLoop; 2]],
 ) -> Result<(), Refusal> {
     let parts = &c_loop.ir_loop.parts;
     if !c_loop.ir_loop.site.verbatim || parts.iter().any(|part| !part.site.verbatim) {
@@ -259,9 +259,9 @@ fn check_text(
 fn axis(
     c_loop: &CLoop,
     draft: &mut Draft,
-    sweeps: &[[CountedLoop; 2]],
+    sweeps: &[[CanonicalLoop; 2]],
     dimension: usize,
-) -> Result<Axis, Refusal> {
+) -> Result<TileAxis, Refusal> {
     let name = sweeps[0][dimension].name;
     let [size, tiles, low] = ["size", "tiles", "low"].map(|it| draft.fresh_name(c_loop, name, it));
     let mut constants: Vec<(&str, String, String)> = Vec::new();
@@ -281,5 +281,5 @@ fn axis(
         constants.iter().map(|(_, name, value)| format!("{name} = {value}")).collect();
     let declarations =
         values.chunks(2).map(|pair| format!("const long {};", pair.join(", "))).collect();
-    Ok(Axis { size, tiles, low, ranges, declarations })
+    Ok(TileAxis { size, tiles, low, ranges, declarations })
 }

@@ -6,7 +6,7 @@ use looplens_source::{Edit, Span};
 
 use super::{CLAMP_NAME, Tiled};
 use crate::c_family::body::directive_before;
-use crate::c_family::counted::CountedLoop;
+use crate::c_family::canonical_loop::CanonicalLoop;
 use crate::c_family::draft::Draft;
 use crate::fix::Refusal;
 use crate::text::{edited, new_line, past_comment};
@@ -52,7 +52,7 @@ impl Tiled<'_> {
         let proof = &self.proof.sweeps[sweep];
         let innermost = proof.loops[proof.loops.len() - 1];
         let takes_pragma =
-            CountedLoop::new(self.c_loop, innermost).is_ok_and(|it| it.form.opens_its_text);
+            CanonicalLoop::new(self.c_loop, innermost).is_ok_and(|it| it.form.opens_its_text);
         if proof.is_vectorizable && takes_pragma {
             edits.push(directive_before(self.c_loop, innermost.site.span, "#pragma omp simd"));
         }

@@ -11,7 +11,7 @@ const MAX_INLINE: usize = 60;
 
 /// What the closure gives back.
 #[derive(Default)]
-pub struct Outcome {
+pub struct ClosureValue {
     /// The value at the end of the body.
     pub value: Option<String>,
     /// The value takes the place of this statement.
@@ -20,7 +20,7 @@ pub struct Outcome {
     pub skipped: Option<String>,
 }
 
-impl Outcome {
+impl ClosureValue {
     /// The value both at the end and after a `continue`.
     pub fn always(value: String) -> Self {
         Self { value: Some(value.clone()), replaces: None, skipped: Some(value) }
@@ -33,7 +33,7 @@ impl ClosureDraft<'_> {
     }
 
     /// The closure's body, with its braces if it needs them.
-    pub fn closure_body(&self, outcome: &Outcome) -> String {
+    pub fn closure_body(&self, outcome: &ClosureValue) -> String {
         let (rust_loop, body) = (self.rust_loop, self.body);
         let mut changes = self.changes.clone();
         let skip =
@@ -70,7 +70,7 @@ impl ClosureDraft<'_> {
     }
 
     /// `.method(|pattern| body)`, or its `_init` form that gives each worker its buffers.
-    pub fn call(&mut self, method: &str, outcome: &Outcome) -> String {
+    pub fn call(&mut self, method: &str, outcome: &ClosureValue) -> String {
         if self.buffers.is_empty() || method == "filter_map" {
             self.copy_buffers_each_time();
             return format!(".{method}(|{}| {})", self.pattern, self.closure_body(outcome));

@@ -3,7 +3,7 @@
 
 use looplens_source::Span;
 
-use super::closure::Outcome;
+use super::closure::ClosureValue;
 use super::draft::ClosureDraft;
 use super::mapping::{mapping, sole_update};
 use crate::fix::{Refusal, refuse};
@@ -60,7 +60,7 @@ fn whole_body(
     let locals: Vec<String> = draft.shares.iter().map(|share| share.local.clone()).collect();
     let value =
         format!("{}({})", if ty.contains("Option<_>") { "Some" } else { "Ok" }, tuple(&locals));
-    let body = draft.closure_body(&Outcome::always(value));
+    let body = draft.closure_body(&ClosureValue::always(value));
     let (pattern, merges) = draft.merges();
     let first = if merges.is_empty() {
         format!("{outcome}?;")

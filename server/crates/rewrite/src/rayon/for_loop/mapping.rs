@@ -3,7 +3,7 @@
 use looplens_ir::ReductionOp;
 use looplens_ir::syntax::rust::Update;
 
-use super::closure::Outcome;
+use super::closure::ClosureValue;
 use super::draft::ClosureDraft;
 use crate::rayon::code::{overlap, tight};
 
@@ -57,7 +57,7 @@ pub(super) fn mapping(
         None if filters => format!("Some({value})"),
         None => value,
     };
-    let outcome = Outcome {
+    let outcome = ClosureValue {
         value: Some(value),
         replaces: Some(update.statement),
         skipped: Some("None".into()),

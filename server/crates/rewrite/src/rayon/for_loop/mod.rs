@@ -13,19 +13,19 @@ mod slices;
 use looplens_ir::ReductionOp;
 use looplens_ir::syntax::rust::{Body, Update};
 
-use self::closure::Outcome;
+use self::closure::ClosureValue;
 use self::draft::{ClosureDraft, Share};
 use self::mapping::{mapping, sole_update};
 use super::code::{tight, tuple, words};
 use super::pipeline::Pipeline;
-use super::rust_loop::{Replacement, RustLoop};
+use super::rust_loop::{NewText, RustLoop};
 use crate::fix::{Refusal, refuse};
 
 /// Functions whose result takes the type that is asked of it.
 const TYPED_BY_USE: &str = "parse into try_into sum product default from_str transmute zero one \
     cast gen random sample";
 
-pub(super) fn rewrite(rust_loop: &RustLoop, body: &Body) -> Result<Replacement, Refusal> {
+pub(super) fn rewrite(rust_loop: &RustLoop, body: &Body) -> Result<NewText, Refusal> {
     let mut draft = ClosureDraft::new(rust_loop, body);
     private::add(&mut draft)?;
     for reduction in &rust_loop.plan.reductions {
@@ -50,7 +50,7 @@ fn statements(draft: &mut ClosureDraft) -> Result<Vec<String>, Refusal> {
     }
     if draft.shares.is_empty() {
         draft.borrow_buffers();
-        let call = draft.call("for_each", &Outcome::default());
+        let call = draft.call("for_each", &ClosureValue::default());
         return Ok(vec![draft.rust_loop.lay_out("", &draft.pipeline.clone().then(call)) + ";"]);
     }
     Ok(match sole_update(draft).filter(|update| is_coerced_whole(draft, update)) {
@@ -137,7 +137,7 @@ fn folded(draft: &mut ClosureDraft) -> Vec<String> {
     starts.extend(buffers.iter().map(|name| format!("{name}.clone()")));
     let state = tuple(&locals);
     let bound = tuple(&locals.iter().map(|name| format!("mut {name}")).collect::<Vec<_>>());
-    let body = draft.closure_body(&Outcome::always(state));
+    let body = draft.closure_body(&ClosureValue::always(state));
     let fold = draft.two_closures(
         "fold",
         &tuple(&starts),
@@ -151,7 +151,7 @@ fn folded(draft: &mut ClosureDraft) -> Vec<String> {
     draft.rust_loop.collected_then(draft.pipeline.clone().then(fold), &parts, &pattern, &merges)
 }
 
-fn assemble(draft: ClosureDraft, mut statements: Vec<String>) -> Result<Replacement, Refusal> {
+fn assemble(draft: ClosureDraft, mut statements: Vec<String>) -> Result<NewText, Refusal> {
     let (rust_loop, mut span) = (draft.rust_loop, draft.rust_loop.form.whole);
     let has_semicolon =
         rust_loop.source.bytes().get(span.end) == Some(&b';') && rust_loop.form.is_statement;
@@ -181,5 +181,5 @@ fn assemble(draft: ClosureDraft, mut statements: Vec<String>) -> Result<Replacem
     } else {
         rust_loop.braced(&statements)
     };
-    Ok(Replacement { span, text, elsewhere: draft.elsewhere })
+    Ok(NewText { span, text, elsewhere: draft.elsewhere })
 }

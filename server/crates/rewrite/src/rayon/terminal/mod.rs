@@ -5,7 +5,7 @@ mod fold;
 use looplens_ir::syntax::rust::{Link, Terminal};
 use looplens_source::Span;
 
-use super::rust_loop::{Replacement, RustLoop};
+use super::rust_loop::{NewText, RustLoop};
 use crate::fix::{Refusal, refuse};
 
 /// rayon's methods of these names give the same answers. Its `min_by` keeps the first of equal items
@@ -17,7 +17,7 @@ const SAME_ENDINGS: &str = "for_each sum product count min max min_by max_by min
 const COLLECTIONS: [&str; 7] =
     ["Vec", "String", "VecDeque", "HashMap", "HashSet", "BTreeMap", "BTreeSet"];
 
-pub(super) fn rewrite(rust_loop: &RustLoop, terminal: &Terminal) -> Result<Replacement, Refusal> {
+pub(super) fn rewrite(rust_loop: &RustLoop, terminal: &Terminal) -> Result<NewText, Refusal> {
     let link = &terminal.link;
     let is_target = |span| terminal.extended.is_some_and(|target: Span| target.encloses(span));
     if let Some(changed) =
@@ -32,7 +32,7 @@ pub(super) fn rewrite(rust_loop: &RustLoop, terminal: &Terminal) -> Result<Repla
     if let Some(target) = terminal.extended {
         let call = format!("{}.par_extend", rust_loop.text(target));
         let text = rust_loop.lay_out_argument(&call, &rust_loop.sized(parallel));
-        return Ok(Replacement {
+        return Ok(NewText {
             span: Span::new(target.start, link.span.end),
             text,
             elsewhere: Vec::new(),
@@ -47,7 +47,7 @@ pub(super) fn rewrite(rust_loop: &RustLoop, terminal: &Terminal) -> Result<Repla
     links[0].insert_str(0, &rust_loop.comments_between(previous, link));
     let mut pipeline = rust_loop.sized(parallel);
     pipeline.links.extend(links);
-    Ok(Replacement {
+    Ok(NewText {
         span: rust_loop.form.whole,
         text: rust_loop.lay_out("", &pipeline),
         elsewhere: Vec::new(),

@@ -8,7 +8,7 @@ use looplens_ir::syntax::rust::Use;
 use looplens_source::Span;
 
 use self::counter_range::CounterRange;
-use self::output::{Output, Stride};
+use self::output::{Subscripting, WrittenArray};
 use super::draft::ClosureDraft;
 use crate::fix::{Refusal, refuse};
 use crate::rayon::code::{last_word, range_of_usize, variables, words};
@@ -32,8 +32,8 @@ pub(super) fn divide(draft: &mut ClosureDraft, wants_positions: bool) -> Result<
     let Some(mut values) = CounterRange::of(draft) else {
         return refuse(format!("{} can be divided only along a plain range or slice", first.path));
     };
-    let outputs = written.iter().map(|first| Output::of(draft, first, &values));
-    let outputs: Vec<Output> = outputs.collect::<Result<_, _>>()?;
+    let outputs = written.iter().map(|first| WrittenArray::of(draft, first, &values));
+    let outputs: Vec<WrittenArray> = outputs.collect::<Result<_, _>>()?;
     draft.pipeline = parallel.pipeline;
     hoist(draft, &outputs, &mut values);
     zip_all(draft, &outputs, &values);
@@ -42,11 +42,11 @@ pub(super) fn divide(draft: &mut ClosureDraft, wants_positions: bool) -> Result<
     Ok(())
 }
 
-fn zip_all(draft: &mut ClosureDraft, outputs: &[Output], values: &CounterRange) {
+fn zip_all(draft: &mut ClosureDraft, outputs: &[WrittenArray], values: &CounterRange) {
     let names: Vec<String> = outputs
         .iter()
         .map(|output| {
-            let kind = if matches!(output.stride, Stride::Row(_)) { "row" } else { "item" };
+            let kind = if matches!(output.stride, Subscripting::Row(_)) { "row" } else { "item" };
             let name = draft.fresh_name(&format!("{}_{kind}", last_word(output.variable)));
             output.redirect(draft, &name, values);
             name
@@ -86,7 +86,7 @@ fn mentions(draft: &ClosureDraft, name: &str) -> bool {
 }
 
 /// Names before the loop what has a cost, or reads an array that is about to be borrowed.
-fn hoist(draft: &mut ClosureDraft, outputs: &[Output], values: &mut CounterRange) {
+fn hoist(draft: &mut ClosureDraft, outputs: &[WrittenArray], values: &mut CounterRange) {
     let rust_loop = draft.rust_loop;
     for output in outputs {
         let same = rust_loop.form.uses.iter().filter(|used| *used.path == *output.variable);
@@ -103,7 +103,8 @@ fn hoist(draft: &mut ClosureDraft, outputs: &[Output], values: &mut CounterRange
     }
     let borrows_source = rust_loop.chain.links.iter().any(|link| link.name.ends_with("_mut"));
     for (wanted, bound) in [("start", &mut values.start), ("end", &mut values.end)] {
-        let reads = |output: &Output| bound.contains(output.variable) && bound.contains(['.', '[']);
+        let reads =
+            |output: &WrittenArray| bound.contains(output.variable) && bound.contains(['.', '[']);
         let is_costly = bound.replace(".len()", "").contains(['(', '{']);
         if is_costly || outputs.iter().any(reads) || borrows_source && wanted == "end" {
             let name = draft.fresh_name(wanted);

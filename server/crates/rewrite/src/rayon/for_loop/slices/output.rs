@@ -8,11 +8,11 @@ use crate::fix::{Refusal, refuse};
 use crate::rayon::code::{overlap, plus, same_product, summand, tight, words};
 use crate::rayon::for_loop::draft::ClosureDraft;
 
-pub struct Output<'a> {
+pub struct WrittenArray<'a> {
     /// A variable with its fields, and any subscripts that the loop does not change.
     pub path: String,
     pub variable: &'a str,
-    pub stride: Stride,
+    pub stride: Subscripting,
     /// The loop is known to run up to the array's end and no further.
     pub is_whole: bool,
     pub reached_within: Option<usize>,
@@ -20,7 +20,7 @@ pub struct Output<'a> {
 }
 
 #[derive(PartialEq)]
-pub enum Stride {
+pub enum Subscripting {
     /// The subscript is the counter plus a constant.
     Shifted(i128),
     /// The subscript is the sum of these terms, one of which is the counter.
@@ -29,7 +29,7 @@ pub enum Stride {
     Row(String),
 }
 
-impl<'a> Output<'a> {
+impl<'a> WrittenArray<'a> {
     pub fn of(
         draft: &ClosureDraft<'a>,
         first: &'a Use,
@@ -46,7 +46,7 @@ impl<'a> Output<'a> {
         }
         let mut common = None;
         for subscript in &subscripts {
-            let stride = Stride::of(draft, subscript, values);
+            let stride = Subscripting::of(draft, subscript, values);
             if stride.is_none() || common.is_some() && common != stride {
                 let access = draft.rust_loop.text(subscript.whole);
                 return refuse(format!(
@@ -75,13 +75,13 @@ impl<'a> Output<'a> {
     /// The element or row that a value of the counter picks.
     pub fn at(&self, value: &str, counter: &str) -> String {
         match &self.stride {
-            Stride::Shifted(amount) => plus(value, *amount),
-            Stride::Based(terms) => {
+            Subscripting::Shifted(amount) => plus(value, *amount),
+            Subscripting::Based(terms) => {
                 let operand = summand(value);
                 let terms = terms.iter().map(|term| if term == counter { &operand } else { term });
                 sum(terms.filter(|term| *term != "0").cloned().collect())
             }
-            Stride::Row(_) => value.to_owned(),
+            Subscripting::Row(_) => value.to_owned(),
         }
     }
 
@@ -89,7 +89,7 @@ impl<'a> Output<'a> {
     pub fn redirect(&self, draft: &mut ClosureDraft, name: &str, values: &CounterRange) {
         for subscript in &self.subscripts {
             let access = match &self.stride {
-                Stride::Row(width) => {
+                Subscripting::Row(width) => {
                     format!("{name}[{}]", column(draft, subscript, &values.counter, width))
                 }
                 _ if draft.rust_loop.would_take_method(subscript.whole) => format!("(*{name})"),
@@ -101,7 +101,7 @@ impl<'a> Output<'a> {
     }
 }
 
-impl Stride {
+impl Subscripting {
     /// The fix computes the index for every iteration, and a test may be what keeps it from going
     /// below zero.
     fn holds_for_all(&self, array: &Use, values: &CounterRange) -> bool {
@@ -211,10 +211,10 @@ fn sum(terms: Vec<String>) -> String {
     if terms.is_empty() { "0".to_owned() } else { terms.join(" + ") }
 }
 
-fn ends_with_array(array: &Use, stride: &Stride, end: &str) -> bool {
+fn ends_with_array(array: &Use, stride: &Subscripting, end: &str) -> bool {
     let needed = match stride {
-        Stride::Shifted(0) => end.to_owned(),
-        Stride::Row(width) => format!("{} * {width}", tight(end)),
+        Subscripting::Shifted(0) => end.to_owned(),
+        Subscripting::Row(width) => format!("{} * {width}", tight(end)),
         _ => return false,
     };
     let declared = array.declaration.as_ref().and_then(|declared| declared.length.as_deref());

@@ -7,7 +7,7 @@
 use looplens_ir::syntax::rust::Range;
 
 use super::counter_range::CounterRange;
-use super::output::{Output, Stride};
+use super::output::{Subscripting, WrittenArray};
 use crate::rayon::code::{exceeds, plus, tight, variables};
 use crate::rayon::for_loop::draft::ClosureDraft;
 use crate::rayon::pipeline::Pipeline;
@@ -22,7 +22,7 @@ pub struct Piece {
 /// `is_sole` says that the loop has no other result.
 pub fn of(
     draft: &mut ClosureDraft,
-    output: &Output,
+    output: &WrittenArray,
     values: &CounterRange,
     is_sole: bool,
 ) -> Piece {
@@ -31,7 +31,7 @@ pub fn of(
     let nest = output.reached_within.map(|depth| &draft.body.nest[..depth]);
     let (mut method, mut needed, mut fills_rows) =
         (".par_iter_mut()".to_owned(), end.clone(), false);
-    if let Stride::Row(width) = &output.stride {
+    if let Subscripting::Row(width) = &output.stride {
         fills_rows = start == "0" && matches!(nest, Some([only]) if spans(draft, only, width));
         let is_empty_without_width = fills_rows || start == "0" && output.is_whole && is_sole;
         method = rows(draft, width, is_empty_without_width, nest.is_some() || is_sole);
@@ -43,7 +43,7 @@ pub fn of(
         None => draft.requirements.push(format!("{path}.len() >= {needed}")),
     }
     let skip = (start != "0").then(|| format!(".skip({start})"));
-    let is_plain = output.stride == Stride::Shifted(0);
+    let is_plain = output.stride == Subscripting::Shifted(0);
     let (root, rest, is_exact) = match () {
         () if output.is_whole => (path.to_owned(), vec![skip], true),
         () if fills_rows || is_plain && start == "0" => {
@@ -56,9 +56,9 @@ pub fn of(
     };
     // Moving the ends of an empty range could take one below zero.
     let may_go_down = match &output.stride {
-        Stride::Shifted(amount) => *amount < 0,
-        Stride::Based(terms) => terms.iter().any(|term| term.contains(['-', '/', '%'])),
-        Stride::Row(_) => false,
+        Subscripting::Shifted(amount) => *amount < 0,
+        Subscripting::Based(terms) => terms.iter().any(|term| term.contains(['-', '/', '%'])),
+        Subscripting::Row(_) => false,
     };
     // Nor does an empty loop pick the row.
     if (may_go_down || path != output.variable) && !values.is_constant {

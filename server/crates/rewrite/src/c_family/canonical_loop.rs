@@ -9,7 +9,7 @@ use crate::fix::{Refusal, refuse};
 use crate::text::{edited, enclosed};
 
 /// A loop of the form `for (i = start; i < bound; step)`, within the one that is rewritten.
-pub struct CountedLoop<'a> {
+pub struct CanonicalLoop<'a> {
     c_loop: &'a CLoop<'a>,
     pub ir_loop: &'a Loop,
     pub form: &'a LoopForm,
@@ -20,7 +20,7 @@ pub struct CountedLoop<'a> {
     pub bound: &'a str,
 }
 
-impl<'a> CountedLoop<'a> {
+impl<'a> CanonicalLoop<'a> {
     pub fn new(c_loop: &'a CLoop<'a>, ir_loop: &'a Loop) -> Result<Self, Refusal> {
         let line = ir_loop.site.line;
         let (Some(form), Some(counter)) = (c_loop.unit.syntax.of_c_loop(ir_loop), &ir_loop.counter)
