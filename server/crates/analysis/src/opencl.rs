@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use looplens_ir::kernel::{ExprKind, Function, Module, StatementKind};
-use looplens_opencl::{GlobalAccess, LocalMemory, Obstacle, Slope, Traffic, plan_loop, plan_merge};
+use looplens_opencl::{
+    GlobalAccess, KernelTraffic, LocalMemory, Obstacle, Slope, plan_loop, plan_merge,
+};
 use looplens_rewrite::Refusal;
 use looplens_rewrite::opencl::{Launch, merge_items, vectorize_loop};
 use looplens_source::{SourceFile, Span};
@@ -33,7 +35,7 @@ pub(crate) fn analyze(inputs: &Inputs, source: Arc<SourceFile>) -> FileAnalysis 
 
 impl AnalyzedKernel {
     fn new(source: &Arc<SourceFile>, module: &Module, kernel: &Function) -> Self {
-        let traffic = Traffic::of(module, kernel);
+        let traffic = KernelTraffic::of(module, kernel);
         let own = traffic.accesses.iter().filter(|access| kernel.span.encloses(access.expr.span));
         let mut found = Self {
             name: kernel.name.to_string(),
@@ -92,7 +94,7 @@ fn quote(source: &SourceFile, span: Span) -> String {
     }
 }
 
-fn describe(source: &SourceFile, traffic: &Traffic, access: &GlobalAccess) -> StridedAccess {
+fn describe(source: &SourceFile, traffic: &KernelTraffic, access: &GlobalAccess) -> StridedAccess {
     const APART: &str = "so a GPU cannot coalesce it and a CPU cannot vectorise it.";
     let (span, size) = (access.expr.span, access.bytes.max(1) as i64);
     let is_written = traffic.accesses.iter().any(|other| other.writes && other.expr.span == span);

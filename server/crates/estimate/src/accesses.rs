@@ -5,13 +5,13 @@ use looplens_symbolic::{Location, Meaning, MemoryOp, Op, Root, Step};
 
 use crate::axes::{Axis, intern};
 use crate::spelling::is_length;
-use crate::strides::{Subscript, size_of};
-use crate::{CodePlaces, Table};
+use crate::strides::{ScaledIndex, size_of};
+use crate::{CodePlaces, WorkTable};
 
 /// An index that is known to stay below this limits what its access can touch.
 const MAX_RANGE: i128 = 1 << 24;
 
-impl<'t> Table<'t, '_, '_> {
+impl<'t> WorkTable<'t, '_, '_> {
     pub(crate) fn accesses(&self, places: &mut CodePlaces) -> (Vec<MemoryAccess>, Vec<String>) {
         let (mut accesses, mut names) = (Vec::new(), Vec::new());
         let (mut arrays, mut axes) = (Vec::new(), vec![Axis::BYTES]);
@@ -56,7 +56,7 @@ impl<'t> Table<'t, '_, '_> {
     }
 
     /// The innermost first, and on through the pointers that lead to the rows.
-    fn subscripts<'l>(&self, location: &'l Location, mut unit: Option<u64>) -> Vec<Subscript<'l>>
+    fn subscripts<'l>(&self, location: &'l Location, mut unit: Option<u64>) -> Vec<ScaledIndex<'l>>
     where
         't: 'l,
     {
@@ -65,7 +65,7 @@ impl<'t> Table<'t, '_, '_> {
         for (at, step) in location.steps.iter().enumerate().rev() {
             match step {
                 Step::Index(index) => {
-                    subscripts.push(Subscript { index, unit });
+                    subscripts.push(ScaledIndex { index, unit });
                     unit = unit
                         .zip(self.cx.row_length(location, at))
                         .and_then(|(a, b)| a.checked_mul(b));
@@ -114,12 +114,12 @@ impl<'t> Table<'t, '_, '_> {
         spelled.split('[').next().unwrap_or_default().to_owned()
     }
 
-    fn range_bytes(&self, location: &Location, subscripts: &[Subscript]) -> Option<u64> {
+    fn range_bytes(&self, location: &Location, subscripts: &[ScaledIndex]) -> Option<u64> {
         if let (Root::Object(var, _), false) = (&location.root, location.is_owned()) {
             return self.cx.program.variable(*var).bytes;
         }
         let mut varying = subscripts.iter().filter(|it| it.index.as_constant().is_none());
-        let (Some(Subscript { index, unit }), None) = (varying.next(), varying.next()) else {
+        let (Some(ScaledIndex { index, unit }), None) = (varying.next(), varying.next()) else {
             return None;
         };
         let modulus = index.syms().find_map(|sym| match self.cx.symbols.meaning(sym) {

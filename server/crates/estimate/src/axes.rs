@@ -32,12 +32,12 @@ pub(crate) struct Move {
     pub amount: i64,
 }
 
-pub(crate) struct Position<'x> {
+pub(crate) struct ArrayPosition<'x> {
     axes: &'x mut Axes,
     pub coordinates: Vec<Coordinate>,
 }
 
-impl<'x> Position<'x> {
+impl<'x> ArrayPosition<'x> {
     pub fn new(axes: &'x mut Axes) -> Self {
         Self { axes, coordinates: vec![Coordinate { axis: 0, offset: 0, steps: Vec::new() }] }
     }

@@ -23,7 +23,7 @@ use rustc_hash::FxHashMap;
 use nest::Nest;
 
 /// All that the columns of the table are read from.
-struct Table<'t, 'p, 'a> {
+struct WorkTable<'t, 'p, 'a> {
     cx: &'t Context<'p, 'a>,
     trace: &'t Trace,
     dataflow: &'t [Operation<'a>],
@@ -56,7 +56,7 @@ fn tabulate<'a>(
     dataflow: &[Operation<'a>],
     home: Func,
 ) -> Work {
-    let table = Table { cx, trace, dataflow, nest: Nest::of(cx, dataflow), home };
+    let table = WorkTable { cx, trace, dataflow, nest: Nest::of(cx, dataflow), home };
     let mut places = CodePlaces { cx, paths: FxHashMap::default() };
     let loops = table.nest.loops.iter().zip(table.counts()).enumerate();
     let loops = loops.map(|(index, (it, count))| LoopWork {

@@ -7,12 +7,12 @@ use looplens_symbolic::{
 use rustc_hash::FxHashMap;
 
 pub(crate) struct Nest<'t, 'a> {
-    pub loops: Vec<Level<'t, 'a>>,
+    pub loops: Vec<NestLoop<'t, 'a>>,
     /// By the symbol of a register's value at the start of an iteration.
     pub motions: FxHashMap<Sym, Motion<'t>>,
 }
 
-pub(crate) struct Level<'t, 'a> {
+pub(crate) struct NestLoop<'t, 'a> {
     pub repeated: &'a Loop,
     pub unit: u32,
     pub iteration: Sym,
@@ -52,7 +52,7 @@ impl<'t, 'a> Nest<'t, 'a> {
             match &operation.op {
                 &Op::Enter { iteration, repeated, unit } => {
                     open.push((nest.loops.len(), at));
-                    nest.loops.push(Level {
+                    nest.loops.push(NestLoop {
                         repeated,
                         unit,
                         iteration,

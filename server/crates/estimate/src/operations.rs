@@ -5,13 +5,13 @@ use looplens_model::Operations;
 use looplens_symbolic::{MemoryOp, Op};
 use rustc_hash::FxHashSet;
 
-use crate::Table;
+use crate::WorkTable;
 
 /// The library functions of floats that are a single cheap instruction, or a few.
 const CHEAP: &str = "abs fabs floor ceil round rint nearbyint trunc fract signum copysign min max \
     clamp round_ties_even to_degrees to_radians midpoint";
 
-impl Table<'_, '_, '_> {
+impl WorkTable<'_, '_, '_> {
     pub(crate) fn operations(&self, level: usize) -> Operations {
         let mut seen = FxHashSet::default();
         let counts =

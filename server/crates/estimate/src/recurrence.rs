@@ -7,7 +7,7 @@ use looplens_model::Operations;
 use looplens_symbolic::{Location, Op, Root, Step, Time};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::Table;
+use crate::WorkTable;
 
 /// Rounds to reach a steady state, and as many again to measure it.
 const ROUNDS: i128 = 2;
@@ -15,18 +15,18 @@ const ROUNDS: i128 = 2;
 const MAX_OPERATIONS: usize = 600;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Cell {
+enum ValueHolder {
     Register(Time),
     Memory(Location),
 }
 
 #[derive(Clone, Copy, Default)]
-struct Chain {
+struct LatencyChain {
     cycles: f64,
     operations: Operations,
 }
 
-struct Body<'t> {
+struct CostedBody<'t> {
     level: usize,
     /// For each of its own operations.
     costs: Vec<Operations>,
@@ -34,7 +34,7 @@ struct Body<'t> {
     written: FxHashSet<&'t Root>,
 }
 
-impl Table<'_, '_, '_> {
+impl WorkTable<'_, '_, '_> {
     pub(crate) fn recurrence(&self, level: usize) -> Operations {
         let own = &self.nest.loops[level].own;
         let is_innermost =
@@ -48,7 +48,7 @@ impl Table<'_, '_, '_> {
             Op::Memory(access) if access.writes => Some(&access.location.root),
             _ => None,
         });
-        let body = Body { level, costs, written: written.collect() };
+        let body = CostedBody { level, costs, written: written.collect() };
         let mut cells = FxHashMap::default();
         let mut play = |rounds: std::ops::Range<i128>| {
             rounds.map(|round| self.play(&body, round, &mut cells)).last().unwrap_or_default()
@@ -65,20 +65,20 @@ impl Table<'_, '_, '_> {
     /// The chain of each of the loop's own operations in one round.
     fn play(
         &self,
-        &Body { level, ref costs, ref written }: &Body,
+        &CostedBody { level, ref costs, ref written }: &CostedBody,
         round: i128,
-        cells: &mut FxHashMap<Cell, Chain>,
-    ) -> Vec<Chain> {
+        cells: &mut FxHashMap<ValueHolder, LatencyChain>,
+    ) -> Vec<LatencyChain> {
         let own = &self.nest.loops[level].own;
-        let mut chains: Vec<Chain> = Vec::with_capacity(own.len());
+        let mut chains: Vec<LatencyChain> = Vec::with_capacity(own.len());
         for ((at, share), cost) in own.iter().zip(costs) {
             let operation = &self.dataflow[*at];
             let index = |at: usize| own.partition_point(|(other, _)| *other < at);
             let inputs =
                 chains[index(operation.inputs.start)..index(operation.inputs.end)].iter().copied();
             let (cell, writes) = match &operation.op {
-                Op::Get(register) => (Some(Cell::Register(*register)), false),
-                Op::Set(register, _) => (Some(Cell::Register(*register)), true),
+                Op::Get(register) => (Some(ValueHolder::Register(*register)), false),
+                Op::Set(register, _) => (Some(ValueHolder::Register(*register)), true),
                 Op::Memory(access) if written.contains(&access.location.root) => {
                     (Some(self.cell(level, &access.location, round)), access.writes)
                 }
@@ -90,7 +90,7 @@ impl Table<'_, '_, '_> {
                 .chain(stored)
                 .max_by(|a, b| a.cycles.total_cmp(&b.cycles))
                 .unwrap_or_default();
-            let chain = Chain {
+            let chain = LatencyChain {
                 cycles: input.cycles + latency(cost),
                 operations: input.operations + *cost,
             };
@@ -103,7 +103,7 @@ impl Table<'_, '_, '_> {
     }
 
     /// The location with all that varies set to the round's number.
-    fn cell(&self, level: usize, location: &Location, round: i128) -> Cell {
+    fn cell(&self, level: usize, location: &Location, round: i128) -> ValueHolder {
         let start = self.nest.loops[level].start;
         let mut cell = location.clone();
         for step in &mut cell.steps {
@@ -114,7 +114,7 @@ impl Table<'_, '_, '_> {
                 *index = fixed;
             }
         }
-        Cell::Memory(cell)
+        ValueHolder::Memory(cell)
     }
 }
 

@@ -4,7 +4,7 @@ use looplens_ir::Storage;
 use looplens_model::Formula;
 use looplens_symbolic::{Location, Meaning, Op, Poly, Root, Step, Sym, VisibleVariable};
 
-use crate::Table;
+use crate::WorkTable;
 use crate::nest::MotionKind;
 
 /// Stands for the iteration number of a loop of the nest, until it is summed away.
@@ -22,7 +22,7 @@ pub(crate) fn has_loop_variables(formula: &Formula) -> bool {
     formula.names().iter().any(|name| name.starts_with('#'))
 }
 
-impl Table<'_, '_, '_> {
+impl WorkTable<'_, '_, '_> {
     /// `None` if the value depends on data, or has no name.
     pub(crate) fn formula(&self, poly: &Poly) -> Option<Formula> {
         let is_sum = poly.terms().len() > 1;

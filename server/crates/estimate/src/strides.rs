@@ -13,29 +13,29 @@ use looplens_ir::ValueType;
 use looplens_model::{Coordinate, Formula, Stride};
 use looplens_symbolic::{Location, Meaning, MemoryOp, Op, Poly, Root, Sym};
 
-use crate::Table;
-use crate::axes::{Axes, Axis, Move, Position};
+use crate::WorkTable;
+use crate::axes::{ArrayPosition, Axes, Axis, Move};
 use crate::spelling::{has_loop_variables, is_length};
 
 /// One subscript, with the bytes of one step in it. Rows that lie anywhere have none.
-pub(crate) struct Subscript<'t> {
+pub(crate) struct ScaledIndex<'t> {
     pub index: &'t Poly,
     pub unit: Option<u64>,
 }
 
-impl Table<'_, '_, '_> {
+impl WorkTable<'_, '_, '_> {
     /// The stride of an access in each loop around it, the outermost first, and its position.
     pub(crate) fn movement(
         &self,
         access: &MemoryOp,
-        subscripts: &[Subscript],
+        subscripts: &[ScaledIndex],
         within: usize,
         axes: &mut Axes,
     ) -> (Vec<(usize, Stride)>, Vec<Coordinate>) {
         let even: Vec<Poly> = subscripts.iter().map(|it| self.smoothed(it.index)).collect();
         let mut path: Vec<usize> = self.nest.outwards(within).collect();
         path.reverse();
-        let mut position = Position::new(axes);
+        let mut position = ArrayPosition::new(axes);
         let moves = self.moves_of(subscripts, &even, &path, &mut position);
         position.square_up(&moves);
         let appends = access.appends
@@ -72,10 +72,10 @@ impl Table<'_, '_, '_> {
     /// The terms of the subscripts that a loop of `path` moves. The others go into `position`.
     fn moves_of(
         &self,
-        subscripts: &[Subscript],
+        subscripts: &[ScaledIndex],
         even: &[Poly],
         path: &[usize],
-        position: &mut Position,
+        position: &mut ArrayPosition,
     ) -> Vec<Move> {
         let level_of = |sym: &Sym| self.nest.level_of(*sym).filter(|level| path.contains(level));
         let mut moves = Vec::new();
@@ -100,7 +100,7 @@ impl Table<'_, '_, '_> {
 
     fn stride_formula(
         &self,
-        subscripts: &[Subscript],
+        subscripts: &[ScaledIndex],
         even: &[Poly],
         level: usize,
     ) -> Option<Formula> {

@@ -12,7 +12,7 @@
 use looplens_model::{Formula, LoopWork};
 use looplens_symbolic::{Constraint, Fact, Poly};
 
-use crate::Table;
+use crate::WorkTable;
 use crate::nest::MotionKind;
 use crate::spelling::{geometric_name, iteration_name};
 
@@ -34,7 +34,7 @@ struct Trips {
     may_stop_early: bool,
 }
 
-impl Table<'_, '_, '_> {
+impl WorkTable<'_, '_, '_> {
     pub(crate) fn counts(&self) -> Vec<Count> {
         let all: Vec<Trips> = (0..self.nest.loops.len()).map(|level| self.trips(level)).collect();
         let is_long = |formula: &Formula| formula.terms().len() > MAX_TERMS;

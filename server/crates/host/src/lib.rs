@@ -24,15 +24,15 @@ pub use confine::{
 };
 pub use files::{Replacement, Temporary, check_room, replace_entry, replace_together, write_whole};
 pub use machine::{MeasureError, Topology, measure_machine};
-pub use os::unix::Exit;
-pub use preprocess::{Expansion, Flags, PreprocessError, Preprocessor};
+pub use os::unix::ProcessExit;
+pub use preprocess::{Flags, PreprocessError, Preprocessed, Preprocessor};
 pub use process::{
     Captured, Input, Preload, ProcessError, Stream, capture, compiler_from, installed_tool, quote,
     run, run_into,
 };
 pub use sampler::{
-    CALLS_EXTENSION, Event, RankError, SAMPLES_EXTENSION, Sampled, SamplingError, Workload,
-    probe_samplers, run_rank, sample,
+    CALLS_EXTENSION, ProcessKind, RankError, SAMPLES_EXTENSION, Sampled, SamplerEvent,
+    SamplingError, probe_samplers, run_rank, sample,
 };
 pub use stacks::{PERF_DATA_MAGIC, PerfData, PerfDataError, read_perf_data};
-pub use symbols::{Resolver, SampledBinary, imports_function, is_program};
+pub use symbols::{AddressResolver, SampledBinary, imports_function, is_program};

@@ -65,11 +65,6 @@ impl<'a> Printer<'a> {
         self.text
     }
 
-    pub fn one_loop(mut self, repeated: &Loop) -> String {
-        self.repeat(repeated);
-        self.text
-    }
-
     fn line(&mut self, site: Option<Site>, text: &str) {
         if self.shows_lines {
             let line = site.filter(|it| it.line > 0).map(|it| it.line.to_string());

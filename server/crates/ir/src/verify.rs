@@ -72,7 +72,7 @@ fn declared(unit: &Unit) -> HashSet<VariableId> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Target {
+enum Enclosure {
     Loop(Label),
     Block(Label),
 }
@@ -82,7 +82,7 @@ struct Verifier<'a> {
     declared: HashSet<VariableId>,
     labels: HashSet<Label>,
     /// Those around the statement that is being checked.
-    targets: Vec<Target>,
+    targets: Vec<Enclosure>,
     broken: Vec<Rule>,
 }
 
@@ -130,27 +130,29 @@ impl Verifier<'_> {
                     self.block(otherwise);
                 }
                 Statement::Loop(repeated) => self.repeat(repeated),
-                Statement::Labelled(label, block) => self.within(Target::Block(*label), &[block]),
+                Statement::Labelled(label, block) => {
+                    self.within(Enclosure::Block(*label), &[block])
+                }
                 Statement::Synchronized(block) => self.block(block),
                 Statement::Jump(Jump::Break(label), _) => {
-                    self.jump(*label, &[Target::Loop(*label), Target::Block(*label)])
+                    self.jump(*label, &[Enclosure::Loop(*label), Enclosure::Block(*label)])
                 }
                 Statement::Jump(Jump::Continue(label), _)
                 | Statement::Effect(Effect::ShortCircuit(label), _) => {
-                    self.jump(*label, &[Target::Loop(*label)])
+                    self.jump(*label, &[Enclosure::Loop(*label)])
                 }
                 _ => {}
             }
         }
     }
 
-    fn jump(&mut self, label: Label, allowed: &[Target]) {
+    fn jump(&mut self, label: Label, allowed: &[Enclosure]) {
         let is_within = allowed.iter().any(|target| self.targets.contains(target));
         self.require(is_within, || Rule::JumpIsWithinTarget(label));
     }
 
-    fn within(&mut self, target: Target, blocks: &[&[Statement]]) {
-        let (Target::Loop(label) | Target::Block(label)) = target;
+    fn within(&mut self, target: Enclosure, blocks: &[&[Statement]]) {
+        let (Enclosure::Loop(label) | Enclosure::Block(label)) = target;
         let is_new = self.labels.insert(label);
         self.require(is_new, || Rule::LabelIsUnique(label));
         self.targets.push(target);
@@ -167,7 +169,10 @@ impl Verifier<'_> {
         let are_in_order = parts.all(|(at, part)| part.needs.iter().all(|needed| *needed < at));
         self.require(are_in_order, || Rule::PartsAreInOrder);
         self.block(&repeated.setup);
-        self.within(Target::Loop(repeated.id), &[&repeated.test, &repeated.body, &repeated.latch]);
+        self.within(
+            Enclosure::Loop(repeated.id),
+            &[&repeated.test, &repeated.body, &repeated.latch],
+        );
     }
 }
 

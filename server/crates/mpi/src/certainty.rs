@@ -37,12 +37,13 @@ pub(crate) fn holds_for_any_sizes(cx: &Context, goals: &[Constraint], givens: Gi
         return false;
     }
     [(SMALL, &[][..]), (LARGE, &[]), (LARGE, &counts)].into_iter().all(|(series, small)| {
-        Sample { cx, givens, values: FxHashMap::default(), series, small, chosen: 0 }.meets(goals)
+        Valuation { cx, givens, values: FxHashMap::default(), series, small, chosen: 0 }
+            .meets(goals)
     })
 }
 
 /// One set of values for the unknowns.
-struct Sample<'t, 'p, 'a> {
+struct Valuation<'t, 'p, 'a> {
     cx: &'t Context<'p, 'a>,
     givens: Givens<'t>,
     /// `None` for a symbol that the solver chooses.
@@ -53,7 +54,7 @@ struct Sample<'t, 'p, 'a> {
     chosen: i128,
 }
 
-impl Sample<'_, '_, '_> {
+impl Valuation<'_, '_, '_> {
     fn meets(&mut self, goals: &[Constraint]) -> bool {
         let mut syms: Vec<Sym> = goals.iter().flat_map(|goal| goal.poly().syms()).collect();
         syms.sort_unstable();

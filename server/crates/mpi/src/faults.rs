@@ -19,7 +19,7 @@ use rustc_hash::FxHashSet;
 use crate::certainty::{Givens, holds_for_any_sizes};
 use crate::ranges;
 use crate::timeline::{Moment, MomentKind, Timeline};
-use crate::transfer::Transfer;
+use crate::transfer::MessageTransfer;
 use crate::wording::{self, Started};
 
 /// Pairs of a transfer and a use that one function may put to the solver.
@@ -40,7 +40,9 @@ pub(crate) fn find<'a>(
 ) -> Vec<MessageFault> {
     let Timeline { moments, open_indices } = timeline;
     let (mut faults, mut pairs_left) = (Vec::new(), MAX_PAIRS);
-    for transfer in (0..moments.len()).flat_map(|start| Transfer::begun_at(cx, moments, start)) {
+    for transfer in
+        (0..moments.len()).flat_map(|start| MessageTransfer::begun_at(cx, moments, start))
+    {
         if !cx.budget().spend(STEPS_PER_MOMENT * moments.len()) {
             break;
         }
@@ -56,7 +58,7 @@ struct TransferCheck<'c, 'p, 'm, 'a> {
     cx: &'c Context<'p, 'a>,
     moments: &'m [Moment<'a>],
     open_indices: &'m FxHashSet<Sym>,
-    transfer: Transfer<'m, 'a>,
+    transfer: MessageTransfer<'m, 'a>,
     /// The moments that may end the transfer in some iteration.
     ends: Vec<usize>,
 }

@@ -18,7 +18,7 @@ use looplens_symbolic::{Budget, Context};
 use rustc_hash::FxHashSet;
 
 pub use faults::MessageFault;
-pub use plan::{MessagePlan, Reuse, Setup, Wait};
+pub use plan::{MessagePlan, RequestReuse, Setup, Wait};
 use timeline::{CalleeSites, Timeline};
 use wording::{NEVER_REACHED, TOO_LARGE};
 

@@ -11,7 +11,7 @@ pub struct MessagePlan<'a> {
     /// What keeps the wait from going further, as a clause: "line 12 writes halo[i]".
     pub obstacle: Option<String>,
     /// Where one request can serve every iteration.
-    pub reuse: Option<Reuse<'a>>,
+    pub reuse: Option<RequestReuse<'a>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub enum Wait {
 }
 
 #[derive(Debug)]
-pub struct Reuse<'a> {
+pub struct RequestReuse<'a> {
     /// The outermost loop through which the arguments stay the same.
     pub level: usize,
     pub repeated: &'a Loop,

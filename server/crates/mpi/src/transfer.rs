@@ -7,7 +7,7 @@ use crate::ranges;
 use crate::timeline::{Moment, MomentKind};
 
 /// A transfer from its start on.
-pub(crate) struct Transfer<'m, 'a> {
+pub(crate) struct MessageTransfer<'m, 'a> {
     /// The position of the call that starts it.
     pub start: usize,
     /// The call that names its buffers: the same one, or the one that prepared its request.
@@ -17,7 +17,7 @@ pub(crate) struct Transfer<'m, 'a> {
     pub facts: Vec<Constraint>,
 }
 
-impl<'m, 'a> Transfer<'m, 'a> {
+impl<'m, 'a> MessageTransfer<'m, 'a> {
     /// One for a call that begins a transfer, and one for each prepared request that a call may start.
     pub fn begun_at(cx: &Context, moments: &'m [Moment<'a>], start: usize) -> Vec<Self> {
         let moment = &moments[start];

@@ -19,10 +19,10 @@ use looplens_symbolic::{
     Constraint, Context, EvaluatedMessage, Fact, MemoryRange, NoteKind, OverlapKind, ScopeId, Sym,
 };
 
-use crate::plan::{MessagePlan, Reuse, Setup, Wait};
+use crate::plan::{MessagePlan, RequestReuse, Setup, Wait};
 use crate::ranges;
 use crate::timeline::{Moment, MomentKind};
-use crate::transfer::Transfer;
+use crate::transfer::MessageTransfer;
 use crate::wording::{self, Hazard};
 
 struct Window<'w, 'p, 'a> {
@@ -67,7 +67,7 @@ impl<'w, 'a> Window<'w, '_, 'a> {
         self.cx.scopes.loops(self.scope(), ScopeId::default()).collect()
     }
 
-    fn reuse(&self, same_before: &[&'a Loop]) -> Option<Reuse<'a>> {
+    fn reuse(&self, same_before: &[&'a Loop]) -> Option<RequestReuse<'a>> {
         let loops = self.form.loops.iter().map_while(|around| {
             same_before.iter().find(|it| it.site.span == around.statement.span)
         });
@@ -93,7 +93,7 @@ impl<'w, 'a> Window<'w, '_, 'a> {
             (outer, _) if runs(outer) => Setup::BeforeLoop,
             _ => Setup::BeforeLoopIfItRuns,
         };
-        Some(Reuse { level, repeated, setup })
+        Some(RequestReuse { level, repeated, setup })
     }
 
     fn in_this_iteration(&mut self) -> (Wait, Option<String>) {
@@ -179,7 +179,7 @@ impl<'w, 'a> Window<'w, '_, 'a> {
         facts: &[Constraint],
     ) -> Option<Hazard<'w>> {
         let (action, function) = (other.message.action, &other.message.function);
-        let prepared = Transfer::begun_at(self.cx, self.moments, at);
+        let prepared = MessageTransfer::begun_at(self.cx, self.moments, at);
         let sends = matches!(action, Exchange::Send | Exchange::Begin | Exchange::Activate);
         let is_ordered = match self.call.message.action {
             Exchange::Receive { may_signal } => {
@@ -208,7 +208,7 @@ impl<'w, 'a> Window<'w, '_, 'a> {
     }
 
     /// No code but this timeline's can have prepared the requests that a call starts.
-    fn are_all_prepared(&self, prepared: &[Transfer], start: &EvaluatedMessage) -> bool {
+    fn are_all_prepared(&self, prepared: &[MessageTransfer], start: &EvaluatedMessage) -> bool {
         let root = start.requests.as_ref().map(|requests| &requests.first.root);
         let is_own = |made| made > 0 && !self.cx.escapes.contains(made);
         !prepared.is_empty() && root.and_then(|root| root.made()).is_some_and(is_own)

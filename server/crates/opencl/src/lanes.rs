@@ -20,7 +20,7 @@ use looplens_ir::kernel::{
 };
 
 use crate::lock_step::LockStep;
-use crate::shape::{Obstacle, Shape, Shapes, is_float, is_index};
+use crate::shape::{LaneShape, Obstacle, Shapes, is_float, is_index};
 use crate::wording;
 
 #[derive(Debug)]
@@ -90,7 +90,7 @@ pub fn plan_merge<'a>(module: &'a Module, kernel: &'a Function) -> Result<MergeP
         && let StatementKind::If { condition, then, otherwise } = &next.kind
         && let leaves = matches!(then.list(), [Statement { kind: StatementKind::Return(None), .. }])
         && if leaves { otherwise.is_none() } else { rest.is_empty() }
-        && (otherwise.is_none() || !matches!(shapes.of(condition), Ok(Shape::Uniform)))
+        && (otherwise.is_none() || !matches!(shapes.of(condition), Ok(LaneShape::Uniform)))
     {
         edges.extend(otherwise.as_deref());
         opening.extend(declarations.iter().map(Opening::Declaration));
@@ -151,7 +151,7 @@ pub fn plan_loop<'a>(
     let (sums, accesses) = (check.sums, check.accesses);
     if !accesses
         .iter()
-        .any(|(access, _)| shapes.of(access).is_ok_and(|shape| shape == Shape::Vector))
+        .any(|(access, _)| shapes.of(access).is_ok_and(|shape| shape == LaneShape::Vector))
     {
         return Err(Obstacle::whole(wording::WALKS_NO_ARRAY));
     }
@@ -188,7 +188,7 @@ fn guards<'a>(
     holds: bool,
 ) -> Result<Vec<LaneGuard<'a>>, Obstacle> {
     let test = condition.bare();
-    if shapes.of(test).is_ok_and(|shape| shape == Shape::Uniform) {
+    if shapes.of(test).is_ok_and(|shape| shape == LaneShape::Uniform) {
         return Ok(vec![LaneGuard::Uniform { test, holds }]);
     }
     let uneven = Obstacle::at(test.span, wording::DIVERGENT_GUARD);
@@ -205,8 +205,8 @@ fn guards<'a>(
     let mut at = ORDER.iter().position(|known| known == operator).ok_or(uneven)?;
     at = if holds { at } else { 3 - at };
     let (index, bound, at) = match (shapes.of(left)?, shapes.of(right)?) {
-        (Shape::Consecutive, Shape::Uniform) => (left, right, at),
-        (Shape::Uniform, Shape::Consecutive) => (right, left, at ^ 2),
+        (LaneShape::Consecutive, LaneShape::Uniform) => (left, right, at),
+        (LaneShape::Uniform, LaneShape::Consecutive) => (right, left, at ^ 2),
         _ => return Err(uneven),
     };
     if is_float(bound) {

@@ -7,7 +7,7 @@
 use looplens_ir::kernel::Module;
 
 use crate::sharing::Sharing;
-use crate::traffic::Traffic;
+use crate::traffic::KernelTraffic;
 use crate::wording;
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
@@ -21,7 +21,7 @@ pub struct LocalMemory {
 }
 
 impl LocalMemory {
-    pub fn of(module: &Module, traffic: &Traffic) -> Self {
+    pub fn of(module: &Module, traffic: &KernelTraffic) -> Self {
         let (sharing, array) = Sharing::of(traffic);
         Self {
             is_used: traffic.uses_local_memory,

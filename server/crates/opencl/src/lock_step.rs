@@ -3,7 +3,7 @@
 use looplens_ir::kernel::{Expr, ExprKind, Function, Space, Statement, StatementKind, Type};
 use looplens_source::Span;
 
-use crate::shape::{Obstacle, Shape, Shapes};
+use crate::shape::{LaneShape, Obstacle, Shapes};
 use crate::wording;
 
 pub struct LockStep<'s, 'a> {
@@ -53,7 +53,7 @@ impl<'s, 'a> LockStep<'s, 'a> {
         value: Option<&'a Expr>,
     ) -> Result<(), Obstacle> {
         value.map(|value| self.read(value)).transpose()?;
-        let is_vector = self.shapes.of_variable(variable) == Shape::Vector;
+        let is_vector = self.shapes.of_variable(variable) == LaneShape::Vector;
         match self.shapes.module.variables[variable].ty.number() {
             Some(number) if number.lanes == 1 => {}
             _ => return Err(Obstacle::at(whole.span, wording::NOT_A_SCALAR)),
@@ -63,7 +63,7 @@ impl<'s, 'a> LockStep<'s, 'a> {
             .map_or(Ok(()), |value| self.shapes.as_vector(value, &[]).map(drop))
     }
 
-    fn read(&mut self, expr: &'a Expr) -> Result<Shape, Obstacle> {
+    fn read(&mut self, expr: &'a Expr) -> Result<LaneShape, Obstacle> {
         expr.walk(&mut |part| {
             self.accesses.extend((part.kind == ExprKind::Element).then_some((part, false)))
         });
@@ -72,7 +72,7 @@ impl<'s, 'a> LockStep<'s, 'a> {
 
     pub fn uniform(&mut self, expr: &'a Expr, why: &'static str) -> Result<(), Obstacle> {
         match self.read(expr) {
-            Ok(Shape::Uniform) => Ok(()),
+            Ok(LaneShape::Uniform) => Ok(()),
             _ => Err(Obstacle::at(expr.span, why)),
         }
     }
@@ -86,19 +86,19 @@ impl<'s, 'a> LockStep<'s, 'a> {
         let shape = self.read(target)?;
         value.first().map(|value| self.read(value)).transpose()?;
         let is_own = target.variable().is_some_and(|variable| self.shapes.own.contains(&variable));
-        if is_own && shape != Shape::Vector {
+        if is_own && shape != LaneShape::Vector {
             // In a loop, equal subscripts must mean equal elements.
             let changes = Obstacle::at(expr.span, wording::CHANGES_SCALAR);
             return if self.shapes.merges_items { Ok(()) } else { Err(changes) };
         }
         self.shapes.as_vector(target, value)?;
         self.accesses.extend((target.kind == ExprKind::Element).then_some((target, true)));
-        if is_own || (target.kind == ExprKind::Element && shape == Shape::Vector) {
+        if is_own || (target.kind == ExprKind::Element && shape == LaneShape::Vector) {
             return Ok(());
         }
         let (own, added) = (target.ty.number(), value.first().and_then(|value| value.ty.number()));
         let is_sum = !self.shapes.merges_items
-            && shape == Shape::Uniform
+            && shape == LaneShape::Uniform
             && matches!(operator, Some("+" | "-"))
             && own.zip(added).is_some_and(|(own, added)| own.common(added) == own)
             && matches!(target.kind, ExprKind::Variable(_) | ExprKind::Element);
@@ -170,7 +170,7 @@ impl<'s, 'a> LockStep<'s, 'a> {
         let indices = a.operands.get(1).zip(b.operands.get(1));
         indices.is_some_and(|(i, j)| i.is_same(j))
             && a.ty.bytes() == b.ty.bytes()
-            && self.shapes.of(a).is_ok_and(|shape| shape == Shape::Vector)
+            && self.shapes.of(a).is_ok_and(|shape| shape == LaneShape::Vector)
     }
 }
 

@@ -20,7 +20,7 @@ const APPROXIMATE: &str = "acos asin atan atan2 cbrt cos cosh erf erfc exp exp10
     native_sin native_sqrt pow powr rsqrt sin sinh tan tanh";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Shape {
+pub enum LaneShape {
     /// The same in every lane.
     Uniform,
     /// An integer that is one more in each lane. It stays a scalar, with the first lane's value.
@@ -51,7 +51,7 @@ impl Obstacle {
 pub struct Shapes<'a> {
     pub module: &'a Module,
     /// Those that are missing are uniform.
-    variables: FxHashMap<usize, Shape>,
+    variables: FxHashMap<usize, LaneShape>,
     /// The variables that the lanes declare.
     pub(crate) own: Vec<usize>,
     /// Each value that is given to a variable, with the operator that combines it.
@@ -80,7 +80,8 @@ impl<'a> Shapes<'a> {
                 assignments.extend(target.variable().map(|it| (it, *operator, value.first())));
             }
         });
-        let variables = counter.map(|counter| (counter, Shape::Consecutive)).into_iter().collect();
+        let variables =
+            counter.map(|counter| (counter, LaneShape::Consecutive)).into_iter().collect();
         let mut shapes =
             Self { module, variables, own, assignments, merges_items: counter.is_none() };
         while let Some((variable, wider)) = (shapes.own.iter())
@@ -92,23 +93,23 @@ impl<'a> Shapes<'a> {
         shapes
     }
 
-    fn needed_by(&self, variable: usize) -> Shape {
+    fn needed_by(&self, variable: usize) -> LaneShape {
         let given = self.assignments.iter().filter(|(target, ..)| *target == variable);
         let shape = |value: &Option<&Expr>| {
-            value.map_or(Shape::Uniform, |it| self.of(it).unwrap_or(Shape::Vector))
+            value.map_or(LaneShape::Uniform, |it| self.of(it).unwrap_or(LaneShape::Vector))
         };
         let given: Vec<_> = given.map(|(_, operator, value)| (*operator, shape(value))).collect();
         let stays_consecutive = |step: &_| {
-            matches!(step, (None, Shape::Consecutive) | (Some("+" | "-"), Shape::Uniform))
+            matches!(step, (None, LaneShape::Consecutive) | (Some("+" | "-"), LaneShape::Uniform))
         };
-        if given.iter().all(|(_, shape)| *shape == Shape::Uniform) {
-            Shape::Uniform
+        if given.iter().all(|(_, shape)| *shape == LaneShape::Uniform) {
+            LaneShape::Uniform
         } else if given.iter().all(stays_consecutive)
             && self.module.variables[variable].ty.number().is_some_and(is_index)
         {
-            Shape::Consecutive
+            LaneShape::Consecutive
         } else {
-            Shape::Vector
+            LaneShape::Vector
         }
     }
 
@@ -126,8 +127,8 @@ impl<'a> Shapes<'a> {
                     .all(|(_, operator, value)| operator.is_none() && value.is_some_and(is_call)))
     }
 
-    pub fn of_variable(&self, variable: usize) -> Shape {
-        self.variables.get(&variable).copied().unwrap_or(Shape::Uniform)
+    pub fn of_variable(&self, variable: usize) -> LaneShape {
+        self.variables.get(&variable).copied().unwrap_or(LaneShape::Uniform)
     }
 
     /// It is the call that tells merged work-items apart.
@@ -137,14 +138,14 @@ impl<'a> Shapes<'a> {
             && expr.operands.first().and_then(Expr::constant) == Some(0)
     }
 
-    pub fn of(&self, expr: &Expr) -> Result<Shape, Obstacle> {
+    pub fn of(&self, expr: &Expr) -> Result<LaneShape, Obstacle> {
         let refuse = |why| Err(Obstacle::at(expr.span, why));
         let inner = match (&expr.kind, &expr.operands[..]) {
             (ExprKind::Variable(variable), _) => return Ok(self.of_variable(*variable)),
             (ExprKind::Opaque, _) => return refuse(wording::NOT_UNDERSTOOD),
             (ExprKind::Assign(_), _) => return refuse(wording::NESTED_ASSIGNMENT),
             (ExprKind::Unary("&"), _) => return refuse(wording::TAKES_ADDRESS),
-            (ExprKind::Call(_), _) if self.is_item(expr) => return Ok(Shape::Consecutive),
+            (ExprKind::Call(_), _) if self.is_item(expr) => return Ok(LaneShape::Consecutive),
             (ExprKind::Call(name), _) => {
                 self.check_call(expr, name).and_then(|()| self.all(&expr.operands))?
             }
@@ -154,7 +155,7 @@ impl<'a> Shapes<'a> {
             (_, operands) => self.all(operands)?,
         };
         let is_index = |expr: &Expr| expr.ty.number().is_some_and(is_index);
-        use Shape::{Consecutive, Uniform};
+        use LaneShape::{Consecutive, Uniform};
         match (&expr.kind, &inner[..]) {
             _ if inner.iter().all(|shape| *shape == Uniform) => Ok(Uniform),
             (ExprKind::Parentheses, [only]) => Ok(*only),
@@ -179,17 +180,17 @@ impl<'a> Shapes<'a> {
         }
     }
 
-    fn all(&self, operands: &[Expr]) -> Result<Vec<Shape>, Obstacle> {
+    fn all(&self, operands: &[Expr]) -> Result<Vec<LaneShape>, Obstacle> {
         operands.iter().map(|operand| self.of(operand)).collect()
     }
 
-    pub(crate) fn as_vector(&self, expr: &Expr, operands: &[Expr]) -> Result<Shape, Obstacle> {
+    pub(crate) fn as_vector(&self, expr: &Expr, operands: &[Expr]) -> Result<LaneShape, Obstacle> {
         let odd =
             operands.iter().chain([expr]).find(|part| part.ty.number().is_none_or(|n| n.lanes > 1));
         match odd.map(|odd| (odd.span, odd.ty.number())) {
             Some((span, Some(_))) => Err(Obstacle::at(span, wording::ALREADY_VECTOR)),
             Some((span, None)) => Err(Obstacle::at(span, wording::UNKNOWN_TYPE)),
-            None => Ok(Shape::Vector),
+            None => Ok(LaneShape::Vector),
         }
     }
 
@@ -210,18 +211,18 @@ impl<'a> Shapes<'a> {
     }
 
     /// A vector choice computes both arms, and needs a mask whose elements are as wide as theirs.
-    fn of_condition(&self, choice: &Expr, condition: &Expr) -> Result<Shape, Obstacle> {
+    fn of_condition(&self, choice: &Expr, condition: &Expr) -> Result<LaneShape, Obstacle> {
         let test = condition.bare();
         let (ExprKind::Binary("<" | "<=" | ">" | ">=" | "==" | "!="), [left, right]) =
             (&test.kind, &test.operands[..])
         else {
             return match self.of(condition)? {
-                Shape::Uniform => Ok(Shape::Uniform),
+                LaneShape::Uniform => Ok(LaneShape::Uniform),
                 _ => Err(Obstacle::at(condition.span, wording::NOT_A_COMPARISON)),
             };
         };
-        if self.all(&test.operands)? == [Shape::Uniform; 2] {
-            return Ok(Shape::Uniform);
+        if self.all(&test.operands)? == [LaneShape::Uniform; 2] {
+            return Ok(LaneShape::Uniform);
         }
         self.as_vector(choice, &test.operands)?;
         let compared = left.ty.number().zip(right.ty.number()).map(|(a, b)| a.common(b).bytes);
@@ -237,7 +238,9 @@ impl<'a> Shapes<'a> {
         }
         match risky {
             Some(span) => Err(Obstacle::at(span, wording::CONDITIONAL)),
-            None if compared == choice.ty.number().map(|number| number.bytes) => Ok(Shape::Vector),
+            None if compared == choice.ty.number().map(|number| number.bytes) => {
+                Ok(LaneShape::Vector)
+            }
             None => Err(Obstacle::at(choice.span, wording::MASK_OF_OTHER_SIZE)),
         }
     }
@@ -245,7 +248,7 @@ impl<'a> Shapes<'a> {
     /// It calls a function whose vector form may round differently.
     pub(crate) fn is_approximate(&self, expr: &Expr) -> bool {
         matches!(&expr.kind, ExprKind::Call(name) if APPROXIMATE.split_whitespace().any(|it| it == &**name))
-            && self.of(expr).is_ok_and(|shape| shape == Shape::Vector)
+            && self.of(expr).is_ok_and(|shape| shape == LaneShape::Vector)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Finds the data that the work-items of a kernel have in common.
 
 use crate::slope::{DIMENSIONS, Slope};
-use crate::traffic::{GlobalAccess, Traffic};
+use crate::traffic::{GlobalAccess, KernelTraffic};
 
 /// A GPU's caches serve a smaller stencil about as well.
 const WIDE_STENCIL: usize = 9;
@@ -24,7 +24,7 @@ pub enum Sharing {
 
 impl Sharing {
     /// The first kind that the kernel shows, with the array that shows it.
-    pub fn of(traffic: &Traffic) -> (Self, Option<usize>) {
+    pub fn of(traffic: &KernelTraffic) -> (Self, Option<usize>) {
         let find = |kind, test: &dyn Fn(&GlobalAccess) -> bool| {
             Some((kind, traffic.accesses.iter().find(|access| test(access))?.address.array))
         };
@@ -45,7 +45,7 @@ fn loop_slopes<'a>(access: &'a GlobalAccess) -> impl Iterator<Item = Slope> + 'a
 }
 
 /// A loop moves it evenly, and it is the same for the work-items along some dimension.
-fn is_shared(traffic: &Traffic, access: &GlobalAccess) -> bool {
+fn is_shared(traffic: &KernelTraffic, access: &GlobalAccess) -> bool {
     let is_blind_to = |axis| traffic.dimensions[axis] && !access.address.slopes.contains_key(&axis);
     !access.writes
         && loop_slopes(access).next().is_some_and(|slope| slope <= Slope::Symbolic)
@@ -68,7 +68,7 @@ fn is_transposed(access: &GlobalAccess) -> bool {
 }
 
 /// How many elements of its array are read around it. A window in a loop counts as wide.
-fn neighbours(traffic: &Traffic, access: &GlobalAccess) -> usize {
+fn neighbours(traffic: &KernelTraffic, access: &GlobalAccess) -> usize {
     if access.writes || !is_next_element(access, access.stride()) {
         return 0;
     }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 /// The first three are the dimensions of the launch, and the rest are loops.
-pub type Axis = usize;
-pub const DIMENSIONS: Axis = 3;
+pub type SlopeAxis = usize;
+pub const DIMENSIONS: SlopeAxis = 3;
 
 /// Ordered from the most regular.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,7 +22,7 @@ pub enum Slope {
 pub struct Variation {
     pub constant: Option<i64>,
     /// None of them is zero.
-    pub slopes: BTreeMap<Axis, Slope>,
+    pub slopes: BTreeMap<SlopeAxis, Slope>,
     /// The variable that a pointer comes from.
     pub array: Option<usize>,
 }
@@ -32,11 +32,11 @@ impl Variation {
         Self { constant, ..Self::default() }
     }
 
-    pub fn along(axis: Axis, slope: Slope) -> Self {
+    pub fn along(axis: SlopeAxis, slope: Slope) -> Self {
         Self { slopes: [(axis, slope)].into(), ..Self::default() }
     }
 
-    pub fn slope(&self, axis: Axis) -> Slope {
+    pub fn slope(&self, axis: SlopeAxis) -> Slope {
         self.slopes.get(&axis).copied().unwrap_or(Slope::Fixed(0))
     }
 

@@ -5,7 +5,7 @@ use looplens_ir::kernel::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::slope::{Axis, DIMENSIONS, Slope, Variation};
+use crate::slope::{DIMENSIONS, Slope, SlopeAxis, Variation};
 
 /// The trips of a loop whose bounds are not constants. It makes the deepest such loop decide.
 const MANY_TRIPS: f64 = 1e6;
@@ -14,7 +14,7 @@ const MAX_CALLS: usize = 256;
 const MAX_REMEMBERED: usize = 256;
 
 #[derive(Debug, Default)]
-pub struct Traffic<'a> {
+pub struct KernelTraffic<'a> {
     pub accesses: Vec<GlobalAccess<'a>>,
     /// `None` if it uses no global memory, or does more for each byte the longer its loops run.
     pub flops_per_byte: Option<f64>,
@@ -33,7 +33,7 @@ pub struct GlobalAccess<'a> {
     pub bytes: u64,
     pub(crate) address: Variation,
     /// The loops around it, the outermost first.
-    pub(crate) loops: Vec<Axis>,
+    pub(crate) loops: Vec<SlopeAxis>,
 }
 
 impl GlobalAccess<'_> {
@@ -43,7 +43,7 @@ impl GlobalAccess<'_> {
     }
 }
 
-impl<'a> Traffic<'a> {
+impl<'a> KernelTraffic<'a> {
     pub fn of(module: &'a Module, kernel: &'a Function) -> Self {
         let [short, long] =
             [MANY_TRIPS.sqrt(), MANY_TRIPS].map(|trips| Self::with(module, kernel, trips));
@@ -76,15 +76,15 @@ impl<'a> Traffic<'a> {
 
 struct WorkItem<'a> {
     module: &'a Module,
-    traffic: Traffic<'a>,
+    traffic: KernelTraffic<'a>,
     values: FxHashMap<usize, Variation>,
     /// The loops that are open, with their trips.
-    loops: Vec<(Axis, f64)>,
+    loops: Vec<(SlopeAxis, f64)>,
     returned: Variation,
     open_trips: f64,
     /// How often the present statement runs.
     weight: f64,
-    axes: Axis,
+    axes: SlopeAxis,
     calls: usize,
 }
 
@@ -340,7 +340,7 @@ impl<'a> WorkItem<'a> {
                 _,
             ) => {
                 self.traffic.dimensions[*axis as usize] = true;
-                Variation::along(*axis as Axis, Slope::Fixed(1))
+                Variation::along(*axis as SlopeAxis, Slope::Fixed(1))
             }
             (_, [.., offset, pointer], Some(lanes)) => {
                 let Some(Type::Pointer(space, element)) = expr.operands.last().map(|it| &it.ty)

@@ -1,7 +1,7 @@
 //! Small kernels in, and their plans and strides out.
 
 use looplens_ir::kernel::Module;
-use looplens_opencl::{LocalMemory, Obstacle, Slope, Traffic, plan_loop, plan_merge};
+use looplens_opencl::{KernelTraffic, LocalMemory, Obstacle, Slope, plan_loop, plan_merge};
 use looplens_source::SourceFile;
 
 fn kernel(body: &str) -> (SourceFile, Module) {
@@ -73,7 +73,7 @@ fn a_loop_may_keep_a_sum_but_not_read_it() {
 #[test]
 fn strides_are_in_bytes_between_neighbours() {
     let (_, module) = kernel("y[i] = x[3 * i] + x[i * n] + x[0];");
-    let traffic = Traffic::of(&module, &module.functions[0]);
+    let traffic = KernelTraffic::of(&module, &module.functions[0]);
     let strides = Vec::from_iter(traffic.accesses.iter().map(|access| access.stride()));
     assert_eq!(strides, [Slope::Fixed(12), Slope::Symbolic, Slope::Fixed(0), Slope::Fixed(4)]);
 }
@@ -82,7 +82,7 @@ fn strides_are_in_bytes_between_neighbours() {
 fn local_memory_pays_on_a_gpu_where_all_work_items_walk_one_array() {
     let pays = |body| {
         let (_, module) = kernel(body);
-        let found = LocalMemory::of(&module, &Traffic::of(&module, &module.functions[0]));
+        let found = LocalMemory::of(&module, &KernelTraffic::of(&module, &module.functions[0]));
         (found.pays_on_cpu, found.pays_on_gpu)
     };
     assert_eq!(pays("for (int j = 0; j < n; j++) y[i] += x[j];"), (false, true));

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use looplens_frontend::c_family;
-use looplens_host::{Expansion, PreprocessError, Preprocessor};
+use looplens_host::{PreprocessError, Preprocessed, Preprocessor};
 use looplens_ir::{FunctionId, Node, Statement, Storage, Unit};
 use looplens_project::{Compilation, FlagGroup};
 use looplens_source::c_text::{Token, tokens};
@@ -146,7 +146,7 @@ fn expand(
     source: &SourceFile,
     groups: &mut Vec<FlagGroup>,
     notes: &mut Vec<String>,
-) -> Result<Expansion, PreprocessError> {
+) -> Result<Preprocessed, PreprocessError> {
     let (mut missing, mut emptied) = (Vec::new(), Vec::new());
     let expansion = loop {
         let result = preprocessor.expand(source.bytes());
@@ -201,8 +201,8 @@ fn with_unsaved_headers(
     tree: &SourceTree,
     preprocessor: &Preprocessor,
     source: &SourceFile,
-    mut expansion: Expansion,
-) -> Result<Expansion, PreprocessError> {
+    mut expansion: Preprocessed,
+) -> Result<Preprocessed, PreprocessError> {
     // The answer changes when a file appears, and a listing of the folder tells that.
     if memchr::memmem::find(source.bytes(), b"__has_include").is_some() {
         tree.watch_headers();

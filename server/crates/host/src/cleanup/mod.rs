@@ -80,13 +80,13 @@ impl Drop for Registration {
 }
 
 /// A line of JSON.
-type Message = (u64, Option<Task>);
+type TaskChange = (u64, Option<Task>);
 
 fn pipe() -> MutexGuard<'static, Option<ChildStdin>> {
     PIPE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn tell(message: Message) {
+fn tell(message: TaskChange) {
     if let (Some(pipe), Ok(line)) = (&mut *pipe(), serde_json::to_string(&message)) {
         // The work goes on without a cleanup process that has been killed.
         let _ = pipe.write_all((line + "\n").as_bytes());
@@ -98,7 +98,7 @@ fn serve() {
     Cancel::on_interrupt();
     let mut tasks = BTreeMap::new();
     let lines = io::stdin().lock().lines().map_while(Result::ok);
-    for message in lines.filter_map(|line| serde_json::from_str::<Message>(&line).ok()) {
+    for message in lines.filter_map(|line| serde_json::from_str::<TaskChange>(&line).ok()) {
         match message {
             (number, Some(task)) => tasks.insert(number, task),
             (number, None) => tasks.remove(&number),

@@ -12,8 +12,8 @@ use std::process::Command;
 
 use walkdir::WalkDir;
 
-use super::layers::{DISK, Layers, Node};
-use super::stamp::Stamp;
+use super::layers::{DISK, Layers, ViewEntry};
+use super::stamp::PathStamp;
 use super::{ConfineError, files_error};
 use crate::cleanup::remove_tree;
 use crate::files::Temporary;
@@ -34,7 +34,7 @@ pub struct TreeCopy<'a> {
     folder: Temporary,
     trees: &'a [PathBuf],
     /// Each entry of the copy, as it was made.
-    made: BTreeMap<PathBuf, Stamp>,
+    made: BTreeMap<PathBuf, PathStamp>,
     bytes: u64,
 }
 
@@ -63,7 +63,7 @@ impl<'a> TreeCopy<'a> {
     }
 
     /// Returns what lies in the node and is still to be added.
-    fn add(&mut self, layers: &Layers, node: &Node) -> io::Result<Vec<Node>> {
+    fn add(&mut self, layers: &Layers, node: &ViewEntry) -> io::Result<Vec<ViewEntry>> {
         let (original, place) = (layers.real(node), self.place(&node.path));
         let is_in_layer = node.levels().any(|level| level != DISK);
         let is_above = self.trees.iter().any(|tree| tree.starts_with(&node.path));
@@ -71,7 +71,7 @@ impl<'a> TreeCopy<'a> {
         let is_wanted = is_in_layer || is_above || is_inside && !is_bulky(&original);
         if is_wanted && node.is(FileType::is_dir) {
             fs::create_dir_all(&place)?;
-            self.made.insert(place, Stamp::Folder);
+            self.made.insert(place, PathStamp::Folder);
             return layers.list(node).or_else(|cause| self.only_way_on(layers, node).ok_or(cause));
         } else if is_wanted && node.is(FileType::is_symlink) {
             let target = fs::read_link(original)?;
@@ -83,12 +83,12 @@ impl<'a> TreeCopy<'a> {
         } else {
             symlink(original, &place)?;
         }
-        self.made.insert(place.clone(), Stamp::of(Some(&place.symlink_metadata()?)));
+        self.made.insert(place.clone(), PathStamp::of(Some(&place.symlink_metadata()?)));
         Ok(Vec::new())
     }
 
     /// The way to the trees through a folder that may not be listed.
-    fn only_way_on(&self, layers: &Layers, folder: &Node) -> Option<Vec<Node>> {
+    fn only_way_on(&self, layers: &Layers, folder: &ViewEntry) -> Option<Vec<ViewEntry>> {
         let names =
             self.trees.iter().filter_map(|it| it.strip_prefix(&folder.path).ok()?.iter().next());
         let names = std::collections::BTreeSet::from_iter(names);
@@ -123,7 +123,8 @@ impl<'a> TreeCopy<'a> {
     /// Moves what has changed into the top layer.
     pub fn move_changes_into(self, layers: &mut Layers) -> io::Result<()> {
         let entries = WalkDir::new(self.folder()).into_iter().flatten();
-        let stamped = entries.map(|it| (Stamp::of(it.metadata().ok().as_ref()), it.into_path()));
+        let stamped =
+            entries.map(|it| (PathStamp::of(it.metadata().ok().as_ref()), it.into_path()));
         let now = BTreeMap::from_iter(stamped.map(|(stamp, place)| (place, stamp)));
         // First what has gone, while no new link can lead a removal out of the layer.
         let mut last_gone: Option<&Path> = None;
@@ -136,7 +137,11 @@ impl<'a> TreeCopy<'a> {
         }
         for (place, stamp) in now.iter().filter(|(place, new)| self.made.get(*place) != Some(new)) {
             let kept = layers.make_room(&outside_copy(place))?;
-            if *stamp == Stamp::Folder { fs::create_dir(kept)? } else { fs::rename(place, kept)? }
+            if *stamp == PathStamp::Folder {
+                fs::create_dir(kept)?
+            } else {
+                fs::rename(place, kept)?
+            }
         }
         Ok(())
     }

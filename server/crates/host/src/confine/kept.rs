@@ -9,16 +9,16 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::layers::Layers;
-use super::stamp::Stamp;
+use super::stamp::PathStamp;
 
 const FILE: &str = "inputs.json";
 
 /// It is a cache, so one that cannot be read only means a new build.
 #[derive(Serialize, Deserialize)]
-struct Kept {
+struct KeptBuild {
     key: String,
     hidden: Vec<OsString>,
-    consulted: Vec<(OsString, Stamp)>,
+    consulted: Vec<(OsString, PathStamp)>,
 }
 
 fn file_of(layers: &Layers) -> PathBuf {
@@ -27,7 +27,7 @@ fn file_of(layers: &Layers) -> PathBuf {
 
 /// `key` tells all else that the build rests on.
 pub fn save(layers: &Layers, key: &str) -> io::Result<()> {
-    let kept = Kept {
+    let kept = KeptBuild {
         key: key.to_owned(),
         hidden: layers.top_layer().hidden.iter().map(OsString::from).collect(),
         consulted: layers.consulted.borrow().clone().into_iter().flatten().collect(),
@@ -40,7 +40,7 @@ pub fn save(layers: &Layers, key: &str) -> io::Result<()> {
 pub fn restore(layers: &mut Layers, key: &str) -> bool {
     let bytes = fs::read(file_of(layers)).unwrap_or_default();
     let _ = fs::remove_file(file_of(layers));
-    let Ok(kept) = serde_json::from_slice::<Kept>(&bytes) else { return false };
+    let Ok(kept) = serde_json::from_slice::<KeptBuild>(&bytes) else { return false };
     let is_good = kept.key == key
         && layers.top_layer().root.is_dir()
         && kept.consulted.iter().all(|(path, stamp)| stamp.holds_for(path.as_ref()));

@@ -27,7 +27,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use looplens_source::Language;
 use rustix::fs::{CWD, Mode, mknodat};
 
-use super::stamp::Stamp;
+use super::stamp::PathStamp;
 use crate::files::Temporary;
 
 /// The level of the real file system. The first layer has the next.
@@ -90,14 +90,14 @@ pub struct Layers {
     /// The folders whose mode or owner the top layer has changed.
     pub altered: BTreeSet<PathBuf>,
     /// If wanted: each real path that was looked at, as it was then. A mere lookup adds to it.
-    pub consulted: RefCell<Option<BTreeMap<OsString, Stamp>>>,
+    pub consulted: RefCell<Option<BTreeMap<OsString, PathStamp>>>,
     /// The bytes that were copied into the top layer, which the program did not write.
     pub copied: Arc<AtomicU64>,
 }
 
 /// What a view has at one path, which leads through no link.
 #[derive(Clone, Debug)]
-pub struct Node {
+pub struct ViewEntry {
     pub path: PathBuf,
     /// `None` if there is nothing.
     pub kind: Option<FileType>,
@@ -105,7 +105,7 @@ pub struct Node {
     levels: u8,
 }
 
-impl Node {
+impl ViewEntry {
     /// The lowest first.
     pub fn levels(&self) -> impl Iterator<Item = usize> + use<> {
         let bits = self.levels;
@@ -144,7 +144,7 @@ impl Layers {
     }
 
     /// Where it can be read.
-    pub fn real(&self, node: &Node) -> PathBuf {
+    pub fn real(&self, node: &ViewEntry) -> PathBuf {
         self.path_at(node.level(), &node.path)
     }
 
@@ -157,13 +157,13 @@ impl Layers {
         inside.unwrap_or_else(|| (DISK, real.to_owned()))
     }
 
-    pub fn root(&self) -> io::Result<Node> {
+    pub fn root(&self) -> io::Result<ViewEntry> {
         let kind = Some(fs::metadata("/")?.file_type());
-        Ok(Node { path: "/".into(), kind, levels: (2 << self.top()) - 1 })
+        Ok(ViewEntry { path: "/".into(), kind, levels: (2 << self.top()) - 1 })
     }
 
-    pub fn child(&self, folder: &Node, name: &OsStr) -> io::Result<Node> {
-        let mut node = Node { path: folder.path.join(name), kind: None, levels: 0 };
+    pub fn child(&self, folder: &ViewEntry, name: &OsStr) -> io::Result<ViewEntry> {
+        let mut node = ViewEntry { path: folder.path.join(name), kind: None, levels: 0 };
         for level in (DISK..=self.top()).rev() {
             if folder.is_at(level)
                 && let Some(found) = self.look(level, &node.path)?
@@ -191,13 +191,13 @@ impl Layers {
         if level != DISK {
             return Ok(found);
         }
-        self.consult(path, || Stamp::of(found.as_ref()));
+        self.consult(path, || PathStamp::of(found.as_ref()));
         let is_left_out = matches!(self.rebuild, Some(ForcedRebuild::OldObjects { hidden }) if path.ends_with(hidden))
             && !self.is_ours(path);
         Ok(found.filter(|_| !is_left_out))
     }
 
-    pub fn consult(&self, path: &Path, stamp: impl FnOnce() -> Stamp) {
+    pub fn consult(&self, path: &Path, stamp: impl FnOnce() -> PathStamp) {
         if let Some(consulted) = &mut *self.consulted.borrow_mut()
             && !consulted.contains_key(path.as_os_str())
             && !self.is_ours(path)
@@ -212,7 +212,7 @@ impl Layers {
     }
 
     /// Whether a change to the node, which lies in `folder`, is made on the disk itself.
-    pub fn is_written_for_real(&self, folder: &Node, node: &Node) -> bool {
+    pub fn is_written_for_real(&self, folder: &ViewEntry, node: &ViewEntry) -> bool {
         let is_on_disk = || match node.kind {
             Some(_) => node.levels().eq([DISK]),
             None => {
@@ -225,7 +225,7 @@ impl Layers {
     }
 
     /// The date to show in place of the file's own.
-    pub fn apparent_date(&self, node: &Node) -> Option<SystemTime> {
+    pub fn apparent_date(&self, node: &ViewEntry) -> Option<SystemTime> {
         let is_users = node.is(FileType::is_file) && node.is_at(DISK) && !self.is_ours(&node.path);
         match (self.rebuild.filter(|_| is_users)?, Language::of(&node.path)) {
             (ForcedRebuild::NewSources(date), Some(Language::Rust)) => Some(date),
@@ -237,7 +237,7 @@ impl Layers {
     }
 
     /// The names in a folder, without looplens's own.
-    pub fn list(&self, folder: &Node) -> io::Result<Vec<Node>> {
+    pub fn list(&self, folder: &ViewEntry) -> io::Result<Vec<ViewEntry>> {
         let mut names = BTreeSet::new();
         for level in folder.levels() {
             for entry in fs::read_dir(self.path_at(level, &folder.path))? {
@@ -258,7 +258,7 @@ impl Layers {
     }
 
     /// Brings a node into the top layer, and returns its place. A folder comes without its entries.
-    pub fn copy_up(&self, node: &Node, with_contents: bool) -> io::Result<PathBuf> {
+    pub fn copy_up(&self, node: &ViewEntry, with_contents: bool) -> io::Result<PathBuf> {
         let (original, place) = (self.real(node), self.make_room(&node.path)?);
         // It may have come up with its folder since it was found.
         if place.symlink_metadata().is_ok() {
@@ -286,7 +286,7 @@ impl Layers {
     }
 
     /// The same with all that lies in it, so that it can be renamed there.
-    pub fn copy_up_whole(&self, node: &Node) -> io::Result<PathBuf> {
+    pub fn copy_up_whole(&self, node: &ViewEntry) -> io::Result<PathBuf> {
         let place = self.copy_up(node, true)?;
         if node.is(FileType::is_dir) && node.level() < self.top() {
             for inner in self.list(node)? {

@@ -9,7 +9,7 @@ use looplens_source::ContentHash;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Stamp {
+pub enum PathStamp {
     Absent,
     /// One that was only passed through.
     Folder,
@@ -19,7 +19,7 @@ pub enum Stamp {
     Contents(u64, i64, i64),
 }
 
-impl Stamp {
+impl PathStamp {
     pub fn of(found: Option<&Metadata>) -> Self {
         match found {
             None => Self::Absent,

@@ -22,23 +22,23 @@ use std::path::{Component, Path, PathBuf};
 
 use rustix::io::Errno;
 
-use super::layers::{DISK, Layers, Node};
+use super::layers::{DISK, Layers, ViewEntry};
 
 /// As in Linux.
 const MOST_LINKS: usize = 40;
 
 /// Where a path leads. Its last name need not exist.
 pub struct Found {
-    pub node: Node,
-    pub folder: Node,
+    pub node: ViewEntry,
+    pub folder: ViewEntry,
     /// The kernel, which knows no layers, would come to the same file.
     pub is_native: bool,
 }
 
-struct Walk<'a> {
+struct PathWalk<'a> {
     layers: &'a Layers,
     /// From the root to where the walk stands.
-    trail: Vec<Node>,
+    trail: Vec<ViewEntry>,
     /// The next name is the last.
     ahead: Vec<OsString>,
     /// The level in which the kernel would stand, until it would have gone another way.
@@ -53,7 +53,7 @@ impl Layers {
     pub fn walk(&self, path: &Path, follows: bool, thread: u32) -> io::Result<Found> {
         let trail = vec![self.root()?];
         let mut walk =
-            Walk { layers: self, trail, ahead: Vec::new(), native_level: Some(DISK), thread };
+            PathWalk { layers: self, trail, ahead: Vec::new(), native_level: Some(DISK), thread };
         walk.take(path);
         let mut links = 0;
         while let Some(name) = walk.ahead.pop() {
@@ -75,12 +75,12 @@ impl Layers {
     }
 
     /// The same for looplens's own use.
-    pub fn find(&self, path: &Path) -> io::Result<Node> {
+    pub fn find(&self, path: &Path) -> io::Result<ViewEntry> {
         Ok(self.walk(path, true, std::process::id())?.node)
     }
 
     /// The same, for a look that no build rests on.
-    pub fn find_unrecorded(&self, path: &Path) -> io::Result<Node> {
+    pub fn find_unrecorded(&self, path: &Path) -> io::Result<ViewEntry> {
         let consulted = self.consulted.take();
         let node = self.find(path);
         self.consulted.replace(consulted);
@@ -88,8 +88,8 @@ impl Layers {
     }
 }
 
-impl Walk<'_> {
-    fn here(&self) -> &Node {
+impl PathWalk<'_> {
+    fn here(&self) -> &ViewEntry {
         self.trail.last().expect("the root stays on the trail")
     }
 

@@ -67,11 +67,12 @@ enum Renaming {
 }
 
 fn attempt<'a>(files: &[Replacement<'a>], renaming: Renaming) -> Result<(), (&'a Path, io::Error)> {
-    let changes = files.iter().map(|it| Change::prepare(it, renaming).map_err(|e| (it.path, e)));
+    let changes =
+        files.iter().map(|it| PendingWrite::prepare(it, renaming).map_err(|e| (it.path, e)));
     let changes: Vec<_> = changes.collect::<Result<_, _>>()?;
     let _registration =
-        Registration::new(Task::Restore(changes.iter().map(Change::backup).collect()));
-    let undo = |count: usize, failed: &Change<'a, '_>, cause| {
+        Registration::new(Task::Restore(changes.iter().map(PendingWrite::backup).collect()));
+    let undo = |count: usize, failed: &PendingWrite<'a, '_>, cause| {
         changes[..count].iter().for_each(|change| change.backup().restore());
         (failed.texts.path, cause)
     };
@@ -83,7 +84,7 @@ fn attempt<'a>(files: &[Replacement<'a>], renaming: Renaming) -> Result<(), (&'a
     changes.iter().try_for_each(|it| it.settle().map_err(|cause| undo(changes.len(), it, cause)))
 }
 
-struct Change<'a, 'r> {
+struct PendingWrite<'a, 'r> {
     texts: &'r Replacement<'a>,
     /// Without links.
     path: PathBuf,
@@ -93,7 +94,7 @@ struct Change<'a, 'r> {
     drafts: Option<[Temporary; 2]>,
 }
 
-impl<'a, 'r> Change<'a, 'r> {
+impl<'a, 'r> PendingWrite<'a, 'r> {
     fn prepare(texts: &'r Replacement<'a>, renaming: Renaming) -> io::Result<Self> {
         let path = texts.path.canonicalize()?;
         let found = path.metadata()?;

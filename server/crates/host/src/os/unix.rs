@@ -9,7 +9,7 @@ use rustix::process::{Pid, Resource, Rlimit, WaitOptions, getrlimit, setrlimit, 
 
 /// CPU times include those of the children that the process waited for.
 #[derive(Clone, Copy, Debug)]
-pub struct Exit {
+pub struct ProcessExit {
     pub status: ExitStatus,
     pub wall: Duration,
     pub user: Duration,
@@ -63,7 +63,7 @@ pub fn signal(target: i32, signal: i32) {
     unsafe { libc::kill(target, signal) };
 }
 
-pub fn reap(child: i32, wall: Duration) -> Exit {
+pub fn reap(child: i32, wall: Duration) -> ProcessExit {
     let mut status = 0;
     // SAFETY: all zeroes is a valid `rusage`, and `wait4` writes only to the two variables.
     let usage = unsafe {
@@ -77,7 +77,7 @@ pub fn reap(child: i32, wall: Duration) -> Exit {
     };
     let duration =
         |time: libc::timeval| Duration::new(time.tv_sec as _, time.tv_usec as u32 * 1000);
-    Exit {
+    ProcessExit {
         status: ExitStatus::from_raw(status),
         wall,
         user: duration(usage.ru_utime),

@@ -35,13 +35,13 @@ pub struct Preprocessor {
 }
 
 /// The compiler's output, whose line markers call the main file `<stdin>`.
-pub struct Expansion {
+pub struct Preprocessed {
     pub text: Vec<u8>,
     /// The headers that were read, but for the system's.
     pub headers: BTreeSet<PathBuf>,
 }
 
-impl Expansion {
+impl Preprocessed {
     /// A header of this name was read, from the system or not.
     pub fn includes(&self, header: &str) -> bool {
         let entry = format!("/{header}\" 1");
@@ -104,7 +104,7 @@ impl Preprocessor {
         fs::write(self.overriding.insert(folder).path().join(header), text).is_ok()
     }
 
-    pub fn expand(&mut self, text: &[u8]) -> Result<Expansion, PreprocessError> {
+    pub fn expand(&mut self, text: &[u8]) -> Result<Preprocessed, PreprocessError> {
         let mut result = self.expand_with_any_compiler(text);
         if matches!(result, Err(PreprocessError::Rejected(_))) && !self.flags.dialect.is_empty() {
             // The flags may be meant for another compiler or another processor.
@@ -114,7 +114,7 @@ impl Preprocessor {
         result.map(|text| {
             let headers = messages::user_headers(&text).filter(|it| self.is_real(it));
             let headers = headers.map(|it| self.folder.join(it)).collect();
-            Expansion { text, headers }
+            Preprocessed { text, headers }
         })
     }
 

@@ -8,7 +8,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
-use super::{Expansion, Flags, PreprocessError, Preprocessor};
+use super::{Flags, PreprocessError, Preprocessed, Preprocessor};
 use crate::files::Temporary;
 
 const SEARCH_FLAGS: [&str; 2] = ["-I", "-iquote"];
@@ -53,9 +53,9 @@ impl Preprocessor {
     pub fn expand_with(
         &self,
         text: &[u8],
-        saved: &Expansion,
+        saved: &Preprocessed,
         unsaved: &[(&Path, &[u8])],
-    ) -> Result<Expansion, PreprocessError> {
+    ) -> Result<Preprocessed, PreprocessError> {
         let pairs = self.flags.general.windows(2).map(|pair| (&pair[0], Path::new(&pair[1])));
         let searched =
             Vec::from_iter(pairs.filter(|(flag, _)| SEARCH_FLAGS.iter().any(|it| flag == it)));
@@ -82,6 +82,6 @@ impl Preprocessor {
             Err(_) => path,
         };
         let headers = expansion.headers.into_iter().map(original).filter(|it| self.is_real(it));
-        Ok(Expansion { headers: headers.collect(), text: shadow.unmarked(&expansion.text) })
+        Ok(Preprocessed { headers: headers.collect(), text: shadow.unmarked(&expansion.text) })
     }
 }

@@ -16,7 +16,7 @@ pub use self::preload::Preload;
 pub(crate) use self::running::{POLL, Running};
 pub use self::tool::{compiler_from, installed_tool, quote};
 use crate::cancel::Cancel;
-use crate::os::unix::{Exit, is_readable};
+use crate::os::unix::{ProcessExit, is_readable};
 
 /// What a child reads on its standard input.
 #[derive(Clone, Debug, Default)]
@@ -52,7 +52,7 @@ pub(crate) type OnOutput<'a> = &'a mut dyn FnMut(Stream, &[u8]);
 
 #[derive(Debug)]
 pub struct Captured {
-    pub exit: Exit,
+    pub exit: ProcessExit,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
 }
@@ -81,7 +81,7 @@ pub fn run(
     input: Input,
     cancel: &Cancel,
     on_output: OnOutput,
-) -> Result<Exit, ProcessError> {
+) -> Result<ProcessExit, ProcessError> {
     let child = Running::start(command, input)?;
     while child.poll(on_output) {
         if cancel.is_cancelled() {
@@ -99,7 +99,7 @@ pub fn run_into(
     [stdout, stderr]: [File; 2],
     limit: Duration,
     cancel: &Cancel,
-) -> Result<Option<Exit>, ProcessError> {
+) -> Result<Option<ProcessExit>, ProcessError> {
     let (child, started) =
         (Running::start_with(command.stdout(stdout).stderr(stderr), input)?, Instant::now());
     while !child.ends_within(Duration::from_millis(50)) {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use super::{Input, OnOutput, ProcessError, Stream};
 use crate::cleanup::{ProcessTree, Registration, Tag, Task};
 use crate::os::system;
-use crate::os::unix::{Exit, has_ended, reap};
+use crate::os::unix::{ProcessExit, has_ended, reap};
 
 pub const POLL: Duration = Duration::from_millis(10);
 /// How long to wait for the last output, should a daemon keep the pipes open.
@@ -89,7 +89,7 @@ impl Running {
     }
 
     /// Ends whatever still runs, and passes on the rest of the output.
-    pub fn finish(mut self, on_output: OnOutput) -> Exit {
+    pub fn finish(mut self, on_output: OnOutput) -> ProcessExit {
         let exit = self.end();
         let mut patience = LAST_OUTPUT;
         for _ in 0..LAST_PIECES {
@@ -101,7 +101,7 @@ impl Running {
         exit
     }
 
-    fn end(&mut self) -> Exit {
+    fn end(&mut self) -> ProcessExit {
         let wall = self.started.elapsed();
         if let Some((tree, _registration)) = self.tree.take() {
             tree.end();

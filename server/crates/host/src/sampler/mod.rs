@@ -12,20 +12,20 @@ use looplens_profile::{Clocks, Nanos, Sample, Sampler};
 
 pub use self::rank::{CALLS_EXTENSION, RankError, SAMPLES_EXTENSION, run_rank};
 pub use self::system::{probe_samplers, sample};
-use crate::os::unix::Exit;
+use crate::os::unix::ProcessExit;
 use crate::process::{ProcessError, Stream};
 use crate::symbols::SampledBinary;
 
 /// What is being sampled.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Workload {
+pub enum ProcessKind {
     Program,
     /// One of many processes that keep all the cores busy, and whose samples are summed. It is
     /// looked at less often, and no names are looked up within MPI.
     Rank,
 }
 
-pub enum Event<'a> {
+pub enum SamplerEvent<'a> {
     Sample(&'a Sample),
     Output(Stream, &'a [u8]),
     /// Time has passed without output.
@@ -34,7 +34,7 @@ pub enum Event<'a> {
 
 #[derive(Debug)]
 pub struct Sampled {
-    pub exit: Exit,
+    pub exit: ProcessExit,
     pub sampler: Sampler,
     /// Wall time in which no thread ran or was ready to.
     pub blocked: Duration,

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use looplens_profile::mpi::{End, SampleSummer};
 
-use super::{Event, Sampled, SamplingError, Workload, sample};
+use super::{ProcessKind, Sampled, SamplerEvent, SamplingError, sample};
 use crate::cancel::Cancel;
 use crate::machine::allowed_cpus;
 use crate::process::{Input, Preload, Stream, quote};
@@ -55,11 +55,11 @@ pub fn run_rank(
     command.args(arguments).env("LOOPLENS_MPI", path(CALLS_EXTENSION));
     runtime.add_to(&mut command);
     let (started, mut due) = (Instant::now(), SHORTEST_INTERVAL);
-    let sampled = sample(&mut command, Workload::Rank, Input::Ours, cancel, &mut |event| {
+    let sampled = sample(&mut command, ProcessKind::Rank, Input::Ours, cancel, &mut |event| {
         match event {
-            Event::Sample(sample) => return summer.add(sample),
-            Event::Output(stream, bytes) => on_output(stream, bytes),
-            Event::Tick => {}
+            SamplerEvent::Sample(sample) => return summer.add(sample),
+            SamplerEvent::Output(stream, bytes) => on_output(stream, bytes),
+            SamplerEvent::Tick => {}
         }
         if started.elapsed() > due {
             // Only the last save reports a failure.

@@ -3,7 +3,7 @@
 use std::io;
 use std::process::Command;
 
-use super::{Event, Sampled, SamplingError, Workload};
+use super::{ProcessKind, Sampled, SamplerEvent, SamplingError};
 use crate::cancel::Cancel;
 use crate::process::Input;
 
@@ -13,10 +13,10 @@ fn unsupported() -> io::Error {
 
 pub fn sample(
     _command: &mut Command,
-    _workload: Workload,
+    _workload: ProcessKind,
     _input: Input,
     _cancel: &Cancel,
-    _on_event: &mut dyn FnMut(Event),
+    _on_event: &mut dyn FnMut(SamplerEvent),
 ) -> Result<Sampled, SamplingError> {
     Err(SamplingError::Refused { perf_event: unsupported(), ptrace: unsupported() })
 }

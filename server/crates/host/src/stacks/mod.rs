@@ -10,9 +10,9 @@ use looplens_profile::Nanos;
 
 pub use self::perf_data::{PERF_DATA_MAGIC, PerfData, PerfDataError, read_perf_data};
 pub use self::records::Records;
-pub use self::space::{Mapping, Processes};
+pub use self::space::{CodeMapping, Processes};
 pub use self::symbolizer::Symbolizer;
-pub use self::unwind::{Backtrace, End, Registers};
+pub use self::unwind::{Backtrace, Registers, StackEnd};
 use crate::symbols::CodeAddress;
 
 #[derive(Clone)]

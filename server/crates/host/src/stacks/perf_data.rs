@@ -14,7 +14,7 @@ use looplens_profile::{Nanos, Sample};
 use super::records::Records;
 use super::symbolizer::Symbolizer;
 use crate::cancel::Cancel;
-use crate::symbols::{Binary, SampledBinary, hexadecimal};
+use crate::symbols::{BinaryFile, SampledBinary, hexadecimal};
 
 pub const PERF_DATA_MAGIC: &[u8] = b"PERFILE2";
 /// perf's default, for events that do not count time.
@@ -122,10 +122,11 @@ fn check_builds(
         let path = PathBuf::from(&*String::from_utf8_lossy(&recorded.path));
         let id = hexadecimal(&recorded.build_id);
         // Older files pad an id with zeroes.
-        let is_same = |binary: &Binary| binary.build_id().is_some_and(|own| id.starts_with(&own));
-        let named = program.map(Binary::open);
+        let is_same =
+            |binary: &BinaryFile| binary.build_id().is_some_and(|own| id.starts_with(&own));
+        let named = program.map(BinaryFile::open);
         let named = named.filter(|b| is_same(b) || b.path.file_name() == path.file_name());
-        let binary = named.unwrap_or_else(|| Binary::open(&path));
+        let binary = named.unwrap_or_else(|| BinaryFile::open(&path));
         if is_same(&binary) {
             records.processes.substitute(&path, binary);
         } else if !binary.is_system() {

@@ -8,8 +8,8 @@ use looplens_profile::Nanos;
 use rustc_hash::FxHashMap;
 
 use super::RawSample;
-use super::space::{Mapping, Processes};
-use super::unwind::{Backtrace, End, Registers};
+use super::space::{CodeMapping, Processes};
+use super::unwind::{Backtrace, Registers, StackEnd};
 use crate::symbols::CodeAddress;
 
 /// The kernel's default for `perf_event_max_stack`.
@@ -30,7 +30,7 @@ pub struct Records {
 }
 
 struct Callers {
-    frame: End,
+    frame: StackEnd,
     time: Nanos,
     stack: Vec<CodeAddress>,
     is_cut: bool,
@@ -64,7 +64,7 @@ impl Records {
     fn map(&mut self, process: i32, start: u64, length: u64, file_offset: u64, path: RawData) {
         let path = String::from_utf8_lossy(&path.as_slice()).into_owned().into();
         let addresses = start..start.saturating_add(length);
-        self.processes.map(process, &Mapping { addresses, file_offset, path });
+        self.processes.map(process, &CodeMapping { addresses, file_offset, path });
     }
 
     fn exit(&mut self, process: i32, thread: i32) {
@@ -94,8 +94,8 @@ impl Records {
                 Some(u64::from_le_bytes(word))
             };
             let Backtrace { stack, end } = self.processes.walk(sample.process, registers, read);
-            (sample.stack, sample.is_cut) = (stack, end != End::Complete);
-            if let End::AtFramePointer { bp, .. } = end {
+            (sample.stack, sample.is_cut) = (stack, end != StackEnd::Complete);
+            if let StackEnd::AtFramePointer { bp, .. } = end {
                 let links = std::iter::successors(Some(registers.bp), |link| read(*link));
                 let skipped = links.take(chain.len()).position(|link| link == bp);
                 self.continue_past(end, skipped.map(|links| &chain[links + 1..]), &mut sample);
@@ -115,7 +115,7 @@ impl Records {
     /// A large local array ends the copy of the stack, but the kernel has followed the frame
     /// pointers past it. Where a library had put that register to other use, the callers last
     /// seen above the very same frame stand in.
-    fn continue_past(&mut self, frame: End, returns: Option<&[u64]>, sample: &mut RawSample) {
+    fn continue_past(&mut self, frame: StackEnd, returns: Option<&[u64]>, sample: &mut RawSample) {
         let stack = self.processes.callers(sample.process, returns.unwrap_or_default());
         if !stack.is_empty() {
             // The chain is whole if it got as far as the C library, which starts every thread.

@@ -10,14 +10,14 @@ use framehop::{ExplicitModuleSectionInfo, Module, Unwinder};
 use object::{Object, ObjectSection};
 use rustc_hash::FxHashMap;
 
-use super::unwind::{Backtrace, End, Registers, unwind};
-use crate::symbols::{Binary, CodeAddress};
+use super::unwind::{Backtrace, Registers, StackEnd, unwind};
+use crate::symbols::{BinaryFile, CodeAddress};
 
 type Sections = ExplicitModuleSectionInfo<Arc<[u8]>>;
 
 /// A stretch of executable memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Mapping {
+pub struct CodeMapping {
     pub addresses: Range<u64>,
     pub file_offset: u64,
     pub path: PathBuf,
@@ -25,13 +25,13 @@ pub struct Mapping {
 
 #[derive(Default)]
 pub struct Processes {
-    spaces: FxHashMap<i32, Space>,
+    spaces: FxHashMap<i32, AddressSpace>,
     cache: CacheX86_64,
-    binaries: FxHashMap<PathBuf, (Arc<Binary>, Sections)>,
+    binaries: FxHashMap<PathBuf, (Arc<BinaryFile>, Sections)>,
 }
 
 #[derive(Clone, Default)]
-struct Space {
+struct AddressSpace {
     /// By start.
     mapped: BTreeMap<u64, Mapped>,
     unwinder: UnwinderX86_64<Arc<[u8]>>,
@@ -41,18 +41,18 @@ struct Space {
 struct Mapped {
     end: u64,
     bias: u64,
-    binary: Arc<Binary>,
+    binary: Arc<BinaryFile>,
 }
 
 impl Processes {
     /// Reads `binary` wherever a process maps `recorded`.
-    pub fn substitute(&mut self, recorded: &Path, binary: Binary) {
+    pub fn substitute(&mut self, recorded: &Path, binary: BinaryFile) {
         self.binaries.insert(recorded.to_owned(), with_sections(binary));
     }
 
-    pub fn map(&mut self, process: i32, mapping: &Mapping) {
+    pub fn map(&mut self, process: i32, mapping: &CodeMapping) {
         let Range { start, end } = mapping.addresses;
-        let open = || with_sections(Binary::open(&mapping.path));
+        let open = || with_sections(BinaryFile::open(&mapping.path));
         let (binary, sections) = self.binaries.entry(mapping.path.clone()).or_insert_with(open);
         let bias = binary.bias(&mapping.addresses, mapping.file_offset).unwrap_or(start);
         let space = self.spaces.entry(process).or_default();
@@ -84,7 +84,7 @@ impl Processes {
             Some(space) => {
                 unwind(&space.unwinder, &mut self.cache, registers, |at| space.locate(at), read)
             }
-            None => Backtrace { stack: Vec::new(), end: End::Cut },
+            None => Backtrace { stack: Vec::new(), end: StackEnd::Cut },
         }
     }
 
@@ -98,7 +98,7 @@ impl Processes {
     }
 }
 
-impl Space {
+impl AddressSpace {
     fn locate(&self, address: u64) -> Option<CodeAddress> {
         let (_, mapped) = self.mapped.range(..=address).next_back()?;
         (address < mapped.end).then(|| CodeAddress {
@@ -108,7 +108,7 @@ impl Space {
     }
 }
 
-fn with_sections(binary: Binary) -> (Arc<Binary>, Sections) {
+fn with_sections(binary: BinaryFile) -> (Arc<BinaryFile>, Sections) {
     let object = binary.object();
     let section = |name| object.as_ref()?.section_by_name(name);
     let addresses = |name| section(name).map(|s| s.address()..s.address().saturating_add(s.size()));

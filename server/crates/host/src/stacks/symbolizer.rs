@@ -6,16 +6,16 @@ use looplens_profile::{Code, Origin, Sample};
 use rustc_hash::FxHashMap;
 
 use super::RawSample;
-use crate::symbols::{Binary, Resolver, SampledBinary};
+use crate::symbols::{AddressResolver, BinaryFile, SampledBinary};
 
 #[derive(Default)]
-pub struct Symbolizer(FxHashMap<*const Binary, Resolver>);
+pub struct Symbolizer(FxHashMap<*const BinaryFile, AddressResolver>);
 
 impl Symbolizer {
     pub fn resolve(&mut self, raw: RawSample) -> Sample {
         let mut stack: Vec<Arc<Code>> = Vec::with_capacity(raw.stack.len() + 1);
         for (depth, at) in raw.stack.iter().enumerate().rev() {
-            let new = || Resolver::new(at.binary.clone());
+            let new = || AddressResolver::new(at.binary.clone());
             let resolver = self.0.entry(Arc::as_ptr(&at.binary)).or_insert_with(new);
             stack.push(resolver.code(at.address));
             let callee = depth.checked_sub(1).map(|inner| &raw.stack[inner].binary);
@@ -30,7 +30,7 @@ impl Symbolizer {
     /// The sampled binaries that are not the system's.
     pub fn binaries(&self) -> Vec<SampledBinary> {
         let own = self.0.values().filter(|resolver| resolver.tables.origin != Origin::System);
-        let mut binaries: Vec<_> = own.map(Resolver::describe).collect();
+        let mut binaries: Vec<_> = own.map(AddressResolver::describe).collect();
         binaries.sort_by(|a, b| a.identity.path.cmp(&b.identity.path));
         binaries
     }

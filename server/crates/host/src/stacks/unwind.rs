@@ -10,9 +10,9 @@
 //! solve   return at bp + 8   lies beyond the array, and so was not copied
 //! ```
 //!
-//! The walk gives `dot`, `solve` and [`End::AtFramePointer`], from where `records` can go on along
+//! The walk gives `dot`, `solve` and [`StackEnd::AtFramePointer`], from where `records` can go on along
 //! the frame pointers that the kernel has followed. With a smaller array it would reach `main` and
-//! then `_start`, whose table names no caller: [`End::Complete`].
+//! then `_start`, whose table names no caller: [`StackEnd::Complete`].
 
 use std::sync::Arc;
 
@@ -35,11 +35,11 @@ pub struct Registers {
 pub struct Backtrace {
     /// The innermost first.
     pub stack: Vec<CodeAddress>,
-    pub end: End,
+    pub end: StackEnd,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum End {
+pub enum StackEnd {
     /// The thread's first frame was reached.
     Complete,
     /// The last frame keeps a frame pointer, which points past the memory at hand.
@@ -70,18 +70,18 @@ pub fn unwind(
         }
         match locate(frame.address_for_lookup()) {
             Some(code) if depth <= MAX_DEPTH => stack.push(code),
-            _ => break End::Cut,
+            _ => break StackEnd::Cut,
         }
         let (sp, bp) = (registers.sp(), registers.bp());
         match unwinder.unwind_frame(frame, &mut registers, cache, &mut read) {
             Ok(caller) => match caller.and_then(FrameAddress::from_return_address) {
                 Some(caller) => frame = caller,
-                None => break End::Complete,
+                None => break StackEnd::Complete,
             },
             Err(Error::CouldNotReadStack(at)) if matches!(at.wrapping_sub(bp), 0 | 8) => {
-                break End::AtFramePointer { sp, bp };
+                break StackEnd::AtFramePointer { sp, bp };
             }
-            Err(_) => break End::Cut,
+            Err(_) => break StackEnd::Cut,
         }
     };
     Backtrace { stack, end }

@@ -10,7 +10,7 @@ use object::{Object, ObjectSegment};
 
 const SYSTEM_FOLDERS: &[&str] = &["/usr/lib", "/usr/lib64", "/usr/bin", "/lib", "/lib64", "/bin"];
 
-pub struct Binary {
+pub struct BinaryFile {
     pub path: PathBuf,
     /// Absent if the file is gone or is no ELF file, and for names such as `[vdso]`.
     bytes: Option<Mmap>,
@@ -19,11 +19,11 @@ pub struct Binary {
 /// An address as the binary's own tables count it.
 #[derive(Clone)]
 pub struct CodeAddress {
-    pub binary: Arc<Binary>,
+    pub binary: Arc<BinaryFile>,
     pub address: u64,
 }
 
-impl Binary {
+impl BinaryFile {
     #[allow(unsafe_code)]
     pub fn open(path: &Path) -> Self {
         let file = path.is_file().then(|| File::open(path).ok()).flatten();
@@ -72,7 +72,7 @@ impl Binary {
 
     /// The file that holds the debug information that was stripped from this one, found as GDB
     /// finds it. One from another build is passed over.
-    pub fn separate_debug_file(&self) -> Option<Binary> {
+    pub fn separate_debug_file(&self) -> Option<BinaryFile> {
         let (object, folder, id) = (self.object()?, self.path.parent()?, self.build_id());
         let store = Path::new("/usr/lib/debug");
         let by_id = id.as_ref().and_then(|id| id.split_at_checked(2));
@@ -83,7 +83,7 @@ impl Binary {
         };
         let mirrored = store.join(folder.strip_prefix("/").unwrap_or(folder));
         let by_name = [folder.to_owned(), folder.join(".debug"), mirrored].map(|f| f.join(&name));
-        let mut candidates = by_id.into_iter().chain(by_name).map(|path| Binary::open(&path));
+        let mut candidates = by_id.into_iter().chain(by_name).map(|path| BinaryFile::open(&path));
         candidates.find(|debug| debug.has_lines() && debug.build_id() == id)
     }
 }

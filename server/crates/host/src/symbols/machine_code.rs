@@ -7,10 +7,10 @@ use looplens_profile::Vectors;
 use object::{Architecture, Object};
 use rustc_hash::FxHashMap;
 
-use super::Binary;
+use super::BinaryFile;
 use super::vectors::InstructionMix;
 
-fn decode(binary: &Binary, addresses: Range<u64>) -> Option<Vec<Instruction>> {
+fn decode(binary: &BinaryFile, addresses: Range<u64>) -> Option<Vec<Instruction>> {
     binary.object().filter(|object| object.architecture() == Architecture::X86_64)?;
     let code = binary.code(addresses.clone())?;
     Some(Decoder::with_ip(64, code, addresses.start, DecoderOptions::NONE).into_iter().collect())
@@ -23,7 +23,7 @@ pub struct MachineLoops {
 }
 
 impl MachineLoops {
-    pub fn of(binary: &Binary, function: Range<u64>) -> Self {
+    pub fn of(binary: &BinaryFile, function: Range<u64>) -> Self {
         let decoded = decode(binary, function.clone()).unwrap_or_default();
         let jumps = decoded.iter().filter(|instruction| {
             let flow = instruction.flow_control();
@@ -62,7 +62,7 @@ impl MachineLoops {
 }
 
 /// The slot through which the call that ends before `return_address` enters another binary.
-pub fn import_slot(binary: &Binary, return_address: u64) -> Option<u64> {
+pub fn import_slot(binary: &BinaryFile, return_address: u64) -> Option<u64> {
     let call = |length: u64| {
         let instructions = decode(binary, return_address.checked_sub(length)?..return_address)?;
         instructions

@@ -13,7 +13,7 @@ use looplens_profile::{Code, Frame, Origin};
 use object::{Object, ObjectKind, ObjectSymbol};
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::binary::{Binary, CodeAddress, hexadecimal};
+pub(crate) use self::binary::{BinaryFile, CodeAddress, hexadecimal};
 use self::machine_code::{MachineLoops, import_slot};
 pub(crate) use self::tables::{Tables, readable};
 
@@ -25,14 +25,14 @@ pub struct SampledBinary {
 
 /// The file can be started, which a shared library or an object file cannot.
 pub fn is_program(path: &Path) -> bool {
-    Binary::open(path).object().is_some_and(|object| {
+    BinaryFile::open(path).object().is_some_and(|object| {
         object.kind() == ObjectKind::Executable || object.section_by_name(".interp").is_some()
     })
 }
 
 /// The file is a binary that takes from a library some function whose name starts so.
 pub fn imports_function(path: &Path, start: &str) -> bool {
-    let binary = Binary::open(path);
+    let binary = BinaryFile::open(path);
     binary.object().is_some_and(|object| {
         object
             .dynamic_symbols()
@@ -41,7 +41,7 @@ pub fn imports_function(path: &Path, start: &str) -> bool {
 }
 
 /// Looks up addresses in one binary, each only once.
-pub struct Resolver {
+pub struct AddressResolver {
     pub(crate) tables: Tables,
     codes: FxHashMap<u64, Arc<Code>>,
     imports: FxHashMap<u64, Option<Arc<Code>>>,
@@ -49,15 +49,15 @@ pub struct Resolver {
     neighbours: FxHashMap<u64, Vec<Frame>>,
 }
 
-impl Resolver {
+impl AddressResolver {
     /// `None` if the file is not an ELF binary.
     pub fn open(path: &Path) -> Option<Self> {
-        let binary = Binary::open(path);
+        let binary = BinaryFile::open(path);
         binary.object()?;
         Some(Self::new(Arc::new(binary)))
     }
 
-    pub(crate) fn new(binary: Arc<Binary>) -> Self {
+    pub(crate) fn new(binary: Arc<BinaryFile>) -> Self {
         Self {
             tables: Tables::load(binary),
             codes: FxHashMap::default(),

@@ -12,10 +12,10 @@ use looplens_source::Position;
 use object::{Object, ObjectSymbol, SymbolKind};
 use rustc_hash::FxHashMap;
 
-use super::Binary;
+use super::BinaryFile;
 
 pub struct Tables {
-    pub binary: Arc<Binary>,
+    pub binary: Arc<BinaryFile>,
     pub origin: Origin,
     /// By address, with mangled names.
     functions: Vec<(Range<u64>, String)>,
@@ -25,7 +25,7 @@ pub struct Tables {
 }
 
 impl Tables {
-    pub fn load(binary: Arc<Binary>) -> Self {
+    pub fn load(binary: Arc<BinaryFile>) -> Self {
         let separate = if binary.has_lines() { None } else { binary.separate_debug_file() };
         let debug = separate.as_ref().unwrap_or(&binary);
         // The system's DWARF is slow to unpack, and tells nothing about the user's source.
@@ -94,7 +94,7 @@ pub fn readable(mangled: Cow<str>) -> String {
     short_name(&if is_mangled { addr2line::demangle_auto(mangled, None) } else { mangled })
 }
 
-fn functions(binary: &Binary) -> Option<Vec<(Range<u64>, String)>> {
+fn functions(binary: &BinaryFile) -> Option<Vec<(Range<u64>, String)>> {
     let object = binary.object()?;
     let symbols = object.symbols().chain(object.dynamic_symbols());
     let mut functions: Vec<_> = symbols
@@ -110,7 +110,7 @@ fn functions(binary: &Binary) -> Option<Vec<(Range<u64>, String)>> {
     Some(functions)
 }
 
-fn imports(binary: &Binary) -> Option<FxHashMap<u64, String>> {
+fn imports(binary: &BinaryFile) -> Option<FxHashMap<u64, String>> {
     use object::{ObjectSymbolTable, RelocationTarget};
     let object = binary.object()?;
     let symbols = object.dynamic_symbol_table()?;

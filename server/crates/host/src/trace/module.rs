@@ -8,8 +8,8 @@ use iced_x86::{Decoder, DecoderOptions, Mnemonic};
 use object::{Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 
 use super::translate::Stretch;
-use crate::Resolver;
-use crate::symbols::{Binary, readable};
+use crate::AddressResolver;
+use crate::symbols::{BinaryFile, readable};
 
 /// Enough for a stub of the dynamic linker, and a first part of a function that has no symbol.
 const STUB_BYTES: u64 = 11;
@@ -28,8 +28,8 @@ const CONTAINER_PARTS: &[&str] = &[
 const ALLOCATOR: &[&str] = &["__rust_alloc", "__rust_dealloc", "__rust_realloc", "__rust_no_alloc"];
 
 pub struct TracedBinary {
-    pub resolver: Resolver,
-    pub binary: Arc<Binary>,
+    pub resolver: AddressResolver,
+    pub binary: Arc<BinaryFile>,
 }
 
 pub enum Treatment {
@@ -41,8 +41,8 @@ pub enum Treatment {
 
 impl TracedBinary {
     pub fn open(path: &Path) -> Self {
-        let binary = Arc::new(Binary::open(path));
-        Self { resolver: Resolver::new(binary.clone()), binary }
+        let binary = Arc::new(BinaryFile::open(path));
+        Self { resolver: AddressResolver::new(binary.clone()), binary }
     }
 
     /// Code without lines could not be shown, and the C library's reads past the ends of strings

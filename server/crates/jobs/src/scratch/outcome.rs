@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use looplens_host::{Exit, View, remove_tree};
+use looplens_host::{ProcessExit, View, remove_tree};
 
 use crate::run::{OnProgress, Progress, RunError, exit};
 
@@ -17,7 +17,7 @@ const SHORTEST_WORK: Duration = Duration::from_millis(20);
 /// The files go when it is dropped.
 pub(crate) struct RunOutcome {
     /// `None` if it was stopped at the limit.
-    pub exit: Option<Exit>,
+    pub exit: Option<ProcessExit>,
     pub stdout: PathBuf,
     pub stderr: PathBuf,
     /// Each file that it wrote: where that would be in the user's tree, and where it is kept.
@@ -49,7 +49,8 @@ impl RunOutcome {
 
     /// The same, but a program that has done its work may exit with any status.
     pub fn completed(&self, progress: OnProgress) -> Result<Duration, RunError> {
-        let has_worked = |exit: &Exit| exit.status.signal().is_none() && exit.user > SHORTEST_WORK;
+        let has_worked =
+            |exit: &ProcessExit| exit.status.signal().is_none() && exit.user > SHORTEST_WORK;
         self.exit.filter(has_worked).map_or_else(|| self.succeeded(progress), |exit| Ok(exit.wall))
     }
 

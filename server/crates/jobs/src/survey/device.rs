@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use looplens_analysis::{is_kernel_file, walk};
-use looplens_host::{Preload, Resolver, Temporary, imports_function};
+use looplens_host::{AddressResolver, Preload, Temporary, imports_function};
 use looplens_profile::{DeviceCommand, Outlines};
 
 use crate::store::{self, StoreError};
@@ -46,7 +46,7 @@ impl DeviceWatch {
         let mut line_of = |caller: &[&str]| {
             let resolver = resolvers
                 .entry(caller[0].to_owned())
-                .or_insert_with(|| Resolver::open(Path::new(caller[0])));
+                .or_insert_with(|| AddressResolver::open(Path::new(caller[0])));
             let code = resolver.as_mut()?.code(caller[1].parse().ok()?);
             code.frames.iter().rev().find_map(|frame| {
                 let source = sources.outline(frame.file.as_ref()?)?.source;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use looplens_analysis::{Error, Workspace};
 use looplens_host::{
-    Cancel, PERF_DATA_MAGIC, PerfDataError, Resolver, SampledBinary, quote, read_perf_data,
+    AddressResolver, Cancel, PERF_DATA_MAGIC, PerfDataError, SampledBinary, quote, read_perf_data,
 };
 use looplens_profile::gprof::{self, GprofGraph};
 use looplens_profile::{Code, Converter, Frame, Origin, Sampler, is_named};
@@ -85,7 +85,8 @@ pub fn import_profile(
     let unreadable = |cause| Error::Unreadable { path: request.file.clone(), cause };
     let program = request.program.as_ref().map(|program| workspace.resolve(program));
     let resolver = program.as_ref().map(|program| {
-        Resolver::open(program).ok_or_else(|| fault(ImportFault::NotAProgram(program.clone())))
+        AddressResolver::open(program)
+            .ok_or_else(|| fault(ImportFault::NotAProgram(program.clone())))
     });
     let resolver = resolver.transpose()?;
     if path.is_dir() {
@@ -146,7 +147,7 @@ fn perf_data(
 
 fn gmon(
     bytes: &[u8],
-    program: Option<Resolver>,
+    program: Option<AddressResolver>,
     converter: &mut Converter,
 ) -> Result<Imported, ImportFault> {
     let program = program.ok_or(ImportFault::NeedsProgram)?;

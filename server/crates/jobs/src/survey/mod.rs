@@ -12,7 +12,7 @@ mod vectorization;
 
 use std::time::{Duration, Instant, SystemTime};
 
-use looplens_host::{Cancel, Event, Sampled, SampledBinary, Workload};
+use looplens_host::{Cancel, ProcessKind, Sampled, SampledBinary, SamplerEvent};
 use looplens_profile::{Clocks, Converter, Run, Sampler, Times};
 use looplens_source::Language;
 
@@ -158,11 +158,11 @@ fn sample(
 ) -> Result<(Sampled, Times), SurveyError> {
     let (started, mut reported) = (Instant::now(), Duration::ZERO);
     let sampled = launch.start(cancel, |command, input, halt| {
-        looplens_host::sample(command, Workload::Program, input, halt, &mut |event| {
+        looplens_host::sample(command, ProcessKind::Program, input, halt, &mut |event| {
             match event {
-                Event::Sample(sample) => converter.add(sample),
-                Event::Output(_, bytes) => progress(Progress::Output(bytes)),
-                Event::Tick => {}
+                SamplerEvent::Sample(sample) => converter.add(sample),
+                SamplerEvent::Output(_, bytes) => progress(Progress::Output(bytes)),
+                SamplerEvent::Tick => {}
             }
             if started.elapsed() > reported + PROGRESS_INTERVAL {
                 reported = started.elapsed();

@@ -58,13 +58,13 @@ pub struct Builder<'a> {
     output: PathBuf,
     /// What the tools see, and where their writes go.
     view: Option<View>,
-    mode: Mode,
+    mode: BuildPurpose,
     wrappers: Option<Temporary>,
     cancel: &'a Cancel,
     on_output: &'a mut dyn FnMut(&[u8]),
 }
 
-enum Mode {
+enum BuildPurpose {
     Survey { is_up_to_date: bool },
     Changed { dependency_cache: PathBuf, rustflags: Vec<String> },
 }
@@ -77,13 +77,14 @@ impl<'a> Builder<'a> {
         cancel: &'a Cancel,
         on_output: &'a mut dyn FnMut(&[u8]),
     ) -> Self {
-        let (output, mode) = (settings.own.join("build"), Mode::Survey { is_up_to_date: false });
+        let (output, mode) =
+            (settings.own.join("build"), BuildPurpose::Survey { is_up_to_date: false });
         Self { options, settings, output, view: None, mode, wrappers: None, cancel, on_output }
     }
 
     pub fn for_change(self, change: ChangedBuild) -> Self {
         let ChangedBuild { view, output, dependency_cache, rustflags } = change;
-        let mode = Mode::Changed { dependency_cache, rustflags };
+        let mode = BuildPurpose::Changed { dependency_cache, rustflags };
         Self { view: Some(view), output, mode, ..self }
     }
 
@@ -107,19 +108,19 @@ impl<'a> Builder<'a> {
     }
 
     pub(crate) fn is_for_change(&self) -> bool {
-        matches!(self.mode, Mode::Changed { .. })
+        matches!(self.mode, BuildPurpose::Changed { .. })
     }
 
     /// The view holds an earlier job's build, and nothing that it read has changed.
     pub(crate) fn is_up_to_date(&self) -> bool {
-        matches!(self.mode, Mode::Survey { is_up_to_date: true })
+        matches!(self.mode, BuildPurpose::Survey { is_up_to_date: true })
     }
 
     /// `None` in a survey, which adds none.
     pub(crate) fn rustflags(&self) -> Option<&[String]> {
         match &self.mode {
-            Mode::Survey { .. } => None,
-            Mode::Changed { rustflags, .. } => Some(rustflags),
+            BuildPurpose::Survey { .. } => None,
+            BuildPurpose::Changed { rustflags, .. } => Some(rustflags),
         }
     }
 
@@ -140,8 +141,8 @@ impl<'a> Builder<'a> {
 
     pub(crate) fn dependency_cache(&self, project: &Path) -> Result<PathBuf> {
         match &self.mode {
-            Mode::Survey { .. } => self.folder_for("cargo", project),
-            Mode::Changed { dependency_cache, .. } => Ok(dependency_cache.clone()),
+            BuildPurpose::Survey { .. } => self.folder_for("cargo", project),
+            BuildPurpose::Changed { dependency_cache, .. } => Ok(dependency_cache.clone()),
         }
     }
 
@@ -163,7 +164,7 @@ impl<'a> Builder<'a> {
         };
         let (folder, key) = (self.folder_for("written", project)?, self.key(command, project));
         let (view, is_up_to_date) = View::for_build_again(&self.settings, &folder, &key)?;
-        (self.view, self.mode) = (Some(view), Mode::Survey { is_up_to_date });
+        (self.view, self.mode) = (Some(view), BuildPurpose::Survey { is_up_to_date });
         let result = work(self);
         if let Ok(_) | Err(BuildError::Ambiguous(_) | BuildError::UnknownProgram { .. }) = result {
             self.view()?.keep(&key);

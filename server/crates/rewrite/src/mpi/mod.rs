@@ -7,7 +7,7 @@ use std::sync::Arc;
 use looplens_ir::syntax::c_family::Header;
 use looplens_ir::syntax::message::CallForm;
 use looplens_ir::{Comparison, Exchange, Expr, Loop, Message, Statement, Unit};
-use looplens_mpi::{MessagePlan, Reuse, Setup, Wait};
+use looplens_mpi::{MessagePlan, RequestReuse, Setup, Wait};
 use looplens_source::c_text::occurrences;
 use looplens_source::{SourceFile, Span};
 
@@ -93,7 +93,7 @@ impl Writer<'_> {
     }
 
     /// Puts the request around its loop, and gives what is left of the set-up for the call's place.
-    fn hoist(&self, reuse: &Reuse, lines: &mut Lines) -> Option<Line> {
+    fn hoist(&self, reuse: &RequestReuse, lines: &mut Lines) -> Option<Line> {
         let Split { form, plan, .. } = self.call;
         let around = form.loops[reuse.level].statement;
         let before = match reuse.setup {

@@ -1,7 +1,7 @@
 //! Writes an expression with vectors, keeping the conversions that C makes between scalars.
 
 use looplens_ir::kernel::{Expr, ExprKind, Number, Type};
-use looplens_opencl::{Shape, Shapes, WIDTH};
+use looplens_opencl::{LaneShape, Shapes, WIDTH};
 use looplens_source::{SourceFile, Span};
 
 pub struct Spelling<'a> {
@@ -21,8 +21,8 @@ pub fn number(ty: &Type) -> Number {
 }
 
 impl Spelling<'_> {
-    pub fn shape(&self, expr: &Expr) -> Shape {
-        self.shapes.of(expr).unwrap_or(Shape::Vector)
+    pub fn shape(&self, expr: &Expr) -> LaneShape {
+        self.shapes.of(expr).unwrap_or(LaneShape::Vector)
     }
 
     /// Its text, as it is in the first lane.
@@ -54,20 +54,20 @@ impl Spelling<'_> {
     pub fn vector(&self, expr: &Expr, wanted: Number) -> String {
         let own = number(&expr.ty);
         let text = match self.shape(expr) {
-            Shape::Uniform => {
+            LaneShape::Uniform => {
                 return format!("({})({})", vector_type(wanted), self.scalar(expr.bare()));
             }
-            Shape::Consecutive => {
+            LaneShape::Consecutive => {
                 format!("({} + ({})(0, 1, 2, 3))", self.enclosed(expr), vector_type(own))
             }
-            Shape::Vector => self.widened(expr, own),
+            LaneShape::Vector => self.widened(expr, own),
         };
         converted(text, own, wanted)
     }
 
     /// Beside a vector, a scalar widens by itself.
     pub fn operand(&self, expr: &Expr, wanted: Number) -> String {
-        if self.shape(expr) == Shape::Uniform {
+        if self.shape(expr) == LaneShape::Uniform {
             self.scalar(expr)
         } else {
             self.vector(expr, wanted)

@@ -1,7 +1,7 @@
 //! Lays out the statements of a vector body in the file's own indentation and line ends.
 
 use looplens_ir::kernel::{Expr, ExprKind, Statement, StatementKind};
-use looplens_opencl::{Shape, WIDTH};
+use looplens_opencl::{LaneShape, WIDTH};
 use looplens_source::c_text::occurrences;
 use looplens_source::{SourceFile, Span};
 
@@ -114,7 +114,7 @@ impl<'a> Writer<'a> {
         let variable = &spelling.shapes.module.variables[id];
         let own = number(&variable.ty);
         let (ty, value) = match spelling.shapes.of_variable(id) {
-            Shape::Vector => (vector_type(own), value.map(|value| spelling.vector(value, own))),
+            LaneShape::Vector => (vector_type(own), value.map(|value| spelling.vector(value, own))),
             _ => (own.element_name().into(), value.map(|value| spelling.scalar(value))),
         };
         format!(
@@ -133,7 +133,7 @@ impl<'a> Writer<'a> {
         if let Some((_, sum)) = self.sums.iter().find(|(sum, _)| sum.is_same(target)) {
             return format!("{sum} {}= {}", operator.unwrap_or_default(), given());
         }
-        if spelling.shape(target) != Shape::Vector {
+        if spelling.shape(target) != LaneShape::Vector {
             return spelling.scalar(expr);
         }
         let needs_no_conversion = value.is_some_and(|value| own.common(number(&value.ty)) == own);

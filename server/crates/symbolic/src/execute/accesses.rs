@@ -2,7 +2,7 @@
 
 use looplens_ir::{Access, Name, Place, Site, ValueType, VariableId};
 
-use super::dataflow::Use;
+use super::dataflow::MemoryUse;
 use super::{Accessed, Executor, Mode};
 use crate::value::{Address, Location, Step, Value};
 
@@ -30,7 +30,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         let from = self.flow_mark();
         let address = self.locate(&access.place);
         let value = self.read_at(&address, access);
-        self.flow_access(from, &address.location, access, Use::Read, &value);
+        self.flow_access(from, &address.location, access, MemoryUse::Read, &value);
         value
     }
 

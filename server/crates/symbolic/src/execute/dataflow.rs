@@ -14,7 +14,7 @@ use crate::value::{Fact, Location, Poly, Root, Step, Time, Value};
 const RESULT: Time = 0;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Use {
+pub(super) enum MemoryUse {
     Read,
     Write,
     Append,
@@ -63,18 +63,18 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         from: usize,
         location: &Location,
         access: &Access,
-        how: Use,
+        how: MemoryUse,
         value: &Value,
     ) {
         let integer = || value.as_int().cloned();
         self.flow(from, |executor| match (&location.root, executor.state.register_at(location)) {
-            (Root::Object(_, declared), Some(_)) if how == Use::Read => Op::Get(*declared),
+            (Root::Object(_, declared), Some(_)) if how == MemoryUse::Read => Op::Get(*declared),
             (Root::Object(_, declared), Some(_)) => Op::Set(*declared, integer()),
             _ => Op::Memory(Box::new(MemoryOp {
                 location: at_first_elements(location.clone(), &access.place),
                 ty: access.ty.clone(),
-                writes: how != Use::Read,
-                appends: how == Use::Append,
+                writes: how != MemoryUse::Read,
+                appends: how == MemoryUse::Append,
                 value: integer(),
                 text: access.text.clone(),
                 unit: executor.current().unit,

@@ -2,7 +2,7 @@
 
 use looplens_ir::{Access, Effect, Expr, Jump, Name, Node, ReductionOp, Site, Statement};
 
-use super::dataflow::Use;
+use super::dataflow::MemoryUse;
 use super::expressions::Branches;
 use super::paths::Exit;
 use super::updates::{ConditionalExtremum, as_conditional_extremum, as_flag, as_update, may_trap};
@@ -121,7 +121,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         });
         let from = self.flow_mark();
         let value = self.evaluate(value);
-        self.flow_access(from, &address.location, target, Use::Write, &value);
+        self.flow_access(from, &address.location, target, MemoryUse::Write, &value);
         self.write_at(address, target, Some(value));
         self.enclosing.update = None;
     }
@@ -141,7 +141,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         self.enclosing.update = Some((read, Update { op, statement, sets_flag: false }));
         self.read(read);
         self.flow(from, |_| Op::Combine(&target.ty));
-        let how = if op == ReductionOp::Append { Use::Append } else { Use::Write };
+        let how = if op == ReductionOp::Append { MemoryUse::Append } else { MemoryUse::Write };
         self.flow_access(from, &address.location, target, how, &Value::Untracked);
         self.write_at(address, target, None);
         self.enclosing.update = None;

@@ -68,7 +68,7 @@ impl Change {
     }
 }
 
-struct Entry {
+struct LoggedChange {
     previous: MemoryVersion,
     time: Time,
     change: Change,
@@ -77,15 +77,15 @@ struct Entry {
 }
 
 #[derive(Default)]
-pub struct WriteLog(Vec<Entry>);
+pub struct WriteLog(Vec<LoggedChange>);
 
 impl WriteLog {
-    fn entry(&self, version: MemoryVersion) -> Option<&Entry> {
+    fn entry(&self, version: MemoryVersion) -> Option<&LoggedChange> {
         self.0.get(version.0.checked_sub(1)?)
     }
 
     /// The entries of one path, the newest first.
-    fn history(&self, version: MemoryVersion) -> impl Iterator<Item = &Entry> {
+    fn history(&self, version: MemoryVersion) -> impl Iterator<Item = &LoggedChange> {
         std::iter::successors(self.entry(version), |entry| self.entry(entry.previous))
     }
 
@@ -100,7 +100,7 @@ impl WriteLog {
         change: Change,
         value: Option<Value>,
     ) -> MemoryVersion {
-        self.0.push(Entry { previous, time, change, value });
+        self.0.push(LoggedChange { previous, time, change, value });
         self.newest()
     }
 

@@ -50,12 +50,12 @@ pub struct Fingerprints<'p, 'a> {
 }
 
 /// Numbers things in the order in which they are met.
-struct Order<T> {
+struct Ranking<T> {
     met: Vec<T>,
     ranks: FxHashMap<T, usize>,
 }
 
-impl<T: Copy + Eq + Hash> Order<T> {
+impl<T: Copy + Eq + Hash> Ranking<T> {
     fn of(first: impl IntoIterator<Item = T>) -> Self {
         let met = Vec::from_iter(first);
         Self { ranks: met.iter().copied().zip(0..).collect(), met }
@@ -85,7 +85,7 @@ impl<'p, 'a> Fingerprints<'p, 'a> {
         if reliance == Reliance::Program {
             self.of_program().hash(&mut state);
         }
-        let mut order = Order::of(functions.iter().map(|id| Func { unit: 0, id: *id }));
+        let mut order = Ranking::of(functions.iter().map(|id| Func { unit: 0, id: *id }));
         let mut next = 0;
         while let Some(func) = order.met.get(next).filter(|_| reliance > Reliance::None) {
             let calls = program.calls().all_calls_to(*func);
@@ -94,9 +94,9 @@ impl<'p, 'a> Fingerprints<'p, 'a> {
         }
         if reliance == Reliance::Asked {
             order.met.iter().for_each(|caller| self.own(*caller).hash.hash(&mut state));
-            order = Order::of(order.met[..functions.len()].to_vec());
+            order = Ranking::of(order.met[..functions.len()].to_vec());
         }
-        let (mut variables, mut next) = (Order::of([]), 0);
+        let (mut variables, mut next) = (Ranking::of([]), 0);
         while let Some(func) = order.met.get(next) {
             let own = self.own(*func);
             let callees = order.ranks(own.callees.iter().copied());

@@ -16,7 +16,7 @@ use super::{Func, Program, Var};
 
 /// Where a stored pointer comes from.
 #[derive(Clone, Copy)]
-enum Source {
+enum PointerSource {
     /// An allocation or null.
     Fresh,
     Variable(Var),
@@ -36,7 +36,7 @@ enum Cell {
 
 #[derive(Default)]
 pub struct UniqueBlocks {
-    stores: FxHashMap<Cell, Vec<Source>>,
+    stores: FxHashMap<Cell, Vec<PointerSource>>,
     /// How often a variable's pointer is copied elsewhere.
     copies: FxHashMap<Var, u32>,
     /// Pointer types whose cells can be written by a store that is not in `stores`.
@@ -45,8 +45,8 @@ pub struct UniqueBlocks {
     exposed_fields: FxHashSet<Arc<Field>>,
     has_untyped_stores: bool,
     /// The pointers that are converted to reach bytes, and between tables of pointers and other types.
-    viewed_as_bytes: Vec<Source>,
-    viewed_as_table: Vec<Source>,
+    viewed_as_bytes: Vec<PointerSource>,
+    viewed_as_table: Vec<PointerSource>,
     /// Something other than a constant is stored through a pointer to bytes.
     stores_bytes: bool,
     has_punned_fields: bool,
@@ -62,12 +62,12 @@ impl UniqueBlocks {
             for parameter in &function.parameters {
                 blocks.stores.insert(
                     Cell::Variable(program.var(func.unit, *parameter)),
-                    vec![Source::Other],
+                    vec![PointerSource::Other],
                 );
             }
             Node::walk_block(program.body(func), &mut |node| blocks.note(program, func, node));
         }
-        let has_old = |sources: &[Source]| {
+        let has_old = |sources: &[PointerSource]| {
             sources.iter().any(|it| !blocks.is_fresh_source(program, *it, false, 0))
         };
         let copies_bytewise = blocks.stores_bytes && has_old(&blocks.viewed_as_bytes)
@@ -110,8 +110,9 @@ impl UniqueBlocks {
             }
             Node::Statement(Statement::Call(call)) => {
                 call.arguments.iter().for_each(|argument| self.copy(program, func, argument));
-                let source =
-                    program.callee(func.unit, call.callee).map_or(Source::Other, Source::Result);
+                let source = program
+                    .callee(func.unit, call.callee)
+                    .map_or(PointerSource::Other, PointerSource::Result);
                 call.result.iter().for_each(|id| {
                     self.stores.entry(Cell::Variable(var(*id))).or_default().push(source)
                 });
@@ -221,22 +222,24 @@ impl UniqueBlocks {
         &self,
         program: &Program,
 
-        source: Source,
+        source: PointerSource,
         is_returned: bool,
         depth: u32,
     ) -> bool {
         match source {
-            Source::Fresh => true,
-            Source::Result(callee) => self.is_fresh(program, &Cell::Result(callee), depth + 1),
+            PointerSource::Fresh => true,
+            PointerSource::Result(callee) => {
+                self.is_fresh(program, &Cell::Result(callee), depth + 1)
+            }
             // A block handed on once, by a temporary or by a `return`, has still one holder.
-            Source::Variable(var) => {
+            PointerSource::Variable(var) => {
                 let handed_on = program.variable(var).storage == Storage::Temporary || is_returned;
                 handed_on
                     && program.is_register(var)
                     && self.copies.get(&var) == Some(&1)
                     && self.is_fresh(program, &Cell::Variable(var), depth + 1)
             }
-            Source::Other => false,
+            PointerSource::Other => false,
         }
     }
 
@@ -282,13 +285,13 @@ impl UniqueBlocks {
     }
 }
 
-fn source_of(program: &Program, func: Func, value: &Expr) -> Source {
+fn source_of(program: &Program, func: Func, value: &Expr) -> PointerSource {
     match value.unconverted() {
-        Expr::Allocate(_) | Expr::Int(0) => Source::Fresh,
+        Expr::Allocate(_) | Expr::Int(0) => PointerSource::Fresh,
         Expr::Load(access) => match access.place {
-            Place::Variable(id) => Source::Variable(program.var(func.unit, id)),
-            _ => Source::Other,
+            Place::Variable(id) => PointerSource::Variable(program.var(func.unit, id)),
+            _ => PointerSource::Other,
         },
-        _ => Source::Other,
+        _ => PointerSource::Other,
     }
 }

@@ -12,7 +12,7 @@ const MAX_CALLS: u32 = 400;
 const MAX_DEPTH: usize = 8;
 
 /// A location with open indices, and the type of its accesses.
-type Shape = (Location, ValueType);
+type AccessPattern = (Location, ValueType);
 
 impl Context<'_, '_> {
     /// Holds if `check` does for the arguments of every call.
@@ -76,7 +76,7 @@ impl Context<'_, '_> {
     }
 
     /// No call makes the two overlap.
-    pub fn callers_separate(&mut self, func: Func, a: &Shape, b: &Shape) -> bool {
+    pub fn callers_separate(&mut self, func: Func, a: &AccessPattern, b: &AccessPattern) -> bool {
         let is_proved = self.separate_upwards(func, a, b, &mut Vec::new(), &mut { MAX_CALLS });
         self.relying_on_callers(is_proved)
     }
@@ -84,9 +84,9 @@ impl Context<'_, '_> {
     fn separate_upwards(
         &mut self,
         func: Func,
-        a: &Shape,
-        b: &Shape,
-        asked: &mut Vec<(Func, Shape, Shape)>,
+        a: &AccessPattern,
+        b: &AccessPattern,
+        asked: &mut Vec<(Func, AccessPattern, AccessPattern)>,
         calls_left: &mut u32,
     ) -> bool {
         let question = (func, a.clone(), b.clone());

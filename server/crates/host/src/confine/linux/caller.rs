@@ -13,14 +13,14 @@ use std::sync::Arc;
 use libc::{c_int, c_long, seccomp_notif, seccomp_notif_addfd, seccomp_notif_resp};
 use rustix::io::Errno;
 
-use super::calls::{Follow, Operand, Use};
+use super::calls::{FileOperand, FileUse, Follow};
 use super::filter::ARCHITECTURE;
 use crate::confine::ConfineError;
 use crate::os::linux::procfs::field;
 
 const PAGE_BYTES: u64 = 4096;
 
-pub enum Answer {
+pub enum CallReply {
     /// The kernel makes the call as it stands.
     GoAhead,
     /// The call's result, which is a negated `errno` if it failed.
@@ -31,7 +31,7 @@ pub enum Answer {
     Given,
 }
 
-impl From<io::Error> for Answer {
+impl From<io::Error> for CallReply {
     fn from(cause: io::Error) -> Self {
         Self::Value(-i64::from(cause.raw_os_error().unwrap_or(libc::EIO)))
     }
@@ -145,7 +145,7 @@ impl Caller {
     }
 
     /// The absolute path that an operand names, and whether a link at its end is followed.
-    pub fn path_of(&self, operand: &Operand) -> io::Result<(PathBuf, bool)> {
+    pub fn path_of(&self, operand: &FileOperand) -> io::Result<(PathBuf, bool)> {
         let arguments = self.arguments();
         let has = |index: usize, flag: c_int| arguments[index] as c_int & flag != 0;
         let (follows, may_be_empty) = match operand.follow {
@@ -174,11 +174,11 @@ impl Caller {
         };
         let last = text.as_bytes().rsplit(|byte| *byte == b'/').find(|name| !name.is_empty());
         match operand.usage {
-            Use::Remove | Use::Move if matches!(last, None | Some(b"." | b"..")) => {
+            FileUse::Remove | FileUse::Move if matches!(last, None | Some(b"." | b"..")) => {
                 return Err(Errno::INVAL.into());
             }
             // A slash at the end demands a folder.
-            Use::Read | Use::Write | Use::Alter if text.as_bytes().ends_with(b"/") => {
+            FileUse::Read | FileUse::Write | FileUse::Alter if text.as_bytes().ends_with(b"/") => {
                 path.push(".")
             }
             _ => {}
@@ -199,20 +199,22 @@ impl Caller {
     }
 
     /// Gives the answer back if a signal has taken the thread out of the call.
-    pub fn answer(&self, answer: Answer) -> Result<(), Answer> {
+    pub fn answer(&self, answer: CallReply) -> Result<(), CallReply> {
         let mut reply = seccomp_notif_resp { id: self.held.id, val: 0, error: 0, flags: 0 };
         match answer {
-            Answer::Given => return Ok(()),
-            Answer::GoAhead => reply.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
-            Answer::Value(error @ ..0) => reply.error = error as i32,
-            Answer::Value(value) => reply.val = value,
-            Answer::File(file, closes) => {
+            CallReply::Given => return Ok(()),
+            CallReply::GoAhead => reply.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
+            CallReply::Value(error @ ..0) => reply.error = error as i32,
+            CallReply::Value(value) => reply.val = value,
+            CallReply::File(file, closes) => {
                 return match file.try_clone().and_then(|own| self.lend(own, None, closes)) {
-                    Err(_) if !self.is_waiting() => Err(Answer::File(file, closes)),
+                    Err(_) if !self.is_waiting() => Err(CallReply::File(file, closes)),
                     lent => {
                         // A program cannot be started while we hold it open for writing.
                         drop(file);
-                        self.answer(lent.map_or_else(Answer::from, |it| Answer::Value(it.into())))
+                        self.answer(
+                            lent.map_or_else(CallReply::from, |it| CallReply::Value(it.into())),
+                        )
                     }
                 };
             }

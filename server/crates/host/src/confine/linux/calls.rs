@@ -3,12 +3,12 @@
 use libc::*;
 
 use self::Data::{In, InSized, Mode, Out, OutSized, Status, Text};
+use self::FileUse::{Alter, Create, Move, Read, Remove, Write};
 use self::Follow::{Always, IfFlag, Never, UnlessFlag};
-use self::Use::{Alter, Create, Move, Read, Remove, Write};
 
 /// What a call does to the file that it names.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Use {
+pub enum FileUse {
     Read,
     /// Changes its bytes.
     Write,
@@ -32,11 +32,11 @@ pub enum Follow {
 }
 
 #[derive(Clone, Copy)]
-pub struct Operand {
+pub struct FileOperand {
     /// The descriptor that a relative path starts from. Without a path, it is the file itself.
     pub folder: Option<usize>,
     pub path: Option<usize>,
-    pub usage: Use,
+    pub usage: FileUse,
     pub follow: Follow,
 }
 
@@ -57,28 +57,29 @@ pub enum Data {
 }
 
 #[derive(Clone, Copy)]
-pub enum Call {
+pub enum FileCall {
     /// We can make it in the caller's stead, as the call with this number.
-    Plain(c_long, &'static [Operand], &'static [Data]),
+    Plain(c_long, &'static [FileOperand], &'static [Data]),
     /// Its flags say how it uses the file.
-    Open(Operand),
+    Open(FileOperand),
     /// Only the caller can make it.
-    Enter(Operand),
-    Socket(Use),
+    Enter(FileOperand),
+    Socket(FileUse),
     List,
     WorkingFolder,
 }
 
-const fn path(index: usize, usage: Use, follow: Follow) -> Operand {
-    Operand { folder: None, path: Some(index), usage, follow }
+const fn path(index: usize, usage: FileUse, follow: Follow) -> FileOperand {
+    FileOperand { folder: None, path: Some(index), usage, follow }
 }
 
 /// A descriptor, and a path after it.
-const fn at(index: usize, usage: Use, follow: Follow) -> Operand {
-    Operand { folder: Some(index), path: Some(index + 1), usage, follow }
+const fn at(index: usize, usage: FileUse, follow: Follow) -> FileOperand {
+    FileOperand { folder: Some(index), path: Some(index + 1), usage, follow }
 }
 
-const DESCRIPTOR: Operand = Operand { folder: Some(0), path: None, usage: Alter, follow: Always };
+const DESCRIPTOR: FileOperand =
+    FileOperand { folder: Some(0), path: None, usage: Alter, follow: Always };
 
 const fn stat_at(index: usize) -> Data {
     Status(index, size_of::<stat>(), std::mem::offset_of!(stat, st_mtime))
@@ -89,23 +90,23 @@ const TWO_DATES: usize = size_of::<[timespec; 2]>();
 
 macro_rules! plain {
     ($call:ident $(as $other:ident)?, [$($operand:expr),+] $(, $data:expr)*) => {
-        ($call, Call::Plain([$($other,)? $call][0], &[$($operand),+], &[$($data),*]))
+        ($call, FileCall::Plain([$($other,)? $call][0], &[$($operand),+], &[$($data),*]))
     };
 }
 
 /// The filter tries them in this order.
-pub const HELD: &[(c_long, Call)] = &[
-    (SYS_openat, Call::Open(at(0, Read, Always))),
-    (SYS_openat2, Call::Open(at(0, Read, Always))),
-    (SYS_open, Call::Open(path(0, Read, Always))),
-    (SYS_creat, Call::Open(path(0, Read, Always))),
-    (SYS_execve, Call::Enter(path(0, Read, Always))),
-    (SYS_execveat, Call::Enter(at(0, Read, UnlessFlag(4)))),
-    (SYS_chdir, Call::Enter(path(0, Read, Always))),
-    (SYS_bind, Call::Socket(Create)),
-    (SYS_connect, Call::Socket(Read)),
-    (SYS_getdents64, Call::List),
-    (SYS_getcwd, Call::WorkingFolder),
+pub const HELD: &[(c_long, FileCall)] = &[
+    (SYS_openat, FileCall::Open(at(0, Read, Always))),
+    (SYS_openat2, FileCall::Open(at(0, Read, Always))),
+    (SYS_open, FileCall::Open(path(0, Read, Always))),
+    (SYS_creat, FileCall::Open(path(0, Read, Always))),
+    (SYS_execve, FileCall::Enter(path(0, Read, Always))),
+    (SYS_execveat, FileCall::Enter(at(0, Read, UnlessFlag(4)))),
+    (SYS_chdir, FileCall::Enter(path(0, Read, Always))),
+    (SYS_bind, FileCall::Socket(Create)),
+    (SYS_connect, FileCall::Socket(Read)),
+    (SYS_getdents64, FileCall::List),
+    (SYS_getcwd, FileCall::WorkingFolder),
     plain!(SYS_stat, [path(0, Read, Always)], stat_at(1)),
     plain!(SYS_lstat, [path(0, Read, Never)], stat_at(1)),
     plain!(SYS_newfstatat, [at(0, Read, UnlessFlag(3))], stat_at(2)),

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
-use super::caller::{Answer, Caller, Failure, forbidden};
+use super::caller::{CallReply, Caller, Failure, forbidden};
 use crate::os::linux::procfs::state;
 use crate::os::linux::ptrace::Stopped;
 
@@ -30,17 +30,17 @@ pub fn restart(
     index: usize,
     bytes: &[u8],
     length_index: Option<usize>,
-) -> io::Result<Answer> {
+) -> io::Result<CallReply> {
     let mut waits = 0;
-    let release = || drop(caller.answer(Answer::Value(RESTARTS[1])));
+    let release = || drop(caller.answer(CallReply::Value(RESTARTS[1])));
     let stopped = loop {
         match Stopped::after(caller.thread() as i32, release) {
             Ok(stopped) => break stopped,
-            Err(_) if !caller.is_waiting() => return Ok(Answer::Given),
+            Err(_) if !caller.is_waiting() => return Ok(CallReply::Given),
             Err(cause) => match tracer_of(caller) {
                 // It has asked for a stop, and waits for that. The call comes again afterwards.
-                Tracer::SamplerAsleep => return Ok(Answer::Value(RESTARTS[1])),
-                Tracer::Sampler if waits < MOST_WAITS => waits += 1,
+                TracedBy::SamplerAsleep => return Ok(CallReply::Value(RESTARTS[1])),
+                TracedBy::Sampler if waits < MOST_WAITS => waits += 1,
                 _ => return Err(cause),
             },
         }
@@ -58,23 +58,23 @@ pub fn restart(
         length_index.into_iter().for_each(|at| *arguments[at] = bytes.len() as u64);
         stopped.set_registers(registers)?;
     }
-    Ok(Answer::Given)
+    Ok(CallReply::Given)
 }
 
-enum Tracer {
+enum TracedBy {
     Sampler,
     SamplerAsleep,
     Other,
 }
 
-fn tracer_of(caller: &Caller) -> Tracer {
+fn tracer_of(caller: &Caller) -> TracedBy {
     let tracer = caller.field("status", "TracerPid", 10).unwrap_or(0);
     let program = |process: &str| fs::read_link(format!("/proc/{process}/exe")).ok();
     if program(&tracer.to_string()) != program("self") {
-        return Tracer::Other;
+        return TracedBy::Other;
     }
     match state(tracer as i32, tracer as i32) {
-        Some(b'S') => Tracer::SamplerAsleep,
-        _ => Tracer::Sampler,
+        Some(b'S') => TracedBy::SamplerAsleep,
+        _ => TracedBy::Sampler,
     }
 }

@@ -11,8 +11,8 @@ use looplens_source::ContentHash;
 use rustix::fs::{Access, access};
 use rustix::io::Errno;
 
-use super::caller::{Answer, Caller, Failure, forbidden};
-use super::calls::Operand;
+use super::caller::{CallReply, Caller, Failure, forbidden};
+use super::calls::FileOperand;
 use super::divert;
 use crate::confine::layers::{Layers, Purpose};
 
@@ -24,7 +24,7 @@ const REMOTE_SHELLS: &str = "rsh ssh";
 /// As much of a script's first line as Linux reads.
 const FIRST_LINE_BYTES: u64 = 256;
 
-pub fn make(layers: &Layers, caller: &Caller, operand: &Operand) -> Result<Answer, Failure> {
+pub fn make(layers: &Layers, caller: &Caller, operand: &FileOperand) -> Result<CallReply, Failure> {
     let (path, follows) = caller.path_of(operand)?;
     let found = layers.walk(&path, follows, caller.thread())?;
     found.node.kind.ok_or(Errno::NOENT)?;
@@ -40,7 +40,7 @@ pub fn make(layers: &Layers, caller: &Caller, operand: &Operand) -> Result<Answe
         }
     }
     if is_native {
-        return Ok(Answer::GoAhead);
+        return Ok(CallReply::GoAhead);
     }
     let index = operand.path.expect("these calls have a path");
     let text = [real.as_os_str().as_bytes(), &[0]].concat();

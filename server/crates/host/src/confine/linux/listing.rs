@@ -16,28 +16,28 @@ use std::os::unix::fs::OpenOptionsExt;
 
 use libc::dirent64;
 
-use super::caller::{Answer, Caller};
-use crate::confine::layers::{DISK, Layers, Node};
-use crate::confine::stamp::Stamp;
+use super::caller::{CallReply, Caller};
+use crate::confine::layers::{DISK, Layers, ViewEntry};
+use crate::confine::stamp::PathStamp;
 
 /// Means nothing for a folder, and marks the descriptor of a listing that has ended.
 const ENDED: i32 = libc::O_APPEND;
 const MOST_BYTES: usize = 64 << 10;
 
-pub fn next_entries(layers: &Layers, caller: &Caller) -> io::Result<Answer> {
+pub fn next_entries(layers: &Layers, caller: &Caller) -> io::Result<CallReply> {
     let [descriptor, buffer, room, ..] = caller.arguments();
     let (descriptor, room) = (descriptor as u32, (room as u32 as usize).min(MOST_BYTES));
     let Ok(real) = fs::read_link(caller.entry(&format!("fd/{descriptor}"))) else {
-        return Ok(Answer::GoAhead);
+        return Ok(CallReply::GoAhead);
     };
     let (mut level, path) = layers.level_and_path(&real);
-    let Ok(folder) = layers.find(&path) else { return Ok(Answer::GoAhead) };
+    let Ok(folder) = layers.find(&path) else { return Ok(CallReply::GoAhead) };
     if folder.is_at(DISK) {
         // The path with a slash at its end is another key than the path.
-        layers.consult(&path.join(""), || Stamp::of_listing(&path));
+        layers.consult(&path.join(""), || PathStamp::of_listing(&path));
     }
     if folder.levels().eq([level]) && layers.own.parent() != Some(&path) {
-        return Ok(Answer::GoAhead);
+        return Ok(CallReply::GoAhead);
     }
 
     let state = format!("fdinfo/{descriptor}");
@@ -47,7 +47,7 @@ pub fn next_entries(layers: &Layers, caller: &Caller) -> io::Result<Answer> {
     if position == 0 {
         level = DISK;
     } else if flags & ENDED != 0 {
-        return Ok(Answer::Value(0));
+        return Ok(CallReply::Value(0));
     }
     for next in folder.levels().filter(|next| *next >= level) {
         let mut file = File::open(layers.path_at(next, &path))?;
@@ -58,7 +58,7 @@ pub fn next_entries(layers: &Layers, caller: &Caller) -> io::Result<Answer> {
             if !shown.is_empty() {
                 caller.write(buffer, &shown)?;
                 caller.lend(file.into(), Some(descriptor), closes)?;
-                return Ok(Answer::Value(shown.len() as i64));
+                return Ok(CallReply::Value(shown.len() as i64));
             }
         }
     }
@@ -68,7 +68,7 @@ pub fn next_entries(layers: &Layers, caller: &Caller) -> io::Result<Answer> {
         lowest.seek(SeekFrom::Start(1))?;
         caller.lend(lowest.into(), Some(descriptor), closes)?;
     }
-    Ok(Answer::Value(0))
+    Ok(CallReply::Value(0))
 }
 
 fn read_records(folder: &File, room: usize) -> io::Result<Vec<u8>> {
@@ -81,7 +81,7 @@ fn read_records(folder: &File, room: usize) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn shown_records(layers: &Layers, folder: &Node, level: usize, mut records: &[u8]) -> Vec<u8> {
+fn shown_records(layers: &Layers, folder: &ViewEntry, level: usize, mut records: &[u8]) -> Vec<u8> {
     let mut shown = Vec::new();
     while let Some(length) =
         records.get(offset_of!(dirent64, d_reclen)..).and_then(<[u8]>::first_chunk)

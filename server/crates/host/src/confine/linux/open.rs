@@ -9,8 +9,8 @@ use std::thread;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
-use super::caller::{Answer, Caller, Failure, forbidden};
-use super::calls::{Operand, Use};
+use super::caller::{CallReply, Caller, Failure, forbidden};
+use super::calls::{FileOperand, FileUse};
 use super::redirect::{check, prepare, settle};
 use crate::confine::layers::{DISK, Layers, Purpose};
 use crate::confine::walk::{Found, process_of};
@@ -21,18 +21,22 @@ struct OpenRequest {
     mode: u64,
 }
 
-pub fn make(layers: &mut Layers, caller: &Caller, operand: &Operand) -> Result<Answer, Failure> {
+pub fn make(
+    layers: &mut Layers,
+    caller: &Caller,
+    operand: &FileOperand,
+) -> Result<CallReply, Failure> {
     let mut request = OpenRequest::of(caller)?;
     let follows = !request.flags.contains(OFlags::NOFOLLOW) && !request.is_exclusive();
     let found = layers.walk(&caller.path_of(operand)?.0, follows, caller.thread())?;
     let usage = request.usage(&found);
     let is_special = found.node.is(FileType::is_char_device) || is_kernels(&found);
-    if found.is_native && (usage == Use::Read || is_special) {
+    if found.is_native && (usage == FileUse::Read || is_special) {
         return request.on_disk(layers, &found, usage);
-    } else if found.node.is(FileType::is_block_device) && usage != Use::Read {
+    } else if found.node.is(FileType::is_block_device) && usage != FileUse::Read {
         return Err(forbidden(&found.node.path, "writes to a disk device cannot be redirected"));
     }
-    if usage == Use::Create || request.flags.contains(OFlags::TMPFILE) {
+    if usage == FileUse::Create || request.flags.contains(OFlags::TMPFILE) {
         request.mode = caller.without_umask(request.mode)?;
     }
     check(layers, &found, usage)?;
@@ -40,15 +44,15 @@ pub fn make(layers: &mut Layers, caller: &Caller, operand: &Operand) -> Result<A
         // It waits for the other end, whose call we must be free to answer.
         let (caller, pipe) = (caller.duplicate(), layers.real(&found.node));
         thread::spawn(move || {
-            drop(caller.answer(request.open(&pipe).unwrap_or_else(Answer::from)))
+            drop(caller.answer(request.open(&pipe).unwrap_or_else(CallReply::from)))
         });
-        return Ok(Answer::Given);
+        return Ok(CallReply::Given);
     }
     let is_file = found.node.is(FileType::is_file);
     let usage = match usage {
-        Use::Write if is_file && request.flags.contains(OFlags::TRUNC) => Use::Remove,
+        FileUse::Write if is_file && request.flags.contains(OFlags::TRUNC) => FileUse::Remove,
         // There are no bytes to change in a link, a socket or a folder, and the call will say so.
-        Use::Write if !is_file && !request.flags.contains(OFlags::TMPFILE) => Use::Read,
+        FileUse::Write if !is_file && !request.flags.contains(OFlags::TMPFILE) => FileUse::Read,
         usage => usage,
     };
     let is_real = layers.is_written_for_real(&found.folder, &found.node);
@@ -94,28 +98,28 @@ impl OpenRequest {
         self.flags.contains(OFlags::CREATE | OFlags::EXCL)
     }
 
-    fn usage(self, found: &Found) -> Use {
+    fn usage(self, found: &Found) -> FileUse {
         if self.is_exclusive() || self.flags.contains(OFlags::CREATE) && found.node.kind.is_none() {
-            Use::Create
+            FileUse::Create
         } else if self.flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::TRUNC) {
-            Use::Write
+            FileUse::Write
         } else {
-            Use::Read
+            FileUse::Read
         }
     }
 
     /// For a file that the caller opens by itself. It may change its own settings, not the system's.
-    fn on_disk(self, layers: &Layers, found: &Found, usage: Use) -> Result<Answer, Failure> {
-        let is_allowed = usage == Use::Read
+    fn on_disk(self, layers: &Layers, found: &Found, usage: FileUse) -> Result<CallReply, Failure> {
+        let is_allowed = usage == FileUse::Read
             || found.node.is(FileType::is_char_device) && found.node.is_at(DISK)
             || process_of(&found.node.path).is_some()
             || matches!(layers.purpose, Purpose::PlainRun(_));
-        if is_allowed { Ok(Answer::GoAhead) } else { Err(Errno::ACCESS.into()) }
+        if is_allowed { Ok(CallReply::GoAhead) } else { Err(Errno::ACCESS.into()) }
     }
 
-    fn open(self, real: &Path) -> io::Result<Answer> {
+    fn open(self, real: &Path) -> io::Result<CallReply> {
         let flags = self.flags | OFlags::CLOEXEC | OFlags::NOCTTY;
         let file = rustix::fs::open(real, flags, Mode::from_bits_truncate(self.mode as u32))?;
-        Ok(Answer::File(file, self.flags.contains(OFlags::CLOEXEC)))
+        Ok(CallReply::File(file, self.flags.contains(OFlags::CLOEXEC)))
     }
 }

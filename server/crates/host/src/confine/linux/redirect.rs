@@ -12,8 +12,8 @@ use libc::c_long;
 use rustix::fs::{Access, access};
 use rustix::io::Errno;
 
-use super::caller::{Answer, Caller, Failure};
-use super::calls::{Data, Operand, Use};
+use super::caller::{CallReply, Caller, Failure};
+use super::calls::{Data, FileOperand, FileUse};
 use crate::confine::files_error;
 use crate::confine::layers::Layers;
 use crate::confine::walk::{Found, process_of};
@@ -25,27 +25,31 @@ pub fn make(
     layers: &mut Layers,
     caller: &Caller,
     number: c_long,
-    operands: &[Operand],
+    operands: &[FileOperand],
     data: &[Data],
-) -> Result<Answer, Failure> {
-    let Some(files) = resolve(layers, caller, operands)? else { return Ok(Answer::GoAhead) };
+) -> Result<CallReply, Failure> {
+    let Some(files) = resolve(layers, caller, operands)? else { return Ok(CallReply::GoAhead) };
     let date = layers.apparent_date(&files[0].0.node);
     match &files[..] {
-        [(found, Use::Read)] if found.is_native && date.is_none() => return Ok(Answer::GoAhead),
-        [(from, Use::Move), (to, Use::Remove | Use::Move)]
+        [(found, FileUse::Read)] if found.is_native && date.is_none() => {
+            return Ok(CallReply::GoAhead);
+        }
+        [(from, FileUse::Move), (to, FileUse::Remove | FileUse::Move)]
             if from.node.kind.is_some() && from.node.path == to.node.path =>
         {
-            return Ok(Answer::Value(0));
+            return Ok(CallReply::Value(0));
         }
         // A copy of a device or a socket would not work as one.
-        [(found, Use::Alter)]
+        [(found, FileUse::Alter)]
             if found
                 .node
                 .is(|it| it.is_char_device() || it.is_block_device() || it.is_socket()) =>
         {
-            return Ok(Answer::Value(0));
+            return Ok(CallReply::Value(0));
         }
-        [(found, Use::Remove)] if found.node.is(FileType::is_dir) && !removes_folders(caller) => {
+        [(found, FileUse::Remove)]
+            if found.node.is(FileType::is_dir) && !removes_folders(caller) =>
+        {
             return Err(Errno::ISDIR.into());
         }
         _ => files.iter().try_for_each(|(found, usage)| check(layers, found, *usage))?,
@@ -58,7 +62,7 @@ pub fn make(
     let mut places = Vec::new();
     for ((found, usage), operand) in files.iter().zip(operands) {
         let is_real = all_real
-            || *usage != Use::Move && layers.is_written_for_real(&found.folder, &found.node);
+            || *usage != FileUse::Move && layers.is_written_for_real(&found.folder, &found.node);
         let place = prepare(layers, found, *usage, is_real)?;
         operand.folder.iter().for_each(|at| call.arguments[*at] = libc::AT_FDCWD as u64);
         let text =
@@ -72,7 +76,7 @@ pub fn make(
     }
     let value = result?;
     data.iter().try_for_each(|data| call.give_back(caller, *data, value, date))?;
-    Ok(Answer::Value(value))
+    Ok(CallReply::Value(value))
 }
 
 /// The file that each operand means in the view, and what the call does to it. `None` if the path of
@@ -80,20 +84,20 @@ pub fn make(
 fn resolve(
     layers: &Layers,
     caller: &Caller,
-    operands: &[Operand],
-) -> io::Result<Option<Vec<(Found, Use)>>> {
+    operands: &[FileOperand],
+) -> io::Result<Option<Vec<(Found, FileUse)>>> {
     let renames = |how: u32| {
         caller.number() == Some(libc::SYS_renameat2) && caller.arguments()[4] as u32 & how != 0
     };
     let mut files = Vec::new();
     for operand in operands {
         let (path, follows) = match caller.path_of(operand) {
-            Err(_) if operand.usage == Use::Read => return Ok(None),
+            Err(_) if operand.usage == FileUse::Read => return Ok(None),
             named => named?,
         };
         let usage = match operand.usage {
-            Use::Remove if renames(libc::RENAME_EXCHANGE) => Use::Move,
-            Use::Remove if renames(libc::RENAME_NOREPLACE) => Use::Create,
+            FileUse::Remove if renames(libc::RENAME_EXCHANGE) => FileUse::Move,
+            FileUse::Remove if renames(libc::RENAME_NOREPLACE) => FileUse::Create,
             usage => usage,
         };
         files.push((layers.walk(&path, follows, caller.thread())?, usage));
@@ -108,20 +112,26 @@ fn removes_folders(caller: &Caller) -> bool {
 }
 
 /// Fails where the kernel would have, for a reason that the top layer does not show.
-pub fn check(layers: &Layers, Found { node, folder, .. }: &Found, usage: Use) -> io::Result<()> {
+pub fn check(
+    layers: &Layers,
+    Found { node, folder, .. }: &Found,
+    usage: FileUse,
+) -> io::Result<()> {
     let may_write = |node| access(layers.real(node), Access::WRITE_OK);
     match (usage, node.kind) {
-        (Use::Create, Some(_)) => return Err(Errno::EXIST.into()),
-        (Use::Read | Use::Write | Use::Alter | Use::Move, None) => return Err(Errno::NOENT.into()),
-        (Use::Read | Use::Alter, _) => return Ok(()),
-        (Use::Write, _) => return Ok(may_write(node)?),
+        (FileUse::Create, Some(_)) => return Err(Errno::EXIST.into()),
+        (FileUse::Read | FileUse::Write | FileUse::Alter | FileUse::Move, None) => {
+            return Err(Errno::NOENT.into());
+        }
+        (FileUse::Read | FileUse::Alter, _) => return Ok(()),
+        (FileUse::Write, _) => return Ok(may_write(node)?),
         // Its copy has the mode that counts now, and the call will meet that.
         _ if layers.altered.contains(&folder.path) => {}
-        (Use::Create | Use::Remove | Use::Move, _) => may_write(folder)?,
+        (FileUse::Create | FileUse::Remove | FileUse::Move, _) => may_write(folder)?,
     }
     // A folder that is only in the top layer is left to the kernel.
     let is_merged = node.is(FileType::is_dir) && node.level() < layers.top();
-    if usage == Use::Remove && is_merged && !layers.list(node)?.is_empty() {
+    if usage == FileUse::Remove && is_merged && !layers.list(node)?.is_empty() {
         return Err(Errno::NOTEMPTY.into());
     }
     Ok(())
@@ -131,36 +141,42 @@ pub fn check(layers: &Layers, Found { node, folder, .. }: &Found, usage: Use) ->
 pub fn prepare(
     layers: &Layers,
     found: &Found,
-    usage: Use,
+    usage: FileUse,
     is_real: bool,
 ) -> Result<PathBuf, Failure> {
     let node = &found.node;
-    if usage == Use::Read {
+    if usage == FileUse::Read {
         return Ok(layers.real(node));
     } else if is_real || layers.is_ours(&node.path) || process_of(&node.path).is_some() {
         return Ok(node.path.clone());
     }
     let place = match usage {
         _ if node.kind.is_none() => layers.make_room(&node.path),
-        Use::Move => layers.copy_up_whole(node),
+        FileUse::Move => layers.copy_up_whole(node),
         // What is about to go needs only to be of the right kind.
-        _ => layers.copy_up(node, usage != Use::Remove),
+        _ => layers.copy_up(node, usage != FileUse::Remove),
     };
     place.map_err(|cause| Failure::Fatal(files_error(&node.path)(cause)))
 }
 
 /// Hides what has gone, or takes back the empty stand-in for what has not.
-pub fn settle(layers: &mut Layers, found: &Found, usage: Use, place: PathBuf, has_worked: bool) {
+pub fn settle(
+    layers: &mut Layers,
+    found: &Found,
+    usage: FileUse,
+    place: PathBuf,
+    has_worked: bool,
+) {
     let node = &found.node;
-    if has_worked && usage == Use::Alter && node.is(FileType::is_dir) {
+    if has_worked && usage == FileUse::Alter && node.is(FileType::is_dir) {
         layers.altered.insert(node.path.clone());
     }
-    if place == node.path || !matches!(usage, Use::Remove | Use::Move) {
+    if place == node.path || !matches!(usage, FileUse::Remove | FileUse::Move) {
         return;
     }
     if has_worked {
         layers.hide(&node.path);
-    } else if usage == Use::Remove && node.kind.is_some() && !node.is_at(layers.top()) {
+    } else if usage == FileUse::Remove && node.kind.is_some() && !node.is_at(layers.top()) {
         let _ = fs::remove_file(place);
     }
 }

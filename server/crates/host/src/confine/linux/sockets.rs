@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 use libc::sockaddr_un;
 use looplens_source::ContentHash;
 
-use super::caller::{Answer, Caller, Failure, forbidden};
-use super::calls::Use;
+use super::caller::{CallReply, Caller, Failure, forbidden};
+use super::calls::FileUse;
 use super::divert;
 use super::redirect::{check, prepare};
 use crate::confine::layers::Layers;
@@ -32,17 +32,17 @@ impl Sockets {
         &mut self,
         layers: &Layers,
         caller: &Caller,
-        usage: Use,
-    ) -> Result<Answer, Failure> {
+        usage: FileUse,
+    ) -> Result<CallReply, Failure> {
         let [_, address, length, ..] = caller.arguments();
         let bytes = caller.read(address, (length as u32 as usize).min(size_of::<sockaddr_un>()))?;
         let name = bytes.strip_prefix(&FAMILY).and_then(|it| it.split(|byte| *byte == 0).next());
         let name = Path::new(OsStr::from_bytes(name.unwrap_or_default()));
         if name == "" || self.links.as_ref().is_some_and(|it| name.starts_with(it.path())) {
-            return Ok(Answer::GoAhead);
+            return Ok(CallReply::GoAhead);
         }
         let path = fs::read_link(caller.entry("cwd"))?.join(name);
-        let found = layers.walk(&path, usage == Use::Read, caller.thread())?;
+        let found = layers.walk(&path, usage == FileUse::Read, caller.thread())?;
         if let Err(cause) = check(layers, &found, usage) {
             let is_taken = cause.kind() == io::ErrorKind::AlreadyExists;
             return Err(if is_taken {
@@ -55,7 +55,7 @@ impl Sockets {
         let is_real = layers.is_written_for_real(&found.folder, &found.node);
         let place = prepare(layers, &found, usage, is_real)?;
         if found.is_native || place == path {
-            return Ok(Answer::GoAhead);
+            return Ok(CallReply::GoAhead);
         }
         let address = [&FAMILY, self.short_way_to(&place)?.as_os_str().as_bytes(), &[0]].concat();
         if address.len() > size_of::<sockaddr_un>() {

@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 
-use super::caller::{Answer, Caller, Failure, forbidden};
-use super::calls::{Call, HELD};
+use super::caller::{CallReply, Caller, Failure, forbidden};
+use super::calls::{FileCall, HELD};
 use super::sockets::Sockets;
 use super::{enter, listing, open, redirect};
 use crate::cancel::Cancel;
@@ -24,7 +24,7 @@ pub struct Supervisor<'a> {
     sockets: Sockets,
     /// By thread: a change that was made for a call which a signal then interrupted. If the call
     /// comes again, it gets that answer. Only kernels before 5.19 interrupt so late.
-    unheard: FxHashMap<u32, (Option<i64>, [u64; 6], Answer)>,
+    unheard: FxHashMap<u32, (Option<i64>, [u64; 6], CallReply)>,
 }
 
 impl<'a> Supervisor<'a> {
@@ -62,7 +62,9 @@ impl<'a> Supervisor<'a> {
                     io::Error::from(Errno::ACCESS).into()
                 }
             };
-            if let Err(answer @ (Answer::Value(0..) | Answer::File(..))) = caller.answer(answer) {
+            if let Err(answer @ (CallReply::Value(0..) | CallReply::File(..))) =
+                caller.answer(answer)
+            {
                 self.unheard.insert(caller.thread(), (call.0, call.1, answer));
             }
         }
@@ -77,7 +79,7 @@ impl<'a> Supervisor<'a> {
             && both[1].revents().is_empty()
     }
 
-    fn decide(&mut self, caller: &Caller) -> Result<Answer, Failure> {
+    fn decide(&mut self, caller: &Caller) -> Result<CallReply, Failure> {
         let program = || {
             let name = || fs::read_to_string(caller.entry("comm")).unwrap_or_default();
             fs::read_link(caller.entry("exe")).unwrap_or_else(|_| name().trim().into())
@@ -93,26 +95,26 @@ impl<'a> Supervisor<'a> {
             return Err(forbidden(&program(), why));
         }
         match call {
-            Call::Plain(number, operands, data) => {
+            FileCall::Plain(number, operands, data) => {
                 redirect::make(self.layers, caller, *number, operands, data)
             }
-            Call::Open(operand) => open::make(self.layers, caller, operand),
-            Call::Enter(operand) => enter::make(self.layers, caller, operand),
-            Call::Socket(usage) => self.sockets.make(self.layers, caller, *usage),
-            Call::List => Ok(listing::next_entries(self.layers, caller)?),
-            Call::WorkingFolder => Ok(self.working_folder(caller)?),
+            FileCall::Open(operand) => open::make(self.layers, caller, operand),
+            FileCall::Enter(operand) => enter::make(self.layers, caller, operand),
+            FileCall::Socket(usage) => self.sockets.make(self.layers, caller, *usage),
+            FileCall::List => Ok(listing::next_entries(self.layers, caller)?),
+            FileCall::WorkingFolder => Ok(self.working_folder(caller)?),
         }
     }
 
-    fn working_folder(&self, caller: &Caller) -> io::Result<Answer> {
+    fn working_folder(&self, caller: &Caller) -> io::Result<CallReply> {
         let (level, path) = self.layers.level_and_path(&fs::read_link(caller.entry("cwd"))?);
         let ([buffer, room, ..], text) =
             (caller.arguments(), [path.as_os_str().as_bytes(), &[0]].concat());
         if level == DISK {
-            return Ok(Answer::GoAhead);
+            return Ok(CallReply::GoAhead);
         } else if text.len() as u64 > room {
             return Err(Errno::RANGE.into());
         }
-        caller.write(buffer, &text).map(|()| Answer::Value(text.len() as i64))
+        caller.write(buffer, &text).map(|()| CallReply::Value(text.len() as i64))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use looplens_gauge::{self as gauge, Order};
 use looplens_model::{ByThreads, Cost, Instruction, Peak};
 
-use super::assembly::{self, Kernel};
+use super::assembly::{self, TimedLoop};
 use super::trials::{Trials, by_threads, figure, time, together};
 
 /// Each makes a trial of roughly a millisecond or less.
@@ -22,7 +22,7 @@ pub fn try_once(trials: &mut Trials, counts: &[u32]) {
         }
     }
     for &threads in counts {
-        let on_team = |kernel: &Kernel, rounds: usize| {
+        let on_team = |kernel: &TimedLoop, rounds: usize| {
             let team = vec![kernel.run; threads as usize];
             let seconds = together(team, |run| run(rounds / 4), |run| run(rounds));
             seconds / (rounds * kernel.operations * threads as usize) as f64
@@ -35,7 +35,8 @@ pub fn try_once(trials: &mut Trials, counts: &[u32]) {
 }
 
 fn time_class(class: Instruction, order: Order) -> Option<f64> {
-    let each = |kernel: Kernel| time(|| (kernel.run)(ROUNDS)) / (ROUNDS * kernel.operations) as f64;
+    let each =
+        |kernel: TimedLoop| time(|| (kernel.run)(ROUNDS)) / (ROUNDS * kernel.operations) as f64;
     let calls = |function: fn(Order, usize)| time(|| function(order, CALLS)) / CALLS as f64;
     Some(match (class, order) {
         (Instruction::Exp, _) => calls(gauge::exp),

@@ -8,7 +8,7 @@ use looplens_gauge::Order;
 use looplens_model::{Instruction, Traffic};
 
 /// A loop to be run for a number of rounds, and the operations in one round.
-pub struct Kernel {
+pub struct TimedLoop {
     pub run: fn(usize),
     pub operations: usize,
 }
@@ -18,7 +18,7 @@ pub struct Kernel {
 /// memory that holds its own address.
 macro_rules! kernel {
     ($operations:expr, [$($setup:literal),*], [$($body:expr),+] $(, $end:literal)?) => {
-        Kernel {
+        TimedLoop {
             operations: 12 * $operations,
             run: |rounds| {
                 let mut line = [0_usize; 32];
@@ -49,14 +49,21 @@ macro_rules! kernel {
 }
 
 /// `None` for a class that is no single instruction, or that gives no value to wait for.
-pub fn instruction(class: Instruction, order: Order) -> Option<Kernel> {
+pub fn instruction(class: Instruction, order: Order) -> Option<TimedLoop> {
     use {Instruction::*, Order::*};
     Some(match (class, order) {
         (Integer, Chained) => kernel!(2, [], ["add rax, rsi", "xor rax, rdi"]),
         (Integer, Independent) => kernel!(
             6,
             [],
-            ["add eax, esi", "xor edx, esi", "add r8, rsi", "xor r9, rsi", "add r10, rsi", "xor r11, rsi"]
+            [
+                "add eax, esi",
+                "xor edx, esi",
+                "add r8, rsi",
+                "xor r9, rsi",
+                "add r10, rsi",
+                "xor r11, rsi"
+            ]
         ),
         (IntegerMultiply, Chained) => kernel!(1, [], ["imul rax, rsi"]),
         (IntegerMultiply, Independent) => kernel!(1, [], ["imul rax, rsi, 77"]),
@@ -85,7 +92,7 @@ pub fn instruction(class: Instruction, order: Order) -> Option<Kernel> {
 }
 
 /// Branches on a pseudo-random bit, or does the same work with a branch that always goes one way.
-pub fn coin_tosses(is_random: bool) -> Kernel {
+pub fn coin_tosses(is_random: bool) -> TimedLoop {
     macro_rules! tosses {
         ($mask:literal) => {
             kernel!(
@@ -99,7 +106,7 @@ pub fn coin_tosses(is_random: bool) -> Kernel {
 }
 
 /// Arithmetic of both kinds with short chains of dependences, as scalar code has them.
-pub fn mixed_arithmetic() -> Kernel {
+pub fn mixed_arithmetic() -> TimedLoop {
     kernel!(
         1,
         [],
@@ -116,10 +123,26 @@ pub fn mixed_arithmetic() -> Kernel {
 }
 
 /// For each width that the processor has: its bits, whether it fuses, and a loop of its operations.
-pub fn peaks() -> Vec<(u32, bool, Kernel)> {
+pub fn peaks() -> Vec<(u32, bool, TimedLoop)> {
     let mut all = vec![
-        (64, false, kernel!(1, [], [r".if \r < 6", r"mulsd xmm\r, xmm15", ".else", r"addsd xmm\r, xmm15", ".endif"])),
-        (128, false, kernel!(2, [], [r".if \r < 6", r"mulpd xmm\r, xmm15", ".else", r"addpd xmm\r, xmm15", ".endif"])),
+        (
+            64,
+            false,
+            kernel!(
+                1,
+                [],
+                [r".if \r < 6", r"mulsd xmm\r, xmm15", ".else", r"addsd xmm\r, xmm15", ".endif"]
+            ),
+        ),
+        (
+            128,
+            false,
+            kernel!(
+                2,
+                [],
+                [r".if \r < 6", r"mulpd xmm\r, xmm15", ".else", r"addpd xmm\r, xmm15", ".endif"]
+            ),
+        ),
     ];
     if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
         let fused = kernel!(
@@ -186,7 +209,16 @@ pub fn stream(traffic: Traffic, words: &mut [f64], passes: usize) -> usize {
         ($v:literal, $register:literal, $bytes:literal, $again:literal, $end:literal) => {{
             macro_rules! load {
                 ($from:literal) => {
-                    concat!($v, "movupd ", $register, r"\r, [", $from, r" + rax + \r * ", $bytes, "]")
+                    concat!(
+                        $v,
+                        "movupd ",
+                        $register,
+                        r"\r, [",
+                        $from,
+                        r" + rax + \r * ",
+                        $bytes,
+                        "]"
+                    )
                 };
             }
             macro_rules! store {
@@ -201,7 +233,16 @@ pub fn stream(traffic: Traffic, words: &mut [f64], passes: usize) -> usize {
             }
             macro_rules! add_third {
                 () => {
-                    concat!($v, "addpd ", $register, r"\r, ", $again, r"[rdx + rax + \r * ", $bytes, "]")
+                    concat!(
+                        $v,
+                        "addpd ",
+                        $register,
+                        r"\r, ",
+                        $again,
+                        r"[rdx + rax + \r * ",
+                        $bytes,
+                        "]"
+                    )
                 };
             }
             match traffic {

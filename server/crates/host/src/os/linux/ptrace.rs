@@ -61,8 +61,8 @@ impl Stopped {
         request(libc::PTRACE_SETREGS, self.thread, (&raw mut registers).cast())
     }
 
-    pub fn memory(&self) -> Memory {
-        Memory { thread: self.thread, start: None, page: [0; PAGE_BYTES] }
+    pub fn memory(&self) -> ThreadMemory {
+        ThreadMemory { thread: self.thread, start: None, page: [0; PAGE_BYTES] }
     }
 
     /// Lets the thread run until it enters or leaves a system call, or until a signal that the
@@ -147,13 +147,13 @@ fn wait(thread: i32, flags: i32) -> io::Result<libc::siginfo_t> {
 }
 
 /// A stopped thread's memory, read a page at a time.
-pub struct Memory {
+pub struct ThreadMemory {
     thread: i32,
     start: Option<u64>,
     page: [u8; PAGE_BYTES],
 }
 
-impl Memory {
+impl ThreadMemory {
     /// A word that may span two pages.
     pub fn unaligned_word(&mut self, address: u64) -> Option<u64> {
         let (start, bits) = (address & !7, (address & 7) * 8);

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::{interrupted, procfs};
 use crate::os::linux::ptrace::Stopped;
-use crate::stacks::{Backtrace, End, Processes, RawSample, Registers};
+use crate::stacks::{Backtrace, Processes, RawSample, Registers, StackEnd};
 
 #[derive(Default)]
 pub struct Inspector {
@@ -91,5 +91,5 @@ fn walk(stopped: &Stopped, process: i32, processes: &mut Processes) -> Option<Ra
     let Backtrace { stack, end } =
         processes.walk(process, registers, |address| memory.word(address));
     let weight = procfs::cpu_time(process, thread).unwrap_or(0);
-    Some(RawSample { process, thread, time: 0, weight, stack, is_cut: end != End::Complete })
+    Some(RawSample { process, thread, time: 0, weight, stack, is_cut: end != StackEnd::Complete })
 }

@@ -15,7 +15,7 @@ use std::io;
 
 use libc::user_regs_struct;
 
-use super::remainder::{self, Call, Part};
+use super::remainder::{self, Part, SystemCall};
 use crate::os::linux::ptrace::{Cause, Stopped};
 
 const EINTR: i64 = -libc::EINTR as i64;
@@ -44,7 +44,8 @@ pub fn release(stopped: Stopped) -> Option<Unfinished> {
         return None;
     }
     let user_regs_struct { rdi, rsi, rdx, r10, r8, r9, .. } = registers;
-    let call = Call { number: registers.orig_rax as i64, arguments: [rdi, rsi, rdx, r10, r8, r9] };
+    let call =
+        SystemCall { number: registers.orig_rax as i64, arguments: [rdi, rsi, rdx, r10, r8, r9] };
     let is_64_bit = registers.cs == CODE_SEGMENT_64_BIT;
     let result = registers.rax as i64;
     // Even a `close` that was interrupted has given up its descriptor.
@@ -91,7 +92,7 @@ impl Unfinished {
     }
 
     /// The call's result, or `None` if a signal came first.
-    fn make(&mut self, call: Call) -> io::Result<Option<i64>> {
+    fn make(&mut self, call: SystemCall) -> io::Result<Option<i64>> {
         let [rdi, rsi, rdx, r10, r8, r9] = call.arguments;
         let rip = self.registers.rip - SYSCALL_INSTRUCTION.len() as u64;
         let before =

@@ -19,8 +19,8 @@ use looplens_profile::{Code, Origin, Sample, Sampler};
 
 use self::perf::PerfEvents;
 use self::procfs::BlockedClock;
-use self::ptrace::Tracer;
-use super::{Event, Sampled, SamplingError, Workload};
+use self::ptrace::PtraceSampler;
+use super::{ProcessKind, Sampled, SamplerEvent, SamplingError};
 use crate::cancel::Cancel;
 use crate::process::{Input, POLL, Running, Stream};
 use crate::stacks::{RawSample, Symbolizer};
@@ -42,7 +42,7 @@ trait SampleSource: Send {
     }
 }
 
-impl Workload {
+impl ProcessKind {
     /// By how much each interval is stretched.
     fn slowness(self) -> u32 {
         if self == Self::Rank { 4 } else { 1 }
@@ -53,10 +53,10 @@ impl Workload {
 /// sampled until then stands.
 pub fn sample(
     command: &mut Command,
-    workload: Workload,
+    workload: ProcessKind,
     input: Input,
     cancel: &Cancel,
-    on_event: &mut dyn FnMut(Event),
+    on_event: &mut dyn FnMut(SamplerEvent),
 ) -> Result<Sampled, SamplingError> {
     let (output_sender, output) = sync_channel(1024);
     let (sample_sender, samples) = channel();
@@ -67,12 +67,12 @@ pub fn sample(
         loop {
             let message = output.recv_timeout(BATCH_INTERVAL * workload.slowness());
             for raw in samples.try_iter().flatten() {
-                let in_mpi = (workload == Workload::Rank).then(|| within_mpi(&raw)).flatten();
-                on_event(Event::Sample(&in_mpi.unwrap_or_else(|| symbols.resolve(raw))));
+                let in_mpi = (workload == ProcessKind::Rank).then(|| within_mpi(&raw)).flatten();
+                on_event(SamplerEvent::Sample(&in_mpi.unwrap_or_else(|| symbols.resolve(raw))));
             }
             match message {
-                Ok((stream, bytes)) => on_event(Event::Output(stream, &bytes)),
-                Err(RecvTimeoutError::Timeout) => on_event(Event::Tick),
+                Ok((stream, bytes)) => on_event(SamplerEvent::Output(stream, &bytes)),
+                Err(RecvTimeoutError::Timeout) => on_event(SamplerEvent::Tick),
                 Err(RecvTimeoutError::Disconnected) => break,
             }
         }
@@ -91,7 +91,7 @@ fn within_mpi(raw: &RawSample) -> Option<Sample> {
 
 fn serve(
     command: &mut Command,
-    workload: Workload,
+    workload: ProcessKind,
     input: Input,
     cancel: &Cancel,
     output: SyncSender<(Stream, Vec<u8>)>,
@@ -100,7 +100,8 @@ fn serve(
     let mut source: Box<dyn SampleSource> = match PerfEvents::open(workload.slowness()) {
         Ok(events) => Box::new(events),
         Err(perf_event) => Box::new(
-            Tracer::open().map_err(|ptrace| SamplingError::Refused { perf_event, ptrace })?,
+            PtraceSampler::open()
+                .map_err(|ptrace| SamplingError::Refused { perf_event, ptrace })?,
         ),
     };
     let child = Running::start(command, input)?;
@@ -130,5 +131,5 @@ fn serve(
 
 /// Tries each way of sampling.
 pub fn probe_samplers() -> [std::io::Result<()>; 2] {
-    [PerfEvents::open(1).map(drop), Tracer::open().map(drop)]
+    [PerfEvents::open(1).map(drop), PtraceSampler::open().map(drop)]
 }

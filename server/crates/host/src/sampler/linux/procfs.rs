@@ -7,7 +7,7 @@ use looplens_profile::Nanos;
 use rustix::fs::{FileType, major, minor};
 
 use crate::os::linux::procfs::{family, field, state};
-use crate::stacks::Mapping;
+use crate::stacks::CodeMapping;
 
 /// A thread that hands work to a pool is older than the pool, so it is looked for among so many.
 pub const FIRST_THREADS: usize = 3;
@@ -42,7 +42,7 @@ fn first_number(path: &str) -> Option<u64> {
     fs::read_to_string(path).ok()?.split_whitespace().next()?.parse().ok()
 }
 
-pub fn executable_mappings(process: i32) -> Vec<Mapping> {
+pub fn executable_mappings(process: i32) -> Vec<CodeMapping> {
     let maps = fs::read(format!("/proc/{process}/maps")).unwrap_or_default();
     let parse = |line: &str| {
         let [addresses, access, offset, _, _, path] = line.splitn(6, ' ').collect::<Vec<_>>()[..]
@@ -52,7 +52,7 @@ pub fn executable_mappings(process: i32) -> Vec<Mapping> {
         let number = |text| u64::from_str_radix(text, 16).ok();
         let (start, end) = addresses.split_once('-').filter(|_| access.contains('x'))?;
         let (addresses, file_offset) = (number(start)?..number(end)?, number(offset)?);
-        Some(Mapping { addresses, file_offset, path: path.trim_start().into() })
+        Some(CodeMapping { addresses, file_offset, path: path.trim_start().into() })
     };
     String::from_utf8_lossy(&maps).lines().filter_map(parse).collect()
 }

@@ -11,23 +11,23 @@ use super::inspector::Inspector;
 use super::{SampleSource, procfs};
 use crate::os::linux::ptrace::Stopped;
 use crate::process::{Input, Running, installed_tool};
-use crate::stacks::{Mapping, Processes, RawSample};
+use crate::stacks::{CodeMapping, Processes, RawSample};
 
 const INTERVAL: Duration = Duration::from_micros(1900);
 /// Threads are listed, and waiting ones looked at, on every so many rounds.
 const ROUNDS_PER_LISTING: u32 = 5;
 
-pub struct Tracer {
+pub struct PtraceSampler {
     started: Instant,
     round: u32,
     threads: Vec<(i32, i32)>,
     cpu_times: FxHashMap<i32, Nanos>,
-    mappings: FxHashMap<i32, Vec<Mapping>>,
+    mappings: FxHashMap<i32, Vec<CodeMapping>>,
     processes: Processes,
     inspector: Inspector,
 }
 
-impl Tracer {
+impl PtraceSampler {
     /// Tries ptrace on a child of no importance first, so that a refusal costs the user no run.
     pub fn open() -> io::Result<Self> {
         let child = Running::start(installed_tool("sleep").arg("60"), Input::None);
@@ -85,7 +85,7 @@ impl Tracer {
     }
 }
 
-impl SampleSource for Tracer {
+impl SampleSource for PtraceSampler {
     fn kind(&self) -> Sampler {
         Sampler::Ptrace
     }

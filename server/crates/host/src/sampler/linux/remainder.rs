@@ -23,14 +23,14 @@ const IO_EVENT_BYTES: u64 = 32;
 const IORING_ENTER_GETEVENTS: u32 = 1;
 
 #[derive(Clone, Copy)]
-pub struct Call {
+pub struct SystemCall {
     pub number: i64,
     pub arguments: [u64; 6],
 }
 
 /// A call for one stretch of what is left.
 pub struct Part {
-    pub call: Call,
+    pub call: SystemCall,
     /// The arguments that count what is left. The part is done when the first is zero.
     counts_at: &'static [usize],
     /// Which argument is the address of the data, and the bytes in each thing that is counted.
@@ -52,16 +52,16 @@ impl Part {
 }
 
 /// The calls that finish `call`, which has returned `done`.
-pub fn of(call: Call, done: u64, stopped: &Stopped) -> Option<Vec<Part>> {
+pub fn of(call: SystemCall, done: u64, stopped: &Stopped) -> Option<Vec<Part>> {
     let short = ShortCall { call, done, stopped };
     short.rest_by_buffer().or_else(|| Some(vec![short.rest_in_one_call()?]))
 }
 
 /// The address and the length.
-type Buffer = (u64, u64);
+type IoVector = (u64, u64);
 
 struct ShortCall<'a> {
-    call: Call,
+    call: SystemCall,
     done: u64,
     stopped: &'a Stopped,
 }
@@ -78,14 +78,14 @@ impl ShortCall<'_> {
         }
         let (file, (number, flags)) = (self.call.arguments[0], self.call_for_one_buffer(flags)?);
         let part = |(address, length)| Part {
-            call: Call { number, arguments: [file, address, length, flags, 0, 0] },
+            call: SystemCall { number, arguments: [file, address, length, flags, 0, 0] },
             counts_at: &[2],
             data_at: Some((1, 1)),
         };
         Some(left.into_iter().map(part).collect())
     }
 
-    fn buffers_and_flags(&self) -> Option<(Vec<Buffer>, u64)> {
+    fn buffers_and_flags(&self) -> Option<(Vec<IoVector>, u64)> {
         let [_, second, third, fourth, _, sixth] = self.call.arguments;
         let header = |field: usize| self.word(second + field as u64);
         Some(match self.call.number {
@@ -199,14 +199,14 @@ impl ShortCall<'_> {
 }
 
 /// Those of a list of `iovec`s.
-fn buffers(stopped: &Stopped, list: u64, count: u64) -> Option<Vec<Buffer>> {
+fn buffers(stopped: &Stopped, list: u64, count: u64) -> Option<Vec<IoVector>> {
     let mut memory = stopped.memory();
     let entries = (0..count.min(MOST_BUFFERS)).map(|it| list + it * size_of::<iovec>() as u64);
     entries.map(|at| Some((memory.unaligned_word(at)?, memory.unaligned_word(at + 8)?))).collect()
 }
 
 /// The buffers without their first `done` bytes, and without what one call would not have reached.
-fn unfilled(buffers: Vec<Buffer>, mut done: u64) -> Vec<Buffer> {
+fn unfilled(buffers: Vec<IoVector>, mut done: u64) -> Vec<IoVector> {
     let mut room = MOST_BYTES;
     let rests = buffers.into_iter().map(|(address, length)| {
         let length = length.min(room);

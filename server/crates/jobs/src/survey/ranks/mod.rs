@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use looplens_analysis::Workspace;
-use looplens_host::{Cancel, ProcessError, Resolver, SampledBinary};
+use looplens_host::{AddressResolver, Cancel, ProcessError, SampledBinary};
 use looplens_profile::mpi::{CallLines, Merger, RankData, RankLog};
 use looplens_profile::{Clocks, Code, Converter, Nanos, Run, Sampler, Times};
 use looplens_source::Span;
@@ -147,7 +147,7 @@ fn add_to_run(run: &mut Run, end: &looplens_profile::mpi::End) {
 /// Finds each call site in the source, once for all ranks.
 struct SitePlacer<'a> {
     workspace: &'a Workspace,
-    binaries: FxHashMap<std::path::PathBuf, Option<Resolver>>,
+    binaries: FxHashMap<std::path::PathBuf, Option<AddressResolver>>,
     places: FxHashMap<(*const Code, String), CallLines>,
 }
 
@@ -161,7 +161,7 @@ impl<'a> SitePlacer<'a> {
             let resolver = self
                 .binaries
                 .entry(site.binary.clone())
-                .or_insert_with(|| Resolver::open(&site.binary));
+                .or_insert_with(|| AddressResolver::open(&site.binary));
             let code = resolver.as_mut()?.code(site.return_address.checked_sub(1)?);
             let entry = self.places.entry((Arc::as_ptr(&code), site.call.clone()));
             Some(

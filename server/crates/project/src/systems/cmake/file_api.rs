@@ -17,12 +17,12 @@ struct CodeModel {
 
 #[derive(Deserialize)]
 struct Configuration {
-    targets: Vec<Reference>,
+    targets: Vec<TargetReference>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Reference {
+struct TargetReference {
     json_file: PathBuf,
 }
 
@@ -31,13 +31,13 @@ pub struct CMakeTarget {
     pub name: String,
     pub r#type: String,
     #[serde(default)]
-    pub artifacts: Vec<File>,
+    pub artifacts: Vec<TargetFile>,
     #[serde(default)]
-    pub sources: Vec<File>,
+    pub sources: Vec<TargetFile>,
 }
 
 #[derive(Deserialize)]
-pub struct File {
+pub struct TargetFile {
     pub path: PathBuf,
 }
 

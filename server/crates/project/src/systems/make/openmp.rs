@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use looplens_source::{Edit, FileEdit, SourceFile, Span};
 
-use super::syntax::{Line, Makefile, references};
+use super::syntax::{LogicalLine, Makefile, references};
 use crate::build::wrappers;
 use crate::change::{BuildChange, lines_after};
 use crate::files::CFile;
@@ -61,7 +61,7 @@ impl Makefile<'_> {
     }
 
     /// A variable such as `OMPFLAGS` counts only if a command uses it, or make's own rules may.
-    fn has_flag(&self, commands: &[(&Line, usize)]) -> bool {
+    fn has_flag(&self, commands: &[(&LogicalLine, usize)]) -> bool {
         let is_implied =
             |variable: &str| ["CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS"].contains(&variable);
         let mut settings = self.lines.iter().filter(|it| !it.is_recipe && it.text.contains(FLAG));
@@ -73,7 +73,7 @@ impl Makefile<'_> {
     }
 
     /// For a line that runs the compiler.
-    fn links(&self, line: &Line) -> bool {
+    fn links(&self, line: &LogicalLine) -> bool {
         self.behind(line).iter().flat_map(|it| it.value.split_whitespace()).all(|word| word != "-c")
     }
 
@@ -82,12 +82,12 @@ impl Makefile<'_> {
         let names_it = |word: &str| {
             Path::new(word).file_stem() == stem || word.contains("*.") || word.contains("wildcard")
         };
-        file.is_header() || self.lines.iter().flat_map(Line::words).any(names_it)
+        file.is_header() || self.lines.iter().flat_map(LogicalLine::words).any(names_it)
     }
 
     /// The recipe lines that run a compiler, but for those that plainly compile only other
     /// files. Each comes with the offset at which the compiler's name ends.
-    fn commands_for(&self, file: &CFile) -> Vec<(&Line, usize)> {
+    fn commands_for(&self, file: &CFile) -> Vec<(&LogicalLine, usize)> {
         let (mut commands, mut rule) = (Vec::new(), &self.lines[0]);
         for line in &self.lines {
             if !line.is_recipe && line.text.contains(':') {
@@ -107,7 +107,7 @@ impl Makefile<'_> {
     }
 
     /// `None` if only a change to an included file would do.
-    fn edits(&self, commands: &[(&Line, usize)], file: &CFile) -> Option<Vec<Edit>> {
+    fn edits(&self, commands: &[(&LogicalLine, usize)], file: &CFile) -> Option<Vec<Edit>> {
         let compile_flags = if file.is_cpp() { "CXXFLAGS" } else { "CFLAGS" };
         let (mut edits, mut variables) = (Vec::new(), BTreeSet::new());
         for (line, after_compiler) in commands {
@@ -136,13 +136,13 @@ impl Makefile<'_> {
 
     /// Extends the variable's last assignment where that is sure to count, and else adds one.
     fn append_flag(&self, variable: &str) -> Edit {
-        let assignment = |line: &'_ Line| {
+        let assignment = |line: &'_ LogicalLine| {
             line.assignment().filter(|it| it.variable == variable).map(|it| it.operator.to_owned())
         };
         let own = || self.lines.iter().filter(|line| line.is_own);
         let added = [format!("{variable} += {FLAG}")];
         let last = own().rfind(|line| assignment(line).is_some() || line.is_include());
-        let is_setting = |line: &&Line| {
+        let is_setting = |line: &&LogicalLine| {
             !line.is_recipe
                 && !line.is_conditional
                 && line.text.split(':').next().is_some_and(|it| it.contains('='))
@@ -166,7 +166,7 @@ impl Makefile<'_> {
     }
 }
 
-fn is_for_other_files(rule: &Line, recipe: &Line, file: &CFile) -> bool {
+fn is_for_other_files(rule: &LogicalLine, recipe: &LogicalLine, file: &CFile) -> bool {
     let named = || rule.words().chain(recipe.words());
     let is_source = |word: &str| {
         [".c", ".cc", ".cpp", ".cxx"].iter().any(|end| word.ends_with(end))

@@ -9,7 +9,7 @@ const DEEPEST: usize = 4;
 const MOST_INCLUDES: usize = 32;
 
 /// A line with its continuations, and without its comment.
-pub struct Line {
+pub struct LogicalLine {
     pub span: Span,
     pub text: String,
     pub is_recipe: bool,
@@ -21,7 +21,7 @@ pub struct Line {
 pub struct Makefile<'a> {
     pub source: &'a SourceFile,
     /// Those of an included file follow its `include`.
-    pub lines: Vec<Line>,
+    pub lines: Vec<LogicalLine>,
     pub has_unread_include: bool,
     includes: usize,
 }
@@ -59,7 +59,10 @@ impl<'a> Makefile<'a> {
     }
 
     pub fn assignments(&self, variable: &str) -> impl Iterator<Item = Assignment<'_>> {
-        self.lines.iter().filter_map(Line::assignment).filter(move |it| it.variable == variable)
+        self.lines
+            .iter()
+            .filter_map(LogicalLine::assignment)
+            .filter(move |it| it.variable == variable)
     }
 
     /// A path that starts with a variable, such as `$(TOP)/config.mk`, spelled out.
@@ -73,7 +76,7 @@ impl<'a> Makefile<'a> {
     }
 
     /// A recipe's text, and the assignments that give its variables their values as it runs.
-    pub fn behind<'s>(&'s self, recipe: &'s Line) -> Vec<Assignment<'s>> {
+    pub fn behind<'s>(&'s self, recipe: &'s LogicalLine) -> Vec<Assignment<'s>> {
         let mut found = vec![Assignment { variable: "", operator: "", value: &recipe.text }];
         let mut next = 0;
         while let Some(value) = found.get(next).map(|it| it.value) {
@@ -88,7 +91,7 @@ impl<'a> Makefile<'a> {
     }
 
     /// Whether an addition to the variable would reach the recipe. `:=` keeps an earlier value.
-    pub fn reaches(&self, variable: &str, recipe: &Line) -> bool {
+    pub fn reaches(&self, variable: &str, recipe: &LogicalLine) -> bool {
         let behind = self.behind(recipe);
         let is_direct = references(&recipe.text).any(|it| it == variable);
         is_direct
@@ -118,7 +121,7 @@ impl<'a> Makefile<'a> {
     }
 }
 
-fn lines_of(source: &SourceFile) -> Vec<Line> {
+fn lines_of(source: &SourceFile) -> Vec<LogicalLine> {
     let (mut lines, mut start, mut depth) = (Vec::new(), None, 0);
     for physical in (1..=source.line_count()).filter_map(|number| source.line(number)) {
         let first = *start.get_or_insert(physical.start);
@@ -135,7 +138,7 @@ fn lines_of(source: &SourceFile) -> Vec<Line> {
             _ => {}
         }
         let (span, is_recipe) = (Span::new(first, first + code.len()), text.starts_with('\t'));
-        lines.push(Line { span, text, is_recipe, is_conditional: depth > 0, is_own: true });
+        lines.push(LogicalLine { span, text, is_recipe, is_conditional: depth > 0, is_own: true });
     }
     lines
 }
@@ -147,7 +150,7 @@ pub fn references(text: &str) -> impl Iterator<Item = &str> {
         .filter_map(|rest| Some(rest.strip_prefix(['(', '{'])?.split_once([')', '}'])?.0))
 }
 
-impl Line {
+impl LogicalLine {
     pub fn words(&self) -> impl Iterator<Item = &str> {
         self.text
             .split(|c: char| c.is_whitespace() || ":=,".contains(c))
