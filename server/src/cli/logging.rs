@@ -38,7 +38,7 @@ pub fn start(verbosity: u8) -> Result<()> {
 fn filter(list: &str) -> Result<Targets> {
     let directive = |text: &str| {
         let (target, level) = match text.split_once('=') {
-            Some((name, level)) => (format!("looplens_{name}"), level),
+            Some((name, level)) => (format!("looplens_{}", name.trim_start_matches("looplens_")), level),
             None => ("looplens".to_owned(), text),
         };
         Ok((target, level.parse::<LevelFilter>()?))

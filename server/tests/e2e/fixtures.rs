@@ -8,7 +8,7 @@ pub fn path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join("fixtures").join(name)
 }
 
-/// The sources in a folder of fixtures. `FIXTURE=verdicts/calls.c` leaves only that one, in all folders.
+/// The sources in a folder of fixtures. `FIXTURE=verdicts/bytes.c` leaves only that one, in all folders.
 pub fn sources(folder: &str) -> Vec<PathBuf> {
     let mut all = Workspace::new(&path(""), Settings::default()).sources(folder.as_ref());
     assert!(!all.is_empty(), "fixtures/{folder} has no sources");
