@@ -7,9 +7,9 @@ use looplens_ir::{
 };
 
 use super::lowerer::Lowerer;
-use super::value::{Env, Lvalue, SliceView, Value};
+use super::value::{Env, Lvalue, SliceView, Val};
 use crate::rust::resolve::{FnId, Inference, Ty, TyKind, TypeScope};
-use crate::rust::syntax::{Node, Syntax, parameters};
+use crate::rust::syntax::{Ast, Syntax, parameters};
 
 impl<'a> Lowerer<'a> {
     /// Its loops are reported if it is written in `file`.
@@ -33,7 +33,7 @@ impl<'a> Lowerer<'a> {
             }
         };
         let lowered = Function {
-            name: self.items.qualified_name(item).into(),
+            name: self.items.qualified_name(item, item.name()).into(),
             site: self.site(item.node),
             owner: self.items.owner_name(item).map(Into::into),
             parameters,
@@ -43,11 +43,11 @@ impl<'a> Lowerer<'a> {
         self.ir.finish_function(function, lowered)
     }
 
-    pub fn parameter_type(&self, parameter: &'a Node, scope: &TypeScope<'a>) -> Ty {
+    pub fn parameter_type(&self, parameter: &'a Ast, scope: &TypeScope<'a>) -> Ty {
         self.inference.resolve(&self.types.parameter_type(parameter, scope))
     }
 
-    fn parameter(&mut self, node: &'a Node) -> Vec<VariableId> {
+    fn parameter(&mut self, node: &'a Ast) -> Vec<VariableId> {
         let ty = self.parameter_type(node, &self.env.scope);
         let name = node.field("pattern").or(node.child(Syntax::SelfValue)).unwrap_or(node);
         let (site, spelling) = (self.site(name), name.summary());
@@ -62,7 +62,7 @@ impl<'a> Lowerer<'a> {
         let own = Lvalue::variable(ids[0], ty.clone(), name, mutable);
         let pointer = Expr::load(Access { ty: ValueType::POINTER, ..self.access(&own) });
         let value = match (&ty.kind, ty.arg(0)) {
-            _ if ty.is_scalar() => Value::Place(own),
+            _ if ty.is_scalar() => Val::Place(own),
             (TyKind::Ref(_), target) if target.kind == TyKind::Slice => {
                 let (spelling, count) = (format!("{spelling}.len()"), Ty::usize().value_type());
                 ids.push(self.ir.add_variable(&spelling, count, Storage::Automatic, site));
@@ -70,15 +70,13 @@ impl<'a> Lowerer<'a> {
                 let length = self.load(&Lvalue::variable(ids[1], Ty::usize(), name, mutable));
                 let view =
                     SliceView { first: pointer, length, element: target.arg(0), via: own.via };
-                Value::Slice(view).borrowed(mutable)
+                Val::Slice(view).borrowed(mutable)
             }
-            (TyKind::Ref(_), ty) => {
-                Value::Place(own.at(Place::deref(pointer), ty)).borrowed(mutable)
-            }
-            _ => Value::Place(own.at(Place::deref(pointer), ty)),
+            (TyKind::Ref(_), ty) => Val::Place(own.at(Place::deref(pointer), ty)).borrowed(mutable),
+            _ => Val::Place(own.at(Place::deref(pointer), ty)),
         };
         match value {
-            Value::Borrow(..) if is_mut => drop(self.bind_declared(node, value)),
+            Val::Borrow(..) if is_mut => drop(self.bind_declared(node, value)),
             _ if matches!(name.kind, Syntax::Identifier | Syntax::SelfValue) => {
                 self.name(name, value)
             }
@@ -91,17 +89,17 @@ impl<'a> Lowerer<'a> {
     pub fn emit_call(
         &mut self,
         function: FnId,
-        arguments: Vec<Value<'a>>,
+        arguments: Vec<Val<'a>>,
         result: Ty,
-        node: &'a Node,
-    ) -> Value<'a> {
+        node: &'a Ast,
+    ) -> Val<'a> {
         let item = &self.items[function];
         let scope = self.types.abstract_scope(item);
         let mut arguments = arguments.into_iter();
         let mut passed = Vec::new();
         for parameter in parameters(item.node) {
             let ty = self.parameter_type(parameter, &scope);
-            let argument = arguments.next().unwrap_or_else(|| Value::unknown(ty.clone()));
+            let argument = arguments.next().unwrap_or_else(|| Val::unknown(ty.clone()));
             passed.extend(self.pass_argument(argument, &ty, node));
         }
         let declared = self.types.result_type(item.node, &scope);
@@ -109,10 +107,10 @@ impl<'a> Lowerer<'a> {
         let receiver = holder.as_ref().and_then(|holder| holder.place.variable());
         let (callee, site) = (self.ir.function_id(function), self.site(node));
         self.emit(Statement::Call(Call { callee, arguments: passed, result: receiver, site }));
-        holder.map_or_else(|| Value::unknown(result), Value::Place)
+        holder.map_or_else(|| Val::unknown(result), Val::Place)
     }
 
-    fn pass_argument(&mut self, argument: Value<'a>, ty: &Ty, node: &'a Node) -> Vec<Expr> {
+    fn pass_argument(&mut self, argument: Val<'a>, ty: &Ty, node: &'a Ast) -> Vec<Expr> {
         if ty.is_scalar() {
             return vec![self.scalar(argument, node).0];
         }
@@ -126,7 +124,7 @@ impl<'a> Lowerer<'a> {
         // A callee that cannot see the type names the parts of the value in another way.
         let is_seen = !ty.arg(0).is_abstract() && !ty.arg(0).is_unknown();
         match target {
-            Value::Place(lvalue) if !wants_slice && is_seen => vec![Expr::address_of(lvalue.place)],
+            Val::Place(lvalue) if !wants_slice && is_seen => vec![Expr::address_of(lvalue.place)],
             _ if wants_slice && let Some(view) = self.view(target.clone(), node) => {
                 vec![view.first, view.length]
             }

@@ -4,11 +4,11 @@ use looplens_ir::{Block, Effect, Expr, Jump, ModelUse, Observed, Site, Statement
 
 use super::form::FormNotes;
 use super::state::{InlineBudget, Locals, Mentions, OpenLoops, UnitBuilder};
-use super::value::{Env, Value, is_panic};
+use super::value::{Env, Val, is_panic};
 use crate::rust::resolve::{
     AdtId, CallShape, Constructor, Def, InferKind, Inference, ItemIndex, Ty, TyKind, TypeResolver,
 };
-use crate::rust::syntax::{Node, callee_name, generic_names};
+use crate::rust::syntax::{Ast, callee_name, generic_names};
 
 pub struct Lowerer<'a> {
     pub items: &'a ItemIndex<'a>,
@@ -39,7 +39,7 @@ impl<'a> Lowerer<'a> {
         (self.locals, self.mentions, self.loops, self.inlining, self.notes) = Default::default();
     }
 
-    pub fn site(&self, node: &Node) -> Site {
+    pub fn site(&self, node: &Ast) -> Site {
         self.env.site(self.items, node)
     }
 
@@ -47,16 +47,16 @@ impl<'a> Lowerer<'a> {
         self.ir.append([statement]);
     }
 
-    pub fn effect(&mut self, effect: Effect, node: &Node) {
+    pub fn effect(&mut self, effect: Effect, node: &Ast) {
         self.emit(Statement::Effect(effect, self.site(node)));
     }
 
-    pub fn emit_jump(&mut self, jump: Jump, node: &Node) {
+    pub fn emit_jump(&mut self, jump: Jump, node: &Ast) {
         self.emit(Statement::Jump(jump, self.site(node)));
     }
 
     /// Gives up on a construct, which may then do anything. `what` completes "unknown: ...".
-    pub fn opaque(&mut self, what: String, node: &'a Node) -> Value<'a> {
+    pub fn opaque(&mut self, what: String, node: &'a Ast) -> Val<'a> {
         tracing::debug!(line = node.line, "opaque: {what}");
         let (bindings, mut named) = (&self.env.bindings, Vec::new());
         node.walk(&mut |part| {
@@ -64,30 +64,30 @@ impl<'a> Lowerer<'a> {
         });
         self.mentions.note_unknown_mutation();
         self.effect(Effect::Opaque(what.into(), named), node);
-        Value::unknown(self.fresh(node, "result"))
+        Val::unknown(self.fresh(node, "result"))
     }
 
-    pub fn unsupported(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn unsupported(&mut self, node: &'a Ast) -> Val<'a> {
         self.opaque(format!("uses {}", node.summary()), node)
     }
 
-    pub fn syntax_error(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn syntax_error(&mut self, node: &'a Ast) -> Val<'a> {
         self.opaque(format!("has a syntax error on line {}", node.line), node)
     }
 
     /// `condition` completes "independent if ...".
-    pub fn assume(&mut self, condition: String, node: &Node) {
+    pub fn assume(&mut self, condition: String, node: &Ast) {
         self.effect(Effect::Assumes(condition.into()), node);
     }
 
-    pub fn may_panic(&mut self, node: &Node) {
+    pub fn may_panic(&mut self, node: &Ast) {
         if !self.is_in_model() && !self.ir.block().iter().rev().take(32).any(is_panic) {
             self.effect(Effect::MayPanic(node.summary().into()), node);
         }
     }
 
     /// Shows the analysis a subscript or a factor in a loop that may be rewritten.
-    pub fn observe(&mut self, role: Observed, integer: &Expr, node: Option<&'a Node>) {
+    pub fn observe(&mut self, role: Observed, integer: &Expr, node: Option<&'a Ast>) {
         let is_shown = !self.env.is_hidden && self.loops.depth() > 0;
         if let Some(node) = node.filter(|_| is_shown) {
             self.effect(Effect::Observe(role, integer.clone()), node);
@@ -95,7 +95,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Records that the user's call was lowered as the library's, with what that model says.
-    pub fn note_model(&mut self, call: &Node, model: &str, says: &'static str) {
+    pub fn note_model(&mut self, call: &Ast, model: &str, says: &'static str) {
         if !self.is_in_model() {
             tracing::trace!(line = call.line, model, says, "library model");
             let name = call.field("macro").map(|path| format!("{}!", path.text()));
@@ -123,7 +123,7 @@ impl<'a> Lowerer<'a> {
         self.emit(Statement::If { condition, then, otherwise: Vec::new() });
     }
 
-    pub fn unless(&mut self, condition: Expr, jump: Jump, node: &'a Node) {
+    pub fn unless(&mut self, condition: Expr, jump: Jump, node: &'a Ast) {
         self.when(condition.negated(), |this| this.emit_jump(jump, node));
     }
 
@@ -135,7 +135,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Lowers `text`, which stands elsewhere, at this point.
-    pub fn inline<T>(&mut self, text: &Node, env: Env<'a>, run: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn inline<T>(&mut self, text: &Ast, env: Env<'a>, run: impl FnOnce(&mut Self) -> T) -> T {
         self.inlining.enter(text);
         let result = self.within(env, run);
         self.inlining.leave();
@@ -146,38 +146,38 @@ impl<'a> Lowerer<'a> {
         self.items.resolve(self.env.scope.module, path)
     }
 
-    pub fn constructor(&self, path: &'a Node) -> Option<Constructor> {
+    pub fn constructor(&self, path: &'a Ast) -> Option<Constructor> {
         self.types.constructor(path, self.env.scope.module, |node| self.annotated(node))
     }
 
     /// The type that a node spells.
-    pub fn annotated(&self, node: Option<&'a Node>) -> Ty {
+    pub fn annotated(&self, node: Option<&'a Ast>) -> Ty {
         self.inference.resolve(&self.types.ty(node, &self.env.scope))
     }
 
     /// The inference variable that has this role at a node, as far as it is solved.
-    pub fn fresh(&self, node: &Node, role: &str) -> Ty {
+    pub fn fresh(&self, node: &Ast, role: &str) -> Ty {
         self.fresh_of(node, role, InferKind::Any)
     }
 
-    pub fn fresh_of(&self, node: &Node, role: &str, kind: InferKind) -> Ty {
+    pub fn fresh_of(&self, node: &Ast, role: &str, kind: InferKind) -> Ty {
         self.inference.variable(self.env.context_of(node, role), kind)
     }
 
-    pub fn fresh_adt(&self, adt: AdtId, node: &Node) -> Ty {
+    pub fn fresh_adt(&self, adt: AdtId, node: &Ast) -> Ty {
         let names = generic_names(self.items[adt].node);
         Ty::new(TyKind::Adt(adt), names.map(|name| self.fresh(node, name)))
     }
 
-    pub fn type_of(&self, value: &Value<'a>) -> Ty {
+    pub fn type_of(&self, value: &Val<'a>) -> Ty {
         value.ty(self.types, &self.inference)
     }
 
-    pub fn types_of(&self, values: &[Value<'a>]) -> Vec<Ty> {
+    pub fn types_of(&self, values: &[Val<'a>]) -> Vec<Ty> {
         values.iter().map(|value| self.type_of(value)).collect()
     }
 
-    pub fn unify(&mut self, value: &Value<'a>, ty: &Ty) {
+    pub fn unify(&mut self, value: &Val<'a>, ty: &Ty) {
         self.inference.unify(&self.type_of(value), ty);
     }
 

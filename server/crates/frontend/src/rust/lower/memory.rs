@@ -1,11 +1,11 @@
 //! Reads, writes, borrows and temporaries.
 
-use looplens_ir::{Access, Expr, Node as IrNode, Place, ReductionOp, Statement, Storage};
+use looplens_ir::{Access, Expr, Node, Place, ReductionOp, Statement, Storage};
 
 use super::lowerer::Lowerer;
-use super::value::{Lvalue, SliceView, Value, aggregate, both, less};
+use super::value::{Lvalue, SliceView, Val, aggregate, both, less};
 use crate::rust::resolve::{Ty, TyKind};
-use crate::rust::syntax::Node;
+use crate::rust::syntax::Ast;
 
 impl<'a> Lowerer<'a> {
     pub fn access(&self, lvalue: &Lvalue<'a>) -> Access {
@@ -23,14 +23,14 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Declares a variable, with no value yet.
-    pub fn declare(&mut self, ty: Ty, storage: Storage, node: &'a Node) -> Lvalue<'a> {
+    pub fn declare(&mut self, ty: Ty, storage: Storage, node: &'a Ast) -> Lvalue<'a> {
         let value_type = self.inference.resolve(&ty).value_type();
         let id = self.ir.add_variable(&node.summary(), value_type, storage, self.site(node));
         self.emit(Statement::Declare(id));
         Lvalue::variable(id, ty, node, true)
     }
 
-    pub fn temporary(&mut self, value: Expr, ty: Ty, node: &'a Node) -> Lvalue<'a> {
+    pub fn temporary(&mut self, value: Expr, ty: Ty, node: &'a Ast) -> Lvalue<'a> {
         let lvalue = self.declare(ty, Storage::Temporary, node);
         self.initialise(&lvalue, value);
         lvalue
@@ -41,13 +41,13 @@ impl<'a> Lowerer<'a> {
         self.emit(Statement::Assign { site: target.site, target, value });
     }
 
-    pub fn assign(&mut self, lvalue: &Lvalue<'a>, value: Expr, statement: &'a Node) {
+    pub fn assign(&mut self, lvalue: &Lvalue<'a>, value: Expr, statement: &'a Ast) {
         self.mentions.note_mutation(lvalue.via);
         let (target, site) = (self.access(lvalue), self.site(statement));
         self.emit(Statement::Assign { target, value, site });
     }
 
-    pub fn accumulate(&mut self, to: &Lvalue<'a>, op: ReductionOp, value: Expr, at: &Node) {
+    pub fn accumulate(&mut self, to: &Lvalue<'a>, op: ReductionOp, value: Expr, at: &Ast) {
         self.mentions.note_mutation(to.via);
         let (target, site) = (self.access(to), self.site(at));
         self.emit(Statement::Accumulate { target, op, value, site });
@@ -60,7 +60,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The integer as it is now, whatever later statements do.
-    pub fn settle(&mut self, integer: Expr, ty: Ty, node: &'a Node) -> Expr {
+    pub fn settle(&mut self, integer: Expr, ty: Ty, node: &'a Ast) -> Expr {
         if self.is_settled(&integer) {
             return integer;
         }
@@ -73,69 +73,69 @@ impl<'a> Lowerer<'a> {
 
     fn is_settled(&self, expr: &Expr) -> bool {
         let mut is_settled = true;
-        IrNode::Expr(expr).walk(&mut |node| match node {
-            IrNode::Place(Place::Variable(id)) => {
+        Node::Expr(expr).walk(&mut |node| match node {
+            Node::Place(Place::Variable(id)) => {
                 is_settled &= self.loops.is_counter(*id) || self.ir.variable(*id).is_constant;
             }
-            IrNode::Place(_) | IrNode::Expr(Expr::Unknown(..)) => is_settled = false,
+            Node::Place(_) | Node::Expr(Expr::Unknown(..)) => is_settled = false,
             _ => {}
         });
         is_settled
     }
 
     /// Copies or moves out of a place. A stored reference is borrowed again.
-    pub fn read(&mut self, value: Value<'a>) -> Value<'a> {
-        let Value::Place(lvalue) = value else { return value };
+    pub fn read(&mut self, value: Val<'a>) -> Val<'a> {
+        let Val::Place(lvalue) = value else { return value };
         let ty = self.inference.resolve(&lvalue.ty);
         match ty.kind {
             TyKind::Ref(mutable) => {
                 let mut target = lvalue.target(ty.arg(0));
                 target.via.mutable = mutable;
-                Value::Place(target).borrowed(mutable)
+                Val::Place(target).borrowed(mutable)
             }
-            _ => Value::Computed(self.load(&lvalue), ty),
+            _ => Val::Computed(self.load(&lvalue), ty),
         }
     }
 
     /// Does the reads of a value now, so that it can be kept and used any number of times.
-    pub fn hold(&mut self, value: Value<'a>, node: &'a Node) -> Value<'a> {
+    pub fn hold(&mut self, value: Val<'a>, node: &'a Ast) -> Val<'a> {
         match self.read(value) {
-            Value::Computed(expr, ty) if ty.is_scalar() || ty.kind == TyKind::Never => {
-                Value::Computed(self.settle(expr, ty.clone(), node), ty)
+            Val::Computed(expr, ty) if ty.is_scalar() || ty.kind == TyKind::Never => {
+                Val::Computed(self.settle(expr, ty.clone(), node), ty)
             }
-            Value::Computed(expr, ty) => Value::Place(self.temporary(expr, ty, node)),
-            Value::Record(ty, fields) => {
+            Val::Computed(expr, ty) => Val::Place(self.temporary(expr, ty, node)),
+            Val::Record(ty, fields) => {
                 let held = fields.iter().cloned().map(|(name, part)| (name, self.hold(part, node)));
-                Value::Record(ty, held.collect())
+                Val::Record(ty, held.collect())
             }
             other => other,
         }
     }
 
     /// Does the reads of a record's parts, so that some of them can be dropped.
-    pub fn hold_record(&mut self, value: Value<'a>, node: &'a Node) -> Value<'a> {
-        let Value::Record(ty, fields) = value else { return value };
+    pub fn hold_record(&mut self, value: Val<'a>, node: &'a Ast) -> Val<'a> {
+        let Val::Record(ty, fields) = value else { return value };
         let held = fields.iter().cloned().map(|(name, part)| match part {
-            Value::Place(_) => (name, part),
+            Val::Place(_) => (name, part),
             _ => (name, self.hold(part, node)),
         });
-        Value::Record(ty, held.collect())
+        Val::Record(ty, held.collect())
     }
 
     /// The value in memory, where it was not there already.
-    pub fn locate(&mut self, value: Value<'a>, node: &'a Node) -> Lvalue<'a> {
-        if let Value::Place(lvalue) = value {
+    pub fn locate(&mut self, value: Val<'a>, node: &'a Ast) -> Lvalue<'a> {
+        if let Val::Place(lvalue) = value {
             return lvalue;
         }
         let (expr, ty) = self.release(value, node);
         self.temporary(expr, ty, node)
     }
 
-    pub fn borrow(&mut self, value: Value<'a>, mutable: bool, node: &'a Node) -> Value<'a> {
+    pub fn borrow(&mut self, value: Val<'a>, mutable: bool, node: &'a Ast) -> Val<'a> {
         let target = match value {
-            Value::Computed(..) => Value::Place(self.locate(value, node)),
-            Value::Record(..) if mutable => Value::Place(self.locate(value, node)),
-            Value::Record(..) => self.hold(value, node),
+            Val::Computed(..) => Val::Place(self.locate(value, node)),
+            Val::Record(..) if mutable => Val::Place(self.locate(value, node)),
+            Val::Record(..) => self.hold(value, node),
             other => other,
         };
         if mutable {
@@ -145,41 +145,41 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Stops following a value: it accounts now for all that can later be done through it.
-    pub fn release(&mut self, value: Value<'a>, node: &'a Node) -> (Expr, Ty) {
+    pub fn release(&mut self, value: Val<'a>, node: &'a Ast) -> (Expr, Ty) {
         let ty = self.type_of(&value);
         let operands = match self.read(value) {
-            Value::Computed(expr, _) => return (expr, ty),
-            Value::Iter(iter) => return self.release_iter(&iter, node),
-            Value::Record(_, fields) => {
+            Val::Computed(expr, _) => return (expr, ty),
+            Val::Iter(iter) => return self.release_iter(&iter, node),
+            Val::Record(_, fields) => {
                 let (parts, types): (_, Vec<Ty>) =
                     fields.iter().map(|(_, part)| self.release(part.clone(), node)).unzip();
                 let ty = if ty.kind == TyKind::Tuple { Ty::tuple(types) } else { ty };
                 return (aggregate(parts), ty);
             }
-            Value::Closure(closure) => vec![self.call_any_times(&closure, None, node)],
-            Value::Borrow(target, mutable) => self.touch(&target, mutable, node),
+            Val::Closure(closure) => vec![self.call_any_times(&closure, None, node)],
+            Val::Borrow(target, mutable) => self.touch(&target, mutable, node),
             place => self.touch(&place, false, node),
         };
         (aggregate(operands), ty)
     }
 
     /// The value as one whole, whose parts are no longer followed.
-    pub fn collapse(&mut self, value: Value<'a>, node: &'a Node) -> Value<'a> {
+    pub fn collapse(&mut self, value: Val<'a>, node: &'a Ast) -> Val<'a> {
         let (expr, ty) = self.release(value, node);
-        Value::Computed(expr, ty)
+        Val::Computed(expr, ty)
     }
 
-    pub fn release_each(&mut self, values: Vec<Value<'a>>, node: &'a Node) -> Vec<Expr> {
+    pub fn release_each(&mut self, values: Vec<Val<'a>>, node: &'a Ast) -> Vec<Expr> {
         values.into_iter().map(|value| self.release(value, node).0).collect()
     }
 
     /// Reads what a reference leads to, and writes it too if the reference is mutable.
-    fn touch(&mut self, target: &Value<'a>, mutable: bool, node: &'a Node) -> Vec<Expr> {
+    fn touch(&mut self, target: &Val<'a>, mutable: bool, node: &'a Ast) -> Vec<Expr> {
         match target {
-            Value::Place(lvalue) if mutable => self.modify(lvalue),
-            Value::Place(lvalue) => self.emit(Statement::Evaluate(self.load(lvalue))),
-            Value::Slice(view) => self.touch_elements(view, mutable),
-            Value::Borrow(inner, is_mut) => return self.touch(inner, mutable && *is_mut, node),
+            Val::Place(lvalue) if mutable => self.modify(lvalue),
+            Val::Place(lvalue) => self.emit(Statement::Evaluate(self.load(lvalue))),
+            Val::Slice(view) => self.touch_elements(view, mutable),
+            Val::Borrow(inner, is_mut) => return self.touch(inner, mutable && *is_mut, node),
             other => return vec![self.release(other.clone(), node).0],
         }
         Vec::new()
@@ -189,11 +189,11 @@ impl<'a> Lowerer<'a> {
         let index = self.settle(Expr::any_index(), Ty::unknown(), view.via.node);
         let inside =
             both(less(Expr::Int(-1), index.clone()), less(index.clone(), view.length.clone()));
-        let element = Value::Place(view.element(index));
+        let element = Val::Place(view.element(index));
         self.when(inside, |this| drop(this.touch(&element, mutable, view.via.node)));
     }
 
-    pub fn discard(&mut self, value: Value<'a>, node: &'a Node) {
+    pub fn discard(&mut self, value: Val<'a>, node: &'a Ast) {
         match self.release(value, node).0 {
             Expr::Int(_) | Expr::Literal(_) => {}
             Expr::Unknown(_, operands) if operands.is_empty() => {}
@@ -202,7 +202,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A number or a truth value, through any references to it.
-    pub fn scalar(&mut self, value: Value<'a>, node: &'a Node) -> (Expr, Ty) {
+    pub fn scalar(&mut self, value: Val<'a>, node: &'a Ast) -> (Expr, Ty) {
         let value = self.peel(value, node);
         self.release(value, node)
     }

@@ -1,4 +1,4 @@
-//! Lowers function bodies by evaluating them over [`value::Value`]s.
+//! Lowers function bodies by evaluating them over [`value::Val`]s.
 //!
 //! Closures, iterators and the references held in immutable bindings exist only here: each use of
 //! one becomes an access to what it stands for. Any other reference is taken to own its target,

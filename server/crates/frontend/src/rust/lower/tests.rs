@@ -284,7 +284,7 @@ fn each_use_of_a_model_is_recorded_once() {
     let used = unit.models.iter().map(|it| format!("{} {} {}", it.site.line, it.written, it.model));
     assert_eq!(
         Vec::from_iter(used),
-        ["2 iter iter", "2 rev Iterator::rev", "1 sin AnyFloat::sqrt", "2 push Vec::push"]
+        ["2 iter iter", "2 rev Iterator::rev", "1 sin AnyFloat::sin", "2 push Vec::push"]
     );
 }
 

@@ -7,14 +7,14 @@ use looplens_source::without_dots;
 use rustc_hash::FxHashMap;
 
 use super::macros::expand_items;
-use crate::rust::syntax::{Node, ParsedFile, Syntax};
+use crate::rust::syntax::{Ast, ParsedFile, Syntax};
 
 /// The parsed files of one crate.
 #[derive(Debug)]
 pub struct ModuleTree {
     root: Arc<ParsedFile>,
     files: FxHashMap<PathBuf, Arc<ParsedFile>>,
-    macro_items: OnceLock<FxHashMap<usize, Node>>,
+    macro_items: OnceLock<FxHashMap<usize, Ast>>,
 }
 
 pub trait FileLoader {
@@ -64,7 +64,7 @@ impl ModuleTree {
     }
 
     /// What an item defines, if it is a call of one of the crate's macros.
-    pub(super) fn expansion(&self, item: &Node) -> Option<&Node> {
+    pub(super) fn expansion(&self, item: &Ast) -> Option<&Ast> {
         let roots = || Vec::from_iter(self.files.values().map(|file| file.root()));
         self.macro_items.get_or_init(|| expand_items(&roots())).get(&item.key())
     }
@@ -80,7 +80,7 @@ impl ModuleTree {
         count
     }
 
-    fn follow(&mut self, list: &Node, file: &Path, folder: &Path, loader: &dyn FileLoader) {
+    fn follow(&mut self, list: &Ast, file: &Path, folder: &Path, loader: &dyn FileLoader) {
         let mut modules = list.attributed();
         modules.retain(|(node, _)| node.kind == Syntax::ModItem);
         let apart = modules.iter().filter(|(node, _)| node.field("body").is_none());
@@ -106,12 +106,12 @@ impl ModuleTree {
 
 /// The files that `mod name;` can mean, each with the folder of its own child modules.
 pub fn declared_paths(
-    declaration: &Node,
-    attributes: &[&Node],
+    declaration: &Ast,
+    attributes: &[&Ast],
     file: &Path,
     folder: &Path,
 ) -> Vec<(PathBuf, PathBuf)> {
-    let is_path = |attribute: &&&Node| attribute.first().is_some_and(|name| name.text() == "path");
+    let is_path = |attribute: &&&Ast| attribute.first().is_some_and(|name| name.text() == "path");
     if let Some(attribute) = attributes.iter().find(is_path) {
         let relative = attribute.field_text("value").trim_matches('"');
         let path = without_dots(&file.with_file_name(relative));

@@ -12,7 +12,7 @@ mod tests;
 mod types;
 
 pub use files::{FileLoader, ModuleTree};
-pub use items::{AdtId, Def, FnId, Item, ItemIndex, Mark, NamedId, is_standard};
+pub use items::{AdtId, Def, FnId, ItemData, ItemIndex, Mark, NamedId, is_standard};
 pub use macros::{MatchedRule, match_rule};
 pub use types::{
     AutoTrait, CallShape, Constructor, FoundMethod, InferKind, Inference, ThreadSafety,

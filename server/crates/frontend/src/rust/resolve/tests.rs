@@ -10,7 +10,7 @@ use super::{
     AutoTrait, CallShape, Def, FileLoader, InferKind, Inference, ItemIndex, ModuleTree, Ty, TyKind,
     TypeResolver,
 };
-use crate::rust::syntax::{Node, ParsedFile, Syntax, parameters};
+use crate::rust::syntax::{Ast, ParsedFile, Syntax, parameters};
 
 /// The files beside `lib.rs`.
 struct Siblings;
@@ -61,10 +61,12 @@ fn check(source: &str, expected: &str) {
     assert_eq!(meaning, expected);
 }
 
-fn method(items: &ItemIndex, types: &TypeResolver, receiver: Ty, name: &Node) -> String {
+fn method(items: &ItemIndex, types: &TypeResolver, receiver: Ty, name: &Ast) -> String {
     let call = CallShape { name: name.text(), arguments: &[], inference: &Inference::default() };
     let Some(found) = types.find_method(receiver, call) else { return String::new() };
-    let names = Vec::from_iter(found.functions.iter().map(|id| items.qualified_name(&items[*id])));
+    let names = Vec::from_iter(
+        found.functions.iter().map(|id| items.qualified_name(&items[*id], name.text())),
+    );
     format!("{}{}", "*".repeat(found.derefs), names.join(" or "))
 }
 

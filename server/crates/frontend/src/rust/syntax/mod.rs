@@ -11,5 +11,5 @@ pub use constructs::{
     is_repeatable, link, method_name, parameters,
 };
 pub use kind::Syntax;
-pub use node::Node;
+pub use node::Ast;
 pub use parse::ParsedFile;

@@ -6,8 +6,9 @@ use looplens_source::Span;
 
 use super::kind::Syntax;
 
+/// A node of the syntax tree, with all that is below it.
 #[derive(Debug)]
-pub struct Node {
+pub struct Ast {
     pub kind: Syntax,
     /// The grammar's name for the kind. That of a keyword or of punctuation is its text.
     pub(super) name: &'static str,
@@ -21,10 +22,10 @@ pub struct Node {
     /// The span of the macro call that made it. Its own then counts in the expanded text.
     pub made_by: Option<Span>,
     pub(super) file_text: Arc<str>,
-    pub(super) children: Vec<Node>,
+    pub(super) children: Vec<Ast>,
 }
 
-impl Node {
+impl Ast {
     pub fn text(&self) -> &str {
         self.file_text.get(self.span.range()).unwrap_or_default()
     }
@@ -55,36 +56,36 @@ impl Node {
         text
     }
 
-    pub fn field(&self, name: &str) -> Option<&Node> {
+    pub fn field(&self, name: &str) -> Option<&Ast> {
         self.children.iter().find(|child| child.field == Some(name))
     }
 
     pub fn field_text(&self, name: &str) -> &str {
-        self.field(name).map_or("", Node::text)
+        self.field(name).map_or("", Ast::text)
     }
 
     /// The children that are not punctuation or keywords, attributes included.
-    pub fn named(&self) -> impl DoubleEndedIterator<Item = &Node> {
+    pub fn named(&self) -> impl DoubleEndedIterator<Item = &Ast> {
         self.children.iter().filter(|child| child.is_named || child.kind == Syntax::Underscore)
     }
 
     /// The named children, without attributes, labels and modifiers.
-    pub fn parts(&self) -> impl DoubleEndedIterator<Item = &Node> {
+    pub fn parts(&self) -> impl DoubleEndedIterator<Item = &Ast> {
         use Syntax::{AttributeItem, Label, Lifetime, MutableSpecifier, VisibilityModifier};
         let marks = [AttributeItem, Label, Lifetime, MutableSpecifier, VisibilityModifier];
         self.named().filter(move |child| !marks.contains(&child.kind))
     }
 
-    pub fn first(&self) -> Option<&Node> {
+    pub fn first(&self) -> Option<&Ast> {
         self.parts().next()
     }
 
     /// The named children of a field.
-    pub fn list(&self, field: &str) -> impl Iterator<Item = &Node> {
-        self.field(field).into_iter().flat_map(Node::parts)
+    pub fn list(&self, field: &str) -> impl Iterator<Item = &Ast> {
+        self.field(field).into_iter().flat_map(Ast::parts)
     }
 
-    pub fn child(&self, kind: Syntax) -> Option<&Node> {
+    pub fn child(&self, kind: Syntax) -> Option<&Ast> {
         self.children.iter().find(|child| child.kind == kind)
     }
 
@@ -93,7 +94,7 @@ impl Node {
     }
 
     /// The child that is this keyword or punctuation.
-    pub fn token(&self, text: &str) -> Option<&Node> {
+    pub fn token(&self, text: &str) -> Option<&Ast> {
         self.children.iter().find(|child| child.name == text)
     }
 
@@ -130,7 +131,7 @@ impl Node {
     }
 
     /// Whether this node or one below it passes the test.
-    pub fn any<'a>(&'a self, test: &mut impl FnMut(&'a Node) -> bool) -> bool {
+    pub fn any<'a>(&'a self, test: &mut impl FnMut(&'a Ast) -> bool) -> bool {
         test(self) || self.children.iter().any(|child| child.any(test))
     }
 
@@ -140,17 +141,17 @@ impl Node {
     }
 
     /// This node, if it is of the kind.
-    pub fn of_kind(&self, kind: Syntax) -> Option<&Node> {
+    pub fn of_kind(&self, kind: Syntax) -> Option<&Ast> {
         (self.kind == kind).then_some(self)
     }
 
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Node)) {
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Ast)) {
         visit(self);
         self.children.iter().for_each(|child| child.walk(visit));
     }
 
     /// The nodes from this one down to `target`, without it.
-    pub fn ancestors_of(&self, target: &Node) -> Vec<&Node> {
+    pub fn ancestors_of(&self, target: &Ast) -> Vec<&Ast> {
         let mut path = Vec::new();
         let mut next = Some(self);
         while let Some(node) = next.filter(|node| !std::ptr::eq(*node, target)) {
@@ -161,7 +162,7 @@ impl Node {
     }
 
     /// Each named child, with the attributes that stand before it.
-    pub fn attributed(&self) -> Vec<(&Node, Vec<&Node>)> {
+    pub fn attributed(&self) -> Vec<(&Ast, Vec<&Ast>)> {
         let mut attributes = Vec::new();
         let mut children = Vec::new();
         for child in self.named() {
@@ -184,7 +185,7 @@ impl Node {
 
     /// The segments of a path, without type arguments.
     pub fn segments(&self) -> Vec<&str> {
-        let of = |field| self.field(field).map(Node::segments).unwrap_or_default();
+        let of = |field| self.field(field).map(Ast::segments).unwrap_or_default();
         match self.kind {
             Syntax::ScopedIdentifier | Syntax::ScopedTypeIdentifier => {
                 [of("path"), of("name")].concat()

@@ -1,4 +1,4 @@
-//! Copies tree-sitter's tree into [`Node`]s, and mends it where the grammar falls short.
+//! Copies tree-sitter's tree into [`Ast`]s, and mends it where the grammar falls short.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -7,7 +7,7 @@ use looplens_source::{SourceFile, Span};
 use tree_sitter::{Language, Parser, TreeCursor};
 
 use super::kind::Syntax;
-use super::node::Node;
+use super::node::Ast;
 
 static LANGUAGE: LazyLock<Language> = LazyLock::new(|| tree_sitter_rust::LANGUAGE.into());
 
@@ -31,7 +31,7 @@ const MAX_BLOCK_BYTES: usize = 256 << 10;
 #[derive(Debug)]
 pub struct ParsedFile {
     path: PathBuf,
-    root: Node,
+    root: Ast,
     invalid_line: Option<u32>,
 }
 
@@ -45,7 +45,7 @@ impl ParsedFile {
         Self { path: source.path().to_owned(), root: parse_whole(text, 0, None), invalid_line }
     }
 
-    pub(crate) fn root(&self) -> &Node {
+    pub(crate) fn root(&self) -> &Ast {
         &self.root
     }
 
@@ -62,7 +62,7 @@ impl ParsedFile {
     pub fn memory(&self) -> usize {
         let mut nodes = 0;
         self.root.walk(&mut |_| nodes += 1);
-        nodes * size_of::<Node>() + self.root.file_text.len()
+        nodes * size_of::<Ast>() + self.root.file_text.len()
     }
 
     /// The line of the first syntax error, and a predicate that says what it is.
@@ -75,19 +75,19 @@ impl ParsedFile {
     }
 }
 
-impl Node {
+impl Ast {
     /// Parses the text that this macro call expands to.
-    pub fn parse_expanded(&self, text: &str) -> Node {
+    pub fn parse_expanded(&self, text: &str) -> Ast {
         parse_whole(text, self.line - 1, self.made_by.or(Some(self.span)))
     }
 }
 
-fn parse_whole(text: &str, line: u32, made_by: Option<Span>) -> Node {
-    Origin { text: &text.into(), offset: 0, line, end: text.len(), made_by }.parse(text, 0)
+fn parse_whole(text: &str, line: u32, made_by: Option<Span>) -> Ast {
+    TextOffset { text: &text.into(), offset: 0, line, end: text.len(), made_by }.parse(text, 0)
 }
 
 /// Where the text being parsed stands in its file.
-struct Origin<'a> {
+struct TextOffset<'a> {
     text: &'a Arc<str>,
     offset: usize,
     line: u32,
@@ -95,15 +95,15 @@ struct Origin<'a> {
     made_by: Option<Span>,
 }
 
-impl Origin<'_> {
-    fn parse(&self, text: &str, depth: usize) -> Node {
+impl TextOffset<'_> {
+    fn parse(&self, text: &str, depth: usize) -> Ast {
         let mut parser = Parser::new();
         parser.set_language(&LANGUAGE).expect("the grammar suits this tree-sitter");
         let tree = parser.parse(text, None).expect("nothing cancels the parser");
         self.convert(&mut tree.walk(), depth)
     }
 
-    fn convert(&self, cursor: &mut TreeCursor, depth: usize) -> Node {
+    fn convert(&self, cursor: &mut TreeCursor, depth: usize) -> Ast {
         let parsed = cursor.node();
         let place = |offset: usize| (self.offset + offset).min(self.end);
         let too_deep = depth > MAX_DEPTH;
@@ -113,7 +113,7 @@ impl Origin<'_> {
         let excess = too_deep
             .then_some("is nested too deeply")
             .or(too_long.then_some("has a block that is too long"));
-        let mut node = Node {
+        let mut node = Ast {
             kind,
             name,
             field: cursor.field_id().and_then(|id| FIELDS[usize::from(id.get())]),
@@ -153,21 +153,22 @@ impl Origin<'_> {
 }
 
 /// The text between a token tree's brackets.
-fn inside(tokens: &Node) -> Option<&str> {
+fn inside(tokens: &Ast) -> Option<&str> {
     tokens.text().get(1..tokens.text().len().saturating_sub(1)).filter(|_| !tokens.has_error)
 }
 
 /// Parses `text` as an expression that starts `lead` bytes before the tokens.
-fn reparse(tokens: &Node, text: &str, lead: usize, depth: usize) -> Option<Node> {
+fn reparse(tokens: &Ast, text: &str, lead: usize, depth: usize) -> Option<Ast> {
     let (offset, end) = (tokens.span.start - lead, tokens.span.end);
     let (line, made_by) = (tokens.line - 1, tokens.made_by);
-    let root = Origin { text: &tokens.file_text, offset, line, end, made_by }.parse(text, depth);
+    let root =
+        TextOffset { text: &tokens.file_text, offset, line, end, made_by }.parse(text, depth);
     let statement = root.children.into_iter().next().filter(|_| !root.has_error)?;
     statement.children.into_iter().next()
 }
 
 /// The grammar reads `break (a, b)` as a call of `break`, and `break -x` as a difference.
-fn mend_break(node: &mut Node, depth: usize) {
+fn mend_break(node: &mut Ast, depth: usize) {
     if node.kind == Syntax::BreakExpr || !node.text().starts_with("break") {
         return;
     }
@@ -189,7 +190,7 @@ fn mend_break(node: &mut Node, depth: usize) {
 }
 
 /// Replaces the tokens by a field `arguments`: an array, or the `match` that `matches!` stands for.
-fn parse_macro_arguments(call: &mut Node, depth: usize) {
+fn parse_macro_arguments(call: &mut Ast, depth: usize) {
     let parsed = call.child(Syntax::TokenTree).and_then(|tokens| {
         let inner = inside(tokens)?;
         match tokens.token(",").map(|comma| comma.span.start - tokens.span.start - 1) {
@@ -202,19 +203,19 @@ fn parse_macro_arguments(call: &mut Node, depth: usize) {
     });
     if let Some(arguments) = parsed {
         call.children.retain(|child| child.kind != Syntax::TokenTree);
-        call.children.push(Node { field: Some("arguments"), ..arguments });
+        call.children.push(Ast { field: Some("arguments"), ..arguments });
     }
 }
 
 /// Adds a field `expansion`, if the right side of a rule is a block. In one that defines functions,
 /// each metavariable is read as a plain name, which nothing declares.
-fn parse_expansion(rule: &mut Node, depth: usize) {
+fn parse_expansion(rule: &mut Ast, depth: usize) {
     let parsed = rule.field("right").and_then(|tokens| {
         let defines = tokens.any(&mut |token| token.is_token(&["fn"]));
         let text =
             format!("{{{}}};", inside(tokens)?.replace('$', if defines { "_" } else { "$" }));
         let field = Some(if defines { "items" } else { "expansion" });
-        Some(Node { field, ..reparse(tokens, &text, 0, depth)? })
+        Some(Ast { field, ..reparse(tokens, &text, 0, depth)? })
     });
     rule.children.extend(parsed);
 }

@@ -16,23 +16,18 @@ use looplens_ir::{Expr, Site};
 use super::ResolvedCall;
 use crate::rust::lower::iter::is_consumer;
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::{Closure, Env, Value};
-use crate::rust::resolve::{InferKind, Item, Ty};
-use crate::rust::syntax::{Node, Syntax, generic_names, parameters};
+use crate::rust::lower::value::{Closure, Env, Val};
+use crate::rust::resolve::{InferKind, ItemData, Ty};
+use crate::rust::syntax::{Ast, Syntax, generic_names, parameters};
 
 /// A function this short that returns a reference is followed to what it refers to.
 const ACCESSOR_BYTES: usize = 400;
 
 impl<'a> Lowerer<'a> {
     /// Calls anything that can be called.
-    pub fn invoke(
-        &mut self,
-        callee: &Value<'a>,
-        arguments: Vec<Value<'a>>,
-        node: &'a Node,
-    ) -> Value<'a> {
+    pub fn invoke(&mut self, callee: &Val<'a>, arguments: Vec<Val<'a>>, node: &'a Ast) -> Val<'a> {
         let closure = match self.peel(callee.clone(), node) {
-            Value::Closure(closure) => closure,
+            Val::Closure(closure) => closure,
             other => return self.call_unseen_closure(other, arguments, node),
         };
         if !self.inlining.may_go_on() {
@@ -47,7 +42,7 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    fn inline_closure(&mut self, node: &'a Node, arguments: Vec<Value<'a>>) -> Value<'a> {
+    fn inline_closure(&mut self, node: &'a Ast, arguments: Vec<Val<'a>>) -> Val<'a> {
         for (parameter, mut argument) in node.list("parameters").zip(arguments) {
             let declared = parameter.of_kind(Syntax::Parameter).and_then(|it| it.field("type"));
             if declared.is_some() {
@@ -64,11 +59,11 @@ impl<'a> Lowerer<'a> {
             Some(declared) => self.annotated(Some(declared)),
             None => self.fresh(node, "result"),
         };
-        node.field("body").map_or_else(Value::unit, |body| self.inline_body(body))
+        node.field("body").map_or_else(Val::unit, |body| self.inline_body(body))
     }
 
     /// Lowers the body of a closure or of a function that is inlined.
-    fn inline_body(&mut self, body: &'a Node) -> Value<'a> {
+    fn inline_body(&mut self, body: &'a Ast) -> Val<'a> {
         self.env.targets.clear();
         if !body.contains(&[Syntax::ReturnExpr, Syntax::TryExpr]) {
             let value = self.expr(body);
@@ -88,7 +83,7 @@ impl<'a> Lowerer<'a> {
         &mut self,
         closure: &Rc<Closure<'a>>,
         signature: Option<&[Ty]>,
-        node: &'a Node,
+        node: &'a Ast,
     ) -> Expr {
         let is_literal = closure.node.kind == Syntax::ClosureExpr;
         let variable =
@@ -102,27 +97,27 @@ impl<'a> Lowerer<'a> {
             None => return Expr::Int(0),
         };
         self.repeat_hidden(node, |this| {
-            let arguments = parameters.iter().map(|ty| Value::unknown(this.inference.resolve(ty)));
-            let value = this.invoke(&Value::Closure(closure.clone()), arguments.collect(), node);
+            let arguments = parameters.iter().map(|ty| Val::unknown(this.inference.resolve(ty)));
+            let value = this.invoke(&Val::Closure(closure.clone()), arguments.collect(), node);
             let (expr, ty) = this.release(value, node);
             this.inference.unify(&ty, &result);
-            this.discard(Value::Computed(expr, ty), node);
+            this.discard(Val::Computed(expr, ty), node);
         });
         Expr::Int(0)
     }
 
     /// A named closure can be called from many places, so its loops are judged for any arguments.
-    pub fn bind_closure(&mut self, name: &'a Node, closure: &Rc<Closure<'a>>) {
+    pub fn bind_closure(&mut self, name: &'a Ast, closure: &Rc<Closure<'a>>) {
         let has_loop = closure.node.any(&mut |part| {
             part.is_loop() || part.kind == Syntax::FieldIdentifier && is_consumer(part.text())
         });
         if has_loop && !closure.env.is_hidden {
             self.call_any_times(closure, None, name);
         }
-        self.name(name, Value::closure(closure.node, closure.env.hidden()));
+        self.name(name, Val::closure(closure.node, closure.env.hidden()));
     }
 
-    pub(super) fn should_inline(&mut self, call: &ResolvedCall<'a>, body: &Node) -> bool {
+    pub(super) fn should_inline(&mut self, call: &ResolvedCall<'a>, body: &Ast) -> bool {
         let item = &self.items[call.function];
         let is_recursive = self.env.function == call.function || self.inlining.is_inside(body);
         let size = item.node.span.range().len();
@@ -136,20 +131,20 @@ impl<'a> Lowerer<'a> {
         use Syntax::{AbstractType, ReferenceType, TraitItem, TupleType};
         let item = &self.items[call.function];
         let is_generic =
-            |it: &Item| generic_names(it.node).next().is_some() || it.node.kind == TraitItem;
+            |it: &ItemData| generic_names(it.node).next().is_some() || it.node.kind == TraitItem;
         let is_generic = is_generic(item)
             || self.items.owner_of(item).is_some_and(is_generic)
             || parameters(item.node).any(|node| node.contains(&[AbstractType]));
         let is_abstract = |ty: &Ty| self.inference.resolve(ty).any(&mut Ty::is_abstract);
         let is_concrete = !call.scope.generics.iter().any(|(_, ty)| is_abstract(ty));
         let takes_code =
-            call.arguments.iter().any(|it| matches!(it, Value::Closure(_) | Value::Iter(_)));
+            call.arguments.iter().any(|it| matches!(it, Val::Closure(_) | Val::Iter(_)));
         let result = item.node.field("return_type").map(|ty| ty.kind);
         let returns_parts = matches!(result, Some(ReferenceType | TupleType | AbstractType));
         takes_code || is_generic && is_concrete || returns_parts && size < ACCESSOR_BYTES
     }
 
-    pub(super) fn inline_function(&mut self, call: ResolvedCall<'a>, body: &'a Node) -> Value<'a> {
+    pub(super) fn inline_function(&mut self, call: ResolvedCall<'a>, body: &'a Ast) -> Val<'a> {
         let ResolvedCall { function, mut scope, arguments, result, node, .. } = call;
         let item = &self.items[function];
         scope.module = self.items.body_module(function);
@@ -172,7 +167,7 @@ impl<'a> Lowerer<'a> {
         value.at(node)
     }
 
-    fn bind_parameter(&mut self, parameter: &'a Node, mut argument: Value<'a>) {
+    fn bind_parameter(&mut self, parameter: &'a Ast, mut argument: Val<'a>) {
         let receiver = parameter.of_kind(Syntax::SelfParameter);
         let Some(name) = receiver.and_then(|it| it.child(Syntax::SelfValue)) else {
             return drop(self.bind_declared(parameter, argument));
@@ -180,7 +175,7 @@ impl<'a> Lowerer<'a> {
         if !parameter.has_token("&") {
             argument = self.hold(argument, name);
             if parameter.is_mut() {
-                argument = Value::Place(self.locate(argument, name));
+                argument = Val::Place(self.locate(argument, name));
             }
         }
         self.name(name, argument);

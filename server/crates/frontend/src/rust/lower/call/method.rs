@@ -6,16 +6,16 @@ use looplens_ir::Statement;
 
 use crate::rust::lower::form::STORED;
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::{MethodCall, Value};
+use crate::rust::lower::value::{MethodCall, Val};
 use crate::rust::resolve::FoundMethod;
-use crate::rust::syntax::{Node, parameters};
+use crate::rust::syntax::{Ast, parameters};
 
 impl<'a> Lowerer<'a> {
-    pub fn method_call(&mut self, node: &'a Node, callee: &'a Node) -> Value<'a> {
+    pub fn method_call(&mut self, node: &'a Ast, callee: &'a Ast) -> Val<'a> {
         let name = callee.field_text("field");
         let mutable = self.types.may_take_mut(name);
         let mut receiver = self.optional_place(callee.field("value"), mutable);
-        if matches!(receiver, Value::Computed(..)) && node.list("arguments").next().is_some() {
+        if matches!(receiver, Val::Computed(..)) && node.list("arguments").next().is_some() {
             receiver = self.hold(receiver, callee);
         }
         let mentions = self.mentions.all().len();
@@ -33,8 +33,8 @@ impl<'a> Lowerer<'a> {
 
     /// An argument that changes the receiver shows that it was copied first, as in
     /// `t.max(next(&mut t))`.
-    fn copied_before(&mut self, receiver: Value<'a>, mentions: usize, node: &'a Node) -> Value<'a> {
-        let Value::Place(place) = &receiver else { return receiver };
+    fn copied_before(&mut self, receiver: Val<'a>, mentions: usize, node: &'a Ast) -> Val<'a> {
+        let Val::Place(place) = &receiver else { return receiver };
         let Some(own) = self.mentions.of(place.via) else { return receiver };
         let is_changed = self.mentions.all()[mentions..].iter().any(|it| {
             let (a, b) = (it.node.text(), own.node.text());
@@ -51,7 +51,7 @@ impl<'a> Lowerer<'a> {
         receiver
     }
 
-    pub fn call_method(&mut self, call: MethodCall<'a>) -> Value<'a> {
+    pub fn call_method(&mut self, call: MethodCall<'a>) -> Val<'a> {
         if let Some(result) = self.number_method(&call) {
             return result;
         }
@@ -67,7 +67,7 @@ impl<'a> Lowerer<'a> {
         let MethodCall { mut receiver, arguments, node, .. } = call;
         let function = &self.items[functions[0]];
         let borrows =
-            parameters(function.node).next().filter(|it| it.has_token("&")).map(Node::is_mut);
+            parameters(function.node).next().filter(|it| it.has_token("&")).map(Ast::is_mut);
         for _ in 0..derefs {
             receiver = self.deref(receiver, borrows == Some(true), node);
         }

@@ -9,9 +9,9 @@ mod unseen;
 use looplens_ir::{Expr, Jump, Statement};
 
 use super::lowerer::Lowerer;
-use super::value::{Value, maybe};
-use crate::rust::resolve::{FnId, InferKind, Item, Mark, Ty, TyKind, TypeScope};
-use crate::rust::syntax::{Node, Syntax, generic_names, parameters};
+use super::value::{Val, maybe};
+use crate::rust::resolve::{FnId, InferKind, ItemData, Mark, Ty, TyKind, TypeScope};
+use crate::rust::syntax::{Ast, Syntax, callee_name, generic_names, parameters};
 
 /// A call whose function is known, with its arguments coerced to their parameters.
 pub struct ResolvedCall<'a> {
@@ -19,15 +19,15 @@ pub struct ResolvedCall<'a> {
     /// With an inference variable for each generic parameter.
     scope: TypeScope<'a>,
     parameters: Vec<Ty>,
-    arguments: Vec<Value<'a>>,
+    arguments: Vec<Val<'a>>,
     result: Ty,
-    node: &'a Node,
+    node: &'a Ast,
 }
 
 impl<'a> Lowerer<'a> {
-    pub fn call(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn call(&mut self, node: &'a Ast) -> Val<'a> {
         let Some((function, callee)) = node.field("function").zip(node.callee()) else {
-            return Value::unit();
+            return Val::unit();
         };
         if callee.kind == Syntax::FieldExpr {
             return self.method_call(node, callee);
@@ -47,9 +47,9 @@ impl<'a> Lowerer<'a> {
         &mut self,
         functions: &[FnId],
         own: Option<Ty>,
-        arguments: Vec<Value<'a>>,
-        node: &'a Node,
-    ) -> Value<'a> {
+        arguments: Vec<Val<'a>>,
+        node: &'a Ast,
+    ) -> Val<'a> {
         if let [only] = functions {
             return self.call_function(*only, own, arguments, node);
         }
@@ -74,16 +74,16 @@ impl<'a> Lowerer<'a> {
         self.emit(Statement::Labelled(label, block));
         types.dedup();
         let agreed = types.pop().filter(|_| types.is_empty());
-        Value::unknown(agreed.unwrap_or_else(|| self.fresh(node, "result")))
+        Val::unknown(agreed.unwrap_or_else(|| self.fresh(node, "result")))
     }
 
     fn call_function(
         &mut self,
         function: FnId,
         own: Option<Ty>,
-        arguments: Vec<Value<'a>>,
-        node: &'a Node,
-    ) -> Value<'a> {
+        arguments: Vec<Val<'a>>,
+        node: &'a Ast,
+    ) -> Val<'a> {
         let item = &self.items[function];
         let scope = self.instantiate(item, own, node);
         let name = item.name();
@@ -98,9 +98,11 @@ impl<'a> Lowerer<'a> {
         let result = self.inference.resolve(&self.types.result_type(item.node, &scope));
         let call = ResolvedCall { function, scope, parameters, arguments, result, node };
         if item.is_model {
-            let model = self.items.qualified_name(item);
+            let written = callee_name(node);
+            let asked = item.aliases().find(|alias| written.rsplit("::").next() == Some(alias));
+            let model = self.items.qualified_name(item, asked.unwrap_or(name));
             self.note_model(node, &model, self.items.describe_model(item));
-        } else if self.items.owner_of(item).is_some_and(Item::is_of_trait) {
+        } else if self.items.owner_of(item).is_some_and(ItemData::is_of_trait) {
             self.note_unread_file(name, node);
         }
         if self.items.is_marked(item, Mark::Panics) {
@@ -113,13 +115,18 @@ impl<'a> Lowerer<'a> {
             None => {
                 call.arguments.into_iter().for_each(|argument| self.discard(argument, node));
                 self.opaque(format!("calls {name}(), whose body is not Rust"), node);
-                Value::unknown(call.result)
+                Val::unknown(call.result)
             }
         }
     }
 
     /// The scope of a function for one call, with an inference variable for each generic parameter.
-    fn instantiate(&mut self, item: &Item<'a>, own: Option<Ty>, node: &'a Node) -> TypeScope<'a> {
+    fn instantiate(
+        &mut self,
+        item: &ItemData<'a>,
+        own: Option<Ty>,
+        node: &'a Ast,
+    ) -> TypeScope<'a> {
         let role = |name| format!("{}::{name}", item.name());
         let mut scope = self.types.scope_of(item, &mut |_, name, _| self.fresh(node, &role(name)));
         if let (Some(own), Some(declared)) = (own, scope.generic("Self")) {

@@ -5,13 +5,13 @@ use looplens_ir::{Effect, Expr, Jump, ReductionOp};
 
 use super::{ResolvedCall, returned};
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::{Value, aggregate, maybe};
-use crate::rust::resolve::{Item, Mark, Ty, TyKind};
-use crate::rust::syntax::{Node, Syntax, callee_name};
+use crate::rust::lower::value::{Val, aggregate, maybe};
+use crate::rust::resolve::{ItemData, Mark, Ty, TyKind};
+use crate::rust::syntax::{Ast, Syntax, callee_name};
 
 impl<'a> Lowerer<'a> {
     /// Does all that the model's signature allows, and what its marks add.
-    pub(super) fn call_model(&mut self, call: ResolvedCall<'a>) -> Value<'a> {
+    pub(super) fn call_model(&mut self, call: ResolvedCall<'a>) -> Val<'a> {
         let ResolvedCall { function, parameters, arguments, result, node, .. } = call;
         let (items, item) = (self.items, &self.items[function]);
         let is_marked = |mark| items.is_marked(item, mark);
@@ -47,9 +47,9 @@ impl<'a> Lowerer<'a> {
             // as equal.
             let operand = vec![Expr::Unknown(result.value_type(), operands)];
             let call = Expr::Pure(callee_name(node).into(), result.value_type(), operand);
-            Value::Computed(call, result)
+            Val::Computed(call, result)
         } else {
-            Value::derived(result, operands)
+            Val::derived(result, operands)
         };
         if is_marked(Mark::Members) {
             self.members(parameters.first(), result, node)
@@ -58,15 +58,15 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn pass_to_model(&mut self, argument: Value<'a>, ty: &Ty, node: &'a Node) -> Expr {
+    fn pass_to_model(&mut self, argument: Val<'a>, ty: &Ty, node: &'a Ast) -> Expr {
         let signature =
             if let TyKind::Abstract(it) = &ty.kind { it.signature.as_deref() } else { None };
         match (argument, signature) {
             // A function passed as a pattern, as in `text.find(is_vowel)`.
-            (Value::Closure(closure), None) if closure.node.kind != Syntax::ClosureExpr => {
+            (Val::Closure(closure), None) if closure.node.kind != Syntax::ClosureExpr => {
                 self.call_any_times(&closure, Some(&[TyKind::Char.into(), Ty::unknown()]), node)
             }
-            (Value::Closure(closure), _) if ty.is_abstract() => {
+            (Val::Closure(closure), _) if ty.is_abstract() => {
                 self.call_any_times(&closure, signature, node)
             }
             (argument, Some(_)) => {
@@ -77,7 +77,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn model_effect(&mut self, item: &Item, node: &'a Node) {
+    fn model_effect(&mut self, item: &ItemData, node: &'a Ast) {
         let name = || format!("{}()", callee_name(node)).into();
         let marks = [Mark::Io, Mark::State, Mark::Unordered, Mark::Exits];
         match marks.into_iter().find(|mark| self.items.is_marked(item, *mark)) {
@@ -94,7 +94,7 @@ impl<'a> Lowerer<'a> {
 
     /// Runs the crate's own implementations of standard traits for all that the type holds, since
     /// the library, or the end of a value's life, calls them unseen.
-    pub fn call_implicit(&mut self, ty: &Ty, traits: &[&str], node: &'a Node) {
+    pub fn call_implicit(&mut self, ty: &Ty, traits: &[&str], node: &'a Ast) {
         let ty = self.inference.resolve(ty);
         if traits != ["Drop"] && traits != ["From"] {
             self.note_unseen_traits(&ty, traits, node);

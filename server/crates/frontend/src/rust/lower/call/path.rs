@@ -1,17 +1,12 @@
 //! Calls of a path: a function, a constructor, `Type::name` or `Trait::method`.
 
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::{MethodCall, Value};
+use crate::rust::lower::value::{MethodCall, Val};
 use crate::rust::resolve::{Def, FnId, Ty, TyKind, is_standard};
-use crate::rust::syntax::Node;
+use crate::rust::syntax::Ast;
 
 impl<'a> Lowerer<'a> {
-    pub fn call_path(
-        &mut self,
-        path: &'a Node,
-        arguments: Vec<Value<'a>>,
-        node: &'a Node,
-    ) -> Value<'a> {
+    pub fn call_path(&mut self, path: &'a Ast, arguments: Vec<Val<'a>>, node: &'a Ast) -> Val<'a> {
         let segments = path.segments();
         let name = segments.last().copied().unwrap_or_default();
         let defs = self.resolve(&segments);
@@ -52,7 +47,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The `Type` of `Type::name`. That of `Default::default()` is inferred.
-    fn path_owner(&mut self, path: &'a Node, is_default: bool, node: &'a Node) -> Ty {
+    fn path_owner(&mut self, path: &'a Ast, is_default: bool, node: &'a Ast) -> Ty {
         let prefix = path.field("function").unwrap_or(path).field("path");
         let written = self.annotated(prefix);
         match written.kind {
@@ -69,10 +64,10 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `f64::max(a, b)`, or `u64::from(n)` of an integer.
-    fn number_function(&mut self, owner: &Ty, call: &MethodCall<'a>) -> Option<Value<'a>> {
+    fn number_function(&mut self, owner: &Ty, call: &MethodCall<'a>) -> Option<Val<'a>> {
         if call.name == "from" && owner.is_int() && self.type_of(&call.receiver).is_int() {
             let (value, _) = self.scalar(call.receiver.clone(), call.node);
-            return Some(Value::Computed(value, owner.clone()));
+            return Some(Val::Computed(value, owner.clone()));
         }
         owner.is_scalar().then(|| self.number_method(call))?
     }

@@ -5,10 +5,10 @@ use std::path::Path;
 use looplens_ir::{Effect, Expr};
 
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::state::Mention;
-use crate::rust::lower::value::{MethodCall, Value};
-use crate::rust::resolve::{Def, Item, Mark, TraitBounds, Ty, TyKind, is_standard};
-use crate::rust::syntax::{Node, callee_name};
+use crate::rust::lower::state::PathMention;
+use crate::rust::lower::value::{MethodCall, Val};
+use crate::rust::resolve::{Def, ItemData, Mark, TraitBounds, Ty, TyKind, is_standard};
+use crate::rust::syntax::{Ast, callee_name};
 
 /// The functions of `rand` that use the thread's own generator.
 const THREAD_DRAWS: [&str; 5] = ["random", "random_range", "random_bool", "thread_rng", "rng"];
@@ -44,12 +44,12 @@ fn is_constructor(owner: &Ty, function: &str) -> bool {
 impl<'a> Lowerer<'a> {
     pub fn call_unresolved(
         &mut self,
-        path: &'a Node,
+        path: &'a Ast,
         def: Option<&Def>,
         owner: &Ty,
-        arguments: Vec<Value<'a>>,
-        node: &'a Node,
-    ) -> Value<'a> {
+        arguments: Vec<Val<'a>>,
+        node: &'a Ast,
+    ) -> Val<'a> {
         let name = path.segments().join("::");
         let origin = match (def, &owner.kind) {
             (Some(Def::Foreign(origin)), _) => Some(origin.clone()),
@@ -76,24 +76,24 @@ impl<'a> Lowerer<'a> {
             TyKind::Foreign(_) if is_constructor(owner, last) => owner.clone(),
             _ => self.foreign_result(&origin, node),
         };
-        Value::derived(ty, operands)
+        Val::derived(ty, operands)
     }
 
     /// The operands are read, and then anything may happen.
-    pub fn opaque_call(&mut self, name: &str, operands: Vec<Expr>, node: &'a Node) -> Value<'a> {
-        self.discard(Value::derived(Ty::unknown(), operands), node);
+    pub fn opaque_call(&mut self, name: &str, operands: Vec<Expr>, node: &'a Ast) -> Val<'a> {
+        self.discard(Val::derived(Ty::unknown(), operands), node);
         self.opaque(format!("calls {name}()"), node)
     }
 
     /// The type that the code around a call asks for, or else some type of the other crate.
-    fn foreign_result(&mut self, origin: &str, node: &'a Node) -> Ty {
+    fn foreign_result(&mut self, origin: &str, node: &'a Ast) -> Ty {
         self.inference.ask_for_second_pass();
         let ty = self.fresh(node, "result");
         if ty.is_unknown() && !self.inference.is_first_pass() { Ty::foreign(origin) } else { ty }
     }
 
     /// Hands values to code that cannot be seen, which may use anything that their types allow.
-    fn hand_over(&mut self, values: Vec<Value<'a>>, node: &'a Node) -> Vec<Expr> {
+    fn hand_over(&mut self, values: Vec<Val<'a>>, node: &'a Ast) -> Vec<Expr> {
         let released = values.into_iter().map(|value| {
             let ty = self.type_of(&value);
             let mut cell = None;
@@ -111,7 +111,7 @@ impl<'a> Lowerer<'a> {
         released.collect()
     }
 
-    pub fn call_unseen_method(&mut self, call: MethodCall<'a>) -> Value<'a> {
+    pub fn call_unseen_method(&mut self, call: MethodCall<'a>) -> Val<'a> {
         let MethodCall { receiver, name, arguments, node } = call;
         let (mut receiver, types) = (self.peel(receiver, node), self.types);
         let is_visible = |ty: &Ty| !types.is_marked(ty, Mark::Pointer) && !ty.is_reference();
@@ -140,20 +140,21 @@ impl<'a> Lowerer<'a> {
             "len" => Ty::usize(),
             _ => self.foreign_result(&origin, node),
         };
-        Value::derived(result, operands)
+        Val::derived(result, operands)
     }
 
     /// The value belongs to the innermost loop's iteration, so that a write to it carries nothing.
-    fn is_own_iteration(&self, value: &Value<'a>) -> bool {
-        let (Some(open), Value::Place(lvalue)) = (self.loops.innermost(), value) else {
+    fn is_own_iteration(&self, value: &Val<'a>) -> bool {
+        let (Some(open), Val::Place(lvalue)) = (self.loops.innermost(), value) else {
             return true;
         };
-        let is_own = |it: &Mention| it.binding.serial > open.last_binding || it.subscript.is_some();
+        let is_own =
+            |it: &PathMention| it.binding.serial > open.last_binding || it.subscript.is_some();
         lvalue.place.variable().is_some_and(|id| id >= open.counter)
             || self.mentions.of(lvalue.via).is_some_and(is_own)
     }
 
-    fn draw(&mut self, call: MethodCall<'a>) -> Value<'a> {
+    fn draw(&mut self, call: MethodCall<'a>) -> Val<'a> {
         let MethodCall { receiver: generator, name, arguments, node } = call;
         self.note_model(node, &format!("Rng::{name}"), "draws from its generator");
         let written = node.turbofish().next();
@@ -169,15 +170,15 @@ impl<'a> Lowerer<'a> {
         self.mentions.note_mutation(generator.via);
         let generator = Some(self.access(&generator));
         self.effect(Effect::Draw { function: name.into(), generator }, node);
-        Value::derived(ty, operands)
+        Val::derived(ty, operands)
     }
 
     pub fn call_unseen_closure(
         &mut self,
-        mut callee: Value<'a>,
-        arguments: Vec<Value<'a>>,
-        node: &'a Node,
-    ) -> Value<'a> {
+        mut callee: Val<'a>,
+        arguments: Vec<Val<'a>>,
+        node: &'a Ast,
+    ) -> Val<'a> {
         self.deref_until(&mut callee, true, node, Ty::is_abstract);
         let name = callee.via().map_or_else(|| callee_name(node), |via| via.node.summary());
         let TyKind::Abstract(bounds) = self.type_of(&callee).kind else {
@@ -194,10 +195,10 @@ impl<'a> Lowerer<'a> {
         operands.push(self.release(callee, node).0);
         self.assume(format!("{name}() has no side effects"), node);
         let result = signature.last().cloned().unwrap_or_else(|| self.fresh(node, "result"));
-        Value::derived(result, operands)
+        Val::derived(result, operands)
     }
 
-    pub fn assume_pure_operator(&mut self, operands: &[Ty], node: &'a Node) {
+    pub fn assume_pure_operator(&mut self, operands: &[Ty], node: &'a Ast) {
         let owner = operands.iter().find_map(|ty| match ty.peeled().kind {
             TyKind::Foreign(path) => path.split("::").next().map(str::to_owned),
             TyKind::Abstract(bounds) => Some(bounds.name.clone()),
@@ -209,7 +210,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A standard trait of a type that cannot be seen is code that cannot be seen.
-    pub fn note_unseen_traits(&mut self, ty: &Ty, traits: &[&str], node: &'a Node) {
+    pub fn note_unseen_traits(&mut self, ty: &Ty, traits: &[&str], node: &'a Ast) {
         let is_harmless =
             |it: &TraitBounds| it.signature.is_some() || it.has("Copy") && traits == ["Clone"];
         let mut unseen = None;
@@ -228,14 +229,14 @@ impl<'a> Lowerer<'a> {
 
     /// The closures in a stored iterator were accounted for where it was made, which may be
     /// elsewhere.
-    pub fn note_iterators_in(&mut self, element: &Ty, node: &'a Node) {
+    pub fn note_iterators_in(&mut self, element: &Ty, node: &'a Ast) {
         if self.inference.resolve(element).any(&mut |part| part.kind == TyKind::Iter) {
             self.assume(format!("the iterators in {} have no side effects", node.summary()), node);
         }
     }
 
     /// A method of a trait object or of a generic parameter may be one that is not at hand.
-    pub fn note_open_trait(&mut self, receiver: &Ty, function: &Item, node: &'a Node) {
+    pub fn note_open_trait(&mut self, receiver: &Ty, function: &ItemData, node: &'a Ast) {
         let TyKind::Abstract(bounds) = &receiver.kind else { return };
         let mut traits = bounds.traits.iter().map(|id| &self.items[*id]);
         let open = traits.find(|it| self.items.may_have_unseen_implementations(it));
@@ -246,7 +247,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A file that was not read may implement traits for the crate's types, and hide their methods.
-    pub fn note_unread_file(&mut self, used: &str, node: &'a Node) {
+    pub fn note_unread_file(&mut self, used: &str, node: &'a Ast) {
         if let Some(file) = self.items.unseen().unread_file().and_then(Path::file_name) {
             let place = format!("{}, a file that is not UTF-8", file.display());
             self.opaque(format!("uses {used}, which may have code in {place}"), node);

@@ -3,17 +3,17 @@
 use super::operator::arithmetic_operator;
 use crate::rust::lower::form::ADDED;
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::Value;
-use crate::rust::syntax::{Node, Syntax};
+use crate::rust::lower::value::Val;
+use crate::rust::syntax::{Ast, Syntax};
 
 impl<'a> Lowerer<'a> {
-    pub fn assignment(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn assignment(&mut self, node: &'a Ast) -> Val<'a> {
         let value = self.optional(node.field("right"));
         node.field("left").inspect(|target| self.assign_to(target, value, node));
-        Value::unit()
+        Val::unit()
     }
 
-    fn assign_to(&mut self, target: &'a Node, value: Value<'a>, node: &'a Node) {
+    fn assign_to(&mut self, target: &'a Ast, value: Val<'a>, node: &'a Ast) {
         if target.text() == "_" {
             return self.discard(value, node);
         }
@@ -26,7 +26,7 @@ impl<'a> Lowerer<'a> {
             return;
         }
         let (lvalue, value) = self.target_of(target, value);
-        let Value::Place(lvalue) = lvalue else {
+        let Val::Place(lvalue) = lvalue else {
             self.discard(value, node);
             return drop(self.opaque(format!("assigns to {}", target.summary()), node));
         };
@@ -38,7 +38,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Evaluates the left side of an assignment after its right side.
-    fn target_of(&mut self, target: &'a Node, value: Value<'a>) -> (Value<'a>, Value<'a>) {
+    fn target_of(&mut self, target: &'a Ast, value: Val<'a>) -> (Val<'a>, Val<'a>) {
         let mutations = self.mentions.mutations();
         let (block, lvalue) = self.nested(|this| this.place_expr(target, true));
         let value =
@@ -47,7 +47,7 @@ impl<'a> Lowerer<'a> {
         (lvalue, value)
     }
 
-    pub fn compound_assignment(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn compound_assignment(&mut self, node: &'a Ast) -> Val<'a> {
         let symbol = node.field_text("operator").trim_end_matches('=');
         let known = node.field("left").zip(arithmetic_operator(symbol));
         let Some((left, (method, _))) = known else { return self.unsupported(node) };
@@ -64,14 +64,14 @@ impl<'a> Lowerer<'a> {
                 let result = self.call_functions(&candidates, Some(own), vec![target, value], node);
                 self.discard(result, node);
             }
-            Value::Place(lvalue) => {
+            Val::Place(lvalue) => {
                 let value = if types[0].is_scalar() && !types[1].peeled().is_scalar() {
                     self.assume_pure_operator(&types, node);
-                    Value::derived(types[0].clone(), vec![self.release(value, node).0])
+                    Val::derived(types[0].clone(), vec![self.release(value, node).0])
                 } else {
                     value
                 };
-                let result = self.arithmetic(symbol, [Value::Place(lvalue.clone()), value], node);
+                let result = self.arithmetic(symbol, [Val::Place(lvalue.clone()), value], node);
                 let (expr, _) = self.release(result, node);
                 self.inference.unify(&self.fresh(node, ADDED), &types[1]);
                 self.assign(&lvalue, expr, node);
@@ -81,6 +81,6 @@ impl<'a> Lowerer<'a> {
                 self.opaque(format!("assigns to {}", left.summary()), node);
             }
         }
-        Value::unit()
+        Val::unit()
     }
 }

@@ -4,16 +4,16 @@ use looplens_ir::{Block, Effect, Expr, Jump, Label, Statement, Storage};
 
 use crate::rust::lower::form::TRIED;
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::{JumpTarget, Lvalue, Value, both, is_remark, maybe};
+use crate::rust::lower::value::{JumpTarget, Lvalue, Val, both, is_remark, maybe};
 use crate::rust::resolve::{InferKind, Ty, TyKind};
-use crate::rust::syntax::{Node, Syntax};
+use crate::rust::syntax::{Ast, Syntax};
 
 /// The statements and the value of each of two branches.
-type Branches<'a> = [(Block, Value<'a>); 2];
+type TwoBranches<'a> = [(Block, Val<'a>); 2];
 
 impl<'a> Lowerer<'a> {
     /// The names that an `if let` binds stay in scope.
-    pub fn condition(&mut self, node: Option<&'a Node>) -> Expr {
+    pub fn condition(&mut self, node: Option<&'a Ast>) -> Expr {
         let Some(node) = node else { return Expr::Int(1) };
         match (node.kind, node.field("pattern")) {
             (Syntax::LetCondition, Some(pattern)) => {
@@ -38,18 +38,18 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub fn if_expression(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn if_expression(&mut self, node: &'a Ast) -> Val<'a> {
         let outer = self.env.bindings.clone();
         let condition = self.condition(node.field("condition"));
         let then = self.nested(|this| this.optional(node.field("consequence")));
         self.env.bindings = outer;
-        let alternative = node.field("alternative").and_then(Node::first);
+        let alternative = node.field("alternative").and_then(Ast::first);
         let otherwise = self.nested(|this| this.optional(alternative));
         self.choose(condition, [then, otherwise], node)
     }
 
     /// Runs one of two blocks, and gives the value of that one.
-    pub fn choose(&mut self, test: Expr, branches: Branches<'a>, node: &'a Node) -> Value<'a> {
+    pub fn choose(&mut self, test: Expr, branches: TwoBranches<'a>, node: &'a Ast) -> Val<'a> {
         let [(mut then, first), (mut otherwise, second)] = branches.map(|(block, value)| {
             self.nested(|this| {
                 this.ir.append(block);
@@ -62,22 +62,22 @@ impl<'a> Lowerer<'a> {
         if ty.is_scalar() && is_empty(&then) && is_empty(&otherwise) {
             self.ir.append(then.into_iter().chain(otherwise));
             let [test, first, second] = [test, first.0, second.0].map(Box::new);
-            return Value::Computed(Expr::Select(test, first, second), ty);
+            return Val::Computed(Expr::Select(test, first, second), ty);
         }
         let has_value = ty != Ty::unit() && ty.kind != TyKind::Never;
         let result = has_value.then(|| self.declare(ty.clone(), Storage::Temporary, node));
         for (block, (expr, own)) in [(&mut then, first), (&mut otherwise, second)] {
             let (tail, ()) = self.nested(|this| match &result {
                 Some(result) if own.kind != TyKind::Never => this.initialise(result, expr),
-                _ => this.discard(Value::Computed(expr, own), node),
+                _ => this.discard(Val::Computed(expr, own), node),
             });
             block.extend(tail);
         }
         self.emit(Statement::If { condition: test, then, otherwise });
-        result.map_or_else(|| Value::unknown(ty), Value::Place)
+        result.map_or_else(|| Val::unknown(ty), Val::Place)
     }
 
-    pub fn match_expression(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn match_expression(&mut self, node: &'a Ast) -> Val<'a> {
         let scrutinee = self.optional(node.field("value"));
         let scrutinee = self.matchable(scrutinee, node);
         let count = node.list("body").count();
@@ -90,7 +90,7 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    fn arm(&mut self, arm: &'a Node, scrutinee: &Value<'a>, is_last: bool, end: &JumpTarget<'a>) {
+    fn arm(&mut self, arm: &'a Ast, scrutinee: &Val<'a>, is_last: bool, end: &JumpTarget<'a>) {
         let Some(head) = arm.field("pattern") else { return drop(self.expr(arm)) };
         let matches = head.first().map_or(Expr::Int(1), |it| self.bind(it, scrutinee.clone()));
         self.emit(Statement::Evaluate(matches.clone()));
@@ -108,10 +108,10 @@ impl<'a> Lowerer<'a> {
     /// type.
     pub fn labelled(
         &mut self,
-        node: &'a Node,
+        node: &'a Ast,
         role: &str,
         lower: impl FnOnce(&mut Self, JumpTarget<'a>),
-    ) -> Value<'a> {
+    ) -> Val<'a> {
         let (label, slot) = (self.ir.label(), self.slot(node, role));
         let end = JumpTarget { label, name: None, result: Some(slot.clone()), is_loop: false };
         let (block, ()) = self.nested(|this| lower(this, end));
@@ -120,17 +120,17 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A variable for the value of a construct with several ends.
-    pub fn slot(&mut self, node: &'a Node, role: &str) -> Lvalue<'a> {
+    pub fn slot(&mut self, node: &'a Ast, role: &str) -> Lvalue<'a> {
         let ty = TyKind::Infer(self.env.context_of(node, role), InferKind::Any).into();
         self.declare(ty, Storage::Temporary, node)
     }
 
     /// The slot's value, once all its ends have been seen.
-    pub fn slot_value(&self, slot: Lvalue<'a>) -> Value<'a> {
-        Value::Place(Lvalue { ty: self.inference.resolve(&slot.ty), ..slot })
+    pub fn slot_value(&self, slot: Lvalue<'a>) -> Val<'a> {
+        Val::Place(Lvalue { ty: self.inference.resolve(&slot.ty), ..slot })
     }
 
-    pub fn fill(&mut self, target: &JumpTarget<'a>, value: Value<'a>) {
+    pub fn fill(&mut self, target: &JumpTarget<'a>, value: Val<'a>) {
         let Some(slot) = &target.result else { return };
         let (expr, ty) = self.release(value, slot.via.node);
         if ty.kind != TyKind::Never {
@@ -139,7 +139,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn break_with(&mut self, target: &JumpTarget<'a>, value: Value<'a>, node: &'a Node) {
+    fn break_with(&mut self, target: &JumpTarget<'a>, value: Val<'a>, node: &'a Ast) {
         self.fill(target, value);
         self.emit_jump(Jump::Break(target.label), node);
     }
@@ -148,11 +148,11 @@ impl<'a> Lowerer<'a> {
         if condition == Expr::Int(1) { lower(self) } else { self.when(condition, lower) }
     }
 
-    pub fn jump(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn jump(&mut self, node: &'a Ast) -> Val<'a> {
         let value = self.optional(node.first());
         if node.kind == Syntax::ReturnExpr {
             self.leave(value, node);
-            return Value::never();
+            return Val::never();
         }
         let name = node.label();
         let is_meant = |target: &&JumpTarget| name.map_or(target.is_loop, |_| target.name == name);
@@ -163,11 +163,11 @@ impl<'a> Lowerer<'a> {
             Syntax::ContinueExpr => self.emit_jump(Jump::Continue(target.label), node),
             _ => self.break_with(&target, value, node),
         }
-        Value::never()
+        Val::never()
     }
 
     /// Returns from the function or the closure.
-    pub fn leave(&mut self, value: Value<'a>, node: &'a Node) {
+    pub fn leave(&mut self, value: Val<'a>, node: &'a Ast) {
         let value = self.coerce(value, &self.env.result.clone(), node);
         let jump = match self.env.exit.clone() {
             Some(exit) => return self.break_with(&exit, value, node),
@@ -182,7 +182,7 @@ impl<'a> Lowerer<'a> {
         self.emit_jump(jump, node);
     }
 
-    pub fn try_expression(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn try_expression(&mut self, node: &'a Ast) -> Val<'a> {
         let value = self.optional(node.first());
         let outcome = self.locate(value, node);
         let ty = self.inference.resolve(&outcome.ty);
@@ -195,14 +195,14 @@ impl<'a> Lowerer<'a> {
         }
         loops.into_iter().for_each(|label| self.effect(Effect::ShortCircuit(label), node));
         match self.types.standard_name(&ty) {
-            Some(_) => Value::Place(outcome.field("0", ty.arg(0))),
-            None if matches!(ty.kind, TyKind::Foreign(_)) => Value::unknown(ty),
-            None => Value::unknown(self.fresh(node, "payload")),
+            Some(_) => Val::Place(outcome.field("0", ty.arg(0))),
+            None if matches!(ty.kind, TyKind::Foreign(_)) => Val::unknown(ty),
+            None => Val::unknown(self.fresh(node, "payload")),
         }
     }
 
     /// The return that a `?` makes.
-    pub fn may_leave(&mut self, node: &'a Node) {
-        self.when(maybe(Vec::new()), |this| this.leave(Value::unknown(Ty::unknown()), node));
+    pub fn may_leave(&mut self, node: &'a Ast) {
+        self.when(maybe(Vec::new()), |this| this.leave(Val::unknown(Ty::unknown()), node));
     }
 }

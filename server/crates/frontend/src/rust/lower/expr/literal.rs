@@ -5,12 +5,12 @@ use std::rc::Rc;
 use looplens_ir::Expr;
 
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::Value;
+use crate::rust::lower::value::Val;
 use crate::rust::resolve::{Constructor, InferKind, Ty, TyKind};
-use crate::rust::syntax::{Node, Syntax};
+use crate::rust::syntax::{Ast, Syntax};
 
 impl<'a> Lowerer<'a> {
-    pub fn number(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn number(&mut self, node: &'a Ast) -> Val<'a> {
         let (suffix, digits) = Ty::suffix_of(node.text());
         let kind =
             if node.kind == Syntax::FloatLiteral { InferKind::Float } else { InferKind::Int };
@@ -19,41 +19,41 @@ impl<'a> Lowerer<'a> {
         let radix =
             [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find(|r| digits.starts_with(r.0));
         let known = match radix {
-            _ if ty.is_float() => return Value::Computed(Expr::Literal(node.text().into()), ty),
+            _ if ty.is_float() => return Val::Computed(Expr::Literal(node.text().into()), ty),
             Some((_, radix)) => i128::from_str_radix(&digits[2..], radix),
             None => digits.parse(),
         };
         match known {
-            Ok(known) if known <= u64::MAX.into() => Value::Computed(Expr::Int(known), ty),
-            _ => Value::unknown(ty),
+            Ok(known) if known <= u64::MAX.into() => Val::Computed(Expr::Int(known), ty),
+            _ => Val::unknown(ty),
         }
     }
 
-    pub fn text_literal(node: &Node) -> Value<'a> {
+    pub fn text_literal(node: &Ast) -> Val<'a> {
         let byte = Ty::from(TyKind::Int("u8"));
         let ty = match (node.kind == Syntax::CharLiteral, node.text().starts_with('b')) {
-            (true, true) => return Value::unknown(byte),
-            (true, false) => return Value::unknown(TyKind::Char.into()),
+            (true, true) => return Val::unknown(byte),
+            (true, false) => return Val::unknown(TyKind::Char.into()),
             (false, true) => byte.slice(),
             (false, false) => TyKind::Str.into(),
         };
-        Value::Computed(Expr::Literal(node.summary().into()), ty.reference(false))
+        Val::Computed(Expr::Literal(node.summary().into()), ty.reference(false))
     }
 
-    pub fn tuple(&mut self, node: &'a Node) -> Value<'a> {
-        let tuple = Value::tuple(self.operands(node.parts()));
+    pub fn tuple(&mut self, node: &'a Ast) -> Val<'a> {
+        let tuple = Val::tuple(self.operands(node.parts()));
         self.bounded(tuple, node)
     }
 
     /// A record that is made of earlier ones can double at each step. A large one becomes one
     /// value.
-    fn bounded(&mut self, record: Value<'a>, node: &'a Node) -> Value<'a> {
+    fn bounded(&mut self, record: Val<'a>, node: &'a Ast) -> Val<'a> {
         const MAX_PARTS: usize = 500;
         if record.part_count() <= MAX_PARTS { record } else { self.collapse(record, node) }
     }
 
     /// The operands of `[a, b]` or `[a; n]`, the type of its elements, and their number.
-    pub fn elements(&mut self, node: &'a Node) -> (Vec<Expr>, Ty, Expr) {
+    pub fn elements(&mut self, node: &'a Ast) -> (Vec<Expr>, Ty, Expr) {
         let element = self.fresh(node, "element");
         let mut values = self.operands(node.parts());
         let mut length = Expr::Int(values.len() as i128);
@@ -70,14 +70,14 @@ impl<'a> Lowerer<'a> {
         (operands, element, length)
     }
 
-    pub fn array(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn array(&mut self, node: &'a Ast) -> Val<'a> {
         let (operands, element, length) = self.elements(node);
         let length = if let Expr::Int(length) = length { length.try_into().ok() } else { None };
-        Value::derived(Ty::new(TyKind::Array(length), [element]), operands)
+        Val::derived(Ty::new(TyKind::Array(length), [element]), operands)
     }
 
-    pub fn struct_literal(&mut self, node: &'a Node) -> Value<'a> {
-        let named = |field: &'a Node| match field.kind {
+    pub fn struct_literal(&mut self, node: &'a Ast) -> Val<'a> {
+        let named = |field: &'a Ast| match field.kind {
             Syntax::FieldInitializer => Some((field.field_text("field"), field.field("value")?)),
             Syntax::BaseFieldInitializer => Some(("..", field.first()?)),
             _ => field.first().map(|name| (name.text(), name)),
@@ -90,16 +90,16 @@ impl<'a> Lowerer<'a> {
             return self.bounded(record, node);
         }
         let operands = self.release_each(values, node);
-        Value::derived(self.annotated(node.field("name")), operands)
+        Val::derived(self.annotated(node.field("name")), operands)
     }
 
     /// Builds a struct or a variant from its fields. One that is not given comes from `..base`.
     pub fn construct(
         &mut self,
         (adt, variant): Constructor,
-        given: Vec<(String, Value<'a>)>,
-        node: &'a Node,
-    ) -> Value<'a> {
+        given: Vec<(String, Val<'a>)>,
+        node: &'a Ast,
+    ) -> Val<'a> {
         let ty = self.fresh_adt(adt, node);
         let declared = self.types.fields(adt, variant, &ty.args);
         let fields = Rc::<[_]>::from_iter(given.into_iter().map(|(name, value)| {
@@ -108,7 +108,7 @@ impl<'a> Lowerer<'a> {
         }));
         self.call_implicit(&ty, &["Drop"], node);
         let is_plain = variant.is_none() && fields.iter().all(|(name, _)| name != "..");
-        let record = Value::Record(ty, fields);
+        let record = Val::Record(ty, fields);
         if is_plain { record } else { self.collapse(record, node) }
     }
 }

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use looplens_ir::{Effect, Expr, Jump, ReductionOp, Site, Statement};
 
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::{Bindings, Env, MacroArguments, Value, aggregate, maybe};
+use crate::rust::lower::value::{Bindings, Env, MacroArguments, Val, aggregate, maybe};
 use crate::rust::resolve::{MatchedRule, Ty, TyKind, match_rule};
-use crate::rust::syntax::{Node, Syntax};
+use crate::rust::syntax::{Ast, Syntax};
 
 #[derive(Clone, Copy)]
 enum StandardMacro {
@@ -52,7 +52,7 @@ impl StandardMacro {
 }
 
 impl<'a> Lowerer<'a> {
-    pub fn macro_call(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn macro_call(&mut self, node: &'a Ast) -> Val<'a> {
         let name = node.macro_name();
         let own = self.items.macros(self.env.scope.module, name);
         let value = self.call_local_macro(own, node).or_else(|| self.inline_rule(own, node));
@@ -65,7 +65,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A macro that names variables of the function uses them where no text shows it.
-    fn call_local_macro(&mut self, definitions: &[&'a Node], call: &'a Node) -> Option<Value<'a>> {
+    fn call_local_macro(&mut self, definitions: &[&'a Ast], call: &'a Ast) -> Option<Val<'a>> {
         let what = || format!("uses the macro {}!", call.field_text("macro"));
         let mut value = None;
         for definition in definitions {
@@ -77,7 +77,7 @@ impl<'a> Lowerer<'a> {
         value
     }
 
-    fn inline_rule(&mut self, definitions: &[&'a Node], call: &'a Node) -> Option<Value<'a>> {
+    fn inline_rule(&mut self, definitions: &[&'a Ast], call: &'a Ast) -> Option<Val<'a>> {
         let MatchedRule { arguments, body } =
             match_rule(definitions, call).filter(|_| self.inlining.may_go_on())?;
         let env = Env {
@@ -91,13 +91,13 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A metavariable, which is lowered as its argument would be at the call.
-    pub fn macro_argument(&mut self, name: &'a Node, mutable: bool) -> Option<Value<'a>> {
+    pub fn macro_argument(&mut self, name: &'a Ast, mutable: bool) -> Option<Val<'a>> {
         let given = self.env.macro_arguments.clone()?;
         let (_, argument) = given.arguments.iter().find(|(known, _)| *known == name.text())?;
         Some(self.within(given.caller.clone(), |this| this.place_expr(argument, mutable)))
     }
 
-    fn standard(&mut self, known: StandardMacro, arguments: &'a Node, node: &'a Node) -> Value<'a> {
+    fn standard(&mut self, known: StandardMacro, arguments: &'a Ast, node: &'a Ast) -> Val<'a> {
         let name = node.macro_name();
         let spelling = format!("{name}!");
         self.note_model(node, &spelling, known.says());
@@ -105,24 +105,24 @@ impl<'a> Lowerer<'a> {
             StandardMacro::Vec => {
                 let (operands, element, _) = self.elements(arguments);
                 self.call_implicit(&element, &["Clone"], node);
-                Value::derived(self.types.library_type("Vec", [element]), operands)
+                Val::derived(self.types.library_type("Vec", [element]), operands)
             }
             StandardMacro::Matches | StandardMacro::Constant => self.expr(arguments),
             StandardMacro::Format => {
                 let operands = self.format_arguments(arguments, 0);
-                Value::derived(self.types.library_type("String", []), operands)
+                Val::derived(self.types.library_type("String", []), operands)
             }
             StandardMacro::Print => {
                 let operands = self.format_arguments(arguments, 0);
                 self.emit(Statement::Evaluate(maybe(operands)));
                 self.effect(Effect::InputOutput(spelling.into()), node);
-                Value::unknown(if name == "dbg" { Ty::unknown() } else { Ty::unit() })
+                Val::unknown(if name == "dbg" { Ty::unknown() } else { Ty::unit() })
             }
             StandardMacro::Write => self.write(arguments, spelling, node),
             StandardMacro::Panic => {
                 self.note_message(arguments, 0);
                 self.abort(node);
-                Value::never()
+                Val::never()
             }
             StandardMacro::Assert => {
                 // A debug assertion is not always checked, so nothing can be assumed from it.
@@ -134,27 +134,27 @@ impl<'a> Lowerer<'a> {
                     _ => maybe(self.format_arguments(arguments, 0)),
                 };
                 self.when(holds.negated(), |this| this.abort(node));
-                Value::unit()
+                Val::unit()
             }
         }
     }
 
     /// A panic's message bears on no verdict, but a closure captures what it names.
-    fn note_message(&mut self, arguments: &'a Node, skipped: usize) {
+    fn note_message(&mut self, arguments: &'a Ast, skipped: usize) {
         self.nested(|this| this.format_arguments(arguments, skipped));
     }
 
-    fn abort(&mut self, node: &'a Node) {
+    fn abort(&mut self, node: &'a Ast) {
         self.may_panic(node);
         self.emit_jump(Jump::Abort, node);
     }
 
-    fn write(&mut self, arguments: &'a Node, spelling: String, node: &'a Node) -> Value<'a> {
+    fn write(&mut self, arguments: &'a Ast, spelling: String, node: &'a Ast) -> Val<'a> {
         let destination = self.optional_place(arguments.first(), true);
         let destination = self.peel(destination, node);
         let text = aggregate(self.format_arguments(arguments, 1));
         match (self.types.standard_name(&self.type_of(&destination)), destination) {
-            (Some("String" | "Vec"), Value::Place(buffer)) => {
+            (Some("String" | "Vec"), Val::Place(buffer)) => {
                 self.accumulate(&buffer, ReductionOp::Append, text, node)
             }
             _ => {
@@ -163,12 +163,12 @@ impl<'a> Lowerer<'a> {
             }
         }
         let error = self.types.library_type("Error", []);
-        Value::unknown(self.types.library_type("Result", [Ty::unit(), error]))
+        Val::unknown(self.types.library_type("Result", [Ty::unit(), error]))
     }
 
     /// Reads the arguments after the first few, and the variables that the format string names.
-    fn format_arguments(&mut self, arguments: &'a Node, skipped: usize) -> Vec<Expr> {
-        let unnamed = |argument: &'a Node| {
+    fn format_arguments(&mut self, arguments: &'a Ast, skipped: usize) -> Vec<Expr> {
+        let unnamed = |argument: &'a Ast| {
             let is_named = argument.kind == Syntax::AssignmentExpr;
             argument.field("right").filter(|_| is_named).unwrap_or(argument)
         };
@@ -186,8 +186,8 @@ impl<'a> Lowerer<'a> {
     }
 }
 
-fn constant<'a>(name: &str) -> Value<'a> {
-    Value::unknown(match name {
+fn constant<'a>(name: &str) -> Val<'a> {
+    Val::unknown(match name {
         "cfg" => TyKind::Bool.into(),
         "line" => TyKind::Int("u32").into(),
         _ => Ty::from(TyKind::Str).reference(false),

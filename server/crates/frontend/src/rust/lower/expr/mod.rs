@@ -14,30 +14,30 @@ mod statement;
 use looplens_ir::Expr;
 
 use super::lowerer::Lowerer;
-use super::value::Value;
-use crate::rust::syntax::{Node, Syntax};
+use super::value::Val;
+use crate::rust::syntax::{Ast, Syntax};
 
 impl<'a> Lowerer<'a> {
-    pub fn expr(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn expr(&mut self, node: &'a Ast) -> Val<'a> {
         self.place_expr(node, false)
     }
 
-    pub fn optional(&mut self, node: Option<&'a Node>) -> Value<'a> {
+    pub fn optional(&mut self, node: Option<&'a Ast>) -> Val<'a> {
         self.optional_place(node, false)
     }
 
-    pub fn optional_place(&mut self, node: Option<&'a Node>, mutable: bool) -> Value<'a> {
-        node.map_or_else(Value::unit, |node| self.place_expr(node, mutable))
+    pub fn optional_place(&mut self, node: Option<&'a Ast>, mutable: bool) -> Val<'a> {
+        node.map_or_else(Val::unit, |node| self.place_expr(node, mutable))
     }
 
     /// Lowers an expression for its effects alone.
-    pub fn run(&mut self, node: Option<&'a Node>, statement: &'a Node) {
+    pub fn run(&mut self, node: Option<&'a Ast>, statement: &'a Ast) {
         let value = self.optional(node);
         self.discard(value, statement);
     }
 
     /// `mutable` says that the result will be assigned or borrowed mutably.
-    pub fn place_expr(&mut self, node: &'a Node, mutable: bool) -> Value<'a> {
+    pub fn place_expr(&mut self, node: &'a Ast, mutable: bool) -> Val<'a> {
         match node.kind {
             Syntax::Identifier
             | Syntax::SelfValue
@@ -70,19 +70,19 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn value_expr(&mut self, node: &'a Node) -> Value<'a> {
+    fn value_expr(&mut self, node: &'a Ast) -> Val<'a> {
         match node.kind {
             Syntax::IntegerLiteral | Syntax::FloatLiteral => self.number(node),
-            Syntax::BooleanLiteral => Value::boolean(Expr::Int((node.text() == "true").into())),
+            Syntax::BooleanLiteral => Val::boolean(Expr::Int((node.text() == "true").into())),
             Syntax::CharLiteral | Syntax::StringLiteral | Syntax::RawStringLiteral => {
                 Self::text_literal(node)
             }
-            Syntax::UnitExpr => Value::unit(),
+            Syntax::UnitExpr => Val::unit(),
             Syntax::TupleExpr => self.tuple(node),
             Syntax::ArrayExpr => self.array(node),
             Syntax::StructExpr => self.struct_literal(node),
             Syntax::RangeExpr => self.range(node),
-            Syntax::ClosureExpr => Value::closure(node, self.env.clone()),
+            Syntax::ClosureExpr => Val::closure(node, self.env.clone()),
             Syntax::UnaryExpr => self.unary(node),
             Syntax::BinaryExpr => self.binary(node),
             Syntax::TypeCastExpr => self.cast(node),
@@ -108,8 +108,8 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Evaluates from left to right. A value is set aside only if a later operand could change it.
-    pub fn operands(&mut self, nodes: impl Iterator<Item = &'a Node>) -> Vec<Value<'a>> {
-        let mut values: Vec<(Value<'a>, &'a Node)> = Vec::new();
+    pub fn operands(&mut self, nodes: impl Iterator<Item = &'a Ast>) -> Vec<Val<'a>> {
+        let mut values: Vec<(Val<'a>, &'a Ast)> = Vec::new();
         for node in nodes {
             let mutations = self.mentions.mutations();
             let (block, value) = self.nested(|this| this.expr(node));

@@ -3,9 +3,9 @@
 use looplens_ir::{BinaryOp, Comparison, Expr, Observed, Place, ValueType};
 
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::{MethodCall, Value, const_fold, is_panic, is_remark};
+use crate::rust::lower::value::{MethodCall, Val, const_fold, is_panic, is_remark};
 use crate::rust::resolve::{Ty, TyKind};
-use crate::rust::syntax::{Node, Syntax, is_repeatable};
+use crate::rust::syntax::{Ast, Syntax, is_repeatable};
 
 /// Each with the method that overloads it.
 const ARITHMETIC: [(&str, &str, BinaryOp); 10] = [
@@ -43,7 +43,7 @@ const METHODS: [(&str, BinaryOp, bool); 8] = [
 ];
 
 /// It can be evaluated before its loop without a panic.
-fn is_plain_factor(node: &Node) -> bool {
+fn is_plain_factor(node: &Ast) -> bool {
     is_repeatable(node)
         && !node.any(&mut |part| part.kind == Syntax::IndexExpr || part.is_token(&["-", "/", "%"]))
 }
@@ -54,7 +54,7 @@ pub fn arithmetic_operator(symbol: &str) -> Option<(&'static str, BinaryOp)> {
 }
 
 impl<'a> Lowerer<'a> {
-    pub fn unary(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn unary(&mut self, node: &'a Ast) -> Val<'a> {
         let operand = self.optional(node.first());
         let is_negation = node.has_token("-");
         if !self.type_of(&operand).peeled().is_scalar() {
@@ -62,16 +62,16 @@ impl<'a> Lowerer<'a> {
             return self.overloaded(MethodCall::bare(operand, method, node));
         }
         match self.scalar(operand, node) {
-            (expr, ty) if ty.kind == TyKind::Bool => Value::boolean(expr.negated()),
+            (expr, ty) if ty.kind == TyKind::Bool => Val::boolean(expr.negated()),
             (expr, ty) if is_negation && ty.is_int() => {
                 let negated = const_fold(BinaryOp::Subtract, ty.value_type(), Expr::Int(0), expr);
-                Value::Computed(negated, ty)
+                Val::Computed(negated, ty)
             }
-            (expr, ty) => Value::derived(ty, vec![expr]),
+            (expr, ty) => Val::derived(ty, vec![expr]),
         }
     }
 
-    pub fn binary(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn binary(&mut self, node: &'a Ast) -> Val<'a> {
         let symbol = node.field_text("operator");
         if matches!(symbol, "&&" | "||") {
             return self.lazy_binary(node, symbol == "&&");
@@ -85,7 +85,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn lazy_binary(&mut self, node: &'a Node, is_and: bool) -> Value<'a> {
+    fn lazy_binary(&mut self, node: &'a Ast, is_and: bool) -> Val<'a> {
         let left = self.condition(node.field("left"));
         let (block, right) = self.nested(|this| this.condition(node.field("right")));
         // That an operand may panic is as true if it is stated before the test.
@@ -97,7 +97,7 @@ impl<'a> Lowerer<'a> {
         if block.iter().all(is_remark) && !(is_running && block.iter().any(is_panic)) {
             self.ir.append(block);
             let op = if is_and { BinaryOp::And } else { BinaryOp::Or };
-            return Value::boolean(Expr::binary(op, ValueType::Bool, left, right));
+            return Val::boolean(Expr::binary(op, ValueType::Bool, left, right));
         }
         let result = self.temporary(left, TyKind::Bool.into(), node);
         let so_far = self.load(&result);
@@ -105,24 +105,24 @@ impl<'a> Lowerer<'a> {
             this.ir.append(block);
             this.initialise(&result, right);
         });
-        Value::Place(result)
+        Val::Place(result)
     }
 
-    fn compare(&mut self, how: Comparison, operands: [Value<'a>; 2], node: &'a Node) -> Value<'a> {
+    fn compare(&mut self, how: Comparison, operands: [Val<'a>; 2], node: &'a Ast) -> Val<'a> {
         let types = operands.each_ref().map(|value| self.type_of(value).peeled());
         if types.iter().all(Ty::is_scalar) {
             self.inference.unify(&types[0], &types[1]);
             let [(left, ty), (right, _)] = operands.map(|value| self.scalar(value, node));
-            return Value::boolean(Expr::compare(how, ty.value_type(), left, right));
+            return Val::boolean(Expr::compare(how, ty.value_type(), left, right));
         }
         for ty in &types {
             self.call_implicit(ty, &["PartialEq", "PartialOrd", "Ord"], node);
         }
         let operands = operands.map(|value| self.release(value.shared(), node).0);
-        Value::derived(TyKind::Bool.into(), operands.into())
+        Val::derived(TyKind::Bool.into(), operands.into())
     }
 
-    pub fn arithmetic(&mut self, symbol: &str, sides: [Value<'a>; 2], node: &'a Node) -> Value<'a> {
+    pub fn arithmetic(&mut self, symbol: &str, sides: [Val<'a>; 2], node: &'a Ast) -> Val<'a> {
         let Some((name, op)) = arithmetic_operator(symbol) else { return self.unsupported(node) };
         let [receiver, right] = sides;
         let call = MethodCall { receiver, name, arguments: vec![right], node };
@@ -130,7 +130,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A method of a number that is an operation of the IR, such as `a.max(b)`.
-    pub fn number_method(&mut self, call: &MethodCall<'a>) -> Option<Value<'a>> {
+    pub fn number_method(&mut self, call: &MethodCall<'a>) -> Option<Val<'a>> {
         let &(_, op, wraps) = METHODS.iter().find(|(known, ..)| *known == call.name)?;
         let result = self.primitive(op, wraps, call)?;
         self.note_model(call.node, call.name, "is one arithmetic operation");
@@ -138,7 +138,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `None` unless both operands are numbers.
-    fn primitive(&mut self, op: BinaryOp, wraps: bool, call: &MethodCall<'a>) -> Option<Value<'a>> {
+    fn primitive(&mut self, op: BinaryOp, wraps: bool, call: &MethodCall<'a>) -> Option<Val<'a>> {
         let &MethodCall { receiver: ref left, ref arguments, node, .. } = call;
         let [right] = &arguments[..] else { return None };
         let types = [left, right].map(|value| self.type_of(value).peeled());
@@ -170,12 +170,12 @@ impl<'a> Lowerer<'a> {
         if can_fail && is_computed && !self.adds_tried_value(node) {
             self.may_panic(node);
         }
-        Some(Value::Computed(result, ty))
+        Some(Val::Computed(result, ty))
     }
 
     /// `total += f(x)?`, which a parallel loop does in order, and so only where the serial one
     /// would.
-    fn adds_tried_value(&self, node: &'a Node) -> bool {
+    fn adds_tried_value(&self, node: &'a Ast) -> bool {
         let total = self.env.bindings.find(node.field_text("left"));
         let only_loop = self.loops.innermost().filter(|_| self.loops.depth() == 1);
         node.field_text("operator") == "+="
@@ -183,7 +183,7 @@ impl<'a> Lowerer<'a> {
             && total.zip(only_loop).is_some_and(|(total, it)| total.serial <= it.last_binding)
     }
 
-    fn overloaded(&mut self, call: MethodCall<'a>) -> Value<'a> {
+    fn overloaded(&mut self, call: MethodCall<'a>) -> Val<'a> {
         let MethodCall { receiver, name, arguments, node } = call;
         let (own, types) = (self.type_of(&receiver), self.types_of(&arguments));
         let candidates = self.types.operator_functions(&own, self.call_shape(name, &types));
@@ -196,6 +196,6 @@ impl<'a> Lowerer<'a> {
         }
         // `2.0 * v` has the type of `v`.
         let ty = types.into_iter().find(|_| own.peeled().is_scalar()).unwrap_or(own).peeled();
-        Value::derived(ty, self.release_each(operands, node))
+        Val::derived(ty, self.release_each(operands, node))
     }
 }

@@ -5,12 +5,12 @@ use std::rc::Rc;
 use looplens_ir::{Expr, Linkage, Storage, ValueType, Variable};
 
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::{Binding, Env, Lvalue, MADE_ELSEWHERE, Provenance, Value};
+use crate::rust::lower::value::{Binding, Env, Lvalue, MADE_ELSEWHERE, Provenance, Val};
 use crate::rust::resolve::{Def, InferKind, NamedId, Ty, TyKind, TypeScope, is_standard};
-use crate::rust::syntax::{Node, Syntax};
+use crate::rust::syntax::{Ast, Syntax};
 
 impl<'a> Lowerer<'a> {
-    pub fn path(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn path(&mut self, node: &'a Ast) -> Val<'a> {
         if let Some(binding) = self.env.bindings.find(node.text()).cloned() {
             return self.mention(binding, node);
         }
@@ -18,7 +18,7 @@ impl<'a> Lowerer<'a> {
         let name = segments.last().copied().unwrap_or_default();
         if self.env.scope.generic(node.text()).is_some() && name != "Self" {
             let ty = self.fresh_of(node, "constant", InferKind::Int);
-            return Value::Computed(Expr::Pure(name.into(), ty.value_type(), Vec::new()), ty);
+            return Val::Computed(Expr::Pure(name.into(), ty.value_type(), Vec::new()), ty);
         }
         let defs = self.resolve(&segments);
         let owner = self.annotated(node.field("path"));
@@ -38,7 +38,7 @@ impl<'a> Lowerer<'a> {
             return self.opaque(format!("uses {name}, whose declaration cannot be seen"), node);
         }
         if !name.starts_with(char::is_uppercase) || self.constructor(node).is_some() {
-            return Value::closure(node, self.env.clone());
+            return Val::closure(node, self.env.clone());
         }
         match defs.first() {
             Some(Def::Foreign(path)) if is_standard(path) => {
@@ -46,26 +46,26 @@ impl<'a> Lowerer<'a> {
                 limit(ty, name)
             }
             _ if owner.is_scalar() => limit(owner, name),
-            Some(Def::Foreign(path)) => Value::unknown(Ty::foreign(path)),
+            Some(Def::Foreign(path)) => Val::unknown(Ty::foreign(path)),
             // Nothing is known of its type, so whatever is done with it is marked there.
-            _ => Value::unknown(self.fresh(node, "constant")),
+            _ => Val::unknown(self.fresh(node, "constant")),
         }
     }
 
     /// The value of a variable, with a record of this use.
-    pub fn mention(&mut self, binding: Rc<Binding<'a>>, node: &'a Node) -> Value<'a> {
+    pub fn mention(&mut self, binding: Rc<Binding<'a>>, node: &'a Ast) -> Val<'a> {
         let index = self.mentions.all().len();
         let value = match &binding.value {
-            Value::Iter(iter) => iter.without_chain(MADE_ELSEWHERE).into(),
+            Val::Iter(iter) => iter.without_chain(MADE_ELSEWHERE).into(),
             value => value.clone().reached(&|via| (via.node, via.mention) = (node, Some(index))),
         };
-        let ty = if matches!(value, Value::Closure(_)) { Ty::unit() } else { self.type_of(&value) };
+        let ty = if matches!(value, Val::Closure(_)) { Ty::unit() } else { self.type_of(&value) };
         self.mentions.add(binding, node, ty);
         value
     }
 
     /// From the 2021 edition on, a closure captures just the field, unless it is behind a pointer.
-    pub fn mention_field(&mut self, base: Provenance<'a>, node: &'a Node, field: &Value<'a>) {
+    pub fn mention_field(&mut self, base: Provenance<'a>, node: &'a Ast, field: &Val<'a>) {
         let Some(mention) = self.mentions.of(base) else { return };
         let mut owner = self.inference.resolve(&mention.ty);
         while owner.kind == TyKind::Ref(true) {
@@ -75,7 +75,7 @@ impl<'a> Lowerer<'a> {
         self.mentions.note_field(base, node, self.type_of(field), (!is_split).then_some(owner));
     }
 
-    fn constant(&mut self, definitions: &[NamedId], node: &'a Node) -> Value<'a> {
+    fn constant(&mut self, definitions: &[NamedId], node: &'a Ast) -> Val<'a> {
         let id = definitions[0];
         let item = &self.items[id];
         let scope = self.types.abstract_scope(item);
@@ -88,10 +88,10 @@ impl<'a> Lowerer<'a> {
             let known = known.and_then(|value| self.evaluate(value, scope));
             let name = format!("{}#{}", node.text(), id.0);
             let symbol = Expr::Pure(name.into(), ty.value_type(), Vec::new());
-            return Value::Computed(known.map_or(symbol, Expr::Int), ty);
+            return Val::Computed(known.map_or(symbol, Expr::Int), ty);
         }
         if is_const && (ty.is_float() || ty.kind == TyKind::Bool) {
-            return Value::unknown(ty);
+            return Val::unknown(ty);
         }
         let (mutable, site) = (item.node.is_mut(), self.site(node));
         if mutable {
@@ -104,27 +104,27 @@ impl<'a> Lowerer<'a> {
             is_constant: !mutable,
             ..Variable::new(Storage::Static(Linkage::Internal))
         });
-        Value::Place(Lvalue::variable(variable, ty, node, mutable))
+        Val::Place(Lvalue::variable(variable, ty, node, mutable))
     }
 
     /// The value of an integer constant, if it is plain arithmetic.
-    fn evaluate(&mut self, value: &'a Node, scope: TypeScope<'a>) -> Option<i128> {
+    fn evaluate(&mut self, value: &'a Ast, scope: TypeScope<'a>) -> Option<i128> {
         if self.inlining.is_inside(value) || !self.inlining.may_go_on() {
             return None;
         }
         let env = Env { is_hidden: true, ..Env::of(self.env.function, scope) };
         let (_, result) = self.inline(value, env, |this| this.nested(|this| this.expr(value)));
-        if let Value::Computed(Expr::Int(known), _) = result { Some(known) } else { None }
+        if let Val::Computed(Expr::Int(known), _) = result { Some(known) } else { None }
     }
 }
 
 /// A constant of a primitive type, such as `u8::MAX` or `f64::EPSILON`.
-fn limit<'a>(ty: Ty, name: &str) -> Value<'a> {
+fn limit<'a>(ty: Ty, name: &str) -> Val<'a> {
     let known = match (ty.value_type(), name) {
         (ValueType::Int(int), "MIN") if int.bits <= 64 => int.range().0,
         (ValueType::Int(int), "MAX") if int.bits <= 64 => int.range().1,
-        (_, "BITS") => return Value::unknown(TyKind::Int("u32").into()),
-        _ => return Value::unknown(ty),
+        (_, "BITS") => return Val::unknown(TyKind::Int("u32").into()),
+        _ => return Val::unknown(ty),
     };
-    Value::Computed(Expr::Int(known), ty)
+    Val::Computed(Expr::Int(known), ty)
 }

@@ -4,41 +4,41 @@ use looplens_ir::{Comparison, Expr, Storage};
 
 use super::literal::declared_type;
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::{Lvalue, Value, both, maybe};
+use crate::rust::lower::value::{Lvalue, Val, both, maybe};
 use crate::rust::resolve::{Ty, TyKind};
-use crate::rust::syntax::{Node, Syntax};
+use crate::rust::syntax::{Ast, Syntax};
 
 const ALWAYS: Expr = Expr::Int(1);
 
 /// How the names in a pattern take their values.
 #[derive(Clone, Copy, PartialEq)]
-enum Mode {
+enum RefMode {
     Move,
     Ref(bool),
 }
 
 impl<'a> Lowerer<'a> {
-    pub fn name(&mut self, name: &'a Node, value: Value<'a>) {
+    pub fn name(&mut self, name: &'a Ast, value: Val<'a>) {
         self.locals.bind(&mut self.env.bindings, name, value);
     }
 
     /// Binds the pattern's names, and returns the condition on which it matches.
-    pub fn bind(&mut self, pattern: &'a Node, value: Value<'a>) -> Expr {
+    pub fn bind(&mut self, pattern: &'a Ast, value: Val<'a>) -> Expr {
         let value = self.matchable(value, pattern);
-        self.bind_in(pattern, value, Mode::Move)
+        self.bind_in(pattern, value, RefMode::Move)
     }
 
     /// Binds a `let` or a parameter, where `mut` stands outside the pattern.
-    pub fn bind_declared(&mut self, declaration: &'a Node, value: Value<'a>) -> Expr {
+    pub fn bind_declared(&mut self, declaration: &'a Ast, value: Val<'a>) -> Expr {
         match declaration.field("pattern") {
             Some(name) if declaration.is_mut() => {
                 // A function pointer can be given another function.
                 let (declared, is_let) =
                     (declaration.field("type"), declaration.kind == Syntax::LetDeclaration);
-                let is_pointer = matches!(value, Value::Closure(_))
+                let is_pointer = matches!(value, Val::Closure(_))
                     && declared.is_some_and(|ty| is_let || ty.kind == Syntax::FunctionType);
                 let value = match is_pointer {
-                    true => Value::Computed(self.release(value, name).0, self.annotated(declared)),
+                    true => Val::Computed(self.release(value, name).0, self.annotated(declared)),
                     false => self.erase(value, &self.annotated(declared), name),
                 };
                 self.bind_name(name, value, true);
@@ -50,24 +50,24 @@ impl<'a> Lowerer<'a> {
     }
 
     /// A value that can be tested again and again.
-    pub fn matchable(&mut self, value: Value<'a>, node: &'a Node) -> Value<'a> {
+    pub fn matchable(&mut self, value: Val<'a>, node: &'a Ast) -> Val<'a> {
         match value {
             _ if node.kind == Syntax::Identifier => value,
-            Value::Place(_) => value,
-            Value::Record(..) => self.hold_record(value, node),
+            Val::Place(_) => value,
+            Val::Record(..) => self.hold_record(value, node),
             _ => self.hold(value, node),
         }
     }
 
     /// The name stands for the value itself if that cannot change, and else for a new variable.
-    fn bind_name(&mut self, name: &'a Node, value: Value<'a>, mutable: bool) {
+    fn bind_name(&mut self, name: &'a Ast, value: Val<'a>, mutable: bool) {
         if self.locals.is_accumulator(&value) {
             return self.name(name, value.reached(&|via| via.mutable = mutable));
         }
         let value = self.read(value);
         let is_followed = match &value {
-            Value::Closure(closure) => !closure.env.bindings.are_moved_by(closure.node),
-            Value::Computed(_, ty) => ty.is_reference() && !mutable,
+            Val::Closure(closure) => !closure.env.bindings.are_moved_by(closure.node),
+            Val::Computed(_, ty) => ty.is_reference() && !mutable,
             _ => !mutable,
         };
         if !is_followed {
@@ -75,14 +75,14 @@ impl<'a> Lowerer<'a> {
         }
         let value = self.hold(value, name);
         match &value {
-            Value::Closure(closure) => return self.bind_closure(name, closure),
-            Value::Borrow(target, true) => self.mentions.note_mutation(target.via()),
+            Val::Closure(closure) => return self.bind_closure(name, closure),
+            Val::Borrow(target, true) => self.mentions.note_mutation(target.via()),
             _ => {}
         }
         self.name(name, value);
     }
 
-    fn bind_variable(&mut self, name: &'a Node, value: Value<'a>, mutable: bool) {
+    fn bind_variable(&mut self, name: &'a Ast, value: Val<'a>, mutable: bool) {
         let (expr, ty) = self.release(value, name);
         let mut lvalue = self.declare_local(name, ty);
         lvalue.via.mutable = mutable;
@@ -95,10 +95,10 @@ impl<'a> Lowerer<'a> {
                 self.inference.resolve(&lvalue.ty).is_scalar();
         }
         self.initialise(&lvalue, expr);
-        self.name(name, Value::Place(lvalue));
+        self.name(name, Val::Place(lvalue));
     }
 
-    pub fn declare_local(&mut self, name: &'a Node, ty: Ty) -> Lvalue<'a> {
+    pub fn declare_local(&mut self, name: &'a Ast, ty: Ty) -> Lvalue<'a> {
         let resolved = self.inference.resolve(&ty);
         let is_plain = |ty: &Ty| {
             let is_container = self.types.is_sequence(ty) || self.types.is_named(ty, "String");
@@ -117,7 +117,7 @@ impl<'a> Lowerer<'a> {
         lvalue
     }
 
-    fn bind_in(&mut self, pattern: &'a Node, value: Value<'a>, mode: Mode) -> Expr {
+    fn bind_in(&mut self, pattern: &'a Ast, value: Val<'a>, mode: RefMode) -> Expr {
         let inner = pattern.parts().next_back().unwrap_or(pattern);
         match pattern.kind {
             Syntax::Underscore | Syntax::RemainingFieldPat => {}
@@ -125,19 +125,19 @@ impl<'a> Lowerer<'a> {
                 if !self.names_constant(pattern) =>
             {
                 let value = match mode {
-                    Mode::Move => value,
-                    Mode::Ref(mutable) => self.borrow(value, mutable, pattern),
+                    RefMode::Move => value,
+                    RefMode::Ref(mutable) => self.borrow(value, mutable, pattern),
                 };
                 self.bind_name(pattern, value, false);
             }
             Syntax::MutPat => self.bind_name(inner, value, true),
             Syntax::RefPat if inner.kind == Syntax::MutPat => {
-                return self.bind_in(inner.first().unwrap_or(inner), value, Mode::Ref(true));
+                return self.bind_in(inner.first().unwrap_or(inner), value, RefMode::Ref(true));
             }
-            Syntax::RefPat => return self.bind_in(inner, value, Mode::Ref(false)),
+            Syntax::RefPat => return self.bind_in(inner, value, RefMode::Ref(false)),
             Syntax::ReferencePat => {
                 let target = self.deref(value, false, pattern);
-                return self.bind_in(inner, target, Mode::Move);
+                return self.bind_in(inner, target, RefMode::Move);
             }
             Syntax::CapturedPat => {
                 let parts = pattern.parts().map(|part| self.bind_in(part, value.clone(), mode));
@@ -152,29 +152,29 @@ impl<'a> Lowerer<'a> {
         ALWAYS
     }
 
-    fn names_constant(&self, name: &'a Node) -> bool {
+    fn names_constant(&self, name: &'a Ast) -> bool {
         name.text().starts_with(char::is_uppercase) && !self.resolve(&[name.text()]).is_empty()
     }
 
     /// Each name can stand for one of several places, so none of them is followed.
-    fn bind_alternatives(&mut self, pattern: &'a Node, value: Value<'a>, mode: Mode) -> Expr {
+    fn bind_alternatives(&mut self, pattern: &'a Ast, value: Val<'a>, mode: RefMode) -> Expr {
         let value = match mode {
-            Mode::Ref(mutable) => self.borrow(value, mutable, pattern),
-            Mode::Move if pattern.contains(&[Syntax::RefPat]) => {
+            RefMode::Ref(mutable) => self.borrow(value, mutable, pattern),
+            RefMode::Move if pattern.contains(&[Syntax::RefPat]) => {
                 self.borrow(value, pattern.contains(&[Syntax::MutableSpecifier]), pattern)
             }
-            Mode::Move => value,
+            RefMode::Move => value,
         };
         let (expr, ty) = self.release(value, pattern);
         let copy = self.temporary(Expr::Unknown(ty.value_type(), vec![expr]), ty, pattern);
         let first =
-            pattern.first().map(|first| self.bind_in(first, Value::Place(copy), Mode::Move));
+            pattern.first().map(|first| self.bind_in(first, Val::Place(copy), RefMode::Move));
         maybe(first.into_iter().collect())
     }
 
-    fn destructure(&mut self, pattern: &'a Node, mut value: Value<'a>, mut mode: Mode) -> Expr {
+    fn destructure(&mut self, pattern: &'a Ast, mut value: Val<'a>, mut mode: RefMode) -> Expr {
         while let TyKind::Ref(mutable) = self.type_of(&value).kind {
-            mode = Mode::Ref(mutable && mode != Mode::Ref(false));
+            mode = RefMode::Ref(mutable && mode != RefMode::Ref(false));
             value = self.deref(value, false, pattern);
         }
         match pattern.kind {
@@ -192,9 +192,9 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn bind_fields(&mut self, pattern: &'a Node, value: Value<'a>, mode: Mode) -> Expr {
+    fn bind_fields(&mut self, pattern: &'a Ast, value: Val<'a>, mode: RefMode) -> Expr {
         let path = pattern.field("type");
-        let parts: Vec<&Node> = pattern.parts().skip(usize::from(path.is_some())).collect();
+        let parts: Vec<&Ast> = pattern.parts().skip(usize::from(path.is_some())).collect();
         let variant = path.and_then(|path| self.constructor(path));
         if let Some((adt, _)) = variant {
             self.inference.unify(&self.type_of(&value), &self.fresh_adt(adt, pattern));
@@ -221,7 +221,7 @@ impl<'a> Lowerer<'a> {
             };
             let field = match (&whole, &declared) {
                 (Some(whole), Some(declared)) => {
-                    Value::Place(whole.field(&name, declared_type(declared, &name)))
+                    Val::Place(whole.field(&name, declared_type(declared, &name)))
                 }
                 _ => self.field(value.clone(), &name, false, part),
             };
@@ -230,12 +230,12 @@ impl<'a> Lowerer<'a> {
         condition
     }
 
-    fn bind_field(&mut self, part: &'a Node, field: Value<'a>, mode: Mode) -> Expr {
+    fn bind_field(&mut self, part: &'a Ast, field: Val<'a>, mode: RefMode) -> Expr {
         let inner = part.field("pattern").or(part.field("name"));
         let inner = inner.filter(|_| part.kind == Syntax::FieldPat);
         match (inner, part.field("pattern")) {
             (Some(name), None) if part.has_token("ref") => {
-                self.bind_in(name, field, Mode::Ref(part.is_mut()))
+                self.bind_in(name, field, RefMode::Ref(part.is_mut()))
             }
             (Some(name), None) if part.is_mut() => {
                 self.bind_name(name, field, true);
@@ -245,11 +245,12 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn bind_elements(&mut self, pattern: &'a Node, value: Value<'a>, mode: Mode) -> Expr {
+    fn bind_elements(&mut self, pattern: &'a Ast, value: Val<'a>, mode: RefMode) -> Expr {
         let Some(view) = self.view(value.clone(), pattern) else {
             let unseen = self.opaque(format!("matches {}", pattern.summary()), pattern);
             let unseen = self.hold(unseen, pattern);
-            let parts = pattern.parts().map(|part| self.bind_in(part, unseen.clone(), Mode::Move));
+            let parts =
+                pattern.parts().map(|part| self.bind_in(part, unseen.clone(), RefMode::Move));
             return maybe(parts.collect());
         };
         let mut condition = maybe(vec![view.length.clone()]);
@@ -259,13 +260,13 @@ impl<'a> Lowerer<'a> {
                 || part.kind == Syntax::CapturedPat && part.has(Syntax::RemainingFieldPat);
             let element = if is_rest {
                 // Neither the start nor the length of the rest is worked out.
-                let rest = self.borrow(value.clone(), mode == Mode::Ref(true), part);
+                let rest = self.borrow(value.clone(), mode == RefMode::Ref(true), part);
                 let holder = self.locate(rest, part);
-                self.deref(Value::Place(holder), false, part)
+                self.deref(Val::Place(holder), false, part)
             } else if is_after_rest {
-                Value::Place(view.element(self.settle(Expr::any_index(), Ty::usize(), part)))
+                Val::Place(view.element(self.settle(Expr::any_index(), Ty::usize(), part)))
             } else {
-                Value::Place(view.element(Expr::Int(position as i128)))
+                Val::Place(view.element(Expr::Int(position as i128)))
             };
             is_after_rest |= is_rest;
             condition = both(condition, self.bind_in(part, element, mode));

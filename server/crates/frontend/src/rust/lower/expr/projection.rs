@@ -3,13 +3,13 @@
 use looplens_ir::{Expr, Observed, Place};
 
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::{IterKind, Lvalue, MethodCall, SliceView, Value, subtract};
+use crate::rust::lower::value::{IterKind, Lvalue, MethodCall, SliceView, Val, subtract};
 use crate::rust::resolve::{Ty, TyKind};
-use crate::rust::syntax::{Node, Syntax};
+use crate::rust::syntax::{Ast, Syntax};
 
 impl<'a> Lowerer<'a> {
     /// The value behind all references.
-    pub fn peel(&mut self, mut value: Value<'a>, node: &'a Node) -> Value<'a> {
+    pub fn peel(&mut self, mut value: Val<'a>, node: &'a Ast) -> Val<'a> {
         while self.type_of(&value).is_reference() {
             value = self.deref(value, false, node);
         }
@@ -17,9 +17,9 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `mutable` picks `DerefMut` where the user has written one.
-    pub fn deref(&mut self, value: Value<'a>, mutable: bool, node: &'a Node) -> Value<'a> {
+    pub fn deref(&mut self, value: Val<'a>, mutable: bool, node: &'a Ast) -> Val<'a> {
         let ty = self.type_of(&value);
-        if let Value::Borrow(target, is_mutable) = value {
+        if let Val::Borrow(target, is_mutable) = value {
             return (*target).clone().reached(&|via| via.mutable &= is_mutable);
         }
         let Some(target) = self.types.deref_type(&ty) else {
@@ -37,28 +37,28 @@ impl<'a> Lowerer<'a> {
             return self.deref(reference, mutable, node);
         }
         if matches!(ty.kind, TyKind::Array(_)) || self.types.is_named(&ty, "Vec") {
-            return self.view(value.clone(), node).map_or(value, Value::Slice);
+            return self.view(value.clone(), node).map_or(value, Val::Slice);
         }
         let mut target = self.locate(value, node).target(target);
         if let TyKind::Ref(is_mutable) = ty.kind {
             target.via.mutable = is_mutable;
         }
-        Value::Place(target)
+        Val::Place(target)
     }
 
     /// Some part of a value whose type cannot be seen.
-    fn part_of(&mut self, value: Value<'a>, node: &'a Node) -> Value<'a> {
+    fn part_of(&mut self, value: Val<'a>, node: &'a Ast) -> Val<'a> {
         let whole = self.locate(value, node);
         let why = format!("the type of {} cannot be seen", whole.via.node.summary());
         let ty = self.fresh(node, "part");
-        Value::Place(Lvalue { place: whole.place.part(why), ty, ..whole })
+        Val::Place(Lvalue { place: whole.place.part(why), ty, ..whole })
     }
 
     /// The elements of a slice, an array, a `Vec` or a `VecDeque`.
-    pub fn view(&mut self, value: Value<'a>, node: &'a Node) -> Option<SliceView<'a>> {
+    pub fn view(&mut self, value: Val<'a>, node: &'a Ast) -> Option<SliceView<'a>> {
         let ty = self.type_of(&value);
         let lvalue = match value {
-            Value::Slice(view) => return Some(view),
+            Val::Slice(view) => return Some(view),
             _ if self.types.is_sequence(&ty) => self.locate(value, node),
             _ => return None,
         };
@@ -80,9 +80,9 @@ impl<'a> Lowerer<'a> {
     /// Dereferences until the type passes the test. If it never would, the value is left as it is.
     pub fn deref_until(
         &mut self,
-        value: &mut Value<'a>,
+        value: &mut Val<'a>,
         mutable: bool,
-        node: &'a Node,
+        node: &'a Ast,
         test: impl Fn(&Ty) -> bool,
     ) -> bool {
         let steps = self.types.autoderef(self.type_of(value)).position(|ty| test(&ty));
@@ -94,18 +94,18 @@ impl<'a> Lowerer<'a> {
 
     pub fn field(
         &mut self,
-        mut base: Value<'a>,
+        mut base: Val<'a>,
         name: &str,
         mutable: bool,
-        node: &'a Node,
-    ) -> Value<'a> {
+        node: &'a Ast,
+    ) -> Val<'a> {
         let types = self.types;
         if !self.deref_until(&mut base, mutable, node, |ty| types.field_type(ty, name).is_some()) {
             let base = self.peel(base, node);
             return self.part_of(base, node);
         }
         let ty = self.type_of(&base);
-        if let Value::Record(_, fields) = self.hold_record(base.clone(), node)
+        if let Val::Record(_, fields) = self.hold_record(base.clone(), node)
             && let Some((_, part)) = fields.iter().find(|(field, _)| field == name)
         {
             return part.clone();
@@ -114,18 +114,18 @@ impl<'a> Lowerer<'a> {
         let whole = self.locate(base, node);
         if matches!(ty.kind, TyKind::Adt(adt) if self.items[adt].node.kind == Syntax::UnionItem) {
             let place = whole.place.part("the fields of a union share their bytes");
-            return Value::Place(Lvalue { place, ty: field_type, via: whole.via });
+            return Val::Place(Lvalue { place, ty: field_type, via: whole.via });
         }
-        Value::Place(whole.field_of(self.types.approximate_size(&ty, 0), name, field_type))
+        Val::Place(whole.field_of(self.types.approximate_size(&ty, 0), name, field_type))
     }
 
     pub fn index(
         &mut self,
-        mut base: Value<'a>,
-        index: Value<'a>,
+        mut base: Val<'a>,
+        index: Val<'a>,
         mutable: bool,
-        node: &'a Node,
-    ) -> Value<'a> {
+        node: &'a Ast,
+    ) -> Val<'a> {
         let types = self.types;
         let is_indexed =
             |ty: &Ty| types.is_sequence(ty) || types.method_result(ty, "index").is_some();
@@ -155,10 +155,10 @@ impl<'a> Lowerer<'a> {
         if view.via.mutable {
             self.observe(Observed::Subscript, &index, node.parts().nth(1));
         }
-        Value::Place(view.element(index))
+        Val::Place(view.element(index))
     }
 
-    fn subslice(&mut self, view: &SliceView<'a>, range: Value<'a>, node: &'a Node) -> Value<'a> {
+    fn subslice(&mut self, view: &SliceView<'a>, range: Val<'a>, node: &'a Ast) -> Val<'a> {
         self.may_panic(node);
         self.inference.unify(&self.type_of(&range).arg(0), &Ty::usize());
         let range = self.iter_of(range, node);
@@ -168,10 +168,10 @@ impl<'a> Lowerer<'a> {
         };
         let length = subtract(end.unwrap_or_else(|| view.length.clone()), start.clone());
         let length = self.settle(length, Ty::usize(), node);
-        Value::Slice(SliceView { first: view.pointer(start), length, ..view.clone() })
+        Val::Slice(SliceView { first: view.pointer(start), length, ..view.clone() })
     }
 
-    fn index_other(&mut self, base: Value<'a>, index: Value<'a>, node: &'a Node) -> Value<'a> {
+    fn index_other(&mut self, base: Val<'a>, index: Val<'a>, node: &'a Ast) -> Val<'a> {
         self.may_panic(node);
         let base = self.peel(base, node);
         let ty = self.type_of(&base);

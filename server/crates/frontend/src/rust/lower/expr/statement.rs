@@ -1,12 +1,12 @@
 //! Blocks and `let`.
 
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::{JumpTarget, Value, maybe};
+use crate::rust::lower::value::{JumpTarget, Val, maybe};
 use crate::rust::resolve::{Ty, TyKind};
-use crate::rust::syntax::{Node, Syntax};
+use crate::rust::syntax::{Ast, Syntax};
 
 impl<'a> Lowerer<'a> {
-    pub fn block(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn block(&mut self, node: &'a Ast) -> Val<'a> {
         let name @ Some(_) = node.label() else { return self.statements(node) };
         self.labelled(node, "block", |this, end| {
             this.env.targets.push(JumpTarget { name, ..end.clone() });
@@ -16,13 +16,13 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    fn statements(&mut self, block: &'a Node) -> Value<'a> {
+    fn statements(&mut self, block: &'a Ast) -> Val<'a> {
         let bindings = self.env.bindings.clone();
         if block.has_error && !block.named().any(|child| child.has_error) {
             self.opaque(format!("{} after line {}", block.fault(), block.line), block);
         }
         let statements = block.attributed();
-        let mut result = Value::unit();
+        let mut result = Val::unit();
         for (index, (node, attributes)) in statements.iter().enumerate() {
             let is_configured =
                 attributes.iter().any(|attribute| attribute.text().starts_with("cfg("));
@@ -33,7 +33,7 @@ impl<'a> Lowerer<'a> {
                     let value = this.statement(node);
                     this.discard(value, node);
                 });
-                result = Value::unknown(self.fresh(block, "configured"));
+                result = Val::unknown(self.fresh(block, "configured"));
                 continue;
             }
             let value = self.statement(node);
@@ -48,7 +48,7 @@ impl<'a> Lowerer<'a> {
         result
     }
 
-    fn statement(&mut self, node: &'a Node) -> Value<'a> {
+    fn statement(&mut self, node: &'a Ast) -> Val<'a> {
         let is_simple = || !node.any(&mut |part| part.kind == Syntax::Block && part.has_error);
         if node.has_error && (node.kind == Syntax::Error || is_simple()) {
             self.opaque(format!("{} on line {}", node.fault(), node.line), node);
@@ -61,10 +61,10 @@ impl<'a> Lowerer<'a> {
             _ if node.is_item() => {}
             _ => return self.expr(node),
         }
-        Value::unit()
+        Val::unit()
     }
 
-    fn declaration(&mut self, node: &'a Node) {
+    fn declaration(&mut self, node: &'a Ast) {
         let annotation = node.field("type").map(|ty| self.annotated(Some(ty)));
         let Some(initialiser) = node.field("value") else {
             let ty = annotation.unwrap_or_else(|| self.fresh(node, "let"));
@@ -76,7 +76,7 @@ impl<'a> Lowerer<'a> {
             value = self.with_type(value, annotation, node);
         }
         // A closure in it keeps the old value of what it copies, so it cannot be inlined later.
-        if matches!(value, Value::Iter(_) | Value::Record(..) | Value::Borrow(..))
+        if matches!(value, Val::Iter(_) | Val::Record(..) | Val::Borrow(..))
             && initialiser.any(&mut |part| self.env.bindings.are_moved_by(part))
         {
             value = self.collapse(value, node);
@@ -91,10 +91,10 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn declare_unset(&mut self, pattern: &'a Node, ty: Ty) {
+    fn declare_unset(&mut self, pattern: &'a Ast, ty: Ty) {
         if pattern.kind == Syntax::Identifier {
             let lvalue = self.declare_local(pattern, ty);
-            return self.name(pattern, Value::Place(lvalue));
+            return self.name(pattern, Val::Place(lvalue));
         }
         for (index, part) in pattern.parts().enumerate() {
             let part_type = match pattern.kind {

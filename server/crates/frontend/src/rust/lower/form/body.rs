@@ -6,25 +6,25 @@ use looplens_ir::{BodyPart, BodyPartKind, Name};
 use super::nest::note_reach;
 use super::{ADDED, FormReader, LoopText, STORED, TRIED};
 use crate::rust::resolve::TyKind;
-use crate::rust::syntax::{Node, Syntax, binder, in_own_code, link};
+use crate::rust::syntax::{Ast, Syntax, binder, in_own_code, link};
 
 /// Of a `for` loop or a closure.
-fn pattern_and_body(node: &Node) -> Option<(&Node, &Node)> {
+fn pattern_and_body(node: &Ast) -> Option<(&Ast, &Ast)> {
     // What a `move` closure changes are its own copies.
     let body = node.field("body").filter(|_| !node.has_token("move"))?;
     Some((node.field("pattern").or_else(|| node.list("parameters").next())?, body))
 }
 
-fn only_statement(block: &Node) -> Option<&Node> {
+fn only_statement(block: &Ast) -> Option<&Ast> {
     block.named().next().filter(|_| block.kind == Syntax::Block && block.named().count() == 1)
 }
 
-fn add_identifiers(pattern: Option<&Node>, names: &mut Vec<Name>) {
+fn add_identifiers(pattern: Option<&Ast>, names: &mut Vec<Name>) {
     let Some(pattern) = pattern else { return };
     pattern.walk(&mut |name| names.extend(name.is_identifier().then(|| name.text().into())));
 }
 
-fn update(statement: &Node, target: &Node, operator: &str, value: &Node) -> Update {
+fn update(statement: &Ast, target: &Ast, operator: &str, value: &Ast) -> Update {
     let [statement, target, value] = [statement, target, value].map(|node| node.span);
     Update {
         statement,
@@ -37,29 +37,29 @@ fn update(statement: &Node, target: &Node, operator: &str, value: &Node) -> Upda
 }
 
 /// The jumps that end one iteration: each `continue` of a loop, or `return` of a closure.
-fn skips<'a>(node: &Node, body: &'a Node) -> Vec<&'a Node> {
+fn skips<'a>(node: &Ast, body: &'a Ast) -> Vec<&'a Ast> {
     if node.kind == Syntax::ClosureExpr {
         return in_own_code(body, Syntax::ReturnExpr);
     }
-    let is_ours = |jump: &&Node| match jump.label() {
+    let is_ours = |jump: &&Ast| match jump.label() {
         Some(_) => jump.label() == node.label(),
-        None => !body.ancestors_of(jump).into_iter().any(Node::is_loop),
+        None => !body.ancestors_of(jump).into_iter().any(Ast::is_loop),
     };
     in_own_code(body, Syntax::ContinueExpr).into_iter().filter(is_ours).collect()
 }
 
 impl<'a> FormReader<'a, '_> {
     /// `node` is a `for` loop or a closure.
-    pub fn body_form(&self, node: &'a Node, uses: &mut [Use]) -> Option<Body> {
+    pub fn body_form(&self, node: &'a Ast, uses: &mut [Use]) -> Option<Body> {
         let (pattern, body) = pattern_and_body(node)?;
         let mut declared = Vec::new();
         body.walk(&mut |part| add_identifiers(binder(part), &mut declared));
-        let (loops, nest): (Vec<&Node>, Vec<Range>) = self.nest(body, pattern).into_iter().unzip();
+        let (loops, nest): (Vec<&Ast>, Vec<Range>) = self.nest(body, pattern).into_iter().unzip();
         note_reach(uses, body, &loops);
         let (skips, has_braces) = (skips(node, body), body.kind == Syntax::Block);
         let last = if has_braces { body.parts().next_back() } else { Some(body) };
         let is_open =
-            |last: &&Node| has_braces && !last.has_token(";") && last.kind != Syntax::ExprStatement;
+            |last: &&Ast| has_braces && !last.has_token(";") && last.kind != Syntax::ExprStatement;
         // An attribute may switch the last statement off, and would stay with whatever replaced it.
         let has_attribute = body.attributed().pop().is_some_and(|(_, it)| !it.is_empty());
         let replaceable = last.filter(|_| !has_attribute);
@@ -131,10 +131,10 @@ impl<'a> FormReader<'a, '_> {
         is_send.then(|| format!("{before}_{after}"))
     }
 
-    fn setter(&self, statement: &'a Node) -> Option<Setter> {
+    fn setter(&self, statement: &'a Ast) -> Option<Setter> {
         let node = statement.expression();
         let callee = node.field("function").filter(|it| it.kind == Syntax::FieldExpr)?;
-        let can_wait = |argument: &'a Node| {
+        let can_wait = |argument: &'a Ast| {
             let ty = self.type_in_role(argument, STORED);
             let mut owns_its_data = true;
             self.types.walk_type(&ty, &mut |part| {
@@ -149,11 +149,11 @@ impl<'a> FormReader<'a, '_> {
         node.list("arguments").all(can_wait).then_some(Setter { call, arguments })
     }
 
-    fn update(&self, statement: &'a Node) -> Option<Update> {
+    fn update(&self, statement: &'a Ast) -> Option<Update> {
         let node = statement.expression();
         if node.kind == Syntax::IfExpr && node.field("alternative").is_none() {
             let inner = self.update(only_statement(node.field("consequence")?)?)?;
-            let binds = |it: &Node| matches!(it.kind, Syntax::LetCondition | Syntax::LetChain);
+            let binds = |it: &Ast| matches!(it.kind, Syntax::LetCondition | Syntax::LetChain);
             let condition = node.field("condition").filter(|it| !binds(it))?;
             let has_comment = node.text().contains("//") || node.text().contains("/*");
             let whole =

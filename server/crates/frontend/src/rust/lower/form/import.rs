@@ -3,20 +3,20 @@
 use looplens_ir::syntax::rust::Import;
 
 use crate::rust::resolve::is_standard;
-use crate::rust::syntax::{Node, Syntax};
+use crate::rust::syntax::{Ast, Syntax};
 
 /// An item, with the attributes before it.
-type Attributed<'a> = (&'a Node, Vec<&'a Node>);
+type Attributed<'a> = (&'a Ast, Vec<&'a Ast>);
 
 /// Among the first run of imports where rustfmt would sort it, or else before the first item.
-pub fn import_place(module: &Node) -> Option<Import> {
+pub fn import_place(module: &Ast) -> Option<Import> {
     let (text, items) = (module.file_text(), module.attributed());
     let imports = first_paragraph(&items);
     let sorts_later = |(node, _): &&&Attributed| {
         let path = node.field_text("argument");
         !is_own(path) && path > "rayon::prelude::*"
     };
-    let is_header = |it: &Node| matches!(it.kind, Syntax::InnerAttributeItem | Syntax::Shebang);
+    let is_header = |it: &Ast| matches!(it.kind, Syntax::InnerAttributeItem | Syntax::Shebang);
     let (anchor, offset) = match (imports.iter().find(sorts_later), imports.last()) {
         (Some(later), _) => (later.0, start_of(later)),
         (None, Some((last, _))) => (*last, last.span.end + text[last.span.end..].find('\n')? + 1),

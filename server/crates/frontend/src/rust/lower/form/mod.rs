@@ -13,12 +13,12 @@ use std::collections::BTreeSet;
 use looplens_ir::Name;
 use looplens_ir::syntax::rust::{Import, LoopForm, Terminal};
 
-use super::state::Mention;
-use super::value::{ChainText, Env, Iter, Value};
+use super::state::PathMention;
+use super::value::{ChainText, Env, Iter, Val};
 use crate::rust::resolve::{
     AutoTrait, InferKind, Inference, ItemIndex, Mark, ThreadSafety, Ty, TypeResolver,
 };
-use crate::rust::syntax::{Node, Syntax, link};
+use crate::rust::syntax::{Ast, Syntax, link};
 use import::import_place;
 pub use notes::FormNotes;
 
@@ -31,21 +31,21 @@ pub const STORED: &str = "stored";
 
 /// The text of a loop.
 pub struct LoopText<'a, 's> {
-    pub node: &'a Node,
+    pub node: &'a Ast,
     pub iter: Option<&'s Iter<'a>>,
     pub chain: ChainText,
     pub terminal: Option<Terminal>,
     /// A `for` loop, or the argument of `for_each`.
-    pub body: Option<&'a Node>,
+    pub body: Option<&'a Ast>,
 }
 
 impl<'a, 's> LoopText<'a, 's> {
     /// A loop over the iterator that `source` spells.
-    pub fn over(node: &'a Node, iter: &'s Iter<'a>, source: &Node) -> Self {
+    pub fn over(node: &'a Ast, iter: &'s Iter<'a>, source: &Ast) -> Self {
         Self { node, iter: Some(iter), chain: iter.chain_in(source), terminal: None, body: None }
     }
 
-    pub fn of_consumer(node: &'a Node, iter: &'s Iter<'a>, terminal: Option<Terminal>) -> Self {
+    pub fn of_consumer(node: &'a Ast, iter: &'s Iter<'a>, terminal: Option<Terminal>) -> Self {
         let chain = link(node).map_or(iter.chain.clone(), |(receiver, _)| iter.chain_in(receiver));
         Self { node, iter: Some(iter), chain, terminal, body: None }
     }
@@ -63,18 +63,18 @@ pub struct FormReader<'a, 's> {
     pub types: &'a TypeResolver<'a>,
     pub inference: &'s Inference,
     pub env: &'s Env<'a>,
-    pub mentions: &'s [Mention<'a>],
+    pub mentions: &'s [PathMention<'a>],
     pub notes: &'s FormNotes,
 }
 
 impl<'a> FormReader<'a, '_> {
     pub fn form(&self, text: LoopText<'a, '_>, start: LoopStart) -> LoopForm {
         let (node, function) = (text.node, self.function());
-        let mut outer: Vec<&Mention> = self.mentions[start.first_mention..].iter().collect();
+        let mut outer: Vec<&PathMention> = self.mentions[start.first_mention..].iter().collect();
         outer.retain(|mention| mention.binding.serial <= start.last_binding);
         let mut uses = self.uses(&outer, node.span);
         let (safety, culprit) = self.thread_safety(&outer, text.iter);
-        let is_hidden_change = |it: &&&Mention| it.mutates && !node.span.encloses(it.node.span);
+        let is_hidden_change = |it: &&&PathMention| it.mutates && !node.span.encloses(it.node.span);
         let obstacle = match (self.surrounding_obstacle(node), &safety) {
             (Some(obstacle), _) => Some(obstacle.to_owned()),
             (_, ThreadSafety::Violated(why)) => {
@@ -85,7 +85,7 @@ impl<'a> FormReader<'a, '_> {
             }),
         };
         let is_guard =
-            |it: &Value| self.types.is_marked(&it.ty(self.types, self.inference), Mark::Guard);
+            |it: &Val| self.types.is_marked(&it.ty(self.types, self.inference), Mark::Guard);
         let guard = self.env.bindings.iter().find(|binding| is_guard(&binding.value));
         let parent = function.ancestors_of(node).pop().map(|parent| parent.kind);
         LoopForm {
@@ -110,11 +110,11 @@ impl<'a> FormReader<'a, '_> {
         import_place(self.items.module_text(module).filter(|_| !self.items.sees_rayon(module))?)
     }
 
-    fn function(&self) -> &'a Node {
+    fn function(&self) -> &'a Ast {
         self.items[self.env.function].node
     }
 
-    fn type_in_role(&self, node: &Node, role: &str) -> Ty {
+    fn type_in_role(&self, node: &Ast, role: &str) -> Ty {
         self.inference.variable(self.env.context_of(node, role), InferKind::Any)
     }
 
@@ -124,8 +124,8 @@ impl<'a> FormReader<'a, '_> {
 }
 
 /// Sorted, and each once.
-fn identifiers(function: &Node) -> Vec<Name> {
+fn identifiers(function: &Ast) -> Vec<Name> {
     let mut names = BTreeSet::new();
-    function.walk(&mut |part| names.extend(part.of_kind(Syntax::Identifier).map(Node::text)));
+    function.walk(&mut |part| names.extend(part.of_kind(Syntax::Identifier).map(Ast::text)));
     names.into_iter().map(Name::from).collect()
 }

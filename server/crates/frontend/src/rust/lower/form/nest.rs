@@ -6,10 +6,10 @@ use looplens_source::Span;
 use rustc_hash::FxHashSet;
 
 use super::FormReader;
-use crate::rust::syntax::{Node, Syntax, has_jump, is_repeatable};
+use crate::rust::syntax::{Ast, Syntax, has_jump, is_repeatable};
 
 /// Says of each path that the loop changes how deep in the nest its subscripts are certain to run.
-pub fn note_reach(uses: &mut [Use], body: &Node, loops: &[&Node]) {
+pub fn note_reach(uses: &mut [Use], body: &Ast, loops: &[&Ast]) {
     let changed: FxHashSet<Name> =
         uses.iter().filter(|it| it.mutates).map(|it| it.path.clone()).collect();
     for path in changed {
@@ -23,8 +23,8 @@ pub fn note_reach(uses: &mut [Use], body: &Node, loops: &[&Node]) {
 
 /// Whether every run of `node` that ends normally evaluates one of the spans. `nest` are the loops
 /// that are taken to run.
-fn reaches(node: &Node, spans: &[Span], nest: &[&Node]) -> bool {
-    let through = |part: Option<&Node>| part.is_some_and(|part| reaches(part, spans, nest));
+fn reaches(node: &Ast, spans: &[Span], nest: &[&Ast]) -> bool {
+    let through = |part: Option<&Ast>| part.is_some_and(|part| reaches(part, spans, nest));
 
     if !spans.iter().any(|span| node.span.encloses(*span)) {
         return false;
@@ -62,7 +62,7 @@ fn reaches(node: &Node, spans: &[Span], nest: &[&Node]) -> bool {
 }
 
 /// The last statement of a block in which all the others are `let`s that change nothing.
-fn after_lets<'a>(block: &'a Node, patterns: &mut Vec<&'a Node>) -> Option<&'a Node> {
+fn after_lets<'a>(block: &'a Ast, patterns: &mut Vec<&'a Ast>) -> Option<&'a Ast> {
     let mut statements = block.named().filter(|_| block.kind == Syntax::Block);
     let last = statements.next_back()?;
     for statement in statements {
@@ -77,14 +77,14 @@ fn after_lets<'a>(block: &'a Node, patterns: &mut Vec<&'a Node>) -> Option<&'a N
 impl<'a> FormReader<'a, '_> {
     /// The loops over ranges that are each the whole body of the one before, and whose bounds name
     /// nothing that the loops bind.
-    pub fn nest(&self, body: &'a Node, pattern: &'a Node) -> Vec<(&'a Node, Range)> {
+    pub fn nest(&self, body: &'a Ast, pattern: &'a Ast) -> Vec<(&'a Ast, Range)> {
         let mut bound = vec![pattern];
         let mut nest = Vec::new();
         let mut inner = after_lets(body, &mut bound);
         while let Some(repeated) = inner.filter(|node| node.kind == Syntax::ForExpr) {
             let range = repeated.field("value").filter(|it| it.kind == Syntax::RangeExpr);
             let Some(range) = range else { break };
-            let is_bound = |name: &Node| {
+            let is_bound = |name: &Ast| {
                 bound.iter().any(|pattern| pattern.any(&mut |part| part.text() == name.text()))
             };
             let is_plain = is_repeatable(range)
@@ -93,7 +93,7 @@ impl<'a> FormReader<'a, '_> {
                         || part.kind == Syntax::IndexExpr
                         || part.is_token(&["/", "%"])
                 });
-            let operand = |node: &Node| {
+            let operand = |node: &Ast| {
                 let constant = self.notes.constants.get(&node.key()).copied();
                 Operand { span: node.span, constant, is_repeatable: true }
             };

@@ -3,7 +3,7 @@
 use looplens_source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::rust::syntax::Node;
+use crate::rust::syntax::Ast;
 
 #[derive(Default)]
 pub struct FormNotes {
@@ -24,7 +24,7 @@ impl FormNotes {
         !self.loops.is_empty()
     }
 
-    pub fn add_constant(&mut self, bound: &Node, value: i128) {
+    pub fn add_constant(&mut self, bound: &Ast, value: i128) {
         self.constants.insert(bound.key(), value);
     }
 

@@ -1,20 +1,20 @@
 //! Why no rayon call can stand in a loop's place.
 
 use super::FormReader;
-use crate::rust::lower::state::Mention;
+use crate::rust::lower::state::PathMention;
 use crate::rust::lower::value::Iter;
 use crate::rust::resolve::{AutoTrait, ThreadSafety, Ty};
-use crate::rust::syntax::{Node, Syntax, in_own_code};
+use crate::rust::syntax::{Ast, Syntax, in_own_code};
 
 impl<'a> FormReader<'a, '_> {
-    pub fn surrounding_obstacle(&self, node: &Node) -> Option<&'static str> {
+    pub fn surrounding_obstacle(&self, node: &Ast) -> Option<&'static str> {
         // With the only `push` switched off, nothing would tell the type of a thread's own Vec.
-        let is_switched = |(statement, attributes): (&Node, Vec<&Node>)| {
+        let is_switched = |(statement, attributes): (&Ast, Vec<&Ast>)| {
             statement.text().contains(".push(")
                 && attributes.iter().any(|it| it.text().starts_with("cfg"))
         };
         let has_switched =
-            |it: &Node| it.kind == Syntax::Block && it.attributed().into_iter().any(is_switched);
+            |it: &Ast| it.kind == Syntax::Block && it.attributed().into_iter().any(is_switched);
         let function = self.function();
         if node.any(&mut |it| has_switched(it)) {
             Some("a `cfg` attribute decides whether it pushes")
@@ -38,7 +38,7 @@ impl<'a> FormReader<'a, '_> {
     /// The worst that is known about what the threads would share or hand over, and what that is.
     pub fn thread_safety(
         &self,
-        mentions: &[&Mention<'a>],
+        mentions: &[&PathMention<'a>],
         iter: Option<&Iter<'a>>,
     ) -> (ThreadSafety, String) {
         let mut worst = (ThreadSafety::Safe, String::new());
@@ -69,13 +69,13 @@ impl<'a> FormReader<'a, '_> {
 }
 
 /// A `for` loop has a `break`, a `return` or the `continue` of an outer loop.
-fn has_exit(repeated: &Node) -> bool {
+fn has_exit(repeated: &Ast) -> bool {
     let (Syntax::ForExpr, Some(body)) = (repeated.kind, repeated.field("body")) else {
         return false;
     };
-    let leaves = |jump: &&Node| {
+    let leaves = |jump: &&Ast| {
         let is_target =
-            |outer: &Node| jump.label().map_or(outer.is_loop(), |it| outer.label() == Some(it));
+            |outer: &Ast| jump.label().map_or(outer.is_loop(), |it| outer.label() == Some(it));
         let is_own_continue = jump.kind == Syntax::ContinueExpr && is_target(repeated);
         !is_own_continue && !body.ancestors_of(jump).into_iter().any(is_target)
     };

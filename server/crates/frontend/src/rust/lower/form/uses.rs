@@ -6,12 +6,12 @@ use looplens_source::Span;
 use rustc_hash::FxHashMap;
 
 use super::FormReader;
-use crate::rust::lower::state::Mention;
-use crate::rust::lower::value::{Binding, Lvalue, Value};
+use crate::rust::lower::state::PathMention;
+use crate::rust::lower::value::{Binding, Lvalue, Val};
 use crate::rust::resolve::{Ty, TyKind};
-use crate::rust::syntax::{Node, Syntax};
+use crate::rust::syntax::{Ast, Syntax};
 
-fn terms(sum: &Node, found: &mut Vec<Span>) {
+fn terms(sum: &Ast, found: &mut Vec<Span>) {
     match (sum.field("left"), sum.field("right")) {
         (Some(left), Some(right)) if sum.field_text("operator") == "+" => {
             terms(left, found);
@@ -21,14 +21,14 @@ fn terms(sum: &Node, found: &mut Vec<Span>) {
     }
 }
 
-fn is_receiver(node: &Node, parent: Option<&&Node>) -> bool {
+fn is_receiver(node: &Ast, parent: Option<&&Ast>) -> bool {
     parent.is_some_and(|parent| {
         matches!(parent.kind, Syntax::FieldExpr | Syntax::IndexExpr)
             && parent.span.start == node.span.start
     })
 }
 
-fn subscript(node: &Node, ancestors: &[&Node]) -> Option<Subscript> {
+fn subscript(node: &Ast, ancestors: &[&Ast]) -> Option<Subscript> {
     let index = node.parts().nth(1).filter(|_| node.kind == Syntax::IndexExpr)?;
     let mut summands = Vec::new();
     terms(index, &mut summands);
@@ -40,7 +40,7 @@ fn subscript(node: &Node, ancestors: &[&Node]) -> Option<Subscript> {
 
 impl<'a> FormReader<'a, '_> {
     /// `mentions` has those in the closures that the loop calls too. Only its own become uses.
-    pub fn uses(&self, mentions: &[&Mention<'a>], whole: Span) -> Vec<Use> {
+    pub fn uses(&self, mentions: &[&PathMention<'a>], whole: Span) -> Vec<Use> {
         let mut declarations = FxHashMap::default();
         let own = mentions.iter().filter(|mention| whole.encloses(mention.node.span));
         let described = own.map(|mention| {
@@ -79,7 +79,7 @@ impl<'a> FormReader<'a, '_> {
         }
     }
 
-    fn describe(&self, mention: &Mention<'a>) -> Use {
+    fn describe(&self, mention: &PathMention<'a>) -> Use {
         let function = self.function();
         let ancestors = function.ancestors_of(mention.node);
         let mut parents = ancestors.iter().rev();
@@ -109,7 +109,7 @@ impl<'a> FormReader<'a, '_> {
     }
 
     fn declaration_of(&self, binding: &Binding<'a>, whole: Span) -> Option<Declaration> {
-        let Value::Place(Lvalue { place: Place::Variable(_), .. }) = binding.value else {
+        let Val::Place(Lvalue { place: Place::Variable(_), .. }) = binding.value else {
             return None;
         };
         let ancestors = self.function().ancestors_of(binding.name);
@@ -117,12 +117,12 @@ impl<'a> FormReader<'a, '_> {
         let value = statement.field("value");
         let block = ancestors.iter().rev().find(|node| node.kind == Syntax::Block)?;
         let name = binding.name.text();
-        let is_named_in = |node: &Node| {
+        let is_named_in = |node: &Ast| {
             node.kind == Syntax::Identifier && node.text() == name
                 || node.kind == Syntax::StringContent && node.text().contains(&format!("{{{name}"))
         };
         let is_outside =
-            |node: &Node| node.span.start >= statement.span.end && !whole.encloses(node.span);
+            |node: &Ast| node.span.start >= statement.span.end && !whole.encloses(node.span);
 
         let is_alone = statement.field_text("pattern") == name;
         (statement.kind == Syntax::LetDeclaration).then(|| Declaration {
@@ -138,10 +138,10 @@ impl<'a> FormReader<'a, '_> {
 
     /// The `n` of `vec![x; n]`, where the rest of the block only indexes the vector or reads it,
     /// and the names in `n` are immutable and not declared again.
-    fn fixed_length(&self, value: &'a Node, name: &str, block: &'a Node) -> Option<Name> {
+    fn fixed_length(&self, value: &'a Ast, name: &str, block: &'a Ast) -> Option<Name> {
         let arguments = value.field("arguments").filter(|_| value.field_text("macro") == "vec")?;
         let length = arguments.field("length")?;
-        let is_fixed = |part: &Node| match part.kind {
+        let is_fixed = |part: &Ast| match part.kind {
             Syntax::Identifier => self.env.bindings.find(part.text()).is_none_or(|binding| {
                 binding.name.span.start < value.span.start && !binding.value.is_mutable()
             }),
@@ -151,7 +151,7 @@ impl<'a> FormReader<'a, '_> {
         let is_resized = self.mentions.iter().any(|mention| {
             mention.binding.name.text() == name && mention.mutates && mention.subscript.is_none()
         });
-        let repeats = |node: &&Node| node.is_loop() || node.kind == Syntax::ClosureExpr;
+        let repeats = |node: &&Ast| node.is_loop() || node.kind == Syntax::ClosureExpr;
         let last = self.mentions.last()?.node;
         // A change further down comes before this loop too, if another loop is round both.
         let is_repeated = block.ancestors_of(last).into_iter().filter(repeats).any(|outer| {

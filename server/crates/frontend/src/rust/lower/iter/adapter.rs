@@ -7,11 +7,11 @@ use looplens_ir::{BinaryOp, Expr, Jump};
 
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::value::{
-    Adapter, Application, ChainText, INDEX, Iter, IterKind, MethodCall, Value, add, const_fold,
-    less, no_chain, subtract,
+    Adapter, Application, ChainText, INDEX, Iter, IterKind, MethodCall, Val, add, const_fold, less,
+    no_chain, subtract,
 };
 use crate::rust::resolve::{Ty, TyKind};
-use crate::rust::syntax::{Node, callee_name, link};
+use crate::rust::syntax::{Ast, callee_name, link};
 
 fn application(name: &str) -> Option<Application> {
     Some(match name {
@@ -36,7 +36,7 @@ fn is_neutral(name: &str) -> bool {
 const LEAVING_OUT: [&str; 4] = ["skip", "take", "step_by", "zip"];
 
 /// The chain of `input` with the call added. `other` is that of the iterator in its argument.
-fn lengthened(input: &Iter, call: &Node, other: Option<ChainText>) -> ChainText {
+fn lengthened(input: &Iter, call: &Ast, other: Option<ChainText>) -> ChainText {
     let (receiver, link) = link(call).ok_or("its iterator is made by a function")?;
     let mut chain = input.chain_in(receiver)?;
     chain.links.push(Link { other: other.transpose()?.map(Box::new), ..link });
@@ -48,7 +48,7 @@ impl<'a> Lowerer<'a> {
     pub fn adapt(&mut self, input: &Rc<Iter<'a>>, call: &MethodCall<'a>) -> Option<Iter<'a>> {
         let &MethodCall { name, ref arguments, node, .. } = call;
         let mut other_chain = None;
-        let mut second = |this: &mut Self, value: &Value<'a>| {
+        let mut second = |this: &mut Self, value: &Val<'a>| {
             let text = node.list("arguments").next().unwrap_or(node);
             let other = this.iter_of(value.clone(), text);
             other_chain = Some(other.chain_in(text));
@@ -71,7 +71,7 @@ impl<'a> Lowerer<'a> {
                     "fold" => self.invoke(first, Vec::new(), node),
                     _ => first.clone(),
                 };
-                let pair = Value::tuple(vec![self.hold(initial, node), step.clone()]);
+                let pair = Val::tuple(vec![self.hold(initial, node), step.clone()]);
                 adapted(input, Adapter::Apply(Application::Fold, pair, node))
             }
             (_, [step]) => adapted(input, Adapter::Apply(application(name)?, step.clone(), node)),
@@ -111,7 +111,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// After a filter, an item's position is a count that each iteration hands to the next.
-    fn positioned(&mut self, input: &Rc<Iter<'a>>, node: &'a Node) -> Rc<Iter<'a>> {
+    fn positioned(&mut self, input: &Rc<Iter<'a>>, node: &'a Ast) -> Rc<Iter<'a>> {
         if input.is_exact() {
             return input.clone();
         }

@@ -7,9 +7,9 @@ use looplens_ir::{Effect, Expr, Label, ReductionOp};
 
 use crate::rust::lower::form::LoopText;
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::{Iter, Lvalue, MethodCall, Value};
+use crate::rust::lower::value::{Iter, Lvalue, MethodCall, Val};
 use crate::rust::resolve::{Ty, TyKind};
-use crate::rust::syntax::{Node, Syntax, link, method_name};
+use crate::rust::syntax::{Ast, Syntax, link, method_name};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Consumer {
@@ -43,7 +43,7 @@ pub fn is_consumer(name: &str) -> bool {
 }
 
 /// A comparison that orders all values, or panics: `a.cmp(b)`, `a.partial_cmp(b).unwrap()`.
-fn is_total_order(comparator: &Node) -> bool {
+fn is_total_order(comparator: &Ast) -> bool {
     let mut methods = Vec::new();
     comparator.walk(&mut |part| {
         if matches!(part.kind, Syntax::FieldIdentifier | Syntax::ScopedIdentifier) {
@@ -58,14 +58,14 @@ fn is_total_order(comparator: &Node) -> bool {
 /// A consumer's call, with what each iteration needs.
 struct Draining<'a, 'c> {
     name: &'a str,
-    closure: Option<&'c Value<'a>>,
+    closure: Option<&'c Val<'a>>,
     result: &'c Lvalue<'a>,
     label: Label,
-    node: &'a Node,
+    node: &'a Ast,
 }
 
 impl<'a> Lowerer<'a> {
-    pub fn consume(&mut self, iter: &Rc<Iter<'a>>, call: &MethodCall<'a>) -> Value<'a> {
+    pub fn consume(&mut self, iter: &Rc<Iter<'a>>, call: &MethodCall<'a>) -> Val<'a> {
         let (name, closure, node) = (call.name, call.arguments.last(), call.node);
         let Some(consumer) = consumer(name).filter(|it| *it != Consumer::Fold) else {
             return self.fold(iter, call);
@@ -83,7 +83,7 @@ impl<'a> Lowerer<'a> {
         let terminal = self.terminal(node, &result.ty);
         self.emit_reported(built, LoopText { body, ..LoopText::of_consumer(node, iter, terminal) });
         match (consumer, closure) {
-            (Consumer::ForEach, _) => return Value::unit(),
+            (Consumer::ForEach, _) => return Val::unit(),
             (Consumer::Collect, Some(target)) if name != "partition" => {
                 self.discard(target.clone(), node)
             }
@@ -92,11 +92,11 @@ impl<'a> Lowerer<'a> {
             }
             _ => {}
         }
-        Value::derived(self.inference.resolve(&result.ty), vec![self.load(result)])
+        Val::derived(self.inference.resolve(&result.ty), vec![self.load(result)])
     }
 
     /// Lowers one iteration, and gives what that shows of the result's type.
-    fn take_item(&mut self, consumer: Consumer, item: Value<'a>, call: Draining<'a, '_>) -> Ty {
+    fn take_item(&mut self, consumer: Consumer, item: Val<'a>, call: Draining<'a, '_>) -> Ty {
         let node = call.node;
         match consumer {
             Consumer::Search => self.search(item, call),
@@ -110,24 +110,24 @@ impl<'a> Lowerer<'a> {
             }
             Consumer::ForEach | Consumer::Fold => {
                 let value = call.closure.map(|body| self.invoke(body, vec![item], node));
-                self.discard(value.unwrap_or_else(Value::unit), node);
+                self.discard(value.unwrap_or_else(Val::unit), node);
                 Ty::unit()
             }
         }
     }
 
     /// The variable in which a consumer gathers its result.
-    pub fn outcome(&mut self, ty: Ty, node: &'a Node) -> Lvalue<'a> {
+    pub fn outcome(&mut self, ty: Ty, node: &'a Ast) -> Lvalue<'a> {
         let start = Expr::Unknown(self.inference.resolve(&ty).value_type(), Vec::new());
         self.temporary(start, ty, method_name(node))
     }
 
-    pub fn terminal(&self, node: &'a Node, result: &Ty) -> Option<Terminal> {
+    pub fn terminal(&self, node: &'a Ast, result: &Ty) -> Option<Terminal> {
         let result = self.types.standard_name(&self.inference.resolve(result)).map(Into::into);
         Some(Terminal { link: link(node)?.1, result, accumulators: Vec::new(), extended: None })
     }
 
-    fn total(&mut self, item: Value<'a>, op: ReductionOp, call: Draining<'a, '_>) -> Ty {
+    fn total(&mut self, item: Val<'a>, op: ReductionOp, call: Draining<'a, '_>) -> Ty {
         let Draining { result, node, .. } = call;
         let (value, ty) = self.scalar(item, node);
         if !ty.is_scalar() {
@@ -142,7 +142,7 @@ impl<'a> Lowerer<'a> {
         if ty.is_scalar() && !takes_numbers { ty } else { Ty::unknown() }
     }
 
-    fn extreme(&mut self, item: Value<'a>, op: ReductionOp, call: Draining<'a, '_>) -> Ty {
+    fn extreme(&mut self, item: Val<'a>, op: ReductionOp, call: Draining<'a, '_>) -> Ty {
         let Draining { name, closure, result, node, .. } = call;
         let item = self.hold(item, node);
         let count = if name.ends_with("_by") { 2 } else { 1 };
@@ -159,7 +159,7 @@ impl<'a> Lowerer<'a> {
         self.types.library_type("Option", [ty])
     }
 
-    fn collect(&mut self, item: Value<'a>, call: Draining<'a, '_>) -> Ty {
+    fn collect(&mut self, item: Val<'a>, call: Draining<'a, '_>) -> Ty {
         let Draining { name, closure, result, label, node } = call;
         let test = closure.filter(|_| name == "partition");
         let item = self.hold(item, node);
@@ -201,13 +201,13 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn search(&mut self, item: Value<'a>, call: Draining<'a, '_>) -> Ty {
+    fn search(&mut self, item: Val<'a>, call: Draining<'a, '_>) -> Ty {
         let Draining { name, closure, label, node, .. } = call;
         let item = self.hold(item, node);
         let keeps_item = name.starts_with("find") && !name.starts_with("find_map");
         let argument = if keeps_item { item.clone().shared() } else { item.clone() };
         let outcome =
-            closure.map_or_else(Value::unit, |closure| self.invoke(closure, vec![argument], node));
+            closure.map_or_else(Val::unit, |closure| self.invoke(closure, vec![argument], node));
         let ty = match name {
             _ if keeps_item => self.types.library_type("Option", [self.type_of(&item)]),
             "position" | "position_first" => self.types.library_type("Option", [Ty::usize()]),
@@ -222,8 +222,8 @@ impl<'a> Lowerer<'a> {
     }
 
     /// `target.extend(items)`
-    pub fn extend(&mut self, call: &MethodCall<'a>) -> Option<Value<'a>> {
-        let (Value::Iter(iter), node) = (call.arguments.first()?, call.node) else { return None };
+    pub fn extend(&mut self, call: &MethodCall<'a>) -> Option<Val<'a>> {
+        let (Val::Iter(iter), node) = (call.arguments.first()?, call.node) else { return None };
         let ((receiver, _), source) = (link(node)?, node.list("arguments").next()?);
         let target = self.sequence_behind(call, true)?;
         let target = self.locate(target, node);
@@ -237,11 +237,11 @@ impl<'a> Lowerer<'a> {
         let extended = Some(receiver.span);
         let terminal = self.terminal(node, &target.ty).map(|it| Terminal { extended, ..it });
         self.emit_reported(built, LoopText { terminal, ..LoopText::over(source, iter, source) });
-        Some(Value::unit())
+        Some(Val::unit())
     }
 
     /// A method that is not modelled as a loop, such as `next` or `scan`.
-    pub fn drain_otherwise(&mut self, iter: &Rc<Iter<'a>>, call: &MethodCall<'a>) -> Value<'a> {
+    pub fn drain_otherwise(&mut self, iter: &Rc<Iter<'a>>, call: &MethodCall<'a>) -> Val<'a> {
         let (name, node) = (call.name, call.node);
         self.release_iter(iter, node);
         let item = self.inference.resolve(&iter.item);
@@ -253,6 +253,6 @@ impl<'a> Lowerer<'a> {
             "len" => Ty::usize(),
             _ => return self.opaque_call(name, operands, node),
         };
-        Value::derived(ty, operands)
+        Val::derived(ty, operands)
     }
 }

@@ -3,25 +3,24 @@
 use std::rc::Rc;
 
 use looplens_ir::syntax::rust::{Accumulator, Terminal};
-use looplens_ir::{Expr, Node as IrNode, Place, ReductionOp, Storage};
+use looplens_ir::{Expr, Node, Place, ReductionOp, Storage};
 
 use crate::rust::lower::form::LoopText;
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::{Iter, Lvalue, MethodCall, Value};
+use crate::rust::lower::value::{Iter, Lvalue, MethodCall, Val};
 use crate::rust::resolve::{Ty, TyKind};
-use crate::rust::syntax::{Node, Syntax, method_name};
+use crate::rust::syntax::{Ast, Syntax, method_name};
 
 fn reads(expr: &Expr, place: &Place) -> bool {
     let mut found = false;
-    IrNode::Expr(expr)
-        .walk(&mut |node| found |= matches!(node, IrNode::Place(read) if read == place));
+    Node::Expr(expr).walk(&mut |node| found |= matches!(node, Node::Place(read) if read == place));
     found
 }
 
 impl<'a> Lowerer<'a> {
-    pub fn fold(&mut self, iter: &Rc<Iter<'a>>, call: &MethodCall<'a>) -> Value<'a> {
+    pub fn fold(&mut self, iter: &Rc<Iter<'a>>, call: &MethodCall<'a>) -> Val<'a> {
         let (mut arguments, node) = (call.arguments.clone(), call.node);
-        let step = arguments.pop().unwrap_or_else(Value::unit);
+        let step = arguments.pop().unwrap_or_else(Val::unit);
         let (initial, is_optional) = (arguments.pop(), node.list("arguments").count() < 2);
         let ty = self.fresh(node, "state");
         let name = node.list("arguments").last().and_then(|step| step.list("parameters").next());
@@ -49,14 +48,14 @@ impl<'a> Lowerer<'a> {
         let operands = states.iter().chain(&combined).map(|state| self.load(state)).collect();
         let ty = self.inference.resolve(&ty);
         let ty = if is_optional { self.types.library_type("Option", [ty]) } else { ty };
-        Value::derived(ty, operands)
+        Val::derived(ty, operands)
     }
 
     /// One variable for the state, or one for each part of a tuple.
-    fn states(&mut self, initial: Value<'a>, ty: &Ty, name: &'a Node) -> Vec<Lvalue<'a>> {
+    fn states(&mut self, initial: Val<'a>, ty: &Ty, name: &'a Ast) -> Vec<Lvalue<'a>> {
         self.unify(&initial, ty);
         let parts = match initial {
-            Value::Record(Ty { kind: TyKind::Tuple, .. }, parts) if parts.len() > 1 => {
+            Val::Record(Ty { kind: TyKind::Tuple, .. }, parts) if parts.len() > 1 => {
                 parts.iter().map(|(_, part)| part.clone()).collect()
             }
             whole => vec![whole],
@@ -73,21 +72,15 @@ impl<'a> Lowerer<'a> {
         made.collect()
     }
 
-    fn advance(
-        &mut self,
-        states: &[Lvalue<'a>],
-        step: &Value<'a>,
-        item: Value<'a>,
-        node: &'a Node,
-    ) {
-        let mut parts: Vec<Value> = states.iter().cloned().map(Value::Place).collect();
-        let state = if parts.len() == 1 { parts.remove(0) } else { Value::tuple(parts) };
+    fn advance(&mut self, states: &[Lvalue<'a>], step: &Val<'a>, item: Val<'a>, node: &'a Ast) {
+        let mut parts: Vec<Val> = states.iter().cloned().map(Val::Place).collect();
+        let state = if parts.len() == 1 { parts.remove(0) } else { Val::tuple(parts) };
         self.locals.set_accumulators(states);
         let result = self.invoke(step, vec![state, item], node);
         self.locals.set_accumulators(&[]);
         let mut values: Vec<Expr> = match result {
             whole if states.len() == 1 => vec![self.next_state(whole, &states[0])],
-            Value::Record(_, parts) if parts.len() == states.len() => {
+            Val::Record(_, parts) if parts.len() == states.len() => {
                 let pairs = parts.iter().zip(states);
                 pairs.map(|((_, part), state)| self.next_state(part.clone(), state)).collect()
             }
@@ -111,7 +104,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn next_state(&mut self, value: Value<'a>, state: &Lvalue<'a>) -> Expr {
+    fn next_state(&mut self, value: Val<'a>, state: &Lvalue<'a>) -> Expr {
         let (expr, ty) = self.release(value, state.via.node);
         self.inference.unify(&ty, &state.ty);
         expr
@@ -121,10 +114,10 @@ impl<'a> Lowerer<'a> {
     fn combine(
         &mut self,
         result: &Lvalue<'a>,
-        step: &Value<'a>,
-        item: Value<'a>,
+        step: &Val<'a>,
+        item: Val<'a>,
         is_parallel: bool,
-        node: &'a Node,
+        node: &'a Ast,
     ) {
         let (value, ty) = self.release(item, node);
         self.inference.unify(&ty, &result.ty);
@@ -133,7 +126,7 @@ impl<'a> Lowerer<'a> {
         });
         let loads = [self.load(&sides[0]), self.load(&sides[1])];
         self.locals.set_accumulators(&sides);
-        let combined = self.invoke(step, sides.map(Value::Place).into(), node);
+        let combined = self.invoke(step, sides.map(Val::Place).into(), node);
         self.locals.set_accumulators(&[]);
         let (combined, _) = self.release(combined, node);
         let op = match &combined {

@@ -4,48 +4,48 @@ use looplens_ir::{BinaryOp, Expr, Jump, Label};
 
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::value::{
-    Adapter, Application, INDEX, Iter, IterKind, Lvalue, MethodCall, Value, add, const_fold, maybe,
+    Adapter, Application, INDEX, Iter, IterKind, Lvalue, MethodCall, Val, add, const_fold, maybe,
 };
 use crate::rust::resolve::{Ty, TyKind};
-use crate::rust::syntax::Node;
+use crate::rust::syntax::Ast;
 
 /// The loop that draws the items.
 #[derive(Clone, Copy)]
 pub struct Drawing<'a> {
     pub label: Label,
-    pub node: &'a Node,
+    pub node: &'a Ast,
 }
 
 impl<'a> Lowerer<'a> {
     /// Where the position has no item, it goes on with the loop.
-    pub fn item(&mut self, iter: &Iter<'a>, position: Expr, by: Drawing<'a>) -> Value<'a> {
+    pub fn item(&mut self, iter: &Iter<'a>, position: Expr, by: Drawing<'a>) -> Val<'a> {
         let node = by.node;
         let item = match &iter.kind {
             IterKind::Range { start, .. } => {
-                Value::Computed(add(start.clone(), position), iter.item.clone())
+                Val::Computed(add(start.clone(), position), iter.item.clone())
             }
             IterKind::Elements { view, by: Some(mutable) } => {
-                Value::Place(view.element(position)).borrowed(*mutable)
+                Val::Place(view.element(position)).borrowed(*mutable)
             }
             IterKind::Elements { view, by: None } => {
                 self.call_implicit(&view.element, &["Drop"], node);
-                self.read(Value::Place(view.element(position)))
+                self.read(Val::Place(view.element(position)))
             }
             IterKind::Stateful(iterator) => {
                 let operands = self.advance_iterator(iterator, node);
-                Value::derived(self.inference.resolve(&iter.item), operands)
+                Val::derived(self.inference.resolve(&iter.item), operands)
             }
             IterKind::Unseen(source) => {
                 let text = source.summary();
                 self.opaque(format!("draws from {text}, an iterator that is not modelled"), source);
-                Value::unknown(self.inference.resolve(&iter.item))
+                Val::unknown(self.inference.resolve(&iter.item))
             }
             IterKind::Zip(inputs) => {
                 let parts = inputs.iter().map(|input| {
                     let position = self.position_among_items(iter, &position, node);
                     self.item(input, position, by)
                 });
-                Value::tuple(parts.collect())
+                Val::tuple(parts.collect())
             }
             IterKind::Adapted(input, Adapter::Select { offset, scale, .. }) => {
                 let scaled = const_fold(BinaryOp::Multiply, INDEX, scale.clone(), position);
@@ -53,10 +53,7 @@ impl<'a> Lowerer<'a> {
             }
             IterKind::Adapted(input, Adapter::Enumerate) => {
                 let index = self.position_among_items(iter, &position, node);
-                Value::tuple(vec![
-                    Value::Computed(index, Ty::usize()),
-                    self.item(input, position, by),
-                ])
+                Val::tuple(vec![Val::Computed(index, Ty::usize()), self.item(input, position, by)])
             }
             IterKind::Adapted(input, Adapter::Append(other, call)) => {
                 let branches = [input, other].map(|side| {
@@ -77,7 +74,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// That is unknown once some positions have no item.
-    fn position_among_items(&mut self, iter: &Iter<'a>, position: &Expr, node: &'a Node) -> Expr {
+    fn position_among_items(&mut self, iter: &Iter<'a>, position: &Expr, node: &'a Ast) -> Expr {
         match iter.is_exact() {
             true => position.clone(),
             false => self.settle(Expr::any_index(), Ty::usize(), node),
@@ -85,17 +82,17 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Calls `next`, and gives what the item is made of.
-    fn advance_iterator(&mut self, iterator: &Lvalue<'a>, node: &'a Node) -> Vec<Expr> {
+    fn advance_iterator(&mut self, iterator: &Lvalue<'a>, node: &'a Ast) -> Vec<Expr> {
         if self.inference.resolve(&iterator.ty).kind == TyKind::Iter {
             self.modify(iterator);
             return Vec::new();
         }
-        let receiver = Value::Place(iterator.clone());
+        let receiver = Val::Place(iterator.clone());
         let next = self.call_method(MethodCall::bare(receiver, "next", iterator.via.node));
         vec![self.release(next, node).0]
     }
 
-    fn transform(&mut self, item: Value<'a>, adapter: &Adapter<'a>, by: Drawing<'a>) -> Value<'a> {
+    fn transform(&mut self, item: Val<'a>, adapter: &Adapter<'a>, by: Drawing<'a>) -> Val<'a> {
         match adapter {
             Adapter::Count(count) => {
                 self.modify(count);
@@ -123,10 +120,10 @@ impl<'a> Lowerer<'a> {
     fn apply(
         &mut self,
         how: Application,
-        closure: &Value<'a>,
-        item: Value<'a>,
+        closure: &Val<'a>,
+        item: Val<'a>,
         by: Drawing<'a>,
-    ) -> Value<'a> {
+    ) -> Val<'a> {
         use Application::{Filter, FlatMap, Fold, Inspect, Map, MapWhile, TakeWhile};
         let (call, stops) = (by.node, matches!(how, TakeWhile | MapWhile));
         let skip = if stops { Jump::Break(by.label) } else { Jump::Continue(by.label) };
@@ -137,7 +134,7 @@ impl<'a> Lowerer<'a> {
             self.unless(kept, skip, call);
             return item;
         }
-        if let (Fold, Value::Record(_, parts)) = (how, closure) {
+        if let (Fold, Val::Record(_, parts)) = (how, closure) {
             return self.invoke(&parts[1].1, vec![parts[0].1.clone(), item], call);
         }
         let result = self.invoke(closure, vec![item], call);
@@ -150,18 +147,18 @@ impl<'a> Lowerer<'a> {
                 let payload = self.fresh(call, "payload");
                 let expected = self.types.library_type("Option", [payload.clone()]);
                 self.inference.unify(&option.ty, &expected);
-                Value::Place(option.field("0", payload))
+                Val::Place(option.field("0", payload))
             }
         }
     }
 
     /// Stands for all the items of an inner iterator, so nothing is known of it but its type.
-    fn flattened(&mut self, inner: Value<'a>, call: &'a Node) -> Value<'a> {
+    fn flattened(&mut self, inner: Val<'a>, call: &'a Ast) -> Val<'a> {
         let context = self.env.context;
         self.env.context = self.env.context_of(call, "inner");
         let inner = self.iter_of(inner, call);
         self.release_iter(&inner, call);
         self.env.context = context;
-        Value::unknown(self.inference.resolve(&inner.item))
+        Val::unknown(self.inference.resolve(&inner.item))
     }
 }

@@ -1,8 +1,8 @@
 //! `for`, `while` and `loop`, and the counted loop that every iterator becomes.
 
 use looplens_ir::{
-    BinaryOp, Block, Comparison, Counter, Directive, Effect, Expr, Jump, Label, Loop,
-    Node as IrNode, Place, Statement, Storage, ValueType,
+    BinaryOp, Block, Comparison, Counter, Directive, Effect, Expr, Jump, Label, Loop, Node, Place,
+    Statement, Storage, ValueType,
 };
 use rustc_hash::FxHashSet;
 
@@ -11,10 +11,10 @@ use crate::rust::lower::form::{FormReader, LoopStart, LoopText};
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::state::OpenLoop;
 use crate::rust::lower::value::{
-    Iter, IterKind, JumpTarget, Lvalue, Value, aggregate, maybe, no_chain,
+    Iter, IterKind, JumpTarget, Lvalue, Val, aggregate, maybe, no_chain,
 };
 use crate::rust::resolve::{Ty, TyKind};
-use crate::rust::syntax::{Node, Syntax, in_own_code};
+use crate::rust::syntax::{Ast, Syntax, in_own_code};
 
 /// A loop that is not emitted yet.
 pub struct BuiltLoop {
@@ -23,14 +23,14 @@ pub struct BuiltLoop {
 }
 
 /// What a loop counts through.
-struct Counting {
+struct LoopLimits {
     start: Expr,
     end: Expr,
     ty: Ty,
     is_parallel: bool,
 }
 
-impl Counting {
+impl LoopLimits {
     /// From 0 up to the count, if that is known.
     fn positions(count: Option<Expr>, is_parallel: bool) -> Self {
         let (end, ty) = (count.unwrap_or_else(Expr::any_index), TyKind::Int("i64").into());
@@ -39,7 +39,7 @@ impl Counting {
 }
 
 impl<'a> Lowerer<'a> {
-    fn new_loop(&mut self, node: &'a Node) -> BuiltLoop {
+    fn new_loop(&mut self, node: &'a Ast) -> BuiltLoop {
         let ir = Loop {
             id: self.ir.label(),
             site: self.site(node),
@@ -61,8 +61,8 @@ impl<'a> Lowerer<'a> {
     /// Builds a loop whose body is given the counter.
     fn counted(
         &mut self,
-        Counting { start, end, ty, is_parallel }: Counting,
-        node: &'a Node,
+        LoopLimits { start, end, ty, is_parallel }: LoopLimits,
+        node: &'a Ast,
         body: impl FnOnce(&mut Self, Expr, Label),
     ) -> BuiltLoop {
         let bound = self.settle(end, Ty::unknown(), node);
@@ -90,8 +90,8 @@ impl<'a> Lowerer<'a> {
     pub fn loop_over(
         &mut self,
         iter: &Iter<'a>,
-        node: &'a Node,
-        body: impl FnOnce(&mut Self, Value<'a>, Label),
+        node: &'a Ast,
+        body: impl FnOnce(&mut Self, Val<'a>, Label),
     ) -> BuiltLoop {
         let (item, is_parallel) = (self.inference.resolve(&iter.item), iter.is_parallel);
         if is_parallel {
@@ -103,16 +103,17 @@ impl<'a> Lowerer<'a> {
                 // `0..=u8::MAX` ends, which a counter of that type would not.
                 let is_narrow = matches!(item.value_type(), ValueType::Int(int) if int.bits < 32);
                 let ty = if is_narrow { TyKind::Int("i64").into() } else { item.clone() };
-                let counting = Counting { start: start.clone(), end: end.clone(), ty, is_parallel };
+                let counting =
+                    LoopLimits { start: start.clone(), end: end.clone(), ty, is_parallel };
                 self.counted(counting, node, |this, counter, label| {
                     if let Some(end) = written_end {
                         this.loops.add_bound(counter.clone(), end.clone());
                     }
-                    body(this, Value::Computed(counter, item), label);
+                    body(this, Val::Computed(counter, item), label);
                 })
             }
             _ => {
-                let counting = Counting::positions(iter.count(), is_parallel);
+                let counting = LoopLimits::positions(iter.count(), is_parallel);
                 self.counted(counting, node, |this, position, label| {
                     let item = this.item(iter, position, Drawing { label, node });
                     body(this, item, label);
@@ -122,20 +123,20 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Says that an iteration may not run, so that no code around the loop counts on its writes.
-    fn make_uncertain(&mut self, built: &mut BuiltLoop, node: &'a Node) {
+    fn make_uncertain(&mut self, built: &mut BuiltLoop, node: &'a Ast) {
         let skip = Jump::Continue(built.ir.id);
         let (test, ()) = self.nested(|this| this.unless(maybe(Vec::new()), skip, node));
         built.ir.body.splice(..0, test);
     }
 
     /// Runs `body` any number of times.
-    pub fn repeat_hidden(&mut self, node: &'a Node, body: impl FnOnce(&mut Self)) {
-        let built = self.counted(Counting::positions(None, false), node, |this, _, _| body(this));
+    pub fn repeat_hidden(&mut self, node: &'a Ast, body: impl FnOnce(&mut Self)) {
+        let built = self.counted(LoopLimits::positions(None, false), node, |this, _, _| body(this));
         self.emit(Statement::Loop(Box::new(built.ir)));
     }
 
     /// Accounts for drawing any of the items.
-    pub fn release_iter(&mut self, iter: &Iter<'a>, node: &'a Node) -> (Expr, Ty) {
+    pub fn release_iter(&mut self, iter: &Iter<'a>, node: &'a Ast) -> (Expr, Ty) {
         if !matches!(iter.kind, IterKind::Range { .. }) {
             let mut built = self.loop_over(iter, node, |this, item, _| this.discard(item, node));
             self.make_uncertain(&mut built, node);
@@ -168,7 +169,7 @@ impl<'a> Lowerer<'a> {
         FormReader { items, types, inference, env, mentions: mentions.all(), notes }
     }
 
-    fn loop_body(&mut self, node: &'a Node, label: Label, result: Option<Lvalue<'a>>) {
+    fn loop_body(&mut self, node: &'a Ast, label: Label, result: Option<Lvalue<'a>>) {
         let name = node.label();
         self.env.targets.push(JumpTarget { label, name, result, is_loop: true });
         if node.has_error && !node.field("body").is_some_and(|body| body.has_error) {
@@ -192,7 +193,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub fn for_loop(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn for_loop(&mut self, node: &'a Ast) -> Val<'a> {
         let source = node.field("value").unwrap_or(node);
         let value = self.optional(node.field("value"));
         let iter = self.iter_of(value, source);
@@ -201,10 +202,10 @@ impl<'a> Lowerer<'a> {
             this.loop_body(node, repeat, None);
         });
         self.close(built, LoopText { body: Some(node), ..LoopText::over(node, &iter, source) });
-        Value::unit()
+        Val::unit()
     }
 
-    pub fn while_loop(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn while_loop(&mut self, node: &'a Ast) -> Val<'a> {
         let result = (node.kind == Syntax::LoopExpr).then(|| self.slot(node, "loop"));
         let mut built = self.new_loop(node);
         let (id, last_binding) = (built.ir.id, built.start.last_binding);
@@ -226,11 +227,11 @@ impl<'a> Lowerer<'a> {
         });
         let chain = no_chain("rayon needs an iterator: write the loop as a `for` over a range");
         self.close(built, LoopText { node, iter: None, chain, terminal: None, body: None });
-        result.map_or_else(Value::unit, |result| self.slot_value(result))
+        result.map_or_else(Val::unit, |result| self.slot_value(result))
     }
 
     /// For `while i < n { ...; i += 1; }`, takes the last statement away to be the step.
-    fn while_counter(&mut self, condition: &Expr, node: &'a Node) -> Option<Counter> {
+    fn while_counter(&mut self, condition: &Expr, node: &'a Ast) -> Option<Counter> {
         let Expr::Compare(comparison, compared_as, left, bound) = condition else { return None };
         let Expr::Load(variable) = &**left else { return None };
         let Statement::Assign { target, value, .. } = self.ir.block().last()? else { return None };
@@ -259,8 +260,8 @@ impl<'a> Lowerer<'a> {
 /// Its body may end it, as a search does.
 fn stops_early(repeated: &Loop) -> bool {
     let mut found = false;
-    IrNode::walk_block(&repeated.body, &mut |part| {
-        if let IrNode::Statement(Statement::Effect(Effect::ShortCircuit(label), _)) = part {
+    Node::walk_block(&repeated.body, &mut |part| {
+        if let Node::Statement(Statement::Effect(Effect::ShortCircuit(label), _)) = part {
             found |= *label == repeated.id;
         }
     });

@@ -19,20 +19,20 @@ mod loops;
 mod source;
 
 use super::lowerer::Lowerer;
-use super::value::{MethodCall, Value};
+use super::value::{MethodCall, Val};
 use crate::rust::resolve::TyKind;
 use crate::rust::syntax::link;
 pub use consumer::is_consumer;
 
 impl<'a> Lowerer<'a> {
     /// `None` if the call neither makes an iterator nor is a method of one.
-    pub fn iterator_method(&mut self, call: &MethodCall<'a>) -> Option<Value<'a>> {
+    pub fn iterator_method(&mut self, call: &MethodCall<'a>) -> Option<Val<'a>> {
         let &MethodCall { ref receiver, name, node, .. } = call;
         let ty = self.type_of(receiver).peeled();
         let is_iterator = ty.kind == TyKind::Iter
             || self.types.is_named(&ty, "Range")
                 && !matches!(name, "contains" | "len" | "is_empty" | "clone")
-            || matches!(receiver, Value::Iter(_)) && name == "clone"
+            || matches!(receiver, Val::Iter(_)) && name == "clone"
             || matches!(&ty.kind, TyKind::Abstract(bounds) if bounds.item.is_some())
             || self.types.method_result(&ty, "next").is_some();
         if !is_iterator {

@@ -7,29 +7,28 @@ use looplens_ir::{Expr, Name};
 
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::value::{
-    ChainText, Iter, IterKind, MADE_ELSEWHERE, MethodCall, SliceView, Value, add, aggregate,
-    no_chain,
+    ChainText, Iter, IterKind, MADE_ELSEWHERE, MethodCall, SliceView, Val, add, aggregate, no_chain,
 };
 use crate::rust::resolve::{Mark, Ty, TyKind};
-use crate::rust::syntax::{Node, Syntax, is_repeatable, link};
+use crate::rust::syntax::{Ast, Syntax, is_repeatable, link};
 
 const PIECES: [&str; 5] = ["chunks", "chunks_mut", "chunks_exact", "chunks_exact_mut", "windows"];
 
 /// The chain that starts with this method call.
-fn source_call(call: &Node, source: Source) -> ChainText {
+fn source_call(call: &Ast, source: Source) -> ChainText {
     let (receiver, link) = link(call).ok_or("its iterator is made by a function")?;
     Ok(Chain { root: receiver.span, source, links: vec![link] })
 }
 
 impl<'a> Lowerer<'a> {
-    pub fn new_iter(&self, kind: IterKind<'a>, chain: ChainText, node: &'a Node) -> Iter<'a> {
+    pub fn new_iter(&self, kind: IterKind<'a>, chain: ChainText, node: &'a Ast) -> Iter<'a> {
         let is_inlined = self.env.call_site.is_some();
         let chain =
             if is_inlined { no_chain("its iterator is made in another function") } else { chain };
         Iter { kind, item: self.fresh(node, "item"), beside: Vec::new(), chain, is_parallel: false }
     }
 
-    pub fn range(&mut self, node: &'a Node) -> Value<'a> {
+    pub fn range(&mut self, node: &'a Ast) -> Val<'a> {
         let inclusive = node.has_token("..=");
         let operator =
             node.token("..").or(node.token("..=")).map_or(0, |operator| operator.span.start);
@@ -63,16 +62,16 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The methods that start an iterator, with their twins in rayon, and `len` and `extend`.
-    pub fn collection_method(&mut self, call: &MethodCall<'a>) -> Option<Value<'a>> {
+    pub fn collection_method(&mut self, call: &MethodCall<'a>) -> Option<Val<'a>> {
         let &MethodCall { ref receiver, name, node, .. } = call;
         let (serial, ty) = (name.replace("par_", ""), self.type_of(receiver));
         let is_sequence = self.types.autoderef(ty.clone()).any(|ty| self.types.is_sequence(&ty));
         let iter = match (serial.as_str(), receiver) {
             ("len", _) if is_sequence => {
-                return Some(Value::Computed(self.receiver_view(call, false)?.length, Ty::usize()));
+                return Some(Val::Computed(self.receiver_view(call, false)?.length, Ty::usize()));
             }
             ("extend", _) if is_sequence => return self.extend(call),
-            ("into_iter", Value::Record(_, parts)) if name != serial => {
+            ("into_iter", Val::Record(_, parts)) if name != serial => {
                 let inputs = parts.iter().zip(link(node)?.0.parts());
                 let inputs =
                     inputs.map(|((_, part), node)| self.iter_of(part.clone(), node)).collect();
@@ -88,7 +87,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The sequence that the receiver is, or leads to.
-    pub fn sequence_behind(&mut self, call: &MethodCall<'a>, mutable: bool) -> Option<Value<'a>> {
+    pub fn sequence_behind(&mut self, call: &MethodCall<'a>, mutable: bool) -> Option<Val<'a>> {
         let (mut value, types) = (call.receiver.clone(), self.types);
         self.deref_until(&mut value, mutable, call.node, |ty| types.is_sequence(ty))
             .then_some(value)
@@ -105,7 +104,7 @@ impl<'a> Lowerer<'a> {
         call.arguments.iter().for_each(|size| self.discard(size.clone(), node));
         self.may_panic(node);
         let item = view.element.clone().slice().reference(mutable);
-        let source = self.borrow(Value::Slice(view), mutable, node);
+        let source = self.borrow(Val::Slice(view), mutable, node);
         Some(self.pieces(source, item, source_call(node, Source::Sequence(Taken::ByMethod)), node))
     }
 
@@ -115,8 +114,8 @@ impl<'a> Lowerer<'a> {
     }
 
     /// What `into_iter` makes of the value of `node`.
-    pub fn iter_of(&mut self, value: Value<'a>, node: &'a Node) -> Rc<Iter<'a>> {
-        if let Value::Iter(iter) = value {
+    pub fn iter_of(&mut self, value: Val<'a>, node: &'a Ast) -> Rc<Iter<'a>> {
+        if let Val::Iter(iter) = value {
             return iter;
         }
         let by = self.type_of(&value).mutability();
@@ -129,7 +128,7 @@ impl<'a> Lowerer<'a> {
         let value = self.peel(value, node);
         Rc::new(match (self.collection(value.clone(), by, taken, node), value) {
             (Some(iter), _) => iter,
-            (None, Value::Iter(iter)) => iter.without_chain("its iterator is borrowed"),
+            (None, Val::Iter(iter)) => iter.without_chain("its iterator is borrowed"),
             (None, other) => self.other_iter(other, node),
         })
     }
@@ -137,10 +136,10 @@ impl<'a> Lowerer<'a> {
     /// The items of a sequence, a map or a set, by reference (mutable or not) or else by value.
     fn collection(
         &mut self,
-        mut value: Value<'a>,
+        mut value: Val<'a>,
         by: Option<bool>,
         taken: Taken,
-        node: &'a Node,
+        node: &'a Ast,
     ) -> Option<Iter<'a>> {
         let (types, mutable) = (self.types, by == Some(true));
         let is_collection = |ty: &Ty| types.is_sequence(ty) || types.is_marked(ty, Mark::Members);
@@ -168,11 +167,11 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Items that share nothing with one another: the entries of a map, the chunks of a slice.
-    fn pieces(&mut self, of: Value<'a>, item: Ty, chain: ChainText, node: &'a Node) -> Iter<'a> {
+    fn pieces(&mut self, of: Val<'a>, item: Ty, chain: ChainText, node: &'a Ast) -> Iter<'a> {
         let (expr, _) = self.release(of, node);
         let list = self.types.library_type("Vec", [item.clone()]);
         let holder = self.temporary(aggregate(vec![expr]), list, node);
-        let kind = match self.view(Value::Place(holder), node) {
+        let kind = match self.view(Val::Place(holder), node) {
             Some(view) => IterKind::Elements { view, by: None },
             None => IterKind::Unseen(node),
         };
@@ -180,7 +179,7 @@ impl<'a> Lowerer<'a> {
     }
 
     /// The iterator that a model such as `chars` or `values` returns.
-    pub fn members(&mut self, owner: Option<&Ty>, made: Value<'a>, node: &'a Node) -> Value<'a> {
+    pub fn members(&mut self, owner: Option<&Ty>, made: Val<'a>, node: &'a Ast) -> Val<'a> {
         let item = self.type_of(&made).arg(0);
         let chain = source_call(node, Source::Unindexed(Taken::ByMethod));
         let owner = owner.map(|owner| self.inference.resolve(owner)).unwrap_or(Ty::unit());
@@ -191,7 +190,7 @@ impl<'a> Lowerer<'a> {
         Iter { beside, ..self.pieces(made, item, chain, node) }.into()
     }
 
-    fn other_iter(&mut self, value: Value<'a>, node: &'a Node) -> Iter<'a> {
+    fn other_iter(&mut self, value: Val<'a>, node: &'a Ast) -> Iter<'a> {
         let ty = self.type_of(&value);
         let chain = no_chain(MADE_ELSEWHERE);
         if self.types.method_result(&ty, "into_iter").is_some() {
@@ -217,14 +216,14 @@ impl<'a> Lowerer<'a> {
                 (IterKind::Range { start, end: Some(end), written_end: None }, ty.arg(0))
             }
             (_, Some("Option" | "Result")) => {
-                return self.pieces(Value::Place(lvalue), ty.arg(0), chain, node);
+                return self.pieces(Val::Place(lvalue), ty.arg(0), chain, node);
             }
             (TyKind::Iter, _) => (IterKind::Stateful(lvalue), ty.arg(0)),
             _ if let Some(next) = self.types.method_result(&ty, "next") => {
                 (IterKind::Stateful(lvalue), next.arg(0))
             }
             (kind, _) => {
-                self.discard(Value::Place(lvalue), node);
+                self.discard(Val::Place(lvalue), node);
                 let item =
                     if let TyKind::Abstract(bounds) = kind { bounds.item.clone() } else { None };
                 (IterKind::Unseen(node), item.unwrap_or_else(|| self.fresh(node, "item")))

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use looplens_ir::syntax::Form;
 use looplens_ir::syntax::rust::LoopForm;
 use looplens_ir::{
-    Aliasing, Block, Function, FunctionId, Label, LoopId, ModelUse, Node as IrNode, Site,
-    Statement, Storage, Unit, ValueType, Variable, VariableId,
+    Aliasing, Block, Function, FunctionId, Label, LoopId, ModelUse, Node, Site, Statement, Storage,
+    Unit, ValueType, Variable, VariableId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -71,8 +71,8 @@ impl UnitBuilder {
 
     pub fn callees(&self, caller: FunctionId) -> Vec<FunctionId> {
         let (body, mut callees) = (self.unit.function(caller).body.as_deref(), Vec::new());
-        IrNode::walk_block(body.unwrap_or_default(), &mut |node| {
-            if let IrNode::Statement(Statement::Call(call)) = node {
+        Node::walk_block(body.unwrap_or_default(), &mut |node| {
+            if let Node::Statement(Statement::Call(call)) = node {
                 callees.push(call.callee);
             }
         });

@@ -1,6 +1,6 @@
 //! Bounds how much of closures, functions, macros and constants is inlined into one function.
 
-use crate::rust::syntax::Node;
+use crate::rust::syntax::Ast;
 
 const MAX_DEPTH: usize = 24;
 const MAX_COUNT: usize = 20_000;
@@ -29,11 +29,11 @@ impl InlineBudget {
         fits
     }
 
-    pub fn is_inside(&self, text: &Node) -> bool {
+    pub fn is_inside(&self, text: &Ast) -> bool {
         self.open.contains(&text.key())
     }
 
-    pub fn enter(&mut self, text: &Node) {
+    pub fn enter(&mut self, text: &Ast) {
         self.open.push(text.key());
     }
 

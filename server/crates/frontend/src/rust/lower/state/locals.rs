@@ -3,8 +3,8 @@
 use looplens_ir::Place;
 use rustc_hash::FxHashMap;
 
-use crate::rust::lower::value::{Bindings, Lvalue, Value};
-use crate::rust::syntax::Node;
+use crate::rust::lower::value::{Bindings, Lvalue, Val};
+use crate::rust::syntax::Ast;
 
 #[derive(Default)]
 pub struct Locals<'a> {
@@ -15,7 +15,7 @@ pub struct Locals<'a> {
 }
 
 impl<'a> Locals<'a> {
-    pub fn bind(&mut self, bindings: &mut Bindings<'a>, name: &'a Node, value: Value<'a>) {
+    pub fn bind(&mut self, bindings: &mut Bindings<'a>, name: &'a Ast, value: Val<'a>) {
         self.count += 1;
         bindings.push(self.count, name, value);
     }
@@ -30,18 +30,18 @@ impl<'a> Locals<'a> {
         self.accumulators = accumulators.iter().map(|it| it.place.clone()).collect();
     }
 
-    pub fn is_accumulator(&self, value: &Value) -> bool {
-        matches!(value, Value::Place(at) if self.accumulators.contains(&at.place))
+    pub fn is_accumulator(&self, value: &Val) -> bool {
+        matches!(value, Val::Place(at) if self.accumulators.contains(&at.place))
     }
 
-    pub fn define_macro(&mut self, definition: &Node, bindings: &Bindings<'a>) {
+    pub fn define_macro(&mut self, definition: &Ast, bindings: &Bindings<'a>) {
         if definition.any(&mut |part| part.names().any(|name| bindings.find(name).is_some())) {
             self.macros.insert(definition.key(), bindings.clone());
         }
     }
 
     /// What was in scope at the definition, if the macro names any of it.
-    pub fn captured_by_macro(&self, definition: &Node) -> Option<Bindings<'a>> {
+    pub fn captured_by_macro(&self, definition: &Ast) -> Option<Bindings<'a>> {
         self.macros.get(&definition.key()).cloned()
     }
 }

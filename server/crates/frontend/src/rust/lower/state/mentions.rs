@@ -2,30 +2,30 @@
 
 use std::rc::Rc;
 
-use crate::rust::lower::value::{Binding, Provenance, Value};
+use crate::rust::lower::value::{Binding, Provenance, Val};
 use crate::rust::resolve::Ty;
-use crate::rust::syntax::{Node, Syntax};
+use crate::rust::syntax::{Ast, Syntax};
 
 /// A variable, with the fields that follow it.
-pub struct Mention<'a> {
+pub struct PathMention<'a> {
     pub binding: Rc<Binding<'a>>,
-    pub node: &'a Node,
+    pub node: &'a Ast,
     pub ty: Ty,
     /// The type of what a closure would capture, where that is less than the whole path.
     pub captured: Option<Ty>,
     pub mutates: bool,
-    pub subscript: Option<&'a Node>,
+    pub subscript: Option<&'a Ast>,
 }
 
 /// In the order of evaluation.
 #[derive(Default)]
 pub struct Mentions<'a> {
-    list: Vec<Mention<'a>>,
+    list: Vec<PathMention<'a>>,
     mutations: usize,
 }
 
 /// The operand under any parentheses and stars.
-fn bare(mut node: &Node) -> &Node {
+fn bare(mut node: &Ast) -> &Ast {
     while let Some(inner) = node.first().filter(|_| {
         node.kind == Syntax::ParenthesizedExpr
             || node.has_token("*") && node.kind == Syntax::UnaryExpr
@@ -36,12 +36,12 @@ fn bare(mut node: &Node) -> &Node {
 }
 
 impl<'a> Mentions<'a> {
-    pub fn all(&self) -> &[Mention<'a>] {
+    pub fn all(&self) -> &[PathMention<'a>] {
         &self.list
     }
 
     /// The mention that a path starts from.
-    pub fn of(&self, via: Provenance) -> Option<&Mention<'a>> {
+    pub fn of(&self, via: Provenance) -> Option<&PathMention<'a>> {
         Some(&self.list[via.mention?])
     }
 
@@ -50,8 +50,8 @@ impl<'a> Mentions<'a> {
         self.mutations
     }
 
-    pub fn add(&mut self, binding: Rc<Binding<'a>>, node: &'a Node, ty: Ty) {
-        self.list.push(Mention {
+    pub fn add(&mut self, binding: Rc<Binding<'a>>, node: &'a Ast, ty: Ty) {
+        self.list.push(PathMention {
             binding,
             node,
             ty,
@@ -63,20 +63,24 @@ impl<'a> Mentions<'a> {
 
     /// Lengthens a mention by a field. `captured` is what a closure must take instead of that
     /// field.
-    pub fn note_field(&mut self, base: Provenance, node: &'a Node, ty: Ty, captured: Option<Ty>) {
+    pub fn note_field(&mut self, base: Provenance, node: &'a Ast, ty: Ty, captured: Option<Ty>) {
         if let Some(mention) = self.ending_at(base, node.field("value")) {
             mention.captured = mention.captured.take().or(captured);
             (mention.node, mention.ty) = (node, ty);
         }
     }
 
-    pub fn note_subscript(&mut self, base: &Value<'a>, node: &'a Node) {
+    pub fn note_subscript(&mut self, base: &Val<'a>, node: &'a Ast) {
         if let Some(mention) = base.via().and_then(|via| self.ending_at(via, node.first())) {
             mention.subscript = Some(node);
         }
     }
 
-    fn ending_at(&mut self, via: Provenance, operand: Option<&Node>) -> Option<&mut Mention<'a>> {
+    fn ending_at(
+        &mut self,
+        via: Provenance,
+        operand: Option<&Ast>,
+    ) -> Option<&mut PathMention<'a>> {
         let mention = &mut self.list[via.mention?];
         std::ptr::eq(bare(operand?), mention.node).then_some(mention)
     }

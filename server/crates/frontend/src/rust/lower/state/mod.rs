@@ -10,4 +10,4 @@ pub use builder::UnitBuilder;
 pub use inlining::InlineBudget;
 pub use locals::Locals;
 pub use loops::{OpenLoop, OpenLoops};
-pub use mentions::{Mention, Mentions};
+pub use mentions::{Mentions, PathMention};

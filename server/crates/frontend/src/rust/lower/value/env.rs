@@ -6,10 +6,10 @@ use std::rc::Rc;
 use looplens_ir::{Expr, Label, Place, Site, VariableId};
 use rustc_hash::FxBuildHasher;
 
-use super::Value;
+use super::Val;
 use super::place::Lvalue;
 use crate::rust::resolve::{FnId, ItemIndex, Ty, TypeScope};
-use crate::rust::syntax::{Node, Syntax};
+use crate::rust::syntax::{Ast, Syntax};
 
 /// It changes when a closure, a function or a macro is inlined.
 #[derive(Clone, Default)]
@@ -39,7 +39,7 @@ impl<'a> Env<'a> {
         Self { is_hidden: true, ..self.clone() }
     }
 
-    pub fn site(&self, items: &ItemIndex, node: &Node) -> Site {
+    pub fn site(&self, items: &ItemIndex, node: &Ast) -> Site {
         let file = items.file_of(self.scope.module);
         let (span, verbatim) = (node.made_by.unwrap_or(node.span), node.made_by.is_none());
         let own = Site { file, line: node.line, span, verbatim };
@@ -47,7 +47,7 @@ impl<'a> Env<'a> {
     }
 
     /// A key that is the same in each pass, and differs in each inlined copy of the node.
-    pub fn context_of(&self, node: &Node, role: &str) -> u64 {
+    pub fn context_of(&self, node: &Ast, role: &str) -> u64 {
         FxBuildHasher.hash_one((self.context, node.key(), role))
     }
 }
@@ -63,7 +63,7 @@ pub struct JumpTarget<'a> {
 
 /// What the metavariables stand for in the rule being expanded.
 pub struct MacroArguments<'a> {
-    pub arguments: Vec<(&'a str, &'a Node)>,
+    pub arguments: Vec<(&'a str, &'a Ast)>,
     pub caller: Env<'a>,
 }
 
@@ -74,21 +74,21 @@ pub struct Bindings<'a>(Option<Rc<Binding<'a>>>);
 pub struct Binding<'a> {
     /// Rises with each binding made in a function.
     pub serial: usize,
-    pub name: &'a Node,
-    pub value: Value<'a>,
+    pub name: &'a Ast,
+    pub value: Val<'a>,
     earlier: Bindings<'a>,
 }
 
 impl<'a> Bindings<'a> {
-    pub fn push(&mut self, serial: usize, name: &'a Node, value: Value<'a>) {
+    pub fn push(&mut self, serial: usize, name: &'a Ast, value: Val<'a>) {
         self.0 = Some(Rc::new(Binding { serial, name, value, earlier: std::mem::take(self) }));
     }
 
     /// Whether the node is a `move` closure that copies a variable which may change later.
-    pub fn are_moved_by(&self, closure: &Node) -> bool {
-        let is_variable = &mut |part: &Node| {
+    pub fn are_moved_by(&self, closure: &Ast) -> bool {
+        let is_variable = &mut |part: &Ast| {
             let binding = part.of_kind(Syntax::Identifier).and_then(|it| self.find(it.text()));
-            binding.is_some_and(|found| matches!(&found.value, Value::Place(at) if at.via.mutable))
+            binding.is_some_and(|found| matches!(&found.value, Val::Place(at) if at.via.mutable))
         };
         closure.has_token("move") && closure.any(is_variable)
     }
@@ -110,11 +110,11 @@ impl Binding<'_> {
             _ => None,
         };
         match &self.value {
-            Value::Place(Lvalue { place: Place::Variable(id), .. }) => Some(*id),
-            Value::Borrow(target, _) => match &**target {
-                Value::Slice(view) => loaded(&view.first),
-                Value::Place(Lvalue { place: Place::Deref(pointer), .. }) => loaded(pointer),
-                Value::Place(lvalue) => lvalue.place.variable(),
+            Val::Place(Lvalue { place: Place::Variable(id), .. }) => Some(*id),
+            Val::Borrow(target, _) => match &**target {
+                Val::Slice(view) => loaded(&view.first),
+                Val::Place(Lvalue { place: Place::Deref(pointer), .. }) => loaded(pointer),
+                Val::Place(lvalue) => lvalue.place.variable(),
                 _ => None,
             },
             _ => None,
@@ -124,6 +124,6 @@ impl Binding<'_> {
 
 /// A closure, or the path of a function used as a value.
 pub struct Closure<'a> {
-    pub node: &'a Node,
+    pub node: &'a Ast,
     pub env: Env<'a>,
 }

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use looplens_ir::syntax::rust::{Chain, Source};
 use looplens_ir::{BinaryOp, Expr, Name};
 
-use super::Value;
+use super::Val;
 use super::place::{Lvalue, SliceView};
 use super::terms::{INDEX, const_fold, subtract};
 use crate::rust::resolve::{Ty, TyKind, TypeResolver};
-use crate::rust::syntax::Node;
+use crate::rust::syntax::Ast;
 
 #[derive(Clone)]
 pub struct Iter<'a> {
@@ -38,7 +38,7 @@ pub enum IterKind<'a> {
     /// Each item comes from a call of `next`.
     Stateful(Lvalue<'a>),
     /// Nothing is known of it.
-    Unseen(&'a Node),
+    Unseen(&'a Ast),
     Zip(Vec<Rc<Iter<'a>>>),
     Adapted(Rc<Iter<'a>>, Adapter<'a>),
 }
@@ -56,10 +56,10 @@ pub enum Adapter<'a> {
     /// Counts items that have no positions, in the variable.
     Count(Lvalue<'a>),
     Enumerate,
-    Copy(&'a Node),
-    Append(Rc<Iter<'a>>, &'a Node),
-    Apply(Application, Value<'a>, &'a Node),
-    Flatten(&'a Node),
+    Copy(&'a Ast),
+    Append(Rc<Iter<'a>>, &'a Ast),
+    Apply(Application, Val<'a>, &'a Ast),
+    Flatten(&'a Ast),
 }
 
 /// What an adapter does with its closure.
@@ -99,7 +99,7 @@ impl<'a> Iter<'a> {
     }
 
     /// The chain, if that is all of the node's text.
-    pub fn chain_in(&self, node: &Node) -> ChainText {
+    pub fn chain_in(&self, node: &Ast) -> ChainText {
         let chain = self.chain.clone()?;
         let end = chain.links.last().map_or(chain.root.end, |link| link.span.end);
         let is_range = chain.links.is_empty() && matches!(chain.source, Source::Range(_));

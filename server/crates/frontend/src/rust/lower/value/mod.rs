@@ -10,7 +10,7 @@ use std::rc::Rc;
 use looplens_ir::Expr;
 
 use crate::rust::resolve::{Inference, TraitBounds, Ty, TyKind, TypeResolver};
-use crate::rust::syntax::Node;
+use crate::rust::syntax::Ast;
 pub use env::{Binding, Bindings, Closure, Env, JumpTarget, MacroArguments};
 pub use iter::{Adapter, Application, ChainText, Iter, IterKind, MADE_ELSEWHERE, no_chain};
 pub use place::{Lvalue, Provenance, SliceView};
@@ -19,47 +19,47 @@ pub use terms::{
 };
 
 #[derive(Clone)]
-pub enum Value<'a> {
+pub enum Val<'a> {
     /// Its reads have not been emitted yet, so it must be used or discarded.
     Computed(Expr, Ty),
     Place(Lvalue<'a>),
     /// A place of a slice type.
     Slice(SliceView<'a>),
     /// A reference, mutable or not, whose target is followed.
-    Borrow(Rc<Value<'a>>, bool),
+    Borrow(Rc<Val<'a>>, bool),
     /// A tuple or a struct, by its fields.
-    Record(Ty, Rc<[(String, Value<'a>)]>),
+    Record(Ty, Rc<[(String, Val<'a>)]>),
     Closure(Rc<Closure<'a>>),
     Iter(Rc<Iter<'a>>),
 }
 
 /// `receiver.name(arguments)`, with its operands evaluated.
 pub struct MethodCall<'a> {
-    pub receiver: Value<'a>,
+    pub receiver: Val<'a>,
     pub name: &'a str,
-    pub arguments: Vec<Value<'a>>,
-    pub node: &'a Node,
+    pub arguments: Vec<Val<'a>>,
+    pub node: &'a Ast,
 }
 
 impl<'a> MethodCall<'a> {
-    pub fn bare(receiver: Value<'a>, name: &'a str, node: &'a Node) -> Self {
+    pub fn bare(receiver: Val<'a>, name: &'a str, node: &'a Ast) -> Self {
         Self { receiver, name, arguments: Vec::new(), node }
     }
 
     /// What `Type::name(operands)` means, if it is a method.
-    pub fn of_path(name: &'a str, operands: &[Value<'a>], node: &'a Node) -> Option<Self> {
+    pub fn of_path(name: &'a str, operands: &[Val<'a>], node: &'a Ast) -> Option<Self> {
         let (receiver, arguments) = operands.split_first()?;
         Some(Self { receiver: receiver.clone(), name, arguments: arguments.to_vec(), node })
     }
 }
 
-impl<'a> From<Iter<'a>> for Value<'a> {
+impl<'a> From<Iter<'a>> for Val<'a> {
     fn from(iter: Iter<'a>) -> Self {
         Self::Iter(Rc::new(iter))
     }
 }
 
-impl<'a> Value<'a> {
+impl<'a> Val<'a> {
     pub fn unknown(ty: Ty) -> Self {
         Self::derived(ty, Vec::new())
     }
@@ -94,7 +94,7 @@ impl<'a> Value<'a> {
         Self::Borrow(Rc::new(self), mutable)
     }
 
-    pub fn closure(node: &'a Node, env: Env<'a>) -> Self {
+    pub fn closure(node: &'a Ast, env: Env<'a>) -> Self {
         Self::Closure(Rc::new(Closure { node, env }))
     }
 
@@ -152,7 +152,7 @@ impl<'a> Value<'a> {
         self
     }
 
-    pub fn at(self, node: &'a Node) -> Self {
+    pub fn at(self, node: &'a Ast) -> Self {
         self.reached(&|via| via.node = node)
     }
 }

@@ -6,7 +6,7 @@ use looplens_ir::{Expr, Field, ObjectType, Place, VariableId};
 
 use super::terms::add;
 use crate::rust::resolve::Ty;
-use crate::rust::syntax::Node;
+use crate::rust::syntax::Ast;
 
 /// A place of the IR, with its type in Rust.
 #[derive(Clone)]
@@ -29,7 +29,7 @@ pub struct SliceView<'a> {
 /// How the text reaches some memory.
 #[derive(Clone, Copy)]
 pub struct Provenance<'a> {
-    pub node: &'a Node,
+    pub node: &'a Ast,
     pub mutable: bool,
     /// The mention of a variable that the path starts from.
     pub mention: Option<usize>,
@@ -37,7 +37,7 @@ pub struct Provenance<'a> {
 
 impl<'a> Lvalue<'a> {
     /// A variable that no mention leads to.
-    pub fn variable(id: VariableId, ty: Ty, node: &'a Node, mutable: bool) -> Self {
+    pub fn variable(id: VariableId, ty: Ty, node: &'a Ast, mutable: bool) -> Self {
         Self { place: Place::Variable(id), ty, via: Provenance { node, mutable, mention: None } }
     }
 

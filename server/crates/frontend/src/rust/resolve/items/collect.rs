@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use super::library::MODELS;
-use super::unseen::Position;
-use super::{AdtId, Def, FnId, Item, ItemIndex, Module, ModuleId, NamedId, OwnerId};
+use super::unseen::MacroPosition;
+use super::{AdtId, Def, FnId, ItemData, ItemIndex, ModuleData, ModuleId, NamedId, OwnerId};
 use crate::rust::resolve::files::{ModuleTree, declared_paths};
-use crate::rust::syntax::{Node, ParsedFile, Syntax};
+use crate::rust::syntax::{Ast, ParsedFile, Syntax};
 
 /// Where a list of items stands.
 #[derive(Clone, Copy)]
-struct Context<'a, 'p> {
+struct ItemContext<'a, 'p> {
     tree: &'a ModuleTree,
     module: ModuleId,
     owner: Option<OwnerId>,
@@ -18,7 +18,7 @@ struct Context<'a, 'p> {
     children: &'p Path,
 }
 
-impl Context<'_, '_> {
+impl ItemContext<'_, '_> {
     fn in_module(self, module: ModuleId) -> Self {
         Self { module, owner: None, ..self }
     }
@@ -43,14 +43,14 @@ impl<'a> ItemIndex<'a> {
     /// Adds a crate, and returns its root module.
     fn add_crate(&mut self, tree: &'a ModuleTree) -> ModuleId {
         let module = self.modules.len();
-        self.modules.push(Module { root: module, ..Module::default() });
+        self.modules.push(ModuleData { root: module, ..ModuleData::default() });
         let children = tree.root().path().parent().unwrap_or(Path::new(""));
-        self.add_file(tree.root(), Context { tree, module, owner: None, children });
+        self.add_file(tree.root(), ItemContext { tree, module, owner: None, children });
         self.add_unseen(module);
         module
     }
 
-    fn add_file(&mut self, file: &'a ParsedFile, at: Context<'a, '_>) {
+    fn add_file(&mut self, file: &'a ParsedFile, at: ItemContext<'a, '_>) {
         self.modules[at.module].file = self.files.len() as u32;
         self.modules[at.module].node = Some(file.root());
         self.files.push(file.path().to_owned());
@@ -61,10 +61,17 @@ impl<'a> ItemIndex<'a> {
     }
 
     /// `node` is the module's text. The items inside a function or a macro have none.
-    fn child_module(&mut self, parent: ModuleId, node: Option<&'a Node>) -> ModuleId {
-        let Module { root, file, .. } = self.modules[parent];
+    fn child_module(&mut self, parent: ModuleId, node: Option<&'a Ast>) -> ModuleId {
+        let ModuleData { root, file, .. } = self.modules[parent];
         let (parent, is_block) = (Some(parent), node.is_none());
-        self.modules.push(Module { parent, root, is_block, file, node, ..Module::default() });
+        self.modules.push(ModuleData {
+            parent,
+            root,
+            is_block,
+            file,
+            node,
+            ..ModuleData::default()
+        });
         self.modules.len() - 1
     }
 
@@ -72,10 +79,11 @@ impl<'a> ItemIndex<'a> {
         self.modules[module].defs.entry(name).or_default().push(def);
     }
 
-    fn add_items(&mut self, list: &'a Node, at: Context<'a, '_>) {
-        let Context { module, owner, .. } = at;
+    fn add_items(&mut self, list: &'a Ast, at: ItemContext<'a, '_>) {
+        let ItemContext { module, owner, .. } = at;
         for (node, attributes) in list.attributed() {
-            let item = Item { node, module, attributes, owner, is_model: self.is_library(module) };
+            let item =
+                ItemData { node, module, attributes, owner, is_model: self.is_library(module) };
             let name = item.name();
             match node.kind {
                 Syntax::FunctionItem | Syntax::FunctionSignatureItem => self.add_function(item, at),
@@ -107,24 +115,24 @@ impl<'a> ItemIndex<'a> {
                 Syntax::Error => self.add_items(node, at),
                 _ => match at.tree.expansion(node) {
                     Some(items) => self.add_items(items, at),
-                    None if owner.is_some() => self.unseen.note_call(Position::Owner, node),
-                    None => self.unseen.note_call(Position::Module(module), node),
+                    None if owner.is_some() => self.unseen.note_call(MacroPosition::Owner, node),
+                    None => self.unseen.note_call(MacroPosition::Module(module), node),
                 },
             }
         }
     }
 
-    fn add_owner(&mut self, item: Item<'a>, at: Context<'a, '_>) {
+    fn add_owner(&mut self, item: ItemData<'a>, at: ItemContext<'a, '_>) {
         let (id, body) = (OwnerId(self.owners.len()), item.node.field("body"));
         if item.node.kind == Syntax::TraitItem {
             self.define(at.module, item.name(), Def::Trait(id));
         }
         item.trait_name().inspect(|name| self.implementations.entry(name).or_default().push(id));
         self.owners.push(item);
-        body.inspect(|body| self.add_items(body, Context { owner: Some(id), ..at }));
+        body.inspect(|body| self.add_items(body, ItemContext { owner: Some(id), ..at }));
     }
 
-    fn add_function(&mut self, item: Item<'a>, at: Context<'a, '_>) {
+    fn add_function(&mut self, item: ItemData<'a>, at: ItemContext<'a, '_>) {
         let (id, module, body) = (FnId(self.functions.len()), item.module, item.node.field("body"));
         for name in item.aliases().chain([item.name()]) {
             match item.owner {
@@ -137,11 +145,11 @@ impl<'a> ItemIndex<'a> {
         let mut blocks = Vec::new();
         body.inspect(|body| blocks_in(body, &mut blocks));
         for block in blocks {
-            if block.named().any(Node::is_item) {
+            if block.named().any(Ast::is_item) {
                 let inner = self.block_module(id);
                 self.add_items(block, at.in_module(inner));
             } else {
-                block.named().for_each(|it| self.unseen.note_call(Position::Body(id), it));
+                block.named().for_each(|it| self.unseen.note_call(MacroPosition::Body(id), it));
             }
         }
     }
@@ -157,10 +165,15 @@ impl<'a> ItemIndex<'a> {
 
     /// The functions that a macro defines, if it is used only in the module of its definition, so
     /// that the names in them mean the same at each use.
-    fn add_macro_items(&mut self, definition: &Item<'a>, siblings: &'a Node, at: Context<'a, '_>) {
+    fn add_macro_items(
+        &mut self,
+        definition: &ItemData<'a>,
+        siblings: &'a Ast,
+        at: ItemContext<'a, '_>,
+    ) {
         let bodies = definition.node.named().filter_map(|rule| rule.field("items"));
         let call = format!("{}!", definition.name());
-        let is_use = |node: &&Node| node.text().starts_with(&call);
+        let is_use = |node: &&Ast| node.text().starts_with(&call);
         let is_local = || {
             definition.attribute("macro_export").is_none()
                 && at.tree.occurrences(definition.name())
@@ -172,20 +185,20 @@ impl<'a> ItemIndex<'a> {
             self.add_items(body, at.in_module(inner));
         }
         // They are there to be judged. A call reaches their expansions, if those are all known.
-        let is_expanded = |call: &Node| at.tree.expansion(call).is_some();
+        let is_expanded = |call: &Ast| at.tree.expansion(call).is_some();
         if self.owners.len() > owners && siblings.named().filter(is_use).all(is_expanded) {
             self.methods.values_mut().for_each(|ids| ids.retain(|id| id.0 < functions));
             self.implementations.values_mut().for_each(|ids| ids.retain(|id| id.0 < owners));
         }
     }
 
-    fn add_module(&mut self, item: &Item<'a>, at: Context<'a, '_>) {
+    fn add_module(&mut self, item: &ItemData<'a>, at: ItemContext<'a, '_>) {
         let body = item.node.field("body");
         let module = self.child_module(item.module, body.or(Some(item.node)));
         if let Some(body) = body {
             self.define(item.module, item.name(), Def::Module(module));
             let children = &at.children.join(item.name());
-            return self.add_items(body, Context { children, ..at.in_module(module) });
+            return self.add_items(body, ItemContext { children, ..at.in_module(module) });
         }
         let file = &self.files[self.file_of(item.module) as usize];
         let paths = declared_paths(item.node, &item.attributes, file, at.children);
@@ -196,14 +209,13 @@ impl<'a> ItemIndex<'a> {
         };
         if let Some((file, children)) = found.filter(|(file, _)| !is_ancestor(file.path())) {
             self.define(item.module, item.name(), Def::Module(module));
-            self.add_file(file, Context { children, ..at.in_module(module) });
+            self.add_file(file, ItemContext { children, ..at.in_module(module) });
         }
     }
 
-    fn add_use(&mut self, module: ModuleId, node: &'a Node, prefix: &[&'a str]) {
-        let under = |path: Option<&'a Node>| {
-            [prefix, &path.map(Node::segments).unwrap_or_default()].concat()
-        };
+    fn add_use(&mut self, module: ModuleId, node: &'a Ast, prefix: &[&'a str]) {
+        let under =
+            |path: Option<&'a Ast>| [prefix, &path.map(Ast::segments).unwrap_or_default()].concat();
         match node.kind {
             Syntax::UseList => node.parts().for_each(|part| self.add_use(module, part, prefix)),
             Syntax::ScopedUseList => {
@@ -217,7 +229,7 @@ impl<'a> ItemIndex<'a> {
                 if path.len() > 1 && path.last() == Some(&"self") {
                     path.pop();
                 }
-                if let Some(name) = alias.map(Node::text).or(path.last().copied()) {
+                if let Some(name) = alias.map(Ast::text).or(path.last().copied()) {
                     self.modules[module].imports.push((name, path));
                 }
             }
@@ -225,7 +237,7 @@ impl<'a> ItemIndex<'a> {
     }
 }
 
-fn blocks_in<'a>(node: &'a Node, blocks: &mut Vec<&'a Node>) {
+fn blocks_in<'a>(node: &'a Ast, blocks: &mut Vec<&'a Ast>) {
     blocks.extend(node.of_kind(Syntax::Block));
     node.named().filter(|child| !child.is_item()).for_each(|child| blocks_in(child, blocks));
 }

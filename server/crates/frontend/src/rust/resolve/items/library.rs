@@ -4,9 +4,9 @@ use std::sync::{Arc, LazyLock};
 
 use looplens_source::SourceFile;
 
-use super::{AdtId, Item, ItemIndex};
+use super::{AdtId, ItemData, ItemIndex};
 use crate::rust::resolve::files::ModuleTree;
-use crate::rust::syntax::{Node, ParsedFile};
+use crate::rust::syntax::{Ast, ParsedFile};
 
 pub static MODELS: LazyLock<ModuleTree> = LazyLock::new(|| {
     let models = SourceFile::new("std", include_str!("library.rs.in"));
@@ -48,7 +48,7 @@ const MARKS: [(Mark, &str, &str); 13] = [
     (Mark::Pointer, "pointer", "dereferences to its first argument"),
 ];
 
-impl<'a> Item<'a> {
+impl<'a> ItemData<'a> {
     /// The other names that a model stands for.
     pub fn aliases(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         self.listed("also")
@@ -61,19 +61,19 @@ impl<'a> Item<'a> {
 
     fn listed(&self, attribute: &str) -> impl Iterator<Item = &'a str> + use<'a> {
         let attribute = self.attribute(attribute).filter(|_| self.is_model);
-        attribute.into_iter().flat_map(|it| it.list("arguments")).map(Node::text)
+        attribute.into_iter().flat_map(|it| it.list("arguments")).map(Ast::text)
     }
 }
 
 impl<'a> ItemIndex<'a> {
     /// Whether the item is a model, and it or its `impl` has the mark.
-    pub fn is_marked(&self, item: &Item, mark: Mark) -> bool {
+    pub fn is_marked(&self, item: &ItemData, mark: Mark) -> bool {
         let has = |name| item.attribute(name).or_else(|| self.owner_of(item)?.attribute(name));
         item.is_model && MARKS.iter().any(|&(known, name, _)| known == mark && has(name).is_some())
     }
 
     /// What the model of a function says, as a clause.
-    pub fn describe_model(&self, function: &Item) -> &'static str {
+    pub fn describe_model(&self, function: &ItemData) -> &'static str {
         let mark = MARKS.iter().find(|(mark, ..)| self.is_marked(function, *mark));
         mark.map_or("touches only its arguments, as their types allow", |(.., says)| says)
     }

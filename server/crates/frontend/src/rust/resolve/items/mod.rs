@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
-use crate::rust::syntax::{Node, Syntax};
+use crate::rust::syntax::{Ast, Syntax};
 pub use library::Mark;
 use paths::PathCache;
 pub use paths::is_standard;
@@ -24,9 +24,9 @@ macro_rules! item_ids {
         pub struct $id(pub usize);
 
         impl<'a> Index<$id> for ItemIndex<'a> {
-            type Output = Item<'a>;
+            type Output = ItemData<'a>;
 
-            fn index(&self, id: $id) -> &Item<'a> {
+            fn index(&self, id: $id) -> &ItemData<'a> {
                 &self.$list[id.0]
             }
         }
@@ -65,44 +65,44 @@ pub enum Def {
 }
 
 #[derive(Default)]
-struct Module<'a> {
+struct ModuleData<'a> {
     parent: Option<ModuleId>,
     root: ModuleId,
     /// It holds the items inside a function, and so sees its parent's names.
     is_block: bool,
     file: u32,
-    node: Option<&'a Node>,
+    node: Option<&'a Ast>,
     defs: FxHashMap<&'a str, Vec<Def>>,
     imports: Vec<(&'a str, Vec<&'a str>)>,
     globs: Vec<Vec<&'a str>>,
     /// The definitions of all the crate's macros, kept at its root.
-    macros: FxHashMap<&'a str, Vec<&'a Node>>,
+    macros: FxHashMap<&'a str, Vec<&'a Ast>>,
 }
 
-impl Module<'_> {
+impl ModuleData<'_> {
     /// The module whose names this one sees too.
     fn outer(&self) -> Option<ModuleId> {
         self.parent.filter(|_| self.is_block)
     }
 }
 
-pub struct Item<'a> {
-    pub node: &'a Node,
+pub struct ItemData<'a> {
+    pub node: &'a Ast,
     pub module: ModuleId,
-    pub attributes: Vec<&'a Node>,
+    pub attributes: Vec<&'a Ast>,
     /// The `impl` or trait that holds it.
     pub owner: Option<OwnerId>,
     /// It is one of the library's models.
     pub is_model: bool,
 }
 
-impl<'a> Item<'a> {
+impl<'a> ItemData<'a> {
     pub fn name(&self) -> &'a str {
         self.node.field_text("name")
     }
 
-    pub fn attribute(&self, name: &str) -> Option<&'a Node> {
-        let is_named = |attribute: &&Node| attribute.first().is_some_and(|n| n.text() == name);
+    pub fn attribute(&self, name: &str) -> Option<&'a Ast> {
+        let is_named = |attribute: &&Ast| attribute.first().is_some_and(|n| n.text() == name);
         self.attributes.iter().copied().find(is_named)
     }
 
@@ -121,13 +121,13 @@ impl<'a> Item<'a> {
 pub struct ItemIndex<'a> {
     edition: u32,
     files: Vec<PathBuf>,
-    modules: Vec<Module<'a>>,
+    modules: Vec<ModuleData<'a>>,
     crates: FxHashMap<String, ModuleId>,
-    adts: Vec<Item<'a>>,
-    owners: Vec<Item<'a>>,
-    functions: Vec<Item<'a>>,
+    adts: Vec<ItemData<'a>>,
+    owners: Vec<ItemData<'a>>,
+    functions: Vec<ItemData<'a>>,
     body_modules: Vec<ModuleId>,
-    named: Vec<Item<'a>>,
+    named: Vec<ItemData<'a>>,
     methods: FxHashMap<&'a str, Vec<FnId>>,
     associated: FxHashMap<&'a str, Vec<NamedId>>,
     implementations: FxHashMap<&'a str, Vec<OwnerId>>,
@@ -149,11 +149,11 @@ impl<'a> ItemIndex<'a> {
     }
 
     /// The item stands in the text of that file, and no macro made it.
-    pub fn is_written_in(&self, item: &Item, file: u32) -> bool {
+    pub fn is_written_in(&self, item: &ItemData, file: u32) -> bool {
         self.modules[item.module].file == file && item.node.made_by.is_none()
     }
 
-    pub fn functions(&self) -> impl Iterator<Item = (FnId, &Item<'a>)> {
+    pub fn functions(&self) -> impl Iterator<Item = (FnId, &ItemData<'a>)> {
         self.functions.iter().enumerate().map(|(id, item)| (FnId(id), item))
     }
 
@@ -162,18 +162,18 @@ impl<'a> ItemIndex<'a> {
         self.body_modules[function.0]
     }
 
-    pub fn owner_of(&self, item: &Item) -> Option<&Item<'a>> {
+    pub fn owner_of(&self, item: &ItemData) -> Option<&ItemData<'a>> {
         item.owner.map(|owner| &self[owner])
     }
 
     /// The type or the trait that a method belongs to.
-    pub fn owner_name(&self, item: &Item) -> Option<&'a str> {
+    pub fn owner_name(&self, item: &ItemData) -> Option<&'a str> {
         let owner = self.owner_of(item)?.node;
         owner.field("type").or(owner.field("name"))?.segments().pop()
     }
 
-    pub fn qualified_name(&self, item: &Item) -> String {
-        let name = item.name();
+    /// `name` is the item's own, or another that a model stands for.
+    pub fn qualified_name(&self, item: &ItemData, name: &str) -> String {
         self.owner_name(item).map_or(name.into(), |owner| format!("{owner}::{name}"))
     }
 
@@ -193,7 +193,7 @@ impl<'a> ItemIndex<'a> {
     }
 
     /// The macros of this name anywhere in the module's crate.
-    pub fn macros(&self, module: ModuleId, name: &str) -> &[&'a Node] {
+    pub fn macros(&self, module: ModuleId, name: &str) -> &[&'a Ast] {
         self.root_of(module).macros.get(name).map_or(&[], Vec::as_slice)
     }
 
@@ -202,16 +202,16 @@ impl<'a> ItemIndex<'a> {
     }
 
     /// The list of items that holds the module's `use` declarations.
-    pub fn module_text(&self, module: ModuleId) -> Option<&'a Node> {
+    pub fn module_text(&self, module: ModuleId) -> Option<&'a Ast> {
         self.modules[self.enclosing(module)].node
     }
 
     pub fn is_no_std(&self, module: ModuleId) -> bool {
-        let mut items = self.root_of(module).node.into_iter().flat_map(Node::named);
+        let mut items = self.root_of(module).node.into_iter().flat_map(Ast::named);
         items.any(|it| it.kind == Syntax::InnerAttributeItem && it.text().contains("no_std"))
     }
 
-    fn root_of(&self, module: ModuleId) -> &Module<'a> {
+    fn root_of(&self, module: ModuleId) -> &ModuleData<'a> {
         &self.modules[self.modules[module].root]
     }
 

@@ -8,12 +8,12 @@ use std::path::Path;
 
 use rustc_hash::FxHashSet;
 
-use super::{Def, FnId, Item, ItemIndex, ModuleId};
-use crate::rust::syntax::{Node, Syntax};
+use super::{Def, FnId, ItemData, ItemIndex, ModuleId};
+use crate::rust::syntax::{Ast, Syntax};
 
 /// Where a macro call stands.
 #[derive(Clone, Copy)]
-pub enum Position {
+pub enum MacroPosition {
     Module(ModuleId),
     /// An `impl` block or a trait.
     Owner,
@@ -23,7 +23,7 @@ pub enum Position {
 #[derive(Default)]
 pub struct UnseenItems<'a> {
     /// They wait until the crate's macros are all known.
-    calls: Vec<(Position, &'a Node)>,
+    calls: Vec<(MacroPosition, &'a Ast)>,
     functions: FxHashSet<&'a str>,
     implemented: FxHashSet<&'a str>,
     dropped: FxHashSet<&'a str>,
@@ -32,7 +32,7 @@ pub struct UnseenItems<'a> {
 
 impl<'a> UnseenItems<'a> {
     /// Passes over what is no macro call.
-    pub(super) fn note_call(&mut self, position: Position, item: &'a Node) {
+    pub(super) fn note_call(&mut self, position: MacroPosition, item: &'a Ast) {
         let call = item.expression();
         self.calls.extend((call.kind == Syntax::MacroInvocation).then_some((position, call)));
     }
@@ -68,7 +68,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The names that follow one of the keywords. A metavariable stands for any word of the call.
-fn declared<'a>(all: &[&'a str], keywords: &[&str], call: &'a Node) -> Vec<&'a str> {
+fn declared<'a>(all: &[&'a str], keywords: &[&str], call: &'a Ast) -> Vec<&'a str> {
     let named = all.windows(2).filter(|pair| keywords.contains(&pair[0])).map(|pair| pair[1]);
     let (open, mut names): (Vec<_>, Vec<_>) = named.partition(|name| name.starts_with('$'));
     names.extend(words(call.text()).skip(1).filter(|_| !open.is_empty()));
@@ -93,20 +93,20 @@ impl<'a> ItemIndex<'a> {
             names.extend(constants.filter(|name| !name.contains(char::is_lowercase)));
             let module = match position {
                 _ if names.is_empty() => continue,
-                Position::Owner => continue,
-                Position::Module(module) => module,
-                Position::Body(function) => self.block_module(function),
+                MacroPosition::Owner => continue,
+                MacroPosition::Module(module) => module,
+                MacroPosition::Body(function) => self.block_module(function),
             };
             names.into_iter().for_each(|name| self.define(module, name, Def::Unseen));
         }
     }
 
     /// Other crates can implement a library's public trait, and a macro can implement any.
-    pub fn may_have_unseen_implementations(&self, declared: &Item) -> bool {
+    pub fn may_have_unseen_implementations(&self, declared: &ItemData) -> bool {
         let root = self.root_of(declared.module);
         let is_program =
             root.defs.contains_key("main") && !self.files[root.file as usize].ends_with("lib.rs");
-        let visibility = declared.node.child(Syntax::VisibilityModifier).map(Node::text);
+        let visibility = declared.node.child(Syntax::VisibilityModifier).map(Ast::text);
         !is_program && visibility == Some("pub")
             || root.macros.values().flatten().any(|it| it.text().contains(declared.name()))
             || self.unseen.implemented.contains(declared.name())

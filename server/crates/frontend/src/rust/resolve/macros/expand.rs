@@ -23,13 +23,13 @@ pub struct Expansion {
 }
 
 /// A part of either side of a rule.
-enum Piece {
+enum RulePart {
     Token(TokenTree),
-    Group(Delimiter, Vec<Piece>),
+    Group(Delimiter, Vec<RulePart>),
     /// `$name`, with its kind on the left side.
     Fragment(String, String),
     /// `$(...)`, with its separator.
-    Repeat(Vec<Piece>, Vec<TokenTree>),
+    Repeat(Vec<RulePart>, Vec<TokenTree>),
 }
 
 #[derive(Clone)]
@@ -52,30 +52,30 @@ pub fn expand(definition: &str, call: &str) -> Option<Expansion> {
     }
     let [(body, captures)] = &fitting[..] else { return None };
     let tokens = transcribe(body, captures, &mut Vec::new(), &mut { MAX_TOKENS })?;
-    let spelled = |pieces| leaves(pieces).into_iter().filter_map(Piece::identifier);
+    let spelled = |pieces| leaves(pieces).into_iter().filter_map(RulePart::identifier);
     let given = pieces(&arguments, false)?;
     let given: FxHashSet<String> = spelled(&given).collect();
     let shared_names = spelled(body).filter(|name| given.contains(name)).collect();
     Some(Expansion { text: tokens.to_string(), shared_names })
 }
 
-impl Piece {
+impl RulePart {
     fn identifier(&self) -> Option<String> {
         if let Self::Token(TokenTree::Ident(name)) = self { Some(name.to_string()) } else { None }
     }
 }
 
-fn leaves(pieces: &[Piece]) -> Vec<&Piece> {
+fn leaves(pieces: &[RulePart]) -> Vec<&RulePart> {
     let each = pieces.iter().flat_map(|piece| match piece {
-        Piece::Group(_, inner) | Piece::Repeat(inner, _) => leaves(inner),
+        RulePart::Group(_, inner) | RulePart::Repeat(inner, _) => leaves(inner),
         leaf => vec![leaf],
     });
     each.collect()
 }
 
-fn fragment_names(pieces: &[Piece]) -> impl Iterator<Item = &String> {
+fn fragment_names(pieces: &[RulePart]) -> impl Iterator<Item = &String> {
     let leaves = leaves(pieces).into_iter();
-    leaves.filter_map(|it| if let Piece::Fragment(name, _) = it { Some(name) } else { None })
+    leaves.filter_map(|it| if let RulePart::Fragment(name, _) = it { Some(name) } else { None })
 }
 
 fn inside(token: &TokenTree) -> Option<Vec<TokenTree>> {
@@ -91,23 +91,23 @@ fn is_any(token: &TokenTree, marks: &str) -> bool {
 }
 
 /// `None` for a rule with a kind of fragment that is not matched here.
-fn pieces(mut tokens: &[TokenTree], is_pattern: bool) -> Option<Vec<Piece>> {
+fn pieces(mut tokens: &[TokenTree], is_pattern: bool) -> Option<Vec<RulePart>> {
     let mut found = Vec::new();
     while let Some(token) = tokens.split_off_first() {
         found.push(match token {
             TokenTree::Group(it) => {
-                Piece::Group(it.delimiter(), pieces(&inside(token)?, is_pattern)?)
+                RulePart::Group(it.delimiter(), pieces(&inside(token)?, is_pattern)?)
             }
-            _ if !is_any(token, "$") => Piece::Token(token.clone()),
+            _ if !is_any(token, "$") => RulePart::Token(token.clone()),
             _ => match tokens.split_off_first()? {
-                name @ TokenTree::Ident(word) if word == "crate" => Piece::Token(name.clone()),
+                name @ TokenTree::Ident(word) if word == "crate" => RulePart::Token(name.clone()),
                 TokenTree::Ident(name) if is_pattern => {
                     let kind = tokens.split_off(..2)?[1].to_string();
                     let known =
                         ["ident", "tt", "literal", "block", "vis", "meta", "expr", "ty", "path"];
-                    known.contains(&&*kind).then(|| Piece::Fragment(name.to_string(), kind))?
+                    known.contains(&&*kind).then(|| RulePart::Fragment(name.to_string(), kind))?
                 }
-                TokenTree::Ident(name) => Piece::Fragment(name.to_string(), String::new()),
+                TokenTree::Ident(name) => RulePart::Fragment(name.to_string(), String::new()),
                 group => {
                     // In `$(...)+*` the first mark separates.
                     let is_operator =
@@ -115,7 +115,7 @@ fn pieces(mut tokens: &[TokenTree], is_pattern: bool) -> Option<Vec<Piece>> {
                     let end = (0..3).find(|at| is_operator(*at) && !is_operator(at + 1))?;
                     let separator = tokens.split_off(..=end)?[..end].iter().map(alone).collect();
                     (end < 2).then_some(())?;
-                    Piece::Repeat(pieces(&inside(group)?, is_pattern)?, separator)
+                    RulePart::Repeat(pieces(&inside(group)?, is_pattern)?, separator)
                 }
             },
         });
@@ -132,17 +132,17 @@ fn alone(token: &TokenTree) -> TokenTree {
 }
 
 /// Takes from `rest` what the pattern matches.
-fn accept(pattern: &[Piece], rest: &mut &[TokenTree], captures: &mut Captures) -> Option<()> {
+fn accept(pattern: &[RulePart], rest: &mut &[TokenTree], captures: &mut Captures) -> Option<()> {
     for piece in pattern {
         match piece {
-            Piece::Token(token) => accept_token(token, rest)?,
-            Piece::Group(delimiter, inner) => {
+            RulePart::Token(token) => accept_token(token, rest)?,
+            RulePart::Group(delimiter, inner) => {
                 let TokenTree::Group(group) = rest.split_off_first()? else { return None };
                 let mut within = &Vec::from_iter(group.stream())[..];
                 accept(inner, &mut within, captures)?;
                 (group.delimiter() == *delimiter && within.is_empty()).then_some(())?;
             }
-            Piece::Fragment(name, kind) => {
+            RulePart::Fragment(name, kind) => {
                 let mut tokens = rest.split_off(..fragment_length(kind, rest)?)?.to_vec();
                 tokens.last_mut().into_iter().for_each(|last| *last = alone(last));
                 if kind == "expr" && tokens.len() > 1 {
@@ -152,7 +152,7 @@ fn accept(pattern: &[Piece], rest: &mut &[TokenTree], captures: &mut Captures) -
                 }
                 captures.insert(name.clone(), Capture::One(tokens));
             }
-            Piece::Repeat(inner, separator) => {
+            RulePart::Repeat(inner, separator) => {
                 let rounds = accept_rounds(inner, separator, rest);
                 for name in fragment_names(inner) {
                     let each = rounds.iter().map(|round| round.get(name).cloned());
@@ -169,7 +169,7 @@ fn accept_token(token: &TokenTree, rest: &mut &[TokenTree]) -> Option<()> {
 }
 
 fn accept_rounds(
-    round: &[Piece],
+    round: &[RulePart],
     separator: &[TokenTree],
     rest: &mut &[TokenTree],
 ) -> Vec<Captures> {
@@ -260,7 +260,7 @@ fn type_length(rest: &[TokenTree]) -> usize {
 
 /// `rounds` says which round each repetition around these pieces is in.
 fn transcribe(
-    body: &[Piece],
+    body: &[RulePart],
     captures: &Captures,
     rounds: &mut Vec<usize>,
     budget: &mut usize,
@@ -275,19 +275,21 @@ fn transcribe(
     for (position, piece) in body.iter().enumerate() {
         *budget = budget.checked_sub(1)?;
         match piece {
-            Piece::Token(token) if matches!(body.get(position + 1), Some(Piece::Token(_))) => {
+            RulePart::Token(token)
+                if matches!(body.get(position + 1), Some(RulePart::Token(_))) =>
+            {
                 out.extend([token.clone()])
             }
-            Piece::Token(token) => out.extend([alone(token)]),
-            Piece::Group(delimiter, inner) => {
+            RulePart::Token(token) => out.extend([alone(token)]),
+            RulePart::Group(delimiter, inner) => {
                 let inner = transcribe(inner, captures, rounds, budget)?;
                 out.extend([TokenTree::from(Group::new(*delimiter, inner))]);
             }
-            Piece::Fragment(name, _) => {
+            RulePart::Fragment(name, _) => {
                 let Capture::One(tokens) = captured(name, rounds)? else { return None };
                 out.extend(tokens.iter().cloned());
             }
-            Piece::Repeat(inner, separator) => {
+            RulePart::Repeat(inner, separator) => {
                 let count =
                     fragment_names(inner).find_map(|name| match captured(name, rounds)? {
                         Capture::Many(each) => Some(each.len()),

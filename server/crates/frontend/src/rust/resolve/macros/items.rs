@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::expand::{Expansion, expand};
-use crate::rust::syntax::{Node, Syntax};
+use crate::rust::syntax::{Ast, Syntax};
 
 const MAX_DEPTH: usize = 8;
 /// For one crate. What later calls define stays unseen.
@@ -11,13 +11,13 @@ const MAX_BYTES: usize = 256 * 1024;
 
 #[derive(Default)]
 struct Expander<'a> {
-    definitions: FxHashMap<&'a str, Vec<&'a Node>>,
-    items: FxHashMap<usize, Node>,
+    definitions: FxHashMap<&'a str, Vec<&'a Ast>>,
+    items: FxHashMap<usize, Ast>,
     bytes: usize,
 }
 
 /// The items of each call that could be expanded, by the call's key.
-pub fn expand_items(files: &[&Node]) -> FxHashMap<usize, Node> {
+pub fn expand_items(files: &[&Ast]) -> FxHashMap<usize, Ast> {
     let mut expander = Expander::default();
     for file in files.iter().filter(|file| file.text().contains("macro_rules")) {
         file.walk(&mut |node| {
@@ -31,7 +31,7 @@ pub fn expand_items(files: &[&Node]) -> FxHashMap<usize, Node> {
 }
 
 impl Expander<'_> {
-    fn visit(&mut self, list: &Node, depth: usize) {
+    fn visit(&mut self, list: &Ast, depth: usize) {
         for item in list.named() {
             if let Some(items) = self.expand(item).filter(|_| depth < MAX_DEPTH) {
                 // Moving a node leaves its children, and so their keys, where they are.
@@ -43,7 +43,7 @@ impl Expander<'_> {
         }
     }
 
-    fn expand(&mut self, item: &Node) -> Option<Node> {
+    fn expand(&mut self, item: &Ast) -> Option<Ast> {
         let call = item.expression();
         let ([name] | ["crate", name]) = call.field("macro")?.segments()[..] else { return None };
         let [definition] = self.definitions.get(name)?[..] else { return None };
@@ -54,7 +54,7 @@ impl Expander<'_> {
         let Expansion { text, shared_names } = expand(definition.text(), call.text())?;
         self.bytes += text.len();
         let items = (text.len() < MAX_BYTES).then(|| call.parse_expanded(&text))?;
-        let is_shared_local = &mut |name: &Node| {
+        let is_shared_local = &mut |name: &Ast| {
             name.kind == Syntax::Identifier
                 && !name.text().starts_with(char::is_uppercase)
                 && shared_names.contains(name.text())

@@ -6,8 +6,8 @@ use std::rc::Rc;
 use super::TypeResolver;
 use super::infer::same_head;
 use super::ty::{InferKind, TraitBounds, Ty, TyKind};
-use crate::rust::resolve::items::{Def, Item, ModuleId, OwnerId};
-use crate::rust::syntax::{Node, Syntax, bounds_on, generic_names};
+use crate::rust::resolve::items::{Def, ItemData, ModuleId, OwnerId};
+use crate::rust::syntax::{Ast, Syntax, bounds_on, generic_names};
 
 /// Bounds the expansion of aliases and supertraits, which half-typed code can make circular.
 const MAX_EXPANSIONS: u8 = 8;
@@ -34,7 +34,7 @@ impl<'a> TypeScope<'a> {
         self.generics.iter().rev().find(|(bound, _)| *bound == name).map(|(_, ty)| ty.clone())
     }
 
-    pub(super) fn inside(&self, item: &Item<'a>, args: &[Ty]) -> Option<Self> {
+    pub(super) fn inside(&self, item: &ItemData<'a>, args: &[Ty]) -> Option<Self> {
         let args = args.iter().cloned().chain(std::iter::repeat(Ty::unknown()));
         let generics = generic_names(item.node).zip(args).collect();
         let expansions = self.expansions + 1;
@@ -44,7 +44,7 @@ impl<'a> TypeScope<'a> {
 }
 
 impl<'a> TypeResolver<'a> {
-    pub fn ty(&self, node: Option<&'a Node>, scope: &TypeScope<'a>) -> Ty {
+    pub fn ty(&self, node: Option<&'a Ast>, scope: &TypeScope<'a>) -> Ty {
         let Some(node) = node else { return Ty::unknown() };
         let of = |field| self.ty(node.field(field), scope);
         match node.kind {
@@ -69,7 +69,7 @@ impl<'a> TypeResolver<'a> {
         }
     }
 
-    fn path_type(&self, node: &'a Node, scope: &TypeScope<'a>) -> Ty {
+    fn path_type(&self, node: &'a Ast, scope: &TypeScope<'a>) -> Ty {
         let path = node.segments();
         let args = node.list("type_arguments").filter(|arg| arg.kind != Syntax::TypeBinding);
         let args: Vec<Ty> = args.map(|arg| self.ty(Some(arg), scope)).collect();
@@ -137,13 +137,13 @@ impl<'a> TypeResolver<'a> {
     }
 
     /// A type about which nothing is known but the traits that it has.
-    fn bounded(&self, name: &str, traits: &[&'a Node], scope: &TypeScope<'a>) -> Ty {
+    fn bounded(&self, name: &str, traits: &[&'a Ast], scope: &TypeScope<'a>) -> Ty {
         let mut bounds = TraitBounds { name: name.into(), ..TraitBounds::default() };
         traits.iter().for_each(|node| self.add_bound(node, scope, &mut bounds));
         TyKind::Abstract(Rc::new(bounds)).into()
     }
 
-    fn add_bound(&self, node: &'a Node, scope: &TypeScope<'a>, bounds: &mut TraitBounds) {
+    fn add_bound(&self, node: &'a Ast, scope: &TypeScope<'a>, bounds: &mut TraitBounds) {
         match node.kind {
             Syntax::AbstractType
             | Syntax::DynamicType
@@ -181,11 +181,11 @@ impl<'a> TypeResolver<'a> {
         }
     }
 
-    pub fn result_type(&self, function: &'a Node, scope: &TypeScope<'a>) -> Ty {
+    pub fn result_type(&self, function: &'a Ast, scope: &TypeScope<'a>) -> Ty {
         function.field("return_type").map_or_else(Ty::unit, |node| self.ty(Some(node), scope))
     }
 
-    pub fn parameter_type(&self, parameter: &'a Node, scope: &TypeScope<'a>) -> Ty {
+    pub fn parameter_type(&self, parameter: &'a Ast, scope: &TypeScope<'a>) -> Ty {
         let own = || scope.generic("Self").unwrap_or_else(Ty::unknown);
         match (parameter.kind, parameter.has_token("&")) {
             (Syntax::SelfParameter, true) => own().reference(parameter.is_mut()),
@@ -197,8 +197,8 @@ impl<'a> TypeResolver<'a> {
     /// The scope inside an item, where `generic` gives the type of each parameter by its declarer.
     pub fn scope_of(
         &self,
-        item: &Item<'a>,
-        generic: &mut dyn FnMut(&'a Node, &'a str, &TypeScope<'a>) -> Ty,
+        item: &ItemData<'a>,
+        generic: &mut dyn FnMut(&'a Ast, &'a str, &TypeScope<'a>) -> Ty,
     ) -> TypeScope<'a> {
         let mut scope = match item.owner {
             Some(owner) => self.scope_of(&self.items[owner], generic),
@@ -218,7 +218,7 @@ impl<'a> TypeResolver<'a> {
     }
 
     /// The scope in which a function's own text is read.
-    pub fn abstract_scope(&self, function: &Item<'a>) -> TypeScope<'a> {
+    pub fn abstract_scope(&self, function: &ItemData<'a>) -> TypeScope<'a> {
         self.scope_of(function, &mut |declarer, name, scope| {
             let mut traits = bounds_on(declarer, name);
             traits.extend(bounds_on(function.node, name));

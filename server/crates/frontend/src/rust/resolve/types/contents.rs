@@ -5,7 +5,7 @@ use super::annotations::TypeScope;
 use super::infer::may_equal;
 use super::ty::{Ty, TyKind};
 use crate::rust::resolve::items::{AdtId, Def, Mark, ModuleId, NamedId};
-use crate::rust::syntax::{Node, Syntax};
+use crate::rust::syntax::{Ast, Syntax};
 
 /// Bounds a chain of `Deref` implementations.
 const MAX_DEREFS: usize = 8;
@@ -17,9 +17,9 @@ impl<'a> TypeResolver<'a> {
     /// What a path in an expression or a pattern builds. `annotated` reads a node as a type.
     pub fn constructor(
         &self,
-        path: &'a Node,
+        path: &'a Ast,
         module: ModuleId,
-        annotated: impl Fn(Option<&'a Node>) -> Ty,
+        annotated: impl Fn(Option<&'a Ast>) -> Ty,
     ) -> Option<Constructor> {
         let segments = path.segments();
         if let Some(&Def::Variant(adt, index)) = self.items.resolve(module, &segments).first() {
@@ -41,7 +41,7 @@ impl<'a> TypeResolver<'a> {
         scope.generics.push(("Self", Ty::new(TyKind::Adt(adt), args.to_vec())));
         let holder = variant.map_or(Some(item.node), |index| item.node.list("body").nth(index));
         let fields = holder.into_iter().flat_map(|holder| holder.list("body")).enumerate();
-        let field = |(index, node): (usize, &'a Node)| match node.kind {
+        let field = |(index, node): (usize, &'a Ast)| match node.kind {
             Syntax::EnumVariant => None,
             Syntax::FieldDeclaration => Some((node.field_text("name").into(), node.field("type"))),
             _ => Some((index.to_string(), Some(node))),

@@ -7,12 +7,12 @@
 use super::TypeResolver;
 use super::infer::{Inference, may_equal, same_head};
 use super::ty::{Ty, TyKind};
-use crate::rust::resolve::items::{FnId, Item, OwnerId};
+use crate::rust::resolve::items::{FnId, ItemData, OwnerId};
 use crate::rust::syntax::{Syntax, generic_names, has_receiver, parameters};
 
 /// How well an `impl` or a trait suits a type. The first kind that has a candidate wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
+enum Priority {
     Inherent,
     Trait,
     /// The default body in a trait that the type implements.
@@ -39,11 +39,11 @@ impl<'a> TypeResolver<'a> {
     pub fn find_method(&self, receiver: Ty, call: CallShape) -> Option<FoundMethod> {
         let mut blanket = None;
         for (derefs, ty) in self.autoderef(receiver).enumerate() {
-            let Some((rank, functions)) = self.candidates(&ty, true, call) else { continue };
+            let Some((priority, functions)) = self.candidates(&ty, true, call) else { continue };
             let found = FoundMethod { derefs, functions };
-            match rank {
-                Rank::Blanket if ty.is_reference() => {}
-                Rank::Blanket if call.name != "clone" => blanket = blanket.or(Some(found)),
+            match priority {
+                Priority::Blanket if ty.is_reference() => {}
+                Priority::Blanket if call.name != "clone" => blanket = blanket.or(Some(found)),
                 _ => return Some(found),
             }
         }
@@ -78,13 +78,19 @@ impl<'a> TypeResolver<'a> {
     pub fn method_result(&self, ty: &Ty, name: &str) -> Option<Ty> {
         let TyKind::Adt(_) = ty.kind else { return None };
         let mut functions = self.items.methods(name).iter().map(|id| &self.items[*id]);
-        let function = functions.find(|function| self.rank(function, ty) == Some(Rank::Trait))?;
+        let function =
+            functions.find(|function| self.priority(function, ty) == Some(Priority::Trait))?;
         let mut args = ty.args.iter().cloned();
         let scope = self.scope_of(function, &mut |_, _, _| args.next().unwrap_or_else(Ty::unknown));
         Some(self.result_type(function.node, &scope))
     }
 
-    fn candidates(&self, ty: &Ty, is_method: bool, call: CallShape) -> Option<(Rank, Vec<FnId>)> {
+    fn candidates(
+        &self,
+        ty: &Ty,
+        is_method: bool,
+        call: CallShape,
+    ) -> Option<(Priority, Vec<FnId>)> {
         let fitting = self.items.methods(call.name).iter().filter_map(|id| {
             let function = &self.items[*id];
             if self.is_of_other_type(function, ty) {
@@ -93,21 +99,22 @@ impl<'a> TypeResolver<'a> {
             let count = parameters(function.node).count();
             let has_shape = has_receiver(function.node) == is_method
                 && count == call.arguments.len() + usize::from(is_method);
-            Some((self.rank(function, ty).filter(|_| has_shape)?, *id))
+            Some((self.priority(function, ty).filter(|_| has_shape)?, *id))
         });
-        let mut fitting: Vec<(Rank, FnId)> = fitting.collect();
+        let mut fitting: Vec<(Priority, FnId)> = fitting.collect();
         // Several implementations of one trait differ in the types of their arguments.
-        let accepts = |(fit, id): &(Rank, FnId)| *fit != Rank::Trait || self.accepts(*id, call);
+        let accepts =
+            |(fit, id): &(Priority, FnId)| *fit != Priority::Trait || self.accepts(*id, call);
         if fitting.iter().any(accepts) {
             fitting.retain(accepts);
         }
         let best = fitting.iter().map(|(fit, _)| *fit).min()?;
-        fitting.retain(|(fit, _)| *fit == best || ty.is_abstract() && *fit < Rank::Blanket);
+        fitting.retain(|(fit, _)| *fit == best || ty.is_abstract() && *fit < Priority::Blanket);
         Some((best, fitting.into_iter().map(|(_, id)| id).collect()))
     }
 
     /// A quick test, since a large crate has a thousand methods called `new`.
-    fn is_of_other_type(&self, function: &Item<'a>, ty: &Ty) -> bool {
+    fn is_of_other_type(&self, function: &ItemData<'a>, ty: &Ty) -> bool {
         let is_own_impl = |id: &OwnerId| {
             let owner = &self.items[*id];
             owner.node.kind == Syntax::ImplItem && !owner.is_model
@@ -130,7 +137,7 @@ impl<'a> TypeResolver<'a> {
     }
 
     /// `None` if the function's `impl` or trait does not apply to the type.
-    fn rank(&self, function: &Item<'a>, ty: &Ty) -> Option<Rank> {
+    fn priority(&self, function: &ItemData<'a>, ty: &Ty) -> Option<Priority> {
         let id = function.owner?;
         let owner = &self.items[id];
         let bounded_by = |name: &str| {
@@ -142,13 +149,13 @@ impl<'a> TypeResolver<'a> {
             let is_hidden =
                 !owner.is_model && self.items.unseen().may_define_function(function.name());
             return (applies && !is_hidden && function.node.has(Syntax::Block))
-                .then_some(Rank::Default);
+                .then_some(Priority::Default);
         }
         let written = owner.node.field_text("type");
-        let fit = if owner.trait_name().is_some() { Rank::Trait } else { Rank::Inherent };
+        let fit = if owner.trait_name().is_some() { Priority::Trait } else { Priority::Inherent };
         if generic_names(owner.node).any(|name| name == written) {
             let is_seen = !ty.is_unknown() && !matches!(ty.kind, TyKind::Foreign(_) | TyKind::Iter);
-            return is_seen.then_some(Rank::Blanket);
+            return is_seen.then_some(Priority::Blanket);
         }
         let own = self.self_type(id);
         let is_alias = owner.is_model
