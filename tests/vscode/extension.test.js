@@ -190,8 +190,9 @@ describe("VS Code", needs("code-server", "chromium"), () => {
     const window = await code.open(t, project, "a.c");
     await window.lens(/independent|dependent/).waitFor();
     project.write(".vscode/settings.json", JSON.stringify({ "looplens.log": "debug" }));
-    await window.run("Output: Show Output Channels...");
-    await window.pick("Looplens");
+    await window.run("Output: Focus on Output View");
+    const actions = window.page.getByRole("toolbar", { name: "Output actions" });
+    await actions.getByLabel("Switch Output").selectOption({ label: "Looplens" });
     await window.line(/\[info\].*(INFO|DEBUG)\s.*looplens/).waitFor();
   });
 
