@@ -15,11 +15,11 @@ mod work;
 pub use counts::{EntryClass, LoopCounts};
 pub use crossover::{Crossover, crossover};
 pub use device::{Core, Device, DeviceFormatError, DeviceLimit, OffloadGain, Shipment};
-pub use formula::{Factor, Formula, FormulaError, Term};
+pub use formula::{Factor, Formula, FormulaError, FormulaTerm};
 pub use locality::{AssumedSizes, CacheSizes, TimeTile};
 pub use machine::{
-    Bandwidths, ByThreads, Cache, Cost, Instruction, Level, Machine, MachineFormatError, Peak,
-    Runtime, Traffic,
+    Bandwidths, ByThreads, Cache, Cost, Instruction, Machine, MachineFormatError, MemoryLevel,
+    Peak, Runtime, Traffic,
 };
 pub use scaling::{
     Estimate, FittedFormula, IterationCost, Measurement, MemoryRegion, RegionFit, SizedNest, Sizes,

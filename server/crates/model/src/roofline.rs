@@ -6,7 +6,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::machine::{Instruction, Level, Machine, Peak, Traffic};
+use crate::machine::{Instruction, Machine, MemoryLevel, Peak, Traffic};
 use crate::work::{ByteCounts, Operations};
 
 /// Of two levels that need nearly as long, the outer is named: it is the harder to relieve.
@@ -67,7 +67,7 @@ pub struct Ceilings {
 impl Ceilings {
     pub fn of(machine: &Machine) -> Self {
         let mixed = ByteCounts { read: 1.0, written: 1.0, touched: 1.0 };
-        let best = |level: &Level| match std::ptr::eq(level, &machine.levels[0]) {
+        let best = |level: &MemoryLevel| match std::ptr::eq(level, &machine.levels[0]) {
             true => machine.bandwidth(level, Traffic::Triad, 1),
             false => rate(machine, level, &mixed, 1),
         };
@@ -174,7 +174,7 @@ impl Demand {
 
 /// The best rate of the streams that are like this traffic, with the lines that are fetched only
 /// to be written.
-fn rate(machine: &Machine, level: &Level, bytes: &ByteCounts, threads: u32) -> f64 {
+fn rate(machine: &Machine, level: &MemoryLevel, bytes: &ByteCounts, threads: u32) -> f64 {
     let of = |mix| machine.bandwidth(level, mix, threads);
     if bytes.written < 0.05 * bytes.touched {
         return of(Traffic::Read).max(of(Traffic::Triad));

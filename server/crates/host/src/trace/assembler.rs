@@ -11,13 +11,13 @@ use looplens_probe::trace::{Anchors, EVENT_BYTES, MAX_EVENTS_AT_ONCE, Tag};
 
 /// What an event's value is taken from.
 #[derive(Clone, Copy)]
-pub enum Operand {
+pub enum EventValue {
     /// The address itself, without a segment's base.
     Address(MemoryOperand),
     Register(Register),
 }
 
-impl Operand {
+impl EventValue {
     pub fn address_of(memory: &UsedMemory) -> Self {
         // `xlat` has `al` as its index, which no other instruction can encode.
         let index = match memory.index() {
@@ -34,7 +34,7 @@ impl Operand {
 /// A point in the translated code that can be jumped to before it is placed. The encoder knows it by
 /// a made-up address, which is too low to be that of an anchor.
 #[derive(Clone, Copy)]
-pub struct Label(u64);
+pub struct JumpTarget(u64);
 
 pub struct Assembler {
     instructions: Vec<Result<Instruction, IcedError>>,
@@ -51,7 +51,7 @@ pub struct MachineCode {
 }
 
 impl MachineCode {
-    pub fn offset_of(&self, label: Label) -> u32 {
+    pub fn offset_of(&self, label: JumpTarget) -> u32 {
         self.label_offsets[label.0 as usize - 1]
     }
 }
@@ -76,13 +76,13 @@ impl Assembler {
         })
     }
 
-    pub fn label(&mut self) -> Label {
+    pub fn label(&mut self) -> JumpTarget {
         self.labels.push(None);
-        Label(self.labels.len() as u64)
+        JumpTarget(self.labels.len() as u64)
     }
 
     /// Makes the label stand for the next instruction.
-    pub fn place(&mut self, label: Label) {
+    pub fn place(&mut self, label: JumpTarget) {
         self.labels[label.0 as usize - 1] = Some(self.instructions.len());
         let mut marker = Instruction::with(Code::Zero_bytes);
         marker.set_ip(label.0);
@@ -114,7 +114,7 @@ impl Assembler {
     }
 
     /// Any direct jump. The encoder lengthens one that has only a short form, such as `loop`.
-    pub fn jump(&mut self, code: Code, target: Label) {
+    pub fn jump(&mut self, code: Code, target: JumpTarget) {
         self.emit(Instruction::with_branch(code, target.0));
     }
 
@@ -152,21 +152,21 @@ impl Assembler {
     }
 
     /// Puts a value in `rax`.
-    pub fn compute(&mut self, value: Operand) {
+    pub fn compute(&mut self, value: EventValue) {
         match value {
-            Operand::Register(source) => {
+            EventValue::Register(source) => {
                 self.emit(Instruction::with2(Code::Mov_r64_rm64, RAX, source))
             }
-            Operand::Address(it) if (it.base, it.index) == (Register::None, Register::None) => {
+            EventValue::Address(it) if (it.base, it.index) == (Register::None, Register::None) => {
                 self.set(RAX, it.displacement as u64);
             }
-            Operand::Address(memory) => self.load_address(RAX, memory),
+            EventValue::Address(memory) => self.load_address(RAX, memory),
         }
     }
 
     /// Puts the word that an operand names in `rax`.
     pub fn fetch(&mut self, memory: &UsedMemory) {
-        self.compute(Operand::address_of(memory));
+        self.compute(EventValue::address_of(memory));
         let segment_prefix =
             if memory.segment() == Register::FS { Register::FS } else { Register::None };
         self.load(RAX, MemoryOperand { segment_prefix, ..MemoryOperand::with_base(RAX) });
@@ -186,7 +186,7 @@ impl Assembler {
     }
 
     /// Writes an event past the cursor. It counts once it is announced.
-    pub fn log(&mut self, value: Operand, tag: Tag) {
+    pub fn log(&mut self, value: EventValue, tag: Tag) {
         if self.unannounced == MAX_EVENTS_AT_ONCE {
             self.announce();
         }

@@ -26,7 +26,7 @@ use iced_x86::{
 };
 use looplens_probe::trace::{Tag, TranslationRequest};
 
-use super::assembler::{Assembler, Label, Operand};
+use super::assembler::{Assembler, EventValue, JumpTarget};
 
 /// A huge function is translated in parts, as control reaches them.
 const MAX_INSTRUCTIONS: usize = 3000;
@@ -119,7 +119,7 @@ pub fn translate<'a>(
         }
         let flow = translator.instruction(at, factory.info(at))?;
         follows_on = remaining.peek().is_some_and(|next| next.ip() == at.next_ip());
-        if flow == Flow::FallsThrough && !follows_on {
+        if flow == Continuation::FallsThrough && !follows_on {
             translator.jump(Code::Jmp_rel32_64, at.next_ip());
         }
     }
@@ -138,29 +138,29 @@ struct Translator<'a> {
     out: Assembler,
     number: Numbering<'a>,
     /// For each original address that begins a block or is jumped to.
-    labels: BTreeMap<u64, Label>,
+    labels: BTreeMap<u64, JumpTarget>,
 }
 
 /// Where control goes after an instruction's translation.
 #[derive(PartialEq)]
-enum Flow {
+enum Continuation {
     FallsThrough,
     Leaves,
 }
 
 impl Translator<'_> {
-    fn label(&mut self, address: u64) -> Label {
+    fn label(&mut self, address: u64) -> JumpTarget {
         *self.labels.entry(address).or_insert_with(|| self.out.label())
     }
 
-    fn begin_block(&mut self, address: u64) -> Label {
+    fn begin_block(&mut self, address: u64) -> JumpTarget {
         let label = self.label(address);
         self.out.announce();
         self.out.place(label);
         label
     }
 
-    fn instruction(&mut self, at: &Instruction, info: &InstructionInfo) -> Option<Flow> {
+    fn instruction(&mut self, at: &Instruction, info: &InstructionInfo) -> Option<Continuation> {
         let is_implied = |it: &UsedMemory| at.is_stack_instruction() && it.base() == Register::RSP;
         let operands = || info.used_memory().iter().filter(|it| !is_implied(it));
         for memory in operands() {
@@ -171,13 +171,13 @@ impl Translator<'_> {
             let is_read = kind_of(memory) == Some(Tag::READ);
             let kind = if is_read { Tag::RANGE_READ } else { Tag::RANGE_WRITTEN };
             let width = AccessWidth { bytes: at.memory_size().size() as u32, is_masked: false };
-            self.log(at, kind, Operand::address_of(memory), width)?;
+            self.log(at, kind, EventValue::address_of(memory), width)?;
         }
         Some(flow)
     }
 
     /// Emits what does the work of the instruction itself.
-    fn perform(&mut self, at: &Instruction, info: &InstructionInfo) -> Option<Flow> {
+    fn perform(&mut self, at: &Instruction, info: &InstructionInfo) -> Option<Continuation> {
         let is_direct = at.op0_kind() == OpKind::NearBranch64;
         match at.flow_control() {
             FlowControl::Next if at.is_ip_rel_memory_operand() => {
@@ -187,7 +187,7 @@ impl Translator<'_> {
             FlowControl::ConditionalBranch => self.jump(at.code(), at.near_branch_target()),
             FlowControl::UnconditionalBranch if is_direct => {
                 self.jump(at.code(), at.near_branch_target());
-                return Some(Flow::Leaves);
+                return Some(Continuation::Leaves);
             }
             FlowControl::Call if is_direct => return self.transfer(at, info),
             FlowControl::IndirectBranch | FlowControl::IndirectCall => {
@@ -195,7 +195,7 @@ impl Translator<'_> {
             }
             FlowControl::Return if at.op_count() == 0 && at.mnemonic() == Mnemonic::Ret => {
                 self.return_through_dispatch();
-                return Some(Flow::Leaves);
+                return Some(Continuation::Leaves);
             }
             // A system call, say.
             FlowControl::Call | FlowControl::Interrupt => {
@@ -206,17 +206,17 @@ impl Translator<'_> {
                 self.log_obscure(at, AccessWidth::default())?;
                 self.out.announce();
                 self.out.leave_to(at.ip());
-                return Some(Flow::Leaves);
+                return Some(Continuation::Leaves);
             }
         }
-        Some(Flow::FallsThrough)
+        Some(Continuation::FallsThrough)
     }
 
     fn log(
         &mut self,
         at: &Instruction,
         kind: u32,
-        value: Operand,
+        value: EventValue,
         width: AccessWidth,
     ) -> Option<()> {
         let tag = Tag::new(kind, width.bytes, (self.number)(at.ip(), width)?);
@@ -226,7 +226,7 @@ impl Translator<'_> {
 
     /// The event has no value, so any register will do.
     fn log_obscure(&mut self, at: &Instruction, width: AccessWidth) -> Option<()> {
-        self.log(at, Tag::OBSCURE, Operand::Register(Register::RAX), width)
+        self.log(at, Tag::OBSCURE, EventValue::Register(Register::RAX), width)
     }
 
     fn log_access(&mut self, at: &Instruction, memory: &UsedMemory) -> Option<()> {
@@ -237,7 +237,7 @@ impl Translator<'_> {
         let is_masked = at.is_vsib() || at.op_mask() != Register::None || is_masked_move(at);
         let fits_event = memory.segment() != Register::GS && (1..=Tag::MAX_BYTES).contains(&bytes);
         if is_repeated(at) {
-            self.log(at, Tag::RANGE_START, Operand::address_of(memory), AccessWidth::default())
+            self.log(at, Tag::RANGE_START, EventValue::address_of(memory), AccessWidth::default())
         } else if is_masked || !fits_event {
             self.log_obscure(at, AccessWidth { bytes: 0, is_masked })
         } else {
@@ -245,7 +245,7 @@ impl Translator<'_> {
             self.log(
                 at,
                 kind | segment,
-                Operand::address_of(memory),
+                EventValue::address_of(memory),
                 AccessWidth { bytes, is_masked },
             )
         }
@@ -258,28 +258,28 @@ impl Translator<'_> {
     }
 
     /// A call, or a jump whose target is computed.
-    fn transfer(&mut self, at: &Instruction, info: &InstructionInfo) -> Option<Flow> {
+    fn transfer(&mut self, at: &Instruction, info: &InstructionInfo) -> Option<Continuation> {
         let is_call = at.mnemonic() == Mnemonic::Call;
         if is_call {
-            self.log(at, Tag::CALL, Operand::Register(Register::RSP), AccessWidth::default())?;
+            self.log(at, Tag::CALL, EventValue::Register(Register::RSP), AccessWidth::default())?;
         }
         self.out.announce();
         self.out.spill(Register::RAX);
         match at.op0_kind() {
             OpKind::NearBranch64 => self.out.set(Register::RAX, at.near_branch_target()),
-            OpKind::Register => self.out.compute(Operand::Register(at.op0_register())),
+            OpKind::Register => self.out.compute(EventValue::Register(at.op0_register())),
             _ => self.out.fetch(info.used_memory().first()?),
         }
         if is_call {
             self.out.push_return_address(at.next_ip());
         }
         self.out.dispatch();
-        Some(Flow::Leaves)
+        Some(Continuation::Leaves)
     }
 
     /// The runtime is told the stack pointer after the return, which the call had before it.
     fn return_through_dispatch(&mut self) {
-        let above = Operand::Address(MemoryOperand::with_base_displ(Register::RSP, 8));
+        let above = EventValue::Address(MemoryOperand::with_base_displ(Register::RSP, 8));
         self.out.log(above, Tag::new(Tag::RETURN, 0, 0));
         self.out.announce();
         self.out.spill(Register::RAX);

@@ -9,8 +9,8 @@ use object::{Object, ObjectSection};
 use super::module::TracedBinary;
 
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
-type Unit<'a> = gimli::Unit<Bytes<'a>>;
-type Entry<'a> = gimli::DebuggingInformationEntry<Bytes<'a>>;
+type DwarfUnit<'a> = gimli::Unit<Bytes<'a>>;
+type DwarfEntry<'a> = gimli::DebuggingInformationEntry<Bytes<'a>>;
 
 /// A chain of types or origins that is longer than this is a cycle.
 const MAX_REFERENCES: usize = 32;
@@ -37,41 +37,41 @@ pub fn at(module: &TracedBinary, address: u64, lines: RangeInclusive<u64>) -> Op
     let mut headers = dwarf.units();
     let headers = std::iter::from_fn(|| headers.next().ok()?);
     let units: Vec<_> = headers.filter_map(|header| dwarf.unit(header).ok()).collect();
-    let search = Search { dwarf: &dwarf, units: &units, address, lines };
+    let search = VariableSearch { dwarf: &dwarf, units: &units, address, lines };
     let mut holders = units.iter().filter(|unit| search.is_among(dwarf.unit_ranges(unit)));
     holders.find_map(|unit| search.in_unit(unit))
 }
 
-struct Search<'s, 'a> {
+struct VariableSearch<'s, 'a> {
     dwarf: &'s gimli::Dwarf<Bytes<'a>>,
-    units: &'s [Unit<'a>],
+    units: &'s [DwarfUnit<'a>],
     address: u64,
     lines: RangeInclusive<u64>,
 }
 
 #[derive(Clone, Copy)]
-struct Scope {
+struct DwarfScope {
     /// How many inlined calls lead here.
     calls: usize,
     holds_mark: bool,
     is_in_loop: bool,
 }
 
-impl<'s, 'a> Search<'s, 'a> {
+impl<'s, 'a> VariableSearch<'s, 'a> {
     fn is_among(&self, ranges: gimli::Result<gimli::RangeIter<Bytes<'a>>>) -> bool {
         let Ok(mut ranges) = ranges else { return false };
         std::iter::from_fn(|| ranges.next().ok()?)
             .any(|it| (it.begin..it.end).contains(&self.address))
     }
 
-    fn in_unit(&self, unit: &'s Unit<'a>) -> Option<Variables> {
+    fn in_unit(&self, unit: &'s DwarfUnit<'a>) -> Option<Variables> {
         let mut entries = unit.entries();
-        let holds_mark = |entry: &Entry<'a>| self.is_among(self.dwarf.die_ranges(unit, entry));
+        let holds_mark = |entry: &DwarfEntry<'a>| self.is_among(self.dwarf.die_ranges(unit, entry));
         let function = std::iter::from_fn(|| entries.next_dfs().ok()?.cloned())
             .find(|entry| entry.tag() == gimli::DW_TAG_subprogram && holds_mark(entry))?;
         let base =
             operations(unit, function.attr_value(gimli::DW_AT_frame_base)?).into_iter().next()?;
-        let mut scopes = vec![Scope { calls: 0, holds_mark: true, is_in_loop: false }];
+        let mut scopes = vec![DwarfScope { calls: 0, holds_mark: true, is_in_loop: false }];
         // For each function that is inlined around the mark, the line that it has come to.
         let mut reached = Vec::new();
         let (mut older, mut own) = (Vec::new(), Vec::new());
@@ -115,8 +115,8 @@ impl<'s, 'a> Search<'s, 'a> {
     /// Where a variable lies for all its life. One that moves about was only spilled.
     fn slots_of(
         &self,
-        unit: &'s Unit<'a>,
-        variable: &Entry<'a>,
+        unit: &'s DwarfUnit<'a>,
+        variable: &DwarfEntry<'a>,
         base: &Operation<Bytes>,
     ) -> Vec<StackSlot> {
         let location = variable.attr_value(gimli::DW_AT_location).map(|it| operations(unit, it));
@@ -148,7 +148,7 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     /// The size of an entry's type.
-    fn size(&self, unit: &'s Unit<'a>, typed: &Entry<'a>, depth: usize) -> Option<u64> {
+    fn size(&self, unit: &'s DwarfUnit<'a>, typed: &DwarfEntry<'a>, depth: usize) -> Option<u64> {
         let (unit, reference) =
             self.attribute(unit, typed, gimli::DW_AT_type).filter(|_| depth < MAX_REFERENCES)?;
         let (unit, ty) = self.follow(unit, reference)?;
@@ -165,11 +165,11 @@ impl<'s, 'a> Search<'s, 'a> {
     /// An inlined copy leaves most attributes to its origin.
     fn attribute(
         &self,
-        unit: &'s Unit<'a>,
-        entry: &Entry<'a>,
+        unit: &'s DwarfUnit<'a>,
+        entry: &DwarfEntry<'a>,
         name: gimli::DwAt,
-    ) -> Option<(&'s Unit<'a>, AttributeValue<Bytes<'a>>)> {
-        let origin = |(unit, entry): &(&'s Unit<'a>, Entry<'a>)| {
+    ) -> Option<(&'s DwarfUnit<'a>, AttributeValue<Bytes<'a>>)> {
+        let origin = |(unit, entry): &(&'s DwarfUnit<'a>, DwarfEntry<'a>)| {
             self.follow(unit, entry.attr_value(gimli::DW_AT_abstract_origin)?)
         };
         let mut origins =
@@ -179,9 +179,9 @@ impl<'s, 'a> Search<'s, 'a> {
 
     fn follow(
         &self,
-        unit: &'s Unit<'a>,
+        unit: &'s DwarfUnit<'a>,
         reference: AttributeValue<Bytes<'a>>,
-    ) -> Option<(&'s Unit<'a>, Entry<'a>)> {
+    ) -> Option<(&'s DwarfUnit<'a>, DwarfEntry<'a>)> {
         let (unit, offset) = match reference {
             AttributeValue::UnitRef(offset) => (unit, offset),
             AttributeValue::DebugInfoRef(offset) => self
@@ -194,13 +194,16 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 }
 
-fn operations<'a>(unit: &Unit<'a>, value: AttributeValue<Bytes<'a>>) -> Vec<Operation<Bytes<'a>>> {
+fn operations<'a>(
+    unit: &DwarfUnit<'a>,
+    value: AttributeValue<Bytes<'a>>,
+) -> Vec<Operation<Bytes<'a>>> {
     let Some(expression) = value.exprloc_value() else { return Vec::new() };
     let mut operations = expression.operations(unit.encoding());
     std::iter::from_fn(|| operations.next().ok()?).collect()
 }
 
-fn elements(unit: &Unit, array: &Entry) -> Option<u64> {
+fn elements(unit: &DwarfUnit, array: &DwarfEntry) -> Option<u64> {
     let mut tree = unit.entries_tree(Some(array.offset())).ok()?;
     let (mut dimensions, mut product) = (tree.root().ok()?.children(), 1u64);
     while let Some(dimension) = dimensions.next().ok()? {

@@ -20,7 +20,7 @@ pub struct Factor {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Term {
+pub struct FormulaTerm {
     pub coefficient: f64,
     /// Sorted by name, with each name once.
     pub factors: Vec<Factor>,
@@ -30,10 +30,10 @@ pub struct Term {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Formula {
     /// The fastest growing first. No two have the same factors.
-    terms: Vec<Term>,
+    terms: Vec<FormulaTerm>,
 }
 
-impl Term {
+impl FormulaTerm {
     /// The power of a variable, and that of its logarithm.
     pub fn growth_in(&self, name: &str) -> (f64, i32) {
         let factor = self.factors.iter().find(|factor| factor.name == name);
@@ -45,12 +45,12 @@ impl Term {
         self.factors.iter().fold((0.0, 0), |sum, it| (sum.0 + it.power, sum.1 + it.logs))
     }
 
-    pub fn without(&self, name: &str) -> Term {
+    pub fn without(&self, name: &str) -> FormulaTerm {
         let factors = self.factors.iter().filter(|factor| factor.name != name).cloned();
-        Term { coefficient: self.coefficient, factors: factors.collect() }
+        FormulaTerm { coefficient: self.coefficient, factors: factors.collect() }
     }
 
-    fn times(&self, other: &Term) -> Term {
+    fn times(&self, other: &FormulaTerm) -> FormulaTerm {
         let mut factors: Vec<Factor> = self.factors.iter().chain(&other.factors).cloned().collect();
         factors.sort_by(|a, b| a.name.cmp(&b.name));
         factors.dedup_by(|later, earlier| {
@@ -62,10 +62,10 @@ impl Term {
             is_same
         });
         factors.retain(|factor| factor.power.abs() > 1e-9 || factor.logs != 0);
-        Term { coefficient: self.coefficient * other.coefficient, factors }
+        FormulaTerm { coefficient: self.coefficient * other.coefficient, factors }
     }
 
-    fn grows_as_fast_as(&self, other: &Term) -> bool {
+    fn grows_as_fast_as(&self, other: &FormulaTerm) -> bool {
         let mut names = self.factors.iter().chain(&other.factors).map(|factor| &factor.name);
         names.all(|name| self.growth_in(name) >= other.growth_in(name))
     }
@@ -73,19 +73,19 @@ impl Term {
 
 impl From<f64> for Formula {
     fn from(coefficient: f64) -> Self {
-        Term { coefficient, factors: Vec::new() }.into()
+        FormulaTerm { coefficient, factors: Vec::new() }.into()
     }
 }
 
-impl From<Term> for Formula {
-    fn from(term: Term) -> Self {
+impl From<FormulaTerm> for Formula {
+    fn from(term: FormulaTerm) -> Self {
         Self::from_iter([term])
     }
 }
 
-impl FromIterator<Term> for Formula {
-    fn from_iter<I: IntoIterator<Item = Term>>(all: I) -> Self {
-        let mut terms: Vec<Term> = Vec::new();
+impl FromIterator<FormulaTerm> for Formula {
+    fn from_iter<I: IntoIterator<Item = FormulaTerm>>(all: I) -> Self {
+        let mut terms: Vec<FormulaTerm> = Vec::new();
         for term in all {
             match terms.iter_mut().find(|known| known.factors == term.factors) {
                 Some(known) if (known.coefficient / term.coefficient + 1.0).abs() < 1e-12 => {
@@ -111,10 +111,10 @@ impl Formula {
 
     pub fn factor(name: &str, power: f64, logs: i32) -> Self {
         let factor = Factor { name: name.to_owned(), power, logs };
-        &Self::from(1.0) * &Term { coefficient: 1.0, factors: vec![factor] }.into()
+        &Self::from(1.0) * &FormulaTerm { coefficient: 1.0, factors: vec![factor] }.into()
     }
 
-    pub fn terms(&self) -> &[Term] {
+    pub fn terms(&self) -> &[FormulaTerm] {
         &self.terms
     }
 
@@ -144,7 +144,7 @@ impl Formula {
                 .then_some(raised)
         });
         let coefficient = Some(term.coefficient.powf(power)).filter(|it| it.is_finite())?;
-        Some(Term { coefficient, factors: factors.collect::<Option<_>>()? }.into())
+        Some(FormulaTerm { coefficient, factors: factors.collect::<Option<_>>()? }.into())
     }
 
     /// The fastest growing term alone.
@@ -154,7 +154,7 @@ impl Formula {
 
     /// The logarithm to base 2 of the leading term's powers.
     pub fn logarithm(&self) -> Self {
-        let Some(Term { coefficient, factors }) = self.terms.first() else {
+        let Some(FormulaTerm { coefficient, factors }) = self.terms.first() else {
             return Self::default();
         };
         let logs =
@@ -165,17 +165,18 @@ impl Formula {
     /// The terms that no other outgrows, without their coefficients: what stands in `O(...)`.
     pub fn order(&self) -> Self {
         let positive = || self.terms.iter().filter(|term| term.coefficient > 0.0);
-        let is_outgrown = |term: &Term| {
+        let is_outgrown = |term: &FormulaTerm| {
             positive().any(|other| other.factors != term.factors && other.grows_as_fast_as(term))
         };
         let kept = positive().filter(|term| !is_outgrown(term));
-        let order: Self = kept.map(|term| Term { coefficient: 1.0, ..term.clone() }).collect();
+        let order: Self =
+            kept.map(|term| FormulaTerm { coefficient: 1.0, ..term.clone() }).collect();
         if order.terms.is_empty() { 1.0.into() } else { order }
     }
 
     /// `None` if a variable has no value. Logarithms are held to 1 or more.
     pub fn evaluate(&self, value: &impl Fn(&str) -> Option<f64>) -> Option<f64> {
-        let term = |term: &Term| {
+        let term = |term: &FormulaTerm| {
             term.factors.iter().try_fold(term.coefficient, |product, factor| {
                 let x = value(&factor.name)?;
                 Some(product * x.powf(factor.power) * x.log2().max(1.0).powi(factor.logs))

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Factor, Formula, Term};
+use super::{Factor, Formula, FormulaTerm};
 
 /// `2.1e-9 * n^3 - 4 * n * log(n)`
 impl fmt::Display for Formula {
@@ -53,7 +53,7 @@ impl Formula {
         raised: impl Fn(&str, f64) -> String,
     ) -> String {
         let mut text = String::new();
-        for Term { coefficient, factors } in &self.terms {
+        for FormulaTerm { coefficient, factors } in &self.terms {
             let powers = factors.iter().map(|it| (it.name.clone(), it.power));
             let logs =
                 factors.iter().map(|Factor { name, logs, .. }| (log(name), f64::from(*logs)));

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Instruction, Level, Machine, Runtime, Traffic};
+use super::{Instruction, Machine, MemoryLevel, Runtime, Traffic};
 
 #[derive(Debug, thiserror::Error)]
 pub enum MachineFormatError {
@@ -56,7 +56,7 @@ impl Machine {
     }
 }
 
-fn level_is_sound(level: &Level) -> bool {
+fn level_is_sound(level: &MemoryLevel) -> bool {
     level.cache.is_none_or(|cache| cache.usable_bytes > 0 && cache.shared_by > 0)
         && level.latency > 0.0
         && level.scattered > 0.0

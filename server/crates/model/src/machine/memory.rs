@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::ByThreads;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Level {
+#[serde(rename = "Level", expecting = "struct Level")]
+pub struct MemoryLevel {
     /// "L1", "L2", and so on, or "memory".
     pub name: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use self::by_threads::ByThreads;
 pub use self::format::MachineFormatError;
 pub use self::instructions::{Cost, Instruction, Peak};
-pub use self::memory::{Bandwidths, Cache, Level, Traffic};
+pub use self::memory::{Bandwidths, Cache, MemoryLevel, Traffic};
 pub use self::runtime::Runtime;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -28,7 +28,7 @@ pub struct Machine {
     /// Other programs took much of the CPU time during the measurement.
     pub disturbed: bool,
     /// The caches from the innermost outwards, then main memory.
-    pub levels: Vec<Level>,
+    pub levels: Vec<MemoryLevel>,
     pub line_bytes: u64,
     pub page_bytes: u64,
     /// The wall time for each fresh page, when so many threads share the touching.
@@ -51,18 +51,18 @@ impl Machine {
         self.instructions[&instruction]
     }
 
-    pub fn memory(&self) -> &Level {
+    pub fn memory(&self) -> &MemoryLevel {
         &self.levels[self.levels.len() - 1]
     }
 
     /// The innermost level that holds so many bytes, when they are divided among so many threads.
-    pub fn level_for(&self, bytes: f64, threads: u32) -> &Level {
-        let holds = |level: &&Level| self.capacity(level, threads).is_none_or(|c| bytes <= c);
+    pub fn level_for(&self, bytes: f64, threads: u32) -> &MemoryLevel {
+        let holds = |level: &&MemoryLevel| self.capacity(level, threads).is_none_or(|c| bytes <= c);
         self.levels.iter().find(holds).unwrap_or(self.memory())
     }
 
     /// What so many threads can keep in a level between them. `None` for main memory.
-    pub fn capacity(&self, level: &Level, threads: u32) -> Option<f64> {
+    pub fn capacity(&self, level: &MemoryLevel, threads: u32) -> Option<f64> {
         let cache = level.cache?;
         let cores_on_one = (cache.shared_by / self.threads_per_core).max(1);
         let instances = if cache.shared_by >= self.cores && cores_on_one > 1 {
@@ -75,7 +75,7 @@ impl Machine {
 
     /// Of all the threads together. Past the measured cores a cache's grows with them, and main
     /// memory's does not.
-    pub fn bandwidth(&self, level: &Level, traffic: Traffic, threads: u32) -> f64 {
+    pub fn bandwidth(&self, level: &MemoryLevel, traffic: Traffic, threads: u32) -> f64 {
         let measured = level.bandwidth.of(traffic);
         if level.cache.is_some() { measured.extended(threads) } else { measured.at(threads) }
     }

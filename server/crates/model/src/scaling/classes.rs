@@ -1,6 +1,6 @@
 //! The time of an iteration on any machine, from its operations by class and its memory traffic.
 
-use crate::machine::{Instruction, Level, Machine, Traffic};
+use crate::machine::{Instruction, Machine, MemoryLevel, Traffic};
 use crate::work::{LINE_BYTES, LoopWork, MemoryAccess, Operations, Stride, Work};
 
 /// How often a branch that turns on data is guessed wrongly: half of them never, and half by chance.
@@ -110,7 +110,7 @@ impl SizedNest<'_> {
             true => work.traffic_by_loop(trips, bytes)[index].touched / iterations,
             false => 0.0,
         };
-        let beyond = |level: &Level| {
+        let beyond = |level: &MemoryLevel| {
             let each = machine
                 .capacity(level, 1)
                 .into_iter()

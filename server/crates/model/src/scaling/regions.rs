@@ -63,7 +63,7 @@ impl std::iter::Sum for Estimate {
 }
 
 /// An observation as seconds for each unit of the form.
-struct Point<'a> {
+struct UnitCost<'a> {
     sizes: &'a Sizes,
     units: f64,
     constant: f64,
@@ -103,13 +103,19 @@ impl RegionFit {
         let points = times.iter().filter_map(|Measurement { sizes, value, error }| {
             let units = Some(form.formula.at(sizes)).filter(|units| *units > 0.0)?;
             let variance = (error.powi(2) + (DRIFT * value).powi(2)) / units.powi(2);
-            Some(Point { sizes, units, constant: value / units, variance, level: level_of(sizes) })
+            Some(UnitCost {
+                sizes,
+                units,
+                constant: value / units,
+                variance,
+                level: level_of(sizes),
+            })
         });
-        let mut points: Vec<Point> = points.collect();
+        let mut points: Vec<UnitCost> = points.collect();
         points.sort_by_key(|point| point.level);
-        let mut groups: Vec<Vec<&Point>> = Vec::new();
+        let mut groups: Vec<Vec<&UnitCost>> = Vec::new();
         for group in points.chunk_by(|a, b| a.level == b.level) {
-            let group: Vec<&Point> = group.iter().collect();
+            let group: Vec<&UnitCost> = group.iter().collect();
             // Levels whose constants cannot be told apart share one.
             match groups.last_mut().filter(|last| are_alike(last, &group)) {
                 Some(last) => last.extend(group),
@@ -157,7 +163,7 @@ impl RegionFit {
 }
 
 /// The root mean square of each point's distance from its region's constant, beyond its own error.
-fn misfit(groups: &[Vec<&Point>], regions: &[MemoryRegion]) -> f64 {
+fn misfit(groups: &[Vec<&UnitCost>], regions: &[MemoryRegion]) -> f64 {
     let (mut weight, mut sum) = (0.0, 0.0);
     for (group, region) in groups.iter().zip(regions) {
         for point in group {
@@ -170,16 +176,16 @@ fn misfit(groups: &[Vec<&Point>], regions: &[MemoryRegion]) -> f64 {
     if sum > 0.0 { (sum / weight).sqrt() } else { 0.0 }
 }
 
-fn are_alike(a: &[&Point], b: &[&Point]) -> bool {
+fn are_alike(a: &[&UnitCost], b: &[&UnitCost]) -> bool {
     let (a, b) = (region(a), region(b));
     (a.constant - b.constant).abs() <= (a.constant * a.error).hypot(b.constant * b.error) * 1.5
 }
 
 /// Weighted least squares, in which the larger runs count for more: predictions lie beyond them.
-fn region(points: &[&Point]) -> MemoryRegion {
+fn region(points: &[&UnitCost]) -> MemoryRegion {
     let weights: Vec<f64> = points.iter().map(|it| it.units).collect();
     let total: f64 = weights.iter().sum();
-    let mean = |of: &dyn Fn(&Point) -> f64| {
+    let mean = |of: &dyn Fn(&UnitCost) -> f64| {
         points.iter().zip(&weights).map(|(it, weight)| of(it) * weight).sum::<f64>() / total
     };
     let constant = mean(&|it| it.constant);

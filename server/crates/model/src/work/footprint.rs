@@ -99,7 +99,8 @@ impl Work {
         keep: impl Fn(&MemoryAccess) -> bool,
     ) -> ByteCounts {
         let inside = self.accesses.iter().filter(|it| keep(it) && self.encloses(index, it.within));
-        let sweeps: Vec<Sweep> = inside.filter_map(|it| Sweep::of(it, index, trips)).collect();
+        let sweeps: Vec<SweptBox> =
+            inside.filter_map(|it| SweptBox::of(it, index, trips)).collect();
         ByteCounts {
             read: union(sweeps.iter().filter(|sweep| !sweep.access.writes)),
             written: union(sweeps.iter().filter(|sweep| sweep.access.writes)),
@@ -110,16 +111,16 @@ impl Work {
 
 /// One side of a box: `length` steps of `unit` along an axis.
 #[derive(Clone, Copy, PartialEq)]
-struct Side {
+struct BoxSide {
     axis: usize,
     unit: i64,
     length: f64,
 }
 
 /// The box that one access sweeps. Its first side is a stretch of bytes.
-struct Sweep<'a> {
+struct SweptBox<'a> {
     access: &'a MemoryAccess,
-    sides: Vec<Side>,
+    sides: Vec<BoxSide>,
     /// Where it begins, in steps along each side.
     corner: Vec<i64>,
     /// Its offsets along the axes that no loop moves it on.
@@ -130,7 +131,7 @@ struct Sweep<'a> {
     outer: Vec<(usize, usize, i64)>,
 }
 
-impl<'a> Sweep<'a> {
+impl<'a> SweptBox<'a> {
     /// Over one entry of the loop `from`. `None` if it never happens.
     fn of(access: &'a MemoryAccess, from: usize, trips: &[f64]) -> Option<Self> {
         let inner = || access.strides.iter().filter(|(index, _)| *index >= from);
@@ -138,7 +139,7 @@ impl<'a> Sweep<'a> {
         let scattering = inner().filter(|(_, stride)| *stride == Stride::Indirect);
         let mut sweep = Self {
             access,
-            sides: vec![Side { axis: 0, unit: 1, length: access.bytes as f64 }],
+            sides: vec![BoxSide { axis: 0, unit: 1, length: access.bytes as f64 }],
             corner: vec![0],
             plane: Vec::new(),
             copies: scattering.map(|(index, _)| trips[*index].max(1.0)).product(),
@@ -169,7 +170,7 @@ impl<'a> Sweep<'a> {
                 }
                 None => {
                     own.push(self.sides.len());
-                    self.sides.push(Side { axis, unit: step, length: trips });
+                    self.sides.push(BoxSide { axis, unit: step, length: trips });
                     self.corner.push(0);
                 }
             }
@@ -185,7 +186,7 @@ impl<'a> Sweep<'a> {
         self.copies > 1.0
     }
 
-    fn is_near(&self, other: &Sweep) -> bool {
+    fn is_near(&self, other: &SweptBox) -> bool {
         let reach = |at: usize| self.sides[at].length.max(if at == 0 { LINE_BYTES } else { 0.0 });
         let gap = |at: usize| (self.corner[at] - other.corner[at]).abs() as f64;
         self.plane == other.plane && (0..self.sides.len()).all(|at| gap(at) < reach(at))
@@ -193,11 +194,11 @@ impl<'a> Sweep<'a> {
 }
 
 /// Boxes of different shapes in one array are taken to cover one another.
-fn union<'a>(sweeps: impl Iterator<Item = &'a Sweep<'a>>) -> f64 {
-    let mut arrays: BTreeMap<_, Vec<Vec<&Sweep>>> = BTreeMap::new();
+fn union<'a>(sweeps: impl Iterator<Item = &'a SweptBox<'a>>) -> f64 {
+    let mut arrays: BTreeMap<_, Vec<Vec<&SweptBox>>> = BTreeMap::new();
     for sweep in sweeps {
         let shapes = arrays.entry((sweep.access.array, &sweep.outer)).or_default();
-        let is_alike = |other: &Sweep| {
+        let is_alike = |other: &SweptBox| {
             other.sides == sweep.sides && other.is_scattered() == sweep.is_scattered()
         };
         match shapes.iter_mut().find(|shape| is_alike(shape[0])) {
@@ -205,7 +206,7 @@ fn union<'a>(sweeps: impl Iterator<Item = &'a Sweep<'a>>) -> f64 {
             None => shapes.push(vec![sweep]),
         }
     }
-    let largest = |shapes: &Vec<Vec<&Sweep>>| {
+    let largest = |shapes: &Vec<Vec<&SweptBox>>| {
         let of_kind =
             |is_scattered| shapes.iter().filter(move |it| it[0].is_scattered() == is_scattered);
         let [even, scattered] =
@@ -217,15 +218,15 @@ fn union<'a>(sweeps: impl Iterator<Item = &'a Sweep<'a>>) -> f64 {
 }
 
 /// The bytes that boxes of one shape cover.
-fn covered(sweeps: &[&Sweep]) -> f64 {
-    let mut clusters: Vec<Vec<&Sweep>> = Vec::new();
+fn covered(sweeps: &[&SweptBox]) -> f64 {
+    let mut clusters: Vec<Vec<&SweptBox>> = Vec::new();
     for sweep in sweeps {
         match clusters.iter_mut().find(|cluster| cluster.iter().any(|it| it.is_near(sweep))) {
             Some(cluster) => cluster.push(sweep),
             None => clusters.push(vec![sweep]),
         }
     }
-    let bytes = |cluster: &Vec<&Sweep>| {
+    let bytes = |cluster: &Vec<&SweptBox>| {
         let length = |at: usize| {
             let corners = || cluster.iter().map(|sweep| sweep.corner[at]);
             let spread = corners().max().unwrap_or(0) - corners().min().unwrap_or(0);

@@ -1,7 +1,7 @@
 //! Times streams and scattered loads at each level of the memory hierarchy, and fresh pages.
 
 use looplens_gauge::{self as gauge, Order};
-use looplens_model::{Bandwidths, ByThreads, Cache, Level, Traffic};
+use looplens_model::{Bandwidths, ByThreads, Cache, MemoryLevel, Traffic};
 use memmap2::MmapMut;
 
 use super::assembly;
@@ -107,7 +107,7 @@ impl<'a> Hierarchy<'a> {
     }
 
     /// `load` is the latency of a bare load from L1.
-    pub fn levels(&self, trials: &Trials, counts: &[u32], load: f64) -> Vec<Level> {
+    pub fn levels(&self, trials: &Trials, counts: &[u32], load: f64) -> Vec<MemoryLevel> {
         let caches = &self.topology.caches;
         let finding_the_address = trials.quick(&format!("0 {:?}", Order::Chained), 1) - load;
         let level = |level: usize| {
@@ -119,7 +119,7 @@ impl<'a> Hierarchy<'a> {
             if let Some(last) = cache.as_mut().filter(|_| level + 1 == caches.len()) {
                 last.usable_bytes = last.bytes * usable_eighths(trials, level) / 8;
             }
-            Level {
+            MemoryLevel {
                 name: cache.map_or("memory".into(), |_| format!("L{}", level + 1)),
                 cache,
                 latency: figure(quick(format!("{:?}", Order::Chained), 1) - finding_the_address),
