@@ -16,14 +16,14 @@ use anyhow::{Result, anyhow};
 use clap::{ArgAction, CommandFactory, FromArgMatches, Parser};
 use looplens_analysis::ANALYSIS_STACK_BYTES;
 
-use self::commands::{Command, Status};
+use self::commands::{CliCommand, Status};
 
 /// Finds the loops of C, C++ and Rust programs that can run in parallel, and writes the edit.
 #[derive(Parser)]
 #[command(name = "looplens", version)]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: CliCommand,
     /// Log to standard error. Repeat it for more
     #[arg(short, long, global = true, action = ArgAction::Count)]
     verbose: u8,
@@ -54,7 +54,7 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn run_on_deep_stack(command: Command) -> Result<Status> {
+fn run_on_deep_stack(command: CliCommand) -> Result<Status> {
     let worker = thread::Builder::new().stack_size(ANALYSIS_STACK_BYTES).spawn(|| command.run())?;
     worker.join().map_err(|_| anyhow!("this is a bug in looplens. Please report it"))?
 }

@@ -20,7 +20,7 @@ use tower_lsp_server::{Client, LanguageServer, LspService, LspServiceBuilder};
 use super::error::{failure, off_thread};
 use super::jobs::CancelOnDrop;
 use super::protocol::{self, HeatParams, Hotspots, LineHeat, ReportParams, Scope, Targets};
-use super::requests::code_action::Origin;
+use super::requests::code_action::ActionKey;
 use super::session::{InitializationOptions, OpenFile, RunningJob, Session, surveys};
 use super::{commands, convert, diagnostics, requests};
 
@@ -189,7 +189,7 @@ impl LanguageServer for Router {
     }
 
     async fn code_action_resolve(&self, action: CodeAction) -> Result<CodeAction> {
-        let origin: Origin = serde_json::from_value(action.data.unwrap_or_default())
+        let origin: ActionKey = serde_json::from_value(action.data.unwrap_or_default())
             .map_err(|_| Error::invalid_params("looplens did not offer this action"))?;
         let uri = origin.document.uri.clone();
         let resolved = self.session().with_lines(&uri, origin.range, move |file| {

@@ -29,10 +29,11 @@ pub use crate::error::Error;
 pub use crate::evidence::{CheckOutcome, Evidence, ReadEvidence};
 pub use crate::explain::{Grounds, Instance};
 pub use crate::files::{
-    CONFIG_FILE, Cache, Config, Inputs, MAX_DATA_BYTES, Settings, Trust, Weight, is_kernel_file,
-    is_source, read_saved, split_words, walk,
+    CONFIG_FILE, Config, FileCache, Files, Inputs, MAX_DATA_BYTES, Settings, Trust, Weight,
+    is_kernel_file, is_source, read_saved, split_words, walk,
 };
 pub use crate::incremental::Need;
+pub use crate::lowered::LoweredFile;
 pub use crate::workspace::Workspace;
 
 /// The stack that a thread needs to call [`Workspace::analyze`], which recurses as deep as the code nests.

@@ -11,7 +11,7 @@ use looplens_source::{Language, SourceFile};
 use crate::analyzed::FileAnalysis;
 use crate::error::Error;
 use crate::evidence::{Evidence, ReadEvidence};
-use crate::files::{Cache, Files, Inputs, Settings, Trust, Weight, is_kernel_file};
+use crate::files::{FileCache, Files, Inputs, Settings, Trust, Weight, is_kernel_file};
 use crate::incremental::{JudgedFunctions, Need, Reuse};
 use crate::lowered::LoweredFile;
 use crate::rust::{self, ParsedFiles, formatted_edits};
@@ -25,17 +25,17 @@ const BYTES_PER_LOOP: usize = 16 << 10;
 pub struct Workspace {
     files: Files,
     evidence: ReadEvidence,
-    analyses: Cache<Analyzed>,
+    analyses: FileCache<LastAnalysis>,
     rust_files: ParsedFiles,
     c_family: c_family::Caches,
 }
 
-struct Analyzed {
+struct LastAnalysis {
     analysis: Arc<FileAnalysis>,
     judged: JudgedFunctions,
 }
 
-impl Weight for Analyzed {
+impl Weight for LastAnalysis {
     fn bytes(&self) -> usize {
         self.analysis.source.bytes().len() + self.analysis.loops.len() * BYTES_PER_LOOP
     }
@@ -117,7 +117,7 @@ impl Workspace {
         path: &Path,
         reuse: Reuse,
         interim: Option<&dyn Fn(FileAnalysis)>,
-    ) -> Result<Analyzed, Error> {
+    ) -> Result<LastAnalysis, Error> {
         let source = inputs.read(path)?;
         let (analysis, judged) = match Language::of(path) {
             Some(Language::Rust) => {
@@ -131,7 +131,7 @@ impl Workspace {
             }
             None => return Err(Error::UnknownLanguage(path.to_owned())),
         };
-        Ok(Analyzed { analysis: Arc::new(analysis), judged })
+        Ok(LastAnalysis { analysis: Arc::new(analysis), judged })
     }
 
     /// The IR of a file with the rest of its program. `None` if the file is not C, C++ or Rust, or

@@ -11,5 +11,5 @@ mod results;
 mod roofline;
 pub mod sentences;
 pub use crate::reporter::{AnnotatedFile, Reporter};
-pub use crate::results::LoopResults;
+pub use crate::results::{FileResults, LoopResults};
 pub use crate::roofline::RooflineView;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use looplens_analysis::{
-    AnalyzedLoop, Cache, Error, FileAnalysis, Inputs, Settings, Weight, Workspace,
+    AnalyzedLoop, Error, FileAnalysis, FileCache, Inputs, Settings, Weight, Workspace,
 };
 use looplens_jobs::open_workspace;
 use looplens_source::Span;
@@ -19,7 +19,7 @@ const BYTES_PER_LOOP: usize = 1 << 10;
 /// Can be shared between threads.
 pub struct Reporter {
     pub workspace: Workspace,
-    joins: Cache<Join>,
+    joins: FileCache<Join>,
 }
 
 /// A file's analysis, and what jobs have stored about its loops.
@@ -43,7 +43,7 @@ impl Weight for Join {
 
 impl Reporter {
     pub fn new(root: &Path, settings: Settings) -> Self {
-        Self { workspace: open_workspace(root, settings), joins: Cache::default() }
+        Self { workspace: open_workspace(root, settings), joins: FileCache::default() }
     }
 
     pub fn file(&self, path: &Path) -> Result<AnnotatedFile, Error> {

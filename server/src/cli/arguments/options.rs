@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use looplens_analysis::{Settings, Workspace, split_words};
 use looplens_host::Input;
-use looplens_jobs::run::{RunRequest, Target};
+use looplens_jobs::run::{RunRequest, RunTarget};
 use looplens_report::Reporter;
 
 use crate::cli::output::Format;
@@ -58,12 +58,12 @@ pub struct LoopRunOptions {
     #[arg(long, value_name = "TARGET")]
     target: Option<PathBuf>,
     #[command(flatten)]
-    run: RunOptions,
+    run: LaunchOptions,
 }
 
 impl LoopRunOptions {
     pub fn request(&self, workspace: &Workspace, file: &Path) -> Result<RunRequest> {
-        let path = self.target.clone().unwrap_or_else(|| Target::owning(workspace, file).path);
+        let path = self.target.clone().unwrap_or_else(|| RunTarget::owning(workspace, file).path);
         self.run.request(path, Input::recorded())
     }
 }
@@ -75,7 +75,7 @@ pub struct TargetOptions {
     #[arg(default_value = ".")]
     target: PathBuf,
     #[command(flatten)]
-    run: RunOptions,
+    run: LaunchOptions,
 }
 
 impl TargetOptions {
@@ -85,7 +85,7 @@ impl TargetOptions {
 }
 
 #[derive(Args)]
-struct RunOptions {
+struct LaunchOptions {
     /// Which of the project's programs to run
     #[arg(long, value_name = "NAME")]
     program: Option<String>,
@@ -100,10 +100,10 @@ struct RunOptions {
     arguments: Vec<String>,
 }
 
-impl RunOptions {
+impl LaunchOptions {
     fn request(&self, path: PathBuf, input: Input) -> Result<RunRequest> {
         Ok(RunRequest {
-            target: Target { path, name: self.program.clone() },
+            target: RunTarget { path, name: self.program.clone() },
             root: None,
             arguments: self.arguments.clone(),
             launcher: split_words(self.launcher.as_deref().unwrap_or_default())

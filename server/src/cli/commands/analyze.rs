@@ -22,13 +22,13 @@ pub struct Arguments {
     paths: Vec<PathBuf>,
     /// The form of the report
     #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    format: AnalyzeFormat,
     #[command(flatten)]
     flags: CompilerFlags,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
+enum AnalyzeFormat {
     Text,
     Json,
     Sarif,
@@ -47,7 +47,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
         match reporter.file(file) {
             Ok(annotated) => {
                 report.add(workspace, &annotated);
-                if arguments.format == Format::Text {
+                if arguments.format == AnalyzeFormat::Text {
                     verdicts::print_file(&workspace.display_path(file), &annotated)?;
                 }
             }
@@ -62,9 +62,9 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     }
     match arguments.format {
         _ if failures > 0 && failures == files.len() => {}
-        Format::Text => verdicts::print_totals(&report, files.len() - failures)?,
-        Format::Json => print_json(&report)?,
-        Format::Sarif => print_json(&sarif::log(&report))?,
+        AnalyzeFormat::Text => verdicts::print_totals(&report, files.len() - failures)?,
+        AnalyzeFormat::Json => print_json(&report)?,
+        AnalyzeFormat::Sarif => print_json(&sarif::log(&report))?,
     }
     Ok(if failures == 0 { Status::Done } else { Status::Failed })
 }

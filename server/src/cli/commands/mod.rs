@@ -22,7 +22,7 @@ use clap::Subcommand;
 use self::survey::{import, rank, report};
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum CliCommand {
     Analyze(analyze::Arguments),
     Survey(survey::Arguments),
     Report(report::Arguments),
@@ -55,7 +55,7 @@ pub enum Status {
     OfProgram(u8),
 }
 
-impl Command {
+impl CliCommand {
     pub fn run(self) -> Result<Status> {
         match self {
             Self::Analyze(arguments) => analyze::run(arguments),

@@ -11,11 +11,11 @@ use crate::cli::output::print_json;
 #[derive(Args)]
 pub struct Arguments {
     /// What to describe
-    of: Document,
+    of: PublicFormat,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Document {
+enum PublicFormat {
     /// looplens.toml
     Config,
     /// What a command prints with --format json
@@ -30,10 +30,10 @@ enum Document {
 
 pub fn run(arguments: Arguments) -> Result<Status> {
     print_json(&match arguments.of {
-        Document::Config => schema::of_config(),
-        Document::Report => schema::of_report(),
-        Document::Page => looplens_report::page::schema(),
-        Document::Protocol => crate::lsp::schema(),
+        PublicFormat::Config => schema::of_config(),
+        PublicFormat::Report => schema::of_report(),
+        PublicFormat::Page => looplens_report::page::schema(),
+        PublicFormat::Protocol => crate::lsp::schema(),
     })?;
     Ok(Status::Done)
 }

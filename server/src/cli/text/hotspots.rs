@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use looplens_analysis::Workspace;
 use looplens_host::quote;
 use looplens_profile::ItemKind;
-use looplens_report::profile::{Action, Candidate, Item, ProfileView};
+use looplens_report::profile::{BestPlace, NextStep, ProfileItem, ProfileView};
 
 use super::style::{BOLD, DIM, colour, printable, write_detail};
 use super::{kernels, ranks};
@@ -90,14 +90,15 @@ impl Page<'_> {
         most: usize,
     ) -> io::Result<()> {
         let is_listed =
-            |item: &&Item| item.kind == kind && item.time.total_percent >= SMALLEST_PERCENT;
+            |item: &&ProfileItem| item.kind == kind && item.time.total_percent >= SMALLEST_PERCENT;
         let rows: Vec<_> = self.view.items.iter().filter(is_listed).take(most).collect();
         if rows.is_empty() {
             return Ok(());
         }
-        let function = |item: &Item| printable(item.function.as_ref().unwrap_or(&item.name));
-        let width =
-            |text: &dyn Fn(&Item) -> String| rows.iter().map(|row| text(row).chars().count()).max();
+        let function = |item: &ProfileItem| printable(item.function.as_ref().unwrap_or(&item.name));
+        let width = |text: &dyn Fn(&ProfileItem) -> String| {
+            rows.iter().map(|row| text(row).chars().count()).max()
+        };
         let place_width = width(&|item| self.place(item)).unwrap_or(0);
         let name_width = width(&function).unwrap_or(0);
         writeln!(out, "\n{BOLD}{title}{BOLD:#}\n{DIM}   total    self{DIM:#}")?;
@@ -117,12 +118,12 @@ impl Page<'_> {
         Ok(())
     }
 
-    fn write_place(&self, out: &mut impl Write, place: &Candidate, rank: u32) -> io::Result<()> {
+    fn write_place(&self, out: &mut impl Write, place: &BestPlace, rank: u32) -> io::Result<()> {
         let item = &self.view.items[place.item];
         let (at, share) = (self.place(item), item.time.total_percent);
         writeln!(out, "{rank:>2}. {BOLD}{at}{BOLD:#}: {share:.1}% time · {}", verdict(item))?;
         write_detail(out, "loop", &item.name)?;
-        let step = |item: &Item| match (item.kind, &item.location) {
+        let step = |item: &ProfileItem| match (item.kind, &item.location) {
             (ItemKind::Loop, Some(location)) => format!("loop at {}", location.line),
             _ => item.name.clone(),
         };
@@ -132,7 +133,7 @@ impl Page<'_> {
         item.gain.iter().try_for_each(|gain| write_detail(out, "gain", gain))?;
         write_detail(out, "next", &place.advice)?;
         match place.action {
-            Action::Parallelize => {
+            NextStep::Parallelize => {
                 write_detail(out, "run", &format!("looplens fix {}", quote(&[at])))
             }
             _ => Ok(()),
@@ -140,9 +141,9 @@ impl Page<'_> {
     }
 
     /// With the column where the line has another loop.
-    fn place(&self, item: &Item) -> String {
+    fn place(&self, item: &ProfileItem) -> String {
         let Some(at) = &item.location else { return String::new() };
-        let is_beside = |other: &Item| {
+        let is_beside = |other: &ProfileItem| {
             other.kind == item.kind
                 && other
                     .location
@@ -155,7 +156,7 @@ impl Page<'_> {
     }
 }
 
-fn verdict(item: &Item) -> String {
+fn verdict(item: &ProfileItem) -> String {
     let style = item.verdict.map(colour).unwrap_or_default();
     format!("{style}{}{style:#}", printable(item.summary.as_deref().unwrap_or_default()))
 }

@@ -1,7 +1,7 @@
 //! Fitted formulas as text for a terminal.
 
 use looplens_analysis::Workspace;
-use looplens_jobs::scaling::{Basis, Fit, Growth, ScaledPlace, Scaling};
+use looplens_jobs::scaling::{Fit, FitBasis, Growth, ScaledPlace, Scaling};
 use looplens_report::sentences::{self, units};
 
 use super::ranks;
@@ -86,10 +86,10 @@ fn cells(growth: &Growth) -> [String; 2] {
         return [String::new(), "no formula".to_owned()];
     };
     let remark = match basis {
-        Basis::Counts => "",
-        Basis::Times => " (from times)",
-        Basis::User => " (yours)",
-        Basis::Operations => " (modelled)",
+        FitBasis::Counts => "",
+        FitBasis::Times => " (from times)",
+        FitBasis::User => " (yours)",
+        FitBasis::Operations => " (modelled)",
     };
     [units::with_range(fit.seconds_at, fit.low, fit.high), format!("{formula}{remark}")]
 }

@@ -6,7 +6,7 @@ use looplens_report::sentences;
 use serde::Deserialize;
 use tower_lsp_server::ls_types::MessageType;
 
-use super::run::{Invocation, LoopArgument, Summary};
+use super::run::{Invocation, JobReply, LoopArgument};
 
 /// The hover has the rest.
 const REMARKS_SHOWN: usize = 3;
@@ -19,7 +19,7 @@ pub struct CheckArgument {
     full: bool,
 }
 
-pub async fn run(call: Invocation<'_>, argument: CheckArgument) -> Summary {
+pub async fn run(call: Invocation<'_>, argument: CheckArgument) -> JobReply {
     let session = call.session;
     let budget = if argument.full { CheckBudget::FULL } else { CheckBudget::DEFAULT };
     let job =

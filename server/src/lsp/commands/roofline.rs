@@ -3,9 +3,9 @@
 use looplens_jobs::roofline::roofline;
 use looplens_report::RooflineView;
 
-use super::run::{Invocation, RunArgument, Summary};
+use super::run::{Invocation, JobReply, RunArgument};
 
-pub async fn run(call: Invocation<'_>, argument: RunArgument) -> Summary {
+pub async fn run(call: Invocation<'_>, argument: RunArgument) -> JobReply {
     let job = call.run("Roofline", argument, |saved, job, progress| {
         let survey = roofline(job, None, progress)?;
         let view = RooflineView::of(saved, &survey);

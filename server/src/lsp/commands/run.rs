@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use looplens_analysis::{LoopRef, Workspace, split_words};
-use looplens_jobs::run::{Job, OnProgress, RunRequest, Target};
+use looplens_jobs::run::{Job, OnProgress, RunRequest, RunTarget};
 use looplens_report::Reporter;
 use serde::Deserialize;
 use tower_lsp_server::jsonrpc::Result;
@@ -41,7 +41,7 @@ pub struct Invocation<'a> {
 }
 
 /// What a job came to, in a few sentences. `None` if it was cancelled.
-pub type Summary = Result<Option<String>>;
+pub type JobReply = Result<Option<String>>;
 
 impl Invocation<'_> {
     /// Runs a job on the files as they are saved. `None` if it was cancelled.
@@ -67,7 +67,7 @@ impl Invocation<'_> {
         let in_buffer = in_buffer.await?;
         let target = match &run.uri {
             Some(uri) => self.session.scope(Some(uri)),
-            None => Target::owning(self.session.workspace(), in_buffer.source().path()).path,
+            None => RunTarget::owning(self.session.workspace(), in_buffer.source().path()).path,
         };
         let job = self.run_on(target, title, run, move |saved, job, progress| {
             work(saved, job, as_saved(&in_buffer, &saved.workspace)?, progress)
@@ -86,7 +86,7 @@ impl Invocation<'_> {
         session.require_trust()?;
         let root = session.project_root(&path);
         let request = RunRequest {
-            target: Target { path, name: argument.name },
+            target: RunTarget { path, name: argument.name },
             root: Some(root.clone()),
             arguments: split_words(&argument.arguments).map_err(|cause| {
                 failure(format!("Cannot read the program's arguments: {cause}"))

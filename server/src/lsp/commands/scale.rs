@@ -4,7 +4,7 @@ use looplens_jobs::scaling::{ScaleOptions, scale};
 use looplens_report::sentences;
 use serde::Deserialize;
 
-use super::run::{Invocation, RunArgument, Summary};
+use super::run::{Invocation, JobReply, RunArgument};
 
 #[derive(Deserialize)]
 pub struct ScaleArgument {
@@ -16,7 +16,7 @@ pub struct ScaleArgument {
     at: String,
 }
 
-pub async fn run(call: Invocation<'_>, argument: ScaleArgument) -> Summary {
+pub async fn run(call: Invocation<'_>, argument: ScaleArgument) -> JobReply {
     let options =
         ScaleOptions { sizes: argument.sizes, at: argument.at, ..ScaleOptions::default() };
     let job = call.run("Fit Scaling", argument.run, move |_, job, progress| {

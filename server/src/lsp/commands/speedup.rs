@@ -8,7 +8,7 @@ use looplens_report::sentences;
 use serde::Deserialize;
 
 use super::edit;
-use super::run::{Invocation, LoopArgument, RunArgument, Summary};
+use super::run::{Invocation, JobReply, LoopArgument, RunArgument};
 use crate::lsp::error::failure;
 
 #[derive(Deserialize)]
@@ -19,7 +19,7 @@ pub struct TuneArgument {
     allows_unsafe: bool,
 }
 
-pub async fn predict(call: Invocation<'_>, argument: RunArgument) -> Summary {
+pub async fn predict(call: Invocation<'_>, argument: RunArgument) -> JobReply {
     let job = call.run("Predict", argument, |saved, job, progress| {
         let options = PredictOptions::new(job, None, progress)?;
         let forecast = predict::predict(job, &options, progress)?;
@@ -28,7 +28,7 @@ pub async fn predict(call: Invocation<'_>, argument: RunArgument) -> Summary {
     job.await
 }
 
-pub async fn verify(call: Invocation<'_>, argument: LoopArgument) -> Summary {
+pub async fn verify(call: Invocation<'_>, argument: LoopArgument) -> JobReply {
     let job = call.run_on_loop("Verify", argument, |_, job, found, progress| {
         let placed = match super::parallelize::best_fix(found.get()) {
             Ok(fix) => PlacedFix::new(&found, &fix),
@@ -41,7 +41,7 @@ pub async fn verify(call: Invocation<'_>, argument: LoopArgument) -> Summary {
 }
 
 /// The answer does not wait for the user to accept the edit.
-pub async fn tune(call: Invocation<'_>, argument: TuneArgument) -> Summary {
+pub async fn tune(call: Invocation<'_>, argument: TuneArgument) -> JobReply {
     let (session, own) = (call.session, call.session.clone());
     let job = call.run("Tune", argument.run, move |saved, job, progress| {
         let options = PredictOptions::new(job, None, progress)?;

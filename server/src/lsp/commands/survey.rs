@@ -11,7 +11,7 @@ use serde::Deserialize;
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::Uri;
 
-use super::run::{Invocation, RunArgument, Summary};
+use super::run::{Invocation, JobReply, RunArgument};
 use crate::lsp::error::failure;
 use crate::lsp::jobs;
 use crate::lsp::present::times;
@@ -25,14 +25,14 @@ pub struct ImportArgument {
     uri: Option<Uri>,
 }
 
-pub async fn survey(call: Invocation<'_>, argument: RunArgument) -> Summary {
+pub async fn survey(call: Invocation<'_>, argument: RunArgument) -> JobReply {
     let job = call.run("Survey", argument, |saved, job, progress| {
         Ok(summary(saved, &survey::survey(job, progress)?))
     });
     job.await
 }
 
-pub async fn import(call: Invocation<'_>, argument: ImportArgument) -> Summary {
+pub async fn import(call: Invocation<'_>, argument: ImportArgument) -> JobReply {
     let Invocation { session, token } = call;
     session.require_trust()?;
     let file = |uri: &Uri| -> Result<PathBuf> {

@@ -1,7 +1,7 @@
 //! All that is known about a loop or an MPI call, in sentences.
 
 use looplens_analysis::{AnalyzedCall, AnalyzedLoop, StridedAccess};
-use looplens_report::profile::Time;
+use looplens_report::profile::TimeShare;
 use looplens_report::{LoopResults, sentences};
 use looplens_rewrite::FixKind;
 
@@ -12,13 +12,13 @@ use crate::lsp::session::OpenFile;
 /// Each access has its own in its hint.
 const MOST_STRIDES: usize = 3;
 
-pub struct Explanation {
+pub struct HoverText {
     title: String,
     points: Vec<String>,
     closing: Vec<String>,
 }
 
-impl Explanation {
+impl HoverText {
     pub fn new(title: String, points: Vec<String>, closing: Vec<String>) -> Self {
         Self { title, points, closing }
     }
@@ -88,8 +88,8 @@ fn observation(file: &OpenFile, results: &LoopResults) -> Vec<String> {
         .collect()
 }
 
-fn measurement(time: Time) -> String {
-    let Time { total_percent, self_percent, total_seconds, stale, .. } = time;
+fn measurement(time: TimeShare) -> String {
+    let TimeShare { total_percent, self_percent, total_seconds, stale, .. } = time;
     let caveat = if stale { " The loop has been edited since: run the survey again." } else { "" };
     format!(
         "Measured: {total_percent:.1}% of the CPU time ({total_seconds:.2} s), or {self_percent:.1}% \

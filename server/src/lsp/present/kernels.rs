@@ -5,7 +5,7 @@ use looplens_report::profile::{DeviceTime, DeviceTimes};
 use looplens_rewrite::Fix;
 use looplens_source::Span;
 
-use super::explanation::Explanation;
+use super::explanation::HoverText;
 use crate::lsp::session::OpenFile;
 
 pub fn at<'a>(file: &'a OpenFile, offset: usize) -> Option<&'a AnalyzedKernel> {
@@ -19,7 +19,7 @@ pub fn fixes_at<'a>(file: &'a OpenFile, offset: usize) -> Option<Result<Vec<&'a 
 }
 
 /// On the kernel's first line, which is given too.
-pub fn explain(file: &OpenFile, offset: usize) -> Option<(Span, Explanation)> {
+pub fn explain(file: &OpenFile, offset: usize) -> Option<(Span, HoverText)> {
     let (kernel, source) = (at(file, offset)?, &file.analysis.source);
     let header =
         source.line(source.position(kernel.span.start).line).filter(|it| it.contains(offset))?;
@@ -30,7 +30,7 @@ pub fn explain(file: &OpenFile, offset: usize) -> Option<(Span, Explanation)> {
         Ok(fixes) => closing.extend(fixes.iter().map(|fix| format!("Quick fix: {}.", fix.title))),
         Err(why) => closing.push(format!("There is no quick fix: {why}.")),
     }
-    Some((header, Explanation::new(kernel.summary(), kernel.findings(), closing)))
+    Some((header, HoverText::new(kernel.summary(), kernel.findings(), closing)))
 }
 
 /// A run knows its kernels only by name.

@@ -2,12 +2,14 @@
 
 use looplens_analysis::AnalyzedCall;
 use looplens_jobs::survey::Vectorization;
-use looplens_report::profile::{FileTimes, LineTime, ProfileView, SiteView, SpeedupBound, Time};
+use looplens_report::profile::{
+    FileTimes, LineTime, ProfileView, SiteView, SpeedupBound, TimeShare,
+};
 
 use crate::lsp::session::OpenFile;
 
 /// A line with a smaller share gets neither a hint nor a tint.
-pub const WARM_LINE_PERCENT: f64 = 1.0;
+const WARM_LINE_PERCENT: f64 = 1.0;
 
 /// A file's times, which are empty before a survey.
 pub struct ShownTimes {
@@ -23,7 +25,7 @@ impl ShownTimes {
         }
     }
 
-    pub fn of_loop(&self, index: usize) -> Option<Time> {
+    pub fn of_loop(&self, index: usize) -> Option<TimeShare> {
         *self.measured.loops.get(index)?
     }
 
@@ -41,7 +43,7 @@ impl ShownTimes {
             .is_some_and(|time| !time.stale && time.total_percent < self.cold_percent)
     }
 
-    pub fn of_hot_function(&self, index: usize) -> Option<Time> {
+    pub fn of_hot_function(&self, index: usize) -> Option<TimeShare> {
         let time = (*self.measured.functions.get(index)?)?;
         (time.total_percent > 0.0 && time.total_percent >= self.cold_percent).then_some(time)
     }
@@ -57,7 +59,7 @@ impl ShownTimes {
     }
 }
 
-pub fn stale_mark(time: Time) -> &'static str {
+pub fn stale_mark(time: TimeShare) -> &'static str {
     if time.stale { " (stale)" } else { "" }
 }
 

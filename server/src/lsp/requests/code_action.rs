@@ -23,7 +23,7 @@ use crate::lsp::{convert, diagnostics};
 
 /// What finds an action again, beside its title.
 #[derive(Deserialize, Serialize)]
-pub struct Origin {
+pub struct ActionKey {
     pub document: VersionedTextDocumentIdentifier,
     pub range: Range,
     only: Option<Vec<CodeActionKind>>,
@@ -35,7 +35,7 @@ type Offer<'a> = (CodeAction, &'a Fix);
 pub fn actions(file: &OpenFile, params: CodeActionParams) -> Result<Vec<CodeActionOrCommand>> {
     let document =
         VersionedTextDocumentIdentifier::new(params.text_document.uri, file.document.version);
-    let origin = Origin { document, range: params.range, only: params.context.only };
+    let origin = ActionKey { document, range: params.range, only: params.context.only };
     let complete = |(action, fix): Offer| match file.session.editor.resolves_actions {
         true => Ok(CodeAction { data: Some(json!(origin)), ..action }),
         false => with_edit(file, (action, fix)),
@@ -44,7 +44,7 @@ pub fn actions(file: &OpenFile, params: CodeActionParams) -> Result<Vec<CodeActi
 }
 
 /// `codeAction/resolve`. The title tells the fix's safety, so it must still be the same.
-pub fn resolve(file: &OpenFile, origin: &Origin, title: &str) -> Result<CodeAction> {
+pub fn resolve(file: &OpenFile, origin: &ActionKey, title: &str) -> Result<CodeAction> {
     let offer = offers(file, origin).into_iter().find(|(action, _)| action.title == title);
     let offer = offer.filter(|_| origin.document.version == file.document.version);
     with_edit(file, offer.ok_or_else(|| failure(convert::OUTDATED_FIX))?)
@@ -54,7 +54,7 @@ fn with_edit(file: &OpenFile, (action, fix): Offer) -> Result<CodeAction> {
     Ok(CodeAction { edit: Some(convert::workspace_edit(file.session, fix)?), ..action })
 }
 
-fn offers<'a>(file: &'a OpenFile, Origin { range, only, .. }: &Origin) -> Vec<Offer<'a>> {
+fn offers<'a>(file: &'a OpenFile, ActionKey { range, only, .. }: &ActionKey) -> Vec<Offer<'a>> {
     let span = Span::new(file.text.offset(range.start), file.text.offset(range.end));
     let mut offers = Vec::new();
     if only.as_ref().is_none_or(|kinds| kinds.contains(&CodeActionKind::QUICKFIX)) {

@@ -2,7 +2,7 @@
 
 use looplens_analysis::{AnalyzedCall, AnalyzedFunction, AnalyzedLoop};
 use looplens_depend::{Safety, Verdict};
-use looplens_report::profile::{Time, gain};
+use looplens_report::profile::{TimeShare, gain};
 use looplens_report::sentences;
 use looplens_rewrite::FixKind;
 use looplens_source::Span;
@@ -27,8 +27,8 @@ pub fn lenses(file: &OpenFile) -> Vec<CodeLens> {
 }
 
 /// An empty command makes a lens that is only text.
-fn of_function(file: &OpenFile, function: &AnalyzedFunction, time: Time) -> CodeLens {
-    let Time { total_percent, self_percent, .. } = time;
+fn of_function(file: &OpenFile, function: &AnalyzedFunction, time: TimeShare) -> CodeLens {
+    let TimeShare { total_percent, self_percent, .. } = time;
     let title = format!("{total_percent:.1}% total · {self_percent:.1}% self{}", stale_mark(time));
     let range = file.text.range(Span::at(function.span.start));
     CodeLens { range, command: Some(Command::new(title, String::new(), None)), data: None }

@@ -2,7 +2,7 @@
 
 use looplens_jobs::survey::Survey;
 use looplens_profile::ItemKind;
-use looplens_report::profile::{Action, Candidate, Item, ProfileView};
+use looplens_report::profile::{BestPlace, NextStep, ProfileItem, ProfileView};
 
 use crate::lsp::convert;
 use crate::lsp::present::times;
@@ -56,11 +56,11 @@ fn summary(view: &ProfileView) -> String {
 }
 
 /// A loop goes by the function that holds it.
-fn name(item: &Item) -> &str {
+fn name(item: &ProfileItem) -> &str {
     item.function.as_ref().unwrap_or(&item.name)
 }
 
-fn of_place(session: &Session, view: &ProfileView, place: &Candidate) -> Hotspot {
+fn of_place(session: &Session, view: &ProfileView, place: &BestPlace) -> Hotspot {
     let notes = std::iter::once(&place.advice).chain(&place.library_note).map(|text| Hotspot {
         kind: HotspotKind::Note,
         label: text.clone(),
@@ -70,13 +70,13 @@ fn of_place(session: &Session, view: &ProfileView, place: &Candidate) -> Hotspot
     let hotspot = of_item(session, &view.items[place.item]);
     Hotspot {
         tooltip: format!("{}\n{}", hotspot.tooltip, place.advice),
-        fixable: place.action == Action::Parallelize,
+        fixable: place.action == NextStep::Parallelize,
         children: notes.collect(),
         ..hotspot
     }
 }
 
-fn of_item(session: &Session, item: &Item) -> Hotspot {
+fn of_item(session: &Session, item: &ProfileItem) -> Hotspot {
     let time = item.time;
     let place = item.location.as_ref().map(|location| {
         format!("{}:{}", location.file.file_name().unwrap_or_default().display(), location.line)

@@ -34,7 +34,7 @@ pub fn targets(session: &Session, scope: &Path, cancel: &Cancel) -> Result<Targe
 fn as_lone_program(session: &Session, file: &Path) -> Option<TargetChoice> {
     let analysis = session.workspace().analyze_for(file, &Need::Verdicts, None).ok()?;
     analysis.functions.iter().any(|function| function.name == "main").then(|| TargetChoice {
-        target: looplens_jobs::run::Target { path: file.to_owned(), name: None },
+        target: looplens_jobs::run::RunTarget { path: file.to_owned(), name: None },
         label: session.workspace().display_path(file),
         detail: "the current file".into(),
     })

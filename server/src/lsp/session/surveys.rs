@@ -23,18 +23,18 @@ const SEARCH_TICKS: u64 = 5;
 const SEARCH_DEPTH: usize = 2;
 
 /// When the last of a folder's results was written, and the length of them all.
-type Stamp = (SystemTime, u64);
+type ResultsStamp = (SystemTime, u64);
 
 #[derive(Clone)]
-struct Stored {
-    stamp: Stamp,
+struct LoadedSurvey {
+    stamp: ResultsStamp,
     /// `None` if the file cannot be read, which the user has been told once.
     survey: Option<Arc<Survey>>,
 }
 
 /// By the folder that holds `.looplens`.
 #[derive(Default)]
-pub struct Surveys(Mutex<FxHashMap<PathBuf, Stored>>);
+pub struct Surveys(Mutex<FxHashMap<PathBuf, LoadedSurvey>>);
 
 impl Session {
     /// The file's times in the newest survey that sampled it.
@@ -72,7 +72,7 @@ impl Session {
     }
 
     /// Reads the survey again if its file has changed, and then tells the editor.
-    fn load(&self, root: &Path) -> Option<Stored> {
+    fn load(&self, root: &Path) -> Option<LoadedSurvey> {
         let mut known = self.surveys.0.lock();
         let stamp = stamp_of(root);
         if stamp != known.get(root).map(|stored| stored.stamp) {
@@ -80,7 +80,7 @@ impl Session {
             if let Some(stamp) = stamp {
                 let survey = Survey::load(root).inspect_err(|cause| self.warn(cause.to_string()));
                 let survey = survey.ok().flatten().map(Arc::new);
-                known.insert(root.to_owned(), Stored { stamp, survey });
+                known.insert(root.to_owned(), LoadedSurvey { stamp, survey });
             }
             self.announce_survey();
         }
@@ -99,7 +99,7 @@ impl Session {
     }
 }
 
-fn stamp_of(root: &Path) -> Option<Stamp> {
+fn stamp_of(root: &Path) -> Option<ResultsStamp> {
     let files = fs::read_dir(Survey::path(root).parent()?).ok()?.flatten();
     let results = files.filter(|file| file.path().extension().is_some_and(|it| it == "json"));
     let stamps = results.filter_map(|file| file.metadata().ok());

@@ -9,7 +9,7 @@ use looplens_source::{ContentHash, Language};
 use rustc_hash::FxHashSet;
 
 use super::lowering::Translation;
-use super::outline::Outline;
+use super::name_index::NameIndex;
 use super::source_tree::{Neighbours, SourceTree};
 use crate::files::Inputs;
 use crate::lowered::LoweredFile;
@@ -40,7 +40,7 @@ pub fn link(tree: &SourceTree, translation: &Translation) -> LoweredFile {
     linker.take_in(translation);
     linker.resolve_calls();
 
-    let mut mains = neighbours.files.iter().filter(|(_, outline)| outline.defines("main"));
+    let mut mains = neighbours.files.iter().filter(|(_, names)| names.defines("main"));
     if let (false, Some((path, _)), None) = (has_main(unit), mains.next(), mains.next())
         && let Some(main) = linker.lower(path)
     {
@@ -89,12 +89,12 @@ impl<'a> Linker<'a> {
     /// The nearest file that defines a function. Of two as near, the build might use either.
     fn definer(&mut self, key: &Name, name: &str) -> Option<(&'a Path, Arc<Translation>)> {
         let mut found: Option<(&Path, Arc<Translation>)> = None;
-        for (path, outline) in &self.neighbours.files {
+        for (path, names) in &self.neighbours.files {
             let nearness = |path| self.tree.nearness(path);
             if found.as_ref().is_some_and(|(first, _)| nearness(first) > nearness(path)) {
                 break;
             }
-            if !outline.defines(name) || outline.defines("main") || self.linked.contains(&**path) {
+            if !names.defines(name) || names.defines("main") || self.linked.contains(&**path) {
                 continue;
             }
             let translation = self.lower(path)?;
@@ -117,7 +117,7 @@ impl<'a> Linker<'a> {
         });
         let hashed = Vec::from_iter(hashed);
         self.leaves_out(
-            |outline| hashed.iter().any(|(word, is_member)| outline.may_mean(word, *is_member)),
+            |names| hashed.iter().any(|(word, is_member)| names.may_mean(word, *is_member)),
             |other| foreign_names(&other.unit).any(|name| words.contains(identifier(name))),
         )
     }
@@ -127,8 +127,8 @@ impl<'a> Linker<'a> {
         let others = self.others.clone();
         let words = others.iter().flat_map(|other| exported_names(&other.unit)).map(identifier);
         let hashed = Vec::from_iter(words.map(|word| ContentHash::of(word.as_bytes())));
-        let is_user = |outline: &Outline| hashed.iter().any(|word| outline.may_mean(word, false));
-        self.left_out().any(|(_, outline)| outline.names("constructor") && is_user(outline))
+        let is_user = |names: &NameIndex| hashed.iter().any(|word| names.may_mean(word, false));
+        self.left_out().any(|(_, names)| names.mentions("constructor") && is_user(names))
             || self.tree.language() == Language::Cpp
                 && self.leaves_out(is_user, Translation::runs_code_at_start)
     }
@@ -138,24 +138,24 @@ impl<'a> Linker<'a> {
         let units = self.others.iter().map(|other| &*other.unit).chain([unit]);
         let names = FxHashSet::from_iter(units.flat_map(|unit| unit.undeclared_names.clone()));
         self.leaves_out(
-            |outline| names.iter().any(|name| outline.defines(name)),
+            |index| names.iter().any(|name| index.defines(name)),
             |other| definitions(&other.unit).any(|(key, _)| names.contains(key)),
         )
     }
 
     /// The files that are not linked, but for those of other programs.
-    fn left_out(&self) -> impl Iterator<Item = (&'a Path, &'a Outline)> {
-        let files = self.neighbours.files.iter().map(|(path, outline)| (&**path, &**outline));
-        files.filter(|(path, outline)| !self.linked.contains(path) && !outline.defines("main"))
+    fn left_out(&self) -> impl Iterator<Item = (&'a Path, &'a NameIndex)> {
+        let files = self.neighbours.files.iter().map(|(path, names)| (&**path, &**names));
+        files.filter(|(path, names)| !self.linked.contains(path) && !names.defines("main"))
     }
 
-    /// Lowers the files that are not linked and whose outlines are suspect, to see if one confirms it.
+    /// Lowers the files that are not linked and whose names are suspect, to see if one confirms it.
     fn leaves_out(
         &mut self,
-        is_suspect: impl Fn(&Outline) -> bool,
+        is_suspect: impl Fn(&NameIndex) -> bool,
         confirms: impl Fn(&Translation) -> bool,
     ) -> bool {
-        let suspects = self.left_out().filter(|(_, outline)| is_suspect(outline));
+        let suspects = self.left_out().filter(|(_, names)| is_suspect(names));
         let suspects = Vec::from_iter(suspects.take(MAX_SUSPECTS + 1));
         let may_confirm = |other: Arc<Translation>| !other.notes.is_empty() || confirms(&other);
         suspects.len() > MAX_SUSPECTS

@@ -3,7 +3,7 @@
 mod link;
 mod lowering;
 mod messages;
-mod outline;
+mod name_index;
 mod source_tree;
 
 use std::sync::{Arc, LazyLock};
@@ -22,17 +22,17 @@ use crate::build_systems::with_build_change;
 use crate::describe::{Describer, Transformer};
 use crate::error::Error;
 use crate::evidence::{Evidence, ReadEvidence};
-use crate::files::{Cache, Config, Inputs};
+use crate::files::{Config, FileCache, Inputs};
 use crate::incremental::{FileJudge, JudgedFunctions, Need, Reuse};
 use crate::lowered::LoweredFile;
 
 /// What the analyses of a project's files share.
 #[derive(Default)]
 pub(crate) struct Caches {
-    databases: Cache<CompileDatabase>,
-    listings: Cache<source_tree::Listing>,
-    outlines: Cache<outline::Outline>,
-    pub translations: Cache<Translation>,
+    databases: FileCache<CompileDatabase>,
+    listings: FileCache<source_tree::Listing>,
+    name_indexes: FileCache<name_index::NameIndex>,
+    pub translations: FileCache<Translation>,
     /// Held to lower a file that is only linked to, which leaves cores to the files that are waited for.
     lowering_other: Mutex<()>,
 }

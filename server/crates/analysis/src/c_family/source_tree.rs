@@ -9,13 +9,13 @@ use looplens_project::{CFile, Compilation, FlagOrigin, has_c_build_file};
 use looplens_source::{Language, is_translation_unit};
 
 use super::Caches;
-use super::outline::Outline;
+use super::name_index::NameIndex;
 use crate::build_systems::read_database;
 use crate::error::Error;
 use crate::files::{CONFIG_FILE, Config, Inputs, walk};
 
 const MAX_LISTED_ENTRIES: usize = 20_000;
-const MAX_OUTLINED_FILES: usize = 2_000;
+const MAX_INDEXED_FILES: usize = 2_000;
 
 /// A project's files as one of them sees the rest.
 pub struct SourceTree<'a> {
@@ -34,7 +34,7 @@ pub struct Listing {
 
 /// The project's other translation units, the nearest first.
 pub struct Neighbours {
-    pub files: Vec<(PathBuf, Arc<Outline>)>,
+    pub files: Vec<(PathBuf, Arc<NameIndex>)>,
     pub is_complete: bool,
 }
 
@@ -125,13 +125,13 @@ impl<'a> SourceTree<'a> {
         }
         let neighbours = self.neighbours().files;
         let name = self.file.file_name().unwrap_or_default().to_string_lossy();
-        let closeness = |(path, outline): &(PathBuf, Arc<Outline>)| {
-            (outline.includes(&name), self.nearness(path))
+        let closeness = |(path, names): &(PathBuf, Arc<NameIndex>)| {
+            (names.includes(&name), self.nearness(path))
         };
         let best = neighbours.iter().map(closeness).max();
         let mut closest = neighbours.iter().filter(|it| Some(closeness(it)) == best);
         let is_c = best.is_some() && closest.all(|it| Language::of(&it.0) == Some(Language::C));
-        let reads_as_cpp = || self.outline(self.file).is_some_and(|it| it.has_cpp_keywords());
+        let reads_as_cpp = || self.name_index(self.file).is_some_and(|it| it.has_cpp_keywords());
         if is_c && !reads_as_cpp() { Language::C } else { Language::Cpp }
     }
 
@@ -140,15 +140,15 @@ impl<'a> SourceTree<'a> {
         let mut paths: Vec<_> =
             listing.files.iter().filter(|it| *it != self.file && is_translation_unit(it)).collect();
         paths.sort_by_cached_key(|path| Reverse(self.nearness(path)));
-        let files: Vec<_> = (paths.iter().take(MAX_OUTLINED_FILES))
-            .filter_map(|path| Some(((*path).clone(), self.outline(path)?)))
+        let files: Vec<_> = (paths.iter().take(MAX_INDEXED_FILES))
+            .filter_map(|path| Some(((*path).clone(), self.name_index(path)?)))
             .collect();
         Neighbours { is_complete: listing.is_complete && files.len() == paths.len(), files }
     }
 
-    fn outline(&self, path: &Path) -> Option<Arc<Outline>> {
-        let compute = |inputs: &Inputs| Ok(Outline::of(inputs.read(path)?.bytes()));
-        self.caches.outlines.get_or_compute(self.inputs, path, compute).ok()
+    fn name_index(&self, path: &Path) -> Option<Arc<NameIndex>> {
+        let compute = |inputs: &Inputs| Ok(NameIndex::of(inputs.read(path)?.bytes()));
+        self.caches.name_indexes.get_or_compute(self.inputs, path, compute).ok()
     }
 
     fn listing(&self) -> Arc<Listing> {

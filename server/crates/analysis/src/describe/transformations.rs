@@ -49,7 +49,7 @@ pub(crate) struct Transformer<'a> {
 }
 
 /// A fix, with the reason if it could pay.
-type Offer = Result<(Fix, Option<String>), Refusal>;
+type Proposal = Result<(Fix, Option<String>), Refusal>;
 
 impl<'a> Transformer<'a> {
     pub fn new(
@@ -95,14 +95,14 @@ impl<'a> Transformer<'a> {
     }
 
     /// All instances share one table of work, since one tile size must serve them all.
-    fn common_offer(&self, kind: FixKind, instances: &Instances, work: &Work) -> Offer {
+    fn common_offer(&self, kind: FixKind, instances: &Instances, work: &Work) -> Proposal {
         let offer = |finding| self.offer(kind, finding, work);
         let (first, why) = offer(instances[0])?;
         let others = instances[1..].iter().map(|finding| Ok(offer(finding)?.0));
         Ok((common_fix(first, others)?, why))
     }
 
-    fn offer(&self, kind: FixKind, finding: &Finding, work: &Work) -> Offer {
+    fn offer(&self, kind: FixKind, finding: &Finding, work: &Work) -> Proposal {
         let (source, unit, proofs) = (self.source, self.unit, &finding.transforms);
         let caches = || &self.host().caches;
         match kind {

@@ -18,14 +18,14 @@ pub trait Weight {
     fn bytes(&self) -> usize;
 }
 
-pub struct Entry<V> {
+pub struct Cached<V> {
     pub value: Arc<V>,
     settings: Settings,
     stamps: Stamps,
     bytes: OnceLock<usize>,
 }
 
-impl<V> Entry<V> {
+impl<V> Cached<V> {
     /// Nothing has changed but what `is_excused`.
     pub fn holds(&self, inputs: &Inputs, is_excused: impl Fn(&Path) -> bool) -> bool {
         let has_changed = |(path, stamp): &(&Arc<Path>, &Stamp)| {
@@ -45,18 +45,18 @@ impl<V> Entry<V> {
 }
 
 /// An entry, and when it was last used.
-type Slot<V> = (Arc<Entry<V>>, Instant);
+type LastUse<V> = (Arc<Cached<V>>, Instant);
 
 /// One value for each file or folder.
-pub struct Cache<V>(Mutex<FxHashMap<PathBuf, Slot<V>>>);
+pub struct FileCache<V>(Mutex<FxHashMap<PathBuf, LastUse<V>>>);
 
-impl<V> Default for Cache<V> {
+impl<V> Default for FileCache<V> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<V> Cache<V> {
+impl<V> FileCache<V> {
     /// The caller's result comes to rest on all that this value, or the failure, rests on.
     pub fn get_or_compute(
         &self,
@@ -71,7 +71,7 @@ impl<V> Cache<V> {
     }
 
     /// Whether it still holds or not.
-    pub fn entry(&self, path: &Path) -> Option<Arc<Entry<V>>> {
+    pub fn entry(&self, path: &Path) -> Option<Arc<Cached<V>>> {
         let mut slots = self.0.lock();
         let (entry, used) = slots.get_mut(path)?;
         *used = Instant::now();
@@ -89,7 +89,7 @@ impl<V> Cache<V> {
         let (stamps, settings) = (inputs.stamps.into_inner(), inputs.settings);
         caller.note(stamps.clone());
         let value = Arc::new(result?);
-        let entry = Entry { value: value.clone(), settings, stamps, bytes: OnceLock::new() };
+        let entry = Cached { value: value.clone(), settings, stamps, bytes: OnceLock::new() };
         // The entry that this displaces is freed outside the lock.
         let _displaced = self.0.lock().insert(path.to_owned(), (Arc::new(entry), Instant::now()));
         Ok(value)
@@ -105,7 +105,7 @@ impl<V> Cache<V> {
         V: Weight,
     {
         let mut slots = self.0.lock();
-        let weigh = |entry: &Entry<V>| {
+        let weigh = |entry: &Cached<V>| {
             *entry.bytes.get_or_init(|| entry.value.bytes() + entry.stamps.len() * BYTES_PER_STAMP)
         };
         let mut ages = Vec::from_iter(slots.values().map(|(entry, used)| (*used, weigh(entry))));

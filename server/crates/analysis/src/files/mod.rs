@@ -14,7 +14,7 @@ use looplens_source::SourceFile;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-pub use self::cache::{Cache, Weight};
+pub use self::cache::{FileCache, Weight};
 pub use self::config::{CONFIG_FILE, Config, split_words};
 pub use self::inputs::Inputs;
 pub use self::sources::{is_kernel_file, is_source, walk};

@@ -74,18 +74,19 @@ pub(crate) struct JudgedFunctions {
 pub(crate) struct Reuse<'a> {
     pub need: &'a Need,
     pub earlier: &'a JudgedFunctions,
-    /// No file has changed since the earlier functions were made, so their edits hold.
+    /// No file has changed since the earlier functions were judged, so their edits hold.
     pub is_unchanged: bool,
 }
 
-/// A file in its program.
+/// Judges the functions of one file in its program.
 pub(crate) struct FileJudge<'s, 'a> {
     pub describer: &'s Describer<'s>,
     pub program: &'s Program<'a>,
     pub level: AnalysisLevel,
 }
 
-type Group = (FunctionText, Vec<FunctionId>);
+/// The functions of the IR that one stretch of text gives: its closures and instantiations.
+type FunctionGroup = (FunctionText, Vec<FunctionId>);
 
 impl Need {
     fn covers(&self, FunctionText { lines: (first, last), .. }: FunctionText) -> bool {
@@ -119,7 +120,6 @@ impl FileJudge<'_, '_> {
         tracing::debug!(kept = current.len(), due = due.len(), "judging the functions with loops");
         for ((place, functions), reliance, described) in self.judge_in_lanes(&due) {
             let (place, fingerprint) = (*place, fingerprints.of(functions, reliance));
-
             let judged =
                 JudgedFunction { place, fingerprint, reliance, described, is_carried: false };
             current.push(Arc::new(judged));
@@ -143,15 +143,12 @@ impl FileJudge<'_, '_> {
         } else if is_in_place && judged.is_carried {
             Some(judged.clone())
         } else {
-            judged.carried(&Shift::new(
-                judged.place,
-                place,
-                self.describer.source.slice(place.span),
-            )?)
+            let text = self.describer.source.slice(place.span);
+            judged.carried(&Shift::new(judged.place, place, text)?)
         }
     }
 
-    fn groups(&self) -> Vec<Group> {
+    fn groups(&self) -> Vec<FunctionGroup> {
         let unit = self.program.first_unit();
         let span_of = |id| {
             let function = unit.function(id);
@@ -188,10 +185,13 @@ impl FileJudge<'_, '_> {
         FunctionText { span, lines, text: ContentHash::of(source.slice(span)) }
     }
 
-    fn judge_in_lanes<'g>(&self, groups: &'g [Group]) -> Vec<(&'g Group, Reliance, Described)> {
-        let run = |lane: Vec<&'g Group>| -> Vec<_> {
+    fn judge_in_lanes<'g>(
+        &self,
+        groups: &'g [FunctionGroup],
+    ) -> Vec<(&'g FunctionGroup, Reliance, Described)> {
+        let run = |lane: Vec<&'g FunctionGroup>| -> Vec<_> {
             let mut analyzer = Analyzer::new(self.program, self.describer.file, self.level);
-            let judge = |group: &'g Group| {
+            let judge = |group: &'g FunctionGroup| {
                 let (works, findings, reliance) = Works::with_findings(&mut analyzer, &group.1);
                 (group, reliance, self.describer.describe(&findings, &works))
             };
@@ -199,7 +199,7 @@ impl FileJudge<'_, '_> {
         };
         let lanes = lanes(groups);
         thread::scope(|scope| {
-            let start = |lane: &Vec<&'g Group>| {
+            let start = |lane: &Vec<&'g FunctionGroup>| {
                 let (thread, own) = (thread::Builder::new(), lane.clone());
                 let started =
                     thread.stack_size(ANALYSIS_STACK_BYTES).spawn_scoped(scope, || run(own));
@@ -218,8 +218,8 @@ impl FileJudge<'_, '_> {
 }
 
 /// The longest first, each to the lane that has least.
-fn lanes(groups: &[Group]) -> Vec<Vec<&Group>> {
-    let size = |(place, functions): &Group| place.span.range().len() * functions.len();
+fn lanes(groups: &[FunctionGroup]) -> Vec<Vec<&FunctionGroup>> {
+    let size = |(place, functions): &FunctionGroup| place.span.range().len() * functions.len();
     let count = groups.iter().map(size).sum::<usize>() / LEAST_BYTES_PER_LANE;
     let mut lanes = vec![(0, Vec::new()); count.min(groups.len()).clamp(1, MAX_LANES)];
     let mut groups = Vec::from_iter(groups);

@@ -9,9 +9,9 @@ use looplens_frontend::rust::{Crate, FileLoader, ModuleTree, ParsedFile};
 use looplens_project::rust_package;
 
 use crate::ANALYSIS_STACK_BYTES;
-use crate::files::{Cache, Inputs, Weight};
+use crate::files::{FileCache, Inputs, Weight};
 
-pub(crate) type ParsedFiles = Cache<ParsedFile>;
+pub(crate) type ParsedFiles = FileCache<ParsedFile>;
 
 impl Weight for ParsedFile {
     fn bytes(&self) -> usize {

@@ -10,14 +10,14 @@ use looplens_profile::Frame;
 use looplens_source::Position;
 use rustc_hash::FxHashMap;
 
-use super::observation::Step;
+use super::observation::CallStep;
 use crate::store;
 use crate::survey::is_library;
 
 /// An access or a call, with the calls that lead to it from the loop.
 pub(super) struct CallPath {
     /// The user's frames, from the loop's own on. Never empty.
-    pub steps: Vec<Step>,
+    pub steps: Vec<CallStep>,
     columns: Vec<u32>,
     /// The last step that is in the loop itself. Under recursion it is not the first.
     pub own: usize,
@@ -73,7 +73,7 @@ impl<'a> CallPaths<'a> {
             .and_then(|own| frames[own].1.clone())
             .map_or(Position { line: *lines.start(), column: 0 }, |it| it.1);
         let mut call_path = CallPath {
-            steps: vec![Step { function, file: own_file.to_owned(), line: start.line }],
+            steps: vec![CallStep { function, file: own_file.to_owned(), line: start.line }],
             columns: vec![start.column],
             own: 0,
             library: Vec::new(),
@@ -97,7 +97,7 @@ impl<'a> CallPaths<'a> {
             if is_own_closure {
                 (call_path.steps[0].line, call_path.columns[0]) = (at.line, at.column);
             } else {
-                call_path.steps.push(Step {
+                call_path.steps.push(CallStep {
                     function: frame.function.clone(),
                     file,
                     line: at.line,

@@ -20,17 +20,17 @@ use super::observation::Observation;
 use super::stored::Record;
 use super::{CheckBudget, reading};
 use crate::run::{OnProgress, Progress, RunError};
-use crate::scratch::{Change, RunOptions, Scratch, ScratchCopy};
+use crate::scratch::{RunOptions, ScratchArea, ScratchCopy, Variation};
 
 const SHADOW_BYTES: u64 = 1 << 30;
 /// Once the budget is spent, a program that ends within this time gives the exact share.
 const GRACE_MILLISECONDS: u64 = 1000;
 
 /// The loop in each instantiation of its function.
-type Instances<'a> = Vec<(FunctionId, &'a Loop)>;
+type Instantiations<'a> = Vec<(FunctionId, &'a Loop)>;
 
 pub(super) struct Checker<'a> {
-    scratch: &'a Scratch<'a>,
+    scratch: &'a ScratchArea<'a>,
     copy: ScratchCopy<'a>,
     /// The marks number them in this order, which the other lists share.
     loops: &'a [LoopRef],
@@ -41,7 +41,7 @@ pub(super) struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     pub fn new(
-        scratch: &'a Scratch<'a>,
+        scratch: &'a ScratchArea<'a>,
         loops: &'a [LoopRef],
         budget: CheckBudget,
     ) -> Result<Self, CheckError> {
@@ -129,8 +129,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn flags(&self, may_vectorize: bool) -> Result<Change, RunError> {
-        let mut change = Change::default();
+    fn flags(&self, may_vectorize: bool) -> Result<Variation, RunError> {
+        let mut change = Variation::default();
         // Some builds put their flags before the objects that need the library.
         change.cflags.push("-Wl,--no-as-needed".into());
         change.link(&self.scratch.place(TRACE)?);
@@ -270,7 +270,7 @@ fn for_each_loop(
         usize,
         &mut RunJudge<'_, 'a>,
         &'a Unit,
-        Instances<'a>,
+        Instantiations<'a>,
     ) -> Result<(), CheckError>,
 ) -> Result<(), CheckError> {
     let mut by_file: BTreeMap<&Path, Vec<usize>> = BTreeMap::new();
@@ -291,7 +291,7 @@ fn for_each_loop(
     Ok(())
 }
 
-fn instances_at(unit: &Unit, file: u32, span: Span) -> Instances<'_> {
+fn instances_at(unit: &Unit, file: u32, span: Span) -> Instantiations<'_> {
     let loops_of = |id| unit.function(id).loops().into_iter().map(move |it| (id, it));
     let is_there = |it: &Loop| it.site.file == file && it.site.span == span && !it.is_synthetic;
     unit.function_ids().flat_map(loops_of).filter(|(_, it)| is_there(it)).collect()

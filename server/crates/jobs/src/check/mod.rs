@@ -11,15 +11,15 @@ mod target_name;
 
 use looplens_analysis::LoopRef;
 
-use self::error::{CheckError, UncheckedLoop};
+pub use self::error::{CheckError, UncheckedLoop};
 use self::job::Checker;
 pub use self::observation::{
-    Dependence, DependenceKind, Limit, Observation, Removable, Role, Step,
+    CallStep, Observation, Removable, RemovingRole, SeenDependence, SeenDependenceKind, TraceLimit,
 };
 use self::stored::Checks;
 pub use self::stored::StoredChecks;
 use crate::run::{Job, OnProgress};
-use crate::scratch::Scratch;
+use crate::scratch::ScratchArea;
 use crate::store;
 
 /// When tracing stops.
@@ -45,7 +45,7 @@ pub fn check(
     if !looplens_host::trace::IS_SUPPORTED {
         return Err(CheckError::Unsupported);
     }
-    let scratch = Scratch::open(job, progress)?;
+    let scratch = ScratchArea::open(job, progress)?;
     let mut checks: Checks = store::load(&job.root)?.unwrap_or_default();
     let records = Checker::new(&scratch, loops, budget)?.run(progress)?;
     let keep = |(found, record): (_, Result<_, _>)| {

@@ -12,9 +12,9 @@ pub struct Observation {
     pub entries: u64,
     /// Every iteration of the run was traced, and every access in them.
     pub complete: bool,
-    pub coverage: Coverage,
+    pub coverage: TraceCoverage,
     /// What private variables, inductions and reductions would not remove.
-    pub dependences: Vec<Dependence>,
+    pub dependences: Vec<SeenDependence>,
     pub removable: Vec<Removable>,
     /// Code that ran in the loop without being traced, and variables that could not be watched.
     pub unseen: Vec<Unseen>,
@@ -29,7 +29,8 @@ pub struct Observation {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Coverage {
+#[schemars(rename = "Coverage")]
+pub struct TraceCoverage {
     /// All that the program ran, traced or not.
     pub iterations: u64,
     pub entries: u64,
@@ -37,7 +38,7 @@ pub struct Coverage {
     pub longest_entry: u64,
     pub accesses: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub limit: Option<Limit>,
+    pub limit: Option<TraceLimit>,
     /// The program was ended early, so it would have run more.
     pub stopped: bool,
     /// Shadow memory filled up, so iterations that lie far apart were not compared.
@@ -46,7 +47,8 @@ pub struct Coverage {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Limit {
+#[schemars(rename = "Limit")]
+pub enum TraceLimit {
     Accesses,
     Entries,
     Code,
@@ -56,7 +58,8 @@ pub enum Limit {
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "kebab-case")]
-pub enum DependenceKind {
+#[schemars(rename = "DependenceKind")]
+pub enum SeenDependenceKind {
     ReadAfterWrite,
     WriteAfterRead,
     WriteAfterWrite,
@@ -64,12 +67,13 @@ pub enum DependenceKind {
 
 /// Of each pair, the first is the earlier iteration's.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Dependence {
-    pub kind: DependenceKind,
+#[schemars(rename = "Dependence")]
+pub struct SeenDependence {
+    pub kind: SeenDependenceKind,
     pub variable: String,
     pub lines: [u32; 2],
     /// From the loop's text to the access.
-    pub paths: [Vec<Step>; 2],
+    pub paths: [Vec<CallStep>; 2],
     /// The first pair that met, counted from 0 within their entry.
     pub iterations: [u64; 2],
     /// The least and the greatest, in iterations.
@@ -80,7 +84,8 @@ pub struct Dependence {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-pub struct Step {
+#[schemars(rename = "Step")]
+pub struct CallStep {
     pub function: String,
     pub file: PathBuf,
     pub line: u32,
@@ -88,7 +93,7 @@ pub struct Step {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Removable {
-    pub by: Role,
+    pub by: RemovingRole,
     pub variable: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub operator: Option<String>,
@@ -100,7 +105,8 @@ pub struct Removable {
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "kebab-case")]
-pub enum Role {
+#[schemars(rename = "Role")]
+pub enum RemovingRole {
     Private,
     /// Private, and the last iteration's value is kept.
     Lastprivate,
@@ -113,7 +119,7 @@ pub struct Unseen {
     /// "snprintf()", "the variable total".
     pub what: String,
     /// Empty for a variable.
-    pub path: Vec<Step>,
+    pub path: Vec<CallStep>,
 }
 
 impl Observation {
@@ -130,7 +136,7 @@ impl Observation {
         Some(format!("{} seen on {}{more}", first.kind.name(), first.variable))
     }
 
-    pub fn map_steps(&mut self, mut change: impl FnMut(&mut Step)) {
+    pub fn map_steps(&mut self, mut change: impl FnMut(&mut CallStep)) {
         for dependence in &mut self.dependences {
             dependence.paths.iter_mut().flatten().for_each(&mut change);
             for (line, path) in dependence.lines.iter_mut().zip(&dependence.paths) {
@@ -141,7 +147,7 @@ impl Observation {
     }
 }
 
-impl DependenceKind {
+impl SeenDependenceKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::ReadAfterWrite => "read-after-write",

@@ -11,7 +11,8 @@ use looplens_source::Span;
 use super::call_path::{CallPath, CallPaths};
 use super::marks::Marking;
 use super::observation::{
-    Coverage, Dependence, DependenceKind, Limit, Observation, Removable, Role, Unseen,
+    Observation, Removable, RemovingRole, SeenDependence, SeenDependenceKind, TraceCoverage,
+    TraceLimit, Unseen,
 };
 use super::target_name;
 
@@ -172,7 +173,7 @@ impl Sighting {
         }
     }
 
-    fn dependence(&self, explained: &Explanation, own_text: Span) -> Dependence {
+    fn dependence(&self, explained: &Explanation, own_text: Span) -> SeenDependence {
         let mut paths = self.call_paths.each_ref().map(|call_path| call_path.steps.clone());
         for ((path, call_path), site) in paths.iter_mut().zip(&self.call_paths).zip(explained.sites)
         {
@@ -180,11 +181,11 @@ impl Sighting {
                 path[call_path.own].line = site.line;
             }
         }
-        Dependence {
+        SeenDependence {
             kind: match self.conflict.hazard {
-                Hazard::ReadAfterWrite => DependenceKind::ReadAfterWrite,
-                Hazard::WriteAfterRead => DependenceKind::WriteAfterRead,
-                Hazard::WriteAfterWrite => DependenceKind::WriteAfterWrite,
+                Hazard::ReadAfterWrite => SeenDependenceKind::ReadAfterWrite,
+                Hazard::WriteAfterRead => SeenDependenceKind::WriteAfterRead,
+                Hazard::WriteAfterWrite => SeenDependenceKind::WriteAfterWrite,
             },
             variable: self.name(explained),
             lines: paths.each_ref().map(|path| path.last().map_or(0, |step| step.line)),
@@ -201,7 +202,7 @@ impl Sighting {
 pub(super) fn dependences<'a>(
     explained: impl Iterator<Item = (&'a Sighting, &'a Explanation)>,
     own_text: Span,
-) -> Vec<Dependence> {
+) -> Vec<SeenDependence> {
     let mut merged = BTreeMap::new();
     for (sighting, explanation) in explained.filter(|(_, it)| it.remedy.is_none()) {
         let new = sighting.dependence(explanation, own_text);
@@ -217,11 +218,12 @@ pub(super) fn dependences<'a>(
     let all: Vec<_> = merged.into_values().collect();
     let is_scratch = |variable: &str| {
         let mut own = all.iter().filter(|it| it.variable == variable);
-        own.clone().all(|it| it.scratch) && own.any(|it| it.kind == DependenceKind::WriteAfterRead)
+        own.clone().all(|it| it.scratch)
+            && own.any(|it| it.kind == SeenDependenceKind::WriteAfterRead)
     };
     all.iter()
         .take(MAX_LISTED)
-        .map(|it| Dependence { scratch: is_scratch(&it.variable), ..it.clone() })
+        .map(|it| SeenDependence { scratch: is_scratch(&it.variable), ..it.clone() })
         .collect()
 }
 
@@ -236,16 +238,20 @@ pub(super) fn removable<'a>(
             guessed: false,
         };
         Some(match explained.remedy.as_ref()? {
-            Remedy::Private { observed: None } => plain(Role::Private),
+            Remedy::Private { observed: None } => plain(RemovingRole::Private),
             Remedy::Private { observed: Some(private) } => Removable {
                 variable: private.name.to_string(),
                 guessed: true,
-                ..plain(if private.copy_out { Role::Lastprivate } else { Role::Private })
+                ..plain(if private.copy_out {
+                    RemovingRole::Lastprivate
+                } else {
+                    RemovingRole::Private
+                })
             },
             Remedy::Counter => return None,
-            Remedy::Induction => plain(Role::Induction),
+            Remedy::Induction => plain(RemovingRole::Induction),
             Remedy::Reduction(op) => {
-                Removable { operator: Some(op.symbol().into()), ..plain(Role::Reduction) }
+                Removable { operator: Some(op.symbol().into()), ..plain(RemovingRole::Reduction) }
             }
         })
     };
@@ -284,11 +290,11 @@ pub(super) fn unseen(
 pub(super) fn counts(findings: &[Findings]) -> Observation {
     let sum = |of: fn(&Findings) -> u64| findings.iter().map(of).sum();
     let limit = findings.iter().find_map(|it| it.limit).map(|limit| match limit {
-        trace::TraceLimit::Accesses => Limit::Accesses,
-        trace::TraceLimit::Entries => Limit::Entries,
-        trace::TraceLimit::Code => Limit::Code,
+        trace::TraceLimit::Accesses => TraceLimit::Accesses,
+        trace::TraceLimit::Entries => TraceLimit::Entries,
+        trace::TraceLimit::Code => TraceLimit::Code,
     });
-    let coverage = Coverage {
+    let coverage = TraceCoverage {
         iterations: sum(|it| it.run.iterations),
         entries: sum(|it| it.run.entries),
         longest_entry: findings.iter().map(|it| it.longest_entry).max().unwrap_or(0),

@@ -9,7 +9,7 @@ use looplens_profile::{Alignment, Extent, File};
 use looplens_source::{SourceFile, Span};
 use serde::{Deserialize, Serialize};
 
-use super::observation::{Observation, Role};
+use super::observation::{Observation, RemovingRole};
 use crate::store::{self, ByLoop, LoopResult, Stored};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -69,7 +69,7 @@ fn outcome(observed: &Observation) -> Option<CheckOutcome> {
     let guessed = observed.removable.iter().filter(|it| it.guessed);
     let privates = guessed.map(|it| ObservedPrivate {
         name: it.variable.as_str().into(),
-        copy_out: it.by == Role::Lastprivate,
+        copy_out: it.by == RemovingRole::Lastprivate,
     });
     match observed.dependences_seen() {
         Some(seen) => Some(CheckOutcome::Dependence(seen)),

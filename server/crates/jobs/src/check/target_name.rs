@@ -11,7 +11,7 @@ const NOT_NAMES: &[&str] = &[
 /// receiver or the first argument of the call there.
 pub(super) fn written_at(line: &str, offset: usize) -> Option<String> {
     let words: Vec<Span> = tokens(line.as_bytes()).map(|(_, span)| span).collect();
-    let text = Line { line, words: &words };
+    let text = LineTokens { line, words: &words };
     let distance = |index: usize| words[index].start.abs_diff(offset);
     let assigned = (0..words.len()).filter_map(|index| Some((index, text.target_of(index)?)));
     let nearest =
@@ -25,12 +25,12 @@ pub(super) fn written_at(line: &str, offset: usize) -> Option<String> {
     Some(text.path(nearest.map(|(_, target)| target).or_else(named)?))
 }
 
-struct Line<'a> {
+struct LineTokens<'a> {
     line: &'a str,
     words: &'a [Span],
 }
 
-impl Line<'_> {
+impl LineTokens<'_> {
     fn word(&self, index: usize) -> &str {
         self.words.get(index).and_then(|span| self.line.get(span.range())).unwrap_or("")
     }

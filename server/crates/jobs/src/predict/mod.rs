@@ -18,7 +18,7 @@ pub(crate) use self::stored::stored_tunings;
 pub use self::stored::{Advice, Prediction};
 use crate::machine::{self, MachineError};
 use crate::run::{Job, OnProgress};
-use crate::scratch::Scratch;
+use crate::scratch::ScratchArea;
 use crate::store;
 use crate::survey::{Survey, SurveyError};
 
@@ -72,11 +72,11 @@ pub fn predict(
     options: &PredictOptions,
     progress: OnProgress,
 ) -> Result<Forecast, SurveyError> {
-    forecast(&Scratch::open(job, progress)?, options, progress)
+    forecast(&ScratchArea::open(job, progress)?, options, progress)
 }
 
 pub(crate) fn forecast(
-    scratch: &Scratch,
+    scratch: &ScratchArea,
     options: &PredictOptions,
     progress: OnProgress,
 ) -> Result<Forecast, SurveyError> {

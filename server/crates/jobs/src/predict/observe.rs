@@ -7,7 +7,7 @@ use looplens_model::LoopCounts;
 use looplens_profile::{ItemKind, Times};
 
 use crate::run::{OnProgress, Progress};
-use crate::scratch::{CountingBuild, RunOptions, Scratch};
+use crate::scratch::{CountingBuild, RunOptions, ScratchArea};
 use crate::survey::{Survey, SurveyError, survey_copy};
 
 /// A loop with a smaller share of the time is not counted.
@@ -35,7 +35,7 @@ impl CountedRun {
     }
 }
 
-pub fn observe(scratch: &Scratch, progress: OnProgress) -> Result<CountedRun, SurveyError> {
+pub fn observe(scratch: &ScratchArea, progress: OnProgress) -> Result<CountedRun, SurveyError> {
     let mut copy = scratch.copy()?;
     let survey = survey_copy(scratch.job, &mut copy, progress)?;
     let clocks = survey.profile.run.clocks.map_or(0, |clocks| clocks.wall);
@@ -73,7 +73,7 @@ pub fn observe(scratch: &Scratch, progress: OnProgress) -> Result<CountedRun, Su
     Ok(seen)
 }
 
-fn hot_loops(scratch: &Scratch, times: &Times) -> Vec<CountedLoop> {
+fn hot_loops(scratch: &ScratchArea, times: &Times) -> Vec<CountedLoop> {
     let items = times.items.iter().enumerate();
     let hot = items
         .filter(|(_, it)| it.kind == ItemKind::Loop && times.percent(it.total) >= SMALLEST_PERCENT);

@@ -5,7 +5,7 @@ use looplens_model::roofline::Demand;
 use looplens_model::{ByteCounts, CodePlace, LoopCounts, Machine, Operations, Stride, Work};
 
 use crate::run::{OnProgress, RunError};
-use crate::scratch::{CountingBuild, RunOptions, Scratch};
+use crate::scratch::{CountingBuild, RunOptions, ScratchArea};
 use crate::survey::{HotLoop, Vectorization};
 
 /// A loop that names no array still has a result to leave somewhere.
@@ -75,7 +75,7 @@ struct CountedNest {
 impl RunCounts {
     /// Of the hot loops, and of all that run inside them.
     pub fn take(
-        scratch: &Scratch,
+        scratch: &ScratchArea,
         hot: &[HotLoop],
         progress: OnProgress,
     ) -> Result<Self, RunError> {

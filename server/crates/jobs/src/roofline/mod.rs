@@ -14,7 +14,7 @@ use self::stored::StoredRoofline;
 pub use self::stored::{LoopRoofline, stored_ceilings};
 use crate::machine::{self, MachineError};
 use crate::run::{Job, OnProgress, Progress, RunError};
-use crate::scratch::Scratch;
+use crate::scratch::ScratchArea;
 use crate::store;
 use crate::survey::{Survey, SurveyError, survey_copy};
 
@@ -37,7 +37,7 @@ pub fn roofline(
     machine_file: Option<&Path>,
     progress: OnProgress,
 ) -> Result<Survey, RooflineError> {
-    let scratch = Scratch::open(job, progress)?;
+    let scratch = ScratchArea::open(job, progress)?;
     store::load::<StoredRoofline>(&job.root)?;
     let machine = machine::for_job(job, machine_file, progress)?;
     let survey = survey_copy(job, &mut scratch.copy()?, progress)?;

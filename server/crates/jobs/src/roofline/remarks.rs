@@ -10,7 +10,7 @@ use looplens_model::Stride;
 use looplens_source::Position;
 
 use crate::run::{OnProgress, Progress, RunError};
-use crate::scratch::{Change, Scratch};
+use crate::scratch::{ScratchArea, Variation};
 use crate::survey::HotLoop;
 
 /// Each compiler with its flags, to be tried in turn. At `-O2` gcc gives up before it finds a
@@ -41,7 +41,7 @@ struct CompilerRemark {
 
 /// For each loop, a clause if it is not vectorised and a reason is known.
 pub fn reasons(
-    scratch: &Scratch,
+    scratch: &ScratchArea,
     hot: &[HotLoop],
     progress: OnProgress,
 ) -> Result<Vec<Option<String>>, RunError> {
@@ -71,15 +71,18 @@ pub fn reasons(
 
 /// A build that fails gives no remarks, and the analysis's own reasons are left.
 fn ask(
-    scratch: &Scratch,
+    scratch: &ScratchArea,
     progress: OnProgress,
 ) -> Result<(&'static str, Vec<CompilerRemark>), RunError> {
     progress(Progress::Stage("Asking the compiler about vectorisation"));
     let words = |flags: &str| flags.split(' ').map(str::to_owned).collect();
     for (compiler, flags) in C_COMPILERS {
         let (mut copy, mut output) = (scratch.copy()?, Vec::new());
-        let change =
-            Change { cflags: words(flags), rustflags: words(RUST_FLAGS), ..Change::default() };
+        let change = Variation {
+            cflags: words(flags),
+            rustflags: words(RUST_FLAGS),
+            ..Variation::default()
+        };
         match copy.build_into(&change, &mut output) {
             Err(cause) if cause.is_cancelled() => return Err(cause),
             Err(_) => continue,

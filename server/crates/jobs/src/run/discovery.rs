@@ -1,6 +1,6 @@
 //! What there is to run in a folder.
 
-use super::target::Target;
+use super::target::RunTarget;
 use std::path::{Path, PathBuf};
 
 use looplens_analysis::{CONFIG_FILE, Workspace, is_source, walk};
@@ -17,7 +17,7 @@ const PROJECT_DEPTH: usize = 3;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct TargetChoice {
-    pub target: Target,
+    pub target: RunTarget,
     pub label: String,
     pub detail: String,
 }
@@ -93,5 +93,5 @@ fn programs_in(
 }
 
 fn choice(path: &Path, name: Option<String>, label: String, detail: &str) -> TargetChoice {
-    TargetChoice { target: Target { path: path.to_owned(), name }, label, detail: detail.into() }
+    TargetChoice { target: RunTarget { path: path.to_owned(), name }, label, detail: detail.into() }
 }

@@ -13,14 +13,14 @@ use looplens_analysis::{Config, Trust, Workspace};
 use looplens_host::{Cancel, Input};
 
 pub use self::discovery::{TargetChoice, find_targets};
-pub(crate) use self::error::RunError;
+pub use self::error::RunError;
 pub(crate) use self::lock::JobLock;
 pub(crate) use self::target::Recipe;
-pub use self::target::Target;
+pub use self::target::RunTarget;
 
 #[derive(Clone, Debug, Default)]
 pub struct RunRequest {
-    pub target: Target,
+    pub target: RunTarget,
     /// The folder that gets `.looplens/`. By default a folder itself, and for a file the workspace.
     pub root: Option<PathBuf>,
     /// They take the place of those in looplens.toml.

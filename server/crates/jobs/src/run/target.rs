@@ -19,7 +19,7 @@ use super::{Job, OnProgress, Progress};
 use crate::store;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Target {
+pub struct RunTarget {
     /// An executable, a source file or a project's folder.
     pub path: PathBuf,
     /// Which of a project's programs.
@@ -37,7 +37,7 @@ pub(crate) enum Recipe {
     },
 }
 
-impl Target {
+impl RunTarget {
     /// The project that owns a file, or else the file alone.
     pub fn owning(workspace: &Workspace, file: &Path) -> Self {
         let file = workspace.resolve(file);

@@ -5,7 +5,7 @@ use looplens_model::{Estimate, Sizes};
 use super::component::Component;
 use super::fitter::Fitter;
 use super::request::Parameter;
-use super::result::{Curve, Hotspot, SizeRegion};
+use super::result::{Curve, HotspotBySize, SizeRegion};
 
 const STEPS: usize = 24;
 const MAX_CURVES: usize = 10;
@@ -15,14 +15,14 @@ const LOOKAHEAD: f64 = 16.0;
 const OVERTAKING: f64 = 1.3;
 
 /// A range of one parameter, with the others fixed.
-struct Axis<'a> {
+struct SizeRange<'a> {
     name: &'a str,
     others: &'a Sizes,
     from: f64,
     to: f64,
 }
 
-impl<'a> Axis<'a> {
+impl<'a> SizeRange<'a> {
     /// Over the runs and the prediction, and on to so many times the largest run.
     fn new(parameter: &'a Parameter, at: &'a Sizes, beyond: f64) -> Self {
         let (name, values) = (&parameter.name, &parameter.values);
@@ -64,8 +64,12 @@ impl<'a> Axis<'a> {
 }
 
 impl Fitter<'_> {
-    fn first_axis(&self) -> Axis<'_> {
-        Axis::new(self.plan.varied().next().expect("a plan varies a parameter"), self.at(), 1.0)
+    fn first_axis(&self) -> SizeRange<'_> {
+        SizeRange::new(
+            self.plan.varied().next().expect("a plan varies a parameter"),
+            self.at(),
+            1.0,
+        )
     }
 
     pub fn curves(&self, components: &[Component]) -> Vec<Curve> {
@@ -80,7 +84,7 @@ impl Fitter<'_> {
             let others: Sizes =
                 sizes.clone().into_iter().filter(|(name, _)| is_other(name)).collect();
             if curves.len() < MAX_CURVES && curves.iter().all(|curve| curve.others != others) {
-                let along = Axis { others: sizes, ..axis };
+                let along = SizeRange { others: sizes, ..axis };
                 let point = |size| {
                     let Estimate { seconds, low, high } = components
                         .iter()
@@ -115,7 +119,7 @@ impl Fitter<'_> {
         stretches.iter().zip(ends).map(region).collect()
     }
 
-    pub fn hotspots(&self, whole: &[Component]) -> Vec<Hotspot> {
+    pub fn hotspots(&self, whole: &[Component]) -> Vec<HotspotBySize> {
         let owned: Vec<(usize, &Component)> = whole
             .iter()
             .filter(|component| component.fault().is_none())
@@ -132,7 +136,7 @@ impl Fitter<'_> {
         };
         let mut hotspots = Vec::new();
         for parameter in self.plan.varied() {
-            let axis = Axis::new(parameter, self.at(), LOOKAHEAD);
+            let axis = SizeRange::new(parameter, self.at(), LOOKAHEAD);
             let (mut holder, stretches) = (None, axis.stretches(hottest));
             let ends = stretches.iter().skip(1).map(|(from, _)| *from).chain([axis.to]);
             for (&(from, index), to) in stretches.iter().zip(ends) {
@@ -145,7 +149,7 @@ impl Fitter<'_> {
                 };
                 if holder.is_none_or(overtakes) {
                     holder = Some(index);
-                    hotspots.push(Hotspot {
+                    hotspots.push(HotspotBySize {
                         place: self.measured.place(owned[index].0),
                         parameter: parameter.name.clone(),
                         from,

@@ -10,8 +10,8 @@ use looplens_model::{
 };
 
 use super::measured::{Measurements, SAMPLE_SECONDS};
-use super::result::Basis;
-use super::runs::Stack;
+use super::result::FitBasis;
+use super::runs::TimedStack;
 
 /// A component with less of the program's time has too few samples to choose an exponent of its own.
 const LARGE_SHARE: f64 = 0.1;
@@ -31,7 +31,7 @@ pub(super) struct Component {
     pub owner: Option<usize>,
     pub times: Vec<Measurement>,
     pub fit: RegionFit,
-    pub basis: Basis,
+    pub basis: FitBasis,
     /// How much of its owner's time it is.
     pub share: f64,
     /// The class model sees its work, which it does not where a library copies or allocates.
@@ -41,7 +41,7 @@ pub(super) struct Component {
 impl Measurements<'_> {
     /// The components of the time under a site, or of the whole program's.
     pub fn components(&self, within: Option<usize>) -> Vec<Component> {
-        let is_within = |stack: &Stack| within.is_none_or(|site| stack.sites.contains(&site));
+        let is_within = |stack: &TimedStack| within.is_none_or(|site| stack.sites.contains(&site));
         let sampled: BTreeSet<usize> =
             self.stacks().filter(|it| is_within(it)).filter_map(|it| self.owner(it)).collect();
         let mut components: Vec<Component> =
@@ -60,13 +60,17 @@ impl Measurements<'_> {
                 (it.cpu_seconds - it.stacks.iter().map(|it| it.seconds).sum::<f64>()).max(0.0)
             });
             let form = FittedFormula::among(&self.shapes(), &times);
-            components.push(self.component(None, times, form, Basis::Times));
+            components.push(self.component(None, times, form, FitBasis::Times));
         }
         components
     }
 
-    fn sampled_component(&self, owner: usize, is_within: &dyn Fn(&Stack) -> bool) -> Component {
-        let is_own = |stack: &Stack| self.owner(stack) == Some(owner);
+    fn sampled_component(
+        &self,
+        owner: usize,
+        is_within: &dyn Fn(&TimedStack) -> bool,
+    ) -> Component {
+        let is_own = |stack: &TimedStack| self.owner(stack) == Some(owner);
         let times = self.sampled(|stack| is_own(stack) && is_within(stack));
         let total = |times: &[Measurement]| {
             times.iter().map(|it| it.value).sum::<f64>().max(f64::MIN_POSITIVE)
@@ -89,7 +93,7 @@ impl Measurements<'_> {
                 return Component {
                     share,
                     is_modelled,
-                    ..self.component(Some(owner), times, form, Basis::Counts)
+                    ..self.component(Some(owner), times, form, FitBasis::Counts)
                 };
             }
         }
@@ -97,7 +101,7 @@ impl Measurements<'_> {
             true => FittedFormula::of_times(&times),
             false => FittedFormula::among(&self.shapes(), &times),
         };
-        Component { share, ..self.component(Some(owner), times, form, Basis::Times) }
+        Component { share, ..self.component(Some(owner), times, form, FitBasis::Times) }
     }
 
     /// A loop too quick for any sample may yet grow the fastest. Its operations give its constant,
@@ -117,7 +121,7 @@ impl Measurements<'_> {
             Some(site),
             self.points.iter().zip(modelled).map(observe).collect(),
             form,
-            Basis::Operations,
+            FitBasis::Operations,
         ))
     }
 
@@ -127,9 +131,9 @@ impl Measurements<'_> {
         owner: Option<usize>,
         times: Vec<Measurement>,
         form: FittedFormula,
-        basis: Basis,
+        basis: FitBasis,
     ) -> Component {
-        let placed = owner.filter(|_| basis != Basis::Times);
+        let placed = owner.filter(|_| basis != FitBasis::Times);
         let fit = RegionFit::new(form, &times, |sizes, crowding| {
             placed
                 .map_or(0, |site| level_for(self.working_set(site, sizes) * crowding, self.machine))
@@ -179,7 +183,7 @@ fn one_callers(counts: &FittedFormula, times: &[Measurement]) -> FittedFormula {
 impl Component {
     /// The loop whose data decide its region.
     pub fn placed(&self) -> Option<usize> {
-        self.owner.filter(|_| self.basis != Basis::Times)
+        self.owner.filter(|_| self.basis != FitBasis::Times)
     }
 
     pub fn level(&self, measured: &Measurements, sizes: &Sizes, machine: &Machine) -> usize {
@@ -205,7 +209,7 @@ impl Component {
         let form = &self.fit.form.formula;
         let beyond = form.at(sizes) / form.at(measured.largest()).max(f64::MIN_POSITIVE);
         let doubt =
-            if self.basis == Basis::Times { beyond.max(1.0).powf(POWER_DOUBT) } else { 1.0 };
+            if self.basis == FitBasis::Times { beyond.max(1.0).powf(POWER_DOUBT) } else { 1.0 };
         Estimate { low: fitted.low / doubt, high: fitted.high * doubt, ..fitted }
     }
 
@@ -245,19 +249,23 @@ impl Component {
         let is_steep =
             growths.into_iter().any(|it| it.power > STEEPEST_ROUGH_POWER) && error > 0.01;
         match self.basis {
-            Basis::Counts | Basis::Operations if error > POOR_COUNTS || is_steep => Some(format!(
-                "the iteration counts follow no power or logarithm of the sizes: the best is off by {}. They may grow exponentially, or depend on more than the sizes",
-                percent(error)
-            )),
-            Basis::Times if error > POOR_TIMES || is_steep => Some(format!(
+            FitBasis::Counts | FitBasis::Operations if error > POOR_COUNTS || is_steep => {
+                Some(format!(
+                    "the iteration counts follow no power or logarithm of the sizes: the best is off by {}. They may grow exponentially, or depend on more than the sizes",
+                    percent(error)
+                ))
+            }
+            FitBasis::Times if error > POOR_TIMES || is_steep => Some(format!(
                 "the times follow no power or logarithm of the sizes: the best is off by {}. They may grow exponentially. If not, try more sizes, longer runs or an idle machine",
                 percent(error)
             )),
-            Basis::User if misfit > POOR_TIMES / 2.0 || error > 2.0 * POOR_TIMES => Some(format!(
-                "your formula is off by {}. Check its terms, and give it fewer terms than there are sizes",
-                percent(error)
-            )),
-            Basis::Counts if misfit > POOR_TIMES => Some(format!(
+            FitBasis::User if misfit > POOR_TIMES / 2.0 || error > 2.0 * POOR_TIMES => {
+                Some(format!(
+                    "your formula is off by {}. Check its terms, and give it fewer terms than there are sizes",
+                    percent(error)
+                ))
+            }
+            FitBasis::Counts if misfit > POOR_TIMES => Some(format!(
                 "the times stray by {} from the iteration counts. Try longer runs or an idle machine",
                 percent(misfit)
             )),

@@ -24,7 +24,7 @@ use super::error::ScaleError;
 use super::fitter::Fitter;
 use super::measured::Measurements;
 use super::result::{
-    Basis, Fit, Footprint, Growth, MeasuredPoint, ScaledItem, ScaledPlace, Scaling,
+    Fit, FitBasis, Footprint, Growth, MeasuredPoint, ScaledItem, ScaledPlace, Scaling,
 };
 
 /// A loop or function is hot if it has this share of the time, in the longest run or as predicted.
@@ -172,7 +172,7 @@ impl Fitter<'_> {
             FittedFormula::with_terms(terms, &times),
             self.main_component(components).and_then(Component::placed),
         );
-        Some(self.measured.component(owner, times, form, Basis::User))
+        Some(self.measured.component(owner, times, form, FitBasis::User))
     }
 
     fn fault(&self, components: &[Component]) -> Option<String> {
@@ -186,7 +186,7 @@ impl Fitter<'_> {
     }
 
     /// The one with the most time at the predicted size.
-    pub fn main_component<'p>(&self, components: &'p [Component]) -> Option<&'p Component> {
+    fn main_component<'p>(&self, components: &'p [Component]) -> Option<&'p Component> {
         let weights =
             components.iter().map(|component| (self.weight(component, self.at()), component));
         weights.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, component)| component)
@@ -205,7 +205,7 @@ impl Fitter<'_> {
         Fit {
             formula: formula.to_string(),
             order: formula.big_o(),
-            basis: main.map_or(Basis::Times, |component| component.basis),
+            basis: main.map_or(FitBasis::Times, |component| component.basis),
             seconds_at: seconds,
             low,
             high,
@@ -229,7 +229,7 @@ impl Fitter<'_> {
                     / form.at(sizes).max(f64::MIN_POSITIVE),
             );
             sum = &sum + &own;
-            if component.basis == Basis::Counts && component.fault().is_none() {
+            if component.basis == FitBasis::Counts && component.fault().is_none() {
                 counted = &counted + &own;
             }
         }

@@ -7,11 +7,11 @@ use looplens_source::ContentHash;
 
 use super::error::ScaleError;
 use super::request::Point;
-use super::runs::{Run, Runs};
+use super::runs::{Runs, SizeRuns};
 use crate::evidence::open_workspace;
 use crate::run::launch::{Build, Launch};
 use crate::run::{Job, JobLock, OnProgress, Progress, RunError};
-use crate::scratch::{CountingBuild, RunOptions, SHOWN_OUTPUT_BYTES, Scratch};
+use crate::scratch::{CountingBuild, RunOptions, SHOWN_OUTPUT_BYTES, ScratchArea};
 use crate::store;
 use crate::survey::SampledRun;
 
@@ -178,7 +178,7 @@ impl Measurer {
             return Ok(());
         }
         let largest = points[points.len() - 1].job(job);
-        let scratch = Scratch::with_lock(self.lock.clone(), &largest, progress)?;
+        let scratch = ScratchArea::with_lock(self.lock.clone(), &largest, progress)?;
         progress(Progress::Stage("Building with counters"));
         let mut counter = CountingBuild::new(&scratch)?.on_one_thread();
         counter.build(
@@ -194,7 +194,7 @@ impl Measurer {
                 .iter()
                 .zip(counted.loops)
                 .filter_map(|((site, _), it)| it.map(|it| (*site, it.entries, it.iterations)));
-            let run: &mut Run = self.runs.runs.entry(key.clone()).or_default();
+            let run: &mut SizeRuns = self.runs.runs.entry(key.clone()).or_default();
             (run.counts, run.loops) = (counts.collect(), loops.len());
             store::save(&job.root, &self.runs)?;
         }

@@ -10,7 +10,7 @@ use looplens_model::{
 };
 use rustc_hash::FxHashMap;
 
-use super::runs::{CodeItem, Run, Stack, Timing};
+use super::runs::{CodeItem, SizeRuns, TimedStack, Timing};
 
 /// A sample stands for this long, so a time is known no better.
 pub(super) const SAMPLE_SECONDS: f64 = 1e-3;
@@ -20,7 +20,7 @@ const DISTURBED: f64 = 1.2;
 pub(super) struct Measurements<'a> {
     pub sites: &'a [CodeItem],
     /// The largest last.
-    pub points: Vec<(&'a Sizes, &'a Run)>,
+    pub points: Vec<(&'a Sizes, &'a SizeRuns)>,
     /// The machine that the runs were on.
     pub machine: &'a Machine,
     /// The loops that ran, by their sites.
@@ -43,7 +43,7 @@ pub(super) struct CountForms {
 impl<'a> Measurements<'a> {
     pub fn new(
         sites: &'a [CodeItem],
-        points: Vec<(&'a Sizes, &'a Run)>,
+        points: Vec<(&'a Sizes, &'a SizeRuns)>,
         loops: Vec<(usize, LoopRef)>,
         machine: &'a Machine,
     ) -> Self {
@@ -89,7 +89,8 @@ impl<'a> Measurements<'a> {
     }
 
     fn counts(&self, site: usize) -> Option<CountForms> {
-        let of_run = |run: &Run| run.counts.iter().find(|(counted, ..)| *counted == site).copied();
+        let of_run =
+            |run: &SizeRuns| run.counts.iter().find(|(counted, ..)| *counted == site).copied();
         let counts: Vec<_> =
             self.points.iter().map(|(_, run)| of_run(run)).collect::<Option<_>>()?;
         let form = |pick: fn(&(usize, u64, u64)) -> u64| {
@@ -107,24 +108,24 @@ impl<'a> Measurements<'a> {
 
     pub fn largest(&self) -> &'a Sizes {
         let seconds =
-            |run: &Run| run.timings.iter().map(|it| it.cpu_seconds).fold(f64::MAX, f64::min);
+            |run: &SizeRuns| run.timings.iter().map(|it| it.cpu_seconds).fold(f64::MAX, f64::min);
         let longest = self.points.iter().max_by(|a, b| seconds(a.1).total_cmp(&seconds(b.1)));
         longest.expect("a plan has points").0
     }
 
-    pub fn stacks(&self) -> impl Iterator<Item = &'a Stack> {
+    pub fn stacks(&self) -> impl Iterator<Item = &'a TimedStack> {
         self.points.iter().flat_map(|(_, run)| &run.timings).flat_map(|timing| &timing.stacks)
     }
 
     /// The innermost loop of a stack, whose iterations its time goes with, or else its last function.
-    pub fn owner(&self, stack: &Stack) -> Option<usize> {
+    pub fn owner(&self, stack: &TimedStack) -> Option<usize> {
         let innermost = stack.sites.iter().rfind(|site| self.sites[**site].function.is_none());
         innermost.or(stack.sites.last()).copied()
     }
 
     /// At each size, the mean over the undisturbed runs, with its standard error.
     pub fn times(&self, seconds: impl Fn(&Timing) -> f64) -> Vec<Measurement> {
-        let observe = |(sizes, run): &(&Sizes, &Run)| {
+        let observe = |(sizes, run): &(&Sizes, &SizeRuns)| {
             let mut timings: Vec<&Timing> = run.timings.iter().collect();
             timings.sort_by(|a, b| a.cpu_seconds.total_cmp(&b.cpu_seconds));
             let limit = DISTURBED * timings[timings.len() / 2].cpu_seconds;
@@ -143,7 +144,7 @@ impl<'a> Measurements<'a> {
         self.points.iter().map(observe).collect()
     }
 
-    pub fn sampled(&self, is_wanted: impl Fn(&Stack) -> bool) -> Vec<Measurement> {
+    pub fn sampled(&self, is_wanted: impl Fn(&TimedStack) -> bool) -> Vec<Measurement> {
         self.times(|timing| {
             timing.stacks.iter().filter(|it| is_wanted(it)).map(|it| it.seconds).sum()
         })

@@ -4,7 +4,7 @@ use looplens_model::{Crossover, Sizes, crossover};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::runs::{RankSplit, Run};
+use super::runs::{RankSplit, SizeRuns};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct MessageScaling {
@@ -26,12 +26,12 @@ pub struct MessagePoint {
 
 impl MessageScaling {
     /// Each size is represented by its quickest run, which other load has disturbed the least.
-    pub(super) fn of(parameter: &str, runs: &[(&Sizes, &Run)]) -> Option<Self> {
+    pub(super) fn of(parameter: &str, runs: &[(&Sizes, &SizeRuns)]) -> Option<Self> {
         let (last, _) = runs.last()?;
         let is_on_axis = |sizes: &Sizes| {
             sizes.iter().all(|(name, size)| name == parameter || last[name] == *size)
         };
-        let point = |(sizes, run): &(&Sizes, &Run)| {
+        let point = |(sizes, run): &(&Sizes, &SizeRuns)| {
             let splits = run.timings.iter().filter_map(|timing| timing.ranks);
             Some(MessagePoint {
                 size: sizes[parameter],

@@ -17,7 +17,7 @@ use std::path::Path;
 
 use looplens_host::quote;
 
-use self::error::ScaleError;
+pub use self::error::ScaleError;
 use self::fitter::Fitter;
 use self::measure::{Measurer, workspace_for};
 use self::measured::Measurements;
@@ -26,7 +26,7 @@ pub use self::request::ScaleOptions;
 use self::request::SizePlan;
 use self::result::StoredScaling;
 pub use self::result::{
-    Basis, Fit, Footprint, Growth, LoopScaling, ScaledItem, ScaledPlace, Scaling,
+    Fit, FitBasis, Footprint, Growth, LoopScaling, ScaledItem, ScaledPlace, Scaling,
 };
 use self::runs::Runs;
 use crate::machine;

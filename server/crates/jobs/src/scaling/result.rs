@@ -27,7 +27,7 @@ pub struct Scaling {
     /// The hot loops and functions, the longest at `at` first.
     pub items: Vec<ScaledItem>,
     /// For each parameter, the innermost loops that take the most time as it grows, in turn.
-    pub hotspots: Vec<Hotspot>,
+    pub hotspots: Vec<HotspotBySize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mpi: Option<MessageScaling>,
     pub notes: Vec<String>,
@@ -51,7 +51,8 @@ pub struct ScaledPlace {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Hotspot {
+#[schemars(rename = "Hotspot")]
+pub struct HotspotBySize {
     #[serde(flatten)]
     pub place: ScaledPlace,
     pub parameter: String,
@@ -86,7 +87,7 @@ pub struct Fit {
     pub formula: String,
     /// `O(n³)`
     pub order: String,
-    pub basis: Basis,
+    pub basis: FitBasis,
     pub seconds_at: f64,
     pub low: f64,
     pub high: f64,
@@ -107,7 +108,8 @@ pub struct Fit {
 /// What settled the form of a formula.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Basis {
+#[schemars(rename = "Basis")]
+pub enum FitBasis {
     Counts,
     Times,
     User,

@@ -19,7 +19,7 @@ pub(super) struct Runs {
     pub files: BTreeMap<PathBuf, ContentHash>,
     pub sites: Vec<CodeItem>,
     /// By a hash of the executable and of the command that ran it.
-    pub runs: BTreeMap<String, Run>,
+    pub runs: BTreeMap<String, SizeRuns>,
 }
 
 impl Stored for Runs {
@@ -39,7 +39,7 @@ pub(super) struct CodeItem {
 
 /// All that was measured at one point.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Run {
+pub(super) struct SizeRuns {
     pub timings: Vec<Timing>,
     /// The entries and the iterations of each loop that can be counted, by its site.
     pub counts: Vec<(usize, u64, u64)>,
@@ -52,13 +52,13 @@ pub(super) struct Timing {
     /// With the kernel's, which is not sampled.
     pub cpu_seconds: f64,
     pub wall_seconds: f64,
-    pub stacks: Vec<Stack>,
+    pub stacks: Vec<TimedStack>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ranks: Option<RankSplit>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Stack {
+pub(super) struct TimedStack {
     /// The outermost first.
     pub sites: Vec<usize>,
     pub in_library: bool,
@@ -97,7 +97,7 @@ impl Runs {
             .iter()
             .filter_map(|it| Some((it.path.clone(), workspace.read(&it.path).ok()?.hash())));
         self.files.extend(hashes);
-        let mut stacks: Vec<Stack> = Vec::new();
+        let mut stacks: Vec<TimedStack> = Vec::new();
         for node in &times.nodes {
             let (item, seconds) = (&times.items[node.item], node.total as f64 / 1e9);
             let mut sites = node.parent.map_or_else(Vec::new, |parent| {
@@ -112,7 +112,7 @@ impl Runs {
                     column: extent.start.column,
                 })
             }));
-            stacks.push(Stack { sites, in_library: item.kind == ItemKind::Library, seconds });
+            stacks.push(TimedStack { sites, in_library: item.kind == ItemKind::Library, seconds });
         }
         stacks.retain(|stack| stack.seconds > 1e-7 && !stack.sites.is_empty());
         let (all, wall) = run.clocks.map_or((0, 0), |it| (it.user + it.system, it.wall));

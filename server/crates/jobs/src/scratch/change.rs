@@ -6,7 +6,7 @@ use looplens_rewrite::Fix;
 use looplens_source::FileEdit;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Change {
+pub(crate) struct Variation {
     /// At most one for each file. Add to it with [`Self::edit`].
     pub files: Vec<FileEdit>,
     /// They end each C and C++ compiler command, whether it compiles or links.
@@ -15,7 +15,7 @@ pub(crate) struct Change {
     pub rustflags: Vec<String>,
 }
 
-impl Change {
+impl Variation {
     /// With the flags that the fix asks the user to add, where it found no build file to put them in.
     pub fn of_fix(fix: &Fix) -> Self {
         let words = fix.follow_up.iter().flat_map(|step| step.split([' ', ':', ',', '.', '`']));

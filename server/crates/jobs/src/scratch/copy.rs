@@ -12,15 +12,15 @@ use looplens_analysis::{Error, edited};
 use looplens_host::{ConfineError, Input, View, check_room, remove_tree, run_into};
 use looplens_project::{BuildError, Builder, ChangedBuild};
 
-use super::Scratch;
-use super::change::Change;
+use super::ScratchArea;
+use super::change::Variation;
 use super::outcome::RunOutcome;
 use crate::run::launch::{Build, Launch};
 use crate::run::{Job, OnProgress, Progress, RunError};
 use crate::store;
 
 pub(crate) struct ScratchCopy<'a> {
-    scratch: &'a Scratch<'a>,
+    scratch: &'a ScratchArea<'a>,
     folder: PathBuf,
     /// The files that any of its builds has had edits in.
     edited: BTreeSet<PathBuf>,
@@ -36,7 +36,7 @@ pub(crate) struct RunOptions {
     pub limit: Option<Duration>,
 }
 
-impl<'a> Scratch<'a> {
+impl<'a> ScratchArea<'a> {
     pub fn copy(&'a self) -> Result<ScratchCopy<'a>, RunError> {
         let folder = self.new_folder()?;
         Ok(ScratchCopy { scratch: self, folder, edited: BTreeSet::new(), built: None })
@@ -45,7 +45,7 @@ impl<'a> Scratch<'a> {
 
 impl ScratchCopy<'_> {
     /// Takes back the change before. The build's output is shown only if it fails.
-    pub fn build(&mut self, change: &Change, progress: OnProgress) -> Result<(), RunError> {
+    pub fn build(&mut self, change: &Variation, progress: OnProgress) -> Result<(), RunError> {
         let mut log = Vec::new();
         self.build_into(change, &mut log).inspect_err(|_| {
             let log = self.with_users_paths(&String::from_utf8_lossy(&log));
@@ -53,8 +53,8 @@ impl ScratchCopy<'_> {
         })
     }
 
-    pub fn build_into(&mut self, change: &Change, log: &mut Vec<u8>) -> Result<(), RunError> {
-        let Scratch { job, view_settings, project, program, .. } = self.scratch;
+    pub fn build_into(&mut self, change: &Variation, log: &mut Vec<u8>) -> Result<(), RunError> {
+        let ScratchArea { job, view_settings, project, program, .. } = self.scratch;
         let changed = ChangedBuild {
             view: self.view_with(change)?,
             output: self.folder.join("build"),
@@ -75,8 +75,8 @@ impl ScratchCopy<'_> {
 
     /// A changed dependency must not get into the cache that outlives the job, where it would pass
     /// for the real one.
-    fn dependency_cache(&self, change: &Change) -> PathBuf {
-        let Scratch { trees, dependency_cache, folder, .. } = self.scratch;
+    fn dependency_cache(&self, change: &Variation) -> PathBuf {
+        let ScratchArea { trees, dependency_cache, folder, .. } = self.scratch;
         let is_own = |path: &Path| trees.iter().any(|tree| path.starts_with(tree));
         match change.files.iter().all(|file| is_own(file.source.path())) {
             true => dependency_cache.clone(),
@@ -85,8 +85,8 @@ impl ScratchCopy<'_> {
     }
 
     /// The user's files with the change's edits, such that a build compiles all that has changed.
-    fn view_with(&mut self, change: &Change) -> Result<View, RunError> {
-        let Scratch { job, view_settings, project, trees, .. } = self.scratch;
+    fn view_with(&mut self, change: &Variation) -> Result<View, RunError> {
+        let ScratchArea { job, view_settings, project, trees, .. } = self.scratch;
         let last = self.built.take().map(|build| build.view);
         let new_view = || {
             remove_tree(&self.folder);

@@ -7,8 +7,8 @@ use looplens_analysis::LoopRef;
 use looplens_model::LoopCounts;
 use looplens_probe::{COUNTS, COUNTS_IN_C, COUNTS_IN_RUST};
 
-use super::Scratch;
-use super::change::Change;
+use super::ScratchArea;
+use super::change::Variation;
 use super::copy::{RunOptions, ScratchCopy};
 use super::marks::Marks;
 use super::outcome::RunOutcome;
@@ -20,7 +20,7 @@ const MAX_LOOPS: usize = 1024;
 
 /// A build of the program with counters in it.
 pub(crate) struct CountingBuild<'a> {
-    scratch: &'a Scratch<'a>,
+    scratch: &'a ScratchArea<'a>,
     copy: ScratchCopy<'a>,
     /// For each loop, whether it could be marked.
     marked: Vec<bool>,
@@ -34,11 +34,11 @@ pub(crate) struct Counted {
 }
 
 impl<'a> CountingBuild<'a> {
-    pub fn new(scratch: &'a Scratch<'a>) -> Result<Self, RunError> {
+    pub fn new(scratch: &'a ScratchArea<'a>) -> Result<Self, RunError> {
         Ok(Self::on(scratch, scratch.copy()?))
     }
 
-    pub fn on(scratch: &'a Scratch<'a>, copy: ScratchCopy<'a>) -> Self {
+    pub fn on(scratch: &'a ScratchArea<'a>, copy: ScratchCopy<'a>) -> Self {
         Self { scratch, copy, marked: Vec::new(), is_serial: false }
     }
 
@@ -53,7 +53,7 @@ impl<'a> CountingBuild<'a> {
         loops: &[(LoopRef, bool)],
         progress: OnProgress,
     ) -> Result<(), RunError> {
-        let mut change = Change::default();
+        let mut change = Variation::default();
         change.link(&self.scratch.place(COUNTS)?);
         change.cflags.push(format!("-include{}", self.scratch.place(COUNTS_IN_C)?.display()));
         let module = self.scratch.place(COUNTS_IN_RUST)?;

@@ -16,7 +16,7 @@ use looplens_host::{Preload, Temporary, ViewSettings};
 use looplens_probe::EmbeddedFile;
 use looplens_project::{Builder, Project};
 
-pub(crate) use self::change::Change;
+pub(crate) use self::change::Variation;
 pub(crate) use self::copy::{RunOptions, ScratchCopy};
 pub(crate) use self::counts::CountingBuild;
 pub(crate) use self::marks::{Marks, before_statement};
@@ -26,7 +26,7 @@ use crate::run::{Job, JobLock, OnProgress, Progress, Recipe, RunError};
 use crate::store;
 
 /// A job's hold on the scratch folder.
-pub(crate) struct Scratch<'a> {
+pub(crate) struct ScratchArea<'a> {
     pub job: &'a Job<'a>,
     folder: Temporary,
     project: Project,
@@ -41,7 +41,7 @@ pub(crate) struct Scratch<'a> {
     _lock: JobLock,
 }
 
-impl<'a> Scratch<'a> {
+impl<'a> ScratchArea<'a> {
     pub fn open(job: &'a Job, progress: OnProgress) -> Result<Self, RunError> {
         Self::with_lock(JobLock::wait(&job.root, job.cancel, progress)?, job, progress)
     }

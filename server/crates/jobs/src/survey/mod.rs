@@ -17,7 +17,7 @@ use looplens_profile::{Clocks, Converter, Run, Sampler, Times};
 use looplens_source::Language;
 
 use self::device::DeviceWatch;
-pub(crate) use self::error::SurveyError;
+pub use self::error::SurveyError;
 pub use self::import::{ImportError, ImportFault, ImportRequest, import_profile};
 pub(crate) use self::overlay::HotLoop;
 pub use self::overlay::{MatchedItem, Overlay};
@@ -28,7 +28,7 @@ pub(crate) use self::user_sources::is_library;
 pub use self::vectorization::Vectorization;
 use crate::run::launch::Launch;
 use crate::run::{Job, JobLock, OnProgress, Progress, RunError, exit};
-use crate::scratch::{Change, SHOWN_OUTPUT_BYTES, ScratchCopy};
+use crate::scratch::{SHOWN_OUTPUT_BYTES, ScratchCopy, Variation};
 
 /// Fewer say nothing, and must not take the place of the survey before.
 const FEWEST_SAMPLES: u64 = 10;
@@ -56,7 +56,7 @@ pub(crate) fn survey_copy(
     progress: OnProgress,
 ) -> Result<Survey, SurveyError> {
     progress(Progress::Stage("Building"));
-    copy.build(&Change::default(), progress)?;
+    copy.build(&Variation::default(), progress)?;
     let (launch, mut output) = (copy.confined_launch()?, Vec::new());
     let survey = job.within_time_limit(|stop| {
         let store = SurveyStore::open(&job.root)?;

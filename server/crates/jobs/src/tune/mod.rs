@@ -17,7 +17,7 @@ use self::revision::{FixChoice, Revision};
 use self::search::GreedySearch;
 use crate::predict::{Forecast, PredictOptions, forecast};
 use crate::run::{Job, OnProgress};
-use crate::scratch::Scratch;
+use crate::scratch::ScratchArea;
 use crate::verify::{Trial, TrialResult, VerifyError};
 
 pub struct Tuned {
@@ -44,7 +44,7 @@ pub fn tune(
     options: &PredictOptions,
     progress: OnProgress,
 ) -> Result<Tuned, VerifyError> {
-    let scratch = Scratch::open(job, progress)?;
+    let scratch = ScratchArea::open(job, progress)?;
     let forecast = forecast(&scratch, options, progress)?;
     let mut search = GreedySearch::new(&scratch, &forecast, options.allows_unsafe);
     search.try_threads(progress)?;

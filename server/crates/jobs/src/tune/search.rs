@@ -24,7 +24,7 @@ use super::Skipped;
 use super::revision::{FixChoice, Revision};
 use crate::predict::{Forecast, Prediction};
 use crate::run::{OnProgress, Progress};
-use crate::scratch::{Scratch, Threads};
+use crate::scratch::{ScratchArea, Threads};
 use crate::survey::HotLoop;
 use crate::verify::{Trial, TrialResult, TrialRunner, VerifyError};
 
@@ -42,7 +42,7 @@ const BUSY_MACHINE: &str = "A gain was predicted. A busy program can hide it by 
 const ONE_CORE: &str = "Only one core can be used here, so threads cannot gain";
 
 pub struct GreedySearch<'a> {
-    scratch: &'a Scratch<'a>,
+    scratch: &'a ScratchArea<'a>,
     forecast: &'a Forecast,
     riskiest: Safety,
     /// Made when there is a first fix to try.
@@ -53,7 +53,7 @@ pub struct GreedySearch<'a> {
 }
 
 impl<'a> GreedySearch<'a> {
-    pub fn new(scratch: &'a Scratch<'a>, forecast: &'a Forecast, allows_unsafe: bool) -> Self {
+    pub fn new(scratch: &'a ScratchArea<'a>, forecast: &'a Forecast, allows_unsafe: bool) -> Self {
         let riskiest = if allows_unsafe { Safety::Unsafe } else { Safety::Rounding };
         let (runner, best, tried, skipped) = Default::default();
         Self { scratch, forecast, riskiest, runner, best, tried, skipped }

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use looplens_project::BuildError;
 
-use super::compare::{Given, MovedLines, Reference, Run, Terms, ThreadCounts, Tolerance};
+use super::compare::{Given, MovedLines, Reference, RunOutput, Terms, ThreadCounts, Tolerance};
 use super::experiments::{Disturber, Pinner, Pinning, Region, SkippedRun};
 use crate::run::{OnProgress, Progress, RunError};
-use crate::scratch::{Change, RunOptions, RunOutcome, Scratch, ScratchCopy, Threads};
+use crate::scratch::{RunOptions, RunOutcome, ScratchArea, ScratchCopy, Threads, Variation};
 
 /// A run for evidence that takes this many times as long as a plain one, and this much more, is lost.
 const LOST_FACTOR: u32 = 4;
@@ -21,14 +21,14 @@ const REPEATS: usize = 2;
 const MORE_THREADS: usize = 3;
 
 pub struct OutputJudge<'a> {
-    scratch: &'a Scratch<'a>,
+    scratch: &'a ScratchArea<'a>,
     pub original: ScratchCopy<'a>,
     pub reference: Reference<'a>,
     pinner: Pinner,
     disturber: Disturber<'a>,
     regions: Vec<RegionEffects>,
     /// A run of the unchanged source with OpenMP on, once it has been tried.
-    control: Option<Option<Run>>,
+    control: Option<Option<RunOutput>>,
     /// The hypotheses whose runs the reference has.
     made: Vec<Hypothesis>,
     /// How long the unchanged program takes.
@@ -41,7 +41,7 @@ struct RegionEffects {
     region: Region,
     skipped: Option<SkippedRun>,
     /// Once it has been tried.
-    stalled: Option<Option<Run>>,
+    stalled: Option<Option<RunOutput>>,
 }
 
 /// One changed program, and the terms on which it is compared.
@@ -97,12 +97,12 @@ impl Variant {
 impl<'a> OutputJudge<'a> {
     /// `plain` is a run of `original`, which took `usual`. Later variants may have `expected` regions.
     pub fn new(
-        scratch: &'a Scratch<'a>,
+        scratch: &'a ScratchArea<'a>,
         mut original: ScratchCopy<'a>,
         (plain, usual): (RunOutcome, Duration),
         expected: Vec<Region>,
     ) -> Result<Self, RunError> {
-        let (plain, mut pinner) = (Run::new(plain), Pinner::new(scratch)?);
+        let (plain, mut pinner) = (RunOutput::new(plain), Pinner::new(scratch)?);
         let limit = (usual * LOST_FACTOR + LOST_MARGIN).min(scratch.job.config.time_limit());
         let options = RunOptions { limit: Some(limit), ..RunOptions::default() };
         let is_needed = scratch.job.config.test.is_none();
@@ -174,7 +174,7 @@ impl<'a> OutputJudge<'a> {
         &mut self,
         variant: &mut Variant,
         trial: &mut ScratchCopy,
-        changed: &Run,
+        changed: &RunOutput,
         progress: OnProgress,
     ) -> Result<Judgement, RunError> {
         self.compare(variant, trial, changed, true, progress)
@@ -188,7 +188,7 @@ impl<'a> OutputJudge<'a> {
         &mut self,
         variant: &mut Variant,
         trial: &mut ScratchCopy,
-        changed: &Run,
+        changed: &RunOutput,
         is_timed: bool,
         progress: OnProgress,
     ) -> Result<Judgement, RunError> {
@@ -229,7 +229,7 @@ impl<'a> OutputJudge<'a> {
         hypothesis: Hypothesis,
         variant: &mut Variant,
         trial: &mut ScratchCopy,
-        changed: &Run,
+        changed: &RunOutput,
         progress: OnProgress,
     ) -> Result<bool, RunError> {
         let (stage, pinnings): (_, &[_]) = match hypothesis {
@@ -269,7 +269,7 @@ impl<'a> OutputJudge<'a> {
         &mut self,
         variant: &mut Variant,
         trial: &mut ScratchCopy,
-        changed: &Run,
+        changed: &RunOutput,
     ) -> Result<bool, RunError> {
         let Some(count) = variant.threads.take() else { return Ok(false) };
         let more = count + MORE_THREADS;
@@ -280,13 +280,17 @@ impl<'a> OutputJudge<'a> {
     }
 
     /// Code under `#ifdef _OPENMP` may announce the threads, which is no doing of the fix's loop.
-    fn find_banners(&mut self, variant: &mut Variant, changed: &Run) -> Result<bool, RunError> {
+    fn find_banners(
+        &mut self,
+        variant: &mut Variant,
+        changed: &RunOutput,
+    ) -> Result<bool, RunError> {
         if !ThreadCounts::has_new_banner(&self.reference.first, changed) {
             return Ok(false);
         }
         if self.control.is_none() {
             let mut copy = self.scratch.copy()?;
-            let change = Change { cflags: vec!["-fopenmp".into()], ..Change::default() };
+            let change = Variation { cflags: vec!["-fopenmp".into()], ..Variation::default() };
             self.control = Some(match copy.build(&change, &mut |_| {}) {
                 Err(RunError::Build(BuildError::Failed { .. })) => None,
                 built => Some(built.and_then(|()| {
@@ -366,7 +370,7 @@ impl<'a> OutputJudge<'a> {
         }
     }
 
-    fn run_original(&mut self, pinning: Pinning) -> Result<Run, RunError> {
+    fn run_original(&mut self, pinning: Pinning) -> Result<RunOutput, RunError> {
         let options = RunOptions { limit: Some(self.limit), ..RunOptions::default() };
         self.pinner.run(&mut self.original, pinning, &options)
     }

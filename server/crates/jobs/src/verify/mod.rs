@@ -17,12 +17,12 @@ use looplens_rewrite::FixKind;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub(crate) use self::error::VerifyError;
+pub use self::error::VerifyError;
 pub use self::result::{TrialOutcome, TrialResult};
 pub(crate) use self::trial_runner::TrialRunner;
 use crate::predict::{PredictOptions, Prediction, forecast};
 use crate::run::{Job, OnProgress};
-use crate::scratch::Scratch;
+use crate::scratch::ScratchArea;
 use crate::survey::SurveyError;
 
 /// What came of building and running one fix.
@@ -64,7 +64,7 @@ pub fn verify(
     machine_file: Option<&Path>,
     progress: OnProgress,
 ) -> Result<(Trial, PlacedFix), VerifyError> {
-    let scratch = Scratch::open(job, progress)?;
+    let scratch = ScratchArea::open(job, progress)?;
     let mut notes = Vec::new();
     if let Some(found) = placed.found()
         && let Some(rank) = found.get().fixes.iter().position(|own| *own == placed.fix)

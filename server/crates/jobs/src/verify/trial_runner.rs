@@ -8,14 +8,14 @@ use looplens_model::Pairs;
 use looplens_project::BuildError;
 use looplens_rewrite::{Fix, FixKind};
 
-use super::compare::{MovedLines, Run, Tolerance};
+use super::compare::{MovedLines, RunOutput, Tolerance};
 use super::error::VerifyError;
 use super::experiments::{FixCoverage, Region, coverage_of_fixes};
 use super::judge::{Judgement, OutputJudge, Variant};
 use super::result::{TrialCause, TrialOutcome, TrialResult};
 use super::unverified;
 use crate::run::{OnProgress, Progress, RunError};
-use crate::scratch::{Change, RunOptions, Scratch, ScratchCopy, Threads};
+use crate::scratch::{RunOptions, ScratchArea, ScratchCopy, Threads, Variation};
 
 const FEWEST_PAIRS: usize = 3;
 const MOST_PAIRS: usize = 25;
@@ -29,7 +29,7 @@ const HANG_FACTOR: u32 = 10;
 const HANG_MARGIN: Duration = Duration::from_secs(20);
 
 pub(crate) struct TrialRunner<'a> {
-    scratch: &'a Scratch<'a>,
+    scratch: &'a ScratchArea<'a>,
     judge: OutputJudge<'a>,
     kept: Option<ScratchCopy<'a>>,
     trial: Option<ScratchCopy<'a>>,
@@ -41,13 +41,13 @@ pub(crate) struct TrialRunner<'a> {
 impl<'a> TrialRunner<'a> {
     /// Fixes of the `expected` loops may be tried.
     pub fn new(
-        scratch: &'a Scratch<'a>,
+        scratch: &'a ScratchArea<'a>,
         expected: &[LoopRef],
         progress: OnProgress,
     ) -> Result<Self, VerifyError> {
         progress(Progress::Stage("Building and running the unchanged program"));
         let mut original = scratch.copy()?;
-        original.build(&Change::default(), progress)?;
+        original.build(&Variation::default(), progress)?;
         let first = original.run(&RunOptions::default())?;
         let usual = first.completed(progress)?;
         if let Some(test) = &scratch.job.config.test
@@ -126,7 +126,7 @@ impl<'a> TrialRunner<'a> {
             }
         }
         progress(Progress::Stage("Building with the fix"));
-        match trial.build(&Change::of_fix(fix), progress) {
+        match trial.build(&Variation::of_fix(fix), progress) {
             Err(RunError::Build(BuildError::Failed { tool, first_error, .. })) => {
                 let error =
                     trial.with_users_paths(&first_error.unwrap_or(format!("{tool} failed")));
@@ -223,16 +223,16 @@ impl<'a> TrialRunner<'a> {
         trial: &mut ScratchCopy,
         pairs: &mut Pairs,
         progress: OnProgress,
-    ) -> Result<Option<Run>, RunError> {
+    ) -> Result<Option<RunOutput>, RunError> {
         let options = RunOptions { limit: Some(self.limit), ..RunOptions::default() };
         let changed = trial.run(&options)?;
         let Some(after) = changed.exit.map(|exit| exit.wall) else { return Ok(None) };
         let rival = self.kept.as_mut().unwrap_or(&mut self.judge.original).run(&options)?;
         pairs.0.push((rival.completed(progress)?.as_secs_f64(), after.as_secs_f64()));
         if self.kept.is_none() {
-            self.judge.reference.add_timed(Run::new(rival));
+            self.judge.reference.add_timed(RunOutput::new(rival));
         }
-        Ok(Some(Run::new(changed)))
+        Ok(Some(RunOutput::new(changed)))
     }
 
     /// Every run is judged, as a race may show in one of many. `number` counts from 1.
@@ -240,7 +240,7 @@ impl<'a> TrialRunner<'a> {
         &mut self,
         trial: &mut ScratchCopy,
         variant: &mut Variant,
-        changed: &Run,
+        changed: &RunOutput,
         number: usize,
         progress: OnProgress,
     ) -> Result<Judgement, RunError> {

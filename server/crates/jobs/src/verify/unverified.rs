@@ -4,13 +4,13 @@ use looplens_analysis::PlacedFix;
 
 use super::experiments::FixCoverage;
 use super::result::{TrialCause, TrialResult};
-use crate::scratch::{Scratch, Threads};
+use crate::scratch::{ScratchArea, Threads};
 
 const TEST: &str = "a `test` command in looplens.toml";
 
 /// `is_entered` says whether the unchanged program reaches the loop, where that is known.
 pub fn not_exercised(
-    scratch: &Scratch,
+    scratch: &ScratchArea,
     part: &PlacedFix,
     coverage: FixCoverage,
     is_entered: Option<bool>,
@@ -64,7 +64,7 @@ pub fn varies(what: &str) -> TrialResult {
 }
 
 /// `is_skipped` says whether the program could be run without the loop.
-pub fn unobserved(scratch: &Scratch, part: &PlacedFix, is_skipped: bool) -> TrialResult {
+pub fn unobserved(scratch: &ScratchArea, part: &PlacedFix, is_skipped: bool) -> TrialResult {
     if !is_skipped {
         return unmarked(scratch, part);
     }
@@ -76,7 +76,7 @@ pub fn unobserved(scratch: &Scratch, part: &PlacedFix, is_skipped: bool) -> Tria
     TrialResult::unverified(TrialCause::NothingCompared, reason)
 }
 
-pub fn unmarked(scratch: &Scratch, part: &PlacedFix) -> TrialResult {
+pub fn unmarked(scratch: &ScratchArea, part: &PlacedFix) -> TrialResult {
     let reason = format!(
         "the program does not build or run with a mark in the loop at {}, so nothing shows that \
          the fix ran and that its result was compared",
@@ -85,6 +85,6 @@ pub fn unmarked(scratch: &Scratch, part: &PlacedFix) -> TrialResult {
     TrialResult::unverified(TrialCause::NotInstrumented, reason)
 }
 
-fn place(scratch: &Scratch, part: &PlacedFix) -> String {
+fn place(scratch: &ScratchArea, part: &PlacedFix) -> String {
     format!("{}:{}", scratch.job.workspace.display_path(part.analysis.source.path()), part.line())
 }

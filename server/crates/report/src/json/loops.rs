@@ -16,7 +16,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::fixes::FixEntry;
-use crate::profile::{SpeedupBound, Time};
+use crate::profile::{SpeedupBound, TimeShare};
 use crate::results::LoopResults;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -47,7 +47,7 @@ pub struct LoopEntry {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offload: Option<OffloadEstimate>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub time: Option<Time>,
+    pub time: Option<TimeShare>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed: Option<Observation>,
     pub accesses: Vec<StridedAccess>,

@@ -9,7 +9,8 @@ use serde::Serialize;
 use super::Report;
 use super::loops::LoopEntry;
 use crate::profile::{
-    Action, Comparison, FileTimes, Item, LibraryShare, ProfileView, QualityView, RunView,
+    FileTimes, LibraryShare, NextStep, PreviousSurvey, ProfileItem, ProfileView, QualityView,
+    RunView,
 };
 use crate::reporter::Reporter;
 
@@ -40,7 +41,7 @@ pub struct SurveyEntry {
     pub places: Vec<PlaceEntry>,
     pub library: Vec<LibraryShare>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub previous: Option<Comparison>,
+    pub previous: Option<PreviousSurvey>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -48,7 +49,7 @@ pub struct PlaceEntry {
     #[serde(flatten)]
     pub place: Option<PlaceInFile>,
     pub total_percent: f64,
-    pub action: Action,
+    pub action: NextStep,
     pub advice: String,
     /// The names of the functions and loops on the hottest call path.
     pub path: Vec<String>,
@@ -110,7 +111,7 @@ fn entry(workspace: &Workspace, view: &ProfileView) -> SurveyEntry {
     }
 }
 
-fn place_of(workspace: &Workspace, item: &Item) -> Option<PlaceInFile> {
+fn place_of(workspace: &Workspace, item: &ProfileItem) -> Option<PlaceInFile> {
     let at = item.location.as_ref()?;
     Some(PlaceInFile { file: workspace.display_path(&at.file), line: at.line, column: at.column })
 }

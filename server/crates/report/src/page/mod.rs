@@ -24,13 +24,14 @@ const MAX_SOURCE_BYTES: usize = 4 << 20;
 struct PageData<'a> {
     profile: &'a ProfileView,
     /// The surveyed files, by absolute path.
-    sources: BTreeMap<&'a Path, Source>,
+    sources: BTreeMap<&'a Path, SourceListing>,
     scaling: Option<ScalingPage>,
     roofline: Option<RooflineView>,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
-struct Source {
+#[schemars(rename = "Source")]
+struct SourceListing {
     /// The path as it is shown.
     name: String,
     /// Empty if the file cannot be read, or the page has no room for it.
@@ -63,7 +64,7 @@ fn sources<'a>(
     profile: &'a ProfileView,
     survey: &Survey,
     reporter: &Reporter,
-) -> BTreeMap<&'a Path, Source> {
+) -> BTreeMap<&'a Path, SourceListing> {
     let mut seen = BTreeSet::new();
     let mut room = MAX_SOURCE_BYTES;
     let files =
@@ -71,20 +72,20 @@ fn sources<'a>(
     let sources = files.filter(|file| seen.insert(*file)).map(|file| {
         let analysis =
             reporter.workspace.analyze(file).ok().filter(|a| a.source.bytes().len() <= room);
-        let source = analysis.map_or_else(Source::default, |analysis| {
+        let source = analysis.map_or_else(SourceListing::default, |analysis| {
             room -= analysis.source.bytes().len();
             listing(&reporter.annotate(analysis), survey)
         });
-        (file, Source { name: reporter.workspace.display_path(file), ..source })
+        (file, SourceListing { name: reporter.workspace.display_path(file), ..source })
     });
     sources.collect()
 }
 
-fn listing(file: &AnnotatedFile, survey: &Survey) -> Source {
+fn listing(file: &AnnotatedFile, survey: &Survey) -> SourceListing {
     let (analysis, source) = (&file.analysis, &file.analysis.source);
     let lines = (1..).map_while(|line| source.line(line));
     let line_of = |offset| source.position(offset).line;
-    Source {
+    SourceListing {
         lines: lines.map(|line| source.text(line).into_owned()).collect(),
         times: FileTimes::of(survey, file).unwrap_or_default().lines,
         loops: analysis
@@ -92,6 +93,6 @@ fn listing(file: &AnnotatedFile, survey: &Survey) -> Source {
             .iter()
             .map(|l| (line_of(l.span.start), line_of(l.span.end)))
             .collect(),
-        ..Source::default()
+        ..SourceListing::default()
     }
 }

@@ -9,7 +9,7 @@ use looplens_profile::Profile;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::types::Time;
+use super::types::TimeShare;
 use crate::results::LoopResults;
 
 static CORES: LazyLock<u32> = LazyLock::new(|| looplens_host::Topology::read().cores.max(2));
@@ -27,7 +27,7 @@ impl SpeedupBound {
     pub(crate) fn of(
         found: &AnalyzedLoop,
         results: &LoopResults,
-        time: Time,
+        time: TimeShare,
         profile: &Profile,
     ) -> Option<Self> {
         let is_predicted = results.prediction.as_ref().is_some_and(|it| !it.stale);

@@ -13,7 +13,7 @@ use looplens_profile::{Category, ItemKind, Nanos};
 use looplens_rewrite::Fix;
 
 use super::tree::Tree;
-use super::types::{Action, Candidate};
+use super::types::{BestPlace, NextStep};
 use crate::results::LoopResults;
 use crate::sentences;
 
@@ -22,13 +22,13 @@ const FEWEST_ITERATIONS: f64 = 200.0;
 const MOST_PLACES: usize = 10;
 
 /// `loops` and the items in the result are indexed as the stored items are.
-pub fn choose(tree: &Tree, loops: &[Option<(&AnalyzedLoop, &LoopResults)>]) -> Vec<Candidate> {
+pub fn choose(tree: &Tree, loops: &[Option<(&AnalyzedLoop, &LoopResults)>]) -> Vec<BestPlace> {
     let actions: Vec<_> =
         loops.iter().map(|found| found.filter(|(it, _)| !is_tiny(it)).map(action)).collect();
     let ranked = rank(tree, &actions).into_iter();
     let places = ranked.filter_map(|(item, nodes)| {
         let ((found, results), action) = (loops[item]?, actions[item]?);
-        Some(Candidate {
+        Some(BestPlace {
             item,
             path: hottest_path(tree, nodes[0]),
             action,
@@ -51,28 +51,29 @@ fn is_tiny(found: &AnalyzedLoop) -> bool {
         && iterations.is_some_and(|count: f64| count < FEWEST_ITERATIONS)
 }
 
-fn action((found, results): (&AnalyzedLoop, &LoopResults)) -> Action {
+fn action((found, results): (&AnalyzedLoop, &LoopResults)) -> NextStep {
     let may_run = matches!(found.verdict, Verdict::Independent | Verdict::Conditional);
     match found.fixes.first() {
-        _ if found.is_parallel => Action::AlreadyParallel,
-        _ if results.is_advised_against() => Action::Restructure,
-        Some(fix) if fix.safety != Safety::Unsafe => Action::Parallelize,
-        Some(_) => Action::Review,
-        None if may_run => Action::Review,
-        None => Action::Restructure,
+        _ if found.is_parallel => NextStep::AlreadyParallel,
+        _ if results.is_advised_against() => NextStep::Restructure,
+        Some(fix) if fix.safety != Safety::Unsafe => NextStep::Parallelize,
+        Some(_) => NextStep::Review,
+        None if may_run => NextStep::Review,
+        None => NextStep::Restructure,
     }
 }
 
 /// Each chosen item, the best first, with the nodes at which it claimed time, the largest first.
-fn rank(tree: &Tree, actions: &[Option<Action>]) -> Vec<(usize, Vec<usize>)> {
+fn rank(tree: &Tree, actions: &[Option<NextStep>]) -> Vec<(usize, Vec<usize>)> {
     let nodes = &tree.times.nodes;
     let action_at = |node: usize| actions[nodes[node].item];
     let mut claims = Claims { tree, free: nodes.iter().map(|n| n.total).collect(), taken: vec![] };
     let holds_loop = |node| tree.below(&[node]).skip(1).any(|it| action_at(it).is_some());
-    claims.take_outermost(|node| action_at(node) == Some(Action::AlreadyParallel));
-    claims.take_outermost(|node| action_at(node) == Some(Action::Parallelize) && holds_loop(node));
+    claims.take_outermost(|node| action_at(node) == Some(NextStep::AlreadyParallel));
+    claims
+        .take_outermost(|node| action_at(node) == Some(NextStep::Parallelize) && holds_loop(node));
     claims.take_outermost(|node| {
-        matches!(action_at(node), Some(Action::Parallelize | Action::Review))
+        matches!(action_at(node), Some(NextStep::Parallelize | NextStep::Review))
     });
     claims.take_outermost(|node| action_at(node).is_some() && !has_nest_in_callee(tree, node));
 
@@ -87,10 +88,10 @@ fn rank(tree: &Tree, actions: &[Option<Action>]) -> Vec<(usize, Vec<usize>)> {
     let mut ranked: Vec<_> = by_item.into_iter().collect();
     ranked.sort_by_key(|(item, (time, _))| {
         let promise = match actions[*item] {
-            Some(Action::Parallelize) => 4,
-            Some(Action::Review) => 3,
-            Some(Action::Restructure) => 2,
-            Some(Action::AlreadyParallel) | None => 0,
+            Some(NextStep::Parallelize) => 4,
+            Some(NextStep::Review) => 3,
+            Some(NextStep::Restructure) => 2,
+            Some(NextStep::AlreadyParallel) | None => 0,
         };
         std::cmp::Reverse((time.saturating_mul(promise), *time))
     });
@@ -142,20 +143,22 @@ fn hottest_path(tree: &Tree, node: usize) -> Vec<usize> {
     path
 }
 
-fn advice(found: &AnalyzedLoop, results: &LoopResults, action: Action) -> String {
+fn advice(found: &AnalyzedLoop, results: &LoopResults, action: NextStep) -> String {
     let reason = found.reasons.first();
     match (action, found.fixes.first(), &found.no_fix) {
-        (Action::AlreadyParallel, ..) => "It runs in parallel already.".into(),
-        (Action::Restructure, ..) if results.is_advised_against() => {
+        (NextStep::AlreadyParallel, ..) => "It runs in parallel already.".into(),
+        (NextStep::Restructure, ..) if results.is_advised_against() => {
             let explained = results.prediction.iter().flat_map(sentences::prediction::explanation);
             Vec::from_iter(explained).join(" ")
         }
-        (Action::Parallelize, Some(fix), _) => format!("{}.", fix.title),
+        (NextStep::Parallelize, Some(fix), _) => format!("{}.", fix.title),
         (_, Some(fix), _) => format!("Weigh the risk first. {}.", fix.title),
-        (Action::Review, None, Some(why)) => {
+        (NextStep::Review, None, Some(why)) => {
             format!("It can run in parallel, but has no automatic fix: {why}.")
         }
-        (Action::Review, None, None) => "It can run in parallel, but has no automatic fix.".into(),
+        (NextStep::Review, None, None) => {
+            "It can run in parallel, but has no automatic fix.".into()
+        }
         _ => reason.map_or(String::new(), |r| {
             format!("{} {}", r.message, r.advice.as_deref().unwrap_or("")).trim().into()
         }),
@@ -199,11 +202,11 @@ fn library_note(tree: &Tree, nodes: &[usize]) -> Option<String> {
 mod tests {
     use looplens_profile::{Item, Node, Times};
 
-    use super::Action::*;
+    use super::NextStep::*;
     use super::*;
 
     /// Each row is a node and its item: the parent, the time, and for a loop its action.
-    fn chosen(rows: &[(Option<usize>, Nanos, Option<Action>)]) -> Vec<usize> {
+    fn chosen(rows: &[(Option<usize>, Nanos, Option<NextStep>)]) -> Vec<usize> {
         let mut times = Times { total: rows[0].1, ..Times::default() };
         for (item, &(parent, total, action)) in rows.iter().enumerate() {
             let kind = if action.is_some() { ItemKind::Loop } else { ItemKind::Function };

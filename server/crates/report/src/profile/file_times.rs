@@ -9,20 +9,20 @@ use serde::Serialize;
 use super::bound::SpeedupBound;
 use super::mpi::{RankSpread, SiteView};
 use super::seconds;
-use super::types::Time;
+use super::types::TimeShare;
 use crate::reporter::AnnotatedFile;
 
 /// The times of one file, laid over today's text.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct FileTimes {
     /// One for each of the analysis's loops; `None` for a loop written since the survey.
-    pub loops: Vec<Option<Time>>,
+    pub loops: Vec<Option<TimeShare>>,
     /// The same, for those that were sampled in their own code and have not changed.
     pub vectors: Vec<Option<Vectorization>>,
     /// For each loop, the most that threads can gain, until a prediction says more.
     pub bounds: Vec<Option<SpeedupBound>>,
     /// One for each of the analysis's functions.
-    pub functions: Vec<Option<Time>>,
+    pub functions: Vec<Option<TimeShare>>,
     /// The sampled lines that are unchanged, in order.
     pub lines: Vec<LineTime>,
     /// The MPI calls whose lines are unchanged, each with its line.
@@ -44,7 +44,7 @@ impl FileTimes {
         let overlay = &Overlay::new(profile, analysis)?;
         let time_of = |found: &Option<MatchedItem>, span| match found {
             Some(found) => Some(time(times, found.item, found.stale)),
-            None => overlay.was_surveyed(&analysis.source, span).then(Time::default),
+            None => overlay.was_surveyed(&analysis.source, span).then(TimeShare::default),
         };
         let knows_loops = profile.run.sampler != Sampler::Gprof;
         let loops = overlay.loops.iter().zip(&analysis.loops);
@@ -77,11 +77,11 @@ impl FileTimes {
     }
 }
 
-pub(super) fn time(times: &Times, index: usize, stale: bool) -> Time {
+pub(super) fn time(times: &Times, index: usize, stale: bool) -> TimeShare {
     let item = &times.items[index];
     let spread =
         |all: &Communication| RankSpread::new(all.items[index], item.total, all.ranks.len() as u32);
-    Time {
+    TimeShare {
         total_percent: times.percent(item.total),
         self_percent: times.percent(item.own),
         total_seconds: seconds(item.total),

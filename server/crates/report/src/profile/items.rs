@@ -11,14 +11,14 @@ use super::bound::{self, SpeedupBound};
 use super::disclosure::Disclosure;
 use super::file_times::time;
 use super::seconds;
-use super::types::{CheckView, FilePosition, Item};
+use super::types::{CheckView, FilePosition, ProfileItem};
 use crate::reporter::AnnotatedFile;
 use crate::results::LoopResults;
 use crate::sentences;
 
 /// Both in the order of the stored items.
 pub struct Items<'a> {
-    pub shown: Vec<Item>,
+    pub shown: Vec<ProfileItem>,
     pub loops: Vec<Option<(&'a AnalyzedLoop, &'a LoopResults)>>,
 }
 
@@ -30,7 +30,7 @@ impl<'a> Items<'a> {
         disclosure: Disclosure,
     ) -> Self {
         let times = &profile.times;
-        let as_surveyed = times.items.iter().enumerate().map(|(index, item)| Item {
+        let as_surveyed = times.items.iter().enumerate().map(|(index, item)| ProfileItem {
             kind: item.kind,
             name: item.name.clone(),
             function: item.function.map(|function| times.items[function].name.clone()),

@@ -24,8 +24,8 @@ use self::items::Items;
 pub use self::mpi::{MpiView, RankSpread, RankView, SiteView};
 use self::tree::Tree;
 use self::types::ClocksView;
-pub use self::types::{Action, Candidate, FilePosition, Item, ProfileView, Time};
-pub(crate) use self::types::{Comparison, LibraryShare, QualityView, RunView};
+pub use self::types::{BestPlace, FilePosition, NextStep, ProfileItem, ProfileView, TimeShare};
+pub(crate) use self::types::{LibraryShare, PreviousSurvey, QualityView, RunView};
 use crate::reporter::Reporter;
 
 impl ProfileView {
@@ -50,7 +50,7 @@ impl ProfileView {
         shown.iter().enumerate().for_each(|(place, (stored, _))| rank[*stored] = place);
 
         let tree = Tree::new(times);
-        let places = candidates::choose(&tree, &loops).into_iter().map(|place| Candidate {
+        let places = candidates::choose(&tree, &loops).into_iter().map(|place| BestPlace {
             item: rank[place.item],
             path: place.path.iter().map(|item| rank[*item]).collect(),
             ..place
@@ -120,8 +120,8 @@ fn quality(Profile { run, times, .. }: &Profile) -> QualityView {
     }
 }
 
-fn comparison(profile: &Profile, disclosure: Disclosure) -> Option<Comparison> {
+fn comparison(profile: &Profile, disclosure: Disclosure) -> Option<PreviousSurvey> {
     let previous = profile.previous.as_deref().filter(|_| profile.run.failure.is_none())?;
     let speedup = previous.run.clocks?.wall as f64 / profile.run.clocks?.wall as f64;
-    Some(Comparison { run: run(previous, disclosure), speedup })
+    Some(PreviousSurvey { run: run(previous, disclosure), speedup })
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use looplens_profile::{Category, ItemKind, Nanos, Times};
 
-use super::types::Node;
+use super::types::CallTreeNode;
 
 pub struct Tree<'a> {
     pub times: &'a Times,
@@ -51,12 +51,12 @@ impl<'a> Tree<'a> {
     }
 
     /// `rank` gives each stored item's index in the view.
-    pub fn view(&self, rank: &[usize]) -> Vec<Node> {
+    pub fn view(&self, rank: &[usize]) -> Vec<CallTreeNode> {
         let mut position = vec![0; self.children.len()];
         let in_order = self.below(&self.roots).enumerate().map(|(index, node)| {
             position[node] = index;
             let stored = self.times.nodes[node];
-            Node {
+            CallTreeNode {
                 item: rank[stored.item],
                 parent: stored.parent.map(|parent| position[parent]),
                 total_percent: self.times.percent(stored.total),

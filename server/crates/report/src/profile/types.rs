@@ -23,16 +23,16 @@ pub struct ProfileView {
     /// Some surveyed file has changed since.
     pub stale: bool,
     /// The best places to parallelise, the best first.
-    pub places: Vec<Candidate>,
+    pub places: Vec<BestPlace>,
     /// The flat profile: every function and loop, by total time, the largest first.
-    pub items: Vec<Item>,
+    pub items: Vec<ProfileItem>,
     /// The top-down call tree in pre-order, with siblings by total time, the largest first.
-    pub tree: Vec<Node>,
+    pub tree: Vec<CallTreeNode>,
     /// The share of time in code that is not the user's.
     pub library_percent: f64,
     /// What that time went on, the largest first.
     pub library: Vec<LibraryShare>,
-    pub previous: Option<Comparison>,
+    pub previous: Option<PreviousSurvey>,
     pub opencl: Option<DeviceTimes>,
     pub mpi: Option<MpiView>,
 }
@@ -94,7 +94,8 @@ impl FilePosition {
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Item {
+#[schemars(rename = "Item")]
+pub struct ProfileItem {
     pub kind: ItemKind,
     /// `Knn::predict`, or a loop's first line: `for (int i = 0; i < n; i++)`.
     pub name: String,
@@ -102,7 +103,7 @@ pub struct Item {
     pub function: Option<String>,
     pub location: Option<FilePosition>,
     #[serde(flatten)]
-    pub time: Time,
+    pub time: TimeShare,
     /// Of a loop, in today's text.
     pub verdict: Option<Verdict>,
     /// The verdict as a lens gives it.
@@ -126,7 +127,8 @@ pub struct CheckView {
 /// A function's self time includes its loops; a loop's leaves out the loops nested in it.
 /// Both include the library code that they call, and leave out the user's functions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
-pub struct Time {
+#[schemars(rename = "Time")]
+pub struct TimeShare {
     pub total_percent: f64,
     pub self_percent: f64,
     pub total_seconds: f64,
@@ -138,7 +140,8 @@ pub struct Time {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
-pub struct Node {
+#[schemars(rename = "Node")]
+pub struct CallTreeNode {
     /// An index into [`ProfileView::items`].
     pub item: usize,
     /// An index into [`ProfileView::tree`], always an earlier one.
@@ -149,13 +152,14 @@ pub struct Node {
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Candidate {
+#[schemars(rename = "Candidate")]
+pub struct BestPlace {
     /// The loop, as an index into [`ProfileView::items`].
     pub item: usize,
     /// The items on the hottest call path, from the outermost caller through the loop to where
     /// the time is spent.
     pub path: Vec<usize>,
-    pub action: Action,
+    pub action: NextStep,
     /// The next step, as a sentence.
     pub advice: String,
     /// Set when library calls such as copies or allocation take much of the loop's time.
@@ -164,7 +168,8 @@ pub struct Candidate {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Action {
+#[schemars(rename = "Action")]
+pub enum NextStep {
     /// The loop has a fix.
     Parallelize,
     /// It may run in parallel, but a condition must be checked or the edit made by hand.
@@ -183,7 +188,8 @@ pub struct LibraryShare {
 
 /// The survey before this one, of the same command.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Comparison {
+#[schemars(rename = "Comparison")]
+pub struct PreviousSurvey {
     pub run: RunView,
     /// Its wall time over this one's.
     pub speedup: f64,

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use looplens_analysis::CONTRADICTION;
 use looplens_host::quote;
-use looplens_jobs::check::{Dependence, DependenceKind, Limit, Observation, Removable, Role, Step};
+use looplens_jobs::check::{
+    CallStep, Observation, Removable, RemovingRole, SeenDependence, SeenDependenceKind, TraceLimit,
+};
 
 /// A line of the account, with a word for what it is about.
 #[derive(Clone, Debug, PartialEq)]
@@ -102,9 +104,9 @@ fn share(observed: &Observation) -> String {
             );
         }
         None => "The rest ran on other threads meanwhile, or beyond code that is not instrumented.",
-        Some(Limit::Accesses) => "The budget of accesses was spent; a full check has none.",
-        Some(Limit::Entries) => "The budget of entries was spent; a full check has none.",
-        Some(Limit::Code) => {
+        Some(TraceLimit::Accesses) => "The budget of accesses was spent; a full check has none.",
+        Some(TraceLimit::Entries) => "The budget of entries was spent; a full check has none.",
+        Some(TraceLimit::Code) => {
             "The loop runs more code than can be traced, or code of a kind that cannot."
         }
     };
@@ -121,15 +123,15 @@ fn share(observed: &Observation) -> String {
 }
 
 /// What the earlier iteration does, and what the later.
-pub(crate) fn verbs(kind: DependenceKind) -> [&'static str; 2] {
+pub(crate) fn verbs(kind: SeenDependenceKind) -> [&'static str; 2] {
     match kind {
-        DependenceKind::ReadAfterWrite => ["writes", "reads"],
-        DependenceKind::WriteAfterRead => ["reads", "overwrites"],
-        DependenceKind::WriteAfterWrite => ["writes", "overwrites"],
+        SeenDependenceKind::ReadAfterWrite => ["writes", "reads"],
+        SeenDependenceKind::WriteAfterRead => ["reads", "overwrites"],
+        SeenDependenceKind::WriteAfterWrite => ["writes", "overwrites"],
     }
 }
 
-pub(crate) fn of_dependence(dependence: &Dependence, file: &Path) -> String {
+pub(crate) fn of_dependence(dependence: &SeenDependence, file: &Path) -> String {
     let ([first, second], [does, then]) = (dependence.iterations, verbs(dependence.kind));
     let [source, sink] = dependence.paths.each_ref().map(|path| place(path, file));
     let distance = match (dependence.distance, dependence.max_distance) {
@@ -146,10 +148,10 @@ pub(crate) fn of_dependence(dependence: &Dependence, file: &Path) -> String {
 
 fn of_removable(removable: &Removable) -> String {
     let role = match removable.by {
-        Role::Private => "a private variable".to_owned(),
-        Role::Lastprivate => "a private variable that keeps its last value".to_owned(),
-        Role::Induction => "an induction variable".to_owned(),
-        Role::Reduction => {
+        RemovingRole::Private => "a private variable".to_owned(),
+        RemovingRole::Lastprivate => "a private variable that keeps its last value".to_owned(),
+        RemovingRole::Induction => "an induction variable".to_owned(),
+        RemovingRole::Reduction => {
             format!("a reduction with `{}`", removable.operator.as_deref().unwrap_or(""))
         }
     };
@@ -158,8 +160,8 @@ fn of_removable(removable: &Removable) -> String {
 }
 
 /// "on line 12", or "in add() at cells.c:4, called on line 12".
-fn place(path: &[Step], file: &Path) -> String {
-    let at = |step: &Step| match step.file.file_name().filter(|_| step.file != file) {
+fn place(path: &[CallStep], file: &Path) -> String {
+    let at = |step: &CallStep| match step.file.file_name().filter(|_| step.file != file) {
         Some(name) => format!("at {}:{}", name.display(), step.line),
         None => format!("on line {}", step.line),
     };

@@ -1,6 +1,6 @@
 //! Complexities and fitted times in words.
 
-use looplens_jobs::scaling::{Basis, Footprint, Growth, LoopScaling};
+use looplens_jobs::scaling::{FitBasis, Footprint, Growth, LoopScaling};
 use looplens_model::{LoopWork, Work};
 
 use super::units::{bytes, duration, size, with_range};
@@ -72,10 +72,10 @@ pub fn of_growth(growth: &Growth, target: &str) -> Vec<String> {
         );
     };
     let basis = match fit.basis {
-        Basis::Counts => "in a form that exact counts settle",
-        Basis::Times => "in a form chosen from the times alone",
-        Basis::User => "with your terms",
-        Basis::Operations => "from its counts and operations, as it was too quick to time",
+        FitBasis::Counts => "in a form that exact counts settle",
+        FitBasis::Times => "in a form chosen from the times alone",
+        FitBasis::User => "with your terms",
+        FitBasis::Operations => "from its counts and operations, as it was too quick to time",
     };
     let mut sentences = vec![
         format!("Scales as `{}`: `{}` seconds, {basis}.", fit.order, fit.formula),

@@ -23,7 +23,7 @@ mod tolerance;
 use std::borrow::Cow;
 
 pub use self::reference::{Reference, Terms};
-pub use self::run::Run;
+pub use self::run::RunOutput;
 pub use self::text::{Given, MovedLines, ThreadCounts};
 pub use self::tolerance::Tolerance;
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use looplens_analysis::Workspace;
 
-use super::run::{Channel, Output, Run};
+use super::run::{Channel, Output, RunOutput};
 use super::text::{Given, MovedLines, ThreadCounts};
 use super::tolerance::Tolerance;
 use super::{Pattern, Samples};
@@ -21,26 +21,26 @@ const CLOCKED: Range<usize> = 2..3;
 const DISTURBED: usize = 3;
 
 /// A run, with its counterpart of each output of the first.
-type Paired<'a> = (&'a Run, Vec<Option<&'a Output>>);
+type Paired<'a> = (&'a RunOutput, Vec<Option<&'a Output>>);
 
 /// [`Samples`] says what each kind of run is for.
 pub struct Reference<'a> {
     workspace: &'a Workspace,
-    pub first: Run,
-    pub repeated: Vec<Run>,
+    pub first: RunOutput,
+    pub repeated: Vec<RunOutput>,
     /// With real clocks and seeds.
-    timed: Vec<Run>,
+    timed: Vec<RunOutput>,
     /// With the seeds of the first, and clocks that leap.
-    pub leaping: Vec<Run>,
-    pub rounded: Vec<Run>,
+    pub leaping: Vec<RunOutput>,
+    pub rounded: Vec<RunOutput>,
 }
 
 /// What a comparison rests on beyond the reference, for one trial.
 #[derive(Clone)]
 pub struct Terms<'a> {
     pub tolerance: Option<Tolerance>,
-    pub disturbed: Vec<&'a Run>,
-    pub stalled: Vec<&'a Run>,
+    pub disturbed: Vec<&'a RunOutput>,
+    pub stalled: Vec<&'a RunOutput>,
     pub threads: &'a ThreadCounts,
     pub moved: &'a MovedLines,
     /// Whether what changes with the seeds may differ, beside what changes with the clocks' pace.
@@ -57,12 +57,12 @@ pub struct OutputComparison<'a> {
 }
 
 impl<'a> Reference<'a> {
-    pub fn new(workspace: &'a Workspace, first: Run) -> Self {
+    pub fn new(workspace: &'a Workspace, first: RunOutput) -> Self {
         let (repeated, timed, leaping, rounded) = Default::default();
         Self { workspace, first, repeated, timed, leaping, rounded }
     }
 
-    pub fn add_timed(&mut self, run: Run) {
+    pub fn add_timed(&mut self, run: RunOutput) {
         let is_known = self.timed.iter().chain([&self.first]).any(|it| it.is_same_as(&run));
         if self.timed.len() < MOST_TIMED_RUNS && !is_known {
             self.timed.push(run);
@@ -73,8 +73,8 @@ impl<'a> Reference<'a> {
         self.repeated.iter().any(|run| !run.is_same_as(&self.first))
     }
 
-    pub fn difference_in_status(&self, changed: &Run) -> Option<String> {
-        let words = |run: &Run| run.outcome.failure().unwrap_or("succeeded".into());
+    pub fn difference_in_status(&self, changed: &RunOutput) -> Option<String> {
+        let words = |run: &RunOutput| run.outcome.failure().unwrap_or("succeeded".into());
         let mut runs = self.repeated.iter().chain(&self.timed).chain([&self.first]);
         (!runs.any(|run| words(run) == words(changed))).then(|| {
             let (before, after) = (words(&self.first), words(changed));
@@ -83,7 +83,7 @@ impl<'a> Reference<'a> {
     }
 
     pub fn on<'b>(&'b self, terms: Terms<'b>) -> OutputComparison<'b> {
-        let own = |runs: &'b [Run]| Vec::from_iter(runs);
+        let own = |runs: &'b [RunOutput]| Vec::from_iter(runs);
         let groups = [
             own(&self.repeated),
             terms.stalled.clone(),
@@ -111,13 +111,13 @@ impl<'a> Reference<'a> {
 
 impl OutputComparison<'_> {
     /// For a run with the clocks and the seeds pinned.
-    pub fn difference(&self, changed: &Run) -> Option<String> {
+    pub fn difference(&self, changed: &RunOutput) -> Option<String> {
         let peers: Vec<_> = self.runs(PINNED).collect();
         self.difference_by(changed, &peers, |pattern, bytes| pattern.difference(bytes))
     }
 
     /// For a run with real clocks.
-    pub fn difference_when_timed(&self, changed: &Run) -> Option<String> {
+    pub fn difference_when_timed(&self, changed: &RunOutput) -> Option<String> {
         let peers: Vec<_> = self.runs(UNDISTURBED).collect();
         self.difference_by(changed, &peers, |pattern, bytes| pattern.difference_in_results(bytes))
     }
@@ -130,7 +130,8 @@ impl OutputComparison<'_> {
         });
         let found: Vec<_> = found.collect();
         self.excused.extend(found.iter().map(|(index, _)| index));
-        let differs = |by: fn(&Run, &Run) -> bool| repeated.iter().any(|run| !by(first, run));
+        let differs =
+            |by: fn(&RunOutput, &RunOutput) -> bool| repeated.iter().any(|run| !by(first, run));
         match found.first() {
             Some((index, place)) => Some(format!("{}{place}", self.name(*index))),
             None if differs(|a, b| a.outcome.failure() == b.outcome.failure()) => {
@@ -146,14 +147,14 @@ impl OutputComparison<'_> {
     }
 
     /// Whether there is steady data beyond what is `given`, and what a `broken` run got to write.
-    pub fn has_data(&self, mut given: Given, broken: &Run) -> bool {
+    pub fn has_data(&self, mut given: Given, broken: &RunOutput) -> bool {
         broken.outputs.iter().for_each(|output| given.add(&broken.read(output)));
         let mut unreached = self.unlike(broken);
         unreached.any(|(index, _)| self.with_pattern(index, |pattern| pattern.has_data(&given)))
     }
 
     /// Whether a timing that escapes the pinned clocks could be all that differs.
-    pub fn differs_faintly(&self, changed: &Run) -> bool {
+    pub fn differs_faintly(&self, changed: &RunOutput) -> bool {
         let is_faint = |(index, pair): (usize, Option<&Output>)| {
             pair.is_some_and(|it| {
                 self.with_pattern(index, |own| own.differs_faintly(&changed.read(it)))
@@ -163,7 +164,7 @@ impl OutputComparison<'_> {
     }
 
     /// The outputs that a run has written differently or not at all, each with its counterpart.
-    fn unlike<'r>(&self, run: &'r Run) -> impl Iterator<Item = (usize, Option<&'r Output>)> {
+    fn unlike<'r>(&self, run: &'r RunOutput) -> impl Iterator<Item = (usize, Option<&'r Output>)> {
         let first = &self.reference.first;
         let pairs = first.pair(run, |_| true).0.into_iter().enumerate();
         pairs.filter(|(index, pair)| pair.is_none_or(|it| it.hash != first.outputs[*index].hash))
@@ -183,8 +184,8 @@ impl OutputComparison<'_> {
     /// `peers` ran as `changed` did, so the files that they write and remove may be its own too.
     fn difference_by(
         &self,
-        changed: &Run,
-        peers: &[&Run],
+        changed: &RunOutput,
+        peers: &[&RunOutput],
         differ: impl Fn(&dyn Pattern, &[u8]) -> Option<String>,
     ) -> Option<String> {
         let Reference { first, workspace, .. } = self.reference;
@@ -219,7 +220,7 @@ impl OutputComparison<'_> {
             .or_else(in_removals)
     }
 
-    fn runs(&self, groups: Range<usize>) -> impl Iterator<Item = &Run> {
+    fn runs(&self, groups: Range<usize>) -> impl Iterator<Item = &RunOutput> {
         self.groups[groups].iter().flatten().map(|(run, _)| *run)
     }
 

@@ -26,7 +26,7 @@ pub struct Output {
     kept: PathBuf,
 }
 
-pub struct Run {
+pub struct RunOutput {
     pub outcome: RunOutcome,
     /// In the order of their channels.
     pub(super) outputs: Vec<Output>,
@@ -61,7 +61,7 @@ impl Output {
     }
 }
 
-impl Run {
+impl RunOutput {
     pub fn new(mut outcome: RunOutcome) -> Self {
         outcome.removed.sort();
         let files = outcome.written.iter().map(|(path, kept)| (Channel::File(path.clone()), kept));

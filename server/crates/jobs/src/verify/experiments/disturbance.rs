@@ -14,8 +14,8 @@ use looplens_source::{Edit, FileEdit, Language, SourceFile, Span};
 use super::facts::{WitnessLog, Witnessed, build_marked, rust_call};
 use super::pinning::{Pinner, Pinning};
 use crate::run::RunError;
-use crate::scratch::{Change, RunOptions, Scratch, ScratchCopy, before_statement};
-use crate::verify::compare::Run;
+use crate::scratch::{RunOptions, ScratchArea, ScratchCopy, Variation, before_statement};
+use crate::verify::compare::RunOutput;
 
 /// As many as the runtime has room for.
 const MOST_REGIONS: usize = 1024;
@@ -41,12 +41,12 @@ pub struct Region {
 
 /// What came of skipping a region.
 pub struct SkippedRun {
-    pub run: Run,
+    pub run: RunOutput,
     pub was_entered: bool,
 }
 
 pub struct Disturber<'a> {
-    scratch: &'a Scratch<'a>,
+    scratch: &'a ScratchArea<'a>,
     /// Made at the first need.
     copy: Option<ScratchCopy<'a>>,
     /// The regions of the last build, by site.
@@ -136,7 +136,7 @@ impl SkippedRun {
 }
 
 impl<'a> Disturber<'a> {
-    pub fn new(scratch: &'a Scratch<'a>, expected: Vec<Region>) -> Self {
+    pub fn new(scratch: &'a ScratchArea<'a>, expected: Vec<Region>) -> Self {
         Self { scratch, copy: None, built: Vec::new(), expected }
     }
 
@@ -166,7 +166,7 @@ impl<'a> Disturber<'a> {
         pinner: &Pinner,
         usual: Duration,
         limit: Duration,
-    ) -> Result<Option<Run>, RunError> {
+    ) -> Result<Option<RunOutput>, RunError> {
         let built = if region.is_kernel { None } else { self.build_for(region)? };
         let Some((site, copy)) = built else { return Ok(None) };
         let delay = usual * DELAY_FACTOR + DELAY_MARGIN;
@@ -199,7 +199,7 @@ impl<'a> Disturber<'a> {
     }
 
     fn build(&mut self, regions: &[Region]) -> Result<bool, RunError> {
-        let (mut change, mut marked) = (Change::default(), Vec::new());
+        let (mut change, mut marked) = (Variation::default(), Vec::new());
         let mut outer_first = regions.to_vec();
         outer_first.sort_by_key(|it| (it.span.start, std::cmp::Reverse(it.span.end)));
         for region in outer_first {

@@ -6,7 +6,7 @@ use looplens_probe::{WITNESS, WITNESS_IN_C};
 use looplens_project::BuildError;
 
 use crate::run::RunError;
-use crate::scratch::{Change, RunOptions, Scratch, ScratchCopy};
+use crate::scratch::{RunOptions, ScratchArea, ScratchCopy, Variation};
 
 #[derive(Clone, Copy)]
 pub enum Witnessed {
@@ -23,7 +23,7 @@ pub enum Witnessed {
 pub struct WitnessLog(PathBuf);
 
 impl WitnessLog {
-    pub fn of_run(scratch: &Scratch, options: &mut RunOptions) -> Result<Self, RunError> {
+    pub fn of_run(scratch: &ScratchArea, options: &mut RunOptions) -> Result<Self, RunError> {
         let folder = scratch.new_folder()?;
         options.environment.push(("LOOPLENS_WITNESS", folder.clone().into()));
         Ok(Self(folder))
@@ -42,9 +42,9 @@ impl WitnessLog {
 
 /// Says whether it built. A compiler's complaint about our own marks is not shown.
 pub fn build_marked(
-    scratch: &Scratch,
+    scratch: &ScratchArea,
     copy: &mut ScratchCopy,
-    mut change: Change,
+    mut change: Variation,
 ) -> Result<bool, RunError> {
     change.link(&scratch.place(WITNESS)?);
     change.cflags.push(format!("-include{}", scratch.place(WITNESS_IN_C)?.display()));

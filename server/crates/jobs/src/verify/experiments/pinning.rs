@@ -7,9 +7,9 @@ use looplens_host::Preload;
 use looplens_probe::PINNED;
 
 use crate::run::RunError;
-use crate::scratch::{RunOptions, Scratch, ScratchCopy};
+use crate::scratch::{RunOptions, ScratchArea, ScratchCopy};
 use crate::store;
-use crate::verify::compare::Run;
+use crate::verify::compare::RunOutput;
 
 /// What a program can read of `/dev/urandom`.
 const RANDOM_BYTES: usize = 1 << 22;
@@ -44,7 +44,7 @@ pub struct Pinner {
 }
 
 impl Pinner {
-    pub fn new(scratch: &Scratch) -> Result<Self, RunError> {
+    pub fn new(scratch: &ScratchArea) -> Result<Self, RunError> {
         let files = [scratch.new_folder()?, scratch.new_folder()?];
         let memory = MEMORY_FILES.map(|(name, path)| (name, fs::read(path).unwrap_or_default()));
         let mut state = 0x2545_f491_4f6c_dd1d_u64;
@@ -69,7 +69,7 @@ impl Pinner {
         copy: &mut ScratchCopy,
         pinning: Pinning,
         options: &RunOptions,
-    ) -> Result<Run, RunError> {
+    ) -> Result<RunOutput, RunError> {
         let (seed, leaps, rounding) = match pinning {
             Pinning::Usual | Pinning::Rehashed(_) => (0, 0, 0),
             Pinning::Reseeded => (1, 0, 0),
@@ -88,6 +88,6 @@ impl Pinner {
             ("LOOPLENS_ROUNDING", rounding),
         ];
         launch.command.envs(settings.map(|(name, value)| (name, value.to_string())));
-        Ok(Run::new(copy.run_launch(launch, options.limit)?))
+        Ok(RunOutput::new(copy.run_launch(launch, options.limit)?))
     }
 }

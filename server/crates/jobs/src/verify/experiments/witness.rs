@@ -9,7 +9,7 @@ use looplens_source::{Edit, Language, Span, apply_edits};
 use super::facts::{WitnessLog, Witnessed, build_marked};
 use super::placement::Fixed;
 use crate::run::RunError;
-use crate::scratch::{Change, RunOptions, Scratch, ScratchCopy};
+use crate::scratch::{RunOptions, ScratchArea, ScratchCopy, Variation};
 
 /// What a run with marks showed of one fix.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,7 +25,7 @@ pub enum FixCoverage {
 
 /// For each of the `parts` of `fix`. `failure` is how the unchanged program ends.
 pub fn coverage_of_fixes(
-    scratch: &Scratch,
+    scratch: &ScratchArea,
     copy: &mut ScratchCopy,
     (fix, parts): (&Fix, &[PlacedFix]),
     failure: Option<String>,
@@ -72,8 +72,8 @@ pub fn coverage_of_fixes(
 }
 
 /// With the change comes whether each part has a mark.
-fn with_marks(fix: &Fix, parts: &[PlacedFix]) -> Result<(Change, Vec<bool>), RunError> {
-    let (mut change, mut is_marked) = (Change::of_fix(fix), vec![false; parts.len()]);
+fn with_marks(fix: &Fix, parts: &[PlacedFix]) -> Result<(Variation, Vec<bool>), RunError> {
+    let (mut change, mut is_marked) = (Variation::of_fix(fix), vec![false; parts.len()]);
     for file in &mut change.files {
         let Some(language) = Language::of(file.source.path()) else { continue };
         let (before, text, mut marks) = (file.source.bytes(), edited(file)?, Vec::new());

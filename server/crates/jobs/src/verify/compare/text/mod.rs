@@ -12,10 +12,10 @@ mod words;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use self::numbers::{Numbers, Row, Steps, are_close};
+use self::numbers::{NumberRow, Numbers, Steps, are_close};
 pub use self::places::MovedLines;
 pub use self::threads::ThreadCounts;
-use self::words::{Class, Shape, Word, lines, shape, words};
+use self::words::{Class, LineShape, Word, lines, shape, words};
 pub use self::words::{Given, is_text};
 use super::tolerance::Tolerance;
 use super::{Pattern, Samples};
@@ -26,9 +26,9 @@ const QUOTED_LINES: usize = 4;
 const FAINT_DIGITS: usize = 3;
 
 /// A line with its number, from 0.
-type Line<'a> = (usize, &'a [u8]);
+type NumberedLine<'a> = (usize, &'a [u8]);
 /// For some lines of the first sample, a flag for each word.
-type Flags = BTreeMap<usize, Vec<bool>>;
+type WordFlags = BTreeMap<usize, Vec<bool>>;
 
 pub struct TextPattern<'a> {
     samples: &'a Samples,
@@ -36,11 +36,11 @@ pub struct TextPattern<'a> {
     threads: &'a ThreadCounts,
     first: Vec<&'a [u8]>,
     /// The shapes of the lines that come and go, such as reports of progress.
-    optional: HashSet<Shape>,
+    optional: HashSet<LineShape>,
     /// The words that differ in each group of samples.
-    noisy: Flags,
-    clocked: Flags,
-    results: Flags,
+    noisy: WordFlags,
+    clocked: WordFlags,
+    results: WordFlags,
     /// Lines that rest on the loop come and go with the clocks or the seeds.
     has_seeded_lines: bool,
 }
@@ -62,8 +62,8 @@ impl<'a> TextPattern<'a> {
             numbers: tolerance.map(|it| Numbers::new(samples, it)),
             optional: &uneven_shapes(&first, samples.noisy()) | &by_clock,
             has_seeded_lines: by_clock.len() < all,
-            noisy: Flags::new(),
-            clocked: Flags::new(),
+            noisy: WordFlags::new(),
+            clocked: WordFlags::new(),
             samples,
             threads,
             first,
@@ -75,7 +75,7 @@ impl<'a> TextPattern<'a> {
     }
 
     /// Without the lines that come and go.
-    fn steady<'b>(&self, text: &'b [u8]) -> Vec<Line<'b>> {
+    fn steady<'b>(&self, text: &'b [u8]) -> Vec<NumberedLine<'b>> {
         let is_steady =
             |line: &[u8]| self.optional.is_empty() || !self.optional.contains(&shape(&words(line)));
         lines(text).into_iter().enumerate().filter(|(_, line)| is_steady(line)).collect()
@@ -85,8 +85,8 @@ impl<'a> TextPattern<'a> {
         &self,
         runs: impl IntoIterator<Item = &'a Vec<u8>>,
         tolerance: Option<Tolerance>,
-    ) -> Flags {
-        let (own, mut flags) = (self.steady(&self.samples.first), Flags::new());
+    ) -> WordFlags {
+        let (own, mut flags) = (self.steady(&self.samples.first), WordFlags::new());
         let same = |a: &Word, b: &Word| {
             a.text == b.text || tolerance.is_some_and(|it| are_close(it, a, b))
         };
@@ -115,7 +115,7 @@ impl<'a> TextPattern<'a> {
             return true;
         }
         let (own, other) = (words(self.first[number]), words(changed));
-        let (free, row) = (self.free(number, &own), Row::new(number, &own));
+        let (free, row) = (self.free(number, &own), NumberRow::new(number, &own));
         let knows_results = !self.samples.disturbed.is_empty();
         let is_apart = |at| knows_results && !is_raised(&self.results, number, at);
         let agrees = |at: usize, word: &Word| {
@@ -167,14 +167,14 @@ impl Pattern for TextPattern<'_> {
         let (steps, common) = (&mut Steps::default(), own.len().min(other.len()));
         let at = (0..common).find(|at| !self.matches(own[*at].0, other[*at].1, steps));
         // A run may end before the first dot of a row.
-        let is_dispensable = |(number, line): &Line| {
+        let is_dispensable = |(number, line): &NumberedLine| {
             let words = words(line);
             words.iter().all(|it| it.class == Class::Mark)
                 && self.free(*number, &words).into_iter().reduce(|a, b| a && b) == Some(true)
         };
         let is_uneven = other.len() > common || !own[common..].iter().all(is_dispensable);
         let at = at.or(is_uneven.then_some(common))?;
-        let text = |lines: &[Line], at: usize| lines.get(at).map(|it| it.1.to_vec());
+        let text = |lines: &[NumberedLine], at: usize| lines.get(at).map(|it| it.1.to_vec());
         Some(
             if own.len() > other.len() && (at == common || text(&own, at + 1) == text(&other, at)) {
                 format!(", line {}: `{}` is missing", own[at].0 + 1, quoted(own[at].1, 0))
@@ -280,11 +280,11 @@ impl Pattern for TextPattern<'_> {
     }
 }
 
-fn is_raised(flags: &Flags, number: usize, at: usize) -> bool {
+fn is_raised(flags: &WordFlags, number: usize, at: usize) -> bool {
     flags.get(&number).is_some_and(|flags| flags[at])
 }
 
-fn raise(flags: &mut Flags, number: usize, raised: Vec<bool>) {
+fn raise(flags: &mut WordFlags, number: usize, raised: Vec<bool>) {
     if raised.contains(&true) {
         let known = flags.entry(number).or_insert_with(|| vec![false; raised.len()]);
         known.iter_mut().zip(raised).for_each(|(known, raised)| *known |= raised);
@@ -292,8 +292,8 @@ fn raise(flags: &mut Flags, number: usize, raised: Vec<bool>) {
 }
 
 /// The words that a run without the loop lacks. Where it has more lines or fewer, whole lines.
-fn results(first: &[&[u8]], disturbed: &[Vec<u8>]) -> Flags {
-    let mut flags = Flags::new();
+fn results(first: &[&[u8]], disturbed: &[Vec<u8>]) -> WordFlags {
+    let mut flags = WordFlags::new();
     for run in disturbed.iter().map(|run| lines(run)) {
         let is_aligned = run.len() == first.len();
         let present: HashSet<_> = run.iter().take_while(|_| !is_aligned).collect();
@@ -313,10 +313,10 @@ fn results(first: &[&[u8]], disturbed: &[Vec<u8>]) -> Flags {
 fn uneven_shapes<'a>(
     first: &[&[u8]],
     runs: impl IntoIterator<Item = &'a Vec<u8>>,
-) -> HashSet<Shape> {
+) -> HashSet<LineShape> {
     let mut uneven = HashSet::new();
     for run in runs.into_iter().map(|run| lines(run)).filter(|run| run.len() != first.len()) {
-        let mut surplus = HashMap::<Shape, isize>::new();
+        let mut surplus = HashMap::<LineShape, isize>::new();
         for (lines, sign) in [(first, 1), (&run[..], -1)] {
             lines.iter().for_each(|line| *surplus.entry(shape(&words(line))).or_default() += sign);
         }
@@ -325,7 +325,7 @@ fn uneven_shapes<'a>(
     uneven
 }
 
-fn changed_line((number, before): Line, after: &[u8]) -> String {
+fn changed_line((number, before): NumberedLine, after: &[u8]) -> String {
     let same = before.iter().zip(after).take_while(|(a, b)| a == b).count();
     let start = if same > QUOTED_CHARACTERS - 20 { same - 40 } else { 0 };
     format!(", line {}: `{}` became `{}`", number + 1, quoted(before, start), quoted(after, start))

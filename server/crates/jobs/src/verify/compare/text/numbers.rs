@@ -3,15 +3,15 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use super::words::{Class, Shape, Word, lines, shape, words};
+use super::words::{Class, LineShape, Word, lines, shape, words};
 use crate::verify::compare::Samples;
 use crate::verify::compare::tolerance::Tolerance;
 
 /// The numbers that follow one name in lines of one shape.
-type Column<'a> = (Shape, &'a [u8]);
+type Column<'a> = (LineShape, &'a [u8]);
 
 #[derive(Clone, Copy, Default)]
-struct Summary {
+struct ColumnSummary {
     largest: f64,
     /// How many last digits would change if every number moved by the tolerance.
     steps: f64,
@@ -20,12 +20,12 @@ struct Summary {
 /// All the fractional numbers of the first sample.
 #[derive(Default)]
 struct Table<'a> {
-    columns: HashMap<Column<'a>, Summary>,
+    columns: HashMap<Column<'a>, ColumnSummary>,
     largest: f64,
 }
 
 /// A line of the first sample. What is found out about it is kept, since it may be very long.
-pub struct Row<'a, 'b> {
+pub struct NumberRow<'a, 'b> {
     number: usize,
     words: &'b [Word<'a>],
     columns: OnceCell<Vec<Column<'a>>>,
@@ -33,7 +33,7 @@ pub struct Row<'a, 'b> {
     counterparts: OnceCell<[Vec<Vec<Word<'a>>>; 2]>,
 }
 
-impl<'a, 'b> Row<'a, 'b> {
+impl<'a, 'b> NumberRow<'a, 'b> {
     pub fn new(number: usize, words: &'b [Word<'a>]) -> Self {
         Self { number, words, columns: OnceCell::new(), counterparts: OnceCell::new() }
     }
@@ -75,7 +75,7 @@ impl<'a> Numbers<'a> {
         }
     }
 
-    pub fn admits(&self, row: &Row<'a, '_>, at: usize, changed: &Word) -> bool {
+    pub fn admits(&self, row: &NumberRow<'a, '_>, at: usize, changed: &Word) -> bool {
         let own = &row.words[at];
         are_close(self.tolerance, own, changed)
             || match gap(own, changed) {
@@ -85,7 +85,7 @@ impl<'a> Numbers<'a> {
     }
 
     /// A large float is printed with no fraction. Another rounding mode then moves it farther.
-    fn is_rounded_whole(&self, row: &Row<'a, '_>, at: usize, changed: &Word) -> bool {
+    fn is_rounded_whole(&self, row: &NumberRow<'a, '_>, at: usize, changed: &Word) -> bool {
         let Some((a, b)) = row.words[at].value().zip(changed.value()) else { return false };
         let mut rounded = self.counterparts(row)[0].iter().filter_map(|line| line[at].value());
         a != b && self.tolerance.admits(a, b) && rounded.any(|it| (it - a).abs() > (b - a).abs())
@@ -95,7 +95,7 @@ impl<'a> Numbers<'a> {
     /// numbers that is to be expected. In a lone `2.50` it is evidence of a real change.
     pub fn admits_step(
         &self,
-        row: &Row<'a, '_>,
+        row: &NumberRow<'a, '_>,
         at: usize,
         changed: &Word,
         steps: &mut Steps<'a>,
@@ -108,14 +108,14 @@ impl<'a> Numbers<'a> {
         *taken <= self.summary(row.column(at)).steps
     }
 
-    fn counterparts<'r>(&self, row: &'r Row<'a, '_>) -> &'r [Vec<Vec<Word<'a>>>; 2] {
+    fn counterparts<'r>(&self, row: &'r NumberRow<'a, '_>) -> &'r [Vec<Vec<Word<'a>>>; 2] {
         row.counterparts.get_or_init(|| {
             [&self.rounded, &self.disturbed]
                 .map(|runs| runs.iter().filter_map(|run| self.counterpart(run, row)).collect())
         })
     }
 
-    fn is_residual(&self, row: &Row<'a, '_>, at: usize, gap: f64) -> bool {
+    fn is_residual(&self, row: &NumberRow<'a, '_>, at: usize, gap: f64) -> bool {
         let [spread, effect] = self.counterparts(row).each_ref().map(|lines| {
             let gaps = lines.iter().filter_map(|line| self::gap(&row.words[at], &line[at]));
             // The rounding mode also decides the last digit that is printed.
@@ -130,14 +130,14 @@ impl<'a> Numbers<'a> {
     }
 
     /// In a run with more lines or fewer, it is as far from the start or from the end.
-    fn counterpart(&self, run: &[&'a [u8]], row: &Row) -> Option<Vec<Word<'a>>> {
+    fn counterpart(&self, run: &[&'a [u8]], row: &NumberRow) -> Option<Vec<Word<'a>>> {
         let from_end = (run.len() + row.number).checked_sub(self.first.len());
         let lines = [Some(row.number), from_end].into_iter().filter_map(|at| run.get(at?));
         let mut lines = lines.map(|line| words(line));
         lines.find(|it| it.len() == row.words.len() && shape(it) == shape(row.words))
     }
 
-    fn summary(&self, column: Column<'a>) -> Summary {
+    fn summary(&self, column: Column<'a>) -> ColumnSummary {
         self.table().columns.get(&column).copied().unwrap_or_default()
     }
 
@@ -145,7 +145,7 @@ impl<'a> Numbers<'a> {
         self.table.get_or_init(|| {
             let mut table = Table::default();
             for (number, words) in self.first.iter().map(|line| words(line)).enumerate() {
-                let row = Row::new(number, &words);
+                let row = NumberRow::new(number, &words);
                 for (at, word) in words.iter().enumerate() {
                     let Some((value, unit)) = word.value().zip(word.last_digit()) else { continue };
                     let summary = table.columns.entry(row.column(at)).or_default();

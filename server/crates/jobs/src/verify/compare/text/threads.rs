@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::Line;
-use super::words::{Class, Shape, Word, is_text, lines, shape, words};
-use crate::verify::compare::run::Run;
+use super::NumberedLine;
+use super::words::{Class, LineShape, Word, is_text, lines, shape, words};
+use crate::verify::compare::run::RunOutput;
 
 /// A rule or a blank line this near to a report may belong to it.
 const FRAME_LINES: usize = 2;
@@ -13,14 +13,17 @@ const FRAME_LINES: usize = 2;
 pub struct ThreadCounts {
     count: String,
     /// A kind of line, and a word of it.
-    places: BTreeSet<(Shape, usize)>,
+    places: BTreeSet<(LineShape, usize)>,
     /// Lines about threads that the program prints without the fix too, once OpenMP is on.
     banners: HashSet<Vec<u8>>,
 }
 
 impl ThreadCounts {
     /// From two runs of one program, each with the number of threads that it was given.
-    pub fn between((usual, count): (&Run, usize), (other, other_count): (&Run, usize)) -> Self {
+    pub fn between(
+        (usual, count): (&RunOutput, usize),
+        (other, other_count): (&RunOutput, usize),
+    ) -> Self {
         let mut found = Self { count: count.to_string(), ..Self::default() };
         for (own, pair) in usual.outputs.iter().zip(usual.pair(other, |_| true).0) {
             if let Some(pair) = pair.filter(|pair| pair.hash != own.hash) {
@@ -31,12 +34,12 @@ impl ThreadCounts {
     }
 
     /// Whether a run has a line about threads that the first has not.
-    pub fn has_new_banner(first: &Run, changed: &Run) -> bool {
+    pub fn has_new_banner(first: &RunOutput, changed: &RunOutput) -> bool {
         !banners(changed).is_subset(&banners(first))
     }
 
     /// `control` is a run of the unchanged source, built with OpenMP.
-    pub fn add_banners(&mut self, first: &Run, control: &Run) {
+    pub fn add_banners(&mut self, first: &RunOutput, control: &RunOutput) {
         self.banners = &banners(control) - &banners(first);
     }
 
@@ -73,9 +76,9 @@ impl ThreadCounts {
 
     /// Takes out the lines that a program prints only when it has threads: those with a count and
     /// no other number, and the rules and blank lines that set them off.
-    pub(super) fn drop_reports(&self, first: &[Line], changed: &mut Vec<Line>) {
+    pub(super) fn drop_reports(&self, first: &[NumberedLine], changed: &mut Vec<NumberedLine>) {
         let known: HashSet<_> = first.iter().map(|(_, line)| shape(&words(line))).collect();
-        let is_report = |(_, line): &mut Line| {
+        let is_report = |(_, line): &mut NumberedLine| {
             !known.contains(&shape(&words(line)))
                 && self.numbers_beside(line).is_some_and(|it| it.is_empty())
         };
@@ -106,7 +109,7 @@ impl ThreadCounts {
 }
 
 /// The lines that name threads or OpenMP.
-fn banners(run: &Run) -> HashSet<Vec<u8>> {
+fn banners(run: &RunOutput) -> HashSet<Vec<u8>> {
     let is_banner = |line: &&[u8]| {
         let line = line.to_ascii_lowercase();
         ["thread", "openmp"].iter().any(|it| memchr::memmem::find(&line, it.as_bytes()).is_some())

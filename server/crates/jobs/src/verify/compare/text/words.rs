@@ -31,7 +31,7 @@ pub struct Word<'a> {
 
 /// The same for lines that differ only in their numbers, units and marks. A percent sign counts,
 /// since it is often all that tells a report of progress from a result.
-pub type Shape = u64;
+pub type LineShape = u64;
 
 /// The numbers that a program can print without having worked anything out.
 #[derive(Default)]
@@ -107,7 +107,7 @@ pub fn words(line: &[u8]) -> Vec<Word<'_>> {
     found
 }
 
-pub fn shape(words: &[Word]) -> Shape {
+pub fn shape(words: &[Word]) -> LineShape {
     let mut hasher = DefaultHasher::new();
     let telling = words.iter().filter(|it| it.class == Class::Name || it.text == b"%");
     telling.for_each(|it| it.text.hash(&mut hasher));

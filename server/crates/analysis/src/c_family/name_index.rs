@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 /// Names are kept as hashes, because a project has many.
 #[derive(Default)]
-pub struct Outline {
+pub struct NameIndex {
     named: FxHashSet<ContentHash>,
     /// Those after a dot, which are not in `named` for that.
     members: FxHashSet<ContentHash>,
@@ -14,28 +14,28 @@ pub struct Outline {
     included: FxHashSet<ContentHash>,
 }
 
-impl Outline {
+impl NameIndex {
     /// A definition is a name and a parenthesis, followed by what can lead to a function's body.
     pub fn of(text: &[u8]) -> Self {
-        let mut outline = Self::default();
+        let mut names = Self::default();
         let (mut previous, mut called, mut just_closed) = (None, Vec::new(), None);
         let mut follows_dot = false;
         for (token, span) in tokens(text) {
             let text = &text[span.range()];
             let word = (token == Token::Word).then(|| ContentHash::of(text));
             let before_body = word.is_some() || matches!(text, b"{" | b":" | b"-");
-            outline.defined.extend(just_closed.take().filter(|_| before_body));
-            if follows_dot { &mut outline.members } else { &mut outline.named }.extend(word);
+            names.defined.extend(just_closed.take().filter(|_| before_body));
+            if follows_dot { &mut names.members } else { &mut names.named }.extend(word);
             follows_dot = text == b".";
             match text {
                 b"(" => called.push(previous),
                 b")" => just_closed = called.pop().flatten(),
-                _ if token == Token::Directive => outline.add_directive(text),
+                _ if token == Token::Directive => names.add_directive(text),
                 _ => {}
             }
             previous = word;
         }
-        outline
+        names
     }
 
     fn add_directive(&mut self, text: &[u8]) {
@@ -44,7 +44,7 @@ impl Outline {
         self.included.extend(text.split(|byte| b"\"<>/".contains(byte)).map(ContentHash::of));
     }
 
-    pub fn names(&self, identifier: &str) -> bool {
+    pub fn mentions(&self, identifier: &str) -> bool {
         self.named.contains(&ContentHash::of(identifier.as_bytes()))
     }
 
@@ -61,8 +61,8 @@ impl Outline {
     }
 
     pub fn has_cpp_keywords(&self) -> bool {
-        !self.names("__cplusplus")
-            && ["template", "namespace", "std"].iter().any(|it| self.names(it))
+        !self.mentions("__cplusplus")
+            && ["template", "namespace", "std"].iter().any(|it| self.mentions(it))
     }
 }
 
@@ -72,10 +72,10 @@ mod tests {
 
     #[test]
     fn calls_prototypes_and_comments_define_nothing() {
-        let outline = Outline::of(
+        let names = NameIndex::of(
             b"#include \"a/grid.h\"\n// main() runs it\nint g(int);\nint G::f(int (*h)()) const { g(1); }",
         );
-        assert!(outline.defines("f") && outline.names("g") && outline.includes("grid.h"));
-        assert!(!outline.defines("g") && !outline.defines("main") && !outline.names("main"));
+        assert!(names.defines("f") && names.mentions("g") && names.includes("grid.h"));
+        assert!(!names.defines("g") && !names.defines("main") && !names.mentions("main"));
     }
 }
