@@ -1,7 +1,6 @@
 //! Checks the rules that the analysis takes for granted, so that a front end's slip shows where it was made.
 
 use std::collections::HashSet;
-use std::fmt;
 
 use crate::expr::Place;
 use crate::ids::{Label, Name, VariableId};
@@ -36,12 +35,6 @@ pub enum Rule {
     CounterIsTracked(Name),
     /// A part of a loop's body needs only parts before it.
     PartsAreInOrder,
-}
-
-impl fmt::Display for Violation {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{} breaks the rule {:?}", self.function, self.rule)
-    }
 }
 
 /// Gives all the violations in the unit.

@@ -273,8 +273,7 @@ impl<'m> TransferCheck<'_, '_, 'm, '_> {
         common: ScopeId,
         since: Time,
     ) -> bool {
-        let Some(goals) = ranges::same_memory_later(self.cx, conflict.held, conflict.used, since)
-        else {
+        let Some(goals) = ranges::same_memory(self.cx, conflict.held, conflict.used, since) else {
             return false;
         };
         if self.is_whole_variable(conflict.held) {

@@ -1,5 +1,6 @@
 //! How a blocking call may be split, so that its transfer overlaps the work after it.
 
+use looplens_depend::Risks;
 use looplens_ir::Loop;
 
 /// How to split a blocking call into a set-up, a start and a wait. Blocks and loops are counted as
@@ -12,6 +13,13 @@ pub struct MessagePlan<'a> {
     pub obstacle: Option<String>,
     /// Where one request can serve every iteration.
     pub reuse: Option<RequestReuse<'a>>,
+}
+
+impl MessagePlan<'_> {
+    /// None: the buffer is left alone until the wait, so the same bytes are sent and received.
+    pub fn risks(&self) -> Risks {
+        std::iter::empty().collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -42,16 +42,8 @@ pub(crate) fn may_share_array(cx: &Context, request: &MemoryRange, other: &Memor
 }
 
 /// What makes them the same memory, if they are in one object and their paths are understood.
+/// `b` is in a later iteration of the loop that began at `since`, or with `Time::MAX` in the same one.
 pub(crate) fn same_memory(
-    cx: &Context,
-    a: &MemoryRange,
-    b: &MemoryRange,
-) -> Option<Vec<Constraint>> {
-    same_memory_later(cx, a, b, Time::MAX)
-}
-
-/// The same, with `b` in a later iteration of the loop that began at `since`.
-pub(crate) fn same_memory_later(
     cx: &Context,
     a: &MemoryRange,
     b: &MemoryRange,

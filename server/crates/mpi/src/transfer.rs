@@ -1,7 +1,7 @@
 //! The transfers that a timeline begins, and the moments that may end them.
 
 use looplens_ir::Exchange;
-use looplens_symbolic::{Constraint, Context, EvaluatedMessage, MemoryRange, NoteKind};
+use looplens_symbolic::{Constraint, Context, EvaluatedMessage, MemoryRange, NoteKind, Time};
 
 use crate::ranges;
 use crate::timeline::{Moment, MomentKind};
@@ -44,7 +44,9 @@ impl<'m, 'a> MessageTransfer<'m, 'a> {
             else {
                 continue;
             };
-            let Some(mut facts) = ranges::same_memory(cx, request, started) else { continue };
+            let Some(mut facts) = ranges::same_memory(cx, request, started, Time::MAX) else {
+                continue;
+            };
             facts.extend(cx.facts_in(&[earlier.scope, moments[start].scope]));
             if named.message.action != Exchange::Prepare || !cx.may_hold(&facts) {
                 continue;

@@ -246,10 +246,3 @@ impl<'w, 'a> Window<'w, '_, 'a> {
         })
     }
 }
-
-impl MessagePlan<'_> {
-    /// None: the buffer is left alone until the wait, so the same bytes are sent and received.
-    pub fn risks(&self) -> looplens_depend::Risks {
-        std::iter::empty().collect()
-    }
-}

@@ -90,7 +90,7 @@ pub fn plan_merge<'a>(module: &'a Module, kernel: &'a Function) -> Result<MergeP
         && let StatementKind::If { condition, then, otherwise } = &next.kind
         && let leaves = matches!(then.list(), [Statement { kind: StatementKind::Return(None), .. }])
         && if leaves { otherwise.is_none() } else { rest.is_empty() }
-        && (otherwise.is_none() || !matches!(shapes.of(condition), Ok(LaneShape::Uniform)))
+        && (otherwise.is_none() || !shapes.has(condition, LaneShape::Uniform))
     {
         edges.extend(otherwise.as_deref());
         opening.extend(declarations.iter().map(Opening::Declaration));
@@ -149,10 +149,7 @@ pub fn plan_loop<'a>(
     let distinct = check.arrays(kernel)?;
     check.sums_stand_alone(test.2, &repeated.body)?;
     let (sums, accesses) = (check.sums, check.accesses);
-    if !accesses
-        .iter()
-        .any(|(access, _)| shapes.of(access).is_ok_and(|shape| shape == LaneShape::Vector))
-    {
+    if !accesses.iter().any(|(access, _)| shapes.has(access, LaneShape::Vector)) {
         return Err(Obstacle::whole(wording::WALKS_NO_ARRAY));
     }
     let changes_rounding =
@@ -188,7 +185,7 @@ fn guards<'a>(
     holds: bool,
 ) -> Result<Vec<LaneGuard<'a>>, Obstacle> {
     let test = condition.bare();
-    if shapes.of(test).is_ok_and(|shape| shape == LaneShape::Uniform) {
+    if shapes.has(test, LaneShape::Uniform) {
         return Ok(vec![LaneGuard::Uniform { test, holds }]);
     }
     let uneven = Obstacle::at(test.span, wording::DIVERGENT_GUARD);

@@ -170,7 +170,7 @@ impl<'s, 'a> LockStep<'s, 'a> {
         let indices = a.operands.get(1).zip(b.operands.get(1));
         indices.is_some_and(|(i, j)| i.is_same(j))
             && a.ty.bytes() == b.ty.bytes()
-            && self.shapes.of(a).is_ok_and(|shape| shape == LaneShape::Vector)
+            && self.shapes.has(a, LaneShape::Vector)
     }
 }
 

@@ -180,6 +180,10 @@ impl<'a> Shapes<'a> {
         }
     }
 
+    pub(crate) fn has(&self, expr: &Expr, shape: LaneShape) -> bool {
+        self.of(expr).is_ok_and(|found| found == shape)
+    }
+
     fn all(&self, operands: &[Expr]) -> Result<Vec<LaneShape>, Obstacle> {
         operands.iter().map(|operand| self.of(operand)).collect()
     }
@@ -248,7 +252,7 @@ impl<'a> Shapes<'a> {
     /// It calls a function whose vector form may round differently.
     pub(crate) fn is_approximate(&self, expr: &Expr) -> bool {
         matches!(&expr.kind, ExprKind::Call(name) if APPROXIMATE.split_whitespace().any(|it| it == &**name))
-            && self.of(expr).is_ok_and(|shape| shape == LaneShape::Vector)
+            && self.has(expr, LaneShape::Vector)
     }
 }
 

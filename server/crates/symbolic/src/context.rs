@@ -1,12 +1,14 @@
 //! What one analysis shares among all the functions that it studies.
 
 use looplens_ir::ValueType;
+use rustc_hash::FxHashMap;
 
 use crate::memory::{Aliases, Escapes, MemoryRef, MemoryVersion, Overlap, Timeframe, WriteLog};
 use crate::program::{Program, Reliance};
-use crate::record::{LoopTable, Walks};
+use crate::record::{LoopBounds, Walks};
 use crate::value::{
-    Budget, Constraint, Location, Meaning, Poly, Root, ScopeId, Scopes, Step, Symbols, Time, Value,
+    Budget, Constraint, Location, Meaning, Poly, Root, ScopeId, Scopes, Step, Sym, Symbols, Time,
+    Value,
 };
 
 /// The tables that give a trace its meaning. Only execution adds to them.
@@ -14,7 +16,8 @@ pub struct Context<'p, 'a> {
     pub program: &'p Program<'a>,
     pub symbols: Symbols,
     pub scopes: Scopes,
-    pub loops: LoopTable,
+    /// The bounds of every pass, by the symbol of its iteration number.
+    pub loops: FxHashMap<Sym, LoopBounds>,
     pub escapes: Escapes,
     pub(crate) log: WriteLog,
     pub(crate) walks: Walks,
@@ -27,7 +30,7 @@ impl<'p, 'a> Context<'p, 'a> {
             program,
             symbols: Symbols::new(),
             scopes: Scopes::default(),
-            loops: LoopTable::default(),
+            loops: FxHashMap::default(),
             escapes: Escapes::default(),
             log: WriteLog::default(),
             walks: Walks::default(),

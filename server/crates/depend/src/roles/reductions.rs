@@ -211,7 +211,7 @@ fn section(
     let is_sure = !traced.is_guarded(update.scope, pass.inner)
         && inner.iter().all(|iteration| traced.fixed_trip_count(*iteration).is_some());
     let is_affine =
-        index.syms().all(|it| !traced.sym_varies(it) || traced.cx.loops.get(&it).is_some());
+        index.syms().all(|it| !traced.sym_varies(it) || traced.cx.loops.contains_key(&it));
     (is_sure && is_affine).then_some(())?;
     let (low, high) =
         (traced.extreme(index, Side::Low, None)?, traced.extreme(index, Side::High, None)?);

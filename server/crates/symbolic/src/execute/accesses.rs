@@ -52,6 +52,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         if let (Value::Pointer(pointer), Place::Variable(_)) = (&mut value, &access.place) {
             pointer.origin = pointer.origin.or(address.origin);
         }
+        let update = self.enclosing.update.filter(|(read, _)| std::ptr::eq(*read, access));
         let accessed = Accessed {
             address,
             access,
@@ -59,8 +60,8 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
             stored: None,
             is_certain,
             is_register: register.is_some(),
-            update: self.enclosing.update_reading(access),
-            is_synchronized: self.enclosing.is_synchronized(),
+            update: update.map(|(_, update)| update),
+            is_synchronized: self.enclosing.is_synchronized,
         };
         M::access(self, accessed);
         value
@@ -81,8 +82,8 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
             stored: value.as_ref(),
             is_certain: value.is_some(),
             is_register: register.is_some(),
-            update: self.enclosing.update(),
-            is_synchronized: self.enclosing.is_synchronized(),
+            update: self.enclosing.update.map(|(_, update)| update),
+            is_synchronized: self.enclosing.is_synchronized,
         };
         let position = M::access(self, accessed);
         match (register, value.map(|value| self.as_type(value, &access.ty))) {

@@ -3,6 +3,7 @@
 use looplens_ir::{Aliasing, ValueType};
 use rustc_hash::FxHashSet;
 
+use super::journal::Load;
 use super::{Executor, Mode};
 use crate::memory::{Change, MemoryRef, MemoryVersion, Timeframe};
 use crate::value::{Location, Meaning, Root, Step, Symbols, Time, Value};
@@ -61,7 +62,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         let ignores = |written, when| self.mode.assume_apart(written, &location.root, when);
         let (epoch, stored) =
             self.cx.look_up(self.state.memory, MemoryRef { location, ty }, ignores);
-        self.journal.load(location, ty, epoch);
+        self.journal.loads.push(Load { location: location.clone(), ty: ty.clone(), epoch });
         stored.unwrap_or_else(|| self.loaded_symbol(location.clone(), ty, epoch))
     }
 
@@ -82,7 +83,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
     pub(super) fn escape(&mut self, value: &Value) {
         if let Some(root) = value.target().map(|target| target.root.base()) {
             self.cx.escapes.add(root.made());
-            self.journal.escape(root.clone());
+            self.journal.escapes.push(root.clone());
         }
     }
 
@@ -108,7 +109,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         }
         M::relocation(self);
         self.log(Change::Relocation, None);
-        self.journal.relocation(moved);
+        self.journal.relocations.push(moved);
     }
 
     /// The value points into storage that a container within `moved` may own.
@@ -141,7 +142,11 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         if location.last_owned().is_some() {
             let (epoch, _) =
                 self.cx.look_up(self.state.memory, MemoryRef::whole(location), |_, _| false);
-            self.journal.load(location, &ValueType::Whole, epoch);
+            self.journal.loads.push(Load {
+                location: location.clone(),
+                ty: ValueType::Whole,
+                epoch,
+            });
         }
     }
 }

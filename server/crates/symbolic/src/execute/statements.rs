@@ -17,22 +17,8 @@ const STEPS_PER_STATEMENT: usize = 300;
 #[derive(Default)]
 pub(super) struct Enclosing<'a> {
     /// The running statement is an update, which reads its target by this access.
-    update: Option<(&'a Access, Update)>,
-    is_synchronized: bool,
-}
-
-impl Enclosing<'_> {
-    pub fn update(&self) -> Option<Update> {
-        self.update.map(|(_, update)| update)
-    }
-
-    pub fn update_reading(&self, access: &Access) -> Option<Update> {
-        self.update.filter(|(read, _)| std::ptr::eq(*read, access)).map(|(_, update)| update)
-    }
-
-    pub fn is_synchronized(&self) -> bool {
-        self.is_synchronized
-    }
+    pub update: Option<(&'a Access, Update)>,
+    pub is_synchronized: bool,
 }
 
 impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
@@ -223,7 +209,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
             Effect::HiddenState(function) => NoteKind::HiddenState(function.clone()),
             Effect::Assumes(condition) => NoteKind::Assumes(condition.clone()),
             Effect::ShortCircuit(label) => {
-                self.journal.short_circuit();
+                self.journal.short_circuits += 1;
                 NoteKind::ShortCircuit(*label)
             }
             Effect::MayPanic(what) => NoteKind::MayPanic(what.clone()),

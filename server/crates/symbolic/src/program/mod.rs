@@ -125,7 +125,7 @@ impl<'a> Program<'a> {
     }
 
     fn sees_all_pointer_stores(&self) -> bool {
-        self.usage().is_closed() && !self.unique_blocks().has_punned_fields()
+        self.usage().is_closed && !self.unique_blocks().has_punned_fields
     }
 
     /// Memory is only ever used as its own type, in every unit whose code a loop may reach.

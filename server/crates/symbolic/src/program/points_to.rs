@@ -273,8 +273,8 @@ impl Graph<'_, '_> {
                 self.program.may_have_twins(*var) || !self.program.sees_all_names_of(*var)
             }
             PointerCell::Result(_) => false,
-            PointerCell::Field(field) => usage.hides_stores_in(field),
-            PointerCell::Tables => usage.hides_stores_in_tables(),
+            PointerCell::Field(field) => usage.hidden_fields.contains(&field.name),
+            PointerCell::Tables => usage.hides_stores_in_tables,
         };
         is_hidden || !self.sets.contains_key(cell)
     }

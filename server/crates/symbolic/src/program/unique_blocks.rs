@@ -49,7 +49,8 @@ pub struct UniqueBlocks {
     viewed_as_table: Vec<PointerSource>,
     /// Something other than a constant is stored through a pointer to bytes.
     stores_bytes: bool,
-    has_punned_fields: bool,
+    /// A field may be set or read by other means than its name: as bytes, or as part of a table.
+    pub(super) has_punned_fields: bool,
     /// The result: the cells whose blocks no other cell points to.
     unique: FxHashSet<Cell>,
 }
@@ -82,10 +83,10 @@ impl UniqueBlocks {
                 usage.is_whole() && !blocks.has_untyped_stores && !blocks.exposed_types.contains(ty)
             }
             Cell::Field(field) => {
-                usage.is_closed()
+                usage.is_closed
                     && !blocks.has_punned_fields
                     && !blocks.has_untyped_stores
-                    && !usage.hides_stores_in(field)
+                    && !usage.hidden_fields.contains(&field.name)
                     && !blocks.exposed_fields.contains(field)
             }
             Cell::Variable(var) => matches!(program.variable(*var).storage, Storage::Static(_)),
@@ -256,11 +257,6 @@ impl UniqueBlocks {
     /// The same for any element that points to `target`.
     pub fn in_elements(&self, target: &ObjectType) -> bool {
         self.unique.contains(&Cell::Elements(target.clone()))
-    }
-
-    /// A field may be set or read by other means than its name: as bytes, or as part of a table.
-    pub(super) fn has_punned_fields(&self) -> bool {
-        self.has_punned_fields
     }
 
     pub(super) fn holds_pointers(&self, field: &Arc<Field>) -> bool {

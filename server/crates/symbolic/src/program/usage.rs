@@ -1,8 +1,8 @@
 //! How the whole program uses each variable.
 
 use looplens_ir::{
-    Aliasing, Buffer, Effect, Exchange, Expr, Field, Linkage, Name, Node, Place, Statement,
-    Storage, ValueType, VariableId,
+    Aliasing, Buffer, Effect, Exchange, Expr, Linkage, Name, Node, Place, Statement, Storage,
+    ValueType, VariableId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,9 +11,11 @@ use super::{Func, Program, Var};
 #[derive(Default)]
 pub struct Usage {
     is_whole: bool,
-    is_closed: bool,
-    hides_stores_in_tables: bool,
-    hidden_fields: FxHashSet<Name>,
+    /// The program is whole, and each store of a pointer as a pointer is seen or names its target.
+    /// Whether pointers are also copied as bytes is for [`super::UniqueBlocks`] to say.
+    pub(super) is_closed: bool,
+    pub(super) hides_stores_in_tables: bool,
+    pub(super) hidden_fields: FxHashSet<Name>,
     /// A request is prepared to receive something other than floating-point numbers.
     prepares_tracked_buffer: bool,
     unseen: FxHashSet<Name>,
@@ -140,20 +142,6 @@ impl Usage {
     /// No code outside these units names their globals or calls their functions.
     pub fn is_whole(&self) -> bool {
         self.is_whole
-    }
-
-    /// The program is whole, and each store of a pointer as a pointer is seen or names its target.
-    /// Whether pointers are also copied as bytes is for [`super::UniqueBlocks`] to say.
-    pub(super) fn is_closed(&self) -> bool {
-        self.is_closed
-    }
-
-    pub(super) fn hides_stores_in(&self, field: &Field) -> bool {
-        self.hidden_fields.contains(&field.name)
-    }
-
-    pub(super) fn hides_stores_in_tables(&self) -> bool {
-        self.hides_stores_in_tables
     }
 
     /// Some persistent request may receive into memory whose values are followed.

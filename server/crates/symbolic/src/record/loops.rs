@@ -1,9 +1,5 @@
 //! What is known of a loop once it has been run.
 
-use std::ops::Index;
-
-use rustc_hash::FxHashMap;
-
 use crate::program::Var;
 use crate::value::{Poly, ScopeId, Sym, Time, Value};
 
@@ -38,27 +34,4 @@ pub struct LoopBounds {
     pub last: Option<Poly>,
     /// Every iteration up to `last` is run to its end.
     pub is_complete: bool,
-}
-
-/// The bounds of every pass, by the symbol of its iteration number.
-#[derive(Default)]
-pub struct LoopTable(FxHashMap<Sym, LoopBounds>);
-
-impl LoopTable {
-    /// `None` if the symbol is not an iteration number.
-    pub fn get(&self, iteration: &Sym) -> Option<&LoopBounds> {
-        self.0.get(iteration)
-    }
-
-    pub(crate) fn insert(&mut self, iteration: Sym, bounds: LoopBounds) {
-        self.0.insert(iteration, bounds);
-    }
-}
-
-impl Index<&Sym> for LoopTable {
-    type Output = LoopBounds;
-
-    fn index(&self, iteration: &Sym) -> &LoopBounds {
-        &self.0[iteration]
-    }
 }

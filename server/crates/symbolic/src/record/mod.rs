@@ -10,7 +10,7 @@ mod walk;
 
 pub use dataflow::{BackEdge, Dataflow, MemoryOp, Op, Operation, SideEnd, UnevenRegister};
 pub use event::{Attribution, Event, Phase, Update};
-pub use loops::{AffineCounter, LoopBounds, LoopPass, LoopTable};
+pub use loops::{AffineCounter, LoopBounds, LoopPass};
 pub use message::{EvaluatedMessage, MemoryRange};
 pub use note::{EarlyExit, Note, NoteKind, OpaqueCause};
 pub(crate) use state::Slot;

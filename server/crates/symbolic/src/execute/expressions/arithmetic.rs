@@ -37,7 +37,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         self.symbol(Meaning::Wrapped(plain, ty), range)
     }
 
-    /// The true value of an operand, for an operation that a congruence does not in_type.
+    /// The true value of an operand, for an operation that a congruence does not settle.
     pub(super) fn exact(&mut self, poly: &Poly, ty: &ValueType) -> Poly {
         match ty {
             ValueType::Int(int) if int.wraps && int.bits == 64 => self.wrap(poly.clone(), *int),

@@ -6,7 +6,7 @@ use looplens_ir::{Effect, Loop, Node, Place, Statement, ValueType};
 use rustc_hash::FxHashSet;
 
 use super::counting::has_exits;
-use crate::execute::journal::JournalMark;
+use crate::execute::journal::Checkpoint;
 use crate::execute::paths::JumpMark;
 use crate::execute::{Executor, Mode};
 use crate::memory::{Change, Clobber, MemoryRef};
@@ -30,21 +30,13 @@ pub(super) struct Guesses {
     /// For the slot of each register that the loop assigns.
     registers: Vec<(usize, Recurrence)>,
     /// The writes of earlier iterations that matter to a load.
-    changes: Vec<Change>,
+    pub changes: Vec<Change>,
     /// The containers whose storage earlier iterations have passed on.
     relocations: Vec<Location>,
-    counter: Option<AffineCounter>,
+    pub counter: Option<AffineCounter>,
 }
 
 impl Guesses {
-    pub fn counter(&self) -> Option<&AffineCounter> {
-        self.counter.as_ref()
-    }
-
-    pub fn changes(&self) -> &[Change] {
-        &self.changes
-    }
-
     /// Like the other checks, it is true if the guess has held, and otherwise weakens that.
     pub fn check_counter(&mut self, is_counted: bool) -> bool {
         is_counted || self.counter.take().is_none()
@@ -219,12 +211,12 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         guesses: &mut Guesses,
         changes: &[Change],
         start: Time,
-        since: JournalMark,
+        since: Checkpoint<M::Checkpoint>,
     ) -> bool {
         let mut fresh: Vec<&Change> =
             changes.iter().filter(|it| !guesses.changes.contains(it)).collect();
         let (known, mut tried) = (guesses.changes.len(), FxHashSet::default());
-        for load in self.journal.loads_since(since).iter().filter(|load| load.epoch < start) {
+        for load in self.journal.loads[since.loads..].iter().filter(|load| load.epoch < start) {
             let pattern = self.cx.symbols.widen(&load.location, start);
             if fresh.is_empty() || !tried.insert((pattern.clone(), &load.ty)) {
                 continue;
@@ -246,11 +238,12 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         &self,
         guesses: &mut Guesses,
         start: Time,
-        since: JournalMark,
+        since: Checkpoint<M::Checkpoint>,
     ) -> bool {
         let known = guesses.relocations.len();
-        for moved in
-            self.journal.relocations_since(since).iter().filter(|it| it.root.is_older_than(start))
+        for moved in self.journal.relocations[since.relocations..]
+            .iter()
+            .filter(|it| it.root.is_older_than(start))
         {
             let pattern = self.cx.symbols.widen(moved, start);
             if !guesses.relocations.contains(&pattern) {

@@ -136,12 +136,12 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
             let counter = guesses.check_counter(is_counted);
             let registers =
                 self.check_registers(&mut guesses, &at_start, pass.start, checkpoint.jumps);
-            let memory = self.check_memory(&mut guesses, &changes, pass.start, checkpoint.journal);
-            let relocations = self.check_relocations(&mut guesses, pass.start, checkpoint.journal);
+            let memory = self.check_memory(&mut guesses, &changes, pass.start, checkpoint);
+            let relocations = self.check_relocations(&mut guesses, pass.start, checkpoint);
             let escapes = !hidden.iter().any(|made| self.cx.escapes.contains(*made));
             if counter && registers && memory && relocations && escapes || self.is_exhausted() {
                 (pass.count, pass.inductions) =
-                    (guesses.counter().cloned(), guesses.inductions(entry));
+                    (guesses.counter.clone(), guesses.inductions(entry));
                 self.flow_alone(|executor| {
                     let uneven = guesses.uneven_registers(entry, &at_start);
                     Op::Leave(BackEdge { outer: pass.outer, end: executor.state.scope, uneven })

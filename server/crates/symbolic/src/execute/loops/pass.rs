@@ -24,11 +24,11 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         self.flow_alone(|_| Op::Enter { iteration, repeated, unit: func.unit });
         self.assume(Fact::Loop(iteration));
         self.adopt(guesses, Some(&iteration.into()), repeated);
-        self.log_all(guesses.changes());
+        self.log_all(&guesses.changes);
         let at_start = self.state.clone();
 
         self.mode.begin_phase(role, Phase::Count);
-        let count = guesses.counter();
+        let count = guesses.counter.as_ref();
         let value = count.and_then(|it| Some(it.first.plus(&it.step.times(&iteration.into())?)));
         if let Some(Counter { variable, .. }) = &repeated.counter {
             let address = self.locate(&variable.place);
@@ -51,7 +51,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         self.body(repeated, role);
         is_counted &= self.leaves_counter_alone(repeated, value.as_ref());
         bounds.is_complete &= self.jumps.since(before.jumps).is_empty()
-            && !self.journal.short_circuits_since(before.journal);
+            && self.journal.short_circuits == before.short_circuits;
         self.cx.loops.insert(iteration, bounds);
         self.loops.0.pop();
         let pass = LoopPass { start, iteration, outer, inner, count: None, inductions: Vec::new() };
