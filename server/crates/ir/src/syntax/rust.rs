@@ -10,13 +10,13 @@ pub struct LoopForm {
     /// With its label, if it has one.
     pub whole: Span,
     /// The iterator that the loop draws from, or why rayon has none like it, as a clause.
-    pub chain: Result<Chain, Name>,
+    pub chain: Result<IteratorChain, Name>,
     /// The method that ends an iterator chain. A `for` loop has none.
     pub terminal: Option<Terminal>,
     /// The body of a `for` loop, or of the closure in a `for_each`.
-    pub body: Option<Body>,
+    pub body: Option<LoopBody>,
     /// Every mention of a variable from outside the loop, in the order of evaluation.
-    pub uses: Vec<Use>,
+    pub uses: Vec<VariableUse>,
     /// Why no rayon call may stand here, as a clause: "the function is const".
     pub obstacle: Option<Name>,
     /// What may not be `Send` and `Sync`, because its type cannot be seen.
@@ -47,14 +47,14 @@ pub struct Import {
 
 /// `root.link().link()`
 #[derive(Clone, Debug, Serialize)]
-pub struct Chain {
+pub struct IteratorChain {
     pub root: Span,
-    pub source: Source,
+    pub source: ChainSource,
     pub links: Vec<Link>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub enum Source {
+pub enum ChainSource {
     Range(Range),
     /// A slice, array, `Vec` or `VecDeque`, whose items have positions.
     Sequence(Taken),
@@ -81,15 +81,15 @@ pub enum Taken {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Range {
-    pub start: Operand,
-    pub end: Operand,
+    pub start: RangeBound,
+    pub end: RangeBound,
     pub inclusive: bool,
     /// The type of the items, if it is known.
     pub integer: Option<Name>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Operand {
+pub struct RangeBound {
     pub span: Span,
     pub constant: Option<i128>,
     /// Evaluating it twice does no harm and little work.
@@ -104,7 +104,7 @@ pub struct Link {
     pub name_span: Span,
     pub arguments: Vec<Span>,
     /// The second iterator of a `zip` or a `chain`.
-    pub other: Option<Box<Chain>>,
+    pub other: Option<Box<IteratorChain>>,
 }
 
 #[derive(Debug, Serialize)]
@@ -121,12 +121,12 @@ pub struct Terminal {
 #[derive(Debug, Serialize)]
 pub struct Accumulator {
     pub variable: VariableId,
-    pub ty: Shape,
+    pub ty: TypeShape,
     pub initial: Span,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Body {
+pub struct LoopBody {
     pub pattern: Span,
     /// The pattern is one name.
     pub binds_name: bool,
@@ -141,7 +141,7 @@ pub struct Body {
     /// The function's result type with `_` for its value, if its error can cross threads.
     pub try_type: Option<Name>,
     /// The last statement, if it updates something by a value.
-    pub last: Option<Update>,
+    pub last: Option<UpdateStatement>,
     /// The last statement, if it calls a method with values that own their data and can cross threads.
     pub setter: Option<Setter>,
     /// The block ends in an expression with no semicolon.
@@ -162,7 +162,7 @@ pub struct Try {
 
 /// `target += value;` or `target.push(value);`, perhaps alone in an `if` with no `else`.
 #[derive(Debug, Serialize)]
-pub struct Update {
+pub struct UpdateStatement {
     /// With the `if`, and with the semicolon.
     pub statement: Span,
     pub condition: Option<Span>,
@@ -178,20 +178,20 @@ pub struct Update {
 #[derive(Debug, Serialize)]
 pub struct Setter {
     /// Its target is the receiver, its operator the method, and its value the whole call.
-    pub call: Update,
+    pub call: UpdateStatement,
     pub arguments: Vec<Span>,
 }
 
 /// What a rewrite must know about a type.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub enum Shape {
+pub enum TypeShape {
     /// With its name, if that is known.
     Int(Option<Name>),
     Float(Option<Name>),
     Bool,
     /// It can be sliced.
     Sequence {
-        element: Box<Shape>,
+        element: Box<TypeShape>,
         is_vec: bool,
         length: Option<u64>,
         coercion: Option<Coercion>,
@@ -212,14 +212,14 @@ pub struct Coercion {
 
 /// A variable with the fields that follow it: `self.cells`.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Use {
+pub struct VariableUse {
     pub root: Name,
     pub variable: Option<VariableId>,
     /// Without blanks, and without a leading `*`.
     pub path: Name,
     pub span: Span,
     /// The type at the end of the path, behind any references.
-    pub shape: Shape,
+    pub shape: TypeShape,
     /// The path leads to a reference.
     pub is_reference: bool,
     /// The use needs unique access: it assigns, or borrows mutably.
@@ -231,7 +231,7 @@ pub struct Use {
     /// The call `.len()`, if that is all that is done with the path.
     pub length_call: Option<Span>,
     pub subscript: Option<Subscript>,
-    /// How many loops of [`Body::nest`] must run for this use to be reached in every iteration.
+    /// How many loops of [`LoopBody::nest`] must run for this use to be reached in every iteration.
     /// `None` if it depends on anything else.
     pub reached_within: Option<usize>,
     /// Given only if the loop changes the variable.

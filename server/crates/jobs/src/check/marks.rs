@@ -7,7 +7,7 @@ use std::path::Path;
 use looplens_analysis::LoopRef;
 use looplens_depend::Watched;
 use looplens_ir::syntax::Form;
-use looplens_ir::syntax::rust::{self, Shape};
+use looplens_ir::syntax::rust::{self, TypeShape};
 use looplens_ir::{Function, Loop, Name, Storage, Unit, ValueType};
 use looplens_probe::trace::POINTER;
 use looplens_rewrite::Refusal;
@@ -119,13 +119,14 @@ impl Marking {
     }
 
     /// Only what the loop itself borrows can be borrowed just before it, so fields are watched singly.
-    fn watch_in_rust(&mut self, form: &rust::LoopForm, used: &rust::Use) {
+    fn watch_in_rust(&mut self, form: &rust::LoopForm, used: &rust::VariableUse) {
         // The compiler sees to it that each iteration sets such a variable before it reads it.
         let is_unset = used.declaration.as_ref().is_some_and(|it| !it.is_initialised);
-        let is_scalar = matches!(used.shape, Shape::Int(_) | Shape::Float(_) | Shape::Bool);
+        let is_scalar =
+            matches!(used.shape, TypeShape::Int(_) | TypeShape::Float(_) | TypeShape::Bool);
         let is_constant = is_scalar && !used.is_reference && !used.mutates;
-        let is_iterator =
-            used.shape == Shape::Other && form.chain.as_ref().is_ok_and(|it| it.root == used.span);
+        let is_iterator = used.shape == TypeShape::Other
+            && form.chain.as_ref().is_ok_and(|it| it.root == used.span);
         if is_unset || is_constant || is_iterator || self.names.contains(&used.path) {
             return;
         }

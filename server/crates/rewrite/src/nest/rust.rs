@@ -1,7 +1,9 @@
 //! The headers of an interchanged or a tiled nest in Rust.
 
 use looplens_depend::{Reordering, Tested, Triangle};
-use looplens_ir::syntax::rust::{Body, Chain, LoopForm, Operand, Range, Source};
+use looplens_ir::syntax::rust::{
+    ChainSource, IteratorChain, LoopBody, LoopForm, Range, RangeBound,
+};
 use looplens_ir::{Loop, Unit};
 use looplens_source::{Edit, SourceFile, Span};
 
@@ -13,8 +15,8 @@ use crate::text::{edited, indented, unused_name, words};
 /// `for pattern in start..end`, perhaps with `rev` or `step_by`.
 struct Ranged<'a> {
     form: &'a LoopForm,
-    body: &'a Body,
-    chain: &'a Chain,
+    body: &'a LoopBody,
+    chain: &'a IteratorChain,
     range: &'a Range,
     header: Span,
     line: u32,
@@ -32,7 +34,9 @@ impl<'a> Ranged<'a> {
             return Err(refusal());
         };
         let is_plain = chain.links.iter().all(|link| matches!(&*link.name, "rev" | "step_by"));
-        let (Source::Range(range), true) = (&chain.source, is_plain) else { return Err(refusal()) };
+        let (ChainSource::Range(range), true) = (&chain.source, is_plain) else {
+            return Err(refusal());
+        };
         let start = ir_loop.site.span.start;
         let header = Span::new(
             start,
@@ -101,7 +105,7 @@ impl<'a> Ranged<'a> {
             ));
         }
         let (mut lets, mut edits) = (Vec::new(), Vec::new());
-        let mut hoisted = |operand: &Operand, suffix| {
+        let mut hoisted = |operand: &RangeBound, suffix| {
             let text = source.text(operand.span).into_owned();
             if operand.constant.is_some() || operand.is_repeatable && self.is_steady(&text) {
                 return text;

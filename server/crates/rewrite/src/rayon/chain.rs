@@ -1,6 +1,6 @@
 //! The parallel form of an iterator's source and adapters.
 
-use looplens_ir::syntax::rust::{Chain, Link, Range, Source, Taken};
+use looplens_ir::syntax::rust::{ChainSource, IteratorChain, Link, Range, Taken};
 use looplens_model::Schedule;
 use looplens_source::Span;
 
@@ -86,7 +86,7 @@ impl RustLoop<'_> {
     /// `wants_positions` says that the caller will add an adapter that needs them.
     pub(super) fn parallel(
         &self,
-        chain: &Chain,
+        chain: &IteratorChain,
         wants_positions: bool,
     ) -> Result<Parallel, Refusal> {
         let needs = |link: &Link| {
@@ -98,7 +98,8 @@ impl RustLoop<'_> {
             let is_source = index == 0
                 && matches!(
                     chain.source,
-                    Source::Sequence(Taken::ByMethod) | Source::Unindexed(Taken::ByMethod)
+                    ChainSource::Sequence(Taken::ByMethod)
+                        | ChainSource::Unindexed(Taken::ByMethod)
                 );
             // `par_lines` has no positions, and drops a last carriage return that `lines` keeps.
             let is_collected = is_source && &*link.name == "lines";
@@ -162,11 +163,11 @@ impl RustLoop<'_> {
         self.edited(link.span, &[(link.name_span, name.to_owned())])
     }
 
-    fn source_of(&self, chain: &Chain, needs_positions: bool) -> Parallel {
+    fn source_of(&self, chain: &IteratorChain, needs_positions: bool) -> Parallel {
         let (taken, unindexed) = match &chain.source {
-            Source::Range(range) => return self.range(range, needs_positions),
-            Source::Sequence(taken) => (taken, None),
-            Source::Unindexed(taken) => {
+            ChainSource::Range(range) => return self.range(range, needs_positions),
+            ChainSource::Sequence(taken) => (taken, None),
+            ChainSource::Unindexed(taken) => {
                 (taken, Some("a map, a set or a string has none".to_owned()))
             }
         };
@@ -235,7 +236,7 @@ impl RustLoop<'_> {
         }
         parallel.unindexed = parallel.unindexed.take().or(second.unindexed);
         // rayon takes a collection or a plain range as it is.
-        let is_inclusive = matches!(&other.source, Source::Range(range) if range.inclusive);
+        let is_inclusive = matches!(&other.source, ChainSource::Range(range) if range.inclusive);
         Ok(match other.links.is_empty() && !is_inclusive {
             true => self.text(link.span),
             false => format!(".{name}({})", second.pipeline.flat()),

@@ -1,7 +1,7 @@
 //! How each thread's share of a reduction starts, and how the shares are put together.
 
 use looplens_depend::Reduction;
-use looplens_ir::syntax::rust::{Coercion, Shape};
+use looplens_ir::syntax::rust::{Coercion, TypeShape};
 use looplens_ir::{BinaryOp, Expr, Node, ReductionOp, Statement, ValueType};
 
 use super::code::tight;
@@ -10,7 +10,7 @@ use crate::fix::{Refusal, refuse};
 
 pub struct Combiner {
     pub op: ReductionOp,
-    shape: Shape,
+    shape: TypeShape,
     wraps: bool,
     /// The loop takes a minimum or a maximum by comparing, which treats NaN unlike `f64::max`.
     compares: bool,
@@ -18,7 +18,11 @@ pub struct Combiner {
 
 impl Combiner {
     /// `shape` is that of one value, or of the sequence that is appended to.
-    pub fn of(rust_loop: &RustLoop, reduction: &Reduction, shape: &Shape) -> Result<Self, Refusal> {
+    pub fn of(
+        rust_loop: &RustLoop,
+        reduction: &Reduction,
+        shape: &TypeShape,
+    ) -> Result<Self, Refusal> {
         let mut operations = Vec::new();
         Node::walk_iteration(rust_loop.ir_loop, &mut |node| {
             if let Node::Statement(Statement::Assign {
@@ -41,10 +45,12 @@ impl Combiner {
             ));
         }
         let fits = match shape {
-            Shape::Sequence { is_vec: true, .. } | Shape::String => {
+            TypeShape::Sequence { is_vec: true, .. } | TypeShape::String => {
                 reduction.op == ReductionOp::Append
             }
-            Shape::Int(_) | Shape::Float(_) | Shape::Bool => reduction.op != ReductionOp::Append,
+            TypeShape::Int(_) | TypeShape::Float(_) | TypeShape::Bool => {
+                reduction.op != ReductionOp::Append
+            }
             _ => false,
         };
         if !fits {
@@ -60,7 +66,7 @@ impl Combiner {
     /// The name of the number's type, if plain `sum` and `product` combine it as the loop does.
     pub fn plain_type(&self) -> Option<&str> {
         match &self.shape {
-            Shape::Int(name) | Shape::Float(name) if !self.wraps => name.as_deref(),
+            TypeShape::Int(name) | TypeShape::Float(name) if !self.wraps => name.as_deref(),
             _ => None,
         }
     }
@@ -70,7 +76,7 @@ impl Combiner {
         let is_bare =
             number.trim_start_matches('-').chars().all(|c| c.is_ascii_digit() || c == '.');
         match &self.shape {
-            Shape::Int(Some(name)) | Shape::Float(Some(name))
+            TypeShape::Int(Some(name)) | TypeShape::Float(Some(name))
                 if is_bare && !number.ends_with('.') =>
             {
                 format!("{number}_{name}")
@@ -83,14 +89,14 @@ impl Combiner {
     /// however often a value is combined, so each share can start from the starting value.
     pub fn identity(&self) -> Option<String> {
         let number = match (self.op, &self.shape) {
-            (ReductionOp::Append, Shape::String) => "String::new()",
+            (ReductionOp::Append, TypeShape::String) => "String::new()",
             (ReductionOp::Append, _) => match self.coercion().and_then(|it| it.spelling.as_ref()) {
                 Some(element) => return Some(format!("Vec::<{element}>::new()")),
                 None => "Vec::new()",
             },
-            (ReductionOp::BitXor, Shape::Bool) => "false",
-            (ReductionOp::Sum, Shape::Float(_)) => "0.0",
-            (ReductionOp::Product, Shape::Float(_)) => "1.0",
+            (ReductionOp::BitXor, TypeShape::Bool) => "false",
+            (ReductionOp::Sum, TypeShape::Float(_)) => "0.0",
+            (ReductionOp::Product, TypeShape::Float(_)) => "1.0",
             (ReductionOp::Sum | ReductionOp::BitXor, _) => "0",
             (ReductionOp::Product, _) => "1",
             _ => return None,
@@ -110,31 +116,35 @@ impl Combiner {
             ReductionOp::Min | ReductionOp::Max => {
                 format!("{receiver}.{}({right})", self.op.symbol())
             }
-            ReductionOp::Append if self.shape == Shape::String => format!("{left} + &{right}"),
+            ReductionOp::Append if self.shape == TypeShape::String => format!("{left} + &{right}"),
             ReductionOp::Append => format!("{left}.into_iter().chain({right}).collect()"),
             op => format!("{left} {} {right}", op.symbol()),
         }
     }
 
     pub fn coercion(&self) -> Option<&Coercion> {
-        if let Shape::Sequence { coercion, .. } = &self.shape { coercion.as_ref() } else { None }
+        if let TypeShape::Sequence { coercion, .. } = &self.shape {
+            coercion.as_ref()
+        } else {
+            None
+        }
     }
 
     pub fn appends_numbers(&self) -> bool {
-        matches!(&self.shape, Shape::Sequence { element, .. }
-            if matches!(**element, Shape::Int(_) | Shape::Float(_) | Shape::Bool))
+        matches!(&self.shape, TypeShape::Sequence { element, .. }
+            if matches!(**element, TypeShape::Int(_) | TypeShape::Float(_) | TypeShape::Bool))
     }
 
     /// The pattern that binds a share for [`Self::merge`].
     pub fn binding(&self, share: &str) -> String {
-        let is_vec = self.op == ReductionOp::Append && self.shape != Shape::String;
+        let is_vec = self.op == ReductionOp::Append && self.shape != TypeShape::String;
         if is_vec { format!("mut {share}") } else { share.to_owned() }
     }
 
     /// A statement that adds a share to the place.
     pub fn merge(&self, rust_loop: &RustLoop, place: &str, share: &str) -> String {
         match self.op {
-            ReductionOp::Append if self.shape == Shape::String => {
+            ReductionOp::Append if self.shape == TypeShape::String => {
                 format!("{}.push_str(&{share});", tight(place))
             }
             // Unlike `extend`, this tells the share's type.

@@ -3,7 +3,7 @@
 
 use looplens_depend::Plan;
 use looplens_ir::Loop;
-use looplens_ir::syntax::rust::{Chain, LoopForm, Use};
+use looplens_ir::syntax::rust::{IteratorChain, LoopForm, VariableUse};
 use looplens_model::Tuning;
 use looplens_source::{SourceFile, Span};
 
@@ -23,7 +23,7 @@ pub struct RustLoop<'a> {
     pub source: &'a SourceFile,
     pub ir_loop: &'a Loop,
     pub form: &'a LoopForm,
-    pub chain: &'a Chain,
+    pub chain: &'a IteratorChain,
     pub plan: &'a Plan,
     pub tuning: Tuning,
 }
@@ -106,8 +106,9 @@ impl RustLoop<'_> {
     pub fn is_outer(&self, span: Span, but: &str) -> bool {
         let code = self.source.text(span);
         let uses = &self.form.uses;
-        let is_changed =
-            |read: &Use| uses.iter().any(|other| other.mutates && overlap(&other.path, &read.path));
+        let is_changed = |read: &VariableUse| {
+            uses.iter().any(|other| other.mutates && overlap(&other.path, &read.path))
+        };
         variables(&code).all(|(at, word)| {
             word == but
                 || uses.iter().any(|used| used.span.start == span.start + at && !is_changed(used))

@@ -1,6 +1,6 @@
 //! The text of the closure that a loop's body becomes.
 
-use looplens_ir::syntax::rust::Use;
+use looplens_ir::syntax::rust::VariableUse;
 use looplens_source::Span;
 
 use super::draft::ClosureDraft;
@@ -95,7 +95,7 @@ impl ClosureDraft<'_> {
             (!used.is_receiver || self.rust_loop.would_take_method(used.span))
                 && self.rust_loop.text(used.span) == *used.root
         });
-        let followed = |used: &Use| match used.is_shorthand {
+        let followed = |used: &VariableUse| match used.is_shorthand {
             true => (used.span, format!("{0}: *{0}", used.root)),
             false if used.is_receiver => (used.span, format!("(*{})", used.root)),
             false => (used.span, format!("*{}", used.root)),

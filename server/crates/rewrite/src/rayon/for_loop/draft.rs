@@ -1,6 +1,6 @@
 //! A `for` loop on its way to becoming a closure. Each part of the plan adds to a [`ClosureDraft`].
 
-use looplens_ir::syntax::rust::{Body, Use};
+use looplens_ir::syntax::rust::{LoopBody, VariableUse};
 use looplens_source::Span;
 
 use crate::rayon::combiner::Combiner;
@@ -9,7 +9,7 @@ use crate::rayon::rust_loop::RustLoop;
 
 pub struct ClosureDraft<'a> {
     pub rust_loop: &'a RustLoop<'a>,
-    pub body: &'a Body,
+    pub body: &'a LoopBody,
     pub pipeline: Pipeline,
     pub pattern: String,
     /// Statements before the loop.
@@ -21,14 +21,14 @@ pub struct ClosureDraft<'a> {
     /// Changes to statements before the loop. One that moves into the body becomes empty.
     pub elsewhere: Vec<(Span, String)>,
     /// The buffers of which each worker has a copy.
-    pub buffers: Vec<&'a Use>,
+    pub buffers: Vec<&'a VariableUse>,
     pub shares: Vec<Share>,
     /// The loop does nothing unless these hold, and its parallel form needs them.
     pub worth_running: Vec<String>,
     /// Unless these hold, the original loop must run.
     pub requirements: Vec<String>,
     /// The uses that need unique access and have no role yet.
-    pub unexplained: Vec<&'a Use>,
+    pub unexplained: Vec<&'a VariableUse>,
     pub names: Vec<String>,
 }
 
@@ -47,7 +47,7 @@ pub struct Share {
 }
 
 impl<'a> ClosureDraft<'a> {
-    pub fn new(rust_loop: &'a RustLoop<'a>, body: &'a Body) -> Self {
+    pub fn new(rust_loop: &'a RustLoop<'a>, body: &'a LoopBody) -> Self {
         Self {
             rust_loop,
             body,

@@ -1,7 +1,7 @@
 //! A loop that ends in `out[index] = value` or `out.set(index, value)`, where `out` cannot be
 //! divided among the threads: the values are computed in parallel, and then stored in order.
 
-use looplens_ir::syntax::rust::{Shape, Source, Update};
+use looplens_ir::syntax::rust::{ChainSource, TypeShape, UpdateStatement};
 use looplens_source::Span;
 
 use super::draft::ClosureDraft;
@@ -9,7 +9,7 @@ use super::mapping::mapping;
 use crate::rayon::code::{range_of_usize, tuple};
 
 /// The last statement, the values that it needs with names for them, and its text with those names.
-type Store<'a> = (&'a Update, Vec<(Span, String)>, String);
+type Store<'a> = (&'a UpdateStatement, Vec<(Span, String)>, String);
 
 pub(super) fn statements(draft: &mut ClosureDraft) -> Option<Vec<String>> {
     let (rust_loop, body) = (draft.rust_loop, draft.body);
@@ -22,7 +22,7 @@ pub(super) fn statements(draft: &mut ClosureDraft) -> Option<Vec<String>> {
     }
     let (spans, names): (Vec<Span>, Vec<String>) = values.into_iter().unzip();
     let mut pipeline = rust_loop.sized(rust_loop.parallel(rust_loop.chain, false).ok()?);
-    if let Source::Range(range) = &rust_loop.chain.source
+    if let ChainSource::Range(range) = &rust_loop.chain.source
         && range.integer.as_deref() == Some("usize")
         && rust_loop.chain.links.is_empty()
     {
@@ -41,8 +41,7 @@ fn assignment<'a>(draft: &mut ClosureDraft<'a>) -> Option<Store<'a>> {
         return None;
     };
     let subscript = written.subscript.as_ref()?;
-    let is_plain =
-        matches!(&written.shape, Shape::Sequence { element, .. } if **element != Shape::Other);
+    let is_plain = matches!(&written.shape, TypeShape::Sequence { element, .. } if **element != TypeShape::Other);
     (subscript.whole == update.target && &*update.operator == "=" && is_plain).then_some(())?;
     let [index, value] = ["index", "value"].map(|name| draft.fresh_name(name));
     let store = format!("{}[{index}] = {value};", written.path);

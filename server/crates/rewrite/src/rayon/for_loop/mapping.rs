@@ -1,14 +1,14 @@
 //! A loop whose last statement hands on one value becomes a `map` that gives that value.
 
 use looplens_ir::ReductionOp;
-use looplens_ir::syntax::rust::Update;
+use looplens_ir::syntax::rust::UpdateStatement;
 
 use super::closure::ClosureValue;
 use super::draft::ClosureDraft;
 use crate::rayon::code::{overlap, tight};
 
 /// The last statement, if it is the only one that names the only accumulator.
-pub(super) fn sole_update<'a>(draft: &ClosureDraft<'a>) -> Option<&'a Update> {
+pub(super) fn sole_update<'a>(draft: &ClosureDraft<'a>) -> Option<&'a UpdateStatement> {
     let (update, [share]) = (draft.body.last.as_ref()?, &draft.shares[..]) else { return None };
     let is_plain = match (&*update.operator, share.combiner.op) {
         ("push", ReductionOp::Append) => true,
@@ -29,7 +29,7 @@ pub(super) fn sole_update<'a>(draft: &ClosureDraft<'a>) -> Option<&'a Update> {
 /// `.map` or `.filter_map`, with `value` in the place of the last statement.
 pub(super) fn mapping(
     draft: &mut ClosureDraft,
-    update: &Update,
+    update: &UpdateStatement,
     value: impl Fn(&ClosureDraft) -> String,
 ) -> Option<String> {
     let filters = update.condition.is_some() || !draft.body.skips.is_empty();

@@ -11,7 +11,7 @@ mod shares;
 mod slices;
 
 use looplens_ir::ReductionOp;
-use looplens_ir::syntax::rust::{Body, Update};
+use looplens_ir::syntax::rust::{LoopBody, UpdateStatement};
 
 use self::closure::ClosureValue;
 use self::draft::{ClosureDraft, Share};
@@ -25,7 +25,7 @@ use crate::fix::{Refusal, refuse};
 const TYPED_BY_USE: &str = "parse into try_into sum product default from_str transmute zero one \
     cast gen random sample";
 
-pub(super) fn rewrite(rust_loop: &RustLoop, body: &Body) -> Result<NewText, Refusal> {
+pub(super) fn rewrite(rust_loop: &RustLoop, body: &LoopBody) -> Result<NewText, Refusal> {
     let mut draft = ClosureDraft::new(rust_loop, body);
     private::add(&mut draft)?;
     for reduction in &rust_loop.plan.reductions {
@@ -64,7 +64,7 @@ fn statements(draft: &mut ClosureDraft) -> Result<Vec<String>, Refusal> {
 
 /// The value that is pushed can be made first, and converted afterwards. Branches and closures take
 /// their types from where they go.
-fn is_coerced_whole(draft: &ClosureDraft, update: &Update) -> bool {
+fn is_coerced_whole(draft: &ClosureDraft, update: &UpdateStatement) -> bool {
     let value = draft.rust_loop.text(update.value);
     let is_open = value.contains('|') || words(&value).any(|(_, it)| matches!(it, "if" | "match"));
     draft.shares[0].combiner.coercion().is_none_or(|it| !it.is_nested && !is_open)
@@ -94,19 +94,19 @@ fn is_typed_by_itself(draft: &ClosureDraft) -> bool {
 }
 
 /// The pipeline whose items are the values that `update` is given.
-fn values_of(draft: &mut ClosureDraft, update: &Update) -> Pipeline {
+fn values_of(draft: &mut ClosureDraft, update: &UpdateStatement) -> Pipeline {
     let link = mapping(draft, update, |draft| draft.edited(update.value));
     draft.pipeline.clone().then_any(link)
 }
 
-fn pushed_in_order(draft: &mut ClosureDraft, update: &Update) -> Vec<String> {
+fn pushed_in_order(draft: &mut ClosureDraft, update: &UpdateStatement) -> Vec<String> {
     let pipeline = values_of(draft, update);
     let [values, value] = ["values", "value"].map(|name| draft.fresh_name(name));
     let push = format!("{}.push({value});", draft.rust_loop.text(update.target));
     draft.rust_loop.collected_then(pipeline, &values, &value, &[push])
 }
 
-fn mapped(draft: &mut ClosureDraft, update: &Update) -> String {
+fn mapped(draft: &mut ClosureDraft, update: &UpdateStatement) -> String {
     let pipeline = values_of(draft, update);
     let Share { place, combiner, .. } = &draft.shares[0];
     let (rust_loop, ty) = (draft.rust_loop, combiner.plain_type().unwrap_or_default());

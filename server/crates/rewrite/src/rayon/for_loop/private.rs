@@ -1,7 +1,7 @@
 //! Temporaries and scratch buffers that are declared before the loop.
 
 use looplens_depend::Private;
-use looplens_ir::syntax::rust::{Shape, Use};
+use looplens_ir::syntax::rust::{TypeShape, VariableUse};
 use looplens_source::Span;
 
 use super::draft::ClosureDraft;
@@ -19,7 +19,8 @@ pub(super) fn add(draft: &mut ClosureDraft) -> Result<(), Refusal> {
             ));
         };
         draft.unexplained.retain(|other| other.root != *name);
-        let is_scalar = matches!(used.shape, Shape::Int(_) | Shape::Float(_) | Shape::Bool);
+        let is_scalar =
+            matches!(used.shape, TypeShape::Int(_) | TypeShape::Float(_) | TypeShape::Bool);
         match !is_scalar && used.declaration.as_ref().is_none_or(|it| it.is_initialised) {
             true => draft.buffers.push(used),
             false => add_scalar(draft, private, used)?,
@@ -28,7 +29,11 @@ pub(super) fn add(draft: &mut ClosureDraft) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn add_scalar(draft: &mut ClosureDraft, private: &Private, used: &Use) -> Result<(), Refusal> {
+fn add_scalar(
+    draft: &mut ClosureDraft,
+    private: &Private,
+    used: &VariableUse,
+) -> Result<(), Refusal> {
     let name = &used.root;
     let Some(declared) = &used.declaration else {
         draft.locals.push(format!("let mut {name} = {name};"));
@@ -46,7 +51,7 @@ fn add_scalar(draft: &mut ClosureDraft, private: &Private, used: &Use) -> Result
             draft.rust_loop.text(statement)
         }
         _ if declared.is_initialised => format!("let mut {name} = {name};"),
-        (_, Shape::Int(Some(ty)) | Shape::Float(Some(ty)))
+        (_, TypeShape::Int(Some(ty)) | TypeShape::Float(Some(ty)))
             if declared.is_typed || declared.statement.is_some() =>
         {
             let typed = format!("let mut {name}: {ty};");

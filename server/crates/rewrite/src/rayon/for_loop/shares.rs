@@ -2,7 +2,7 @@
 
 use looplens_depend::{Reduction, ReductionTarget};
 use looplens_ir::Site;
-use looplens_ir::syntax::rust::{Shape, Use};
+use looplens_ir::syntax::rust::{TypeShape, VariableUse};
 use looplens_source::Span;
 
 use super::draft::{ClosureDraft, Share};
@@ -39,8 +39,8 @@ impl ClosureDraft<'_> {
         let place = if is_array { first.path.to_string() } else { rust_loop.text(span) };
         let is_name = place == *first.root || place.strip_prefix('*') == Some(&first.root);
         let same_path = rust_loop.form.uses.iter().filter(|used| used.path == first.path);
-        let is_own = |used: &&Use| uses.iter().any(|(own, _)| own.span == used.span);
-        let (own, others): (Vec<&Use>, Vec<&Use>) = same_path.partition(is_own);
+        let is_own = |used: &&VariableUse| uses.iter().any(|(own, _)| own.span == used.span);
+        let (own, others): (Vec<&VariableUse>, Vec<&VariableUse>) = same_path.partition(is_own);
         if is_array && others.iter().any(|used| used.mutates) {
             return refuse(format!(
                 "the loop also writes other elements of {place}. Accumulate into an array of its own"
@@ -99,6 +99,6 @@ impl ClosureDraft<'_> {
     }
 }
 
-fn element(shape: &Shape) -> &Shape {
-    if let Shape::Sequence { element, .. } = shape { element } else { &Shape::Other }
+fn element(shape: &TypeShape) -> &TypeShape {
+    if let TypeShape::Sequence { element, .. } = shape { element } else { &TypeShape::Other }
 }

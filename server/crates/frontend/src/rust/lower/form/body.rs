@@ -1,6 +1,6 @@
 //! The parts of a loop's body that a rewrite moves or changes.
 
-use looplens_ir::syntax::rust::{Body, Range, Setter, Try, Update, Use};
+use looplens_ir::syntax::rust::{LoopBody, Range, Setter, Try, UpdateStatement, VariableUse};
 use looplens_ir::{BodyPart, BodyPartKind, Name};
 
 use super::nest::note_reach;
@@ -24,9 +24,9 @@ fn add_identifiers(pattern: Option<&Ast>, names: &mut Vec<Name>) {
     pattern.walk(&mut |name| names.extend(name.is_identifier().then(|| name.text().into())));
 }
 
-fn update(statement: &Ast, target: &Ast, operator: &str, value: &Ast) -> Update {
+fn update(statement: &Ast, target: &Ast, operator: &str, value: &Ast) -> UpdateStatement {
     let [statement, target, value] = [statement, target, value].map(|node| node.span);
-    Update {
+    UpdateStatement {
         statement,
         condition: None,
         target,
@@ -50,7 +50,7 @@ fn skips<'a>(node: &Ast, body: &'a Ast) -> Vec<&'a Ast> {
 
 impl<'a> FormReader<'a, '_> {
     /// `node` is a `for` loop or a closure.
-    pub fn body_form(&self, node: &'a Ast, uses: &mut [Use]) -> Option<Body> {
+    pub fn body_form(&self, node: &'a Ast, uses: &mut [VariableUse]) -> Option<LoopBody> {
         let (pattern, body) = pattern_and_body(node)?;
         let mut declared = Vec::new();
         body.walk(&mut |part| add_identifiers(binder(part), &mut declared));
@@ -63,12 +63,12 @@ impl<'a> FormReader<'a, '_> {
         // An attribute may switch the last statement off, and would stay with whatever replaced it.
         let has_attribute = body.attributed().pop().is_some_and(|(_, it)| !it.is_empty());
         let replaceable = last.filter(|_| !has_attribute);
-        let is_unskipped = |update: &Update| {
+        let is_unskipped = |update: &UpdateStatement| {
             update.condition.is_none() || !skips.iter().any(|it| update.statement.encloses(it.span))
         };
         let tries = in_own_code(body, Syntax::TryExpr).into_iter();
         let is_send = |node| self.is_send(&self.type_in_role(node, TRIED));
-        Some(Body {
+        Some(LoopBody {
             pattern: pattern.span,
             binds_name: pattern.kind == Syntax::Identifier,
             declared,
@@ -149,15 +149,18 @@ impl<'a> FormReader<'a, '_> {
         node.list("arguments").all(can_wait).then_some(Setter { call, arguments })
     }
 
-    fn update(&self, statement: &'a Ast) -> Option<Update> {
+    fn update(&self, statement: &'a Ast) -> Option<UpdateStatement> {
         let node = statement.expression();
         if node.kind == Syntax::IfExpr && node.field("alternative").is_none() {
             let inner = self.update(only_statement(node.field("consequence")?)?)?;
             let binds = |it: &Ast| matches!(it.kind, Syntax::LetCondition | Syntax::LetChain);
             let condition = node.field("condition").filter(|it| !binds(it))?;
             let has_comment = node.text().contains("//") || node.text().contains("/*");
-            let whole =
-                Update { statement: statement.span, condition: Some(condition.span), ..inner };
+            let whole = UpdateStatement {
+                statement: statement.span,
+                condition: Some(condition.span),
+                ..inner
+            };
             return (inner.condition.is_none() && !has_comment).then_some(whole);
         }
         let sides = || node.field("left").zip(node.field("right"));
@@ -165,7 +168,7 @@ impl<'a> FormReader<'a, '_> {
             Syntax::CompoundAssignmentExpr => {
                 let ((target, value), operator) = (sides()?, node.field_text("operator"));
                 let types_agree = !self.type_in_role(node, ADDED).is_reference();
-                Some(Update { types_agree, ..update(statement, target, operator, value) })
+                Some(UpdateStatement { types_agree, ..update(statement, target, operator, value) })
             }
             Syntax::AssignmentExpr => sides().map(|(to, value)| update(statement, to, "=", value)),
             Syntax::CallExpr => {

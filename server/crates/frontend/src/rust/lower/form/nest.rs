@@ -1,7 +1,7 @@
 //! The loops that are nested perfectly in a body, and how many of them must run to reach a use.
 
 use looplens_ir::Name;
-use looplens_ir::syntax::rust::{Operand, Range, Use};
+use looplens_ir::syntax::rust::{Range, RangeBound, VariableUse};
 use looplens_source::Span;
 use rustc_hash::FxHashSet;
 
@@ -9,7 +9,7 @@ use super::FormReader;
 use crate::rust::syntax::{Ast, Syntax, has_jump, is_repeatable};
 
 /// Says of each path that the loop changes how deep in the nest its subscripts are certain to run.
-pub fn note_reach(uses: &mut [Use], body: &Ast, loops: &[&Ast]) {
+pub fn note_reach(uses: &mut [VariableUse], body: &Ast, loops: &[&Ast]) {
     let changed: FxHashSet<Name> =
         uses.iter().filter(|it| it.mutates).map(|it| it.path.clone()).collect();
     for path in changed {
@@ -95,7 +95,7 @@ impl<'a> FormReader<'a, '_> {
                 });
             let operand = |node: &Ast| {
                 let constant = self.notes.constants.get(&node.key()).copied();
-                Operand { span: node.span, constant, is_repeatable: true }
+                RangeBound { span: node.span, constant, is_repeatable: true }
             };
             let [start, end] = &range.parts().map(operand).collect::<Vec<_>>()[..] else { break };
             if !is_plain && (start.constant.is_none() || end.constant.is_none()) {

@@ -1,6 +1,6 @@
 //! Describes a loop's uses of the variables from outside it.
 
-use looplens_ir::syntax::rust::{Declaration, Shape, Subscript, Use};
+use looplens_ir::syntax::rust::{Declaration, Subscript, TypeShape, VariableUse};
 use looplens_ir::{Name, Place};
 use looplens_source::Span;
 use rustc_hash::FxHashMap;
@@ -40,7 +40,7 @@ fn subscript(node: &Ast, ancestors: &[&Ast]) -> Option<Subscript> {
 
 impl<'a> FormReader<'a, '_> {
     /// `mentions` has those in the closures that the loop calls too. Only its own become uses.
-    pub fn uses(&self, mentions: &[&PathMention<'a>], whole: Span) -> Vec<Use> {
+    pub fn uses(&self, mentions: &[&PathMention<'a>], whole: Span) -> Vec<VariableUse> {
         let mut declarations = FxHashMap::default();
         let own = mentions.iter().filter(|mention| whole.encloses(mention.node.span));
         let described = own.map(|mention| {
@@ -49,37 +49,37 @@ impl<'a> FormReader<'a, '_> {
             let declare = || self.declaration_of(&mention.binding, whole);
             let declaration =
                 is_changed.then(|| declarations.entry(serial).or_insert_with(declare).clone());
-            Use { declaration: declaration.flatten(), ..self.describe(mention) }
+            VariableUse { declaration: declaration.flatten(), ..self.describe(mention) }
         });
         described.collect()
     }
 
-    pub fn shape(&self, ty: &Ty) -> Shape {
+    pub fn shape(&self, ty: &Ty) -> TypeShape {
         let ty = self.inference.resolve(ty).peeled();
         let name = self.types.standard_name(&ty);
         let element = || match self.inference.resolve(&ty.arg(0)) {
-            held if held.is_reference() && held.peeled().is_scalar() => Shape::Other,
+            held if held.is_reference() && held.peeled().is_scalar() => TypeShape::Other,
             held => self.shape(&held),
         };
-        let sequence = |length| Shape::Sequence {
+        let sequence = |length| TypeShape::Sequence {
             element: Box::new(element()),
             is_vec: name.is_some(),
             length,
             coercion: self.types.coercion(&ty.arg(0)),
         };
         match (&ty.kind, name) {
-            _ if ty.is_int() => Shape::Int(name.map(Name::from)),
-            _ if ty.is_float() => Shape::Float(name.map(Name::from)),
-            (TyKind::Bool, _) => Shape::Bool,
+            _ if ty.is_int() => TypeShape::Int(name.map(Name::from)),
+            _ if ty.is_float() => TypeShape::Float(name.map(Name::from)),
+            (TyKind::Bool, _) => TypeShape::Bool,
             (TyKind::Array(length), _) => sequence(*length),
             (TyKind::Slice, _) | (_, Some("Vec")) => sequence(None),
             (_, Some("Box")) if ty.arg(0).kind == TyKind::Slice => self.shape(&ty.arg(0)),
-            (_, Some("String")) => Shape::String,
-            _ => Shape::Other,
+            (_, Some("String")) => TypeShape::String,
+            _ => TypeShape::Other,
         }
     }
 
-    fn describe(&self, mention: &PathMention<'a>) -> Use {
+    fn describe(&self, mention: &PathMention<'a>) -> VariableUse {
         let function = self.function();
         let ancestors = function.ancestors_of(mention.node);
         let mut parents = ancestors.iter().rev();
@@ -89,7 +89,7 @@ impl<'a> FormReader<'a, '_> {
             mention.subscript.and_then(|node| subscript(node, &function.ancestors_of(node)));
         let root = mention.binding.name.text();
         let path = if mention.node.is_string() { root } else { mention.node.text() };
-        Use {
+        VariableUse {
             root: root.into(),
             variable: mention.binding.variable(),
             path: path.replace(|c: char| c.is_whitespace() || "*()".contains(c), "").into(),

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use looplens_ir::syntax::rust::{Chain, Operand, Range, Source, Taken};
+use looplens_ir::syntax::rust::{ChainSource, IteratorChain, Range, RangeBound, Taken};
 use looplens_ir::{Expr, Name};
 
 use crate::rust::lower::lowerer::Lowerer;
@@ -15,9 +15,9 @@ use crate::rust::syntax::{Ast, Syntax, is_repeatable, link};
 const PIECES: [&str; 5] = ["chunks", "chunks_mut", "chunks_exact", "chunks_exact_mut", "windows"];
 
 /// The chain that starts with this method call.
-fn source_call(call: &Ast, source: Source) -> ChainText {
+fn source_call(call: &Ast, source: ChainSource) -> ChainText {
     let (receiver, link) = link(call).ok_or("its iterator is made by a function")?;
-    Ok(Chain { root: receiver.span, source, links: vec![link] })
+    Ok(IteratorChain { root: receiver.span, source, links: vec![link] })
 }
 
 impl<'a> Lowerer<'a> {
@@ -39,7 +39,8 @@ impl<'a> Lowerer<'a> {
             let (written, _) = self.scalar(value, part);
             let constant = if let Expr::Int(known) = written { Some(known) } else { None };
             constant.inspect(|known| self.notes.add_constant(part, *known));
-            let operand = Operand { span: part.span, constant, is_repeatable: is_repeatable(part) };
+            let operand =
+                RangeBound { span: part.span, constant, is_repeatable: is_repeatable(part) };
             bounds[usize::from(part.span.start > operator)] = Some((written, operand));
         }
         let item = self.inference.resolve(&item);
@@ -48,7 +49,11 @@ impl<'a> Lowerer<'a> {
             (Some((_, start)), Some((_, end))) => {
                 let integer = self.types.standard_name(&item).map(Name::from);
                 let range = Range { start: start.clone(), end: end.clone(), inclusive, integer };
-                Ok(Chain { root: node.span, source: Source::Range(range), links: Vec::new() })
+                Ok(IteratorChain {
+                    root: node.span,
+                    source: ChainSource::Range(range),
+                    links: Vec::new(),
+                })
             }
             _ => no_chain("rayon cannot split a range that has no end"),
         };
@@ -105,7 +110,12 @@ impl<'a> Lowerer<'a> {
         self.may_panic(node);
         let item = view.element.clone().slice().reference(mutable);
         let source = self.borrow(Val::Slice(view), mutable, node);
-        Some(self.pieces(source, item, source_call(node, Source::Sequence(Taken::ByMethod)), node))
+        Some(self.pieces(
+            source,
+            item,
+            source_call(node, ChainSource::Sequence(Taken::ByMethod)),
+            node,
+        ))
     }
 
     fn iterate(&mut self, call: &MethodCall<'a>, by: Option<bool>) -> Option<Iter<'a>> {
@@ -146,7 +156,7 @@ impl<'a> Lowerer<'a> {
         self.deref_until(&mut value, mutable, node, is_collection).then_some(())?;
         let value = if by.is_none() { self.hold(value, node) } else { value };
         let ty = self.type_of(&value);
-        let chain = |source| Ok(Chain { root: node.span, source, links: Vec::new() });
+        let chain = |source| Ok(IteratorChain { root: node.span, source, links: Vec::new() });
         let referred = |ty: Ty, mutable| if by.is_some() { ty.reference(mutable) } else { ty };
         if let Some(mut view) = self.view(value.clone(), node) {
             self.note_iterators_in(&view.element, node);
@@ -154,7 +164,7 @@ impl<'a> Lowerer<'a> {
             self.mentions.note_mutation(mutable.then_some(view.via));
             let item = referred(view.element.clone(), mutable);
             let kind = IterKind::Elements { view, by };
-            let iter = self.new_iter(kind, chain(Source::Sequence(taken)), node);
+            let iter = self.new_iter(kind, chain(ChainSource::Sequence(taken)), node);
             self.inference.unify(&iter.item, &item);
             return Some(iter);
         }
@@ -163,7 +173,7 @@ impl<'a> Lowerer<'a> {
             _ => referred(ty.arg(0), false),
         };
         let source = self.borrow(value, mutable, node);
-        Some(self.pieces(source, item, chain(Source::Unindexed(taken)), node))
+        Some(self.pieces(source, item, chain(ChainSource::Unindexed(taken)), node))
     }
 
     /// Items that share nothing with one another: the entries of a map, the chunks of a slice.
@@ -181,7 +191,7 @@ impl<'a> Lowerer<'a> {
     /// The iterator that a model such as `chars` or `values` returns.
     pub fn members(&mut self, owner: Option<&Ty>, made: Val<'a>, node: &'a Ast) -> Val<'a> {
         let item = self.type_of(&made).arg(0);
-        let chain = source_call(node, Source::Unindexed(Taken::ByMethod));
+        let chain = source_call(node, ChainSource::Unindexed(Taken::ByMethod));
         let owner = owner.map(|owner| self.inference.resolve(owner)).unwrap_or(Ty::unit());
         let parts = owner.peeled();
         // With `values_mut` the value is the item itself.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use looplens_ir::syntax::rust::{Chain, Source};
+use looplens_ir::syntax::rust::{ChainSource, IteratorChain};
 use looplens_ir::{BinaryOp, Expr, Name};
 
 use super::Val;
@@ -18,7 +18,7 @@ pub struct Iter<'a> {
     /// What else rayon hands to the threads with each item: the rest of a map's entry.
     pub beside: Vec<Ty>,
     /// Its text, or why rayon has nothing like it.
-    pub chain: Result<Chain, Name>,
+    pub chain: Result<IteratorChain, Name>,
     pub is_parallel: bool,
 }
 
@@ -77,7 +77,7 @@ pub enum Application {
 }
 
 /// The text of an iterator, or why rayon has nothing like it.
-pub type ChainText = Result<Chain, Name>;
+pub type ChainText = Result<IteratorChain, Name>;
 
 pub const MADE_ELSEWHERE: &str = "its iterator is made elsewhere";
 
@@ -102,7 +102,7 @@ impl<'a> Iter<'a> {
     pub fn chain_in(&self, node: &Ast) -> ChainText {
         let chain = self.chain.clone()?;
         let end = chain.links.last().map_or(chain.root.end, |link| link.span.end);
-        let is_range = chain.links.is_empty() && matches!(chain.source, Source::Range(_));
+        let is_range = chain.links.is_empty() && matches!(chain.source, ChainSource::Range(_));
         let node = if is_range { node.unparenthesized() } else { node };
         if node.span.end == end { Ok(chain) } else { no_chain(MADE_ELSEWHERE) }
     }

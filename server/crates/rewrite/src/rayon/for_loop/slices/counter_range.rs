@@ -1,6 +1,6 @@
 //! The values that a loop's counter takes, spelled as `usize`.
 
-use looplens_ir::syntax::rust::{Operand, Range, Source, Taken};
+use looplens_ir::syntax::rust::{ChainSource, Range, RangeBound, Taken};
 
 use crate::rayon::code::plus;
 use crate::rayon::for_loop::draft::ClosureDraft;
@@ -20,10 +20,10 @@ impl CounterRange {
         let (rust_loop, chain) = (draft.rust_loop, draft.rust_loop.chain);
         let names: Vec<&str> = chain.links.iter().map(|link| &*link.name).collect();
         match (&chain.source, &names[..]) {
-            (Source::Range(range), [] | ["into_iter"]) if draft.body.binds_name => {
+            (ChainSource::Range(range), [] | ["into_iter"]) if draft.body.binds_name => {
                 Self::of_range(draft, range)
             }
-            (Source::Sequence(Taken::ByMethod), ["iter" | "iter_mut", "enumerate"]) => {
+            (ChainSource::Sequence(Taken::ByMethod), ["iter" | "iter_mut", "enumerate"]) => {
                 let root = rust_loop.text(chain.root);
                 let counter = draft.pattern.strip_prefix('(')?.split(',').next()?.to_owned();
                 let is_plain =
@@ -43,7 +43,7 @@ impl CounterRange {
 
     fn of_range(draft: &ClosureDraft, range: &Range) -> Option<Self> {
         let is_usize = range.integer.as_deref() == Some("usize");
-        let spell = |bound: &Operand, amount| {
+        let spell = |bound: &RangeBound, amount| {
             let text = plus(&draft.rust_loop.text(bound.span), amount);
             let is_number = text.starts_with(|c: char| c.is_ascii_digit());
             match bound.constant {

@@ -4,7 +4,7 @@ mod counter_range;
 mod output;
 mod piece;
 
-use looplens_ir::syntax::rust::Use;
+use looplens_ir::syntax::rust::VariableUse;
 use looplens_source::Span;
 
 use self::counter_range::CounterRange;
@@ -16,7 +16,7 @@ use crate::rayon::code::{last_word, range_of_usize, variables, words};
 /// Sets the draft's pipeline. It changes nothing if it fails.
 pub(super) fn divide(draft: &mut ClosureDraft, wants_positions: bool) -> Result<(), Refusal> {
     let rust_loop = draft.rust_loop;
-    let mut written: Vec<&Use> = Vec::new();
+    let mut written: Vec<&VariableUse> = Vec::new();
     for used in &draft.unexplained {
         written.extend((!written.iter().any(|known| known.path == used.path)).then_some(*used));
     }

@@ -1,7 +1,7 @@
 //! An array that the loop writes, and how its subscripts follow the counter.
 
 use looplens_depend::SliceWidth;
-use looplens_ir::syntax::rust::{Shape, Source, Subscript, Use};
+use looplens_ir::syntax::rust::{ChainSource, Subscript, TypeShape, VariableUse};
 
 use super::counter_range::CounterRange;
 use crate::fix::{Refusal, refuse};
@@ -32,13 +32,13 @@ pub enum Subscripting {
 impl<'a> WrittenArray<'a> {
     pub fn of(
         draft: &ClosureDraft<'a>,
-        first: &'a Use,
+        first: &'a VariableUse,
         values: &CounterRange,
     ) -> Result<Self, Refusal> {
         let (path, mut subscripts) = (&*first.path, subscripts_of(draft, first)?);
         let (variable, mut path, mut shape) = (path, path.to_owned(), &first.shape);
-        while let Shape::Sequence { element, .. } = shape
-            && matches!(**element, Shape::Sequence { .. })
+        while let TypeShape::Sequence { element, .. } = shape
+            && matches!(**element, TypeShape::Sequence { .. })
             && first.reached_within.is_some()
             && let Some((index, inner)) = fixed_row(draft, &subscripts)
         {
@@ -104,7 +104,7 @@ impl<'a> WrittenArray<'a> {
 impl Subscripting {
     /// The fix computes the index for every iteration, and a test may be what keeps it from going
     /// below zero.
-    fn holds_for_all(&self, array: &Use, values: &CounterRange) -> bool {
+    fn holds_for_all(&self, array: &VariableUse, values: &CounterRange) -> bool {
         let may_fail = |code: &String| code.contains(['-', '/', '%']);
         let is_always_used = array.reached_within.is_some();
         match self {
@@ -141,8 +141,8 @@ impl Subscripting {
                 let factors: Vec<String> =
                     factors.iter().map(|site| rust_loop.text(site.span)).collect();
                 let width = factors.join(" * ");
-                let counts_usize =
-                    values.is_plain_range || !matches!(rust_loop.chain.source, Source::Range(_));
+                let counts_usize = values.is_plain_range
+                    || !matches!(rust_loop.chain.source, ChainSource::Range(_));
                 let is_usize = counts_usize && !index.ends_with(") as usize");
                 Some(Self::Row(if is_usize {
                     width
@@ -156,10 +156,13 @@ impl Subscripting {
 }
 
 /// All the subscripts of an array, if the loop uses it in no other way but for its length.
-fn subscripts_of<'a>(draft: &ClosureDraft<'a>, first: &Use) -> Result<Vec<&'a Subscript>, Refusal> {
+fn subscripts_of<'a>(
+    draft: &ClosureDraft<'a>,
+    first: &VariableUse,
+) -> Result<Vec<&'a Subscript>, Refusal> {
     let (rust_loop, path) = (draft.rust_loop, &*first.path);
     // Before the 2021 edition a closure borrows all of a variable for one of its fields.
-    let is_captured_with = |used: &Use| {
+    let is_captured_with = |used: &VariableUse| {
         !rust_loop.form.splits_captures
             && used.root == first.root
             && !draft.unexplained.iter().any(|other| other.path == used.path)
@@ -167,7 +170,7 @@ fn subscripts_of<'a>(draft: &ClosureDraft<'a>, first: &Use) -> Result<Vec<&'a Su
     let mut subscripts = Vec::new();
     let uses = rust_loop.form.uses.iter();
     for used in uses.filter(|used| overlap(&used.path, path) || is_captured_with(used)) {
-        let is_array = *used.path == *path && matches!(used.shape, Shape::Sequence { .. });
+        let is_array = *used.path == *path && matches!(used.shape, TypeShape::Sequence { .. });
         match &used.subscript {
             Some(subscript) if is_array => subscripts.push(subscript),
             _ if is_array && used.length_call.is_some() => {}
@@ -211,7 +214,7 @@ fn sum(terms: Vec<String>) -> String {
     if terms.is_empty() { "0".to_owned() } else { terms.join(" + ") }
 }
 
-fn ends_with_array(array: &Use, stride: &Subscripting, end: &str) -> bool {
+fn ends_with_array(array: &VariableUse, stride: &Subscripting, end: &str) -> bool {
     let needed = match stride {
         Subscripting::Shifted(0) => end.to_owned(),
         Subscripting::Row(width) => format!("{} * {width}", tight(end)),
@@ -219,7 +222,7 @@ fn ends_with_array(array: &Use, stride: &Subscripting, end: &str) -> bool {
     };
     let declared = array.declaration.as_ref().and_then(|declared| declared.length.as_deref());
     needed == format!("{}.len()", array.path)
-        || matches!(array.shape, Shape::Sequence { length: Some(length), .. } if length.to_string() == needed)
+        || matches!(array.shape, TypeShape::Sequence { length: Some(length), .. } if length.to_string() == needed)
         || declared.is_some_and(|length| same_product(&needed, length))
 }
 
