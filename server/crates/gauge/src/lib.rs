@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Order {
+pub enum Chaining {
     /// Each operation needs the result of the one before.
     Chained,
     Independent,
@@ -18,14 +18,14 @@ pub enum Order {
 /// Loads `count` times from the 64-byte lines of `words`, whose number must be a power of two, in
 /// an order that no prefetcher follows. The low 52 bits of every word must be zero.
 #[inline(never)]
-pub fn scatter(words: &[f64], order: Order, seed: usize, count: usize) {
+pub fn scatter(words: &[f64], order: Chaining, seed: usize, count: usize) {
     let mask = (words.len() - 1) & !7;
     // A linear congruence of full period: it visits every line once before any twice.
     let next = |at: usize| at.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(0x9e37_79b9 * 8);
     let load = |at: usize| words[at & mask].to_bits() as usize;
     let end = match order {
-        Order::Chained => (0..count).fold(seed * 8, |at, _| next(at).wrapping_add(load(at))),
-        Order::Independent => {
+        Chaining::Chained => (0..count).fold(seed * 8, |at, _| next(at).wrapping_add(load(at))),
+        Chaining::Independent => {
             // Four places on the one cycle, so that the multiplication's latency is not the limit.
             let mut places = [0, 1, 2, 3].map(|part| seed * 8 + part * (words.len() / 4));
             (0..count / 4).fold(0, |seen, _| {
@@ -45,32 +45,32 @@ pub fn touch(bytes: &mut [u8], page_bytes: usize) {
 }
 
 /// Calls a function `count` times, with arguments between 1 and 3.
-fn apply(function: impl Fn(f64) -> f64, order: Order, count: usize) {
+fn apply(function: impl Fn(f64) -> f64, order: Chaining, count: usize) {
     let (step, weight) = black_box((2.0 / count as f64, 1e-9));
     let arguments = (0..count as u32).map(|at| 1.0 + step * f64::from(at));
     black_box(match order {
-        Order::Chained => arguments.fold(0.0, |last, x| function(x + weight * last)),
-        Order::Independent => arguments.fold(0.0, |sum, x| sum + function(x)),
+        Chaining::Chained => arguments.fold(0.0, |last, x| function(x + weight * last)),
+        Chaining::Independent => arguments.fold(0.0, |sum, x| sum + function(x)),
     });
 }
 
 #[inline(never)]
-pub fn exp(order: Order, count: usize) {
+pub fn exp(order: Chaining, count: usize) {
     apply(f64::exp, order, count);
 }
 
 #[inline(never)]
-pub fn log(order: Order, count: usize) {
+pub fn log(order: Chaining, count: usize) {
     apply(f64::ln, order, count);
 }
 
 #[inline(never)]
-pub fn pow(order: Order, count: usize) {
+pub fn pow(order: Chaining, count: usize) {
     apply(|x| x.powf(1.7), order, count);
 }
 
 #[inline(never)]
-pub fn sin(order: Order, count: usize) {
+pub fn sin(order: Chaining, count: usize) {
     apply(f64::sin, order, count);
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use looplens_gauge::{self as gauge, Order};
+use looplens_gauge::{self as gauge, Chaining};
 use looplens_model::{ByThreads, Cost, Instruction, Peak};
 
 use super::assembly::{self, TimedLoop};
@@ -15,7 +15,7 @@ const CALLS: usize = 20_000;
 
 pub fn try_once(trials: &mut Trials, counts: &[u32]) {
     for class in Instruction::ALL {
-        for order in [Order::Independent, Order::Chained] {
+        for order in [Chaining::Independent, Chaining::Chained] {
             if let Some(seconds) = time_class(class, order) {
                 trials.record(&format!("{class:?} {order:?}"), 1, seconds);
             }
@@ -34,20 +34,20 @@ pub fn try_once(trials: &mut Trials, counts: &[u32]) {
     }
 }
 
-fn time_class(class: Instruction, order: Order) -> Option<f64> {
+fn time_class(class: Instruction, order: Chaining) -> Option<f64> {
     let each =
         |kernel: TimedLoop| time(|| (kernel.run)(ROUNDS)) / (ROUNDS * kernel.operations) as f64;
-    let calls = |function: fn(Order, usize)| time(|| function(order, CALLS)) / CALLS as f64;
+    let calls = |function: fn(Chaining, usize)| time(|| function(order, CALLS)) / CALLS as f64;
     Some(match (class, order) {
         (Instruction::Exp, _) => calls(gauge::exp),
         (Instruction::Log, _) => calls(gauge::log),
         (Instruction::Pow, _) => calls(gauge::pow),
         (Instruction::Sin, _) => calls(gauge::sin),
-        (Instruction::Allocate, Order::Independent) => {
+        (Instruction::Allocate, Chaining::Independent) => {
             time(|| gauge::allocate(CALLS)) / CALLS as f64
         }
         // Half of the tosses are predicted wrongly.
-        (Instruction::Mispredict, Order::Independent) => {
+        (Instruction::Mispredict, Chaining::Independent) => {
             2.0 * (each(assembly::coin_tosses(true)) - each(assembly::coin_tosses(false)))
         }
         _ => each(assembly::instruction(class, order)?),

@@ -4,7 +4,7 @@
 
 use std::arch::{asm, is_x86_feature_detected};
 
-use looplens_gauge::Order;
+use looplens_gauge::Chaining;
 use looplens_model::{Instruction, Traffic};
 
 /// A loop to be run for a number of rounds, and the operations in one round.
@@ -49,8 +49,8 @@ macro_rules! kernel {
 }
 
 /// `None` for a class that is no single instruction, or that gives no value to wait for.
-pub fn instruction(class: Instruction, order: Order) -> Option<TimedLoop> {
-    use {Instruction::*, Order::*};
+pub fn instruction(class: Instruction, order: Chaining) -> Option<TimedLoop> {
+    use {Chaining::*, Instruction::*};
     Some(match (class, order) {
         (Integer, Chained) => kernel!(2, [], ["add rax, rsi", "xor rax, rdi"]),
         (Integer, Independent) => kernel!(

@@ -1,6 +1,6 @@
 //! Times streams and scattered loads at each level of the memory hierarchy, and fresh pages.
 
-use looplens_gauge::{self as gauge, Order};
+use looplens_gauge::{self as gauge, Chaining};
 use looplens_model::{Bandwidths, ByThreads, Cache, MemoryLevel, Traffic};
 use memmap2::MmapMut;
 
@@ -49,7 +49,7 @@ impl<'a> Hierarchy<'a> {
                     trials.record(&format!("{level} {traffic:?}"), threads, seconds);
                 }
             }
-            for order in [Order::Chained, Order::Independent] {
+            for order in [Chaining::Chained, Chaining::Independent] {
                 trials.record(&format!("{level} {order:?}"), 1, self.scatter(level, order));
             }
         }
@@ -95,13 +95,13 @@ impl<'a> Hierarchy<'a> {
     }
 
     /// The time for each load.
-    fn scatter(&mut self, level: usize, order: Order) -> f64 {
+    fn scatter(&mut self, level: usize, order: Chaining) -> f64 {
         let (share, seed) = (self.share(level, 1), self.trial * 7919 + order as usize);
         let words = self.aligned();
         let length = share.map_or(words.len(), |bytes| words.len().min(bytes / 8));
         let words = &words[..1 << length.ilog2()];
         if share.is_some() {
-            gauge::scatter(words, Order::Independent, seed, 4 * words.len() / LINE_WORDS);
+            gauge::scatter(words, Chaining::Independent, seed, 4 * words.len() / LINE_WORDS);
         }
         time(|| gauge::scatter(words, order, seed, SCATTERED_LOADS)) / SCATTERED_LOADS as f64
     }
@@ -109,7 +109,7 @@ impl<'a> Hierarchy<'a> {
     /// `load` is the latency of a bare load from L1.
     pub fn levels(&self, trials: &Trials, counts: &[u32], load: f64) -> Vec<MemoryLevel> {
         let caches = &self.topology.caches;
-        let finding_the_address = trials.quick(&format!("0 {:?}", Order::Chained), 1) - load;
+        let finding_the_address = trials.quick(&format!("0 {:?}", Chaining::Chained), 1) - load;
         let level = |level: usize| {
             let quick = |what: String, threads| trials.quick(&format!("{level} {what}"), threads);
             let [read, update, copy, triad] = Traffic::ALL.map(|traffic| {
@@ -122,8 +122,8 @@ impl<'a> Hierarchy<'a> {
             MemoryLevel {
                 name: cache.map_or("memory".into(), |_| format!("L{}", level + 1)),
                 cache,
-                latency: figure(quick(format!("{:?}", Order::Chained), 1) - finding_the_address),
-                scattered: figure(quick(format!("{:?}", Order::Independent), 1)),
+                latency: figure(quick(format!("{:?}", Chaining::Chained), 1) - finding_the_address),
+                scattered: figure(quick(format!("{:?}", Chaining::Independent), 1)),
                 bandwidth: Bandwidths { read, update, copy, triad },
             }
         };
