@@ -15,7 +15,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use looplens_ir::{Loop, Site};
-use looplens_model::{CodePlace, LoopWork, Work};
+use looplens_model::{CodeSite, LoopWork, Work};
 use looplens_symbolic::program::Func;
 use looplens_symbolic::{Context, Op, Operation, Trace};
 use rustc_hash::FxHashMap;
@@ -83,16 +83,11 @@ struct CodePlaces<'t, 'p, 'a> {
 }
 
 impl CodePlaces<'_, '_, '_> {
-    fn of(&mut self, unit: u32, site: Site) -> CodePlace {
+    fn of(&mut self, unit: u32, site: Site) -> CodeSite {
         let path = self.paths.entry((unit, site.file)).or_insert_with(|| {
             let file = self.cx.program.unit(unit).files.get(site.file as usize);
             file.map_or(Path::new(""), |file| file).into()
         });
-        CodePlace {
-            path: path.clone(),
-            line: site.line,
-            start: site.span.start,
-            end: site.span.end,
-        }
+        CodeSite { path: path.clone(), line: site.line, start: site.span.start, end: site.span.end }
     }
 }

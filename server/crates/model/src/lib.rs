@@ -29,5 +29,5 @@ pub use speedup::{
 };
 pub use timing::{Measured, Pairs};
 pub use work::{
-    ByteCounts, CodePlace, Coordinate, LINE_BYTES, LoopWork, MemoryAccess, Operations, Stride, Work,
+    ByteCounts, CodeSite, Coordinate, LINE_BYTES, LoopWork, MemoryAccess, Operations, Stride, Work,
 };

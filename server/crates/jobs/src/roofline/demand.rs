@@ -2,7 +2,7 @@
 
 use looplens_analysis::LoopRef;
 use looplens_model::roofline::Demand;
-use looplens_model::{ByteCounts, CodePlace, LoopCounts, Machine, Operations, Stride, Work};
+use looplens_model::{ByteCounts, CodeSite, LoopCounts, Machine, Operations, Stride, Work};
 
 use crate::run::{OnProgress, RunError};
 use crate::scratch::{CountingBuild, RunOptions, ScratchArea};
@@ -11,7 +11,7 @@ use crate::survey::{HotLoop, Vectorization};
 /// A loop that names no array still has a result to leave somewhere.
 const LEAST_BYTES: f64 = 8.0;
 
-fn is_at(found: &LoopRef, place: &CodePlace) -> bool {
+fn is_at(found: &LoopRef, place: &CodeSite) -> bool {
     let (source, start) = (found.source(), found.get().span.start);
     *place.path == *source.path()
         && if place.end == 0 {
@@ -95,7 +95,7 @@ impl RunCounts {
         Ok(Self(each.filter_map(|((found, _), counts)| Some((found, counts?))).collect()))
     }
 
-    fn at(&self, place: &CodePlace) -> Option<&LoopCounts> {
+    fn at(&self, place: &CodeSite) -> Option<&LoopCounts> {
         self.0.iter().find(|(found, _)| is_at(found, place)).map(|(_, counts)| counts)
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use looplens_analysis::LoopRef;
 use looplens_model::{
-    CodePlace, FittedFormula, Formula, IterationCost, Machine, Measurement, SizedNest, Sizes, Work,
+    CodeSite, FittedFormula, Formula, IterationCost, Machine, Measurement, SizedNest, Sizes, Work,
 };
 use rustc_hash::FxHashMap;
 
@@ -154,7 +154,7 @@ impl<'a> Measurements<'a> {
     /// bound, whose variables take their values from the loops that were.
     pub fn nest<'w>(&self, work: &'w Work, sizes: &Sizes) -> SizedNest<'w> {
         let counted =
-            |place: &CodePlace| self.loops.values().find(|it| it.stands_at(place))?.trips(sizes);
+            |place: &CodeSite| self.loops.values().find(|it| it.stands_at(place))?.trips(sizes);
         let value = |name: &str| {
             let bounded = self.loops.values().find_map(|it| {
                 let own = &it.found.get().work.loops[0];
@@ -214,7 +214,7 @@ impl<'a> Measurements<'a> {
 }
 
 impl MeasuredLoop {
-    fn stands_at(&self, place: &CodePlace) -> bool {
+    fn stands_at(&self, place: &CodeSite) -> bool {
         let own = &self.found.get().work.loops[0].place;
         own.line == place.line
             && (own.start == place.start || place.end == 0)

@@ -24,7 +24,7 @@ pub struct Work {
 
 /// Where a construct stands. The offsets are both 0 in an included header.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct CodePlace {
+pub struct CodeSite {
     pub path: Arc<Path>,
     pub line: u32,
     pub start: usize,
@@ -33,7 +33,7 @@ pub struct CodePlace {
 
 #[derive(Clone, Debug)]
 pub struct LoopWork {
-    pub place: CodePlace,
+    pub place: CodeSite,
     /// It models a library call, such as `memcpy`, and is no loop of the text.
     pub is_hidden: bool,
     /// An index into [`Work::loops`].
@@ -67,9 +67,9 @@ impl LoopWork {
 pub struct MemoryAccess {
     /// As written: `a[j][i]`.
     pub text: String,
-    pub place: CodePlace,
+    pub place: CodeSite,
     /// The call, in the function of the table's first loop, that leads to it.
-    pub call: Option<CodePlace>,
+    pub call: Option<CodeSite>,
     /// An index into [`Work::arrays`].
     pub array: usize,
     pub bytes: u64,
