@@ -7,7 +7,7 @@ use looplens_opencl::{
     GlobalAccess, KernelTraffic, LocalMemory, Obstacle, Slope, plan_loop, plan_merge,
 };
 use looplens_rewrite::Refusal;
-use looplens_rewrite::opencl::{Launch, merge_items, vectorize_loop};
+use looplens_rewrite::opencl::{LaunchSize, merge_items, vectorize_loop};
 use looplens_source::{SourceFile, Span};
 
 use crate::analyzed::{
@@ -62,9 +62,9 @@ impl AnalyzedKernel {
         };
         match plan_merge(module, kernel) {
             Ok(plan) => {
-                let launches = [Launch::Unchanged]
+                let launches = [LaunchSize::Unchanged]
                     .into_iter()
-                    .chain(plan.is_bounded.then_some(Launch::Quartered));
+                    .chain(plan.is_bounded.then_some(LaunchSize::Quartered));
                 self.fixes.extend(
                     launches
                         .map(|launch| (kernel.span, merge_items(source, kernel, &plan, launch))),

@@ -7,12 +7,12 @@ use crate::text::{indentation_step, line_at, merged, new_line, past_comment};
 
 /// A statement, with the condition under which it runs.
 #[derive(Clone)]
-pub(super) struct Line {
+pub(super) struct GuardedLine {
     pub condition: Option<Vec<u8>>,
     pub text: Vec<u8>,
 }
 
-impl Line {
+impl GuardedLine {
     pub fn new(text: impl Into<Vec<u8>>) -> Self {
         Self { condition: None, text: text.into() }
     }
@@ -34,14 +34,14 @@ impl<'a> Lines<'a> {
         merged([self.afters, self.others].concat())
     }
 
-    pub fn after(&mut self, statement: Span, lines: Vec<Line>) {
+    pub fn after(&mut self, statement: Span, lines: Vec<GuardedLine>) {
         let gap = new_line(self.source, statement.start);
         let text = [gap.clone(), self.joined(&lines, &gap, statement)].concat();
         self.afters.push(Edit::insert(past_comment(self.source, statement.end), text));
     }
 
     /// The lines go above the comments that introduce the statement.
-    pub fn before(&mut self, statement: Sibling, lines: Vec<Line>) {
+    pub fn before(&mut self, statement: Sibling, lines: Vec<GuardedLine>) {
         let gap = new_line(self.source, statement.span.start);
         let joined = self.joined(&lines, &gap, statement.span);
         let Some(start) = self.first_line_of(statement.before) else {
@@ -52,7 +52,7 @@ impl<'a> Lines<'a> {
         self.others.push(Edit::insert(start, text));
     }
 
-    pub fn replace(&mut self, statement: Span, in_block: bool, lines: Vec<Line>) {
+    pub fn replace(&mut self, statement: Span, in_block: bool, lines: Vec<GuardedLine>) {
         let edit = if in_block || lines.len() == 1 {
             Edit::replace(
                 statement,
@@ -65,7 +65,7 @@ impl<'a> Lines<'a> {
     }
 
     /// The opening brace joins the `if` or the loop that holds the statement, unless a comment is between.
-    fn in_braces(&self, statement: Span, lines: &[Line]) -> Edit {
+    fn in_braces(&self, statement: Span, lines: &[GuardedLine]) -> Edit {
         let end = self.source.bytes()[..statement.start].trim_ascii_end().len();
         let head = self.source.slice(Span::new(line_at(self.source, end).start, end));
         let is_plain = !head.windows(2).any(|pair| pair == b"//") && !head.contains(&b'#');
@@ -111,7 +111,7 @@ impl<'a> Lines<'a> {
         indentation_step(self.source, block).unwrap_or(b"    ")
     }
 
-    fn joined(&self, lines: &[Line], gap: &[u8], near: Span) -> Vec<u8> {
+    fn joined(&self, lines: &[GuardedLine], gap: &[u8], near: Span) -> Vec<u8> {
         let written = lines.iter().map(|line| match &line.condition {
             Some(condition) => {
                 [b"if (", &condition[..], b")", gap, self.step(near), &line.text].concat()

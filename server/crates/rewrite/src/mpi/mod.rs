@@ -11,7 +11,7 @@ use looplens_mpi::{MessagePlan, RequestReuse, Setup, Wait};
 use looplens_source::c_text::occurrences;
 use looplens_source::{SourceFile, Span};
 
-use self::lines::{Line, Lines};
+use self::lines::{GuardedLine, Lines};
 use crate::fix::{Fix, FixKind, Title};
 use crate::text::unused_name;
 
@@ -31,7 +31,7 @@ pub fn make_persistent(source: &Arc<SourceFile>, unit: &Unit, calls: &[Split]) -
     let (mut lines, mut names) = (Lines::new(source), Vec::new());
     for call in calls {
         let request = fresh_name(source, call.message, &names);
-        Writer { source, unit, call, request: &request }.write(&mut lines);
+        RequestWriter { source, unit, call, request: &request }.write(&mut lines);
         names.push(request);
     }
     let action = match calls {
@@ -55,14 +55,14 @@ fn fresh_name(source: &SourceFile, message: &Message, taken: &[String]) -> Strin
     })
 }
 
-struct Writer<'a> {
+struct RequestWriter<'a> {
     unit: &'a Unit,
     source: &'a SourceFile,
     call: &'a Split<'a>,
     request: &'a str,
 }
 
-impl Writer<'_> {
+impl RequestWriter<'_> {
     fn write(&self, lines: &mut Lines) {
         let Split { form, plan, .. } = self.call;
         let (mut here, mut completion) = (Vec::new(), vec![self.wait()]);
@@ -93,7 +93,7 @@ impl Writer<'_> {
     }
 
     /// Puts the request around its loop, and gives what is left of the set-up for the call's place.
-    fn hoist(&self, reuse: &RequestReuse, lines: &mut Lines) -> Option<Line> {
+    fn hoist(&self, reuse: &RequestReuse, lines: &mut Lines) -> Option<GuardedLine> {
         let Split { form, plan, .. } = self.call;
         let around = form.loops[reuse.level].statement;
         let before = match reuse.setup {
@@ -136,39 +136,43 @@ impl Writer<'_> {
         is_plain.then(|| [self.source.slice(counting.bound.span), rest.as_bytes()].concat())
     }
 
-    fn declaration(&self, may_be_null: bool) -> Line {
+    fn declaration(&self, may_be_null: bool) -> GuardedLine {
         let value = if may_be_null { " = MPI_REQUEST_NULL" } else { "" };
-        Line::new(format!("MPI_Request {}{value};", self.request))
+        GuardedLine::new(format!("MPI_Request {}{value};", self.request))
     }
 
-    fn set_up(&self) -> Line {
+    fn set_up(&self) -> GuardedLine {
         let arguments = &self.call.form.arguments;
         let shared = Span::new(arguments[0].start, arguments[SHARED_ARGUMENTS - 1].end);
         let opening = format!("{}_init(", self.call.message.function);
         let closing = format!(", &{});", self.request);
-        Line::new([opening.as_bytes(), self.source.slice(shared), closing.as_bytes()].concat())
+        GuardedLine::new(
+            [opening.as_bytes(), self.source.slice(shared), closing.as_bytes()].concat(),
+        )
     }
 
     /// It gives its result to whatever the blocking call did.
-    fn start(&self) -> Line {
+    fn start(&self) -> GuardedLine {
         let form = self.call.form;
         let assignment = self.source.slice(Span::new(form.statement.start, form.call.start));
-        Line::new([assignment, format!("MPI_Start(&{});", self.request).as_bytes()].concat())
+        GuardedLine::new([assignment, format!("MPI_Start(&{});", self.request).as_bytes()].concat())
     }
 
-    fn wait(&self) -> Line {
+    fn wait(&self) -> GuardedLine {
         let status = self.call.form.arguments.get(SHARED_ARGUMENTS);
         let status = status.map_or(&b"MPI_STATUS_IGNORE"[..], |span| self.source.slice(*span));
-        Line::new([format!("MPI_Wait(&{}, ", self.request).as_bytes(), status, b");"].concat())
+        GuardedLine::new(
+            [format!("MPI_Wait(&{}, ", self.request).as_bytes(), status, b");"].concat(),
+        )
     }
 
-    fn free(&self, may_be_null: bool) -> Line {
-        let free = Line::new(format!("MPI_Request_free(&{});", self.request));
+    fn free(&self, may_be_null: bool) -> GuardedLine {
+        let free = GuardedLine::new(format!("MPI_Request_free(&{});", self.request));
         let is_set = format!("{} != MPI_REQUEST_NULL", self.request);
         if may_be_null { guarded(is_set.as_bytes(), free) } else { free }
     }
 }
 
-fn guarded(condition: &[u8], line: Line) -> Line {
-    Line { condition: Some(condition.to_vec()), ..line }
+fn guarded(condition: &[u8], line: GuardedLine) -> GuardedLine {
+    GuardedLine { condition: Some(condition.to_vec()), ..line }
 }

@@ -8,14 +8,14 @@ use looplens_source::{Edit, SourceFile, Span, apply_edits};
 
 use super::SAME_LAUNCH;
 use super::expression::Spelling;
-use super::writer::{Writer, fresh_name};
+use super::writer::{VectorWriter, fresh_name};
 use crate::fix::{Fix, Title};
 
 const SHRINK_LAUNCH: &str = "Divide the launch's global size in dimension 0 by 4, rounding up to a \
     multiple of the work-group size.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Launch {
+pub enum LaunchSize {
     /// The later work-items find nothing to do.
     Unchanged,
     /// The kernel's own guard ends the work, so the host can start a quarter as many.
@@ -26,14 +26,14 @@ pub fn merge_items(
     source: &Arc<SourceFile>,
     kernel: &Function,
     plan: &MergePlan,
-    launch: Launch,
+    launch: LaunchSize,
 ) -> Fix {
     let [first, end, item] = ["first", "end", "item"].map(|name| fresh_name(source, name));
     let spelling = Spelling { source, shapes: &plan.shapes, item: first.clone() };
     let inner = kernel.body.list().first().map_or(kernel.body.span.start, |it| it.span.start);
-    let mut out = Writer::new(spelling, kernel.body.span.end - 1, inner);
+    let mut out = VectorWriter::new(spelling, kernel.body.span.end - 1, inner);
     out.open("");
-    let whole = if launch == Launch::Unchanged {
+    let whole = if launch == LaunchSize::Unchanged {
         out.line(
             "/* Each work-item takes four elements. Those in the last three quarters get none. */",
         );
@@ -50,7 +50,7 @@ pub fn merge_items(
     };
     vector_body(&mut out, plan, &whole);
     let within =
-        if launch == Launch::Unchanged { format!(" && {item} < {end}") } else { String::new() };
+        if launch == LaunchSize::Unchanged { format!(" && {item} < {end}") } else { String::new() };
     out.line(format!(
         "for (size_t {item} = {first}; {item} < {first} + {WIDTH}{within}; {item}++) "
     ));
@@ -58,13 +58,13 @@ pub fn merge_items(
     out.close();
 
     let (action, remarks, risks, follow_up) = match launch {
-        Launch::Unchanged => (
+        LaunchSize::Unchanged => (
             "Merge 4 work-items into one with vectors",
             vec![SAME_LAUNCH],
             plan.risks.clone(),
             None,
         ),
-        Launch::Quartered => (
+        LaunchSize::Quartered => (
             "Merge 4 work-items into one, for a launch a quarter of the size",
             Vec::new(),
             plan.risks.clone().with_smaller_launch(),
@@ -76,7 +76,7 @@ pub fn merge_items(
 }
 
 /// Nothing is stored until all four lanes have passed every guard.
-fn vector_body(out: &mut Writer, plan: &MergePlan, header: &str) {
+fn vector_body(out: &mut VectorWriter, plan: &MergePlan, header: &str) {
     out.open(header);
     for step in &plan.opening {
         match step {

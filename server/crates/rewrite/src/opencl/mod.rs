@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use looplens_source::{Edit, SourceFile};
 
-pub use self::merge::{Launch, merge_items};
+pub use self::merge::{LaunchSize, merge_items};
 pub use self::vector_loop::vectorize_loop;
 use crate::fix::{Fix, FixKind, Title};
 

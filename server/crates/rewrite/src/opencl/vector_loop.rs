@@ -8,7 +8,7 @@ use looplens_source::c_text::{Token, tokens};
 use looplens_source::{Edit, SourceFile, Span};
 
 use super::expression::{Spelling, number, vector_type};
-use super::writer::{Writer, fresh_name};
+use super::writer::{VectorWriter, fresh_name};
 use crate::fix::{Fix, Refusal, Title};
 
 /// `span` is the loop's.
@@ -26,7 +26,7 @@ pub fn vectorize_loop(
     let (repeated, counter) = (plan.repeated, plan.test.0);
     let spelling = Spelling { source, shapes: &plan.shapes, item: String::new() };
     let inner = repeated.body.list().first().map_or(span.start, |it| it.span.start);
-    let mut out = Writer::new(spelling, span.start, inner);
+    let mut out = VectorWriter::new(spelling, span.start, inner);
     let name = |(at, sum): (usize, &Expr)| match sum.variable() {
         Some(id) => format!("{}{WIDTH}", plan.shapes.module.variables[id].name),
         None => format!("partial{at}"),

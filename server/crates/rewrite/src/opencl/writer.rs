@@ -7,7 +7,7 @@ use looplens_source::{SourceFile, Span};
 
 use super::expression::{Spelling, number, vector_type};
 
-pub struct Writer<'a> {
+pub struct VectorWriter<'a> {
     pub spelling: Spelling<'a>,
     /// Each sum's target, with the vector that gathers it.
     pub sums: Vec<(&'a Expr, String)>,
@@ -26,7 +26,7 @@ pub fn fresh_name(source: &SourceFile, wanted: &str) -> String {
     names.find(|name| occurrences(&text, name).next().is_none()).unwrap_or_default()
 }
 
-impl<'a> Writer<'a> {
+impl<'a> VectorWriter<'a> {
     /// `inner` is a statement one level inside the one at `outer`.
     pub fn new(spelling: Spelling<'a>, outer: usize, inner: usize) -> Self {
         let source = spelling.source;
