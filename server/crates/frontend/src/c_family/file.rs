@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use tree_sitter::Tree;
 
 use super::hazards::Hazards;
-use super::syntax::{Node, NodeKind::*};
-use super::text::{Pragma, Text};
+use super::syntax::{CNode, NodeKind::*};
+use super::text::{ParsedText, Pragma};
 use super::unsupported::{Result, unsupported};
 
 /// Code nested deeper than this is opaque.
@@ -17,10 +17,10 @@ const MAX_DEPTH: u32 = 600;
 /// Much of the work on a function grows with the square of its length.
 const MAX_FUNCTION_TOKENS: usize = 100_000;
 
-pub struct ParsedFile<'t> {
+pub struct TranslationUnit<'t> {
     pub source: &'t SourceFile,
-    pub text: &'t Text,
-    pub root: Node<'t>,
+    pub text: &'t ParsedText,
+    pub root: CNode<'t>,
     pub is_cpp: bool,
     pub semantics: Semantics,
     pub hazards: Hazards<'t>,
@@ -30,43 +30,43 @@ pub struct ParsedFile<'t> {
 }
 
 /// One level of recursion, which ends when this is dropped.
-pub struct Level<'f>(&'f Cell<u32>);
+pub struct DepthGuard<'f>(&'f Cell<u32>);
 
-impl Drop for Level<'_> {
+impl Drop for DepthGuard<'_> {
     fn drop(&mut self) {
         self.0.update(|depth| depth - 1);
     }
 }
 
-impl<'t> ParsedFile<'t> {
+impl<'t> TranslationUnit<'t> {
     pub fn new(
         source: &'t SourceFile,
-        text: &'t Text,
+        text: &'t ParsedText,
         tree: &'t Tree,
         language: Language,
         mut semantics: Semantics,
     ) -> Self {
         semantics.weaken_by(&text.optimize_options);
-        let (root, hazards) = (Node::root(tree, &text.bytes), Hazards::of(text));
+        let (root, hazards) = (CNode::root(tree, &text.bytes), Hazards::of(text));
         let (is_cpp, labels, depth) = (language == Language::Cpp, OnceCell::new(), Cell::new(0));
         Self { source, text, root, is_cpp, semantics, hazards, labels, depth }
     }
 
     /// Begins a recursive step, unless the code is nested beyond reason.
-    pub fn descend(&self) -> Result<Level<'_>> {
+    pub fn descend(&self) -> Result<DepthGuard<'_>> {
         if self.depth.get() >= MAX_DEPTH {
             return unsupported("is nested too deeply");
         }
         self.depth.update(|depth| depth + 1);
-        Ok(Level(&self.depth))
+        Ok(DepthGuard(&self.depth))
     }
 
-    pub fn site(&self, node: Node<'t>) -> Site {
+    pub fn site(&self, node: CNode<'t>) -> Site {
         self.text.site(node.span())
     }
 
     /// The node's text for a message: as the user wrote it, on one line, and not too long.
-    pub fn display(&self, node: Node<'t>) -> Name {
+    pub fn display(&self, node: CNode<'t>) -> Name {
         const MAX_BYTES: usize = 80;
         let site = self.site(node);
         let bytes = if site.verbatim {
@@ -83,16 +83,16 @@ impl<'t> ParsedFile<'t> {
         !is_translation_unit(self.source.path())
     }
 
-    pub fn is_too_long(&self, function: Node) -> bool {
+    pub fn is_too_long(&self, function: CNode) -> bool {
         self.text.token_count(function.span()) > MAX_FUNCTION_TOKENS
     }
 
-    pub fn mentions(&self, node: Node<'t>, name: &str) -> bool {
+    pub fn mentions(&self, node: CNode<'t>, name: &str) -> bool {
         self.text.tokens(node.span()).any(|(_, token)| token == name.as_bytes())
     }
 
     /// Refuses a node that may not mean what it says.
-    pub fn check_text(&self, node: Node<'t>) -> Result<()> {
+    pub fn check_text(&self, node: CNode<'t>) -> Result<()> {
         if node.has_error() {
             unsupported("has a syntax error")
         } else if !self.text.has_doubt(node.span()) {
@@ -104,16 +104,16 @@ impl<'t> ParsedFile<'t> {
         }
     }
 
-    pub fn is_reliable(&self, node: Node) -> bool {
+    pub fn is_reliable(&self, node: CNode) -> bool {
         self.check_text(node).is_ok()
     }
 
     /// The pragmas that stand just before the node.
-    pub fn pragmas(&self, node: Node) -> &'t [Pragma] {
+    pub fn pragmas(&self, node: CNode) -> &'t [Pragma] {
         self.text.pragmas.get(&node.start_byte()).map_or(&[], Vec::as_slice)
     }
 
-    pub fn holds_label(&self, statement: Node, name: &str) -> bool {
+    pub fn holds_label(&self, statement: CNode, name: &str) -> bool {
         let labels = self.labels.get_or_init(|| {
             let mut offsets = FxHashMap::<_, Vec<_>>::default();
             let labelled = self.root.descendants().filter(|it| it.is(LabeledStatement));

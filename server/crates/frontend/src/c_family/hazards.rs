@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::models::functions::{Behaviour, REPORTS_BY_ERRNO};
 use super::models::{self, lists};
-use super::text::Text;
+use super::text::ParsedText;
 
 pub struct Hazards<'t> {
     /// The program may read the `errno` that a mathematical function sets.
@@ -27,7 +27,7 @@ pub struct Hazards<'t> {
 }
 
 impl<'t> Hazards<'t> {
-    pub fn of(text: &'t Text) -> Self {
+    pub fn of(text: &'t ParsedText) -> Self {
         let (spans, tokens): (Vec<Span>, Vec<&[u8]>) =
             text.tokens(Span::new(0, text.bytes.len())).unzip();
         let offsets = |starts: fn(&[&[u8]]) -> bool| {

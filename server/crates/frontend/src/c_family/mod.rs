@@ -22,8 +22,8 @@ mod unsupported;
 use looplens_ir::{self as ir, Unit};
 use looplens_source::{Language, Semantics, SourceFile, Span};
 
-use self::file::ParsedFile;
-use self::text::Text;
+use self::file::TranslationUnit;
+use self::text::ParsedText;
 use self::unsupported::Result;
 
 pub use text::Excess;
@@ -41,9 +41,9 @@ pub fn lower(
     semantics: Semantics,
     expanded: Option<&[u8]>,
 ) -> Result<Lowered, Excess> {
-    let (text, tree) = Text::parse(source, language, expanded)?;
+    let (text, tree) = ParsedText::parse(source, language, expanded)?;
     let (unit, syntax_errors) =
-        lower::file(&ParsedFile::new(source, &text, &tree, language, semantics));
+        lower::file(&TranslationUnit::new(source, &text, &tree, language, semantics));
     debug_assert_eq!(ir::verify(&unit), Ok(()));
     Ok(Lowered { unit, syntax_errors })
 }

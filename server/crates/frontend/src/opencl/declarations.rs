@@ -4,7 +4,7 @@ use looplens_ir::kernel::{Number, Space, Type, Variable};
 use looplens_source::Span;
 
 use super::Lowerer;
-use crate::c_family::syntax::Node;
+use crate::c_family::syntax::CNode;
 use crate::c_family::syntax::NodeKind::*;
 
 /// How many macros may stand for one another in a row.
@@ -12,7 +12,7 @@ pub const MACRO_DEPTH: u32 = 8;
 
 impl Lowerer<'_> {
     /// Brings one declarator of a declaration into scope.
-    pub(super) fn declare(&mut self, declaration: Node, declarator: Node) -> usize {
+    pub(super) fn declare(&mut self, declaration: CNode, declarator: CNode) -> usize {
         let (name, ty) = self.declared(declaration, declarator);
         let is_exclusive =
             declarator.spelling().split([' ', '*']).any(|w| w.trim_matches('_') == "restrict");
@@ -22,7 +22,7 @@ impl Lowerer<'_> {
     }
 
     /// A name that two branches of an `#if` define differently has no known type.
-    pub(super) fn define_type(&mut self, definition: Node) {
+    pub(super) fn define_type(&mut self, definition: CNode) {
         for declarator in definition.fields("declarator") {
             let (name, ty) = self.declared(definition, declarator);
             let known = self.types.entry(name).or_insert(ty.clone());
@@ -33,13 +33,13 @@ impl Lowerer<'_> {
     }
 
     /// The text from the token before a declaration, since its qualifiers are blanks there.
-    pub(super) fn with_qualifiers(&self, declaration: Node, declarator: Node) -> Span {
+    pub(super) fn with_qualifiers(&self, declaration: CNode, declarator: CNode) -> Span {
         let before = self.text.bytes[..declaration.start_byte()].trim_ascii_end();
         Span::new(before.len(), declarator.start_byte())
     }
 
     /// The name, which is empty in a cast, and the type.
-    pub(super) fn declared(&mut self, declaration: Node, declarator: Node) -> (String, Type) {
+    pub(super) fn declared(&mut self, declaration: CNode, declarator: CNode) -> (String, Type) {
         let qualifiers = self.with_qualifiers(declaration, declarator);
         let spaces =
             [("global", Space::Global), ("constant", Space::Constant), ("local", Space::Local)];
@@ -62,7 +62,7 @@ impl Lowerer<'_> {
         (String::new(), ty)
     }
 
-    pub(super) fn specified(&mut self, specifier: Node) -> Type {
+    pub(super) fn specified(&mut self, specifier: CNode) -> Type {
         if !specifier.is(StructSpecifier) {
             return self.named_type(&specifier.spelling(), MACRO_DEPTH).unwrap_or_default();
         }
@@ -71,7 +71,7 @@ impl Lowerer<'_> {
             return tag.and_then(|tag| self.types.get(&tag).cloned()).unwrap_or_default();
         };
         let declarators =
-            |field| Node::fields(field, "declarator").into_iter().map(move |d| (field, d));
+            |field| CNode::fields(field, "declarator").into_iter().map(move |d| (field, d));
         let fields =
             body.parts().into_iter().flat_map(declarators).filter_map(|(field, declarator)| {
                 let (name, ty) = self.deeper(|this| Some(this.declared(field, declarator)))?;

@@ -5,7 +5,7 @@ use looplens_source::c_text::{Token, tokens};
 
 use super::Lowerer;
 use super::declarations::MACRO_DEPTH;
-use crate::c_family::syntax::Node;
+use crate::c_family::syntax::CNode;
 use crate::c_family::syntax::NodeKind::*;
 
 const ARITHMETIC: [&str; 10] = ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"];
@@ -16,7 +16,7 @@ const OPERATORS: &str =
 type Parts = (ExprKind, Type, Vec<Expr>);
 
 impl Lowerer<'_> {
-    pub(super) fn expression(&mut self, node: Node) -> Expr {
+    pub(super) fn expression(&mut self, node: CNode) -> Expr {
         let (kind, ty, operands) = self.deeper(|this| this.parts(node)).unwrap_or((
             ExprKind::Opaque,
             Type::Unknown,
@@ -25,15 +25,15 @@ impl Lowerer<'_> {
         Expr { span: node.span(), ty, kind, operands }
     }
 
-    fn operands(&mut self, node: Node, fields: &[&str]) -> Option<Vec<Expr>> {
+    fn operands(&mut self, node: CNode, fields: &[&str]) -> Option<Vec<Expr>> {
         fields.iter().map(|field| Some(self.expression(node.field(field)?))).collect()
     }
 
-    fn all(&mut self, nodes: Vec<Node>) -> Vec<Expr> {
+    fn all(&mut self, nodes: Vec<CNode>) -> Vec<Expr> {
         nodes.into_iter().map(|node| self.expression(node)).collect()
     }
 
-    fn parts(&mut self, node: Node) -> Option<Parts> {
+    fn parts(&mut self, node: CNode) -> Option<Parts> {
         let operator = node.operator();
         let operator = OPERATORS.split(' ').find(|known| *known == operator).unwrap_or_default();
         let (kind, operands) = match node.kind() {
@@ -93,7 +93,7 @@ impl Lowerer<'_> {
         Some((kind, ty, operands))
     }
 
-    fn is_size_of_type(&self, node: Node) -> bool {
+    fn is_size_of_type(&self, node: CNode) -> bool {
         let operand = node.field("value").map(|value| value.without_parentheses().spelling());
         operand.is_none_or(|name| self.named_type(&name, MACRO_DEPTH).is_some())
     }
@@ -145,7 +145,7 @@ impl Lowerer<'_> {
         })
     }
 
-    fn cast(&mut self, node: Node) -> Option<Parts> {
+    fn cast(&mut self, node: CNode) -> Option<Parts> {
         let descriptor = node.field("type")?;
         let ty = match descriptor.field("declarator") {
             Some(declarator) => self.declared(descriptor, declarator).1,
@@ -156,7 +156,7 @@ impl Lowerer<'_> {
         Some((ExprKind::Cast, ty, self.all(if listed.len() > 1 { listed } else { vec![value] })))
     }
 
-    fn call(&mut self, node: Node) -> Option<Parts> {
+    fn call(&mut self, node: CNode) -> Option<Parts> {
         let callee = node.field("function")?;
         let name = callee.without_parentheses().spelling();
         let operands = self.all(node.field("arguments")?.parts());

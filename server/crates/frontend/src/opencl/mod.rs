@@ -11,8 +11,8 @@ use looplens_source::SourceFile;
 use rustc_hash::FxHashMap;
 use tree_sitter::Parser;
 
-use self::text::Text;
-use crate::c_family::syntax::Node;
+use self::text::KernelText;
+use crate::c_family::syntax::CNode;
 use crate::c_family::syntax::NodeKind::*;
 
 /// Code nested deeper than this is opaque.
@@ -22,7 +22,7 @@ pub const MAX_FUNCTION_BYTES: usize = 256 << 10;
 
 /// `definitions` are those of the build, each as `NAME` or `NAME=VALUE`.
 pub fn lower(source: &SourceFile, definitions: &[&str]) -> Module {
-    let text = Text::new(source.bytes(), definitions);
+    let text = KernelText::new(source.bytes(), definitions);
     let mut parser = Parser::new();
     let tree = parser.set_language(&tree_sitter_c::LANGUAGE.into()).ok();
     let Some(tree) = tree.and_then(|()| parser.parse(&text.bytes, None)) else {
@@ -30,7 +30,7 @@ pub fn lower(source: &SourceFile, definitions: &[&str]) -> Module {
     };
     let (module, types, visible) = Default::default();
     let mut lowerer = Lowerer { text: &text, module, types, visible, depth: 0 };
-    for node in Node::root(&tree, &text.bytes).parts() {
+    for node in CNode::root(&tree, &text.bytes).parts() {
         match node.kind() {
             FunctionDefinition if node.byte_range().len() > MAX_FUNCTION_BYTES => {
                 lowerer.module.left_out.push(node.span())
@@ -43,7 +43,7 @@ pub fn lower(source: &SourceFile, definitions: &[&str]) -> Module {
 }
 
 struct Lowerer<'t> {
-    text: &'t Text,
+    text: &'t KernelText,
     module: Module,
     /// The names that `typedef` and `struct` have given.
     types: FxHashMap<String, Type>,
@@ -53,13 +53,13 @@ struct Lowerer<'t> {
 }
 
 impl<'t> Lowerer<'t> {
-    fn function(&mut self, node: Node) {
-        let mut declarators = node.field("declarator").into_iter().flat_map(Node::declarators);
+    fn function(&mut self, node: CNode) {
+        let mut declarators = node.field("declarator").into_iter().flat_map(CNode::declarators);
         let declarator = declarators.find(|it| it.is(FunctionDeclarator));
         let (Some(declarator), Some(body)) = (declarator, node.field("body")) else { return };
         let name = declarator.field("declarator").map(|name| name.spelling()).unwrap_or_default();
         let outside = self.visible.len();
-        let parameters = declarator.field("parameters").map(Node::parts).unwrap_or_default();
+        let parameters = declarator.field("parameters").map(CNode::parts).unwrap_or_default();
         let parameters = parameters
             .into_iter()
             .filter_map(|parameter| Some(self.declare(parameter, parameter.field("declarator")?)));

@@ -3,11 +3,11 @@
 use looplens_ir::kernel::{Loop, Statement, StatementKind};
 
 use super::Lowerer;
-use crate::c_family::syntax::Node;
+use crate::c_family::syntax::CNode;
 use crate::c_family::syntax::NodeKind::*;
 
 impl Lowerer<'_> {
-    pub(super) fn statement(&mut self, node: Node) -> Statement {
+    pub(super) fn statement(&mut self, node: CNode) -> Statement {
         let outside = self.visible.len();
         let kind = self
             .deeper(|this| this.statement_kind(node))
@@ -18,7 +18,7 @@ impl Lowerer<'_> {
         Statement { span: node.span(), kind }
     }
 
-    fn statement_kind(&mut self, node: Node) -> Option<StatementKind> {
+    fn statement_kind(&mut self, node: CNode) -> Option<StatementKind> {
         Some(match node.kind() {
             CompoundStatement => StatementKind::Block(self.statements(node)),
             Declaration => self.declaration(node),
@@ -48,11 +48,11 @@ impl Lowerer<'_> {
         })
     }
 
-    fn statements(&mut self, node: Node) -> Vec<Statement> {
+    fn statements(&mut self, node: CNode) -> Vec<Statement> {
         node.parts().into_iter().map(|part| self.statement(part)).collect()
     }
 
-    fn declaration(&mut self, node: Node) -> StatementKind {
+    fn declaration(&mut self, node: CNode) -> StatementKind {
         let declared = node.fields("declarator").into_iter().map(|declarator| {
             let value = declarator.field("value").map(|value| self.expression(value));
             (self.declare(node, declarator), value)
@@ -60,7 +60,7 @@ impl Lowerer<'_> {
         StatementKind::Declare(declared.collect())
     }
 
-    fn repeated(&mut self, node: Node) -> Option<Loop> {
+    fn repeated(&mut self, node: CNode) -> Option<Loop> {
         let setup = node.field("initializer").map(|setup| match setup.kind() {
             Declaration => self.statement(setup),
             _ => Statement {

@@ -16,7 +16,7 @@ const QUALIFIERS: [&str; 9] = [
     "read_write",
 ];
 
-pub struct Text {
+pub struct KernelText {
     pub bytes: Vec<u8>,
     /// Where each blanked qualifier stood, without its underscores.
     qualifiers: Vec<(usize, &'static str)>,
@@ -26,7 +26,7 @@ pub struct Text {
     macros: FxHashMap<String, Vec<String>>,
 }
 
-impl Text {
+impl KernelText {
     pub fn new(saved: &[u8], definitions: &[&str]) -> Self {
         let (qualifiers, directives, macros) = Default::default();
         let mut text = Self { bytes: vec![b' '; saved.len()], qualifiers, directives, macros };

@@ -11,12 +11,12 @@ use rustc_hash::FxHashSet;
 use tracing::trace;
 
 use super::Lowerer;
-use super::value::{Origin, Repr, Value, any_value, deref};
-use crate::c_family::file::ParsedFile;
+use super::value::{CValue, Excerpt, Repr, any_value, deref};
+use crate::c_family::file::TranslationUnit;
 use crate::c_family::types::Type;
 use crate::c_family::unsupported::Result;
 
-pub struct Builder {
+pub struct IrBuilder {
     unit: Unit,
     block: Block,
     /// What gives globals and static locals their first values.
@@ -24,8 +24,8 @@ pub struct Builder {
     labels: u32,
 }
 
-impl Builder {
-    pub fn new(file: &ParsedFile) -> Self {
+impl IrBuilder {
+    pub fn new(file: &TranslationUnit) -> Self {
         let aliasing =
             if file.semantics.any_type_aliases { Aliasing::AnyType } else { Aliasing::ByType };
         let unit = Unit { files: file.text.files.clone(), aliasing, ..Unit::default() };
@@ -67,7 +67,7 @@ impl Builder {
     }
 
     /// Keeps the evidence that the call of `written` was lowered by the library's model.
-    pub fn note_model(&mut self, written: &Name, model: &str, says: &'static str, at: &Origin) {
+    pub fn note_model(&mut self, written: &Name, model: &str, says: &'static str, at: &Excerpt) {
         trace!(line = at.site.line, "{written} has the model of {model}, which {says}");
         let (written, model) = (written.clone(), model.into());
         self.unit.models.push(ModelUse { site: at.site, written, model, says });
@@ -126,15 +126,15 @@ impl Builder {
         self.push(Statement::Evaluate(value));
     }
 
-    pub fn effect(&mut self, effect: Effect, at: &Origin) {
+    pub fn effect(&mut self, effect: Effect, at: &Excerpt) {
         self.push(Statement::Effect(effect, at.site));
     }
 
-    pub fn jump(&mut self, jump: Jump, at: &Origin) {
+    pub fn jump(&mut self, jump: Jump, at: &Excerpt) {
         self.push(Statement::Jump(jump, at.site));
     }
 
-    pub fn store(&mut self, place: Place, ty: ValueType, value: Expr, at: &Origin) {
+    pub fn store(&mut self, place: Place, ty: ValueType, value: Expr, at: &Excerpt) {
         self.push(Statement::Assign { target: at.access(place, ty), value, site: at.site });
     }
 }
@@ -197,7 +197,7 @@ impl Lowerer<'_> {
         result
     }
 
-    pub fn temporary(&mut self, ty: &Type, at: &Origin) -> VariableId {
+    pub fn temporary(&mut self, ty: &Type, at: &Excerpt) -> VariableId {
         let (name, site, ty) = (at.text.clone(), at.site, self.value_type(ty));
         let id =
             self.out.add_variable(Variable { name, site, ty, ..Variable::new(Storage::Temporary) });
@@ -206,36 +206,36 @@ impl Lowerer<'_> {
     }
 
     /// A new temporary for a scalar.
-    pub fn cell(&mut self, ty: &Type, at: &Origin) -> Access {
+    pub fn cell(&mut self, ty: &Type, at: &Excerpt) -> Access {
         at.access(Place::Variable(self.temporary(ty, at)), self.value_type(ty))
     }
 
     /// A new temporary that holds the scalar.
-    pub fn spill(&mut self, value: Expr, ty: &Type, at: &Origin) -> Access {
+    pub fn spill(&mut self, value: Expr, ty: &Type, at: &Excerpt) -> Access {
         let cell = self.cell(ty, at);
         self.out.push(Statement::Assign { target: cell.clone(), value, site: at.site });
         cell
     }
 
     /// Computes a scalar now, so that later statements cannot change it.
-    pub fn snapshot(&mut self, value: Expr, ty: &Type, at: &Origin) -> Expr {
+    pub fn snapshot(&mut self, value: Expr, ty: &Type, at: &Excerpt) -> Expr {
         if matches!(value, Expr::Int(_)) { value } else { Expr::load(self.spill(value, ty, at)) }
     }
 
-    pub fn snapshot_value(&mut self, value: Expr, ty: Type, at: &Origin) -> Value {
+    pub fn snapshot_value(&mut self, value: Expr, ty: Type, at: &Excerpt) -> CValue {
         at.value(self.snapshot(value, &ty, at), ty)
     }
 
     /// A scalar as it is now.
-    pub fn settled(&mut self, value: &Value) -> Result<Value> {
+    pub fn settled(&mut self, value: &CValue) -> Result<CValue> {
         let (expr, ty) = self.read(value)?;
         Ok(self.snapshot_value(expr, ty, &value.at))
     }
 
     /// The same object, wherever later writes move its subscripts.
-    pub fn pinned(&mut self, object: Value) -> Result<Value> {
+    pub fn pinned(&mut self, object: CValue) -> Result<CValue> {
         let (address, pointer) = (object.address()?, object.ty.clone().pointer());
-        Ok(Value {
+        Ok(CValue {
             repr: Repr::Place(deref(self.snapshot(address, &pointer, &object.at))),
             ..object
         })

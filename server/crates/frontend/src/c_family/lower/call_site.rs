@@ -1,19 +1,19 @@
 //! The parts of a call, on its way from the syntax to a function or to a model.
 
-use super::value::{Origin, Value};
-use crate::c_family::syntax::Node;
+use super::value::{CValue, Excerpt};
+use crate::c_family::syntax::CNode;
 use crate::c_family::types::Type;
 
 pub struct CallSyntax<'t> {
-    pub node: Node<'t>,
-    pub callee: Node<'t>,
+    pub node: CNode<'t>,
+    pub callee: CNode<'t>,
     /// The arguments.
-    pub list: Node<'t>,
+    pub list: CNode<'t>,
     /// The last word of the callee.
     pub name: String,
     /// The template arguments that are written out.
     pub explicit: Vec<Type>,
-    pub at: Origin,
+    pub at: Excerpt,
 }
 
 /// A call of the library's function, method or operator, with its arguments lowered.
@@ -21,12 +21,12 @@ pub struct CallSyntax<'t> {
 pub struct LibraryCall<'a> {
     pub name: &'a str,
     pub explicit: &'a [Type],
-    pub arguments: &'a [Value],
-    pub at: &'a Origin,
+    pub arguments: &'a [CValue],
+    pub at: &'a Excerpt,
 }
 
 impl<'a> LibraryCall<'a> {
-    pub fn new(name: &'a str, arguments: &'a [Value], at: &'a Origin) -> Self {
+    pub fn new(name: &'a str, arguments: &'a [CValue], at: &'a Excerpt) -> Self {
         Self { name, explicit: &[], arguments, at }
     }
 }

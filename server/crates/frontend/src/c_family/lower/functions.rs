@@ -11,10 +11,10 @@ use looplens_ir::{
 use rustc_hash::FxHashMap;
 
 use super::objects::Transfer;
-use super::value::{Value, deref};
-use super::{Frame, Lowerer};
-use crate::c_family::resolve::{Declared, Entity, FunctionDecl, Parameter};
-use crate::c_family::syntax::{Node, NodeKind::*};
+use super::value::{CValue, deref};
+use super::{BodyState, Lowerer};
+use crate::c_family::resolve::{Declared, Entity, FunctionDecl, ParameterDecl};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{AUTO, ClassId, DeclId, Kind, Type};
 use crate::c_family::unsupported::{Result, Unsupported, unsupported};
 
@@ -44,15 +44,15 @@ impl<'t> Lowerer<'t> {
         let Some((node, outer)) = definition else { return };
         self.bodies.0.insert(id, None);
         self.unseen.coverage.add_function(node);
-        let is_stray = |inner: Node| {
+        let is_stray = |inner: CNode| {
             inner.is_missing() && inner.kind_name() == "}"
                 || inner.is_error() && inner.spelling().contains(['{', '}'])
         };
-        let frame = Frame {
+        let frame = BodyState {
             regions: self.regions_for(node),
             is_constexpr: node.says(&["constexpr", "consteval"]),
             is_broken: node.has_error() && node.descendants().any(is_stray),
-            ..Frame::default()
+            ..BodyState::default()
         };
         let outer_frame = mem::replace(&mut self.frame, frame);
         let before = self.symbols.enter_body(id, outer);
@@ -73,7 +73,7 @@ impl<'t> Lowerer<'t> {
         self.bodies.0.insert(id, Some((self.file.site(node), parameters, code)));
     }
 
-    fn body(&mut self, id: DeclId, node: Node<'t>) {
+    fn body(&mut self, id: DeclId, node: CNode<'t>) {
         let Some(body) = node.field("body") else { return };
         let constructs = |class: ClassId| {
             self.symbols[id].receiver == Some(class) && self.symbols[class].destructor != Some(id)
@@ -107,7 +107,7 @@ impl<'t> Lowerer<'t> {
             ids.push(self.out.add_variable(this));
             self.symbols.bind("this", Entity::Variable(ids[0], pointer, None));
         }
-        for Parameter { ty, name, is_restrict, .. } in &decl.parameters {
+        for ParameterDecl { ty, name, is_restrict, .. } in &decl.parameters {
             let is_copy = !ty.is_scalar() && !ty.is_reference();
             let passed = if is_copy { ty.reference() } else { ty.clone() };
             let id = match name {
@@ -127,7 +127,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// What a `return` gives back as a scalar, if anything.
-    pub fn returned(&mut self, node: Option<Node<'t>>) -> Result<Option<Expr>> {
+    pub fn returned(&mut self, node: Option<CNode<'t>>) -> Result<Option<Expr>> {
         let Some((node, decl)) = node.zip(self.symbols.function()) else { return Ok(None) };
         let at = self.at(node);
         let value = (!node.is(InitializerList)).then(|| self.expression(node)).transpose()?;
@@ -157,7 +157,8 @@ impl<'t> Lowerer<'t> {
         }
         let pointer = at.access(Place::Variable(self.result_parameter()), ValueType::POINTER);
         let result = at.place(deref(Expr::load(pointer)), ty.unqualified());
-        let is_local = |value: &Value| value.variable().is_some_and(|id| self.out.is_automatic(id));
+        let is_local =
+            |value: &CValue| value.variable().is_some_and(|id| self.out.is_automatic(id));
         match value {
             // A returned local is built in place or moved, and never copied.
             Some(value) if value.ty.kind == ty.kind && is_local(&value) => {
@@ -169,7 +170,7 @@ impl<'t> Lowerer<'t> {
         Ok(None)
     }
 
-    pub fn lambda(&mut self, node: Node<'t>) -> Result<Value> {
+    pub fn lambda(&mut self, node: CNode<'t>) -> Result<CValue> {
         let is_mutable = node.field("declarator").is_some_and(|head| head.says(&["mutable"]));
         if is_mutable || node.field("template_parameters").is_some() {
             return unsupported("has a lambda that is mutable or a template");
@@ -183,17 +184,18 @@ impl<'t> Lowerer<'t> {
     }
 
     /// Copies what is captured by value into the current scope.
-    fn capture(&mut self, lambda: Node<'t>) -> Result<()> {
+    fn capture(&mut self, lambda: CNode<'t>) -> Result<()> {
         let items = lambda.required("captures")?.parts();
         let follows =
-            |item: Node, token| item.prev_sibling().is_some_and(|it| it.kind_name() == token);
-        let is_reference = |item: Node| follows(item, "&") || item.bytes().starts_with(b"&");
+            |item: CNode, token| item.prev_sibling().is_some_and(|it| it.kind_name() == token);
+        let is_reference = |item: CNode| follows(item, "&") || item.bytes().starts_with(b"&");
         let mut by_value = Vec::new();
         for &item in &items {
             match item.kind() {
                 Identifier if !is_reference(item) => by_value.push(item),
                 LambdaDefaultCapture if item.spelling() == "=" => {
-                    let is_listed = |name: &Node| items.iter().any(|it| it.bytes() == name.bytes());
+                    let is_listed =
+                        |name: &CNode| items.iter().any(|it| it.bytes() == name.bytes());
                     let used = lambda.required("body")?.descendants();
                     by_value.extend(used.filter(|name| name.is(Identifier) && !is_listed(name)));
                 }
@@ -210,7 +212,7 @@ impl<'t> Lowerer<'t> {
         by_value.into_iter().try_for_each(|name| self.capture_copy(name))
     }
 
-    fn capture_copy(&mut self, node: Node<'t>) -> Result<()> {
+    fn capture_copy(&mut self, node: CNode<'t>) -> Result<()> {
         let name = node.spelling();
         match self.symbols.lookup(&name) {
             Some(Entity::Binding(..)) => {

@@ -30,30 +30,30 @@ use looplens_ir::{Block, Unit, VariableId};
 use looplens_source::Span;
 use rustc_hash::FxHashSet;
 
-use self::builder::Builder;
+use self::builder::IrBuilder;
 use self::constants::constant;
 use self::functions::Bodies;
 use self::objects::{Cleanups, PartBudget};
-use self::statements::{Jumps, Regions};
-use self::unseen::Unseen;
-use self::value::Origin;
+use self::statements::{JumpTargets, Regions};
+use self::unseen::UnloweredCode;
+use self::value::Excerpt;
 use self::variables::is_thread_local;
-use super::file::ParsedFile;
-use super::resolve::{Declared, Evaluator, Resolver, ScopeId, Symbols};
-use super::syntax::{Node, NodeKind::*};
+use super::file::TranslationUnit;
+use super::resolve::{Declared, Evaluator, NameScopeId, Resolver, SymbolTable};
+use super::syntax::{CNode, NodeKind::*};
 use super::types::Type;
 use super::unsupported::Unsupported;
 
 /// The file's unit, and the syntax errors in the file itself.
-pub fn file<'t>(file: &'t ParsedFile<'t>) -> (Unit, Vec<Span>) {
+pub fn file<'t>(file: &'t TranslationUnit<'t>) -> (Unit, Vec<Span>) {
     let mut lowerer = Lowerer {
         file,
-        symbols: Symbols::new(file),
-        out: Builder::new(file),
+        symbols: SymbolTable::new(file),
+        out: IrBuilder::new(file),
         bodies: Bodies::default(),
-        frame: Frame::default(),
+        frame: BodyState::default(),
         parts: PartBudget::default(),
-        unseen: Unseen::default(),
+        unseen: UnloweredCode::default(),
         thread_locals: FxHashSet::default(),
     };
     lowerer.top_level(file.root);
@@ -62,20 +62,20 @@ pub fn file<'t>(file: &'t ParsedFile<'t>) -> (Unit, Vec<Span>) {
 }
 
 struct Lowerer<'t> {
-    file: &'t ParsedFile<'t>,
-    symbols: Symbols<'t>,
-    out: Builder,
+    file: &'t TranslationUnit<'t>,
+    symbols: SymbolTable<'t>,
+    out: IrBuilder,
     bodies: Bodies,
-    frame: Frame,
+    frame: BodyState,
     parts: PartBudget,
-    unseen: Unseen,
+    unseen: UnloweredCode,
     thread_locals: FxHashSet<VariableId>,
 }
 
 /// The state of the function whose body is being lowered.
 #[derive(Default)]
-struct Frame {
-    jumps: Jumps,
+struct BodyState {
+    jumps: JumpTargets,
     cleanups: Cleanups,
     regions: Regions,
     /// The hidden parameter that receives a returned object.
@@ -96,7 +96,7 @@ impl<'t> Lowerer<'t> {
         (unit, syntax_errors)
     }
 
-    fn top_level(&mut self, list: Node<'t>) {
+    fn top_level(&mut self, list: CNode<'t>) {
         for node in list.parts() {
             self.note_thread_privates(node);
             if self.file.descend().is_ok_and(|_level| !self.declare(node)) {
@@ -109,7 +109,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// False if the node is no declaration.
-    fn declare(&mut self, node: Node<'t>) -> bool {
+    fn declare(&mut self, node: CNode<'t>) -> bool {
         match (node.kind(), node.field("body")) {
             (NamespaceDefinition, Some(body)) => {
                 let scope = self.symbols.namespace(node);
@@ -132,7 +132,7 @@ impl<'t> Lowerer<'t> {
         Resolver::new(self)
     }
 
-    fn in_scope<T>(&mut self, scope: ScopeId, run: impl FnOnce(&mut Self) -> T) -> T {
+    fn in_scope<T>(&mut self, scope: NameScopeId, run: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.symbols.enter(scope);
         let result = run(self);
         self.symbols.enter(outer);
@@ -144,32 +144,32 @@ impl<'t> Lowerer<'t> {
         self.in_scope(scope, run)
     }
 
-    fn at(&self, node: Node<'t>) -> Origin {
-        Origin { site: self.file.site(node), text: self.file.display(node) }
+    fn at(&self, node: CNode<'t>) -> Excerpt {
+        Excerpt { site: self.file.site(node), text: self.file.display(node) }
     }
 }
 
 impl<'t> Evaluator<'t> for Lowerer<'t> {
-    fn symbols(&self) -> &Symbols<'t> {
+    fn symbols(&self) -> &SymbolTable<'t> {
         &self.symbols
     }
 
-    fn symbols_mut(&mut self) -> &mut Symbols<'t> {
+    fn symbols_mut(&mut self) -> &mut SymbolTable<'t> {
         &mut self.symbols
     }
 
-    fn constant_of(&mut self, node: Node<'t>) -> Option<i128> {
+    fn constant_of(&mut self, node: CNode<'t>) -> Option<i128> {
         self.file.check_text(node).ok()?;
         let (statements, value) = self.block(|lowerer| lowerer.rvalue(node).ok());
         constant(&value.filter(|(_, ty)| statements.is_empty() && ty.is_integer())?.0)
     }
 
-    fn type_of_value(&mut self, expression: Node<'t>) -> Option<Type> {
+    fn type_of_value(&mut self, expression: CNode<'t>) -> Option<Type> {
         let value = self.block(|lowerer| lowerer.expression(expression)).1.ok()?;
         value.place().is_err().then_some(value.ty)
     }
 
-    fn run_length(&mut self, expression: Node<'t>) {
+    fn run_length(&mut self, expression: CNode<'t>) {
         self.or_opaque(expression, |it| {
             it.rvalue(expression).map(|(length, _)| it.out.evaluate(length))
         });
@@ -177,8 +177,8 @@ impl<'t> Evaluator<'t> for Lowerer<'t> {
 
     fn define_variable(
         &mut self,
-        declaration: Node<'t>,
-        declarator: Node<'t>,
+        declaration: CNode<'t>,
+        declarator: CNode<'t>,
         declared: Declared<'t>,
     ) {
         if self.symbols.function().is_none() {

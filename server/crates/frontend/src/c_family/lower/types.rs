@@ -4,7 +4,7 @@ use looplens_ir::{BinaryOp, Expr, IntType, ObjectType, ValueType};
 
 use super::Lowerer;
 use super::constants::folded;
-use super::value::{Origin, Value, any_value};
+use super::value::{CValue, Excerpt, any_value};
 use crate::c_family::types::{CHAR, Kind, SIZE, Type, integer};
 use crate::c_family::unsupported::{Result, unsupported};
 
@@ -61,13 +61,13 @@ impl Lowerer<'_> {
         Expr::Pure(name.into(), self.value_type(&kind.into()), Vec::new())
     }
 
-    pub fn unknown(&self, kind: impl Into<Type>, operands: Vec<Expr>, at: &Origin) -> Value {
+    pub fn unknown(&self, kind: impl Into<Type>, operands: Vec<Expr>, at: &Excerpt) -> CValue {
         let ty = kind.into();
         at.value(Expr::Unknown(self.value_type(&ty), operands), ty)
     }
 
     /// Refuses a use of a value that its type does not allow.
-    pub fn refuse<T>(&self, verb: &str, at: &Origin, ty: &Type) -> Result<T> {
+    pub fn refuse<T>(&self, verb: &str, at: &Excerpt, ty: &Type) -> Result<T> {
         unsupported(format!("{verb} {}, of type {}", at.text, self.symbols.key(ty)))
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use looplens_ir::{self as ir, Access, Expr, Name, Place, Site, ValueType, VariableId};
 
 use super::constants::constant;
-use crate::c_family::resolve::Argument;
+use crate::c_family::resolve::CallArgument;
 use crate::c_family::types::{CHAR, DeclId, INT, Kind, Type};
 use crate::c_family::unsupported::{Result, unsupported};
 
@@ -20,17 +20,17 @@ pub enum Repr {
 
 /// Where a value was written, and how.
 #[derive(Clone, Default)]
-pub struct Origin {
+pub struct Excerpt {
     pub site: Site,
     pub text: Name,
 }
 
 /// An expression's result. Its type is never a reference.
 #[derive(Clone)]
-pub struct Value {
+pub struct CValue {
     pub ty: Type,
     pub repr: Repr,
-    pub at: Origin,
+    pub at: Excerpt,
     /// It is about to expire, so it may be moved from.
     pub is_expiring: bool,
     pub selection: Option<Selection>,
@@ -40,14 +40,14 @@ pub struct Value {
 /// binds to the operand.
 #[derive(Clone)]
 pub enum Selection {
-    Between(Rc<[Value; 2]>),
+    Between(Rc<[CValue; 2]>),
     /// An operand's address comes from code that runs only if it is chosen.
     Computed,
 }
 
-impl Origin {
-    pub fn place(&self, place: Place, ty: Type) -> Value {
-        Value {
+impl Excerpt {
+    pub fn place(&self, place: Place, ty: Type) -> CValue {
+        CValue {
             ty,
             repr: Repr::Place(place),
             at: self.clone(),
@@ -56,27 +56,27 @@ impl Origin {
         }
     }
 
-    pub fn value(&self, value: Expr, ty: impl Into<Type>) -> Value {
+    pub fn value(&self, value: Expr, ty: impl Into<Type>) -> CValue {
         let repr = Repr::Value(value);
-        Value { ty: ty.into(), repr, at: self.clone(), is_expiring: true, selection: None }
+        CValue { ty: ty.into(), repr, at: self.clone(), is_expiring: true, selection: None }
     }
 
-    pub fn int(&self, value: i128) -> Value {
+    pub fn int(&self, value: i128) -> CValue {
         self.value(Expr::Int(value), INT)
     }
 
-    pub fn null(&self) -> Value {
+    pub fn null(&self) -> CValue {
         self.value(Expr::Int(0), Type::void_pointer())
     }
 
     /// A string literal, or a name that stands for one.
-    pub fn string(&self) -> Value {
+    pub fn string(&self) -> CValue {
         let ty = Type { is_const: true, ..CHAR.into() }.pointer();
         self.value(Expr::Literal(self.text.clone()), ty)
     }
 
     /// Also for a result that a model leaves out.
-    pub fn void(&self) -> Value {
+    pub fn void(&self) -> CValue {
         self.value(any_value(ValueType::Whole), Kind::Void)
     }
 
@@ -85,7 +85,7 @@ impl Origin {
     }
 }
 
-impl Value {
+impl CValue {
     pub fn has_address(&self) -> bool {
         self.selection.is_some() || matches!(self.repr, Repr::Place(_) | Repr::Constant(..))
     }
@@ -111,8 +111,8 @@ impl Value {
         if let Ok(Place::Variable(id)) = self.place() { Some(id) } else { None }
     }
 
-    pub fn expiring(&self, is_expiring: bool) -> Value {
-        Value { is_expiring, ..self.clone() }
+    pub fn expiring(&self, is_expiring: bool) -> CValue {
+        CValue { is_expiring, ..self.clone() }
     }
 
     /// An element of a `vector<bool>` that can be changed, to which even a plain `auto` refers.
@@ -127,13 +127,13 @@ impl Value {
             || self.ty == Kind::Bool.into() && matches!(self.repr, Repr::Place(Place::Deref(_)))
     }
 
-    pub fn as_argument(&self) -> Argument {
+    pub fn as_argument(&self) -> CallArgument {
         let is_zero = match &self.repr {
             Repr::Value(value) if self.ty.is_integer() => constant(value) == Some(0),
             repr => matches!(repr, Repr::Value(Expr::Int(0))),
         };
         let (ty, may_be_packed_bit) = (self.ty.clone(), self.may_be_packed_bit());
-        Argument { ty, is_expiring: self.is_expiring, is_zero, may_be_packed_bit }
+        CallArgument { ty, is_expiring: self.is_expiring, is_zero, may_be_packed_bit }
     }
 }
 

@@ -4,18 +4,18 @@ use looplens_ir::{self as ir, Expr, Place, Statement, Storage, Variable, Variabl
 
 use super::Lowerer;
 use super::constants::constant;
-use super::value::Value;
+use super::value::CValue;
 use crate::c_family::resolve::{Declared, Entity};
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{Kind, Type};
 use crate::c_family::unsupported::{Result, Unsupported, unsupported};
 
-pub fn is_thread_local(declaration: Node) -> bool {
+pub fn is_thread_local(declaration: CNode) -> bool {
     declaration.says(&["thread_local", "_Thread_local", "__thread"])
 }
 
 impl<'t> Lowerer<'t> {
-    pub fn new_variable(&mut self, node: Node<'t>, ty: &Type, storage: Storage) -> VariableId {
+    pub fn new_variable(&mut self, node: CNode<'t>, ty: &Type, storage: Storage) -> VariableId {
         let (mut extents, mut inner) = (Vec::new(), ty.referent());
         while let Kind::Array(element, length) = &inner.kind {
             extents.push(*length);
@@ -40,15 +40,15 @@ impl<'t> Lowerer<'t> {
     /// Declares a local, from its own initialiser or from `given`.
     pub fn local_variable(
         &mut self,
-        node: Node<'t>,
+        node: CNode<'t>,
         declared: Declared<'t>,
-        mut given: Option<Value>,
+        mut given: Option<CValue>,
     ) {
         let Declared { mut ty, name, initializer, is_restrict, .. } = declared;
         let Some(name) = name else { return self.opaque(node, Unsupported::syntax_error()) };
         if ty.is_deduced() {
             given = given.or_else(|| self.or_opaque(node, |it| it.sole_initializer(initializer)));
-            if given.as_ref().is_some_and(Value::is_packed_bit) && !ty.is_reference() {
+            if given.as_ref().is_some_and(CValue::is_packed_bit) && !ty.is_reference() {
                 ty = ty.reference();
             }
             ty = self.deduced_or_unknown(&ty, given.as_ref());
@@ -79,24 +79,24 @@ impl<'t> Lowerer<'t> {
     }
 
     /// The one expression of `= e`, `(e)` or `{e}`.
-    fn sole_initializer(&mut self, initializer: Option<Node<'t>>) -> Result<Value> {
+    fn sole_initializer(&mut self, initializer: Option<CNode<'t>>) -> Result<CValue> {
         match initializer.map(|it| if it.is_list() { it.parts() } else { vec![it] }).as_deref() {
             Some([only]) => self.expression(*only),
             _ => unsupported("declares a variable whose type is not known"),
         }
     }
 
-    pub fn deduce_auto(&self, written: &Type, value: &Value) -> Option<Type> {
+    pub fn deduce_auto(&self, written: &Type, value: &CValue) -> Option<Type> {
         self.symbols.deduce_auto(written, &value.as_argument())
     }
 
-    fn deduced_or_unknown(&self, written: &Type, value: Option<&Value>) -> Type {
+    fn deduced_or_unknown(&self, written: &Type, value: Option<&CValue>) -> Type {
         let deduced = value.and_then(|value| self.deduce_auto(written, value));
         deduced.unwrap_or_else(|| Kind::Unknown("auto".into()).into())
     }
 
     /// `auto [x, y]`
-    fn bind_members(&mut self, names: Node<'t>, whole: &Value) {
+    fn bind_members(&mut self, names: CNode<'t>, whole: &CValue) {
         let members = self.through_reference(whole.clone()).and_then(|it| self.members_of(&it));
         let mut members = members.unwrap_or_default().into_iter();
         for name in names.parts() {
@@ -107,7 +107,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// A global, a static member or a static local.
-    pub fn static_variable(&mut self, node: Node<'t>, declared: Declared<'t>) {
+    pub fn static_variable(&mut self, node: CNode<'t>, declared: Declared<'t>) {
         let Declared { mut ty, name: Some(written), initializer, .. } = declared else { return };
         let (home, name) = (self.resolver().home_of(written), written.simple_name());
         if ty.is_deduced() {

@@ -43,7 +43,7 @@ pub enum Returns {
 
 /// What a function does with one argument. The tables write each as a letter.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum ArgumentRole {
     /// `v`: uses the value, and follows no pointer.
     ByValue,
     /// `r`: reads what it points to.
@@ -56,7 +56,7 @@ pub enum Role {
     Output,
 }
 
-impl Role {
+impl ArgumentRole {
     pub fn of(letter: char) -> Self {
         match letter {
             'v' => Self::ByValue,
@@ -72,13 +72,16 @@ impl Role {
 pub struct FunctionModel {
     pub behaviour: Behaviour,
     pub returns: Returns,
-    /// The letter of a [`Role`] for each argument. The last stands for all that follow.
+    /// The letter of a [`ArgumentRole`] for each argument. The last stands for all that follow.
     roles: &'static str,
 }
 
 impl FunctionModel {
-    pub fn roles(self) -> impl Iterator<Item = Role> {
-        self.roles.chars().chain(self.roles.chars().last().into_iter().cycle()).map(Role::of)
+    pub fn roles(self) -> impl Iterator<Item = ArgumentRole> {
+        self.roles
+            .chars()
+            .chain(self.roles.chars().last().into_iter().cycle())
+            .map(ArgumentRole::of)
     }
 
     pub fn takes_only_values(self) -> bool {

@@ -6,25 +6,25 @@ use std::sync::Arc;
 use looplens_ir::{Field, Name};
 
 use super::declarators::Declared;
-use super::scopes::{Entity, ScopeId, ScopeKind};
-use super::{Resolver, Symbols};
-use crate::c_family::syntax::{Node, NodeKind::*};
+use super::scopes::{Entity, NameScopeId, ScopeKind};
+use super::{Resolver, SymbolTable};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{ClassId, DeclId, Kind, TemplateId, Type, field_of};
 
 #[derive(Clone)]
 pub struct Member<'t> {
     pub field: Arc<Field>,
     pub ty: Type,
-    pub initializer: Option<Node<'t>>,
+    pub initializer: Option<CNode<'t>>,
     /// Why it shares its bytes with other members.
     pub sharing: Option<&'static str>,
     pub is_mutable: bool,
 }
 
 #[derive(Default)]
-pub struct Class<'t> {
+pub struct ClassDecl<'t> {
     pub name: Name,
-    pub scope: ScopeId,
+    pub scope: NameScopeId,
     pub members: Vec<Member<'t>>,
     pub bases: Vec<ClassId>,
     pub constructors: Vec<DeclId>,
@@ -41,16 +41,16 @@ pub struct Class<'t> {
     pub(super) instance_of: Option<(TemplateId, Vec<Type>)>,
 }
 
-impl<'t> Symbols<'t> {
-    pub(super) fn class_mut(&mut self, id: ClassId) -> &mut Class<'t> {
+impl<'t> SymbolTable<'t> {
+    pub(super) fn class_mut(&mut self, id: ClassId) -> &mut ClassDecl<'t> {
         &mut self.classes[id.0]
     }
 
-    pub(super) fn new_class(&mut self, outer: ScopeId, name: Name) -> ClassId {
+    pub(super) fn new_class(&mut self, outer: NameScopeId, name: Name) -> ClassId {
         let id = ClassId(self.classes.len());
         let scope = self.new_scope(outer, ScopeKind::Class(id));
         self.scope_mut(scope).prefix = format!("{name}::");
-        self.classes.push(Class { name, scope, ..Class::default() });
+        self.classes.push(ClassDecl { name, scope, ..ClassDecl::default() });
         id
     }
 
@@ -71,7 +71,7 @@ impl<'t> Symbols<'t> {
     }
 
     /// The scope of a member's default value, where `this` is the new object.
-    pub fn default_member_scope(&mut self, class: ClassId, this: Entity) -> ScopeId {
+    pub fn default_member_scope(&mut self, class: ClassId, this: Entity) -> NameScopeId {
         let scope = self.new_scope(self[class].scope, ScopeKind::Block);
         self.bind_in(scope, "this", this);
         scope
@@ -87,12 +87,12 @@ impl<'t> Symbols<'t> {
 
     /// Remembers `int rows() const { return rows_; }`, so that a guard outside the class can read
     /// the field.
-    fn note_getter(&mut self, id: ClassId, method: Node<'t>) {
+    fn note_getter(&mut self, id: ClassId, method: CNode<'t>) {
         let Some((declarator, body)) = method.field("declarator").zip(method.field("body")) else {
             return;
         };
         let text = self.file.text;
-        let words = |node: Node| {
+        let words = |node: CNode| {
             Vec::from_iter(text.tokens(node.span()).map(|it| String::from_utf8_lossy(it.1)))
         };
         let (head, body) = (words(declarator), words(body));
@@ -105,7 +105,7 @@ impl<'t> Symbols<'t> {
     }
 
     fn publish_getters(&mut self, id: ClassId) {
-        let Class { members, getters, .. } = self.class_mut(id);
+        let ClassDecl { members, getters, .. } = self.class_mut(id);
         for Member { field, ty, .. } in members {
             if field.public_spelling.is_none() && ty.is_integer() {
                 let getter = getters.iter().find(|(read, _)| *read == field.name);
@@ -116,10 +116,10 @@ impl<'t> Symbols<'t> {
 }
 
 impl<'t> Resolver<'_, 't> {
-    pub(super) fn class_specifier(&mut self, node: Node<'t>) -> Type {
+    pub(super) fn class_specifier(&mut self, node: CNode<'t>) -> Type {
         let (current, is_cpp, has_body) =
             (self.current, self.file.is_cpp, node.field("body").is_some());
-        let name = node.field("name").map(Node::simple_name);
+        let name = node.field("name").map(CNode::simple_name);
         let tag = name.as_ref().map(|name| format!("struct {name}"));
         let known = tag.as_deref().and_then(|tag| {
             if has_body { self[current].names.get(tag).cloned() } else { self.lookup(tag) }
@@ -147,7 +147,7 @@ impl<'t> Resolver<'_, 't> {
         id.into()
     }
 
-    pub(super) fn define_class(&mut self, id: ClassId, node: Node<'t>) {
+    pub(super) fn define_class(&mut self, id: ClassId, node: CNode<'t>) {
         let Some(body) = node.field("body") else { return };
         let (scope, name) = (self[id].scope, node.field("name"));
         let mut is_known = self[id].members.is_empty()
@@ -168,8 +168,8 @@ impl<'t> Resolver<'_, 't> {
     }
 
     /// False if some base is not known.
-    fn read_bases(&mut self, id: ClassId, class: Node<'t>) -> bool {
-        let bases = class.part(BaseClassClause).into_iter().flat_map(Node::parts);
+    fn read_bases(&mut self, id: ClassId, class: CNode<'t>) -> bool {
+        let bases = class.part(BaseClassClause).into_iter().flat_map(CNode::parts);
         let mut are_known = true;
         for base in bases.filter(|base| !base.is(AccessSpecifier)) {
             match self.specifier(base).kind {
@@ -185,7 +185,7 @@ impl<'t> Resolver<'_, 't> {
     }
 
     /// False if some member is not understood.
-    fn read_members(&mut self, id: ClassId, class: Node<'t>, body: Node<'t>) -> bool {
+    fn read_members(&mut self, id: ClassId, class: CNode<'t>, body: CNode<'t>) -> bool {
         let sharing =
             class.is(UnionSpecifier).then_some("the members of a union share their bytes");
         let (mut is_public, mut are_known) = (!class.is(ClassSpecifier), true);
@@ -213,7 +213,7 @@ impl<'t> Resolver<'_, 't> {
     fn read_fields(
         &mut self,
         id: ClassId,
-        node: Node<'t>,
+        node: CNode<'t>,
         is_public: bool,
         sharing: Option<&'static str>,
     ) -> bool {
@@ -229,10 +229,10 @@ impl<'t> Resolver<'_, 't> {
         for (position, declarator) in declarators.iter().enumerate() {
             let mut declared = self.declarator(base.clone(), Some(*declarator));
             let end = declarators.get(position + 1).map_or(usize::MAX, |next| next.start_byte());
-            let is_own = |value: &Node| (declarator.end_byte()..end).contains(&value.start_byte());
+            let is_own = |value: &CNode| (declarator.end_byte()..end).contains(&value.start_byte());
             declared.initializer = values.iter().copied().find(is_own);
             declared.ty.is_const |= declared.function.is_none() && node.says(&["constexpr"]);
-            let Some(name) = declared.name.map(Node::simple_name) else { return false };
+            let Some(name) = declared.name.map(CNode::simple_name) else { return false };
             if declared.function.is_some() {
                 self.declare_function(node, &declared, None);
             } else if node.says(&["static"]) {

@@ -3,14 +3,14 @@
 use std::mem;
 
 use super::declarators::Declared;
-use super::scopes::{Entity, ScopeId, ScopeKind};
-use super::{Resolver, Symbols};
-use crate::c_family::syntax::{Node, NodeKind::*};
+use super::scopes::{Entity, NameScopeId, ScopeKind};
+use super::{Resolver, SymbolTable};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::Kind;
 
 impl<'t> Resolver<'_, 't> {
     /// False if the node is no declaration, or is one that holds a list of others.
-    pub fn declare(&mut self, node: Node<'t>) -> bool {
+    pub fn declare(&mut self, node: CNode<'t>) -> bool {
         match node.kind() {
             Declaration => self.declaration(node),
             FunctionDefinition => self.function_definition(node, None),
@@ -32,9 +32,9 @@ impl<'t> Resolver<'_, 't> {
         true
     }
 
-    fn alias(&mut self, node: Node<'t>) {
+    fn alias(&mut self, node: CNode<'t>) {
         let file = self.file;
-        let is_sure = |name: Node<'t>| file.is_reliable(name) && !node.has_error();
+        let is_sure = |name: CNode<'t>| file.is_reliable(name) && !node.has_error();
         if let Some((name, ty)) = node.field("name").zip(node.field("type")) {
             let ty = is_sure(name).then(|| self.type_descriptor(ty));
             return self.bind(&name.spelling(), ty.map_or(Entity::Unknown, Entity::Type));
@@ -43,7 +43,7 @@ impl<'t> Resolver<'_, 't> {
         for declarator in node.fields("declarator") {
             let Declared { ty, name, function, .. } =
                 self.declarator(base.clone(), Some(declarator));
-            let Some(name) = name.map(Node::spelling) else { continue };
+            let Some(name) = name.map(CNode::spelling) else { continue };
             if let Kind::Class(class) = ty.kind {
                 self.name_class(class, &name);
             }
@@ -52,7 +52,7 @@ impl<'t> Resolver<'_, 't> {
         }
     }
 
-    fn using(&mut self, node: Node<'t>) {
+    fn using(&mut self, node: CNode<'t>) {
         let Some(path) = node.last_part() else { return };
         let is_directive = node.is(UsingDeclaration) && node.has("namespace");
         match (self.resolve(path), node.field("name")) {
@@ -81,10 +81,10 @@ impl<'t> Resolver<'_, 't> {
     }
 }
 
-impl Symbols<'_> {
+impl SymbolTable<'_> {
     /// The scope of a namespace's definition, which is new unless it was opened before.
-    pub fn namespace(&mut self, definition: Node) -> ScopeId {
-        let path = definition.field("name").map(Node::spelling).unwrap_or_default();
+    pub fn namespace(&mut self, definition: CNode) -> NameScopeId {
+        let path = definition.field("name").map(CNode::spelling).unwrap_or_default();
         path.split("::").map(str::trim).fold(self.current, |outer, name| {
             if let Some(Entity::Namespace(known)) = self[outer].names.get(name) {
                 return *known;

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::Resolver;
 use super::scopes::Entity;
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::text::COMPUTED_TYPE;
 use crate::c_family::types::{AUTO, Kind, Nominal, SIGNED_CHAR, Type, integer};
 
@@ -14,26 +14,26 @@ const MAX_TYPE_NODES: usize = 256;
 /// What a declarator says.
 pub struct Declared<'t> {
     pub ty: Type,
-    pub name: Option<Node<'t>>,
+    pub name: Option<CNode<'t>>,
     /// If it declares a function: the part with the parameters. `ty` is then the result's.
-    pub function: Option<Node<'t>>,
+    pub function: Option<CNode<'t>>,
     pub is_restrict: bool,
-    pub initializer: Option<Node<'t>>,
+    pub initializer: Option<CNode<'t>>,
 }
 
 impl<'t> Declared<'t> {
-    pub fn variable(ty: Type, name: Option<Node<'t>>, initializer: Option<Node<'t>>) -> Self {
+    pub fn variable(ty: Type, name: Option<CNode<'t>>, initializer: Option<CNode<'t>>) -> Self {
         Self { ty, name, function: None, is_restrict: false, initializer }
     }
 }
 
 impl<'t> Resolver<'_, 't> {
-    pub(super) fn unknown_type(&self, written: Node<'t>) -> Type {
+    pub(super) fn unknown_type(&self, written: CNode<'t>) -> Type {
         Kind::Unknown(self.file.display(written)).into()
     }
 
     /// The type that the specifiers of a declaration give.
-    pub(super) fn base_type(&mut self, declaration: Node<'t>) -> Type {
+    pub(super) fn base_type(&mut self, declaration: CNode<'t>) -> Type {
         let Some(specifier) = declaration.field("type") else { return Kind::Void.into() };
         let is_doubtful = specifier.field("body").is_none() && !self.file.is_reliable(specifier);
         let ty = self.file.descend().ok().map(|_level| self.specifier(specifier));
@@ -41,7 +41,7 @@ impl<'t> Resolver<'_, 't> {
         qualified(qualified(ty, declaration), specifier)
     }
 
-    pub fn specifier(&mut self, node: Node<'t>) -> Type {
+    pub fn specifier(&mut self, node: CNode<'t>) -> Type {
         let ty = match node.kind() {
             SizedTypeSpecifier => sized(node),
             StructSpecifier | ClassSpecifier | UnionSpecifier => Some(self.class_specifier(node)),
@@ -58,7 +58,7 @@ impl<'t> Resolver<'_, 't> {
         ty.unwrap_or_else(|| self.unknown_type(node))
     }
 
-    fn named_type(&mut self, name: Node<'t>) -> Option<Type> {
+    fn named_type(&mut self, name: CNode<'t>) -> Option<Type> {
         // C cannot hide code in a type, so one from a system header is plain data.
         let is_plain = !self.file.is_cpp && self.file.text.is_expanded;
         match self.resolve(name) {
@@ -71,7 +71,7 @@ impl<'t> Resolver<'_, 't> {
     }
 
     /// `decltype(x)` and `decltype(v.size())`
-    fn declared_type(&mut self, operand: Node<'t>) -> Option<Type> {
+    fn declared_type(&mut self, operand: CNode<'t>) -> Option<Type> {
         match operand.kind() {
             Identifier if let Entity::Variable(_, ty, _) = self.resolve(operand) => Some(ty),
             CallExpression => {
@@ -84,7 +84,7 @@ impl<'t> Resolver<'_, 't> {
     }
 
     /// A type written whole, as in a cast.
-    pub fn type_descriptor(&mut self, node: Node<'t>) -> Type {
+    pub fn type_descriptor(&mut self, node: CNode<'t>) -> Type {
         let declared = self.declared(node, node.field("declarator"));
         if declared.function.is_some() { Kind::Function.into() } else { declared.ty }
     }
@@ -92,8 +92,8 @@ impl<'t> Resolver<'_, 't> {
     /// The type and the name of a declarator, with the specifiers of its declaration.
     pub fn declared(
         &mut self,
-        declaration: Node<'t>,
-        declarator: Option<Node<'t>>,
+        declaration: CNode<'t>,
+        declarator: Option<CNode<'t>>,
     ) -> Declared<'t> {
         let base = self.base_type(declaration);
         self.declarator(base, declarator)
@@ -101,9 +101,9 @@ impl<'t> Resolver<'_, 't> {
 
     /// Applies a declarator from the outside in: in `int *a[3]`, `*` makes a pointer to `int`, and
     /// `[3]` an array of those.
-    pub(super) fn declarator(&mut self, base: Type, node: Option<Node<'t>>) -> Declared<'t> {
+    pub(super) fn declarator(&mut self, base: Type, node: Option<CNode<'t>>) -> Declared<'t> {
         let mut declared = Declared::variable(base, None, None);
-        for node in node.into_iter().flat_map(Node::declarators) {
+        for node in node.into_iter().flat_map(CNode::declarators) {
             let kind = node.kind();
             let wraps = matches!(kind, PointerDeclarator | ReferenceDeclarator | ArrayDeclarator);
             if wraps && declared.function.take().is_some() {
@@ -139,7 +139,7 @@ impl<'t> Resolver<'_, 't> {
     }
 
     /// The length if it is a constant. Otherwise it is computed here, as C does.
-    pub(super) fn array_length(&mut self, size: Node<'t>) -> Option<u64> {
+    pub(super) fn array_length(&mut self, size: CNode<'t>) -> Option<u64> {
         let length = self.evaluator.constant_of(size).and_then(|length| length.try_into().ok());
         if length.is_none() && self.function().is_some() {
             self.evaluator.run_length(size);
@@ -148,14 +148,14 @@ impl<'t> Resolver<'_, 't> {
     }
 }
 
-fn qualified(mut ty: Type, node: Node) -> Type {
+fn qualified(mut ty: Type, node: CNode) -> Type {
     ty.is_const |= node.says(&["const"]);
     ty.is_volatile |= node.says(&["volatile", "_Atomic"]);
     ty
 }
 
 /// `unsigned long` and its kin.
-fn sized(node: Node) -> Option<Type> {
+fn sized(node: CNode) -> Option<Type> {
     let (mut bits, mut signed, mut nominal) = (32, true, Nominal::Plain);
     for word in node.spelling().split_whitespace() {
         match word {

@@ -3,13 +3,13 @@
 use rustc_hash::FxHashSet;
 
 use super::Resolver;
-use super::scopes::{Entity, ScopeId};
-use crate::c_family::syntax::Node;
+use super::scopes::{Entity, NameScopeId};
+use crate::c_family::syntax::CNode;
 use crate::c_family::types::{INT, Kind, Nominal, Type, integer};
 
 impl<'t> Resolver<'_, 't> {
-    pub(super) fn enumeration(&mut self, node: Node<'t>) -> Type {
-        let (name, is_cpp) = (node.field("name").map(Node::simple_name), self.file.is_cpp);
+    pub(super) fn enumeration(&mut self, node: CNode<'t>) -> Type {
+        let (name, is_cpp) = (node.field("name").map(CNode::simple_name), self.file.is_cpp);
         // A tag of C's hides no other name.
         let tag = name.as_ref().map(|it| if is_cpp { it.clone() } else { format!("enum {it}") });
         let unknown = Type::from(Kind::Unknown(name.as_deref().unwrap_or("enum").into()));
@@ -49,8 +49,8 @@ impl<'t> Resolver<'_, 't> {
     /// Binds each name to a constant of type `ty`, and gives the values, as far as they are known.
     fn enumerators(
         &mut self,
-        body: Node<'t>,
-        scope: ScopeId,
+        body: CNode<'t>,
+        scope: NameScopeId,
         ty: &Type,
         is_scoped: bool,
     ) -> Vec<Option<i128>> {
@@ -58,7 +58,7 @@ impl<'t> Resolver<'_, 't> {
         let fits =
             |value: &i128| ty.is_integer() && (i32::try_from(*value).is_ok() || ty.kind != INT);
         for enumerator in body.parts() {
-            let Some(name) = enumerator.field("name").map(Node::spelling) else { continue };
+            let Some(name) = enumerator.field("name").map(CNode::spelling) else { continue };
             let value = match enumerator.field("value") {
                 Some(value) => self.in_scope(scope, |it| it.evaluator.constant_of(value)),
                 None => next,
@@ -76,7 +76,7 @@ impl<'t> Resolver<'_, 't> {
     }
 }
 
-fn is_scoped(enumeration: Node) -> bool {
+fn is_scoped(enumeration: CNode) -> bool {
     enumeration.has("class") || enumeration.has("struct")
 }
 

@@ -5,15 +5,19 @@ use std::mem;
 use looplens_ir::{Function, Linkage, Name};
 
 use super::declarators::Declared;
-use super::scopes::{Entity, ScopeId, ScopeKind};
-use super::signatures::{FunctionDecl, Parameter, Special};
-use super::{BodyContext, Resolver, Symbols};
-use crate::c_family::syntax::{Node, NodeKind::*};
+use super::scopes::{Entity, NameScopeId, ScopeKind};
+use super::signatures::{FunctionDecl, ParameterDecl, Special};
+use super::{BodyContext, Resolver, SymbolTable};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{AUTO, ClassId, DeclId, Type};
 
 impl<'t> Resolver<'_, 't> {
     /// `template` holds the parameters of the template that it is.
-    pub(super) fn function_definition(&mut self, node: Node<'t>, template: Option<Vec<Node<'t>>>) {
+    pub(super) fn function_definition(
+        &mut self,
+        node: CNode<'t>,
+        template: Option<Vec<CNode<'t>>>,
+    ) {
         let base = self.base_type(node);
         self.outside_function(|resolver| {
             let declared = resolver.declarator(base, node.field("declarator"));
@@ -23,9 +27,9 @@ impl<'t> Resolver<'_, 't> {
 
     pub(super) fn declare_function(
         &mut self,
-        node: Node<'t>,
+        node: CNode<'t>,
         declared: &Declared<'t>,
-        template: Option<Vec<Node<'t>>>,
+        template: Option<Vec<CNode<'t>>>,
     ) {
         let Some((written, head)) = declared.name.zip(declared.function) else { return };
         let Some((home, inside)) = self.scopes_of_function(node, written) else { return };
@@ -48,11 +52,15 @@ impl<'t> Resolver<'_, 't> {
     }
 
     /// The scope that a function belongs to, and the one in which its signature is read.
-    fn scopes_of_function(&mut self, node: Node<'t>, name: Node<'t>) -> Option<(ScopeId, ScopeId)> {
+    fn scopes_of_function(
+        &mut self,
+        node: CNode<'t>,
+        name: CNode<'t>,
+    ) -> Option<(NameScopeId, NameScopeId)> {
         let current = self.current;
         let Some(qualifier) = self.qualifier(name).0 else {
             let is_friend = node.parent().is_some_and(|parent| parent.is(FriendDeclaration));
-            let is_home = |scope: &ScopeId| {
+            let is_home = |scope: &NameScopeId| {
                 self[*scope].kind == ScopeKind::Namespace
                     || self[*scope].class().is_some() && !is_friend
             };
@@ -68,7 +76,7 @@ impl<'t> Resolver<'_, 't> {
     }
 
     /// Declares the function of a lambda, whose captures are in the current scope.
-    pub fn declare_lambda(&mut self, lambda: Node<'t>) -> DeclId {
+    pub fn declare_lambda(&mut self, lambda: CNode<'t>) -> DeclId {
         let mut decl = self.signature(lambda, lambda.field("declarator"), AUTO.into());
         decl.template = decl.parameters.iter().any(|it| it.ty.is_deduced()).then(Vec::new);
         let name =
@@ -84,14 +92,14 @@ impl<'t> Resolver<'_, 't> {
     }
 }
 
-impl<'t> Symbols<'t> {
+impl<'t> SymbolTable<'t> {
     /// Adds a function to its scope, or merges it with its earlier declaration. `None` for a second
     /// definition, after which the name is not understood.
     fn enter_function(
         &mut self,
-        node: Node<'t>,
-        written: Node<'t>,
-        home: ScopeId,
+        node: CNode<'t>,
+        written: CNode<'t>,
+        home: NameScopeId,
         mut decl: FunctionDecl<'t>,
     ) -> Option<DeclId> {
         let (name, class) = (written.simple_name(), self[home].class());
@@ -135,7 +143,7 @@ impl<'t> Symbols<'t> {
         DeclId(self.decls.len() - 1)
     }
 
-    fn header(&self, node: Node, decl: &FunctionDecl, home: ScopeId, name: &str) -> Function {
+    fn header(&self, node: CNode, decl: &FunctionDecl, home: NameScopeId, name: &str) -> Function {
         let qualified = format!("{}{name}", self[home].prefix);
         let class = self[home].class().map(|class| &self[class]);
         let is_inline = self.file.is_cpp && node.says(&["inline", "constexpr"])
@@ -164,7 +172,7 @@ impl<'t> Symbols<'t> {
     /// A key that tells a function of C++ from its overloads, in every unit.
     fn mangle(&self, name: &str, decl: &FunctionDecl) -> Name {
         let keys = Vec::from_iter(decl.parameters.iter().map(
-            |Parameter { ty, takes_expiring, .. }| {
+            |ParameterDecl { ty, takes_expiring, .. }| {
                 let target = ty.target().or(ty.is_reference().then(|| ty.referent()));
                 format!(
                     "{} {} {takes_expiring}",
@@ -177,7 +185,7 @@ impl<'t> Symbols<'t> {
     }
 
     /// The overloads that the scope itself declares.
-    pub(super) fn declared_functions(&self, scope: ScopeId, name: &str) -> Vec<DeclId> {
+    pub(super) fn declared_functions(&self, scope: NameScopeId, name: &str) -> Vec<DeclId> {
         match self[scope].names.get(name) {
             Some(Entity::Functions(decls)) => decls.clone(),
             _ => Vec::new(),
@@ -219,19 +227,19 @@ impl<'t> Symbols<'t> {
 
     /// Begins the body of a function that is defined in `outer`. [`Self::leave_body`] takes the
     /// result.
-    pub fn enter_body(&mut self, id: DeclId, outer: ScopeId) -> (BodyContext, ScopeId) {
+    pub fn enter_body(&mut self, id: DeclId, outer: NameScopeId) -> (BodyContext, NameScopeId) {
         let class = self.enclosing(outer).find_map(|scope| self[scope].class());
         let scope = self.new_scope(outer, ScopeKind::Function);
         (mem::replace(&mut self.body, BodyContext { function: Some(id), class }), self.enter(scope))
     }
 
-    pub fn leave_body(&mut self, before: (BodyContext, ScopeId)) {
+    pub fn leave_body(&mut self, before: (BodyContext, NameScopeId)) {
         (self.body, self.current) = before;
     }
 }
 
 fn has_same_signature(a: &FunctionDecl, b: &FunctionDecl) -> bool {
-    let shape = |it: &Parameter| (it.ty.unqualified(), it.takes_expiring);
+    let shape = |it: &ParameterDecl| (it.ty.unqualified(), it.takes_expiring);
     a.parameters.iter().map(shape).eq(b.parameters.iter().map(shape))
         && (a.is_const, a.template.is_some()) == (b.is_const, b.template.is_some())
 }

@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use looplens_ir::Name;
 
-use super::Symbols;
+use super::SymbolTable;
 use super::classes::Member;
-use super::scopes::{Entity, ScopeId};
+use super::scopes::{Entity, NameScopeId};
 use crate::c_family::models::mpi::{HANDLE, HANDLE_TYPES, LONG_TYPES};
 use crate::c_family::models::standard::{DISTRIBUTIONS, ENGINES, PLAIN, STREAMS};
 use crate::c_family::models::{self, lists};
@@ -17,7 +17,7 @@ use crate::c_family::types::{INT, Kind, LONG, Nominal, SIZE, Type, field_of, int
 const MAX_NAME_BYTES: usize = 4_096;
 const MAX_TUPLE_MEMBERS: usize = 32;
 
-impl Symbols<'_> {
+impl SymbolTable<'_> {
     pub fn library_type(&mut self, name: &str, arguments: &[Type]) -> Option<Type> {
         let kind = match name {
             "byte" => {
@@ -143,7 +143,7 @@ impl Symbols<'_> {
     /// A class of the library whose members are all public.
     fn plain_class(&mut self, name: Name, members: &[(&str, &Type)]) -> Kind {
         if !self.library_classes.contains_key(&name) {
-            let class = self.new_class(ScopeId::GLOBAL, name.clone());
+            let class = self.new_class(NameScopeId::GLOBAL, name.clone());
             for (field, ty) in members {
                 let field = field_of(&name, field, !field.starts_with('<')).into();
                 let (ty, initializer, sharing) = (ty.unqualified(), None, None);

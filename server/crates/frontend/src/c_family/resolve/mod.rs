@@ -1,7 +1,7 @@
 //! Resolves names and types: scopes, classes, enumerations, templates, signatures and overloads.
 //! It writes no statement of the IR, and knows nothing of `lower`.
 //!
-//! [`Symbols`] holds all that has been declared so far, and answers the questions that need no more.
+//! [`SymbolTable`] holds all that has been declared so far, and answers the questions that need no more.
 //! But C++ cannot be resolved without evaluating some of it: the type `array<T, N + 1>` holds an
 //! expression. So declarations are read by a [`Resolver`], which is the symbols together with an
 //! [`Evaluator`] to ask. Function bodies are never read here. They wait in a queue, from which
@@ -30,42 +30,42 @@ use std::ops::{Deref, DerefMut, Index};
 use looplens_ir::{Function, Name};
 use rustc_hash::FxHashMap;
 
-use self::classes::Class;
-use self::scopes::Scope;
+use self::classes::ClassDecl;
+use self::scopes::NameScope;
 use self::templates::ClassTemplate;
-use super::file::ParsedFile;
-use super::syntax::Node;
+use super::file::TranslationUnit;
+use super::syntax::CNode;
 use super::types::{ClassId, DeclId, Type};
 
 pub use self::declarators::Declared;
 pub use self::overloads::Overload;
 pub use self::properties::MAX_NESTING;
-pub use self::scopes::{Entity, ScopeId};
-pub use self::signatures::{FunctionDecl, Parameter, Special};
+pub use self::scopes::{Entity, NameScopeId};
+pub use self::signatures::{FunctionDecl, ParameterDecl, Special};
 
 /// What resolution must ask of the layer that understands expressions.
 pub trait Evaluator<'t> {
     /// The evaluator keeps the symbols, since it resolves the names in its expressions.
-    fn symbols(&self) -> &Symbols<'t>;
-    fn symbols_mut(&mut self) -> &mut Symbols<'t>;
+    fn symbols(&self) -> &SymbolTable<'t>;
+    fn symbols_mut(&mut self) -> &mut SymbolTable<'t>;
     /// The value of an integer constant expression.
-    fn constant_of(&mut self, expression: Node<'t>) -> Option<i128>;
+    fn constant_of(&mut self, expression: CNode<'t>) -> Option<i128>;
     /// The type of an expression that gives a value, and no object. Nothing of it is run.
-    fn type_of_value(&mut self, expression: Node<'t>) -> Option<Type>;
+    fn type_of_value(&mut self, expression: CNode<'t>) -> Option<Type>;
     /// Runs the expression that gives a variable-length array its length.
-    fn run_length(&mut self, expression: Node<'t>);
+    fn run_length(&mut self, expression: CNode<'t>);
     /// Makes the variable and binds its name. Its initialiser may give it a type or a constant.
     fn define_variable(
         &mut self,
-        declaration: Node<'t>,
-        declarator: Node<'t>,
+        declaration: CNode<'t>,
+        declarator: CNode<'t>,
         declared: Declared<'t>,
     );
 }
 
 /// What overloading and deduction need to know of an expression.
 #[derive(Clone)]
-pub struct Argument {
+pub struct CallArgument {
     pub ty: Type,
     /// It may be moved from.
     pub is_expiring: bool,
@@ -76,10 +76,10 @@ pub struct Argument {
 }
 
 /// All that the file has declared so far, and the position from which names are looked up.
-pub struct Symbols<'t> {
-    file: &'t ParsedFile<'t>,
-    scopes: Vec<Scope>,
-    classes: Vec<Class<'t>>,
+pub struct SymbolTable<'t> {
+    file: &'t TranslationUnit<'t>,
+    scopes: Vec<NameScope>,
+    classes: Vec<ClassDecl<'t>>,
     templates: Vec<ClassTemplate<'t>>,
     decls: Vec<FunctionDecl<'t>>,
     /// For each of `decls`, its function in the IR, without parameters or a body.
@@ -89,7 +89,7 @@ pub struct Symbols<'t> {
     wanted: Vec<DeclId>,
     /// Names that have a declaration which is not understood.
     poisoned: Vec<Name>,
-    current: ScopeId,
+    current: NameScopeId,
     body: BodyContext,
     has_c_linkage: bool,
 }
@@ -101,11 +101,11 @@ pub struct BodyContext {
     class: Option<ClassId>,
 }
 
-impl<'t> Symbols<'t> {
-    pub fn new(file: &'t ParsedFile<'t>) -> Self {
+impl<'t> SymbolTable<'t> {
+    pub fn new(file: &'t TranslationUnit<'t>) -> Self {
         Self {
             file,
-            scopes: vec![Scope::default()],
+            scopes: vec![NameScope::default()],
             classes: Vec::new(),
             templates: Vec::new(),
             decls: Vec::new(),
@@ -113,7 +113,7 @@ impl<'t> Symbols<'t> {
             library_classes: FxHashMap::default(),
             wanted: Vec::new(),
             poisoned: Vec::new(),
-            current: ScopeId::GLOBAL,
+            current: NameScopeId::GLOBAL,
             body: BodyContext::default(),
             has_c_linkage: !file.is_cpp,
         }
@@ -132,7 +132,7 @@ impl<'t> Symbols<'t> {
 
 macro_rules! index_by {
     ($id:ty => $table:ident: $entry:ty) => {
-        impl<'t> Index<$id> for Symbols<'t> {
+        impl<'t> Index<$id> for SymbolTable<'t> {
             type Output = $entry;
 
             fn index(&self, id: $id) -> &$entry {
@@ -143,8 +143,8 @@ macro_rules! index_by {
 }
 
 // There is no `IndexMut`, so that other layers can read an entry and cannot change it.
-index_by!(ScopeId => scopes: Scope);
-index_by!(ClassId => classes: Class<'t>);
+index_by!(NameScopeId => scopes: NameScope);
+index_by!(ClassId => classes: ClassDecl<'t>);
 index_by!(DeclId => decls: FunctionDecl<'t>);
 
 /// Reads declarations, types and names into the symbols of an evaluator.
@@ -157,7 +157,7 @@ impl<'e, 't> Resolver<'e, 't> {
         Self { evaluator }
     }
 
-    fn in_scope<T>(&mut self, scope: ScopeId, run: impl FnOnce(&mut Self) -> T) -> T {
+    fn in_scope<T>(&mut self, scope: NameScopeId, run: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.enter(scope);
         let result = run(self);
         self.enter(outer);
@@ -174,9 +174,9 @@ impl<'e, 't> Resolver<'e, 't> {
 }
 
 impl<'t> Deref for Resolver<'_, 't> {
-    type Target = Symbols<'t>;
+    type Target = SymbolTable<'t>;
 
-    fn deref(&self) -> &Symbols<'t> {
+    fn deref(&self) -> &SymbolTable<'t> {
         self.evaluator.symbols()
     }
 }

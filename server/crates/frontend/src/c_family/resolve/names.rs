@@ -4,17 +4,17 @@
 //! `std::sqrt` and `sqrt` are then the same entity.
 
 use super::Resolver;
-use super::scopes::{Entity, ScopeId};
-use crate::c_family::syntax::{Node, NodeKind::*};
+use super::scopes::{Entity, NameScopeId};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 
 impl<'t> Resolver<'_, 't> {
-    pub fn resolve(&mut self, node: Node<'t>) -> Entity {
+    pub fn resolve(&mut self, node: CNode<'t>) -> Entity {
         let (outer, name) = self.qualifier(node);
         self.resolve_in(outer, name)
     }
 
     /// The scope or library namespace that qualifies a name, and the rest of the name.
-    pub fn qualifier(&mut self, mut node: Node<'t>) -> (Option<Entity>, Node<'t>) {
+    pub fn qualifier(&mut self, mut node: CNode<'t>) -> (Option<Entity>, CNode<'t>) {
         let mut outer = None;
         while let (QualifiedIdentifier, Some(name)) = (node.kind(), node.field("name")) {
             outer = Some(match node.field("scope") {
@@ -27,14 +27,14 @@ impl<'t> Resolver<'_, 't> {
                     };
                     enumerators.unwrap_or_else(|| self.resolve_in(outer, scope))
                 }
-                None => Entity::Namespace(ScopeId::GLOBAL),
+                None => Entity::Namespace(NameScopeId::GLOBAL),
             });
             node = name;
         }
         (outer, node)
     }
 
-    fn resolve_in(&mut self, outer: Option<Entity>, node: Node<'t>) -> Entity {
+    fn resolve_in(&mut self, outer: Option<Entity>, node: CNode<'t>) -> Entity {
         let name = node.simple_name();
         let library = |name: String| {
             Entity::Library(name.strip_prefix("std::").map_or(name.clone(), str::to_owned))
@@ -42,8 +42,8 @@ impl<'t> Resolver<'_, 't> {
         let entity = match &outer {
             None => self.lookup(&name).unwrap_or_else(|| library(name)),
             Some(Entity::Library(namespace)) => library(format!("{namespace}::{name}")),
-            Some(Entity::Namespace(ScopeId::GLOBAL)) => {
-                self.member(ScopeId::GLOBAL, &name).unwrap_or_else(|| library(name))
+            Some(Entity::Namespace(NameScopeId::GLOBAL)) => {
+                self.member(NameScopeId::GLOBAL, &name).unwrap_or_else(|| library(name))
             }
             Some(outer) => match (self.scope_of(outer), outer) {
                 (Some(scope), _) => self.member(scope, &name).unwrap_or(Entity::Unknown),

@@ -1,7 +1,7 @@
 //! Finds the candidates for a call and chooses among them, or refuses where the choice is not
 //! plain.
 //!
-//! Each argument gets a [`Rank`] against each candidate. A candidate is chosen only if it beats all
+//! Each argument gets a [`ConversionRank`] against each candidate. A candidate is chosen only if it beats all
 //! the others: no worse in any argument, and better in one.
 //!
 //! | `f(1, 2.0f)` | `1` | `2.0f` |
@@ -13,16 +13,16 @@
 //! Of the first two, the first is chosen. With the third as well, none is, and the call is refused.
 //! A candidate with an unknown rank is never beaten, since it may be the compiler's choice.
 
-use super::scopes::{Entity, ScopeId, ScopeKind};
-use super::signatures::{FunctionDecl, Parameter, Special};
-use super::{Argument, Resolver, Symbols};
-use crate::c_family::syntax::Node;
+use super::scopes::{Entity, NameScopeId, ScopeKind};
+use super::signatures::{FunctionDecl, ParameterDecl, Special};
+use super::{CallArgument, Resolver, SymbolTable};
+use crate::c_family::syntax::CNode;
 use crate::c_family::types::{ClassId, DeclId, Kind, Nominal, Type};
 use crate::c_family::unsupported::{Result, unsupported};
 
 /// How well an argument converts to a parameter, the best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
+enum ConversionRank {
     Exact,
     /// It gains `const`, or an expiring value is not moved from.
     Qualified,
@@ -41,7 +41,7 @@ pub struct Overload {
 
 struct Candidate {
     decl: DeclId,
-    ranks: Vec<Rank>,
+    ranks: Vec<ConversionRank>,
     /// The template that it is, or is an instance of.
     template: Option<DeclId>,
 }
@@ -53,7 +53,7 @@ impl Resolver<'_, '_> {
         decls: &[DeclId],
         object: Option<&Type>,
         explicit: &[Type],
-        arguments: &[Argument],
+        arguments: &[CallArgument],
     ) -> Result<Option<Overload>> {
         if !self.file.is_cpp {
             return Ok(decls.first().map(|decl| Overload { decl: *decl, is_exact: true }));
@@ -66,7 +66,10 @@ impl Resolver<'_, '_> {
             Some(&Candidate { decl, ref ranks, .. })
                 if self[decl].template.is_none() && self[decl].special != Special::Deleted =>
             {
-                Ok(Some(Overload { decl, is_exact: ranks.iter().all(|it| *it <= Rank::Qualified) }))
+                Ok(Some(Overload {
+                    decl,
+                    is_exact: ranks.iter().all(|it| *it <= ConversionRank::Qualified),
+                }))
             }
             _ => {
                 let name = self.name_of(first.decl);
@@ -81,7 +84,7 @@ impl Resolver<'_, '_> {
         id: DeclId,
         object: Option<&Type>,
         explicit: &[Type],
-        arguments: &[Argument],
+        arguments: &[CallArgument],
     ) -> Option<Candidate> {
         let FunctionDecl { parameters, is_variadic, template, .. } = &self[id];
         let needed = parameters.iter().take_while(|it| it.default.is_none()).count();
@@ -91,22 +94,26 @@ impl Resolver<'_, '_> {
         let template = template.is_some().then_some(id);
         let Some(decl) = self.instantiate(id, explicit, arguments) else {
             // Deduction is incomplete here, so the template may be what the compiler picks.
-            let is_ruled_out = |(parameter, argument): (&Parameter, &Argument)| {
+            let is_ruled_out = |(parameter, argument): (&ParameterDecl, &CallArgument)| {
                 argument.ty.is_arithmetic()
                     && matches!(parameter.ty.referent().kind, Kind::Pattern(..) | Kind::Vector(_))
             };
             let may_fit = !self[id].parameters.iter().zip(arguments).any(is_ruled_out);
-            return may_fit.then(|| Candidate { decl: id, ranks: vec![Rank::Unknown], template });
+            return may_fit.then(|| Candidate {
+                decl: id,
+                ranks: vec![ConversionRank::Unknown],
+                template,
+            });
         };
         let object_rank = match object.filter(|_| self[decl].receiver.is_some()) {
             Some(object) if object.is_const != self[decl].is_const => {
-                self[decl].is_const.then_some(Rank::Qualified)
+                self[decl].is_const.then_some(ConversionRank::Qualified)
             }
-            _ => Some(Rank::Exact),
+            _ => Some(ConversionRank::Exact),
         };
         let ranks = arguments.iter().enumerate().map(|(position, argument)| {
             let Some(parameter) = self[decl].parameters.get(position) else {
-                return Some(Rank::Unknown);
+                return Some(ConversionRank::Unknown);
             };
             let written = template.and_then(|it| self[it].parameters.get(position));
             let mut argument = argument.clone();
@@ -125,14 +132,14 @@ impl Resolver<'_, '_> {
 }
 
 /// Compares candidates.
-impl Symbols<'_> {
+impl SymbolTable<'_> {
     fn beats(&self, a: &Candidate, b: &Candidate) -> bool {
         let wins_tie = || match (a.template, b.template) {
             (Some(a), Some(b)) => self.is_more_specialised(a, b),
             (a, b) => a.is_none() && b.is_some(),
         };
         a.decl == b.decl
-            || !b.ranks.contains(&Rank::Unknown)
+            || !b.ranks.contains(&ConversionRank::Unknown)
                 && a.ranks.iter().zip(&b.ranks).all(|(a, b)| a <= b)
                 && (a.ranks != b.ranks || wins_tie())
     }
@@ -151,12 +158,12 @@ impl Symbols<'_> {
     }
 
     /// `None` if the parameter cannot take the argument.
-    fn rank(&self, parameter: &Parameter, argument: &Argument) -> Option<Rank> {
+    fn rank(&self, parameter: &ParameterDecl, argument: &CallArgument) -> Option<ConversionRank> {
         let (wanted, given) = (parameter.ty.referent(), &argument.ty);
         // `nullptr`, `NULL` and `(void *)0` look alike here, and choose differently.
         let is_null = argument.is_zero && given.target().is_some_and(|it| it.kind == Kind::Void);
         if wanted.has_unknown() || given.has_unknown() || is_null && wanted.is_scalar() {
-            return Some(Rank::Unknown);
+            return Some(ConversionRank::Unknown);
         }
         let is_reference = parameter.ty.is_reference();
         let is_lvalue_only = is_reference && !wanted.is_const && !parameter.takes_expiring;
@@ -175,42 +182,53 @@ impl Symbols<'_> {
                 match &wanted.nominal {
                     // Not every expression keeps its nominal type, so such a parameter is not ruled
                     // out.
-                    Nominal::Enumeration(_) => Rank::Unknown,
-                    Nominal::LongLong if a == b => Rank::Unknown,
-                    _ if passed.is_enumeration() && *a == passed.promoted().kind => Rank::Promoted,
-                    _ => Rank::Converted,
+                    Nominal::Enumeration(_) => ConversionRank::Unknown,
+                    Nominal::LongLong if a == b => ConversionRank::Unknown,
+                    _ if passed.is_enumeration() && *a == passed.promoted().kind => {
+                        ConversionRank::Promoted
+                    }
+                    _ => ConversionRank::Converted,
                 }
             }
-            (a, b) if a == b && gains_const => Rank::Qualified,
-            (a, b) if a == b => Rank::Exact,
-            (Kind::Class(base), Kind::Class(own)) if self.derives(*own, *base) => Rank::Converted,
+            (a, b) if a == b && gains_const => ConversionRank::Qualified,
+            (a, b) if a == b => ConversionRank::Exact,
+            (Kind::Class(base), Kind::Class(own)) if self.derives(*own, *base) => {
+                ConversionRank::Converted
+            }
             _ if is_lvalue_only => return None,
-            (Kind::Pointer(_), Kind::Int(_)) => argument.is_zero.then_some(Rank::Converted)?,
+            (Kind::Pointer(_), Kind::Int(_)) => {
+                argument.is_zero.then_some(ConversionRank::Converted)?
+            }
             _ => self.conversion_rank(wanted, &passed)?,
         })
     }
 
     /// The rank of making a new value of another type.
-    fn conversion_rank(&self, wanted: &Type, passed: &Type) -> Option<Rank> {
+    fn conversion_rank(&self, wanted: &Type, passed: &Type) -> Option<ConversionRank> {
         match (&wanted.kind, &passed.kind) {
             (Kind::Pointer(a), Kind::Pointer(b)) | (Kind::Iterator(a), Kind::Iterator(b))
                 if self.key(a) == self.key(b) =>
             {
-                (a.is_const >= b.is_const).then_some(Rank::Qualified)
+                (a.is_const >= b.is_const).then_some(ConversionRank::Qualified)
             }
             (Kind::Pointer(a), Kind::Pointer(b)) => match a.class().zip(b.class()) {
-                Some((base, class)) => self.derives(class, base).then_some(Rank::Converted),
-                None => (a.kind == Kind::Void || b.kind == Kind::Void).then_some(Rank::Converted),
+                Some((base, class)) => {
+                    self.derives(class, base).then_some(ConversionRank::Converted)
+                }
+                None => (a.kind == Kind::Void || b.kind == Kind::Void)
+                    .then_some(ConversionRank::Converted),
             },
-            (Kind::Bool, Kind::Pointer(_)) => Some(Rank::Converted),
-            (Kind::Float(64), Kind::Float(32)) => Some(Rank::Promoted),
+            (Kind::Bool, Kind::Pointer(_)) => Some(ConversionRank::Converted),
+            (Kind::Float(64), Kind::Float(32)) => Some(ConversionRank::Promoted),
             (a, _) if *a == passed.promoted().kind && passed.is_arithmetic() => {
-                Some(Rank::Promoted)
+                Some(ConversionRank::Promoted)
             }
-            _ if wanted.is_arithmetic() && passed.is_arithmetic() => Some(Rank::Converted),
-            (Kind::String, Kind::Pointer(_)) => Some(Rank::Constructed),
+            _ if wanted.is_arithmetic() && passed.is_arithmetic() => {
+                Some(ConversionRank::Converted)
+            }
+            (Kind::String, Kind::Pointer(_)) => Some(ConversionRank::Constructed),
             (Kind::Class(class), _) => {
-                self.is_made_from(*class, passed).then_some(Rank::Constructed)
+                self.is_made_from(*class, passed).then_some(ConversionRank::Constructed)
             }
             _ => None,
         }
@@ -233,9 +251,9 @@ impl Symbols<'_> {
 }
 
 /// Finds candidates.
-impl Symbols<'_> {
+impl SymbolTable<'_> {
     /// Code can call only what was declared before it, unless it is in a class or a template.
-    pub fn is_declared_before(&self, decl: DeclId, call: Node) -> bool {
+    pub fn is_declared_before(&self, decl: DeclId, call: CNode) -> bool {
         let is_late =
             self.body.class.is_some() || self.function().is_some_and(|own| self[own].offset == 0);
         !self.file.is_cpp || is_late || self[decl].offset <= call.start_byte()
@@ -276,7 +294,8 @@ impl Symbols<'_> {
 
     /// Only the library's `new` and `delete` are understood.
     pub fn check_allocator(&self, ty: &Type, word: &str) -> Result<()> {
-        let scopes = ty.class().map(|class| self[class].scope).into_iter().chain([ScopeId::GLOBAL]);
+        let scopes =
+            ty.class().map(|class| self[class].scope).into_iter().chain([NameScopeId::GLOBAL]);
         let is_declared = |name: String| scopes.clone().any(|it| self.member(it, &name).is_some());
         if ["", "[]"].into_iter().any(|form| is_declared(format!("operator{word}{form}"))) {
             return unsupported(format!("uses the program's own operator {word}"));

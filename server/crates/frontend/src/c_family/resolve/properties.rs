@@ -1,9 +1,9 @@
 //! What follows from a type's definition: its size, and the code that runs when one is made, copied
 //! or destroyed.
 
-use super::Symbols;
-use super::classes::Class;
-use super::signatures::{FunctionDecl, Parameter, Special};
+use super::SymbolTable;
+use super::classes::ClassDecl;
+use super::signatures::{FunctionDecl, ParameterDecl, Special};
 use crate::c_family::types::{ClassId, DeclId, Kind, Type};
 use crate::c_family::unsupported::{Result, unsupported};
 
@@ -12,7 +12,7 @@ pub const MAX_NESTING: u32 = 10;
 /// Each level of nesting can multiply the fields of a class.
 const MAX_FIELDS: usize = 50_000;
 
-impl Symbols<'_> {
+impl SymbolTable<'_> {
     pub fn derives(&self, class: ClassId, base: ClassId) -> bool {
         class == base || self[class].bases.iter().any(|next| self.derives(*next, base))
     }
@@ -34,7 +34,7 @@ impl Symbols<'_> {
 
     /// The types of a class's members and bases.
     fn part_types(&self, class: ClassId) -> impl Iterator<Item = Type> {
-        let Class { members, bases, .. } = &self[class];
+        let ClassDecl { members, bases, .. } = &self[class];
         members.iter().map(|it| it.ty.clone()).chain(bases.iter().map(|base| Type::from(*base)))
     }
 
@@ -88,7 +88,7 @@ impl Symbols<'_> {
     }
 
     fn is_copyable_class(&self, class: ClassId) -> bool {
-        let Class { constructors, destructor, is_known, members, scope, .. } = &self[class];
+        let ClassDecl { constructors, destructor, is_known, members, scope, .. } = &self[class];
         let is_idle = |decl: &DeclId| {
             let FunctionDecl { definition, parameters, special, .. } = &self[*decl];
             let body = definition.and_then(|(definition, _)| definition.field("body"));
@@ -110,7 +110,7 @@ impl Symbols<'_> {
     /// One of these constructors or assignments is a copy or a move with a body of its own.
     pub fn has_written_copy(&self, class: ClassId, decls: &[DeclId]) -> bool {
         decls.iter().map(|decl| &self[*decl]).any(|decl| {
-            let takes_own = |first: &Parameter| first.ty.referent().class() == Some(class);
+            let takes_own = |first: &ParameterDecl| first.ty.referent().class() == Some(class);
             decl.special == Special::None && decl.parameters.first().is_some_and(takes_own)
         })
     }
@@ -123,7 +123,7 @@ impl Symbols<'_> {
     pub fn is_trivially_constructed(&self, ty: &Type) -> bool {
         self.throughout(ty, |inner| match inner.kind {
             Kind::Class(class) => {
-                let Class { is_known, constructors, members, .. } = &self[class];
+                let ClassDecl { is_known, constructors, members, .. } = &self[class];
                 *is_known
                     && constructors.is_empty()
                     && members.iter().all(|it| it.initializer.is_none())

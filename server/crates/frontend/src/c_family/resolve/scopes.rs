@@ -5,13 +5,13 @@ use std::mem;
 use looplens_ir::{Name, Place, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Symbols;
+use super::SymbolTable;
 use crate::c_family::types::{ClassId, DeclId, Kind, TemplateId, Type};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct ScopeId(pub(super) usize);
+pub struct NameScopeId(pub(super) usize);
 
-impl ScopeId {
+impl NameScopeId {
     pub const GLOBAL: Self = Self(0);
 }
 
@@ -27,7 +27,7 @@ pub enum Entity {
     Functions(Vec<DeclId>),
     Type(Type),
     Template(TemplateId),
-    Namespace(ScopeId),
+    Namespace(NameScopeId),
     /// A name of the standard library, without its `std::`.
     Library(String),
     /// Declared, but in a way that is not understood.
@@ -45,8 +45,8 @@ pub enum ScopeKind {
 }
 
 #[derive(Default)]
-pub struct Scope {
-    parent: Option<ScopeId>,
+pub struct NameScope {
+    parent: Option<NameScopeId>,
     pub(super) kind: ScopeKind,
     /// What qualifies the names in it: `geometry::`.
     pub(super) prefix: String,
@@ -54,45 +54,45 @@ pub struct Scope {
     pub(super) is_internal: bool,
     pub(super) names: FxHashMap<Name, Entity>,
     /// Base classes, and the namespaces that it uses.
-    pub(super) imports: Vec<ScopeId>,
+    pub(super) imports: Vec<NameScopeId>,
     /// It has a base class that is not known, which may hide any outer name.
     pub(super) is_uncertain: bool,
 }
 
-impl Scope {
+impl NameScope {
     pub(super) fn class(&self) -> Option<ClassId> {
         if let ScopeKind::Class(class) = self.kind { Some(class) } else { None }
     }
 }
 
-impl Symbols<'_> {
-    pub(super) fn scope_mut(&mut self, id: ScopeId) -> &mut Scope {
+impl SymbolTable<'_> {
+    pub(super) fn scope_mut(&mut self, id: NameScopeId) -> &mut NameScope {
         &mut self.scopes[id.0]
     }
 
-    pub(super) fn new_scope(&mut self, parent: ScopeId, kind: ScopeKind) -> ScopeId {
+    pub(super) fn new_scope(&mut self, parent: NameScopeId, kind: ScopeKind) -> NameScopeId {
         let (prefix, is_internal) = (self[parent].prefix.clone(), self[parent].is_internal);
-        self.scopes.push(Scope {
+        self.scopes.push(NameScope {
             parent: Some(parent),
             kind,
             prefix,
             is_internal,
-            ..Scope::default()
+            ..NameScope::default()
         });
-        ScopeId(self.scopes.len() - 1)
+        NameScopeId(self.scopes.len() - 1)
     }
 
     /// A new block within the current scope.
-    pub fn new_block(&mut self) -> ScopeId {
+    pub fn new_block(&mut self) -> NameScopeId {
         self.new_scope(self.current, ScopeKind::Block)
     }
 
     /// Makes the scope the current one, and gives the one that was.
-    pub fn enter(&mut self, scope: ScopeId) -> ScopeId {
+    pub fn enter(&mut self, scope: NameScopeId) -> NameScopeId {
         mem::replace(&mut self.current, scope)
     }
 
-    pub(super) fn enclosing(&self, from: ScopeId) -> impl Iterator<Item = ScopeId> {
+    pub(super) fn enclosing(&self, from: NameScopeId) -> impl Iterator<Item = NameScopeId> {
         std::iter::successors(Some(from), |scope| self[*scope].parent)
     }
 
@@ -100,18 +100,18 @@ impl Symbols<'_> {
         self.bind_in(self.current, name, entity);
     }
 
-    pub fn bind_in(&mut self, scope: ScopeId, name: &str, entity: Entity) {
+    pub fn bind_in(&mut self, scope: NameScopeId, name: &str, entity: Entity) {
         self.scope_mut(scope).names.insert(name.into(), entity);
     }
 
     /// From here on the name is not understood.
-    pub(super) fn poison(&mut self, scope: ScopeId, name: &str) {
+    pub(super) fn poison(&mut self, scope: NameScopeId, name: &str) {
         self.bind_in(scope, name, Entity::Unknown);
         self.poisoned.push(name.into());
     }
 
     /// Looks in one scope and in what it imports.
-    pub fn member(&self, scope: ScopeId, name: &str) -> Option<Entity> {
+    pub fn member(&self, scope: NameScopeId, name: &str) -> Option<Entity> {
         let (mut pending, mut seen) = (vec![scope], 0);
         let mut found: Option<Entity> = None;
         while let Some(next) = pending.get(seen).map(|next| &self[*next]) {
@@ -177,7 +177,7 @@ impl Symbols<'_> {
         locals
     }
 
-    pub(super) fn scope_of(&self, entity: &Entity) -> Option<ScopeId> {
+    pub(super) fn scope_of(&self, entity: &Entity) -> Option<NameScopeId> {
         match entity {
             Entity::Namespace(scope) => Some(*scope),
             Entity::Type(Type { kind: Kind::Class(class), .. }) => Some(self[*class].scope),

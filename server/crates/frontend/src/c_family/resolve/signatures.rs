@@ -2,15 +2,15 @@
 
 use super::Resolver;
 use super::declarators::Declared;
-use super::scopes::ScopeId;
-use crate::c_family::syntax::{Node, NodeKind::*};
+use super::scopes::NameScopeId;
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{ClassId, DeclId, INT, Kind, Type};
 
 #[derive(Clone)]
-pub struct Parameter<'t> {
+pub struct ParameterDecl<'t> {
     pub ty: Type,
-    pub name: Option<Node<'t>>,
-    pub default: Option<Node<'t>>,
+    pub name: Option<CNode<'t>>,
+    pub default: Option<CNode<'t>>,
     pub is_restrict: bool,
     /// It is written with `&&`.
     pub takes_expiring: bool,
@@ -27,19 +27,19 @@ pub enum Special {
 #[derive(Clone)]
 pub struct FunctionDecl<'t> {
     /// Where its default arguments are looked up.
-    pub scope: ScopeId,
+    pub scope: NameScopeId,
     /// The class of `this`.
     pub receiver: Option<ClassId>,
     pub is_const: bool,
     pub is_virtual: bool,
-    pub parameters: Vec<Parameter<'t>>,
+    pub parameters: Vec<ParameterDecl<'t>>,
     pub is_variadic: bool,
     pub result: Type,
     pub special: Special,
     /// The definition, and the scope around it.
-    pub definition: Option<(Node<'t>, ScopeId)>,
+    pub definition: Option<(CNode<'t>, NameScopeId)>,
     /// The template's parameters, if it is one. A generic lambda has an empty list.
-    pub template: Option<Vec<Node<'t>>>,
+    pub template: Option<Vec<CNode<'t>>>,
     /// For a template: the functions made from it, each with its arguments.
     pub(super) instances: Vec<(Vec<Type>, DeclId)>,
     /// Where it is first declared: code before that cannot call it.
@@ -57,12 +57,14 @@ impl<'t> Resolver<'_, 't> {
     /// Reads a signature in the current scope. `head` is the declarator that has the parameters.
     pub(super) fn signature(
         &mut self,
-        node: Node<'t>,
-        head: Option<Node<'t>>,
+        node: CNode<'t>,
+        head: Option<CNode<'t>>,
         result: Type,
     ) -> FunctionDecl<'t> {
-        let list =
-            head.and_then(|head| head.field("parameters")).map(Node::all_parts).unwrap_or_default();
+        let list = head
+            .and_then(|head| head.field("parameters"))
+            .map(CNode::all_parts)
+            .unwrap_or_default();
         let trailing = head.and_then(|head| head.part(TrailingReturnType)?.first_part());
         let (parameters, result) = self.outside_function(|resolver| {
             let parameters = Vec::from_iter(list.iter().filter_map(|part| match part.kind() {
@@ -98,7 +100,11 @@ impl<'t> Resolver<'_, 't> {
     }
 
     /// `None` for the `void` of an empty list.
-    fn parameter(&mut self, node: Node<'t>, declarator: Option<Node<'t>>) -> Option<Parameter<'t>> {
+    fn parameter(
+        &mut self,
+        node: CNode<'t>,
+        declarator: Option<CNode<'t>>,
+    ) -> Option<ParameterDecl<'t>> {
         let Declared { ty, name, function, is_restrict, .. } = self.declared(node, declarator);
         let is_doubtful =
             self.file.text.has_doubt(node.span()) && !ty.is_scalar() && ty.element().is_none();
@@ -111,20 +117,24 @@ impl<'t> Resolver<'_, 't> {
         };
         let takes_expiring = declarator.is_some_and(|declarator| declarator.has("&&"));
         let default = node.field("default_value");
-        Some(Parameter { ty, name, default, is_restrict, takes_expiring })
+        Some(ParameterDecl { ty, name, default, is_restrict, takes_expiring })
     }
 
     /// The `x` of `double half(x) double x; {…}`. Without a declaration it is an `int`.
-    fn old_style_parameter(&mut self, function: Node<'t>, name: Node<'t>) -> Option<Parameter<'t>> {
+    fn old_style_parameter(
+        &mut self,
+        function: CNode<'t>,
+        name: CNode<'t>,
+    ) -> Option<ParameterDecl<'t>> {
         let declares =
-            |it: &Node| it.declarators().last().is_some_and(|it| it.bytes() == name.bytes());
+            |it: &CNode| it.declarators().last().is_some_and(|it| it.bytes() == name.bytes());
         for declaration in function.parts().into_iter().filter(|it| it.is(Declaration)) {
             if let Some(declarator) = declaration.fields("declarator").into_iter().find(declares) {
                 return self.parameter(declaration, Some(declarator));
             }
         }
         let ty = if function.has_error() { self.unknown_type(name) } else { INT.into() };
-        Some(Parameter {
+        Some(ParameterDecl {
             ty,
             name: Some(name),
             default: None,

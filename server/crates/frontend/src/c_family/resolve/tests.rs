@@ -4,11 +4,11 @@ use looplens_ir::VariableId;
 use looplens_source::Language::{self, C, Cpp};
 use looplens_source::{Semantics, SourceFile};
 
-use super::{Argument, Declared, Entity, Evaluator, Resolver, Symbols};
-use crate::c_family::file::ParsedFile;
-use crate::c_family::syntax::Node;
+use super::{CallArgument, Declared, Entity, Evaluator, Resolver, SymbolTable};
+use crate::c_family::file::TranslationUnit;
+use crate::c_family::syntax::CNode;
 use crate::c_family::syntax::NodeKind::*;
-use crate::c_family::text::Text;
+use crate::c_family::text::ParsedText;
 use crate::c_family::types::{Kind, Type};
 use crate::c_family::unsupported::{Result, Unsupported, unsupported};
 
@@ -18,20 +18,20 @@ use crate::c_family::unsupported::{Result, Unsupported, unsupported};
 #[track_caller]
 fn check(language: Language, source: &str, expected: &[&str]) {
     let source = SourceFile::new("test.cpp", source);
-    let (text, tree) = Text::parse(&source, language, None).unwrap();
-    let file = ParsedFile::new(&source, &text, &tree, language, Semantics::default());
-    let mut reader = Reader { symbols: Symbols::new(&file), types: Vec::new() };
+    let (text, tree) = ParsedText::parse(&source, language, None).unwrap();
+    let file = TranslationUnit::new(&source, &text, &tree, language, Semantics::default());
+    let mut reader = Reader { symbols: SymbolTable::new(&file), types: Vec::new() };
     reader.declare_all(file.root);
     assert_eq!(reader.types, expected);
 }
 
 struct Reader<'t> {
-    symbols: Symbols<'t>,
+    symbols: SymbolTable<'t>,
     types: Vec<String>,
 }
 
 impl<'t> Reader<'t> {
-    fn declare_all(&mut self, list: Node<'t>) {
+    fn declare_all(&mut self, list: CNode<'t>) {
         for node in list.parts() {
             if node.is(NamespaceDefinition) {
                 let scope = self.symbols.namespace(node);
@@ -44,11 +44,11 @@ impl<'t> Reader<'t> {
         }
     }
 
-    fn result_of(&mut self, call: Node<'t>) -> Result<Type> {
+    fn result_of(&mut self, call: CNode<'t>) -> Result<Type> {
         let names = call.required("arguments")?.parts();
         let arguments = Vec::from_iter(names.into_iter().map(|name| {
             let ty = self.type_of_value(name).unwrap();
-            Argument { ty, is_expiring: false, is_zero: false, may_be_packed_bit: false }
+            CallArgument { ty, is_expiring: false, is_zero: false, may_be_packed_bit: false }
         }));
         let (mut resolver, callee) = (Resolver::new(self), call.required("function")?);
         let Entity::Functions(decls) = resolver.resolve(callee) else {
@@ -70,31 +70,31 @@ impl<'t> Reader<'t> {
 }
 
 impl<'t> Evaluator<'t> for Reader<'t> {
-    fn symbols(&self) -> &Symbols<'t> {
+    fn symbols(&self) -> &SymbolTable<'t> {
         &self.symbols
     }
 
-    fn symbols_mut(&mut self) -> &mut Symbols<'t> {
+    fn symbols_mut(&mut self) -> &mut SymbolTable<'t> {
         &mut self.symbols
     }
 
-    fn constant_of(&mut self, expression: Node<'t>) -> Option<i128> {
+    fn constant_of(&mut self, expression: CNode<'t>) -> Option<i128> {
         match Resolver::new(self).resolve(expression) {
             Entity::Constant(value, _) => Some(value),
             _ => expression.spelling().parse().ok(),
         }
     }
 
-    fn type_of_value(&mut self, expression: Node<'t>) -> Option<Type> {
+    fn type_of_value(&mut self, expression: CNode<'t>) -> Option<Type> {
         let Entity::Variable(_, ty, _) = Resolver::new(self).resolve(expression) else {
             return None;
         };
         Some(ty)
     }
 
-    fn run_length(&mut self, _: Node<'t>) {}
+    fn run_length(&mut self, _: CNode<'t>) {}
 
-    fn define_variable(&mut self, _: Node<'t>, _: Node<'t>, declared: Declared<'t>) {
+    fn define_variable(&mut self, _: CNode<'t>, _: CNode<'t>, declared: Declared<'t>) {
         let name = declared.name.unwrap().simple_name();
         let call = declared.initializer.filter(|it| it.is(CallExpression));
         let ty = call.map_or(Ok(declared.ty.clone()), |call| self.result_of(call));

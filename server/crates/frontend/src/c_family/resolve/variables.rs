@@ -3,14 +3,14 @@
 use looplens_ir::{Linkage, Name, VariableId};
 
 use super::declarators::Declared;
-use super::scopes::{Entity, ScopeId};
-use super::{Resolver, Symbols};
-use crate::c_family::syntax::{Node, NodeKind::*};
+use super::scopes::{Entity, NameScopeId};
+use super::{Resolver, SymbolTable};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{Kind, Type};
 
 impl<'t> Resolver<'_, 't> {
     /// Declares variables, and functions that have no body.
-    pub fn declaration(&mut self, node: Node<'t>) {
+    pub fn declaration(&mut self, node: CNode<'t>) {
         let (base, file) = (self.base_type(node), self.file);
         for declarator in node.fields("declarator") {
             let mut declared = self.declarator(base.clone(), Some(declarator));
@@ -19,7 +19,7 @@ impl<'t> Resolver<'_, 't> {
             declared.ty.is_const |= node.says(&["constexpr"]);
             if let Kind::Array(element, length @ None) = &mut declared.ty.kind {
                 // A length that is written, but is no constant, stands.
-                let is_open = |it: Node| it.is(ArrayDeclarator) && it.field("size").is_none();
+                let is_open = |it: CNode| it.is(ArrayDeclarator) && it.field("size").is_none();
                 let list = declared.initializer.filter(|_| declarator.declarators().any(is_open));
                 *length = list
                     .filter(|it| file.is_reliable(*it))
@@ -39,7 +39,7 @@ impl<'t> Resolver<'_, 't> {
     }
 
     /// The grammar reads `double (*rows)[n] = p;` as an assignment to an element of a cast.
-    pub fn misread_declaration(&mut self, statement: Node<'t>) -> Option<()> {
+    pub fn misread_declaration(&mut self, statement: CNode<'t>) -> Option<()> {
         let whole = statement.first_part()?;
         let mut head =
             whole.field("left").filter(|_| whole.is(AssignmentExpression)).unwrap_or(whole);
@@ -60,23 +60,29 @@ impl<'t> Resolver<'_, 't> {
     }
 
     /// The scope that a declared name belongs to: that of `Grid` for `int Grid::count`.
-    pub fn home_of(&mut self, name: Node<'t>) -> ScopeId {
+    pub fn home_of(&mut self, name: CNode<'t>) -> NameScopeId {
         self.qualifier(name).0.and_then(|it| self.scope_of(&it)).unwrap_or(self.current)
     }
 }
 
 /// These are asked of the declaration of a global, a static member or a static local.
-impl Symbols<'_> {
+impl SymbolTable<'_> {
     /// The variable that it declares again.
-    pub fn redeclared(&self, node: Node, home: ScopeId, name: &str) -> Option<VariableId> {
+    pub fn redeclared(&self, node: CNode, home: NameScopeId, name: &str) -> Option<VariableId> {
         let known = match self.function().is_some() && node.says(&["extern"]) {
-            true => self.member(ScopeId::GLOBAL, name),
+            true => self.member(NameScopeId::GLOBAL, name),
             false => self[home].names.get(name).cloned(),
         };
         if let Entity::Variable(id, ..) = known? { Some(id) } else { None }
     }
 
-    pub fn variable_linkage(&self, node: Node, home: ScopeId, name: &str, ty: &Type) -> Linkage {
+    pub fn variable_linkage(
+        &self,
+        node: CNode,
+        home: NameScopeId,
+        name: &str,
+        ty: &Type,
+    ) -> Linkage {
         let is_private = self.function().is_some()
             || self[home].class().is_none()
                 && (node.says(&["static"]) || self.file.is_cpp && ty.is_const);
@@ -88,7 +94,7 @@ impl Symbols<'_> {
     }
 
     /// Without an initialiser, it leaves the definition to another declaration.
-    pub fn may_define_elsewhere(&self, node: Node, home: ScopeId) -> bool {
+    pub fn may_define_elsewhere(&self, node: CNode, home: NameScopeId) -> bool {
         node.says(&["extern"]) || self[home].class().is_some() && home == self.current
     }
 
@@ -100,9 +106,9 @@ impl Symbols<'_> {
 }
 
 /// The length that `T array[] = {…}` gets, unless designators or missing braces obscure it.
-fn listed_length(element: &Type, list: Node) -> Option<u64> {
+fn listed_length(element: &Type, list: CNode) -> Option<u64> {
     let items = list.parts();
-    let is_one = |item: &Node| match item.kind() {
+    let is_one = |item: &CNode| match item.kind() {
         InitializerList => true,
         kind => {
             element.is_scalar()

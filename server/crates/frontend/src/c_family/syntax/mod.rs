@@ -14,20 +14,20 @@ use self::kind::NodeKind::*;
 use super::unsupported::{Result, Unsupported};
 
 #[derive(Clone, Copy)]
-pub struct Node<'t> {
+pub struct CNode<'t> {
     raw: tree_sitter::Node<'t>,
     /// All the text of the tree.
     text: &'t [u8],
     kinds: &'static [NodeKind],
 }
 
-impl PartialEq for Node<'_> {
+impl PartialEq for CNode<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.raw == other.raw
     }
 }
 
-impl<'t> Deref for Node<'t> {
+impl<'t> Deref for CNode<'t> {
     type Target = tree_sitter::Node<'t>;
 
     fn deref(&self) -> &Self::Target {
@@ -36,7 +36,7 @@ impl<'t> Deref for Node<'t> {
 }
 
 /// What a node is.
-impl<'t> Node<'t> {
+impl<'t> CNode<'t> {
     pub fn kind(self) -> NodeKind {
         self.kinds.get(usize::from(self.kind_id())).copied().unwrap_or(Other)
     }
@@ -76,7 +76,7 @@ impl<'t> Node<'t> {
 }
 
 /// What a node says.
-impl<'t> Node<'t> {
+impl<'t> CNode<'t> {
     pub fn span(self) -> Span {
         self.byte_range().into()
     }
@@ -130,7 +130,7 @@ impl<'t> Node<'t> {
 }
 
 /// The ways from one node to another.
-impl<'t> Node<'t> {
+impl<'t> CNode<'t> {
     pub fn root(tree: &'t Tree, text: &'t [u8]) -> Self {
         Self { raw: tree.root_node(), text, kinds: kind::kinds_by_id(&tree.language()) }
     }

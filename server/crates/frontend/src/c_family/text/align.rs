@@ -14,17 +14,17 @@
 use looplens_source::{SourceFile, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::lexer::{self, Token, TokenKind};
-use super::{Text, TokenOrigin};
+use super::lexer::{self, LineToken, TokenKind};
+use super::{ParsedText, TokenOrigin};
 
 const MAX_MATCH_STEPS: u32 = 20_000;
 
-struct Piece {
+struct PatternPiece {
     span: Span,
     is_macro: bool,
 }
 
-pub(super) fn align(text: &mut Text, source: &SourceFile, raw: &[Token]) {
+pub(super) fn align(text: &mut ParsedText, source: &SourceFile, raw: &[LineToken]) {
     let mut by_line: FxHashMap<u32, Vec<usize>> = FxHashMap::default();
     for (index, origin) in
         text.origins.iter_mut().enumerate().filter(|(_, origin)| origin.file == 0)
@@ -33,7 +33,7 @@ pub(super) fn align(text: &mut Text, source: &SourceFile, raw: &[Token]) {
         // Until something better is known, a token stands for its whole line.
         origin.raw = source.line(origin.token.line).unwrap_or_default();
     }
-    let raw: Vec<Token> =
+    let raw: Vec<LineToken> =
         raw.iter().copied().filter(|token| token.kind != TokenKind::Directive).collect();
     let mut next = 0;
     while let Some(first) = raw.get(next) {
@@ -53,7 +53,7 @@ pub(super) fn align(text: &mut Text, source: &SourceFile, raw: &[Token]) {
             };
             last_line = last_line.max(raw[next - 1].line);
             let span = Span::new(token.span.start, raw[next - 1].span.end);
-            pieces.push(Piece { span, is_macro });
+            pieces.push(PatternPiece { span, is_macro });
         }
         let lines = (first.line..=last_line).filter_map(|line| by_line.get(&line));
         let indices = Vec::from_iter(lines.flatten().copied());
@@ -63,7 +63,8 @@ pub(super) fn align(text: &mut Text, source: &SourceFile, raw: &[Token]) {
             assign(&mut text.origins, &indices, &pieces, &counts);
         } else {
             // The two ends of the line can still be trusted.
-            let same = |(piece, token): &(&Piece, &&[u8])| source.slice(piece.span) == **token;
+            let same =
+                |(piece, token): &(&PatternPiece, &&[u8])| source.slice(piece.span) == **token;
             let head = pieces.iter().zip(&expanded).take_while(same).count();
             let backwards = pieces[head..].iter().rev().zip(expanded[head..].iter().rev());
             let tail = backwards.take_while(same).count();
@@ -76,7 +77,12 @@ pub(super) fn align(text: &mut Text, source: &SourceFile, raw: &[Token]) {
 }
 
 /// Gives each piece its number of tokens.
-fn assign(origins: &mut [TokenOrigin], indices: &[usize], pieces: &[Piece], counts: &[usize]) {
+fn assign(
+    origins: &mut [TokenOrigin],
+    indices: &[usize],
+    pieces: &[PatternPiece],
+    counts: &[usize],
+) {
     let mut indices = indices.iter();
     for (position, (piece, count)) in pieces.iter().zip(counts).enumerate() {
         // Where one macro ends and the next begins is a guess.
@@ -95,14 +101,14 @@ fn assign(origins: &mut [TokenOrigin], indices: &[usize], pieces: &[Piece], coun
 /// A macro takes the fewest tokens that it can with its parentheses balanced, and none only as a
 /// last resort.
 fn matches(
-    pieces: &[Piece],
+    pieces: &[PatternPiece],
     expanded: &[&[u8]],
     source: &SourceFile,
     counts: &mut Vec<usize>,
     steps: &mut u32,
 ) -> bool {
     let plain = pieces.iter().take_while(|piece| !piece.is_macro).count();
-    let differs = |(piece, token): (&Piece, &&[u8])| source.slice(piece.span) != *token;
+    let differs = |(piece, token): (&PatternPiece, &&[u8])| source.slice(piece.span) != *token;
     if plain > expanded.len() || pieces[..plain].iter().zip(expanded).any(differs) {
         return false;
     }

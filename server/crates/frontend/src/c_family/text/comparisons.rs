@@ -2,16 +2,16 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::c_family::syntax::Node;
+use crate::c_family::syntax::CNode;
 use crate::c_family::syntax::NodeKind::*;
 
 const MAX_LOOKAHEAD: usize = 400;
 
 /// Each follows a name that only variables have, and no `>` closes it before an `&&`, `||` or `?`.
-pub(super) fn misread<'t>(root: Node<'t>, bytes: &'t [u8]) -> Vec<Node<'t>> {
+pub(super) fn misread<'t>(root: CNode<'t>, bytes: &'t [u8]) -> Vec<CNode<'t>> {
     let openings =
         (0..bytes.len()).filter(|at| bytes[*at] == b'<' && meets_logic(&bytes[at + 1..]));
-    let is_suspect = |it: &Node| {
+    let is_suspect = |it: &CNode| {
         it.kind_name() == "<" && it.parent().is_some_and(|parent| !parent.is(BinaryExpression))
     };
     let tokens = openings.filter_map(|at| root.leaf_at(at));
@@ -54,11 +54,11 @@ fn name_before(text: &[u8]) -> Option<&[u8]> {
 }
 
 /// The names of variables and fields, less those that a template has too.
-fn variables<'t>(root: Node<'t>) -> FxHashSet<&'t [u8]> {
+fn variables<'t>(root: CNode<'t>) -> FxHashSet<&'t [u8]> {
     let (mut names, mut templates) = (FxHashSet::default(), Vec::new());
-    let declared = |node: Node<'t>| {
-        let names = node.fields("declarator").into_iter().filter_map(Node::declared_name);
-        names.chain(node.field("name")).map(Node::bytes)
+    let declared = |node: CNode<'t>| {
+        let names = node.fields("declarator").into_iter().filter_map(CNode::declared_name);
+        names.chain(node.field("name")).map(CNode::bytes)
     };
     for node in root.descendants() {
         match node.kind() {

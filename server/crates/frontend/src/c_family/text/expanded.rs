@@ -6,8 +6,8 @@ use looplens_ir::Site;
 use looplens_source::{SourceFile, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::lexer::{self, Token, TokenKind};
-use super::{MAX_TOKENS, Text, TokenOrigin, align};
+use super::lexer::{self, LineToken, TokenKind};
+use super::{MAX_TOKENS, ParsedText, TokenOrigin, align};
 
 /// `# 12 "file.h" 1 3`
 struct Marker<'e> {
@@ -56,11 +56,14 @@ fn user_runs<'e>(expanded: &'e [u8], files: &mut Vec<PathBuf>) -> Vec<(u32, u32,
     runs
 }
 
-pub(super) fn read(source: &SourceFile, expanded: &[u8]) -> Text {
-    let mut text =
-        Text { files: vec![source.path().to_owned()], is_expanded: true, ..Text::default() };
+pub(super) fn read(source: &SourceFile, expanded: &[u8]) -> ParsedText {
+    let mut text = ParsedText {
+        files: vec![source.path().to_owned()],
+        is_expanded: true,
+        ..ParsedText::default()
+    };
     let raw = lexer::tokens(source.bytes());
-    let directives: Vec<&Token> =
+    let directives: Vec<&LineToken> =
         raw.iter().filter(|token| token.kind == TokenKind::Directive).collect();
     // A pragma has a span only if the file itself has a directive on that line.
     let site_of = |file: u32, line: u32| {

@@ -5,7 +5,7 @@ use looplens_source::c_text;
 pub(crate) use looplens_source::c_text::Token as TokenKind;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Token {
+pub(crate) struct LineToken {
     pub kind: TokenKind,
     pub span: Span,
     /// The line on which it starts, from 1.
@@ -13,23 +13,23 @@ pub(crate) struct Token {
 }
 
 /// A number counts as a literal, so that a word is always a name.
-pub(crate) fn tokens(bytes: &[u8]) -> Vec<Token> {
+pub(crate) fn tokens(bytes: &[u8]) -> Vec<LineToken> {
     each_token(bytes).collect()
 }
 
-pub(crate) fn each_token(bytes: &[u8]) -> impl Iterator<Item = Token> {
+pub(crate) fn each_token(bytes: &[u8]) -> impl Iterator<Item = LineToken> {
     let (mut line, mut counted) = (1, 0);
     let place = move |(kind, span): (TokenKind, Span)| {
         line += bytes[counted..span.start].iter().filter(|byte| **byte == b'\n').count() as u32;
         counted = span.start;
         let kind = if bytes[span.start].is_ascii_digit() { TokenKind::Literal } else { kind };
-        Token { kind, span, line }
+        LineToken { kind, span, line }
     };
     c_text::tokens(bytes).map(place)
 }
 
 /// The index just past the bracket that closes the one at `open`.
-pub(crate) fn past_parentheses(bytes: &[u8], tokens: &[Token], open: usize) -> Option<usize> {
+pub(crate) fn past_parentheses(bytes: &[u8], tokens: &[LineToken], open: usize) -> Option<usize> {
     let mut depth = 0;
     for (index, token) in tokens.iter().enumerate().skip(open) {
         match &bytes[token.span.range()] {

@@ -17,7 +17,7 @@ use looplens_ir::Site;
 use looplens_source::{Language, SourceFile, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use lexer::Token;
+use lexer::LineToken;
 pub use limits::Excess;
 use limits::{MAX_TOKENS, too_deep};
 
@@ -32,7 +32,7 @@ const MEANINGFUL: &[&str] =
 #[derive(Clone, Copy)]
 struct TokenOrigin {
     /// The token, in the parsed text.
-    token: Token,
+    token: LineToken,
     file: u32,
     /// The same token in the main file, or the macro call that made it.
     raw: Span,
@@ -49,7 +49,7 @@ pub(crate) struct Pragma {
 
 /// Code without directives, comments or system headers.
 #[derive(Default)]
-pub(crate) struct Text {
+pub(crate) struct ParsedText {
     pub bytes: Vec<u8>,
     pub files: Vec<PathBuf>,
     pub is_expanded: bool,
@@ -69,7 +69,7 @@ pub(crate) struct Text {
     pub optimize_options: Vec<u8>,
 }
 
-impl Text {
+impl ParsedText {
     pub fn parse(
         source: &SourceFile,
         language: Language,
@@ -122,7 +122,7 @@ impl Text {
 
     /// Blanks the attributes and GNU keywords that the grammars stumble on.
     fn blank_extensions(&mut self) {
-        let tokens: Vec<Token> = self.origins.iter().map(|origin| origin.token).collect();
+        let tokens: Vec<LineToken> = self.origins.iter().map(|origin| origin.token).collect();
         for (index, token) in tokens.iter().enumerate() {
             let word = &mut self.bytes[token.span.range()];
             match &*word {
@@ -141,7 +141,7 @@ impl Text {
     }
 
     /// Blanks the tokens from `first` up to `past`, and keeps what they say.
-    fn blank_attribute(&mut self, tokens: &[Token], first: usize, past: usize) {
+    fn blank_attribute(&mut self, tokens: &[LineToken], first: usize, past: usize) {
         let span = Span::new(tokens[first].span.start, tokens[past - 1].span.end);
         let attribute = &self.bytes[span.range()];
         if attribute.windows(8).any(|word| word == b"optimize") {
@@ -151,7 +151,7 @@ impl Text {
             let before = self.bytes[..span.start].trim_ascii_end();
             self.packed.push(before.len().saturating_sub(1));
         }
-        let word = |token: &Token| String::from_utf8_lossy(&self.bytes[token.span.range()]);
+        let word = |token: &LineToken| String::from_utf8_lossy(&self.bytes[token.span.range()]);
         if tokens[first..past].iter().any(|it| MEANINGFUL.contains(&word(it).trim_matches('_'))) {
             // The tokens on both sides, one of which belongs to the declaration.
             let before = tokens[first.saturating_sub(1)];

@@ -5,8 +5,8 @@ use looplens_ir::Site;
 use looplens_source::{SourceFile, Span};
 use rustc_hash::FxHashMap;
 
-use super::lexer::{self, Token, TokenKind};
-use super::{Text, TokenOrigin};
+use super::lexer::{self, LineToken, TokenKind};
+use super::{ParsedText, TokenOrigin};
 
 const MAX_EXPANSION: usize = 64;
 const TYPE_WORDS: [&str; 10] =
@@ -14,14 +14,14 @@ const TYPE_WORDS: [&str; 10] =
 
 #[derive(Default)]
 struct Reader {
-    text: Text,
+    text: ParsedText,
     /// `None` for a macro that is not expanded.
     macros: FxHashMap<String, Option<String>>,
     /// For each open condition, whether it is more than an include guard.
     conditions: Vec<bool>,
 }
 
-pub(super) fn read(source: &SourceFile) -> Text {
+pub(super) fn read(source: &SourceFile) -> ParsedText {
     let mut reader = Reader::default();
     reader.text.files.push(source.path().to_owned());
     let tokens = lexer::tokens(source.bytes());
@@ -43,7 +43,7 @@ impl Reader {
         self.conditions.contains(&true)
     }
 
-    fn directive(&mut self, source: &SourceFile, token: &Token, next: &[String]) {
+    fn directive(&mut self, source: &SourceFile, token: &LineToken, next: &[String]) {
         let line = source.slice(token.span);
         let words = lexer::words(line);
         match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
@@ -82,7 +82,7 @@ impl Reader {
         Some(body).filter(|body| body.len() < MAX_EXPANSION * 8 && !body.contains([';', '{', '}']))
     }
 
-    fn token(&mut self, source: &SourceFile, token: &Token, touches: bool) {
+    fn token(&mut self, source: &SourceFile, token: &LineToken, touches: bool) {
         let known = self.macros.get(&*source.text(token.span));
         let origin =
             TokenOrigin { token: *token, file: 0, raw: token.span, opens: true, closes: true };

@@ -7,8 +7,8 @@ use looplens_source::{Language, Span};
 use rustc_hash::FxHashSet;
 use tree_sitter::{InputEdit, Parser, Point, Tree};
 
-use super::{COMPUTED_TYPE, Text, comparisons, lexer};
-use crate::c_family::syntax::Node;
+use super::{COMPUTED_TYPE, ParsedText, comparisons, lexer};
+use crate::c_family::syntax::CNode;
 use crate::c_family::syntax::NodeKind::*;
 
 /// One misread comparison can hide another.
@@ -21,7 +21,7 @@ const COMPUTING_KEYWORDS: &str =
 /// A byte's offset, its new value, and its line and column.
 type Respelling = (usize, u8, Point);
 
-pub(super) fn parse(text: &mut Text, language: Language) -> Tree {
+pub(super) fn parse(text: &mut ParsedText, language: Language) -> Tree {
     let mut parser = Parser::new();
     let grammar =
         if language == Language::C { tree_sitter_c::LANGUAGE } else { tree_sitter_cpp::LANGUAGE };
@@ -29,7 +29,7 @@ pub(super) fn parse(text: &mut Text, language: Language) -> Tree {
     let mut tree = parser.parse(&text.bytes, None).expect("nothing cancels the parser");
     let mut flipped = Vec::new();
     for _ in 0..if language == Language::Cpp { MAX_ROUNDS } else { 0 } {
-        let found = comparisons::misread(Node::root(&tree, &text.bytes), &text.bytes);
+        let found = comparisons::misread(CNode::root(&tree, &text.bytes), &text.bytes);
         let comparisons = found.iter().map(|it| (it.start_byte(), b'>', it.start_position()));
         let found = Vec::from_iter(comparisons.chain(zeroed_calls(&tree, &text.bytes)));
         if found.is_empty() {
@@ -38,7 +38,7 @@ pub(super) fn parse(text: &mut Text, language: Language) -> Tree {
         flipped.extend(found.iter().map(|(offset, ..)| (*offset, text.bytes[*offset])));
         tree = respell(&mut parser, tree, text, &found);
     }
-    let respellings = misreadings(Node::root(&tree, &text.bytes), language);
+    let respellings = misreadings(CNode::root(&tree, &text.bytes), language);
     text.parenthesised.extend(respellings.iter().filter(|it| it.1 == b'{').map(|it| it.0));
     if !respellings.is_empty() {
         tree = respell(&mut parser, tree, text, &respellings);
@@ -55,7 +55,7 @@ fn zeroed_calls(tree: &Tree, bytes: &[u8]) -> Vec<Respelling> {
         before.is_some_and(|before| before.trim_ascii_end().ends_with(b")"))
     });
     let misread = zeros.filter_map(|at| {
-        let zero = Node::root(tree, bytes).leaf_at(at)?;
+        let zero = CNode::root(tree, bytes).leaf_at(at)?;
         let mut around = std::iter::once(zero).chain(zero.ancestors());
         around.by_ref().take(2).find(|it| it.is(PureVirtualClause))?;
         let home =
@@ -67,7 +67,7 @@ fn zeroed_calls(tree: &Tree, bytes: &[u8]) -> Vec<Respelling> {
     misread.collect()
 }
 
-fn respell(parser: &mut Parser, mut tree: Tree, text: &mut Text, all: &[Respelling]) -> Tree {
+fn respell(parser: &mut Parser, mut tree: Tree, text: &mut ParsedText, all: &[Respelling]) -> Tree {
     for &(offset, byte, point) in all {
         text.bytes[offset] = byte;
         let end = Point { column: point.column + 1, ..point };
@@ -84,7 +84,7 @@ fn respell(parser: &mut Parser, mut tree: Tree, text: &mut Text, all: &[Respelli
 }
 
 /// The grammar has no `new T*[n]`.
-pub(super) fn blank_stars(text: &mut Text) {
+pub(super) fn blank_stars(text: &mut ParsedText) {
     let tokens = Vec::from_iter(text.origins.iter().map(|origin| origin.token.span));
     for (index, keyword) in tokens.iter().enumerate() {
         let is = |span: &Span, words: &[&[u8]]| words.contains(&&text.bytes[span.range()]);
@@ -104,7 +104,7 @@ pub(super) fn blank_stars(text: &mut Text) {
 
 /// The grammar has no `double _Complex` and no `1.0i`. The type becomes one name, as a library's
 /// is.
-pub(super) fn join_complex_types(text: &mut Text) {
+pub(super) fn join_complex_types(text: &mut ParsedText) {
     let tokens = Vec::from_iter(text.origins.iter().map(|origin| origin.token.span));
     let is_part = |word: &[u8]| matches!(word, b"_Complex" | b"float" | b"double" | b"long");
     for (index, span) in tokens.iter().enumerate() {
@@ -124,7 +124,7 @@ pub(super) fn join_complex_types(text: &mut Text) {
 }
 
 /// `typeof(*p) *q = p;` would be read as a product. It becomes a name, of a type that is not known.
-pub(super) fn blank_computed_types(text: &mut Text) {
+pub(super) fn blank_computed_types(text: &mut ParsedText) {
     let tokens = Vec::from_iter(text.origins.iter().map(|origin| origin.token));
     for (index, keyword) in tokens.iter().enumerate() {
         let is_computed = COMPUTING_KEYWORDS
@@ -140,14 +140,14 @@ pub(super) fn blank_computed_types(text: &mut Text) {
 }
 
 /// Casts to a value become plain operands, and functions that take a value become variables.
-fn misreadings(root: Node, language: Language) -> Vec<Respelling> {
+fn misreadings(root: CNode, language: Language) -> Vec<Respelling> {
     let (values, suspects) = values_and_suspects(root, language);
-    let is_value = |ty: Option<Node>| {
+    let is_value = |ty: Option<CNode>| {
         let mut names = std::iter::successors(ty, |it| it.field("name"));
         let last = names.find(|name| !name.is(QualifiedIdentifier));
         last.is_some_and(|name| name.is(TypeIdentifier) && values.contains(name.bytes()))
     };
-    let is_argument = |parameter: &Node| {
+    let is_argument = |parameter: &CNode| {
         let ty = parameter.field("type");
         is_value(ty) || ty.is_some_and(|ty| ty.bytes().ends_with(b"::move"))
     };
@@ -178,13 +178,13 @@ fn misreadings(root: Node, language: Language) -> Vec<Respelling> {
 
 /// The names that the file gives to values and never to types, and the nodes that may mistake one.
 fn values_and_suspects<'t>(
-    root: Node<'t>,
+    root: CNode<'t>,
     language: Language,
-) -> (FxHashSet<&'t [u8]>, Vec<Node<'t>>) {
+) -> (FxHashSet<&'t [u8]>, Vec<CNode<'t>>) {
     let (mut values, mut types, mut suspects) = (Vec::new(), Vec::new(), Vec::new());
     let is_cpp = language == Language::Cpp;
     for node in root.descendants() {
-        let declared = || node.fields("declarator").into_iter().filter_map(Node::declared_name);
+        let declared = || node.fields("declarator").into_iter().filter_map(CNode::declared_name);
         match node.kind() {
             Declaration => {
                 values.extend(declared());
@@ -210,6 +210,6 @@ fn values_and_suspects<'t>(
         }
     }
     let [values, types] =
-        [values, types].map(|all| FxHashSet::from_iter(all.into_iter().map(Node::bytes)));
+        [values, types].map(|all| FxHashSet::from_iter(all.into_iter().map(CNode::bytes)));
     (&values - &types, suspects)
 }

@@ -1,6 +1,6 @@
 use looplens_source::{Language, SourceFile, Span};
 
-use super::Text;
+use super::ParsedText;
 
 /// `expected` has the parsed tokens, each with the saved text that it stands for if that is
 /// another. `!` marks a token that may not mean what it says.
@@ -8,7 +8,7 @@ use super::Text;
 fn check(saved: &str, expanded: Option<&str>, expected: &str) {
     let source = SourceFile::new("test.cpp", saved);
     let expanded = expanded.map(|it| format!("# 1 \"test.cpp\"\n{it}").into_bytes());
-    let (text, _) = Text::parse(&source, Language::Cpp, expanded.as_deref()).unwrap();
+    let (text, _) = ParsedText::parse(&source, Language::Cpp, expanded.as_deref()).unwrap();
     let tokens = text.tokens(Span::new(0, text.bytes.len())).map(|(span, token)| {
         let (token, saved) = (String::from_utf8_lossy(token), source.text(text.site(span).span));
         let doubt = if text.has_doubt(span) { "!" } else { "" };

@@ -4,18 +4,18 @@ use looplens_ir::{Effect, Expr, Place};
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::LibraryCall;
-use crate::c_family::lower::value::{Origin, Repr, Value, deref};
+use crate::c_family::lower::value::{CValue, Excerpt, Repr, deref};
 use crate::c_family::resolve::Entity;
-use crate::c_family::syntax::Node;
+use crate::c_family::syntax::CNode;
 use crate::c_family::types::{Kind, Type};
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl<'t> Lowerer<'t> {
-    pub fn entity(&mut self, entity: Entity, at: &Origin) -> Result<Value> {
+    pub fn entity(&mut self, entity: Entity, at: &Excerpt) -> Result<CValue> {
         match entity {
             Entity::Variable(id, ty, Some(value)) => {
                 let place = Place::Variable(id);
-                Ok(Value { repr: Repr::Constant(place.clone(), value), ..at.place(place, ty) })
+                Ok(CValue { repr: Repr::Constant(place.clone(), value), ..at.place(place, ty) })
             }
             Entity::Variable(id, ty, None) => {
                 if self.thread_locals.contains(&id) {
@@ -32,7 +32,7 @@ impl<'t> Lowerer<'t> {
             }
             Entity::Functions(decls) => {
                 let (ty, repr) = (Kind::Function.into(), Repr::Functions(decls));
-                Ok(Value { ty, repr, at: at.clone(), is_expiring: false, selection: None })
+                Ok(CValue { ty, repr, at: at.clone(), is_expiring: false, selection: None })
             }
             Entity::Library(name) => self.library_value(&name, at),
             _ => unsupported(format!("uses {}, which is not understood", at.text)),
@@ -40,12 +40,12 @@ impl<'t> Lowerer<'t> {
     }
 
     /// `*this`
-    pub fn this(&mut self, at: &Origin) -> Result<Value> {
+    pub fn this(&mut self, at: &Excerpt) -> Result<CValue> {
         let pointer = self.entity(self.symbols.lookup("this").unwrap_or(Entity::Unknown), at)?;
         self.dereference(pointer, at)
     }
 
-    pub fn pointer_expression(&mut self, node: Node<'t>) -> Result<Value> {
+    pub fn pointer_expression(&mut self, node: CNode<'t>) -> Result<CValue> {
         let (at, operand) = (self.at(node), self.expression(node.required("argument")?)?);
         if node.operator() == "*" {
             return self.dereference(operand, &at);
@@ -69,7 +69,7 @@ impl<'t> Lowerer<'t> {
         Ok(at.value(self.convert(address, &from, &ty), ty))
     }
 
-    pub fn dereference(&mut self, pointer: Value, at: &Origin) -> Result<Value> {
+    pub fn dereference(&mut self, pointer: CValue, at: &Excerpt) -> Result<CValue> {
         let pointer = match pointer.ty.kind {
             Kind::Class(_) => return self.operator_call("*", vec![pointer], at),
             Kind::Smart(_) => self.smart_pointer(&pointer)?,
@@ -83,17 +83,17 @@ impl<'t> Lowerer<'t> {
         }
     }
 
-    pub fn subscript_expression(&mut self, node: Node<'t>) -> Result<Value> {
+    pub fn subscript_expression(&mut self, node: CNode<'t>) -> Result<CValue> {
         let object = self.expression(node.required("argument")?)?;
         let list = node.field("indices").filter(|list| list.named_child_count() == 1);
-        let Some(index) = node.field("index").or(list.and_then(Node::first_part)) else {
+        let Some(index) = node.field("index").or(list.and_then(CNode::first_part)) else {
             return unsupported("has a subscript that is not understood");
         };
         let index = self.expression(index)?;
         self.subscript(object, index, &self.at(node))
     }
 
-    pub fn subscript(&mut self, object: Value, index: Value, at: &Origin) -> Result<Value> {
+    pub fn subscript(&mut self, object: CValue, index: CValue, at: &Excerpt) -> Result<CValue> {
         match &object.ty.kind {
             Kind::Class(_) => self.operator_call("[]", vec![object, index], at),
             Kind::Map(..) => self.container_method(&object, LibraryCall::new("[]", &[index], at)),
@@ -112,7 +112,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// The object of `a.x` or `p->x`.
-    pub fn member_object(&mut self, node: Node<'t>) -> Result<Value> {
+    pub fn member_object(&mut self, node: CNode<'t>) -> Result<CValue> {
         let object = self.expression(node.required("argument")?)?;
         match (node.operator(), &object.ty.kind) {
             (".", _) => Ok(object),
@@ -123,8 +123,8 @@ impl<'t> Lowerer<'t> {
         }
     }
 
-    pub fn member_access(&mut self, object: &Value, name: &str, at: &Origin) -> Result<Value> {
-        let object = Value { at: at.clone(), ..object.clone() };
+    pub fn member_access(&mut self, object: &CValue, name: &str, at: &Excerpt) -> Result<CValue> {
+        let object = CValue { at: at.clone(), ..object.clone() };
         if let Kind::Plain(key) = &object.ty.kind {
             let part = object.place()?.part(format!("the fields of {key} are not known"));
             return Ok(at.place(part, object.ty.clone()));

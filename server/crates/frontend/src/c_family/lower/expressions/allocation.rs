@@ -3,14 +3,14 @@
 use looplens_ir::Expr;
 
 use crate::c_family::lower::Lowerer;
-use crate::c_family::lower::value::{Value, deref};
+use crate::c_family::lower::value::{CValue, deref};
 use crate::c_family::resolve::Evaluator;
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::Kind;
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl<'t> Lowerer<'t> {
-    pub fn new_expression(&mut self, node: Node<'t>) -> Result<Value> {
+    pub fn new_expression(&mut self, node: CNode<'t>) -> Result<CValue> {
         if node.field("placement").is_some_and(|it| !it.spelling().contains("nothrow")) {
             return unsupported("uses placement new");
         }
@@ -43,7 +43,7 @@ impl<'t> Lowerer<'t> {
         Ok(at.value(pointer, ty.pointer()))
     }
 
-    pub fn delete_expression(&mut self, node: Node<'t>, operand: Node<'t>) -> Result<Value> {
+    pub fn delete_expression(&mut self, node: CNode<'t>, operand: CNode<'t>) -> Result<CValue> {
         let pointer = self.expression(operand)?;
         self.symbols.check_allocator(pointer.ty.target().unwrap_or(&pointer.ty), "delete")?;
         let block = self.block_at(&pointer, node.has("["))?;
@@ -52,13 +52,13 @@ impl<'t> Lowerer<'t> {
     }
 
     /// `free` ends the life of a block, which counts as writing all of it.
-    pub fn free(&mut self, pointer: &Value) -> Result<()> {
+    pub fn free(&mut self, pointer: &CValue) -> Result<()> {
         let block = self.block_at(pointer, true)?;
         self.perhaps(|lowerer| lowerer.invalidate(&block))
     }
 
     /// The one object that is freed, or any element of the array.
-    fn block_at(&mut self, pointer: &Value, is_array: bool) -> Result<Value> {
+    fn block_at(&mut self, pointer: &CValue, is_array: bool) -> Result<CValue> {
         let ((address, ty), at) = (self.read(pointer)?, &pointer.at);
         let Some(target) = ty.target() else { return unsupported(format!("frees {}", at.text)) };
         let address = if is_array { address.offset(Expr::any_index()) } else { address };

@@ -2,16 +2,16 @@
 
 use looplens_ir::{self as ir, Expr, Place, Statement};
 
-use super::Usage;
+use super::ResultUse;
 use super::operators::is_built_in;
 use crate::c_family::lower::Lowerer;
-use crate::c_family::lower::value::{Origin, Repr, Value, has_node};
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::lower::value::{CValue, Excerpt, Repr, has_node};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::Kind;
 use crate::c_family::unsupported::Result;
 
 /// `later` has a `++`, a `--` or an assignment of a name that stands in `earlier`.
-pub fn steps_any_of(later: Node, earlier: Node) -> bool {
+pub fn steps_any_of(later: CNode, earlier: CNode) -> bool {
     let mut changed = later.descendants().filter_map(|node| match node.kind() {
         UpdateExpression => node.field("argument"),
         AssignmentExpression => node.field("left"),
@@ -21,7 +21,7 @@ pub fn steps_any_of(later: Node, earlier: Node) -> bool {
 }
 
 impl<'t> Lowerer<'t> {
-    pub(super) fn assignment(&mut self, node: Node<'t>, usage: Usage) -> Result<Value> {
+    pub(super) fn assignment(&mut self, node: CNode<'t>, usage: ResultUse) -> Result<CValue> {
         let (operator, at, right) = (node.operator(), self.at(node), node.required("right")?);
         let mut value = match (right.kind(), operator) {
             (InitializerList, _) => None,
@@ -60,7 +60,7 @@ impl<'t> Lowerer<'t> {
 
     /// The target of a store. If it is used afterwards, it stays the same object even where the
     /// store changes its own subscript, as in `j = t[t[0]] = 1`.
-    fn stored_to(&mut self, node: Node<'t>, usage: Usage) -> Result<Value> {
+    fn stored_to(&mut self, node: CNode<'t>, usage: ResultUse) -> Result<CValue> {
         let target = self.expression(node)?;
         let may_be_stored = |inner: ir::Node| match inner {
             ir::Node::Expr(Expr::Load(read)) => {
@@ -69,7 +69,7 @@ impl<'t> Lowerer<'t> {
             _ => false,
         };
         let reads_itself = |place| has_node(ir::Node::Place(place), may_be_stored);
-        let may_move = usage == Usage::Used
+        let may_move = usage == ResultUse::Used
             && target.ty.is_scalar()
             && matches!(&target.repr, Repr::Place(place) if reads_itself(place));
         if may_move { self.pinned(target) } else { Ok(target) }
@@ -78,9 +78,9 @@ impl<'t> Lowerer<'t> {
     /// Stores a scalar. `statement` is the whole assignment.
     pub fn assign_scalar(
         &mut self,
-        target: &Value,
-        value: Value,
-        statement: &Origin,
+        target: &CValue,
+        value: CValue,
+        statement: &Excerpt,
     ) -> Result<()> {
         let value = match target.ty.kind {
             Kind::Bool => self.truth(&value)?,
@@ -95,16 +95,17 @@ impl<'t> Lowerer<'t> {
         Ok(())
     }
 
-    pub(super) fn update(&mut self, node: Node<'t>, usage: Usage) -> Result<Value> {
+    pub(super) fn update(&mut self, node: CNode<'t>, usage: ResultUse) -> Result<CValue> {
         let (operator, operand, at) = (node.operator(), node.required("argument")?, self.at(node));
         let is_postfix = node.required("operator")?.start_byte() > operand.start_byte();
-        let target = self.stored_to(operand, if is_postfix { Usage::Discarded } else { usage })?;
+        let target =
+            self.stored_to(operand, if is_postfix { ResultUse::Discarded } else { usage })?;
         if !is_built_in(&target) {
             let operands = std::iter::once(target).chain(is_postfix.then(|| at.int(0))).collect();
             return self.operator_call(operator, operands, &at);
         }
         let mut result = target.clone();
-        if is_postfix && usage == Usage::Used {
+        if is_postfix && usage == ResultUse::Used {
             let (old, ty) = self.read(&target)?;
             result = self.snapshot_value(old, ty, &at);
         }

@@ -3,15 +3,15 @@
 use super::assignments::steps_any_of;
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::{CallSyntax, Dispatch, LibraryCall};
-use crate::c_family::lower::value::{Origin, Repr, Value};
+use crate::c_family::lower::value::{CValue, Excerpt, Repr};
 use crate::c_family::models::{self, lists};
-use crate::c_family::resolve::{Entity, Overload, Symbols};
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::resolve::{Entity, Overload, SymbolTable};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{DeclId, Kind, Type};
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl<'t> Lowerer<'t> {
-    pub fn call(&mut self, node: Node<'t>) -> Result<Value> {
+    pub fn call(&mut self, node: CNode<'t>) -> Result<CValue> {
         let (callee, at) = (node.required("function")?.without_parentheses(), self.at(node));
         let list = node.required("arguments")?;
         let (_, last) = self.resolver().qualifier(callee.field("field").unwrap_or(callee));
@@ -38,12 +38,12 @@ impl<'t> Lowerer<'t> {
     }
 
     /// Decides between the program's functions of this name and the library's.
-    fn named_call(&mut self, call: &CallSyntax<'t>, mut decls: Vec<DeclId>) -> Result<Value> {
+    fn named_call(&mut self, call: &CallSyntax<'t>, mut decls: Vec<DeclId>) -> Result<CValue> {
         let CallSyntax { callee, name, explicit, at, .. } = call;
         if let Some(result) = self.special_form(call).filter(|_| decls.is_empty()) {
             return result;
         }
-        let is_undefined = |symbols: &Symbols, decl: DeclId| symbols[decl].definition.is_none();
+        let is_undefined = |symbols: &SymbolTable, decl: DeclId| symbols[decl].definition.is_none();
         if let Some(model) = models::mpi::find(name)
             && decls.iter().all(|decl| is_undefined(&self.symbols, *decl))
         {
@@ -83,7 +83,7 @@ impl<'t> Lowerer<'t> {
         self.library_call(&self.file.display(*callee), call)
     }
 
-    fn functional_cast(&mut self, ty: &Type, list: Node<'t>, at: &Origin) -> Result<Value> {
+    fn functional_cast(&mut self, ty: &Type, list: CNode<'t>, at: &Excerpt) -> Result<CValue> {
         if let ([only], true) = (&list.parts()[..], ty.is_scalar() || ty.kind == Kind::Void) {
             let value = self.expression(*only)?;
             return self.cast(value, ty, at);
@@ -91,7 +91,7 @@ impl<'t> Lowerer<'t> {
         self.listed_object(ty, Some(list), at)
     }
 
-    fn method_call(&mut self, call: &CallSyntax<'t>) -> Result<Value> {
+    fn method_call(&mut self, call: &CallSyntax<'t>) -> Result<CValue> {
         let CallSyntax { callee, list, name, explicit, at, .. } = call;
         let (object, written) = (self.member_object(*callee)?, self.file.display(*callee));
         if object.ty.class().is_none_or(|class| self.symbols[class].is_plain) {
@@ -115,10 +115,10 @@ impl<'t> Lowerer<'t> {
     /// Calls what is not a plain name: a closure, an object or a pointer.
     pub fn call_value(
         &mut self,
-        function: Value,
-        arguments: Vec<Value>,
-        at: &Origin,
-    ) -> Result<Value> {
+        function: CValue,
+        arguments: Vec<CValue>,
+        at: &Excerpt,
+    ) -> Result<CValue> {
         let decls = match (&function.repr, &function.ty.kind) {
             (Repr::Functions(decls), _) => decls.clone(),
             (_, Kind::Closure(decl)) => vec![*decl],
@@ -141,21 +141,21 @@ impl<'t> Lowerer<'t> {
     pub fn choose(
         &mut self,
         decls: &[DeclId],
-        object: Option<&Value>,
+        object: Option<&CValue>,
         explicit: &[Type],
-        arguments: &[Value],
+        arguments: &[CValue],
     ) -> Result<Option<Overload>> {
-        let arguments = Vec::from_iter(arguments.iter().map(Value::as_argument));
+        let arguments = Vec::from_iter(arguments.iter().map(CValue::as_argument));
         self.resolver().choose(decls, object.map(|it| &it.ty), explicit, &arguments)
     }
 
     /// Lowers the arguments for one of `decls`. A braced list takes the type that they agree on.
     pub fn arguments_for(
         &mut self,
-        list: Node<'t>,
+        list: CNode<'t>,
         decls: &[DeclId],
         otherwise: Option<Type>,
-    ) -> Result<Vec<Value>> {
+    ) -> Result<Vec<CValue>> {
         let agreed = |at| self.symbols.agreed_type(decls, at).or(otherwise.clone());
         let types = Vec::from_iter((0..list.named_child_count()).map(agreed));
         self.arguments(list, |position| types[position].clone())
@@ -164,23 +164,24 @@ impl<'t> Lowerer<'t> {
     /// Lowers arguments. A braced list takes its type from `expected`.
     pub fn arguments(
         &mut self,
-        list: Node<'t>,
+        list: CNode<'t>,
         expected: impl Fn(usize) -> Option<Type>,
-    ) -> Result<Vec<Value>> {
+    ) -> Result<Vec<CValue>> {
         let parts = list.parts();
-        let has_steps = |node: &Node| {
+        let has_steps = |node: &CNode| {
             node.descendants()
                 .any(|it| matches!(it.kind(), UpdateExpression | AssignmentExpression))
         };
         // Braces are evaluated from left to right, but an argument is read only when it is passed.
-        let is_overtaken = |(position, later): (usize, &Node)| {
-            let is_changed = |earlier: &Node| steps_any_of(*later, *earlier) && !has_steps(earlier);
+        let is_overtaken = |(position, later): (usize, &CNode)| {
+            let is_changed =
+                |earlier: &CNode| steps_any_of(*later, *earlier) && !has_steps(earlier);
             has_steps(later) && parts[..position].iter().any(is_changed)
         };
         if list.is(InitializerList) && parts.iter().enumerate().any(is_overtaken) {
             return unsupported(format!("changes a variable within {}", self.file.display(list)));
         }
-        let argument = |(position, node): (usize, Node<'t>)| match expected(position) {
+        let argument = |(position, node): (usize, CNode<'t>)| match expected(position) {
             Some(ty) if node.is(InitializerList) => {
                 self.listed_object(ty.referent(), Some(node), &self.at(node))
             }

@@ -4,8 +4,8 @@ use looplens_ir::{Block, Expr, Statement};
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::constants::folded;
-use crate::c_family::lower::value::{Origin, Selection, Value, deref};
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::lower::value::{CValue, Excerpt, Selection, deref};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{Kind, Type};
 use crate::c_family::unsupported::Result;
 
@@ -13,10 +13,10 @@ use crate::c_family::unsupported::Result;
 type Arm<T> = (Block, T);
 
 impl<'t> Lowerer<'t> {
-    pub fn conditional(&mut self, node: Node<'t>) -> Result<Value> {
+    pub fn conditional(&mut self, node: CNode<'t>) -> Result<CValue> {
         let at = self.at(node);
         let condition = self.condition(node.required("condition")?)?;
-        let mut arm = |field| -> Result<Arm<Value>> {
+        let mut arm = |field| -> Result<Arm<CValue>> {
             let operand = node.required(field)?.without_parentheses();
             let (code, value) = self.collect(|lowerer| lowerer.expression(operand));
             Ok((code, value?))
@@ -54,12 +54,12 @@ impl<'t> Lowerer<'t> {
         });
         let value = self.read_as(&at.value(value, ty), &own_type)?;
         let is_expiring = !is_lvalue || a.is_expiring || b.is_expiring;
-        Ok(Value { selection, is_expiring, ..at.value(value, own_type) })
+        Ok(CValue { selection, is_expiring, ..at.value(value, own_type) })
     }
 
     /// An object is chosen by its address, and a number by its value unless it may be written.
-    fn is_chosen_by_address(&self, node: Node<'t>, a: &Value, b: &Value) -> bool {
-        let is_place = |value: &Value| !value.is_expiring && value.place().is_ok();
+    fn is_chosen_by_address(&self, node: CNode<'t>, a: &CValue, b: &CValue) -> bool {
+        let is_place = |value: &CValue| !value.is_expiring && value.place().is_ok();
         let may_be_written = || {
             let function = self.symbols.function();
             let returns_reference =
@@ -79,12 +79,12 @@ impl<'t> Lowerer<'t> {
     fn select(
         &mut self,
         condition: Expr,
-        arms: [Arm<Value>; 2],
+        arms: [Arm<CValue>; 2],
         ty: &Type,
-        at: &Origin,
-        finish: impl Fn(&mut Self, Value) -> Result<Expr>,
+        at: &Excerpt,
+        finish: impl Fn(&mut Self, CValue) -> Result<Expr>,
     ) -> Result<Expr> {
-        let mut finished = |(mut code, value): Arm<Value>| -> Result<Arm<Expr>> {
+        let mut finished = |(mut code, value): Arm<CValue>| -> Result<Arm<Expr>> {
             let (more, value) = self.collect(|lowerer| finish(lowerer, value));
             code.extend(more);
             Ok((code, value?))
@@ -103,7 +103,7 @@ impl<'t> Lowerer<'t> {
 }
 
 /// `(c ? a : b) = 1`, `(c ? a : b)++` or `int &r = c ? a : b`
-fn is_written_or_bound(node: Node) -> bool {
+fn is_written_or_bound(node: CNode) -> bool {
     let is_written = node.ancestors().nth(1).is_some_and(|outer| {
         let target = outer.field("left").or(outer.field("argument"));
         target.is_some_and(|it| it.without_parentheses() == node) && !outer.is(BinaryExpression)

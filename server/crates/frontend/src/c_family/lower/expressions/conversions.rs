@@ -4,19 +4,19 @@ use looplens_ir::{Effect, Expr, ValueType};
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::constants::folded;
-use crate::c_family::lower::value::{Origin, Repr, Selection, Value, any_value, deref};
-use crate::c_family::syntax::Node;
+use crate::c_family::lower::value::{CValue, Excerpt, Repr, Selection, any_value, deref};
+use crate::c_family::syntax::CNode;
 use crate::c_family::types::{Kind, LONG, Type};
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl<'t> Lowerer<'t> {
-    pub fn rvalue(&mut self, node: Node<'t>) -> Result<(Expr, Type)> {
+    pub fn rvalue(&mut self, node: CNode<'t>) -> Result<(Expr, Type)> {
         let value = self.expression(node)?;
         self.read(&value)
     }
 
     /// Notes an access whose order matters whatever it touches.
-    pub fn touch(&mut self, value: &Value) {
+    pub fn touch(&mut self, value: &CValue) {
         if value.ty.is_volatile {
             let what = format!("uses the volatile or atomic {}", value.at.text);
             self.out.effect(Effect::Unordered(what.into()), &value.at);
@@ -24,7 +24,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// A scalar's value; an array or a function decays to a pointer.
-    pub fn read(&mut self, value: &Value) -> Result<(Expr, Type)> {
+    pub fn read(&mut self, value: &CValue) -> Result<(Expr, Type)> {
         let ty = value.ty.decayed();
         let expr = match (&value.repr, &value.ty.kind) {
             (Repr::Value(expr), _) => expr.clone(),
@@ -48,11 +48,11 @@ impl<'t> Lowerer<'t> {
     }
 
     /// The same, without its type.
-    pub fn load(&mut self, value: &Value) -> Result<Expr> {
+    pub fn load(&mut self, value: &CValue) -> Result<Expr> {
         Ok(self.read(value)?.0)
     }
 
-    pub fn read_as(&mut self, value: &Value, ty: &Type) -> Result<Expr> {
+    pub fn read_as(&mut self, value: &CValue, ty: &Type) -> Result<Expr> {
         let (expr, from) = self.read(value)?;
         Ok(self.convert(expr, &from, ty))
     }
@@ -75,13 +75,13 @@ impl<'t> Lowerer<'t> {
     }
 
     /// A subscript or an offset, as a signed number.
-    pub fn index(&mut self, value: &Value) -> Result<Expr> {
+    pub fn index(&mut self, value: &CValue) -> Result<Expr> {
         let (expr, ty) = self.read(value)?;
         Ok(if ty.is_integer() { expr } else { self.convert(expr, &ty, &LONG.into()) })
     }
 
     /// Something that is zero exactly when the value is false.
-    pub fn truth(&mut self, value: &Value) -> Result<Expr> {
+    pub fn truth(&mut self, value: &CValue) -> Result<Expr> {
         match &value.ty.kind {
             Kind::Stream => Ok(any_value(ValueType::Bool)),
             Kind::Smart(_) => {
@@ -92,17 +92,17 @@ impl<'t> Lowerer<'t> {
         }
     }
 
-    pub fn condition(&mut self, node: Node<'t>) -> Result<Expr> {
+    pub fn condition(&mut self, node: CNode<'t>) -> Result<Expr> {
         let value = self.expression(node)?;
         self.truth(&value)
     }
 
-    pub fn cast(&mut self, value: Value, ty: &Type, at: &Origin) -> Result<Value> {
+    pub fn cast(&mut self, value: CValue, ty: &Type, at: &Excerpt) -> Result<CValue> {
         match &ty.kind {
             Kind::Void => Ok(at.void()),
             Kind::Bool => Ok(at.value(self.truth(&value)?, Kind::Bool)),
             Kind::Reference(target) if target.kind == value.ty.kind => {
-                Ok(Value { ty: (**target).clone(), ..value })
+                Ok(CValue { ty: (**target).clone(), ..value })
             }
             Kind::Reference(target) => {
                 let (from, to) = (value.ty.clone().pointer(), Type::clone(target).pointer());
@@ -115,7 +115,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// The address of the value's own object, or else of a copy.
-    pub fn materialize(&mut self, value: &Value) -> Result<Expr> {
+    pub fn materialize(&mut self, value: &CValue) -> Result<Expr> {
         match &value.selection {
             None if value.has_address() => value.address(),
             None => {
@@ -135,7 +135,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// The address that a reference to `target` gets from the value.
-    pub fn bind_reference(&mut self, target: &Type, value: Value) -> Result<Expr> {
+    pub fn bind_reference(&mut self, target: &Type, value: CValue) -> Result<Expr> {
         let is_direct = match (&target.kind, &value.ty.kind) {
             (Kind::Class(base), Kind::Class(class)) => self.symbols.derives(*class, *base),
             (Kind::Pointer(_), Kind::Pointer(_)) | (Kind::Array(..), Kind::Array(..)) => {

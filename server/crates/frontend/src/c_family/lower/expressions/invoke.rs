@@ -5,7 +5,7 @@ use tracing::debug;
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::{Dispatch, LibraryCall};
-use crate::c_family::lower::value::{Origin, Value, variables_in};
+use crate::c_family::lower::value::{CValue, Excerpt, variables_in};
 use crate::c_family::types::{AUTO, DeclId, Kind, Type};
 use crate::c_family::unsupported::{Result, unsupported};
 
@@ -13,11 +13,11 @@ impl Lowerer<'_> {
     pub fn invoke(
         &mut self,
         id: DeclId,
-        object: Option<Value>,
+        object: Option<CValue>,
         dispatch: Dispatch,
-        mut arguments: Vec<Value>,
-        at: &Origin,
-    ) -> Result<Value> {
+        mut arguments: Vec<CValue>,
+        at: &Excerpt,
+    ) -> Result<CValue> {
         self.symbols.want(id);
         if self.symbols[id].result.is_deduced() {
             let _level = self.file.descend()?;
@@ -37,13 +37,13 @@ impl Lowerer<'_> {
                 return unsupported(format!("calls {name}() with too few arguments"));
             };
             let value = self.in_scope(decl.scope, |lowerer| lowerer.expression(default))?;
-            arguments.push(Value { at: at.clone(), ..value });
+            arguments.push(CValue { at: at.clone(), ..value });
         }
         if self.others_may_throw() {
             self.may_throw(at);
         }
         let returned = decl.returns_object().then(|| self.temporary_object(&decl.result, at));
-        let mut passed = returned.iter().map(Value::address).collect::<Result<Vec<_>>>()?;
+        let mut passed = returned.iter().map(CValue::address).collect::<Result<Vec<_>>>()?;
         match (decl.receiver, object) {
             (Some(_), Some(object)) => passed.push(object.address()?),
             (Some(_), None) => return unsupported(format!("calls {name}() without an object")),
@@ -67,7 +67,7 @@ impl Lowerer<'_> {
     }
 
     /// The scalar that a call passes for an argument. Variadic arguments have no `parameter`.
-    fn passed(&mut self, argument: Value, parameter: Option<&Type>) -> Result<Expr> {
+    fn passed(&mut self, argument: CValue, parameter: Option<&Type>) -> Result<Expr> {
         match parameter {
             Some(ty) if ty.is_reference() => self.bind_reference(ty.referent(), argument),
             Some(ty) if ty.is_scalar() => self.read_as(&argument, ty),
@@ -85,7 +85,7 @@ impl Lowerer<'_> {
     }
 
     /// A function of which nothing is known. It gets what the arguments lead to, and no more.
-    pub fn unknown_call(&mut self, call: LibraryCall) -> Result<Value> {
+    pub fn unknown_call(&mut self, call: LibraryCall) -> Result<CValue> {
         let LibraryCall { name, arguments, at, .. } = call;
         debug!(line = at.site.line, "opaque: {name}() has no body and no model");
         let mut named = Vec::new();

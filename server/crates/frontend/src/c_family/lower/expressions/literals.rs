@@ -4,13 +4,13 @@ use looplens_ir::Expr;
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::constants::folded;
-use crate::c_family::lower::value::Value;
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::lower::value::CValue;
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{CHAR, DOUBLE, INT, Kind, Nominal, SIZE, Type, integer};
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl<'t> Lowerer<'t> {
-    pub fn character(&mut self, node: Node<'t>) -> Result<Value> {
+    pub fn character(&mut self, node: CNode<'t>) -> Result<CValue> {
         let at = self.at(node);
         let code = match node.bytes() {
             [b'\'', letter @ ..0x80, b'\''] => Expr::Int((*letter).into()),
@@ -21,7 +21,7 @@ impl<'t> Lowerer<'t> {
         if self.file.is_cpp { Ok(value) } else { self.cast(value, &INT.into(), &at) }
     }
 
-    pub fn number(&self, node: Node<'t>) -> Result<Value> {
+    pub fn number(&self, node: CNode<'t>) -> Result<CValue> {
         let spelling = node.spelling().to_lowercase().replace('\'', "");
         let (sign, unsigned) = spelling
             .strip_prefix('-')
@@ -52,7 +52,7 @@ impl<'t> Lowerer<'t> {
         Ok(self.at(node).value(value, Type { nominal, ..kind.into() }))
     }
 
-    pub fn compound_literal(&mut self, node: Node<'t>) -> Result<Value> {
+    pub fn compound_literal(&mut self, node: CNode<'t>) -> Result<CValue> {
         let ty = match node.required("type")? {
             written if written.is(TypeDescriptor) => self.resolver().type_descriptor(written),
             written => self.resolver().specifier(written),

@@ -1,4 +1,4 @@
-//! Lowers expressions. Each gives a [`Value`], and writes its side effects as statements, since an
+//! Lowers expressions. Each gives a [`CValue`], and writes its side effects as statements, since an
 //! expression of the IR has none. For `a[k++] = f(x) * 2`:
 //!
 //! | Expression | Writes | Gives |
@@ -24,14 +24,14 @@ mod operators;
 use looplens_ir::Expr;
 
 use super::Lowerer;
-use super::value::{Origin, Repr, Value};
+use super::value::{CValue, Excerpt, Repr};
 use crate::c_family::resolve::Entity;
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{Kind, SIZE};
 use crate::c_family::unsupported::{Result, Unsupported, unsupported};
 
 impl<'t> Lowerer<'t> {
-    pub fn expression(&mut self, node: Node<'t>) -> Result<Value> {
+    pub fn expression(&mut self, node: CNode<'t>) -> Result<CValue> {
         let _level = self.file.descend()?;
         let operand = || node.first_part().ok_or_else(Unsupported::syntax_error);
         match node.kind() {
@@ -53,8 +53,8 @@ impl<'t> Lowerer<'t> {
             }
             BinaryExpression => self.binary(node),
             UnaryExpression => self.unary(node),
-            AssignmentExpression => self.assignment(node, Usage::Used),
-            UpdateExpression => self.update(node, Usage::Used),
+            AssignmentExpression => self.assignment(node, ResultUse::Used),
+            UpdateExpression => self.update(node, ResultUse::Used),
             ConditionalExpression => self.conditional(node),
             PointerExpression => self.pointer_expression(node),
             SubscriptExpression => self.subscript_expression(node),
@@ -78,15 +78,15 @@ impl<'t> Lowerer<'t> {
     }
 
     /// Lowers an expression whose value is not used.
-    pub fn discard(&mut self, node: Node<'t>) -> Result<()> {
+    pub fn discard(&mut self, node: CNode<'t>) -> Result<()> {
         let node = node.without_parentheses();
         self.check_comma(node)?;
-        for operand in node.comma_list().into_iter().map(Node::without_parentheses) {
+        for operand in node.comma_list().into_iter().map(CNode::without_parentheses) {
             let value = match operand.kind() {
-                UpdateExpression => self.update(operand, Usage::Discarded)?,
+                UpdateExpression => self.update(operand, ResultUse::Discarded)?,
                 AssignmentExpression => {
                     let _level = self.file.descend()?;
-                    self.assignment(operand, Usage::Discarded)?
+                    self.assignment(operand, ResultUse::Discarded)?
                 }
                 _ => self.expression(operand)?,
             };
@@ -99,7 +99,7 @@ impl<'t> Lowerer<'t> {
         Ok(())
     }
 
-    fn check_comma(&self, node: Node<'t>) -> Result<()> {
+    fn check_comma(&self, node: CNode<'t>) -> Result<()> {
         if node.is(CommaExpression) && self.file.hazards.overloads_comma {
             unsupported("uses a comma, which the program overloads")
         } else {
@@ -108,20 +108,20 @@ impl<'t> Lowerer<'t> {
     }
 
     /// GNU's `({ ...; value; })`
-    fn statement_expression(&mut self, node: Node<'t>) -> Result<Value> {
+    fn statement_expression(&mut self, node: CNode<'t>) -> Result<CValue> {
         let mut statements = node.parts();
-        let last = statements.pop_if(|it| it.is(ExpressionStatement)).and_then(Node::first_part);
+        let last = statements.pop_if(|it| it.is(ExpressionStatement)).and_then(CNode::first_part);
         self.in_block_scope(|lowerer| {
             lowerer.statements(statements);
-            last.map_or_else(|| Ok(Origin::default().void()), |last| lowerer.expression(last))
+            last.map_or_else(|| Ok(Excerpt::default().void()), |last| lowerer.expression(last))
         })
     }
 
-    fn size_expression(&mut self, node: Node<'t>) -> Result<Value> {
+    fn size_expression(&mut self, node: CNode<'t>) -> Result<CValue> {
         let lone_type = node.field("type").filter(|ty| ty.named_child_count() == 1);
         let operand = node
             .field("value")
-            .map(Node::without_parentheses)
+            .map(CNode::without_parentheses)
             .or(lone_type.and_then(|ty| ty.field("type")));
         let (code, ty) = self.block(|lowerer| {
             let name = operand.filter(|name| name.is_name());
@@ -142,7 +142,7 @@ impl<'t> Lowerer<'t> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Usage {
+enum ResultUse {
     Used,
     Discarded,
 }

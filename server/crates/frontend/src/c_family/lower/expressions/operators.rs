@@ -5,20 +5,20 @@ use looplens_ir::{BinaryOp, Expr, Statement, ValueType};
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::{Dispatch, LibraryCall};
 use crate::c_family::lower::constants::{arithmetic, comparison, folded, negative};
-use crate::c_family::lower::value::{Origin, Repr, Value};
+use crate::c_family::lower::value::{CValue, Excerpt, Repr};
 use crate::c_family::resolve::Entity;
-use crate::c_family::syntax::Node;
+use crate::c_family::syntax::CNode;
 use crate::c_family::types::{Kind, LONG};
 use crate::c_family::unsupported::{Result, unsupported};
 
 /// The language itself gives this type its operators.
-pub fn is_built_in(value: &Value) -> bool {
+pub fn is_built_in(value: &CValue) -> bool {
     value.ty.decayed().is_scalar()
         || matches!((&value.ty.kind, &value.repr), (Kind::Unknown(_), Repr::Value(_)))
 }
 
 impl<'t> Lowerer<'t> {
-    pub fn binary(&mut self, node: Node<'t>) -> Result<Value> {
+    pub fn binary(&mut self, node: CNode<'t>) -> Result<CValue> {
         let (left, right, at) = (node.required("left")?, node.required("right")?, self.at(node));
         let op = match node.operator() {
             "&&" | "and" => BinaryOp::And,
@@ -45,10 +45,10 @@ impl<'t> Lowerer<'t> {
     pub fn apply(
         &mut self,
         operator: &str,
-        left: Value,
-        right: Value,
-        at: &Origin,
-    ) -> Result<Value> {
+        left: CValue,
+        right: CValue,
+        at: &Excerpt,
+    ) -> Result<CValue> {
         if !is_built_in(&left) || !is_built_in(&right) {
             return self.operator_call(operator, vec![left, right], at);
         }
@@ -86,7 +86,7 @@ impl<'t> Lowerer<'t> {
         Ok(at.value(folded(value), ty))
     }
 
-    pub fn unary(&mut self, node: Node<'t>) -> Result<Value> {
+    pub fn unary(&mut self, node: CNode<'t>) -> Result<CValue> {
         let (operator, at) = (node.operator(), self.at(node));
         let operand = self.expression(node.required("argument")?)?;
         match operator {
@@ -104,9 +104,9 @@ impl<'t> Lowerer<'t> {
     pub fn operator_call(
         &mut self,
         operator: &str,
-        mut operands: Vec<Value>,
-        at: &Origin,
-    ) -> Result<Value> {
+        mut operands: Vec<CValue>,
+        at: &Excerpt,
+    ) -> Result<CValue> {
         let (name, first) = (format!("operator{operator}"), &operands[0]);
         let member =
             match first.ty.class().and_then(|class| self.symbols.class_member(class, &name)) {

@@ -8,19 +8,19 @@ use looplens_source::c_text::{Token, is_cut_by_condition, tokens};
 use super::is_in_block;
 use crate::c_family::lower::Lowerer;
 use crate::c_family::resolve::Entity;
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::unsupported::Result;
 
 /// A wait is put off past no more statements of one block.
 const MAX_FOLLOWERS: usize = 100;
 
 /// The nodes around this one, within its function.
-fn ancestors(node: Node) -> impl Iterator<Item = Node> {
+fn ancestors(node: CNode) -> impl Iterator<Item = CNode> {
     node.ancestors().take_while(|outer| !outer.is_function())
 }
 
 /// Control can leave the statement other than by its end.
-fn may_jump(statement: Node) -> bool {
+fn may_jump(statement: CNode) -> bool {
     statement.descendants().any(|inner| {
         let within =
             || ancestors(inner).take_while(|outer| statement.span().encloses(outer.span()));
@@ -32,14 +32,14 @@ fn may_jump(statement: Node) -> bool {
     })
 }
 
-fn declares(node: Node) -> bool {
+fn declares(node: CNode) -> bool {
     let condition = node.field("condition").filter(|it| it.is(ConditionClause));
     let parts = condition.unwrap_or(node).parts();
     parts.iter().any(|part| matches!(part.kind(), Declaration | InitStatement))
 }
 
 /// The statement that is the call alone, or that only assigns its result to a variable.
-fn statement_of(call: Node) -> Option<Node> {
+fn statement_of(call: CNode) -> Option<CNode> {
     let assignment = call.parent().filter(|parent| {
         parent.is(AssignmentExpression)
             && parent.field("left").is_some_and(|left| left.is(Identifier))
@@ -50,8 +50,8 @@ fn statement_of(call: Node) -> Option<Node> {
 impl<'t> Lowerer<'t> {
     pub fn call_form(
         &self,
-        call: Node<'t>,
-        list: Node<'t>,
+        call: CNode<'t>,
+        list: CNode<'t>,
         has_pure_arguments: bool,
     ) -> Result<CallForm, Name> {
         let statement = statement_of(call).ok_or("its result is used in a larger expression")?;
@@ -86,19 +86,19 @@ impl<'t> Lowerer<'t> {
         })
     }
 
-    fn written(&self, node: Node<'t>) -> Option<Span> {
+    fn written(&self, node: CNode<'t>) -> Option<Span> {
         let site = self.file.site(node);
         site.verbatim.then_some(site.span)
     }
 
     /// The grammar leaves the semicolon of `enum { A };` outside its node.
-    fn written_whole(&self, statement: Node<'t>) -> Option<Span> {
+    fn written_whole(&self, statement: CNode<'t>) -> Option<Span> {
         let last =
             statement.next_sibling().filter(|next| next.kind_name() == ";").unwrap_or(statement);
         Some(Span::new(self.written(statement)?.start, self.written(last)?.end))
     }
 
-    fn sibling(&self, node: Node<'t>) -> Option<Sibling> {
+    fn sibling(&self, node: CNode<'t>) -> Option<Sibling> {
         let span = self.written(node)?;
         let before = match self.file.pragmas(node).first() {
             Some(pragma) => pragma.site.verbatim.then_some(pragma.site.span.start)?,
@@ -116,7 +116,7 @@ impl<'t> Lowerer<'t> {
         })
     }
 
-    fn blocks_around(&self, statement: Node<'t>) -> Vec<BlockAround> {
+    fn blocks_around(&self, statement: CNode<'t>) -> Vec<BlockAround> {
         let (mut blocks, mut inner) = (Vec::new(), statement);
         for outer in ancestors(statement) {
             if outer.is(CompoundStatement) {
@@ -137,7 +137,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// Also says whether control always gets from the holder to the end of the block.
-    fn block_around(&self, block: Node<'t>, holder: Node<'t>) -> Option<(BlockAround, bool)> {
+    fn block_around(&self, block: CNode<'t>, holder: CNode<'t>) -> Option<(BlockAround, bool)> {
         let statements = block.parts();
         let position = statements.iter().position(|statement| *statement == holder)?;
         let own =
@@ -161,8 +161,8 @@ impl<'t> Lowerer<'t> {
         Some((BlockAround { holder: own, followers, leaders }, reaches_end))
     }
 
-    fn loops_around(&self, statement: Node<'t>) -> Vec<LoopAround> {
-        let around = |repeated: Node<'t>| {
+    fn loops_around(&self, statement: CNode<'t>) -> Vec<LoopAround> {
+        let around = |repeated: CNode<'t>| {
             let statement = self.sibling(repeated)?;
             let is_cut = is_cut_by_condition(self.file.source.slice(statement.span));
             let is_plain = is_in_block(repeated) && !may_jump(repeated);
@@ -173,11 +173,11 @@ impl<'t> Lowerer<'t> {
     }
 
     /// The offset of the latest declaration that the arguments rely on.
-    fn newest_name(&self, list: Node<'t>) -> usize {
+    fn newest_name(&self, list: CNode<'t>) -> usize {
         let names =
             list.descendants().filter(|it| matches!(it.kind(), Identifier | TypeIdentifier));
         let declared =
-            names.map(Node::spelling).filter_map(|name| match self.symbols.lookup(&name)? {
+            names.map(CNode::spelling).filter_map(|name| match self.symbols.lookup(&name)? {
                 Entity::Variable(id, ..) => Some(self.out.variable(id).site.span.start),
                 // Where a local constant or type was declared is not kept.
                 _ => self.symbols.is_in_some_block(&name).then_some(usize::MAX),

@@ -9,8 +9,8 @@ use super::is_in_block;
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::statements::has_floating_bound;
 use crate::c_family::models::lists;
-use crate::c_family::resolve::{Entity, ScopeId};
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::resolve::{Entity, NameScopeId};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::text::Pragma;
 use crate::c_family::types::{Kind, Type};
 use crate::c_family::unsupported::Result;
@@ -23,7 +23,7 @@ const LOOP_PRAGMAS: &str = "omp acc GCC clang unroll nounroll ivdep simd vector"
 impl<'t> Lowerer<'t> {
     pub fn loop_form(
         &self,
-        node: Node<'t>,
+        node: CNode<'t>,
         header: Header,
         lowered: &mut Loop,
     ) -> Result<LoopForm> {
@@ -32,9 +32,9 @@ impl<'t> Lowerer<'t> {
             lowered.counter.as_ref().and_then(|it| self.symbols.lookup(&it.variable.text));
         let counter = if let Some(Entity::Variable(_, ty, _)) = counter { Some(ty) } else { None };
         let statements = if body.is(CompoundStatement) { body.parts() } else { vec![body] };
-        let is_bare_for = |inner: Node| inner.is(ForStatement) && file.pragmas(inner).is_empty();
+        let is_bare_for = |inner: CNode| inner.is(ForStatement) && file.pragmas(inner).is_empty();
         let is_type =
-            |name| matches!(self.symbols.member(ScopeId::GLOBAL, name), Some(Entity::Type(_)));
+            |name| matches!(self.symbols.member(NameScopeId::GLOBAL, name), Some(Entity::Type(_)));
         let updates = body.descendants().filter(|inner| self.is_atomic_update(*inner));
         let update = |it| AtomicUpdate { statement: file.site(it), in_block: is_in_block(it) };
         lowered.parts = self.body_parts(&statements);
@@ -57,15 +57,15 @@ impl<'t> Lowerer<'t> {
     }
 
     /// A `continue` within the statement belongs to the loop around it.
-    pub fn has_continue(&self, body: Node<'t>) -> bool {
-        let owner = |jump: Node<'t>| jump.ancestors().find(|outer| outer.is_loop());
-        let is_own = |node: Node<'t>| node.is(ContinueStatement) && owner(node) == owner(body);
+    pub fn has_continue(&self, body: CNode<'t>) -> bool {
+        let owner = |jump: CNode<'t>| jump.ancestors().find(|outer| outer.is_loop());
+        let is_own = |node: CNode<'t>| node.is(ContinueStatement) && owner(node) == owner(body);
         self.file.mentions(body, "continue") && body.descendants().any(is_own)
     }
 
     /// A `break`, `return` or `goto` leads out of the body, though it may never run.
-    fn has_exit(&self, body: Node<'t>) -> bool {
-        let is_exit = |node: Node| {
+    fn has_exit(&self, body: CNode<'t>) -> bool {
+        let is_exit = |node: CNode| {
             let around = || node.ancestors().take_while(|it| body.span().encloses(it.span()));
             match node.kind() {
                 BreakStatement => !around().any(|it| it.is_loop() || it.is(SwitchStatement)),
@@ -77,14 +77,14 @@ impl<'t> Lowerer<'t> {
             && body.descendants().any(is_exit)
     }
 
-    fn words_from_macros(&self, node: Node<'t>) -> Vec<Name> {
+    fn words_from_macros(&self, node: CNode<'t>) -> Vec<Name> {
         let tokens = self.file.text.tokens_from_macros(node.span(), self.file.source);
         let words = tokens.filter(|it| it.first().is_some_and(u8::is_ascii_alphabetic));
         let words = BTreeSet::from_iter(words).into_iter();
         words.map(|it| String::from_utf8_lossy(it).into()).collect()
     }
 
-    fn body_parts(&self, statements: &[Node<'t>]) -> Vec<BodyPart> {
+    fn body_parts(&self, statements: &[CNode<'t>]) -> Vec<BodyPart> {
         let mut parts = Vec::new();
         if !statements.iter().any(|it| it.is_loop() || it.is(Declaration)) {
             return parts;
@@ -115,12 +115,12 @@ impl<'t> Lowerer<'t> {
     }
 
     /// `x++`, `x += e`, `x = x + e` or `x = e + x`, as a whole statement.
-    fn is_atomic_update(&self, statement: Node<'t>) -> bool {
+    fn is_atomic_update(&self, statement: CNode<'t>) -> bool {
         let Some(update) = statement.first_part().filter(|_| statement.is(ExpressionStatement))
         else {
             return false;
         };
-        let words = |node: Node<'t>, side| {
+        let words = |node: CNode<'t>, side| {
             node.field(side)
                 .map(|it| Vec::from_iter(self.file.text.tokens(it.span()).map(|it| it.1)))
         };
@@ -135,8 +135,8 @@ impl<'t> Lowerer<'t> {
     }
 
     /// Why no OpenMP pragma can stand on the loop, whatever it does.
-    fn obstacle(&self, node: Node<'t>, lowered: &Loop, counter: Option<Type>) -> Option<&str> {
-        let is_binding = |name: Node<'t>| {
+    fn obstacle(&self, node: CNode<'t>, lowered: &Loop, counter: Option<Type>) -> Option<&str> {
+        let is_binding = |name: CNode<'t>| {
             name.is(Identifier)
                 && matches!(self.symbols.lookup(&name.spelling()), Some(Entity::Binding(..)))
         };

@@ -3,8 +3,8 @@
 mod calls;
 mod loops;
 
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 
-fn is_in_block(statement: Node) -> bool {
+fn is_in_block(statement: CNode) -> bool {
     statement.parent().is_some_and(|parent| parent.is(CompoundStatement))
 }

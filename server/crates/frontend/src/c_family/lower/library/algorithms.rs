@@ -6,7 +6,7 @@ use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::builder::if_then;
 use crate::c_family::lower::call_site::LibraryCall;
 use crate::c_family::lower::objects::Fill;
-use crate::c_family::lower::value::{Origin, Value};
+use crate::c_family::lower::value::{CValue, Excerpt};
 use crate::c_family::models;
 use crate::c_family::models::algorithms::Shape;
 use crate::c_family::types::{Kind, LONG, Type};
@@ -15,16 +15,16 @@ use crate::c_family::unsupported::{Result, unsupported};
 /// A call of an algorithm, with its arguments sorted by what they are for.
 struct Algorithm<'n> {
     name: &'n str,
-    at: &'n Origin,
+    at: &'n Excerpt,
     shape: Shape,
-    start: Value,
+    start: CValue,
     /// The function that it is given, if any.
-    function: Option<Value>,
+    function: Option<CValue>,
     /// What a fold accumulates in.
-    total: Option<Value>,
+    total: Option<CValue>,
 }
 
-pub fn is_position(value: &Value) -> bool {
+pub fn is_position(value: &CValue) -> bool {
     value.ty.pointee().is_some_and(|target| target.kind != Kind::Function)
 }
 
@@ -36,14 +36,14 @@ pub fn shape_of(call: LibraryCall) -> Option<Shape> {
 
 impl Lowerer<'_> {
     /// The start of a range, and its length.
-    pub(super) fn range_of(&mut self, first: &Value, last: &Value) -> Result<(Value, Expr)> {
+    pub(super) fn range_of(&mut self, first: &CValue, last: &CValue) -> Result<(CValue, Expr)> {
         let start = self.settled(first)?;
         let length = Expr::Distance(self.load(last)?.into(), self.load(&start)?.into());
         Ok((start, length))
     }
 
     /// The name and the arguments of a call, with its range written as `first, last`.
-    pub(super) fn with_plain_range(&mut self, call: LibraryCall) -> Result<(String, Vec<Value>)> {
+    pub(super) fn with_plain_range(&mut self, call: LibraryCall) -> Result<(String, Vec<CValue>)> {
         let (mut name, mut arguments) = (call.name, call.arguments.to_vec());
         let plain = name.strip_suffix("_n").filter(|it| models::algorithms::find(it).is_some());
         if let (Some(plain), [first, count, ..]) = (plain, &mut arguments[..]) {
@@ -56,7 +56,7 @@ impl Lowerer<'_> {
         Ok((name.into(), arguments))
     }
 
-    pub(super) fn algorithm(&mut self, call: LibraryCall, shape: Shape) -> Result<Value> {
+    pub(super) fn algorithm(&mut self, call: LibraryCall, shape: Shape) -> Result<CValue> {
         let LibraryCall { name, arguments, at, .. } = call;
         if shape == Shape::Reorder
             && self.symbols.is_user_defined(&arguments[0].ty)
@@ -80,7 +80,7 @@ impl Lowerer<'_> {
             rest.pop_if(|_| is_fold).map(|first| self.object_from(&first.ty.decayed(), first, at));
         let call = Algorithm { name, at, shape, start, function, total: total.transpose()? };
         self.repeat(count.clone(), at, |lowerer, index| {
-            let step = |it: &mut Self, rest: &[Value]| it.algorithm_step(&call, rest, index);
+            let step = |it: &mut Self, rest: &[CValue]| it.algorithm_step(&call, rest, index);
             match shape {
                 Shape::Pick | Shape::Reorder if rest.is_empty() => {
                     lowerer.with_any_item(&call.start, count, |it, other| step(it, &[other]))
@@ -103,9 +103,9 @@ impl Lowerer<'_> {
     /// Runs `each` on some element of the range.
     fn with_any_item(
         &mut self,
-        start: &Value,
+        start: &CValue,
         count: Expr,
-        each: impl FnOnce(&mut Self, Value) -> Result<()>,
+        each: impl FnOnce(&mut Self, CValue) -> Result<()>,
     ) -> Result<()> {
         let index = self.snapshot(Expr::any_index(), &LONG.into(), &start.at);
         let below = |a, b| Expr::compare(Comparison::Less, ValueType::Int(IntType::INDEX), a, b);
@@ -120,10 +120,10 @@ impl Lowerer<'_> {
     }
 
     /// What the algorithm does at one index. `rest` holds its other ranges and values.
-    fn algorithm_step(&mut self, call: &Algorithm, rest: &[Value], index: Expr) -> Result<()> {
+    fn algorithm_step(&mut self, call: &Algorithm, rest: &[CValue], index: Expr) -> Result<()> {
         let (at, index) = (call.at, call.at.value(index, LONG));
         let item =
-            |it: &mut Self, range: &Value| it.subscript(range.clone(), index.clone(), &range.at);
+            |it: &mut Self, range: &CValue| it.subscript(range.clone(), index.clone(), &range.at);
         let own = item(self, &call.start)?;
         match (call.shape, rest, &call.total) {
             (Shape::Fill, [value], _) if call.name == "iota" => {
@@ -154,7 +154,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn compare_items(&mut self, call: &Algorithm, own: &Value, other: &[Value]) -> Result<()> {
+    fn compare_items(&mut self, call: &Algorithm, own: &CValue, other: &[CValue]) -> Result<()> {
         let forward = Vec::from_iter(std::iter::once(own).chain(other).cloned());
         let backward = Vec::from_iter(forward.iter().rev().cloned());
         let orders = match call.name {
@@ -176,7 +176,7 @@ impl Lowerer<'_> {
     }
 
     /// Runs the algorithm's function `on` some operands, or else its default operator.
-    fn combine(&mut self, call: &Algorithm, operator: &str, mut on: Vec<Value>) -> Result<Value> {
+    fn combine(&mut self, call: &Algorithm, operator: &str, mut on: Vec<CValue>) -> Result<CValue> {
         let operator = match &call.function {
             Some(function) if !matches!(function.ty.kind, Kind::Plain(_)) => {
                 return self.call_value(function.clone(), on, call.at);

@@ -5,22 +5,22 @@ use looplens_ir::{self as ir, BinaryOp, Copied, Effect, Expr, IntType, Place, Va
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::constants::{constant, folded};
 use crate::c_family::lower::objects::{Fill, Transfer};
-use crate::c_family::lower::value::{Origin, Repr, Value, deref, has_node};
+use crate::c_family::lower::value::{CValue, Excerpt, Repr, deref, has_node};
 use crate::c_family::types::Kind;
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl Lowerer<'_> {
     pub(super) fn copy_bytes(
         &mut self,
-        to: &Value,
-        from: &Value,
-        size: &Value,
-        at: &Origin,
-    ) -> Result<Value> {
+        to: &CValue,
+        from: &CValue,
+        size: &CValue,
+        at: &Excerpt,
+    ) -> Result<CValue> {
         self.hide_stores_of_copy(&to.ty, &from.ty);
         if to.ty.pointee().map(|it| it.kind) == from.ty.pointee().map(|it| it.kind) {
             let copy =
-                |it: &mut Self, [to, from]: [Value; 2]| it.transfer(&to, from, Transfer::Bytes, 0);
+                |it: &mut Self, [to, from]: [CValue; 2]| it.transfer(&to, from, Transfer::Bytes, 0);
             return self.over_bytes([to, from], size, at, copy);
         }
         self.over_bytes([from], size, at, |lowerer, [from]| lowerer.read_contents(&from))?;
@@ -30,15 +30,15 @@ impl Lowerer<'_> {
     /// Says that the statements before it copy one array to another of the same type.
     pub(super) fn note_copy(
         &mut self,
-        pointers: [&Value; 2],
-        size: &Value,
-        at: &Origin,
+        pointers: [&CValue; 2],
+        size: &CValue,
+        at: &Excerpt,
     ) -> Result<()> {
         let [Some(element), Some(other)] = pointers.map(|it| it.ty.pointee()) else {
             return Ok(());
         };
         let (code, copied) = self.block(|lowerer| -> Result<_> {
-            let mut first = |it: &Value| {
+            let mut first = |it: &CValue| {
                 Result::<_>::Ok(it.at.access(deref(lowerer.load(it)?), ValueType::Whole))
             };
             let (to, from) = (first(pointers[0])?, first(pointers[1])?);
@@ -54,11 +54,11 @@ impl Lowerer<'_> {
     /// pointer.
     pub(super) fn over_bytes<const N: usize>(
         &mut self,
-        pointers: [&Value; N],
-        size: &Value,
-        at: &Origin,
-        each: impl FnOnce(&mut Self, [Value; N]) -> Result<()>,
-    ) -> Result<Value> {
+        pointers: [&CValue; N],
+        size: &CValue,
+        at: &Excerpt,
+        each: impl FnOnce(&mut Self, [CValue; N]) -> Result<()>,
+    ) -> Result<CValue> {
         self.check_extent(pointers, size)?;
         let mut starts = Vec::new();
         for pointer in pointers {
@@ -90,8 +90,8 @@ impl Lowerer<'_> {
     /// A size that goes beyond a row or a member is meant to cover the ones after it.
     pub(super) fn check_extent<'v>(
         &mut self,
-        pointers: impl IntoIterator<Item = &'v Value>,
-        size: &Value,
+        pointers: impl IntoIterator<Item = &'v CValue>,
+        size: &CValue,
     ) -> Result<()> {
         let size = self.block(|lowerer| lowerer.load(size)).1?;
         match pointers.into_iter().find(|pointer| self.may_overrun(pointer, &size)) {
@@ -100,7 +100,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn may_overrun(&self, pointer: &Value, size: &Expr) -> bool {
+    fn may_overrun(&self, pointer: &CValue, size: &Expr) -> bool {
         let exceeds = |room: &Expr| Some(constant(size)? > constant(room)?);
         match (&pointer.repr, &pointer.ty.kind) {
             (Repr::Place(Place::Variable(_)), _) => false,

@@ -4,25 +4,25 @@ use looplens_ir::{Copied, Effect, Expr, Place, Statement, ValueType};
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::objects::{Fill, Transfer};
-use crate::c_family::lower::value::{Origin, PACKED_BITS, Value, any_value};
+use crate::c_family::lower::value::{CValue, Excerpt, PACKED_BITS, any_value};
 use crate::c_family::types::{Kind, LONG, SIZE, Type, field_of};
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl Lowerer<'_> {
-    pub(super) fn entry_type(&self, container: &Value) -> Result<Type> {
+    pub(super) fn entry_type(&self, container: &CValue) -> Result<Type> {
         container.ty.entry().map_or_else(|| self.refuse("uses", &container.at, &container.ty), Ok)
     }
 
-    fn owned(&self, container: &Value) -> Result<Place> {
+    fn owned(&self, container: &CValue) -> Result<Place> {
         Ok(container.place()?.owned(self.object_type(&self.entry_type(container)?)))
     }
 
-    fn own_field(&self, object: &Value, getter: &str, ty: Type) -> Result<Value> {
+    fn own_field(&self, object: &CValue, getter: &str, ty: Type) -> Result<CValue> {
         let field = field_of(&self.symbols.key(&object.ty), getter, true);
         Ok(object.at.place(object.place()?.field(field.into()), ty))
     }
 
-    pub fn length(&self, container: &Value) -> Result<Value> {
+    pub fn length(&self, container: &CValue) -> Result<CValue> {
         match container.ty.kind {
             Kind::Array(_, Some(length)) | Kind::StdArray(_, Some(length)) => {
                 Ok(container.at.value(Expr::Int(length.into()), SIZE))
@@ -34,23 +34,23 @@ impl Lowerer<'_> {
         }
     }
 
-    pub fn load_length(&mut self, container: &Value) -> Result<Expr> {
+    pub fn load_length(&mut self, container: &CValue) -> Result<Expr> {
         self.load(&self.length(container)?)
     }
 
-    pub fn smart_pointer(&self, owner: &Value) -> Result<Value> {
+    pub fn smart_pointer(&self, owner: &CValue) -> Result<CValue> {
         let Kind::Smart(target) = &owner.ty.kind else {
             return unsupported(format!("uses {} as a pointer", owner.at.text));
         };
         self.own_field(owner, "get()", Type::clone(target).pointer())
     }
 
-    pub fn element(&mut self, container: &Value, index: Expr, at: &Origin) -> Result<Value> {
+    pub fn element(&mut self, container: &CValue, index: Expr, at: &Excerpt) -> Result<CValue> {
         let ty = self.entry_type(container)?;
         let why = match &container.ty.kind {
             Kind::Array(..) | Kind::StdArray(..) => {
                 let element = at.place(container.place()?.element(index), ty);
-                return Ok(Value { is_expiring: container.is_expiring, ..element });
+                return Ok(CValue { is_expiring: container.is_expiring, ..element });
             }
             Kind::Vector(_) if ty.kind == Kind::Bool => PACKED_BITS,
             Kind::Map(..) => "the entries of a map or a set are not told apart",
@@ -60,12 +60,12 @@ impl Lowerer<'_> {
         Ok(at.place(self.owned(container)?.part(why), ty))
     }
 
-    pub fn any_element(&mut self, container: &Value) -> Result<Value> {
+    pub fn any_element(&mut self, container: &CValue) -> Result<CValue> {
         self.element(container, Expr::any_index(), &container.at)
     }
 
     /// Gives a container new contents, of the given length if that is known.
-    pub fn refill(&mut self, container: &Value, length: Option<Expr>, at: &Origin) -> Result<()> {
+    pub fn refill(&mut self, container: &CValue, length: Option<Expr>, at: &Excerpt) -> Result<()> {
         let length = length.unwrap_or_else(|| any_value(self.value_type(&SIZE.into())));
         let (length, whole) = (self.snapshot(length, &SIZE.into(), at), ValueType::Whole);
         self.out.store(self.owned(container)?, whole.clone(), any_value(whole), &container.at);
@@ -77,8 +77,8 @@ impl Lowerer<'_> {
 
     pub fn transfer_container(
         &mut self,
-        to: &Value,
-        from: Value,
+        to: &CValue,
+        from: CValue,
         how: Transfer,
         depth: u32,
     ) -> Result<()> {
@@ -105,14 +105,14 @@ impl Lowerer<'_> {
             self.out.extend([Statement::Relocate(from.place()?), Statement::Relocate(to.place()?)]);
             self.refill(&from, Some(Expr::Int(0)), &from.at)?;
         } else if how == Transfer::Assign && depth == 0 && matches!(to.ty.kind, Kind::Vector(_)) {
-            let mut first = |it: &Value| self.element(it, Expr::Int(0), &it.at)?.whole();
+            let mut first = |it: &CValue| self.element(it, Expr::Int(0), &it.at)?.whole();
             let copied = Copied { to: first(to)?, from: first(&from)?, bytes: None };
             self.out.effect(Effect::Copied(Box::new(copied)), &to.at);
         }
         Ok(())
     }
 
-    pub(super) fn swap(&mut self, a: &Value, b: &Value, at: &Origin) -> Result<Value> {
+    pub(super) fn swap(&mut self, a: &CValue, b: &CValue, at: &Excerpt) -> Result<CValue> {
         let held = self.temporary_object(&a.ty, &a.at);
         self.transfer(&held, a.expiring(true), Transfer::Construct, 0)?;
         self.transfer(a, b.expiring(true), Transfer::Assign, 0)?;
@@ -124,7 +124,11 @@ impl Lowerer<'_> {
     }
 
     /// `vector(n)`, `vector(n, x)`, `vector(first, last)`, `string(text)` and `assign` of each.
-    pub(super) fn fill_container(&mut self, container: &Value, arguments: &[Value]) -> Result<()> {
+    pub(super) fn fill_container(
+        &mut self,
+        container: &CValue,
+        arguments: &[CValue],
+    ) -> Result<()> {
         let at = &container.at;
         match arguments {
             [] => self.refill(container, Some(Expr::Int(0)), at),

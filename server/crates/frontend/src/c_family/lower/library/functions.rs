@@ -6,14 +6,14 @@ use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::LibraryCall;
 use crate::c_family::lower::constants::{constant, folded};
 use crate::c_family::lower::objects::Fill;
-use crate::c_family::lower::value::{Origin, Repr, Selection, Value, deref};
-use crate::c_family::models::functions::{Behaviour, FunctionModel, Returns, Role};
+use crate::c_family::lower::value::{CValue, Excerpt, Repr, Selection, deref};
+use crate::c_family::models::functions::{ArgumentRole, Behaviour, FunctionModel, Returns};
 use crate::c_family::types::{CHAR, DOUBLE, INT, Kind, LONG, SIZE, Type, integer};
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl Lowerer<'_> {
     /// The functions that no row of the table could describe. `None` for any other.
-    pub(super) fn built_in_call(&mut self, call: LibraryCall) -> Result<Option<Value>> {
+    pub(super) fn built_in_call(&mut self, call: LibraryCall) -> Result<Option<CValue>> {
         let LibraryCall { name, arguments, at, .. } = call;
         let are_numbers = arguments.iter().all(|argument| argument.ty.is_arithmetic());
         Ok(Some(match (name.trim_start_matches("__builtin_"), arguments) {
@@ -48,7 +48,7 @@ impl Lowerer<'_> {
     }
 
     /// `fmin` gives a number, and `std::min` one of its operands itself.
-    fn extremum(&mut self, call: LibraryCall, a: &Value, b: &Value) -> Result<Value> {
+    fn extremum(&mut self, call: LibraryCall, a: &CValue, b: &CValue) -> Result<CValue> {
         let is_floating = call.name.starts_with('f');
         let ty = match call.explicit.first() {
             Some(explicit) => explicit.clone(),
@@ -61,11 +61,11 @@ impl Lowerer<'_> {
         let selection = is_lvalue.then(|| Selection::Between([a.clone(), b.clone()].into()));
         let (a, b) = (self.read_as(a, &ty)?, self.read_as(b, &ty)?);
         let value = folded(Expr::binary(op, self.value_type(&ty), a, b));
-        Ok(Value { selection, ..call.at.value(value, ty) })
+        Ok(CValue { selection, ..call.at.value(value, ty) })
     }
 
     /// `(void **)&p` is the address of `p`, which keeps its own type.
-    fn allocate_into(&mut self, cell: &Value, size: &Value, at: &Origin) -> Result<Value> {
+    fn allocate_into(&mut self, cell: &CValue, size: &CValue, at: &Excerpt) -> Result<CValue> {
         let (address, target) = match self.load(cell)? {
             Expr::Convert(ValueType::Pointer(ObjectType::Pointer(it)), _, cell) => {
                 (*cell, (*it).clone())
@@ -78,7 +78,7 @@ impl Lowerer<'_> {
         Ok(self.unknown(INT, Vec::new(), at))
     }
 
-    pub(super) fn table_call(&mut self, call: LibraryCall, model: FunctionModel) -> Result<Value> {
+    pub(super) fn table_call(&mut self, call: LibraryCall, model: FunctionModel) -> Result<CValue> {
         let LibraryCall { name, arguments, at, .. } = call;
         if let ("memcmp" | "memchr", [pointers @ .., size]) =
             (name.trim_start_matches("__builtin_"), arguments)
@@ -127,7 +127,7 @@ impl Lowerer<'_> {
         Ok(self.snapshot_value(if is_errno { Expr::Allocate(Vec::new()) } else { result }, ty, at))
     }
 
-    fn result_type(&self, name: &str, returns: Returns, arguments: &[Value]) -> Type {
+    fn result_type(&self, name: &str, returns: Returns, arguments: &[CValue]) -> Type {
         let types = || arguments.iter().map(|argument| &argument.ty);
         let is_single = name.ends_with('f') && !matches!(name, "erf" | "modf" | "__builtin_inf");
         let is_overloaded = self.file.is_cpp
@@ -160,7 +160,7 @@ impl Lowerer<'_> {
         for (argument, role) in arguments.iter().zip(model.roles()) {
             // The result, or an end pointer, may lead into an argument.
             let may_escape = model.returns == Returns::Pointer
-                || name.starts_with("strto") && role == Role::Read;
+                || name.starts_with("strto") && role == ArgumentRole::Read;
             if may_escape
                 && model.behaviour != Behaviour::Allocate
                 && argument.ty.pointee().is_some()

@@ -5,15 +5,15 @@ use looplens_ir::{self as ir, Expr, Place, Statement};
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::LibraryCall;
 use crate::c_family::lower::constants::plus;
-use crate::c_family::lower::value::{Origin, Repr, Value, has_node};
-use crate::c_family::models::functions::Role;
+use crate::c_family::lower::value::{CValue, Excerpt, Repr, has_node};
+use crate::c_family::models::functions::ArgumentRole;
 use crate::c_family::models::lists;
 use crate::c_family::models::standard::{CHANGES, SEARCHES};
 use crate::c_family::types::{Kind, SIZE, Type};
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl Lowerer<'_> {
-    pub fn container_method(&mut self, container: &Value, call: LibraryCall) -> Result<Value> {
+    pub fn container_method(&mut self, container: &CValue, call: LibraryCall) -> Result<CValue> {
         let LibraryCall { name, arguments, at, .. } = call;
         let entry = self.entry_type(container)?;
         if name == "at" {
@@ -66,7 +66,7 @@ impl Lowerer<'_> {
     }
 
     /// The pointer or the iterator to an element that the call gives.
-    fn position(&mut self, container: &Value, index: Expr, call: LibraryCall) -> Result<Value> {
+    fn position(&mut self, container: &CValue, index: Expr, call: LibraryCall) -> Result<CValue> {
         let element = self.element(container, index, call.at)?;
         let (address, ty) = (element.address()?, element.ty);
         if matches!(call.name, "data" | "c_str") {
@@ -77,7 +77,7 @@ impl Lowerer<'_> {
     }
 
     /// `map[key]` also adds an entry if there is none.
-    fn map_entry(&mut self, map: &Value, key: &Value, call: LibraryCall) -> Result<Value> {
+    fn map_entry(&mut self, map: &CValue, key: &CValue, call: LibraryCall) -> Result<CValue> {
         let LibraryCall { name, at, .. } = call;
         self.read_all([key])?;
         let found = self.load_length(map).and_then(|length| self.element(map, length, at))?;
@@ -89,7 +89,7 @@ impl Lowerer<'_> {
         Ok(value)
     }
 
-    fn fill(&mut self, container: &Value, value: &Value, at: &Origin) -> Result<()> {
+    fn fill(&mut self, container: &CValue, value: &CValue, at: &Excerpt) -> Result<()> {
         let count = self.load_length(container)?;
         self.repeat(count, at, |lowerer, index| {
             let element = lowerer.element(container, index, at)?;
@@ -97,7 +97,7 @@ impl Lowerer<'_> {
         })
     }
 
-    fn push_back(&mut self, container: &Value, call: LibraryCall) -> Result<Value> {
+    fn push_back(&mut self, container: &CValue, call: LibraryCall) -> Result<CValue> {
         let arguments = call.arguments.iter().map(|it| self.before_growth(it.clone()));
         let arguments = arguments.collect::<Result<_>>()?;
         let old = self.change(container, |old| plus(old, 1), call.at)?;
@@ -106,7 +106,7 @@ impl Lowerer<'_> {
     }
 
     /// An argument such as `v.size()` or `v.back()` means what it does before the call.
-    fn before_growth(&mut self, argument: Value) -> Result<Value> {
+    fn before_growth(&mut self, argument: CValue) -> Result<CValue> {
         let is_length =
             |it: ir::Node| matches!(it, ir::Node::Place(Place::Field(_, field)) if field.is_length);
         match &argument.repr {
@@ -116,7 +116,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn resize(&mut self, container: &Value, call: LibraryCall) -> Result<()> {
+    fn resize(&mut self, container: &CValue, call: LibraryCall) -> Result<()> {
         let LibraryCall { arguments, at, .. } = call;
         let count = self.read_as(&arguments[0], &SIZE.into())?;
         let count = self.snapshot(count, &SIZE.into(), at);
@@ -127,7 +127,7 @@ impl Lowerer<'_> {
     }
 
     /// A method that may change the length and every element.
-    fn any_change(&mut self, container: &Value, call: LibraryCall) -> Result<Value> {
+    fn any_change(&mut self, container: &CValue, call: LibraryCall) -> Result<CValue> {
         let LibraryCall { name, arguments, at, .. } = call;
         for argument in arguments {
             if let Kind::Vector(_) | Kind::String | Kind::Map(..) | Kind::Class(_) =
@@ -137,7 +137,7 @@ impl Lowerer<'_> {
                 self.out.push(Statement::Relocate(argument.place()?));
                 self.perhaps(|lowerer| lowerer.invalidate(argument))?;
             }
-            self.pass(argument, Role::Read)?;
+            self.pass(argument, ArgumentRole::Read)?;
         }
         // The later elements move along, and take what they own with them.
         if lists("insert erase emplace", name) && !self.entry_type(container)?.is_scalar() {
@@ -154,9 +154,9 @@ impl Lowerer<'_> {
     /// Sets the length from the old one, which it gives. That may move every element.
     fn change(
         &mut self,
-        container: &Value,
+        container: &CValue,
         length: impl FnOnce(Expr) -> Expr,
-        at: &Origin,
+        at: &Excerpt,
     ) -> Result<Expr> {
         let old = self.load_length(container)?;
         let old = self.snapshot(old, &SIZE.into(), at);

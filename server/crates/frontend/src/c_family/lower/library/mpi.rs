@@ -8,8 +8,8 @@ use looplens_ir::{
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::{CallSyntax, LibraryCall};
 use crate::c_family::lower::constants::constant;
-use crate::c_family::lower::value::{Origin, Repr, Value, deref};
-use crate::c_family::models::functions::Role;
+use crate::c_family::lower::value::{CValue, Excerpt, Repr, deref};
+use crate::c_family::models::functions::ArgumentRole;
 use crate::c_family::models::lists;
 use crate::c_family::models::mpi::{
     Action, DATATYPES, HANDLE, HANDLES, INTEGERS, MpiModel, NO_MEMORY, NULL_PROCESS,
@@ -21,7 +21,7 @@ use crate::c_family::unsupported::{Result, unsupported};
 const DATATYPE_SPACING: i128 = 256;
 
 impl<'t> Lowerer<'t> {
-    pub(super) fn mpi_value(&self, name: &str, at: &Origin) -> Option<Value> {
+    pub(super) fn mpi_value(&self, name: &str, at: &Excerpt) -> Option<CValue> {
         let short = name.strip_prefix("MPI_")?;
         let named = |kind: Kind| at.value(self.symbolic(name, kind.clone()), kind);
         let datatypes =
@@ -37,7 +37,7 @@ impl<'t> Lowerer<'t> {
         }
     }
 
-    pub fn mpi_call(&mut self, call: &CallSyntax<'t>, model: MpiModel) -> Result<Value> {
+    pub fn mpi_call(&mut self, call: &CallSyntax<'t>, model: MpiModel) -> Result<CValue> {
         let (CallSyntax { name, at, .. }, before) = (call, self.out.written().len());
         let arguments = self.arguments(call.list, |_| None)?;
         let lowered = LibraryCall::new(name, &arguments, at);
@@ -75,7 +75,10 @@ impl<'t> Lowerer<'t> {
     fn plain_mpi_call(&mut self, call: LibraryCall, model: MpiModel) -> Result<()> {
         let LibraryCall { name, arguments, at, .. } = call;
         for (argument, letter) in arguments.iter().zip(model.arguments.chars()) {
-            self.pass(argument, if letter == 'a' { Role::Read } else { Role::of(letter) })?;
+            self.pass(
+                argument,
+                if letter == 'a' { ArgumentRole::Read } else { ArgumentRole::of(letter) },
+            )?;
         }
         match model.action {
             Action::Local => {}
@@ -134,7 +137,7 @@ impl<'t> Lowerer<'t> {
     /// A buffer that is surely read.
     fn buffer(
         &self,
-        argument: &Value,
+        argument: &CValue,
         mut start: Expr,
         role: char,
         items: Option<(Expr, Expr)>,
@@ -169,7 +172,7 @@ impl<'t> Lowerer<'t> {
 }
 
 /// What a pointer argument names: `halo[0]` for `&halo[0]`.
-fn pointee_text(argument: &Value) -> Name {
+fn pointee_text(argument: &CValue) -> Name {
     let text = argument.at.text.trim_start_matches('&');
     text.strip_suffix(".data()").unwrap_or(text).into()
 }

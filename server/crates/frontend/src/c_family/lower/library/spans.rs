@@ -6,13 +6,13 @@ use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::LibraryCall;
 use crate::c_family::lower::constants::plus;
 use crate::c_family::lower::objects::Fill;
-use crate::c_family::lower::value::Value;
+use crate::c_family::lower::value::CValue;
 use crate::c_family::types::{Kind, SIZE};
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl Lowerer<'_> {
     /// The address of the first element, and the length, of a span or of what it can be made from.
-    pub fn extent(&mut self, range: &Value) -> Result<(Value, Expr)> {
+    pub fn extent(&mut self, range: &CValue) -> Result<(CValue, Expr)> {
         let (first, length) = if self.symbols.is_span(&range.ty) {
             let [first, length] = &self.members_of(range)?[..] else { unreachable!() };
             (first.clone(), length.clone())
@@ -24,7 +24,7 @@ impl Lowerer<'_> {
         Ok((range.at.value(address, ty), self.load(&length)?))
     }
 
-    pub(super) fn construct_span(&mut self, span: &Value, arguments: &[Value]) -> Result<()> {
+    pub(super) fn construct_span(&mut self, span: &CValue, arguments: &[CValue]) -> Result<()> {
         let (first, length) = match arguments {
             [] => return self.overwrite(span, Fill::Zero),
             [range] => self.extent(range)?,
@@ -37,7 +37,7 @@ impl Lowerer<'_> {
         self.construct_members(span, vec![first, span.at.value(length, SIZE)])
     }
 
-    pub fn span_method(&mut self, span: &Value, call: LibraryCall) -> Result<Value> {
+    pub fn span_method(&mut self, span: &CValue, call: LibraryCall) -> Result<CValue> {
         let LibraryCall { name, arguments, at, .. } = call;
         let (first, length) = self.extent(span)?;
         let (address, ty) = self.read(&first)?;

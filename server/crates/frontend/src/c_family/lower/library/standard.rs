@@ -7,8 +7,8 @@ use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::LibraryCall;
 use crate::c_family::lower::constants::comparison;
 use crate::c_family::lower::objects::Fill;
-use crate::c_family::lower::value::{Origin, Value, deref};
-use crate::c_family::models::functions::Role;
+use crate::c_family::lower::value::{CValue, Excerpt, deref};
+use crate::c_family::models::functions::ArgumentRole;
 use crate::c_family::models::lists;
 use crate::c_family::models::standard::{
     COMPLEX_FUNCTIONS, DOUBLE_CONSTANTS, INT_CONSTANTS, LONG_CONSTANTS, STREAM_WORDS, STRINGS,
@@ -17,7 +17,7 @@ use crate::c_family::types::{DOUBLE, INT, Kind, LONG, SIZE, Type, integer};
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl Lowerer<'_> {
-    pub fn library_value(&mut self, name: &str, at: &Origin) -> Result<Value> {
+    pub fn library_value(&mut self, name: &str, at: &Excerpt) -> Result<CValue> {
         let named = |kind: Kind| at.value(self.symbolic(name, kind.clone()), kind);
         let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
         Ok(match name {
@@ -42,7 +42,7 @@ impl Lowerer<'_> {
     }
 
     /// The functions of `std` that are not algorithms. `None` for any other.
-    pub(super) fn standard_call(&mut self, call: LibraryCall) -> Result<Option<Value>> {
+    pub(super) fn standard_call(&mut self, call: LibraryCall) -> Result<Option<CValue>> {
         let LibraryCall { name, explicit, arguments, at } = call;
         let types =
             || Vec::from_iter(arguments.iter().map(|it| it.as_argument().deducible().decayed()));
@@ -85,7 +85,7 @@ impl Lowerer<'_> {
     }
 
     /// The result's type, if the function only reads its arguments.
-    fn result_of_reading(&mut self, name: &str, arguments: &[Value]) -> Result<Option<Type>> {
+    fn result_of_reading(&mut self, name: &str, arguments: &[CValue]) -> Result<Option<Type>> {
         let complex = arguments.iter().find(|it| self.symbols.key(&it.ty).starts_with("complex<"));
         let may_parse = arguments.len() == 1 && !self.frame.jumps.is_in_try();
         Ok(Some(match (name, complex) {
@@ -107,7 +107,7 @@ impl Lowerer<'_> {
         }))
     }
 
-    fn make_owner(&mut self, ty: &Type, arguments: &[Value], at: &Origin) -> Result<Value> {
+    fn make_owner(&mut self, ty: &Type, arguments: &[CValue], at: &Excerpt) -> Result<CValue> {
         let element = ty.element().filter(|_| matches!(ty.kind, Kind::Array(..)));
         let target = element.as_ref().unwrap_or(ty);
         let owner = self.temporary_object(&Kind::Smart(target.clone().into()).into(), at);
@@ -124,7 +124,7 @@ impl Lowerer<'_> {
             .map(|()| owner)
     }
 
-    pub fn construct_library(&mut self, object: &Value, arguments: Vec<Value>) -> Result<()> {
+    pub fn construct_library(&mut self, object: &CValue, arguments: Vec<CValue>) -> Result<()> {
         match (&object.ty.kind, &arguments[..]) {
             (Kind::Vector(_) | Kind::String, _) | (Kind::Map(..), []) => {
                 self.fill_container(object, &arguments)
@@ -148,7 +148,7 @@ impl Lowerer<'_> {
         }
     }
 
-    pub fn library_method(&mut self, object: &Value, call: LibraryCall) -> Result<Value> {
+    pub fn library_method(&mut self, object: &CValue, call: LibraryCall) -> Result<CValue> {
         let LibraryCall { name, arguments, at, .. } = call;
         match (&object.ty.kind, name) {
             _ if self.symbols.is_span(&object.ty) => self.span_method(object, call),
@@ -167,8 +167,11 @@ impl Lowerer<'_> {
                 self.read_all([object]).and_then(|()| self.fresh(&result, at))
             }
             (Kind::Stream, _) => {
-                let role =
-                    if matches!(name, "read" | "getline") { Role::Write } else { Role::Read };
+                let role = if matches!(name, "read" | "getline") {
+                    ArgumentRole::Write
+                } else {
+                    ArgumentRole::Read
+                };
                 arguments.iter().try_for_each(|argument| self.pass(argument, role))?;
                 self.input_output(&format!("{}.{name}()", object.at.text), at);
                 match name {
@@ -180,7 +183,7 @@ impl Lowerer<'_> {
         }
     }
 
-    pub fn library_operator(&mut self, call: LibraryCall) -> Result<Value> {
+    pub fn library_operator(&mut self, call: LibraryCall) -> Result<CValue> {
         let LibraryCall { name: operator, arguments: operands, at, .. } = call;
         let (first, as_method) = (&operands[0], LibraryCall { arguments: &operands[1..], ..call });
         match (&first.ty.kind, operator, as_method.arguments) {
@@ -206,10 +209,15 @@ impl Lowerer<'_> {
     }
 
     /// An operator that reads its operands, and either changes the first or gives a new value.
-    fn plain_operator(&mut self, operator: &str, operands: &[Value], at: &Origin) -> Result<Value> {
+    fn plain_operator(
+        &mut self,
+        operator: &str,
+        operands: &[CValue],
+        at: &Excerpt,
+    ) -> Result<CValue> {
         self.read_all(operands)?;
         let is_moved =
-            |it: &&Value| it.is_expiring && it.ty.kind == Kind::String && operator == "+";
+            |it: &&CValue| it.is_expiring && it.ty.kind == Kind::String && operator == "+";
         for moved in operands.iter().filter(is_moved) {
             self.perhaps(|lowerer| lowerer.invalidate(moved))?;
         }
@@ -225,7 +233,12 @@ impl Lowerer<'_> {
     }
 
     /// `engine()` or `distribution(engine)`
-    pub fn draw(&mut self, function: &Value, arguments: &[Value], at: &Origin) -> Result<Value> {
+    pub fn draw(
+        &mut self,
+        function: &CValue,
+        arguments: &[CValue],
+        at: &Excerpt,
+    ) -> Result<CValue> {
         let mut result: Type = SIZE.into();
         for state in std::iter::once(function).chain(arguments) {
             let function = match &state.ty.kind {
@@ -247,7 +260,7 @@ impl Lowerer<'_> {
 }
 
 /// A member of `numeric_limits`, given as its name, the type's bits and its kind.
-fn numeric_limit(description: &str, at: &Origin) -> Value {
+fn numeric_limit(description: &str, at: &Excerpt) -> CValue {
     let [which, bits, kind] = Vec::from_iter(description.split(' '))[..] else { return at.void() };
     let (bits, signed) = (bits.parse().unwrap_or(64), kind == "true");
     let (least, greatest) = IntType { bits, signed, wraps: false }.range();

@@ -3,28 +3,28 @@
 use looplens_ir::Expr;
 
 use crate::c_family::lower::Lowerer;
-use crate::c_family::lower::value::{Origin, Value};
+use crate::c_family::lower::value::{CValue, Excerpt};
 use crate::c_family::resolve::Entity;
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::Kind;
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl<'t> Lowerer<'t> {
     /// `std::get<position>(whole)`
-    pub fn get(&mut self, position: i128, whole: &Value, at: &Origin) -> Result<Value> {
+    pub fn get(&mut self, position: i128, whole: &CValue, at: &Excerpt) -> Result<CValue> {
         if let Kind::StdArray(..) = whole.ty.kind {
             return self.element(whole, Expr::Int(position), at);
         }
         let members =
             if self.symbols.is_tuple(&whole.ty) { self.members_of(whole)? } else { Vec::new() };
         match members.into_iter().nth(position as usize).filter(|it| !it.ty.is_reference()) {
-            Some(member) => Ok(Value { at: at.clone(), ..member }),
+            Some(member) => Ok(CValue { at: at.clone(), ..member }),
             None => unsupported(format!("calls get() on {}", whole.at.text)),
         }
     }
 
     /// The `a` and `b` of `std::tie(a, b) = tuple`. `None` if the assignment is of another kind.
-    pub fn tied(&mut self, left: Node<'t>, value: &Value) -> Option<Vec<Node<'t>>> {
+    pub fn tied(&mut self, left: CNode<'t>, value: &CValue) -> Option<Vec<CNode<'t>>> {
         let targets = left.field("arguments").filter(|_| left.is(CallExpression))?;
         let is_tie = self.names_library(left.field("function")?, "tie");
         (is_tie && self.symbols.is_tuple(&value.ty)).then(|| targets.parts())
@@ -32,10 +32,10 @@ impl<'t> Lowerer<'t> {
 
     pub fn assign_tied(
         &mut self,
-        targets: Vec<Node<'t>>,
-        tuple: &Value,
-        at: &Origin,
-    ) -> Result<Value> {
+        targets: Vec<CNode<'t>>,
+        tuple: &CValue,
+        at: &Excerpt,
+    ) -> Result<CValue> {
         // The places are found before any is written.
         let mut pairs = Vec::new();
         for (target, member) in targets.into_iter().zip(self.members_of(tuple)?) {
@@ -49,7 +49,7 @@ impl<'t> Lowerer<'t> {
         Ok(at.void())
     }
 
-    fn names_library(&mut self, node: Node<'t>, wanted: &str) -> bool {
+    fn names_library(&mut self, node: CNode<'t>, wanted: &str) -> bool {
         matches!(node.kind(), Identifier | QualifiedIdentifier)
             && matches!(self.resolver().resolve(node), Entity::Library(name) if name == wanted)
     }

@@ -6,15 +6,15 @@ use super::copies::Transfer;
 use super::parts::Fill;
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::Dispatch;
-use crate::c_family::lower::value::{Origin, Value};
+use crate::c_family::lower::value::{CValue, Excerpt};
 use crate::c_family::resolve::{Entity, Overload, Special};
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{ClassId, Kind, Type};
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl<'t> Lowerer<'t> {
     /// A new object that is not yet initialised, and that lives to the end of the block.
-    pub fn temporary_object(&mut self, ty: &Type, at: &Origin) -> Value {
+    pub fn temporary_object(&mut self, ty: &Type, at: &Excerpt) -> CValue {
         let object =
             at.place(Place::Variable(self.temporary(ty, at)), ty.unqualified()).expiring(true);
         self.destroy_later(&object);
@@ -25,20 +25,20 @@ impl<'t> Lowerer<'t> {
     pub fn listed_object(
         &mut self,
         ty: &Type,
-        list: Option<Node<'t>>,
-        at: &Origin,
-    ) -> Result<Value> {
+        list: Option<CNode<'t>>,
+        at: &Excerpt,
+    ) -> Result<CValue> {
         let object = self.temporary_object(ty, at);
         self.initialize(&object, list).map(|()| object)
     }
 
     /// A temporary that is initialised from a value.
-    pub fn object_from(&mut self, ty: &Type, value: Value, at: &Origin) -> Result<Value> {
+    pub fn object_from(&mut self, ty: &Type, value: CValue, at: &Excerpt) -> Result<CValue> {
         let object = self.temporary_object(ty, at);
         self.initialize_from(&object, value).map(|()| object)
     }
 
-    pub fn initialize(&mut self, object: &Value, initializer: Option<Node<'t>>) -> Result<()> {
+    pub fn initialize(&mut self, object: &CValue, initializer: Option<CNode<'t>>) -> Result<()> {
         let _level = self.file.descend()?;
         let Some(node) = initializer else { return self.construct_default(object, None) };
         if node.is(InitializerList) && !self.file.text.parenthesised.contains(&node.start_byte()) {
@@ -51,14 +51,14 @@ impl<'t> Lowerer<'t> {
         }
     }
 
-    pub(super) fn construct_from(&mut self, object: &Value, list: Node<'t>) -> Result<()> {
+    pub(super) fn construct_from(&mut self, object: &CValue, list: CNode<'t>) -> Result<()> {
         let constructors = object.ty.class().map(|class| self.symbols[class].constructors.clone());
         let arguments =
             self.arguments_for(list, &constructors.unwrap_or_default(), object.ty.element())?;
         self.construct(object, arguments)
     }
 
-    pub fn initialize_from(&mut self, object: &Value, value: Value) -> Result<()> {
+    pub fn initialize_from(&mut self, object: &CValue, value: CValue) -> Result<()> {
         match (&object.ty.kind, &value.ty.kind) {
             (Kind::Reference(target), _) => {
                 let address = self.bind_reference(target, value)?;
@@ -79,8 +79,8 @@ impl<'t> Lowerer<'t> {
     }
 
     /// `T(arguments)`, which with no arguments zeroes a scalar.
-    pub fn construct(&mut self, object: &Value, mut arguments: Vec<Value>) -> Result<()> {
-        let is_copy = |from: &Value| match (&object.ty.kind, &from.ty.kind) {
+    pub fn construct(&mut self, object: &CValue, mut arguments: Vec<CValue>) -> Result<()> {
+        let is_copy = |from: &CValue| match (&object.ty.kind, &from.ty.kind) {
             (Kind::Class(base), Kind::Class(class)) => self.symbols.derives(*class, *base),
             (a, b) => a == b || object.ty.is_scalar() || object.ty.is_reference(),
         };
@@ -92,7 +92,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// Makes an object without arguments. `fill` is for the scalars that no constructor sets.
-    fn construct_default(&mut self, object: &Value, fill: Option<Fill>) -> Result<()> {
+    fn construct_default(&mut self, object: &CValue, fill: Option<Fill>) -> Result<()> {
         if !self.file.is_cpp || self.symbols.is_trivially_constructed(&object.ty) {
             return fill.map_or(Ok(()), |fill| self.overwrite(object, fill));
         }
@@ -107,8 +107,8 @@ impl<'t> Lowerer<'t> {
 
     fn call_constructor(
         &mut self,
-        object: &Value,
-        arguments: Vec<Value>,
+        object: &CValue,
+        arguments: Vec<CValue>,
         fill: Option<Fill>,
     ) -> Result<()> {
         if object.ty.class().is_none_or(|class| self.symbols[class].is_plain) {
@@ -126,7 +126,7 @@ impl<'t> Lowerer<'t> {
         }
     }
 
-    pub fn construct_members(&mut self, object: &Value, arguments: Vec<Value>) -> Result<()> {
+    pub fn construct_members(&mut self, object: &CValue, arguments: Vec<CValue>) -> Result<()> {
         let (members, mut arguments) = (self.members_of(object)?, arguments.into_iter());
         members.iter().try_for_each(|it| self.construct(it, Vec::from_iter(arguments.next())))
     }
@@ -134,9 +134,9 @@ impl<'t> Lowerer<'t> {
     /// Initialises each base and member from `listed`, from its own default, or from nothing.
     pub(super) fn default_members(
         &mut self,
-        object: &Value,
+        object: &CValue,
         class: ClassId,
-        listed: &[(String, Node<'t>)],
+        listed: &[(String, CNode<'t>)],
         fill: Option<Fill>,
     ) -> Result<()> {
         let bases = self.symbols[class].bases.len();
@@ -166,21 +166,21 @@ impl<'t> Lowerer<'t> {
         Ok(())
     }
 
-    fn names_class_of(&self, name: &str, object: &Value) -> bool {
+    fn names_class_of(&self, name: &str, object: &CValue) -> bool {
         matches!(self.symbols.lookup(name), Some(Entity::Type(ty)) if ty.kind == object.ty.kind)
     }
 
     /// What a constructor does before its body.
     pub fn initialize_members(
         &mut self,
-        list: Option<Node<'t>>,
-        constructor: Node<'t>,
+        list: Option<CNode<'t>>,
+        constructor: CNode<'t>,
     ) -> Result<()> {
-        let at = Origin { site: self.file.site(list.unwrap_or(constructor)), text: "this".into() };
+        let at = Excerpt { site: self.file.site(list.unwrap_or(constructor)), text: "this".into() };
         let this = self.this(&at)?;
         let class = self.symbols.known_class(&this.ty)?;
-        let entry = |it: Node<'t>| it.first_part().map(Node::simple_name).zip(it.last_part());
-        let listed = Vec::from_iter(list.into_iter().flat_map(Node::parts).filter_map(entry));
+        let entry = |it: CNode<'t>| it.first_part().map(CNode::simple_name).zip(it.last_part());
+        let listed = Vec::from_iter(list.into_iter().flat_map(CNode::parts).filter_map(entry));
         match &listed[..] {
             [(name, value)] if self.names_class_of(name, &this) => {
                 self.initialize(&this, Some(*value))

@@ -4,7 +4,7 @@ use looplens_ir::{Expr, ValueType};
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::Dispatch;
-use crate::c_family::lower::value::{Origin, Value};
+use crate::c_family::lower::value::{CValue, Excerpt};
 use crate::c_family::resolve::{MAX_NESTING, Overload, Special};
 use crate::c_family::types::{ClassId, DeclId, Kind};
 use crate::c_family::unsupported::{Result, unsupported};
@@ -18,7 +18,7 @@ pub enum Transfer {
 }
 
 impl Lowerer<'_> {
-    pub fn assign(&mut self, target: &Value, value: Value, at: &Origin) -> Result<()> {
+    pub fn assign(&mut self, target: &CValue, value: CValue, at: &Excerpt) -> Result<()> {
         if target.ty.is_scalar() {
             return self.assign_scalar(target, value, at);
         }
@@ -41,7 +41,7 @@ impl Lowerer<'_> {
     }
 
     /// Copies or moves between two objects of one type.
-    pub fn transfer(&mut self, to: &Value, from: Value, how: Transfer, depth: u32) -> Result<()> {
+    pub fn transfer(&mut self, to: &CValue, from: CValue, how: Transfer, depth: u32) -> Result<()> {
         if depth > MAX_NESTING {
             return unsupported(format!("copies {}, whose type is recursive", from.at.text));
         }
@@ -63,7 +63,7 @@ impl Lowerer<'_> {
                         .invoke(decl, Some(to.clone()), Dispatch::Static, vec![from], &to.at)
                         .map(drop);
                 }
-                let from = Value { ty: to.ty.within(&from.ty), ..from };
+                let from = CValue { ty: to.ty.within(&from.ty), ..from };
                 let mut pairs = self.members_of(to)?.into_iter().zip(self.members_of(&from)?);
                 pairs.try_for_each(|(to, from)| self.transfer(&to, from, how, depth + 1))
             }
@@ -82,7 +82,7 @@ impl Lowerer<'_> {
     }
 
     /// The constructor or assignment that the program has written for this copy or move, if any.
-    fn own_copy(&mut self, class: ClassId, from: &Value, how: Transfer) -> Result<Option<DeclId>> {
+    fn own_copy(&mut self, class: ClassId, from: &CValue, how: Transfer) -> Result<Option<DeclId>> {
         let decls = match how {
             Transfer::Construct => self.symbols[class].constructors.clone(),
             Transfer::Assign => self.symbols.assignments(class),

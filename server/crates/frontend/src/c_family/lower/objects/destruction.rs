@@ -5,13 +5,13 @@ use tracing::debug;
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::Dispatch;
-use crate::c_family::lower::value::Value;
+use crate::c_family::lower::value::CValue;
 use crate::c_family::types::Kind;
 use crate::c_family::unsupported::{Result, Unsupported, unsupported};
 
 /// The live objects that have destructors, the oldest first.
 #[derive(Default)]
-pub struct Cleanups(Vec<Value>);
+pub struct Cleanups(Vec<CValue>);
 
 impl Cleanups {
     pub fn count(&self) -> usize {
@@ -25,14 +25,14 @@ impl Cleanups {
 }
 
 impl Lowerer<'_> {
-    pub fn destroy_later(&mut self, object: &Value) {
+    pub fn destroy_later(&mut self, object: &CValue) {
         if self.symbols.has_destructor(&object.ty) {
             self.frame.cleanups.0.push(object.clone());
         }
     }
 
     /// Takes over a whole temporary, which then needs no destructor. False for anything else.
-    pub fn adopt(&mut self, value: &Value) -> bool {
+    pub fn adopt(&mut self, value: &CValue) -> bool {
         let Some(id) = value.variable().filter(|id| self.out.is_temporary(*id)) else {
             return false;
         };
@@ -52,7 +52,7 @@ impl Lowerer<'_> {
         }
     }
 
-    pub fn destroy(&mut self, object: &Value) -> Result<()> {
+    pub fn destroy(&mut self, object: &CValue) -> Result<()> {
         if !self.symbols.has_destructor(&object.ty) {
             return Ok(());
         }

@@ -4,9 +4,9 @@ use looplens_ir::{Expr, ValueType};
 
 use super::parts::Fill;
 use crate::c_family::lower::Lowerer;
-use crate::c_family::lower::value::Value;
+use crate::c_family::lower::value::CValue;
 use crate::c_family::resolve::Special;
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{ClassId, DeclId, Kind, Type};
 use crate::c_family::unsupported::{Result, unsupported};
 
@@ -14,7 +14,7 @@ use crate::c_family::unsupported::{Result, unsupported};
 const MAX_LISTED: usize = 32;
 
 impl<'t> Lowerer<'t> {
-    pub(super) fn initialize_from_list(&mut self, object: &Value, list: Node<'t>) -> Result<()> {
+    pub(super) fn initialize_from_list(&mut self, object: &CValue, list: CNode<'t>) -> Result<()> {
         if self.is_table_of_numbers(&object.ty, list) {
             return self.overwrite(object, Fill::Unknown);
         }
@@ -49,7 +49,7 @@ impl<'t> Lowerer<'t> {
                 self.initialize_aggregate(object, *class, &items)
             }
             (Kind::Plain(_) | Kind::String | Kind::Map(..), [_, ..]) => {
-                let is_item = |node: &Node| node.parent().is_some_and(|it| it.is(InitializerList));
+                let is_item = |node: &CNode| node.parent().is_some_and(|it| it.is(InitializerList));
                 let leaves =
                     list.descendants().filter(|it| it.is_named() && !it.is(InitializerList));
                 for leaf in leaves.filter(is_item) {
@@ -64,11 +64,11 @@ impl<'t> Lowerer<'t> {
     }
 
     /// Only literals, for an array of numbers, and either many of them or without inner braces.
-    fn is_table_of_numbers(&self, ty: &Type, list: Node<'t>) -> bool {
+    fn is_table_of_numbers(&self, ty: &Type, list: CNode<'t>) -> bool {
         let holds_numbers = |ty: &Type| {
             ty.is_arithmetic() || matches!(ty.kind, Kind::Array(..) | Kind::StdArray(..))
         };
-        let is_number = |node: Node| {
+        let is_number = |node: CNode| {
             !node.is_named()
                 || node.kind_name().ends_with("_literal")
                 || matches!(
@@ -83,7 +83,7 @@ impl<'t> Lowerer<'t> {
             && (list.descendants().count() > MAX_LISTED * 2 || lacks_braces)
     }
 
-    fn initialize_elements(&mut self, array: &Value, items: &[Node<'t>]) -> Result<()> {
+    fn initialize_elements(&mut self, array: &CValue, items: &[CNode<'t>]) -> Result<()> {
         for (index, item) in (0..).zip(items) {
             let element = self.element(array, Expr::Int(index), &array.at)?;
             self.initialize_item(&element, *item)?;
@@ -92,7 +92,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// Braces that were left out would shift every later item, so only `{0}` may do that.
-    fn initialize_item(&mut self, part: &Value, item: Node<'t>) -> Result<()> {
+    fn initialize_item(&mut self, part: &CValue, item: CNode<'t>) -> Result<()> {
         let class = part.ty.class().map(|class| &self.symbols[class]);
         let is_aggregate = matches!(part.ty.kind, Kind::Array(..) | Kind::StdArray(..))
             || class.is_some_and(|class| class.constructors.is_empty() && !class.is_plain);
@@ -110,9 +110,9 @@ impl<'t> Lowerer<'t> {
 
     fn initialize_aggregate(
         &mut self,
-        object: &Value,
+        object: &CValue,
         class: ClassId,
-        items: &[Node<'t>],
+        items: &[CNode<'t>],
     ) -> Result<()> {
         let members = self.members_of(object)?;
         if let [only] = items

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use looplens_ir::{Access, Expr, Field};
 
 use crate::c_family::lower::Lowerer;
-use crate::c_family::lower::value::{Origin, Value, any_value, deref};
+use crate::c_family::lower::value::{CValue, Excerpt, any_value, deref};
 use crate::c_family::resolve::MAX_NESTING;
 use crate::c_family::types::{ClassId, Kind, Type};
 use crate::c_family::unsupported::{Result, unsupported};
@@ -46,7 +46,7 @@ pub enum Fill {
 
 impl Lowerer<'_> {
     /// The member as a place of its own type: a reference member is the reference itself.
-    pub fn member_cell(&self, object: &Value, class: ClassId, position: usize) -> Result<Value> {
+    pub fn member_cell(&self, object: &CValue, class: ClassId, position: usize) -> Result<CValue> {
         let member = &self.symbols[class].members[position];
         let place = match member.sharing {
             Some(why) => object.place()?.part(why),
@@ -56,32 +56,32 @@ impl Lowerer<'_> {
             }
         };
         let ty = if member.is_mutable { member.ty.clone() } else { member.ty.within(&object.ty) };
-        Ok(Value { is_expiring: object.is_expiring, ..object.at.place(place, ty) })
+        Ok(CValue { is_expiring: object.is_expiring, ..object.at.place(place, ty) })
     }
 
     /// Follows a cell that holds a reference.
-    pub fn through_reference(&self, cell: Value) -> Result<Value> {
+    pub fn through_reference(&self, cell: CValue) -> Result<CValue> {
         let Kind::Reference(target) = &cell.ty.kind else { return Ok(cell) };
         Ok(cell.at.place(deref(Expr::load(self.access(&cell)?)), Type::clone(target)))
     }
 
-    pub fn access(&self, object: &Value) -> Result<Access> {
+    pub fn access(&self, object: &CValue) -> Result<Access> {
         Ok(object.at.access(object.place()?, self.value_type(&object.ty)))
     }
 
     /// Stores a scalar as it is, with no conversion.
-    pub fn write(&mut self, object: &Value, value: Expr) -> Result<()> {
+    pub fn write(&mut self, object: &CValue, value: Expr) -> Result<()> {
         self.out.store(object.place()?, self.value_type(&object.ty), value, &object.at);
         Ok(())
     }
 
     /// The bases and then the members of a class, in the order in which they are made.
-    pub fn members_of(&mut self, object: &Value) -> Result<Vec<Value>> {
+    pub fn members_of(&mut self, object: &CValue) -> Result<Vec<CValue>> {
         let class = self.symbols.known_class(&object.ty)?;
         let (bases, count) = (&self.symbols[class].bases, self.symbols[class].members.len());
         self.parts.spend(bases.len() + count)?;
         let base = |base: &ClassId| {
-            Ok(Value { ty: Type::from(*base).within(&object.ty), ..object.clone() })
+            Ok(CValue { ty: Type::from(*base).within(&object.ty), ..object.clone() })
         };
         let members = (0..count).map(|position| self.member_cell(object, class, position));
         bases.iter().map(base).chain(members).collect()
@@ -91,7 +91,7 @@ impl Lowerer<'_> {
     pub fn for_elements(
         &mut self,
         length: Option<u64>,
-        at: &Origin,
+        at: &Excerpt,
         mut each: impl FnMut(&mut Self, Expr) -> Result<()>,
     ) -> Result<()> {
         match length {
@@ -105,7 +105,7 @@ impl Lowerer<'_> {
     }
 
     /// Every scalar of an object, with any index for its arrays.
-    fn leaves(&mut self, object: &Value, depth: u32) -> Result<Vec<Value>> {
+    fn leaves(&mut self, object: &CValue, depth: u32) -> Result<Vec<CValue>> {
         let parts = match &object.ty.kind {
             _ if depth > MAX_NESTING => {
                 return unsupported(format!("uses {}, whose type is recursive", object.at.text));
@@ -128,30 +128,30 @@ impl Lowerer<'_> {
     }
 
     /// Expressions that together read all of a value.
-    pub fn contents(&mut self, value: &Value) -> Result<Vec<Expr>> {
+    pub fn contents(&mut self, value: &CValue) -> Result<Vec<Expr>> {
         let leaves = self.leaves(value, 0)?;
-        let read = |leaf: &Value| match self.access(leaf) {
+        let read = |leaf: &CValue| match self.access(leaf) {
             Ok(access) if !leaf.ty.is_scalar() => Ok(Expr::load(access)),
             _ => self.load(leaf),
         };
         leaves.iter().map(read).collect()
     }
 
-    pub fn read_contents(&mut self, value: &Value) -> Result<()> {
+    pub fn read_contents(&mut self, value: &CValue) -> Result<()> {
         self.contents(value)?.into_iter().for_each(|read| self.out.evaluate(read));
         Ok(())
     }
 
     /// Gives every scalar of an object a new value.
-    pub fn overwrite(&mut self, object: &Value, fill: Fill) -> Result<()> {
+    pub fn overwrite(&mut self, object: &CValue, fill: Fill) -> Result<()> {
         self.overwrite_below(object, fill, 0)
     }
 
-    pub fn may_overwrite(&mut self, object: &Value) -> Result<()> {
+    pub fn may_overwrite(&mut self, object: &CValue) -> Result<()> {
         self.perhaps(|lowerer| lowerer.overwrite(object, Fill::Unknown))
     }
 
-    fn overwrite_below(&mut self, object: &Value, fill: Fill, depth: u32) -> Result<()> {
+    fn overwrite_below(&mut self, object: &CValue, fill: Fill, depth: u32) -> Result<()> {
         let (zero, at) = ((fill == Fill::Zero).then_some(Expr::Int(0)), &object.at);
         match &object.ty.kind {
             Kind::Array(_, length) | Kind::StdArray(_, length) => {
@@ -174,7 +174,7 @@ impl Lowerer<'_> {
     }
 
     /// Writes every scalar with what dead memory holds: no pointer to follow, and no known number.
-    pub fn invalidate(&mut self, object: &Value) -> Result<()> {
+    pub fn invalidate(&mut self, object: &CValue) -> Result<()> {
         for leaf in self.leaves(object, 0)? {
             let ty = self.value_type(&leaf.ty);
             let value =

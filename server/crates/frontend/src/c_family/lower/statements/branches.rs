@@ -5,9 +5,9 @@ use looplens_ir::{BinaryOp, Block, Comparison, Effect, Expr, Jump, Statement, Va
 use super::jumps::Breakable;
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::builder::if_then;
-use crate::c_family::lower::value::{Value, any_value};
+use crate::c_family::lower::value::{CValue, any_value};
 use crate::c_family::resolve::Evaluator;
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::unsupported::{Result, unsupported};
 
 /// The cases of a `switch` that share their statements.
@@ -19,11 +19,11 @@ struct Case {
 
 impl<'t> Lowerer<'t> {
     /// The value in the parentheses of an `if`, a `while` or a `switch`, after what they declare.
-    fn tested(&mut self, clause: Node<'t>) -> Result<Value> {
+    fn tested(&mut self, clause: CNode<'t>) -> Result<CValue> {
         if !clause.is(ConditionClause) {
             return self.expression(clause);
         }
-        self.statements(clause.field("initializer").and_then(Node::first_part));
+        self.statements(clause.field("initializer").and_then(CNode::first_part));
         let value = clause.required("value")?;
         if !value.is(Declaration) {
             return self.expression(value);
@@ -32,13 +32,13 @@ impl<'t> Lowerer<'t> {
         self.expression(value.required("declarator")?.first_identifier().unwrap_or(value))
     }
 
-    pub(super) fn condition_or_opaque(&mut self, clause: Node<'t>) -> Expr {
+    pub(super) fn condition_or_opaque(&mut self, clause: CNode<'t>) -> Expr {
         let truth =
             self.or_opaque(clause, |it| it.tested(clause).and_then(|value| it.truth(&value)));
         truth.unwrap_or_else(|| any_value(ValueType::Bool))
     }
 
-    pub(super) fn if_statement(&mut self, node: Node<'t>) -> Result<()> {
+    pub(super) fn if_statement(&mut self, node: CNode<'t>) -> Result<()> {
         let clause = node.required("condition")?;
         let condition = self.condition_or_opaque(clause);
         let then = self.sub_block(node.field("consequence"));
@@ -47,16 +47,16 @@ impl<'t> Lowerer<'t> {
             || then.iter().any(|it| matches!(it, Statement::Effect(Effect::Region, _)))
             || self.tests_for_overlap(clause);
         let outer = self.frame.regions.set_fallback(is_fallback);
-        let otherwise = self.sub_block(node.field("alternative").and_then(Node::first_part));
+        let otherwise = self.sub_block(node.field("alternative").and_then(CNode::first_part));
         self.frame.regions.set_fallback(outer);
         self.out.push(Statement::If { condition, then, otherwise });
         Ok(())
     }
 
     /// The condition compares ranges of addresses, as the guard of a fix does.
-    fn tests_for_overlap(&self, condition: Node<'t>) -> bool {
+    fn tests_for_overlap(&self, condition: CNode<'t>) -> bool {
         let (file, site) = (self.file, self.file.site(condition));
-        let is_either_order = |it: Node| {
+        let is_either_order = |it: CNode| {
             it.operator() == "||" && it.field("left").is_some_and(|left| left.operator() == "<=")
         };
         (file.mentions(condition, "uintptr_t")
@@ -65,7 +65,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// A chain of tests if no case falls into the next; otherwise each case may or may not run.
-    pub(super) fn switch(&mut self, node: Node<'t>) -> Result<()> {
+    pub(super) fn switch(&mut self, node: CNode<'t>) -> Result<()> {
         let (clause, body) = (node.required("condition")?, node.required("body")?.parts());
         if body.iter().any(|case| !case.is(CaseStatement)) {
             return unsupported("has a switch that is not a list of cases");
@@ -97,7 +97,7 @@ impl<'t> Lowerer<'t> {
         Ok(())
     }
 
-    fn cases(&mut self, nodes: &[Node<'t>], scrutinee: Option<(Expr, ValueType)>) -> Vec<Case> {
+    fn cases(&mut self, nodes: &[CNode<'t>], scrutinee: Option<(Expr, ValueType)>) -> Vec<Case> {
         let (mut cases, mut test, mut is_default) = (Vec::new(), Expr::Int(0), false);
         for node in nodes {
             let value = node.field("value");

@@ -19,7 +19,7 @@ use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::constants::{comparison, negative, plus};
 use crate::c_family::lower::value::has_node;
 use crate::c_family::resolve::{Entity, Evaluator};
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{INT, Kind, LONG, Type};
 use crate::c_family::unsupported::{Result, unsupported};
 
@@ -33,37 +33,37 @@ pub fn has_floating_bound(counter: &Counter) -> bool {
 }
 
 /// `i < n` and `i++` in the syntax, before they are lowered.
-pub struct CountedLoop<'t> {
-    name: Node<'t>,
+pub struct CounterSyntax<'t> {
+    name: CNode<'t>,
     pub id: VariableId,
     ty: Type,
-    test: Node<'t>,
+    test: CNode<'t>,
     comparison: Comparison,
     /// `while (n--)` and `for (; n; n--)` have none, and compare with zero.
-    bound: Option<Node<'t>>,
+    bound: Option<CNode<'t>>,
     /// These two are those of [`Irregularities`].
     lead: i128,
     pub step_in_test: i128,
     /// The rest of `i < n && more`.
-    pub more: Option<Node<'t>>,
-    pub step: Node<'t>,
-    stride: Stride<'t>,
+    pub more: Option<CNode<'t>>,
+    pub step: CNode<'t>,
+    stride: StepAmount<'t>,
 }
 
 /// What a step adds or subtracts, if that is not 1.
-enum Stride<'t> {
-    Up(Option<Node<'t>>),
-    Down(Option<Node<'t>>),
+enum StepAmount<'t> {
+    Up(Option<CNode<'t>>),
+    Down(Option<CNode<'t>>),
 }
 
 impl<'t> Lowerer<'t> {
     /// `last` is the statement at the end of a `while`, which has no `steps`.
     pub(super) fn counted(
         &mut self,
-        clause: Node<'t>,
-        steps: &[Node<'t>],
-        last: Option<Node<'t>>,
-    ) -> Option<CountedLoop<'t>> {
+        clause: CNode<'t>,
+        steps: &[CNode<'t>],
+        last: Option<CNode<'t>>,
+    ) -> Option<CounterSyntax<'t>> {
         self.file.check_text(clause).ok()?;
         let test = if clause.is(ConditionClause) { clause.field("value")? } else { clause };
         let (mut test, mut more) = (test.without_parentheses(), None);
@@ -79,7 +79,7 @@ impl<'t> Lowerer<'t> {
             _ => return None,
         };
         let candidates =
-            Vec::from_iter(steps.iter().copied().chain(last.and_then(Node::first_part)));
+            Vec::from_iter(steps.iter().copied().chain(last.and_then(CNode::first_part)));
         let found = sides.into_iter().find_map(|(side, comparison, bound)| {
             let side = side.without_parentheses();
             let (name, lead, step_in_test) = self.counter_in(side)?;
@@ -92,9 +92,9 @@ impl<'t> Lowerer<'t> {
             let steps = if step_in_test == 0 { &candidates[..] } else { &[side] };
             let mut steps = steps.iter().filter(|step| self.file.is_reliable(**step));
             let (step, stride) = steps.find_map(|it| Some((*it, stride_of(*it, name)?)))?;
-            let body = last.and_then(Node::parent).filter(|_| step_in_test == 0);
+            let body = last.and_then(CNode::parent).filter(|_| step_in_test == 0);
             (counts && !body.is_some_and(|body| declares_any_of(body, step))).then_some(())?;
-            Some(CountedLoop {
+            Some(CounterSyntax {
                 name,
                 id,
                 ty,
@@ -117,7 +117,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// The `i` of `i`, `i + 1`, `i--` or `--i`, with its lead and the step that is taken there.
-    fn counter_in(&mut self, side: Node<'t>) -> Option<(Node<'t>, i128, i128)> {
+    fn counter_in(&mut self, side: CNode<'t>) -> Option<(CNode<'t>, i128, i128)> {
         Some(match (side.kind(), side.operator()) {
             (BinaryExpression, sign @ ("+" | "-")) => {
                 let amount = self.constant_of(side.field("right")?)?;
@@ -133,7 +133,7 @@ impl<'t> Lowerer<'t> {
         })
     }
 
-    pub(super) fn counter(&mut self, counted: &CountedLoop<'t>) -> Result<Counter> {
+    pub(super) fn counter(&mut self, counted: &CounterSyntax<'t>) -> Result<Counter> {
         let (bound, bound_type) = match (counted.bound, whole_bound(counted.bound)) {
             (None, _) => (Expr::Int(0), INT.into()),
             (_, Some(whole)) => (Expr::Int(whole), LONG.into()),
@@ -166,7 +166,7 @@ impl<'t> Lowerer<'t> {
         if counted.lead != 0 {
             bound = plus(bound, -counted.lead);
         }
-        let (Stride::Up(amount) | Stride::Down(amount)) = counted.stride;
+        let (StepAmount::Up(amount) | StepAmount::Down(amount)) = counted.stride;
         let (code, step) =
             self.block(|it| amount.map_or(Ok((Expr::Int(1), LONG.into())), |node| it.rvalue(node)));
         let (step, step_type) = step?;
@@ -179,13 +179,13 @@ impl<'t> Lowerer<'t> {
             comparison: counted.comparison,
             compared_as: self.value_type(&compared),
             bound,
-            step: if let Stride::Down(_) = counted.stride { negative(step) } else { step },
+            step: if let StepAmount::Down(_) = counted.stride { negative(step) } else { step },
         })
     }
 
     /// The step that the test takes before the first iteration. If the test compares the value from
     /// before it, the loop runs only where this step does not wrap round.
-    pub(super) fn first_step(&mut self, counted: &CountedLoop<'t>, counter: &Counter) {
+    pub(super) fn first_step(&mut self, counted: &CounterSyntax<'t>, counter: &Counter) {
         if counted.step_in_test == 0 {
             return;
         }
@@ -203,17 +203,17 @@ impl<'t> Lowerer<'t> {
     /// Where the parts of the header stand, for the code that rewrites it.
     pub(super) fn header_form(
         &self,
-        node: Node<'t>,
-        counted: &CountedLoop<'t>,
-        other_steps: &[Node<'t>],
-        step_statement: Option<Node<'t>>,
+        node: CNode<'t>,
+        counted: &CounterSyntax<'t>,
+        other_steps: &[CNode<'t>],
+        step_statement: Option<CNode<'t>>,
     ) -> Header {
-        let site = |node: Node<'t>| self.file.site(node);
-        let from = |first: Node, end| self.file.text.site(Span::new(first.start_byte(), end));
+        let site = |node: CNode<'t>| self.file.site(node);
+        let from = |first: CNode, end| self.file.text.site(Span::new(first.start_byte(), end));
         let first = node.field("initializer");
         let start = first.and_then(|first| start_of(first, counted.name));
-        let closing = node.field("body").and_then(Node::prev_sibling).unwrap_or(node);
-        let is_loose = |operand: Node| match operand.kind() {
+        let closing = node.field("body").and_then(CNode::prev_sibling).unwrap_or(node);
+        let is_loose = |operand: CNode| match operand.kind() {
             BinaryExpression => !matches!(operand.operator(), "+" | "-" | "*" | "/" | "%"),
             kind => matches!(kind, ConditionalExpression | AssignmentExpression),
         };
@@ -227,7 +227,7 @@ impl<'t> Lowerer<'t> {
             step: site(counted.step),
         };
         let without_semicolon =
-            |it: Node| from(it, it.token(";").map_or(it.end_byte(), |end| end.start_byte()));
+            |it: CNode| from(it, it.token(";").map_or(it.end_byte(), |end| end.start_byte()));
         let irregularities = Irregularities {
             initialisation: first.filter(|_| start.is_none()).map(without_semicolon),
             other_steps: other_steps.iter().copied().map(site).collect(),
@@ -250,7 +250,7 @@ impl<'t> Lowerer<'t> {
 }
 
 /// The `0` of `i = 0` or `int i = 0`, if that is all that a loop does first.
-fn start_of<'t>(first: Node<'t>, counter: Node) -> Option<Node<'t>> {
+fn start_of<'t>(first: CNode<'t>, counter: CNode) -> Option<CNode<'t>> {
     let setting = match first.fields("declarator")[..] {
         [only] => only,
         _ => Some(first).filter(|first| first.is(AssignmentExpression))?,
@@ -261,35 +261,35 @@ fn start_of<'t>(first: Node<'t>, counter: Node) -> Option<Node<'t>> {
 }
 
 /// The body declares a name of the step anew, so that the step does not mean the counter.
-fn declares_any_of(body: Node, step: Node) -> bool {
+fn declares_any_of(body: CNode, step: CNode) -> bool {
     let declarations = body.parts().into_iter().filter(|part| part.is(Declaration));
     let mut names =
-        declarations.flat_map(|it| it.fields("declarator")).filter_map(Node::first_identifier);
+        declarations.flat_map(|it| it.fields("declarator")).filter_map(CNode::first_identifier);
     names.any(|name| step.descendants().any(|used| used.bytes() == name.bytes()))
 }
 
 /// What `i++`, `i -= s` or `i = i + s` adds to `name`.
-fn stride_of<'t>(step: Node<'t>, name: Node) -> Option<Stride<'t>> {
-    let is_name = |node: Option<Node>| {
+fn stride_of<'t>(step: CNode<'t>, name: CNode) -> Option<StepAmount<'t>> {
+    let is_name = |node: Option<CNode>| {
         node.is_some_and(|it| it.without_parentheses().bytes() == name.bytes())
     };
     let step = step.without_parentheses();
     is_name(step.field("argument").or(step.field("left"))).then_some(())?;
     let right = step.field("right");
-    let sum = right.map(Node::without_parentheses).filter(|sum| sum.is(BinaryExpression));
+    let sum = right.map(CNode::without_parentheses).filter(|sum| sum.is(BinaryExpression));
     let (a, b) = sum.map_or((None, None), |sum| (sum.field("left"), sum.field("right")));
-    match (step.operator(), sum.map(Node::operator)) {
-        ("++" | "+=", _) => Some(Stride::Up(right)),
-        ("--" | "-=", _) => Some(Stride::Down(right)),
-        ("=", Some("+")) if is_name(a) => Some(Stride::Up(b)),
-        ("=", Some("+")) if is_name(b) => Some(Stride::Up(a)),
-        ("=", Some("-")) if is_name(a) => Some(Stride::Down(b)),
+    match (step.operator(), sum.map(CNode::operator)) {
+        ("++" | "+=", _) => Some(StepAmount::Up(right)),
+        ("--" | "-=", _) => Some(StepAmount::Down(right)),
+        ("=", Some("+")) if is_name(a) => Some(StepAmount::Up(b)),
+        ("=", Some("+")) if is_name(b) => Some(StepAmount::Up(a)),
+        ("=", Some("-")) if is_name(a) => Some(StepAmount::Down(b)),
         _ => None,
     }
 }
 
 /// The value of `1e6` as a bound.
-fn whole_bound(bound: Option<Node>) -> Option<i128> {
+fn whole_bound(bound: Option<CNode>) -> Option<i128> {
     let Some(bound) = bound else { return Some(0) };
     let spelling = bound.without_parentheses().spelling();
     let is_floating = spelling.contains(['.', 'e', 'E']) && !spelling.contains(['n', 'N']);

@@ -6,20 +6,20 @@ use looplens_ir::{Jump, Label, Statement, ValueType};
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::builder::{if_then, opaque_at};
-use crate::c_family::lower::value::{Origin, any_value};
+use crate::c_family::lower::value::{Excerpt, any_value};
 use crate::c_family::resolve::Entity;
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::unsupported::{Result, Unsupported};
 
 /// Where a jump from the current statement can lead.
 #[derive(Default)]
-pub struct Jumps {
-    targets: Vec<Target>,
+pub struct JumpTargets {
+    targets: Vec<BreakTarget>,
     in_try: bool,
 }
 
 /// A statement that `break` or `continue` can lead out of.
-struct Target {
+struct BreakTarget {
     label: Label,
     kind: Breakable,
     /// How many objects awaited destruction outside it.
@@ -32,7 +32,7 @@ pub enum Breakable {
     Switch,
 }
 
-impl Jumps {
+impl JumpTargets {
     pub fn is_in_try(&self) -> bool {
         self.in_try
     }
@@ -46,7 +46,7 @@ impl<'t> Lowerer<'t> {
         kind: Breakable,
         run: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        self.frame.jumps.targets.push(Target {
+        self.frame.jumps.targets.push(BreakTarget {
             label,
             kind,
             cleanups: self.frame.cleanups.count(),
@@ -56,27 +56,27 @@ impl<'t> Lowerer<'t> {
         result
     }
 
-    pub(super) fn jump(&mut self, jump: Jump, node: Node<'t>) {
+    pub(super) fn jump(&mut self, jump: Jump, node: CNode<'t>) {
         self.out.push(Statement::Jump(jump, self.file.site(node)));
     }
 
-    pub(super) fn break_or_continue(&mut self, node: Node<'t>) -> Result<()> {
+    pub(super) fn break_or_continue(&mut self, node: CNode<'t>) -> Result<()> {
         let is_break = node.is(BreakStatement);
         let target =
             self.frame.jumps.targets.iter().rfind(|it| is_break || it.kind == Breakable::Loop);
-        let &Target { label, cleanups, .. } = target.ok_or_else(Unsupported::syntax_error)?;
+        let &BreakTarget { label, cleanups, .. } = target.ok_or_else(Unsupported::syntax_error)?;
         self.clean_up(cleanups);
         self.jump(if is_break { Jump::Break(label) } else { Jump::Continue(label) }, node);
         Ok(())
     }
 
-    pub(super) fn return_statement(&mut self, node: Node<'t>) {
+    pub(super) fn return_statement(&mut self, node: CNode<'t>) {
         let result = self.or_opaque(node, |lowerer| lowerer.returned(node.first_part())).flatten();
         self.clean_up(0);
         self.jump(Jump::Return(result), node);
     }
 
-    pub(super) fn goto(&mut self, node: Node<'t>) -> Result<()> {
+    pub(super) fn goto(&mut self, node: CNode<'t>) -> Result<()> {
         let name = node.required("label")?.spelling();
         let nearest = node.ancestors().find(|outer| outer.is_loop());
         let leaves_loop = nearest.is_some_and(|nearest| !self.file.holds_label(nearest, &name));
@@ -85,7 +85,7 @@ impl<'t> Lowerer<'t> {
         Ok(())
     }
 
-    pub(super) fn try_statement(&mut self, node: Node<'t>) {
+    pub(super) fn try_statement(&mut self, node: CNode<'t>) {
         let (label, outer) = (self.out.label(), mem::replace(&mut self.frame.jumps.in_try, true));
         let mut code = self.sub_block(node.field("body"));
         self.frame.jumps.in_try = outer;
@@ -93,7 +93,7 @@ impl<'t> Lowerer<'t> {
             code.push(Statement::Jump(Jump::Break(label), self.file.site(node)));
             code.push(Statement::Landing(self.file.site(handler)));
             self.in_block_scope(|lowerer| {
-                let words = handler.field("parameters").into_iter().flat_map(Node::descendants);
+                let words = handler.field("parameters").into_iter().flat_map(CNode::descendants);
                 for name in words.filter(|word| word.is(Identifier)) {
                     lowerer.symbols.bind(&name.spelling(), Entity::Unknown);
                 }
@@ -104,7 +104,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// An exception from the library leaves a loop only where the function is ready to catch it.
-    pub fn may_throw(&mut self, at: &Origin) {
+    pub fn may_throw(&mut self, at: &Excerpt) {
         if self.frame.jumps.in_try {
             let escape = Jump::Escape(format!("an exception from `{}`", at.text).into());
             self.out

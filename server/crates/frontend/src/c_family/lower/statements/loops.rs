@@ -4,16 +4,16 @@ use looplens_ir::syntax::Form;
 use looplens_ir::syntax::c_family::Header;
 use looplens_ir::{Block, Jump, Label, Loop, Statement, VariableId};
 
-use super::counters::CountedLoop;
+use super::counters::CounterSyntax;
 use super::jumps::Breakable;
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::builder::{bare_loop, jump_unless, opaque_at};
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::Kind;
 use crate::c_family::unsupported::Result;
 
 impl<'t> Lowerer<'t> {
-    pub(super) fn any_loop(&mut self, node: Node<'t>) -> Result<()> {
+    pub(super) fn any_loop(&mut self, node: CNode<'t>) -> Result<()> {
         let mut lowered = bare_loop(self.out.label(), self.file.site(node));
         self.unseen.coverage.add_loop(lowered.id, node);
         lowered.visible = self.visible_variables(node);
@@ -35,7 +35,7 @@ impl<'t> Lowerer<'t> {
 
     /// The locals that a fix of the loop may name. An iterator is not a pointer that a guard could
     /// compare.
-    fn visible_variables(&self, node: Node<'t>) -> Vec<VariableId> {
+    fn visible_variables(&self, node: CNode<'t>) -> Vec<VariableId> {
         let mut locals = self.symbols.locals(|name| self.file.mentions(node, name));
         locals.retain(|(id, ty)| {
             !self.out.is_temporary(*id) && !matches!(ty.kind, Kind::Iterator(_))
@@ -48,14 +48,14 @@ impl<'t> Lowerer<'t> {
         self.within(id, Breakable::Loop, |it| it.in_block_scope(|it| it.block(run))).0
     }
 
-    fn break_unless(&mut self, clause: Option<Node<'t>>, id: Label) {
+    fn break_unless(&mut self, clause: Option<CNode<'t>>, id: Label) {
         if let Some(clause) = clause {
             let condition = self.condition_or_opaque(clause);
             self.out.push(jump_unless(condition, Jump::Break(id), self.file.site(clause)));
         }
     }
 
-    fn do_loop(&mut self, node: Node<'t>, lowered: &mut Loop) -> Result<Header> {
+    fn do_loop(&mut self, node: CNode<'t>, lowered: &mut Loop) -> Result<Header> {
         let (id, body, clause) = (lowered.id, node.required("body")?, node.required("condition")?);
         lowered.body = self.loop_body(id, |lowerer| lowerer.statement(body));
         lowered.latch = self.block(|lowerer| lowerer.break_unless(Some(clause), id)).0;
@@ -63,13 +63,13 @@ impl<'t> Lowerer<'t> {
     }
 
     /// `for` or `while`. A counter's test and step become the loop's `counter`, and no statements.
-    fn tested_loop(&mut self, node: Node<'t>, lowered: &mut Loop) -> Result<Header> {
+    fn tested_loop(&mut self, node: CNode<'t>, lowered: &mut Loop) -> Result<Header> {
         let (id, body, clause) = (lowered.id, node.required("body")?, node.field("condition"));
         (lowered.setup, ()) = self.collect(|lowerer| match node.field("initializer") {
             Some(first) if first.is(Declaration) => lowerer.statement(first),
             first => first.into_iter().for_each(|first| lowerer.expression_statement(first)),
         });
-        let mut steps = node.field("update").map(Node::comma_list).unwrap_or_default();
+        let mut steps = node.field("update").map(CNode::comma_list).unwrap_or_default();
         // The last statement of a `while` may be its step.
         let last = body.last_part().filter(|last| {
             node.is(WhileStatement)
@@ -97,7 +97,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// False if the counter's bound or step turns out not to be understood.
-    fn set_counter(&mut self, counted: &CountedLoop<'t>, lowered: &mut Loop) -> bool {
+    fn set_counter(&mut self, counted: &CounterSyntax<'t>, lowered: &mut Loop) -> bool {
         let (test, Ok(counter)) = self.block(|lowerer| lowerer.counter(counted)) else {
             return false;
         };

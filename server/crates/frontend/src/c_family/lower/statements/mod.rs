@@ -10,15 +10,15 @@ mod ranges;
 use looplens_ir::{Block, Jump, Statement};
 
 use super::Lowerer;
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::unsupported::{Result, Unsupported, unsupported};
 
 pub use self::counters::has_floating_bound;
-pub use self::jumps::Jumps;
+pub use self::jumps::JumpTargets;
 pub use self::pragmas::Regions;
 
 impl<'t> Lowerer<'t> {
-    pub fn statement(&mut self, node: Node<'t>) {
+    pub fn statement(&mut self, node: CNode<'t>) {
         let file = self.file;
         let lower = |_level| self.with_pragmas(node, |lowerer| lowerer.statement_here(node));
         if let Err(why) = file.descend().and_then(lower) {
@@ -30,12 +30,12 @@ impl<'t> Lowerer<'t> {
         }
     }
 
-    pub fn statements(&mut self, nodes: impl IntoIterator<Item = Node<'t>>) {
+    pub fn statements(&mut self, nodes: impl IntoIterator<Item = CNode<'t>>) {
         nodes.into_iter().for_each(|node| self.statement(node));
     }
 
     /// A statement in a scope of its own.
-    fn sub_block(&mut self, node: Option<Node<'t>>) -> Block {
+    fn sub_block(&mut self, node: Option<CNode<'t>>) -> Block {
         self.in_block_scope(|lowerer| lowerer.block(|lowerer| lowerer.statements(node))).0
     }
 
@@ -47,13 +47,13 @@ impl<'t> Lowerer<'t> {
     }
 
     /// An expression that is run for its effects.
-    fn expression_statement(&mut self, expression: Node<'t>) {
+    fn expression_statement(&mut self, expression: CNode<'t>) {
         self.or_opaque(expression, |lowerer| lowerer.discard(expression));
     }
 
-    fn statement_here(&mut self, node: Node<'t>) -> Result<()> {
+    fn statement_here(&mut self, node: CNode<'t>) -> Result<()> {
         // An error or a doubt between the parts of a statement belongs to none of them.
-        let is_stray = |part: &Node| {
+        let is_stray = |part: &CNode| {
             part.is_error()
                 || part.is_missing()
                 || !part.is_named() && self.file.text.has_doubt(part.span())

@@ -6,7 +6,7 @@ use looplens_ir::{self as ir, Directive, Effect, Loop, Site, Statement, Variable
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::resolve::Entity;
-use crate::c_family::syntax::Node;
+use crate::c_family::syntax::CNode;
 use crate::c_family::text::Pragma;
 use crate::c_family::unsupported::Result;
 
@@ -79,7 +79,7 @@ impl<'t> Lowerer<'t> {
             .collect()
     }
 
-    pub fn note_thread_privates(&mut self, node: Node<'t>) {
+    pub fn note_thread_privates(&mut self, node: CNode<'t>) {
         for pragma in self.file.pragmas(node) {
             let listed = self.listed(pragma, &["threadprivate"]);
             self.thread_locals.extend(listed);
@@ -88,7 +88,7 @@ impl<'t> Lowerer<'t> {
 
     /// A function that shares out work without starting threads is run by all the threads of its
     /// caller.
-    pub fn regions_for(&self, function: Node<'t>) -> Regions {
+    pub fn regions_for(&self, function: CNode<'t>) -> Regions {
         let text = self.file.text;
         let pragmas =
             || text.tokens(function.span()).filter_map(|(it, _)| text.pragmas.get(&it.start));
@@ -106,7 +106,7 @@ impl<'t> Lowerer<'t> {
     /// Lowers a statement under the pragmas that stand before it.
     pub(super) fn with_pragmas(
         &mut self,
-        node: Node<'t>,
+        node: CNode<'t>,
         run: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
         let pragmas @ [_, ..] = self.file.pragmas(node) else { return run(self) };
@@ -126,7 +126,7 @@ impl<'t> Lowerer<'t> {
         result
     }
 
-    fn enter_pragma(&mut self, pragma: &Pragma, node: Node<'t>) {
+    fn enter_pragma(&mut self, pragma: &Pragma, node: CNode<'t>) {
         let shares_loop = has(pragma, &["for", "taskloop", "distribute", "loop"]) && node.is_loop();
         let mut clauses_of_copies = vec!["private", "firstprivate"];
         clauses_of_copies.extend((!shares_loop).then_some("reduction"));

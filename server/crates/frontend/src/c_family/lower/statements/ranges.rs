@@ -6,18 +6,18 @@ use looplens_ir::{Comparison, Counter, Expr, IntType, Loop, Place, Statement, Va
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::builder::bare_loop;
 use crate::c_family::lower::call_site::Dispatch;
-use crate::c_family::lower::value::{Origin, Value, deref};
+use crate::c_family::lower::value::{CValue, Excerpt, deref};
 use crate::c_family::resolve::Entity;
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{Kind, LONG, Type};
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl<'t> Lowerer<'t> {
-    pub(super) fn range_loop(&mut self, node: Node<'t>, lowered: &mut Loop) -> Result<Header> {
+    pub(super) fn range_loop(&mut self, node: CNode<'t>, lowered: &mut Loop) -> Result<Header> {
         let (range, declarator) = (node.required("right")?, node.required("declarator")?);
         let (body, first, at) = (node.required("body")?, node.field("initializer"), self.at(range));
         let (setup, (items, (counter, index))) = self.collect(|lowerer| {
-            lowerer.statements(first.and_then(Node::first_part));
+            lowerer.statements(first.and_then(CNode::first_part));
             let (items, count) = lowerer.or_opaque(range, |it| it.items(range, &at)).unzip();
             (items, lowerer.hidden_counter(count.unwrap_or_else(Expr::any_index), &at))
         });
@@ -40,7 +40,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// Something to index, and the number of its items.
-    fn items(&mut self, node: Node<'t>, at: &Origin) -> Result<(Value, Expr)> {
+    fn items(&mut self, node: CNode<'t>, at: &Excerpt) -> Result<(CValue, Expr)> {
         let value = if node.is(InitializerList) {
             self.listed_numbers(node)
         } else {
@@ -74,7 +74,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// `{-1, 0, 1}` as an array.
-    fn listed_numbers(&mut self, list: Node<'t>) -> Result<Value> {
+    fn listed_numbers(&mut self, list: CNode<'t>) -> Result<CValue> {
         let items = self.arguments(list, |_| None)?;
         let Some(first) = items.first().filter(|first| first.ty.is_arithmetic()) else {
             return unsupported("walks over a list of objects");
@@ -89,7 +89,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// A temporary that runs from 0 up to `count`, and its value.
-    fn hidden_counter(&mut self, count: Expr, at: &Origin) -> (Counter, Expr) {
+    fn hidden_counter(&mut self, count: Expr, at: &Excerpt) -> (Counter, Expr) {
         let (bound, ty) = (self.snapshot(count, &LONG.into(), at), ValueType::Int(IntType::INDEX));
         let variable = at.access(Place::Variable(self.temporary(&LONG.into(), at)), ty.clone());
         self.out.store(variable.place.clone(), ty.clone(), Expr::Int(0), at);
@@ -101,7 +101,7 @@ impl<'t> Lowerer<'t> {
     pub fn repeat(
         &mut self,
         count: Expr,
-        at: &Origin,
+        at: &Excerpt,
         each: impl FnOnce(&mut Self, Expr) -> Result<()>,
     ) -> Result<()> {
         let (setup, (counter, index)) = self.block(|lowerer| lowerer.hidden_counter(count, at));
@@ -113,6 +113,6 @@ impl<'t> Lowerer<'t> {
     }
 }
 
-fn not_a_range<T>(at: &Origin) -> Result<T> {
+fn not_a_range<T>(at: &Excerpt) -> Result<T> {
     unsupported(format!("walks over {}, whose type is not understood", at.text))
 }

@@ -9,28 +9,28 @@ use tracing::debug;
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::builder::{bare_loop, opaque_at};
 use crate::c_family::resolve::FunctionDecl;
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{Kind, Type};
 
 /// What has been lowered, by the ids of its syntax.
 #[derive(Default)]
-pub struct Coverage {
+pub struct LoweredSyntax {
     functions: FxHashSet<usize>,
     loops: FxHashMap<Label, usize>,
     /// Generic lambdas that code which is not seen may instantiate.
     open_templates: FxHashSet<usize>,
 }
 
-impl Coverage {
-    pub fn add_function(&mut self, function: Node) {
+impl LoweredSyntax {
+    pub fn add_function(&mut self, function: CNode) {
         self.functions.insert(function.id());
     }
 
-    pub fn add_loop(&mut self, label: Label, node: Node) {
+    pub fn add_loop(&mut self, label: Label, node: CNode) {
         self.loops.insert(label, node.id());
     }
 
-    fn has_function(&self, function: Node) -> bool {
+    fn has_function(&self, function: CNode) -> bool {
         self.functions.contains(&function.id())
     }
 }
@@ -54,7 +54,7 @@ impl<'t> Lowerer<'t> {
             loops.filter_map(|it| self.unseen.coverage.loops.get(&it.id).copied()),
         );
         let (mut errors, mut unseen_until) = (Vec::new(), 0);
-        let mut functions: Vec<Node> = Vec::new();
+        let mut functions: Vec<CNode> = Vec::new();
         for node in self.file.root.descendants() {
             let (kind, is_function, is_loop) = (node.kind(), node.is_function(), node.is_loop());
             if is_function || is_loop {
@@ -91,15 +91,15 @@ impl<'t> Lowerer<'t> {
     }
 
     /// The loop is in a template that may be given other types than those that were lowered.
-    fn has_unseen_instances(&self, node: Node<'t>) -> bool {
+    fn has_unseen_instances(&self, node: CNode<'t>) -> bool {
         let are_all_open = self.file.hazards.has_explicit_instances || self.file.is_header();
         let open = &self.unseen.coverage.open_templates;
         let is_open =
-            |it: Node| are_all_open && it.is(TemplateDeclaration) || open.contains(&it.id());
+            |it: CNode| are_all_open && it.is(TemplateDeclaration) || open.contains(&it.id());
         (are_all_open || !open.is_empty()) && node.ancestors().any(is_open)
     }
 
-    fn list_unknown_loop(&mut self, node: Node<'t>, function: Option<Node<'t>>) {
+    fn list_unknown_loop(&mut self, node: CNode<'t>, function: Option<CNode<'t>>) {
         let why = match function {
             Some(function) if function.has_error() => "is in a function with a syntax error",
             Some(function) if self.file.is_too_long(function) => {
@@ -135,25 +135,25 @@ impl<'t> Lowerer<'t> {
 }
 
 /// It means a parameter or a local, and so not the global that may be called the same.
-fn is_own_name(function: Node, name: Node) -> bool {
+fn is_own_name(function: CNode, name: CNode) -> bool {
     let is_qualified = name.parent().is_some_and(|it| it.is(QualifiedIdentifier));
     !is_qualified
         && (is_parameter(function, name) || !function.has_error() && is_local(function, name))
 }
 
 /// Only a declaration with a built-in type counts, since no other statement can be taken for one.
-fn is_local(function: Node, name: Node) -> bool {
+fn is_local(function: CNode, name: CNode) -> bool {
     let blocks = name
         .ancestors()
         .take_while(|it| it.id() != function.id())
         .filter(|it| it.is(CompoundStatement));
-    let plain = blocks.flat_map(Node::parts).filter(|it| {
-        let is_built_in = |ty: Node| matches!(ty.kind(), PrimitiveType | SizedTypeSpecifier);
+    let plain = blocks.flat_map(CNode::parts).filter(|it| {
+        let is_built_in = |ty: CNode| matches!(ty.kind(), PrimitiveType | SizedTypeSpecifier);
         it.is(Declaration)
             && it.field("type").is_some_and(is_built_in)
             && it.part(StorageClassSpecifier).is_none()
     });
-    let mut declared = plain.flat_map(Node::parts).filter_map(|part| {
+    let mut declared = plain.flat_map(CNode::parts).filter_map(|part| {
         let layers = std::iter::successors(Some(part), |it| {
             it.field("declarator").filter(|_| !it.is(FunctionDeclarator))
         });
@@ -162,10 +162,10 @@ fn is_local(function: Node, name: Node) -> bool {
     declared.any(|local| local.start_byte() <= name.start_byte() && local.bytes() == name.bytes())
 }
 
-fn is_parameter(function: Node, name: Node) -> bool {
+fn is_parameter(function: CNode, name: CNode) -> bool {
     let head = function.field("declarator").filter(|_| function.span().encloses(name.span()));
     let parameters =
-        head.into_iter().flat_map(Node::descendants).filter(|it| it.is(ParameterDeclaration));
+        head.into_iter().flat_map(CNode::descendants).filter(|it| it.is(ParameterDeclaration));
     let mut declared = parameters.filter_map(|it| it.field("declarator")?.first_identifier());
     declared.any(|parameter| parameter.bytes() == name.bytes())
 }

@@ -10,17 +10,17 @@ use looplens_ir::{self as ir, Effect, Expr, Name, Place, Unit};
 use looplens_source::Span;
 use tracing::debug;
 
-use self::coverage::Coverage;
+use self::coverage::LoweredSyntax;
 use self::stores::Stores;
 use super::Lowerer;
 use super::value::variables_in;
 use crate::c_family::resolve::Entity;
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::unsupported::{Result, Unsupported};
 
 #[derive(Default)]
-pub struct Unseen {
-    pub coverage: Coverage,
+pub struct UnloweredCode {
+    pub coverage: LoweredSyntax,
     pub stores: Stores,
     /// Functions and globals of these names have uses that the IR does not show.
     names: Vec<Name>,
@@ -28,7 +28,7 @@ pub struct Unseen {
     undeclared: Vec<Name>,
 }
 
-impl Unseen {
+impl UnloweredCode {
     /// `poisoned` holds the names whose declarations were not understood.
     pub fn record_in(self, unit: &mut Unit, poisoned: Vec<Name>) {
         unit.unseen_names =
@@ -41,7 +41,7 @@ impl<'t> Lowerer<'t> {
     /// Lowers `node` with `run`, or else as one opaque effect on all that it names.
     pub fn or_opaque<T>(
         &mut self,
-        node: Node<'t>,
+        node: CNode<'t>,
         run: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Option<T> {
         let (written, cleanups) = (self.out.written().len(), self.frame.cleanups.count());
@@ -54,7 +54,7 @@ impl<'t> Lowerer<'t> {
         result.ok()
     }
 
-    pub fn opaque(&mut self, node: Node<'t>, Unsupported(why): Unsupported) {
+    pub fn opaque(&mut self, node: CNode<'t>, Unsupported(why): Unsupported) {
         let at = self.at(node);
         debug!(line = at.site.line, "opaque: `{}` {why}", at.text);
         self.hide_stores_of_statement(node);
@@ -94,7 +94,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// A statement that was not parsed may declare names, which then no longer mean the outer ones.
-    pub fn hide_declared(&mut self, node: Node<'t>) {
+    pub fn hide_declared(&mut self, node: CNode<'t>) {
         let end = node.parent().map_or(node.end_byte(), |parent| parent.end_byte());
         let (mut depth, mut is_initializer) = (0, false);
         for (span, token) in self.file.text.tokens(Span::new(node.start_byte(), end)) {

@@ -5,10 +5,10 @@
 
 use looplens_ir::{Expr, HiddenStores};
 
-use crate::c_family::file::ParsedFile;
+use crate::c_family::file::TranslationUnit;
 use crate::c_family::lower::Lowerer;
 use crate::c_family::resolve::Entity;
-use crate::c_family::syntax::{Node, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::text::COMPUTED_TYPE;
 use crate::c_family::types::{Kind, Type};
 
@@ -32,17 +32,17 @@ impl<'t> Lowerer<'t> {
     }
 
     pub(super) fn hide_stores_of_file(&mut self) {
-        let is_lost = |item: Node<'t>| item.has_error() && !self.only_names_a_type(item);
-        let ParsedFile { root, text, .. } = self.file;
+        let is_lost = |item: CNode<'t>| item.has_error() && !self.only_names_a_type(item);
+        let TranslationUnit { root, text, .. } = self.file;
         let has_lost_code = root.is_error() || root.all_parts().into_iter().any(is_lost);
         self.hidden().anywhere |= has_lost_code || !text.is_expanded;
     }
 
-    fn only_names_a_type(&self, node: Node<'t>) -> bool {
+    fn only_names_a_type(&self, node: CNode<'t>) -> bool {
         node.is(TypeDefinition) && !self.file.mentions(node, "{")
     }
 
-    pub(super) fn hide_stores_of_statement(&mut self, statement: Node<'t>) {
+    pub(super) fn hide_stores_of_statement(&mut self, statement: CNode<'t>) {
         if self.only_names_a_type(statement) {
             return;
         }

@@ -5,38 +5,38 @@ use std::mem;
 use looplens_ir::Name;
 
 use super::specialisations::Specialisation;
-use super::{Bindings, MAX_INSTANCES};
-use crate::c_family::resolve::scopes::{Entity, ScopeId};
-use crate::c_family::resolve::{Resolver, Symbols};
-use crate::c_family::syntax::{Node, NodeKind::*};
+use super::{MAX_INSTANCES, TemplateBindings};
+use crate::c_family::resolve::scopes::{Entity, NameScopeId};
+use crate::c_family::resolve::{Resolver, SymbolTable};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{ClassId, DeclId, Kind, TemplateId, Type};
 
 pub struct ClassTemplate<'t> {
     name: Name,
-    parameters: Vec<Node<'t>>,
+    parameters: Vec<CNode<'t>>,
     /// The class, or an alias.
-    node: Node<'t>,
-    scope: ScopeId,
-    instances: Vec<Instance>,
+    node: CNode<'t>,
+    scope: NameScopeId,
+    instances: Vec<ClassInstance>,
     /// Methods defined outside the class, with their own names for the parameters.
-    members: Vec<(Vec<Node<'t>>, Node<'t>)>,
+    members: Vec<(Vec<CNode<'t>>, CNode<'t>)>,
     specialisations: Vec<Specialisation<'t>>,
 }
 
 #[derive(Clone)]
-struct Instance {
+struct ClassInstance {
     arguments: Vec<Type>,
     class: ClassId,
     /// How many of the template's `members` it has been given.
     attached: usize,
 }
 
-impl<'t> Symbols<'t> {
+impl<'t> SymbolTable<'t> {
     pub(super) fn add_class_template(
         &mut self,
         name: &str,
-        parameters: Vec<Node<'t>>,
-        node: Node<'t>,
+        parameters: Vec<CNode<'t>>,
+        node: CNode<'t>,
     ) {
         self.bind(name, Entity::Template(TemplateId(self.templates.len())));
         let (name, scope) = (format!("{}{name}", self[self.current].prefix).into(), self.current);
@@ -56,8 +56,8 @@ impl<'t> Symbols<'t> {
     pub(super) fn add_outside_member(
         &mut self,
         owner: &str,
-        parameters: Vec<Node<'t>>,
-        node: Node<'t>,
+        parameters: Vec<CNode<'t>>,
+        node: CNode<'t>,
     ) {
         match self.lookup(owner) {
             Some(Entity::Template(id))
@@ -72,7 +72,7 @@ impl<'t> Symbols<'t> {
     /// Its instances become unknown too, since an alias may have named one already.
     pub(super) fn poison_template(&mut self, name: &str) {
         if let Some(Entity::Template(id)) = self.lookup(name) {
-            for Instance { class, .. } in self.templates[id.0].instances.clone() {
+            for ClassInstance { class, .. } in self.templates[id.0].instances.clone() {
                 self.class_mut(class).is_known = false;
                 let scope = self.scope_mut(self[class].scope);
                 scope.is_uncertain = true;
@@ -88,9 +88,9 @@ impl<'t> Resolver<'_, 't> {
     pub(super) fn specialise(
         &mut self,
         name: &str,
-        parameters: Vec<Node<'t>>,
-        node: Node<'t>,
-        list: Node<'t>,
+        parameters: Vec<CNode<'t>>,
+        node: CNode<'t>,
+        list: CNode<'t>,
     ) -> Option<()> {
         let Entity::Template(id) = self.lookup(name)? else { return None };
         let scope = self.with_placeholders(&parameters);
@@ -105,7 +105,11 @@ impl<'t> Resolver<'_, 't> {
         is_usable.then(|| template.specialisations.push(new))
     }
 
-    pub(super) fn instantiate_class(&mut self, id: TemplateId, given: Bindings) -> Option<Type> {
+    pub(super) fn instantiate_class(
+        &mut self,
+        id: TemplateId,
+        given: TemplateBindings,
+    ) -> Option<Type> {
         let ClassTemplate { name, parameters, node, scope, .. } = &self.templates[id.0];
         let (name, parameters, node, outer) = (name.clone(), parameters.clone(), *node, *scope);
         let arguments = self.complete(outer, &parameters, given)?;
@@ -134,7 +138,7 @@ impl<'t> Resolver<'_, 't> {
         let name = self.instance_name(&name, &arguments)?;
         let class = self.new_class(scope, name);
         self.class_mut(class).instance_of = Some((id, arguments.clone()));
-        self.templates[id.0].instances.push(Instance { arguments, class, attached: 0 });
+        self.templates[id.0].instances.push(ClassInstance { arguments, class, attached: 0 });
         self.in_scope(scope, |resolver| resolver.define_class(class, node));
         Some(class.into())
     }
@@ -151,7 +155,7 @@ impl<'t> Resolver<'_, 't> {
     fn attach_members(&mut self, id: TemplateId, instance: usize) {
         let ClassTemplate { instances, members, scope, specialisations, .. } =
             &mut self.templates[id.0];
-        let Instance { arguments, class, attached } = &mut instances[instance];
+        let ClassInstance { arguments, class, attached } = &mut instances[instance];
         if *attached == members.len()
             || specialisations.iter().any(|it| it.arguments_for(arguments).is_some())
         {

@@ -2,13 +2,13 @@
 
 use looplens_ir::Function;
 
-use super::{Bindings, MAX_INSTANCES};
-use crate::c_family::resolve::signatures::{FunctionDecl, Parameter};
-use crate::c_family::resolve::{Argument, Resolver, Symbols};
+use super::{MAX_INSTANCES, TemplateBindings};
+use crate::c_family::resolve::signatures::{FunctionDecl, ParameterDecl};
+use crate::c_family::resolve::{CallArgument, Resolver, SymbolTable};
 use crate::c_family::syntax::NodeKind::*;
 use crate::c_family::types::{AUTO, DeclId, Kind, Type};
 
-impl Argument {
+impl CallArgument {
     /// The type that a copy takes. What a `vector<bool>` or its iterator gives is no `bool`: a copy
     /// of it still reads and writes the vector.
     pub fn deducible(&self) -> Type {
@@ -19,8 +19,8 @@ impl Argument {
     }
 }
 
-impl Symbols<'_> {
-    fn unify(&self, pattern: &Type, actual: &Type, bindings: &mut Bindings) -> Option<()> {
+impl SymbolTable<'_> {
+    fn unify(&self, pattern: &Type, actual: &Type, bindings: &mut TemplateBindings) -> Option<()> {
         match (&pattern.kind, &actual.kind) {
             (Kind::Parameter(position), _) => {
                 let slot = bindings.get_mut(if pattern.kind == AUTO { 0 } else { *position })?;
@@ -42,13 +42,18 @@ impl Symbols<'_> {
         }
     }
 
-    fn deduce(&self, parameter: &Type, argument: &Type, bindings: &mut Bindings) -> Option<()> {
+    fn deduce(
+        &self,
+        parameter: &Type,
+        argument: &Type,
+        bindings: &mut TemplateBindings,
+    ) -> Option<()> {
         let passed = if parameter.is_reference() { argument.clone() } else { argument.decayed() };
         self.unify(parameter.referent(), &passed, bindings)
     }
 
     /// The type that `auto`, `const auto &` or `auto *` takes from a value.
-    pub fn deduce_auto(&self, written: &Type, value: &Argument) -> Option<Type> {
+    pub fn deduce_auto(&self, written: &Type, value: &CallArgument) -> Option<Type> {
         let value = &if written.is_reference() { value.ty.clone() } else { value.deducible() };
         self.deduce(written, value, &mut vec![None])?;
         let constant = |ty: Type, is_const: bool| Type { is_const: is_const || ty.is_const, ..ty };
@@ -66,14 +71,14 @@ impl Resolver<'_, '_> {
         &mut self,
         id: DeclId,
         explicit: &[Type],
-        arguments: &[Argument],
+        arguments: &[CallArgument],
     ) -> Option<DeclId> {
         let Some(parameters) = self[id].template.clone() else { return Some(id) };
         let mut bindings =
             Vec::from_iter((0..parameters.len()).map(|at| explicit.get(at).cloned()));
         let is_open = |kind: &Kind| matches!(kind, Kind::Parameter(at) if *at >= explicit.len());
         let mut autos = Vec::new();
-        for (Parameter { ty, .. }, argument) in self[id].parameters.iter().zip(arguments) {
+        for (ParameterDecl { ty, .. }, argument) in self[id].parameters.iter().zip(arguments) {
             if ty.contains(&|kind| *kind == AUTO) {
                 autos.push(self.deduce_auto(ty, argument)?);
             } else if ty.contains(&is_open) {
@@ -100,7 +105,7 @@ impl Resolver<'_, '_> {
     }
 }
 
-impl<'t> Symbols<'t> {
+impl<'t> SymbolTable<'t> {
     /// `autos` holds the types of the parameters that are written with `auto`.
     fn add_instance(
         &mut self,

@@ -18,8 +18,8 @@ mod deduction;
 mod specialisations;
 
 use super::Resolver;
-use super::scopes::{Entity, ScopeId, ScopeKind};
-use crate::c_family::syntax::{Node, NodeKind::*};
+use super::scopes::{Entity, NameScopeId, ScopeKind};
+use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{INT, Kind, Type};
 
 pub use self::classes::ClassTemplate;
@@ -28,11 +28,11 @@ pub use self::classes::ClassTemplate;
 const MAX_INSTANCES: usize = 64;
 
 /// For each parameter of a template, its argument if that is known.
-type Bindings = Vec<Option<Type>>;
+type TemplateBindings = Vec<Option<Type>>;
 
 impl<'t> Resolver<'_, 't> {
-    pub(super) fn template_declaration(&mut self, node: Node<'t>) {
-        let parameters = node.field("parameters").map(Node::parts).unwrap_or_default();
+    pub(super) fn template_declaration(&mut self, node: CNode<'t>) {
+        let parameters = node.field("parameters").map(CNode::parts).unwrap_or_default();
         let Some(inner) = node.last_part() else { return };
         let name = inner.field("name").or(inner.field("declarator"));
         let Some(name) = name.and_then(|name| name.declarators().last()) else { return };
@@ -58,10 +58,10 @@ impl<'t> Resolver<'_, 't> {
     /// A scope in which each parameter has its argument.
     fn bind_arguments(
         &mut self,
-        outer: ScopeId,
-        parameters: &[Node<'t>],
+        outer: NameScopeId,
+        parameters: &[CNode<'t>],
         arguments: &[Type],
-    ) -> ScopeId {
+    ) -> NameScopeId {
         let scope = self.new_scope(outer, ScopeKind::Block);
         for (parameter, argument) in parameters.iter().zip(arguments) {
             let entity = match argument.kind {
@@ -79,7 +79,7 @@ impl<'t> Resolver<'_, 't> {
         scope
     }
 
-    fn with_placeholders(&mut self, parameters: &[Node<'t>]) -> ScopeId {
+    fn with_placeholders(&mut self, parameters: &[CNode<'t>]) -> NameScopeId {
         let placeholders = (0..parameters.len()).map(|position| Kind::Parameter(position).into());
         self.bind_arguments(self.current, parameters, &Vec::from_iter(placeholders))
     }
@@ -87,9 +87,9 @@ impl<'t> Resolver<'_, 't> {
     /// The arguments, with defaults for those that are missing.
     fn complete(
         &mut self,
-        outer: ScopeId,
-        parameters: &[Node<'t>],
-        given: Bindings,
+        outer: NameScopeId,
+        parameters: &[CNode<'t>],
+        given: TemplateBindings,
     ) -> Option<Vec<Type>> {
         let mut arguments = Vec::new();
         for (position, parameter) in parameters.iter().enumerate() {
@@ -102,7 +102,7 @@ impl<'t> Resolver<'_, 't> {
         (given.len() <= parameters.len()).then_some(arguments)
     }
 
-    fn default_argument(&mut self, parameter: Node<'t>) -> Option<Type> {
+    fn default_argument(&mut self, parameter: CNode<'t>) -> Option<Type> {
         Some(match parameter.field("default_type") {
             Some(ty) => self.specifier(ty),
             None => {
@@ -111,12 +111,12 @@ impl<'t> Resolver<'_, 't> {
         })
     }
 
-    pub fn template_arguments(&mut self, list: Node<'t>) -> Vec<Type> {
+    pub fn template_arguments(&mut self, list: CNode<'t>) -> Vec<Type> {
         list.parts().into_iter().map(|node| self.template_argument(node)).collect()
     }
 
     /// The grammar takes any lone name for a type, though it may be a constant.
-    fn template_argument(&mut self, node: Node<'t>) -> Type {
+    fn template_argument(&mut self, node: CNode<'t>) -> Type {
         let name = match node.kind() {
             TypeDescriptor => node.field("type").filter(|_| node.named_child_count() == 1),
             _ => Some(node),
@@ -132,7 +132,7 @@ impl<'t> Resolver<'_, 't> {
         }
     }
 
-    pub(super) fn apply_template(&mut self, entity: Entity, list: Node<'t>) -> Entity {
+    pub(super) fn apply_template(&mut self, entity: Entity, list: CNode<'t>) -> Entity {
         let id = match &entity {
             Entity::Template(id) => *id,
             // Within a class template, its name alone means the instance.

@@ -1,17 +1,17 @@
 //! Chooses among the specialisations of a class template.
 
-use crate::c_family::resolve::scopes::ScopeId;
-use crate::c_family::syntax::Node;
+use crate::c_family::resolve::scopes::NameScopeId;
+use crate::c_family::syntax::CNode;
 use crate::c_family::types::{Kind, Type};
 
 /// `template <class T> struct Vec<3, T> {…}`
 #[derive(Clone)]
 pub struct Specialisation<'t> {
-    pub parameters: Vec<Node<'t>>,
+    pub parameters: Vec<CNode<'t>>,
     /// For each of the template's arguments: one of `parameters`, or what it must be.
     pub patterns: Vec<Type>,
-    pub node: Node<'t>,
-    pub scope: ScopeId,
+    pub node: CNode<'t>,
+    pub scope: NameScopeId,
 }
 
 impl Specialisation<'_> {
