@@ -6,7 +6,7 @@ use looplens_depend::{AnalysisLevel, Analyzer, Derivation, Resolution};
 use looplens_ir::{Aliasing, Loop, ModelUse, Node, Printer, Site, Statement, Unit};
 use looplens_project::FlagGroup;
 use looplens_symbolic::program::{Func, Program};
-use looplens_symbolic::{Event, Phase, TraceView};
+use looplens_symbolic::{Event, Phase};
 
 use crate::analyzed::LoopRef;
 use crate::error::Error;
@@ -29,7 +29,8 @@ pub struct Instance {
     pub summary: String,
     /// The loop has a plan, so each write was tested against every other access.
     pub is_proved: bool,
-    pub trace: TraceView,
+    /// What one iteration does, a line for each thing.
+    pub trace: Vec<String>,
     /// Without those of the loop's own counter.
     pub writes: Vec<(Event, Vec<Resolution>)>,
     /// Those in the loop and in all that it calls, each with its file.

@@ -33,8 +33,8 @@ pub use record::{
     State, UnevenRegister, Update,
 };
 pub use trace::{
-    AccessView, ArrayCopy, BufferSwap, NestedLoop, OptimisticTrace, SoundTrace, SwappedBuffer,
-    Trace, TraceView, TracedCall, VisibleVariable,
+    ArrayCopy, BufferSwap, NestedLoop, OptimisticTrace, SoundTrace, SwappedBuffer, Trace,
+    TracedCall, VisibleVariable,
 };
 pub use value::{
     Budget, Constraint, Fact, Location, Meaning, Poly, Root, Satisfiability, ScopeId, Step, Sym,

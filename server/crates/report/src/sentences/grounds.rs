@@ -30,7 +30,7 @@ pub fn sections(
             let title = format!("Instantiation {number} of {}", grounds.instances.len());
             add(&title, vec![instance.summary.clone()]);
         }
-        add("One iteration, where i0 counts from 0", lines_of(&instance.trace.to_string()));
+        add("One iteration, where i0 counts from 0", instance.trace.clone());
         add("Library models", models(workspace, file, instance));
         add("Writes", writes(instance));
         add("IR", if with_ir { lines_of(&instance.ir) } else { Vec::new() });

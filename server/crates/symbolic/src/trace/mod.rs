@@ -23,7 +23,6 @@ use crate::value::{Root, Sym};
 pub use copy::ArrayCopy;
 use mode::{Tracing, UnseenCode};
 pub use swap::{BufferSwap, SwappedBuffer};
-pub use view::{AccessView, TraceView};
 pub use visible::VisibleVariable;
 
 /// What one iteration does. It comes inside a [`SoundTrace`] or an [`OptimisticTrace`], which says
@@ -56,7 +55,6 @@ pub struct NestedLoop {
     pub events: Range<usize>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
 pub struct TracedCall {
     pub callee: Name,
     pub handling: CallHandling,

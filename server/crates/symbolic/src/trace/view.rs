@@ -4,111 +4,53 @@
 //! the loops within it. A variable stands for its value before the loop, `x'` for one that the loop
 //! may have changed, and `?` for a value that is not followed.
 
-use std::fmt::{self, Display};
-
-use looplens_ir::Name;
-
 use super::{Trace, TracedCall};
 use crate::context::Context;
 use crate::execute::CallHandling;
-use crate::record::{Attribution, Event, Phase};
+use crate::record::{Event, Phase};
 use crate::value::{Location, Meaning, Poly, Root, Step, Sym, Value};
 use crate::wording;
 
-/// Each list is in the order of one iteration, without repeats. `Display` gives a line for each item.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct TraceView {
-    /// For each loop: `i0 <= n - 1`.
-    pub bounds: Vec<String>,
-    /// Without the loop's setup, its counter, and the reads of locals that it never writes.
-    pub accesses: Vec<AccessView>,
-    pub calls: Vec<TracedCall>,
-    /// Each as a clause: "does input or output by printf()".
-    pub notes: Vec<(String, Attribution)>,
-    /// The arrays and objects that were taken not to alias, in order to follow a value.
-    pub assumed_apart: Vec<[String; 2]>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct AccessView {
-    /// As it is written: `a[i + 1]`.
-    pub text: Name,
-    pub writes: bool,
-    /// `a[i0 + 1]`
-    pub location: String,
-    pub at: Attribution,
-}
-
 impl Context<'_, '_> {
-    pub fn describe(&self, trace: &Trace) -> TraceView {
+    /// A line for each loop's bound, access, followed call, note, and pair that was taken not to
+    /// alias. Each kind is in the order of one iteration, without repeats.
+    pub fn describe(&self, trace: &Trace) -> Vec<String> {
         let names = Names { cx: self, trace };
         let bounds = trace.passes.iter().map(|iteration| match &self.loops[iteration].last {
             Some(last) => format!("{} <= {}", names.symbol(*iteration), names.poly(last)),
             None => format!("{} has no known bound", names.symbol(*iteration)),
         });
-        let in_body = || trace.events.iter().filter(|it| it.writes && it.phase == Phase::Body);
-        let is_shown = |event: &&Event| match event.location.as_variable() {
-            _ if matches!(event.phase, Phase::Setup | Phase::Count) => false,
-            Some(var) if self.program.is_register(var) => {
-                in_body().any(|it| it.location == event.location)
-            }
-            _ => true,
-        };
-        let accesses = trace.events.iter().filter(is_shown).map(|event| AccessView {
-            text: event.text.clone(),
-            writes: event.writes,
-            location: names.location(&event.location),
-            at: event.at.clone(),
+        let shown = trace.events.iter().filter(|event| names.is_shown(event));
+        let accesses = shown.map(|event| (names.access(event), &event.at));
+        let calls = trace.calls.iter().filter_map(|it| Some((call(it)?, &it.at)));
+        let notes = trace.notes.iter().filter_map(|it| Some((wording::note(&it.kind)?, &it.at)));
+        let clauses = without_repeats(accesses.chain(calls).chain(notes)).map(|(clause, at)| {
+            let within = at.callee.as_ref().map_or(String::new(), |it| format!(", in {it}()"));
+            format!("line {} {clause}{within}", at.site.line)
         });
-        let notes =
-            trace.notes.iter().filter_map(|it| Some((wording::note(&it.kind)?, it.at.clone())));
-        let pairs = trace.assumed_apart.iter().map(|(a, b)| [a, b].map(|root| names.root(root)));
-        TraceView {
-            bounds: bounds.collect(),
-            accesses: without_repeats(accesses),
-            calls: without_repeats(trace.calls.iter().cloned()),
-            notes: without_repeats(notes),
-            assumed_apart: without_repeats(pairs),
-        }
+        let pairs = trace.assumed_apart.iter().map(|(a, b)| {
+            format!("assumes that {} and {} are apart", names.root(a), names.root(b))
+        });
+        bounds.chain(clauses).chain(without_repeats(pairs)).collect()
     }
 }
 
-fn without_repeats<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+fn without_repeats<T: PartialEq>(items: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
     let mut kept = Vec::new();
     for item in items {
         if !kept.contains(&item) {
             kept.push(item);
         }
     }
-    kept
+    kept.into_iter()
 }
 
-impl Display for TraceView {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let within = |at: &Attribution| {
-            at.callee.as_ref().map_or(String::new(), |it| format!(", in {it}()"))
-        };
-        self.bounds.iter().try_for_each(|bound| writeln!(f, "{bound}"))?;
-        for AccessView { text, writes, location, at } in &self.accesses {
-            let verb = if *writes { "writes" } else { "reads" };
-            let resolved =
-                if **text == **location { String::new() } else { format!(" as {location}") };
-            writeln!(f, "line {} {verb} {text}{resolved}{}", at.site.line, within(at))?;
-        }
-        for TracedCall { callee, handling, at } in &self.calls {
-            let how = match handling {
-                CallHandling::Expanded => "expands",
-                CallHandling::Summarised => "applies the summary of",
-                CallHandling::Undefined => continue,
-            };
-            writeln!(f, "line {} {how} {callee}(){}", at.site.line, within(at))?;
-        }
-        for (clause, at) in &self.notes {
-            writeln!(f, "line {} {clause}{}", at.site.line, within(at))?;
-        }
-        self.assumed_apart
-            .iter()
-            .try_for_each(|[a, b]| writeln!(f, "assumes that {a} and {b} are apart"))
+/// `None` for a function that is not in the program, since a note tells of that.
+fn call(TracedCall { callee, handling, .. }: &TracedCall) -> Option<String> {
+    match handling {
+        CallHandling::Expanded => Some(format!("expands {callee}()")),
+        CallHandling::Summarised => Some(format!("applies the summary of {callee}()")),
+        CallHandling::Undefined => None,
     }
 }
 
@@ -118,6 +60,26 @@ struct Names<'n, 'p, 'a> {
 }
 
 impl Names<'_, '_, '_> {
+    /// All are but the loop's setup, its counter, and the reads of locals that it never writes.
+    fn is_shown(&self, event: &Event) -> bool {
+        let mut in_body =
+            self.trace.events.iter().filter(|it| it.writes && it.phase == Phase::Body);
+        match event.location.as_variable() {
+            _ if matches!(event.phase, Phase::Setup | Phase::Count) => false,
+            Some(var) if self.cx.program.is_register(var) => {
+                in_body.any(|it| it.location == event.location)
+            }
+            _ => true,
+        }
+    }
+
+    /// "reads a[i + 1] as a[i0 + 1]"
+    fn access(&self, Event { text, writes, location, .. }: &Event) -> String {
+        let (verb, location) = (if *writes { "writes" } else { "reads" }, self.location(location));
+        let resolved = if **text == *location { String::new() } else { format!(" as {location}") };
+        format!("{verb} {text}{resolved}")
+    }
+
     fn poly(&self, poly: &Poly) -> String {
         let terms = poly.terms().iter().map(|(monomial, coefficient)| {
             let scale = (coefficient.abs() != 1).then(|| coefficient.abs().to_string());

@@ -50,7 +50,7 @@ fn unseen_code_may_change_what_it_can_reach() {
 fn an_optimistic_trace_lets_unseen_code_change_nothing_but_still_notes_it() {
     let found = with_loop(UNSEEN, |cx, func, repeated| {
         let (trace, _) = cx.trace_optimistically(func, repeated);
-        cx.describe(trace.as_unproved()).to_string()
+        cx.describe(trace.as_unproved()).join("\n")
     });
     assert_lines(
         &found,

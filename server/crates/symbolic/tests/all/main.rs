@@ -36,7 +36,7 @@ fn assert_lines(found: &str, expected: &str) {
 fn check(text: &str, expected: &str) {
     let found = with_loop(text, |cx, func, repeated| {
         let (trace, _) = cx.trace(func, repeated);
-        cx.describe(&trace).to_string()
+        cx.describe(&trace).join("\n")
     });
     assert_lines(&found, expected);
 }
