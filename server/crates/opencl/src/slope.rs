@@ -19,7 +19,7 @@ pub enum Slope {
 
 /// How one value changes along each axis. A pointer's slopes are in bytes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Variation {
+pub struct Gradient {
     pub constant: Option<i64>,
     /// None of them is zero.
     pub slopes: BTreeMap<SlopeAxis, Slope>,
@@ -27,7 +27,7 @@ pub struct Variation {
     pub array: Option<usize>,
 }
 
-impl Variation {
+impl Gradient {
     pub fn of(constant: Option<i64>) -> Self {
         Self { constant, ..Self::default() }
     }

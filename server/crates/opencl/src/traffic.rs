@@ -5,7 +5,7 @@ use looplens_ir::kernel::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::slope::{DIMENSIONS, Slope, SlopeAxis, Variation};
+use crate::slope::{DIMENSIONS, Gradient, Slope, SlopeAxis};
 
 /// The trips of a loop whose bounds are not constants. It makes the deepest such loop decide.
 const MANY_TRIPS: f64 = 1e6;
@@ -31,7 +31,7 @@ pub struct GlobalAccess<'a> {
     pub expr: &'a Expr,
     pub writes: bool,
     pub bytes: u64,
-    pub(crate) address: Variation,
+    pub(crate) address: Gradient,
     /// The loops around it, the outermost first.
     pub(crate) loops: Vec<SlopeAxis>,
 }
@@ -55,7 +55,7 @@ impl<'a> KernelTraffic<'a> {
         let arrays = kernel
             .parameters
             .iter()
-            .map(|id| (*id, Variation { array: Some(*id), ..Variation::default() }));
+            .map(|id| (*id, Gradient { array: Some(*id), ..Gradient::default() }));
         let (traffic, loops, returned) = Default::default();
         let values = arrays.collect();
         let mut item = WorkItem {
@@ -77,10 +77,10 @@ impl<'a> KernelTraffic<'a> {
 struct WorkItem<'a> {
     module: &'a Module,
     traffic: KernelTraffic<'a>,
-    values: FxHashMap<usize, Variation>,
+    values: FxHashMap<usize, Gradient>,
     /// The loops that are open, with their trips.
     loops: Vec<(SlopeAxis, f64)>,
-    returned: Variation,
+    returned: Gradient,
     open_trips: f64,
     /// How often the present statement runs.
     weight: f64,
@@ -144,7 +144,7 @@ impl<'a> WorkItem<'a> {
         found.body.walk_expressions(&mut note);
         for assignment in assignments {
             if let Some(variable) = assignment.operands[0].variable() {
-                let change = Variation::along(axis, self.change(assignment));
+                let change = Gradient::along(axis, self.change(assignment));
                 self.values
                     .entry(variable)
                     .and_modify(|value| *value = value.clone().plus(&change));
@@ -195,9 +195,9 @@ impl<'a> WorkItem<'a> {
         Some(((distance + f64::from(*comparison == "<=")) / step as f64).ceil().max(1.0))
     }
 
-    fn value(&mut self, expr: &'a Expr) -> Variation {
+    fn value(&mut self, expr: &'a Expr) -> Gradient {
         match (&expr.kind, &expr.operands[..]) {
-            (ExprKind::Constant(_, value), _) => return Variation::of(*value),
+            (ExprKind::Constant(_, value), _) => return Gradient::of(*value),
             (ExprKind::Variable(id), _) => return self.values.get(id).cloned().unwrap_or_default(),
             (ExprKind::Assign(operator), [target, rest @ ..]) => {
                 return self.assign(expr, *operator, target, rest.first());
@@ -208,7 +208,7 @@ impl<'a> WorkItem<'a> {
             (ExprKind::Element | ExprKind::Member(_), _) => {
                 if let Some((address, space)) = self.address(expr) {
                     self.record(expr, &address, space, expr.ty.bytes(), false);
-                    return Variation::mixed([&address], Slope::Loaded);
+                    return Gradient::mixed([&address], Slope::Loaded);
                 }
             }
             _ => {}
@@ -222,7 +222,7 @@ impl<'a> WorkItem<'a> {
             }
             (ExprKind::Select, [_, then, otherwise]) => then.either(otherwise),
             (ExprKind::Call(name), _) => self.call(expr, name, &values),
-            _ => Variation::mixed(&values, Slope::Irregular),
+            _ => Gradient::mixed(&values, Slope::Irregular),
         }
     }
 
@@ -230,13 +230,13 @@ impl<'a> WorkItem<'a> {
         &mut self,
         expr: &Expr,
         operator: &str,
-        left: &Variation,
-        right: &Variation,
-    ) -> Variation {
+        left: &Gradient,
+        right: &Gradient,
+    ) -> Gradient {
         if "+-*/".contains(operator) {
             self.count_flops(expr, 1.0);
         }
-        let unit = |value: &Variation| {
+        let unit = |value: &Gradient| {
             element_bytes(&expr.ty).filter(|_| value.array.is_none()).unwrap_or(1)
         };
         match (operator, right.constant) {
@@ -245,9 +245,9 @@ impl<'a> WorkItem<'a> {
             ("*", _) => left.times(right),
             ("<<", Some(shift @ 0..62)) => left.scaled(1 << shift),
             // An index that wraps round is even nearly everywhere.
-            ("%", _) if right.slopes.is_empty() => Variation { constant: None, ..left.clone() },
-            ("/", _) if right.slopes.is_empty() && right.constant.is_none() => Variation::default(),
-            _ => Variation::mixed([left, right], Slope::Irregular),
+            ("%", _) if right.slopes.is_empty() => Gradient { constant: None, ..left.clone() },
+            ("/", _) if right.slopes.is_empty() && right.constant.is_none() => Gradient::default(),
+            _ => Gradient::mixed([left, right], Slope::Irregular),
         }
     }
 
@@ -267,8 +267,8 @@ impl<'a> WorkItem<'a> {
         operator: Option<&str>,
         target: &'a Expr,
         value: Option<&'a Expr>,
-    ) -> Variation {
-        let mut value = value.map_or(Variation::of(Some(1)), |value| self.value(value));
+    ) -> Gradient {
+        let mut value = value.map_or(Gradient::of(Some(1)), |value| self.value(value));
         if let Some(operator) = operator {
             let old = self.value(target);
             value = self.combine(whole, operator, &old, &value);
@@ -281,7 +281,7 @@ impl<'a> WorkItem<'a> {
         value
     }
 
-    fn address(&mut self, place: &'a Expr) -> Option<(Variation, Space)> {
+    fn address(&mut self, place: &'a Expr) -> Option<(Gradient, Space)> {
         match (&place.bare().kind, &place.bare().operands[..]) {
             (ExprKind::Member(_), [whole]) => self.address(whole),
             (ExprKind::Element, [pointer, index @ ..]) => {
@@ -297,7 +297,7 @@ impl<'a> WorkItem<'a> {
     fn record(
         &mut self,
         expr: &'a Expr,
-        address: &Variation,
+        address: &Gradient,
         space: Space,
         bytes: u64,
         writes: bool,
@@ -324,7 +324,7 @@ impl<'a> WorkItem<'a> {
         });
     }
 
-    fn call(&mut self, expr: &'a Expr, name: &str, arguments: &[Variation]) -> Variation {
+    fn call(&mut self, expr: &'a Expr, name: &str, arguments: &[Gradient]) -> Gradient {
         let mut own = self.module.functions.iter().filter(|_| self.calls < MAX_CALLS);
         if let Some(callee) = own.find(|function| *function.name == *name) {
             self.calls += 1;
@@ -336,21 +336,21 @@ impl<'a> WorkItem<'a> {
         match (name, arguments, lanes.and_then(|lanes| lanes.parse::<u8>().ok())) {
             (
                 "get_global_id" | "get_local_id",
-                [Variation { constant: Some(axis @ 0..3), .. }],
+                [Gradient { constant: Some(axis @ 0..3), .. }],
                 _,
             ) => {
                 self.traffic.dimensions[*axis as usize] = true;
-                Variation::along(*axis as SlopeAxis, Slope::Fixed(1))
+                Gradient::along(*axis as SlopeAxis, Slope::Fixed(1))
             }
             (_, [.., offset, pointer], Some(lanes)) => {
                 let Some(Type::Pointer(space, element)) = expr.operands.last().map(|it| &it.ty)
                 else {
-                    return Variation::default();
+                    return Gradient::default();
                 };
                 let bytes = element.bytes() * u64::from(lanes);
                 let address = pointer.clone().plus(&offset.scaled(bytes as i64));
                 self.record(expr, &address, *space, bytes, arguments.len() == 3);
-                Variation::mixed([&address], Slope::Loaded)
+                Gradient::mixed([&address], Slope::Loaded)
             }
             ("mul24", [a, b], _) => a.times(b),
             ("mad24", [a, b, c], _) => a.times(b).plus(c),
@@ -360,7 +360,7 @@ impl<'a> WorkItem<'a> {
                 self.count_flops(expr, flops_of(name, lanes.into()));
                 match (name, arguments) {
                     ("min" | "max" | "clamp", [first, second, ..]) => first.either(second),
-                    _ => Variation::mixed(arguments, Slope::Irregular),
+                    _ => Gradient::mixed(arguments, Slope::Irregular),
                 }
             }
         }
