@@ -14,7 +14,8 @@ struct LinkMap {
 }
 
 unsafe extern "C" {
-    fn dladdr1(address: u64, info: &mut [usize; 4], map: &mut *const LinkMap, want: c_int) -> c_int;
+    fn dladdr1(address: u64, info: &mut [usize; 4], map: &mut *const LinkMap, want: c_int)
+    -> c_int;
 }
 
 /// The binary's real path, unless its file is gone, and what the loader added to its addresses.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use looplens_source::{ContentHash, SourceFile};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use crate::stored::{Extent, File};
+use crate::stored::{File, TextExtent};
 
 /// Indentation and line ends cannot change a time. Bytes outside ASCII are left out too, as an
 /// editor's buffer may hold them in another encoding than the file.
@@ -61,7 +61,7 @@ impl<'a> Alignment<'a> {
     }
 
     /// Whether today's lines from `first` to `last` are those of the extent.
-    pub fn is_unchanged(&self, extent: Extent, first: u32, last: u32) -> bool {
+    pub fn is_unchanged(&self, extent: TextExtent, first: u32, last: u32) -> bool {
         lines(self.old, extent.start.line, extent.end_line) == lines(&self.new, first, last)
     }
 
@@ -87,7 +87,7 @@ mod tests {
         let before = SourceFile::new("a.c", "head\nfor\nbody\nend\ngone\ntail\n");
         let line_hashes = line_hashes(&before);
         let file = File { path: "a.c".into(), line_hashes, lines: vec![] };
-        let extent = Extent { file: 0, start: Position { line: 2, column: 1 }, end_line: 4 };
+        let extent = TextExtent { file: 0, start: Position { line: 2, column: 1 }, end_line: 4 };
 
         assert!(!file.has_changed(&SourceFile::new(
             "a.c",

@@ -14,8 +14,8 @@ pub use convert::Converter;
 pub use follow::Alignment;
 pub use library::{Category, is_named, short_name};
 pub use outline::{Outline, OutlineEntry, Outlines};
-pub use sample::{Code, Frame, Origin, Sample};
+pub use sample::{Code, Origin, Sample, SourceFrame};
 pub use stored::{
-    Binary, Clocks, DeviceCommand, Extent, File, FormatError, Item, ItemKind, Line, Nanos, Node,
-    Profile, Quality, Run, Sampler, Times, Vectors,
+    Binary, CallNode, Clocks, DeviceCommand, File, FormatError, Item, ItemKind, Line, Nanos,
+    Profile, Quality, Run, Sampler, TextExtent, Times, VectorUse,
 };

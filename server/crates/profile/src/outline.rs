@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use looplens_source::{Position, SourceFile, Span};
 
-use crate::stored::Extent;
+use crate::stored::TextExtent;
 
 pub trait Outlines {
     /// The outline of the file that the compiler knew by this path, if it is the user's.
@@ -51,8 +51,8 @@ impl Outline {
         (function, self.loops.iter().filter(|l| l.holds(offset) && is_own(l)).collect())
     }
 
-    pub(crate) fn extent(&self, file: usize, region: &OutlineEntry) -> Extent {
+    pub(crate) fn extent(&self, file: usize, region: &OutlineEntry) -> TextExtent {
         let start = self.source.position(region.span.start);
-        Extent { file, start, end_line: self.source.position(region.span.end).line }
+        TextExtent { file, start, end_line: self.source.position(region.span.end).line }
     }
 }

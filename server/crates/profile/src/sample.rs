@@ -6,7 +6,7 @@ use std::sync::Arc;
 use looplens_source::Position;
 use serde::{Deserialize, Serialize};
 
-use crate::stored::{Nanos, Vectors};
+use crate::stored::{Nanos, VectorUse};
 
 #[derive(Clone, Debug, Default)]
 pub struct Sample {
@@ -29,9 +29,9 @@ pub struct Code {
     pub binary: String,
     pub origin: Origin,
     /// The function, then those inlined into it.
-    pub frames: Vec<Frame>,
+    pub frames: Vec<SourceFrame>,
     /// Of the machine loop around the address, where its instructions could be read.
-    pub vectors: Option<Vectors>,
+    pub vectors: Option<VectorUse>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -46,7 +46,7 @@ pub enum Origin {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Frame {
+pub struct SourceFrame {
     /// As [`crate::short_name`] gives it. Empty if unknown.
     pub function: String,
     /// As the compiler recorded it.

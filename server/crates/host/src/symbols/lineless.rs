@@ -4,15 +4,15 @@
 //! can be a tenth of the samples. Such an instruction belongs to the source loop of the others in
 //! its machine loop.
 
-use looplens_profile::Frame;
+use looplens_profile::SourceFrame;
 
 /// Enough to outvote the few instructions that were moved in from elsewhere.
 const VOTERS: usize = 48;
 
 /// Gives the first frame without a line one, from the frames of neighbouring instructions.
-pub fn place(frames: &mut Vec<Frame>, neighbours: impl Iterator<Item = Vec<Frame>>) {
+pub fn place(frames: &mut Vec<SourceFrame>, neighbours: impl Iterator<Item = Vec<SourceFrame>>) {
     let Some(level) = frames.iter().position(|frame| frame.position.is_none()) else { return };
-    let is_in_same_call = |other: &Vec<Frame>| {
+    let is_in_same_call = |other: &Vec<SourceFrame>| {
         other.get(level).is_some_and(|frame| {
             frame.position.is_some() && frame.function == frames[level].function
         }) && other[..level] == frames[..level]
@@ -40,8 +40,8 @@ mod tests {
 
     use super::*;
 
-    fn frames(lines: &[u32]) -> Vec<Frame> {
-        let frame = |(depth, line): (usize, &u32)| Frame {
+    fn frames(lines: &[u32]) -> Vec<SourceFrame> {
+        let frame = |(depth, line): (usize, &u32)| SourceFrame {
             function: format!("f{depth}"),
             file: None,
             position: (*line > 0).then_some(Position { line: *line, column: 1 }),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic};
-use looplens_profile::Vectors;
+use looplens_profile::VectorUse;
 use object::{Architecture, Object};
 use rustc_hash::FxHashMap;
 
@@ -56,7 +56,7 @@ impl MachineLoops {
     }
 
     /// How far an address's innermost loop is vectorised.
-    pub fn vectors(&self, address: u64) -> Option<Vectors> {
+    pub fn vectors(&self, address: u64) -> Option<VectorUse> {
         self.mixes.get(self.stretch_of(address)?).map(InstructionMix::vectors)
     }
 }

@@ -9,7 +9,7 @@ mod vectors;
 use std::path::Path;
 use std::sync::Arc;
 
-use looplens_profile::{Code, Frame, Origin};
+use looplens_profile::{Code, Origin, SourceFrame};
 use object::{Object, ObjectKind, ObjectSymbol};
 use rustc_hash::FxHashMap;
 
@@ -46,7 +46,7 @@ pub struct AddressResolver {
     codes: FxHashMap<u64, Arc<Code>>,
     imports: FxHashMap<u64, Option<Arc<Code>>>,
     loops: FxHashMap<u64, MachineLoops>,
-    neighbours: FxHashMap<u64, Vec<Frame>>,
+    neighbours: FxHashMap<u64, Vec<SourceFrame>>,
 }
 
 impl AddressResolver {
@@ -91,7 +91,7 @@ impl AddressResolver {
         self.with_frames(frames)
     }
 
-    fn with_frames(&self, frames: Vec<Frame>) -> Code {
+    fn with_frames(&self, frames: Vec<SourceFrame>) -> Code {
         Code {
             binary: self.tables.binary.name(),
             origin: self.tables.origin,
@@ -133,7 +133,7 @@ impl AddressResolver {
         let tables = &self.tables;
         let find = || {
             let function = tables.import(import_slot(&tables.binary, call.checked_add(1)?)?)?;
-            let frames = vec![Frame { function, ..Frame::default() }];
+            let frames = vec![SourceFrame { function, ..SourceFrame::default() }];
             Some(Arc::new(Code {
                 binary: String::new(),
                 origin: Origin::System,

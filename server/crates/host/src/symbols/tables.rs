@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use addr2line::Loader;
-use looplens_profile::{Frame, Origin, short_name};
+use looplens_profile::{Origin, SourceFrame, short_name};
 use looplens_source::Position;
 use object::{Object, ObjectSymbol, SymbolKind};
 use rustc_hash::FxHashMap;
@@ -64,7 +64,7 @@ impl Tables {
     }
 
     /// The function at an address, then those inlined into it. Never empty.
-    pub fn frames(&self, address: u64) -> Vec<Frame> {
+    pub fn frames(&self, address: u64) -> Vec<SourceFrame> {
         let mut frames = Vec::new();
         if let Some(mut found) = self.dwarf.as_ref().and_then(|d| d.find_frames(address).ok()) {
             while let Ok(Some(frame)) = found.next() {
@@ -72,14 +72,14 @@ impl Tables {
                 let location = frame.location.as_ref();
                 let column = location.and_then(|location| location.column).unwrap_or(0);
                 let line = location.and_then(|location| location.line).filter(|line| *line > 0);
-                frames.push(Frame {
+                frames.push(SourceFrame {
                     function: name.map(readable).unwrap_or_default(),
                     file: location.and_then(|location| location.file).map(PathBuf::from),
                     position: line.map(|line| Position { line, column }),
                 });
             }
         }
-        frames.resize_with(frames.len().max(1), Frame::default);
+        frames.resize_with(frames.len().max(1), SourceFrame::default);
         frames.reverse();
         if let Some((_, name)) = self.symbol(address).filter(|_| frames[0].function.is_empty()) {
             frames[0].function = readable(name.into());

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use iced_x86::{Instruction, OpKind, Register};
-use looplens_profile::Vectors;
+use looplens_profile::VectorUse;
 
 /// The starts of the names of floating-point operations, which end in `ps`, `pd`, `ss` or `sd`.
 const FLOATING: &[&str] = &[
@@ -52,16 +52,16 @@ impl InstructionMix {
         }
     }
 
-    pub fn vectors(&self) -> Vectors {
+    pub fn vectors(&self) -> VectorUse {
         let packed: u32 = self.packed.values().sum();
         match (self.packed.iter().max_by_key(|(_, work)| **work), self.moves) {
             (Some((&(bits, lanes), _)), _) => {
-                Vectors { percent: (100 * packed / (packed + self.scalar)) as u8, bits, lanes }
+                VectorUse { percent: (100 * packed / (packed + self.scalar)) as u8, bits, lanes }
             }
             (None, Some((widest, 16..))) if self.scalar == 0 && !self.has_call => {
-                Vectors { percent: 100, bits: 8 * widest as u16, lanes: 0 }
+                VectorUse { percent: 100, bits: 8 * widest as u16, lanes: 0 }
             }
-            (None, _) => Vectors::default(),
+            (None, _) => VectorUse::default(),
         }
     }
 }
@@ -119,7 +119,7 @@ mod tests {
         let mut mix = InstructionMix::default();
         let code = instructions.concat();
         Decoder::new(64, &code, DecoderOptions::NONE).iter().for_each(|at| mix.add(&at));
-        let Vectors { percent, bits, lanes } = mix.vectors();
+        let VectorUse { percent, bits, lanes } = mix.vectors();
         (percent, bits, lanes)
     }
 

@@ -34,7 +34,7 @@ impl EventValue {
 /// A point in the translated code that can be jumped to before it is placed. The encoder knows it by
 /// a made-up address, which is too low to be that of an anchor.
 #[derive(Clone, Copy)]
-pub struct JumpTarget(u64);
+pub struct BranchTarget(u64);
 
 pub struct Assembler {
     instructions: Vec<Result<Instruction, IcedError>>,
@@ -51,7 +51,7 @@ pub struct MachineCode {
 }
 
 impl MachineCode {
-    pub fn offset_of(&self, label: JumpTarget) -> u32 {
+    pub fn offset_of(&self, label: BranchTarget) -> u32 {
         self.label_offsets[label.0 as usize - 1]
     }
 }
@@ -76,13 +76,13 @@ impl Assembler {
         })
     }
 
-    pub fn label(&mut self) -> JumpTarget {
+    pub fn label(&mut self) -> BranchTarget {
         self.labels.push(None);
-        JumpTarget(self.labels.len() as u64)
+        BranchTarget(self.labels.len() as u64)
     }
 
     /// Makes the label stand for the next instruction.
-    pub fn place(&mut self, label: JumpTarget) {
+    pub fn place(&mut self, label: BranchTarget) {
         self.labels[label.0 as usize - 1] = Some(self.instructions.len());
         let mut marker = Instruction::with(Code::Zero_bytes);
         marker.set_ip(label.0);
@@ -114,7 +114,7 @@ impl Assembler {
     }
 
     /// Any direct jump. The encoder lengthens one that has only a short form, such as `loop`.
-    pub fn jump(&mut self, code: Code, target: JumpTarget) {
+    pub fn jump(&mut self, code: Code, target: BranchTarget) {
         self.emit(Instruction::with_branch(code, target.0));
     }
 

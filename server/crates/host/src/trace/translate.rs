@@ -26,7 +26,7 @@ use iced_x86::{
 };
 use looplens_probe::trace::{Tag, TranslationRequest};
 
-use super::assembler::{Assembler, EventValue, JumpTarget};
+use super::assembler::{Assembler, BranchTarget, EventValue};
 
 /// A huge function is translated in parts, as control reaches them.
 const MAX_INSTRUCTIONS: usize = 3000;
@@ -138,7 +138,7 @@ struct Translator<'a> {
     out: Assembler,
     number: Numbering<'a>,
     /// For each original address that begins a block or is jumped to.
-    labels: BTreeMap<u64, JumpTarget>,
+    labels: BTreeMap<u64, BranchTarget>,
 }
 
 /// Where control goes after an instruction's translation.
@@ -149,11 +149,11 @@ enum Continuation {
 }
 
 impl Translator<'_> {
-    fn label(&mut self, address: u64) -> JumpTarget {
+    fn label(&mut self, address: u64) -> BranchTarget {
         *self.labels.entry(address).or_insert_with(|| self.out.label())
     }
 
-    fn begin_block(&mut self, address: u64) -> JumpTarget {
+    fn begin_block(&mut self, address: u64) -> BranchTarget {
         let label = self.label(address);
         self.out.announce();
         self.out.place(label);

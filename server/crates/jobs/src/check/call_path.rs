@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use looplens_analysis::{LoopRef, Workspace};
 use looplens_depend::ObservedAccess;
 use looplens_host::trace::TraceServer;
-use looplens_profile::Frame;
+use looplens_profile::SourceFrame;
 use looplens_source::Position;
 use rustc_hash::FxHashMap;
 
@@ -22,7 +22,7 @@ pub(super) struct CallPath {
     /// The last step that is in the loop itself. Under recursion it is not the first.
     pub own: usize,
     /// The frames of library code, each with whether one of the user's comes after it.
-    pub library: Vec<(Frame, bool)>,
+    pub library: Vec<(SourceFrame, bool)>,
     /// It is in a closure of an iterator chain, and not in the chain's own machinery.
     pub is_in_closure: bool,
 }
@@ -56,7 +56,7 @@ impl<'a> CallPaths<'a> {
 
     pub fn of(&mut self, trace: &mut TraceServer, instructions: &[u32]) -> CallPath {
         let codes: Vec<_> = instructions.iter().filter_map(|it| trace.code(*it)).collect();
-        let mut frames: Vec<(&Frame, Option<(PathBuf, Position)>)> = Vec::new();
+        let mut frames: Vec<(&SourceFrame, Option<(PathBuf, Position)>)> = Vec::new();
         for frame in codes.iter().flat_map(|code| &code.frames) {
             let file = frame.file.as_ref().and_then(|file| self.user_file(file));
             frames.push((frame, file.zip(frame.position)));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use looplens_analysis::{CheckOutcome, Inputs, LoopRef, Workspace};
 use looplens_depend::ObservedPrivate;
-use looplens_profile::{Alignment, Extent, File};
+use looplens_profile::{Alignment, File, TextExtent};
 use looplens_source::{SourceFile, Span};
 use serde::{Deserialize, Serialize};
 
@@ -84,7 +84,7 @@ pub(super) struct Record {
     /// The loop's file comes first.
     files: Vec<File>,
     /// The loop, and each function that it can have run.
-    code: Vec<Extent>,
+    code: Vec<TextExtent>,
 }
 
 impl Record {
@@ -131,7 +131,7 @@ impl Record {
             Some(Alignment::new(file, &*inputs.read(&root.join(&file.path)).ok()?))
         };
         let alignments: Vec<_> = self.files.iter().map(align).collect();
-        let is_unchanged = |extent: &Extent| {
+        let is_unchanged = |extent: &TextExtent| {
             let alignment = alignments.get(extent.file)?.as_ref()?;
             let (first, length) = (
                 alignment.line(extent.start.line)?,
@@ -151,6 +151,10 @@ impl Record {
     }
 }
 
-fn extent(file: usize, source: &SourceFile, span: Span) -> Extent {
-    Extent { file, start: source.position(span.start), end_line: source.position(span.end).line }
+fn extent(file: usize, source: &SourceFile, span: Span) -> TextExtent {
+    TextExtent {
+        file,
+        start: source.position(span.start),
+        end_line: source.position(span.end).line,
+    }
 }

@@ -66,7 +66,7 @@ fn index_of(items: &[usize], item: usize) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
-    use looplens_profile::{Item, ItemKind, Node};
+    use looplens_profile::{CallNode, Item, ItemKind};
 
     use super::*;
 
@@ -77,7 +77,7 @@ mod tests {
             [(None, 100), (Some(0), 50), (Some(0), 50)].into_iter().enumerate()
         {
             times.items.push(Item { total, ..Item::new(ItemKind::Loop, "") });
-            times.nodes.push(Node { item, parent, total });
+            times.nodes.push(CallNode { item, parent, total });
         }
         choose(&times, &[0, 1, 2], &gains, &nested_pairs(&times, &[0, 1, 2]))
     }

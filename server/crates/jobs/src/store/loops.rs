@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use looplens_analysis::LoopRef;
-use looplens_profile::{Alignment, Extent, File};
+use looplens_profile::{Alignment, File, TextExtent};
 use looplens_source::{SourceFile, Span};
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct ByLoop<T> {
     /// The text that each result was made for. A path counts from the root if it can.
     files: Vec<File>,
-    loops: Vec<(Extent, T)>,
+    loops: Vec<(TextExtent, T)>,
 }
 
 impl<T> Default for ByLoop<T> {
@@ -109,8 +109,8 @@ impl<T> Placed<'_, T> {
 }
 
 /// Its column counts from the end of the indentation, which may change.
-fn extent_of(file: usize, source: &SourceFile, span: Span) -> Extent {
+fn extent_of(file: usize, source: &SourceFile, span: Span) -> TextExtent {
     let mut start = source.position(span.start);
     start.column -= source.indentation(span.start).len() as u32;
-    Extent { file, start, end_line: source.position(span.end).line }
+    TextExtent { file, start, end_line: source.position(span.end).line }
 }

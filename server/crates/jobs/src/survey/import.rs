@@ -11,7 +11,7 @@ use looplens_host::{
     AddressResolver, Cancel, PERF_DATA_MAGIC, PerfDataError, SampledBinary, quote, read_perf_data,
 };
 use looplens_profile::gprof::{self, GprofGraph};
-use looplens_profile::{Code, Converter, Frame, Origin, Sampler, is_named};
+use looplens_profile::{Code, Converter, Origin, Sampler, SourceFrame, is_named};
 use looplens_source::SourceFile;
 use rustc_hash::FxHashMap;
 
@@ -167,7 +167,7 @@ fn gprof_text(
         vectors: None,
         binary: String::new(),
         origin: Origin::WithoutLines,
-        frames: vec![Frame { function: name.clone(), file: find(name), position: None }],
+        frames: vec![SourceFrame { function: name.clone(), file: find(name), position: None }],
     };
     Ok(call_graph(&graph.ok_or(ImportFault::UnknownFormat)?, code, converter))
 }

@@ -1,7 +1,7 @@
 //! Finds the surveyed functions and loops of a file in today's text.
 
 use looplens_analysis::{FileAnalysis, LoopRef, Workspace};
-use looplens_profile::{Alignment, Extent, ItemKind, Profile};
+use looplens_profile::{Alignment, ItemKind, Profile, TextExtent};
 use looplens_source::{Position, SourceFile, Span};
 
 use super::stored::Survey;
@@ -53,7 +53,7 @@ impl<'a> Overlay<'a> {
     /// Tries the surest signs first, so that a changed item cannot take an unchanged one's place.
     fn pair(&self, kind: ItemKind, regions: &[TodaysItem]) -> Vec<Option<MatchedItem>> {
         let items = &self.profile.times.items;
-        let mut unpaired: Vec<(usize, Extent)> = (items.iter().enumerate())
+        let mut unpaired: Vec<(usize, TextExtent)> = (items.iter().enumerate())
             .filter_map(|(index, item)| Some((index, item.extent.filter(|_| item.kind == kind)?)))
             .filter(|(_, extent)| extent.file == self.file)
             .collect();

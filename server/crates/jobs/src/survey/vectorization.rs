@@ -1,6 +1,6 @@
 //! Whether a loop was vectorised, by the instructions under its samples.
 
-use looplens_profile::Vectors;
+use looplens_profile::VectorUse;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -20,10 +20,10 @@ pub struct Vectorization {
     pub lanes: u8,
 }
 
-impl From<Vectors> for Vectorization {
-    fn from(vectors: Vectors) -> Self {
-        let Vectors { percent, bits, lanes } =
-            if vectors.percent < PARTLY { Vectors::default() } else { vectors };
+impl From<VectorUse> for Vectorization {
+    fn from(vectors: VectorUse) -> Self {
+        let VectorUse { percent, bits, lanes } =
+            if vectors.percent < PARTLY { VectorUse::default() } else { vectors };
         Self { vectorized: percent >= MOSTLY, percent, bits, lanes }
     }
 }

@@ -12,8 +12,8 @@ use super::tally::Tally;
 use crate::library::Category;
 use crate::library::{PoolRole, is_named, is_standard};
 use crate::outline::{Outline, Outlines};
-use crate::sample::{Code, Frame, Origin};
-use crate::stored::{Extent, ItemKind};
+use crate::sample::{Code, Origin, SourceFrame};
+use crate::stored::{ItemKind, TextExtent};
 
 pub struct Attributor<'a> {
     sources: &'a mut dyn Outlines,
@@ -37,7 +37,12 @@ impl<'a> Attributor<'a> {
         attributed
     }
 
-    fn attribute(&mut self, code: &Code, frame: &Frame, tally: &mut Tally) -> AttributedFrame {
+    fn attribute(
+        &mut self,
+        code: &Code,
+        frame: &SourceFrame,
+        tally: &mut Tally,
+    ) -> AttributedFrame {
         if let Some((file, outline)) = frame.file.as_ref().and_then(|path| self.file(path, tally)) {
             return AttributedFrame::User(user_frame(frame, file, &outline, tally));
         }
@@ -64,7 +69,7 @@ impl<'a> Attributor<'a> {
     }
 }
 
-fn user_frame(frame: &Frame, file: usize, outline: &Outline, tally: &mut Tally) -> UserFrame {
+fn user_frame(frame: &SourceFrame, file: usize, outline: &Outline, tally: &mut Tally) -> UserFrame {
     let (function, loops) = frame.position.map(|at| outline.regions_at(at)).unwrap_or_default();
     let is_namesake = |name: &str| is_named(&frame.function, name);
     let function = match function.or(outline.functions.iter().find(|f| is_namesake(&f.name))) {
@@ -73,7 +78,7 @@ fn user_frame(frame: &Frame, file: usize, outline: &Outline, tally: &mut Tally) 
         }
         None => {
             let line = frame.position.map_or(1, |position| position.line);
-            let extent = Extent { file, start: Position { line, column: 1 }, end_line: line };
+            let extent = TextExtent { file, start: Position { line, column: 1 }, end_line: line };
             tally.unparsed_function(&frame.function, extent)
         }
     };

@@ -10,7 +10,7 @@ const REMEMBERED: usize = 64;
 /// How near in time a launch must be when nothing in the code ties it to the work.
 pub const NEAR: Nanos = 100_000_000;
 
-struct Launch {
+struct PoolLaunch {
     process: i32,
     time: Nanos,
     callers: Vec<UserFrame>,
@@ -18,7 +18,7 @@ struct Launch {
 
 /// The latest sighting of each place that starts parallel work, the oldest first.
 #[derive(Default)]
-pub struct Launches(Vec<Launch>);
+pub struct Launches(Vec<PoolLaunch>);
 
 impl Launches {
     pub fn record(&mut self, process: i32, time: Nanos, callers: &[UserFrame]) {
@@ -26,7 +26,7 @@ impl Launches {
         if self.0.len() == REMEMBERED {
             self.0.remove(0);
         }
-        self.0.push(Launch { process, time, callers: callers.to_vec() });
+        self.0.push(PoolLaunch { process, time, callers: callers.to_vec() });
     }
 
     /// A launch from the same loop is best, then one from the same function, then the nearest.

@@ -7,17 +7,17 @@ use rustc_hash::FxHashMap;
 
 use super::stack::UserFrame;
 use crate::follow::line_hashes;
-use crate::stored::{Extent, File, Item, ItemKind, Line, Nanos, Node, Times, Vectors};
+use crate::stored::{CallNode, File, Item, ItemKind, Line, Nanos, TextExtent, Times, VectorUse};
 
 #[derive(Default)]
 pub struct Tally {
     pub times: Times,
-    items: FxHashMap<(ItemKind, String, Option<Extent>), usize>,
+    items: FxHashMap<(ItemKind, String, Option<TextExtent>), usize>,
     unparsed: FxHashMap<(usize, String), usize>,
     children: FxHashMap<(Option<usize>, usize), usize>,
     lines: BTreeMap<(usize, u32), Line>,
     /// The time that each loop spent in each kind of machine code.
-    vectors: BTreeMap<usize, FxHashMap<Vectors, Nanos>>,
+    vectors: BTreeMap<usize, FxHashMap<VectorUse, Nanos>>,
 }
 
 /// The user's frames, with an item that may stand above them and one that may stand below.
@@ -63,7 +63,7 @@ impl Tally {
         &mut self,
         kind: ItemKind,
         name: &str,
-        extent: Option<Extent>,
+        extent: Option<TextExtent>,
         function: Option<usize>,
     ) -> usize {
         let items = &mut self.times.items;
@@ -74,7 +74,7 @@ impl Tally {
     }
 
     /// A function that the outline lacks. It is shown where it was first sampled.
-    pub fn unparsed_function(&mut self, name: &str, extent: Extent) -> usize {
+    pub fn unparsed_function(&mut self, name: &str, extent: TextExtent) -> usize {
         let key = (extent.file, name.to_owned());
         if let Some(item) = self.unparsed.get(&key) {
             return *item;
@@ -114,14 +114,14 @@ impl Tally {
         }
     }
 
-    pub fn charge_vectors(&mut self, in_loop: usize, vectors: Vectors, time: Nanos) {
+    pub fn charge_vectors(&mut self, in_loop: usize, vectors: VectorUse, time: Nanos) {
         *self.vectors.entry(in_loop).or_default().entry(vectors).or_default() += time;
     }
 
     fn node(&mut self, parent: Option<usize>, item: usize) -> usize {
         let nodes = &mut self.times.nodes;
         *self.children.entry((parent, item)).or_insert_with(|| {
-            nodes.push(Node { item, parent, total: 0 });
+            nodes.push(CallNode { item, parent, total: 0 });
             nodes.len() - 1
         })
     }
@@ -144,11 +144,11 @@ impl Tally {
 }
 
 /// A loop's vector body and its scalar remainder count by their times.
-fn blend(kinds: &FxHashMap<Vectors, Nanos>) -> Option<Vectors> {
-    let packed = |(kind, time): (&Vectors, &Nanos)| u64::from(kind.percent) * time;
+fn blend(kinds: &FxHashMap<VectorUse, Nanos>) -> Option<VectorUse> {
+    let packed = |(kind, time): (&VectorUse, &Nanos)| u64::from(kind.percent) * time;
     let percent = kinds.iter().map(packed).sum::<u64>().checked_div(kinds.values().sum())?;
     let (main, _) = kinds.iter().max_by_key(|kind| packed(*kind))?;
-    Some(Vectors { percent: percent as u8, ..*main })
+    Some(VectorUse { percent: percent as u8, ..*main })
 }
 
 fn distinct<T: PartialEq>(values: impl Iterator<Item = T>) -> Vec<T> {

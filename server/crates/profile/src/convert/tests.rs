@@ -41,7 +41,8 @@ fn sample(thread: i32, weight: Nanos, stack: &str) -> Sample {
         let position = word.split_once(':').and_then(|(line, column)| {
             Some(Position { line: line.parse().ok()?, column: column.parse().ok()? })
         });
-        let frame = Frame { function: word.into(), file: position.map(|_| "a.c".into()), position };
+        let frame =
+            SourceFrame { function: word.into(), file: position.map(|_| "a.c".into()), position };
         Arc::new(Code {
             binary: "a".into(),
             origin: Origin::WithLines,

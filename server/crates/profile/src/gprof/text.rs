@@ -68,7 +68,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::sample::{Code, Frame, Origin};
+    use crate::sample::{Code, Origin, SourceFrame};
 
     const CALL_GRAPH: &str = "\
 index % time    self  children    called     name
@@ -88,7 +88,7 @@ index % time    self  children    called     name
     fn time_is_shared_among_callers_by_their_calls() {
         let graph = parse_text(&CALL_GRAPH.replace('\n', "\r\n")).unwrap();
         let code = |name: &String| {
-            let frames = vec![Frame { function: name.clone(), ..Frame::default() }];
+            let frames = vec![SourceFrame { function: name.clone(), ..SourceFrame::default() }];
             Arc::new(Code {
                 binary: String::new(),
                 origin: Origin::WithoutLines,

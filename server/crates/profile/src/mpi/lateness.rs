@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::log::{Event, LoggedCall, RankLog, Role};
+use super::log::{CallRole, LoggedCall, MessageEvent, RankLog};
 use crate::stored::Nanos;
 
 /// The sender, the receiver, the channel and the place in it.
@@ -41,16 +41,16 @@ impl Arrivals {
     pub fn of<'l>(logs: impl Iterator<Item = &'l RankLog>) -> Self {
         let mut all = Self::default();
         for (rank, event) in logs.flat_map(|log| log.events.iter().map(|event| (log.rank, event))) {
-            let Event { partner, channel, number, posted, enter, .. } = *event;
+            let MessageEvent { partner, channel, number, posted, enter, .. } = *event;
             match event.role {
-                Role::Send => _ = all.sends.insert((rank, partner, channel, number), posted),
-                Role::Receive => {
+                CallRole::Send => _ = all.sends.insert((rank, partner, channel, number), posted),
+                CallRole::Receive => {
                     _ = all.receives.insert((partner, rank, channel, number), [posted, enter])
                 }
-                Role::Collective => {
+                CallRole::Collective => {
                     all.collectives.entry((channel, number)).or_default().push((posted, rank))
                 }
-                Role::Probe => {}
+                CallRole::Probe => {}
             }
         }
         all.collectives.values_mut().for_each(|members| members.sort_unstable());
@@ -58,18 +58,18 @@ impl Arrivals {
     }
 
     /// The last arrival that the call can have waited for. One after its end was not needed.
-    fn awaited(&self, rank: u32, event: &Event) -> Option<(Nanos, u32)> {
-        let Event { partner, channel, number, leave, .. } = *event;
+    fn awaited(&self, rank: u32, event: &MessageEvent) -> Option<(Nanos, u32)> {
+        let MessageEvent { partner, channel, number, leave, .. } = *event;
         match event.role {
             // A large message moves only while its receiver is in the library.
-            Role::Send => {
+            CallRole::Send => {
                 let times = self.receives.get(&(rank, partner, channel, number))?;
                 Some((times.iter().copied().filter(|time| *time <= leave).max()?, partner))
             }
-            Role::Receive | Role::Probe => {
+            CallRole::Receive | CallRole::Probe => {
                 Some(((*self.sends.get(&(partner, rank, channel, number))?).min(leave), partner))
             }
-            Role::Collective => {
+            CallRole::Collective => {
                 let members = self.collectives.get(&(channel, number))?;
                 members[..members.partition_point(|(time, _)| *time <= leave)].last().copied()
             }
@@ -80,7 +80,7 @@ impl Arrivals {
     pub fn lateness(&self, log: &RankLog) -> Vec<Lateness> {
         let mut matched = vec![Matched::default(); log.sites.len()];
         for call in log.events.chunk_by(|a, b| (a.site, a.enter) == (b.site, b.enter)) {
-            let Event { site, enter, leave, is_whole: true, .. } = call[0] else { continue };
+            let MessageEvent { site, enter, leave, is_whole: true, .. } = call[0] else { continue };
             let last = call.iter().filter_map(|event| self.awaited(log.rank, event)).max();
             let waited = last.map_or(0, |(time, _)| time.saturating_sub(enter));
             matched[site].calls += 1;
@@ -114,7 +114,7 @@ fn extend(site: &LoggedCall, Matched { calls, transferring, mut blame }: Matched
 mod tests {
     use super::*;
 
-    fn log(rank: u32, role: Role, time: Nanos, calls: u64, kept: &[(Nanos, Nanos)]) -> RankLog {
+    fn log(rank: u32, role: CallRole, time: Nanos, calls: u64, kept: &[(Nanos, Nanos)]) -> RankLog {
         let partner = 1 - rank;
         let site = LoggedCall {
             calls,
@@ -123,7 +123,7 @@ mod tests {
             sole_partner: Some(partner),
             ..LoggedCall::default()
         };
-        let event = |(number, &(enter, leave))| Event {
+        let event = |(number, &(enter, leave))| MessageEvent {
             site: 0,
             role,
             partner,
@@ -149,15 +149,15 @@ mod tests {
 
     #[test]
     fn a_send_that_ends_before_its_receive_begins_has_not_waited() {
-        let sender = log(0, Role::Send, 10, 2, &[(0, 5), (300, 305)]);
-        let receiver = log(1, Role::Receive, 120, 2, &[(100, 110), (200, 310)]);
+        let sender = log(0, CallRole::Send, 10, 2, &[(0, 5), (300, 305)]);
+        let receiver = log(1, CallRole::Receive, 120, 2, &[(100, 110), (200, 310)]);
         assert_eq!(waiting(&[sender, receiver]), [0, 100]);
     }
 
     #[test]
     fn a_delay_in_a_message_whose_times_were_not_kept_is_still_waiting() {
-        let sender = log(0, Role::Send, 500, 100, &[(0, 5), (100, 105)]);
-        let receiver = log(1, Role::Receive, 100 * 10 + 7000, 100, &[(0, 10), (100, 110)]);
+        let sender = log(0, CallRole::Send, 500, 100, &[(0, 5), (100, 105)]);
+        let receiver = log(1, CallRole::Receive, 100 * 10 + 7000, 100, &[(0, 10), (100, 110)]);
         assert_eq!(waiting(&[sender, receiver]), [0, 7000]);
     }
 }

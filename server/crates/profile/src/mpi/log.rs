@@ -34,7 +34,7 @@ pub struct RankLog {
     pub(super) asleep: Nanos,
     /// The receiver, the messages and the bytes.
     pub(super) sent: Vec<(u32, u64, u64)>,
-    pub(super) events: Vec<Event>,
+    pub(super) events: Vec<MessageEvent>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,7 +59,7 @@ pub struct LoggedCall {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Role {
+pub(super) enum CallRole {
     Send,
     Receive,
     Collective,
@@ -68,9 +68,9 @@ pub(super) enum Role {
 
 /// One end of a message, or one rank's part in a collective, with the call that completed it.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Event {
+pub(super) struct MessageEvent {
     pub site: usize,
-    pub role: Role,
+    pub role: CallRole,
     pub partner: u32,
     pub channel: u64,
     pub number: u64,
@@ -150,10 +150,11 @@ fn site(text: &[u8], words: [u64; WORDS]) -> LoggedCall {
     }
 }
 
-fn event(site: usize, words: [u64; WORDS]) -> Option<Event> {
+fn event(site: usize, words: [u64; WORDS]) -> Option<MessageEvent> {
     let [_, _, role, partner, channel, number, posted, enter, leave, whole] = words;
-    let role = *[Role::Send, Role::Receive, Role::Collective, Role::Probe].get(role as usize)?;
-    let event = Event {
+    let role = *[CallRole::Send, CallRole::Receive, CallRole::Collective, CallRole::Probe]
+        .get(role as usize)?;
+    let event = MessageEvent {
         site,
         role,
         partner: partner as u32,

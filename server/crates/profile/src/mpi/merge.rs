@@ -9,11 +9,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lateness::{Arrivals, Lateness};
 use super::log::{Ending, RankLog};
-use super::overlap::{Load, overlap};
+use super::overlap::{MessageLoad, overlap};
 use super::samples::RankSamples;
 use crate::convert::Converter;
 use crate::sample::{Code, Sample};
-use crate::stored::communication::{CallSite, Communication, Rank, RankTime, Spread, Traffic};
+use crate::stored::communication::{
+    CallSite, Communication, MessageTraffic, Rank, RankTime, Spread,
+};
 use crate::stored::{Nanos, Times};
 
 /// How many late ranks a site names.
@@ -141,10 +143,10 @@ impl<'a> Merger<'a> {
             let lateness = arrivals.lateness(&kept.log);
             kept.add_to_sites(&lateness, &mut self.sites, &mut blame);
             let cores = self.hosts.get(&kept.rank.host).map_or(0, |(_, cores)| cores.len() as u32);
-            loads.push(Load { cores, ..kept.load(&lateness, is_one_host) });
+            loads.push(MessageLoad { cores, ..kept.load(&lateness, is_one_host) });
             let from = kept.rank.rank;
             let sent = kept.log.sent.iter().filter(|(to, ..)| *to < size);
-            traffic.extend(sent.map(|&(to, messages, bytes)| Traffic {
+            traffic.extend(sent.map(|&(to, messages, bytes)| MessageTraffic {
                 from,
                 to,
                 messages,
@@ -209,7 +211,7 @@ impl Kept {
     }
 
     /// Within a host the receiver's own processor copies a message, so overlap cannot hide that.
-    fn load(&self, lateness: &[Lateness], is_one_host: bool) -> Load {
+    fn load(&self, lateness: &[Lateness], is_one_host: bool) -> MessageLoad {
         let (mut hidden_transfer, mut hidden_wait) = (0, 0);
         for ((site, late), (_, work)) in self.log.sites.iter().zip(lateness).zip(&self.sites) {
             let is_copied = is_one_host && site.call != "MPI_Send";
@@ -219,7 +221,7 @@ impl Kept {
             hidden_transfer += if is_copied { 0 } else { transfer };
         }
         let hidden_wait = hidden_wait.min(self.independent);
-        Load {
+        MessageLoad {
             host: self.rank.host.clone(),
             cores: 0,
             span: self.log.span,

@@ -11,5 +11,5 @@ pub use merge::{CallLines, Merger, RankData};
 pub use samples::{End, RankSamples, SampleSummer, is_mpi_library};
 
 pub use crate::stored::communication::{
-    CallSite, Communication, Overlap, Rank, RankTime, Spread, Traffic,
+    CallSite, Communication, MessageOverlap, MessageTraffic, Rank, RankTime, Spread,
 };

@@ -41,7 +41,7 @@ pub struct RankSamples {
     pub(super) in_mpi: Nanos,
     pub(super) codes: Vec<Arc<Code>>,
     /// In the order in which they were first seen.
-    pub(super) stacks: Vec<Stack>,
+    pub(super) stacks: Vec<RankStack>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -58,7 +58,7 @@ pub struct End {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Stack {
+pub(super) struct RankStack {
     /// Indices into the codes, the outermost first.
     pub codes: Vec<u32>,
     pub thread: u32,
@@ -70,7 +70,7 @@ pub(super) struct Stack {
 impl RankSamples {
     pub fn from_json(bytes: &[u8]) -> Result<Self, FormatError> {
         let samples: Self = crate::stored::from_versioned_json(bytes, VERSION)?;
-        let is_sound = |stack: &Stack| {
+        let is_sound = |stack: &RankStack| {
             stack.weight < 1 << 56
                 && stack.codes.iter().all(|code| (*code as usize) < samples.codes.len())
         };
@@ -139,7 +139,7 @@ impl SampleSummer {
         let stacks = &mut self.samples.stacks;
         let key = (codes, thread, is_cut, sample.weight == 0);
         let index = *self.stacks.entry(key).or_insert_with_key(|(codes, ..)| {
-            stacks.push(Stack {
+            stacks.push(RankStack {
                 codes: codes.clone(),
                 thread,
                 is_cut,

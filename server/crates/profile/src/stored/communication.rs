@@ -13,11 +13,11 @@ pub struct Communication {
     pub ranks: Vec<Rank>,
     /// The longest first.
     pub sites: Vec<CallSite>,
-    pub traffic: Vec<Traffic>,
+    pub traffic: Vec<MessageTraffic>,
     /// The CPU time of each of the profile's items.
     pub items: Vec<Spread>,
     /// Absent unless every rank finished.
-    pub overlap: Option<Overlap>,
+    pub overlap: Option<MessageOverlap>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -68,7 +68,8 @@ pub struct CallSite {
 
 /// Point-to-point messages, by the ranks of the world.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Traffic {
+#[schemars(rename = "Traffic")]
+pub struct MessageTraffic {
     pub from: u32,
     pub to: u32,
     pub messages: u64,
@@ -76,7 +77,7 @@ pub struct Traffic {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Overlap {
+pub struct MessageOverlap {
     /// The longest that a rank took from `MPI_Init` to `MPI_Finalize`.
     pub span: Nanos,
     /// What it would take if messages cost nothing.

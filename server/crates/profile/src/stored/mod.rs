@@ -88,7 +88,7 @@ pub struct Times {
     pub files: Vec<File>,
     pub items: Vec<Item>,
     /// Each after its parent. No item is twice on a path: recursion is folded.
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<CallNode>,
     /// Present for an MPI program.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub communication: Option<Communication>,
@@ -134,14 +134,14 @@ pub enum ItemKind {
 pub struct Item {
     pub kind: ItemKind,
     pub name: String,
-    pub extent: Option<Extent>,
+    pub extent: Option<TextExtent>,
     /// The function that holds a loop.
     pub function: Option<usize>,
     pub total: Nanos,
     pub own: Nanos,
     /// Of a loop that spent much of its time outside any other loop.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub vectors: Option<Vectors>,
+    pub vectors: Option<VectorUse>,
 }
 
 impl Item {
@@ -161,7 +161,7 @@ impl Item {
 
 /// How much of some machine code's work is done by vector instructions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Vectors {
+pub struct VectorUse {
     pub percent: u8,
     /// The width that does most of that work, and its number of elements. Zero if there is none.
     pub bits: u16,
@@ -169,14 +169,14 @@ pub struct Vectors {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Extent {
+pub struct TextExtent {
     pub file: usize,
     pub start: Position,
     pub end_line: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Node {
+pub struct CallNode {
     pub item: usize,
     pub parent: Option<usize>,
     pub total: Nanos,
@@ -250,7 +250,7 @@ impl Times {
             item.function.is_none_or(has_item)
                 && item.extent.is_none_or(|extent| extent.file < self.files.len())
         };
-        let node_is_sound = |(index, node): (usize, &Node)| {
+        let node_is_sound = |(index, node): (usize, &CallNode)| {
             has_item(node.item) && node.parent.is_none_or(|parent| parent < index)
         };
         let ranks_are_sound = |all: &Communication| {

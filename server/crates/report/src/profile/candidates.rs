@@ -200,7 +200,7 @@ fn library_note(tree: &Tree, nodes: &[usize]) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use looplens_profile::{Item, Node, Times};
+    use looplens_profile::{CallNode, Item, Times};
 
     use super::NextStep::*;
     use super::*;
@@ -211,7 +211,7 @@ mod tests {
         for (item, &(parent, total, action)) in rows.iter().enumerate() {
             let kind = if action.is_some() { ItemKind::Loop } else { ItemKind::Function };
             times.items.push(Item { total, ..Item::new(kind, "") });
-            times.nodes.push(Node { item, parent, total });
+            times.nodes.push(CallNode { item, parent, total });
         }
         let actions: Vec<_> = rows.iter().map(|row| row.2).collect();
         rank(&Tree::new(&times), &actions).into_iter().map(|(item, _)| item).collect()

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use looplens_analysis::Workspace;
-use looplens_profile::mpi::{CallSite, Communication, Overlap, RankTime, Spread, Traffic};
+use looplens_profile::mpi::{
+    CallSite, Communication, MessageOverlap, MessageTraffic, RankTime, Spread,
+};
 use looplens_profile::{Alignment, Nanos, Times};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -21,7 +23,7 @@ pub struct MpiView {
     /// The longest first.
     pub sites: Vec<SiteView>,
     pub per_rank: Vec<RankView>,
-    pub traffic: Vec<Traffic>,
+    pub traffic: Vec<MessageTraffic>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -177,7 +179,7 @@ impl SiteView {
 }
 
 impl OverlapView {
-    fn new(overlap: Overlap, all: &Communication) -> Self {
+    fn new(overlap: MessageOverlap, all: &Communication) -> Self {
         let [bound, estimate] =
             [overlap.floor, overlap.estimate].map(|time| overlap.span as f64 / time.max(1) as f64);
         let sum = |part: fn(&looplens_profile::mpi::Rank) -> Nanos| {
