@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::{env, io};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tracing::field::Field;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
@@ -14,6 +14,7 @@ use tracing_subscriber::prelude::*;
 use super::text::style::printable;
 
 const VARIABLE: &str = "LOOPLENS_LOG";
+const CRATES: [&str; 7] = ["analysis", "depend", "frontend", "host", "jobs", "project", "symbolic"];
 
 /// `verbosity` counts the `-v`s, which override the variable.
 pub fn start(verbosity: u8) -> Result<()> {
@@ -38,7 +39,11 @@ pub fn start(verbosity: u8) -> Result<()> {
 fn filter(list: &str) -> Result<Targets> {
     let directive = |text: &str| {
         let (target, level) = match text.split_once('=') {
-            Some((name, level)) => (format!("looplens_{}", name.trim_start_matches("looplens_")), level),
+            Some((name, level)) => {
+                let name = name.trim_start_matches("looplens").trim_start_matches(['_', '-']);
+                ensure!(CRATES.contains(&name), "the crates that log are {}", CRATES.join(", "));
+                (format!("looplens_{name}"), level)
+            }
             None => ("looplens".to_owned(), text),
         };
         Ok((target, level.parse::<LevelFilter>()?))

@@ -21,8 +21,8 @@ fn flags_accesses_callees_and_models_are_shown_with_their_places() {
     scratch.write(
         "norm.h",
         "#include <math.h>\n\
-         static double norm(double x) { return sqrt(x); }\n\
-         static double unused(double x) { return exp(x); }\n",
+         static double norm(double x) { return sqrt(x); } \
+         static double unused(double x) { return exp(x); } static double e = 1;\n",
     );
     scratch.write(
         "main.c",
@@ -68,9 +68,33 @@ fn each_instantiation_is_explained() {
          void both() { shift<0>(); shift<1>(); }\n",
     );
     let run = scratch.looplens(&["explain", "shift.cpp:2"]).exits(0);
-    let mut summaries = ["1", "2"].map(|it| section(&run, &format!("Instantiation {it} of 2"))[0]);
+    let mut summaries = ["1", "2"].map(|it| section(&run, &format!("Instance {it} of 2"))[0]);
     summaries.sort();
     assert_eq!(summaries, ["carries a from line 2 to line 2", "independent iterations"]);
+}
+
+#[test]
+fn guards_and_both_writes_of_a_reason_are_shown() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "a.c",
+        "int a[99], first;\n\
+         void f(void) { for (int i = 0; i < 9; i++) if (i == 0) first = 1; }\n\
+         void g(void) { for (int i = 0; i < 9; i++) { a[i] = 1; a[i + 1] = 2; } }\n",
+    );
+    let guarded = scratch.looplens(&["explain", "a.c:2"]).exits(0);
+    assert_eq!(section(&guarded, "One iteration"), ["i0 <= 8", "line 2 writes first if i0 == 0"]);
+    let carried = scratch.looplens(&["explain", "a.c:3"]).exits(0);
+    let ends = ["a[i]", "a[i + 1]"].map(|it| format!("line 3, {it}: it is part of a reason above"));
+    assert_eq!(section(&carried, "Writes"), ends);
+}
+
+#[test]
+fn a_line_too_long_to_read_is_not_underlined() {
+    let scratch = Scratch::new();
+    scratch.write("sum.c", PREFIX_SUM.replace("+=", &format!("={}", " ".repeat(50_000))));
+    let run = scratch.looplens(&["analyze", "sum.c"]).exits(0);
+    assert!(run.stdout.contains("carries a") && run.stdout.len() < 1000, "{}", run.stdout.len());
 }
 
 #[test]
@@ -98,6 +122,8 @@ fn a_line_without_a_loop_and_a_kernel_are_refused() {
     scratch.write("sum.c", PREFIX_SUM);
     scratch.write("k.cl", "__kernel void k() {}\n");
     scratch.looplens(&["explain", "sum.c:1"]).exits(2).says("The nearest starts on line 2");
+    scratch.write("old.rs", b"// \xE9\nfn f() { for _ in 0..9 {} }\n");
+    scratch.looplens(&["explain", "old.rs:2"]).exits(2).says("UTF-8");
     scratch.looplens(&["explain", "k.cl:1"]).exits(2).says("C, C++ and Rust");
 }
 
@@ -133,5 +159,6 @@ fn the_log_goes_to_standard_error_and_only_when_asked() {
     assert_eq!(verbose.stdout, quiet.stdout);
     let of_depend = with("depend=debug", &[]).exits(0).says("verdict=Dependent");
     assert!(!of_depend.stderr.contains("analysed"));
+    with("depnd=trace", &[]).exits(2).says("the crates that log are analysis, depend,");
     with("loud", &[]).exits(2).says("cannot read LOOPLENS_LOG");
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use looplens_depend::{AnalysisLevel, Analyzer, Derivation, Resolution};
-use looplens_ir::{Aliasing, Loop, ModelUse, Node, Printer, Site, Statement, Unit};
+use looplens_ir::{Aliasing, Loop, ModelUse, Node, Printer, Site, Statement};
 use looplens_project::FlagGroup;
 use looplens_symbolic::program::{Func, Program};
 use looplens_symbolic::{Event, Phase};
@@ -68,16 +68,19 @@ impl Workspace {
 fn instance(program: &Program, analyzer: &Analyzer, derivation: Derivation) -> Instance {
     let Derivation { finding, trace, writes } = derivation;
     let callees = callees(program, finding.ir_loop);
-    let texts = callees.iter().map(|func| (func.unit, program.function(*func).site));
+    let (own, whole) = (Func { unit: 0, id: finding.function }, finding.ir_loop.site);
+    // Text from another file may have been included into the loop.
+    let is_in_loop = |site: Site| site.file != whole.file || whole.span.encloses(site.span);
+    let functions = [own].into_iter().chain(callees.iter().copied().filter(|it| *it != own));
     let mut models = Vec::new();
-    for (unit, text) in [(0, finding.ir_loop.site)].into_iter().chain(texts) {
-        let unit = program.unit(unit);
-        for used in unit.models.iter().filter(|used| is_within(unit, used.site, text)) {
-            let entry = (unit.files[used.site.file as usize].clone(), used.clone());
-            models.extend((!models.contains(&entry)).then_some(entry));
-        }
+    for func in functions.clone() {
+        let unit = program.unit(func.unit);
+        let made = unit.models.iter().filter(|used| used.caller == Some(func.id));
+        let reached = made.filter(|used| callees.contains(&func) || is_in_loop(used.site));
+        models.extend(
+            reached.map(|used| (unit.files[used.site.file as usize].clone(), used.clone())),
+        );
     }
-    let functions = [Func { unit: 0, id: finding.function }].into_iter().chain(callees);
     let print = |func: Func| Printer::new(program.unit(func.unit)).with_lines().function(func.id);
     let writes = writes.into_iter().map(|(at, how)| (trace.events[at].clone(), how));
     Instance {
@@ -104,17 +107,4 @@ fn callees(program: &Program, ir_loop: &Loop) -> Vec<Func> {
         next += 1;
     }
     found
-}
-
-/// A header's sites have lines but no spans, so a function there is taken to end where the next begins.
-fn is_within(unit: &Unit, site: Site, text: Site) -> bool {
-    let starts_between =
-        |other: Site| other.file == text.file && text.line < other.line && other.line <= site.line;
-    site.file == text.file
-        && match text.span.range().is_empty() {
-            true => {
-                text.line <= site.line && !unit.functions.iter().any(|it| starts_between(it.site))
-            }
-            false => text.span.encloses(site.span),
-        }
 }

@@ -55,14 +55,12 @@ impl WorkTable<'_, '_, '_> {
         let mut calls = Vec::new();
         for (at, share) in &self.nest.loops[level].own {
             let call = match &self.dataflow[*at].op {
-                Op::Call(callee) => &format!("{callee}()"),
-                Op::Opaque(clause) => clause.strip_prefix("calls ").unwrap_or_default(),
+                Op::Call(callee) => format!("{callee}()"),
+                Op::Opaque(Some(callee)) => callee.to_string(),
                 _ => continue,
             };
-            if let Some(call) = call.split_inclusive(')').next().filter(|_| *share > 0.0)
-                && !calls.iter().any(|known| known == call)
-            {
-                calls.push(call.to_owned());
+            if *share > 0.0 && !calls.contains(&call) {
+                calls.push(call);
             }
         }
         calls

@@ -24,7 +24,9 @@ pub use ids::{CallFormId, FunctionId, Label, LoopId, Name, Site, VariableId};
 pub use loops::{BodyPart, BodyPartKind, Counter, Directive, Loop};
 pub use message::{Buffer, Exchange, Extent, Message, Requests};
 pub use print::Printer;
-pub use statement::{Block, Call, Copied, Effect, Jump, Observed, ReductionOp, Statement};
+pub use statement::{
+    Block, Call, Copied, Effect, Jump, Observed, OpaqueConstruct, ReductionOp, Statement,
+};
 pub use types::{IntType, ObjectType, ValueType};
 pub use unit::{Aliasing, Function, HiddenStores, Linkage, ModelUse, Storage, Unit, Variable};
 pub use verify::{Rule, Violation, verify};

@@ -24,7 +24,7 @@ use crate::expr::{BinaryOp, Comparison, Expr, Place};
 use crate::ids::{FunctionId, Label, Site, VariableId};
 use crate::loops::Loop;
 use crate::message::Message;
-use crate::statement::{Effect, Jump, Statement};
+use crate::statement::{Effect, Jump, OpaqueConstruct, Statement};
 use crate::types::{ObjectType, ValueType};
 use crate::unit::{Storage, Unit};
 
@@ -170,9 +170,11 @@ impl<'a> Printer<'a> {
 
     fn effect(&mut self, effect: &Effect) -> String {
         match effect {
-            Effect::Opaque(what, named) if named.is_empty() => format!("opaque: {what}"),
-            Effect::Opaque(what, named) => {
-                format!("opaque[{}]: {what}", self.list(named, |this, id| this.variable(*id)))
+            Effect::Opaque(OpaqueConstruct { clause, .. }, named) if named.is_empty() => {
+                format!("opaque: {clause}")
+            }
+            Effect::Opaque(OpaqueConstruct { clause, .. }, named) => {
+                format!("opaque[{}]: {clause}", self.list(named, |this, id| this.variable(*id)))
             }
             Effect::Unordered(what) => format!("unordered: {what}"),
             Effect::InputOutput(function) => format!("io: {function}"),

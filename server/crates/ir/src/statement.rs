@@ -68,11 +68,11 @@ pub enum Jump {
 
 #[derive(Debug, Serialize)]
 pub enum Effect {
-    /// Not understood: it may read, write and do anything. The text completes "unknown: ...", as in
-    /// "calls f()". The variables are those that it names, and so may change.
-    Opaque(Name, Vec<VariableId>),
+    /// Not understood: it may read, write and do anything. The variables are those that it names, and
+    /// so may change.
+    Opaque(OpaqueConstruct, Vec<VariableId>),
     /// Understood, but its order among threads cannot be judged: an atomic, a lock, a `volatile`.
-    /// The text is as for `Opaque`; the memory that it touches is stated by other statements.
+    /// The text completes "unknown: ..."; the memory that it touches is stated by other statements.
     Unordered(Name),
     /// Input or output, by the function named.
     InputOutput(Name),
@@ -98,6 +98,31 @@ pub enum Effect {
     Exchanged(Box<[Access; 2]>),
     /// Does nothing. It says that the statements at this site have copied one array to another.
     Copied(Box<Copied>),
+}
+
+/// What a front end did not understand.
+#[derive(Clone, Debug, Serialize)]
+pub struct OpaqueConstruct {
+    /// Completes "unknown: ...", as in "calls f() through a pointer".
+    pub clause: Name,
+    /// If it is a call, what it calls: "f()".
+    pub callee: Option<Name>,
+}
+
+impl OpaqueConstruct {
+    /// `remark` ends the clause, and brings its own blank or comma.
+    pub fn call(callee: &str, remark: &str) -> Self {
+        Self {
+            clause: format!("calls {callee}(){remark}").into(),
+            callee: Some(format!("{callee}()").into()),
+        }
+    }
+}
+
+impl<Clause: Into<Name>> From<Clause> for OpaqueConstruct {
+    fn from(clause: Clause) -> Self {
+        Self { clause: clause.into(), callee: None }
+    }
 }
 
 #[derive(Debug, Serialize)]

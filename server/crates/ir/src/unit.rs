@@ -30,6 +30,8 @@ pub struct Unit {
 /// A call that a front end replaced by its model of a library function.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ModelUse {
+    /// The function that makes the call. `None` in the initialiser of a global.
+    pub caller: Option<FunctionId>,
     pub site: Site,
     /// The callee as the user wrote it: `std::sqrt`.
     pub written: Name,

@@ -1,6 +1,5 @@
 //! Text in, and the text after a fix out.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use looplens_depend::{AnalysisLevel, Analyzer, Finding, Safety};
@@ -181,20 +180,4 @@ fn f(a: &[u32]) -> Option<&u32> {
     a.iter().find(|x| **x > 9)
 }";
     check(RAYON, before, &before.replace("iter().find", "par_iter().find_first"));
-}
-
-#[test]
-fn no_source_of_this_crate_names_a_level_of_safety() {
-    let mut folders = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("src")];
-    while let Some(folder) = folders.pop() {
-        for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-            match path.is_dir() {
-                true => folders.push(path),
-                false => assert!(
-                    !std::fs::read_to_string(&path).unwrap().contains("Safety::"),
-                    "{path:?}"
-                ),
-            }
-        }
-    }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use looplens_analysis::is_kernel_file;
-use looplens_report::sentences::grounds::{Section, sections};
+use looplens_report::sentences::grounds::{GroundsSection, sections};
 
 use super::Status;
 use crate::cli::arguments::{CompilerFlags, LoopLocator};
@@ -32,19 +32,18 @@ pub fn run(Arguments { location, ir, flags }: Arguments) -> Result<Status> {
     );
     let reporter = flags.reporter()?;
     let workspace = &reporter.workspace;
-    let found = location.saved_loop(workspace)?;
-    let (source, annotated) = (found.source(), reporter.annotate(found.analysis.clone()));
-    let (grounds, with_results) = (workspace
-        .grounds(&found)?
-        .zip(annotated.loop_at(found.get().span)))
-    .with_context(|| format!("{} changed while it was read. Try again", location.file.display()))?;
-
-    for note in &found.analysis.notes {
+    let annotated = reporter.file(&location.file)?;
+    for note in &annotated.analysis.notes {
         writeln!(io::stderr(), "note: {}", printable(note))?;
     }
+    let found = location.saved_loop(workspace)?;
+    let changed = || format!("{} changed while it was read. Try again", location.file.display());
+    let with_results = annotated.loop_at(found.get().span).with_context(changed)?;
+    let (source, grounds) = (found.source(), workspace.grounds(&found)?.with_context(changed)?);
+
     let out = &mut anstream::stdout().lock();
     write_loop(out, &printable(&workspace.display_path(source.path())), source, with_results)?;
-    for Section { title, lines } in sections(workspace, source.path(), &grounds, ir) {
+    for GroundsSection { title, lines } in sections(workspace, &found, &grounds, ir) {
         writeln!(out, "\n{BOLD}{title}{BOLD:#}")?;
         lines.iter().try_for_each(|line| writeln!(out, "  {}", printable(line)))?;
     }

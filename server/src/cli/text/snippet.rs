@@ -7,6 +7,9 @@ use looplens_source::{SourceFile, Span};
 
 use super::style::{DIM, GUTTER, printable};
 
+/// Longer lines are generated code, and underlining them would fill the screen.
+const MOST_LINE_BYTES: usize = 300;
+
 /// Each span has a label. The last is the one to look at first.
 pub fn write_snippet(
     out: &mut impl Write,
@@ -17,6 +20,10 @@ pub fn write_snippet(
     let first = marks.iter().map(|(span, _)| line_of(span.start)).min();
     let last = marks.iter().map(|(span, _)| line_of(span.end)).max();
     let Some((first, last)) = first.zip(last) else { return Ok(()) };
+    let is_long = |line| source.line(line).is_some_and(|it| it.range().len() > MOST_LINE_BYTES);
+    if (first..=last).any(is_long) {
+        return Ok(());
+    }
     let [start, end] = [first, last].map(|line| source.line(line).unwrap_or_default());
     // A byte that is not UTF-8 grows when it is shown, so offsets are counted in the shown text.
     let shown_until = |offset: usize| {

@@ -188,9 +188,11 @@ impl<'j, 't, 'p, 'a> PairTests<'j, 't, 'p, 'a> {
         }
         let Judge { traced, test, conditions, resolutions, .. } = self.judge;
         if provisos.is_some_and(|provisos| conditions.require_all(traced, &provisos, first)) {
-            return resolutions.note(write, Resolution::Condition);
+            return [write, other]
+                .into_iter()
+                .for_each(|it| resolutions.note(it, Resolution::Condition));
         }
-        resolutions.note(write, Resolution::Refused);
+        [write, other].into_iter().for_each(|it| resolutions.note(it, Resolution::Refused));
         self.refused.insert(group);
         let no_role = self.without_role.get(&group).copied();
         self.reasons.push(diagnosis::reason(

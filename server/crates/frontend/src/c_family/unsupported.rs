@@ -1,7 +1,8 @@
 //! The refusal of a construct. It travels up to the nearest statement, which becomes opaque.
 
-/// Why a construct is opaque. The text completes "unknown: ...".
-pub struct Unsupported(pub String);
+use looplens_ir::OpaqueConstruct;
+
+pub struct Unsupported(pub OpaqueConstruct);
 
 pub type Result<T, E = Unsupported> = std::result::Result<T, E>;
 
@@ -12,10 +13,10 @@ impl Unsupported {
 
     /// `kind` is the grammar's name for the construct.
     pub fn not_modelled(kind: &str) -> Self {
-        Self(format!("has a construct that is not modelled ({})", kind.replace('_', " ")))
+        Self(format!("has a construct that is not modelled ({})", kind.replace('_', " ")).into())
     }
 }
 
-pub fn unsupported<T>(what: impl Into<String>) -> Result<T> {
+pub fn unsupported<T>(what: impl Into<OpaqueConstruct>) -> Result<T> {
     Err(Unsupported(what.into()))
 }

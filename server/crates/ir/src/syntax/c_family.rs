@@ -30,6 +30,8 @@ pub struct LoopForm {
     pub atomic_updates: Vec<AtomicUpdate>,
     /// Why no pragma may stand here, as a clause: "the function is constexpr".
     pub obstacle: Option<Name>,
+    /// It is in a `constexpr` function, which can call no runtime.
+    pub is_constant_code: bool,
 }
 
 #[derive(Debug, Serialize)]

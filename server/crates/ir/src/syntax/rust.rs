@@ -19,6 +19,8 @@ pub struct LoopForm {
     pub uses: Vec<VariableUse>,
     /// Why no rayon call may stand here, as a clause: "the function is const".
     pub obstacle: Option<Name>,
+    /// It is in a `const` function or block, which can call no runtime.
+    pub is_constant_code: bool,
     /// What may not be `Send` and `Sync`, because its type cannot be seen.
     pub doubt: Option<Name>,
     /// A lock guard that is alive while the loop runs.

@@ -41,13 +41,11 @@ impl Marking {
         subject: &Loop,
         watched: &[Watched],
     ) -> Self {
-        let obstacle = match unit.syntax.of_loop(subject) {
-            Some(Form::Rust(form)) => form.obstacle.as_deref(),
-            Some(Form::CFamily(form)) => form.obstacle.as_deref(),
-            None => None,
+        let is_constant_code = match unit.syntax.of_loop(subject) {
+            Some(Form::Rust(form)) => form.is_constant_code,
+            Some(Form::CFamily(form)) => form.is_constant_code,
+            None => false,
         };
-        let is_constant_code =
-            obstacle.is_some_and(|why| why.contains("const code") || why.contains("constexpr"));
         let mut marking = Self { is_constant_code, ..Self::default() };
         let suspects = watched.iter().filter(|it| it.is_suspect);
         if let Some(form) = unit.syntax.of_rust_loop(subject) {

@@ -2,36 +2,39 @@
 
 use std::path::Path;
 
-use looplens_analysis::{Grounds, Instance, Workspace};
+use looplens_analysis::{Grounds, Instance, LoopRef, Workspace};
 use looplens_depend::Resolution;
 use looplens_host::quote;
 use looplens_ir::Aliasing;
 
 const MOST_FILES: usize = 20;
 
-pub struct Section {
+pub struct GroundsSection {
     pub title: String,
     pub lines: Vec<String>,
 }
 
-/// `file` is the loop's own. A section with nothing to say is left out.
+/// A section with nothing to say is left out.
 pub fn sections(
     workspace: &Workspace,
-    file: &Path,
+    found: &LoopRef,
     grounds: &Grounds,
     with_ir: bool,
-) -> Vec<Section> {
+) -> Vec<GroundsSection> {
     let mut sections = Vec::new();
-    let mut add = |title: &str, lines| sections.push(Section { title: title.to_owned(), lines });
+    let mut add =
+        |title: &str, lines| sections.push(GroundsSection { title: title.to_owned(), lines });
     add("Flags", flags(grounds));
     add("Files read", files(workspace, grounds));
     for (number, instance) in (1..).zip(&grounds.instances) {
         if grounds.instances.len() > 1 {
-            let title = format!("Instantiation {number} of {}", grounds.instances.len());
+            let title = format!("Instance {number} of {}", grounds.instances.len());
             add(&title, vec![instance.summary.clone()]);
+        } else if instance.summary != found.get().summary {
+            add("Judged again, with all these files", vec![instance.summary.clone()]);
         }
         add("One iteration, where i0 counts from 0", instance.trace.clone());
-        add("Library models", models(workspace, file, instance));
+        add("Library models", models(workspace, found.source().path(), instance));
         add("Writes", writes(instance));
         add("IR", if with_ir { lines_of(&instance.ir) } else { Vec::new() });
     }
@@ -69,7 +72,9 @@ fn models(workspace: &Workspace, own_file: &Path, instance: &Instance) -> Vec<St
             used.written, used.model, used.says
         )
     });
-    lines.collect()
+    let mut lines = Vec::from_iter(lines);
+    lines.dedup();
+    lines
 }
 
 fn writes(instance: &Instance) -> Vec<String> {
@@ -77,7 +82,7 @@ fn writes(instance: &Instance) -> Vec<String> {
     for (write, resolutions) in &instance.writes {
         let outcome = match resolutions.is_empty() {
             true if instance.is_proved => "no other iteration touches it".to_owned(),
-            true => continue,
+            true => "no reason names it, but the tests may have ended before it".to_owned(),
             false => Vec::from_iter(resolutions.iter().map(|it| resolution(*it))).join("; "),
         };
         lines.push(format!("line {}, {}: {outcome}", write.at.site.line, write.text));
@@ -88,7 +93,7 @@ fn writes(instance: &Instance) -> Vec<String> {
 
 fn resolution(resolution: Resolution) -> &'static str {
     match resolution {
-        Resolution::Private => "each iteration has its own copy",
+        Resolution::Private => "each iteration has its own copy, as a private or an induction",
         Resolution::Reduction => "it is part of a reduction",
         Resolution::Condition => "a condition keeps other iterations away",
         Resolution::Restrict => "`restrict` keeps other pointers away",

@@ -194,8 +194,8 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
                     self.escape(&Value::pointer_to(Location::whole(object)));
                 }
                 self.forget_reachable();
-                self.flow_alone(|_| Op::Opaque(what.clone()));
-                NoteKind::Opaque(OpaqueCause::NotLowered(what.clone()))
+                self.flow_alone(|_| Op::Opaque(what.callee.clone()));
+                NoteKind::Opaque(OpaqueCause::NotLowered(what.clause.clone()))
             }
             Effect::Draw { function, generator } => {
                 return self.draw(function, generator.as_ref(), site);

@@ -48,8 +48,8 @@ pub enum Op<'a> {
     InputOutput,
     /// A call of this function, which is not expanded.
     Call(Name),
-    /// Code that the front end did not understand.
-    Opaque(Name),
+    /// Code that was not lowered, with what it calls if it is a call: "f()".
+    Opaque(Option<Name>),
 }
 
 /// Where one side of an `if` leads.

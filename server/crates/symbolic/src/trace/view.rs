@@ -8,7 +8,7 @@ use super::{Trace, TracedCall};
 use crate::context::Context;
 use crate::execute::CallHandling;
 use crate::record::{Event, Phase};
-use crate::value::{Location, Meaning, Poly, Root, Step, Sym, Value};
+use crate::value::{Constraint, Fact, Location, Meaning, Poly, Root, Step, Sym, Value};
 use crate::wording;
 
 impl Context<'_, '_> {
@@ -24,14 +24,14 @@ impl Context<'_, '_> {
         let accesses = shown.map(|event| (names.access(event), &event.at));
         let calls = trace.calls.iter().filter_map(|it| Some((call(it)?, &it.at)));
         let notes = trace.notes.iter().filter_map(|it| Some((wording::note(&it.kind)?, &it.at)));
-        let clauses = without_repeats(accesses.chain(calls).chain(notes)).map(|(clause, at)| {
+        let clauses = accesses.chain(calls).chain(notes).map(|(clause, at)| {
             let within = at.callee.as_ref().map_or(String::new(), |it| format!(", in {it}()"));
             format!("line {} {clause}{within}", at.site.line)
         });
         let pairs = trace.assumed_apart.iter().map(|(a, b)| {
             format!("assumes that {} and {} are apart", names.root(a), names.root(b))
         });
-        bounds.chain(clauses).chain(without_repeats(pairs)).collect()
+        bounds.chain(without_repeats(clauses.chain(pairs))).collect()
     }
 }
 
@@ -74,10 +74,25 @@ impl Names<'_, '_, '_> {
     }
 
     /// "reads a[i + 1] as a[i0 + 1]"
-    fn access(&self, Event { text, writes, location, .. }: &Event) -> String {
+    fn access(&self, Event { text, writes, location, scope, .. }: &Event) -> String {
         let (verb, location) = (if *writes { "writes" } else { "reads" }, self.location(location));
         let resolved = if **text == *location { String::new() } else { format!(" as {location}") };
-        format!("{verb} {text}{resolved}")
+        let facts = self.cx.scopes.below(*scope, self.trace.pass.inner);
+        let mut guards = Vec::from_iter(facts.filter_map(|(_, fact)| self.guard(fact)));
+        guards.reverse();
+        let when =
+            if guards.is_empty() { String::new() } else { format!(" if {}", guards.join(" and ")) };
+        format!("{verb} {text}{resolved}{when}")
+    }
+
+    fn guard(&self, fact: &Fact) -> Option<String> {
+        let Fact::Guard(constraint) = fact else { return None };
+        let sign = match constraint {
+            Constraint::Zero(_) => "==",
+            Constraint::NonZero(_) => "!=",
+            Constraint::NonNegative(_) => ">=",
+        };
+        Some(format!("{} {sign} 0", self.poly(constraint.poly())))
     }
 
     fn poly(&self, poly: &Poly) -> String {

@@ -22,6 +22,8 @@ pub struct IrBuilder {
     /// What gives globals and static locals their first values.
     initializers: Block,
     labels: u32,
+    /// The function whose body is being lowered.
+    function: Option<FunctionId>,
 }
 
 impl IrBuilder {
@@ -29,7 +31,7 @@ impl IrBuilder {
         let aliasing =
             if file.semantics.any_type_aliases { Aliasing::AnyType } else { Aliasing::ByType };
         let unit = Unit { files: file.text.files.clone(), aliasing, ..Unit::default() };
-        Self { unit, block: Block::new(), initializers: Block::new(), labels: 0 }
+        Self { unit, block: Block::new(), initializers: Block::new(), labels: 0, function: None }
     }
 
     pub fn unit(&self) -> &Unit {
@@ -37,9 +39,9 @@ impl IrBuilder {
     }
 
     pub fn finish(mut self) -> Unit {
-        // A template's calls are lowered once for each instance.
+        // A call can be lowered twice, as when its type is asked for first.
         let mut seen = FxHashSet::default();
-        self.unit.models.retain(|it| seen.insert((it.site, it.model.clone())));
+        self.unit.models.retain(|it| seen.insert((it.caller, it.site, it.model.clone())));
         self.unit
     }
 
@@ -52,6 +54,11 @@ impl IrBuilder {
         self.unit.initializer = Some(FunctionId(declared.len() as u32));
         self.unit.functions = declared;
         self.add_function(Function { name, site, body, ..Function::default() });
+    }
+
+    /// Gives the function that was being lowered before.
+    pub fn enter(&mut self, function: Option<FunctionId>) -> Option<FunctionId> {
+        mem::replace(&mut self.function, function)
     }
 
     pub fn add_function(&mut self, function: Function) {
@@ -70,7 +77,13 @@ impl IrBuilder {
     pub fn note_model(&mut self, written: &Name, model: &str, says: &'static str, at: &Excerpt) {
         trace!(line = at.site.line, "{written} has the model of {model}, which {says}");
         let (written, model) = (written.clone(), model.into());
-        self.unit.models.push(ModelUse { site: at.site, written, model, says });
+        self.unit.models.push(ModelUse {
+            caller: self.function,
+            site: at.site,
+            written,
+            model,
+            says,
+        });
     }
 
     pub fn add_variable(&mut self, variable: Variable) -> VariableId {

@@ -55,6 +55,7 @@ impl<'t> Lowerer<'t> {
             ..BodyState::default()
         };
         let outer_frame = mem::replace(&mut self.frame, frame);
+        let outer_function = self.out.enter(Some(id.into()));
         let before = self.symbols.enter_body(id, outer);
         let (code, mut parameters) = self.block(|lowerer| {
             let parameters = lowerer.parameters(&lowerer.symbols[id].clone());
@@ -70,6 +71,7 @@ impl<'t> Lowerer<'t> {
             parameters.insert(0, self.result_parameter());
         }
         self.frame = outer_frame;
+        self.out.enter(outer_function);
         self.bodies.0.insert(id, Some((self.file.site(node), parameters, code)));
     }
 

@@ -137,7 +137,10 @@ impl<'t> Lowerer<'t> {
             self.symbols.bind_in(home, &name, Entity::Variable(id, ty, value));
         } else if self.symbols.function().is_some() && self.depends_on_the_call(&code) {
             self.out.extend(code);
-            self.opaque(written, Unsupported(format!("sets the static {name} on its first pass")));
+            self.opaque(
+                written,
+                Unsupported(format!("sets the static {name} on its first pass").into()),
+            );
         } else {
             self.out.add_initializers(code);
         }

@@ -13,6 +13,8 @@
 //! Of the first two, the first is chosen. With the third as well, none is, and the call is refused.
 //! A candidate with an unknown rank is never beaten, since it may be the compiler's choice.
 
+use looplens_ir::OpaqueConstruct;
+
 use super::scopes::{Entity, NameScopeId, ScopeKind};
 use super::signatures::{FunctionDecl, ParameterDecl, Special};
 use super::{CallArgument, Resolver, SymbolTable};
@@ -73,7 +75,10 @@ impl Resolver<'_, '_> {
             }
             _ => {
                 let name = self.name_of(first.decl);
-                unsupported(format!("calls an overload of {name}() that is not resolved"))
+                unsupported(OpaqueConstruct::call(
+                    &format!("an overload of {name}"),
+                    " that is not resolved",
+                ))
             }
         }
     }

@@ -99,7 +99,9 @@ impl<'t> Evaluator<'t> for Reader<'t> {
         let call = declared.initializer.filter(|it| it.is(CallExpression));
         let ty = call.map_or(Ok(declared.ty.clone()), |call| self.result_of(call));
         if name.starts_with('x') {
-            self.types.push(ty.map_or_else(|Unsupported(why)| why, |ty| self.describe(&ty)));
+            self.types.push(
+                ty.map_or_else(|Unsupported(why)| why.clause.to_string(), |ty| self.describe(&ty)),
+            );
         }
         self.symbols.bind(&name, Entity::Variable(VariableId(0), declared.ty, None));
     }

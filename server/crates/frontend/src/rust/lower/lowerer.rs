@@ -1,6 +1,8 @@
 //! The parts of the lowering's state, and the steps that all constructs are built from.
 
-use looplens_ir::{Block, Effect, Expr, Jump, ModelUse, Observed, Site, Statement};
+use looplens_ir::{
+    Block, Effect, Expr, Jump, ModelUse, Observed, OpaqueConstruct, Site, Statement,
+};
 
 use super::form::FormNotes;
 use super::state::{InlineBudget, Locals, Mentions, OpenLoops, UnitBuilder};
@@ -56,14 +58,15 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Gives up on a construct, which may then do anything. `what` completes "unknown: ...".
-    pub fn opaque(&mut self, what: String, node: &'a Ast) -> Val<'a> {
-        tracing::debug!(line = node.line, "opaque: {what}");
+    pub fn opaque(&mut self, what: impl Into<OpaqueConstruct>, node: &'a Ast) -> Val<'a> {
+        let what = what.into();
+        tracing::debug!(line = node.line, "opaque: {}", what.clause);
         let (bindings, mut named) = (&self.env.bindings, Vec::new());
         node.walk(&mut |part| {
             named.extend(part.names().filter_map(|it| bindings.find(it)?.variable()))
         });
         self.mentions.note_unknown_mutation();
-        self.effect(Effect::Opaque(what.into(), named), node);
+        self.effect(Effect::Opaque(what, named), node);
         Val::unknown(self.fresh(node, "result"))
     }
 
@@ -101,7 +104,7 @@ impl<'a> Lowerer<'a> {
             let name = call.field("macro").map(|path| format!("{}!", path.text()));
             let written = name.unwrap_or_else(|| callee_name(call)).into();
             let (site, model) = (self.site(call), model.into());
-            self.ir.add_model(ModelUse { site, written, model, says });
+            self.ir.add_model(ModelUse { caller: None, site, written, model, says });
         }
     }
 

@@ -1,5 +1,7 @@
 //! Finds what a call means: a function, a method, a closure, a conversion or a library's model.
 
+use looplens_ir::OpaqueConstruct;
+
 use super::assignments::steps_any_of;
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::{CallSyntax, Dispatch, LibraryCall};
@@ -70,7 +72,7 @@ impl<'t> Lowerer<'t> {
             // A program may declare a library function itself.
             Some(own) if is_in_c_library && is_undefined(&self.symbols, own.decl) => {}
             Some(own) if is_overloaded && !own.is_exact => {
-                return unsupported(format!("calls {name}(), which may be the library's"));
+                return unsupported(OpaqueConstruct::call(name, ", which may be the library's"));
             }
             Some(own) => {
                 let dispatch = Dispatch::static_if(callee.is(QualifiedIdentifier));
@@ -109,7 +111,7 @@ impl<'t> Lowerer<'t> {
                 return self.invoke(method.decl, Some(object), dispatch, arguments, at);
             }
         }
-        unsupported(format!("calls {written}()"))
+        unsupported(OpaqueConstruct::call(&written, ""))
     }
 
     /// Calls what is not a plain name: a closure, an object or a pointer.
@@ -129,11 +131,13 @@ impl<'t> Lowerer<'t> {
                 self.note_member_model(&function.at.text, &function.ty, "operator()", at);
                 return self.draw(&function, &arguments, at);
             }
-            _ => return unsupported(format!("calls {}() through a pointer", function.at.text)),
+            _ => {
+                return unsupported(OpaqueConstruct::call(&function.at.text, " through a pointer"));
+            }
         };
         match self.choose(&decls, None, &[], &arguments)? {
             Some(choice) => self.invoke(choice.decl, None, Dispatch::Static, arguments, at),
-            None => unsupported(format!("calls {}()", function.at.text)),
+            None => unsupported(OpaqueConstruct::call(&function.at.text, "")),
         }
     }
 

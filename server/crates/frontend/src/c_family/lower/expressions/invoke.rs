@@ -1,6 +1,6 @@
 //! Writes the call of a function that has been chosen, or of one that is not known.
 
-use looplens_ir::{self as ir, Call, Effect, Expr, Place, Statement};
+use looplens_ir::{self as ir, Call, Effect, Expr, OpaqueConstruct, Place, Statement};
 use tracing::debug;
 
 use crate::c_family::lower::Lowerer;
@@ -25,16 +25,16 @@ impl Lowerer<'_> {
         }
         let (decl, name) = (self.symbols[id].clone(), self.symbols.name_of(id));
         if decl.is_virtual && dispatch == Dispatch::Dynamic {
-            return unsupported(format!("calls the virtual {name}()"));
+            return unsupported(OpaqueConstruct::call(&format!("the virtual {name}"), ""));
         }
         if decl.result.contains(&|kind| *kind == AUTO)
             || decl.is_variadic && decl.definition.is_some()
         {
-            return unsupported(format!("calls {name}()"));
+            return unsupported(OpaqueConstruct::call(&name, ""));
         }
         for parameter in decl.parameters.iter().skip(arguments.len()) {
             let Some(default) = parameter.default else {
-                return unsupported(format!("calls {name}() with too few arguments"));
+                return unsupported(OpaqueConstruct::call(&name, " with too few arguments"));
             };
             let value = self.in_scope(decl.scope, |lowerer| lowerer.expression(default))?;
             arguments.push(CValue { at: at.clone(), ..value });
@@ -46,7 +46,9 @@ impl Lowerer<'_> {
         let mut passed = returned.iter().map(CValue::address).collect::<Result<Vec<_>>>()?;
         match (decl.receiver, object) {
             (Some(_), Some(object)) => passed.push(object.address()?),
-            (Some(_), None) => return unsupported(format!("calls {name}() without an object")),
+            (Some(_), None) => {
+                return unsupported(OpaqueConstruct::call(&name, " without an object"));
+            }
             (None, _) => {}
         }
         for (position, argument) in arguments.into_iter().enumerate() {
@@ -105,7 +107,7 @@ impl Lowerer<'_> {
             self.out.evaluate(passed);
         }
         self.note_unknown_function(name);
-        self.out.effect(Effect::Opaque(format!("calls {name}()").into(), named), at);
+        self.out.effect(Effect::Opaque(OpaqueConstruct::call(name, ""), named), at);
         Ok(self.unknown(Kind::Unknown(format!("{name}()").into()), Vec::new(), at))
     }
 }

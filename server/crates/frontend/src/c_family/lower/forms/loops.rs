@@ -53,6 +53,7 @@ impl<'t> Lowerer<'t> {
             counter_type: counter.as_ref().and_then(spelled),
             atomic_updates: updates.map(update).collect(),
             obstacle: self.obstacle(node, lowered, counter).map(Name::from),
+            is_constant_code: self.frame.is_constexpr,
         })
     }
 

@@ -1,6 +1,6 @@
 //! The algorithms of `std`, each as a loop over its range.
 
-use looplens_ir::{BinaryOp, Comparison, Expr, IntType, ValueType};
+use looplens_ir::{BinaryOp, Comparison, Expr, IntType, OpaqueConstruct, ValueType};
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::builder::if_then;
@@ -62,7 +62,10 @@ impl Lowerer<'_> {
             && self.symbols.is_user_defined(&arguments[0].ty)
             && !self.symbols.associated("swap", arguments.iter().map(|it| &it.ty)).is_empty()
         {
-            return unsupported(format!("calls {name}(), which may use the program's own swap()"));
+            return unsupported(OpaqueConstruct::call(
+                name,
+                ", which may use the program's own swap()",
+            ));
         }
         let (start, count) = self.range_of(&arguments[0], &arguments[1])?;
         let (mut rest, is_fold) = (arguments[2..].to_vec(), shape == Shape::Fold);
@@ -150,7 +153,7 @@ impl Lowerer<'_> {
             (Shape::Find | Shape::Count | Shape::Pick | Shape::Reorder, [] | [_], _) => {
                 self.perhaps(|lowerer| lowerer.compare_items(call, &own, rest))
             }
-            _ => unsupported(format!("calls {}()", call.name)),
+            _ => unsupported(OpaqueConstruct::call(call.name, "")),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Applies the models of the C library's functions.
 
-use looplens_ir::{BinaryOp, Effect, Expr, Jump, Name, ObjectType, ValueType};
+use looplens_ir::{BinaryOp, Effect, Expr, Jump, Name, ObjectType, OpaqueConstruct, ValueType};
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::LibraryCall;
@@ -169,7 +169,7 @@ impl Lowerer<'_> {
                 self.out.evaluate(address);
             }
             if matches!(&argument.repr, Repr::Value(Expr::Literal(text)) if text.contains("%n")) {
-                return unsupported(format!("calls {name}() with %n"));
+                return unsupported(OpaqueConstruct::call(name, " with %n"));
             }
             operands.extend(self.operands_of(argument, role)?);
         }

@@ -1,6 +1,6 @@
 //! The methods of containers.
 
-use looplens_ir::{self as ir, Expr, Place, Statement};
+use looplens_ir::{self as ir, Expr, OpaqueConstruct, Place, Statement};
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::LibraryCall;
@@ -61,7 +61,7 @@ impl Lowerer<'_> {
             {
                 self.any_change(container, call)
             }
-            _ => unsupported(format!("calls {}.{name}()", container.at.text)),
+            _ => unsupported(OpaqueConstruct::call(&format!("{}.{name}", container.at.text), "")),
         }
     }
 

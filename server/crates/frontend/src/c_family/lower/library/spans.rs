@@ -1,6 +1,6 @@
 //! `std::span`: a pointer to elements that something else owns, and their number.
 
-use looplens_ir::{BinaryOp, Expr};
+use looplens_ir::{BinaryOp, Expr, OpaqueConstruct};
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::LibraryCall;
@@ -58,7 +58,9 @@ impl Lowerer<'_> {
             ("last", [count]) => (from(&less(count)), count.clone()),
             ("subspan", [offset]) => (from(offset), less(offset)),
             ("subspan", [offset, count]) => (from(offset), count.clone()),
-            _ => return unsupported(format!("calls {}.{name}()", span.at.text)),
+            _ => {
+                return unsupported(OpaqueConstruct::call(&format!("{}.{name}", span.at.text), ""));
+            }
         };
         let part = self.temporary_object(&span.ty.unqualified(), at);
         self.construct_members(&part, vec![start, at.value(count, SIZE)]).map(|()| part)

@@ -1,6 +1,6 @@
 //! The rest of the standard libraries: constants, streams, clocks, engines and complex numbers.
 
-use looplens_ir::{Effect, Expr, IntType};
+use looplens_ir::{Effect, Expr, IntType, OpaqueConstruct};
 
 use super::algorithms::is_position;
 use crate::c_family::lower::Lowerer;
@@ -175,7 +175,9 @@ impl Lowerer<'_> {
                 arguments.iter().try_for_each(|argument| self.pass(argument, role))?;
                 self.input_output(&format!("{}.{name}()", object.at.text), at);
                 match name {
-                    "get" => unsupported(format!("calls {}.get()", object.at.text)),
+                    "get" => {
+                        unsupported(OpaqueConstruct::call(&format!("{}.get", object.at.text), ""))
+                    }
                     _ => Ok(self.unknown(LONG, Vec::new(), at)),
                 }
             }

@@ -1,6 +1,6 @@
 //! `std::get` and `std::tie`. A tuple is a class with a member for each position.
 
-use looplens_ir::Expr;
+use looplens_ir::{Expr, OpaqueConstruct};
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::value::{CValue, Excerpt};
@@ -19,7 +19,7 @@ impl<'t> Lowerer<'t> {
             if self.symbols.is_tuple(&whole.ty) { self.members_of(whole)? } else { Vec::new() };
         match members.into_iter().nth(position as usize).filter(|it| !it.ty.is_reference()) {
             Some(member) => Ok(CValue { at: at.clone(), ..member }),
-            None => unsupported(format!("calls get() on {}", whole.at.text)),
+            None => unsupported(OpaqueConstruct::call("get", &format!(" on {}", whole.at.text))),
         }
     }
 

@@ -44,10 +44,10 @@ impl Lowerer<'_> {
     pub fn clean_up(&mut self, older: usize) {
         for object in self.frame.cleanups.0[older..].to_vec().iter().rev() {
             if let Err(Unsupported(what)) = self.destroy(object) {
-                debug!(line = object.at.site.line, "opaque destructor: {what}");
+                debug!(line = object.at.site.line, "opaque destructor: {}", what.clause);
                 self.unseen.stores.by_unlowered_function();
                 let named = Vec::from_iter(object.place().ok().and_then(|place| place.variable()));
-                self.out.effect(Effect::Opaque(what.into(), named), &object.at);
+                self.out.effect(Effect::Opaque(what, named), &object.at);
             }
         }
     }

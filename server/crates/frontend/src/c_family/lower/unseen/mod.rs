@@ -56,7 +56,7 @@ impl<'t> Lowerer<'t> {
 
     pub fn opaque(&mut self, node: CNode<'t>, Unsupported(why): Unsupported) {
         let at = self.at(node);
-        debug!(line = at.site.line, "opaque: `{}` {why}", at.text);
+        debug!(line = at.site.line, "opaque: `{}` {}", at.text, why.clause);
         self.hide_stores_of_statement(node);
         let mut named = Vec::new();
         for leaf in
@@ -81,7 +81,7 @@ impl<'t> Lowerer<'t> {
             let ty = self.out.variable(this).ty.clone();
             self.out.evaluate(Expr::load(at.access(Place::Variable(this), ty)));
         }
-        self.out.effect(Effect::Opaque(why.into(), named), &at);
+        self.out.effect(Effect::Opaque(why, named), &at);
     }
 
     pub fn note_unknown_function(&mut self, name: &str) {

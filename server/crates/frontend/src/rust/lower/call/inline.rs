@@ -31,7 +31,7 @@ impl<'a> Lowerer<'a> {
             other => return self.call_unseen_closure(other, arguments, node),
         };
         if !self.inlining.may_go_on() {
-            return self.opaque("nests its closures too deeply".into(), node);
+            return self.opaque("nests its closures too deeply", node);
         }
         self.inline(closure.node, closure.env.clone(), |this| match closure.node.kind {
             Syntax::ClosureExpr => this.inline_closure(closure.node, arguments),

@@ -6,7 +6,7 @@ mod model;
 mod path;
 mod unseen;
 
-use looplens_ir::{Expr, Jump, Statement};
+use looplens_ir::{Expr, Jump, OpaqueConstruct, Statement};
 
 use super::lowerer::Lowerer;
 use super::value::{Val, maybe};
@@ -91,7 +91,8 @@ impl<'a> Lowerer<'a> {
             parameters(item.node).map(|node| self.parameter_type(node, &scope)).collect();
         if parameters.len() != arguments.len() {
             arguments.into_iter().for_each(|argument| self.discard(argument, node));
-            return self.opaque(format!("calls {name}() with arguments that do not fit"), node);
+            return self
+                .opaque(OpaqueConstruct::call(name, " with arguments that do not fit"), node);
         }
         let arguments = arguments.into_iter().zip(&parameters);
         let arguments = arguments.map(|(value, ty)| self.coerce(value, ty, node)).collect();
@@ -114,7 +115,7 @@ impl<'a> Lowerer<'a> {
             None if item.is_model => self.call_model(call),
             None => {
                 call.arguments.into_iter().for_each(|argument| self.discard(argument, node));
-                self.opaque(format!("calls {name}(), whose body is not Rust"), node);
+                self.opaque(OpaqueConstruct::call(name, ", whose body is not Rust"), node);
                 Val::unknown(call.result)
             }
         }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use looplens_ir::{Effect, Expr};
+use looplens_ir::{Effect, Expr, OpaqueConstruct};
 
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::state::PathMention;
@@ -82,7 +82,7 @@ impl<'a> Lowerer<'a> {
     /// The operands are read, and then anything may happen.
     pub fn opaque_call(&mut self, name: &str, operands: Vec<Expr>, node: &'a Ast) -> Val<'a> {
         self.discard(Val::derived(Ty::unknown(), operands), node);
-        self.opaque(format!("calls {name}()"), node)
+        self.opaque(OpaqueConstruct::call(name, ""), node)
     }
 
     /// The type that the code around a call asks for, or else some type of the other crate.

@@ -100,7 +100,7 @@ impl<'a> Lowerer<'a> {
             Syntax::TryExpr => self.try_expression(node),
             Syntax::AsyncBlock | Syntax::AwaitExpr => {
                 self.run(node.first(), node);
-                self.opaque("is asynchronous".into(), node)
+                self.opaque("is asynchronous", node)
             }
             _ if node.has_error => self.syntax_error(node),
             _ => self.unsupported(node),

@@ -95,6 +95,7 @@ impl<'a> FormReader<'a, '_> {
             body: text.body.and_then(|body| self.body_form(body, &mut uses)),
             uses,
             obstacle: obstacle.map(Name::from),
+            is_constant_code: self.is_constant_code(node),
             doubt: (safety == ThreadSafety::Unknown).then(|| culprit.into()),
             held_guard: guard.map(|binding| binding.name.text().into()),
             import: self.import(),

@@ -7,6 +7,12 @@ use crate::rust::resolve::{AutoTrait, ThreadSafety, Ty};
 use crate::rust::syntax::{Ast, Syntax, in_own_code};
 
 impl<'a> FormReader<'a, '_> {
+    pub fn is_constant_code(&self, node: &Ast) -> bool {
+        let function = self.function();
+        function.has_modifier("const")
+            || function.ancestors_of(node).iter().any(|outer| outer.kind == Syntax::ConstBlock)
+    }
+
     pub fn surrounding_obstacle(&self, node: &Ast) -> Option<&'static str> {
         // With the only `push` switched off, nothing would tell the type of a thread's own Vec.
         let is_switched = |(statement, attributes): (&Ast, Vec<&Ast>)| {
@@ -15,12 +21,9 @@ impl<'a> FormReader<'a, '_> {
         };
         let has_switched =
             |it: &Ast| it.kind == Syntax::Block && it.attributed().into_iter().any(is_switched);
-        let function = self.function();
         if node.any(&mut |it| has_switched(it)) {
             Some("a `cfg` attribute decides whether it pushes")
-        } else if function.has_modifier("const")
-            || function.ancestors_of(node).iter().any(|outer| outer.kind == Syntax::ConstBlock)
-        {
+        } else if self.is_constant_code(node) {
             Some("it is const code, which cannot start threads")
         } else if self.items.is_no_std(self.env.scope.module) {
             Some("the crate is no_std, and rayon needs std")

@@ -34,7 +34,7 @@ impl UnitBuilder {
     pub fn finish(mut self) -> Unit {
         // A closure that is inlined twice makes each of its calls twice.
         let mut seen = FxHashSet::default();
-        self.unit.models.retain(|it| seen.insert((it.site.file, it.site.span, it.model.clone())));
+        self.unit.models.retain(|it| seen.insert((it.caller, it.site, it.model.clone())));
         debug_assert_eq!(looplens_ir::verify(&self.unit), Ok(()));
         self.unit
     }
@@ -52,6 +52,7 @@ impl UnitBuilder {
     pub fn finish_function(&mut self, definition: FnId, function: Function) -> FunctionId {
         let (id, body) = (self.function_id(definition), Some(self.take_block()));
         self.unit.functions[id.0 as usize] = Function { body, ..function };
+        self.unit.models[self.finished.1..].iter_mut().for_each(|it| it.caller = Some(id));
         self.finished = (self.unit.variables.len(), self.unit.models.len());
         id
     }
