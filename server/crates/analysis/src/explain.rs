@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use looplens_depend::{AnalysisLevel, Analyzer, Derivation, Resolution};
-use looplens_ir::{Aliasing, Loop, ModelUse, Node, Printer, Site, Statement};
+use looplens_ir::{Aliasing, Loop, ModelUse, Node, Printer, Site, Statement, Unit};
 use looplens_project::FlagGroup;
 use looplens_symbolic::program::{Func, Program};
 use looplens_symbolic::{Event, Phase};
@@ -54,10 +54,11 @@ impl Workspace {
             let own = all.find(|it| it.finding.ir_loop.id == ir_loop.id);
             instances.extend(own.map(|it| instance(program, &analyzer, it)));
         }
-        let linked = lowered.units[1..].iter().filter_map(|unit| unit.files.first());
+        let own = (0..unit.files.len() as u32).map(|file| path_of(unit, file));
+        let linked = lowered.units[1..].iter().map(|unit| path_of(unit, 0));
         Ok((!instances.is_empty()).then(|| Grounds {
             flags: (unit.aliasing != Aliasing::Exclusive).then(|| lowered.flags.clone()),
-            files: unit.files.iter().chain(linked).filter(|it| it.is_absolute()).cloned().collect(),
+            files: own.chain(linked).filter(|path| path.is_file()).collect(),
             is_whole: program.usage().is_whole(),
             aliasing: unit.aliasing,
             instances,
@@ -77,9 +78,7 @@ fn instance(program: &Program, analyzer: &Analyzer, derivation: Derivation) -> I
         let unit = program.unit(func.unit);
         let made = unit.models.iter().filter(|used| used.caller == Some(func.id));
         let reached = made.filter(|used| callees.contains(&func) || is_in_loop(used.site));
-        models.extend(
-            reached.map(|used| (unit.files[used.site.file as usize].clone(), used.clone())),
-        );
+        models.extend(reached.map(|used| (path_of(unit, used.site.file), used.clone())));
     }
     let print = |func: Func| Printer::new(program.unit(func.unit)).with_lines().function(func.id);
     let writes = writes.into_iter().map(|(at, how)| (trace.events[at].clone(), how));
@@ -91,6 +90,13 @@ fn instance(program: &Program, analyzer: &Analyzer, derivation: Derivation) -> I
         models,
         ir: functions.map(print).collect(),
     }
+}
+
+/// A header's path counts from the folder of the unit's first file.
+fn path_of(unit: &Unit, file: u32) -> PathBuf {
+    looplens_source::without_dots(
+        &unit.files[0].with_file_name("").join(&unit.files[file as usize]),
+    )
 }
 
 /// The functions with bodies that a loop of the first unit calls, at any depth, the nearest first.

@@ -35,7 +35,8 @@ enum Show {
     RemedyForT([u32; 2]),
 }
 
-/// The text is Rust if it has a `fn`, and C otherwise. It may use the arrays `A`, `B`, `KEY`, `M` and `N`.
+/// The text is Rust if it has a `fn`, C++ if it has `std::`, and C otherwise.
+/// It may use the arrays `A`, `B`, `KEY`, `M` and `N`.
 #[track_caller]
 fn check(show: Show, text: &str, expected: &str) {
     let (unit, file) = lower(text);
@@ -77,5 +78,6 @@ fn lower(text: &str) -> (Unit, u32) {
         return rust::Crate::of_file(&source).lower(source.path()).expect("the text is Rust");
     }
     let arrays = "static double A[1000], B[1000], M[99][99], N[99][99]; static int KEY[1000];";
-    (c_family::lower_text(Language::C, &format!("{arrays} {text}")), 0)
+    let language = if text.contains("std::") { Language::Cpp } else { Language::C };
+    (c_family::lower_text(language, &format!("{arrays} {text}")), 0)
 }

@@ -146,6 +146,20 @@ fn data_stays_on_the_device_across_a_time_loop() {
 }
 
 #[test]
+fn no_exception_may_leave_a_region_of_device_data() {
+    let text = "
+        void f(int n, std::vector<int> &breaks) {
+            try {
+                for (int t = 0; t < 9; t++) {
+                    int k = breaks.at(t);
+                    for (int i = 0; i < n; i++) A[i] = A[i] * 2 + k;
+                }
+            } catch (...) {}
+        }";
+    check(Show::Offload, text, "Exit");
+}
+
+#[test]
 fn the_host_must_leave_that_data_alone() {
     let text = "
         void f(int n) {

@@ -33,10 +33,10 @@ pub fn sections(
         } else if instance.summary != found.get().summary {
             add("Judged again, with all these files", vec![instance.summary.clone()]);
         }
-        add("One iteration, where i0 counts from 0", instance.trace.clone());
         add("Library models", models(workspace, found.source().path(), instance));
-        add("Writes", writes(instance));
         add("IR", if with_ir { lines_of(&instance.ir) } else { Vec::new() });
+        add("One iteration, where i0 counts from 0", instance.trace.clone());
+        add("Writes", writes(instance));
     }
     add("Assumptions", assumptions(grounds));
     sections.retain(|section| !section.lines.is_empty());
@@ -113,7 +113,13 @@ fn assumptions(grounds: &Grounds) -> Vec<String> {
         true => "the files that were read are the whole program",
         false => "other code may call the public functions and change the public globals",
     };
-    let always =
-        "there is no undefined behaviour, and assertions hold; docs/verdicts.md has the rest";
-    [extent, aliasing, always].map(str::to_owned).into()
+    let mut lines = vec![extent, aliasing, "there is no undefined behaviour, and assertions hold"];
+    if grounds.flags.is_some() {
+        lines.push(
+            "the library throws nothing, unless the loop's own function has a `try` around it",
+        );
+    }
+    lines.push("floating-point numbers are rounded in the default mode");
+    lines.push("no NaN, and no tie of zeros of both signs, takes part in a minimum or a maximum");
+    lines.into_iter().map(str::to_owned).collect()
 }

@@ -40,10 +40,10 @@ fn a_variable_that_advances_only_sometimes_is_unknown() {
                      k += 3;
          }",
         "i0 <= n - 1
-         line 3 reads k
-         line 3 writes a[k] as a[?]
-         line 4 reads k
-         line 4 writes k",
+         line 3 reads k if i0 - 5 >= 0
+         line 3 writes a[k] as a[?] if i0 - 5 >= 0
+         line 4 reads k if i0 - 5 >= 0
+         line 4 writes k if i0 - 5 >= 0",
     );
 }
 

@@ -91,10 +91,10 @@ impl FunctionModel {
     pub fn summary(self) -> &'static str {
         match self.behaviour {
             Nothing | Mathematics if !self.takes_only_values() => {
-                "is the C library's, and touches only what its arguments point to"
+                "touches only what its arguments point to"
             }
-            Nothing => "is the C library's, and computes a value from its arguments alone",
-            Mathematics => "is the C library's mathematics, and changes nothing but errno",
+            Nothing => "computes a value from its arguments alone",
+            Mathematics => "computes a value, and may set errno",
             InputOutput => "does input or output",
             HiddenState => "uses state that the C library keeps",
             Draw | DrawFrom => "draws a random number, and advances its generator",

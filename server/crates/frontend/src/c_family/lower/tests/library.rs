@@ -70,18 +70,22 @@ fn a_function_that_the_program_defines_is_not_the_library_s() {
 }
 
 #[test]
-fn each_use_of_a_model_is_kept_once() {
+fn each_use_of_a_model_is_kept_with_its_caller() {
     let source = "template <class T> T root(T x) { return std::sqrt(x); }
         void f(std::vector<int> &v) {
             root(1.0); root(1.0f); std::fill(v.begin(), v.end(), 0); unseen();
         }";
-    let uses = lower_text(Cpp, source).models.into_iter();
-    let uses = uses.map(|it| format!("{}: {} as {}", it.site.line, it.written, it.model));
+    let unit = lower_text(Cpp, source);
+    let uses = unit.models.iter().map(|it| {
+        let caller = &unit.function(it.caller.unwrap()).name;
+        format!("{caller}:{}: {} as {}", it.site.line, it.written, it.model)
+    });
     let expected = [
-        "3: v.begin as vector<int32>::begin",
-        "3: v.end as vector<int32>::end",
-        "3: std::fill as fill",
-        "1: std::sqrt as sqrt",
+        "f:3: v.begin as vector<int32>::begin",
+        "f:3: v.end as vector<int32>::end",
+        "f:3: std::fill as fill",
+        "root:1: std::sqrt as sqrt",
+        "root:1: std::sqrt as sqrt",
     ];
     assert_eq!(Vec::from_iter(uses), expected);
 }
