@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use looplens_depend::{AnalysisLevel, Analyzer, Derivation, Resolution};
-use looplens_ir::{Aliasing, Loop, ModelUse, Node, Printer, Site, Statement, Unit};
+use looplens_ir::{Aliasing, ModelUse, Printer, Site, Unit};
 use looplens_project::FlagGroup;
 use looplens_symbolic::program::{Func, Program};
 use looplens_symbolic::{Event, Phase};
@@ -35,13 +35,13 @@ pub struct Instance {
     pub writes: Vec<(Event, Vec<Resolution>)>,
     /// Those in the loop and in all that it calls, each with its file.
     pub models: Vec<(PathBuf, ModelUse)>,
-    /// The loop's function, and then those that the loop calls.
-    pub ir: String,
+    /// The loop's function, and then those that the loop calls, if that was asked for.
+    pub ir: Option<String>,
 }
 
 impl Workspace {
     /// `None` if the file no longer has the loop.
-    pub fn grounds(&self, found: &LoopRef) -> Result<Option<Grounds>, Error> {
+    pub fn grounds(&self, found: &LoopRef, with_ir: bool) -> Result<Option<Grounds>, Error> {
         let Some(lowered) = self.lower(found.source())? else { return Ok(None) };
         let (program, span) = (&lowered.program(), found.get().span);
         let unit = program.first_unit();
@@ -52,12 +52,12 @@ impl Workspace {
         {
             let mut all = analyzer.derive(function, &mut |_, _, _, _, _| {}).into_iter();
             let own = all.find(|it| it.finding.ir_loop.id == ir_loop.id);
-            instances.extend(own.map(|it| instance(program, &analyzer, it)));
+            instances.extend(own.map(|it| instance(program, &analyzer, &it, with_ir)));
         }
         let own = (0..unit.files.len() as u32).map(|file| path_of(unit, file));
         let linked = lowered.units[1..].iter().map(|unit| path_of(unit, 0));
         Ok((!instances.is_empty()).then(|| Grounds {
-            flags: (unit.aliasing != Aliasing::Exclusive).then(|| lowered.flags.clone()),
+            flags: (!found.is_rust()).then(|| lowered.flags.clone()),
             files: own.chain(linked).filter(|path| path.is_file()).collect(),
             is_whole: program.usage().is_whole(),
             aliasing: unit.aliasing,
@@ -66,10 +66,15 @@ impl Workspace {
     }
 }
 
-fn instance(program: &Program, analyzer: &Analyzer, derivation: Derivation) -> Instance {
-    let Derivation { finding, trace, writes } = derivation;
-    let callees = callees(program, finding.ir_loop);
+fn instance(
+    program: &Program,
+    analyzer: &Analyzer,
+    derivation: &Derivation,
+    with_ir: bool,
+) -> Instance {
+    let Derivation { finding, trace, .. } = derivation;
     let (own, whole) = (Func { unit: 0, id: finding.function }, finding.ir_loop.site);
+    let callees = program.calls().reached_from(program, own, finding.ir_loop);
     // Text from another file may have been included into the loop.
     let is_in_loop = |site: Site| site.file != whole.file || whole.span.encloses(site.span);
     let functions = [own].into_iter().chain(callees.iter().copied().filter(|it| *it != own));
@@ -81,14 +86,14 @@ fn instance(program: &Program, analyzer: &Analyzer, derivation: Derivation) -> I
         models.extend(reached.map(|used| (path_of(unit, used.site.file), used.clone())));
     }
     let print = |func: Func| Printer::new(program.unit(func.unit)).with_lines().function(func.id);
-    let writes = writes.into_iter().map(|(at, how)| (trace.events[at].clone(), how));
+    let writes = derivation.writes().into_iter().map(|(at, how)| (trace.events[at].clone(), how));
     Instance {
-        summary: looplens_wording::summary(&finding),
+        summary: looplens_wording::summary(finding),
         is_proved: finding.plan.is_some(),
-        trace: analyzer.context().describe(&trace),
+        trace: analyzer.context().describe(trace),
         writes: writes.filter(|(write, _)| write.phase != Phase::Count).collect(),
         models,
-        ir: functions.map(print).collect(),
+        ir: with_ir.then(|| functions.map(print).collect()),
     }
 }
 
@@ -97,20 +102,4 @@ fn path_of(unit: &Unit, file: u32) -> PathBuf {
     looplens_source::without_dots(
         &unit.files[0].with_file_name("").join(&unit.files[file as usize]),
     )
-}
-
-/// The functions with bodies that a loop of the first unit calls, at any depth, the nearest first.
-fn callees(program: &Program, ir_loop: &Loop) -> Vec<Func> {
-    let add = |found: &mut Vec<Func>, unit, node| {
-        if let Node::Statement(Statement::Call(call)) = node {
-            found.extend(program.callee(unit, call.callee).filter(|it| !found.contains(it)));
-        }
-    };
-    let (mut found, mut next) = (Vec::new(), 0);
-    Node::walk_iteration(ir_loop, &mut |node| add(&mut found, 0, node));
-    while let Some(&caller) = found.get(next) {
-        Node::walk_block(program.body(caller), &mut |node| add(&mut found, caller.unit, node));
-        next += 1;
-    }
-    found
 }

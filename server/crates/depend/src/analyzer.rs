@@ -2,13 +2,14 @@
 
 use looplens_ir::{Function, FunctionId, Loop};
 use looplens_symbolic::program::{Func, Liveness, Program, Reliance};
-use looplens_symbolic::{Budget, Context, Operation, SoundTrace, Trace};
+use looplens_symbolic::{Budget, Context, Operation, Phase, SoundTrace, Trace};
 
 use crate::finding::Finding;
 use crate::judge::Judge;
 use crate::plan::is_rectangular;
-use crate::resolution::Resolution;
-use crate::traced::TracedLoop;
+use crate::resolution::{Resolution, Resolutions};
+use crate::roles::{Role, Roles};
+use crate::traced::{TracedLoop, distinct};
 use crate::transform::{self, AnalysisLevel};
 
 /// Judges the loops that stand in one file of the program's first unit.
@@ -22,9 +23,25 @@ pub struct Analyzer<'p, 'a> {
 pub struct Derivation<'a> {
     pub finding: Finding<'a>,
     pub trace: SoundTrace,
-    /// The writes that were tested, by their positions among the trace's events, each with what
-    /// became of it. That is nothing if no other iteration touches it, or if it was not reached.
-    pub writes: Vec<(usize, Vec<Resolution>)>,
+    roles: Roles,
+    resolutions: Resolutions,
+}
+
+impl Derivation<'_> {
+    /// One of each set of like writes, by its position among the trace's events, with what became
+    /// of it. That is nothing if no other iteration touches it, or if it was not reached.
+    pub fn writes(&self) -> Vec<(usize, Vec<Resolution>)> {
+        let events = self.trace.events.iter().enumerate();
+        let writes = distinct(events.filter(|(_, it)| it.writes && it.phase != Phase::Setup));
+        let resolve = |(write, _)| {
+            let role = self.roles.of(write).map(|role| match role {
+                Role::Private => Resolution::Private,
+                Role::Reduction(_) => Resolution::Reduction,
+            });
+            (write, role.iter().chain(self.resolutions.of(write)).copied().collect())
+        };
+        writes.into_iter().map(resolve).collect()
+    }
 }
 
 /// Is shown each loop's trace, and may work on that loop's budget. It sees a loop a second time if
@@ -95,8 +112,12 @@ impl<'p, 'a> Analyzer<'p, 'a> {
             }
             transform::share_regions(&mut findings);
         }
-        let derivation =
-            |(finding, ProofRecord { trace, writes, .. })| Derivation { finding, trace, writes };
+        let derivation = |(finding, ProofRecord { trace, roles, resolutions, .. })| Derivation {
+            finding,
+            trace,
+            roles,
+            resolutions,
+        };
         findings.into_iter().zip(records).map(derivation).collect()
     }
 
@@ -119,7 +140,8 @@ impl<'p, 'a> Analyzer<'p, 'a> {
 /// What is kept of a loop's proof besides its finding.
 struct ProofRecord {
     trace: SoundTrace,
-    writes: Vec<(usize, Vec<Resolution>)>,
+    roles: Roles,
+    resolutions: Resolutions,
     is_rectangular: bool,
 }
 
@@ -134,8 +156,9 @@ fn prove_loop<'a>(
     observe(cx, func, ir_loop, &trace, &dataflow);
     let mut judge = Judge::new(TracedLoop::sound(cx, func, ir_loop, &trace, liveness));
     let is_rectangular = is_rectangular(&judge.traced);
-    let (finding, writes) = (Finding::prove(&mut judge), judge.resolved_writes());
-    (finding, ProofRecord { trace, writes, is_rectangular })
+    let finding = Finding::prove(&mut judge);
+    let Judge { roles, resolutions, .. } = judge;
+    (finding, ProofRecord { trace, roles, resolutions, is_rectangular })
 }
 
 /// A rectangular loop's only child comes just after it.

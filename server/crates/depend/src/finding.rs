@@ -25,7 +25,6 @@ pub struct Finding<'a> {
     pub reasons: Vec<Reason>,
     /// What is wrong with the directive that the loop already has.
     pub races: Vec<Race>,
-
     pub transforms: Transforms<'a>,
 }
 
@@ -46,7 +45,6 @@ impl<'a> Finding<'a> {
             plan,
             reasons: Vec::new(),
             races: Vec::new(),
-
             transforms: Transforms::default(),
         }
     }

@@ -39,11 +39,11 @@ pub fn run(Arguments { location, ir, flags }: Arguments) -> Result<Status> {
     let found = location.saved_loop(workspace)?;
     let changed = || format!("{} changed while it was read. Try again", location.file.display());
     let with_results = annotated.loop_at(found.get().span).with_context(changed)?;
-    let (source, grounds) = (found.source(), workspace.grounds(&found)?.with_context(changed)?);
+    let (source, grounds) = (found.source(), workspace.grounds(&found, ir)?.with_context(changed)?);
 
     let out = &mut anstream::stdout().lock();
     write_loop(out, &printable(&workspace.display_path(source.path())), source, with_results)?;
-    for GroundsSection { title, lines } in sections(workspace, &found, &grounds, ir) {
+    for GroundsSection { title, lines } in sections(workspace, &found, &grounds) {
         writeln!(out, "\n{BOLD}{title}{BOLD:#}")?;
         lines.iter().try_for_each(|line| writeln!(out, "  {}", printable(line)))?;
     }

@@ -43,7 +43,8 @@ fn check(show: Show, text: &str, expected: &str) {
     let program = Program::alone(&unit);
     let mut analyzer = Analyzer::new(&program, file, AnalysisLevel::All);
     let mut loops = unit.function_ids().flat_map(|id| analyzer.derive(id, &mut |_, _, _, _, _| {}));
-    let Derivation { finding, trace, writes } = loops.next().expect("the text has a loop");
+    let derivation = loops.next().expect("the text has a loop");
+    let (writes, Derivation { finding, trace, .. }) = (derivation.writes(), derivation);
     let proofs = &finding.transforms;
     let actual = match show {
         Show::Verdict => render::finding(&finding),

@@ -15,12 +15,7 @@ pub struct GroundsSection {
 }
 
 /// A section with nothing to say is left out.
-pub fn sections(
-    workspace: &Workspace,
-    found: &LoopRef,
-    grounds: &Grounds,
-    with_ir: bool,
-) -> Vec<GroundsSection> {
+pub fn sections(workspace: &Workspace, found: &LoopRef, grounds: &Grounds) -> Vec<GroundsSection> {
     let mut sections = Vec::new();
     let mut add =
         |title: &str, lines| sections.push(GroundsSection { title: title.to_owned(), lines });
@@ -34,17 +29,13 @@ pub fn sections(
             add("Judged again, with all these files", vec![instance.summary.clone()]);
         }
         add("Library models", models(workspace, found.source().path(), instance));
-        add("IR", if with_ir { lines_of(&instance.ir) } else { Vec::new() });
+        add("IR", instance.ir.iter().flat_map(|ir| ir.lines()).map(str::to_owned).collect());
         add("One iteration, where i0 counts from 0", instance.trace.clone());
         add("Writes", writes(instance));
     }
     add("Assumptions", assumptions(grounds));
     sections.retain(|section| !section.lines.is_empty());
     sections
-}
-
-fn lines_of(text: &str) -> Vec<String> {
-    text.lines().map(str::to_owned).collect()
 }
 
 fn flags(grounds: &Grounds) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! Who calls whom.
 
-use looplens_ir::{Block, Call, Function, Linkage, Node, Statement};
+use looplens_ir::{Block, Call, Function, Linkage, Loop, Node, Statement};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Func, Program};
@@ -96,12 +96,21 @@ impl<'a> CallGraph<'a> {
         if self.sizes.contains_key(&func) {
             return Vec::new();
         }
-        let above =
-            reached(func, |it| self.callers.get(&it).into_iter().flatten().map(|call| call.0));
-        let above: FxHashSet<Func> = above.into_iter().collect();
-        reached(func, |it| {
-            self.callees.get(&it).into_iter().flatten().copied().filter(|it| above.contains(it))
-        })
+        let callers = |it| self.callers.get(&it).into_iter().flatten().map(|call| call.0);
+        let above = FxHashSet::from_iter(reached(callers(func), callers));
+        let callees = |it| self.callees_of(it).filter(|it| above.contains(it));
+        reached(callees(func), callees)
+    }
+
+    /// The functions with bodies that a loop of `home` calls, at any depth, the nearest first.
+    pub fn reached_from(&self, program: &Program, home: Func, ir_loop: &Loop) -> Vec<Func> {
+        let mut called = Vec::new();
+        Node::walk_iteration(ir_loop, &mut |node| called.extend(callee_at(program, home, node)));
+        reached(called.into_iter(), |it| self.callees_of(it))
+    }
+
+    fn callees_of(&self, func: Func) -> impl Iterator<Item = Func> {
+        self.callees.get(&func).into_iter().flatten().copied()
     }
 
     /// The functions, and all that call one of them by any path.
@@ -120,22 +129,27 @@ impl<'a> CallGraph<'a> {
     }
 }
 
-/// All that one step or more lead to, the nearest first.
-fn reached<I: Iterator<Item = Func>>(from: Func, step: impl Fn(Func) -> I) -> Vec<Func> {
-    let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
-    for done in 0.. {
-        let Some(next) = [from].iter().chain(&found).nth(done).copied() else { break };
+/// The first functions, and all that steps lead to from them, the nearest first.
+fn reached<I: Iterator<Item = Func>>(
+    first: impl Iterator<Item = Func>,
+    step: impl Fn(Func) -> I,
+) -> Vec<Func> {
+    let mut seen = FxHashSet::default();
+    let (mut found, mut done) = (Vec::from_iter(first.filter(|it| seen.insert(*it))), 0);
+    while let Some(&next) = found.get(done) {
         found.extend(step(next).filter(|it| seen.insert(*it)));
+        done += 1;
     }
     found
 }
 
 fn callees_in(program: &Program, caller: Func, block: &Block) -> Vec<Func> {
     let mut callees = Vec::new();
-    Node::walk_block(block, &mut |node| {
-        if let Node::Statement(Statement::Call(call)) = node {
-            callees.extend(program.callee(caller.unit, call.callee));
-        }
-    });
+    Node::walk_block(block, &mut |node| callees.extend(callee_at(program, caller, node)));
     callees
+}
+
+fn callee_at(program: &Program, caller: Func, node: Node) -> Option<Func> {
+    let Node::Statement(Statement::Call(call)) = node else { return None };
+    program.callee(caller.unit, call.callee)
 }
