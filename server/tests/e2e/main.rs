@@ -3,6 +3,7 @@
 mod affine_nests;
 mod architecture;
 mod bad_input;
+mod builds;
 mod c_projects;
 mod check;
 mod commands;

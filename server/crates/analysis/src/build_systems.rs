@@ -5,10 +5,19 @@ use std::sync::Arc;
 
 use looplens_project::{BuildChange, CompileDatabase, FileReader};
 use looplens_rewrite::Fix;
-use looplens_source::SourceFile;
+use looplens_source::{FileEdit, SourceFile};
 
 use crate::error::Error;
 use crate::files::{Inputs, MAX_DATA_BYTES, read_saved};
+
+/// What only a run of the build can tell.
+#[derive(Clone, Debug, PartialEq)]
+pub enum BuildQuestion {
+    /// How it compiles the files. No answer holds for the build files as they are.
+    Flags,
+    /// Whether these edits to the build files turn OpenMP on.
+    Edit(Vec<FileEdit>),
+}
 
 impl FileReader for Inputs<'_> {
     fn exists(&self, path: &Path) -> bool {
@@ -33,5 +42,5 @@ pub fn read_database(inputs: &Inputs, path: &Path) -> Result<CompileDatabase, Er
 
 pub fn with_build_change(mut fix: Fix, change: &BuildChange) -> Fix {
     fix.files.extend_from_slice(&change.files);
-    Fix { follow_up: change.follow_up.clone(), ..fix }
+    Fix { follow_up: change.follow_up.clone(), flags_to_add: change.flags_to_add.clone(), ..fix }
 }

@@ -24,6 +24,7 @@ pub use crate::analyzed::{
     LoopReason, LoopReduction, LoopRef, OffloadEstimate, PlacedFix, StridedAccess,
 };
 pub use crate::apply::{edited, edits_between};
+pub use crate::build_systems::BuildQuestion;
 pub use crate::describe::CONTRADICTION;
 pub use crate::error::Error;
 pub use crate::evidence::{CheckOutcome, Evidence, ReadEvidence};

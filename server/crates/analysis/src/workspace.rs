@@ -9,6 +9,7 @@ use looplens_rewrite::Fix;
 use looplens_source::{Language, SourceFile};
 
 use crate::analyzed::FileAnalysis;
+use crate::build_systems::BuildQuestion;
 use crate::error::Error;
 use crate::evidence::{Evidence, ReadEvidence};
 use crate::files::{FileCache, Files, Inputs, Settings, Trust, Weight, is_kernel_file};
@@ -145,6 +146,18 @@ impl Workspace {
             }
             None => None,
         })
+    }
+
+    /// What a run of the build could settle for a C or C++ file. Once that is recorded, there may be
+    /// a next question.
+    pub fn build_question(&self, path: &Path) -> Result<Option<BuildQuestion>, Error> {
+        let (path, inputs) = (self.resolve(path), &Inputs::new(self));
+        match Language::of(&path) {
+            Some(Language::C | Language::Cpp) => {
+                c_family::build_question(inputs, &self.c_family, &inputs.read(&path)?)
+            }
+            _ => Ok(None),
+        }
     }
 
     /// The fix as it should be shown or applied. A fix in Rust is laid out by rustfmt's default rules,

@@ -1,8 +1,12 @@
 //! What a fix needs of the build.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use looplens_source::{Edit, FileEdit, SourceFile, Span};
+
+use crate::files::CFile;
+use crate::record::BuildRecord;
 
 /// The default is no change, for a build that has all that is needed.
 #[derive(Clone, Debug, Default)]
@@ -10,6 +14,25 @@ pub struct BuildChange {
     pub files: Vec<FileEdit>,
     /// What is left for the user to do.
     pub follow_up: Option<String>,
+    /// The compiler flags that the follow-up asks the user to add.
+    pub flags_to_add: Vec<String>,
+    /// The macros besides `_OPENMP` that the change may define, as a project's own switch does.
+    pub macros: Vec<String>,
+}
+
+/// What an edit to the build must bring about.
+#[derive(Clone, Copy)]
+pub struct OpenMpRequest<'a> {
+    pub file: &'a CFile<'a>,
+    /// The translation units that must get OpenMP: the file, or those that include it. Whatever
+    /// links one of them must get it too. A header's may be unknown, and then all must.
+    pub units: &'a [PathBuf],
+    /// What the build has said, as it is before the edit.
+    pub record: Option<&'a BuildRecord>,
+    /// No other unit may be compiled with OpenMP, since that would wake its pragmas.
+    pub is_for_units_only: bool,
+    /// What is compiled with OpenMP must get `-U_OPENMP` too, after the flag that turns it on.
+    pub hides_macro: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -20,7 +43,7 @@ pub type RayonChange = Result<BuildChange, RayonIsOptional>;
 
 impl BuildChange {
     pub(crate) fn by_hand(step: impl Into<String>) -> Self {
-        Self { files: Vec::new(), follow_up: Some(step.into()) }
+        Self { follow_up: Some(step.into()), ..Self::default() }
     }
 
     pub(crate) fn edit(&mut self, source: &Arc<SourceFile>, edit: Edit) {

@@ -19,6 +19,8 @@ pub struct Compilation {
     pub flags: Flags,
     /// The same flags by their origins, in the order in which they apply.
     pub groups: Vec<FlagGroup>,
+    /// The build has said so. Otherwise the flags are at best a part of the real ones.
+    pub is_known: bool,
     /// For the user, on a database that could not be used.
     pub notes: Vec<String>,
 }
@@ -98,6 +100,7 @@ impl Compilation {
             let (path, file) = (path.display(), entry.file.display());
             format!("In {path}, the command for {file} is wrong: a quotation mark is not closed")
         })?;
+        self.is_known = true;
         let origin = FlagOrigin::Database { path, entry: entry.file.clone() };
         self.add(origin, &words, &entry.directory);
         Ok(())
@@ -142,15 +145,12 @@ impl fmt::Display for FlagOrigin {
     }
 }
 
-/// The nearest in a folder or in its build folders, or else the one that looplens's own build left.
+/// The nearest in a folder or in its build folders.
 fn find_database(file: &CFile) -> Option<PathBuf> {
     let users = file.folders().flat_map(|folder| {
         [folder.to_owned(), folder.join("build")].into_iter().chain(other_build_folders(folder))
     });
-    let ours = file
-        .folders()
-        .flat_map(|folder| systems::all().filter_map(|system| system.recorded_commands(folder)));
-    let mut candidates = users.map(|folder| folder.join(CompileDatabase::FILE_NAME)).chain(ours);
+    let mut candidates = users.map(|folder| folder.join(CompileDatabase::FILE_NAME));
     candidates.find(|path| file.files.exists(path))
 }
 
@@ -226,16 +226,6 @@ mod tests {
             "/p/src/b.h",
             &["the command for /p/src/b.c in /p/build/compile_commands.json: -DB -fopenmp"],
         );
-    }
-
-    #[test]
-    fn the_users_database_comes_before_that_of_a_survey() {
-        let entry = r#"[{"directory": "/p", "file": "a.c", "command": "cc -DA"}]"#;
-        let [ours, users] =
-            ["/p/.looplens/build/cmake/compile_commands.json", "/p/compile_commands.json"];
-        let line = |path| format!("the command for /p/a.c in {path}: -DA");
-        check(&[(ours, entry)], "/p/a.c", &[&line(ours)]);
-        check(&[(ours, entry), (users, entry)], "/p/a.c", &[&line(users)]);
     }
 
     #[test]

@@ -4,6 +4,7 @@
 //! Each is a folder in `systems`, behind the trait in `system`. No other crate asks which one it
 //! has. This crate must not know loops, verdicts or jobs.
 
+mod asking;
 mod build;
 mod change;
 mod database;
@@ -11,6 +12,7 @@ mod files;
 mod flags;
 mod package;
 mod project;
+mod record;
 mod system;
 mod systems;
 #[cfg(test)]
@@ -19,13 +21,15 @@ mod testing;
 pub use build::{
     BuildError, BuildOptions, BuildTarget, Builder, BuiltProgram, ChangedBuild, is_mpi_launcher,
 };
-pub use change::{BuildChange, RayonIsOptional};
+pub use change::{BuildChange, OpenMpRequest, RayonIsOptional};
 pub use database::CompileDatabase;
 pub use files::{CFile, FileReader, nearness};
 pub use flags::{Compilation, FlagGroup, FlagOrigin, anchor_paths};
 pub use package::RustPackage;
 pub use project::{LooseFiles, Project};
+pub use record::{Answer, BuildIndex, BuildRecord, BuildState, CompileStep, LinkStep, Target};
 pub use system::About;
 pub use systems::{
-    add_openmp, add_rayon, build_systems, has_c_build_file, has_main, is_build_output, rust_package,
+    add_rayon, build_systems, has_c_build_file, has_main, is_build_output, openmp_edits,
+    rust_package,
 };

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use looplens_host::{ConfineError, ForcedRebuild, View};
 use looplens_source::Language;
 
+use crate::asking;
 use crate::build::{
     BuildCache, BuildTarget, Builder, BuiltProgram, IN_TREE_REBUILD, Result, choose,
 };
@@ -75,8 +76,27 @@ impl Project {
         tracing::info!(system, %path, program = name, cflags = ?builder.options().cflags, "building");
         builder.reusing(self.system.cache(), &self.path, |builder| {
             let target = choose(self.system.programs(&self.path, builder)?, name, &self.path)?;
-            self.system.build(&self.path, target, builder)
+            let program = self.system.build(&self.path, target, builder)?;
+            if !builder.is_for_change() {
+                self.record(builder)?;
+            }
+            Ok(program)
         })
+    }
+
+    /// Learns how the project's files are compiled, and stores that for the analysis. A changed
+    /// build must differ from the user's only in its build files.
+    pub fn ask(&self, builder: &mut Builder) -> Result<()> {
+        builder.reusing(self.system.cache(), &self.path, |builder| {
+            self.system.programs(&self.path, builder)?;
+            self.record(builder)
+        })
+    }
+
+    fn record(&self, builder: &mut Builder) -> Result<()> {
+        let Some(description) = self.system.describe(&self.path, builder)? else { return Ok(()) };
+        let also = builder.options().config_files.clone();
+        asking::store((self.about().name, &self.path), description, &also, builder)
     }
 
     /// Where changed builds keep the Rust dependencies that they compile. It is the folder that a

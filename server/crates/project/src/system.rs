@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use looplens_source::Language;
 
 use crate::build::{BuildCache, BuildTarget, Builder, BuiltProgram, Result};
-use crate::change::{BuildChange, RayonChange};
-use crate::files::{CFile, FileReader};
+use crate::change::{BuildChange, OpenMpRequest, RayonChange};
+use crate::files::FileReader;
 use crate::package::RustPackage;
+use crate::record::BuildDescription;
 
 /// A method that takes a [`Builder`] may start tools, and only through that. The others serve the
 /// analysis, also of a workspace that is not trusted, and so start nothing.
@@ -40,10 +41,10 @@ pub trait BuildSystem: Send + Sync {
 
     // How is this file compiled?
 
-    /// Where looplens's own build of the project in `folder` leaves the commands that it ran, as a
-    /// compile database.
-    fn recorded_commands(&self, _folder: &Path) -> Option<PathBuf> {
-        None
+    /// How its C and C++ files are compiled and linked. It is asked after [`Self::programs`], and
+    /// perhaps [`Self::build`], in the same view.
+    fn describe(&self, _folder: &Path, _: &mut Builder) -> Result<Option<BuildDescription>> {
+        Ok(None)
     }
 
     /// The package that a Rust file lies in. What cannot be read leaves a note for the user.
@@ -63,10 +64,12 @@ pub trait BuildSystem: Send + Sync {
     /// Builds one of those programs optimised, with debug information and frame pointers.
     fn build(&self, folder: &Path, _: BuildTarget, _: &mut Builder) -> Result<BuiltProgram>;
 
-    // Add OpenMP or rayon. The answer is `None` if this system does not build the file.
+    // Add OpenMP or rayon. There is no answer if this system does not build the file.
 
-    fn add_openmp(&self, _: &CFile) -> Option<BuildChange> {
-        None
+    /// The edits that should turn OpenMP on, the best first. Where the build may be run, the first
+    /// that does so is taken, and otherwise the first. One without files says that it is on already.
+    fn openmp_edits(&self, _: &OpenMpRequest) -> Vec<BuildChange> {
+        Vec::new()
     }
 
     /// `root` is the first file of the crate that `file` is part of.

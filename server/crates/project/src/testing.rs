@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use looplens_source::{Language, SourceFile, apply_edits, without_dots};
 
-use crate::change::BuildChange;
+use crate::change::{BuildChange, OpenMpRequest};
 use crate::files::{CFile, FileReader};
+use crate::system::BuildSystem;
 
 /// Each file's path and text. The project's root is `/p`.
 pub struct Texts<'a>(pub &'a [(&'a str, &'a str)]);
@@ -15,6 +16,20 @@ impl Texts<'_> {
     pub fn c_file<'a>(&'a self, path: &'a str) -> CFile<'a> {
         let path = Path::new(path);
         CFile { files: self, path, language: Language::of(path).unwrap(), root: Path::new("/p") }
+    }
+
+    /// The best edit that a system has for a file, when the build has not been asked.
+    pub fn first_edit(&self, system: &dyn BuildSystem, path: &str) -> Option<BuildChange> {
+        let (file, units) = (&self.c_file(path), &[path.into()]);
+        let units = if file.is_header() { &[][..] } else { units };
+        let request = OpenMpRequest {
+            file,
+            units,
+            record: None,
+            is_for_units_only: false,
+            hides_macro: false,
+        };
+        system.openmp_edits(&request).into_iter().next()
     }
 
     /// A file's text once the change is made.

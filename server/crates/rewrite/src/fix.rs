@@ -46,6 +46,8 @@ pub struct Fix {
     pub files: Vec<FileEdit>,
     /// What the user still has to do, such as a flag to add where there is no build file.
     pub follow_up: Option<String>,
+    /// The compiler flags that the follow-up asks for, and without which the fix does nothing.
+    pub flags_to_add: Vec<String>,
 }
 
 impl Fix {
@@ -65,6 +67,7 @@ impl Fix {
             safety: risks.safety(),
             files: vec![FileEdit { source: source.clone(), edits }],
             follow_up: None,
+            flags_to_add: Vec::new(),
         }
     }
 

@@ -58,7 +58,17 @@ impl Translation {
 
     pub fn of(tree: &SourceTree, source: &SourceFile) -> Result<Self, Error> {
         let language = tree.language();
-        let Compilation { mut flags, mut groups, mut notes } = tree.compilation(language);
+        Self::under(tree, source, language, tree.compilation(language))
+    }
+
+    /// For one of the ways in which the file is compiled.
+    pub fn under(
+        tree: &SourceTree,
+        source: &SourceFile,
+        language: Language,
+        compilation: Compilation,
+    ) -> Result<Self, Error> {
+        let Compilation { mut flags, mut groups, mut notes, .. } = compilation;
         let is_built_with_openmp = flags.enables_openmp;
         let semantics = flags.semantics;
         flags.enables_openmp |= has_openmp_pragma(source);

@@ -9,7 +9,7 @@ mod source_tree;
 use std::sync::{Arc, LazyLock};
 
 use looplens_depend::{AnalysisLevel, Verdict};
-use looplens_project::{BuildChange, CompileDatabase, add_openmp};
+use looplens_project::{BuildChange, CompileDatabase, OpenMpRequest, openmp_edits};
 use looplens_rewrite::{Fix, openmp};
 use looplens_source::SourceFile;
 use looplens_symbolic::program::Program;
@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 use self::lowering::Translation;
 use self::source_tree::SourceTree;
 use crate::analyzed::FileAnalysis;
-use crate::build_systems::with_build_change;
+use crate::build_systems::{BuildQuestion, with_build_change};
 use crate::describe::{Describer, Transformer};
 use crate::error::Error;
 use crate::evidence::{Evidence, ReadEvidence};
@@ -51,7 +51,23 @@ pub(crate) fn analyze(
     let unit = &*translation.unit;
     let build_change = LazyLock::new(|| match translation.is_built_with_openmp {
         true => BuildChange::default(),
-        false => add_openmp(&tree.c_file(translation.language)),
+        false => {
+            let (file, units) = (&tree.c_file(translation.language), &[source.path().to_owned()]);
+            let request = OpenMpRequest {
+                file,
+                units,
+                record: None,
+                is_for_units_only: false,
+                hides_macro: false,
+            };
+            openmp_edits(&request, None).into_iter().next().unwrap_or_else(|| BuildChange {
+                follow_up: Some(
+                    "Compile and link with -fopenmp: without it the pragma is ignored.".into(),
+                ),
+                flags_to_add: vec!["-fopenmp".into()],
+                ..BuildChange::default()
+            })
+        }
     });
     let with_openmp = |fix: Fix| with_build_change(fix, &build_change);
     let device = Config::find(inputs, source.path())?.device(inputs)?;
@@ -97,6 +113,15 @@ pub(crate) fn analyze(
     let mut judged = judge(&program, reuse);
     judged.are_linked = true;
     Ok((complete(&program, &judged), judged))
+}
+
+pub(crate) fn build_question(
+    inputs: &Inputs,
+    caches: &Caches,
+    source: &Arc<SourceFile>,
+) -> Result<Option<BuildQuestion>, Error> {
+    let tree = SourceTree::of(inputs, caches, source.path())?;
+    Ok((!tree.compilation(tree.language()).is_known).then_some(BuildQuestion::Flags))
 }
 
 pub(crate) fn lower(

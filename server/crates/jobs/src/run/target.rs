@@ -147,7 +147,8 @@ pub(super) fn build_options(
     let folder = config.folder.as_deref().unwrap_or(workspace.root());
     let mut cflags = anchor_paths(&config.cflags, folder);
     cflags.extend(anchor_paths(&workspace.settings().cflags, workspace.root()));
-    BuildOptions { cflags, arguments: config.build_args.clone(), launcher: launcher.to_vec() }
+    let (arguments, config_files) = (config.build_args.clone(), vec![folder.join(CONFIG_FILE)]);
+    BuildOptions { cflags, arguments, launcher: launcher.to_vec(), config_files }
 }
 
 impl Job<'_> {

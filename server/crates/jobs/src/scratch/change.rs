@@ -18,9 +18,7 @@ pub(crate) struct Variation {
 impl Variation {
     /// With the flags that the fix asks the user to add, where it found no build file to put them in.
     pub fn of_fix(fix: &Fix) -> Self {
-        let words = fix.follow_up.iter().flat_map(|step| step.split([' ', ':', ',', '.', '`']));
-        let cflags = words.filter(|word| word.starts_with("-fopenmp")).map(str::to_owned);
-        Self { files: fix.files.clone(), cflags: cflags.collect(), rustflags: Vec::new() }
+        Self { files: fix.files.clone(), cflags: fix.flags_to_add.clone(), rustflags: Vec::new() }
     }
 
     pub fn edit(&mut self, file: FileEdit) {

@@ -98,6 +98,7 @@ impl Revision {
             safety,
             files: files.collect(),
             follow_up: Some(Vec::from_iter(follow_ups).join(" ")).filter(|steps| !steps.is_empty()),
+            flags_to_add: self.steps.iter().flat_map(|(_, fix)| fix.flags_to_add.clone()).collect(),
             ..self.steps[0].1.clone()
         }
     }

@@ -23,6 +23,8 @@ pub struct BuildOptions {
     pub arguments: Vec<String>,
     /// What will start the program, which tells the MPI library to build it with.
     pub launcher: Vec<String>,
+    /// Where the looplens.toml is, or could come to be, that gives these options.
+    pub config_files: Vec<PathBuf>,
 }
 
 /// What a build of a changed program has that a survey's has not.
@@ -101,6 +103,11 @@ impl<'a> Builder<'a> {
     fn take_view(&mut self) -> Result<View> {
         let empty = || View::for_build(&self.settings, &self.output.join("nothing"));
         Ok(self.view.take().map_or_else(empty, Ok)?)
+    }
+
+    /// `.looplens/`.
+    pub(crate) fn own_folder(&self) -> &Path {
+        &self.settings.own
     }
 
     pub(crate) fn options(&self) -> &BuildOptions {

@@ -12,9 +12,9 @@ use looplens_source::Language;
 
 pub use self::commands::Commands;
 pub use self::sources::{Sources, has_main};
-use crate::change::{BuildChange, RayonChange};
+use crate::change::{BuildChange, OpenMpRequest, RayonChange};
 use crate::database::CompileDatabase;
-use crate::files::{CFile, FileReader};
+use crate::files::FileReader;
 use crate::package::RustPackage;
 use crate::system::{About, BuildSystem};
 
@@ -58,11 +58,11 @@ pub fn rust_package(files: &dyn FileReader, file: &Path, notes: &mut Vec<String>
     found.unwrap_or_else(|| RustPackage::of_lone_file(file))
 }
 
-/// Without OpenMP, a compiler ignores a fix's pragma in silence.
-pub fn add_openmp(file: &CFile) -> BuildChange {
-    all().find_map(|system| system.add_openmp(file)).unwrap_or_else(|| {
-        BuildChange::by_hand("Compile and link with -fopenmp: without it the pragma is ignored.")
-    })
+/// Without OpenMP, a compiler ignores a fix's pragma in silence. The best edit comes first, and there
+/// is none if no build file can take one. `system` names the one that gave the request's record.
+pub fn openmp_edits(request: &OpenMpRequest, system: Option<&str>) -> Vec<BuildChange> {
+    let systems = all().filter(|it| system.is_none_or(|name| name == it.about().name));
+    systems.map(|it| it.openmp_edits(request)).find(|edits| !edits.is_empty()).unwrap_or_default()
 }
 
 /// `root` is the first file of the crate that `file` is part of.
@@ -82,14 +82,21 @@ mod tests {
             ("/p/CMakeLists.txt", "add_executable(a src/a.c)\n"),
             ("/p/Makefile", "a: src/a.c\n\tcc src/a.c\n"),
         ]);
-        let change = add_openmp(&texts.c_file("/p/src/a.c"));
+        let (file, units) = (&texts.c_file("/p/src/a.c"), &["/p/src/a.c".into()]);
+        let request = OpenMpRequest {
+            file,
+            units,
+            record: None,
+            is_for_units_only: false,
+            hides_macro: false,
+        };
+        let change = &openmp_edits(&request, None)[0];
         assert!(change.files.iter().map(|it| it.source.path()).eq(["/p/CMakeLists.txt"]));
     }
 
     #[test]
     fn without_a_build_file_the_user_is_told_what_to_add() {
         let (none, file) = (Texts(&[]), Path::new("/p/a.rs"));
-        assert!(add_openmp(&none.c_file("/p/a.c")).follow_up.unwrap().contains("-fopenmp"));
         assert_eq!(
             add_rayon(&none, file, file).unwrap().follow_up.unwrap(),
             "Add `rayon = \"1\"` under [dependencies] in Cargo.toml."

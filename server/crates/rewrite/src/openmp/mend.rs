@@ -47,6 +47,7 @@ pub fn mend_directive(source: &Arc<SourceFile>, unit: &Unit, finding: &Finding) 
         safety: risks.safety(),
         files: vec![FileEdit { source: source.clone(), edits: vec![edit] }],
         follow_up: None,
+        flags_to_add: Vec::new(),
     })
 }
 

@@ -15,9 +15,7 @@ use crate::build::{
     BuildCache, BuildTarget, Builder, BuiltProgram, DEBUG_FLAGS, Result, files_error,
     is_named_like_a_test, mpi,
 };
-use crate::change::BuildChange;
-use crate::database::CompileDatabase;
-use crate::files::CFile;
+use crate::change::{BuildChange, OpenMpRequest};
 use crate::system::{About, BuildSystem};
 
 const LISTS: &str = "CMakeLists.txt";
@@ -67,10 +65,6 @@ impl BuildSystem for CMake {
         Ok(programs.collect())
     }
 
-    fn recorded_commands(&self, folder: &Path) -> Option<PathBuf> {
-        Some(folder.join(".looplens/build/cmake").join(CompileDatabase::FILE_NAME))
-    }
-
     fn cache(&self) -> BuildCache<'_> {
         BuildCache::OwnFolder
     }
@@ -99,8 +93,8 @@ impl BuildSystem for CMake {
         Ok(BuiltProgram { executable, ..program })
     }
 
-    fn add_openmp(&self, file: &CFile) -> Option<BuildChange> {
-        openmp::add(&file.build_files(&[LISTS]), file)
+    fn openmp_edits(&self, OpenMpRequest { file, .. }: &OpenMpRequest) -> Vec<BuildChange> {
+        Vec::from_iter(openmp::add(&file.build_files(&[LISTS]), file))
     }
 }
 

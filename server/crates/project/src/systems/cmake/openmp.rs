@@ -120,14 +120,13 @@ impl List<'_> {
 
 #[cfg(test)]
 mod tests {
-    use crate::system::BuildSystem;
     use crate::systems::cmake::CMake;
     use crate::testing::Texts;
 
     /// The list with the change for `src/a.c`, or `None` if it does not build that file.
     fn after(text: &str) -> Option<String> {
         let texts = Texts(&[("/p/CMakeLists.txt", text)]);
-        let change = CMake.add_openmp(&texts.c_file("/p/src/a.c"))?;
+        let change = texts.first_edit(&CMake, "/p/src/a.c")?;
         Some(texts.after(&change, "/p/CMakeLists.txt"))
     }
 
@@ -163,7 +162,7 @@ mod tests {
     fn a_header_gets_openmp_in_the_list_that_has_the_project() {
         let [top, inner] = ["/p/CMakeLists.txt", "/p/src/CMakeLists.txt"];
         let texts = Texts(&[(top, "project(x)\n"), (inner, "add_library(a a.cpp a.hpp)\n")]);
-        let change = CMake.add_openmp(&texts.c_file("/p/src/a.hpp")).unwrap();
+        let change = texts.first_edit(&CMake, "/p/src/a.hpp").unwrap();
         assert_eq!(
             texts.after(&change, top),
             "project(x)\nfind_package(OpenMP REQUIRED)\nlink_libraries(OpenMP::OpenMP_CXX)\n"

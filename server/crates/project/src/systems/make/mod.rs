@@ -19,8 +19,7 @@ use crate::build::{
     BuildCache, BuildTarget, Builder, BuiltProgram, IN_TREE_REBUILD, Result, files_error,
     is_named_like_a_test,
 };
-use crate::change::BuildChange;
-use crate::files::CFile;
+use crate::change::{BuildChange, OpenMpRequest};
 use crate::system::{About, BuildSystem};
 
 const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
@@ -69,8 +68,8 @@ impl BuildSystem for Make {
         Ok(target.program)
     }
 
-    fn add_openmp(&self, file: &CFile) -> Option<BuildChange> {
-        file.build_files(&MAKEFILES).iter().find_map(|makefile| openmp::add(makefile, file))
+    fn openmp_edits(&self, OpenMpRequest { file, .. }: &OpenMpRequest) -> Vec<BuildChange> {
+        Vec::from_iter(file.build_files(&MAKEFILES).iter().find_map(|it| openmp::add(it, file)))
     }
 }
 

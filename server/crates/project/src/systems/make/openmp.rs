@@ -49,7 +49,7 @@ pub fn add(source: &Arc<SourceFile>, file: &CFile) -> Option<BuildChange> {
     let links = commands.iter().any(|(line, _)| makefile.links(line));
     let follow_up = (!links && makefile.runs("AR", "ar"))
         .then(|| "Programs that use this library must link with -fopenmp.".to_owned());
-    Some(BuildChange { files: vec![edit], follow_up })
+    Some(BuildChange { files: vec![edit], follow_up, ..BuildChange::default() })
 }
 
 impl Makefile<'_> {
@@ -191,7 +191,6 @@ fn is_compiler(program: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::system::BuildSystem;
     use crate::systems::make::Make;
     use crate::testing::Texts;
 
@@ -211,7 +210,7 @@ mod tests {
             ("/p/rules.mk", rules),
             ("/p/itself.mk", "include itself.mk itself.mk\n"),
         ]);
-        let change = Make.add_openmp(&texts.c_file("/p/src/a.c"))?;
+        let change = texts.first_edit(&Make, "/p/src/a.c")?;
         Some(texts.after(&change, "/p/Makefile"))
     }
 
@@ -275,7 +274,7 @@ mod tests {
     #[test]
     fn the_users_of_a_static_library_must_link_with_openmp_themselves() {
         let text = "liba.a: a.o\n\t$(AR) r $@ a.o\na.o: a.c\n\tcc -c a.c\n";
-        let change = Make.add_openmp(&Texts(&[("/p/Makefile", text)]).c_file("/p/a.c")).unwrap();
+        let change = Texts(&[("/p/Makefile", text)]).first_edit(&Make, "/p/a.c").unwrap();
         assert!(change.follow_up.unwrap().starts_with("Programs that use this library must link"));
     }
 }

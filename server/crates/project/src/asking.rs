@@ -1,0 +1,24 @@
+//! Asks a build system for its record, and stores that.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use looplens_source::ContentHash;
+
+use crate::build::{Builder, Result, files_error};
+use crate::record::{BuildDescription, BuildState};
+
+/// `also` are more files that the record rests on.
+pub fn store(
+    (system, project): (&str, &Path),
+    BuildDescription { record, build_files }: BuildDescription,
+    also: &[PathBuf],
+    builder: &mut Builder,
+) -> Result<()> {
+    let view = builder.view()?;
+    let hash = |path: &Path| Some(ContentHash::of(&fs::read(view.locate(path)?).ok()?));
+    let files = build_files.iter().chain(also).map(|path| (path.clone(), hash(path))).collect();
+    let state = BuildState { project: project.to_owned(), system: system.to_owned(), files };
+    let own = builder.own_folder();
+    state.save(own, Ok(&record)).map_err(files_error(own))
+}

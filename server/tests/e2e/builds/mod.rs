@@ -1,0 +1,1 @@
+//! Verdicts and fixes follow the real build.
