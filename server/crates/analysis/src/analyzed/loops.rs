@@ -24,6 +24,8 @@ pub struct AnalyzedLoop {
     pub summary: String,
     /// The loop has an OpenMP pragma or is a rayon call.
     pub is_parallel: bool,
+    /// It has a pragma, but is compiled without OpenMP, and so runs on one thread.
+    pub is_ignored: bool,
     pub reasons: Vec<LoopReason>,
     pub conditions: Vec<String>,
     pub reductions: Vec<LoopReduction>,

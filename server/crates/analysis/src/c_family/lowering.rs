@@ -2,16 +2,15 @@
 
 use std::sync::{Arc, OnceLock};
 
-use looplens_frontend::c_family;
+use looplens_frontend::c_family::{self, OpenMpPragma};
 use looplens_host::{PreprocessError, Preprocessed, Preprocessor};
 use looplens_ir::{FunctionId, Node, Statement, Storage, Unit};
 use looplens_project::{Compilation, FlagGroup};
-use looplens_source::c_text::{Token, tokens};
 use looplens_source::{ContentHash, Language, SourceFile, is_translation_unit};
 
 use super::source_tree::SourceTree;
 use crate::error::Error;
-use crate::files::{Inputs, Trust, Weight};
+use crate::files::{Trust, Weight};
 
 /// Each missing header costs a run of the preprocessor.
 const MAX_MISSING_HEADERS: usize = 24;
@@ -25,10 +24,12 @@ pub struct Translation {
     pub unit: Arc<Unit>,
     pub flags: Vec<FlagGroup>,
     pub language: Language,
-    pub is_built_with_openmp: bool,
+    /// Two translations with the same one differ at most in their pragmas.
+    pub code: Option<ContentHash>,
+    pub openmp_pragmas: Vec<OpenMpPragma>,
     pub uses_mpi: bool,
     pub notes: Vec<String>,
-    text: ContentHash,
+    pub text: ContentHash,
     called_elsewhere: OnceLock<Vec<FunctionId>>,
 }
 
@@ -43,24 +44,6 @@ impl Weight for Translation {
 }
 
 impl Translation {
-    /// From the cache, unless the file has been edited since `source` was read.
-    pub fn of_text(tree: &SourceTree, source: &SourceFile) -> Result<Arc<Self>, Error> {
-        let path = source.path();
-        let compute = |inputs: &Inputs| {
-            Self::of(&SourceTree::of(inputs, tree.caches, path)?, &*inputs.read(path)?)
-        };
-        let cache = &tree.caches.translations;
-        match cache.get_or_compute(tree.inputs, path, compute)? {
-            cached if cached.text == source.hash() => Ok(cached),
-            _ => Self::of(tree, source).map(Arc::new),
-        }
-    }
-
-    pub fn of(tree: &SourceTree, source: &SourceFile) -> Result<Self, Error> {
-        let language = tree.language();
-        Self::under(tree, source, language, tree.compilation(language))
-    }
-
     /// For one of the ways in which the file is compiled.
     pub fn under(
         tree: &SourceTree,
@@ -68,10 +51,8 @@ impl Translation {
         language: Language,
         compilation: Compilation,
     ) -> Result<Self, Error> {
-        let Compilation { mut flags, mut groups, mut notes, .. } = compilation;
-        let is_built_with_openmp = flags.enables_openmp;
+        let Compilation { flags, mut groups, mut notes, .. } = compilation;
         let semantics = flags.semantics;
-        flags.enables_openmp |= has_openmp_pragma(source);
         let expansion = if tree.inputs.settings.trust == Trust::Untrusted {
             notes.push(format!(
                 "{WITHOUT_PREPROCESSOR}: trust the workspace to let the compiler run."
@@ -107,7 +88,8 @@ impl Translation {
             unit: Arc::new(unit),
             flags: groups,
             language,
-            is_built_with_openmp,
+            code: lowered.code,
+            openmp_pragmas: lowered.openmp_pragmas,
             uses_mpi,
             notes,
             text: source.hash(),
@@ -139,13 +121,6 @@ impl Translation {
             callees
         })
     }
-}
-
-fn has_openmp_pragma(source: &SourceFile) -> bool {
-    tokens(source.bytes()).any(|(token, span)| {
-        token == Token::Directive
-            && source.text(span)[1..].split_whitespace().take(2).eq(["pragma", "omp"])
-    })
 }
 
 /// A missing header is looked for in the project. One that is not there is read as empty, unless

@@ -5,6 +5,7 @@ mod lowering;
 mod messages;
 mod name_index;
 mod source_tree;
+mod ways;
 
 use std::sync::{Arc, LazyLock};
 
@@ -49,26 +50,28 @@ pub(crate) fn analyze(
     let tree = SourceTree::of(inputs, caches, source.path())?;
     let translation = Translation::of_text(&tree, source)?;
     let unit = &*translation.unit;
-    let build_change = LazyLock::new(|| match translation.is_built_with_openmp {
-        true => BuildChange::default(),
-        false => {
-            let (file, units) = (&tree.c_file(translation.language), &[source.path().to_owned()]);
-            let request = OpenMpRequest {
-                file,
-                units,
-                record: None,
-                is_for_units_only: false,
-                hides_macro: false,
-            };
-            openmp_edits(&request, None).into_iter().next().unwrap_or_else(|| BuildChange {
-                follow_up: Some(
-                    "Compile and link with -fopenmp: without it the pragma is ignored.".into(),
-                ),
-                flags_to_add: vec!["-fopenmp".into()],
-                ..BuildChange::default()
-            })
-        }
-    });
+    let build_change =
+        LazyLock::new(|| match tree.compilation(translation.language).flags.enables_openmp {
+            true => BuildChange::default(),
+            false => {
+                let (file, units) =
+                    (&tree.c_file(translation.language), &[source.path().to_owned()]);
+                let request = OpenMpRequest {
+                    file,
+                    units,
+                    record: None,
+                    is_for_units_only: false,
+                    hides_macro: false,
+                };
+                openmp_edits(&request, None).into_iter().next().unwrap_or_else(|| BuildChange {
+                    follow_up: Some(
+                        "Compile and link with -fopenmp: without it the pragma is ignored.".into(),
+                    ),
+                    flags_to_add: vec!["-fopenmp".into()],
+                    ..BuildChange::default()
+                })
+            }
+        });
     let with_openmp = |fix: Fix| with_build_change(fix, &build_change);
     let device = Config::find(inputs, source.path())?.device(inputs)?;
     let describer = &Describer {

@@ -5,14 +5,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use looplens_project::{CFile, Compilation, FlagOrigin, has_c_build_file};
+use looplens_project::{CFile, has_c_build_file};
 use looplens_source::{Language, is_translation_unit};
 
 use super::Caches;
 use super::name_index::NameIndex;
-use crate::build_systems::read_database;
 use crate::error::Error;
-use crate::files::{CONFIG_FILE, Config, Inputs, walk};
+use crate::files::{Config, Inputs, walk};
 
 const MAX_LISTED_ENTRIES: usize = 20_000;
 const MAX_INDEXED_FILES: usize = 2_000;
@@ -28,8 +27,8 @@ pub struct SourceTree<'a> {
 
 #[derive(Default)]
 pub struct Listing {
-    files: Vec<PathBuf>,
-    is_complete: bool,
+    pub files: Vec<PathBuf>,
+    pub is_complete: bool,
 }
 
 /// The project's other translation units, the nearest first.
@@ -51,23 +50,6 @@ impl<'a> SourceTree<'a> {
             .or_else(|| folders().find(|folder| !folder.ends_with("src")))
             .unwrap_or(file);
         Ok(Self { inputs, caches, file, root, config })
-    }
-
-    /// The build's flags, then those of looplens.toml, then those of the settings.
-    pub fn compilation(&self, language: Language) -> Compilation {
-        let Self { config, inputs, .. } = self;
-        let config_folder = config.folder.as_deref().unwrap_or(self.root);
-        let named = config.compile_commands.as_ref().map(|path| config_folder.join(path));
-        let read = |path: &Path| {
-            let compute = |inputs: &Inputs| read_database(inputs, path);
-            let kept = self.caches.databases.get_or_compute(inputs, path, compute);
-            kept.map_err(|error| error.to_string())
-        };
-        let mut compilation = Compilation::of(&self.c_file(language), named, &read);
-        let origin = FlagOrigin::Config(config_folder.join(CONFIG_FILE));
-        compilation.add(origin, &config.cflags, config_folder);
-        compilation.add(FlagOrigin::Settings, &inputs.settings.cflags, inputs.files.root());
-        compilation
     }
 
     pub fn c_file(&self, language: Language) -> CFile<'a> {
@@ -146,12 +128,12 @@ impl<'a> SourceTree<'a> {
         Neighbours { is_complete: listing.is_complete && files.len() == paths.len(), files }
     }
 
-    fn name_index(&self, path: &Path) -> Option<Arc<NameIndex>> {
+    pub fn name_index(&self, path: &Path) -> Option<Arc<NameIndex>> {
         let compute = |inputs: &Inputs| Ok(NameIndex::of(inputs.read(path)?.bytes()));
         self.caches.name_indexes.get_or_compute(self.inputs, path, compute).ok()
     }
 
-    fn listing(&self) -> Arc<Listing> {
+    pub fn listing(&self) -> Arc<Listing> {
         let compute = |inputs: &Inputs| {
             let (mut entries, mut files) = (walk(self.root), Vec::new());
             for entry in entries.by_ref().take(MAX_LISTED_ENTRIES) {

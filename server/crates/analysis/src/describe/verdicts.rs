@@ -47,6 +47,7 @@ impl Describer<'_> {
             verdict: worst.verdict(),
             summary: wording::summary(worst),
             is_parallel: worst.ir_loop.directive.is_some(),
+            is_ignored: false,
             reasons: worst.reasons.iter().map(|reason| self.reason(reason)).collect(),
             conditions: worst.conditions().iter().map(|it| wording::claim(&it.claim)).collect(),
             reductions: reductions.collect(),

@@ -20,7 +20,7 @@ mod types;
 mod unsupported;
 
 use looplens_ir::{self as ir, Unit};
-use looplens_source::{Language, Semantics, SourceFile, Span};
+use looplens_source::{ContentHash, Language, Semantics, SourceFile, Span};
 
 use self::file::TranslationUnit;
 use self::text::ParsedText;
@@ -32,6 +32,17 @@ pub struct Lowered {
     /// Its first file is the source.
     pub unit: Unit,
     pub syntax_errors: Vec<Span>,
+    /// Of the user's tokens, without the pragmas. Only the preprocessor's output has one.
+    pub code: Option<ContentHash>,
+    /// In the user's headers too.
+    pub openmp_pragmas: Vec<OpenMpPragma>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct OpenMpPragma {
+    pub site: ir::Site,
+    /// What follows `omp`.
+    pub words: Vec<String>,
 }
 
 /// Lowers a file from the compiler's `-E` output, or from its own text if there is none.
@@ -45,7 +56,13 @@ pub fn lower(
     let (unit, syntax_errors) =
         lower::file(&TranslationUnit::new(source, &text, &tree, language, semantics));
     debug_assert_eq!(ir::verify(&unit), Ok(()));
-    Ok(Lowered { unit, syntax_errors })
+    let mut openmp_pragmas = Vec::from_iter(text.pragmas.values().flatten().filter_map(|it| {
+        let words = it.words.strip_prefix(&["omp".to_owned()])?;
+        Some(OpenMpPragma { site: it.site, words: words.to_vec() })
+    }));
+    openmp_pragmas.sort_by_key(|it| (it.site.file, it.site.line));
+    let code = expanded.map(|_| ContentHash::of(&text.bytes));
+    Ok(Lowered { unit, syntax_errors, code, openmp_pragmas })
 }
 
 /// Lowers a text that needs no preprocessor, as tests do: it has no macros, and the library needs
