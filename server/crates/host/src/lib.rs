@@ -25,7 +25,9 @@ pub use confine::{
 pub use files::{Replacement, Temporary, check_room, replace_entry, replace_together, write_whole};
 pub use machine::{MeasureError, Topology, measure_machine};
 pub use os::unix::ProcessExit;
-pub use preprocess::{Flags, PreprocessError, Preprocessed, Preprocessor};
+pub use preprocess::{
+    Flags, PreprocessError, Preprocessed, Preprocessor, compiler_at, split_command,
+};
 pub use process::{
     Captured, Input, Preload, ProcessError, Stream, capture, compiler_from, installed_tool, quote,
     run, run_into,

@@ -10,5 +10,5 @@ mod span;
 
 pub use edit::{Edit, EditError, FileEdit, apply_edits};
 pub use file::{ContentHash, Language, Position, SourceFile, is_translation_unit, without_dots};
-pub use semantics::Semantics;
+pub use semantics::{Semantics, Sizes};
 pub use span::Span;

@@ -1,4 +1,4 @@
-//! The compiler flags that change what a C or C++ program means.
+//! What a C or C++ program means under its compiler's flags, and on its target.
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Semantics {
@@ -9,6 +9,35 @@ pub struct Semantics {
     pub char_is_unsigned: bool,
     /// An enumeration takes the smallest type that holds its values.
     pub enums_are_short: bool,
+    pub sizes: Sizes,
+}
+
+/// The widths in bits that differ between targets. The default is 64-bit Linux.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sizes {
+    /// `int` has 32 bits, and the other fields hold. No code is analysed for any other target.
+    pub are_known: bool,
+    pub long: u8,
+    /// That of `size_t` and `ptrdiff_t` too.
+    pub pointer: u8,
+    pub wchar: u8,
+    pub wchar_is_signed: bool,
+    /// What it takes in memory.
+    pub long_double: Option<u8>,
+}
+
+impl Default for Sizes {
+    fn default() -> Self {
+        let long_double = Some(128);
+        Self {
+            are_known: true,
+            long: 64,
+            pointer: 64,
+            wchar: 32,
+            wchar_is_signed: true,
+            long_double,
+        }
+    }
 }
 
 impl Semantics {
@@ -23,6 +52,8 @@ impl Semantics {
             "-fsigned-char" | "-fno-unsigned-char" => self.char_is_unsigned = false,
             "-fshort-enums" => self.enums_are_short = true,
             "-fno-short-enums" => self.enums_are_short = false,
+            "-fshort-wchar" => (self.sizes.wchar, self.sizes.wchar_is_signed) = (16, false),
+            _ if flag.starts_with("-mlong-double-") => self.sizes.long_double = None,
             _ => {}
         }
     }

@@ -2,6 +2,7 @@
 
 mod flags;
 mod messages;
+mod toolchain;
 mod unsaved;
 
 use std::collections::BTreeSet;
@@ -10,28 +11,24 @@ use std::process::Command;
 use std::time::Duration;
 use std::{fs, io};
 
-pub use flags::Flags;
+pub use flags::{Flags, compiler_at, split_command};
 
 use crate::cancel::Cancel;
 use crate::files::Temporary;
-use crate::os::unix::limit_memory;
-use crate::process::{Input, ProcessError, Stream, installed_tool, run};
+use crate::process::{Input, ProcessError, Stream, run};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
-const MAX_MEMORY_BYTES: u64 = 1 << 30;
-
-/// The compiler is always one of these, never one that a project names.
-const C_COMPILERS: [&str; 3] = ["cc", "gcc", "clang"];
-const CPP_COMPILERS: [&str; 3] = ["c++", "g++", "clang++"];
 
 pub struct Preprocessor {
     /// The folder of the file, from which its quoted includes count.
     folder: PathBuf,
     is_cpp: bool,
+    /// They come to tell of what the compiler here could not do as the build's does.
     pub flags: Flags,
     empty_headers: Option<Temporary>,
     overriding: Option<Temporary>,
+    target_headers: Option<Temporary>,
 }
 
 /// The compiler's output, whose line markers call the main file `<stdin>`.
@@ -73,7 +70,7 @@ impl Preprocessor {
     pub fn new(file: &Path, is_cpp: bool, mut flags: Flags) -> Self {
         flags.dialect.retain(|flag| !flag.starts_with("-std=") || flag.contains("++") == is_cpp);
         let folder = file.parent().unwrap_or(file).to_owned();
-        Self { folder, is_cpp, flags, empty_headers: None, overriding: None }
+        Self { folder, is_cpp, flags, empty_headers: None, overriding: None, target_headers: None }
     }
 
     /// Makes an empty system header stand in for one that cannot be found.
@@ -105,13 +102,7 @@ impl Preprocessor {
     }
 
     pub fn expand(&mut self, text: &[u8]) -> Result<Preprocessed, PreprocessError> {
-        let mut result = self.expand_with_any_compiler(text);
-        if matches!(result, Err(PreprocessError::Rejected(_))) && !self.flags.dialect.is_empty() {
-            // The flags may be meant for another compiler or another processor.
-            self.flags.dialect.clear();
-            result = self.expand_with_any_compiler(text);
-        }
-        result.map(|text| {
+        self.expand_as_the_build_would(text).map(|text| {
             let headers = messages::user_headers(&text).filter(|it| self.is_real(it));
             let headers = headers.map(|it| self.folder.join(it)).collect();
             Preprocessed { text, headers }
@@ -120,31 +111,6 @@ impl Preprocessor {
 
     fn is_real(&self, header: &Path) -> bool {
         self.overriding.iter().all(|it| !header.starts_with(it.path()))
-    }
-
-    fn expand_with_any_compiler(&self, text: &[u8]) -> Result<Vec<u8>, PreprocessError> {
-        for compiler in if self.is_cpp { CPP_COMPILERS } else { C_COMPILERS } {
-            match run_bounded(&mut self.command(compiler), text) {
-                Err(PreprocessError::Process(ProcessError::Start { .. })) => {}
-                result => return result,
-            }
-        }
-        Err(PreprocessError::NoCompiler)
-    }
-
-    fn command(&self, compiler: &str) -> Command {
-        let mut command = installed_tool(compiler);
-        limit_memory(&mut command, MAX_MEMORY_BYTES);
-        // For standard input, a compiler looks for quoted includes in the working directory.
-        command.current_dir(self.folder.ancestors().find(|it| it.is_dir()).unwrap_or(&self.folder));
-        command.env("LC_ALL", "C").args(["-E", "-w"]);
-        if self.flags.enables_openmp {
-            // `-fopenmp` itself would reformat the pragmas, and not every clang has it.
-            command.arg("-D_OPENMP=201511");
-        }
-        command.args(&self.flags.dialect).args(&self.flags.general);
-        command.args(["-x", if self.is_cpp { "c++" } else { "c" }, "-"]);
-        command
     }
 }
 

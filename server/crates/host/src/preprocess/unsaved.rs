@@ -8,7 +8,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
-use super::{Flags, PreprocessError, Preprocessed, Preprocessor};
+use super::{PreprocessError, Preprocessed, Preprocessor};
 use crate::files::Temporary;
 
 const SEARCH_FLAGS: [&str; 2] = ["-I", "-iquote"];
@@ -74,7 +74,11 @@ impl Preprocessor {
             self.folder.clone().into(),
         ]);
         general.extend(self.flags.general.iter().cloned());
-        let flags = Flags { general, ..self.flags.clone() };
+        let mut flags = self.flags.clone();
+        flags.general = general;
+        for header in flags.forced.iter_mut().filter(|it| saved.headers.contains(&it.path)) {
+            header.path = shadow.of(&header.path);
+        }
         let expansion =
             Self::new(&shadow.of(&self.folder).join("file"), self.is_cpp, flags).expand(text)?;
         let original = |path: PathBuf| match path.strip_prefix(shadow.0.path()) {

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 pub use self::preload::Preload;
 pub(crate) use self::running::{POLL, Running};
-pub use self::tool::{compiler_from, installed_tool, quote};
+pub use self::tool::{compiler_from, find_installed, installed_tool, quote};
 use crate::cancel::Cancel;
 use crate::os::unix::{ProcessExit, is_readable};
 

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 use std::process::Command;
 
 use crate::os::unix::forbid_core_dumps;
@@ -27,6 +28,13 @@ pub fn installed_tool(name: &str) -> Command {
     }
     forbid_core_dumps(&mut command);
     command
+}
+
+/// The file that [`installed_tool`] would start.
+pub fn find_installed(name: &str) -> Option<PathBuf> {
+    let path = env::var_os("PATH").and_then(|list| absolute_entries(&list));
+    let folders = Vec::from_iter(env::split_paths(&path.unwrap_or(DEFAULT_PATH.into())));
+    folders.iter().map(|folder| folder.join(name)).find(|file| file.is_file())
 }
 
 /// `PATH`, `LD_LIBRARY_PATH`, `COMPILER_PATH` and their like. gcc even takes its specs, which name

@@ -123,7 +123,8 @@ const FUNCTIONS: &[(Behaviour, Returns, &str, &str)] = &[
     (Nothing, Same, "v", "abs labs llabs bswap16 bswap32 bswap64 gcd lcm"),
     (Nothing, Int, "v", "isnan isinf isinf_sign isfinite isnormal signbit fpclassify ilogb \
         popcount popcountll clz clzll ctz ctzll ffs parity isalpha isalnum isdigit isxdigit \
-        isspace isupper islower ispunct isprint iscntrl toupper tolower omp_get_max_threads \
+        isspace isblank isgraph isupper islower ispunct isprint iscntrl toupper tolower \
+        omp_get_max_threads \
         omp_get_num_procs"),
     (Nothing, Void, "v", "prefetch"),
     (Nothing, Size, "r", "strlen strnlen strspn strcspn"),
