@@ -20,7 +20,8 @@ pub mod trace;
 pub use cancel::Cancel;
 pub use cleanup::{CleanupProcess, remove_abandoned, remove_tree};
 pub use confine::{
-    Changes, ConfineError, ForcedRebuild, View, ViewSettings, outside_copy, probe_confinement,
+    BuildTool, Changes, ConfineError, ForcedRebuild, Journal, STAND_IN, ToolCommand, View,
+    ViewSettings, outside_copy, probe_confinement,
 };
 pub use files::{Replacement, Temporary, check_room, replace_entry, replace_together, write_whole};
 pub use machine::{MeasureError, Topology, measure_machine};

@@ -10,6 +10,8 @@ mod change;
 mod database;
 mod files;
 mod flags;
+mod generated;
+mod journal;
 mod package;
 mod project;
 mod record;

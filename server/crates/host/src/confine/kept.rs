@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::journal::Journal;
 use super::layers::Layers;
 use super::stamp::PathStamp;
 
@@ -19,6 +20,7 @@ struct KeptBuild {
     key: String,
     hidden: Vec<OsString>,
     consulted: Vec<(OsString, PathStamp)>,
+    journal: Journal,
 }
 
 fn file_of(layers: &Layers) -> PathBuf {
@@ -31,6 +33,7 @@ pub fn save(layers: &Layers, key: &str) -> io::Result<()> {
         key: key.to_owned(),
         hidden: layers.top_layer().hidden.iter().map(OsString::from).collect(),
         consulted: layers.consulted.borrow().clone().into_iter().flatten().collect(),
+        journal: layers.journal.clone(),
     };
     fs::write(file_of(layers), serde_json::to_vec(&kept)?)
 }
@@ -47,6 +50,7 @@ pub fn restore(layers: &mut Layers, key: &str) -> bool {
     if is_good {
         kept.hidden.iter().for_each(|path| layers.hide(path.as_ref()));
         layers.consulted.replace(Some(BTreeMap::from_iter(kept.consulted)));
+        layers.journal = kept.journal;
     }
     is_good
 }

@@ -27,6 +27,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use looplens_source::Language;
 use rustix::fs::{CWD, Mode, mknodat};
 
+use super::journal::Journal;
 use super::stamp::PathStamp;
 use crate::files::Temporary;
 
@@ -93,6 +94,8 @@ pub struct Layers {
     pub consulted: RefCell<Option<BTreeMap<OsString, PathStamp>>>,
     /// The bytes that were copied into the top layer, which the program did not write.
     pub copied: Arc<AtomicU64>,
+    /// Only a build has anything in it.
+    pub journal: Journal,
 }
 
 /// What a view has at one path, which leads through no link.

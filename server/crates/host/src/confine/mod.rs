@@ -6,6 +6,7 @@
 
 mod caches;
 mod copy;
+mod journal;
 mod kept;
 mod layers;
 mod output_limit;
@@ -16,6 +17,7 @@ mod stamp;
 mod system;
 #[cfg(test)]
 mod tests;
+mod tools;
 mod view;
 mod walk;
 
@@ -23,8 +25,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use self::copy::outside_copy;
+pub use self::journal::{Journal, STAND_IN, ToolCommand};
 pub use self::layers::ForcedRebuild;
 pub use self::system::probe_confinement;
+pub use self::tools::BuildTool;
 pub use self::view::{Changes, View, ViewSettings};
 
 const YOUR_WORD: &str = "add --unconfined (in an editor, set `looplens.unconfined`). The build and \

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use walkdir::WalkDir;
 
 use super::copy::{self, TreeCopy};
+use super::journal::{Journal, ToolCommand};
 use super::layers::{DISK, ForcedRebuild, Layer, Layers, Purpose, SHARED_MEMORY};
 use super::output_limit::OutputLimit;
 use super::{ConfineError, caches, files_error, kept, outputs, system};
@@ -168,8 +169,9 @@ impl View {
 
     /// Gives a file other contents, by whichever path it is read.
     pub fn write(&mut self, path: &Path, bytes: &[u8]) -> Result<(), ConfineError> {
-        let write = || {
+        let mut write = || {
             let node = self.layers.find(path)?;
+            self.layers.journal.edited.insert(node.path.clone());
             fs::write(self.layers.make_room(&node.path)?, bytes)
         };
         write().map_err(files_error(path))
@@ -190,6 +192,44 @@ impl View {
     pub fn locate(&self, path: &Path) -> Option<PathBuf> {
         let node = self.layers.find_unrecorded(path).ok().filter(|node| node.kind.is_some())?;
         Some(self.layers.real(&node))
+    }
+
+    /// The path without links and dots by which the view knows what it has at this one.
+    pub fn resolve(&self, path: &Path) -> Option<PathBuf> {
+        Some(self.layers.find_unrecorded(path).ok().filter(|node| node.kind.is_some())?.path)
+    }
+
+    pub fn is_confined(&self) -> bool {
+        self.copied_trees.is_none()
+    }
+
+    pub fn journal(&self) -> &Journal {
+        &self.layers.journal
+    }
+
+    /// Adds a command that an unconfined build has run to the journal.
+    pub fn note(&mut self, folder: &Path, words: Vec<String>) {
+        let read = |file: &Path| fs::read(self.locate(&copy::outside_copy(file))?).ok();
+        let command = ToolCommand::new(copy::outside_copy(folder), words, read);
+        self.layers.journal.commands.push(command);
+    }
+
+    /// The files that [`Self::write`] has given other contents.
+    pub fn edited(&self) -> impl Iterator<Item = &PathBuf> {
+        self.layers.journal.edited.iter()
+    }
+
+    /// The view has the user's own file at this path, or an edit of it, or like the user has none.
+    pub fn is_users(&self, path: &Path) -> bool {
+        self.layers.journal.edited.contains(path)
+            || self
+                .locate(path)
+                .map_or(!path.exists(), |real| self.layers.level_and_path(&real).0 == DISK)
+    }
+
+    /// What the build has read besides the input of its compilers, or has looked for.
+    pub fn steering_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.layers.journal.read.iter()
     }
 
     /// Those of the top layer.
@@ -237,6 +277,7 @@ impl View {
             // A makefile's `$(PWD)` would be looplens's own folder.
             command.env("PWD", folder);
         }
+        self.layers.journal.has_run = true;
         let result = self.enter(command, cancel, start);
         if let Purpose::PlainRun(spared) = &self.layers.purpose {
             outputs::deliver(&self.layers, &self.changes().written, spared.as_deref())?;

@@ -5,13 +5,15 @@ use std::ffi::OsString;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use looplens_host::quote;
+use looplens_host::{BuildTool, STAND_IN, Temporary, quote};
 
-use super::DEBUG_FLAGS;
 use super::error::{Result, files_error};
+use super::{Builder, DEBUG_FLAGS};
 
-const COMPILERS: [&str; 6] = ["cc", "c++", "gcc", "g++", "clang", "clang++"];
+/// With it set, each script adds its folder and its words to the file that it names.
+const LOG: &str = "LOOPLENS_COMMANDS";
 
 /// Returns the `PATH` that finds the scripts first.
 pub(super) fn for_c(bin: &Path, flags: &[String], others: &[(String, &Path)]) -> Result<OsString> {
@@ -19,19 +21,32 @@ pub(super) fn for_c(bin: &Path, flags: &[String], others: &[(String, &Path)]) ->
     let path = env::var_os("PATH").unwrap_or_default();
     let added = format!("{} {}", quote(&DEBUG_FLAGS), quote(flags));
     let restore = format!("PATH={}", quote(&[path.to_string_lossy()]));
+    let start = |tool: &str| {
+        format!(
+            "{STAND_IN}{}\n{restore}\n\
+             [ -z \"${LOG}\" ] || printf '%s\\0' $# \"$(pwd -P)\" {} \"$@\" >> \"${LOG}\"\n",
+            tool.replace('\n', " "),
+            quote(&[tool])
+        )
+    };
     let script = |compiler: &str| {
         format!(
-            "{restore}\n\
-             for word; do shift; case $word in -O0|-Og|-s) ;; *) set -- \"$@\" \"$word\";; esac; done\n\
-             exec {compiler} -O2 \"$@\" {added}\n"
+            "{}for word; do shift; case $word in -O0|-Og|-s|-Wl,-s|-Wl,--strip-all) ;; \
+             *) set -- \"$@\" \"$word\";; esac; done\n\
+             exec {} -O2 \"$@\" {added}\n",
+            start(compiler),
+            quote(&[compiler])
         )
     };
     let tools = env::split_paths(&path).flat_map(fs::read_dir).flatten().flatten();
     for name in tools.filter_map(|tool| tool.file_name().into_string().ok()) {
         if is_compiler(&name) {
             write_script(&bin.join(&name), &script(&name))?;
+        } else if BuildTool::named(&name) == Some(BuildTool::Archiver) {
+            let script = format!("{}exec {} \"$@\"\n", start(&name), quote(&[&name]));
+            write_script(&bin.join(name), &script)?;
         } else if unversioned(&name) == "strip" {
-            write_script(&bin.join(name), "")?;
+            write_script(&bin.join(name), "#!/bin/sh\n")?;
         }
     }
     // A makefile that was written on another machine may name a compiler that is elsewhere here.
@@ -41,7 +56,7 @@ pub(super) fn for_c(bin: &Path, flags: &[String], others: &[(String, &Path)]) ->
         } else {
             compiler.file_name().unwrap_or_default()
         };
-        write_script(&bin.join(name), &script(&quote(&[found.to_string_lossy()])))?;
+        write_script(&bin.join(name), &script(&found.to_string_lossy()))?;
     }
     Ok(prepend([bin], "PATH"))
 }
@@ -52,13 +67,44 @@ pub fn unversioned(tool: &str) -> &str {
 }
 
 pub fn is_compiler(tool: &str) -> bool {
-    COMPILERS.contains(&unversioned(tool))
+    // These two are scripts that start another compiler.
+    BuildTool::named(tool) == Some(BuildTool::Compiler)
+        && !tool.starts_with("c89")
+        && !tool.starts_with("c99")
+}
+
+/// Runs a tool of a build whose commands are to be recorded. Nothing watches one that is unconfined,
+/// so there the scripts keep a log.
+pub fn step_with_journal(
+    builder: &mut Builder,
+    mut command: Command,
+    cure: &'static str,
+) -> Result<()> {
+    if builder.view()?.is_confined() {
+        return builder.step(command, cure);
+    }
+    let folder = Temporary::folder().map_err(files_error(builder.output()))?;
+    let log = folder.path().join("commands");
+    command.env(LOG, &log);
+    let result = builder.step(command, cure);
+    let bytes = fs::read(log).unwrap_or_default();
+    let mut fields =
+        bytes.split(|byte| *byte == 0).map(|it| String::from_utf8_lossy(it).into_owned());
+    while let (Some(Ok(count)), Some(folder)) =
+        (fields.next().map(|it| it.parse::<usize>()), fields.next())
+    {
+        builder
+            .view()?
+            .note(folder.as_ref(), fields.by_ref().take(count.saturating_add(1)).collect());
+    }
+    result
 }
 
 /// A `RUSTC_WORKSPACE_WRAPPER`. Unlike `RUSTFLAGS`, it leaves the built dependencies good.
 pub(super) fn for_rust(folder: &Path, flags: &[String]) -> Result<PathBuf> {
     let script = format!(
-        "case \"$*\" in *'--crate-name build_script_'*|*'--crate-type proc-macro'*) exec \"$@\";; esac\n\
+        "#!/bin/sh\n\
+         case \"$*\" in *'--crate-name build_script_'*|*'--crate-type proc-macro'*) exec \"$@\";; esac\n\
          exec \"$@\" {}\n",
         quote(flags)
     );
@@ -67,7 +113,7 @@ pub(super) fn for_rust(folder: &Path, flags: &[String]) -> Result<PathBuf> {
 }
 
 fn write_script(path: &Path, script: &str) -> Result<()> {
-    fs::write(path, format!("#!/bin/sh\n{script}"))
+    fs::write(path, script)
         .and_then(|()| fs::set_permissions(path, Permissions::from_mode(0o755)))
         .map_err(files_error(path))
 }

@@ -1,5 +1,6 @@
 //! What a build has said of itself: how it compiles each file, and what it links.
 
+mod command_lines;
 mod store;
 
 use std::path::{Path, PathBuf};
@@ -7,6 +8,7 @@ use std::path::{Path, PathBuf};
 use looplens_host::Flags;
 use serde::{Deserialize, Serialize};
 
+pub use self::command_lines::Recorder;
 pub use self::store::{Answer, BuildIndex, BuildState};
 
 /// Paths are whole, and mean outside the build's view what they meant inside it.

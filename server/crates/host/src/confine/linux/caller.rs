@@ -133,8 +133,12 @@ impl Caller {
     }
 
     pub fn text(&self, address: u64) -> io::Result<CString> {
+        self.text_up_to(address, libc::PATH_MAX as usize)
+    }
+
+    pub fn text_up_to(&self, address: u64, longest: usize) -> io::Result<CString> {
         let mut text = Vec::new();
-        while text.len() < libc::PATH_MAX as usize {
+        while text.len() < longest {
             let next = address.saturating_add(text.len() as u64);
             text.extend(self.read(next, (PAGE_BYTES - next % PAGE_BYTES).min(256) as usize)?);
             if let Ok(whole) = std::ffi::CStr::from_bytes_until_nul(&text) {

@@ -21,6 +21,7 @@ mod open;
 mod redirect;
 mod sockets;
 mod supervisor;
+mod witness;
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;

@@ -12,6 +12,7 @@ use rustix::io::Errno;
 use super::caller::{CallReply, Caller, Failure, forbidden};
 use super::calls::{FileOperand, FileUse};
 use super::redirect::{check, prepare, settle};
+use super::witness::Witness;
 use crate::confine::layers::{DISK, Layers, Purpose};
 use crate::confine::walk::{Found, process_of};
 
@@ -23,6 +24,7 @@ struct OpenRequest {
 
 pub fn make(
     layers: &mut Layers,
+    witness: &Witness,
     caller: &Caller,
     operand: &FileOperand,
 ) -> Result<CallReply, Failure> {
@@ -30,6 +32,9 @@ pub fn make(
     let follows = !request.flags.contains(OFlags::NOFOLLOW) && !request.is_exclusive();
     let found = layers.walk(&caller.path_of(operand)?.0, follows, caller.thread())?;
     let usage = request.usage(&found);
+    if usage == FileUse::Read {
+        witness.reads(layers, caller, &found.node);
+    }
     let is_special = found.node.is(FileType::is_char_device) || is_kernels(&found);
     if found.is_native && (usage == FileUse::Read || is_special) {
         return request.on_disk(layers, &found, usage);

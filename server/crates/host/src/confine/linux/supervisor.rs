@@ -13,6 +13,7 @@ use rustix::io::Errno;
 use super::caller::{CallReply, Caller, Failure, forbidden};
 use super::calls::{FileCall, HELD};
 use super::sockets::Sockets;
+use super::witness::Witness;
 use super::{enter, listing, open, redirect};
 use crate::cancel::Cancel;
 use crate::confine::ConfineError;
@@ -22,6 +23,7 @@ pub struct Supervisor<'a> {
     layers: &'a mut Layers,
     listener: Arc<OwnedFd>,
     sockets: Sockets,
+    witness: Witness,
     /// By thread: a change that was made for a call which a signal then interrupted. If the call
     /// comes again, it gets that answer. Only kernels before 5.19 interrupt so late.
     unheard: FxHashMap<u32, (Option<i64>, [u64; 6], CallReply)>,
@@ -42,6 +44,7 @@ impl<'a> Supervisor<'a> {
             layers,
             listener: Arc::new(listener),
             sockets: Sockets::default(),
+            witness: Witness::default(),
             unheard: FxHashMap::default(),
         }
     }
@@ -98,8 +101,11 @@ impl<'a> Supervisor<'a> {
             FileCall::Plain(number, operands, data) => {
                 redirect::make(self.layers, caller, *number, operands, data)
             }
-            FileCall::Open(operand) => open::make(self.layers, caller, operand),
-            FileCall::Enter(operand) => enter::make(self.layers, caller, operand),
+            FileCall::Open(operand) => open::make(self.layers, &self.witness, caller, operand),
+            FileCall::Enter(operand) => {
+                self.witness.starts(self.layers, caller, operand);
+                enter::make(self.layers, caller, operand)
+            }
             FileCall::Socket(usage) => self.sockets.make(self.layers, caller, *usage),
             FileCall::List => Ok(listing::next_entries(self.layers, caller)?),
             FileCall::WorkingFolder => Ok(self.working_folder(caller)?),

@@ -3,7 +3,11 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::build::{BuildCache, BuildTarget, Builder, BuiltProgram, Result};
+use looplens_host::View;
+
+use crate::build::{BuildCache, BuildTarget, Builder, BuiltProgram, IN_TREE_REBUILD, Result};
+use crate::journal;
+use crate::record::BuildDescription;
 use crate::system::{About, BuildSystem};
 
 const CURE: &str = "Mend the error, or the `build` command in looplens.toml";
@@ -34,6 +38,29 @@ impl BuildSystem for Commands {
         target: BuildTarget,
         builder: &mut Builder,
     ) -> Result<BuiltProgram> {
+        self.run_build(folder, builder).map(|()| target.program)
+    }
+
+    /// A survey's build leaves out what the user has compiled already, and then tells too little.
+    /// One that is run only in order to ask compiles everything.
+    fn describe(&self, folder: &Path, builder: &mut Builder) -> Result<Option<BuildDescription>> {
+        let is_whole = |view: &View| {
+            let recorder = journal::recorder(view);
+            !recorder.has_foreign_object && !recorder.record.compiles.is_empty()
+        };
+        let view = builder.view()?;
+        if !view.is_confined() || view.journal().has_run && !is_whole(view) {
+            return Ok(None);
+        } else if !is_whole(view) {
+            view.force_rebuild(IN_TREE_REBUILD);
+            self.run_build(folder, builder)?;
+        }
+        Ok(Some(journal::describe(builder.view()?, [])))
+    }
+}
+
+impl Commands {
+    fn run_build(&self, folder: &Path, builder: &mut Builder) -> Result<()> {
         let mut command = Command::new("sh");
         command.args(["-c", &self.build]).current_dir(folder);
         if builder.is_for_change() {
@@ -41,7 +68,6 @@ impl BuildSystem for Commands {
             builder.wrap_compilers(&mut command, &output, &[])?;
             builder.wrap_rustc(&mut command, &output)?;
         }
-        builder.step(command, CURE)?;
-        Ok(target.program)
+        builder.step(command, CURE)
     }
 }

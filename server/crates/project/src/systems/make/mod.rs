@@ -14,12 +14,14 @@ use looplens_host::is_program;
 use looplens_source::{Language, is_translation_unit};
 
 use self::pinned::PinnedCompiler;
-use crate::build::wrappers::prepend;
+use crate::build::wrappers::{prepend, step_with_journal};
 use crate::build::{
     BuildCache, BuildTarget, Builder, BuiltProgram, IN_TREE_REBUILD, Result, files_error,
     is_named_like_a_test,
 };
 use crate::change::{BuildChange, OpenMpRequest};
+use crate::journal;
+use crate::record::BuildDescription;
 use crate::system::{About, BuildSystem};
 
 const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
@@ -59,6 +61,10 @@ impl BuildSystem for Make {
         written_programs(folder, builder)
     }
 
+    fn describe(&self, folder: &Path, builder: &mut Builder) -> Result<Option<BuildDescription>> {
+        Ok(Some(journal::describe(builder.view()?, MAKEFILES.map(|name| folder.join(name)))))
+    }
+
     fn cache(&self) -> BuildCache<'_> {
         BuildCache::InTree { command: "make" }
     }
@@ -84,7 +90,7 @@ fn make(folder: &Path, option: Option<&str>, builder: &mut Builder) -> Result<()
     builder.wrap_compilers(&mut command, &builder.folder_for("make", folder)?, &scripts)?;
     command.args(option).args(pinned.iter().map(PinnedCompiler::argument));
     command.args(&builder.options().arguments).current_dir(folder);
-    builder.step(command, CURE)
+    step_with_journal(builder, command, CURE)
 }
 
 /// They would stay inside the project, where a makefile that uses `find` would compile them twice.
