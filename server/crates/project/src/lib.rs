@@ -6,6 +6,7 @@
 
 mod asking;
 mod build;
+mod build_text;
 mod change;
 mod database;
 mod files;
@@ -23,6 +24,7 @@ mod testing;
 pub use build::{
     BuildError, BuildOptions, BuildTarget, Builder, BuiltProgram, ChangedBuild, is_mpi_launcher,
 };
+pub use build_text::{BuildTexts, PossibleFlags};
 pub use change::{BuildChange, OpenMpRequest, RayonIsOptional};
 pub use database::CompileDatabase;
 pub use files::{CFile, FileReader, nearness};

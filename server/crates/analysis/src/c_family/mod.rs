@@ -31,6 +31,7 @@ use crate::lowered::LoweredFile;
 #[derive(Default)]
 pub(crate) struct Caches {
     databases: FileCache<CompileDatabase>,
+    build_texts: FileCache<looplens_project::BuildTexts>,
     listings: FileCache<source_tree::Listing>,
     name_indexes: FileCache<name_index::NameIndex>,
     pub translations: FileCache<Translation>,

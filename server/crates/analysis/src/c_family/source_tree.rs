@@ -5,16 +5,17 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use looplens_project::{CFile, has_c_build_file};
+use looplens_project::{BuildTexts, CFile, has_c_build_file};
 use looplens_source::{Language, is_translation_unit};
 
 use super::Caches;
 use super::name_index::NameIndex;
 use crate::error::Error;
-use crate::files::{Config, Inputs, walk};
+use crate::files::{CONFIG_FILE, Config, Inputs, walk};
 
 const MAX_LISTED_ENTRIES: usize = 20_000;
 const MAX_INDEXED_FILES: usize = 2_000;
+const FLAG_VARIABLES: [&str; 3] = ["CFLAGS", "CXXFLAGS", "CPPFLAGS"];
 
 /// A project's files as one of them sees the rest.
 pub struct SourceTree<'a> {
@@ -54,6 +55,21 @@ impl<'a> SourceTree<'a> {
 
     pub fn c_file(&self, language: Language) -> CFile<'a> {
         CFile { files: self.inputs, path: self.file, language, root: self.root }
+    }
+
+    /// What the project's build files say, for as long as the build has not been asked.
+    pub fn build_texts(&self) -> Arc<BuildTexts> {
+        let compute = |inputs: &Inputs| {
+            let tree = SourceTree::of(inputs, self.caches, self.file)?;
+            let Config { build, build_args, .. } = &tree.config;
+            let command = Vec::from_iter(build.iter().chain(build_args).cloned()).join(" ");
+            let file = self.root.join(CONFIG_FILE);
+            let command = (!command.is_empty()).then_some((&*file, &*command));
+            let variables = FLAG_VARIABLES.iter().filter_map(|name| std::env::var(name).ok());
+            let environment = Vec::from_iter(variables).join("\n");
+            Ok(BuildTexts::read(inputs, &tree.listing().files, command, &environment))
+        };
+        self.caches.build_texts.get_or_compute(self.inputs, self.root, compute).unwrap_or_default()
     }
 
     pub fn nearness(&self, other: &Path) -> usize {
