@@ -95,6 +95,8 @@ impl<'t> TranslationUnit<'t> {
     pub fn check_text(&self, node: CNode<'t>) -> Result<()> {
         if node.has_error() {
             unsupported("has a syntax error")
+        } else if !self.semantics.sizes.are_known {
+            unsupported("is compiled for a machine whose integer types looplens does not model")
         } else if !self.text.has_doubt(node.span()) {
             Ok(())
         } else if self.text.is_expanded {

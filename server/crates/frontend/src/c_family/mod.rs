@@ -5,7 +5,7 @@
 //! | `syntax` | Typed nodes of the syntax tree |
 //! | `text` | Makes the text that is parsed, and maps it back to the file as saved |
 //! | `types`, `models` | The language's types, and tables of what libraries declare and do |
-//! | `hazards`, `file` | The parsed file, which the next two layers share and never change |
+//! | `hazards`, `file`, `target` | The parsed file, which the next two layers share and never change |
 //! | `resolve` | What names and types mean: scopes, classes, templates, overloads |
 //! | `lower` | Writes the IR |
 
@@ -15,6 +15,7 @@ mod lower;
 mod models;
 mod resolve;
 pub(crate) mod syntax;
+mod target;
 mod text;
 mod types;
 mod unsupported;

@@ -1,4 +1,4 @@
-//! The types of C and C++, as far as the analysis needs them. Sizes are those of 64-bit Linux.
+//! The types of C and C++, as far as the analysis needs them.
 
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
@@ -75,7 +75,8 @@ pub struct Type {
 pub enum Nominal {
     #[default]
     Plain,
-    LongLong,
+    /// `long long`, or a `long` that is as wide as `int`.
+    Twin,
     Enumeration(Name),
 }
 
@@ -130,8 +131,8 @@ pub const fn integer(bits: u8, signed: bool) -> Kind {
 }
 
 pub const INT: Kind = integer(32, true);
+/// It holds any index, whatever the target.
 pub const LONG: Kind = integer(64, true);
-pub const SIZE: Kind = integer(64, false);
 /// The build says whether it is signed.
 pub const CHAR: Kind = integer(8, true);
 /// Nothing is computed in eight bits, so `wraps` is free to tell this from [`CHAR`].
@@ -253,13 +254,8 @@ impl Type {
             }
             (float @ Kind::Float(_), _) | (_, float) => float,
         };
-        let is_long_long =
-            |ty: &Type| matches!((&ty.nominal, &kind), (Nominal::LongLong, Kind::Int(_)));
-        let nominal = if is_long_long(self) || is_long_long(other) {
-            Nominal::LongLong
-        } else {
-            Nominal::Plain
-        };
+        let is_twin = |ty: &Type| matches!((&ty.nominal, &kind), (Nominal::Twin, Kind::Int(_)));
+        let nominal = if is_twin(self) || is_twin(other) { Nominal::Twin } else { Nominal::Plain };
         Type { nominal, ..kind.into() }
     }
 

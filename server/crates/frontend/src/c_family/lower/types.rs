@@ -5,7 +5,7 @@ use looplens_ir::{BinaryOp, Expr, IntType, ObjectType, ValueType};
 use super::Lowerer;
 use super::constants::folded;
 use super::value::{CValue, Excerpt, any_value};
-use crate::c_family::types::{CHAR, Kind, SIZE, Type, integer};
+use crate::c_family::types::{CHAR, Kind, Type, integer};
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl Lowerer<'_> {
@@ -42,8 +42,12 @@ impl Lowerer<'_> {
     }
 
     pub fn size_of(&self, ty: &Type) -> Expr {
-        let size = self.value_type(&SIZE.into());
+        let size = self.value_type(&self.file.size_type().into());
         match (&ty.kind, self.symbols.approximate_size(ty)) {
+            (Kind::Float(128), _) => match self.file.semantics.sizes.long_double {
+                Some(bits) => Expr::Int((bits / 8).into()),
+                None => self.symbolic("sizeof long double", integer(16, false)),
+            },
             (_, Some(bytes)) if ty.is_scalar() => Expr::Int(bytes.into()),
             (Kind::Array(element, Some(length)), _) => {
                 let length = Expr::Int((*length).into());

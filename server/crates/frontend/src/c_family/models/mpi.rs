@@ -144,7 +144,7 @@ pub fn find(name: &str) -> Option<MpiModel> {
 pub const HANDLE: Kind = Kind::Int(IntType { bits: 64, signed: true, wraps: true });
 pub const NULL_PROCESS: &str = "MPI_PROC_NULL";
 pub const HANDLE_TYPES: &str = "Comm Datatype Op Request Group Info Win File Errhandler Message";
-pub const LONG_TYPES: &str = "Aint Offset Count";
+pub const LONG_TYPES: &str = "Offset Count";
 
 /// By the bytes in an item.
 pub const DATATYPES: &[(i128, &str)] = &[

@@ -1,7 +1,8 @@
 //! The names of the standard libraries' types, objects and methods.
 
-use crate::c_family::types::{CHAR, DOUBLE, INT, Kind, LONG, SIGNED_CHAR, SIZE, integer};
+use crate::c_family::types::{CHAR, DOUBLE, INT, Kind, SIGNED_CHAR, integer};
 
+/// Those that are the same on every target.
 pub fn scalar(name: &str) -> Option<Kind> {
     Some(match name {
         "void" => Kind::Void,
@@ -9,16 +10,11 @@ pub fn scalar(name: &str) -> Option<Kind> {
         "char" => CHAR,
         "int8_t" => SIGNED_CHAR,
         "uint8_t" | "u_char" | "char8_t" => integer(8, false),
-        "long" => LONG,
         "unsigned" => integer(32, false),
         "int16_t" | "short" => integer(16, true),
         "uint16_t" | "ushort" | "char16_t" => integer(16, false),
-        "int" | "int32_t" | "wchar_t" => INT,
+        "int" | "int32_t" => INT,
         "uint32_t" | "uint" | "char32_t" => integer(32, false),
-        "int64_t" | "ssize_t" | "ptrdiff_t" | "intptr_t" | "intmax_t" | "off_t" | "time_t"
-        | "clock_t" | "streamsize" => LONG,
-        "size_t" | "uint64_t" | "uintptr_t" | "uintmax_t" | "ulong" | "uint_fast32_t"
-        | "uint_fast64_t" => SIZE,
         "__int128" | "__int128_t" => integer(128, true),
         "__uint128_t" => integer(128, false),
         "float" => Kind::Float(32),

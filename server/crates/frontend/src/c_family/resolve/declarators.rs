@@ -4,9 +4,10 @@ use std::cell::Cell;
 
 use super::Resolver;
 use super::scopes::Entity;
+use crate::c_family::file::TranslationUnit;
 use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::text::COMPUTED_TYPE;
-use crate::c_family::types::{AUTO, Kind, Nominal, SIGNED_CHAR, Type, integer};
+use crate::c_family::types::{AUTO, Kind, SIGNED_CHAR, Type, integer};
 
 /// Each level of nested templates can multiply the size of a type.
 const MAX_TYPE_NODES: usize = 256;
@@ -43,7 +44,7 @@ impl<'t> Resolver<'_, 't> {
 
     pub fn specifier(&mut self, node: CNode<'t>) -> Type {
         let ty = match node.kind() {
-            SizedTypeSpecifier => sized(node),
+            SizedTypeSpecifier => sized(node, self.file),
             StructSpecifier | ClassSpecifier | UnionSpecifier => Some(self.class_specifier(node)),
             EnumSpecifier => Some(self.enumeration(node)),
             PlaceholderTypeSpecifier if node.has("auto") => Some(AUTO.into()),
@@ -155,15 +156,14 @@ fn qualified(mut ty: Type, node: CNode) -> Type {
 }
 
 /// `unsigned long` and its kin.
-fn sized(node: CNode) -> Option<Type> {
-    let (mut bits, mut signed, mut nominal) = (32, true, Nominal::Plain);
+fn sized(node: CNode, file: &TranslationUnit) -> Option<Type> {
+    let (mut bits, mut signed, mut longs) = (32, true, 0);
     for word in node.spelling().split_whitespace() {
         match word {
             "unsigned" => signed = false,
             "char" => bits = 8,
             "short" => bits = 16,
-            "long" if bits == 64 => nominal = Nominal::LongLong,
-            "long" => bits = 64,
+            "long" => longs += 1,
             "__int128" => bits = 128,
             "double" => return Some(Kind::Float(128).into()),
             "signed" | "int" | "const" | "volatile" => {}
@@ -171,5 +171,5 @@ fn sized(node: CNode) -> Option<Type> {
         }
     }
     let kind = if bits == 8 && signed { SIGNED_CHAR } else { integer(bits, signed) };
-    Some(Type { nominal, ..kind.into() })
+    Some(if longs > 0 { file.long_type(longs, signed) } else { kind.into() })
 }

@@ -11,7 +11,7 @@ use super::scopes::{Entity, NameScopeId};
 use crate::c_family::models::mpi::{HANDLE, HANDLE_TYPES, LONG_TYPES};
 use crate::c_family::models::standard::{DISTRIBUTIONS, ENGINES, PLAIN, STREAMS};
 use crate::c_family::models::{self, lists};
-use crate::c_family::types::{INT, Kind, LONG, Nominal, SIZE, Type, field_of, integer};
+use crate::c_family::types::{INT, Kind, LONG, Nominal, Type, field_of, integer};
 
 /// Each level of nested templates can multiply the length of a name.
 const MAX_NAME_BYTES: usize = 4_096;
@@ -24,6 +24,7 @@ impl SymbolTable<'_> {
                 let nominal = Nominal::Enumeration(name.into());
                 return Some(Type { nominal, ..integer(8, false).into() });
             }
+            _ if let Some(ty) = self.file.integer_named(name) => return Some(ty),
             _ if let Some(kind) = models::standard::scalar(name) => kind,
             _ if let Some(kind) = self.mpi_type(name) => kind,
             _ if lists(PLAIN, name)
@@ -86,6 +87,7 @@ impl SymbolTable<'_> {
         match name.strip_prefix("MPI_")? {
             "Status" => Some(self.plain_class(name.into(), &status)),
             short if lists(HANDLE_TYPES, short) => Some(HANDLE),
+            "Aint" => Some(self.file.difference_type()),
             short => lists(LONG_TYPES, short).then_some(LONG),
         }
     }
@@ -107,7 +109,7 @@ impl SymbolTable<'_> {
 
     fn span_type(&mut self, element: &Type) -> Kind {
         let template = if element.is_const { "span const" } else { "span" };
-        let (pointer, size) = (element.clone().pointer(), SIZE.into());
+        let (pointer, size) = (element.clone().pointer(), self.file.size_type().into());
         let kind = self.library_class(template, &[("data()", &pointer), ("size()", &size)]);
         // It runs none of its elements' code.
         if let Kind::Class(class) = kind {
@@ -163,12 +165,15 @@ impl SymbolTable<'_> {
     /// `T::name`, for a type of the library. `numeric_limits<T>` stands for `T`.
     pub(super) fn library_member(&self, ty: &Type, name: &str) -> Entity {
         match (name, ty.element(), &ty.kind) {
-            ("size_type", Some(_), _) => Entity::Type(SIZE.into()),
+            ("size_type", Some(_), _) => Entity::Type(self.file.size_type().into()),
             ("value_type", Some(element), _) => Entity::Type(element),
             ("iterator" | "const_iterator", Some(element), _) => Entity::Type(
                 Kind::Iterator(Rc::new(Type { is_const: name != "iterator", ..element })).into(),
             ),
-            ("npos", ..) => Entity::Constant(u64::MAX.into(), SIZE.into()),
+            ("npos", ..) => Entity::Constant(
+                (1 << self.file.semantics.sizes.pointer) - 1,
+                self.file.size_type().into(),
+            ),
             (_, _, Kind::Plain(key)) if &**key == "chrono" => {
                 Entity::Library(format!("chrono::{name}"))
             }

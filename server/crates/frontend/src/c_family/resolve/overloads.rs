@@ -188,7 +188,7 @@ impl SymbolTable<'_> {
                     // Not every expression keeps its nominal type, so such a parameter is not ruled
                     // out.
                     Nominal::Enumeration(_) => ConversionRank::Unknown,
-                    Nominal::LongLong if a == b => ConversionRank::Unknown,
+                    Nominal::Twin if a == b => ConversionRank::Unknown,
                     _ if passed.is_enumeration() && *a == passed.promoted().kind => {
                         ConversionRank::Promoted
                     }

@@ -158,7 +158,9 @@ impl SymbolTable<'_> {
             Kind::Bool => Some(1),
             Kind::Int(int) => Some(u64::from(int.bits / 8)),
             Kind::Float(bits) => Some(u64::from(bits / 8)),
-            Kind::Pointer(_) | Kind::Iterator(_) | Kind::Reference(_) => Some(8),
+            Kind::Pointer(_) | Kind::Iterator(_) | Kind::Reference(_) => {
+                Some(u64::from(self.file.semantics.sizes.pointer / 8))
+            }
             Kind::Vector(_) => Some(24),
             Kind::String | Kind::Map(..) | Kind::Smart(_) => Some(48),
             Kind::Array(element, length) | Kind::StdArray(element, length) => {

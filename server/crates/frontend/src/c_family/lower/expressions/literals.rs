@@ -6,7 +6,7 @@ use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::constants::folded;
 use crate::c_family::lower::value::CValue;
 use crate::c_family::syntax::{CNode, NodeKind::*};
-use crate::c_family::types::{CHAR, DOUBLE, INT, Kind, Nominal, SIZE, Type, integer};
+use crate::c_family::types::{CHAR, DOUBLE, INT, Kind, Type, integer};
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl<'t> Lowerer<'t> {
@@ -45,11 +45,27 @@ impl<'t> Lowerer<'t> {
         let Ok(value) = i128::from_str_radix(digits, radix) else {
             return unsupported(format!("has the number {spelling}"));
         };
-        let kind = type_of_integer(value, radix, &rest[digits.len()..]);
-        let ty = self.value_type(&kind.clone().into());
+        let own = self.type_of_integer(value, radix, &rest[digits.len()..]);
+        let ty = self.value_type(&own);
         let value = folded(Expr::Convert(ty.clone(), ty, Box::new(Expr::Int(sign * value))));
-        let nominal = if rest.contains("ll") { Nominal::LongLong } else { Nominal::Plain };
-        Ok(self.at(node).value(value, Type { nominal, ..kind.into() }))
+        Ok(self.at(node).value(value, own))
+    }
+
+    /// The first type that holds the value, of those that its suffix and its radix allow.
+    fn type_of_integer(&self, value: i128, radix: u32, suffix: &str) -> Type {
+        let is_unsigned = suffix.contains('u');
+        let of_rank = |longs, signed| match longs {
+            _ if suffix.contains('z') => integer(self.file.semantics.sizes.pointer, signed).into(),
+            0 => integer(32, signed).into(),
+            _ => self.file.long_type(longs, signed),
+        };
+        let fits = |ty: &Type| {
+            matches!(ty.kind, Kind::Int(int) if value <= int.range().1
+                && if int.signed { !is_unsigned } else { is_unsigned || radix != 10 })
+        };
+        let ranks = suffix.matches('l').count()..=2;
+        let mut types = ranks.flat_map(|longs| [of_rank(longs, true), of_rank(longs, false)]);
+        types.find(fits).unwrap_or_else(|| integer(64, false).into())
     }
 
     pub fn compound_literal(&mut self, node: CNode<'t>) -> Result<CValue> {
@@ -59,16 +75,4 @@ impl<'t> Lowerer<'t> {
         };
         self.listed_object(&ty, node.field("value"), &self.at(node))
     }
-}
-
-/// The first type that holds the value, of those that its suffix and its radix allow.
-fn type_of_integer(value: i128, radix: u32, suffix: &str) -> Kind {
-    let is_unsigned = suffix.ends_with('u') || suffix.contains("ul");
-    let fits = |&(bits, signed): &(u8, bool)| {
-        (bits == 64 || !suffix.contains(['l', 'z']))
-            && if signed { !is_unsigned } else { is_unsigned || radix != 10 }
-            && value < 1 << (bits - u8::from(signed))
-    };
-    let found = [(32, true), (32, false), (64, true), (64, false)].into_iter().find(fits);
-    found.map_or(SIZE, |(bits, signed)| integer(bits, signed))
 }

@@ -27,7 +27,7 @@ use super::Lowerer;
 use super::value::{CValue, Excerpt, Repr};
 use crate::c_family::resolve::Entity;
 use crate::c_family::syntax::{CNode, NodeKind::*};
-use crate::c_family::types::{Kind, SIZE};
+use crate::c_family::types::Kind;
 use crate::c_family::unsupported::{Result, Unsupported, unsupported};
 
 impl<'t> Lowerer<'t> {
@@ -137,7 +137,9 @@ impl<'t> Lowerer<'t> {
         if ty.as_ref().is_ok_and(|ty| ty.contains(&|kind| matches!(kind, Kind::Array(_, None)))) {
             self.out.extend(code);
         }
-        Ok(self.at(node).value(self.size_of(ty.unwrap_or(Kind::Void.into()).referent()), SIZE))
+        Ok(self
+            .at(node)
+            .value(self.size_of(ty.unwrap_or(Kind::Void.into()).referent()), self.file.size_type()))
     }
 }
 

@@ -8,7 +8,7 @@ use crate::c_family::lower::constants::{arithmetic, comparison, folded, negative
 use crate::c_family::lower::value::{CValue, Excerpt, Repr};
 use crate::c_family::resolve::Entity;
 use crate::c_family::syntax::CNode;
-use crate::c_family::types::{Kind, LONG};
+use crate::c_family::types::Kind;
 use crate::c_family::unsupported::{Result, unsupported};
 
 /// The language itself gives this type its operators.
@@ -76,7 +76,7 @@ impl<'t> Lowerer<'t> {
                 return unsupported("does arithmetic on a void pointer");
             }
             (Some(BinaryOp::Subtract), Some(_), Some(_)) => {
-                (Expr::Distance(a.into(), b.into()), LONG.into())
+                (Expr::Distance(a.into(), b.into()), self.file.difference_type().into())
             }
             (Some(BinaryOp::Subtract), Some(_), None) => (a.offset(negative(b)), left),
             (Some(BinaryOp::Add), Some(_), None) => (a.offset(b), left),

@@ -50,7 +50,9 @@ impl<'t> Lowerer<'t> {
             is_perfect_nest: matches!(statements[..], [inner] if is_bare_for(inner)),
             words_from_macros: self.words_from_macros(node),
             defines_exact_integers: EXACT_INTEGERS.split(' ').any(is_type),
-            counter_type: counter.as_ref().and_then(spelled),
+            counter_type: counter
+                .as_ref()
+                .and_then(|ty| spelled(ty, self.file.semantics.sizes.long)),
             atomic_updates: updates.map(update).collect(),
             obstacle: self.obstacle(node, lowered, counter).map(Name::from),
             is_constant_code: self.frame.is_constexpr,
@@ -161,14 +163,15 @@ impl<'t> Lowerer<'t> {
     }
 }
 
-fn spelled(ty: &Type) -> Option<Name> {
+fn spelled(ty: &Type, long_bits: u8) -> Option<Name> {
     let Kind::Int(int) = ty.kind else { return None };
     let base = match int.bits {
         8 if int.signed => "signed char",
         8 => "char",
         16 => "short",
         32 => "int",
-        64 => "long",
+        64 if long_bits == 64 => "long",
+        64 => "long long",
         _ => return None,
     };
     Some(format!("{}{base}", if int.signed { "" } else { "unsigned " }).into())

@@ -5,7 +5,7 @@ use looplens_ir::{Copied, Effect, Expr, Place, Statement, ValueType};
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::objects::{Fill, Transfer};
 use crate::c_family::lower::value::{CValue, Excerpt, PACKED_BITS, any_value};
-use crate::c_family::types::{Kind, LONG, SIZE, Type, field_of};
+use crate::c_family::types::{Kind, LONG, Type, field_of};
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl Lowerer<'_> {
@@ -25,10 +25,10 @@ impl Lowerer<'_> {
     pub fn length(&self, container: &CValue) -> Result<CValue> {
         match container.ty.kind {
             Kind::Array(_, Some(length)) | Kind::StdArray(_, Some(length)) => {
-                Ok(container.at.value(Expr::Int(length.into()), SIZE))
+                Ok(container.at.value(Expr::Int(length.into()), self.file.size_type()))
             }
             Kind::Vector(_) | Kind::String | Kind::Map(..) => {
-                self.own_field(container, "size()", SIZE.into())
+                self.own_field(container, "size()", self.file.size_type().into())
             }
             _ => unsupported(format!("needs the length of {}", container.at.text)),
         }
@@ -66,8 +66,10 @@ impl Lowerer<'_> {
 
     /// Gives a container new contents, of the given length if that is known.
     pub fn refill(&mut self, container: &CValue, length: Option<Expr>, at: &Excerpt) -> Result<()> {
-        let length = length.unwrap_or_else(|| any_value(self.value_type(&SIZE.into())));
-        let (length, whole) = (self.snapshot(length, &SIZE.into(), at), ValueType::Whole);
+        let length =
+            length.unwrap_or_else(|| any_value(self.value_type(&self.file.size_type().into())));
+        let (length, whole) =
+            (self.snapshot(length, &self.file.size_type().into(), at), ValueType::Whole);
         self.out.store(self.owned(container)?, whole.clone(), any_value(whole), &container.at);
         self.write(&self.length(container)?, length)?;
         // Pointers to the scalars within the elements are told apart from the block by their types.
@@ -133,7 +135,7 @@ impl Lowerer<'_> {
         match arguments {
             [] => self.refill(container, Some(Expr::Int(0)), at),
             [count, value @ ..] if count.ty.is_arithmetic() && value.len() <= 1 => {
-                let count = self.read_as(count, &SIZE.into())?;
+                let count = self.read_as(count, &self.file.size_type().into())?;
                 // The value may be one of the elements that it replaces.
                 value.iter().try_for_each(|value| self.read_contents(value))?;
                 self.refill(container, Some(count), at)?;

@@ -8,7 +8,7 @@ use crate::c_family::lower::constants::{constant, folded};
 use crate::c_family::lower::objects::Fill;
 use crate::c_family::lower::value::{CValue, Excerpt, Repr, Selection, deref};
 use crate::c_family::models::functions::{ArgumentRole, Behaviour, FunctionModel, Returns};
-use crate::c_family::types::{CHAR, DOUBLE, INT, Kind, LONG, SIZE, Type, integer};
+use crate::c_family::types::{CHAR, DOUBLE, INT, Kind, Type, integer};
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl Lowerer<'_> {
@@ -141,8 +141,13 @@ impl Lowerer<'_> {
             Returns::Floating | Returns::Double => DOUBLE.into(),
             Returns::Same => types().next().map_or(INT.into(), Type::promoted),
             Returns::Int => INT.into(),
-            Returns::Long => LONG.into(),
-            Returns::Size => SIZE.into(),
+            Returns::Long => {
+                let is_long_long = name.contains("ll");
+                let ty =
+                    self.file.long_type(1 + usize::from(is_long_long), !name.contains("strtou"));
+                ty.kind.into()
+            }
+            Returns::Size => self.file.size_type().into(),
             Returns::Pointer => Type::pointer(match name {
                 "__errno_location" => INT.into(),
                 _ if name.starts_with("__ctype") => Type::from(integer(16, false)).pointer(),

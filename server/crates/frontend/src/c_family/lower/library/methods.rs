@@ -9,7 +9,7 @@ use crate::c_family::lower::value::{CValue, Excerpt, Repr, has_node};
 use crate::c_family::models::functions::ArgumentRole;
 use crate::c_family::models::lists;
 use crate::c_family::models::standard::{CHANGES, SEARCHES};
-use crate::c_family::types::{Kind, SIZE, Type};
+use crate::c_family::types::{Kind, Type};
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl Lowerer<'_> {
@@ -21,7 +21,9 @@ impl Lowerer<'_> {
         }
         let is_map = matches!(container.ty.kind, Kind::Map(..));
         match (name, arguments) {
-            ("size" | "length", []) => Ok(at.value(self.load_length(container)?, SIZE)),
+            ("size" | "length", []) => {
+                Ok(at.value(self.load_length(container)?, self.file.size_type()))
+            }
             ("empty", []) => Ok(at.value(self.load_length(container)?.negated(), Kind::Bool)),
             ("at" | "[]", [key]) if is_map => self.map_entry(container, key, call),
             ("at", [index]) => self.subscript(container.clone(), index.clone(), at),
@@ -52,7 +54,7 @@ impl Lowerer<'_> {
                 match name {
                     "substr" => self.fresh(&Kind::String.into(), at),
                     "find" if is_map => self.position(container, Expr::any_index(), call),
-                    _ => Ok(self.unknown(SIZE, Vec::new(), at)),
+                    _ => Ok(self.unknown(self.file.size_type(), Vec::new(), at)),
                 }
             }
             _ if lists(CHANGES, name)
@@ -118,8 +120,8 @@ impl Lowerer<'_> {
 
     fn resize(&mut self, container: &CValue, call: LibraryCall) -> Result<()> {
         let LibraryCall { arguments, at, .. } = call;
-        let count = self.read_as(&arguments[0], &SIZE.into())?;
-        let count = self.snapshot(count, &SIZE.into(), at);
+        let count = self.read_as(&arguments[0], &self.file.size_type().into())?;
+        let count = self.snapshot(count, &self.file.size_type().into(), at);
         self.destroy(container)?;
         self.change(container, |_| count, at)?;
         let element = self.any_element(container)?;
@@ -159,7 +161,7 @@ impl Lowerer<'_> {
         at: &Excerpt,
     ) -> Result<Expr> {
         let old = self.load_length(container)?;
-        let old = self.snapshot(old, &SIZE.into(), at);
+        let old = self.snapshot(old, &self.file.size_type().into(), at);
         self.perhaps(|lowerer| lowerer.refill(container, None, at))?;
         self.write(&self.length(container)?, length(old.clone())).map(|()| old)
     }

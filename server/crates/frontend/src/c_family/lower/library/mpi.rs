@@ -27,6 +27,10 @@ impl<'t> Lowerer<'t> {
         let datatypes =
             DATATYPES.iter().flat_map(|(bytes, all)| all.split(' ').map(move |it| (bytes, it)));
         if let Some((serial, (bytes, _))) = (1..).zip(datatypes).find(|(_, it)| it.1 == short) {
+            // The table has the sizes of 64-bit Linux.
+            if short.contains("LONG") && self.file.semantics.sizes.long < 64 {
+                return Some(named(HANDLE));
+            }
             return Some(at.value(Expr::Int(serial * DATATYPE_SPACING + bytes), HANDLE));
         }
         match short {

@@ -7,7 +7,7 @@ use crate::c_family::lower::call_site::LibraryCall;
 use crate::c_family::lower::constants::plus;
 use crate::c_family::lower::objects::Fill;
 use crate::c_family::lower::value::CValue;
-use crate::c_family::types::{Kind, SIZE};
+use crate::c_family::types::Kind;
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl Lowerer<'_> {
@@ -29,12 +29,12 @@ impl Lowerer<'_> {
             [] => return self.overwrite(span, Fill::Zero),
             [range] => self.extent(range)?,
             [first, length] if length.ty.is_integer() => {
-                (first.clone(), self.read_as(length, &SIZE.into())?)
+                (first.clone(), self.read_as(length, &self.file.size_type().into())?)
             }
             [first, last] => (first.clone(), self.range_of(first, last)?.1),
             _ => return unsupported(format!("constructs a {}", self.symbols.key(&span.ty))),
         };
-        self.construct_members(span, vec![first, span.at.value(length, SIZE)])
+        self.construct_members(span, vec![first, span.at.value(length, self.file.size_type())])
     }
 
     pub fn span_method(&mut self, span: &CValue, call: LibraryCall) -> Result<CValue> {
@@ -43,11 +43,11 @@ impl Lowerer<'_> {
         let (address, ty) = self.read(&first)?;
         let numbers = arguments.iter().map(|it| self.index(it)).collect::<Result<Vec<_>>>()?;
         let from = |index: &Expr| at.value(address.clone().offset(index.clone()), ty.clone());
-        let size = self.value_type(&SIZE.into());
+        let size = self.value_type(&self.file.size_type().into());
         let less =
             |count: &Expr| Expr::binary(BinaryOp::Subtract, size, length.clone(), count.clone());
         let (start, count) = match (name, &numbers[..]) {
-            ("size", []) => return Ok(at.value(length, SIZE)),
+            ("size", []) => return Ok(at.value(length, self.file.size_type())),
             ("empty", []) => return Ok(at.value(length.negated(), Kind::Bool)),
             ("data" | "begin", []) => return Ok(first),
             ("end", []) => return Ok(from(&length)),
@@ -63,6 +63,7 @@ impl Lowerer<'_> {
             }
         };
         let part = self.temporary_object(&span.ty.unqualified(), at);
-        self.construct_members(&part, vec![start, at.value(count, SIZE)]).map(|()| part)
+        self.construct_members(&part, vec![start, at.value(count, self.file.size_type())])
+            .map(|()| part)
     }
 }

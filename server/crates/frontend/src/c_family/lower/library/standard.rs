@@ -13,8 +13,11 @@ use crate::c_family::models::lists;
 use crate::c_family::models::standard::{
     COMPLEX_FUNCTIONS, DOUBLE_CONSTANTS, INT_CONSTANTS, LONG_CONSTANTS, STREAM_WORDS, STRINGS,
 };
-use crate::c_family::types::{DOUBLE, INT, Kind, LONG, SIZE, Type, integer};
+use crate::c_family::types::{DOUBLE, INT, Kind, LONG, Type, integer};
 use crate::c_family::unsupported::{Result, unsupported};
+
+/// It holds what any random engine gives.
+const DRAWN: Kind = integer(64, false);
 
 impl Lowerer<'_> {
     pub fn library_value(&mut self, name: &str, at: &Excerpt) -> Result<CValue> {
@@ -31,7 +34,7 @@ impl Lowerer<'_> {
             _ if lists(INT_CONSTANTS, name) || starts(&["_IS", "ios::", "ios_base::"]) => {
                 named(INT)
             }
-            _ if lists(LONG_CONSTANTS, name) => named(LONG),
+            _ if lists(LONG_CONSTANTS, name) => named(self.file.long_type(1, true).kind),
             _ if lists(DOUBLE_CONSTANTS, name) || starts(&["DBL_", "FLT_"]) => named(DOUBLE),
             _ if let Some(value) = self.mpi_value(name, at) => value,
             _ if self.file.is_cpp && lists(STREAM_WORDS, name) => {
@@ -50,7 +53,9 @@ impl Lowerer<'_> {
             ("begin" | "end" | "size" | "data", _, [container]) => {
                 self.container_method(container, LibraryCall::new(name, &[], at))?
             }
-            ("distance", _, [first, last]) => at.value(self.range_of(first, last)?.1, LONG),
+            ("distance", _, [first, last]) => {
+                at.value(self.range_of(first, last)?.1, self.file.difference_type())
+            }
             ("next" | "prev", _, [position, distance @ ..]) if is_position(position) => {
                 let distance = distance.first().cloned().unwrap_or_else(|| at.int(1));
                 self.apply(if name == "next" { "+" } else { "-" }, position.clone(), distance, at)?
@@ -90,11 +95,12 @@ impl Lowerer<'_> {
         let may_parse = arguments.len() == 1 && !self.frame.jumps.is_in_try();
         Ok(Some(match (name, complex) {
             ("setw" | "setprecision" | "setfill", _) => Kind::Stream.into(),
-            ("engine limit", _) => SIZE.into(),
+            ("engine limit", _) => DRAWN.into(),
             ("to_string", _) => Kind::String.into(),
             ("stoi", _) if may_parse => INT.into(),
-            ("stol" | "stoll", _) if may_parse => LONG.into(),
-            ("stoul" | "stoull", _) if may_parse => SIZE.into(),
+            ("stol" | "stoll" | "stoul" | "stoull", _) if may_parse => {
+                self.file.long_type(name.matches('l').count(), !name.contains('u'))
+            }
             ("stod" | "stof", _) if may_parse => DOUBLE.into(),
             _ if name == "chrono::now" || name.ends_with("duration_cast") => {
                 Kind::Plain("chrono".into()).into()
@@ -158,7 +164,7 @@ impl Lowerer<'_> {
             (Kind::Class(_), "real" | "imag") if arguments.is_empty() => {
                 self.member_access(object, &format!("{name}()"), at)
             }
-            (Kind::Engine(_), "min" | "max") => Ok(self.unknown(SIZE, Vec::new(), at)),
+            (Kind::Engine(_), "min" | "max") => Ok(self.unknown(DRAWN, Vec::new(), at)),
             (Kind::Engine(_), "seed") => {
                 self.construct_library(object, arguments.to_vec()).map(|()| at.void())
             }
@@ -241,7 +247,7 @@ impl Lowerer<'_> {
         arguments: &[CValue],
         at: &Excerpt,
     ) -> Result<CValue> {
-        let mut result: Type = SIZE.into();
+        let mut result: Type = DRAWN.into();
         for state in std::iter::once(function).chain(arguments) {
             let function = match &state.ty.kind {
                 Kind::Engine(name) => name.clone(),
