@@ -1,6 +1,7 @@
 //! The command line: parses it, runs the command, and turns its end into an exit status.
 
 mod arguments;
+mod asking;
 mod commands;
 mod examples;
 mod logging;

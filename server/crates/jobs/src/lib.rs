@@ -5,6 +5,7 @@
 //!
 //! ```text
 //! tune -> verify -> predict -> survey
+//! tune -> asking
 //! check, roofline, scaling  -> survey
 //! ```
 //!
@@ -21,6 +22,7 @@ macro_rules! wraps {
     };
 }
 
+pub mod asking;
 pub mod check;
 pub mod doctor;
 mod evidence;

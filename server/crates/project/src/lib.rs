@@ -13,6 +13,7 @@ mod files;
 mod flags;
 mod generated;
 mod journal;
+mod ownership;
 mod package;
 mod project;
 mod record;
@@ -29,8 +30,9 @@ pub use change::{BuildChange, OpenMpRequest, RayonIsOptional};
 pub use database::CompileDatabase;
 pub use files::{CFile, FileReader, nearness};
 pub use flags::{Compilation, FlagGroup, FlagOrigin, anchor_paths};
+pub use ownership::{LooseFiles, build_system_named};
 pub use package::RustPackage;
-pub use project::{LooseFiles, Project};
+pub use project::Project;
 pub use record::{Answer, BuildIndex, BuildRecord, BuildState, CompileStep, LinkStep, Target};
 pub use system::About;
 pub use systems::{

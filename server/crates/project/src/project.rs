@@ -8,10 +8,10 @@ use looplens_source::Language;
 
 use crate::asking;
 use crate::build::{
-    BuildCache, BuildTarget, Builder, BuiltProgram, IN_TREE_REBUILD, Result, choose,
+    BuildCache, BuildError, BuildTarget, Builder, BuiltProgram, IN_TREE_REBUILD, Result, choose,
 };
 use crate::system::{About, BuildSystem};
-use crate::systems::{self, Commands, Sources, has_main};
+use crate::systems::{Commands, Sources};
 
 pub struct Project {
     system: Box<dyn BuildSystem>,
@@ -19,21 +19,12 @@ pub struct Project {
 }
 
 impl Project {
-    /// The project whose build file lies in this folder.
-    pub fn in_folder(folder: &Path) -> Option<Self> {
-        let has_file = |about: About| about.build_files.iter().any(|it| folder.join(it).is_file());
-        let system = systems::all().find(|system| has_file(system.about()))?;
-        Some(Self { system, path: folder.to_owned() })
+    pub(crate) fn new(system: Box<dyn BuildSystem>, folder: &Path) -> Self {
+        Self { system, path: folder.to_owned() }
     }
 
-    /// The nearest project that compiles the file's language, or the top of the one that it is part of.
-    pub fn owning(file: &Path) -> Option<Self> {
-        let language = Language::of(file).unwrap_or(Language::C);
-        let around = file.ancestors().skip(1).filter_map(Self::in_folder);
-        around.filter(|it| it.about().languages.contains(&language)).reduce(|inner, outer| {
-            let is_same_system = inner.about().name == outer.about().name;
-            if is_same_system && inner.system.is_subfolder(&inner.path) { outer } else { inner }
-        })
+    pub(crate) fn system(&self) -> &dyn BuildSystem {
+        &*self.system
     }
 
     /// Files that are compiled into one program, which is named after the first.
@@ -55,6 +46,15 @@ impl Project {
         self.system.about()
     }
 
+    pub fn compiles(&self, language: Language) -> bool {
+        self.about().languages.contains(&language)
+    }
+
+    /// It is of the build system with this name, if there is a name.
+    pub fn is_of(&self, system: Option<&str>) -> bool {
+        system.is_none_or(|name| name.eq_ignore_ascii_case(self.about().name))
+    }
+
     /// The folders that hold its sources.
     pub fn source_trees(&self, builder: &mut Builder) -> Result<Vec<PathBuf>> {
         self.system.source_trees(&self.path, builder)
@@ -74,11 +74,16 @@ impl Project {
         let name = name.filter(|_| !self.about().build_files.is_empty());
         let (system, path) = (self.about().name, self.path.display());
         tracing::info!(system, %path, program = name, cflags = ?builder.options().cflags, "building");
+        builder.want_program(name);
         builder.reusing(self.system.cache(), &self.path, |builder| {
             let target = choose(self.system.programs(&self.path, builder)?, name, &self.path)?;
             let program = self.system.build(&self.path, target, builder)?;
-            if !builder.is_for_change() {
-                self.record(builder)?;
+            // The program is good without a record.
+            match self.record(builder) {
+                Err(cause) if cause.is_lasting() => {
+                    tracing::warn!(%cause, "the build has no record")
+                }
+                recorded => recorded?,
             }
             Ok(program)
         })
@@ -87,16 +92,24 @@ impl Project {
     /// Learns how the project's files are compiled, and stores that for the analysis. A changed
     /// build must differ from the user's only in its build files.
     pub fn ask(&self, builder: &mut Builder) -> Result<()> {
+        tracing::info!(system = self.about().name, path = %self.path.display(), "asking the build");
         builder.reusing(self.system.cache(), &self.path, |builder| {
             self.system.programs(&self.path, builder)?;
             self.record(builder)
         })
     }
 
+    /// Makes the failure the answer for the build files as that builder had them.
+    pub fn store_failure(&self, failure: &BuildError, builder: &Builder) -> Result<()> {
+        asking::store_failure((self.about(), &self.path), failure, builder)
+    }
+
     fn record(&self, builder: &mut Builder) -> Result<()> {
+        if builder.build_edits().is_none() {
+            return Ok(());
+        }
         let Some(description) = self.system.describe(&self.path, builder)? else { return Ok(()) };
-        let also = builder.options().config_files.clone();
-        asking::store((self.about().name, &self.path), description, &also, builder)
+        asking::store_record((self.about(), &self.path), description, builder)
     }
 
     /// Where changed builds keep the Rust dependencies that they compile. It is the folder that a
@@ -127,124 +140,5 @@ impl Project {
             }
         }
         Ok(view)
-    }
-}
-
-/// What the source files under a folder without a build file add up to.
-pub enum LooseFiles {
-    NoMain,
-    /// Each file with a `main` belongs to this project further down.
-    OneProject(Project),
-    /// The one file with a `main`. If it is C or C++, the other such files follow.
-    OneProgram(Vec<PathBuf>),
-    /// The files with a `main`, or in their stead the projects that they belong to.
-    Several(Vec<PathBuf>),
-}
-
-impl LooseFiles {
-    /// `files` are those that are compiled, and not included.
-    pub fn sort(folder: &Path, files: impl Iterator<Item = PathBuf>) -> Self {
-        let (mut mains, others): (Vec<_>, Vec<_>) = files.partition(|file| has_main(file));
-        let owner = |main: &PathBuf| {
-            main.ancestors().skip(1).take_while(|it| *it != folder).find_map(Project::in_folder)
-        };
-        let mut targets: Vec<_> =
-            mains.iter().map(|main| owner(main).map_or(main.clone(), |it| it.path)).collect();
-        targets.dedup();
-        if let ([_], Some(project)) = (&targets[..], mains.first().and_then(owner)) {
-            return Self::OneProject(project);
-        }
-        let is_rust = |file: &Path| Language::of(file) == Some(Language::Rust);
-        match &mains[..] {
-            [] => return Self::NoMain,
-            [main] if is_rust(main) => {}
-            [_] => mains.extend(others.into_iter().filter(|file| !is_rust(file))),
-            _ => return Self::Several(targets),
-        }
-        Self::OneProgram(mains)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::fs;
-
-    use tempfile::TempDir;
-
-    use super::*;
-
-    const MAIN: &str = "int main(void) {}";
-
-    fn tree(files: &[(&str, &str)]) -> TempDir {
-        let top = tempfile::tempdir().unwrap();
-        for (name, text) in files {
-            let path = top.path().join(name);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, text).unwrap();
-        }
-        top
-    }
-
-    fn inside(top: &TempDir, path: &Path) -> String {
-        format!("/{}", path.strip_prefix(top).unwrap().display())
-    }
-
-    fn described(top: &TempDir, project: &Project) -> String {
-        format!("{} {}", project.about().name, inside(top, project.path()))
-    }
-
-    fn owner(files: &[(&str, &str)], file: &str) -> String {
-        let top = tree(files);
-        Project::owning(&top.path().join(file)).map_or("none".into(), |it| described(&top, &it))
-    }
-
-    fn sorted(files: &[(&str, &str)]) -> String {
-        let top = tree(files);
-        let list = |paths: Vec<PathBuf>| Vec::from_iter(paths.iter().map(|it| inside(&top, it)));
-        let sources = files.iter().map(|(name, _)| top.path().join(name));
-        match LooseFiles::sort(top.path(), sources.filter(|it| Language::of(it).is_some())) {
-            LooseFiles::NoMain => "nothing".into(),
-            LooseFiles::OneProject(project) => described(&top, &project),
-            LooseFiles::OneProgram(files) => list(files).join(" with "),
-            LooseFiles::Several(targets) => list(targets).join(" or "),
-        }
-    }
-
-    #[test]
-    fn the_first_system_in_the_list_claims_a_folder() {
-        let files = [("Cargo.toml", ""), ("CMakeLists.txt", ""), ("GNUmakefile", ""), ("a.c", "")];
-        let claims = [0, 1, 2, 3].map(|skipped| {
-            Project::in_folder(tree(&files[skipped..]).path()).map(|it| it.about().name)
-        });
-        assert_eq!(claims, [Some("Cargo"), Some("CMake"), Some("Make"), None]);
-    }
-
-    #[test]
-    fn a_file_belongs_to_the_nearest_project_for_its_language() {
-        let files = [("Makefile", ""), ("rust/Cargo.toml", ""), ("rust/c/Makefile", "")];
-        assert_eq!(owner(&files, "rust/a.c"), "Make /");
-        assert_eq!(owner(&files, "rust/c/a.c"), "Make /rust/c");
-        assert_eq!(owner(&files, "rust/c/a.rs"), "Cargo /rust");
-        assert_eq!(owner(&files, "a.rs"), "none");
-    }
-
-    #[test]
-    fn a_cmake_subfolder_belongs_to_the_project_above_it() {
-        let files = [
-            ("CMakeLists.txt", "project(top)"),
-            ("part/CMakeLists.txt", "add_library(part a.c)"),
-            ("vendor/CMakeLists.txt", "PROJECT(vendor)"),
-        ];
-        assert_eq!(owner(&files, "part/a.c"), "CMake /");
-        assert_eq!(owner(&files, "vendor/a.c"), "CMake /vendor");
-    }
-
-    #[test]
-    fn loose_files_make_a_program_only_around_one_main() {
-        assert_eq!(sorted(&[("a.c", "int domain(void);")]), "nothing");
-        assert_eq!(sorted(&[("a.c", ""), ("b.c", MAIN), ("c.rs", "")]), "/b.c with /a.c");
-        assert_eq!(sorted(&[("a.c", ""), ("b.rs", "fn main() {}")]), "/b.rs");
-        assert_eq!(sorted(&[("x/Makefile", ""), ("x/a.c", MAIN), ("x/b.c", MAIN)]), "Make /x");
-        assert_eq!(sorted(&[("a.c", MAIN), ("x/Makefile", ""), ("x/b.c", MAIN)]), "/a.c or /x");
     }
 }

@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use looplens_analysis::{AnalyzedLoop, FileAnalysis, PlacedFix, is_kernel_file};
+use looplens_analysis::{AnalyzedLoop, FileAnalysis, PlacedFix, Workspace, is_kernel_file};
 use looplens_depend::Safety;
+use looplens_jobs::asking::AskOptions;
 use looplens_report::Reporter;
 use looplens_report::json::Report;
 use looplens_rewrite::{Fix, FixKind};
@@ -14,6 +15,7 @@ use looplens_source::Span;
 use serde_json::json;
 
 use super::location::LoopLocator;
+use crate::cli::asking;
 use crate::cli::output::{Format, print_json};
 use crate::cli::text::style::printable;
 use crate::cli::text::verdicts::write_loop;
@@ -39,6 +41,26 @@ fn kind_parser() -> impl TypedValueParser<Value = FixKind> {
 type Offered<'a> = (Span, Result<Vec<&'a Fix>, String>);
 
 impl Choice {
+    /// Asks the build all that bears on the fix.
+    pub fn ask(
+        &self,
+        workspace: &Workspace,
+        options: Option<AskOptions>,
+        allow_unsafe: bool,
+    ) -> Result<()> {
+        let (Some(options), file) = (options, &self.location.file) else { return Ok(()) };
+        asking::learn_flags(workspace, Some(options.clone()), [file.as_path()])?;
+        let analysis = workspace.analyze(file)?;
+        let fix =
+            self.offered(&analysis, allow_unsafe)?.1.and_then(|all| self.among(&all, allow_unsafe));
+        if fix
+            .is_ok_and(|fix| fix.files.iter().any(|it| it.source.path() != analysis.source.path()))
+        {
+            asking::prove_edit(workspace, options, file)?;
+        }
+        Ok(())
+    }
+
     /// If there is no such fix, this prints the report and the reason.
     pub fn find(
         &self,

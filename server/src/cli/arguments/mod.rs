@@ -5,4 +5,6 @@ mod location;
 mod options;
 pub use self::choice::Choice;
 pub use self::location::LoopLocator;
-pub use self::options::{Common, CompilerFlags, LoopRunOptions, MachineOption, TargetOptions};
+pub use self::options::{
+    BuildOption, Common, CompilerFlags, LoopRunOptions, MachineOption, TargetOptions,
+};

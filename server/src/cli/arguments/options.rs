@@ -6,7 +6,8 @@ use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use looplens_analysis::{Settings, Workspace, split_words};
 use looplens_host::Input;
-use looplens_jobs::run::{RunRequest, RunTarget};
+use looplens_jobs::asking::AskOptions;
+use looplens_jobs::run::{RunRequest, RunTarget, build_system_named};
 use looplens_report::Reporter;
 
 use crate::cli::output::Format;
@@ -39,6 +40,9 @@ pub struct CompilerFlags {
     /// Compiler flags for C and C++, such as "-Iinclude -DN=100"
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     cflags: Vec<String>,
+    /// Which to use where a folder has several: cargo, cmake, meson, autotools or make
+    #[arg(long, value_name = "NAME", value_parser = build_system_named)]
+    build_system: Option<&'static str>,
 }
 
 impl CompilerFlags {
@@ -47,7 +51,26 @@ impl CompilerFlags {
         let cflags = split_words(&self.cflags.join(" "))
             .map_err(|cause| anyhow!("cannot read --cflags: {cause}"))?;
         let root = std::env::current_dir().context("cannot find the working directory")?;
-        Ok(Reporter::new(&root, Settings { cflags, ..Settings::default() }))
+        let build_system = self.build_system.map(str::to_owned);
+        Ok(Reporter::new(&root, Settings { cflags, build_system, ..Settings::default() }))
+    }
+}
+
+/// Whether a command that only reads may run the build.
+#[derive(Args)]
+pub struct BuildOption {
+    /// Run the project's build, confined, to learn its real flags and to prove an edit to it
+    #[arg(long)]
+    build: bool,
+    /// With --build: build without confinement, so that your files can be changed
+    #[arg(long, requires = "build")]
+    unconfined: bool,
+}
+
+impl BuildOption {
+    pub fn asking(&self) -> Option<AskOptions> {
+        let is_unconfined = self.unconfined;
+        self.build.then(|| AskOptions { is_unconfined, retries: true, ..AskOptions::default() })
     }
 }
 
@@ -64,14 +87,22 @@ pub struct LoopRunOptions {
 impl LoopRunOptions {
     pub fn request(&self, workspace: &Workspace, file: &Path) -> Result<RunRequest> {
         let path = self.target.clone().unwrap_or_else(|| RunTarget::owning(workspace, file).path);
-        self.run.request(path, Input::recorded())
+        Ok(RunRequest { file: Some(file.to_owned()), ..self.run.request(path, Input::recorded())? })
+    }
+
+    /// How to ask the build before a loop or a fix is chosen. A file that is built alone has none.
+    pub fn asking(&self, workspace: &Workspace) -> Option<AskOptions> {
+        let project = self.target.as_ref().map(|it| workspace.resolve(it));
+        let is_unconfined = self.run.unconfined;
+        let options = AskOptions { is_unconfined, retries: true, project, ..AskOptions::default() };
+        Some(options).filter(|it| it.project.iter().all(|target| target.is_dir()))
     }
 }
 
 /// A target, and how to run it.
 #[derive(Args)]
 pub struct TargetOptions {
-    /// A source file, or the folder of a Cargo, CMake or Make project. `survey` and `scale` also take an executable
+    /// A source file, or the folder of a Cargo, CMake, Meson, autotools or Make project. `survey` and `scale` also take an executable
     #[arg(default_value = ".")]
     target: PathBuf,
     #[command(flatten)]
@@ -104,6 +135,7 @@ impl LaunchOptions {
     fn request(&self, path: PathBuf, input: Input) -> Result<RunRequest> {
         Ok(RunRequest {
             target: RunTarget { path, name: self.program.clone() },
+            file: None,
             root: None,
             arguments: self.arguments.clone(),
             launcher: split_words(self.launcher.as_deref().unwrap_or_default())

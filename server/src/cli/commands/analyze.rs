@@ -1,4 +1,4 @@
-//! `looplens analyze`: verdicts, fixes and diagnostics, without running the user's code.
+//! `looplens analyze`: verdicts, fixes and diagnostics.
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
@@ -9,7 +9,8 @@ use clap::{Args, ValueEnum};
 use looplens_report::json::{NoteEntry, Report};
 
 use super::Status;
-use crate::cli::arguments::CompilerFlags;
+use crate::cli::arguments::{BuildOption, CompilerFlags};
+use crate::cli::asking;
 use crate::cli::output::print_json;
 use crate::cli::sarif;
 use crate::cli::text::verdicts;
@@ -23,6 +24,8 @@ pub struct Arguments {
     /// The form of the report
     #[arg(long, value_enum, default_value = "text")]
     format: AnalyzeFormat,
+    #[command(flatten)]
+    build: BuildOption,
     #[command(flatten)]
     flags: CompilerFlags,
 }
@@ -40,6 +43,7 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let mut seen = BTreeSet::new();
     let mut files: Vec<_> = arguments.paths.iter().flat_map(|p| workspace.sources(p)).collect();
     files.retain(|file| seen.insert(file.clone()));
+    asking::learn_flags(workspace, arguments.build.asking(), files.iter().map(PathBuf::as_path))?;
 
     let mut report = Report::default();
     let mut failures = 0;

@@ -13,6 +13,7 @@ use looplens_source::SourceFile;
 
 use super::Status;
 use crate::cli::arguments::{Common, LoopLocator, LoopRunOptions};
+use crate::cli::asking;
 use crate::cli::output::{Format, print_json};
 use crate::cli::text::progress;
 use crate::cli::text::style::{colour, write_detail};
@@ -46,6 +47,8 @@ pub fn run(arguments: Arguments) -> Result<Status> {
     let budget = if arguments.full { CheckBudget::FULL } else { CheckBudget { accesses, entries } };
     let reporter = &arguments.common.reporter()?;
     let workspace = &reporter.workspace;
+    let files = locations.iter().map(|it| it.file.as_path());
+    asking::learn_flags(workspace, arguments.run.asking(workspace), files)?;
     let loops: Vec<_> =
         locations.iter().map(|it| it.saved_loop(workspace)).collect::<Result<_>>()?;
     if let Some(twice) = (1..loops.len()).find(|index| loops[..*index].contains(&loops[*index])) {

@@ -8,7 +8,8 @@ use looplens_analysis::is_kernel_file;
 use looplens_report::sentences::grounds::{GroundsSection, sections};
 
 use super::Status;
-use crate::cli::arguments::{CompilerFlags, LoopLocator};
+use crate::cli::arguments::{BuildOption, CompilerFlags, LoopLocator};
+use crate::cli::asking;
 use crate::cli::text::style::{BOLD, printable};
 use crate::cli::text::verdicts::write_loop;
 
@@ -22,16 +23,19 @@ pub struct Arguments {
     #[arg(long)]
     ir: bool,
     #[command(flatten)]
+    build: BuildOption,
+    #[command(flatten)]
     flags: CompilerFlags,
 }
 
-pub fn run(Arguments { location, ir, flags }: Arguments) -> Result<Status> {
+pub fn run(Arguments { location, ir, build, flags }: Arguments) -> Result<Status> {
     ensure!(
         !is_kernel_file(&location.file),
         "explain is for the loops of C, C++ and Rust. `looplens analyze` describes a kernel"
     );
     let reporter = flags.reporter()?;
     let workspace = &reporter.workspace;
+    asking::learn_flags(workspace, build.asking(), [location.file.as_path()])?;
     let annotated = reporter.file(&location.file)?;
     for note in &annotated.analysis.notes {
         writeln!(io::stderr(), "note: {}", printable(note))?;

@@ -8,7 +8,7 @@ use looplens_report::json::{EditEntry, Report};
 use looplens_report::sentences;
 
 use super::Status;
-use crate::cli::arguments::{Choice, Common};
+use crate::cli::arguments::{BuildOption, Choice, Common};
 use crate::cli::output::{Format, print_json};
 use crate::cli::text::style::printable;
 
@@ -24,12 +24,15 @@ pub struct Arguments {
     #[arg(long)]
     write: bool,
     #[command(flatten)]
+    build: BuildOption,
+    #[command(flatten)]
     common: Common,
 }
 
 pub fn run(arguments: Arguments) -> Result<Status> {
     let reporter = &arguments.common.reporter()?;
     let workspace = &reporter.workspace;
+    arguments.choice.ask(workspace, arguments.build.asking(), arguments.allow_unsafe)?;
     let Some(placed) =
         arguments.choice.find(reporter, arguments.allow_unsafe, arguments.common.format)?
     else {

@@ -18,8 +18,18 @@ pub fn run_job<T, E: Into<anyhow::Error>>(
 
 /// Runs work that Ctrl-C cancels.
 pub fn run<T>(work: impl FnOnce(&Cancel, OnProgress) -> T) -> T {
+    run_until(&Cancel::on_interrupt(), work)
+}
+
+/// The same for work that comes before a command's own. Ctrl-C ends the process, during it and after
+/// it, and what is left running is then cleared up.
+pub fn run_first<T>(work: impl FnOnce(&Cancel, OnProgress) -> T) -> T {
+    run_until(&Cancel::default(), work)
+}
+
+fn run_until<T>(cancel: &Cancel, work: impl FnOnce(&Cancel, OnProgress) -> T) -> T {
     let mut line = ProgressLine::default();
-    let result = work(&Cancel::on_interrupt(), &mut |progress| line.show(progress));
+    let result = work(cancel, &mut |progress| line.show(progress));
     line.finish();
     result
 }

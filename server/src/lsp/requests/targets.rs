@@ -37,6 +37,7 @@ fn as_lone_program(session: &Session, file: &Path) -> Option<TargetChoice> {
         target: looplens_jobs::run::RunTarget { path: file.to_owned(), name: None },
         label: session.workspace().display_path(file),
         detail: "the current file".into(),
+        ..TargetChoice::default()
     })
 }
 

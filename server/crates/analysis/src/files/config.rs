@@ -31,7 +31,10 @@ pub struct Config {
     pub cflags: Vec<String>,
     /// The compile database, or the folder that holds it.
     pub compile_commands: Option<PathBuf>,
-    /// More arguments for Cargo, CMake or Make when looplens builds the project.
+    /// Which build system to use where a folder has several: cargo, cmake, meson, autotools or make.
+    #[serde(deserialize_with = "build_system")]
+    pub build_system: Option<String>,
+    /// More arguments for Cargo, CMake, `meson setup`, `configure` or Make when looplens builds the project.
     #[serde(deserialize_with = "words")]
     #[schemars(with = "Words")]
     pub build_args: Vec<String>,
@@ -133,6 +136,11 @@ fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::E
         Words::Line(line) => split_words(&line).map_err(serde::de::Error::custom),
         Words::List(words) => Ok(words),
     }
+}
+
+fn build_system<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let name = looplens_project::build_system_named(&String::deserialize(deserializer)?);
+    name.map(|name| Some(name.to_owned())).map_err(serde::de::Error::custom)
 }
 
 /// From 1 on, a relative tolerance would admit any number of the same sign.

@@ -37,6 +37,8 @@ pub struct Settings {
     pub trust: Trust,
     /// Compiler flags that come after the project's own. Their paths count from the root.
     pub cflags: Vec<String>,
+    /// The name of the build system to use, in place of that in looplens.toml.
+    pub build_system: Option<String>,
 }
 
 /// The open buffers, and behind them the files as they are saved.

@@ -118,7 +118,7 @@ impl<'a> Checker<'a> {
             return Ok(numbers);
         }
         match self.copy.build(&change, progress) {
-            Err(RunError::Build(BuildError::Failed { .. }))
+            Err(RunError::Build(BuildError::OurFault { .. }))
                 if self.markings.iter().any(Marking::names_variables) =>
             {
                 progress(Progress::Stage("Building again without naming the loop's variables"));

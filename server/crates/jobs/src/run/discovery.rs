@@ -1,25 +1,31 @@
 //! What there is to run in a folder.
 
-use super::target::RunTarget;
 use std::path::{Path, PathBuf};
 
-use looplens_analysis::{CONFIG_FILE, Workspace, is_source, walk};
+use looplens_analysis::{CONFIG_FILE, Config, Workspace, is_source, walk};
 use looplens_host::{Cancel, ProcessError};
-use looplens_project::{BuildError, Builder, LooseFiles, Project, has_main};
-use serde::Serialize;
+use looplens_project::{About, BuildError, Builder, LooseFiles, Project, has_main};
+use looplens_source::Language;
 
+use super::building::{build_options, view_settings};
 use super::error::RunError;
 use super::lock::JobLock;
-use super::target::{build_options, is_compiled, loose_files, view_settings};
+use super::target::{RunTarget, builds_in, is_compiled, loose_files};
 
 /// How far below a folder that is no project [`find_targets`] looks for projects.
 const PROJECT_DEPTH: usize = 3;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default)]
 pub struct TargetChoice {
     pub target: RunTarget,
     pub label: String,
     pub detail: String,
+    /// Which of its folder's builds it is from, if there are several.
+    pub build_system: Option<&'static str>,
+    /// The languages of that build.
+    pub languages: &'static [Language],
+    /// It is another way to build what an earlier choice does.
+    pub is_alternative: bool,
 }
 
 /// The programs of the project in a folder. In a folder that is no project: the projects under it
@@ -45,7 +51,7 @@ pub fn find_targets(folder: &Path, cancel: &Cancel) -> Result<Vec<TargetChoice>,
     // A program in several files is built from its folder.
     if let [only] = &mut choices[..]
         && projects.is_empty()
-        && matches!(loose_files(&workspace, workspace.root()), LooseFiles::OneProgram(all) if all.len() > 1)
+        && matches!(loose_files(&workspace, workspace.root(), None), LooseFiles::OneProgram(all) if all.len() > 1)
     {
         *only = choice(workspace.root(), None, only.label.clone(), "with the folder's other files");
     }
@@ -61,9 +67,44 @@ fn programs_in(
     if let Some(run) = config.run.clone().filter(|_| config.folder.as_deref() == Some(folder)) {
         return Ok(vec![choice(folder, None, run, CONFIG_FILE)]);
     }
-    let Some(project) = Project::in_folder(folder) else { return Ok(Vec::new()) };
+    let builds = builds_in(workspace, folder, config.build_system.as_deref());
+    let mut choices = Vec::new();
+    for (rank, build) in builds.iter().enumerate() {
+        let About { name, languages, .. } = build.about();
+        let is_alternative = builds[..rank].iter().any(|it| it.about().languages == languages);
+        let mut own = match is_alternative {
+            true => vec![whole(build, &config)],
+            false => programs_of(workspace, build, &config, cancel)?,
+        };
+        for choice in own.iter_mut().filter(|_| builds.len() > 1) {
+            (choice.build_system, choice.languages) = (Some(name), languages);
+            choice.is_alternative = is_alternative;
+        }
+        choices.extend(own);
+    }
+    Ok(choices)
+}
+
+/// A project whose programs have not been listed.
+fn whole(project: &Project, config: &Config) -> TargetChoice {
+    let label = project.path().file_name().unwrap_or_default().to_string_lossy().into_owned();
+    choice(
+        project.path(),
+        config.program.clone(),
+        label,
+        &format!("{} project", project.about().name),
+    )
+}
+
+fn programs_of(
+    workspace: &Workspace,
+    project: &Project,
+    config: &Config,
+    cancel: &Cancel,
+) -> Result<Vec<TargetChoice>, RunError> {
+    let folder = project.path();
     let place = folder.file_name().unwrap_or_default().to_string_lossy();
-    let whole = || vec![choice(folder, config.program.clone(), place.to_string(), "project")];
+    let whole = || vec![whole(project, config)];
     // A build takes long, and a folder may hold many projects.
     let must_build = !project.about().lists_without_building;
     if config.program.is_some() || must_build && folder != workspace.root() {
@@ -75,7 +116,7 @@ fn programs_in(
         return Ok(whole());
     }
     let on_output = &mut |_: &[u8]| {};
-    let options = build_options(workspace, &config, &config.launcher);
+    let options = build_options(workspace, folder, config);
     let settings = view_settings(workspace.root(), false)?;
     let mut programs =
         match project.programs(&mut Builder::new(options, settings, cancel, on_output)) {
@@ -93,5 +134,6 @@ fn programs_in(
 }
 
 fn choice(path: &Path, name: Option<String>, label: String, detail: &str) -> TargetChoice {
-    TargetChoice { target: RunTarget { path: path.to_owned(), name }, label, detail: detail.into() }
+    let (target, detail) = (RunTarget { path: path.to_owned(), name }, detail.into());
+    TargetChoice { target, label, detail, ..TargetChoice::default() }
 }

@@ -28,6 +28,13 @@ pub enum RunError {
     NothingToRun(PathBuf),
     #[error("there are several programs here. Name one: {}", .0.join(", "))]
     SeveralMains(Vec<String>),
+    #[error(
+        "both {0} and {1} build programs here. Choose with --program or --build-system, or with \
+         `program` or `build-system` in looplens.toml"
+    )]
+    SeveralBuilds(&'static str, &'static str),
+    #[error("{} has no build file of {system}. Choose another build system, or none", folder.display())]
+    NoSuchBuild { folder: PathBuf, system: String },
     #[error("{} has a `build` command but no `run` command. Add one that starts the program", .0.display())]
     NoRunCommand(PathBuf),
     #[error("the working folder {} does not exist. Correct `directory` in looplens.toml", .0.display())]
@@ -64,7 +71,7 @@ fn usual_build_files() -> String {
 }
 
 impl RunError {
-    pub(crate) fn is_cancelled(&self) -> bool {
+    pub fn is_cancelled(&self) -> bool {
         matches!(self, Self::Cancelled | Self::Build(BuildError::Process(ProcessError::Cancelled)))
     }
 }

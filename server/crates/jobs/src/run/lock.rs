@@ -3,6 +3,8 @@
 use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::Duration;
 
 use looplens_host::{Cancel, remove_abandoned};
@@ -10,6 +12,8 @@ use looplens_host::{Cancel, remove_abandoned};
 use super::error::RunError;
 use super::{OnProgress, Progress};
 use crate::store;
+
+const POLL: Duration = Duration::from_millis(100);
 
 /// A lock that the system gives up however the process ends. Clones share it.
 #[derive(Clone)]
@@ -28,20 +32,47 @@ impl JobLock {
         }
     }
 
+    /// Does `work` with the lock if that is free, and sets `cancel` as soon as another job waits.
+    pub fn while_unwanted<T>(
+        root: &Path,
+        cancel: &Cancel,
+        work: impl FnOnce() -> Result<T, RunError>,
+    ) -> Result<T, RunError> {
+        let _lock = Self::if_free(root)?.ok_or(RunError::Cancelled)?;
+        let folder = store::create_folder(root)?;
+        let queue = store::open_queue(&folder).map_err(store::unwritable(&folder))?;
+        let (working, done) = mpsc::channel::<()>();
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                while done.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+                    match queue.try_lock() {
+                        Err(TryLockError::WouldBlock) => cancel.cancel(),
+                        _ => drop(queue.unlock()),
+                    }
+                }
+            });
+            let _working = working;
+            work()
+        })
+    }
+
     /// `root` is the folder that has `.looplens/`.
     pub fn wait(root: &Path, cancel: &Cancel, progress: OnProgress) -> Result<Self, RunError> {
         let folder = store::create_folder(root)?;
         let file = store::open_lock(&folder).map_err(store::unwritable(&folder))?;
-        let mut has_waited = false;
+        let mut queue = None;
         // On a file system without locks, a job runs at once.
         while let Err(TryLockError::WouldBlock) = file.try_lock() {
             if cancel.is_cancelled() {
                 return Err(RunError::Cancelled);
             }
-            if !std::mem::replace(&mut has_waited, true) {
+            if queue.is_none() {
                 progress(Progress::Stage("Waiting for another looplens job in this project"));
+                let opened = store::open_queue(&folder).map_err(store::unwritable(&folder))?;
+                // Without it, this job only waits longer.
+                let _ = queue.insert(opened).lock_shared();
             }
-            std::thread::sleep(Duration::from_millis(100));
+            thread::sleep(POLL);
         }
         remove_abandoned(&folder.join(store::SCRATCH));
         Ok(Self { _lock: Arc::new(file) })

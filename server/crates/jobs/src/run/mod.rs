@@ -1,17 +1,21 @@
 //! What all jobs that build and run a program share: the [`Job`] itself, its target, and progress.
 
+mod building;
 mod discovery;
 mod error;
 pub(crate) mod exit;
 pub(crate) mod launch;
 mod lock;
+pub(crate) mod owner;
 mod target;
 
 use std::path::PathBuf;
 
 use looplens_analysis::{Config, Trust, Workspace};
 use looplens_host::{Cancel, Input};
+pub use looplens_project::build_system_named;
 
+pub(crate) use self::building::Texts;
 pub use self::discovery::{TargetChoice, find_targets};
 pub use self::error::RunError;
 pub(crate) use self::lock::JobLock;
@@ -21,6 +25,8 @@ pub use self::target::RunTarget;
 #[derive(Clone, Debug, Default)]
 pub struct RunRequest {
     pub target: RunTarget,
+    /// The file that the job is about. Where the target has several builds, it gets that file's.
+    pub file: Option<PathBuf>,
     /// The folder that gets `.looplens/`. By default a folder itself, and for a file the workspace.
     pub root: Option<PathBuf>,
     /// They take the place of those in looplens.toml.
@@ -65,6 +71,11 @@ impl<'a> Job<'a> {
         let config = workspace.config(&target)?;
         tracing::info!(?target, ?root, config = ?config.folder, "starting a job");
         Ok(Self { workspace, request, cancel, target, root, config })
+    }
+
+    /// The build system that the user has chosen.
+    pub(crate) fn build_system(&self) -> Option<String> {
+        owner::chosen_system(self.workspace, &self.config)
     }
 
     pub(crate) fn launcher(&self) -> &[String] {

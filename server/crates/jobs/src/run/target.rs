@@ -1,22 +1,17 @@
-//! What a named target means, and building it as it is.
+//! What a named target means.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
-use looplens_analysis::{CONFIG_FILE, Config, Workspace};
-use looplens_host::ViewSettings;
-use looplens_project::{
-    BuildOptions, Builder, BuiltProgram, LooseFiles, Project, anchor_paths, has_main,
-};
+use looplens_analysis::{CONFIG_FILE, Workspace};
+use looplens_project::{Builder, BuiltProgram, LooseFiles, Project, has_main};
 use looplens_source::{Language, is_translation_unit};
 use serde::{Deserialize, Serialize};
 
+use super::Job;
 use super::error::RunError;
-use super::launch::Build;
-use super::{Job, OnProgress, Progress};
-use crate::store;
+use super::owner::builds_of;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunTarget {
@@ -46,15 +41,15 @@ impl RunTarget {
         let path = by_commands.or_else(|| match Language::of(&file) {
             // It leads to its own program, which only a job can ask the build system for.
             Some(Language::Rust) => None,
-            _ => c_project(&file),
+            _ => c_project(workspace, &file),
         });
         Self { path: path.unwrap_or(file), name: None }
     }
 }
 
 /// A file that has no `main` and no build file needs the others in its folder.
-fn c_project(file: &Path) -> Option<PathBuf> {
-    match Project::owning(file) {
+fn c_project(workspace: &Workspace, file: &Path) -> Option<PathBuf> {
+    match builds_of(workspace, file).first() {
         Some(project) => Some(project.path().to_owned()),
         None => file.parent().filter(|_| !has_main(file)).map(Path::to_owned),
     }
@@ -66,7 +61,7 @@ impl Recipe {
         let path = job.target.clone();
         let name = target.name.clone().or(config.program.clone());
         if path.is_dir() {
-            return Self::of_folder(job, name);
+            return Self::of_folder(job, name, builder);
         }
         if Language::of(&path) == Some(Language::Rust)
             && let Some(recipe) = Self::of_rust_file(&path, builder)?
@@ -85,10 +80,10 @@ impl Recipe {
         }
     }
 
-    fn of_folder(job: &Job, name: Option<String>) -> Result<Self, RunError> {
-        let Job { workspace, config, target: folder, .. } = job;
-        let project = Project::in_folder(folder);
-        let rules = config.folder.as_ref().filter(|own| *own == folder || project.is_none());
+    fn of_folder(job: &Job, name: Option<String>, builder: &mut Builder) -> Result<Self, RunError> {
+        let Job { config, target: folder, .. } = job;
+        let has_build = !Project::all_in(folder, None).is_empty();
+        let rules = config.folder.as_ref().filter(|own| *own == folder || !has_build);
         match (rules, &config.build, &config.run) {
             (Some(own), Some(build), Some(run)) => Ok(Self::Project {
                 project: Project::of_commands(own, build.clone(), run.clone()),
@@ -97,7 +92,10 @@ impl Recipe {
             (Some(own), None, Some(run)) => Ok(Self::Ready(BuiltProgram::script(run, own))),
             (Some(own), Some(_), None) => Err(RunError::NoRunCommand(own.join(CONFIG_FILE))),
             _ => {
-                let project = project.map_or_else(|| loose_project(workspace, folder), Ok)?;
+                let project = match has_build {
+                    true => one_of_the_builds(job, name.as_deref(), builder)?,
+                    false => loose_project(job)?,
+                };
                 Ok(Self::Project { project, name })
             }
         }
@@ -112,9 +110,86 @@ impl Recipe {
     }
 }
 
+/// Those that may have a program. A Rust package can have C in it, or a Makefile for its chores.
+pub(super) fn builds_in(
+    workspace: &Workspace,
+    folder: &Path,
+    system: Option<&str>,
+) -> Vec<Project> {
+    let mut builds = Project::all_in(folder, system);
+    let is_c_program = |file: &PathBuf| is_translation_unit(file) && has_main(file);
+    if builds.len() > 1
+        && builds[0].compiles(Language::Rust)
+        && !workspace.sources(folder).iter().any(is_c_program)
+    {
+        builds.truncate(1);
+    }
+    builds
+}
+
+/// The build of the user's choice, or of the file at hand, or else the one that has the program.
+fn one_of_the_builds(
+    job: &Job,
+    name: Option<&str>,
+    builder: &mut Builder,
+) -> Result<Project, RunError> {
+    let (Job { workspace, target: folder, .. }, system) = (job, job.build_system());
+    let mut builds = builds_in(workspace, folder, system.as_deref());
+    if let Some(file) = job.request.file.as_ref().filter(|_| builds.len() > 1)
+        && let Some(own) = builds_of(workspace, &workspace.resolve(file))
+            .into_iter()
+            .find(|it| it.path() == folder)
+    {
+        return Ok(own);
+    }
+    match builds.len() {
+        0 => Err(RunError::NoSuchBuild {
+            folder: folder.clone(),
+            system: system.unwrap_or_default(),
+        }),
+        1 => Ok(builds.remove(0)),
+        _ => with_the_program(builds, name, builder),
+    }
+}
+
+/// Builds of one language are taken to make the same programs, so the first that works will do.
+fn with_the_program(
+    builds: Vec<Project>,
+    name: Option<&str>,
+    builder: &mut Builder,
+) -> Result<Project, RunError> {
+    builder.want_program(name);
+    let (mut able, mut others, mut failure) = (Vec::<Project>::new(), Vec::new(), None);
+    for build in builds {
+        if able.iter().any(|it| it.about().languages == build.about().languages) {
+            continue;
+        }
+        match build.programs(builder) {
+            Ok(programs) if programs.iter().any(|it| it.answers_to(name)) => able.push(build),
+            Ok(programs) => others.push((programs.is_empty(), build)),
+            Err(cause) if cause.is_lasting() => {
+                builder.say(&format!("The build with {} failed", build.about().name));
+                failure.get_or_insert(cause);
+            }
+            Err(cause) => return Err(cause.into()),
+        }
+    }
+    if let [one, other, ..] = &able[..] {
+        return Err(RunError::SeveralBuilds(one.about().name, other.about().name));
+    }
+    others.sort_by_key(|(has_none, _)| *has_none);
+    match (able.pop(), failure) {
+        (Some(only), _) => Ok(only),
+        (None, Some(failure)) => Err(failure.into()),
+        // Its build will say which programs there are.
+        (None, None) => Ok(others.remove(0).1),
+    }
+}
+
 /// For a folder without a build file.
-fn loose_project(workspace: &Workspace, folder: &Path) -> Result<Project, RunError> {
-    match loose_files(workspace, folder) {
+fn loose_project(job: &Job) -> Result<Project, RunError> {
+    let Job { workspace, target: folder, .. } = job;
+    match loose_files(workspace, folder, job.build_system().as_deref()) {
         LooseFiles::OneProject(project) => Ok(project),
         LooseFiles::OneProgram(files) => Ok(Project::of_sources(files)),
         LooseFiles::NoMain => Err(RunError::NothingToRun(folder.to_owned())),
@@ -125,51 +200,15 @@ fn loose_project(workspace: &Workspace, folder: &Path) -> Result<Project, RunErr
     }
 }
 
-pub(super) fn loose_files(workspace: &Workspace, folder: &Path) -> LooseFiles {
-    LooseFiles::sort(folder, workspace.sources(folder).into_iter().filter(|it| is_compiled(it)))
+pub(super) fn loose_files(
+    workspace: &Workspace,
+    folder: &Path,
+    system: Option<&str>,
+) -> LooseFiles {
+    let files = workspace.sources(folder).into_iter().filter(|it| is_compiled(it));
+    LooseFiles::sort(folder, files, system)
 }
 
 pub(super) fn is_compiled(file: &Path) -> bool {
     is_translation_unit(file) || Language::of(file) == Some(Language::Rust)
-}
-
-/// `root` is the folder that has `.looplens/`.
-pub(super) fn view_settings(root: &Path, is_unconfined: bool) -> Result<ViewSettings, RunError> {
-    let own = store::create_folder(root)?;
-    Ok(ViewSettings { own: own.canonicalize().map_err(store::unwritable(&own))?, is_unconfined })
-}
-
-pub(super) fn build_options(
-    workspace: &Workspace,
-    config: &Config,
-    launcher: &[String],
-) -> BuildOptions {
-    let folder = config.folder.as_deref().unwrap_or(workspace.root());
-    let mut cflags = anchor_paths(&config.cflags, folder);
-    cflags.extend(anchor_paths(&workspace.settings().cflags, workspace.root()));
-    let (arguments, config_files) = (config.build_args.clone(), vec![folder.join(CONFIG_FILE)]);
-    BuildOptions { cflags, arguments, launcher: launcher.to_vec(), config_files }
-}
-
-impl Job<'_> {
-    pub(crate) fn view_settings(&self) -> Result<ViewSettings, RunError> {
-        view_settings(&self.root, self.request.is_unconfined)
-    }
-
-    pub(crate) fn build_options(&self) -> BuildOptions {
-        build_options(self.workspace, &self.config, self.launcher())
-    }
-
-    /// Builds the target as it is.
-    pub(crate) fn build(&self, progress: OnProgress) -> Result<Build, RunError> {
-        let (settings, started) = (self.view_settings()?, Instant::now());
-        let on_output = &mut |bytes: &[u8]| progress(Progress::Output(bytes));
-        let mut builder = Builder::new(self.build_options(), settings, self.cancel, on_output);
-        let program = match Recipe::of(self, &mut builder)? {
-            Recipe::Ready(program) => program,
-            Recipe::Project { project, name } => project.build(name.as_deref(), &mut builder)?,
-        };
-        tracing::info!(program = ?program.executable, took = ?started.elapsed(), "built the target");
-        Ok(Build { program, view: builder.into_view()? })
-    }
 }

@@ -21,6 +21,10 @@ impl Variation {
         Self { files: fix.files.clone(), cflags: fix.flags_to_add.clone(), rustflags: Vec::new() }
     }
 
+    pub fn is_none(&self) -> bool {
+        self.files.is_empty() && self.cflags.is_empty() && self.rustflags.is_empty()
+    }
+
     pub fn edit(&mut self, file: FileEdit) {
         match self.files.iter_mut().find(|known| known.source.path() == file.source.path()) {
             Some(known) => known.edits.extend(file.edits),

@@ -1,11 +1,12 @@
 //! One version of the target, which can be changed, built and run any number of times. It is a view
 //! of the user's files in which only what differs is stored.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use looplens_analysis::{Error, edited};
@@ -44,18 +45,39 @@ impl<'a> ScratchArea<'a> {
 }
 
 impl ScratchCopy<'_> {
-    /// Takes back the change before. The build's output is shown only if it fails.
+    /// Takes back the change before. The build's output is shown only if it fails. The error is
+    /// [`BuildError::OurFault`] if the user's own program builds.
     pub fn build(&mut self, change: &Variation, progress: OnProgress) -> Result<(), RunError> {
-        let mut log = Vec::new();
-        self.build_into(change, &mut log).inspect_err(|_| {
-            let log = self.with_users_paths(&String::from_utf8_lossy(&log));
-            progress(Progress::Output(log.as_bytes()));
+        let (scratch, mut log) = (self.scratch, Vec::new());
+        let Err(failure) = self.build_into(change, &mut log) else { return Ok(()) };
+        let is_in_doubt = matches!(failure, RunError::Build(BuildError::Failed { .. }))
+            && !change.is_none()
+            && !scratch.builds_unchanged.load(Ordering::Relaxed);
+        if is_in_doubt {
+            progress(Progress::Stage("Building the unchanged program, to see if that fails too"));
+            scratch.copy()?.build(&Variation::default(), progress)?;
+        }
+        progress(Progress::Output(
+            self.with_users_paths(&String::from_utf8_lossy(&log)).as_bytes(),
+        ));
+        Err(match failure {
+            RunError::Build(cause) if change.is_none() => scratch.job.blame_flags(
+                cause,
+                &scratch.project,
+                scratch.program.as_deref(),
+                progress,
+            ),
+            RunError::Build(cause) => cause.caused_by("looplens's changes to a copy").into(),
+            other => other,
         })
     }
 
     pub fn build_into(&mut self, change: &Variation, log: &mut Vec<u8>) -> Result<(), RunError> {
         let ScratchArea { job, view_settings, project, program, .. } = self.scratch;
+        // The first build of the unchanged program also tells how the user's files are compiled.
+        let is_first = !self.scratch.builds_unchanged.load(Ordering::Relaxed);
         let changed = ChangedBuild {
+            build_edits: (is_first && change.is_none()).then(BTreeMap::new),
             view: self.view_with(change)?,
             output: self.folder.join("build"),
             dependency_cache: self.dependency_cache(change),
@@ -69,6 +91,7 @@ impl ScratchCopy<'_> {
             Builder::new(options, view_settings.clone(), job.cancel, on_output).for_change(changed);
         let program = project.build(program.as_deref(), &mut builder)?;
         tracing::info!(edited = change.files.len(), cflags = ?change.cflags, "built a changed copy");
+        self.scratch.builds_unchanged.fetch_or(change.is_none(), Ordering::Relaxed);
         self.built = Some(Build { program, view: builder.into_view()? });
         Ok(())
     }

@@ -10,7 +10,7 @@ mod threads;
 
 use std::fs;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use looplens_host::{Preload, Temporary, ViewSettings};
 use looplens_probe::EmbeddedFile;
@@ -29,7 +29,7 @@ use crate::store;
 pub(crate) struct ScratchArea<'a> {
     pub job: &'a Job<'a>,
     folder: Temporary,
-    project: Project,
+    pub project: Project,
     /// Which of its programs.
     program: Option<String>,
     view_settings: ViewSettings,
@@ -37,6 +37,8 @@ pub(crate) struct ScratchArea<'a> {
     trees: Vec<PathBuf>,
     dependency_cache: PathBuf,
     folders_made: AtomicUsize,
+    /// A copy has been built without any change.
+    builds_unchanged: AtomicBool,
     /// Given up last, when the folder has gone.
     _lock: JobLock,
 }
@@ -61,6 +63,7 @@ impl<'a> ScratchArea<'a> {
             trees: project.source_trees(&mut builder)?,
             dependency_cache: project.dependency_cache(&job.root, &builder)?,
             folders_made: AtomicUsize::new(0),
+            builds_unchanged: AtomicBool::new(false),
             _lock: lock,
             job,
             folder,

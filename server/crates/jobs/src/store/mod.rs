@@ -17,6 +17,7 @@ pub const FOLDER: &str = ".looplens";
 /// The folder in it for changed builds, which lasts as long as a job.
 pub const SCRATCH: &str = "scratch";
 const LOCK: &str = "job.lock";
+const QUEUE: &str = "waiting.lock";
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -141,6 +142,11 @@ fn remove_links(folder: &Path) -> io::Result<()> {
 /// The file that jobs lock, in the folder from [`create_folder`]. It is never written or emptied.
 pub(crate) fn open_lock(folder: &Path) -> io::Result<File> {
     File::options().append(true).create(true).open(folder.join(LOCK))
+}
+
+/// The same for the file that jobs lock while they wait for that one.
+pub(crate) fn open_queue(folder: &Path) -> io::Result<File> {
+    File::options().read(true).append(true).create(true).open(folder.join(QUEUE))
 }
 
 pub(crate) fn write_whole(path: &Path, value: &impl Serialize) -> io::Result<()> {

@@ -292,7 +292,7 @@ impl<'a> OutputJudge<'a> {
             let mut copy = self.scratch.copy()?;
             let change = Variation { cflags: vec!["-fopenmp".into()], ..Variation::default() };
             self.control = Some(match copy.build(&change, &mut |_| {}) {
-                Err(RunError::Build(BuildError::Failed { .. })) => None,
+                Err(RunError::Build(BuildError::OurFault { .. })) => None,
                 built => Some(built.and_then(|()| {
                     self.pinner.run(&mut copy, Pinning::Usual, &variant.options())
                 })?),

@@ -127,7 +127,7 @@ impl<'a> TrialRunner<'a> {
         }
         progress(Progress::Stage("Building with the fix"));
         match trial.build(&Variation::of_fix(fix), progress) {
-            Err(RunError::Build(BuildError::Failed { tool, first_error, .. })) => {
+            Err(RunError::Build(BuildError::OurFault { tool, first_error, .. })) => {
                 let error =
                     trial.with_users_paths(&first_error.unwrap_or(format!("{tool} failed")));
                 return Ok(TrialResult::rejected(TrialOutcome::BuildFailed, error));

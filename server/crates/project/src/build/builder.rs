@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::SystemTime;
 
 use looplens_host::{Cancel, ForcedRebuild, Input, Stream, Temporary, View, ViewSettings, run};
 use looplens_source::ContentHash;
@@ -23,8 +24,11 @@ pub struct BuildOptions {
     pub arguments: Vec<String>,
     /// What will start the program, which tells the MPI library to build it with.
     pub launcher: Vec<String>,
-    /// Where the looplens.toml is, or could come to be, that gives these options.
+    /// The files that a record rests on besides those that the build names, such as each place
+    /// where the looplens.toml is, or could come to be, that gives these options.
     pub config_files: Vec<PathBuf>,
+    /// looplens adds nothing of its own to the build. That tells whose fault a failure is.
+    pub is_plain: bool,
 }
 
 /// What a build of a changed program has that a survey's has not.
@@ -37,6 +41,8 @@ pub struct ChangedBuild {
     pub dependency_cache: PathBuf,
     /// More flags for the workspace's own crates.
     pub rustflags: Vec<String>,
+    /// If it differs from the user's build only in build files: their hashes in the view.
+    pub build_edits: Option<BTreeMap<PathBuf, ContentHash>>,
 }
 
 /// Where a build system keeps its state, and so what a build can take over from the one before.
@@ -61,6 +67,9 @@ pub struct Builder<'a> {
     /// What the tools see, and where their writes go.
     view: Option<View>,
     mode: BuildPurpose,
+    build_edits: Option<BTreeMap<PathBuf, ContentHash>>,
+    started: SystemTime,
+    wanted_program: Option<String>,
     wrappers: Option<Temporary>,
     cancel: &'a Cancel,
     on_output: &'a mut dyn FnMut(&[u8]),
@@ -81,13 +90,30 @@ impl<'a> Builder<'a> {
     ) -> Self {
         let (output, mode) =
             (settings.own.join("build"), BuildPurpose::Survey { is_up_to_date: false });
-        Self { options, settings, output, view: None, mode, wrappers: None, cancel, on_output }
+        Self {
+            options,
+            settings,
+            output,
+            view: None,
+            mode,
+            build_edits: Some(BTreeMap::new()),
+            started: SystemTime::now(),
+            wanted_program: None,
+            wrappers: None,
+            cancel,
+            on_output,
+        }
     }
 
     pub fn for_change(self, change: ChangedBuild) -> Self {
-        let ChangedBuild { view, output, dependency_cache, rustflags } = change;
+        let ChangedBuild { view, output, dependency_cache, rustflags, build_edits } = change;
         let mode = BuildPurpose::Changed { dependency_cache, rustflags };
-        Self { view: Some(view), output, mode, ..self }
+        Self { view: Some(view), output, mode, build_edits, ..self }
+    }
+
+    /// Puts a line of ours among the tools' output.
+    pub fn say(&mut self, line: &str) {
+        (self.on_output)(format!("looplens: {line}\n").as_bytes());
     }
 
     /// The files as the last build left them, in which its program must run.
@@ -116,6 +142,24 @@ impl<'a> Builder<'a> {
 
     pub(crate) fn is_for_change(&self) -> bool {
         matches!(self.mode, BuildPurpose::Changed { .. })
+    }
+
+    /// `None` if more is changed than build files, so that the build tells nothing of the user's.
+    pub(crate) fn build_edits(&self) -> Option<&BTreeMap<PathBuf, ContentHash>> {
+        self.build_edits.as_ref()
+    }
+
+    pub fn want_program(&mut self, name: Option<&str>) {
+        self.wanted_program = name.map(str::to_owned);
+    }
+
+    /// The one that the user has named, which the project may build only with an option.
+    pub(crate) fn wanted_program(&self) -> Option<&str> {
+        self.wanted_program.as_deref()
+    }
+
+    pub(crate) fn started(&self) -> SystemTime {
+        self.started
     }
 
     /// The view holds an earlier job's build, and nothing that it read has changed.
@@ -202,7 +246,7 @@ impl<'a> Builder<'a> {
             let folder = Temporary::folder().map_err(files_error(parent))?;
             bin = self.wrappers.insert(folder).path().to_owned();
         }
-        command.env("PATH", wrappers::for_c(&bin, &self.options.cflags, others)?);
+        command.env("PATH", wrappers::for_c(&bin, &self.options, others)?);
         Ok(())
     }
 

@@ -24,8 +24,14 @@ const SIGNS_OF_AN_ERROR: [&str; 7] = [
 
 #[derive(Debug, thiserror::Error)]
 pub enum BuildError {
-    #[error("the build failed in {tool}{}\n{cure}", first_error.as_ref().map_or(".".into(), |line| format!(": {line}")))]
+    #[error("the build failed in {tool}{}\n{cure}", quoted(first_error))]
     Failed { tool: String, first_error: Option<String>, cure: &'static str },
+    #[error(
+        "the build with {change} failed in {tool}{}\nThis is looplens's fault: your program \
+         builds as it is. Please report it",
+        quoted(first_error)
+    )]
+    OurFault { change: &'static str, tool: String, first_error: Option<String> },
     #[error("the build was killed in {0}, perhaps for lack of memory. Run it again")]
     Killed(String),
     #[error(
@@ -51,7 +57,30 @@ pub enum BuildError {
     Process(#[from] ProcessError),
 }
 
+fn quoted(line: &Option<String>) -> String {
+    line.as_ref().map_or(".".into(), |line| format!(": {line}"))
+}
+
 impl BuildError {
+    /// For a build that works without `change`, which looplens has made.
+    pub fn caused_by(self, change: &'static str) -> Self {
+        match self {
+            Self::Failed { tool, first_error, .. } => Self::OurFault { change, tool, first_error },
+            other => other,
+        }
+    }
+
+    /// It is the build's own answer, which another try would only repeat.
+    pub fn is_lasting(&self) -> bool {
+        matches!(
+            self,
+            Self::Failed { .. }
+                | Self::Description { .. }
+                | Self::Process(ProcessError::Start { .. })
+                | Self::Confine(ConfineError::Forbidden { .. })
+        )
+    }
+
     /// For a tool that has failed. A full disk and a kill are told apart, because the code is then
     /// not at fault, and a trial must not be told that its fix does not build.
     pub(super) fn of_tool(

@@ -25,6 +25,11 @@ pub struct BuildTarget {
 }
 
 impl BuildTarget {
+    /// `src/solve` also goes by `solve`. Without a name, a default one is meant.
+    pub fn answers_to(&self, name: Option<&str>) -> bool {
+        name.map_or(self.is_default, |name| Path::new(&self.name).ends_with(name))
+    }
+
     /// For a project that has no other.
     pub(crate) fn only(program: BuiltProgram) -> Self {
         Self { name: program.label.clone(), is_default: true, program, ..Self::default() }
@@ -74,8 +79,10 @@ pub fn choose(
     folder: &Path,
 ) -> Result<BuildTarget> {
     let known: Vec<_> = found.iter().map(|target| target.name.clone()).collect();
-    if found.len() > 1 || name.is_some() {
-        found.retain(|target| name.map_or(target.is_default, |name| target.name == name));
+    if found.iter().any(|target| Some(&*target.name) == name) {
+        found.retain(|target| Some(&*target.name) == name);
+    } else if found.len() > 1 || name.is_some() {
+        found.retain(|target| target.answers_to(name));
     }
     match (found.pop(), name) {
         (Some(only), _) if found.is_empty() => Ok(only),
@@ -103,6 +110,13 @@ mod tests {
         assert_eq!(chosen(&["sim", "sim_test"], None), "sim");
         assert_eq!(chosen(&["sim", "sim_test"], Some("sim_test")), "sim_test");
         assert_eq!(chosen(&["sim_test"], None), "sim_test");
+    }
+
+    #[test]
+    fn a_program_goes_by_the_end_of_its_path_if_no_other_does() {
+        assert_eq!(chosen(&["src/sim", "tools/dump"], Some("sim")), "src/sim");
+        assert_eq!(chosen(&["old/sim", "sim"], Some("sim")), "sim");
+        assert!(chosen(&["a/sim", "b/sim"], Some("sim")).ends_with("It has: a/sim, b/sim"));
     }
 
     #[test]

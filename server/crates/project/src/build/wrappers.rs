@@ -10,16 +10,20 @@ use std::process::Command;
 use looplens_host::{BuildTool, STAND_IN, Temporary, quote};
 
 use super::error::{Result, files_error};
-use super::{Builder, DEBUG_FLAGS};
+use super::{BuildOptions, Builder, DEBUG_FLAGS};
 
 /// With it set, each script adds its folder and its words to the file that it names.
 const LOG: &str = "LOOPLENS_COMMANDS";
 
 /// Returns the `PATH` that finds the scripts first.
-pub(super) fn for_c(bin: &Path, flags: &[String], others: &[(String, &Path)]) -> Result<OsString> {
+pub(super) fn for_c(
+    bin: &Path,
+    options: &BuildOptions,
+    others: &[(String, &Path)],
+) -> Result<OsString> {
     fs::create_dir_all(bin).map_err(files_error(bin))?;
     let path = env::var_os("PATH").unwrap_or_default();
-    let added = format!("{} {}", quote(&DEBUG_FLAGS), quote(flags));
+    let added = format!("{} {}", quote(&DEBUG_FLAGS), quote(&options.cflags));
     let restore = format!("PATH={}", quote(&[path.to_string_lossy()]));
     let start = |tool: &str| {
         format!(
@@ -30,6 +34,10 @@ pub(super) fn for_c(bin: &Path, flags: &[String], others: &[(String, &Path)]) ->
         )
     };
     let script = |compiler: &str| {
+        if options.is_plain {
+            let (start, flags) = (start(compiler), quote(&options.cflags));
+            return format!("{start}exec {} \"$@\" {flags}\n", quote(&[compiler]));
+        }
         format!(
             "{}for word; do shift; case $word in -O0|-Og|-s|-Wl,-s|-Wl,--strip-all) ;; \
              *) set -- \"$@\" \"$word\";; esac; done\n\

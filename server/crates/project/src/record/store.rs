@@ -18,7 +18,9 @@ const INDEX: &str = "builds.json";
 const FOLDER: &str = "builds";
 const RECORD: &str = "record.json";
 const VERSION: u32 = 1;
-const MOST_KEPT: usize = 16;
+/// Besides those that hold for the files as they are saved.
+const MOST_KEPT: usize = 24;
+const MOST_INDEX_BYTES: u64 = 64 << 20;
 
 /// The answers that builds have given, the newest first.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -58,36 +60,67 @@ impl BuildState {
         own.join(FOLDER).join(ContentHash::of(&text).to_string())
     }
 
-    /// The index is a cache, so one that cannot be read is begun again.
-    pub fn save(self, own: &Path, answer: Result<&BuildRecord, String>) -> io::Result<()> {
+    /// That folder, empty.
+    pub(crate) fn new_folder(&self, own: &Path) -> io::Result<PathBuf> {
         let folder = self.folder(own);
+        remove_folder(&folder);
+        fs::create_dir_all(&folder).map(|()| folder)
+    }
+
+    /// A record goes into [`Self::new_folder`]. The index is a cache, so one that cannot be read is
+    /// begun again.
+    pub(crate) fn save(self, own: &Path, answer: Result<&BuildRecord, String>) -> io::Result<()> {
         if let Ok(record) = answer {
-            // A repository can ship `.looplens/`, and what a link there leads to is not ours.
-            let links = folder.ancestors().take(2).filter(|it| it.is_symlink());
-            links.for_each(remove_tree);
-            fs::create_dir_all(&folder)?;
-            replace_entry(&folder.join(RECORD), &serde_json::to_vec(record)?)?;
+            replace_entry(&self.folder(own).join(RECORD), &serde_json::to_vec(record)?)?;
         }
         let path = own.join(INDEX);
-        let mut entries = BuildIndex::parse(&fs::read(&path).unwrap_or_default()).entries;
-        entries.retain(|entry| entry.state != self);
+        let is_outdated =
+            |old: &Entry| old.state == self || old.failure.is_some() && self.agrees(&old.state);
+        let mut entries = BuildIndex::read(&path).entries;
+        entries.retain(|old| !is_outdated(old));
         entries.insert(0, Entry { state: self, failure: answer.err() });
-        for old in entries.split_off(entries.len().min(MOST_KEPT)) {
-            remove_tree(&old.state.folder(own));
-        }
+        let oldest = entries.split_off(entries.len().min(MOST_KEPT));
+        let (current, dropped): (Vec<_>, _) =
+            oldest.into_iter().partition(|it| it.state.is_saved());
+        dropped.iter().for_each(|old| remove_folder(&old.state.folder(own)));
+        entries.extend(current);
         replace_entry(&path, &serde_json::to_vec(&BuildIndex { version: VERSION, entries })?)
     }
 
-    fn holds(&self, files: &dyn FileReader, edits: &[FileEdit]) -> bool {
-        self.files.iter().all(|(path, hash)| {
-            let now = match edits.iter().find(|it| it.source.path() == path) {
-                Some(FileEdit { source, edits }) => {
-                    apply_edits(source.bytes(), edits).ok().map(|it| ContentHash::of(&it))
-                }
-                None => files.read(path).ok().map(|source| source.hash()),
-            };
-            now == *hash
-        })
+    /// Both are of one build, and no file that both know differs.
+    fn agrees(&self, other: &Self) -> bool {
+        (&self.project, &self.system) == (&other.project, &other.system)
+            && self
+                .files
+                .iter()
+                .all(|(path, hash)| other.files.get(path).is_none_or(|it| it == hash))
+    }
+
+    fn is_saved(&self) -> bool {
+        let saved = |path| Some(ContentHash::of(&read_regular(path)?));
+        self.files.iter().all(|(path, hash)| saved(path) == *hash)
+    }
+}
+
+/// A repository can ship `.looplens/`, and what a link there leads to is not ours.
+fn remove_folder(folder: &Path) {
+    folder.parent().filter(|it| it.is_symlink()).into_iter().chain([folder]).for_each(remove_tree);
+}
+
+/// A pipe or a device could block, or never end.
+fn read_regular(path: &Path) -> Option<Vec<u8>> {
+    fs::metadata(path).ok().filter(|it| it.is_file() && it.len() <= MOST_INDEX_BYTES)?;
+    fs::read(path).ok()
+}
+
+/// The file's hash once the edits are made. It is `None` if the file is absent.
+fn hash_after(path: &Path, files: &dyn FileReader, edits: &[FileEdit]) -> Option<ContentHash> {
+    let source = files.read(path).ok()?;
+    match edits.iter().find(|it| it.source.path() == source.path()) {
+        Some(FileEdit { source, edits }) => {
+            apply_edits(source.bytes(), edits).ok().map(|it| ContentHash::of(&it))
+        }
+        None => Some(source.hash()),
     }
 }
 
@@ -105,6 +138,11 @@ impl BuildIndex {
             .unwrap_or_default()
     }
 
+    /// The same for one that is absent.
+    pub fn read(path: &Path) -> Self {
+        Self::parse(&read_regular(path).unwrap_or_default())
+    }
+
     /// The answers that hold once the edits are made, each with its state. `path` is the index's own.
     pub fn answers<'a>(
         &'a self,
@@ -113,7 +151,12 @@ impl BuildIndex {
         edits: &'a [FileEdit],
     ) -> impl Iterator<Item = (&'a BuildState, Answer)> {
         let own = path.parent().unwrap_or(path);
-        let holding = self.entries.iter().filter(|entry| entry.state.holds(files, edits));
+        let mut hashes = BTreeMap::new();
+        let holding = self.entries.iter().filter(move |&entry| {
+            entry.state.files.iter().all(|(path, hash)| {
+                hashes.entry(path).or_insert_with(|| hash_after(path, files, edits)) == hash
+            })
+        });
         holding.map(|Entry { state, failure }| {
             let record = || Answer::Record(state.folder(own).join(RECORD));
             (state, failure.clone().map_or_else(record, Answer::Failed))

@@ -49,7 +49,7 @@ pub fn build_marked(
     change.link(&scratch.place(WITNESS)?);
     change.cflags.push(format!("-include{}", scratch.place(WITNESS_IN_C)?.display()));
     match copy.build(&change, &mut |_| {}) {
-        Err(RunError::Build(BuildError::Failed { .. })) => Ok(false),
+        Err(RunError::Build(BuildError::OurFault { .. })) => Ok(false),
         built => built.map(|()| true),
     }
 }

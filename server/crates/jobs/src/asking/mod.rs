@@ -1,0 +1,192 @@
+//! Runs a project's build only to answer what the analysis asks of it: how a file is compiled, and
+//! whether an edit to the build files turns OpenMP on.
+//!
+//! Each answer is stored, a failure too, and the analysis is then asked for its next question:
+//!
+//! ```text
+//! Flags            the build as it is              a record
+//! Edit(best)       the build with that edit        it fails, so the edit is out
+//! Edit(the next)   the build with that one         a record that shows OpenMP
+//! none
+//! ```
+
+mod proof;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use looplens_analysis::{BuildQuestion, Workspace};
+use looplens_host::Cancel;
+use looplens_project::{Answer, BuildError, Builder, Project};
+use looplens_source::Language;
+
+pub(crate) use self::proof::prove_edit;
+use crate::run::owner::{StoredAnswer, builds_of};
+use crate::run::{Job, JobLock, OnProgress, Progress, RunError, RunRequest, RunTarget};
+use crate::scratch::SHOWN_OUTPUT_BYTES;
+
+#[derive(Clone, Debug, Default)]
+pub struct AskOptions {
+    /// The user's word that builds may go ahead without confinement.
+    pub is_unconfined: bool,
+    /// A build that has failed is tried again.
+    pub retries: bool,
+    /// The folder that gets `.looplens/`, outside which no build is run. By default each build's own.
+    pub root: Option<PathBuf>,
+    /// The folder of the project to ask, in place of the one that owns the file.
+    pub project: Option<PathBuf>,
+    /// Nobody has asked for it. It gives way to any other job, and is then cancelled.
+    pub is_in_background: bool,
+}
+
+/// Asks on behalf of any number of files, and runs no build twice.
+pub struct Asker<'a> {
+    /// It must see the files as they are saved.
+    workspace: &'a Workspace,
+    options: AskOptions,
+    cancel: &'a Cancel,
+    asked: BTreeSet<(PathBuf, &'static str)>,
+    /// The builds that have failed.
+    pub failures: Vec<BuildError>,
+}
+
+impl<'a> Asker<'a> {
+    pub fn new(workspace: &'a Workspace, options: AskOptions, cancel: &'a Cancel) -> Self {
+        Self { workspace, options, cancel, asked: BTreeSet::new(), failures: Vec::new() }
+    }
+
+    /// Whether [`Self::learn_flags`] or [`Self::prove_edit`] would run a build. This runs none.
+    pub fn has_question(&self, file: &Path) -> bool {
+        let file = &self.workspace.resolve(file);
+        self.next_to_ask(file).is_some() || self.prover(file).is_some()
+    }
+
+    /// Asks the builds that may compile the file, until one does.
+    pub fn learn_flags(&mut self, file: &Path, progress: OnProgress) -> Result<(), RunError> {
+        let file = &self.workspace.resolve(file);
+        while let Some(project) = self.next_to_ask(file) {
+            self.asked.insert((project.path().to_owned(), project.about().name));
+            let outcome = self.in_turn(&project, file, progress, |job, progress| {
+                // The job that was waited for may have had the answer.
+                let answers = StoredAnswer::around(job.workspace, file);
+                match answers.iter().any(|it| it.is_from(&project) && it.covers(file)) {
+                    true => Ok(()),
+                    false => ask(job, &project, progress),
+                }
+            });
+            match outcome {
+                Err(RunError::Build(cause)) if cause.is_lasting() => self.failures.push(cause),
+                outcome => outcome?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Tries the edits that would turn OpenMP on for the file, until one does.
+    pub fn prove_edit(&mut self, file: &Path, progress: OnProgress) -> Result<(), RunError> {
+        let file = &self.workspace.resolve(file);
+        let Some(project) = self.prover(file) else { return Ok(()) };
+        self.in_turn(&project, file, progress, |job, progress| {
+            prove_edit(job, &project, file, &Default::default(), progress)
+        })
+    }
+
+    /// The builds that may be run for a file, the likeliest first.
+    fn builds(&self, file: &Path) -> Vec<Project> {
+        let config = self.workspace.config(file).unwrap_or_default();
+        let is_not_to_be_built = config.run.is_some() && config.build.is_none();
+        if !matches!(Language::of(file), Some(Language::C | Language::Cpp))
+            || self.options.is_in_background && is_not_to_be_built
+        {
+            return Vec::new();
+        }
+        let mut builds = builds_of(self.workspace, file);
+        if let Some(folder) = &self.options.project {
+            builds.retain(|it| it.path() == folder);
+            builds.extend(
+                Project::all_in(folder, None).into_iter().filter(|it| it.compiles(Language::C)),
+            );
+            builds.truncate(1);
+        }
+        // A build file far above may have nothing to do with the work at hand.
+        let limit = self.options.root.as_deref().unwrap_or(self.workspace.root());
+        let is_allowed = |rank, it: &Project| {
+            it.path().starts_with(limit) || rank == 0 && self.options.root.is_none()
+        };
+        builds
+            .into_iter()
+            .enumerate()
+            .filter(|(rank, it)| is_allowed(*rank, it))
+            .map(|(_, it)| it)
+            .collect()
+    }
+
+    fn next_to_ask(&self, file: &Path) -> Option<Project> {
+        let mut builds = self.builds(file);
+        builds.retain(|it| !self.asked.contains(&(it.path().to_owned(), it.about().name)));
+        builds.first()?;
+        let answers = StoredAnswer::around(self.workspace, file);
+        let is_open = match answers.is_empty() {
+            true => matches!(self.workspace.build_question(file), Ok(Some(BuildQuestion::Flags))),
+            false => !answers.iter().any(|it| it.covers(file)),
+        };
+        let is_due = |project: &Project| match answers.iter().find(|it| it.is_from(project)) {
+            Some(StoredAnswer { answer: Answer::Record(path), .. }) => !path.is_file(),
+            Some(_) => self.options.retries,
+            None => true,
+        };
+        builds.into_iter().find(is_due).filter(|_| is_open)
+    }
+
+    /// The build that can prove the edit that the file's fixes make.
+    fn prover(&self, file: &Path) -> Option<Project> {
+        let project = self.builds(file).into_iter().next()?;
+        let question = self.workspace.build_question(file).ok()??;
+        matches!(question, BuildQuestion::Edit(_)).then_some(project)
+    }
+
+    /// Does `work` as a job of the project, whose record the analysis of the file will find.
+    fn in_turn(
+        &self,
+        project: &Project,
+        file: &Path,
+        progress: OnProgress,
+        work: impl FnOnce(&Job, OnProgress) -> Result<(), RunError>,
+    ) -> Result<(), RunError> {
+        let known =
+            StoredAnswer::around(self.workspace, file).into_iter().find(|it| it.is_from(project));
+        let shared = project.path().ancestors().find(|it| file.starts_with(it)).map(Path::to_owned);
+        let request = RunRequest {
+            target: RunTarget { path: project.path().to_owned(), name: None },
+            root: known.map(|it| it.root).or(self.options.root.clone()).or(shared),
+            is_unconfined: self.options.is_unconfined,
+            ..RunRequest::default()
+        };
+        let cancel = &self.cancel.child();
+        let job = &Job::new(self.workspace, request, cancel)?;
+        if self.options.is_in_background {
+            return JobLock::while_unwanted(&job.root, cancel, || work(job, progress));
+        }
+        let _lock = JobLock::wait(&job.root, cancel, progress)?;
+        work(job, progress)
+    }
+}
+
+/// It is the survey's own build, so either can go on from the other. Its output is shown only if it
+/// fails.
+fn ask(job: &Job, project: &Project, progress: OnProgress) -> Result<(), RunError> {
+    progress(Progress::Stage(&format!(
+        "Asking {} how the files are compiled",
+        project.about().name
+    )));
+    let mut log = Vec::new();
+    let on_output = &mut |bytes: &[u8]| log.extend(bytes);
+    let mut builder =
+        Builder::new(job.build_options(), job.view_settings()?, job.cancel, on_output);
+    let asked = project.ask(&mut builder);
+    if let Some(failure) = asked.as_ref().err().filter(|it| it.is_lasting()) {
+        project.store_failure(failure, &builder)?;
+        progress(Progress::Output(&log[log.len().saturating_sub(SHOWN_OUTPUT_BYTES)..]));
+    }
+    Ok(asked?)
+}
