@@ -4,7 +4,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
 import { Heat } from "./heat";
 import { HotspotsView } from "./hotspots";
-import { importProfile, type Job, runOnTarget } from "./jobs";
+import { askBuild, importProfile, type Job, runOnTarget } from "./jobs";
 import { showError } from "./messages";
 import { cursorPlace, parallelize, showSource } from "./parallelize";
 import { type Hotspot, serverCommands } from "./protocol";
@@ -41,6 +41,7 @@ function registerCommands(server: Server, report: ReportPanel, targets: TargetCh
   const commands: Record<string, (hotspot?: Partial<Hotspot>) => Promise<unknown>> = {
     "looplens.runSurvey": () => run(survey),
     "looplens.chooseTarget": () => runOnTarget(server, () => targets.ask(), survey),
+    "looplens.askBuild": () => askBuild(server),
     "looplens.importProfile": () => importProfile(server),
     "looplens.fitScaling": () => fitScaling(server, targets),
     "looplens.showRoofline": async () => {

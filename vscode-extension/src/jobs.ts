@@ -31,8 +31,8 @@ export async function runOnTarget(
   if (!(await isTrusted("This builds and runs the folder's program"))) return false;
   const choice = await choose();
   if (!choice) return false;
-  const { uri, name, label } = choice.target;
-  const whole = { ...argument, uri, name, arguments: choice.arguments };
+  const { uri, name, buildSystem, label } = choice.target;
+  const whole = { ...argument, uri, name, buildSystem, arguments: choice.arguments };
   try {
     return await runJob(server, asText(`${title} ${label}`), command, whole);
   } catch (error) {
@@ -58,6 +58,19 @@ export async function importProfile(server: Server) {
     if (!(error instanceof ResponseError) || error.data !== NEEDS_PROGRAM) throw error;
     const program = await pickFile("The executable that wrote this profile");
     if (program) await run(program);
+  }
+}
+
+export async function askBuild(server: Server) {
+  if (!(await isTrusted("This runs the folder's build"))) return;
+  await vscode.workspace.saveAll(false);
+  server.programOutput.clear();
+  try {
+    const summary = await withProgress(server, "Asking the build", serverCommands.ask, server.scope());
+    if (summary !== null) void vscode.window.showInformationMessage(asText(summary));
+  } catch (error) {
+    server.programOutput.show(true);
+    throw error;
   }
 }
 

@@ -15,6 +15,7 @@ export const serverCommands = {
   tune: "looplens.tune",
   scale: "looplens.scale",
   roofline: "looplens.roofline",
+  ask: "looplens.ask",
   explain: "looplens.explain",
 } as const satisfies Record<string, Protocol["command"]>;
 

@@ -61,7 +61,7 @@ function key({ project }: Targets): string {
 }
 
 function isSame(a: Target, b: Target): boolean {
-  return a.uri === b.uri && a.name === b.name;
+  return a.uri === b.uri && a.name === b.name && a.buildSystem === b.buildSystem;
 }
 
 function isStillOffered(choice: Choice, { targets }: Targets): boolean {
@@ -77,7 +77,7 @@ async function pick({ targets }: Targets): Promise<Choice | undefined> {
     title: "What should the survey run?",
     placeHolder: targets.length
       ? "The choice is remembered. “Choose What to Survey” changes it."
-      : "No Cargo, CMake or Make project, and no file with main(), was found here.",
+      : "No Cargo, CMake, Meson, autotools or Make project, and no file with main(), was found here.",
   });
   if (!picked) return undefined;
   const target = picked.target ?? (await browse());

@@ -5,8 +5,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 const PARALLELIZABLE: &str = "parallelizable-loop";
-const RULES: [(&str, &str); 3] = [
+const RULES: [(&str, &str); 4] = [
     ("omp-race", "Iterations of an OpenMP loop race with each other"),
+    ("omp-ignored", "The build ignores an OpenMP pragma, so its loop runs on one thread"),
     (
         "mpi-buffer-in-flight",
         "An MPI buffer is used, or a request is lost, before its transfer is complete",

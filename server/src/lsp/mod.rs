@@ -3,6 +3,7 @@
 //! One thread reads the messages in order and applies each change to the [`session::Session`] at
 //! once. All other work runs on threads of its own, so a slow or failing request holds up no other.
 
+mod asking;
 mod commands;
 mod convert;
 mod diagnostics;

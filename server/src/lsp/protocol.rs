@@ -18,6 +18,7 @@ pub const PARALLELIZE: &str = "looplens.parallelize";
 pub const PREDICT: &str = "looplens.predict";
 pub const VERIFY: &str = "looplens.verify";
 pub const TUNE: &str = "looplens.tune";
+pub const ASK: &str = "looplens.ask";
 pub const EXPLAIN: &str = "looplens.explain";
 pub const SHOW_FOLLOW_UP: &str = "looplens.showFollowUp";
 pub const COMMANDS: &[&str] = &[
@@ -32,6 +33,7 @@ pub const COMMANDS: &[&str] = &[
     EXPLAIN,
     SHOW_FOLLOW_UP,
     SCALE,
+    ASK,
 ];
 
 pub const TARGETS: &str = "looplens/targets";
@@ -67,6 +69,7 @@ pub struct ReportParams {
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Target {
     pub label: String,
     pub detail: String,
@@ -74,6 +77,9 @@ pub struct Target {
     pub uri: Uri,
     /// Picks among the programs of a project.
     pub name: Option<String>,
+    /// Picks among the builds of a folder that has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub build_system: Option<&'static str>,
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -9,10 +9,10 @@ use serde_json::Value;
 use tower_lsp_server::jsonrpc::{Error, Result};
 use tower_lsp_server::ls_types::{
     CodeAction, CodeActionParams, CodeActionResponse, CodeLens, CodeLensParams,
-    DidChangeConfigurationParams, DidChangeTextDocumentParams, DidChangeWorkspaceFoldersParams,
-    DidCloseTextDocumentParams, DidOpenTextDocumentParams, DidSaveTextDocumentParams,
-    ExecuteCommandParams, Hover, HoverParams, InitializeParams, InitializeResult,
-    InitializedParams, InlayHint, InlayHintParams, Range, ServerInfo, Uri,
+    DidChangeConfigurationParams, DidChangeTextDocumentParams, DidChangeWatchedFilesParams,
+    DidChangeWorkspaceFoldersParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams,
+    DidSaveTextDocumentParams, ExecuteCommandParams, Hover, HoverParams, InitializeParams,
+    InitializeResult, InitializedParams, InlayHint, InlayHintParams, Range, ServerInfo, Uri,
     WorkDoneProgressCancelParams,
 };
 use tower_lsp_server::{Client, LanguageServer, LspService, LspServiceBuilder};
@@ -22,7 +22,7 @@ use super::jobs::CancelOnDrop;
 use super::protocol::{self, HeatParams, Hotspots, LineHeat, ReportParams, Scope, Targets};
 use super::requests::code_action::ActionKey;
 use super::session::{InitializationOptions, OpenFile, RunningJob, Session, surveys};
-use super::{commands, convert, diagnostics, requests};
+use super::{asking, commands, convert, diagnostics, requests};
 
 pub struct Router {
     client: Client,
@@ -56,6 +56,7 @@ impl Router {
 
     async fn targets(&self, scope: Scope) -> Result<Targets> {
         let (session, guard) = (self.session().clone(), CancelOnDrop::default());
+        self.job.give_way().await;
         let (path, cancel) = (session.scope(scope.uri.as_ref()), guard.0.clone());
         off_thread(move || requests::targets::targets(&session, &path, &cancel)).await
     }
@@ -115,6 +116,7 @@ impl LanguageServer for Router {
 
     async fn initialized(&self, _: InitializedParams) {
         tokio::spawn(surveys::watch(self.session().clone()));
+        tokio::spawn(asking::watch(self.session().clone()));
     }
 
     async fn shutdown(&self) -> Result<()> {
@@ -125,6 +127,7 @@ impl LanguageServer for Router {
     async fn did_open(&self, params: DidOpenTextDocumentParams) {
         let document = params.text_document;
         self.set_text(document.uri, document.version, document.text);
+        self.session().questions.arisen.notify_one();
     }
 
     async fn did_change(&self, mut params: DidChangeTextDocumentParams) {
@@ -136,11 +139,23 @@ impl LanguageServer for Router {
     }
 
     /// Other files may include this one, or be built by it.
-    async fn did_save(&self, _: DidSaveTextDocumentParams) {
-        for document in self.session().documents.all() {
-            diagnostics::schedule(self.session(), document);
+    async fn did_save(&self, params: DidSaveTextDocumentParams) {
+        let session = self.session();
+        let saved =
+            session.path(&params.text_document.uri).and_then(|it| session.documents.get(&it));
+        match saved.is_some_and(|document| document.is_source()) {
+            true => session.questions.arisen.notify_one(),
+            false => session.questions.build_file_changed(),
         }
-        self.session().refresh();
+        asking::show_answers(session);
+    }
+
+    /// Only build files are watched. Our own builds write some too.
+    async fn did_change_watched_files(&self, params: DidChangeWatchedFilesParams) {
+        if params.changes.iter().any(|change| !change.uri.as_str().contains("/.looplens/")) {
+            self.session().questions.build_file_changed();
+            asking::show_answers(self.session());
+        }
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
@@ -150,6 +165,7 @@ impl LanguageServer for Router {
 
     async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {
         self.session().configure(&params.settings["looplens"]);
+        self.session().questions.arisen.notify_one();
         self.session().refresh();
     }
 
@@ -191,11 +207,19 @@ impl LanguageServer for Router {
     async fn code_action_resolve(&self, action: CodeAction) -> Result<CodeAction> {
         let origin: ActionKey = serde_json::from_value(action.data.unwrap_or_default())
             .map_err(|_| Error::invalid_params("looplens did not offer this action"))?;
-        let uri = origin.document.uri.clone();
-        let resolved = self.session().with_lines(&uri, origin.range, move |file| {
-            requests::code_action::resolve(file, &origin, &action.title)
-        });
-        resolved.await?.ok_or_else(|| failure(convert::OUTDATED_FIX))
+        let (session, uri, range) = (self.session(), origin.document.uri.clone(), origin.range);
+        let resolve = async || {
+            let (origin, title) = (origin.clone(), action.title.clone());
+            let resolved = session.with_lines(&uri, range, move |file| {
+                requests::code_action::resolve(file, &origin, &title)
+            });
+            resolved.await?.ok_or_else(|| failure(convert::OUTDATED_FIX))
+        };
+        let (resolved, fix) = resolve().await?;
+        match asking::settle(session, &uri, &fix).await {
+            true => Ok(resolve().await?.0),
+            false => Ok(resolved),
+        }
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {

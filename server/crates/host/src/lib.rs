@@ -25,6 +25,7 @@ pub use confine::{
 };
 pub use files::{Replacement, Temporary, check_room, replace_entry, replace_together, write_whole};
 pub use machine::{MeasureError, Topology, measure_machine};
+pub use os::system::lower_thread_priority;
 pub use os::unix::ProcessExit;
 pub use preprocess::{
     Flags, PreprocessError, Preprocessed, Preprocessor, compiler_at, split_command,

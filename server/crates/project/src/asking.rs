@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use looplens_source::{ContentHash, Language, without_dots};
+use looplens_source::{Language, without_dots};
 
 use crate::build::{BuildError, Builder, Result, files_error};
 use crate::generated;
@@ -60,8 +60,8 @@ fn state_of(
             return None;
         }
         let edited = path.canonicalize().ok().and_then(|it| edits.get(&it).copied());
-        let hash =
-            edited.or_else(|| Some(ContentHash::of(&saved.and_then(|_| fs::read(&path).ok())?)));
+        let hash = edited
+            .or_else(|| Some(BuildState::hash_of(&saved.and_then(|_| fs::read(&path).ok())?)));
         hashes.insert(path, hash);
     }
     Some(BuildState { project: project.to_owned(), system: about.name.to_owned(), files: hashes })

@@ -23,7 +23,7 @@ use crate::cli::text::verdicts::write_loop;
 /// Which fix a command is about.
 #[derive(Args)]
 pub struct Choice {
-    /// The loop, an MPI call, a kernel, or a pragma that lacks a clause. FILE:LINE:COLUMN picks among loops on one line
+    /// The loop, an MPI call, a kernel, or a pragma that lacks a clause or is ignored. FILE:LINE:COLUMN picks among loops on one line
     #[arg(value_name = "FILE:LINE")]
     location: LoopLocator,
     /// The kind of fix [default: openmp or rayon]
@@ -133,6 +133,10 @@ impl Choice {
 
 fn why_none(found: &AnalyzedLoop) -> String {
     match found.is_parallel {
+        true if found.is_ignored => {
+            "the loop has a pragma, which the build ignores. Compile and link with -fopenmp"
+                .to_owned()
+        }
         true => "the loop is parallel already".to_owned(),
         false => found.no_fix.as_ref().unwrap_or(&found.summary).clone(),
     }

@@ -90,12 +90,11 @@ impl LoopRunOptions {
         Ok(RunRequest { file: Some(file.to_owned()), ..self.run.request(path, Input::recorded())? })
     }
 
-    /// How to ask the build before a loop or a fix is chosen. A file that is built alone has none.
+    /// How to ask the build before a loop or a fix is chosen.
     pub fn asking(&self, workspace: &Workspace) -> Option<AskOptions> {
         let project = self.target.as_ref().map(|it| workspace.resolve(it));
         let is_unconfined = self.run.unconfined;
-        let options = AskOptions { is_unconfined, retries: true, project, ..AskOptions::default() };
-        Some(options).filter(|it| it.project.iter().all(|target| target.is_dir()))
+        Some(AskOptions { is_unconfined, retries: true, project, ..AskOptions::default() })
     }
 }
 

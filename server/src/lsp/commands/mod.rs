@@ -1,5 +1,6 @@
 //! `workspace/executeCommand`: one module for each command. Each takes one argument.
 
+mod ask;
 mod check;
 mod edit;
 mod explain;
@@ -24,8 +25,8 @@ use self::run::Invocation;
 use super::error::failure;
 use super::present::loops;
 use super::protocol::{
-    CHECK, EXPLAIN, IMPORT, PARALLELIZE, PREDICT, ROOFLINE, SCALE, SHOW_FOLLOW_UP, SURVEY, TUNE,
-    VERIFY,
+    ASK, CHECK, EXPLAIN, IMPORT, PARALLELIZE, PREDICT, ROOFLINE, SCALE, SHOW_FOLLOW_UP, SURVEY,
+    TUNE, VERIFY,
 };
 use super::session::{OpenFile, Session};
 
@@ -45,6 +46,7 @@ pub async fn execute(
         VERIFY => summary = speedup::verify(call, argument(&params)?).await?,
         TUNE => summary = speedup::tune(call, argument(&params)?).await?,
         CHECK => summary = check::run(call, argument(&params)?).await?,
+        ASK => summary = ask::run(call, argument(&params)?).await?,
         PARALLELIZE => parallelize::run(session, argument(&params)?).await?,
         EXPLAIN => explain::run(session, argument(&params)?).await?,
         SHOW_FOLLOW_UP => {
@@ -64,7 +66,7 @@ fn argument<T: DeserializeOwned>(params: &ExecuteCommandParams) -> Result<T> {
 }
 
 /// A cursor. One from a lens has the version of the text that the lens was made for.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Cursor {
     text_document: OptionalVersionedTextDocumentIdentifier,

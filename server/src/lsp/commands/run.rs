@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use looplens_analysis::{LoopRef, Workspace, split_words};
-use looplens_jobs::run::{Job, OnProgress, RunRequest, RunTarget};
+use looplens_analysis::{LoopRef, Settings, Workspace, split_words};
+use looplens_jobs::asking::Asker;
+use looplens_jobs::run::{Job, OnProgress, RunRequest, RunTarget, build_system_named};
 use looplens_report::Reporter;
 use serde::Deserialize;
 use tower_lsp_server::jsonrpc::Result;
@@ -16,10 +17,13 @@ use crate::lsp::jobs;
 use crate::lsp::session::Session;
 
 #[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct RunArgument {
     /// An executable, a source file or a project's folder. The default is the workspace's.
     uri: Option<Uri>,
     name: Option<String>,
+    /// Which of the folder's builds.
+    build_system: Option<String>,
     /// As typed for a shell.
     #[serde(default)]
     arguments: String,
@@ -52,7 +56,7 @@ impl Invocation<'_> {
         work: impl FnOnce(&Reporter, &Job, OnProgress) -> anyhow::Result<T> + Send + 'static,
     ) -> Result<Option<T>> {
         let path = self.session.scope(argument.uri.as_ref());
-        self.run_on(path, title, argument, work).await
+        self.run_on(path, None, title, argument, work).await
     }
 
     pub async fn run_on_loop<T: Send + 'static>(
@@ -69,7 +73,9 @@ impl Invocation<'_> {
             Some(uri) => self.session.scope(Some(uri)),
             None => RunTarget::owning(self.session.workspace(), in_buffer.source().path()).path,
         };
-        let job = self.run_on(target, title, run, move |saved, job, progress| {
+        let file = in_buffer.source().path().to_owned();
+        let job = self.run_on(target, Some(file), title, run, move |saved, job, progress| {
+            Asker::for_job(job).learn_flags(in_buffer.source().path(), progress)?;
             work(saved, job, as_saved(&in_buffer, &saved.workspace)?, progress)
         });
         job.await
@@ -78,6 +84,7 @@ impl Invocation<'_> {
     async fn run_on<T: Send + 'static>(
         self,
         path: PathBuf,
+        file: Option<PathBuf>,
         title: &'static str,
         argument: RunArgument,
         work: impl FnOnce(&Reporter, &Job, OnProgress) -> anyhow::Result<T> + Send + 'static,
@@ -87,6 +94,7 @@ impl Invocation<'_> {
         let root = session.project_root(&path);
         let request = RunRequest {
             target: RunTarget { path, name: argument.name },
+            file,
             root: Some(root.clone()),
             arguments: split_words(&argument.arguments).map_err(|cause| {
                 failure(format!("Cannot read the program's arguments: {cause}"))
@@ -94,8 +102,11 @@ impl Invocation<'_> {
             is_unconfined: session.settings().unconfined,
             ..RunRequest::default()
         };
+        let build_system = argument.build_system.as_deref().map(build_system_named).transpose();
+        let build_system = build_system.map_err(failure)?.map(str::to_owned);
         let job = jobs::run(self.session, title, self.token, move |cancel, progress| {
             let saved = session.saved_files(&root);
+            saved.workspace.configure(Settings { build_system, ..saved.workspace.settings() });
             let job = Job::new(&saved.workspace, request, cancel).map_err(failure)?;
             let outcome = work(&saved, &job, progress);
             session.notice_survey(&root);
@@ -108,7 +119,7 @@ impl Invocation<'_> {
     }
 }
 
-fn as_saved(in_buffer: &LoopRef, saved: &Workspace) -> anyhow::Result<LoopRef> {
+pub fn as_saved(in_buffer: &LoopRef, saved: &Workspace) -> anyhow::Result<LoopRef> {
     let path = in_buffer.source().path();
     let found = LoopRef { analysis: saved.analyze(path)?, index: in_buffer.index };
     anyhow::ensure!(

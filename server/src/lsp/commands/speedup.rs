@@ -1,6 +1,7 @@
 //! `looplens.predict`, `looplens.verify` and `looplens.tune`: each runs its job, and sums it up.
 
 use looplens_analysis::PlacedFix;
+use looplens_jobs::asking::Asker;
 use looplens_jobs::predict::{self, PredictOptions};
 use looplens_jobs::run::Progress;
 use looplens_jobs::{tune, verify};
@@ -8,7 +9,7 @@ use looplens_report::sentences;
 use serde::Deserialize;
 
 use super::edit;
-use super::run::{Invocation, JobReply, LoopArgument, RunArgument};
+use super::run::{Invocation, JobReply, LoopArgument, RunArgument, as_saved};
 use crate::lsp::error::failure;
 
 #[derive(Deserialize)]
@@ -30,7 +31,10 @@ pub async fn predict(call: Invocation<'_>, argument: RunArgument) -> JobReply {
 
 pub async fn verify(call: Invocation<'_>, argument: LoopArgument) -> JobReply {
     let job = call.run_on_loop("Verify", argument, |_, job, found, progress| {
-        let placed = match super::parallelize::best_fix(found.get()) {
+        let file = found.source().path();
+        Asker::for_job(job).prove_edit(file, progress)?;
+        let found = as_saved(&found, job.workspace)?;
+        let placed = match super::parallelize::best_fix(&found.analysis, found.get()) {
             Ok(fix) => PlacedFix::new(&found, &fix),
             Err(refusal) => return Ok(Err(refusal)),
         };

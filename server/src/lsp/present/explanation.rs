@@ -5,8 +5,8 @@ use looplens_report::profile::TimeShare;
 use looplens_report::{LoopResults, sentences};
 use looplens_rewrite::FixKind;
 
-use super::calls;
 use super::times::ShownTimes;
+use super::{calls, loops};
 use crate::lsp::session::OpenFile;
 
 /// Each access has its own in its hint.
@@ -34,6 +34,8 @@ impl HoverText {
         closing.extend(observation(file, results));
         closing.extend(sentences::scaling::paragraphs(&found.work, results.scaling.as_ref()));
         closing.extend(speed(file, index));
+        let waking = loops::waking_fix(file.analysis, found);
+        closing.extend(waking.map(|fix| format!("Quick fix: {}.", fix.title)));
         closing.extend(next_steps(found));
         closing.extend(file.analysis.notes.iter().cloned());
         Self { title: found.summary.clone(), points: findings(found), closing }

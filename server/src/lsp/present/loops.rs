@@ -1,12 +1,19 @@
 //! Which loop a place in the text means.
 
 use looplens_analysis::{AnalyzedLoop, FileAnalysis};
+use looplens_rewrite::Fix;
 use looplens_source::Span;
 
 /// A loop's first line, from its keyword on.
 pub fn header(analysis: &FileAnalysis, found: &AnalyzedLoop) -> Span {
     let line = analysis.source.line(analysis.source.position(found.span.start).line);
     Span::new(found.span.start, line.map_or(found.span.end, |l| l.end.min(found.span.end)))
+}
+
+/// The edit to the build that wakes the loop's pragma, if that is ignored.
+pub fn waking_fix<'a>(analysis: &'a FileAnalysis, found: &AnalyzedLoop) -> Option<&'a Fix> {
+    let mend = analysis.mend_at(analysis.source.position(found.span.start).line);
+    mend.filter(|_| found.is_ignored).map(|(_, fix)| fix)
 }
 
 /// The loops that a cursor can mean, as indices, the likeliest first: those that start on its

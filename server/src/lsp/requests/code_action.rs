@@ -22,7 +22,7 @@ use crate::lsp::session::OpenFile;
 use crate::lsp::{convert, diagnostics};
 
 /// What finds an action again, beside its title.
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct ActionKey {
     pub document: VersionedTextDocumentIdentifier,
     pub range: Range,
@@ -44,10 +44,11 @@ pub fn actions(file: &OpenFile, params: CodeActionParams) -> Result<Vec<CodeActi
 }
 
 /// `codeAction/resolve`. The title tells the fix's safety, so it must still be the same.
-pub fn resolve(file: &OpenFile, origin: &ActionKey, title: &str) -> Result<CodeAction> {
+pub fn resolve(file: &OpenFile, origin: &ActionKey, title: &str) -> Result<(CodeAction, Fix)> {
     let offer = offers(file, origin).into_iter().find(|(action, _)| action.title == title);
     let offer = offer.filter(|_| origin.document.version == file.document.version);
-    with_edit(file, offer.ok_or_else(|| failure(convert::OUTDATED_FIX))?)
+    let (action, fix) = offer.ok_or_else(|| failure(convert::OUTDATED_FIX))?;
+    Ok((with_edit(file, (action, fix))?, fix.clone()))
 }
 
 fn with_edit(file: &OpenFile, (action, fix): Offer) -> Result<CodeAction> {

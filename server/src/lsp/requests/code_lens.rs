@@ -63,6 +63,14 @@ fn of_loop(file: &OpenFile, index: usize, times: &ShownTimes) -> Vec<CodeLens> {
         };
         lenses.push(lens(file, range, title.into(), PARALLELIZE));
     }
+    if let Some(fix) = loops::waking_fix(file.analysis, found) {
+        let risk = match fix.safety {
+            Safety::Safe => "",
+            Safety::Rounding => " (changes rounding)",
+            Safety::Unsafe => " (unsafe)…",
+        };
+        lenses.push(lens(file, range, format!("Turn OpenMP on{risk}"), PARALLELIZE));
+    }
     lenses.extend(of_transformations(file, range, found));
     let is_open = matches!(found.verdict, Verdict::Unknown | Verdict::Conditional);
     if results.observed.is_some() || is_open && !found.is_parallel {

@@ -5,6 +5,7 @@ use std::path::Path;
 use looplens_analysis::Need;
 use looplens_host::Cancel;
 use looplens_jobs::run::{TargetChoice, find_targets};
+use looplens_source::Language;
 use tower_lsp_server::jsonrpc::Result;
 
 use crate::lsp::convert;
@@ -19,7 +20,7 @@ pub fn targets(session: &Session, scope: &Path, cancel: &Cancel) -> Result<Targe
     let found = find_targets(&root, cancel).map_err(failure)?;
     let (near, far): (Vec<_>, Vec<_>) =
         found.into_iter().partition(|choice| scope.starts_with(&choice.target.path));
-    let obvious = match (&near[..], &far[..]) {
+    let obvious = match (&likely(&near, scope)[..], &likely(&far, scope)[..]) {
         ([only], _) | ([], [only]) => Some(target(session, only)?),
         _ => None,
     };
@@ -28,6 +29,15 @@ pub fn targets(session: &Session, scope: &Path, cancel: &Cancel) -> Result<Targe
         as_lone_program(session, scope).filter(|_| near.iter().all(|c| c.target.path != scope));
     let all = near.iter().chain(&alone).chain(&far).map(|choice| target(session, choice));
     Ok(Targets { project, targets: all.collect::<Result<_>>()?, obvious })
+}
+
+/// Of a folder's several builds, the first for the language of the file at hand.
+fn likely<'a>(choices: &'a [TargetChoice], scope: &Path) -> Vec<&'a TargetChoice> {
+    let fits = |it: &TargetChoice| {
+        it.languages.is_empty() || Language::of(scope).is_none_or(|own| it.languages.contains(&own))
+    };
+    let any_fits = choices.iter().any(fits);
+    choices.iter().filter(|it| !it.is_alternative && (fits(it) || !any_fits)).collect()
 }
 
 /// A file with a `main` can be run by itself, even inside a project that does not build it.
@@ -47,5 +57,6 @@ fn target(session: &Session, choice: &TargetChoice) -> Result<Target> {
         detail: choice.detail.clone(),
         uri: convert::uri(session, &choice.target.path)?,
         name: choice.target.name.clone(),
+        build_system: choice.build_system,
     })
 }

@@ -20,6 +20,7 @@ pub struct Editor {
     pub refreshes_hints: bool,
     pub shows_progress: bool,
     pub shows_markdown: bool,
+    pub watches_files: bool,
 }
 
 impl Editor {
@@ -36,6 +37,9 @@ impl Editor {
         Self {
             shows_markdown: formats.is_none_or(|all| all.contains(&MarkupKind::Markdown)),
             encoding: if takes_utf8 { Encoding::Utf8 } else { Encoding::Utf16 },
+            watches_files: yes(workspace
+                .did_change_watched_files
+                .and_then(|it| it.dynamic_registration)),
             takes_versioned_edits: yes(edits.document_changes),
             previews_edits: yes(edits.document_changes)
                 && edits.change_annotation_support.is_some(),

@@ -3,6 +3,7 @@
 mod capabilities;
 mod documents;
 mod open_file;
+mod questions;
 mod running_job;
 mod settings;
 pub mod surveys;
@@ -23,6 +24,7 @@ use self::capabilities::Editor;
 pub use self::documents::Document;
 use self::documents::Documents;
 pub use self::open_file::OpenFile;
+use self::questions::Questions;
 pub use self::running_job::RunningJob;
 use self::settings::EditorSettings;
 pub use self::settings::InitializationOptions;
@@ -35,6 +37,7 @@ pub struct Session {
     pub reporter: Reporter,
     pub documents: Documents,
     pub surveys: Surveys,
+    pub questions: Questions,
     pub job: Arc<RunningJob>,
     /// Held for an analysis that no request waits for, so that those run one at a time.
     pub background: tokio::sync::Mutex<()>,
@@ -65,6 +68,7 @@ impl Session {
             reporter,
             documents: Documents::default(),
             surveys: Surveys::default(),
+            questions: Questions::default(),
             job,
             background: Default::default(),
             folders: Mutex::new(folders),

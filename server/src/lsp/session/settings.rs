@@ -10,6 +10,8 @@ pub struct EditorSettings {
     pub time_hints: bool,
     pub variable_hints: bool,
     pub stride_hints: bool,
+    /// In a trusted workspace, the build is asked in the background how it compiles the open files.
+    pub ask_build: bool,
     /// Jobs build and run without confinement.
     pub unconfined: bool,
 }
@@ -21,6 +23,7 @@ impl Default for EditorSettings {
             time_hints: true,
             variable_hints: true,
             stride_hints: true,
+            ask_build: true,
             unconfined: false,
         }
     }

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use super::ProcessStatus;
 
+pub fn lower_thread_priority() {}
+
 pub fn end_with_this_process(_: &mut Command) {}
 
 pub fn sleep_until_exit(_child: i32, _patience: Duration) -> io::Result<()> {

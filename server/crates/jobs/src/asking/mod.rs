@@ -21,7 +21,7 @@ use looplens_project::{Answer, BuildError, Builder, Project};
 use looplens_source::Language;
 
 pub(crate) use self::proof::prove_edit;
-use crate::run::owner::{StoredAnswer, builds_of};
+use crate::run::owner::{StoredAnswer, builds_of, chosen_system};
 use crate::run::{Job, JobLock, OnProgress, Progress, RunError, RunRequest, RunTarget};
 use crate::scratch::SHOWN_OUTPUT_BYTES;
 
@@ -55,10 +55,28 @@ impl<'a> Asker<'a> {
         Self { workspace, options, cancel, asked: BTreeSet::new(), failures: Vec::new() }
     }
 
+    /// Asks the job's own target, before the job begins.
+    pub fn for_job(job: &Job<'a>) -> Self {
+        let options = AskOptions {
+            is_unconfined: job.request.is_unconfined,
+            retries: true,
+            root: Some(job.root.clone()),
+            project: Some(job.target.clone()),
+            is_in_background: false,
+        };
+        Self::new(job.workspace, options, job.cancel)
+    }
+
     /// Whether [`Self::learn_flags`] or [`Self::prove_edit`] would run a build. This runs none.
     pub fn has_question(&self, file: &Path) -> bool {
         let file = &self.workspace.resolve(file);
         self.next_to_ask(file).is_some() || self.prover(file).is_some()
+    }
+
+    /// A build has said how it compiles the file.
+    pub fn knows(&self, file: &Path) -> bool {
+        let file = &self.workspace.resolve(file);
+        StoredAnswer::around(self.workspace, file).iter().any(|it| it.covers(file))
     }
 
     /// Asks the builds that may compile the file, until one does.
@@ -91,6 +109,12 @@ impl<'a> Asker<'a> {
         })
     }
 
+    /// Both, for a file whose fixes are about to be offered.
+    pub fn settle(&mut self, file: &Path, progress: OnProgress) -> Result<(), RunError> {
+        self.learn_flags(file, progress)?;
+        self.prove_edit(file, progress)
+    }
+
     /// The builds that may be run for a file, the likeliest first.
     fn builds(&self, file: &Path) -> Vec<Project> {
         let config = self.workspace.config(file).unwrap_or_default();
@@ -102,10 +126,14 @@ impl<'a> Asker<'a> {
         }
         let mut builds = builds_of(self.workspace, file);
         if let Some(folder) = &self.options.project {
-            builds.retain(|it| it.path() == folder);
+            let system = chosen_system(self.workspace, &config);
             builds.extend(
-                Project::all_in(folder, None).into_iter().filter(|it| it.compiles(Language::C)),
+                Project::all_in(folder, system.as_deref())
+                    .into_iter()
+                    .filter(|it| it.compiles(Language::C)),
             );
+            builds.retain(|it| it.path().starts_with(folder));
+            builds.sort_by_key(|it| it.path() != folder);
             builds.truncate(1);
         }
         // A build file far above may have nothing to do with the work at hand.

@@ -129,8 +129,11 @@ impl RunCounts {
         let own = self.of(hot_loop)?;
         let around: Vec<_> =
             hot.iter().filter(|outer| !outer.rows_of(hot_loop).is_empty()).collect();
-        let is_parallel =
-            around.iter().copied().chain(hot_loop.inner(hot)).any(|it| it.found.get().is_parallel);
+        let is_parallel = around
+            .iter()
+            .copied()
+            .chain(hot_loop.inner(hot))
+            .any(|it| it.found.get().is_parallel && !it.found.get().is_ignored);
         let threads = if is_parallel { threads.min(machine.cores) } else { 1 };
         // What stays in a cache from one entry to the next depends on the loops around.
         let nests = around.iter().filter_map(|outer| Some((self.of(outer)?, outer)));

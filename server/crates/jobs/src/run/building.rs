@@ -7,8 +7,10 @@ use std::time::Instant;
 
 use looplens_analysis::{CONFIG_FILE, Config, Workspace};
 use looplens_host::{Temporary, View, ViewSettings};
-use looplens_project::{BuildError, BuildOptions, Builder, ChangedBuild, Project, anchor_paths};
-use looplens_source::{ContentHash, Language};
+use looplens_project::{
+    BuildError, BuildOptions, BuildState, Builder, ChangedBuild, Project, anchor_paths,
+};
+use looplens_source::Language;
 
 use super::error::RunError;
 use super::launch::Build;
@@ -116,7 +118,7 @@ impl Job<'_> {
         let mut view = project.view_for_change(None, new_view, self.workspace.root())?;
         view.copy_if_unconfined(&[project.path().to_owned()]);
         texts.iter().try_for_each(|(path, text)| view.write(path, text))?;
-        let hashes = texts.iter().map(|(path, text)| (path.clone(), ContentHash::of(text)));
+        let hashes = texts.iter().map(|(path, text)| (path.clone(), BuildState::hash_of(text)));
         let change = ChangedBuild {
             view,
             output: folder.path().join("build"),

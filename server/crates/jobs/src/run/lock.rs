@@ -32,13 +32,19 @@ impl JobLock {
         }
     }
 
-    /// Does `work` with the lock if that is free, and sets `cancel` as soon as another job waits.
+    /// Does `work` once no other job wants the lock, and sets `cancel` as soon as one does.
     pub fn while_unwanted<T>(
         root: &Path,
         cancel: &Cancel,
         work: impl FnOnce() -> Result<T, RunError>,
     ) -> Result<T, RunError> {
-        let _lock = Self::if_free(root)?.ok_or(RunError::Cancelled)?;
+        let _lock = loop {
+            match Self::if_free(root)? {
+                Some(lock) => break lock,
+                None if cancel.is_cancelled() => return Err(RunError::Cancelled),
+                None => thread::sleep(POLL),
+            }
+        };
         let folder = store::create_folder(root)?;
         let queue = store::open_queue(&folder).map_err(store::unwritable(&folder))?;
         let (working, done) = mpsc::channel::<()>();

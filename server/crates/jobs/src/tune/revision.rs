@@ -11,7 +11,11 @@ use looplens_analysis::{
 use looplens_depend::Safety;
 use looplens_profile::{Alignment, File};
 use looplens_rewrite::{Fix, FixKind};
-use looplens_source::{FileEdit, SourceFile};
+use looplens_source::{FileEdit, Language, SourceFile};
+
+use crate::asking::prove_edit;
+use crate::run::{OnProgress, RunError};
+use crate::scratch::ScratchArea;
 
 /// A kind of fix for a loop of the saved text.
 #[derive(Clone, PartialEq)]
@@ -60,13 +64,8 @@ impl Revision {
 
     /// With one more fix, or why it no longer applies.
     pub fn then(&self, workspace: &Workspace, step: &FixChoice) -> Result<Self, String> {
-        for (path, (_, text)) in &self.texts {
-            workspace.open(path, text.clone());
-        }
-        let fix = fix_for_today(workspace, step);
-        self.texts.keys().for_each(|path| workspace.close(path));
-
-        let (fix, mut next) = (fix?, self.clone());
+        let fix = self.with_texts_open(workspace, || fix_for_today(workspace, step))?;
+        let mut next = self.clone();
         for file in &fix.files {
             let text = edited(file).map_err(|cause| cause.to_string())?;
             let saved = || (file.source.clone(), Vec::new());
@@ -74,6 +73,33 @@ impl Revision {
         }
         next.steps.push((step.clone(), fix));
         Ok(next)
+    }
+
+    /// Has the build prove the edit that the step would make to it, on top of this revision's.
+    pub fn prove(
+        &self,
+        scratch: &ScratchArea,
+        step: &FixChoice,
+        progress: OnProgress,
+    ) -> Result<(), RunError> {
+        let (workspace, file) = (scratch.job.workspace, step.found.source().path());
+        let build_files = self.texts.iter().filter(|(path, _)| Language::of(path).is_none());
+        let unsaved = build_files.map(|(path, (_, text))| (path.clone(), text.clone())).collect();
+        self.with_texts_open(workspace, || match fix_for_today(workspace, step) {
+            Ok(fix) if fix.files.len() > 1 => {
+                prove_edit(scratch.job, &scratch.project, file, &unsaved, progress)
+            }
+            _ => Ok(()),
+        })
+    }
+
+    fn with_texts_open<T>(&self, workspace: &Workspace, work: impl FnOnce() -> T) -> T {
+        for (path, (_, text)) in &self.texts {
+            workspace.open(path, text.clone());
+        }
+        let result = work();
+        self.texts.keys().for_each(|path| workspace.close(path));
+        result
     }
 
     /// There must be at least one step.

@@ -91,6 +91,7 @@ impl<'a> GreedySearch<'a> {
     ) -> Result<(), VerifyError> {
         let (mut revision, mut made) = (self.best.clone(), Vec::new());
         for step in steps {
+            revision.prove(self.scratch, step, progress)?;
             match revision.then(self.scratch.job.workspace, step) {
                 Ok(next) => {
                     revision = next;
@@ -131,13 +132,16 @@ impl<'a> GreedySearch<'a> {
     pub fn try_transformations(&mut self, progress: OnProgress) -> Result<(), VerifyError> {
         let workspace = self.scratch.job.workspace;
         for step in self.transformations().into_iter().take(MOST_TRANSFORMATIONS) {
+            Revision::default().prove(self.scratch, &step, progress)?;
             let Ok(revision) = self.best.before_threads(workspace, &step) else { continue };
             let kind = if step.found.is_rust() { FixKind::Rayon } else { FixKind::Openmp };
             let threads = FixChoice { kind, riskiest: self.riskiest, found: step.found.clone() };
             // The new outer loop may take threads where the old one could not.
-            if self.attempt(&[step], revision, progress)?
-                && let Ok(revision) = self.best.then(workspace, &threads)
-            {
+            if !self.attempt(&[step], revision, progress)? {
+                continue;
+            }
+            self.best.prove(self.scratch, &threads, progress)?;
+            if let Ok(revision) = self.best.then(workspace, &threads) {
                 self.attempt(&[threads], revision, progress)?;
             }
         }

@@ -8,12 +8,13 @@ use std::time::SystemTime;
 use looplens_host::{Cancel, ForcedRebuild, Input, Stream, Temporary, View, ViewSettings, run};
 use looplens_source::ContentHash;
 
+use super::cached_compilers::{CACHE, HiddenCache};
 use super::error::{BuildError, Result, files_error};
 use super::wrappers;
 
 /// A build in the tree may run CMake there. The user's cache names the compiler by its full path,
 /// which would get round the scripts that add our flags.
-pub const IN_TREE_REBUILD: ForcedRebuild = ForcedRebuild::OldObjects { hidden: "CMakeCache.txt" };
+pub const IN_TREE_REBUILD: ForcedRebuild = ForcedRebuild::OldObjects { hidden: CACHE };
 
 /// What the user asks of every build.
 #[derive(Default)]
@@ -246,7 +247,14 @@ impl<'a> Builder<'a> {
             let folder = Temporary::folder().map_err(files_error(parent))?;
             bin = self.wrappers.insert(folder).path().to_owned();
         }
-        command.env("PATH", wrappers::for_c(&bin, &self.options, others)?);
+        // An unconfined build runs in a copy, where CMake would refuse the cache.
+        let view = self.view()?;
+        let folder = command.get_current_dir().filter(|_| view.is_confined());
+        let caches = folder.map_or(Vec::new(), |folder| HiddenCache::all_under(folder, view));
+        caches.iter().try_for_each(|cache| cache.restore(view, &bin))?;
+        let scripts =
+            Vec::from_iter(caches.iter().flat_map(HiddenCache::compilers).chain(others.to_vec()));
+        command.env("PATH", wrappers::for_c(&bin, &self.options, &scripts)?);
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! What every build system builds with. Each tool runs in a view, so the user's files stay as they are.
 
 mod builder;
+mod cached_compilers;
 mod error;
 pub mod mpi;
 mod target;

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use looplens_source::c_text::{Token, tokens};
 use looplens_source::Language;
+use looplens_source::c_text::{Token, tokens};
 
 use super::finding::lists;
 use super::implied::Circumstances;

@@ -53,6 +53,13 @@ pub enum Answer {
 }
 
 impl BuildState {
+    /// The hash of a build file. An editor's text may differ from the saved one in its line ends,
+    /// its byte order mark and its encoding, so those do not count.
+    pub fn hash_of(text: &[u8]) -> ContentHash {
+        let counted = text.iter().copied().filter(|byte| byte.is_ascii() && *byte != b'\r');
+        ContentHash::of(&Vec::from_iter(counted))
+    }
+
     /// The folder for its record, and for the headers that its build has generated.
     /// `own` is `.looplens/`.
     pub fn folder(&self, own: &Path) -> PathBuf {
@@ -97,7 +104,7 @@ impl BuildState {
     }
 
     fn is_saved(&self) -> bool {
-        let saved = |path| Some(ContentHash::of(&read_regular(path)?));
+        let saved = |path| Some(Self::hash_of(&read_regular(path)?));
         self.files.iter().all(|(path, hash)| saved(path) == *hash)
     }
 }
@@ -118,9 +125,9 @@ fn hash_after(path: &Path, files: &dyn FileReader, edits: &[FileEdit]) -> Option
     let source = files.read(path).ok()?;
     match edits.iter().find(|it| it.source.path() == source.path()) {
         Some(FileEdit { source, edits }) => {
-            apply_edits(source.bytes(), edits).ok().map(|it| ContentHash::of(&it))
+            apply_edits(source.bytes(), edits).ok().map(|it| BuildState::hash_of(&it))
         }
-        None => Some(source.hash()),
+        None => Some(BuildState::hash_of(source.bytes())),
     }
 }
 

@@ -28,8 +28,11 @@ pub struct LoopEntry {
     pub function: String,
     pub verdict: Verdict,
     pub summary: String,
-    /// The loop has an OpenMP pragma or is a rayon call.
+    /// The loop has an OpenMP pragma that the build does not ignore, or is a rayon call.
     pub parallel: bool,
+    /// It has a pragma, but is compiled without OpenMP.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ignored: bool,
     /// From the code alone: `O(n²)`.
     pub complexity: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -98,7 +101,8 @@ impl LoopEntry {
             function: found.function.clone(),
             verdict: found.verdict,
             summary: found.summary.clone(),
-            parallel: found.is_parallel,
+            parallel: found.is_parallel && !found.is_ignored,
+            ignored: found.is_ignored,
             complexity: found.work.complexity().big_o(),
             scaling: results.scaling.clone(),
             reasons: found.reasons.iter().map(|reason| ReasonEntry::new(source, reason)).collect(),

@@ -54,6 +54,7 @@ fn is_tiny(found: &AnalyzedLoop) -> bool {
 fn action((found, results): (&AnalyzedLoop, &LoopResults)) -> NextStep {
     let may_run = matches!(found.verdict, Verdict::Independent | Verdict::Conditional);
     match found.fixes.first() {
+        _ if found.is_ignored => NextStep::Review,
         _ if found.is_parallel => NextStep::AlreadyParallel,
         _ if results.is_advised_against() => NextStep::Restructure,
         Some(fix) if fix.safety != Safety::Unsafe => NextStep::Parallelize,
@@ -146,6 +147,10 @@ fn hottest_path(tree: &Tree, node: usize) -> Vec<usize> {
 fn advice(found: &AnalyzedLoop, results: &LoopResults, action: NextStep) -> String {
     let reason = found.reasons.first();
     match (action, found.fixes.first(), &found.no_fix) {
+        _ if found.is_ignored => {
+            "It runs on one thread, since the build ignores its pragma. Turn OpenMP on there."
+                .into()
+        }
         (NextStep::AlreadyParallel, ..) => "It runs in parallel already.".into(),
         (NextStep::Restructure, ..) if results.is_advised_against() => {
             let explained = results.prediction.iter().flat_map(sentences::prediction::explanation);

@@ -18,6 +18,12 @@ use rustix::process::{Pid, PidfdFlags, Resource, pidfd_open};
 pub use self::procfs::{process_status, processes};
 use super::unix::{is_readable, limit_softly};
 
+/// The calling thread, and all that it starts, give way to any other work. That cannot be undone.
+pub fn lower_thread_priority() {
+    // Linux keeps this value for each thread. One that is refused only competes as before.
+    let _ = rustix::process::setpriority_process(None, 19);
+}
+
 /// The child gets SIGTERM if this process is killed.
 pub fn end_with_this_process(command: &mut Command) {
     // SAFETY: `prctl` is async-signal-safe, and the closure allocates nothing.
