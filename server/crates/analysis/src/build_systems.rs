@@ -40,7 +40,12 @@ pub fn read_database(inputs: &Inputs, path: &Path) -> Result<CompileDatabase, Er
         .map_err(|cause| Error::InvalidConfig { path: path.to_owned(), cause: cause.to_string() })
 }
 
+/// A fix that was carried over an edit has no edits, and gets none.
 pub fn with_build_change(mut fix: Fix, change: &BuildChange) -> Fix {
-    fix.files.extend_from_slice(&change.files);
-    Fix { follow_up: change.follow_up.clone(), flags_to_add: change.flags_to_add.clone(), ..fix }
+    if !fix.files.is_empty() {
+        fix.files.extend_from_slice(&change.files);
+    }
+    let steps = Vec::from_iter(change.follow_up.iter().chain(&fix.follow_up).map(String::as_str));
+    let follow_up = (!steps.is_empty()).then(|| steps.join(" "));
+    Fix { follow_up, flags_to_add: change.flags_to_add.clone(), ..fix }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use looplens_depend::{AnalysisLevel, Analyzer, Derivation, Resolution};
+use looplens_depend::{AnalysisLevel, Analyzer, Derivation, Resolution, Verdict};
 use looplens_ir::{Aliasing, ModelUse, Printer, Site, Unit};
 use looplens_project::FlagGroup;
 use looplens_symbolic::program::{Func, Program};
@@ -10,10 +10,11 @@ use looplens_symbolic::{Event, Phase};
 
 use crate::analyzed::LoopRef;
 use crate::error::Error;
-use crate::lowered::loops_in;
+use crate::lowered::{LoweredFile, loops_in};
 use crate::workspace::Workspace;
 
 pub struct Grounds {
+    verdict: Verdict,
     /// `None` for Rust, which has no flags that bear on a verdict.
     pub flags: Option<Vec<FlagGroup>>,
     /// Those of the loop's own unit, and the first of each unit that was linked to it.
@@ -40,29 +41,38 @@ pub struct Instance {
 }
 
 impl Workspace {
-    /// `None` if the file no longer has the loop.
+    /// `None` if the file no longer has the loop. Of several ways to compile it, the worst is shown.
     pub fn grounds(&self, found: &LoopRef, with_ir: bool) -> Result<Option<Grounds>, Error> {
-        let Some(lowered) = self.lower(found.source())? else { return Ok(None) };
+        let ways = self.lower_each_way(found.source())?;
+        let each = ways.iter().filter_map(|way| Grounds::of(way, found, with_ir));
+        Ok(each.rev().max_by_key(|grounds| grounds.verdict))
+    }
+}
+
+impl Grounds {
+    fn of(lowered: &LoweredFile, found: &LoopRef, with_ir: bool) -> Option<Self> {
         let (program, span) = (&lowered.program(), found.get().span);
         let unit = program.first_unit();
         let mut analyzer = Analyzer::new(program, lowered.file, AnalysisLevel::Verdicts);
-        let mut instances = Vec::new();
+        let (mut instances, mut verdict) = (Vec::new(), None);
         for (function, ir_loop) in
             loops_in(unit, lowered.file).filter(|(_, it)| it.site.span == span)
         {
             let mut all = analyzer.derive(function, &mut |_, _, _, _, _| {}).into_iter();
             let own = all.find(|it| it.finding.ir_loop.id == ir_loop.id);
+            verdict = verdict.max(own.as_ref().map(|it| it.finding.verdict()));
             instances.extend(own.map(|it| instance(program, &analyzer, &it, with_ir)));
         }
         let own = (0..unit.files.len() as u32).map(|file| path_of(unit, file));
         let linked = lowered.units[1..].iter().map(|unit| path_of(unit, 0));
-        Ok((!instances.is_empty()).then(|| Grounds {
+        Some(Self {
+            verdict: verdict?,
             flags: (!found.is_rust()).then(|| lowered.flags.clone()),
             files: own.chain(linked).filter(|path| path.is_file()).collect(),
             is_whole: program.usage().is_whole(),
             aliasing: unit.aliasing,
             instances,
-        }))
+        })
     }
 }
 

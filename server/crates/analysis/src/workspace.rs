@@ -105,7 +105,7 @@ impl Workspace {
         });
         self.analyses.trim(CACHE_BYTES, started);
         self.rust_files.trim(CACHE_BYTES, started);
-        self.c_family.translations.trim(CACHE_BYTES, started);
+        self.c_family.ways.trim(CACHE_BYTES, started);
         let analysis = analyzed?.analysis.clone();
         let (loops, took) = (analysis.loops.len(), started.elapsed());
         tracing::info!(file = %self.display_path(&path), loops, ?took, "analysed");
@@ -138,13 +138,18 @@ impl Workspace {
     /// The IR of a file with the rest of its program. `None` if the file is not C, C++ or Rust, or
     /// if no crate has it.
     pub fn lower(&self, source: &SourceFile) -> Result<Option<LoweredFile>, Error> {
+        Ok(self.lower_each_way(source)?.into_iter().next())
+    }
+
+    /// The same for each way in which the file is compiled and linked.
+    pub(crate) fn lower_each_way(&self, source: &SourceFile) -> Result<Vec<LoweredFile>, Error> {
         let inputs = &Inputs::new(self);
         Ok(match Language::of(source.path()) {
-            Some(Language::Rust) => rust::lower(inputs, &self.rust_files, source.path()),
-            Some(Language::C | Language::Cpp) => {
-                Some(c_family::lower(inputs, &self.c_family, source)?)
+            Some(Language::Rust) => {
+                Vec::from_iter(rust::lower(inputs, &self.rust_files, source.path()))
             }
-            None => None,
+            Some(Language::C | Language::Cpp) => c_family::lower(inputs, &self.c_family, source)?,
+            None => Vec::new(),
         })
     }
 
@@ -154,7 +159,11 @@ impl Workspace {
         let (path, inputs) = (self.resolve(path), &Inputs::new(self));
         match Language::of(&path) {
             Some(Language::C | Language::Cpp) => {
-                c_family::build_question(inputs, &self.c_family, &inputs.read(&path)?)
+                if !c_family::has_answer(inputs, &self.c_family, &path)? {
+                    return Ok(Some(BuildQuestion::Flags));
+                }
+                let analysis = self.analyze_for(&path, &Need::Verdicts, None)?;
+                Ok(analysis.unproved_edit.clone().map(BuildQuestion::Edit))
             }
             _ => Ok(None),
         }

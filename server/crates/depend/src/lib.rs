@@ -22,6 +22,7 @@ mod analyzer;
 mod audit;
 mod conditions;
 mod dependence;
+mod dormant;
 mod finding;
 mod judge;
 mod list;

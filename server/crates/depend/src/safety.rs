@@ -35,6 +35,10 @@ pub enum Risk {
     UnprovedSharing(Name),
     /// The host must launch a kernel with fewer work-items.
     ChangedLaunch,
+    /// The build gets OpenMP, which wakes a pragma that is not proved. It is named by file and line.
+    WakesPragma(Name),
+    /// The build gets OpenMP, and this file then has other code.
+    WakesCode(Name),
 }
 
 /// All the risks of one fix, in the order in which its title should name them.
@@ -54,7 +58,9 @@ impl Risks {
             Risk::NewRandomNumbers
             | Risk::Untested(_)
             | Risk::UnprovedSharing(_)
-            | Risk::ChangedLaunch => Safety::Unsafe,
+            | Risk::ChangedLaunch
+            | Risk::WakesPragma(_)
+            | Risk::WakesCode(_) => Safety::Unsafe,
         };
         self.iter().map(safety).max().unwrap_or(Safety::Safe)
     }

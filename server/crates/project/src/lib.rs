@@ -8,6 +8,7 @@ mod asking;
 mod build;
 mod build_text;
 mod change;
+mod commands;
 mod database;
 mod files;
 mod flags;
@@ -27,6 +28,7 @@ pub use build::{
 };
 pub use build_text::{BuildTexts, PossibleFlags};
 pub use change::{BuildChange, OpenMpRequest, RayonIsOptional};
+pub use commands::{BuildPart, CompileCommand, Recorded, Tellers};
 pub use database::CompileDatabase;
 pub use files::{CFile, FileReader, nearness};
 pub use flags::{Compilation, FlagGroup, FlagOrigin, anchor_paths};

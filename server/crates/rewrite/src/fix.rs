@@ -71,6 +71,36 @@ impl Fix {
         }
     }
 
+    /// One that changes only build files.
+    pub fn of_build(action: &str, files: Vec<FileEdit>, risks: &Risks) -> Self {
+        let (title, safety) = (action.to_owned(), risks.safety());
+        let fix = Self {
+            kind: FixKind::Openmp,
+            title,
+            safety,
+            files,
+            follow_up: None,
+            flags_to_add: Vec::new(),
+        };
+        fix.with_risks(risks)
+    }
+
+    /// With those of its change to the build.
+    pub fn with_risks(self, risks: &Risks) -> Self {
+        let warnings = looplens_wording::warnings(risks).join("; ");
+        let title = match self.title.strip_suffix(')').filter(|it| it.contains(" (")) {
+            _ if warnings.is_empty() => self.title,
+            Some(open) => format!("{open}; {warnings})"),
+            None => format!("{} ({warnings})", self.title),
+        };
+        Self { title, safety: self.safety.max(risks.safety()), ..self }
+    }
+
+    /// It has an OpenMP pragma, which needs a flag.
+    pub fn needs_openmp(&self) -> bool {
+        matches!(self.kind, FixKind::Openmp | FixKind::Simd | FixKind::TimeTile | FixKind::Offload)
+    }
+
     /// It shares a loop's iterations among threads, and does nothing else.
     pub fn is_threading(&self) -> bool {
         matches!(self.kind, FixKind::Openmp | FixKind::Rayon)

@@ -33,6 +33,10 @@ fn warning(risk: &Risk) -> String {
         }
         Risk::Untested(untested) => format!("unsafe unless {}", claim(untested)),
         Risk::UnprovedSharing(value) => format!("builds only if {value} is Send and Sync"),
+        Risk::WakesPragma(place) => {
+            format!("unsafe: OpenMP also wakes the pragma at {place}, which is not proved")
+        }
+        Risk::WakesCode(file) => format!("unsafe: OpenMP also changes the code of {file}"),
         Risk::ChangedLaunch => {
             "unsafe unless the launch has no offset and reaches the kernel's bound".into()
         }

@@ -1,1 +1,3 @@
 //! Verdicts and fixes follow the real build.
+mod waking;
+mod ways;

@@ -10,7 +10,7 @@ mod strides;
 use std::sync::Arc;
 
 use looplens_rewrite::Fix;
-use looplens_source::{SourceFile, Span};
+use looplens_source::{FileEdit, SourceFile, Span};
 
 pub use self::call::AnalyzedCall;
 pub use self::kernel::AnalyzedKernel;
@@ -35,6 +35,8 @@ pub struct FileAnalysis {
 
     /// What limited the analysis, each with its cause and cure: a missing header, a syntax error.
     pub notes: Vec<String>,
+    /// The edits to build files that its fixes have, if no run of the build has proved them yet.
+    pub(crate) unproved_edit: Option<Vec<FileEdit>>,
 }
 
 impl FileAnalysis {
@@ -43,7 +45,8 @@ impl FileAnalysis {
         let line_of = |offset| self.source.position(offset).line;
         self.diagnostics.iter().find_map(|diagnostic| {
             let fix = diagnostic.fix.as_ref()?;
-            let pragma = fix.files.first()?.edits.first()?.span;
+            let own = fix.files.first().filter(|it| it.source.path() == self.source.path());
+            let pragma = own.and_then(|it| it.edits.first()).map_or(diagnostic.span, |it| it.span);
             let found = self.loops.iter().find(|found| found.span.start >= pragma.end)?;
             let is_named = (line_of(pragma.start)..=line_of(found.span.start)).contains(&line)
                 || line_of(diagnostic.span.start) == line;
@@ -67,6 +70,7 @@ impl FileAnalysis {
 
             diagnostics,
             notes,
+            unproved_edit: None,
         }
     }
 }

@@ -1,13 +1,15 @@
 //! Finds the other files of the program that a file belongs to, as a linker would: by definitions.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::Path;
 use std::sync::Arc;
 
 use looplens_ir::{Function, Linkage, Name, Storage, Unit, Variable};
+use looplens_project::BuildPart;
 use looplens_source::{ContentHash, Language};
 use rustc_hash::FxHashSet;
 
+use super::build::{Way, Ways};
 use super::lowering::Translation;
 use super::name_index::NameIndex;
 use super::source_tree::{Neighbours, SourceTree};
@@ -17,10 +19,17 @@ use crate::lowered::LoweredFile;
 const MAX_LOWERED_FILES: usize = 32;
 /// So many files are lowered to see whether a name in them, such as `size`, is just one of their own.
 const MAX_SUSPECTS: usize = 4;
+/// So many programs are linked one by one, where they differ in what a file's calls mean.
+const MAX_PARTS: usize = 8;
 
 struct Linker<'a> {
     tree: &'a SourceTree<'a>,
     neighbours: &'a Neighbours,
+    /// The programs that are being linked. There are none if the build has not told.
+    parts: &'a [BuildPart],
+    has_main: bool,
+    /// The functions that were left out because several files or targets define them, with two of those.
+    rivals: Vec<(String, [&'a Path; 2])>,
     lowered: FxHashSet<&'a Path>,
     linked: FxHashSet<&'a Path>,
     others: Vec<Arc<Translation>>,
@@ -29,22 +38,49 @@ struct Linker<'a> {
     wanted: VecDeque<(Name, String)>,
 }
 
+/// The file with the rest of its program, and notes for the user. There is one for all the programs
+/// that have the file, unless they define what it calls differently.
+pub fn link(tree: &SourceTree, way: &Way) -> Vec<(LoweredFile, Vec<String>)> {
+    let (neighbours, parts) =
+        (&tree.neighbours(), Vec::from_iter(BTreeSet::from_iter(way.parts.clone())));
+    let (all, notes) = link_for(tree, neighbours, &way.translation, &parts);
+    if notes.is_empty() || !(2..=MAX_PARTS).contains(&parts.len()) {
+        return vec![(all, notes)];
+    }
+    parts.chunks(1).map(|part| link_for(tree, neighbours, &way.translation, part)).collect()
+}
+
 /// Links the files that define what this one calls, then the project's one `main` with all that it
 /// calls.
-pub fn link(tree: &SourceTree, translation: &Translation) -> LoweredFile {
+fn link_for(
+    tree: &SourceTree,
+    neighbours: &Neighbours,
+    translation: &Translation,
+    parts: &[BuildPart],
+) -> (LoweredFile, Vec<String>) {
     let unit = &translation.unit;
-    let neighbours = tree.neighbours();
-    let (lowered, linked, others, defined, wanted) = Default::default();
-    let mut linker =
-        Linker { tree, neighbours: &neighbours, lowered, linked, others, defined, wanted };
+    let (rivals, lowered, linked, others, defined, wanted) = Default::default();
+    let mut linker = Linker {
+        tree,
+        neighbours,
+        parts,
+        has_main: has_main(unit),
+        rivals,
+        lowered,
+        linked,
+        others,
+        defined,
+        wanted,
+    };
     linker.take_in(translation);
     linker.resolve_calls();
 
     let mut mains = neighbours.files.iter().filter(|(_, names)| names.defines("main"));
     if let (false, Some((path, _)), None) = (has_main(unit), mains.next(), mains.next())
-        && let Some(main) = linker.lower(path)
+        && let Some(ways) = linker.lower(path)
+        && let [main] = linker.in_parts(&ways)[..]
     {
-        linker.link(path, main);
+        linker.link(path, main.translation.clone());
         linker.resolve_calls();
     }
 
@@ -54,7 +90,23 @@ pub fn link(tree: &SourceTree, translation: &Translation) -> LoweredFile {
         || linker.leaves_out_early_code();
     let others = linker.others.iter().map(|other| other.unit.clone());
     let units = [unit.clone()].into_iter().chain(others).collect();
-    LoweredFile { units, file: 0, is_partial, flags: translation.flags.clone() }
+    let note = linker.rivals.first().map(|(name, files)| {
+        let [one, other] = files.map(|path| tree.inputs.files.display_path(path));
+        match parts {
+            _ if one == other => format!(
+                "The targets that compile {one} differ in its code, so {name}() is unknown."
+            ),
+            [] => format!(
+                "Both {one} and {other} define {name}(), so it is unknown. Add --build, or run a \
+                 survey, to learn which the build takes."
+            ),
+            _ => format!("Both {one} and {other} define {name}(), so it is unknown."),
+        }
+    });
+    (
+        LoweredFile { units, file: 0, is_partial, flags: translation.flags.clone() },
+        Vec::from_iter(note),
+    )
 }
 
 impl<'a> Linker<'a> {
@@ -86,24 +138,66 @@ impl<'a> Linker<'a> {
         }
     }
 
-    /// The nearest file that defines a function. Of two as near, the build might use either.
+    /// The one file of the program that defines a function. Until the build has told what it links,
+    /// that must be the only one that it could take, copies aside. Without a build, a file in the
+    /// caller's own folder wins, as it does when looplens compiles them.
     fn definer(&mut self, key: &Name, name: &str) -> Option<(&'a Path, Arc<Translation>)> {
-        let mut found: Option<(&Path, Arc<Translation>)> = None;
+        let has_build = !self.parts.is_empty() || !self.tree.build_texts().is_empty();
+        let is_beside = |path: &Path| path.parent() == self.tree.file.parent();
+        let mut found: Option<(&Path, Way)> = None;
         for (path, names) in &self.neighbours.files {
-            let nearness = |path| self.tree.nearness(path);
-            if found.as_ref().is_some_and(|(first, _)| nearness(first) > nearness(path)) {
-                break;
-            }
-            if !names.defines(name) || names.defines("main") || self.linked.contains(&**path) {
+            if !has_build
+                && found.as_ref().is_some_and(|(first, _)| is_beside(first))
+                && !is_beside(path)
+            {
                 continue;
             }
-            let translation = self.lower(path)?;
-            let defines = definitions(&translation.unit).any(|(defined, _)| defined == key);
-            if defines && found.replace((path, translation)).is_some() {
-                return None;
+            if !names.defines(name) || self.linked.contains(&**path) {
+                continue;
+            }
+            let is_other_program = names.defines("main") && (self.has_main || !has_build);
+            if is_other_program
+                || has_build
+                    && self.parts.is_empty()
+                    && !self.tree.build_texts().could_compile(path)
+            {
+                continue;
+            }
+            let ways = self.lower(path)?;
+            let defines =
+                |it: &&Way| definitions(&it.translation.unit).any(|(defined, _)| defined == key);
+            let in_parts = self.in_parts(&ways);
+            if !in_parts.iter().any(defines) {
+                continue;
+            }
+            for way in in_parts {
+                match &found {
+                    Some((_, first)) if first.is_like(way) => {}
+                    Some((first, _)) => {
+                        self.rivals.push((name.to_owned(), [first, path]));
+                        return None;
+                    }
+                    None => found = Some((path, way.clone())),
+                }
             }
         }
+        // Another program's `main` would make this one look whole.
         found
+            .map(|(path, way)| (path, way.translation))
+            .filter(|(_, translation)| !has_main(&translation.unit))
+    }
+
+    /// The translations of a file that the programs may have. A file that a database leaves out
+    /// may be compiled all the same, but a link tells all that is in it.
+    fn in_parts<'w>(&self, ways: &'w Ways) -> Vec<&'w Way> {
+        let is_taken = |way: &&Way| match &way.parts[..] {
+            [] => self.parts.is_empty() || self.parts.iter().any(|own| own.link.is_none()),
+            parts => {
+                self.parts.is_empty()
+                    || parts.iter().any(|it| self.parts.iter().any(|own| own.takes_in(*it)))
+            }
+        };
+        ways.all.iter().filter(|way| way.is_built).filter(is_taken).collect()
     }
 
     /// Whether a file that is not linked could reach what the unit defines, as a static object's
@@ -157,21 +251,23 @@ impl<'a> Linker<'a> {
     ) -> bool {
         let suspects = self.left_out().filter(|(_, names)| is_suspect(names));
         let suspects = Vec::from_iter(suspects.take(MAX_SUSPECTS + 1));
-        let may_confirm = |other: Arc<Translation>| !other.notes.is_empty() || confirms(&other);
+        let may_confirm = |ways: Arc<Ways>| {
+            ways.all.iter().any(|it| !it.translation.notes.is_empty() || confirms(&it.translation))
+        };
         suspects.len() > MAX_SUSPECTS
             || suspects.into_iter().any(|(path, _)| self.lower(path).is_none_or(may_confirm))
     }
 
-    fn lower(&mut self, path: &'a Path) -> Option<Arc<Translation>> {
+    fn lower(&mut self, path: &'a Path) -> Option<Arc<Ways>> {
         if self.lowered.len() >= MAX_LOWERED_FILES && !self.lowered.contains(path) {
             return None;
         }
         self.lowered.insert(path);
         let compute = |inputs: &Inputs| {
             let _turn = self.tree.caches.lowering_other.lock();
-            Translation::of(&SourceTree::of(inputs, self.tree.caches, path)?, &*inputs.read(path)?)
+            Ways::of_file(self.tree, inputs, path)
         };
-        let cache = &self.tree.caches.translations;
+        let cache = &self.tree.caches.ways;
         cache.get_or_compute(self.tree.inputs, path, compute).ok()
     }
 }

@@ -1,25 +1,25 @@
 //! Analyses a C or C++ file in its project: flags, preprocessing, linking and the build change.
 
+mod build;
 mod link;
 mod lowering;
 mod messages;
 mod name_index;
 mod source_tree;
-mod ways;
 
-use std::sync::{Arc, LazyLock};
+use std::path::Path;
+use std::sync::Arc;
 
 use looplens_depend::{AnalysisLevel, Verdict};
-use looplens_project::{BuildChange, CompileDatabase, OpenMpRequest, openmp_edits};
-use looplens_rewrite::{Fix, openmp};
+use looplens_model::Device;
+use looplens_rewrite::openmp;
 use looplens_source::SourceFile;
 use looplens_symbolic::program::Program;
 use parking_lot::Mutex;
 
-use self::lowering::Translation;
+use self::build::{AnswerCaches, Answers, OpenMpInBuild, Outline, Way, Ways, meet};
 use self::source_tree::SourceTree;
 use crate::analyzed::FileAnalysis;
-use crate::build_systems::{BuildQuestion, with_build_change};
 use crate::describe::{Describer, Transformer};
 use crate::error::Error;
 use crate::evidence::{Evidence, ReadEvidence};
@@ -30,13 +30,27 @@ use crate::lowered::LoweredFile;
 /// What the analyses of a project's files share.
 #[derive(Default)]
 pub(crate) struct Caches {
-    databases: FileCache<CompileDatabase>,
+    answers: AnswerCaches,
     build_texts: FileCache<looplens_project::BuildTexts>,
     listings: FileCache<source_tree::Listing>,
     name_indexes: FileCache<name_index::NameIndex>,
-    pub translations: FileCache<Translation>,
+    outlines: FileCache<Outline>,
+    pub ways: FileCache<Ways>,
     /// Held to lower a file that is only linked to, which leaves cores to the files that are waited for.
     lowering_other: Mutex<()>,
+}
+
+const NOT_ASKED: &str = "The build could not tell its flags";
+
+type Judged = (FileAnalysis, JudgedFunctions);
+
+/// Judges a file as one of its ways has it.
+struct WayJudge<'a> {
+    tree: &'a SourceTree<'a>,
+    source: &'a Arc<SourceFile>,
+    way: &'a Way,
+    evidence: ReadEvidence,
+    device: Option<&'a Device>,
 }
 
 /// `interim` gets the file's own verdicts, if the rest of the program has still to be read.
@@ -47,92 +61,101 @@ pub(crate) fn analyze(
     evidence: ReadEvidence,
     reuse: Reuse,
     interim: Option<&dyn Fn(FileAnalysis)>,
-) -> Result<(FileAnalysis, JudgedFunctions), Error> {
-    let tree = SourceTree::of(inputs, caches, source.path())?;
-    let translation = Translation::of_text(&tree, source)?;
-    let unit = &*translation.unit;
-    let build_change =
-        LazyLock::new(|| match tree.compilation(translation.language).flags.enables_openmp {
-            true => BuildChange::default(),
-            false => {
-                let (file, units) =
-                    (&tree.c_file(translation.language), &[source.path().to_owned()]);
-                let request = OpenMpRequest {
-                    file,
-                    units,
-                    record: None,
-                    is_for_units_only: false,
-                    hides_macro: false,
-                };
-                openmp_edits(&request, None).into_iter().next().unwrap_or_else(|| BuildChange {
-                    follow_up: Some(
-                        "Compile and link with -fopenmp: without it the pragma is ignored.".into(),
-                    ),
-                    flags_to_add: vec!["-fopenmp".into()],
-                    ..BuildChange::default()
-                })
-            }
-        });
-    let with_openmp = |fix: Fix| with_build_change(fix, &build_change);
+) -> Result<Judged, Error> {
+    let tree = &SourceTree::of(inputs, caches, source.path())?;
+    let ways = &*Ways::of_text(tree, source)?;
     let device = Config::find(inputs, source.path())?.device(inputs)?;
-    let describer = &Describer {
-        source,
-        unit,
-        file: 0,
-        evidence: Evidence::of_file(evidence, inputs, source, unit, 0),
-        parallelize: &|finding, tuning| {
-            openmp::parallelize(source, unit, finding, tuning).map(with_openmp)
-        },
-        transformer: Transformer::new(inputs, source, unit, device.as_ref(), &with_openmp),
+    let judge = |way| WayJudge { tree, source, way, evidence, device: device.as_ref() };
+    let judges = Vec::from_iter(ways.all.iter().map(judge));
+    let openmp = OpenMpInBuild { tree, ways };
+    let join = |all: Vec<Judged>| {
+        let (analyses, mut judged): (Vec<_>, Vec<_>) = all.into_iter().unzip();
+        let mut analysis = analyses.into_iter().reduce(meet).expect("a file has a way");
+        openmp.mark_ignored(&mut analysis);
+        analysis.notes.extend(ways.build.failure.iter().map(|why| format!("{NOT_ASKED}: {why}")));
+        let other_ways = judged.split_off(1);
+        judged[0].other_ways = other_ways;
+        (analysis, judged.remove(0))
     };
-    let judge = |program: &Program, reuse: Reuse| {
-        FileJudge { describer, program, level: AnalysisLevel::All }.judge(reuse)
+    let finish = |(mut analysis, judged): Judged| {
+        openmp.complete(&mut analysis);
+        Ok((analysis, judged))
     };
-    let complete = |program: &Program, judged: &JudgedFunctions| {
+
+    // Only the other files tell whether one with `main` is the whole program.
+    let needs_rest =
+        ways.all.iter().any(|it| it.translation.uses_mpi || link::has_main(&it.translation.unit));
+    let is_new = !reuse.earlier.are_linked || *reuse.need == Need::All;
+    let (judged_alone, mut reuse) = (std::cell::OnceCell::new(), reuse);
+    if is_new && (interim.is_some() || !needs_rest) {
+        let alone = |reuse: Reuse| {
+            let each = judges.iter().enumerate().map(|(at, judge)| {
+                judge
+                    .judge(&Program::alone(&judge.way.translation.unit).partial(), reuse.of_way(at))
+            });
+            join(each.collect())
+        };
+        let (analysis, judged) = alone(reuse);
+        let is_open = |verdict| matches!(verdict, Verdict::Conditional | Verdict::Unknown);
+        let is_final = !needs_rest && !judged.loops().any(|found| is_open(found.verdict));
+        let is_first = reuse.earlier.loops().next().is_none();
+        match interim.filter(|_| !is_final || is_first && openmp.needs_search(&analysis)) {
+            None if is_final => return finish((analysis, judged)),
+            None => {}
+            Some(show) => show(analysis),
+        }
+        reuse = Reuse { earlier: judged_alone.get_or_init(|| judged), is_unchanged: true, ..reuse };
+        if is_final {
+            return finish(alone(reuse));
+        }
+    }
+    let mut all = Vec::new();
+    for judge in &judges {
+        for (linked, notes) in link::link(tree, judge.way) {
+            let (mut analysis, mut judged) =
+                judge.judge(&linked.program(), reuse.of_way(all.len()));
+            analysis.notes.extend(notes);
+            judged.are_linked = true;
+            all.push((analysis, judged));
+        }
+    }
+    finish(join(all))
+}
+
+impl WayJudge<'_> {
+    fn judge(&self, program: &Program, reuse: Reuse) -> Judged {
+        let Self { tree: SourceTree { inputs, .. }, source, way: Way { translation, .. }, .. } =
+            *self;
+        let unit = &*translation.unit;
+        let describer = &Describer {
+            source,
+            unit,
+            file: 0,
+            evidence: Evidence::of_file(self.evidence, inputs, source, unit, 0),
+            parallelize: &|finding, tuning| openmp::parallelize(source, unit, finding, tuning),
+            transformer: Transformer::new(inputs, source, unit, self.device),
+        };
+        let judged = FileJudge { describer, program, level: AnalysisLevel::All }.judge(reuse);
         let mut analysis = describer.complete(judged.described(), program);
         if translation.uses_mpi {
             messages::add(&mut analysis, unit, &looplens_mpi::analyze_messages(program, 0));
         }
-        FileAnalysis { notes: translation.notes.clone(), ..analysis }
-    };
-
-    let judged_alone;
-    let mut reuse = reuse;
-    // Only the other files tell whether one with `main` is the whole program.
-    let needs_rest = translation.uses_mpi || link::has_main(unit);
-    let is_new = !reuse.earlier.are_linked || *reuse.need == Need::All;
-    if is_new && (interim.is_some() || !needs_rest) {
-        let alone = Program::alone(unit).partial();
-        let judged = judge(&alone, reuse);
-        let is_open = |verdict| matches!(verdict, Verdict::Conditional | Verdict::Unknown);
-        if !needs_rest && !judged.loops().any(|found| is_open(found.verdict)) {
-            return Ok((complete(&alone, &judged), judged));
-        }
-        interim.inspect(|show| show(complete(&alone, &judged)));
-        judged_alone = judged;
-        reuse = Reuse { earlier: &judged_alone, is_unchanged: true, ..reuse };
+        (FileAnalysis { notes: translation.notes.clone(), ..analysis }, judged)
     }
-    let linked = link::link(&tree, &translation);
-    let program = linked.program();
-    let mut judged = judge(&program, reuse);
-    judged.are_linked = true;
-    Ok((complete(&program, &judged), judged))
 }
 
-pub(crate) fn build_question(
-    inputs: &Inputs,
-    caches: &Caches,
-    source: &Arc<SourceFile>,
-) -> Result<Option<BuildQuestion>, Error> {
-    let tree = SourceTree::of(inputs, caches, source.path())?;
-    Ok((!tree.compilation(tree.language()).is_known).then_some(BuildQuestion::Flags))
+/// The build has said how it compiles the file, or has failed to.
+pub(crate) fn has_answer(inputs: &Inputs, caches: &Caches, file: &Path) -> Result<bool, Error> {
+    Ok(Answers::of(&SourceTree::of(inputs, caches, file)?, &[]).settle(file))
 }
 
+/// In each way in which it is compiled and linked. There is at least one.
 pub(crate) fn lower(
     inputs: &Inputs,
     caches: &Caches,
     source: &SourceFile,
-) -> Result<LoweredFile, Error> {
+) -> Result<Vec<LoweredFile>, Error> {
     let tree = SourceTree::of(inputs, caches, source.path())?;
-    Ok(link::link(&tree, &*Translation::of_text(&tree, source)?))
+    let ways = Ways::of_text(&tree, source)?;
+    Ok(ways.all.iter().flat_map(|way| link::link(&tree, way)).map(|(linked, _)| linked).collect())
 }

@@ -33,7 +33,7 @@ pub(crate) struct Describer<'a> {
     pub transformer: Transformer<'a>,
 }
 
-/// Makes the fix that adds threads to a loop that has a plan, with its change to the build.
+/// Makes the fix that adds threads to a loop that has a plan.
 type Parallelize<'a> = dyn Fn(&Finding, Option<Tuning>) -> Result<Fix, Refusal> + Sync + 'a;
 
 /// What some functions come to, in the order of the text.

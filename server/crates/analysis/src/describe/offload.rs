@@ -43,6 +43,5 @@ pub(super) fn estimate(
 pub(super) fn with_flags(fix: Fix) -> Fix {
     let flags = "To run on a GPU, add gcc's -foffload=nvptx-none -foffload-options='-lm -latomic' or \
                  clang's --offload-arch=native: without them the host runs the loop.";
-    let steps = fix.follow_up.iter().map(|step| &**step).chain([flags]);
-    Fix { follow_up: Some(steps.collect::<Vec<_>>().join(" ")), ..fix }
+    Fix { follow_up: Some(flags.into()), ..fix }
 }

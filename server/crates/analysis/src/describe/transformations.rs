@@ -43,8 +43,6 @@ pub(crate) struct Transformer<'a> {
     device: Option<&'a Device>,
     /// The project's own machine, if it names one.
     machine: Option<Machine>,
-    /// Adds the build change to a fix that has a pragma.
-    with_openmp: &'a (dyn Fn(Fix) -> Fix + Sync),
     host: OnceLock<HostCore>,
 }
 
@@ -57,10 +55,9 @@ impl<'a> Transformer<'a> {
         source: &'a Arc<SourceFile>,
         unit: &'a Unit,
         device: Option<&'a Device>,
-        with_openmp: &'a (dyn Fn(Fix) -> Fix + Sync),
     ) -> Self {
         let machine = machine_file::named_for(inputs, source.path());
-        Self { source, unit, device, machine, with_openmp, host: OnceLock::new() }
+        Self { source, unit, device, machine, host: OnceLock::new() }
     }
 
     /// `earlier` has the loops before it.
@@ -130,19 +127,16 @@ impl<'a> Transformer<'a> {
                     sweeps.filter_map(|it| positions(work, &it.loops[..2])?.try_into().ok());
                 let (tile, pays) = work.time_tile(&pairs.collect::<Vec<_>>(), caches());
                 let why = pays.then(|| "each step streams the whole grid from memory".to_owned());
-                Ok(((self.with_openmp)(openmp::time_tile(source, unit, finding, tile)?), why))
+                Ok((openmp::time_tile(source, unit, finding, tile)?, why))
             }
             FixKind::Simd => {
-                let fix = (self.with_openmp)(openmp::vectorize(source, unit, finding)?);
+                let fix = openmp::vectorize(source, unit, finding)?;
                 Ok((
                     fix,
                     work.suits_vectors().then(|| "the loop computes along its arrays".to_owned()),
                 ))
             }
-            _ => Ok((
-                offload::with_flags((self.with_openmp)(openmp::offload(source, unit, finding)?)),
-                None,
-            )),
+            _ => Ok((offload::with_flags(openmp::offload(source, unit, finding)?), None)),
         }
     }
 }

@@ -67,6 +67,8 @@ pub(crate) struct JudgedFunctions {
     spare: Vec<Arc<JudgedFunction>>,
     /// They were judged with the other files of the program.
     pub are_linked: bool,
+    /// The same for each further way in which the file is compiled or linked.
+    pub other_ways: Vec<JudgedFunctions>,
 }
 
 /// What an analysis starts from, and what it must give.
@@ -87,6 +89,18 @@ pub(crate) struct FileJudge<'s, 'a> {
 
 /// The functions of the IR that one stretch of text gives: its closures and instantiations.
 type FunctionGroup = (FunctionText, Vec<FunctionId>);
+
+impl Reuse<'_> {
+    /// For one of the ways in which the file is compiled or linked.
+    pub fn of_way(self, number: usize) -> Self {
+        match number.checked_sub(1).map(|other| self.earlier.other_ways.get(other)) {
+            None => self,
+            Some(Some(earlier)) => Self { earlier, ..self },
+            // Fingerprints tell which of another way's findings hold, but not whether their edits do.
+            Some(None) => Self { is_unchanged: false, ..self },
+        }
+    }
+}
 
 impl Need {
     fn covers(&self, FunctionText { lines: (first, last), .. }: FunctionText) -> bool {
@@ -125,7 +139,11 @@ impl FileJudge<'_, '_> {
             current.push(Arc::new(judged));
         }
         current.sort_by_key(|judged| judged.place.span);
-        JudgedFunctions { spare: reuse.earlier.spare_beside(&current), current, are_linked: false }
+        JudgedFunctions {
+            spare: reuse.earlier.spare_beside(&current),
+            current,
+            ..Default::default()
+        }
     }
 
     /// The earlier findings, if they can serve for the function at `place`.
@@ -246,17 +264,21 @@ impl JudgedFunction {
 }
 
 impl JudgedFunctions {
+    /// Those of every way.
     pub fn loops(&self) -> impl Iterator<Item = &AnalyzedLoop> {
-        self.current.iter().flat_map(|judged| &judged.described.loops)
+        let ways = [self].into_iter().chain(&self.other_ways);
+        ways.flat_map(|way| &way.current).flat_map(|judged| &judged.described.loops)
     }
 
     pub fn meet(&self, need: &Need) -> bool {
         !self.current.iter().any(|judged| judged.is_carried && need.covers(judged.place))
+            && self.other_ways.iter().all(|way| way.meet(need))
     }
 
     pub fn described(&self) -> Described {
         let diagnostics = self.current.iter().flat_map(|it| it.described.diagnostics.clone());
-        Described { loops: self.loops().cloned().collect(), diagnostics: diagnostics.collect() }
+        let loops = self.current.iter().flat_map(|it| it.described.loops.clone());
+        Described { loops: loops.collect(), diagnostics: diagnostics.collect() }
     }
 
     fn all(&self) -> impl Iterator<Item = &Arc<JudgedFunction>> {

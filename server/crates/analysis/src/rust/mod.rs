@@ -48,7 +48,7 @@ pub(crate) fn analyze(
             let change = build_change.as_ref().map_err(|why| Refusal(why.to_string()))?;
             Ok(with_build_change(fix, change))
         },
-        transformer: Transformer::new(inputs, source, unit, None, &|fix| fix),
+        transformer: Transformer::new(inputs, source, unit, None),
     };
     let program = &Program::alone(unit);
     let judged = FileJudge { describer, program, level: AnalysisLevel::Reorderings }.judge(reuse);

@@ -60,9 +60,22 @@ pub struct BuildDescription {
 
 impl CompileStep {
     pub fn has_openmp(&self) -> bool {
+        self.flags().enables_openmp
+    }
+
+    /// The macros that it defines, as `NAME` or `NAME=VALUE`.
+    pub fn definitions(&self) -> Vec<String> {
+        self.flags()
+            .words()
+            .iter()
+            .filter_map(|word| Some(word.strip_prefix("-D")?.to_owned()))
+            .collect()
+    }
+
+    fn flags(&self) -> Flags {
         let mut flags = Flags::default();
         flags.extend(&self.words, &self.directory);
-        flags.enables_openmp
+        flags
     }
 }
 
@@ -81,6 +94,10 @@ impl LinkStep {
 }
 
 impl BuildRecord {
+    pub fn parse(json: &[u8]) -> serde_json::Result<Self> {
+        serde_json::from_slice(json)
+    }
+
     /// The steps that compile the file, with their numbers.
     pub fn compiles_of<'a>(
         &'a self,
@@ -92,6 +109,26 @@ impl BuildRecord {
     /// The links that hold the code of a compile step.
     pub fn links_of(&self, compile: usize) -> impl Iterator<Item = &LinkStep> {
         self.links.iter().filter(move |link| link.compiles.contains(&compile))
+    }
+
+    /// The links that end up with the code of a compile step, and that no other uses as a library.
+    pub fn final_links_of(&self, compile: usize) -> Vec<usize> {
+        let mut found = Vec::from_iter(
+            (0..self.links.len()).filter(|at| self.links[*at].compiles.contains(&compile)),
+        );
+        let mut used = Vec::new();
+        let mut next = 0;
+        while let Some(&library) = found.get(next) {
+            for (at, _) in
+                self.links.iter().enumerate().filter(|it| it.1.libraries.contains(&library))
+            {
+                used.push(library);
+                found.extend((!found.contains(&at)).then_some(at));
+            }
+            next += 1;
+        }
+        found.retain(|at| !used.contains(at));
+        found
     }
 
     /// The file is compiled, and has OpenMP in each compilation and in each link.

@@ -59,9 +59,10 @@ pub fn rust_package(files: &dyn FileReader, file: &Path, notes: &mut Vec<String>
 }
 
 /// Without OpenMP, a compiler ignores a fix's pragma in silence. The best edit comes first, and there
-/// is none if no build file can take one. `system` names the one that gave the request's record.
+/// is none if no build file can take one. `system` names the one to ask. All are asked for a `build` command, which may run any.
 pub fn openmp_edits(request: &OpenMpRequest, system: Option<&str>) -> Vec<BuildChange> {
-    let systems = all().filter(|it| system.is_none_or(|name| name == it.about().name));
+    let named = system.filter(|name| build_systems().any(|it| it.name == *name));
+    let systems = all().filter(|it| named.is_none_or(|name| name == it.about().name));
     systems.map(|it| it.openmp_edits(request)).find(|edits| !edits.is_empty()).unwrap_or_default()
 }
 

@@ -1,0 +1,47 @@
+//! The translation units that a file's text may be part of, going by the names in `#include` lines.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use looplens_source::{Language, is_translation_unit};
+
+use crate::c_family::name_index::NameIndex;
+use crate::c_family::source_tree::SourceTree;
+
+const MAX_INDEXED_FILES: usize = 4_000;
+
+/// The project's sources and headers.
+pub struct IncludeGraph {
+    files: Vec<(PathBuf, Arc<NameIndex>)>,
+    pub is_complete: bool,
+}
+
+impl IncludeGraph {
+    pub fn of(tree: &SourceTree) -> Self {
+        let listing = tree.listing();
+        let is_c =
+            |path: &&PathBuf| matches!(Language::of(path), Some(Language::C | Language::Cpp));
+        let paths = Vec::from_iter(listing.files.iter().filter(is_c));
+        let indexed = paths.iter().take(MAX_INDEXED_FILES);
+        let files =
+            Vec::from_iter(indexed.filter_map(|it| Some(((*it).clone(), tree.name_index(it)?))));
+        Self { is_complete: listing.is_complete && files.len() == paths.len(), files }
+    }
+
+    /// The units that are among the files which `is_start` picks, or that include one of them.
+    pub fn units_with(&self, is_start: impl Fn(&Path, &NameIndex) -> bool) -> Vec<PathBuf> {
+        let (mut reached, mut rest): (Vec<_>, Vec<_>) =
+            self.files.iter().partition(|(path, names)| is_start(path, names));
+        let mut next = 0;
+        while let Some((path, _)) = reached.get(next) {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            reached.extend(rest.extract_if(.., |(_, names)| names.includes(&name)));
+            next += 1;
+        }
+        reached
+            .into_iter()
+            .map(|(path, _)| path.clone())
+            .filter(|it| is_translation_unit(it))
+            .collect()
+    }
+}
