@@ -66,7 +66,12 @@ export async function askBuild(server: Server) {
   await vscode.workspace.saveAll(false);
   server.programOutput.clear();
   try {
-    const summary = await withProgress(server, "Asking the build", serverCommands.ask, server.scope());
+    const summary = await withProgress(
+      server,
+      "Asking the build",
+      serverCommands.ask,
+      server.scope(),
+    );
     if (summary !== null) void vscode.window.showInformationMessage(asText(summary));
   } catch (error) {
     server.programOutput.show(true);

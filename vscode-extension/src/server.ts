@@ -26,7 +26,8 @@ const sources = [
 /** A fix may edit these too, so the server must see their unsaved text. */
 const buildFiles = {
   scheme: "file",
-  pattern: "**/{Cargo.toml,CMakeLists.txt,*.cmake,meson.build,meson.options,meson_options.txt,GNUmakefile,Makefile,makefile,Makefile.*,*.mk,configure.ac,looplens.toml}",
+  pattern:
+    "**/{Cargo.toml,CMakeLists.txt,*.cmake,meson.build,meson.options,meson_options.txt,GNUmakefile,Makefile,makefile,Makefile.*,*.mk,configure.ac,looplens.toml}",
 };
 
 /** The server reads these only as it starts. */

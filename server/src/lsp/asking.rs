@@ -138,7 +138,8 @@ async fn with_questions(
     found.await.unwrap_or_default()
 }
 
-/// The build reads the files as they are saved. Returns those that still have a question.
+/// The build reads the files as they are saved. Returns those that still have a question, or that
+/// no build compiles.
 fn answer(
     session: &Session,
     mut files: Vec<PathBuf>,
@@ -150,6 +151,7 @@ fn answer(
     let mut asker = Asker::new(&saved.workspace, options, cancel);
     files.iter().try_for_each(|file| asker.learn_flags(file, progress))?;
     files.iter().try_for_each(|file| asker.prove_edit(file, progress))?;
-    files.retain(|file| asker.has_question(file));
+    let is_left_out = |file: &Path| asker.failures.is_empty() && !asker.knows(file);
+    files.retain(|file| asker.has_question(file) || is_left_out(file));
     Ok(files)
 }

@@ -23,7 +23,7 @@ pub fn store_record(
     // What the build makes may differ from the user's copy, or come with their next build.
     let sources = build_files.into_iter().filter(|it| !made.contains(it) && !it.starts_with(&own));
     let Some(state) = state_of((about, project), sources, builder) else { return Ok(()) };
-    let folder = state.new_folder(&own).map_err(files_error(&own))?;
+    let folder = state.make_folder(&own).map_err(files_error(&own))?;
     generated::keep(&mut record, builder.view()?, &own, &folder).map_err(files_error(&folder))?;
     state.save(&own, Ok(&record)).map_err(files_error(&own))
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use looplens_host::{ConfineError, ForcedRebuild, View};
+use looplens_host::{ConfineError, ForcedRebuild, ProcessError, View};
 use looplens_source::Language;
 
 use crate::asking;
@@ -78,12 +78,11 @@ impl Project {
         builder.reusing(self.system.cache(), &self.path, |builder| {
             let target = choose(self.system.programs(&self.path, builder)?, name, &self.path)?;
             let program = self.system.build(&self.path, target, builder)?;
-            // The program is good without a record.
             match self.record(builder) {
-                Err(cause) if cause.is_lasting() => {
-                    tracing::warn!(%cause, "the build has no record")
-                }
-                recorded => recorded?,
+                Err(cause @ BuildError::Process(ProcessError::Cancelled)) => return Err(cause),
+                // The program is good without one.
+                Err(cause) => tracing::warn!(%cause, "the build has left no record"),
+                Ok(()) => {}
             }
             Ok(program)
         })

@@ -42,20 +42,13 @@ type Offered<'a> = (Span, Result<Vec<&'a Fix>, String>);
 
 impl Choice {
     /// Asks the build all that bears on the fix.
-    pub fn ask(
-        &self,
-        workspace: &Workspace,
-        options: Option<AskOptions>,
-        allow_unsafe: bool,
-    ) -> Result<()> {
+    pub fn ask(&self, workspace: &Workspace, options: Option<AskOptions>) -> Result<()> {
         let (Some(options), file) = (options, &self.location.file) else { return Ok(()) };
         asking::learn_flags(workspace, Some(options.clone()), [file.as_path()])?;
         let analysis = workspace.analyze(file)?;
-        let fix =
-            self.offered(&analysis, allow_unsafe)?.1.and_then(|all| self.among(&all, allow_unsafe));
-        if fix
-            .is_ok_and(|fix| fix.files.iter().any(|it| it.source.path() != analysis.source.path()))
-        {
+        let edits_build =
+            |fix: &&Fix| fix.files.iter().any(|it| it.source.path() != analysis.source.path());
+        if self.offered(&analysis, true)?.1.is_ok_and(|fixes| fixes.iter().any(edits_build)) {
             asking::prove_edit(workspace, options, file)?;
         }
         Ok(())

@@ -32,7 +32,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<Status> {
     let reporter = &arguments.common.reporter()?;
     let workspace = &reporter.workspace;
-    arguments.choice.ask(workspace, arguments.build.asking(), arguments.allow_unsafe)?;
+    arguments.choice.ask(workspace, arguments.build.asking())?;
     let Some(placed) =
         arguments.choice.find(reporter, arguments.allow_unsafe, arguments.common.format)?
     else {

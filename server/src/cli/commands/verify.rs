@@ -33,7 +33,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<Status> {
     let reporter = &arguments.common.reporter()?;
     let workspace = &reporter.workspace;
-    arguments.choice.ask(workspace, arguments.run.asking(workspace), true)?;
+    arguments.choice.ask(workspace, arguments.run.asking(workspace))?;
     let Some(placed) = arguments.choice.find(reporter, true, arguments.common.format)? else {
         return Ok(Status::Negative);
     };

@@ -1,3 +1,8 @@
 //! Verdicts and fixes follow the real build.
+
+mod asking;
+mod choosing;
+mod own_faults;
+mod program;
 mod waking;
 mod ways;

@@ -154,16 +154,18 @@ impl<'a> Asker<'a> {
         builds.retain(|it| !self.asked.contains(&(it.path().to_owned(), it.about().name)));
         builds.first()?;
         let answers = StoredAnswer::around(self.workspace, file);
-        let is_open = match answers.is_empty() {
-            true => matches!(self.workspace.build_question(file), Ok(Some(BuildQuestion::Flags))),
-            false => !answers.iter().any(|it| it.covers(file)),
-        };
+        if answers.iter().any(|it| it.covers(file)) {
+            return None;
+        }
+        // One that has answered may since have gained the file. With no answer and no question, the
+        // user has a compile database.
+        let is_open = matches!(self.workspace.build_question(file), Ok(Some(BuildQuestion::Flags)));
         let is_due = |project: &Project| match answers.iter().find(|it| it.is_from(project)) {
-            Some(StoredAnswer { answer: Answer::Record(path), .. }) => !path.is_file(),
-            Some(_) => self.options.retries,
-            None => true,
+            Some(StoredAnswer { answer: Answer::Failed(_), .. }) => self.options.retries,
+            Some(_) => is_open,
+            None => is_open || !answers.is_empty(),
         };
-        builds.into_iter().find(is_due).filter(|_| is_open)
+        builds.into_iter().find(is_due)
     }
 
     /// The build that can prove the edit that the file's fixes make.

@@ -43,6 +43,7 @@ pub(crate) fn prove_edit(
             }
             asked => asked?,
         }
+        job.share_answer()?;
         tried.push(texts);
     }
     Ok(())
@@ -67,13 +68,11 @@ impl Prover<'_> {
         let base =
             StoredAnswer::around(job.workspace, file).into_iter().find(|it| it.is_from(project));
         options.config_files.extend(base.into_iter().flat_map(|it| it.state.files.into_keys()));
-        job.apart(project, options, texts, &mut |_| {}, |builder| match project.ask(builder) {
+        job.apart(project, options, texts, |builder| match project.ask(builder) {
             Err(cause) if cause.is_lasting() && texts != unsaved => {
                 tracing::info!(%cause, "the build fails with an edit");
                 if !self.builds_without {
-                    job.apart(project, job.build_options(), unsaved, &mut |_| {}, |it| {
-                        Ok(project.ask(it)?)
-                    })?;
+                    job.apart(project, job.build_options(), unsaved, |it| Ok(project.ask(it)?))?;
                     self.builds_without = true;
                 }
                 Ok(project.store_failure(&cause, builder)?)

@@ -8,7 +8,8 @@ use std::time::Instant;
 use looplens_analysis::{CONFIG_FILE, Config, Workspace};
 use looplens_host::{Temporary, View, ViewSettings};
 use looplens_project::{
-    BuildError, BuildOptions, BuildState, Builder, ChangedBuild, Project, anchor_paths,
+    BuildError, BuildIndex, BuildOptions, BuildState, Builder, ChangedBuild, CompileStep, Project,
+    anchor_paths,
 };
 use looplens_source::Language;
 
@@ -60,20 +61,42 @@ impl Job<'_> {
         let (settings, started) = (self.view_settings()?, Instant::now());
         let on_output = &mut |bytes: &[u8]| progress(Progress::Output(bytes));
         let mut builder = Builder::new(self.build_options(), settings, self.cancel, on_output);
-        let program = match Recipe::of(self, &mut builder)? {
-            Recipe::Ready(program) => program,
-            Recipe::Project { project, name } => match project.build(name.as_deref(), &mut builder)
-            {
-                Ok(program) => program,
-                // The user's own command has had nothing added.
-                Err(cause) if project.about().build_files.is_empty() => return Err(cause.into()),
-                Err(cause) => {
-                    return Err(self.blame_flags(cause, &project, name.as_deref(), progress));
-                }
-            },
+        let (project, name) = match Recipe::of(self, &mut builder)? {
+            Recipe::Ready(program) => return Ok(Build { program, view: builder.into_view()? }),
+            Recipe::Project { project, name } => (project, name),
+        };
+        let program = match project.build(name.as_deref(), &mut builder) {
+            Ok(program) => program,
+            // The user's own command has had nothing added.
+            Err(cause) if project.about().build_files.is_empty() => return Err(cause.into()),
+            Err(cause) => return Err(self.blame_flags(cause, &project, name.as_deref(), progress)),
         };
         tracing::info!(program = ?program.executable, took = ?started.elapsed(), "built the target");
-        Ok(Build { program, view: builder.into_view()? })
+        let view = builder.into_view()?;
+        self.share_answer()?;
+        Ok(Build { program, view })
+    }
+
+    /// The analysis of a file looks for answers in the folders above it, and a build may compile files
+    /// from outside the job's root. Its last answer then goes into the workspace's root too.
+    pub(crate) fn share_answer(&self) -> Result<(), RunError> {
+        let (inner, outer) = (&self.root, self.workspace.root());
+        let is_below = inner != outer && inner.starts_with(outer);
+        let newest = is_below.then(|| BuildIndex::newest(&inner.join(store::FOLDER))).flatten();
+        let Some((state, answer)) = newest else { return Ok(()) };
+        let is_outside =
+            |step: &CompileStep| step.file.starts_with(outer) && !step.file.starts_with(inner);
+        let is_wanted = match &answer {
+            Ok(record) => record.compiles.iter().any(is_outside),
+            Err(_) => BuildIndex::read(&BuildIndex::path_in(outer)).has_project(&state.project),
+        };
+        if is_wanted {
+            let own = store::create_folder(outer)?;
+            state
+                .save(&own, answer.as_ref().map_err(String::clone))
+                .map_err(store::unwritable(&own))?;
+        }
+        Ok(())
     }
 
     /// For a failure of the unchanged program, which was built with our flags. They are at fault if
@@ -89,13 +112,10 @@ impl Job<'_> {
         if !has_own_flags || !matches!(failure, BuildError::Failed { .. }) {
             return failure.into();
         }
-        progress(Progress::Stage(
-            "Building without looplens's flags, to see if they are the cause",
-        ));
+        progress(Progress::Stage("Building without looplens's flags, which may be the cause"));
         let options = BuildOptions { is_plain: true, ..self.build_options() };
-        match self.apart(project, options, &Texts::new(), &mut |_| {}, |it| {
-            Ok(project.build(program, it)?)
-        }) {
+        let build = |builder: &mut Builder| Ok(project.build(program, builder)?);
+        match self.apart(project, options, &Texts::new(), build) {
             Ok(_) => failure.caused_by(OUR_FLAGS).into(),
             Err(cause) if cause.is_cancelled() => cause,
             Err(_) => failure.into(),
@@ -108,7 +128,6 @@ impl Job<'_> {
         project: &Project,
         options: BuildOptions,
         texts: &Texts,
-        on_output: &mut dyn FnMut(&[u8]),
         work: impl FnOnce(&mut Builder) -> Result<T, RunError>,
     ) -> Result<T, RunError> {
         let settings = self.view_settings()?;
@@ -127,6 +146,6 @@ impl Job<'_> {
             build_edits: (!options.is_plain).then(|| hashes.collect()),
         };
         fs::create_dir_all(&change.output).map_err(store::unwritable(&change.output))?;
-        work(&mut Builder::new(options, settings, self.cancel, on_output).for_change(change))
+        work(&mut Builder::new(options, settings, self.cancel, &mut |_| {}).for_change(change))
     }
 }

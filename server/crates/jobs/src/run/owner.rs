@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use looplens_analysis::{Config, Inputs, MAX_DATA_BYTES, Workspace, read_saved};
-use looplens_project::{Answer, BuildIndex, BuildRecord, BuildState, Project};
+use looplens_project::{Answer, BuildIndex, BuildRecord, BuildState, CompileStep, Project};
 use looplens_source::is_translation_unit;
 
 /// What a build has answered, for the build files as they are.
@@ -30,6 +30,10 @@ impl StoredAnswer {
             };
             found.extend(BuildIndex::read(&path).answers(&path, &inputs, &[]).map(stored));
         }
+        // A project that was copied with its `.looplens/` has the answers of the original.
+        found.retain(|Self { root, state, .. }| {
+            state.project.starts_with(root) || file.starts_with(&state.project)
+        });
         found.retain(|it| system.as_ref().is_none_or(|name| it.state.system == *name));
         found
     }
@@ -41,9 +45,13 @@ impl StoredAnswer {
     /// It is a record with a step for the file. For a header any record will do.
     pub fn covers(&self, file: &Path) -> bool {
         let Answer::Record(path) = &self.answer else { return false };
-        let record = || serde_json::from_slice(&read_saved(path, MAX_DATA_BYTES).ok()?).ok();
+        let record = || BuildRecord::parse(&read_saved(path, MAX_DATA_BYTES).ok()?).ok();
+        let is_its = |step: &CompileStep| {
+            step.file.file_name() == file.file_name()
+                && step.file.canonicalize().is_ok_and(|it| it == file)
+        };
         match is_translation_unit(file) {
-            true => record().is_some_and(|it: BuildRecord| it.compiles_of(file).next().is_some()),
+            true => record().is_some_and(|it| it.compiles.iter().any(is_its)),
             false => file.starts_with(&self.root) && path.is_file(),
         }
     }

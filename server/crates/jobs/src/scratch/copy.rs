@@ -75,9 +75,10 @@ impl ScratchCopy<'_> {
     pub fn build_into(&mut self, change: &Variation, log: &mut Vec<u8>) -> Result<(), RunError> {
         let ScratchArea { job, view_settings, project, program, .. } = self.scratch;
         // The first build of the unchanged program also tells how the user's files are compiled.
-        let is_first = !self.scratch.builds_unchanged.load(Ordering::Relaxed);
+        let is_recorded =
+            change.is_none() && !self.scratch.builds_unchanged.load(Ordering::Relaxed);
         let changed = ChangedBuild {
-            build_edits: (is_first && change.is_none()).then(BTreeMap::new),
+            build_edits: is_recorded.then(BTreeMap::new),
             view: self.view_with(change)?,
             output: self.folder.join("build"),
             dependency_cache: self.dependency_cache(change),
@@ -93,7 +94,7 @@ impl ScratchCopy<'_> {
         tracing::info!(edited = change.files.len(), cflags = ?change.cflags, "built a changed copy");
         self.scratch.builds_unchanged.fetch_or(change.is_none(), Ordering::Relaxed);
         self.built = Some(Build { program, view: builder.into_view()? });
-        Ok(())
+        if is_recorded { job.share_answer() } else { Ok(()) }
     }
 
     /// A changed dependency must not get into the cache that outlives the job, where it would pass

@@ -20,7 +20,7 @@ const RECORD: &str = "record.json";
 const VERSION: u32 = 1;
 /// Besides those that hold for the files as they are saved.
 const MOST_KEPT: usize = 24;
-const MOST_INDEX_BYTES: u64 = 64 << 20;
+const MOST_BYTES: u64 = 512 << 20;
 
 /// The answers that builds have given, the newest first.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -67,18 +67,20 @@ impl BuildState {
         own.join(FOLDER).join(ContentHash::of(&text).to_string())
     }
 
-    /// That folder, empty.
-    pub(crate) fn new_folder(&self, own: &Path) -> io::Result<PathBuf> {
+    /// A repository can ship `.looplens/`, and what a link there leads to is not ours.
+    pub(crate) fn make_folder(&self, own: &Path) -> io::Result<PathBuf> {
         let folder = self.folder(own);
-        remove_folder(&folder);
+        [&own.join(FOLDER), &folder]
+            .into_iter()
+            .filter(|it| it.is_symlink())
+            .for_each(|it| remove_tree(it));
         fs::create_dir_all(&folder).map(|()| folder)
     }
 
-    /// A record goes into [`Self::new_folder`]. The index is a cache, so one that cannot be read is
-    /// begun again.
-    pub(crate) fn save(self, own: &Path, answer: Result<&BuildRecord, String>) -> io::Result<()> {
+    /// The index is a cache, so one that cannot be read is begun again.
+    pub fn save(self, own: &Path, answer: Result<&BuildRecord, String>) -> io::Result<()> {
         if let Ok(record) = answer {
-            replace_entry(&self.folder(own).join(RECORD), &serde_json::to_vec(record)?)?;
+            replace_entry(&self.make_folder(own)?.join(RECORD), &serde_json::to_vec(record)?)?;
         }
         let path = own.join(INDEX);
         let is_outdated =
@@ -89,7 +91,9 @@ impl BuildState {
         let oldest = entries.split_off(entries.len().min(MOST_KEPT));
         let (current, dropped): (Vec<_>, _) =
             oldest.into_iter().partition(|it| it.state.is_saved());
-        dropped.iter().for_each(|old| remove_folder(&old.state.folder(own)));
+        for old in dropped {
+            remove_tree(&old.state.make_folder(own)?);
+        }
         entries.extend(current);
         replace_entry(&path, &serde_json::to_vec(&BuildIndex { version: VERSION, entries })?)
     }
@@ -109,14 +113,9 @@ impl BuildState {
     }
 }
 
-/// A repository can ship `.looplens/`, and what a link there leads to is not ours.
-fn remove_folder(folder: &Path) {
-    folder.parent().filter(|it| it.is_symlink()).into_iter().chain([folder]).for_each(remove_tree);
-}
-
 /// A pipe or a device could block, or never end.
 fn read_regular(path: &Path) -> Option<Vec<u8>> {
-    fs::metadata(path).ok().filter(|it| it.is_file() && it.len() <= MOST_INDEX_BYTES)?;
+    fs::metadata(path).ok().filter(|it| it.is_file() && it.len() <= MOST_BYTES)?;
     fs::read(path).ok()
 }
 
@@ -150,6 +149,19 @@ impl BuildIndex {
         Self::parse(&read_regular(path).unwrap_or_default())
     }
 
+    /// The newest answer in `.looplens/`, which is `own`, whether or not it holds.
+    pub fn newest(own: &Path) -> Option<(BuildState, Result<BuildRecord, String>)> {
+        let Entry { state, failure } = Self::read(&own.join(INDEX)).entries.into_iter().next()?;
+        let record =
+            || serde_json::from_slice(&read_regular(&state.folder(own).join(RECORD))?).ok();
+        let answer = failure.map_or_else(|| record().map(Ok), |message| Some(Err(message)))?;
+        Some((state, answer))
+    }
+
+    pub fn has_project(&self, folder: &Path) -> bool {
+        self.entries.iter().any(|entry| entry.state.project == folder)
+    }
+
     /// The answers that hold once the edits are made, each with its state. `path` is the index's own.
     pub fn answers<'a>(
         &'a self,
@@ -168,5 +180,89 @@ impl BuildIndex {
             let record = || Answer::Record(state.folder(own).join(RECORD));
             (state, failure.clone().map_or_else(record, Answer::Failed))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use looplens_source::Edit;
+
+    use super::*;
+    use crate::testing::Texts;
+
+    const MAKEFILE: &str = "CFLAGS = -DN=8\napp: main.o\n";
+
+    fn state(text: &str) -> BuildState {
+        let files = [
+            ("/p/Makefile".into(), Some(BuildState::hash_of(text.as_bytes()))),
+            ("/p/looplens.toml".into(), None),
+        ];
+        BuildState { project: "/p".into(), system: "Make".into(), files: files.into() }
+    }
+
+    fn answers(own: &Path, texts: &[(&str, &str)], edits: &[FileEdit]) -> Vec<Answer> {
+        let path = own.join(INDEX);
+        BuildIndex::read(&path).answers(&path, &Texts(texts), edits).map(|(_, it)| it).collect()
+    }
+
+    #[test]
+    fn format_1_is_read() {
+        let own = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../fixtures/formats/builds-1");
+        let [Answer::Record(path)] = &answers(&own, &[("/p/Makefile", MAKEFILE)], &[])[..] else {
+            panic!("the sample has no record")
+        };
+        let record: BuildRecord = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
+        let (number, step) = record.compiles_of("/p/main.c".as_ref()).next().unwrap();
+        assert_eq!(step.words, ["cc", "-DN=8", "-c", "-o", "main.o", "main.c"]);
+        assert!(record.links_of(number).map(|link| &link.target.name).eq(["app"]));
+        let failed = answers(&own, &[("/p/Makefile", "app: gone.o\n")], &[]);
+        assert_eq!(failed, [Answer::Failed("the build failed in make.".into())]);
+    }
+
+    #[test]
+    fn an_answer_holds_for_the_same_text_however_it_is_saved() {
+        let own = tempfile::tempdir().unwrap();
+        state("# caf\u{e9}\napp: main.o\n").save(own.path(), Ok(&BuildRecord::default())).unwrap();
+        let count = |texts: &[_]| answers(own.path(), texts, &[]).len();
+        assert_eq!(count(&[("/p/Makefile", "\u{feff}# caf\u{fffd}\r\napp: main.o\r\n")]), 1);
+        assert_eq!(count(&[("/p/Makefile", "# caf\u{e9}\napp: other.o\n")]), 0);
+        assert_eq!(
+            count(&[("/p/Makefile", "# caf\u{e9}\napp: main.o\n"), ("/p/looplens.toml", "")]),
+            0
+        );
+    }
+
+    #[test]
+    fn the_failure_of_an_edit_holds_only_with_that_edit_and_until_it_builds() {
+        let (own, texts) = (tempfile::tempdir().unwrap(), [("/p/Makefile", MAKEFILE)]);
+        let (own, edited) = (own.path(), state(&format!("LDFLAGS = -fopenmp\n{MAKEFILE}")));
+        let source = Texts(&texts).read("/p/Makefile".as_ref()).unwrap();
+        let edit = [FileEdit { source, edits: vec![Edit::insert(0, "LDFLAGS = -fopenmp\n")] }];
+        edited.clone().save(own, Err("no".into())).unwrap();
+        state(MAKEFILE).save(own, Ok(&BuildRecord::default())).unwrap();
+        assert!(matches!(answers(own, &texts, &[])[..], [Answer::Record(_)]));
+        assert_eq!(answers(own, &texts, &edit), [Answer::Failed("no".into())]);
+        edited.save(own, Ok(&BuildRecord::default())).unwrap();
+        assert!(matches!(answers(own, &texts, &edit)[..], [Answer::Record(_)]));
+    }
+
+    #[test]
+    fn old_answers_make_room_unless_they_hold() {
+        let own = tempfile::tempdir().unwrap();
+        let holding = BuildState { files: BTreeMap::new(), ..state("") };
+        let others = (0..2 * MOST_KEPT).map(|number| state(&number.to_string()));
+        for state in [holding].into_iter().chain(others) {
+            state.save(own.path(), Ok(&BuildRecord::default())).unwrap();
+        }
+        assert_eq!(answers(own.path(), &[], &[]).len(), 1);
+        assert_eq!(fs::read_dir(own.path().join(FOLDER)).unwrap().count(), MOST_KEPT + 1);
+    }
+
+    #[test]
+    fn nothing_is_written_through_a_link() {
+        let [own, users] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        std::os::unix::fs::symlink(users.path(), own.path().join(FOLDER)).unwrap();
+        state(MAKEFILE).save(own.path(), Ok(&BuildRecord::default())).unwrap();
+        assert_eq!(fs::read_dir(users.path()).unwrap().count(), 0);
     }
 }
