@@ -35,12 +35,6 @@ pub struct OpenMpRequest<'a> {
     pub hides_macro: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("rayon is an optional dependency, so the crate must build without it")]
-pub struct RayonIsOptional;
-
-pub type RayonChange = Result<BuildChange, RayonIsOptional>;
-
 impl BuildChange {
     pub(crate) fn by_hand(step: impl Into<String>) -> Self {
         Self { follow_up: Some(step.into()), ..Self::default() }

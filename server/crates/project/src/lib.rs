@@ -17,6 +17,7 @@ mod journal;
 mod ownership;
 mod package;
 mod project;
+mod rayon;
 mod record;
 mod system;
 mod systems;
@@ -27,7 +28,7 @@ pub use build::{
     BuildError, BuildOptions, BuildTarget, Builder, BuiltProgram, ChangedBuild, is_mpi_launcher,
 };
 pub use build_text::{BuildTexts, PossibleFlags};
-pub use change::{BuildChange, OpenMpRequest, RayonIsOptional};
+pub use change::{BuildChange, OpenMpRequest};
 pub use commands::{BuildPart, CompileCommand, Recorded, Tellers};
 pub use database::CompileDatabase;
 pub use files::{CFile, FileReader, nearness};
@@ -35,6 +36,7 @@ pub use flags::{Compilation, FlagGroup, FlagOrigin, anchor_paths};
 pub use ownership::{LooseFiles, build_system_named};
 pub use package::RustPackage;
 pub use project::Project;
+pub use rayon::{NoRayon, RayonNeed, RayonRequest};
 pub use record::{Answer, BuildIndex, BuildRecord, BuildState, CompileStep, LinkStep, Target};
 pub use system::About;
 pub use systems::{

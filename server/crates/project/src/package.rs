@@ -14,12 +14,20 @@ pub struct RustPackage {
     pub own_library: Option<(String, PathBuf)>,
     /// Those whose source lies beside the package.
     pub dependencies: Vec<(String, PathBuf)>,
+    /// The name by which its code knows rayon, or will.
+    pub rayon_name: String,
 }
 
 impl RustPackage {
     pub(crate) fn of_lone_file(file: &Path) -> Self {
         let roots = roots_near(file, None);
-        Self { roots, edition: DEFAULT_EDITION, own_library: None, dependencies: Vec::new() }
+        Self {
+            roots,
+            edition: DEFAULT_EDITION,
+            own_library: None,
+            dependencies: Vec::new(),
+            rayon_name: "rayon".into(),
+        }
     }
 }
 

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use looplens_source::Language;
 
 use crate::build::{BuildCache, BuildTarget, Builder, BuiltProgram, Result};
-use crate::change::{BuildChange, OpenMpRequest, RayonChange};
+use crate::change::{BuildChange, OpenMpRequest};
 use crate::files::FileReader;
 use crate::package::RustPackage;
+use crate::rayon::{RayonChange, RayonRequest};
 use crate::record::BuildDescription;
 
 /// A method that takes a [`Builder`] may start tools, and only through that. The others serve the
@@ -72,8 +73,7 @@ pub trait BuildSystem: Send + Sync {
         Vec::new()
     }
 
-    /// `root` is the first file of the crate that `file` is part of.
-    fn add_rayon(&self, _: &dyn FileReader, _file: &Path, _root: &Path) -> Option<RayonChange> {
+    fn add_rayon(&self, _: &dyn FileReader, _: &RayonRequest) -> Option<RayonChange> {
         None
     }
 }

@@ -6,3 +6,6 @@ mod own_faults;
 mod program;
 mod waking;
 mod ways;
+
+mod flags_cargo;
+mod flags_commands;

@@ -45,10 +45,11 @@ impl CachedLoader<'_> {
         let own = package.own_library.filter(|(_, root)| root != tree.root_path());
         let libraries = own.into_iter().chain(package.dependencies);
         let dependencies = libraries.filter_map(|(name, root)| Some((name, self.tree(&root)?)));
-        Some(Crate { dependencies: dependencies.collect(), tree, edition: package.edition })
+        let (edition, rayon_name) = (package.edition, package.rayon_name);
+        Some(Crate { dependencies: dependencies.collect(), tree, edition, rayon_name })
     }
 
-    fn tree(&self, root: &Path) -> Option<ModuleTree> {
+    pub fn tree(&self, root: &Path) -> Option<ModuleTree> {
         Some(ModuleTree::load(self.load(root)?, self))
     }
 }

@@ -1,23 +1,22 @@
 //! Analyses a Rust file within its crate. No program is started, so this works without trust.
 
+mod dependency;
 mod loader;
 mod tidy;
 
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use looplens_depend::AnalysisLevel;
-use looplens_project::add_rayon;
-use looplens_rewrite::Refusal;
 use looplens_rewrite::rayon::parallelize;
 use looplens_source::SourceFile;
 use looplens_symbolic::program::Program;
 
+use self::dependency::RayonDependency;
 use self::loader::CachedLoader;
 pub(crate) use self::loader::ParsedFiles;
 pub(crate) use self::tidy::formatted_edits;
 use crate::analyzed::FileAnalysis;
-use crate::build_systems::with_build_change;
 use crate::describe::{Describer, Transformer};
 use crate::evidence::{Evidence, ReadEvidence};
 use crate::files::Inputs;
@@ -37,17 +36,13 @@ pub(crate) fn analyze(
     let (Some(code), Some((ref unit, file))) = (code, lowered) else {
         return (FileAnalysis::new(source.clone()), JudgedFunctions::default());
     };
-    let build_change = LazyLock::new(|| add_rayon(inputs, source.path(), code.tree.root_path()));
+    let rayon = RayonDependency::new(CachedLoader { inputs, parsed }, &code, source.path());
     let describer = &Describer {
         source,
         unit,
         file,
         evidence: Evidence::of_file(evidence, inputs, source, unit, file),
-        parallelize: &|finding, tuning| {
-            let fix = parallelize(source, unit, finding, tuning)?;
-            let change = build_change.as_ref().map_err(|why| Refusal(why.to_string()))?;
-            Ok(with_build_change(fix, change))
-        },
+        parallelize: &|finding, tuning| rayon.complete(parallelize(source, unit, finding, tuning)?),
         transformer: Transformer::new(inputs, source, unit, None),
     };
     let program = &Program::alone(unit);

@@ -27,19 +27,22 @@ pub struct Crate {
     /// The crates that it uses whose text is at hand, by the names that it gives them.
     pub dependencies: Vec<(String, ModuleTree)>,
     pub edition: u32,
+    /// The name by which its code knows rayon.
+    pub rayon_name: String,
 }
 
 impl Crate {
     /// A crate of one file and no dependencies, in the 2021 edition.
     pub fn of_file(source: &SourceFile) -> Self {
         let tree = ModuleTree::of(Arc::new(ParsedFile::new(source)));
-        Self { tree, dependencies: Vec::new(), edition: 2021 }
+        Self { tree, dependencies: Vec::new(), edition: 2021, rayon_name: "rayon".into() }
     }
 
     /// Lowers the functions of one file and all that they call, and says which file of the unit
     /// that is.
     pub fn lower(&self, file: &Path) -> Option<(Unit, u32)> {
-        let items = ItemIndex::new(&self.tree, &self.dependencies, self.edition);
+        let mut items = ItemIndex::new(&self.tree, &self.dependencies, self.edition);
+        items.rayon_name = &self.rayon_name;
         let file = items.files().iter().position(|path| path == file)? as u32;
         Some((lower::lower_file(&items, &TypeResolver::new(&items), file), file))
     }

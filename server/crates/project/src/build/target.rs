@@ -43,7 +43,7 @@ pub struct BuiltProgram {
     pub label: String,
     pub executable: PathBuf,
     pub arguments: Vec<String>,
-    pub environment: Vec<(&'static str, OsString)>,
+    pub environment: Vec<(String, OsString)>,
     /// Where its build system would run it.
     pub directory: Option<PathBuf>,
     /// Not even a plain survey's run may change what is in that folder.

@@ -120,7 +120,7 @@ pub(super) fn for_rust(folder: &Path, flags: &[String]) -> Result<PathBuf> {
     write_script(&path, &script).map(|()| path)
 }
 
-fn write_script(path: &Path, script: &str) -> Result<()> {
+pub fn write_script(path: &Path, script: &str) -> Result<()> {
     fs::write(path, script)
         .and_then(|()| fs::set_permissions(path, Permissions::from_mode(0o755)))
         .map_err(files_error(path))

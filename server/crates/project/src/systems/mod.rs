@@ -12,10 +12,11 @@ use looplens_source::Language;
 
 pub use self::commands::Commands;
 pub use self::sources::{Sources, has_main};
-use crate::change::{BuildChange, OpenMpRequest, RayonChange};
+use crate::change::{BuildChange, OpenMpRequest};
 use crate::database::CompileDatabase;
 use crate::files::FileReader;
 use crate::package::RustPackage;
+use crate::rayon::{RayonChange, RayonRequest};
 use crate::system::{About, BuildSystem};
 
 /// Those that a build file calls for. Where a folder has the files of several, the first wins.
@@ -66,9 +67,8 @@ pub fn openmp_edits(request: &OpenMpRequest, system: Option<&str>) -> Vec<BuildC
     systems.map(|it| it.openmp_edits(request)).find(|edits| !edits.is_empty()).unwrap_or_default()
 }
 
-/// `root` is the first file of the crate that `file` is part of.
-pub fn add_rayon(files: &dyn FileReader, file: &Path, root: &Path) -> RayonChange {
-    let change = all().find_map(|system| system.add_rayon(files, file, root));
+pub fn add_rayon(files: &dyn FileReader, request: &RayonRequest) -> RayonChange {
+    let change = all().find_map(|system| system.add_rayon(files, request));
     change.unwrap_or_else(|| Ok(cargo::add_rayon_by_hand("dependencies")))
 }
 
@@ -98,8 +98,10 @@ mod tests {
     #[test]
     fn without_a_build_file_the_user_is_told_what_to_add() {
         let (none, file) = (Texts(&[]), Path::new("/p/a.rs"));
+        let need = crate::RayonNeed::Usual;
+        let request = RayonRequest { file, root: file, is_in_crate: &|_| false, need };
         assert_eq!(
-            add_rayon(&none, file, file).unwrap().follow_up.unwrap(),
+            add_rayon(&none, &request).unwrap().follow_up.unwrap(),
             "Add `rayon = \"1\"` under [dependencies] in Cargo.toml."
         );
     }

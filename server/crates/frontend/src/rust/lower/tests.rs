@@ -21,7 +21,12 @@ impl FileLoader for Latin1 {
 
 fn lower(source: impl Into<Vec<u8>>) -> Unit {
     let root = Arc::new(ParsedFile::new(&SourceFile::new("lib.rs", source)));
-    let code = Crate { tree: ModuleTree::load(root, &Latin1), dependencies: vec![], edition: 2021 };
+    let code = Crate {
+        tree: ModuleTree::load(root, &Latin1),
+        dependencies: vec![],
+        edition: 2021,
+        rayon_name: "rayon".into(),
+    };
     let (unit, _) = code.lower(Path::new("lib.rs")).unwrap();
     assert_eq!(looplens_ir::verify(&unit), Ok(()));
     unit

@@ -84,40 +84,48 @@ impl ModuleTree {
         let mut modules = list.attributed();
         modules.retain(|(node, _)| node.kind == Syntax::ModItem);
         let apart = modules.iter().filter(|(node, _)| node.field("body").is_none());
-        let paths =
-            apart.flat_map(|(node, attributes)| declared_paths(node, attributes, file, folder));
+        let paths = apart
+            .flat_map(|(node, attributes)| declared_paths(node, attributes, file, folder).concat());
         loader.expect(paths.map(|(path, _)| path).collect());
         for (node, attributes) in modules {
             if let Some(body) = node.field("body") {
                 self.follow(body, file, &folder.join(node.field_text("name")), loader);
                 continue;
             }
-            let paths = declared_paths(node, &attributes, file, folder);
-            let mut unseen = paths.into_iter().take_while(|(path, _)| !self.contains(path));
-            if let Some((child, path, inner)) =
-                unseen.find_map(|(path, inner)| Some((loader.load(&path)?, path, inner)))
-            {
-                self.files.insert(path.clone(), child.clone());
-                self.follow(child.root(), &path, &inner, loader);
+            for paths in declared_paths(node, &attributes, file, folder) {
+                let mut unseen = paths.into_iter().take_while(|(path, _)| !self.contains(path));
+                if let Some((child, path, inner)) =
+                    unseen.find_map(|(path, inner)| Some((loader.load(&path)?, path, inner)))
+                {
+                    self.files.insert(path.clone(), child.clone());
+                    self.follow(child.root(), &path, &inner, loader);
+                }
             }
         }
     }
 }
 
-/// The files that `mod name;` can mean, each with the folder of its own child modules.
+/// The files that `mod name;` can mean, each with the folder of its own child modules. There is a
+/// list for each configuration, of which the first file that exists counts.
 pub fn declared_paths(
     declaration: &Ast,
     attributes: &[&Ast],
     file: &Path,
     folder: &Path,
-) -> Vec<(PathBuf, PathBuf)> {
-    let is_path = |attribute: &&&Ast| attribute.first().is_some_and(|name| name.text() == "path");
-    if let Some(attribute) = attributes.iter().find(is_path) {
-        let relative = attribute.field_text("value").trim_matches('"');
+) -> Vec<Vec<(PathBuf, PathBuf)>> {
+    let at = |relative: &str| {
         let path = without_dots(&file.with_file_name(relative));
         let inner = path.with_file_name("");
-        return vec![(path, inner)];
-    }
+        vec![(path, inner)]
+    };
+    let named =
+        |name| attributes.iter().filter(move |it| it.first().is_some_and(|it| it.text() == name));
     let inner = folder.join(declaration.field_text("name").trim_start_matches("r#"));
-    vec![(inner.with_extension("rs"), inner.clone()), (inner.join("mod.rs"), inner)]
+    let usual = match named("path").next() {
+        Some(attribute) => at(attribute.field_text("value").trim_matches('"')),
+        None => vec![(inner.with_extension("rs"), inner.clone()), (inner.join("mod.rs"), inner)],
+    };
+    let parts = named("cfg_attr").flat_map(|it| it.text().split(',').skip(1));
+    let paths = parts.filter_map(|part| part.trim().strip_prefix("path")?.split('"').nth(1));
+    paths.map(at).chain([usual]).collect()
 }

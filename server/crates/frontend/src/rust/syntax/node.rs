@@ -175,6 +175,17 @@ impl Ast {
         children
     }
 
+    /// This attribute takes what it stands on out of some builds.
+    pub fn is_condition(&self) -> bool {
+        self.text().starts_with("cfg") && self.any(&mut |part| part.text() == "cfg")
+    }
+
+    /// Such an attribute is among its children.
+    pub fn has_condition(&self) -> bool {
+        let attributes = self.named().filter(|child| child.kind == Syntax::AttributeItem);
+        attributes.filter_map(Ast::first).any(Ast::is_condition)
+    }
+
     /// The variables that this token may name: itself, or those in the braces of a format string.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let own = matches!(self.kind, Syntax::Identifier | Syntax::SelfValue).then(|| self.text());

@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use looplens_source::{SourceFile, without_dots};
+use looplens_source::{Edit, SourceFile, apply_edits, without_dots};
 use toml_edit::{Document, Item};
 
 use crate::files::FileReader;
 
 pub const FILE_NAME: &str = "Cargo.toml";
 
+#[derive(Clone)]
 pub struct Manifest {
     pub source: Arc<SourceFile>,
     document: Document<String>,
@@ -31,6 +32,12 @@ impl Manifest {
         let document =
             Document::parse(text.to_owned()).map_err(|error| error.message().to_owned())?;
         Ok(Self { source, document })
+    }
+
+    /// As it is after the edit, if that leaves it valid.
+    pub fn with(&self, edit: &Edit) -> Option<Self> {
+        let bytes = apply_edits(self.source.bytes(), std::slice::from_ref(edit)).ok()?;
+        Self::parse(Arc::new(SourceFile::new(self.source.path(), bytes))).ok()
     }
 
     pub fn folder(&self) -> &Path {
@@ -66,8 +73,19 @@ impl Manifest {
             .collect()
     }
 
-    pub fn entries(&self, table: &str) -> impl Iterator<Item = (&str, &Item)> {
-        self.get(&[table]).and_then(Item::as_table_like).into_iter().flat_map(|table| table.iter())
+    pub fn build_script(&self) -> Option<PathBuf> {
+        let declared = self.get(&["package", "build"]);
+        let name = declared.and_then(Item::as_str).unwrap_or("build.rs");
+        (declared.and_then(Item::as_bool) != Some(false))
+            .then(|| without_dots(&self.folder().join(name)))
+    }
+
+    pub fn entries(&self, keys: &[&str]) -> impl Iterator<Item = (&str, &Item)> + use<'_> {
+        self.get(keys).and_then(Item::as_table_like).into_iter().flat_map(|table| table.iter())
+    }
+
+    pub fn strings(&self, keys: &[&str]) -> impl Iterator<Item = &str> + use<'_> {
+        self.get(keys).and_then(Item::as_array).into_iter().flatten().flat_map(|it| it.as_str())
     }
 }
 

@@ -1,5 +1,7 @@
 //! Cargo packages and workspaces. A job asks Cargo itself, and the analysis reads the manifests.
 
+mod build;
+mod environment;
 mod manifest;
 mod package;
 mod rayon;
@@ -12,9 +14,9 @@ use looplens_source::Language;
 use self::package::Package;
 pub use self::rayon::by_hand as add_rayon_by_hand;
 use crate::build::{BuildCache, BuildTarget, Builder, BuiltProgram, Result};
-use crate::change::RayonChange;
 use crate::files::FileReader;
 use crate::package::RustPackage;
+use crate::rayon::{RayonChange, RayonRequest};
 use crate::system::{About, BuildSystem};
 
 pub struct Cargo;
@@ -59,10 +61,10 @@ impl BuildSystem for Cargo {
         target: BuildTarget,
         builder: &mut Builder,
     ) -> Result<BuiltProgram> {
-        targets::build(folder, target, builder)
+        build::build(folder, target, builder)
     }
 
-    fn add_rayon(&self, files: &dyn FileReader, file: &Path, root: &Path) -> Option<RayonChange> {
-        Some(rayon::add(&Package::around(files, file, &mut Vec::new())?, root))
+    fn add_rayon(&self, files: &dyn FileReader, request: &RayonRequest) -> Option<RayonChange> {
+        Some(rayon::add(&Package::around(files, request.file, &mut Vec::new())?, files, request))
     }
 }

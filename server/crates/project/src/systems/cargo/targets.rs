@@ -1,15 +1,14 @@
-//! Asks Cargo for a package's binaries, examples, benches and tests, and builds one of them.
+//! Asks Cargo for a package's binaries, examples, benches and tests.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use cargo_metadata::{Message, Metadata, Package, Target};
-use looplens_host::{outside_copy, quote};
+use cargo_metadata::{Metadata, Package, Target};
+use looplens_host::outside_copy;
 
-use crate::build::{BuildError, BuildTarget, Builder, BuiltProgram, Result, files_error};
+use crate::build::{BuildError, BuildTarget, Builder, BuiltProgram, Result};
 
-const CURE: &str = "Mend the error, so that `cargo build --release` works, and survey again";
-const FRAME_POINTERS: &str = "-Cforce-frame-pointers=yes";
+pub const CURE: &str = "Mend the error, so that `cargo build --release` works, and survey again";
 
 pub fn metadata(folder: &Path, builder: &mut Builder) -> Result<Metadata> {
     let mut command = Command::new("cargo");
@@ -68,44 +67,11 @@ fn describe(package: &Package, target: &Target, folder: &Path) -> Option<BuildTa
     let package_folder = package.manifest_path.parent().filter(|_| is_harness).map(PathBuf::from);
     let program = BuiltProgram {
         arguments: Vec::from_iter(target.is_bench().then(|| "--bench".into())),
-        environment: Vec::from_iter(
-            package_folder.clone().map(|f| ("CARGO_MANIFEST_DIR", f.into())),
-        ),
+        environment: super::environment::of_package(package),
         directory: package_folder.or(Some(folder.to_owned())),
         ..BuiltProgram::default()
     };
     let is_default = target.is_bin() && package.default_run.iter().all(|name| *name == target.name);
     let source = Some(target.src_path.clone().into());
     Some(BuildTarget { name, kind, is_default, source, selection, program })
-}
-
-pub fn build(folder: &Path, target: BuildTarget, builder: &mut Builder) -> Result<BuiltProgram> {
-    let mut command = Command::new("cargo");
-    command.args(&target.selection).args(&builder.options().arguments).current_dir(folder);
-    command.args(["--release", "--message-format=json-render-diagnostics", "--target-dir"]);
-    let target_folder = builder.dependency_cache(folder)?;
-    command.arg(&target_folder);
-    builder.wrap_rustc(&mut command, &target_folder)?;
-    // Level 1 is the least that gives inlined functions their full names.
-    command.args(["--config=profile.release.debug=1", "--config=profile.release.strip=false"]);
-    // Cargo joins this list to the project's own, but drops both for the variable.
-    match std::env::var("RUSTFLAGS") {
-        Ok(flags) => command.env("RUSTFLAGS", format!("{flags} {FRAME_POINTERS}")),
-        Err(_) => command.arg(format!("--config=build.rustflags=['{FRAME_POINTERS}']")),
-    };
-    let messages = builder.ask(command, CURE)?;
-    let is_chosen = |it: &Target| target.source.as_deref() == Some(it.src_path.as_std_path());
-    let executable = Message::parse_stream(&messages[..]).find_map(|message| match message {
-        Ok(Message::CompilerArtifact(built)) if is_chosen(&built.target) => built.executable,
-        _ => None,
-    });
-    let mut executable: PathBuf =
-        executable.ok_or_else(|| BuildError::NoProgram(folder.to_owned()))?.into();
-    if builder.is_for_change() {
-        // The next copy's build takes the same name.
-        let own = builder.output().join(executable.file_name().unwrap_or_default());
-        std::fs::copy(&executable, &own).map_err(files_error(&own))?;
-        executable = own;
-    }
-    Ok(BuiltProgram { label: quote(&[target.name]), executable, ..target.program })
 }

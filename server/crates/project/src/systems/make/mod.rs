@@ -107,7 +107,7 @@ fn written_programs(folder: &Path, builder: &mut Builder) -> Result<Vec<BuildTar
     let (programs, others): (Vec<_>, Vec<_>) = files.partition(|(_, real)| is_program(real));
     let libraries = others.iter().map(|(_, real)| real).filter(|it| file_name(it).contains(".so"));
     let folders: BTreeSet<_> = libraries.filter_map(|library| library.parent()).collect();
-    let environment = vec![("LD_LIBRARY_PATH", prepend(folders, "LD_LIBRARY_PATH"))];
+    let environment = vec![("LD_LIBRARY_PATH".into(), prepend(folders, "LD_LIBRARY_PATH"))];
     // One elsewhere is then a copy that it installs, or a tool that it needs.
     let has_own = programs.iter().any(|(path, _)| path.starts_with(folder));
     let described = programs.into_iter().map(|(path, real)| {

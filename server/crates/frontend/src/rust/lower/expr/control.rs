@@ -83,8 +83,11 @@ impl<'a> Lowerer<'a> {
         let count = node.list("body").count();
         self.labelled(node, "match", |this, end| {
             for (index, arm) in node.list("body").enumerate() {
-                let (block, ()) =
-                    this.nested(|it| it.arm(arm, &scrutinee, index + 1 == count, &end));
+                let lower = |it: &mut Self| it.arm(arm, &scrutinee, index + 1 == count, &end);
+                let (block, ()) = this.nested(|it| match arm.has_condition() {
+                    true if index + 1 < count => it.when(maybe(Vec::new()), lower),
+                    _ => lower(it),
+                });
                 this.ir.append(block);
             }
         })

@@ -125,11 +125,18 @@ impl<'a> Lowerer<'a> {
                 Val::never()
             }
             StandardMacro::Assert => {
-                // A debug assertion is not always checked, so nothing can be assumed from it.
+                // Some profiles leave a debug assertion out, with all that its arguments do.
                 let holds = match name {
                     "assert" => {
                         self.note_message(arguments, 1);
                         self.condition(arguments.first())
+                    }
+                    _ if name.starts_with("debug") => {
+                        self.when(maybe(Vec::new()), |this| {
+                            let holds = maybe(this.format_arguments(arguments, 0));
+                            this.when(holds.negated(), |this| this.abort(node));
+                        });
+                        return Val::unit();
                     }
                     _ => maybe(self.format_arguments(arguments, 0)),
                 };

@@ -72,6 +72,9 @@ impl<'a> Lowerer<'a> {
 
     fn value_expr(&mut self, node: &'a Ast) -> Val<'a> {
         match node.kind {
+            _ if has_configured_part(node) => {
+                self.opaque(format!("depends on the cfg of line {}", node.line), node)
+            }
             Syntax::IntegerLiteral | Syntax::FloatLiteral => self.number(node),
             Syntax::BooleanLiteral => Val::boolean(Expr::Int((node.text() == "true").into())),
             Syntax::CharLiteral | Syntax::StringLiteral | Syntax::RawStringLiteral => {
@@ -122,5 +125,17 @@ impl<'a> Lowerer<'a> {
             values.push((value, node));
         }
         values.into_iter().map(|(value, _)| value).collect()
+    }
+}
+
+/// Some builds lack one of its elements, arguments or fields.
+fn has_configured_part(node: &Ast) -> bool {
+    match node.kind {
+        Syntax::ArrayExpr | Syntax::TupleExpr => node.has_condition(),
+        Syntax::CallExpr | Syntax::MacroInvocation => {
+            node.field("arguments").is_some_and(Ast::has_condition)
+        }
+        Syntax::StructExpr => node.list("body").any(Ast::has_condition),
+        _ => false,
     }
 }

@@ -24,10 +24,10 @@ impl<'a> Lowerer<'a> {
         let statements = block.attributed();
         let mut result = Val::unit();
         for (index, (node, attributes)) in statements.iter().enumerate() {
-            let is_configured =
-                attributes.iter().any(|attribute| attribute.text().starts_with("cfg("));
+            let is_configured = attributes.iter().any(|attribute| attribute.is_condition());
             if is_configured && node.kind == Syntax::LetDeclaration {
-                self.opaque(format!("depends on the cfg of line {}", node.line), node);
+                self.configured_declaration(node);
+                continue;
             } else if is_configured {
                 self.when(maybe(Vec::new()), |this| {
                     let value = this.statement(node);
@@ -62,6 +62,18 @@ impl<'a> Lowerer<'a> {
             _ => return self.expr(node),
         }
         Val::unit()
+    }
+
+    /// Its names may also go on meaning what they meant before.
+    fn configured_declaration(&mut self, node: &'a Ast) {
+        self.opaque(format!("depends on the cfg of line {}", node.line), node);
+        let mut ty = Ty::unknown();
+        self.when(maybe(Vec::new()), |this| {
+            let value = this.optional(node.field("value"));
+            ty = node.field("type").map_or(this.type_of(&value), |it| this.annotated(Some(it)));
+            this.discard(value, node);
+        });
+        self.bind_declared(node, Val::unknown(ty));
     }
 
     fn declaration(&mut self, node: &'a Ast) {

@@ -16,11 +16,13 @@ struct ItemContext<'a, 'p> {
     owner: Option<OwnerId>,
     /// The folder in which the files of the module's children are found.
     children: &'p Path,
+    /// They are visible in only a part of their function.
+    is_in_inner_block: bool,
 }
 
 impl ItemContext<'_, '_> {
     fn in_module(self, module: ModuleId) -> Self {
-        Self { module, owner: None, ..self }
+        Self { module, owner: None, is_in_inner_block: false, ..self }
     }
 }
 
@@ -45,7 +47,10 @@ impl<'a> ItemIndex<'a> {
         let module = self.modules.len();
         self.modules.push(ModuleData { root: module, ..ModuleData::default() });
         let children = tree.root().path().parent().unwrap_or(Path::new(""));
-        self.add_file(tree.root(), ItemContext { tree, module, owner: None, children });
+        self.add_file(
+            tree.root(),
+            ItemContext { tree, module, owner: None, children, is_in_inner_block: false },
+        );
         self.add_unseen(module);
         module
     }
@@ -84,7 +89,9 @@ impl<'a> ItemIndex<'a> {
         for (node, attributes) in list.attributed() {
             let item =
                 ItemData { node, module, attributes, owner, is_model: self.is_library(module) };
-            let name = item.name();
+            let (name, imports) = (item.name(), self.modules[module].imports.len());
+            let is_partial =
+                at.is_in_inner_block || item.attributes.iter().any(|it| it.is_condition());
             match node.kind {
                 Syntax::FunctionItem | Syntax::FunctionSignatureItem => self.add_function(item, at),
                 Syntax::StructItem | Syntax::EnumItem | Syntax::UnionItem => {
@@ -119,6 +126,10 @@ impl<'a> ItemIndex<'a> {
                     None => self.unseen.note_call(MacroPosition::Module(module), node),
                 },
             }
+            if is_partial && owner.is_none() {
+                let scope = &mut self.modules[module];
+                scope.partial.extend(scope.imports[imports..].iter().map(|it| it.0).chain([name]));
+            }
         }
     }
 
@@ -147,7 +158,8 @@ impl<'a> ItemIndex<'a> {
         for block in blocks {
             if block.named().any(Ast::is_item) {
                 let inner = self.block_module(id);
-                self.add_items(block, at.in_module(inner));
+                let is_in_inner_block = body.is_some_and(|body| body.key() != block.key());
+                self.add_items(block, ItemContext { is_in_inner_block, ..at.in_module(inner) });
             } else {
                 block.named().for_each(|it| self.unseen.note_call(MacroPosition::Body(id), it));
             }
@@ -194,22 +206,24 @@ impl<'a> ItemIndex<'a> {
 
     fn add_module(&mut self, item: &ItemData<'a>, at: ItemContext<'a, '_>) {
         let body = item.node.field("body");
-        let module = self.child_module(item.module, body.or(Some(item.node)));
         if let Some(body) = body {
+            let module = self.child_module(item.module, Some(body));
             self.define(item.module, item.name(), Def::Module(module));
             let children = &at.children.join(item.name());
             return self.add_items(body, ItemContext { children, ..at.in_module(module) });
         }
         let file = &self.files[self.file_of(item.module) as usize];
-        let paths = declared_paths(item.node, &item.attributes, file, at.children);
-        let found = paths.iter().find_map(|(path, inner)| Some((at.tree.file(path)?, inner)));
-        let is_ancestor = |path: &Path| {
-            std::iter::successors(Some(item.module), |id| self.modules[*id].parent)
-                .any(|id| self.files[self.modules[id].file as usize] == path)
-        };
-        if let Some((file, children)) = found.filter(|(file, _)| !is_ancestor(file.path())) {
-            self.define(item.module, item.name(), Def::Module(module));
-            self.add_file(file, ItemContext { children, ..at.in_module(module) });
+        for paths in declared_paths(item.node, &item.attributes, file, at.children) {
+            let found = paths.iter().find_map(|(path, inner)| Some((at.tree.file(path)?, inner)));
+            let is_ancestor = |path: &Path| {
+                std::iter::successors(Some(item.module), |id| self.modules[*id].parent)
+                    .any(|id| self.files[self.modules[id].file as usize] == path)
+            };
+            if let Some((file, children)) = found.filter(|(file, _)| !is_ancestor(file.path())) {
+                let module = self.child_module(item.module, Some(item.node));
+                self.define(item.module, item.name(), Def::Module(module));
+                self.add_file(file, ItemContext { children, ..at.in_module(module) });
+            }
         }
     }
 

@@ -75,6 +75,8 @@ struct ModuleData<'a> {
     defs: FxHashMap<&'a str, Vec<Def>>,
     imports: Vec<(&'a str, Vec<&'a str>)>,
     globs: Vec<Vec<&'a str>>,
+    /// The names that it has only in some builds or in some blocks, so that they hide no other.
+    partial: Vec<&'a str>,
     /// The definitions of all the crate's macros, kept at its root.
     macros: FxHashMap<&'a str, Vec<&'a Ast>>,
 }
@@ -120,6 +122,8 @@ impl<'a> ItemData<'a> {
 #[derive(Default)]
 pub struct ItemIndex<'a> {
     edition: u32,
+    /// What the manifest calls rayon.
+    pub rayon_name: &'a str,
     files: Vec<PathBuf>,
     modules: Vec<ModuleData<'a>>,
     crates: FxHashMap<String, ModuleId>,

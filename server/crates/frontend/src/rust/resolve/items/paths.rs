@@ -104,6 +104,11 @@ impl<'a> Search<'a, '_> {
         let mut defs = self.in_module(module, name);
         defs.retain(|def| !(is_prefix && matches!(def, Def::Function(_) | Def::Unseen)));
         if !defs.is_empty() {
+            if let Some(outer) = scope.outer().filter(|_| scope.partial.contains(&name)) {
+                let mut hidden = self.lexical(outer, name, is_prefix);
+                hidden.retain(|def| !defs.contains(def) && *def != Def::Foreign(name.into()));
+                defs.extend(hidden);
+            }
             return defs;
         }
         match scope.outer() {
@@ -111,6 +116,9 @@ impl<'a> Search<'a, '_> {
             _ if PRELUDE.contains(&name) || scope.root == LIBRARY => self.in_module(LIBRARY, name),
             _ => match self.items.crates.get(name) {
                 Some(root) => vec![Def::Module(*root)],
+                None if is_prefix && name == self.items.rayon_name => {
+                    vec![Def::Foreign("rayon".into())]
+                }
                 None if is_prefix && name.starts_with(char::is_lowercase) => {
                     // In the 2015 edition an import starts at the crate's root.
                     let mut at_root = self.in_module(scope.root, name);
@@ -135,7 +143,7 @@ impl<'a> Search<'a, '_> {
         for (_, path) in scope.imports.iter().filter(|(imported, _)| *imported == name) {
             defs.extend(self.path(module, path));
         }
-        if defs.is_empty() {
+        if defs.is_empty() || scope.partial.contains(&name) {
             for glob in scope.globs.iter().filter(|glob| glob.first() != Some(&name)) {
                 for target in self.glob_targets(module, glob) {
                     let is_own = !matches!(target, Def::Foreign(_));

@@ -93,9 +93,6 @@ impl<'a> TypeResolver<'a> {
             Some(other) if first.is_float() && other.is_float() => {
                 TyKind::Infer(0, InferKind::Float).into()
             }
-            Some(other) if first.is_int() && other.is_int() => {
-                TyKind::Infer(node.key() as u64, InferKind::Int).into()
-            }
             Some(_) => Ty::unknown(),
         }
     }
