@@ -3,7 +3,9 @@
 mod cargo;
 mod cmake;
 mod commands;
+mod configuring;
 mod make;
+mod meson;
 mod sources;
 
 use std::path::Path;
@@ -25,13 +27,11 @@ pub fn all() -> impl Iterator<Item = Box<dyn BuildSystem>> {
     let all: Vec<Box<dyn BuildSystem>> = vec![
         Box::new(cargo::Cargo), // A package may build its C parts with one of the others.
         Box::new(cmake::CMake), // It may have generated the Makefile beside it.
+        Box::new(meson::Meson), // The Makefile beside it often just calls it.
         Box::new(make::Make),
     ];
     all.into_iter()
 }
-
-/// looplens cannot build these projects. It only reads their files for flags.
-const OTHER_BUILD_FILES: &[&str] = &["meson.build"];
 
 pub fn build_systems() -> impl Iterator<Item = About> {
     all().map(|system| system.about())
@@ -40,7 +40,7 @@ pub fn build_systems() -> impl Iterator<Item = About> {
 /// The names of the build files, for each system that compiles C and C++.
 pub fn c_build_files() -> impl Iterator<Item = &'static [&'static str]> {
     let for_c = build_systems().filter(|about| about.languages.contains(&Language::C));
-    for_c.map(|about| about.build_files).chain([OTHER_BUILD_FILES])
+    for_c.map(|about| about.build_files)
 }
 
 /// A file in the folder says how C or C++ is compiled.

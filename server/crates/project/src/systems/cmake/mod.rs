@@ -1,26 +1,37 @@
-//! CMake projects, which are configured and built in a folder of ours.
+//! CMake projects, which are configured and built in folders of ours.
 
+mod cache;
+mod configure;
 mod file_api;
 mod openmp;
+mod outline;
+mod record;
+mod setups;
 mod syntax;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use looplens_host::{outside_copy, quote};
+use looplens_host::outside_copy;
 use looplens_source::Language;
 
+use self::cache::{CACHE, Variable, is_false, parse_cache};
+use self::configure::{CURE, configure, folder_of};
+use self::file_api::Reply;
+use self::setups::{Origin, Setup};
+use super::configuring::{
+    BuildFolder, MOST_SETUPS, PROGRAM_OPTIONS, has_wanted, is_main_program, is_option_for, merge,
+    unless_failed,
+};
 use crate::build::{
-    BuildCache, BuildTarget, Builder, BuiltProgram, DEBUG_FLAGS, Result, files_error,
-    is_named_like_a_test, mpi,
+    BuildCache, BuildError, BuildTarget, Builder, BuiltProgram, Result, files_error,
 };
 use crate::change::{BuildChange, OpenMpRequest};
+use crate::record::BuildDescription;
 use crate::system::{About, BuildSystem};
 
 const LISTS: &str = "CMakeLists.txt";
-const CACHE: &str = "CMakeCache.txt";
-const CURE: &str = "Mend the error. If the project needs CMake options, give them as `build-args` in looplens.toml";
 
 pub struct CMake;
 
@@ -37,8 +48,8 @@ impl BuildSystem for CMake {
     }
 
     fn is_subfolder(&self, folder: &Path) -> bool {
-        !fs::read_to_string(folder.join(LISTS))
-            .is_ok_and(|it| it.to_lowercase().contains("project("))
+        let commands = syntax::parse(&fs::read(folder.join(LISTS)).unwrap_or_default());
+        !commands.iter().any(|command| command.name == "project")
     }
 
     fn is_output(&self, folder: &Path) -> bool {
@@ -47,22 +58,35 @@ impl BuildSystem for CMake {
     }
 
     fn programs(&self, folder: &Path, builder: &mut Builder) -> Result<Vec<BuildTarget>> {
-        let output = configure(folder, builder)?;
-        let targets = file_api::targets(&output)?.into_iter();
-        let programs =
-            targets.filter(|target| target.r#type == "EXECUTABLE").filter_map(|target| {
-                let executable = outside_copy(&output.join(&target.artifacts.first()?.path));
-                let program = BuiltProgram::named(&target.name, executable);
-                Some(BuildTarget {
-                    kind: "CMake target",
-                    is_default: !is_named_like_a_test(&target.name),
-                    source: target.sources.first().map(|source| folder.join(&source.path)),
-                    selection: vec!["--target".into(), target.name.clone()],
-                    program: BuiltProgram { directory: Some(folder.to_owned()), ..program },
-                    name: target.name,
-                })
-            });
-        Ok(programs.collect())
+        let (setup, reply) = configure_best(folder, builder)?;
+        let (setup, reply) = match has_wanted(&programs(&setup, &reply, folder), builder) {
+            true => (setup, reply),
+            false => with_more_programs(&setup, &reply, folder, builder)?.unwrap_or((setup, reply)),
+        };
+        let name = reply.build.file_name().unwrap_or_default();
+        BuildFolder::write(&choice_file(folder, builder)?, name.as_encoded_bytes())?;
+        Ok(programs(&setup, &reply, folder))
+    }
+
+    /// With presets, the defaults count only if they are what is built.
+    fn describe(&self, folder: &Path, builder: &mut Builder) -> Result<Option<BuildDescription>> {
+        let built = chosen_reply(folder, builder)?;
+        let mut all = record::describe(&built, folder);
+        all.build_files.extend(setups::files(folder));
+        let mut others = setups::find(folder, builder)?;
+        if others.iter().any(|setup| setup.origin == Origin::Preset) {
+            others.retain(|setup| setup.origin != Origin::Defaults);
+        }
+        // The user is likeliest to build in a way that they have built in before.
+        others.sort_by_key(|setup| setup.origin != Origin::UsersFolder);
+        for setup in others.iter().take(MOST_SETUPS) {
+            if folder_of(setup, folder, builder)? != built.build
+                && let Some(reply) = unless_failed(configure(setup, folder, builder))?
+            {
+                merge(&mut all, record::describe(&reply, folder));
+            }
+        }
+        Ok(Some(all))
     }
 
     fn cache(&self) -> BuildCache<'_> {
@@ -76,59 +100,103 @@ impl BuildSystem for CMake {
         target: BuildTarget,
         builder: &mut Builder,
     ) -> Result<BuiltProgram> {
-        let output = builder.folder_for("cmake", folder)?;
-        let targets = file_api::targets(&output)?;
+        let reply = chosen_reply(folder, builder)?;
+        let (_, targets) = reply.optimised();
         // A project may put them among its sources, where the user's own would pass for up to date.
         for artifact in targets.iter().flat_map(|target| &target.artifacts) {
-            builder.view()?.hide(&output.join(&artifact.path))?;
+            builder.view()?.hide(&reply.build.join(&artifact.path))?;
         }
-        let modules = targets.into_iter().filter(|target| target.r#type == "MODULE_LIBRARY");
-        let jobs = std::thread::available_parallelism().map_or(1, usize::from);
+        let modules = targets.iter().filter(|target| target.r#type == "MODULE_LIBRARY");
         let mut command = Command::new("cmake");
-        command.arg("--build").arg(output).args(["--parallel", &jobs.to_string()]);
-        command.args(&target.selection).args(modules.map(|module| module.name));
+        command.args(&target.selection).args(modules.map(|module| &module.name));
         builder.step(command, CURE)?;
         let program = target.program;
         let executable = builder.view()?.locate(&program.executable).unwrap_or(program.executable);
         Ok(BuiltProgram { executable, ..program })
     }
 
-    fn openmp_edits(&self, OpenMpRequest { file, .. }: &OpenMpRequest) -> Vec<BuildChange> {
-        Vec::from_iter(openmp::add(&file.build_files(&[LISTS]), file))
+    fn openmp_edits(&self, request: &OpenMpRequest) -> Vec<BuildChange> {
+        openmp::edits(request)
     }
 }
 
-/// Returns the build folder.
-fn configure(folder: &Path, builder: &mut Builder) -> Result<PathBuf> {
-    let output = builder.folder_for("cmake", folder)?;
-    // A cache that was made before the tree moved is of no use to CMake.
-    let home = format!("CMAKE_HOME_DIRECTORY:INTERNAL={}\n", folder.display());
-    if fs::read_to_string(output.join(CACHE)).is_ok_and(|cache| !cache.contains(&home)) {
-        fs::remove_dir_all(&output).map_err(files_error(&output))?;
+/// The first setup that CMake accepts and whose programs run here. Failing that, the first that it
+/// accepts, and else the first one's error.
+fn configure_best(project: &Path, builder: &mut Builder) -> Result<(Setup, Reply)> {
+    let mut setups = setups::find(project, builder)?;
+    let defaults =
+        setups.iter().skip(MOST_SETUPS).find(|it| it.origin == Origin::Defaults).cloned();
+    setups.truncate(MOST_SETUPS);
+    let (mut cross, mut failure) = (None, None);
+    for setup in setups.into_iter().chain(defaults) {
+        match configure(&setup, project, builder) {
+            Ok(reply) if reply.is_cross() => cross = cross.or(Some((setup, reply))),
+            Err(error @ BuildError::Failed { .. }) => failure = failure.or(Some(error)),
+            result => return Ok((setup, result?)),
+        }
     }
-    file_api::request_targets(&output)?;
+    cross.ok_or_else(|| failure.unwrap_or(BuildError::NoProgram(project.to_owned())))
+}
 
-    let mut command = Command::new("cmake");
-    command.arg("-S").arg(folder).arg("-B").arg(&output).arg("--no-warn-unused-cli");
-    command.args(["-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]);
-    // Compile options hold even where a project sets its flags or its build type afresh.
-    let flags = format!(
-        "add_compile_options(\"$<$<COMPILE_LANGUAGE:C,CXX>:{};$<$<CONFIG:Debug>:-O2>>\")\n",
-        DEBUG_FLAGS.join(";")
-    );
-    let script = output.join("looplens.cmake");
-    fs::write(&script, flags).map_err(files_error(&script))?;
-    command.arg(format!("-DCMAKE_PROJECT_INCLUDE={}", script.display()));
-    let options = builder.options();
-    for (language, variable) in [("C", "CFLAGS"), ("CXX", "CXXFLAGS")] {
-        let own = std::env::var(variable).unwrap_or_default();
-        command.arg(format!("-DCMAKE_{language}_FLAGS={own} {}", quote(&options.cflags)));
+/// Turns on options such as `BUILD_EXAMPLES`, until the wanted program is there.
+fn with_more_programs(
+    setup: &Setup,
+    reply: &Reply,
+    project: &Path,
+    builder: &mut Builder,
+) -> Result<Option<(Setup, Reply)>> {
+    let cache = parse_cache(&fs::read(reply.build.join(CACHE)).unwrap_or_default());
+    let is_off =
+        |it: &&Variable| it.kind == "BOOL" && is_false(&it.value) && !it.name.starts_with("CMAKE_");
+    for kinds in PROGRAM_OPTIONS {
+        let names = cache.iter().filter(is_off).map(|it| &*it.name);
+        let names = Vec::from_iter(names.filter(|name| is_option_for(name, kinds)));
+        // They must not make the project fetch what the user's own build does not.
+        let with_offline = names.iter().chain(&["FETCHCONTENT_FULLY_DISCONNECTED"]);
+        let on = with_offline.filter_map(|name| Variable::parse(&format!("{name}:BOOL=ON")));
+        let setup = setup.with(on.collect());
+        if !names.is_empty()
+            && let Some(reply) = unless_failed(configure(&setup, project, builder))?
+            && has_wanted(&programs(&setup, &reply, project), builder)
+        {
+            return Ok(Some((setup, reply)));
+        }
     }
-    for (name, language) in [("C", Language::C), ("CXX", Language::Cpp)] {
-        let compiler = mpi::compiler_beside(&options.launcher, language);
-        command.args(compiler.map(|path| format!("-DMPI_{name}_COMPILER={}", path.display())));
+    Ok(None)
+}
+
+/// It names the build folder that the programs were last listed from.
+fn choice_file(project: &Path, builder: &Builder) -> Result<PathBuf> {
+    Ok(BuildFolder::parent("cmake", project, builder)?.join("chosen"))
+}
+
+fn chosen_reply(project: &Path, builder: &Builder) -> Result<Reply> {
+    let file = choice_file(project, builder)?;
+    Reply::read(&file.with_file_name(fs::read_to_string(&file).map_err(files_error(&file))?))
+}
+
+fn programs(setup: &Setup, reply: &Reply, project: &Path) -> Vec<BuildTarget> {
+    let (configuration, targets) = reply.optimised();
+    let jobs = std::thread::available_parallelism().map_or(1, usize::from).to_string();
+    let mut build = vec!["-E".to_owned(), "env".to_owned()];
+    build.extend(setup.environment.iter().map(|it| format!("{}={}", it.name, it.value)));
+    let folder = reply.build.to_string_lossy();
+    build.extend(["cmake", "--build", &folder, "--parallel", &jobs].map(str::to_owned));
+    if reply.configurations.len() > 1 {
+        build.extend(["--config", configuration].map(str::to_owned));
     }
-    command.args(&options.arguments);
-    builder.step(command, CURE)?;
-    Ok(output)
+    let programs = targets.iter().filter(|it| it.r#type == "EXECUTABLE").filter_map(|target| {
+        let executable = outside_copy(&reply.build.join(&target.artifacts.first()?.path));
+        let program = BuiltProgram::named(&target.name, executable);
+        let mut sources = target.sources.iter().map(|source| reply.source_path(&source.path));
+        Some(BuildTarget {
+            name: target.name.clone(),
+            kind: "CMake target",
+            is_default: is_main_program(&target.name, &target.paths.source),
+            source: sources.find(|source| !source.starts_with(&reply.build)),
+            selection: [&build[..], &["--target".into(), target.name.clone()]].concat(),
+            program: BuiltProgram { directory: Some(project.to_owned()), ..program },
+        })
+    });
+    programs.collect()
 }

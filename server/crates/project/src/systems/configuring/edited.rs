@@ -1,0 +1,53 @@
+//! Tries an edit on the text of the build files.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use looplens_source::{FileEdit, SourceFile, apply_edits};
+
+use crate::change::OpenMpRequest;
+use crate::files::FileReader;
+
+/// The files as they will be once the edits are made.
+pub struct Edited<'a>(pub &'a dyn FileReader, pub &'a [FileEdit]);
+
+impl FileReader for Edited<'_> {
+    fn exists(&self, path: &Path) -> bool {
+        self.0.exists(path)
+    }
+
+    fn read(&self, path: &Path) -> Result<Arc<SourceFile>, String> {
+        let source = self.0.read(path)?;
+        let Some(file) = self.1.iter().find(|it| it.source.path() == source.path()) else {
+            return Ok(source);
+        };
+        let bytes = apply_edits(source.bytes(), &file.edits).map_err(|error| error.to_string())?;
+        Ok(Arc::new(SourceFile::new(source.path(), bytes)))
+    }
+
+    fn display_path(&self, path: &Path) -> String {
+        self.0.display_path(path)
+    }
+}
+
+/// For the name of an option, or its help.
+pub fn is_about_openmp(text: &str) -> bool {
+    let text = text.to_lowercase();
+    text.contains("openmp") || text.split(['_', '-', ' ']).any(|word| word == "omp")
+}
+
+/// The build compiles or links a unit without OpenMP, whatever its files seem to say.
+pub fn record_shows_off(OpenMpRequest { record, units, .. }: &OpenMpRequest) -> bool {
+    let Some(record) = record else { return false };
+    units.iter().any(|it| record.compiles_of(it).next().is_some() && !record.has_openmp_for(it))
+}
+
+/// The names of the macros that differ. Each comes with what tells its definitions apart.
+pub fn changed_macros(
+    before: &BTreeSet<(String, String)>,
+    after: &BTreeSet<(String, String)>,
+) -> Vec<String> {
+    let names = before.symmetric_difference(after).map(|(name, _)| name.clone());
+    Vec::from_iter(BTreeSet::from_iter(names))
+}
