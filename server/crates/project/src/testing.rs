@@ -57,3 +57,12 @@ impl FileReader for Texts<'_> {
         path.display().to_string()
     }
 }
+
+/// A text before and after an edit, from one that has what goes in `‹›` and what comes in `«»`.
+pub fn marked(text: &str) -> (String, String) {
+    let without = |[open, close]: [char; 2]| {
+        let parts = text.split(open).map(|part| part.split_once(close).map_or(part, |it| it.1));
+        String::from_iter(parts).replace(['‹', '›', '«', '»'], "")
+    };
+    (without(['«', '»']), without(['‹', '›']))
+}

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use looplens_host::Flags;
 use serde::{Deserialize, Serialize};
 
-pub use self::command_lines::Recorder;
+pub use self::command_lines::{Recorder, Steps};
 pub use self::store::{Answer, BuildIndex, BuildState};
 
 /// Paths are whole, and mean outside the build's view what they meant inside it.

@@ -1,5 +1,6 @@
 //! The build systems, one folder each, and the questions that are put to all of them in turn.
 
+mod autotools;
 mod cargo;
 mod cmake;
 mod commands;
@@ -28,6 +29,7 @@ pub fn all() -> impl Iterator<Item = Box<dyn BuildSystem>> {
         Box::new(cargo::Cargo), // A package may build its C parts with one of the others.
         Box::new(cmake::CMake), // It may have generated the Makefile beside it.
         Box::new(meson::Meson), // The Makefile beside it often just calls it.
+        Box::new(autotools::Autotools), // It makes the Makefile beside it ready.
         Box::new(make::Make),
     ];
     all.into_iter()

@@ -1,32 +1,28 @@
 //! Make projects. A Makefile fixes its own flags, so scripts ahead of the compilers on `PATH` add
-//! ours. Its programs are those that it writes.
+//! ours. Its programs are those that it writes, and those that a dry run shows under other goals.
 
-mod openmp;
+mod dry_run;
+pub mod openmp;
 mod pinned;
-mod syntax;
+pub mod running;
+pub mod syntax;
 
-use std::collections::BTreeSet;
-use std::fs;
 use std::path::Path;
-use std::process::Command;
 
-use looplens_host::is_program;
-use looplens_source::{Language, is_translation_unit};
+use looplens_source::Language;
 
-use self::pinned::PinnedCompiler;
-use crate::build::wrappers::{prepend, step_with_journal};
-use crate::build::{
-    BuildCache, BuildTarget, Builder, BuiltProgram, IN_TREE_REBUILD, Result, files_error,
-    is_named_like_a_test,
-};
+use self::dry_run::{DryRun, Tree};
+use self::running::{MakeCall, SavedFiles};
+use crate::build::{BuildCache, BuildTarget, Builder, BuiltProgram, Result};
 use crate::change::{BuildChange, OpenMpRequest};
-use crate::journal;
 use crate::record::BuildDescription;
 use crate::system::{About, BuildSystem};
 
-const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+pub const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 const CURE: &str = "Mend the error. If a plain `make` will not do, give its goal and variables as \
     `build-args` in looplens.toml, or your own `build` and `run` commands";
+/// How far up a makefile is looked for that starts this one.
+const FARTHEST_PARENT: usize = 3;
 
 pub struct Make;
 
@@ -42,89 +38,53 @@ impl BuildSystem for Make {
         }
     }
 
+    /// A make further up starts this one, which gets variables from it or builds no program.
+    fn is_subfolder(&self, folder: &Path) -> bool {
+        let tree = Tree::new(&SavedFiles(None), Vec::new());
+        let above = folder.ancestors().skip(1).take(FARTHEST_PARENT);
+        above.filter_map(|top| DryRun::of(&tree, top, &[])).any(|run| {
+            let is_here = |at: usize| run.makefiles[at].invocation.folder == folder;
+            let mut here =
+                run.commands.iter().filter(|it| it.goal.is_none() && is_here(it.makefile));
+            let Some(first) = here.clone().next() else { return false };
+            let given = &run.makefiles[first.makefile].invocation;
+            !(given.command_line.is_empty() && given.environment.is_empty())
+                || here.all(|command| run.program_of(command).is_none())
+        })
+    }
+
     fn programs(&self, folder: &Path, builder: &mut Builder) -> Result<Vec<BuildTarget>> {
-        if builder.is_up_to_date() {
-            return written_programs(folder, builder);
+        let call = call(folder, builder)?;
+        if !builder.is_up_to_date() {
+            running::start_afresh(folder, builder)?;
+            call.make_default(builder)?;
         }
-        if !builder.is_for_change() {
-            builder.view()?.force_rebuild(IN_TREE_REBUILD);
-            builder.view()?.copy_if_unconfined(&[folder.to_owned()]);
-        }
-        make(folder, None, builder)?;
-        // A rule that names no source finds the user's own program good enough.
-        if written_programs(folder, builder)?.is_empty() {
-            make(folder, Some("--always-make"), builder)?;
-        }
-        if !builder.is_for_change() {
-            remove_generated_sources(builder)?;
-        }
-        written_programs(folder, builder)
+        call.programs(builder)
     }
 
     fn describe(&self, folder: &Path, builder: &mut Builder) -> Result<Option<BuildDescription>> {
-        Ok(Some(journal::describe(builder.view()?, MAKEFILES.map(|name| folder.join(name)))))
+        call(folder, builder)?.describe(MAKEFILES.map(|name| folder.join(name)).into(), builder)
     }
 
     fn cache(&self) -> BuildCache<'_> {
         BuildCache::InTree { command: "make" }
     }
 
-    /// All were built in order to list them.
-    fn build(&self, _: &Path, target: BuildTarget, _: &mut Builder) -> Result<BuiltProgram> {
-        Ok(target.program)
+    fn build(
+        &self,
+        folder: &Path,
+        target: BuildTarget,
+        builder: &mut Builder,
+    ) -> Result<BuiltProgram> {
+        call(folder, builder)?.build(target, builder)
     }
 
-    fn openmp_edits(&self, OpenMpRequest { file, .. }: &OpenMpRequest) -> Vec<BuildChange> {
-        Vec::from_iter(file.build_files(&MAKEFILES).iter().find_map(|it| openmp::add(it, file)))
+    fn openmp_edits(&self, request: &OpenMpRequest) -> Vec<BuildChange> {
+        openmp::edits(request, None)
     }
 }
 
-fn make(folder: &Path, option: Option<&str>, builder: &mut Builder) -> Result<()> {
-    let view = builder.view()?;
-    let makefile =
-        MAKEFILES.iter().find_map(|name| fs::read(view.locate(&folder.join(name))?).ok());
-    let pinned =
-        PinnedCompiler::in_makefile(&String::from_utf8_lossy(&makefile.unwrap_or_default()));
-    let scripts = Vec::from_iter(pinned.iter().map(PinnedCompiler::script));
-    let mut command = Command::new("make");
-    builder.wrap_compilers(&mut command, &builder.folder_for("make", folder)?, &scripts)?;
-    command.args(option).args(pinned.iter().map(PinnedCompiler::argument));
-    command.args(&builder.options().arguments).current_dir(folder);
-    step_with_journal(builder, command, CURE)
-}
-
-/// They would stay inside the project, where a makefile that uses `find` would compile them twice.
-fn remove_generated_sources(builder: &mut Builder) -> Result<()> {
-    let written = builder.view()?.changes().written;
-    let mut sources = written.iter().map(|(_, real)| real).filter(|it| is_translation_unit(it));
-    sources.try_for_each(|file| fs::remove_file(file).map_err(files_error(file)))
-}
-
-fn written_programs(folder: &Path, builder: &mut Builder) -> Result<Vec<BuildTarget>> {
-    let file_name = |file: &Path| file.file_name().unwrap_or_default().display().to_string();
-    let files =
-        builder.view()?.changes().written.into_iter().filter(|(_, real)| !real.is_symlink());
-    let (programs, others): (Vec<_>, Vec<_>) = files.partition(|(_, real)| is_program(real));
-    let libraries = others.iter().map(|(_, real)| real).filter(|it| file_name(it).contains(".so"));
-    let folders: BTreeSet<_> = libraries.filter_map(|library| library.parent()).collect();
-    let environment = vec![("LD_LIBRARY_PATH".into(), prepend(folders, "LD_LIBRARY_PATH"))];
-    // One elsewhere is then a copy that it installs, or a tool that it needs.
-    let has_own = programs.iter().any(|(path, _)| path.starts_with(folder));
-    let described = programs.into_iter().map(|(path, real)| {
-        let inside = path.strip_prefix(folder).ok();
-        let name = inside.map_or(file_name(&real), |it| it.display().to_string());
-        let program = BuiltProgram {
-            environment: environment.clone(),
-            directory: Some(folder.to_owned()),
-            spares_directory: true,
-            ..BuiltProgram::named(&name, real)
-        };
-        let is_default = !is_named_like_a_test(&name) && (inside.is_some() || !has_own);
-        BuildTarget { name, kind: "Make program", is_default, program, ..BuildTarget::default() }
-    });
-    let mut described: Vec<_> = described.collect();
-    described.sort_by_key(|target| !target.is_default);
-    let mut names = BTreeSet::new();
-    described.retain(|target| names.insert(target.name.clone()));
-    Ok(described)
+fn call<'a>(folder: &'a Path, builder: &mut Builder) -> Result<MakeCall<'a>> {
+    let arguments = builder.options().arguments.clone();
+    Ok(MakeCall::by_dry_run(folder, arguments, CURE, builder.view()?))
 }
