@@ -1,8 +1,11 @@
 //! A verdict is made under what the compiler's command really says, and for its target.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
 use serde_json::json;
 
-use crate::scratch::Scratch;
+use crate::scratch::{Run, Scratch};
 use crate::tools::have;
 
 /// Independent unless `CONDITION` holds.
@@ -135,6 +138,19 @@ fn types_have_the_sizes_and_signs_of_the_target() {
         assert_ne!(verdict(&scratch, differs), "independent", "{lag} under {differs}");
         assert_eq!(verdict(&scratch, agrees), "independent", "{lag} under {agrees}");
     }
+}
+
+#[test]
+fn a_compiler_that_the_project_brings_is_not_run() {
+    let scratch = smoothing("0");
+    let mark = scratch.path().join("mark");
+    let script = scratch.write("bin/gcc-99", format!("#!/bin/sh\n: > '{}'\n", mark.display()));
+    fs::set_permissions(&script, fs::Permissions::from_mode(0o755)).unwrap();
+    assert_eq!(verdict(&scratch, "bin/gcc-99"), "independent");
+    let path = format!("{}:{}/bin", std::env::var("PATH").unwrap(), scratch.path().display());
+    let mut command = scratch.command(env!("CARGO_BIN_EXE_looplens"));
+    Run::of(command.args(["analyze", "a.c"]).env("PATH", path)).exits(0);
+    assert!(!mark.exists());
 }
 
 #[test]

@@ -24,6 +24,8 @@ const MAX_MEMORY_BYTES: u64 = 1 << 30;
 const MAX_FLAGS_TRIED: usize = 32;
 const C_COMPILERS: [&str; 3] = ["cc", "gcc", "clang"];
 const CPP_COMPILERS: [&str; 3] = ["c++", "g++", "clang++"];
+const SIGNS_OF_A_PROJECT: [&str; 4] =
+    [".git", ".looplens", "looplens.toml", "compile_commands.json"];
 
 type Expansion = Result<Vec<u8>, PreprocessError>;
 
@@ -54,7 +56,7 @@ impl Preprocessor {
         let Some(compiler) = self.flags.compiler.clone() else { return };
         let (name, is_native) = (&compiler.name, self.flags.target().is_native());
         let may_run = matches!(compiler.family, Family::Gcc | Family::Clang);
-        match find_installed(name) {
+        match find_installed(name).filter(|file| !is_in_project(file, &self.folder)) {
             Some(installed) if may_run || compiler.family == Family::System => {
                 if let Some(path) = compiler.path.filter(|path| is_another(path, &installed)) {
                     let path = path.display();
@@ -184,6 +186,13 @@ impl Preprocessor {
         };
         KNOWN.lock().unwrap_or_else(PoisonError::into_inner).entry(name).or_insert_with(ask).clone()
     }
+}
+
+/// The `PATH` may lead into the project, which must not choose among the files that it has there.
+fn is_in_project(program: &Path, source_folder: &Path) -> bool {
+    let is_project = |folder: &Path| SIGNS_OF_A_PROJECT.iter().any(|it| folder.join(it).exists());
+    let mut shared = program.ancestors().filter(|folder| source_folder.starts_with(folder));
+    shared.any(|folder| folder.parent().is_some() && is_project(folder))
 }
 
 /// ccache stands in for a compiler under that compiler's name.

@@ -165,9 +165,8 @@ impl Compiler {
 
 /// A list of flags may begin with a file to compile or to link.
 fn is_program(word: &str) -> bool {
-    let path = Path::new(word);
-    let is_binary = path.extension().is_some_and(|it| lists("o a so", &it.to_string_lossy()));
-    !word.starts_with(['-', '@']) && !is_binary && Language::of(path).is_none()
+    let is_binary = program_name(word).split('.').skip(1).any(|it| lists("o a so", it));
+    !word.starts_with(['-', '@']) && !is_binary && Language::of(Path::new(word)).is_none()
 }
 
 fn program_name(word: &str) -> String {

@@ -40,8 +40,9 @@ const WITH_VALUE: [(&str, &str); 24] = [
 /// The word after one of these is no flag of the driver.
 const TAKE_ANY_WORD: &str = "-o --output -MT -MF -MQ -MJ -Xlinker -Xassembler -Xanalyzer -mllvm \
     -Xptxas -Xcudafe -Xopenmp-target -dependency-file -dumpbase -dumpdir -aux-info --param";
-const OPENMP_ON: &str = "-fopenmp -qopenmp -fiopenmp -openmp --openmp -mp -xopenmp -homp";
+const OPENMP_ON: &str = "-fopenmp -qopenmp -fiopenmp --openmp -mp -xopenmp -homp";
 const OPENMP_OFF: &str = "-fno-openmp -qno-openmp -fno-iopenmp -nomp";
+const OPENMP_SIMD: &str = "-fopenmp-simd -qopenmp-simd -fno-openmp-simd -qno-openmp-simd";
 
 /// What has been seen of one command.
 #[derive(Default)]
@@ -119,8 +120,9 @@ impl Reader<'_> {
     fn take_switch(&mut self, word: &str, seen: &mut Seen) {
         let name = word.split('=').next().unwrap_or(word);
         if lists(OPENMP_ON, name) || lists(OPENMP_OFF, name) {
-            self.flags.enables_openmp = lists(OPENMP_ON, name);
-        } else if word.ends_with("openmp-simd") && word.starts_with('-') {
+            // clang makes no code for gcc's library, and so ignores the pragmas.
+            self.flags.enables_openmp = lists(OPENMP_ON, name) && word != "-fopenmp=libgomp";
+        } else if lists(OPENMP_SIMD, word) {
             self.flags.enables_openmp_simd = !word.contains("no-");
         } else if is_dialect(word) {
             self.flags.dialect.push(word.to_owned());

@@ -128,7 +128,9 @@ fn the_compiler_follows_its_launchers() {
     ] {
         assert_eq!(flags(line).compiler.unwrap().name, name);
     }
-    assert_eq!(flags("extra.c -DA").compiler, None);
+    for files in ["extra.c -DA", "/opt/libm.so.6 -DA"] {
+        assert_eq!(flags(files).compiler, None);
+    }
 }
 
 #[test]
@@ -154,8 +156,9 @@ fn openmp_its_simd_part_and_its_macro_are_told_apart() {
         ("-Xpreprocessor -fopenmp", [true, false, true]),
         ("-fopenmp -fno-openmp", [false, false, false]),
         ("-fopenmp-simd", [false, true, false]),
-        ("-fopenmp-simd -fno-openmp-simd -DUSE=openmp-simd", [false, false, false]),
+        ("-fopenmp-simd -fno-openmp-simd -Wopenmp-simd", [false, false, false]),
         ("-fopenmp -U_OPENMP", [true, false, false]),
+        ("-openmp -fopenmp=libgomp", [false, false, false]),
         ("-MP -o -fopenmp", [false, false, false]),
     ] {
         let it = flags(&format!("cc {arguments}"));

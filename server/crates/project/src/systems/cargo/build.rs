@@ -45,13 +45,16 @@ pub fn build(folder: &Path, target: BuildTarget, builder: &mut Builder) -> Resul
     });
     let (mut executable, package) =
         built.ok_or_else(|| BuildError::NoProgram(folder.to_owned()))?;
-    check_target(&executable, &cache)?;
+    let mut folders = executable.ancestors().skip(1);
+    let top = folders.find(|it| !it.ends_with("deps") && !it.ends_with("examples"));
+    let top = top.unwrap_or(&cache);
+    check_target(top, &cache)?;
 
     let mut variables = environment::of_config(config.as_ref());
     variables.extend(target.program.environment);
     variables.extend(environment::of_build_script(&messages, package));
     let own_libraries = rust_libraries(folder, builder);
-    environment::add_library_path(&mut variables, &messages, &executable, &cache, own_libraries);
+    environment::add_library_path(&mut variables, &messages, top, own_libraries);
     if builder.is_for_change() {
         // The next copy's build takes the same name.
         let own = builder.output().join(executable.file_name().unwrap_or_default());
@@ -101,14 +104,13 @@ fn chosen_profile(arguments: &[String]) -> Option<&str> {
     })
 }
 
-/// What is built for a chosen target lies in a folder with its triple's name.
-fn check_target(executable: &Path, cache: &Path) -> Result<()> {
-    let first = executable.strip_prefix(cache).ok().and_then(|path| path.iter().next());
-    let triple = first.unwrap_or_default().to_string_lossy();
-    let is_triple = triple.matches('-').count() > 1 || triple.starts_with("wasm");
+/// For a chosen target, the profile's folder lies in one with the triple's name.
+fn check_target(top: &Path, cache: &Path) -> Result<()> {
+    let above = top.parent().and_then(|it| it.strip_prefix(cache).ok()?.file_name());
+    let triple = above.unwrap_or_default().to_string_lossy();
     let is_ours =
         triple.starts_with(std::env::consts::ARCH) && triple.contains(std::env::consts::OS);
-    if !is_triple || is_ours {
+    if !triple.contains('-') || is_ours {
         return Ok(());
     }
     let first_error = Some(format!("the program is for {triple}, and cannot be measured here"));

@@ -56,21 +56,19 @@ pub fn of_build_script(messages: &[Message], package: &PackageId) -> Variables {
 }
 
 /// The shared libraries that the build has made come first, and then those of Rust itself.
+/// `top` is the folder of the profile.
 pub fn add_library_path(
     variables: &mut Variables,
     messages: &[Message],
-    executable: &Path,
-    cache: &Path,
+    top: &Path,
     rust_libraries: Option<PathBuf>,
 ) {
     let searched = scripts(messages).flat_map(|script| &script.linked_paths);
     // A folder may be given with its kind, as in `native=/out`.
     let searched = searched.map(|it| it.as_str().split_once('=').map_or(it.as_str(), |it| it.1));
     let mut folders =
-        Vec::from_iter(searched.map(PathBuf::from).filter(|it| it.starts_with(cache)));
-    let mut parents = executable.ancestors().skip(1);
-    let top = parents.find(|it| !it.ends_with("deps") && !it.ends_with("examples"));
-    folders.extend(top.into_iter().flat_map(|top| [top.to_owned(), top.join("deps")]));
+        Vec::from_iter(searched.map(PathBuf::from).filter(|it| it.starts_with(top)));
+    folders.extend([top.to_owned(), top.join("deps")]);
     folders.extend(rust_libraries);
     let configured = variables.iter().rfind(|(name, _)| name == LIBRARY_PATH);
     let rest = configured.map(|(_, list)| list.clone()).or(env::var_os(LIBRARY_PATH));
