@@ -5,6 +5,23 @@ use crate::scratch::{Run, Scratch};
 const PACKAGE: &str = "[package]\nname = 'app'\nversion = '0.3.1'\nedition = '2021'\n";
 const DOUBLE: &str =
     "pub fn double(v: &mut [u64]) {\n    for x in v {\n        *x *= 2;\n    }\n}\n";
+/// Items that are harmless in one configuration, and not in another.
+const CONFIGURED: &str = r#"
+#[cfg_attr(unix, path = "other.rs")] mod chosen;
+mod other;
+use other::*;
+#[cfg(unix)] const LAG: usize = 0;
+const ONE: usize = 1;
+struct Step { lag: usize }
+trait Lag { fn lag() -> usize { 1 } }
+impl Lag for Step { #[cfg(unix)] fn lag() -> usize { 0 } }
+#[cfg(unix)] type Index = u64;
+#[cfg(not(unix))] type Index = u8;
+#[cfg(unix)] use elsewhere::{FOREIGN, foreign, note};
+#[cfg(not(unix))] const FOREIGN: usize = 0;
+#[cfg(not(unix))] fn foreign() -> usize { 0 }
+#[cfg(not(unix))] macro_rules! note { ($x:expr) => { () }; }
+"#;
 
 /// It prints these values, and works for long enough to be sampled.
 fn printing(values: &str) -> Scratch {
@@ -73,9 +90,6 @@ fn no_verdict_rests_on_one_configuration() {
     scratch.write("Cargo.toml", PACKAGE);
     scratch.write("src/chosen.rs", "pub const LAG: usize = 0;\n");
     scratch.write("src/other.rs", "pub const LAG: usize = 1;\n");
-    let items = "#[cfg_attr(unix, path = \"other.rs\")] mod chosen;\nmod other;\nuse other::*;\n\
-                 #[cfg(unix)] const LAG: usize = 0;\nconst ONE: usize = 1;\nstruct Step { lag: usize }\n\
-                 #[cfg(unix)] type Index = u64;\n#[cfg(not(unix))] type Index = u8;\n";
     let bodies = [
         "let lag = 0;",
         "let lag = chosen::LAG;",
@@ -86,6 +100,11 @@ fn no_verdict_rests_on_one_configuration() {
         "let lag = Step { #[cfg(unix)] lag: 0, #[cfg(not(unix))] lag: 1 }.lag;",
         "let mut lag = 1; #[cfg_attr(unix, cfg(any()))] { lag = 0; }",
         "let mut lag = 1; debug_assert!({ lag = 0; true });",
+        "let mut lag = 1; { #![cfg(unix)] lag = 0; }",
+        "let lag = Step::lag();",
+        "let lag = foreign();",
+        "let lag = FOREIGN;",
+        "let lag = 0; note!(i);",
         "let lag = i - i as Index as usize;",
     ];
     let function = |(number, body)| {
@@ -96,10 +115,10 @@ fn no_verdict_rests_on_one_configuration() {
     let shadowed = "pub fn g(v: &mut [u8]) { let lag = 1; #[cfg(unix)] let lag = 0;\n\
                     for i in 1..v.len() { v[i] = v[i - lag] + 1; } }\n";
     let functions = String::from_iter(bodies.iter().enumerate().map(function));
-    scratch.write("src/lib.rs", format!("{items}{functions}{shadowed}"));
+    scratch.write("src/lib.rs", format!("{functions}{shadowed}{CONFIGURED}"));
     let report = scratch.looplens(&["analyze", "src/lib.rs", "--format=json"]).exits(0).json();
     let loops = report["loops"].as_array().unwrap();
     let independent = loops.iter().filter(|it| it["verdict"] == "independent");
     assert_eq!(loops.len(), bodies.len() + 1);
-    assert_eq!(Vec::from_iter(independent.map(|it| it["line"].clone())), [9]);
+    assert_eq!(Vec::from_iter(independent.map(|it| it["line"].clone())), [1]);
 }

@@ -66,8 +66,7 @@ pub fn add_library_path(
     let searched = scripts(messages).flat_map(|script| &script.linked_paths);
     // A folder may be given with its kind, as in `native=/out`.
     let searched = searched.map(|it| it.as_str().split_once('=').map_or(it.as_str(), |it| it.1));
-    let mut folders =
-        Vec::from_iter(searched.map(PathBuf::from).filter(|it| it.starts_with(top)));
+    let mut folders = Vec::from_iter(searched.map(PathBuf::from).filter(|it| it.starts_with(top)));
     folders.extend([top.to_owned(), top.join("deps")]);
     folders.extend(rust_libraries);
     let configured = variables.iter().rfind(|(name, _)| name == LIBRARY_PATH);

@@ -22,6 +22,14 @@ impl<'a> Lowerer<'a> {
             return result;
         }
         if !functions.is_empty() {
+            if functions.iter().any(|id| !self.items[*id].is_model)
+                && defs.iter().any(Def::is_foreign)
+            {
+                self.opaque(
+                    format!("calls {name}, which some builds take from another crate"),
+                    node,
+                );
+            }
             return self.call_functions(&functions, None, arguments, node);
         }
         if let Some(constructor) = self.constructor(path) {

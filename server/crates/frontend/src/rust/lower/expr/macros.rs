@@ -6,7 +6,7 @@ use looplens_ir::{Effect, Expr, Jump, ReductionOp, Site, Statement};
 
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::value::{Bindings, Env, MacroArguments, Val, aggregate, maybe};
-use crate::rust::resolve::{MatchedRule, Ty, TyKind, match_rule};
+use crate::rust::resolve::{Def, MatchedRule, Ty, TyKind, match_rule};
 use crate::rust::syntax::{Ast, Syntax};
 
 #[derive(Clone, Copy)]
@@ -55,7 +55,12 @@ impl<'a> Lowerer<'a> {
     pub fn macro_call(&mut self, node: &'a Ast) -> Val<'a> {
         let name = node.macro_name();
         let own = self.items.macros(self.env.scope.module, name);
-        let value = self.call_local_macro(own, node).or_else(|| self.inline_rule(own, node));
+        // A build without a feature often has an empty macro in place of another crate's.
+        let has_rival = !own.is_empty()
+            && (StandardMacro::named(name).is_some()
+                || self.resolve(&[name]).iter().any(Def::is_foreign));
+        let sure = if has_rival { &[] } else { own };
+        let value = self.call_local_macro(own, node).or_else(|| self.inline_rule(sure, node));
         match (StandardMacro::named(name).filter(|_| own.is_empty()), node.field("arguments")) {
             _ if let Some(value) = value => value,
             (Some(StandardMacro::Constant), _) => constant(name),

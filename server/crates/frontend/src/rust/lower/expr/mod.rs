@@ -128,13 +128,17 @@ impl<'a> Lowerer<'a> {
     }
 }
 
-/// Some builds lack one of its elements, arguments or fields.
+/// Some builds lack an element, an argument or a field of it, or all of a block.
 fn has_configured_part(node: &Ast) -> bool {
     match node.kind {
         Syntax::ArrayExpr | Syntax::TupleExpr => node.has_condition(),
         Syntax::CallExpr | Syntax::MacroInvocation => {
             node.field("arguments").is_some_and(Ast::has_condition)
         }
+        Syntax::Block => node
+            .child(Syntax::InnerAttributeItem)
+            .and_then(Ast::first)
+            .is_some_and(Ast::is_condition),
         Syntax::StructExpr => node.list("body").any(Ast::has_condition),
         _ => false,
     }

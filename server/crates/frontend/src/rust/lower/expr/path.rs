@@ -23,7 +23,7 @@ impl<'a> Lowerer<'a> {
         let defs = self.resolve(&segments);
         let owner = self.annotated(node.field("path"));
         let named = self.types.constants(&defs, &owner, name);
-        if !named.is_empty() {
+        if !named.is_empty() && !defs.iter().any(Def::is_foreign) {
             return self.constant(&named, node);
         }
         if let Some((adt, variant)) = self.constructor(node)

@@ -64,6 +64,12 @@ pub enum Def {
     Unseen,
 }
 
+impl Def {
+    pub fn is_foreign(&self) -> bool {
+        matches!(self, Self::Foreign(_))
+    }
+}
+
 #[derive(Default)]
 struct ModuleData<'a> {
     parent: Option<ModuleId>,

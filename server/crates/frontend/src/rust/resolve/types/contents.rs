@@ -64,8 +64,10 @@ impl<'a> TypeResolver<'a> {
         match ty.kind {
             TyKind::Tuple => ty.args.get(name.parse::<usize>().ok()?).cloned(),
             TyKind::Adt(adt) => {
-                let mut fields = self.fields(adt, None, &ty.args).into_iter();
-                fields.find(|(field, _)| field == name).map(|(_, ty)| ty)
+                let fields = self.fields(adt, None, &ty.args).into_iter();
+                let types = fields.filter(|(field, _)| field == name).map(|(_, ty)| ty);
+                // `cfg` may give a field several types.
+                types.reduce(|one, other| if one == other { one } else { Ty::unknown() })
             }
             _ => None,
         }

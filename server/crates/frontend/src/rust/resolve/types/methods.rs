@@ -109,8 +109,16 @@ impl<'a> TypeResolver<'a> {
             fitting.retain(accepts);
         }
         let best = fitting.iter().map(|(fit, _)| *fit).min()?;
-        fitting.retain(|(fit, _)| *fit == best || ty.is_abstract() && *fit < Priority::Blanket);
+        // One that some builds lack hides no other.
+        let sure = fitting.iter().filter(|(_, id)| !self.is_configured(&self.items[*id]));
+        let worst = sure.map(|(fit, _)| *fit).min().unwrap_or(Priority::Default).max(best);
+        fitting.retain(|(fit, _)| *fit <= worst || ty.is_abstract() && *fit < Priority::Blanket);
         Some((best, fitting.into_iter().map(|(_, id)| id).collect()))
+    }
+
+    fn is_configured(&self, function: &ItemData<'a>) -> bool {
+        let items = [function].into_iter().chain(self.items.owner_of(function));
+        items.flat_map(|item| &item.attributes).any(|attribute| attribute.is_condition())
     }
 
     /// A quick test, since a large crate has a thousand methods called `new`.
