@@ -65,7 +65,7 @@ pub fn open_files(session: &Session) -> Vec<PathBuf> {
 
 /// Has the editor draw again all that can rest on the build.
 pub fn show_answers(session: &Arc<Session>) {
-    session.documents.all().into_iter().for_each(|it| diagnostics::schedule(session, it));
+    diagnostics::schedule_all(session);
     session.refresh();
 }
 

@@ -35,6 +35,18 @@ pub fn schedule(session: &Arc<Session>, document: Document) {
     });
 }
 
+pub fn schedule_all(session: &Arc<Session>) {
+    session.documents.all().into_iter().for_each(|document| schedule(session, document));
+}
+
+/// A job, also one in a terminal, may find that the build ignores a pragma.
+pub async fn follow_jobs(session: Arc<Session>) {
+    loop {
+        session.surveys.changed.notified().await;
+        schedule_all(&session);
+    }
+}
+
 /// An edit can change the verdicts of other files: of those that include this one, or call into it.
 pub fn schedule_others(session: &Arc<Session>, edited: &Uri) {
     let (own, others): (Vec<_>, Vec<_>) =

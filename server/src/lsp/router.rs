@@ -116,6 +116,7 @@ impl LanguageServer for Router {
 
     async fn initialized(&self, _: InitializedParams) {
         tokio::spawn(surveys::watch(self.session().clone()));
+        tokio::spawn(diagnostics::follow_jobs(self.session().clone()));
         tokio::spawn(asking::watch(self.session().clone()));
     }
 

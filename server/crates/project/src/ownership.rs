@@ -52,7 +52,7 @@ pub fn build_system_named(name: &str) -> Result<&'static str, String> {
 
 impl Project {
     /// The builds whose files lie in this folder, or only that of the `system` named. One that the
-    /// user has a build folder of comes first.
+    /// user has built with comes first.
     pub fn all_in(folder: &Path, system: Option<&str>) -> Vec<Self> {
         let all = systems::all().map(|system| Self::new(system, folder));
         let mut found =
@@ -150,8 +150,15 @@ impl Project {
         !calls.is_empty() && !rest.iter().any(compiles)
     }
 
+    /// It has left a build folder, or objects among the sources if it builds there.
     fn is_in_use(&self) -> bool {
-        folders_in(self.path()).iter().any(|folder| self.system().is_output(folder))
+        let (outputs, others): (Vec<_>, Vec<_>) =
+            folders_in(self.path()).into_iter().partition(|it| is_build_output(it));
+        let has_objects =
+            |folder: &Path| entries(folder).any(|it| it.extension().is_some_and(|end| end == "o"));
+        outputs.iter().any(|folder| self.system().is_output(folder))
+            || (self.is_make() || self.runs_make())
+                && others.iter().map(PathBuf::as_path).chain([self.path()]).any(has_objects)
     }
 
     /// False only if its text shows that it leaves the file out.
@@ -183,9 +190,12 @@ fn side_folders(file: &Path) -> impl Iterator<Item = PathBuf> {
     usual.flat_map(|folder| [vec![folder.clone()], folders_in(&folder)].concat())
 }
 
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path())
+}
+
 fn folders_in(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
-    let mut folders = Vec::from_iter(entries.filter(|it| it.is_dir()));
+    let mut folders = Vec::from_iter(entries(folder).filter(|it| it.is_dir()));
     folders.sort();
     folders
 }
@@ -297,6 +307,13 @@ mod tests {
         );
         assert_eq!(builds(&[("Cargo.toml", ""), ("Makefile", "all:\n\tcargo build\n")]), ["Cargo"]);
         assert_eq!(builds(&[("Makefile", "# CMAKE generated file")]), ["Make"]);
+    }
+
+    #[test]
+    fn the_build_that_the_user_has_run_comes_first() {
+        let both = [("CMakeLists.txt", ""), ("Makefile", "app: src/a.o"), ("src/a.o", "")];
+        assert_eq!(builds(&both), ["Make", "CMake"]);
+        assert_eq!(builds(&[&both[..], &[("out/CMakeCache.txt", "")]].concat()), ["CMake", "Make"]);
     }
 
     #[test]

@@ -11,6 +11,7 @@ use looplens_report::AnnotatedFile;
 use looplens_report::profile::FileTimes;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use tokio::sync::Notify;
 use walkdir::{DirEntry, WalkDir};
 
 use super::Session;
@@ -32,9 +33,13 @@ struct LoadedSurvey {
     survey: Option<Arc<Survey>>,
 }
 
-/// By the folder that holds `.looplens`.
 #[derive(Default)]
-pub struct Surveys(Mutex<FxHashMap<PathBuf, LoadedSurvey>>);
+pub struct Surveys {
+    /// By the folder that holds `.looplens`.
+    loaded: Mutex<FxHashMap<PathBuf, LoadedSurvey>>,
+    /// Told when any stored result has changed.
+    pub changed: Notify,
+}
 
 impl Session {
     /// The file's times in the newest survey that sampled it.
@@ -57,7 +62,7 @@ impl Session {
 
     fn known_roots(&self) -> Vec<PathBuf> {
         let mut roots = self.folders();
-        roots.extend(self.surveys.0.lock().keys().cloned());
+        roots.extend(self.surveys.loaded.lock().keys().cloned());
         roots.extend(self.documents.all().iter().flat_map(|open| self.roots_above(open.path())));
         roots.sort();
         roots.dedup();
@@ -73,7 +78,7 @@ impl Session {
 
     /// Reads the survey again if its file has changed, and then tells the editor.
     fn load(&self, root: &Path) -> Option<LoadedSurvey> {
-        let mut known = self.surveys.0.lock();
+        let mut known = self.surveys.loaded.lock();
         let stamp = stamp_of(root);
         if stamp != known.get(root).map(|stored| stored.stamp) {
             known.remove(root);
@@ -90,6 +95,7 @@ impl Session {
     fn announce_survey(&self) {
         let client = self.client.clone();
         tokio::spawn(async move { client.send_notification::<SurveyChanged>(()).await });
+        self.surveys.changed.notify_one();
         self.refresh();
     }
 

@@ -112,9 +112,7 @@ impl TrialResult {
             TrialOutcome::Faster => detail,
             TrialOutcome::NoGain => format!("no gain: {detail}"),
             TrialOutcome::WrongOutput => format!("wrong output: {detail}"),
-            TrialOutcome::BuildFailed => {
-                format!("it does not build, which is looplens's fault: {detail}")
-            }
+            TrialOutcome::BuildFailed => format!("it does not build: {detail}"),
             TrialOutcome::NotExercised => format!("not exercised: {reason}"),
             TrialOutcome::Inconclusive if timing.is_some() => {
                 format!("{detail}, but not verified: {reason}")

@@ -130,7 +130,9 @@ impl<'a> TrialRunner<'a> {
             Err(RunError::Build(BuildError::OurFault { tool, first_error, .. })) => {
                 let error =
                     trial.with_users_paths(&first_error.unwrap_or(format!("{tool} failed")));
-                return Ok(TrialResult::rejected(TrialOutcome::BuildFailed, error));
+                let why =
+                    format!("{error}. This is looplens's fault: your program builds as it is");
+                return Ok(TrialResult::rejected(TrialOutcome::BuildFailed, why));
             }
             built => built?,
         }

@@ -79,7 +79,7 @@ pub fn unobserved(scratch: &ScratchArea, part: &PlacedFix, is_skipped: bool) -> 
 pub fn unmarked(scratch: &ScratchArea, part: &PlacedFix) -> TrialResult {
     let reason = format!(
         "the program does not build or run with a mark in the loop at {}, so nothing shows that \
-         the fix ran and that its result was compared",
+         the fix ran and that its result was compared. This is looplens's fault",
         place(scratch, part)
     );
     TrialResult::unverified(TrialCause::NotInstrumented, reason)
