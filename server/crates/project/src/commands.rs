@@ -10,7 +10,7 @@ use std::sync::Arc;
 use looplens_source::{ContentHash, Language};
 
 use crate::database::CompileDatabase;
-use crate::files::{CFile, nearness};
+use crate::files::{CFile, FileReader, nearness};
 use crate::flags::{Compilation, FlagOrigin};
 use crate::record::BuildRecord;
 use crate::systems;
@@ -108,8 +108,9 @@ impl<'a> Tellers<'a> {
     }
 
     fn commands_of(&mut self, unit: &Path) -> Vec<CompileCommand> {
-        let recorded =
-            Vec::from_iter(self.recorded.into_iter().flat_map(|it| self.steps_of(it, unit)));
+        let recorded = Vec::from_iter(
+            self.recorded.into_iter().flat_map(|it| it.commands_for(self.file.files, unit)),
+        );
         let mut commands = Vec::new();
         for (path, database) in &self.databases {
             for entry in database.entries_of(unit) {
@@ -123,7 +124,7 @@ impl<'a> Tellers<'a> {
                     continue;
                 };
                 let origin = FlagOrigin::Database { path: path.clone(), entry: unit.to_owned() };
-                let mut compilation = self.compilation(origin, &words, &entry.directory);
+                let mut compilation = known(origin, &words, &entry.directory, self.file.files);
                 let is_users = !is_outdated(self.file, path);
                 if !is_users {
                     // It still tells the user's options, and the record tells the rest.
@@ -141,32 +142,6 @@ impl<'a> Tellers<'a> {
         commands
     }
 
-    fn steps_of(&self, recorded: &Recorded, unit: &Path) -> Vec<CompileCommand> {
-        let Recorded { system, path, record, .. } = recorded;
-        let commands = record.compiles_of(unit).map(|(number, step)| {
-            let target = step.target.as_ref().map(|it| it.name.clone());
-            let origin =
-                FlagOrigin::Build { system: system.clone(), entry: unit.to_owned(), target };
-            let mut links = Vec::from_iter(record.final_links_of(number).into_iter().map(Some));
-            links.extend(links.is_empty().then_some(None));
-            CompileCommand {
-                compilation: self.compilation(origin, &step.words, &step.directory),
-                parts: links
-                    .into_iter()
-                    .map(|link| BuildPart { teller: hash_of(path), link })
-                    .collect(),
-                is_users: false,
-            }
-        });
-        commands.collect()
-    }
-
-    fn compilation(&self, origin: FlagOrigin, words: &[String], folder: &Path) -> Compilation {
-        let mut compilation = Compilation { is_known: true, ..Compilation::default() };
-        compilation.add(origin, words, folder, self.file.files);
-        compilation
-    }
-
     /// Preferably one of the file's own name and language.
     fn nearest_unit(&self) -> Option<PathBuf> {
         let CFile { path, language, .. } = *self.file;
@@ -180,11 +155,50 @@ impl<'a> Tellers<'a> {
     }
 }
 
+impl Recorded {
+    pub fn commands_for(&self, files: &dyn FileReader, unit: &Path) -> Vec<CompileCommand> {
+        let Recorded { system, path, record, .. } = self;
+        let commands = record.compiles_of(unit).map(|(number, step)| {
+            let target = step.target.as_ref().map(|it| it.name.clone());
+            let origin =
+                FlagOrigin::Build { system: system.clone(), entry: unit.to_owned(), target };
+            let mut links = Vec::from_iter(record.final_links_of(number).into_iter().map(Some));
+            links.extend(links.is_empty().then_some(None));
+            CompileCommand {
+                compilation: known(origin, &step.words, &step.directory, files),
+                parts: links
+                    .into_iter()
+                    .map(|link| BuildPart { teller: hash_of(path), link })
+                    .collect(),
+                is_users: false,
+            }
+        });
+        commands.collect()
+    }
+}
+
+impl CompileCommand {
+    pub fn is_recorded(&self) -> bool {
+        self.compilation.groups.iter().any(|it| matches!(it.origin, FlagOrigin::Build { .. }))
+    }
+}
+
 impl BuildPart {
     /// Code of the other may be what this one's code calls.
     pub fn takes_in(self, other: Self) -> bool {
         self.teller == other.teller && self.link.is_none_or(|_| self.link == other.link)
     }
+}
+
+fn known(
+    origin: FlagOrigin,
+    words: &[String],
+    folder: &Path,
+    files: &dyn FileReader,
+) -> Compilation {
+    let mut compilation = Compilation { is_known: true, ..Compilation::default() };
+    compilation.add(origin, words, folder, files);
+    compilation
 }
 
 fn hash_of(path: &Path) -> ContentHash {
@@ -233,7 +247,6 @@ mod tests {
     use looplens_source::without_dots;
 
     use super::*;
-    use crate::files::FileReader;
     use crate::flags::FlagGroup;
     use crate::record::{CompileStep, LinkStep};
     use crate::testing::Texts;

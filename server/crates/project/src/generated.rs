@@ -20,7 +20,7 @@ use walkdir::WalkDir;
 
 use crate::record::{BuildRecord, CompileStep};
 
-const FOLDER: &str = "generated";
+pub const FOLDER: &str = "generated";
 const TAKE_A_FOLDER: [&str; 4] = ["-I", "-iquote", "-isystem", "-idirafter"];
 const TAKE_A_FILE: [&str; 2] = ["-include", "-imacros"];
 const OTHER_HEADERS: [&str; 8] = ["inc", "def", "tcc", "txx", "h++", "tbl", "gen", "moc"];

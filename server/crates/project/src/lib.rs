@@ -10,6 +10,7 @@ mod build_text;
 mod change;
 mod commands;
 mod database;
+mod difference;
 mod files;
 mod flags;
 mod generated;

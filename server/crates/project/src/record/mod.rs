@@ -63,16 +63,7 @@ impl CompileStep {
         self.flags().enables_openmp
     }
 
-    /// The macros that it defines, as `NAME` or `NAME=VALUE`.
-    pub fn definitions(&self) -> Vec<String> {
-        self.flags()
-            .words()
-            .iter()
-            .filter_map(|word| Some(word.strip_prefix("-D")?.to_owned()))
-            .collect()
-    }
-
-    fn flags(&self) -> Flags {
+    pub(crate) fn flags(&self) -> Flags {
         let mut flags = Flags::default();
         flags.extend(&self.words, &self.directory);
         flags

@@ -10,7 +10,6 @@
 //! ```
 
 use std::cell::LazyCell;
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use looplens_depend::{Risk, Risks, Safety};
@@ -23,7 +22,7 @@ use looplens_source::is_translation_unit;
 
 use super::answers::{Answers, chosen_system};
 use super::includers::IncludeGraph;
-use super::waking::{Awakening, macro_name, may_have_pragma};
+use super::waking::{Awakening, may_have_pragma};
 use super::ways::{OpenMp, Ways, openmp_of};
 use crate::analyzed::{Diagnostic, FileAnalysis};
 use crate::build_systems::with_build_change;
@@ -141,7 +140,8 @@ impl OpenMpInBuild<'_> {
     /// OpenMP means to have a serial program too.
     fn is_on(&self) -> bool {
         let build = &self.ways.build;
-        let has_pragmas = !self.ways.first().openmp_pragmas.is_empty();
+        let mut words = self.ways.first().openmp_pragmas.iter().flat_map(|it| it.words.first());
+        let has_pragmas = words.any(|word| word == "parallel");
         let is_on = |command: &CompileCommand| command.compilation.flags.enables_openmp;
         let mut ours = build.commands.iter().filter(|it| !it.is_users).peekable();
         let is_linked = |Recorded { record, .. }: &Recorded| record.has_openmp_for(self.tree.file);
@@ -187,12 +187,17 @@ impl OpenMpInBuild<'_> {
                         continue;
                     }
                 };
-                let after = after.as_ref().map(|it| &*it.record);
-                if let Some((before, after)) = record.zip(after) {
-                    change.macros = changed_macros(before, after);
+                if let Some((before, after)) = recorded.zip(after.as_ref()) {
+                    let Some(macros) = before.macros_changed_in(after) else { continue };
+                    change.macros = macros.into_iter().collect();
                 }
+                let after = after.as_ref();
                 let only = is_for_units_only.then_some(&units[..]);
-                let only = only.filter(|_| after.is_none_or(|it| is_only_for(record, it, &units)));
+                let only = only.filter(|_| {
+                    after.is_none_or(|it| {
+                        is_only_for(record, &it.record, &units) && change.macros.is_empty()
+                    })
+                });
                 let awakening = Awakening { change: &change, only, hides_macro, after };
                 let risks = Risks::from_iter(awakening.risks(tree, &graph, |_| true));
                 let choice =
@@ -280,19 +285,4 @@ fn is_only_for(before: Option<&BuildRecord>, after: &BuildRecord, units: &[PathB
     let had_it =
         |unit: &Path| before.is_some_and(|it| it.compiles_of(unit).all(|(_, it)| it.has_openmp()));
     after.compiles.iter().all(|it| units.contains(&it.file) || !it.has_openmp() || had_it(&it.file))
-}
-
-/// The definitions that some unit has gained.
-fn changed_macros(before: &BuildRecord, after: &BuildRecord) -> Vec<String> {
-    let definitions = |record: &BuildRecord| {
-        let each = record
-            .compiles
-            .iter()
-            .flat_map(|step| step.definitions().into_iter().map(|it| (step.file.clone(), it)));
-        BTreeSet::from_iter(each)
-    };
-    let (old, new) = (definitions(before), definitions(after));
-    let gained = new.difference(&old).map(|(_, it)| it.clone());
-    let lost = old.difference(&new).map(|(_, it)| format!("{}=changed", macro_name(it)));
-    Vec::from_iter(BTreeSet::from_iter(lost.chain(gained)))
 }

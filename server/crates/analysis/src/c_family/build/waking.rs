@@ -19,12 +19,12 @@ use std::sync::Arc;
 use looplens_depend::{AnalysisLevel, Analyzer, Risk, judged_loops};
 use looplens_frontend::c_family::OpenMpPragma;
 use looplens_ir::Unit;
-use looplens_project::{BuildChange, BuildRecord, Compilation};
+use looplens_project::{BuildChange, Compilation, Recorded};
 use looplens_source::{ContentHash, Language, without_dots};
 use looplens_symbolic::program::Program;
 
 use super::includers::IncludeGraph;
-use super::ways::{FileBuild, OPENMP_MACRO, OpenMp, openmp_of};
+use super::ways::{FileBuild, OPENMP_MACRO, OpenMp, commands_in, openmp_of};
 use crate::c_family::lowering::Translation;
 use crate::c_family::name_index::NameIndex;
 use crate::c_family::source_tree::SourceTree;
@@ -48,7 +48,7 @@ pub struct Awakening<'a> {
     pub only: Option<&'a [PathBuf]>,
     pub hides_macro: bool,
     /// What the build has said with the edit made.
-    pub after: Option<&'a BuildRecord>,
+    pub after: Option<&'a Recorded>,
 }
 
 /// A pragma can be written in these ways, and in macros that name them.
@@ -99,20 +99,27 @@ impl Awakening<'_> {
     ) -> Result<Option<Vec<Risk>>, Error> {
         let tree = &SourceTree::of(tree.inputs, tree.caches, unit)?;
         let build = FileBuild::of(tree);
-        let is_compiled = |record: &BuildRecord| record.compiles_of(unit).next().is_some();
-        if build.recorded.is_some_and(|it| !is_compiled(&it.record))
-            && self.after.is_some_and(|it| !is_compiled(it))
-        {
-            return Ok(Some(Vec::new()));
-        }
+        // The record's own commands come in the same order after the edit.
+        let mut recorded = self.after.map(|after| commands_in(tree, after).into_iter());
         let mut risks = Vec::new();
         for command in &build.commands {
             let (now, openmp) = (&command.compilation, openmp_of(tree, &command.compilation));
-            let Some(then) = self.compilation_after(tree, now) else { continue };
+            let then = match &mut recorded {
+                Some(_) if command.parts.is_empty() => continue,
+                Some(recorded) if command.is_recorded() => {
+                    recorded.next().map(|it| self.as_recorded(now, it))
+                }
+                _ => Some(self.foreseen(tree, now)),
+            };
+            let Some(then) = then else { return Ok(None) };
+            if now.flags.enables_openmp == then.flags.enables_openmp
+                && self.keeps_macros(now, &then)
+            {
+                continue;
+            }
             let mut with_openmp = now.clone();
             with_openmp.flags.enables_openmp = true;
             let befores = match openmp {
-                OpenMp::On if then.flags == now.flags => continue,
                 OpenMp::Unsure => vec![now, &with_openmp],
                 _ => vec![now],
             };
@@ -139,27 +146,33 @@ impl Awakening<'_> {
             && before.flags.defines_openmp_macro() == after.flags.defines_openmp_macro()
     }
 
-    /// `None` if the build has shown that the edit does not reach the unit.
-    fn compilation_after(&self, tree: &SourceTree, now: &Compilation) -> Option<Compilation> {
-        let is_spared = |record: &BuildRecord| {
-            let mut steps = record.compiles_of(tree.file).peekable();
-            steps.peek().is_some() && steps.all(|(_, step)| !step.has_openmp())
-        };
-        if self.after.is_some_and(is_spared) && self.change.macros.is_empty() {
-            return None;
+    /// Where only OpenMP has changed, the generated headers are left as they were, dates and all.
+    fn as_recorded(&self, now: &Compilation, after: Compilation) -> Compilation {
+        if !self.change.macros.is_empty() {
+            return after;
         }
+        let mut then = now.clone();
+        then.flags.enables_openmp = after.flags.enables_openmp;
+        if after.flags.enables_openmp && !after.flags.defines_openmp_macro() {
+            then.flags.extend(&[format!("-U{OPENMP_MACRO}")], Path::new("/"));
+        }
+        then
+    }
+
+    /// What the edit should make of a command.
+    fn foreseen(&self, tree: &SourceTree, now: &Compilation) -> Compilation {
         let defined = self.change.macros.iter().map(|it| format!("-D{it}"));
         let hidden = self.hides_macro.then(|| format!("-U{OPENMP_MACRO}"));
         let words =
             Vec::from_iter(["-fopenmp".to_owned()].into_iter().chain(defined).chain(hidden));
         let mut then = now.clone();
         then.flags.extend(&words, tree.root);
-        Some(then)
+        then
     }
 }
 
 /// `N` for `N=4`.
-pub fn macro_name(definition: &str) -> &str {
+fn macro_name(definition: &str) -> &str {
     definition.split('=').next().unwrap_or(definition)
 }
 

@@ -134,6 +134,14 @@ impl FileBuild {
     }
 }
 
+/// Those of one record for the file itself, with the user's flags.
+pub fn commands_in(tree: &SourceTree, recorded: &Recorded) -> Vec<Compilation> {
+    let commands = recorded.commands_for(tree.inputs, tree.file).into_iter();
+    let mut compilations = Vec::from_iter(commands.map(|it| it.compilation));
+    compilations.iter_mut().for_each(|it| add_users_flags(tree, it));
+    compilations
+}
+
 /// The file if it is compiled, and those that include it.
 fn units_of(tree: &SourceTree) -> Vec<PathBuf> {
     let mut units = IncludeGraph::of(tree).units_with(|path, _| path == tree.file);
