@@ -25,7 +25,7 @@ pub use loops::{BodyPart, BodyPartKind, Counter, Directive, Loop};
 pub use message::{Buffer, Exchange, Extent, Message, Requests};
 pub use print::Printer;
 pub use statement::{
-    Block, Call, Copied, Effect, Jump, Observed, OpaqueConstruct, ReductionOp, Statement,
+    Block, Call, Copied, Effect, Jump, Observed, OpaqueConstruct, ReductionOp, Statement, Unsettled,
 };
 pub use types::{IntType, ObjectType, ValueType};
 pub use unit::{Aliasing, Function, HiddenStores, Linkage, ModelUse, Storage, Unit, Variable};

@@ -1,5 +1,7 @@
 //! Statements: all that changes memory, transfers control or reaches outside the program.
 
+use std::fmt;
+
 use serde::Serialize;
 
 use crate::{Access, Expr, FunctionId, Label, Loop, Message, Name, Place, Site, VariableId};
@@ -107,6 +109,41 @@ pub struct OpaqueConstruct {
     pub clause: Name,
     /// If it is a call, what it calls: "f()".
     pub callee: Option<Name>,
+    /// It is understood, but the real build may compile something else.
+    pub unsettled: Option<Unsettled>,
+}
+
+/// What a piece of code hangs on, while the build has not said how it compiles the file.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Unsettled {
+    /// A macro that the build might set.
+    Macro(Name),
+    /// A macro that a file might define before it includes this one.
+    MacroOfIncluder(Name),
+    /// A header of which the build may take another file, or generate one.
+    Header(Name),
+    /// A header that was not found.
+    MissingHeader(Name),
+}
+
+/// Completes "the code ...".
+impl fmt::Display for Unsettled {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Macro(name) => write!(f, "depends on {name}, which the build may set"),
+            Self::MacroOfIncluder(name) => {
+                write!(f, "depends on {name}, which an including file may define")
+            }
+            Self::Header(name) => write!(f, "depends on which {name} the build takes"),
+            Self::MissingHeader(name) => write!(f, "may depend on {name}, which was not found"),
+        }
+    }
+}
+
+impl From<Unsettled> for OpaqueConstruct {
+    fn from(cause: Unsettled) -> Self {
+        Self { clause: cause.to_string().into(), callee: None, unsettled: Some(cause) }
+    }
 }
 
 impl OpaqueConstruct {
@@ -115,13 +152,14 @@ impl OpaqueConstruct {
         Self {
             clause: format!("calls {callee}(){remark}").into(),
             callee: Some(format!("{callee}()").into()),
+            unsettled: None,
         }
     }
 }
 
 impl<Clause: Into<Name>> From<Clause> for OpaqueConstruct {
     fn from(clause: Clause) -> Self {
-        Self { clause: clause.into(), callee: None }
+        Self { clause: clause.into(), callee: None, unsettled: None }
     }
 }
 

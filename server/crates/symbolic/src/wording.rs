@@ -11,6 +11,7 @@ impl Display for OpaqueCause {
     fn fmt(&self, f: &mut Formatter) -> Result {
         match self {
             Self::NotLowered(clause) => f.write_str(clause),
+            Self::Unsettled(cause) => cause.fmt(f),
             Self::Landing => f.write_str("has a label that goto or catch can reach"),
             Self::Undefined(callee) => write!(f, "calls {callee}()"),
             Self::TooDeep { callee, limit } => {

@@ -4,7 +4,8 @@ use looplens_depend::{
     CarriedDependence, Dependence, DependenceKind, IndexDoubt, NearMiss, Reason, SideEffect,
     SourceAccess,
 };
-use looplens_symbolic::Attribution;
+use looplens_ir::Unsettled;
+use looplens_symbolic::{Attribution, OpaqueCause};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ReasonText {
@@ -114,9 +115,24 @@ pub fn reason(reason: &Reason) -> ReasonText {
 
 const MAY_MEET: &[&str] = &["one iteration writes here", "another may touch the same here"];
 
+fn how_to_settle(cause: &Unsettled) -> &'static str {
+    match cause {
+        Unsettled::Macro(_) => {
+            "Pass --build or run a survey, so that the build tells its flags. Or settle the macro with -D or -U in `cflags`."
+        }
+        Unsettled::MacroOfIncluder(_) => "Settle the macro with -D or -U in `cflags`.",
+        Unsettled::Header(_) | Unsettled::MissingHeader(_) => {
+            "Pass --build or run a survey, so that the build tells where the header is. Or give its folder with -I in `cflags`."
+        }
+    }
+}
+
 fn side_effect(effect: &SideEffect, at: &Attribution) -> ReasonText {
     let (place, line) = (place(at), at.site.line);
     let (summary, message, advice) = match effect {
+        SideEffect::Opaque(OpaqueCause::Unsettled(cause)) => {
+            (cause.to_string(), format!("The code {place} {cause}."), how_to_settle(cause))
+        }
         SideEffect::Opaque(what) => (
             what.to_string(),
             format!("The code {place} {what}, and looplens cannot tell what that does."),

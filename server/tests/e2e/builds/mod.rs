@@ -4,6 +4,8 @@ mod asking;
 mod choosing;
 mod own_faults;
 mod program;
+mod unsettled;
+mod unsettled_at_random;
 mod waking;
 mod ways;
 

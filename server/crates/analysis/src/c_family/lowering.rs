@@ -2,13 +2,14 @@
 
 use std::sync::{Arc, OnceLock};
 
-use looplens_frontend::c_family::{self, OpenMpPragma};
+use looplens_frontend::c_family::{self, OpenMpPragma, Surroundings};
 use looplens_host::{PreprocessError, Preprocessed, Preprocessor};
 use looplens_ir::{FunctionId, Node, Statement, Storage, Unit};
 use looplens_project::{Compilation, FlagGroup};
 use looplens_source::{ContentHash, Language, SourceFile, is_translation_unit};
 
 use super::source_tree::SourceTree;
+use super::surroundings::{HeaderGuesses, Project};
 use crate::error::Error;
 use crate::files::{Trust, Weight};
 
@@ -51,25 +52,37 @@ impl Translation {
         language: Language,
         compilation: Compilation,
     ) -> Result<Self, Error> {
-        let Compilation { flags, mut groups, mut notes, .. } = compilation;
-        let semantics = flags.semantics;
+        let Compilation { flags, mut groups, mut notes, is_known, .. } = compilation;
+        let mut preprocessor = Preprocessor::new(source.path(), language == Language::Cpp, flags);
+        let mut guesses = HeaderGuesses::default();
         let expansion = if tree.inputs.settings.trust == Trust::Untrusted {
             notes.push(format!(
                 "{WITHOUT_PREPROCESSOR}: trust the workspace to let the compiler run."
             ));
             None
         } else {
-            let preprocessor = Preprocessor::new(source.path(), language == Language::Cpp, flags);
-            expand(tree, preprocessor, source, &mut groups, &mut notes)
+            expand(tree, &mut preprocessor, source, &mut guesses)
                 .inspect_err(|error| notes.push(format!("{WITHOUT_PREPROCESSOR}: {error}.")))
                 .ok()
         };
+        groups.extend(guesses.found.iter().map(|(name, folder)| FlagGroup::guessed(name, folder)));
+        if expansion.is_some() && !guesses.emptied.is_empty() {
+            notes.push(format!(
+                "Not found, and read as empty: {}. Loops that use a name from there are unknown. \
+                 Add the folder with -I in --cflags or looplens.toml.",
+                guesses.emptied.join(", ")
+            ));
+        }
         for FlagGroup { origin, words } in &groups {
             tracing::info!(file = %source.path().display(), ?words, "flags from {origin}");
         }
-        let lowered =
-            c_family::lower(source, language, semantics, expansion.as_ref().map(|it| &it.text[..]))
-                .map_err(|excess| Error::PastLimit(source.path().to_owned(), excess))?;
+        let (flags, texts) = (&preprocessor.flags, (!is_known).then(|| tree.build_texts()));
+        let possible = texts.as_ref().map(|it| it.for_file(source.path())).unwrap_or_default();
+        let project = Project::new(tree, flags, possible, &guesses);
+        let surroundings = project.as_ref().map(|it| it as &dyn Surroundings);
+        let expanded = expansion.as_ref().map(|it| &it.text[..]);
+        let lowered = c_family::lower(source, language, flags.semantics, expanded, surroundings)
+            .map_err(|excess| Error::PastLimit(source.path().to_owned(), excess))?;
         if let Some(error) = lowered.syntax_errors.first() {
             let line = source.position(error.start).line;
             notes.push(format!(
@@ -123,16 +136,14 @@ impl Translation {
     }
 }
 
-/// A missing header is looked for in the project. One that is not there is read as empty, unless
-/// it may hold the build's configuration, without which `#if` would choose the wrong code.
+/// A missing header is looked for in the project, and one that is not there is read as empty.
 fn expand(
     tree: &SourceTree,
-    mut preprocessor: Preprocessor,
+    preprocessor: &mut Preprocessor,
     source: &SourceFile,
-    groups: &mut Vec<FlagGroup>,
-    notes: &mut Vec<String>,
+    guesses: &mut HeaderGuesses,
 ) -> Result<Preprocessed, PreprocessError> {
-    let (mut missing, mut emptied) = (Vec::new(), Vec::new());
+    let mut missing = Vec::new();
     let expansion = loop {
         let result = preprocessor.expand(source.bytes());
         let wants_mpi = match &result {
@@ -142,6 +153,7 @@ fn expand(
             }
         };
         if wants_mpi && preprocessor.override_header(MPI_HEADER, MPI_STAND_IN) {
+            guesses.replaced.push(MPI_HEADER);
             continue;
         }
         match result {
@@ -150,18 +162,16 @@ fn expand(
             {
                 if let Some(folder) = tree.find_header(&name) {
                     preprocessor.flags.add_include_folder(&folder);
-                    groups.push(FlagGroup::guessed(&name, &folder));
-                } else if !(name.to_lowercase().contains("config") || name.ends_with("conf.h"))
-                    && preprocessor.substitute_empty(&name).is_ok()
-                {
-                    emptied.push(name.clone());
+                    guesses.found.push((name.clone(), folder));
+                } else if preprocessor.substitute_empty(&name).is_ok() {
+                    guesses.emptied.push(name.clone());
                 } else {
                     return Err(PreprocessError::MissingHeader(name));
                 }
                 missing.push(name);
             }
-            Err(PreprocessError::Rejected(_)) if !emptied.is_empty() => {
-                return Err(PreprocessError::MissingHeader(emptied.swap_remove(0)));
+            Err(PreprocessError::Rejected(_)) if !guesses.emptied.is_empty() => {
+                return Err(PreprocessError::MissingHeader(guesses.emptied.swap_remove(0)));
             }
             Err(error) => {
                 tree.watch_headers();
@@ -170,15 +180,7 @@ fn expand(
             Ok(expansion) => break expansion,
         }
     };
-    let expansion = with_unsaved_headers(tree, &preprocessor, source, expansion)?;
-    if !emptied.is_empty() {
-        notes.push(format!(
-            "Not found, and read as empty: {}. Loops that use a name from there are unknown. \
-             Add the folder with -I in --cflags or looplens.toml.",
-            emptied.join(", ")
-        ));
-    }
-    Ok(expansion)
+    with_unsaved_headers(tree, preprocessor, source, expansion)
 }
 
 /// Makes the result rest on the headers, and expands the text again if one has unsaved changes.

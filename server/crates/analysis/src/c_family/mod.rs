@@ -2,10 +2,12 @@
 
 mod build;
 mod link;
+mod listing;
 mod lowering;
 mod messages;
 mod name_index;
 mod source_tree;
+mod surroundings;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -32,7 +34,7 @@ use crate::lowered::LoweredFile;
 pub(crate) struct Caches {
     answers: AnswerCaches,
     build_texts: FileCache<looplens_project::BuildTexts>,
-    listings: FileCache<source_tree::Listing>,
+    listings: FileCache<listing::Listing>,
     name_indexes: FileCache<name_index::NameIndex>,
     outlines: FileCache<Outline>,
     pub ways: FileCache<Ways>,

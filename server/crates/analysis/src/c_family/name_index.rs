@@ -12,6 +12,7 @@ pub struct NameIndex {
     members: FxHashSet<ContentHash>,
     defined: FxHashSet<ContentHash>,
     included: FxHashSet<ContentHash>,
+    macros: FxHashSet<ContentHash>,
 }
 
 impl NameIndex {
@@ -40,6 +41,10 @@ impl NameIndex {
 
     fn add_directive(&mut self, text: &[u8]) {
         let words = text.split(|byte| !(byte.is_ascii_alphanumeric() || *byte == b'_'));
+        let mut leading = words.clone().filter(|word| !word.is_empty());
+        if leading.next() == Some(b"define") {
+            self.macros.extend(leading.next().map(ContentHash::of));
+        }
         self.named.extend(words.map(ContentHash::of));
         self.included.extend(text.split(|byte| b"\"<>/".contains(byte)).map(ContentHash::of));
     }
@@ -54,6 +59,10 @@ impl NameIndex {
 
     pub fn defines(&self, function: &str) -> bool {
         self.defined.contains(&ContentHash::of(function.as_bytes()))
+    }
+
+    pub fn defines_macro(&self, name: &str) -> bool {
+        self.macros.contains(&ContentHash::of(name.as_bytes()))
     }
 
     pub fn includes(&self, file_name: &str) -> bool {

@@ -9,11 +9,11 @@ use looplens_project::{BuildTexts, CFile, has_c_build_file};
 use looplens_source::{Language, is_translation_unit};
 
 use super::Caches;
+use super::listing::Listing;
 use super::name_index::NameIndex;
 use crate::error::Error;
-use crate::files::{CONFIG_FILE, Config, Inputs, walk};
+use crate::files::{CONFIG_FILE, Config, Inputs};
 
-const MAX_LISTED_ENTRIES: usize = 20_000;
 const MAX_INDEXED_FILES: usize = 2_000;
 const FLAG_VARIABLES: [&str; 3] = ["CFLAGS", "CXXFLAGS", "CPPFLAGS"];
 
@@ -24,12 +24,6 @@ pub struct SourceTree<'a> {
     pub file: &'a Path,
     pub root: &'a Path,
     pub config: Config,
-}
-
-#[derive(Default)]
-pub struct Listing {
-    pub files: Vec<PathBuf>,
-    pub is_complete: bool,
 }
 
 /// The project's other translation units, the nearest first.
@@ -80,7 +74,7 @@ impl<'a> SourceTree<'a> {
     /// There is none if the nearest such headers differ.
     pub fn find_header(&self, name: &str) -> Option<PathBuf> {
         let listing = self.listing();
-        let matches = || listing.files.iter().filter(|path| path.ends_with(name));
+        let matches = || listing.headers_called(name);
         let nearest = matches().map(|path| self.nearness(path)).max()?;
         let mut candidates = matches().filter(|path| self.nearness(path) == nearest);
         let content = |path| self.inputs.read(path).ok().map(|source| source.hash());
@@ -144,24 +138,24 @@ impl<'a> SourceTree<'a> {
         Neighbours { is_complete: listing.is_complete && files.len() == paths.len(), files }
     }
 
+    /// The names in the project's other C and C++ files, headers included.
+    pub fn other_files(&self) -> Vec<Arc<NameIndex>> {
+        let listing = self.listing();
+        let is_other = |path: &&PathBuf| {
+            *path != self.file && Language::of(path).is_some_and(|it| it != Language::Rust)
+        };
+        let mut paths = Vec::from_iter(listing.files.iter().filter(is_other));
+        paths.sort_by_cached_key(|path| Reverse(self.nearness(path)));
+        paths.iter().take(MAX_INDEXED_FILES).filter_map(|path| self.name_index(path)).collect()
+    }
+
     pub fn name_index(&self, path: &Path) -> Option<Arc<NameIndex>> {
         let compute = |inputs: &Inputs| Ok(NameIndex::of(inputs.read(path)?.bytes()));
         self.caches.name_indexes.get_or_compute(self.inputs, path, compute).ok()
     }
 
     pub fn listing(&self) -> Arc<Listing> {
-        let compute = |inputs: &Inputs| {
-            let (mut entries, mut files) = (walk(self.root), Vec::new());
-            for entry in entries.by_ref().take(MAX_LISTED_ENTRIES) {
-                if entry.file_type().is_dir() {
-                    inputs.watch(entry.path());
-                } else {
-                    files.push(entry.into_path());
-                }
-            }
-            Ok(Listing { files, is_complete: entries.next().is_none() })
-        };
-
+        let compute = |inputs: &Inputs| Ok(Listing::of(inputs, self.root));
         self.caches.listings.get_or_compute(self.inputs, self.root, compute).unwrap_or_default()
     }
 }

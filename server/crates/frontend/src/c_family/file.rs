@@ -7,10 +7,12 @@ use looplens_source::{Language, Semantics, SourceFile, is_translation_unit};
 use rustc_hash::FxHashMap;
 use tree_sitter::Tree;
 
+use super::doubts::Doubts;
 use super::hazards::Hazards;
 use super::syntax::{CNode, NodeKind::*};
 use super::text::{ParsedText, Pragma};
 use super::unsupported::{Result, unsupported};
+use super::variations::Variations;
 
 /// Code nested deeper than this is opaque.
 const MAX_DEPTH: u32 = 600;
@@ -24,6 +26,7 @@ pub struct TranslationUnit<'t> {
     pub is_cpp: bool,
     pub semantics: Semantics,
     pub hazards: Hazards<'t>,
+    pub doubts: Doubts,
     /// The offsets of the labels that `goto` can name.
     labels: OnceCell<FxHashMap<String, Vec<usize>>>,
     depth: Cell<u32>,
@@ -45,11 +48,13 @@ impl<'t> TranslationUnit<'t> {
         tree: &'t Tree,
         language: Language,
         mut semantics: Semantics,
+        variations: Variations,
     ) -> Self {
         semantics.weaken_by(&text.optimize_options);
         let (root, hazards) = (CNode::root(tree, &text.bytes), Hazards::of(text));
         let (is_cpp, labels, depth) = (language == Language::Cpp, OnceCell::new(), Cell::new(0));
-        Self { source, text, root, is_cpp, semantics, hazards, labels, depth }
+        let doubts = Doubts::of(variations, text, root, is_cpp);
+        Self { source, text, root, is_cpp, semantics, hazards, doubts, labels, depth }
     }
 
     /// Begins a recursive step, unless the code is nested beyond reason.
@@ -93,7 +98,9 @@ impl<'t> TranslationUnit<'t> {
 
     /// Refuses a node that may not mean what it says.
     pub fn check_text(&self, node: CNode<'t>) -> Result<()> {
-        if node.has_error() {
+        if let Some(doubt) = self.doubts.within(node.span()).next() {
+            unsupported(doubt.cause.clone())
+        } else if node.has_error() {
             unsupported("has a syntax error")
         } else if !self.semantics.sizes.are_known {
             unsupported("is compiled for a machine whose integer types looplens does not model")
@@ -106,8 +113,9 @@ impl<'t> TranslationUnit<'t> {
         }
     }
 
+    /// For a declaration. One that hangs on the build is read as it stands, since its uses are refused.
     pub fn is_reliable(&self, node: CNode) -> bool {
-        self.check_text(node).is_ok()
+        !node.has_error() && !self.text.has_doubt(node.span())
     }
 
     /// The pragmas that stand just before the node.

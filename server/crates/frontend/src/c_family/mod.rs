@@ -5,10 +5,12 @@
 //! | `syntax` | Typed nodes of the syntax tree |
 //! | `text` | Makes the text that is parsed, and maps it back to the file as saved |
 //! | `types`, `models` | The language's types, and tables of what libraries declare and do |
+//! | `variations`, `doubts` | What the text might be under the real build, and which code hangs on that |
 //! | `hazards`, `file`, `target` | The parsed file, which the next two layers share and never change |
 //! | `resolve` | What names and types mean: scopes, classes, templates, overloads |
 //! | `lower` | Writes the IR |
 
+mod doubts;
 mod file;
 mod hazards;
 mod lower;
@@ -19,6 +21,7 @@ mod target;
 mod text;
 mod types;
 mod unsupported;
+mod variations;
 
 use looplens_ir::{self as ir, Unit};
 use looplens_source::{ContentHash, Language, Semantics, SourceFile, Span};
@@ -26,8 +29,10 @@ use looplens_source::{ContentHash, Language, Semantics, SourceFile, Span};
 use self::file::TranslationUnit;
 use self::text::ParsedText;
 use self::unsupported::Result;
+use self::variations::Variations;
 
 pub use text::Excess;
+pub use variations::{Include, IncludeOutcome, Surroundings};
 
 pub struct Lowered {
     /// Its first file is the source.
@@ -46,16 +51,20 @@ pub struct OpenMpPragma {
     pub words: Vec<String>,
 }
 
-/// Lowers a file from the compiler's `-E` output, or from its own text if there is none.
+/// Lowers a file from the compiler's `-E` output, or from its own text if there is none. Without
+/// `surroundings`, that output is what the real build gives.
 pub fn lower(
     source: &SourceFile,
     language: Language,
     semantics: Semantics,
     expanded: Option<&[u8]>,
+    surroundings: Option<&dyn Surroundings>,
 ) -> Result<Lowered, Excess> {
     let (text, tree) = ParsedText::parse(source, language, expanded)?;
-    let (unit, syntax_errors) =
-        lower::file(&TranslationUnit::new(source, &text, &tree, language, semantics));
+    let find = |(expanded, surroundings)| Variations::find(source, expanded, surroundings);
+    let variations = expanded.zip(surroundings).map(find).unwrap_or_default();
+    let file = TranslationUnit::new(source, &text, &tree, language, semantics, variations);
+    let (unit, syntax_errors) = lower::file(&file);
     debug_assert_eq!(ir::verify(&unit), Ok(()));
     let mut openmp_pragmas = Vec::from_iter(text.pragmas.values().flatten().filter_map(|it| {
         let words = it.words.strip_prefix(&["omp".to_owned()])?;
@@ -75,6 +84,6 @@ pub fn lower(
 pub fn lower_text(language: Language, text: &str) -> Unit {
     let name = if language == Language::Cpp { "test.cpp" } else { "test.c" };
     let (source, expanded) = (SourceFile::new(name, text), format!("# 1 \"{name}\"\n{text}"));
-    let lowered = lower(&source, language, Semantics::default(), Some(expanded.as_bytes()));
+    let lowered = lower(&source, language, Semantics::default(), Some(expanded.as_bytes()), None);
     lowered.expect("the text is within the limits").unit
 }

@@ -51,6 +51,7 @@ fn is_build_file(path: &Path) -> bool {
         || lists(OTHER_FILES, name_of(path))
         || has_extension(path, EXTENSIONS)
         || ["makefile", "make.", "makedef"].iter().any(|it| lowered.starts_with(it))
+            && !has_extension(path, "pl py")
 }
 
 /// It cannot hold a flag, or it was generated from a file that is read in its place.

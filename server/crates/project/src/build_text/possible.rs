@@ -24,9 +24,15 @@ impl<'t> PossibleFlags<'t> {
         self.texts.is_empty()
     }
 
-    /// The macros that some text defines or undefines in so many words.
-    pub fn defined(&self) -> BTreeSet<&'t str> {
-        self.texts.iter().flat_map(|text| &text.defined).map(String::as_str).collect()
+    /// The macros that some text defines or undefines in so many words, each with its text if that
+    /// is plain.
+    pub fn definitions(&self) -> BTreeSet<&'t (String, Option<String>)> {
+        self.texts.iter().flat_map(|text| &text.defined).collect()
+    }
+
+    /// Some text has all the words of a file's name.
+    pub fn names(&self, file_name: &str) -> bool {
+        self.texts.iter().any(|text| text.names(file_name))
     }
 
     /// The build might define or undefine a macro that the program's code is free to use.
@@ -45,7 +51,7 @@ impl<'t> PossibleFlags<'t> {
     /// so a mention is not enough.
     pub fn might_imply(&self, name: &str) -> bool {
         self.texts.iter().any(|text| {
-            text.defined.contains(name)
+            text.defined.iter().any(|(own, _)| own == name)
                 || text.circumstances.imply(name)
                 || name == "_OPENMP" && text.speaks_of_openmp
         })

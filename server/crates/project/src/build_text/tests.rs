@@ -88,9 +88,11 @@ fn build_systems_and_compilers_set_macros_unasked() {
 fn definitions_are_told_from_mere_words() {
     let texts = read(&[(
         "/p/CMakeLists.txt",
-        "target_compile_definitions(app PRIVATE\n real=float)\nf(-DN=2)",
+        "target_compile_definitions(app PRIVATE\n real=float)\nf(-DN=2 -DM=${M})",
     )]);
-    assert!(texts.for_file(Path::new("/p/a.c")).defined().into_iter().eq(["N", "real"]));
+    let found = texts.for_file(Path::new("/p/a.c")).definitions();
+    let found = found.iter().map(|(name, value)| (&**name, value.as_deref()));
+    assert!(found.eq([("M", None), ("N", Some("2")), ("real", Some("float"))]));
 }
 
 #[test]

@@ -20,8 +20,9 @@ const FORCING: [&str; 7] = ["-include", "-imacros", "/FI", "-FI", "precompile", 
 pub(super) struct Text {
     pub path: PathBuf,
     pub words: HashSet<String>,
-    /// The macros that it defines in so many words, as with `-Dreal=float`.
-    pub defined: BTreeSet<String>,
+    /// The macros that it defines in so many words, as with `-Dreal=float`, each with its text if
+    /// that is plain.
+    pub defined: BTreeSet<(String, Option<String>)>,
     /// The known parts of names that it computes: `USE_` of `USE_$(X)`, `_ON` of `${X}_ON`.
     pub prefixes: BTreeSet<String>,
     pub suffixes: BTreeSet<String>,
@@ -74,7 +75,7 @@ impl Text {
             let line = &header[span.range()];
             let mut words = words(line).map(|(_, word)| word);
             match (words.next(), words.next()) {
-                (Some("define" | "undef"), Some(name)) => drop(self.defined.insert(name.into())),
+                (Some("define" | "undef"), Some(name)) => self.define(name, ""),
                 (Some("include"), _) => included.extend(headers_in(line)),
                 _ => {}
             }
@@ -82,7 +83,19 @@ impl Text {
         included
     }
 
+    /// `rest` is what follows the name.
+    fn define(&mut self, name: &str, rest: &str) {
+        let value = rest.strip_prefix('=').and_then(|value| {
+            let end = value.find(|it: char| !is_in_word(it) && it != '.').unwrap_or(value.len());
+            let is_whole = value[end..].starts_with([' ', '\t'])
+                || end > 0 && value[end..].starts_with([')', '"', '\'', ';', ',']);
+            is_whole.then(|| value[..end].to_owned())
+        });
+        self.defined.insert((name.to_owned(), value));
+    }
+
     fn add_words(&mut self, statement: &str) {
+        let lists_definitions = self.is_cmake() && statement.to_lowercase().contains("definitions");
         for (start, word) in words(statement) {
             let (before, after) = (&statement[..start], &statement[start + word.len()..]);
             let flag = before.strip_suffix(['-', '/']).filter(|it| !it.ends_with(is_in_word));
@@ -94,11 +107,12 @@ impl Text {
                 Some("") if is_continued || after.starts_with(',') => self.add_computed(after),
                 Some("") => {
                     let apart = after.trim_start_matches(['\'', '"', ' ', ',']);
-                    self.defined
-                        .extend(words(apart).take(1).filter(|it| it.0 == 0).map(|it| it.1.into()));
+                    if let Some((0, name)) = words(apart).next() {
+                        self.define(name, &apart[name.len()..]);
+                    }
                 }
                 Some(name) if is_continued => drop(self.prefixes.insert(name.into())),
-                Some(name) => drop(self.defined.insert(name.into())),
+                Some(name) => self.define(name, after),
                 None if is_continued && word.ends_with('_') && word.len() > 2 => {
                     self.prefixes.insert(word.into());
                 }
@@ -108,7 +122,11 @@ impl Text {
                 {
                     self.suffixes.insert(word.into());
                 }
-                None if self.is_definition(before, after) => drop(self.defined.insert(word.into())),
+                None if self.is_definition(before, after)
+                    || lists_definitions && word.starts_with('_') =>
+                {
+                    self.define(word, after)
+                }
                 None => {}
             }
             if !self.words.contains(word) {

@@ -195,7 +195,10 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
                 }
                 self.forget_reachable();
                 self.flow_alone(|_| Op::Opaque(what.callee.clone()));
-                NoteKind::Opaque(OpaqueCause::NotLowered(what.clause.clone()))
+                NoteKind::Opaque(match &what.unsettled {
+                    Some(cause) => OpaqueCause::Unsettled(cause.clone()),
+                    None => OpaqueCause::NotLowered(what.clause.clone()),
+                })
             }
             Effect::Draw { function, generator } => {
                 return self.draw(function, generator.as_ref(), site);

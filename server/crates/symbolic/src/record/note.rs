@@ -1,6 +1,6 @@
 //! All that happens besides accesses to memory.
 
-use looplens_ir::{Label, Name, Observed};
+use looplens_ir::{Label, Name, Observed, Unsettled};
 
 use super::{Attribution, Phase};
 use crate::value::{Poly, ScopeId};
@@ -41,6 +41,8 @@ pub enum NoteKind {
 pub enum OpaqueCause {
     /// The front end did not understand it, and says so in this clause.
     NotLowered(Name),
+    /// The real build may compile other code here.
+    Unsettled(Unsettled),
     /// Control can arrive from anywhere in the function.
     Landing,
     /// The function's definition is not in the program.

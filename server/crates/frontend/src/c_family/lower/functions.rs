@@ -11,6 +11,7 @@ use looplens_ir::{
 use rustc_hash::FxHashMap;
 
 use super::objects::Transfer;
+use super::unseen::unsettled_at;
 use super::value::{CValue, deref};
 use super::{BodyState, Lowerer};
 use crate::c_family::resolve::{Declared, Entity, FunctionDecl, ParameterDecl};
@@ -77,6 +78,9 @@ impl<'t> Lowerer<'t> {
 
     fn body(&mut self, id: DeclId, node: CNode<'t>) {
         let Some(body) = node.field("body") else { return };
+        if let Some(doubt) = self.file.doubts.on_entry(node) {
+            self.out.push(unsettled_at(self.file.site(node), doubt));
+        }
         let constructs = |class: ClassId| {
             self.symbols[id].receiver == Some(class) && self.symbols[class].destructor != Some(id)
         };

@@ -111,7 +111,8 @@ impl<'t> Resolver<'_, 't> {
                 declared.ty = Kind::Function.into();
             }
             if matches!(kind, PointerDeclarator | ArrayDeclarator) {
-                declared.is_restrict = node.says(&["restrict", "__restrict", "__restrict__"]);
+                declared.is_restrict = node.says(&["restrict", "__restrict", "__restrict__"])
+                    && !self.file.doubts.may_lose_restrict(node);
             }
             match kind {
                 InitDeclarator => declared.initializer = node.field("value"),

@@ -19,7 +19,14 @@ use crate::c_family::unsupported::{Result, Unsupported, unsupported};
 fn check(language: Language, source: &str, expected: &[&str]) {
     let source = SourceFile::new("test.cpp", source);
     let (text, tree) = ParsedText::parse(&source, language, None).unwrap();
-    let file = TranslationUnit::new(&source, &text, &tree, language, Semantics::default());
+    let file = TranslationUnit::new(
+        &source,
+        &text,
+        &tree,
+        language,
+        Semantics::default(),
+        Default::default(),
+    );
     let mut reader = Reader { symbols: SymbolTable::new(&file), types: Vec::new() };
     reader.declare_all(file.root);
     assert_eq!(reader.types, expected);

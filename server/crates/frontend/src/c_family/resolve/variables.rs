@@ -22,7 +22,7 @@ impl<'t> Resolver<'_, 't> {
                 let is_open = |it: CNode| it.is(ArrayDeclarator) && it.field("size").is_none();
                 let list = declared.initializer.filter(|_| declarator.declarators().any(is_open));
                 *length = list
-                    .filter(|it| file.is_reliable(*it))
+                    .filter(|it| file.check_text(*it).is_ok())
                     .and_then(|it| listed_length(element, it));
             }
             if declared.function.is_some() {

@@ -1,6 +1,7 @@
 //! The syntax tree of C and C++: tree-sitter's, with typed kinds and with the text at hand.
 
 mod kind;
+mod locals;
 
 use std::borrow::Cow;
 use std::iter::successors;
@@ -11,6 +12,7 @@ use tree_sitter::Tree;
 
 pub use self::kind::NodeKind;
 use self::kind::NodeKind::*;
+pub use self::locals::is_own_name;
 use super::unsupported::{Result, Unsupported};
 
 #[derive(Clone, Copy)]

@@ -10,20 +10,41 @@ use super::lexer::{self, LineToken, TokenKind};
 use super::{MAX_TOKENS, ParsedText, TokenOrigin, align};
 
 /// `# 12 "file.h" 1 3`
-struct Marker<'e> {
-    line: u32,
-    name: &'e [u8],
-    enters_system_header: bool,
+pub(crate) struct Marker<'e> {
+    pub line: u32,
+    pub name: &'e [u8],
+    /// The file begins here, or goes on after one that it includes.
+    pub enters: bool,
+    pub returns: bool,
+    pub is_system: bool,
 }
 
-fn marker(line: &[u8]) -> Option<Marker<'_>> {
+impl Marker<'_> {
+    /// A compiler writes a backslash before a quotation mark, and may write a byte in octal.
+    pub fn path(&self) -> PathBuf {
+        let (mut bytes, mut name) = (Vec::new(), self.name);
+        while let Some((byte, rest)) = match name {
+            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', rest @ ..] => {
+                Some(((a & 3) << 6 | (b & 7) << 3 | (c & 7), rest))
+            }
+            [b'\\', byte, rest @ ..] | [byte, rest @ ..] => Some((*byte, rest)),
+            [] => None,
+        } {
+            bytes.push(byte);
+            name = rest;
+        }
+        String::from_utf8_lossy(&bytes).into_owned().into()
+    }
+}
+
+pub(crate) fn marker(line: &[u8]) -> Option<Marker<'_>> {
     let rest = line.strip_prefix(b"# ")?;
     let (open, close) =
         (rest.iter().position(|byte| *byte == b'"')?, rest.iter().rposition(|byte| *byte == b'"')?);
     let (name, flags) = (rest.get(open + 1..close)?, &rest[close + 1..]);
     let line = str::from_utf8(&rest[..open]).ok()?.trim().parse().ok()?;
-    let enters_system_header = flags.contains(&b'1') && flags.contains(&b'3');
-    Some(Marker { line, name, enters_system_header })
+    let [enters, returns, is_system] = [b'1', b'2', b'3'].map(|flag| flags.contains(&flag));
+    Some(Marker { line, name, enters, returns, is_system })
 }
 
 /// The runs of the user's own lines, each with its file and its first line.
@@ -34,7 +55,7 @@ fn user_runs<'e>(expanded: &'e [u8], files: &mut Vec<PathBuf>) -> Vec<(u32, u32,
     for line in expanded.split_inclusive(|byte| *byte == b'\n') {
         if let Some(marker) = marker(line) {
             runs.extend(current.map(|(file, line)| (file, line, &expanded[run_start..offset])));
-            if marker.enters_system_header
+            if marker.enters && marker.is_system
                 || !numbers.is_empty()
                     && matches!(marker.name, b"<built-in>" | b"<command-line>" | b"<command line>")
             {
@@ -44,7 +65,7 @@ fn user_runs<'e>(expanded: &'e [u8], files: &mut Vec<PathBuf>) -> Vec<(u32, u32,
                 let next = numbers.len() as u32;
                 let file = *numbers.entry(marker.name).or_insert(next);
                 if file as usize == files.len() {
-                    files.push(String::from_utf8_lossy(marker.name).into_owned().into());
+                    files.push(marker.path());
                 }
                 (file, marker.line)
             });
@@ -90,6 +111,7 @@ pub(super) fn read(source: &SourceFile, expanded: &[u8]) -> ParsedText {
             let origin =
                 TokenOrigin { token, file, raw: Span::default(), opens: false, closes: false };
             text.push(&run[token.span.range()], previous_end == Some(token.span.start), origin);
+            text.in_output.push(run.as_ptr().addr() - expanded.as_ptr().addr() + token.span.start);
             previous_end = Some(token.span.end);
         }
     }

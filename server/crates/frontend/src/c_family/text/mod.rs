@@ -17,6 +17,7 @@ use looplens_ir::Site;
 use looplens_source::{Language, SourceFile, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use expanded::marker;
 use lexer::LineToken;
 pub use limits::Excess;
 use limits::{MAX_TOKENS, too_deep};
@@ -54,6 +55,8 @@ pub(crate) struct ParsedText {
     pub files: Vec<PathBuf>,
     pub is_expanded: bool,
     origins: Vec<TokenOrigin>,
+    /// The offset of each token in the preprocessor's output.
+    in_output: Vec<usize>,
     /// By the offset of the token that follows them.
     pub pragmas: FxHashMap<usize, Vec<Pragma>>,
     /// Sorted spans that may not mean what they say: unexpanded macros and conditions, some
@@ -178,6 +181,17 @@ impl ParsedText {
         // No more tokens lie in a span than it has bytes.
         let near = &self.origins[first..self.origins.len().min(first + span.range().len() + 1)];
         &near[..near.partition_point(|origin| origin.token.span.start < span.end)]
+    }
+
+    /// Where the first token at or after an offset of the preprocessor's output is.
+    pub fn parsed_offset(&self, in_output: usize) -> usize {
+        let next = self.origins.get(self.in_output.partition_point(|own| *own < in_output));
+        self.next_token(next.map_or(self.bytes.len(), |origin| origin.token.span.start))
+    }
+
+    /// The offset, or that of the first token after it which has not been blanked.
+    pub fn next_token(&self, offset: usize) -> usize {
+        self.bytes.len() - self.bytes[offset..].trim_ascii_start().len()
     }
 
     pub fn token_count(&self, span: Span) -> usize {

@@ -1,6 +1,6 @@
 //! Lowers numbers, characters and compound literals.
 
-use looplens_ir::Expr;
+use looplens_ir::{BinaryOp, Expr};
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::constants::folded;
@@ -47,7 +47,12 @@ impl<'t> Lowerer<'t> {
         };
         let own = self.type_of_integer(value, radix, &rest[digits.len()..]);
         let ty = self.value_type(&own);
-        let value = folded(Expr::Convert(ty.clone(), ty, Box::new(Expr::Int(sign * value))));
+        let value =
+            match self.file.doubts.number(node).map(|it| self.symbolic(it, own.kind.clone())) {
+                Some(name) if sign < 0 => Expr::binary(BinaryOp::Subtract, ty, Expr::Int(0), name),
+                Some(name) => name,
+                None => folded(Expr::Convert(ty.clone(), ty, Box::new(Expr::Int(sign * value)))),
+            };
         Ok(self.at(node).value(value, own))
     }
 

@@ -90,7 +90,7 @@ impl<'t> Lowerer<'t> {
                 && !ty.is_volatile
                 && !self.thread_locals.contains(&id);
             let steps = if step_in_test == 0 { &candidates[..] } else { &[side] };
-            let mut steps = steps.iter().filter(|step| self.file.is_reliable(**step));
+            let mut steps = steps.iter().filter(|step| self.file.check_text(**step).is_ok());
             let (step, stride) = steps.find_map(|it| Some((*it, stride_of(*it, name)?)))?;
             let body = last.and_then(CNode::parent).filter(|_| step_in_test == 0);
             (counts && !body.is_some_and(|body| declares_any_of(body, step))).then_some(())?;

@@ -8,6 +8,7 @@ use super::counters::CounterSyntax;
 use super::jumps::Breakable;
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::builder::{bare_loop, jump_unless, opaque_at};
+use crate::c_family::lower::unseen::unsettled_at;
 use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::Kind;
 use crate::c_family::unsupported::Result;
@@ -25,6 +26,9 @@ impl<'t> Lowerer<'t> {
         });
         if self.frame.is_broken {
             lowered.body.insert(0, opaque_at(lowered.site, "is in a function with a syntax error"));
+        }
+        if let Some(doubt) = self.file.doubts.on_entry(node) {
+            lowered.body.insert(0, unsettled_at(lowered.site, doubt));
         }
         lowered.directive = pragma.map(|pragma| self.directive(pragma, &lowered));
         let form = self.loop_form(node, header?, &mut lowered)?;
@@ -76,6 +80,7 @@ impl<'t> Lowerer<'t> {
                 && body.is(CompoundStatement)
                 && last.is(ExpressionStatement)
                 && !self.has_continue(body)
+                && self.file.doubts.within(body.span()).next().is_none()
         });
         let counted = clause.and_then(|clause| self.counted(clause, &steps, last));
         let counted = counted.filter(|counted| self.set_counter(counted, lowered));

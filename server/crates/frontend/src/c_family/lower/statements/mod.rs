@@ -7,9 +7,11 @@ mod loops;
 mod pragmas;
 mod ranges;
 
-use looplens_ir::{Block, Jump, Statement};
+use looplens_ir::{Block, Jump, Statement, ValueType};
 
 use super::Lowerer;
+use super::builder::if_then;
+use super::value::any_value;
 use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::unsupported::{Result, Unsupported, unsupported};
 
@@ -20,9 +22,18 @@ pub use self::pragmas::Regions;
 impl<'t> Lowerer<'t> {
     pub fn statement(&mut self, node: CNode<'t>) {
         let file = self.file;
-        let lower = |_level| self.with_pragmas(node, |lowerer| lowerer.statement_here(node));
-        if let Err(why) = file.descend().and_then(lower) {
-            self.opaque(node, why);
+        let lower = |lowerer: &mut Self| {
+            let run = |_level| lowerer.with_pragmas(node, |it| it.statement_here(node));
+            if let Err(why) = file.descend().and_then(run) {
+                lowerer.opaque(node, why);
+            }
+        };
+        self.gaps_before(node);
+        if file.doubts.is_optional(node) {
+            let (code, ()) = self.block(lower);
+            self.out.push(if_then(any_value(ValueType::Bool), code));
+        } else {
+            lower(self);
         }
         let may_declare = node.is(ExpressionStatement) || !node.is_statement() && !node.is_loop();
         if may_declare && node.has_error() {
@@ -56,7 +67,7 @@ impl<'t> Lowerer<'t> {
         let is_stray = |part: &CNode| {
             part.is_error()
                 || part.is_missing()
-                || !part.is_named() && self.file.text.has_doubt(part.span())
+                || !part.is_named() && self.file.check_text(*part).is_err()
         };
         if node.is_statement()
             && !node.is(CompoundStatement)
@@ -65,7 +76,10 @@ impl<'t> Lowerer<'t> {
             self.file.check_text(node)?;
         }
         match node.kind() {
-            CompoundStatement => self.scoped(|lowerer| lowerer.statements(node.parts())),
+            CompoundStatement => self.scoped(|lowerer| {
+                lowerer.statements(node.parts());
+                node.token("}").into_iter().for_each(|brace| lowerer.gaps_before(brace));
+            }),
             ExpressionStatement if self.resolver().misread_declaration(node).is_some() => {}
             ExpressionStatement => {
                 self.or_opaque(node, |it| {

@@ -6,10 +6,11 @@ use looplens_source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tracing::debug;
 
+use super::unsettled_at;
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::builder::{bare_loop, opaque_at};
 use crate::c_family::resolve::FunctionDecl;
-use crate::c_family::syntax::{CNode, NodeKind::*};
+use crate::c_family::syntax::{CNode, NodeKind::*, is_own_name};
 use crate::c_family::types::{Kind, Type};
 
 /// What has been lowered, by the ids of its syntax.
@@ -87,6 +88,7 @@ impl<'t> Lowerer<'t> {
             }
         }
         self.hide_stores_of_file();
+        self.hide_code_of_file();
         errors
     }
 
@@ -122,7 +124,8 @@ impl<'t> Lowerer<'t> {
         let site = self.file.site(node);
         let mut listed = bare_loop(self.out.label(), site);
         debug!(line = site.line, "opaque: the loop {why}");
-        listed.body.push(opaque_at(site, why));
+        let doubt = self.file.doubts.within(node.span()).next();
+        listed.body.push(doubt.map_or_else(|| opaque_at(site, why), |it| unsettled_at(site, it)));
         let name = function.and_then(|it| it.field("declarator")?.declarators().last());
         self.out.add_function(Function {
             name: name.map(|name| self.file.display(name)).unwrap_or_default(),
@@ -132,40 +135,4 @@ impl<'t> Lowerer<'t> {
             ..Function::default()
         });
     }
-}
-
-/// It means a parameter or a local, and so not the global that may be called the same.
-fn is_own_name(function: CNode, name: CNode) -> bool {
-    let is_qualified = name.parent().is_some_and(|it| it.is(QualifiedIdentifier));
-    !is_qualified
-        && (is_parameter(function, name) || !function.has_error() && is_local(function, name))
-}
-
-/// Only a declaration with a built-in type counts, since no other statement can be taken for one.
-fn is_local(function: CNode, name: CNode) -> bool {
-    let blocks = name
-        .ancestors()
-        .take_while(|it| it.id() != function.id())
-        .filter(|it| it.is(CompoundStatement));
-    let plain = blocks.flat_map(CNode::parts).filter(|it| {
-        let is_built_in = |ty: CNode| matches!(ty.kind(), PrimitiveType | SizedTypeSpecifier);
-        it.is(Declaration)
-            && it.field("type").is_some_and(is_built_in)
-            && it.part(StorageClassSpecifier).is_none()
-    });
-    let mut declared = plain.flat_map(CNode::parts).filter_map(|part| {
-        let layers = std::iter::successors(Some(part), |it| {
-            it.field("declarator").filter(|_| !it.is(FunctionDeclarator))
-        });
-        layers.last().filter(|it| it.is(Identifier))
-    });
-    declared.any(|local| local.start_byte() <= name.start_byte() && local.bytes() == name.bytes())
-}
-
-fn is_parameter(function: CNode, name: CNode) -> bool {
-    let head = function.field("declarator").filter(|_| function.span().encloses(name.span()));
-    let parameters =
-        head.into_iter().flat_map(CNode::descendants).filter(|it| it.is(ParameterDeclaration));
-    let mut declared = parameters.filter_map(|it| it.field("declarator")?.first_identifier());
-    declared.any(|parameter| parameter.bytes() == name.bytes())
 }

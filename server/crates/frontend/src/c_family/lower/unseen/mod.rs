@@ -3,17 +3,19 @@
 
 mod coverage;
 mod stores;
+mod unsettled;
 
 use std::collections::BTreeSet;
 
-use looplens_ir::{self as ir, Effect, Expr, Name, Place, Unit};
+use looplens_ir::{self as ir, Effect, Expr, Name, OpaqueConstruct, Place, Unit, VariableId};
 use looplens_source::Span;
 use tracing::debug;
 
 use self::coverage::LoweredSyntax;
 use self::stores::Stores;
+pub use self::unsettled::unsettled_at;
 use super::Lowerer;
-use super::value::variables_in;
+use super::value::{Excerpt, variables_in};
 use crate::c_family::resolve::Entity;
 use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::unsupported::{Result, Unsupported};
@@ -58,13 +60,20 @@ impl<'t> Lowerer<'t> {
         let at = self.at(node);
         debug!(line = at.site.line, "opaque: `{}` {}", at.text, why.clause);
         self.hide_stores_of_statement(node);
+        let leaves =
+            node.descendants().filter(|it| it.child_count() == 0 && (it.is_name() || it.is(This)));
+        let mut named = self.variables_named(leaves.map(CNode::spelling));
+        named.extend(self.hide_code_within(node.span()));
+        self.opaque_effect(why, named, &at);
+    }
+
+    /// The variables among the names. The other names have uses that the IR does not show.
+    fn variables_named(&mut self, names: impl Iterator<Item = impl AsRef<str>>) -> Vec<VariableId> {
         let mut named = Vec::new();
-        for leaf in
-            node.descendants().filter(|it| it.child_count() == 0 && (it.is_name() || it.is(This)))
-        {
-            let name = leaf.spelling();
+        for name in names {
             // A name that is not understood may yet mean an outer variable.
-            let meaning = self.symbols.meanings(&name).find(|it| !matches!(it, Entity::Unknown));
+            let meaning =
+                self.symbols.meanings(name.as_ref()).find(|it| !matches!(it, Entity::Unknown));
             match meaning {
                 Some(Entity::Variable(id, ty, None)) => {
                     named.push(id);
@@ -74,14 +83,18 @@ impl<'t> Lowerer<'t> {
                 Some(Entity::Binding(place, _)) => {
                     named.extend(variables_in(ir::Node::Place(&place)))
                 }
-                _ => self.unseen.names.push(name.into()),
+                _ => self.unseen.names.push(name.as_ref().into()),
             }
         }
+        named
+    }
+
+    fn opaque_effect(&mut self, why: OpaqueConstruct, named: Vec<VariableId>, at: &Excerpt) {
         if let Some(Entity::Variable(this, ..)) = self.symbols.lookup("this") {
             let ty = self.out.variable(this).ty.clone();
             self.out.evaluate(Expr::load(at.access(Place::Variable(this), ty)));
         }
-        self.out.effect(Effect::Opaque(why, named), &at);
+        self.out.effect(Effect::Opaque(why, named), at);
     }
 
     pub fn note_unknown_function(&mut self, name: &str) {

@@ -66,6 +66,16 @@ impl<'t> Lowerer<'t> {
         self.hidden().anywhere |= self.file.text.has_doubt(statement.span());
     }
 
+    /// For a name in text that was not parsed, where it may as well be a field's.
+    pub(super) fn hide_stores_by_name(&mut self, name: &str) {
+        self.hidden().in_tables = true;
+        self.hidden().in_fields.push(name.into());
+        match self.symbols.lookup(name) {
+            Some(named) => self.hide_stores_through(&named),
+            None => self.note_undeclared(name),
+        }
+    }
+
     fn hide_stores_through(&mut self, named: &Entity) {
         match named {
             Entity::Constant(..) | Entity::Library(_) => {}

@@ -1,0 +1,317 @@
+//! Finds where in the syntax tree a variation stands, and so how far it reaches.
+
+use std::rc::Rc;
+
+use looplens_source::Span;
+
+use super::spreading::{Reach, Spreader, declared_names};
+use super::{Doubt, hidden};
+use crate::c_family::models::lists;
+use crate::c_family::syntax::{CNode, NodeKind::*};
+use crate::c_family::variations::{Hidden, Variation, Word, essence, is_name, words};
+
+/// Code with one of these is more than a part of an expression or of a type.
+const STRUCTURE: &str = "; { } if else for while do switch case return break continue goto";
+
+impl<'t> Spreader<'t> {
+    pub(super) fn place(&mut self, variation: Variation) {
+        let Variation { cause, shown, mut hidden, is_macro } = variation;
+        let mut span =
+            Span::new(self.text.parsed_offset(shown.start), self.text.parsed_offset(shown.end));
+        // A macro that is used as a statement leaves the semicolon to its caller.
+        if is_macro
+            && self.text.bytes.get(span.end) == Some(&b';')
+            && self.list_at(span.start).is_some()
+        {
+            span.end = self.text.next_token(span.end + 1);
+            hidden.texts.iter_mut().for_each(|text| text.push(";".into()));
+        }
+        let shown = words(&self.text.bytes[span.range()]);
+        let doubt = Rc::new(Doubt { cause, names: names_in(&hidden) });
+        if !hidden.pragmas.is_empty() {
+            self.place_pragma(span.end, &hidden.pragmas, &doubt);
+        }
+        let has_no_text =
+            hidden.texts.iter().chain([&shown]).all(|text| matches!(essence(text)[..], [] | [";"]));
+        let list = self.list_at(span.start).filter(|list| self.list_at(span.end) == Some(*list));
+        let is_balanced = |text: &Vec<Word>| hidden::is_balanced(text.iter().map(|it| &**it));
+        match list {
+            _ if has_no_text && !hidden.is_open => {}
+            _ if !hidden.texts.iter().chain([&shown]).all(is_balanced) => {
+                self.place_unbalanced(span, &hidden, &doubt)
+            }
+            Some(list) if hidden.texts.iter().all(|text| hidden::is_whole(text)) => {
+                match list.is_statement() {
+                    true => self.place_statements(list, span, &hidden, doubt),
+                    false => self.place_declarations(list, span, &hidden, &doubt),
+                }
+            }
+            _ => {
+                let is_slight = |text: &Vec<Word>| !text.iter().any(|word| lists(STRUCTURE, word));
+                if is_macro
+                    && !shown.is_empty()
+                    && hidden.texts.iter().chain([&shown]).all(is_slight)
+                {
+                    self.doubt_span(span, &doubt);
+                } else {
+                    self.place_fragment(span, &hidden, &doubt);
+                }
+            }
+        }
+    }
+
+    /// The block, class, namespace or file between whose parts the offset lies.
+    fn list_at(&self, offset: usize) -> Option<CNode<'t>> {
+        if offset >= self.text.bytes.len() {
+            return Some(self.root);
+        }
+        let leaf = self.root.leaf_at(offset)?;
+        let starting =
+            [leaf].into_iter().chain(leaf.ancestors()).take_while(|it| it.start_byte() == offset);
+        starting.into_iter().find_map(|node| {
+            let list = node.parent()?;
+            let is_list = match list.kind() {
+                CompoundStatement => !list.parent().is_some_and(|it| it.is(SwitchStatement)),
+                CaseStatement => node.is_named() && list.field("value") != Some(node),
+                DeclarationList | FieldDeclarationList => true,
+                _ => list == self.root,
+            };
+            (is_list && node.kind_name() != "{").then_some(list)
+        })
+    }
+
+    /// The loop may be parallel already. Any other pragma changes what its variables mean.
+    fn place_pragma(&mut self, offset: usize, pragma: &[Word], doubt: &Rc<Doubt>) {
+        let next = self.root.leaf_at(offset).and_then(CNode::parent);
+        match (next.filter(|it| it.is_loop()), self.list_at(offset)) {
+            (Some(next), _) => drop(self.doubts.entries.insert(next.start_byte(), doubt.clone())),
+            (None, Some(list)) if list.is_statement() => self.add_gap(offset, doubt.clone()),
+            _ => {}
+        }
+        let listed = pragma.iter().skip_while(|it| &***it != "threadprivate").skip(2);
+        for name in listed.take_while(|it| &***it != ")").filter(|it| is_name(it)) {
+            self.doubt_name(name, Reach::after(offset), doubt);
+        }
+    }
+
+    fn add_gap(&mut self, offset: usize, doubt: Rc<Doubt>) {
+        self.doubts.gaps.entry(offset).or_default().push(doubt);
+    }
+
+    fn place_statements(
+        &mut self,
+        block: CNode<'t>,
+        span: Span,
+        hidden: &Hidden,
+        doubt: Rc<Doubt>,
+    ) {
+        let mut names = doubt.names.clone();
+        let mut declared = Vec::from_iter(hidden.texts.iter().flat_map(|it| hidden::declared(it)));
+        for part in parts_in(block, span) {
+            if part.is_statement() || part.is_loop() {
+                self.doubts.optional.insert(part.id());
+            } else {
+                declared.extend(
+                    declared_names(part).into_iter().map(|it| Word::from(it.simple_name())),
+                );
+                let text = words(part.bytes());
+                names.extend(text.into_iter().filter(|it| is_name(it) && !declared.contains(it)));
+            }
+        }
+        // A variable under one `case` is in scope under the next.
+        let scope = block.parent().filter(|_| block.is(CaseStatement)).unwrap_or(block);
+        let doubt = Rc::new(Doubt { cause: doubt.cause.clone(), names });
+        for name in declared {
+            self.doubt_name(&name, Reach::local(Span::new(span.end, scope.end_byte())), &doubt);
+        }
+        self.doubt_directives(Span::new(span.end, scope.end_byte()), hidden, &doubt);
+        self.add_gap(span.end, doubt);
+    }
+
+    /// What is shown holds within its own branch. Outside it, a type or a variable of the file is
+    /// needed for the code to compile, unless hidden text declares it too. A function may be replaced
+    /// by an overload or by the library's, and a member by something outside its class.
+    fn place_declarations(
+        &mut self,
+        list: CNode<'t>,
+        span: Span,
+        hidden: &Hidden,
+        doubt: &Rc<Doubt>,
+    ) {
+        let class = list.parent().filter(|_| list.is(FieldDeclarationList));
+        let class_name =
+            class.and_then(|it| it.field("name")).map(|it| Word::from(it.simple_name()));
+        let bare = Rc::new(Doubt { cause: doubt.cause.clone(), names: Vec::new() });
+        let mut declared = self.hide_declarations(
+            hidden,
+            Reach { except: span, ..Reach::ALL },
+            class.is_some(),
+            &bare,
+        );
+        let mut is_special = false;
+        let mut note_special = |text: &[Word]| {
+            is_special |= text.iter().any(|it| lists("operator virtual", it))
+                || class_name.as_ref().is_some_and(|name| hidden::has(text, &[name, "("]));
+        };
+        hidden.texts.iter().for_each(|text| note_special(text));
+        for part in parts_in(list, span) {
+            note_special(&if class.is_some() { words(part.bytes()) } else { Vec::new() });
+            for function in
+                definitions_in(part).filter(|it| class.is_none() && !it.says(&["static", "inline"]))
+            {
+                self.doubts.entries.insert(function.start_byte(), bare.clone());
+            }
+            let is_needed =
+                |name: &CNode| match name.ancestors().any(|it| it.is(FunctionDeclarator)) {
+                    true => !self.is_cpp && !part.is(FunctionDefinition),
+                    false => !self.is_cpp || list == self.root,
+                };
+            let names =
+                declared_names(part).into_iter().filter(|it| hidden.is_open || !is_needed(it));
+            declared.extend(names.map(|name| Word::from(name.simple_name())));
+            if hidden::has(&words(part.bytes()), &["using", "namespace"])
+                && part.is(UsingDeclaration)
+                && !part.bytes().ends_with(b"std;")
+            {
+                self.doubt_span(Span::new(span.end, list.end_byte().max(span.end)), &bare);
+            }
+        }
+        for name in declared {
+            self.doubt_name(
+                &name,
+                Reach { except: span, is_member: class.is_some(), ..Reach::ALL },
+                &bare,
+            );
+        }
+        if let Some(name) = class_name.filter(|_| is_special) {
+            self.doubt_name(
+                &name,
+                Reach { except: class.map_or(span, CNode::span), ..Reach::ALL },
+                &bare,
+            );
+        }
+        self.doubt_directives(Span::new(span.end, list.end_byte().max(span.end)), hidden, &bare);
+    }
+
+    /// Notes what hidden code outside the functions may use, and gives what it declares.
+    fn hide_declarations(
+        &mut self,
+        hidden: &Hidden,
+        reach: Reach,
+        is_in_class: bool,
+        doubt: &Rc<Doubt>,
+    ) -> Vec<Word> {
+        let mut declared = Vec::new();
+        for text in &hidden.texts {
+            let has_code = hidden::has(text, &[")", "{"]) || hidden::has(text, &["const", "{"]);
+            if has_code || hidden::has(text, &["="]) || self.is_cpp && hidden::has(text, &["("]) {
+                let names = text.iter().chain(&hidden.extra).filter(|it| is_name(it));
+                self.doubts.unseen_names.extend(names.cloned());
+            }
+            self.doubts.hides_functions |=
+                has_code || hidden::has(text, &["=", "{"]) || hidden::has(text, &["=", "&"]);
+            for name in hidden::declared(text) {
+                if !is_in_class && hidden::has(text, &["::", &name]) {
+                    self.doubt_name(&name, Reach { is_member: true, ..reach }, doubt);
+                }
+                declared.push(name);
+            }
+        }
+        declared
+    }
+
+    /// After a hidden `using namespace`, any name may mean something else.
+    fn doubt_directives(&mut self, rest: Span, hidden: &Hidden, doubt: &Rc<Doubt>) {
+        let is_directive =
+            |run: &[Word]| hidden::has(&run[..2], &["using", "namespace"]) && &*run[2] != "std";
+        if hidden.texts.iter().any(|text| text.windows(3).any(is_directive)) {
+            self.doubt_span(rest, doubt);
+        }
+    }
+
+    /// It is a part of a statement or of a declaration, all of which is then in doubt.
+    fn place_fragment(&mut self, span: Span, hidden: &Hidden, doubt: &Rc<Doubt>) {
+        let Some(leaf) = self.root.leaf_at(span.start.min(self.text.bytes.len().saturating_sub(1)))
+        else {
+            return;
+        };
+        let last = self.text.bytes[..span.end].trim_ascii_end().len().max(leaf.end_byte());
+        let is_inside = span.range().is_empty() && self.list_at(span.start).is_none();
+        let holds = |node: &CNode| {
+            let is_unit = node.is_statement()
+                || node.is_loop()
+                || self.list_at(node.start_byte()).is_some()
+                    && node.parent() == self.list_at(node.start_byte());
+            is_unit && last <= node.end_byte() && !(is_inside && node.start_byte() == span.start)
+        };
+        let unit = [leaf].into_iter().chain(leaf.ancestors()).find(holds).unwrap_or(self.root);
+        let body = unit
+            .field("body")
+            .filter(|body| unit.is(FunctionDefinition) && span.end <= body.start_byte());
+        let reach = match body {
+            Some(body) => Span::new(unit.start_byte(), body.start_byte()),
+            None if self.list_at(span.start) == Some(unit) => {
+                let overlaps =
+                    |part: &CNode| part.start_byte() <= span.end && span.start < part.end_byte();
+                Span::new(
+                    span.start,
+                    unit.all_parts().into_iter().rfind(overlaps).map_or(last, |it| it.end_byte()),
+                )
+            }
+            None => unit.span(),
+        };
+        self.doubt_span(reach, doubt);
+        let function = unit.ancestors().find(|it| it.is_function());
+        let reach =
+            function.map_or(Reach::ALL, |it| Reach::local(Span::new(span.start, it.end_byte())));
+        let declared = match function {
+            Some(_) => Vec::from_iter(hidden.texts.iter().flat_map(|it| hidden::declared(it))),
+            None => self.hide_declarations(hidden, reach, false, doubt),
+        };
+        declared.iter().for_each(|name| self.doubt_name(name, reach, doubt));
+    }
+
+    /// Its braces do not match, so no block of the function is sure to end where it seems to.
+    fn place_unbalanced(&mut self, span: Span, hidden: &Hidden, doubt: &Rc<Doubt>) {
+        for offset in [span.start, span.end] {
+            let around = self.root.leaf_at(offset).into_iter().flat_map(CNode::ancestors);
+            if let Some(function) =
+                around.filter(|it| it.is_function() && it.start_byte() < span.end).last()
+            {
+                self.doubt_span(function.span(), doubt);
+            }
+        }
+        self.doubt_span(span, doubt);
+        for name in self.hide_declarations(hidden, Reach::ALL, false, doubt) {
+            self.doubt_name(&name, Reach::ALL, doubt);
+        }
+    }
+}
+
+fn names_in(hidden: &Hidden) -> Vec<Word> {
+    let texts = hidden.texts.iter().chain([&hidden.extra]);
+    if texts.clone().all(|text| hidden::only_prints(text)) {
+        return Vec::new();
+    }
+    let mut names = Vec::from_iter(texts.flatten().filter(|it| is_name(it)).cloned());
+    names.sort_unstable();
+    names.dedup();
+    names
+}
+
+fn parts_in<'t>(list: CNode<'t>, span: Span) -> Vec<CNode<'t>> {
+    if span.range().is_empty() {
+        return Vec::new();
+    }
+    list.parts().into_iter().filter(|part| span.encloses(part.span())).collect()
+}
+
+/// The functions that a declaration of a file or a namespace defines outside any class.
+fn definitions_in<'t>(part: CNode<'t>) -> impl Iterator<Item = CNode<'t>> {
+    let is_free = |function: &CNode| {
+        !function
+            .parent()
+            .is_some_and(|it| it.is(FieldDeclarationList) || it.is(TemplateDeclaration))
+    };
+    part.descendants().filter(|it| it.is(FunctionDefinition)).filter(is_free)
+}
