@@ -23,6 +23,8 @@ pub struct CFile<'a> {
     pub language: Language,
     /// No build file above this folder counts.
     pub root: &'a Path,
+    /// The folder of its build, if that is not above it.
+    pub beside: Option<&'a Path>,
 }
 
 impl CFile<'_> {
@@ -34,9 +36,10 @@ impl CFile<'_> {
         !is_translation_unit(self.path)
     }
 
-    /// From the file's folder up to the root.
+    /// From the file's folder up to the root, and then that of a build beside it.
     pub(crate) fn folders(&self) -> impl Iterator<Item = &Path> {
-        self.path.ancestors().skip(1).take_while(|folder| folder.starts_with(self.root))
+        let above = self.path.ancestors().skip(1).take_while(|it| it.starts_with(self.root));
+        above.chain(self.beside)
     }
 
     /// The first of the names that each of those folders has, the nearest first.

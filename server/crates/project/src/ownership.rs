@@ -82,14 +82,15 @@ impl Project {
         };
         let mut found: Vec<Self> = Vec::new();
         for folder in Vec::from_iter(file.ancestors().skip(1)).into_iter().rev() {
-            let is_part = |inner: &Self| {
-                let has_top = found.iter().any(|outer| {
-                    outer.about().name == inner.about().name || outer.runs_make() && inner.is_make()
-                });
-                has_top && inner.system().is_subfolder(folder)
-                    || !found.is_empty() && inner.is_generated()
-            };
-            let here = Vec::from_iter(in_folder(folder).into_iter().filter(|it| !is_part(it)));
+            let mut here = Vec::new();
+            for inner in in_folder(folder) {
+                // A part stands for its whole, which may so come before another build in this folder.
+                match found.iter().position(|outer| inner.is_part_of(outer)) {
+                    Some(whole) => here.push(found.remove(whole)),
+                    None if inner.is_generated() && !found.is_empty() => {}
+                    None => here.push(inner),
+                }
+            }
             found.splice(..0, here);
         }
         if found.is_empty() && language != Language::Rust {
@@ -103,6 +104,11 @@ impl Project {
     /// The likeliest of those.
     pub fn owning(file: &Path) -> Option<Self> {
         Self::around(file, None).into_iter().next()
+    }
+
+    fn is_part_of(&self, outer: &Self) -> bool {
+        (outer.about().name == self.about().name || outer.runs_make() && self.is_make())
+            && self.system().is_subfolder(self.path())
     }
 
     /// That of its system in a folder, which may be one of its subfolders.
@@ -357,6 +363,8 @@ mod tests {
         ];
         assert_eq!(owner(&files, "part/a.c"), "CMake /");
         assert_eq!(owner(&files, "vendor/a.c"), "CMake /vendor");
+        let with_makefile = [&files[..], &[("part/Makefile", "a: a.o")]].concat();
+        assert_eq!(owner(&with_makefile, "part/a.c"), "CMake /");
     }
 
     #[test]

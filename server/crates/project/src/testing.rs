@@ -15,7 +15,13 @@ pub struct Texts<'a>(pub &'a [(&'a str, &'a str)]);
 impl Texts<'_> {
     pub fn c_file<'a>(&'a self, path: &'a str) -> CFile<'a> {
         let path = Path::new(path);
-        CFile { files: self, path, language: Language::of(path).unwrap(), root: Path::new("/p") }
+        CFile {
+            files: self,
+            path,
+            language: Language::of(path).unwrap(),
+            root: Path::new("/p"),
+            beside: None,
+        }
     }
 
     /// The best edit that a system has for a file, when the build has not been asked.

@@ -33,7 +33,17 @@ fn an_answer_goes_stale_when_looplens_toml_comes_or_changes() {
     scratch.write("looplens.toml", "build = 'cc main.c -o app'\nrun = './app'");
     assert_eq!(verdict(&scratch, "--build"), "independent");
     scratch.write("looplens.toml", "build = 'cc -DCARRY main.c -o app'\nrun = './app'");
+    assert_eq!(verdict(&scratch, "--build"), "dependent");
+}
+
+#[test]
+fn an_unconfined_build_can_be_asked_too() {
+    let Some(scratch) = project(&[], &[("Makefile", &makefile("-DCARRY"))]) else { return };
+    run(&scratch, "analyze --unconfined").exits(2).says("--build");
     assert_eq!(verdict(&scratch, "--build --unconfined"), "dependent");
+    let proved = run(&scratch, "fix --build --unconfined main.c:16").says("Trying an edit");
+    assert!(proved.stdout.contains("+++ b/Makefile"), "{proved:?}");
+    assert_eq!(fs::read_to_string(scratch.path().join("Makefile")).unwrap(), makefile("-DCARRY"));
 }
 
 #[test]
@@ -121,6 +131,18 @@ fn verify_chooses_its_fix_under_the_real_flags() {
 }
 
 #[test]
+fn tune_tries_only_what_holds_under_the_real_flags_and_proves_its_edit_once() {
+    let Some(scratch) = project(&[], &[("Makefile", &makefile("-DCARRY"))]) else { return };
+    let tuned = run(&scratch, "tune --format=json");
+    let report = tuned.json();
+    let trials = report["trials"].as_array().unwrap();
+    assert!(trials.iter().any(|it| it["line"] == 16 && it["verified"] == true), "{report:#}");
+    assert!(trials.iter().all(|it| it["line"] != 5), "{report:#}");
+    assert_eq!(tuned.stderr.matches("Trying an edit to Makefile").count(), 1, "{tuned:?}");
+    assert!(!tuned.stderr.contains("Asking"), "{tuned:?}");
+}
+
+#[test]
 fn flags_that_were_given_to_one_job_are_not_the_builds() {
     let Some(scratch) = project(&[], &[("Makefile", &makefile("-O1"))]) else { return };
     run(&scratch, "survey --cflags=-DCARRY").exits(0);
@@ -166,8 +188,8 @@ fn a_build_folder_that_the_user_has_configured_keeps_its_options_in_a_changed_bu
     Run::of(scratch.command("cmake").args(["-B", "build", "-DCARRY=ON"])).exits(0);
     let cache = || fs::read(scratch.path().join("build/CMakeCache.txt")).unwrap();
     let before = cache();
+    assert_eq!(verdict(&scratch, "--build main.c"), "dependent");
     run(&scratch, "check main.c:5").exits(1);
-    assert_eq!(verdict(&scratch, "main.c"), "dependent");
     assert!(cache() == before && !scratch.path().join("build/app").exists());
 }
 
@@ -186,6 +208,7 @@ fn a_pragma_that_the_build_ignores_is_nowhere_called_parallel() {
     let log = &run(&scratch, "analyze --format=sarif").exits(0).json()["runs"][0];
     assert_eq!(log["results"][0]["ruleId"], "omp-ignored");
     assert!(log["tool"]["driver"]["rules"].to_string().contains("omp-ignored"));
+    run(&scratch, "verify main.c:16").exits(0);
     run(&scratch, "fix --build --write main.c:16").exits(0);
     assert!(!run(&scratch, "analyze").stdout.contains("ignore"));
 }

@@ -48,7 +48,7 @@ impl<'a> SourceTree<'a> {
     }
 
     pub fn c_file(&self, language: Language) -> CFile<'a> {
-        CFile { files: self.inputs, path: self.file, language, root: self.root }
+        CFile { files: self.inputs, path: self.file, language, root: self.root, beside: None }
     }
 
     /// What the project's build files say, for as long as the build has not been asked.

@@ -73,7 +73,7 @@ pub enum ForcedRebuild {
     /// For one that builds among the user's files: what the user has compiled seems to be old.
     /// Other files keep their dates, so a generated source is made again exactly when it is due.
     /// Files with the name `hidden` seem not to exist.
-    OldObjects { hidden: &'static str },
+    OldObjects { hidden: Option<&'static str> },
     /// For one whose own folder holds another version: Rust sources seem to have been saved then.
     NewSources(SystemTime),
 }
@@ -195,7 +195,7 @@ impl Layers {
             return Ok(found);
         }
         self.consult(path, || PathStamp::of(found.as_ref()));
-        let is_left_out = matches!(self.rebuild, Some(ForcedRebuild::OldObjects { hidden }) if path.ends_with(hidden))
+        let is_left_out = matches!(self.rebuild, Some(ForcedRebuild::OldObjects { hidden: Some(hidden) }) if path.ends_with(hidden))
             && !self.is_ours(path);
         Ok(found.filter(|_| !is_left_out))
     }

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 use looplens_analysis::{BuildQuestion, Workspace};
 use looplens_host::Cancel;
-use looplens_project::{Answer, BuildError, Builder, Project};
+use looplens_project::{Answer, BuildError, BuildIndex, Builder, Project};
 use looplens_source::Language;
 
 pub(crate) use self::proof::prove_edit;
@@ -205,10 +205,12 @@ impl<'a> Asker<'a> {
 /// It is the survey's own build, so either can go on from the other. Its output is shown only if it
 /// fails.
 fn ask(job: &Job, project: &Project, progress: OnProgress) -> Result<(), RunError> {
-    progress(Progress::Stage(&format!(
-        "Asking {} how the files are compiled",
+    let name = if project.about().build_files.is_empty() {
+        "the `build` command"
+    } else {
         project.about().name
-    )));
+    };
+    progress(Progress::Stage(&format!("Asking {name} how the files are compiled")));
     let mut log = Vec::new();
     let on_output = &mut |bytes: &[u8]| log.extend(bytes);
     let mut builder =
@@ -218,5 +220,9 @@ fn ask(job: &Job, project: &Project, progress: OnProgress) -> Result<(), RunErro
         project.store_failure(failure, &builder)?;
         progress(Progress::Output(&log[log.len().saturating_sub(SHOWN_OUTPUT_BYTES)..]));
     }
-    Ok(asked?)
+    asked?;
+    if !BuildIndex::read(&BuildIndex::path_in(&job.root)).has_project(project.path()) {
+        progress(Progress::Stage("The build has not told that, so the verdicts stay cautious"));
+    }
+    Ok(())
 }

@@ -14,7 +14,7 @@ use super::wrappers;
 
 /// A build in the tree may run CMake there. The user's cache names the compiler by its full path,
 /// which would get round the scripts that add our flags.
-pub const IN_TREE_REBUILD: ForcedRebuild = ForcedRebuild::OldObjects { hidden: CACHE };
+pub const IN_TREE_REBUILD: ForcedRebuild = ForcedRebuild::OldObjects { hidden: Some(CACHE) };
 
 /// What the user asks of every build.
 #[derive(Default)]

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use looplens_depend::{Risk, Risks, Safety};
 use looplens_frontend::c_family::OpenMpPragma;
 use looplens_project::{
-    BuildChange, BuildRecord, CompileCommand, OpenMpRequest, Project, Recorded, openmp_edits,
+    BuildChange, BuildRecord, CFile, CompileCommand, OpenMpRequest, Project, Recorded, openmp_edits,
 };
 use looplens_rewrite::Fix;
 use looplens_source::is_translation_unit;
@@ -162,10 +162,14 @@ impl OpenMpInBuild<'_> {
         if recorded.is_some_and(|it| has_openmp(&it.record, &units)) {
             return Choice::without_risk(BuildChange::default());
         }
-        let (file, record) = (&tree.c_file(build.language), recorded.map(|it| &*it.record));
-        let owner = || Project::owning(tree.file).map(|it| it.about().name);
-        let asked = recorded.map(|it| &*it.system);
-        let system = asked.or(chosen_system(tree)).or_else(|| owner());
+        let owner = Project::around(tree.file, chosen_system(tree)).into_iter().next();
+        let asked = recorded.map(|it| (&*it.system, &*it.project));
+        let (system, folder) =
+            asked.or(owner.as_ref().map(|it| (it.about().name, it.path()))).unzip();
+        let (system, beside) =
+            (system.or(chosen_system(tree)), folder.filter(|it| !tree.file.starts_with(it)));
+        let (file, record) =
+            (&CFile { beside, ..tree.c_file(build.language) }, recorded.map(|it| &*it.record));
         let (mut best, mut refusal) = (None::<Choice>, None);
         for &(is_for_units_only, hides_macro) in
             manners.iter().filter(|it| !it.0 || !units.is_empty())

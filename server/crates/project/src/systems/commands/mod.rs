@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::process::Command;
 
-use looplens_host::View;
+use looplens_host::{ForcedRebuild, View};
 
-use crate::build::{BuildCache, BuildTarget, Builder, BuiltProgram, IN_TREE_REBUILD, Result};
+use crate::build::{BuildCache, BuildTarget, Builder, BuiltProgram, Result};
 use crate::journal;
 use crate::record::BuildDescription;
 use crate::system::{About, BuildSystem};
@@ -52,7 +52,7 @@ impl BuildSystem for Commands {
         if !view.is_confined() || view.journal().has_run && !is_whole(view) {
             return Ok(None);
         } else if !is_whole(view) {
-            view.force_rebuild(IN_TREE_REBUILD);
+            view.force_rebuild(ForcedRebuild::OldObjects { hidden: None });
             self.run_build(folder, builder)?;
         }
         Ok(Some(journal::describe(builder.view()?, [])))
