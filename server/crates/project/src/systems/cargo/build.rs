@@ -53,16 +53,33 @@ pub fn build(folder: &Path, target: BuildTarget, builder: &mut Builder) -> Resul
     let mut variables = environment::of_config(config.as_ref());
     variables.extend(target.program.environment);
     variables.extend(environment::of_build_script(&messages, package));
-    let own_libraries = rust_libraries(folder, builder);
-    environment::add_library_path(&mut variables, &messages, top, own_libraries);
+    let mut libraries = environment::library_folders(&messages, top);
+    libraries.extend(rust_libraries(folder, builder));
     if builder.is_for_change() {
-        // The next copy's build takes the same name.
-        let own = builder.output().join(executable.file_name().unwrap_or_default());
-        std::fs::copy(&executable, &own).map_err(files_error(&own))?;
-        executable = own;
+        // The next copy's build takes the same names.
+        for library in shared_libraries(&messages) {
+            copy_into(builder.output(), library)?;
+        }
+        libraries.insert(0, builder.output().to_owned());
+        executable = copy_into(builder.output(), &executable)?;
     }
+    environment::add_library_path(&mut variables, libraries);
     let label = quote(&[target.name]);
     Ok(BuiltProgram { label, executable, environment: variables, ..target.program })
+}
+
+fn shared_libraries(messages: &[Message]) -> impl Iterator<Item = &Path> {
+    let files = messages.iter().flat_map(|message| match message {
+        Message::CompilerArtifact(built) if built.target.is_dylib() => &built.filenames[..],
+        _ => &[],
+    });
+    files.filter(|file| file.extension() == Some("so")).map(|file| file.as_std_path())
+}
+
+fn copy_into(folder: &Path, file: &Path) -> Result<PathBuf> {
+    let copy = folder.join(file.file_name().unwrap_or_default());
+    std::fs::copy(file, &copy).map_err(files_error(&copy))?;
+    Ok(copy)
 }
 
 fn command(

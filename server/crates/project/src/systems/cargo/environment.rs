@@ -55,20 +55,17 @@ pub fn of_build_script(messages: &[Message], package: &PackageId) -> Variables {
     [("OUT_DIR".to_owned(), script.out_dir.clone().into())].into_iter().chain(set).collect()
 }
 
-/// The shared libraries that the build has made come first, and then those of Rust itself.
-/// `top` is the folder of the profile.
-pub fn add_library_path(
-    variables: &mut Variables,
-    messages: &[Message],
-    top: &Path,
-    rust_libraries: Option<PathBuf>,
-) {
+/// Where the build has put shared libraries. `top` is the folder of the profile.
+pub fn library_folders(messages: &[Message], top: &Path) -> Vec<PathBuf> {
     let searched = scripts(messages).flat_map(|script| &script.linked_paths);
     // A folder may be given with its kind, as in `native=/out`.
     let searched = searched.map(|it| it.as_str().split_once('=').map_or(it.as_str(), |it| it.1));
-    let mut folders = Vec::from_iter(searched.map(PathBuf::from).filter(|it| it.starts_with(top)));
-    folders.extend([top.to_owned(), top.join("deps")]);
-    folders.extend(rust_libraries);
+    let own = searched.map(PathBuf::from).filter(|folder| folder.starts_with(top));
+    own.chain([top.to_owned(), top.join("deps")]).collect()
+}
+
+/// The folders come ahead of those that the variable has.
+pub fn add_library_path(variables: &mut Variables, mut folders: Vec<PathBuf>) {
     let configured = variables.iter().rfind(|(name, _)| name == LIBRARY_PATH);
     let rest = configured.map(|(_, list)| list.clone()).or(env::var_os(LIBRARY_PATH));
     folders.extend(rest.iter().flat_map(env::split_paths));
