@@ -54,7 +54,9 @@ fn describe(package: &Package, target: &Target, folder: &Path) -> Option<BuildTa
     } else {
         return None;
     };
-    let mut selection = vec![subcommand.into(), format!("--package={}", package.id)];
+    // Before Cargo 1.77, an id has spaces and cannot name its package.
+    let id = if package.id.repr.contains(' ') { &*package.name } else { &package.id.repr };
+    let mut selection = vec![subcommand.into(), format!("--package={id}")];
     match option {
         "lib" => selection.extend(["--lib".into(), "--no-run".into()]),
         _ => selection.push(format!("--{option}={}", target.name)),
