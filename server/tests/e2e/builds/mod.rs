@@ -2,6 +2,7 @@
 
 mod asking;
 mod choosing;
+mod cmake_and_meson;
 mod own_faults;
 mod program;
 mod unsettled;
