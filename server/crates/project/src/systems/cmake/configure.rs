@@ -9,7 +9,7 @@ use looplens_source::{ContentHash, Language};
 use super::cache::{CACHE, Variable, value_of};
 use super::file_api::Reply;
 use super::setups::{self, BUILD_TYPE, Origin, Setup};
-use crate::build::{Builder, Result, mpi};
+use crate::build::{BuildError, Builder, Result, mpi};
 use crate::systems::configuring::BuildFolder;
 
 pub const CURE: &str = "Mend the error. If the project needs CMake options or a preset, give them as \
@@ -17,12 +17,36 @@ pub const CURE: &str = "Mend the error. If the project needs CMake options or a 
 /// CMake includes this file at each `project`. Few set it themselves, and theirs is included too.
 const HOOK: &str = "CMAKE_PROJECT_INCLUDE_BEFORE";
 
+/// Runs a link without the flags that would strip the program.
+const KEEP_SYMBOLS: &str = "for word; do shift; case $word in -s|-Wl,-s|-Wl,-S|-Wl,--strip-*) ;; \
+    *) set -- \"$@\" \"$word\";; esac; done\nexec \"$@\"\n";
+
 pub fn folder_of(setup: &Setup, project: &Path, builder: &Builder) -> Result<PathBuf> {
     let name = ContentHash::of(setup.name.as_bytes()).to_string();
     Ok(BuildFolder::parent("cmake", project, builder)?.join(name))
 }
 
-pub fn configure(setup: &Setup, project: &Path, builder: &mut Builder) -> Result<Reply> {
+/// The inner error says that the setup is of no use here, so that another may be tried. One that
+/// works for the user's files and fails with an edit is the edit's fault, and an outer error.
+pub fn try_to_configure(
+    setup: &Setup,
+    project: &Path,
+    builder: &mut Builder,
+) -> Result<Result<Reply>> {
+    let name = ContentHash::of(format!("{:?}", (project, &setup.name)).as_bytes());
+    let mark = builder.own_folder().join("build").join(format!("cmake-accepts-{name}"));
+    match configure(setup, project, builder) {
+        Ok(reply) if builder.is_for_change() => Ok(Ok(reply)),
+        Ok(reply) => BuildFolder::write(&mark, b"").map(|()| Ok(reply)),
+        Err(error @ BuildError::Failed { .. }) if !(builder.is_for_change() && mark.exists()) => {
+            remove_tree(&mark);
+            Ok(Err(error))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn configure(setup: &Setup, project: &Path, builder: &mut Builder) -> Result<Reply> {
     let arguments = arguments(setup, builder);
     let way = format!("{:?}", (project, &arguments, &setup.variables, &setup.environment));
     let folder = BuildFolder::open(folder_of(setup, project, builder)?, &way, builder)?;
@@ -84,6 +108,14 @@ fn hook(folder: &Path, users_hook: Option<&str>, builder: &Builder) -> Result<St
     );
     for option in [format!("$<{is_debug}:{debug}>"), format!("$<$<NOT:{is_debug}>:{optimised}>")] {
         text += &format!("add_compile_options({})\n", literal(&format!("$<{is_c}:{option}>")));
+    }
+    if !builder.options().is_plain {
+        let script = folder.join("looplens-link");
+        BuildFolder::write(&script, KEEP_SYMBOLS.as_bytes())?;
+        let launcher = literal(&script.to_string_lossy());
+        text += &format!(
+            "set(CMAKE_C_LINKER_LAUNCHER sh {launcher})\nset(CMAKE_CXX_LINKER_LAUNCHER sh {launcher})\n"
+        );
     }
     if !builder.options().cflags.is_empty() {
         text += &format!("add_link_options({})\n", literal(&optimised));

@@ -232,7 +232,15 @@ impl Reply {
     pub fn is_cross(&self) -> bool {
         let setting = |name| self.setting("CMakeSystem.cmake", name).unwrap_or_default();
         let processor = setting("CMAKE_SYSTEM_PROCESSOR");
-        setting("CMAKE_SYSTEM_NAME") != setting("CMAKE_HOST_SYSTEM_NAME")
+        // A cross compiler may be named without a word of the system that it is for.
+        let is_foreign = |language: &str| {
+            let name = format!("CMAKE_{language}_LIBRARY_ARCHITECTURE");
+            let triple = self.setting(&format!("CMake{language}Compiler.cmake"), &name);
+            triple.is_some_and(|it| it.contains('-') && !it.starts_with(std::env::consts::ARCH))
+        };
+        is_foreign("C")
+            || is_foreign("CXX")
+            || setting("CMAKE_SYSTEM_NAME") != setting("CMAKE_HOST_SYSTEM_NAME")
             || !processor.is_empty() && processor != setting("CMAKE_HOST_SYSTEM_PROCESSOR")
     }
 

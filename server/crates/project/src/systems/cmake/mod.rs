@@ -17,12 +17,11 @@ use looplens_host::outside_copy;
 use looplens_source::Language;
 
 use self::cache::{CACHE, Variable, is_false, parse_cache};
-use self::configure::{CURE, configure, folder_of};
+use self::configure::{CURE, folder_of, try_to_configure};
 use self::file_api::Reply;
 use self::setups::{Origin, Setup};
 use super::configuring::{
     BuildFolder, MOST_SETUPS, PROGRAM_OPTIONS, has_wanted, is_main_program, is_option_for, merge,
-    unless_failed,
 };
 use crate::build::{
     BuildCache, BuildError, BuildTarget, Builder, BuiltProgram, Result, files_error,
@@ -81,7 +80,7 @@ impl BuildSystem for CMake {
         others.sort_by_key(|setup| setup.origin != Origin::UsersFolder);
         for setup in others.iter().take(MOST_SETUPS) {
             if folder_of(setup, folder, builder)? != built.build
-                && let Some(reply) = unless_failed(configure(setup, folder, builder))?
+                && let Ok(reply) = try_to_configure(setup, folder, builder)?
             {
                 merge(&mut all, record::describe(&reply, folder));
             }
@@ -129,10 +128,10 @@ fn configure_best(project: &Path, builder: &mut Builder) -> Result<(Setup, Reply
     setups.truncate(MOST_SETUPS);
     let (mut cross, mut failure) = (None, None);
     for setup in setups.into_iter().chain(defaults) {
-        match configure(&setup, project, builder) {
+        match try_to_configure(&setup, project, builder)? {
             Ok(reply) if reply.is_cross() => cross = cross.or(Some((setup, reply))),
-            Err(error @ BuildError::Failed { .. }) => failure = failure.or(Some(error)),
-            result => return Ok((setup, result?)),
+            Ok(reply) => return Ok((setup, reply)),
+            Err(error) => failure = failure.or(Some(error)),
         }
     }
     cross.ok_or_else(|| failure.unwrap_or(BuildError::NoProgram(project.to_owned())))
@@ -156,7 +155,7 @@ fn with_more_programs(
         let on = with_offline.filter_map(|name| Variable::parse(&format!("{name}:BOOL=ON")));
         let setup = setup.with(on.collect());
         if !names.is_empty()
-            && let Some(reply) = unless_failed(configure(&setup, project, builder))?
+            && let Ok(reply) = try_to_configure(&setup, project, builder)?
             && has_wanted(&programs(&setup, &reply, project), builder)
         {
             return Ok(Some((setup, reply)));

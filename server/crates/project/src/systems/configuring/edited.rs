@@ -1,4 +1,4 @@
-//! Tries an edit on the text of the build files.
+//! What the edits to the build files of CMake and of Meson have in common.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -7,7 +7,7 @@ use std::sync::Arc;
 use looplens_source::{FileEdit, SourceFile, apply_edits};
 
 use crate::change::OpenMpRequest;
-use crate::files::FileReader;
+use crate::files::{CFile, FileReader};
 
 /// The files as they will be once the edits are made.
 pub struct Edited<'a>(pub &'a dyn FileReader, pub &'a [FileEdit]);
@@ -31,10 +31,41 @@ impl FileReader for Edited<'_> {
     }
 }
 
+/// The build files of this name that may build the file, each list with the nearest first: those
+/// above it, and those above each of its targets or in a folder such as `build/cmake`.
+pub fn build_files_around(
+    request: &OpenMpRequest,
+    name: &str,
+    tool: &str,
+) -> Vec<Vec<Arc<SourceFile>>> {
+    let OpenMpRequest { file, units, record, .. } = *request;
+    let steps = record.iter().flat_map(|it| units.iter().flat_map(|unit| it.compiles_of(unit)));
+    let told = steps.filter_map(|(_, step)| Some(step.target.as_ref()?.defined_in.clone()?.0));
+    let aside = file.folders().flat_map(|folder| {
+        let parents =
+            ["build", "builds", "projects", "contrib", ""].map(|it| folder.join(it).join(tool));
+        parents
+            .into_iter()
+            .chain([folder.join("build"), folder.join("src")])
+            .map(|it| it.join(name))
+    });
+    let places = [file.path.to_owned()]
+        .into_iter()
+        .chain(told)
+        .chain(aside.filter(|it| file.files.exists(it)));
+    let mut found = Vec::new();
+    for path in places {
+        let above = CFile { path: &path, ..*file }.build_files(&[name]);
+        found.extend((!above.is_empty() && !found.contains(&above)).then_some(above));
+    }
+    found
+}
+
 /// For the name of an option, or its help.
 pub fn is_about_openmp(text: &str) -> bool {
     let text = text.to_lowercase();
-    text.contains("openmp") || text.split(['_', '-', ' ']).any(|word| word == "omp")
+    text.contains("openmp")
+        || text.split(|sign: char| !sign.is_alphanumeric()).any(|word| word == "omp")
 }
 
 /// The build compiles or links a unit without OpenMP, whatever its files seem to say.

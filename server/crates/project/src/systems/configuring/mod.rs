@@ -13,7 +13,9 @@ use std::path::{Path, PathBuf};
 use looplens_host::outside_copy;
 use serde::de::DeserializeOwned;
 
-pub use self::edited::{Edited, changed_macros, is_about_openmp, record_shows_off};
+pub use self::edited::{
+    Edited, build_files_around, changed_macros, is_about_openmp, record_shows_off,
+};
 pub use self::folder::BuildFolder;
 pub use self::unity::steps_of_unity_file;
 use crate::build::{BuildError, BuildTarget, Builder, Result, files_error, is_named_like_a_test};

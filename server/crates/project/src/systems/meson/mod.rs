@@ -127,7 +127,10 @@ fn with_word(ninja_file: &str, word: &str) -> String {
         if let Some(rule) = line.strip_prefix("rule ") {
             is_wanted = RULES.contains(&rule.trim_end_matches("_RSP"));
         }
-        result += line;
+        // A stripped program could not be sampled.
+        let is_link = line.starts_with(" LINK_ARGS = ");
+        result +=
+            &line.split(' ').filter(|word| !is_link || *word != "-s").collect::<Vec<_>>().join(" ");
         if is_wanted && line.starts_with(" command = ") {
             result.extend([" ", &word]);
         }

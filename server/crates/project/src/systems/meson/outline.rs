@@ -55,6 +55,7 @@ pub struct Target {
 
 struct Run<'a> {
     files: &'a dyn FileReader,
+    project: PathBuf,
     outline: Outline,
     source: Arc<SourceFile>,
     steps: usize,
@@ -67,7 +68,14 @@ impl Outline {
         let Ok(source) = files.read(top) else { return Self::default() };
         let outline =
             Self { switches: switches(&top.with_file_name(""), files), ..Self::default() };
-        let mut run = Run { files, outline, source: source.clone(), steps: 0, depth: 0 };
+        let mut run = Run {
+            files,
+            project: top.with_file_name(""),
+            outline,
+            source: source.clone(),
+            steps: 0,
+            depth: 0,
+        };
         run.block(&parse(source.bytes()));
         run.outline
     }
@@ -291,6 +299,9 @@ impl Run<'_> {
             ("allowed", _) => Value::of_truth(is("disabled").map(|it| !it)),
             ("system", _) if cfg!(target_os = "linux") => Value::text("linux"),
             ("current_source_dir", _) => Value::text(&self.folder().to_string_lossy()),
+            ("source_root" | "project_source_root", _) => {
+                Value::text(&self.project.to_string_lossy())
+            }
             ("split", _) if object.exactly.is_none() => Value::list([Value::text("@")]),
             ("split", _) => Value::list(
                 object.exactly.iter().flat_map(|it| it.split_whitespace()).map(Value::text),

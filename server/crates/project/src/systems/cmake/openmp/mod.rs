@@ -15,7 +15,7 @@
 //! 3. Each target that lists the file is linked, as `x` is. The new line has no `PRIVATE`, because
 //!    the target's other line has no keyword either.
 //! 4. All targets are linked, right after `project`. This is the first edit for a file whose
-//!    targets the text does not show.
+//!    targets the text does not show, or that has many.
 //! 5. The targets that the build has named get the flags themselves, and then all do.
 
 mod lines;
@@ -25,93 +25,123 @@ mod state;
 mod tests;
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use looplens_source::Edit;
 
 use self::plans::Planner;
-use super::outline::{Outline, Reading, Site, constant, is_sure, items, plain};
+use super::outline::{Outline, Reading, Site, Target, UNKNOWN, constant, is_sure, items, plain};
 use super::syntax::parse;
 use super::{LISTS, setups};
 use crate::change::{BuildChange, OpenMpRequest};
-use crate::systems::configuring::{Edited, changed_macros, record_shows_off};
+use crate::systems::configuring::{Edited, build_files_around, changed_macros, record_shows_off};
+
+const MOST_SWITCHES: usize = 4;
+/// For more, one line for all targets is the smaller edit.
+const MOST_SINGLE_TARGETS: usize = 2;
 
 pub fn edits(request: &OpenMpRequest) -> Vec<BuildChange> {
-    let lists = request.file.build_files(&[LISTS]);
-    let is_top = |number: usize| {
-        number + 1 == lists.len()
-            || parse(lists[number].bytes()).iter().any(|it| it.name == "project")
-    };
-    let tops = (0..lists.len()).rev().filter(|number| is_top(*number));
-    let projects = Vec::from_iter(tops.filter_map(|number| lists[number].path().parent()));
-    // A project inside another is a part of that, if that lists the file.
-    let listing = projects.iter().find_map(|project| in_project(request, project, true));
-    listing.or_else(|| in_project(request, projects.last()?, false)).unwrap_or_default()
+    let mut projects = Vec::new();
+    for lists in build_files_around(request, LISTS, "cmake") {
+        // A project inside another is a part of that, if that lists the file.
+        for (number, list) in lists.iter().rev().enumerate() {
+            let is_top = number == 0 || parse(list.bytes()).iter().any(|it| it.name == "project");
+            let folder = list.path().with_file_name("").components().as_path().to_owned();
+            projects.extend((is_top && !projects.contains(&folder)).then_some(folder));
+        }
+    }
+    let mut nearest = None;
+    for project in &projects {
+        let given = setups::given_values(project, request.file.files);
+        let (file, units) = (request.file, request.units);
+        let (files, root, compiler) = (file.files, file.root, "GNU");
+        let reading =
+            Reading { files, project, root, units, given: &given, compiler, is_open: true };
+        let open = Outline::read(reading);
+        if units.iter().any(|unit| open.compilers_of(unit).next().is_some()) {
+            return in_project(request, reading, &open);
+        }
+        if may_build(request, &open) && (nearest.is_none() || file.path.starts_with(project)) {
+            nearest = Some(in_project(request, reading, &open));
+        }
+    }
+    nearest.unwrap_or_default()
 }
 
-/// `None` if the project does not build the file.
-fn in_project(
-    request: &OpenMpRequest,
-    project: &Path,
-    must_list: bool,
-) -> Option<Vec<BuildChange>> {
-    let (file, units) = (request.file, request.units);
-    let given = &setups::given_values(project, file.files);
-    let reading =
-        Reading { files: file.files, project, root: file.root, units, given, is_open: false };
-    let (usual, open) =
-        (&Outline::read(reading), &Outline::read(Reading { is_open: true, ..reading }));
-    let steps =
-        request.record.iter().flat_map(|it| units.iter().flat_map(|unit| it.compiles_of(unit)));
-    let built = Vec::from_iter(steps.filter_map(|(_, step)| step.target.as_ref()));
-    let is_listed = units.iter().any(|unit| open.compilers_of(unit).next().is_some());
-    let is_passed_on = open
-        .targets
-        .iter()
-        .any(|it| !it.property("INTERFACE_SOURCES").trim_matches(';').is_empty());
-    let may_build = !built.is_empty() || units.is_empty() || open.is_partial || is_passed_on;
-    if !is_listed && (must_list || !may_build) {
-        return None;
-    }
+/// For a file that no target is seen to list.
+fn may_build(request: &OpenMpRequest, open: &Outline) -> bool {
+    let passes_sources_on = |it: &Target| items(it.property("INTERFACE_SOURCES")).next().is_some();
+    request.units.is_empty()
+        || built_targets(request).next().is_some()
+        || open.is_partial
+        || open.targets.iter().any(passes_sources_on)
+}
 
+/// The names of those that the record has for the units.
+fn built_targets<'a>(request: &'a OpenMpRequest) -> impl Iterator<Item = &'a str> {
+    let steps = request
+        .record
+        .into_iter()
+        .flat_map(|it| request.units.iter().flat_map(|unit| it.compiles_of(unit)));
+    steps.filter_map(|(_, step)| Some(&*step.target.as_ref()?.name))
+}
+
+/// `open` is the outline that `reading` gives.
+fn in_project(request: &OpenMpRequest, reading: Reading, open: &Outline) -> Vec<BuildChange> {
+    let (units, usual) = (request.units, &Outline::read(Reading { is_open: false, ..reading }));
     let languages = match units {
         [] => Vec::from_iter(["C", "CXX"].into_iter().filter(|it| usual.may_use(it))),
         _ => Vec::from_iter(BTreeSet::from_iter(units.iter().map(|it| open.language_of(it)))),
     };
-    let is_usual = units.is_empty()
-        || !is_listed
-        || units.iter().any(|it| usual.compilers_of(it).next().is_some());
-    let (before, reading) =
-        if is_usual { (usual, reading) } else { (open, Reading { is_open: true, ..reading }) };
-    let seems_on = before.has_openmp(units, &languages);
-    if seems_on && !record_shows_off(request) {
-        return Some(vec![BuildChange::default()]);
-    }
-    let after = |change: &BuildChange| {
-        Outline::read(Reading { files: &Edited(file.files, &change.files), ..reading })
+    // A file that the defaults leave out is judged under any options.
+    let lists =
+        |outline: &Outline| units.iter().any(|it| outline.compilers_of(it).next().is_some());
+    let is_open = lists(open) && !lists(usual);
+    let before = if is_open { open } else { usual };
+    let after = |change: &BuildChange, compiler| {
+        Outline::read(Reading {
+            files: &Edited(reading.files, &change.files),
+            compiler,
+            is_open,
+            ..reading
+        })
     };
+    let holds_for_clang =
+        |change: &BuildChange| after(change, "Clang").has_openmp(units, &languages);
+    let seems_on = before.has_openmp(units, &languages);
+    if seems_on && !record_shows_off(request) && holds_for_clang(&BuildChange::default()) {
+        return vec![BuildChange::default()];
+    }
 
     let can_switch = !seems_on && !request.is_for_units_only && !request.hides_macro;
-    let switches =
-        before.switches.iter().filter(|_| can_switch).take(4).map(|(site, at)| flip(site, *at));
-    let mut changes = Vec::from_iter(switches.filter(|change| {
-        let after = after(change);
-        after.has_openmp(units, &languages) && sources(&after) == sources(before)
+    let switches = before.switches.iter().filter(|_| can_switch).take(MOST_SWITCHES);
+    let mut changes = Vec::from_iter(switches.map(|(site, at)| flip(site, *at)).filter(|change| {
+        let after = after(change, "GNU");
+        after.has_openmp(units, &languages)
+            && sources(&after) == sources(before)
+            && holds_for_clang(change)
     }));
     let planner = Planner { request, usual, open, distrusts_text: seems_on };
-    let is_known = |name: &str| open.targets.iter().any(|it| it.name == name || !is_sure(&it.name));
-    let by_text = planner.by_text().filter(|_| built.iter().all(|target| is_known(&target.name)));
-    let by_record = request.record.and_then(|record| planner.by_record(record));
-    let plans =
-        [by_text, planner.for_all(&languages, false), by_record, planner.for_all(&languages, true)];
+    let is_known = |name: &str| {
+        open.targets.iter().any(|it| it.name == name || it.name.contains([UNKNOWN, '*']))
+    };
+    let mut plans = [
+        planner.by_text().filter(|_| built_targets(request).all(is_known)),
+        planner.for_all(&languages, false),
+        request.record.and_then(|record| planner.by_record(record)),
+        planner.for_all(&languages, true),
+    ];
+    if plans[0].as_ref().is_some_and(|needs| needs.len() > MOST_SINGLE_TARGETS) {
+        plans.swap(0, 1);
+    }
     for change in plans.iter().flatten().map(|needs| lines::change(needs)) {
         changes.extend((!changes.iter().any(|it| it.files == change.files)).then_some(change));
     }
     // Even `find_package` can wake an `if(OpenMP_FOUND)` that defines some.
-    for change in &mut changes {
-        change.macros = changed_macros(&before.macros(), &after(change).macros());
+    let macros = before.macros();
+    for change in changes.iter_mut().filter(|_| before.mentions_openmp) {
+        change.macros = changed_macros(&macros, &after(change, "GNU").macros());
     }
-    Some(changes)
+    changes
 }
 
 /// Gives an option the opposite default, in the words that it has.

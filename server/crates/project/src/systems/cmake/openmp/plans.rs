@@ -2,10 +2,11 @@
 //! named, or all.
 
 use std::path::Path;
+use std::rc::Rc;
 
 use looplens_source::SourceFile;
 
-use super::super::outline::{ListFile, Outline, Site, Target, TargetKind, UNKNOWN};
+use super::super::outline::{Enabled, ListFile, Outline, Site, Target, TargetKind, UNKNOWN};
 use super::lines::{Form, Need, argument};
 use crate::change::OpenMpRequest;
 use crate::record::{self, BuildRecord};
@@ -32,7 +33,11 @@ impl Planner<'_> {
         let is_old = self.open.has_own_finder || self.is_older_than(HAS_TARGETS);
         Form {
             uses_flags: hides_macro || is_for_units_only || is_old,
-            has_other_languages: self.open.languages.iter().any(|(it, _)| it != "C" && it != "CXX"),
+            has_other_languages: self
+                .open
+                .languages
+                .iter()
+                .any(|it| it.name != "C" && it.name != "CXX"),
             hides_macro,
         }
     }
@@ -207,10 +212,14 @@ impl Planner<'_> {
                 let folder = site.file.source.path().parent();
                 folder.is_some_and(|folder| self.request.file.path.starts_with(folder))
             };
-            let sites = self.usual.languages.iter().filter(|(own, _)| own == language);
-            let (_, site) = sites.min_by_key(|(_, site)| !is_above(site))?;
-            let (languages, link) = ([*language].into(), Some(*language));
-            Need { languages, link, ..Need::new(site, String::new(), form) }.add_to(&mut needs);
+            let all = self.usual.languages.iter().filter(|it| it.name == *language);
+            let first = all.clone().min_by_key(|it| !is_above(&it.site))?;
+            // Each arm of a condition may have a `project` of its own.
+            let in_file = all.filter(|it| Rc::ptr_eq(&it.site.file, &first.site.file));
+            for Enabled { site, .. } in in_file.take(if first.is_sure { 1 } else { usize::MAX }) {
+                let (languages, link) = ([*language].into(), Some(*language));
+                Need { languages, link, ..Need::new(site, String::new(), form) }.add_to(&mut needs);
+            }
         }
         (!needs.is_empty() && !self.request.is_for_units_only).then_some(needs)
     }

@@ -18,7 +18,7 @@ impl Outline {
     }
 
     pub fn has_language(&self, language: &str) -> bool {
-        self.languages.iter().any(|(own, _)| own == language)
+        self.languages.iter().any(|it| it.name == language)
     }
 
     /// The language is enabled, and a target may have a source in it.
@@ -183,7 +183,8 @@ impl Outline {
             }
         }
         let named = definitions.into_iter().filter_map(|(target, word)| {
-            let known = |text: &str| text.split(UNKNOWN).next().unwrap_or_default().to_owned();
+            let known =
+                |text: &str| text.split([UNKNOWN, '*']).next().unwrap_or_default().to_owned();
             let (plain, identity) = (plain(word), known(target) + &known(word));
             let name = plain.split('=').next()?.rsplit(':').next()?.trim_end_matches('>');
             let name = name.strip_prefix("-D").unwrap_or(name);

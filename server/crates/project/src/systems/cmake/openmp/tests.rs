@@ -114,6 +114,17 @@ fn a_target_in_another_folder_is_found() {
 }
 
 #[test]
+fn a_build_file_may_lie_beside_the_sources() {
+    let texts = [("/p/build/cmake/CMakeLists.txt", "project(p C)\nadd_library(x ../../a.c)\n")];
+    assert_eq!(Asked::default().new_lines(&CMake, &texts)[0], format!("3 {FIND}"));
+}
+
+#[test]
+fn many_targets_share_one_line() {
+    assert_eq!(lines("add_library(x a.c)\nadd_library(y a.c)\nadd_executable(z a.c)"), FOR_ALL);
+}
+
+#[test]
 fn what_the_text_does_not_place_gets_openmp_for_all_targets() {
     assert_eq!(lines("pybind11_add_module(x a.c)"), FOR_ALL);
     assert_eq!(lines("file(STRINGS list.txt S)\nadd_executable(x ${S})"), FOR_ALL);
@@ -192,6 +203,19 @@ fn the_projects_own_switch_comes_first_with_the_macros_that_it_defines() {
         assert_eq!(change.macros, ["HAVE_OMP", "THREADS"]);
         assert!(change.follow_up.as_ref().unwrap().contains("keeps its value of WITH_OMP"));
     }
+}
+
+#[test]
+fn a_switch_must_work_with_both_gcc_and_clang() {
+    let text = |compilers: &str| {
+        format!(
+            "option(OMP \"\" OFF)\nadd_executable(x a.c)\nif(OMP AND CMAKE_C_COMPILER_ID MATCHES \"{compilers}\")\n\
+             if(HAS_THREADS)\ntarget_compile_options(x PRIVATE -fopenmp)\nelse()\nmessage(FATAL_ERROR no)\nendif()\n\
+             if(NOT ${{CMAKE_VERSION}} VERSION_LESS 3.13)\ntarget_link_options(x PRIVATE -fopenmp)\nendif()\nendif()"
+        )
+    };
+    assert_eq!(lines(&text("GNU|Clang")), ["2 option(OMP \"\" ON)"]);
+    assert_eq!(lines(&text("GNU"))[0], format!("4 {FIND}"));
 }
 
 #[test]

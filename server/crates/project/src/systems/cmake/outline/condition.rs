@@ -16,6 +16,8 @@ const UNARY: [&str; 9] = [
     "IS_ABSOLUTE",
 ];
 const DEEPEST: usize = 32;
+/// The value of `CMAKE_VERSION`: the oldest that looplens builds with, or any later one.
+pub const RECENT: &str = "3.15+";
 
 /// An argument with its variables replaced.
 pub struct Word {
@@ -67,6 +69,12 @@ fn operand(words: &[Word], scope: &Scope) -> Option<bool> {
                 _ => return None,
             };
             scope.variable(&variable).is_some_and(is_sure).then_some(true)
+        }
+        [left, test, right] if value(left).unwrap_or(&left.text) == RECENT => {
+            let mut numbers = right.text.split('.').map(|it| it.parse::<u32>().ok());
+            let is_older = (numbers.next()??, numbers.next().flatten().unwrap_or(0)) < (3, 15);
+            let is_greater = test.text.starts_with("VERSION_GREATER");
+            (is_older && test.text.starts_with("VERSION_")).then_some(is_greater)
         }
         [left, test, right] => {
             let left =

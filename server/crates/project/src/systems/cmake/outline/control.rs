@@ -5,10 +5,11 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::condition::{Word, decide};
+use super::condition::{RECENT, Word, decide};
 use super::scope::{Kind, Scope};
 use super::value::{UNKNOWN, is_sure, items, path_in, plain};
 use super::{ListFile, Outline, Reading, Site};
+use crate::systems::configuring::is_about_openmp;
 
 /// About as many commands. A larger project is read only in part.
 const MOST_STEPS: usize = 100_000;
@@ -53,6 +54,13 @@ impl Block {
         Self { file: self.file.clone(), commands }
     }
 
+    /// It is a fatal message and no more, perhaps after `else`.
+    fn only_fails(&self) -> bool {
+        let commands = self.file.commands[self.commands.clone()].iter();
+        let rest = Vec::from_iter(commands.skip_while(|it| it.name == "else").take(2));
+        matches!(rest[..], [only] if only.name == "message" && only.word(0) == "FATAL_ERROR")
+    }
+
     /// The number of the first command after `head` that has one of the names and is not in a
     /// block of the kind that `opener` opens.
     fn next(&self, head: usize, opener: &str, names: &[&str]) -> usize {
@@ -94,6 +102,12 @@ impl<'a> Run<'a> {
             let others =
                 ["WIN32", "MSVC", "MINGW", "CYGWIN", "APPLE", "IOS", "ANDROID", "EMSCRIPTEN"];
             others.iter().for_each(|name| run.scope.assign(name, ""));
+            for (language, as_gnu) in [("C", "GNUCC"), ("CXX", "GNUCXX")] {
+                run.scope.assign(&format!("CMAKE_{language}_COMPILER_ID"), reading.compiler);
+                let is_gnu = if reading.compiler == "GNU" { "1" } else { "" };
+                run.scope.assign(&format!("CMAKE_COMPILER_IS_{as_gnu}"), is_gnu);
+            }
+            run.scope.assign("CMAKE_VERSION", RECENT);
             run.scope.assign("UNIX", "1");
             run.scope.assign("CMAKE_SYSTEM_NAME", "Linux");
         }
@@ -162,14 +176,15 @@ impl<'a> Run<'a> {
             let (site, body) =
                 (Site { file: arms.file.clone(), number: head }, arms.part(head + 1..end));
             let is_else = site.command().name == "else";
-            match if is_else { Some(true) } else { decide(&self.words(&site), &self.scope) } {
+            let truth = if is_else { Some(true) } else { decide(&self.words(&site), &self.scope) };
+            let rest = arms.part(end..arms.commands.end);
+            // No build comes of an arm that only gives an error.
+            match truth.or(body.only_fails().then_some(false)).or(rest.only_fails().then_some(true))
+            {
                 Some(true) => return self.block(&body),
                 Some(false) => head = end,
                 None if self.depth > DEEPEST => break,
-                None => {
-                    let rest = arms.part(end..arms.commands.end);
-                    return self.either(|run| run.block(&body), |run| run.branch(&rest));
-                }
+                None => return self.either(|run| run.block(&body), |run| run.branch(&rest)),
             }
         }
         self.outline.is_partial |= head < arms.commands.end;
@@ -242,7 +257,7 @@ impl<'a> Run<'a> {
 
     fn command(&mut self, site: &Site) -> Flow {
         let (name, arguments) = (site.command().name.as_str(), self.arguments(site));
-        self.steps += arguments.len() / 16;
+        self.steps += arguments.iter().map(String::len).sum::<usize>() / 256;
         let first = arguments.first().map_or("", String::as_str);
         match (name, self.functions.get(name).cloned()) {
             (_, Some(function)) => self.call(&function, &arguments),
@@ -341,6 +356,7 @@ impl<'a> Run<'a> {
             self.outline.is_partial = true;
             return;
         };
+        self.outline.mentions_openmp |= is_about_openmp(&String::from_utf8_lossy(source.bytes()));
         let file = ListFile::new(source);
         self.steps += file.commands.len();
         let name = "CMAKE_CURRENT_LIST_DIR";

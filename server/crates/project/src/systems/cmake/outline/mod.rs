@@ -44,15 +44,16 @@ pub struct Reading<'a> {
     pub units: &'a [PathBuf],
     /// The values that presets and the user's build folders give.
     pub given: &'a [Variable],
-    /// Options and the platform could be any. Otherwise they are the defaults and this machine.
+    /// `GNU` or `Clang`, as CMake calls them.
+    pub compiler: &'a str,
+    /// Options, the compiler and the platform could be any. Otherwise they are the defaults and this machine.
     pub is_open: bool,
 }
 
 #[derive(Default)]
 pub struct Outline {
     pub targets: Vec<Target>,
-    /// Each language, with the command in a folder's own list that enables it.
-    pub languages: Vec<(String, Site)>,
+    pub languages: Vec<Enabled>,
     /// The commands that give an option about OpenMP its default, with that argument's number.
     pub switches: Vec<(Site, usize)>,
     /// What `configure_file` defines, as `NAME=value`.
@@ -65,10 +66,20 @@ pub struct Outline {
     pub exports: bool,
     /// It has a `FindOpenMP.cmake` of its own, which may make no targets.
     pub has_own_finder: bool,
+    /// A build file has that word in it, or `omp`.
+    pub mentions_openmp: bool,
     /// A build file could not be followed.
     pub is_partial: bool,
     /// A link was for a target that could not be told.
     pub has_stray_link: bool,
+}
+
+/// A language, with the command in a folder's own list that enables it.
+pub struct Enabled {
+    pub name: String,
+    pub site: Site,
+    /// No unknown condition is around that command.
+    pub is_sure: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,11 +1,11 @@
 //! The variables at one point of a run through the build files.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::value::{MAYBE, UNKNOWN, doubted, either, is_sure, plain};
 
-const LONGEST_VALUE: usize = 1 << 18;
+const LONGEST_VALUE: usize = 1 << 17;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -68,9 +68,16 @@ impl Scope {
 
     /// Makes this the scope after a branch, whose other arm has led to `other`.
     pub fn join(&mut self, other: &Self) {
-        let differs = |key: &&(Kind, Rc<str>)| self.0.get(*key) != other.0.get(*key);
-        let keys =
-            BTreeSet::from_iter(self.0.keys().chain(other.0.keys()).filter(differs).cloned());
+        let (mut keys, mut others) = (Vec::new(), other.0.iter().peekable());
+        for (key, value) in &self.0 {
+            keys.extend(
+                std::iter::from_fn(|| others.next_if(|it| it.0 < key)).map(|it| it.0.clone()),
+            );
+            let is_same =
+                others.next_if(|it| it.0 == key).is_some_and(|it| Rc::ptr_eq(it.1, value));
+            keys.extend((!is_same).then(|| key.clone()));
+        }
+        keys.extend(others.map(|it| it.0.clone()));
         for (kind, name) in keys {
             let [one, other] = [&*self, other].map(|scope| {
                 let outer = || scope.variable(&name).filter(|_| kind != Kind::Folder);

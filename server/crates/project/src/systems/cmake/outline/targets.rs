@@ -5,18 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::control::Run;
 use super::scope::Kind;
 use super::value::{Fit, doubted, either, fit, is_sure, items, path_in, plain};
-use super::{Site, Target, TargetKind};
+use super::{Enabled, Site, Target, TargetKind};
 
 const SCOPES: [&str; 5] = ["PRIVATE", "PUBLIC", "INTERFACE", "LINK_PRIVATE", "LINK_PUBLIC"];
 /// What a folder gives each target that is made after it is set.
 const INHERITED: [&str; 3] = ["COMPILE_OPTIONS", "LINK_OPTIONS", "LINK_LIBRARIES"];
 /// CMake's own commands that may name a target or a source, and neither compile nor link it.
-const HARMLESS: [&str; 18] = [
+const HARMLESS: [&str; 17] = [
     "add_custom_command",
     "add_custom_target",
     "add_dependencies",
     "add_test",
-    "endforeach",
     "gtest_discover_tests",
     "include_directories",
     "install",
@@ -92,22 +91,16 @@ impl Run<'_> {
         for variable in ["PROJECT_SOURCE_DIR", &format!("{name}_SOURCE_DIR")] {
             self.scope.assign(variable, &self.folder.to_string_lossy());
         }
-        let is_keyword = |word: &str| ["VERSION", "DESCRIPTION", "HOMEPAGE_URL"].contains(&word);
-        let is_language = |at: &usize| {
-            !is_keyword(rest[*at])
-                && rest[*at] != "LANGUAGES"
-                && (*at == 0 || !is_keyword(rest[at - 1]))
-        };
-        let languages = Vec::from_iter((0..rest.len()).filter(is_language).map(|at| rest[at]));
-        self.enable(if languages.is_empty() { &["C", "CXX"] } else { &languages });
+        let names_some = rest.iter().any(|word| is_language(word) || *word == "NONE");
+        self.enable(if names_some { rest } else { &["C", "CXX"] });
     }
 
-    fn enable(&mut self, languages: &[&str]) {
-        let named = languages
-            .iter()
-            .map(|it| plain(it))
-            .filter(|it| !["NONE", "OPTIONAL", ""].contains(&&**it));
-        self.outline.languages.extend(named.filter_map(|it| Some((it, self.outermost.clone()?))));
+    fn enable(&mut self, words: &[&str]) {
+        let Some(site) = &self.outermost else { return };
+        for word in words.iter().filter(|word| is_language(word)) {
+            let (name, is_sure) = (plain(word), self.doubts.is_empty());
+            self.outline.languages.push(Enabled { name, site: site.clone(), is_sure });
+        }
     }
 
     fn define(&mut self, site: &Site, name: &str, rest: &[&str]) {
@@ -265,6 +258,11 @@ impl Run<'_> {
             }
         }
     }
+}
+
+fn is_language(word: &str) -> bool {
+    let languages = ["C", "CXX", "CUDA", "HIP", "Fortran", "ISPC", "OBJC", "OBJCXX", "Swift"];
+    languages.contains(&&*plain(word)) || plain(word).starts_with("ASM")
 }
 
 impl Target {

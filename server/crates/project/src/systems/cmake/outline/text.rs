@@ -231,7 +231,7 @@ impl Run<'_> {
 
     fn find_openmp(&mut self) {
         self.outline.has_own_finder |= self.module("FindOpenMP").is_some();
-        for (language, _) in &self.outline.languages {
+        for language in self.outline.languages.iter().map(|it| &it.name) {
             for (part, value) in [("FOUND", "TRUE"), ("FLAGS", "-fopenmp"), ("LIBRARIES", "-lgomp")]
             {
                 self.scope.assign(&format!("OpenMP_{language}_{part}"), value);

@@ -2,6 +2,7 @@
 //!
 //! With `?` for [`MAYBE`], a list that one branch has added `b.c` to is `a.c;?b.c`.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use looplens_source::without_dots;
@@ -56,11 +57,15 @@ pub fn either(one: &str, other: &str) -> String {
         |at: &usize| is_break(&one.as_bytes()[*at..]) && is_break(&other.as_bytes()[*at..]);
     let cut = (0..=common).rfind(is_cut).unwrap_or(0);
     let rest = |own: &str, other: &str| {
-        let others = std::collections::BTreeSet::from_iter(words(&other[cut..]));
+        let others = BTreeSet::from_iter(words(&other[cut..]));
         doubted_unless(&own[cut..], |word| others.contains(word))
     };
     let (first, second) = (rest(one, other), rest(other, one));
-    let known = std::collections::BTreeSet::from_iter(items(&first));
+    // Strings of flags are taken apart, or one that both have would double at each branch.
+    let apart =
+        |list: &str| list.replace(" -", ";-").replace(&format!(" {MAYBE}-"), &format!(";{MAYBE}-"));
+    let (known, second) = (apart(&first), apart(&second));
+    let known = BTreeSet::from_iter(items(&known));
     let more = Vec::from_iter(items(&second).filter(|item| !known.contains(item)));
     let result = [&[&*format!("{}{first}", &one[..cut])], &more[..]].concat().join(";");
     if is_sure(&result) { format!("{result};{MAYBE}") } else { result }
@@ -108,7 +113,7 @@ mod tests {
     fn what_both_branches_have_stays_sure() {
         let merged = |one, other| either(one, other).replace(MAYBE, "?");
         assert_eq!(merged("a.c", "a.c;b.c"), "a.c;?b.c");
-        assert_eq!(merged("-g -O2 -fopenmp", "-g -fopenmp"), "-g ?-O2 -fopenmp; -fopenmp");
+        assert_eq!(merged("-g -O2 -fopenmp", "-g -fopenmp"), "-g ?-O2 -fopenmp");
         assert_eq!(merged("/my files/a.c", "/my files/b.c"), "/my ?files/a.c;/my ?files/b.c");
         assert_eq!(merged("ON", "OFF"), "?ON;?OFF");
     }

@@ -25,7 +25,7 @@ use super::outline::{Outline, Target};
 use super::syntax::{Token, call_of, parse};
 use super::value::{ANY, COMPILES, LINKS, Value};
 use crate::change::{BuildChange, OpenMpRequest, lines_after};
-use crate::systems::configuring::{Edited, changed_macros, record_shows_off};
+use crate::systems::configuring::{Edited, build_files_around, changed_macros, record_shows_off};
 
 const LANGUAGES: [&str; 2] = ["c", "cpp"];
 
@@ -47,9 +47,15 @@ struct Planner<'a> {
 }
 
 pub fn edits(request: &OpenMpRequest) -> Vec<BuildChange> {
+    let around = build_files_around(request, BUILD_FILE, "meson").into_iter();
+    let mut edits =
+        around.map(|files| in_project(request, files.into_iter().filter_map(Top::of).collect()));
+    edits.find(|edits| !edits.is_empty()).unwrap_or_default()
+}
+
+/// `tops` has the nearest first.
+fn in_project(request: &OpenMpRequest, mut tops: Vec<Top>) -> Vec<BuildChange> {
     let (files, units) = (request.file.files, request.units);
-    let mut tops =
-        Vec::from_iter(request.file.build_files(&[BUILD_FILE]).into_iter().filter_map(Top::of));
     let is_subproject = |top: &Top| {
         top.source.path().ancestors().nth(2).is_some_and(|it| it.ends_with("subprojects"))
     };
