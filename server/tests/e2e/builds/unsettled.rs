@@ -185,9 +185,23 @@ void f(void) {
     for (int i = 0; i < N; i++) // independent
         for (int j = 0; j < N; j++) b[AT(i, j)] = i;
     for (int i = 0; i < N; i++) c[i + 50] = c[i]; // dependent
+    for (int i = 0; i < 50; i++) c[i + N] = c[i]; // on N
 }
 ";
     check(&[("a.c", source), MAKEFILE], &[]);
+}
+
+#[test]
+fn a_choice_of_precision_matters_only_beside_memory_of_the_other_type() {
+    let source = |more: &str, verdict: &str| {
+        format!(
+            "#ifdef LAGGED\ntypedef float real;\n#else\ntypedef double real;\n#endif\n{more}\n\
+             void f(real *p) {{\nfloat half = 0.5f;\n\
+             for (int i = 0; i < 99; i++) p[i] = half * weights[i + 1]; // {verdict}\n}}\n"
+        )
+    };
+    check(&[("a.c", &source("int weights[100];", "independent")), MAKEFILE], &[]);
+    check(&[("a.c", &source("float weights[100];", "on LAGGED")), MAKEFILE], &[]);
 }
 
 #[test]
@@ -214,6 +228,43 @@ fn hidden_code_weakens_what_the_whole_program_shows() {
     };
     check(&[("a.c", &source("copy(a, a);", "conditional")), MAKEFILE], &[]);
     check(&[("a.c", &source("printf(\"%d\", a[1]);", "independent")), MAKEFILE], &[]);
+}
+
+#[test]
+fn hidden_code_may_read_a_last_value_or_skip_an_assignment() {
+    let source = "\
+#include <stdio.h>
+int a[99];
+void f(void) {
+    int t;
+    for (int i = 0; i < 99; i++) { t = 2 * i; a[i] = t; }
+#ifdef LAGGED
+    printf(\"%d\", t);
+#endif
+}
+void g(void) {
+    int lag = 1;
+    do {
+#ifdef LAGGED
+        break;
+#endif
+        lag = 0;
+    } while (0);
+    for (int i = 1; i < 99; i++) a[i] = a[i - lag] + 1; // dependent
+}
+";
+    check(&[("a.c", source), MAKEFILE], &[]);
+    let diff = project(&[("a.c", source), MAKEFILE]).looplens(&["fix", "a.c:5"]).exits(0).stdout;
+    assert!(diff.contains("lastprivate(t)"), "{diff}");
+}
+
+#[test]
+fn a_header_that_the_users_flags_force_is_followed_too() {
+    let first = ("first.h", "#ifdef LAGGED\n#define BACK(i) ((i) - 1)\n#endif\n");
+    check(
+        &[("a.c", &including("", "on LAGGED")), first, MAKEFILE],
+        &["--cflags", "-include first.h"],
+    );
 }
 
 #[test]

@@ -9,7 +9,7 @@ use looplens_project::{Compilation, FlagGroup};
 use looplens_source::{ContentHash, Language, SourceFile, is_translation_unit};
 
 use super::source_tree::SourceTree;
-use super::surroundings::{HeaderGuesses, Project};
+use super::surroundings::{HeaderGuesses, Project, is_configuration};
 use crate::error::Error;
 use crate::files::{Trust, Weight};
 
@@ -72,6 +72,13 @@ impl Translation {
                  Add the folder with -I in --cflags or looplens.toml.",
                 guesses.emptied.join(", ")
             ));
+            let generated =
+                guesses.emptied.iter().filter(|name| !is_known && is_configuration(name));
+            notes.extend(generated.map(|name| {
+                format!(
+                    "{name} was not found. If the build makes it, pass --build or run a survey."
+                )
+            }));
         }
         for FlagGroup { origin, words } in &groups {
             tracing::info!(file = %source.path().display(), ?words, "flags from {origin}");

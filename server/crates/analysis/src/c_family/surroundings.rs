@@ -82,8 +82,13 @@ impl<'a> Project<'a> {
     /// A header that is not in the project is some library's, unless the build makes it.
     fn may_be_generated(&self, name: &str) -> bool {
         let name = Path::new(name).file_name().unwrap_or_default().to_string_lossy();
-        name.to_lowercase().contains("conf") || self.possible.names(&name)
+        is_configuration(&name) || self.possible.names(&name)
     }
+}
+
+/// By its name, the header is one that configuring a project writes.
+pub fn is_configuration(name: &str) -> bool {
+    name.to_lowercase().contains("conf")
 }
 
 impl Surroundings for Project<'_> {

@@ -1,4 +1,4 @@
-//! What can be told from the tokens of text that the compiler has skipped, which may not even parse.
+//! What the tokens tell of text that the compiler has skipped, which may not even parse.
 
 use crate::c_family::models::lists;
 use crate::c_family::variations::{Word, essence, is_name};

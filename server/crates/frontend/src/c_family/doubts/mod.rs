@@ -17,6 +17,7 @@
 
 mod hidden;
 mod placing;
+mod precision;
 mod spreading;
 
 use std::collections::BTreeMap;
@@ -32,14 +33,23 @@ use super::variations::{Variations, Word};
 
 pub struct Doubt {
     pub cause: Unsettled,
-    /// What the code that may run instead could change or keep, by name.
+    /// The names and keywords in the code that may run instead.
     pub names: Vec<Word>,
+    /// That code changes no variable, and keeps no pointer.
+    pub only_reads: bool,
+}
+
+impl Doubt {
+    /// One with no code of its own.
+    fn bare(cause: &Unsettled) -> Rc<Self> {
+        Rc::new(Self { cause: cause.clone(), names: Vec::new(), only_reads: true })
+    }
 }
 
 /// All offsets are in the parsed text.
 #[derive(Default)]
 pub struct Doubts {
-    tokens: BTreeMap<usize, Rc<Doubt>>,
+    tokens: BTreeMap<usize, Vec<Rc<Doubt>>>,
     /// By the statement or the brace that follows them.
     gaps: BTreeMap<usize, Vec<Rc<Doubt>>>,
     /// The statements that may be absent, by the ids of their syntax.
@@ -58,8 +68,8 @@ impl Doubts {
         let Variations { all, numbers, restricts } = variations;
         let mut spreader = spreading::Spreader::new(text, root, is_cpp);
         all.into_iter().for_each(|variation| spreader.place(variation));
+        numbers.into_iter().for_each(|(at, name, cause)| spreader.place_number(at, name, &cause));
         Self {
-            numbers: numbers.into_iter().map(|(at, name)| (text.parsed_offset(at), name)).collect(),
             restricts: restricts.into_iter().map(|at| text.parsed_offset(at)).collect(),
             ..spreader.finish()
         }
@@ -68,7 +78,7 @@ impl Doubts {
     /// Those of the tokens in the span, and of the gaps between them.
     pub fn within(&self, span: Span) -> impl Iterator<Item = &Rc<Doubt>> {
         let gaps = self.gaps.range((span.start + 1).min(span.end)..span.end);
-        self.tokens.range(span.range()).map(|(_, it)| it).chain(gaps.flat_map(|(_, it)| it))
+        self.tokens.range(span.range()).chain(gaps).flat_map(|(_, doubts)| doubts)
     }
 
     pub fn gaps_before(&self, offset: usize) -> &[Rc<Doubt>] {

@@ -1,7 +1,9 @@
 //! Finds where in the syntax tree a variation stands, and so how far it reaches.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use looplens_ir::Unsettled;
 use looplens_source::Span;
 
 use super::spreading::{Reach, Spreader, declared_names};
@@ -27,7 +29,7 @@ impl<'t> Spreader<'t> {
             hidden.texts.iter_mut().for_each(|text| text.push(";".into()));
         }
         let shown = words(&self.text.bytes[span.range()]);
-        let doubt = Rc::new(Doubt { cause, names: names_in(&hidden) });
+        let doubt = Rc::new(doubt_of(cause, &hidden));
         if !hidden.pragmas.is_empty() {
             self.place_pragma(span.end, &hidden.pragmas, &doubt);
         }
@@ -37,6 +39,7 @@ impl<'t> Spreader<'t> {
         let is_balanced = |text: &Vec<Word>| hidden::is_balanced(text.iter().map(|it| &**it));
         match list {
             _ if has_no_text && !hidden.is_open => {}
+            _ if self.precision.is_all_that_differs(&shown, &hidden) => {}
             _ if !hidden.texts.iter().chain([&shown]).all(is_balanced) => {
                 self.place_unbalanced(span, &hidden, &doubt)
             }
@@ -57,6 +60,25 @@ impl<'t> Spreader<'t> {
                     self.place_fragment(span, &hidden, &doubt);
                 }
             }
+        }
+    }
+
+    /// A number that the build might set is a constant of unknown value. That does not do where the
+    /// value must be known, or where it shifts an index and so may itself decide the verdict.
+    pub(super) fn place_number(&mut self, in_output: usize, name: Word, cause: &Unsettled) {
+        let offset = self.text.parsed_offset(in_output);
+        let Some(literal) = self.root.leaf_at(offset) else { return };
+        let around = Vec::from_iter(literal.ancestors().take_while(|it| !it.is_statement()));
+        let subscript = around.iter().position(|it| it.is(SubscriptExpression));
+        let shifts_index = subscript.is_some_and(|at| {
+            let varies = |part: &CNode| part.first_identifier().is_some();
+            around[..at].iter().find(|it| varies(it)).is_some_and(|it| it.operator() != "*")
+        });
+        if shifts_index || around.iter().any(|it| it.is(Enumerator) || it.is(TemplateArgumentList))
+        {
+            self.doubt_span(literal.span(), &Doubt::bare(cause));
+        } else {
+            self.doubts.numbers.insert(offset, name);
         }
     }
 
@@ -105,7 +127,7 @@ impl<'t> Spreader<'t> {
         hidden: &Hidden,
         doubt: Rc<Doubt>,
     ) {
-        let mut names = doubt.names.clone();
+        let (mut names, mut only_reads) = (doubt.names.clone(), doubt.only_reads);
         let mut declared = Vec::from_iter(hidden.texts.iter().flat_map(|it| hidden::declared(it)));
         for part in parts_in(block, span) {
             if part.is_statement() || part.is_loop() {
@@ -115,12 +137,13 @@ impl<'t> Spreader<'t> {
                     declared_names(part).into_iter().map(|it| Word::from(it.simple_name())),
                 );
                 let text = words(part.bytes());
+                only_reads = false;
                 names.extend(text.into_iter().filter(|it| is_name(it) && !declared.contains(it)));
             }
         }
         // A variable under one `case` is in scope under the next.
         let scope = block.parent().filter(|_| block.is(CaseStatement)).unwrap_or(block);
-        let doubt = Rc::new(Doubt { cause: doubt.cause.clone(), names });
+        let doubt = Rc::new(Doubt { cause: doubt.cause.clone(), names, only_reads });
         for name in declared {
             self.doubt_name(&name, Reach::local(Span::new(span.end, scope.end_byte())), &doubt);
         }
@@ -141,7 +164,7 @@ impl<'t> Spreader<'t> {
         let class = list.parent().filter(|_| list.is(FieldDeclarationList));
         let class_name =
             class.and_then(|it| it.field("name")).map(|it| Word::from(it.simple_name()));
-        let bare = Rc::new(Doubt { cause: doubt.cause.clone(), names: Vec::new() });
+        let bare = Doubt::bare(&doubt.cause);
         let mut declared = self.hide_declarations(
             hidden,
             Reach { except: span, ..Reach::ALL },
@@ -210,8 +233,10 @@ impl<'t> Spreader<'t> {
             }
             self.doubts.hides_functions |=
                 has_code || hidden::has(text, &["=", "{"]) || hidden::has(text, &["=", "&"]);
+            let qualified = text.windows(2).filter(|pair| &*pair[0] == "::").map(|pair| &pair[1]);
+            let qualified = BTreeSet::from_iter(qualified);
             for name in hidden::declared(text) {
-                if !is_in_class && hidden::has(text, &["::", &name]) {
+                if !is_in_class && qualified.contains(&name) {
                     self.doubt_name(&name, Reach { is_member: true, ..reach }, doubt);
                 }
                 declared.push(name);
@@ -288,15 +313,11 @@ impl<'t> Spreader<'t> {
     }
 }
 
-fn names_in(hidden: &Hidden) -> Vec<Word> {
+fn doubt_of(cause: Unsettled, hidden: &Hidden) -> Doubt {
     let texts = hidden.texts.iter().chain([&hidden.extra]);
-    if texts.clone().all(|text| hidden::only_prints(text)) {
-        return Vec::new();
-    }
-    let mut names = Vec::from_iter(texts.flatten().filter(|it| is_name(it)).cloned());
-    names.sort_unstable();
-    names.dedup();
-    names
+    let only_reads = texts.clone().all(|text| hidden::only_prints(text));
+    let names = BTreeSet::from_iter(texts.flatten().filter(|it| is_name(it)));
+    Doubt { cause, names: names.into_iter().cloned().collect(), only_reads }
 }
 
 fn parts_in<'t>(list: CNode<'t>, span: Span) -> Vec<CNode<'t>> {

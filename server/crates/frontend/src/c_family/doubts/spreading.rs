@@ -7,6 +7,7 @@ use std::rc::Rc;
 use looplens_source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::precision::Precision;
 use super::{Doubt, Doubts};
 use crate::c_family::syntax::{CNode, NodeKind::*, is_own_name};
 use crate::c_family::text::ParsedText;
@@ -42,6 +43,7 @@ pub struct Spreader<'t> {
     pub(super) text: &'t ParsedText,
     pub(super) root: CNode<'t>,
     pub(super) is_cpp: bool,
+    pub(super) precision: Precision<'t>,
     pub(super) doubts: Doubts,
     pending: Vec<(Word, Reach, Rc<Doubt>)>,
     seen: FxHashSet<(Word, Reach)>,
@@ -50,31 +52,23 @@ pub struct Spreader<'t> {
 impl<'t> Spreader<'t> {
     pub fn new(text: &'t ParsedText, root: CNode<'t>, is_cpp: bool) -> Self {
         let (doubts, pending, seen) = Default::default();
-        Self { text, root, is_cpp, doubts, pending, seen }
+        let precision = Precision::new(text, root, is_cpp);
+        Self { text, root, is_cpp, precision, doubts, pending, seen }
     }
 
     pub fn doubt_name(&mut self, name: &Word, reach: Reach, doubt: &Rc<Doubt>) {
         if self.seen.insert((name.clone(), reach)) {
-            let doubt = Doubt { cause: doubt.cause.clone(), names: Vec::new() };
-            self.pending.push((name.clone(), reach, doubt.into()));
+            self.pending.push((name.clone(), reach, Doubt::bare(&doubt.cause)));
         }
     }
 
     pub fn doubt_span(&mut self, span: Span, doubt: &Rc<Doubt>) {
         let text = self.text;
         for (token, _) in text.tokens(span) {
-            let before = self.doubts.tokens.get(&token.start).cloned();
-            let names = before.iter().flat_map(|it| &it.names).chain(&doubt.names);
-            // The statement that is made opaque must name what either doubt names.
-            let both = match &before {
-                Some(before) if doubt.names.iter().all(|it| before.names.contains(it)) => continue,
-                Some(before) => {
-                    Rc::new(Doubt { cause: before.cause.clone(), names: names.cloned().collect() })
-                }
-                None => doubt.clone(),
-            };
-            self.doubts.tokens.insert(token.start, both);
-            if let Some(leaf) = self.root.leaf_at(token.start).filter(|_| before.is_none()) {
+            let known = self.doubts.tokens.entry(token.start).or_default();
+            let is_new = known.is_empty();
+            known.extend((is_new || !doubt.names.is_empty()).then(|| doubt.clone()));
+            if is_new && let Some(leaf) = self.root.leaf_at(token.start) {
                 self.spread_from(leaf, doubt);
             }
         }
@@ -161,7 +155,9 @@ impl<'t> Spreader<'t> {
                     return self.doubt_class(node, doubt);
                 }
                 FunctionDefinition => return self.doubt_function(node, leaf, doubt),
-                TemplateDeclaration => return self.doubt_span(node.span(), doubt),
+                TemplateDeclaration => {
+                    return self.doubt_span(node.span(), &Doubt::bare(&doubt.cause));
+                }
                 _ => {}
             }
             child = node;
@@ -215,7 +211,7 @@ impl<'t> Spreader<'t> {
         for body in methods.filter(|it| it.is(FunctionDefinition)).filter_map(|it| it.field("body"))
         {
             if !self.doubts.tokens.contains_key(&body.start_byte()) {
-                self.doubt_span(body.span(), doubt);
+                self.doubt_span(body.span(), &Doubt::bare(&doubt.cause));
             }
         }
     }
@@ -229,7 +225,7 @@ impl<'t> Spreader<'t> {
         let is_its_class =
             name.field("scope").is_some_and(|scope| scope.span().encloses(leaf.span()));
         if let Some(body) = function.field("body").filter(|_| is_its_class) {
-            self.doubt_span(body.span(), doubt);
+            self.doubt_span(body.span(), &Doubt::bare(&doubt.cause));
         }
         // A constructor has its class's name, and is reached through its entry alone.
         if function.field("type").is_some() {

@@ -129,7 +129,7 @@ impl Macro {
 }
 
 impl<'e> Macros<'e> {
-    /// `preamble` is the output before the main file.
+    /// `preamble` is the output before the first file of the user's.
     pub fn new(preamble: &'e [u8], surroundings: &'e dyn Surroundings) -> Self {
         let (own, system, log, numbers, unread, has_doubts) = Default::default();
         let mut macros = Self { surroundings, own, system, log, numbers, unread, has_doubts };
@@ -187,6 +187,14 @@ impl<'e> Macros<'e> {
         self.has_doubts |= meaning.cause.is_some();
         let before = self.own.insert(name.clone(), Rc::new(meaning));
         self.log.push((name, before));
+    }
+
+    /// Whichever way the build goes, the macro is defined here, unless the compiler saw otherwise.
+    pub fn note_defined(&mut self, name: &Word) {
+        if let Some(meaning) = self.get(name).filter(|it| it.ways[0] != Way::Undefined) {
+            let ways = meaning.ways.iter().filter(|way| **way != Way::Undefined).cloned();
+            self.set(name.clone(), Macro::any_of(ways, meaning.cause.clone()));
+        }
     }
 
     pub fn has(&self, name: &str) -> bool {

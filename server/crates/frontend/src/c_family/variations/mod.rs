@@ -100,7 +100,7 @@ pub(super) struct Hidden {
 pub(super) struct Variations {
     pub all: Vec<Variation>,
     /// The literals whose values may differ, each with its macro.
-    pub numbers: Vec<(usize, Word)>,
+    pub numbers: Vec<(usize, Word, Unsettled)>,
     /// The `restrict` keywords that may be absent.
     pub restricts: Vec<usize>,
 }

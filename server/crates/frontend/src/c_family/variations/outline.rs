@@ -81,19 +81,12 @@ impl Outline {
     pub fn guarded(&self) -> Option<(&Word, &[Item])> {
         let mut items = self.items.iter().filter(|item| !item.is_pragma());
         let (Some(Item::Group(group)), None) = (items.next(), items.next()) else { return None };
-        let [Branch { head, items, .. }] = &group[..] else { return None };
-        let tested = Vec::from_iter(head.words.iter().filter(|it| !lists("( )", it)));
-        let guard = match (&*head.keyword, &tested[..]) {
-            ("ifndef", [guard]) => *guard,
-            ("if", [not, defined, guard]) if (&***not, &***defined) == ("!", "defined") => *guard,
-            _ => return None,
-        };
+        let [branch] = &group[..] else { return None };
+        let guard = branch.defaulted()?;
         // `#ifndef N`, `#define N 100` gives a default, and guards nothing.
-        let defines = |item: &Item| {
-            matches!(item, Item::Directive(it) if &*it.keyword == "define"
-                && it.words.first() == Some(guard) && (it.words.len() == 1 || items.len() > 1 && it.words[1..] == ["1".into()]))
-        };
-        items.iter().any(defines).then_some((guard, &items[..]))
+        let value = branch.definition_of(guard)?;
+        let is_bare = value.is_empty() || branch.items.len() > 1 && value == ["1".into()];
+        is_bare.then_some((guard, &branch.items[..]))
     }
 
     pub fn says_once(&self) -> bool {
@@ -105,6 +98,28 @@ impl Outline {
 
 fn innermost<'i>(open: &'i mut [Vec<Branch>], top: &'i mut Vec<Item>) -> &'i mut Vec<Item> {
     open.last_mut().and_then(|group| group.last_mut()).map_or(top, |branch| &mut branch.items)
+}
+
+impl Branch {
+    /// The macro that it defines because it is not defined yet.
+    pub fn defaulted(&self) -> Option<&Word> {
+        let tested = Vec::from_iter(self.head.words.iter().filter(|it| !lists("( )", it)));
+        let name = match (&*self.head.keyword, &tested[..]) {
+            ("ifndef", [name]) => *name,
+            ("if", [not, defined, name]) if (&***not, &***defined) == ("!", "defined") => *name,
+            _ => return None,
+        };
+        self.definition_of(name).map(|_| name)
+    }
+
+    fn definition_of(&self, name: &Word) -> Option<&[Word]> {
+        self.items.iter().find_map(|item| match item {
+            Item::Directive(it) if &*it.keyword == "define" => {
+                it.words.strip_prefix(std::slice::from_ref(name))
+            }
+            _ => None,
+        })
+    }
 }
 
 impl Item {

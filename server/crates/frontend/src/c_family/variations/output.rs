@@ -34,11 +34,15 @@ impl Child {
 }
 
 impl Inclusion {
-    /// The main file. Its span begins after the compiler's own macros and the forced headers.
-    pub fn of_main_file(output: &[u8]) -> Self {
+    /// What comes before the main file, and the main file.
+    pub fn both_of(output: &[u8]) -> (Self, Self) {
+        let start = main_file_start(output);
+        (Self::of(&output[..start], 0), Self::of(output, start))
+    }
+
+    fn of(output: &[u8], start: usize) -> Self {
         let (mut stack, mut line) = (vec![Self::default()], 1);
         let (mut offset, mut system_start, mut system_depth) = (0, 0, 0);
-        let start = main_file_start(output);
         for text in output[start..].split_inclusive(|byte| *byte == b'\n') {
             let here = start + offset;
             offset += text.len();
@@ -87,6 +91,16 @@ impl Inclusion {
     pub fn child_at(&self, lines: Range<u32>) -> Option<&Child> {
         let next = self.children.partition_point(|(line, _)| *line < lines.start);
         self.children.get(next).filter(|(line, _)| lines.contains(line)).map(|(_, child)| child)
+    }
+
+    /// The headers of the user's that the flags put first. clang reads them from within `<built-in>`.
+    pub fn forced(&self) -> Vec<&Child> {
+        let own = self.children.iter().flat_map(|(_, child)| match child {
+            Child::User(it) if it.path.to_string_lossy().starts_with('<') => it.forced(),
+            Child::User(_) => vec![child],
+            Child::System(_) => Vec::new(),
+        });
+        own.collect()
     }
 
     /// The user's headers that it reads, at any depth.

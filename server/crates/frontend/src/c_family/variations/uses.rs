@@ -177,7 +177,9 @@ fn note(
     let (shown, cause) = match offsets {
         Ok(offsets) => {
             for (piece, offset) in seen.iter().zip(offsets) {
-                found.numbers.extend(piece.number.clone().map(|(name, _)| (*offset, name)));
+                found
+                    .numbers
+                    .extend(piece.number.clone().map(|(name, cause)| (*offset, name, cause)));
                 found
                     .restricts
                     .extend((may_lose_restrict && is_restrict(&piece.word)).then_some(*offset));

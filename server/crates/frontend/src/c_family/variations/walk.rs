@@ -60,12 +60,14 @@ enum Possibility<'p> {
 }
 
 pub fn walk(source: &SourceFile, output: &[u8], surroundings: &dyn Surroundings) -> Variations {
-    let main = Inclusion::of_main_file(output);
+    let (preamble, main) = Inclusion::both_of(output);
+    let forced = preamble.forced();
+    let given_end = forced.first().map_or(main.span.start, |first| first.span().start);
     let folder = source.path().parent().unwrap_or(source.path());
     let mut walker = Walker {
         output,
         surroundings,
-        macros: Macros::new(&output[..main.span.start], surroundings),
+        macros: Macros::new(&output[..given_end], surroundings),
         outlines: FxHashMap::default(),
         read: main.headers().iter().map(|it| without_dots(&folder.join(&it.path))).collect(),
         hidden: Hidden::default(),
@@ -73,6 +75,7 @@ pub fn walk(source: &SourceFile, output: &[u8], surroundings: &dyn Surroundings)
         hidden_depth: 0,
         found: Variations::default(),
     };
+    forced.into_iter().for_each(|header| walker.child(Some(header)));
     let file = Outline::of(Arc::new(SourceFile::new(source.path(), source.bytes())));
     walker.file(Place { file: &file, state: State::Kept(&main) });
     walker.found
@@ -205,6 +208,9 @@ impl Walker<'_> {
         let all = Vec::from_iter(first.into_iter().chain(others).map(Possibility::Branch));
         let lines = branches[0].lines.start..branches[branches.len() - 1].lines.end;
         self.fork(place, all, cause, place.span_of(lines), false);
+        if let Some(name) = branches[0].defaulted() {
+            self.macros.note_defined(name);
+        }
     }
 
     /// `__has_include` may find a header of the project under other flags.

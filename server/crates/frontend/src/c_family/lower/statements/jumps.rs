@@ -70,6 +70,21 @@ impl<'t> Lowerer<'t> {
         Ok(())
     }
 
+    /// For code that is not lowered, and that `has` some of the keywords which leave a block.
+    pub fn perhaps_jump(&mut self, node: CNode<'t>, has: impl Fn(&str) -> bool) {
+        let targets = &self.frame.jumps.targets;
+        let nearest_loop = targets.iter().rfind(|it| it.kind == Breakable::Loop);
+        let jumps = [
+            targets.last().filter(|_| has("break")).map(|it| Jump::Break(it.label)),
+            nearest_loop.filter(|_| has("continue")).map(|it| Jump::Continue(it.label)),
+            (self.symbols.function().is_some() && has("return")).then_some(Jump::Return(None)),
+        ];
+        for jump in jumps.into_iter().flatten() {
+            let jump = Statement::Jump(jump, self.file.site(node));
+            self.out.push(if_then(any_value(ValueType::Bool), vec![jump]));
+        }
+    }
+
     pub(super) fn return_statement(&mut self, node: CNode<'t>) {
         let result = self.or_opaque(node, |lowerer| lowerer.returned(node.first_part())).flatten();
         self.clean_up(0);

@@ -3,6 +3,7 @@
 use looplens_ir::syntax::Form;
 use looplens_ir::syntax::c_family::Header;
 use looplens_ir::{Block, Jump, Label, Loop, Statement, VariableId};
+use looplens_source::Span;
 
 use super::counters::CounterSyntax;
 use super::jumps::Breakable;
@@ -27,7 +28,9 @@ impl<'t> Lowerer<'t> {
         if self.frame.is_broken {
             lowered.body.insert(0, opaque_at(lowered.site, "is in a function with a syntax error"));
         }
-        if let Some(doubt) = self.file.doubts.on_entry(node) {
+        let head = node.field("body").map(|body| Span::new(node.start_byte(), body.start_byte()));
+        let in_head = || self.file.doubts.within(head?).next();
+        if let Some(doubt) = self.file.doubts.on_entry(node).or_else(in_head) {
             lowered.body.insert(0, unsettled_at(lowered.site, doubt));
         }
         lowered.directive = pragma.map(|pragma| self.directive(pragma, &lowered));

@@ -70,6 +70,7 @@ impl<'t> Lowerer<'t> {
                 || is_function && !self.unseen.coverage.has_function(node)
             {
                 unseen_until = unseen_until.max(node.end_byte());
+                self.hide_code_of_unlowered(node);
             }
             if node.start_byte() < unseen_until
                 && matches!(kind, Identifier | FieldIdentifier)

@@ -63,8 +63,9 @@ impl<'t> Lowerer<'t> {
         let leaves =
             node.descendants().filter(|it| it.child_count() == 0 && (it.is_name() || it.is(This)));
         let mut named = self.variables_named(leaves.map(CNode::spelling));
-        named.extend(self.hide_code_within(node.span()));
+        named.extend(self.hide_code_within(node, &at));
         self.opaque_effect(why, named, &at);
+        self.perhaps_leave(node);
     }
 
     /// The variables among the names. The other names have uses that the IR does not show.
