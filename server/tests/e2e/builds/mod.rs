@@ -3,6 +3,7 @@
 mod asking;
 mod choosing;
 mod cmake_and_meson;
+mod make_and_autotools;
 mod own_faults;
 mod program;
 mod unsettled;
