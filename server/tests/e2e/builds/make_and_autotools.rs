@@ -3,7 +3,8 @@
 use super::program::{PROGRAM, project, run, verdict};
 use crate::scratch::{Run, Scratch};
 
-const CONFIGURE: &str = "AC_INIT([app], [1])\nAM_INIT_AUTOMAKE([foreign subdir-objects])\n\
+const CONFIGURE: &str = "AC_INIT([app], [1])\nAC_CONFIG_AUX_DIR([.])\n\
+    AM_INIT_AUTOMAKE([foreign subdir-objects])\n\
     AC_PROG_CC\nAC_ARG_ENABLE([carry], [], [AC_DEFINE([CARRY], [1], [Carry a value.])])\n\
     AC_CONFIG_HEADERS([config.h])\nAC_CONFIG_FILES([Makefile])\n";
 const CALLER: &str = "int work(void);\nint main(void) { return work(); }\n";

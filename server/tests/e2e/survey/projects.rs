@@ -111,8 +111,9 @@ fn make_with_files_above_its_folder() {
         "by-variable/Makefile",
         "TOP = ..\nhelp:\nspin: $(TOP)/common/spin.o\n\tcc $^ -o $@\n",
     );
-    scratch.looplens(&["survey", "by-variable"]).exits(2).says("builds no program");
     scratch.write("by-variable/looplens.toml", "build-args = 'spin'");
+    scratch.write("no-program/Makefile", "help:\n");
+    scratch.looplens(&["survey", "no-program"]).exits(2).says("builds no program");
     let before = files(&scratch);
     above(scratch.surveyed("survey by-header").share("common/spin.h", 5), 80.0);
     above(scratch.surveyed("survey by-variable").share("common/spin.c", 5), 80.0);

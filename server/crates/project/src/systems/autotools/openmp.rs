@@ -151,7 +151,11 @@ fn flags_for(source: &Path) -> &'static str {
 
 impl<'a> Editor<'a> {
     fn edit(mut self) -> Option<BuildChange> {
-        let (automake, owners) = (self.automake, self.owners());
+        let (automake, mut owners) = (self.automake, self.owners());
+        // A target's own variable may take in the shared one.
+        owners.sort_by_key(|(target, source)| {
+            !self.variable(target, flags_for(source.as_ref())).starts_with("AM_")
+        });
         owners.first()?;
         for (target, source) in &owners {
             let variable = self.variable(target, flags_for(source.as_ref()));
@@ -258,7 +262,10 @@ impl<'a> Editor<'a> {
         let words = file.words_where(variable, &|it| Self::always_counts(file, target, it));
         let name = |word: &str| word.trim_matches(['$', '(', ')', '{', '}', '@']).to_owned();
         let is_on = words.iter().any(|it| it == FLAG || name(it) == name(self.flag));
-        self.extended.contains(&(target.file, variable.to_owned()))
+        let settings =
+            file.settings_of(variable).filter(|it| Self::always_counts(file, target, it));
+        let named = settings.flat_map(|it| it.assignment.value.split_whitespace()).map(name);
+        named.chain([variable.to_owned()]).any(|it| self.extended.contains(&(target.file, it)))
             || is_on && (!must_hide || words.iter().any(|it| it == HIDE))
     }
 
@@ -371,6 +378,12 @@ mod tests {
             "",
             "my_app_SOURCES += b.cc\nAM_CFLAGS =« -fopenmp»\nmy_app_LDFLAGS = -s« -fopenmp»\n",
         );
+    }
+
+    #[test]
+    fn a_variable_that_takes_in_an_extended_one_is_left_alone() {
+        let other = "noinst_PROGRAMS = b\nb_SOURCES = src/a.c\nAM_CFLAGS =« -fopenmp»\n";
+        check_program("", &format!("my_app_CFLAGS = $(AM_CFLAGS) -DA\n{other}"));
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Reads a makefile and what it includes, as make does before it builds anything.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -35,7 +35,7 @@ pub struct Makefile {
     /// Every assignment, also those under a condition that does not hold.
     pub settings: Vec<Setting>,
     /// Each name that is looked up, with the makefile's own statement in which that first happens.
-    pub first_uses: Vec<(String, Site)>,
+    pub first_uses: BTreeMap<String, Site>,
     /// An `include` names a file that is not there. Make would make it, or else give up.
     pub is_incomplete: bool,
     /// So does any kind of `include`.
@@ -183,10 +183,8 @@ impl Reader<'_> {
         let mut scope = self.makefile.scope(self.world);
         let result = work(&mut scope);
         let Scope { used, evaluated, .. } = scope;
-        for name in used {
-            if self.makefile.first_uses.iter().all(|(known, _)| *known != name) {
-                self.makefile.first_uses.extend(self.statement.clone().map(|site| (name, site)));
-            }
+        for (name, site) in used.into_iter().zip(self.statement.iter().cycle()) {
+            self.makefile.first_uses.entry(name).or_insert_with(|| site.clone());
         }
         evaluated.iter().for_each(|text| self.read_text(text));
         result

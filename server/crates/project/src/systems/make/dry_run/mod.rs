@@ -35,6 +35,8 @@ use super::syntax::stem;
 use crate::record::{Recorder, Steps};
 
 const DEEPEST: usize = 48;
+/// Of the conditions in doubt none holds, all do, or every other one does.
+const GUESSES: [u8; 4] = [0b00, 0b11, 0b01, 0b10];
 const MOST_MAKES: usize = 64;
 /// These goals build nothing that no other does.
 const CHORES: [&str; 6] = ["clean", "install", "dist", "package", "format", "lint"];
@@ -90,15 +92,23 @@ impl DryRun {
         Self::in_world(&World::new(tree, &[], 0), folder, arguments)
     }
 
-    /// One run if no condition is in doubt. Otherwise none holds, all do, and every other one does.
-    pub fn under_each_guess(tree: &Tree, folder: &Path, edits: &[FileEdit]) -> Option<Vec<Self>> {
-        let first = World::new(tree, edits, 0);
-        let mut runs = vec![Self::in_world(&first, folder, &[])?];
-        let others: &[u8] = [&[][..], &[3], &[3, 1, 2]][first.doubts.borrow().len().min(2)];
-        for guesses in others {
-            runs.push(Self::in_world(&World::new(tree, edits, *guesses), folder, &[])?);
-        }
-        Some(runs)
+    /// One run if no condition is in doubt, and else one for each guess that makes a difference.
+    pub fn under_each_guess(tree: &Tree, folder: &Path) -> Option<Vec<Self>> {
+        let first = World::new(tree, &[], GUESSES[0]);
+        let run = Self::in_world(&first, folder, &[]);
+        let count = 1 << first.doubts.borrow().len().min(2);
+        let others = (1..count).map(|guess| Self::under_guess(tree, folder, &[], guess));
+        [run].into_iter().chain(others).collect()
+    }
+
+    /// `guess` counts as among the runs of [`Self::under_each_guess`].
+    pub fn under_guess(
+        tree: &Tree,
+        folder: &Path,
+        edits: &[FileEdit],
+        guess: usize,
+    ) -> Option<Self> {
+        Self::in_world(&World::new(tree, edits, GUESSES[guess]), folder, &[])
     }
 
     /// The program that the command links.

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -24,6 +25,7 @@ pub struct Tree<'a> {
     /// If `configure` writes each `X` from `X.in`, what it puts for each `@NAME@`.
     pub substitutions: Option<Vec<(&'static str, String)>>,
     listings: RefCell<HashMap<PathBuf, BTreeSet<String>>>,
+    found: RefCell<HashMap<OsString, bool>>,
     /// The bytes that all of them have expanded.
     pub work: Cell<usize>,
 }
@@ -46,15 +48,17 @@ pub struct Site {
 
 impl<'a> Tree<'a> {
     pub fn new(files: &'a dyn FileReader, sources: Vec<PathBuf>) -> Self {
-        let (listings, work) = Default::default();
-        Self { files, sources, substitutions: None, listings, work }
+        let (listings, found, work) = Default::default();
+        Self { files, sources, substitutions: None, listings, found, work }
     }
 
     /// What a build has made does not count, so that a built tree gives the same dry run.
     pub fn exists(&self, path: &Path) -> bool {
-        let path = without_dots(path);
-        let is_built = path.extension().is_some_and(|it| it == "o" || it == "lo");
-        self.sources.contains(&path) || !is_built && self.files.exists(&path)
+        *self.found.borrow_mut().entry(path.into()).or_insert_with(|| {
+            let path = without_dots(path);
+            let is_built = path.extension().is_some_and(|it| it == "o" || it == "lo");
+            self.sources.contains(&path) || !is_built && self.files.exists(&path)
+        })
     }
 
     pub fn read(&self, path: &Path) -> Option<Arc<SourceFile>> {

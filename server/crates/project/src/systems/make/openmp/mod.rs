@@ -52,12 +52,6 @@ struct Planner<'a> {
     before: Vec<DryRun>,
 }
 
-/// A change so far, with the dry runs that it gives.
-struct Attempt {
-    change: BuildChange,
-    runs: Vec<DryRun>,
-}
-
 /// A command that lacks the flag, by what stays the same when the makefile is edited.
 #[derive(Clone, PartialEq)]
 struct Lack {
@@ -84,7 +78,7 @@ pub fn edits(
     folders.extend(steps.iter().map(|(_, step)| step.directory.clone()));
     let planners =
         folders.iter().filter(|it| makefile_in(&tree, it).is_some()).filter_map(|folder| {
-            let before = DryRun::under_each_guess(&tree, folder, &[])?;
+            let before = DryRun::under_each_guess(&tree, folder)?;
             Some(Planner { request, tree: &tree, folder, before })
         });
     let planner = planners.into_iter().find(Planner::builds_the_file);
@@ -113,12 +107,18 @@ fn is_unit(request: &OpenMpRequest, step: &CompileStep) -> bool {
     request.units.is_empty() || request.units.contains(&step.file)
 }
 
-fn has_flag(step: &CompileStep) -> bool {
-    step.words.iter().any(|it| it.contains("openmp")) && step.has_openmp()
+/// A remedy may have put it where it is taken for the name of a file.
+fn has_flag(words: &[String]) -> bool {
+    let is_on = |word: &str| {
+        ["-fopenmp", "-qopenmp", "-fiopenmp"].contains(&word.split('=').next().unwrap_or(word))
+    };
+    let mut flags =
+        words.windows(2).filter(|it| !["-o", "-MF", "-MT", "-include"].contains(&&*it[0]));
+    flags.rfind(|it| is_on(&it[1]) || it[1] == "-fno-openmp").is_some_and(|it| is_on(&it[1]))
 }
 
 fn is_on(request: &OpenMpRequest, step: &CompileStep) -> bool {
-    has_flag(step) && (!request.hides_macro || step.words.iter().any(|it| it == HIDE))
+    has_flag(&step.words) && (!request.hides_macro || step.words.iter().any(|it| it == HIDE))
 }
 
 /// The folder's makefile, unless a tool has written it.
@@ -179,10 +179,13 @@ impl Planner<'_> {
     fn changes(&self) -> Vec<BuildChange> {
         let is_done = self.before.iter().all(|run| self.lacks(run).is_empty());
         if is_done {
-            return vec![self.with_advice(BuildChange::default(), &self.before, &[])];
+            return vec![self.with_advice(BuildChange::default(), &[])];
         }
-        let plain = self.attempt(BuildChange::default());
-        self.switched_on().into_iter().chain(plain).filter_map(|it| self.complete(it)).collect()
+        self.switched_on()
+            .into_iter()
+            .chain([BuildChange::default()])
+            .filter_map(|it| self.complete(it))
+            .collect()
     }
 
     /// Each command that compiles a unit, with the number of the step.
@@ -209,14 +212,19 @@ impl Planner<'_> {
             let is_wanted = command.goal.is_none() || !is_elsewhere;
             lacking.extend((is_wanted && !is_on(self.request, step)).then_some((false, command)));
             objects.extend(
-                (command.steps.link.is_none() && (is_wanted || has_flag(step))).then(|| object(at)),
+                (command.steps.link.is_none() && (is_wanted || has_flag(&step.words)))
+                    .then(|| object(at)),
             );
         }
         for command in &run.commands {
             let link = command.steps.link.map(|at| &record.links[at]);
             let holds_one =
                 link.filter(|it| it.compiles.iter().any(|at| objects.contains(&object(*at))));
-            lacking.extend(holds_one.filter(|link| !link.has_openmp()).map(|_| (true, command)));
+            lacking.extend(
+                holds_one
+                    .filter(|link| !has_flag(&link.words) && !link.has_openmp())
+                    .map(|_| (true, command)),
+            );
         }
         let named = |(is_link, command): (bool, &'r ToolRun)| {
             let makefile = run.makefiles[command.makefile].sources[0].path().to_owned();
@@ -225,61 +233,75 @@ impl Planner<'_> {
         lacking.into_iter().map(named).collect()
     }
 
-    /// `None` if the change does harm: a command is lost, or the flag goes where it must not.
-    fn attempt(&self, mut change: BuildChange) -> Option<Attempt> {
-        // What is added to a line must come before the lines that are added after it.
-        let is_line = |edit: &Edit| {
-            edit.replacement.starts_with(b"\n") || edit.replacement.starts_with(b"\r")
-        };
-        change.files.iter_mut().for_each(|file| file.edits.sort_by_key(is_line));
-        let may_go_on = self.tree.work.get() < MOST_WORK;
-        let runs = may_go_on
-            .then(|| DryRun::under_each_guess(self.tree, self.folder, &change.files))??;
+    /// The dry run under one guess. `None` if the change does harm there: a command is lost, or the
+    /// flag goes where it must not.
+    fn try_out(&self, change: &BuildChange, guess: usize) -> Option<DryRun> {
+        if self.tree.work.get() > MOST_WORK {
+            return None;
+        }
+        let (old, new) = (
+            &self.before[guess],
+            DryRun::under_guess(self.tree, self.folder, &change.files, guess)?,
+        );
         let harm = |run: &DryRun| {
             let is_harmed = |step: &&CompileStep| {
                 let is_foreign = self.request.is_for_units_only && !is_unit(self.request, step);
-                has_flag(step) && (is_foreign || !is_on(self.request, step))
+                has_flag(&step.words) && (is_foreign || !is_on(self.request, step))
             };
             run.refusals + run.recorder.record.compiles.iter().filter(is_harmed).count()
         };
         let plain = |run: &DryRun| run.commands.iter().filter(|it| it.goal.is_none()).count();
-        let is_harmless = |(old, new)| harm(new) <= harm(old) && plain(new) == plain(old);
-        self.before.iter().zip(&runs).all(is_harmless).then_some(Attempt { change, runs })
+        (harm(&new) <= harm(old) && plain(&new) == plain(old)).then_some(new)
     }
 
-    /// Adds remedies until no command lacks the flag. A link that only another goal makes may be
-    /// left to the user.
-    fn complete(&self, mut attempt: Attempt) -> Option<BuildChange> {
+    /// Adds remedies until no command lacks the flag under any guess. A link that a plain make is not
+    /// sure to run may be left to the user.
+    fn complete(&self, mut change: BuildChange) -> Option<BuildChange> {
         let mut left = Vec::new();
-        loop {
-            let mut lacks = attempt.runs.iter().enumerate().flat_map(|(guess, run)| {
-                self.lacks(run).into_iter().map(move |(lack, command)| (guess, lack, command))
-            });
-            let Some((guess, lack, command)) = lacks.find(|(_, lack, _)| !left.contains(lack))
-            else {
-                return Some(self.with_advice(attempt.change.clone(), &attempt.runs, &left));
-            };
-            let count = |run: &DryRun| self.lacks(run).iter().filter(|(it, _)| *it == lack).count();
-            let lacked = count(&attempt.runs[guess]);
-            let remedies = self.remedies(&attempt.runs[guess], command, lack.is_link);
-            let cured = remedies.into_iter().find_map(|(source, edit)| {
-                let mut change = attempt.change.clone();
-                change.edit(&source, edit);
-                let next = self.attempt(change)?;
-                (count(next.runs.get(guess)?) < lacked).then_some(next)
-            });
-            let may_be_left = lack.is_link && (command.goal.is_some() || guess > 0);
-            drop(lacks);
-            match cured {
-                Some(next) => attempt = next,
-                None if may_be_left => left.push(lack),
-                None => return None,
+        for guess in 0..self.before.len() {
+            let mut run = self.try_out(&change, guess)?;
+            while let Some((lack, command)) =
+                self.lacks(&run).into_iter().find(|it| !left.contains(&it.0))
+            {
+                tracing::debug!(
+                    guess,
+                    lack.target,
+                    command = command.words.join(" "),
+                    "lacks OpenMP"
+                );
+                let may_be_left = lack.is_link && (command.goal.is_some() || guess > 0);
+                match self.cure(&change, (guess, &run), &lack, command) {
+                    Some(cured) => (change, run) = cured,
+                    None if may_be_left => left.push(lack),
+                    None => return None,
+                }
             }
         }
+        Some(self.with_advice(change, &left))
     }
 
-    fn with_advice(&self, change: BuildChange, runs: &[DryRun], left: &[Lack]) -> BuildChange {
-        let (run, file) = (&runs[0], self.request.file);
+    fn cure(
+        &self,
+        change: &BuildChange,
+        (guess, run): (usize, &DryRun),
+        lack: &Lack,
+        command: &ToolRun,
+    ) -> Option<(BuildChange, DryRun)> {
+        let count = |run: &DryRun| self.lacks(run).iter().filter(|(it, _)| it == lack).count();
+        self.remedies(run, command, lack.is_link).into_iter().find_map(|(source, edit)| {
+            let mut change = change.clone();
+            change.edit(&source, edit);
+            // What is added to a line must come before the lines that are added after it.
+            let is_line = |edit: &Edit| matches!(edit.replacement.first(), Some(b'\n' | b'\r'));
+            change.files.iter_mut().for_each(|file| file.edits.sort_by_key(is_line));
+            let next = self.try_out(&change, guess).filter(|next| count(next) < count(run))?;
+            let mut others = (0..self.before.len()).filter(|it| *it != guess && !lack.is_link);
+            others.all(|it| self.try_out(&change, it).is_some()).then_some((change, next))
+        })
+    }
+
+    fn with_advice(&self, change: BuildChange, left: &[Lack]) -> BuildChange {
+        let (run, file) = (&self.before[0], self.request.file);
         let mut advice = Vec::new();
         let is_linked = |at| run.recorder.record.links_of(at).next().is_some();
         let mut steps = self.compilations(run).map(|(_, at)| at);

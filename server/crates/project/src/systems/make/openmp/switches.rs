@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use looplens_source::{Edit, SourceFile, Span};
 
-use super::{Attempt, FLAG, Planner, Remedy, is_on};
+use super::{FLAG, Planner, Remedy, is_on};
 use crate::change::BuildChange;
 use crate::systems::make::dry_run::{DryRun, Makefile, Site};
 use crate::systems::make::syntax::{Assignment, lines_of};
@@ -39,7 +39,7 @@ fn may_be_switch(name: &str) -> bool {
 }
 
 impl Planner<'_> {
-    pub(super) fn switched_on(&self) -> Option<Attempt> {
+    pub(super) fn switched_on(&self) -> Option<BuildChange> {
         let run = &self.before[0];
         let mut sources = run.makefiles.iter().flat_map(|it| &it.sources);
         sources.find(|it| String::from_utf8_lossy(it.bytes()).contains(FLAG))?;
@@ -59,18 +59,18 @@ impl Planner<'_> {
         distinct.take(MOST_TRIES).find_map(|(source, edit)| {
             let mut change = BuildChange::default();
             change.edit(&source, edit);
-            let mut attempt = self.attempt(change)?;
-            let after = &attempt.runs[0];
             let count = |run: &DryRun| {
                 let steps = self.compilations(run).map(|(_, at)| &run.recorder.record.compiles[at]);
                 steps.filter(|step| is_on(self.request, step)).count()
             };
-            let macros =
-                self.before.iter().zip(&attempt.runs).map(|(old, new)| changed_macros(old, new));
-            let macros = BTreeSet::from_iter(macros.collect::<Option<Vec<_>>>()?.concat());
-            let is_switch = count(after) > count(run);
-            attempt.change.macros.extend(macros);
-            is_switch.then_some(attempt)
+            let mut macros = BTreeSet::new();
+            for (guess, old) in self.before.iter().enumerate() {
+                let new = self
+                    .try_out(&change, guess)
+                    .filter(|new| guess > 0 || count(new) > count(old))?;
+                macros.extend(changed_macros(old, &new)?);
+            }
+            Some(BuildChange { macros: Vec::from_iter(macros), ..change })
         })
     }
 }
@@ -158,7 +158,7 @@ fn settings_added(makefile: &Makefile, run: &DryRun) -> Vec<Remedy> {
         .filter_map(|it| it.site.as_ref())
         .find(|it| it.source.path() == own.path());
     let in_recipes = run.used.iter().filter_map(|name| Some((name, first_line?)));
-    let uses = makefile.first_uses.iter().map(|(name, site)| (name, site)).chain(in_recipes);
+    let uses = makefile.first_uses.iter().chain(in_recipes);
     let is_unset = |name: &String| {
         makefile.settings.iter().flat_map(|it| &it.assignment).all(|it| it.name != *name)
     };
