@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 use super::caller::Caller;
 use super::calls::FileOperand;
 use crate::confine::journal::{STAND_IN, ToolCommand};
-use crate::confine::layers::{Layers, Purpose, ViewEntry};
+use crate::confine::layers::{DISK, Layers, Purpose, ViewEntry};
 use crate::confine::tools::BuildTool;
 
 const SYSTEM_FOLDERS: &str = "/bin /dev /etc /lib /lib64 /nix /opt /proc /run /sbin /sys /usr /var";
@@ -84,13 +84,15 @@ impl Witness {
         Some(())
     }
 
-    /// For a file that is opened in order to be read, and need not exist.
+    /// For a file that is opened in order to be read, and need not exist. What the build has written
+    /// itself does not count.
     pub fn reads(&self, layers: &mut Layers, caller: &Caller, node: &ViewEntry) {
         let path = &node.path;
         let is_in_workspace = layers.own.parent().is_some_and(|root| path.starts_with(root));
         if !matches!(layers.purpose, Purpose::Build)
             || !is_in_workspace && SYSTEM_FOLDERS.split(' ').any(|it| path.starts_with(it))
             || node.kind.is_some_and(|kind| !kind.is_file())
+            || node.kind.is_some() && !node.is_at(DISK)
             || is_translation_unit(path)
             || layers.is_ours(path)
             || layers.journal.read.contains(path)

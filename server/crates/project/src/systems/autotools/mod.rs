@@ -68,8 +68,8 @@ impl BuildSystem for Autotools {
     fn describe(&self, folder: &Path, builder: &mut Builder) -> Result<Option<BuildDescription>> {
         let top = top_of(folder);
         let mut also = Vec::from_iter(BUILD_FILES.map(|name| top.join(name)));
-        let read = builder.view()?.steering_files().filter(|it| it.ends_with("Makefile"));
-        also.extend(read.map(|it| it.with_added_extension("in")).filter(|it| it.exists()));
+        let makefiles = builder.view()?.steering_files().filter(|it| it.ends_with("Makefile"));
+        also.extend(makefiles.map(|it| it.with_added_extension("in")).filter(|it| it.exists()));
         call(top, builder)?.describe(also, builder)
     }
 

@@ -42,10 +42,9 @@ impl BuildSystem for Make {
     fn is_subfolder(&self, folder: &Path) -> bool {
         let tree = Tree::new(&SavedFiles(None), Vec::new());
         let above = folder.ancestors().skip(1).take(FARTHEST_PARENT);
-        above.filter_map(|top| DryRun::of(&tree, top, &[])).any(|run| {
+        above.filter_map(|top| DryRun::of_default_goal(&tree, top)).any(|run| {
             let is_here = |at: usize| run.makefiles[at].invocation.folder == folder;
-            let mut here =
-                run.commands.iter().filter(|it| it.goal.is_none() && is_here(it.makefile));
+            let mut here = run.commands.iter().filter(|it| is_here(it.makefile));
             let Some(first) = here.clone().next() else { return false };
             let given = &run.makefiles[first.makefile].invocation;
             !(given.command_line.is_empty() && given.environment.is_empty())

@@ -89,7 +89,7 @@ impl DryRun {
     /// Without guessing that any condition in doubt holds. `None` if there is no makefile, or it
     /// takes too long to read.
     pub fn of(tree: &Tree, folder: &Path, arguments: &[String]) -> Option<Self> {
-        Self::in_world(&World::new(tree, &[], 0), folder, arguments)
+        Self::in_world(&World::new(tree, &[], GUESSES[0]), folder, arguments)
     }
 
     /// One run if no condition is in doubt, and else one for each guess that makes a difference.
@@ -118,11 +118,13 @@ impl DryRun {
         is_named.then(|| without_dots(&command.folder.join(&link.target.name)))
     }
 
+    /// Only what a plain make runs.
+    pub fn of_default_goal(tree: &Tree, folder: &Path) -> Option<Self> {
+        Walk::through_default_goal(&World::new(tree, &[], GUESSES[0]), folder, &[]).map(|it| it.run)
+    }
+
     fn in_world(world: &World, folder: &Path, arguments: &[String]) -> Option<Self> {
-        let mut walk =
-            Walk { world, run: Self::default(), done: HashSet::new(), goal: None, depth: 0 };
-        walk.make(Invocation::in_folder(folder), arguments);
-        let is_whole = world.spend(0) && !walk.run.makefiles.is_empty();
+        let mut walk = Walk::through_default_goal(world, folder, arguments)?;
         let mut next = 0;
         while let Some(makefile) = walk.run.makefiles.get(next).cloned() {
             // A make that is given variables is there for the goals that it is given.
@@ -135,7 +137,7 @@ impl DryRun {
             }
             next += 1;
         }
-        is_whole.then_some(walk.run)
+        Some(walk.run)
     }
 }
 
@@ -151,14 +153,35 @@ fn other_goals(makefile: &Makefile) -> Vec<&String> {
     goals
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    fn through_default_goal(
+        world: &'a World<'a>,
+        folder: &Path,
+        arguments: &[String],
+    ) -> Option<Self> {
+        let mut walk =
+            Self { world, run: DryRun::default(), done: HashSet::new(), goal: None, depth: 0 };
+        walk.make(Invocation::in_folder(folder), arguments)?;
+        world.spend(0).then_some(walk)
+    }
+
+    /// Other goals often build the same again with other variables, for a debugger or a test. That
+    /// counts only where a plain make builds nothing.
+    fn is_variant(&self, invocation: &Invocation) -> bool {
+        let is_same_file =
+            |it: &Invocation| (&it.folder, &it.file) == (&invocation.folder, &invocation.file);
+        self.goal.is_some()
+            && self.run.commands.first().is_some_and(|it| it.goal.is_none())
+            && self.run.makefiles.iter().any(|it| is_same_file(&it.invocation))
+    }
+
     fn make(&mut self, mut invocation: Invocation, arguments: &[String]) -> Option<()> {
         let mut goals = invocation.take_arguments(arguments);
         let known = self.run.makefiles.iter().position(|it| it.invocation == invocation);
         let at = known.unwrap_or(self.run.makefiles.len());
         if known.is_none() {
-            let makefile =
-                (at < MOST_MAKES).then(|| Makefile::read(self.world, invocation, &goals));
+            let makefile = (at < MOST_MAKES && !self.is_variant(&invocation))
+                .then(|| Makefile::read(self.world, invocation, &goals));
             self.run.makefiles.push(Rc::new(makefile??));
         }
         if goals.is_empty() {

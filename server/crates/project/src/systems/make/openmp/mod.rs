@@ -26,7 +26,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use looplens_source::{Edit, SourceFile};
+use looplens_source::{Edit, SourceFile, without_dots};
 
 pub use self::remedies::at_end;
 use super::MAKEFILES;
@@ -203,7 +203,10 @@ impl Planner<'_> {
         let (mut lacking, mut objects) = (Vec::new(), BTreeSet::new());
         let object = |at: usize| {
             let step = &record.compiles[at];
-            (&step.file, &step.directory, step.target.as_ref().map(|it| &it.name))
+            (
+                &step.file,
+                step.target.as_ref().map(|it| without_dots(&step.directory.join(&it.name))),
+            )
         };
         for (command, at) in self.compilations(run) {
             let step = &record.compiles[at];
@@ -216,10 +219,12 @@ impl Planner<'_> {
                     .then(|| object(at)),
             );
         }
+        // Another goal or another makefile may find the object made already.
+        let steps = self.compilations(run).map(|(_, at)| at);
+        let steps = BTreeSet::from_iter(steps.filter(|at| objects.contains(&object(*at))));
         for command in &run.commands {
             let link = command.steps.link.map(|at| &record.links[at]);
-            let holds_one =
-                link.filter(|it| it.compiles.iter().any(|at| objects.contains(&object(*at))));
+            let holds_one = link.filter(|it| it.compiles.iter().any(|at| steps.contains(at)));
             lacking.extend(
                 holds_one
                     .filter(|link| !has_flag(&link.words) && !link.has_openmp())
