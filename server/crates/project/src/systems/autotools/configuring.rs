@@ -1,7 +1,6 @@
 //! Generates `configure` where that is due, and runs it with the user's options.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
@@ -179,17 +178,14 @@ fn earlier_options(top: &Path, builder: &mut Builder) -> Result<Vec<String>> {
     Ok(words.into_iter().filter(is_option).collect())
 }
 
-/// It is started as `./NAME`, since automake refuses a source folder with a blank in its path. An
-/// archive may have lost its right to be executed.
+/// Its interpreter is started with `./NAME`. The script would otherwise take its place in a layer for
+/// the source folder, and an archive may have lost its right to be executed.
 fn script(folder: &Path, name: &str, builder: &mut Builder) -> Result<Command> {
-    let real = builder.view()?.locate(&folder.join(name));
-    let is_executable = real
-        .and_then(|it| it.metadata().ok())
-        .is_some_and(|it| it.permissions().mode() & 0o100 != 0);
-    let mut command = Command::new("sh");
-    if is_executable {
-        command.args(["-c", "exec \"$0\" \"$@\""]);
-    }
+    let text = text_of(&SavedFiles(Some(builder.view()?)), &folder.join(name)).unwrap_or_default();
+    let first = text.lines().next().and_then(|line| line.strip_prefix("#!"));
+    let mut words = first.unwrap_or_default().split_whitespace();
+    let mut command = Command::new(words.next().unwrap_or("sh"));
+    command.args(words);
     command.arg(format!("./{name}")).current_dir(folder);
     if name != "config.status" {
         builder.wrap_compilers(&mut command, &builder.folder_for("make", folder)?, &[])?;
@@ -197,7 +193,7 @@ fn script(folder: &Path, name: &str, builder: &mut Builder) -> Result<Command> {
     Ok(command)
 }
 
-/// The shell only started it.
+/// The interpreter only started it.
 fn blame(cause: BuildError, script: &str) -> BuildError {
     match cause {
         BuildError::Failed { first_error, cure, .. } => {
