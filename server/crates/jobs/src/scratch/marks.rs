@@ -16,7 +16,7 @@ pub(crate) struct Marks {
 impl Marks {
     /// Every line keeps its number. The edits of an outer loop must come before an inner one's.
     pub(crate) fn around(&self, found: &LoopRef) -> Result<FileEdit, Refusal> {
-        if found.get().is_parallel {
+        if found.get().is_parallel && !found.get().is_ignored {
             return Err(Refusal("the loop is parallel already".into()));
         }
         self.around_serial(found)

@@ -36,6 +36,13 @@ impl<'a> Fixed<'a> {
         Self { text, tokens: tokens(text).collect(), changes, end }
     }
 
+    /// For a loop whose text stays, and whose pragma the fix makes the build heed.
+    pub fn by_its_pragma(span: Span, text: &'a [u8]) -> Self {
+        let tokens = Vec::from_iter(tokens(text));
+        let pragma = tokens.iter().map(|(_, it)| *it).rfind(|it| it.end <= span.start);
+        Self { text, tokens, changes: Vec::from_iter(pragma), end: span.end }
+    }
+
     /// None if it has no place for one.
     pub fn marks(&self, kind: FixKind, is_rust: bool, site: usize) -> Vec<Edit> {
         let mut marks = match kind {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use looplens_analysis::{PlacedFix, edited};
 use looplens_rewrite::{Fix, FixKind};
-use looplens_source::{Edit, Language, Span, apply_edits};
+use looplens_source::{Edit, FileEdit, Language, Span, apply_edits};
 
 use super::facts::{WitnessLog, Witnessed, build_marked};
 use super::placement::Fixed;
@@ -74,6 +74,10 @@ pub fn coverage_of_fixes(
 /// With the change comes whether each part has a mark.
 fn with_marks(fix: &Fix, parts: &[PlacedFix]) -> Result<(Variation, Vec<bool>), RunError> {
     let (mut change, mut is_marked) = (Variation::of_fix(fix), vec![false; parts.len()]);
+    // A fix that only turns OpenMP on leaves its loop as it is.
+    for source in parts.iter().map(|part| part.analysis.source.clone()) {
+        change.edit(FileEdit { source, edits: Vec::new() });
+    }
     for file in &mut change.files {
         let Some(language) = Language::of(file.source.path()) else { continue };
         let (before, text, mut marks) = (file.source.bytes(), edited(file)?, Vec::new());
@@ -82,11 +86,11 @@ fn with_marks(fix: &Fix, parts: &[PlacedFix]) -> Result<(Variation, Vec<bool>), 
             if analysis.source.path() == file.source.path() {
                 // The requests are made before the loop, and started elsewhere in it.
                 let span = if fix.kind == FixKind::MpiPersistent { whole } else { *span };
-                let own = Fixed::new(before, span, &text).marks(
-                    fix.kind,
-                    language == Language::Rust,
-                    site,
-                );
+                let fixed = match text == before {
+                    true => Fixed::by_its_pragma(span, &text),
+                    false => Fixed::new(before, span, &text),
+                };
+                let own = fixed.marks(fix.kind, language == Language::Rust, site);
                 is_marked[site] = !own.is_empty();
                 marks.extend(own);
             }
