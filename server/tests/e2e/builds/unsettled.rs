@@ -342,6 +342,31 @@ fn a_header_that_is_missing_guessed_or_skipped_is_in_doubt() {
 }
 
 #[test]
+fn a_header_that_autoconf_writes_has_only_what_its_input_names() {
+    let source = |cause| including("#ifdef HAVE_CONFIG_H\n#include \"config.h\"\n#endif", cause);
+    let input = "AC_CONFIG_HEADERS([config.h])\n";
+    check(&[("a.c", &source("independent")), ("configure.ac", input)], &[]);
+    let input = format!("{input}AC_DEFINE([BACK], [before])\n");
+    check(&[("a.c", &source("on BACK")), ("configure.ac", &input)], &[]);
+}
+
+#[test]
+fn a_header_left_from_an_earlier_configuration_is_in_doubt_where_its_template_differs() {
+    let source = "\
+#include \"types.h\"
+plain a[99];
+chosen b[99];
+void f(void) {
+    for (int i = 0; i < 99; i++) a[i] = i; // independent
+    for (int i = 0; i < 99; i++) b[i] = i; // on types.h
+}
+";
+    let header = ("types.h", "typedef int plain;\ntypedef long chosen;\n");
+    let template = ("types.h.in", "typedef int plain;\ntypedef @TYPE@ chosen;\n");
+    check(&[("a.c", source), header, template, MAKEFILE], &[]);
+}
+
+#[test]
 fn a_header_by_itself_hangs_on_what_its_includers_define() {
     let user = ("a.c", "#define BACK(i) ((i) - 1)\n#include \"k.h\"\n");
     check(&[("k.h", &including("", "on BACK")), user], &[]);

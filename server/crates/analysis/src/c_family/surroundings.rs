@@ -135,6 +135,12 @@ impl Surroundings for Project<'_> {
         let generated = || (!self.possible.is_empty()).then(templates).into_iter().flatten();
         Some(match include.outcome {
             _ if self.guesses.replaced.contains(&name) => Vec::new(),
+            IncludeOutcome::System | IncludeOutcome::Skipped
+                if self.possible.has_all_macros_of(name)
+                    && namesakes().chain(templates()).next().is_none() =>
+            {
+                Vec::new()
+            }
             IncludeOutcome::System if self.guesses.emptied.iter().any(|it| it == name) => {
                 Some(self.read_all(namesakes().chain(templates()))).filter(|it| !it.is_empty())?
             }

@@ -27,7 +27,9 @@ const BOILERPLATE: &str = "aclocal.m4 libtool.m4 ltoptions.m4 ltsugar.m4 ltversi
 const DOCUMENTS: &str = "README LICENSE LICENCE COPYING NEWS AUTHORS INSTALL TODO CHANGELOG \
     CHANGES ChangeLog Doxyfile";
 const DATA_EXTENSIONS: &str = "md rst html tex pdf png jpg svg csv dat out log o a so 1 3 f f90 cu";
-const MAX_TEXT_BYTES: usize = 1 << 20;
+const MAX_TEXT_BYTES: usize = 4 << 20;
+/// A larger file that a build merely names is data.
+const MAX_NAMED_BYTES: u64 = 64 << 10;
 
 pub(super) fn lists(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed == word)
@@ -104,7 +106,8 @@ pub(super) fn read_all(
                 forced.extend(text.take_in_header(&content(header).unwrap_or_default()));
             }
         }
-        named.retain(|path| seen.insert(path.clone()));
+        let is_small = |path: &Path| !path.metadata().is_ok_and(|it| it.len() > MAX_NAMED_BYTES);
+        named.retain(|path| seen.insert(path.clone()) && is_small(path));
         texts.extend(named.iter().filter_map(|path| read(path)));
         next += 1;
     }

@@ -35,6 +35,16 @@ impl<'t> PossibleFlags<'t> {
         self.texts.iter().any(|text| text.names(file_name))
     }
 
+    /// autoconf writes this header, from macros that [`Self::might_set`] knows of.
+    pub fn has_all_macros_of(&self, header: &str) -> bool {
+        let writes = ["AC_CONFIG_HEADERS", "AC_CONFIG_HEADER", "AM_CONFIG_HEADER"];
+        header.ends_with("config.h")
+            && self
+                .texts
+                .iter()
+                .any(|text| text.names(header) && writes.iter().any(|it| text.names(it)))
+    }
+
     /// The build might define or undefine a macro that the program's code is free to use.
     pub fn might_set(&self, name: &str) -> bool {
         let lowered = self.changes_case.then(|| name.to_lowercase());

@@ -51,6 +51,22 @@ pub fn has(text: &[Word], run: &[&str]) -> bool {
     text.windows(run.len()).any(|words| words.iter().map(|it| &**it).eq(run.iter().copied()))
 }
 
+/// Cuts a list of declarations after each semicolon and each function's body.
+pub fn declarations(text: &[Word]) -> impl Iterator<Item = &[Word]> {
+    let (mut depth, mut previous, mut is_body) = (0, "", false);
+    let mut ends = Vec::new();
+    for (at, word) in text.iter().map(|word| &**word).enumerate() {
+        is_body = if word == "{" && depth == 0 { previous == ")" } else { is_body };
+        depth += i32::from(matches!(word, "{" | "(")) - i32::from(matches!(word, "}" | ")"));
+        ends.extend((depth == 0 && (word == ";" || word == "}" && is_body)).then_some(at + 1));
+        previous = word;
+    }
+    let mut start = 0;
+    ends.into_iter()
+        .chain([text.len()])
+        .map(move |end| &text[std::mem::replace(&mut start, end)..end])
+}
+
 /// What surrounds a token.
 #[derive(Clone, Copy, PartialEq)]
 enum Bracket {
@@ -114,7 +130,7 @@ fn is_declared(head: &[&str], next: &str) -> bool {
     let is_tag = head.last().is_some_and(|it| lists("struct class union", it));
     let follows_type = match before.next() {
         Some("::") => before.next() != Some("std") && head.len() > 2,
-        Some(word) => matches!(word, "," | "}" | ">" | ">>") || is_name(word),
+        Some(word) => matches!(word, "," | "}" | ">" | ">>" | "@") || is_name(word),
         None => false,
     };
     let is_named_only = is_tag && next == ";" || head.last() == Some(&"namespace") && next != "=";

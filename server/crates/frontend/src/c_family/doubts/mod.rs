@@ -15,6 +15,7 @@
 //! b[i] = 0;                but this one is not
 //! ```
 
+mod declarations;
 mod hidden;
 mod placing;
 mod precision;

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use looplens_ir::Unsettled;
 use looplens_source::Span;
 
-use super::spreading::{Reach, Spreader, declared_names};
+use super::spreading::{Reach, Spreader, declared_names, parts_in};
 use super::{Doubt, hidden};
 use crate::c_family::models::lists;
 use crate::c_family::syntax::{CNode, NodeKind::*};
@@ -46,7 +46,7 @@ impl<'t> Spreader<'t> {
             Some(list) if hidden.texts.iter().all(|text| hidden::is_whole(text)) => {
                 match list.is_statement() {
                     true => self.place_statements(list, span, &hidden, doubt),
-                    false => self.place_declarations(list, span, &hidden, &doubt),
+                    false => self.place_declarations(list, span, hidden, &doubt.cause),
                 }
             }
             _ => {
@@ -147,109 +147,20 @@ impl<'t> Spreader<'t> {
         for name in declared {
             self.doubt_name(&name, Reach::local(Span::new(span.end, scope.end_byte())), &doubt);
         }
-        self.doubt_directives(Span::new(span.end, scope.end_byte()), hidden, &doubt);
+        self.doubt_directives(Span::new(span.end, scope.end_byte()), hidden.texts.iter(), &doubt);
         self.add_gap(span.end, doubt);
     }
 
-    /// What is shown holds within its own branch. Outside it, a type or a variable of the file is
-    /// needed for the code to compile, unless hidden text declares it too. A function may be replaced
-    /// by an overload or by the library's, and a member by something outside its class.
-    fn place_declarations(
+    /// After a `using namespace` that may or may not be there, any name may mean something else.
+    pub(super) fn doubt_directives<'w>(
         &mut self,
-        list: CNode<'t>,
-        span: Span,
-        hidden: &Hidden,
+        rest: Span,
+        mut texts: impl Iterator<Item = &'w Vec<Word>>,
         doubt: &Rc<Doubt>,
     ) {
-        let class = list.parent().filter(|_| list.is(FieldDeclarationList));
-        let class_name =
-            class.and_then(|it| it.field("name")).map(|it| Word::from(it.simple_name()));
-        let bare = Doubt::bare(&doubt.cause);
-        let mut declared = self.hide_declarations(
-            hidden,
-            Reach { except: span, ..Reach::ALL },
-            class.is_some(),
-            &bare,
-        );
-        let mut is_special = false;
-        let mut note_special = |text: &[Word]| {
-            is_special |= text.iter().any(|it| lists("operator virtual", it))
-                || class_name.as_ref().is_some_and(|name| hidden::has(text, &[name, "("]));
-        };
-        hidden.texts.iter().for_each(|text| note_special(text));
-        for part in parts_in(list, span) {
-            note_special(&if class.is_some() { words(part.bytes()) } else { Vec::new() });
-            for function in
-                definitions_in(part).filter(|it| class.is_none() && !it.says(&["static", "inline"]))
-            {
-                self.doubts.entries.insert(function.start_byte(), bare.clone());
-            }
-            let is_needed =
-                |name: &CNode| match name.ancestors().any(|it| it.is(FunctionDeclarator)) {
-                    true => !self.is_cpp && !part.is(FunctionDefinition),
-                    false => !self.is_cpp || list == self.root,
-                };
-            let names =
-                declared_names(part).into_iter().filter(|it| hidden.is_open || !is_needed(it));
-            declared.extend(names.map(|name| Word::from(name.simple_name())));
-            if hidden::has(&words(part.bytes()), &["using", "namespace"])
-                && part.is(UsingDeclaration)
-                && !part.bytes().ends_with(b"std;")
-            {
-                self.doubt_span(Span::new(span.end, list.end_byte().max(span.end)), &bare);
-            }
-        }
-        for name in declared {
-            self.doubt_name(
-                &name,
-                Reach { except: span, is_member: class.is_some(), ..Reach::ALL },
-                &bare,
-            );
-        }
-        if let Some(name) = class_name.filter(|_| is_special) {
-            self.doubt_name(
-                &name,
-                Reach { except: class.map_or(span, CNode::span), ..Reach::ALL },
-                &bare,
-            );
-        }
-        self.doubt_directives(Span::new(span.end, list.end_byte().max(span.end)), hidden, &bare);
-    }
-
-    /// Notes what hidden code outside the functions may use, and gives what it declares.
-    fn hide_declarations(
-        &mut self,
-        hidden: &Hidden,
-        reach: Reach,
-        is_in_class: bool,
-        doubt: &Rc<Doubt>,
-    ) -> Vec<Word> {
-        let mut declared = Vec::new();
-        for text in &hidden.texts {
-            let has_code = hidden::has(text, &[")", "{"]) || hidden::has(text, &["const", "{"]);
-            if has_code || hidden::has(text, &["="]) || self.is_cpp && hidden::has(text, &["("]) {
-                let names = text.iter().chain(&hidden.extra).filter(|it| is_name(it));
-                self.doubts.unseen_names.extend(names.cloned());
-            }
-            self.doubts.hides_functions |=
-                has_code || hidden::has(text, &["=", "{"]) || hidden::has(text, &["=", "&"]);
-            let qualified = text.windows(2).filter(|pair| &*pair[0] == "::").map(|pair| &pair[1]);
-            let qualified = BTreeSet::from_iter(qualified);
-            for name in hidden::declared(text) {
-                if !is_in_class && qualified.contains(&name) {
-                    self.doubt_name(&name, Reach { is_member: true, ..reach }, doubt);
-                }
-                declared.push(name);
-            }
-        }
-        declared
-    }
-
-    /// After a hidden `using namespace`, any name may mean something else.
-    fn doubt_directives(&mut self, rest: Span, hidden: &Hidden, doubt: &Rc<Doubt>) {
         let is_directive =
             |run: &[Word]| hidden::has(&run[..2], &["using", "namespace"]) && &*run[2] != "std";
-        if hidden.texts.iter().any(|text| text.windows(3).any(is_directive)) {
+        if texts.any(|text| text.windows(3).any(is_directive)) {
             self.doubt_span(rest, doubt);
         }
     }
@@ -318,21 +229,4 @@ fn doubt_of(cause: Unsettled, hidden: &Hidden) -> Doubt {
     let only_reads = texts.clone().all(|text| hidden::only_prints(text));
     let names = BTreeSet::from_iter(texts.flatten().filter(|it| is_name(it)));
     Doubt { cause, names: names.into_iter().cloned().collect(), only_reads }
-}
-
-fn parts_in<'t>(list: CNode<'t>, span: Span) -> Vec<CNode<'t>> {
-    if span.range().is_empty() {
-        return Vec::new();
-    }
-    list.parts().into_iter().filter(|part| span.encloses(part.span())).collect()
-}
-
-/// The functions that a declaration of a file or a namespace defines outside any class.
-fn definitions_in<'t>(part: CNode<'t>) -> impl Iterator<Item = CNode<'t>> {
-    let is_free = |function: &CNode| {
-        !function
-            .parent()
-            .is_some_and(|it| it.is(FieldDeclarationList) || it.is(TemplateDeclaration))
-    };
-    part.descendants().filter(|it| it.is(FunctionDefinition)).filter(is_free)
 }

@@ -280,3 +280,10 @@ pub fn declared_names(declaration: CNode<'_>) -> Vec<CNode<'_>> {
         _ => Vec::new(),
     }
 }
+
+pub fn parts_in(list: CNode<'_>, span: Span) -> Vec<CNode<'_>> {
+    if span.range().is_empty() {
+        return Vec::new();
+    }
+    list.parts().into_iter().filter(|part| span.encloses(part.span())).collect()
+}

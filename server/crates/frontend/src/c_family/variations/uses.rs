@@ -150,7 +150,7 @@ fn find_in_output(pieces: &[&Piece], output: &[u8], shown: Span) -> Option<Vec<u
         .then(|| tokens.iter().map(|token| shown.start + token.start).chain([shown.end]).collect())
 }
 
-/// `offsets` are those of the `seen` pieces and of what follows them, or else the span of their line.
+/// `offsets` are those of the `seen` pieces and of what follows, or else the span of their line.
 fn note(
     expansions: &Expansions,
     seen: &[&Piece],

@@ -103,10 +103,8 @@ impl Walker<'_> {
 
     fn file(&mut self, place: Place) {
         let items = match (place.file.guarded(), place.state) {
-            (Some(_), State::Kept(inclusion))
-                if !place.shows(&(0..u32::MAX))
-                    && inclusion.span.end < self.output.len()
-                    && !place.file.is_irregular =>
+            (Some(_), State::Kept(_))
+                if !place.file.is_irregular && !place.shows(&(0..u32::MAX)) =>
             {
                 &[]
             }
