@@ -197,3 +197,13 @@ fn a_program_behind_an_option_can_be_named() {
         assert!(run(&scratch, "survey --program=demo").exits(0).stdout.contains("main.c:16"));
     }
 }
+
+#[test]
+fn a_survey_does_without_tests_that_lack_a_package_and_keeps_a_stripped_programs_symbols() {
+    let lists = format!(
+        "{LISTS}target_link_options(app PRIVATE -s)\noption(BUILD_TESTS \"\" ON)\n\
+         if(BUILD_TESTS)\nfind_package(Absent REQUIRED)\nendif()"
+    );
+    let Some(scratch) = project(&["cmake"], &[("CMakeLists.txt", &lists)]) else { return };
+    assert!(run(&scratch, "survey").exits(0).stdout.contains("main.c:16"));
+}

@@ -1,6 +1,7 @@
 //! CMake projects, which are configured and built in folders of ours.
 
 mod cache;
+mod choice;
 mod configure;
 mod file_api;
 mod openmp;
@@ -16,16 +17,13 @@ use std::process::Command;
 use looplens_host::outside_copy;
 use looplens_source::Language;
 
-use self::cache::{CACHE, Variable, is_false, parse_cache};
+use self::cache::CACHE;
+use self::choice::{configure_best, with_more_programs};
 use self::configure::{CURE, folder_of, try_to_configure};
 use self::file_api::Reply;
 use self::setups::{Origin, Setup};
-use super::configuring::{
-    BuildFolder, MOST_SETUPS, PROGRAM_OPTIONS, has_wanted, is_main_program, is_option_for, merge,
-};
-use crate::build::{
-    BuildCache, BuildError, BuildTarget, Builder, BuiltProgram, Result, files_error,
-};
+use super::configuring::{BuildFolder, MOST_SETUPS, has_wanted, is_main_program, merge};
+use crate::build::{BuildCache, BuildTarget, Builder, BuiltProgram, Result, files_error};
 use crate::change::{BuildChange, OpenMpRequest};
 use crate::record::BuildDescription;
 use crate::system::{About, BuildSystem};
@@ -58,13 +56,16 @@ impl BuildSystem for CMake {
 
     fn programs(&self, folder: &Path, builder: &mut Builder) -> Result<Vec<BuildTarget>> {
         let (setup, reply) = configure_best(folder, builder)?;
-        let (setup, reply) = match has_wanted(&programs(&setup, &reply, folder), builder) {
+        let programs = |setup: &Setup, reply: &Reply| programs(setup, reply, folder);
+        let (setup, reply) = match has_wanted(&programs(&setup, &reply), builder) {
             true => (setup, reply),
-            false => with_more_programs(&setup, &reply, folder, builder)?.unwrap_or((setup, reply)),
+            false => {
+                with_more_programs(&setup, folder, builder, &programs)?.unwrap_or((setup, reply))
+            }
         };
         let name = reply.build.file_name().unwrap_or_default();
         BuildFolder::write(&choice_file(folder, builder)?, name.as_encoded_bytes())?;
-        Ok(programs(&setup, &reply, folder))
+        Ok(programs(&setup, &reply))
     }
 
     /// With presets, the defaults count only if they are what is built.
@@ -117,51 +118,6 @@ impl BuildSystem for CMake {
     fn openmp_edits(&self, request: &OpenMpRequest) -> Vec<BuildChange> {
         openmp::edits(request)
     }
-}
-
-/// The first setup that CMake accepts and whose programs run here. Failing that, the first that it
-/// accepts, and else the first one's error.
-fn configure_best(project: &Path, builder: &mut Builder) -> Result<(Setup, Reply)> {
-    let mut setups = setups::find(project, builder)?;
-    let defaults =
-        setups.iter().skip(MOST_SETUPS).find(|it| it.origin == Origin::Defaults).cloned();
-    setups.truncate(MOST_SETUPS);
-    let (mut cross, mut failure) = (None, None);
-    for setup in setups.into_iter().chain(defaults) {
-        match try_to_configure(&setup, project, builder)? {
-            Ok(reply) if reply.is_cross() => cross = cross.or(Some((setup, reply))),
-            Ok(reply) => return Ok((setup, reply)),
-            Err(error) => failure = failure.or(Some(error)),
-        }
-    }
-    cross.ok_or_else(|| failure.unwrap_or(BuildError::NoProgram(project.to_owned())))
-}
-
-/// Turns on options such as `BUILD_EXAMPLES`, until the wanted program is there.
-fn with_more_programs(
-    setup: &Setup,
-    reply: &Reply,
-    project: &Path,
-    builder: &mut Builder,
-) -> Result<Option<(Setup, Reply)>> {
-    let cache = parse_cache(&fs::read(reply.build.join(CACHE)).unwrap_or_default());
-    let is_off =
-        |it: &&Variable| it.kind == "BOOL" && is_false(&it.value) && !it.name.starts_with("CMAKE_");
-    for kinds in PROGRAM_OPTIONS {
-        let names = cache.iter().filter(is_off).map(|it| &*it.name);
-        let names = Vec::from_iter(names.filter(|name| is_option_for(name, kinds)));
-        // They must not make the project fetch what the user's own build does not.
-        let with_offline = names.iter().chain(&["FETCHCONTENT_FULLY_DISCONNECTED"]);
-        let on = with_offline.filter_map(|name| Variable::parse(&format!("{name}:BOOL=ON")));
-        let setup = setup.with(on.collect());
-        if !names.is_empty()
-            && let Ok(reply) = try_to_configure(&setup, project, builder)?
-            && has_wanted(&programs(&setup, &reply, project), builder)
-        {
-            return Ok(Some((setup, reply)));
-        }
-    }
-    Ok(None)
 }
 
 /// It names the build folder that the programs were last listed from.

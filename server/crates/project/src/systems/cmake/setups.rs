@@ -8,7 +8,7 @@ use std::process::Command;
 use looplens_source::without_dots;
 use serde::Deserialize;
 
-use super::cache::{CACHE, Variable, parse_cache, value_of};
+use super::cache::{CACHE, Variable, is_false, parse_cache, value_of};
 use crate::build::{Builder, Result};
 use crate::files::FileReader;
 use crate::systems::configuring::{in_build_folders, unless_failed};
@@ -210,8 +210,7 @@ impl Setup {
     fn has_checks(&self) -> bool {
         self.variables.iter().chain(&self.environment).any(|Variable { name, value, .. }| {
             let text = if name.contains("FLAGS") { value } else { name }.to_lowercase();
-            !super::cache::is_false(value)
-                && (SIGNS_OF_CHECKS.iter().any(|sign| text.contains(sign)))
+            !is_false(value) && SIGNS_OF_CHECKS.iter().any(|sign| text.contains(sign))
         })
     }
 

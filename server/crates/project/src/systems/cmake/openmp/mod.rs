@@ -151,8 +151,9 @@ fn flip(site: &Site, argument: usize) -> BuildChange {
     let pairs = [["OFF", "ON"], ["FALSE", "TRUE"], ["NO", "YES"], ["N", "Y"], ["0", "1"]];
     let pair = pairs.iter().find(|pair| pair.contains(&&*old.to_uppercase())).unwrap_or(&pairs[0]);
     let mut new = pair[usize::from(constant(old) != Some(true))].to_owned();
-    new.get_mut(1..).filter(|_| old.ends_with(char::is_lowercase)).map(str::make_ascii_lowercase);
-    new.get_mut(..1).filter(|_| old.starts_with(char::is_lowercase)).map(str::make_ascii_lowercase);
+    if old.ends_with(char::is_lowercase) {
+        new[usize::from(old.starts_with(char::is_uppercase))..].make_ascii_lowercase();
+    }
     let edit = match command.arguments.get(argument) {
         Some(old) if old.is_quoted => Edit::replace(old.span, format!("\"{new}\"")),
         Some(old) => Edit::replace(old.span, &*new),

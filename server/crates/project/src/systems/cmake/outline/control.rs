@@ -12,7 +12,7 @@ use super::{ListFile, Outline, Reading, Site};
 use crate::systems::configuring::is_about_openmp;
 
 /// About as many commands. A larger project is read only in part.
-const MOST_STEPS: usize = 100_000;
+const MOST_STEPS: usize = 50_000;
 const DEEPEST: usize = 64;
 const FLAG_VARIABLES: [&str; 4] =
     ["CMAKE_C_FLAGS", "CMAKE_CXX_FLAGS", "CMAKE_EXE_LINKER_FLAGS", "CMAKE_SHARED_LINKER_FLAGS"];

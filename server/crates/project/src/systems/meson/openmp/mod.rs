@@ -273,8 +273,8 @@ fn add_item(source: &SourceFile, call: &Token, keyword: &str, item: &str) -> Opt
 
 /// After the last of what is in the brackets: on a line of its own, if that has one.
 fn append(source: &SourceFile, brackets: &Token, text: &str) -> Edit {
-    let parts = brackets.inside().split(|token| token.word() == ",");
-    let Some(last @ [first, ..]) = parts.filter(|part| !part.is_empty()).next_back() else {
+    let mut parts = brackets.inside().split(|token| token.word() == ",");
+    let Some(last @ [first, ..]) = parts.rfind(|part| !part.is_empty()) else {
         return Edit::insert(brackets.span.start + 1, text);
     };
     let (start, end) = (first.span.start, last[last.len() - 1].span.end);
