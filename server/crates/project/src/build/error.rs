@@ -12,8 +12,9 @@ const ENOSPC: i32 = 28;
 /// As gcc, its linker, make and Cargo say it.
 const SIGNS_OF_A_KILL: [&str; 4] =
     ["Killed signal terminated", "terminated with signal 9", "] Killed", "signal: 9, SIGKILL"];
-const SIGNS_OF_AN_ERROR: [&str; 7] = [
+const SIGNS_OF_AN_ERROR: [&str; 8] = [
     "error:",
+    "ERROR:",
     "error[",
     "undefined reference",
     "CMake Error",
@@ -96,7 +97,11 @@ impl BuildError {
         if status.code().is_none() || SIGNS_OF_A_KILL.iter().any(|sign| log.contains(sign)) {
             return Self::Killed(tool);
         }
-        let line = log.lines().find(|line| SIGNS_OF_AN_ERROR.iter().any(|it| line.contains(it)));
+        // CMake tells of each check in a line that starts so, and most that find nothing are no error.
+        let mut lines = log.lines().filter(|line| !line.starts_with("-- "));
+        let line = lines.find(|line| SIGNS_OF_AN_ERROR.iter().any(|it| line.contains(it)));
+        let rest = lines.next().filter(|_| line.is_some_and(|it| it.starts_with("CMake Error")));
+        let line = line.map(|line| format!("{line} {}", rest.unwrap_or_default().trim()));
         Self::Failed {
             tool,
             first_error: line.map(|it| it.trim().chars().take(400).collect()),
@@ -124,6 +129,8 @@ mod tests {
     fn a_failure_quotes_the_first_error() {
         let log = "a.c:1: warning: old\n a.c:2: error: no x\nmake: *** [a] Error 1\n";
         assert_eq!(message(log), "the build failed in make: a.c:2: error: no x\nMend it");
+        let log = "-- Looking for x - not found\nCMake Error at a:1 (message):\n  No y\n";
+        assert!(message(log).ends_with(": CMake Error at a:1 (message): No y\nMend it"));
         assert_eq!(message("stopped\n"), "the build failed in make.\nMend it");
     }
 
