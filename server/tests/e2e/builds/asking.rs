@@ -143,6 +143,17 @@ fn tune_tries_only_what_holds_under_the_real_flags_and_proves_its_edit_once() {
 }
 
 #[test]
+fn a_fix_that_hides_the_macro_of_openmp_is_seen_to_run() {
+    let text = PROGRAM
+        .replace("    return 0;", "#ifdef _OPENMP\n    puts(\"threads\");\n#endif\n    return 0;");
+    let Some(scratch) = project(&[], &[("main.c", &text), ("Makefile", &makefile("-O1"))]) else {
+        return;
+    };
+    let report = run(&scratch, "verify --format=json main.c:16").exits(0).json();
+    assert!(report["edit"]["diff"].as_str().unwrap().contains("-U_OPENMP"), "{report:#}");
+}
+
+#[test]
 fn flags_that_were_given_to_one_job_are_not_the_builds() {
     let Some(scratch) = project(&[], &[("Makefile", &makefile("-O1"))]) else { return };
     run(&scratch, "survey --cflags=-DCARRY").exits(0);
