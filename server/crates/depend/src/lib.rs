@@ -41,6 +41,7 @@ pub use analyzer::{Analyzer, Derivation, Observer, judged_loops};
 pub use audit::{Race, RaceCause};
 pub use conditions::{Claim, Condition, NamedMemory};
 pub use finding::Finding;
+pub use looplens_ir::Unsettled;
 pub use plan::{
     CopyBack, Kernel, Legality, Mapping, Nesting, Offload, Plan, Reordering, Slice, SliceWidth,
     StoredScalar, Swap, SwapMisuse, Sweep, TimeTiling, Transforms, Triangle, Unproved, Vectors,

@@ -2,9 +2,8 @@
 
 use looplens_depend::{
     CarriedDependence, Dependence, DependenceKind, IndexDoubt, NearMiss, Reason, SideEffect,
-    SourceAccess,
+    SourceAccess, Unsettled,
 };
-use looplens_ir::Unsettled;
 use looplens_symbolic::{Attribution, OpaqueCause};
 
 #[derive(Clone, Debug, PartialEq)]

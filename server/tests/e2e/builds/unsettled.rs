@@ -189,6 +189,10 @@ void f(void) {
 }
 ";
     check(&[("a.c", source), MAKEFILE], &[]);
+    let scratch = project(&[("a.c", source), MAKEFILE]);
+    let notes =
+        scratch.looplens(&["analyze", "--format", "json"]).exits(0).json()["notes"].to_string();
+    assert!(notes.contains("The value of N is not settled"), "{notes}");
 }
 
 #[test]
@@ -215,6 +219,30 @@ void f(void) {
 }
 ";
     check(&[("a.c", source), ("build.sh", "cc -Dnext=counting a.c\n")], &[]);
+}
+
+#[test]
+fn the_build_may_choose_a_header_a_keyword_or_a_statement() {
+    let source = "\
+#ifndef CHOSEN
+#define CHOSEN \"plain.h\"
+#endif
+#include CHOSEN
+#ifndef STORAGE
+#define STORAGE
+#endif
+#ifndef HOOK
+#define HOOK
+#endif
+int a[99], calls;
+void f(void) {
+    for (int i = 1; i < 99; i++) a[i] = a[i - LAG]; // on CHOSEN
+    for (int i = 1; i < 99; i++) { STORAGE int t; t = i; a[i] = t; } // on STORAGE
+    for (int i = 1; i < 99; i++) { a[i] = i; HOOK } // on HOOK
+}
+";
+    let makefile = ("Makefile", "CFLAGS = -DCHOSEN=$(H) -DSTORAGE=$(S) -DHOOK='calls++;'\n");
+    check(&[("a.c", source), ("plain.h", "#define LAG 0\n"), makefile], &[]);
 }
 
 #[test]

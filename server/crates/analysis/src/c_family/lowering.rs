@@ -99,6 +99,13 @@ impl Translation {
         let mut unit = lowered.unit;
         // A macro of a header that is missing looks like a call.
         unit.hidden_stores.anywhere |= !notes.is_empty();
+        if !lowered.unsettled_numbers.is_empty() {
+            notes.push(format!(
+                "The value of {} is not settled, so loops are judged for any value. Pass --build or \
+                 run a survey, or give it with -D in `cflags`.",
+                lowered.unsettled_numbers.join(" and of ")
+            ));
+        }
         if !is_translation_unit(source.path()) {
             expose_to_includers(&mut unit);
         }

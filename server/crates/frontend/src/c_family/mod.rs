@@ -42,6 +42,8 @@ pub struct Lowered {
     pub code: Option<ContentHash>,
     /// In the user's headers too.
     pub openmp_pragmas: Vec<OpenMpPragma>,
+    /// The macros that were taken for constants of unknown value, since the build may set them.
+    pub unsettled_numbers: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,7 +74,8 @@ pub fn lower(
     }));
     openmp_pragmas.sort_by_key(|it| (it.site.file, it.site.line));
     let code = expanded.map(|_| ContentHash::of(&text.bytes));
-    Ok(Lowered { unit, syntax_errors, code, openmp_pragmas })
+    let unsettled_numbers = Vec::from_iter(file.doubts.number_names());
+    Ok(Lowered { unit, syntax_errors, code, openmp_pragmas, unsettled_numbers })
 }
 
 /// Lowers a text that needs no preprocessor, as tests do: it has no macros, and the library needs

@@ -96,6 +96,15 @@ fn definitions_are_told_from_mere_words() {
 }
 
 #[test]
+fn a_value_is_read_without_the_quotation_marks_of_the_build() {
+    let texts =
+        read(&[("/p/Makefile", r#"F = -DA='k++; f()' -DB=\"b.h\" "-DC=g(1,2)" -DD= -DE=`e`"#)]);
+    let found = texts.for_file(Path::new("/p/a.c")).definitions();
+    let values = Vec::from_iter(found.iter().map(|(_, value)| value.as_deref()));
+    assert_eq!(values, [Some("k++; f()"), Some("\"b.h\""), Some("g(1,2)"), Some(""), None]);
+}
+
+#[test]
 fn the_texts_tell_of_openmp_and_of_the_files_that_they_compile() {
     let texts = read(&[("/p/Makefile", "F = -fopenmp-simd # -fopenmp\napp: heat-map.o")]);
     assert!(!texts.speak_of_openmp());

@@ -85,13 +85,7 @@ impl Text {
 
     /// `rest` is what follows the name.
     fn define(&mut self, name: &str, rest: &str) {
-        let value = rest.strip_prefix('=').and_then(|value| {
-            let end = value.find(|it: char| !is_in_word(it) && it != '.').unwrap_or(value.len());
-            let is_whole = value[end..].starts_with([' ', '\t'])
-                || end > 0 && value[end..].starts_with([')', '"', '\'', ';', ',']);
-            is_whole.then(|| value[..end].to_owned())
-        });
-        self.defined.insert((name.to_owned(), value));
+        self.defined.insert((name.to_owned(), rest.strip_prefix('=').and_then(plain_value)));
     }
 
     fn add_words(&mut self, statement: &str) {
@@ -187,6 +181,26 @@ impl Text {
             self.forced_names.extend(statements.flat_map(headers_in));
         }
     }
+}
+
+/// The value with which the text begins, without the build's own quotation marks. There is none if
+/// the build computes it.
+fn plain_value(text: &str) -> Option<String> {
+    let value = if let Some(rest) = text.strip_prefix("\\\"") {
+        format!("\"{}\"", rest.split_once("\\\"")?.0)
+    } else if let Some(rest) = text.strip_prefix(['"', '\'']) {
+        rest.split_once(&text[..1])?.0.to_owned()
+    } else {
+        let mut depth = 0;
+        let end = text.find(|letter: char| {
+            depth += i32::from(letter == '(') - i32::from(letter == ')');
+            depth < 0 || letter.is_whitespace() || depth == 0 && "\"';,".contains(letter)
+        });
+        text[..end.unwrap_or(text.len())].to_owned()
+    };
+    let is_joined =
+        text.starts_with(['"', '\'']) && value.trim_start().starts_with(['+', ',', ')']);
+    (!value.contains(['$', '@', '`', '\\']) && !is_joined).then_some(value)
 }
 
 fn is_in_word(letter: char) -> bool {

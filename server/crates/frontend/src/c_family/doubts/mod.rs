@@ -21,7 +21,7 @@ mod placing;
 mod precision;
 mod spreading;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use looplens_ir::Unsettled;
@@ -98,6 +98,11 @@ impl Doubts {
     /// The macro that a literal comes from, if the build may give it another value.
     pub fn number(&self, literal: CNode) -> Option<&Word> {
         self.numbers.range(literal.byte_range()).next().map(|(_, name)| name)
+    }
+
+    /// The macros of all such literals, in order.
+    pub fn number_names(&self) -> BTreeSet<String> {
+        self.numbers.values().map(|name| name.to_string()).collect()
     }
 
     pub fn may_lose_restrict(&self, declarator: CNode) -> bool {

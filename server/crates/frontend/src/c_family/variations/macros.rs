@@ -6,7 +6,9 @@ use looplens_ir::Unsettled;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Surroundings;
-use super::words::{PASTE, Word, essence, inside, is_name, is_number, lists, spans, word, words};
+use super::words::{
+    PASTE, UNKNOWN, Word, essence, inside, is_name, is_number, lists, spans, word, words,
+};
 use crate::c_family::text::marker;
 
 /// Beyond these, a macro could be anything.
@@ -31,7 +33,7 @@ pub struct Definition {
 pub enum Way {
     Undefined,
     Defined(Rc<Definition>),
-    /// Defined, as something that is not known.
+    /// Defined, although nothing says as what.
     Unknown,
 }
 
@@ -79,6 +81,11 @@ impl Way {
         Self::Defined(Rc::new(Definition { parameters: None, body: words(text.as_bytes()) }))
     }
 
+    /// The build defines it, as something that it computes.
+    fn is_computed(&self) -> bool {
+        matches!(self, Self::Defined(it) if it.body == [UNKNOWN.into()])
+    }
+
     /// What kind of literal it is, if it is one: whether it is whole, and its suffix.
     fn literal_kind(&self) -> Option<(bool, &str)> {
         let Self::Defined(definition) = self else { return None };
@@ -111,7 +118,9 @@ impl Macro {
     /// It is a literal of one type, whose value is in doubt.
     fn is_some_number(&self) -> bool {
         let kind = self.ways[0].literal_kind();
-        let agrees = |way: &Way| !matches!(way, Way::Defined(_)) || way.literal_kind() == kind;
+        let agrees = |way: &Way| {
+            !matches!(way, Way::Defined(_)) || way.is_computed() || way.literal_kind() == kind
+        };
         self.cause.is_some() && kind.is_some() && self.ways.iter().all(agrees)
     }
 
@@ -137,7 +146,7 @@ impl<'e> Macros<'e> {
         for (name, value) in surroundings.definitions() {
             let before = macros.get(&name).map_or(vec![Way::Undefined], |it| it.ways.clone());
             let ways =
-                before.into_iter().chain([value.as_deref().map_or(Way::Unknown, Way::of_text)]);
+                before.into_iter().chain([Way::of_text(value.as_deref().unwrap_or(UNKNOWN))]);
             if !lists(CUSTOMARY, &name) {
                 macros.set(
                     name.as_str().into(),

@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::condition::{Outcome, outcome};
 use super::expansion::{Context, expand, words_of};
-use super::macros::{Macro, Macros, Way};
+use super::macros::{Changes, Macro, Macros, Way};
 use super::outline::{Branch, Directive, Item, Outline};
 use super::output::{Child, Inclusion};
 use super::uses::Text;
@@ -330,6 +330,12 @@ impl Walker<'_> {
                 Possibility::Header(source) => self.hidden_header(source, &cause),
             }
             changes.push(self.macros.take_back(mark));
+        }
+        if is_open {
+            // The header that is not known may define the same macros in its own way.
+            let unknown = Rc::new(Macro::sure(Way::Unknown));
+            let names = changes.iter().flat_map(Changes::keys);
+            changes.push(names.map(|name| (name.clone(), unknown.clone())).collect());
         }
         self.macros.join(&changes, &cause);
         self.hidden.is_open |= is_open;
