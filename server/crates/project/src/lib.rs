@@ -14,7 +14,6 @@ mod difference;
 mod files;
 mod flags;
 mod generated;
-mod journal;
 mod ownership;
 mod package;
 mod project;

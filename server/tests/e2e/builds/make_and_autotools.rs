@@ -91,6 +91,15 @@ fn a_program_that_the_default_goal_leaves_out_is_built_by_its_own() {
 }
 
 #[test]
+fn a_compiler_that_an_included_file_names_by_its_path_gets_the_flags_for_sampling() {
+    let Some(scratch) = project(&[], &[("Makefile", "include config.mk\nmain: main.c\n")]) else {
+        return;
+    };
+    shell(&scratch, "echo CC = $(command -v cc) > config.mk");
+    assert_eq!(run(&scratch, "survey --format=json").exits(0).json()["loops"][0]["file"], "main.c");
+}
+
+#[test]
 fn a_named_program_is_surveyed_though_another_does_not_build() {
     let makefile =
         "all: viewer app\nviewer: main.c\n\tcc $< -labsent -o $@\napp: main.c\n\tcc $< -o $@\n";

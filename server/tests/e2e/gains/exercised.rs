@@ -28,7 +28,10 @@ fn a_file_outside_the_program_is_named() {
 #[test]
 fn a_build_without_openmp_is_named() {
     let Some(scratch) = program("rounds = 1", "").filter(|_| have("make")) else { return };
-    scratch.write("Makefile", "app: a.c\n\tcommand -p cc -g -O2 -o app a.c\n");
+    scratch.write(
+        "Makefile",
+        "app: a.c\n\t$(CC) -U_OPENMP -E a.c | grep -v 'pragma omp' > a.i\n\t$(CC) -O2 -o app a.i\n",
+    );
     assert_cause(&trial(&scratch, "verify a.c:9 --target .", 1), "openmp-off", "-fopenmp");
 }
 

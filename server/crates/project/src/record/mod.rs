@@ -1,6 +1,7 @@
 //! What a build has said of itself: how it compiles each file, and what it links.
 
 mod command_lines;
+pub mod journal;
 mod store;
 
 use std::path::{Path, PathBuf};

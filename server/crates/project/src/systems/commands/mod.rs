@@ -6,8 +6,7 @@ use std::process::Command;
 use looplens_host::{ForcedRebuild, View};
 
 use crate::build::{BuildCache, BuildTarget, Builder, BuiltProgram, Result};
-use crate::journal;
-use crate::record::BuildDescription;
+use crate::record::{BuildDescription, journal};
 use crate::system::{About, BuildSystem};
 
 const CURE: &str = "Mend the error, or the `build` command in looplens.toml";

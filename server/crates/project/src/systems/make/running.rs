@@ -18,8 +18,7 @@ use crate::build::{
     is_named_like_a_test,
 };
 use crate::files::FileReader;
-use crate::journal;
-use crate::record::BuildDescription;
+use crate::record::{BuildDescription, journal};
 
 const LARGEST_MAKEFILE: u64 = 8 << 20;
 /// With fewer commands, running them side by side gains nothing.
@@ -43,6 +42,8 @@ pub struct MakeCall<'a> {
     pub others: Vec<OtherProgram>,
     /// The makefiles, as far as their text tells.
     pub files: Vec<PathBuf>,
+    /// Those of them that the first one includes.
+    pub included: Vec<PathBuf>,
 }
 
 pub struct OtherProgram {
@@ -101,6 +102,7 @@ impl<'a> MakeCall<'a> {
             arguments,
             cure,
             names_its_sources: false,
+            included: Vec::new(),
             is_orderly,
             builds_no_program,
             misses_a_file,
@@ -138,6 +140,13 @@ impl<'a> MakeCall<'a> {
             builds_no_program: builds_no_program && !others.is_empty(),
             misses_a_file: run.makefiles.first().is_some_and(|it| it.misses_a_file),
             others,
+            included: run
+                .makefiles
+                .iter()
+                .take(1)
+                .flat_map(|it| &it.sources[1..])
+                .map(|it| it.path().to_owned())
+                .collect(),
             files: sources.map(|it| it.path().to_owned()).collect(),
             ..Self::new(folder, arguments, cure)
         }
@@ -246,8 +255,10 @@ impl<'a> MakeCall<'a> {
     fn run(&self, words: &[String], builder: &mut Builder) -> Result<()> {
         let files = SavedFiles(Some(builder.view()?));
         let makefile = MAKEFILES.iter().find_map(|name| files.read(&self.folder.join(name)).ok());
-        let text = makefile.as_ref().map(|it| String::from_utf8_lossy(it.bytes()));
-        let pinned = PinnedCompiler::in_makefile(&text.unwrap_or_default());
+        let sources =
+            makefile.into_iter().chain(self.included.iter().flat_map(|it| files.read(it)));
+        let texts = sources.map(|it| format!("{}\n", String::from_utf8_lossy(it.bytes())));
+        let pinned = PinnedCompiler::in_makefile(&String::from_iter(texts));
         let scripts = Vec::from_iter(pinned.iter().map(PinnedCompiler::script));
         let mut command = Command::new("make");
         builder.wrap_compilers(

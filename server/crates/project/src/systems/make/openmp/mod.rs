@@ -133,8 +133,8 @@ fn is_handwritten(tree: &Tree, source: &SourceFile) -> bool {
             .iter()
             .any(|it| tree.files.exists(&source.path().with_file_name(it)))
     };
-    !is_generated(source)
-        && !(tree.files.exists(&source.path().with_added_extension("in")) && is_configured())
+    let has_template = tree.files.exists(&source.path().with_added_extension("in"));
+    !(is_generated(source) || has_template && is_configured())
 }
 
 /// For when the text misleads: the flag comes last in each makefile that may matter, whatever

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use looplens_host::{View, outside_copy};
 
-use crate::record::{BuildDescription, Recorder};
+use super::{BuildDescription, Recorder};
 
 /// A larger file is data, and the analysis would have to read it each time.
 const LARGEST_BUILD_FILE: u64 = 2 << 20;
