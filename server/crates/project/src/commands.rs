@@ -55,6 +55,8 @@ pub struct CompileCommand {
     pub parts: Vec<BuildPart>,
     /// It is from a database that is not older than the build files.
     pub is_users: bool,
+    /// The build defines `NDEBUG` only as looplens configures it, so that is left out of the flags.
+    pub may_skip_assertions: bool,
 }
 
 impl<'a> Tellers<'a> {
@@ -134,7 +136,12 @@ impl<'a> Tellers<'a> {
                         now.is_some_and(|it| it.flags.enables_openmp);
                 }
                 let parts = vec![BuildPart { teller: hash_of(path), link: None }];
-                commands.push(CompileCommand { compilation, parts, is_users });
+                commands.push(CompileCommand {
+                    compilation,
+                    parts,
+                    is_users,
+                    may_skip_assertions: false,
+                });
             }
         }
         commands.extend(recorded);
@@ -164,13 +171,16 @@ impl Recorded {
                 FlagOrigin::Build { system: system.clone(), entry: unit.to_owned(), target };
             let mut links = Vec::from_iter(record.final_links_of(number).into_iter().map(Some));
             links.extend(links.is_empty().then_some(None));
+            let mut words = step.words.clone();
+            words.retain(|word| !record.may_assert || word != "-DNDEBUG");
             CompileCommand {
-                compilation: known(origin, &step.words, &step.directory, files),
+                compilation: known(origin, &words, &step.directory, files),
                 parts: links
                     .into_iter()
                     .map(|link| BuildPart { teller: hash_of(path), link })
                     .collect(),
                 is_users: false,
+                may_skip_assertions: words.len() < step.words.len(),
             }
         });
         commands.collect()
@@ -306,7 +316,11 @@ mod tests {
 
     #[test]
     fn the_users_database_counts_beside_the_record() {
-        let record = BuildRecord { compiles: vec![step("/p/src/b.c", "-DOURS")], links: vec![] };
+        let record = BuildRecord {
+            compiles: vec![step("/p/src/b.c", "-DOURS")],
+            links: vec![],
+            may_assert: false,
+        };
         let found = commands(&[DATABASE], Some(record), "/p/src/b.c");
         assert_eq!(flags(&found), ["-DB -fopenmp", "-DOTHER", "-DOURS"]);
         assert!(found.iter().map(|it| it.is_users).eq([true, true, false]));
@@ -336,6 +350,7 @@ mod tests {
         let record = BuildRecord {
             compiles: vec![step("/p/lib.c", "-DL"), step("/p/a.c", "-DA"), step("/p/b.c", "-DB")],
             links: vec![link(vec![0], vec![]), link(vec![1], vec![0]), link(vec![2], vec![])],
+            may_assert: false,
         };
         let found = commands(&[], Some(record), "/p/lib.c");
         assert!(found[0].parts.iter().map(|it| it.link).eq([Some(1)]));

@@ -86,8 +86,11 @@ mod tests {
                     let words = Vec::from_iter(command.split(' ').map(str::to_owned));
                     CompileStep { file: words[1].clone().into(), words, ..CompileStep::default() }
                 };
-                let record =
-                    BuildRecord { compiles: commands.iter().map(step).collect(), links: vec![] };
+                let record = BuildRecord {
+                    compiles: commands.iter().map(step).collect(),
+                    links: vec![],
+                    may_assert: false,
+                };
                 let path = generated.with_file_name("record.json");
                 Recorded {
                     system: "Make".into(),

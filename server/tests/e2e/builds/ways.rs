@@ -135,3 +135,45 @@ fn a_callee_is_judged_as_each_program_has_it() {
         assert_eq!(first_loop(&scratch, &["main.c", "--build"])["verdict"], verdict);
     }
 }
+
+#[test]
+fn a_namesake_in_another_folders_program_is_no_rival() {
+    let scratch = Scratch::new();
+    for (folder, next) in [("serial", PURE), ("counted", COUNTING)] {
+        scratch.write(&format!("{folder}/main.c"), CALLER);
+        scratch.write(&format!("{folder}/next.c"), next);
+        scratch.write(&format!("{folder}/Makefile"), "app: main.o next.o\n\t$(CC) -o $@ $^\n");
+    }
+    scratch.write("looplens.toml", "");
+    assert_eq!(first_loop(&scratch, &["serial/main.c"])["verdict"], "independent");
+    assert_eq!(first_loop(&scratch, &["counted/main.c"])["verdict"], "dependent");
+}
+
+#[test]
+fn a_cmake_project_without_a_build_type_must_hold_with_and_without_assertions() {
+    if !tools::have("cmake") {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.16)\nproject(k C)\nadd_library(k k.c)\n",
+    );
+    for (test, verdict) in [
+        ("ifndef NDEBUG", "dependent"),
+        ("ifdef NDEBUG", "dependent"),
+        ("ifdef OTHER", "independent"),
+    ] {
+        scratch.write("k.c", KERNEL.replace("ifdef CUMULATIVE", test));
+        assert_eq!(first_loop(&scratch, &["k.c", "--build"])["verdict"], verdict, "{test}");
+    }
+}
+
+#[test]
+fn past_the_limit_of_commands_no_macro_is_settled() {
+    let scratch = Scratch::new();
+    scratch.write("k.c", KERNEL.replace("ifdef CUMULATIVE", "if ORDER == 11"));
+    let flags = Vec::from_iter((0..12).map(|order| format!("-DORDER={order}")));
+    write_database(&scratch, &Vec::from_iter(flags.iter().map(|it| ("k.c", &**it))));
+    assert_eq!(first_loop(&scratch, &["k.c"])["verdict"], "unknown");
+}

@@ -1,5 +1,6 @@
 //! Finds the other files of the program that a file belongs to, as a linker would: by definitions.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, VecDeque};
 use std::path::Path;
 use std::sync::Arc;
@@ -142,7 +143,8 @@ impl<'a> Linker<'a> {
     /// that must be the only one that it could take, copies aside. Without a build, a file in the
     /// caller's own folder wins, as it does when looplens compiles them.
     fn definer(&mut self, key: &Name, name: &str) -> Option<(&'a Path, Arc<Translation>)> {
-        let has_build = !self.parts.is_empty() || !self.tree.build_texts().is_empty();
+        let texts = LazyCell::new(|| self.tree.build_texts());
+        let has_build = !self.parts.is_empty() || !texts.for_file(self.tree.file).is_empty();
         let is_beside = |path: &Path| path.parent() == self.tree.file.parent();
         let mut found: Option<(&Path, Way)> = None;
         for (path, names) in &self.neighbours.files {
@@ -157,9 +159,7 @@ impl<'a> Linker<'a> {
             }
             let is_other_program = names.defines("main") && (self.has_main || !has_build);
             if is_other_program
-                || has_build
-                    && self.parts.is_empty()
-                    && !self.tree.build_texts().could_compile(path)
+                || has_build && self.parts.is_empty() && !texts.could_link(self.tree.file, path)
             {
                 continue;
             }

@@ -59,15 +59,25 @@ impl BuildTexts {
         self.texts.iter().chain(&self.environment).any(|text| text.speaks_of_openmp)
     }
 
-    /// Some text names the source file's stem, or takes files by a pattern.
-    pub fn could_compile(&self, file: &Path) -> bool {
-        let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-        self.texts.iter().any(|text| text.globs || text.names(&stem))
+    /// The build of `file` might compile `other` too: it reaches that file's folder, and names its
+    /// stem or takes files by a pattern.
+    pub fn could_link(&self, file: &Path, other: &Path) -> bool {
+        let (texts, stem) =
+            (self.texts_for(file), other.file_stem().unwrap_or_default().to_string_lossy());
+        texts.iter().any(|text| other.starts_with(text.folder()) || reaches_out_to(text, other))
+            && texts.iter().any(|text| text.globs || text.names(&stem))
     }
 
     /// The flags that might reach a file. Those of a program in some other folder do not, unless
     /// the two builds name one another.
     pub fn for_file(&self, file: &Path) -> PossibleFlags<'_> {
+        let mut counted = self.texts_for(file);
+        let has_build = !counted.is_empty();
+        counted.extend(self.environment.iter().filter(|_| has_build));
+        PossibleFlags::new(counted)
+    }
+
+    fn texts_for(&self, file: &Path) -> Vec<&Text> {
         let mut folders = BTreeSet::from_iter(file.ancestors().skip(1));
         for text in self.texts.iter().filter(|text| reaches_out_to(text, file)) {
             folders.extend(text.folder().ancestors());
@@ -79,8 +89,7 @@ impl BuildTexts {
             counted.extend(others.extract_if(.., |other| draws_in(text, other)));
             next += 1;
         }
-        counted.extend(self.environment.iter().filter(|_| next > 0));
-        PossibleFlags::new(counted)
+        counted
     }
 }
 

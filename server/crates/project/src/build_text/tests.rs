@@ -109,9 +109,12 @@ fn the_texts_tell_of_openmp_and_of_the_files_that_they_compile() {
     let texts = read(&[("/p/Makefile", "F = -fopenmp-simd # -fopenmp\napp: heat-map.o")]);
     assert!(!texts.speak_of_openmp());
     assert!(
-        texts.could_compile(Path::new("/p/heat-map.c"))
-            && !texts.could_compile(Path::new("/p/old.c"))
+        texts.could_link("/p/main.c".as_ref(), Path::new("/p/heat-map.c"))
+            && !texts.could_link("/p/main.c".as_ref(), Path::new("/p/old.c"))
     );
     let texts = read(&[("/p/lib/CMakeLists.txt", "find_package(OpenMP)\nfile(GLOB all *.c)")]);
-    assert!(texts.speak_of_openmp() && texts.could_compile(Path::new("/p/old.c")));
+    assert!(
+        texts.speak_of_openmp()
+            && texts.could_link("/p/lib/main.c".as_ref(), Path::new("/p/lib/old.c"))
+    );
 }

@@ -18,6 +18,9 @@ pub struct BuildRecord {
     /// A file that several targets compile has a step for each.
     pub compiles: Vec<CompileStep>,
     pub links: Vec<LinkStep>,
+    /// looplens has chosen a release build, where the user's own may leave `NDEBUG` undefined.
+    #[serde(default)]
+    pub may_assert: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

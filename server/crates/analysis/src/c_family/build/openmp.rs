@@ -211,6 +211,10 @@ impl OpenMpInBuild<'_> {
                 }
                 best = best.into_iter().chain([choice]).min_by_key(|it| it.risks.safety());
             }
+            // The other manners only help against waking, and each edit costs a build.
+            if best.is_none() && refusal.is_some() {
+                break;
+            }
         }
         best.unwrap_or_else(|| self.by_hand(&graph, refusal))
     }

@@ -150,6 +150,17 @@ fn units_of(tree: &SourceTree) -> Vec<PathBuf> {
     units
 }
 
+/// For a file with too many commands. Its headers are found, and no macro is settled.
+fn with_only_folders(tree: &SourceTree, first: &Compilation) -> Compilation {
+    let mut compilation = Compilation { notes: first.notes.clone(), ..Compilation::default() };
+    first.flags.include_folders().for_each(|it| compilation.flags.add_include_folder(it));
+    compilation.flags.language = first.flags.language;
+    compilation.flags.unread.push(format!("it is compiled in more than {MAX_COMMANDS} ways"));
+    add_possible_flags(tree, &mut compilation);
+    add_users_flags(tree, &mut compilation);
+    compilation
+}
+
 /// Those in the build's text that take an assumption away from the proofs.
 fn add_possible_flags(tree: &SourceTree, compilation: &mut Compilation) {
     for (path, words) in tree.build_texts().for_file(tree.file).meaningful() {
@@ -210,18 +221,37 @@ impl Ways {
             }
         }
         if planned.len() > MAX_COMMANDS {
-            let parts = planned.drain(1..).flat_map(|(_, parts)| parts).collect::<Vec<_>>();
-            planned[0].0.is_known = false;
-            planned[0].1.extend(parts);
+            let unknown = with_only_folders(tree, &planned[0].0);
+            planned = vec![(unknown, planned.into_iter().flat_map(|(_, parts)| parts).collect())];
         }
-        let compilations = Vec::from_iter(planned.iter().map(|(it, _)| it.clone()));
-        let translations = translate(tree, source, build.language, &compilations)?;
         let mut ways = Self { build, all: Vec::new() };
-        for (translation, (compilation, parts)) in translations.into_iter().zip(planned) {
-            ways.add(Way::new(translation, &compilation, parts));
+        ways.add_all(tree, source, &planned)?;
+        // With assertions a loop only does more, but code of the user's own may be in either alone.
+        if ways.build.commands.iter().any(|it| it.may_skip_assertions)
+            && ways.all.iter().any(|way| mentions(tree, &way.translation, "NDEBUG"))
+        {
+            let mut released = planned.clone();
+            released
+                .iter_mut()
+                .for_each(|(it, _)| it.flags.extend(&["-DNDEBUG".into()], tree.root));
+            ways.add_all(tree, source, &released)?;
         }
-        ways.add_way_with_openmp(tree, source, has_pragma, &compilations[0])?;
+        ways.add_way_with_openmp(tree, source, has_pragma, &planned[0].0)?;
         Ok(ways)
+    }
+
+    fn add_all(
+        &mut self,
+        tree: &SourceTree,
+        source: &SourceFile,
+        planned: &[(Compilation, Vec<BuildPart>)],
+    ) -> Result<(), Error> {
+        let compilations = Vec::from_iter(planned.iter().map(|(it, _)| it.clone()));
+        let translations = translate(tree, source, self.build.language, &compilations)?;
+        for (translation, (compilation, parts)) in translations.into_iter().zip(planned) {
+            self.add(Way::new(translation, compilation, parts.clone()));
+        }
+        Ok(())
     }
 
     /// A pragma under `#ifdef _OPENMP` must be seen although the build skips it. And a user who

@@ -86,6 +86,7 @@ impl BuildSystem for CMake {
                 merge(&mut all, record::describe(&reply, folder));
             }
         }
+        all.record.may_assert = others.iter().all(|setup| setup.origin == Origin::Defaults);
         Ok(Some(all))
     }
 

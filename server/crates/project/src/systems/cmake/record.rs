@@ -64,7 +64,11 @@ impl Recorder<'_> {
                 words,
             })
         };
-        BuildRecord { compiles, links: self.targets.iter().enumerate().filter_map(link).collect() }
+        BuildRecord {
+            compiles,
+            links: self.targets.iter().enumerate().filter_map(link).collect(),
+            may_assert: false,
+        }
     }
 
     fn numbers(&self, is_wanted: impl Fn(&CMakeTarget) -> bool) -> Vec<usize> {

@@ -84,6 +84,7 @@ impl BuildSystem for Meson {
             merge(&mut all, describe(&build, builder)?);
         }
         all.build_files.extend(OPTION_FILES.map(|name| folder.join(name)));
+        all.record.may_assert = option_files.is_empty();
         all.build_files.extend(option_files);
         all.build_files
             .extend(["build", "builddir"].map(|it| folder.join(it).join(setup::GIVEN_OPTIONS)));

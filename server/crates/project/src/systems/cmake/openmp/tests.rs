@@ -238,7 +238,7 @@ fn a_record_overrules_the_text_and_names_what_that_does_not_show() {
     let step =
         CompileStep { file: "/p/a.c".into(), target: Some(target.clone()), ..Default::default() };
     let link = LinkStep { target, compiles: vec![0], ..Default::default() };
-    let record = BuildRecord { compiles: vec![step], links: vec![link] };
+    let record = BuildRecord { compiles: vec![step], links: vec![link], may_assert: false };
     let asked = Asked { record: Some(&record), ..Asked::default() };
     let added = |asked: Asked, text: &str| {
         let change = asked.edits(&CMake, &[(TOP, text)]).remove(0);
