@@ -61,7 +61,8 @@ fn state_of(
         }
         let edited = path.canonicalize().ok().and_then(|it| edits.get(&it).copied());
         let hash = edited
-            .or_else(|| Some(BuildState::hash_of(&saved.and_then(|_| fs::read(&path).ok())?)));
+            .or_else(|| Some(BuildState::hash_of(&saved.and_then(|_| fs::read(&path).ok())?)))
+            .or_else(|| BuildState::hash_of_matches(&path));
         hashes.insert(path, hash);
     }
     Some(BuildState { project: project.to_owned(), system: about.name.to_owned(), files: hashes })

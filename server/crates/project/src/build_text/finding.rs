@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use looplens_source::{Language, is_translation_unit};
 
+use super::inclusions::{IfAbsent, Inclusion};
 use super::text::Text;
 use crate::files::FileReader;
 
@@ -56,6 +57,11 @@ fn is_build_file(path: &Path) -> bool {
             && !has_extension(path, "pl py")
 }
 
+fn is_makefile(path: &Path) -> bool {
+    let name = name_of(path).to_lowercase();
+    name.starts_with("make") || name == "gnumakefile" || has_extension(path, "mk mak make am")
+}
+
 /// It cannot hold a flag, or it was generated from a file that is read in its place.
 fn is_left_out(path: &Path, listing: &BTreeSet<&Path>) -> bool {
     let has_sibling = |name: &str| listing.contains(&*path.with_file_name(name));
@@ -91,14 +97,32 @@ pub(super) fn read_all(
     texts.extend(scripts.filter_map(|it| read(it)).filter(builds));
 
     let mut seen = BTreeSet::from_iter(texts.iter().map(|text| text.path.clone()));
+    // What such a script writes into a file is among its own words.
+    let is_script = |it: &&Text| name_of(&it.path).starts_with("configure");
+    let configured =
+        BTreeSet::from_iter(texts.iter().filter(is_script).flat_map(|it| it.file_names.clone()));
+    let is_readable = |path: &Path| !is_left_out(path, &listed) && content(path).is_some();
+    let mut included = BTreeSet::new();
     let mut next = 0;
     while let Some(text) = texts.get_mut(next) {
         let (folder, mut named) = (text.folder().to_owned(), Vec::new());
         for name in std::mem::take(&mut text.file_names) {
             named.extend(by_name.get(&*name).into_iter().flatten().map(|it| (*it).clone()));
         }
-        // The listing has no hidden file, and nothing outside the project.
-        named.extend(text.included.iter().map(|path| folder.join(path)));
+        for inclusion in std::mem::take(&mut text.inclusions) {
+            let template = Inclusion { pattern: format!("{}.in", inclusion.pattern), ..inclusion };
+            let mut found = inclusion.files(&folder, listing, is_readable);
+            if found.is_empty() {
+                found = template.files(&folder, listing, is_readable);
+            }
+            let is_unseen = found.is_empty()
+                && (is_makefile(&text.path) || included.contains(&text.path))
+                && !configured.contains(name_of(inclusion.pattern.as_ref()));
+            text.may_set_any |= is_unseen && inclusion.if_absent == IfAbsent::Needed;
+            text.speaks_of_openmp |= is_unseen && inclusion.if_absent != IfAbsent::Nothing;
+            text.included.extend(found);
+        }
+        included.extend(text.included.iter().cloned());
         let (mut forced, mut done) = (std::mem::take(&mut text.forced_names), BTreeSet::new());
         while let Some(name) = forced.pop() {
             let headers = by_name.get(&*name).into_iter().flatten();
@@ -107,7 +131,9 @@ pub(super) fn read_all(
             }
         }
         let is_small = |path: &Path| !path.metadata().is_ok_and(|it| it.len() > MAX_NAMED_BYTES);
-        named.retain(|path| seen.insert(path.clone()) && is_small(path));
+        named.retain(|path| is_small(path));
+        named.extend(text.included.iter().cloned());
+        named.retain(|path| seen.insert(path.clone()));
         texts.extend(named.iter().filter_map(|path| read(path)));
         next += 1;
     }

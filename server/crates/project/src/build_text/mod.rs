@@ -14,6 +14,7 @@
 
 mod finding;
 mod implied;
+mod inclusions;
 mod possible;
 mod text;
 
@@ -115,6 +116,7 @@ fn draws_in(text: &Text, other: &Text) -> bool {
         text.is_cmake() && other.is_cmake() && other.path.starts_with(text.folder());
     text.folder() == other.folder()
         || shares_targets
+        || text.included.contains(&other.path)
         || names(other.folder().file_name())
         || !finding::leads_a_folder(&other.path) && names(other.path.file_stem())
 }

@@ -118,3 +118,35 @@ fn the_texts_tell_of_openmp_and_of_the_files_that_they_compile() {
             && texts.could_link("/p/lib/main.c".as_ref(), Path::new("/p/lib/old.c"))
     );
 }
+
+#[test]
+fn an_include_with_a_computed_name_means_each_file_that_fits() {
+    for (makefile, path) in [
+        ("ARCH = linux\ninclude arch/$(ARCH).gnu", "/p/arch/linux.gnu"),
+        ("-include $(TOP)/.config", "/p/.config"),
+        ("include $(sort $(wildcard conf/*.cfg))", "/p/conf/a.cfg"),
+        ("SITE ?= ${DIR}/$(HOST).site\ninclude $(SITE)", "/p/hosts/a.site"),
+        ("include $(patsubst %,%/part.cfg,$(PARTS))", "/p/one/part.cfg"),
+        ("include site.cfg", "/p/site.cfg.in"),
+    ] {
+        check(&[("/p/Makefile", makefile), (path, "F = -DA"), ("/p/x.txt", "-DB")], "+A B");
+    }
+}
+
+#[test]
+fn an_include_that_cannot_be_read_may_set_anything_if_it_is_needed() {
+    check(&[("/p/Makefile", "include $(SDK)/rules")], "+OTHER +_OPENMP");
+    check(&[("/p/Makefile", "-include ../site.mk")], "OTHER +_OPENMP");
+    let lists = "include $(DEPS) $(OBJECTS:.o=.d) .depend $(wildcard *.cfg)";
+    check(&[("/p/Makefile", lists)], "OTHER _OPENMP");
+    check(&[("/p/Makefile", "include a.mk"), ("/p/configure", "echo -DA >a.mk")], "+A OTHER");
+    check(&[("/p/CMakeLists.txt", "include (CTest)")], "OTHER");
+}
+
+#[test]
+fn openmp_may_come_without_its_name() {
+    for text in ["F = -mp=multicore", "F = -qsmp=omp", "F = -h omp", "find_package(Kokkos)"] {
+        assert!(read(&[("/p/Makefile", text)]).speak_of_openmp(), "{text}");
+    }
+    assert!(!read(&[("/p/Makefile", "F = -MMD -MP -mpopcnt")]).speak_of_openmp());
+}

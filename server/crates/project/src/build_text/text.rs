@@ -8,11 +8,17 @@ use looplens_source::c_text::{Token, tokens};
 
 use super::finding::lists;
 use super::implied::Circumstances;
+use super::inclusions::{IfAbsent, Inclusion};
 
 /// A bracket that is never closed must not make one statement of the whole file.
 const MAX_STATEMENT_LINES: usize = 200;
 const MEANINGFUL_FLAGS: &str = "-fwrapv -fno-strict-overflow -fno-strict-aliasing \
     -funsigned-char -fno-signed-char -fshort-enums -m32";
+/// How NVIDIA's, IBM's and Cray's compilers are told of OpenMP.
+const OPENMP_FLAGS: &str = "-mp -qsmp -homp";
+/// Libraries whose own settings may give OpenMP to what uses them.
+const OPENMP_LIBRARIES: &str = "kokkos kokkoskernels raja trilinos cabana amrex alpaka ginkgo \
+    mlpack pcl open3d mfem deal_ii_setup_target";
 const GLOBS: [&str; 6] = ["*.c", "*.C", "*.$", "wildcard", "GLOB", "aux_source_directory"];
 const FORCING: [&str; 7] = ["-include", "-imacros", "/FI", "-FI", "precompile", "pch", "PCH"];
 
@@ -36,7 +42,9 @@ pub(super) struct Text {
     /// The last parts of all that could be paths.
     pub file_names: BTreeSet<String>,
     /// What follows `include`, `source` or `@`.
-    pub included: Vec<String>,
+    pub inclusions: Vec<Inclusion>,
+    /// The files that those may mean.
+    pub included: BTreeSet<PathBuf>,
     /// The headers that it may put ahead of the sources.
     pub forced_names: Vec<String>,
 }
@@ -154,22 +162,33 @@ impl Text {
         self.globs |=
             GLOBS.iter().any(|glob| statement.contains(glob)) || statement.contains("glob(");
         let lowered = statement.to_lowercase().replace("openmp-simd", "");
-        self.speaks_of_openmp |= lowered.contains("openmp");
+        self.speaks_of_openmp |= lowered.contains("openmp")
+            || words(&lowered).any(|(_, it)| lists(OPENMP_LIBRARIES, it))
+            || statement.contains("-h omp");
         self.may_set_any |= takes_flags_from_a_command(statement);
         let flags = statement.split(|it: char| !is_in_word(it) && it != '-');
+        self.speaks_of_openmp |= flags.clone().any(|it| lists(OPENMP_FLAGS, it));
         self.flags.extend(flags.filter(|it| lists(MEANINGFUL_FLAGS, it)).map(str::to_owned));
     }
 
     fn add_files(&mut self, statement: &str, all: &[String]) {
         self.file_names.extend(file_names(statement).map(str::to_owned));
-        let mut parts = statement.split_whitespace();
-        let is_inclusion =
-            parts.next().is_some_and(|it| lists("include -include sinclude source .", it));
+        let (first, rest) = statement.trim_start().split_once([' ', '\t']).unwrap_or_default();
+        let is_inclusion = lists("include -include sinclude source .", first)
+            && !rest.trim_start().starts_with(['=', ':', '+', '?', '(']);
+        if is_inclusion {
+            let if_absent = match first {
+                "include" => IfAbsent::Needed,
+                "source" | "." => IfAbsent::Nothing,
+                _ => IfAbsent::Optional,
+            };
+            self.inclusions.extend(Inclusion::all_in(rest, if_absent, all));
+        }
         let response_files =
             statement.split([' ', '"', '\'']).filter_map(|it| it.strip_prefix('@'));
-        let paths =
-            parts.filter(|_| is_inclusion).chain(response_files.filter(|it| it.contains('.')));
-        self.included.extend(paths.filter(|it| !it.contains(['$', '@'])).map(str::to_owned));
+        for name in response_files.filter(|it| it.contains('.') && !it.contains(['$', '@', '*'])) {
+            self.inclusions.push(Inclusion { pattern: name.into(), if_absent: IfAbsent::Nothing });
+        }
         if !is_inclusion && FORCING.iter().any(|flag| statement.contains(flag)) {
             let is_variable = |(start, _): &(usize, &str)| {
                 statement[..*start].trim_end_matches(['(', '{']).ends_with('$')

@@ -41,7 +41,7 @@ pub fn recorder(view: &View) -> Recorder {
     recorder
 }
 
-fn is_by_product(file: &Path) -> bool {
+pub fn is_by_product(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let folders = [".git", ".deps", ".venv", "autom4te.cache", "CMakeFiles", "site-packages"];
     BY_PRODUCTS.split(' ').any(|end| name.rsplit('.').next() == Some(end))

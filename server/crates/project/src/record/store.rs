@@ -38,6 +38,7 @@ struct Entry {
 }
 
 /// A project, with the hash of each of its build files. One that is absent has none.
+/// A path with a `*` stands for the names of the files that fit it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BuildState {
     pub project: PathBuf,
@@ -58,6 +59,17 @@ impl BuildState {
     pub fn hash_of(text: &[u8]) -> ContentHash {
         let counted = text.iter().copied().filter(|byte| byte.is_ascii() && *byte != b'\r');
         ContentHash::of(&Vec::from_iter(counted))
+    }
+
+    /// The hash of the names that fit, if the path is a pattern and any does.
+    pub(crate) fn hash_of_matches(path: &Path) -> Option<ContentHash> {
+        let parts = path.to_str().filter(|it| it.contains('*'))?.split('*');
+        let pattern = Vec::from_iter(parts.map(glob::Pattern::escape)).join("*");
+        let found = glob::glob(&pattern.replace("**", "*")).ok()?.flatten();
+        let shown = found
+            .filter(|it| !it.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b".")));
+        let names = String::from_iter(shown.map(|it| format!("{}\n", it.display())));
+        (!names.is_empty()).then(|| ContentHash::of(names.as_bytes()))
     }
 
     /// The folder for its record, and for the headers that its build has generated.
@@ -109,7 +121,9 @@ impl BuildState {
 
     fn is_saved(&self) -> bool {
         let saved = |path| Some(Self::hash_of(&read_regular(path)?));
-        self.files.iter().all(|(path, hash)| saved(path) == *hash)
+        self.files
+            .iter()
+            .all(|(path, hash)| saved(path).or_else(|| Self::hash_of_matches(path)) == *hash)
     }
 }
 
@@ -121,7 +135,7 @@ fn read_regular(path: &Path) -> Option<Vec<u8>> {
 
 /// The file's hash once the edits are made. It is `None` if the file is absent.
 fn hash_after(path: &Path, files: &dyn FileReader, edits: &[FileEdit]) -> Option<ContentHash> {
-    let source = files.read(path).ok()?;
+    let Ok(source) = files.read(path) else { return BuildState::hash_of_matches(path) };
     match edits.iter().find(|it| it.source.path() == source.path()) {
         Some(FileEdit { source, edits }) => {
             apply_edits(source.bytes(), edits).ok().map(|it| BuildState::hash_of(&it))
@@ -244,6 +258,18 @@ mod tests {
         assert_eq!(answers(own, &texts, &edit), [Answer::Failed("no".into())]);
         edited.save(own, Ok(&BuildRecord::default())).unwrap();
         assert!(matches!(answers(own, &texts, &edit)[..], [Answer::Record(_)]));
+    }
+
+    #[test]
+    fn a_new_file_that_fits_a_pattern_voids_an_answer() {
+        let folder = tempfile::tempdir().unwrap();
+        let (own, pattern) = (folder.path(), folder.path().join("*.mk"));
+        fs::write(own.join("a.mk"), "").unwrap();
+        let files = [(pattern.clone(), BuildState::hash_of_matches(&pattern))].into();
+        BuildState { files, ..state("") }.save(own, Ok(&BuildRecord::default())).unwrap();
+        assert_eq!(answers(own, &[], &[]).len(), 1);
+        fs::write(own.join("b.mk"), "").unwrap();
+        assert_eq!(answers(own, &[], &[]), []);
     }
 
     #[test]

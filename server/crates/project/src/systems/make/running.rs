@@ -42,7 +42,9 @@ pub struct MakeCall<'a> {
     pub others: Vec<OtherProgram>,
     /// The makefiles, as far as their text tells.
     pub files: Vec<PathBuf>,
-    /// Those of them that the first one includes.
+    /// The patterns by which they look for more.
+    pub sought: Vec<PathBuf>,
+    /// Those of the files that the first one includes.
     pub included: Vec<PathBuf>,
 }
 
@@ -103,6 +105,7 @@ impl<'a> MakeCall<'a> {
             cure,
             names_its_sources: false,
             included: Vec::new(),
+            sought: Vec::new(),
             is_orderly,
             builds_no_program,
             misses_a_file,
@@ -147,6 +150,7 @@ impl<'a> MakeCall<'a> {
                 .flat_map(|it| &it.sources[1..])
                 .map(|it| it.path().to_owned())
                 .collect(),
+            sought: run.makefiles.iter().flat_map(|it| it.sought.clone()).collect(),
             files: sources.map(|it| it.path().to_owned()).collect(),
             ..Self::new(folder, arguments, cure)
         }
@@ -210,7 +214,9 @@ impl<'a> MakeCall<'a> {
             }
         }
         remove_generated_sources(builder)?;
-        Ok(Some(journal::describe(builder.view()?, [also, self.files.clone()].concat())))
+        let sought = self.sought.iter().filter(|it| !journal::is_by_product(it)).cloned();
+        let files = also.into_iter().chain(self.files.clone()).chain(sought);
+        Ok(Some(journal::describe(builder.view()?, files)))
     }
 
     pub fn programs(&self, builder: &mut Builder) -> Result<Vec<BuildTarget>> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use looplens_source::SourceFile;
+use looplens_source::{SourceFile, without_dots};
 
 use super::functions::arguments;
 use super::rules::{RecipeLine, Rules};
@@ -40,6 +40,8 @@ pub struct Makefile {
     pub is_incomplete: bool,
     /// So does any kind of `include`.
     pub misses_a_file: bool,
+    /// The patterns by which it looks for makefiles to include.
+    pub sought: Vec<PathBuf>,
 }
 
 pub struct Setting {
@@ -88,6 +90,7 @@ impl Makefile {
             first_uses,
             is_incomplete: false,
             misses_a_file: false,
+            sought: Vec::new(),
         };
         let mut reader =
             Reader { world, makefile, origin: Origin::Default, depth: 0, statement: None };
@@ -111,7 +114,15 @@ impl Makefile {
         invocation.command_line.iter().for_each(|it| reader.assign(it));
         reader.origin = Origin::File;
         reader.read(world.lines(&source));
+        let patterns = world.patterns.take().into_iter();
+        reader.makefile.sought.extend(patterns.filter(|it| it.extension() == Some("mk".as_ref())));
         Some(reader.makefile)
+    }
+
+    pub fn goals_that_set(&self, is_wanted: fn(&str) -> bool) -> Vec<&str> {
+        let mut goals = self.rules.goals_that_set(is_wanted);
+        goals.retain(|it| !super::is_chore(it));
+        goals
     }
 
     pub(super) fn scope<'a>(&'a self, world: &'a World<'a>) -> Scope<'a> {
@@ -252,7 +263,14 @@ impl Reader<'_> {
         if !known.contains(&word) {
             return false;
         }
+        let earlier = self.world.patterns.take();
         let names = Vec::from_iter(self.expand(rest).split_whitespace().map(String::from));
+        let patterns = self.world.patterns.replace(earlier);
+        if word.ends_with("include") {
+            let plain = names.iter().filter(|it| it.contains('*'));
+            let plain = plain.map(|it| without_dots(&self.makefile.invocation.folder.join(it)));
+            self.makefile.sought.extend(patterns.into_iter().chain(plain));
+        }
         match word {
             "export" if rest.is_empty() => self.makefile.exports_all = true,
             "export" => self.makefile.exported.extend(names),
@@ -386,7 +404,7 @@ impl Invocation {
                 joined => joined.or(word.strip_prefix(long)),
             };
             if let Some(folder) = value("-C", "--directory=") {
-                self.folder = looplens_source::without_dots(&self.folder.join(folder));
+                self.folder = without_dots(&self.folder.join(folder));
             } else if let Some(file) = value("-f", "--file=") {
                 self.file = Some(file.to_owned());
             } else if word.starts_with('-')

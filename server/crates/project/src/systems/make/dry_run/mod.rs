@@ -97,18 +97,24 @@ impl DryRun {
         let first = World::new(tree, &[], GUESSES[0]);
         let run = Self::in_world(&first, folder, &[]);
         let count = 1 << first.doubts.borrow().len().min(2);
-        let others = (1..count).map(|guess| Self::under_guess(tree, folder, &[], guess));
+        let others = (1..count).map(|guess| Self::under_guess(tree, (folder, None), &[], guess));
         [run].into_iter().chain(others).collect()
     }
 
-    /// `guess` counts as among the runs of [`Self::under_each_guess`].
+    /// `guess` counts as among the runs of [`Self::under_each_guess`]. With a goal, only that is made.
     pub fn under_guess(
         tree: &Tree,
-        folder: &Path,
+        (folder, goal): (&Path, Option<&str>),
         edits: &[FileEdit],
         guess: usize,
     ) -> Option<Self> {
-        Self::in_world(&World::new(tree, edits, GUESSES[guess]), folder, &[])
+        let world = World::new(tree, edits, GUESSES[guess]);
+        match goal {
+            Some(goal) => {
+                Walk::through_default_goal(&world, folder, &[goal.into()]).map(|it| it.run)
+            }
+            None => Self::in_world(&world, folder, &[]),
+        }
     }
 
     /// The program that the command links.
@@ -141,10 +147,13 @@ impl DryRun {
     }
 }
 
+fn is_chore(goal: &str) -> bool {
+    CHORES.iter().any(|it| goal.starts_with(it) || goal.ends_with(it))
+}
+
 /// Files come first, since the other goals may do more than build, or give flags of their own.
 fn other_goals(makefile: &Makefile) -> Vec<&String> {
     let rules = &makefile.rules;
-    let is_chore = |goal: &str| CHORES.iter().any(|it| goal.starts_with(it) || goal.ends_with(it));
     let mut goals = Vec::from_iter(rules.targets.iter().filter(|it| !is_chore(it)));
     goals.sort_by_cached_key(|goal| {
         let usual = USUAL_GOALS.iter().position(|it| it == goal);

@@ -123,6 +123,21 @@ impl Rules {
         self.phony.contains(target) || !has_recipe && self.own_variables.iter().any(is_its)
     }
 
+    /// The goals that give such a variable a new value, for themselves or for a make that they start.
+    pub fn goals_that_set(&self, is_wanted: fn(&str) -> bool) -> Vec<&str> {
+        let passes_one = |line: &RecipeLine| {
+            let mut names = line.text.split_whitespace().filter_map(|it| it.split_once('='));
+            line.text.contains("MAKE") && names.any(|(name, _)| is_wanted(name))
+        };
+        let sets_one = |goal: &&String| {
+            let mut own = self.own_variables.iter().filter(|(target, _)| target == *goal);
+            own.any(|(_, it)| it.operator != "+" && is_wanted(&it.name))
+                || self.named[*goal].recipe.iter().any(passes_one)
+        };
+        let goals = self.targets.iter().filter(|it| !it.contains('.'));
+        goals.filter(sets_one).map(String::as_str).collect()
+    }
+
     /// Its needs are spelled as the recipe gets them.
     pub fn rule_for(&self, target: &str, scope: &mut Scope) -> Rule {
         let mut rule =

@@ -36,6 +36,8 @@ pub struct World<'a> {
     /// Its two bits answer the conditions in doubt, in turn.
     guesses: u8,
     pub doubts: RefCell<Vec<String>>,
+    /// Each pattern that files were sought by.
+    pub patterns: RefCell<Vec<PathBuf>>,
     work_before: usize,
 }
 
@@ -67,7 +69,7 @@ impl<'a> Tree<'a> {
         template.into_iter().chain([path]).find_map(|path| self.files.read(&path).ok())
     }
 
-    fn names_in(&self, folder: &Path) -> BTreeSet<String> {
+    pub fn names_in(&self, folder: &Path) -> BTreeSet<String> {
         let folder = without_dots(folder);
         let list = || {
             let saved = fs::read_dir(&folder).into_iter().flatten().flatten();
@@ -82,7 +84,8 @@ impl<'a> Tree<'a> {
 
 impl<'a> World<'a> {
     pub fn new(tree: &'a Tree<'a>, edits: &'a [FileEdit], guesses: u8) -> Self {
-        Self { tree, edits, guesses, doubts: RefCell::default(), work_before: tree.work.get() }
+        let (doubts, patterns) = Default::default();
+        Self { tree, edits, guesses, doubts, patterns, work_before: tree.work.get() }
     }
 
     /// Says whether there is work left to spend.
@@ -122,6 +125,7 @@ impl<'a> World<'a> {
 
     /// The paths that match a shell's pattern, spelled as it spells them.
     pub fn glob(&self, folder: &Path, pattern: &str) -> Vec<String> {
+        self.patterns.borrow_mut().push(without_dots(&folder.join(pattern)));
         let mut found = vec![String::new()];
         for part in pattern.split_inclusive('/') {
             let (name, slash) = part.split_at(part.trim_end_matches('/').len());

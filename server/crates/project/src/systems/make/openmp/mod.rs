@@ -17,6 +17,7 @@
 //!
 //! The project's own `switches` are tried as a first edit. Last come edits that only a build can judge.
 
+mod elsewhere;
 mod remedies;
 mod switches;
 #[cfg(test)]
@@ -48,6 +49,8 @@ struct Planner<'a> {
     tree: &'a Tree<'a>,
     /// Where the user runs make.
     folder: &'a Path,
+    /// The one goal that is made. Without it, all are.
+    goal: Option<&'a str>,
     /// Without any edit.
     before: Vec<DryRun>,
 }
@@ -79,7 +82,7 @@ pub fn edits(
     let planners =
         folders.iter().filter(|it| makefile_in(&tree, it).is_some()).filter_map(|folder| {
             let before = DryRun::under_each_guess(&tree, folder)?;
-            Some(Planner { request, tree: &tree, folder, before })
+            Some(Planner { request, tree: &tree, folder, goal: None, before })
         });
     let planner = planners.into_iter().find(Planner::builds_the_file);
     let mut changes = planner.as_ref().map(Planner::changes).unwrap_or_default();
@@ -184,7 +187,8 @@ impl Planner<'_> {
         self.switched_on()
             .into_iter()
             .chain([BuildChange::default()])
-            .filter_map(|it| self.complete(it))
+            .filter_map(|it| self.cured(it))
+            .map(|(change, left)| self.carried_elsewhere(self.with_advice(change, &left)))
             .collect()
     }
 
@@ -246,7 +250,7 @@ impl Planner<'_> {
         }
         let (old, new) = (
             &self.before[guess],
-            DryRun::under_guess(self.tree, self.folder, &change.files, guess)?,
+            DryRun::under_guess(self.tree, (self.folder, self.goal), &change.files, guess)?,
         );
         let harm = |run: &DryRun| {
             let is_harmed = |step: &&CompileStep| {
@@ -261,7 +265,7 @@ impl Planner<'_> {
 
     /// Adds remedies until no command lacks the flag under any guess. A link that a plain make is not
     /// sure to run may be left to the user.
-    fn complete(&self, mut change: BuildChange) -> Option<BuildChange> {
+    fn cured(&self, mut change: BuildChange) -> Option<(BuildChange, Vec<Lack>)> {
         let mut left = Vec::new();
         for guess in 0..self.before.len() {
             let mut run = self.try_out(&change, guess)?;
@@ -282,7 +286,7 @@ impl Planner<'_> {
                 }
             }
         }
-        Some(self.with_advice(change, &left))
+        Some((change, left))
     }
 
     fn cure(

@@ -42,12 +42,16 @@ impl Planner<'_> {
             in_recipe.partition(|it| it.0.path() == own.path());
         let in_makefile = |edit| (own.clone(), edit);
 
-        let mut remedies = Vec::from_iter(usual.iter().map(extend).map(in_makefile));
+        let mut remedies = self.in_goals_flags(&flags);
+        remedies.extend(usual.iter().map(extend).map(in_makefile));
         remedies.extend(in_own);
         remedies.extend(
             others.iter().filter(|_| !command.line.is_built_in).map(extend).map(in_makefile),
         );
-        remedies.extend(usual.iter().map(force).map(in_makefile));
+        // `override` beats a command line, but not a goal's own value.
+        if self.goal.is_none() || command.makefile > 0 {
+            remedies.extend(usual.iter().map(force).map(in_makefile));
+        }
         remedies.extend(in_included);
         remedies.retain(|(source, _)| self.may_edit(makefile, source));
         remedies

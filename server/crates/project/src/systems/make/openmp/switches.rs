@@ -75,7 +75,8 @@ impl Planner<'_> {
     }
 }
 
-/// `None` if more than these and OpenMP's own flags have changed.
+/// The definitions that come or go, each with its value. `None` if more than these and OpenMP's own
+/// flags have changed, or if a macro goes from one value to another.
 fn changed_macros(before: &DryRun, after: &DryRun) -> Option<Vec<String>> {
     let mut macros = Vec::new();
     for (old, new) in
@@ -85,9 +86,13 @@ fn changed_macros(before: &DryRun, after: &DryRun) -> Option<Vec<String>> {
             let joined = it.words.join("\0").replace("\0-D\0", "\0-D");
             BTreeSet::from_iter(joined.split('\0').map(String::from))
         });
+        let mut names = BTreeSet::new();
         for word in old.symmetric_difference(&new) {
             match word.strip_prefix("-D") {
-                Some(definition) => macros.extend(definition.split('=').next().map(String::from)),
+                Some(definition) if names.insert(definition.split('=').next()) => {
+                    macros.push(definition.to_owned())
+                }
+                Some(_) => return None,
                 None => drop(MAY_COME_OR_GO.split(' ').find(|it| word.starts_with(it))?),
             }
         }

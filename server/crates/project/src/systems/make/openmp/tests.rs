@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::change::{BuildChange, OpenMpRequest};
+use crate::files::CFile;
 use crate::record::{BuildRecord, Recorder};
 use crate::system::BuildSystem;
 use crate::systems::make::Make;
@@ -167,7 +168,7 @@ fn the_projects_own_switch_comes_first() {
         "‹# ›OPENMP = 1\nifdef OPENMP",
         "NO_OPENMP =‹ 1›« »\nifndef NO_OPENMP",
     ] {
-        assert_eq!(check(&format!("{start}\n{rest}")).macros, ["THREADS"]);
+        assert_eq!(check(&format!("{start}\n{rest}")).macros, ["THREADS=2"]);
     }
     check("CFLAGS = -O2\n‹#›CFLAGS += -fopenmp\nx: a.o\n\t$(CC)« -fopenmp» a.o\n");
     let changes = Case::default().changes(&[("/p/Makefile", &format!("ifdef OPENMP\n{rest}"))]);
@@ -176,6 +177,7 @@ fn the_projects_own_switch_comes_first() {
 
 #[test]
 fn a_switch_that_does_more_is_left_alone() {
+    check("CFLAGS = -DN=1« -fopenmp»\n#CFLAGS = -DN=8 -fopenmp\na: a.c\n");
     check("CFLAGS = -O2« -fopenmp»\n#CFLAGS = -Ofast -fopenmp\na: a.c\n");
     check(
         "CFLAGS = -O2« -fopenmp»\nifdef OPENMP\nCFLAGS += -fopenmp\nMORE = b.c\nendif\na: a.c $(MORE)\n",
@@ -239,4 +241,54 @@ fn a_program_that_make_would_not_build_again_is_named() {
     );
     assert!(follow_up("/p/a.c", "x:\n\tcc *.c -o x\n").is_some());
     assert_eq!(follow_up("/p/a.h", "x: a.c a.h\n\tcc a.c -o x\n"), None);
+}
+
+#[test]
+fn a_goal_with_flags_of_its_own_gets_the_flag_too() {
+    let start = "CFLAGS = -O2« -fopenmp»\nx: a.o\n\t$(CC) $(CFLAGS) -o $@ $^\n";
+    for goal in [
+        "release: CFLAGS = -O3« -fopenmp» # fast\nrelease: x\n",
+        "release:\n\t$(MAKE) CFLAGS=\"-O3« -fopenmp»\" x\n",
+        "release: CFLAGS += -O3\nrelease: x\n",
+        "serial: CFLAGS = -O3\nserial: x\n",
+    ] {
+        assert_eq!(check(&format!("{start}{goal}")).follow_up, None);
+    }
+    let computed = check(&format!("{start}G = fast\n$(G): CFLAGS = -O3\n$(G): x\n"));
+    assert_eq!(computed.follow_up.unwrap(), "Add -fopenmp to the flags of `make fast`.");
+}
+
+#[test]
+fn a_makefile_in_a_nearby_folder_that_links_the_object_is_edited_or_named() {
+    let root = tempfile::tempdir().unwrap();
+    let app = marked(
+        "x: main.o ../lib/liba.a\n\t$(CC)« -fopenmp» $^\n../lib/liba.a:\n\t$(MAKE) -C ../lib\n",
+    );
+    let files = [
+        ("lib/Makefile", "CFLAGS = -O2\nliba.a: a.o\n\tar rc $@ $^\n"),
+        ("lib/a.c", ""),
+        ("app/Makefile", &app.0),
+        ("app/main.c", ""),
+        ("lib/tests/Makefile", "t: t.c ../a.o\n\t$(CC) $^\n"),
+        ("lib/tests/t.c", ""),
+        ("other/Makefile", "y: y.c\n"),
+    ];
+    let paths = files.map(|(name, _)| root.path().join(name));
+    paths.iter().for_each(|it| std::fs::create_dir_all(it.parent().unwrap()).unwrap());
+    let all =
+        Vec::from_iter(paths.iter().zip(files).map(|(path, it)| (path.to_str().unwrap(), it.1)));
+    let texts = Texts(&all);
+    let file = &CFile { root: root.path(), ..texts.c_file(all[1].0) };
+    let (units, record) = (&paths[1..2], None);
+    let request =
+        OpenMpRequest { file, units, record, is_for_units_only: false, hides_macro: false };
+    let change = Make.openmp_edits(&request).remove(0);
+    assert_eq!(texts.after(&change, all[2].0), app.1);
+    assert_eq!(change.files.len(), 2);
+    assert!(
+        change
+            .follow_up
+            .unwrap()
+            .ends_with("tests/Makefile links this code, add -fopenmp to that link.")
+    );
 }
