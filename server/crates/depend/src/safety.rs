@@ -39,6 +39,8 @@ pub enum Risk {
     WakesPragma(Name),
     /// The build gets OpenMP, and this file then has other code.
     WakesCode(Name),
+    /// This file has serial stand-ins for functions of OpenMP's library, on which a parallel loop relies.
+    ReplacedRuntime(Name),
 }
 
 /// All the risks of one fix, in the order in which its title should name them.
@@ -60,7 +62,8 @@ impl Risks {
             | Risk::UnprovedSharing(_)
             | Risk::ChangedLaunch
             | Risk::WakesPragma(_)
-            | Risk::WakesCode(_) => Safety::Unsafe,
+            | Risk::WakesCode(_)
+            | Risk::ReplacedRuntime(_) => Safety::Unsafe,
         };
         self.iter().map(safety).max().unwrap_or(Safety::Safe)
     }

@@ -41,9 +41,17 @@ fn flags(record: &BuildRecord) -> BTreeSet<(&Path, String)> {
     let each = record.compiles.iter().flat_map(|step| {
         let words = step.flags().words().into_iter();
         let kept = words.filter(|word| !is_path(word) && !HARMLESS.contains(&&**word));
-        kept.map(|word| without_text(&word)).chain([String::new()]).map(|word| (&*step.file, word))
+        kept.map(|word| without_text(&word))
+            .chain([String::new()])
+            .map(|word| (lasting_name(&step.file), word))
     });
     each.collect()
+}
+
+/// A source that the build generates lies in another of our folders each time.
+fn lasting_name(file: &Path) -> &Path {
+    let is_ours = file.iter().any(|part| part == ".looplens");
+    file.file_name().filter(|_| is_ours).map_or(file, Path::new)
 }
 
 /// A string tells of the build itself, such as its folder, its date or its flags.
@@ -116,6 +124,12 @@ mod tests {
         let before = (&["cc a.c -DFLAGS=\"-O2\""][..], "#define DATE \"12:00\"\n");
         let after = (&["cc a.c -DFLAGS=\"-O2-fopenmp\""][..], "#define DATE \"12:01\"\n");
         assert_eq!(changed(before, after).unwrap(), "");
+    }
+
+    #[test]
+    fn a_generated_source_is_the_same_in_any_build_folder() {
+        let [before, after] = ["cc /p/.looplens/a/version.c", "cc /p/.looplens/b/version.c"];
+        assert_eq!(changed((&[before], ""), (&[after], "")).unwrap(), "");
     }
 
     #[test]

@@ -37,6 +37,9 @@ fn warning(risk: &Risk) -> String {
             format!("unsafe: OpenMP also wakes the pragma at {place}, which is not proved")
         }
         Risk::WakesCode(file) => format!("unsafe: OpenMP also changes the code of {file}"),
+        Risk::ReplacedRuntime(file) => {
+            format!("unsafe unless OpenMP's own omp_get_thread_num replaces the one in {file}")
+        }
         Risk::ChangedLaunch => {
             "unsafe unless the launch has no offset and reaches the kernel's bound".into()
         }

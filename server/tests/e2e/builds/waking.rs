@@ -162,3 +162,49 @@ fn only_the_build_tells_whether_a_conditional_flag_counts() {
     scratch.looplens(&["analyze", "--build", "other.c"]).exits(0);
     assert_eq!(report(&scratch, "other.c")["diagnostics"][0]["code"], "omp-ignored");
 }
+
+#[test]
+fn a_serial_stand_in_for_the_runtime_leaves_no_default_fix() {
+    let stand_ins = "#ifndef _OPENMP\nKIND int omp_get_thread_num(void) { return 0; }\n#endif\n";
+    for (kind, status) in [("", 1), ("static inline", 0)] {
+        let scratch = project(MAIN, &stand_ins.replace("KIND", kind), ("Makefile", MAKEFILE));
+        scratch.looplens(&["fix", "main.c:6"]).exits(status);
+    }
+}
+
+#[test]
+fn a_pragma_is_found_behind_a_macro_of_the_build_and_in_any_included_file() {
+    let racy = other("", "b[i] = b[i - 1] + 1;");
+    let guarded =
+        racy.replace("#pragma omp parallel for", "#if THREADS\n#pragma omp parallel for\n#endif");
+    for text in [&*guarded, "#include \"body.inc\"\n"] {
+        let scratch = project(MAIN, text, ("Makefile", &MAKEFILE.replace("-O1", "-DTHREADS")));
+        scratch.write("body.inc", &racy);
+        let diff = scratch.looplens(&["fix", "main.c:6"]).exits(0).stdout;
+        assert!(diff.contains("+main.o: CFLAGS += -fopenmp"), "{diff}");
+    }
+}
+
+#[test]
+fn a_library_that_starts_threads_under_the_macro_does_not_see_it() {
+    let scratch = project(MAIN, "#include <Eigen/Core>\n", ("Makefile", MAKEFILE));
+    assert!(
+        !scratch
+            .looplens(&["fix", "main.c:6"])
+            .exits(0)
+            .stdout
+            .contains("+CFLAGS = -O1 -fopenmp\n")
+    );
+    fs::remove_file(scratch.path().join("Makefile")).unwrap();
+    scratch
+        .looplens(&["fix", "main.c:6"])
+        .exits(0)
+        .says("the rounding of sums in Eigen may change");
+}
+
+#[test]
+fn a_file_that_the_build_leaves_out_has_no_ignored_pragma() {
+    let scratch = project(MAIN, "", ("Makefile", MAKEFILE));
+    scratch.write("demo.c", other("", "b[i] = i;"));
+    assert_eq!(report(&scratch, "demo.c")["diagnostics"].as_array().unwrap().len(), 0);
+}

@@ -9,6 +9,7 @@ use crate::c_family::name_index::NameIndex;
 use crate::c_family::source_tree::SourceTree;
 
 const MAX_INDEXED_FILES: usize = 4_000;
+const OTHER_INCLUDED: [&str; 7] = ["inc", "def", "inl", "ipp", "tcc", "tpp", "txx"];
 
 /// The project's sources and headers.
 pub struct IncludeGraph {
@@ -19,13 +20,22 @@ pub struct IncludeGraph {
 impl IncludeGraph {
     pub fn of(tree: &SourceTree) -> Self {
         let listing = tree.listing();
-        let is_c =
-            |path: &&PathBuf| matches!(Language::of(path), Some(Language::C | Language::Cpp));
-        let paths = Vec::from_iter(listing.files.iter().filter(is_c));
+        let is_code = |path: &&PathBuf| {
+            let is_included =
+                path.extension().is_some_and(|end| OTHER_INCLUDED.iter().any(|it| end == *it));
+            is_c(path) || is_included || is_template(path)
+        };
+        let paths = Vec::from_iter(listing.files.iter().filter(is_code));
         let indexed = paths.iter().take(MAX_INDEXED_FILES);
         let files =
             Vec::from_iter(indexed.filter_map(|it| Some(((*it).clone(), tree.name_index(it)?))));
         Self { is_complete: listing.is_complete && files.len() == paths.len(), files }
+    }
+
+    /// One from which the build makes a source file.
+    pub fn template_with(&self, is_wanted: impl Fn(&NameIndex) -> bool) -> Option<&Path> {
+        let found = self.files.iter().find(|(path, names)| is_template(path) && is_wanted(names));
+        found.map(|(path, _)| &**path)
     }
 
     /// The units that are among the files which `is_start` picks, or that include one of them.
@@ -44,4 +54,12 @@ impl IncludeGraph {
             .filter(|it| is_translation_unit(it))
             .collect()
     }
+}
+
+fn is_c(path: &Path) -> bool {
+    matches!(Language::of(path), Some(Language::C | Language::Cpp))
+}
+
+fn is_template(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "in") && is_translation_unit(&path.with_extension(""))
 }

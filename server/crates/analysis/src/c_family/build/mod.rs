@@ -5,6 +5,7 @@ mod answers;
 mod includers;
 mod meet;
 mod openmp;
+mod skipped;
 mod waking;
 mod ways;
 

@@ -18,13 +18,14 @@ use std::sync::Arc;
 
 use looplens_depend::{AnalysisLevel, Analyzer, Risk, judged_loops};
 use looplens_frontend::c_family::OpenMpPragma;
-use looplens_ir::Unit;
+use looplens_ir::{Function, Linkage, Unit};
 use looplens_project::{BuildChange, Compilation, Recorded};
 use looplens_source::{ContentHash, Language, without_dots};
 use looplens_symbolic::program::Program;
 
 use super::includers::IncludeGraph;
-use super::ways::{FileBuild, OPENMP_MACRO, OpenMp, commands_in, openmp_of};
+use super::skipped::UnsettledOpenMp;
+use super::ways::{FileBuild, OPENMP_MACRO, OpenMp, Ways, commands_in, openmp_of};
 use crate::c_family::lowering::Translation;
 use crate::c_family::name_index::NameIndex;
 use crate::c_family::source_tree::SourceTree;
@@ -34,11 +35,17 @@ use crate::files::Inputs;
 /// Past so many units that speak of OpenMP, the rest count as changed unseen.
 const MAX_EXAMINED_UNITS: usize = 8;
 
+/// gcc's code for a parallel loop calls these, so a serial stand-in gives each thread all iterations.
+const RUNTIME_FUNCTIONS: [&str; 2] = ["omp_get_thread_num", "omp_get_num_threads"];
+/// With `_OPENMP`, the headers of these libraries share out their own sums.
+const THREADING_LIBRARIES: [&str; 4] = ["Eigen", "armadillo", "blaze", "CImg.h"];
+
 /// What matters here of a unit's translation.
 pub struct Outline {
     code: Option<ContentHash>,
     /// Those that its pragmas have once they count.
     risks: Vec<Risk>,
+    unsettled: UnsettledOpenMp,
 }
 
 /// An edit to the build, and what is known of its outcome.
@@ -65,19 +72,40 @@ impl Awakening<'_> {
         graph: &IncludeGraph,
         is_reached: impl Fn(&Path) -> bool,
     ) -> Vec<Risk> {
+        let shown = |file: &Path| tree.inputs.files.display_path(file).into();
+        let may_stand_in =
+            |_: &Path, names: &NameIndex| RUNTIME_FUNCTIONS.iter().any(|it| names.defines(it));
+        let stand_ins = graph.units_with(may_stand_in).into_iter();
+        if let Some(unit) =
+            stand_ins.filter(|it| is_reached(it)).find(|it| defines_runtime(tree, it))
+        {
+            return vec![Risk::ReplacedRuntime(shown(&unit))];
+        }
+        if let Some(template) =
+            graph.template_with(|it| self.may_change(it)).filter(|_| self.only.is_none())
+        {
+            return vec![Risk::WakesCode(shown(template))];
+        }
+        let gets_flag =
+            |unit: &PathBuf| is_reached(unit) && self.only.is_none_or(|it| it.contains(unit));
         let mut units = graph.units_with(|_, names| self.may_change(names));
-        units.retain(|it| is_reached(it) && self.only.is_none_or(|only| only.contains(it)));
+        units.retain(gets_flag);
         if !graph.is_complete && self.only.is_none() {
             return vec![Risk::WakesCode("files past the limit of the search".into())];
         }
         units.sort_by_key(|unit| unit != tree.file);
         let (mut risks, mut examined) = (Vec::new(), 0);
         for unit in units {
-            let unseen = || vec![Risk::WakesCode(tree.inputs.files.display_path(&unit).into())];
+            let unseen = || vec![Risk::WakesCode(shown(&unit))];
             let found = self.risks_in(tree, &unit, &mut examined);
             risks.extend(found.ok().flatten().unwrap_or_else(unseen));
             if let Some(at) = risks.iter().position(|it| !matches!(it, Risk::Reassociation(_))) {
                 return vec![risks.swap_remove(at)];
+            }
+        }
+        for library in THREADING_LIBRARIES.into_iter().filter(|_| !self.hides_macro) {
+            if graph.units_with(|_, names| names.includes(library)).iter().any(gets_flag) {
+                risks.push(Risk::Reassociation(vec![format!("sums in {library}").into()]));
             }
         }
         risks.dedup();
@@ -128,8 +156,13 @@ impl Awakening<'_> {
                 return Ok(None);
             }
             let after = outline(tree, build.language, &then)?;
+            if after.unsettled.has_pragma {
+                return Ok(None);
+            }
             for before in befores.into_iter().filter(|it| !self.keeps_macros(it, &then)) {
-                if after.code.is_none() || outline(tree, build.language, before)?.code != after.code
+                if after.code.is_none()
+                    || after.unsettled.tests_macro
+                    || outline(tree, build.language, before)?.code != after.code
                 {
                     return Ok(None);
                 }
@@ -192,7 +225,34 @@ fn outline(
             true => risks_of_pragmas(tree, &translation),
             false => Vec::new(),
         };
-        Ok(Outline { code: translation.code, risks })
+        let unsettled = match compilation.is_known {
+            true => UnsettledOpenMp::default(),
+            false => unsettled_in(tree, &translation.unit),
+        };
+        Ok(Outline { code: translation.code, risks, unsettled })
+    })
+}
+
+fn unsettled_in(tree: &SourceTree, unit: &Unit) -> UnsettledOpenMp {
+    let paths = unit.files.iter().map(|it| without_dots(&tree.file.with_file_name(it)));
+    let files = Vec::from_iter(paths.flat_map(|path| tree.inputs.read(&path)));
+    let texts = tree.build_texts();
+    let possible = texts.for_file(tree.file);
+    UnsettledOpenMp::of(&Vec::from_iter(files.iter().map(|it| it.bytes())), |it| {
+        possible.might_set(it)
+    })
+}
+
+/// A `static` stand-in is its own file's business.
+fn defines_runtime(tree: &SourceTree, unit: &Path) -> bool {
+    let compute = |inputs: &Inputs| Ways::of_file(tree, inputs, unit);
+    let is_stand_in = |function: &Function| {
+        function.body.is_some()
+            && function.linkage != Linkage::Internal
+            && RUNTIME_FUNCTIONS.contains(&&*function.name)
+    };
+    tree.caches.ways.get_or_compute(tree.inputs, unit, compute).map_or(true, |ways| {
+        ways.all.iter().any(|way| way.translation.unit.functions.iter().any(is_stand_in))
     })
 }
 

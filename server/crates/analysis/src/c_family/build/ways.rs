@@ -182,10 +182,15 @@ pub fn openmp_of(tree: &SourceTree, compilation: &Compilation) -> OpenMp {
         Compilation { is_known: true, .. } => OpenMp::Off,
         _ => match tree.build_texts().for_file(tree.file) {
             texts if texts.speak_of_openmp() => OpenMp::Unsure,
-            texts if texts.is_empty() => OpenMp::ByHand,
+            texts if texts.is_empty() || is_left_out(tree) => OpenMp::ByHand,
             _ => OpenMp::Off,
         },
     }
+}
+
+/// A source file that no build file names, such as an example.
+fn is_left_out(tree: &SourceTree) -> bool {
+    is_translation_unit(tree.file) && !tree.build_texts().could_link(tree.file, tree.file)
 }
 
 impl Ways {
