@@ -1,5 +1,7 @@
 //! Which build a job and a fix take, where a folder has several or has none at its top.
 
+use crate::scratch::Scratch;
+use crate::tools;
 use looplens_host::Cancel;
 use looplens_jobs::run::find_targets;
 
@@ -79,4 +81,16 @@ fn the_build_file_may_lie_in_a_subfolder() {
         ["main.c", "build/cmake/CMakeLists.txt"]
     );
     run(&scratch, "survey").exits(0).says("Built target app");
+}
+
+#[test]
+fn a_build_that_fails_does_not_hide_the_programs_of_another() {
+    if !(tools::have("cmake") && tools::have("make")) {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write("main.c", "int main(void) {}\n");
+    scratch.write("CMakeLists.txt", "message(FATAL_ERROR \"not here\")\n");
+    scratch.write("Makefile", "all: test_a test_b\ntest_a test_b: main.c\n\t$(CC) -o $@ main.c\n");
+    scratch.looplens(&["survey"]).exits(2).says("test_a, test_b");
 }

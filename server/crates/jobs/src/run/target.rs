@@ -180,9 +180,11 @@ fn with_the_program(
     others.sort_by_key(|(has_none, _)| *has_none);
     match (able.pop(), failure) {
         (Some(only), _) => Ok(only),
-        (None, Some(failure)) => Err(failure.into()),
+        (None, Some(failure)) if others.iter().all(|(has_none, _)| *has_none) => {
+            Err(failure.into())
+        }
         // Its build will say which programs there are.
-        (None, None) => Ok(others.remove(0).1),
+        (None, _) => Ok(others.remove(0).1),
     }
 }
 
