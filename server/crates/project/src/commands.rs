@@ -12,7 +12,7 @@ use looplens_source::{ContentHash, Language};
 use crate::database::CompileDatabase;
 use crate::files::{CFile, FileReader, nearness};
 use crate::flags::{Compilation, FlagOrigin};
-use crate::record::BuildRecord;
+use crate::record::{BuildRecord, MORE_SETUPS};
 use crate::systems;
 
 /// Of one folder's build folders.
@@ -36,6 +36,8 @@ pub struct Tellers<'a> {
     file: &'a CFile<'a>,
     recorded: Option<&'a Recorded>,
     databases: Vec<(PathBuf, Arc<CompileDatabase>)>,
+    /// The folder has more databases than are read.
+    lacks_databases: bool,
     notes: Vec<String>,
 }
 
@@ -70,13 +72,15 @@ impl<'a> Tellers<'a> {
         let named =
             named.map(|it| if it.is_dir() { it.join(CompileDatabase::FILE_NAME) } else { it });
         let (mut databases, mut notes) = (Vec::new(), Vec::new());
-        for path in named.map_or_else(|| find_databases(file), |path| vec![path]) {
+        let paths = named.map_or_else(|| find_databases(file), |path| vec![path]);
+        let lacks_databases = paths.len() > MOST_DATABASES;
+        for path in paths.into_iter().take(MOST_DATABASES) {
             match read(&path) {
                 Ok(database) => databases.push((path, database)),
                 Err(fault) => notes.push(format!("{fault}. Its flags were not used.")),
             }
         }
-        Self { file, recorded, databases, notes }
+        Self { file, recorded, databases, lacks_databases, notes }
     }
 
     /// Some command compiles this very file.
@@ -102,6 +106,10 @@ impl<'a> Tellers<'a> {
         }
         for CompileCommand { compilation, .. } in &mut commands {
             compilation.notes.clone_from(&self.notes);
+            if self.lacks_databases {
+                let clause = format!("it has more than {MOST_DATABASES} compile databases");
+                compilation.flags.unread.push(clause);
+            }
             if !compilation.is_known {
                 compilation.flags.enables_openmp = false;
             }
@@ -172,15 +180,21 @@ impl Recorded {
             let mut links = Vec::from_iter(record.final_links_of(number).into_iter().map(Some));
             links.extend(links.is_empty().then_some(None));
             let mut words = step.words.clone();
+            let lacks_setups = words.pop_if(|word| word == MORE_SETUPS).is_some();
+            let count = words.len();
             words.retain(|word| !record.may_assert || word != "-DNDEBUG");
+            let mut compilation = known(origin, &words, &step.directory, files);
+            if lacks_setups {
+                compilation.flags.unread.push("it has more setups than looplens configures".into());
+            }
             CompileCommand {
-                compilation: known(origin, &words, &step.directory, files),
+                compilation,
                 parts: links
                     .into_iter()
                     .map(|link| BuildPart { teller: hash_of(path), link })
                     .collect(),
                 is_users: false,
-                may_skip_assertions: words.len() < step.words.len(),
+                may_skip_assertions: words.len() < count,
             }
         });
         commands.collect()
@@ -215,14 +229,18 @@ fn hash_of(path: &Path) -> ContentHash {
     ContentHash::of(path.as_os_str().as_encoded_bytes())
 }
 
-/// A build file above the file has been saved since the database was written.
+/// A build file above the file has been saved since the database was written, or Meson has been
+/// given other options, which it writes into the database only at the next build.
 fn is_outdated(file: &CFile, database: &Path) -> bool {
     let date = |path: &Path| fs::metadata(path).and_then(|it| it.modified()).ok();
     let build_files = systems::c_build_files().flat_map(|names| file.build_files(names));
     // The build that wrote the database may have written a Makefile beside it.
     let is_generated =
         |path: &Path| path.with_file_name("CMakeCache.txt").exists() && path.ends_with("Makefile");
-    build_files.filter(|it| !is_generated(it.path())).any(|it| date(it.path()) > date(database))
+    let is_newer = |path: &Path| date(path) > date(database);
+    let real = database.canonicalize().unwrap_or_else(|_| database.to_owned());
+    is_newer(&real.with_file_name("meson-private/coredata.dat"))
+        || build_files.filter(|it| !is_generated(it.path())).any(|it| is_newer(it.path()))
 }
 
 /// Those of the nearest folder that has any, in itself or in its build folders.
@@ -236,7 +254,6 @@ fn find_databases(file: &CFile) -> Vec<PathBuf> {
             let is_same = |known: &PathBuf| known.canonicalize().ok() == path.canonicalize().ok();
             found.extend((!found.iter().any(is_same)).then_some(path));
         }
-        found.truncate(MOST_DATABASES);
         found
     };
     file.folders().map(in_folder).find(|found| !found.is_empty()).unwrap_or_default()
@@ -319,11 +336,62 @@ mod tests {
         let record = BuildRecord {
             compiles: vec![step("/p/src/b.c", "-DOURS")],
             links: vec![],
-            may_assert: false,
+            ..BuildRecord::default()
         };
         let found = commands(&[DATABASE], Some(record), "/p/src/b.c");
         assert_eq!(flags(&found), ["-DB -fopenmp", "-DOTHER", "-DOURS"]);
         assert!(found.iter().map(|it| it.is_users).eq([true, true, false]));
+    }
+
+    #[test]
+    fn a_record_that_lacks_setups_settles_no_macro() {
+        for lacks_setups in [false, true] {
+            let compiles = vec![step("/p/a.c", "-DA")];
+            let mut record = BuildRecord { compiles, ..BuildRecord::default() };
+            if lacks_setups {
+                record.admit_more_setups();
+            }
+            let found = commands(&[], Some(record), "/p/a.c");
+            assert_eq!(found[0].compilation.flags.unread.len(), usize::from(lacks_setups));
+        }
+    }
+
+    /// The first command for `a.c` in a folder whose build folders each have a database.
+    fn first_command(top: &Path, build_folders: usize) -> Compilation {
+        let json = r#"[{"directory": "..", "file": "a.c", "command": "cc"}]"#;
+        let path = |number| format!("{}/build{number}/compile_commands.json", top.display());
+        let paths = Vec::from_iter((0..build_folders).map(path));
+        for path in paths.iter().map(Path::new).filter(|path| !path.exists()) {
+            fs::create_dir_all(path.with_file_name("meson-private")).unwrap();
+            fs::write(path, json).unwrap();
+        }
+        let texts = Vec::from_iter(paths.iter().map(|path| (&**path, json)));
+        let (texts, unit) = (Texts(&texts), top.join("a.c"));
+        let file = CFile { path: &unit, root: top, ..texts.c_file("/p/a.c") };
+        let read = |path: &Path| {
+            Ok(Arc::new(CompileDatabase::parse(path, json.as_bytes(), without_dots).unwrap()))
+        };
+        Tellers::of(&file, None, None, &read).commands(&[top.join("a.c")]).remove(0).compilation
+    }
+
+    #[test]
+    fn too_many_databases_settle_no_macro() {
+        let top = tempfile::tempdir().unwrap();
+        assert_eq!(first_command(top.path(), MOST_DATABASES).flags.unread, [""; 0]);
+        assert_eq!(
+            first_command(top.path(), MOST_DATABASES + 1).flags.unread,
+            ["it has more than 4 compile databases"]
+        );
+    }
+
+    #[test]
+    fn a_database_is_outdated_once_meson_has_other_options() {
+        let top = tempfile::tempdir().unwrap();
+        assert!(first_command(top.path(), 1).is_known);
+        let options = fs::File::create(top.path().join("build0/meson-private/coredata.dat"));
+        let later = std::time::SystemTime::now() + std::time::Duration::from_secs(60);
+        options.unwrap().set_modified(later).unwrap();
+        assert!(!first_command(top.path(), 1).is_known);
     }
 
     #[test]
@@ -350,7 +418,7 @@ mod tests {
         let record = BuildRecord {
             compiles: vec![step("/p/lib.c", "-DL"), step("/p/a.c", "-DA"), step("/p/b.c", "-DB")],
             links: vec![link(vec![0], vec![]), link(vec![1], vec![0]), link(vec![2], vec![])],
-            may_assert: false,
+            ..BuildRecord::default()
         };
         let found = commands(&[], Some(record), "/p/lib.c");
         assert!(found[0].parts.iter().map(|it| it.link).eq([Some(1)]));

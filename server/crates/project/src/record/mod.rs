@@ -12,6 +12,9 @@ use serde::{Deserialize, Serialize};
 pub use self::command_lines::{Recorder, Steps};
 pub use self::store::{Answer, BuildIndex, BuildState};
 
+/// Ends each compile step of a project that has more setups than its record covers.
+pub const MORE_SETUPS: &str = "--looplens-more-setups";
+
 /// Paths are whole, and mean outside the build's view what they meant inside it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct BuildRecord {
@@ -91,6 +94,11 @@ impl LinkStep {
 impl BuildRecord {
     pub fn parse(json: &[u8]) -> serde_json::Result<Self> {
         serde_json::from_slice(json)
+    }
+
+    /// Another setup may compile any file with other flags.
+    pub fn admit_more_setups(&mut self) {
+        self.compiles.iter_mut().for_each(|step| step.words.push(MORE_SETUPS.into()));
     }
 
     /// The steps that compile the file, with their numbers.

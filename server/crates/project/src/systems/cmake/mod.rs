@@ -1,5 +1,6 @@
 //! CMake projects, which are configured and built in folders of ours.
 
+mod absent;
 mod cache;
 mod choice;
 mod configure;
@@ -17,12 +18,14 @@ use std::process::Command;
 use looplens_host::outside_copy;
 use looplens_source::Language;
 
+use self::absent::absent_files;
 use self::cache::CACHE;
 use self::choice::{configure_best, with_more_programs};
 use self::configure::{CURE, folder_of, try_to_configure};
 use self::file_api::Reply;
 use self::setups::{Origin, Setup};
 use super::configuring::{BuildFolder, MOST_SETUPS, has_wanted, is_main_program, merge};
+use super::make::running::SavedFiles;
 use crate::build::{BuildCache, BuildTarget, Builder, BuiltProgram, Result, files_error};
 use crate::change::{BuildChange, OpenMpRequest};
 use crate::record::BuildDescription;
@@ -73,6 +76,7 @@ impl BuildSystem for CMake {
         let built = chosen_reply(folder, builder)?;
         let mut all = record::describe(&built, folder);
         all.build_files.extend(setups::files(folder));
+        all.build_files.extend(absent_files(folder, &SavedFiles(None)));
         let mut others = setups::find(folder, builder)?;
         if others.iter().any(|setup| setup.origin == Origin::Preset) {
             others.retain(|setup| setup.origin != Origin::Defaults);
@@ -87,6 +91,9 @@ impl BuildSystem for CMake {
             }
         }
         all.record.may_assert = others.iter().all(|setup| setup.origin == Origin::Defaults);
+        if others.len() > MOST_SETUPS || setups::has_too_many_presets(folder, builder) {
+            all.record.admit_more_setups();
+        }
         Ok(Some(all))
     }
 

@@ -67,7 +67,7 @@ impl Recorder<'_> {
         BuildRecord {
             compiles,
             links: self.targets.iter().enumerate().filter_map(link).collect(),
-            may_assert: false,
+            ..BuildRecord::default()
         }
     }
 

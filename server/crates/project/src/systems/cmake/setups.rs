@@ -85,6 +85,14 @@ pub fn find(project: &Path, builder: &mut Builder) -> Result<Vec<Setup>> {
     Ok(setups)
 }
 
+/// [`find`] may have left some out. Hidden ones are counted too.
+pub fn has_too_many_presets(project: &Path, builder: &Builder) -> bool {
+    let read = |path: &Path| fs::read(path).ok();
+    let count = |path: &PathBuf| PresetFile::parse(read(path)).configure_presets.len();
+    chosen_preset(&builder.options().arguments).is_none()
+        && preset_files(project, &read).iter().map(count).sum::<usize>() > MOST_PRESETS_READ
+}
+
 /// The files that decide what [`find`] gives. Some are absent.
 pub fn files(project: &Path) -> Vec<PathBuf> {
     let caches = users_caches(project).map(|(path, _)| path);

@@ -68,6 +68,18 @@ pub fn is_about_openmp(text: &str) -> bool {
         || text.split(|sign: char| !sign.is_alphanumeric()).any(|word| word == "omp")
 }
 
+/// For a flag or a library that a switch adds or drops. OpenMP's own, threads, macros, include
+/// folders and warnings do not count.
+pub fn may_change_results(word: &str) -> bool {
+    const HARMLESS: [&str; 8] =
+        ["", "gomp", "omp", "iomp5", "m", "pthread", "Threads", "Xpreprocessor"];
+    let option = word.trim_end_matches('>').rsplit(':').next().unwrap_or(word);
+    let name = option.strip_prefix("-l").unwrap_or(option.trim_start_matches('-'));
+    let is_warning = option.starts_with("-W") && !option.contains(',');
+    let is_for_text = option.starts_with("-I") || word.starts_with("-D") || word.contains(":-D");
+    !(is_about_openmp(option) || HARMLESS.contains(&name) || is_warning || is_for_text)
+}
+
 /// The build compiles or links a unit without OpenMP, whatever its files seem to say.
 pub fn record_shows_off(OpenMpRequest { record, units, .. }: &OpenMpRequest) -> bool {
     let Some(record) = record else { return false };

@@ -14,7 +14,8 @@ use looplens_host::outside_copy;
 use serde::de::DeserializeOwned;
 
 pub use self::edited::{
-    Edited, build_files_around, changed_macros, is_about_openmp, record_shows_off,
+    Edited, build_files_around, changed_macros, is_about_openmp, may_change_results,
+    record_shows_off,
 };
 pub use self::folder::BuildFolder;
 pub use self::unity::steps_of_unity_file;

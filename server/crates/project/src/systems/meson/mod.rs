@@ -84,6 +84,9 @@ impl BuildSystem for Meson {
             merge(&mut all, describe(&build, builder)?);
         }
         all.build_files.extend(OPTION_FILES.map(|name| folder.join(name)));
+        if option_files.len() >= MOST_SETUPS {
+            all.record.admit_more_setups();
+        }
         all.record.may_assert = option_files.is_empty();
         all.build_files.extend(option_files);
         all.build_files

@@ -11,7 +11,8 @@
 //! ```
 //!
 //! 1. Nothing changes if the outline shows OpenMP on for the file and at its links.
-//! 2. An option about OpenMP gets the other default, if the outline then shows that.
+//! 2. An option about OpenMP gets the other default, if the outline then shows that, with the
+//!    same sources and the same other flags.
 //! 3. Each target that lists the file is linked, as `x` is. The new line has no `PRIVATE`, because
 //!    the target's other line has no keyword either.
 //! 4. All targets are linked, right after `project`. This is the first edit for a file whose
@@ -29,7 +30,9 @@ use std::collections::BTreeSet;
 use looplens_source::Edit;
 
 use self::plans::Planner;
-use super::outline::{Outline, Reading, Site, Target, UNKNOWN, constant, is_sure, items, plain};
+use super::outline::{
+    Outline, Reading, Site, Target, UNKNOWN, constant, has_static_flag, is_sure, items, plain,
+};
 use super::syntax::parse;
 use super::{LISTS, setups};
 use crate::change::{BuildChange, OpenMpRequest};
@@ -112,15 +115,18 @@ fn in_project(request: &OpenMpRequest, reading: Reading, open: &Outline) -> Vec<
         return vec![BuildChange::default()];
     }
 
+    let is_static = may_link_statically(request, reading, open);
     let can_switch = !seems_on && !request.is_for_units_only && !request.hides_macro;
     let switches = before.switches.iter().filter(|_| can_switch).take(MOST_SWITCHES);
     let mut changes = Vec::from_iter(switches.map(|(site, at)| flip(site, *at)).filter(|change| {
         let after = after(change, "GNU");
         after.has_openmp(units, &languages)
             && sources(&after) == sources(before)
+            && after.options() == before.options()
+            && !(is_static && links_openmp_target(&after))
             && holds_for_clang(change)
     }));
-    let planner = Planner { request, usual, open, distrusts_text: seems_on };
+    let planner = Planner { request, usual, open, distrusts_text: seems_on, is_static };
     let is_known = |name: &str| {
         open.targets.iter().any(|it| it.name == name || it.name.contains([UNKNOWN, '*']))
     };
@@ -142,6 +148,17 @@ fn in_project(request: &OpenMpRequest, reading: Reading, open: &Outline) -> Vec<
         change.macros = changed_macros(&macros, &after(change, "GNU").macros());
     }
     changes
+}
+
+/// By the text, a preset, a build folder of the user's or the record.
+fn may_link_statically(request: &OpenMpRequest, reading: Reading, open: &Outline) -> bool {
+    let links = request.record.iter().flat_map(|record| &record.links).flat_map(|it| &it.words);
+    let given = reading.given.iter().filter(|it| it.name.contains("FLAGS")).map(|it| &it.value);
+    open.may_link_statically || links.chain(given).any(|flags| has_static_flag(flags))
+}
+
+fn links_openmp_target(outline: &Outline) -> bool {
+    outline.targets.iter().any(|it| it.property("LINK_LIBRARIES").contains("OpenMP::"))
 }
 
 /// Gives an option the opposite default, in the words that it has.

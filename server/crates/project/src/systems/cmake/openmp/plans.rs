@@ -24,6 +24,8 @@ pub struct Planner<'a> {
     pub open: &'a Outline,
     /// The build has shown that the text's OpenMP is not what it seems.
     pub distrusts_text: bool,
+    /// A link may refuse `OpenMP::OpenMP_C`, which names a shared library.
+    pub is_static: bool,
 }
 
 impl Planner<'_> {
@@ -32,7 +34,7 @@ impl Planner<'_> {
         let OpenMpRequest { hides_macro, is_for_units_only, .. } = *self.request;
         let is_old = self.open.has_own_finder || self.is_older_than(HAS_TARGETS);
         Form {
-            uses_flags: hides_macro || is_for_units_only || is_old,
+            uses_flags: hides_macro || is_for_units_only || is_old || self.is_static,
             has_other_languages: self
                 .open
                 .languages
@@ -98,6 +100,14 @@ impl Planner<'_> {
         need.link = (!is_linked && !is_only_compiled).then_some(language);
         if !need.languages.is_empty() || !need.sources.is_empty() || need.link.is_some() {
             need.add_to(needs);
+        }
+        // The flag puts the library at the end of the link, where an archive's file needs it.
+        for user in self.open.users_by_file(target) {
+            if self.distrusts_text || !self.open.links_with_openmp(user) {
+                let mut need = Need { link: Some(language), ..self.need_of(user)? };
+                need.form.uses_flags = true;
+                need.add_to(needs);
+            }
         }
         if is_object { self.add_holders(target, language, needs) } else { Some(()) }
     }
@@ -206,7 +216,9 @@ impl Planner<'_> {
     /// For all targets that are made once the languages are enabled.
     pub fn for_all(&self, languages: &[&'static str], uses_flags: bool) -> Option<Vec<Need>> {
         let (mut needs, mut form) = (Vec::new(), self.form_for_library());
-        form.uses_flags |= uses_flags;
+        let mut compilers = self.request.units.iter().flat_map(|it| self.open.compilers_of(it));
+        form.uses_flags |=
+            uses_flags || compilers.any(|it| !self.open.users_by_file(it).is_empty());
         for language in languages {
             let is_above = |site: &Site| {
                 let folder = site.file.source.path().parent();

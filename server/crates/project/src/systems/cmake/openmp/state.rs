@@ -8,6 +8,7 @@ use looplens_source::{Language, is_translation_unit};
 use super::super::outline::{
     Fit, Outline, Target, TargetKind, UNKNOWN, constant, is_sure, items, plain, words,
 };
+use crate::systems::configuring::may_change_results;
 
 impl Outline {
     /// CMake's name for the language that compiles the unit.
@@ -90,6 +91,7 @@ impl Outline {
                 TargetKind::Static | TargetKind::Object | TargetKind::Interface
             );
             let mut users = Vec::from_iter(self.holders_of_objects(target));
+            users.extend(self.linkers_by_file(target));
             if is_archive && !self.brings_openmp(target.property("INTERFACE_LINK_LIBRARIES")) {
                 users.extend(self.linkers_of(target));
                 if self.is_partial
@@ -127,6 +129,39 @@ impl Outline {
                 .flat_map(|it| items(it))
                 .any(|it| it.trim_end_matches('>').rsplit(">:").next() == Some(&library.name))
         })
+    }
+
+    /// Those that name an archive by its file, and so get nothing that its target passes on.
+    fn linkers_by_file<'a>(&'a self, archive: &Target) -> Vec<&'a Target> {
+        if archive.kind != TargetKind::Static {
+            return Vec::new();
+        }
+        let names = [archive.name.clone(), plain(archive.property("OUTPUT_NAME"))];
+        let is_own = |name: &str| !name.is_empty() && names.iter().any(|it| it == name);
+        let has_file = |target: &&Target| {
+            let links = target.properties().filter(|(name, _)| {
+                name.contains("LINK_") || name.starts_with("IMPORTED_LOCATION")
+            });
+            links
+                .map(|(_, value)| plain(value))
+                .any(|list| list.split([';', ' ', ',']).filter_map(archive_in).any(is_own))
+        };
+        self.targets.iter().filter(has_file).collect()
+    }
+
+    /// Those that get the library's code through the file of an archive, its own or another's.
+    pub fn users_by_file<'a>(&'a self, library: &'a Target) -> Vec<&'a Target> {
+        let (mut waiting, mut seen) = (vec![library], BTreeSet::from([&library.name]));
+        let mut found = Vec::new();
+        while let Some(target) = waiting.pop() {
+            if !matches!(target.kind, TargetKind::Program | TargetKind::Shared) {
+                let by_file = self.linkers_by_file(target);
+                found.extend(by_file.iter().copied());
+                let users = self.linkers_of(target).chain(self.holders_of_objects(target));
+                waiting.extend(users.chain(by_file).filter(|user| seen.insert(&user.name)));
+            }
+        }
+        found
     }
 
     fn has_link_flag(&self, target: &Target) -> bool {
@@ -169,6 +204,23 @@ impl Outline {
             }
         }
         (names, libraries)
+    }
+
+    /// The flags, libraries and settings that bear on results, each after its target's name.
+    pub fn options(&self) -> BTreeSet<[String; 2]> {
+        let known = |text: &str| plain(text.split([UNKNOWN, '*']).next().unwrap_or_default());
+        let mut options = BTreeSet::new();
+        for target in &self.targets {
+            for (property, value) in target.properties().filter(|it| !it.0.ends_with("SOURCES")) {
+                let is_option = |word: &String| {
+                    may_change_results(word)
+                        && (word.starts_with('-') || !property.contains("DEFINITIONS"))
+                };
+                let own = words(value).map(known).filter(is_option);
+                options.extend(own.map(|word| [known(&target.name), word]));
+            }
+        }
+        options
     }
 
     /// Each macro's name, with all that tells one definition of it from another.
@@ -216,6 +268,15 @@ fn sure_words<'a>(list: &'a str, language: &'a str) -> impl Iterator<Item = &'a 
         }
         Some(word)
     })
+}
+
+/// The `k` of `out/libk.a`, `-lk`, `-l:libk.a` and `$<TARGET_FILE:k>`.
+fn archive_in(word: &str) -> Option<&str> {
+    let last = word.trim_end_matches('>').rsplit([':', '/']).next()?;
+    if word.contains("$<TARGET_FILE:") || word.contains("$<TARGET_LINKER_FILE:") {
+        return Some(last);
+    }
+    last.strip_prefix("-l").or_else(|| last.strip_prefix("lib")?.strip_suffix(".a"))
 }
 
 fn is_flag(word: &str) -> bool {

@@ -238,7 +238,7 @@ fn a_record_overrules_the_text_and_names_what_that_does_not_show() {
     let step =
         CompileStep { file: "/p/a.c".into(), target: Some(target.clone()), ..Default::default() };
     let link = LinkStep { target, compiles: vec![0], ..Default::default() };
-    let record = BuildRecord { compiles: vec![step], links: vec![link], may_assert: false };
+    let record = BuildRecord { compiles: vec![step], links: vec![link], ..BuildRecord::default() };
     let asked = Asked { record: Some(&record), ..Asked::default() };
     let added = |asked: Asked, text: &str| {
         let change = asked.edits(&CMake, &[(TOP, text)]).remove(0);
@@ -263,4 +263,66 @@ fn text_that_never_ends_or_is_cut_short_is_given_up() {
         let text = format!("project(p C)\nadd_executable(x a.c)\n{endless}");
         assert_eq!(Asked::default().edits(&CMake, &[(TOP, &text)])[0].files.len(), 1);
     }
+}
+
+#[test]
+fn a_static_link_gets_the_flag_and_not_the_shared_library() {
+    let uses_flags = |lines: Vec<String>| lines.last().unwrap().ends_with("${OpenMP_C_FLAGS})");
+    let with = |rest: &str| uses_flags(lines(&format!("add_executable(x a.c)\n{rest}")));
+    assert!(with("target_link_libraries(x -static)"));
+    assert!(with("target_link_options(x PRIVATE $<$<CONFIG:Release>:-static-pie>)"));
+    assert!(with("set(CMAKE_EXE_LINKER_FLAGS_RELEASE \"-s -static\")"));
+    assert!(with(
+        "option(OMP \"\" OFF)\ntarget_link_options(x PRIVATE -static)\n\
+         if(OMP)\ntarget_link_libraries(x OpenMP::OpenMP_C)\nendif()"
+    ));
+    assert!(!with("target_link_libraries(x -static-libgcc ${PROJECT_NAME}-static) # -static"));
+
+    let presets =
+        r#"{"configurePresets": [{"cacheVariables": {"CMAKE_EXE_LINKER_FLAGS": "-static"}}]}"#;
+    let texts = [(TOP, "project(p C)\nadd_executable(x a.c)\n"), ("/p/CMakePresets.json", presets)];
+    assert!(uses_flags(Asked::default().new_lines(&CMake, &texts)));
+    let links = vec![LinkStep { words: vec!["-static".into()], ..Default::default() }];
+    let record = BuildRecord { links, ..Default::default() };
+    let asked = Asked { record: Some(&record), ..Asked::default() };
+    assert!(uses_flags(lines_for(asked, "add_executable(x a.c)")));
+}
+
+#[test]
+fn a_switch_that_changes_other_flags_is_left_alone() {
+    let is_flipped = |line: &str| {
+        let text = format!(
+            "option(OMP \"\" OFF)\nadd_executable(x a.c)\nif(OMP)\nfind_package(OpenMP)\n\
+             target_link_libraries(x OpenMP::OpenMP_C)\n{line}\nendif()"
+        );
+        lines(&text) == ["2 option(OMP \"\" ON)"]
+    };
+    assert!(is_flipped("target_compile_options(x PRIVATE -Wno-unknown-pragmas -DN=4 -pthread)"));
+    assert!(is_flipped("target_link_libraries(x Threads::Threads ${OpenMP_C_LIBRARIES})"));
+    assert!(is_flipped("target_compile_definitions(x PRIVATE N=4)"));
+    for line in [
+        "target_compile_options(x PRIVATE -ffast-math)",
+        "add_definitions(-mfma)",
+        "string(APPEND CMAKE_C_FLAGS_RELEASE \" -Ofast\")",
+        "target_link_libraries(x other_blas)",
+    ] {
+        assert!(!is_flipped(line), "{line}");
+    }
+}
+
+#[test]
+fn whatever_links_an_archive_by_its_file_is_linked_too() {
+    let last = |rest: &str| {
+        lines(&format!("add_library(k a.c)\nadd_executable(x b.c)\n{rest}")).pop().unwrap()
+    };
+    for rest in [
+        "target_link_libraries(x ${CMAKE_BINARY_DIR}/libk.a)",
+        "target_link_libraries(x $<TARGET_FILE:k>)",
+        "target_link_libraries(x -lz)\nset_target_properties(k PROPERTIES OUTPUT_NAME z)",
+    ] {
+        assert_eq!(last(rest), "7 target_link_libraries(x ${OpenMP_C_FLAGS})", "{rest}");
+    }
+    let imported = "add_library(i STATIC IMPORTED)\ntarget_link_libraries(x i)\n\
+        set_target_properties(i PROPERTIES IMPORTED_LOCATION out/libk.a)";
+    assert_eq!(last(imported), "4 link_libraries(${OpenMP_C_FLAGS})");
 }

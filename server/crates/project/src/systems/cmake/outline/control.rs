@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use super::condition::{RECENT, Word, decide};
 use super::scope::{Kind, Scope};
-use super::value::{UNKNOWN, is_sure, items, path_in, plain};
+use super::value::{UNKNOWN, has_static_flag, is_sure, items, path_in, plain};
 use super::{ListFile, Outline, Reading, Site};
 use crate::systems::configuring::is_about_openmp;
 
@@ -16,6 +16,16 @@ const MOST_STEPS: usize = 50_000;
 const DEEPEST: usize = 64;
 const FLAG_VARIABLES: [&str; 4] =
     ["CMAKE_C_FLAGS", "CMAKE_CXX_FLAGS", "CMAKE_EXE_LINKER_FLAGS", "CMAKE_SHARED_LINKER_FLAGS"];
+/// CMake gives these values of its own.
+const BUILD_TYPE_VARIABLES: [&str; 7] = [
+    "CMAKE_BUILD_TYPE",
+    "CMAKE_C_FLAGS_DEBUG",
+    "CMAKE_C_FLAGS_RELEASE",
+    "CMAKE_C_FLAGS_RELWITHDEBINFO",
+    "CMAKE_CXX_FLAGS_DEBUG",
+    "CMAKE_CXX_FLAGS_RELEASE",
+    "CMAKE_CXX_FLAGS_RELWITHDEBINFO",
+];
 
 pub struct Run<'a> {
     pub reading: Reading<'a>,
@@ -344,7 +354,7 @@ impl<'a> Run<'a> {
         let (calls, outermost) = (std::mem::take(&mut self.calls), self.outermost.take());
         self.scope.assign("CMAKE_CURRENT_SOURCE_DIR", &folder.to_string_lossy());
         self.file(&folder.join(super::super::LISTS));
-        self.end_folder(&FLAG_VARIABLES);
+        self.end_folder(&[&FLAG_VARIABLES[..], &BUILD_TYPE_VARIABLES].concat());
         outer.take_from(std::mem::take(&mut self.scope), &[Kind::Cache]);
         (self.scope, self.folder, self.calls, self.outermost) =
             (outer, outer_folder, calls, outermost);
@@ -353,11 +363,15 @@ impl<'a> Run<'a> {
     fn file(&mut self, path: &Path) {
         let is_ours = path.starts_with(self.reading.root);
         let Some(source) = is_ours.then(|| self.reading.files.read(path).ok()).flatten() else {
+            let is_named = is_ours && is_sure(&path.to_string_lossy());
+            self.outline.absent_files.extend(is_named.then(|| path.to_owned()));
             self.outline.is_partial = true;
             return;
         };
         self.outline.mentions_openmp |= is_about_openmp(&String::from_utf8_lossy(source.bytes()));
         let file = ListFile::new(source);
+        let mut arguments = file.commands.iter().flat_map(|it| &it.arguments);
+        self.outline.may_link_statically |= arguments.any(|it| has_static_flag(&it.text));
         self.steps += file.commands.len();
         let name = "CMAKE_CURRENT_LIST_DIR";
         let outer = self.scope.variable(name).unwrap_or_default().to_owned();

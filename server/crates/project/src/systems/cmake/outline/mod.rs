@@ -27,7 +27,7 @@ use std::sync::Arc;
 use looplens_source::SourceFile;
 
 pub use self::condition::constant;
-pub use self::value::{Fit, UNKNOWN, is_sure, items, plain, words};
+pub use self::value::{Fit, UNKNOWN, has_static_flag, is_sure, items, plain, words};
 use super::cache::Variable;
 use super::syntax::{Command, parse};
 use crate::files::FileReader;
@@ -68,6 +68,10 @@ pub struct Outline {
     pub has_own_finder: bool,
     /// A build file has that word in it, or `omp`.
     pub mentions_openmp: bool,
+    /// A build file has a flag such as `-static`.
+    pub may_link_statically: bool,
+    /// The build files that would be read if they were there.
+    pub absent_files: BTreeSet<PathBuf>,
     /// A build file could not be followed.
     pub is_partial: bool,
     /// A link was for a target that could not be told.

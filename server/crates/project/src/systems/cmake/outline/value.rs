@@ -30,6 +30,12 @@ pub fn words(list: &str) -> impl Iterator<Item = &str> {
     list.split([';', ' ']).filter(|word| !word.is_empty())
 }
 
+/// Among its flags is one that rules out shared libraries.
+pub fn has_static_flag(flags: &str) -> bool {
+    let mut words = flags.split(|sign: char| sign.is_whitespace() || ";:,>\"".contains(sign));
+    words.any(|word| ["-static", "--static", "-static-pie"].contains(&word))
+}
+
 pub fn doubted(value: &str) -> String {
     doubted_unless(value, |_| false)
 }

@@ -6,7 +6,8 @@
 //! ```
 //!
 //! 1. Nothing changes if the outline shows OpenMP on for the file and at its links.
-//! 2. An option about OpenMP gets the other default, if the outline then shows that.
+//! 2. An option about OpenMP gets the other default, if the outline then shows that, with the
+//!    same sources and the same other flags.
 //! 3. Each target that lists the file gets the dependency, as `app` does.
 //! 4. The whole project gets the flag, right after `project`. This is the first edit for a file
 //!    whose targets the text does not show.
@@ -25,7 +26,9 @@ use super::outline::{Outline, Target};
 use super::syntax::{Token, call_of, parse};
 use super::value::{ANY, COMPILES, LINKS, Value};
 use crate::change::{BuildChange, OpenMpRequest, lines_after};
-use crate::systems::configuring::{Edited, build_files_around, changed_macros, record_shows_off};
+use crate::systems::configuring::{
+    Edited, build_files_around, changed_macros, may_change_results, record_shows_off,
+};
 
 const LANGUAGES: [&str; 2] = ["c", "cpp"];
 
@@ -90,8 +93,8 @@ fn in_project(request: &OpenMpRequest, mut tops: Vec<Top>) -> Vec<BuildChange> {
     let mut changes = Vec::from_iter(flips.filter_map(|change| {
         let after = after(&change);
         let macros = changed_macros(&before.macros(), &after.macros());
-        (planner.is_on(&after) && after.sources() == before.sources())
-            .then_some(BuildChange { macros, ..change })
+        let is_same = after.sources() == before.sources() && after.options() == before.options();
+        (is_same && planner.is_on(&after)).then_some(BuildChange { macros, ..change })
     }));
     changes.extend(planner.for_targets(&before, seems_on));
     changes.extend((!request.is_for_units_only).then(|| planner.for_all()));
@@ -217,6 +220,25 @@ impl Outline {
             .flat_map(|it| &it.sources)
             .filter(|it| is_translation_unit(it.as_ref()))
             .collect()
+    }
+
+    /// The flags and settings that bear on results, each after where its target's call starts.
+    fn options(&self) -> BTreeSet<(Option<usize>, String)> {
+        let mut values = Vec::new();
+        for kind in ["args", "link_args"] {
+            values.extend(LANGUAGES.map(|language| (None, self.project_arguments(language, kind))));
+        }
+        for target in &self.targets {
+            let own = target.keywords.iter().filter(|(name, _)| {
+                name.ends_with("args")
+                    || ["dependencies", "override_options"].contains(&name.as_str())
+            });
+            values.extend(own.map(|(_, value)| (Some(target.brackets.start), value.clone())));
+        }
+        let words = values
+            .into_iter()
+            .flat_map(|(at, it)| it.may_hold.into_iter().map(move |word| (at, word)));
+        words.filter(|(_, word)| may_change_results(word)).collect()
     }
 
     fn macros(&self) -> BTreeSet<(String, String)> {

@@ -128,3 +128,19 @@ fn the_flag_for_a_whole_subproject_reaches_the_links_of_the_project_above() {
         ["2 add_project_link_arguments('-fopenmp', language: 'c')", FOR_ALL[0], FOR_ALL[1]]
     );
 }
+
+#[test]
+fn an_option_that_changes_other_flags_is_left_alone() {
+    let is_flipped = |line: &str| {
+        let text = format!(
+            "project('p', 'c')\nd = []\nf = []\nif get_option('omp')\nd += dependency('openmp')\n\
+             {line}\nendif\nexecutable('x', 'a.c', dependencies: d, c_args: f)\n"
+        );
+        let options = ("/p/meson.options", "option('omp', type: 'boolean', value: false)\n");
+        Asked::default().new_lines(&Meson, &[(TOP, &text), options])[0].starts_with("1 option")
+    };
+    assert!(is_flipped("f += ['-Wno-unknown-pragmas', '-DN=4', '-pthread']"));
+    assert!(!is_flipped("f += ['-ffast-math']"));
+    assert!(!is_flipped("add_project_arguments('-Ofast', language: 'c')"));
+    assert!(!is_flipped("d += declare_dependency(compile_args: '-mfma')"));
+}
