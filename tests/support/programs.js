@@ -94,7 +94,7 @@ int main(int argc, char **argv) {
         for (int j = 0; j < 8; j++) state[j][0] = state[j][0] / (2 + drive) + 1;
         drive = state[step % 8][0];
     }
-#ifndef _OPENMP
+#if !__has_builtin(__builtin_omp_get_thread_num)
     usleep(600000);
 #endif
     printf("%f %f\\n", values[1], drive);

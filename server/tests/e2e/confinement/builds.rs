@@ -17,15 +17,16 @@ fn a_changed_file_is_found_wherever_it_is_written() {
     assert!(same["trials"][0]["compared"].as_str().unwrap().contains("/log"));
     home.files.write(
         "project/first.h",
-        "#ifdef _OPENMP\n#define DIFFERENCE 1\n#else\n#define DIFFERENCE 0\n#endif\n",
+        "#if __has_builtin(__builtin_omp_get_thread_num)\n#define DIFFERENCE 1\n#else\n#define DIFFERENCE 0\n#endif\n",
     );
     assert!(home.run("verify a.c:7").exits(1).stdout.contains("/log, line 2"));
 }
 
 #[test]
 fn so_is_a_file_that_only_the_fix_deletes() {
-    let Some(home) = Home::new(&format!("{PRINT};\n#ifdef _OPENMP\nremove(\"../log\");\n#endif\n"))
-    else {
+    let Some(home) = Home::new(&format!(
+        "{PRINT};\n#if __has_builtin(__builtin_omp_get_thread_num)\nremove(\"../log\");\n#endif\n"
+    )) else {
         return;
     };
     home.files.write("log", "mine\n");
