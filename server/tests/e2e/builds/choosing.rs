@@ -94,3 +94,18 @@ fn a_build_that_fails_does_not_hide_the_programs_of_another() {
     scratch.write("Makefile", "all: test_a test_b\ntest_a test_b: main.c\n\t$(CC) -o $@ main.c\n");
     scratch.looplens(&["survey"]).exits(2).says("test_a, test_b");
 }
+
+#[test]
+fn a_fix_names_the_build_that_it_leaves_serial() {
+    let scratch = Scratch::new();
+    scratch
+        .write("main.c", "int a[9];\nint main(void) { for (int i = 0; i < 9; i++) a[i] = i; }\n");
+    scratch.write("CMakeLists.txt", "project(app C)\nadd_executable(app main.c)\n");
+    scratch.write("Makefile", "app: main.c\n\t$(CC) -o $@ main.c\n");
+    scratch
+        .looplens(&["fix", "main.c:2"])
+        .exits(0)
+        .says("Only the CMake build gets OpenMP. If you build with Make,");
+    let chosen = scratch.looplens(&["fix", "main.c:2", "--build-system", "make"]).exits(0);
+    assert!(chosen.stdout.contains("+++ b/Makefile") && !chosen.stderr.contains("Only the"));
+}

@@ -27,6 +27,7 @@ use super::ways::{OpenMp, Ways, openmp_of};
 use crate::analyzed::{Diagnostic, FileAnalysis};
 use crate::build_systems::with_build_change;
 use crate::c_family::source_tree::SourceTree;
+use crate::files::CONFIG_FILE;
 
 const BY_HAND: &str = "Compile and link with -fopenmp: without it the pragma is ignored.";
 const IGNORED: &str = "serial: the build ignores its pragma";
@@ -162,10 +163,10 @@ impl OpenMpInBuild<'_> {
         if recorded.is_some_and(|it| has_openmp(&it.record, &units)) {
             return Choice::without_risk(BuildChange::default());
         }
-        let owner = Project::around(tree.file, chosen_system(tree)).into_iter().next();
+        let builds = Project::around(tree.file, chosen_system(tree));
+        let owner = builds.first();
         let asked = recorded.map(|it| (&*it.system, &*it.project));
-        let (system, folder) =
-            asked.or(owner.as_ref().map(|it| (it.about().name, it.path()))).unzip();
+        let (system, folder) = asked.or(owner.map(|it| (it.about().name, it.path()))).unzip();
         let (system, beside) =
             (system.or(chosen_system(tree)), folder.filter(|it| !tree.file.starts_with(it)));
         let (file, record) =
@@ -195,6 +196,7 @@ impl OpenMpInBuild<'_> {
                     let Some(macros) = before.macros_changed_in(after) else { continue };
                     change.macros = macros.into_iter().collect();
                 }
+                name_other_builds(&mut change, &builds, system, folder);
                 let after = after.as_ref();
                 let only = is_for_units_only.then_some(&units[..]);
                 let only = only.filter(|_| {
@@ -281,6 +283,27 @@ impl OpenMpInBuild<'_> {
                 .risks(tree, graph, is_reached),
         };
         Choice { risks: Risks::from_iter(risks), ..Choice::without_risk(change) }
+    }
+}
+
+/// A user who builds with one of those would get a serial program.
+fn name_other_builds(
+    change: &mut BuildChange,
+    builds: &[Project],
+    system: Option<&str>,
+    folder: Option<&Path>,
+) {
+    let beside = builds.iter().filter(|it| Some(it.path()) == folder).map(|it| it.about().name);
+    let others = Vec::from_iter(beside.filter(|name| Some(*name) != system));
+    if let (Some(edited), [first, ..]) = (system.filter(|it| *it != CONFIG_FILE), &others[..]) {
+        let step = format!(
+            "Only the {edited} build gets OpenMP. If you build with {}, choose that with \
+             --build-system {}, or `build-system` in looplens.toml.",
+            others.join(" or "),
+            first.to_lowercase()
+        );
+        let steps = change.follow_up.take().into_iter().chain([step]);
+        change.follow_up = Some(Vec::from_iter(steps).join(" "));
     }
 }
 

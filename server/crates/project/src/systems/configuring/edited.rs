@@ -86,11 +86,28 @@ pub fn record_shows_off(OpenMpRequest { record, units, .. }: &OpenMpRequest) -> 
     units.iter().any(|it| record.compiles_of(it).next().is_some() && !record.has_openmp_for(it))
 }
 
-/// The names of the macros that differ. Each comes with what tells its definitions apart.
+/// The macros that differ, with a new value where the text has one. Each name comes with what tells its definitions apart.
 pub fn changed_macros(
     before: &BTreeSet<(String, String)>,
     after: &BTreeSet<(String, String)>,
 ) -> Vec<String> {
-    let names = before.symmetric_difference(after).map(|(name, _)| name.clone());
-    Vec::from_iter(BTreeSet::from_iter(names))
+    let definition = |it @ (name, text): &(String, String)| match text
+        .rsplit_once(&format!("{name}="))
+        .filter(|_| after.contains(it))
+    {
+        Some((_, value)) => format!("{name}={}", value.trim_end_matches('>')),
+        None => name.clone(),
+    };
+    Vec::from_iter(BTreeSet::from_iter(before.symmetric_difference(after).map(definition)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_macro_keeps_its_value() {
+        let after = [("N", "app-DN=8"), ("ON", "app-DON")].map(|(a, b)| (a.into(), b.into()));
+        assert_eq!(changed_macros(&BTreeSet::new(), &after.into()), ["N=8", "ON"]);
+    }
 }

@@ -200,7 +200,7 @@ fn the_projects_own_switch_comes_first_with_the_macros_that_it_defines() {
         let texts = [(TOP, &*text), ("/p/c.in", "#cmakedefine HAVE_OMP\n#define N 1\n")];
         assert_eq!(Asked::default().new_lines(&CMake, &texts), [format!("2 {new}")]);
         let change = &Asked::default().edits(&CMake, &texts)[0];
-        assert_eq!(change.macros, ["HAVE_OMP", "THREADS"]);
+        assert_eq!(change.macros, ["HAVE_OMP", "THREADS=4"]);
         assert!(change.follow_up.as_ref().unwrap().contains("keeps its value of WITH_OMP"));
     }
 }

@@ -94,7 +94,7 @@ fn the_projects_own_option_comes_first_with_the_macros_that_it_defines() {
         Asked::default().new_lines(&Meson, &texts),
         ["1 option('omp', type: 'feature', value: 'enabled')"]
     );
-    assert_eq!(Asked::default().edits(&Meson, &texts)[0].macros, ["THREADS"]);
+    assert_eq!(Asked::default().edits(&Meson, &texts)[0].macros, ["THREADS=4"]);
 
     let pinned = text.replace("'c')", "'c', default_options: ['omp=disabled'])");
     let added = Asked::default().new_lines(&Meson, &[(TOP, &pinned), texts[1]]);
