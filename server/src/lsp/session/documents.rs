@@ -16,6 +16,8 @@ pub struct Document {
     pub uri: Uri,
     pub version: i32,
     pub source: Arc<SourceFile>,
+    /// The file has been edited since it was opened.
+    pub is_edited: bool,
     /// Held while the file is analysed, so that the requests after one keystroke share one analysis.
     pub turn: Arc<tokio::sync::Mutex<()>>,
     /// The verdicts of this version alone, while the rest of its program is being read.
@@ -40,8 +42,10 @@ pub struct Documents(Mutex<FxHashMap<PathBuf, Document>>);
 impl Documents {
     pub fn set(&self, uri: Uri, version: i32, source: Arc<SourceFile>) -> Document {
         let mut documents = self.0.lock();
-        let turn = documents.get(source.path()).map(|old| old.turn.clone()).unwrap_or_default();
-        let document = Document { uri, version, source, turn, interim: watch::Sender::default() };
+        let turn = documents.get(source.path()).map(|old| old.turn.clone());
+        let (is_edited, turn) = (turn.is_some(), turn.unwrap_or_default());
+        let interim = watch::Sender::default();
+        let document = Document { uri, version, source, is_edited, turn, interim };
         documents.insert(document.path().to_owned(), document.clone());
         document
     }

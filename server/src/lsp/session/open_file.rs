@@ -13,7 +13,8 @@ use super::documents::Document;
 use crate::lsp::error::off_thread;
 use crate::lsp::text::Text;
 
-/// How long a lens waits for the rest of the program, before it shows what its own file gives.
+/// How long a lens waits after an edit for the rest of the program, before it shows what its own file
+/// gives. A file that was just opened has no lenses that could flicker, and waits for nothing.
 const PATIENCE: Duration = Duration::from_millis(300);
 
 pub struct OpenFile<'a> {
@@ -130,6 +131,8 @@ impl Session {
 }
 
 async fn interim(document: &Document) -> Option<AnnotatedFile> {
-    tokio::time::sleep(PATIENCE).await;
+    if document.is_edited {
+        tokio::time::sleep(PATIENCE).await;
+    }
     document.interim.subscribe().wait_for(Option::is_some).await.ok()?.clone()
 }
