@@ -124,6 +124,8 @@ fn without_a_build_a_loop_must_hold_with_the_flag_that_its_fix_asks_for() {
 
     scratch.write("main.c", format!("{MAIN}#ifdef _OPENMP\n#include <omp.h>\n#endif\n"));
     scratch.looplens(&["fix", "main.c:6"]).exits(0);
+    scratch.write("main.c", format!("{MAIN}#ifndef _OPENMP\n#error needs OpenMP\n#endif\n"));
+    scratch.looplens(&["fix", "main.c:6"]).exits(0);
     scratch.write("main.c", format!("{MAIN}#ifdef _OPENMP\nint tuned = 1;\n#endif\n"));
     scratch
         .looplens(&["fix", "main.c:6", "--unsafe"])

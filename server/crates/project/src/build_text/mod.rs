@@ -65,8 +65,15 @@ impl BuildTexts {
     pub fn could_link(&self, file: &Path, other: &Path) -> bool {
         let (texts, stem) =
             (self.texts_for(file), other.file_stem().unwrap_or_default().to_string_lossy());
+        let is_named = |name: &str| texts.iter().any(|text| text.names(name));
+        // As `c_$(KIND).o` is, with `KIND = fast`.
+        let is_put_together = || {
+            stem.char_indices()
+                .skip(1)
+                .any(|(at, _)| is_named(&stem[..at]) && is_named(&stem[at..]))
+        };
         texts.iter().any(|text| other.starts_with(text.folder()) || reaches_out_to(text, other))
-            && texts.iter().any(|text| text.globs || text.names(&stem))
+            && (texts.iter().any(|text| text.globs) || is_named(&stem) || is_put_together())
     }
 
     /// The flags that might reach a file. Those of a program in some other folder do not, unless

@@ -150,3 +150,10 @@ fn openmp_may_come_without_its_name() {
     }
     assert!(!read(&[("/p/Makefile", "F = -MMD -MP -mpopcnt")]).speak_of_openmp());
 }
+
+#[test]
+fn a_files_name_may_be_put_together() {
+    let texts = read(&[("/p/Makefile", "KIND = fast\napp: main.o c_$(KIND).o")]);
+    let could_link = |other: &str| texts.could_link("/p/main.c".as_ref(), other.as_ref());
+    assert!(could_link("/p/c_fast.c") && !could_link("/p/c_slow.c"));
+}

@@ -160,10 +160,9 @@ impl Awakening<'_> {
                 return Ok(None);
             }
             for before in befores.into_iter().filter(|it| !self.keeps_macros(it, &then)) {
-                if after.code.is_none()
-                    || after.unsettled.tests_macro
-                    || outline(tree, build.language, before)?.code != after.code
-                {
+                // A file that the preprocessor rejects without OpenMP is never built so.
+                let code = outline(tree, build.language, before)?.code.or(after.code);
+                if code.is_none() || code != after.code || after.unsettled.tests_macro {
                     return Ok(None);
                 }
             }
