@@ -177,3 +177,11 @@ fn past_the_limit_of_commands_no_macro_is_settled() {
     write_database(&scratch, &Vec::from_iter(flags.iter().map(|it| ("k.c", &**it))));
     assert_eq!(first_loop(&scratch, &["k.c"])["verdict"], "unknown");
 }
+
+#[test]
+fn a_definition_is_found_under_the_name_that_a_macro_gives_it() {
+    let scratch = Scratch::new();
+    scratch.write("main.c", format!("#define next next_\n{CALLER}"));
+    scratch.write("next.c", format!("#define next next_\n{PURE}"));
+    assert_eq!(first_loop(&scratch, &["main.c"])["verdict"], "independent");
+}

@@ -154,7 +154,9 @@ impl<'a> Linker<'a> {
             {
                 continue;
             }
-            if !names.defines(name) || self.linked.contains(&**path) {
+            // A macro may add the underscore that Fortran's callers need.
+            let may_define = names.defines(name) || names.defines(name.trim_end_matches('_'));
+            if !may_define || self.linked.contains(&**path) {
                 continue;
             }
             let is_other_program = names.defines("main") && (self.has_main || !has_build);
