@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use looplens_analysis::is_kernel_file;
 use looplens_report::AnnotatedFile;
@@ -16,8 +17,8 @@ pub struct Document {
     pub uri: Uri,
     pub version: i32,
     pub source: Arc<SourceFile>,
-    /// The file has been edited since it was opened.
-    pub is_edited: bool,
+    /// Some version has been analysed with its whole program since the file was opened.
+    pub was_analyzed: Arc<AtomicBool>,
     /// Held while the file is analysed, so that the requests after one keystroke share one analysis.
     pub turn: Arc<tokio::sync::Mutex<()>>,
     /// The verdicts of this version alone, while the rest of its program is being read.
@@ -42,10 +43,11 @@ pub struct Documents(Mutex<FxHashMap<PathBuf, Document>>);
 impl Documents {
     pub fn set(&self, uri: Uri, version: i32, source: Arc<SourceFile>) -> Document {
         let mut documents = self.0.lock();
-        let turn = documents.get(source.path()).map(|old| old.turn.clone());
-        let (is_edited, turn) = (turn.is_some(), turn.unwrap_or_default());
+        let old = documents.get(source.path());
+        let (turn, was_analyzed) =
+            old.map(|it| (it.turn.clone(), it.was_analyzed.clone())).unwrap_or_default();
         let interim = watch::Sender::default();
-        let document = Document { uri, version, source, is_edited, turn, interim };
+        let document = Document { uri, version, source, was_analyzed, turn, interim };
         documents.insert(document.path().to_owned(), document.clone());
         document
     }

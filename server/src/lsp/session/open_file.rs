@@ -1,6 +1,7 @@
 //! Answers a request from the analysis of an open file, of the version that the request was about.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use looplens_analysis::{FileAnalysis, Need};
@@ -13,7 +14,7 @@ use super::documents::Document;
 use crate::lsp::error::off_thread;
 use crate::lsp::text::Text;
 
-/// How long a lens waits after an edit for the rest of the program, before it shows what its own file
+/// How long a lens waits for the rest of the program, before it shows what its own file
 /// gives. A file that was just opened has no lenses that could flicker, and waits for nothing.
 const PATIENCE: Duration = Duration::from_millis(300);
 
@@ -105,6 +106,7 @@ impl Session {
             let analysis = self.workspace().analyze_for(document.path(), &need, Some(&show));
             let annotated = analysis.map(|it| self.reporter.annotate(it));
             document.interim.send_replace(None);
+            document.was_analyzed.store(true, Ordering::Relaxed);
             drop(turn);
             match annotated {
                 Ok(file) if !is_own(&file.analysis) => Err(Error::content_modified()),
@@ -131,7 +133,7 @@ impl Session {
 }
 
 async fn interim(document: &Document) -> Option<AnnotatedFile> {
-    if document.is_edited {
+    if document.was_analyzed.load(Ordering::Relaxed) {
         tokio::time::sleep(PATIENCE).await;
     }
     document.interim.subscribe().wait_for(Option::is_some).await.ok()?.clone()

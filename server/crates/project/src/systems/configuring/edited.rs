@@ -91,12 +91,10 @@ pub fn changed_macros(
     before: &BTreeSet<(String, String)>,
     after: &BTreeSet<(String, String)>,
 ) -> Vec<String> {
-    let definition = |it @ (name, text): &(String, String)| match text
-        .rsplit_once(&format!("{name}="))
-        .filter(|_| after.contains(it))
-    {
-        Some((_, value)) => format!("{name}={}", value.trim_end_matches('>')),
-        None => name.clone(),
+    let definition = |it @ (name, text): &(String, String)| {
+        let value = text.rsplit_once(&format!("{name}=")).map(|it| it.1.trim_end_matches('>'));
+        let value = value.filter(|value| !value.is_empty() && after.contains(it));
+        value.map_or(name.clone(), |value| format!("{name}={value}"))
     };
     Vec::from_iter(BTreeSet::from_iter(before.symmetric_difference(after).map(definition)))
 }
