@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use looplens_depend::{AnalysisLevel, Analyzer, Derivation, Resolution, Verdict};
-use looplens_ir::{Aliasing, ModelUse, Printer, Site, Unit};
+use looplens_ir::{Aliasing, ModelUse, Printer, Site};
 use looplens_project::FlagGroup;
 use looplens_symbolic::program::{Func, Program};
 use looplens_symbolic::{Event, Phase};
 
 use crate::analyzed::LoopRef;
 use crate::error::Error;
-use crate::lowered::{LoweredFile, loops_in};
+use crate::lowered::{LoweredFile, loops_in, path_of, paths_of};
 use crate::workspace::Workspace;
 
 pub struct Grounds {
@@ -63,7 +63,7 @@ impl Grounds {
             verdict = verdict.max(own.as_ref().map(|it| it.finding.verdict()));
             instances.extend(own.map(|it| instance(program, &analyzer, &it, with_ir)));
         }
-        let own = (0..unit.files.len() as u32).map(|file| path_of(unit, file));
+        let own = paths_of(unit);
         let linked = lowered.units[1..].iter().map(|unit| path_of(unit, 0));
         Some(Self {
             verdict: verdict?,
@@ -105,11 +105,4 @@ fn instance(
         models,
         ir: with_ir.then(|| functions.map(print).collect()),
     }
-}
-
-/// A header's path counts from the folder of the unit's first file.
-fn path_of(unit: &Unit, file: u32) -> PathBuf {
-    looplens_source::without_dots(
-        &unit.files[0].with_file_name("").join(&unit.files[file as usize]),
-    )
 }

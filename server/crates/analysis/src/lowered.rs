@@ -1,10 +1,12 @@
 //! A file as IR, with the rest of its program: what a verdict is made from.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use looplens_depend::judged_loops;
 use looplens_ir::{FunctionId, Loop, Unit};
 use looplens_project::FlagGroup;
+use looplens_source::without_dots;
 use looplens_symbolic::program::Program;
 
 pub struct LoweredFile {
@@ -31,4 +33,13 @@ pub(crate) fn loops_in(unit: &Unit, file: u32) -> impl Iterator<Item = (Function
     unit.function_ids().flat_map(move |id| {
         judged_loops(unit.function(id), file).into_iter().map(move |found| (id, found))
     })
+}
+
+/// A header's path counts from the folder of the unit's first file.
+pub(crate) fn path_of(unit: &Unit, file: u32) -> PathBuf {
+    without_dots(&unit.files[0].with_file_name("").join(&unit.files[file as usize]))
+}
+
+pub(crate) fn paths_of(unit: &Unit) -> impl Iterator<Item = PathBuf> {
+    (0..unit.files.len() as u32).map(|file| path_of(unit, file))
 }

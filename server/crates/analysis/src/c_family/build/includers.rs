@@ -32,6 +32,13 @@ impl IncludeGraph {
         Self { is_complete: listing.is_complete && files.len() == paths.len(), files }
     }
 
+    /// The file if it is compiled, and those that include it.
+    pub fn units_of(&self, file: &Path) -> Vec<PathBuf> {
+        let mut units = self.units_with(|path, _| path == file);
+        units.extend((units.is_empty() && is_translation_unit(file)).then(|| file.to_owned()));
+        units
+    }
+
     /// One from which the build makes a source file.
     pub fn template_with(&self, is_wanted: impl Fn(&NameIndex) -> bool) -> Option<&Path> {
         let found = self.files.iter().find(|(path, names)| is_template(path) && is_wanted(names));

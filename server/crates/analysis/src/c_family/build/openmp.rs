@@ -18,7 +18,6 @@ use looplens_project::{
     BuildChange, BuildRecord, CFile, CompileCommand, OpenMpRequest, Project, Recorded, openmp_edits,
 };
 use looplens_rewrite::Fix;
-use looplens_source::is_translation_unit;
 
 use super::answers::{Answers, chosen_system};
 use super::includers::IncludeGraph;
@@ -226,8 +225,7 @@ impl OpenMpInBuild<'_> {
         let (file, recorded) = (self.tree.file, self.ways.build.recorded.as_ref());
         let is_compiled =
             |unit: &Path| recorded.is_some_and(|it| it.record.compiles_of(unit).next().is_some());
-        let mut units = graph.units_with(|path, _| path == file);
-        units.extend((is_translation_unit(file) && units.is_empty()).then(|| file.to_owned()));
+        let mut units = graph.units_of(file);
         if !units.iter().any(|unit| is_compiled(unit)) {
             return (units, None);
         }

@@ -20,7 +20,7 @@ use looplens_depend::{AnalysisLevel, Analyzer, Risk, judged_loops};
 use looplens_frontend::c_family::OpenMpPragma;
 use looplens_ir::{Function, Linkage, Unit};
 use looplens_project::{BuildChange, Compilation, Recorded};
-use looplens_source::{ContentHash, Language, without_dots};
+use looplens_source::{ContentHash, Language};
 use looplens_symbolic::program::Program;
 
 use super::includers::IncludeGraph;
@@ -31,6 +31,7 @@ use crate::c_family::name_index::NameIndex;
 use crate::c_family::source_tree::SourceTree;
 use crate::error::Error;
 use crate::files::Inputs;
+use crate::lowered::{path_of, paths_of};
 
 /// Past so many units that speak of OpenMP, the rest count as changed unseen.
 const MAX_EXAMINED_UNITS: usize = 8;
@@ -233,7 +234,7 @@ fn outline(
 }
 
 fn unsettled_in(tree: &SourceTree, unit: &Unit) -> UnsettledOpenMp {
-    let paths = unit.files.iter().map(|it| without_dots(&tree.file.with_file_name(it)));
+    let paths = paths_of(unit);
     let files = Vec::from_iter(paths.flat_map(|path| tree.inputs.read(&path)));
     let texts = tree.build_texts();
     let possible = texts.for_file(tree.file);
@@ -261,8 +262,7 @@ fn risks_of_pragmas(tree: &SourceTree, translation: &Translation) -> Vec<Risk> {
     let mut risks = Vec::new();
     for pragma in &translation.openmp_pragmas {
         let Some(own) = risks_of_pragma(&program, unit, pragma) else {
-            let file =
-                without_dots(&tree.file.with_file_name(&unit.files[pragma.site.file as usize]));
+            let file = path_of(unit, pragma.site.file);
             let place = format!("{}:{}", tree.inputs.files.display_path(&file), pragma.site.line);
             return vec![Risk::WakesPragma(place.into())];
         };

@@ -10,13 +10,13 @@
 //!
 //! The first two give the same code, so they are one way, which is part of two programs.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 
 use looplens_project::{BuildPart, Compilation, CompileCommand, FlagOrigin, Recorded, Tellers};
 use looplens_source::c_text::{Token, tokens};
-use looplens_source::{ContentHash, Language, SourceFile, is_translation_unit, without_dots};
+use looplens_source::{ContentHash, Language, SourceFile, is_translation_unit};
 
 use super::answers::Answers;
 use super::includers::IncludeGraph;
@@ -26,6 +26,7 @@ use crate::c_family::lowering::Translation;
 use crate::c_family::source_tree::SourceTree;
 use crate::error::Error;
 use crate::files::{CONFIG_FILE, Inputs, Weight};
+use crate::lowered::paths_of;
 
 /// With more sets of flags than this, those of the file count as not known.
 const MAX_COMMANDS: usize = 8;
@@ -113,7 +114,7 @@ impl FileBuild {
         let tellers = Tellers::of(file, recorded.as_ref(), named, &read);
         let units = match tellers.are_silent() || tellers.compile(tree.file) {
             true => vec![tree.file.to_owned()],
-            false => units_of(tree),
+            false => IncludeGraph::of(tree).units_of(tree.file),
         };
         let (mut commands, mut users) = (tellers.commands(&units), Compilation::default());
         for CompileCommand { compilation, .. } in &mut commands {
@@ -140,14 +141,6 @@ pub fn commands_in(tree: &SourceTree, recorded: &Recorded) -> Vec<Compilation> {
     let mut compilations = Vec::from_iter(commands.map(|it| it.compilation));
     compilations.iter_mut().for_each(|it| add_users_flags(tree, it));
     compilations
-}
-
-/// The file if it is compiled, and those that include it.
-fn units_of(tree: &SourceTree) -> Vec<PathBuf> {
-    let mut units = IncludeGraph::of(tree).units_with(|path, _| path == tree.file);
-    units
-        .extend((units.is_empty() && is_translation_unit(tree.file)).then(|| tree.file.to_owned()));
-    units
 }
 
 /// For a file with too many commands. Its headers are found, and no macro is settled.
@@ -297,8 +290,7 @@ impl Ways {
 
 /// The word stands in the file or in one of the user's headers that it has read.
 fn mentions(tree: &SourceTree, translation: &Translation, word: &str) -> bool {
-    let mut files =
-        translation.unit.files.iter().map(|it| without_dots(&tree.file.with_file_name(it)));
+    let mut files = paths_of(&translation.unit);
     files.any(|path| {
         let has_word = |source: Arc<SourceFile>| {
             memchr::memmem::find(source.bytes(), word.as_bytes()).is_some()
