@@ -22,6 +22,7 @@ mod mpi;
 mod opencl;
 mod openmp_fixes;
 mod origins;
+mod proofs;
 mod rayon;
 mod roofline;
 mod scaling;

@@ -1,0 +1,1 @@
+//! What a proof must not assume: each fix here is built and run against the serial program.
