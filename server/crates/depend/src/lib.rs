@@ -12,6 +12,7 @@
 //! | `roles`      | Privates, reductions, inductions and random streams                          |
 //! | `aliasing`   | Pointers that may alias, proved or required to be apart                      |
 //! | `stages`     | Effects, control and memory: each gives its evidence, or [`Reason`]s         |
+//! | `threads`    | What a loop risks by running on other threads                                |
 //! | `plan`       | A [`Plan`], made from that evidence, and its [`Risks`]                       |
 //! | `finding`    | The verdict, and the `audit` of a directive                                  |
 //! | `transform`  | Interchange, tiling, vectors and offloading                                  |
@@ -34,6 +35,7 @@ mod run;
 mod safety;
 mod stages;
 mod term;
+mod threads;
 mod traced;
 mod transform;
 

@@ -24,6 +24,7 @@ use crate::safety::{Risk, Risks, Tested};
 use crate::stages::control::Control;
 use crate::stages::effects::{Effects, HostEffects};
 use crate::stages::memory::Memory;
+use crate::threads;
 use crate::traced::Basis;
 
 /// Each variable has at most one role. Those without one are shared, or local to an iteration.
@@ -49,6 +50,8 @@ pub struct Plan {
     /// The observed subscripts that stay within a stretch of their array which the counter picks.
     pub slices: Vec<Slice>,
     pub nesting: Option<Nesting>,
+    /// What it risks that other threads run the loop.
+    thread_risks: Vec<Risk>,
     basis: Basis,
 }
 
@@ -92,8 +95,14 @@ impl Plan {
             workload: nest::workload(traced),
             can_collapse: false,
             nesting: nest::nesting(traced),
+            thread_risks: threads::risks(traced),
             basis,
         }
+    }
+
+    /// For a fix that starts no threads.
+    pub(crate) fn on_one_thread(self) -> Self {
+        Self { thread_risks: Vec::new(), ..self }
     }
 
     /// What the plan proves of the loop as it is written.
@@ -116,7 +125,8 @@ impl Plan {
         let untested =
             self.conditions.iter().filter(|it| tested == Tested::Nothing || it.guards.is_none());
         let untested = untested.map(|condition| Risk::Untested(condition.claim.clone()));
-        reassociation(self.reductions.iter()).into_iter().chain(streams).chain(untested).collect()
+        let rounding = reassociation(self.reductions.iter()).into_iter();
+        rounding.chain(streams).chain(untested).chain(self.thread_risks.iter().cloned()).collect()
     }
 
     /// What an edit risks that only gives these variables their roles, in a loop that is parallel already.

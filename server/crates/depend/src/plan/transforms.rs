@@ -29,7 +29,7 @@ pub struct Vectors {
 impl Vectors {
     pub(crate) fn new(plan: Plan, safelen: Option<u32>) -> Self {
         // Vectors start no threads, so they may stand within parallel code.
-        Self { plan: Plan { nesting: None, ..plan }, safelen }
+        Self { plan: Plan { nesting: None, ..plan.on_one_thread() }, safelen }
     }
 }
 

@@ -122,7 +122,7 @@ fn prove_band<'a>(
     let must_run_to_interchange = doubtful(for_last_values.max(usize::from(is_risky)));
     let tiling = Reordering {
         must_run: doubtful(for_last_values),
-        plan: Plan::reordered(judge, evidence, apart),
+        plan: Plan::reordered(judge, evidence, apart).on_one_thread(),
         band: loops.to_vec(),
         position,
         repeatable: values.repeatable,
