@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
-use crate::scratch::Scratch;
+use crate::scratch::{Run, Scratch};
 use crate::tools;
 
 const KERNEL: &str = "\
@@ -184,4 +184,45 @@ fn a_definition_is_found_under_the_name_that_a_macro_gives_it() {
     scratch.write("main.c", format!("#define next next_\n{CALLER}"));
     scratch.write("next.c", format!("#define next next_\n{PURE}"));
     assert_eq!(first_loop(&scratch, &["main.c"])["verdict"], "independent");
+}
+
+#[test]
+fn a_goal_with_macros_of_its_own_counts_unless_another_is_named() {
+    if !tools::have("make") {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write("k.c", KERNEL);
+    scratch.write("main.c", "void step(void);\nint main(void) { step(); }\n");
+    let rules = "app: main.o k.o\n\t$(CC) -o $@ $^\n";
+    for (goal, verdict) in [
+        ("release: CFLAGS += -O3 -DSINGLE\nrelease: app\n", "independent"),
+        ("release: CFLAGS += -O3 -D CUMULATIVE\nrelease: app\n", "dependent"),
+        ("fast:\n\t$(MAKE) CPPFLAGS=-DCUMULATIVE app\n", "dependent"),
+    ] {
+        scratch.write("Makefile", format!("{rules}{goal}"));
+        assert_eq!(first_loop(&scratch, &["k.c", "--build"])["verdict"], verdict, "{goal}");
+    }
+    scratch.write("looplens.toml", "build-args = \"app\"\n");
+    assert_eq!(first_loop(&scratch, &["k.c", "--build"])["verdict"], "independent");
+}
+
+#[test]
+fn a_record_holds_only_in_the_environment_that_its_build_read() {
+    if !tools::have("make") {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write("k.c", format!("{KERNEL}int main(void) {{ step(); }}\n"));
+    scratch.write("Makefile", "ifdef RUNNING\nCFLAGS += -DCUMULATIVE\nendif\nk: k.c\n");
+    assert_eq!(first_loop(&scratch, &["k.c", "--build"])["verdict"], "independent");
+    for (name, value, verdict) in [
+        ("UNRELATED", "1", "independent"),
+        ("RUNNING", "1", "dependent"),
+        ("CPPFLAGS", "-DCUMULATIVE", "dependent"),
+    ] {
+        let mut command = scratch.command(env!("CARGO_BIN_EXE_looplens"));
+        command.args(["analyze", "k.c", "--build", "--format", "json"]).env(name, value);
+        assert_eq!(Run::of(&mut command).exits(0).json()["loops"][0]["verdict"], verdict, "{name}");
+    }
 }

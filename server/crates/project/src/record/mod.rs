@@ -1,6 +1,7 @@
 //! What a build has said of itself: how it compiles each file, and what it links.
 
 mod command_lines;
+pub mod environment;
 pub mod journal;
 mod store;
 
@@ -94,6 +95,16 @@ impl LinkStep {
 impl BuildRecord {
     pub fn parse(json: &[u8]) -> serde_json::Result<Self> {
         serde_json::from_slice(json)
+    }
+
+    /// Adds the steps of another way to build the project.
+    pub(crate) fn append(&mut self, mut more: Self) {
+        for link in &mut more.links {
+            link.compiles.iter_mut().for_each(|number| *number += self.compiles.len());
+            link.libraries.iter_mut().for_each(|number| *number += self.links.len());
+        }
+        self.compiles.append(&mut more.compiles);
+        self.links.append(&mut more.links);
     }
 
     /// Another setup may compile any file with other flags.

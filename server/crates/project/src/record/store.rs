@@ -11,7 +11,7 @@ use looplens_host::{remove_tree, replace_entry};
 use looplens_source::{ContentHash, FileEdit, apply_edits};
 use serde::{Deserialize, Serialize};
 
-use super::BuildRecord;
+use super::{BuildRecord, environment};
 use crate::files::FileReader;
 
 const INDEX: &str = "builds.json";
@@ -55,10 +55,11 @@ pub enum Answer {
 
 impl BuildState {
     /// The hash of a build file. An editor's text may differ from the saved one in its line ends,
-    /// its byte order mark and its encoding, so those do not count.
+    /// its byte order mark and its encoding, so those do not count. What it may read of the
+    /// environment does.
     pub fn hash_of(text: &[u8]) -> ContentHash {
         let counted = text.iter().copied().filter(|byte| byte.is_ascii() && *byte != b'\r');
-        ContentHash::of(&Vec::from_iter(counted))
+        ContentHash::of(&Vec::from_iter(counted.chain(environment::read_by(text))))
     }
 
     /// The hash of the names that fit, if the path is a pattern and any does.

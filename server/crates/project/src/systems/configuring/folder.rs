@@ -11,12 +11,11 @@ use looplens_source::ContentHash;
 use serde::{Deserialize, Serialize};
 
 use crate::build::{Builder, DEBUG_FLAGS, Result, files_error};
+use crate::record::BuildState;
+use crate::record::environment::ALWAYS_READ;
 
 const STAMP: &str = "looplens-stamp.json";
 const FLAGS: &str = "looplens-flags-";
-/// The tools read these only when they first configure a folder.
-const VARIABLES: [&str; 8] =
-    ["CC", "CXX", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "PATH", "PKG_CONFIG_PATH"];
 
 pub struct BuildFolder {
     pub path: PathBuf,
@@ -45,7 +44,10 @@ impl BuildFolder {
 
     /// Empties the folder if it was configured in another way. `command` stands for that way.
     pub fn open(path: PathBuf, command: &str, builder: &mut Builder) -> Result<Self> {
-        let is_read = |name: &str| VARIABLES.contains(&name) || name.starts_with("CMAKE_");
+        // The tools read these only when they first configure a folder.
+        let is_read = |name: &str| {
+            ALWAYS_READ.contains(&name) || name == "PATH" || name.starts_with("CMAKE_")
+        };
         let variables = std::env::vars_os().filter(|(name, _)| is_read(&name.to_string_lossy()));
         let variables = std::collections::BTreeMap::from_iter(variables);
         let command = ContentHash::of(format!("{:?}", (&path, command, variables)).as_bytes());
@@ -106,6 +108,6 @@ fn hashes<'a>(
     builder: &mut Builder,
 ) -> Result<Vec<(PathBuf, Option<ContentHash>)>> {
     let view = builder.view()?;
-    let hash = |file: &Path| Some(ContentHash::of(&fs::read(view.locate(file)?).ok()?));
+    let hash = |file: &Path| Some(BuildState::hash_of(&fs::read(view.locate(file)?).ok()?));
     Ok(files.into_iter().map(|file| (file.clone(), hash(file))).collect())
 }

@@ -100,10 +100,5 @@ pub fn merge(all: &mut BuildDescription, mut more: BuildDescription) {
     if more.record.compiles.iter().all(same_compile) && more.record.links.iter().all(same_link) {
         return;
     }
-    for link in &mut more.record.links {
-        link.compiles.iter_mut().for_each(|number| *number += known.compiles.len());
-        link.libraries.iter_mut().for_each(|number| *number += known.links.len());
-    }
-    known.compiles.append(&mut more.record.compiles);
-    known.links.append(&mut more.record.links);
+    known.append(more.record);
 }

@@ -2,6 +2,7 @@
 //! ours. Its programs are those that it writes, and those that a dry run shows under other goals.
 
 mod dry_run;
+mod goals;
 pub mod openmp;
 mod pinned;
 pub mod running;
@@ -62,7 +63,15 @@ impl BuildSystem for Make {
     }
 
     fn describe(&self, folder: &Path, builder: &mut Builder) -> Result<Option<BuildDescription>> {
-        call(folder, builder)?.describe(MAKEFILES.map(|name| folder.join(name)).into(), builder)
+        let call = call(folder, builder)?;
+        let mut found = call.describe(MAKEFILES.map(|name| folder.join(name)).into(), builder)?;
+        // A user who names a goal builds with that one.
+        let names_goal = call.arguments.iter().any(|it| !it.contains('=') && !it.starts_with('-'));
+        if let Some(BuildDescription { record, .. }) = found.as_mut().filter(|_| !names_goal) {
+            let files = SavedFiles(Some(builder.view()?));
+            goals::add_steps(record, &Tree::new(&files, Vec::new()), folder);
+        }
+        Ok(found)
     }
 
     fn cache(&self) -> BuildCache<'_> {

@@ -119,7 +119,7 @@ impl Makefile {
         Some(reader.makefile)
     }
 
-    pub fn goals_that_set(&self, is_wanted: fn(&str) -> bool) -> Vec<&str> {
+    pub fn goals_that_set(&self, is_wanted: super::IsWanted) -> Vec<&str> {
         let mut goals = self.rules.goals_that_set(is_wanted);
         goals.retain(|it| !super::is_chore(it));
         goals

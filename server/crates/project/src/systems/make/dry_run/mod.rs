@@ -26,6 +26,7 @@ use looplens_host::BuildTool;
 use looplens_source::{FileEdit, without_dots};
 
 pub use self::makefile::{Invocation, Makefile, Setting};
+pub use self::rules::IsWanted;
 use self::rules::{RecipeLine, Rule};
 use self::shell::ShellCommand;
 use self::variables::{Origin, Scope, Variable};

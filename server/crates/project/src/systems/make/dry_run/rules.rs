@@ -8,6 +8,9 @@ use super::variables::Scope;
 use super::world::Site;
 use crate::systems::make::syntax::{Assignment, split_at, stem, words};
 
+/// Is given a variable's name, and whether a goal only adds to it.
+pub type IsWanted = fn(&str, bool) -> bool;
+
 /// How many pattern rules may lead from a source to a target.
 const LONGEST_CHAIN: usize = 2;
 
@@ -124,14 +127,14 @@ impl Rules {
     }
 
     /// The goals that give such a variable a new value, for themselves or for a make that they start.
-    pub fn goals_that_set(&self, is_wanted: fn(&str) -> bool) -> Vec<&str> {
+    pub fn goals_that_set(&self, is_wanted: IsWanted) -> Vec<&str> {
         let passes_one = |line: &RecipeLine| {
             let mut names = line.text.split_whitespace().filter_map(|it| it.split_once('='));
-            line.text.contains("MAKE") && names.any(|(name, _)| is_wanted(name))
+            line.text.contains("MAKE") && names.any(|(name, _)| is_wanted(name, false))
         };
         let sets_one = |goal: &&String| {
             let mut own = self.own_variables.iter().filter(|(target, _)| target == *goal);
-            own.any(|(_, it)| it.operator != "+" && is_wanted(&it.name))
+            own.any(|(_, it)| is_wanted(&it.name, it.operator == "+"))
                 || self.named[*goal].recipe.iter().any(passes_one)
         };
         let goals = self.targets.iter().filter(|it| !it.contains('.'));

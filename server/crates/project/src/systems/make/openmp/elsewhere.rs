@@ -10,12 +10,11 @@ use super::switches::names_openmp;
 use super::{Planner, Remedy, has_flag, is_unit, makefile_in};
 use crate::change::BuildChange;
 use crate::systems::make::dry_run::DryRun;
+use crate::systems::make::goals;
 use crate::systems::make::syntax::{Assignment, lines_of, split_at};
 
 /// Each costs several dry runs.
 const MOST_OF_A_KIND: usize = 6;
-/// A goal with such a name is meant to have no threads, or builds nothing to keep.
-const LEFT_ALONE: [&str; 5] = ["serial", "seq", "single", "test", "check"];
 
 fn holds_flags(name: &str) -> bool {
     (name.contains("FLAGS") || name.contains("OPT")) && !names_openmp(name)
@@ -24,8 +23,8 @@ fn holds_flags(name: &str) -> bool {
 impl Planner<'_> {
     pub(super) fn carried_elsewhere(&self, mut change: BuildChange) -> BuildChange {
         let mut advice = Vec::from_iter(change.follow_up.take());
-        let mut goals = self.before[0].makefiles[0].goals_that_set(holds_flags);
-        goals.retain(|it| !names_openmp(it) && !LEFT_ALONE.iter().any(|word| it.contains(word)));
+        let mut goals = goals::setting(&self.before[0], |name, adds| !adds && holds_flags(name));
+        goals.retain(|it| !names_openmp(it));
         for goal in goals.into_iter().take(MOST_OF_A_KIND) {
             let Some(other) = self.other(self.folder, Some(goal)) else { continue };
             match other.cured(change.clone()).filter(|(_, left)| left.is_empty()) {
