@@ -177,3 +177,50 @@ fn a_survey_times_kernels_and_transfers_of_a_program_that_asks_for_no_profiling(
     ];
     assert_eq!(transfers, expected);
 }
+
+/// With shared virtual memory, two parameters may point anywhere into one array.
+#[test]
+fn a_vectorised_loop_keeps_its_result_however_its_arrays_overlap() {
+    const HOST: &str = r#"
+#include <stdio.h>
+#include <string.h>
+#define __kernel
+#define __global
+#define get_global_id(dimension) 1
+typedef float float4 __attribute__((vector_size(16)));
+static int vectors;
+static float4 vload4(int at, const float *from) { float4 v; memcpy(&v, from + at, 16); return v; }
+static void vstore4(float4 v, int at, float *to) { vectors++; memcpy(to + at, &v, 16); }
+#include "a.cl"
+int main(void) {
+    for (int shift = -12; shift <= 12; shift++) {
+        float all[64];
+        for (int i = 0; i < 64; i++) all[i] = i;
+        vectors = 0;
+        step(all + 12, all + 12 + shift, 9);
+        for (int i = 0; i < 64; i++) printf("%g ", all[i]);
+        fprintf(stderr, "%d", vectors);
+    }
+}"#;
+    const KERNEL: &str = "\
+__kernel void step(__global float *y, __global const float *x, int n) {
+    int row = get_global_id(0);
+    for (int j = 0; j < n; j++) {
+        int at = row * n + j;
+        y[at] = x[at] + x[at];
+    }
+}
+";
+    let scratch = Scratch::new();
+    scratch.write("host.c", HOST);
+    scratch.write("a.cl", KERNEL);
+    let run = || {
+        Run::of(scratch.command("cc").args(["host.c", "-o", "host"])).exits(0);
+        Run::of(&mut scratch.command("./host")).exits(0)
+    };
+    let before = run();
+    scratch.looplens(&["fix", "a.cl:3", "--write"]).exits(0);
+    let after = run();
+    assert_eq!(after.stdout, before.stdout);
+    assert_eq!(after.stderr, "2222000000002000000002222");
+}

@@ -19,7 +19,7 @@ use looplens_ir::kernel::{
     Expr, ExprKind, Function, Loop, Module, NumberKind, Statement, StatementKind,
 };
 
-use crate::lock_step::LockStep;
+use crate::lock_step::{LockStep, Separation};
 use crate::shape::{LaneShape, Obstacle, Shapes, is_float, is_index};
 use crate::wording;
 
@@ -60,8 +60,8 @@ pub struct LoopPlan<'a> {
     pub test: (&'a Expr, &'static str, &'a Expr),
     /// The targets of the sums, each once.
     pub sums: Vec<&'a Expr>,
-    /// Parameters that must be different buffers.
-    pub distinct: Vec<(usize, usize)>,
+    /// Their addresses can be computed before the loop, if it runs.
+    pub separations: Vec<Separation<'a>>,
     pub risks: Risks,
 }
 
@@ -146,7 +146,11 @@ pub fn plan_loop<'a>(
     let mut check = LockStep::new(&shapes);
     check.uniform(test.2, wording::MOVING_BOUND)?;
     check.statement(&repeated.body)?;
-    let distinct = check.arrays(kernel)?;
+    let separations = check.arrays(kernel)?;
+    let mut elements = separations.iter().flat_map(|it| it.elements);
+    if let Some(late) = elements.find(|it| !is_addressed_early(&shapes, it, &repeated.body)) {
+        return Err(Obstacle::at(late.span, wording::LATE_ADDRESS));
+    }
     check.sums_stand_alone(test.2, &repeated.body)?;
     let (sums, accesses) = (check.sums, check.accesses);
     if !accesses.iter().any(|(access, _)| shapes.has(access, LaneShape::Vector)) {
@@ -155,7 +159,28 @@ pub fn plan_loop<'a>(
     let changes_rounding =
         calls_approximations(&shapes, &repeated.body) || sums.iter().any(|sum| is_float(sum));
     let risks = changes_rounding.then_some(Risk::VectorArithmetic).into_iter().collect();
-    Ok(LoopPlan { shapes, repeated, test, sums, distinct, risks })
+    Ok(LoopPlan { shapes, repeated, test, sums, separations, risks })
+}
+
+/// Whatever the element's address is computed from, the first iteration computes too.
+fn is_addressed_early(shapes: &Shapes, element: &Expr, body: &Statement) -> bool {
+    let (mut pending, mut may_fault) = (Vec::from_iter(&element.operands), false);
+    while let Some(part) = pending.pop() {
+        may_fault |= matches!(part.kind, ExprKind::Element | ExprKind::Binary("/" | "%"));
+        pending.extend(&part.operands);
+        if let Some(variable) = part.variable().filter(|it| shapes.own.contains(it)) {
+            let Some(value) = shapes.first_value(variable) else { return false };
+            pending.push(value);
+        }
+    }
+    let mut branches = false;
+    body.walk(&mut |it| {
+        branches |= matches!(it.kind, StatementKind::If { .. } | StatementKind::Loop(_))
+    });
+    body.walk_expressions(&mut |it| {
+        branches |= matches!(it.kind, ExprKind::Select | ExprKind::Binary("&&" | "||"))
+    });
+    !(may_fault && branches)
 }
 
 fn counting(repeated: &Loop) -> Option<((&Expr, &'static str, &Expr), usize)> {

@@ -14,6 +14,7 @@ mod wording;
 
 pub use lanes::{LaneGuard, LoopPlan, MergePlan, Opening, plan_loop, plan_merge};
 pub use local_memory::LocalMemory;
+pub use lock_step::Separation;
 pub use shape::{LaneShape, Obstacle, Shapes, WIDTH};
 pub use slope::Slope;
 pub use traffic::{GlobalAccess, KernelTraffic};

@@ -14,6 +14,14 @@ pub struct LockStep<'s, 'a> {
     updates: Vec<Span>,
 }
 
+/// Two elements, whose stretches of memory over all the lanes must not overlap.
+#[derive(Debug)]
+pub struct Separation<'a> {
+    pub elements: [&'a Expr; 2],
+    /// They may also be one element, since each lane then has its own.
+    pub may_coincide: bool,
+}
+
 impl<'s, 'a> LockStep<'s, 'a> {
     pub fn new(shapes: &'s Shapes<'a>) -> Self {
         Self { shapes, accesses: Vec::new(), sums: Vec::new(), updates: Vec::new() }
@@ -129,9 +137,9 @@ impl<'s, 'a> LockStep<'s, 'a> {
         reader.map_or(Ok(()), |span| Err(Obstacle::at(span, wording::READS_PARTIAL_SUM)))
     }
 
-    /// Each array that is written must be used at that one index. Gives the pairs of parameters
-    /// that would break this if they were one buffer.
-    pub fn arrays(&self, kernel: &Function) -> Result<Vec<(usize, usize)>, Obstacle> {
+    /// Each array that is written must be used at that one index. Gives the pairs of elements that
+    /// would break this if their parameters shared memory.
+    pub fn arrays(&self, kernel: &Function) -> Result<Vec<Separation<'a>>, Obstacle> {
         let mut moved = Vec::new();
         kernel.body.walk_expressions(&mut |expr| {
             if matches!(expr.kind, ExprKind::Assign(_) | ExprKind::Unary("&")) {
@@ -145,11 +153,10 @@ impl<'s, 'a> LockStep<'s, 'a> {
             found.ok_or(Obstacle::at(access.operands[0].span, wording::NOT_A_PARAMETER))
         };
         let variables = &self.shapes.module.variables;
-        let mut distinct = Vec::new();
-        for (written, _) in self.accesses.iter().filter(|(_, writes)| *writes) {
-            for (other, _) in &self.accesses {
+        let mut separations: Vec<Separation> = Vec::new();
+        for &(written, _) in self.accesses.iter().filter(|(_, writes)| *writes) {
+            for &(other, _) in &self.accesses {
                 let (a, b) = (array(written)?, array(other)?);
-                let is_in_step = self.is_in_step(written, other);
                 if a == b && !written.is_same(other) {
                     return Err(Obstacle::at(other.span, wording::NEIGHBOUR_WRITES));
                 }
@@ -157,20 +164,18 @@ impl<'s, 'a> LockStep<'s, 'a> {
                     && !variables[a].is_exclusive
                     && !variables[b].is_exclusive
                     && space(written) == space(other);
-                if may_be_one && !is_in_step && !distinct.contains(&(a.min(b), a.max(b))) {
-                    distinct.push((a.min(b), a.max(b)));
+                let is_known = |known: &Separation| {
+                    let has = |element: &Expr| known.elements.iter().any(|it| it.is_same(element));
+                    has(written) && has(other)
+                };
+                if may_be_one && !separations.iter().any(is_known) {
+                    let may_coincide = written.ty.bytes() == other.ty.bytes()
+                        && [written, other].iter().all(|it| self.shapes.has(it, LaneShape::Vector));
+                    separations.push(Separation { elements: [written, other], may_coincide });
                 }
             }
         }
-        Ok(distinct)
-    }
-
-    /// In each lane the two are the same bytes of their arrays, and no other lane's.
-    fn is_in_step(&self, a: &Expr, b: &Expr) -> bool {
-        let indices = a.operands.get(1).zip(b.operands.get(1));
-        indices.is_some_and(|(i, j)| i.is_same(j))
-            && a.ty.bytes() == b.ty.bytes()
-            && self.shapes.has(a, LaneShape::Vector)
+        Ok(separations)
     }
 }
 

@@ -127,6 +127,14 @@ impl<'a> Shapes<'a> {
                     .all(|(_, operator, value)| operator.is_none() && value.is_some_and(is_call)))
     }
 
+    /// The value that a variable of the lanes is declared with, if that does not name the variable.
+    pub fn first_value(&self, variable: usize) -> Option<&'a Expr> {
+        let (.., value) = self.assignments.iter().find(|(target, ..)| *target == variable)?;
+        let mut is_sound = self.own.contains(&variable);
+        (*value)?.walk(&mut |part| is_sound &= part.variable() != Some(variable));
+        value.filter(|_| is_sound)
+    }
+
     pub fn of_variable(&self, variable: usize) -> LaneShape {
         self.variables.get(&variable).copied().unwrap_or(LaneShape::Uniform)
     }

@@ -34,6 +34,8 @@ pub const CHANGES_SCALAR: &str = "changes a scalar within the iteration";
 pub const SHARED_TARGET: &str = "is one place that every element would write";
 pub const READS_PARTIAL_SUM: &str = "reads a sum before it is whole";
 pub const NOT_A_PARAMETER: &str = "is not a parameter of the kernel, as it was passed";
+pub const LATE_ADDRESS: &str =
+    "may share memory with another array, which cannot be tested before the loop";
 pub const NEIGHBOUR_WRITES: &str = "may be an element that a neighbour writes";
 
 pub fn sharing(sharing: Sharing, array: Option<&str>) -> String {

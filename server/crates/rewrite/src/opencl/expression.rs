@@ -33,6 +33,17 @@ impl Spelling<'_> {
         }
     }
 
+    /// The same, with each variable of the lanes replaced by its value.
+    pub fn before_the_lanes(&self, expr: &Expr) -> String {
+        match expr.variable().and_then(|variable| self.shapes.first_value(variable)) {
+            Some(value) if value.ty == expr.ty => format!("({})", self.before_the_lanes(value)),
+            Some(value) => {
+                format!("({})({})", number(&expr.ty).element_name(), self.before_the_lanes(value))
+            }
+            None => self.around(expr, expr.operands.iter().map(|it| self.before_the_lanes(it))),
+        }
+    }
+
     /// The same, safe to stand beside any arithmetic operator.
     pub fn enclosed(&self, expr: &Expr) -> String {
         let text = self.scalar(expr);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use looplens_ir::kernel::{Expr, NumberKind, StatementKind};
-use looplens_opencl::{LoopPlan, WIDTH};
+use looplens_opencl::{LaneShape, LoopPlan, Separation, WIDTH};
 use looplens_source::c_text::{Token, tokens};
 use looplens_source::{Edit, SourceFile, Span};
 
@@ -43,10 +43,8 @@ pub fn vectorize_loop(
         let end: &[u8] = if matches!(setup.kind, StatementKind::Declare(_)) { b"" } else { b";" };
         out.line([out.text(setup.span), end].concat());
     }
-    let (test, conditions) = tests(&out.spelling, plan);
-    if let Some(conditions) = &conditions {
-        out.open(&format!("if ({conditions})"));
-    }
+    let guards = open_guards(&mut out, source, plan);
+    let test = test(&out.spelling, plan, WIDTH - 1);
     for (sum, name) in out.sums.clone() {
         out.line(format!("{} {name} = 0;", vector_type(number(&sum.ty))));
     }
@@ -60,7 +58,7 @@ pub fn vectorize_loop(
             out.spelling.scalar(sum)
         ));
     }
-    conditions.iter().for_each(|_| out.close());
+    (0..guards).for_each(|_| out.close());
     out.line("for (; ");
     let rest = repeated.condition.as_ref().map_or(span.start, |condition| condition.span.start);
     out.copy(source.slice(Span::new(rest, span.end)), 1);
@@ -72,23 +70,68 @@ pub fn vectorize_loop(
     Ok(super::fix(source, Edit::replace(span, out.bytes), title, None))
 }
 
-/// The vector loop's test, and what must hold for that loop to be entered at all.
-fn tests(spelling: &Spelling, plan: &LoopPlan) -> (String, Option<String>) {
+/// The loop's test, for the lane that is so many after the first.
+fn test(spelling: &Spelling, plan: &LoopPlan, lane: u8) -> String {
     let (counter, comparison, bound) = plan.test;
-    let test = |lane: &str| {
-        format!("{}{lane} {comparison} {}", spelling.scalar(counter), spelling.scalar(bound))
-    };
-    let last = test(&format!(" + {}", WIDTH - 1));
-    let name = |id: usize| &plan.shapes.module.variables[id].name;
-    let address = |id| format!("(size_t){}", name(id));
-    let mut conditions: Vec<_> =
-        plan.distinct.iter().map(|(a, b)| format!("{} != {}", address(*a), address(*b))).collect();
+    let ahead = if lane == 0 { String::new() } else { format!(" + {lane}") };
+    format!("{}{ahead} {comparison} {}", spelling.scalar(counter), spelling.scalar(bound))
+}
+
+/// Opens a block for each thing that must hold for the vector loop to be entered, and counts them.
+fn open_guards(out: &mut VectorWriter, source: &SourceFile, plan: &LoopPlan) -> usize {
+    let (counter, comparison, bound) = plan.test;
     // A negative counter that is compared without a sign fails the test, where its last lane passes.
     let is_signed =
         |expr: &Expr| expr.ty.number().is_some_and(|number| number.kind == NumberKind::Signed);
     let has_no_sign = !(is_signed(counter) && is_signed(bound));
-    if has_no_sign || plan.sums.iter().any(|sum| sum.variable().is_none()) {
-        conditions.push(test(""));
+    let adds_to_element = plan.sums.iter().any(|sum| sum.variable().is_none());
+    if !has_no_sign && !adds_to_element && plan.separations.is_empty() {
+        return 0;
     }
-    (last, (!conditions.is_empty()).then(|| conditions.join(" && ")))
+    out.open(&format!("if ({})", test(&out.spelling, plan, 0)));
+    if plan.separations.is_empty() {
+        return 1;
+    }
+    let (count, last) = (fresh_name(source, "count"), if comparison == "<" { "" } else { " + 1" });
+    let [from, to] = [counter, bound].map(|it| out.spelling.enclosed(it));
+    out.line("/* Use vectors only if no iteration writes what another uses. */");
+    out.line(format!("const size_t {count} = {to} - {from}{last};"));
+    let (mut stretches, mut tests) = (Vec::new(), Vec::new());
+    for Separation { elements, may_coincide } in &plan.separations {
+        let [[a, a_end], [b, b_end]] = elements.map(|it| stretch(out, &mut stretches, it, &count));
+        let same = if *may_coincide { format!("{a} == {b} || ") } else { String::new() };
+        tests.push(format!("{same}{a_end} <= {b} || {b_end} <= {a}"));
+    }
+    out.open(&match &tests[..] {
+        [only] => format!("if ({only})"),
+        _ => format!("if (({}))", tests.join(") && (")),
+    });
+    2
+}
+
+/// The names of the addresses between which the loop uses an element. They are declared unless
+/// they are `known`. `count` is the number of iterations.
+fn stretch<'a>(
+    out: &mut VectorWriter,
+    known: &mut Vec<(&'a Expr, [String; 2])>,
+    element: &'a Expr,
+    count: &str,
+) -> [String; 2] {
+    if let Some((_, names)) = known.iter().find(|(it, _)| it.is_same(element)) {
+        return names.clone();
+    }
+    let (spelling, array) = (&out.spelling, &element.operands[0]);
+    let earlier = known.iter().filter(|(it, _)| it.operands[0].is_same(array)).count();
+    let number = if earlier == 0 { String::new() } else { (earlier + 1).to_string() };
+    let name = spelling.scalar(array.bare());
+    let names =
+        ["start", "end"].map(|it| fresh_name(spelling.source, &format!("{name}_{it}{number}")));
+    let ([start, end], first) = (&names, spelling.before_the_lanes(element));
+    let times =
+        if spelling.shape(element) == LaneShape::Uniform { "" } else { &format!("{count} * ") };
+    out.line(format!(
+        "const size_t {start} = (size_t)&{first}, {end} = {start} + {times}sizeof *{name};"
+    ));
+    known.push((element, names.clone()));
+    names
 }
