@@ -27,6 +27,8 @@ pub enum Risk {
     VectorArithmetic,
     /// The vector forms of a device's built-in functions may round differently.
     VectorBuiltIns,
+    /// A device may round products and the library's functions differently.
+    DeviceArithmetic,
     /// Each iteration gets its own random stream.
     NewRandomNumbers,
     /// The edit does not test this condition.
@@ -54,9 +56,10 @@ impl Risks {
 
     pub fn safety(&self) -> Safety {
         let safety = |risk: &Risk| match risk {
-            Risk::Reassociation(_) | Risk::VectorArithmetic | Risk::VectorBuiltIns => {
-                Safety::Rounding
-            }
+            Risk::Reassociation(_)
+            | Risk::VectorArithmetic
+            | Risk::VectorBuiltIns
+            | Risk::DeviceArithmetic => Safety::Rounding,
             Risk::NewRandomNumbers
             | Risk::Untested(_)
             | Risk::UnprovedSharing(_)

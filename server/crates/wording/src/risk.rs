@@ -28,6 +28,7 @@ fn warning(risk: &Risk) -> String {
         Risk::Reassociation(names) => format!("the rounding of {} may change", names.join(", ")),
         Risk::VectorArithmetic => "the rounding may change".into(),
         Risk::VectorBuiltIns => "the rounding of built-in functions may change".into(),
+        Risk::DeviceArithmetic => "a device may round differently".into(),
         Risk::NewRandomNumbers => {
             "unsafe: each iteration gets its own random stream, so the numbers change".into()
         }

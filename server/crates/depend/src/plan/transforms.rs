@@ -4,6 +4,7 @@ use looplens_ir::{Loop, Name, Site, VariableId};
 
 use super::Plan;
 use super::unproved::Legality;
+use crate::safety::Risk;
 use crate::term::{Guard, Term};
 
 /// A proof that was not asked for is `None`.
@@ -129,12 +130,23 @@ pub struct Offload<'a> {
     pub plan: Plan,
     /// The loop around the kernels, across which the mapped memory stays on the device.
     pub region: Option<&'a Loop>,
+    /// The ranges may exist only if the region's own condition holds at first. It changes nothing.
+    pub needs_first_test: bool,
     pub kernels: Vec<Kernel<'a>>,
+    /// They multiply floating-point numbers or call the library, which a device may round in its own way.
+    pub(crate) rounds: bool,
     pub mappings: Vec<Mapping>,
     /// Values in memory that the kernels only read, each with its uses.
     pub constants: Vec<(Term, Vec<Site>)>,
     /// Tests under which the mapped ranges exist. Where one fails, the host must run the kernels.
     pub sizes: Vec<Guard>,
+}
+
+impl Offload<'_> {
+    /// What an edit risks beyond its plan.
+    pub fn risks(&self) -> Option<Risk> {
+        self.rounds.then_some(Risk::DeviceArithmetic)
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -6,6 +6,7 @@
 
 use looplens_symbolic::{Constraint, Event, Fact, Meaning, Poly, ScopeId, Sym};
 
+use super::entry;
 use crate::traced::{Side, TracedLoop};
 
 pub(super) struct Corner {
@@ -23,8 +24,8 @@ struct PathFacts {
 }
 
 impl Corner {
-    /// What decides whether control gets to the kernel that begins in scope `kernel` is not owed,
-    /// unless it is fixed: an enclosing loop's arrays are taken to exist even if it ends early.
+    /// The kernel begins in scope `kernel`. The condition of a loop around it is not owed if the
+    /// edit tests that first.
     pub fn of(
         traced: &mut TracedLoop,
         event: &Event,
@@ -79,6 +80,7 @@ fn exact_corner(
 
 fn facts_on_path(traced: &TracedLoop, event: &Event, kernel: ScopeId) -> PathFacts {
     let (mut known, mut owed) = (Vec::new(), Vec::new());
+    let follows_test = entry::is_tested_first(traced) && !entry::may_skip(traced, event);
     let mut is_sure = event.is_certain || event.location.is_partial();
     for (scope, fact) in traced.cx.scopes.below(event.scope, traced.trace.pass.outer) {
         match fact {
@@ -94,7 +96,8 @@ fn facts_on_path(traced: &TracedLoop, event: &Event, kernel: ScopeId) -> PathFac
             }
             Fact::Guard(fact) => {
                 known.push(fact.clone());
-                owed.extend((scope > kernel || !traced.varies(fact.poly())).then(|| fact.clone()));
+                let is_tested = scope <= kernel && traced.varies(fact.poly()) && follows_test;
+                owed.extend((!is_tested).then(|| fact.clone()));
             }
             Fact::Bound(_) | Fact::Implied(_) => {}
         }

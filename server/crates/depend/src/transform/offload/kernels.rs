@@ -1,6 +1,6 @@
 //! The loops that a device runs, proved independent in terms of where their data is mapped.
 
-use looplens_ir::{Loop, ValueType, VariableId};
+use looplens_ir::{BinaryOp, Expr, Loop, Node, ValueType, VariableId};
 use looplens_symbolic::Constraint;
 
 use crate::aliasing::MayAliasPairs;
@@ -15,6 +15,8 @@ use crate::transform::legality::parts::perfect_nest;
 
 /// More loops than these are not shared out as one.
 const MAX_COLLAPSED: usize = 3;
+/// IEEE 754 fixes the results of these.
+const EXACT: [&str; 7] = ["abs", "ceil", "copysign", "fabs", "floor", "sqrt", "trunc"];
 
 /// A loop with a plan, which a device may be able to run.
 pub(super) struct KernelCandidate<'f, 'a> {
@@ -131,6 +133,24 @@ impl<'f, 'a> KernelCandidate<'f, 'a> {
         });
         reduced.chain(plan.privates.iter().map(|private| Ok(private.mention.variable))).collect()
     }
+}
+
+/// A device's compiler fuses a product with a sum, and its library is not the host's.
+pub(super) fn may_round_differently(traced: &TracedLoop, kernel: &Loop) -> bool {
+    let mut found = false;
+    let mut look = |node| match node {
+        Node::Expr(Expr::Binary(BinaryOp::Multiply, ValueType::Float { .. }, ..)) => found = true,
+        Node::Expr(Expr::Pure(name, ValueType::Float { .. } | ValueType::Whole, _)) => {
+            found |= !EXACT.iter().any(|exact| name.starts_with(exact))
+        }
+        _ => {}
+    };
+    Node::walk_iteration(kernel, &mut look);
+    let program = traced.cx.program;
+    for callee in program.calls().reached_from(program, traced.func, kernel) {
+        Node::walk_block(program.body(callee), &mut look);
+    }
+    found
 }
 
 /// The sink is in a later iteration of `level`, and `enclosing` holds of the loops around that.

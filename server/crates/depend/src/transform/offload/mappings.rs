@@ -4,6 +4,8 @@ use looplens_ir::{Expr, Loop, Node, Place, Site, ValueType, VariableId};
 use looplens_symbolic::{Event, MemoryRef, Poly, Root, Step, Timeframe, VisibleVariable};
 
 use super::corners::follows;
+use super::entry::is_tested_first;
+use super::kernels::may_round_differently;
 use super::sections::DeviceArray;
 use crate::aliasing::{MayAliasPairs, is_restricted, shapes};
 use crate::conditions::{Claim, Condition, NamedMemory};
@@ -74,13 +76,16 @@ impl DeviceData {
 
     pub fn into_offload<'a>(
         self,
+        traced: &TracedLoop,
         mut plan: Plan,
         region: Option<&'a Loop>,
         kernels: Vec<Kernel<'a>>,
     ) -> Offload<'a> {
         let Self { mappings, constants, sizes } = self;
         plan.reductions = kernels.iter().flat_map(|it| it.plan.reductions.clone()).collect();
-        Offload { plan, region, kernels, mappings, constants, sizes }
+        let needs_first_test = region.is_some() && is_tested_first(traced);
+        let rounds = kernels.iter().any(|it| may_round_differently(traced, it.ir_loop));
+        Offload { plan, region, needs_first_test, kernels, rounds, mappings, constants, sizes }
     }
 
     /// Lets variables stand for members that the kernels only read, if all can be read beforehand.

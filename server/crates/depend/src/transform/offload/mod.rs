@@ -1,6 +1,7 @@
 //! Offloading: which memory the device needs, and that the host leaves it alone meanwhile.
 
 mod corners;
+mod entry;
 mod kernels;
 mod mappings;
 mod sections;
@@ -34,7 +35,8 @@ pub(super) fn prove<'a>(
         let judge = &mut Judge::new(traced.reborrow());
         let evidence = check_only_computes(judge)?;
         let (kernels, data, apart) = prove_kernels(judge, &[own], events)?;
-        return Ok(data.into_offload(Plan::reordered(judge, evidence, apart), None, kernels));
+        let plan = Plan::reordered(judge, evidence, apart);
+        return Ok(data.into_offload(&judge.traced, plan, None, kernels));
     }
     let loops = ir_loop.parts.iter().filter_map(|part| loop_of(ir_loop, part));
     let candidates: Vec<_> =
@@ -64,7 +66,8 @@ fn prove_region<'a>(
     }
     let evidence = effects::check_hosted(&judge.traced)?;
     let (kernels, data, apart) = prove_kernels(judge, candidates, first_twin)?;
-    Ok(data.into_offload(Plan::hosted(judge, evidence, apart), Some(judge.traced.ir_loop), kernels))
+    let plan = Plan::hosted(judge, evidence, apart);
+    Ok(data.into_offload(&judge.traced, plan, Some(judge.traced.ir_loop), kernels))
 }
 
 /// The events from `first_twin` on stand for the odd steps of a region that swaps two buffers.

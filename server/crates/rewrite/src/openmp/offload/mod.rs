@@ -8,7 +8,8 @@ use std::sync::Arc;
 use looplens_depend::{Finding, Kernel, Offload};
 use looplens_ir::syntax::c_family::Header;
 use looplens_ir::{FunctionId, Unit};
-use looplens_source::SourceFile;
+use looplens_source::c_text::tokens;
+use looplens_source::{Edit, SourceFile, Span};
 
 use super::clauses::{reduction, sharing};
 use super::header;
@@ -44,7 +45,8 @@ pub fn offload(source: &Arc<SourceFile>, unit: &Unit, finding: &Finding) -> Resu
         }
         None => "Offload with omp target".to_owned(),
     };
-    let title = draft.title(&c_loop, action);
+    let mut title = draft.title(&c_loop, action);
+    title.risks = title.risks.into_iter().chain(proof.risks()).collect();
     maps::add(&c_loop, &mut draft, proof)?;
     let edits = layout::edits(&c_loop, &draft)?;
     Ok(Fix::new(FixKind::Offload, title, source, edits))
@@ -89,6 +91,9 @@ fn region(c_loop: &CLoop, function: FunctionId, proof: &Offload) -> Result<Draft
     if proof.mappings.is_empty() {
         return refuse("its loops use no array that could stay on a device");
     }
+    if proof.needs_first_test {
+        test_first(c_loop, &mut draft)?;
+    }
     for found in &proof.kernels {
         let (own, span) = (kernel(c_loop, function, found)?, found.ir_loop.site.span);
         if !own.prologue.is_empty() || !own.tests.is_empty() {
@@ -104,6 +109,38 @@ fn region(c_loop: &CLoop, function: FunctionId, proof: &Offload) -> Result<Draft
         draft.edits.push(directive_before(c_loop, span, &lines));
     }
     Ok(draft)
+}
+
+/// Passes the loop over if its condition fails at first. The start of a `for` moves before that test.
+fn test_first(c_loop: &CLoop, draft: &mut Draft) -> Result<(), Refusal> {
+    let (source, start) = (c_loop.source, c_loop.span().start);
+    let header = source.slice(Span::new(start, c_loop.editable(&c_loop.form.body)?.start));
+    let all =
+        Vec::from_iter(tokens(header).map(|(_, it)| Span::new(start + it.start, start + it.end)));
+    let parts = match &all[..] {
+        [keyword, _, inside @ .., _] if matches!(source.slice(*keyword), b"for" | b"while") => {
+            Vec::from_iter(inside.split(|it| source.slice(*it) == b";"))
+        }
+        _ => Vec::new(),
+    };
+    let span = |part: &[Span]| Some(Span::new(part.first()?.start, part.last()?.end));
+    let (setup, condition) = match parts[..] {
+        [condition] => (None, span(condition)),
+        [setup, condition, _] => (span(setup), span(condition)),
+        _ => (None, None),
+    };
+    let Some(condition) = condition else {
+        return refuse(
+            "the loop's condition must be tested before the data is copied, and cannot be repeated",
+        );
+    };
+    draft.runs_if = Some(source.text(condition).into_owned());
+    if let Some(setup) = setup {
+        draft.prologue.push(format!("{};", source.text(setup)));
+        draft.edits.push(Edit::replace(setup, ""));
+        draft.needs_scope = true;
+    }
+    Ok(())
 }
 
 fn check_header(c_loop: &CLoop) -> Result<(), Refusal> {
