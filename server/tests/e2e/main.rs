@@ -8,6 +8,7 @@ mod c_projects;
 mod check;
 mod commands;
 mod confinement;
+mod crosscheck;
 mod edits;
 mod expectations;
 mod explain;

@@ -3,6 +3,7 @@
 //! This crate knows no job and runs none of the user's programs. What a run has shown reaches it
 //! only as [`Evidence`]. It is synchronous, and neither prints nor exits.
 
+mod account;
 mod analyzed;
 mod apply;
 mod build_systems;
@@ -19,6 +20,7 @@ mod opencl;
 mod rust;
 mod workspace;
 
+pub use crate::account::Account;
 pub use crate::analyzed::{
     AnalyzedCall, AnalyzedFunction, AnalyzedKernel, AnalyzedLoop, Diagnostic, FileAnalysis,
     LoopReason, LoopReduction, LoopRef, OffloadEstimate, PlacedFix, StridedAccess,

@@ -31,8 +31,8 @@ pub use preprocess::{
     Flags, PreprocessError, Preprocessed, Preprocessor, compiler_at, split_command,
 };
 pub use process::{
-    Captured, Input, Preload, ProcessError, Stream, capture, compiler_from, installed_tool, quote,
-    run, run_into,
+    Captured, Input, Preload, ProcessError, Stream, capture, compiler_from, find_installed,
+    installed_tool, quote, run, run_into,
 };
 pub use sampler::{
     CALLS_EXTENSION, ProcessKind, RankError, SAMPLES_EXTENSION, Sampled, SamplerEvent,

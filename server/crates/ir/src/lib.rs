@@ -28,6 +28,8 @@ pub use statement::{
     Block, Call, Copied, Effect, Jump, Observed, OpaqueConstruct, ReductionOp, Statement, Unsettled,
 };
 pub use types::{IntType, ObjectType, ValueType};
-pub use unit::{Aliasing, Function, HiddenStores, Linkage, ModelUse, Storage, Unit, Variable};
+pub use unit::{
+    Aliasing, Function, HiddenStores, InlinedCall, Linkage, ModelUse, Storage, Unit, Variable,
+};
 pub use verify::{Rule, Violation, verify};
 pub use visit::Node;

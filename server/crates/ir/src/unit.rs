@@ -112,6 +112,18 @@ pub struct Function {
     pub body: Option<Block>,
     /// It can be entered by other means than a [`crate::Call`]: its address is taken, or it is virtual.
     pub has_unknown_callers: bool,
+    /// Like [`Unit::models`], these are evidence to show, and no input to a proof.
+    #[serde(skip)]
+    pub inlined: Vec<InlinedCall>,
+}
+
+/// A call that a front end replaced by the body of one of the program's functions.
+#[derive(Clone, Debug)]
+pub struct InlinedCall {
+    /// That of the outermost call, where one inlined function calls another.
+    pub site: Site,
+    pub callee: Name,
+    pub definition: Site,
 }
 
 /// A function that may do anything, and that anything may call.
@@ -125,6 +137,7 @@ impl Default for Function {
             parameters: Vec::new(),
             body: None,
             has_unknown_callers: true,
+            inlined: Vec::new(),
         }
     }
 }

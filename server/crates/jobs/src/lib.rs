@@ -24,6 +24,7 @@ macro_rules! wraps {
 
 pub mod asking;
 pub mod check;
+pub mod crosscheck;
 pub mod doctor;
 mod evidence;
 pub mod machine;

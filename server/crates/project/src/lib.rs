@@ -34,7 +34,7 @@ pub use database::CompileDatabase;
 pub use files::{CFile, FileReader, nearness};
 pub use flags::{Compilation, FlagGroup, FlagOrigin, anchor_paths};
 pub use ownership::{LooseFiles, build_system_named};
-pub use package::RustPackage;
+pub use package::{RUSTC_LLVM_FLAGS, RustPackage};
 pub use project::Project;
 pub use rayon::{NoRayon, RayonNeed, RayonRequest};
 pub use record::{Answer, BuildIndex, BuildRecord, BuildState, CompileStep, LinkStep, Target};

@@ -5,6 +5,19 @@ use std::path::{Path, PathBuf};
 /// For a file that no package has.
 const DEFAULT_EDITION: u32 = 2021;
 
+/// With these rustc prints every function as it is written, with nothing inlined, and puts the code
+/// of a macro at the line that uses it.
+pub const RUSTC_LLVM_FLAGS: [&str; 8] = [
+    "--emit=llvm-ir",
+    "--cap-lints=allow",
+    "-Copt-level=0",
+    "-Cdebuginfo=line-tables-only",
+    "-Ccodegen-units=1",
+    "-Cno-prepopulate-passes",
+    "-Clink-dead-code",
+    "-Ccollapse-macro-debuginfo=yes",
+];
+
 /// A library is given by the name that code knows it by, and its first file.
 pub struct RustPackage {
     /// The files that could be the root of the file's crate, the likeliest first. The last is the

@@ -88,6 +88,11 @@ impl Project {
         })
     }
 
+    /// The LLVM text of its own crates, from a changed build.
+    pub fn llvm_modules(&self, builder: &mut Builder) -> Result<Vec<Vec<u8>>> {
+        self.system.llvm_modules(&self.path, builder)
+    }
+
     /// Learns how the project's files are compiled, and stores that for the analysis. A changed
     /// build must differ from the user's only in its build files.
     pub fn ask(&self, builder: &mut Builder) -> Result<()> {

@@ -65,6 +65,11 @@ pub trait BuildSystem: Send + Sync {
     /// Builds one of those programs optimised, with debug information and frame pointers.
     fn build(&self, folder: &Path, _: BuildTarget, _: &mut Builder) -> Result<BuiltProgram>;
 
+    /// The LLVM text of its own crates, unoptimised. A file of C or C++ needs only its flags for that.
+    fn llvm_modules(&self, _folder: &Path, _: &mut Builder) -> Result<Vec<Vec<u8>>> {
+        Ok(Vec::new())
+    }
+
     // Add OpenMP or rayon. There is no answer if this system does not build the file.
 
     /// The edits that should turn OpenMP on, the best first. Where the build may be run, the first

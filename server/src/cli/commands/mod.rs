@@ -3,6 +3,7 @@
 mod analyze;
 mod check;
 mod completions;
+mod crosscheck;
 mod doctor;
 mod explain;
 mod fix;
@@ -28,6 +29,7 @@ pub enum CliCommand {
     Report(report::Arguments),
     Fix(fix::Arguments),
     Explain(explain::Arguments),
+    Crosscheck(crosscheck::Arguments),
     Check(check::Arguments),
     Predict(predict::Arguments),
     Verify(verify::Arguments),
@@ -65,6 +67,7 @@ impl CliCommand {
             Self::Report(arguments) => report::run(arguments),
             Self::Fix(arguments) => fix::run(arguments),
             Self::Explain(arguments) => explain::run(arguments),
+            Self::Crosscheck(arguments) => crosscheck::run(arguments),
             Self::Check(arguments) => check::run(arguments),
             Self::Roofline(arguments) => roofline::run(arguments),
             Self::Scale(arguments) => scale::run(arguments),

@@ -9,6 +9,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("source", ""),
     ("solver", ""),
     ("model", ""),
+    ("llvm", ""),
     ("gauge", ""),
     ("probe", ""),
     ("runtime", ""),
@@ -28,7 +29,7 @@ const LAYERS: &[(&str, &str)] = &[
         "analysis",
         "source model ir frontend symbolic depend wording estimate mpi opencl rewrite host project",
     ),
-    ("jobs", "source model probe ir frontend depend rewrite profile host project analysis"),
+    ("jobs", "source model probe llvm ir frontend depend rewrite profile host project analysis"),
     ("report", "source model ir depend opencl rewrite profile host analysis jobs"),
     ("looplens", "source model depend rewrite profile host analysis jobs report"),
 ];

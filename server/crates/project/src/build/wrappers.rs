@@ -109,7 +109,7 @@ pub fn step_with_journal(
 }
 
 /// A `RUSTC_WORKSPACE_WRAPPER`. Unlike `RUSTFLAGS`, it leaves the built dependencies good.
-pub(super) fn for_rust(folder: &Path, flags: &[String]) -> Result<PathBuf> {
+pub fn for_rust(folder: &Path, flags: &[String]) -> Result<PathBuf> {
     let script = format!(
         "#!/bin/sh\n\
          case \"$*\" in *'--crate-name build_script_'*|*'--crate-type proc-macro'*) exec \"$@\";; esac\n\

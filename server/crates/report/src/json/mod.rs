@@ -9,6 +9,7 @@ pub mod schema;
 mod survey;
 
 use looplens_analysis::{Diagnostic, FileAnalysis, Workspace};
+use looplens_jobs::crosscheck::Crosscheck;
 use looplens_jobs::doctor::Capability;
 use looplens_jobs::scaling::Scaling;
 use looplens_rewrite::Fix;
@@ -53,6 +54,9 @@ pub struct Report {
     pub survey: Option<SurveyEntry>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<Capability>,
+    /// From `crosscheck`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub crosscheck: Option<Crosscheck>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub machine: Option<looplens_model::Machine>,
     #[serde(skip_serializing_if = "Option::is_none")]

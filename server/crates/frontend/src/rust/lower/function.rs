@@ -37,7 +37,7 @@ impl<'a> Lowerer<'a> {
             site: self.site(item.node),
             owner: self.items.owner_name(item).map(Into::into),
             parameters,
-
+            inlined: std::mem::take(&mut self.inlining.calls),
             ..Function::default()
         };
         self.ir.finish_function(function, lowered)

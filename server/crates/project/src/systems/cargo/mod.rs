@@ -2,6 +2,7 @@
 
 mod build;
 mod environment;
+mod llvm;
 mod manifest;
 mod package;
 mod rayon;
@@ -62,6 +63,10 @@ impl BuildSystem for Cargo {
         builder: &mut Builder,
     ) -> Result<BuiltProgram> {
         build::build(folder, target, builder)
+    }
+
+    fn llvm_modules(&self, folder: &Path, builder: &mut Builder) -> Result<Vec<Vec<u8>>> {
+        llvm::modules(folder, builder)
     }
 
     fn add_rayon(&self, files: &dyn FileReader, request: &RayonRequest) -> Option<RayonChange> {

@@ -11,7 +11,7 @@
 
 use std::rc::Rc;
 
-use looplens_ir::{Expr, Site};
+use looplens_ir::{Expr, InlinedCall, Site};
 
 use super::ResolvedCall;
 use crate::rust::lower::iter::is_consumer;
@@ -148,6 +148,11 @@ impl<'a> Lowerer<'a> {
         let ResolvedCall { function, mut scope, arguments, result, node, .. } = call;
         let item = &self.items[function];
         scope.module = self.items.body_module(function);
+        if !item.is_model {
+            let definition = Env::of(function, scope.clone()).site(self.items, item.node);
+            let (site, callee) = (self.site(node), item.name().into());
+            self.inlining.calls.push(InlinedCall { site, callee, definition });
+        }
         let env = Env {
             call_site: Some(Site { verbatim: false, ..self.site(node) }),
             is_hidden: true,

@@ -1,5 +1,7 @@
 //! Bounds how much of closures, functions, macros and constants is inlined into one function.
 
+use looplens_ir::InlinedCall;
+
 use crate::rust::syntax::Ast;
 
 const MAX_DEPTH: usize = 24;
@@ -13,6 +15,8 @@ pub struct InlineBudget {
     open: Vec<usize>,
     count: usize,
     bytes: usize,
+    /// The calls of the program's own functions that it has been spent on.
+    pub calls: Vec<InlinedCall>,
 }
 
 impl InlineBudget {

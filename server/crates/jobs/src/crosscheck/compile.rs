@@ -1,0 +1,164 @@
+//! Has clang, rustc or Cargo compile the user's code to LLVM text, each file or package once.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::rc::Rc;
+
+use looplens_host::{Input, Temporary, capture, find_installed, installed_tool, outside_copy};
+use looplens_llvm::Module;
+use looplens_project::{BuildError, Builder, Project, RUSTC_LLVM_FLAGS};
+use looplens_source::{Language, without_dots};
+
+use super::CrosscheckError;
+use crate::run::{Job, JobLock, OnProgress, Progress, RunError, RunRequest, RunTarget, Texts};
+use crate::store;
+
+/// They follow the file's own. No pass runs, so that even `always_inline` leaves a call.
+const CLANG_FLAGS: &str = "-O0 -gline-tables-only -gcolumn-info -Wno-everything -Xclang -disable-llvm-passes -S -emit-llvm -o -";
+const CLANG_VERSIONS: std::ops::Range<u32> = 10..40;
+
+/// The modules, or the compiler's first error.
+type Compiled = Result<Rc<[Module]>, String>;
+
+pub struct Compiler<'a> {
+    job: &'a Job<'a>,
+    /// By the file, or by the package's folder.
+    compiled: BTreeMap<PathBuf, Compiled>,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(job: &'a Job<'a>) -> Self {
+        Self { job, compiled: BTreeMap::new() }
+    }
+
+    /// `root` is a translation unit, a file of a package, or the first file of a crate that has none.
+    pub fn modules(
+        &mut self,
+        root: &Path,
+        progress: OnProgress,
+    ) -> Result<Compiled, CrosscheckError> {
+        let is_rust = Language::of(root) == Some(Language::Rust);
+        let package = is_rust.then(|| Project::owning(root)).flatten();
+        let key = package.as_ref().map_or(root, Project::path);
+        if !self.compiled.contains_key(key) {
+            progress(Progress::Stage(&format!(
+                "Compiling {}",
+                self.job.workspace.display_path(key)
+            )));
+            let texts = match &package {
+                Some(package) => self.cargo(package, progress)?,
+                None if is_rust => self.rustc(root)?,
+                None => self.clang(root)?,
+            };
+            let read = |text: &Vec<u8>| Module::read(&String::from_utf8_lossy(text), &real_path);
+            self.compiled.insert(key.to_owned(), texts.map(|it| it.iter().map(read).collect()));
+        }
+        Ok(self.compiled[key].clone())
+    }
+
+    fn cargo(&self, package: &Project, progress: OnProgress) -> Result<Printed, RunError> {
+        let target = RunTarget { path: package.path().to_owned(), name: None };
+        let request = RunRequest { target, ..self.job.request.clone() };
+        let job = Job::new(self.job.workspace, request, self.job.cancel)?;
+        let _lock = JobLock::wait(&job.root, job.cancel, progress)?;
+        let build = |builder: &mut Builder| Ok(package.llvm_modules(builder)?);
+        match job.apart(package, job.build_options(), &Texts::new(), build) {
+            Err(RunError::Build(BuildError::Failed { first_error, .. })) => {
+                Ok(Err(first_error.unwrap_or_else(|| "`cargo build` failed".into())))
+            }
+            texts => texts.map(Ok),
+        }
+    }
+
+    fn rustc(&self, root: &Path) -> Result<Printed, RunError> {
+        let folder = Temporary::folder().map_err(store::unwritable(&std::env::temp_dir()))?;
+        let mut command = installed_tool("rustc");
+        command.args(["--edition=2021", "--crate-type=lib", "--crate-name=program", "-o", "-"]);
+        command.args(RUSTC_LLVM_FLAGS).arg(root).current_dir(folder.path());
+        self.run(&mut command)
+    }
+
+    /// Each installed clang is tried, since one may lack a header that another has.
+    fn clang(&self, file: &Path) -> Result<Printed, CrosscheckError> {
+        let workspace = self.job.workspace;
+        let lowered = match workspace.read(file).and_then(|source| workspace.lower(&source)) {
+            Ok(lowered) => lowered,
+            Err(cause) => return Ok(Err(cause.to_string())),
+        };
+        let words = lowered.into_iter().flat_map(|it| it.flags).flat_map(|group| group.words);
+        let flags = for_clang(words, Language::of(file) == Some(Language::Cpp));
+        let versions = CLANG_VERSIONS.rev().map(|version| format!("clang-{version}"));
+        let mut first_error = None;
+        for name in ["clang".to_owned()].into_iter().chain(versions) {
+            match find_installed(&name)
+                .map(|_| self.run_clang(&name, flags.clone(), file))
+                .transpose()?
+            {
+                Some(Ok(texts)) => return Ok(Ok(texts)),
+                failure => first_error = first_error.or(failure),
+            }
+        }
+        first_error.ok_or(CrosscheckError::NoClang)
+    }
+
+    fn run_clang(
+        &self,
+        clang: &str,
+        mut flags: Vec<String>,
+        file: &Path,
+    ) -> Result<Printed, RunError> {
+        let mut has_mpi = false;
+        loop {
+            let mut command = installed_tool(clang);
+            let printed = self.run(command.args(&flags).args(CLANG_FLAGS.split(' ')).arg(file))?;
+            let Err(error) = &printed else { return Ok(printed) };
+            if let Some(at) = flags.iter().position(|flag| error.contains(&format!("'{flag}'"))) {
+                // It is one of gcc's own.
+                flags.remove(at);
+            } else if error.contains("'mpi.h'") && !std::mem::replace(&mut has_mpi, true) {
+                flags.extend(self.mpi_folders());
+            } else {
+                return Ok(printed);
+            }
+        }
+    }
+
+    fn mpi_folders(&self) -> Vec<String> {
+        let shown = capture(installed_tool("mpicc").arg("-show"), Input::None, self.job.cancel);
+        let line =
+            shown.map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default();
+        line.split_whitespace().filter(|it| it.starts_with("-I")).map(str::to_owned).collect()
+    }
+
+    fn run(&self, command: &mut Command) -> Result<Printed, RunError> {
+        let ended = capture(command, Input::None, self.job.cancel).map_err(BuildError::from)?;
+        if ended.exit.status.success() {
+            return Ok(Ok(vec![ended.stdout]));
+        }
+        let errors = String::from_utf8_lossy(&ended.stderr);
+        let first = errors.lines().find(|line| line.contains("error"));
+        Ok(Err(first.unwrap_or("the compiler failed").to_owned()))
+    }
+}
+
+/// The text of each module, or the compiler's first error.
+type Printed = Result<Vec<Vec<u8>>, String>;
+
+/// The one path by which both sides know a file.
+pub fn real_path(path: &Path) -> PathBuf {
+    let path = outside_copy(path);
+    path.canonicalize().unwrap_or_else(|_| without_dots(&path))
+}
+
+/// OpenMP keeps its macro and loses its pragmas, so that each loop stays in its function.
+fn for_clang(words: impl Iterator<Item = String>, is_cpp: bool) -> Vec<String> {
+    // In C++, the functions that nothing calls would be all those of the standard library too.
+    let first = if is_cpp { "-std=gnu++17" } else { "-femit-all-decls" };
+    let own = words.filter_map(|word| match word.as_str() {
+        "-fopenmp" => Some("-D_OPENMP=201511".to_owned()),
+        _ if word.starts_with("-std=") && word.contains("++") != is_cpp => None,
+        _ => Some(word),
+    });
+    [first.to_owned()].into_iter().chain(own).collect()
+}
