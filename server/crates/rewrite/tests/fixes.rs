@@ -58,6 +58,39 @@ double f(double *a, int n) {
 }
 
 #[test]
+fn a_macro_with_the_name_of_a_keyword_is_put_aside_for_the_pragma() {
+    let before = "
+#define max 9
+int f(int *a, int best) {
+    for (int i = 0; i < 9; i++) if (a[i] > best) best = a[i];
+    return best;
+}";
+    let pragma = "#pragma push_macro(\"max\")
+    #undef max
+    #pragma omp parallel for reduction(max:best)
+    #pragma pop_macro(\"max\")
+    for";
+    check(OPENMP, before, &before.replace("for", pragma));
+    let takes_arguments = before.replace("max 9", "max(a, b) a");
+    let plain = "#pragma omp parallel for reduction(max:best)\n    for";
+    check(OPENMP, &takes_arguments, &takes_arguments.replace("for", plain));
+}
+
+#[test]
+fn an_inequality_with_a_longer_step_becomes_an_ordering() {
+    let before = "
+void f(int *a, int n) {
+    for (int i = 0; i != n; i += 2) a[i] = 0;
+}";
+    let after = "
+void f(int *a, int n) {
+    #pragma omp parallel for
+    for (int i = 0; i < n; i += 2) a[i] = 0;
+}";
+    check(OPENMP, before, after);
+}
+
+#[test]
 fn a_test_of_a_size_keeps_the_original_loop() {
     let before = "
 void f(double *a, int n, int m, int w) {

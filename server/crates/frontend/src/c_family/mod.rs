@@ -32,6 +32,7 @@ use self::unsupported::Result;
 use self::variations::Variations;
 
 pub use text::Excess;
+pub(crate) use text::attributes;
 pub use variations::{Include, IncludeOutcome, Surroundings};
 
 pub struct Lowered {

@@ -47,7 +47,9 @@ impl Lowerer<'_> {
             spaces.into_iter().find(|(word, _)| self.text.qualifier_in(qualifiers, word).is_some());
         let space = space.map_or(Space::Private, |(_, space)| space);
         let mut ty = declaration.field("type").map(|ty| self.specified(ty)).unwrap_or_default();
-        if declaration.spelling().split_whitespace().any(|word| word == "volatile") {
+        if declaration.spelling().split_whitespace().any(|word| word == "volatile")
+            || self.text.has_refused_attribute(declaration.span())
+        {
             ty = Type::Unknown;
         }
         for node in declarator.declarators() {

@@ -12,8 +12,7 @@ use rustc_hash::FxHashMap;
 use tree_sitter::Parser;
 
 use self::text::KernelText;
-use crate::c_family::syntax::CNode;
-use crate::c_family::syntax::NodeKind::*;
+use crate::c_family::syntax::{CNode, NodeKind::*, Reach, left_over};
 
 /// Code nested deeper than this is opaque.
 const MAX_DEPTH: u32 = 200;
@@ -73,6 +72,13 @@ impl<'t> Lowerer<'t> {
         let doubt = match (node.has_error(), self.text.has_condition_in(span)) {
             (true, _) => Some("a part of it could not be parsed"),
             (_, true) => Some("it holds preprocessor directives"),
+            _ if self.text.has_refused_attribute(span) => {
+                Some("it has an attribute that is not modelled")
+            }
+            // A whole expression or statement that is left over is lowered as opaque.
+            _ if left_over(node).iter().any(|it| it.reach != Reach::Itself) => {
+                Some("it has a construct that is not modelled")
+            }
             _ => None,
         };
         let (name, is_kernel) = (Name::from(name), keyword.is_some());

@@ -4,6 +4,8 @@ use looplens_source::Span;
 use looplens_source::c_text::{Token, tokens};
 use rustc_hash::FxHashMap;
 
+use crate::c_family::attributes::{self, Meaning};
+
 const QUALIFIERS: [&str; 9] = [
     "kernel",
     "global",
@@ -22,31 +24,34 @@ pub struct KernelText {
     qualifiers: Vec<(usize, &'static str)>,
     /// Where each directive but `#pragma` stood.
     directives: Vec<usize>,
+    /// Where each attribute stood that is not known to be harmless.
+    refused: Vec<usize>,
     /// The texts that each macro is given, in any branch of an `#if`.
     macros: FxHashMap<String, Vec<String>>,
 }
 
 impl KernelText {
     pub fn new(saved: &[u8], definitions: &[&str]) -> Self {
-        let (qualifiers, directives, macros) = Default::default();
-        let mut text = Self { bytes: vec![b' '; saved.len()], qualifiers, directives, macros };
-        let mut attribute_depth = None;
-        for (token, span) in tokens(saved) {
-            let spelling = String::from_utf8_lossy(&saved[span.range()]);
-            let qualifier =
-                QUALIFIERS.iter().find(|word| **word == spelling.trim_start_matches("__"));
-            match (attribute_depth, &*spelling) {
-                _ if token == Token::Directive => text.directive(span.start, &saved[span.range()]),
-                (None, "__attribute__") => attribute_depth = Some(0),
-                (Some(1), ")") => attribute_depth = None,
-                (Some(depth), ")") => attribute_depth = Some(depth - 1),
-                (Some(depth), "(") => attribute_depth = Some(depth + 1),
-                (Some(_), _) => {}
-                (None, _) => match qualifier {
-                    Some(word) => text.qualifiers.push((span.start, word)),
-                    None => text.bytes[span.range()].copy_from_slice(&saved[span.range()]),
-                },
+        let (qualifiers, directives, refused, macros) = Default::default();
+        let bytes = vec![b' '; saved.len()];
+        let mut text = Self { bytes, qualifiers, directives, refused, macros };
+        let all = Vec::from_iter(tokens(saved));
+        let spellings = Vec::from_iter(all.iter().map(|(_, span)| &saved[span.range()]));
+        let mut index = 0;
+        while let Some(&(token, span)) = all.get(index) {
+            if let Some((length, names)) = attributes::read(&spellings[index..]) {
+                let is_refused = |name: &&str| attributes::meaning(name) == Meaning::Refused;
+                text.refused.extend(names.iter().any(is_refused).then_some(span.start));
+                index += length;
+                continue;
             }
+            let spelling = String::from_utf8_lossy(spellings[index]);
+            match QUALIFIERS.iter().find(|word| **word == spelling.trim_start_matches("__")) {
+                _ if token == Token::Directive => text.directive(span.start, spellings[index]),
+                Some(word) => text.qualifiers.push((span.start, word)),
+                None => text.bytes[span.range()].copy_from_slice(spellings[index]),
+            }
+            index += 1;
         }
         for definition in definitions {
             let (name, value) = definition.split_once('=').unwrap_or((definition, "1"));
@@ -80,6 +85,12 @@ impl KernelText {
 
     pub fn has_condition_in(&self, span: Span) -> bool {
         self.directives.iter().any(|at| span.contains(*at))
+    }
+
+    /// Such an attribute stands in the span, or in the blanks before it.
+    pub fn has_refused_attribute(&self, span: Span) -> bool {
+        let start = self.bytes[..span.start].trim_ascii_end().len();
+        self.refused.iter().any(|at| (start..span.end).contains(at))
     }
 
     /// Empty for a name that is no macro.

@@ -1,5 +1,7 @@
 //! The text of a C or C++ loop. A part that comes from inside a macro has a site that is not `verbatim`.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::{Name, Site};
@@ -11,6 +13,8 @@ pub struct LoopForm {
     pub opens_its_text: bool,
     /// The loop is a statement of a `{}` block, so statements can be put beside it without new braces.
     pub in_block: bool,
+    /// An attribute such as `[[likely]]` stands before the loop, and no pragma can come next to it.
+    pub follows_attribute: bool,
     pub header: Header,
     pub body: Site,
     pub body_has_braces: bool,
@@ -18,6 +22,8 @@ pub struct LoopForm {
     pub has_continue: bool,
     /// The text has a jump out of the loop, which OpenMP forbids even where it cannot run.
     pub has_exit: bool,
+    /// It has a label or a static local, of which a copy of its text would make two.
+    pub has_unique_names: bool,
     /// The body is one loop and nothing else, as `collapse` needs.
     pub is_perfect_nest: bool,
     /// The words that macros bring into the loop.
@@ -78,6 +84,8 @@ pub struct Irregularities {
     pub lead: i128,
     /// The step that the comparison itself takes, and so takes once before the first iteration too.
     pub step_in_test: i128,
+    /// The counter is declared outside the lambda that holds the loop.
+    pub is_captured: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -85,4 +93,13 @@ pub struct AtomicUpdate {
     /// The statement with its semicolon.
     pub statement: Site,
     pub in_block: bool,
+}
+
+pub type Macros = BTreeMap<Name, MacroKind>;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum MacroKind {
+    Object,
+    /// It is expanded only before a parenthesis.
+    Function,
 }

@@ -19,6 +19,8 @@ pub struct SyntaxTable {
     calls: Vec<Result<CallForm, Name>>,
     /// The assignments to C++ enumerations, which are lowered as integers.
     pub enumeration_stores: Vec<Site>,
+    /// The macros that the program defines, which may expand the words of a fix.
+    pub macros: c_family::Macros,
 }
 
 /// The text of a loop, in the terms of its language.

@@ -177,7 +177,7 @@ impl<'a> CLoop<'a> {
 
     /// The loop has no label or static, of which a second copy would make two.
     pub fn check_that_it_can_be_copied(&self) -> Result<(), Refusal> {
-        match ["goto", "static"].iter().any(|word| self.mentions(self.span(), word)) {
+        match self.form.has_unique_names || self.mentions(self.span(), "goto") {
             true => {
                 refuse("the fix needs a second copy of the loop, which has a label or a static")
             }

@@ -69,6 +69,7 @@ impl Draft {
         // A common word may be a macro's name.
         let is_taken = |name: &str| {
             self.names.iter().any(|it| it == name)
+                || c_loop.unit.syntax.macros.contains_key(name)
                 || c_loop.mentions(c_loop.function_span(), name)
                 || c_loop.form.words_from_macros.iter().any(|word| **word == *name)
                 || word.is_none() && c_loop.mentions(Span::new(0, c_loop.span().start), name)

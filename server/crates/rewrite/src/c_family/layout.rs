@@ -6,7 +6,7 @@ use looplens_source::{Edit, Span};
 use super::c_loop::CLoop;
 use super::draft::Draft;
 use super::lines::{LINE_WIDTH, Writer, pragma};
-use super::{body, guard, preamble};
+use super::{body, guard, macros, preamble};
 use crate::fix::{Refusal, refuse};
 use crate::text::{edited, indented, merged, past_comment};
 
@@ -49,7 +49,7 @@ pub fn edits(c_loop: &CLoop, draft: &Draft) -> Result<Vec<Edit>, Refusal> {
         levels => edits.push(Edit::replace(span, indented(&rewritten, &step.repeat(levels)))),
     }
     edits.push(Edit::insert(span.end, out.text));
-    Ok([preamble::edits(c_loop, draft), merged(edits)].concat())
+    macros::shield(c_loop, [preamble::edits(c_loop, draft), merged(edits)].concat())
 }
 
 fn needs_braces(c_loop: &CLoop, draft: &Draft) -> bool {
@@ -59,6 +59,7 @@ fn needs_braces(c_loop: &CLoop, draft: &Draft) -> bool {
     let has_statements =
         !(draft.prologue.is_empty() && draft.epilogue.is_empty()) || draft.runs_if.is_some();
     draft.needs_scope
+        || c_loop.form.follows_attribute
         || (has_statements && !c_loop.form.in_block)
         || (draft.declares_variables() && c_loop.has_jumps())
 }

@@ -7,5 +7,6 @@ pub mod draft;
 pub mod guard;
 pub mod layout;
 pub mod lines;
+pub mod macros;
 pub mod preamble;
 pub mod term;

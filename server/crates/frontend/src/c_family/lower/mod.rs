@@ -98,7 +98,6 @@ impl<'t> Lowerer<'t> {
 
     fn top_level(&mut self, list: CNode<'t>) {
         for node in list.parts() {
-            self.note_thread_privates(node);
             if self.file.descend().is_ok_and(|_level| !self.declare(node)) {
                 self.opaque(node, Unsupported::syntax_error());
             }
@@ -159,7 +158,7 @@ impl<'t> Evaluator<'t> for Lowerer<'t> {
     }
 
     fn constant_of(&mut self, node: CNode<'t>) -> Option<i128> {
-        self.file.check_text(node).ok()?;
+        self.check(node).ok()?;
         let (statements, value) = self.block(|lowerer| lowerer.rvalue(node).ok());
         constant(&value.filter(|(_, ty)| statements.is_empty() && ty.is_integer())?.0)
     }

@@ -5,7 +5,7 @@ use looplens_ir::{self as ir, Expr, Place, Statement, Storage, Variable, Variabl
 use super::Lowerer;
 use super::constants::constant;
 use super::value::CValue;
-use crate::c_family::resolve::{Declared, Entity};
+use crate::c_family::resolve::{Declared, Entity, NameScopeId};
 use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{Kind, Type};
 use crate::c_family::unsupported::{Result, Unsupported, unsupported};
@@ -75,7 +75,10 @@ impl<'t> Lowerer<'t> {
         {
             self.symbols.bind(&name.spelling(), Entity::Variable(id, ty, constant(value)));
         }
-        self.destroy_later(&object);
+        match self.file.text.marks.is_refused(name) {
+            true => self.run_unknown_code_later(&object),
+            false => self.destroy_later(&object),
+        }
     }
 
     /// The one expression of `= e`, `(e)` or `{e}`.
@@ -110,6 +113,10 @@ impl<'t> Lowerer<'t> {
     pub fn static_variable(&mut self, node: CNode<'t>, declared: Declared<'t>) {
         let Declared { mut ty, name: Some(written), initializer, .. } = declared else { return };
         let (home, name) = (self.resolver().home_of(written), written.simple_name());
+        let marks = &self.file.text.marks;
+        if marks.is_refused(written) || written.is(StructuredBindingDeclarator) {
+            return self.refuse_static(node, written, home);
+        }
         if ty.is_deduced() {
             let (_, value) = self.block(|lowerer| lowerer.sole_initializer(initializer).ok());
             ty = self.deduced_or_unknown(&ty, value.as_ref());
@@ -120,8 +127,12 @@ impl<'t> Lowerer<'t> {
         });
         self.out.variable_mut(id).is_imported &=
             initializer.is_none() && self.symbols.may_define_elsewhere(node, home);
-        self.thread_locals.extend(is_thread_local(node).then_some(id));
+        let is_per_thread = is_thread_local(node) || marks.thread_private.contains(&*name);
+        self.thread_locals.extend(is_per_thread.then_some(id));
         self.symbols.bind_in(home, &name, Entity::Variable(id, ty.clone(), None));
+        // The definition that is linked may be another, with another value.
+        let is_weak = marks.weak.contains(&*name);
+        self.out.variable_mut(id).is_imported |= is_weak;
         if initializer.is_none() && (node.says(&["extern"]) || ty.class().is_none()) {
             return;
         }
@@ -132,6 +143,9 @@ impl<'t> Lowerer<'t> {
         if let [Statement::Assign { value, .. }] = &code[..]
             && let Some(value) = constant(value).filter(|_| ty.is_integer() && !ty.is_volatile)
         {
+            if is_weak {
+                return;
+            }
             self.out.variable_mut(id).initial = Some(Expr::Int(value));
             let value = ty.is_const.then_some(value);
             self.symbols.bind_in(home, &name, Entity::Variable(id, ty, value));
@@ -143,6 +157,21 @@ impl<'t> Lowerer<'t> {
             );
         } else {
             self.out.add_initializers(code);
+        }
+    }
+
+    /// Its names are not understood from here on, and its initialiser is opaque.
+    fn refuse_static(&mut self, node: CNode<'t>, written: CNode<'t>, home: NameScopeId) {
+        let is_binding = written.is(StructuredBindingDeclarator);
+        for name in if is_binding { written.parts() } else { vec![written] } {
+            self.symbols.bind_in(home, &name.simple_name(), Entity::Unknown);
+        }
+        let why = self.file.text.marks.refusal_at(written);
+        let why = Unsupported(why.unwrap_or("has a structured binding that is static").into());
+        let (code, ()) = self.block(|lowerer| lowerer.opaque(node, why));
+        match self.symbols.function() {
+            Some(_) => self.out.extend(code),
+            None => self.out.add_initializers(code),
         }
     }
 

@@ -20,10 +20,7 @@ impl<'t> Resolver<'_, 't> {
                 drop(self.specifier(node))
             }
             UsingDeclaration | NamespaceAliasDefinition => self.using(node),
-            StaticAssertDeclaration
-            | ConceptDefinition
-            | AttributeDeclaration
-            | AccessSpecifier => {}
+            StaticAssertDeclaration | ConceptDefinition | AccessSpecifier => {}
             ExpressionStatement => {
                 return node.named_child_count() == 0 || self.misread_declaration(node).is_some();
             }

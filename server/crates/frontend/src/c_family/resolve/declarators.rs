@@ -12,6 +12,9 @@ use crate::c_family::types::{AUTO, Kind, SIGNED_CHAR, Type, integer};
 /// Each level of nested templates can multiply the size of a type.
 const MAX_TYPE_NODES: usize = 256;
 
+/// Stands for the type of a name whose declaration is refused.
+const REFUSED_TYPE: &str = "(changed by an attribute)";
+
 /// What a declarator says.
 pub struct Declared<'t> {
     pub ty: Type,
@@ -56,6 +59,11 @@ impl<'t> Resolver<'_, 't> {
             }
             _ => None,
         };
+        let is_refused = self.file.text.marks.is_refused(node);
+        if let Some(class) = ty.as_ref().and_then(Type::class).filter(|_| is_refused) {
+            self.class_mut(class).is_known = false;
+        }
+        let ty = ty.filter(|_| !is_refused);
         ty.unwrap_or_else(|| self.unknown_type(node))
     }
 
@@ -126,9 +134,12 @@ impl<'t> Resolver<'_, 't> {
                         Type { is_const, ..Kind::Array(declared.ty.into(), length).into() };
                 }
                 FunctionDeclarator => declared.function = Some(node),
-                ParenthesizedDeclarator | AttributedDeclarator => {}
+                ParenthesizedDeclarator => {}
                 _ => {
                     declared.name = Some(node);
+                    if self.file.text.marks.is_refused(node) {
+                        declared.ty = Kind::Unknown(REFUSED_TYPE.into()).into();
+                    }
                     break;
                 }
             }

@@ -19,12 +19,15 @@ impl<'t> Resolver<'_, 't> {
         let hazards = &self.file.hazards;
         let fixed = match node.field("base") {
             _ if is_among(&hazards.in_operators) || node.has_error() => Some(unknown.clone()),
+            _ if self.file.text.marks.is_refused(node) => Some(unknown.clone()),
             Some(base) => Some(self.specifier(base)),
             None if is_scoped(node) => Some(INT.into()),
             // The grammar of C does not read every base.
             None => is_among(&hazards.enums_with_base).then(|| unknown.clone()),
         };
-        let nominal = Nominal::Enumeration(name.as_deref().unwrap_or_default().into());
+        let prefix = if is_cpp { &*self[self.current].prefix } else { "" };
+        let nominal =
+            Nominal::Enumeration(format!("{prefix}{}", name.as_deref().unwrap_or_default()).into());
         let own = |ty: Type| Type { nominal: nominal.clone(), ..ty };
         let is_short = self.file.semantics.enums_are_short || self.file.text.is_packed(node.span());
         let Some(body) = node.field("body") else {

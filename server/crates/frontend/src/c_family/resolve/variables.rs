@@ -12,8 +12,13 @@ impl<'t> Resolver<'_, 't> {
     /// Declares variables, and functions that have no body.
     pub fn declaration(&mut self, node: CNode<'t>) {
         let (base, file) = (self.base_type(node), self.file);
-        for declarator in node.fields("declarator") {
+        for declarator in
+            node.fields("declarator").into_iter().filter(|it| !it.is(GnuAsmExpression))
+        {
             let mut declared = self.declarator(base.clone(), Some(declarator));
+            if let Some(head) = declared.function.filter(|head| self.may_be_arguments(*head)) {
+                (declared.function, declared.initializer) = (None, head.field("parameters"));
+            }
             declared.initializer =
                 declared.initializer.or(node.field("value")).or(node.field("default_value"));
             declared.ty.is_const |= node.says(&["constexpr"]);
@@ -36,6 +41,16 @@ impl<'t> Resolver<'_, 't> {
             }
             self.evaluator.define_variable(node, declarator, declared);
         }
+    }
+
+    /// In a block, the grammar reads `Log log(std::cout);` as a function.
+    /// It is one only if each parameter opens with a type.
+    fn may_be_arguments(&mut self, head: CNode<'t>) -> bool {
+        let parameters = head.field("parameters").into_iter().flat_map(CNode::parts);
+        let mut types = parameters.filter_map(|it| it.field("type")).filter(|it| it.is_name());
+        self.file.is_cpp
+            && self.function().is_some()
+            && types.any(|ty| !matches!(self.resolve(ty), Entity::Type(_)))
     }
 
     /// The grammar reads `double (*rows)[n] = p;` as an assignment to an element of a cast.

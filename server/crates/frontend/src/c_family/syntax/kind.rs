@@ -19,8 +19,8 @@ macro_rules! node_kinds {
 }
 
 node_kinds! {
-    AccessSpecifier AliasDeclaration ArrayDeclarator AssignmentExpression AttributeDeclaration
-    AttributedDeclarator AttributedStatement BaseClassClause BinaryExpression BitfieldClause
+    AccessSpecifier AliasDeclaration ArrayDeclarator AssignmentExpression
+    BaseClassClause BinaryExpression BitfieldClause
     BreakStatement CallExpression CaseStatement CastExpression CatchClause CharLiteral Character
     ClassSpecifier CommaExpression CompoundLiteralExpression CompoundStatement ConcatenatedString
     ConceptDefinition ConditionClause ConditionalExpression ContinueStatement Declaration

@@ -1,6 +1,8 @@
 //! The syntax tree of C and C++: tree-sitter's, with typed kinds and with the text at hand.
 
+mod decisions;
 mod kind;
+mod left_over;
 mod locals;
 
 use std::borrow::Cow;
@@ -12,6 +14,7 @@ use tree_sitter::Tree;
 
 pub use self::kind::NodeKind;
 use self::kind::NodeKind::*;
+pub use self::left_over::{LeftOver, Reach, left_over};
 pub use self::locals::is_own_name;
 use super::unsupported::{Result, Unsupported};
 
@@ -200,6 +203,14 @@ impl<'t> CNode<'t> {
         self.to(self.descendant_for_byte_range(offset, offset + 1))
     }
 
+    /// The nodes that hold the byte, from this one down.
+    pub fn nodes_at(self, offset: usize) -> Vec<Self> {
+        let leaf = self.descendant_for_byte_range(offset, offset + 1);
+        let next =
+            |it: &Self| it.to(it.child_with_descendant(leaf.filter(|leaf| *leaf != it.raw)?));
+        successors(Some(self), next).collect()
+    }
+
     /// The nodes around this one, the nearest first.
     pub fn ancestors(self) -> impl Iterator<Item = Self> {
         successors(self.parent(), |it| it.parent())
@@ -230,7 +241,6 @@ impl<'t> CNode<'t> {
     /// The declarator that this one wraps.
     fn inner_declarator(self) -> Option<Self> {
         match self.kind() {
-            AttributedDeclarator => self.first_part(),
             ReferenceDeclarator | ParenthesizedDeclarator => self.last_part(),
             _ => self.field("declarator"),
         }

@@ -48,7 +48,8 @@ pub(crate) fn marker(line: &[u8]) -> Option<Marker<'_>> {
 }
 
 /// The runs of the user's own lines, each with its file and its first line.
-fn user_runs<'e>(expanded: &'e [u8], files: &mut Vec<PathBuf>) -> Vec<(u32, u32, &'e [u8])> {
+fn user_runs<'e>(expanded: &'e [u8], text: &mut ParsedText) -> Vec<(u32, u32, &'e [u8])> {
+    let (files, mut is_command_line) = (&mut text.files, false);
     let (mut numbers, mut system) = (FxHashMap::default(), FxHashSet::default());
     let (mut runs, mut current) = (Vec::new(), None);
     let (mut offset, mut run_start) = (0, 0);
@@ -70,6 +71,9 @@ fn user_runs<'e>(expanded: &'e [u8], files: &mut Vec<PathBuf>) -> Vec<(u32, u32,
                 (file, marker.line)
             });
             run_start = offset + line.len();
+            is_command_line = marker.name.starts_with(b"<command");
+        } else if current.is_some() || is_command_line {
+            text.macros.extend(lexer::defined_macro(line));
         }
         offset += line.len();
     }
@@ -93,7 +97,7 @@ pub(super) fn read(source: &SourceFile, expanded: &[u8]) -> ParsedText {
         let span = span.filter(|span| file == 0 && source.position(span.end).line >= line);
         Site { file, line, span: span.unwrap_or_default(), verbatim: span.is_some() }
     };
-    for (file, first_line, run) in user_runs(expanded, &mut text.files) {
+    for (file, first_line, run) in user_runs(expanded, &mut text) {
         let mut previous_end = None;
         for mut token in lexer::each_token(run) {
             if text.origins.len() == MAX_TOKENS {

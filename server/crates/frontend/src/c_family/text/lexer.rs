@@ -1,5 +1,7 @@
 //! Tokens with their lines, and the few patterns that are matched on them.
 
+use looplens_ir::Name;
+use looplens_ir::syntax::c_family::MacroKind;
 use looplens_source::Span;
 use looplens_source::c_text;
 pub(crate) use looplens_source::c_text::Token as TokenKind;
@@ -47,4 +49,13 @@ pub(crate) fn past_parentheses(bytes: &[u8], tokens: &[LineToken], open: usize) 
 pub(crate) fn words(directive: &[u8]) -> Vec<String> {
     let inner = &directive[1..];
     each_token(inner).map(|it| String::from_utf8_lossy(&inner[it.span.range()]).into()).collect()
+}
+
+/// The macro that a line defines, unless it stands for its own name.
+pub(super) fn defined_macro(line: &[u8]) -> Option<(Name, MacroKind)> {
+    let rest = line.strip_prefix(b"#")?.trim_ascii_start().strip_prefix(b"define")?;
+    let name = c_text::tokens(rest).next()?.1;
+    let (name, after) = (&rest[name.range()], &rest[name.end..]);
+    let kind = if after.starts_with(b"(") { MacroKind::Function } else { MacroKind::Object };
+    (after.trim_ascii() != name).then(|| (String::from_utf8_lossy(name).into(), kind))
 }

@@ -1,33 +1,38 @@
 //! Makes the text that is parsed, and maps it back to the file as saved.
 
 mod align;
+pub(crate) mod attributes;
 mod comparisons;
 mod expanded;
 mod lexer;
 mod limits;
+mod marks;
+mod pragmas;
 mod raw;
 mod repair;
 
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
+use std::mem;
 use std::path::PathBuf;
 
 use looplens_ir::Site;
+use looplens_ir::syntax::c_family::Macros;
 use looplens_source::{Language, SourceFile, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::syntax::CNode;
+use attributes::Meaning;
 pub(crate) use expanded::marker;
 use lexer::LineToken;
 pub use limits::Excess;
 use limits::{MAX_TOKENS, too_deep};
+use marks::{Attribute, Marks};
 
 /// What stands for `typeof(…)` and its kin.
 pub(crate) const COMPUTED_TYPE: &str = "typeof";
-
-/// The attributes that change what a declaration means.
-const MEANINGFUL: &[&str] =
-    &["cleanup", "vector_size", "ext_vector_type", "may_alias", "mode", "alias", "weak"];
 
 /// Where one token of the parsed text comes from.
 #[derive(Clone, Copy)]
@@ -59,9 +64,11 @@ pub(crate) struct ParsedText {
     in_output: Vec<usize>,
     /// By the offset of the token that follows them.
     pub pragmas: FxHashMap<usize, Vec<Pragma>>,
-    /// Sorted spans that may not mean what they say: unexpanded macros and conditions, some
-    /// attributes.
+    /// Sorted spans that may not mean what they say: unexpanded macros and conditions.
     doubts: Vec<Span>,
+    pub marks: Marks,
+    /// Those that the user's files and flags define.
+    pub macros: Macros,
     /// Sorted offsets of the tokens that a `packed` attribute follows.
     packed: Vec<usize>,
     /// Offsets of braces that the user wrote as parentheses.
@@ -85,7 +92,8 @@ impl ParsedText {
         if text.origins.len() == MAX_TOKENS {
             return Err(Excess::Tokens);
         }
-        text.blank_extensions();
+        let attributes = text.blank_attributes();
+        repair::respell_keywords(&mut text, language);
         repair::blank_computed_types(&mut text);
         if language == Language::Cpp {
             repair::blank_stars(&mut text);
@@ -94,10 +102,21 @@ impl ParsedText {
         }
         text.doubts.sort_unstable();
         let tree = repair::parse(&mut text, language);
-        match too_deep(&tree).map(|node| text.site(node.byte_range().into())) {
-            Some(site) => Err(Excess::Depth((site.file == 0).then_some(site.line))),
-            None => Ok((text, tree)),
+        if let Some(site) = too_deep(&tree).map(|node| text.site(node.byte_range().into())) {
+            return Err(Excess::Depth((site.file == 0).then_some(site.line)));
         }
+        // A pragma may stand before something that has been blanked.
+        for (offset, pragmas) in BTreeMap::from_iter(mem::take(&mut text.pragmas)) {
+            let next = text.next_token(offset.min(text.bytes.len()));
+            text.pragmas.entry(next).or_default().extend(pragmas);
+        }
+        text.marks = Marks::of(
+            &text,
+            CNode::root(&tree, &text.bytes),
+            language == Language::Cpp,
+            &attributes,
+        );
+        Ok((text, tree))
     }
 
     /// Appends a token. Tokens that touched go on touching, since `+=` is two of them.
@@ -123,51 +142,49 @@ impl ParsedText {
         self.pragmas.entry(self.bytes.len() + 1).or_default().push(Pragma { words, site });
     }
 
-    /// Blanks the attributes and GNU keywords that the grammars stumble on.
-    fn blank_extensions(&mut self) {
-        let tokens: Vec<LineToken> = self.origins.iter().map(|origin| origin.token).collect();
-        for (index, token) in tokens.iter().enumerate() {
-            let word = &mut self.bytes[token.span.range()];
-            match &*word {
-                b"_Thread_local" => word.copy_from_slice(b"thread_local "),
-                // The grammars take `__real__ z = 1;` for a declaration.
-                b"__real__" | b"__imag__" | b"__real" | b"__imag" => self.doubts.push(token.span),
-                b"__extension__" | b"__inline" | b"__inline__" | b"register" => word.fill(b' '),
-                b"__attribute__" | b"__declspec" | b"alignas" | b"_Alignas" => {
-                    if let Some(past) = lexer::past_parentheses(&self.bytes, &tokens, index + 1) {
-                        self.blank_attribute(&tokens, index, past);
-                    }
-                }
-                _ => {}
+    /// Blanks the attributes, on which the grammars stumble. Gives those that mark a construct.
+    fn blank_attributes(&mut self) -> Vec<Attribute> {
+        let (spans, tokens): (Vec<_>, Vec<_>) = self.tokens(Span::new(0, self.bytes.len())).unzip();
+        let (mut blanked, mut found, mut index) = (Vec::new(), Vec::new(), 0);
+        while index < tokens.len() {
+            let Some((length, names)) = attributes::read(&tokens[index..]) else {
+                index += 1;
+                continue;
+            };
+            let span = Span::new(spans[index].start, spans[index + length - 1].end);
+            found.extend(names.into_iter().map(|name| Attribute {
+                span,
+                name: name.to_owned(),
+                meaning: attributes::meaning(name),
+                text: self.bytes[span.range()].to_vec(),
+            }));
+            blanked.push(span);
+            index += length;
+        }
+        blanked.into_iter().for_each(|span| self.bytes[span.range()].fill(b' '));
+        found.retain(|attribute| {
+            match attribute.meaning {
+                Meaning::Harmless => {}
+                Meaning::Optimize => self.optimize_options.extend(&attribute.text),
+                Meaning::Packed => self.packed.push(self.previous_byte(attribute.span.start)),
+                Meaning::Weak | Meaning::UsedUnseen | Meaning::Refused => return true,
             }
-        }
+            false
+        });
+        found
     }
 
-    /// Blanks the tokens from `first` up to `past`, and keeps what they say.
-    fn blank_attribute(&mut self, tokens: &[LineToken], first: usize, past: usize) {
-        let span = Span::new(tokens[first].span.start, tokens[past - 1].span.end);
-        let attribute = &self.bytes[span.range()];
-        if attribute.windows(8).any(|word| word == b"optimize") {
-            self.optimize_options.extend(attribute);
-        }
-        if attribute.windows(6).any(|word| word == b"packed") {
-            let before = self.bytes[..span.start].trim_ascii_end();
-            self.packed.push(before.len().saturating_sub(1));
-        }
-        let word = |token: &LineToken| String::from_utf8_lossy(&self.bytes[token.span.range()]);
-        if tokens[first..past].iter().any(|it| MEANINGFUL.contains(&word(it).trim_matches('_'))) {
-            // The tokens on both sides, one of which belongs to the declaration.
-            let before = tokens[first.saturating_sub(1)];
-            let after = tokens.get(past).map_or(span, |token| token.span);
-            let is_first = matches!(&*word(&before), ";" | "{" | "}");
-            self.doubts.push(if is_first { after } else { before.span });
-        }
-        self.bytes[span.range()].fill(b' ');
-    }
-
+    /// Some token of the span hangs on the preprocessor, or is a name whose declaration is refused.
     pub fn has_doubt(&self, span: Span) -> bool {
         let next = self.doubts.partition_point(|doubt| doubt.start < span.start);
         self.doubts.get(next).is_some_and(|doubt| doubt.start < span.end)
+            || self.marks.has_refused_declaration(span)
+    }
+
+    /// An attribute stands just before the token at this offset.
+    pub fn follows_attribute(&self, offset: usize) -> bool {
+        let before = self.tokens(Span::new(self.previous_byte(offset), offset)).next_back();
+        before.is_some_and(|(_, token)| token.is_empty())
     }
 
     /// A `packed` attribute stands in the span, or just after it.
@@ -194,15 +211,20 @@ impl ParsedText {
         self.bytes.len() - self.bytes[offset..].trim_ascii_start().len()
     }
 
+    /// The last byte before the offset that is no blank.
+    fn previous_byte(&self, offset: usize) -> usize {
+        self.bytes[..offset].trim_ascii_end().len().saturating_sub(1)
+    }
+
     pub fn token_count(&self, span: Span) -> usize {
         self.origins_in(span).len()
     }
 
-    /// The tokens of a span of the parsed text.
+    /// The tokens of a span of the parsed text. One that has been blanked is empty.
     pub fn tokens(&self, span: Span) -> impl DoubleEndedIterator<Item = (Span, &[u8])> {
-        self.origins_in(span)
-            .iter()
-            .map(|origin| (origin.token.span, &self.bytes[origin.token.span.range()]))
+        self.origins_in(span).iter().map(|origin| {
+            (origin.token.span, self.bytes[origin.token.span.range()].trim_ascii_end())
+        })
     }
 
     /// The tokens of a span that the saved file does not show there.

@@ -52,6 +52,7 @@ impl Reader {
             ["endif", ..] => self.conditions.truncate(self.conditions.len().saturating_sub(1)),
             ["undef", name] => self.macros.extend([(name.to_owned(), None)]),
             ["define", name, ..] => {
+                self.text.macros.extend(lexer::defined_macro(line));
                 let expansion = self.expansion(&line[1..]).filter(|_| !self.is_conditional());
                 self.macros.insert(name.to_owned(), expansion);
             }

@@ -83,6 +83,40 @@ fn respell(parser: &mut Parser, mut tree: Tree, text: &mut ParsedText, all: &[Re
     parser.parse(&text.bytes, Some(&tree)).expect("nothing cancels the parser")
 }
 
+/// Gives each keyword and operator one spelling, and blanks the keywords that mean nothing here.
+pub(super) fn respell_keywords(text: &mut ParsedText, language: Language) {
+    for origin in &text.origins {
+        let word = &mut text.bytes[origin.token.span.range()];
+        let spelling: &[u8] = match &*word {
+            b"_Thread_local" => b"thread_local",
+            b"__const" | b"__const__" => b"const",
+            b"__volatile" | b"__volatile__" => b"volatile",
+            b"__signed" | b"__signed__" => b"signed",
+            b"__extension__" | b"__inline" | b"__inline__" | b"register" => b"",
+            // The grammars take `__real__ z = 1;` for a declaration.
+            b"__real__" | b"__imag__" | b"__real" | b"__imag" => {
+                text.doubts.push(origin.token.span);
+                continue;
+            }
+            _ if language != Language::Cpp => continue,
+            b"and" => b"&&",
+            b"or" => b"||",
+            b"not" => b"!",
+            b"not_eq" => b"!=",
+            b"bitand" => b"&",
+            b"bitor" => b"|",
+            b"xor" => b"^",
+            b"compl" => b"~",
+            b"and_eq" => b"&=",
+            b"or_eq" => b"|=",
+            b"xor_eq" => b"^=",
+            _ => continue,
+        };
+        word.fill(b' ');
+        word[..spelling.len()].copy_from_slice(spelling);
+    }
+}
+
 /// The grammar has no `new T*[n]`.
 pub(super) fn blank_stars(text: &mut ParsedText) {
     let tokens = Vec::from_iter(text.origins.iter().map(|origin| origin.token.span));
@@ -112,6 +146,10 @@ pub(super) fn join_complex_types(text: &mut ParsedText) {
         if let [b'0'..=b'9', ..] = word(span)
             && let Some(at) = word(span).iter().position(|letter| *letter == b'i')
         {
+            // As a whole number it would be taken at its value.
+            if !text.bytes[..span.start].ends_with(b".") {
+                text.doubts.push(*span);
+            }
             text.bytes[span.start + at] = b'0';
         } else if word(span) == b"_Complex" {
             let first = tokens[..index].iter().rev().take_while(|it| is_part(word(it))).last();
@@ -149,7 +187,7 @@ fn misreadings(root: CNode, language: Language) -> Vec<Respelling> {
     };
     let is_argument = |parameter: &CNode| {
         let ty = parameter.field("type");
-        is_value(ty) || ty.is_some_and(|ty| ty.bytes().ends_with(b"::move"))
+        is_value(ty) || ty.is_some_and(|ty| ty.bytes().ends_with(b"::move")) || is_call(*parameter)
     };
     let mut respellings = Vec::new();
     for node in suspects {
@@ -176,6 +214,17 @@ fn misreadings(root: CNode, language: Language) -> Vec<Respelling> {
     respellings
 }
 
+/// The `sqrt(x)` of `double y(sqrt(x));`. No block declares a function with such a parameter.
+fn is_call(parameter: CNode) -> bool {
+    let is_list = |it: CNode| {
+        it.is(ParenthesizedDeclarator)
+            || it.is(FunctionDeclarator) && it.field("declarator").is_none()
+    };
+    parameter.field("type").is_some_and(CNode::is_name)
+        && parameter.field("declarator").is_some_and(is_list)
+        && parameter.ancestors().nth(3).is_some_and(|it| it.is(CompoundStatement))
+}
+
 /// The names that the file gives to values and never to types, and the nodes that may mistake one.
 fn values_and_suspects<'t>(
     root: CNode<'t>,
@@ -194,6 +243,8 @@ fn values_and_suspects<'t>(
             | ParameterDeclaration
             | OptionalParameterDeclaration
             | ForRangeLoop => values.extend(declared()),
+            StructuredBindingDeclarator => values.extend(node.parts()),
+            LambdaCaptureInitializer => values.extend(node.field("left")),
             Enumerator | FunctionDefinition => {
                 values.extend(node.field("name").or_else(|| node.declared_name()))
             }

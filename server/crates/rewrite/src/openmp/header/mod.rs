@@ -12,6 +12,7 @@ use crate::c_family::body;
 use crate::c_family::c_loop::CLoop;
 use crate::c_family::draft::Draft;
 use crate::fix::{Refusal, refuse};
+use crate::text::enclosed;
 
 struct LoopHeader<'a> {
     c_loop: &'a CLoop<'a>,
@@ -73,24 +74,79 @@ impl LoopHeader<'_> {
     }
 
     /// clang 14 miscompiles a loop over an iterator that was declared before it.
-    fn declare_iterator(&self, draft: &mut Draft) -> Result<(), Refusal> {
+    fn is_outer_iterator(&self) -> bool {
         let c_loop = self.c_loop;
-        let is_iterator = matches!(self.counter.variable.ty, ValueType::Pointer(_))
-            && c_loop.counter().is_some_and(|it| !c_loop.is_built_in(c_loop.unit.variable(it)));
-        if is_iterator && !self.counting.declares_counter && !self.is_live() {
-            let header = c_loop.editable(&self.counting.header)?;
-            let name = occurrences(c_loop.source.slice(header), self.name).next();
+        matches!(self.counter.variable.ty, ValueType::Pointer(_))
+            && c_loop.counter().is_some_and(|it| !c_loop.is_built_in(c_loop.unit.variable(it)))
+            && !self.counting.declares_counter
+            && !self.is_live()
+    }
+
+    fn declare_iterator(&self, draft: &mut Draft) -> Result<(), Refusal> {
+        if self.is_outer_iterator() {
+            let header = self.c_loop.editable(&self.counting.header)?;
+            let name = occurrences(self.c_loop.source.slice(header), self.name).next();
             let at = name.map(|name| header.start + name.start);
             draft.edits.extend(at.map(|at| Edit::insert(at, format!("decltype({}) ", self.name))));
         }
         Ok(())
     }
 
+    /// What a new header has before the `=` of its counter: `size_t i`, or `i`.
+    fn counter_declaration(&self, irregular: &Irregularities) -> Result<String, Refusal> {
+        let (c_loop, name) = (self.c_loop, self.name);
+        if self.counting.declares_counter {
+            let written = c_loop.text(&self.counting.header)?.split_once('(');
+            let written = written.and_then(|(_, inside)| inside.split_once('='));
+            // A start that is computed anew could give `auto` another type.
+            let is_plain = |text: &&str| {
+                occurrences(text.as_bytes(), name).count() == 1
+                    && occurrences(text.as_bytes(), "auto").next().is_none()
+                    && !text.contains(['/', '\n'])
+            };
+            return Ok(match written.map(|(declared, _)| declared.trim()).filter(is_plain) {
+                Some(declared) => declared.to_owned(),
+                None => declaration(self.counter_type()?, name),
+            });
+        }
+        let is_declared_anew = irregular.is_captured && !self.is_live() || self.is_outer_iterator();
+        Ok(if is_declared_anew { format!("decltype({name}) {name}") } else { name.to_owned() })
+    }
+
+    /// The counter's step, as every compiler takes it.
+    fn step(&self) -> Result<String, Refusal> {
+        let written = self.unwrapped(&self.counting.step)?;
+        let is_by_one = written.contains("++") || written.contains("--") || written.ends_with(" 1");
+        Ok(match (self.counter.comparison, self.c_loop.plan.step) {
+            (Comparison::NotEqual, Some(1)) if !is_by_one => format!("++{}", self.name),
+            (Comparison::NotEqual, Some(-1)) if !is_by_one => format!("--{}", self.name),
+            _ => written,
+        })
+    }
+
+    /// A part of the header, without parentheses around the counter.
+    fn unwrapped(&self, site: &Site) -> Result<String, Refusal> {
+        let mut text = self.c_loop.text(site)?.to_owned();
+        loop {
+            let spans = Vec::from_iter(tokens(text.as_bytes()).map(|(_, span)| span));
+            let wraps =
+                |run: &&[Span]| run.iter().map(|it| &text[it.range()]).eq(["(", self.name, ")"]);
+            let Some(&[open, _, close]) = spans.windows(3).find(wraps) else { return Ok(text) };
+            if text[..open.start].trim_end().ends_with(|c: char| c.is_alphanumeric() || c == '_') {
+                return refuse(
+                    "a macro writes the counter in the header, in a form that OpenMP may not take",
+                );
+            }
+            text.replace_range(open.start..close.end, self.name);
+        }
+    }
+
     fn rewrite(&self, draft: &mut Draft, irregular: &Irregularities) -> Result<(), Refusal> {
         let c_loop = self.c_loop;
+        let outer = (irregular.is_captured && self.is_live()).then(|| self.copy_counter(draft));
         let header = if (irregular.lead, irregular.step_in_test) == (0, 0) {
             let initialisation = self.initialisation(draft, irregular)?;
-            let (condition, step) = (self.condition(irregular)?, c_loop.text(&self.counting.step)?);
+            let (condition, step) = (self.condition(irregular)?, self.step()?);
             if self.is_live() {
                 self.keep_last_value(draft, self.name, &condition);
             }
@@ -99,6 +155,7 @@ impl LoopHeader<'_> {
             self.shifted(draft, irregular)?
         };
         draft.edits.push(Edit::replace(c_loop.editable(&self.counting.header)?, header));
+        draft.epilogue.extend(outer.map(|outer| format!("{outer} = {};", self.name)));
         if let Some(statement) = &irregular.step_statement {
             draft.edits.push(body::remove_statement(c_loop, c_loop.editable(statement)?));
         }
@@ -113,6 +170,15 @@ impl LoopHeader<'_> {
         Ok(())
     }
 
+    /// g++ takes no captured counter, so a local hides it. Gives a name for the captured one.
+    fn copy_counter(&self, draft: &mut Draft) -> String {
+        let (name, outer) = (self.name, draft.fresh_name(self.c_loop, self.name, "outer"));
+        draft.prologue.push(format!("auto &{outer} = {name};"));
+        draft.prologue.push(format!("auto {name} = {outer};"));
+        draft.needs_scope = true;
+        outer
+    }
+
     /// Moves before the loop what the header does besides setting the counter, and gives the rest.
     fn initialisation(
         &self,
@@ -122,9 +188,14 @@ impl LoopHeader<'_> {
         let (c_loop, name) = (self.c_loop, self.name);
         let start = self.counting.start.as_ref().map(|site| c_loop.text(site)).transpose()?;
         let whole = irregular.initialisation.as_ref().map(|site| c_loop.text(site)).transpose()?;
+        let declared = self.counter_declaration(irregular)?;
         if let Some(whole) = whole {
-            draft.needs_scope = declares(whole);
-            if let Some((own, rest)) = split_off_counter(whole, name).filter(|_| !self.is_live()) {
+            if let Some(own) = with_equals(whole, name).filter(|_| !c_loop.plan.hoists_start) {
+                return Ok(own);
+            }
+            draft.needs_scope |= declares(whole);
+            let stays = !self.is_live() && !irregular.is_captured;
+            if let Some((own, rest)) = split_off_counter(whole, name).filter(|_| stays) {
                 draft.prologue.push(format!("{rest};"));
                 return Ok(own);
             }
@@ -137,12 +208,11 @@ impl LoopHeader<'_> {
             if self.is_live() {
                 draft.prologue.push(format!("{name} = {start};"));
             }
-            let declared = if self.counting.declares_counter { self.counter_type()? } else { "" };
-            return Ok(format!("{} = {start}", declaration(declared, name)));
+            return Ok(format!("{declared} = {start}"));
         } else if let Some(constant) = self.constant_declared_just_before() {
-            return Ok(format!("{name} = {constant}"));
+            return Ok(format!("{declared} = {constant}"));
         }
-        Ok(format!("{name} = {}", self.hoist(draft, name)?))
+        Ok(format!("{declared} = {}", self.hoist(draft, name)?))
     }
 
     fn operator(&self) -> Result<&'static str, Refusal> {
@@ -153,6 +223,14 @@ impl LoopHeader<'_> {
             Comparison::LessOrEqual => "<=",
             Comparison::GreaterOrEqual => ">=",
             Comparison::NotEqual if has_unit_step => "!=",
+            // Such a loop is counted only where it could not step over its bound without overflow.
+            Comparison::NotEqual if let Some(step) = self.c_loop.plan.step => {
+                if step > 0 {
+                    "<"
+                } else {
+                    ">"
+                }
+            }
             _ => return refuse("OpenMP needs a condition with <, <=, > or >="),
         })
     }
@@ -164,7 +242,15 @@ impl LoopHeader<'_> {
             None if matches!(self.counter.compared_as, ValueType::Float { .. }) => {
                 refuse("OpenMP needs an integer bound. Compute one before the loop")
             }
-            None => Ok(self.c_loop.text(&self.counting.condition)?.to_owned()),
+            None if self.counter.comparison == Comparison::NotEqual && operator != "!=" => {
+                let bound = self.c_loop.text(&self.counting.bound)?;
+                Ok(format!(
+                    "{} {operator} {}",
+                    self.name,
+                    enclosed(bound, self.counting.is_loose[1])
+                ))
+            }
+            None => self.unwrapped(&self.counting.condition),
         }
     }
 
@@ -217,6 +303,18 @@ pub fn declaration(ty: &str, name: &str) -> String {
 fn declares(initialisation: &str) -> bool {
     let second = tokens(initialisation.as_bytes()).nth(1);
     second.is_none_or(|(_, span)| &initialisation[span.range()] != "=")
+}
+
+/// `int i = 0` for `int i{0}`, `int i(0)` or `int i = {0}`, if the value is a number.
+fn with_equals(initialisation: &str, counter: &str) -> Option<String> {
+    let name = occurrences(initialisation.as_bytes(), counter).next()?;
+    let (declared, rest) = initialisation.split_at(name.end);
+    let list = rest.trim().trim_start_matches('=').trim_start();
+    let value = list.strip_prefix(['{', '('])?.strip_suffix(['}', ')'])?.trim();
+    let is_number =
+        value.bytes().all(|it| it.is_ascii_alphanumeric()) && value.starts_with(char::is_numeric);
+    let is_alone = name.start > 0 && !declared.contains([',', '=', '(']);
+    (is_number && is_alone).then(|| format!("{declared} = {value}"))
 }
 
 /// Splits `int i = 0, n = f()` into `int i = 0` and `int n = f()`, if the counter comes first,

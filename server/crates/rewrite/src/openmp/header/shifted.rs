@@ -53,7 +53,7 @@ impl LoopHeader<'_> {
         let c_loop = self.c_loop;
         if let Some(whole) = &irregular.initialisation {
             let whole = c_loop.text(whole)?;
-            draft.needs_scope = declares(whole);
+            draft.needs_scope |= declares(whole);
             draft.prologue.push(format!("{whole};"));
         }
         let Some(start) = &self.counting.start else {
@@ -93,9 +93,8 @@ impl LoopHeader<'_> {
             draft.prologue.push(format!("{name} = {first};"));
             self.keep_last_value(draft, name, &condition);
         }
-        let declared = if self.counting.declares_counter { self.counter_type()? } else { "" };
-        let step = self.c_loop.text(&self.counting.step)?;
-        Ok(format!("for ({} = {first}; {condition}; {step})", declaration(declared, name)))
+        let (declared, step) = (self.counter_declaration(irregular)?, self.step()?);
+        Ok(format!("for ({declared} = {first}; {condition}; {step})"))
     }
 
     fn with_new_counter(
@@ -125,7 +124,7 @@ impl LoopHeader<'_> {
             self.keep_last_value(draft, &new, &condition);
             setting = format!("{new} = {first}");
         }
-        let mut step = c_loop.text(&self.counting.step)?.to_owned();
+        let mut step = self.step()?;
         let uses: Vec<_> = occurrences(step.as_bytes(), name).collect();
         uses.into_iter().rev().for_each(|at| step.replace_range(at.range(), &new));
         Ok(format!("for ({setting}; {condition}; {step})"))

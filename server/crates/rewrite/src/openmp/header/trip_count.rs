@@ -16,10 +16,16 @@ pub fn make_sure(
     counter: &Counter,
 ) -> Result<(), Refusal> {
     let plan = c_loop.plan;
+    let is_rising = matches!(counter.comparison, Comparison::Less | Comparison::LessOrEqual);
+    let is_ordered = !matches!(counter.comparison, Comparison::Equal | Comparison::NotEqual);
+    if counter.comparison == Comparison::Equal
+        || is_ordered && plan.step.is_some_and(|step| (step > 0) != is_rising)
+    {
+        return refuse("OpenMP needs a step that leads towards the bound");
+    }
     if plan.step.is_none() {
         let (amount, is_added) = step_amount(c_loop.text(&counting.step)?)?;
-        let counts_up = matches!(counter.comparison, Comparison::Less | Comparison::LessOrEqual);
-        let sign = if counts_up == is_added { "> 0" } else { "< 0" };
+        let sign = if is_rising == is_added { "> 0" } else { "< 0" };
         require_sign(c_loop, draft, amount, sign)?;
     }
     let ValueType::Int(own) = counter.variable.ty else { return Ok(()) };

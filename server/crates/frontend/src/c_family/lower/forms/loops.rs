@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use looplens_ir::syntax::c_family::{AtomicUpdate, Header, LoopForm};
 use looplens_ir::{BodyPart, BodyPartKind, Loop, Name};
 
+use super::compile_time::may_run_at_compile_time;
 use super::is_in_block;
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::statements::has_floating_bound;
@@ -32,21 +33,37 @@ impl<'t> Lowerer<'t> {
             lowered.counter.as_ref().and_then(|it| self.symbols.lookup(&it.variable.text));
         let counter = if let Some(Entity::Variable(_, ty, _)) = counter { Some(ty) } else { None };
         let statements = if body.is(CompoundStatement) { body.parts() } else { vec![body] };
-        let is_bare_for = |inner: CNode| inner.is(ForStatement) && file.pragmas(inner).is_empty();
+        let is_bare_for = |inner: CNode| {
+            inner.is(ForStatement)
+                && file.pragmas(inner).is_empty()
+                && !file.text.follows_attribute(inner.start_byte())
+        };
+        let is_unique = |it: CNode| {
+            it.is(LabeledStatement) || it.is(StorageClassSpecifier) && it.bytes() == b"static"
+        };
         let is_type =
             |name| matches!(self.symbols.member(NameScopeId::GLOBAL, name), Some(Entity::Type(_)));
         let updates = body.descendants().filter(|inner| self.is_atomic_update(*inner));
         let update = |it| AtomicUpdate { statement: file.site(it), in_block: is_in_block(it) };
+        let follows_attribute = file.text.follows_attribute(node.start_byte());
+        let is_constant_code = file.is_cpp && may_run_at_compile_time(node);
+        let obstacle = match is_constant_code {
+            true if self.frame.is_constexpr => Some("the function is constexpr"),
+            true => Some("the lambda may run at compile time"),
+            false => self.obstacle(node, lowered, counter.as_ref()),
+        };
         lowered.parts = self.body_parts(&statements);
         Ok(LoopForm {
             is_cpp: file.is_cpp,
             opens_its_text: file.text.opens_its_text(node.span()),
-            in_block: is_in_block(node),
+            in_block: is_in_block(node) && !follows_attribute,
+            follows_attribute,
             header,
             body: file.site(body),
             body_has_braces: body.is(CompoundStatement),
             has_continue: self.has_continue(body),
             has_exit: self.has_exit(body),
+            has_unique_names: body.descendants().any(is_unique),
             is_perfect_nest: matches!(statements[..], [inner] if is_bare_for(inner)),
             words_from_macros: self.words_from_macros(node),
             defines_exact_integers: EXACT_INTEGERS.split(' ').any(is_type),
@@ -54,8 +71,8 @@ impl<'t> Lowerer<'t> {
                 .as_ref()
                 .and_then(|ty| spelled(ty, self.file.semantics.sizes.long)),
             atomic_updates: updates.map(update).collect(),
-            obstacle: self.obstacle(node, lowered, counter).map(Name::from),
-            is_constant_code: self.frame.is_constexpr,
+            obstacle: obstacle.map(Name::from),
+            is_constant_code,
         })
     }
 
@@ -138,21 +155,31 @@ impl<'t> Lowerer<'t> {
     }
 
     /// Why no OpenMP pragma can stand on the loop, whatever it does.
-    fn obstacle(&self, node: CNode<'t>, lowered: &Loop, counter: Option<Type>) -> Option<&str> {
+    fn obstacle(
+        &self,
+        node: CNode<'t>,
+        lowered: &Loop,
+        counter: Option<&Type>,
+    ) -> Option<&'static str> {
         let is_binding = |name: CNode<'t>| {
             name.is(Identifier)
                 && matches!(self.symbols.lookup(&name.spelling()), Some(Entity::Binding(..)))
         };
         let binds_loop =
             |it: &Pragma| it.words.first().is_some_and(|word| lists(LOOP_PRAGMAS, word));
-        Some(if self.frame.is_constexpr {
-            "the function is constexpr"
-        } else if counter.is_some_and(|ty| ty.is_enumeration()) {
+        let is_vectorized = |outer: CNode<'t>| {
+            let is_simd =
+                |it: &Pragma| it.words.iter().take_while(|it| *it != "(").any(|it| it == "simd");
+            outer.is_loop() && self.file.pragmas(outer).iter().any(is_simd)
+        };
+        Some(if counter.is_some_and(|ty| ty.is_enumeration()) {
             "the counter is an enumeration, on which gcc's OpenMP fails"
         } else if lowered.counter.as_ref().is_some_and(has_floating_bound) {
             "OpenMP takes no floating-point bound. Round it to an integer before the loop"
         } else if self.frame.regions.is_fallback() {
             "the loop is the serial fallback of a parallel one"
+        } else if node.ancestors().take_while(|it| !it.is(FunctionDefinition)).any(is_vectorized) {
+            "no other OpenMP construct may stand in a `simd` loop"
         } else if self.file.pragmas(node).iter().any(binds_loop) {
             "the loop has another pragma, which must stay next to it"
         } else if self.file.is_cpp && node.descendants().any(is_binding) {

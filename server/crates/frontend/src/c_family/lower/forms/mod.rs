@@ -1,6 +1,7 @@
 //! Describes the text of loops and of MPI calls, for the code that rewrites them.
 
 mod calls;
+mod compile_time;
 mod loops;
 
 use crate::c_family::syntax::{CNode, NodeKind::*};

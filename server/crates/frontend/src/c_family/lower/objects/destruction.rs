@@ -31,6 +31,11 @@ impl Lowerer<'_> {
         }
     }
 
+    /// For a local whose declaration is refused: an attribute can run code where its scope ends.
+    pub fn run_unknown_code_later(&mut self, object: &CValue) {
+        self.frame.cleanups.0.push(CValue { ty: Kind::Void.into(), ..object.clone() });
+    }
+
     /// Takes over a whole temporary, which then needs no destructor. False for anything else.
     pub fn adopt(&mut self, value: &CValue) -> bool {
         let Some(id) = value.variable().filter(|id| self.out.is_temporary(*id)) else {
@@ -43,7 +48,11 @@ impl Lowerer<'_> {
     /// Destroys all but the `older` first objects.
     pub fn clean_up(&mut self, older: usize) {
         for object in self.frame.cleanups.0[older..].to_vec().iter().rev() {
-            if let Err(Unsupported(what)) = self.destroy(object) {
+            let destroyed = match object.ty.kind {
+                Kind::Void => unsupported(format!("may run code where {} ends", object.at.text)),
+                _ => self.destroy(object),
+            };
+            if let Err(Unsupported(what)) = destroyed {
                 debug!(line = object.at.site.line, "opaque destructor: {}", what.clause);
                 self.unseen.stores.by_unlowered_function();
                 let named = Vec::from_iter(object.place().ok().and_then(|place| place.variable()));

@@ -18,23 +18,36 @@ struct Case {
 }
 
 impl<'t> Lowerer<'t> {
-    /// The value in the parentheses of an `if`, a `while` or a `switch`, after what they declare.
-    fn tested(&mut self, clause: CNode<'t>) -> Result<CValue> {
-        if !clause.is(ConditionClause) {
-            return self.expression(clause);
+    /// Lowers what the parentheses of an `if`, a `while` or a `switch` declare, and gives the
+    /// expression that they test.
+    fn tested(&mut self, clause: CNode<'t>) -> CNode<'t> {
+        let Some(value) = clause.field("value").filter(|_| clause.is(ConditionClause)) else {
+            return clause;
+        };
+        if clause.has_error() {
+            return clause;
         }
         self.statements(clause.field("initializer").and_then(CNode::first_part));
-        let value = clause.required("value")?;
         if !value.is(Declaration) {
-            return self.expression(value);
+            return value;
         }
         self.resolver().declaration(value);
-        self.expression(value.required("declarator")?.first_identifier().unwrap_or(value))
+        value.field("declarator").and_then(CNode::declared_name).unwrap_or(value)
+    }
+
+    /// Lowers the value that a clause tests with `finish`, or else the clause as opaque.
+    fn with_tested<T>(
+        &mut self,
+        clause: CNode<'t>,
+        finish: impl FnOnce(&mut Self, CValue) -> Result<T>,
+    ) -> Option<T> {
+        let tested = self.tested(clause);
+        let whole = if self.file.check_text(clause).is_ok() { tested } else { clause };
+        self.or_opaque(whole, |it| it.expression(tested).and_then(|value| finish(it, value)))
     }
 
     pub(super) fn condition_or_opaque(&mut self, clause: CNode<'t>) -> Expr {
-        let truth =
-            self.or_opaque(clause, |it| it.tested(clause).and_then(|value| it.truth(&value)));
+        let truth = self.with_tested(clause, |lowerer, value| lowerer.truth(&value));
         truth.unwrap_or_else(|| any_value(ValueType::Bool))
     }
 
@@ -67,11 +80,10 @@ impl<'t> Lowerer<'t> {
     /// A chain of tests if no case falls into the next; otherwise each case may or may not run.
     pub(super) fn switch(&mut self, node: CNode<'t>) -> Result<()> {
         let (clause, body) = (node.required("condition")?, node.required("body")?.parts());
-        if body.iter().any(|case| !case.is(CaseStatement)) {
+        if !body.iter().all(|case| self.is_plain_case(*case)) {
             return unsupported("has a switch that is not a list of cases");
         }
-        let scrutinee = self.or_opaque(clause, |lowerer| {
-            let value = lowerer.tested(clause)?;
+        let scrutinee = self.with_tested(clause, |lowerer, value| {
             let (value, ty) = lowerer.read(&value)?;
             Ok((lowerer.snapshot(value, &ty, &lowerer.at(clause)), lowerer.value_type(&ty)))
         });
@@ -95,6 +107,23 @@ impl<'t> Lowerer<'t> {
         }
         self.out.push(Statement::Labelled(label, code));
         Ok(())
+    }
+
+    /// It has one value, and no other case of its `switch` leads into the middle of it.
+    fn is_plain_case(&self, case: CNode<'t>) -> bool {
+        let is_inner_case = |it: CNode| {
+            it.is(CaseStatement)
+                && it != case
+                && it
+                    .ancestors()
+                    .take_while(|outer| *outer != case)
+                    .all(|it| !it.is(SwitchStatement))
+        };
+        let label = case.token(":").map_or(case.end_byte(), |colon| colon.end_byte());
+        case.is(CaseStatement)
+            && self.file.text.marks.refusal_at(case).is_none()
+            && !case.all_parts().iter().any(|part| part.start_byte() < label && part.has_error())
+            && !case.descendants().any(is_inner_case)
     }
 
     fn cases(&mut self, nodes: &[CNode<'t>], scrutinee: Option<(Expr, ValueType)>) -> Vec<Case> {

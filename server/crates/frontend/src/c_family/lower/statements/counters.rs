@@ -64,7 +64,7 @@ impl<'t> Lowerer<'t> {
         steps: &[CNode<'t>],
         last: Option<CNode<'t>>,
     ) -> Option<CounterSyntax<'t>> {
-        self.file.check_text(clause).ok()?;
+        self.check(clause).ok()?;
         let test = if clause.is(ConditionClause) { clause.field("value")? } else { clause };
         let (mut test, mut more) = (test.without_parentheses(), None);
         if test.operator() == "&&" {
@@ -90,7 +90,7 @@ impl<'t> Lowerer<'t> {
                 && !ty.is_volatile
                 && !self.thread_locals.contains(&id);
             let steps = if step_in_test == 0 { &candidates[..] } else { &[side] };
-            let mut steps = steps.iter().filter(|step| self.file.check_text(**step).is_ok());
+            let mut steps = steps.iter().filter(|step| self.check(**step).is_ok());
             let (step, stride) = steps.find_map(|it| Some((*it, stride_of(*it, name)?)))?;
             let body = last.and_then(CNode::parent).filter(|_| step_in_test == 0);
             (counts && !body.is_some_and(|body| declares_any_of(body, step))).then_some(())?;
@@ -205,6 +205,7 @@ impl<'t> Lowerer<'t> {
         &self,
         node: CNode<'t>,
         counted: &CounterSyntax<'t>,
+        counter: &Counter,
         other_steps: &[CNode<'t>],
         step_statement: Option<CNode<'t>>,
     ) -> Header {
@@ -235,17 +236,39 @@ impl<'t> Lowerer<'t> {
             whole_bound: whole_bound(counted.bound),
             lead: counted.lead,
             step_in_test: counted.step_in_test,
+            is_captured: self.is_captured(counted.id),
         };
         let is_plain = start.is_some()
             && other_steps.is_empty()
             && (counted.lead, counted.step_in_test) == (0, 0)
             && irregularities.whole_bound.is_none()
-            && node.field("condition") == Some(counted.test);
+            && !irregularities.is_captured
+            && node.field("condition") == Some(counted.test)
+            && self.is_spelt_for_openmp(counted, counter);
         if is_plain {
             Header::Canonical(counting)
         } else {
             Header::Irregular(counting, irregularities)
         }
+    }
+
+    /// g++ takes no parentheses around the counter, and `!=` goes only with a step that is plainly 1.
+    fn is_spelt_for_openmp(&self, counted: &CounterSyntax<'t>, counter: &Counter) -> bool {
+        let is_wrapped = |it: CNode| {
+            it.is(ParenthesizedExpression)
+                && it.without_parentheses().bytes() == counted.name.bytes()
+        };
+        let (StepAmount::Up(amount) | StepAmount::Down(amount)) = counted.stride;
+        let is_plainly_one = matches!(counter.step, Expr::Int(1 | -1))
+            && amount.is_none_or(|it| it.without_parentheses().is(NumberLiteral));
+        let mut parts = counted.test.descendants().chain(counted.step.descendants());
+        !(self.file.is_cpp && parts.any(is_wrapped))
+            && (counted.comparison != Comparison::NotEqual || is_plainly_one)
+    }
+
+    fn is_captured(&self, counter: VariableId) -> bool {
+        let is_own = || self.symbols.locals(|_| false).iter().any(|(id, _)| *id == counter);
+        self.file.is_cpp && self.out.is_automatic(counter) && !is_own()
     }
 }
 

@@ -101,7 +101,10 @@ impl<'t> Lowerer<'t> {
         });
         lowered.latch =
             self.block(|it| steps.iter().for_each(|step| it.expression_statement(*step))).0;
-        Ok(counted.map_or(Header::Uncounted, |it| self.header_form(node, &it, &steps, last)))
+        Ok(match counted.zip(lowered.counter.as_ref()) {
+            Some((counted, counter)) => self.header_form(node, &counted, counter, &steps, last),
+            None => Header::Uncounted,
+        })
     }
 
     /// False if the counter's bound or step turns out not to be understood.

@@ -63,6 +63,11 @@ impl<'t> Lowerer<'t> {
     }
 
     fn statement_here(&mut self, node: CNode<'t>) -> Result<()> {
+        if let Some(why) = self.file.text.marks.refusal_at(node)
+            && (node.is_loop() || node.is_statement() && !node.is(ExpressionStatement))
+        {
+            return unsupported(why);
+        }
         // An error or a doubt between the parts of a statement belongs to none of them.
         let is_stray = |part: &CNode| {
             part.is_error()
@@ -91,10 +96,8 @@ impl<'t> Lowerer<'t> {
             ReturnStatement => self.return_statement(node),
             BreakStatement | ContinueStatement => self.break_or_continue(node)?,
             GotoStatement => self.goto(node)?,
-            LabeledStatement | AttributedStatement => {
-                self.out.extend(
-                    node.is(LabeledStatement).then(|| Statement::Landing(self.file.site(node))),
-                );
+            LabeledStatement => {
+                self.out.push(Statement::Landing(self.file.site(node)));
                 self.statements(node.last_part().filter(|inner| !inner.is(StatementIdentifier)));
             }
             ThrowStatement => self.jump(Jump::Escape("throw".into()), node),

@@ -79,13 +79,6 @@ impl<'t> Lowerer<'t> {
             .collect()
     }
 
-    pub fn note_thread_privates(&mut self, node: CNode<'t>) {
-        for pragma in self.file.pragmas(node) {
-            let listed = self.listed(pragma, &["threadprivate"]);
-            self.thread_locals.extend(listed);
-        }
-    }
-
     /// A function that shares out work without starting threads is run by all the threads of its
     /// caller.
     pub fn regions_for(&self, function: CNode<'t>) -> Regions {
@@ -110,7 +103,6 @@ impl<'t> Lowerer<'t> {
         run: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
         let pragmas @ [_, ..] = self.file.pragmas(node) else { return run(self) };
-        self.note_thread_privates(node);
         let outer = self.frame.regions.clone();
         pragmas.iter().for_each(|pragma| self.enter_pragma(pragma, node));
         let excludes =

@@ -2,6 +2,7 @@
 
 mod expressions;
 mod library;
+mod marks;
 mod refusals;
 mod statements;
 

@@ -88,6 +88,8 @@ impl<'t> Lowerer<'t> {
                 self.list_unknown_loop(node, functions.first().copied());
             }
         }
+        self.unseen.names.extend(self.file.text.marks.used_unseen.iter().cloned());
+        self.out.syntax().macros = self.file.text.macros.clone();
         self.hide_stores_of_file();
         self.hide_code_of_file();
         errors
@@ -103,7 +105,13 @@ impl<'t> Lowerer<'t> {
     }
 
     fn list_unknown_loop(&mut self, node: CNode<'t>, function: Option<CNode<'t>>) {
+        let marks = &self.file.text.marks;
+        let around = std::iter::once(node).chain(node.ancestors());
+        let refusal = around
+            .filter(|it| it.is_statement() || it.is_loop())
+            .find_map(|it| marks.refusal_at(it));
         let why = match function {
+            _ if let Some(why) = refusal => why,
             Some(function) if function.has_error() => "is in a function with a syntax error",
             Some(function) if self.file.is_too_long(function) => {
                 "is in a function that is too long"
@@ -132,7 +140,6 @@ impl<'t> Lowerer<'t> {
             name: name.map(|name| self.file.display(name)).unwrap_or_default(),
             site: self.file.site(function.unwrap_or(node)),
             body: Some(vec![Statement::Loop(Box::new(listed))]),
-
             ..Function::default()
         });
     }

@@ -1,0 +1,66 @@
+//! Finds the code that the compiler may run itself, where there can be no threads.
+//!
+//! A lambda needs no keyword for that. It is enough that its result is wanted as a constant, and
+//! it may get there through other names:
+//!
+//! ```cpp
+//! auto make = [] { … };         // so this lambda may run at compile time,
+//! const int size = make();      // since this initialiser may,
+//! std::array<int, size> table;  // since this is a constant
+//! ```
+
+use rustc_hash::FxHashSet;
+
+use crate::c_family::syntax::{CNode, NodeKind::*};
+
+const CONSTANT: &[&str] = &["constexpr", "consteval", "constinit"];
+
+pub fn may_run_at_compile_time(code: CNode) -> bool {
+    let (mut pending, mut seen) = (vec![code], FxHashSet::default());
+    while let Some(node) = pending.pop() {
+        let mut inner = node;
+        for outer in node.ancestors() {
+            if wants_constant(outer, inner) {
+                return true;
+            }
+            if outer.is(FunctionDefinition) {
+                break;
+            }
+            if outer.is(InitDeclarator) && seen.insert(outer.id()) {
+                pending.extend(uses_as_constant(outer));
+            }
+            inner = outer;
+        }
+    }
+    false
+}
+
+/// `inner` is a child of `outer`.
+fn wants_constant(outer: CNode, inner: CNode) -> bool {
+    match outer.kind() {
+        StaticAssertDeclaration | TemplateArgumentList | Enumerator | BitfieldClause => true,
+        Declaration | FieldDeclaration | FunctionDefinition => outer.says(CONSTANT),
+        LambdaExpression => outer.field("declarator").is_some_and(|head| head.says(CONSTANT)),
+        ArrayDeclarator => outer.field("size") == Some(inner),
+        CaseStatement => outer.field("value") == Some(inner),
+        IfStatement => outer.has("constexpr") && outer.field("condition") == Some(inner),
+        _ => false,
+    }
+}
+
+/// The later uses of a variable that a constant expression can read: a `const` one, or a lambda.
+fn uses_as_constant(declarator: CNode) -> Vec<CNode> {
+    let Some((declaration, name)) = declarator.parent().zip(declarator.declared_name()) else {
+        return Vec::new();
+    };
+    let is_lambda =
+        declarator.field("value").is_some_and(|it| it.without_parentheses().is(LambdaExpression));
+    if !is_lambda && !declaration.says(&["const"]) {
+        return Vec::new();
+    }
+    let is_scope = |it: &CNode| it.is(CompoundStatement) || it.parent().is_none();
+    let scope = declaration.ancestors().find(is_scope).into_iter().flat_map(CNode::descendants);
+    let is_use =
+        |it: &CNode| it.start_byte() >= declarator.end_byte() && it.bytes() == name.bytes();
+    scope.filter(|it| is_use(it) && it.is_name()).collect()
+}
