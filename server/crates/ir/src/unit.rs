@@ -104,6 +104,8 @@ pub struct Function {
     /// The whole definition.
     pub site: Site,
     pub linkage: Linkage,
+    /// The linker prefers any other definition under its key.
+    pub is_weak: bool,
     /// The type whose private fields this function may name.
     pub owner: Option<Name>,
     /// Scalars and pointers. A front end passes anything larger by its address.
@@ -133,6 +135,7 @@ impl Default for Function {
             name: Name::default(),
             site: Site::default(),
             linkage: Linkage::Internal,
+            is_weak: false,
             owner: None,
             parameters: Vec::new(),
             body: None,

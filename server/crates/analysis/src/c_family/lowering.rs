@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use looplens_frontend::c_family::{self, OpenMpPragma, Surroundings};
+use looplens_frontend::c_family::{self, Externals, OpenMpPragma, Surroundings};
 use looplens_host::{PreprocessError, Preprocessed, Preprocessor};
 use looplens_ir::{FunctionId, Node, Statement, Storage, Unit};
 use looplens_project::{Compilation, FlagGroup};
@@ -88,8 +88,13 @@ impl Translation {
         let project = Project::new(tree, flags, possible, &guesses);
         let surroundings = project.as_ref().map(|it| it as &dyn Surroundings);
         let expanded = expansion.as_ref().map(|it| &it.text[..]);
-        let lowered = c_family::lower(source, language, flags.semantics, expanded, surroundings)
-            .map_err(|excess| Error::PastLimit(source.path().to_owned(), excess))?;
+        let externals = Externals {
+            has_missing_headers: !guesses.emptied.is_empty(),
+            replaced: &tree.replaced,
+        };
+        let lowered =
+            c_family::lower(source, language, flags.semantics, expanded, surroundings, externals)
+                .map_err(|excess| Error::PastLimit(source.path().to_owned(), excess))?;
         if let Some(error) = lowered.syntax_errors.first() {
             let line = source.position(error.start).line;
             notes.push(format!(

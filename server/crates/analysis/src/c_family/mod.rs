@@ -65,7 +65,7 @@ pub(crate) fn analyze(
     interim: Option<&dyn Fn(FileAnalysis)>,
 ) -> Result<Judged, Error> {
     let tree = &SourceTree::of(inputs, caches, source.path())?;
-    let ways = &*Ways::of_text(tree, source)?;
+    let ways = &*link::ways_in_program(tree, source)?;
     let device = Config::find(inputs, source.path())?.device(inputs)?;
     let judge = |way| WayJudge { tree, source, way, evidence, device: device.as_ref() };
     let judges = Vec::from_iter(ways.all.iter().map(judge));
@@ -158,6 +158,6 @@ pub(crate) fn lower(
     source: &SourceFile,
 ) -> Result<Vec<LoweredFile>, Error> {
     let tree = SourceTree::of(inputs, caches, source.path())?;
-    let ways = Ways::of_text(&tree, source)?;
+    let ways = link::ways_in_program(&tree, source)?;
     Ok(ways.all.iter().flat_map(|way| link::link(&tree, way)).map(|(linked, _)| linked).collect())
 }

@@ -11,6 +11,8 @@ pub struct NameIndex {
     /// Those after a dot, which are not in `named` for that.
     members: FxHashSet<ContentHash>,
     defined: FxHashSet<ContentHash>,
+    /// Those of `defined` that have a type before them and no class, and the allocators.
+    exported: FxHashSet<ContentHash>,
     included: FxHashSet<ContentHash>,
     macros: FxHashSet<ContentHash>,
 }
@@ -20,21 +22,27 @@ impl NameIndex {
     pub fn of(text: &[u8]) -> Self {
         let mut names = Self::default();
         let (mut previous, mut called, mut just_closed) = (None, Vec::new(), None);
-        let mut follows_dot = false;
+        let mut before: [&[u8]; 2] = [b"", b""];
         for (token, span) in tokens(text) {
             let text = &text[span.range()];
             let word = (token == Token::Word).then(|| ContentHash::of(text));
             let before_body = word.is_some() || matches!(text, b"{" | b":" | b"-");
-            names.defined.extend(just_closed.take().filter(|_| before_body));
-            if follows_dot { &mut names.members } else { &mut names.named }.extend(word);
-            follows_dot = text == b".";
+            if let Some((name, has_type)) = just_closed.take().filter(|_| before_body) {
+                names.defined.insert(name);
+                names.exported.extend((has_type && !matches!(text, b":" | b"-")).then_some(name));
+            }
+            if before[1] == b"." { &mut names.members } else { &mut names.named }.extend(word);
             match text {
-                b"(" => called.push(previous),
+                b"new" | b"delete" if before[1] == b"operator" => {
+                    let forms = [&b""[..], b"[]"].map(|form| [b"operator", text, form].concat());
+                    names.exported.extend(forms.iter().map(|it| ContentHash::of(it)));
+                }
+                b"(" => called.push(previous.map(|name| (name, may_end_type(before[0])))),
                 b")" => just_closed = called.pop().flatten(),
                 _ if token == Token::Directive => names.add_directive(text),
                 _ => {}
             }
-            previous = word;
+            (previous, before) = (word, [before[1], text]);
         }
         names
     }
@@ -61,6 +69,11 @@ impl NameIndex {
         self.defined.contains(&ContentHash::of(function.as_bytes()))
     }
 
+    /// It may define a function that the linker knows by this name alone.
+    pub fn may_export(&self, function: &str) -> bool {
+        self.exported.contains(&ContentHash::of(function.as_bytes()))
+    }
+
     pub fn defines_macro(&self, name: &str) -> bool {
         self.macros.contains(&ContentHash::of(name.as_bytes()))
     }
@@ -73,6 +86,11 @@ impl NameIndex {
         !self.mentions("__cplusplus")
             && ["template", "namespace", "std"].iter().any(|it| self.mentions(it))
     }
+}
+
+/// The token may be the last of a function's result type. Old C leaves an `int` out.
+fn may_end_type(token: &[u8]) -> bool {
+    token.first().is_none_or(|it| it.is_ascii_alphabetic() || b"_*)};#".contains(it))
 }
 
 #[cfg(test)]

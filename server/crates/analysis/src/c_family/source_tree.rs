@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use looplens_ir::Name;
 use looplens_project::{BuildTexts, CFile, has_c_build_file};
 use looplens_source::{Language, is_translation_unit};
 
@@ -24,6 +25,8 @@ pub struct SourceTree<'a> {
     pub file: &'a Path,
     pub root: &'a Path,
     pub config: Config,
+    /// The library's functions that the file is lowered without the models of.
+    pub replaced: Vec<Name>,
 }
 
 /// The project's other translation units, the nearest first.
@@ -44,7 +47,7 @@ impl<'a> SourceTree<'a> {
             .or_else(|| folders().find(|folder| *folder == inputs.files.root()))
             .or_else(|| folders().find(|folder| !folder.ends_with("src")))
             .unwrap_or(file);
-        Ok(Self { inputs, caches, file, root, config })
+        Ok(Self { inputs, caches, file, root, config, replaced: Vec::new() })
     }
 
     pub fn c_file(&self, language: Language) -> CFile<'a> {

@@ -9,6 +9,7 @@ use tree_sitter::Tree;
 
 use super::doubts::Doubts;
 use super::hazards::Hazards;
+use super::headers::Headers;
 use super::syntax::{CNode, NodeKind::*};
 use super::text::{ParsedText, Pragma};
 use super::unsupported::{Result, unsupported};
@@ -26,6 +27,7 @@ pub struct TranslationUnit<'t> {
     pub is_cpp: bool,
     pub semantics: Semantics,
     pub hazards: Hazards<'t>,
+    pub headers: Headers<'t>,
     pub doubts: Doubts,
     /// The offsets of the labels that `goto` can name.
     labels: OnceCell<FxHashMap<String, Vec<usize>>>,
@@ -54,7 +56,8 @@ impl<'t> TranslationUnit<'t> {
         let (root, hazards) = (CNode::root(tree, &text.bytes), Hazards::of(text));
         let (is_cpp, labels, depth) = (language == Language::Cpp, OnceCell::new(), Cell::new(0));
         let doubts = Doubts::of(variations, text, root, is_cpp);
-        Self { source, text, root, is_cpp, semantics, hazards, doubts, labels, depth }
+        let headers = Headers::default();
+        Self { source, text, root, is_cpp, semantics, hazards, headers, doubts, labels, depth }
     }
 
     /// Begins a recursive step, unless the code is nested beyond reason.

@@ -5,6 +5,7 @@
 //! | `syntax` | Typed nodes of the syntax tree |
 //! | `text` | Makes the text that is parsed, and maps it back to the file as saved |
 //! | `types`, `models` | The language's types, and tables of what libraries declare and do |
+//! | `headers` | The names that the headers which are not parsed declare |
 //! | `variations`, `doubts` | What the text might be under the real build, and which code hangs on that |
 //! | `hazards`, `file`, `target` | The parsed file, which the next two layers share and never change |
 //! | `resolve` | What names and types mean: scopes, classes, templates, overloads |
@@ -13,6 +14,7 @@
 mod doubts;
 mod file;
 mod hazards;
+mod headers;
 mod lower;
 mod models;
 mod resolve;
@@ -27,10 +29,13 @@ use looplens_ir::{self as ir, Unit};
 use looplens_source::{ContentHash, Language, Semantics, SourceFile, Span};
 
 use self::file::TranslationUnit;
+use self::headers::Headers;
 use self::text::ParsedText;
 use self::unsupported::Result;
 use self::variations::Variations;
 
+pub use headers::Externals;
+pub use models::declarations::ALLOCATORS;
 pub use text::Excess;
 pub(crate) use text::attributes;
 pub use variations::{Include, IncludeOutcome, Surroundings};
@@ -62,11 +67,13 @@ pub fn lower(
     semantics: Semantics,
     expanded: Option<&[u8]>,
     surroundings: Option<&dyn Surroundings>,
+    externals: Externals,
 ) -> Result<Lowered, Excess> {
     let (text, tree) = ParsedText::parse(source, language, expanded)?;
     let find = |(expanded, surroundings)| Variations::find(source, expanded, surroundings);
     let variations = expanded.zip(surroundings).map(find).unwrap_or_default();
-    let file = TranslationUnit::new(source, &text, &tree, language, semantics, variations);
+    let mut file = TranslationUnit::new(source, &text, &tree, language, semantics, variations);
+    file.headers = Headers::of(source, expanded, externals);
     let (unit, syntax_errors) = lower::file(&file);
     debug_assert_eq!(ir::verify(&unit), Ok(()));
     let mut openmp_pragmas = Vec::from_iter(text.pragmas.values().flatten().filter_map(|it| {
@@ -88,6 +95,13 @@ pub fn lower(
 pub fn lower_text(language: Language, text: &str) -> Unit {
     let name = if language == Language::Cpp { "test.cpp" } else { "test.c" };
     let (source, expanded) = (SourceFile::new(name, text), format!("# 1 \"{name}\"\n{text}"));
-    let lowered = lower(&source, language, Semantics::default(), Some(expanded.as_bytes()), None);
+    let lowered = lower(
+        &source,
+        language,
+        Semantics::default(),
+        Some(expanded.as_bytes()),
+        None,
+        Externals::default(),
+    );
     lowered.expect("the text is within the limits").unit
 }

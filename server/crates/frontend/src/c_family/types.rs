@@ -69,8 +69,8 @@ pub struct Type {
     pub nominal: Nominal,
 }
 
-/// What tells apart integer types that hold the same values. It bears on overloads and on what
-/// OpenMP accepts, and takes no part in comparing types.
+/// What tells apart types of one [`Kind`]. It bears on overloads, on instances of templates and on
+/// what OpenMP accepts. It takes no part in `==`; see [`Type::is_identical`].
 #[derive(Clone, Debug, Default, Eq)]
 pub enum Nominal {
     #[default]
@@ -78,12 +78,16 @@ pub enum Nominal {
     /// `long long`, or a `long` that is as wide as `int`.
     Twin,
     Enumeration(Name),
+    /// One of several types that are modelled alike: `wchar_t`, `shared_ptr`, `unordered_map`.
+    Named(Name),
 }
 
 impl Nominal {
     pub fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Enumeration(a), Self::Enumeration(b)) => a == b,
+            (Self::Enumeration(a), Self::Enumeration(b)) | (Self::Named(a), Self::Named(b)) => {
+                a == b
+            }
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         }
     }
@@ -240,7 +244,7 @@ impl Type {
         match self.kind {
             Kind::Bool => INT.into(),
             Kind::Int(int) if int.bits < 32 => INT.into(),
-            _ if self.is_enumeration() => self.kind.clone().into(),
+            Kind::Int(_) if !matches!(self.nominal, Nominal::Twin) => self.kind.clone().into(),
             _ => self.unqualified(),
         }
     }
@@ -259,22 +263,33 @@ impl Type {
         Type { nominal, ..kind.into() }
     }
 
+    /// The types that it is made of directly.
+    pub fn inner(&self) -> impl Iterator<Item = &Type> {
+        let (first, rest) = match &self.kind {
+            Kind::Pointer(inner)
+            | Kind::Iterator(inner)
+            | Kind::Smart(inner)
+            | Kind::Reference(inner)
+            | Kind::Vector(inner)
+            | Kind::Array(inner, _)
+            | Kind::StdArray(inner, _) => (Some(&**inner), &[][..]),
+            Kind::Map(key, entry) => (Some(&**key), std::slice::from_ref(&**entry)),
+            Kind::Pattern(_, arguments) => (None, &arguments[..]),
+            _ => (None, &[][..]),
+        };
+        first.into_iter().chain(rest)
+    }
+
     /// Some type within this one, itself included, passes the test.
     pub fn contains(&self, test: &impl Fn(&Kind) -> bool) -> bool {
-        test(&self.kind)
-            || match &self.kind {
-                Kind::Pointer(inner)
-                | Kind::Iterator(inner)
-                | Kind::Smart(inner)
-                | Kind::Reference(inner)
-                | Kind::Vector(inner) => inner.contains(test),
-                Kind::Array(inner, _) | Kind::StdArray(inner, _) => inner.contains(test),
-                Kind::Map(key, entry) => key.contains(test) || entry.contains(test),
-                Kind::Pattern(_, arguments) => {
-                    arguments.iter().any(|argument| argument.contains(test))
-                }
-                _ => false,
-            }
+        test(&self.kind) || self.inner().any(|inner| inner.contains(test))
+    }
+
+    /// The compiler too takes them for one type.
+    pub fn is_identical(&self, other: &Type) -> bool {
+        self == other
+            && self.nominal.is_same(&other.nominal)
+            && self.inner().zip(other.inner()).all(|(a, b)| a.is_identical(b))
     }
 
     /// It has an `auto` or a template's parameter in it.
@@ -284,6 +299,32 @@ impl Type {
 
     pub fn has_unknown(&self) -> bool {
         self.contains(&|kind| matches!(kind, Kind::Unknown(_)))
+    }
+
+    /// As [`Self::key`], but it differs for types that are not identical: `int64 long const`.
+    pub fn identity(&self, class: &impl Fn(ClassId) -> Name) -> String {
+        let inner = Vec::from_iter(self.inner().map(|it| it.identity(class))).join(", ");
+        let mut name = match &self.kind {
+            Kind::Int(IntType { signed: true, wraps: true, .. }) => {
+                format!("signed {}", self.key(class))
+            }
+            Kind::Pointer(_) => format!("{inner}*"),
+            Kind::Reference(_) => format!("{inner}&"),
+            Kind::Iterator(_) => format!("iterator<{inner}>"),
+            Kind::Smart(_) => format!("ptr<{inner}>"),
+            Kind::Vector(_) => format!("vector<{inner}>"),
+            Kind::Map(..) => format!("map<{inner}>"),
+            Kind::Array(_, length) => format!("{inner}[{}]", length.unwrap_or(0)),
+            Kind::StdArray(_, length) => format!("array<{inner}, {}>", length.unwrap_or(0)),
+            _ => self.key(class),
+        };
+        match &self.nominal {
+            Nominal::Plain => {}
+            Nominal::Twin => name += " long",
+            Nominal::Enumeration(own) | Nominal::Named(own) => name += &format!(" {own}"),
+        }
+        name += if self.is_const { " const" } else { "" };
+        name + if self.is_volatile { " volatile" } else { "" }
     }
 
     /// A name that is the same for this type in every unit, given such names for classes.

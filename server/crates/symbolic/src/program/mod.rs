@@ -60,15 +60,16 @@ impl<'a> Program<'a> {
 
     pub fn linked(unit: &'a Unit, others: &[&'a Unit]) -> Self {
         let units: Vec<&Unit> = std::iter::once(unit).chain(others.iter().copied()).collect();
-        let mut definitions = FxHashMap::default();
+        let (mut strong, mut weak) = (FxHashMap::default(), FxHashMap::default());
         let mut globals = FxHashMap::default();
         let (mut homes, mut repeated_statics) = (FxHashMap::default(), FxHashSet::default());
         for (unit, code) in (0..).zip(&units) {
             for id in code.function_ids() {
-                if let Function { linkage: Linkage::External(key), body: Some(_), .. } =
-                    code.function(id)
+                if let Function {
+                    linkage: Linkage::External(key), body: Some(_), is_weak, ..
+                } = code.function(id)
                 {
-                    definitions
+                    if *is_weak { &mut weak } else { &mut strong }
                         .entry(key.clone())
                         .and_modify(|found| *found = None)
                         .or_insert(Some(Func { unit, id }));
@@ -84,6 +85,7 @@ impl<'a> Program<'a> {
                 }
             }
         }
+        let definitions = weak.into_iter().chain(strong).collect();
         Self {
             types_differ: units.iter().all(|unit| unit.aliasing != Aliasing::AnyType),
             units,
@@ -157,12 +159,16 @@ impl<'a> Program<'a> {
         self.function(func).body.as_deref().unwrap_or_default()
     }
 
-    /// The definition that a call from `unit` reaches.
+    /// The definition that a call from `unit` reaches. A weak one counts only in a whole program.
     pub fn callee(&self, unit: u32, id: FunctionId) -> Option<Func> {
         match self.unit(unit).function(id) {
-            Function { body: Some(_), .. } => Some(Func { unit, id }),
-            Function { linkage: Linkage::External(key), .. } => *self.definitions.get(key)?,
-            _ => None,
+            Function { linkage: Linkage::External(key), body, is_weak, .. }
+                if body.is_none() || *is_weak =>
+            {
+                let is_whole = || !self.is_partial && self.definitions.contains_key("main");
+                self.definitions.get(key)?.filter(|it| !self.function(*it).is_weak || is_whole())
+            }
+            Function { body, .. } => body.is_some().then_some(Func { unit, id }),
         }
     }
 

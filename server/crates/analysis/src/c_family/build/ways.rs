@@ -14,6 +14,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 
+use looplens_ir::Name;
 use looplens_project::{BuildPart, Compilation, CompileCommand, FlagOrigin, Recorded, Tellers};
 use looplens_source::c_text::{Token, tokens};
 use looplens_source::{ContentHash, Language, SourceFile, is_translation_unit};
@@ -200,6 +201,16 @@ impl Ways {
     /// For any file of the tree.
     pub fn of_file(tree: &SourceTree, inputs: &Inputs, path: &Path) -> Result<Self, Error> {
         Self::of(&SourceTree::of(inputs, tree.caches, path)?, &*inputs.read(path)?)
+    }
+
+    /// For a file of a program that defines these functions of the library itself.
+    pub fn without_models(
+        tree: &SourceTree,
+        source: &SourceFile,
+        replaced: Vec<Name>,
+    ) -> Result<Self, Error> {
+        let tree = SourceTree::of(tree.inputs, tree.caches, source.path())?;
+        Self::of(&SourceTree { replaced, ..tree }, source)
     }
 
     pub fn first(&self) -> &Arc<Translation> {

@@ -166,9 +166,11 @@ impl<'t> Lowerer<'t> {
         let is_local =
             |value: &CValue| value.variable().is_some_and(|id| self.out.is_automatic(id));
         match value {
-            // A returned local is built in place or moved, and never copied.
+            // A returned local is built in place, or else moved.
             Some(value) if value.ty.kind == ty.kind && is_local(&value) => {
-                self.transfer(&result, value.expiring(true), Transfer::Bytes, 0)?
+                let is_in_place = !self.symbols.has_written_life(&ty) || is_only_result(node);
+                let how = if is_in_place { Transfer::Bytes } else { Transfer::Construct };
+                self.transfer(&result, value.expiring(true), how, 0)?
             }
             Some(value) => self.initialize_from(&result, value)?,
             None => self.initialize(&result, Some(node))?,
@@ -239,4 +241,17 @@ impl<'t> Lowerer<'t> {
         }
         Ok(())
     }
+}
+
+/// Every `return` of the function gives this local of its outermost block, so compilers elide the move.
+fn is_only_result(returned: CNode) -> bool {
+    let function = returned.ancestors().find(|it| it.is_function());
+    function.and_then(|it| it.field("body")).is_some_and(|body| {
+        let declarations = body.parts().into_iter().filter(|it| it.is(Declaration));
+        let mut declared =
+            declarations.flat_map(|it| it.fields("declarator")).filter_map(CNode::declared_name);
+        let mut returns = body.descendants().filter(|it| it.is(ReturnStatement));
+        declared.any(|name| name.bytes() == returned.bytes())
+            && returns.all(|it| it.first_part().is_some_and(|it| it.bytes() == returned.bytes()))
+    })
 }

@@ -98,6 +98,7 @@ impl<'t> Lowerer<'t> {
 
     fn top_level(&mut self, list: CNode<'t>) {
         for node in list.parts() {
+            self.symbols.begin_declaration(node);
             if self.file.descend().is_ok_and(|_level| !self.declare(node)) {
                 self.opaque(node, Unsupported::syntax_error());
             }
@@ -115,7 +116,8 @@ impl<'t> Lowerer<'t> {
                 self.in_scope(scope, |lowerer| lowerer.top_level(body));
             }
             (LinkageSpecification, Some(body)) => {
-                let outer = self.symbols.set_c_linkage(true);
+                let is_c = node.field("value").is_some_and(|it| it.bytes() == b"\"C\"");
+                let outer = self.symbols.set_c_linkage(is_c);
                 match body.kind() {
                     DeclarationList => self.top_level(body),
                     _ => _ = self.declare(body),

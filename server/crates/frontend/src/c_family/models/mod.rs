@@ -2,6 +2,7 @@
 //! headers, which are never parsed. `lower::library` turns an entry into IR.
 
 pub mod algorithms;
+pub mod declarations;
 pub mod functions;
 pub mod mpi;
 pub mod standard;

@@ -4,6 +4,7 @@ use std::mem;
 use std::sync::Arc;
 
 use looplens_ir::{Field, Name};
+use looplens_source::Span;
 
 use super::declarators::Declared;
 use super::scopes::{Entity, NameScopeId, ScopeKind};
@@ -33,6 +34,14 @@ pub struct ClassDecl<'t> {
     pub is_known: bool,
     /// A library type whose operators touch only their operands.
     pub is_plain: bool,
+    /// It is the library's: a pair, a tuple, a span or a complex number.
+    pub is_of_library: bool,
+    /// It has a constructor or an assignment that is not understood.
+    pub has_unknown_makers: bool,
+    /// It has an `operator T()`, or inherits one.
+    pub has_conversions: bool,
+    /// It is an instance of a template, with a base that may depend on the parameters.
+    pub(super) has_dependent_base: bool,
     /// How many fields it has, with those that are nested in it, up to the limit.
     pub(super) fields: usize,
     /// Private fields, each with the public call that reads it.
@@ -152,6 +161,7 @@ impl<'t> Resolver<'_, 't> {
         let (scope, name) = (self[id].scope, node.field("name"));
         let mut is_known = self[id].members.is_empty()
             && (self[id].instance_of.is_some() || name.is_none_or(|name| name.is(TypeIdentifier)));
+        is_known &= !self.file.text.has_doubt(Span::new(node.start_byte(), body.start_byte()));
         is_known &= self.read_bases(id, node);
         self.scope_mut(scope).is_uncertain = !is_known;
         if let Some(name) = name.filter(|_| self.file.is_cpp) {
@@ -172,10 +182,17 @@ impl<'t> Resolver<'_, 't> {
         let bases = class.part(BaseClassClause).into_iter().flat_map(CNode::parts);
         let mut are_known = true;
         for base in bases.filter(|base| !base.is(AccessSpecifier)) {
+            let is_parameter = |it: NameScopeId| {
+                self[it].kind == ScopeKind::Block
+                    && self[it].names.keys().any(|name| self.file.mentions(base, name))
+            };
+            let is_dependent = self.enclosing(self[id].scope).any(is_parameter);
+            self.class_mut(id).has_dependent_base |= is_dependent && self[id].instance_of.is_some();
             match self.specifier(base).kind {
                 Kind::Class(base) if base != id && self[base].is_known => {
                     let (scope, inherited) = (self[id].scope, self[base].scope);
                     self.class_mut(id).bases.push(base);
+                    self.class_mut(id).has_conversions |= self[base].has_conversions;
                     self.scope_mut(scope).imports.push(inherited);
                 }
                 _ => are_known = false,
@@ -195,11 +212,8 @@ impl<'t> Resolver<'_, 't> {
             match member.kind() {
                 AccessSpecifier => is_public = member.spelling() == "public",
                 FieldDeclaration => are_known &= self.read_fields(id, member, is_public, sharing),
-                FriendDeclaration => {
-                    if let Some(friend) = member.part(FunctionDefinition) {
-                        self.function_definition(friend, None);
-                    }
-                }
+                FriendDeclaration => self.friend(member, None),
+                _ if is_conversion(member) => self.class_mut(id).has_conversions = true,
                 _ => are_known &= self.declare(member),
             }
             if is_public {
@@ -207,6 +221,15 @@ impl<'t> Resolver<'_, 't> {
             }
         }
         are_known
+    }
+
+    /// Declares a friend that is a function, unless it is one that has its own declaration.
+    pub(super) fn friend(&mut self, node: CNode<'t>, template: Option<Vec<CNode<'t>>>) {
+        let Some(inner) = node.part(FunctionDefinition).or(node.part(Declaration)) else { return };
+        let name = inner.field("declarator").and_then(|it| it.declarators().last());
+        if name.is_some_and(|it| !matches!(it.kind(), QualifiedIdentifier | TemplateFunction)) {
+            self.function_definition(inner, template);
+        }
     }
 
     /// False if the declaration is not understood.
@@ -249,5 +272,13 @@ impl<'t> Resolver<'_, 't> {
             }
         }
         true
+    }
+}
+
+/// `operator double() const`, or a template of one.
+fn is_conversion(member: CNode) -> bool {
+    match member.kind() {
+        TemplateDeclaration => member.last_part().is_some_and(is_conversion),
+        _ => member.field("declarator").is_some_and(|it| it.kind_name() == "operator_cast"),
     }
 }

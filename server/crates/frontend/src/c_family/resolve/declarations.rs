@@ -48,34 +48,6 @@ impl<'t> Resolver<'_, 't> {
             self.bind(&name, if is_sure(declarator) { Entity::Type(ty) } else { Entity::Unknown });
         }
     }
-
-    fn using(&mut self, node: CNode<'t>) {
-        let Some(path) = node.last_part() else { return };
-        let is_directive = node.is(UsingDeclaration) && node.has("namespace");
-        match (self.resolve(path), node.field("name")) {
-            (Entity::Namespace(used), _) if is_directive => {
-                let current = self.current;
-                self.scope_mut(current).imports.push(used);
-            }
-            _ if is_directive => {}
-            (entity, alias) => {
-                let name = alias.unwrap_or(path).simple_name();
-                let entity = match (entity, self[self.current].names.get(&*name)) {
-                    (Entity::Functions(more), Some(Entity::Functions(known))) => {
-                        Entity::Functions([&known[..], &more].concat())
-                    }
-                    // The library's functions and types are found last anyway.
-                    (Entity::Library(_), _)
-                        if alias.is_none() && !path.spelling().contains("chrono") =>
-                    {
-                        return;
-                    }
-                    (entity, _) => entity,
-                };
-                self.bind(&name, entity);
-            }
-        }
-    }
 }
 
 impl SymbolTable<'_> {

@@ -8,8 +8,9 @@ use super::declarators::Declared;
 use super::scopes::{Entity, NameScopeId, ScopeKind};
 use super::signatures::{FunctionDecl, ParameterDecl, Special};
 use super::{BodyContext, Resolver, SymbolTable};
+use crate::c_family::models::declarations::{Signature, signatures};
 use crate::c_family::syntax::{CNode, NodeKind::*};
-use crate::c_family::types::{AUTO, ClassId, DeclId, Type};
+use crate::c_family::types::{AUTO, ClassId, DeclId, Kind, Type};
 
 impl<'t> Resolver<'_, 't> {
     /// `template` holds the parameters of the template that it is.
@@ -36,8 +37,22 @@ impl<'t> Resolver<'_, 't> {
         let mut decl =
             self.in_scope(inside, |it| it.signature(node, Some(head), declared.ty.clone()));
         decl.receiver = self[home].class().filter(|_| !node.says(&["static"]));
-        decl.template = template;
+        if template.is_some() {
+            decl.is_constrained |= decl.result.has_unknown() || self.has_constraints(node);
+        }
+        // With `auto` among its parameters, it is a template though it does not say so.
+        let is_generic = decl.parameters.iter().any(|it| it.ty.contains(&|kind| *kind == AUTO));
+        (decl.template, decl.home) = (template.or(is_generic.then(Vec::new)), home);
+        if node.parent().is_some_and(|parent| parent.is(FriendDeclaration)) {
+            (decl.is_friend, decl.offset) = (true, usize::MAX);
+        }
+        let (is_local, name) = (self.function().is_some(), written.simple_name());
         let Some(id) = self.enter_function(node, written, home, decl) else { return };
+        // A declaration in a block hides the overloads outside it.
+        if is_local && self[self.current].class().is_none() {
+            let known = self.declared_functions(self.current, &name);
+            self.bind(&name, Entity::Functions([known, vec![id]].concat()));
+        }
         // What stands in a header or a template is lowered only if something calls it.
         let is_instance = |class: ClassId| self[class].instance_of.is_some();
         let in_template = self.enclosing(home).filter_map(|it| self[it].class()).any(is_instance);
@@ -109,16 +124,22 @@ impl<'t> SymbolTable<'t> {
             Some(class) => self[class].constructors.clone(),
             None => self.declared_functions(home, &name),
         };
-        let is_same =
-            |other: &DeclId| !self.file.is_cpp || has_same_signature(&self[*other], &decl);
+        let is_same = |other: &DeclId| {
+            !self.file.is_cpp
+                || self[*other].home == home && has_same_signature(&self[*other], &decl)
+        };
         if let Some(id) = known.iter().copied().find(is_same).filter(|_| !is_doubtful) {
             if decl.definition.is_some() && self[id].definition.is_some() {
+                // They differ in a way that the key does not show, so no other unit may call either.
+                let first = &mut self.headers[id.0];
+                (first.linkage, first.has_unknown_callers) = (Linkage::Internal, true);
                 self.poison(home, &name);
                 return None;
             }
             merge(&mut self.decls[id.0], decl);
             return Some(id);
         }
+        decl.is_of_c_library = self.is_of_c_library(&decl, &name);
         let mut inherited = self[home].imports.iter().filter_map(|base| self.member(*base, &name));
         decl.is_virtual |= class.is_some() && inherited.any(|named| self.is_virtual(&named));
         let mut header = self.header(node, &decl, home, &name);
@@ -137,6 +158,23 @@ impl<'t> SymbolTable<'t> {
         Some(id)
     }
 
+    /// In C++, a header gives such a function C's linkage although this declaration does not.
+    fn is_of_c_library(&self, decl: &FunctionDecl, name: &str) -> bool {
+        let is_global = decl.home == NameScopeId::GLOBAL
+            || self.has_c_linkage && self[decl.home].class().is_none();
+        let fits = |signature: Signature| {
+            let is_alike = |letter, parameter: &ParameterDecl| match letter {
+                'd' => parameter.ty.kind == Kind::Float(signature.float_bits),
+                'i' => parameter.ty.is_integer() || matches!(parameter.ty.kind, Kind::Plain(_)),
+                'p' => matches!(parameter.ty.kind, Kind::Pointer(_)),
+                _ => !self.file.is_cpp,
+            };
+            let is_old_style = !self.file.is_cpp && decl.parameters.is_empty();
+            signature.is_of_c() && (is_old_style || signature.takes(&decl.parameters, is_alike))
+        };
+        is_global && decl.template.is_none() && signatures(name, false).into_iter().any(fits)
+    }
+
     pub(super) fn add_decl(&mut self, decl: FunctionDecl<'t>, header: Function) -> DeclId {
         self.headers.push(header);
         self.decls.push(decl);
@@ -152,7 +190,10 @@ impl<'t> SymbolTable<'t> {
         let linkage = if is_inline || is_static || self[home].is_internal || decl.template.is_some()
         {
             Linkage::Internal
-        } else if self.has_c_linkage && class.is_none() || qualified == "main" {
+        } else if self.has_c_linkage && class.is_none()
+            || decl.is_of_c_library
+            || qualified == "main"
+        {
             Linkage::External(name.into())
         } else {
             Linkage::External(self.mangle(&qualified, decl))
@@ -163,6 +204,7 @@ impl<'t> SymbolTable<'t> {
             name: qualified.into(),
             site: self.file.site(node),
             linkage,
+            is_weak: self.file.text.marks.weak.contains(name),
             owner: class.map(|class| class.name.clone()),
             has_unknown_callers: self.file.is_header() || is_called_unnamed,
             ..Function::default()
@@ -171,17 +213,10 @@ impl<'t> SymbolTable<'t> {
 
     /// A key that tells a function of C++ from its overloads, in every unit.
     fn mangle(&self, name: &str, decl: &FunctionDecl) -> Name {
-        let keys = Vec::from_iter(decl.parameters.iter().map(
-            |ParameterDecl { ty, takes_expiring, .. }| {
-                let target = ty.target().or(ty.is_reference().then(|| ty.referent()));
-                format!(
-                    "{} {} {takes_expiring}",
-                    self.key(ty),
-                    target.is_some_and(|it| it.is_const)
-                )
-            },
-        ));
-        format!("{name}({}){}", keys.join(","), decl.is_const).into()
+        let keys = Vec::from_iter(decl.parameters.iter().map(|it| {
+            self.identity(&it.ty.unqualified()) + if it.takes_expiring { "&" } else { "" }
+        }));
+        format!("{name}({}){:?}", keys.join(","), qualifiers(decl)).into()
     }
 
     /// The overloads that the scope itself declares.
@@ -194,6 +229,15 @@ impl<'t> SymbolTable<'t> {
 
     pub(super) fn is_virtual(&self, named: &Entity) -> bool {
         matches!(named, Entity::Functions(all) if all.iter().any(|it| self[*it].is_virtual))
+    }
+
+    pub fn is_member(&self, id: DeclId) -> bool {
+        self[self[id].home].class().is_some()
+    }
+
+    /// The linker knows it by this name alone.
+    pub fn is_linked_as(&self, id: DeclId, name: &str) -> bool {
+        matches!(&self.headers[id.0].linkage, Linkage::External(key) if &**key == name)
     }
 
     pub fn name_of(&self, id: DeclId) -> Name {
@@ -238,18 +282,31 @@ impl<'t> SymbolTable<'t> {
     }
 }
 
-fn has_same_signature(a: &FunctionDecl, b: &FunctionDecl) -> bool {
-    let shape = |it: &ParameterDecl| (it.ty.unqualified(), it.takes_expiring);
-    a.parameters.iter().map(shape).eq(b.parameters.iter().map(shape))
-        && (a.is_const, a.template.is_some()) == (b.is_const, b.template.is_some())
+/// What tells overloads apart, besides their parameters.
+fn qualifiers(decl: &FunctionDecl) -> (bool, Option<bool>, bool) {
+    (decl.is_const, decl.takes_expiring_object, decl.is_variadic)
 }
 
-/// Adds a definition to the declaration that came before it.
+fn has_same_signature(a: &FunctionDecl, b: &FunctionDecl) -> bool {
+    let is_same = |(a, b): (&ParameterDecl, &ParameterDecl)| {
+        a.ty.unqualified().is_identical(&b.ty.unqualified()) && a.takes_expiring == b.takes_expiring
+    };
+    let head = |it: &FunctionDecl| (it.parameters.len(), it.template.as_ref().map(Vec::len));
+    head(a) == head(b)
+        && qualifiers(a) == qualifiers(b)
+        && a.parameters.iter().zip(&b.parameters).all(is_same)
+}
+
+/// Adds what a later declaration or a definition says to the first declaration.
 fn merge<'t>(known: &mut FunctionDecl<'t>, mut later: FunctionDecl<'t>) {
+    for (own, first) in later.parameters.iter_mut().zip(&mut known.parameters) {
+        own.default = own.default.or(first.default);
+        first.default = own.default;
+    }
+    known.offset = known.offset.min(later.offset);
+    known.is_friend |= later.is_friend;
+    known.is_constrained |= later.is_constrained;
     if later.definition.is_some() {
-        for (own, first) in later.parameters.iter_mut().zip(&known.parameters) {
-            own.default = own.default.or(first.default);
-        }
         (known.parameters, known.definition, known.template) =
             (later.parameters, later.definition, later.template);
     }

@@ -19,8 +19,42 @@ const MAX_TUPLE_MEMBERS: usize = 32;
 
 impl SymbolTable<'_> {
     pub fn library_type(&mut self, name: &str, arguments: &[Type]) -> Option<Type> {
+        if self.may_be_specialised(name, arguments) {
+            return None;
+        }
+        let mut ty = self.modelled_type(name, arguments)?;
+        if matches!(ty.kind, Kind::Smart(_) | Kind::Map(..) | Kind::Stream)
+            || self.file.is_cpp && lists("wchar_t char8_t char16_t char32_t", name)
+        {
+            ty.nominal = Nominal::Named(name.into());
+        }
+        Some(ty)
+    }
+
+    /// The program has put a template or a function of this name in `std`, for such arguments.
+    pub fn may_be_specialised<'a>(
+        &self,
+        name: &str,
+        arguments: impl IntoIterator<Item = &'a Type>,
+    ) -> bool {
+        let mut reopened = self[NameScopeId::GLOBAL].imports.iter().map(|it| &self[*it]);
+        let is_added = self.specialised_in_std.contains(name)
+            || reopened.any(|it| it.prefix == "std::" && it.names.contains_key(name));
+        let is_basic = |ty: &Type| {
+            ty.is_arithmetic() && !ty.is_enumeration() || matches!(ty.kind, Kind::String)
+        };
+        is_added && !arguments.into_iter().all(is_basic)
+    }
+
+    /// Comparing or hashing such keys runs none of the program's code.
+    fn is_plain_key(&self, key: &Type) -> bool {
+        !self.is_user_defined(key)
+            && !["less", "hash", "equal_to"].iter().any(|it| self.may_be_specialised(it, [key]))
+    }
+
+    fn modelled_type(&mut self, name: &str, arguments: &[Type]) -> Option<Type> {
         let kind = match name {
-            "byte" => {
+            "byte" if self.file.is_cpp => {
                 let nominal = Nominal::Enumeration(name.into());
                 return Some(Type { nominal, ..integer(8, false).into() });
             }
@@ -46,8 +80,8 @@ impl SymbolTable<'_> {
 
     fn standard_type(&mut self, name: &str, arguments: &[Type]) -> Option<Kind> {
         let own = |ty: &Type| Rc::new(ty.clone());
-        let is_chrono =
-            name.starts_with("chrono::") && !name.ends_with("_cast") || name.ends_with("_clock");
+        let is_chrono = name.starts_with("chrono::") && !name.ends_with("_cast")
+            || lists("steady_clock system_clock high_resolution_clock", name);
         Some(match (name, arguments) {
             ("string", []) => Kind::String,
             ("vector", [element]) => Kind::Vector(own(element)),
@@ -63,10 +97,10 @@ impl SymbolTable<'_> {
             ("tuple", _) => self.tuple_type(arguments)?,
             ("span", [element] | [element, _]) => self.span_type(element),
             ("complex", [ty]) => self.library_class("complex", &[("real()", ty), ("imag()", ty)]),
-            ("map" | "unordered_map", [key, _]) if !self.is_user_defined(key) => {
+            ("map" | "unordered_map", [key, _]) if self.is_plain_key(key) => {
                 Kind::Map(own(key), self.library_type("pair", arguments)?.into())
             }
-            ("set" | "unordered_set", [key]) if !self.is_user_defined(key) => {
+            ("set" | "unordered_set", [key]) if self.is_plain_key(key) => {
                 Kind::Map(own(key), own(key))
             }
             _ if lists(ENGINES, name) => Kind::Engine(name.into()),
@@ -101,10 +135,14 @@ impl SymbolTable<'_> {
         is_modelled.then(|| self.library_class("tuple", &members))
     }
 
+    /// It is an instance of the library's template of this name.
+    pub fn is_library_class(&self, ty: &Type, template: &str) -> bool {
+        let class = ty.class().map(|class| &self[class]);
+        class.is_some_and(|it| it.is_of_library && it.name.starts_with(template))
+    }
+
     pub fn is_tuple(&self, ty: &Type) -> bool {
-        let key = self.key(&ty.unqualified());
-        self.library_classes.contains_key(&key)
-            && ["tuple<", "pair<"].iter().any(|start| key.starts_with(start))
+        self.is_library_class(ty, "tuple") || self.is_library_class(ty, "pair")
     }
 
     fn span_type(&mut self, element: &Type) -> Kind {
@@ -119,8 +157,7 @@ impl SymbolTable<'_> {
     }
 
     pub fn is_span(&self, ty: &Type) -> bool {
-        let key = self.key(&ty.unqualified());
-        self.library_classes.contains_key(&key) && key.starts_with("span")
+        self.is_library_class(ty, "span")
     }
 
     /// `Grid<float64, 3>`, unless that is too long.
@@ -129,13 +166,14 @@ impl SymbolTable<'_> {
         template: &str,
         arguments: impl IntoIterator<Item = &'a Type>,
     ) -> Option<Name> {
-        let keys = Vec::from_iter(arguments.into_iter().map(|argument| self.key(argument)));
+        let keys = Vec::from_iter(arguments.into_iter().map(|argument| self.identity(argument)));
         let name = format!("{template}<{}>", keys.join(", "));
         (name.len() <= MAX_NAME_BYTES).then(|| name.into())
     }
 
     fn library_class(&mut self, template: &str, members: &[(&str, &Type)]) -> Kind {
-        match self.instance_name(template, members.iter().map(|(_, ty)| *ty)) {
+        let types = Vec::from_iter(members.iter().map(|(_, ty)| ty.unqualified()));
+        match self.instance_name(template, &types) {
             None => Kind::oversized(),
             Some(name) if members.iter().any(|(_, ty)| ty.is_deduced()) => Kind::Unknown(name),
             Some(name) => self.plain_class(name, members),
@@ -155,6 +193,7 @@ impl SymbolTable<'_> {
                 );
             }
             self.class_mut(class).is_known = true;
+            self.class_mut(class).is_of_library = true;
             self.class_mut(class).is_plain =
                 members.iter().all(|(_, ty)| !self.is_user_defined(ty));
             self.library_classes.insert(name.clone(), class);

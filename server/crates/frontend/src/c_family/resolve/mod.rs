@@ -7,15 +7,18 @@
 //! [`Evaluator`] to ask. Function bodies are never read here. They wait in a queue, from which
 //! [`Resolver::next_wanted`] hands them out.
 
+mod associated;
 mod classes;
 mod declarations;
 mod declarators;
 mod enums;
 mod functions;
 mod library;
+mod lookup;
 mod names;
 mod overloads;
 mod properties;
+mod ranks;
 mod scopes;
 mod signatures;
 mod templates;
@@ -28,7 +31,7 @@ use std::mem;
 use std::ops::{Deref, DerefMut, Index};
 
 use looplens_ir::{Function, Name};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::classes::ClassDecl;
 use self::scopes::NameScope;
@@ -38,7 +41,8 @@ use super::syntax::CNode;
 use super::types::{ClassId, DeclId, Type};
 
 pub use self::declarators::Declared;
-pub use self::overloads::Overload;
+pub use self::names::Meaning;
+pub use self::overloads::{Fit, Overload};
 pub use self::properties::MAX_NESTING;
 pub use self::scopes::{Entity, NameScopeId};
 pub use self::signatures::{FunctionDecl, ParameterDecl, Special};
@@ -89,6 +93,13 @@ pub struct SymbolTable<'t> {
     wanted: Vec<DeclId>,
     /// Names that have a declaration which is not understood.
     poisoned: Vec<Name>,
+    /// The templates of `std` that the program specialises.
+    specialised_in_std: FxHashSet<Name>,
+    namespaces: Vec<NameScopeId>,
+    /// The scopes in which each enumeration is declared.
+    enumeration_homes: FxHashMap<Name, Vec<NameScopeId>>,
+    /// Where the latest declaration in a namespace begins.
+    position: usize,
     current: NameScopeId,
     body: BodyContext,
     has_c_linkage: bool,
@@ -113,6 +124,10 @@ impl<'t> SymbolTable<'t> {
             library_classes: FxHashMap::default(),
             wanted: Vec::new(),
             poisoned: Vec::new(),
+            specialised_in_std: FxHashSet::default(),
+            namespaces: vec![NameScopeId::GLOBAL],
+            enumeration_homes: FxHashMap::default(),
+            position: 0,
             current: NameScopeId::GLOBAL,
             body: BodyContext::default(),
             has_c_linkage: !file.is_cpp,
@@ -122,6 +137,16 @@ impl<'t> SymbolTable<'t> {
     /// A name that is the same for this type in every unit.
     pub fn key(&self, ty: &Type) -> Name {
         ty.key(&|class| self[class].name.clone()).into()
+    }
+
+    /// The same, but it differs for types that are not identical.
+    fn identity(&self, ty: &Type) -> String {
+        ty.identity(&|class| self[class].name.clone())
+    }
+
+    /// The code before this declaration cannot name what it declares.
+    pub fn begin_declaration(&mut self, node: CNode) {
+        self.position = node.start_byte();
     }
 
     /// The declared functions, in the order of their ids, and the names that were not understood.

@@ -107,12 +107,26 @@ impl SymbolTable<'_> {
             && members.iter().all(|member| !member.ty.is_const && !member.ty.is_reference())
     }
 
-    /// One of these constructors or assignments is a copy or a move with a body of its own.
+    /// A copy or a move may run one of these constructors or assignments, or one that is not known.
     pub fn has_written_copy(&self, class: ClassId, decls: &[DeclId]) -> bool {
-        decls.iter().map(|decl| &self[*decl]).any(|decl| {
-            let takes_own = |first: &ParameterDecl| first.ty.referent().class() == Some(class);
+        let takes_own = |first: &ParameterDecl| {
+            first.ty.referent().class() == Some(class) || first.takes_anything()
+        };
+        let is_written = |decl: &FunctionDecl| {
             decl.special == Special::None && decl.parameters.first().is_some_and(takes_own)
-        })
+        };
+        self[class].has_unknown_makers || decls.iter().any(|decl| is_written(&self[*decl]))
+    }
+
+    /// Copying, moving, assigning or destroying one may run the program's own code.
+    pub fn has_written_life(&self, ty: &Type) -> bool {
+        let is_idle = |inner: &Type| {
+            inner.class().is_none_or(|class| {
+                let makers = [&self[class].constructors[..], &self.assignments(class)].concat();
+                self[class].destructor.is_none() && !self.has_written_copy(class, &makers)
+            })
+        };
+        !self.throughout(ty, is_idle)
     }
 
     pub fn assignments(&self, class: ClassId) -> Vec<DeclId> {
@@ -125,6 +139,7 @@ impl SymbolTable<'_> {
             Kind::Class(class) => {
                 let ClassDecl { is_known, constructors, members, .. } = &self[class];
                 *is_known
+                    && !self[class].has_unknown_makers
                     && constructors.is_empty()
                     && members.iter().all(|it| it.initializer.is_none())
             }

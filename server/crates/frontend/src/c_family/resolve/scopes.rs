@@ -1,4 +1,4 @@
-//! Scopes, and what a plain name means in them.
+//! Scopes, and the names that are bound in them.
 
 use std::mem;
 
@@ -6,7 +6,7 @@ use looplens_ir::{Name, Place, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::SymbolTable;
-use crate::c_family::types::{ClassId, DeclId, Kind, TemplateId, Type};
+use crate::c_family::types::{ClassId, DeclId, Kind, Nominal, TemplateId, Type};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct NameScopeId(pub(super) usize);
@@ -30,6 +30,8 @@ pub enum Entity {
     Namespace(NameScopeId),
     /// A name of the standard library, without its `std::`.
     Library(String),
+    /// A name that the program does not declare, and that may not be the standard library's.
+    Foreign(String),
     /// Declared, but in a way that is not understood.
     Unknown,
 }
@@ -44,17 +46,30 @@ pub enum ScopeKind {
     Block,
 }
 
+#[derive(Clone)]
+pub enum UsedNamespace {
+    Own(NameScopeId),
+    /// One of headers that are not parsed.
+    Outside(String),
+}
+
 #[derive(Default)]
 pub struct NameScope {
-    parent: Option<NameScopeId>,
+    pub(super) parent: Option<NameScopeId>,
     pub(super) kind: ScopeKind,
     /// What qualifies the names in it: `geometry::`.
     pub(super) prefix: String,
     /// It is in an unnamed namespace.
     pub(super) is_internal: bool,
     pub(super) names: FxHashMap<Name, Entity>,
-    /// Base classes, and the namespaces that it uses.
+    /// For a namespace, the offset from which each of its names is known.
+    pub(super) since: FxHashMap<Name, usize>,
+    /// Base classes, or the inline and unnamed namespaces in it.
     pub(super) imports: Vec<NameScopeId>,
+    /// Each `using namespace`, with its offset.
+    pub(super) directives: Vec<(usize, UsedNamespace)>,
+    /// The names that `using` brings from headers that are not parsed, each with its namespace.
+    pub(super) borrowed: Vec<(Name, String)>,
     /// It has a base class that is not known, which may hide any outer name.
     pub(super) is_uncertain: bool,
 }
@@ -79,7 +94,9 @@ impl SymbolTable<'_> {
             is_internal,
             ..NameScope::default()
         });
-        NameScopeId(self.scopes.len() - 1)
+        let id = NameScopeId(self.scopes.len() - 1);
+        self.namespaces.extend((kind == ScopeKind::Namespace).then_some(id));
+        id
     }
 
     /// A new block within the current scope.
@@ -101,51 +118,37 @@ impl SymbolTable<'_> {
     }
 
     pub fn bind_in(&mut self, scope: NameScopeId, name: &str, entity: Entity) {
-        self.scope_mut(scope).names.insert(name.into(), entity);
+        if let Entity::Type(Type { nominal: Nominal::Enumeration(own), .. }) = &entity {
+            // Later bindings are aliases, unless the enumeration has no name to know it by.
+            let homes = self.enumeration_homes.entry(own.clone()).or_default();
+            homes.extend((homes.is_empty() || own.is_empty()).then_some(scope));
+        }
+        let (position, scope) = (self.position, self.scope_mut(scope));
+        if scope.kind == ScopeKind::Namespace {
+            scope.since.entry(name.into()).or_insert(position);
+        }
+        scope.names.insert(name.into(), entity);
     }
 
-    /// From here on the name is not understood.
+    /// The name is not understood, nor is what it meant under any other name.
     pub(super) fn poison(&mut self, scope: NameScopeId, name: &str) {
-        self.bind_in(scope, name, Entity::Unknown);
         self.poisoned.push(name.into());
-    }
-
-    /// Looks in one scope and in what it imports.
-    pub fn member(&self, scope: NameScopeId, name: &str) -> Option<Entity> {
-        let (mut pending, mut seen) = (vec![scope], 0);
-        let mut found: Option<Entity> = None;
-        while let Some(next) = pending.get(seen).map(|next| &self[*next]) {
-            seen += 1;
-            match (next.names.get(name), &mut found) {
-                (Some(Entity::Functions(more)), Some(Entity::Functions(known))) => {
-                    known.extend(more)
-                }
-                (Some(entity), None) => found = Some(entity.clone()),
-                _ => {}
-            }
-            // A class's own member hides those of its bases, while a namespace's functions join the
-            // others.
-            if found.is_none() || next.kind == ScopeKind::Namespace {
-                let new = next.imports.iter().filter(|import| !pending.contains(import));
-                pending.extend(Vec::from_iter(new));
+        let known = self[scope].names.get(name).cloned();
+        if let Some(class) = self[scope].class() {
+            let constructs = matches!(&known, Some(Entity::Type(ty)) if ty.class() == Some(class));
+            self.class_mut(class).has_unknown_makers |= constructs || name == "operator=";
+            if constructs {
+                return;
             }
         }
-        found.or_else(|| {
-            pending.iter().any(|scope| self[*scope].is_uncertain).then_some(Entity::Unknown)
-        })
-    }
-
-    pub fn class_member(&self, class: ClassId, name: &str) -> Option<Entity> {
-        self.member(self[class].scope, name)
-    }
-
-    /// What the name means in each scope around the current one, the innermost first.
-    pub fn meanings(&self, name: &str) -> impl Iterator<Item = Entity> {
-        self.enclosing(self.current).filter_map(move |scope| self.member(scope, name))
-    }
-
-    pub fn lookup(&self, name: &str) -> Option<Entity> {
-        self.meanings(name).next()
+        match known {
+            Some(Entity::Functions(decls)) => {
+                decls.into_iter().for_each(|decl| self.decls[decl.0].has_unknown_rivals = true)
+            }
+            Some(Entity::Template(id)) => self.poison_template(id),
+            _ => {}
+        }
+        self.bind_in(scope, name, Entity::Unknown);
     }
 
     pub fn is_in_current_scope(&self, name: &str) -> bool {

@@ -16,6 +16,14 @@ pub struct ParameterDecl<'t> {
     pub takes_expiring: bool,
 }
 
+impl ParameterDecl<'_> {
+    /// `T &&` or `T &`, which fits an object that is not `const` better than its copy constructor.
+    pub(super) fn takes_anything(&self) -> bool {
+        let target = self.ty.referent();
+        self.ty.is_reference() && matches!(target.kind, Kind::Parameter(_)) && !target.is_const
+    }
+}
+
 /// What stands in place of a body: `= default` or `= delete`.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Special {
@@ -31,7 +39,20 @@ pub struct FunctionDecl<'t> {
     /// The class of `this`.
     pub receiver: Option<ClassId>,
     pub is_const: bool,
+    /// For a method with `&` or `&&` after its parameters, whether it is the second.
+    pub(super) takes_expiring_object: Option<bool>,
     pub is_virtual: bool,
+    pub is_explicit: bool,
+    /// The class or the namespace that it belongs to.
+    pub(super) home: NameScopeId,
+    /// Its arguments' types lead to it from anywhere.
+    pub(super) is_friend: bool,
+    /// It has the linkage, the name and the parameters of a function of the C library.
+    pub is_of_c_library: bool,
+    /// A template that some arguments which it could deduce from may rule out.
+    pub(super) is_constrained: bool,
+    /// It has an overload or a specialisation that is not understood.
+    pub(super) has_unknown_rivals: bool,
     pub parameters: Vec<ParameterDecl<'t>>,
     pub is_variadic: bool,
     pub result: Type,
@@ -42,7 +63,7 @@ pub struct FunctionDecl<'t> {
     pub template: Option<Vec<CNode<'t>>>,
     /// For a template: the functions made from it, each with its arguments.
     pub(super) instances: Vec<(Vec<Type>, DeclId)>,
-    /// Where it is first declared: code before that cannot call it.
+    /// Where it is first declared, other than as a friend: code before that cannot call it.
     pub(super) offset: usize,
     pub is_wanted: bool,
 }
@@ -66,6 +87,7 @@ impl<'t> Resolver<'_, 't> {
             .map(CNode::all_parts)
             .unwrap_or_default();
         let trailing = head.and_then(|head| head.part(TrailingReturnType)?.first_part());
+        let has_concept = |ty: CNode| ty.field("constraint").is_some();
         let (parameters, result) = self.outside_function(|resolver| {
             let parameters = Vec::from_iter(list.iter().filter_map(|part| match part.kind() {
                 ParameterDeclaration | OptionalParameterDeclaration => {
@@ -80,6 +102,15 @@ impl<'t> Resolver<'_, 't> {
             scope: self.current,
             receiver: None,
             is_const: head.is_some_and(|head| head.says(&["const"])),
+            takes_expiring_object: part_named(head, "ref_qualifier").map(|it| it.has("&&")),
+            is_explicit: part_named(Some(node), "explicit_function_specifier").is_some(),
+            home: self.current,
+            is_friend: false,
+            is_of_c_library: false,
+            is_constrained: part_named(head, "requires_clause").is_some()
+                || node.field("constraint").is_some()
+                || list.iter().filter_map(|it| it.field("type")).any(has_concept),
+            has_unknown_rivals: false,
             is_virtual: node.says(&["virtual"])
                 || head.is_some_and(|head| head.part(VirtualSpecifier).is_some()),
             parameters,
@@ -115,7 +146,7 @@ impl<'t> Resolver<'_, 't> {
             (Kind::Array(..) | Kind::Function, _) => ty.decayed(),
             _ => ty,
         };
-        let takes_expiring = declarator.is_some_and(|declarator| declarator.has("&&"));
+        let takes_expiring = declarator.is_some_and(|it| it.declarators().any(|it| it.has("&&")));
         let default = node.field("default_value");
         Some(ParameterDecl { ty, name, default, is_restrict, takes_expiring })
     }
@@ -142,4 +173,8 @@ impl<'t> Resolver<'_, 't> {
             takes_expiring: false,
         })
     }
+}
+
+pub(super) fn part_named<'t>(node: Option<CNode<'t>>, kind: &str) -> Option<CNode<'t>> {
+    node?.parts().into_iter().find(|part| part.kind_name() == kind)
 }

@@ -35,6 +35,9 @@ impl<'t> Lowerer<'t> {
                 Ok(CValue { ty, repr, at: at.clone(), is_expiring: false, selection: None })
             }
             Entity::Library(name) => self.library_value(&name, at),
+            Entity::Foreign(name) => {
+                unsupported(format!("uses {name}, which is not declared in the project"))
+            }
             _ => unsupported(format!("uses {}, which is not understood", at.text)),
         }
     }

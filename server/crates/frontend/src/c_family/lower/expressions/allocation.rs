@@ -19,7 +19,7 @@ impl<'t> Lowerer<'t> {
         for _ in 0..stars.copied().unwrap_or(0) {
             ty = ty.pointer();
         }
-        self.symbols.check_allocator(&ty, "new")?;
+        self.symbols.check_allocator(&ty)?;
         let declarators =
             std::iter::successors(node.field("declarator"), |it| it.part(NewDeclarator));
         let lengths: Vec<_> = declarators.map(|it| it.required("length")).collect::<Result<_>>()?;
@@ -45,7 +45,7 @@ impl<'t> Lowerer<'t> {
 
     pub fn delete_expression(&mut self, node: CNode<'t>, operand: CNode<'t>) -> Result<CValue> {
         let pointer = self.expression(operand)?;
-        self.symbols.check_allocator(pointer.ty.target().unwrap_or(&pointer.ty), "delete")?;
+        self.symbols.check_allocator(pointer.ty.target().unwrap_or(&pointer.ty))?;
         let block = self.block_at(&pointer, node.has("["))?;
         self.destroy(&block)?;
         self.perhaps(|lowerer| lowerer.invalidate(&block)).map(|()| self.at(node).void())

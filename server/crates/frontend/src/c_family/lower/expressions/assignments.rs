@@ -50,8 +50,9 @@ impl<'t> Lowerer<'t> {
         };
         let value = match operator.strip_suffix('=') {
             Some("") => value,
-            Some(operator) if is_built_in(&target) => {
-                self.apply(operator, target.clone(), value, &at)?
+            Some(plain) if is_built_in(&target) && is_built_in(&value) => {
+                self.check_enumerations(operator, &[&target, &value])?;
+                self.apply(plain, target.clone(), value, &at)?
             }
             _ => return self.operator_call(operator, vec![target, value], &at),
         };
@@ -104,6 +105,7 @@ impl<'t> Lowerer<'t> {
             let operands = std::iter::once(target).chain(is_postfix.then(|| at.int(0))).collect();
             return self.operator_call(operator, operands, &at);
         }
+        self.check_enumerations(operator, &[&target])?;
         let mut result = target.clone();
         if is_postfix && usage == ResultUse::Used {
             let (old, ty) = self.read(&target)?;

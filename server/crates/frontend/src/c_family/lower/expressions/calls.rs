@@ -5,9 +5,9 @@ use looplens_ir::OpaqueConstruct;
 use super::assignments::steps_any_of;
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::{CallSyntax, Dispatch, LibraryCall};
+use crate::c_family::lower::library::Callee;
 use crate::c_family::lower::value::{CValue, Excerpt, Repr};
-use crate::c_family::models::{self, lists};
-use crate::c_family::resolve::{Entity, Overload, SymbolTable};
+use crate::c_family::resolve::{Entity, Meaning, Overload};
 use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{DeclId, Kind, Type};
 use crate::c_family::unsupported::{Result, unsupported};
@@ -21,16 +21,20 @@ impl<'t> Lowerer<'t> {
         let explicit =
             explicit.map(|it| self.resolver().template_arguments(it)).unwrap_or_default();
         let call = CallSyntax { node, callee, list, name: last.simple_name(), explicit, at };
-        let entity = match callee.kind() {
+        let only = |entity| Meaning { entity, namespaces: Vec::new() };
+        let meaning = match callee.kind() {
             FieldExpression => return self.method_call(&call),
-            PrimitiveType | SizedTypeSpecifier => Entity::Type(self.resolver().specifier(callee)),
-            Identifier | QualifiedIdentifier | TemplateFunction => self.resolver().resolve(callee),
-            _ => Entity::Unknown,
+            PrimitiveType | SizedTypeSpecifier => {
+                only(Entity::Type(self.resolver().specifier(callee)))
+            }
+            Identifier | QualifiedIdentifier | TemplateFunction => self.resolver().meaning(callee),
+            _ => only(Entity::Unknown),
         };
-        match entity {
+        match meaning.entity {
             Entity::Type(ty) => self.functional_cast(&ty, list, &call.at),
-            Entity::Functions(decls) => self.named_call(&call, decls),
-            Entity::Library(_) => self.named_call(&call, Vec::new()),
+            Entity::Functions(_) | Entity::Library(_) | Entity::Foreign(_) => {
+                self.named_call(&call, meaning)
+            }
             _ => {
                 let function = self.expression(callee)?;
                 let arguments = self.arguments(list, |_| None)?;
@@ -39,50 +43,65 @@ impl<'t> Lowerer<'t> {
         }
     }
 
-    /// Decides between the program's functions of this name and the library's.
-    fn named_call(&mut self, call: &CallSyntax<'t>, mut decls: Vec<DeclId>) -> Result<CValue> {
-        let CallSyntax { callee, name, explicit, at, .. } = call;
-        if let Some(result) = self.special_form(call).filter(|_| decls.is_empty()) {
+    /// Gathers the program's functions that the call may mean, and lets the best meet the library's.
+    fn named_call(&mut self, call: &CallSyntax<'t>, meaning: Meaning) -> Result<CValue> {
+        let (
+            CallSyntax { node, callee, name, explicit, at, .. },
+            Meaning { entity, mut namespaces },
+        ) = (call, meaning);
+        let (mut decls, outside) = match entity {
+            Entity::Functions(decls) => {
+                (decls, self.symbols.outside_entity(name.clone(), &namespaces))
+            }
+            outside => (Vec::new(), outside),
+        };
+        if let Some(result) = self.call_by_syntax(call, &decls, &outside) {
             return result;
         }
-        let is_undefined = |symbols: &SymbolTable, decl: DeclId| symbols[decl].definition.is_none();
-        if let Some(model) = models::mpi::find(name)
-            && decls.iter().all(|decl| is_undefined(&self.symbols, *decl))
-        {
-            return self.mpi_call(call, model);
-        }
         let arguments = self.arguments_for(call.list, &decls, None)?;
-        let library_name = match self.resolver().resolve(*callee) {
-            Entity::Library(full) => full,
-            _ => name.clone(),
-        };
-        decls.retain(|decl| self.symbols.is_declared_before(*decl, call.node));
-        let has_method =
-            |decls: &[DeclId]| decls.iter().any(|it| self.symbols[*it].receiver.is_some());
-        if !callee.is(QualifiedIdentifier) && !has_method(&decls) {
-            decls.extend(self.symbols.associated(name, arguments.iter().map(|it| &it.ty)));
-        }
-        let this = has_method(&decls).then(|| self.this(at).ok()).flatten();
-        let is_modelled = models::is_function(&library_name) && this.is_none();
-        let is_in_c_library =
-            is_modelled && self.file.text.is_expanded && models::functions::find(name).is_some();
-        let is_overloaded =
-            is_modelled && callee.is(Identifier) && lists("min max abs swap pow", name);
-        match self.choose(&decls, this.as_ref(), explicit, &arguments)? {
-            // A program may declare a library function itself.
-            Some(own) if is_in_c_library && is_undefined(&self.symbols, own.decl) => {}
-            Some(own) if is_overloaded && !own.is_exact => {
-                return unsupported(OpaqueConstruct::call(name, ", which may be the library's"));
+        let (is_member, mut late) =
+            (decls.iter().any(|it| self.symbols.is_member(*it)), Vec::new());
+        if !is_member && !callee.is(QualifiedIdentifier) && node.field("function") == Some(*callee)
+        {
+            let types = arguments.iter().map(|it| &it.ty);
+            let found = self.symbols.associated_with(name, types, node.start_byte())?;
+            if !found.late.is_empty() && self.symbols.is_in_template() {
+                late = found.late;
             }
-            Some(own) => {
+            decls.extend(found.decls.iter().chain(&late));
+            namespaces.extend(found.namespaces);
+        }
+        decls.retain(|it| !callee.is(TemplateFunction) || self.symbols[*it].template.is_some());
+        let has_method = decls.iter().any(|it| self.symbols[*it].receiver.is_some());
+        let this = has_method.then(|| self.this(at).ok()).flatten();
+        let own = self.choose(&decls, this.as_ref(), explicit, &arguments)?;
+        own.iter().try_for_each(|own| self.check_early(own, &late))?;
+        let lowered = LibraryCall { name, explicit, arguments: &arguments, at };
+        match self.callee_of(lowered, own.as_ref(), outside, &namespaces)? {
+            Callee::Own(decl) => {
                 let dispatch = Dispatch::static_if(callee.is(QualifiedIdentifier));
-                return self.invoke(own.decl, this, dispatch, arguments, at);
+                self.invoke(decl, this, dispatch, arguments, at)
             }
-            None if !is_modelled && !decls.is_empty() => self.unseen.stores.by_unlowered_function(),
-            None => {}
+            Callee::Library(name) => {
+                self.modelled_call(call, LibraryCall { name: &name, ..lowered })
+            }
+            Callee::Unknown(name) => {
+                if !decls.is_empty() {
+                    self.unseen.stores.by_unlowered_function();
+                }
+                self.unknown_call(LibraryCall { name: &name, ..lowered })
+            }
         }
-        let call = LibraryCall { name: &library_name, explicit, arguments: &arguments, at };
-        self.library_call(&self.file.display(*callee), call)
+    }
+
+    /// A function that is declared after a template's call counts only if the arguments depend on
+    /// the template's parameters. That is not known, so it must be the only way to read the call.
+    pub fn check_early(&self, own: &Overload, late: &[DeclId]) -> Result<()> {
+        if late.contains(&own.declared) && own.beaten.iter().any(|it| !late.contains(it)) {
+            let what = format!("an overload of {}", self.symbols.name_of(own.decl));
+            return unsupported(OpaqueConstruct::call(&what, " that is not resolved"));
+        }
+        Ok(())
     }
 
     fn functional_cast(&mut self, ty: &Type, list: CNode<'t>, at: &Excerpt) -> Result<CValue> {
@@ -98,7 +117,9 @@ impl<'t> Lowerer<'t> {
         let (object, written) = (self.member_object(*callee)?, self.file.display(*callee));
         if object.ty.class().is_none_or(|class| self.symbols[class].is_plain) {
             let arguments = self.arguments(*list, |_| object.ty.entry())?;
-            let value = self.library_method(&object, LibraryCall::new(name, &arguments, at))?;
+            let lowered = LibraryCall::new(name, &arguments, at);
+            self.call_back_from_method(&object, lowered)?;
+            let value = self.library_method(&object, lowered)?;
             self.note_member_model(&written, &object.ty, name, at);
             return Ok(value);
         }
@@ -150,7 +171,12 @@ impl<'t> Lowerer<'t> {
         arguments: &[CValue],
     ) -> Result<Option<Overload>> {
         let arguments = Vec::from_iter(arguments.iter().map(CValue::as_argument));
-        self.resolver().choose(decls, object.map(|it| &it.ty), explicit, &arguments)
+        self.resolver().choose(
+            decls,
+            object.map(CValue::as_argument).as_ref(),
+            explicit,
+            &arguments,
+        )
     }
 
     /// Lowers the arguments for one of `decls`. A braced list takes the type that they agree on.

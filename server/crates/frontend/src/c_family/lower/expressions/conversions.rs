@@ -110,7 +110,10 @@ impl<'t> Lowerer<'t> {
                 Ok(at.place(deref(address), (**target).clone()))
             }
             _ if ty.is_scalar() => Ok(at.value(self.read_as(&value, ty)?, ty.unqualified())),
-            _ => self.object_from(ty, value, at),
+            _ => {
+                let object = self.temporary_object(ty, at);
+                self.construct(&object, vec![value]).map(|()| object)
+            }
         }
     }
 
@@ -150,7 +153,10 @@ impl<'t> Lowerer<'t> {
             return self.materialize(&value);
         }
         // A copy constructor fits a value of unknown type, and would ask for this conversion again.
-        if matches!((&target.kind, &value.ty.kind), (Kind::Class(_), Kind::Unknown(_))) {
+        // And what is written through a reference must not be lost in a copy.
+        if matches!((&target.kind, &value.ty.kind), (Kind::Class(_), Kind::Unknown(_)))
+            || !target.is_const && !value.is_expiring && value.has_address()
+        {
             return unsupported(format!(
                 "makes a {} of {}",
                 self.symbols.key(target),

@@ -6,7 +6,7 @@ use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::{Dispatch, LibraryCall};
 use crate::c_family::lower::constants::{arithmetic, comparison, folded, negative};
 use crate::c_family::lower::value::{CValue, Excerpt, Repr};
-use crate::c_family::resolve::Entity;
+use crate::c_family::resolve::{Entity, Fit, Overload};
 use crate::c_family::syntax::CNode;
 use crate::c_family::types::Kind;
 use crate::c_family::unsupported::{Result, unsupported};
@@ -52,6 +52,7 @@ impl<'t> Lowerer<'t> {
         if !is_built_in(&left) || !is_built_in(&right) {
             return self.operator_call(operator, vec![left, right], at);
         }
+        self.check_enumerations(operator, &[&left, &right])?;
         let ((a, left), (b, right)) = (self.read(&left)?, self.read(&right)?);
         let are_numbers = left.is_arithmetic() && right.is_arithmetic();
         if let Some(comparison) = comparison(operator) {
@@ -89,6 +90,7 @@ impl<'t> Lowerer<'t> {
     pub fn unary(&mut self, node: CNode<'t>) -> Result<CValue> {
         let (operator, at) = (node.operator(), self.at(node));
         let operand = self.expression(node.required("argument")?)?;
+        self.check_enumerations(operator, &[&operand])?;
         match operator {
             "!" | "not" if !matches!(operand.ty.kind, Kind::Class(_)) => {
                 Ok(at.value(folded(self.truth(&operand)?.negated()), Kind::Bool))
@@ -107,41 +109,71 @@ impl<'t> Lowerer<'t> {
         mut operands: Vec<CValue>,
         at: &Excerpt,
     ) -> Result<CValue> {
-        let (name, first) = (format!("operator{operator}"), &operands[0]);
-        let member =
-            match first.ty.class().and_then(|class| self.symbols.class_member(class, &name)) {
-                Some(Entity::Functions(decls)) => {
-                    self.choose(&decls, Some(first), &[], &operands[1..])?
-                }
-                Some(_) => {
-                    return unsupported(format!("uses {name} of {}", self.symbols.key(&first.ty)));
-                }
-                None => None,
-            };
-        let mut free = self.symbols.associated(&name, operands.iter().map(|it| &it.ty));
-        for entity in self.symbols.meanings(&name) {
-            let Entity::Functions(decls) = entity else {
+        let name = format!("operator{operator}");
+        let has_model = self.library_has_operator(operator, &operands);
+        match self.own_operator(&name, &operands)? {
+            Some(own) if has_model && own.fit == Fit::Beatable && !self.has_own_type(&operands) => {
+                return unsupported(format!("uses an overload of {name} that is not resolved"));
+            }
+            Some(own)
+                if has_model && own.fit == Fit::Constructed && !self.has_own_type(&operands) => {}
+            Some(own) if self.symbols.is_member(own.decl) => {
+                let object = operands.remove(0);
+                return self.invoke(own.decl, Some(object), Dispatch::Dynamic, operands, at);
+            }
+            Some(own) => return self.invoke(own.decl, None, Dispatch::Static, operands, at),
+            None if has_model => {}
+            None => {
+                return unsupported(format!(
+                    "uses {name} of {}",
+                    self.symbols.key(&operands[0].ty)
+                ));
+            }
+        }
+        let value = self.library_operator(LibraryCall::new(operator, &operands, at))?;
+        self.note_member_model(&at.text, &operands[0].ty, &name, at);
+        Ok(value)
+    }
+
+    fn has_own_type(&self, operands: &[CValue]) -> bool {
+        let is_own = |it: &CValue| it.ty.class().is_some_and(|it| !self.symbols[it].is_of_library);
+        operands.iter().any(is_own)
+    }
+
+    /// The best of the program's members and free functions of this name.
+    fn own_operator(&mut self, name: &str, operands: &[CValue]) -> Result<Option<Overload>> {
+        let (symbols, types) = (&self.symbols, operands.iter().map(|it| &it.ty));
+        let found = symbols.associated_with(name, types, symbols.position_in_body())?;
+        let members = operands[0].ty.class().and_then(|class| symbols.class_member(class, name));
+        let mut decls = [&found.decls[..], &found.late].concat();
+        for entity in members.into_iter().chain(symbols.free_operators(name)) {
+            let Entity::Functions(more) = entity else {
                 return unsupported(format!("uses {name}, which is not understood"));
             };
-            free.extend(decls.into_iter().filter(|decl| self.symbols[*decl].receiver.is_none()));
+            decls.extend(more);
         }
-        let is_own = operands.iter().any(|operand| self.symbols.is_user_defined(&operand.ty));
-        match (member, self.choose(&free, None, &[], &operands)?) {
-            (Some(member), Some(free)) if member.is_exact == free.is_exact => {
-                unsupported(format!("uses an overload of {name} that is not resolved"))
+        let operands = Vec::from_iter(operands.iter().map(CValue::as_argument));
+        let own = self.resolver().choose_operator(&decls, &operands)?;
+        own.iter().try_for_each(|own| self.check_early(own, &found.late))?;
+        Ok(own)
+    }
+
+    /// An enumeration is lowered as a number, unless the program gives it an operator of its own.
+    pub(super) fn check_enumerations(
+        &mut self,
+        operator: &str,
+        operands: &[&CValue],
+    ) -> Result<()> {
+        if !self.file.is_cpp || !operands.iter().any(|it| it.ty.is_enumeration()) {
+            return Ok(());
+        }
+        let (name, operands) =
+            (format!("operator{operator}"), Vec::from_iter(operands.iter().copied().cloned()));
+        match self.own_operator(&name, &operands) {
+            Ok(Some(own)) if own.fit != Fit::Constructed => {
+                unsupported(format!("uses the {name} of an enumeration"))
             }
-            (Some(member), free) if member.is_exact || free.is_none() => {
-                let object = operands.remove(0);
-                self.invoke(member.decl, Some(object), Dispatch::Dynamic, operands, at)
-            }
-            (_, Some(free)) if free.is_exact || is_own => {
-                self.invoke(free.decl, None, Dispatch::Static, operands, at)
-            }
-            _ => {
-                let value = self.library_operator(LibraryCall::new(operator, &operands, at))?;
-                self.note_member_model(&at.text, &operands[0].ty, &name, at);
-                Ok(value)
-            }
+            _ => Ok(()),
         }
     }
 }

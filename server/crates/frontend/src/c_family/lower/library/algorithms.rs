@@ -58,15 +58,6 @@ impl Lowerer<'_> {
 
     pub(super) fn algorithm(&mut self, call: LibraryCall, shape: Shape) -> Result<CValue> {
         let LibraryCall { name, arguments, at, .. } = call;
-        if shape == Shape::Reorder
-            && self.symbols.is_user_defined(&arguments[0].ty)
-            && !self.symbols.associated("swap", arguments.iter().map(|it| &it.ty)).is_empty()
-        {
-            return unsupported(OpaqueConstruct::call(
-                name,
-                ", which may use the program's own swap()",
-            ));
-        }
         let (start, count) = self.range_of(&arguments[0], &arguments[1])?;
         let (mut rest, is_fold) = (arguments[2..].to_vec(), shape == Shape::Fold);
         let takes_objects = !matches!(shape, Shape::Fill | Shape::Find);

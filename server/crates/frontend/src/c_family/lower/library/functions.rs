@@ -143,9 +143,7 @@ impl Lowerer<'_> {
             Returns::Int => INT.into(),
             Returns::Long => {
                 let is_long_long = name.contains("ll");
-                let ty =
-                    self.file.long_type(1 + usize::from(is_long_long), !name.contains("strtou"));
-                ty.kind.into()
+                self.file.long_type(1 + usize::from(is_long_long), !name.contains("strtou"))
             }
             Returns::Size => self.file.size_type().into(),
             Returns::Pointer => Type::pointer(match name {

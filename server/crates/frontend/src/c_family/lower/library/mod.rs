@@ -1,13 +1,14 @@
 //! Applies the models of the C, C++ and MPI libraries. Each use of one is kept in the unit's
 //! `models`.
 //!
-//! A model is chosen by the name of the function, once no function of the program's has claimed the
-//! call.
+//! `identity` decides whether a call is the library's. Only then is a model chosen, by its name.
 
 mod algorithms;
 mod bytes;
+mod callbacks;
 mod containers;
 mod functions;
+mod identity;
 mod methods;
 mod mpi;
 mod spans;
@@ -17,6 +18,7 @@ mod tuples;
 use looplens_ir::{Effect, Expr, Jump, Name, Place};
 
 use self::algorithms::shape_of;
+pub use self::identity::Callee;
 use super::Lowerer;
 use super::builder::jump_unless;
 use super::call_site::{CallSyntax, LibraryCall};
@@ -38,7 +40,8 @@ impl<'t> Lowerer<'t> {
             ("static_cast" | "reinterpret_cast" | "const_cast", [ty], [value]) => {
                 return self.cast(value.clone(), ty, at);
             }
-            ("expect" | "assume_aligned" | "forward", _, [value, ..]) => return Ok(value.clone()),
+            ("expect" | "assume_aligned", _, [value, ..]) => return Ok(value.clone()),
+            ("forward", [ty], [value]) => return Ok(value.expiring(!ty.is_reference())),
             ("move", _, [value]) => return Ok(value.expiring(true)),
             ("clamp", _, [value, low, high])
                 if arguments.iter().all(|it| it.ty.is_arithmetic()) =>
@@ -76,10 +79,12 @@ impl<'t> Lowerer<'t> {
     }
 
     /// `max({a, b, c})`, and `assert` where no preprocessor has expanded it.
-    pub fn special_form(&mut self, call: &CallSyntax<'t>) -> Option<Result<CValue>> {
+    fn special_form(&mut self, call: &CallSyntax<'t>) -> Option<Result<CValue>> {
         let CallSyntax { name, at, .. } = call;
         match (name.as_str(), &call.list.parts()[..]) {
-            ("min" | "max", [only]) if only.is(InitializerList) => Some(self.best_of(call, *only)),
+            ("min" | "max", [only]) if only.is(InitializerList) && self.file.is_cpp => {
+                Some(self.best_of(call, *only))
+            }
             ("assert", [.., claim]) => Some(self.condition(*claim).map(|condition| {
                 self.out.push(jump_unless(condition, Jump::Abort, at.site));
                 self.out.note_model(&"assert".into(), name, models::functions::summary(name), at);

@@ -7,10 +7,17 @@ use super::parts::Fill;
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::Dispatch;
 use crate::c_family::lower::value::{CValue, Excerpt};
-use crate::c_family::resolve::{Entity, Overload, Special};
+use crate::c_family::resolve::{Entity, Fit, Overload, Special};
 use crate::c_family::syntax::{CNode, NodeKind::*};
-use crate::c_family::types::{ClassId, Kind, Type};
+use crate::c_family::types::{ClassId, DeclId, Kind, Type};
 use crate::c_family::unsupported::{Result, unsupported};
+
+/// `T x(1)` may call an `explicit` constructor, and `T x = 1` may not.
+#[derive(Clone, Copy, PartialEq)]
+enum Syntax {
+    Explicit,
+    Implicit,
+}
 
 impl<'t> Lowerer<'t> {
     /// A new object that is not yet initialised, and that lives to the end of the block.
@@ -74,7 +81,7 @@ impl<'t> Lowerer<'t> {
             }
             (a, b) if a == b => self.transfer(object, value, Transfer::Construct, 0),
             (Kind::Class(_), _) if !self.file.is_cpp => self.overwrite(object, Fill::Unknown),
-            _ => self.construct(object, vec![value]),
+            _ => self.call_constructor(object, vec![value], None, Syntax::Implicit),
         }
     }
 
@@ -87,7 +94,7 @@ impl<'t> Lowerer<'t> {
         match &arguments[..] {
             [] => self.construct_default(object, Some(Fill::Zero)),
             [only] if is_copy(only) => self.initialize_from(object, arguments.remove(0)),
-            _ => self.call_constructor(object, arguments, None),
+            _ => self.call_constructor(object, arguments, None, Syntax::Explicit),
         }
     }
 
@@ -97,7 +104,7 @@ impl<'t> Lowerer<'t> {
             return fill.map_or(Ok(()), |fill| self.overwrite(object, fill));
         }
         let (Kind::Array(_, length) | Kind::StdArray(_, length)) = object.ty.kind else {
-            return self.call_constructor(object, Vec::new(), fill);
+            return self.call_constructor(object, Vec::new(), fill, Syntax::Explicit);
         };
         self.for_elements(length, &object.at, |lowerer, index| {
             let element = lowerer.element(object, index, &object.at)?;
@@ -110,13 +117,26 @@ impl<'t> Lowerer<'t> {
         object: &CValue,
         arguments: Vec<CValue>,
         fill: Option<Fill>,
+        syntax: Syntax,
     ) -> Result<()> {
         if object.ty.class().is_none_or(|class| self.symbols[class].is_plain) {
             return self.construct_library(object, arguments);
         }
         let class = self.symbols.known_class(&object.ty)?;
         let constructors = self.symbols[class].constructors.clone();
-        match self.choose(&constructors, None, &[], &arguments)? {
+        let is_allowed = |it: &DeclId| syntax == Syntax::Explicit || !self.symbols[*it].is_explicit;
+        let allowed = Vec::from_iter(constructors.iter().copied().filter(is_allowed));
+        let converts =
+            |it: &CValue| it.ty.class().is_some_and(|it| self.symbols[it].has_conversions);
+        let may_convert = matches!(&arguments[..], [only] if converts(only));
+        match self.choose(&allowed, None, &[], &arguments)? {
+            own if self.symbols[class].has_unknown_makers
+                || may_convert
+                    && (syntax == Syntax::Implicit
+                        || own.as_ref().is_none_or(|it| it.fit != Fit::Best)) =>
+            {
+                unsupported(format!("constructs a {}", self.symbols.key(&object.ty)))
+            }
             Some(Overload { decl, .. }) if self.symbols[decl].special == Special::None => self
                 .invoke(decl, Some(object.clone()), Dispatch::Static, arguments, &object.at)
                 .map(drop),

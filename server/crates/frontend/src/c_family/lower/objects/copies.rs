@@ -27,6 +27,9 @@ impl Lowerer<'_> {
         }
         let operators =
             target.ty.class().map(|it| self.symbols.assignments(it)).unwrap_or_default();
+        if target.ty.class().is_some_and(|it| self.symbols[it].has_unknown_makers) {
+            return self.refuse("assigns to", &target.at, &target.ty);
+        }
         let arguments = vec![value.clone()];
         if let Some(Overload { decl, .. }) =
             self.choose(&operators, Some(target), &[], &arguments)?
@@ -68,6 +71,9 @@ impl Lowerer<'_> {
                 pairs.try_for_each(|(to, from)| self.transfer(&to, from, how, depth + 1))
             }
             Kind::Vector(_) | Kind::String | Kind::Map(..) | Kind::Smart(_) => {
+                if how == Transfer::Assign && !from.is_expiring && depth == 0 {
+                    self.call_back_on_elements(to, how)?;
+                }
                 self.transfer_container(to, from, how, depth)
             }
             Kind::Closure(_) => Ok(()),
@@ -88,10 +94,18 @@ impl Lowerer<'_> {
             Transfer::Assign => self.symbols.assignments(class),
             Transfer::Bytes => Vec::new(),
         };
-        if !self.symbols.has_written_copy(class, &decls) {
+        // One that takes a derived class fits such an object better than the plain copy does.
+        let takes_derived = from.ty.class().filter(|own| *own != class);
+        let takers = takes_derived.into_iter().chain([class]);
+        let is_written =
+            |decl: &DeclId| takers.clone().any(|it| self.symbols.has_written_copy(it, &[*decl]));
+        let is_unknown = how != Transfer::Bytes && self.symbols[class].has_unknown_makers;
+        if !is_unknown && !decls.iter().any(is_written) {
             return Ok(None);
         }
-        match self.choose(&decls, None, &[], std::slice::from_ref(from))? {
+        // The copy that the compiler writes is no candidate here, and may beat a template.
+        let own = self.choose(&decls, None, &[], std::slice::from_ref(from))?;
+        match own.filter(|own| !is_unknown && own.decl == own.declared) {
             Some(own) => Ok(Some(own.decl).filter(|it| self.symbols[*it].special == Special::None)),
             None => unsupported(format!("copies {}", from.at.text)),
         }

@@ -23,6 +23,12 @@ impl<'t> Lowerer<'t> {
             let is_implicit = |decl: &DeclId| self.symbols[*decl].special != Special::None;
             self.symbols[class].constructors.iter().all(is_implicit)
                 && !self.symbols[class].is_plain
+                && !self.symbols[class].has_unknown_makers
+        };
+        // `std::initializer_list` is not modelled, and braces prefer a constructor that takes one.
+        let takes_list = |decl: &DeclId| {
+            let first = self.symbols[*decl].parameters.first();
+            first.is_some_and(|it| self.symbols.key(&it.ty).contains("initializer_list"))
         };
         match (&object.ty.kind, &items[..]) {
             (Kind::StdArray(element, _), [only])
@@ -47,6 +53,11 @@ impl<'t> Lowerer<'t> {
             }
             (Kind::Class(class), _) if is_aggregate(*class) => {
                 self.initialize_aggregate(object, *class, &items)
+            }
+            (Kind::Class(class), [_, ..])
+                if self.symbols[*class].constructors.iter().any(takes_list) =>
+            {
+                unsupported(format!("constructs a {} from a list", self.symbols.key(&object.ty)))
             }
             (Kind::Plain(_) | Kind::String | Kind::Map(..), [_, ..]) => {
                 let is_item = |node: &CNode| node.parent().is_some_and(|it| it.is(InitializerList));

@@ -1,5 +1,6 @@
 //! Source text in, and the printed IR out.
 
+mod callees;
 mod expressions;
 mod library;
 mod marks;

@@ -5,7 +5,7 @@ use std::mem;
 use looplens_ir::Name;
 
 use super::specialisations::Specialisation;
-use super::{MAX_INSTANCES, TemplateBindings};
+use super::{MAX_INSTANCES, TemplateBindings, are_identical};
 use crate::c_family::resolve::scopes::{Entity, NameScopeId};
 use crate::c_family::resolve::{Resolver, SymbolTable};
 use crate::c_family::syntax::{CNode, NodeKind::*};
@@ -21,6 +21,8 @@ pub struct ClassTemplate<'t> {
     /// Methods defined outside the class, with their own names for the parameters.
     members: Vec<(Vec<CNode<'t>>, CNode<'t>)>,
     specialisations: Vec<Specialisation<'t>>,
+    /// It has a specialisation or a member that is not understood.
+    is_poisoned: bool,
 }
 
 #[derive(Clone)]
@@ -38,6 +40,8 @@ impl<'t> SymbolTable<'t> {
         parameters: Vec<CNode<'t>>,
         node: CNode<'t>,
     ) {
+        // What was not understood may have followed a declaration without a body.
+        let is_poisoned = matches!(self[self.current].names.get(name), Some(Entity::Unknown));
         self.bind(name, Entity::Template(TemplateId(self.templates.len())));
         let (name, scope) = (format!("{}{name}", self[self.current].prefix).into(), self.current);
         let (instances, members, specialisations) = Default::default();
@@ -49,37 +53,36 @@ impl<'t> SymbolTable<'t> {
             instances,
             members,
             specialisations,
+            is_poisoned,
         });
     }
 
-    /// `template <class T> void Grid<T>::clear() {…}`
+    /// `template <class T> void Grid<T>::clear() {…}`, with its own names for the parameters.
+    /// `member` is `None` for one that is not understood, or is for only some instances.
     pub(super) fn add_outside_member(
         &mut self,
+        home: NameScopeId,
         owner: &str,
-        parameters: Vec<CNode<'t>>,
-        node: CNode<'t>,
+        member: Option<(Vec<CNode<'t>>, CNode<'t>)>,
     ) {
-        match self.lookup(owner) {
-            Some(Entity::Template(id))
-                if parameters.len() == self.templates[id.0].parameters.len() =>
-            {
-                self.templates[id.0].members.push((parameters, node))
-            }
-            _ => self.poison_template(owner),
+        let Some(Entity::Template(id)) = self.member(home, owner) else {
+            return self.poison(home, owner);
+        };
+        match member.filter(|it| it.0.len() == self.templates[id.0].parameters.len()) {
+            Some(member) => self.templates[id.0].members.push(member),
+            None => self.poison_template(id),
         }
     }
 
     /// Its instances become unknown too, since an alias may have named one already.
-    pub(super) fn poison_template(&mut self, name: &str) {
-        if let Some(Entity::Template(id)) = self.lookup(name) {
-            for ClassInstance { class, .. } in self.templates[id.0].instances.clone() {
-                self.class_mut(class).is_known = false;
-                let scope = self.scope_mut(self[class].scope);
-                scope.is_uncertain = true;
-                scope.names.clear();
-            }
+    pub(in crate::c_family::resolve) fn poison_template(&mut self, id: TemplateId) {
+        self.templates[id.0].is_poisoned = true;
+        for ClassInstance { class, .. } in self.templates[id.0].instances.clone() {
+            self.class_mut(class).is_known = false;
+            let scope = self.scope_mut(self[class].scope);
+            scope.is_uncertain = true;
+            scope.names.clear();
         }
-        self.poison(self.current, name);
     }
 }
 
@@ -87,15 +90,16 @@ impl<'t> Resolver<'_, 't> {
     /// `None` if it is not understood, or comes after an instance that it is for.
     pub(super) fn specialise(
         &mut self,
+        home: NameScopeId,
         name: &str,
         parameters: Vec<CNode<'t>>,
         node: CNode<'t>,
         list: CNode<'t>,
     ) -> Option<()> {
-        let Entity::Template(id) = self.lookup(name)? else { return None };
+        let Entity::Template(id) = self.member(home, name)? else { return None };
         let scope = self.with_placeholders(&parameters);
         let patterns = self.in_scope(scope, |resolver| resolver.template_arguments(list));
-        let new = Specialisation { parameters, patterns, node, scope: self.current };
+        let new = Specialisation { parameters, patterns, node, scope: home };
         let template = &mut self.templates[id.0];
         let is_usable = node.kind() == template.node.kind()
             && node.field("body").is_some()
@@ -110,11 +114,15 @@ impl<'t> Resolver<'_, 't> {
         id: TemplateId,
         given: TemplateBindings,
     ) -> Option<Type> {
-        let ClassTemplate { name, parameters, node, scope, .. } = &self.templates[id.0];
+        let ClassTemplate { name, parameters, node, scope, is_poisoned, .. } =
+            &self.templates[id.0];
+        (!is_poisoned).then_some(())?;
         let (name, parameters, node, outer) = (name.clone(), parameters.clone(), *node, *scope);
         let arguments = self.complete(outer, &parameters, given)?;
-        if let Some(known) =
-            self.templates[id.0].instances.iter().find(|it| it.arguments == arguments)
+        if let Some(known) = self.templates[id.0]
+            .instances
+            .iter()
+            .find(|it| are_identical(&it.arguments, &arguments))
         {
             return Some(known.class.into());
         }

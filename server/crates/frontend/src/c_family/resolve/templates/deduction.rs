@@ -2,7 +2,7 @@
 
 use looplens_ir::Function;
 
-use super::{MAX_INSTANCES, TemplateBindings};
+use super::{MAX_INSTANCES, TemplateBindings, are_identical};
 use crate::c_family::resolve::signatures::{FunctionDecl, ParameterDecl};
 use crate::c_family::resolve::{CallArgument, Resolver, SymbolTable};
 use crate::c_family::syntax::NodeKind::*;
@@ -78,9 +78,15 @@ impl Resolver<'_, '_> {
             Vec::from_iter((0..parameters.len()).map(|at| explicit.get(at).cloned()));
         let is_open = |kind: &Kind| matches!(kind, Kind::Parameter(at) if *at >= explicit.len());
         let mut autos = Vec::new();
-        for (ParameterDecl { ty, .. }, argument) in self[id].parameters.iter().zip(arguments) {
+        for (parameter @ ParameterDecl { ty, .. }, argument) in
+            self[id].parameters.iter().zip(arguments)
+        {
+            // For `T &&`, an object that does not expire makes `T` a reference.
+            let is_forwarded = parameter.takes_expiring && parameter.takes_anything();
             if ty.contains(&|kind| *kind == AUTO) {
                 autos.push(self.deduce_auto(ty, argument)?);
+            } else if is_forwarded && !argument.is_expiring && ty.contains(&is_open) {
+                self.unify(ty.referent(), &argument.deducible().reference(), &mut bindings)?;
             } else if ty.contains(&is_open) {
                 self.deduce(ty, &argument.deducible(), &mut bindings)?;
             }
@@ -88,7 +94,9 @@ impl Resolver<'_, '_> {
         let (node, outer) = self[id].definition?;
         let chosen = self.complete(outer, &parameters, bindings)?;
         let key = [&chosen[..], &autos].concat();
-        if let Some((_, known)) = self[id].instances.iter().find(|(known, _)| *known == key) {
+        if let Some((_, known)) =
+            self[id].instances.iter().find(|(known, _)| are_identical(known, &key))
+        {
             return Some(*known);
         }
         (self[id].instances.len() < MAX_INSTANCES).then_some(())?;
@@ -99,7 +107,7 @@ impl Resolver<'_, '_> {
             let declared = resolver.declarator(base, node.field("declarator"));
             resolver.signature(node, declared.function, declared.ty)
         });
-        let made = self.add_instance(id, instance, autos);
+        let made = self.add_instance(id, instance, autos, &chosen);
         self.decls[id.0].instances.push((key, made));
         Some(made)
     }
@@ -112,13 +120,17 @@ impl<'t> SymbolTable<'t> {
         template: DeclId,
         mut instance: FunctionDecl<'t>,
         autos: Vec<Type>,
+        arguments: &[Type],
     ) -> DeclId {
-        (instance.receiver, instance.offset) = (self[template].receiver, 0);
+        let FunctionDecl { receiver, home, .. } = self[template];
+        (instance.receiver, instance.home, instance.offset) = (receiver, home, 0);
         let deduced = instance.parameters.iter_mut().filter(|parameter| parameter.ty.is_deduced());
         deduced.zip(autos).for_each(|(parameter, ty)| parameter.ty = ty);
-        // `T&&` takes anything.
+        // `T &&` is a plain reference if `T` is one, and `auto &&` takes anything.
         for (own, written) in instance.parameters.iter_mut().zip(&self[template].parameters) {
-            own.takes_expiring &= !written.ty.is_deduced();
+            if let Kind::Parameter(at) = written.ty.referent().kind {
+                own.takes_expiring &= arguments.get(at).is_some_and(|it| !it.is_reference());
+            }
         }
         let Function { name, owner, has_unknown_callers, .. } = &self.headers[template.0];
         let (name, owner, has_unknown_callers) =

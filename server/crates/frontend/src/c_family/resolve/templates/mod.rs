@@ -19,6 +19,7 @@ mod specialisations;
 
 use super::Resolver;
 use super::scopes::{Entity, NameScopeId, ScopeKind};
+use super::signatures::part_named;
 use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{INT, Kind, Type};
 
@@ -34,25 +35,102 @@ impl<'t> Resolver<'_, 't> {
     pub(super) fn template_declaration(&mut self, node: CNode<'t>) {
         let parameters = node.field("parameters").map(CNode::parts).unwrap_or_default();
         let Some(inner) = node.last_part() else { return };
-        let name = inner.field("name").or(inner.field("declarator"));
-        let Some(name) = name.and_then(|name| name.declarators().last()) else { return };
-        let (simple, current) = (name.simple_name(), self.current);
-        let is_function =
-            matches!(inner.kind(), FunctionDefinition | Declaration | FieldDeclaration);
-        if let Some(owner) = name.field("scope").filter(|it| it.is(TemplateType) && is_function) {
-            self.add_outside_member(&owner.simple_name(), parameters, inner);
-        } else if let Some(list) = name.field("arguments") {
-            if self.specialise(&simple, parameters, inner, list).is_none() {
-                self.poison_template(&simple);
+        let Some(path) = name_in(inner) else { return };
+        let (name, is_function) = (path.simple_name(), is_function(inner));
+        let (outer, last) = self.template_qualifier(path);
+        let home = match &outer {
+            None if inner.is(FriendDeclaration) => self.namespace_around(self.current),
+            None => self.current,
+            Some(outer) if let Some(scope) = self.scope_of(outer) => scope,
+            Some(_) => {
+                self.specialised_in_std.insert(last.simple_name().into());
+                return;
             }
-        } else if parameters.is_empty() || parameters.iter().any(|it| it.is_variadic()) {
-            self.poison(current, &simple);
-        } else if is_function {
+        };
+        let is_plain = !parameters.is_empty()
+            && !parameters.iter().any(|it| it.is_variadic())
+            && !inner.is(TemplateDeclaration);
+        if let Some(owner) = last.field("scope") {
+            // A member of a class template.
+            let is_method =
+                is_plain && last.field("name").is_some_and(|it| !it.is(QualifiedIdentifier));
+            let member =
+                is_method.then_some((parameters, inner)).filter(|_| self.is_general(owner));
+            self.add_outside_member(home, &owner.simple_name(), member);
+        } else if self[home].prefix == "std::" {
+            self.specialised_in_std.insert(name.into());
+        } else if let Some(list) = last.field("arguments") {
+            let is_understood = !self.has_constraints(inner)
+                && self.specialise(home, &name, parameters, inner, list).is_some();
+            if !is_understood && !inner.is(FriendDeclaration) {
+                self.poison_in(home, &name);
+            }
+        } else if is_plain && is_function {
             let scope = self.with_placeholders(&parameters);
-            self.in_scope(scope, |resolver| resolver.function_definition(inner, Some(parameters)));
+            self.in_scope(scope, |resolver| match inner.kind() {
+                FriendDeclaration => resolver.friend(inner, Some(parameters)),
+                _ => resolver.function_definition(inner, Some(parameters)),
+            });
+        } else if !is_plain || outer.is_some() || inner.field("declarator").is_some() {
+            self.poison_in(home, &name);
         } else if inner.field("body").is_some() || inner.is(AliasDeclaration) {
-            self.add_class_template(&simple, parameters, inner);
+            self.add_class_template(&name, parameters, inner);
         }
+    }
+
+    /// What qualifies a template's name, up to the first class template, and the rest from there.
+    fn template_qualifier(&mut self, mut path: CNode<'t>) -> (Option<Entity>, CNode<'t>) {
+        let mut outer = None;
+        while let (QualifiedIdentifier, Some(name)) = (path.kind(), path.field("name")) {
+            outer = Some(match path.field("scope") {
+                Some(scope) if scope.is(TemplateType) => break,
+                Some(scope) => self.resolve_in(outer, scope).entity,
+                None => Entity::Namespace(NameScopeId::GLOBAL),
+            });
+            path = name;
+        }
+        (outer, path)
+    }
+
+    /// `Grid<T, N>`, and not `Grid<T, 2>`: it names the template itself, and no specialisation.
+    fn is_general(&self, owner: CNode<'t>) -> bool {
+        let head = owner
+            .ancestors()
+            .find_map(|it| it.field("parameters").filter(|_| it.is(TemplateDeclaration)));
+        let names = head.into_iter().flat_map(CNode::parts).map(parameter_name);
+        let arguments = owner.field("arguments").into_iter().flat_map(CNode::parts);
+        names.map(|it| it.map(CNode::bytes)).eq(arguments.map(|it| Some(it.bytes())))
+    }
+
+    /// Poisons a name where it is declared, which may be an inline namespace within `home`.
+    fn poison_in(&mut self, home: NameScopeId, name: &str) {
+        let is_namespace = self[home].kind == ScopeKind::Namespace;
+        for inner in self[home].imports.clone().into_iter().filter(|_| is_namespace) {
+            if self[inner].names.contains_key(name) {
+                self.poison(inner, name);
+            }
+        }
+        self.poison(home, name);
+    }
+
+    /// The template around this declaration may reject arguments that fit its parameters: by a
+    /// `requires`, a concept, or a type that does not exist for them.
+    pub(super) fn has_constraints(&mut self, declaration: CNode<'t>) -> bool {
+        let Some(head) = declaration.ancestors().find(|it| it.is(TemplateDeclaration)) else {
+            return false;
+        };
+        let is_free = |parameter: CNode<'t>| match parameter.kind() {
+            TypeParameterDeclaration => true,
+            OptionalTypeParameterDeclaration => parameter
+                .field("default_type")
+                .is_some_and(|it| !it.is(DependentType) && !self.specifier(it).has_unknown()),
+            ParameterDeclaration | OptionalParameterDeclaration => {
+                self.base_type(parameter).is_integer()
+            }
+            _ => false,
+        };
+        part_named(Some(head), "requires_clause").is_some()
+            || !head.field("parameters").into_iter().flat_map(CNode::parts).all(is_free)
     }
 
     /// A scope in which each parameter has its argument.
@@ -71,8 +149,7 @@ impl<'t> Resolver<'_, 't> {
                 }
                 _ => Entity::Type(argument.clone()),
             };
-            let name = parameter.field("name").or(parameter.field("declarator"));
-            if let Some(name) = name.or(parameter.part(TypeIdentifier)) {
+            if let Some(name) = parameter_name(*parameter) {
                 self.bind_in(scope, &name.spelling(), entity);
             }
         }
@@ -145,11 +222,33 @@ impl<'t> Resolver<'_, 't> {
                 let arguments = self.template_arguments(list);
                 return self.library_type(name, &arguments).map_or(entity, Entity::Type);
             }
-            Entity::Functions(_) => return entity,
+            Entity::Functions(_) | Entity::Foreign(_) => return entity,
             _ => return Entity::Unknown,
         };
         let given = self.template_arguments(list).into_iter().map(Some).collect();
         let ty = self.file.descend().ok().and_then(|_level| self.instantiate_class(id, given));
         ty.map_or(Entity::Unknown, Entity::Type)
     }
+}
+
+fn are_identical(a: &[Type], b: &[Type]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.is_identical(b))
+}
+
+fn parameter_name(parameter: CNode) -> Option<CNode> {
+    parameter.field("name").or(parameter.field("declarator")).or(parameter.part(TypeIdentifier))
+}
+
+/// The name that a template declares, as it is written.
+fn name_in(declaration: CNode) -> Option<CNode> {
+    match declaration.kind() {
+        TemplateDeclaration => name_in(declaration.last_part()?),
+        FriendDeclaration => name_in(declaration.last_part().filter(|it| is_function(*it))?),
+        _ => declaration.field("name").or(declaration.field("declarator"))?.declarators().last(),
+    }
+}
+
+fn is_function(declaration: CNode) -> bool {
+    let mut declarators = declaration.field("declarator").into_iter().flat_map(CNode::declarators);
+    declaration.is(FriendDeclaration) || declarators.any(|it| it.is(FunctionDeclarator))
 }

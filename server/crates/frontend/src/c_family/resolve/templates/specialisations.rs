@@ -32,7 +32,7 @@ impl Specialisation<'_> {
                 Kind::Parameter(position) => bindings.get_mut(position)?.get_or_insert(argument),
                 _ => pattern,
             };
-            (wanted == argument).then_some(())?;
+            wanted.is_identical(argument).then_some(())?;
         }
         bindings.into_iter().map(|argument| argument.cloned()).collect()
     }

@@ -1,5 +1,7 @@
 //! Finds the other files of the program that a file belongs to, as a linker would: by definitions.
 
+mod replaced;
+
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, VecDeque};
 use std::path::Path;
@@ -10,6 +12,7 @@ use looplens_project::BuildPart;
 use looplens_source::{ContentHash, Language};
 use rustc_hash::FxHashSet;
 
+pub use self::replaced::ways_in_program;
 use super::build::{Way, Ways};
 use super::lowering::Translation;
 use super::name_index::NameIndex;
@@ -28,6 +31,7 @@ struct Linker<'a> {
     neighbours: &'a Neighbours,
     /// The programs that are being linked. There are none if the build has not told.
     parts: &'a [BuildPart],
+    first: &'a Translation,
     has_main: bool,
     /// The functions that were left out because several files or targets define them, with two of those.
     rivals: Vec<(String, [&'a Path; 2])>,
@@ -60,19 +64,7 @@ fn link_for(
     parts: &[BuildPart],
 ) -> (LoweredFile, Vec<String>) {
     let unit = &translation.unit;
-    let (rivals, lowered, linked, others, defined, wanted) = Default::default();
-    let mut linker = Linker {
-        tree,
-        neighbours,
-        parts,
-        has_main: has_main(unit),
-        rivals,
-        lowered,
-        linked,
-        others,
-        defined,
-        wanted,
-    };
+    let mut linker = Linker::new(tree, neighbours, translation, parts);
     linker.take_in(translation);
     linker.resolve_calls();
 
@@ -88,6 +80,7 @@ fn link_for(
     let is_partial = !neighbours.is_complete
         || linker.leaves_out_user_of(unit)
         || linker.leaves_out_undeclared_callee(unit)
+        || linker.leaves_out_rival_of_weak()
         || linker.leaves_out_early_code();
     let others = linker.others.iter().map(|other| other.unit.clone());
     let units = [unit.clone()].into_iter().chain(others).collect();
@@ -111,9 +104,37 @@ fn link_for(
 }
 
 impl<'a> Linker<'a> {
+    fn new(
+        tree: &'a SourceTree,
+        neighbours: &'a Neighbours,
+        first: &'a Translation,
+        parts: &'a [BuildPart],
+    ) -> Self {
+        let (rivals, lowered, linked, others, defined, wanted) = Default::default();
+        let has_main = has_main(&first.unit);
+        Self {
+            tree,
+            neighbours,
+            parts,
+            first,
+            has_main,
+            rivals,
+            lowered,
+            linked,
+            others,
+            defined,
+            wanted,
+        }
+    }
+
     fn take_in(&mut self, translation: &Translation) {
         let unit = &translation.unit;
-        self.defined.extend(definitions(unit).map(|(key, _)| key.clone()));
+        for (key, function) in definitions(unit) {
+            match function.is_weak {
+                true => self.wanted.push_back((key.clone(), identifier(&function.name).to_owned())),
+                false => _ = self.defined.insert(key.clone()),
+            }
+        }
         for callee in translation.called_elsewhere() {
             let callee = unit.function(*callee);
             if let Linkage::External(key) = &callee.linkage {
@@ -124,6 +145,7 @@ impl<'a> Linker<'a> {
 
     fn link(&mut self, path: &'a Path, translation: Arc<Translation>) {
         tracing::debug!(file = %self.tree.file.display(), with = %path.display(), "linking");
+        let Some(translation) = self.in_program(path, translation) else { return };
         self.linked.insert(path);
         self.take_in(&translation);
         self.others.push(translation);
@@ -237,6 +259,13 @@ impl<'a> Linker<'a> {
             |index| names.iter().any(|name| index.defines(name)),
             |other| definitions(&other.unit).any(|(key, _)| names.contains(key)),
         )
+    }
+
+    /// Whether a file that is not linked may define a function that the others define weakly.
+    fn leaves_out_rival_of_weak(&self) -> bool {
+        let units = self.others.iter().map(|other| &*other.unit).chain([&*self.first.unit]);
+        let mut weak = units.flat_map(definitions).filter(|(_, it)| it.is_weak);
+        weak.any(|(_, it)| self.left_out().any(|(_, names)| names.defines(identifier(&it.name))))
     }
 
     /// The files that are not linked, but for those of other programs.

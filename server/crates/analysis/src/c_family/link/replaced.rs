@@ -1,0 +1,83 @@
+//! Finds the library's functions that the program defines itself. The linker prefers those, so no
+//! file of the program may use the library's model of one.
+
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use looplens_frontend::c_family::ALLOCATORS;
+use looplens_ir::{Name, Unit};
+use looplens_source::{Language, SourceFile};
+
+use super::{Linker, definitions};
+use crate::c_family::build::Ways;
+use crate::c_family::lowering::Translation;
+use crate::c_family::source_tree::SourceTree;
+use crate::error::Error;
+
+/// The file's ways, without the models of what its program replaces.
+pub fn ways_in_program(tree: &SourceTree, source: &SourceFile) -> Result<Arc<Ways>, Error> {
+    let ways = Ways::of_text(tree, source)?;
+    let (neighbours, mut replaced) = (LazyCell::new(|| tree.neighbours()), Vec::new());
+    for way in ways.all.iter().filter(|it| !modelled(&it.translation).is_empty()) {
+        let mut linker = Linker::new(tree, &neighbours, &way.translation, &way.parts);
+        replaced.extend(linker.replaced_in(&way.translation));
+    }
+    if replaced.is_empty() {
+        Ok(ways)
+    } else {
+        Ways::without_models(tree, source, replaced).map(Arc::new)
+    }
+}
+
+/// The functions that the translation takes for the library's. A wrapper of MPI's is as good as MPI's own.
+fn modelled(translation: &Translation) -> BTreeSet<&str> {
+    let used = translation.unit.models.iter().map(|it| &*it.model);
+    let allocators = ALLOCATORS.into_iter().filter(|_| translation.language == Language::Cpp);
+    used.filter(|it| !it.starts_with("MPI_") && !it.contains("::")).chain(allocators).collect()
+}
+
+/// C++ knows an allocator by its parameters too, and any of them counts.
+fn defines(unit: &Unit, name: &str) -> bool {
+    definitions(unit)
+        .any(|(key, it)| &**key == name || ALLOCATORS.contains(&name) && &*it.name == name)
+}
+
+impl Linker<'_> {
+    /// The same translation of another file, without the models of what the program replaces.
+    pub(super) fn in_program(
+        &mut self,
+        path: &Path,
+        translation: Arc<Translation>,
+    ) -> Option<Arc<Translation>> {
+        let replaced = self.replaced_in(&translation);
+        if replaced.is_empty() {
+            return Some(translation);
+        }
+        let source = self.tree.inputs.read(path).ok()?;
+        let ways = Ways::without_models(self.tree, &source, replaced).ok()?;
+        ways.all.into_iter().map(|it| it.translation).find(|it| it.code == translation.code)
+    }
+
+    fn replaced_in(&mut self, translation: &Translation) -> Vec<Name> {
+        let is_replaced =
+            |name: &&str| defines(&self.first.unit, name) || self.is_defined_elsewhere(name);
+        let foreign =
+            modelled(translation).into_iter().filter(|it| !defines(&translation.unit, it));
+        foreign.filter(is_replaced).map(Name::from).collect()
+    }
+
+    /// A file that cannot be lowered is taken to define what it seems to.
+    fn is_defined_elsewhere(&mut self, name: &str) -> bool {
+        let neighbours = self.neighbours;
+        let suspects = neighbours.files.iter().filter(|(_, names)| names.may_export(name));
+        let suspects =
+            Vec::from_iter(suspects.filter(|(_, names)| !(self.has_main && names.defines("main"))));
+        suspects.into_iter().any(|(path, _)| {
+            self.lower(path).is_none_or(|ways| {
+                self.in_parts(&ways).iter().any(|way| defines(&way.translation.unit, name))
+            })
+        })
+    }
+}
