@@ -9,6 +9,7 @@
 //! | `no-fix` | there is no fix |
 //! | `private(x)`, `reduction(+:sum)` | the variable has that role |
 //! | `parallel` | the loop is parallel already |
+//! | `not-run` | always. It excuses an independent loop of `fixtures/verdicts` that cannot be run |
 //! | `race`, `no-race` | a diagnostic lies within the loop, or none does |
 
 use std::{fs, thread};
@@ -21,7 +22,7 @@ use serde_json::json;
 
 use crate::fixtures;
 
-const MARK: &str = "expect:";
+pub const MARK: &str = "expect:";
 
 #[test]
 fn rust_fixtures() {
@@ -88,6 +89,7 @@ fn holds(item: &str, entry: &LoopEntry, races: &[&DiagnosticEntry]) -> bool {
     match item {
         "safe" | "rounding" | "unsafe" => json!(best)["safety"] == item,
         "no-fix" => best.is_none(),
+        "not-run" => true,
         "parallel" => entry.parallel,
         "race" => !races.is_empty(),
         "no-race" => races.is_empty(),

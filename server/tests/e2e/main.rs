@@ -17,6 +17,7 @@ mod fixtures;
 mod fuzz;
 mod gains;
 mod hostile_project;
+mod independent_fixtures;
 mod limits;
 mod machine;
 mod mpi;
