@@ -7,6 +7,7 @@
 mod check;
 mod confinement;
 mod gains;
+mod generated;
 mod load;
 mod measure;
 mod mpi;
@@ -32,6 +33,7 @@ const PARTS: &[Part] = &[
     ("scaling", &["cc", "c++"], scaling::run),
     ("roofline", &["gcc", "likwid-bench"], roofline::run),
     ("transformations", &["gcc"], transformations::run),
+    ("generated", &["gcc", "g++", "rustc", "cargo"], generated::run),
     ("mpi", &["mpirun.openmpi"], mpi::run),
 ];
 

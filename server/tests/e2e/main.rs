@@ -16,6 +16,7 @@ mod faults;
 mod fixtures;
 mod fuzz;
 mod gains;
+mod generated_programs;
 mod hostile_project;
 mod independent_fixtures;
 mod limits;

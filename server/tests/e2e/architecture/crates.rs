@@ -11,6 +11,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("model", ""),
     ("llvm", ""),
     ("gauge", ""),
+    ("generator", ""),
     ("probe", ""),
     ("runtime", ""),
     ("ir", "source"),
