@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use looplens_depend::judged_loops;
-use looplens_ir::{FunctionId, Loop, Unit};
+use looplens_ir::{FunctionId, Habits, Loop, Unit};
 use looplens_project::FlagGroup;
 use looplens_source::without_dots;
 use looplens_symbolic::program::Program;
@@ -16,6 +16,8 @@ pub struct LoweredFile {
     pub file: u32,
     /// Code that is not among the units may call them, or change their variables.
     pub is_partial: bool,
+    /// The habits of that code.
+    pub outside: Vec<Arc<Habits>>,
     /// In the order in which they apply. Rust has none.
     pub flags: Vec<FlagGroup>,
 }
@@ -24,6 +26,7 @@ impl LoweredFile {
     pub fn program(&self) -> Program<'_> {
         let others: Vec<&Unit> = self.units[1..].iter().map(Arc::as_ref).collect();
         let program = Program::linked(&self.units[0], &others);
+        let program = program.with_outside(self.outside.iter().map(Arc::as_ref));
         if self.is_partial { program.partial() } else { program }
     }
 }

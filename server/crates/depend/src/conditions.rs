@@ -25,6 +25,13 @@ pub enum Claim {
     Stated(Name),
     /// The construct does not panic in the iterations after a search has stopped.
     NoPanicPastStop(Name),
+    /// This call of the library throws no exception, which a handler might get.
+    DoesNotThrow(Name),
+    /// The second function does not read the `errno` that the first sets in the loop.
+    ErrnoIsUnread {
+        setter: Name,
+        reader: Name,
+    },
     BoundNotNegative,
     AtMost(Term, Term),
     /// An inequality between constants, which only a wrapping index brings about.

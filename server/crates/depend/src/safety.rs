@@ -35,6 +35,16 @@ pub enum Risk {
     Untested(Claim),
     /// The front end could not show that threads may share this.
     UnprovedSharing(Name),
+    /// Other threads may not have the floating-point mode that this sets.
+    FloatMode(Name),
+    /// This does not see the floating-point flags that other threads raise.
+    FloatFlags(Name),
+    /// Other threads do not have the locale that this sets.
+    ThreadLocale(Name),
+    /// This may leave a signal handler that runs on another thread.
+    JumpFromSignal(Name),
+    /// The process that this makes may wait for threads that only its parent has.
+    Fork(Name),
     /// The host must launch a kernel with fewer work-items.
     ChangedLaunch,
     /// The build gets OpenMP, which wakes a pragma that is not proved. It is named by file and line.
@@ -63,6 +73,11 @@ impl Risks {
             Risk::NewRandomNumbers
             | Risk::Untested(_)
             | Risk::UnprovedSharing(_)
+            | Risk::FloatMode(_)
+            | Risk::FloatFlags(_)
+            | Risk::ThreadLocale(_)
+            | Risk::JumpFromSignal(_)
+            | Risk::Fork(_)
             | Risk::ChangedLaunch
             | Risk::WakesPragma(_)
             | Risk::WakesCode(_)

@@ -205,6 +205,34 @@ pub enum Expr {
     Convert(ValueType, ValueType, Box<Expr>),
     /// A pointer to new memory, with the operands that size it.
     Allocate(Vec<Expr>),
+    /// An integer that the library checks. If the check fails, it throws.
+    Checked(Box<Check>),
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Check {
+    pub value: Expr,
+    pub limit: Limit,
+    pub site: Site,
+    /// The call that makes the check: `v.at(i)`.
+    pub text: Name,
+}
+
+/// As for accesses, where a check stands makes no difference.
+impl PartialEq for Check {
+    fn eq(&self, other: &Self) -> bool {
+        self.value == other.value && self.limit == other.limit
+    }
+}
+
+/// What a checked value must keep to, besides not being negative.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Limit {
+    Below(Expr),
+    /// It is a number of elements, for which there must be memory.
+    Memory,
+    /// The check may fail whatever the value is.
+    Unknown,
 }
 
 impl Expr {

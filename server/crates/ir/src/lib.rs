@@ -7,6 +7,7 @@
 //! It is serialised only for fingerprints, so what says where a thing stands is left out.
 
 mod expr;
+mod habits;
 mod ids;
 pub mod kernel;
 mod loops;
@@ -19,7 +20,8 @@ mod unit;
 mod verify;
 mod visit;
 
-pub use expr::{Access, BinaryOp, Comparison, Expr, Field, Place};
+pub use expr::{Access, BinaryOp, Check, Comparison, Expr, Field, Limit, Place};
+pub use habits::{ErrnoFlow, ErrnoSource, Fork, Habit, Habits, ThreadState, ThreadStateUse};
 pub use ids::{CallFormId, FunctionId, Label, LoopId, Name, Site, VariableId};
 pub use loops::{BodyPart, BodyPartKind, Counter, Directive, Loop};
 pub use message::{Buffer, Exchange, Extent, Message, Requests};

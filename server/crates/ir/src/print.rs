@@ -224,6 +224,13 @@ impl<'a> Printer<'a> {
             }
             Expr::Convert(_, to, operand) => format!("{} as {to}", self.operand(operand)),
             Expr::Allocate(sizes) => format!("allocate({})", self.operands(sizes)),
+            Expr::Checked(check) => match &check.limit {
+                crate::Limit::Below(length) => {
+                    format!("checked({})", self.infix(&check.value, "<", length))
+                }
+                crate::Limit::Memory => format!("checked size({})", self.expr(&check.value)),
+                crate::Limit::Unknown => format!("may throw({})", check.text),
+            },
         }
     }
 

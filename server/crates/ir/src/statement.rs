@@ -44,7 +44,8 @@ pub enum Statement {
     /// What the containers in this place own passes to other containers, while pointers into it stay
     /// valid: a swap or a move.
     Relocate(Place),
-    /// Control can arrive here from anywhere in the function: the target of a `goto`.
+    /// Control can arrive here from anywhere in the function: the target of a `goto`, or the handlers of
+    /// the statements that come before it in its labelled block.
     Landing(Site),
 }
 

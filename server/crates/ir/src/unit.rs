@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use crate::habits::{Habits, ThreadStateUse};
 use crate::syntax::SyntaxTable;
 use crate::{Block, Expr, FunctionId, Loop, Name, Node, Site, Statement, ValueType, VariableId};
 
@@ -22,6 +23,7 @@ pub struct Unit {
     /// Those that C code uses without a declaration. They are the library's, unless a file defines them.
     pub undeclared_names: Vec<Name>,
     pub hidden_stores: HiddenStores,
+    pub habits: Habits,
     pub syntax: SyntaxTable,
     /// The calls that were lowered as the library's. They are evidence to show, and no input to a proof.
     pub models: Vec<ModelUse>,
@@ -112,6 +114,8 @@ pub struct Function {
     pub parameters: Vec<VariableId>,
     /// `None` for a declaration. A closure's body names the variables that it captures directly.
     pub body: Option<Block>,
+    /// Its own calls of the library that use the state of their thread.
+    pub thread_state: Vec<ThreadStateUse>,
     /// It can be entered by other means than a [`crate::Call`]: its address is taken, or it is virtual.
     pub has_unknown_callers: bool,
     /// Like [`Unit::models`], these are evidence to show, and no input to a proof.
@@ -139,6 +143,7 @@ impl Default for Function {
             owner: None,
             parameters: Vec::new(),
             body: None,
+            thread_state: Vec::new(),
             has_unknown_callers: true,
             inlined: Vec::new(),
         }

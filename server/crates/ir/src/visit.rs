@@ -1,6 +1,6 @@
 //! A walk over every node of the IR, for passes that need no order or state.
 
-use crate::{Effect, Expr, Jump, Loop, Place, Statement};
+use crate::{Effect, Expr, Jump, Limit, Loop, Place, Statement};
 
 #[derive(Clone, Copy)]
 pub enum Node<'a> {
@@ -96,6 +96,10 @@ fn walk_expr<'a>(expr: &'a Expr, visit: &mut impl FnMut(Node<'a>)) {
         | Expr::Distance(left, right)
         | Expr::Binary(_, _, left, right)
         | Expr::Compare(_, _, left, right) => &[left, right],
+        Expr::Checked(check) => match &check.limit {
+            Limit::Below(length) => &[&check.value, length],
+            Limit::Memory | Limit::Unknown => &[&check.value],
+        },
         Expr::Select(condition, then, otherwise) => &[condition, then, otherwise],
     };
     operands.iter().for_each(|operand| Node::Expr(operand).walk(visit));

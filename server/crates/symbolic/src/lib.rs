@@ -32,6 +32,7 @@ pub use record::{
     LoopPass, MemoryOp, MemoryRange, Note, NoteKind, Op, OpaqueCause, Operation, Phase, SideEnd,
     State, UnevenRegister, Update,
 };
+pub use record::{CheckedRange, Throw};
 pub use trace::{
     ArrayCopy, BufferSwap, NestedLoop, OptimisticTrace, SoundTrace, SwappedBuffer, Trace,
     TracedCall, VisibleVariable,

@@ -37,6 +37,7 @@ impl Display for EarlyExit {
             Self::OuterJump => "a jump to an outer loop",
             Self::ShortCircuit => "an early exit",
             Self::Escape(construct) => construct,
+            Self::Exception(call) => return write!(f, "an exception from `{call}`"),
         })
     }
 }
@@ -53,6 +54,7 @@ pub(crate) fn note(kind: &NoteKind) -> Option<String> {
         NoteKind::Assumes(condition) => format!("assumes that {condition}"),
         NoteKind::ShortCircuit(_) => "may stop an iterator chain".into(),
         NoteKind::MayPanic(what) => format!("may panic in {what}"),
+        NoteKind::MayThrow(throw) => format!("may throw in {}", throw.call),
         NoteKind::Region => "starts threads".into(),
         NoteKind::Leaves(exit) => format!("may leave the loop by {exit}"),
         NoteKind::Unmeasured | NoteKind::Value(..) => return None,

@@ -9,6 +9,10 @@ pub fn claim(claim: &Claim) -> String {
         Claim::NoPanicPastStop(what) => {
             format!("{what} cannot panic in the iterations after the loop stops")
         }
+        Claim::DoesNotThrow(call) => format!("{call} throws no exception"),
+        Claim::ErrnoIsUnread { setter, reader } => {
+            format!("{reader} does not read the errno that {setter} sets")
+        }
         Claim::BoundNotNegative => "the bound is not negative".into(),
         Claim::AtMost(small, large) => format!("{} <= {}", term(small), term(large)),
         Claim::NoWrapping => "no index wraps round".into(),

@@ -41,6 +41,17 @@ fn warning(risk: &Risk) -> String {
         Risk::ReplacedRuntime(file) => {
             format!("unsafe unless OpenMP's own omp_get_thread_num replaces the one in {file}")
         }
+        Risk::FloatMode(sign) => {
+            format!("unsafe: {sign} sets the floating-point mode of one thread only")
+        }
+        Risk::FloatFlags(sign) => {
+            format!("unsafe: {sign} reads the floating-point flags of one thread only")
+        }
+        Risk::ThreadLocale(sign) => format!("unsafe: {sign} sets the locale of one thread only"),
+        Risk::JumpFromSignal(sign) => {
+            format!("unsafe: {sign} may leave a signal handler on another thread")
+        }
+        Risk::Fork(sign) => format!("unsafe: threads may hang in the child of {sign}"),
         Risk::ChangedLaunch => {
             "unsafe unless the launch has no offset and reaches the kernel's bound".into()
         }

@@ -1,1 +1,3 @@
 //! What a proof must not assume: each fix here is built and run against the serial program.
+
+mod thread_state;

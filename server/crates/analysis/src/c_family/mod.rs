@@ -6,6 +6,7 @@ mod listing;
 mod lowering;
 mod messages;
 mod name_index;
+mod outside;
 mod source_tree;
 mod surroundings;
 
@@ -90,25 +91,29 @@ pub(crate) fn analyze(
     let is_new = !reuse.earlier.are_linked || *reuse.need == Need::All;
     let (judged_alone, mut reuse) = (std::cell::OnceCell::new(), reuse);
     if is_new && (interim.is_some() || !needs_rest) {
-        let alone = |reuse: Reuse| {
+        // What is only shown in the meantime does not wait for the other files to be read.
+        let alone = |reuse: Reuse, may_be_last: bool| {
             let each = judges.iter().enumerate().map(|(at, judge)| {
-                judge
-                    .judge(&Program::alone(&judge.way.translation.unit).partial(), reuse.of_way(at))
+                let unit = &judge.way.translation.unit;
+                let units = std::slice::from_ref(unit);
+                let outside = may_be_last.then(|| outside::habits(tree, &tree.neighbours(), units));
+                let outside = outside.iter().flatten().map(Arc::as_ref);
+                judge.judge(&Program::alone(unit).partial().with_outside(outside), reuse.of_way(at))
             });
             join(each.collect())
         };
-        let (analysis, judged) = alone(reuse);
+        let (analysis, judged) = alone(reuse, interim.is_none());
         let is_open = |verdict| matches!(verdict, Verdict::Conditional | Verdict::Unknown);
         let is_final = !needs_rest && !judged.loops().any(|found| is_open(found.verdict));
         let is_first = reuse.earlier.loops().next().is_none();
         match interim.filter(|_| !is_final || is_first && openmp.needs_search(&analysis)) {
-            None if is_final => return finish((analysis, judged)),
+            None if is_final && interim.is_none() => return finish((analysis, judged)),
             None => {}
             Some(show) => show(analysis),
         }
         reuse = Reuse { earlier: judged_alone.get_or_init(|| judged), is_unchanged: true, ..reuse };
         if is_final {
-            return finish(alone(reuse));
+            return finish(alone(reuse, true));
         }
     }
     let mut all = Vec::new();

@@ -1,5 +1,9 @@
 //! A quick guess at what a file defines and names, which picks the files that are worth lowering.
 
+use std::sync::Arc;
+
+use looplens_frontend::c_family::habits_of_text;
+use looplens_ir::Habits;
 use looplens_source::ContentHash;
 use looplens_source::c_text::{Token, tokens};
 use rustc_hash::FxHashSet;
@@ -15,12 +19,13 @@ pub struct NameIndex {
     exported: FxHashSet<ContentHash>,
     included: FxHashSet<ContentHash>,
     macros: FxHashSet<ContentHash>,
+    pub habits: Arc<Habits>,
 }
 
 impl NameIndex {
     /// A definition is a name and a parenthesis, followed by what can lead to a function's body.
     pub fn of(text: &[u8]) -> Self {
-        let mut names = Self::default();
+        let mut names = Self { habits: habits_of_text(text).into(), ..Self::default() };
         let (mut previous, mut called, mut just_closed) = (None, Vec::new(), None);
         let mut before: [&[u8]; 2] = [b"", b""];
         for (token, span) in tokens(text) {

@@ -55,5 +55,11 @@ pub(crate) fn analyze(
 pub(crate) fn lower(inputs: &Inputs, parsed: &ParsedFiles, path: &Path) -> Option<LoweredFile> {
     let (unit, file) =
         CachedLoader { inputs, parsed }.crate_of(path, &mut Vec::new())?.lower(path)?;
-    Some(LoweredFile { units: vec![Arc::new(unit)], file, is_partial: false, flags: Vec::new() })
+    Some(LoweredFile {
+        units: vec![Arc::new(unit)],
+        file,
+        is_partial: false,
+        outside: Vec::new(),
+        flags: Vec::new(),
+    })
 }

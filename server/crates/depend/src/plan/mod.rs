@@ -80,13 +80,14 @@ impl Plan {
         // No guard can test this, so every fix for such a plan is unsafe.
         let like_run =
             (basis == Basis::Hypothesis).then(|| Condition::untestable(Claim::LikeCheckedRun));
+        let errno = threads::errno_condition(traced);
         let last = traced.last_iteration().and_then(Poly::as_constant);
         Self {
             privates: roles.privates().to_vec(),
             inductions: roles.inductions().to_vec(),
             reductions: roles.reductions().to_vec(),
             random_streams: roles.streams().to_vec(),
-            conditions: conditions.all().iter().cloned().chain(like_run).collect(),
+            conditions: conditions.all().iter().cloned().chain(errno).chain(like_run).collect(),
             slices: slices::find(traced),
             counter_is_live: traced.counter().is_some_and(|counter| traced.is_live(counter)),
             hoists_start: header::must_hoist_start(traced),

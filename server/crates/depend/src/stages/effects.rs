@@ -3,6 +3,7 @@
 use looplens_ir::{Label, Loop, Node, Statement};
 use looplens_symbolic::{EarlyExit, Note, NoteKind, Phase};
 
+use super::exceptions;
 use crate::conditions::{Claim, Condition};
 use crate::judge::Judge;
 use crate::reason::{Reason, SideEffect};
@@ -18,6 +19,9 @@ pub(crate) struct HostEffects(());
 pub(crate) fn check(judge: &mut Judge) -> Result<Effects, Vec<Reason>> {
     let Judge { traced, roles, conditions, .. } = judge;
     let (mut reasons, stops_early) = (Vec::new(), traced.stops_early());
+    for note in &traced.trace.notes {
+        exceptions::condition(traced, note).into_iter().for_each(|it| conditions.add(it));
+    }
     for note in traced.trace.notes.iter().filter(|note| note.phase != Phase::Setup) {
         match &note.kind {
             // That is the hypothesis, and it marks each plan that is made on it.
@@ -45,7 +49,12 @@ pub(crate) fn check_hosted(traced: &TracedLoop) -> Result<HostEffects, Box<Reaso
         NoteKind::Leaves(how) => *how != EarlyExit::Break,
         _ => false,
     });
+    let thrown = |note: &Note| {
+        let how = EarlyExit::Exception(exceptions::caught(traced, note)?.call.clone());
+        Some(Reason::Effect(SideEffect::Exit(how), note.at.clone()))
+    };
     let reason = obstacles.find_map(|note| reason_for(traced.ir_loop, note));
+    let reason = reason.or_else(|| traced.trace.notes.iter().find_map(thrown));
     reason.map_or(Ok(HostEffects(())), |reason| Err(reason.into()))
 }
 
@@ -65,6 +74,7 @@ fn reason_for(ir_loop: &Loop, note: &Note) -> Option<Reason> {
         NoteKind::ShortCircuit(_)
         | NoteKind::Assumes(_)
         | NoteKind::MayPanic(_)
+        | NoteKind::MayThrow(_)
         | NoteKind::Region
         | NoteKind::Value(..)
         | NoteKind::Unmeasured => return None,

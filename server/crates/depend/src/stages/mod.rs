@@ -6,6 +6,7 @@
 pub(crate) mod control;
 mod diagnosis;
 pub(crate) mod effects;
+mod exceptions;
 pub(crate) mod memory;
 pub(crate) mod overruns;
 

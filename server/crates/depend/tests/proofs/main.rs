@@ -5,9 +5,11 @@ mod audit;
 mod control;
 mod dependence;
 mod effects;
+mod exceptions;
 mod render;
 mod roles;
 mod runs;
+mod thread_state;
 mod transforms;
 
 use looplens_depend::{AnalysisLevel, Analyzer, Derivation, RunJudge};

@@ -4,8 +4,7 @@
 use looplens_source::Span;
 use rustc_hash::FxHashSet;
 
-use super::models::functions::{Behaviour, REPORTS_BY_ERRNO};
-use super::models::{self, lists};
+use super::models;
 use super::text::ParsedText;
 
 pub struct Hazards<'t> {
@@ -16,8 +15,6 @@ pub struct Hazards<'t> {
     pub overloads_comma: bool,
     pub enums_with_base: FxHashSet<&'t [u8]>,
     pub has_explicit_instances: bool,
-    /// The offsets of calls to the library that throw on bad input.
-    pub throwing_calls: Vec<usize>,
     /// A process can tell in which order others sent their messages.
     pub has_side_channel: bool,
     /// A rank may be `MPI_PROC_NULL`.
@@ -42,12 +39,11 @@ impl<'t> Hazards<'t> {
         };
         let enums_with_base = tokens.windows(3).filter(|run| matches!(run, [b"enum", _, b":"]));
         Self {
-            watches_errno: watches_errno(&tokens),
+            watches_errno: false,
             overloads_comma: tokens.windows(2).any(|pair| matches!(pair, [b"operator", b","])),
             enums_with_base: enums_with_base.map(|run| run[1]).collect(),
             has_explicit_instances: tokens.windows(3).any(is_explicit_instance),
             in_operators: words_in_operators(&tokens),
-            throwing_calls: offsets(starts_throwing_call),
             has_side_channel: has_any(models::mpi::SIDE_CHANNELS),
             has_null_process: has_any(models::mpi::NULL_PROCESS) || has_any("MPI_Cart_shift"),
             handles_mpi_errors: has_any("MPI_Comm_set_errhandler"),
@@ -64,10 +60,6 @@ fn is_explicit_instance(run: &[&[u8]]) -> bool {
     matches!(run, [b";" | b"}" | b"{" | b"extern", b"template", next] if *next != b"<")
 }
 
-fn starts_throwing_call(rest: &[&[u8]]) -> bool {
-    matches!(rest, [b"." | b">", b"at", b"(", ..] | [b"stoi" | b"stol" | b"stoul" | b"stod", ..])
-}
-
 fn words_in_operators<'t>(tokens: &[&'t [u8]]) -> FxHashSet<&'t [u8]> {
     let operators = (0..tokens.len()).filter(|at| tokens[*at] == b"operator");
     let signatures =
@@ -76,22 +68,4 @@ fn words_in_operators<'t>(tokens: &[&'t [u8]]) -> FxHashSet<&'t [u8]> {
         !signature.contains(&&b"ostream"[..]) && !matches!(signature, [b"(" | b"[", ..])
     };
     signatures.filter(is_free).flatten().copied().collect()
-}
-
-/// `errno` is read somewhere other than just after a call that is made for its `errno`.
-fn watches_errno(tokens: &[&[u8]]) -> bool {
-    let is_read = |at: &usize| {
-        let mut after = tokens[at + 1..].iter().skip_while(|token| matches!(**token, b"(" | b")"));
-        matches!(tokens[*at], b"errno" | b"__errno_location")
-            && !(after.next() == Some(&&b"="[..]) && after.next() != Some(&&b"="[..]))
-    };
-    let reports_by_errno = |word: &str| match models::functions::find(word) {
-        _ if matches!(word, "for" | "while") => Some(false),
-        Some(model) if model.behaviour == Behaviour::Mathematics => Some(false),
-        _ => lists(REPORTS_BY_ERRNO, word).then_some(true),
-    };
-    (0..tokens.len()).filter(is_read).any(|at| {
-        let mut before = tokens[..at].iter().rev().take(200);
-        before.find_map(|token| reports_by_errno(&String::from_utf8_lossy(token))) != Some(true)
-    })
 }

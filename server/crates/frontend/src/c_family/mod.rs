@@ -13,6 +13,7 @@
 
 mod doubts;
 mod file;
+mod habits;
 mod hazards;
 mod headers;
 mod lower;
@@ -34,6 +35,7 @@ use self::text::ParsedText;
 use self::unsupported::Result;
 use self::variations::Variations;
 
+pub use habits::habits_of_text;
 pub use headers::Externals;
 pub use models::declarations::ALLOCATORS;
 pub use text::Excess;
@@ -74,7 +76,8 @@ pub fn lower(
     let variations = expanded.zip(surroundings).map(find).unwrap_or_default();
     let mut file = TranslationUnit::new(source, &text, &tree, language, semantics, variations);
     file.headers = Headers::of(source, expanded, externals);
-    let (unit, syntax_errors) = lower::file(&file);
+    let (mut unit, syntax_errors) = lower::file(&file);
+    habits::record(&text, &mut unit);
     debug_assert_eq!(ir::verify(&unit), Ok(()));
     let mut openmp_pragmas = Vec::from_iter(text.pragmas.values().flatten().filter_map(|it| {
         let words = it.words.strip_prefix(&["omp".to_owned()])?;

@@ -36,11 +36,15 @@ pub(super) fn summarise(
     must_converge: bool,
 ) -> Option<Summary> {
     let mut summary = Summary::default();
-    for kind in notes.into_iter().filter(concerns_caller) {
+    for mut kind in notes.into_iter().filter(concerns_caller) {
+        // The range is in the function's own terms.
+        if let NoteKind::MayThrow(throw) = &mut kind {
+            throw.range = None;
+        }
         summary.keeps_pointers |= matches!(kind, NoteKind::Opaque(_));
         // One of each kind is enough to refuse a loop, but each assumption must be stated.
         let is_repeat = |known: &NoteKind| match kind {
-            NoteKind::Assumes(_) => *known == kind,
+            NoteKind::Assumes(_) | NoteKind::MayThrow(_) => *known == kind,
             _ => discriminant(known) == discriminant(&kind),
         };
         if !summary.notes.iter().any(is_repeat) {

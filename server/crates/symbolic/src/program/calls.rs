@@ -92,7 +92,7 @@ impl<'a> CallGraph<'a> {
     }
 
     /// The functions that it calls and that call it, by any path. Empty unless it is recursive.
-    pub(crate) fn cycle_of(&self, func: Func) -> Vec<Func> {
+    pub fn cycle_of(&self, func: Func) -> Vec<Func> {
         if self.sizes.contains_key(&func) {
             return Vec::new();
         }
@@ -109,7 +109,7 @@ impl<'a> CallGraph<'a> {
         reached(called.into_iter(), |it| self.callees_of(it))
     }
 
-    fn callees_of(&self, func: Func) -> impl Iterator<Item = Func> {
+    pub(super) fn callees_of(&self, func: Func) -> impl Iterator<Item = Func> {
         self.callees.get(&func).into_iter().flatten().copied()
     }
 
@@ -126,6 +126,23 @@ impl<'a> CallGraph<'a> {
 
     pub fn is_called_in_parallel(&self, func: Func) -> bool {
         self.in_parallel.contains(&func)
+    }
+}
+
+impl Program<'_> {
+    pub(super) fn is_main(&self, func: Func) -> bool {
+        matches!(&self.function(func).linkage, Linkage::External(key) if &**key == "main")
+    }
+
+    pub(super) fn has_main(&self) -> bool {
+        self.definitions.contains_key("main")
+    }
+
+    /// Something other than a call in the IR, or the start of the process, may lead to it.
+    pub(super) fn may_be_called_unseen(&self, func: Func) -> bool {
+        self.calls().with_unknown_callers.contains(&func)
+            && !self.is_main(func)
+            && self.unit(func.unit).initializer != Some(func.id)
     }
 }
 

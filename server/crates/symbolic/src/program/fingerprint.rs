@@ -141,7 +141,8 @@ impl Own {
                 }
                 // The titles of fixes are kept with the verdicts.
                 Node::Statement(Statement::Loop(it)) => {
-                    digest.add(&program.unit(func.unit).syntax.of_loop(it))
+                    digest.add(&program.unit(func.unit).syntax.of_loop(it));
+                    digest.add(&program.habits().bearing_on(func, it))
                 }
                 _ => {}
             }

@@ -3,6 +3,9 @@
 mod calls;
 mod digest;
 mod fingerprint;
+mod forks;
+mod habits;
+mod handlers;
 mod liveness;
 mod points_to;
 mod unique_blocks;
@@ -11,12 +14,15 @@ mod usage;
 use std::sync::OnceLock;
 
 use looplens_ir::{
-    Aliasing, Function, FunctionId, Linkage, Name, Statement, Storage, Unit, Variable, VariableId,
+    Aliasing, Function, FunctionId, Habits, Linkage, Name, Statement, Storage, Unit, Variable,
+    VariableId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use calls::CallGraph;
 pub use fingerprint::{Fingerprint, Fingerprints, Reliance};
+pub use habits::ProgramHabits;
+pub use handlers::Catching;
 pub use liveness::Liveness;
 pub(crate) use points_to::{Pointee, PointerCell, PointsTo, PointsToSet};
 use unique_blocks::UniqueBlocks;
@@ -44,11 +50,14 @@ pub struct Program<'a> {
     globals: FxHashMap<Name, Var>,
     /// The names that several units give to a static of their own.
     repeated_statics: FxHashSet<Name>,
+    /// Those of the program's code that is not among the units.
+    outside: Vec<&'a Habits>,
     is_partial: bool,
     types_differ: bool,
     // What holds of the whole program, each worked out when it is first wanted.
     usage: OnceLock<Usage>,
     calls: OnceLock<CallGraph<'a>>,
+    habits: OnceLock<ProgramHabits>,
     unique_blocks: OnceLock<UniqueBlocks>,
     points_to: OnceLock<PointsTo>,
 }
@@ -92,9 +101,11 @@ impl<'a> Program<'a> {
             definitions,
             globals,
             repeated_statics,
+            outside: Vec::new(),
             is_partial: false,
             usage: OnceLock::new(),
             calls: OnceLock::new(),
+            habits: OnceLock::new(),
             unique_blocks: OnceLock::new(),
             points_to: OnceLock::new(),
         }
@@ -102,8 +113,13 @@ impl<'a> Program<'a> {
 
     /// States that the program has units that are not here.
     pub fn partial(self) -> Self {
-        let (usage, calls, unique_blocks, points_to) = Default::default();
-        Self { is_partial: true, usage, calls, unique_blocks, points_to, ..self }
+        let (usage, calls, habits, unique_blocks, points_to) = Default::default();
+        Self { is_partial: true, usage, calls, habits, unique_blocks, points_to, ..self }
+    }
+
+    /// States the habits of the program's code that is not among the units.
+    pub fn with_outside(self, outside: impl IntoIterator<Item = &'a Habits>) -> Self {
+        Self { outside: outside.into_iter().collect(), habits: OnceLock::new(), ..self }
     }
 
     pub fn first_unit(&self) -> &'a Unit {
@@ -116,6 +132,10 @@ impl<'a> Program<'a> {
 
     pub fn calls(&self) -> &CallGraph<'a> {
         self.calls.get_or_init(|| CallGraph::of(self))
+    }
+
+    pub fn habits(&self) -> &ProgramHabits {
+        self.habits.get_or_init(|| ProgramHabits::of(self))
     }
 
     pub(crate) fn unique_blocks(&self) -> &UniqueBlocks {

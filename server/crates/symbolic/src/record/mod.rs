@@ -12,7 +12,7 @@ pub use dataflow::{BackEdge, Dataflow, MemoryOp, Op, Operation, SideEnd, UnevenR
 pub use event::{Attribution, Event, Phase, Update};
 pub use loops::{AffineCounter, LoopBounds, LoopPass};
 pub use message::{EvaluatedMessage, MemoryRange};
-pub use note::{EarlyExit, Note, NoteKind, OpaqueCause};
+pub use note::{CheckedRange, EarlyExit, Note, NoteKind, OpaqueCause, Throw};
 pub(crate) use state::Slot;
 pub use state::State;
 pub(crate) use walk::{Summary, SummaryAccess, Walk, Walks};

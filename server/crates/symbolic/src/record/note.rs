@@ -27,6 +27,8 @@ pub enum NoteKind {
     Assumes(Name),
     ShortCircuit(Label),
     MayPanic(Name),
+    /// A check of the library may fail, in a program that may catch the exception.
+    MayThrow(Box<Throw>),
     Region,
     /// Control leaves the loop.
     Leaves(EarlyExit),
@@ -34,6 +36,24 @@ pub enum NoteKind {
     Unmeasured,
     /// An integer in the function's own text, with the facts that hold there.
     Value(Observed, Poly, ScopeId),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Throw {
+    /// As the user wrote it.
+    pub call: Name,
+    /// It throws only if a number of elements is negative, or beyond all memory.
+    pub is_for_size: bool,
+    /// If there is one, the call throws only outside it.
+    pub range: Option<CheckedRange>,
+}
+
+/// An index that must run from 0 to `last`, with the facts that hold where it is checked.
+#[derive(Clone, Debug, PartialEq)]
+pub struct CheckedRange {
+    pub index: Poly,
+    pub last: Option<Poly>,
+    pub scope: ScopeId,
 }
 
 /// Why it is not known what some code does. Each but the first two names the function that is called.
@@ -70,4 +90,6 @@ pub enum EarlyExit {
     ShortCircuit,
     /// To somewhere that is not followed, by the construct named: `goto`, `throw`, `exit()`.
     Escape(Name),
+    /// To a handler, by an exception from this call of the library.
+    Exception(Name),
 }

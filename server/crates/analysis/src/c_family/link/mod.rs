@@ -16,6 +16,7 @@ pub use self::replaced::ways_in_program;
 use super::build::{Way, Ways};
 use super::lowering::Translation;
 use super::name_index::NameIndex;
+use super::outside;
 use super::source_tree::{Neighbours, SourceTree};
 use crate::files::Inputs;
 use crate::lowered::LoweredFile;
@@ -83,7 +84,8 @@ fn link_for(
         || linker.leaves_out_rival_of_weak()
         || linker.leaves_out_early_code();
     let others = linker.others.iter().map(|other| other.unit.clone());
-    let units = [unit.clone()].into_iter().chain(others).collect();
+    let units = Vec::from_iter([unit.clone()].into_iter().chain(others));
+    let outside = outside::habits(tree, neighbours, &units);
     let note = linker.rivals.first().map(|(name, files)| {
         let [one, other] = files.map(|path| tree.inputs.files.display_path(path));
         match parts {
@@ -98,7 +100,7 @@ fn link_for(
         }
     });
     (
-        LoweredFile { units, file: 0, is_partial, flags: translation.flags.clone() },
+        LoweredFile { units, file: 0, is_partial, outside, flags: translation.flags.clone() },
         Vec::from_iter(note),
     )
 }

@@ -118,10 +118,11 @@ const FUNCTIONS: &[(Behaviour, Returns, &str, &str)] = &[
     (Nothing, Double, "v", "cimag conj creal"),
     (Nothing, Floating, "r", "nan"),
     (Nothing, Long, "v", "lround llround lrint llrint"),
+    (Mathematics, Int, "v", "ilogb"),
     (Nothing, Floating, "vo", "frexp modf"),
     (Mathematics, Void, "voo", "sincos"),
     (Nothing, Same, "v", "abs labs llabs bswap16 bswap32 bswap64 gcd lcm"),
-    (Nothing, Int, "v", "isnan isinf isinf_sign isfinite isnormal signbit fpclassify ilogb \
+    (Nothing, Int, "v", "isnan isinf isinf_sign isfinite isnormal signbit fpclassify \
         popcount popcountll clz clzll ctz ctzll ffs parity isalpha isalnum isdigit isxdigit \
         isspace isblank isgraph isupper islower ispunct isprint iscntrl toupper tolower \
         omp_get_max_threads \
@@ -152,7 +153,7 @@ const FUNCTIONS: &[(Behaviour, Returns, &str, &str)] = &[
     (InputOutput, Pointer, "r", "fopen"),
     (InputOutput, Double, "v", "omp_get_wtime"),
     (HiddenState, Void, "v", "srand srandom srand48 omp_set_num_threads omp_set_dynamic"),
-    (HiddenState, Int, "v", "getopt"),
+    (HiddenState, Int, "vur", "getopt"),
     (HiddenState, Pointer, "ur", "strtok"),
     (HiddenState, Pointer, "v", "strerror __errno_location"),
     (HiddenState, Floating, "v", "lgamma"),
@@ -166,10 +167,6 @@ const FUNCTIONS: &[(Behaviour, Returns, &str, &str)] = &[
     (Exit, Void, "v", "exit _exit _Exit quick_exit abort terminate"),
     (Abort, Void, "r", "__assert_fail unreachable trap"),
 ];
-
-/// Functions after which a program reads `errno` to learn why they failed.
-pub const REPORTS_BY_ERRNO: &str = "fopen fclose fread fwrite fseek open read write close stat \
-    mmap mkdir malloc calloc realloc strtol strtoll strtoul strtoull strtod";
 
 /// The functions whose model no row above could state, and so is code. Here is what that code says.
 const SUMMARIES: &[(&str, &str)] = &[

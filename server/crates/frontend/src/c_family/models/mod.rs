@@ -3,9 +3,11 @@
 
 pub mod algorithms;
 pub mod declarations;
+pub mod exceptions;
 pub mod functions;
 pub mod mpi;
 pub mod standard;
+pub mod thread_state;
 
 /// The name is one of the words of the list.
 pub fn lists(list: &str, name: &str) -> bool {

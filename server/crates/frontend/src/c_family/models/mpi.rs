@@ -12,7 +12,7 @@ pub enum Action {
     Exchange(Exchange),
     /// Gives a fact about its first argument that never changes, through its second.
     Ask,
-    /// Works within the process, on its arguments alone.
+    /// Works within the process, on its arguments and the state of the library.
     Local,
     /// Must keep its place among input and output.
     Ordered,
@@ -43,7 +43,7 @@ impl MpiModel {
     pub fn summary(self) -> &'static str {
         match self.action {
             Action::Exchange(_) => "communicates with other processes, through its buffers",
-            Action::Ask | Action::Local => "works within the process, on its arguments alone",
+            Action::Ask | Action::Local => "sends nothing, and uses state that MPI keeps",
             Action::Ordered | Action::Clock => "keeps its place among input and output",
             Action::Exit => "never returns",
         }

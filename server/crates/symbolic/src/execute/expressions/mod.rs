@@ -2,6 +2,7 @@
 
 mod alternatives;
 mod arithmetic;
+mod checks;
 mod conditions;
 
 use looplens_ir::{BinaryOp, Expr, Name, ValueType};
@@ -78,6 +79,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
                 let value = self.evaluate(operand);
                 self.convert(value, from, to)
             }
+            Expr::Checked(check) => self.checked(check),
             Expr::Allocate(sizes) => {
                 self.operands(sizes);
                 Value::pointer_to(self.allocate())

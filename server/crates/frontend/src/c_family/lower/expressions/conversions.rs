@@ -99,7 +99,10 @@ impl<'t> Lowerer<'t> {
 
     pub fn cast(&mut self, value: CValue, ty: &Type, at: &Excerpt) -> Result<CValue> {
         match &ty.kind {
-            Kind::Void => Ok(at.void()),
+            Kind::Void => {
+                self.keep_checks(&value);
+                Ok(at.void())
+            }
             Kind::Bool => Ok(at.value(self.truth(&value)?, Kind::Bool)),
             Kind::Reference(target) if target.kind == value.ty.kind => {
                 Ok(CValue { ty: (**target).clone(), ..value })

@@ -39,9 +39,6 @@ impl Lowerer<'_> {
             let value = self.in_scope(decl.scope, |lowerer| lowerer.expression(default))?;
             arguments.push(CValue { at: at.clone(), ..value });
         }
-        if self.others_may_throw() {
-            self.may_throw(at);
-        }
         let returned = decl.returns_object().then(|| self.temporary_object(&decl.result, at));
         let mut passed = returned.iter().map(CValue::address).collect::<Result<Vec<_>>>()?;
         match (decl.receiver, object) {
@@ -76,14 +73,6 @@ impl Lowerer<'_> {
             Some(ty) => self.object_from(ty, argument.clone(), &argument.at)?.address(),
             None => self.load(&argument),
         }
-    }
-
-    /// Outside the current function, the file calls a library function that throws on bad input.
-    fn others_may_throw(&self) -> bool {
-        let own = self.symbols.function().and_then(|own| self.symbols[own].definition);
-        let is_outside =
-            |offset: &usize| own.is_none_or(|(node, _)| !node.span().contains(*offset));
-        self.file.hazards.throwing_calls.iter().any(is_outside)
     }
 
     /// A function of which nothing is known. It gets what the arguments lead to, and no more.

@@ -93,7 +93,7 @@ impl<'t> Lowerer<'t> {
             match value.repr {
                 Repr::Value(Expr::Unknown(_, inputs)) if inputs.is_empty() => {}
                 Repr::Value(it @ (Expr::Unknown(..) | Expr::Select(..))) => self.out.evaluate(it),
-                _ => {}
+                _ => self.keep_checks(&value),
             }
         }
         Ok(())

@@ -5,6 +5,7 @@ use looplens_ir::{Copied, Effect, Expr, Place, Statement, ValueType};
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::objects::{Fill, Transfer};
 use crate::c_family::lower::value::{CValue, Excerpt, PACKED_BITS, any_value};
+use crate::c_family::models::exceptions::Thrown;
 use crate::c_family::types::{Kind, LONG, Type, field_of};
 use crate::c_family::unsupported::{Result, unsupported};
 
@@ -135,6 +136,7 @@ impl Lowerer<'_> {
         match arguments {
             [] => self.refill(container, Some(Expr::Int(0)), at),
             [count, value @ ..] if count.ty.is_arithmetic() && value.len() <= 1 => {
+                self.check_size(count, at)?;
                 let count = self.read_as(count, &self.file.size_type().into())?;
                 // The value may be one of the elements that it replaces.
                 value.iter().try_for_each(|value| self.read_contents(value))?;
@@ -153,6 +155,12 @@ impl Lowerer<'_> {
                 })
             }
             _ if container.ty.kind == Kind::String => {
+                // With a second string and a position in it.
+                if let [other, _, ..] = arguments
+                    && other.ty.kind == Kind::String
+                {
+                    self.may_throw(Thrown::OUT_OF_RANGE, at);
+                }
                 self.read_all(arguments)?;
                 self.refill(container, None, at)
             }

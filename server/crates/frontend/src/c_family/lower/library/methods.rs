@@ -16,17 +16,17 @@ impl Lowerer<'_> {
     pub fn container_method(&mut self, container: &CValue, call: LibraryCall) -> Result<CValue> {
         let LibraryCall { name, arguments, at, .. } = call;
         let entry = self.entry_type(container)?;
-        if name == "at" {
-            self.may_throw(at);
-        }
         let is_map = matches!(container.ty.kind, Kind::Map(..));
+        if let ("at", [index], false) = (name, arguments, is_map) {
+            return self.checked_element(container, index, at);
+        }
+        self.check_method(container, call)?;
         match (name, arguments) {
             ("size" | "length", []) => {
                 Ok(at.value(self.load_length(container)?, self.file.size_type()))
             }
             ("empty", []) => Ok(at.value(self.load_length(container)?.negated(), Kind::Bool)),
             ("at" | "[]", [key]) if is_map => self.map_entry(container, key, call),
-            ("at", [index]) => self.subscript(container.clone(), index.clone(), at),
             ("front", []) => self.element(container, Expr::Int(0), at),
             ("back", []) => {
                 self.load_length(container).and_then(|it| self.element(container, plus(it, -1), at))

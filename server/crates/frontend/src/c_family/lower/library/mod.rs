@@ -7,6 +7,7 @@ mod algorithms;
 mod bytes;
 mod callbacks;
 mod containers;
+mod exceptions;
 mod functions;
 mod identity;
 mod methods;

@@ -66,6 +66,7 @@ impl<'t> Lowerer<'t> {
                 self.out.effect(Effect::Message(Box::new(message)), at);
             }
             Action::Ask => {
+                self.use_mpi_state(name, at);
                 let (asked, int) = (self.load(&arguments[0])?, self.value_type(&INT.into()));
                 let answer = arguments[1].at.place(deref(self.load(&arguments[1])?), INT.into());
                 self.write(&answer, Expr::Pure(name.as_str().into(), int, vec![asked]))?;
@@ -85,11 +86,16 @@ impl<'t> Lowerer<'t> {
             )?;
         }
         match model.action {
-            Action::Local => {}
+            Action::Local => self.use_mpi_state(name, at),
             Action::Exit => self.out.jump(Jump::Escape(format!("{name}()").into()), at),
             _ => self.input_output(&format!("{name}()"), at),
         }
         Ok(())
+    }
+
+    /// Even a call that sends nothing may use the library's tables, without a lock.
+    fn use_mpi_state(&mut self, name: &str, at: &Excerpt) {
+        self.out.effect(Effect::HiddenState(format!("{name}()").into()), at);
     }
 
     /// `roles` holds the letters of [`MpiModel::arguments`].

@@ -9,10 +9,10 @@ use crate::c_family::lower::constants::comparison;
 use crate::c_family::lower::objects::Fill;
 use crate::c_family::lower::value::{CValue, Excerpt, deref};
 use crate::c_family::models::functions::ArgumentRole;
-use crate::c_family::models::lists;
 use crate::c_family::models::standard::{
     COMPLEX_FUNCTIONS, DOUBLE_CONSTANTS, INT_CONSTANTS, LONG_CONSTANTS, STREAM_WORDS, STRINGS,
 };
+use crate::c_family::models::{exceptions, lists};
 use crate::c_family::types::{DOUBLE, INT, Kind, LONG, Type, integer};
 use crate::c_family::unsupported::{Result, unsupported};
 
@@ -76,6 +76,9 @@ impl Lowerer<'_> {
             }
             _ if let Some(limit) = name.strip_prefix("limit ") => numeric_limit(limit, at),
             _ if let Some(result) = self.result_of_reading(name, arguments)? => {
+                if let Some(thrown) = exceptions::of_function(name) {
+                    self.may_throw(thrown, at);
+                }
                 if name == "chrono::now" {
                     self.input_output("the clock", at);
                 }
@@ -92,7 +95,7 @@ impl Lowerer<'_> {
     /// The result's type, if the function only reads its arguments.
     fn result_of_reading(&mut self, name: &str, arguments: &[CValue]) -> Result<Option<Type>> {
         let complex = arguments.iter().find(|it| self.symbols.key(&it.ty).starts_with("complex<"));
-        let may_parse = arguments.len() == 1 && !self.frame.jumps.is_in_try();
+        let may_parse = arguments.len() == 1;
         Ok(Some(match (name, complex) {
             ("setw" | "setprecision" | "setfill", _) => Kind::Stream.into(),
             ("engine limit", _) => DRAWN.into(),
@@ -274,7 +277,14 @@ fn numeric_limit(description: &str, at: &Excerpt) -> CValue {
     let (least, greatest) = IntType { bits, signed, wraps: false }.range();
     let value = match which {
         _ if kind == "float" => {
-            return at.value(Expr::Literal(description.into()), Kind::Float(bits));
+            let text = match (which, bits) {
+                ("max", 32) => format!("{:e}", f32::MAX),
+                ("max", 64) => format!("{:e}", f64::MAX),
+                ("lowest", 32) => format!("{:e}", f32::MIN),
+                ("lowest", 64) => format!("{:e}", f64::MIN),
+                _ => description.into(),
+            };
+            return at.value(Expr::Literal(text.into()), Kind::Float(bits));
         }
         "max" => greatest,
         "min" | "lowest" => least,

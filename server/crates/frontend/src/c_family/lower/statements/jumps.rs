@@ -2,11 +2,12 @@
 
 use std::mem;
 
-use looplens_ir::{Jump, Label, Statement, ValueType};
+use looplens_ir::{Block, Expr, Jump, Label, Node, Statement, ValueType};
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::builder::{if_then, opaque_at};
 use crate::c_family::lower::value::{Excerpt, any_value};
+use crate::c_family::models::exceptions::{Thrown, is_class};
 use crate::c_family::resolve::Entity;
 use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::unsupported::{Result, Unsupported};
@@ -15,7 +16,16 @@ use crate::c_family::unsupported::{Result, Unsupported};
 #[derive(Default)]
 pub struct JumpTargets {
     targets: Vec<BreakTarget>,
-    in_try: bool,
+    /// The innermost `try`, if a jump can stand for an exception that it catches.
+    handlers: Option<Handlers>,
+}
+
+/// Where the handlers of a `try` begin.
+struct Handlers {
+    label: Label,
+    cleanups: usize,
+    /// The library's classes that they catch.
+    classes: Vec<String>,
 }
 
 /// A statement that `break` or `continue` can lead out of.
@@ -30,12 +40,6 @@ struct BreakTarget {
 pub enum Breakable {
     Loop,
     Switch,
-}
-
-impl JumpTargets {
-    pub fn is_in_try(&self) -> bool {
-        self.in_try
-    }
 }
 
 impl<'t> Lowerer<'t> {
@@ -100,30 +104,104 @@ impl<'t> Lowerer<'t> {
         Ok(())
     }
 
-    pub(super) fn try_statement(&mut self, node: CNode<'t>) {
-        let (label, outer) = (self.out.label(), mem::replace(&mut self.frame.jumps.in_try, true));
-        let mut code = self.sub_block(node.field("body"));
-        self.frame.jumps.in_try = outer;
-        for handler in node.parts().into_iter().filter(|part| part.is(CatchClause)) {
-            code.push(Statement::Jump(Jump::Break(label), self.file.site(node)));
-            code.push(Statement::Landing(self.file.site(handler)));
-            self.in_block_scope(|lowerer| {
-                let words = handler.field("parameters").into_iter().flat_map(CNode::descendants);
-                for name in words.filter(|word| word.is(Identifier)) {
-                    lowerer.symbols.bind(&name.spelling(), Entity::Unknown);
-                }
-                code.extend(lowerer.sub_block(handler.field("body")));
+    /// `throw x` runs `x` first. The library's exceptions only read what they are made from.
+    pub(super) fn throw_statement(&mut self, node: CNode<'t>) {
+        let thrown = node.first_part();
+        let is_librarys = thrown.and_then(|it| it.field("function")).is_some_and(|class| {
+            matches!(class.kind(), Identifier | QualifiedIdentifier)
+                && matches!(self.resolver().resolve(class), Entity::Library(it) if is_class(&it))
+        });
+        let operands = thrown.and_then(|it| it.field("arguments")).filter(|_| is_librarys);
+        for operand in operands.map_or(Vec::from_iter(thrown), CNode::parts) {
+            self.or_opaque(operand, |lowerer| {
+                let value = lowerer.expression(operand)?;
+                lowerer.read_contents(&value)
             });
         }
-        self.out.push(Statement::Labelled(label, code));
+        self.jump(Jump::Escape("throw".into()), node);
     }
 
-    /// An exception from the library leaves a loop only where the function is ready to catch it.
-    pub fn may_throw(&mut self, at: &Excerpt) {
-        if self.frame.jumps.in_try {
-            let escape = Jump::Escape(format!("an exception from `{}`", at.text).into());
-            self.out
-                .push(if_then(any_value(ValueType::Bool), vec![Statement::Jump(escape, at.site)]));
+    /// Where only the library's models throw, each jumps to the handlers. Otherwise control may
+    /// land there from anywhere.
+    pub(super) fn try_statement(&mut self, node: CNode<'t>) {
+        let (done, label, site) = (self.out.label(), self.out.label(), self.file.site(node));
+        let clauses = Vec::from_iter(node.parts().into_iter().filter(|it| it.is(CatchClause)));
+        let classes = clauses.iter().filter_map(|it| self.caught_class(*it)).collect();
+        // For a loop, an exception is a condition that a fix can test, and no exit.
+        let body = node.field("body");
+        let has_loop = body.into_iter().flat_map(CNode::descendants).any(|it| it.is_loop());
+        let own = Handlers { label, cleanups: self.frame.cleanups.count(), classes };
+        let outer = mem::replace(&mut self.frame.jumps.handlers, (!has_loop).then_some(own));
+        let mut guarded = self.sub_block(body);
+        self.frame.jumps.handlers = outer;
+        let landing = (has_loop || may_throw(&guarded)).then_some(Statement::Landing(site));
+        guarded.push(Statement::Jump(Jump::Break(done), site));
+        let mut code =
+            Vec::from_iter([Statement::Labelled(label, guarded)].into_iter().chain(landing));
+        for (position, clause) in clauses.iter().enumerate() {
+            let mut handler = self.handler(*clause);
+            if position + 1 == clauses.len() {
+                code.extend(handler);
+            } else {
+                handler.push(Statement::Jump(Jump::Break(done), site));
+                code.push(if_then(any_value(ValueType::Bool), handler));
+            }
+        }
+        self.out.push(Statement::Labelled(done, code));
+    }
+
+    fn handler(&mut self, clause: CNode<'t>) -> Block {
+        self.in_block_scope(|lowerer| {
+            let words = clause.field("parameters").into_iter().flat_map(CNode::descendants);
+            for name in words.filter(|word| word.is(Identifier)) {
+                lowerer.symbols.bind(&name.spelling(), Entity::Unknown);
+            }
+            lowerer.sub_block(clause.field("body"))
+        })
+    }
+
+    /// The class of the library that a handler is for. `...` catches all that `exception` does.
+    fn caught_class(&mut self, clause: CNode<'t>) -> Option<String> {
+        let Some(parameter) = clause.field("parameters")?.first_part() else {
+            return Some("exception".into());
+        };
+        let is_pointer = parameter.descendants().any(|it| it.kind_name() == "*");
+        match self.resolver().resolve(parameter.field("type")?) {
+            Entity::Library(name) if !is_pointer => Some(name),
+            _ => None,
         }
     }
+
+    /// Jumps to the handlers on some runs. False, and nothing is written, unless they catch all.
+    pub fn perhaps_catch(&mut self, thrown: Thrown, at: &Excerpt) -> bool {
+        let handlers = self.frame.jumps.handlers.as_ref();
+        let Some(&Handlers { label, cleanups, .. }) =
+            handlers.filter(|it| thrown.is_caught_by(&it.classes))
+        else {
+            return false;
+        };
+        let (code, ()) = self.collect(|lowerer| {
+            lowerer.clean_up(cleanups);
+            lowerer.out.jump(Jump::Break(label), at);
+        });
+        self.out.push(if_then(any_value(ValueType::Bool), code));
+        true
+    }
+}
+
+/// It does more than read, write and jump.
+fn may_throw(code: &[Statement]) -> bool {
+    let mut found = false;
+    Node::walk_block(code, &mut |node| {
+        found |= matches!(
+            node,
+            Node::Expr(Expr::Checked(_))
+                | Node::Statement(
+                    Statement::Call(_)
+                        | Statement::Effect(..)
+                        | Statement::Jump(Jump::Escape(_), _)
+                )
+        )
+    });
+    found
 }

@@ -7,7 +7,7 @@ mod loops;
 mod pragmas;
 mod ranges;
 
-use looplens_ir::{Block, Jump, Statement, ValueType};
+use looplens_ir::{Block, Statement, ValueType};
 
 use super::Lowerer;
 use super::builder::if_then;
@@ -100,7 +100,7 @@ impl<'t> Lowerer<'t> {
                 self.out.push(Statement::Landing(self.file.site(node)));
                 self.statements(node.last_part().filter(|inner| !inner.is(StatementIdentifier)));
             }
-            ThrowStatement => self.jump(Jump::Escape("throw".into()), node),
+            ThrowStatement => self.throw_statement(node),
             TryStatement => self.try_statement(node),
             _ if node.is_loop() => self.scoped(|lowerer| lowerer.any_loop(node))?,
             _ if node.has_error() => return Err(Unsupported::syntax_error()),

@@ -27,7 +27,8 @@ pub struct UnitBuilder {
 
 impl UnitBuilder {
     pub fn new(files: &[PathBuf]) -> Self {
-        let unit = Unit { files: files.to_vec(), aliasing: Aliasing::Exclusive, ..Unit::default() };
+        let (aliasing, habits) = (Aliasing::Exclusive, looplens_ir::Habits::NONE);
+        let unit = Unit { files: files.to_vec(), aliasing, habits, ..Unit::default() };
         Self { unit, ..Self::default() }
     }
 

@@ -1,0 +1,126 @@
+//! Finds the calls that make a process, and how far its child gets.
+//!
+//! ```c
+//! pid_t pid = fork();
+//! if (pid == 0) { work(); _exit(0); }  // the child ends here
+//! ```
+//!
+//! A child that only calls the library before it ends, or runs another program, is left out.
+
+use super::errno::Callee;
+use super::tokens::{
+    Tokens, callee, header_length, is_not_the_librarys, label_length, statement_length, statements,
+};
+use crate::c_family::models::lists;
+use crate::c_family::models::thread_state::{EXECUTES, EXITS};
+
+/// A fork, by positions among the tokens.
+pub struct Found {
+    pub call: usize,
+    /// The last token that the child can get to, if it is sure to end there.
+    pub child_ends: Option<usize>,
+}
+
+pub fn find(tokens: &Tokens) -> Vec<Found> {
+    let is_fork = |at: &usize| {
+        matches!(
+            tokens[*at..],
+            [b"fork" | b"_Fork", b"(", b")", ..] | [b"daemon" | b"forkpty", b"(", ..]
+        ) && !is_not_the_librarys(tokens, *at)
+    };
+    let found = (0..tokens.len()).filter(is_fork).filter_map(|call| {
+        let start = statement_start(tokens, call);
+        let child =
+            child_code(&tokens[start..], call - start).filter(|_| tokens[call] != b"daemon");
+        let Some((length, code)) = child.filter(|(_, it)| it.last().is_some_and(ends)) else {
+            return Some(Found { call, child_ends: None });
+        };
+        let may_run_program = code.iter().any(|it| may_run_program(it));
+        may_run_program.then_some(Found { call, child_ends: Some(start + length - 1) })
+    });
+    found.collect()
+}
+
+fn statement_start(tokens: &Tokens, within: usize) -> usize {
+    let ends_other = |it: &&[u8]| matches!(*it, b";" | b"{" | b"}" | b"else");
+    tokens[..within].iter().rposition(ends_other).map_or(0, |before| before + 1)
+}
+
+/// The statements that the child runs, from that of the fork up to its own branch's first that
+/// ends it, with the number of tokens that those span.
+fn child_code<'s, 't>(tokens: &'s Tokens<'t>, call: usize) -> Option<(usize, Vec<&'s Tokens<'t>>)> {
+    let result = match tokens[..call] {
+        [.., name, b"="] | [.., name, b"=", b":", b":"] => Some(name),
+        _ => None,
+    };
+    let (mut at, mut run) = (0, Vec::new());
+    while !matches!(tokens[at..], [] | [b"}", ..]) && !run.last().is_some_and(ends) {
+        let rest = &tokens[at..];
+        let test = header_length(rest).map(|it| (it, child_passes(&rest[..it], result)));
+        at += match (rest, test) {
+            ([b"{" | b"else", ..], _) => 1,
+            ([b"if", ..], Some((header, Some(true)))) => header,
+            ([b"if", ..], Some((header, Some(false)))) => {
+                header + statement_length(&rest[header..])
+            }
+            ([b"switch", ..], Some((header, Some(false)))) => {
+                header
+                    + rest[header..].windows(3).position(|it| it == [&b"case"[..], b"0", b":"])?
+            }
+            ([b"break" | b"continue" | b"goto" | b"return", ..], _) => return None,
+            _ if let Some(label) = label_length(rest) => label,
+            _ => {
+                run.extend(statements(rest).next());
+                run.last()?.len()
+            }
+        };
+    }
+    let may_leave = |it: &&[u8]| matches!(*it, b"goto" | b"return" | b"throw");
+    let jumps = |code: &&Tokens| {
+        let is_loop = matches!(code, [b"for" | b"while" | b"do" | b"switch", ..]);
+        code.iter().any(|it| may_leave(it) || !is_loop && matches!(*it, b"break" | b"continue"))
+    };
+    (!run.iter().any(jumps)).then_some((at, run))
+}
+
+/// Whether the test of a header holds in the child, to which the fork gives 0.
+fn child_passes(header: &Tokens, result: Option<&[u8]>) -> Option<bool> {
+    let mut test = Vec::from_iter(header[1..].iter().copied());
+    test.retain(|it| !matches!(*it, b"(" | b")" | b":"));
+    if let Some(call) = test.iter().position(|it| *it == b"fork") {
+        // `pid = fork()` is one value.
+        test.drain(call.saturating_sub(2 * usize::from(result.is_some()))..call);
+    }
+    let spelling = |it: &&[u8]| match *it {
+        _ if *it == b"fork" || Some(*it) == result => "x".into(),
+        _ => String::from_utf8_lossy(it).into_owned(),
+    };
+    match String::from_iter(test.iter().map(spelling)).as_str() {
+        "!x" | "x==0" | "0==x" | "x>=0" | "x<=0" | "x!=-1" => Some(true),
+        "x" | "x!=0" | "0!=x" | "x>0" | "0<x" | "x<0" | "x==-1" | "-1==x" => Some(false),
+        _ => None,
+    }
+}
+
+/// The statement ends the process, or runs another program in it.
+fn ends(statement: &&Tokens) -> bool {
+    let is_called_first = |list| {
+        let first = (0..statement.len()).find_map(|at| callee(statement, at));
+        first.is_some_and(|name| lists(list, name))
+    };
+    match statement {
+        [b"if", b"(", name, ..] => lists(EXECUTES, &String::from_utf8_lossy(name)),
+        _ => {
+            header_length(statement).is_none() && [EXECUTES, EXITS].into_iter().any(is_called_first)
+        }
+    }
+}
+
+/// It has a loop that a fix could be for, or calls something that is not the library's.
+fn may_run_program(code: &Tokens) -> bool {
+    let mut called = (0..code.len()).filter_map(|at| callee(code, at)).map(Callee::in_library);
+    let only_computes = !called.clone().any(|it| it == Callee::Fails);
+    called.any(|it| it == Callee::Unknown)
+        || code.iter().filter(|it| matches!(**it, b"for" | b"while")).count()
+            > usize::from(!only_computes && matches!(code, [b"for" | b"while", ..]))
+}

@@ -1,0 +1,124 @@
+//! States a file's [`Habits`] from its tokens, so that they hold for code that is not lowered too.
+
+mod errno;
+mod forks;
+mod tokens;
+
+use std::sync::LazyLock;
+
+use looplens_ir::{ErrnoSource, Fork, Habit, Habits, Name, ThreadState, ThreadStateUse, Unit};
+use looplens_source::Span;
+use looplens_source::c_text::{self, Token};
+use rustc_hash::FxHashMap;
+
+use self::tokens::{Tokens, bracket_length, callee, is_literal, is_not_the_librarys};
+use super::models::lists;
+use super::models::thread_state::{
+    self, ASSEMBLY_SIGNS, LONG_JUMPS, SETS_SIGNAL_HANDLER, SIGNAL_JUMP, SIGNS,
+};
+use super::text::ParsedText;
+
+/// Adds the habits of a lowered file, and what its functions use of their thread's state.
+pub fn record(text: &ParsedText, unit: &mut Unit) {
+    let (spans, tokens): (Vec<Span>, Vec<&[u8]>) =
+        text.tokens(Span::new(0, text.bytes.len())).unzip();
+    let forks = forks::find(&tokens).into_iter().map(|it| Fork {
+        function: called(tokens[it.call]),
+        site: text.site(spans[it.call]),
+        child_ends: it.child_ends.map(|last| text.site(spans[last]).line),
+    });
+    let errno_flows = errno::flows(&tokens::functions(&tokens));
+    unit.habits = Habits { signs: signs(&tokens), forks: forks.collect(), errno_flows };
+    for call in &unit.models {
+        let Some(caller) = call.caller.or(unit.initializer) else { continue };
+        let states = [ThreadState::Errno, ThreadState::Locale].into_iter();
+        let uses = states.filter(|state| thread_state::uses(&call.model, *state)).map(|state| {
+            ThreadStateUse {
+                state,
+                function: format!("{}()", call.written).into(),
+                site: call.site,
+            }
+        });
+        unit.functions[caller.0 as usize].thread_state.extend(uses);
+    }
+}
+
+/// The habits of a file as it is saved. Each macro that it defines counts as a function.
+pub fn habits_of_text(text: &[u8]) -> Habits {
+    let (mut tokens, mut macros) = (Vec::new(), Vec::new());
+    for (kind, span) in c_text::tokens(text) {
+        let token = &text[span.range()];
+        if kind != Token::Directive {
+            tokens.push(token);
+        } else if let Some(rest) = token[1..].trim_ascii_start().strip_prefix(b"define") {
+            macros.push(Vec::from_iter(c_text::tokens(rest).map(|(_, it)| &rest[it.range()])));
+        }
+    }
+    let mut functions = Vec::from_iter(macros.iter().filter_map(|definition| {
+        let name = definition.first().and_then(|_| callee(definition, 0))?;
+        Some((name, &definition[1 + bracket_length(&definition[1..])..]))
+    }));
+    let defined = functions.len();
+    functions.extend(tokens::functions(&tokens));
+    let mut errno_flows = errno::flows(&functions);
+    // A macro runs only where it is named, so none is without a caller.
+    for flow in &mut errno_flows[..defined] {
+        flow.calls.push((flow.function.clone(), ErrnoSource::Own));
+    }
+    for definition in &macros {
+        tokens.extend([&b";"[..]].iter().chain(definition.iter().skip(1)));
+    }
+    let fork = forks::find(&tokens).first().map(|it| (Habit::Forks, called(tokens[it.call])));
+    let signs = signs(&tokens).into_iter().chain(fork).collect();
+    Habits { signs, forks: Vec::new(), errno_flows }
+}
+
+fn called(name: &[u8]) -> Name {
+    format!("{}()", String::from_utf8_lossy(name)).into()
+}
+
+/// The first sign of each habit that a word alone shows.
+fn signs(tokens: &Tokens) -> Vec<(Habit, Name)> {
+    static WORDS: LazyLock<FxHashMap<&[u8], Vec<Habit>>> = LazyLock::new(|| {
+        let mut words = FxHashMap::<_, Vec<_>>::default();
+        for (habit, list) in SIGNS {
+            list.split(' ').for_each(|it| words.entry(it.as_bytes()).or_default().push(*habit));
+        }
+        words
+    });
+    let mut signs = Vec::from_iter(jump_from_signal(tokens).map(|it| (Habit::JumpsFromSignal, it)));
+    for (at, token) in tokens.iter().enumerate() {
+        let named = WORDS.get(token).into_iter().flatten().map(|habit| (*habit, called(token)));
+        let is_assembly = matches!(*token, b"asm" | b"__asm" | b"__asm__");
+        let assembled = is_assembly.then(|| assembly_signs(&tokens[at..])).unwrap_or_default();
+        for (habit, sign) in named.chain(assembled) {
+            if signs.iter().all(|(known, _)| *known != habit) {
+                signs.push((habit, sign));
+            }
+        }
+    }
+    signs
+}
+
+fn assembly_signs(tokens: &Tokens) -> Vec<(Habit, Name)> {
+    let texts = tokens.iter().take_while(|it| **it != b";").filter(|it| is_literal(it));
+    let text = String::from_iter(texts.map(|it| String::from_utf8_lossy(it).to_lowercase()));
+    let text = text.replace("\\n", " ").replace("\\t", " ");
+    let sign = |(habit, list): &(Habit, &str)| {
+        let word = text.split(|c: char| !c.is_ascii_alphanumeric()).find(|it| lists(list, it))?;
+        Some((*habit, word.into()))
+    };
+    ASSEMBLY_SIGNS.iter().filter_map(sign).collect()
+}
+
+fn jump_from_signal(tokens: &Tokens) -> Option<Name> {
+    let find = |list| {
+        let is_call = |at: &usize| {
+            callee(tokens, *at).is_some_and(|it| lists(list, it))
+                && !is_not_the_librarys(tokens, *at)
+        };
+        (0..tokens.len()).find(is_call).map(|at| called(tokens[at]))
+    };
+    tokens.iter().any(|it| it.ends_with(b"longjmp")).then_some(())?;
+    find(SIGNAL_JUMP).or_else(|| find(LONG_JUMPS).filter(|_| find(SETS_SIGNAL_HANDLER).is_some()))
+}

@@ -1,0 +1,104 @@
+//! Exceptions, forks and the state of each thread, where the hazard is in another file or a fix
+//! tests for it.
+
+use crate::scratch::{Run, Scratch};
+use crate::tools;
+
+const SCALE: &str = "#include <math.h>
+void scale(double *a) {
+    for (int i = 0; i < 9999; i++) a[i] = log(a[i]);
+}
+";
+
+/// The patch of the default fix for `scale.c`, beside a `main` with this body and these files.
+fn fix_beside(main: &str, files: &[(&str, &str)], flags: &[&str]) -> Run {
+    let scratch = Scratch::new();
+    scratch.write("scale.c", SCALE);
+    let head = "#include <stdio.h>\n#include <unistd.h>\nvoid scale(double *);\ndouble a[9999];";
+    scratch.write("main.c", format!("{head}\nint main(void) {{\n{main}\n}}\n"));
+    files.iter().for_each(|(name, text)| drop(scratch.write(name, text)));
+    scratch.looplens(&[&["fix", "scale.c:3"], flags].concat())
+}
+
+#[test]
+fn a_hazard_in_another_file_is_named() {
+    if !tools::have("gcc") {
+        return;
+    }
+    let early = "#include \"mode.h\"\n__attribute__((constructor)) void early(void) { FLUSH(); }";
+    let mode = "#include <xmmintrin.h>\n#define FLUSH() _MM_SET_FLUSH_ZERO_MODE(0x8000)";
+    let report = "#include <stdio.h>\nvoid report(void) { perror(\"log\"); }";
+    for (main, files, named) in [
+        ("scale(a);\nfork();\nscale(a);", &[][..], "fork()"),
+        ("scale(a);", &[("early.c", early), ("mode.h", mode)], "_MM_SET_FLUSH_ZERO_MODE()"),
+        ("void report(void);\nscale(a);\nreport();", &[("report.c", report)], "perror()"),
+    ] {
+        let refusal = fix_beside(main, files, &[]).exits(1).stdout;
+        assert!(refusal.contains(named), "{refusal}");
+        fix_beside(main, files, &["--unsafe"]).exits(0);
+    }
+}
+
+#[test]
+fn the_habits_of_another_program_do_not_count() {
+    if !tools::have("gcc") {
+        return;
+    }
+    let other = "#include <fenv.h>\nint main(void) { return fesetround(FE_UPWARD); }";
+    let main = "scale(a);\nif (remove(\"out\") != 0) perror(\"out\");";
+    let patch = fix_beside(main, &[("other.c", other)], &[]).exits(0).stdout;
+    assert!(patch.contains("+    #pragma omp parallel for\n"), "{patch}");
+}
+
+const CHECKED: &str = r#"#include <cstdio>
+#include <stdexcept>
+#include <string>
+#include <vector>
+void shift(std::vector<long> &to, const std::vector<long> &from, int n) {
+    for (int i = 0; i < n; i++) to.at(i) = from.at(i + 1) * 2;
+}
+void parse(std::vector<long> &to, const std::vector<std::string> &words) {
+    for (size_t i = 0; i < words.size(); i++) {
+        try {
+            to[i] = std::stol(words[i]);
+        } catch (const std::exception &) {
+            to[i] = -1;
+        }
+    }
+}
+int main(int count, char **) {
+    std::vector<std::string> words(5000 * count, "12");
+    words[77] = "none";
+    std::vector<long> from(words.size()), to(9000);
+    parse(from, words);
+    for (int n : {4999, 5000, 9000}) {
+        try {
+            shift(to, from, n);
+        } catch (const std::out_of_range &error) {
+            std::puts(error.what());
+        }
+        std::printf("%ld %ld %ld\n", to[76], to[4998], to[8999]);
+    }
+}
+"#;
+
+#[test]
+fn an_exception_reaches_the_same_handler() {
+    if !tools::have("g++") {
+        return;
+    }
+    let scratch = Scratch::new();
+    let path = scratch.write("checked.cpp", CHECKED);
+    let output = || {
+        Run::of(scratch.command("g++").args(["-fopenmp", "checked.cpp", "-o", "app"])).exits(0);
+        Run::of(scratch.command("./app").env("OMP_NUM_THREADS", "4")).exits(0).stdout
+    };
+    let serial = output();
+    assert_eq!(serial.matches("range_check").count(), 2, "{serial}");
+    for line in ["checked.cpp:9", "checked.cpp:6"] {
+        scratch.looplens(&["fix", line, "--write"]).exits(0);
+    }
+    let fixed = std::fs::read_to_string(path).unwrap();
+    assert_eq!(fixed.matches("#pragma omp parallel for").count(), 2, "{fixed}");
+    assert_eq!(output(), serial);
+}
