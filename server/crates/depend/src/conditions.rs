@@ -1,7 +1,7 @@
 //! What a proof still needs, with the run-time tests that make sure of it where there are any.
 
 use looplens_ir::Name;
-use looplens_symbolic::{Constraint, Event, Meaning, Poly};
+use looplens_symbolic::{Constraint, Event, Meaning, Poly, Step};
 
 use crate::dependence::Proviso;
 use crate::list::push_new;
@@ -32,7 +32,16 @@ pub enum Claim {
         setter: Name,
         reader: Name,
     },
+    /// An operand of `&&` or `||` can be read where the serial loop skips it.
+    ExistsWhenSettled {
+        operand: Name,
+        flag: Name,
+    },
+    /// No operand that the serial loop skips, once this flag is settled, divides by zero.
+    NoFaultWhenSettled(Name),
     BoundNotNegative,
+    /// The step that takes the counter past its bound leaves it within its type.
+    CounterFits,
     AtMost(Term, Term),
     /// An inequality between constants, which only a wrapping index brings about.
     NoWrapping,
@@ -142,7 +151,7 @@ impl Conditions {
                         continue;
                     };
                     let read = traced.events().find(|(_, event)| event.location == *cell);
-                    let table = read.map(|(_, event)| traced.display_name(event));
+                    let table = read.map(|(_, event)| entries_name(traced, event));
                     self.add(Condition::untestable(Claim::NoRepeats(table)));
                     continue;
                 }
@@ -179,6 +188,36 @@ impl Conditions {
         let guards = (terms.zip(prelude))
             .map(|((small, large), first)| [first, vec![Guard::AtMost(small, large)]].concat());
         self.add(Condition::essential(claim, guards));
+    }
+}
+
+/// What to call the values that a read takes from a table. The table's name will do only if they
+/// are its whole elements: `points` may have no repeats while `points[i].group` has many.
+fn entries_name(traced: &TracedLoop, read: &Event) -> Name {
+    let has_fields = read.location.steps.iter().any(|step| matches!(step, Step::Field(_)));
+    match (part_of_element(traced, read), &read.at.callee) {
+        (Some(part), _) => part,
+        (None, Some(callee)) if has_fields => format!("{} in {callee}()", read.text).into(),
+        (None, _) => traced.display_name(read),
+    }
+}
+
+/// The name of what a read takes, if that is a member of an array's element.
+pub(crate) fn part_of_element(traced: &TracedLoop, read: &Event) -> Option<Name> {
+    let is_moving = |step: &&Step| matches!(step, Step::Index(index) if traced.varies(index));
+    let inner = read.location.steps.iter().skip_while(|step| !is_moving(step));
+    let fields = Vec::from_iter(inner.filter_map(|step| match step {
+        Step::Field(field) => Some(&*field.name),
+        _ => None,
+    }));
+    let is_own = read.at.callee.is_none();
+    match fields.last() {
+        _ if is_own && (read.text.contains("].") || read.text.contains("]->")) => {
+            Some(read.text.clone())
+        }
+        Some(field) if is_own && read.text.contains(field) => Some(read.text.clone()),
+        Some(_) => Some(format!("{}[..].{}", traced.display_name(read), fields.join(".")).into()),
+        None => None,
     }
 }
 

@@ -44,6 +44,7 @@ pub use audit::{Race, RaceCause};
 pub use conditions::{Claim, Condition, NamedMemory};
 pub use finding::Finding;
 pub use looplens_ir::Unsettled;
+pub use looplens_symbolic::Pick;
 pub use plan::{
     CopyBack, Kernel, Legality, Mapping, Nesting, Offload, Plan, Reordering, Slice, SliceWidth,
     StoredScalar, Swap, SwapMisuse, Sweep, TimeTiling, Transforms, Triangle, Unproved, Vectors,
@@ -54,7 +55,10 @@ pub use reason::{
     SourceAccess, Verdict,
 };
 pub use resolution::Resolution;
-pub use roles::{Induction, Mention, Private, RandomStream, Reduction, ReductionTarget, Section};
+pub use roles::{
+    Extremum, Hazard, Induction, Mention, Private, RandomStream, Reduction, ReductionTarget,
+    Section,
+};
 pub use run::{
     Explanation, ObservedAccess, ObservedDependence, ObservedPrivate, Remedy, RunJudge, Watched,
 };

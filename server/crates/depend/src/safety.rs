@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::conditions::Claim;
+use crate::roles::Hazard;
 
 /// Ordered from the safest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -31,6 +32,8 @@ pub enum Risk {
     DeviceArithmetic,
     /// Each iteration gets its own random stream.
     NewRandomNumbers,
+    /// The edit regroups this reduction, and does not deal with the hazard.
+    Regrouping(Name, Hazard),
     /// The edit does not test this condition.
     Untested(Claim),
     /// The front end could not show that threads may share this.
@@ -71,6 +74,7 @@ impl Risks {
             | Risk::VectorBuiltIns
             | Risk::DeviceArithmetic => Safety::Rounding,
             Risk::NewRandomNumbers
+            | Risk::Regrouping(..)
             | Risk::Untested(_)
             | Risk::UnprovedSharing(_)
             | Risk::FloatMode(_)
@@ -89,6 +93,13 @@ impl Risks {
     /// For an edit that needs the host to launch a kernel with fewer work-items.
     pub fn with_smaller_launch(mut self) -> Self {
         self.0.push(Risk::ChangedLaunch);
+        self
+    }
+
+    /// For an edit whose form gives these reductions their serial result in spite of their hazards.
+    pub fn with_exact(mut self, reductions: &[Name]) -> Self {
+        self.0
+            .retain(|risk| !matches!(risk, Risk::Regrouping(name, _) if reductions.contains(name)));
         self
     }
 

@@ -130,8 +130,13 @@ pub enum BinaryOp {
     BitAnd,
     BitOr,
     BitXor,
+    /// Of floats: the one that is not NaN, and either of two zeros.
     Min,
     Max,
+    /// The left side, unless the right is less.
+    Lesser,
+    /// The left side, unless the right is greater.
+    Greater,
     /// Reads its right side only if the left is true.
     And,
     /// Reads its right side only if the left is false.
@@ -149,8 +154,8 @@ impl BinaryOp {
             Self::BitXor => ReductionOp::BitXor,
             Self::And => ReductionOp::And,
             Self::Or => ReductionOp::Or,
-            Self::Min => ReductionOp::Min,
-            Self::Max => ReductionOp::Max,
+            Self::Min | Self::Lesser => ReductionOp::Min,
+            Self::Max | Self::Greater => ReductionOp::Max,
             _ => return None,
         })
     }
@@ -203,7 +208,7 @@ pub enum Expr {
     Select(Box<Expr>, Box<Expr>, Box<Expr>),
     /// From the first type to the second. Between pointer types it views the memory as another type.
     Convert(ValueType, ValueType, Box<Expr>),
-    /// A pointer to new memory, with the operands that size it.
+    /// A pointer to new memory, with the operands that size it. It has at least as many bytes as a sole operand says.
     Allocate(Vec<Expr>),
     /// An integer that the library checks. If the check fails, it throws.
     Checked(Box<Check>),

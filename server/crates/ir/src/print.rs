@@ -346,6 +346,8 @@ impl Display for BinaryOp {
             Self::BitAnd => "&",
             Self::BitOr => "|",
             Self::BitXor => "^",
+            Self::Lesser => "lesser",
+            Self::Greater => "greater",
             Self::Min => "min",
             Self::Max => "max",
             Self::And => "&&",

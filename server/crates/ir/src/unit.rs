@@ -18,6 +18,10 @@ pub struct Unit {
     pub variables: Vec<Variable>,
     pub initializer: Option<FunctionId>,
     pub aliasing: Aliasing,
+    /// No build of it checks for the overflow of integers.
+    pub overflow_is_silent: bool,
+    /// Each access that could fail is stated by an [`crate::Effect::MayPanic`].
+    pub checks_accesses: bool,
     /// Identifiers in code that was not lowered. A function or global of such a name has unknown uses.
     pub unseen_names: Vec<Name>,
     /// Those that C code uses without a declaration. They are the library's, unless a file defines them.

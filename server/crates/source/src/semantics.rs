@@ -4,6 +4,8 @@
 pub struct Semantics {
     /// Signed overflow is defined, and wraps round.
     pub signed_wraps: bool,
+    /// Signed overflow stops the program, or is reported.
+    pub checks_overflow: bool,
     /// Memory may be used through a pointer of any type.
     pub any_type_aliases: bool,
     pub char_is_unsigned: bool,
@@ -46,6 +48,12 @@ impl Semantics {
         match flag {
             "-fwrapv" | "-fno-strict-overflow" => self.signed_wraps = true,
             "-fno-wrapv" => self.signed_wraps = false,
+            "-ftrapv" => self.checks_overflow = true,
+            _ if let Some(checks) = flag.strip_prefix("-fsanitize=") => {
+                let sees_overflow =
+                    |it| matches!(it, "undefined" | "integer" | "signed-integer-overflow");
+                self.checks_overflow |= checks.split(',').any(sees_overflow);
+            }
             "-fno-strict-aliasing" => self.any_type_aliases = true,
             "-fstrict-aliasing" => self.any_type_aliases = false,
             "-funsigned-char" | "-fno-signed-char" => self.char_is_unsigned = true,
@@ -64,6 +72,7 @@ impl Semantics {
         for word in text.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'-') {
             match word.strip_prefix(b"-f").unwrap_or(word) {
                 b"wrapv" | b"no-strict-overflow" => self.signed_wraps = true,
+                b"trapv" | b"signed-integer-overflow" => self.checks_overflow = true,
                 b"no-strict-aliasing" => self.any_type_aliases = true,
                 _ => {}
             }

@@ -19,6 +19,8 @@ pub struct Context<'p, 'a> {
     /// The bounds of every pass, by the symbol of its iteration number.
     pub loops: FxHashMap<Sym, LoopBounds>,
     pub escapes: Escapes,
+    /// The least size of each block for which one is known.
+    pub(crate) block_bytes: FxHashMap<Root, Poly>,
     pub(crate) log: WriteLog,
     pub(crate) walks: Walks,
     reliance: Reliance,
@@ -32,6 +34,7 @@ impl<'p, 'a> Context<'p, 'a> {
             scopes: Scopes::default(),
             loops: FxHashMap::default(),
             escapes: Escapes::default(),
+            block_bytes: FxHashMap::default(),
             log: WriteLog::default(),
             walks: Walks::default(),
             reliance: Reliance::None,
@@ -107,6 +110,11 @@ impl<'p, 'a> Context<'p, 'a> {
         ignores: impl FnMut(Root, Time) -> bool,
     ) -> (Time, Option<Value>) {
         self.log.look_up(memory, load, self.aliases(), ignores)
+    }
+
+    /// A block has at least so many bytes.
+    pub fn block_bytes(&self, block: &Root) -> Option<&Poly> {
+        self.block_bytes.get(block)
     }
 
     /// The length of the fixed array that the step `at` indexes.

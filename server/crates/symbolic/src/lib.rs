@@ -28,9 +28,9 @@ pub use context::Context;
 pub use execute::{Accessed, CallHandling, Executor, Mode};
 pub use memory::{Equation, MemoryRef, Overlap, OverlapKind, Timeframe, path_overlap};
 pub use record::{
-    AffineCounter, Attribution, BackEdge, Dataflow, EarlyExit, EvaluatedMessage, Event, LoopBounds,
-    LoopPass, MemoryOp, MemoryRange, Note, NoteKind, Op, OpaqueCause, Operation, Phase, SideEnd,
-    State, UnevenRegister, Update,
+    AffineCounter, Attribution, BackEdge, Combining, Dataflow, EarlyExit, EvaluatedMessage, Event,
+    LoopBounds, LoopPass, MemoryOp, MemoryRange, Note, NoteKind, Op, OpaqueCause, Operation, Phase,
+    Pick, SideEnd, State, UnevenRegister, Update,
 };
 pub use record::{CheckedRange, Throw};
 pub use trace::{
@@ -38,6 +38,6 @@ pub use trace::{
     TracedCall, VisibleVariable,
 };
 pub use value::{
-    Budget, Constraint, Fact, Location, Meaning, Poly, Root, Satisfiability, ScopeId, Step, Sym,
-    Symbols, Time, Value,
+    Budget, Constraint, Fact, FloatFacts, Location, Meaning, Poly, Root, Satisfiability, ScopeId,
+    Step, Sym, Symbols, Time, Value,
 };

@@ -2,8 +2,6 @@
 
 use std::fmt::{Display, Formatter, Result};
 
-use looplens_ir::Name;
-
 use crate::record::{EarlyExit, NoteKind, OpaqueCause};
 
 /// Completes "the code ...".
@@ -59,9 +57,4 @@ pub(crate) fn note(kind: &NoteKind) -> Option<String> {
         NoteKind::Leaves(exit) => format!("may leave the loop by {exit}"),
         NoteKind::Unmeasured | NoteKind::Value(..) => return None,
     })
-}
-
-/// What a reduction by `&&` or `||` assumes. Completes "independent if ...".
-pub(crate) fn operands_are_safe(target: &str) -> Name {
-    format!("the operands of {target} are safe to compute after its value is settled").into()
 }

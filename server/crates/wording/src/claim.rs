@@ -13,7 +13,14 @@ pub fn claim(claim: &Claim) -> String {
         Claim::ErrnoIsUnread { setter, reader } => {
             format!("{reader} does not read the errno that {setter} sets")
         }
+        Claim::ExistsWhenSettled { operand, flag } => {
+            format!("{operand} can still be read once {flag} is settled")
+        }
+        Claim::NoFaultWhenSettled(flag) => {
+            format!("no operand of {flag} divides by zero once its value is settled")
+        }
         Claim::BoundNotNegative => "the bound is not negative".into(),
+        Claim::CounterFits => "the counter does not wrap round".into(),
         Claim::AtMost(small, large) => format!("{} <= {}", term(small), term(large)),
         Claim::NoWrapping => "no index wraps round".into(),
         Claim::IndicesWithinRow => "the inner indices stay within one row".into(),

@@ -1,6 +1,6 @@
 //! What a fix's title must warn of.
 
-use looplens_depend::{Risk, Risks};
+use looplens_depend::{Hazard, Risk, Risks};
 
 use crate::claim::{claim, more_conditions};
 
@@ -32,6 +32,18 @@ fn warning(risk: &Risk) -> String {
         Risk::NewRandomNumbers => {
             "unsafe: each iteration gets its own random stream, so the numbers change".into()
         }
+        Risk::Regrouping(name, hazard) => match hazard {
+            Hazard::Nan => format!("unsafe if {name} meets a NaN, which makes it start again"),
+            Hazard::Zeros => {
+                format!("unsafe if 0.0 and -0.0 tie for {name}, or it starts as NaN or infinity")
+            }
+            Hazard::Start => {
+                format!("unsafe if {name} starts as NaN or infinity, or as a zero that ties")
+            }
+            Hazard::Overflow => {
+                format!("unsafe if a part of {name} overflows in a build that checks for that")
+            }
+        },
         Risk::Untested(untested) => format!("unsafe unless {}", claim(untested)),
         Risk::UnprovedSharing(value) => format!("builds only if {value} is Send and Sync"),
         Risk::WakesPragma(place) => {

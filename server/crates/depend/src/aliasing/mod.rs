@@ -11,10 +11,10 @@
 
 mod guards;
 
-use looplens_ir::ValueType;
+use looplens_ir::{Name, ValueType};
 use looplens_symbolic::{Event, Location, Meaning, OverlapKind, Phase, Root};
 
-use crate::conditions::{Claim, Condition, Conditions, NamedMemory};
+use crate::conditions::{Claim, Condition, Conditions, NamedMemory, part_of_element};
 use crate::list::{push_new, unique};
 use crate::reason::Reason;
 use crate::resolution::{Resolution, Resolutions};
@@ -141,20 +141,24 @@ fn is_untraced(traced: &TracedLoop, root: &Root) -> bool {
 }
 
 fn claim(traced: &TracedLoop, a: &Event, b: &Event, kind: &OverlapKind) -> Claim {
-    let memory = |event: &Event, name| match event.location.root.base() {
-        Root::Target(pointer)
-            if let Meaning::Load(cell, _) = traced.cx.symbols.meaning(*pointer)
-                && cell.last_index().is_some() =>
-        {
-            NamedMemory::Rows(name)
-        }
-        _ => NamedMemory::Array(name),
-    };
-    match (traced.display_name(a), traced.display_name(b)) {
-        (first, second) if first == second => Claim::RowsDisjoint(first),
-        (first, second) if *kind == OverlapKind::SameContainer => {
+    let [(first, is_row), (second, is_other_row)] = [a, b].map(|event| memory_name(traced, event));
+    let memory =
+        |name, is_row| if is_row { NamedMemory::Rows(name) } else { NamedMemory::Array(name) };
+    match (first == second && is_row == is_other_row, kind) {
+        (true, _) => Claim::RowsDisjoint(first),
+        (false, OverlapKind::SameContainer) if first != second => {
             Claim::DistinctObjects(first, second)
         }
-        (first, second) => Claim::Disjoint(memory(a, first), memory(b, second)),
+        (false, _) => Claim::Disjoint(memory(first, is_row), memory(second, is_other_row)),
     }
+}
+
+/// The name of the pointer that an access goes through, and whether that stands for many pointers.
+fn memory_name(traced: &TracedLoop, event: &Event) -> (Name, bool) {
+    let name = traced.display_name(event);
+    let Root::Target(pointer) = event.location.root.base() else { return (name, false) };
+    let Meaning::Load(cell, _) = traced.cx.symbols.meaning(*pointer) else { return (name, false) };
+    let read = traced.events().find(|(_, read)| read.location == *cell);
+    let member = read.and_then(|(_, read)| part_of_element(traced, read));
+    (member.unwrap_or(name), cell.last_index().is_some() || traced.sym_varies(*pointer))
 }

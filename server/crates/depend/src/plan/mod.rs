@@ -19,11 +19,12 @@ use crate::aliasing::Apart;
 use crate::conditions::{Claim, Condition};
 use crate::judge::Judge;
 use crate::reason::Verdict;
-use crate::roles::{Induction, Private, RandomStream, Reduction, ReductionTarget};
+use crate::roles::{Hazard, Induction, Private, RandomStream, Reduction, ReductionTarget};
 use crate::safety::{Risk, Risks, Tested};
 use crate::stages::control::Control;
 use crate::stages::effects::{Effects, HostEffects};
 use crate::stages::memory::Memory;
+use crate::stages::wrapping;
 use crate::threads;
 use crate::traced::Basis;
 
@@ -43,6 +44,8 @@ pub struct Plan {
     /// The counter's step, if it is a constant.
     pub step: Option<i128>,
     pub trip_count: Option<u64>,
+    /// The trip count might overflow if it were computed beforehand in the counter's type.
+    pub count_may_overflow: bool,
     pub workload: Workload,
     /// The first nested loop has the same bounds in every iteration, and the iterations of both
     /// are independent under these same roles, so the two can be shared out as one.
@@ -63,7 +66,10 @@ impl Plan {
 
     /// For a transformation that has found every dependence to be kept.
     pub(crate) fn reordered(judge: &mut Judge, _: (Effects, Control), _: Apart) -> Self {
-        Self::new(judge, judge.traced.basis())
+        let mut plan = Self::new(judge, judge.traced.basis());
+        // A reduction stays in its own variable.
+        plan.reductions.iter_mut().for_each(|it| it.hazards.retain(|it| *it != Hazard::Start));
+        plan
     }
 
     /// For a loop that the host runs as it is written, around the kernels of a device.
@@ -93,6 +99,7 @@ impl Plan {
             hoists_start: header::must_hoist_start(traced),
             step: traced.trace.pass.count.as_ref().and_then(|count| count.step.as_constant()),
             trip_count: last.and_then(|last| (last + 1).max(0).try_into().ok()),
+            count_may_overflow: wrapping::count_may_overflow(traced),
             workload: nest::workload(traced),
             can_collapse: false,
             nesting: nest::nesting(traced),
@@ -127,7 +134,13 @@ impl Plan {
             self.conditions.iter().filter(|it| tested == Tested::Nothing || it.guards.is_none());
         let untested = untested.map(|condition| Risk::Untested(condition.claim.clone()));
         let rounding = reassociation(self.reductions.iter()).into_iter();
-        rounding.chain(streams).chain(untested).chain(self.thread_risks.iter().cloned()).collect()
+        let regrouping = self.reductions.iter().flat_map(Reduction::risks);
+        rounding
+            .chain(regrouping)
+            .chain(streams)
+            .chain(untested)
+            .chain(self.thread_risks.iter().cloned())
+            .collect()
     }
 
     /// What an edit risks that only gives these variables their roles, in a loop that is parallel already.

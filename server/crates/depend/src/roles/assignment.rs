@@ -48,6 +48,10 @@ impl Roles {
         &self.reductions
     }
 
+    pub fn reductions_mut(&mut self) -> &mut [Reduction] {
+        &mut self.reductions
+    }
+
     pub fn streams(&self) -> &[RandomStream] {
         &self.streams
     }

@@ -1,19 +1,26 @@
 //! The roles that free a variable from the dependences that it would otherwise carry.
 
 mod assignment;
+mod hazards;
 mod inductions;
 mod privates;
 mod reductions;
+mod repetition;
+mod skipped;
 mod streams;
 
 use looplens_ir::{Name, ReductionOp, Site, ValueType, VariableId};
 use looplens_symbolic::{Event, VisibleVariable};
 
 pub(crate) use self::assignment::{Role, Roles};
+pub use self::hazards::{Extremum, Hazard};
 pub(crate) use self::inductions::make_induction;
 pub(crate) use self::privates::{NotPrivate, privatize};
 pub(crate) use self::reductions::{NotReduction, reduce};
+pub(crate) use self::repetition::can_repeat;
 pub(crate) use self::streams::take_draw;
+use crate::conditions::Condition;
+use crate::safety::Risk;
 use crate::term::Term;
 use crate::traced::TracedLoop;
 
@@ -65,9 +72,24 @@ pub struct Reduction {
     pub accesses: Vec<Option<Site>>,
     /// Every statement that updates it. `None` for one in a called function.
     pub updates: Vec<Option<Site>>,
+    pub extremum: Option<Extremum>,
+    pub hazards: Vec<Hazard>,
+    /// What it needs, until that joins the conditions of the proof.
+    pub(crate) conditions: Vec<Condition>,
 }
 
 impl Reduction {
+    pub fn has(&self, hazard: Hazard) -> bool {
+        self.hazards.contains(&hazard)
+    }
+
+    /// What regrouping it risks besides rounding.
+    pub(crate) fn risks(&self) -> impl Iterator<Item = Risk> {
+        let gravest =
+            self.hazards.first().map(|hazard| Risk::Regrouping(self.name.clone(), *hazard));
+        gravest.into_iter().chain(self.conditions.iter().map(|it| Risk::Untested(it.claim.clone())))
+    }
+
     /// The variable that a clause would name.
     pub fn variable(&self) -> Option<VariableId> {
         match self.target {

@@ -10,11 +10,11 @@
 //! its target is the elements of `hist`. A further `b[i] = sum` would read the running value
 //! outside an update, and `sum` would be no reduction.
 
-use looplens_ir::{ReductionOp, ValueType};
+use looplens_ir::{Expr, Node, ReductionOp, Site, Statement, ValueType};
 use looplens_symbolic::{Event, Location, Poly, Step, Update, VisibleVariable};
 
 use super::assignment::Roles;
-use super::{Reduction, ReductionTarget, Section};
+use super::{Reduction, ReductionTarget, Section, hazards, skipped};
 use crate::dependence::DependenceTest;
 use crate::term::Term;
 use crate::traced::{Indexed, Side, TracedLoop, distinct};
@@ -68,10 +68,37 @@ pub(crate) fn reduce(
     accesses.dedup();
     let statement = |event: &Event| Some(event.at.own_site().and(Some(event.update?.statement)));
     let writes = members.iter().filter(|(_, event)| event.writes);
-    let updates = writes.filter_map(|(_, event)| statement(event)).collect();
+    let updates: Vec<_> = writes.filter_map(|(_, event)| statement(event)).collect();
+    accesses.extend(further_mentions(traced, &updates, &accesses));
     let (op, ty) = (update.op, write.ty.clone());
-    roles.add_reduction(Reduction { name, op, ty, target, accesses, updates }, &members);
+    let (extremum, hazards) = hazards::find(traced, &target, op, &members);
+    let conditions = skipped::conditions(traced, &name, &members);
+    let reduction =
+        Reduction { name, op, ty, target, accesses, updates, extremum, hazards, conditions };
+    roles.add_reduction(reduction, &members);
     Ok(())
+}
+
+/// In `m = x > m ? x : m` the trace has one read of `m`, and the text has two.
+fn further_mentions(
+    traced: &TracedLoop,
+    updates: &[Option<Site>],
+    known: &[Option<Site>],
+) -> Vec<Option<Site>> {
+    let mut sites = Vec::new();
+    Node::walk_iteration(traced.ir_loop, &mut |node| {
+        if let Node::Statement(Statement::Assign { target, value, site }) = node
+            && updates.contains(&Some(*site))
+            && known.contains(&Some(target.site))
+        {
+            Node::Expr(value).walk(&mut |node| match node {
+                Node::Expr(Expr::Load(read)) if **read == *target => sites.push(Some(read.site)),
+                _ => {}
+            });
+        }
+    });
+    sites.retain(|site| !known.contains(site));
+    sites
 }
 
 impl ReducingWrite<'_> {

@@ -4,6 +4,7 @@ use looplens_ir::{Counter, ValueType};
 use looplens_symbolic::program::Var;
 use looplens_symbolic::{Phase, Poly};
 
+use super::wrapping;
 use crate::conditions::{Claim, Condition};
 use crate::judge::Judge;
 use crate::reason::Reason;
@@ -27,6 +28,7 @@ pub(crate) fn check(judge: &mut Judge) -> Result<Control, Vec<Reason>> {
     }
     let count = pass.count.as_ref().ok_or_else(uncounted)?;
     require_signs_to_agree(judge, counter, count.first.as_int());
+    wrapping::require_arrival(&mut judge.traced, &mut judge.conditions);
     Ok(Control(()))
 }
 

@@ -12,13 +12,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::control::Control;
 use super::diagnosis::{self, NoRole};
 use super::effects::Effects;
-use super::overruns;
+use super::{overruns, wrapping};
 use crate::aliasing::MayAliasPairs;
 use crate::dependence::{Order, Pair, Proviso};
 use crate::judge::Judge;
 use crate::reason::Reason;
 use crate::resolution::Resolution;
-use crate::roles::{Role, make_induction, privatize, reduce};
+use crate::roles::{Role, can_repeat, make_induction, privatize, reduce};
 use crate::traced::{Indexed, TracedLoop, distinct};
 
 const STEPS_PER_PAIR: usize = 50;
@@ -33,9 +33,21 @@ pub(crate) fn check(judge: &mut Judge, _: &Effects, _: &Control) -> Result<Memor
         reasons.extend(overruns::across_rows(traced, test));
         let apart = may_alias.keep_apart(traced, roles, conditions, resolutions);
         reasons.extend(apart.err().into_iter().flatten());
+        complete_reductions(judge);
     }
     reasons.extend(out_of_budget(&judge.traced));
     if reasons.is_empty() { Ok(Memory(())) } else { Err(reasons) }
+}
+
+/// Adds what can be said of the reductions only once every access has its role.
+fn complete_reductions(Judge { traced, test, roles, conditions, .. }: &mut Judge) {
+    let is_in_doubt =
+        roles.reductions().iter().any(|it| it.extremum.is_some() && !it.hazards.is_empty());
+    let can_repeat = is_in_doubt && can_repeat(traced, test, roles);
+    for reduction in roles.reductions_mut() {
+        reduction.conditions.drain(..).for_each(|condition| conditions.add(condition));
+        reduction.extremum.iter_mut().for_each(|extremum| extremum.can_repeat = can_repeat);
+    }
 }
 
 /// For a loop that an earlier stage has refused.
@@ -164,7 +176,7 @@ impl<'j, 't, 'p, 'a> PairTests<'j, 't, 'p, 'a> {
 
     /// Two accesses to one object.
     fn test_direct(&mut self, group: usize, (write, other): (usize, usize), overlap: &Overlap) {
-        let Judge { traced, test, roles, .. } = self.judge;
+        let Judge { traced, test, roles, conditions, .. } = self.judge;
         if roles.shared_by(write, other).is_some() {
             return;
         }
@@ -172,7 +184,7 @@ impl<'j, 't, 'p, 'a> PairTests<'j, 't, 'p, 'a> {
         let pair = Pair { first, second, equations: &overlap.equations };
         let answer = test.answer(traced, pair, Order::Different);
         if matches!(answer, Satisfiability::Impossible) {
-            return;
+            return wrapping::require_small_offsets(traced, test, conditions, pair);
         }
         let provisos = test.provisos(traced, pair).filter(|_| overlap.kind == OverlapKind::Exact);
         // A row length that is merely unproved is likelier than a histogram.

@@ -9,6 +9,7 @@ pub(crate) mod effects;
 mod exceptions;
 pub(crate) mod memory;
 pub(crate) mod overruns;
+pub(crate) mod wrapping;
 
 use self::control::Control;
 use self::effects::Effects;

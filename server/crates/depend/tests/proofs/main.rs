@@ -1,6 +1,7 @@
 //! Text in, and a short rendering of the typed finding out.
 
 mod aliasing;
+mod arithmetic;
 mod audit;
 mod control;
 mod dependence;

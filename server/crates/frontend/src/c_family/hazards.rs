@@ -8,8 +8,6 @@ use super::models;
 use super::text::ParsedText;
 
 pub struct Hazards<'t> {
-    /// The program may read the `errno` that a mathematical function sets.
-    pub watches_errno: bool,
     /// The words in the signatures of the user's operators, but for those that print.
     pub in_operators: FxHashSet<&'t [u8]>,
     pub overloads_comma: bool,
@@ -39,7 +37,6 @@ impl<'t> Hazards<'t> {
         };
         let enums_with_base = tokens.windows(3).filter(|run| matches!(run, [b"enum", _, b":"]));
         Self {
-            watches_errno: false,
             overloads_comma: tokens.windows(2).any(|pair| matches!(pair, [b"operator", b","])),
             enums_with_base: enums_with_base.map(|run| run[1]).collect(),
             has_explicit_instances: tokens.windows(3).any(is_explicit_instance),

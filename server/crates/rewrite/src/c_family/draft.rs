@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use looplens_depend::Tested;
+use looplens_ir::Name;
 use looplens_source::{Edit, Span};
 
 use super::c_loop::CLoop;
@@ -22,6 +23,9 @@ pub struct Draft {
     /// Statements before and after the loop.
     pub prologue: Vec<String>,
     pub epilogue: Vec<String>,
+    pub repeat: Option<Repeat>,
+    /// The reductions whose form gives the serial result in spite of their hazards.
+    pub exact: Vec<Name>,
     /// A test after the prologue, without which the loop is passed over.
     pub runs_if: Option<String>,
     /// The prologue declares names of the user's, which must not outlive the loop.
@@ -45,6 +49,15 @@ pub struct Draft {
     /// The bytes of a thread's stack that copies of variables may still take.
     pub stack_left: u64,
     names: Vec<String>,
+}
+
+/// A run of the original loop after the epilogue, for the cases that only the serial order settles.
+#[derive(Default)]
+pub struct Repeat {
+    /// It takes place if any of these holds.
+    pub tests: Vec<String>,
+    /// Each place that is set back first, with the variable that holds its start.
+    pub saved: Vec<(String, String)>,
 }
 
 impl Draft {
@@ -110,7 +123,11 @@ impl Draft {
         let checked = (!self.tests.is_empty()).then_some("checked at run time");
         let remarks =
             checked.into_iter().chain(self.has_atomics.then_some("atomic updates")).collect();
-        Title { action: action.into(), remarks, risks: c_loop.plan.risks(Tested::Guards) }
+        Title {
+            action: action.into(),
+            remarks,
+            risks: c_loop.plan.risks(Tested::Guards).with_exact(&self.exact),
+        }
     }
 
     /// Runs the original loop unless copies of a size known only at run time fit a thread's stack.

@@ -5,7 +5,7 @@ use looplens_source::{Edit, Span};
 
 use super::c_loop::CLoop;
 use super::draft::Draft;
-use super::lines::{LINE_WIDTH, Writer, pragma};
+use super::lines::{LINE_WIDTH, Writer, commented, pragma};
 use super::{body, guard, macros, preamble};
 use crate::fix::{Refusal, refuse};
 use crate::text::{edited, indented, merged, past_comment};
@@ -17,7 +17,8 @@ pub fn edits(c_loop: &CLoop, draft: &Draft) -> Result<Vec<Edit>, Refusal> {
     let rewritten = edited(source, span, &draft.edits)?;
     let gap = body::gap_before(c_loop, span.start);
     let needs_braces = needs_braces(c_loop, draft);
-    if needs_braces || draft.needs_original || !draft.epilogue.is_empty() {
+    if needs_braces || draft.needs_original || !draft.epilogue.is_empty() || draft.repeat.is_some()
+    {
         check_that_it_can_be_enclosed(c_loop, draft)?;
     }
     // The braces of a loop that is a branch or a body belong to the statement that holds it.
@@ -94,6 +95,18 @@ fn write_opening(out: &mut Writer, c_loop: &CLoop, draft: &Draft) {
 fn write_closing(out: &mut Writer, c_loop: &CLoop, draft: &Draft, original: &[u8]) {
     out.level -= usize::from(draft.runs_if.is_some());
     out.lines(&draft.epilogue);
+    if let Some(repeat) = &draft.repeat {
+        out.lines(&commented(
+            c_loop,
+            "Only the serial order settles what NaN, infinity or a zero's sign does.",
+        ));
+        out.line(&format!("if ({})", repeat.tests.join(" || ")));
+        write_brace_word(out, c_loop, "{");
+        out.level += 1;
+        repeat.saved.iter().for_each(|(place, start)| out.line(&format!("{place} = {start};")));
+        out.block(original);
+        out.close();
+    }
     if draft.needs_original {
         out.close();
         write_brace_word(out, c_loop, "else");

@@ -1,11 +1,12 @@
 //! How each thread's share of a reduction starts, and how the shares are put together.
 
-use looplens_depend::Reduction;
+use looplens_depend::{Hazard, Pick, Reduction};
 use looplens_ir::syntax::rust::{Coercion, TypeShape};
-use looplens_ir::{BinaryOp, Expr, Node, ReductionOp, Statement, ValueType};
+use looplens_ir::{BinaryOp, Expr, Name, ReductionOp, ValueType};
 
 use super::code::tight;
 use super::rust_loop::RustLoop;
+use super::wrapping::{self, WRAPPING, Wrapped};
 use crate::fix::{Refusal, refuse};
 
 pub struct Combiner {
@@ -14,6 +15,19 @@ pub struct Combiner {
     wraps: bool,
     /// The loop takes a minimum or a maximum by comparing, which treats NaN unlike `f64::max`.
     compares: bool,
+    /// Of two values that compare equal, as the two zeros do, it keeps the later.
+    pub keeps_last: bool,
+    /// Shares could overflow, and are made to wrap.
+    pub wrapped: Option<Wrapped>,
+}
+
+/// The reductions whose shares, put together in order, give the serial result in spite of their hazards.
+pub fn exact(rust_loop: &RustLoop) -> Vec<Name> {
+    let is_exact = |reduction: &&Reduction| match &reduction.extremum {
+        Some(extremum) => matches!(extremum.pick, Pick::First | Pick::Last | Pick::Number),
+        None => wrapping::of(rust_loop, reduction).is_some(),
+    };
+    rust_loop.plan.reductions.iter().filter(is_exact).map(|it| it.name.clone()).collect()
 }
 
 impl Combiner {
@@ -23,23 +37,17 @@ impl Combiner {
         reduction: &Reduction,
         shape: &TypeShape,
     ) -> Result<Self, Refusal> {
-        let mut operations = Vec::new();
-        Node::walk_iteration(rust_loop.ir_loop, &mut |node| {
-            if let Node::Statement(Statement::Assign {
-                value: Expr::Binary(op, ty, ..),
-                site,
-                target,
-            }) = node
-                && reduction.updates.contains(&Some(*site))
-                && reduction.accesses.contains(&Some(target.site))
-            {
-                operations.push((*op, ty));
-            }
-        });
+        let values = wrapping::assignments(rust_loop, reduction).into_iter();
+        let operations = Vec::from_iter(values.filter_map(|(_, value)| match value {
+            Expr::Binary(op, ty, ..) => Some((*op, ty)),
+            _ => None,
+        }));
+        let wrapped = wrapping::of(rust_loop, reduction);
         let wraps = operations.iter().any(|(_, ty)| matches!(ty, ValueType::Int(int) if int.wraps));
         let is_unsigned = matches!(reduction.ty, ValueType::Int(int) if !int.signed);
         let name = &reduction.name;
-        if is_unsigned && !wraps && operations.iter().any(|(op, _)| *op == BinaryOp::Subtract) {
+        let subtracts = operations.iter().any(|(op, _)| *op == BinaryOp::Subtract);
+        if is_unsigned && subtracts && !wraps && wrapped.is_none() {
             return refuse(format!(
                 "a thread's share of {name} would start at 0 and go below it. Sum what is taken away, and subtract that once"
             ));
@@ -60,7 +68,9 @@ impl Combiner {
         }
         let compares =
             !operations.iter().any(|(op, _)| matches!(op, BinaryOp::Min | BinaryOp::Max));
-        Ok(Self { op: reduction.op, shape: shape.clone(), wraps, compares })
+        let keeps_last = reduction.extremum.as_ref().is_some_and(|it| it.pick == Pick::Last)
+            && (reduction.has(Hazard::Zeros) || reduction.has(Hazard::Start));
+        Ok(Self { op: reduction.op, shape: shape.clone(), wraps, compares, keeps_last, wrapped })
     }
 
     /// The name of the number's type, if plain `sum` and `product` combine it as the loop does.
@@ -99,15 +109,31 @@ impl Combiner {
             (ReductionOp::Product, TypeShape::Float(_)) => "1.0",
             (ReductionOp::Sum | ReductionOp::BitXor, _) => "0",
             (ReductionOp::Product, _) => "1",
+            // A share that starts from a zero would hand that on as the latest.
+            (op, TypeShape::Float(name)) if self.keeps_last => {
+                return Some(match (name, op == ReductionOp::Max) {
+                    (Some(name), true) => format!("{name}::NEG_INFINITY"),
+                    (Some(name), false) => format!("{name}::INFINITY"),
+                    (None, true) => "-1.0 / 0.0".to_owned(),
+                    (None, false) => "1.0 / 0.0".to_owned(),
+                });
+            }
             _ => return None,
         };
-        Some(self.typed(number))
+        Some(match self.wrapped {
+            Some(Wrapped::Share(_)) => format!("{WRAPPING}({})", self.typed(number)),
+            _ => self.typed(number),
+        })
     }
 
     /// An expression for two shares together.
     pub fn combined(&self, left: &str, right: &str) -> String {
         let receiver = tight(left);
         match self.op {
+            op if self.wrapped.is_some() => match self.plain_type() {
+                Some(ty) => format!("{}({left}, {right})", wrapping::function(op, ty)),
+                None => format!("({WRAPPING}({left}) {} {WRAPPING}({right})).0", op.symbol()),
+            },
             ReductionOp::Sum if self.wraps => format!("{receiver}.wrapping_add({right})"),
             ReductionOp::Product if self.wraps => format!("{receiver}.wrapping_mul({right})"),
             ReductionOp::Min | ReductionOp::Max if self.compares => {
@@ -159,12 +185,20 @@ impl Combiner {
             ReductionOp::Min | ReductionOp::Max => {
                 format!("{place} = {};", self.combined(place, share))
             }
+            _ if self.wrapped.is_some() => {
+                format!("{place} = {};", self.combined(place, &format!("{share}.0")))
+            }
             _ if self.wraps => format!("{place} = {};", self.combined(place, share)),
             op => format!("{place} {}= {share};", &op.symbol()[..1]),
         }
     }
 
     fn comparison(&self) -> &'static str {
-        if self.op == ReductionOp::Min { "<" } else { ">" }
+        match (self.op == ReductionOp::Min, self.keeps_last) {
+            (true, false) => "<",
+            (true, true) => "<=",
+            (false, false) => ">",
+            (false, true) => ">=",
+        }
     }
 }

@@ -7,6 +7,7 @@ mod for_loop;
 mod pipeline;
 mod rust_loop;
 mod terminal;
+mod wrapping;
 
 use std::sync::Arc;
 
@@ -46,7 +47,10 @@ pub fn parallelize(
         (_, Some(body)) => for_loop::rewrite(&rust_loop, body)?,
         (None, None) => return refuse("the loop has no body"),
     };
-    let risks = plan.risks(Tested::Nothing).with_shared(form.doubt.clone());
+    let risks = plan
+        .risks(Tested::Nothing)
+        .with_exact(&combiner::exact(&rust_loop))
+        .with_shared(form.doubt.clone());
     let title = Title { action: "Parallelize with rayon".into(), remarks: Vec::new(), risks };
     Ok(Fix::new(FixKind::Rayon, title, source, edits(&rust_loop, &replacement)))
 }

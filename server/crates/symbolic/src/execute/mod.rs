@@ -7,6 +7,7 @@
 
 mod accesses;
 mod calls;
+mod combining;
 mod dataflow;
 mod expressions;
 mod journal;

@@ -164,6 +164,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
     /// A value that may be `a` or `b`.
     fn either(&mut self, a: &Value, b: &Value, ty: &ValueType) -> Value {
         match (a, b) {
+            (Value::Float(p), Value::Float(q)) => return Value::Float(p.or(*q)),
             _ if a == b => return a.clone(),
             (Value::Pointer(null), other) | (other, Value::Pointer(null))
                 if null.location.root == Root::Null =>

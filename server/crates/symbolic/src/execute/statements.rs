@@ -5,9 +5,9 @@ use looplens_ir::{Access, Effect, Expr, Jump, Name, Node, ReductionOp, Site, Sta
 use super::dataflow::MemoryUse;
 use super::expressions::Branches;
 use super::paths::Exit;
-use super::updates::{ConditionalExtremum, as_conditional_extremum, as_flag, as_update, may_trap};
+use super::updates::{ConditionalExtremum, as_conditional_extremum, as_flag, as_update};
 use super::{Executor, Mode};
-use crate::record::{EarlyExit, NoteKind, Op, OpaqueCause, Update};
+use crate::record::{Combining, EarlyExit, NoteKind, Op, OpaqueCause, Update};
 use crate::value::{Fact, Location, Value};
 
 /// Besides one for each local, since those are searched and copied.
@@ -53,7 +53,9 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
             Statement::Declare(id) => self.declare(self.var(*id), None),
             Statement::Assign { target, value, site } => self.assign(target, value, *site),
             Statement::Accumulate { target, op, value, site } => {
-                self.accumulate(target, target, *op, value, *site)
+                let combining = self.accumulating(*op, &target.ty, value);
+                let update = Update { op: *op, statement: *site, sets_flag: false, combining };
+                self.accumulate(target, target, value, update)
             }
             Statement::Evaluate(expr) => {
                 let value = self.evaluate(expr);
@@ -92,19 +94,12 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
 
     fn assign(&mut self, target: &'a Access, value: &'a Expr, statement: Site) {
         let address = self.locate(&target.place);
-        let update = as_update(target, value)
-            .map(|(op, read)| (read, Update { op, statement, sets_flag: false }));
-        if let Some((_, Update { op: ReductionOp::And | ReductionOp::Or, .. })) = update
-            && may_trap(value)
-        {
-            self.note(
-                NoteKind::Assumes(crate::wording::operands_are_safe(&target.text)),
-                statement,
-            );
-        }
-        self.enclosing.update = update.or_else(|| {
-            as_flag(target, value).map(|op| (target, Update { op, statement, sets_flag: true }))
+        let update = as_update(target, value).map(|(op, read)| {
+            let combining = self.combining(op, read, value);
+            (read, Update { op, statement, sets_flag: false, combining })
         });
+        let flag = |op| Update { op, statement, sets_flag: true, combining: Combining::Freely };
+        self.enclosing.update = update.or_else(|| Some((target, flag(as_flag(target, value)?))));
         let from = self.flow_mark();
         let value = self.evaluate(value);
         self.flow_access(from, &address.location, target, MemoryUse::Write, &value);
@@ -116,26 +111,30 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         &mut self,
         target: &'a Access,
         read: &'a Access,
-        op: ReductionOp,
         value: &'a Expr,
-        statement: Site,
+        update: Update,
     ) {
         let from = self.flow_mark();
         let value = self.evaluate(value);
         self.escape(&value);
         let address = self.locate(&target.place);
-        self.enclosing.update = Some((read, Update { op, statement, sets_flag: false }));
+        self.enclosing.update = Some((read, update));
         self.read(read);
         self.flow(from, |_| Op::Combine(&target.ty));
-        let how = if op == ReductionOp::Append { MemoryUse::Append } else { MemoryUse::Write };
+        let how =
+            if update.op == ReductionOp::Append { MemoryUse::Append } else { MemoryUse::Write };
         self.flow_access(from, &address.location, target, how, &Value::Untracked);
         self.write_at(address, target, None);
         self.enclosing.update = None;
     }
 
     fn conditional_extremum(&mut self, extremum: &ConditionalExtremum<'a>) {
-        let &ConditionalExtremum { op, guard, candidate, read, target, site } = extremum;
-        let update = |executor: &mut Self| executor.accumulate(target, read, op, candidate, site);
+        let &ConditionalExtremum { op, guard, candidate, read, target, site, .. } = extremum;
+        let update = |executor: &mut Self| {
+            let combining = executor.picking_by_test(extremum);
+            let update = Update { op, statement: site, sets_flag: false, combining };
+            executor.accumulate(target, read, candidate, update)
+        };
         match guard {
             Some(guard) => self.branch(guard, update, &[]),
             None => update(self),

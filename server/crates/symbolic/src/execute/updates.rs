@@ -1,7 +1,7 @@
 //! Recognises the statements that combine a value into a place: the raw material of reductions.
 
 use looplens_ir::{
-    Access, BinaryOp, Comparison, Expr, Node, Place, ReductionOp, Site, Statement, ValueType,
+    Access, BinaryOp, Comparison, Expr, Node, ReductionOp, Site, Statement, ValueType,
 };
 
 /// The read of `target` in `target = target op ...`, with the operation.
@@ -15,8 +15,12 @@ pub(super) fn as_update<'a>(target: &Access, value: &'a Expr) -> Option<(Reducti
         });
     match (&target.ty, found?) {
         (ValueType::Int(_) | ValueType::Float { .. }, found) => Some(found),
-        (ValueType::Bool, (And | BitAnd | Min, read)) => Some((And, read)),
-        (ValueType::Bool, (Or | BitOr | Max, read)) => Some((Or, read)),
+        (ValueType::Bool, (And | BitAnd, read)) => Some((And, read)),
+        (ValueType::Bool, (Or | BitOr, read)) => Some((Or, read)),
+        // As an integer, the other operand could be negative, which is both the lesser and true.
+        (ValueType::Bool, (op @ (Min | Max), read)) if !matches!(value, Expr::Convert(..)) => {
+            Some((if op == Min { And } else { Or }, read))
+        }
         _ => None,
     }
 }
@@ -47,7 +51,9 @@ fn commutes(from: &ValueType, to: &ValueType, target: &ValueType, op: ReductionO
     let orders = matches!(op, ReductionOp::Min | ReductionOp::Max);
     let is_logical = matches!(op, ReductionOp::And | ReductionOp::Or);
     match (from, to, target) {
-        (ValueType::Float { .. }, ValueType::Float { .. }, ValueType::Float { .. }) => true,
+        (ValueType::Float { .. }, ValueType::Float { bits }, ValueType::Float { bits: own }) => {
+            !orders || bits >= own
+        }
         (ValueType::Int(from), ValueType::Int(to), _) if orders => {
             to.range().0 <= from.range().0 && from.range().1 <= to.range().1
         }
@@ -69,7 +75,7 @@ fn was_promoted(value: &Expr, ty: &ValueType) -> bool {
 }
 
 /// Two expressions that are sure to have one value.
-fn is_same(a: &Expr, b: &Expr) -> bool {
+pub(super) fn is_same(a: &Expr, b: &Expr) -> bool {
     let mut is_repeatable = a == b;
     Node::Expr(a).walk(&mut |node| {
         is_repeatable &= !matches!(node, Node::Expr(Expr::Unknown(..) | Expr::Allocate(_)))
@@ -89,8 +95,11 @@ fn picks_left(comparison: Comparison) -> Option<BinaryOp> {
 /// A minimum or a maximum, as an operation or as `a < b ? a : b`.
 pub(super) fn as_extremum(expr: &Expr) -> Option<(BinaryOp, &ValueType, &Expr, &Expr)> {
     match expr {
-        Expr::Binary(op @ (BinaryOp::Min | BinaryOp::Max), ty, left, right) => {
-            Some((*op, ty, left, right))
+        Expr::Binary(BinaryOp::Min | BinaryOp::Lesser, ty, left, right) => {
+            Some((BinaryOp::Min, ty, left, right))
+        }
+        Expr::Binary(BinaryOp::Max | BinaryOp::Greater, ty, left, right) => {
+            Some((BinaryOp::Max, ty, left, right))
         }
         Expr::Select(condition, then, otherwise) => {
             let Expr::Compare(
@@ -116,6 +125,8 @@ pub(super) fn as_extremum(expr: &Expr) -> Option<(BinaryOp, &ValueType, &Expr, &
 /// `if (guard && candidate > best) best = candidate;`
 pub(super) struct ConditionalExtremum<'a> {
     pub op: ReductionOp,
+    pub comparison: Comparison,
+    pub compared_as: &'a ValueType,
     pub guard: Option<&'a Expr>,
     pub candidate: &'a Expr,
     pub read: &'a Access,
@@ -132,7 +143,12 @@ pub(super) fn as_conditional_extremum<'a>(
         Expr::Binary(BinaryOp::And, _, guard, test) => (Some(&**guard), &**test),
         test => (None, test),
     };
-    let Expr::Compare(comparison, ValueType::Int(_) | ValueType::Float { .. }, left, right) = test
+    let Expr::Compare(
+        comparison,
+        compared_as @ (ValueType::Int(_) | ValueType::Float { .. }),
+        left,
+        right,
+    ) = test
     else {
         return None;
     };
@@ -149,7 +165,16 @@ pub(super) fn as_conditional_extremum<'a>(
         };
         let is_stored =
             is_same(candidate, value) || converts(value, candidate) || converts(candidate, value);
-        is_stored.then_some(ConditionalExtremum { op, guard, candidate, read, target, site: *site })
+        is_stored.then_some(ConditionalExtremum {
+            op,
+            comparison,
+            compared_as,
+            guard,
+            candidate,
+            read,
+            target,
+            site: *site,
+        })
     })
 }
 
@@ -160,32 +185,4 @@ pub(super) fn as_flag(target: &Access, value: &Expr) -> Option<ReductionOp> {
         (ValueType::Int(_) | ValueType::Bool, Expr::Int(1)) => Some(ReductionOp::Or),
         _ => None,
     }
-}
-
-/// It divides by a variable, or reads where another element says. A short circuit may be what keeps that safe.
-pub(super) fn may_trap(value: &Expr) -> bool {
-    let reads_element = |address: &Expr| {
-        let mut found = false;
-        Node::Expr(address).walk(&mut |node| {
-            found |= matches!(node, Node::Place(Place::Element(..)) | Node::Expr(Expr::Offset(..)))
-                && !matches!(node, Node::Expr(top) if std::ptr::eq(top, address))
-        });
-        found
-    };
-    let mut found = false;
-    Node::Expr(value).walk(&mut |node| {
-        found |= match node {
-            Node::Expr(Expr::Binary(
-                BinaryOp::Divide | BinaryOp::Remainder,
-                ValueType::Int(_),
-                _,
-                divisor,
-            )) => !matches!(**divisor, Expr::Int(_)),
-            Node::Place(Place::Deref(address) | Place::Element(_, address)) => {
-                reads_element(address)
-            }
-            _ => false,
-        }
-    });
-    found
 }

@@ -81,6 +81,7 @@ impl<'p, 'a> Fingerprints<'p, 'a> {
     pub fn of(&mut self, functions: &[FunctionId], reliance: Reliance) -> Fingerprint {
         let (program, mut state) = (self.program, Xxh3Default::new());
         (program.unit(0).aliasing as u8, program.types_differ()).hash(&mut state);
+        program.unit(0).overflow_is_silent.hash(&mut state);
         program.unique_blocks().kinds_of_cell().hash(&mut state);
         if reliance == Reliance::Program {
             self.of_program().hash(&mut state);

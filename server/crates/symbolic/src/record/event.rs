@@ -4,7 +4,7 @@ use looplens_ir::{Name, ReductionOp, Site, ValueType};
 
 use crate::memory::MemoryRef;
 use crate::program::Var;
-use crate::value::{Location, ScopeId};
+use crate::value::{FloatFacts, Location, ScopeId};
 
 /// The part of the traced loop that is running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +40,59 @@ pub struct Update {
     pub statement: Site,
     /// It is `x = 1` or `x = 0`, which is an update only of a truth value.
     pub sets_flag: bool,
+    pub combining: Combining,
+}
+
+/// What besides rounding could make an update's result depend on the grouping of the values.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Combining {
+    Freely,
+    /// A minimum or a maximum of floats, with what is known of the values that it is offered.
+    Picks {
+        pick: Pick,
+        candidates: FloatFacts,
+    },
+    /// A sum or a product of integers that wraps, in a build that checks other arithmetic.
+    Wraps,
+    /// One whose overflow the build may check. If it `only_grows`, no operand is below the identity.
+    /// If it `starts_empty`, the target starts from the identity.
+    MayOverflow {
+        only_grows: bool,
+        starts_empty: bool,
+    },
+    /// What stands between the target's read and its write is evaluated only until the target is settled.
+    Skips {
+        divides: bool,
+    },
+}
+
+/// What a minimum or a maximum does with a NaN, and with values that compare equal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pick {
+    /// `if (x > m) m = x` skips a NaN, keeps a start that is NaN, and keeps the first of equals.
+    First,
+    /// `if (x >= m) m = x` does the same, but keeps the last.
+    Last,
+    /// `fmax` skips a NaN, even the start, and may give either of equals.
+    Number,
+    /// It skips a NaN, but by none of those rules alone.
+    Mixed,
+    /// `m = m > x ? m : x` takes a NaN, and then whatever comes next.
+    Restarts,
+    /// It restarts, and the same statement may go on, so that the target never holds the NaN.
+    Erratic,
+}
+
+impl Pick {
+    /// For a target that is updated in both ways.
+    pub fn or(self, other: Self) -> Self {
+        match (self, other) {
+            _ if self == other => self,
+            (Self::Erratic, _) | (_, Self::Erratic) => Self::Erratic,
+            (Self::Restarts, _) | (_, Self::Restarts) => Self::Restarts,
+            _ => Self::Mixed,
+        }
+    }
 }
 
 /// A read or a write of memory that outlives an iteration.

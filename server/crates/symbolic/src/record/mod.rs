@@ -9,7 +9,7 @@ mod state;
 mod walk;
 
 pub use dataflow::{BackEdge, Dataflow, MemoryOp, Op, Operation, SideEnd, UnevenRegister};
-pub use event::{Attribution, Event, Phase, Update};
+pub use event::{Attribution, Combining, Event, Phase, Pick, Update};
 pub use loops::{AffineCounter, LoopBounds, LoopPass};
 pub use message::{EvaluatedMessage, MemoryRange};
 pub use note::{CheckedRange, EarlyExit, Note, NoteKind, OpaqueCause, Throw};

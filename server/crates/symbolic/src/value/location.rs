@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use looplens_ir::{Field, Name, ObjectType, ValueType};
 
-use super::{Poly, Sym, Time};
+use super::{FloatFacts, Poly, Sym, Time};
 use crate::program::Var;
 
 /// The object at which a location starts.
@@ -193,6 +193,8 @@ impl From<Location> for Address {
 pub enum Value {
     Int(Poly),
     Pointer(Address),
+    /// Two that are equal need not be the same number.
+    Float(FloatFacts),
     Untracked,
 }
 
@@ -208,6 +210,10 @@ impl Value {
 
     pub fn as_int(&self) -> Option<&Poly> {
         if let Self::Int(poly) = self { Some(poly) } else { None }
+    }
+
+    pub fn as_float(&self) -> FloatFacts {
+        if let Self::Float(facts) = self { *facts } else { FloatFacts::default() }
     }
 
     pub fn target(&self) -> Option<&Location> {
@@ -232,7 +238,7 @@ impl Value {
         match &mut sum {
             Self::Int(poly) => *poly = &*poly + amount,
             Self::Pointer(address) => address.location.advance(amount),
-            Self::Untracked => {}
+            Self::Float(_) | Self::Untracked => {}
         }
         sum
     }

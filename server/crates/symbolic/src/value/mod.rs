@@ -2,6 +2,7 @@
 
 mod budget;
 mod constraint;
+mod float;
 mod location;
 mod poly;
 mod prove;
@@ -10,6 +11,7 @@ mod symbols;
 
 pub use budget::Budget;
 pub use constraint::Constraint;
+pub use float::FloatFacts;
 pub use location::{Address, Location, Root, Step, Value};
 pub use poly::{Poly, Sym};
 pub use prove::Satisfiability;

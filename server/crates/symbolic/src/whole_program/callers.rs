@@ -64,15 +64,62 @@ impl Context<'_, '_> {
     ) -> bool {
         depth < MAX_DEPTH
             && self.at_every_call(func, calls_left, |cx, caller, arguments, calls_left| {
-                let value = |sym| cx.argument(func, sym, arguments)?.as_int().cloned();
-                let passed = slack
-                    .substitute(value)
-                    .filter(|_| slack.syms().all(|sym| value(sym).is_some()));
-                passed.is_some_and(|slack| {
+                cx.passed(func, slack, arguments).is_some_and(|slack| {
                     cx.symbols.interval(&slack).0 >= 0
                         || cx.prove_upwards(caller, &slack, depth + 1, calls_left)
                 })
             })
+    }
+
+    /// A polynomial over the function's parameters, as the caller knows it.
+    fn passed(&self, func: Func, poly: &Poly, arguments: &[Value]) -> Option<Poly> {
+        let value = |sym| self.argument(func, sym, arguments)?.as_int().cloned();
+        poly.substitute(value).filter(|_| poly.syms().all(|sym| value(sym).is_some()))
+    }
+
+    /// The root is the target of a parameter, and every call passes at least `count` elements of `bytes` each.
+    pub fn callers_pass_array(
+        &mut self,
+        func: Func,
+        root: &Root,
+        count: &Poly,
+        bytes: i128,
+    ) -> bool {
+        let is_proved = self.pass_upwards(func, root, count, bytes, &mut { MAX_CALLS / 8 });
+        self.relying_on_callers(is_proved)
+    }
+
+    fn pass_upwards(
+        &mut self,
+        func: Func,
+        root: &Root,
+        count: &Poly,
+        bytes: i128,
+        calls_left: &mut u32,
+    ) -> bool {
+        let Root::Target(pointer) = *root else { return false };
+        self.at_every_call(func, calls_left, |cx, caller, arguments, calls_left| {
+            let mut has_room = || {
+                let first = cx.argument(func, pointer, arguments)?.target()?;
+                let offset = first.last_index().filter(|it| cx.symbols.interval(it).0 >= 0)?;
+                let end = offset + &cx.passed(func, count, arguments)?;
+                let slack = match (cx.row_length(first, first.steps.len() - 1), &first.steps[..]) {
+                    (Some(length), _) => (-&end).plus(length.into()),
+                    (None, [_]) if let Some(size) = cx.block_bytes(&first.root) => {
+                        size - &end.times(&bytes.into())?
+                    }
+                    (None, [_]) => {
+                        return Some(cx.pass_upwards(caller, &first.root, &end, bytes, calls_left));
+                    }
+                    (None, _) => return None,
+                };
+                Some(
+                    cx.symbols.interval(&slack).0 >= 0
+                        || cx.prove_upwards(caller, &slack, 1, calls_left),
+                )
+            };
+            has_room() == Some(true)
+        })
     }
 
     /// No call makes the two overlap.

@@ -30,7 +30,13 @@ impl IrBuilder {
     pub fn new(file: &TranslationUnit) -> Self {
         let aliasing =
             if file.semantics.any_type_aliases { Aliasing::AnyType } else { Aliasing::ByType };
-        let unit = Unit { files: file.text.files.clone(), aliasing, ..Unit::default() };
+        let overflow_is_silent = !file.semantics.checks_overflow;
+        let unit = Unit {
+            files: file.text.files.clone(),
+            aliasing,
+            overflow_is_silent,
+            ..Unit::default()
+        };
         Self { unit, block: Block::new(), initializers: Block::new(), labels: 0, function: None }
     }
 

@@ -43,14 +43,19 @@ pub fn constant(expr: &Expr) -> Option<i128> {
                 BinaryOp::BitAnd => Some(a & b),
                 BinaryOp::BitOr => Some(a | b),
                 BinaryOp::BitXor => Some(a ^ b),
-                BinaryOp::Min => Some(a.min(b)),
-                BinaryOp::Max => Some(a.max(b)),
+                BinaryOp::Min | BinaryOp::Lesser => Some(a.min(b)),
+                BinaryOp::Max | BinaryOp::Greater => Some(a.max(b)),
                 BinaryOp::And | BinaryOp::Or => None,
             };
             wrapped(value?, *ty)
         }
         _ => None,
     }
+}
+
+/// The size of so many elements.
+pub fn bytes_of(count: Expr, size: Expr) -> Expr {
+    Expr::binary(BinaryOp::Multiply, ValueType::Int(IntType::INDEX), count, size)
 }
 
 /// The expression as a number, if its operands are.

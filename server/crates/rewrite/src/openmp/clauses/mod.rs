@@ -1,7 +1,9 @@
 //! The clauses of a pragma, with the code that some of them need around the loop.
 
+mod extremum;
 pub mod random;
 pub mod reduction;
 pub mod schedule;
 pub mod sharing;
+mod target;
 pub mod threshold;

@@ -1,12 +1,14 @@
 //! Reductions: by a clause where one can name the target, through a stand-in, or by atomic updates.
 
-use looplens_depend::{Reduction, ReductionTarget, Section, Term};
+use looplens_depend::{Hazard, Reduction, ReductionTarget, Section, Term};
 use looplens_ir::{
-    Expr, IntType, Node, Place, ReductionOp, Site, Statement, ValueType, Variable, VariableId,
+    Expr, IntType, Node, Place, ReductionOp, Statement, ValueType, Variable, VariableId,
 };
 use looplens_source::c_text::occurrences;
 use looplens_source::{Edit, Span};
 
+use super::extremum::{Extreme, Form};
+use super::target::{extreme, own_spans, place, scalar_type};
 use crate::c_family::c_loop::CLoop;
 use crate::c_family::draft::Draft;
 use crate::c_family::{body, term};
@@ -18,6 +20,8 @@ struct Reduced<'a> {
     /// The spelling and the size of the type reduced.
     ty: &'static str,
     bytes: u64,
+    /// Present for a floating-point minimum or maximum.
+    extreme: Option<Extreme<'a>>,
 }
 
 pub fn add(c_loop: &CLoop, draft: &mut Draft, reduction: &Reduction) -> Result<(), Refusal> {
@@ -32,34 +36,88 @@ pub fn add(c_loop: &CLoop, draft: &mut Draft, reduction: &Reduction) -> Result<(
     let (Some((ty, bytes)), false) = (scalar, reduction.op == ReductionOp::Append) else {
         return refuse(format!("OpenMP has no built-in reduction for {name}"));
     };
-    let reduced = Reduced { c_loop, reduction, ty, bytes };
-    let by_clause = match &reduction.target {
-        // g++ takes no static member in a clause.
-        ReductionTarget::Variable(id) if c_loop.unit.variable(*id).name.contains("::") => {
-            reduced.through_scalar(draft, &Term::variable(c_loop.unit, *id), true)
-        }
-        ReductionTarget::Variable(_) => Some(name.to_string()),
-        ReductionTarget::Cell { place: Some(place), always_valid }
-            if term::is_stable(c_loop, place) =>
-        {
-            reduced.through_scalar(draft, place, *always_valid)
-        }
-        ReductionTarget::Elements { variable: Some(id), section } => {
-            let variable = c_loop.unit.variable(*id);
-            let section = section.clone().or_else(|| reduced.whole_container(*id));
-            let by_section = |draft| reduced.section(draft, variable, section.as_ref()?);
-            reduced.whole_array(draft, variable).or_else(|| by_section(draft))
-        }
-        _ => None,
-    };
-    match by_clause {
-        Some(item) => draft.list(&format!("reduction({}:", reduction.op.symbol()), &item),
-        None => reduced.atomically(draft)?,
+    let extreme =
+        reduction.extremum.as_ref().map(|extremum| Extreme { c_loop, reduction, extremum, ty });
+    let reduced = Reduced { c_loop, reduction, ty, bytes, extreme };
+    // A pragma that is there already can only be given a clause.
+    let is_new = c_loop.ir_loop.directive.is_none();
+    if is_new && reduced.through_unsigned(draft).is_some() {
+        return Ok(());
     }
+    let form =
+        reduced.extreme.as_ref().filter(|_| is_new).map_or(Form::Clause, |it| it.form(draft));
+    let known_edits = draft.edits.len();
+    let paired_place = place(c_loop, reduction).filter(|_| matches!(form, Form::Paired));
+    let Some(mut item) = paired_place.or_else(|| reduced.item(draft)) else {
+        return reduced.atomically(draft);
+    };
+    let mut operation = reduction.op.symbol().to_owned();
+    if let Some(extreme) = &reduced.extreme {
+        match form {
+            Form::Clause => {}
+            Form::RestoredZero(zero) => extreme.restore_zero(draft, &item, zero),
+            Form::Declared => operation = extreme.declare(draft, &item),
+            Form::Paired => {
+                draft.edits.truncate(known_edits);
+                (operation, item) = extreme.pair(draft, &item)?;
+            }
+            Form::Repeated => extreme.repeat_if_in_doubt(draft, &item),
+        }
+        draft.exact.extend((!matches!(form, Form::Clause)).then(|| name.clone()));
+    }
+    draft.list(&format!("reduction({operation}:"), &item);
     Ok(())
 }
 
 impl Reduced<'_> {
+    /// What a clause can name as the target, or in its place.
+    fn item(&self, draft: &mut Draft) -> Option<String> {
+        let (c_loop, reduction) = (self.c_loop, self.reduction);
+        match &reduction.target {
+            // g++ takes no static member in a clause.
+            ReductionTarget::Variable(id) if c_loop.unit.variable(*id).name.contains("::") => {
+                self.through_scalar(draft, &Term::variable(c_loop.unit, *id), true)
+            }
+            ReductionTarget::Variable(_) => Some(reduction.name.to_string()),
+            ReductionTarget::Cell { place: Some(place), always_valid }
+                if term::is_stable(c_loop, place) =>
+            {
+                self.through_scalar(draft, place, *always_valid)
+            }
+            ReductionTarget::Elements { variable: Some(id), section } => {
+                let variable = c_loop.unit.variable(*id);
+                let section = section.clone().or_else(|| self.whole_container(*id));
+                let by_section = |draft| self.section(draft, variable, section.as_ref()?);
+                self.whole_array(draft, variable).or_else(|| by_section(draft))
+            }
+            _ => None,
+        }
+    }
+
+    /// Where the build checks for overflow, the shares of a signed variable are unsigned, and so wrap.
+    fn through_unsigned(&self, draft: &mut Draft) -> Option<()> {
+        let (c_loop, reduction) = (self.c_loop, self.reduction);
+        let (ReductionTarget::Variable(_), &ValueType::Int(int)) =
+            (&reduction.target, &reduction.ty)
+        else {
+            return None;
+        };
+        let is_on_host = matches!(draft.directive, Some("parallel for" | "simd"));
+        (reduction.has(Hazard::Overflow) && is_on_host).then_some(())?;
+        let accesses = own_spans(c_loop, &reduction.accesses)?;
+        // Nothing promotes this type to a signed one.
+        let widest = IntType { bits: int.bits.max(64), signed: false, wraps: true };
+        let (ty, _) = scalar_type(&ValueType::Int(widest), c_loop.form.is_cpp)?;
+        let (target, name) =
+            (&reduction.name, draft.fresh_name(c_loop, &reduction.name, noun(reduction.op)));
+        draft.prologue.push(format!("{ty} {name} = {target};"));
+        draft.epilogue.push(format!("{target} = ({}){name};", self.ty));
+        draft.edits.extend(accesses.into_iter().map(|span| Edit::replace(span, name.clone())));
+        draft.list(&format!("reduction({}:", reduction.op.symbol()), &name);
+        draft.exact.push(target.clone());
+        Some(())
+    }
+
     /// No clause can name a member or an element, so a variable takes its place during the loop.
     fn through_scalar(
         &self,
@@ -67,7 +125,7 @@ impl Reduced<'_> {
         place: &Term,
         always_valid: bool,
     ) -> Option<String> {
-        let accesses = self.spans(&self.reduction.accesses)?;
+        let accesses = own_spans(self.c_loop, &self.reduction.accesses)?;
         let (place, op) = (term::place(self.c_loop, place), self.reduction.op);
         let name = draft.fresh_name(self.c_loop, &self.reduction.name, noun(op));
         if always_valid {
@@ -94,12 +152,16 @@ impl Reduced<'_> {
                     draft.headers.insert("type_traits");
                     ty = format!("std::decay<decltype({place})>::type");
                 }
-                extreme(self.c_loop, draft, &self.reduction.ty, op == ReductionOp::Min)
+                match &self.extreme {
+                    Some(of_floats) => of_floats.identity(),
+                    None => extreme(self.c_loop, draft, &self.reduction.ty, op == ReductionOp::Min),
+                }
             }
             _ => "0".to_owned(),
         };
         draft.prologue.push(format!("{ty} {name} = {identity};"));
         draft.epilogue.push(match op {
+            _ if let Some(extreme) = &self.extreme => extreme.store_if_updated(name, place),
             ReductionOp::Min => {
                 format!("if ({name} < {identity} && {name} < {place}) {place} = {name};")
             }
@@ -171,7 +233,7 @@ impl Reduced<'_> {
     /// A section needs a pointer, so one takes the place of a container that is only subscripted.
     fn through_pointer(&self, draft: &mut Draft, container: &str) -> Option<String> {
         let mut uses = Vec::new();
-        for access in self.spans(&self.reduction.accesses)? {
+        for access in own_spans(self.c_loop, &self.reduction.accesses)? {
             let text = self.c_loop.source.slice(access);
             let used = occurrences(text, container).next().filter(|used| used.start == 0)?;
             text[used.end..].trim_ascii_start().starts_with(b"[").then_some(())?;
@@ -190,7 +252,7 @@ impl Reduced<'_> {
             let mut spans = statements.filter_map(|it| c_loop.editable(&it.statement).ok());
             spans.find(|statement| statement.encloses(update))
         };
-        let updates = self.spans(&self.reduction.updates);
+        let updates = own_spans(self.c_loop, &self.reduction.updates);
         let statements: Option<Vec<_>> =
             updates.and_then(|it| it.into_iter().map(accepted).collect());
         let is_compound = !matches!(
@@ -208,15 +270,6 @@ impl Reduced<'_> {
         draft.has_atomics = true;
         Ok(())
     }
-
-    /// The distinct spans of sites, if all stand in the loop's own text.
-    fn spans(&self, sites: &[Option<Site>]) -> Option<Vec<Span>> {
-        let span = |site: &Option<Site>| self.c_loop.editable(site.as_ref()?).ok();
-        let mut spans: Vec<_> = sites.iter().map(span).collect::<Option<_>>()?;
-        spans.sort();
-        spans.dedup();
-        spans.iter().all(|span| self.c_loop.span().encloses(*span)).then_some(spans)
-    }
 }
 
 fn noun(op: ReductionOp) -> &'static str {
@@ -228,52 +281,5 @@ fn noun(op: ReductionOp) -> &'static str {
         ReductionOp::And => "all",
         ReductionOp::Or => "any",
         _ => "bits",
-    }
-}
-
-fn scalar_type(ty: &ValueType, is_cpp: bool) -> Option<(&'static str, u64)> {
-    let integer =
-        |signed, bytes, names: [&'static str; 2]| Some((names[usize::from(signed)], bytes));
-    match *ty {
-        ValueType::Bool => Some((if is_cpp { "bool" } else { "_Bool" }, 1)),
-        ValueType::Float { bits: 32 } => Some(("float", 4)),
-        ValueType::Float { bits: 64 } => Some(("double", 8)),
-        ValueType::Float { bits: 65.. } => Some(("long double", 16)),
-        ValueType::Int(IntType { bits, signed, .. }) => match bits {
-            8 => integer(signed, 1, ["unsigned char", "signed char"]),
-            16 => integer(signed, 2, ["unsigned short", "short"]),
-            32 => integer(signed, 4, ["unsigned", "int"]),
-            64 => integer(signed, 8, ["unsigned long long", "long long"]),
-            128 => integer(signed, 16, ["unsigned __int128", "__int128"]),
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
-/// The greatest or the least finite value of a type.
-fn extreme(c_loop: &CLoop, draft: &mut Draft, ty: &ValueType, is_greatest: bool) -> String {
-    match (ty, is_greatest) {
-        (ValueType::Float { bits }, _) => {
-            draft.headers.insert("float.h");
-            let prefix = match bits {
-                32 => "FLT",
-                64 => "DBL",
-                _ => "LDBL",
-            };
-            format!("{}{prefix}_MAX", if is_greatest { "" } else { "-" })
-        }
-        (ValueType::Int(int), _) if c_loop.form.defines_exact_integers => match int.range() {
-            (_, most) if is_greatest => format!("{most}{}", if int.signed { "" } else { "u" }),
-            (0, _) => "0".to_owned(),
-            (_, most) => format!("-{most} - 1"),
-        },
-        (ValueType::Int(int), _) if int.signed || is_greatest => {
-            draft.headers.insert("stdint.h");
-            let (sign, end) =
-                (if int.signed { "" } else { "U" }, if is_greatest { "MAX" } else { "MIN" });
-            format!("{sign}INT{}_{end}", int.bits)
-        }
-        _ => u8::from(is_greatest).to_string(),
     }
 }

@@ -22,13 +22,25 @@ pub fn add(c_loop: &CLoop, draft: &mut Draft, measured: Option<Schedule>) {
     if is_collapsed {
         draft.clauses.insert(0, "collapse(2)".to_owned());
     }
+    if draft.clauses.iter().any(|clause| clause.starts_with("schedule(")) {
+        return;
+    }
+    let is_static = draft.copies_out || may_step_down_unsigned(c_loop, is_collapsed);
+    // For `static`, gcc counts the iterations in the counter's type. Its library counts in a wider one.
+    let is_uneven =
+        measured.map_or(plan.workload != Workload::Even, |it| matches!(it, Schedule::Chunks(_)));
+    if plan.count_may_overflow
+        && (is_static || !is_uneven)
+        && !may_step_down_unsigned(c_loop, is_collapsed)
+    {
+        return draft.clauses.push("schedule(guided)".to_owned());
+    }
     let chunk = match measured.filter(|_| !is_collapsed) {
         Some(Schedule::Chunks(size)) => size,
         None if plan.workload != Workload::Even => guessed_chunk(c_loop, is_collapsed),
         _ => return,
     };
     // With `dynamic`, LLVM's threads steal work, and can then lose the last iteration's values.
-    let is_static = draft.copies_out || may_step_down_unsigned(c_loop, is_collapsed);
     draft.clauses.push(match (is_static, chunk == 1) {
         (true, _) => format!("schedule(static, {chunk})"),
         (false, true) => "schedule(dynamic)".to_owned(),

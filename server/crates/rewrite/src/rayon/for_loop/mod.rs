@@ -16,9 +16,10 @@ use looplens_ir::syntax::rust::{LoopBody, UpdateStatement};
 use self::closure::ClosureValue;
 use self::draft::{ClosureDraft, Share};
 use self::mapping::{mapping, sole_update};
-use super::code::{tight, tuple, words};
+use super::code::{last_word, tight, tuple, words};
 use super::pipeline::Pipeline;
 use super::rust_loop::{NewText, RustLoop};
+use super::wrapping;
 use crate::fix::{Refusal, refuse};
 
 /// Functions whose result takes the type that is asked of it.
@@ -110,6 +111,15 @@ fn mapped(draft: &mut ClosureDraft, update: &UpdateStatement) -> String {
     let pipeline = values_of(draft, update);
     let Share { place, combiner, .. } = &draft.shares[0];
     let (rust_loop, ty) = (draft.rust_loop, combiner.plain_type().unwrap_or_default());
+    if combiner.wrapped.is_some() {
+        let values = pipeline.then_any((!update.types_agree).then(|| ".copied()".to_owned()));
+        let (place, op) = (place.clone(), combiner.op);
+        let total =
+            draft.rust_loop.fresh_name(&format!("{}_part", last_word(&place)), &mut draft.names);
+        let computed =
+            rust_loop.lay_out(&format!("let {total} = "), &values.then(wrapping::reduce(op, ty)));
+        return format!("{computed};\n{place} = {};", combiner.combined(&place, &total));
+    }
     let (operator, method) = match combiner.op {
         ReductionOp::Append => {
             return rust_loop.lay_out_argument(&format!("{}.par_extend", tight(place)), &pipeline)

@@ -9,6 +9,7 @@ use super::draft::{ClosureDraft, Share};
 use crate::fix::{Refusal, refuse};
 use crate::rayon::code::{last_word, tuple};
 use crate::rayon::combiner::Combiner;
+use crate::rayon::wrapping::Wrapped;
 
 impl ClosureDraft<'_> {
     pub fn add_share(&mut self, reduction: &Reduction) -> Result<(), Refusal> {
@@ -74,6 +75,9 @@ impl ClosureDraft<'_> {
     /// Makes the body update the thread's own copies.
     pub fn redirect_shares(&mut self) {
         for share in &self.shares {
+            if let Some(Wrapped::Share(operators)) = &share.combiner.wrapped {
+                self.changes.extend_from_slice(operators);
+            }
             self.changes.extend(share.spans.iter().map(|span| (*span, share.local.clone())));
         }
     }

@@ -8,10 +8,11 @@ use crate::fix::{Refusal, refuse};
 use crate::rayon::code::tuple;
 use crate::rayon::combiner::Combiner;
 use crate::rayon::rust_loop::RustLoop;
+use crate::rayon::wrapping::Wrapped;
 
 pub(super) fn links(rust_loop: &RustLoop, terminal: &Terminal) -> Result<Vec<String>, Refusal> {
     let (mut identities, mut starts, mut sums) = (Vec::new(), Vec::new(), Vec::new());
-    let mut starts_elsewhere = false;
+    let (mut starts_elsewhere, mut starts_first, mut closure) = (false, false, None);
     let is_tuple = terminal.accumulators.len() > 1;
     for (index, accumulator) in terminal.accumulators.iter().enumerate() {
         let target = ReductionTarget::Variable(accumulator.variable);
@@ -45,14 +46,30 @@ pub(super) fn links(rust_loop: &RustLoop, terminal: &Terminal) -> Result<Vec<Str
         sums.push(combiner.combined(&left, &right));
         identities.push(identity);
         starts.push(start);
+        starts_first |= combiner.keeps_last;
+        if let Some(Wrapped::Items(parts)) = combiner.wrapped {
+            closure = Some(parts);
+        }
     }
     let (Some(first), false) = (terminal.link.arguments.first(), identities.is_empty()) else {
         return refuse("the starting value of fold() is not written out part by part");
     };
     let identity = format!("|| {}", tuple(&identities));
-    let mut links = vec![rust_loop.edited(terminal.link.span, &[(*first, identity.clone())])];
-    links
-        .extend(starts_elsewhere.then(|| format!(".chain(rayon::iter::once({}))", tuple(&starts))));
-    links.push(format!(".reduce({identity}, |a, b| {})", tuple(&sums)));
+    let mut links = vec![match closure {
+        Some([state, item, body]) => {
+            let statements = [format!("let {state} = {};", tuple(&identities)), body];
+            format!(".map(|{item}| {})", rust_loop.braced(&statements))
+        }
+        None => rust_loop.edited(terminal.link.span, &[(*first, identity.clone())]),
+    }];
+    let (start, sum) = (tuple(&starts), tuple(&sums));
+    if starts_first {
+        let in_order =
+            [".collect::<Vec<_>>()", ".into_iter()", &format!(".fold({start}, |a, b| {sum})")];
+        links.extend(in_order.map(String::from));
+    } else {
+        links.extend(starts_elsewhere.then(|| format!(".chain(rayon::iter::once({start}))")));
+        links.push(format!(".reduce({identity}, |a, b| {sum})"));
+    }
     Ok(links)
 }

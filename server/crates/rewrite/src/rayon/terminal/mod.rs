@@ -6,6 +6,7 @@ use looplens_ir::syntax::rust::{Link, Terminal};
 use looplens_source::Span;
 
 use super::rust_loop::{NewText, RustLoop};
+use super::wrapping;
 use crate::fix::{Refusal, refuse};
 
 /// rayon's methods of these names give the same answers. Its `min_by` keeps the first of equal items
@@ -60,6 +61,9 @@ fn ending(rust_loop: &RustLoop, terminal: &Terminal, link: &Link) -> Result<Vec<
     let has_turbofish =
         rust_loop.text(Span::new(link.name_span.end, link.span.end)).starts_with("::");
     Ok(match &*link.name {
+        "sum" | "product" | "reduce" if let Some(links) = wrapping::ending(rust_loop, terminal) => {
+            links
+        }
         "fold" => fold::links(rust_loop, terminal)?,
         "collect" if !result.is_some_and(|name| COLLECTIONS.contains(&name)) => {
             in_order(rust_loop.text(link.span))

@@ -6,7 +6,9 @@
 use looplens_ir::{BinaryOp, IntType, ValueType};
 
 use crate::execute::{Executor, Mode};
-use crate::value::{Constraint, Fact, Location, Meaning, Poly, Root, Sym, Symbols, Value};
+use crate::value::{
+    Constraint, Fact, FloatFacts, Location, Meaning, Poly, Root, Sym, Symbols, Value,
+};
 
 /// With a larger multiplier, 64-bit arithmetic is taken to be hashing, which wraps on purpose.
 const MAX_STRIDE: i128 = 1 << 32;
@@ -55,7 +57,12 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         let (ValueType::Int(int), Value::Int(a), Value::Int(b)) = (ty, left, right) else {
             self.escape(left);
             self.escape(right);
-            return self.unknown(ty);
+            return match ty {
+                ValueType::Float { .. } => {
+                    Value::Float(left.as_float().combined(op, right.as_float()))
+                }
+                _ => self.unknown(ty),
+            };
         };
         let shift =
             b.as_constant().filter(|bits| (0..64).contains(bits)).map(|bits| Poly::from(1 << bits));
@@ -179,6 +186,17 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
                 let is_congruent = int.wraps && int.bits == 64 && poly.as_constant().is_none();
                 let is_wider = int.range().0 <= low && high <= int.range().1;
                 Value::Int(if is_congruent || is_wider { poly } else { self.wrap(poly, *int) })
+            }
+            (Value::Int(poly), &ValueType::Float { bits }) => {
+                let poly = self.exact(&poly, from);
+                Value::Float(match poly.as_constant() {
+                    Some(whole) => FloatFacts::exactly(whole as f64).rounded(bits),
+                    None => FloatFacts::of_integer(self.cx.symbols.interval(&poly).0 >= 0),
+                })
+            }
+            (Value::Float(facts), &ValueType::Float { bits }) => {
+                let is_wider = matches!(*from, ValueType::Float { bits: own } if own <= bits);
+                Value::Float(if is_wider { facts } else { facts.rounded(bits) })
             }
             (Value::Int(poly), ValueType::Bool) => {
                 let poly = self.exact(&poly, from);

@@ -7,10 +7,10 @@ mod conditions;
 
 use looplens_ir::{BinaryOp, Expr, Name, ValueType};
 
-use super::updates::as_extremum;
+use super::updates::{as_extremum, is_same};
 use super::{Executor, Mode};
 use crate::record::State;
-use crate::value::{Address, Location, Meaning, Poly, Root, Value};
+use crate::value::{Address, FloatFacts, Location, Meaning, Poly, Root, Value};
 pub(super) use alternatives::Alternatives;
 pub(super) use conditions::{Branches, StoredConditions};
 
@@ -28,8 +28,11 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         let values: Vec<Value> = exprs.iter().map(|expr| self.evaluate(expr)).collect();
         let now = std::mem::replace(&mut self.state, earlier.clone());
         let mut pairs = exprs.iter().zip(values);
-        let is_same =
-            pairs.all(|(expr, value)| value != Value::Untracked && self.evaluate(expr) == value);
+        let is_one = |value: &Value| match value {
+            Value::Float(facts) => facts.constant.is_some(),
+            other => *other != Value::Untracked,
+        };
+        let is_same = pairs.all(|(expr, value)| is_one(&value) && self.evaluate(expr) == value);
         self.state = now;
         self.roll_back(checkpoint);
         is_same
@@ -38,10 +41,20 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
     fn compute(&mut self, expr: &'a Expr) -> Value {
         match expr {
             Expr::Int(value) => self.tame(Some((*value).into())),
-            Expr::Literal(_) => Value::pointer_to(Location::first(Root::Constant)),
+            Expr::Literal(text) => match FloatFacts::of_literal(text) {
+                Some(number) => Value::Float(number),
+                None => Value::pointer_to(Location::first(Root::Constant)),
+            },
             Expr::Unknown(ty, operands) => {
                 self.operands(operands);
                 self.unknown(ty)
+            }
+            Expr::Pure(name, ValueType::Float { .. }, operands) => {
+                let facts = Vec::from_iter(self.used_up(operands).iter().map(|value| {
+                    let whole = value.as_int().and_then(Poly::as_constant);
+                    whole.map_or(value.as_float(), |it| FloatFacts::exactly(it as f64))
+                }));
+                Value::Float(FloatFacts::of_function(name, &facts))
             }
             Expr::Pure(name, ty, operands) => {
                 let operands = self.operands(operands);
@@ -65,8 +78,13 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
                 self.truth(expr)
             }
             Expr::Binary(op, ty, left, right) => {
-                let (left, right) = (self.evaluate(left), self.evaluate(right));
-                self.binary(*op, ty, &left, &right)
+                let (a, b) = (self.evaluate(left), self.evaluate(right));
+                match (op, ty) {
+                    (BinaryOp::Multiply, ValueType::Float { .. }) if is_same(left, right) => {
+                        Value::Float(FloatFacts::square())
+                    }
+                    _ => self.binary(*op, ty, &a, &b),
+                }
             }
             Expr::Select(condition, then, otherwise) => match as_extremum(expr) {
                 Some((op, ty, left, right)) => {
@@ -81,8 +99,11 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
             }
             Expr::Checked(check) => self.checked(check),
             Expr::Allocate(sizes) => {
-                self.operands(sizes);
-                Value::pointer_to(self.allocate())
+                let (sizes, block) = (self.operands(sizes), self.allocate());
+                if let Some([bytes]) = sizes.as_deref() {
+                    self.cx.block_bytes.insert(block.root.clone(), bytes.clone());
+                }
+                Value::pointer_to(block)
             }
         }
     }
@@ -95,11 +116,16 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         Location::first(Root::Heap(made))
     }
 
-    /// Evaluates operands whose use is not followed. The result holds them if all are integers.
-    fn operands(&mut self, operands: &'a [Expr]) -> Option<Vec<Poly>> {
+    /// Evaluates operands whose use is not followed.
+    fn used_up(&mut self, operands: &'a [Expr]) -> Vec<Value> {
         let values: Vec<Value> = operands.iter().map(|operand| self.evaluate(operand)).collect();
         values.iter().for_each(|value| self.escape(value));
-        values.iter().map(|value| value.as_int().cloned()).collect()
+        values
+    }
+
+    /// The same, and gives them if all are integers.
+    fn operands(&mut self, operands: &'a [Expr]) -> Option<Vec<Poly>> {
+        self.used_up(operands).iter().map(|value| value.as_int().cloned()).collect()
     }
 
     fn pure(&mut self, name: Name, ty: &ValueType, operands: Option<Vec<Poly>>) -> Value {
@@ -137,6 +163,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
     pub(super) fn as_type(&mut self, value: Value, ty: &ValueType) -> Value {
         match (&value, ty) {
             (Value::Int(_), ValueType::Int(_) | ValueType::Bool)
+            | (Value::Float(_), ValueType::Float { .. })
             | (Value::Pointer(_), ValueType::Pointer(_)) => value,
             (Value::Int(zero), ValueType::Pointer(_)) if zero.is_zero() => {
                 Value::pointer_to(Location::whole(Root::Null))

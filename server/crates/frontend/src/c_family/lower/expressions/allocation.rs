@@ -3,6 +3,7 @@
 use looplens_ir::Expr;
 
 use crate::c_family::lower::Lowerer;
+use crate::c_family::lower::constants::bytes_of;
 use crate::c_family::lower::value::{CValue, deref};
 use crate::c_family::resolve::Evaluator;
 use crate::c_family::syntax::{CNode, NodeKind::*};
@@ -28,7 +29,8 @@ impl<'t> Lowerer<'t> {
             ty = Kind::Array(ty.into(), length).into();
         }
         let count = lengths.first().map(|it| self.rvalue(*it)).transpose()?.map(|(count, _)| count);
-        let block = Expr::Allocate(Vec::from_iter(count.clone()));
+        let block =
+            Expr::Allocate(Vec::from_iter(count.clone().map(|it| bytes_of(it, self.size_of(&ty)))));
         let pointer = self.snapshot(block, &ty.clone().pointer(), &at);
         let object = |address| at.place(deref(address), ty.clone());
         match (count, node.field("arguments")) {

@@ -4,7 +4,7 @@ use looplens_ir::{BinaryOp, Effect, Expr, Jump, Name, ObjectType, OpaqueConstruc
 
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::LibraryCall;
-use crate::c_family::lower::constants::{constant, folded};
+use crate::c_family::lower::constants::{bytes_of, constant, folded};
 use crate::c_family::lower::objects::Fill;
 use crate::c_family::lower::value::{CValue, Excerpt, Repr, Selection, deref};
 use crate::c_family::models::functions::{ArgumentRole, Behaviour, FunctionModel, Returns};
@@ -56,7 +56,13 @@ impl Lowerer<'_> {
             None if a.ty.kind == b.ty.kind => a.ty.unqualified(),
             None => a.ty.common(&b.ty),
         };
-        let op = if call.name.contains("min") { BinaryOp::Min } else { BinaryOp::Max };
+        let compares_floats = !is_floating && matches!(ty.kind, Kind::Float(_));
+        let op = match (call.name.contains("min"), compares_floats) {
+            (true, true) => BinaryOp::Lesser,
+            (false, true) => BinaryOp::Greater,
+            (true, false) => BinaryOp::Min,
+            (false, false) => BinaryOp::Max,
+        };
         let is_lvalue = !is_floating && (a.has_address() || b.has_address());
         let selection = is_lvalue.then(|| Selection::Between([a.clone(), b.clone()].into()));
         let (a, b) = (self.read_as(a, &ty)?, self.read_as(b, &ty)?);
@@ -95,9 +101,6 @@ impl Lowerer<'_> {
         };
         let (function, is_errno) = (Name::from(format!("{name}()")), name == "__errno_location");
         let effect = match model.behaviour {
-            Behaviour::Mathematics if self.file.hazards.watches_errno => {
-                Effect::HiddenState("errno".into())
-            }
             Behaviour::Nothing | Behaviour::Mathematics => {
                 let value = match self.value_type(&ty) {
                     // The tables of `ctype.h` never change.
@@ -107,7 +110,14 @@ impl Lowerer<'_> {
                 };
                 return Ok(at.value(value, ty));
             }
-            Behaviour::Allocate => return Ok(at.value(Expr::Allocate(operands), ty)),
+            Behaviour::Allocate => {
+                let sizes = match <[_; 2]>::try_from(operands) {
+                    Ok([count, size]) if name == "calloc" => vec![bytes_of(count, size)],
+                    Ok(both) => both.into(),
+                    Err(others) => others,
+                };
+                return Ok(at.value(Expr::Allocate(sizes), ty));
+            }
             Behaviour::Exit | Behaviour::Abort => {
                 let exits = model.behaviour == Behaviour::Exit;
                 self.out.jump(if exits { Jump::Escape(function) } else { Jump::Abort }, at);

@@ -28,7 +28,13 @@ pub struct UnitBuilder {
 impl UnitBuilder {
     pub fn new(files: &[PathBuf]) -> Self {
         let (aliasing, habits) = (Aliasing::Exclusive, looplens_ir::Habits::NONE);
-        let unit = Unit { files: files.to_vec(), aliasing, habits, ..Unit::default() };
+        let unit = Unit {
+            files: files.to_vec(),
+            aliasing,
+            habits,
+            checks_accesses: true,
+            ..Unit::default()
+        };
         Self { unit, ..Self::default() }
     }
 

@@ -1,0 +1,276 @@
+//! The forms of a floating-point minimum or maximum for which `reduction(max:)` alone is not exact.
+//!
+//! clang starts each share from the least finite value. gcc's way of combining them drops a start
+//! that is NaN. And neither says which of `0.0` and `-0.0` wins. The shortest form that is right is taken:
+//!
+//! | The hazard                                | The form                                                  |
+//! | ----------------------------------------- | --------------------------------------------------------- |
+//! | A start of zero, which wins its ties      | The clause, and that zero put back                        |
+//! | Any other start                           | `declare reduction`, with the loop's own comparison       |
+//! | Zeros among the values                    | The same on a pair, whose thread number decides a tie     |
+//! | A NaN that restarts it, or other spelling | The clause, and the serial loop again if the case arose   |
+
+use looplens_depend::{Extremum, Hazard, Pick, Reduction, ReductionTarget, Workload};
+use looplens_ir::ReductionOp;
+use looplens_ir::syntax::c_family::Header;
+use looplens_source::c_text::tokens;
+use looplens_source::{Edit, Span};
+
+use super::target::{extreme, own_spans, place, scalar_type};
+use crate::c_family::c_loop::CLoop;
+use crate::c_family::draft::{Draft, Repeat};
+use crate::c_family::lines::commented;
+use crate::fix::{Refusal, refuse};
+
+pub(super) enum Form {
+    /// The clause is exact, or nothing better can be done.
+    Clause,
+    RestoredZero(f64),
+    Declared,
+    Paired,
+    Repeated,
+}
+
+pub(super) struct Extreme<'a> {
+    pub c_loop: &'a CLoop<'a>,
+    pub reduction: &'a Reduction,
+    pub extremum: &'a Extremum,
+    pub ty: &'static str,
+}
+
+impl Extreme<'_> {
+    pub fn form(&self, draft: &Draft) -> Form {
+        let (reduction, Extremum { pick, start, .. }) = (self.reduction, self.extremum);
+        let has_threads = draft.directive == Some("parallel for");
+        let is_on_host = has_threads || draft.directive == Some("simd");
+        let compares = matches!(pick, Pick::First | Pick::Last);
+        let can_pair = compares
+            && has_threads
+            && !matches!(reduction.target, ReductionTarget::Elements { .. })
+            && own_spans(self.c_loop, &reduction.accesses).is_some();
+        // A pair needs even shares, which cost time if the iterations are uneven.
+        let suits_pair =
+            self.c_loop.plan.workload == Workload::Even && !self.c_loop.plan.count_may_overflow;
+        match (start.constant, &reduction.hazards[..]) {
+            (_, []) => Form::Clause,
+            (Some(zero @ 0.0), [Hazard::Start]) if *pick == Pick::First => Form::RestoredZero(zero),
+            _ if !is_on_host => Form::Clause,
+            (_, [Hazard::Start]) if compares || *pick == Pick::Number => Form::Declared,
+            _ if can_pair && suits_pair => Form::Paired,
+            _ if self.can_repeat() => Form::Repeated,
+            _ if can_pair => Form::Paired,
+            // The language does not say which zero `fmax` gives.
+            _ if *pick == Pick::Number => Form::Declared,
+            _ => Form::Clause,
+        }
+    }
+
+    fn can_repeat(&self) -> bool {
+        let (c_loop, plan) = (self.c_loop, self.c_loop.plan);
+        let starts_afresh = match &c_loop.form.header {
+            Header::Canonical(counting) => counting.start.is_some(),
+            header => matches!(header, Header::Range { .. }),
+        };
+        let sees_nan = self.extremum.pick != Pick::Erratic && self.update_ends().is_some();
+        self.extremum.can_repeat
+            && starts_afresh
+            && !plan.hoists_start
+            && (sees_nan || !self.reduction.has(Hazard::Nan))
+            && plan.reductions.iter().all(|it| place(c_loop, it).is_some())
+            && c_loop.check_that_it_can_be_copied().is_ok()
+    }
+
+    /// Each update as a whole statement without its semicolon, and whether it stands in a block.
+    fn update_ends(&self) -> Option<Vec<(Span, bool)>> {
+        let (source, all) = (self.c_loop.source, self.c_loop.span());
+        let token =
+            |(_, it): (_, Span), from| source.slice(Span::new(from + it.start, from + it.end));
+        let whole = |update: Span| {
+            let before = tokens(source.slice(Span::new(all.start, update.start))).last()?;
+            let after = tokens(source.slice(Span::new(update.end, all.end))).next()?;
+            let in_block = match token(before, all.start) {
+                b"{" | b";" | b"}" => true,
+                b")" | b"else" => false,
+                _ => return None,
+            };
+            (token(after, update.end) == b";").then_some((update, in_block))
+        };
+        own_spans(self.c_loop, &self.reduction.updates)?.into_iter().map(whole).collect()
+    }
+
+    pub fn restore_zero(&self, draft: &mut Draft, name: &str, zero: f64) {
+        draft
+            .epilogue
+            .extend(commented(self.c_loop, "A zero of the other sign does not replace the start."));
+        draft.epilogue.push(format!("if ({name} == 0) {name} = {zero:?};"));
+    }
+
+    /// Declares a reduction that treats shares as the loop treats values, and gives its name.
+    pub fn declare(&self, draft: &mut Draft, target: &str) -> String {
+        let takes = self.takes("omp_in", "omp_out");
+        let (purpose, identity) = (
+            format!("Unlike {}, this is exact for NaN and infinity.", self.reduction.op.symbol()),
+            self.identity(),
+        );
+        self.declaration(draft, &purpose, &self.type_of(target), &takes, &identity)
+    }
+
+    /// Puts a pair in the place of `target` during the loop. Gives the reduction's name, and the pair's.
+    pub fn pair(&self, draft: &mut Draft, target: &str) -> Result<(String, String), Refusal> {
+        let (c_loop, like) = (self.c_loop, &self.reduction.name);
+        let Some(accesses) = own_spans(c_loop, &self.reduction.accesses) else {
+            return refuse(format!("a function or a macro updates {like}"));
+        };
+        let (share, name) =
+            (draft.fresh_name(c_loop, like, "share"), draft.fresh_name(c_loop, like, "best"));
+        let (beats, ty) = (self.comparison(), self.type_of(target));
+        let (wins_tie, which) =
+            if self.extremum.pick == Pick::First { ('<', "first") } else { ('>', "last") };
+        let takes = format!(
+            "omp_in.value {beats} omp_out.value || \\\n\
+             (omp_in.value == omp_out.value && omp_in.thread {wins_tie} omp_out.thread)"
+        );
+        draft.prologue.push(format!(
+            "struct {share} {{ {ty} value; int thread; }} {name} = {{{target}, -1}};"
+        ));
+        let purpose = format!("Of values that tie, as 0.0 and -0.0 do, the {which} one wins.");
+        let identity = format!("{{{}, omp_get_thread_num()}}", self.identity());
+        let declared =
+            self.declaration(draft, &purpose, &format!("struct {share}"), &takes, &identity);
+        draft.epilogue.insert(0, format!("{target} = {name}.value;"));
+        draft
+            .edits
+            .extend(accesses.into_iter().map(|span| Edit::replace(span, format!("{name}.value"))));
+        draft.headers.insert("omp.h");
+        if !draft.clauses.iter().any(|it| it.starts_with("schedule(")) {
+            draft.clauses.push("schedule(static)".to_owned());
+        }
+        Ok((declared, name))
+    }
+
+    fn declaration(
+        &self,
+        draft: &mut Draft,
+        purpose: &str,
+        ty: &str,
+        takes: &str,
+        identity: &str,
+    ) -> String {
+        let superlative = if self.is_max() { "greatest" } else { "least" };
+        let name = draft.fresh_name(self.c_loop, &self.reduction.name, superlative);
+        let mut comment = commented(self.c_loop, purpose);
+        comment.retain(|line| !draft.prologue.contains(line));
+        draft.prologue.extend(comment);
+        draft.prologue.push(format!(
+            "#pragma omp declare reduction({name} : {ty} : \\\n\
+             omp_out = {takes} ? omp_in : omp_out) \\\n\
+             initializer(omp_priv = {identity})"
+        ));
+        name
+    }
+
+    /// Runs the original loop afterwards if what the clause has made of `name` may not be the serial result.
+    pub fn repeat_if_in_doubt(&self, draft: &mut Draft, name: &str) {
+        let (c_loop, reduction) = (self.c_loop, self.reduction);
+        let mut repeat = draft.repeat.take().unwrap_or_else(|| saved_starts(c_loop, draft));
+        if let Some(updates) = self.update_ends().filter(|_| reduction.has(Hazard::Nan)) {
+            let flag = draft.fresh_name(c_loop, &reduction.name, "met_nan");
+            draft.prologue.push(format!("int {flag} = 0;"));
+            draft.list("reduction(|:", &flag);
+            for (update, in_block) in updates {
+                let joint = if in_block { ";" } else { "," };
+                draft
+                    .edits
+                    .push(Edit::insert(update.end, format!("{joint} {flag} |= {name} != {name}")));
+            }
+            repeat.tests.push(flag);
+        }
+        let may_be_zero =
+            self.extremum.start.constant.is_none_or(|it| it == 0.0) && reduction.has(Hazard::Start);
+        if may_be_zero || reduction.has(Hazard::Zeros) {
+            repeat.tests.push(format!("{name} == 0"));
+        }
+        if reduction.has(Hazard::Start) && self.extremum.start.constant != Some(0.0) {
+            let limit = extreme(c_loop, draft, &reduction.ty, !self.is_max());
+            repeat.tests.push(format!("!({name} {} {limit})", self.comparison()));
+            // Only these spellings keep a start that is NaN.
+            if !self.extremum.start.is_number && self.extremum.pick != Pick::Number {
+                let saved = &repeat
+                    .saved
+                    .iter()
+                    .find(|it| Some(&it.0) == place(c_loop, reduction).as_ref());
+                repeat.tests.extend(saved.map(|(_, start)| format!("{start} != {start}")));
+            }
+        }
+        draft.repeat = Some(repeat);
+        // A second run needs what the tests make sure of, even on one thread.
+        draft.needs_original |= !draft.tests.is_empty();
+    }
+
+    /// The value that a share starts from.
+    pub fn identity(&self) -> String {
+        let earlier = self.c_loop.source.text(Span::new(0, self.c_loop.span().start));
+        // Including `math.h` could clash with names such as `y0`.
+        let has_macros = earlier.contains("<math.h>") || earlier.contains("<cmath>");
+        let sign = if self.is_max() { "-" } else { "" };
+        match (self.skips_start(), has_macros) {
+            (true, true) => "NAN".to_owned(),
+            (true, false) => "__builtin_nanf(\"\")".to_owned(),
+            (false, true) => format!("{sign}INFINITY"),
+            (false, false) => format!("{sign}__builtin_inff()"),
+        }
+    }
+
+    /// A statement that combines the share into a place that need not exist if the share is the identity.
+    pub fn store_if_updated(&self, share: &str, place: &str) -> String {
+        let takes = self.takes(share, place);
+        match self.skips_start() {
+            true => format!("if ({share} == {share} && ({takes})) {place} = {share};"),
+            false => format!("if ({share} != {} && {takes}) {place} = {share};", self.identity()),
+        }
+    }
+
+    /// A test of whether the share takes the place of the total.
+    fn takes(&self, share: &str, total: &str) -> String {
+        let or_equal = if self.extremum.pick == Pick::Last { "=" } else { "" };
+        let beats = format!("{share} {}{or_equal} {total}", self.comparison());
+        if self.skips_start() { format!("{beats} || {total} != {total}") } else { beats }
+    }
+
+    /// All instantiations of a template must get one edit.
+    fn type_of(&self, target: &str) -> String {
+        let may_vary = self.c_loop.form.is_cpp
+            && self.c_loop.mentions(Span::new(0, self.c_loop.span().start), "template")
+            && !matches!(self.reduction.target, ReductionTarget::Elements { .. });
+        if may_vary { format!("decltype(+{target})") } else { self.ty.to_owned() }
+    }
+
+    fn skips_start(&self) -> bool {
+        self.extremum.pick == Pick::Number && !self.extremum.start.is_number
+    }
+
+    fn is_max(&self) -> bool {
+        self.reduction.op == ReductionOp::Max
+    }
+
+    fn comparison(&self) -> char {
+        if self.is_max() { '>' } else { '<' }
+    }
+}
+
+/// Keeps the starts of all the loop's reductions, for a second run.
+fn saved_starts(c_loop: &CLoop, draft: &mut Draft) -> Repeat {
+    let mut repeat = Repeat::default();
+    for reduction in &c_loop.plan.reductions {
+        let Some((place, (ty, _))) =
+            place(c_loop, reduction).zip(scalar_type(&reduction.ty, c_loop.form.is_cpp))
+        else {
+            continue;
+        };
+        let start = draft.fresh_name(c_loop, &reduction.name, "start");
+        let ty = if c_loop.form.is_cpp { "auto" } else { ty };
+        draft.prologue.push(format!("const {ty} {start} = {place};"));
+        repeat.saved.push((place, start));
+    }
+    repeat
+}
