@@ -23,6 +23,12 @@ pub enum Habit {
     JumpsFromSignal,
     /// It makes a process that may run any of the program.
     Forks,
+    /// A process can tell in which order others sent their messages.
+    WatchesMessageOrder,
+    /// It makes datatypes of byte offsets, which may lead from a buffer to any other variable.
+    ScattersMessages,
+    /// A message that fails returns an error, and does not end the program.
+    HandlesMessageErrors,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -55,6 +61,9 @@ impl Default for Habits {
             SetsThreadLocale,
             JumpsFromSignal,
             Forks,
+            WatchesMessageOrder,
+            ScattersMessages,
+            HandlesMessageErrors,
         ];
         Self { signs: all.map(|habit| (habit, "unread code".into())).into(), ..Self::NONE }
     }

@@ -25,11 +25,8 @@ pub struct Message {
 pub enum Exchange {
     /// Returns once its buffer may be reused, and promises nothing about the receiver.
     Send,
-    /// Returns once its buffers are filled. `may_signal` says that other processes may count on what
-    /// this one sends afterwards to come after it.
-    Receive {
-        may_signal: bool,
-    },
+    /// Returns once its buffers are filled.
+    Receive,
     /// Any other call that is finished when it returns, and that may synchronise processes.
     Meet,
     /// Begins a transfer, which uses its buffers until its request is completed.

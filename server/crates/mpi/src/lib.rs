@@ -12,7 +12,7 @@ mod transfer;
 mod window;
 mod wording;
 
-use looplens_ir::{Effect, Exchange, FunctionId, Message, Name, Node, Site, Statement};
+use looplens_ir::{Effect, Exchange, FunctionId, Habit, Message, Name, Node, Site, Statement};
 use looplens_symbolic::program::{Func, Program};
 use looplens_symbolic::{Budget, Context};
 use rustc_hash::FxHashSet;
@@ -20,7 +20,7 @@ use rustc_hash::FxHashSet;
 pub use faults::MessageFault;
 pub use plan::{MessagePlan, RequestReuse, Setup, Wait};
 use timeline::{CalleeSites, Timeline};
-use wording::{NEVER_REACHED, TOO_LARGE};
+use wording::{LATE_ERROR, NEVER_REACHED, TOO_LARGE};
 
 #[derive(Debug, Default)]
 pub struct Messages<'a> {
@@ -87,6 +87,9 @@ fn calls<'a>(cx: &mut Context<'_, 'a>, func: Func) -> Vec<MessageCall<'a>> {
     let call = |(message, site): (&'a Message, Site)| {
         let plan = syntax.of_call(message).map(|form| {
             let form = form.as_ref().map_err(Name::clone)?;
+            if form.keeps_result && cx.program.habits().may_have(Habit::HandlesMessageErrors) {
+                return Err(LATE_ERROR.into());
+            }
             let moments =
                 timeline.as_ref().map(|it| &it.moments).filter(|it| cx.budget().spend(it.len()));
             let moments = moments.ok_or(TOO_LARGE)?;

@@ -117,7 +117,7 @@ impl<'a> Mode<'a> for Following<'a> {
         for range in call.ranges().filter(|range| range.writes) {
             executor.store(range.reach.clone(), &range.ty, None);
         }
-        if executor.fills_unseen_buffer(call.message) {
+        if executor.fills_unseen_buffer(&call) {
             executor.store_anywhere();
         }
         add(executor, MomentKind::Message { call, same_before }, site);

@@ -13,7 +13,7 @@
 //! go on into the next iteration of its loop.
 
 use looplens_ir::syntax::message::CallForm;
-use looplens_ir::{Exchange, Expr, Loop, Name, Place, ValueType};
+use looplens_ir::{Exchange, Expr, Habit, Loop, Name, Place, ValueType};
 use looplens_symbolic::program::Func;
 use looplens_symbolic::{
     Constraint, Context, EvaluatedMessage, Fact, MemoryRange, NoteKind, OverlapKind, ScopeId, Sym,
@@ -46,6 +46,13 @@ pub(crate) fn plan<'a>(
     };
     let mut window = Window { cx, func, moments, start, call, form };
     let reuse = window.reuse(same_before);
+    if call.is_scattered {
+        return MessagePlan {
+            wait: Wait::AtOnce,
+            obstacle: Some(wording::SCATTERED.into()),
+            reuse,
+        };
+    }
     let (mut wait, mut obstacle) = window.in_this_iteration();
     if obstacle.is_none()
         && reuse.is_some()
@@ -182,12 +189,17 @@ impl<'w, 'a> Window<'w, '_, 'a> {
         let prepared = MessageTransfer::begun_at(self.cx, self.moments, at);
         let sends = matches!(action, Exchange::Send | Exchange::Begin | Exchange::Activate);
         let is_ordered = match self.call.message.action {
-            Exchange::Receive { may_signal } => {
+            Exchange::Receive => {
+                let may_signal = self.cx.program.habits().may_have(Habit::WatchesMessageOrder);
                 action == Exchange::Meet || sends && (may_signal || self.is_token())
             }
             _ => false,
         };
-        if is_ordered || action == Exchange::Activate && !self.are_all_prepared(&prepared, other) {
+        let is_scattered = other.is_scattered || prepared.iter().any(|it| it.named.is_scattered);
+        if is_ordered
+            || is_scattered
+            || action == Exchange::Activate && !self.are_all_prepared(&prepared, other)
+        {
             return Some(Hazard::Call(function));
         }
         let earlier = self.moments.iter().filter(|it| it.action() == Some(Exchange::Prepare));

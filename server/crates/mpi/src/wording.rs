@@ -7,6 +7,9 @@ use crate::timeline::Moment;
 
 pub(crate) const TOO_LARGE: &str = "the function is too large to analyse";
 pub(crate) const NEVER_REACHED: &str = "it is never reached";
+pub(crate) const SCATTERED: &str = "its datatype may reach other variables than the buffer";
+pub(crate) const LATE_ERROR: &str =
+    "the program may handle its errors, which a wait would report later";
 pub(crate) const STATUS_MAY_MOVE: &str = "the place of its status may change";
 
 /// What a moment does that a transfer must not outlast.

@@ -138,3 +138,54 @@ fn a_vector_that_gets_other_storage_is_not_set_up_before_the_loop() {
         assert_eq!(hoisted, is_hoisted, "{step}\n{diff}");
     }
 }
+
+/// Why the wait of the first receive goes no further, or why it has no fix.
+fn obstacle(call: &str, other_file: &str) -> String {
+    let scratch = Scratch::new();
+    scratch.write("other.c", format!("#include <mpi.h>\n{other_file}\n"));
+    let main = format!(
+        "#include <mpi.h>\nMPI_Datatype kind;\ndouble in[9], out[9], twice[9];\n\
+         struct {{ double x[9], y[9]; }} both;\n\
+         int main(int count, char **words) {{\n    int error;\n    {call};\n\
+         both.y[0] = 1;\n\
+         MPI_Send(out, 9, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD);\n\
+         twice[0] = in[0] + both.x[0];\n}}\n"
+    );
+    scratch.write("main.c", main);
+    let report = scratch.looplens(&["analyze", "main.c"]).exits(0).stdout;
+    report.split("\n\n").next().unwrap().lines().skip(2).collect()
+}
+
+#[test]
+fn a_wait_heeds_what_the_programs_other_files_do() {
+    let receive =
+        |buffer: &str| format!("MPI_Recv({buffer}, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE)");
+    let (plain, derived) = (receive("in, 9, MPI_DOUBLE"), receive("in, 1, kind"));
+    let kept = format!("error = {plain}");
+    for (call, other_file, words) in [
+        (&plain, "", "reads in[0]"),
+        (&plain, "int any(void) { return MPI_ANY_SOURCE; }", "calls MPI_Send"),
+        (
+            &derived,
+            "void make(MPI_Datatype *it) { MPI_Type_vector(3, 1, 3, MPI_DOUBLE, it); }",
+            "reads in[0]",
+        ),
+        (
+            &derived,
+            "void at(double *it, MPI_Aint *to) { MPI_Get_address(it, to); }",
+            "other variables",
+        ),
+        (&plain, "void at(double *it, MPI_Aint *to) { MPI_Get_address(it, to); }", "reads in[0]"),
+        (&kept, "", "reads in[0]"),
+        (
+            &kept,
+            "void go_on(void) { MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN); }",
+            "errors",
+        ),
+        (&receive("both.x, 9, MPI_DOUBLE"), "", "reads both.x[0]"),
+        (&receive("both.x, count, MPI_DOUBLE"), "", "writes both.y[0]"),
+    ] {
+        let found = obstacle(call, other_file);
+        assert!(found.contains(words), "{call} with {other_file}: {found}");
+    }
+}

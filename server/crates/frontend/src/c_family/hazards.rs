@@ -13,11 +13,8 @@ pub struct Hazards<'t> {
     pub overloads_comma: bool,
     pub enums_with_base: FxHashSet<&'t [u8]>,
     pub has_explicit_instances: bool,
-    /// A process can tell in which order others sent their messages.
-    pub has_side_channel: bool,
     /// A rank may be `MPI_PROC_NULL`.
     pub has_null_process: bool,
-    pub handles_mpi_errors: bool,
     gotos: Vec<usize>,
 }
 
@@ -41,9 +38,7 @@ impl<'t> Hazards<'t> {
             enums_with_base: enums_with_base.map(|run| run[1]).collect(),
             has_explicit_instances: tokens.windows(3).any(is_explicit_instance),
             in_operators: words_in_operators(&tokens),
-            has_side_channel: has_any(models::mpi::SIDE_CHANNELS),
             has_null_process: has_any(models::mpi::NULL_PROCESS) || has_any("MPI_Cart_shift"),
-            handles_mpi_errors: has_any("MPI_Comm_set_errhandler"),
             gotos: offsets(|rest| rest[0] == b"goto"),
         }
     }

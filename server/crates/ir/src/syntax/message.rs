@@ -7,6 +7,8 @@ pub struct CallForm {
     /// With its semicolon.
     pub statement: Span,
     pub call: Span,
+    /// The statement assigns what the call returns.
+    pub keeps_result: bool,
     pub arguments: Vec<Span>,
     /// Statements can be put beside it without new braces.
     pub in_block: bool,

@@ -1,6 +1,6 @@
 //! Runs the calls that pass messages: what they read and write, and how far their buffers reach.
 
-use looplens_ir::{Buffer, Exchange, Extent, Message, Name, Requests, Site, ValueType};
+use looplens_ir::{Buffer, Exchange, Extent, Habit, Message, Name, Requests, Site, ValueType};
 
 use super::{Executor, Mode};
 use crate::record::{EvaluatedMessage, MemoryRange, NoteKind, Op, OpaqueCause};
@@ -11,17 +11,23 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         self.flow_alone(|_| Op::InputOutput);
         let values: Vec<Value> = message.expressions().map(|expr| self.evaluate(expr)).collect();
         let mut rest = &values[..];
-        let mut buffers = Vec::new();
+        let (mut buffers, mut is_scattered) = (Vec::new(), false);
         for buffer in &message.buffers {
             let own;
             (own, rest) = rest.split_at(buffer.expressions().count());
             buffers.push(self.buffer(buffer, own));
+            is_scattered |= !matches!(buffer.extent, Extent::One) && item_bytes(own).is_none();
         }
+        is_scattered &= self.cx.program.habits().may_have(Habit::ScattersMessages);
         let requests = message.requests.as_ref().map(|requests| self.requests(requests, rest));
         if message.action == Exchange::Prepare {
             self.escape(&values[0]);
         }
-        M::message(self, EvaluatedMessage { message, buffers, requests, values }, site);
+        M::message(
+            self,
+            EvaluatedMessage { message, buffers, requests, is_scattered, values },
+            site,
+        );
     }
 
     /// To a loop, a message is input or output that reads and writes its buffers.
@@ -31,23 +37,29 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         }
         let function = &call.message.function;
         self.note(NoteKind::InputOutput(format!("{function}()").into()), site);
-        if self.fills_unseen_buffer(call.message) {
+        if self.fills_unseen_buffer(call) {
             self.note(NoteKind::Opaque(OpaqueCause::Undefined(function.clone())), site);
             self.forget_reachable();
         }
     }
 
-    /// The call may start a prepared receive into memory whose values are followed.
-    pub fn fills_unseen_buffer(&self, message: &Message) -> bool {
-        message.action == Exchange::Activate && self.cx.program.usage().may_prepare_tracked_buffer()
+    /// The call may write memory whose values are followed, by its datatype or by a request that
+    /// was prepared elsewhere.
+    pub fn fills_unseen_buffer(&self, call: &EvaluatedMessage) -> bool {
+        let program = self.cx.program;
+        let may_be_prepared = || {
+            program.usage().may_prepare_tracked_buffer()
+                || program.habits().sign(Habit::ScattersMessages).is_some()
+        };
+        call.is_scattered && call.buffers.iter().any(|buffer| buffer.writes)
+            || call.message.action == Exchange::Activate && may_be_prepared()
     }
 
     fn buffer(&mut self, buffer: &Buffer, values: &[Value]) -> MemoryRange {
         let count = match (&buffer.extent, values) {
             (Extent::One, _) => Some(1.into()),
-            (Extent::Items { element_bytes, .. }, [_, Value::Int(count), Value::Int(item)]) => {
-                let bytes = item.as_constant().filter(|bytes| *bytes > 0);
-                let bytes = bytes.and_then(|bytes| count.times(&bytes.into()));
+            (Extent::Items { element_bytes, .. }, [_, Value::Int(count), _]) => {
+                let bytes = item_bytes(values).and_then(|bytes| count.times(&bytes.into()));
                 let elements =
                     bytes.and_then(|bytes| bytes.divide(&i128::from(*element_bytes).into()));
                 elements.filter(|(_, rest)| rest.is_zero()).map(|(elements, _)| elements)
@@ -89,7 +101,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
     }
 
     /// A run that starts in a row of a larger array may be meant to go on into the next rows, and
-    /// one that is too long for a member into the next members.
+    /// one that may be too long for a member into the next members.
     fn stays_in_its_array(&self, first: &Location, count: &Poly) -> bool {
         match (&first.root, &first.steps[..]) {
             (Root::Object(var, _), steps @ [.., Step::Index(_), Step::Index(column)]) => {
@@ -100,8 +112,10 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
             }
             (_, [.., Step::Index(_), Step::Index(_)]) => false,
             (_, [.., Step::Field(member), Step::Index(start)]) => {
-                let end = (start + count).as_constant();
-                member.elements.zip(end).is_none_or(|(room, end)| end <= room.into())
+                let room = |elements: u64| (-&(start + count)).plus(elements.into());
+                member
+                    .elements
+                    .is_none_or(|it| self.cx.is_non_negative(self.state.scope, &room(it)))
             }
             _ => first.last_index().is_some(),
         }
@@ -118,4 +132,9 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         }
         whole
     }
+}
+
+/// The size of a buffer's items, if its datatype is a predefined one.
+fn item_bytes(values: &[Value]) -> Option<i128> {
+    values.get(2)?.as_int()?.as_constant().filter(|bytes| *bytes > 0)
 }

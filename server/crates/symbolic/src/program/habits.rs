@@ -10,6 +10,7 @@ use super::{Func, Program};
 pub struct ProgramHabits {
     /// The first sign of each habit.
     signs: Vec<(Habit, Name)>,
+    is_library: bool,
     handlers: Handlers,
     forked: Forked,
 }
@@ -27,12 +28,17 @@ impl ProgramHabits {
             }
         }
         let (handlers, forked) = (Handlers::of(program, &joined), Forked::of(program, &joined));
-        Self { signs: joined.signs, handlers, forked }
+        Self { signs: joined.signs, is_library: !program.has_main(), handlers, forked }
     }
 
     /// What shows that the program has the habit. `None` if it has not.
     pub fn sign(&self, habit: Habit) -> Option<&Name> {
         self.signs.iter().find(|(found, _)| *found == habit).map(|(_, sign)| sign)
+    }
+
+    /// The same, where any callers that cannot be seen count as having it.
+    pub fn may_have(&self, habit: Habit) -> bool {
+        self.is_library || self.sign(habit).is_some()
     }
 
     /// Some exception may reach a handler.
@@ -53,7 +59,12 @@ impl ProgramHabits {
 
     /// All that a proof about the loop may ask, for its fingerprint.
     pub(super) fn bearing_on(&self, func: Func, ir_loop: &Loop) -> impl serde::Serialize {
-        (&self.signs, self.may_catch(), self.catching(func, ir_loop), self.fork_near(func, ir_loop))
+        (
+            (&self.signs, self.is_library),
+            self.may_catch(),
+            self.catching(func, ir_loop),
+            self.fork_near(func, ir_loop),
+        )
     }
 }
 

@@ -10,6 +10,8 @@ pub struct EvaluatedMessage<'a> {
     pub message: &'a Message,
     pub buffers: Vec<MemoryRange>,
     pub requests: Option<MemoryRange>,
+    /// Its datatype may lead from a buffer to any memory whose address has been given away.
+    pub is_scattered: bool,
     /// One for each of [`Message::expressions`].
     pub values: Vec<Value>,
 }

@@ -51,7 +51,7 @@ impl MpiModel {
 }
 
 const SEND: Action = Action::Exchange(Exchange::Send);
-const RECEIVE: Action = Action::Exchange(Exchange::Receive { may_signal: true });
+const RECEIVE: Action = Action::Exchange(Exchange::Receive);
 const MEET: Action = Action::Exchange(Exchange::Meet);
 const BEGIN: Action = Action::Exchange(Exchange::Begin);
 const PREPARE: Action = Action::Exchange(Exchange::Prepare);
@@ -163,6 +163,3 @@ pub const INTEGERS: &str = "ANY_SOURCE ANY_TAG PROC_NULL ROOT UNDEFINED ORDER_C 
     MAX_ERROR_STRING BSEND_OVERHEAD";
 /// Pointers that stand for no memory.
 pub const NO_MEMORY: &str = "STATUS_IGNORE STATUSES_IGNORE IN_PLACE";
-/// With one of these, a process can tell in which order others sent their messages.
-pub const SIDE_CHANNELS: &str = "MPI_ANY_SOURCE MPI_Rsend MPI_Irsend MPI_Rsend_init MPI_Iprobe \
-    MPI_Win MPI_File MPI_Put MPI_Get fopen open ofstream fstream system";

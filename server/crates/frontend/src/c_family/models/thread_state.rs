@@ -1,4 +1,4 @@
-//! The library's names that bear on exceptions, on `fork`, and on state that each thread has for
+//! The library's names that bear on exceptions, on `fork`, on messages, and on state that each thread has for
 //! itself. The lists have macros and what they expand to, as some files are read unexpanded.
 
 use looplens_ir::{Habit, ThreadState};
@@ -21,6 +21,13 @@ pub const SIGNS: &[(Habit, &str)] = &[
         __builtin_set_flt_rounds __builtin_aarch64_set_fpcr __builtin_aarch64_set_fpcr64 \
         __builtin_arm_set_fpscr"),
     (Habit::SetsThreadLocale, "uselocale _configthreadlocale"),
+    (Habit::WatchesMessageOrder, "MPI_ANY_SOURCE MPI_Rsend MPI_Irsend MPI_Rsend_init MPI_Iprobe \
+        MPI_Improbe MPI_Waitany MPI_Waitsome MPI_Testany MPI_Testsome MPI_Win MPI_File MPI_Put \
+        MPI_Get fopen open ifstream ofstream fstream shm_open shmget system"),
+    (Habit::ScattersMessages, "MPI_Type_create_struct MPI_Type_struct MPI_Type_create_hindexed \
+        MPI_Type_hindexed MPI_Type_create_hindexed_block MPI_Type_create_hvector MPI_Type_hvector \
+        MPI_Get_address MPI_Address MPI_Type_f2c"),
+    (Habit::HandlesMessageErrors, "MPI_Comm_set_errhandler MPI_Errhandler_set"),
 ];
 
 /// The instructions and registers that show them in assembly text.

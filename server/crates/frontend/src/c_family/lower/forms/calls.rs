@@ -66,10 +66,6 @@ impl<'t> Lowerer<'t> {
                 self.file.hazards.has_goto_in(ancestors(call).last().unwrap_or(call).span()),
                 "the function uses goto",
             ),
-            (
-                self.file.hazards.handles_mpi_errors && call.parent() != Some(statement),
-                "the program handles its errors, which a wait would report later",
-            ),
         ];
         if let Some((_, why)) = obstacles.into_iter().find(|(applies, _)| *applies) {
             return Err(why.into());
@@ -77,6 +73,7 @@ impl<'t> Lowerer<'t> {
         Ok(CallForm {
             statement: span,
             call: call_span,
+            keeps_result: call.parent() != Some(statement),
             arguments,
             in_block: is_in_block(statement),
             blocks: self.blocks_around(statement),

@@ -56,7 +56,7 @@ impl<'t> Lowerer<'t> {
         match model.action {
             Action::Exchange(exchange) => {
                 let mut message = self.message(lowered, exchange, model.arguments)?;
-                if matches!(exchange, Exchange::Send | Exchange::Receive { .. }) {
+                if matches!(exchange, Exchange::Send | Exchange::Receive) {
                     let form = match has_temporary {
                         true => Err("an argument is a temporary object".into()),
                         false => self.call_form(call.node, call.list, has_pure_arguments),
@@ -99,7 +99,7 @@ impl<'t> Lowerer<'t> {
     }
 
     /// `roles` holds the letters of [`MpiModel::arguments`].
-    fn message(&mut self, call: LibraryCall, mut action: Exchange, roles: &str) -> Result<Message> {
+    fn message(&mut self, call: LibraryCall, action: Exchange, roles: &str) -> Result<Message> {
         let LibraryCall { name, arguments, .. } = call;
         let roles = Vec::from_iter(roles.chars());
         let values = arguments.iter().map(|it| self.load(it)).collect::<Result<Vec<_>>>()?;
@@ -107,9 +107,6 @@ impl<'t> Lowerer<'t> {
             (from..roles.len()).find(|at| roles[*at] == wanted).map(|at| values[at].clone())
         };
         let hazards = &self.file.hazards;
-        if let Exchange::Receive { may_signal } = &mut action {
-            *may_signal = hazards.has_side_channel;
-        }
         let (mut buffers, mut operands, mut requests, mut optional_peer) =
             (Vec::new(), Vec::new(), None, None);
         for (position, (argument, role)) in arguments.iter().zip(&roles).enumerate() {
