@@ -43,7 +43,7 @@ pub use analyzer::{Analyzer, Derivation, Observer, judged_loops};
 pub use audit::{Race, RaceCause};
 pub use conditions::{Claim, Condition, NamedMemory};
 pub use finding::Finding;
-pub use looplens_ir::Unsettled;
+pub use looplens_ir::{PoolHazard, Unsettled};
 pub use looplens_symbolic::Pick;
 pub use plan::{
     CopyBack, Kernel, Legality, Mapping, Nesting, Offload, Plan, Reordering, Slice, SliceWidth,
@@ -64,4 +64,5 @@ pub use run::{
 };
 pub use safety::{Risk, Risks, Safety, Tested};
 pub use term::{AddressRange, Guard, Term};
+pub use threads::{PoolUse, STACK_BYTES, StackUse};
 pub use transform::AnalysisLevel;

@@ -1,6 +1,6 @@
 //! How safe a fix is. A rewrite says what form its edit has, and the plan says what that risks.
 
-use looplens_ir::Name;
+use looplens_ir::{Name, PoolHazard};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -48,6 +48,12 @@ pub enum Risk {
     JumpFromSignal(Name),
     /// The process that this makes may wait for threads that only its parent has.
     Fork(Name),
+    /// This recursion may be too deep for a worker's stack.
+    DeepRecursion(Name),
+    /// This value may be too large for a worker's stack.
+    LargeValue(Name),
+    /// Something else in the program may not suit a pool of workers.
+    Pool(PoolHazard),
     /// The host must launch a kernel with fewer work-items.
     ChangedLaunch,
     /// The build gets OpenMP, which wakes a pragma that is not proved. It is named by file and line.
@@ -82,6 +88,9 @@ impl Risks {
             | Risk::ThreadLocale(_)
             | Risk::JumpFromSignal(_)
             | Risk::Fork(_)
+            | Risk::DeepRecursion(_)
+            | Risk::LargeValue(_)
+            | Risk::Pool(_)
             | Risk::ChangedLaunch
             | Risk::WakesPragma(_)
             | Risk::WakesCode(_)

@@ -12,6 +12,7 @@ mod ids;
 pub mod kernel;
 mod loops;
 mod message;
+mod pool;
 mod print;
 mod statement;
 pub mod syntax;
@@ -25,6 +26,7 @@ pub use habits::{ErrnoFlow, ErrnoSource, Fork, Habit, Habits, ThreadState, Threa
 pub use ids::{CallFormId, FunctionId, Label, LoopId, Name, Site, VariableId};
 pub use loops::{BodyPart, BodyPartKind, Counter, Directive, Loop};
 pub use message::{Buffer, Exchange, Extent, Message, Requests};
+pub use pool::{Holding, PoolHazard, PoolStacks, Surroundings};
 pub use print::Printer;
 pub use statement::{
     Block, Call, Copied, Effect, Jump, Observed, OpaqueConstruct, ReductionOp, Statement, Unsettled,

@@ -188,6 +188,10 @@ impl<'a> Printer<'a> {
             Effect::ShortCircuit(label) => format!("short-circuit {}", self.label(*label)),
             Effect::MayPanic(what) => format!("may panic: {what}"),
             Effect::Region => "parallel region".to_owned(),
+            Effect::Holds(what, crate::Holding::Bytes(bytes)) => {
+                format!("holds {what}: {bytes} bytes")
+            }
+            Effect::Holds(what, crate::Holding::Nested) => format!("holds {what}: nested"),
             Effect::Observe(_, value) => format!("observe {}", self.expr(value)),
             Effect::Exchanged(both) => {
                 format!("exchanged {}", self.list(&both[..], |this, it| this.place(&it.place)))

@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::{Access, Expr, FunctionId, Label, Loop, Message, Name, Place, Site, VariableId};
+use crate::{
+    Access, Expr, FunctionId, Holding, Label, Loop, Message, Name, Place, Site, VariableId,
+};
 
 pub type Block = Vec<Statement>;
 
@@ -97,6 +99,8 @@ pub enum Effect {
     /// Does nothing, and reads nothing. It shows the analysis an integer that the text spells at
     /// this site, so that a plan can say how to divide an array among the iterations.
     Observe(Observed, Expr),
+    /// Does nothing. It says what the value with this text asks of the stack.
+    Holds(Name, Holding),
     /// Does nothing. It says that the statements at this site have swapped the two objects.
     Exchanged(Box<[Access; 2]>),
     /// Does nothing. It says that the statements at this site have copied one array to another.

@@ -1,27 +1,17 @@
 //! What an iteration needs of a worker thread's stack, which is smaller than the main thread's.
 
+use looplens_depend::Plan;
+pub use looplens_depend::STACK_BYTES;
 use looplens_ir::{Loop, Node, Statement, Unit};
 
 use crate::fix::Refusal;
 
-/// Three quarters of the smallest stack that a worker thread gets by default on Linux.
-pub const STACK_BYTES: u64 = 1536 << 10;
 const MAX_FOLLOWED_FUNCTIONS: usize = 32;
 
 /// What is left of a thread's stack after the variables of an iteration and of what it calls.
-pub fn spare_stack(unit: &Unit, ir_loop: &Loop) -> Result<u64, Refusal> {
-    let mut locals = Vec::new();
-    walk_with_callees(unit, ir_loop, |statement| {
-        if let Statement::Declare(id) = statement {
-            locals.push(unit.variable(*id));
-        }
-    });
-    locals.retain(|local| !local.is_reference && local.storage == looplens_ir::Storage::Automatic);
-    let bytes = locals.iter().filter_map(|local| local.bytes).fold(0, u64::saturating_add);
-    STACK_BYTES.checked_sub(bytes).map_or_else(
-        || too_large(locals.iter().max_by_key(|local| local.bytes).map_or("", |it| &it.name)),
-        Ok,
-    )
+pub fn spare_stack(plan: &Plan) -> Result<u64, Refusal> {
+    let left = STACK_BYTES.checked_sub(plan.stack.declared_bytes);
+    left.map_or_else(|| too_large(&plan.stack.largest), Ok)
 }
 
 pub fn too_large<T>(variable: &str) -> Result<T, Refusal> {

@@ -1,6 +1,6 @@
 //! What a fix's title must warn of.
 
-use looplens_depend::{Hazard, Risk, Risks};
+use looplens_depend::{Hazard, PoolHazard, Risk, Risks};
 
 use crate::claim::{claim, more_conditions};
 
@@ -21,6 +21,27 @@ pub fn warnings(risks: &Risks) -> Vec<String> {
         }
     }
     warnings
+}
+
+fn pool_hazard(hazard: &PoolHazard) -> String {
+    match hazard {
+        PoolHazard::Held(name) => format!("it may deadlock, since it may run while {name} is held"),
+        PoolHazard::StartsInitializer(name) => {
+            format!("it may deadlock, since it may initialise {name}, which uses rayon too")
+        }
+        PoolHazard::ThreadLocal(name) => {
+            format!("its worker may run another job while the thread-local {name} is in use")
+        }
+        PoolHazard::BlockedJobs(name) => {
+            format!("it may deadlock, since rayon's workers may all wait in {name}")
+        }
+        PoolHazard::LaterSetUp(name) => format!("it may run before {name}, which then fails"),
+        PoolHazard::Fork(name) => format!("a child of {name} would have no workers"),
+        PoolHazard::CaughtPanic(name) => {
+            format!("{name} goes on after a panic, when later iterations may have run")
+        }
+        PoolHazard::TableOrder => "a table with a fixed hasher may get another order".into(),
+    }
 }
 
 fn warning(risk: &Risk) -> String {
@@ -46,6 +67,11 @@ fn warning(risk: &Risk) -> String {
         },
         Risk::Untested(untested) => format!("unsafe unless {}", claim(untested)),
         Risk::UnprovedSharing(value) => format!("builds only if {value} is Send and Sync"),
+        Risk::DeepRecursion(name) => {
+            format!("unsafe: the recursion in {name} may overflow a worker's stack")
+        }
+        Risk::LargeValue(name) => format!("unsafe: {name} may overflow a worker's stack"),
+        Risk::Pool(hazard) => format!("unsafe: {}", pool_hazard(hazard)),
         Risk::WakesPragma(place) => {
             format!("unsafe: OpenMP also wakes the pragma at {place}, which is not proved")
         }

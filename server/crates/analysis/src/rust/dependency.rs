@@ -44,6 +44,7 @@ impl<'a> RayonDependency<'a> {
     fn renamed(&self, text: &str) -> String {
         let name = &self.code.rayon_name;
         text.replace("use rayon::prelude", &format!("use {name}::prelude"))
+            .replace("rayon::ThreadPoolBuilder", &format!("{name}::ThreadPoolBuilder"))
             .replace("rayon::iter::once(", &format!("{name}::iter::once("))
     }
 }

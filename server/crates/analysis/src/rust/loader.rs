@@ -1,5 +1,6 @@
 //! Finds the crate that a file belongs to, and hands the front end its parsed files from a cache.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -7,6 +8,7 @@ use std::thread;
 
 use looplens_frontend::rust::{Crate, FileLoader, ModuleTree, ParsedFile};
 use looplens_project::rust_package;
+use looplens_source::Language;
 
 use crate::ANALYSIS_STACK_BYTES;
 use crate::files::{FileCache, Inputs, Weight};
@@ -42,11 +44,27 @@ impl CachedLoader<'_> {
                 "{name}:{line} is not UTF-8, which rustc needs. Save it as UTF-8 to have it analysed"
             ));
         }
+        let is_library = package.own_library.as_ref().is_some_and(|it| it.1 == tree.root_path());
+        let programs = if is_library { self.programs(&tree, &package.roots) } else { Vec::new() };
         let own = package.own_library.filter(|(_, root)| root != tree.root_path());
         let libraries = own.into_iter().chain(package.dependencies);
         let dependencies = libraries.filter_map(|(name, root)| Some((name, self.tree(&root)?)));
         let (edition, rayon_name) = (package.edition, package.rayon_name);
-        Some(Crate { dependencies: dependencies.collect(), tree, edition, rayon_name })
+        Some(Crate { dependencies: dependencies.collect(), programs, tree, edition, rayon_name })
+    }
+
+    /// The other crates in a library's folder, among them those that Cargo finds in `bin`.
+    fn programs(&self, library: &ModuleTree, roots: &[PathBuf]) -> Vec<ModuleTree> {
+        let folder = library.root_path().with_file_name("");
+        let found = std::fs::read_dir(folder.join("bin")).into_iter().flatten().flatten();
+        let found = found.flat_map(|entry| [entry.path().join("main.rs"), entry.path()]);
+        let roots = BTreeSet::from_iter(roots.iter().cloned().chain(found));
+        let is_program = |root: &&PathBuf| {
+            root.starts_with(&folder)
+                && Language::of(root) == Some(Language::Rust)
+                && !library.contains(root)
+        };
+        roots.iter().filter(is_program).filter_map(|root| self.tree(root)).collect()
     }
 
     pub fn tree(&self, root: &Path) -> Option<ModuleTree> {

@@ -25,7 +25,7 @@ use crate::stages::control::Control;
 use crate::stages::effects::{Effects, HostEffects};
 use crate::stages::memory::Memory;
 use crate::stages::wrapping;
-use crate::threads;
+use crate::threads::{self, StackUse};
 use crate::traced::Basis;
 
 /// Each variable has at most one role. Those without one are shared, or local to an iteration.
@@ -50,6 +50,8 @@ pub struct Plan {
     /// The first nested loop has the same bounds in every iteration, and the iterations of both
     /// are independent under these same roles, so the two can be shared out as one.
     pub can_collapse: bool,
+    pub stack: StackUse,
+    pub(crate) may_panic: bool,
     /// The observed subscripts that stay within a stretch of their array which the counter picks.
     pub slices: Vec<Slice>,
     pub nesting: Option<Nesting>,
@@ -102,6 +104,8 @@ impl Plan {
             count_may_overflow: wrapping::count_may_overflow(traced),
             workload: nest::workload(traced),
             can_collapse: false,
+            stack: StackUse::of(traced, roles.privates()),
+            may_panic: threads::may_panic(traced),
             nesting: nest::nesting(traced),
             thread_risks: threads::risks(traced),
             basis,

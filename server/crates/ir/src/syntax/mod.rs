@@ -54,6 +54,12 @@ impl SyntaxTable {
         if let Form::Rust(form) = self.of_loop(repeated)? { Some(form) } else { None }
     }
 
+    pub fn rust_loops_mut(&mut self) -> impl Iterator<Item = &mut rust::LoopForm> {
+        self.loops
+            .values_mut()
+            .filter_map(|form| if let Form::Rust(form) = form { Some(&mut **form) } else { None })
+    }
+
     /// `None` unless the call is a blocking send or receive.
     pub fn of_call(&self, message: &Message) -> Option<&Result<CallForm, Name>> {
         self.calls.get(message.form?.0)

@@ -3,7 +3,7 @@
 use looplens_source::Span;
 use serde::Serialize;
 
-use crate::{Name, VariableId};
+use crate::{Name, Surroundings, VariableId};
 
 #[derive(Debug, Serialize)]
 pub struct LoopForm {
@@ -25,6 +25,7 @@ pub struct LoopForm {
     pub doubt: Option<Name>,
     /// A lock guard that is alive while the loop runs.
     pub held_guard: Option<Name>,
+    pub surroundings: Surroundings,
     /// Where rayon's prelude must be imported, unless it is in scope.
     pub import: Option<Import>,
     /// The identifiers of the function, which a new name must avoid.
@@ -114,6 +115,12 @@ pub struct Terminal {
     pub link: Link,
     /// The name of the result's type without its arguments, if it is a standard one: `Vec`, `f64`.
     pub result: Option<Name>,
+    /// About the size of the result itself.
+    pub result_bytes: u64,
+    /// rayon's method of this name fills the result as that of `std` does, or picks the same item.
+    pub is_alike: bool,
+    /// It may fill a hash table, which does not learn the number of items beforehand.
+    pub grows_table: bool,
     /// The state of a `fold`: one variable, or one for each part of a tuple.
     pub accumulators: Vec<Accumulator>,
     /// The collection that `extend` adds to. The link is then the `.extend(..)` after it.

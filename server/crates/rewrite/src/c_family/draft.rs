@@ -63,7 +63,7 @@ pub struct Repeat {
 impl Draft {
     pub fn new(c_loop: &CLoop) -> Result<Self, Refusal> {
         Ok(Self {
-            stack_left: stack::spare_stack(c_loop.unit, c_loop.ir_loop)?,
+            stack_left: stack::spare_stack(c_loop.plan)?,
             ..Self::of(Some("parallel for"), "Run in parallel")
         })
     }

@@ -92,7 +92,15 @@ impl RustLoop<'_> {
         let needs = |link: &Link| {
             ADAPTERS.iter().any(|(name, _, it)| *name == &*link.name && *it == Positions::Needed)
         };
-        let mut parallel = self.source_of(chain, wants_positions || chain.links.iter().any(needs));
+        let is_counted = chain.links.iter().any(needs);
+        let mut parallel = match &chain.source {
+            ChainSource::Range(range)
+                if is_counted && let Some(widened) = self.widened(range)? =>
+            {
+                widened
+            }
+            _ => self.source_of(chain, wants_positions || is_counted),
+        };
         let mut previous = chain.root.end;
         for (index, link) in chain.links.iter().enumerate() {
             let is_source = index == 0
@@ -181,6 +189,52 @@ impl RustLoop<'_> {
         let root = if link.is_some() { tight(&self.text(root)) } else { self.text(root) };
         let pipeline = Pipeline { root, links: Vec::from_iter(link.map(str::to_owned)) };
         Parallel { pipeline, unindexed, indexed_links: None }
+    }
+
+    /// It runs up to the greatest value of a wide type.
+    pub(super) fn is_endless(&self, chain: &IteratorChain) -> bool {
+        let is_cut = chain.links.iter().any(|link| matches!(&*link.name, "take" | "zip"));
+        !is_cut
+            && matches!(&chain.source, ChainSource::Range(range) if range.end.constant.is_some_and(|end| end >= i64::MAX.into()) || range.end.constant.is_none() && self.text(range.end.span).ends_with("128::MAX"))
+    }
+
+    /// An inclusive range is counted as one that ends 1 later, which its type may not hold.
+    fn widened(&self, range: &Range) -> Result<Option<Parallel>, Refusal> {
+        let (start, end) = (self.text(range.start.span), self.text(range.end.span));
+        let (own, wide, greatest) = match range.integer.as_deref() {
+            _ if !range.inclusive
+                || !plus(&end, 1).ends_with("+ 1") && range.end.constant.is_none() =>
+            {
+                return Ok(None);
+            }
+            Some("u32") => ("u32", "usize", i128::from(u32::MAX)),
+            Some("i32") => ("i32", "isize", i128::from(i32::MAX)),
+            Some("usize" | "isize")
+                if end.ends_with("MAX") && range.end.constant >= Some(i64::MAX.into()) =>
+            {
+                return refuse(
+                    "rayon cannot count a range that includes the greatest value of its type",
+                );
+            }
+            _ => return Ok(None),
+        };
+        if range.end.constant.is_some_and(|known| known < greatest) {
+            return Ok(None);
+        }
+        let convert = |code: &str| {
+            if code.parse::<i32>().is_ok() {
+                code.to_owned()
+            } else {
+                format!("{} as {wide}", tight(code))
+            }
+        };
+        let root = format!("({}..{} as {wide} + 1)", convert(&start), tight(&end));
+        let links = vec![".into_par_iter()".into(), format!(".map(|n| n as {own})")];
+        Ok(Some(Parallel {
+            pipeline: Pipeline { root, links },
+            unindexed: None,
+            indexed_links: None,
+        }))
     }
 
     fn range(&self, range: &Range, needs_positions: bool) -> Parallel {

@@ -6,13 +6,14 @@ mod combiner;
 mod for_loop;
 mod pipeline;
 mod rust_loop;
+mod stacks;
 mod terminal;
 mod wrapping;
 
 use std::sync::Arc;
 
-use looplens_depend::{Finding, Tested};
-use looplens_ir::Unit;
+use looplens_depend::{Finding, PoolUse};
+use looplens_ir::{PoolStacks, Unit};
 use looplens_model::Tuning;
 use looplens_source::{Edit, SourceFile, Span};
 
@@ -38,7 +39,7 @@ pub fn parallelize(
     let tuning = tuning.unwrap_or_default();
     let rust_loop = RustLoop { source, ir_loop: finding.ir_loop, form, chain, plan, tuning };
     check(&rust_loop)?;
-    crate::stack::spare_stack(unit, finding.ir_loop)?;
+    crate::stack::spare_stack(plan)?;
     let keeps_shape =
         rust_loop.plan.random_streams.is_empty() && !form.uses.iter().any(|used| used.mutates);
     let replacement = match (&form.terminal, &form.body) {
@@ -47,12 +48,16 @@ pub fn parallelize(
         (_, Some(body)) => for_loop::rewrite(&rust_loop, body)?,
         (None, None) => return refuse("the loop has no body"),
     };
-    let risks = plan
-        .risks(Tested::Nothing)
-        .with_exact(&combiner::exact(&rust_loop))
-        .with_shared(form.doubt.clone());
-    let title = Title { action: "Parallelize with rayon".into(), remarks: Vec::new(), risks };
-    Ok(Fix::new(FixKind::Rayon, title, source, edits(&rust_loop, &replacement)))
+    let PoolUse { enlarges_stacks, risks } = plan.on_pool(&form.surroundings);
+    let risks = risks.with_exact(&combiner::exact(&rust_loop)).with_shared(form.doubt.clone());
+    let remarks = Vec::from_iter(enlarges_stacks.then_some("with larger stacks"));
+    let title = Title { action: "Parallelize with rayon".into(), remarks, risks };
+    let mut fix = Fix::new(FixKind::Rayon, title, source, edits(&rust_loop, &replacement));
+    if let (true, PoolStacks::Enlargeable(entry, at)) = (enlarges_stacks, &form.surroundings.stacks)
+    {
+        stacks::enlarge(&mut fix, entry, *at, &rust_loop.step());
+    }
+    Ok(fix)
 }
 
 fn check(rust_loop: &RustLoop) -> Result<(), Refusal> {

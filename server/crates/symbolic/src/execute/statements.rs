@@ -216,7 +216,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
             }
             Effect::MayPanic(what) => NoteKind::MayPanic(what.clone()),
             Effect::Region => NoteKind::Region,
-            Effect::Exchanged(_) | Effect::Copied(_) => return,
+            Effect::Holds(..) | Effect::Exchanged(_) | Effect::Copied(_) => return,
             Effect::Observe(..) if self.is_in_callee() => return,
             Effect::Observe(role, integer) => {
                 let checkpoint = self.mode.checkpoint();

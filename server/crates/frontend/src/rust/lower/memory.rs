@@ -103,7 +103,10 @@ impl<'a> Lowerer<'a> {
             Val::Computed(expr, ty) if ty.is_scalar() || ty.kind == TyKind::Never => {
                 Val::Computed(self.settle(expr, ty.clone(), node), ty)
             }
-            Val::Computed(expr, ty) => Val::Place(self.temporary(expr, ty, node)),
+            Val::Computed(expr, ty) => {
+                self.note_held(&ty, node);
+                Val::Place(self.temporary(expr, ty, node))
+            }
             Val::Record(ty, fields) => {
                 let held = fields.iter().cloned().map(|(name, part)| (name, self.hold(part, node)));
                 Val::Record(ty, held.collect())
@@ -148,7 +151,10 @@ impl<'a> Lowerer<'a> {
     pub fn release(&mut self, value: Val<'a>, node: &'a Ast) -> (Expr, Ty) {
         let ty = self.type_of(&value);
         let operands = match self.read(value) {
-            Val::Computed(expr, _) => return (expr, ty),
+            Val::Computed(expr, _) => {
+                self.note_held(&ty, node);
+                return (expr, ty);
+            }
             Val::Iter(iter) => return self.release_iter(&iter, node),
             Val::Record(_, fields) => {
                 let (parts, types): (_, Vec<Ty>) =

@@ -12,6 +12,7 @@ mod call;
 mod expr;
 mod form;
 mod function;
+mod holdings;
 mod iter;
 mod lowerer;
 mod memory;

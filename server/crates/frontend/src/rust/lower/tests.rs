@@ -22,6 +22,7 @@ impl FileLoader for Latin1 {
 fn lower(source: impl Into<Vec<u8>>) -> Unit {
     let root = Arc::new(ParsedFile::new(&SourceFile::new("lib.rs", source)));
     let code = Crate {
+        programs: Vec::new(),
         tree: ModuleTree::load(root, &Latin1),
         dependencies: vec![],
         edition: 2021,

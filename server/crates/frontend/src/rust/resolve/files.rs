@@ -55,7 +55,14 @@ impl ModuleTree {
         files
     }
 
-    pub(super) fn root(&self) -> &ParsedFile {
+    /// In the order of their paths.
+    pub(crate) fn files(&self) -> Vec<&ParsedFile> {
+        let mut files = Vec::from_iter(self.files.values().map(|file| &**file));
+        files.sort_by_key(|file| file.path());
+        files
+    }
+
+    pub(crate) fn root(&self) -> &ParsedFile {
         &self.root
     }
 

@@ -15,6 +15,6 @@ pub use files::{FileLoader, ModuleTree};
 pub use items::{AdtId, Def, FnId, ItemData, ItemIndex, Mark, NamedId, is_standard};
 pub use macros::{MatchedRule, match_rule};
 pub use types::{
-    AutoTrait, CallShape, Constructor, FoundMethod, InferKind, Inference, ThreadSafety,
+    AutoTrait, CallShape, Constructor, Dropping, FoundMethod, InferKind, Inference, ThreadSafety,
     TraitBounds, Ty, TyKind, TypeResolver, TypeScope, same_head,
 };

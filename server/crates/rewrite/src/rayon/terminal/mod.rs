@@ -14,9 +14,7 @@ use crate::fix::{Refusal, refuse};
 const SAME_ENDINGS: &str = "for_each sum product count min max min_by max_by min_by_key max_by_key any \
     all collect unzip partition";
 
-/// rayon collects into these in order. Into a `Result` it keeps any error, not the first.
-const COLLECTIONS: [&str; 7] =
-    ["Vec", "String", "VecDeque", "HashMap", "HashSet", "BTreeMap", "BTreeSet"];
+const ENDING_EARLY: [&str; 6] = ["find", "find_map", "position", "any", "all", "try_for_each"];
 
 pub(super) fn rewrite(rust_loop: &RustLoop, terminal: &Terminal) -> Result<NewText, Refusal> {
     let link = &terminal.link;
@@ -38,6 +36,11 @@ pub(super) fn rewrite(rust_loop: &RustLoop, terminal: &Terminal) -> Result<NewTe
             text,
             elsewhere: Vec::new(),
         });
+    }
+    if ENDING_EARLY.contains(&&*link.name) && rust_loop.is_endless(rust_loop.chain) {
+        return refuse(
+            "its range has no real end, and all the workers could be busy far past the first match",
+        );
     }
     if &*link.name == "position" {
         parallel.need_positions("position_first")?;
@@ -65,7 +68,7 @@ fn ending(rust_loop: &RustLoop, terminal: &Terminal, link: &Link) -> Result<Vec<
             links
         }
         "fold" => fold::links(rust_loop, terminal)?,
-        "collect" if !result.is_some_and(|name| COLLECTIONS.contains(&name)) => {
+        "collect" | "unzip" | "partition" if !terminal.is_alike => {
             in_order(rust_loop.text(link.span))
         }
         // Their type parameters are not those of `std`.
@@ -74,6 +77,8 @@ fn ending(rust_loop: &RustLoop, terminal: &Terminal, link: &Link) -> Result<Vec<
         "sum" | "product" if !result.is_some_and(|name| name.starts_with(char::is_lowercase)) => {
             in_order(rust_loop.text(link.span))
         }
+        // rayon's compare with `<`, which need not agree with a `cmp` that is written out.
+        name @ ("min" | "max") if !terminal.is_alike => vec![format!(".{name}_by(Ord::cmp)")],
         "try_for_each" => [
             vec![rust_loop.renamed(link, "map")],
             in_order(".try_for_each(|outcome| outcome)".into()),

@@ -27,6 +27,7 @@ impl<'a> Lowerer<'a> {
         if let Some(receiver) = parameters.first().filter(|_| traits.contains(&"Drop")) {
             self.call_implicit(&self.inference.resolve(receiver).peeled(), &["Drop"], node);
         }
+        self.note_taken(item, &parameters, &result, node);
         // The caller now owns the result, and may drop it.
         self.call_implicit(&result, &["Drop"], node);
         if let Some((receiver, _)) = updated {

@@ -1,5 +1,7 @@
 //! `=`, and `+=` with its kin.
 
+use looplens_ir::Place;
+
 use super::operator::arithmetic_operator;
 use crate::rust::lower::form::ADDED;
 use crate::rust::lower::lowerer::Lowerer;
@@ -34,6 +36,9 @@ impl<'a> Lowerer<'a> {
         let (expr, ty) = self.release(value, node);
         self.inference.unify(&ty, &lvalue.ty);
         self.call_implicit(&ty, &["Drop"], node);
+        if !matches!(lvalue.place, Place::Variable(_)) {
+            self.note_dropped(&lvalue.ty, node);
+        }
         self.assign(&lvalue, expr, node);
     }
 

@@ -6,12 +6,13 @@ mod import;
 mod nest;
 mod notes;
 mod obstacle;
+mod result;
 mod uses;
 
 use std::collections::BTreeSet;
 
-use looplens_ir::Name;
 use looplens_ir::syntax::rust::{Import, LoopForm, Terminal};
+use looplens_ir::{Name, Surroundings};
 
 use super::state::PathMention;
 use super::value::{ChainText, Env, Iter, Val};
@@ -70,6 +71,8 @@ pub struct FormReader<'a, 's> {
 impl<'a> FormReader<'a, '_> {
     pub fn form(&self, text: LoopText<'a, '_>, start: LoopStart) -> LoopForm {
         let (node, function) = (text.node, self.function());
+        let terminal = text.terminal.map(|it| self.with_result(it, text.iter, node));
+        let joined_bytes = terminal.as_ref().map_or(0, |it| it.result_bytes);
         let mut outer: Vec<&PathMention> = self.mentions[start.first_mention..].iter().collect();
         outer.retain(|mention| mention.binding.serial <= start.last_binding);
         let mut uses = self.uses(&outer, node.span);
@@ -91,13 +94,14 @@ impl<'a> FormReader<'a, '_> {
         LoopForm {
             whole: node.span,
             chain: text.chain,
-            terminal: text.terminal,
+            terminal,
             body: text.body.and_then(|body| self.body_form(body, &mut uses)),
             uses,
             obstacle: obstacle.map(Name::from),
             is_constant_code: self.is_constant_code(node),
             doubt: (safety == ThreadSafety::Unknown).then(|| culprit.into()),
             held_guard: guard.map(|binding| binding.name.text().into()),
+            surroundings: Surroundings { joined_bytes, ..Surroundings::default() },
             import: self.import(),
             taken_names: identifiers(function),
             has_multiline_string: node.any(&mut |it| it.is_string() && it.text().contains('\n')),

@@ -124,7 +124,15 @@ impl<'a> Lowerer<'a> {
 
     pub fn terminal(&self, node: &'a Ast, result: &Ty) -> Option<Terminal> {
         let result = self.types.standard_name(&self.inference.resolve(result)).map(Into::into);
-        Some(Terminal { link: link(node)?.1, result, accumulators: Vec::new(), extended: None })
+        Some(Terminal {
+            link: link(node)?.1,
+            result,
+            accumulators: Vec::new(),
+            extended: None,
+            result_bytes: 0,
+            is_alike: false,
+            grows_table: false,
+        })
     }
 
     fn total(&mut self, item: Val<'a>, op: ReductionOp, call: Draining<'a, '_>) -> Ty {

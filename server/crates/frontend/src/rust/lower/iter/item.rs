@@ -29,6 +29,7 @@ impl<'a> Lowerer<'a> {
             }
             IterKind::Elements { view, by: None } => {
                 self.call_implicit(&view.element, &["Drop"], node);
+                self.note_dropped(&view.element, node);
                 self.read(Val::Place(view.element(position)))
             }
             IterKind::Stateful(iterator) => {

@@ -62,5 +62,8 @@ pub fn is_panic(statement: &Statement) -> bool {
 
 /// A statement that is as true when it is made outside the branch that it belongs to.
 pub fn is_remark(statement: &Statement) -> bool {
-    matches!(statement, Statement::Effect(Effect::MayPanic(_) | Effect::Observe(..), _))
+    matches!(
+        statement,
+        Statement::Effect(Effect::MayPanic(_) | Effect::Observe(..) | Effect::Holds(..), _)
+    )
 }

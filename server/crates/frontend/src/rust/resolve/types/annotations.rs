@@ -55,7 +55,7 @@ impl<'a> TypeResolver<'a> {
             Syntax::TupleType if !node.has_token(",") => self.ty(node.first(), scope),
             Syntax::TupleType => Ty::tuple(node.parts().map(|n| self.ty(Some(n), scope))),
             Syntax::ArrayType => {
-                let length = node.field("length").map(|length| length.text().parse().ok());
+                let length = node.field("length").map(|length| self.length(length, scope, 0));
                 Ty::new(length.map_or(TyKind::Slice, TyKind::Array), [of("element")])
             }
             Syntax::AbstractType

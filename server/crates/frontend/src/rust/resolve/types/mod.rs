@@ -4,18 +4,20 @@
 mod annotations;
 mod coercion;
 mod contents;
+mod footprint;
 mod infer;
 mod methods;
 mod traits;
 mod ty;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use rustc_hash::FxHashMap;
 
-use super::items::{Def, ItemIndex, LIBRARY, Mark, OwnerId};
+use super::items::{AdtId, Def, ItemIndex, LIBRARY, Mark, OwnerId};
 pub use annotations::TypeScope;
 pub use contents::Constructor;
+pub use footprint::Dropping;
 pub use infer::{Inference, same_head};
 pub use methods::{CallShape, FoundMethod};
 pub use traits::{AutoTrait, ThreadSafety};
@@ -25,11 +27,15 @@ pub use ty::{InferKind, TraitBounds, Ty, TyKind};
 pub struct TypeResolver<'a> {
     items: &'a ItemIndex<'a>,
     self_types: RefCell<FxHashMap<OwnerId, Ty>>,
+    /// Of the types without arguments.
+    footprints: RefCell<FxHashMap<AdtId, (u64, bool)>>,
+    longest_generic: OnceCell<u64>,
 }
 
 impl<'a> TypeResolver<'a> {
     pub fn new(items: &'a ItemIndex<'a>) -> Self {
-        Self { items, self_types: RefCell::default() }
+        let (self_types, footprints, longest_generic) = Default::default();
+        Self { items, self_types, footprints, longest_generic }
     }
 
     /// The type that an `impl` is for, with its parameters unknown.

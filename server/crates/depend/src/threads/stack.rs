@@ -1,0 +1,135 @@
+//! What an iteration needs of a worker's stack, which may be smaller than the main thread's.
+
+use looplens_ir::{Effect, Holding, Name, Node, Statement, Storage};
+use looplens_symbolic::program::{Func, Program};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::recursion::Recursion;
+use crate::roles::Private;
+use crate::traced::TracedLoop;
+
+/// What a frame takes in a build without optimisation: for itself, and for each small variable.
+const FRAME_BYTES: u64 = 512;
+const SLOT_BYTES: u64 = 32;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct StackUse {
+    /// The locals of an iteration and of all that it calls.
+    pub declared_bytes: u64,
+    /// The same for the values that a front end has measured, and for the copies of privates.
+    pub(super) held_bytes: u64,
+    /// What is largest among all those.
+    pub largest: Name,
+    /// The frames of the recursions whose depth has a bound.
+    pub(super) recursive_bytes: u64,
+    /// A recursive function, or a value of a recursive type. One without a bound comes first.
+    pub(super) recursive: Option<Name>,
+    pub(super) is_unbounded: bool,
+    /// An iteration may reach the loop again.
+    pub(super) is_reentered: bool,
+}
+
+/// What one function, or the loop's body, keeps on the stack.
+#[derive(Default)]
+struct Frame {
+    declared: u64,
+    held: u64,
+    slots: u64,
+    largest: (u64, Name),
+    nested: Option<Name>,
+    /// A value is stated each time that it moves, so one line counts each size once.
+    counted: FxHashSet<(u32, u64)>,
+}
+
+impl Frame {
+    fn add(&mut self, program: &Program, func: Func, node: Node) {
+        let (bytes, name) = match node {
+            Node::Statement(Statement::Declare(id)) => {
+                let local = program.unit(func.unit).variable(*id);
+                let is_own = !local.is_reference && !matches!(local.storage, Storage::Static(_));
+                let bytes = local.bytes.filter(|_| is_own).unwrap_or(0);
+                (self.declared, self.slots) = (self.declared.saturating_add(bytes), self.slots + 1);
+                (bytes, &local.name)
+            }
+            Node::Statement(Statement::Effect(Effect::Holds(name, holding), site)) => match holding
+            {
+                Holding::Bytes(bytes) if self.counted.insert((site.line, *bytes)) => {
+                    self.held = self.held.saturating_add(*bytes);
+                    (*bytes, name)
+                }
+                Holding::Bytes(_) => return,
+                Holding::Nested => return self.nested = Some(name.clone()),
+            },
+            _ => return,
+        };
+        if bytes > self.largest.0 {
+            self.largest = (bytes, name.clone());
+        }
+    }
+
+    /// Each large value is there twice, since a move is a copy.
+    fn bytes(&self) -> u64 {
+        self.held.saturating_mul(2).saturating_add(FRAME_BYTES + SLOT_BYTES * self.slots)
+    }
+}
+
+impl StackUse {
+    pub(crate) fn of(traced: &TracedLoop, privates: &[Private]) -> Self {
+        let (program, home) = (traced.cx.program, traced.func);
+        let reached = program.calls().reached_from(program, home, traced.ir_loop);
+        let mut body = Frame::default();
+        Node::walk_iteration(traced.ir_loop, &mut |node| body.add(program, home, node));
+        for private in
+            privates.iter().map(|it| program.unit(home.unit).variable(it.mention.variable))
+        {
+            let bytes = private.bytes.unwrap_or(0);
+            body.held = body.held.saturating_add(bytes);
+            body.largest = body.largest.max((bytes, private.name.clone()));
+        }
+        let frame_of = |func: Func| {
+            let mut frame = Frame::default();
+            Node::walk_block(program.body(func), &mut |node| frame.add(program, func, node));
+            frame
+        };
+        let frames = FxHashMap::from_iter(reached.iter().map(|func| (*func, frame_of(*func))));
+        let all = || [&body].into_iter().chain(reached.iter().map(|func| &frames[func]));
+        let total = |part: fn(&Frame) -> u64| all().map(part).fold(0, u64::saturating_add);
+        let nested = all().find_map(|frame| frame.nested.clone());
+        let mut stack = Self {
+            declared_bytes: total(|frame| frame.declared),
+            held_bytes: total(|frame| frame.held),
+            largest: all().map(|it| &it.largest).max().map(|it| it.1.clone()).unwrap_or_default(),
+            is_unbounded: nested.is_some(),
+            recursive: nested,
+            is_reentered: reached.contains(&home),
+            ..Self::default()
+        };
+        stack.add_recursions(traced, &reached, |func| frames[func].bytes());
+        stack
+    }
+
+    fn add_recursions(
+        &mut self,
+        traced: &TracedLoop,
+        reached: &[Func],
+        size: impl Fn(&Func) -> u64,
+    ) {
+        let (program, mut done) = (traced.cx.program, FxHashSet::default());
+        for func in reached {
+            let cycle =
+                if done.contains(func) { Vec::new() } else { program.calls().cycle_of(*func) };
+            if cycle.is_empty() {
+                continue;
+            }
+            let name = || Some(format!("{}()", program.function(*func).name).into());
+            let Some(depth) = Recursion::new(traced, reached, &cycle).depth() else {
+                (self.is_unbounded, self.recursive) = (true, name());
+                return;
+            };
+            let round = cycle.iter().map(&size).fold(0, u64::saturating_add);
+            self.recursive_bytes = self.recursive_bytes.saturating_add(round.saturating_mul(depth));
+            self.recursive = self.recursive.take().or_else(name);
+            done.extend(cycle);
+        }
+    }
+}

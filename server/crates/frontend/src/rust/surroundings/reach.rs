@@ -1,0 +1,298 @@
+//! All the code that some pieces of code may run. Names stand in for types, so it finds too much.
+//!
+//! `grid.step()` reaches each method `step`, `Grid::new()` only the `new` of `Grid`, and `a * b`
+//! each `mul`. A call of a value, such as `callback()`, reaches each closure and function that the
+//! program passes or stores.
+
+use std::cell::OnceCell;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::rust::syntax::{Ast, ParsedFile, Syntax, generic_names};
+
+/// These run their closures themselves, and hand them to no code of the program's.
+const CALLING: &str = "map filter filter_map flat_map flat_map_iter for_each try_for_each fold \
+    reduce any all find find_map position inspect take_while skip_while scan retain min_by max_by \
+    min_by_key max_by_key sort_by sort_by_key sort_unstable_by sort_unstable_by_key and_then \
+    map_err map_or map_or_else or_else ok_or_else unwrap_or_else or_insert_with then from_fn \
+    spawn scope in_place_scope install join with get_or_init call_once catch_unwind";
+
+/// The methods of traits that code calls without their names, each with the tokens that do so.
+/// Any code may call one that has none.
+const IMPLIED: [(&str, &str); 13] = [
+    ("drop fmt next into_iter deref deref_mut index index_mut eq cmp partial_cmp hash", ""),
+    ("add add_assign", "+ += sum"),
+    ("sub sub_assign neg", "- -="),
+    ("mul mul_assign", "* *= product"),
+    ("div div_assign rem rem_assign", "/ /= % %="),
+    ("bitand bitand_assign bitor bitor_assign bitxor bitxor_assign not", "& &= | |= ^ ^= !"),
+    ("shl shl_assign shr shr_assign", "<< <<= >> >>="),
+    ("from try_from", "into try_into ?"),
+    ("from_iter extend", "collect unzip"),
+    ("from_str", "parse"),
+    ("default", "unwrap_or_default or_default take"),
+    ("clone", "cloned to_vec to_owned vec"),
+    ("write flush write_str", "write writeln write_all"),
+];
+
+pub fn is_among(word: &str, words: &str) -> bool {
+    words.split(' ').any(|it| it == word)
+}
+
+pub fn encloses(outer: &Ast, inner: &Ast) -> bool {
+    std::ptr::eq(outer.file_text(), inner.file_text()) && outer.span.encloses(inner.span)
+}
+
+/// The name of the method or the function that a call calls, without its path.
+pub fn called_name(node: &Ast) -> &str {
+    let Some(callee) = node.of_kind(Syntax::CallExpr).and_then(Ast::callee) else { return "" };
+    callee.field("field").or(callee.field("name")).unwrap_or(callee).text()
+}
+
+/// A node, with the nodes from its file's root down to its parent.
+pub struct Found<'a> {
+    pub node: &'a Ast,
+    pub ancestors: Vec<&'a Ast>,
+}
+
+impl<'a> Found<'a> {
+    pub fn nearest(&self, kind: Syntax) -> Option<&'a Ast> {
+        self.ancestors.iter().rev().find(|it| it.kind == kind).copied()
+    }
+
+    /// The statements of its function that do not end before it.
+    pub fn rest_of_function(&self) -> Vec<&'a Ast> {
+        let body = self.nearest(Syntax::FunctionItem).into_iter().flat_map(|it| it.list("body"));
+        body.filter(|it| it.span.end > self.node.span.start).collect()
+    }
+}
+
+/// The files of a program.
+pub struct Code<'a> {
+    roots: Vec<&'a Ast>,
+    index: OnceCell<Index<'a>>,
+}
+
+#[derive(Default)]
+struct Index<'a> {
+    /// Functions, statics, macros and what an import renames, each with its `impl` or trait.
+    definitions: FxHashMap<&'a str, Vec<(&'a Ast, Option<&'a Ast>)>>,
+    /// The traits, aliases and generic parameters, which can each stand for several types.
+    open_types: FxHashSet<&'a str>,
+    imported: FxHashSet<&'a str>,
+    /// The closures and the paths that are passed or stored.
+    values: Vec<&'a Ast>,
+}
+
+pub struct Reached<'a>(Vec<&'a Ast>);
+
+impl Reached<'_> {
+    pub fn has(&self, node: &Ast) -> bool {
+        self.0.iter().any(|piece| encloses(piece, node))
+    }
+}
+
+impl<'a> Code<'a> {
+    pub fn new(files: &[&'a ParsedFile]) -> Self {
+        Self { roots: files.iter().map(|file| file.root()).collect(), index: OnceCell::new() }
+    }
+
+    /// How often the text has the word, comments included.
+    pub fn count(&self, word: &str) -> usize {
+        self.roots.iter().map(|root| root.text().matches(word).count()).sum()
+    }
+
+    /// The nodes outside tests that pass the test, in the files whose text has one of the words.
+    pub fn find(&self, words: &[&str], test: impl Fn(&'a Ast) -> bool) -> Vec<Found<'a>> {
+        let mut found = Vec::new();
+        for root in self.roots.iter().filter(|it| words.iter().any(|word| it.text().contains(word)))
+        {
+            descend(root, &mut Vec::new(), &mut |node, ancestors| {
+                found.extend(test(node).then(|| Found { node, ancestors: ancestors.to_vec() }));
+            });
+        }
+        found
+    }
+
+    pub fn reach(&self, start: Vec<&'a Ast>) -> Reached<'a> {
+        if start.is_empty() {
+            return Reached(start);
+        }
+        let index = self.index.get_or_init(|| Index::of(&self.roots));
+        let mut search =
+            Search { index, pieces: Vec::new(), seen: FxHashSet::default(), has_values: false };
+        search.add(start);
+        search.add_implied("");
+        let mut done = 0;
+        while let Some(&piece) = search.pieces.get(done) {
+            search.visit(piece);
+            done += 1;
+        }
+        Reached(search.pieces)
+    }
+}
+
+/// Visits the named nodes outside tests, each with its ancestors.
+fn descend<'a>(
+    node: &'a Ast,
+    above: &mut Vec<&'a Ast>,
+    visit: &mut impl FnMut(&'a Ast, &[&'a Ast]),
+) {
+    visit(node, above);
+    above.push(node);
+    let mut is_test = false;
+    for child in node.named() {
+        if child.kind == Syntax::AttributeItem {
+            is_test |= matches!(child.text(), "#[test]" | "#[cfg(test)]");
+        } else if !std::mem::take(&mut is_test) {
+            descend(child, above, visit);
+        }
+    }
+    above.pop();
+}
+
+/// The names of the statics in a `lazy_static!` or a `thread_local!`.
+pub fn statics_in(call: &Ast) -> Vec<&str> {
+    let after = call.text().split("static ").skip(1).filter_map(|rest| rest.split(':').next());
+    after.map(|name| name.trim().trim_start_matches("ref ")).collect()
+}
+
+impl<'a> Index<'a> {
+    fn of(roots: &[&'a Ast]) -> Self {
+        let mut index = Self::default();
+        for root in roots {
+            descend(root, &mut Vec::new(), &mut |node, ancestors| index.add(node, ancestors));
+        }
+        index
+    }
+
+    fn add(&mut self, node: &'a Ast, ancestors: &[&'a Ast]) {
+        let grandparent = ancestors.iter().rev().nth(1).copied();
+        let owner =
+            grandparent.filter(|it| matches!(it.kind, Syntax::ImplItem | Syntax::TraitItem));
+        let name = node.field_text("name");
+        let names = match node.kind {
+            Syntax::FunctionItem | Syntax::StaticItem | Syntax::MacroDefinition => vec![name],
+            Syntax::ConstItem => vec![name],
+            Syntax::MacroInvocation => statics_in(node),
+            _ => Vec::from_iter(node.field("alias").map(Ast::text)),
+        };
+        for name in names {
+            self.definitions.entry(name).or_default().push((node, owner));
+        }
+        match node.kind {
+            Syntax::TraitItem | Syntax::TypeItem => self.open_types.extend([name]),
+            Syntax::UseDeclaration => node.walk(&mut |it| self.imported.extend(it.names())),
+            _ => self
+                .open_types
+                .extend(generic_names(node).chain(node.field("alias").map(Ast::text))),
+        }
+        let is_value = match (node.kind, ancestors.last()) {
+            (Syntax::ClosureExpr, _) => true,
+            (Syntax::Identifier | Syntax::ScopedIdentifier, Some(parent)) => {
+                let roles = ["function", "name", "path", "pattern", "macro"];
+                !roles
+                    .iter()
+                    .any(|role| parent.field(role).is_some_and(|it| it.key() == node.key()))
+                    && !ancestors.iter().any(|it| it.kind == Syntax::UseDeclaration)
+                    && parent.kind != Syntax::TokenTree
+                    && parent.kind != Syntax::FieldExpr
+            }
+            _ => false,
+        };
+        if is_value && !grandparent.is_some_and(|call| is_among(called_name(call), CALLING)) {
+            self.values.push(node);
+        }
+    }
+
+    /// It is neither a function of the program's nor an import, and so it is a variable.
+    fn is_variable(&self, node: &Ast) -> bool {
+        let name = node.text();
+        let mut definitions = self.definitions.get(name).into_iter().flatten();
+        node.kind == Syntax::Identifier
+            && !name.starts_with(char::is_uppercase)
+            && name != "drop"
+            && !self.imported.contains(name)
+            && !definitions.any(|(_, owner)| owner.is_none())
+    }
+
+    fn calls_value(&self, call: &Ast) -> bool {
+        use Syntax::{FieldExpr, Identifier, ScopedIdentifier};
+        let Some(callee) = call.callee() else { return false };
+        let passed = call.list("arguments").last().filter(|_| is_among(called_name(call), CALLING));
+        !matches!(callee.kind, FieldExpr | Identifier | ScopedIdentifier)
+            || [callee].into_iter().chain(passed).any(|it| self.is_variable(it))
+    }
+}
+
+struct Search<'a, 'i> {
+    index: &'i Index<'a>,
+    pieces: Vec<&'a Ast>,
+    /// The keys of the pieces.
+    seen: FxHashSet<usize>,
+    has_values: bool,
+}
+
+impl<'a> Search<'a, '_> {
+    fn add(&mut self, pieces: impl IntoIterator<Item = &'a Ast>) {
+        self.pieces.extend(pieces.into_iter().filter(|piece| self.seen.insert(piece.key())));
+    }
+
+    /// Adds the definitions of a name whose `impl` or trait, or want of one, passes the test.
+    fn add_named(&mut self, name: &str, test: impl Fn(Option<&Ast>) -> bool) {
+        let definitions = self.index.definitions.get(name).into_iter().flatten();
+        self.add(definitions.filter(|(_, owner)| test(*owner)).map(|(node, _)| *node));
+    }
+
+    fn add_implied(&mut self, token: &str) {
+        let rows = IMPLIED.iter().filter(|(_, tokens)| is_among(token, tokens));
+        for method in rows.flat_map(|(methods, _)| methods.split(' ')) {
+            self.add_named(method, |owner| owner.is_some_and(|it| it.field("trait").is_some()));
+        }
+    }
+
+    fn add_path(&mut self, path: &'a Ast) {
+        let [.., qualifier, name] = path.segments()[..] else { return };
+        let is_module = qualifier.starts_with(char::is_lowercase);
+        let is_open = qualifier == "Self"
+            || qualifier.contains('<')
+            || self.index.open_types.contains(qualifier);
+        self.add_named(name, |owner| match owner.map(|it| it.field("type")) {
+            None => is_module,
+            Some(Some(ty)) => is_open || ty.segments().pop() == Some(qualifier),
+            Some(None) => true,
+        });
+    }
+
+    fn visit(&mut self, node: &'a Ast) {
+        match node.kind {
+            Syntax::ScopedIdentifier => return self.add_path(node),
+            Syntax::Identifier => self.add_named(node.text(), |owner| owner.is_none()),
+            Syntax::CallExpr => {
+                let is_method = node.callee().is_some_and(|it| it.kind == Syntax::FieldExpr);
+                self.add_named(called_name(node), |owner| is_method && owner.is_some());
+                self.add_implied(called_name(node));
+                if !self.has_values && self.index.calls_value(node) {
+                    self.has_values = true;
+                    self.add(self.index.values.iter().copied());
+                }
+            }
+            // Nothing is known of what a macro does with its tokens.
+            Syntax::TokenTree => {
+                return node.walk(&mut |token| {
+                    token
+                        .of_kind(Syntax::Identifier)
+                        .inspect(|it| self.add_named(it.text(), |_| true));
+                });
+            }
+            Syntax::MacroInvocation => self.add_implied(node.macro_name()),
+            Syntax::BinaryExpr | Syntax::CompoundAssignmentExpr => {
+                self.add_implied(node.field_text("operator"))
+            }
+            Syntax::UnaryExpr if !node.has_token("*") => self.add_implied(&node.text()[..1]),
+            Syntax::TryExpr => self.add_implied("?"),
+            _ => {}
+        }
+        node.named().for_each(|child| self.visit(child));
+    }
+}
