@@ -9,7 +9,7 @@
 //! of `+ 1` and the test `depth < 8`. The loop calls `trace(ray, 0)`, so there are at most 9 rounds.
 
 use looplens_ir::{
-    BinaryOp, Call, Comparison, Expr, Place, Statement, Storage, ValueType, VariableId,
+    BinaryOp, Call, Comparison, Expr, Node, Place, Statement, Storage, ValueType, VariableId,
 };
 use looplens_symbolic::program::{Func, Program};
 use rustc_hash::FxHashMap;
@@ -46,7 +46,7 @@ pub(super) struct Recursion<'r, 'a> {
     program: &'r Program<'a>,
     home: Func,
     cycle: &'r [Func],
-    /// Those of the loop's function and of all that the loop reaches.
+    /// Those of the loop and of all that the loop reaches.
     calls: Vec<GuardedCall<'a>>,
     /// The values of the variables that never change, by unit.
     constants: FxHashMap<(u32, VariableId), &'a Expr>,
@@ -61,6 +61,17 @@ impl<'r, 'a> Recursion<'r, 'a> {
         let mut recursion = Self { program, home, cycle, calls, constants, counters };
         for func in reached.iter().copied().filter(|it| *it != home).chain([home]) {
             recursion.read(func, program.body(func), &mut Vec::new());
+        }
+        if !reached.contains(&home) {
+            let mut repeated = Vec::new();
+            Node::walk_iteration(traced.ir_loop, &mut |node| {
+                if let Node::Statement(Statement::Call(call)) = node {
+                    repeated.push(std::ptr::from_ref(call));
+                }
+            });
+            recursion
+                .calls
+                .retain(|at| at.caller != home || repeated.contains(&std::ptr::from_ref(at.call)));
         }
         recursion
     }

@@ -194,8 +194,9 @@ impl RustLoop<'_> {
     /// It runs up to the greatest value of a wide type.
     pub(super) fn is_endless(&self, chain: &IteratorChain) -> bool {
         let is_cut = chain.links.iter().any(|link| matches!(&*link.name, "take" | "zip"));
+        let ChainSource::Range(Range { end, .. }) = &chain.source else { return false };
         !is_cut
-            && matches!(&chain.source, ChainSource::Range(range) if range.end.constant.is_some_and(|end| end >= i64::MAX.into()) || range.end.constant.is_none() && self.text(range.end.span).ends_with("128::MAX"))
+            && (end.constant >= Some(i64::MAX.into()) || self.text(end.span).ends_with("128::MAX"))
     }
 
     /// An inclusive range is counted as one that ends 1 later, which its type may not hold.
