@@ -1,3 +1,4 @@
 //! What a proof must not assume: each fix here is built and run against the serial program.
 
 mod thread_state;
+mod workers;

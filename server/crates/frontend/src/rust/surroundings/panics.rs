@@ -3,7 +3,7 @@
 use looplens_ir::PoolHazard;
 
 use super::reach::{Code, Found, called_name, is_among};
-use crate::rust::syntax::{Ast, Syntax};
+use crate::rust::syntax::Ast;
 
 /// Each hazard with the code that it starts from.
 pub fn caught<'a>(code: &Code<'a>) -> Vec<(PoolHazard, Vec<&'a Ast>)> {
@@ -16,20 +16,8 @@ pub fn caught<'a>(code: &Code<'a>) -> Vec<(PoolHazard, Vec<&'a Ast>)> {
     if code.count("spawn") > 0 && calls_of("join").iter().any(is_outlived) {
         catchers.push(("spawn", "join()"));
     }
-    let start = |call: Found<'a>| {
-        // A closure that was given a name earlier is in the same function.
-        let is_written_out = call.node.contains(&[Syntax::ClosureExpr]);
-        call.nearest(Syntax::FunctionItem).filter(|_| !is_written_out).map_or(
-            vec![call.node],
-            |function| {
-                let mut closures = vec![call.node];
-                function.walk(&mut |it| closures.extend(it.of_kind(Syntax::ClosureExpr)));
-                closures
-            },
-        )
-    };
     let each = catchers.into_iter().map(|(function, shown)| {
-        let pieces = calls_of(function).into_iter().flat_map(start);
+        let pieces = calls_of(function).into_iter().map(|call| call.node);
         (PoolHazard::CaughtPanic(shown.into()), pieces.collect())
     });
     each.collect()

@@ -219,7 +219,11 @@ impl<'a> Index<'a> {
     fn calls_value(&self, call: &Ast) -> bool {
         use Syntax::{FieldExpr, Identifier, ScopedIdentifier};
         let Some(callee) = call.callee() else { return false };
-        let passed = call.list("arguments").last().filter(|_| is_among(called_name(call), CALLING));
+        let runs_argument =
+            is_among(called_name(call), CALLING) || called_name(call) == "AssertUnwindSafe";
+        let passed = call.list("arguments").last().filter(|_| runs_argument);
+        let passed =
+            passed.map(|it| it.of_kind(Syntax::ReferenceExpr).and_then(Ast::first).unwrap_or(it));
         !matches!(callee.kind, FieldExpr | Identifier | ScopedIdentifier)
             || [callee].into_iter().chain(passed).any(|it| self.is_variable(it))
     }

@@ -1,0 +1,98 @@
+//! Loops whose fixes must allow for rayon's workers, in a package with a library and a program.
+
+use std::fs;
+use std::path::Path;
+
+use crate::scratch::{Run, Scratch};
+
+const LIBRARY: &str = "use std::cmp::Ordering;
+use std::collections::BTreeSet;
+
+pub fn lengths(next: &[usize], starts: &[usize]) -> Vec<u64> {
+    starts.iter().map(|start| length(next, *start)).collect()
+}
+
+pub fn checksums(count: usize) -> u64 {
+    (0..count).map(|at| [at as u8; 100_000][at] as u64).sum()
+}
+
+pub fn last_of_each(values: &[u32]) -> BTreeSet<Digit> {
+    values.iter().map(|value| Digit(*value)).collect()
+}
+
+pub fn countdown(low: u32, high: u32) -> Vec<u32> {
+    (low..=high).rev().map(|value| value / 2).collect()
+}
+
+fn length(next: &[usize], at: usize) -> u64 {
+    if at == 0 { 0 } else { 1 + length(next, next[at]) }
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Digit(u32);
+
+impl PartialOrd for Digit {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Digit {
+    fn cmp(&self, other: &Self) -> Ordering {
+        (self.0 % 10).cmp(&(other.0 % 10))
+    }
+}
+";
+
+const PROGRAM: &str = "fn main() {
+    let next = Vec::from_iter((0..60_000usize).map(|at| at.saturating_sub(1)));
+    println!(\"{:?}\", part::lengths(&next, &[59_999, 3, 59_000]));
+    println!(\"{}\", part::checksums(200));
+    println!(\"{:?}\", part::last_of_each(&[1, 11, 2, 21]));
+    println!(\"{:?}\", part::countdown(u32::MAX - 2, u32::MAX));
+}
+";
+
+fn package(program: &str) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("Cargo.toml", "[package]\nname = \"part\"\nedition = \"2021\"\n");
+    scratch.write("src/lib.rs", LIBRARY);
+    scratch.write("src/main.rs", program);
+    scratch
+}
+
+fn output(scratch: &Scratch) -> String {
+    let mut cargo = scratch.command(env!("CARGO"));
+    let products = Path::new(env!("CARGO_TARGET_TMPDIR")).join("rayon");
+    cargo.args(["run", "--quiet"]).env("CARGO_TARGET_DIR", products).env("RAYON_NUM_THREADS", "4");
+    Run::of(cargo.env("CARGO_PROFILE_DEV_DEBUG", "false")).exits(0).stdout
+}
+
+#[test]
+fn deep_stacks_duplicates_and_the_end_of_a_range_are_kept() {
+    let scratch = package(PROGRAM);
+    let read = |name| fs::read_to_string(scratch.path().join(name)).unwrap();
+    let serial = output(&scratch);
+    for function in ["lengths", "checksums", "last_of_each", "countdown"] {
+        let header = read("src/lib.rs").lines().position(|line| line.contains(function)).unwrap();
+        scratch.looplens(&["fix", &format!("src/lib.rs:{}", header + 2), "--write"]).exits(0);
+    }
+    assert_eq!(read("src/main.rs").matches("build_global").count(), 1);
+    assert_eq!(output(&scratch), serial);
+}
+
+#[test]
+fn a_lock_in_the_program_counts_for_a_loop_in_its_library() {
+    let program = "static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+fn serve() {
+    let _turn = TURN.lock();
+    part::countdown(0, 9);
+}
+fn main() {
+    SERVE;
+}
+";
+    let fix = |serve| package(&program.replace("SERVE", serve)).looplens(&["fix", "src/lib.rs:17"]);
+    fix("serve()").exits(0);
+    fix("rayon::join(serve, serve)").exits(1).says("while TURN.lock() is held");
+}
