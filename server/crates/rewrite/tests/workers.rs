@@ -201,6 +201,15 @@ fn a_recursion_is_safe_if_its_depth_has_a_small_bound() {
     );
 }
 
+#[test]
+fn a_program_gives_any_other_recursion_larger_stacks() {
+    let text = "fn fib(n: u32) -> u64 { if n < 2 { 1 } else { fib(n - 1) + fib(n - 2) } }
+        fn all(v: &[u32]) -> u64 { v.iter().map(|n| fib(*n)).sum() } // safe (with larger stacks)
+        fn main() { all(&[]); }";
+    check(text);
+    assert!(fixed(text).contains("main(){let_=rayon::ThreadPoolBuilder::new().stack_size(64<<20)"));
+}
+
 const LARGE_VALUES: &str = "const SIDE: usize = 1 << 7;
     #[derive(Clone, Copy)]
     pub struct Tile { cells: [u32; SIDE * SIDE] }

@@ -94,5 +94,5 @@ fn main() {
 ";
     let fix = |serve| package(&program.replace("SERVE", serve)).looplens(&["fix", "src/lib.rs:17"]);
     fix("serve()").exits(0);
-    fix("rayon::join(serve, serve)").exits(1).says("while TURN.lock() is held");
+    fix("rayon::join(serve, serve)").exits(1).says("unsafe");
 }

@@ -4,6 +4,7 @@
 use looplens_ir::{PoolHazard, PoolStacks, Surroundings};
 use looplens_symbolic::{NoteKind, Phase};
 
+use super::stack::UNBOUNDED_BYTES;
 use crate::plan::{Nesting, Plan};
 use crate::safety::{Risk, Risks, Tested};
 use crate::traced::TracedLoop;
@@ -17,9 +18,6 @@ const SPLITS: u64 = 96;
 
 /// The copies of a result in each of them, in a build without optimisation.
 const RESULT_COPIES: u64 = 16;
-
-/// What is set aside for a recursion without a bound: twice a main thread's stack.
-const UNBOUNDED_BYTES: u64 = 16 << 20;
 
 /// How a loop is to run on the pool.
 pub struct PoolUse {

@@ -12,6 +12,10 @@ use crate::traced::TracedLoop;
 const FRAME_BYTES: u64 = 512;
 const SLOT_BYTES: u64 = 32;
 
+/// A recursion that the serial program survives takes less: twice a main thread's stack. A bound
+/// above this is as good as none.
+pub(super) const UNBOUNDED_BYTES: u64 = 16 << 20;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct StackUse {
     /// The locals of an iteration and of all that it calls.
@@ -122,12 +126,14 @@ impl StackUse {
                 continue;
             }
             let name = || Some(format!("{}()", program.function(*func).name).into());
-            let Some(depth) = Recursion::new(traced, reached, &cycle).depth() else {
+            let round = cycle.iter().map(&size).fold(0, u64::saturating_add);
+            let bytes =
+                Recursion::new(traced, reached, &cycle).depth().map(|it| round.saturating_mul(it));
+            let Some(bytes) = bytes.filter(|bytes| *bytes <= UNBOUNDED_BYTES) else {
                 (self.is_unbounded, self.recursive) = (true, name());
                 return;
             };
-            let round = cycle.iter().map(&size).fold(0, u64::saturating_add);
-            self.recursive_bytes = self.recursive_bytes.saturating_add(round.saturating_mul(depth));
+            self.recursive_bytes += bytes;
             self.recursive = self.recursive.take().or_else(name);
             done.extend(cycle);
         }

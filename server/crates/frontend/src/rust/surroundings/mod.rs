@@ -87,5 +87,7 @@ fn has_fixed_hasher(code: &Code) -> bool {
             || ["nohash", "fxhash", "fnv", "rustc_hash"].iter().any(|it| name.starts_with(it))
     };
     let words = ["Hash", "hash", "fnv"];
-    !code.find(&words, |node| node.is_identifier() && is_fixed(node.text())).is_empty()
+    !code
+        .find(&words, |it| it.is_identifier() && it.first().is_none() && is_fixed(it.text()))
+        .is_empty()
 }
