@@ -38,8 +38,7 @@ pub enum PoolHazard {
     BlockedJobs(Name),
     /// The program may set the pool up later, which fails once the pool has been used.
     LaterSetUp(Name),
-    /// The program forks, and a child has none of the workers.
-    Fork(Name),
+
     /// The program may go on after a panic in the loop.
     CaughtPanic(Name),
     /// The loop fills a table whose order is fixed, and depends on how the table grew.

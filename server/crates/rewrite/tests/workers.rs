@@ -140,6 +140,7 @@ fn the_pool_must_be_free_and_not_yet_to_be_set_up() {
             sender.send((0..9).sum()).unwrap(); // may all wait in recv()
         }",
     );
+    check("fn main() { unsafe { libc::fork() }; (0..9).count(); } // fork()");
 }
 
 #[test]

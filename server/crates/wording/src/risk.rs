@@ -36,7 +36,7 @@ fn pool_hazard(hazard: &PoolHazard) -> String {
             format!("it may deadlock, since rayon's workers may all wait in {name}")
         }
         PoolHazard::LaterSetUp(name) => format!("it may run before {name}, which then fails"),
-        PoolHazard::Fork(name) => format!("a child of {name} would have no workers"),
+
         PoolHazard::CaughtPanic(name) => {
             format!("{name} goes on after a panic, when later iterations may have run")
         }

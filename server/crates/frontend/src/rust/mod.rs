@@ -14,7 +14,6 @@ mod resolve;
 mod surroundings;
 mod syntax;
 
-use std::cell::LazyCell;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -67,9 +66,9 @@ impl Crate {
         let trees = own().chain(self.dependencies.iter().map(|(_, tree)| tree));
         let files = Vec::from_iter(trees.flat_map(ModuleTree::files));
         let entries = own().map(ModuleTree::root).filter(|root| main_of(root).next().is_some());
-        let scan = LazyCell::new(|| ProgramScan::new(&files, &Vec::from_iter(entries)));
-        if let Some(parsed) = files.iter().find(|it| it.path() == file) {
-            unit.syntax.rust_loops_mut().for_each(|form| scan.complete(form, parsed));
+        let has_loops = unit.syntax.rust_loops_mut().next().is_some();
+        if let Some(parsed) = files.iter().find(|it| has_loops && it.path() == file) {
+            ProgramScan::new(&files, &Vec::from_iter(entries)).add_to(unit, parsed);
         }
     }
 }

@@ -16,7 +16,7 @@ mod pool;
 mod reach;
 
 use looplens_ir::syntax::rust::LoopForm;
-use looplens_ir::{PoolHazard, PoolStacks};
+use looplens_ir::{PoolHazard, PoolStacks, Unit};
 use looplens_source::Span;
 
 use self::holds::Hold;
@@ -39,8 +39,7 @@ impl<'a> ProgramScan<'a> {
     pub fn new(files: &[&'a ParsedFile], entries: &[&'a ParsedFile]) -> Self {
         let code = Code::new(files);
         let jobs = jobs::find(&code);
-        let everywhere = jobs.blocking(&code).into_iter().chain(pool::fork(&code));
-        let mut hazards = Vec::from_iter(everywhere.map(|hazard| (hazard, None)));
+        let mut hazards = Vec::from_iter(jobs.blocking(&code).map(|hazard| (hazard, None)));
         let (contended, parallel_initializers) = holds::judge(&code, &jobs, entries.is_empty());
         let starts = contended.into_iter().chain(panics::caught(&code));
         let starts = starts.chain(pool::before_set_up(&code));
@@ -49,8 +48,13 @@ impl<'a> ProgramScan<'a> {
         Self { code, hazards, parallel_initializers, stacks, has_fixed_hasher }
     }
 
-    /// Fills in the surroundings of a loop of `file`.
-    pub fn complete(&self, form: &mut LoopForm, file: &'a ParsedFile) {
+    /// Fills in the habits of the unit of `file`, and the surroundings of its loops.
+    pub fn add_to(&self, unit: &mut Unit, file: &'a ParsedFile) {
+        unit.habits.signs.extend(pool::fork(&self.code));
+        unit.syntax.rust_loops_mut().for_each(|form| self.complete(form, file));
+    }
+
+    fn complete(&self, form: &mut LoopForm, file: &'a ParsedFile) {
         let node = innermost_around(file.root(), form.whole);
         let holds_here = |within: &Option<Reached>| within.as_ref().is_none_or(|it| it.has(node));
         let found = self.hazards.iter().filter(|(_, within)| holds_here(within));

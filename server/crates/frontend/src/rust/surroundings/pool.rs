@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use looplens_ir::{PoolHazard, PoolStacks};
+use looplens_ir::{Habit, Name, PoolHazard, PoolStacks};
 use looplens_source::SourceFile;
 
 use super::reach::{Code, called_name};
@@ -32,7 +32,8 @@ pub fn before_set_up<'a>(code: &Code<'a>) -> Option<(PoolHazard, Vec<&'a Ast>)> 
     (!earlier.is_empty()).then(|| (PoolHazard::LaterSetUp("build_global()".into()), earlier))
 }
 
-pub fn fork(code: &Code) -> Option<PoolHazard> {
+/// A child has none of the workers.
+pub fn fork(code: &Code) -> Option<(Habit, Name)> {
     let forks = |it: &Ast| {
         let is_function = it.callee().is_some_and(|callee| callee.kind != Syntax::FieldExpr);
         is_function && matches!(called_name(it), "fork" | "daemon") || it.text() == "Daemonize"
@@ -40,7 +41,7 @@ pub fn fork(code: &Code) -> Option<PoolHazard> {
     let is_own = |it: &Ast| it.kind == Syntax::FunctionItem && it.field_text("name") == "fork";
     let found = code.find(&["fork", "aemon"], forks);
     found.first().filter(|_| code.find(&["fn fork"], is_own).is_empty())?;
-    Some(PoolHazard::Fork(found[0].node.summary().into()))
+    Some((Habit::Forks, found[0].node.summary().into()))
 }
 
 pub fn main_of(file: &ParsedFile) -> impl Iterator<Item = &Ast> {

@@ -85,6 +85,13 @@ impl<'a> WrittenArray<'a> {
         }
     }
 
+    /// The same for a sum that the loop may never compute, and that may overflow.
+    pub fn saturated_at(&self, value: &str, counter: &str) -> Option<String> {
+        let Subscripting::Based(terms) = &self.stride else { return None };
+        let terms = terms.iter().map(|term| if term == counter { value } else { term }.to_owned());
+        terms.reduce(|sum, term| format!("usize::saturating_add({sum}, {term})"))
+    }
+
     /// Makes the body use the iteration's own element or row.
     pub fn redirect(&self, draft: &mut ClosureDraft, name: &str, values: &CounterRange) {
         for subscript in &self.subscripts {

@@ -40,7 +40,11 @@ pub fn of(
     match nest {
         _ if output.is_whole || fills_rows => {}
         Some(nest) => nest.iter().for_each(|range| require_iterations(draft, range)),
-        None => draft.requirements.push(format!("{path}.len() >= {needed}")),
+        None => {
+            let needed =
+                output.saturated_at(&values.end, &values.counter).unwrap_or(needed.clone());
+            draft.requirements.push(format!("{path}.len() >= {needed}"));
+        }
     }
     let skip = (start != "0").then(|| format!(".skip({start})"));
     let is_plain = output.stride == Subscripting::Shifted(0);
