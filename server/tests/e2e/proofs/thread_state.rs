@@ -40,13 +40,14 @@ fn a_hazard_in_another_file_is_named() {
 }
 
 #[test]
-fn the_habits_of_another_program_do_not_count() {
+fn the_habits_of_code_that_never_runs_with_it_do_not_count() {
     if !tools::have("gcc") {
         return;
     }
     let other = "#include <fenv.h>\nint main(void) { return fesetround(FE_UPWARD); }";
+    let unused = "#include <stdio.h>\nvoid report(void) { perror(\"log\"); }";
     let main = "scale(a);\nif (remove(\"out\") != 0) perror(\"out\");";
-    let patch = fix_beside(main, &[("other.c", other)], &[]).exits(0).stdout;
+    let patch = fix_beside(main, &[("other.c", other), ("unused.c", unused)], &[]).exits(0).stdout;
     assert!(patch.contains("+    #pragma omp parallel for\n"), "{patch}");
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use looplens_ir::{ErrnoSource, Habits, Linkage, Unit};
+use looplens_ir::{ErrnoSource, Habits, Linkage, Node, Statement, Unit, ValueType, Variable};
 use looplens_source::{ContentHash, Language, is_translation_unit};
 use rustc_hash::FxHashSet;
 
@@ -13,8 +13,9 @@ use crate::lowered::paths_of;
 
 pub fn habits(tree: &SourceTree, neighbours: &Neighbours, units: &[Arc<Unit>]) -> Vec<Arc<Habits>> {
     let lowered = FxHashSet::from_iter(units.iter().flat_map(|unit| paths_of(unit)));
-    let mut files = files_of_program(neighbours, units);
-    files.retain(|path| !lowered.contains(*path));
+    let left_out = neighbours.files.iter().filter(|(path, _)| !lowered.contains(path));
+    let files = of_program(left_out.map(|(path, names)| (&**path, &**names)).collect(), units);
+    let files = Vec::from_iter(files.into_iter().map(|(path, _)| path));
     if files.is_empty() {
         return Vec::new();
     }
@@ -39,24 +40,59 @@ pub fn habits(tree: &SourceTree, neighbours: &Neighbours, units: &[Arc<Unit>]) -
     of_files.chain(of_headers).collect()
 }
 
-/// A file with a `main` of its own is in another program, unless the units have none and it may call
-/// them, itself or through a third file.
-fn files_of_program<'n>(neighbours: &'n Neighbours, units: &[Arc<Unit>]) -> Vec<&'n Path> {
-    let defined = |unit: &Arc<Unit>| {
-        let exported = unit.functions.iter().filter(|it| it.linkage != Linkage::Internal);
-        let names = exported.filter(|it| it.body.is_some()).map(|it| it.name.rsplit("::").next());
-        Vec::from_iter(names.flatten().map(|name| ContentHash::of(name.as_bytes())))
-    };
-    let has_main = units.iter().flat_map(defined).any(|it| it == ContentHash::of(b"main"));
-    let exported = defined(&units[0]);
-    let may_call = |names: &NameIndex| exported.iter().any(|it| names.may_mean(it, true));
+type Indexed<'n> = (&'n Path, &'n NameIndex);
+
+/// The files that may run in one process with the units.
+fn of_program<'n>(files: Vec<Indexed<'n>>, units: &[Arc<Unit>]) -> Vec<Indexed<'n>> {
     let (mains, mut files): (Vec<_>, Vec<_>) =
-        neighbours.files.iter().partition(|(_, names)| names.defines("main"));
-    if !has_main {
-        let has_go_between = files.iter().any(|(_, names)| may_call(names));
-        files.extend(mains.into_iter().filter(|(_, names)| has_go_between || may_call(names)));
+        files.into_iter().partition(|(_, names)| names.defines("main"));
+    if !units.iter().flat_map(|unit| exported(unit)).any(|name| name == "main") {
+        // A `main` may call the first unit itself, or through a third file.
+        let words = Vec::from_iter(exported(&units[0]).map(|it| ContentHash::of(it.as_bytes())));
+        let may_call = |(_, names): &Indexed| words.iter().any(|it| names.may_mean(it, true));
+        let has_go_between = files.iter().any(may_call);
+        files.extend(mains.into_iter().filter(|it| has_go_between || may_call(it)));
+    } else if !leads_out(units, &files) {
+        // Only code that runs before `main`, or after it, needs no call.
+        files.retain(|(path, names)| {
+            names.mentions("constructor")
+                || names.mentions("destructor")
+                || Language::of(path) == Some(Language::Cpp)
+        });
     }
-    files.into_iter().map(|(path, _)| &**path).collect()
+    files
+}
+
+fn exported(unit: &Unit) -> impl Iterator<Item = &str> {
+    let defined = unit.functions.iter().filter(|it| it.body.is_some());
+    defined.filter(|it| it.linkage != Linkage::Internal).map(|it| last_word(&it.name))
+}
+
+fn last_word(name: &str) -> &str {
+    name.rsplit("::").next().unwrap_or(name)
+}
+
+/// The units use a function that one of the files defines, or a table that may lead to one.
+fn leads_out(units: &[Arc<Unit>], files: &[Indexed]) -> bool {
+    let (mut functions, mut tables) = (FxHashSet::default(), FxHashSet::default());
+    for unit in units {
+        functions.extend(unit.unseen_names.iter().map(|it| &**it));
+        let mut used = Vec::from_iter(unit.functions.iter().filter(|it| it.has_unknown_callers));
+        for body in unit.functions.iter().filter_map(|it| it.body.as_ref()) {
+            Node::walk_block(body, &mut |node| {
+                if let Node::Statement(Statement::Call(call)) = node {
+                    used.push(unit.function(call.callee));
+                }
+            });
+        }
+        functions.extend(used.iter().filter(|it| it.body.is_none()).map(|it| last_word(&it.name)));
+        let may_lead = |it: &&Variable| matches!(it.ty, ValueType::Pointer(_) | ValueType::Whole);
+        let imported = unit.variables.iter().filter(|it| it.is_imported).filter(may_lead);
+        tables.extend(imported.map(|it| last_word(&it.name)));
+    }
+    files.iter().any(|(_, names)| {
+        functions.iter().any(|it| names.defines(it)) || tables.iter().any(|it| names.mentions(it))
+    })
 }
 
 /// It does more than call other code.

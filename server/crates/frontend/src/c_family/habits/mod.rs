@@ -20,8 +20,9 @@ use super::text::ParsedText;
 
 /// Adds the habits of a lowered file, and what its functions use of their thread's state.
 pub fn record(text: &ParsedText, unit: &mut Unit) {
-    let (spans, tokens): (Vec<Span>, Vec<&[u8]>) =
-        text.tokens(Span::new(0, text.bytes.len())).unzip();
+    // A token that was taken out of the text is empty.
+    let kept = text.tokens(Span::new(0, text.bytes.len())).filter(|(_, it)| !it.is_empty());
+    let (spans, tokens): (Vec<Span>, Vec<&[u8]>) = kept.unzip();
     let forks = forks::find(&tokens).into_iter().map(|it| Fork {
         function: called(tokens[it.call]),
         site: text.site(spans[it.call]),
@@ -51,7 +52,7 @@ pub fn habits_of_text(text: &[u8]) -> Habits {
         if kind != Token::Directive {
             tokens.push(token);
         } else if let Some(rest) = token[1..].trim_ascii_start().strip_prefix(b"define") {
-            macros.push(Vec::from_iter(c_text::tokens(rest).map(|(_, it)| &rest[it.range()])));
+            macros.push(macro_tokens(rest));
         }
     }
     let mut functions = Vec::from_iter(macros.iter().filter_map(|definition| {
@@ -71,6 +72,17 @@ pub fn habits_of_text(text: &[u8]) -> Habits {
     let fork = forks::find(&tokens).first().map(|it| (Habit::Forks, called(tokens[it.call])));
     let signs = signs(&tokens).into_iter().chain(fork).collect();
     Habits { signs, forks: Vec::new(), errno_flows }
+}
+
+/// Within a macro, a `#` is an operator and opens no directive.
+fn macro_tokens(mut text: &[u8]) -> Vec<&[u8]> {
+    let mut tokens = Vec::new();
+    while let Some((kind, span)) = c_text::tokens(text).next() {
+        let is_operator = kind == Token::Directive;
+        tokens.extend((!is_operator).then(|| &text[span.range()]));
+        text = &text[if is_operator { span.start + 1 } else { span.end }..];
+    }
+    tokens
 }
 
 fn called(name: &[u8]) -> Name {
@@ -121,4 +133,45 @@ fn jump_from_signal(tokens: &Tokens) -> Option<Name> {
     };
     tokens.iter().any(|it| it.ends_with(b"longjmp")).then_some(())?;
     find(SIGNAL_JUMP).or_else(|| find(LONG_JUMPS).filter(|_| find(SETS_SIGNAL_HANDLER).is_some()))
+}
+
+#[cfg(test)]
+mod tests {
+    use looplens_source::Language;
+
+    use super::*;
+    use crate::c_family::lower_text;
+
+    #[test]
+    fn a_macro_is_read_past_its_operators() {
+        let habits = habits_of_text(b"#define SHOW(x) printf(#x \" %s\", strerror(errno))");
+        assert_eq!(habits.errno_flows[0].reads, ErrnoSource::Caller);
+    }
+
+    #[test]
+    fn an_attribute_hides_no_sign() {
+        let text = "__attribute__((cold)) void f(void) {
+            int mode __attribute__((unused)) = fesetround(0);
+        }";
+        let habits = lower_text(Language::C, text).habits;
+        assert_eq!(habits.signs, [(Habit::SetsFloatMode, "fesetround()".into())]);
+    }
+
+    #[test]
+    fn a_sign_is_found_after_any_tokens() {
+        let words = "( ) { } ; : , = ! 0 x if else for do while switch case goto return catch \
+            fork() errno fopen( perror( _exit( \"%m\" \n#define \n";
+        let (words, mut seed) = (Vec::from_iter(words.split(' ')), 1_usize);
+        for _ in 0..3000 {
+            let mut next = |_| {
+                seed = (seed * 75 + 74) % 65_537;
+                words[seed % words.len()]
+            };
+            let text = Vec::from_iter((0..21).map(&mut next)).join(" ") + "\n uselocale(0)";
+            assert!(
+                habits_of_text(text.as_bytes()).sign(Habit::SetsThreadLocale).is_some(),
+                "{text}"
+            );
+        }
+    }
 }
