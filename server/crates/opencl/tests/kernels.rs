@@ -46,6 +46,16 @@ fn element_wise_work_items_merge() {
 }
 
 #[test]
+fn only_a_harmless_attribute_leaves_a_kernel_understood() {
+    let doubt = |attribute| {
+        let body = format!("float t __attribute__(({attribute})) = a; y[i] = t;");
+        kernel(&body).1.functions[0].doubt
+    };
+    assert_eq!(doubt("aligned(16)"), None);
+    assert_eq!(doubt("ext_vector_type(4)"), Some("it has an attribute that is not modelled"));
+}
+
+#[test]
 fn a_strided_read_is_an_obstacle() {
     assert_eq!(
         merge("y[i] = x[2 * i];"),

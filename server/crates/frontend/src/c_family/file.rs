@@ -99,10 +99,12 @@ impl<'t> TranslationUnit<'t> {
         self.text.tokens(node.span()).any(|(_, token)| token == name.as_bytes())
     }
 
-    /// Refuses a node that may not mean what it says.
+    /// Refuses a node that has something left over in it, or that may not mean what it says.
     pub fn check_text(&self, node: CNode<'t>) -> Result<()> {
         if let Some(doubt) = self.doubts.within(node.span()).next() {
             unsupported(doubt.cause.clone())
+        } else if let Some(why) = self.text.marks.refusal_in(node) {
+            unsupported(why)
         } else if node.has_error() {
             unsupported("has a syntax error")
         } else if !self.semantics.sizes.are_known {
@@ -110,7 +112,7 @@ impl<'t> TranslationUnit<'t> {
         } else if !self.text.has_doubt(node.span()) {
             Ok(())
         } else if self.text.is_expanded {
-            unsupported("has an attribute or an extension that changes its meaning")
+            unsupported("has an extension that changes its meaning")
         } else {
             unsupported("depends on the preprocessor, which was not run")
         }

@@ -28,6 +28,8 @@ pub struct LoopForm {
     pub is_perfect_nest: bool,
     /// The words that macros bring into the loop.
     pub words_from_macros: Vec<Name>,
+    /// The structured bindings from outside it that it names, which clang's OpenMP cannot capture.
+    pub bindings: Vec<Name>,
     /// The program has its own `uint64_t` or the like, with which `<stdint.h>` would clash.
     pub defines_exact_integers: bool,
     /// The counter's type, as the code here can spell it.
@@ -49,6 +51,8 @@ pub enum Header {
     /// `for (x : range)`, over something with random access.
     Range {
         range: Site,
+        /// The `int k = 0;` of `for (int k = 0; auto &x : range)`.
+        initialisation: Option<Site>,
     },
     Uncounted,
 }
@@ -84,6 +88,8 @@ pub struct Irregularities {
     pub lead: i128,
     /// The step that the comparison itself takes, and so takes once before the first iteration too.
     pub step_in_test: i128,
+    /// The step may call a function, as `v.size()` and `v[0]` do, which g++ does not always take.
+    pub computes_step: bool,
     /// The counter is declared outside the lambda that holds the loop.
     pub is_captured: bool,
 }

@@ -35,6 +35,9 @@ impl<'a> CanonicalLoop<'a> {
         if let Some(why) = &form.obstacle {
             return refuse(&**why);
         }
+        if let Some(name) = form.bindings.first() {
+            return refuse(format!("OpenMP cannot capture the structured binding {name}"));
+        }
         c_loop.text(&counting.header)?;
         c_loop.editable(&counting.condition)?;
         let (start, bound) = (c_loop.text(start)?, c_loop.text(&counting.bound)?);

@@ -160,7 +160,7 @@ impl<'t> Evaluator<'t> for Lowerer<'t> {
     }
 
     fn constant_of(&mut self, node: CNode<'t>) -> Option<i128> {
-        self.check(node).ok()?;
+        self.file.check_text(node).ok()?;
         let (statements, value) = self.block(|lowerer| lowerer.rvalue(node).ok());
         constant(&value.filter(|(_, ty)| statements.is_empty() && ty.is_integer())?.0)
     }

@@ -59,11 +59,7 @@ impl<'t> Resolver<'_, 't> {
             }
             _ => None,
         };
-        let is_refused = self.file.text.marks.is_refused(node);
-        if let Some(class) = ty.as_ref().and_then(Type::class).filter(|_| is_refused) {
-            self.class_mut(class).is_known = false;
-        }
-        let ty = ty.filter(|_| !is_refused);
+        let ty = ty.filter(|_| !self.file.text.marks.is_refused(node));
         ty.unwrap_or_else(|| self.unknown_type(node))
     }
 

@@ -19,7 +19,6 @@ use super::attributes::Meaning;
 use super::lexer::{self, TokenKind};
 use super::{ParsedText, pragmas};
 use crate::c_family::syntax::{CNode, LeftOver, NodeKind::*, Reach, is_own_name, left_over};
-use crate::c_family::unsupported::{Result, unsupported};
 
 /// An attribute that was taken out of the text.
 pub(super) struct Attribute {
@@ -64,15 +63,17 @@ impl Marks {
         if !is_cpp {
             placer.lengths_of_parameters(text);
         }
+        if root.has_error() {
+            root.descendants().filter(|it| it.has_error()).for_each(|it| placer.broken_head(it));
+        }
         placer.spread();
         placer.marks
     }
 
-    /// Fails if some token of the node is refused.
-    pub fn check(&self, node: CNode) -> Result<()> {
+    /// Why some token of the node is refused.
+    pub fn refusal_in(&self, node: CNode) -> Option<&str> {
         let mut within = self.refusals.range(node.byte_range()).map(|(_, refusal)| refusal);
-        let own = within.find(|refusal| refusal.floor <= node.start_byte());
-        own.map_or(Ok(()), |refusal| unsupported(&*refusal.why))
+        within.find(|refusal| refusal.floor <= node.start_byte()).map(|refusal| &*refusal.why)
     }
 
     /// Why the node's first token is refused, which for a statement means all of it.
@@ -172,22 +173,44 @@ impl<'t> Placer<'t> {
 
     /// A function computes the `n++` of `double a[n++]` when it is entered, and nothing lowers that.
     fn lengths_of_parameters(&mut self, text: &ParsedText) {
-        let functions = self.root.parts().into_iter().filter(|it| it.is(FunctionDefinition));
-        let heads = functions.filter_map(|function| function.field("declarator"));
-        let heads = heads.filter(|head| text.bytes[head.byte_range()].contains(&b'['));
-        let arrays = heads.flat_map(CNode::descendants).filter(|it| it.is(ArrayDeclarator));
         let has_effect = |it: CNode| {
             matches!(it.kind(), CallExpression | UpdateExpression | AssignmentExpression)
         };
-        for array in
-            arrays.filter(|it| it.field("size").is_some_and(|it| it.descendants().any(has_effect)))
-        {
-            let function = array.ancestors().find(|it| it.is(FunctionDefinition));
-            if let Some(body) = function.and_then(|it| it.field("body")) {
+        let runs_code = |it: &CNode| {
+            it.is(ArrayDeclarator)
+                && it.field("size").is_some_and(|size| size.descendants().any(has_effect))
+        };
+        for function in self.root.parts().into_iter().filter(|it| it.is(FunctionDefinition)) {
+            let Some(body) = function.field("body") else { continue };
+            let head = &text.bytes[function.start_byte()..body.start_byte()];
+            let mut parts = function.descendants().take_while(|it| *it != body);
+            if head.contains(&b'[') && parts.any(|it| runs_code(&it)) {
                 let why = "is in a function that runs code for the length of a parameter";
-                self.note_names_in(array.bytes());
+                self.note_names_in(head);
                 self.refuse_token(body.start_byte(), &why.into());
             }
+        }
+    }
+
+    /// After the name of a function or a class, what was not parsed may be a parameter, a member's
+    /// initialiser or a base. Before the name it is most likely a macro of a header that is missing.
+    fn broken_head(&mut self, node: CNode<'t>) {
+        let (Some(name), Some(body)) =
+            (node.field("declarator").or(node.field("name")), node.field("body"))
+        else {
+            return;
+        };
+        let heads = name.declarators().filter(|it| it.is(FunctionDeclarator));
+        let lists = heads.flat_map(|head| [Some(head), head.field("parameters")]).flatten();
+        let between = name.start_byte()..body.start_byte();
+        let mut parts = lists.chain([node]).flat_map(CNode::parts);
+        if !parts.any(|it| it.is_error() && between.contains(&it.start_byte())) {
+            return;
+        }
+        if node.is(FunctionDefinition) {
+            self.refuse_token(body.start_byte(), &"is in a function with a syntax error".into());
+        } else if is_tagged_type(node) {
+            self.refuse_declared(node, &"has a syntax error".into());
         }
     }
 

@@ -183,8 +183,8 @@ impl ParsedText {
 
     /// An attribute stands just before the token at this offset.
     pub fn follows_attribute(&self, offset: usize) -> bool {
-        let before = self.tokens(Span::new(self.previous_byte(offset), offset)).next_back();
-        before.is_some_and(|(_, token)| token.is_empty())
+        let before = self.origins_in(Span::new(self.previous_byte(offset), offset)).last();
+        before.is_some_and(|it| self.bytes[it.token.span.start] == b' ')
     }
 
     /// A `packed` attribute stands in the span, or just after it.
@@ -220,11 +220,11 @@ impl ParsedText {
         self.origins_in(span).len()
     }
 
-    /// The tokens of a span of the parsed text. One that has been blanked is empty.
+    /// The tokens of a span of the parsed text, but for those that have been blanked.
     pub fn tokens(&self, span: Span) -> impl DoubleEndedIterator<Item = (Span, &[u8])> {
-        self.origins_in(span).iter().map(|origin| {
-            (origin.token.span, self.bytes[origin.token.span.range()].trim_ascii_end())
-        })
+        let spans = self.origins_in(span).iter().map(|origin| origin.token.span);
+        let tokens = spans.map(|span| (span, self.bytes[span.range()].trim_ascii_end()));
+        tokens.filter(|(_, token)| !token.is_empty())
     }
 
     /// The tokens of a span that the saved file does not show there.

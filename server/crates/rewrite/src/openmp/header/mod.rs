@@ -22,7 +22,15 @@ struct LoopHeader<'a> {
 }
 
 pub fn make_canonical(c_loop: &CLoop, draft: &mut Draft) -> Result<(), Refusal> {
-    if let Header::Range { range } = &c_loop.form.header {
+    for binding in &c_loop.form.bindings {
+        hide_with(c_loop, draft, "auto &", binding);
+    }
+    if let Header::Range { range, initialisation } = &c_loop.form.header {
+        if let Some(statement) = initialisation {
+            draft.prologue.push(c_loop.text(statement)?.to_owned());
+            draft.edits.push(Edit::replace(with_blanks_after(c_loop, statement.span), ""));
+            draft.needs_scope = true;
+        }
         return compute_range_once(c_loop, draft, range);
     }
     let (Some(counting), Some(counter), Some(variable)) =
@@ -37,6 +45,20 @@ pub fn make_canonical(c_loop: &CLoop, draft: &mut Draft) -> Result<(), Refusal> 
         Header::Irregular(_, irregularities) => header.rewrite(draft, irregularities),
         _ => header.keep(draft),
     }
+}
+
+fn with_blanks_after(c_loop: &CLoop, span: Span) -> Span {
+    let bytes = c_loop.source.bytes();
+    Span::new(span.start, bytes.len() - bytes[span.end..].trim_ascii_start().len())
+}
+
+/// Hides a name that OpenMP cannot use with a plain local of this type. Gives a reference to the
+/// one that is hidden.
+fn hide_with(c_loop: &CLoop, draft: &mut Draft, ty: &str, name: &str) -> String {
+    let outer = draft.fresh_name(c_loop, name, "outer");
+    draft.prologue.extend([format!("auto &{outer} = {name};"), format!("{ty}{name} = {outer};")]);
+    draft.needs_scope = true;
+    outer
 }
 
 /// With g++, each thread computes the range for itself, from its own copies of variables.
@@ -56,13 +78,13 @@ fn compute_range_once(c_loop: &CLoop, draft: &mut Draft, range: &Site) -> Result
 
 impl LoopHeader<'_> {
     fn keep(&self, draft: &mut Draft) -> Result<(), Refusal> {
-        let plan = self.c_loop.plan;
         self.declare_iterator(draft)?;
-        let Some(site) = self.counting.start.filter(|_| plan.hoists_start || self.is_live()) else {
+        let Some(site) = self.counting.start.filter(|_| self.hoists_start() || self.is_live())
+        else {
             return Ok(());
         };
         let mut start = self.c_loop.text(&site)?.to_owned();
-        if plan.hoists_start {
+        if self.hoists_start() {
             start = self.hoist(draft, &start)?;
             draft.edits.push(Edit::replace(site.span, start.clone()));
         }
@@ -73,17 +95,21 @@ impl LoopHeader<'_> {
         Ok(())
     }
 
-    /// clang 14 miscompiles a loop over an iterator that was declared before it.
+    /// clang 14 miscompiles a loop over an iterator that was declared before it, unless a variable
+    /// holds its start.
     fn is_outer_iterator(&self) -> bool {
         let c_loop = self.c_loop;
         matches!(self.counter.variable.ty, ValueType::Pointer(_))
             && c_loop.counter().is_some_and(|it| !c_loop.is_built_in(c_loop.unit.variable(it)))
             && !self.counting.declares_counter
-            && !self.is_live()
+    }
+
+    fn hoists_start(&self) -> bool {
+        self.c_loop.plan.hoists_start || self.is_outer_iterator() && self.is_live()
     }
 
     fn declare_iterator(&self, draft: &mut Draft) -> Result<(), Refusal> {
-        if self.is_outer_iterator() {
+        if self.is_outer_iterator() && !self.is_live() {
             let header = self.c_loop.editable(&self.counting.header)?;
             let name = occurrences(self.c_loop.source.slice(header), self.name).next();
             let at = name.map(|name| header.start + name.start);
@@ -109,17 +135,25 @@ impl LoopHeader<'_> {
                 None => declaration(self.counter_type()?, name),
             });
         }
-        let is_declared_anew = irregular.is_captured && !self.is_live() || self.is_outer_iterator();
+        let is_declared_anew =
+            (irregular.is_captured || self.is_outer_iterator()) && !self.is_live();
         Ok(if is_declared_anew { format!("decltype({name}) {name}") } else { name.to_owned() })
     }
 
     /// The counter's step, as every compiler takes it.
-    fn step(&self) -> Result<String, Refusal> {
-        let written = self.unwrapped(&self.counting.step)?;
-        let is_by_one = written.contains("++") || written.contains("--") || written.ends_with(" 1");
+    fn step(&self, draft: &mut Draft, irregular: &Irregularities) -> Result<String, Refusal> {
+        let (name, written) = (self.name, self.unwrapped(&self.counting.step)?);
+        let is_by_one =
+            written.contains("++") || written.contains("--") || written.ends_with("= 1");
         Ok(match (self.counter.comparison, self.c_loop.plan.step) {
-            (Comparison::NotEqual, Some(1)) if !is_by_one => format!("++{}", self.name),
-            (Comparison::NotEqual, Some(-1)) if !is_by_one => format!("--{}", self.name),
+            (Comparison::NotEqual, Some(1)) if !is_by_one => format!("++{name}"),
+            (Comparison::NotEqual, Some(-1)) if !is_by_one => format!("--{name}"),
+            _ if irregular.computes_step => {
+                let (amount, is_added) = trip_count::step_amount(&written)?;
+                let stride = draft.fresh_name(self.c_loop, name, "step");
+                draft.prologue.push(format!("const auto {stride} = {};", amount.trim()));
+                format!("{name} {}= {stride}", if is_added { '+' } else { '-' })
+            }
             _ => written,
         })
     }
@@ -143,10 +177,12 @@ impl LoopHeader<'_> {
 
     fn rewrite(&self, draft: &mut Draft, irregular: &Irregularities) -> Result<(), Refusal> {
         let c_loop = self.c_loop;
-        let outer = (irregular.is_captured && self.is_live()).then(|| self.copy_counter(draft));
+        // g++ takes no captured variable for a counter.
+        let is_copied = irregular.is_captured && self.is_live();
+        let outer = is_copied.then(|| hide_with(c_loop, draft, "auto ", self.name));
         let header = if (irregular.lead, irregular.step_in_test) == (0, 0) {
             let initialisation = self.initialisation(draft, irregular)?;
-            let (condition, step) = (self.condition(irregular)?, self.step()?);
+            let (condition, step) = (self.condition(irregular)?, self.step(draft, irregular)?);
             if self.is_live() {
                 self.keep_last_value(draft, self.name, &condition);
             }
@@ -168,15 +204,6 @@ impl LoopHeader<'_> {
             draft.body_end.push(format!("{};", c_loop.text(step)?));
         }
         Ok(())
-    }
-
-    /// g++ takes no captured counter, so a local hides it. Gives a name for the captured one.
-    fn copy_counter(&self, draft: &mut Draft) -> String {
-        let (name, outer) = (self.name, draft.fresh_name(self.c_loop, self.name, "outer"));
-        draft.prologue.push(format!("auto &{outer} = {name};"));
-        draft.prologue.push(format!("auto {name} = {outer};"));
-        draft.needs_scope = true;
-        outer
     }
 
     /// Moves before the loop what the header does besides setting the counter, and gives the rest.
@@ -201,7 +228,7 @@ impl LoopHeader<'_> {
             }
             draft.prologue.push(format!("{whole};"));
         } else if let Some(start) = start {
-            let start = match c_loop.plan.hoists_start {
+            let start = match self.hoists_start() {
                 true => self.hoist(draft, start)?,
                 false => start.to_owned(),
             };
@@ -305,16 +332,15 @@ fn declares(initialisation: &str) -> bool {
     second.is_none_or(|(_, span)| &initialisation[span.range()] != "=")
 }
 
-/// `int i = 0` for `int i{0}`, `int i(0)` or `int i = {0}`, if the value is a number.
+/// `int i = 0` for `int i{}`, `int i{0}`, `int i(0)` or `int i = {0}`.
 fn with_equals(initialisation: &str, counter: &str) -> Option<String> {
     let name = occurrences(initialisation.as_bytes(), counter).next()?;
     let (declared, rest) = initialisation.split_at(name.end);
     let list = rest.trim().trim_start_matches('=').trim_start();
     let value = list.strip_prefix(['{', '('])?.strip_suffix(['}', ')'])?.trim();
-    let is_number =
-        value.bytes().all(|it| it.is_ascii_alphanumeric()) && value.starts_with(char::is_numeric);
-    let is_alone = name.start > 0 && !declared.contains([',', '=', '(']);
-    (is_number && is_alone).then(|| format!("{declared} = {value}"))
+    let is_alone =
+        name.start > 0 && !declared.contains(['=', '(']) && !initialisation.contains([',', '/']);
+    is_alone.then(|| format!("{declared} = {}", if value.is_empty() { "0" } else { value }))
 }
 
 /// Splits `int i = 0, n = f()` into `int i = 0` and `int n = f()`, if the counter comes first,

@@ -93,7 +93,7 @@ impl LoopHeader<'_> {
             draft.prologue.push(format!("{name} = {first};"));
             self.keep_last_value(draft, name, &condition);
         }
-        let (declared, step) = (self.counter_declaration(irregular)?, self.step()?);
+        let (declared, step) = (self.counter_declaration(irregular)?, self.step(draft, irregular)?);
         Ok(format!("for ({declared} = {first}; {condition}; {step})"))
     }
 
@@ -124,7 +124,7 @@ impl LoopHeader<'_> {
             self.keep_last_value(draft, &new, &condition);
             setting = format!("{new} = {first}");
         }
-        let mut step = self.step()?;
+        let mut step = self.step(draft, irregular)?;
         let uses: Vec<_> = occurrences(step.as_bytes(), name).collect();
         uses.into_iter().rev().for_each(|at| step.replace_range(at.range(), &new));
         Ok(format!("for ({setting}; {condition}; {step})"))

@@ -40,7 +40,7 @@ pub fn make_sure(
 }
 
 /// The `s` of `i += s`, `i -= s`, `i = i + s` or `i = i - s`, and whether it is added.
-fn step_amount(step: &str) -> Result<(&str, bool), Refusal> {
+pub fn step_amount(step: &str) -> Result<(&str, bool), Refusal> {
     let parts = step.split_once('=').and_then(|(target, value)| {
         if target.ends_with(['+', '-']) {
             return Some((value, target.ends_with('+')));

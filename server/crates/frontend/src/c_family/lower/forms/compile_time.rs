@@ -39,7 +39,10 @@ pub fn may_run_at_compile_time(code: CNode) -> bool {
 fn wants_constant(outer: CNode, inner: CNode) -> bool {
     match outer.kind() {
         StaticAssertDeclaration | TemplateArgumentList | Enumerator | BitfieldClause => true,
-        Declaration | FieldDeclaration | FunctionDefinition => outer.says(CONSTANT),
+        Declaration | FunctionDefinition => outer.says(CONSTANT),
+        FieldDeclaration => {
+            outer.says(CONSTANT) || outer.says(&["static"]) && outer.says(&["const"])
+        }
         LambdaExpression => outer.field("declarator").is_some_and(|head| head.says(CONSTANT)),
         ArrayDeclarator => outer.field("size") == Some(inner),
         CaseStatement => outer.field("value") == Some(inner),

@@ -1,9 +1,10 @@
 //! Describes a loop's text and surroundings.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use looplens_ir::syntax::c_family::{AtomicUpdate, Header, LoopForm};
-use looplens_ir::{BodyPart, BodyPartKind, Loop, Name};
+use looplens_ir::{BodyPart, BodyPartKind, Comparison, Counter, Expr, Loop, Name, ValueType};
 
 use super::compile_time::may_run_at_compile_time;
 use super::is_in_block;
@@ -66,6 +67,7 @@ impl<'t> Lowerer<'t> {
             has_unique_names: body.descendants().any(is_unique),
             is_perfect_nest: matches!(statements[..], [inner] if is_bare_for(inner)),
             words_from_macros: self.words_from_macros(node),
+            bindings: self.bindings_in(node),
             defines_exact_integers: EXACT_INTEGERS.split(' ').any(is_type),
             counter_type: counter
                 .as_ref()
@@ -102,6 +104,14 @@ impl<'t> Lowerer<'t> {
         let words = tokens.filter(|it| it.first().is_some_and(u8::is_ascii_alphabetic));
         let words = BTreeSet::from_iter(words).into_iter();
         words.map(|it| String::from_utf8_lossy(it).into()).collect()
+    }
+
+    fn bindings_in(&self, node: CNode<'t>) -> Vec<Name> {
+        let names = node.descendants().filter(|it| self.file.is_cpp && it.is(Identifier));
+        let is_binding =
+            |name: &Cow<str>| matches!(self.symbols.lookup(name), Some(Entity::Binding(..)));
+        let names = BTreeSet::from_iter(names.map(CNode::spelling).filter(is_binding));
+        names.into_iter().map(Name::from).collect()
     }
 
     fn body_parts(&self, statements: &[CNode<'t>]) -> Vec<BodyPart> {
@@ -161,10 +171,14 @@ impl<'t> Lowerer<'t> {
         lowered: &Loop,
         counter: Option<&Type>,
     ) -> Option<&'static str> {
-        let is_binding = |name: CNode<'t>| {
-            name.is(Identifier)
-                && matches!(self.symbols.lookup(&name.spelling()), Some(Entity::Binding(..)))
+        let mut header = node.field("initializer").into_iter().flat_map(CNode::descendants);
+        let is_static_member = |counter: &Counter| {
+            let class = self.symbols.enclosing_class();
+            let member = class.and_then(|it| self.symbols.class_member(it, &counter.variable.text));
+            matches!(member, Some(Entity::Variable(id, ..)) if counter.variable.place.variable() == Some(id))
         };
+        let gives_default =
+            |outer: CNode| matches!(outer.kind(), FieldDeclaration | OptionalParameterDeclaration);
         let binds_loop =
             |it: &Pragma| it.words.first().is_some_and(|word| lists(LOOP_PRAGMAS, word));
         let is_vectorized = |outer: CNode<'t>| {
@@ -174,20 +188,32 @@ impl<'t> Lowerer<'t> {
         };
         Some(if counter.is_some_and(|ty| ty.is_enumeration()) {
             "the counter is an enumeration, on which gcc's OpenMP fails"
+        } else if lowered.counter.as_ref().is_some_and(is_static_member) {
+            "the counter is a static member, of which OpenMP gives a thread no copy"
+        } else if node.ancestors().take_while(|it| !it.is(FunctionDefinition)).any(gives_default) {
+            "g++ takes no pragma in the default value of a member or a parameter"
         } else if lowered.counter.as_ref().is_some_and(has_floating_bound) {
             "OpenMP takes no floating-point bound. Round it to an integer before the loop"
+        } else if lowered.counter.as_ref().is_some_and(is_never_true) {
+            "the loop never runs, and gcc's OpenMP takes no test that is always false"
         } else if self.frame.regions.is_fallback() {
             "the loop is the serial fallback of a parallel one"
         } else if node.ancestors().take_while(|it| !it.is(FunctionDefinition)).any(is_vectorized) {
             "no other OpenMP construct may stand in a `simd` loop"
         } else if self.file.pragmas(node).iter().any(binds_loop) {
             "the loop has another pragma, which must stay next to it"
-        } else if self.file.is_cpp && node.descendants().any(is_binding) {
-            "the loop uses a structured binding from outside it, which OpenMP cannot capture"
+        } else if header.any(|it| it.is(StructuredBindingDeclarator)) {
+            "the header declares a structured binding, which OpenMP cannot capture"
         } else {
             return None;
         })
     }
+}
+
+/// `i < 0`, compared as unsigned.
+fn is_never_true(counter: &Counter) -> bool {
+    (counter.comparison, &counter.bound) == (Comparison::Less, &Expr::Int(0))
+        && matches!(counter.compared_as, ValueType::Int(int) if !int.signed)
 }
 
 fn spelled(ty: &Type, long_bits: u8) -> Option<Name> {

@@ -64,7 +64,7 @@ impl<'t> Lowerer<'t> {
         steps: &[CNode<'t>],
         last: Option<CNode<'t>>,
     ) -> Option<CounterSyntax<'t>> {
-        self.check(clause).ok()?;
+        self.file.check_text(clause).ok()?;
         let test = if clause.is(ConditionClause) { clause.field("value")? } else { clause };
         let (mut test, mut more) = (test.without_parentheses(), None);
         if test.operator() == "&&" {
@@ -90,7 +90,7 @@ impl<'t> Lowerer<'t> {
                 && !ty.is_volatile
                 && !self.thread_locals.contains(&id);
             let steps = if step_in_test == 0 { &candidates[..] } else { &[side] };
-            let mut steps = steps.iter().filter(|step| self.check(**step).is_ok());
+            let mut steps = steps.iter().filter(|step| self.file.check_text(**step).is_ok());
             let (step, stride) = steps.find_map(|it| Some((*it, stride_of(*it, name)?)))?;
             let body = last.and_then(CNode::parent).filter(|_| step_in_test == 0);
             (counts && !body.is_some_and(|body| declares_any_of(body, step))).then_some(())?;
@@ -236,13 +236,14 @@ impl<'t> Lowerer<'t> {
             whole_bound: whole_bound(counted.bound),
             lead: counted.lead,
             step_in_test: counted.step_in_test,
+            computes_step: self.computes_step(counted),
             is_captured: self.is_captured(counted.id),
         };
         let is_plain = start.is_some()
             && other_steps.is_empty()
             && (counted.lead, counted.step_in_test) == (0, 0)
             && irregularities.whole_bound.is_none()
-            && !irregularities.is_captured
+            && !(irregularities.is_captured || irregularities.computes_step)
             && node.field("condition") == Some(counted.test)
             && self.is_spelt_for_openmp(counted, counter);
         if is_plain {
@@ -264,6 +265,11 @@ impl<'t> Lowerer<'t> {
         let mut parts = counted.test.descendants().chain(counted.step.descendants());
         !(self.file.is_cpp && parts.any(is_wrapped))
             && (counted.comparison != Comparison::NotEqual || is_plainly_one)
+    }
+
+    fn computes_step(&self, counted: &CounterSyntax<'t>) -> bool {
+        let is_call = |it: CNode| matches!(it.kind(), CallExpression | SubscriptExpression);
+        self.file.is_cpp && counted.step.descendants().any(is_call)
     }
 
     fn is_captured(&self, counter: VariableId) -> bool {

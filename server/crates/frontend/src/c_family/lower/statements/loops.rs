@@ -107,15 +107,20 @@ impl<'t> Lowerer<'t> {
         })
     }
 
+    /// A fix moves what the header declares before the loop, where its clauses can name that.
+    pub(super) fn make_setup_visible(&self, lowered: &mut Loop, counter: Option<VariableId>) {
+        lowered.visible.extend(lowered.setup.iter().filter_map(|statement| match *statement {
+            Statement::Declare(id) if Some(id) != counter && self.out.is_automatic(id) => Some(id),
+            _ => None,
+        }));
+    }
+
     /// False if the counter's bound or step turns out not to be understood.
     fn set_counter(&mut self, counted: &CounterSyntax<'t>, lowered: &mut Loop) -> bool {
         let (test, Ok(counter)) = self.block(|lowerer| lowerer.counter(counted)) else {
             return false;
         };
-        lowered.visible.extend(lowered.setup.iter().filter_map(|statement| match *statement {
-            Statement::Declare(id) if id != counted.id && self.out.is_automatic(id) => Some(id),
-            _ => None,
-        }));
+        self.make_setup_visible(lowered, Some(counted.id));
         lowered.setup.extend(self.block(|lowerer| lowerer.first_step(counted, &counter)).0);
         (lowered.test, lowered.counter) = (test, Some(counter));
         true

@@ -12,6 +12,7 @@ use looplens_ir::{Block, Statement, ValueType};
 use super::Lowerer;
 use super::builder::if_then;
 use super::value::any_value;
+use crate::c_family::resolve::Entity;
 use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::unsupported::{Result, Unsupported, unsupported};
 
@@ -62,6 +63,13 @@ impl<'t> Lowerer<'t> {
         self.or_opaque(expression, |lowerer| lowerer.discard(expression));
     }
 
+    /// The grammar takes `scale * next();` and `archive & member;` for declarations.
+    fn opens_with_value(&mut self, declaration: CNode<'t>) -> bool {
+        let name = declaration.field("type").filter(|ty| ty.is_name());
+        let meaning = name.map(|name| self.resolver().resolve(name));
+        matches!(meaning, Some(Entity::Variable(..) | Entity::Binding(..) | Entity::Field(..)))
+    }
+
     fn statement_here(&mut self, node: CNode<'t>) -> Result<()> {
         if let Some(why) = self.file.text.marks.refusal_at(node)
             && (node.is_loop() || node.is_statement() && !node.is(ExpressionStatement))
@@ -104,7 +112,15 @@ impl<'t> Lowerer<'t> {
             TryStatement => self.try_statement(node),
             _ if node.is_loop() => self.scoped(|lowerer| lowerer.any_loop(node))?,
             _ if node.has_error() => return Err(Unsupported::syntax_error()),
-            FunctionDefinition => return unsupported("defines a nested function"),
+            FunctionDefinition => {
+                if let Some(name) = node.declared_name() {
+                    self.symbols.bind(&name.spelling(), Entity::Unknown);
+                }
+                return unsupported("defines a nested function");
+            }
+            Declaration if self.opens_with_value(node) => {
+                return unsupported("has an expression that reads as a declaration");
+            }
             _ if self.declare(node) => {}
             _ => return Err(Unsupported::not_modelled(node.kind_name())),
         }

@@ -24,6 +24,7 @@ impl<'t> Lowerer<'t> {
         let is_random_access =
             items.as_ref().is_some_and(|it| !matches!(it.ty.kind, Kind::Map(..)));
         (lowered.setup, lowered.counter) = (setup, is_random_access.then_some(counter));
+        self.make_setup_visible(lowered, None);
         lowered.body = self.loop_body(lowered.id, |lowerer| {
             let item = lowerer.or_opaque(range, |lowerer| match items {
                 Some(items) if items.ty.target().is_some() => {
@@ -36,7 +37,7 @@ impl<'t> Lowerer<'t> {
             lowerer.local_variable(declarator, declared, item);
             lowerer.statement(body);
         });
-        Ok(if first.is_none() { Header::Range { range: at.site } } else { Header::Uncounted })
+        Ok(Header::Range { range: at.site, initialisation: first.map(|it| self.file.site(it)) })
     }
 
     /// Something to index, and the number of its items.

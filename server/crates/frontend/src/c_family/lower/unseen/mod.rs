@@ -40,11 +40,6 @@ impl UnloweredCode {
 }
 
 impl<'t> Lowerer<'t> {
-    /// Refuses a node that has something left over in it, or that may not mean what it says.
-    pub fn check(&self, node: CNode<'t>) -> Result<()> {
-        self.file.text.marks.check(node).and_then(|()| self.file.check_text(node))
-    }
-
     /// Lowers `node` with `run`, or else as one opaque effect on all that it names.
     pub fn or_opaque<T>(
         &mut self,
@@ -53,7 +48,7 @@ impl<'t> Lowerer<'t> {
     ) -> Option<T> {
         let (written, cleanups) = (self.out.written().len(), self.frame.cleanups.count());
         self.parts.start_statement();
-        let result = self.check(node).and_then(|()| run(self)).map_err(|why| {
+        let result = self.file.check_text(node).and_then(|()| run(self)).map_err(|why| {
             self.out.roll_back(written);
             self.frame.cleanups.truncate(cleanups);
             self.opaque(node, why);
