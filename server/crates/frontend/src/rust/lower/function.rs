@@ -17,9 +17,13 @@ impl<'a> Lowerer<'a> {
         let item = &self.items[function];
         let mut scope = self.types.abstract_scope(item);
         scope.module = self.items.body_module(function);
+        let rewriter = item.rewriter.clone().filter(|it| !it.keeps_body).map(|it| it.spelling);
         let env = Env {
             is_hidden: !self.items.is_written_in(item, file),
             result: self.types.result_type(item.node, &scope),
+            rewriter: rewriter
+                .or_else(|| self.items.unread_part(item).map(Ast::summary))
+                .map(Into::into),
             ..Env::of(function, scope)
         };
         self.inference = Inference::default();

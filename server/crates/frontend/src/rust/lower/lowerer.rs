@@ -8,7 +8,8 @@ use super::form::FormNotes;
 use super::state::{InlineBudget, Locals, Mentions, OpenLoops, UnitBuilder};
 use super::value::{Env, Val, is_panic};
 use crate::rust::resolve::{
-    AdtId, CallShape, Constructor, Def, InferKind, Inference, ItemIndex, Ty, TyKind, TypeResolver,
+    AdtId, CallShape, Constructor, Def, InferKind, Inference, ItemIndex, Provider, Ty, TyKind,
+    TypeResolver,
 };
 use crate::rust::syntax::{Ast, callee_name, generic_names};
 
@@ -72,6 +73,17 @@ impl<'a> Lowerer<'a> {
 
     pub fn unsupported(&mut self, node: &'a Ast) -> Val<'a> {
         self.opaque(format!("uses {}", node.summary()), node)
+    }
+
+    /// Gives up on a construct with a part that nothing reads, and says whether it did.
+    pub fn refuse_leftover(&mut self, node: &'a Ast) -> bool {
+        let Some(part) = node.leftover() else { return false };
+        let what = match part.first().is_some_and(Ast::is_condition) {
+            true => format!("depends on the cfg of line {}", part.line),
+            false => format!("uses {} on line {}", part.summary(), part.line),
+        };
+        self.opaque(what, node);
+        true
     }
 
     pub fn syntax_error(&mut self, node: &'a Ast) -> Val<'a> {
@@ -185,6 +197,8 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn call_shape<'c>(&'c self, name: &'c str, arguments: &'c [Ty]) -> CallShape<'c> {
-        CallShape { name, arguments, inference: &self.inference }
+        let (caller, is_inlined) = (self.env.function, self.env.call_site.is_some());
+        let provider = Provider::Any;
+        CallShape { name, arguments, inference: &self.inference, provider, caller, is_inlined }
     }
 }

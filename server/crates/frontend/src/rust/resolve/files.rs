@@ -35,7 +35,7 @@ impl ModuleTree {
     pub fn load(root: Arc<ParsedFile>, loader: &dyn FileLoader) -> Self {
         let mut tree = Self::of(root.clone());
         let folder = root.path().parent().unwrap_or(Path::new(""));
-        tree.follow(root.root(), root.path(), folder, loader);
+        tree.follow(root.root(), folder, folder, loader);
         tree
     }
 
@@ -87,41 +87,51 @@ impl ModuleTree {
         count
     }
 
-    fn follow(&mut self, list: &Ast, file: &Path, folder: &Path, loader: &dyn FileLoader) {
+    fn follow(&mut self, list: &Ast, beside: &Path, folder: &Path, loader: &dyn FileLoader) {
         let mut modules = list.attributed();
         modules.retain(|(node, _)| node.kind == Syntax::ModItem);
         let apart = modules.iter().filter(|(node, _)| node.field("body").is_none());
-        let paths = apart
-            .flat_map(|(node, attributes)| declared_paths(node, attributes, file, folder).concat());
+        let paths = apart.flat_map(|(node, attributes)| {
+            declared_paths(node, attributes, beside, folder).concat()
+        });
         loader.expect(paths.map(|(path, _)| path).collect());
         for (node, attributes) in modules {
             if let Some(body) = node.field("body") {
-                self.follow(body, file, &folder.join(node.field_text("name")), loader);
+                let inner = inline_folder(node, &attributes, folder);
+                self.follow(body, &inner, &inner, loader);
                 continue;
             }
-            for paths in declared_paths(node, &attributes, file, folder) {
+            for paths in declared_paths(node, &attributes, beside, folder) {
                 let mut unseen = paths.into_iter().take_while(|(path, _)| !self.contains(path));
                 if let Some((child, path, inner)) =
                     unseen.find_map(|(path, inner)| Some((loader.load(&path)?, path, inner)))
                 {
                     self.files.insert(path.clone(), child.clone());
-                    self.follow(child.root(), &path, &inner, loader);
+                    self.follow(child.root(), &path.with_file_name(""), &inner, loader);
                 }
             }
         }
     }
 }
 
+/// The folder of the children of `mod name { .. }`.
+pub fn inline_folder(declaration: &Ast, attributes: &[&Ast], folder: &Path) -> PathBuf {
+    let path = attributes.iter().find(|it| it.first().is_some_and(|it| it.text() == "path"));
+    let name = declaration.field_text("name").trim_start_matches("r#");
+    without_dots(&folder.join(path.map_or(name, |it| it.field_text("value").trim_matches('"'))))
+}
+
 /// The files that `mod name;` can mean, each with the folder of its own child modules. There is a
-/// list for each configuration, of which the first file that exists counts.
+/// list for each configuration, of which the first file that exists counts. A `#[path]` starts in
+/// the folder `beside`.
 pub fn declared_paths(
     declaration: &Ast,
     attributes: &[&Ast],
-    file: &Path,
+    beside: &Path,
     folder: &Path,
 ) -> Vec<Vec<(PathBuf, PathBuf)>> {
     let at = |relative: &str| {
-        let path = without_dots(&file.with_file_name(relative));
+        let path = without_dots(&beside.join(relative));
         let inner = path.with_file_name("");
         vec![(path, inner)]
     };

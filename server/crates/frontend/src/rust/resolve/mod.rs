@@ -12,9 +12,13 @@ mod tests;
 mod types;
 
 pub use files::{FileLoader, ModuleTree};
-pub use items::{AdtId, Def, FnId, ItemData, ItemIndex, Mark, NamedId, is_standard};
+pub use items::{
+    AdtId, Def, FnId, ItemData, ItemIndex, MacroDef, Mark, NamedId, TraitId, crate_of, is_ordinary,
+    is_standard,
+};
 pub use macros::{MatchedRule, match_rule};
 pub use types::{
-    AutoTrait, CallShape, Constructor, Dropping, FoundMethod, InferKind, Inference, ThreadSafety,
-    TraitBounds, Ty, TyKind, TypeResolver, TypeScope, same_head,
+    Ambiguous, AutoTrait, CallShape, Constructor, Dropping, FoundMethod, InferKind, Inference,
+    KEY_TRAITS, Provider, ThreadSafety, TraitBounds, Ty, TyKind, TypeResolver, TypeScope,
+    same_head,
 };

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use looplens_source::{SourceFile, Span};
 
 use super::{
-    AutoTrait, CallShape, Def, FileLoader, InferKind, Inference, ItemIndex, ModuleTree, Ty, TyKind,
-    TypeResolver,
+    AutoTrait, CallShape, Def, FileLoader, FnId, InferKind, Inference, ItemIndex, ModuleTree,
+    Provider, Ty, TyKind, TypeResolver,
 };
 use crate::rust::syntax::{Ast, ParsedFile, Syntax, parameters};
 
@@ -53,7 +53,7 @@ fn check(source: &str, expected: &str) {
         let safety = types.thread_safety(&first_type(), AutoTrait::Sync);
         format!("{}, {safety:?}", spell(items, &first_type()))
     } else if marked.kind == Syntax::FieldIdentifier {
-        method(items, types, first_type(), marked)
+        method(items, types, id, first_type(), marked)
     } else {
         let defs = items.resolve(items.body_module(id), &marked.segments());
         Vec::from_iter(defs.iter().map(|def| describe(items, def))).join(" or ")
@@ -61,9 +61,26 @@ fn check(source: &str, expected: &str) {
     assert_eq!(meaning, expected);
 }
 
-fn method(items: &ItemIndex, types: &TypeResolver, receiver: Ty, name: &Ast) -> String {
-    let call = CallShape { name: name.text(), arguments: &[], inference: &Inference::default() };
-    let Some(found) = types.find_method(receiver, call) else { return String::new() };
+fn method(
+    items: &ItemIndex,
+    types: &TypeResolver,
+    caller: FnId,
+    receiver: Ty,
+    name: &Ast,
+) -> String {
+    let call = CallShape {
+        name: name.text(),
+        arguments: &[],
+        inference: &Inference::default(),
+        provider: Provider::Any,
+        caller,
+        is_inlined: false,
+    };
+    let found = match types.find_method(receiver, call) {
+        Ok(Some(found)) => found,
+        Ok(None) => return String::new(),
+        Err(_) => return "ambiguous".into(),
+    };
     let names = Vec::from_iter(
         found.functions.iter().map(|id| items.qualified_name(&items[*id], name.text())),
     );
@@ -95,7 +112,13 @@ fn spell(items: &ItemIndex, ty: &Ty) -> String {
         TyKind::Array(Some(length)) => format!("[{args}; {length}]"),
         TyKind::Adt(id) if args.is_empty() => items[*id].name().to_owned(),
         TyKind::Adt(id) => format!("{}<{args}>", items[*id].name()),
-        TyKind::Abstract(bounds) => format!("some {:?}", BTreeSet::from_iter(&bounds.names)),
+        TyKind::Abstract(bounds) => {
+            let own = bounds.traits.iter().map(|id| items[*id].name());
+            format!(
+                "some {:?}",
+                BTreeSet::from_iter(own.chain(bounds.names.iter().map(|it| &**it)))
+            )
+        }
         TyKind::Infer(_, kind) => format!("some {kind:?}"),
         other => format!("{other:?}"),
     }

@@ -64,6 +64,11 @@ pub fn generic_names(item: &Ast) -> impl Iterator<Item = &str> {
     parameters.map(|node| node.field_text("name"))
 }
 
+pub fn const_parameters(item: &Ast) -> impl Iterator<Item = &str> {
+    let parameters = item.list("type_parameters").filter(|it| it.kind == Syntax::ConstParameter);
+    parameters.map(|node| node.field_text("name"))
+}
+
 /// The traits that an item asks of one of its generic parameters.
 pub fn bounds_on<'a>(item: &'a Ast, name: &str) -> Vec<&'a Ast> {
     let declared = item.list("type_parameters").filter(|node| node.field_text("name") == name);

@@ -19,7 +19,7 @@ kinds! {
     AbstractType ArrayExpr ArrayType AssignmentExpr AsyncBlock AttributeItem
     AwaitExpr BaseFieldInitializer BinaryExpr Block BooleanLiteral BoundedType
     BracketedType BreakExpr CallExpr CapturedPat CharLiteral ClosureExpr
-    CompoundAssignmentExpr ConstBlock ConstItem ContinueExpr DynamicType EmptyStatement
+    CompoundAssignmentExpr ConstBlock ConstItem ConstParameter ContinueExpr DynamicType EmptyStatement
     EnumItem EnumVariant Error ExprStatement ExternCrateDeclaration FieldDeclaration
     FieldExpr FieldIdentifier FieldInitializer FieldPat FloatLiteral ForExpr
     ForeignModItem FunctionItem FunctionModifiers FunctionSignatureItem FunctionType GenericFunction

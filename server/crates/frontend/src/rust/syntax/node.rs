@@ -17,6 +17,8 @@ pub struct Ast {
     pub has_error: bool,
     /// The limit that it is past, as a predicate. Its children are left out.
     pub(super) excess: Option<&'static str>,
+    /// The index of the child that nothing reads, or that holds such a part.
+    pub(super) leftover: Option<u32>,
     pub span: Span,
     pub line: u32,
     /// The span of the macro call that made it. Its own then counts in the expanded text.
@@ -161,6 +163,11 @@ impl Ast {
         path
     }
 
+    /// The attributes that stand inside it, as `#![cfg(unix)]` does.
+    pub fn inner_attributes(&self) -> impl Iterator<Item = &Ast> {
+        self.named().filter_map(|child| child.of_kind(Syntax::InnerAttributeItem)?.first())
+    }
+
     /// Each named child, with the attributes that stand before it.
     pub fn attributed(&self) -> Vec<(&Ast, Vec<&Ast>)> {
         let mut attributes = Vec::new();
@@ -175,12 +182,7 @@ impl Ast {
         children
     }
 
-    /// This attribute takes what it stands on out of some builds.
-    pub fn is_condition(&self) -> bool {
-        self.text().starts_with("cfg") && self.any(&mut |part| part.text() == "cfg")
-    }
-
-    /// Such an attribute is among its children.
+    /// A `cfg` is among its children.
     pub fn has_condition(&self) -> bool {
         let attributes = self.named().filter(|child| child.kind == Syntax::AttributeItem);
         attributes.filter_map(Ast::first).any(Ast::is_condition)
@@ -194,12 +196,12 @@ impl Ast {
         fields.flat_map(|field| field.split(|c: char| !c.is_alphanumeric() && c != '_')).chain(own)
     }
 
-    /// The segments of a path, without type arguments.
+    /// The segments of a path, without type arguments. Before a leading `::` is an empty one.
     pub fn segments(&self) -> Vec<&str> {
         let of = |field| self.field(field).map(Ast::segments).unwrap_or_default();
         match self.kind {
             Syntax::ScopedIdentifier | Syntax::ScopedTypeIdentifier => {
-                [of("path"), of("name")].concat()
+                [self.field("path").map_or(vec![""], Ast::segments), of("name")].concat()
             }
             Syntax::GenericType | Syntax::GenericTypeWithTurbofish => of("type"),
             Syntax::GenericFunction => of("function"),

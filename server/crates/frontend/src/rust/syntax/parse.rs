@@ -120,6 +120,7 @@ impl TextOffset<'_> {
             is_named: parsed.is_named(),
             has_error: parsed.has_error() || excess.is_some(),
             excess,
+            leftover: None,
             span: Span::new(place(parsed.start_byte()), place(parsed.end_byte())),
             line: self.line + parsed.start_position().row as u32 + 1,
             made_by: self.made_by,
@@ -141,6 +142,7 @@ impl TextOffset<'_> {
                 cursor.goto_parent();
             }
         }
+        node.leftover = node.find_leftover();
         match node.kind {
             Syntax::MacroInvocation => parse_macro_arguments(&mut node, depth),
             Syntax::MacroRule => parse_expansion(&mut node, depth),
@@ -187,6 +189,7 @@ fn mend_break(node: &mut Ast, depth: usize) {
         (node.kind, node.name, node.children) = (first.kind, first.name, first.children);
     }
     node.children.push(value);
+    node.leftover = None;
 }
 
 /// Replaces the tokens by a field `arguments`: an array, or the `match` that `matches!` stands for.
@@ -194,7 +197,7 @@ fn parse_macro_arguments(call: &mut Ast, depth: usize) {
     let parsed = call.child(Syntax::TokenTree).and_then(|tokens| {
         let inner = inside(tokens)?;
         match tokens.token(",").map(|comma| comma.span.start - tokens.span.start - 1) {
-            Some(comma) if call.field_text("macro") == "matches" => {
+            Some(comma) if call.macro_name() == "matches" => {
                 let (value, pattern) = (&inner[..comma], &inner[comma + 1..]);
                 reparse(tokens, &format!("match {value}{{{pattern}=>true,_=>false}};"), 5, depth)
             }
@@ -203,6 +206,7 @@ fn parse_macro_arguments(call: &mut Ast, depth: usize) {
     });
     if let Some(arguments) = parsed {
         call.children.retain(|child| child.kind != Syntax::TokenTree);
+        call.leftover = arguments.leftover.and(call.children.len().try_into().ok());
         call.children.push(Ast { field: Some("arguments"), ..arguments });
     }
 }

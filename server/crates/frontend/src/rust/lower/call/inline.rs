@@ -17,8 +17,8 @@ use super::ResolvedCall;
 use crate::rust::lower::iter::is_consumer;
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::value::{Closure, Env, Val};
-use crate::rust::resolve::{InferKind, ItemData, Ty};
-use crate::rust::syntax::{Ast, Syntax, generic_names, parameters};
+use crate::rust::resolve::{InferKind, ItemData, Ty, TyKind};
+use crate::rust::syntax::{Ast, Syntax, const_parameters, generic_names, parameters};
 
 /// A function this short that returns a reference is followed to what it refers to.
 const ACCESSOR_BYTES: usize = 400;
@@ -43,6 +43,10 @@ impl<'a> Lowerer<'a> {
     }
 
     fn inline_closure(&mut self, node: &'a Ast, arguments: Vec<Val<'a>>) -> Val<'a> {
+        self.refuse_leftover(node);
+        if node.has_error && node.field("body").is_none_or(|body| body.kind != Syntax::Block) {
+            self.syntax_error(node);
+        }
         for (parameter, mut argument) in node.list("parameters").zip(arguments) {
             let declared = parameter.of_kind(Syntax::Parameter).and_then(|it| it.field("type"));
             if declared.is_some() {
@@ -141,7 +145,23 @@ impl<'a> Lowerer<'a> {
             call.arguments.iter().any(|it| matches!(it, Val::Closure(_) | Val::Iter(_)));
         let result = item.node.field("return_type").map(|ty| ty.kind);
         let returns_parts = matches!(result, Some(ReferenceType | TupleType | AbstractType));
-        takes_code || is_generic && is_concrete || returns_parts && size < ACCESSOR_BYTES
+        let makes_iterator = item.name() == "into_iter" && size < ACCESSOR_BYTES;
+        takes_code
+            || makes_iterator
+            || self.renames_constants(call)
+            || is_generic && is_concrete
+            || returns_parts && size < ACCESSOR_BYTES
+    }
+
+    /// A const parameter is a symbol by its name, so a function of the IR must be called with the
+    /// caller's own of that name.
+    pub(super) fn renames_constants(&self, call: &ResolvedCall<'a>) -> bool {
+        let item = &self.items[call.function];
+        let items = [item].into_iter().chain(self.items.owner_of(item));
+        items.flat_map(|it| const_parameters(it.node)).any(|name| {
+            let given = call.scope.generic(name).map(|ty| self.inference.resolve(&ty).kind);
+            !matches!(given, Some(TyKind::Abstract(bounds)) if bounds.name == name)
+        })
     }
 
     pub(super) fn inline_function(&mut self, call: ResolvedCall<'a>, body: &'a Ast) -> Val<'a> {

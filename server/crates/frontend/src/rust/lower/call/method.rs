@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use looplens_ir::Statement;
+use looplens_ir::{OpaqueConstruct, Statement};
 
 use crate::rust::lower::form::STORED;
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::value::{MethodCall, Val};
-use crate::rust::resolve::FoundMethod;
-use crate::rust::syntax::{Ast, parameters};
+use crate::rust::resolve::{Ambiguous, CallShape, FoundMethod, Provider, TyKind};
+use crate::rust::syntax::Ast;
 
 impl<'a> Lowerer<'a> {
     pub fn method_call(&mut self, node: &'a Ast, callee: &'a Ast) -> Val<'a> {
@@ -52,31 +52,52 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn call_method(&mut self, call: MethodCall<'a>) -> Val<'a> {
-        if let Some(result) = self.number_method(&call) {
-            return result;
-        }
+        self.call_method_of(Provider::Any, call)
+    }
+
+    /// Calls the method that a `*`, an index or a loop stands for, whatever else has its name.
+    pub fn call_operator(&mut self, call: MethodCall<'a>) -> Val<'a> {
+        self.call_method_of(Provider::Library, call)
+    }
+
+    pub fn call_method_of(&mut self, provider: Provider, call: MethodCall<'a>) -> Val<'a> {
         let (ty, types) = (self.type_of(&call.receiver), self.types_of(&call.arguments));
-        let found = self.types.find_method(ty, self.call_shape(call.name, &types));
-        let is_own = found.as_ref().is_some_and(|it| !self.items[it.functions[0]].is_model);
-        if !is_own && let Some(result) = self.iterator_method(&call) {
+        let shape = CallShape { provider, ..self.call_shape(call.name, &types) };
+        let is_extended =
+            ty.peeled().kind == TyKind::Iter && self.types.has_iterator_extension(shape);
+        let found = if is_extended { Err(Ambiguous) } else { self.types.find_method(ty, shape) };
+        let Ok(found) = found else { return self.call_ambiguous(call) };
+        let mut functions = found.iter().flat_map(|it| &it.functions);
+        if functions.all(|id| self.items[*id].is_model)
+            && let Some(result) = self.number_method(&call).or_else(|| self.iterator_method(&call))
+        {
             return result;
         }
-        let Some(FoundMethod { derefs, functions }) = found else {
+        let Some(FoundMethod { derefs, autoref, functions }) = found else {
             return self.call_unseen_method(call);
         };
         let MethodCall { mut receiver, arguments, node, .. } = call;
-        let function = &self.items[functions[0]];
-        let borrows =
-            parameters(function.node).next().filter(|it| it.has_token("&")).map(Ast::is_mut);
+        let borrows = self.types.borrow_of(functions[0]);
         for _ in 0..derefs {
-            receiver = self.deref(receiver, borrows == Some(true), node);
+            receiver = self.deref(receiver, borrows.or(autoref) == Some(true), node);
+        }
+        if let Some(mutable) = autoref {
+            receiver = self.borrow(receiver, mutable, node);
         }
         let own = self.type_of(&receiver);
         if let Some(mutable) = borrows {
             receiver = self.borrow(receiver, mutable, node);
         }
-        self.note_open_trait(&own, function, node);
+        self.note_open_trait(&own, &self.items[functions[0]], node);
         let arguments = std::iter::once(receiver).chain(arguments).collect();
         self.call_functions(&functions, Some(own), arguments, node)
+    }
+
+    fn call_ambiguous(&mut self, call: MethodCall<'a>) -> Val<'a> {
+        let MethodCall { receiver, name, arguments, node } = call;
+        let mutable = receiver.is_mutable() && self.types.may_take_mut(name);
+        let receiver = self.borrow(receiver, mutable, node);
+        std::iter::once(receiver).chain(arguments).for_each(|value| self.discard(value, node));
+        self.opaque(OpaqueConstruct::call(name, ", which more than one impl may supply"), node)
     }
 }

@@ -1,5 +1,6 @@
 //! Calls. A call is inlined, becomes a call of the IR, is replaced by a model, or cannot be seen.
 
+mod implicit;
 mod inline;
 mod method;
 mod model;
@@ -85,6 +86,7 @@ impl<'a> Lowerer<'a> {
         node: &'a Ast,
     ) -> Val<'a> {
         let item = &self.items[function];
+        self.note_unseen_override(item, own.as_ref(), node);
         let scope = self.instantiate(item, own, node);
         let name = item.name();
         let parameters: Vec<Ty> =
@@ -106,12 +108,18 @@ impl<'a> Lowerer<'a> {
         } else if self.items.owner_of(item).is_some_and(ItemData::is_of_trait) {
             self.note_unread_file(name, node);
         }
+        self.note_rewritten(function, node);
         if self.items.is_marked(item, Mark::Panics) {
             self.may_panic(node);
         }
         match item.node.field("body") {
             Some(body) if self.should_inline(&call, body) => self.inline_function(call, body),
-            Some(_) => self.emit_call(function, call.arguments, returned(call.result), node),
+            Some(_) => {
+                if self.renames_constants(&call) {
+                    self.opaque(OpaqueConstruct::call(name, " with other const arguments"), node);
+                }
+                self.emit_call(function, call.arguments, returned(call.result), node)
+            }
             None if item.is_model => self.call_model(call),
             None => {
                 call.arguments.into_iter().for_each(|argument| self.discard(argument, node));

@@ -1,13 +1,21 @@
-//! Calls of the library's models that have no body, and of the traits that the library calls
-//! unseen.
+//! Calls of the library's models that have no body.
 
-use looplens_ir::{Effect, Expr, Jump, ReductionOp};
+use looplens_ir::{Effect, Expr, Jump, Node, ReductionOp, Statement};
 
 use super::{ResolvedCall, returned};
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::{Val, aggregate, maybe};
-use crate::rust::resolve::{ItemData, Mark, Ty, TyKind};
+use crate::rust::lower::value::{Val, aggregate, is_remark};
+use crate::rust::resolve::{ItemData, KEY_TRAITS, Mark, Ty, TyKind};
 use crate::rust::syntax::{Ast, Syntax, callee_name};
+
+/// It calls a function, or does more than compute.
+fn has_effects(block: &[Statement]) -> bool {
+    let mut found = false;
+    Node::walk_block(block, &mut |node| {
+        found |= matches!(node, Node::Statement(it @ (Statement::Call(_) | Statement::Effect(..))) if !is_remark(it));
+    });
+    found
+}
 
 impl<'a> Lowerer<'a> {
     /// Does all that the model's signature allows, and what its marks add.
@@ -15,21 +23,22 @@ impl<'a> Lowerer<'a> {
         let ResolvedCall { function, parameters, arguments, result, node, .. } = call;
         let (items, item) = (self.items, &self.items[function]);
         let is_marked = |mark| items.is_marked(item, mark);
+        let takes_code = arguments.iter().any(|it| self.type_of(it).peeled().is_abstract());
         let mut arguments = arguments.into_iter().zip(&parameters);
         let updates = is_marked(Mark::Appends) || is_marked(Mark::Overwrites);
         let updated = if updates { arguments.next() } else { None };
-        let mut operands: Vec<Expr> =
-            arguments.map(|(argument, ty)| self.pass_to_model(argument, ty, node)).collect();
-        let traits = item.used_traits();
-        for ty in parameters.iter().chain([&result]).filter(|_| !traits.is_empty()) {
-            self.call_implicit(ty, &traits, node);
-        }
-        if let Some(receiver) = parameters.first().filter(|_| traits.contains(&"Drop")) {
-            self.call_implicit(&self.inference.resolve(receiver).peeled(), &["Drop"], node);
-        }
+        let mutations = self.mentions.mutations();
+        let (passing, mut operands) = self.nested(|this| {
+            Vec::from_iter(arguments.map(|(argument, ty)| this.pass_to_model(argument, ty, node)))
+        });
+        // The closure in `split(|c| ..)` runs between the items, which then share what it does.
+        let is_shared =
+            takes_code && (self.mentions.mutations() != mutations || has_effects(&passing));
+        self.ir.append(passing);
+        self.call_back(item, &parameters, &result, node);
         self.note_taken(item, &parameters, &result, node);
         // The caller now owns the result, and may drop it.
-        self.call_implicit(&result, &["Drop"], node);
+        self.call_implicit(&returned(result.clone()), &["Drop"], node);
         if let Some((receiver, _)) = updated {
             let target = self.peel(receiver, node);
             let target = self.locate(target, node);
@@ -52,10 +61,33 @@ impl<'a> Lowerer<'a> {
         } else {
             Val::derived(result, operands)
         };
-        if is_marked(Mark::Members) {
+        if is_marked(Mark::Members) && !is_shared {
             self.members(parameters.first(), result, node)
         } else {
             result
+        }
+    }
+
+    /// The crate's code that the model runs by way of traits.
+    fn call_back(&mut self, model: &ItemData, parameters: &[Ty], result: &Ty, node: &'a Ast) {
+        let (mut traits, result) = (model.used_traits(), self.inference.resolve(result));
+        // A conversion to a collection places each item, and clones those that it borrows.
+        if traits.contains(&"From")
+            && matches!(result.kind, TyKind::Adt(_))
+            && !self.types.is_own(&result)
+        {
+            traits.push("Clone");
+            traits
+                .extend(KEY_TRAITS.iter().filter(|_| self.types.is_marked(&result, Mark::Members)));
+        }
+        for ty in parameters.iter().chain([&result]) {
+            if !traits.is_empty() {
+                self.call_implicit(ty, &traits, node);
+            }
+            self.note_allocation(ty, node);
+        }
+        if let Some(receiver) = parameters.first().filter(|_| traits.contains(&"Drop")) {
+            self.call_implicit(&self.inference.resolve(receiver).peeled(), &["Drop"], node);
         }
     }
 
@@ -90,29 +122,6 @@ impl<'a> Lowerer<'a> {
             }
             Some(Mark::Exits) => self.emit_jump(Jump::Escape(name()), node),
             _ => {}
-        }
-    }
-
-    /// Runs the crate's own implementations of standard traits for all that the type holds, since
-    /// the library, or the end of a value's life, calls them unseen.
-    pub fn call_implicit(&mut self, ty: &Ty, traits: &[&str], node: &'a Ast) {
-        let ty = self.inference.resolve(ty);
-        if traits != ["Drop"] && traits != ["From"] {
-            self.note_unseen_traits(&ty, traits, node);
-        }
-        let calls = self.types.implicit_calls(&ty, traits);
-        for adt in calls.own_types {
-            let name = self.items[adt].name();
-            self.note_unread_file(name, node);
-            if traits == ["Drop"] && self.items.unseen().may_implement_drop(name) {
-                self.opaque(format!("drops a {name}, for which a macro may implement Drop"), node);
-            }
-        }
-        let caller = self.env.function;
-        for id in calls.functions.into_iter().filter(|id| *id != caller) {
-            self.when(maybe(Vec::new()), |this| {
-                drop(this.emit_call(id, Vec::new(), Ty::unit(), node))
-            });
         }
     }
 }

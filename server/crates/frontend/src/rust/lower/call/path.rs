@@ -2,8 +2,8 @@
 
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::value::{MethodCall, Val};
-use crate::rust::resolve::{Def, FnId, Ty, TyKind, is_standard};
-use crate::rust::syntax::Ast;
+use crate::rust::resolve::{CallShape, Def, FnId, Provider, TraitId, Ty, TyKind, is_standard};
+use crate::rust::syntax::{Ast, Syntax, has_receiver};
 
 impl<'a> Lowerer<'a> {
     pub fn call_path(&mut self, path: &'a Ast, arguments: Vec<Val<'a>>, node: &'a Ast) -> Val<'a> {
@@ -16,17 +16,16 @@ impl<'a> Lowerer<'a> {
         // `cmp::max(best, x)` must be seen as one update of `best`.
         if let ([only], "min" | "max", Some(call)) = (&functions[..], name, &as_method)
             && self.items[*only].is_model
+            && !defs.iter().any(Def::is_out_of_sight)
             && self.type_of(&call.receiver).is_scalar()
             && let Some(result) = self.number_method(call)
         {
             return result;
         }
         if !functions.is_empty() {
-            if functions.iter().any(|id| !self.items[*id].is_model)
-                && defs.iter().any(Def::is_foreign)
-            {
+            if defs.iter().any(Def::is_out_of_sight) {
                 self.opaque(
-                    format!("calls {name}, which some builds take from another crate"),
+                    format!("calls {name}, which may be another crate's or a macro's"),
                     node,
                 );
             }
@@ -37,19 +36,25 @@ impl<'a> Lowerer<'a> {
             return self.construct(constructor, names.zip(arguments).collect(), node);
         }
         let owner = self.path_owner(path, name == "default" && arguments.is_empty(), node);
-        if let Some(result) = as_method.as_ref().and_then(|call| self.number_function(&owner, call))
+        let traits = self.named_traits(path);
+        let provider = if traits.is_empty() { Provider::Any } else { Provider::Named(&traits) };
+        let types = self.types_of(&arguments);
+        let shape = CallShape { provider, ..self.call_shape(name, &types) };
+        let candidates = self.types.associated_functions(&owner, shape);
+        let own = candidates.iter().find(|id| !self.items[**id].is_model);
+        let is_inherent =
+            owner.is_float() && matches!(name, "min" | "max") || name.starts_with("wrapping_");
+        if (own.is_none() || is_inherent && traits.is_empty())
+            && let Some(result) = as_method.as_ref().and_then(|it| self.number_function(&owner, it))
         {
             return result;
         }
-        let types = self.types_of(&arguments);
-        let candidates = self.types.associated_functions(&owner, self.call_shape(name, &types));
+        own.inspect(|id| self.note_open_trait(&owner, &self.items[**id], node));
         match as_method {
             _ if !candidates.is_empty() => {
                 self.call_functions(&candidates, Some(owner), arguments, node)
             }
-            Some(call) if self.names_trait(&segments[..segments.len().saturating_sub(1)]) => {
-                self.call_method(call)
-            }
+            Some(call) if self.takes_receiver(&traits, path) => self.call_method_of(provider, call),
             _ => self.call_unresolved(path, defs.first(), &owner, arguments, node),
         }
     }
@@ -80,10 +85,35 @@ impl<'a> Lowerer<'a> {
         owner.is_scalar().then(|| self.number_method(call))?
     }
 
-    fn names_trait(&self, path: &[&'a str]) -> bool {
-        self.resolve(path).iter().any(|def| match def {
+    /// The trait in `Trait::name` or in `<Type as Trait>::name`.
+    fn named_traits(&self, path: &'a Ast) -> Vec<TraitId> {
+        let Some(prefix) = path.field("function").unwrap_or(path).field("path") else {
+            return Vec::new();
+        };
+        let qualified = prefix.child(Syntax::QualifiedType).and_then(|it| it.field("alias"));
+        let segments = qualified.unwrap_or(prefix).segments();
+        let is_trait = |def: &Def| match def {
             Def::Foreign(path) => path.contains("::ops::") && is_standard(path),
             _ => matches!(def, Def::Trait(_)),
-        })
+        };
+        if qualified.is_some()
+            || segments == ["Default"]
+            || self.resolve(&segments).iter().any(is_trait)
+        {
+            return self.items.resolve_trait(self.env.scope.module, &segments);
+        }
+        Vec::new()
+    }
+
+    /// In `Trait::name(x)`, only a method's first argument tells which `impl` is meant.
+    fn takes_receiver(&self, traits: &[TraitId], path: &'a Ast) -> bool {
+        let name = path.segments().pop().unwrap_or_default();
+        let mut functions = self.items.methods(name).iter().map(|id| &self.items[*id]);
+        !traits.is_empty()
+            && !functions.any(|function| {
+                let owner = self.items.owner_of(function);
+                !has_receiver(function.node)
+                    && owner.is_some_and(|it| it.traits.iter().any(|it| traits.contains(it)))
+            })
     }
 }

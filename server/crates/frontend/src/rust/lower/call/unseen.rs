@@ -1,13 +1,11 @@
 //! Calls whose code is not at hand: other crates, generic parameters and unmodelled parts of `std`.
 
-use std::path::Path;
-
 use looplens_ir::{Effect, Expr, OpaqueConstruct};
 
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::state::PathMention;
 use crate::rust::lower::value::{MethodCall, Val};
-use crate::rust::resolve::{Def, ItemData, Mark, TraitBounds, Ty, TyKind, is_standard};
+use crate::rust::resolve::{Def, FnId, ItemData, Mark, Ty, TyKind, crate_of, is_standard};
 use crate::rust::syntax::{Ast, callee_name};
 
 /// The functions of `rand` that use the thread's own generator.
@@ -28,9 +26,15 @@ fn is_reader(name: &str) -> bool {
         || matches!(name, "width" | "height" | "nrows" | "ncols" | "abs")
 }
 
+/// A type of `rand` or of one of its kin, whose functions make a generator or a distribution.
+fn is_of_rand(ty: &Ty) -> bool {
+    let TyKind::Foreign(path) = &ty.kind else { return false };
+    matches!(crate_of(path).split('_').next(), Some("rand" | "fastrand" | "nanorand" | "oorandom"))
+}
+
 fn is_generator(ty: &Ty) -> bool {
     match &ty.kind {
-        TyKind::Foreign(path) => path.starts_with("rand") || path.contains("Rng"),
+        TyKind::Foreign(path) => is_of_rand(ty) || path.contains("Rng"),
         TyKind::Abstract(bounds) => bounds.names.iter().any(|name| name.contains("Rng")),
         _ => false,
     }
@@ -52,6 +56,7 @@ impl<'a> Lowerer<'a> {
     ) -> Val<'a> {
         let name = path.segments().join("::");
         let origin = match (def, &owner.kind) {
+            (Some(Def::Unseen), _) => None,
             (Some(Def::Foreign(origin)), _) => Some(origin.clone()),
             (_, TyKind::Foreign(origin)) => Some(origin.to_string()),
             (_, TyKind::Abstract(_)) => Some(name.clone()),
@@ -68,7 +73,7 @@ impl<'a> Lowerer<'a> {
         } else if origin.starts_with("rayon::") {
             self.note_model(node, &origin, "starts parallel work");
             self.effect(Effect::Region, node);
-        } else if !is_generator(owner) {
+        } else if !is_of_rand(owner) {
             self.assume(format!("{name}() has no side effects"), node);
         }
         let ty = match owner.kind {
@@ -118,6 +123,9 @@ impl<'a> Lowerer<'a> {
         self.deref_until(&mut receiver, true, node, is_visible);
         let ty = self.type_of(&receiver);
         if is_generator(&ty) && is_draw(name) {
+            if !is_of_rand(&ty) && !ty.is_abstract() {
+                self.assume(format!("{name}() changes nothing but its generator"), node);
+            }
             return self.draw(MethodCall { receiver, name, arguments, node });
         }
         let origin = match &ty.kind {
@@ -209,24 +217,6 @@ impl<'a> Lowerer<'a> {
         self.assume(format!("the operators {whose} have no side effects"), node);
     }
 
-    /// A standard trait of a type that cannot be seen is code that cannot be seen.
-    pub fn note_unseen_traits(&mut self, ty: &Ty, traits: &[&str], node: &'a Ast) {
-        let is_harmless =
-            |it: &TraitBounds| it.signature.is_some() || it.has("Copy") && traits == ["Clone"];
-        let mut unseen = None;
-        ty.any(&mut |part| {
-            unseen = match &part.kind {
-                TyKind::Abstract(bounds) if !is_harmless(bounds) => Some(bounds.name.clone()),
-                TyKind::Foreign(path) if !is_standard(path) => Some(path.to_string()),
-                _ => None,
-            };
-            unseen.is_some()
-        });
-        if let (Some(unseen), Some(name)) = (unseen, traits.first()) {
-            self.assume(format!("{name} for {unseen} has no side effects"), node);
-        }
-    }
-
     /// The closures in a stored iterator were accounted for where it was made, which may be
     /// elsewhere.
     pub fn note_iterators_in(&mut self, element: &Ty, node: &'a Ast) {
@@ -248,9 +238,42 @@ impl<'a> Lowerer<'a> {
 
     /// A file that was not read may implement traits for the crate's types, and hide their methods.
     pub fn note_unread_file(&mut self, used: &str, node: &'a Ast) {
-        if let Some(file) = self.items.unseen().unread_file().and_then(Path::file_name) {
-            let place = format!("{}, a file that is not UTF-8", file.display());
+        if let Some(place) = self.items.unseen().unread_place() {
             self.opaque(format!("uses {used}, which may have code in {place}"), node);
+        }
+    }
+
+    /// A macro that was not expanded may hide a trait's function by an inherent one, or replace its
+    /// default body.
+    pub fn note_unseen_override(&mut self, function: &ItemData, own: Option<&Ty>, node: &'a Ast) {
+        let Some(owner) = self.items.owner_of(function).filter(|it| it.is_of_trait()) else {
+            return;
+        };
+        let name = function.name();
+        let is_hidden =
+            |ty: &Ty| self.types.is_own(ty) && self.types.may_have_unseen_method(ty, name);
+        if own.is_some_and(is_hidden)
+            || self.items.unseen().may_add_method(owner.name(), name) && !owner.name().is_empty()
+        {
+            self.opaque(OpaqueConstruct::call(name, ", which a macro may define again"), node);
+        }
+    }
+
+    /// The function that is called may not be the one that its text shows.
+    pub fn note_rewritten(&mut self, function: FnId, node: &'a Ast) {
+        let item = &self.items[function];
+        let why = match (&item.rewriter, self.items.unread_part(item)) {
+            (Some(rewriter), _) => format!(", to which {} may add code", rewriter.spelling),
+            (_, Some(part)) => format!(", whose signature has {}", part.summary()),
+            _ => return,
+        };
+        self.opaque(OpaqueConstruct::call(item.name(), &why), node);
+    }
+
+    /// Nor may the code that is being lowered.
+    pub fn note_rewriter(&mut self, node: &'a Ast) {
+        if let Some(rewriter) = self.env.rewriter.clone() {
+            self.opaque(format!("is code that {rewriter} may rewrite"), node);
         }
     }
 }

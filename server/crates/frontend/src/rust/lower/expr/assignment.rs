@@ -70,6 +70,10 @@ impl<'a> Lowerer<'a> {
                 self.discard(result, node);
             }
             Val::Place(lvalue) => {
+                if self.types.is_own(&types[0]) {
+                    // Its `+=` was not found, and need not do what its `+` does.
+                    self.assume_pure_operator(&types, node);
+                }
                 let value = if types[0].is_scalar() && !types[1].peeled().is_scalar() {
                     self.assume_pure_operator(&types, node);
                     Val::derived(types[0].clone(), vec![self.release(value, node).0])

@@ -178,6 +178,16 @@ impl<'a> Lowerer<'a> {
                 Jump::Return(Some(self.release(value, node).0))
             }
             None => {
+                // The caller takes an `impl Iterator` for one whose steps have been accounted for.
+                if matches!(&self.env.result.kind, TyKind::Abstract(it) if it.item.is_some())
+                    && !matches!(value, Val::Iter(_))
+                {
+                    self.call_implicit(
+                        &self.type_of(&value),
+                        &["Iterator", "DoubleEndedIterator"],
+                        node,
+                    );
+                }
                 self.discard(value, node);
                 Jump::Return(None)
             }
@@ -190,7 +200,9 @@ impl<'a> Lowerer<'a> {
         let outcome = self.locate(value, node);
         let ty = self.inference.resolve(&outcome.ty);
         self.inference.unify(&self.fresh(node, TRIED), &ty);
-        self.call_implicit(&self.env.result.arg(1), &["From"], node);
+        if !self.types.is_named(&ty, "Option") {
+            self.call_implicit(&Ty::tuple([ty.arg(1), self.env.result.arg(1)]), &["From"], node);
+        }
         let loops = self.env.targets.iter().filter(|target| target.is_loop);
         let loops: Vec<Label> = loops.map(|target| target.label).collect();
         if loops.is_empty() {

@@ -6,7 +6,7 @@ use looplens_ir::Expr;
 
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::value::Val;
-use crate::rust::resolve::{Constructor, InferKind, Ty, TyKind};
+use crate::rust::resolve::{Constructor, InferKind, Ty, TyKind, is_ordinary};
 use crate::rust::syntax::{Ast, Syntax};
 
 impl<'a> Lowerer<'a> {
@@ -90,7 +90,15 @@ impl<'a> Lowerer<'a> {
             return self.bounded(record, node);
         }
         let operands = self.release_each(values, node);
-        Val::derived(self.annotated(node.field("name")), operands)
+        let (ty, name) = (self.annotated(node.field("name")), node.field_text("name"));
+        match &ty.kind {
+            TyKind::Foreign(path) if is_ordinary(path) => {}
+            TyKind::Foreign(_) => self.assume(format!("Drop for {name} has no side effects"), node),
+            _ => {
+                drop(self.opaque(format!("makes a {name}, whose declaration cannot be seen"), node))
+            }
+        }
+        Val::derived(ty, operands)
     }
 
     /// Builds a struct or a variant from its fields. One that is not given comes from `..base`.
@@ -103,10 +111,14 @@ impl<'a> Lowerer<'a> {
         let ty = self.fresh_adt(adt, node);
         let declared = self.types.fields(adt, variant, &ty.args);
         let fields = Rc::<[_]>::from_iter(given.into_iter().map(|(name, value)| {
-            let value = self.coerce(value, &declared_type(&declared, &name), node);
+            let expected = if name == ".." { ty.clone() } else { declared_type(&declared, &name) };
+            let value = self.coerce(value, &expected, node);
             (name, self.read(value))
         }));
-        self.call_implicit(&ty, &["Drop"], node);
+        // `Some` and `Ok` drop only what they are given, which was made before.
+        if self.types.is_own(&ty) {
+            self.call_implicit(&ty, &["Drop"], node);
+        }
         let is_plain = variant.is_none() && fields.iter().all(|(name, _)| name != "..");
         let record = Val::Record(ty, fields);
         if is_plain { record } else { self.collapse(record, node) }

@@ -38,6 +38,17 @@ impl<'a> Lowerer<'a> {
 
     /// `mutable` says that the result will be assigned or borrowed mutably.
     pub fn place_expr(&mut self, node: &'a Ast, mutable: bool) -> Val<'a> {
+        let value = self.read_parts(node, mutable);
+        if node.leftover().is_none() {
+            return value;
+        }
+        // It was lowered all the same, so that each loop in it has a verdict.
+        self.discard(value, node);
+        self.refuse_leftover(node);
+        Val::unknown(self.fresh(node, "refused"))
+    }
+
+    fn read_parts(&mut self, node: &'a Ast, mutable: bool) -> Val<'a> {
         match node.kind {
             Syntax::Identifier
             | Syntax::SelfValue
@@ -72,9 +83,6 @@ impl<'a> Lowerer<'a> {
 
     fn value_expr(&mut self, node: &'a Ast) -> Val<'a> {
         match node.kind {
-            _ if has_configured_part(node) => {
-                self.opaque(format!("depends on the cfg of line {}", node.line), node)
-            }
             Syntax::IntegerLiteral | Syntax::FloatLiteral => self.number(node),
             Syntax::BooleanLiteral => Val::boolean(Expr::Int((node.text() == "true").into())),
             Syntax::CharLiteral | Syntax::StringLiteral | Syntax::RawStringLiteral => {
@@ -125,21 +133,5 @@ impl<'a> Lowerer<'a> {
             values.push((value, node));
         }
         values.into_iter().map(|(value, _)| value).collect()
-    }
-}
-
-/// Some builds lack an element, an argument or a field of it, or all of a block.
-fn has_configured_part(node: &Ast) -> bool {
-    match node.kind {
-        Syntax::ArrayExpr | Syntax::TupleExpr => node.has_condition(),
-        Syntax::CallExpr | Syntax::MacroInvocation => {
-            node.field("arguments").is_some_and(Ast::has_condition)
-        }
-        Syntax::Block => node
-            .child(Syntax::InnerAttributeItem)
-            .and_then(Ast::first)
-            .is_some_and(Ast::is_condition),
-        Syntax::StructExpr => node.list("body").any(Ast::has_condition),
-        _ => false,
     }
 }

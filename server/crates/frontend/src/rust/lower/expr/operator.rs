@@ -191,7 +191,13 @@ impl<'a> Lowerer<'a> {
         if !candidates.is_empty() {
             return self.call_functions(&candidates, Some(own), operands, node);
         }
-        if !matches!(own.kind, TyKind::Adt(adt) if self.items[adt].is_model) {
+        let is_seen = |ty: &Ty| {
+            !matches!(ty.peeled().kind, TyKind::Foreign(_) | TyKind::Abstract(_))
+                && !self.types.is_own(&ty.peeled())
+        };
+        if !matches!(own.kind, TyKind::Adt(adt) if self.items[adt].is_model)
+            || !types.iter().all(is_seen)
+        {
             self.assume_pure_operator(&[&types[..], std::slice::from_ref(&own)].concat(), node);
         }
         // `2.0 * v` has the type of `v`.

@@ -6,8 +6,8 @@ use looplens_ir::{Expr, Linkage, Storage, ValueType, Variable};
 
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::value::{Binding, Env, Lvalue, MADE_ELSEWHERE, Provenance, Val};
-use crate::rust::resolve::{Def, InferKind, NamedId, Ty, TyKind, TypeScope, is_standard};
-use crate::rust::syntax::{Ast, Syntax};
+use crate::rust::resolve::{Def, InferKind, ItemData, NamedId, Ty, TyKind, TypeScope, is_standard};
+use crate::rust::syntax::{Ast, Syntax, generic_names};
 
 impl<'a> Lowerer<'a> {
     pub fn path(&mut self, node: &'a Ast) -> Val<'a> {
@@ -16,19 +16,21 @@ impl<'a> Lowerer<'a> {
         }
         let segments = node.segments();
         let name = segments.last().copied().unwrap_or_default();
-        if self.env.scope.generic(node.text()).is_some() && name != "Self" {
-            let ty = self.fresh_of(node, "constant", InferKind::Int);
-            return Val::Computed(Expr::Pure(name.into(), ty.value_type(), Vec::new()), ty);
+        if let Some(given) = self.env.scope.generic(node.text()).filter(|_| name != "Self") {
+            return self.const_parameter(name, &given, node);
         }
         let defs = self.resolve(&segments);
         let owner = self.annotated(node.field("path"));
         let named = self.types.constants(&defs, &owner, name);
-        if !named.is_empty() && !defs.iter().any(Def::is_foreign) {
+        if !named.is_empty() && !defs.iter().any(|it| it.is_foreign() || it.is_out_of_sight()) {
             return self.constant(&named, node);
         }
         if let Some((adt, variant)) = self.constructor(node)
             && self.types.fields(adt, variant, &[]).is_empty()
         {
+            let written = node.list("type_arguments").map(|it| self.annotated(Some(it)));
+            let written = Ty::new(TyKind::Adt(adt), written);
+            self.inference.unify(&self.fresh_adt(adt, node), &written);
             return self.construct((adt, variant), Vec::new(), node);
         }
         if defs.iter().all(|def| *def == Def::Unseen)
@@ -40,6 +42,9 @@ impl<'a> Lowerer<'a> {
         if !name.starts_with(char::is_uppercase) || self.constructor(node).is_some() {
             return Val::closure(node, self.env.clone());
         }
+        if name.contains(char::is_lowercase) && node.kind == Syntax::Identifier {
+            self.note_unseen_implementation(name, &["Drop"], node);
+        }
         match defs.first() {
             Some(Def::Foreign(path)) if is_standard(path) => {
                 let ty = path.split("::").find_map(Ty::primitive).unwrap_or_else(Ty::unknown);
@@ -50,6 +55,17 @@ impl<'a> Lowerer<'a> {
             // Nothing is known of its type, so whatever is done with it is marked there.
             _ => Val::unknown(self.fresh(node, "constant")),
         }
+    }
+
+    /// In an inlined function it is the caller's parameter, or else a number of this call's own.
+    fn const_parameter(&mut self, name: &str, given: &Ty, node: &'a Ast) -> Val<'a> {
+        let symbol = match (self.inference.resolve(given).kind, &given.kind) {
+            (TyKind::Abstract(bounds), _) => bounds.name.clone(),
+            (TyKind::Infer(key, _), _) => format!("{name}#{key}"),
+            _ => format!("{name}#{}", self.env.context),
+        };
+        let ty = self.fresh_of(node, "constant", InferKind::Int);
+        Val::Computed(Expr::Pure(symbol.into(), ty.value_type(), Vec::new()), ty)
     }
 
     /// The value of a variable, with a record of this use.
@@ -75,20 +91,34 @@ impl<'a> Lowerer<'a> {
         self.mentions.note_field(base, node, self.type_of(field), (!is_split).then_some(owner));
     }
 
-    fn constant(&mut self, definitions: &[NamedId], node: &'a Ast) -> Val<'a> {
-        let id = definitions[0];
-        let item = &self.items[id];
-        let scope = self.types.abstract_scope(item);
-        let ty = self.types.ty(item.node.field("type"), &scope);
-        let is_const = item.node.kind == Syntax::ConstItem;
+    pub fn constant(&mut self, definitions: &[NamedId], node: &'a Ast) -> Val<'a> {
+        let (id, item) = (definitions[0], &self.items[definitions[0]]);
+        let declared = |item: &ItemData<'a>| {
+            let ty = self.types.ty(item.node.field("type"), &self.types.abstract_scope(item));
+            (ty, item.node.kind, item.node.is_mut())
+        };
+        let (first, all) = (
+            declared(item),
+            Vec::from_iter(definitions.iter().map(|it| declared(&self.items[*it]))),
+        );
+        let is_const = all.iter().all(|it| it.1 == Syntax::ConstItem);
+        if is_const {
+            // Each use makes a new value.
+            all.iter().for_each(|(ty, ..)| self.call_implicit(ty, &["Drop"], node));
+        }
+        if all.iter().any(|other| *other != first) {
+            let agreed = all.into_iter().map(|it| it.0).filter(|ty| !ty.is_abstract());
+            let agreed = agreed.reduce(|one, other| if one == other { one } else { Ty::unknown() });
+            return match is_const {
+                true => Val::unknown(agreed.unwrap_or_else(Ty::unknown)),
+                false => {
+                    self.opaque(format!("uses {}, which differs between builds", item.name()), node)
+                }
+            };
+        }
+        let ty = first.0;
         if is_const && ty.is_int() {
-            let is_certain = definitions.len() == 1
-                && self.items.owner_of(item).is_none_or(|it| it.node.kind == Syntax::ImplItem);
-            let known = item.node.field("value").filter(|_| is_certain);
-            let known = known.and_then(|value| self.evaluate(value, scope));
-            let name = format!("{}#{}", node.text(), id.0);
-            let symbol = Expr::Pure(name.into(), ty.value_type(), Vec::new());
-            return Val::Computed(known.map_or(symbol, Expr::Int), ty);
+            return self.integer_constant(definitions, ty);
         }
         if is_const && (ty.is_float() || ty.kind == TyKind::Bool) {
             return Val::unknown(ty);
@@ -105,6 +135,27 @@ impl<'a> Lowerer<'a> {
             ..Variable::new(Storage::Static(Linkage::Internal))
         });
         Val::Place(Lvalue::variable(variable, ty, node, mutable))
+    }
+
+    fn integer_constant(&mut self, definitions: &[NamedId], ty: Ty) -> Val<'a> {
+        let (id, item) = (definitions[0], &self.items[definitions[0]]);
+        let owners = definitions.iter().filter_map(|it| self.items.owner_of(&self.items[*it]));
+        let owners = Vec::from_iter(owners.map(|it| it.node));
+        let is_of_trait = owners.iter().any(|it| it.kind == Syntax::TraitItem);
+        let value = item.node.field("value").filter(|_| definitions.len() == 1 && !is_of_trait);
+        if let Some(known) = value.and_then(|it| self.evaluate(it, self.types.abstract_scope(item)))
+        {
+            return Val::Computed(Expr::Int(known), ty);
+        }
+        // `Self::N` is another number for each type that `Self` may be.
+        if is_of_trait
+            || owners.len() > 1
+            || owners.iter().any(|it| generic_names(it).next().is_some())
+        {
+            return Val::unknown(ty);
+        }
+        let name = format!("{}#{}", item.name(), id.0);
+        Val::Computed(Expr::Pure(name.into(), ty.value_type(), Vec::new()), ty)
     }
 
     /// The value of an integer constant, if it is plain arithmetic.

@@ -5,7 +5,7 @@ use looplens_ir::{Comparison, Expr, Storage};
 use super::literal::declared_type;
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::value::{Lvalue, Val, both, maybe};
-use crate::rust::resolve::{Ty, TyKind};
+use crate::rust::resolve::{Def, Ty, TyKind};
 use crate::rust::syntax::{Ast, Syntax};
 
 const ALWAYS: Expr = Expr::Int(1);
@@ -128,7 +128,11 @@ impl<'a> Lowerer<'a> {
                     RefMode::Move => value,
                     RefMode::Ref(mutable) => self.borrow(value, mutable, pattern),
                 };
+                let test = self
+                    .may_name_constant(pattern)
+                    .then(|| self.release(value.clone().shared(), pattern).0);
                 self.bind_name(pattern, value, false);
+                return test.map_or(ALWAYS, |read| maybe(vec![read]));
             }
             Syntax::MutPat => self.bind_name(inner, value, true),
             Syntax::RefPat if inner.kind == Syntax::MutPat => {
@@ -154,6 +158,16 @@ impl<'a> Lowerer<'a> {
 
     fn names_constant(&self, name: &'a Ast) -> bool {
         name.text().starts_with(char::is_uppercase) && !self.resolve(&[name.text()]).is_empty()
+    }
+
+    /// Such a name is bound too: where it matches, it has that value either way.
+    fn may_name_constant(&self, name: &'a Ast) -> bool {
+        let is_value = |def: &Def| match def {
+            Def::Named(id) => self.items[*id].node.kind == Syntax::ConstItem,
+            _ => matches!(def, Def::Variant(..) | Def::Adt(_)),
+        };
+        name.text().starts_with(char::is_uppercase)
+            || self.resolve(&[name.text()]).iter().any(is_value)
     }
 
     /// Each name can stand for one of several places, so none of them is followed.

@@ -4,7 +4,7 @@ use looplens_ir::{Expr, Observed, Place};
 
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::value::{IterKind, Lvalue, MethodCall, SliceView, Val, subtract};
-use crate::rust::resolve::{Ty, TyKind};
+use crate::rust::resolve::{KEY_TRAITS, Ty, TyKind};
 use crate::rust::syntax::{Ast, Syntax};
 
 impl<'a> Lowerer<'a> {
@@ -28,12 +28,15 @@ impl<'a> Lowerer<'a> {
                     self.discard(value, node);
                     self.opaque(format!("follows the raw pointer in {}", node.summary()), node)
                 }
-                _ => self.part_of(value, node),
+                _ => {
+                    self.note_unseen_deref(&ty, node);
+                    self.part_of(value, node)
+                }
             };
         };
         if self.types.is_own(&ty) {
             let name = if mutable { "deref_mut" } else { "deref" };
-            let reference = self.call_method(MethodCall::bare(value, name, node));
+            let reference = self.call_operator(MethodCall::bare(value, name, node));
             return self.deref(reference, mutable, node);
         }
         if matches!(ty.kind, TyKind::Array(_)) || self.types.is_named(&ty, "Vec") {
@@ -44,6 +47,16 @@ impl<'a> Lowerer<'a> {
             target.via.mutable = is_mutable;
         }
         Val::Place(target)
+    }
+
+    fn note_unseen_deref(&mut self, ty: &Ty, node: &'a Ast) {
+        if ty.is_unknown()
+            || ty.is_abstract()
+            || matches!(ty.kind, TyKind::Foreign(_))
+            || self.types.is_own(ty)
+        {
+            self.call_implicit(ty, &["Deref", "DerefMut"], node);
+        }
     }
 
     /// Some part of a value whose type cannot be seen.
@@ -136,7 +149,7 @@ impl<'a> Lowerer<'a> {
         let Some(view) = (!is_own_index).then(|| self.view(base.clone(), node)).flatten() else {
             let name = if mutable { "index_mut" } else { "index" };
             let call = MethodCall { receiver: base, name, arguments: vec![index], node };
-            let reference = self.call_method(call);
+            let reference = self.call_operator(call);
             return self.deref(reference, mutable, node);
         };
         let index_type = self.type_of(&index);
@@ -178,7 +191,10 @@ impl<'a> Lowerer<'a> {
         self.discard(index, node);
         let part = self.part_of(base, node);
         match self.types.standard_name(&ty) {
-            Some("HashMap" | "BTreeMap") => self.unify(&part, &ty.arg(1)),
+            Some("HashMap" | "BTreeMap") => {
+                self.call_implicit(&ty.arg(0), &KEY_TRAITS, node);
+                self.unify(&part, &ty.arg(1));
+            }
             _ if ty.kind == TyKind::Str || self.types.is_named(&ty, "String") => {
                 self.unify(&part, &TyKind::Str.into());
             }

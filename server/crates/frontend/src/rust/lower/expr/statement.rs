@@ -21,6 +21,7 @@ impl<'a> Lowerer<'a> {
         if block.has_error && !block.named().any(|child| child.has_error) {
             self.opaque(format!("{} after line {}", block.fault(), block.line), block);
         }
+        self.hide_by_items(block);
         let statements = block.attributed();
         let mut result = Val::unit();
         for (index, (node, attributes)) in statements.iter().enumerate() {
@@ -30,13 +31,13 @@ impl<'a> Lowerer<'a> {
                 continue;
             } else if is_configured {
                 self.when(maybe(Vec::new()), |this| {
-                    let value = this.statement(node);
+                    let value = this.attributed_statement(node, attributes);
                     this.discard(value, node);
                 });
                 result = Val::unknown(self.fresh(block, "configured"));
                 continue;
             }
-            let value = self.statement(node);
+            let value = self.attributed_statement(node, attributes);
             let diverges = self.type_of(&value).kind == TyKind::Never;
             if diverges || index + 1 == statements.len() && !node.has_token(";") {
                 result = self.read(value);
@@ -48,6 +49,30 @@ impl<'a> Lowerer<'a> {
         result
     }
 
+    /// A function that a block declares hides a variable of the same name in all of that block.
+    fn hide_by_items(&mut self, block: &'a Ast) {
+        let functions = block.named().filter(|it| it.kind == Syntax::FunctionItem);
+        for name in functions.filter_map(|it| it.field("name")) {
+            if self.env.bindings.find(name.text()).is_some() {
+                self.name(name, Val::unknown(Ty::unknown()));
+            }
+        }
+    }
+
+    /// The attributes of an item are read with the item.
+    fn attributed_statement(&mut self, node: &'a Ast, attributes: &[&'a Ast]) -> Val<'a> {
+        let mut all = attributes.iter().filter(|_| !node.is_item()).flat_map(|it| it.meanings());
+        let Some(active) = all.find(|it| !it.is_inert() && !it.is("cfg")) else {
+            return self.statement(node);
+        };
+        let outer = self.env.rewriter.replace(format!("#[{}]", active.path.join("::")).into());
+        let value = self.statement(node);
+        self.discard(value, node);
+        self.note_rewriter(node);
+        self.env.rewriter = outer;
+        Val::unknown(self.fresh(node, "rewritten"))
+    }
+
     fn statement(&mut self, node: &'a Ast) -> Val<'a> {
         let is_simple = || !node.any(&mut |part| part.kind == Syntax::Block && part.has_error);
         if node.has_error && (node.kind == Syntax::Error || is_simple()) {
@@ -55,7 +80,10 @@ impl<'a> Lowerer<'a> {
         }
         match node.kind {
             Syntax::ExprStatement => return self.optional(node.first()),
-            Syntax::LetDeclaration => self.declaration(node),
+            Syntax::LetDeclaration => {
+                self.declaration(node);
+                self.refuse_leftover(node);
+            }
             Syntax::EmptyStatement | Syntax::InnerAttributeItem | Syntax::Error => {}
             Syntax::MacroDefinition => self.locals.define_macro(node, &self.env.bindings),
             _ if node.is_item() => {}
@@ -73,7 +101,12 @@ impl<'a> Lowerer<'a> {
             ty = node.field("type").map_or(this.type_of(&value), |it| this.annotated(Some(it)));
             this.discard(value, node);
         });
-        self.bind_declared(node, Val::unknown(ty));
+        let mut names = Vec::new();
+        node.field("pattern").inspect(|it| it.walk(&mut |part| names.extend(part.names())));
+        let ty = self.inference.resolve(&ty);
+        let mut earlier = names.into_iter().filter_map(|name| self.env.bindings.find(name));
+        let differs = earlier.any(|it| self.type_of(&it.value) != ty);
+        self.bind_declared(node, Val::unknown(if differs { Ty::unknown() } else { ty }));
     }
 
     fn declaration(&mut self, node: &'a Ast) {

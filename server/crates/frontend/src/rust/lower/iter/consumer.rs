@@ -7,8 +7,10 @@ use looplens_ir::{Effect, Expr, Label, ReductionOp};
 
 use crate::rust::lower::form::LoopText;
 use crate::rust::lower::lowerer::Lowerer;
-use crate::rust::lower::value::{Iter, Lvalue, MethodCall, Val};
-use crate::rust::resolve::{Ty, TyKind};
+use crate::rust::lower::value::{
+    Iter, IterKind, Lvalue, MADE_ELSEWHERE, MethodCall, Val, no_chain,
+};
+use crate::rust::resolve::{KEY_TRAITS, Mark, Ty, TyKind};
 use crate::rust::syntax::{Ast, Syntax, link, method_name};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -87,12 +89,27 @@ impl<'a> Lowerer<'a> {
             (Consumer::Collect, Some(target)) if name != "partition" => {
                 self.discard(target.clone(), node)
             }
-            (Consumer::Collect, _) => {
-                self.call_implicit(&result.ty, &["FromIterator", "Extend"], node)
-            }
+            (Consumer::Collect, _) => self.build_collection(&result.ty, node),
             _ => {}
         }
         Val::derived(self.inference.resolve(&result.ty), vec![self.load(result)])
+    }
+
+    /// What `collect` and its kin run to build their result.
+    fn build_collection(&mut self, result: &Ty, node: &'a Ast) {
+        let mut built = vec![self.inference.resolve(result)];
+        while let Some(ty) = built.pop() {
+            self.note_allocation(&ty, node);
+            match self.types.standard_name(&ty) {
+                Some("Option" | "Result") => built.push(ty.arg(0)),
+                _ if ty.kind == TyKind::Tuple => built.extend(ty.args.iter().cloned()),
+                _ if self.types.is_marked(&ty, Mark::Members) => {
+                    self.call_implicit(&ty.arg(0), &KEY_TRAITS, node);
+                }
+                Some("Vec" | "VecDeque" | "Box") => {}
+                _ => self.call_implicit(&ty, &["FromIterator", "Extend", "Default"], node),
+            }
+        }
     }
 
     /// Lowers one iteration, and gives what that shows of the result's type.
@@ -259,6 +276,12 @@ impl<'a> Lowerer<'a> {
             "peek" => self.types.library_type("Option", [item.reference(false)]),
             "peekable" | "cycle" | "skip_while" | "by_ref" => Ty::new(TyKind::Iter, [item]),
             "len" => Ty::usize(),
+            "scan" => {
+                self.opaque_call(name, operands, node);
+                return self
+                    .new_iter(IterKind::Unseen(node), no_chain(MADE_ELSEWHERE), node)
+                    .into();
+            }
             _ => return self.opaque_call(name, operands, node),
         };
         Val::derived(ty, operands)

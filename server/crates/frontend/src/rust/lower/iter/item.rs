@@ -89,7 +89,8 @@ impl<'a> Lowerer<'a> {
             return Vec::new();
         }
         let receiver = Val::Place(iterator.clone());
-        let next = self.call_method(MethodCall::bare(receiver, "next", iterator.via.node));
+        self.call_iterator_overrides(&iterator.ty, node);
+        let next = self.call_operator(MethodCall::bare(receiver, "next", iterator.via.node));
         vec![self.release(next, node).0]
     }
 

@@ -154,6 +154,7 @@ impl<'a> Lowerer<'a> {
             ir.is_synthetic = self.inference.is_first_pass();
         }
         if !ir.is_synthetic {
+            ir.body.splice(..0, self.nested(|this| this.note_rewriter(text.node)).0);
             let mut names = FxHashSet::default();
             let unshadowed = self.env.bindings.iter().filter(|it| names.insert(it.name.text()));
             ir.visible.extend(unshadowed.filter_map(|binding| binding.variable()));
@@ -175,6 +176,7 @@ impl<'a> Lowerer<'a> {
         if node.has_error && !node.field("body").is_some_and(|body| body.has_error) {
             self.syntax_error(node);
         }
+        self.refuse_leftover(node);
         self.run(node.field("body"), node);
         self.env.targets.pop();
     }

@@ -135,6 +135,9 @@ impl<'a> Lowerer<'a> {
             (Some(mutable), None) => Taken::Reference { mutable },
             (None, _) => Taken::Moved,
         };
+        if self.types.is_own(&self.type_of(&value).peeled()) {
+            return Rc::new(self.own_iter(value, node));
+        }
         let value = self.peel(value, node);
         Rc::new(match (self.collection(value.clone(), by, taken, node), value) {
             (Some(iter), _) => iter,
@@ -200,19 +203,24 @@ impl<'a> Lowerer<'a> {
         Iter { beside, ..self.pieces(made, item, chain, node) }.into()
     }
 
+    /// One of the crate's types has its own `into_iter`, whatever it dereferences to.
+    fn own_iter(&mut self, value: Val<'a>, node: &'a Ast) -> Iter<'a> {
+        let ty = self.type_of(&value);
+        let functions = self.types.operator_functions(&ty, self.call_shape("into_iter", &[]));
+        let iterator = match functions.is_empty() {
+            true => value,
+            false => self.call_functions(&functions, Some(ty), vec![value], node),
+        };
+        // What that returns is an iterator already, so a second `into_iter` is not followed.
+        match self.peel(iterator, node) {
+            Val::Iter(iter) => iter.without_chain(MADE_ELSEWHERE),
+            other => self.other_iter(other, node),
+        }
+    }
+
     fn other_iter(&mut self, value: Val<'a>, node: &'a Ast) -> Iter<'a> {
         let ty = self.type_of(&value);
         let chain = no_chain(MADE_ELSEWHERE);
-        if self.types.method_result(&ty, "into_iter").is_some() {
-            let iterator = self.call_method(MethodCall::bare(value, "into_iter", node));
-            // What that returns is an iterator already, so a second `into_iter` is not followed.
-            if self.types.method_result(&self.type_of(&iterator), "into_iter").is_none() {
-                return self.iter_of(iterator, node).without_chain(MADE_ELSEWHERE);
-            }
-            self.discard(iterator, node);
-            let unseen = self.new_iter(IterKind::Unseen(node), chain, node);
-            return unseen.without_chain(MADE_ELSEWHERE);
-        }
         let lvalue = self.locate(value, node);
         let (kind, item) = match (&ty.kind, self.types.standard_name(&ty)) {
             (_, Some("Range")) => {

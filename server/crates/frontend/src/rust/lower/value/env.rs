@@ -21,6 +21,8 @@ pub struct Env<'a> {
     pub call_site: Option<Site>,
     /// The loops here are reported elsewhere, or not at all.
     pub is_hidden: bool,
+    /// The attribute that may turn this text into any other.
+    pub rewriter: Option<Rc<str>>,
     /// Tells the inference variables of one inlined copy from those of another.
     pub context: u64,
     pub result: Ty,

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use super::attributes::ActiveAttribute;
 use super::library::MODELS;
+use super::macros::MacroImport;
 use super::unseen::MacroPosition;
-use super::{AdtId, Def, FnId, ItemData, ItemIndex, ModuleData, ModuleId, NamedId, OwnerId};
-use crate::rust::resolve::files::{ModuleTree, declared_paths};
+use super::{AdtId, Def, FnId, Glob, ItemData, ItemIndex, ModuleData, ModuleId, NamedId, OwnerId};
+use crate::rust::resolve::files::{ModuleTree, declared_paths, inline_folder};
 use crate::rust::syntax::{Ast, ParsedFile, Syntax};
 
 /// Where a list of items stands.
@@ -16,13 +18,38 @@ struct ItemContext<'a, 'p> {
     owner: Option<OwnerId>,
     /// The folder in which the files of the module's children are found.
     children: &'p Path,
-    /// They are visible in only a part of their function.
-    is_in_inner_block: bool,
+    /// They are visible in only a part of their function, or only in some builds of their module.
+    is_partial: bool,
+    /// Some builds lack them.
+    is_configured: bool,
+    /// Those that are not inert, on all that is around them.
+    attributes: &'p [ActiveAttribute<'a>],
 }
 
-impl ItemContext<'_, '_> {
+impl<'a> ItemContext<'a, '_> {
     fn in_module(self, module: ModuleId) -> Self {
-        Self { module, owner: None, is_in_inner_block: false, ..self }
+        Self { module, owner: None, is_partial: false, ..self }
+    }
+
+    fn item(&self, node: &'a Ast, attributes: Vec<&'a Ast>, is_model: bool) -> ItemData<'a> {
+        let Self { module, owner, .. } = *self;
+        let inherited =
+            |it: &ActiveAttribute<'a>| ActiveAttribute { is_inherited: true, ..it.clone() };
+        let around = self.attributes.iter().filter(|it| !it.attribute.is("derive")).map(inherited);
+        let own = attributes.iter().filter(|_| !is_model).flat_map(|it| it.meanings());
+        let own = own.filter(|it| !it.is_inert() && !it.is("cfg"));
+        let own = own.map(|attribute| ActiveAttribute { module, attribute, is_inherited: false });
+        ItemData {
+            node,
+            module,
+            owner,
+            is_model,
+            is_configured: self.is_configured || attributes.iter().any(|it| it.is_condition()),
+            active_attributes: around.chain(own).collect(),
+            attributes,
+            rewriter: None,
+            traits: Vec::new(),
+        }
     }
 }
 
@@ -39,6 +66,9 @@ impl<'a> ItemIndex<'a> {
             let root = items.add_crate(tree);
             items.crates.insert(name.clone(), root);
         }
+        items.add_unseen();
+        items.link_traits();
+        items.read_attributes();
         items
     }
 
@@ -47,11 +77,16 @@ impl<'a> ItemIndex<'a> {
         let module = self.modules.len();
         self.modules.push(ModuleData { root: module, ..ModuleData::default() });
         let children = tree.root().path().parent().unwrap_or(Path::new(""));
-        self.add_file(
-            tree.root(),
-            ItemContext { tree, module, owner: None, children, is_in_inner_block: false },
-        );
-        self.add_unseen(module);
+        let at = ItemContext {
+            tree,
+            module,
+            owner: None,
+            children,
+            is_partial: false,
+            is_configured: false,
+            attributes: &[],
+        };
+        self.add_file(tree.root(), at);
         module
     }
 
@@ -60,7 +95,8 @@ impl<'a> ItemIndex<'a> {
         self.modules[at.module].node = Some(file.root());
         self.files.push(file.path().to_owned());
         if file.invalid_line().is_some() {
-            self.unseen.note_unread(at.module, file.path());
+            let name = file.path().file_name().unwrap_or_default().display();
+            self.unseen.note_unread(Some(at.module), format!("{name}, a file that is not UTF-8"));
         }
         self.add_items(file.root(), at);
     }
@@ -84,52 +120,89 @@ impl<'a> ItemIndex<'a> {
         self.modules[module].defs.entry(name).or_default().push(def);
     }
 
-    fn add_items(&mut self, list: &'a Ast, at: ItemContext<'a, '_>) {
-        let ItemContext { module, owner, .. } = at;
+    fn add_items(&mut self, list: &'a Ast, mut at: ItemContext<'a, '_>) {
+        let module = at.module;
+        at.is_configured |= list.inner_attributes().any(Ast::is_condition);
         for (node, attributes) in list.attributed() {
-            let item =
-                ItemData { node, module, attributes, owner, is_model: self.is_library(module) };
-            let (name, imports) = (item.name(), self.modules[module].imports.len());
-            let is_partial =
-                at.is_in_inner_block || item.attributes.iter().any(|it| it.is_condition());
-            match node.kind {
-                Syntax::FunctionItem | Syntax::FunctionSignatureItem => self.add_function(item, at),
-                Syntax::StructItem | Syntax::EnumItem | Syntax::UnionItem => {
-                    self.define(module, name, Def::Adt(AdtId(self.adts.len())));
-                    self.adts.push(item);
-                }
-                Syntax::ConstItem | Syntax::StaticItem | Syntax::TypeItem => {
-                    let id = NamedId(self.named.len());
-                    match owner {
-                        Some(_) => self.associated.entry(name).or_default().push(id),
-                        None => self.define(module, name, Def::Named(id)),
-                    }
-                    self.named.push(item);
-                }
-                Syntax::ImplItem | Syntax::TraitItem => self.add_owner(item, at),
-                Syntax::ModItem => self.add_module(&item, at),
-                Syntax::UseDeclaration if let Some(tree) = node.field("argument") => {
-                    self.add_use(module, tree, &[]);
-                }
-                Syntax::MacroDefinition => {
-                    let root = self.modules[module].root;
-                    self.modules[root].macros.entry(name).or_default().push(node);
-                    self.add_macro_items(&item, list, at);
-                }
-                Syntax::ForeignModItem if let Some(body) = node.field("body") => {
-                    self.add_items(body, at.in_module(module));
-                }
-                Syntax::Error => self.add_items(node, at),
-                _ => match at.tree.expansion(node) {
-                    Some(items) => self.add_items(items, at),
-                    None if owner.is_some() => self.unseen.note_call(MacroPosition::Owner, node),
-                    None => self.unseen.note_call(MacroPosition::Module(module), node),
-                },
+            let is_partial = at.is_partial || attributes.iter().any(|it| it.is_condition());
+            let item = at.item(node, attributes, self.is_library(module));
+            let (name, is_public) = (item.name(), item.is_public());
+            let (is_configured, attributes) = (item.is_configured, &item.active_attributes.clone());
+            let before = (self.modules[module].imports.len(), self.modules[module].globs.len());
+            self.add_item(item, list, ItemContext { is_partial, is_configured, attributes, ..at });
+            if at.owner.is_some() || !node.is_item() || node.kind == Syntax::MacroDefinition {
+                continue;
             }
-            if is_partial && owner.is_none() {
-                let scope = &mut self.modules[module];
-                scope.partial.extend(scope.imports[imports..].iter().map(|it| it.0).chain([name]));
+            let scope = &mut self.modules[module];
+            let names = || scope.imports[before.0..].iter().map(|it| it.0).chain([name]);
+            scope.partial.extend(names().filter(|_| is_partial));
+            scope.public.extend(names().filter(|_| is_public));
+            for glob in &mut scope.globs[before.1..] {
+                (glob.is_public, glob.is_partial) = (is_public, is_partial);
             }
+        }
+    }
+
+    /// `at` is the context of all that the item holds.
+    fn add_item(&mut self, item: ItemData<'a>, siblings: &'a Ast, at: ItemContext<'a, '_>) {
+        let (ItemData { node, module, owner, .. }, name) = (&item, item.name());
+        let (node, module, owner) = (*node, *module, *owner);
+        match node.kind {
+            Syntax::FunctionItem | Syntax::FunctionSignatureItem => self.add_function(item, at),
+            Syntax::StructItem | Syntax::EnumItem | Syntax::UnionItem => {
+                self.define(module, name, Def::Adt(AdtId(self.adts.len())));
+                self.adts.push(item);
+            }
+            Syntax::ConstItem | Syntax::StaticItem | Syntax::TypeItem => self.add_named(item, at),
+            Syntax::ImplItem | Syntax::TraitItem => self.add_owner(item, at),
+            Syntax::ModItem => self.add_module(&item, at),
+            Syntax::UseDeclaration if let Some(tree) = node.field("argument") => {
+                self.add_use(module, tree, &[]);
+            }
+            Syntax::ExternCrateDeclaration => self.add_extern_crate(&item),
+            Syntax::MacroDefinition => {
+                let root = self.modules[module].root;
+                self.modules[root].macros.entry(name).or_default().push(node);
+                self.add_macro_items(&item, siblings, at);
+            }
+            Syntax::ForeignModItem if let Some(body) = node.field("body") => {
+                self.add_items(body, ItemContext { owner: None, ..at });
+            }
+            Syntax::Error => self.add_items(node, at),
+            _ => match at.tree.expansion(node) {
+                Some(items) => {
+                    self.unseen.note_call(MacroPosition::Expanded, module, node);
+                    self.add_items(items, at);
+                }
+                None if let Some(owner) = owner => {
+                    self.unseen.note_call(MacroPosition::Owner(owner), module, node)
+                }
+                None if siblings.kind == Syntax::Block => {
+                    self.unseen.note_call(MacroPosition::Block, module, node);
+                }
+                None => self.unseen.note_call(MacroPosition::Module, module, node),
+            },
+        }
+    }
+
+    fn add_named(&mut self, item: ItemData<'a>, at: ItemContext<'a, '_>) {
+        let (id, name, node) = (NamedId(self.named.len()), item.name(), item.node);
+        let is_rewritten = item.active_attributes.iter().any(|it| !it.is_inherited);
+        match item.owner {
+            Some(_) => self.associated.entry(name).or_default().push(id),
+            None if is_rewritten || node.leftover().is_some() => {
+                self.define(item.module, name, Def::Unseen);
+            }
+            None => self.define(item.module, name, Def::Named(id)),
+        }
+        self.named.push(item);
+        // An `impl` counts wherever it stands, as in `const _: () = { impl Drop for T {} };`.
+        let mut blocks = Vec::new();
+        blocks_in(node, &mut blocks);
+        if !blocks.is_empty() {
+            let inner = self.child_module(at.module, None);
+            let at = ItemContext { is_partial: blocks.len() > 1, ..at.in_module(inner) };
+            blocks.into_iter().for_each(|block| self.add_items(block, at));
         }
     }
 
@@ -138,9 +211,20 @@ impl<'a> ItemIndex<'a> {
         if item.node.kind == Syntax::TraitItem {
             self.define(at.module, item.name(), Def::Trait(id));
         }
-        item.trait_name().inspect(|name| self.implementations.entry(name).or_default().push(id));
         self.owners.push(item);
         body.inspect(|body| self.add_items(body, ItemContext { owner: Some(id), ..at }));
+    }
+
+    fn add_extern_crate(&mut self, item: &ItemData<'a>) {
+        let (source, root) = (item.name(), self.modules[item.module].root);
+        let path = if source == "self" { vec!["crate"] } else { vec!["", source] };
+        let name = item.node.field("alias").map_or(source, Ast::text);
+        self.modules[item.module].imports.push((name, path));
+        let meanings = item.attributes.iter().flat_map(|it| it.meanings());
+        for attribute in meanings.filter(|it| it.is("macro_use")) {
+            let names = attribute.arguments().flatten().collect();
+            self.modules[root].macro_imports.push(MacroImport { source, names });
+        }
     }
 
     fn add_function(&mut self, item: ItemData<'a>, at: ItemContext<'a, '_>) {
@@ -158,10 +242,11 @@ impl<'a> ItemIndex<'a> {
         for block in blocks {
             if block.named().any(Ast::is_item) {
                 let inner = self.block_module(id);
-                let is_in_inner_block = body.is_some_and(|body| body.key() != block.key());
-                self.add_items(block, ItemContext { is_in_inner_block, ..at.in_module(inner) });
+                let is_partial = body.is_some_and(|body| body.key() != block.key());
+                self.add_items(block, ItemContext { is_partial, ..at.in_module(inner) });
             } else {
-                block.named().for_each(|it| self.unseen.note_call(MacroPosition::Body(id), it));
+                let position = MacroPosition::Body(id);
+                block.named().for_each(|it| self.unseen.note_call(position, module, it));
             }
         }
     }
@@ -200,7 +285,7 @@ impl<'a> ItemIndex<'a> {
         let is_expanded = |call: &Ast| at.tree.expansion(call).is_some();
         if self.owners.len() > owners && siblings.named().filter(is_use).all(is_expanded) {
             self.methods.values_mut().for_each(|ids| ids.retain(|id| id.0 < functions));
-            self.implementations.values_mut().for_each(|ids| ids.retain(|id| id.0 < owners));
+            self.templates.extend((owners..self.owners.len()).map(OwnerId));
         }
     }
 
@@ -209,11 +294,17 @@ impl<'a> ItemIndex<'a> {
         if let Some(body) = body {
             let module = self.child_module(item.module, Some(body));
             self.define(item.module, item.name(), Def::Module(module));
-            let children = &at.children.join(item.name());
+            let children = &inline_folder(item.node, &item.attributes, at.children);
             return self.add_items(body, ItemContext { children, ..at.in_module(module) });
         }
         let file = &self.files[self.file_of(item.module) as usize];
-        for paths in declared_paths(item.node, &item.attributes, file, at.children) {
+        let is_inline =
+            self.module_text(item.module).is_some_and(|it| it.kind != Syntax::SourceFile);
+        let beside = if is_inline { at.children } else { file.parent().unwrap_or(file) };
+        let choices = declared_paths(item.node, &item.attributes, beside, at.children);
+        let at = ItemContext { is_configured: at.is_configured || choices.len() > 1, ..at };
+        let modules = self.modules.len();
+        for paths in choices {
             let found = paths.iter().find_map(|(path, inner)| Some((at.tree.file(path)?, inner)));
             let is_ancestor = |path: &Path| {
                 std::iter::successors(Some(item.module), |id| self.modules[*id].parent)
@@ -224,6 +315,13 @@ impl<'a> ItemIndex<'a> {
                 self.define(item.module, item.name(), Def::Module(module));
                 self.add_file(file, ItemContext { children, ..at.in_module(module) });
             }
+        }
+        // A build that has a module without a file fails, so one under a `cfg` is never there.
+        if self.modules.len() == modules && !at.is_configured {
+            let module = self.child_module(item.module, Some(item.node));
+            self.define(item.module, item.name(), Def::Module(module));
+            let place = format!("the module {}, whose file was not read", item.name());
+            self.unseen.note_unread(Some(module), place);
         }
     }
 
@@ -236,7 +334,10 @@ impl<'a> ItemIndex<'a> {
                 let prefix = under(node.field("path"));
                 node.list("list").for_each(|part| self.add_use(module, part, &prefix));
             }
-            Syntax::UseWildcard => self.modules[module].globs.push(under(node.first())),
+            Syntax::UseWildcard => {
+                let glob = Glob { path: under(node.first()), is_public: false, is_partial: false };
+                self.modules[module].globs.push(glob);
+            }
             _ => {
                 let alias = node.field("alias");
                 let mut path = under(alias.map_or(Some(node), |_| node.field("path")));

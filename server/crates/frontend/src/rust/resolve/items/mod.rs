@@ -1,19 +1,27 @@
 //! The index of a crate's modules and items, with those of the crates beside it and of the library.
 
+mod attributes;
 mod collect;
+mod crates;
 mod library;
+mod macros;
 mod paths;
+mod traits;
 mod unseen;
 
 use std::ops::Index;
 use std::path::PathBuf;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::rust::syntax::{Ast, Syntax};
+use attributes::{ActiveAttribute, Rewriter};
+pub use crates::{crate_of, is_ordinary, is_standard};
 pub use library::Mark;
+pub use macros::MacroDef;
+use macros::MacroImport;
 use paths::PathCache;
-pub use paths::is_standard;
+pub use traits::TraitId;
 use unseen::UnseenItems;
 
 /// Declares the number of each kind of item, by which the index gives that item.
@@ -68,6 +76,11 @@ impl Def {
     pub fn is_foreign(&self) -> bool {
         matches!(self, Self::Foreign(_))
     }
+
+    /// Neither its text nor the standard library says what it does.
+    pub fn is_out_of_sight(&self) -> bool {
+        matches!(self, Self::Foreign(path) if !is_standard(path)) || *self == Self::Unseen
+    }
 }
 
 #[derive(Default)]
@@ -80,11 +93,23 @@ struct ModuleData<'a> {
     node: Option<&'a Ast>,
     defs: FxHashMap<&'a str, Vec<Def>>,
     imports: Vec<(&'a str, Vec<&'a str>)>,
-    globs: Vec<Vec<&'a str>>,
+    globs: Vec<Glob<'a>>,
+    /// The names that a glob outside it can import.
+    public: FxHashSet<&'a str>,
     /// The names that it has only in some builds or in some blocks, so that they hide no other.
     partial: Vec<&'a str>,
     /// The definitions of all the crate's macros, kept at its root.
     macros: FxHashMap<&'a str, Vec<&'a Ast>>,
+    /// Kept at the root too.
+    macro_imports: Vec<MacroImport<'a>>,
+}
+
+/// `use path::*;`
+struct Glob<'a> {
+    path: Vec<&'a str>,
+    is_public: bool,
+    /// It is there only in some builds or in some blocks.
+    is_partial: bool,
 }
 
 impl ModuleData<'_> {
@@ -102,6 +127,12 @@ pub struct ItemData<'a> {
     pub owner: Option<OwnerId>,
     /// It is one of the library's models.
     pub is_model: bool,
+    /// Some builds lack it, by a `cfg` on it or on something around it.
+    pub is_configured: bool,
+    active_attributes: Vec<ActiveAttribute<'a>>,
+    pub rewriter: Option<Rewriter>,
+    /// For an `impl`, what the path of its trait may name. For a trait, itself.
+    pub traits: Vec<TraitId>,
 }
 
 impl<'a> ItemData<'a> {
@@ -116,12 +147,11 @@ impl<'a> ItemData<'a> {
 
     /// It is a trait, or an `impl` of one.
     pub fn is_of_trait(&self) -> bool {
-        self.node.kind == Syntax::TraitItem || self.trait_name().is_some()
+        !self.traits.is_empty()
     }
 
-    /// The last segment of the trait that an `impl` is for.
-    pub fn trait_name(&self) -> Option<&'a str> {
-        self.node.field("trait")?.segments().pop()
+    pub fn is_public(&self) -> bool {
+        self.node.has(Syntax::VisibilityModifier)
     }
 }
 
@@ -140,7 +170,9 @@ pub struct ItemIndex<'a> {
     named: Vec<ItemData<'a>>,
     methods: FxHashMap<&'a str, Vec<FnId>>,
     associated: FxHashMap<&'a str, Vec<NamedId>>,
-    implementations: FxHashMap<&'a str, Vec<OwnerId>>,
+    implementations: FxHashMap<TraitId, Vec<OwnerId>>,
+    /// The `impl` blocks in the text of a macro whose calls are all expanded.
+    templates: Vec<OwnerId>,
     unseen: UnseenItems<'a>,
     resolved: PathCache<'a>,
 }
@@ -176,6 +208,11 @@ impl<'a> ItemIndex<'a> {
         item.owner.map(|owner| &self[owner])
     }
 
+    /// What nothing reads in a function's signature, or in the header of its `impl`.
+    pub fn unread_part(&self, function: &ItemData<'a>) -> Option<&'a Ast> {
+        function.node.leftover().or_else(|| self.owner_of(function)?.node.leftover())
+    }
+
     /// The type or the trait that a method belongs to.
     pub fn owner_name(&self, item: &ItemData) -> Option<&'a str> {
         let owner = self.owner_of(item)?.node;
@@ -197,13 +234,8 @@ impl<'a> ItemIndex<'a> {
         self.associated.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// The `impl` blocks of all traits of this name.
-    pub fn implementations(&self, name: &str) -> &[OwnerId] {
-        self.implementations.get(name).map_or(&[], Vec::as_slice)
-    }
-
     /// The macros of this name anywhere in the module's crate.
-    pub fn macros(&self, module: ModuleId, name: &str) -> &[&'a Ast] {
+    fn macros(&self, module: ModuleId, name: &str) -> &[&'a Ast] {
         self.root_of(module).macros.get(name).map_or(&[], Vec::as_slice)
     }
 
@@ -219,6 +251,11 @@ impl<'a> ItemIndex<'a> {
     pub fn is_no_std(&self, module: ModuleId) -> bool {
         let mut items = self.root_of(module).node.into_iter().flat_map(Ast::named);
         items.any(|it| it.kind == Syntax::InnerAttributeItem && it.text().contains("no_std"))
+    }
+
+    /// The module is `outer`, or lies somewhere in it.
+    pub fn is_within(&self, module: ModuleId, outer: ModuleId) -> bool {
+        std::iter::successors(Some(module), |id| self.modules[*id].parent).any(|id| id == outer)
     }
 
     fn root_of(&self, module: ModuleId) -> &ModuleData<'a> {

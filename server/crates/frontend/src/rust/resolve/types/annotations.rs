@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::TypeResolver;
 use super::infer::same_head;
 use super::ty::{InferKind, TraitBounds, Ty, TyKind};
-use crate::rust::resolve::items::{Def, ItemData, ModuleId, OwnerId};
+use crate::rust::resolve::items::{Def, ItemData, ModuleId, OwnerId, TraitId};
 use crate::rust::syntax::{Ast, Syntax, bounds_on, generic_names};
 
 /// Bounds the expansion of aliases and supertraits, which half-typed code can make circular.
@@ -78,8 +78,12 @@ impl<'a> TypeResolver<'a> {
             (Some(ty), [_, name]) => return self.associated_type(&ty, name, scope),
             _ => {}
         }
-        let mut found = self.items.resolve(scope.module, &path).into_iter();
+        let defs = self.items.resolve(scope.module, &path);
         let primitive = path.last().and_then(|name| Ty::primitive(name));
+        if primitive.is_none() && defs.contains(&Def::Unseen) {
+            return Ty::unknown();
+        }
+        let mut found = defs.into_iter();
         let Some(first) = found.find_map(|def| self.def_type(&def, &args, scope)) else {
             let glob = || self.items.foreign_glob(scope.module);
             let foreign = || Some(Ty::foreign(&format!("{}::{}", glob()?, path.join("::"))));
@@ -159,13 +163,16 @@ impl<'a> TypeResolver<'a> {
             }
             _ => {
                 let path = node.segments();
-                bounds.names.extend(path.last().map(|name| name.to_string()));
                 let item = node.list("type_arguments").find(|n| n.field_text("name") == "Item");
-                item.inspect(|item| bounds.item = Some(self.ty(item.field("type"), scope)));
-                for def in self.items.resolve(scope.module, &path) {
-                    if let Def::Trait(id) = def {
-                        self.add_trait(id, scope, bounds);
+                let item = item.map(|item| self.ty(item.field("type"), scope));
+                for found in self.items.resolve_trait(scope.module, &path) {
+                    match found {
+                        TraitId::Own(id) => self.add_trait(id, scope, bounds),
+                        TraitId::Library(name) => bounds.names.push(name),
                     }
+                }
+                if item.is_some() && bounds.names.iter().any(|name| name.ends_with("Iterator")) {
+                    bounds.item = item;
                 }
             }
         }

@@ -9,9 +9,24 @@ use crate::rust::syntax::{Ast, Syntax};
 
 /// Bounds a chain of `Deref` implementations.
 const MAX_DEREFS: usize = 8;
+/// Any more count as unknown.
+const MAX_HELD_TYPES: usize = 200;
 
 /// A struct, or an enum and the index of one of its variants.
 pub type Constructor = (AdtId, Option<usize>);
+
+/// In some builds, a `cfg` moves the fields of a tuple or the type's parameters, or gives a
+/// variant other fields. `holder` is the variant, or the type itself.
+fn has_rival_layout(adt: &Ast, holder: &Ast) -> bool {
+    let is_twin = |it: &&Ast| {
+        it.kind == Syntax::EnumVariant && it.field_text("name") == holder.field_text("name")
+    };
+    holder.field("body").is_some_and(|it| it.has_token("(") && it.has_condition())
+        || adt.leftover().is_some()
+        || adt
+            .field("body")
+            .is_some_and(|it| it.has_condition() && it.parts().filter(is_twin).count() > 1)
+}
 
 impl<'a> TypeResolver<'a> {
     /// What a path in an expression or a pattern builds. `annotated` reads a node as a type.
@@ -22,7 +37,7 @@ impl<'a> TypeResolver<'a> {
         annotated: impl Fn(Option<&'a Ast>) -> Ty,
     ) -> Option<Constructor> {
         let segments = path.segments();
-        if let Some(&Def::Variant(adt, index)) = self.items.resolve(module, &segments).first() {
+        if let [Def::Variant(adt, index)] = self.items.resolve(module, &segments)[..] {
             return Some((adt, Some(index)));
         }
         let adt_of =
@@ -46,7 +61,21 @@ impl<'a> TypeResolver<'a> {
             Syntax::FieldDeclaration => Some((node.field_text("name").into(), node.field("type"))),
             _ => Some((index.to_string(), Some(node))),
         };
-        fields.filter_map(field).map(|(name, ty)| (name, self.ty(ty, &scope))).collect()
+        let fields = fields.filter_map(field).map(|(name, ty)| (name, self.ty(ty, &scope)));
+        let mut fields: Vec<(String, Ty)> = fields.collect();
+        let body = holder.and_then(|it| it.field("body"));
+        if item.rewriter.is_some() || holder.is_some_and(|it| has_rival_layout(item.node, it)) {
+            fields.iter_mut().for_each(|(_, ty)| *ty = Ty::unknown());
+        } else if body.is_some_and(Ast::has_condition) {
+            // A `cfg` may give a field several types.
+            let all = fields.clone();
+            for (name, ty) in &mut fields {
+                if all.iter().any(|other| other.0 == *name && other.1 != *ty) {
+                    *ty = Ty::unknown();
+                }
+            }
+        }
+        fields
     }
 
     /// The constants and statics that a path may mean: those among `defs`, and those of `owner`.
@@ -64,10 +93,8 @@ impl<'a> TypeResolver<'a> {
         match ty.kind {
             TyKind::Tuple => ty.args.get(name.parse::<usize>().ok()?).cloned(),
             TyKind::Adt(adt) => {
-                let fields = self.fields(adt, None, &ty.args).into_iter();
-                let types = fields.filter(|(field, _)| field == name).map(|(_, ty)| ty);
-                // `cfg` may give a field several types.
-                types.reduce(|one, other| if one == other { one } else { Ty::unknown() })
+                let mut fields = self.fields(adt, None, &ty.args).into_iter();
+                fields.find(|(field, _)| field == name).map(|(_, ty)| ty)
             }
             _ => None,
         }
@@ -80,7 +107,11 @@ impl<'a> TypeResolver<'a> {
     }
 
     fn walk_once(&self, ty: &Ty, seen: &mut Vec<Ty>, visit: &mut dyn FnMut(&Ty) -> bool) {
-        if seen.contains(ty) || seen.len() > 200 || !visit(ty) {
+        if seen.len() > MAX_HELD_TYPES && !seen.contains(ty) {
+            visit(&Ty::unknown());
+            return;
+        }
+        if seen.contains(ty) || !visit(ty) {
             return;
         }
         seen.push(ty.clone());

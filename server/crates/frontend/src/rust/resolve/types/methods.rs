@@ -1,178 +1,190 @@
 //! Finds the function that a method call, an operator or `Type::name` means.
 //!
-//! For `v.first()` with `v: &Vec<f64>`, the receiver's type is dereferenced step by step.
-//! `&Vec<f64>` and `Vec<f64>` have no `first`, and `[f64]` has: the answer is that function and two
-//! steps.
+//! The compiler dereferences the receiver step by step, and tries each type as it is, then with
+//! `&` and then with `&mut`. The first method that takes such a `self` wins, and among those an
+//! inherent one. For `v.first()` with `v: &Vec<f64>`, the steps are `&Vec<f64>`, `Vec<f64>` and
+//! `[f64]`. The slice's `first(&self)` fits the third with `&`. That of an `impl Ext for Vec<f64>`
+//! would fit the first as it is, and so would win wherever `Ext` is in scope.
 
 use super::TypeResolver;
-use super::infer::{Inference, may_equal, same_head};
+use super::candidates::{CallShape, Candidate, Priority, Provider};
 use super::ty::{Ty, TyKind};
-use crate::rust::resolve::items::{FnId, ItemData, OwnerId};
-use crate::rust::syntax::{Syntax, generic_names, has_receiver, parameters};
+use crate::rust::resolve::items::{FnId, TraitId};
+use crate::rust::syntax::{Syntax, parameters};
 
-/// How well an `impl` or a trait suits a type. The first kind that has a candidate wins.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Priority {
-    Inherent,
-    Trait,
-    /// The default body in a trait that the type implements.
-    Default,
-    Blanket,
-}
-
-/// The functions that a method call may mean, and how many dereferences of the receiver lead to
-/// them.
+/// The functions that a method call may mean, and how its receiver becomes their `self`.
 pub struct FoundMethod {
     pub derefs: usize,
+    /// They are of an `impl` for a reference, mutable or not, which the call takes.
+    pub autoref: Option<bool>,
     pub functions: Vec<FnId>,
 }
 
-/// The name in a call, and the types of the arguments that follow its receiver, if it has one.
+/// Which function is meant hangs on something that cannot be seen.
+pub struct Ambiguous;
+
+/// A candidate at one step of the receiver.
 #[derive(Clone, Copy)]
-pub struct CallShape<'c> {
-    pub name: &'c str,
-    pub arguments: &'c [Ty],
-    pub inference: &'c Inference,
+struct Fit {
+    candidate: Candidate,
+    derefs: usize,
+    autoref: Option<bool>,
+    /// When the compiler would try it: the step, and the borrow of that step's type.
+    turn: (usize, Option<bool>),
+}
+
+/// The methods of `Iterator` that take `self`, and whose names a type may well use for its own.
+const DRAINING: [&str; 12] = [
+    "count", "last", "sum", "product", "min", "max", "take", "skip", "map", "filter", "fold",
+    "for_each",
+];
+
+/// The library's inherent methods that have no model under their own type's name.
+fn is_unlisted_method(ty: &Ty, standard_name: Option<&str>, name: &str) -> bool {
+    let has_length = matches!(ty.kind, TyKind::Slice)
+        || matches!(standard_name, Some("Vec" | "VecDeque" | "String"));
+    match name {
+        "len" | "is_empty" | "as_slice" | "as_mut_slice" | "as_str" | "as_bytes" => has_length,
+        "iter" | "iter_mut" | "chunks" | "chunks_mut" | "windows" if ty.kind == TyKind::Slice => {
+            true
+        }
+        "iter" | "iter_mut" => standard_name.is_some_and(|it| it != "Vec" && !ty.is_scalar()),
+        "min" | "max" => ty.is_float(),
+        _ => name.starts_with("wrapping_") && ty.is_int(),
+    }
 }
 
 impl<'a> TypeResolver<'a> {
-    pub fn find_method(&self, receiver: Ty, call: CallShape) -> Option<FoundMethod> {
-        let mut blanket = None;
-        for (derefs, ty) in self.autoderef(receiver).enumerate() {
-            let Some((priority, functions)) = self.candidates(&ty, true, call) else { continue };
-            let found = FoundMethod { derefs, functions };
-            match priority {
-                Priority::Blanket if ty.is_reference() => {}
-                Priority::Blanket if call.name != "clone" => blanket = blanket.or(Some(found)),
-                _ => return Some(found),
-            }
+    pub fn find_method(
+        &self,
+        receiver: Ty,
+        call: CallShape,
+    ) -> Result<Option<FoundMethod>, Ambiguous> {
+        let steps = Vec::from_iter(self.autoderef(receiver));
+        let fits = self.fits(&steps, call);
+        let first = self.first_fit(&fits, call);
+        let mut earlier = steps[..first.map_or(steps.len() - 1, |fit| fit.derefs)].iter();
+        if earlier.any(|ty| self.may_have_unseen_method(ty, call.name)) {
+            return Err(Ambiguous);
         }
-        blanket
+        let Some(first) = first else { return Ok(None) };
+        let is_alike = |fit: &Fit| {
+            let borrow = |fit: &Fit| self.borrow_of(fit.candidate.function);
+            (fit.derefs, fit.autoref, borrow(fit)) == (first.derefs, first.autoref, borrow(first))
+        };
+        let (alike, others): (Vec<Fit>, Vec<Fit>) = fits.iter().partition(|fit| is_alike(fit));
+        let ty = &steps[first.derefs];
+        let chosen = self.unhidden(alike.iter().map(|fit| fit.candidate).collect(), ty, call);
+        let is_rival = |other: &Fit| match other.candidate {
+            Candidate { is_bound: true, .. } if !chosen.iter().any(|it| it.is_bound) => true,
+            Candidate { priority: Priority::Fallback, .. } => false,
+            Candidate { priority: Priority::Blanket, function, .. } => {
+                other.turn < first.turn && chosen.iter().all(|it| it.function != function)
+            }
+            _ => {
+                first.candidate.priority != Priority::Fallback
+                    && !chosen.iter().any(|it| it.is_sure)
+            }
+        };
+        // `Iterator`'s own methods take the iterator as it is, and so come before a borrow of it.
+        let is_drained = first.turn.1.is_some()
+            && DRAINING.contains(&call.name)
+            && self.implements(ty, "Iterator");
+        if is_drained || others.iter().any(is_rival) {
+            return Err(Ambiguous);
+        }
+        let functions = chosen.into_iter().map(|it| it.function).collect();
+        Ok(Some(FoundMethod { derefs: first.derefs, autoref: first.autoref, functions }))
     }
 
+    fn fits(&self, steps: &[Ty], call: CallShape) -> Vec<Fit> {
+        let mut fits = Vec::new();
+        for (derefs, ty) in steps.iter().enumerate() {
+            let referred = derefs.checked_sub(1).and_then(|step| steps[step].mutability());
+            let is_taken = is_unlisted_method(ty, self.standard_name(ty), call.name)
+                && matches!(call.provider, Provider::Any);
+            for candidate in self.candidates(ty, true, call) {
+                let turn = match self.borrow_of(candidate.function) {
+                    borrow if borrow.is_some() && borrow == referred => (derefs - 1, None),
+                    borrow => (derefs, borrow),
+                };
+                let is_own = !self.items[candidate.function].is_model;
+                let is_lost = is_taken && is_own && !candidate.is_bound;
+                let is_vague = candidate.priority >= Priority::Blanket && ty.is_reference();
+                if !is_lost && !is_vague {
+                    fits.push(Fit { candidate, derefs, autoref: None, turn });
+                }
+            }
+            for mutable in [false, true].into_iter().filter(|it| referred != Some(*it)) {
+                let found = self.candidates_for_reference(ty, mutable, call).into_iter();
+                let (autoref, turn) = (Some(mutable), (derefs, Some(mutable)));
+                fits.extend(found.map(|candidate| Fit { candidate, derefs, autoref, turn }));
+            }
+        }
+        fits
+    }
+
+    /// An `impl` for any type may have bounds that the type does not meet, so it counts only where
+    /// nothing else fits. But nearly all that can be dereferenced can be cloned too.
+    fn first_fit<'f>(&self, fits: &'f [Fit], call: CallShape) -> Option<&'f Fit> {
+        let (vague, exact): (Vec<&Fit>, Vec<&Fit>) =
+            fits.iter().partition(|fit| fit.candidate.priority >= Priority::Blanket);
+        let vague = vague.into_iter().min_by_key(|fit| (fit.derefs, fit.candidate.priority));
+        let last = vague.filter(|_| call.name == "clone").map_or(usize::MAX, |fit| fit.derefs);
+        let exact = exact.into_iter().filter(|fit| fit.derefs <= last);
+        exact.min_by_key(|fit| (fit.turn, fit.candidate.priority)).or(vague)
+    }
+
+    /// A macro that was not expanded may give the type a method of this name.
+    pub fn may_have_unseen_method(&self, ty: &Ty, name: &str) -> bool {
+        let unseen = self.items.unseen();
+        matches!(ty.kind, TyKind::Adt(adt) if unseen.may_add_method(self.items[adt].name(), name))
+    }
+
+    /// How a method borrows its `self`: mutably or not, or else not at all.
+    pub fn borrow_of(&self, method: FnId) -> Option<bool> {
+        let first = parameters(self.items[method].node).next()?;
+        let reference = first.field("type").unwrap_or(first);
+        reference.has_token("&").then(|| reference.is_mut())
+    }
+
+    /// The functions of the library's traits that the crate implements for just this type.
     pub fn operator_functions(&self, left: &Ty, call: CallShape) -> Vec<FnId> {
-        let found = self.candidates(left, true, call).map(|(_, found)| found);
-        let trait_of = |id: FnId| self.items.owner_of(&self.items[id])?.trait_name();
-        found.into_iter().flatten().filter(|id| trait_of(*id).is_some()).collect()
+        let call = CallShape { provider: Provider::Library, ..call };
+        let found = self.unhidden(self.candidates(left, true, call), left, call).into_iter();
+        found.map(|it| it.function).filter(|id| !self.items[*id].is_model).collect()
     }
 
     /// For `Type::name(..)`, whose first argument may be a receiver.
     pub fn associated_functions(&self, owner: &Ty, call: CallShape) -> Vec<FnId> {
-        let as_method = || {
-            self.candidates(owner, true, CallShape { arguments: call.arguments.get(1..)?, ..call })
-        };
-        let found = self.candidates(owner, false, call).or_else(as_method);
-        found.map(|(_, functions)| functions).unwrap_or_default()
+        let mut found = self.candidates(owner, false, call);
+        if let Some(arguments) = call.arguments.get(1..) {
+            found.extend(self.candidates(owner, true, CallShape { arguments, ..call }));
+        }
+        self.unhidden(found, owner, call).into_iter().map(|it| it.function).collect()
     }
 
     /// Decides between a user's `Index` and `IndexMut` before the receiver's type is known.
     pub fn may_take_mut(&self, name: &str) -> bool {
-        let takes_mut = |id: &FnId| {
-            let first = parameters(self.items[*id].node).next();
-            first.is_some_and(|first| first.has_token("&") && first.is_mut())
-        };
+        let takes_mut = |id: &FnId| self.borrow_of(*id) == Some(true);
         name.ends_with("_mut") || self.items.methods(name).iter().any(takes_mut)
     }
 
-    /// The result of a method that the crate gives one of its own types.
+    /// The result of a method of one of the library's traits, which the crate implements for one
+    /// of its own types.
     pub fn method_result(&self, ty: &Ty, name: &str) -> Option<Ty> {
         let TyKind::Adt(_) = ty.kind else { return None };
         let mut functions = self.items.methods(name).iter().map(|id| &self.items[*id]);
-        let function =
-            functions.find(|function| self.priority(function, ty) == Some(Priority::Trait))?;
+        let function = functions.find(|function| {
+            function.owner.is_some_and(|id| {
+                let owner = &self.items[id];
+                owner.node.kind == Syntax::ImplItem
+                    && owner.traits.iter().any(|it| matches!(it, TraitId::Library(_)))
+                    && self.is_for(id, ty)
+            })
+        })?;
         let mut args = ty.args.iter().cloned();
         let scope = self.scope_of(function, &mut |_, _, _| args.next().unwrap_or_else(Ty::unknown));
         Some(self.result_type(function.node, &scope))
-    }
-
-    fn candidates(
-        &self,
-        ty: &Ty,
-        is_method: bool,
-        call: CallShape,
-    ) -> Option<(Priority, Vec<FnId>)> {
-        let fitting = self.items.methods(call.name).iter().filter_map(|id| {
-            let function = &self.items[*id];
-            if self.is_of_other_type(function, ty) {
-                return None;
-            }
-            let count = parameters(function.node).count();
-            let has_shape = has_receiver(function.node) == is_method
-                && count == call.arguments.len() + usize::from(is_method);
-            Some((self.priority(function, ty).filter(|_| has_shape)?, *id))
-        });
-        let mut fitting: Vec<(Priority, FnId)> = fitting.collect();
-        // Several implementations of one trait differ in the types of their arguments.
-        let accepts =
-            |(fit, id): &(Priority, FnId)| *fit != Priority::Trait || self.accepts(*id, call);
-        if fitting.iter().any(accepts) {
-            fitting.retain(accepts);
-        }
-        let best = fitting.iter().map(|(fit, _)| *fit).min()?;
-        // One that some builds lack hides no other.
-        let sure = fitting.iter().filter(|(_, id)| !self.is_configured(&self.items[*id]));
-        let worst = sure.map(|(fit, _)| *fit).min().unwrap_or(Priority::Default).max(best);
-        fitting.retain(|(fit, _)| *fit <= worst || ty.is_abstract() && *fit < Priority::Blanket);
-        Some((best, fitting.into_iter().map(|(_, id)| id).collect()))
-    }
-
-    fn is_configured(&self, function: &ItemData<'a>) -> bool {
-        let items = [function].into_iter().chain(self.items.owner_of(function));
-        items.flat_map(|item| &item.attributes).any(|attribute| attribute.is_condition())
-    }
-
-    /// A quick test, since a large crate has a thousand methods called `new`.
-    fn is_of_other_type(&self, function: &ItemData<'a>, ty: &Ty) -> bool {
-        let is_own_impl = |id: &OwnerId| {
-            let owner = &self.items[*id];
-            owner.node.kind == Syntax::ImplItem && !owner.is_model
-        };
-        let own = function.owner.filter(is_own_impl).map(|id| self.self_type(id));
-        !ty.is_abstract()
-            && own.is_some_and(|own| matches!(own.kind, TyKind::Adt(_)) && !same_head(&own, ty))
-    }
-
-    fn accepts(&self, function: FnId, call: CallShape) -> bool {
-        let item = &self.items[function];
-        let scope = self.scope_of(item, &mut |_, _, _| Ty::unknown());
-        let declared = parameters(item.node).skip(usize::from(has_receiver(item.node)));
-        declared.zip(call.arguments).all(|(parameter, given)| {
-            let declared = call.inference.resolve(&self.parameter_type(parameter, &scope));
-            let may_coerce =
-                declared.is_reference() && given.is_reference() && !self.is_own(&given.peeled());
-            may_coerce || may_equal(&declared, given)
-        })
-    }
-
-    /// `None` if the function's `impl` or trait does not apply to the type.
-    fn priority(&self, function: &ItemData<'a>, ty: &Ty) -> Option<Priority> {
-        let id = function.owner?;
-        let owner = &self.items[id];
-        let bounded_by = |name: &str| {
-            matches!(&ty.kind, TyKind::Abstract(bounds)
-            if bounds.traits.iter().any(|id| self.items[*id].name() == name))
-        };
-        if owner.node.kind == Syntax::TraitItem {
-            let applies = bounded_by(owner.name()) || self.implements(ty, owner.name());
-            let is_hidden =
-                !owner.is_model && self.items.unseen().may_define_function(function.name());
-            return (applies && !is_hidden && function.node.has(Syntax::Block))
-                .then_some(Priority::Default);
-        }
-        let written = owner.node.field_text("type");
-        let fit = if owner.trait_name().is_some() { Priority::Trait } else { Priority::Inherent };
-        if generic_names(owner.node).any(|name| name == written) {
-            let is_seen = !ty.is_unknown() && !matches!(ty.kind, TyKind::Foreign(_) | TyKind::Iter);
-            return is_seen.then_some(Priority::Blanket);
-        }
-        let own = self.self_type(id);
-        let is_alias = owner.is_model
-            && match written {
-                "AnyInt" => ty.is_int(),
-                "AnyFloat" => ty.is_float(),
-                _ => owner.aliases().any(|name| self.is_named(ty, name)),
-            };
-        let is_same = !ty.is_unknown() && same_head(&own, ty) && may_equal(&own, ty);
-        (is_alias || is_same || owner.trait_name().is_some_and(bounded_by)).then_some(fit)
     }
 }

@@ -2,6 +2,7 @@
 //! have.
 
 mod annotations;
+mod candidates;
 mod coercion;
 mod contents;
 mod footprint;
@@ -11,22 +12,25 @@ mod traits;
 mod ty;
 
 use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::items::{AdtId, Def, ItemIndex, LIBRARY, Mark, OwnerId};
+use super::items::{AdtId, Def, FnId, ItemIndex, LIBRARY, Mark, OwnerId, TraitId};
 pub use annotations::TypeScope;
+pub use candidates::{CallShape, Provider};
 pub use contents::Constructor;
 pub use footprint::Dropping;
 pub use infer::{Inference, same_head};
-pub use methods::{CallShape, FoundMethod};
-pub use traits::{AutoTrait, ThreadSafety};
+pub use methods::{Ambiguous, FoundMethod};
+pub use traits::{AutoTrait, KEY_TRAITS, ThreadSafety};
 pub use ty::{InferKind, TraitBounds, Ty, TyKind};
 
 /// Answers what the declarations alone say about types.
 pub struct TypeResolver<'a> {
     items: &'a ItemIndex<'a>,
     self_types: RefCell<FxHashMap<OwnerId, Ty>>,
+    bounding_traits: RefCell<FxHashMap<FnId, Rc<[TraitId]>>>,
     /// Of the types without arguments.
     footprints: RefCell<FxHashMap<AdtId, (u64, bool)>>,
     longest_generic: OnceCell<u64>,
@@ -34,8 +38,8 @@ pub struct TypeResolver<'a> {
 
 impl<'a> TypeResolver<'a> {
     pub fn new(items: &'a ItemIndex<'a>) -> Self {
-        let (self_types, footprints, longest_generic) = Default::default();
-        Self { items, self_types, footprints, longest_generic }
+        let (self_types, bounding_traits, footprints, longest_generic) = Default::default();
+        Self { items, self_types, bounding_traits, footprints, longest_generic }
     }
 
     /// The type that an `impl` is for, with its parameters unknown.

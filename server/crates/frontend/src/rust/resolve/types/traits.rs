@@ -2,8 +2,11 @@
 
 use super::TypeResolver;
 use super::ty::{Ty, TyKind};
-use crate::rust::resolve::items::{AdtId, FnId, Mark};
+use crate::rust::resolve::items::{AdtId, FnId, Mark, OwnerId};
 use crate::rust::syntax::Syntax;
+
+/// The traits by which a collection places its keys.
+pub const KEY_TRAITS: [&str; 5] = ["Hash", "PartialEq", "PartialOrd", "Ord", "Borrow"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum AutoTrait {
@@ -70,35 +73,63 @@ impl TypeResolver<'_> {
         worst
     }
 
-    /// Whether the text has an `impl` of the trait for this type.
+    /// Whether the text has an `impl` of the library's trait for this type.
     pub fn implements(&self, ty: &Ty, name: &str) -> bool {
         let mut implementations = self.items.implementations(name).iter();
-        !ty.is_unknown() && implementations.any(|id| self.self_type(*id).kind == ty.kind)
+        !ty.is_unknown()
+            && implementations.any(|id| {
+                self.self_type(*id).kind == ty.kind && self.items[*id].node.leftover().is_none()
+            })
     }
 
     /// What may run when the traits are used on a value of the type, and so on all that it holds.
     pub fn implicit_calls(&self, ty: &Ty, traits: &[&str]) -> ImplicitCalls {
         let (items, is_drop) = (self.items, traits == ["Drop"]);
         let mut owners = Vec::from_iter(traits.iter().flat_map(|name| items.implementations(name)));
+        // A map's hasher is not among the arguments of its model.
+        let hashers = ["Hasher", "BuildHasher"].iter().filter(|_| traits.contains(&"Hash"));
+        let hashers = Vec::from_iter(hashers.flat_map(|name| items.implementations(name)));
         let mut calls = ImplicitCalls::default();
-        if owners.is_empty() && !items.unseen().may_implement_implicit_traits() || ty.is_scalar() {
-            return calls;
-        }
+        let may_run =
+            !owners.is_empty() || traits.iter().any(|it| items.unseen().may_implement(it));
         let mut held = Vec::new();
         self.walk_type(ty, &mut |part| {
-            held.push(part.kind.clone());
+            held.push(part.clone());
+            calls.is_open |= may_run && part.is_unknown();
             if let TyKind::Adt(adt) = part.kind {
                 calls.own_types.extend(self.is_own(part).then_some(adt));
             }
-            !is_drop || !part.is_reference()
+            may_run && !(is_drop && part.is_reference())
         });
-        let hides_drop = is_drop && held.iter().any(|kind| matches!(kind, TyKind::Abstract(_)));
-        owners.retain(|id| hides_drop || held.contains(&self.self_type(**id).kind));
+        let hides_drop = is_drop && held.iter().any(Ty::is_abstract);
+        owners.retain(|id| hides_drop || self.concerns(**id, &held));
+        owners.extend(hashers);
         let functions = items.functions().take_while(|_| !owners.is_empty());
         let functions =
             functions.filter(|(_, it)| it.owner.is_some_and(|id| owners.contains(&&id)));
         calls.functions.extend(functions.map(|(id, _)| id));
         calls
+    }
+
+    /// An `impl` of the library's trait names one of the crate's types or traits: as its own type,
+    /// as in `Display for &Cell`, or else in an argument, as in `From<Cell> for f64`.
+    fn concerns(&self, id: OwnerId, held: &[Ty]) -> bool {
+        let is_held = |ty: &Ty| match ty.kind {
+            TyKind::Abstract(_) => held.iter().any(Ty::is_abstract),
+            _ => self.is_own(ty) && held.iter().any(|it| it.kind == ty.kind),
+        };
+        let (owner, own) = (&self.items[id], self.self_type(id).peeled());
+        if own.is_unknown() {
+            return held.iter().any(|it| self.is_own(it));
+        }
+        if self.is_own(&own) {
+            return is_held(&own);
+        }
+        let scope = self.scope_of(owner, &mut |_, _, _| Ty::unknown());
+        let arguments =
+            owner.node.field("trait").into_iter().flat_map(|it| it.list("type_arguments"));
+        let mut named = arguments.map(|it| self.ty(Some(it), &scope)).chain([own]);
+        named.any(|ty| ty.any(&mut |part| is_held(part)))
     }
 
     /// An `impl Sum<f64> for Mean` lets a sum or a product have another type than its items.
@@ -114,4 +145,6 @@ pub struct ImplicitCalls {
     pub functions: Vec<FnId>,
     /// The types for which unseen code may implement the traits too.
     pub own_types: Vec<AdtId>,
+    /// Some part's type is unknown, and may be one with code for the traits.
+    pub is_open: bool,
 }

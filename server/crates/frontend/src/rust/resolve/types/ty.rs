@@ -54,8 +54,9 @@ pub enum InferKind {
 #[derive(Debug, Default, PartialEq)]
 pub struct TraitBounds {
     pub name: String,
-    /// The last segment of each trait's path, supertraits included.
+    /// Those of the library and of other crates, supertraits included.
     pub names: Vec<String>,
+    /// Those whose text is at hand.
     pub traits: Vec<OwnerId>,
     /// The parameters and then the result, for a bound `Fn(..) -> ..`.
     pub signature: Option<Vec<Ty>>,

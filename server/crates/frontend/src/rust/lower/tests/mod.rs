@@ -1,5 +1,7 @@
 //! Each test gives a crate's text, and states the IR of its function `f` or a part of that.
 
+mod identity;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -65,7 +67,9 @@ fn check_refusals(source: &str, expected: &[&str]) {
         ("assumes", what) => Some(format!("if {what}")),
         _ => None,
     });
-    assert_eq!(Vec::from_iter(refusals), expected);
+    let mut refusals = Vec::from_iter(refusals);
+    refusals.dedup();
+    assert_eq!(refusals, expected);
 }
 
 #[test]
@@ -303,7 +307,14 @@ fn modelled_code_is_not_refused() {
 fn an_unmodelled_part_of_the_library_is_opaque() {
     check_refusals("fn f() { std::env::set_var(\"a\", \"b\"); }", &["calls std::env::set_var()"]);
     check_refusals("fn f(v: &mut Vec<u8>) { v.leak(); }", &["calls leak()"]);
-    check_refusals("fn f(a: &[u8]) { a.iter().scan(0, |_, x| Some(x)); }", &["calls scan()"]);
+    check_refusals("fn f(a: &[u8]) { a.iter().rposition(|x| *x > 0); }", &["calls rposition()"]);
+    check_refusals(
+        "fn f(a: &[u8]) { a.iter().scan(0, |_, x| x).count(); }",
+        &[
+            "calls scan()",
+            "draws from a.iter().scan(0, |_, x| x), an iterator that is not modelled",
+        ],
+    );
 }
 
 #[test]
@@ -368,7 +379,7 @@ fn a_syntax_error_or_a_cfg_on_a_variable_is_opaque() {
 fn a_macro_that_was_not_expanded_may_implement_drop() {
     check_refusals(
         "struct D; other::wrap! { impl Drop for D {} } fn f() { let d = D; }",
-        &["drops a D, for which a macro may implement Drop"],
+        &["drops a D, for which other::wrap! may implement Drop"],
     );
 }
 
