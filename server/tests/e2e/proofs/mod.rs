@@ -1,4 +1,5 @@
 //! What a proof must not assume: each fix here is built and run against the serial program.
 
+mod linking;
 mod thread_state;
 mod workers;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use looplens_frontend::c_family::habits_of_text;
+use looplens_frontend::c_family::specialisation_of;
 use looplens_ir::Habits;
 use looplens_source::ContentHash;
 use looplens_source::c_text::{Token, tokens};
@@ -15,7 +16,8 @@ pub struct NameIndex {
     /// Those after a dot, which are not in `named` for that.
     members: FxHashSet<ContentHash>,
     defined: FxHashSet<ContentHash>,
-    /// Those of `defined` that have a type before them and no class, and the allocators.
+    /// Those of `defined` that have a type before them and no class, the allocators, and the
+    /// functions that follow a `template <>`.
     exported: FxHashSet<ContentHash>,
     included: FxHashSet<ContentHash>,
     macros: FxHashSet<ContentHash>,
@@ -24,12 +26,12 @@ pub struct NameIndex {
 
 impl NameIndex {
     /// A definition is a name and a parenthesis, followed by what can lead to a function's body.
-    pub fn of(text: &[u8]) -> Self {
-        let mut names = Self { habits: habits_of_text(text).into(), ..Self::default() };
+    pub fn of(whole: &[u8]) -> Self {
+        let mut names = Self { habits: habits_of_text(whole).into(), ..Self::default() };
         let (mut previous, mut called, mut just_closed) = (None, Vec::new(), None);
         let mut before: [&[u8]; 2] = [b"", b""];
-        for (token, span) in tokens(text) {
-            let text = &text[span.range()];
+        for (token, span) in tokens(whole) {
+            let text = &whole[span.range()];
             let word = (token == Token::Word).then(|| ContentHash::of(text));
             let before_body = word.is_some() || matches!(text, b"{" | b":" | b"-");
             if let Some((name, has_type)) = just_closed.take().filter(|_| before_body) {
@@ -46,6 +48,9 @@ impl NameIndex {
                 b")" => just_closed = called.pop().flatten(),
                 _ if token == Token::Directive => names.add_directive(text),
                 _ => {}
+            }
+            if before == [b"template", &b"<"[..]] && text == b">" {
+                names.exported.extend(specialised_function(&whole[span.end..]));
             }
             (previous, before) = (word, [before[1], text]);
         }
@@ -75,8 +80,8 @@ impl NameIndex {
     }
 
     /// It may define a function that the linker knows by this name alone.
-    pub fn may_export(&self, function: &str) -> bool {
-        self.exported.contains(&ContentHash::of(function.as_bytes()))
+    pub fn may_export(&self, function: &ContentHash) -> bool {
+        self.exported.contains(function)
     }
 
     pub fn defines_macro(&self, name: &str) -> bool {
@@ -91,6 +96,22 @@ impl NameIndex {
         !self.mentions("__cplusplus")
             && ["template", "namespace", "std"].iter().any(|it| self.mentions(it))
     }
+}
+
+/// The function whose declaration begins the text: `get` for `int Box<int>::get<2>() {…}`.
+fn specialised_function(text: &[u8]) -> Option<ContentHash> {
+    let (mut depth, mut name) = (0, None);
+    for (token, span) in tokens(text) {
+        match &text[span.range()] {
+            b"<" => depth += 1,
+            b">" => depth -= 1,
+            b"(" if depth == 0 => break,
+            b"{" | b";" => return None,
+            word if depth == 0 && token == Token::Word => name = Some(word),
+            _ => {}
+        }
+    }
+    Some(ContentHash::of(specialisation_of(&String::from_utf8_lossy(name?)).as_bytes()))
 }
 
 /// The token may be the last of a function's result type. Old C leaves an `int` out.

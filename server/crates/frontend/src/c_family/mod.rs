@@ -36,7 +36,7 @@ use self::unsupported::Result;
 use self::variations::Variations;
 
 pub use habits::habits_of_text;
-pub use headers::Externals;
+pub use headers::{Externals, specialisation_of};
 pub use models::declarations::ALLOCATORS;
 pub use text::Excess;
 pub(crate) use text::attributes;

@@ -1,18 +1,19 @@
 //! Finds the library's functions that the program defines itself. The linker prefers those, so no
-//! file of the program may use the library's model of one.
+//! file of the program may use the library's model of one. The same goes for a template's instance.
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use looplens_frontend::c_family::ALLOCATORS;
-use looplens_ir::{Name, Unit};
-use looplens_source::{Language, SourceFile};
+use looplens_frontend::c_family::{ALLOCATORS, specialisation_of};
+use looplens_ir::{Linkage, Name, Unit};
+use looplens_source::{ContentHash, Language, SourceFile};
 
-use super::{Linker, definitions};
+use super::{Linker, definitions, identifier};
 use crate::c_family::build::Ways;
 use crate::c_family::lowering::Translation;
+use crate::c_family::name_index::NameIndex;
 use crate::c_family::source_tree::SourceTree;
 use crate::error::Error;
 
@@ -44,7 +45,7 @@ fn defines(unit: &Unit, name: &str) -> bool {
         .any(|(key, it)| &**key == name || ALLOCATORS.contains(&name) && &*it.name == name)
 }
 
-impl Linker<'_> {
+impl<'a> Linker<'a> {
     /// The same translation of another file, without the models of what the program replaces.
     pub(super) fn in_program(
         &mut self,
@@ -65,16 +66,31 @@ impl Linker<'_> {
             |name: &&str| defines(&self.first.unit, name) || self.is_defined_elsewhere(name);
         let foreign =
             modelled(translation).into_iter().filter(|it| !defines(&translation.unit, it));
-        foreign.filter(is_replaced).map(Name::from).collect()
+        let mut replaced = Vec::from_iter(foreign.filter(is_replaced).map(Name::from));
+        replaced.extend(self.specialised_elsewhere(&translation.unit));
+        replaced
+    }
+
+    /// A specialisation that no header declares replaces an instance wherever that is not inlined.
+    fn specialised_elsewhere(&self, unit: &Unit) -> impl Iterator<Item = Name> {
+        let own =
+            unit.functions.iter().filter(|it| it.linkage == Linkage::Internal && it.body.is_some());
+        let names = BTreeSet::from_iter(own.map(|it| specialisation_of(identifier(&it.name))));
+        names.into_iter().filter(|name| self.exporters(name).next().is_some()).map(Name::from)
+    }
+
+    /// The files that seem to define it, but for those of other programs.
+    fn exporters(&self, name: &str) -> impl Iterator<Item = &'a Path> {
+        let (files, name) = (self.neighbours.files.iter(), ContentHash::of(name.as_bytes()));
+        let is_own = |names: &NameIndex| !(self.has_main && names.defines("main"));
+        files
+            .filter(move |(_, names)| names.may_export(&name) && is_own(names))
+            .map(|(path, _)| &**path)
     }
 
     /// A file that cannot be lowered is taken to define what it seems to.
     fn is_defined_elsewhere(&mut self, name: &str) -> bool {
-        let neighbours = self.neighbours;
-        let suspects = neighbours.files.iter().filter(|(_, names)| names.may_export(name));
-        let suspects =
-            Vec::from_iter(suspects.filter(|(_, names)| !(self.has_main && names.defines("main"))));
-        suspects.into_iter().any(|(path, _)| {
+        Vec::from_iter(self.exporters(name)).into_iter().any(|path| {
             self.lower(path).is_none_or(|ways| {
                 self.in_parts(&ways).iter().any(|way| defines(&way.translation.unit, name))
             })

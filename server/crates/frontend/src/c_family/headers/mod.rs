@@ -28,8 +28,13 @@ const C_HEADERS: &str = "assert complex ctype errno fenv float inttypes iso646 l
 pub struct Externals<'e> {
     /// Some header was read as empty.
     pub has_missing_headers: bool,
-    /// The library's functions that another file of the program defines, and so replaces.
+    /// What another file of the program defines, and so replaces: the library's functions, and
+    /// instances of templates, which go by [`specialisation_of`].
     pub replaced: &'e [Name],
+}
+
+pub fn specialisation_of(function: &str) -> String {
+    format!("template<> {function}")
 }
 
 #[derive(Default)]

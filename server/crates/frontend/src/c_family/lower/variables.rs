@@ -101,7 +101,10 @@ impl<'t> Lowerer<'t> {
     /// `auto [x, y]`
     fn bind_members(&mut self, names: CNode<'t>, whole: &CValue) {
         let members = self.through_reference(whole.clone()).and_then(|it| self.members_of(&it));
-        let mut members = members.unwrap_or_default().into_iter();
+        // With a `tuple_size` of its own, a class gives its parts through `get`.
+        let has_getters = self.symbols.may_be_specialised("tuple_size", [&whole.ty])
+            && !self.symbols.is_tuple(whole.ty.referent());
+        let mut members = members.ok().filter(|_| !has_getters).unwrap_or_default().into_iter();
         for name in names.parts() {
             let member =
                 members.next().and_then(|it| Some(Entity::Binding(it.place().ok()?, it.ty)));

@@ -13,10 +13,3 @@ pub mod thread_state;
 pub fn lists(list: &str, name: &str) -> bool {
     list.split_whitespace().any(|listed| listed == name)
 }
-
-/// The library has a function of this name, which a program's own may be confused with.
-pub fn is_function(name: &str) -> bool {
-    functions::find(name).is_some()
-        || algorithms::find(name).is_some()
-        || lists("min max swap abs", name)
-}

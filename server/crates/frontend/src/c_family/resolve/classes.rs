@@ -38,6 +38,8 @@ pub struct ClassDecl<'t> {
     pub is_of_library: bool,
     /// It has a constructor or an assignment that is not understood.
     pub has_unknown_makers: bool,
+    /// Destroying one through a pointer may run the destructor of a derived class.
+    pub has_virtual_destructor: bool,
     /// It has an `operator T()`, or inherits one.
     pub has_conversions: bool,
     /// It is an instance of a template, with a base that may depend on the parameters.
@@ -192,6 +194,7 @@ impl<'t> Resolver<'_, 't> {
                 Kind::Class(base) if base != id && self[base].is_known => {
                     let (scope, inherited) = (self[id].scope, self[base].scope);
                     self.class_mut(id).bases.push(base);
+                    self.class_mut(id).has_virtual_destructor |= self[base].has_virtual_destructor;
                     self.class_mut(id).has_conversions |= self[base].has_conversions;
                     self.scope_mut(scope).imports.push(inherited);
                 }

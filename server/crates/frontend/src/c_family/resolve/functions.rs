@@ -8,6 +8,7 @@ use super::declarators::Declared;
 use super::scopes::{Entity, NameScopeId, ScopeKind};
 use super::signatures::{FunctionDecl, ParameterDecl, Special};
 use super::{BodyContext, Resolver, SymbolTable};
+use crate::c_family::headers::specialisation_of;
 use crate::c_family::models::declarations::{Signature, signatures};
 use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{AUTO, ClassId, DeclId, Kind, Type};
@@ -145,6 +146,12 @@ impl<'t> SymbolTable<'t> {
         let mut header = self.header(node, &decl, home, &name);
         header.has_unknown_callers |= constructed.is_some() || is_doubtful;
         let destroyed = class.filter(|_| name.starts_with('~') && decl.special == Special::None);
+        if let Some(class) = class.filter(|_| name.starts_with('~')) {
+            self.class_mut(class).has_virtual_destructor |= decl.is_virtual;
+        }
+        let is_instance = class.is_some_and(|it| self[it].instance_of.is_some());
+        decl.has_unknown_rivals = (is_instance || decl.template.is_some())
+            && self.file.headers.is_replaced(&specialisation_of(&name));
         let id = self.add_decl(decl, header);
         match constructed {
             Some(class) => self.class_mut(class).constructors.push(id),

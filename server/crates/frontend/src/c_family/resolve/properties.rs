@@ -129,6 +129,18 @@ impl SymbolTable<'_> {
         !self.throughout(ty, is_idle)
     }
 
+    /// It declares a move, and no copy that could be called.
+    pub fn is_move_only(&self, class: ClassId) -> bool {
+        let usable = self[class]
+            .constructors
+            .iter()
+            .map(|it| &self[*it])
+            .filter(|it| it.special != Special::Deleted);
+        let firsts = usable.filter_map(|it| it.parameters.first());
+        let mut copies = firsts.filter(|it| it.ty.referent().class() == Some(class)).peekable();
+        copies.peek().is_some() && copies.all(|it| it.takes_expiring)
+    }
+
     pub fn assignments(&self, class: ClassId) -> Vec<DeclId> {
         self.declared_functions(self[class].scope, "operator=")
     }
@@ -150,14 +162,17 @@ impl SymbolTable<'_> {
 
     /// Destroying one may run the program's own code.
     pub fn has_destructor(&self, ty: &Type) -> bool {
-        let is_flat = |ty: &Type| ty.is_scalar() || ty.element().is_some_and(|it| it.is_scalar());
+        let is_idle = |class: ClassId| {
+            self[class].destructor.is_none() && !self[class].has_virtual_destructor
+        };
+        // What a smart pointer owns may own others of its type, so the search ends there.
+        let is_leaf = |part: &Type| match part.kind {
+            Kind::Class(class) => is_idle(class) && self[class].is_known,
+            _ => !matches!(part.kind, Kind::Smart(_) | Kind::Unknown(_)),
+        };
         let is_trivial = |ty: &Type| match &ty.kind {
-            Kind::Class(class) => self[*class].destructor.is_none(),
-            Kind::Smart(owned) if let Some(class) = owned.class() => {
-                self[class].destructor.is_none()
-                    && self[class].members.iter().all(|it| is_flat(&it.ty))
-            }
-            Kind::Smart(owned) => !matches!(owned.kind, Kind::Unknown(_)),
+            Kind::Class(class) => is_idle(*class),
+            Kind::Smart(owned) => self.throughout(owned, is_leaf),
             _ => true,
         };
         self.file.is_cpp && !self.throughout(ty, is_trivial)

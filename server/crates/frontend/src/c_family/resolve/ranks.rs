@@ -23,8 +23,8 @@ pub(super) enum Conversion {
 #[derive(Clone, Copy)]
 pub(super) struct Rank {
     pub conversion: Conversion,
-    /// For a reference to the argument itself: it gains `const`, or does not move what expires.
-    pub is_loose: Option<bool>,
+    /// For a reference to the argument itself: it does not move what expires, and it adds `const`.
+    pub looseness: Option<(bool, bool)>,
     /// The parameter is known to take the argument.
     pub is_sure: bool,
 }
@@ -32,7 +32,7 @@ pub(super) struct Rank {
 impl Rank {
     /// How a reference binds counts only against another reference.
     pub fn compare(self, other: Self) -> Ordering {
-        let bindings = self.is_loose.zip(other.is_loose);
+        let bindings = self.looseness.zip(other.looseness);
         let by_binding = bindings.map_or(Ordering::Equal, |(own, other)| own.cmp(&other));
         self.conversion.cmp(&other.conversion).then(by_binding)
     }
@@ -40,7 +40,7 @@ impl Rank {
 
 impl From<Conversion> for Rank {
     fn from(conversion: Conversion) -> Self {
-        Self { conversion, is_loose: None, is_sure: conversion < Conversion::Constructed }
+        Self { conversion, looseness: None, is_sure: conversion < Conversion::Constructed }
     }
 }
 
@@ -54,9 +54,9 @@ impl SymbolTable<'_> {
             Some(takes) => takes == object.is_expiring || is_const && !takes,
             None => true,
         };
-        let is_loose =
-            is_const != object.ty.is_const || takes_expiring == Some(!object.is_expiring);
-        let rank = Rank { is_loose: Some(is_loose), ..Conversion::Exact.into() };
+        let looseness =
+            (takes_expiring == Some(!object.is_expiring), is_const != object.ty.is_const);
+        let rank = Rank { looseness: Some(looseness), ..Conversion::Exact.into() };
         (fits && (is_const || !object.ty.is_const)).then_some(rank)
     }
 
@@ -83,7 +83,7 @@ impl SymbolTable<'_> {
                     || conversion != Conversion::Unknown && !passed.is_enumeration()
             }
         };
-        let mut rank = Rank { conversion, is_loose: None, is_sure };
+        let mut rank = Rank { conversion, looseness: None, is_sure };
         if !is_reference {
             return Some(rank);
         }
@@ -98,7 +98,7 @@ impl SymbolTable<'_> {
         };
         if conversion == Conversion::Exact {
             let is_moved = argument.is_expiring == parameter.takes_expiring;
-            rank.is_loose = Some(!is_moved || wanted.is_const != given.is_const);
+            rank.looseness = Some((!is_moved, wanted.is_const != given.is_const));
         }
         rank.is_sure &= wanted.is_volatile == given.is_volatile;
         fits.then_some(rank)

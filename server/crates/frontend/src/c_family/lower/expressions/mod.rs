@@ -27,7 +27,7 @@ use super::Lowerer;
 use super::value::{CValue, Excerpt, Repr};
 use crate::c_family::resolve::Entity;
 use crate::c_family::syntax::{CNode, NodeKind::*};
-use crate::c_family::types::Kind;
+use crate::c_family::types::{Kind, Type};
 use crate::c_family::unsupported::{Result, Unsupported, unsupported};
 
 impl<'t> Lowerer<'t> {
@@ -117,6 +117,13 @@ impl<'t> Lowerer<'t> {
         })
     }
 
+    /// In C, a computed value that passes for a floating number may be complex.
+    fn sized_type(&self, value: CValue) -> Type {
+        let may_be_complex =
+            !self.file.is_cpp && matches!(value.ty.kind, Kind::Float(_)) && !value.has_address();
+        if may_be_complex { Kind::Void.into() } else { value.ty }
+    }
+
     fn size_expression(&mut self, node: CNode<'t>) -> Result<CValue> {
         let lone_type = node.field("type").filter(|ty| ty.named_child_count() == 1);
         let operand = node
@@ -128,7 +135,7 @@ impl<'t> Lowerer<'t> {
             match name.map(|name| lowerer.resolver().resolve(name)) {
                 Some(Entity::Type(ty) | Entity::Variable(_, ty, _)) => Ok(ty),
                 _ => match node.field("value") {
-                    Some(value) => lowerer.expression(value).map(|value| value.ty),
+                    Some(value) => lowerer.expression(value).map(|value| lowerer.sized_type(value)),
                     None => node.required("type").map(|ty| lowerer.resolver().type_descriptor(ty)),
                 },
             }

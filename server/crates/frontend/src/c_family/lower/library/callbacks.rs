@@ -23,6 +23,12 @@ impl Lowerer<'_> {
         if self.symbols.may_be_specialised(name, types().chain(explicit)) {
             return unsupported(OpaqueConstruct::call(name, ", which the program specialises"));
         }
+        // The models do not tell `std::less` from `std::greater`, which call different operators.
+        let has_functor =
+            algorithms::find(name).is_some() && types().any(|it| matches!(it.kind, Kind::Plain(_)));
+        if has_functor && types().any(|it| self.symbols.is_user_defined(it)) {
+            return unsupported(OpaqueConstruct::call(name, " with an operator of the program's"));
+        }
         match name {
             "make_unique" | "make_shared" => explicit.iter().try_for_each(|it| {
                 self.symbols.check_allocator(&it.element().unwrap_or(it.clone()))
@@ -72,9 +78,11 @@ impl Lowerer<'_> {
             return Ok(());
         }
         let element = self.any_element(vector)?;
-        // It copies where a move may throw.
-        self.perhaps(|it| it.transfer(&element, element.clone(), how, 1))?;
         self.perhaps(|it| it.transfer(&element, element.expiring(true), how, 1))?;
+        // It copies where a move may throw, unless the elements can only be moved.
+        if !element.ty.class().is_some_and(|class| self.symbols.is_move_only(class)) {
+            self.perhaps(|it| it.transfer(&element, element.clone(), how, 1))?;
+        }
         self.perhaps(|it| it.destroy(&element))
     }
 }

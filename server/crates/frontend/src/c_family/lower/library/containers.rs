@@ -67,6 +67,7 @@ impl Lowerer<'_> {
 
     /// Gives a container new contents, of the given length if that is known.
     pub fn refill(&mut self, container: &CValue, length: Option<Expr>, at: &Excerpt) -> Result<()> {
+        self.symbols.check_allocator(&container.ty)?;
         let length =
             length.unwrap_or_else(|| any_value(self.value_type(&self.file.size_type().into())));
         let (length, whole) =

@@ -177,12 +177,16 @@ impl<'t> Lowerer<'t> {
         let is_searched = |it: &Signature| {
             namespaces.iter().any(|space| space == "std" || space.is_empty() && it.is_of_c())
         };
-        // No overload of a C function takes a class of the program's.
-        let may_be_standard =
-            !(modelled.iter().any(Signature::is_of_c) && arguments.iter().any(is_own_object));
+        // No overload of a C function takes a class of the program's, and some templates need one type.
+        let has_one_type = arguments.iter().all(|it| it.ty.decayed() == arguments[0].ty.decayed());
+        let is_ruled_out = modelled.iter().any(Signature::is_of_c)
+            && arguments.iter().any(is_own_object)
+            || !has_one_type
+                && matches!((name, arguments.len()), ("min" | "max", 2) | ("clamp", 3))
+                && call.explicit.is_empty();
         !namespaces.is_empty()
             && (has_rival(headers.foreign(name, namespaces))
-                || may_be_standard
+                || !is_ruled_out
                     && (self.signature_for(call).is_some_and(|it| is_searched(&it))
                         || has_rival(headers.standard(name, namespaces))))
     }

@@ -68,13 +68,18 @@ impl Lowerer<'_> {
         let _level = self.file.descend()?;
         match object.ty.kind {
             Kind::Class(class) => {
+                let is_certain = !matches!(object.place(), Ok(Place::Deref(_)));
+                if !is_certain && self.symbols[class].has_virtual_destructor {
+                    return unsupported(format!(
+                        "calls the virtual destructor of {}",
+                        object.at.text
+                    ));
+                }
                 if let Some(destructor) = self.symbols[class].destructor {
-                    let dispatch =
-                        Dispatch::static_if(!matches!(object.place(), Ok(Place::Deref(_))));
                     self.invoke(
                         destructor,
                         Some(object.clone()),
-                        dispatch,
+                        Dispatch::Static,
                         Vec::new(),
                         &object.at,
                     )?;

@@ -271,6 +271,28 @@ fn the_library_s_calls_back_are_followed_or_refused() {
                 UNKNOWN,
             ),
             ("struct M { M(int) {} }; struct N : M { using M::M; }; void f() { N n(1); }", UNKNOWN),
+            (
+                "void *operator new(size_t); void f(std::vector<int> &v) { v.push_back(1); }",
+                UNKNOWN,
+            ),
+            (
+                "bool operator<(const P &, const P &) { return 1; } void f(P *p) { std::sort(p, p + 2); }",
+                "1",
+            ),
+            (
+                "bool operator<(const P &, const P &) { return 1; } void f(P *p) { std::sort(p, p + 2, std::greater<P>()); }",
+                UNKNOWN,
+            ),
+            (
+                "struct M { M(const M &) = delete; M(M &&) { one(); } }; void f(std::vector<M> &v) { v.reserve(9); }",
+                "1",
+            ),
+            ("struct B { virtual ~B() = default; }; void f(B *b) { delete b; }", UNKNOWN),
+            ("struct B { virtual ~B() = default; }; void f() { B b; }", MODEL),
+            (
+                "struct B { ~B() { one(); } }; struct D : B {}; void f(std::unique_ptr<D> &p) { auto q = std::move(p); }",
+                UNKNOWN,
+            ),
             ("void *operator new(size_t); void f() { std::make_unique<int>(1); }", UNKNOWN),
         ],
     );

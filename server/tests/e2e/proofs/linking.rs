@@ -1,0 +1,69 @@
+//! What the other files of a program make of a call: replaced functions, overloads and weak symbols.
+
+use crate::scratch::Scratch;
+
+/// The verdict of a loop that stores `call`, in a program with one more file.
+fn verdict(extension: &str, head: &str, call: &str, other: &str) -> String {
+    let (scratch, main) = (Scratch::new(), format!("main.{extension}"));
+    let body = format!("for (long i = 0; i < 99; i++) out[i] = {call};");
+    scratch.write(
+        &main,
+        format!("{head}\nlong out[99];\nint main(void) {{ {body} return out[9]; }}\n"),
+    );
+    scratch.write(&format!("other.{extension}"), format!("long calls;\n{other}\n"));
+    let report = scratch.looplens(&["analyze", "--format", "json", &main]).exits(0).json();
+    report["loops"][0]["verdict"].as_str().expect("the loop has a verdict").to_owned()
+}
+
+#[test]
+fn a_definition_in_another_file_replaces_the_library_s() {
+    let (counting, using) = (
+        "long labs(long x) { return x + calls++; }",
+        "long labs(long); long f(long x) { return labs(x) - 1; }",
+    );
+    assert_eq!(verdict("c", "#include <stdlib.h>", "labs(i)", counting), "unknown");
+    assert_eq!(verdict("c", "long labs(long);", "labs(i)", counting), "dependent");
+    assert_eq!(verdict("cpp", "#include <stdlib.h>", "labs(i)", counting), "unknown");
+    assert_eq!(verdict("c", "long labs(long);", "labs(i)", using), "independent");
+    assert_eq!(
+        verdict("c", "long labs(long);", "labs(i)", &format!("static {counting}")),
+        "independent"
+    );
+    let overload = "long labs(const char *) { return calls++; }";
+    assert_eq!(verdict("cpp", "#include <stdlib.h>", "labs(i)", overload), "independent");
+}
+
+#[test]
+fn a_linked_file_loses_the_model_too() {
+    let head = "long f(long), count; long labs(long x) { return x + count++; }";
+    let other = "#include <stdlib.h>\nlong f(long x) { return labs(x); }";
+    assert_eq!(verdict("c", head, "f(i)", other), "unknown");
+}
+
+#[test]
+fn an_allocator_or_a_specialisation_in_another_file_counts() {
+    let allocator =
+        "#include <stdlib.h>\nvoid *operator new(size_t n) { calls++; return malloc(n); }";
+    assert_eq!(verdict("cpp", "", "*new long(i)", allocator), "unknown");
+    assert_eq!(verdict("cpp", "", "*new long(i)", ""), "independent");
+    let general = "template <class T> T twice(T x) { return 2 * x; }";
+    let special =
+        format!("{general} template <> long twice<long>(long x) {{ return x + calls++; }}");
+    assert_eq!(verdict("cpp", general, "twice(i)", &special), "unknown");
+    assert_eq!(verdict("cpp", general, "twice(i)", general), "independent");
+}
+
+#[test]
+fn overloads_are_linked_by_their_exact_types() {
+    let other = "long f(long long x) { return x + calls++; } long f(long x) { return x; }";
+    assert_eq!(verdict("cpp", "long f(long);", "f(i)", other), "independent");
+    assert_eq!(verdict("cpp", "long f(long long);", "f(i)", other), "dependent");
+}
+
+#[test]
+fn a_weak_definition_counts_only_where_no_other_does() {
+    let weak = "__attribute__((weak)) long f(long x) { return x; }";
+    assert_eq!(verdict("c", weak, "f(i)", "long f(long x) { return x + calls++; }"), "dependent");
+    assert_eq!(verdict("c", weak, "f(i)", &weak.replace("return x", "return calls++")), "unknown");
+    assert_eq!(verdict("c", weak, "f(i)", ""), "independent");
+}
