@@ -42,8 +42,8 @@ pub struct ClassDecl<'t> {
     pub has_virtual_destructor: bool,
     /// It has an `operator T()`, or inherits one.
     pub has_conversions: bool,
-    /// It is an instance of a template, with a base that may depend on the parameters.
-    pub(super) has_dependent_base: bool,
+    /// The scopes of the bases that depend on the parameters of a template around it.
+    pub(super) dependent_bases: Vec<NameScopeId>,
     /// How many fields it has, with those that are nested in it, up to the limit.
     pub(super) fields: usize,
     /// Private fields, each with the public call that reads it.
@@ -184,24 +184,29 @@ impl<'t> Resolver<'_, 't> {
         let bases = class.part(BaseClassClause).into_iter().flat_map(CNode::parts);
         let mut are_known = true;
         for base in bases.filter(|base| !base.is(AccessSpecifier)) {
-            let is_parameter = |it: NameScopeId| {
-                self[it].kind == ScopeKind::Block
-                    && self[it].names.keys().any(|name| self.file.mentions(base, name))
-            };
-            let is_dependent = self.enclosing(self[id].scope).any(is_parameter);
-            self.class_mut(id).has_dependent_base |= is_dependent && self[id].instance_of.is_some();
+            let is_dependent = self.names_parameter(self[id].scope, base);
             match self.specifier(base).kind {
                 Kind::Class(base) if base != id && self[base].is_known => {
                     let (scope, inherited) = (self[id].scope, self[base].scope);
                     self.class_mut(id).bases.push(base);
                     self.class_mut(id).has_virtual_destructor |= self[base].has_virtual_destructor;
                     self.class_mut(id).has_conversions |= self[base].has_conversions;
+                    self.class_mut(id).dependent_bases.extend(is_dependent.then_some(inherited));
                     self.scope_mut(scope).imports.push(inherited);
                 }
                 _ => are_known = false,
             }
         }
         are_known
+    }
+
+    /// An instance's parameters are bound in the scope just around it.
+    fn names_parameter(&self, within: NameScopeId, node: CNode<'t>) -> bool {
+        let is_instance =
+            |it: &NameScopeId| self[*it].class().is_some_and(|it| self[it].instance_of.is_some());
+        let parameters =
+            self.enclosing(within).filter(is_instance).filter_map(|it| self[it].parent);
+        parameters.flat_map(|it| self[it].names.keys()).any(|name| self.file.mentions(node, name))
     }
 
     /// False if some member is not understood.

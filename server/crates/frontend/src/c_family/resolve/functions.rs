@@ -39,7 +39,8 @@ impl<'t> Resolver<'_, 't> {
             self.in_scope(inside, |it| it.signature(node, Some(head), declared.ty.clone()));
         decl.receiver = self[home].class().filter(|_| !node.says(&["static"]));
         if template.is_some() {
-            decl.is_constrained |= decl.result.has_unknown() || self.has_constraints(node);
+            let mut types = decl.parameters.iter().map(|it| &it.ty).chain([&decl.result]);
+            decl.is_constrained |= types.any(Type::has_unknown) || self.has_constraints(node);
         }
         // With `auto` among its parameters, it is a template though it does not say so.
         let is_generic = decl.parameters.iter().any(|it| it.ty.contains(&|kind| *kind == AUTO));

@@ -12,7 +12,6 @@
 
 use super::scopes::{Entity, NameScopeId, ScopeKind, UsedNamespace};
 use super::{Resolver, SymbolTable};
-use crate::c_family::models::declarations::signatures;
 use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::ClassId;
 
@@ -74,15 +73,15 @@ impl SymbolTable<'_> {
     /// Unqualified lookup through these scopes, the innermost first.
     pub(super) fn find(
         &self,
-        mut scopes: impl Iterator<Item = NameScopeId>,
+        scopes: impl Iterator<Item = NameScopeId>,
         name: &str,
         at: usize,
     ) -> Found {
         let (mut used, mut outside) = (Vec::new(), Vec::new());
-        while let Some(scope) = scopes.next() {
+        for scope in scopes {
             let mut found = Found::default();
             self.follow_directives(scope, at, &mut used, &mut outside);
-            self.search(scope, name, at, &mut found);
+            self.search_unqualified(scope, name, at, &mut found);
             let mut searched = Vec::from_iter(self.namespace_name(scope));
             for inner in used.extract_if(.., |it| self.enclosing(*it).any(|outer| outer == scope)) {
                 self.search(inner, name, at, &mut found);
@@ -96,12 +95,6 @@ impl SymbolTable<'_> {
             {
                 continue;
             }
-            if self.may_pass_bases(scope, name) && found.own.is_some() {
-                let is_outside = |outer| self.member(outer, name).is_some();
-                if scopes.any(is_outside) || !signatures(name, true).is_empty() {
-                    found.own = Some(Entity::Unknown);
-                }
-            }
             found.namespaces.append(&mut searched);
             return found;
         }
@@ -109,9 +102,14 @@ impl SymbolTable<'_> {
     }
 
     /// A plain name in a class template means nothing of a base that depends on its parameters.
-    fn may_pass_bases(&self, scope: NameScopeId, name: &str) -> bool {
-        self[scope].class().is_some_and(|class| self[class].has_dependent_base)
-            && !self[scope].names.contains_key(name)
+    fn search_unqualified(&self, scope: NameScopeId, name: &str, at: usize, found: &mut Found) {
+        let own = &self[scope];
+        let dependent = own.class().map_or(&[][..], |class| &self[class].dependent_bases);
+        if dependent.is_empty() || own.is_uncertain || own.names.contains_key(name) {
+            return self.search(scope, name, at, found);
+        }
+        let bases = own.imports.iter().filter(|base| !dependent.contains(base));
+        bases.for_each(|base| self.search(*base, name, at, found));
     }
 
     fn namespace_name(&self, scope: NameScopeId) -> Option<String> {

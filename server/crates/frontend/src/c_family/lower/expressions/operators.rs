@@ -6,7 +6,7 @@ use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::call_site::{Dispatch, LibraryCall};
 use crate::c_family::lower::constants::{arithmetic, comparison, folded, negative};
 use crate::c_family::lower::value::{CValue, Excerpt, Repr};
-use crate::c_family::resolve::{Entity, Fit, Overload};
+use crate::c_family::resolve::{Entity, Fit, FunctionDecl, Overload};
 use crate::c_family::syntax::CNode;
 use crate::c_family::types::Kind;
 use crate::c_family::unsupported::{Result, unsupported};
@@ -111,7 +111,7 @@ impl<'t> Lowerer<'t> {
     ) -> Result<CValue> {
         let name = format!("operator{operator}");
         let has_model = self.library_has_operator(operator, &operands);
-        match self.own_operator(&name, &operands)? {
+        match self.own_operator(&name, &operands, |_| true)? {
             Some(own) if has_model && own.fit == Fit::Beatable && !self.has_own_type(&operands) => {
                 return unsupported(format!("uses an overload of {name} that is not resolved"));
             }
@@ -140,8 +140,13 @@ impl<'t> Lowerer<'t> {
         operands.iter().any(is_own)
     }
 
-    /// The best of the program's members and free functions of this name.
-    fn own_operator(&mut self, name: &str, operands: &[CValue]) -> Result<Option<Overload>> {
+    /// The best of the program's members and free functions of this name, of those that may fit.
+    fn own_operator(
+        &mut self,
+        name: &str,
+        operands: &[CValue],
+        may_fit: fn(&FunctionDecl) -> bool,
+    ) -> Result<Option<Overload>> {
         let (symbols, types) = (&self.symbols, operands.iter().map(|it| &it.ty));
         let found = symbols.associated_with(name, types, symbols.position_in_body())?;
         let members = operands[0].ty.class().and_then(|class| symbols.class_member(class, name));
@@ -152,6 +157,7 @@ impl<'t> Lowerer<'t> {
             };
             decls.extend(more);
         }
+        decls.retain(|it| may_fit(&symbols[*it]));
         let operands = Vec::from_iter(operands.iter().map(CValue::as_argument));
         let own = self.resolver().choose_operator(&decls, &operands)?;
         own.iter().try_for_each(|own| self.check_early(own, &found.late))?;
@@ -169,11 +175,13 @@ impl<'t> Lowerer<'t> {
         }
         let (name, operands) =
             (format!("operator{operator}"), Vec::from_iter(operands.iter().copied().cloned()));
-        match self.own_operator(&name, &operands) {
-            Ok(Some(own)) if own.fit != Fit::Constructed => {
-                unsupported(format!("uses the {name} of an enumeration"))
-            }
-            _ => Ok(()),
+        let takes_enumeration = |decl: &FunctionDecl| {
+            let mut types = decl.parameters.iter().map(|it| it.ty.referent());
+            types.all(|it| it.is_arithmetic() || matches!(it.kind, Kind::Parameter(_)))
+        };
+        match self.own_operator(&name, &operands, takes_enumeration)? {
+            Some(_) => unsupported(format!("uses the {name} of an enumeration")),
+            None => Ok(()),
         }
     }
 }

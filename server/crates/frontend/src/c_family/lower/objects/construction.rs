@@ -160,12 +160,14 @@ impl<'t> Lowerer<'t> {
         fill: Option<Fill>,
     ) -> Result<()> {
         let bases = self.symbols[class].bases.len();
+        let mut unused = listed.len();
         for (position, part) in self.members_of(object)?.iter().enumerate() {
             let member = position.checked_sub(bases).map(|at| &self.symbols[class].members[at]);
             let entry = listed.iter().find(|(name, _)| match member {
                 Some(member) => *member.field.name == **name,
                 None => self.names_class_of(name, part),
             });
+            unused = unused.wrapping_sub(entry.is_some().into());
             match (entry, member.and_then(|member| member.initializer)) {
                 (Some((_, value)), _) => self.initialize(part, Some(*value))?,
                 (_, Some(value)) => {
@@ -183,11 +185,13 @@ impl<'t> Lowerer<'t> {
                 _ => self.construct_default(part, fill)?,
             }
         }
-        Ok(())
+        if unused == 0 { Ok(()) } else { unsupported("initialises a base that is not understood") }
     }
 
     fn names_class_of(&self, name: &str, object: &CValue) -> bool {
-        matches!(self.symbols.lookup(name), Some(Entity::Type(ty)) if ty.kind == object.ty.kind)
+        let own = object.ty.class().and_then(|class| self.symbols.class_member(class, name));
+        let mut meanings = self.symbols.lookup(name).into_iter().chain(own);
+        meanings.any(|it| matches!(it, Entity::Type(ty) if ty.kind == object.ty.kind))
     }
 
     /// What a constructor does before its body.

@@ -171,7 +171,7 @@ fn lookup_follows_the_order_of_the_text_and_each_using() {
         ("struct S { void f() { g(1L); } }; int g(long) { return 3; }", "1"),
         ("int g(char, int); int g(char, int = 0); int g(char, int) { return 3; } void f() { g('a'); }", "3"),
         ("struct B { int g(int) { return 3; } }; template <class T> struct D : T { int h() { return g(1); } };
-          void f(D<B> &d) { d.h(); }", UNKNOWN),
+          void f(D<B> &d) { d.h(); }", "1"),
         ("struct B { int g(int) { return 3; } }; struct D : B { int h() { return g(1); } }; void f(D &d) { d.h(); }", "3"),
     ]);
 }
@@ -295,5 +295,34 @@ fn the_library_s_calls_back_are_followed_or_refused() {
             ),
             ("void *operator new(size_t); void f() { std::make_unique<int>(1); }", UNKNOWN),
         ],
+    );
+}
+
+#[test]
+fn a_class_template_is_read_with_its_bases_and_what_is_defined_outside_it() {
+    let shared = "int one() { return 1; } template <class T> struct Later;
+        template <class T> struct Base { Base() {} Base(T) { one(); } int g() { return 2; } template <class U> int h(U); };
+        template <class T> template <class U> int Base<T>::h(U) { return 3; }
+        template <class T> struct Own : Base<T> { Own(T x) : Base<T>(x) {} int g() { return Base<T>::g(); }
+            int late() { return Later<T>::g(); } };
+        template <class T> struct Later { static int g() { return 4; } };";
+    check(
+        Cpp,
+        shared,
+        &[
+            ("void f() { Own<int> own(1); }", "1"),
+            ("void f(Own<int> &own) { own.g(); }", "2"),
+            ("void f(Own<int> &own) { own.h(1); }", UNKNOWN),
+            ("void f(Own<int> &own) { own.late(); }", "4"),
+        ],
+    );
+}
+
+#[test]
+fn an_enumeration_keeps_the_built_in_operators_that_the_program_leaves_it() {
+    check(
+        Cpp,
+        "enum Flag { A, B }; template <class E> int operator|(E, E) { return 1; }",
+        &[("int f(Flag a) { return a | B; }", UNKNOWN), ("int f(Flag a) { return a & B; }", MODEL)],
     );
 }

@@ -52,10 +52,7 @@ impl<'t> Resolver<'_, 't> {
             && !inner.is(TemplateDeclaration);
         if let Some(owner) = last.field("scope") {
             // A member of a class template.
-            let is_method =
-                is_plain && last.field("name").is_some_and(|it| !it.is(QualifiedIdentifier));
-            let member =
-                is_method.then_some((parameters, inner)).filter(|_| self.is_general(owner));
+            let member = is_general(owner, &parameters).then_some((parameters, inner));
             self.add_outside_member(home, &owner.simple_name(), member);
         } else if self[home].prefix == "std::" {
             self.specialised_in_std.insert(name.into());
@@ -75,6 +72,10 @@ impl<'t> Resolver<'_, 't> {
             self.poison_in(home, &name);
         } else if inner.field("body").is_some() || inner.is(AliasDeclaration) {
             self.add_class_template(&name, parameters, inner);
+        } else {
+            // Code between here and its definition can name it.
+            let position = self.position;
+            self.scope_mut(home).since.entry(name.into()).or_insert(position);
         }
     }
 
@@ -90,16 +91,6 @@ impl<'t> Resolver<'_, 't> {
             path = name;
         }
         (outer, path)
-    }
-
-    /// `Grid<T, N>`, and not `Grid<T, 2>`: it names the template itself, and no specialisation.
-    fn is_general(&self, owner: CNode<'t>) -> bool {
-        let head = owner
-            .ancestors()
-            .find_map(|it| it.field("parameters").filter(|_| it.is(TemplateDeclaration)));
-        let names = head.into_iter().flat_map(CNode::parts).map(parameter_name);
-        let arguments = owner.field("arguments").into_iter().flat_map(CNode::parts);
-        names.map(|it| it.map(CNode::bytes)).eq(arguments.map(|it| Some(it.bytes())))
     }
 
     /// Poisons a name where it is declared, which may be an inline namespace within `home`.
@@ -233,6 +224,13 @@ impl<'t> Resolver<'_, 't> {
 
 fn are_identical(a: &[Type], b: &[Type]) -> bool {
     a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.is_identical(b))
+}
+
+/// `Grid<T, N>`, and not `Grid<T, 2>`: it names the template itself, and no specialisation.
+fn is_general(owner: CNode, parameters: &[CNode]) -> bool {
+    let names = parameters.iter().map(|it| parameter_name(*it).map(CNode::bytes));
+    let arguments = owner.field("arguments").into_iter().flat_map(CNode::parts);
+    names.eq(arguments.map(|it| Some(it.bytes())))
 }
 
 fn parameter_name(parameter: CNode) -> Option<CNode> {
