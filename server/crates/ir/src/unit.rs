@@ -29,7 +29,7 @@ pub struct Unit {
     pub hidden_stores: HiddenStores,
     pub habits: Habits,
     pub syntax: SyntaxTable,
-    /// The calls that were lowered as the library's. They are evidence to show, and no input to a proof.
+    /// The calls that were lowered as the library's. They are evidence to show, and no proof reads them.
     pub models: Vec<ModelUse>,
 }
 

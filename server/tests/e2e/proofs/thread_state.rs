@@ -47,8 +47,10 @@ fn the_habits_of_code_that_never_runs_with_it_do_not_count() {
     let other = "#include <fenv.h>\nint main(void) { return fesetround(FE_UPWARD); }";
     let unused = "#include <stdio.h>\nvoid report(void) { perror(\"log\"); }";
     let main = "scale(a);\nif (remove(\"out\") != 0) perror(\"out\");";
-    let patch = fix_beside(main, &[("other.c", other), ("unused.c", unused)], &[]).exits(0).stdout;
-    assert!(patch.contains("+    #pragma omp parallel for\n"), "{patch}");
+    for file in [("other.c", other), ("unused.c", unused)] {
+        let patch = fix_beside(main, &[file], &[]).exits(0).stdout;
+        assert!(patch.contains("+    #pragma omp parallel for\n"), "{patch}");
+    }
 }
 
 const CHECKED: &str = r#"#include <cstdio>

@@ -10,10 +10,12 @@ mod outside;
 mod source_tree;
 mod surroundings;
 
+use std::cell::LazyCell;
 use std::path::Path;
 use std::sync::Arc;
 
 use looplens_depend::{AnalysisLevel, Verdict};
+use looplens_ir::Habits;
 use looplens_model::Device;
 use looplens_rewrite::openmp;
 use looplens_source::SourceFile;
@@ -92,28 +94,34 @@ pub(crate) fn analyze(
     let (judged_alone, mut reuse) = (std::cell::OnceCell::new(), reuse);
     if is_new && (interim.is_some() || !needs_rest) {
         // What is only shown in the meantime does not wait for the other files to be read.
-        let alone = |reuse: Reuse, may_be_last: bool| {
+        let outside = LazyCell::new(|| {
+            let units = Vec::from_iter(ways.all.iter().map(|it| it.translation.unit.clone()));
+            outside::habits(tree, &tree.neighbours(), &units)
+        });
+        let alone = |reuse: Reuse, outside: &[Arc<Habits>]| {
             let each = judges.iter().enumerate().map(|(at, judge)| {
-                let unit = &judge.way.translation.unit;
-                let units = std::slice::from_ref(unit);
-                let outside = may_be_last.then(|| outside::habits(tree, &tree.neighbours(), units));
-                let outside = outside.iter().flatten().map(Arc::as_ref);
-                judge.judge(&Program::alone(unit).partial().with_outside(outside), reuse.of_way(at))
+                let program = Program::alone(&judge.way.translation.unit).partial();
+                judge
+                    .judge(&program.with_outside(outside.iter().map(Arc::as_ref)), reuse.of_way(at))
             });
             join(each.collect())
         };
-        let (analysis, judged) = alone(reuse, interim.is_none());
+        let (analysis, judged) = alone(reuse, if interim.is_none() { &outside } else { &[] });
         let is_open = |verdict| matches!(verdict, Verdict::Conditional | Verdict::Unknown);
-        let is_final = !needs_rest && !judged.loops().any(|found| is_open(found.verdict));
+        let is_settled = !needs_rest && !judged.loops().any(|found| is_open(found.verdict));
+        // The linked program may show that a habit of another file does not bear on this one.
+        let is_final = || is_settled && outside.iter().all(|habits| habits.signs.is_empty());
         let is_first = reuse.earlier.loops().next().is_none();
-        match interim.filter(|_| !is_final || is_first && openmp.needs_search(&analysis)) {
-            None if is_final && interim.is_none() => return finish((analysis, judged)),
-            None => {}
-            Some(show) => show(analysis),
+        match interim {
+            None if is_final() => return finish((analysis, judged)),
+            Some(show) if !is_settled || is_first && openmp.needs_search(&analysis) => {
+                show(analysis)
+            }
+            _ => {}
         }
         reuse = Reuse { earlier: judged_alone.get_or_init(|| judged), is_unchanged: true, ..reuse };
-        if is_final {
-            return finish(alone(reuse, true));
+        if is_final() {
+            return finish(alone(reuse, &outside));
         }
     }
     let mut all = Vec::new();

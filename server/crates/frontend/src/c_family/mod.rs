@@ -7,7 +7,7 @@
 //! | `types`, `models` | The language's types, and tables of what libraries declare and do |
 //! | `headers` | The names that the headers which are not parsed declare |
 //! | `variations`, `doubts` | What the text might be under the real build, and which code hangs on that |
-//! | `hazards`, `file`, `target` | The parsed file, which the next two layers share and never change |
+//! | `hazards`, `habits`, `file`, `target` | The parsed file, which the next two layers share and never change |
 //! | `resolve` | What names and types mean: scopes, classes, templates, overloads |
 //! | `lower` | Writes the IR |
 
