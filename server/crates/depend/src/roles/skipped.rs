@@ -90,9 +90,8 @@ fn test_of_index(
     traced.cx.is_non_negative(scope, index).then_some(())?;
     // A block's size is in bytes.
     let (unit, lengths) = match (array.steps.last(), &array.root) {
-        (None, root) if root.made().is_none() || matches!(root, Root::Heap(_)) => {
-            let bytes = bytes(&event.ty).filter(|_| event.location.steps.len() == 1)?;
-            (bytes, Vec::from_iter(traced.cx.block_bytes(root).cloned()))
+        (None, root) if let Some(size) = size_of_flat(traced, event, root) => {
+            (bytes(&event.ty)?, Vec::from_iter(size))
         }
         (Some(Step::Owned(_)), _) => (1, container_lengths(traced, &array.prefix(at - 1))),
         (Some(Step::Field(field)), _) => (1, vec![i128::from(field.elements?).into()]),
@@ -127,6 +126,18 @@ fn test_of_index(
     let claim =
         Claim::HasElements { array: traced.display_name(event), first: Term::Int(0), count };
     Some(Some(Condition::essential(claim, Some(guards))))
+}
+
+/// For an access to an element of a flat array whose length is not stated: the size of that, if it is known.
+fn size_of_flat(traced: &TracedLoop, event: &Event, root: &Root) -> Option<Option<Poly>> {
+    (event.location.steps.len() == 1).then_some(())?;
+    match root {
+        Root::Object(var, _) => {
+            let variable = traced.variable(*var);
+            variable.extents.is_empty().then(|| variable.bytes.map(|it| i128::from(it).into()))
+        }
+        _ => Some(traced.cx.block_bytes(root).cloned()),
+    }
 }
 
 fn bytes(ty: &ValueType) -> Option<i128> {

@@ -136,8 +136,13 @@ pub fn ending(rust_loop: &RustLoop, terminal: &Terminal) -> Option<Vec<String>> 
     let ty = terminal.result.as_deref().filter(|name| name.starts_with(char::is_lowercase))?;
     let chain = rust_loop.chain;
     let maker = chain.links.iter().map(|link| &*link.name).rfind(|it| !KEEP_ITEMS.contains(it));
+    let closure =
+        chain.links.last().filter(|it| &*it.name == "map").and_then(|it| it.arguments.first());
+    let ends_in_cast =
+        closure.is_some_and(|it| rust_loop.text(*it).ends_with(&format!(" as {ty}")));
     let to_values = match (maker, accumulated(rust_loop, reduction)?) {
         (Some("copied" | "cloned"), _) | (Some("map"), Expr::Binary(..) | Expr::Int(_)) => None,
+        (Some("map"), _) if ends_in_cast => None,
         (None, _) if matches!(chain.source, ChainSource::Range(_)) => None,
         (Some("iter" | "values"), _) => Some(".copied()"),
         _ => Some(".map(|item| item.to_owned())"),

@@ -51,11 +51,14 @@ impl Extreme<'_> {
         // A pair needs even shares, which cost time if the iterations are uneven.
         let suits_pair =
             self.c_loop.plan.workload == Workload::Even && !self.c_loop.plan.count_may_overflow;
+        // A share of infinities looks empty, and so would leave a start that is NaN. A maximum of
+        // values without `-0.0` is one of magnitudes or of integers, which have no such share.
+        let is_plain_number = *pick == Pick::Number && (start.is_number || self.is_max());
         match (start.constant, &reduction.hazards[..]) {
             (_, []) => Form::Clause,
             (Some(zero @ 0.0), [Hazard::Start]) if *pick == Pick::First => Form::RestoredZero(zero),
             _ if !is_on_host => Form::Clause,
-            (_, [Hazard::Start]) if compares || *pick == Pick::Number => Form::Declared,
+            (_, [Hazard::Start]) if compares || is_plain_number => Form::Declared,
             _ if can_pair && suits_pair => Form::Paired,
             _ if self.can_repeat() => Form::Repeated,
             _ if can_pair => Form::Paired,
@@ -207,34 +210,34 @@ impl Extreme<'_> {
         draft.needs_original |= !draft.tests.is_empty();
     }
 
-    /// The value that a share starts from.
+    /// The value that a share starts from. NaN would not survive `-ffast-math`.
     pub fn identity(&self) -> String {
         let earlier = self.c_loop.source.text(Span::new(0, self.c_loop.span().start));
         // Including `math.h` could clash with names such as `y0`.
         let has_macros = earlier.contains("<math.h>") || earlier.contains("<cmath>");
         let sign = if self.is_max() { "-" } else { "" };
-        match (self.skips_start(), has_macros) {
-            (true, true) => "NAN".to_owned(),
-            (true, false) => "__builtin_nanf(\"\")".to_owned(),
-            (false, true) => format!("{sign}INFINITY"),
-            (false, false) => format!("{sign}__builtin_inff()"),
-        }
+        format!("{sign}{}", if has_macros { "INFINITY" } else { "__builtin_inff()" })
     }
 
     /// A statement that combines the share into a place that need not exist if the share is the identity.
     pub fn store_if_updated(&self, share: &str, place: &str) -> String {
-        let takes = self.takes(share, place);
-        match self.skips_start() {
-            true => format!("if ({share} == {share} && ({takes})) {place} = {share};"),
-            false => format!("if ({share} != {} && {takes}) {place} = {share};", self.identity()),
-        }
+        let takes = match self.skips_start() {
+            true => format!("!({share} {}= {place})", if self.is_max() { '<' } else { '>' }),
+            false => self.takes(share, place),
+        };
+        format!("if ({share} != {} && {takes}) {place} = {share};", self.identity())
     }
 
     /// A test of whether the share takes the place of the total.
     fn takes(&self, share: &str, total: &str) -> String {
         let or_equal = if self.extremum.pick == Pick::Last { "=" } else { "" };
         let beats = format!("{share} {}{or_equal} {total}", self.comparison());
-        if self.skips_start() { format!("{beats} || {total} != {total}") } else { beats }
+        match self.skips_start() {
+            true => {
+                format!("{beats} || \\\n({total} != {total} && {share} != {})", self.identity())
+            }
+            false => beats,
+        }
     }
 
     /// All instantiations of a template must get one edit.

@@ -1,0 +1,62 @@
+//! Counts and sums that overflow only in a parallel form.
+
+use crate::scratch::{Run, Scratch};
+use crate::tools;
+
+/// Fixes the loops on these lines, the last first, and runs the program before and after.
+fn check(program: &str, lines: &[u32], flags: &str) {
+    let Some(scratch) = tools::have("gcc").then(Scratch::new) else { return };
+    let output = || {
+        let mut gcc = scratch.command("gcc");
+        Run::of(gcc.args(["-fopenmp", flags, "main.c", "-o", "main"])).exits(0);
+        let mut main = scratch.command(scratch.path().join("main"));
+        Run::of(main.env("OMP_NUM_THREADS", "2")).exits(0).stdout
+    };
+    scratch.write("main.c", program);
+    let serial = output();
+    for line in lines.iter().rev() {
+        let place = format!("main.c:{line}");
+        scratch.looplens(&["fix", &place, "--write", &format!("--cflags={flags}")]).exits(0);
+    }
+    assert_eq!(output(), serial);
+}
+
+#[test]
+fn a_range_may_be_longer_than_its_counter_can_count() {
+    let program = r#"#include <limits.h>
+#include <stdio.h>
+long wide(int low, int high) {
+    long sum = 0;
+    for (int i = low; i < high; i += 1000000) sum += i / 1000 + 1;
+    return sum;
+}
+long empty(int low, int high) {
+    long count = 0;
+    for (int i = low; i <= high; i++) count++;
+    return count;
+}
+long laps(unsigned end, unsigned step) {
+    long count = 0;
+    for (unsigned i = 0; i < end; i += step) count++;
+    return count;
+}
+int main(void) {
+    printf("%ld %ld ", wide(-2000000000, 2000000000), empty(INT_MAX, INT_MIN));
+    printf("%ld\n", laps(4000000000u, 3000000000u));
+}
+"#;
+    check(program, &[5, 10, 15], "-O0");
+}
+
+#[test]
+fn no_share_traps_where_the_running_total_does_not() {
+    let program = r#"#include <stdio.h>
+static const int steps[] = {-700000000, -700000000, 1400000000, 1400000000};
+int main(void) {
+    int total = 0;
+    for (int i = 0; i < 4; i++) total += steps[i];
+    printf("%d\n", total);
+}
+"#;
+    check(program, &[5], "-ftrapv");
+}
