@@ -115,7 +115,8 @@ impl Extreme<'_> {
             format!("Unlike {}, this is exact for NaN and infinity.", self.reduction.op.symbol()),
             self.identity(),
         );
-        self.declaration(draft, &purpose, &self.type_of(target), &takes, &identity)
+        let ty = self.type_of(draft, target);
+        self.declaration(draft, &purpose, &ty, &takes, &identity)
     }
 
     /// Puts a pair in the place of `target` during the loop. Gives the reduction's name, and the pair's.
@@ -126,7 +127,7 @@ impl Extreme<'_> {
         };
         let (share, name) =
             (draft.fresh_name(c_loop, like, "share"), draft.fresh_name(c_loop, like, "best"));
-        let (beats, ty) = (self.comparison(), self.type_of(target));
+        let (beats, ty) = (self.comparison(), self.type_of(draft, target));
         let (wins_tie, which) =
             if self.extremum.pick == Pick::First { ('<', "first") } else { ('>', "last") };
         let takes = format!(
@@ -241,11 +242,16 @@ impl Extreme<'_> {
     }
 
     /// All instantiations of a template must get one edit.
-    fn type_of(&self, target: &str) -> String {
+    fn type_of(&self, draft: &mut Draft, target: &str) -> String {
         let may_vary = self.c_loop.form.is_cpp
             && self.c_loop.mentions(Span::new(0, self.c_loop.span().start), "template")
             && !matches!(self.reduction.target, ReductionTarget::Elements { .. });
-        if may_vary { format!("decltype(+{target})") } else { self.ty.to_owned() }
+        if !may_vary {
+            return self.ty.to_owned();
+        }
+        let name = draft.fresh_name(self.c_loop, &self.reduction.name, "type");
+        draft.prologue.push(format!("typedef decltype(+{target}) {name};"));
+        name
     }
 
     fn skips_start(&self) -> bool {
