@@ -11,8 +11,10 @@ use rustc_hash::FxHashMap;
 use super::node::Ast;
 
 /// They only group and separate, in any construct.
-const PUNCTUATION: [&str; 18] =
-    ["(", ")", "[", "]", "{", "}", "<", ">", ",", ";", ":", "::", ".", "=", "=>", "->", "#", "'"];
+const PUNCTUATION: [&str; 19] = [
+    "(", ")", "[", "]", "{", "}", "<", ">", ",", ";", ":", "::", ".", "=", "=>", "->", "#", "'",
+    "\"",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Decision {
@@ -62,8 +64,10 @@ fn entries(word: &'static str, rows: &FxHashMap<&str, Row>) -> Row {
 }
 
 fn decide(row: &Row, field: &'static str, kind: &'static str) -> Option<Decision> {
-    let found = [(field, kind), (field, ""), ANY].iter().find_map(|key| row.get(key).copied());
-    found.or_else(|| (PUNCTUATION.contains(&kind) || kind == "\"").then_some(Decision::Harmless))
+    if field.is_empty() && PUNCTUATION.contains(&kind) {
+        return Some(Decision::Harmless);
+    }
+    [(field, kind), (field, ""), ANY].iter().find_map(|key| row.get(key).copied())
 }
 
 /// An expression or a statement, which answers for what is left over in its other parts.
@@ -75,24 +79,26 @@ impl Ast {
     /// The first part of this construct that nothing reads.
     pub fn leftover(&self) -> Option<&Ast> {
         let child = &self.children[usize::try_from(self.leftover?).ok()?];
-        child.leftover().filter(|_| self.accepts(child)).or(Some(child))
+        child.leftover().filter(|_| accepts(ROWS.get(self.name), child)).or(Some(child))
     }
 
     /// The index of the child that is left over, or that holds what is. A syntax error is reported
     /// as such.
     pub(super) fn find_leftover(&self) -> Option<u32> {
-        let holds = |child: &Ast| child.leftover.is_some() && !is_construct(child);
-        let mut children = self.children.iter().filter(|_| !self.has_error);
-        children.position(|child| !self.accepts(child) || holds(child))?.try_into().ok()
-    }
-
-    fn accepts(&self, child: &Ast) -> bool {
-        let row = ROWS.get(self.name);
-        match row.and_then(|row| decide(row, child.field.unwrap_or(""), child.name)) {
-            Some(Decision::Read | Decision::Harmless) => true,
-            Some(Decision::HarmlessIfInert) => child.first().is_some_and(Ast::is_inert),
-            Some(Decision::Refused) | None => false,
+        if self.has_error || self.children.is_empty() {
+            return None;
         }
+        let row = ROWS.get(self.name);
+        let holds = |child: &Ast| child.leftover.is_some() && !is_construct(child);
+        self.children.iter().position(|child| !accepts(row, child) || holds(child))?.try_into().ok()
+    }
+}
+
+fn accepts(row: Option<&Row>, child: &Ast) -> bool {
+    match row.and_then(|row| decide(row, child.field.unwrap_or(""), child.name)) {
+        Some(Decision::Read | Decision::Harmless) => true,
+        Some(Decision::HarmlessIfInert) => child.first().is_some_and(Ast::is_inert),
+        Some(Decision::Refused) | None => false,
     }
 }
 

@@ -29,7 +29,9 @@ impl<'a> Lowerer<'a> {
         let updated = if updates { arguments.next() } else { None };
         let mutations = self.mentions.mutations();
         let (passing, mut operands) = self.nested(|this| {
-            Vec::from_iter(arguments.map(|(argument, ty)| this.pass_to_model(argument, ty, node)))
+            Vec::from_iter(
+                arguments.map(|(argument, ty)| this.pass_to_model(item, argument, ty, node)),
+            )
         });
         // The closure in `split(|c| ..)` runs between the items, which then share what it does.
         let is_shared =
@@ -91,12 +93,21 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn pass_to_model(&mut self, argument: Val<'a>, ty: &Ty, node: &'a Ast) -> Expr {
+    fn pass_to_model(
+        &mut self,
+        model: &ItemData,
+        argument: Val<'a>,
+        ty: &Ty,
+        node: &'a Ast,
+    ) -> Expr {
         let signature =
             if let TyKind::Abstract(it) = &ty.kind { it.signature.as_deref() } else { None };
         match (argument, signature) {
             // A function passed as a pattern, as in `text.find(is_vowel)`.
-            (Val::Closure(closure), None) if closure.node.kind != Syntax::ClosureExpr => {
+            (Val::Closure(closure), None)
+                if closure.node.kind != Syntax::ClosureExpr
+                    || model.used_traits() == ["Pattern"] =>
+            {
                 self.call_any_times(&closure, Some(&[TyKind::Char.into(), Ty::unknown()]), node)
             }
             (Val::Closure(closure), _) if ty.is_abstract() => {

@@ -70,7 +70,7 @@ impl<'a> Lowerer<'a> {
                 owner
             }
             _ if is_default && prefix.is_some_and(|it| it.text() == "Default") => {
-                self.fresh(node, "default")
+                self.fresh(node, "result")
             }
             _ => written,
         }

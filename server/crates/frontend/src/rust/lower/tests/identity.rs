@@ -184,3 +184,17 @@ fn the_crates_own_allocator_runs_where_memory_is_taken() {
     );
     check_refusals(&format!("{allocator} fn f(v: &[f64]) {{ v[0].sqrt(); v.first(); }}"), &[]);
 }
+
+#[test]
+fn a_type_that_cannot_be_inferred_may_be_any_of_the_crates() {
+    let error = "struct E; impl From<u8> for E { fn from(_: u8) -> E { E } }";
+    let tries = format!("{error} fn f(r: Result<u8, u8>) -> TYPE<u8> {{ Ok(r?) }}");
+    check_calls(&tries.replace("TYPE", "other::Result"), "E::from", true);
+    check_calls(&tries.replace("TYPE", "std::io::Result"), "E::from", false);
+    let takes = "fn f(v: &mut Vec<made!()>) { v.pop(); }";
+    check_refusals(takes, &[]);
+    check_refusals(
+        &format!("struct D; impl Drop for D {{}} {takes}"),
+        &["if Drop for a type that cannot be inferred has no side effects"],
+    );
+}

@@ -103,6 +103,11 @@ impl<'a> TypeResolver<'a> {
 
     fn def_type(&self, def: &Def, args: &[Ty], scope: &TypeScope<'a>) -> Option<Ty> {
         match def {
+            // `io::Result<T>` leads to this model too.
+            Def::Adt(id) if args.len() == 1 && self.items.library_name(*id) == Some("Result") => {
+                let value = args[0].clone();
+                Some(Ty::new(TyKind::Adt(*id), [value, self.library_type("Error", [])]))
+            }
             Def::Adt(id) => {
                 let count = generic_names(self.items[*id].node).count();
                 let args = args.iter().cloned().chain(std::iter::repeat(Ty::unknown()));

@@ -102,7 +102,11 @@ impl TypeResolver<'_> {
             may_run && !(is_drop && part.is_reference())
         });
         let hides_drop = is_drop && held.iter().any(Ty::is_abstract);
-        owners.retain(|id| hides_drop || self.concerns(**id, &held));
+        // A `?` may convert by any of the crate's own, which seldom do more than wrap an error.
+        let tries_all =
+            calls.is_open && traits == ["From"] && !items.unseen().may_implement("From");
+        calls.is_open &= !tries_all;
+        owners.retain(|id| hides_drop || tries_all || self.concerns(**id, &held));
         owners.extend(hashers);
         let functions = items.functions().take_while(|_| !owners.is_empty());
         let functions =
