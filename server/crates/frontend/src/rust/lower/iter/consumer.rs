@@ -95,19 +95,32 @@ impl<'a> Lowerer<'a> {
         Val::derived(self.inference.resolve(&result.ty), vec![self.load(result)])
     }
 
-    /// What `collect` and its kin run to build their result.
+    /// The collections in the result of `collect` or one of its kin.
+    fn collections_in(&self, result: &Ty) -> Vec<Ty> {
+        let result = self.inference.resolve(result);
+        match self.types.standard_name(&result) {
+            Some("Option" | "Result") => self.collections_in(&result.arg(0)),
+            _ if result.kind == TyKind::Tuple => {
+                result.args.iter().flat_map(|it| self.collections_in(it)).collect()
+            }
+            _ => vec![result],
+        }
+    }
+
     fn build_collection(&mut self, result: &Ty, node: &'a Ast) {
-        let mut built = vec![self.inference.resolve(result)];
-        while let Some(ty) = built.pop() {
+        for ty in self.collections_in(result) {
             self.note_allocation(&ty, node);
-            match self.types.standard_name(&ty) {
-                Some("Option" | "Result") => built.push(ty.arg(0)),
-                _ if ty.kind == TyKind::Tuple => built.extend(ty.args.iter().cloned()),
-                _ if self.types.is_marked(&ty, Mark::Members) => {
-                    self.call_implicit(&ty.arg(0), &KEY_TRAITS, node);
-                }
-                Some("Vec" | "VecDeque" | "Box") => {}
-                _ => self.call_implicit(&ty, &["FromIterator", "Extend", "Default"], node),
+            if self.types.standard_name(&ty).is_none_or(|name| name == "String") {
+                self.call_implicit(&ty, &["FromIterator", "Extend", "Default"], node);
+            }
+        }
+    }
+
+    /// This is a part of the loop, since rayon compares the keys in another order.
+    fn place_key(&mut self, result: &Ty, node: &'a Ast) {
+        for ty in self.collections_in(result) {
+            if self.types.is_marked(&ty, Mark::Members) {
+                self.call_implicit(&ty.arg(0), &KEY_TRAITS, node);
             }
         }
     }
@@ -202,6 +215,7 @@ impl<'a> Lowerer<'a> {
             self.effect(Effect::ShortCircuit(label), node);
         }
         self.infer_collection(&target, &item, test.is_some());
+        self.place_key(&target, node);
         Ty::unknown()
     }
 
