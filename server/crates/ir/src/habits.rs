@@ -19,6 +19,8 @@ pub enum Habit {
     /// It sets the rounding, the traps, or what becomes of subnormal numbers.
     SetsFloatMode,
     SetsThreadLocale,
+    /// It gives some thread a stack of another size than workers get.
+    SizesStack,
     /// It may leave a signal handler for the stack of the thread that it takes to be running.
     JumpsFromSignal,
     /// It makes a process that may run any of the program.
@@ -59,6 +61,7 @@ impl Default for Habits {
             ReadsFloatFlags,
             SetsFloatMode,
             SetsThreadLocale,
+            SizesStack,
             JumpsFromSignal,
             Forks,
             WatchesMessageOrder,

@@ -101,6 +101,12 @@ fn a_lock_does_no_harm_where_no_job_can_want_it() {
     check(&program("").replace("WANTED", "safe"));
     check(&program("rayon::join(|| work(1), || work(2));").replace("WANTED", "safe"));
     check(&program("rayon::spawn(|| drop(TOTAL.lock()));").replace("WANTED", "is held"));
+    let scoped = "rayon::join(|| 1, || 2); std::thread::scope(|s| { s.spawn(|| run(&TOTAL)); });";
+    check(&program(scoped).replace("WANTED", "safe"));
+    let passed =
+        "fn each(job: impl Fn(u8) + Sync) { rayon::iter::once(1).into_par_iter().for_each(&job) }
+        each(|_| run(&TOTAL));";
+    check(&program(passed).replace("WANTED", "is held"));
     // The callers of a library may be jobs.
     check(&held.replace("WANTED", "is held"));
 }

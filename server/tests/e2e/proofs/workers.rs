@@ -1,9 +1,10 @@
-//! Loops whose fixes must allow for rayon's workers, in a package with a library and a program.
+//! Loops whose fixes must allow for the workers that run them, in programs of several files.
 
 use std::fs;
 use std::path::Path;
 
 use crate::scratch::{Run, Scratch};
+use crate::tools;
 
 const LIBRARY: &str = "use std::cmp::Ordering;
 use std::collections::BTreeSet;
@@ -95,4 +96,41 @@ fn main() {
     let fix = |serve| package(&program.replace("SERVE", serve)).looplens(&["fix", "src/lib.rs:17"]);
     fix("serve()").exits(0);
     fix("rayon::join(serve, serve)").exits(1).says("unsafe");
+}
+
+const STACKS: &str = "#include <array>
+#include <sys/resource.h>
+constexpr int side() { return 2000; }
+static std::array<int, side() * side()> scratch;
+static int out[99];
+int wide(int);
+static int depth(int n) { return n == 0 ? 0 : 1 + depth(n - 1); }
+int main(int count, char **) {
+    for (int i = 0; i < 99; i++) { scratch[0] = i; out[i] = scratch[0]; }
+    for (int i = 0; i < 99; i++) out[i] += wide(i);
+    for (int i = 0; i < 99; i++) out[i] += depth(count * i);
+    for (int i = 0; i < 99; i++) { int row[count]; row[0] = i; out[i] += row[0]; }
+    return out[9] != 36;
+}
+";
+
+#[test]
+fn openmp_allows_for_copies_other_files_and_a_stack_that_the_program_enlarges() {
+    if !tools::have("g++") {
+        return;
+    }
+    let scratch = Scratch::new();
+    scratch.write("main.cpp", STACKS);
+    scratch.write("wide.cpp", "int wide(int i) { int big[900000]; big[0] = i; return big[0]; }\n");
+    let fix = |line| scratch.looplens(&["fix", &format!("main.cpp:{line}")]);
+    fix(10).exits(1).says("its own big");
+    fix(11).exits(0);
+    fix(12).exits(0);
+    scratch.looplens(&["fix", "main.cpp:9", "--write"]).exits(0);
+    Run::of(scratch.command("g++").args(["-fopenmp", "main.cpp", "wide.cpp"])).exits(0);
+    Run::of(scratch.command(scratch.path().join("a.out")).env("OMP_NUM_THREADS", "2")).exits(0);
+    let enlarge = "void enlarge(rlimit *limit) { setrlimit(RLIMIT_STACK, limit); }\n";
+    scratch.write("main.cpp", format!("{STACKS}{enlarge}"));
+    fix(11).exits(1).says("recursion in depth()");
+    fix(12).exits(1).says("row may overflow");
 }

@@ -15,5 +15,5 @@ use crate::safety::Risk;
 use crate::traced::TracedLoop;
 
 pub(crate) fn risks(traced: &mut TracedLoop) -> Vec<Risk> {
-    state::risks(traced)
+    state::risks(traced).into_iter().chain(stack::risk(traced)).collect()
 }

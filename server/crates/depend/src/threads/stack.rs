@@ -1,11 +1,12 @@
 //! What an iteration needs of a worker's stack, which may be smaller than the main thread's.
 
-use looplens_ir::{Effect, Holding, Name, Node, Statement, Storage};
+use looplens_ir::{Effect, Habit, Holding, Name, Node, Statement, Storage, ValueType};
 use looplens_symbolic::program::{Func, Program};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::recursion::Recursion;
 use crate::roles::Private;
+use crate::safety::Risk;
 use crate::traced::TracedLoop;
 
 /// What a frame takes in a build without optimisation: for itself, and for each small variable.
@@ -31,6 +32,8 @@ pub struct StackUse {
     pub(super) is_unbounded: bool,
     /// An iteration may reach the loop again.
     pub(super) is_reentered: bool,
+    /// A local whose size is not known, such as an array of variable length.
+    unsized_local: Option<Name>,
 }
 
 /// What one function, or the loop's body, keeps on the stack.
@@ -41,6 +44,7 @@ struct Frame {
     slots: u64,
     largest: (u64, Name),
     nested: Option<Name>,
+    unsized_local: Option<Name>,
     /// A value is stated each time that it moves, so one line counts each size once.
     counted: FxHashSet<(u32, u64)>,
 }
@@ -51,6 +55,9 @@ impl Frame {
             Node::Statement(Statement::Declare(id)) => {
                 let local = program.unit(func.unit).variable(*id);
                 let is_own = !local.is_reference && !matches!(local.storage, Storage::Static(_));
+                if is_own && local.bytes.is_none() && local.ty == ValueType::Whole {
+                    self.unsized_local = Some(local.name.clone());
+                }
                 let bytes = local.bytes.filter(|_| is_own).unwrap_or(0);
                 (self.declared, self.slots) = (self.declared.saturating_add(bytes), self.slots + 1);
                 (bytes, &local.name)
@@ -75,6 +82,15 @@ impl Frame {
     fn bytes(&self) -> u64 {
         self.held.saturating_mul(2).saturating_add(FRAME_BYTES + SLOT_BYTES * self.slots)
     }
+}
+
+/// Workers that get as much stack as the main thread can do what it did, unless the program has
+/// given that thread more.
+pub(super) fn risk(traced: &TracedLoop) -> Option<Risk> {
+    traced.cx.program.habits().sign(Habit::SizesStack)?;
+    let StackUse { recursive, is_unbounded, unsized_local, .. } = StackUse::of(traced, &[]);
+    let recursion = recursive.filter(|_| is_unbounded).map(Risk::DeepRecursion);
+    recursion.or(unsized_local.map(Risk::LargeValue))
 }
 
 impl StackUse {
@@ -106,6 +122,7 @@ impl StackUse {
             is_unbounded: nested.is_some(),
             recursive: nested,
             is_reentered: reached.contains(&home),
+            unsized_local: all().find_map(|frame| frame.unsized_local.clone()),
             ..Self::default()
         };
         stack.add_recursions(traced, &reached, |func| frames[func].bytes());

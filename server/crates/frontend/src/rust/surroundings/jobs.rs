@@ -2,7 +2,7 @@
 
 use looplens_ir::PoolHazard;
 
-use super::reach::{Code, Found, Reached, called_name, is_among};
+use super::reach::{Code, Found, Reached, called_name, is_among, named_code};
 use crate::rust::syntax::{Ast, Syntax};
 
 /// rayon's functions and methods that take jobs, besides those of its iterators.
@@ -22,23 +22,33 @@ pub struct Jobs<'a> {
 }
 
 pub fn find<'a>(code: &Code<'a>) -> Jobs<'a> {
-    let starts_jobs = |call: &Ast| {
-        let name = called_name(call);
-        let takes_code = || call.list("arguments").any(|it| it.kind != Syntax::StringLiteral);
-        name.starts_with("par_")
-            || name == "into_par_iter"
-            || is_among(name, STARTING) && takes_code() && !is_of_std(call)
-    };
-    let calls = if code.count("rayon") > 0 {
-        code.find(&["rayon", "par_", "Pool"], starts_jobs)
-    } else {
-        Vec::new()
-    };
+    let calls = if code.count("rayon") > 0 { starting_calls(code) } else { Vec::new() };
     Jobs { code: code.reach(calls.iter().flat_map(closures_of).collect()), calls }
 }
 
-fn is_of_std(call: &Ast) -> bool {
-    call.callee().is_some_and(|callee| callee.segments().contains(&"thread"))
+fn starting_calls<'a>(code: &Code<'a>) -> Vec<Found<'a>> {
+    let gives_iterator = |it: &Ast| it.field_text("return_type").contains("ParallelIterator");
+    let givers = code.find(&["ParallelIterator"], gives_iterator);
+    let givers = Vec::from_iter(givers.iter().map(|it| it.node.field_text("name")));
+    let starts_jobs = |call: &Ast| match (called_name(call), call.list("arguments").count()) {
+        ("", _) | ("join", ..2) => false,
+        (name, 1..) if is_among(name, STARTING) => true,
+        (name, _) => name.starts_with("par_") || name == "into_par_iter" || givers.contains(&name),
+    };
+    let mut calls = code.find(&[&["rayon", "par_", "Pool"][..], &givers].concat(), starts_jobs);
+    calls.retain(|call| !starts_thread(call));
+    calls
+}
+
+/// It is one of `std`'s, or the `spawn` of one of its scopes.
+fn starts_thread(call: &Found) -> bool {
+    let is_of_std = |it: &Ast| it.field_text("function").contains("thread::");
+    let mut scopes = call.ancestors.iter().rev().filter(|it| called_name(it).contains("scope"));
+    let is_method = call.node.callee().is_some_and(|it| it.kind == Syntax::FieldExpr);
+    match called_name(call.node) {
+        "spawn" if is_method && let Some(scope) = scopes.next() => is_of_std(scope),
+        name => is_among(name, STARTING) && is_of_std(call.node),
+    }
 }
 
 /// The arguments of a call and of those that are chained to it.
@@ -49,6 +59,7 @@ fn closures_of<'a>(start: &Found<'a>) -> Vec<&'a Ast> {
     let chain = start.ancestors.iter().rev().take_while(is_link).copied();
     let calls = Vec::from_iter([start.node].into_iter().chain(chain));
     let mut pieces = Vec::from_iter(calls.iter().flat_map(|call| call.list("arguments")));
+    pieces.extend(calls.iter().copied().filter(|call| named_code(call).is_some()));
     let names = || calls.iter().map(|call| called_name(call));
     let is_argument = start
         .ancestors

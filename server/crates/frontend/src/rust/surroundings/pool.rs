@@ -23,7 +23,8 @@ pub fn before_set_up<'a>(code: &Code<'a>) -> Option<(PoolHazard, Vec<&'a Ast>)> 
                     .flat_map(Ast::named)
                     .filter(is_code),
             );
-            earlier.extend(call.node.named());
+            let has_call = |it: &&Ast| it.contains(&[Syntax::CallExpr]);
+            call.node.walk(&mut |link| earlier.extend(link.list("arguments").filter(has_call)));
             let caller = function.field_text("name");
             names.extend((!names.contains(&caller)).then_some(caller));
         }

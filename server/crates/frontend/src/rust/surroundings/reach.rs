@@ -49,6 +49,20 @@ pub fn called_name(node: &Ast) -> &str {
     callee.field("field").or(callee.field("name")).unwrap_or(callee).text()
 }
 
+/// The name by which a call is given code to run: `work` in `items.map(work)`.
+pub fn named_code(call: &Ast) -> Option<&Ast> {
+    let runs_code = match called_name(call) {
+        // That of a path or of strings has one argument.
+        "join" => call.list("arguments").count() == 2,
+        name => is_among(name, CALLING) || name == "AssertUnwindSafe",
+    };
+    let last = call.list("arguments").last().filter(|_| runs_code)?;
+    last.of_kind(Syntax::ReferenceExpr)
+        .and_then(Ast::first)
+        .unwrap_or(last)
+        .of_kind(Syntax::Identifier)
+}
+
 /// A node, with the nodes from its file's root down to its parent.
 pub struct Found<'a> {
     pub node: &'a Ast,
@@ -219,13 +233,9 @@ impl<'a> Index<'a> {
     fn calls_value(&self, call: &Ast) -> bool {
         use Syntax::{FieldExpr, Identifier, ScopedIdentifier};
         let Some(callee) = call.callee() else { return false };
-        let runs_argument =
-            is_among(called_name(call), CALLING) || called_name(call) == "AssertUnwindSafe";
-        let passed = call.list("arguments").last().filter(|_| runs_argument);
-        let passed =
-            passed.map(|it| it.of_kind(Syntax::ReferenceExpr).and_then(Ast::first).unwrap_or(it));
+
         !matches!(callee.kind, FieldExpr | Identifier | ScopedIdentifier)
-            || [callee].into_iter().chain(passed).any(|it| self.is_variable(it))
+            || [callee].into_iter().chain(named_code(call)).any(|it| self.is_variable(it))
     }
 }
 

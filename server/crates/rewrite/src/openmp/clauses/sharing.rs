@@ -35,7 +35,7 @@ fn add_private(c_loop: &CLoop, draft: &mut Draft, private: &Private) -> Result<(
     match variable.bytes {
         Some(bytes) if bytes > draft.stack_left => return stack::too_large(name),
         Some(bytes) => draft.stack_left -= bytes,
-        None if is_array => {
+        None if variable.ty == ValueType::Whole => {
             let limit = draft.share_of_stack();
             draft.stack_left -= limit;
             draft.test_size(format!("sizeof {name} <= {limit}"), name);
