@@ -11,6 +11,8 @@ use crate::Name;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Holding {
     Bytes(u64),
+    /// It is made at most once, in a frame of its own, as the value of a lazy static is.
+    Once(u64),
     /// Its type holds itself, so that copying or dropping it recurses as deep as it is nested.
     Nested,
 }

@@ -191,6 +191,9 @@ impl<'a> Printer<'a> {
             Effect::Holds(what, crate::Holding::Bytes(bytes)) => {
                 format!("holds {what}: {bytes} bytes")
             }
+            Effect::Holds(what, crate::Holding::Once(bytes)) => {
+                format!("may make {what}: {bytes} bytes")
+            }
             Effect::Holds(what, crate::Holding::Nested) => format!("holds {what}: nested"),
             Effect::Observe(_, value) => format!("observe {}", self.expr(value)),
             Effect::Exchanged(both) => {

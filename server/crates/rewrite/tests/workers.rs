@@ -201,6 +201,9 @@ fn a_recursion_is_safe_if_its_depth_has_a_small_bound() {
         pub fn total(tree: &Tree) -> u64 {
             tree.children.iter().map(total).sum() // recursion in total()
         }
+        pub fn equal(trees: &[Tree], to: &Tree) -> usize {
+            trees.iter().filter(|tree| *tree == to).count() // recursion in
+        }
         pub fn sizes(trees: Vec<Tree>) -> [u64; 2] {
             let seen = trees.iter().map(|tree| tree.size).sum(); // safe
             [seen, trees.into_iter().map(|tree| tree.size).sum()] // recursion in tree
@@ -309,5 +312,16 @@ fn a_range_may_end_with_its_type() {
         "fn a() -> Vec<usize> { (1..=usize::MAX).take(3).collect() } // cannot count
         fn b() -> Option<u64> { (0..u64::MAX).find(|x| x % 7 == 3) } // no real end
         fn c(n: u64) -> Option<u64> { (0..n).find(|x| x % 7 == 3) } // safe",
+    );
+}
+
+#[test]
+fn a_lazy_static_may_be_made_on_a_worker() {
+    check(
+        "use std::sync::LazyLock;
+        static SMALL: LazyLock<[u32; 4096]> = LazyLock::new(|| [1; 4096]);
+        static LARGE: LazyLock<[u32; 1 << 19]> = LazyLock::new(|| [1; 1 << 19]);
+        fn a(v: &mut [u32]) { for x in v { *x = SMALL[*x as usize]; } } // safe
+        fn b(v: &mut [u32]) { for x in v { *x = LARGE[*x as usize]; } } // may overflow",
     );
 }

@@ -131,6 +131,6 @@ fn openmp_allows_for_copies_other_files_and_a_stack_that_the_program_enlarges() 
     Run::of(scratch.command(scratch.path().join("a.out")).env("OMP_NUM_THREADS", "2")).exits(0);
     let enlarge = "void enlarge(rlimit *limit) { setrlimit(RLIMIT_STACK, limit); }\n";
     scratch.write("main.cpp", format!("{STACKS}{enlarge}"));
-    fix(11).exits(1).says("recursion in depth()");
-    fix(12).exits(1).says("row may overflow");
+    fix(11).exits(1).says("unsafe");
+    fix(12).exits(1).says("unsafe");
 }

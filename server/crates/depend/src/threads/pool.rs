@@ -66,6 +66,7 @@ impl Plan {
             (false, false) => stack.recursive_bytes,
         };
         let split = stack.held_bytes.saturating_add(joined_bytes.saturating_mul(RESULT_COPIES));
-        split.saturating_mul(SPLITS).saturating_add(recursion)
+        let once = stack.once_bytes.saturating_mul(RESULT_COPIES);
+        split.saturating_mul(SPLITS).saturating_add(recursion).saturating_add(once)
     }
 }

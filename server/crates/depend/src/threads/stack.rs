@@ -23,6 +23,8 @@ pub struct StackUse {
     pub declared_bytes: u64,
     /// The same for the values that a front end has measured, and for the copies of privates.
     pub(super) held_bytes: u64,
+    /// The largest value that is made only once.
+    pub(super) once_bytes: u64,
     /// What is largest among all those.
     pub largest: Name,
     /// The frames of the recursions whose depth has a bound.
@@ -41,6 +43,7 @@ pub struct StackUse {
 struct Frame {
     declared: u64,
     held: u64,
+    once: u64,
     slots: u64,
     largest: (u64, Name),
     nested: Option<Name>,
@@ -69,6 +72,10 @@ impl Frame {
                     (*bytes, name)
                 }
                 Holding::Bytes(_) => return,
+                Holding::Once(bytes) => {
+                    self.once = self.once.max(*bytes);
+                    (*bytes, name)
+                }
                 Holding::Nested => return self.nested = Some(name.clone()),
             },
             _ => return,
@@ -118,6 +125,7 @@ impl StackUse {
         let mut stack = Self {
             declared_bytes: total(|frame| frame.declared),
             held_bytes: total(|frame| frame.held),
+            once_bytes: total(|frame| frame.once),
             largest: all().map(|it| &it.largest).max().map(|it| it.1.clone()).unwrap_or_default(),
             is_unbounded: nested.is_some(),
             recursive: nested,

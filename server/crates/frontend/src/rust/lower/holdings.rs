@@ -23,6 +23,22 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    /// For a value that a derived trait goes through, as `==` does.
+    pub fn note_walked(&mut self, ty: &Ty, node: &'a Ast) {
+        if !ty.is_scalar() && self.types.footprint(ty).1 {
+            self.effect(Effect::Holds(node.summary().into(), Holding::Nested), node);
+        }
+    }
+
+    /// For a pointer that is followed here, which may make its target first.
+    pub fn note_forced(&mut self, pointer: &Ty, node: &'a Ast) {
+        let is_lazy = self.types.is_named(pointer, "LazyLock");
+        let bytes = if is_lazy { self.types.footprint(&pointer.arg(0)).0 } else { 0 };
+        if bytes >= LEAST_BYTES {
+            self.effect(Effect::Holds(node.summary().into(), Holding::Once(bytes)), node);
+        }
+    }
+
     /// For what a model may take out of a place that it changes, as `pop` and `clear` do.
     pub fn note_taken(&mut self, model: &ItemData, parameters: &[Ty], result: &Ty, node: &'a Ast) {
         let Some(place) = parameters.first().filter(|it| it.mutability() == Some(true)) else {

@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::rust::syntax::{Ast, ParsedFile, Syntax, generic_names};
+use crate::rust::syntax::{Ast, ParsedFile, Syntax, binder, generic_names};
 
 /// These run their closures themselves, and hand them to no code of the program's.
 const CALLING: &str = "map filter filter_map flat_map flat_map_iter for_each try_for_each fold \
@@ -96,6 +96,8 @@ struct Index<'a> {
     imported: FxHashSet<&'a str>,
     /// The closures and the paths that are passed or stored.
     values: Vec<&'a Ast>,
+    /// The keys of the identifiers that mean a variable, though some definition has their name.
+    shadowing: FxHashSet<usize>,
 }
 
 pub struct Reached<'a>(Vec<&'a Ast>);
@@ -165,6 +167,25 @@ fn descend<'a>(
     above.pop();
 }
 
+/// A pattern of its function has bound the name, or binds it here.
+fn is_bound(name: &Ast, ancestors: &[&Ast]) -> bool {
+    let binds = |holder: &Ast| {
+        let is_in_value = holder.kind != Syntax::ClosureExpr
+            && holder.field("value").is_some_and(|it| it.span.encloses(name.span));
+        let is_name = &mut |it: &Ast| it.kind == Syntax::Identifier && it.text() == name.text();
+        !is_in_value
+            && holder.kind != Syntax::Other
+            && binder(holder).is_some_and(|it| it.any(is_name))
+    };
+    let is_earlier_let =
+        |it: &&Ast| it.kind == Syntax::LetDeclaration && it.span.end <= name.span.start;
+    let start = ancestors.iter().rposition(|it| it.is_item()).unwrap_or(0);
+    name.text().starts_with(char::is_lowercase)
+        && ancestors[start..]
+            .iter()
+            .any(|outer| binds(outer) || outer.named().filter(is_earlier_let).any(binds))
+}
+
 /// The names of the statics in a `lazy_static!` or a `thread_local!`.
 pub fn statics_in(call: &Ast) -> Vec<&str> {
     let after = call.text().split("static ").skip(1).filter_map(|rest| rest.split(':').next());
@@ -176,6 +197,15 @@ impl<'a> Index<'a> {
         let mut index = Self::default();
         for root in roots {
             descend(root, &mut Vec::new(), &mut |node, ancestors| index.add(node, ancestors));
+        }
+        for root in roots {
+            descend(root, &mut Vec::new(), &mut |node, ancestors| {
+                let is_defined =
+                    node.kind == Syntax::Identifier && index.definitions.contains_key(node.text());
+                index
+                    .shadowing
+                    .extend((is_defined && is_bound(node, ancestors)).then(|| node.key()));
+            });
         }
         index
     }
@@ -227,7 +257,8 @@ impl<'a> Index<'a> {
             && !name.starts_with(char::is_uppercase)
             && name != "drop"
             && !self.imported.contains(name)
-            && !definitions.any(|(_, owner)| owner.is_none())
+            && (self.shadowing.contains(&node.key())
+                || !definitions.any(|(_, owner)| owner.is_none()))
     }
 
     fn calls_value(&self, call: &Ast) -> bool {
@@ -281,6 +312,7 @@ impl<'a> Search<'a, '_> {
     fn visit(&mut self, node: &'a Ast) {
         match node.kind {
             Syntax::ScopedIdentifier => return self.add_path(node),
+            Syntax::Identifier if self.index.shadowing.contains(&node.key()) => {}
             Syntax::Identifier => self.add_named(node.text(), |owner| owner.is_none()),
             Syntax::CallExpr => {
                 let is_method = node.callee().is_some_and(|it| it.kind == Syntax::FieldExpr);

@@ -13,6 +13,7 @@ impl<'a> Lowerer<'a> {
         let ty = self.inference.resolve(ty);
         if traits != ["Drop"] && traits != ["From"] {
             self.note_unseen_traits(&ty, traits, node);
+            self.note_walked(&ty.peeled(), node);
         }
         let calls = self.types.implicit_calls(&ty, traits);
         if calls.is_open {

@@ -42,6 +42,7 @@ impl<'a> Lowerer<'a> {
         if matches!(ty.kind, TyKind::Array(_)) || self.types.is_named(&ty, "Vec") {
             return self.view(value.clone(), node).map_or(value, Val::Slice);
         }
+        self.note_forced(&ty, node);
         let mut target = self.locate(value, node).target(target);
         if let TyKind::Ref(is_mutable) = ty.kind {
             target.via.mutable = is_mutable;
