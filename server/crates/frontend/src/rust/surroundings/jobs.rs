@@ -31,7 +31,7 @@ fn starting_calls<'a>(code: &Code<'a>) -> Vec<Found<'a>> {
     let givers = code.find(&["ParallelIterator"], gives_iterator);
     let givers = Vec::from_iter(givers.iter().map(|it| it.node.field_text("name")));
     let starts_jobs = |call: &Ast| match (called_name(call), call.list("arguments").count()) {
-        ("", _) | ("join", ..2) => false,
+        ("", _) | ("join", 0 | 1) => false,
         (name, 1..) if is_among(name, STARTING) => true,
         (name, _) => name.starts_with("par_") || name == "into_par_iter" || givers.contains(&name),
     };

@@ -289,6 +289,17 @@ impl<'a> Search<'a, '_> {
         self.add(definitions.filter(|(_, owner)| test(*owner)).map(|(node, _)| *node));
     }
 
+    /// A file's own definition of the name hides the private ones of other files.
+    fn add_free(&mut self, name: &Ast) {
+        let definitions = self.index.definitions.get(name.text()).into_iter().flatten();
+        let free = definitions.filter(|(_, owner)| owner.is_none()).map(|(node, _)| *node);
+        let is_near = |it: &Ast| std::ptr::eq(it.file_text(), name.file_text());
+        let is_private =
+            |it: &Ast| it.kind == Syntax::FunctionItem && !it.has(Syntax::VisibilityModifier);
+        let has_own = free.clone().any(|it| is_near(it) && it.kind == Syntax::FunctionItem);
+        self.add(free.filter(|it| !has_own || is_near(it) || !is_private(it)));
+    }
+
     fn add_implied(&mut self, token: &str) {
         let rows = IMPLIED.iter().filter(|(_, tokens)| is_among(token, tokens));
         for method in rows.flat_map(|(methods, _)| methods.split(' ')) {
@@ -313,7 +324,7 @@ impl<'a> Search<'a, '_> {
         match node.kind {
             Syntax::ScopedIdentifier => return self.add_path(node),
             Syntax::Identifier if self.index.shadowing.contains(&node.key()) => {}
-            Syntax::Identifier => self.add_named(node.text(), |owner| owner.is_none()),
+            Syntax::Identifier => self.add_free(node),
             Syntax::CallExpr => {
                 let is_method = node.callee().is_some_and(|it| it.kind == Syntax::FieldExpr);
                 self.add_named(called_name(node), |owner| is_method && owner.is_some());

@@ -3,7 +3,7 @@
 use super::TypeResolver;
 use super::annotations::TypeScope;
 use super::ty::{TraitBounds, Ty, TyKind};
-use crate::rust::resolve::items::{Def, is_standard};
+use crate::rust::resolve::items::{Def, ItemData, TraitId, is_standard};
 use crate::rust::syntax::{Ast, Syntax};
 
 /// Bounds the constants that one length goes through, and the nesting of types that are measured.
@@ -197,10 +197,10 @@ impl<'a> TypeResolver<'a> {
         if is_copy || bounds.name.starts_with("fn(") || bounds.name == "a closure" || depth > 2 {
             return None;
         }
-        let mut traits = bounds.traits.iter().map(|id| &self.items[*id]);
-        let closed =
-            traits.find(|it| !it.is_model && !self.items.may_have_unseen_implementations(it));
-        let types = closed.map(|it| self.items.implementations(it.name()));
+        let is_closed =
+            |it: &ItemData| !it.is_model && !self.items.may_have_unseen_implementations(it);
+        let closed = bounds.traits.iter().find(|id| is_closed(&self.items[**id]));
+        let types = closed.map(|id| self.items.implementations_of(&TraitId::Own(*id)));
         let types = types.map(|all| Vec::from_iter(all.iter().map(|id| self.self_type(*id))));
         match types.filter(|all| !all.iter().any(Ty::is_unknown)) {
             Some(all) => all.iter().filter_map(|ty| self.dropping_below(ty, depth + 1)).max(),
