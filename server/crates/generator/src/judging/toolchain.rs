@@ -17,11 +17,13 @@ const RAYON_USER: &str = "[package]\nname = \"user\"\nedition = \"2021\"\n[lib]\
     [dependencies]\nrayon = \"1\"\n[workspace]\n";
 /// A crate of procedural macros that programs use, and whose source looplens is not shown.
 const MACROS: &str = include_str!("../../features/rust/tally.rs");
+const STAGGER: &str = include_str!("../../features/c/stagger.c");
 
 pub struct Toolchain<'a> {
     options: &'a Options,
     /// The C++ library's headers, compiled without OpenMP and with it.
     headers: [OnceLock<Result<PathBuf>>; 2],
+    stagger: OnceLock<Result<PathBuf>>,
     rayon: OnceLock<Result<PathBuf>>,
     macros: OnceLock<Result<PathBuf>>,
 }
@@ -31,6 +33,7 @@ impl<'a> Toolchain<'a> {
         Self {
             options,
             headers: Default::default(),
+            stagger: OnceLock::new(),
             rayon: OnceLock::new(),
             macros: OnceLock::new(),
         }
@@ -58,10 +61,13 @@ impl<'a> Toolchain<'a> {
             }
             Language::Rust => self.rustc()?,
         };
-        match language {
-            Language::Rust => command.arg(language.sources()[0]),
-            _ => command.args(is_fixed.then_some("-fopenmp")).args(language.sources()).arg("-lm"),
-        };
+        if language != Language::Rust {
+            command.args(language.sources()).arg("-lm");
+            if is_fixed {
+                let stagger = once(&self.stagger, || self.build_stagger())?;
+                command.args(["-fopenmp", "-Wl,--wrap=omp_get_thread_num"]).arg(stagger);
+            }
+        }
         let done = command.args(["-o", "app"]).current_dir(folder).env("LC_ALL", "C").output();
         let done = done.with_context(|| format!("cannot start {command:?}"))?;
         Ok((!done.status.success()).then(|| String::from_utf8_lossy(&done.stderr).into_owned()))
@@ -74,6 +80,13 @@ impl<'a> Toolchain<'a> {
         gcc.args(CPP_FLAGS).args(has_openmp.then_some("-fopenmp")).args(["-x", "c++-header"]);
         output(gcc.arg(&header).arg("-o").arg(header.with_extension("h.gch")))?;
         Ok(header)
+    }
+
+    fn build_stagger(&self) -> Result<PathBuf> {
+        let folder = self.shared()?;
+        fs::write(folder.join("stagger.c"), STAGGER)?;
+        output(Command::new("gcc").args(["-c", "stagger.c"]).current_dir(&folder))?;
+        Ok(folder.join("stagger.o"))
     }
 
     /// Overflow is checked, as in any build without optimisation.
@@ -90,6 +103,7 @@ impl<'a> Toolchain<'a> {
         rustc.arg("-L").arg(rayon.parent().context("rayon has no folder")?);
         rustc.arg(format!("--extern=rayon={}", rayon.display()));
         rustc.arg(format!("--extern=tally={}", macros.display()));
+        rustc.arg(Language::Rust.sources()[0]);
         Ok(rustc)
     }
 
@@ -131,7 +145,7 @@ impl<'a> Toolchain<'a> {
 
 impl Drop for Toolchain<'_> {
     fn drop(&mut self) {
-        // There is none if only C was built.
+        // There is none if nothing was built.
         _ = fs::remove_dir_all(self.options.folder.join("shared"));
     }
 }
@@ -148,7 +162,7 @@ pub fn culprits<'a>(
         let path = language.sources().into_iter().find(|source| *source == path)?;
         Some((files.owners(path).nth(line - 1)??, error))
     };
-    let is_error = |line: &&str| line.contains(": error") || line.ends_with("required from here");
+    let is_error = |line: &&str| line.contains(" error") || line.ends_with("required from here");
     errors.lines().rev().filter(is_error).filter_map(culprit).collect()
 }
 
