@@ -10,35 +10,32 @@ mod options;
 mod summary;
 mod writing;
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::{fs, thread};
+use std::{fs, iter, thread};
 
 use anyhow::{Context, Result};
 
-use self::judging::{Findings, Toolchain};
+use self::judging::Toolchain;
 pub use self::language::Language;
 pub use self::options::Options;
 pub use self::summary::Summary;
 use self::writing::{Order, Program};
 
-/// Judges all the programs that the options ask for. An error is a tool that could not be run.
+/// Judges all the programs that the options ask for.
 pub fn run(options: &Options) -> Result<Summary> {
     fs::create_dir_all(&options.folder)?;
     let (orders, next) = (Order::all(options), AtomicUsize::new(0));
     let toolchain = Toolchain::new(options);
-    let work = || -> Result<Vec<Findings>> {
-        let mine = std::iter::from_fn(|| orders.get(next.fetch_add(1, Ordering::Relaxed)));
-        let judge = |order: &Order| {
-            judging::judge(&Program::new(order), &toolchain, options)
-                .with_context(|| format!("seed={} program={}", options.seed, order.number))
-        };
-        mine.map(judge).collect()
+    let judge = |order: &Order| {
+        let findings = judging::judge(&Program::new(order), &toolchain, options);
+        (order.number, findings.with_context(|| options.naming(order.number)))
     };
-    let shares = thread::scope(|scope| {
+    let take = || orders.get(next.fetch_add(1, Ordering::Relaxed));
+    let results: BTreeMap<_, _> = thread::scope(|scope| {
+        let work = || Vec::from_iter(iter::from_fn(take).map(judge));
         let workers = Vec::from_iter((0..options.jobs).map(|_| scope.spawn(work)));
-        workers.into_iter().map(|worker| worker.join().unwrap()).collect::<Result<Vec<_>>>()
-    })?;
-    let mut findings = Vec::from_iter(shares.into_iter().flatten());
-    findings.sort_by_key(|it| it.program);
-    Summary::new(findings, options)
+        workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
+    });
+    Summary::new(results.into_values(), options)
 }

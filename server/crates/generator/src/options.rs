@@ -50,6 +50,11 @@ impl Options {
         Ok(self)
     }
 
+    /// The words that make a run of this program alone.
+    pub(crate) fn naming(&self, program: usize) -> String {
+        format!("seed={} size={} program={program}", self.seed, self.size)
+    }
+
     fn set(&mut self, word: &str) -> Result<()> {
         let (name, value) = word.split_once('=').context("expected NAME=VALUE")?;
         let positive = || -> Result<usize> {

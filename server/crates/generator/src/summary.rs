@@ -13,6 +13,8 @@ use crate::{Language, Options};
 pub struct Summary {
     counts: BTreeMap<Language, Counts>,
     groups: Vec<Group>,
+    /// Why programs could not be judged, as when looplens crashes.
+    errors: Vec<anyhow::Error>,
 }
 
 #[derive(Default)]
@@ -38,8 +40,14 @@ struct Group {
 type Failed<'a> = (&'a Findings, &'a Judged, &'a Failure);
 
 impl Summary {
-    pub(crate) fn new(findings: Vec<Findings>, options: &Options) -> Result<Self> {
-        let mut summary = Self { counts: BTreeMap::new(), groups: Vec::new() };
+    pub(crate) fn new(
+        results: impl Iterator<Item = Result<Findings>>,
+        options: &Options,
+    ) -> Result<Self> {
+        let mut errors = Vec::new();
+        let findings =
+            Vec::from_iter(results.filter_map(|it| it.map_err(|error| errors.push(error)).ok()));
+        let mut summary = Self { counts: BTreeMap::new(), groups: Vec::new(), errors };
         for program in &findings {
             let counts = summary.counts.entry(program.language).or_default();
             program.loops.iter().for_each(|found| counts.add(found, program.has_surroundings));
@@ -53,13 +61,12 @@ impl Summary {
             for (title, (program, found, failure)) in groups(&programs) {
                 let reproducer = reproducers.join(summary.groups.len().to_string());
                 failure.write(&reproducer)?;
-                let Options { seed, size, .. } = options;
                 let example = format!(
-                    "{}: {}\n    {}\n    seed={seed} size={size} program={}",
+                    "{}: {}\n    {}\n    {}",
                     failure.fault,
                     failure.evidence.trim(),
                     found.features.join(" "),
-                    program.program,
+                    options.naming(program.program),
                 );
                 let title = format!("{} {title}", language.name());
                 summary.groups.push(Group { title, example, reproducer });
@@ -69,7 +76,7 @@ impl Summary {
     }
 
     pub fn failures(&self) -> usize {
-        self.counts.values().map(|counts| counts.failures).sum()
+        self.errors.len() + self.counts.values().map(|counts| counts.failures).sum::<usize>()
     }
 
     /// The share of the clean loops that have a default fix, in programs without surroundings.
@@ -121,6 +128,13 @@ impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         for Group { title, example, reproducer } in &self.groups {
             writeln!(out, "{title}\n    {example}, alone in {}", reproducer.display())?;
+        }
+        if let Some(first) = self.errors.first() {
+            writeln!(
+                out,
+                "{} programs could not be judged. The first is {first:#}",
+                self.errors.len()
+            )?;
         }
         writeln!(out, "language   loops planted (run backwards) fixes run  recall failures")?;
         for (language, Counts { loops, planted, confirmed, fixes, failures, .. }) in &self.counts {
