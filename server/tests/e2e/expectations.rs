@@ -9,7 +9,7 @@
 //! | `no-fix` | there is no fix |
 //! | `private(x)`, `reduction(+:sum)` | the variable has that role |
 //! | `parallel` | the loop is parallel already |
-//! | `not-run` | always. It excuses an independent loop of `fixtures/verdicts` that cannot be run |
+//! | `not-run` | always. The run of `fixtures/verdicts` leaves such a loop as it is, and need not reach it |
 //! | `race`, `no-race` | a diagnostic lies within the loop, or none does |
 
 use std::{fs, thread};

@@ -97,9 +97,10 @@ impl<'a> Fixture<'a> {
             let comment = text.lines().nth(line(&loops[0]) - 1).and_then(|it| it.split_once(MARK));
             let expectations = comment.into_iter().flat_map(|(_, comment)| comment.split(" | "));
             for (found, expectation) in loops.iter().zip(expectations) {
-                match found.verdict == Verdict::Independent && !expectation.contains("not-run") {
-                    true => wanted.push(found),
-                    false => skipped.push(found),
+                match found.verdict {
+                    _ if expectation.contains("not-run") => {}
+                    Verdict::Independent => wanted.push(found),
+                    _ => skipped.push(found),
                 }
             }
         }
@@ -123,15 +124,19 @@ impl<'a> Fixture<'a> {
         Edit::insert(end + 1, format!(" if (looplens_reached({})) {{}} else", self.line(found)))
     }
 
-    /// The edits of the default fixes, in as few sets as keep the loops of a nest apart.
+    /// The edits of the default fixes, in sets that neither nest nor declare a name twice.
     fn batches(&self) -> Vec<Vec<Edit>> {
         let mut batches = Vec::<(Vec<&AnalyzedLoop>, Vec<Edit>)>::new();
         for found in &self.wanted {
             let Some(fix) = found.fixes.first().filter(|it| it.safety != Safety::Unsafe) else {
                 continue;
             };
-            let has_room =
-                |(loops, _): &(Vec<_>, _)| !loops.iter().any(|it: &&_| are_nested(it, found));
+            let clashes = |other: &&AnalyzedLoop| {
+                let shares_a_name =
+                    assigned(other).any(|name| assigned(found).any(|it| it == name));
+                are_nested(other, found) || other.function == found.function && shares_a_name
+            };
+            let has_room = |(loops, _): &(Vec<_>, _)| !loops.iter().any(clashes);
             let index = batches.iter().position(has_room).unwrap_or_else(|| {
                 batches.push(Default::default());
                 batches.len() - 1
@@ -217,4 +222,10 @@ impl<'a> Fixture<'a> {
 
 fn are_nested(a: &AnalyzedLoop, b: &AnalyzedLoop) -> bool {
     a.span.encloses(b.span) || b.span.encloses(a.span)
+}
+
+/// The names that a loop's fix gives a value to, on the lines that it adds.
+fn assigned(found: &AnalyzedLoop) -> impl Iterator<Item = &str> {
+    let texts = found.fixes[0].files[0].edits.iter().flat_map(|it| str::from_utf8(&it.replacement));
+    texts.flat_map(str::lines).filter_map(|line| line.split_once(" = ")?.0.rsplit(' ').next())
 }
