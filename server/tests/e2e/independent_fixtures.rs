@@ -154,9 +154,10 @@ impl<'a> Fixture<'a> {
         if self.analysis.functions.iter().any(|function| function.name == "main") {
             return String::new();
         }
-        let mut names = Vec::from_iter(self.wanted.iter().map(|found| &found.function));
+        let names = self.wanted.iter().map(|found| found.function.trim_end_matches("::lambda"));
+        let mut names = Vec::from_iter(names);
         names.dedup();
-        let takes_nothing = |name: &&String| {
+        let takes_nothing = |name: &&str| {
             let opens = |line: &str| {
                 ["() ", "(void) "].iter().any(|it| line.contains(&format!("{name}{it}")))
             };

@@ -98,24 +98,26 @@ impl Counts {
     }
 }
 
-/// Takes out the failures of the likeliest feature until none is left. A feature is the likelier
-/// the more failures it has, and the fewer other loops: 9 in 10 loops go before 12 in 400.
+/// For each kind of fault, takes out the failures of the likeliest feature until none is left. That
+/// has the most failures and the fewest other loops: 9 in 10 loops go before 12 in 400.
 fn groups<'a>(programs: &[&'a Findings]) -> Vec<(String, Failed<'a>)> {
     let loops =
         || programs.iter().flat_map(|&program| program.loops.iter().map(move |it| (program, it)));
     let uses = tally(loops().map(|(_, found)| found));
     let failed = loops().filter_map(|(program, it)| Some((program, it, it.failure.as_ref()?)));
     let (mut left, mut groups) = (Vec::from_iter(failed), Vec::new());
-    loop {
+    while let Some(fault) = left.iter().map(|it| it.2.fault).min() {
         let likelihood =
             |(feature, failures): &(&str, usize)| failures.pow(2) * 1000 / uses[feature];
-        let likeliest = tally(left.iter().map(|it| it.1)).into_iter().max_by_key(likelihood);
-        let Some((feature, failures)) = likeliest else { return groups };
-        let group = left.extract_if(.., |it| it.1.features.contains(&feature));
+        let alike = tally(left.iter().filter(|it| it.2.fault == fault).map(|it| it.1));
+        let Some((feature, failures)) = alike.into_iter().max_by_key(likelihood) else { break };
+        let group =
+            left.extract_if(.., |it| it.2.fault == fault && it.1.features.contains(&feature));
         let example = group.min_by_key(|it| it.1.features.len());
         let title = format!("{feature}: {failures} of {} loops fail", uses[feature]);
         groups.extend(example.map(|example| (title, example)));
     }
+    groups
 }
 
 fn tally<'a>(loops: impl Iterator<Item = &'a Judged>) -> BTreeMap<&'static str, usize> {
