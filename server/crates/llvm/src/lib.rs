@@ -10,6 +10,6 @@ mod reach;
 mod read;
 mod text;
 
-pub use crate::module::{Location, Module, Origin, Symbol};
+pub use crate::module::{Location, Module, Origin, Region, Symbol};
 pub use crate::names::crate_of;
 pub use crate::reach::{Reached, Visit, reach};

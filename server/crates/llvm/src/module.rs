@@ -1,5 +1,6 @@
 //! What is kept of one compiled file or crate.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -11,6 +12,8 @@ use crate::names::demangle;
 pub struct Module {
     pub(crate) symbols: Vec<Symbol>,
     pub(crate) by_name: FxHashMap<String, usize>,
+    /// The functions that have code in each file.
+    pub(crate) by_file: FxHashMap<Rc<PathBuf>, Vec<usize>>,
 }
 
 /// A function or a global.
@@ -61,6 +64,23 @@ pub struct Location {
     pub column: u32,
 }
 
+/// A stretch of source text.
+pub struct Region {
+    pub file: PathBuf,
+    /// From one line and column up to another.
+    pub places: Range<(u32, u32)>,
+}
+
+impl Region {
+    pub fn has_line_of(&self, at: &Location) -> bool {
+        (self.places.start.0..=self.places.end.0).contains(&at.line) && *at.file == self.file
+    }
+
+    fn contains(&self, at: &Location) -> bool {
+        self.places.contains(&(at.line, at.column)) && *at.file == self.file
+    }
+}
+
 pub(crate) struct Step {
     pub action: Action,
     /// For inlined code, that of the outermost call.
@@ -89,17 +109,14 @@ impl Module {
         self.by_name.contains_key(mangled)
     }
 
-    /// Whether some code stands at a location that is `wanted`.
-    pub fn has_code(&self, wanted: &dyn Fn(&Location) -> bool) -> bool {
-        self.steps_at(wanted).next().is_some()
+    pub fn has_code(&self, region: &Region) -> bool {
+        self.steps_in(region).next().is_some()
     }
 
-    pub(crate) fn steps_at(
-        &self,
-        wanted: &dyn Fn(&Location) -> bool,
-    ) -> impl Iterator<Item = &Step> {
-        let all = self.symbols.iter().flat_map(|symbol| &symbol.steps);
-        all.filter(move |step| step.at.as_ref().is_some_and(wanted))
+    pub(crate) fn steps_in(&self, region: &Region) -> impl Iterator<Item = &Step> {
+        let functions = self.by_file.get(&region.file).into_iter().flatten();
+        let steps = functions.flat_map(|function| &self.symbols[*function].steps);
+        steps.filter(|step| step.at.as_ref().is_some_and(|at| region.contains(at)))
     }
 
     pub(crate) fn symbol(&self, mangled: &str) -> Option<usize> {

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashSet;
 
-use crate::module::{Action, Kind, Linkage, Location, Module, Step, Symbol};
+use crate::module::{Action, Kind, Linkage, Location, Module, Region, Step, Symbol};
 
 /// Aliases lead no further, unless the text is damaged.
 const MAX_ALIASES: usize = 8;
@@ -60,15 +60,11 @@ struct Walk<'a> {
     may_call_addresses: bool,
 }
 
-/// All that the code of `home` at the `wanted` locations reaches, the nearest first. Of definitions
+/// All that the code of `home` in the `region` reaches, the nearest first. Of definitions
 /// that are as strong as each other, that in the earliest of `others` is taken.
-pub fn reach<'a>(
-    home: &'a Module,
-    others: &'a [&'a Module],
-    wanted: &dyn Fn(&Location) -> bool,
-) -> Vec<Visit<'a>> {
+pub fn reach<'a>(home: &'a Module, others: &'a [&'a Module], region: &Region) -> Vec<Visit<'a>> {
     let mut walk = Walk { others, ..Walk::default() };
-    walk.pending.extend(home.steps_at(wanted).map(|step| Pending::of(home, step, None)));
+    walk.pending.extend(home.steps_in(region).map(|step| Pending::of(home, step, None)));
     while let Some(next) = walk.next() {
         walk.take(next);
     }

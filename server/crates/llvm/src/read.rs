@@ -29,14 +29,29 @@ impl Module {
             } else if let (true, Some(name)) = (line.starts_with("define "), globals(line).next()) {
                 let body = lines.by_ref().take_while(|line| *line != "}");
                 let actions = body::read(body, &mut module).into_iter();
-                let step = |(action, line)| Step { action, at: debug.location(line) };
-                let at = module.intern(name);
-                let symbol = &mut module.symbols[at];
-                symbol.steps = actions.map(step).collect();
-                (symbol.linkage, symbol.origin) = (linkage(line), debug.origin(line));
+                let steps = actions.map(|(action, line)| Step { action, at: debug.location(line) });
+                module.add_function(name, steps.collect(), linkage(line), debug.origin(line));
             }
         }
         module
+    }
+
+    fn add_function(
+        &mut self,
+        name: &str,
+        steps: Vec<Step>,
+        linkage: Linkage,
+        origin: Option<Origin>,
+    ) {
+        let at = self.intern(name);
+        let mut files = Vec::from_iter(steps.iter().flat_map(|step| &step.at).map(|it| &it.file));
+        files.dedup_by(|one, other| Rc::ptr_eq(one, other));
+        for file in files {
+            let functions = self.by_file.entry(file.clone()).or_default();
+            functions.extend((functions.last() != Some(&at)).then_some(at));
+        }
+        let symbol = &mut self.symbols[at];
+        (symbol.steps, symbol.linkage, symbol.origin) = (steps, linkage, origin);
     }
 
     fn add_global(&mut self, line: &str) {

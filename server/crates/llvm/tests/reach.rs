@@ -1,6 +1,6 @@
 //! What the lines of a module reach, from text as clang 14 and rustc print it.
 
-use looplens_llvm::{Location, Module, Reached, crate_of, reach};
+use looplens_llvm::{Module, Reached, Region, crate_of, reach};
 
 /// Nodes 1 and 2 are the lines of those numbers in `é.c`, and node 3 is inlined at line 1.
 const DEBUG_INFO: &str = r#"
@@ -15,12 +15,15 @@ fn module(code: &str) -> Module {
     Module::read(&format!("{code}\n{DEBUG_INFO}"), &|path| path.to_owned())
 }
 
+fn first_line() -> Region {
+    Region { file: "/src/é.c".into(), places: (1, 1)..(2, 1) }
+}
+
 /// What line 1 of the first module reaches.
 fn reached(codes: &[&str]) -> Vec<String> {
     let modules = Vec::from_iter(codes.iter().map(|code| module(code)));
     let all = Vec::from_iter(&modules);
-    let is_wanted = |at: &Location| at.line == 1 && at.file.to_str() == Some("/src/é.c");
-    let visits = reach(all[0], &all, &is_wanted).into_iter();
+    let visits = reach(all[0], &all, &first_line()).into_iter();
     Vec::from_iter(visits.map(|visit| match visit.reached {
         Reached::Function(it) => it.name(),
         Reached::Outside(it) => format!("outside {}", it.name()),
@@ -110,7 +113,7 @@ fn text_that_is_cut_anywhere_is_read_without_a_panic() {
     let code = main_with(&["call void @\"é\"(ptr @a)", "store i8 1, ptr @a"]) + DEBUG_INFO;
     for (end, _) in code.char_indices() {
         let module = Module::read(&code[..end], &|path| path.to_owned());
-        assert!(reach(&module, &[], &|_| true).len() <= 5);
+        assert!(reach(&module, &[], &first_line()).len() <= 5);
     }
 }
 

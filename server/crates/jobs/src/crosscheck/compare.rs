@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use looplens_analysis::{Account, Workspace};
-use looplens_llvm::{Location, Module, Origin, Reached, Symbol, Visit, crate_of};
+use looplens_llvm::{Location, Module, Origin, Reached, Region, Symbol, Visit, crate_of};
 use looplens_source::Language;
 
 use super::DiscrepancyKind;
@@ -22,7 +22,7 @@ pub struct Comparison<'a> {
     pub account: &'a Account,
     /// The files that the analysis has read.
     pub read: &'a BTreeSet<PathBuf>,
-    pub is_in_loop: &'a dyn Fn(&Path, u32) -> bool,
+    pub region: &'a Region,
     pub visits: &'a [Visit<'a>],
 }
 
@@ -114,7 +114,7 @@ impl<'a> Comparison<'a> {
         }
         let is_lambda = symbol.mangled.starts_with("_ZZ") && symbol.name().contains("operator()");
         let words = text.split_whitespace().collect::<String>();
-        is_lambda && (self.is_in_loop)(&at.file, at.line) || words.contains("=default")
+        is_lambda && self.region.has_line_of(at) || words.contains("=default")
     }
 
     fn text(&self, file: &Path, line: u32) -> String {

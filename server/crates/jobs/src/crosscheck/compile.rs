@@ -18,41 +18,51 @@ use crate::store;
 const CLANG_FLAGS: &str = "-O0 -gline-tables-only -gcolumn-info -Wno-everything -Xclang -disable-llvm-passes -S -emit-llvm -o -";
 const CLANG_VERSIONS: std::ops::Range<u32> = 10..40;
 
-/// The modules, or the compiler's first error.
-type Compiled = Result<Rc<[Module]>, String>;
+/// The text of each module, or the compiler's first error.
+type Printed = Result<Vec<Vec<u8>>, String>;
+/// There are none if the code does not compile.
+type Modules = Result<Vec<Rc<Module>>, CrosscheckError>;
 
 pub struct Compiler<'a> {
     job: &'a Job<'a>,
-    /// By the file, or by the package's folder.
-    compiled: BTreeMap<PathBuf, Compiled>,
+    /// By the file, or by the package's manifest.
+    compiled: BTreeMap<PathBuf, Vec<Rc<Module>>>,
+    /// What did not compile, each with the first error.
+    pub failures: Vec<String>,
 }
 
 impl<'a> Compiler<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
-        Self { job, compiled: BTreeMap::new() }
+        Self { job, compiled: BTreeMap::new(), failures: Vec::new() }
     }
 
-    /// `root` is a translation unit, a file of a package, or the first file of a crate that has none.
-    pub fn modules(
+    /// A translation unit, or the first file of a crate that no package has.
+    pub fn file(&mut self, file: &Path, progress: OnProgress) -> Modules {
+        self.once(file, progress, |this, _| match Language::of(file) {
+            Some(Language::Rust) => Ok(this.rustc(file)?),
+            _ => this.clang(file),
+        })
+    }
+
+    pub fn package(&mut self, package: &Project, progress: OnProgress) -> Modules {
+        let manifest = package.path().join(package.about().build_files[0]);
+        self.once(&manifest, progress, |this, progress| Ok(this.cargo(package, progress)?))
+    }
+
+    fn once(
         &mut self,
-        root: &Path,
+        key: &Path,
         progress: OnProgress,
-    ) -> Result<Compiled, CrosscheckError> {
-        let is_rust = Language::of(root) == Some(Language::Rust);
-        let package = is_rust.then(|| Project::owning(root)).flatten();
-        let key = package.as_ref().map_or(root, Project::path);
+        compile: impl FnOnce(&Self, OnProgress) -> Result<Printed, CrosscheckError>,
+    ) -> Modules {
         if !self.compiled.contains_key(key) {
-            progress(Progress::Stage(&format!(
-                "Compiling {}",
-                self.job.workspace.display_path(key)
-            )));
-            let texts = match &package {
-                Some(package) => self.cargo(package, progress)?,
-                None if is_rust => self.rustc(root)?,
-                None => self.clang(root)?,
-            };
-            let read = |text: &Vec<u8>| Module::read(&String::from_utf8_lossy(text), &real_path);
-            self.compiled.insert(key.to_owned(), texts.map(|it| it.iter().map(read).collect()));
+            let name = self.job.workspace.display_path(key);
+            progress(Progress::Stage(&format!("Compiling {name}")));
+            let printed = compile(self, progress)?;
+            self.failures.extend(printed.as_ref().err().map(|error| format!("{name}: {error}")));
+            let texts = printed.iter().flatten().map(|text| String::from_utf8_lossy(text));
+            let modules = texts.map(|text| Rc::new(Module::read(&text, &real_path)));
+            self.compiled.insert(key.to_owned(), modules.collect());
         }
         Ok(self.compiled[key].clone())
     }
@@ -65,7 +75,7 @@ impl<'a> Compiler<'a> {
         let build = |builder: &mut Builder| Ok(package.llvm_modules(builder)?);
         match job.apart(package, job.build_options(), &Texts::new(), build) {
             Err(RunError::Build(BuildError::Failed { first_error, .. })) => {
-                Ok(Err(first_error.unwrap_or_else(|| "`cargo build` failed".into())))
+                Ok(Err(format!("`cargo build` failed. {}", first_error.unwrap_or_default())))
             }
             texts => texts.map(Ok),
         }
@@ -141,9 +151,6 @@ impl<'a> Compiler<'a> {
         Ok(Err(first.unwrap_or("the compiler failed").to_owned()))
     }
 }
-
-/// The text of each module, or the compiler's first error.
-type Printed = Result<Vec<Vec<u8>>, String>;
 
 /// The one path by which both sides know a file.
 pub fn real_path(path: &Path) -> PathBuf {

@@ -4,21 +4,21 @@
 mod compare;
 mod compile;
 mod harmless;
+mod program;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use looplens_analysis::{Account, AnalyzedLoop, Need};
 use looplens_depend::Verdict;
-use looplens_llvm::{Location, Module, Reached, Visit, reach};
-use looplens_project::{Project, nearness};
-use looplens_source::{Language, Position, SourceFile, is_translation_unit};
+use looplens_llvm::{Location, Reached, Region, Visit, reach};
+use looplens_source::{Position, SourceFile};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::compare::Comparison;
 use self::compile::{Compiler, real_path};
+use self::program::Program;
 use crate::run::{Job, OnProgress, RunError};
 
 /// How the independent loops stand against the compilers' IR.
@@ -33,7 +33,7 @@ pub struct Crosscheck {
     pub not_compiled: usize,
     pub discrepancies: Vec<Discrepancy>,
     /// The files that could not be read or compiled, each with the first error.
-    pub failures: BTreeSet<String>,
+    pub failures: Vec<String>,
 }
 
 /// Something that the compiler reaches from a loop, and that the analysis did not account for.
@@ -90,13 +90,13 @@ pub fn crosscheck(
         }
         match checker.check_file(file, progress) {
             Err(CrosscheckError::Run(RunError::Workspace(cause))) => {
-                checker.result.failures.insert(cause.to_string());
+                checker.compiler.failures.push(cause.to_string());
             }
             outcome => outcome?,
         }
         job.workspace.forget(file);
     }
-    Ok(checker.result)
+    Ok(Crosscheck { failures: checker.compiler.failures, ..checker.result })
 }
 
 struct Checker<'a> {
@@ -104,16 +104,6 @@ struct Checker<'a> {
     files: &'a [PathBuf],
     compiler: Compiler<'a>,
     result: Crosscheck,
-}
-
-/// The modules around one file.
-struct Program<'a> {
-    /// Those that may have the file's code.
-    homes: Vec<&'a Module>,
-    /// Those that its symbols are looked for in.
-    others: Vec<&'a Module>,
-    /// The files that the analysis has read.
-    read: BTreeSet<PathBuf>,
 }
 
 impl Checker<'_> {
@@ -126,55 +116,17 @@ impl Checker<'_> {
             return Ok(());
         }
         let Some(lowered) = workspace.lower(&analysis.source)? else { return Ok(()) };
-        let is_in_package =
-            Language::of(file) == Some(Language::Rust) && Project::owning(file).is_some();
-        let linked = if is_in_package { vec![file.to_owned()] } else { lowered.roots() };
-        let mut compiled = Vec::<(PathBuf, Rc<[Module]>)>::new();
-        for root in self.roots(linked.clone()) {
-            match self.compiler.modules(&root, progress)? {
-                Ok(modules) => compiled.push((root, modules)),
-                Err(error) => {
-                    self.result
-                        .failures
-                        .insert(format!("{}: {error}", workspace.display_path(&root)));
-                    if root == linked[0] {
-                        self.result.not_compiled += loops.len();
-                        return Ok(());
-                    }
-                }
-            }
+        let program = Program::of(file, &lowered, self.files, &mut self.compiler, progress)?;
+        if program.homes.is_empty() {
+            self.result.not_compiled += loops.len();
+            return Ok(());
         }
-        let all =
-            || compiled.iter().flat_map(|(root, modules)| modules.iter().map(move |it| (root, it)));
-        let program = Program {
-            homes: all()
-                .filter(|it| !is_translation_unit(file) || *it.0 == linked[0])
-                .map(|it| it.1)
-                .collect(),
-            others: all()
-                .filter(|(root, it)| linked.contains(root) || !it.has_main())
-                .map(|it| it.1)
-                .collect(),
-            read: lowered.paths().iter().map(|it| real_path(it)).collect(),
-        };
         let mut accounts = lowered.accounts();
         for found in loops {
             let account = with_real_paths(accounts.remove(&found.span).unwrap_or_default());
             self.check_loop(&analysis.source, found, &account, &program);
         }
         Ok(())
-    }
-
-    /// What to compile: the units that the analysis linked, and then the rest, the nearest first.
-    fn roots(&self, mut roots: Vec<PathBuf>) -> Vec<PathBuf> {
-        if Language::of(&roots[0]) != Some(Language::Rust) {
-            let mut rest =
-                Vec::from_iter(self.files.iter().filter(|it| !roots.contains(it)).cloned());
-            rest.sort_by_cached_key(|it| std::cmp::Reverse(nearness(&roots[0], it)));
-            roots.extend(rest);
-            roots.retain(|it| is_translation_unit(it));
-        }
-        roots
     }
 
     fn check_loop(
@@ -184,28 +136,24 @@ impl Checker<'_> {
         account: &Account,
         program: &Program,
     ) {
-        let (workspace, path) = (self.job.workspace, real_path(source.path()));
+        let workspace = self.job.workspace;
         let [start, end] = [found.span.start, found.span.end].map(|it| source.position(it));
-        let is_inside = &|at: &Location| {
-            (start..end).contains(&Position { line: at.line, column: at.column })
-                && *at.file == path
-        };
-        let is_in_loop =
-            &|file: &Path, line| (start.line..=end.line).contains(&line) && file == path;
-        let homes = Vec::from_iter(program.homes.iter().filter(|it| it.has_code(is_inside)));
+        let places = (start.line, start.column)..(end.line, end.column);
+        let region = &Region { file: real_path(source.path()), places };
+        let homes = Vec::from_iter(program.homes.iter().filter(|it| it.has_code(region)));
+        let modules = &Vec::from_iter(program.modules.iter().map(AsRef::as_ref));
         self.result.held += usize::from(!homes.is_empty());
         self.result.without_code += usize::from(homes.is_empty());
         let mut all = Vec::new();
         for home in &homes {
-            let visits = &reach(home, &program.others, is_inside);
-            let comparison =
-                Comparison { workspace, account, read: &program.read, is_in_loop, visits };
+            let visits = &reach(home, modules, region);
+            let comparison = Comparison { workspace, account, read: &program.read, region, visits };
             for (at, kind) in comparison.discrepancies() {
                 let mut path = Vec::from_iter(comparison.path(&visits[at]).map(|it| self.step(it)));
                 path.reverse();
                 all.push((kind, self.message(&visits[at], kind), path));
             }
-            all.extend(comparison.renamed(&program.others).map(|name| {
+            all.extend(comparison.renamed(modules).map(|name| {
                 let message =
                     format!("has no global `{name}`, so that may be another one's second name");
                 (DiscrepancyKind::Renamed, message, Vec::new())
