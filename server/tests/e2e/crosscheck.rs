@@ -111,6 +111,36 @@ fn what_only_clang_sees_is_a_discrepancy() {
     assert!(through_the_library[0].as_str().unwrap().starts_with("std::min<"), "{}", run.stdout);
 }
 
+/// Each loop makes clang reach more than its text shows, and all of that is harmless.
+const ORDINARY: &str = r#"#include <cassert>
+#include <cmath>
+#include <memory>
+#include <string>
+int out[64], level;
+const int &current = level;
+std::string label;
+struct Cell { int value = 1; std::string name; };
+template <class T>
+static T
+twice(T x) { return x + x; }
+int main() {
+    for (int i = 0; i < 64; i++) out[i] = current + label.size();
+    for (int i = 0; i < 64; i++) { Cell cell; assert(i < 64); out[i] = twice(cell.value); }
+    for (int i = 0; i < 64; i++) out[i] = *std::make_shared<int>(i);
+    for (int i = 0; i < 64; i++) { static const double root = std::sqrt(2.0); out[i] = i * root; }
+}
+"#;
+
+#[test]
+fn what_the_compiler_adds_is_no_discrepancy() {
+    if have(CLANG) {
+        let scratch = Scratch::new();
+        scratch.write("main.cpp", ORDINARY);
+        let said = scratch.looplens(&["crosscheck"]).exits(0).stdout;
+        assert!(said.contains(": 4 held"), "{said}");
+    }
+}
+
 #[test]
 fn what_only_rustc_sees_is_a_discrepancy() {
     let scratch = Scratch::new();

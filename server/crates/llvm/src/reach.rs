@@ -114,9 +114,12 @@ impl<'a> Walk<'a> {
             (Kind::Variable, action) => {
                 Some(Reached::Global { symbol, is_stored_to: matches!(action, Action::Store(_)) })
             }
-            // Each constructor of C++ names its table of virtual functions, and calls none of them.
             (Kind::Constant | Kind::Alias, _) => {
-                if !symbol.mangled.starts_with("_ZT") && self.entered.insert(symbol) {
+                // Each constructor of C++ names its table of virtual functions, and calls none of them.
+                // Those of `std` count, since its own code does call them.
+                let is_idle =
+                    symbol.mangled.starts_with("_ZT") && !symbol.mangled.starts_with("_ZTVSt");
+                if !is_idle && self.entered.insert(symbol) {
                     let inner = |it: &Step| Pending { module, action: it.action, ..step };
                     self.pending.extend(symbol.steps.iter().map(inner));
                 }

@@ -41,11 +41,16 @@ impl<'a> Comparison<'a> {
 
     /// The globals of the account that no module has, as where `asm` gives one another's symbol.
     pub fn renamed(&self, modules: &[&Module]) -> impl Iterator<Item = &str> {
+        let used = Vec::from_iter(self.visits.iter().filter_map(|it| match it.reached {
+            Reached::Global { symbol, .. } => Some(symbol.name()),
+            _ => None,
+        }));
         let keys = self.account.globals.iter().filter(|it| !it.is_constant).flat_map(|it| &it.key);
-        let has_global = self.visits.iter().any(|it| matches!(it.reached, Reached::Global { .. }));
-        let is_missing =
-            move |key: &str| !key.contains("::") && !modules.iter().any(|it| it.names(key));
-        keys.map(|key| &**key).filter(move |key| has_global && is_missing(key))
+        keys.map(|key| &**key).filter(move |key| {
+            let is_there = used.iter().any(|it| last_word(it) == *key)
+                || modules.iter().any(|it| it.names(key));
+            !used.is_empty() && !key.contains("::") && !is_there
+        })
     }
 
     /// The visits that lead to one, from that one back to the loop.
@@ -73,10 +78,8 @@ impl<'a> Comparison<'a> {
             Reached::IndirectCall { may_be_known } => {
                 let line = visit.at.map(|at| (at.file.to_path_buf(), at.line));
                 let is_resolved = line.is_some_and(|it| self.account.resolved_calls.contains(&it));
-                (
-                    DiscrepancyKind::IndirectCall,
-                    is_resolved || !is_own && may_be_known || is_excused(),
-                )
+                let is_known = !is_own && (may_be_known || self.counts_references(visit));
+                (DiscrepancyKind::IndirectCall, is_resolved || is_known || is_excused())
             }
             Reached::Assembly => (DiscrepancyKind::Assembly, is_excused()),
         };
@@ -129,8 +132,9 @@ impl<'a> Comparison<'a> {
         );
         let has_namespace = symbol.mangled.starts_with("_ZN") && !name.contains(['<', '[', '(']);
         self.account.globals.iter().any(|it| {
+            // A constant gets its value where control first passes its declaration.
             last_word(&it.name) == own
-                && (it.may_be_written || !is_stored_to)
+                && (it.may_be_written || it.is_constant || !is_stored_to)
                 && it.key.as_ref().is_none_or(|key| !has_namespace || **key == *name)
         })
     }
@@ -146,6 +150,14 @@ impl<'a> Comparison<'a> {
             || models
                 .chain(self.account.followed.iter().map(|it| &it.1))
                 .any(|it| last_word(it) == word)
+    }
+
+    /// A `shared_ptr` destroys its object through a table, which is walked where the object is made.
+    fn counts_references(&self, visit: &Visit) -> bool {
+        matches!(
+            visit.from.map(|from| self.visits[from].reached),
+            Some(Reached::Function(caller)) if caller.name().starts_with("std::_Sp_counted_base<")
+        )
     }
 
     /// It is code of rand or rayon, whose state and threads a model of the loop stands for.
