@@ -160,12 +160,14 @@ pub fn real_path(path: &Path) -> PathBuf {
 
 /// OpenMP keeps its macro and loses its pragmas, so that each loop stays in its function.
 fn for_clang(words: impl Iterator<Item = String>, is_cpp: bool) -> Vec<String> {
-    // In C++, the functions that nothing calls would be all those of the standard library too.
-    let first = if is_cpp { "-std=gnu++17" } else { "-femit-all-decls" };
+    // These make clang take what gcc does. Only in C does it also compile the functions that nothing
+    // calls, which in C++ would be all those of the standard library.
+    let first =
+        if is_cpp { "-std=gnu++17" } else { "-fdouble-square-bracket-attributes -femit-all-decls" };
     let own = words.filter_map(|word| match word.as_str() {
         "-fopenmp" => Some("-D_OPENMP=201511".to_owned()),
         _ if word.starts_with("-std=") && word.contains("++") != is_cpp => None,
         _ => Some(word),
     });
-    [first.to_owned()].into_iter().chain(own).collect()
+    first.split(' ').map(str::to_owned).chain(own).collect()
 }

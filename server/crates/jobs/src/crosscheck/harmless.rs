@@ -3,11 +3,11 @@
 use looplens_llvm::{Symbol, crate_of};
 
 /// Memory, strings, what the compilers call on their own account, and what a constant of MPI points to.
-const C_SYMBOLS: &str = "malloc calloc realloc free posix_memalign memcpy memmove memset memcmp bcmp \
-    memchr strlen strcmp strtol strtoul strtoll strtoull strtof strtod strtold vsnprintf \
+const C_SYMBOLS: &str = "malloc calloc realloc free posix_memalign memcpy memmove memset memcmp \
+    bcmp memchr strlen strcmp strtol strtoul strtoll strtoull strtof strtod strtold vsnprintf \
     __errno_location __ctype_b_loc __libc_single_threaded __dso_handle __cxa_atexit \
-    __cxa_guard_acquire __cxa_guard_release __dynamic_cast __mulsc3 __muldc3 __mulxc3 __divsc3 \
-    __divdc3 __divxc3 ompi_request_null";
+    __cxa_guard_acquire __cxa_guard_release __cxa_pure_virtual __dynamic_cast __mulsc3 __muldc3 \
+    __mulxc3 __divsc3 __divdc3 __divxc3 ompi_request_null";
 
 /// Each is also there with `f` or `l` after it, and for complex numbers with `c` before it.
 const MATHEMATICS: &str = "abs acos acosh arg asin asinh atan atan2 atanh cbrt ceil copysign cos cosh \
