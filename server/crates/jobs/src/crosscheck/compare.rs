@@ -146,7 +146,10 @@ impl<'a> Comparison<'a> {
         let word = last_word(&name).trim_start_matches("__isoc99_").trim_start_matches("__isoc23_");
         let is_standard = name == symbol.mangled || crate_of(&name) == Some("std");
         let models = self.account.models.iter().filter(|_| is_standard);
+        // What makes a loop's range may print, and in Rust several macros share these two functions.
+        let is_printer = ["std::io::stdio::_print", "std::io::stdio::_eprint"].contains(&&*name);
         is_harmless(symbol)
+            || is_printer && self.account.models.iter().any(|it| it.contains("print"))
             || models
                 .chain(self.account.followed.iter().map(|it| &it.1))
                 .any(|it| last_word(it) == word)
