@@ -27,11 +27,6 @@ pub enum Claim {
     NoPanicPastStop(Name),
     /// This call of the library throws no exception, which a handler might get.
     DoesNotThrow(Name),
-    /// The second function does not read the `errno` that the first sets in the loop.
-    ErrnoIsUnread {
-        setter: Name,
-        reader: Name,
-    },
     /// An operand of `&&` or `||` can be read where the serial loop skips it.
     ExistsWhenSettled {
         operand: Name,

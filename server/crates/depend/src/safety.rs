@@ -38,6 +38,8 @@ pub enum Risk {
     Untested(Claim),
     /// The front end could not show that threads may share this.
     UnprovedSharing(Name),
+    /// The second function may read the `errno` that the first sets in the loop.
+    Errno { setter: Name, reader: Name },
     /// Other threads may not have the floating-point mode that this sets.
     FloatMode(Name),
     /// This does not see the floating-point flags that other threads raise.
@@ -83,6 +85,7 @@ impl Risks {
             | Risk::Regrouping(..)
             | Risk::Untested(_)
             | Risk::UnprovedSharing(_)
+            | Risk::Errno { .. }
             | Risk::FloatMode(_)
             | Risk::FloatFlags(_)
             | Risk::ThreadLocale(_)
@@ -97,6 +100,12 @@ impl Risks {
             | Risk::ReplacedRuntime(_) => Safety::Unsafe,
         };
         self.iter().map(safety).max().unwrap_or(Safety::Safe)
+    }
+
+    /// For an edit that leaves in `errno` what the last iteration to set it did.
+    pub fn with_errno_kept(mut self) -> Self {
+        self.0.retain(|risk| !matches!(risk, Risk::Errno { .. }));
+        self
     }
 
     /// For an edit that needs the host to launch a kernel with fewer work-items.

@@ -10,9 +10,6 @@ pub fn claim(claim: &Claim) -> String {
             format!("{what} cannot panic in the iterations after the loop stops")
         }
         Claim::DoesNotThrow(call) => format!("{call} throws no exception"),
-        Claim::ErrnoIsUnread { setter, reader } => {
-            format!("{reader} does not read the errno that {setter} sets")
-        }
         Claim::ExistsWhenSettled { operand, flag } => {
             format!("{operand} can still be read once {flag} is settled")
         }

@@ -79,6 +79,9 @@ fn warning(risk: &Risk) -> String {
         Risk::ReplacedRuntime(file) => {
             format!("unsafe unless OpenMP's own omp_get_thread_num replaces the one in {file}")
         }
+        Risk::Errno { setter, reader } => {
+            format!("unsafe if {reader} reads the errno that {setter} sets")
+        }
         Risk::FloatMode(sign) => {
             format!("unsafe: {sign} sets the floating-point mode of one thread only")
         }

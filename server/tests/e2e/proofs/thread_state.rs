@@ -27,11 +27,9 @@ fn a_hazard_in_another_file_is_named() {
     }
     let early = "#include \"mode.h\"\n__attribute__((constructor)) void early(void) { FLUSH(); }";
     let mode = "#include <xmmintrin.h>\n#define FLUSH() _MM_SET_FLUSH_ZERO_MODE(0x8000)";
-    let report = "#include <stdio.h>\nvoid report(void) { perror(\"log\"); }";
     for (main, files, named) in [
         ("scale(a);\nfork();\nscale(a);", &[][..], "fork()"),
         ("scale(a);", &[("early.c", early), ("mode.h", mode)], "_MM_SET_FLUSH_ZERO_MODE()"),
-        ("void report(void);\nscale(a);\nreport();", &[("report.c", report)], "perror()"),
     ] {
         let refusal = fix_beside(main, files, &[]).exits(1).stdout;
         assert!(refusal.contains(named), "{refusal}");
@@ -104,4 +102,56 @@ fn an_exception_reaches_the_same_handler() {
     let fixed = std::fs::read_to_string(path).unwrap();
     assert_eq!(fixed.matches("#pragma omp parallel for").count(), 2, "{fixed}");
     assert_eq!(output(), serial);
+}
+
+const SETS_ERRNO: &str = r#"#include <math.h>
+#include <stdio.h>
+static double a[9000];
+static double value(int i, int low, int high) {
+    return i == low ? log(-1.0 - i) : i == high ? exp(1e9 + i) : 1;
+}
+void up(int low, int high) {
+    for (size_t i = 0; i < 9000; i++) a[i] = value(i, low, high);
+}
+void down(int low, int high) {
+    for (int i = 8999; i >= 0; i--) a[i] = value(i, low, high);
+}
+void skip(int low, int high) {
+    for (int i = 0; i < 9000; i++) if (value(i, low, high) > 0) continue; else a[i] = 0;
+}
+"#;
+
+const READS_ERRNO: &str = r#"#include <stdio.h>
+void up(int, int), down(int, int);
+int main(void) {
+    int places[][2] = {{-1, -1}, {0, 8000}, {8000, 10}, {-1, -1}, {-1, 0}};
+    for (int k = 0; k < 5; k++) {
+        up(places[k][0], places[k][1]);
+        perror("up");
+        down(places[k][0], places[k][1]);
+        perror("down");
+    }
+}
+"#;
+
+#[test]
+fn errno_is_that_of_the_last_iteration_to_set_it() {
+    for compiler in ["gcc", "clang-14"].into_iter().filter(|it| tools::have(it)) {
+        let scratch = Scratch::new();
+        scratch.write("sets.c", SETS_ERRNO);
+        scratch.write("main.c", READS_ERRNO);
+        let messages = || {
+            let build = ["-fopenmp", "sets.c", "main.c", "-lm", "-o", "app"];
+            Run::of(scratch.command(compiler).args(build)).exits(0);
+            Run::of(scratch.command("./app").env("OMP_NUM_THREADS", "4")).exits(0).stderr
+        };
+        let serial = messages();
+        let refusal = scratch.looplens(&["fix", "sets.c:14"]).exits(1).stdout;
+        assert!(refusal.contains("perror() reads the errno"), "{refusal}");
+        scratch.looplens(&["fix", "sets.c:11", "--write"]).exits(0);
+        let text = std::fs::read_to_string(scratch.path().join("sets.c")).unwrap();
+        let line = text.lines().position(|it| it.contains("size_t i")).unwrap() + 1;
+        scratch.looplens(&["fix", &format!("sets.c:{line}"), "--write"]).exits(0);
+        assert_eq!(messages(), serial);
+    }
 }

@@ -110,7 +110,8 @@ pub(crate) fn analyze(
         let is_open = |verdict| matches!(verdict, Verdict::Conditional | Verdict::Unknown);
         let is_settled = !needs_rest && !judged.loops().any(|found| is_open(found.verdict));
         // The linked program may show that a habit of another file does not bear on this one.
-        let is_final = || is_settled && outside.iter().all(|habits| habits.signs.is_empty());
+        let is_final =
+            || is_settled && !outside::may_bear_on(&ways.all[0].translation.unit, &outside);
         let is_first = reuse.earlier.loops().next().is_none();
         match interim {
             None if is_final() => return finish((analysis, judged)),

@@ -95,6 +95,12 @@ fn leads_out(units: &[Arc<Unit>], files: &[Indexed]) -> bool {
     })
 }
 
+/// One of the habits may change a fix in the unit.
+pub fn may_bear_on(unit: &Unit, outside: &[Arc<Habits>]) -> bool {
+    let uses_state = unit.functions.iter().any(|it| !it.thread_state.is_empty());
+    outside.iter().any(|habits| !habits.signs.is_empty() || uses_state && has_any(habits))
+}
+
 /// It does more than call other code.
 fn has_any(habits: &Habits) -> bool {
     !habits.signs.is_empty() || habits.errno_flows.iter().any(|it| it.reads > ErrnoSource::Own)

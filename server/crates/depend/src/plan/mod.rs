@@ -57,6 +57,7 @@ pub struct Plan {
     pub nesting: Option<Nesting>,
     /// What it risks that other threads run the loop.
     thread_risks: Vec<Risk>,
+    errno_risk: Option<Risk>,
     basis: Basis,
 }
 
@@ -88,14 +89,13 @@ impl Plan {
         // No guard can test this, so every fix for such a plan is unsafe.
         let like_run =
             (basis == Basis::Hypothesis).then(|| Condition::untestable(Claim::LikeCheckedRun));
-        let errno = threads::errno_condition(traced);
         let last = traced.last_iteration().and_then(Poly::as_constant);
         Self {
             privates: roles.privates().to_vec(),
             inductions: roles.inductions().to_vec(),
             reductions: roles.reductions().to_vec(),
             random_streams: roles.streams().to_vec(),
-            conditions: conditions.all().iter().cloned().chain(errno).chain(like_run).collect(),
+            conditions: conditions.all().iter().cloned().chain(like_run).collect(),
             slices: slices::find(traced),
             counter_is_live: traced.counter().is_some_and(|counter| traced.is_live(counter)),
             hoists_start: header::must_hoist_start(traced),
@@ -108,6 +108,7 @@ impl Plan {
             may_panic: threads::may_panic(traced),
             nesting: nest::nesting(traced),
             thread_risks: threads::risks(traced),
+            errno_risk: threads::errno_risk(traced),
             basis,
         }
     }
@@ -127,6 +128,11 @@ impl Plan {
         }
     }
 
+    /// The loop may set `errno`, and the program may read that.
+    pub fn errno_is_read(&self) -> bool {
+        self.errno_risk.is_some()
+    }
+
     pub fn may_not_run(&self) -> bool {
         self.trip_count.is_none_or(|trips| trips == 0)
     }
@@ -143,6 +149,7 @@ impl Plan {
             .chain(regrouping)
             .chain(streams)
             .chain(untested)
+            .chain(self.errno_risk.clone())
             .chain(self.thread_risks.iter().cloned())
             .collect()
     }

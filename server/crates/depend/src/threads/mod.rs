@@ -10,7 +10,7 @@ mod state;
 pub(crate) use self::pool::may_panic;
 pub use self::pool::{PoolUse, STACK_BYTES};
 pub use self::stack::StackUse;
-pub(crate) use self::state::errno_condition;
+pub(crate) use self::state::errno_risk;
 use crate::safety::Risk;
 use crate::traced::TracedLoop;
 

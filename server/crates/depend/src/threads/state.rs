@@ -5,15 +5,14 @@
 use looplens_ir::{Expr, Habit, Name, Node, Site, Statement, ThreadState, ValueType};
 use looplens_symbolic::program::Func;
 
-use crate::conditions::{Claim, Condition};
 use crate::safety::Risk;
 use crate::traced::TracedLoop;
 
 /// The last call to set `errno` decides what is read, so this bears on any new order too.
-pub(crate) fn errno_condition(traced: &TracedLoop) -> Option<Condition> {
+pub(crate) fn errno_risk(traced: &TracedLoop) -> Option<Risk> {
     let reader = traced.cx.program.habits().sign(Habit::ReadsErrno)?.clone();
     let setter = user_of(traced, ThreadState::Errno)?;
-    Some(Condition::untestable(Claim::ErrnoIsUnread { setter, reader }))
+    Some(Risk::Errno { setter, reader })
 }
 
 pub(super) fn risks(traced: &TracedLoop) -> Vec<Risk> {

@@ -18,7 +18,7 @@ const PLAIN: &str = "Independent; Safe";
 const RISKY: &str = "Independent; Unsafe";
 
 #[test]
-fn a_later_read_of_errno_is_a_condition() {
+fn a_later_read_of_errno_is_a_risk() {
     for (helpers, main) in [
         ("", "f(); perror(\"log\");"),
         ("", "errno = 0; f(); return errno;"),
@@ -31,8 +31,7 @@ fn a_later_read_of_errno_is_a_condition() {
         (DIE, "f(); if (A[0] < 0) die(\"log\");"),
         ("void report(void) { perror(\"log\"); }", "atexit(report); f();"),
     ] {
-        let expected = "Conditional; assumes ErrnoIsUnread; Unsafe";
-        check(Show::Verdict, &program(LOG, helpers, main), expected);
+        check(Show::Verdict, &program(LOG, helpers, main), RISKY);
     }
 }
 
@@ -56,7 +55,7 @@ fn the_errno_of_a_failed_call_is_not_the_loops() {
 }
 
 #[test]
-fn a_loop_that_sets_no_errno_needs_no_condition() {
+fn a_loop_that_sets_no_errno_has_no_such_risk() {
     check(Show::Verdict, &program("A[i] = fabs(B[i]);", "", "f(); perror(\"f\");"), PLAIN);
 }
 

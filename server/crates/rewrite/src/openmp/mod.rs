@@ -18,7 +18,7 @@ pub use offload::offload;
 pub use simd::vectorize;
 pub use time_tile::time_tile;
 
-use self::clauses::{random, reduction, schedule, sharing, threshold};
+use self::clauses::{errno, random, reduction, schedule, sharing, threshold};
 use crate::c_family::c_loop::CLoop;
 use crate::c_family::draft::Draft;
 use crate::c_family::{body, guard, layout};
@@ -41,9 +41,13 @@ pub fn parallelize(
     for reduction in &c_loop.plan.reductions {
         reduction::add(&c_loop, &mut draft, reduction)?;
     }
+    let keeps_errno = errno::keep(&c_loop, &mut draft);
     schedule::add(&c_loop, &mut draft, tuning.map(|it| it.schedule));
     body::extend(&c_loop, &mut draft)?;
-    let title = draft.title(&c_loop, "Parallelize with OpenMP");
+    let mut title = draft.title(&c_loop, "Parallelize with OpenMP");
+    if keeps_errno {
+        title.risks = title.risks.with_errno_kept();
+    }
     let size_test = tuning.and_then(|it| threshold::add(&c_loop, &mut draft, it.threshold?));
     guard::add_clause(&c_loop, &mut draft);
     size_test.inspect(|test| threshold::add_clause(&mut draft, test));

@@ -102,7 +102,7 @@ fn signs(tokens: &Tokens) -> Vec<(Habit, Name)> {
     for (at, token) in tokens.iter().enumerate() {
         let named = WORDS.get(token).into_iter().flatten().map(|habit| (*habit, called(token)));
         let is_assembly = matches!(*token, b"asm" | b"__asm" | b"__asm__");
-        let assembled = is_assembly.then(|| assembly_signs(&tokens[at..])).unwrap_or_default();
+        let assembled = if is_assembly { assembly_signs(&tokens[at..]) } else { Vec::new() };
         for (habit, sign) in named.chain(assembled) {
             if signs.iter().all(|(known, _)| *known != habit) {
                 signs.push((habit, sign));

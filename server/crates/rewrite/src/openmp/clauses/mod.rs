@@ -1,5 +1,6 @@
 //! The clauses of a pragma, with the code that some of them need around the loop.
 
+pub mod errno;
 mod extremum;
 pub mod random;
 pub mod reduction;
