@@ -46,6 +46,8 @@ fn each_call_that_may_throw_to_a_handler_is_a_condition() {
         "v.at(KEY[i]); A[i] = 1;",
         "(void)v.at(KEY[i]); A[i] = 1;",
         "s[i].resize(KEY[i]);",
+        "size_t count = KEY[i] - 1; std::vector<char> own(count); A[i] = own.size();",
+        "double *own = new double[KEY[i]]; A[i] = 1; delete[] own;",
         "std::vector<int> own(KEY[i]); A[i] = own.size();",
     ] {
         check(Show::Verdict, &program(body, CATCHES), UNTESTED);
@@ -58,6 +60,7 @@ fn calls_that_cannot_throw_need_none() {
         "A[i] = s[i].substr(0, 2).size();",
         "if (s[i].size() > 2) A[i] = s[i].substr(2).size();",
         "s[i].append(\"x\");",
+        "size_t count = s[i].size(); std::vector<char> own(count); A[i] = own.size();",
         "A[i] = s[i].compare(\"x\") + s[i].find(',');",
         "if (i < v.size()) A[i] = v.at(i);",
         "std::vector<int> own(i + 1); A[i] = own.at(i);",
@@ -120,4 +123,19 @@ fn a_value_that_an_exception_leaves_unset_is_carried() {
             }
         }";
     check(Show::Verdict, text, "Dependent; Flow last -> last");
+}
+
+#[test]
+fn a_container_may_run_a_default_initialiser_within_a_try() {
+    let text = "
+        std::vector<double> v;
+        int fill() {
+            for (int i = 0; i < 99; i++) A[i] = v.at(KEY[i]);
+            return 1;
+        }
+        struct Filled { int done = fill(); };
+        int main() {
+            try { std::list<Filled> all(2); } catch (...) {}
+        }";
+    check(Show::Verdict, text, UNTESTED);
 }

@@ -28,6 +28,10 @@ fn a_later_read_of_errno_is_a_risk() {
         ("", "f(); if (!fopen(\"a\", \"r\")) exit(1); perror(\"log\");"),
         ("", "f(); long n = strtol(argv[1], 0, 10); if (errno) return 1;"),
         ("", "errno = 0; while (argc--) { if (errno) break; f(); }"),
+        ("", "f(); int n = printf(\"done\"); if (n > 0 && errno) return 1;"),
+        ("", "f(); FILE *out = fopen(\"a\", \"w\"); if (out) perror(\"log\");"),
+        ("", "f(); if (remove(\"a\") == 0) perror(\"log\");"),
+        ("", "f(); if (!malloc(9)) return 1; perror(\"log\");"),
         (DIE, "f(); if (A[0] < 0) die(\"log\");"),
         ("void report(void) { perror(\"log\"); }", "atexit(report); f();"),
     ] {
@@ -46,6 +50,8 @@ fn the_errno_of_a_failed_call_is_not_the_loops() {
         ("", "f(); if (remove(\"a\")) goto failed; return 0; failed: perror(\"a\");"),
         ("", "f(); printf(\"%%m\"); strftime(0, 0, \"%Y-%m\", 0);"),
         (DIE, "if (argc < 2) die(\"usage\"); f(); if (remove(argv[1]) != 0) die(\"remove\");"),
+        ("", "f(); if (fopen(\"a\", \"w\") != NULL) puts(\"a\"); else perror(\"a\");"),
+        ("", "f(); if (fwrite(A, 8, 9, stdout) != 9 || close(1) == -1) perror(\"a\");"),
         (checked_malloc, "f(); get(9);"),
         ("void warn(const char *text) { puts(text); }", "f(); warn(\"late\");"),
         ("void wake(int n) { int saved = errno; write(1, A, 1); errno = saved; }", "f();"),
@@ -104,6 +110,8 @@ fn a_child_may_not_get_to_threads() {
         ("", "f(); int pid = fork(); f(); if (!pid) _exit(0);"),
         ("", "f(); if (fork() > 0) _exit(0); f();"),
         ("static int spawn(void) {\nreturn fork();\n}", "f(); spawn(); f();"),
+        ("", "f(); if (!fork()) { execv(argv[1], argv); f(); _exit(0); }"),
+        ("void (*jobs[])(void) = {f};", "f(); if (!fork()) { jobs[0](); _exit(0); }"),
         (region, "f(); if (!fork()) { g(); _exit(0); }"),
     ] {
         check(Show::Verdict, &program(LOG, helpers, main), RISKY);

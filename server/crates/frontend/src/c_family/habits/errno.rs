@@ -16,6 +16,7 @@ use looplens_ir::ErrnoSource::{self, Caller, Loop, Own};
 use looplens_ir::{ErrnoFlow, ThreadState};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::failure::Failure;
 use super::tokens::{
     Tokens, bracket_length, callee, header_length, is_literal, is_name, label_length, plain_length,
     statement_length,
@@ -85,7 +86,7 @@ struct Scan<'s, 't> {
     /// It is `Own` where control cannot get.
     source: ErrnoSource,
     /// The names that hold the results of the latest calls that may have failed.
-    results: FxHashSet<&'t [u8]>,
+    results: FxHashMap<&'t [u8], Failure>,
     /// The last statement returned unless a call failed: `if (p) return p;`
     follows_success: bool,
     at_labels: FxHashMap<&'t [u8], ErrnoSource>,
@@ -170,9 +171,10 @@ impl<'s, 't> Scan<'s, 't> {
     /// An `if` with its `else`, or a `switch`.
     fn branches(&mut self, header: usize) {
         let header = self.take(header);
-        let tests_result = self.expression(header, self.source);
+        let shows_failure = self.expression(header, self.source);
         let (before, results) = (self.source, self.results.clone());
-        let inside = if tests_result { Own } else { before };
+        let [inside, otherwise] =
+            [true, false].map(|it| if shows_failure == Some(it) { Own } else { before });
         let returns = matches!(self.rest, [b"return", ..] | [b"{", b"return", ..]);
         if header[0] == b"switch" {
             self.at_labels.extend([(&b"case"[..], inside), (b"default", inside)]);
@@ -182,7 +184,7 @@ impl<'s, 't> Scan<'s, 't> {
         let mut after = before.max(self.source);
         if let [b"else", ..] = self.rest {
             self.take(1);
-            (self.source, self.results) = (inside, results.clone());
+            (self.source, self.results) = (otherwise, results.clone());
             self.statement();
             after = after.max(self.source);
         }
@@ -190,7 +192,7 @@ impl<'s, 't> Scan<'s, 't> {
             self.at_labels.extend([(&b"case"[..], after), (b"default", after)]);
         }
         self.results.extend(results.into_iter().filter(|_| after == before));
-        (self.source, self.follows_success) = (after, tests_result && returns);
+        (self.source, self.follows_success) = (after, shows_failure == Some(false) && returns);
     }
 
     fn repeat(&mut self, header: usize) {
@@ -201,9 +203,9 @@ impl<'s, 't> Scan<'s, 't> {
             self.results.clear();
         }
         let header = &self.take(header)[1..];
-        let tests_result = self.expression(header, self.source);
+        let shows_failure = self.expression(header, self.source);
         let before = self.source;
-        self.source = if tests_result { Own } else { before };
+        self.source = if shows_failure == Some(true) { Own } else { before };
         self.statement();
         self.source = self.source.max(before);
         self.expression(header, self.source);
@@ -216,10 +218,13 @@ impl<'s, 't> Scan<'s, 't> {
         }
     }
 
-    /// True if it tests the result of a call that may have failed. Its reads see `seen`, since the
-    /// calls around a read run after it, until an operator puts its operands in order.
-    fn expression(&mut self, tokens: &'s Tokens<'t>, mut seen: ErrnoSource) -> bool {
-        let (mut tests_result, mut arguments_end) = (false, 0);
+    /// If it tests the result of a call, whether it is true when that has failed. Its reads see
+    /// `seen`, since the calls around a read run after it, until an operator puts them in order.
+    fn expression(&mut self, tokens: &'s Tokens<'t>, mut seen: ErrnoSource) -> Option<bool> {
+        let (mut tested, mut shows_failure, mut operand, mut arguments_end) = (None, None, 0, 0);
+        let judge = |tested: Option<Failure>, test: &Tokens, so_far: Option<bool>| {
+            tested.map(|it| it.is_shown_by(test)).max(so_far)
+        };
         for at in 0..tokens.len() {
             match tokens[at..] {
                 [b"errno" | b"__errno_location", ..] => self.use_errno(tokens, at, seen),
@@ -227,35 +232,45 @@ impl<'s, 't> Scan<'s, 't> {
                     self.reads = self.reads.max(seen)
                 }
                 [b"&", b"&", ..] | [b"|", b"|", ..] | [b"?", ..] => {
-                    seen = if tests_result { Own } else { self.source }
+                    shows_failure = judge(tested.take(), &tokens[operand..at], shows_failure);
+                    seen =
+                        if shows_failure == Some(tokens[at] != b"|") { Own } else { self.source };
+                    operand = at;
                 }
                 // The body of a lambda, or a statement within an expression.
                 [b"for" | b"while", ..] if at > 0 => (seen, self.source) = (Loop, Loop),
                 [ty, name, b"(", ..] if lists(FILE_STREAMS, &String::from_utf8_lossy(ty)) => {
-                    self.results.insert(name);
+                    self.results.insert(name, Failure::Null);
                     arguments_end = tokens.len();
                 }
-                _ if let Some(name) = callee(tokens, at) => {
-                    let is_argument = at < arguments_end;
-                    match self.call(name, seen) {
-                        Callee::Fails if !is_argument => {
-                            let targets = tokens[..at].iter().filter(|it| may_hold_result(it));
-                            self.results.extend(targets);
-                            arguments_end = at + 1 + bracket_length(&tokens[at + 1..]);
-                            tests_result = true;
-                        }
-                        Callee::Unknown if !is_argument => {
-                            self.results.clear();
-                            tests_result = false;
-                        }
-                        _ => {}
+                _ if let Some(name) = callee(tokens, at) => match self.call(name, seen) {
+                    Callee::Fails if at >= arguments_end => {
+                        tested = Some(self.keep_result(name, &tokens[operand..at]));
+                        arguments_end = at + 1 + bracket_length(&tokens[at + 1..]);
                     }
-                }
-                [name, ..] => tests_result |= self.results.contains(name),
+                    Callee::Unknown if at >= arguments_end => {
+                        self.results.clear();
+                        (tested, shows_failure) = (None, None);
+                    }
+                    _ => {}
+                },
+                [name, ..] => tested = tested.or(self.results.get(name).copied()),
                 [] => {}
             }
         }
-        tests_result
+        judge(tested, &tokens[operand..], shows_failure)
+    }
+
+    /// The names before a call may hold its result, or be the stream that it opens.
+    fn keep_result(&mut self, function: &str, before: &Tokens<'t>) -> Failure {
+        let failure = match before {
+            _ if self.known.contains_key(function) => Failure::Count,
+            [.., b"."] => Failure::Null,
+            _ => Failure::of_library(function),
+        };
+        self.results
+            .extend(before.iter().filter(|it| may_hold_result(it)).map(|it| (*it, failure)));
+        failure
     }
 
     fn call(&mut self, name: &'t str, seen: ErrnoSource) -> Callee {

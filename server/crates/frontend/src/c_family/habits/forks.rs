@@ -9,7 +9,8 @@
 
 use super::errno::Callee;
 use super::tokens::{
-    Tokens, callee, header_length, is_not_the_librarys, label_length, statement_length, statements,
+    Tokens, callee, header_length, is_literal, is_not_the_librarys, label_length, statement_length,
+    statements,
 };
 use crate::c_family::models::lists;
 use crate::c_family::models::thread_state::{EXECUTES, EXITS};
@@ -32,10 +33,10 @@ pub fn find(tokens: &Tokens) -> Vec<Found> {
         let start = statement_start(tokens, call);
         let child =
             child_code(&tokens[start..], call - start).filter(|_| tokens[call] != b"daemon");
-        let Some((length, code)) = child.filter(|(_, it)| it.last().is_some_and(ends)) else {
+        let Some((length, code)) = child.filter(|(_, it)| it.iter().any(ends_or_executes)) else {
             return Some(Found { call, child_ends: None });
         };
-        let may_run_program = code.iter().any(|it| may_run_program(it));
+        let may_run_program = !code.iter().all(|it| only_calls_library(it));
         may_run_program.then_some(Found { call, child_ends: Some(start + length - 1) })
     });
     found.collect()
@@ -56,6 +57,11 @@ fn child_code<'s, 't>(tokens: &'s Tokens<'t>, call: usize) -> Option<(usize, Vec
     let (mut at, mut run) = (0, Vec::new());
     while !matches!(tokens[at..], [] | [b"}", ..]) && !run.last().is_some_and(ends) {
         let rest = &tokens[at..];
+        // What follows an exec runs if that fails, but a branch that has one is taken to end.
+        let is_over = matches!(rest[0], b"break" | b"return" | b"case" | b"default" | b"else");
+        if is_over && run.iter().any(ends_or_executes) {
+            break;
+        }
         let test = header_length(rest).map(|it| (it, child_passes(&rest[..it], result)));
         at += match (rest, test) {
             ([b"{" | b"else", ..], _) => 1,
@@ -102,25 +108,36 @@ fn child_passes(header: &Tokens, result: Option<&[u8]>) -> Option<bool> {
     }
 }
 
-/// The statement ends the process, or runs another program in it.
-fn ends(statement: &&Tokens) -> bool {
-    let is_called_first = |list| {
-        let first = (0..statement.len()).find_map(|at| callee(statement, at));
-        first.is_some_and(|name| lists(list, name))
-    };
-    match statement {
-        [b"if", b"(", name, ..] => lists(EXECUTES, &String::from_utf8_lossy(name)),
-        _ => {
-            header_length(statement).is_none() && [EXECUTES, EXITS].into_iter().any(is_called_first)
-        }
-    }
+fn calls_first(statement: &Tokens, list: &str) -> bool {
+    (0..statement.len()).find_map(|at| callee(statement, at)).is_some_and(|it| lists(list, it))
 }
 
-/// It has a loop that a fix could be for, or calls something that is not the library's.
-fn may_run_program(code: &Tokens) -> bool {
-    let mut called = (0..code.len()).filter_map(|at| callee(code, at)).map(Callee::in_library);
-    let only_computes = !called.clone().any(|it| it == Callee::Fails);
-    called.any(|it| it == Callee::Unknown)
-        || code.iter().filter(|it| matches!(**it, b"for" | b"while")).count()
-            > usize::from(!only_computes && matches!(code, [b"for" | b"while", ..]))
+/// The statement ends the process.
+fn ends(statement: &&Tokens) -> bool {
+    header_length(statement).is_none() && calls_first(statement, EXITS)
+}
+
+fn ends_or_executes(statement: &&Tokens) -> bool {
+    let always_run = header_length(statement).map_or(*statement, |header| &statement[..header]);
+    ends(statement) || calls_first(always_run, EXECUTES)
+}
+
+/// Each part of it is a call of the library, a test, or the declaration of something plain.
+fn only_calls_library(code: &Tokens) -> bool {
+    code.split(|it| matches!(*it, b";" | b"{" | b"}")).all(|part| {
+        let is_fine = |at: usize| match (callee(part, at), part[at]) {
+            (Some(name), _) => Callee::in_library(name) != Callee::Unknown,
+            (None, b"for" | b"while" | b"do" | b"new" | b"delete") => false,
+            (None, b")" | b"]" | b">") => part.get(at + 1) != Some(&&b"("[..]),
+            _ => true,
+        };
+        let is_plain = match part {
+            [] | [b"else"] | [b"if", .., b")"] | [b"else", b"if", .., b")"] => true,
+            [b"char" | b"int" | b"pid_t", ..] | [b"const", b"char", ..] => true,
+            [first, ..] => {
+                is_literal(first) || (0..part.len()).any(|at| callee(part, at).is_some())
+            }
+        };
+        is_plain && (0..part.len()).all(is_fine)
+    })
 }

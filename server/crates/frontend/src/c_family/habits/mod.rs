@@ -1,6 +1,7 @@
 //! States a file's [`Habits`] from its tokens, so that they hold for code that is not lowered too.
 
 mod errno;
+mod failure;
 mod forks;
 mod tokens;
 

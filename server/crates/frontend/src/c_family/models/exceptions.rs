@@ -34,7 +34,7 @@ impl Thrown {
     pub const TOO_LONG: Self = Self("length_error");
     const BY_STRING: Self = Self("out_of_range length_error");
     const BY_PARSING: Self = Self("invalid_argument out_of_range");
-    const ANY: Self = Self("exception");
+    pub const ANY: Self = Self("exception");
 
     /// Each is caught by a handler for one of these classes of `std`.
     pub fn is_caught_by(self, classes: &[String]) -> bool {

@@ -65,6 +65,12 @@ pub const FAILS_WITH_ERRNO: &str = "accept access aligned_alloc asprintf bind ca
     setrlimit setsid setsockopt setvbuf shm_open shmat shmget shutdown sigaction signal \
     sigprocmask socket socketpair stat strdup strndup symlink sysconf system tcgetattr tcsetattr \
     tmpfile truncate unlink usleep utime utimes valloc vasprintf wait waitpid write writev";
+/// Those of them that give a pointer.
+pub const FAILS_BY_NULL: &str = "aligned_alloc calloc fdopen fgets fmemopen fopen fopen64 freopen \
+    getcwd gzopen malloc memalign mkdtemp mmap mremap opendir popen readdir realloc reallocarray \
+    realpath sem_open shmat signal strdup strndup tmpfile valloc";
+/// Those that give how much they did.
+pub const FAILS_BY_COUNT: &str = "fprintf fread fscanf fwrite printf scanf";
 /// To make one of these may fail in the same way.
 pub const FILE_STREAMS: &str = "ifstream ofstream fstream";
 

@@ -5,6 +5,7 @@ use looplens_ir::Expr;
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::constants::bytes_of;
 use crate::c_family::lower::value::{CValue, deref};
+use crate::c_family::models::exceptions::Thrown;
 use crate::c_family::resolve::Evaluator;
 use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::Kind;
@@ -29,6 +30,9 @@ impl<'t> Lowerer<'t> {
             ty = Kind::Array(ty.into(), length).into();
         }
         let count = lengths.first().map(|it| self.rvalue(*it)).transpose()?.map(|(count, _)| count);
+        if let Some(count) = count.clone().filter(|_| node.field("placement").is_none()) {
+            self.check_count(count, Thrown::ANY, &at);
+        }
         let block =
             Expr::Allocate(Vec::from_iter(count.clone().map(|it| bytes_of(it, self.size_of(&ty)))));
         let pointer = self.snapshot(block, &ty.clone().pointer(), &at);

@@ -72,15 +72,16 @@ impl Lowerer<'_> {
     /// A number of elements that is negative becomes too great a one.
     pub(super) fn check_size(&mut self, count: &CValue, at: &Excerpt) -> Result<()> {
         if count.ty.is_integer() {
-            let is_unsigned = matches!(count.ty.kind, Kind::Int(ty) if !ty.signed);
             let count = self.index(count)?;
-            let is_plain = constant(&count).is_some_and(|it| it >= 0)
-                || is_unsigned && matches!(count, Expr::Load(_));
-            if !is_plain && !self.perhaps_catch(Thrown::TOO_LONG, at) {
-                self.out.evaluate(checked(count, Limit::Memory, at));
-            }
+            self.check_count(count, Thrown::TOO_LONG, at);
         }
         Ok(())
+    }
+
+    pub fn check_count(&mut self, count: Expr, thrown: Thrown, at: &Excerpt) {
+        if constant(&count).is_none_or(|it| it < 0) && !self.perhaps_catch(thrown, at) {
+            self.out.evaluate(checked(count, Limit::Memory, at));
+        }
     }
 
     /// The text does not spell this read, so no edit may replace it.

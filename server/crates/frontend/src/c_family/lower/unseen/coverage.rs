@@ -62,6 +62,14 @@ impl<'t> Lowerer<'t> {
                 functions.retain(|outer| outer.end_byte() > node.start_byte());
                 functions.extend(is_function.then_some(node));
             }
+            // A container that is not followed may run a member's default initialiser.
+            if kind == FieldDeclaration
+                && let Some(default) = node.field("default_value")
+            {
+                let callees = default.descendants().filter_map(|it| it.field("function"));
+                let names = callees.flat_map(CNode::descendants).filter(|it| it.is_name());
+                self.unseen.names.extend(names.map(|it| it.spelling().into()));
+            }
             if kind == TemplateInstantiation {
                 self.unseen.stores.by_unlowered_function();
             }
