@@ -112,6 +112,10 @@ pub struct Function {
     pub linkage: Linkage,
     /// The linker prefers any other definition under its key.
     pub is_weak: bool,
+    /// A call may reach this definition, or one that another unit has under its key. The front end
+    /// refuses the call if there is another, so this is no input to a proof.
+    #[serde(skip)]
+    pub is_inline: bool,
     /// The type whose private fields this function may name.
     pub owner: Option<Name>,
     /// Scalars and pointers. A front end passes anything larger by its address.
@@ -144,6 +148,7 @@ impl Default for Function {
             site: Site::default(),
             linkage: Linkage::Internal,
             is_weak: false,
+            is_inline: false,
             owner: None,
             parameters: Vec::new(),
             body: None,

@@ -67,3 +67,23 @@ fn a_weak_definition_counts_only_where_no_other_does() {
     assert_eq!(verdict("c", weak, "f(i)", &weak.replace("return x", "return calls++")), "unknown");
     assert_eq!(verdict("c", weak, "f(i)", ""), "independent");
 }
+
+#[test]
+fn an_inline_definition_counts_only_where_no_file_has_another() {
+    let (inline, other) =
+        ("inline long f(long x) { return x; }", "long f(long x) { return x + calls++; }");
+    let of_gnu = format!("extern __attribute__((gnu_inline)) {inline}");
+    assert_eq!(verdict("c", inline, "f(i)", other), "unknown");
+    assert_eq!(verdict("c", &of_gnu, "f(i)", other), "unknown");
+    assert_eq!(verdict("c", inline, "f(i)", "long f(long);"), "independent");
+    assert_eq!(verdict("c", inline, "f(i)", &format!("static {other}")), "independent");
+}
+
+#[test]
+fn another_file_may_give_a_global_a_second_name() {
+    let (head, step) = ("extern long a[100], b[100];", "(a[i + 1] = b[i])");
+    let alias = "long a[100]; extern long b[100] __attribute__((alias(\"a\")));";
+    assert_eq!(verdict("c", head, step, alias), "unknown");
+    assert_eq!(verdict("c", head, step, "long a[100];\n#pragma weak b = a"), "unknown");
+    assert_eq!(verdict("c", head, step, "long a[100], b[100];"), "independent");
+}

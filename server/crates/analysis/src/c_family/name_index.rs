@@ -9,6 +9,9 @@ use looplens_source::ContentHash;
 use looplens_source::c_text::{Token, tokens};
 use rustc_hash::FxHashSet;
 
+/// Each takes the name of a symbol in a string.
+const JOINING: [&[u8]; 5] = [b"alias", b"__alias__", b"asm", b"__asm", b"__asm__"];
+
 /// Names are kept as hashes, because a project has many.
 #[derive(Default)]
 pub struct NameIndex {
@@ -19,6 +22,8 @@ pub struct NameIndex {
     /// Those of `defined` that have a type before them and no class, the allocators, and the
     /// functions that follow a `template <>`.
     exported: FxHashSet<ContentHash>,
+    /// The words of each declaration or pragma that gives a symbol a second name.
+    joined: FxHashSet<ContentHash>,
     included: FxHashSet<ContentHash>,
     macros: FxHashSet<ContentHash>,
     pub habits: Arc<Habits>,
@@ -30,6 +35,7 @@ impl NameIndex {
         let mut names = Self { habits: habits_of_text(whole).into(), ..Self::default() };
         let (mut previous, mut called, mut just_closed) = (None, Vec::new(), None);
         let mut before: [&[u8]; 2] = [b"", b""];
+        let (mut statement_start, mut joins) = (0, false);
         for (token, span) in tokens(whole) {
             let text = &whole[span.range()];
             let word = (token == Token::Word).then(|| ContentHash::of(text));
@@ -49,6 +55,17 @@ impl NameIndex {
                 _ if token == Token::Directive => names.add_directive(text),
                 _ => {}
             }
+            joins |= before[1] == b"(" && text.starts_with(b"\"") && JOINING.contains(&before[0]);
+            // Only a statement of assembly has operands.
+            joins &= text != b":";
+            if matches!(text, b";" | b"{" | b"}") {
+                if std::mem::take(&mut joins) {
+                    names
+                        .joined
+                        .extend(words_of(&whole[statement_start..span.start]).map(ContentHash::of));
+                }
+                statement_start = span.end;
+            }
             if before == [b"template", &b"<"[..]] && text == b">" {
                 names.exported.extend(specialised_function(&whole[span.end..]));
             }
@@ -58,8 +75,11 @@ impl NameIndex {
     }
 
     fn add_directive(&mut self, text: &[u8]) {
-        let words = text.split(|byte| !(byte.is_ascii_alphanumeric() || *byte == b'_'));
-        let mut leading = words.clone().filter(|word| !word.is_empty());
+        let words = words_of(text);
+        if text.contains(&b'=') && words.clone().take(2).eq([&b"pragma"[..], b"weak"]) {
+            self.joined.extend(words.clone().map(ContentHash::of));
+        }
+        let mut leading = words.clone();
         if leading.next() == Some(b"define") {
             self.macros.extend(leading.next().map(ContentHash::of));
         }
@@ -84,6 +104,11 @@ impl NameIndex {
         self.exported.contains(function)
     }
 
+    /// It may make this symbol and another stand for one object.
+    pub fn may_join(&self, symbol: &ContentHash) -> bool {
+        self.joined.contains(symbol)
+    }
+
     pub fn defines_macro(&self, name: &str) -> bool {
         self.macros.contains(&ContentHash::of(name.as_bytes()))
     }
@@ -96,6 +121,11 @@ impl NameIndex {
         !self.mentions("__cplusplus")
             && ["template", "namespace", "std"].iter().any(|it| self.mentions(it))
     }
+}
+
+fn words_of(text: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
+    let words = text.split(|byte| !(byte.is_ascii_alphanumeric() || *byte == b'_'));
+    words.filter(|word| !word.is_empty())
 }
 
 /// The function whose declaration begins the text: `get` for `int Box<int>::get<2>() {…}`.

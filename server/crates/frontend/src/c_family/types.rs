@@ -80,6 +80,8 @@ pub enum Nominal {
     Enumeration(Name),
     /// One of several types that are modelled alike: `wchar_t`, `shared_ptr`, `unordered_map`.
     Named(Name),
+    /// A model's stand-in for a type that may be another number, or another pointer.
+    Inexact,
 }
 
 impl Nominal {
@@ -179,6 +181,11 @@ impl Type {
         matches!(self.nominal, Nominal::Enumeration(_))
     }
 
+    /// The compiler may give it, or a type within it, another type.
+    pub fn is_inexact(&self) -> bool {
+        matches!(self.nominal, Nominal::Inexact) || self.inner().any(Type::is_inexact)
+    }
+
     /// The type of a member of an object of type `owner`.
     pub fn within(&self, owner: &Type) -> Type {
         Type {
@@ -241,12 +248,18 @@ impl Type {
     }
 
     pub fn promoted(&self) -> Type {
-        match self.kind {
+        let promoted = match self.kind {
             Kind::Bool => INT.into(),
             Kind::Int(int) if int.bits < 32 => INT.into(),
             Kind::Int(_) if !matches!(self.nominal, Nominal::Twin) => self.kind.clone().into(),
             _ => self.unqualified(),
-        }
+        };
+        promoted.computed_from(self)
+    }
+
+    /// What comes of an inexact type is inexact.
+    pub fn computed_from(self, operand: &Type) -> Type {
+        if operand.is_inexact() { Type { nominal: Nominal::Inexact, ..self } } else { self }
     }
 
     /// The usual arithmetic conversions.
@@ -260,7 +273,7 @@ impl Type {
         };
         let is_twin = |ty: &Type| matches!((&ty.nominal, &kind), (Nominal::Twin, Kind::Int(_)));
         let nominal = if is_twin(self) || is_twin(other) { Nominal::Twin } else { Nominal::Plain };
-        Type { nominal, ..kind.into() }
+        Type { nominal, ..kind.into() }.computed_from(self).computed_from(other)
     }
 
     /// The types that it is made of directly.
@@ -321,6 +334,7 @@ impl Type {
         match &self.nominal {
             Nominal::Plain => {}
             Nominal::Twin => name += " long",
+            Nominal::Inexact => name += " or so",
             Nominal::Enumeration(own) | Nominal::Named(own) => name += &format!(" {own}"),
         }
         name += if self.is_const { " const" } else { "" };

@@ -210,8 +210,8 @@ impl<'t> Lowerer<'t> {
                 Identifier | LambdaDefaultCapture => {}
                 This if !follows(item, "*") => {}
                 LambdaCaptureInitializer if !is_reference(item) => {
-                    let declared =
-                        Declared::variable(AUTO.into(), item.field("left"), item.field("right"));
+                    let ty = Type { is_const: true, ..AUTO.into() };
+                    let declared = Declared::variable(ty, item.field("left"), item.field("right"));
                     self.local_variable(item, declared, None);
                 }
                 _ => return unsupported("has a capture that is not understood"),

@@ -44,6 +44,7 @@ impl Lowerer<'_> {
     pub fn size_of(&self, ty: &Type) -> Expr {
         let size = self.value_type(&self.file.size_type().into());
         match (&ty.kind, self.symbols.approximate_size(ty)) {
+            _ if ty.is_inexact() => any_value(size),
             (Kind::Float(128), _) => match self.file.semantics.sizes.long_double {
                 Some(bits) => Expr::Int((bits / 8).into()),
                 None => self.symbolic("sizeof long double", integer(16, false)),

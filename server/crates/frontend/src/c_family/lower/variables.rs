@@ -118,7 +118,12 @@ impl<'t> Lowerer<'t> {
         let (home, name) = (self.resolver().home_of(written), written.simple_name());
         let marks = &self.file.text.marks;
         if marks.is_refused(written) || written.is(StructuredBindingDeclarator) {
-            return self.refuse_static(node, written, home);
+            let why =
+                marks.refusal_at(written).unwrap_or("has a structured binding that is static");
+            return self.refuse_static(node, written, home, why);
+        }
+        if node.says(&["extern"]) && self.file.headers.is_replaced(&name) {
+            return self.refuse_static(node, written, home, "has a second name in another file");
         }
         if ty.is_deduced() {
             let (_, value) = self.block(|lowerer| lowerer.sole_initializer(initializer).ok());
@@ -164,13 +169,12 @@ impl<'t> Lowerer<'t> {
     }
 
     /// Its names are not understood from here on, and its initialiser is opaque.
-    fn refuse_static(&mut self, node: CNode<'t>, written: CNode<'t>, home: NameScopeId) {
+    fn refuse_static(&mut self, node: CNode<'t>, written: CNode<'t>, home: NameScopeId, why: &str) {
         let is_binding = written.is(StructuredBindingDeclarator);
         for name in if is_binding { written.parts() } else { vec![written] } {
             self.symbols.bind_in(home, &name.simple_name(), Entity::Unknown);
         }
-        let why = self.file.text.marks.refusal_at(written);
-        let why = Unsupported(why.unwrap_or("has a structured binding that is static").into());
+        let why = Unsupported(why.into());
         let (code, ()) = self.block(|lowerer| lowerer.opaque(node, why));
         match self.symbols.function() {
             Some(_) => self.out.extend(code),

@@ -50,6 +50,8 @@ impl<'t> Resolver<'_, 't> {
         }
         let (is_local, name) = (self.function().is_some(), written.simple_name());
         let Some(id) = self.enter_function(node, written, home, decl) else { return };
+        self.headers[id.0].is_inline |=
+            !self.file.is_cpp && node.says(&["inline", "__inline", "__inline__"]);
         // A declaration in a block hides the overloads outside it.
         if is_local && self[self.current].class().is_none() {
             let known = self.declared_functions(self.current, &name);

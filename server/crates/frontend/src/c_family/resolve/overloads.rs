@@ -62,6 +62,15 @@ impl Resolver<'_, '_> {
         arguments: &[CallArgument],
     ) -> Result<Option<Overload>> {
         if !self.file.is_cpp {
+            // The compiler may call an inline definition, or else the one in another file.
+            let is_replaced = |id: &&DeclId| {
+                self[**id].definition.is_some()
+                    && self.file.headers.is_replaced(&self.name_of(**id))
+            };
+            if let Some(id) = decls.iter().find(is_replaced) {
+                let why = ", which another file defines too";
+                return unsupported(OpaqueConstruct::call(&self.name_of(*id), why));
+            }
             let only =
                 |&decl| Overload { decl, fit: Fit::Best, declared: decl, beaten: Vec::new() };
             return Ok(decls.first().map(only));
@@ -78,12 +87,42 @@ impl Resolver<'_, '_> {
         decls: &[DeclId],
         operands: &[CallArgument],
     ) -> Result<Option<Overload>> {
-        let candidates = decls.iter().filter_map(|id| match self.is_member(*id) {
-            true => self.candidate(*id, operands.first(), &[], &operands[1..]),
-            false => self.candidate(*id, None, &[], operands),
-        });
+        let candidates = decls.iter().filter_map(|id| self.operator_candidate(*id, operands));
         let candidates = Vec::from_iter(candidates);
         self.best_of(&candidates)
+    }
+
+    /// C++20 may rewrite the comparison as a call of one of `rivals`, if that takes the operands
+    /// better than `own` does. Without `own`, the library's operator is the one to beat.
+    pub fn may_rewrite(
+        &mut self,
+        own: Option<DeclId>,
+        rivals: &[DeclId],
+        operands: &[CallArgument],
+        is_reversed: bool,
+    ) -> bool {
+        let own = own.and_then(|id| self.operator_candidate(id, operands));
+        let mut passed = operands.to_vec();
+        passed.rotate_left(is_reversed.into());
+        rivals.iter().any(|id| {
+            let Some(mut rival) = self.operator_candidate(*id, &passed) else { return false };
+            rival.ranks.rotate_left(is_reversed.into());
+            let has = |conversion| rival.ranks.iter().any(|it| it.conversion == conversion);
+            let Some(own) = &own else { return !has(Conversion::Constructed) };
+            let orders = || rival.ranks.iter().zip(&own.ranks).map(|(a, b)| a.compare(b));
+            rival.decl != own.decl
+                && (has(Conversion::Unknown)
+                    || !orders().any(|it| it == Some(Ordering::Greater))
+                        && (orders().any(|it| it != Some(Ordering::Equal))
+                            || self.wins_tie(&rival, own)))
+        })
+    }
+
+    fn operator_candidate(&mut self, id: DeclId, operands: &[CallArgument]) -> Option<Candidate> {
+        match self.is_member(id) {
+            true => self.candidate(id, operands.first(), &[], &operands[1..]),
+            false => self.candidate(id, None, &[], operands),
+        }
     }
 
     /// `None` if the function cannot take these arguments.
@@ -169,18 +208,21 @@ impl SymbolTable<'_> {
         }
     }
 
-    fn beats(&self, a: &Candidate, b: &Candidate) -> bool {
-        let wins_tie = || match (a.decl != a.declared, b.decl != b.declared) {
+    fn wins_tie(&self, a: &Candidate, b: &Candidate) -> bool {
+        match (a.decl != a.declared, b.decl != b.declared) {
             (true, true) => self.is_more_specialised(a.declared, b.declared),
             (a, b) => !a && b,
-        };
-        let orders = || a.ranks.iter().zip(&b.ranks).map(|(a, b)| a.compare(*b));
+        }
+    }
+
+    fn beats(&self, a: &Candidate, b: &Candidate) -> bool {
+        let orders = || a.ranks.iter().zip(&b.ranks).map(|(a, b)| a.compare(b));
         a.decl == b.decl
             || !self[a.declared].is_constrained
                 && a.ranks.iter().all(|it| it.is_sure)
                 && b.ranks.iter().all(|it| it.conversion != Conversion::Unknown)
-                && orders().all(Ordering::is_le)
-                && (orders().any(Ordering::is_lt) || wins_tie())
+                && orders().all(|it| it.is_some_and(Ordering::is_le))
+                && (orders().any(|it| it == Some(Ordering::Less)) || self.wins_tie(a, b))
     }
 
     /// The templates take the same, but where `b` takes any type at all and `a` does not.

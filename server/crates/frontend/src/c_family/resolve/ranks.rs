@@ -1,6 +1,7 @@
 //! How well one argument fits one parameter. A parameter is ruled out only where that is certain.
 
 use std::cmp::Ordering;
+use std::mem::discriminant;
 
 use super::signatures::ParameterDecl;
 use super::{CallArgument, SymbolTable};
@@ -14,33 +15,44 @@ pub(super) enum Conversion {
     Qualified,
     Promoted,
     Converted,
+    /// Between numbers of which one has an inexact type, so it may be any of those above.
+    Numeric,
     /// By a constructor or a conversion operator.
     Constructed,
     /// It may be any of the others.
     Unknown,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Rank {
     pub conversion: Conversion,
     /// For a reference to the argument itself: it does not move what expires, and it adds `const`.
     pub looseness: Option<(bool, bool)>,
     /// The parameter is known to take the argument.
     pub is_sure: bool,
+    /// The parameter's type, if the conversion is [`Conversion::Numeric`].
+    number: Option<Type>,
 }
 
 impl Rank {
     /// How a reference binds counts only against another reference.
-    pub fn compare(self, other: Self) -> Ordering {
+    /// An inexact number fits two parameters alike if they have one type, and else has no order.
+    pub fn compare(&self, other: &Self) -> Option<Ordering> {
+        let is_ordered = match (&self.number, &other.number) {
+            (None, None) => true,
+            (Some(own), Some(other)) => own.is_identical(other) && !own.is_inexact(),
+            _ => self.conversion.max(other.conversion) == Conversion::Constructed,
+        };
         let bindings = self.looseness.zip(other.looseness);
         let by_binding = bindings.map_or(Ordering::Equal, |(own, other)| own.cmp(&other));
-        self.conversion.cmp(&other.conversion).then(by_binding)
+        is_ordered.then(|| self.conversion.cmp(&other.conversion).then(by_binding))
     }
 }
 
 impl From<Conversion> for Rank {
     fn from(conversion: Conversion) -> Self {
-        Self { conversion, looseness: None, is_sure: conversion < Conversion::Constructed }
+        let is_sure = conversion < Conversion::Constructed;
+        Self { conversion, looseness: None, is_sure, number: None }
     }
 }
 
@@ -83,7 +95,9 @@ impl SymbolTable<'_> {
                     || conversion != Conversion::Unknown && !passed.is_enumeration()
             }
         };
-        let mut rank = Rank { conversion, looseness: None, is_sure };
+        let is_numeric = conversion == Conversion::Numeric;
+        let number = is_numeric.then(|| parameter.ty.unqualified());
+        let mut rank = Rank { conversion, looseness: None, is_sure, number };
         if !is_reference {
             return Some(rank);
         }
@@ -94,13 +108,13 @@ impl SymbolTable<'_> {
             true => argument.is_expiring || !is_direct || conversion != Conversion::Exact,
             false if wanted.is_const => true,
             false if is_direct => !argument.is_expiring,
-            false => conversion == Conversion::Unknown || self.converts_itself(given),
+            false => is_numeric || conversion == Conversion::Unknown || self.converts_itself(given),
         };
         if conversion == Conversion::Exact {
             let is_moved = argument.is_expiring == parameter.takes_expiring;
             rank.looseness = Some((!is_moved, wanted.is_const != given.is_const));
         }
-        rank.is_sure &= wanted.is_volatile == given.is_volatile;
+        rank.is_sure &= wanted.is_volatile == given.is_volatile && (!is_numeric || wanted.is_const);
         fits.then_some(rank)
     }
 
@@ -116,7 +130,16 @@ impl SymbolTable<'_> {
         passed: &Type,
         is_zero: bool,
     ) -> Option<Conversion> {
+        let is_inexact = |ty: &Type| {
+            let instance = ty.class().and_then(|class| self[class].instance_of.as_ref());
+            ty.is_inexact() || instance.is_some_and(|it| it.1.iter().any(Type::is_inexact))
+        };
+        let is_in_doubt = is_inexact(wanted) || is_inexact(passed);
         Some(match (&wanted.kind, &passed.kind) {
+            _ if is_in_doubt && wanted.is_arithmetic() && passed.is_arithmetic() => {
+                if wanted.is_enumeration() { Conversion::Unknown } else { Conversion::Numeric }
+            }
+            (a, b) if is_in_doubt && discriminant(a) == discriminant(b) => Conversion::Unknown,
             _ if wanted.unqualified().is_identical(passed) => Conversion::Exact,
             (Kind::Stream, Kind::Stream) => Conversion::Exact,
             _ if wanted.is_arithmetic() && passed.is_arithmetic() => arithmetic(wanted, passed),
@@ -140,8 +163,7 @@ impl SymbolTable<'_> {
 
     fn pointer_conversion(&self, wanted: &Type, passed: &Type) -> Option<Conversion> {
         let (to, from) = (wanted.target()?, passed.target()?);
-        let are_alike =
-            std::mem::discriminant(&wanted.kind) == std::mem::discriminant(&passed.kind);
+        let are_alike = discriminant(&wanted.kind) == discriminant(&passed.kind);
         let derives = from.class().zip(to.class()).is_some_and(|(a, b)| self.derives(a, b));
         let conversion = if are_alike && to.unqualified().is_identical(&from.unqualified()) {
             Conversion::Qualified

@@ -53,6 +53,7 @@ impl Marks {
         root: CNode,
         is_cpp: bool,
         attributes: &[Attribute],
+        running_types: &[(usize, Vec<u8>)],
     ) -> Self {
         let mut placer = Placer { root, marks: Self::default(), globals: FxHashMap::default() };
         attributes.iter().for_each(|attribute| placer.attribute(text, attribute));
@@ -62,7 +63,9 @@ impl Marks {
         left_over(root).into_iter().for_each(|found| placer.left_over(found));
         if !is_cpp {
             placer.lengths_of_parameters(text);
+            placer.lengths_of_members();
         }
+        running_types.iter().for_each(|(offset, code)| placer.running_type(*offset, code));
         if root.has_error() {
             root.descendants().filter(|it| it.has_error()).for_each(|it| placer.broken_head(it));
         }
@@ -173,22 +176,41 @@ impl<'t> Placer<'t> {
 
     /// A function computes the `n++` of `double a[n++]` when it is entered, and nothing lowers that.
     fn lengths_of_parameters(&mut self, text: &ParsedText) {
-        let has_effect = |it: CNode| {
-            matches!(it.kind(), CallExpression | UpdateExpression | AssignmentExpression)
-        };
-        let runs_code = |it: &CNode| {
-            it.is(ArrayDeclarator)
-                && it.field("size").is_some_and(|size| size.descendants().any(has_effect))
-        };
         for function in self.root.parts().into_iter().filter(|it| it.is(FunctionDefinition)) {
             let Some(body) = function.field("body") else { continue };
             let head = &text.bytes[function.start_byte()..body.start_byte()];
             let mut parts = function.descendants().take_while(|it| *it != body);
-            if head.contains(&b'[') && parts.any(|it| runs_code(&it)) {
+            if head.contains(&b'[') && parts.any(|it| has_running_length(it)) {
                 let why = "is in a function that runs code for the length of a parameter";
                 self.note_names_in(head);
                 self.refuse_token(body.start_byte(), &why.into());
             }
+        }
+    }
+
+    /// GNU C computes the length of a member where its structure is declared.
+    fn lengths_of_members(&mut self) {
+        let has_keyword =
+            |it: &CNode| it.bytes().windows(5).any(|it| it == b"struc" || it == b"union");
+        let functions = self.root.parts().into_iter().filter(|it| it.is(FunctionDefinition));
+        let bodies = functions.filter_map(|it| it.field("body")).filter(has_keyword);
+        for member in bodies.flat_map(CNode::descendants).filter(|it| it.is(FieldDeclaration)) {
+            if member.descendants().any(has_running_length) {
+                self.running_type(member.start_byte(), member.bytes());
+            }
+        }
+    }
+
+    /// Nothing lowers the code within a type, and it may change any local.
+    fn running_type(&mut self, offset: usize, code: &[u8]) {
+        let around = self.root.nodes_at(offset);
+        let function = around.iter().find(|it| it.is_function());
+        if let Some(body) = function.and_then(|it| it.field("body")) {
+            self.note_names_in(code);
+            self.refuse_token(
+                body.start_byte(),
+                &"is in a function that runs code within a type".into(),
+            );
         }
     }
 
@@ -320,6 +342,13 @@ impl<'t> Placer<'t> {
             }
         }
     }
+}
+
+fn has_running_length(node: CNode) -> bool {
+    let has_effect =
+        |it: CNode| matches!(it.kind(), CallExpression | UpdateExpression | AssignmentExpression);
+    node.is(ArrayDeclarator)
+        && node.field("size").is_some_and(|size| size.descendants().any(has_effect))
 }
 
 fn is_tagged_type(node: CNode) -> bool {

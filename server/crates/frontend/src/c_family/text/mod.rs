@@ -94,7 +94,7 @@ impl ParsedText {
         }
         let attributes = text.blank_attributes();
         repair::respell_keywords(&mut text, language);
-        repair::blank_computed_types(&mut text);
+        let running_types = repair::blank_computed_types(&mut text);
         if language == Language::Cpp {
             repair::blank_stars(&mut text);
         } else {
@@ -115,6 +115,7 @@ impl ParsedText {
             CNode::root(&tree, &text.bytes),
             language == Language::Cpp,
             &attributes,
+            &running_types,
         );
         Ok((text, tree))
     }

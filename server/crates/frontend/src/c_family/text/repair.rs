@@ -162,7 +162,9 @@ pub(super) fn join_complex_types(text: &mut ParsedText) {
 }
 
 /// `typeof(*p) *q = p;` would be read as a product. It becomes a name, of a type that is not known.
-pub(super) fn blank_computed_types(text: &mut ParsedText) {
+/// Gives the offset and the text of each one that may run code.
+pub(super) fn blank_computed_types(text: &mut ParsedText) -> Vec<(usize, Vec<u8>)> {
+    let mut running = Vec::new();
     let tokens = Vec::from_iter(text.origins.iter().map(|origin| origin.token));
     for (index, keyword) in tokens.iter().enumerate() {
         let is_computed = COMPUTING_KEYWORDS
@@ -171,10 +173,35 @@ pub(super) fn blank_computed_types(text: &mut ParsedText) {
         let past = is_computed.then(|| lexer::past_parentheses(&text.bytes, &tokens, index + 1));
         if let Some(past) = past.flatten() {
             let whole = &mut text.bytes[keyword.span.start..tokens[past - 1].span.end];
+            if may_run_code(whole) {
+                running.push((keyword.span.start, whole.to_vec()));
+            }
             whole.fill(b' ');
             whole[..COMPUTED_TYPE.len()].copy_from_slice(COMPUTED_TYPE.as_bytes());
         }
     }
+    running
+}
+
+/// An operand of `typeof` is evaluated if its type has a variable length. No function returns
+/// such a type, so a call counts only within brackets or after a cast to one.
+fn may_run_code(operand: &[u8]) -> bool {
+    let has = |mark: &[u8]| operand.windows(mark.len()).any(|it| it == mark);
+    let assigns = |run: &[u8]| match run {
+        [_, b'=' | b'!', b'=', _] | [.., b'='] => false,
+        [first, second @ (b'<' | b'>'), b'=', _] => first == second,
+        _ => run[2] == b'=',
+    };
+    let marks = Vec::from_iter(operand.iter().copied().filter(|it| !it.is_ascii_whitespace()));
+    let mut depth = 0;
+    let calls = marks.windows(2).any(|pair| {
+        depth += i32::from(pair[0] == b'[') - i32::from(pair[0] == b']');
+        depth > 0
+            && pair[1] == b'('
+            && (pair[0].is_ascii_alphanumeric() || b"_)]".contains(&pair[0]))
+    });
+    let casts = marks.windows(3).any(|it| it == b"*)[");
+    has(b"++") || has(b"--") || marks.windows(4).any(assigns) || calls || casts
 }
 
 /// Casts to a value become plain operands, and functions that take a value become variables.

@@ -121,7 +121,7 @@ impl<'t> Lowerer<'t> {
             self.call_back_from_method(&object, lowered)?;
             let value = self.library_method(&object, lowered)?;
             self.note_member_model(&written, &object.ty, name, at);
-            return Ok(value);
+            return Ok(self.method_result(name, value));
         }
         let is_qualified = callee.field("field").is_none_or(|field| field.is(QualifiedIdentifier));
         let member = self.symbols.class_member(self.symbols.known_class(&object.ty)?, name);

@@ -47,7 +47,8 @@ impl<'t> Lowerer<'t> {
         // one.
         let is_lvalue = a.has_address() && b.has_address();
         let own_type =
-            Type { is_const: is_lvalue && (a.ty.is_const || b.ty.is_const), ..a.ty.unqualified() };
+            Type { is_const: is_lvalue && (a.ty.is_const || b.ty.is_const), ..a.ty.unqualified() }
+                .computed_from(&b.ty);
         let selection = is_lvalue.then(|| match has_code {
             true => Selection::Computed,
             false => Selection::Between([a.clone(), b.clone()].into()),

@@ -8,7 +8,7 @@ use crate::c_family::lower::constants::{arithmetic, comparison, folded, negative
 use crate::c_family::lower::value::{CValue, Excerpt, Repr};
 use crate::c_family::resolve::{Entity, Fit, FunctionDecl, Overload};
 use crate::c_family::syntax::CNode;
-use crate::c_family::types::Kind;
+use crate::c_family::types::{DeclId, Kind};
 use crate::c_family::unsupported::{Result, unsupported};
 
 /// The language itself gives this type its operators.
@@ -111,7 +111,9 @@ impl<'t> Lowerer<'t> {
     ) -> Result<CValue> {
         let name = format!("operator{operator}");
         let has_model = self.library_has_operator(operator, &operands);
-        match self.own_operator(&name, &operands, |_| true)? {
+        let own = self.own_operator(&name, &operands, |_| true)?;
+        self.check_rewriting(operator, &operands, own.as_ref())?;
+        match own {
             Some(own) if has_model && own.fit == Fit::Beatable && !self.has_own_type(&operands) => {
                 return unsupported(format!("uses an overload of {name} that is not resolved"));
             }
@@ -135,6 +137,36 @@ impl<'t> Lowerer<'t> {
         Ok(value)
     }
 
+    /// C++20 also tries `b == a` for `a == b`, both for `a != b`, and `<=>` for the other four.
+    fn check_rewriting(
+        &mut self,
+        operator: &str,
+        operands: &[CValue],
+        own: Option<&Overload>,
+    ) -> Result<()> {
+        let (name, orders) = match operator {
+            _ if !self.file.is_cpp || comparison(operator).is_none() => return Ok(()),
+            "==" => ("operator==", &[true][..]),
+            "!=" | "not_eq" => ("operator==", &[false, true][..]),
+            _ => ("operator<=>", &[false, true][..]),
+        };
+        let arguments = Vec::from_iter(operands.iter().map(CValue::as_argument));
+        for &is_reversed in orders {
+            let mut passed = operands.to_vec();
+            passed.rotate_left(is_reversed.into());
+            let (rivals, _) = self.operators_named(name, &passed)?;
+            if self.resolver().may_rewrite(
+                own.map(|it| it.declared),
+                &rivals,
+                &arguments,
+                is_reversed,
+            ) {
+                return unsupported(format!("uses {operator}, which may be rewritten with {name}"));
+            }
+        }
+        Ok(())
+    }
+
     fn has_own_type(&self, operands: &[CValue]) -> bool {
         let is_own = |it: &CValue| it.ty.class().is_some_and(|it| !self.symbols[it].is_of_library);
         operands.iter().any(is_own)
@@ -147,6 +179,20 @@ impl<'t> Lowerer<'t> {
         operands: &[CValue],
         may_fit: fn(&FunctionDecl) -> bool,
     ) -> Result<Option<Overload>> {
+        let (mut decls, late) = self.operators_named(name, operands)?;
+        decls.retain(|it| may_fit(&self.symbols[*it]));
+        let operands = Vec::from_iter(operands.iter().map(CValue::as_argument));
+        let own = self.resolver().choose_operator(&decls, &operands)?;
+        own.iter().try_for_each(|own| self.check_early(own, &late))?;
+        Ok(own)
+    }
+
+    /// All that these operands find, and those of them that are declared after the use.
+    fn operators_named(
+        &self,
+        name: &str,
+        operands: &[CValue],
+    ) -> Result<(Vec<DeclId>, Vec<DeclId>)> {
         let (symbols, types) = (&self.symbols, operands.iter().map(|it| &it.ty));
         let found = symbols.associated_with(name, types, symbols.position_in_body())?;
         let members = operands[0].ty.class().and_then(|class| symbols.class_member(class, name));
@@ -157,11 +203,7 @@ impl<'t> Lowerer<'t> {
             };
             decls.extend(more);
         }
-        decls.retain(|it| may_fit(&symbols[*it]));
-        let operands = Vec::from_iter(operands.iter().map(CValue::as_argument));
-        let own = self.resolver().choose_operator(&decls, &operands)?;
-        own.iter().try_for_each(|own| self.check_early(own, &found.late))?;
-        Ok(own)
+        Ok((decls, found.late))
     }
 
     /// An enumeration is lowered as a number, unless the program gives it an operator of its own.

@@ -16,18 +16,24 @@ use crate::c_family::syntax::{CNode, NodeKind::*};
 const CONSTANT: &[&str] = &["constexpr", "consteval", "constinit"];
 
 pub fn may_run_at_compile_time(code: CNode) -> bool {
-    let (mut pending, mut seen) = (vec![code], FxHashSet::default());
-    while let Some(node) = pending.pop() {
+    let (mut pending, mut seen) = (vec![(code, false)], FxHashSet::default());
+    // Once a lambda has been returned, any `auto` may hold it, and its type alone can make one.
+    while let Some((node, mut is_returned)) = pending.pop() {
         let mut inner = node;
         for outer in node.ancestors() {
-            if wants_constant(outer, inner) {
+            is_returned |= outer.is(ReturnStatement);
+            if wants_constant(outer, inner) || is_returned && outer.is(Decltype) {
                 return true;
             }
             if outer.is(FunctionDefinition) {
+                if is_returned && is_deduced(outer) && seen.insert(outer.id()) {
+                    pending.extend(later_uses(outer, outer).into_iter().map(|it| (it, true)));
+                }
                 break;
             }
             if outer.is(InitDeclarator) && seen.insert(outer.id()) {
-                pending.extend(uses_as_constant(outer));
+                let uses = uses_as_constant(outer, is_returned);
+                pending.extend(uses.into_iter().map(|it| (it, is_returned)));
             }
             inner = outer;
         }
@@ -52,18 +58,26 @@ fn wants_constant(outer: CNode, inner: CNode) -> bool {
 }
 
 /// The later uses of a variable that a constant expression can read: a `const` one, or a lambda.
-fn uses_as_constant(declarator: CNode) -> Vec<CNode> {
-    let Some((declaration, name)) = declarator.parent().zip(declarator.declared_name()) else {
-        return Vec::new();
-    };
+fn uses_as_constant(declarator: CNode, is_returned: bool) -> Vec<CNode> {
+    let Some(declaration) = declarator.parent() else { return Vec::new() };
     let is_lambda =
         declarator.field("value").is_some_and(|it| it.without_parentheses().is(LambdaExpression));
-    if !is_lambda && !declaration.says(&["const"]) {
-        return Vec::new();
+    match is_lambda || declaration.says(&["const"]) || is_returned && is_deduced(declaration) {
+        true => later_uses(declaration, declarator),
+        false => Vec::new(),
     }
+}
+
+fn is_deduced(declaration: CNode) -> bool {
+    declaration.field("type").is_some_and(|it| it.is(PlaceholderTypeSpecifier))
+}
+
+fn later_uses<'t>(declaration: CNode<'t>, declarator: CNode<'t>) -> Vec<CNode<'t>> {
+    let name = declarator.field("declarator").and_then(CNode::declared_name);
+    let Some(name) = name.map(|it| it.field("name").unwrap_or(it)) else { return Vec::new() };
     let is_scope = |it: &CNode| it.is(CompoundStatement) || it.parent().is_none();
     let scope = declaration.ancestors().find(is_scope).into_iter().flat_map(CNode::descendants);
     let is_use =
         |it: &CNode| it.start_byte() >= declarator.end_byte() && it.bytes() == name.bytes();
-    scope.filter(|it| is_use(it) && it.is_name()).collect()
+    scope.filter(|it| is_use(it) && (it.is_name() || it.is(FieldIdentifier))).collect()
 }

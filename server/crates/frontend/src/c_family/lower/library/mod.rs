@@ -12,6 +12,7 @@ mod functions;
 mod identity;
 mod methods;
 mod mpi;
+mod results;
 mod spans;
 mod standard;
 mod tuples;
@@ -70,7 +71,7 @@ impl<'t> Lowerer<'t> {
             (self.algorithm(call, shape)?, shape.summary())
         };
         self.out.note_model(written, name, says, at);
-        Ok(value)
+        Ok(self.function_result(written, call, value))
     }
 
     /// Keeps the evidence that a method or an operator of the type was lowered by its model.

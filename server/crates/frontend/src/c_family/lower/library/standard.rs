@@ -21,7 +21,9 @@ const DRAWN: Kind = integer(64, false);
 
 impl Lowerer<'_> {
     pub fn library_value(&mut self, name: &str, at: &Excerpt) -> Result<CValue> {
-        let named = |kind: Kind| at.value(self.symbolic(name, kind.clone()), kind);
+        let named = |kind: Kind| {
+            self.constant_result(name, at.value(self.symbolic(name, kind.clone()), kind))
+        };
         let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
         Ok(match name {
             "__null" | "NULL" | "nullptr" => at.null(),
@@ -104,7 +106,8 @@ impl Lowerer<'_> {
             ("stol" | "stoll" | "stoul" | "stoull", _) if may_parse => {
                 self.file.long_type(name.matches('l').count(), !name.contains('u'))
             }
-            ("stod" | "stof", _) if may_parse => DOUBLE.into(),
+            ("stod", _) if may_parse => DOUBLE.into(),
+            ("stof", _) if may_parse => Kind::Float(32).into(),
             _ if name == "chrono::now" || name.ends_with("duration_cast") => {
                 Kind::Plain("chrono".into()).into()
             }
@@ -266,7 +269,8 @@ impl Lowerer<'_> {
             };
             self.out.effect(Effect::Draw { function, generator: Some(state.whole()?) }, at);
         }
-        Ok(self.any_result(result, at))
+        let drawn = self.any_result(result, at);
+        Ok(self.marked(drawn, matches!(function.ty.kind, Kind::Distribution { .. })))
     }
 }
 

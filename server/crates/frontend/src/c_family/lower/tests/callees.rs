@@ -326,3 +326,53 @@ fn an_enumeration_keeps_the_built_in_operators_that_the_program_leaves_it() {
         &[("int f(Flag a) { return a | B; }", UNKNOWN), ("int f(Flag a) { return a & B; }", MODEL)],
     );
 }
+
+#[test]
+fn an_inexact_result_chooses_among_no_overloads() {
+    check(
+        Cpp,
+        "int g(double) { return 1; } int g(float) { return 2; } int g(int) { return 3; }
+         int g(bool) { return 4; } int g(long double) { return 5; } int g(long) { return 6; }
+         struct V { double x; }; int h(double) { return 7; } int h(V) { return 8; }
+         struct T { int at(int) { return 9; } int at(int) const { return 10; } };",
+        &[
+            ("void f(std::string &s) { g(std::stof(s)); }", "2"),
+            ("void f(double x) { g(std::sqrt(x)); }", "1"),
+            ("void f(float x) { g(std::sqrt(x)); }", "2"),
+            ("void f(double x) { g(sqrtf(x)); }", "2"),
+            ("void f(float x) { g(sqrt(x)); }", UNKNOWN),
+            ("void f(double x) { g(sqrtl(x)); }", UNKNOWN),
+            ("void f(double x) { g(std::isnan(x)); }", UNKNOWN),
+            ("void f(float x) { g(std::ldexp(x, 2)); }", UNKNOWN),
+            ("void f(std::string &s) { g(s.compare(s)); }", UNKNOWN),
+            ("void f(int *p) { g(std::binary_search(p, p + 2, 1)); }", UNKNOWN),
+            ("void f(std::chrono::seconds t) { auto n = t.count(); g(2 * n); }", UNKNOWN),
+            ("void f(double x) { g(x > 0 ? x : sqrtl(x)); }", UNKNOWN),
+            ("void f(double x) { g((int)std::isnan(x)); }", "3"),
+            ("void f(double x) { h(sqrtl(x)); }", "7"),
+            ("void f(T &t, double x) { t.at(std::isnan(x)); }", "9"),
+            ("void f(T t) { [u = t] { u.at(0); }(); }", "10"),
+        ],
+    );
+}
+
+#[test]
+fn a_comparison_that_may_be_rewritten_is_refused() {
+    check(
+        Cpp,
+        "struct A { int x; }; struct B : A {};
+         int operator==(const A &, const A &) { return 1; }
+         int operator!=(const A &, const A &) { return 2; }
+         int operator<(const A &, const A &) { return 3; }",
+        &[
+            ("void f(A &a, B &b) { a == b; }", "1"),
+            ("void f(A &a, B &b) { a != b; }", "2"),
+            ("void f(A &a, B &b) { a < b; }", "3"),
+            ("bool operator==(const B &, const A &); void f(A &a, B &b) { a == b; }", UNKNOWN),
+            ("bool operator==(const B &, const B &); void f(B &b) { b != b; }", UNKNOWN),
+            ("int operator<=>(const B &, const B &); void f(B &b) { b < b; }", UNKNOWN),
+            ("int operator<=>(const A &, const A &); void f(B &b) { b < b; }", "3"),
+            ("struct C { int operator==(const C &) { return 4; } }; void f(C &c) { c == c; }", "4"),
+        ],
+    );
+}

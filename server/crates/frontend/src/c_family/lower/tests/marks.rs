@@ -74,3 +74,34 @@ fn a_default_argument_with_something_left_over_refuses_its_function() {
         "opaque: uses g, which has a construct that is not modelled (qualified identifier)",
     );
 }
+
+#[test]
+fn code_within_a_type_refuses_its_function() {
+    let is_refused = |declaration: &str| {
+        let unit =
+            lower_text(C, &format!("int g(int); void f(int n, int *p) {{ {declaration}; }}"));
+        let body = unit.functions.iter().find_map(|it| it.body.as_ref()).unwrap();
+        Printer::new(&unit).statements(body).contains("runs code within a type")
+    };
+    for running in [
+        "typeof(int[n++]) a",
+        "typeof(int[n = 2]) a",
+        "typeof(int[g(n)]) a",
+        "struct { int a[n++]; } s",
+    ] {
+        assert!(is_refused(running), "{running}");
+    }
+    for idle in ["typeof(g(p[n])) a", "typeof(n <= 1 == n) a", "struct { int a[2]; } s"] {
+        assert!(!is_refused(idle), "{idle}");
+    }
+}
+
+#[test]
+fn the_size_of_a_complex_value_is_not_that_of_a_double() {
+    for value in ["x * 1.0i", "cexp(x)", "z + x"] {
+        let text = format!("int f(double x, double _Complex z) {{ return sizeof({value}); }}");
+        let unit = lower_text(C, &text);
+        let body = unit.functions.iter().find_map(|it| it.body.as_ref()).unwrap();
+        assert!(!Printer::new(&unit).statements(body).contains("return 8"), "{value}");
+    }
+}

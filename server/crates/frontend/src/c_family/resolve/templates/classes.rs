@@ -138,7 +138,11 @@ impl<'t> Resolver<'_, 't> {
         let fitting =
             Vec::from_iter(all.iter().filter_map(|it| Some((it, it.arguments_for(&arguments)?))));
         let (node, scope) = match &fitting[..] {
-            _ if !all.is_empty() && arguments.iter().any(Type::has_unknown) => return None,
+            _ if !all.is_empty()
+                && arguments.iter().any(|it| it.has_unknown() || it.is_inexact()) =>
+            {
+                return None;
+            }
             [] => (node, scope),
             [(only, own)] => (only.node, self.bind_arguments(only.scope, &only.parameters, own)),
             _ => return None,
