@@ -200,7 +200,7 @@ impl LanguageServer for Router {
             (self.session(), params.text_document.uri.clone(), params.range);
         let answer = move |file: &OpenFile| requests::code_action::actions(file, params);
         match session.editor.resolves_actions {
-            true => session.with_verdicts(&uri, answer).await,
+            true => session.with_fixes(&uri, answer).await,
             false => session.with_lines(&uri, range, answer).await,
         }
     }

@@ -78,7 +78,7 @@ impl Workspace {
     }
 
     /// As [`Self::analyze`], but sooner after an edit. If other files must be read first, `interim`
-    /// gets the verdicts of the file alone, which are right but may be weaker.
+    /// gets the verdicts of the file alone, without fixes. The other files may change them.
     pub fn analyze_for(
         &self,
         path: &Path,

@@ -62,6 +62,16 @@ impl Session {
         self.answer(document, analysis, answer).await.map(Some)
     }
 
+    /// The same, but waits for the rest of the program, which says what fixes there are.
+    pub async fn with_fixes<T: Send + 'static>(
+        self: &Arc<Self>,
+        uri: &Uri,
+        answer: impl Answer<T>,
+    ) -> Result<Option<T>> {
+        let Some(document) = self.document(uri) else { return Ok(None) };
+        Ok(self.analyze(document, Need::Verdicts, answer).await?.ok())
+    }
+
     /// The same, with all there is to know about the loops in a range.
     pub async fn with_lines<T: Send + 'static>(
         self: &Arc<Self>,

@@ -1,5 +1,9 @@
 //! What the other files of a program make of a call: replaced functions, overloads and weak symbols.
 
+use std::cell::Cell;
+
+use looplens_analysis::{ANALYSIS_STACK_BYTES, FileAnalysis, Need, Settings, Workspace};
+
 use crate::scratch::Scratch;
 
 /// The verdict of a loop that stores `call`, in a program with one more file.
@@ -86,4 +90,34 @@ fn another_file_may_give_a_global_a_second_name() {
     assert_eq!(verdict("c", head, step, alias), "unknown");
     assert_eq!(verdict("c", head, step, "long a[100];\n#pragma weak b = a"), "unknown");
     assert_eq!(verdict("c", head, step, "long a[100], b[100];"), "independent");
+}
+
+#[test]
+fn the_first_verdicts_come_before_the_other_files_are_read_and_have_no_fix() {
+    let first_and_last = |other: &'static str| {
+        let scratch = Scratch::new();
+        let text = "#include <stdlib.h>\nlong out[99];
+            void fill(void) { for (long i = 0; i < 99; i++) out[i] = labs(i); }";
+        let file = scratch.write("fill.c", text);
+        scratch.write("other.c", "");
+        let analyze = move || {
+            let shown = |it: &FileAnalysis| {
+                (it.loops[0].summary.starts_with("independent"), !it.loops[0].fixes.is_empty())
+            };
+            let (workspace, first) =
+                (Workspace::new(scratch.path(), Settings::default()), Cell::new(None));
+            // What is written here counts only if the file has not been read yet.
+            let show = |it| {
+                first.set(Some(shown(&it)));
+                scratch.write("other.c", other);
+            };
+            let last = workspace.analyze_for(&file, &Need::Verdicts, Some(&show)).unwrap();
+            [first.get().expect("there are first verdicts"), shown(&last)]
+        };
+        let worker = std::thread::Builder::new().stack_size(ANALYSIS_STACK_BYTES).spawn(analyze);
+        worker.unwrap().join().unwrap()
+    };
+    let counting = "long calls; long labs(long x) { return x + calls++; }";
+    assert_eq!(first_and_last(counting), [(true, false), (false, false)]);
+    assert_eq!(first_and_last("long calls;"), [(true, false), (true, true)]);
 }

@@ -58,7 +58,7 @@ struct WayJudge<'a> {
     device: Option<&'a Device>,
 }
 
-/// `interim` gets the file's own verdicts, if the rest of the program has still to be read.
+/// `interim` gets the file's own verdicts without fixes, if the rest of the program has still to be read.
 pub(crate) fn analyze(
     inputs: &Inputs,
     caches: &Caches,
@@ -68,7 +68,14 @@ pub(crate) fn analyze(
     interim: Option<&dyn Fn(FileAnalysis)>,
 ) -> Result<Judged, Error> {
     let tree = &SourceTree::of(inputs, caches, source.path())?;
-    let ways = &*link::ways_in_program(tree, source)?;
+    let is_new = !reuse.earlier.are_linked || *reuse.need == Need::All;
+    // The first that is shown of a file does not wait to learn what the other files replace.
+    let is_early = interim.is_some() && is_new && reuse.earlier.loops().next().is_none();
+    let ways = &*if is_early {
+        Ways::of_text(tree, source)?
+    } else {
+        link::ways_in_program(tree, source)?
+    };
     let device = Config::find(inputs, source.path())?.device(inputs)?;
     let judge = |way| WayJudge { tree, source, way, evidence, device: device.as_ref() };
     let judges = Vec::from_iter(ways.all.iter().map(judge));
@@ -90,7 +97,6 @@ pub(crate) fn analyze(
     // Only the other files tell whether one with `main` is the whole program.
     let needs_rest =
         ways.all.iter().any(|it| it.translation.uses_mpi || link::has_main(&it.translation.unit));
-    let is_new = !reuse.earlier.are_linked || *reuse.need == Need::All;
     let (judged_alone, mut reuse) = (std::cell::OnceCell::new(), reuse);
     if is_new && (interim.is_some() || !needs_rest) {
         // What is only shown in the meantime does not wait for the other files to be read.
@@ -112,13 +118,13 @@ pub(crate) fn analyze(
         // The linked program may show that a habit of another file does not bear on this one.
         let is_final =
             || is_settled && !outside::may_bear_on(&ways.all[0].translation.unit, &outside);
-        let is_first = reuse.earlier.loops().next().is_none();
         match interim {
             None if is_final() => return finish((analysis, judged)),
-            Some(show) if !is_settled || is_first && openmp.needs_search(&analysis) => {
-                show(analysis)
-            }
+            Some(show) if !is_settled || is_early => show(without_fixes(analysis)),
             _ => {}
+        }
+        if is_early && !link::replaced_in_ways(tree, ways).is_empty() {
+            return analyze(inputs, caches, source, evidence, reuse, None);
         }
         reuse = Reuse { earlier: judged_alone.get_or_init(|| judged), is_unchanged: true, ..reuse };
         if is_final() {
@@ -136,6 +142,15 @@ pub(crate) fn analyze(
         }
     }
     finish(join(all))
+}
+
+/// Any other file may hold a reason to refuse a fix.
+fn without_fixes(mut analysis: FileAnalysis) -> FileAnalysis {
+    for found in &mut analysis.loops {
+        (found.fixes, found.transformations, found.promising) = Default::default();
+    }
+    analysis.calls.clear();
+    analysis
 }
 
 impl WayJudge<'_> {

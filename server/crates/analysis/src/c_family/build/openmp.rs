@@ -54,13 +54,6 @@ impl Choice {
 }
 
 impl OpenMpInBuild<'_> {
-    /// Whether [`Self::complete`] would have to read the project's other files.
-    pub fn needs_search(&self, analysis: &FileAnalysis) -> bool {
-        let mut fixes =
-            analysis.loops.iter().flat_map(|it| it.fixes.iter().chain(&it.transformations));
-        !self.is_on() && (fixes.any(Fix::needs_openmp) || self.ignored_pragmas().next().is_some())
-    }
-
     /// Marks the pragmas that the build ignores, without their quick-fix.
     pub fn mark_ignored(&self, analysis: &mut FileAnalysis) {
         for pragma in self.ignored_pragmas() {

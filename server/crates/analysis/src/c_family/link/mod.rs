@@ -12,7 +12,7 @@ use looplens_project::BuildPart;
 use looplens_source::{ContentHash, Language};
 use rustc_hash::FxHashSet;
 
-pub use self::replaced::ways_in_program;
+pub use self::replaced::{replaced_in_ways, ways_in_program};
 use super::build::{Way, Ways};
 use super::lowering::Translation;
 use super::name_index::NameIndex;

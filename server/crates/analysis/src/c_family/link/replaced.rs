@@ -21,16 +21,22 @@ use crate::error::Error;
 /// The file's ways, without the models of what its program replaces.
 pub fn ways_in_program(tree: &SourceTree, source: &SourceFile) -> Result<Arc<Ways>, Error> {
     let ways = Ways::of_text(tree, source)?;
-    let (neighbours, mut replaced) = (LazyCell::new(|| tree.neighbours()), Vec::new());
-    for way in ways.all.iter().filter(|it| may_be_replaced(&it.translation)) {
-        let mut linker = Linker::new(tree, &neighbours, &way.translation, &way.parts);
-        replaced.extend(linker.replaced_in(tree.file, &way.translation));
-    }
+    let replaced = replaced_in_ways(tree, &ways);
     if replaced.is_empty() {
         Ok(ways)
     } else {
         Ways::without_models(tree, source, replaced).map(Arc::new)
     }
+}
+
+/// Reads the program's other files, unless the ways use nothing that they could replace.
+pub fn replaced_in_ways(tree: &SourceTree, ways: &Ways) -> Vec<Name> {
+    let (neighbours, mut replaced) = (LazyCell::new(|| tree.neighbours()), Vec::new());
+    for way in ways.all.iter().filter(|it| may_be_replaced(&it.translation)) {
+        let mut linker = Linker::new(tree, &neighbours, &way.translation, &way.parts);
+        replaced.extend(linker.replaced_in(tree.file, &way.translation));
+    }
+    replaced
 }
 
 /// The functions that the translation takes for the library's. A wrapper of MPI's is as good as MPI's own.
