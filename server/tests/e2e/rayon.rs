@@ -89,6 +89,63 @@ fn every_fix_builds_and_keeps_the_output() {
         .unwrap();
 }
 
+const OLDER_PROGRAM: &str = "#![deny(warnings)]
+struct Tank { levels: Vec<i64>, rate: i64, gains: Vec<i64>, peak: i64 }
+
+impl Tank {
+    fn fill(&mut self) {
+        for level in &mut self.levels {
+            *level *= self.rate;
+        }
+        for (at, level) in self.levels.iter_mut().enumerate() {
+            *level += self.gains[at];
+            self.peak = self.peak.max(*level);
+        }
+    }
+}
+
+fn main() {
+    let mut tank = Tank { levels: vec![1, 5, 2], rate: 3, gains: vec![7, 8, 9], peak: 0 };
+    tank.fill();
+    let mut pair = Vec::new();
+    for level in &mut tank.levels {
+        pair.clear();
+        pair.push(*level);
+        *level += pair[0];
+    }
+    let mut high = Vec::new();
+    for level in tank.levels.iter_mut() {
+        if *level > 25 {
+            high.push(&mut *level);
+        }
+    }
+    #[allow(array_into_iter)]
+    let next: Vec<u32> = [1u32, 2].into_iter().map(|n| *n + 1).collect();
+    let mut seen = vec![0; 4];
+    for &n in &next {
+        seen[n as usize] += 1;
+    }
+    println!(\"{:?} {} {:?}\", high, tank.peak, seen);
+}
+";
+
+#[test]
+fn fixes_build_in_the_2018_edition_with_no_warning() {
+    let scratch = Scratch::new();
+    scratch.write("Cargo.toml", PACKAGE.replace("2021", "2018"));
+    scratch.write("src/main.rs", OLDER_PROGRAM);
+    let serial = output(&scratch);
+    let is_loop = |line: &str| line.contains("for ") || line.contains("into_iter()");
+    for _ in OLDER_PROGRAM.lines().filter(|line| is_loop(line)) {
+        let text = read(&scratch, "src/main.rs");
+        let is_original = |line| is_loop(line) && OLDER_PROGRAM.lines().any(|it| it == line);
+        let line = text.lines().position(is_original).unwrap() + 1;
+        scratch.looplens(&["fix", &format!("src/main.rs:{line}"), "--write"]).exits(0);
+    }
+    assert_eq!(output(&scratch), serial);
+    assert!(!read(&scratch, "src/main.rs").contains("Wrapping"), "a count cannot overflow");
+}
+
 fn read(scratch: &Scratch, name: &str) -> String {
     fs::read_to_string(scratch.path().join(name)).unwrap()
 }

@@ -36,6 +36,8 @@ pub struct LoopForm {
     pub is_statement: bool,
     /// A closure captures single fields, as it does from the 2021 edition on.
     pub splits_captures: bool,
+    /// The const generic parameters in scope, each of which may be 0.
+    pub const_parameters: Vec<Name>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -153,12 +155,25 @@ pub struct LoopBody {
     pub last: Option<UpdateStatement>,
     /// The last statement, if it calls a method with values that own their data and can cross threads.
     pub setter: Option<Setter>,
+    /// The assignments whose value is a sum or a product.
+    pub totals: Vec<Total>,
     /// The block ends in an expression with no semicolon.
     #[serde(skip)]
     pub open_end: Option<usize>,
     pub statement_count: usize,
     /// The ranges of the loops that are each, but for some `let`s, the whole body of the one before.
     pub nest: Vec<Range>,
+}
+
+/// `target = a - b + c`
+#[derive(Debug, Serialize)]
+pub struct Total {
+    pub whole: Span,
+    pub target: Span,
+    /// Each without its parentheses, and with the operator that joins it to the rest.
+    pub operands: Vec<(char, Span)>,
+    /// Other statements can stand beside it.
+    pub is_statement: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -181,6 +196,8 @@ pub struct UpdateStatement {
     pub value: Span,
     /// The value has the type of the target, or of its items.
     pub types_agree: bool,
+    /// A temporary in it may borrow a local of the body until the statement ends.
+    pub holds_local: bool,
 }
 
 /// `image.set(x, y, colour);`
@@ -233,6 +250,10 @@ pub struct VariableUse {
     pub is_reference: bool,
     /// The use needs unique access: it assigns, or borrows mutably.
     pub mutates: bool,
+    /// The path is all of the left side of a `=`, or a part of the tuple there.
+    pub is_assigned: bool,
+    /// It is in a `move` closure within the loop.
+    pub is_in_move_closure: bool,
     /// A `.` or a `[` follows the path.
     pub is_receiver: bool,
     /// It is a field's name too, as in `Point { x }`.
@@ -269,6 +290,8 @@ pub struct Declaration {
     /// Its first value is made of literals alone.
     pub is_literal: bool,
     pub is_typed: bool,
+    /// It starts as 0 or as an array of zeros, and only the loop changes it before the loop runs.
+    pub is_zeroed: bool,
     /// `n` in `vec![x; n]`, if neither `n` nor the length ever changes.
     pub length: Option<Name>,
     /// Nothing outside the loop names the variable.

@@ -27,15 +27,62 @@ pub fn variables(code: &str) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
+/// The length of the string, character or comment with which the code starts.
+fn literal_length(code: &str) -> Option<usize> {
+    let up_to = |from: usize, end: &str| Some(from + code.get(from..)?.find(end)? + end.len());
+    let hashes = code.bytes().skip(1).take_while(|it| *it == b'#').count();
+    match code.as_bytes() {
+        [b'/', b'/', ..] => up_to(2, "\n"),
+        [b'/', b'*', ..] => up_to(2, "*/"),
+        [b'r', rest @ ..] if rest.get(hashes) == Some(&b'"') => {
+            up_to(hashes + 2, &format!("\"{}", "#".repeat(hashes)))
+        }
+        [b'"', rest @ ..] => {
+            let mut is_escaped = false;
+            let ends = |byte: &u8| {
+                let ends = *byte == b'"' && !is_escaped;
+                is_escaped = *byte == b'\\' && !is_escaped;
+                ends
+            };
+            Some(rest.iter().position(ends)? + 2)
+        }
+        [b'\'', b'\\', ..] => up_to(3, "'"),
+        [b'\'', ..] => code.char_indices().nth(2).filter(|it| it.1 == '\'').map(|it| it.0 + 1),
+        _ => None,
+    }
+}
+
+/// The characters outside all brackets, with their offsets. A closing bracket counts as outside, and
+/// a literal or a comment as its first character.
+fn outermost(code: &str) -> impl Iterator<Item = (usize, char)> {
+    let (mut depth, mut resumes) = (0, 0);
+    code.char_indices().filter(move |&(at, c)| {
+        if at < resumes {
+            return false;
+        }
+        resumes = at + literal_length(&code[at..]).unwrap_or(0);
+        depth += i32::from("([{".contains(c)) - i32::from(")]}".contains(c));
+        depth <= 0
+    })
+}
+
+/// Ready to end a block, where an `if` or a `match` that comes first would be a statement of its own.
+pub fn tail(code: String) -> String {
+    let first = words(&code).next().filter(|(at, _)| *at == 0).map(|(_, word)| word);
+    let opens = code.starts_with(['{', '\''])
+        || matches!(first, Some("if" | "match" | "unsafe" | "loop" | "const"));
+    let goes_on = outermost(&code).any(|(at, c)| {
+        let rest = || code[at + 1..].trim_start();
+        c == '}' && !rest().is_empty() && !rest().starts_with("else")
+    });
+    if opens && goes_on { format!("({code})") } else { code }
+}
+
 /// Ready to stand before a `.`, or beside any operator.
 pub fn tight(code: &str) -> String {
-    let mut depth = 0;
-    let is_tight = code.char_indices().all(|(at, c)| {
-        depth += i32::from("([{".contains(c)) - i32::from(")]}".contains(c));
+    let is_tight = outermost(code).all(|(at, c)| {
         let is_gap = c.is_whitespace() && code[at..].trim_start().starts_with('.');
-        depth > 0
-            || !code[at..].starts_with("..")
-                && (c.is_alphanumeric() || is_gap || "_.:!)]".contains(c))
+        !code[at..].starts_with("..") && (c.is_alphanumeric() || is_gap || "_.:!)]".contains(c))
     });
     if is_tight && !code.starts_with('!') { code.to_owned() } else { format!("({code})") }
 }
@@ -107,6 +154,7 @@ pub fn same_product(a: &str, b: &str) -> bool {
     let factors = |code: &str| {
         let mut factors: Vec<String> =
             code.split('*').map(|factor| factor.replace(' ', "")).collect();
+        factors.retain(|factor| !factor.is_empty());
         factors.sort();
         factors
     };
@@ -132,6 +180,29 @@ pub fn exceeds(end: &str, start: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn brackets_in_literals_and_comments_do_not_count() {
+        for call in [
+            "f('(')",
+            r#"f("\"(")"#,
+            r##"f(r#""("#)"##,
+            r"f('\'', '[')",
+            "f(/* ( */)",
+            "f::<'a>(1)",
+        ] {
+            assert_eq!(tight(&format!("{call} && b")), format!("({call} && b)"));
+        }
+        assert_eq!(tight("line.ends_with(')')"), "line.ends_with(')')");
+    }
+
+    #[test]
+    fn only_a_value_that_goes_on_after_its_block_is_parenthesised() {
+        for whole in ["if a { 1 } else { 2 }", "iffy { a }.b", "2 * match a { _ => 1 } + 1"] {
+            assert_eq!(tail(whole.into()), whole);
+        }
+        assert_eq!(tail("{ a } - { b }".into()), "({ a } - { b })");
+    }
 
     #[test]
     fn sums_keep_their_meaning() {

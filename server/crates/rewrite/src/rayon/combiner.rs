@@ -25,7 +25,9 @@ pub struct Combiner {
 pub fn exact(rust_loop: &RustLoop) -> Vec<Name> {
     let is_exact = |reduction: &&Reduction| match &reduction.extremum {
         Some(extremum) => matches!(extremum.pick, Pick::First | Pick::Last | Pick::Number),
-        None => wrapping::of(rust_loop, reduction).is_some(),
+        None => {
+            wrapping::is_count(rust_loop, reduction) || wrapping::of(rust_loop, reduction).is_some()
+        }
     };
     rust_loop.plan.reductions.iter().filter(is_exact).map(|it| it.name.clone()).collect()
 }
@@ -127,12 +129,12 @@ impl Combiner {
     }
 
     /// An expression for two shares together.
-    pub fn combined(&self, left: &str, right: &str) -> String {
+    pub fn combined(&self, rust_loop: &RustLoop, left: &str, right: &str) -> String {
         let receiver = tight(left);
         match self.op {
             op if self.wrapped.is_some() => match self.plain_type() {
                 Some(ty) => format!("{}({left}, {right})", wrapping::function(op, ty)),
-                None => format!("({WRAPPING}({left}) {} {WRAPPING}({right})).0", op.symbol()),
+                None => wrapping::of_any_type(rust_loop, op, left, right),
             },
             ReductionOp::Sum if self.wraps => format!("{receiver}.wrapping_add({right})"),
             ReductionOp::Product if self.wraps => format!("{receiver}.wrapping_mul({right})"),
@@ -183,12 +185,12 @@ impl Combiner {
                 )
             }
             ReductionOp::Min | ReductionOp::Max => {
-                format!("{place} = {};", self.combined(place, share))
+                format!("{place} = {};", self.combined(rust_loop, place, share))
             }
             _ if self.wrapped.is_some() => {
-                format!("{place} = {};", self.combined(place, &format!("{share}.0")))
+                format!("{place} = {};", self.combined(rust_loop, place, &format!("{share}.0")))
             }
-            _ if self.wraps => format!("{place} = {};", self.combined(place, share)),
+            _ if self.wraps => format!("{place} = {};", self.combined(rust_loop, place, share)),
             op => format!("{place} {}= {share};", &op.symbol()[..1]),
         }
     }

@@ -74,6 +74,10 @@ impl RustLoop<'_> {
         for (changed, new) in changes {
             if changed.start >= copied {
                 text += &self.source.text(Span::new(copied, changed.start));
+                // Together they would open a comment.
+                if text.ends_with('/') && new.starts_with('*') {
+                    text.push(' ');
+                }
                 text += &indent_rest(new, &self.indentation_at(changed.start));
                 copied = changed.end;
             }
@@ -100,6 +104,12 @@ impl RustLoop<'_> {
         let rest = rest.unwrap_or_default().trim_ascii_start();
         let name = rest.split(|it| !(it.is_ascii_alphanumeric() || *it == b'_')).next();
         METHODS_OF_REFERENCES.split(' ').any(|method| Some(method.as_bytes()) == name)
+    }
+
+    /// The text of a number, which arithmetic takes by reference too.
+    pub fn number(&self, span: Span) -> String {
+        let is_reference = self.form.uses.iter().any(|used| used.span == span && used.is_reference);
+        format!("{}{}", if is_reference { "*" } else { "" }, self.text(span))
     }
 
     /// Code before the loop could evaluate this span: each variable in it is from outside, and is only read.

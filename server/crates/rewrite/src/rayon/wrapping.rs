@@ -21,13 +21,46 @@ pub enum Wrapped {
     Ending,
     /// The closure of `fold` is applied to each item alone. These are its two patterns and its body.
     Items([String; 3]),
-    /// The share is a `Wrapping`, which takes `+=` and the like. Each of these spans becomes such an operator.
-    Share(Vec<(Span, String)>),
+    /// The share is a `Wrapping`, which takes `+=` and the like. These changes make each update one of those.
+    Share(Vec<Joint>),
+}
+
+/// What takes the place of the text before, between or after the operands of an update.
+pub struct Joint {
+    pub span: Span,
+    /// The operator for the next operand, if there is one.
+    operator: Option<char>,
+    starts_statement: bool,
+}
+
+impl Joint {
+    pub fn text(&self, share: &str) -> String {
+        match self.operator {
+            Some(operator) if self.starts_statement => format!(";\n{share} {operator}= "),
+            Some(operator) => format!(" {operator}= "),
+            None => String::new(),
+        }
+    }
+}
+
+/// It counts up from zero, so that no share is more than the total.
+pub fn is_count(rust_loop: &RustLoop, reduction: &Reduction) -> bool {
+    let updates = assignments(rust_loop, reduction);
+    let counts = |(target, value): &(&Access, &Expr)| {
+        let used = rust_loop.form.uses.iter().find(|it| it.span.start == target.site.span.start);
+        let is_zeroed = used.and_then(|it| it.declaration.as_ref()).is_some_and(|it| it.is_zeroed);
+        is_zeroed
+            && matches!(value, Expr::Binary(BinaryOp::Add, _, read, step)
+            if matches!((&**read, &**step), (Expr::Load(_), Expr::Int(0..))))
+    };
+    !matches!(reduction.target, ReductionTarget::Cell { .. })
+        && !updates.is_empty()
+        && updates.iter().all(counts)
 }
 
 /// `None` if the reduction has no need to wrap, or no way.
 pub fn of(rust_loop: &RustLoop, reduction: &Reduction) -> Option<Wrapped> {
-    reduction.has(Hazard::Overflow).then_some(())?;
+    (reduction.has(Hazard::Overflow) && !is_count(rust_loop, reduction)).then_some(())?;
     let updates = assignments(rust_loop, reduction);
     let folds = |terminal: &&Terminal| {
         let mut states = terminal.accumulators.iter();
@@ -84,23 +117,30 @@ fn accumulated<'a>(rust_loop: &RustLoop<'a>, reduction: &Reduction) -> Option<&'
     found
 }
 
-/// Nothing for `s += x`, and for `s = s + x` the change that makes it so.
-fn as_compound(
-    rust_loop: &RustLoop,
-    target: &Access,
-    value: &Expr,
-) -> Option<Option<(Span, String)>> {
-    let Expr::Binary(_, _, left, _) = value else { return None };
-    let Expr::Load(read) = &**left else { return None };
-    let (written, read) = (target.site.span, (**read == *target).then_some(read.site.span)?);
-    if written == read {
-        return Some(None);
+/// Nothing for `s += x`, and for `s = a + s - b` the changes that make it `s += a; s -= b`.
+fn as_compound(rust_loop: &RustLoop, target: &Access, value: &Expr) -> Option<Vec<Joint>> {
+    let written = target.site.span;
+    if let Expr::Binary(_, _, left, _) = value
+        && matches!(&**left, Expr::Load(read) if read.site.span == written)
+    {
+        return Some(Vec::new());
     }
-    let bytes = rust_loop.source.bytes();
-    (bytes.get(written.end..read.start)?.trim_ascii() == b"=").then_some(())?;
-    let at = bytes.len() - bytes[read.end..].trim_ascii_start().len();
-    let operator = bytes.get(at).filter(|it| b"+-*".contains(it))?;
-    Some(Some((Span::new(written.end, at + 1), format!(" {}=", char::from(*operator)))))
+    let total = rust_loop.form.body.as_ref()?.totals.iter().find(|it| it.target == written)?;
+    let name = rust_loop.text(written);
+    let others = Vec::from_iter(total.operands.iter().filter(|it| rust_loop.text(it.1) != name));
+    let can_repeat = total.is_statement && !name.contains('[');
+    (others.len() + 1 == total.operands.len() && (others.len() == 1 || can_repeat)).then_some(())?;
+    let (mut joints, mut from) = (Vec::new(), written.end);
+    for &(operator, operand) in others {
+        let (span, starts_statement) = (Span::new(from, operand.start), from != written.end);
+        joints.push(Joint { span, operator: Some(operator), starts_statement });
+        from = operand.end;
+    }
+    let rest = (from < total.whole.end).then(|| Span::new(from, total.whole.end));
+    joints.extend(rest.map(|span| Joint { span, operator: None, starts_statement: false }));
+    let has_comment =
+        |it: &Joint| ["//", "/*"].iter().any(|mark| rust_loop.text(it.span).contains(mark));
+    (!joints.iter().any(has_comment)).then_some(joints)
 }
 
 fn split_closure(closure: &str) -> Option<[String; 3]> {
@@ -123,15 +163,23 @@ pub fn function(op: ReductionOp, ty: &str) -> String {
     format!("{ty}::wrapping_{}", if op == ReductionOp::Product { "mul" } else { "add" })
 }
 
+/// For integers whose type has no name yet. They have no methods, and the result of an operator on
+/// their `Wrapping` has no fields, until the compiler settles the type.
+pub fn of_any_type(rust_loop: &RustLoop, op: ReductionOp, left: &str, right: &str) -> String {
+    rust_loop.braced(&[
+        format!("let mut both = {WRAPPING}({left});"),
+        format!("both {}= {WRAPPING}({right});", op.symbol()),
+        "both.0".to_owned(),
+    ])
+}
+
 /// The links in the place of a chain's `sum`, `product` or `reduce`, if that must wrap.
 pub fn ending(rust_loop: &RustLoop, terminal: &Terminal) -> Option<Vec<String>> {
     let mut reductions = rust_loop.plan.reductions.iter();
     let reduction = reductions.find(|it| matches!(of(rust_loop, it), Some(Wrapped::Ending)))?;
     if &*terminal.link.name == "reduce" {
-        let symbol = reduction.op.symbol();
-        return Some(vec![format!(
-            ".reduce_with(|a, b| ({WRAPPING}(a) {symbol} {WRAPPING}(b)).0)"
-        )]);
+        let both = of_any_type(rust_loop, reduction.op, "a", "b");
+        return Some(vec![format!(".reduce_with(|a, b| {both})")]);
     }
     let ty = terminal.result.as_deref().filter(|name| name.starts_with(char::is_lowercase))?;
     let chain = rust_loop.chain;

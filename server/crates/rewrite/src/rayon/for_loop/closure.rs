@@ -91,22 +91,23 @@ impl ClosureDraft<'_> {
             .uses
             .iter()
             .filter(|used| self.buffers.iter().any(|buffer| buffer.root == used.root));
-        let whole = uses.filter(|used| {
-            (!used.is_receiver || self.rust_loop.would_take_method(used.span))
-                && self.rust_loop.text(used.span) == *used.root
-        });
-        let followed = |used: &VariableUse| match used.is_shorthand {
-            true => (used.span, format!("{0}: *{0}", used.root)),
-            false if used.is_receiver => (used.span, format!("(*{})", used.root)),
-            false => (used.span, format!("*{}", used.root)),
-        };
-        self.changes.extend(whole.map(followed).collect::<Vec<_>>());
+        let whole = uses.filter(|used| self.rust_loop.text(used.span) == *used.root);
+        let changes = whole.map(|used| (used.span, self.through(&used.root, used)));
+        self.changes.extend(changes.collect::<Vec<_>>());
+    }
+
+    /// What takes the place of a use, if `reference` leads to the same value.
+    pub fn through(&self, reference: &str, used: &VariableUse) -> String {
+        match used.is_receiver {
+            _ if used.is_shorthand => format!("{}: *{reference}", used.root),
+            true if self.rust_loop.would_take_method(used.span) => format!("(*{reference})"),
+            true => reference.to_owned(),
+            false => format!("*{reference}"),
+        }
     }
 
     pub fn copy_buffers_each_time(&mut self) {
-        let copies =
-            self.buffers.drain(..).map(|buffer| format!("let mut {0} = {0}.clone();", buffer.root));
-        self.locals.extend(copies);
+        self.locals.extend(self.buffers.drain(..).map(own_copy));
     }
 
     pub fn two_closures(&self, method: &str, start: &str, closure: &str) -> String {
@@ -117,6 +118,10 @@ impl ClosureDraft<'_> {
         let arguments = format!("\n{start},\n{closure},");
         format!(".{method}({}\n)", indent_rest(&arguments, &self.rust_loop.step()))
     }
+}
+
+pub fn own_copy(buffer: &VariableUse) -> String {
+    format!("let mut {0} = {0}.clone();", buffer.root)
 }
 
 fn is_inline(expression: &str) -> bool {

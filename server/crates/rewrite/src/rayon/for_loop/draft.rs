@@ -20,6 +20,8 @@ pub struct ClosureDraft<'a> {
     pub changes: Vec<(Span, String)>,
     /// Changes to statements before the loop. One that moves into the body becomes empty.
     pub elsewhere: Vec<(Span, String)>,
+    /// The `mut` of each variable that only the original loop changes.
+    pub spare_muts: Vec<Span>,
     /// The buffers of which each worker has a copy.
     pub buffers: Vec<&'a VariableUse>,
     pub shares: Vec<Share>,
@@ -57,6 +59,7 @@ impl<'a> ClosureDraft<'a> {
             locals: Vec::new(),
             changes: Vec::new(),
             elsewhere: Vec::new(),
+            spare_muts: Vec::new(),
             buffers: Vec::new(),
             shares: Vec::new(),
             worth_running: Vec::new(),

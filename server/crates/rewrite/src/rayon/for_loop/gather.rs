@@ -4,9 +4,10 @@
 use looplens_ir::syntax::rust::{ChainSource, TypeShape, UpdateStatement};
 use looplens_source::Span;
 
+use super::captures::is_beside_source;
 use super::draft::ClosureDraft;
 use super::mapping::mapping;
-use crate::rayon::code::{range_of_usize, tuple};
+use crate::rayon::code::{overlap, range_of_usize, tuple};
 
 /// The last statement, the values that it needs with names for them, and its text with those names.
 type Store<'a> = (&'a UpdateStatement, Vec<(Span, String)>, String);
@@ -17,7 +18,11 @@ pub(super) fn statements(draft: &mut ClosureDraft) -> Option<Vec<String>> {
     // With no work but the store, nothing is gained.
     let has_work = body.statement_count > 1
         || values.iter().any(|(span, _)| rust_loop.text(*span).contains('('));
-    if !has_work || !draft.shares.is_empty() || !body.tries.is_empty() {
+    let written = draft.unexplained.first()?;
+    let is_read =
+        rust_loop.form.uses.iter().any(|it| !it.mutates && overlap(&it.path, &written.path));
+    let cannot_read = is_read && is_beside_source(rust_loop, &written.path);
+    if !has_work || cannot_read || !draft.shares.is_empty() || !body.tries.is_empty() {
         return None;
     }
     let (spans, names): (Vec<Span>, Vec<String>) = values.into_iter().unzip();

@@ -5,7 +5,7 @@ use looplens_ir::syntax::rust::UpdateStatement;
 
 use super::closure::ClosureValue;
 use super::draft::ClosureDraft;
-use crate::rayon::code::{overlap, tight};
+use crate::rayon::code::{overlap, tail, tight};
 
 /// The last statement, if it is the only one that names the only accumulator.
 pub(super) fn sole_update<'a>(draft: &ClosureDraft<'a>) -> Option<&'a UpdateStatement> {
@@ -51,11 +51,24 @@ pub(super) fn mapping(
         Some(condition) => {
             let is_trivial = value.chars().all(|c| c.is_alphanumeric() || "_(), ".contains(c))
                 && !value.trim_start_matches('(').contains('(');
-            let method = if is_trivial { "then_some(" } else { "then(|| " };
-            format!("{}.{method}{value})", tight(&draft.edited(condition)))
+            let condition = draft.edited(condition);
+            if is_trivial {
+                format!("{}.then_some({value})", tight(&condition))
+            } else if draft.rust_loop.form.splits_captures {
+                format!("{}.then(|| {value})", tight(&condition))
+            } else {
+                // A closure would borrow the item itself, and could not return what that leads to.
+                format!("if {condition} {{ Some({value}) }} else {{ None }}")
+            }
         }
         None if filters => format!("Some({value})"),
-        None => value,
+        None if update.holds_local => value,
+        None => tail(value),
+    };
+    // The temporaries of a block's last expression are dropped after its locals.
+    let value = match update.holds_local {
+        true => format!("let {0} = {value};\n{0}", draft.fresh_name("item")),
+        false => value,
     };
     let outcome = ClosureValue {
         value: Some(value),

@@ -1,5 +1,6 @@
 //! Picks the shape for a `for` loop: `for_each`, a sum, `par_extend`, or a `fold` for all else.
 
+mod captures;
 mod closure;
 mod draft;
 mod fallible;
@@ -32,6 +33,7 @@ pub(super) fn rewrite(rust_loop: &RustLoop, body: &LoopBody) -> Result<NewText, 
     for reduction in &rust_loop.plan.reductions {
         draft.add_share(reduction)?;
     }
+    captures::bind_fields(&mut draft);
     let generators = random::take(&mut draft)?;
     let statements = match slices::divide(&mut draft, !generators.is_empty()) {
         Ok(()) => {
@@ -118,7 +120,7 @@ fn mapped(draft: &mut ClosureDraft, update: &UpdateStatement) -> String {
             draft.rust_loop.fresh_name(&format!("{}_part", last_word(&place)), &mut draft.names);
         let computed =
             rust_loop.lay_out(&format!("let {total} = "), &values.then(wrapping::reduce(op, ty)));
-        return format!("{computed};\n{place} = {};", combiner.combined(&place, &total));
+        return format!("{computed};\n{place} = {};", combiner.combined(rust_loop, &place, &total));
     }
     let (operator, method) = match combiner.op {
         ReductionOp::Append => {
@@ -161,11 +163,14 @@ fn folded(draft: &mut ClosureDraft) -> Vec<String> {
     draft.rust_loop.collected_then(draft.pipeline.clone().then(fold), &parts, &pattern, &merges)
 }
 
-fn assemble(draft: ClosureDraft, mut statements: Vec<String>) -> Result<NewText, Refusal> {
+fn assemble(mut draft: ClosureDraft, mut statements: Vec<String>) -> Result<NewText, Refusal> {
     let (rust_loop, mut span) = (draft.rust_loop, draft.rust_loop.form.whole);
     let has_semicolon =
         rust_loop.source.bytes().get(span.end) == Some(&b';') && rust_loop.form.is_statement;
     span.end += usize::from(has_semicolon);
+    if draft.requirements.is_empty() {
+        draft.elsewhere.extend(draft.spare_muts.iter().map(|span| (*span, String::new())));
+    }
     if !draft.requirements.is_empty() {
         if draft.elsewhere.iter().any(|(_, new)| new.is_empty()) {
             return refuse(format!(

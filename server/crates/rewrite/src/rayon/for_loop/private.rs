@@ -4,6 +4,7 @@ use looplens_depend::Private;
 use looplens_ir::syntax::rust::{TypeShape, VariableUse};
 use looplens_source::Span;
 
+use super::closure::own_copy;
 use super::draft::ClosureDraft;
 use crate::fix::{Refusal, refuse};
 use crate::rayon::code::words;
@@ -21,12 +22,37 @@ pub(super) fn add(draft: &mut ClosureDraft) -> Result<(), Refusal> {
         draft.unexplained.retain(|other| other.root != *name);
         let is_scalar =
             matches!(used.shape, TypeShape::Int(_) | TypeShape::Float(_) | TypeShape::Bool);
+        // What is assigned as a whole may be moved too, which a borrowed buffer cannot be.
+        let needs_value = |it: &VariableUse| {
+            it.path == *name && it.is_assigned || it.root == *name && it.is_in_move_closure
+        };
+        let known = draft.elsewhere.len();
         match !is_scalar && used.declaration.as_ref().is_none_or(|it| it.is_initialised) {
+            true if draft.rust_loop.form.uses.iter().any(needs_value) => {
+                draft.locals.push(own_copy(used))
+            }
             true => draft.buffers.push(used),
             false => add_scalar(draft, private, used)?,
         }
+        if draft.elsewhere.len() == known {
+            draft.spare_muts.extend(spare_mut(draft, used));
+        }
     }
     Ok(())
+}
+
+/// Nothing but the loop's body names the variable.
+fn is_body_only(draft: &ClosureDraft, used: &VariableUse) -> bool {
+    let header = Span::new(draft.rust_loop.form.whole.start, draft.body.span.start);
+    used.declaration.as_ref().is_some_and(|it| it.is_loop_only)
+        && !words(&draft.rust_loop.text(header)).any(|(_, word)| word == &*used.root)
+}
+
+fn spare_mut(draft: &ClosureDraft, used: &VariableUse) -> Option<Span> {
+    let statement = used.declaration.as_ref()?.statement?;
+    let is_spare =
+        is_body_only(draft, used) && draft.rust_loop.text(statement).starts_with("let mut ");
+    is_spare.then(|| Span::new(statement.start + "let ".len(), statement.start + "let mut ".len()))
 }
 
 fn add_scalar(
@@ -39,10 +65,7 @@ fn add_scalar(
         draft.locals.push(format!("let mut {name} = {name};"));
         return Ok(());
     };
-    let header =
-        draft.rust_loop.text(Span::new(draft.rust_loop.form.whole.start, draft.body.span.start));
-    let can_move = declared.is_loop_only
-        && !words(&header).any(|(_, word)| word == &**name)
+    let can_move = is_body_only(draft, used)
         && !private.copy_in
         && (declared.is_literal || !declared.is_initialised);
     let local = match (declared.statement.filter(|_| can_move), &used.shape) {

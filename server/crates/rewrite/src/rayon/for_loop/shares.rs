@@ -75,8 +75,8 @@ impl ClosureDraft<'_> {
     /// Makes the body update the thread's own copies.
     pub fn redirect_shares(&mut self) {
         for share in &self.shares {
-            if let Some(Wrapped::Share(operators)) = &share.combiner.wrapped {
-                self.changes.extend_from_slice(operators);
+            if let Some(Wrapped::Share(joints)) = &share.combiner.wrapped {
+                self.changes.extend(joints.iter().map(|it| (it.span, it.text(&share.local))));
             }
             self.changes.extend(share.spans.iter().map(|span| (*span, share.local.clone())));
         }

@@ -43,7 +43,7 @@ pub(super) fn links(rust_loop: &RustLoop, terminal: &Terminal) -> Result<Vec<Str
         };
         let [left, right] = ["a", "b"]
             .map(|side| if is_tuple { format!("{side}.{index}") } else { side.to_owned() });
-        sums.push(combiner.combined(&left, &right));
+        sums.push(combiner.combined(rust_loop, &left, &right));
         identities.push(identity);
         starts.push(start);
         starts_first |= combiner.keeps_last;

@@ -38,7 +38,7 @@ impl<'a> Lowerer<'a> {
             takes_code && (self.mentions.mutations() != mutations || has_effects(&passing));
         self.ir.append(passing);
         self.call_back(item, &parameters, &result, node);
-        self.note_taken(item, &parameters, &result, node);
+        self.note_taken(item, &parameters, &returned(self.inference.resolve(&result)), node);
         // The caller now owns the result, and may drop it.
         self.call_implicit(&returned(result.clone()), &["Drop"], node);
         if let Some((receiver, _)) = updated {

@@ -1,12 +1,18 @@
 //! The parts of a loop's body that a rewrite moves or changes.
 
-use looplens_ir::syntax::rust::{LoopBody, Range, Setter, Try, UpdateStatement, VariableUse};
+use looplens_ir::syntax::rust::{
+    LoopBody, Range, Setter, Total, Try, UpdateStatement, VariableUse,
+};
 use looplens_ir::{BodyPart, BodyPartKind, Name};
 
 use super::nest::note_reach;
 use super::{ADDED, FormReader, LoopText, STORED, TRIED};
 use crate::rust::resolve::TyKind;
 use crate::rust::syntax::{Ast, Syntax, binder, in_own_code, link};
+
+/// The common methods that take their receiver by value, and so leave no temporary behind.
+const CONSUMERS: &str = "map filter filter_map flat_map zip enumerate rev skip take chain copied \
+    cloned sum product count collect fold min max unwrap unwrap_or expect abs sqrt powi powf pow";
 
 /// Of a `for` loop or a closure.
 fn pattern_and_body(node: &Ast) -> Option<(&Ast, &Ast)> {
@@ -33,7 +39,36 @@ fn update(statement: &Ast, target: &Ast, operator: &str, value: &Ast) -> UpdateS
         operator: operator.into(),
         value,
         types_agree: true,
+        holds_local: false,
     }
+}
+
+/// `node` is an assignment in `body`.
+fn total(node: &Ast, body: &Ast) -> Option<Total> {
+    let mut rest = node.of_kind(Syntax::AssignmentExpr)?.field("right")?.unparenthesized();
+    let joints: &[char] = if rest.field_text("operator") == "*" { &['*'] } else { &['+', '-'] };
+    let mut operands = Vec::new();
+    while let Some(joint) =
+        rest.field_text("operator").parse().ok().filter(|it| joints.contains(it))
+    {
+        operands.push((joint, rest.field("right")?.unparenthesized().span));
+        rest = rest.field("left")?.unparenthesized();
+    }
+    operands.push((joints[0], rest.span));
+    operands.reverse();
+    let parent = body.ancestors_of(node).pop().map(|parent| parent.kind);
+    let is_statement = matches!(parent, Some(Syntax::ExprStatement | Syntax::Block));
+    let target = node.field("left")?.span;
+    (operands.len() > 1).then_some(Total { whole: node.span, target, operands, is_statement })
+}
+
+/// The result of the call is not moved on, and so lives until its statement ends.
+fn is_kept(call: &Ast, parent: &Ast) -> bool {
+    use Syntax::{FieldExpr, IndexExpr, LetCondition, MatchExpr, ReferenceExpr, UnaryExpr};
+    call.kind == Syntax::CallExpr
+        && [FieldExpr, IndexExpr, LetCondition, MatchExpr, ReferenceExpr, UnaryExpr]
+            .contains(&parent.kind)
+        && !CONSUMERS.split(' ').any(|it| it == parent.field_text("field"))
 }
 
 /// The jumps that end one iteration: each `continue` of a loop, or `return` of a closure.
@@ -66,6 +101,10 @@ impl<'a> FormReader<'a, '_> {
         let is_unskipped = |update: &UpdateStatement| {
             update.condition.is_none() || !skips.iter().any(|it| update.statement.encloses(it.span))
         };
+        let in_body =
+            |update| UpdateStatement { holds_local: self.holds_local(&update, body), ..update };
+        let mut totals = Vec::new();
+        body.walk(&mut |part| totals.extend(total(part, body)));
         let tries = in_own_code(body, Syntax::TryExpr).into_iter();
         let is_send = |node| self.is_send(&self.type_in_role(node, TRIED));
         Some(LoopBody {
@@ -77,8 +116,11 @@ impl<'a> FormReader<'a, '_> {
             skips: skips.iter().map(|skip| skip.span).collect(),
             tries: tries.map(|node| Try { span: node.span, is_send: is_send(node) }).collect(),
             try_type: self.try_type().map(Into::into),
-            last: replaceable.and_then(|it| self.update(it)).filter(is_unskipped),
-            setter: replaceable.and_then(|last| self.setter(last)),
+            last: replaceable.and_then(|it| self.update(it)).filter(is_unskipped).map(in_body),
+            setter: replaceable
+                .and_then(|last| self.setter(last))
+                .map(|it| Setter { call: in_body(it.call), ..it }),
+            totals,
             open_end: last.filter(is_open).map(|last| last.span.end),
             statement_count: if has_braces { body.parts().count() } else { 1 },
             nest,
@@ -114,6 +156,23 @@ impl<'a> FormReader<'a, '_> {
             BodyPart::push(&mut parts, self.env.site(self.items, statement), kind, declares, uses);
         }
         parts
+    }
+
+    /// A variable that the body changes counts as a local, since each iteration may get its own.
+    fn holds_local(&self, update: &UpdateStatement, body: &Ast) -> bool {
+        let inside =
+            Vec::from_iter(self.mentions.iter().filter(|it| body.span.encloses(it.node.span)));
+        inside.iter().any(|mention| {
+            let (binding, span) = (&mention.binding, mention.node.span);
+            let is_local = || {
+                body.span.encloses(binding.name.span)
+                    || inside.iter().any(|it| it.mutates && it.binding.serial == binding.serial)
+            };
+            update.statement.encloses(span)
+                && !self.inference.resolve(&mention.ty).is_scalar()
+                && is_local()
+                && body.ancestors_of(mention.node).windows(2).any(|pair| is_kept(pair[1], pair[0]))
+        })
     }
 
     fn try_type(&self) -> Option<String> {

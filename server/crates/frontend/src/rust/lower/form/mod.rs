@@ -19,16 +19,17 @@ use super::value::{ChainText, Env, Iter, Val};
 use crate::rust::resolve::{
     AutoTrait, InferKind, Inference, ItemIndex, Mark, ThreadSafety, Ty, TypeResolver,
 };
-use crate::rust::syntax::{Ast, Syntax, link};
+use crate::rust::syntax::{Ast, Syntax, const_parameters, link};
 use import::import_place;
 pub use notes::FormNotes;
 
 /// The roles of the inference variables by which lowering tells the form a type: that of the
-/// operand of a `?`, of the right side of a `+=`, and of an argument to a method that changes its
-/// receiver.
+/// operand of a `?`, of the right side of a `+=`, of an argument to a method that changes its
+/// receiver, and of what the last closure of a chain returns to rayon.
 pub const TRIED: &str = "tried";
 pub const ADDED: &str = "added";
 pub const STORED: &str = "stored";
+pub const HANDED: &str = "handed";
 
 /// The text of a loop.
 pub struct LoopText<'a, 's> {
@@ -73,10 +74,14 @@ impl<'a> FormReader<'a, '_> {
         let (node, function) = (text.node, self.function());
         let terminal = text.terminal.map(|it| self.with_result(it, text.iter, node));
         let joined_bytes = terminal.as_ref().map_or(0, |it| it.result_bytes);
+        let hands_over = |it: &&Terminal| {
+            matches!(&*it.link.name, "find_map" | "try_for_each" | "min_by_key" | "max_by_key")
+        };
+        let handed = terminal.as_ref().filter(hands_over).map(|_| self.type_in_role(node, HANDED));
         let mut outer: Vec<&PathMention> = self.mentions[start.first_mention..].iter().collect();
         outer.retain(|mention| mention.binding.serial <= start.last_binding);
         let mut uses = self.uses(&outer, node.span);
-        let (safety, culprit) = self.thread_safety(&outer, text.iter);
+        let (safety, culprit) = self.thread_safety(&outer, text.iter, handed);
         let is_hidden_change = |it: &&&PathMention| it.mutates && !node.span.encloses(it.node.span);
         let obstacle = match (self.surrounding_obstacle(node), &safety) {
             (Some(obstacle), _) => Some(obstacle.to_owned()),
@@ -107,7 +112,18 @@ impl<'a> FormReader<'a, '_> {
             has_multiline_string: node.any(&mut |it| it.is_string() && it.text().contains('\n')),
             is_statement: matches!(parent, Some(Syntax::ExprStatement | Syntax::Block)),
             splits_captures: self.items.edition() >= 2021,
+            const_parameters: self.const_parameters(),
         }
+    }
+
+    fn const_parameters(&self) -> Vec<Name> {
+        let owner = self.items[self.env.function].owner.map(|id| self.items[id].node);
+        owner
+            .into_iter()
+            .chain([self.function()])
+            .flat_map(const_parameters)
+            .map(Name::from)
+            .collect()
     }
 
     fn import(&self) -> Option<Import> {

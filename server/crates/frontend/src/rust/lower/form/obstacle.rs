@@ -43,6 +43,7 @@ impl<'a> FormReader<'a, '_> {
         &self,
         mentions: &[&PathMention<'a>],
         iter: Option<&Iter<'a>>,
+        handed: Option<Ty>,
     ) -> (ThreadSafety, String) {
         let mut worst = (ThreadSafety::Safe, String::new());
         let mut check = |ty: &Ty, marker, what: &dyn Fn() -> String| {
@@ -67,6 +68,7 @@ impl<'a> FormReader<'a, '_> {
                 false
             });
         });
+        handed.inspect(|ty| check(ty, AutoTrait::Send, &|| "what the closure returns".into()));
         worst
     }
 }

@@ -21,6 +21,15 @@ fn terms(sum: &Ast, found: &mut Vec<Span>) {
     }
 }
 
+/// `0`, `[0; n]` or `vec![0; n]`.
+fn is_zeros(value: &Ast) -> bool {
+    let list = value.field("arguments").filter(|_| value.field_text("macro") == "vec");
+    match list.or(value.of_kind(Syntax::ArrayExpr)) {
+        Some(list) => list.field("length").and(list.first()).is_some_and(is_zeros),
+        None => value.kind == Syntax::IntegerLiteral && Ty::suffix_of(value.text()).1 == "0",
+    }
+}
+
 fn is_receiver(node: &Ast, parent: Option<&&Ast>) -> bool {
     parent.is_some_and(|parent| {
         matches!(parent.kind, Syntax::FieldExpr | Syntax::IndexExpr)
@@ -49,7 +58,7 @@ impl<'a> FormReader<'a, '_> {
             let declare = || self.declaration_of(&mention.binding, whole);
             let declaration =
                 is_changed.then(|| declarations.entry(serial).or_insert_with(declare).clone());
-            VariableUse { declaration: declaration.flatten(), ..self.describe(mention) }
+            VariableUse { declaration: declaration.flatten(), ..self.describe(mention, whole) }
         });
         described.collect()
     }
@@ -79,7 +88,7 @@ impl<'a> FormReader<'a, '_> {
         }
     }
 
-    fn describe(&self, mention: &PathMention<'a>) -> VariableUse {
+    fn describe(&self, mention: &PathMention<'a>, whole: Span) -> VariableUse {
         let function = self.function();
         let ancestors = function.ancestors_of(mention.node);
         let mut parents = ancestors.iter().rev();
@@ -87,6 +96,9 @@ impl<'a> FormReader<'a, '_> {
         let is_length = parent.is_some_and(|parent| parent.field_text("field") == "len");
         let subscript =
             mention.subscript.and_then(|node| subscript(node, &function.ancestors_of(node)));
+        let holder = ancestors.iter().rfind(|it| it.kind != Syntax::TupleExpr);
+        let assigned = holder.and_then(|it| it.of_kind(Syntax::AssignmentExpr)?.field("left"));
+        let moves = |it: &&Ast| whole.encloses(it.span) && it.has_token("move");
         let root = mention.binding.name.text();
         let path = if mention.node.is_string() { root } else { mention.node.text() };
         VariableUse {
@@ -97,6 +109,8 @@ impl<'a> FormReader<'a, '_> {
             shape: self.shape(&mention.ty),
             is_reference: self.inference.resolve(&mention.ty).is_reference(),
             mutates: mention.mutates,
+            is_assigned: assigned.is_some_and(|left| left.span.encloses(mention.node.span)),
+            is_in_move_closure: ancestors.iter().any(moves),
             is_receiver: is_receiver(mention.node, parent),
             is_shorthand: parent.is_some_and(|it| it.kind == Syntax::ShorthandFieldInitializer),
             length_call: grandparent
@@ -123,7 +137,14 @@ impl<'a> FormReader<'a, '_> {
         };
         let is_outside =
             |node: &Ast| node.span.start >= statement.span.end && !whole.encloses(node.span);
-
+        // What follows the loop comes before it too, if another loop or a closure is round both.
+        let mut last_before = whole.start;
+        block.walk(&mut |node| {
+            if (node.is_loop() || node.kind == Syntax::ClosureExpr) && node.span.encloses(whole) {
+                last_before = last_before.max(node.span.end);
+            }
+        });
+        let is_before = |node: &Ast| is_outside(node) && node.span.start < last_before;
         let is_alone = statement.field_text("pattern") == name;
         (statement.kind == Syntax::LetDeclaration).then(|| Declaration {
             statement: (is_alone && statement.has(Syntax::Identifier)).then_some(statement.span),
@@ -131,6 +152,9 @@ impl<'a> FormReader<'a, '_> {
             is_literal: value
                 .is_some_and(|it| !it.contains(&[Syntax::Identifier, Syntax::SelfValue])),
             is_typed: statement.field("type").is_some(),
+            is_zeroed: is_alone
+                && value.is_some_and(is_zeros)
+                && !block.any(&mut |node| is_before(node) && is_named_in(node)),
             length: value.filter(|_| is_alone).and_then(|it| self.fixed_length(it, name, block)),
             is_loop_only: !block.any(&mut |node| is_outside(node) && is_named_in(node)),
         })

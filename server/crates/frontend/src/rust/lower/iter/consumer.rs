@@ -5,7 +5,7 @@ use std::rc::Rc;
 use looplens_ir::syntax::rust::Terminal;
 use looplens_ir::{Effect, Expr, Label, ReductionOp};
 
-use crate::rust::lower::form::LoopText;
+use crate::rust::lower::form::{HANDED, LoopText};
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::value::{
     Iter, IterKind, Lvalue, MADE_ELSEWHERE, MethodCall, Val, no_chain,
@@ -188,6 +188,7 @@ impl<'a> Lowerer<'a> {
             self.invoke(closure, vec![item.clone().shared(); count], node)
         });
         self.call_implicit(&self.type_of(&key), &["PartialOrd", "Ord"], node);
+        self.unify(&key, &self.fresh(node, HANDED));
         self.discard(key, node);
         if count == 2 && !node.list("arguments").all(is_total_order) {
             self.assume(format!("the comparison in {name}() is a total order"), node);
@@ -252,6 +253,7 @@ impl<'a> Lowerer<'a> {
             "position" | "position_first" => self.types.library_type("Option", [Ty::usize()]),
             _ => self.type_of(&outcome),
         };
+        self.unify(&outcome, &self.fresh(node, HANDED));
         self.discard(outcome, node);
         if keeps_item {
             self.discard(item, node);

@@ -9,7 +9,7 @@ use crate::rust::lower::form::LoopText;
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::value::{Iter, Lvalue, MethodCall, Val};
 use crate::rust::resolve::{Ty, TyKind};
-use crate::rust::syntax::{Ast, Syntax, method_name};
+use crate::rust::syntax::{Ast, Syntax, binder, method_name};
 
 fn reads(expr: &Expr, place: &Place) -> bool {
     let mut found = false;
@@ -24,6 +24,7 @@ impl<'a> Lowerer<'a> {
         let (initial, is_optional) = (arguments.pop(), node.list("arguments").count() < 2);
         let ty = self.fresh(node, "state");
         let name = node.list("arguments").last().and_then(|step| step.list("parameters").next());
+        let name = name.map(|it| it.of_kind(Syntax::Parameter).and_then(binder).unwrap_or(it));
         let states = match initial.filter(|_| !iter.is_parallel) {
             Some(initial) => self.states(initial, &ty, name.unwrap_or(method_name(node))),
             None => Vec::new(),

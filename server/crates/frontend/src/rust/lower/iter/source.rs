@@ -85,10 +85,22 @@ impl<'a> Lowerer<'a> {
             (piece, _) if is_sequence && PIECES.contains(&piece) => self.chunks(call)?,
             ("iter", _) => self.iterate(call, Some(false))?,
             ("iter_mut", _) => self.iterate(call, Some(true))?,
+            ("into_iter", _) if name == serial && link(node).is_some() && self.lends_items(&ty) => {
+                let mut iter = self.iterate(call, Some(false))?;
+                iter.chain.iter_mut().for_each(|chain| chain.links[0].name = "iter".into());
+                iter
+            }
             ("into_iter", _) => self.iterate(call, ty.mutability())?,
             _ => return None,
         };
         Some(Iter { is_parallel: name != serial, ..iter }.into())
+    }
+
+    /// In older editions, `.into_iter()` on an array or a boxed slice means `.iter()`.
+    fn lends_items(&self, ty: &Ty) -> bool {
+        let is_boxed = self.types.is_named(ty, "Box") && ty.arg(0).kind == TyKind::Slice;
+        let edition = self.items.edition();
+        matches!(ty.kind, TyKind::Array(_)) && edition < 2021 || is_boxed && edition < 2024
     }
 
     /// The sequence that the receiver is, or leads to.

@@ -131,7 +131,7 @@ impl Subscripting {
         match &slice.width {
             SliceWidth::One { offset } => {
                 let terms: Vec<String> =
-                    subscript.terms.iter().map(|term| rust_loop.text(*term)).collect();
+                    subscript.terms.iter().map(|term| rust_loop.number(*term)).collect();
                 let is_name = |word: &str| !word.starts_with(|c: char| c.is_ascii_digit());
                 let is_based = words(&index).any(|(_, word)| word != counter && is_name(word))
                     && words(&index).filter(|(_, word)| *word == counter).count() == 1
@@ -146,7 +146,7 @@ impl Subscripting {
                     .iter()
                     .find(|factors| factors.iter().all(|site| rust_loop.is_outer(site.span, "")))?;
                 let factors: Vec<String> =
-                    factors.iter().map(|site| rust_loop.text(site.span)).collect();
+                    factors.iter().map(|site| rust_loop.number(site.span)).collect();
                 let width = factors.join(" * ");
                 let counts_usize = values.is_plain_range
                     || !matches!(rust_loop.chain.source, ChainSource::Range(_));
@@ -179,6 +179,11 @@ fn subscripts_of<'a>(
     for used in uses.filter(|used| overlap(&used.path, path) || is_captured_with(used)) {
         let is_array = *used.path == *path && matches!(used.shape, TypeShape::Sequence { .. });
         match &used.subscript {
+            _ if is_array && used.is_in_move_closure => {
+                return refuse(format!(
+                    "a `move` closure takes all of {path}, so it cannot be divided among threads"
+                ));
+            }
             Some(subscript) if is_array => subscripts.push(subscript),
             _ if is_array && used.length_call.is_some() => {}
             Some(_) if *used.path == *path => {

@@ -8,7 +8,7 @@ use looplens_ir::syntax::rust::Range;
 
 use super::counter_range::CounterRange;
 use super::output::{Subscripting, WrittenArray};
-use crate::rayon::code::{exceeds, plus, tight, variables};
+use crate::rayon::code::{exceeds, plus, tight, variables, words};
 use crate::rayon::for_loop::draft::ClosureDraft;
 use crate::rayon::pipeline::Pipeline;
 use crate::text::push_new;
@@ -84,7 +84,10 @@ fn rows(
     is_empty_then: bool,
     does_nothing_then: bool,
 ) -> String {
-    let is_constant = variables(width).next().is_none();
+    let is_generic = |word| draft.rust_loop.form.const_parameters.iter().any(|it| &**it == word);
+    let is_constant = variables(width).next().is_none()
+        && !width.contains("::")
+        && !words(width).any(|(_, word)| is_generic(word));
     if !is_constant && is_empty_then {
         return format!(".par_chunks_mut({}.max(1))", tight(width));
     }
