@@ -38,6 +38,24 @@ impl<'a> Finding<'a> {
         Self { reasons, races: audit::races(judge, carried), ..Self::new(judge, plan) }
     }
 
+    /// The finding to make the threads' fix from, if the template's other instances bear on that.
+    pub fn in_step_with(&self, instances: &[&Finding]) -> Option<Self> {
+        let (mut plan, mut is_changed) = (self.plan.clone()?, false);
+        for reduction in &mut plan.reductions {
+            let all = instances.iter().flat_map(|it| &it.plan).flat_map(|it| &it.reductions);
+            let same =
+                Vec::from_iter(all.filter(|it| it.name == reduction.name && it.op == reduction.op));
+            is_changed |= crate::roles::share_among(reduction, &same);
+        }
+        is_changed.then(|| Self {
+            plan: Some(plan),
+            reasons: self.reasons.clone(),
+            races: Vec::new(),
+            transforms: Transforms::default(),
+            ..*self
+        })
+    }
+
     pub(crate) fn new(judge: &Judge<'_, '_, 'a>, plan: Option<Plan>) -> Self {
         Self {
             function: judge.traced.func.id,

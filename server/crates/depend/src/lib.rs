@@ -56,13 +56,12 @@ pub use reason::{
 };
 pub use resolution::Resolution;
 pub use roles::{
-    Extremum, Hazard, Induction, Mention, Private, RandomStream, Reduction, ReductionTarget,
-    Section,
+    Extremum, Induction, Mention, Private, RandomStream, Reduction, ReductionTarget, Section,
 };
 pub use run::{
     Explanation, ObservedAccess, ObservedDependence, ObservedPrivate, Remedy, RunJudge, Watched,
 };
-pub use safety::{Risk, Risks, Safety, Tested};
+pub use safety::{Hazard, Risk, Risks, Safety, Tested};
 pub use term::{AddressRange, Guard, Term};
 pub use threads::{PoolUse, STACK_BYTES, StackUse};
 pub use transform::AnalysisLevel;

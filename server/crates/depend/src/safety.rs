@@ -5,7 +5,6 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::conditions::Claim;
-use crate::roles::Hazard;
 
 /// Ordered from the safest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
@@ -17,6 +16,20 @@ pub enum Safety {
     Rounding,
     /// Rests on an unchecked condition, or changes a random stream.
     Unsafe,
+}
+
+/// A way in which regrouping could change a reduction's result by more than rounding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hazard {
+    /// A NaN takes the place of the extremum, which then starts again from the next value.
+    Nan,
+    /// Zeros of both signs may tie for the extremum.
+    Zeros,
+    /// A share that starts from a large finite value, and is combined as the compiler likes, may not
+    /// give back a start that is NaN, infinite or zero.
+    Start,
+    /// A share may overflow where the running total does not, and the build checks for that.
+    Overflow,
 }
 
 /// A way in which a fix could change what a program does.

@@ -1,4 +1,4 @@
-//! Counts and sums that overflow only in a parallel form.
+//! Counts and sums that overflow only in a parallel form, and maxima in unusual builds.
 
 use crate::scratch::{Run, Scratch};
 use crate::tools;
@@ -6,16 +6,17 @@ use crate::tools;
 /// Fixes the loops on these lines, the last first, and runs the program before and after.
 fn check(program: &str, lines: &[u32], flags: &str) {
     let Some(scratch) = tools::have("gcc").then(Scratch::new) else { return };
+    let file = if flags.contains("++") { "main.cpp" } else { "main.c" };
     let output = || {
         let mut gcc = scratch.command("gcc");
-        Run::of(gcc.args(["-fopenmp", flags, "main.c", "-o", "main"])).exits(0);
+        Run::of(gcc.args(["-fopenmp", flags, file, "-o", "main", "-lstdc++"])).exits(0);
         let mut main = scratch.command(scratch.path().join("main"));
         Run::of(main.env("OMP_NUM_THREADS", "2")).exits(0).stdout
     };
-    scratch.write("main.c", program);
+    scratch.write(file, program);
     let serial = output();
     for line in lines.iter().rev() {
-        let place = format!("main.c:{line}");
+        let place = format!("{file}:{line}");
         scratch.looplens(&["fix", &place, "--write", &format!("--cflags={flags}")]).exits(0);
     }
     assert_eq!(output(), serial);
@@ -59,4 +60,27 @@ int main(void) {
 }
 "#;
     check(program, &[5], "-ftrapv");
+}
+
+const MAXIMA: &str = r#"#include <omp.h>
+#include <stdio.h>
+/* #include <math.h> */
+#define INFINITY 99
+typedef double real;
+static const real values[] = {-4024, -5000, -4500, -6000};
+int main(void) {
+    real top = values[1], last = values[3], changes[4] = {0};
+    int i;
+    for (i = 0; i < 4; i++) if (values[i] > top) top = values[i];
+    for (i = 0; i < 4; i++) last = last > values[i] ? last : values[i];
+    for (i = 0; i < 4; i++) { last = last > changes[i] - 1 ? last : changes[i] - 1; changes[i]++; }
+    printf("%g %g\n", top, last);
+    return 0;
+}
+"#;
+
+#[test]
+fn a_maximum_needs_no_macro_and_no_recent_standard() {
+    check(MAXIMA, &[10, 11, 12], "-ansi");
+    check(MAXIMA, &[10, 11, 12], "-std=c++98");
 }

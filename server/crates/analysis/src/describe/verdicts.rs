@@ -70,7 +70,9 @@ impl Describer<'_> {
             return Ok(Vec::new());
         }
         let tuning = self.evidence.tunings.get(&instances[0].ir_loop.site.span).copied();
-        let parallelize = |finding| (self.parallelize)(finding, tuning);
+        let parallelize = |finding: &Finding| {
+            (self.parallelize)(finding.in_step_with(instances).as_ref().unwrap_or(finding), tuning)
+        };
         let others = instances[1..].iter().map(|finding| parallelize(finding));
         Ok(vec![common_fix(parallelize(instances[0])?, others)?])
     }

@@ -13,22 +13,9 @@
 use looplens_ir::{ReductionOp, ValueType};
 use looplens_symbolic::{Combining, Event, FloatFacts, Phase, Pick, Value};
 
-use super::ReductionTarget;
+use super::{Reduction, ReductionTarget};
+use crate::safety::Hazard;
 use crate::traced::{Indexed, TracedLoop};
-
-/// A way in which regrouping could change a reduction's result by more than rounding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Hazard {
-    /// A NaN takes the place of the extremum, which then starts again from the next value.
-    Nan,
-    /// Zeros of both signs may tie for the extremum.
-    Zeros,
-    /// A share that starts from a large finite value, and is combined as the compiler likes, may not
-    /// give back a start that is NaN, infinite or zero.
-    Start,
-    /// A share may overflow where the running total does not, and the build checks for that.
-    Overflow,
-}
 
 /// A floating-point minimum or maximum.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,6 +25,23 @@ pub struct Extremum {
     pub start: FloatFacts,
     /// With its reductions set back, the loop can run a second time to the same effect.
     pub can_repeat: bool,
+    /// Some instantiation of the template takes it of integers.
+    pub may_be_integer: bool,
+}
+
+/// A template gets one edit, so its integer extremum takes on the hazards of a floating-point one.
+/// `all` is the same reduction in each instantiation. Says whether they are of both kinds.
+pub(crate) fn share_among(reduction: &mut Reduction, all: &[&Reduction]) -> bool {
+    let has_integers = all.iter().any(|it| matches!(it.ty, ValueType::Int(_)));
+    let of_floats = all.iter().find(|it| has_integers && it.extremum.is_some());
+    let Some(model) = of_floats else { return false };
+    if reduction.extremum.is_none() {
+        reduction.hazards.clone_from(&model.hazards);
+    }
+    let extremum = reduction.extremum.take().or_else(|| model.extremum.clone());
+    reduction.extremum =
+        extremum.map(|it| Extremum { can_repeat: false, may_be_integer: true, ..it });
+    true
 }
 
 pub(super) fn find(
@@ -54,7 +58,8 @@ pub(super) fn find(
         _ => None,
     });
     if let Some((pick, candidates)) = picks.reduce(|a, b| (a.0.or(b.0), a.1.or(b.1))) {
-        let extremum = Extremum { pick, start: start.as_float(), can_repeat: false };
+        let extremum =
+            Extremum { pick, start: start.as_float(), can_repeat: false, may_be_integer: false };
         let hazards = of_extremum(&extremum, candidates, op == ReductionOp::Max);
         return (Some(extremum), hazards);
     }
@@ -84,7 +89,7 @@ fn of_extremum(extremum: &Extremum, candidates: FloatFacts, is_max: bool) -> Vec
     let Extremum { pick, start, .. } = *extremum;
     // As for a maximum: the greater, the harder to beat.
     let height = start.constant.map(|value| if is_max { value } else { -value });
-    let restarts = matches!(pick, Pick::Restarts | Pick::Erratic) && !candidates.is_number;
+    let restarts = matches!(pick, Pick::Restarts { .. } | Pick::Erratic) && !candidates.is_number;
     let beats_zero = height.is_some_and(|it| it > 0.0 || it == 0.0 && pick == Pick::First);
     let is_finite = height.map_or(is_max && start.is_number && start.has_no_sign, f64::is_finite);
     let may_tie_with_start =

@@ -13,14 +13,15 @@ use looplens_ir::{Name, ReductionOp, Site, ValueType, VariableId};
 use looplens_symbolic::{Event, VisibleVariable};
 
 pub(crate) use self::assignment::{Role, Roles};
-pub use self::hazards::{Extremum, Hazard};
+pub use self::hazards::Extremum;
+pub(crate) use self::hazards::share_among;
 pub(crate) use self::inductions::make_induction;
 pub(crate) use self::privates::{NotPrivate, privatize};
 pub(crate) use self::reductions::{NotReduction, reduce};
 pub(crate) use self::repetition::can_repeat;
 pub(crate) use self::streams::take_draw;
 use crate::conditions::Condition;
-use crate::safety::Risk;
+use crate::safety::{Hazard, Risk};
 use crate::term::Term;
 use crate::traced::TracedLoop;
 

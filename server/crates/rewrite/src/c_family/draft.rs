@@ -23,6 +23,7 @@ pub struct Draft {
     /// Statements before and after the loop.
     pub prologue: Vec<String>,
     pub epilogue: Vec<String>,
+    pub region: Option<Region>,
     pub repeat: Option<Repeat>,
     /// The reductions whose form gives the serial result in spite of their hazards.
     pub exact: Vec<Name>,
@@ -49,6 +50,15 @@ pub struct Draft {
     /// The bytes of a thread's stack that copies of variables may still take.
     pub stack_left: u64,
     names: Vec<String>,
+}
+
+/// A parallel region around the loop, at whose end the threads merge their results in order.
+pub struct Region {
+    /// What each thread does before the loop.
+    pub opening: Vec<String>,
+    /// The header of a loop over the threads.
+    pub each_thread: String,
+    pub merges: Vec<String>,
 }
 
 /// A run of the original loop after the epilogue, for the cases that only the serial order settles.

@@ -4,7 +4,7 @@ use looplens_source::c_text::is_cut_by_condition;
 use looplens_source::{Edit, Span};
 
 use super::c_loop::CLoop;
-use super::draft::Draft;
+use super::draft::{Draft, Region};
 use super::lines::{LINE_WIDTH, Writer, commented, pragma};
 use super::{body, guard, macros, preamble};
 use crate::fix::{Refusal, refuse};
@@ -17,8 +17,9 @@ pub fn edits(c_loop: &CLoop, draft: &Draft) -> Result<Vec<Edit>, Refusal> {
     let rewritten = edited(source, span, &draft.edits)?;
     let gap = body::gap_before(c_loop, span.start);
     let needs_braces = needs_braces(c_loop, draft);
-    if needs_braces || draft.needs_original || !draft.epilogue.is_empty() || draft.repeat.is_some()
-    {
+    let has_closing =
+        !draft.epilogue.is_empty() || draft.repeat.is_some() || draft.region.is_some();
+    if needs_braces || draft.needs_original || has_closing {
         check_that_it_can_be_enclosed(c_loop, draft)?;
     }
     // The braces of a loop that is a branch or a body belong to the statement that holds it.
@@ -85,14 +86,46 @@ fn write_opening(out: &mut Writer, c_loop: &CLoop, draft: &Draft) {
         out.line(&format!("if ({test})"));
         out.level += 1;
     }
-    if let Some(directive) = draft.directive {
-        let width = LINE_WIDTH.saturating_sub(out.new_line(out.level).len());
-        out.line(&pragma(directive, &draft.clauses, width));
+    if let Some(region) = &draft.region {
+        let (of_team, of_loop): (Vec<_>, Vec<_>) =
+            draft.clauses.iter().cloned().partition(|it| it.starts_with("if("));
+        write_pragma(out, "parallel", &of_team);
+        out.line("{");
+        out.level += 1;
+        out.lines(&region.opening);
+        write_pragma(out, "for", &of_loop);
+    } else if let Some(directive) = draft.directive {
+        write_pragma(out, directive, &draft.clauses);
     }
     out.line("");
 }
 
+fn write_pragma(out: &mut Writer, directive: &str, clauses: &[String]) {
+    let width = LINE_WIDTH.saturating_sub(out.new_line(out.level).len());
+    out.line(&pragma(directive, clauses, width));
+}
+
+/// Each thread gets the one iteration that bears its number.
+fn write_merges(out: &mut Writer, c_loop: &CLoop, region: &Region) {
+    out.lines(&commented(c_loop, "The serial order settles what a NaN or a zero's sign does."));
+    out.line("#pragma omp for ordered schedule(static, 1)");
+    out.line(&region.each_thread);
+    out.level += 1;
+    out.line("#pragma omp ordered");
+    if let [merge] = &region.merges[..] {
+        out.line(merge);
+    } else {
+        out.line("{");
+        out.level += 1;
+        out.lines(&region.merges);
+        out.close();
+    }
+    out.level -= 1;
+    out.close();
+}
+
 fn write_closing(out: &mut Writer, c_loop: &CLoop, draft: &Draft, original: &[u8]) {
+    draft.region.iter().for_each(|region| write_merges(out, c_loop, region));
     out.level -= usize::from(draft.runs_if.is_some());
     out.lines(&draft.epilogue);
     if let Some(repeat) = &draft.repeat {

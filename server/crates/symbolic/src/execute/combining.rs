@@ -41,13 +41,14 @@ impl<'a> Link<'a> {
         match self.expr {
             Expr::Binary(BinaryOp::Min | BinaryOp::Max, ..) => Pick::Number,
             Expr::Binary(..) if self.has_target_on_left => Pick::First,
-            Expr::Select(test, then, _)
-                if let Expr::Compare(comparison, ..) = **test
-                    && is_same(then, self.operand) =>
-            {
-                pick_when(comparison)
+            Expr::Select(test, then, _) if let Expr::Compare(comparison, ..) = **test => {
+                match pick_when(comparison) {
+                    pick if is_same(then, self.operand) => pick,
+                    // The target stays only if the comparison holds.
+                    pick => Pick::Restarts { keeps_last: Some(pick == Pick::First) },
+                }
             }
-            _ => Pick::Restarts,
+            _ => Pick::Restarts { keeps_last: Some(true) },
         }
     }
 }
@@ -89,7 +90,7 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
             (ReductionOp::Min | ReductionOp::Max, &ValueType::Float { bits }) => {
                 let links = links();
                 let nested = |a: Pick, b: Pick| match a.or(b) {
-                    Pick::Restarts => Pick::Erratic,
+                    Pick::Restarts { .. } => Pick::Erratic,
                     pick => pick,
                 };
                 let pick = links.iter().map(Link::pick).reduce(nested).unwrap_or(Pick::Erratic);
@@ -157,8 +158,13 @@ impl<'a, M: Mode<'a>> Executor<'_, '_, 'a, M> {
         let candidates = facts.reduce(|a, b| a.or(b)).unwrap_or_default();
         match (pick, rounds) {
             (_, None) => Combining::Picks { pick, candidates },
-            (Pick::First | Pick::Last, Some(bits)) if !candidates.has_no_sign => {
-                Combining::Picks { pick: Pick::Mixed, candidates: candidates.rounded(bits) }
+            (Pick::First | Pick::Last | Pick::Restarts { .. }, Some(bits))
+                if !candidates.has_no_sign =>
+            {
+                Combining::Picks {
+                    pick: pick.or(Pick::Mixed),
+                    candidates: candidates.rounded(bits),
+                }
             }
             (_, Some(bits)) => Combining::Picks { pick, candidates: candidates.rounded(bits) },
         }

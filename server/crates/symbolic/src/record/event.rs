@@ -77,8 +77,9 @@ pub enum Pick {
     Number,
     /// It skips a NaN, but by none of those rules alone.
     Mixed,
-    /// `m = m > x ? m : x` takes a NaN, and then whatever comes next.
-    Restarts,
+    /// `m = m > x ? m : x` takes a NaN, and then whatever comes next. It may follow no one
+    /// rule for equals, or stand beside an update that skips a NaN.
+    Restarts { keeps_last: Option<bool> },
     /// It restarts, and the same statement may go on, so that the target never holds the NaN.
     Erratic,
 }
@@ -89,7 +90,9 @@ impl Pick {
         match (self, other) {
             _ if self == other => self,
             (Self::Erratic, _) | (_, Self::Erratic) => Self::Erratic,
-            (Self::Restarts, _) | (_, Self::Restarts) => Self::Restarts,
+            (Self::Restarts { .. }, _) | (_, Self::Restarts { .. }) => {
+                Self::Restarts { keeps_last: None }
+            }
             _ => Self::Mixed,
         }
     }

@@ -63,7 +63,12 @@ impl<'a> Fixed<'a> {
     fn in_worksharing_loops(&self, site: usize) -> Vec<Edit> {
         let call = format!("looplens_ran_on({site}, looplens_worker())");
         let directives = self.new_directives(&[b"for", b"taskloop", b"loop"]);
-        directives.filter_map(|at| self.in_body(at + 1, &call)).collect()
+        // An ordered loop only merges the threads' results, and runs even if they had no work.
+        let merges = Vec::from_iter(self.new_directives(&[b"ordered"]));
+        directives
+            .filter(|at| !merges.contains(at))
+            .filter_map(|at| self.in_body(at + 1, &call))
+            .collect()
     }
 
     /// The runtime cannot be called from a device.

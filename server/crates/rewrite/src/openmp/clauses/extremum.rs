@@ -3,12 +3,15 @@
 //! clang starts each share from the least finite value. gcc's way of combining them drops a start
 //! that is NaN. And neither says which of `0.0` and `-0.0` wins. The shortest form that is right is taken:
 //!
-//! | The hazard                                | The form                                                  |
-//! | ----------------------------------------- | --------------------------------------------------------- |
-//! | A start of zero, which wins its ties      | The clause, and that zero put back                        |
-//! | Any other start                           | `declare reduction`, with the loop's own comparison       |
-//! | Zeros among the values                    | The same on a pair, whose thread number decides a tie     |
-//! | A NaN that restarts it, or other spelling | The clause, and the serial loop again if the case arose   |
+//! | The hazard                                   | The form                                                |
+//! | -------------------------------------------- | ------------------------------------------------------- |
+//! | A start of zero, which wins its ties         | The clause, and that zero put back                      |
+//! | Any other start                              | `declare reduction`, with the loop's own comparison     |
+//! | Zeros among the values                       | The same on a pair, whose thread number decides a tie   |
+//! | A NaN that restarts it, or other spelling    | The clause, and the serial loop again if the case arose |
+//! | That where it cannot run twice, or an array  | Shares that are merged in the order of the threads      |
+
+use std::cell::OnceCell;
 
 use looplens_depend::{Extremum, Hazard, Pick, Reduction, ReductionTarget, Workload};
 use looplens_ir::ReductionOp;
@@ -16,11 +19,14 @@ use looplens_ir::syntax::c_family::Header;
 use looplens_source::c_text::tokens;
 use looplens_source::{Edit, Span};
 
-use super::target::{extreme, own_spans, place, scalar_type};
+use super::target::{access_spans, own_spans, place, subscripts, type_of, type_of_copy};
 use crate::c_family::c_loop::CLoop;
 use crate::c_family::draft::{Draft, Repeat};
 use crate::c_family::lines::commented;
-use crate::fix::{Refusal, refuse};
+use crate::c_family::term;
+
+/// It lies within the range of every floating-point type.
+const HUGE: &str = "1e38";
 
 pub(super) enum Form {
     /// The clause is exact, or nothing better can be done.
@@ -29,16 +35,23 @@ pub(super) enum Form {
     Declared,
     Paired,
     Repeated,
+    Ordered,
 }
 
 pub(super) struct Extreme<'a> {
     pub c_loop: &'a CLoop<'a>,
     pub reduction: &'a Reduction,
     pub extremum: &'a Extremum,
-    pub ty: &'static str,
+    /// Each is spelled once, as that may declare a name.
+    ty: OnceCell<String>,
+    identity: OnceCell<String>,
 }
 
-impl Extreme<'_> {
+impl<'a> Extreme<'a> {
+    pub fn new(c_loop: &'a CLoop<'a>, reduction: &'a Reduction, extremum: &'a Extremum) -> Self {
+        Self { c_loop, reduction, extremum, ty: OnceCell::new(), identity: OnceCell::new() }
+    }
+
     pub fn form(&self, draft: &Draft) -> Form {
         let (reduction, Extremum { pick, start, .. }) = (self.reduction, self.extremum);
         let has_threads = draft.directive == Some("parallel for");
@@ -46,8 +59,8 @@ impl Extreme<'_> {
         let compares = matches!(pick, Pick::First | Pick::Last);
         let can_pair = compares
             && has_threads
-            && !matches!(reduction.target, ReductionTarget::Elements { .. })
-            && own_spans(self.c_loop, &reduction.accesses).is_some();
+            && self.named_place().is_some()
+            && access_spans(self.c_loop, reduction).is_some();
         // A pair needs even shares, which cost time if the iterations are uneven.
         let suits_pair =
             self.c_loop.plan.workload == Workload::Even && !self.c_loop.plan.count_may_overflow;
@@ -64,7 +77,31 @@ impl Extreme<'_> {
             _ if can_pair => Form::Paired,
             // The language does not say which zero `fmax` gives.
             _ if *pick == Pick::Number => Form::Declared,
+            _ if has_threads && self.c_loop.ir_loop.site.verbatim && self.has_one_rule() => {
+                Form::Ordered
+            }
             _ => Form::Clause,
+        }
+    }
+
+    /// Shares can be merged by the rule that the loop applies to values.
+    fn has_one_rule(&self) -> bool {
+        match self.extremum.pick {
+            Pick::First | Pick::Last => true,
+            Pick::Restarts { keeps_last } => keeps_last.is_some() && self.update_ends().is_some(),
+            _ => false,
+        }
+    }
+
+    /// A target that is no array, as code around the loop names it. It may exist only if it is updated.
+    pub fn named_place(&self) -> Option<String> {
+        match &self.reduction.target {
+            ReductionTarget::Cell { place: Some(place), .. }
+                if term::is_stable(self.c_loop, place) =>
+            {
+                Some(term::place(self.c_loop, place))
+            }
+            _ => place(self.c_loop, self.reduction),
         }
     }
 
@@ -84,7 +121,7 @@ impl Extreme<'_> {
     }
 
     /// Each update as a whole statement without its semicolon, and whether it stands in a block.
-    fn update_ends(&self) -> Option<Vec<(Span, bool)>> {
+    pub fn update_ends(&self) -> Option<Vec<(Span, bool)>> {
         let (source, all) = (self.c_loop.source, self.c_loop.span());
         let token =
             |(_, it): (_, Span), from| source.slice(Span::new(from + it.start, from + it.end));
@@ -109,68 +146,68 @@ impl Extreme<'_> {
     }
 
     /// Declares a reduction that treats shares as the loop treats values, and gives its name.
-    pub fn declare(&self, draft: &mut Draft, target: &str) -> String {
-        let takes = self.takes("omp_in", "omp_out");
-        let (purpose, identity) = (
-            format!("Unlike {}, this is exact for NaN and infinity.", self.reduction.op.symbol()),
-            self.identity(),
-        );
-        let ty = self.type_of(draft, target);
-        self.declaration(draft, &purpose, &ty, &takes, &identity)
-    }
-
-    /// Puts a pair in the place of `target` during the loop. Gives the reduction's name, and the pair's.
-    pub fn pair(&self, draft: &mut Draft, target: &str) -> Result<(String, String), Refusal> {
-        let (c_loop, like) = (self.c_loop, &self.reduction.name);
-        let Some(accesses) = own_spans(c_loop, &self.reduction.accesses) else {
-            return refuse(format!("a function or a macro updates {like}"));
-        };
-        let (share, name) =
-            (draft.fresh_name(c_loop, like, "share"), draft.fresh_name(c_loop, like, "best"));
-        let (beats, ty) = (self.comparison(), self.type_of(draft, target));
-        let (wins_tie, which) =
-            if self.extremum.pick == Pick::First { ('<', "first") } else { ('>', "last") };
-        let takes = format!(
-            "omp_in.value {beats} omp_out.value || \\\n\
-             (omp_in.value == omp_out.value && omp_in.thread {wins_tie} omp_out.thread)"
+    pub fn declare(&self, draft: &mut Draft) -> String {
+        let (ty, identity) = (self.type_name(draft), self.identity(draft));
+        let superlative = if self.is_max() { "greatest" } else { "least" };
+        let name = draft.fresh_name(self.c_loop, &self.reduction.name, superlative);
+        let takes = self.takes("omp_in", "omp_out", &identity);
+        self.explain(
+            draft,
+            &format!("Unlike {}, this is exact for NaN and infinity.", self.reduction.op.symbol()),
         );
         draft.prologue.push(format!(
-            "struct {share} {{ {ty} value; int thread; }} {name} = {{{target}, -1}};"
+            "#pragma omp declare reduction({name} : {ty} : \\\n\
+             omp_out = {takes} ? omp_in : omp_out) initializer(omp_priv = {identity})"
         ));
-        let purpose = format!("Of values that tie, as 0.0 and -0.0 do, the {which} one wins.");
-        let identity = format!("{{{}, omp_get_thread_num()}}", self.identity());
-        let declared =
-            self.declaration(draft, &purpose, &format!("struct {share}"), &takes, &identity);
-        draft.epilogue.insert(0, format!("{target} = {name}.value;"));
-        draft
-            .edits
-            .extend(accesses.into_iter().map(|span| Edit::replace(span, format!("{name}.value"))));
+        name
+    }
+
+    /// Puts a pair in the place of the target during the loop, and extends `min` or `max` to it.
+    pub fn pair(&self, draft: &mut Draft) -> Option<()> {
+        let (c_loop, like) = (self.c_loop, &self.reduction.name);
+        let (target, accesses) = (self.named_place()?, access_spans(c_loop, self.reduction)?);
+        let (share, name) =
+            (draft.fresh_name(c_loop, like, "share"), draft.fresh_name(c_loop, like, "best"));
+        let (ty, identity, value) =
+            (self.type_name(draft), self.identity(draft), format!("{name}.value"));
+        let (wins_tie, which) =
+            if self.extremum.pick == Pick::First { ('<', "first") } else { ('>', "last") };
+        let (start, store) = match place(c_loop, self.reduction) {
+            Some(_) => (&target, format!("{target} = {value};")),
+            None => (&identity, self.store_if_updated(&value, &target, &identity)),
+        };
+        let (op, beats) = (self.reduction.op.symbol(), self.comparison());
+        self.explain(
+            draft,
+            &format!("Of values that tie, as 0.0 and -0.0 do, the {which} one wins."),
+        );
+        draft.prologue.push(format!(
+            "struct {share} {{ {ty} value; int thread; }} {name} = {{{start}, -1}};"
+        ));
+        draft.prologue.push(format!(
+            "#pragma omp declare reduction({op} : struct {share} : omp_out = omp_in.value {beats} omp_out.value || \\\n\
+             (omp_in.value == omp_out.value && omp_in.thread {wins_tie} omp_out.thread) ? omp_in : omp_out) \\\n\
+             initializer(omp_priv = {{{identity}, omp_get_thread_num()}})"
+        ));
+        draft.epilogue.push(store);
+        draft.edits.extend(accesses.into_iter().map(|span| Edit::replace(span, value.clone())));
+        self.share_in_order(draft);
+        draft.list(&format!("reduction({op}:"), &name);
+        Some(())
+    }
+
+    /// Gives each thread one stretch of the iterations, in the order of the threads' numbers.
+    pub fn share_in_order(&self, draft: &mut Draft) {
         draft.headers.insert("omp.h");
         if !draft.clauses.iter().any(|it| it.starts_with("schedule(")) {
             draft.clauses.push("schedule(static)".to_owned());
         }
-        Ok((declared, name))
     }
 
-    fn declaration(
-        &self,
-        draft: &mut Draft,
-        purpose: &str,
-        ty: &str,
-        takes: &str,
-        identity: &str,
-    ) -> String {
-        let superlative = if self.is_max() { "greatest" } else { "least" };
-        let name = draft.fresh_name(self.c_loop, &self.reduction.name, superlative);
+    fn explain(&self, draft: &mut Draft, purpose: &str) {
         let mut comment = commented(self.c_loop, purpose);
         comment.retain(|line| !draft.prologue.contains(line));
         draft.prologue.extend(comment);
-        draft.prologue.push(format!(
-            "#pragma omp declare reduction({name} : {ty} : \\\n\
-             omp_out = {takes} ? omp_in : omp_out) \\\n\
-             initializer(omp_priv = {identity})"
-        ));
-        name
     }
 
     /// Runs the original loop afterwards if what the clause has made of `name` may not be the serial result.
@@ -195,8 +232,8 @@ impl Extreme<'_> {
             repeat.tests.push(format!("{name} == 0"));
         }
         if reduction.has(Hazard::Start) && self.extremum.start.constant != Some(0.0) {
-            let limit = extreme(c_loop, draft, &reduction.ty, !self.is_max());
-            repeat.tests.push(format!("!({name} {} {limit})", self.comparison()));
+            let limit = if self.is_max() { "> -" } else { "< " };
+            repeat.tests.push(format!("!({name} {limit}{HUGE})"));
             // Only these spellings keep a start that is NaN.
             if !self.extremum.start.is_number && self.extremum.pick != Pick::Number {
                 let saved = &repeat
@@ -211,47 +248,71 @@ impl Extreme<'_> {
         draft.needs_original |= !draft.tests.is_empty();
     }
 
-    /// The value that a share starts from. NaN would not survive `-ffast-math`.
-    pub fn identity(&self) -> String {
-        let earlier = self.c_loop.source.text(Span::new(0, self.c_loop.span().start));
-        // Including `math.h` could clash with names such as `y0`.
-        let has_macros = earlier.contains("<math.h>") || earlier.contains("<cmath>");
-        let sign = if self.is_max() { "-" } else { "" };
-        format!("{sign}{}", if has_macros { "INFINITY" } else { "__builtin_inff()" })
+    /// The value that a share starts from. NaN would not survive `-ffast-math`, and `INFINITY` may
+    /// be undeclared, or a number of the program's own.
+    pub fn identity(&self, draft: &mut Draft) -> String {
+        let (sign, end) = if self.is_max() { ("-", "min") } else { ("", "max") };
+        if !self.extremum.may_be_integer {
+            return format!("{sign}__builtin_inff()");
+        }
+        let spell = || {
+            let ty = self.type_name(draft);
+            let limits = draft.fresh_name(self.c_loop, &self.reduction.name, "limits");
+            draft.headers.insert("limits");
+            draft.prologue.push(format!("typedef std::numeric_limits<{ty}> {limits};"));
+            // An integer's infinity is 0. clang takes no `has_infinity` in an initializer.
+            format!("({limits}::infinity() ? {sign}{limits}::infinity() : ({limits}::{end})())")
+        };
+        self.identity.get_or_init(spell).clone()
     }
 
     /// A statement that combines the share into a place that need not exist if the share is the identity.
-    pub fn store_if_updated(&self, share: &str, place: &str) -> String {
+    pub fn store_if_updated(&self, share: &str, place: &str, identity: &str) -> String {
         let takes = match self.skips_start() {
             true => format!("!({share} {}= {place})", if self.is_max() { '<' } else { '>' }),
-            false => self.takes(share, place),
+            false => self.takes(share, place, identity),
         };
-        format!("if ({share} != {} && {takes}) {place} = {share};", self.identity())
+        format!("if ({share} != {identity} && {takes}) {place} = {share};")
     }
 
     /// A test of whether the share takes the place of the total.
-    fn takes(&self, share: &str, total: &str) -> String {
-        let or_equal = if self.extremum.pick == Pick::Last { "=" } else { "" };
-        let beats = format!("{share} {}{or_equal} {total}", self.comparison());
+    fn takes(&self, share: &str, total: &str, identity: &str) -> String {
+        let beats = self.beats(share, total);
         match self.skips_start() {
-            true => {
-                format!("{beats} || \\\n({total} != {total} && {share} != {})", self.identity())
-            }
+            true => format!("{beats} || \\\n({total} != {total} && {share} != {identity})"),
             false => beats,
         }
     }
 
-    /// All instantiations of a template must get one edit.
-    fn type_of(&self, draft: &mut Draft, target: &str) -> String {
-        let may_vary = self.c_loop.form.is_cpp
-            && self.c_loop.mentions(Span::new(0, self.c_loop.span().start), "template")
-            && !matches!(self.reduction.target, ReductionTarget::Elements { .. });
-        if !may_vary {
-            return self.ty.to_owned();
-        }
-        let name = draft.fresh_name(self.c_loop, &self.reduction.name, "type");
-        draft.prologue.push(format!("typedef decltype(+{target}) {name};"));
-        name
+    pub fn beats(&self, share: &str, total: &str) -> String {
+        let or_equal = if self.extremum.pick == Pick::Last { "=" } else { "" };
+        format!("{share} {}{or_equal} {total}", self.comparison())
+    }
+
+    /// The type of the target or of an element, in every instantiation and every build.
+    pub fn spelled_type(&self) -> String {
+        let (c_loop, reduction) = (self.c_loop, self.reduction);
+        let element = || {
+            let array = &c_loop.unit.variable(reduction.variable()?).name;
+            let accesses = access_spans(c_loop, reduction).unwrap_or_default();
+            let found = accesses.into_iter().find_map(|it| subscripts(c_loop, it, array));
+            let declared = c_loop.unit.variable(reduction.variable()?).extents.len().max(1);
+            Some(format!("{array}{}", "[0]".repeat(found.map_or(declared, |(_, count)| count))))
+        };
+        type_of(c_loop, reduction, &self.named_place().or_else(element).unwrap_or_default())
+    }
+
+    /// Within a local class, C++ cannot name the function's variables.
+    fn type_name(&self, draft: &mut Draft) -> String {
+        let name = || match self.spelled_type() {
+            ty if self.c_loop.form.is_cpp && ty.contains('(') => {
+                let name = draft.fresh_name(self.c_loop, &self.reduction.name, "type");
+                draft.prologue.push(format!("typedef {ty} {name};"));
+                name
+            }
+            ty => ty,
+        };
+        self.ty.get_or_init(name).clone()
     }
 
     fn skips_start(&self) -> bool {
@@ -262,7 +323,7 @@ impl Extreme<'_> {
         self.reduction.op == ReductionOp::Max
     }
 
-    fn comparison(&self) -> char {
+    pub fn comparison(&self) -> char {
         if self.is_max() { '>' } else { '<' }
     }
 }
@@ -271,13 +332,9 @@ impl Extreme<'_> {
 fn saved_starts(c_loop: &CLoop, draft: &mut Draft) -> Repeat {
     let mut repeat = Repeat::default();
     for reduction in &c_loop.plan.reductions {
-        let Some((place, (ty, _))) =
-            place(c_loop, reduction).zip(scalar_type(&reduction.ty, c_loop.form.is_cpp))
-        else {
-            continue;
-        };
+        let Some(place) = place(c_loop, reduction) else { continue };
         let start = draft.fresh_name(c_loop, &reduction.name, "start");
-        let ty = if c_loop.form.is_cpp { "auto" } else { ty };
+        let ty = type_of_copy(c_loop, reduction, &place);
         draft.prologue.push(format!("const {ty} {start} = {place};"));
         repeat.saved.push((place, start));
     }

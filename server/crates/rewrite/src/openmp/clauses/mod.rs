@@ -2,6 +2,7 @@
 
 pub mod errno;
 mod extremum;
+mod ordered;
 pub mod random;
 pub mod reduction;
 pub mod schedule;

@@ -8,7 +8,8 @@ use looplens_source::c_text::occurrences;
 use looplens_source::{Edit, Span};
 
 use super::extremum::{Extreme, Form};
-use super::target::{extreme, own_spans, place, scalar_type};
+use super::ordered::{self, Whole};
+use super::target::{access_spans, extreme, own_spans, scalar_type, type_of, type_of_copy};
 use crate::c_family::c_loop::CLoop;
 use crate::c_family::draft::Draft;
 use crate::c_family::{body, term};
@@ -37,7 +38,7 @@ pub fn add(c_loop: &CLoop, draft: &mut Draft, reduction: &Reduction) -> Result<(
         return refuse(format!("OpenMP has no built-in reduction for {name}"));
     };
     let extreme =
-        reduction.extremum.as_ref().map(|extremum| Extreme { c_loop, reduction, extremum, ty });
+        reduction.extremum.as_ref().map(|extremum| Extreme::new(c_loop, reduction, extremum));
     let reduced = Reduced { c_loop, reduction, ty, bytes, extreme };
     // A pragma that is there already can only be given a clause.
     let is_new = c_loop.ir_loop.directive.is_none();
@@ -46,24 +47,26 @@ pub fn add(c_loop: &CLoop, draft: &mut Draft, reduction: &Reduction) -> Result<(
     }
     let form =
         reduced.extreme.as_ref().filter(|_| is_new).map_or(Form::Clause, |it| it.form(draft));
-    let known_edits = draft.edits.len();
-    let paired_place = place(c_loop, reduction).filter(|_| matches!(form, Form::Paired));
-    let Some(mut item) = paired_place.or_else(|| reduced.item(draft)) else {
-        return reduced.atomically(draft);
+    let merged = match (&reduced.extreme, &form) {
+        (Some(extreme), Form::Paired) => extreme.pair(draft),
+        (Some(extreme), Form::Ordered) => reduced.in_order(draft, extreme),
+        _ => None,
     };
+    if merged.is_some() {
+        draft.exact.push(name.clone());
+        return Ok(());
+    }
+    let Some(item) = reduced.item(draft) else { return reduced.atomically(draft) };
     let mut operation = reduction.op.symbol().to_owned();
     if let Some(extreme) = &reduced.extreme {
         match form {
-            Form::Clause => {}
+            Form::Clause | Form::Paired | Form::Ordered => {}
             Form::RestoredZero(zero) => extreme.restore_zero(draft, &item, zero),
-            Form::Declared => operation = extreme.declare(draft, &item),
-            Form::Paired => {
-                draft.edits.truncate(known_edits);
-                (operation, item) = extreme.pair(draft, &item)?;
-            }
+            Form::Declared => operation = extreme.declare(draft),
             Form::Repeated => extreme.repeat_if_in_doubt(draft, &item),
         }
-        draft.exact.extend((!matches!(form, Form::Clause)).then(|| name.clone()));
+        let is_exact = matches!(form, Form::RestoredZero(_) | Form::Declared | Form::Repeated);
+        draft.exact.extend(is_exact.then(|| name.clone()));
     }
     draft.list(&format!("reduction({operation}:"), &item);
     Ok(())
@@ -94,6 +97,26 @@ impl Reduced<'_> {
         }
     }
 
+    /// Gives each thread a copy of the target, which for an array must have one dimension.
+    fn in_order(&self, draft: &mut Draft, extreme: &Extreme) -> Option<()> {
+        let (c_loop, reduction) = (self.c_loop, self.reduction);
+        let ReductionTarget::Elements { variable, section } = &reduction.target else {
+            return ordered::add(extreme, draft, Whole::Scalar(extreme.named_place()?));
+        };
+        let array = c_loop.unit.variable((*variable)?);
+        ordered::can_subscript(extreme, &array.name).then_some(())?;
+        let count = match self.whole_array(draft, array) {
+            Some(name) => format!("(int)(sizeof {name} / sizeof *{name})"),
+            None => {
+                let section = section.clone().or_else(|| self.whole_container((*variable)?))?;
+                (section.first == Term::Int(0)).then_some(())?;
+                self.make_room(draft, array, &section)?;
+                term::index(c_loop, &section.count)
+            }
+        };
+        ordered::add(extreme, draft, Whole::Array { name: &array.name, count })
+    }
+
     /// Where the build checks for overflow, the shares of a signed variable are unsigned, and so wrap.
     fn through_unsigned(&self, draft: &mut Draft) -> Option<()> {
         let (c_loop, reduction) = (self.c_loop, self.reduction);
@@ -104,7 +127,7 @@ impl Reduced<'_> {
         };
         let is_on_host = matches!(draft.directive, Some("parallel for" | "simd"));
         (reduction.has(Hazard::Overflow) && is_on_host).then_some(())?;
-        let accesses = own_spans(c_loop, &reduction.accesses)?;
+        let accesses = access_spans(c_loop, reduction)?;
         // Nothing promotes this type to a signed one.
         let widest = IntType { bits: int.bits.max(64), signed: false, wraps: true };
         let (ty, _) = scalar_type(&ValueType::Int(widest), c_loop.form.is_cpp)?;
@@ -125,11 +148,11 @@ impl Reduced<'_> {
         place: &Term,
         always_valid: bool,
     ) -> Option<String> {
-        let accesses = own_spans(self.c_loop, &self.reduction.accesses)?;
+        let accesses = access_spans(self.c_loop, self.reduction)?;
         let (place, op) = (term::place(self.c_loop, place), self.reduction.op);
         let name = draft.fresh_name(self.c_loop, &self.reduction.name, noun(op));
         if always_valid {
-            let ty = if self.c_loop.form.is_cpp { "auto" } else { self.ty };
+            let ty = type_of_copy(self.c_loop, self.reduction, &place);
             draft.prologue.push(format!("{ty} {name} = {place};"));
             draft.epilogue.push(format!("{place} = {name};"));
         } else {
@@ -142,26 +165,25 @@ impl Reduced<'_> {
     /// The cell need not exist unless the loop updates it, so the variable starts from the identity.
     fn touch_only_if_updated(&self, draft: &mut Draft, place: &str, name: &str) {
         let (op, symbol) = (self.reduction.op, self.reduction.op.symbol());
-        let mut ty = self.ty.to_owned();
+        // `std::min` and `std::max` want the very same type on both sides.
+        let ty = match op {
+            ReductionOp::Min | ReductionOp::Max => type_of(self.c_loop, self.reduction, place),
+            _ => self.ty.to_owned(),
+        };
         let identity = match op {
+            _ if let Some(of_floats) = &self.extreme => of_floats.identity(draft),
             ReductionOp::Product | ReductionOp::And => "1".to_owned(),
             ReductionOp::BitAnd => format!("({ty})~0ULL"),
             ReductionOp::Min | ReductionOp::Max => {
-                if self.c_loop.form.is_cpp {
-                    // `std::min` and `std::max` want the very same type on both sides.
-                    draft.headers.insert("type_traits");
-                    ty = format!("std::decay<decltype({place})>::type");
-                }
-                match &self.extreme {
-                    Some(of_floats) => of_floats.identity(),
-                    None => extreme(self.c_loop, draft, &self.reduction.ty, op == ReductionOp::Min),
-                }
+                extreme(self.c_loop, draft, &self.reduction.ty, op == ReductionOp::Min)
             }
             _ => "0".to_owned(),
         };
         draft.prologue.push(format!("{ty} {name} = {identity};"));
         draft.epilogue.push(match op {
-            _ if let Some(extreme) = &self.extreme => extreme.store_if_updated(name, place),
+            _ if let Some(extreme) = &self.extreme => {
+                extreme.store_if_updated(name, place, &identity)
+            }
             ReductionOp::Min => {
                 format!("if ({name} < {identity} && {name} < {place}) {place} = {name};")
             }
@@ -207,6 +229,25 @@ impl Reduced<'_> {
     }
 
     fn section(&self, draft: &mut Draft, variable: &Variable, section: &Section) -> Option<String> {
+        let c_loop = self.c_loop;
+        let is_built_in = c_loop.is_built_in(variable);
+        let uses = if is_built_in { Vec::new() } else { self.subscripted(&variable.name)? };
+        self.make_room(draft, variable, section)?;
+        let mut base = variable.name.to_string();
+        // A section needs a pointer, so one takes the place of a container that is only subscripted.
+        if !is_built_in {
+            let first = format!("{base}[0]");
+            base = draft.fresh_name(c_loop, &base, "data");
+            let ty = type_of_copy(c_loop, self.reduction, &first);
+            draft.prologue.push(format!("{ty} *{base} = &{first};"));
+            draft.edits.extend(uses.into_iter().map(|span| Edit::replace(span, base.clone())));
+        }
+        let [first, count] = [&section.first, &section.count].map(|it| term::index(c_loop, it));
+        Some(format!("{base}[{first}:{count}]"))
+    }
+
+    /// Makes sure that the section exists, and that a copy of it fits on a thread's stack.
+    fn make_room(&self, draft: &mut Draft, variable: &Variable, section: &Section) -> Option<()> {
         let (c_loop, Section { first, count, trip_counts }) = (self.c_loop, section);
         let most = i128::from(draft.share_of_stack() / self.bytes);
         let known_count = if let Term::Int(count) = count { Some(*count) } else { None };
@@ -214,10 +255,6 @@ impl Reduced<'_> {
         if !is_stable || !(1..=most).contains(&known_count.unwrap_or(1)) {
             return None;
         }
-        let base = match c_loop.is_built_in(variable) {
-            true => variable.name.to_string(),
-            false => self.through_pointer(draft, &variable.name)?,
-        };
         for trips in trip_counts.iter().filter(|trips| *trips != count) {
             draft.require(term::at_most(c_loop, &Term::Int(1), trips), "there is work to do");
         }
@@ -227,22 +264,19 @@ impl Reduced<'_> {
             draft.test_size(format!("{least} && {greatest}"), &variable.name);
         }
         draft.stack_left -= known_count.unwrap_or(most) as u64 * self.bytes;
-        Some(format!("{base}[{}:{}]", term::index(c_loop, first), term::index(c_loop, count)))
+        Some(())
     }
 
-    /// A section needs a pointer, so one takes the place of a container that is only subscripted.
-    fn through_pointer(&self, draft: &mut Draft, container: &str) -> Option<String> {
+    /// The places of a container's name in the accesses, if it is subscripted in all.
+    fn subscripted(&self, container: &str) -> Option<Vec<Span>> {
         let mut uses = Vec::new();
-        for access in own_spans(self.c_loop, &self.reduction.accesses)? {
+        for access in access_spans(self.c_loop, self.reduction)? {
             let text = self.c_loop.source.slice(access);
             let used = occurrences(text, container).next().filter(|used| used.start == 0)?;
             text[used.end..].trim_ascii_start().starts_with(b"[").then_some(())?;
             uses.push(Span::new(access.start, access.start + used.end));
         }
-        let name = draft.fresh_name(self.c_loop, container, "data");
-        draft.prologue.push(format!("auto *{name} = &{container}[0];"));
-        draft.edits.extend(uses.into_iter().map(|span| Edit::replace(span, name.clone())));
-        Some(name)
+        Some(uses)
     }
 
     fn atomically(&self, draft: &mut Draft) -> Result<(), Refusal> {

@@ -1,8 +1,9 @@
 //! How a reduction's target is spelled: its type, the limits of that, and its places in the text.
 
 use looplens_depend::{Reduction, ReductionTarget};
-use looplens_ir::{IntType, Site, ValueType};
+use looplens_ir::{IntType, ReductionOp, Site, ValueType};
 use looplens_source::Span;
+use looplens_source::c_text::tokens;
 
 use crate::c_family::c_loop::CLoop;
 use crate::c_family::draft::Draft;
@@ -30,6 +31,91 @@ pub(super) fn own_spans(c_loop: &CLoop, sites: &[Option<Site>]) -> Option<Vec<Sp
     spans.iter().all(|span| c_loop.span().encloses(*span)).then_some(spans)
 }
 
+/// Where the loop's text names the target. In `m = MAX(m, x)` that includes the macro's argument.
+pub(super) fn access_spans(c_loop: &CLoop, reduction: &Reduction) -> Option<Vec<Span>> {
+    let is_extremum = matches!(reduction.op, ReductionOp::Min | ReductionOp::Max);
+    let (expanded, written): (Vec<_>, Vec<_>) = (reduction.accesses.iter().copied())
+        .partition(|site| is_extremum && site.is_some_and(|it| !it.verbatim));
+    let (written, mut spans) = (own_spans(c_loop, &written)?, Vec::new());
+    for call in expanded.into_iter().flatten() {
+        (call.file == c_loop.ir_loop.site.file && c_loop.span().encloses(call.span))
+            .then_some(())?;
+        let assigned = written.iter().rfind(|it| it.end <= call.span.start)?;
+        spans.push(only_argument(c_loop, call.span, *assigned)?);
+    }
+    spans.extend(written);
+    spans.sort();
+    spans.dedup();
+    Some(spans)
+}
+
+/// The one argument in `call` that has the same tokens as `like`.
+fn only_argument(c_loop: &CLoop, call: Span, like: Span) -> Option<Span> {
+    let spans = |of: Span| {
+        let all = tokens(c_loop.source.slice(of));
+        Vec::from_iter(all.map(|(_, it)| Span::new(of.start + it.start, of.start + it.end)))
+    };
+    let text = |span: &Span| c_loop.source.slice(*span);
+    let (all, wanted) = (spans(call), spans(like));
+    let mut found = all.windows(wanted.len() + 2).filter_map(|window| {
+        let [before, words @ .., after] = window else { return None };
+        let is_whole = matches!((text(before), text(after)), (b"(" | b",", b"," | b")"));
+        let is_same = words.iter().map(text).eq(wanted.iter().map(text));
+        (is_whole && is_same).then_some(Span::new(words.first()?.start, words.last()?.end))
+    });
+    found.next().filter(|_| found.next().is_none())
+}
+
+/// What follows the name of the array in an access that only subscripts it, and how many subscripts that is.
+pub(super) fn subscripts(c_loop: &CLoop, access: Span, array: &str) -> Option<(Span, usize)> {
+    let text = c_loop.source.slice(access);
+    let mut words = tokens(text).map(|(_, span)| &text[span.range()]);
+    (words.next()? == array.as_bytes()).then_some(())?;
+    let (mut depth, mut count) = (0, 0);
+    for word in words {
+        match word {
+            b"[" => (count, depth) = (count + usize::from(depth == 0), depth + 1),
+            _ if depth == 0 => return None,
+            b"]" => depth -= 1,
+            _ => {}
+        }
+    }
+    (count > 0).then(|| (Span::new(access.start + array.len(), access.end), count))
+}
+
+/// The type of `value`, which is the target or an element of it. A typedef or a template may stand
+/// for another type elsewhere, so it is named outright only where the declaration does so.
+pub(super) fn type_of(c_loop: &CLoop, reduction: &Reduction, value: &str) -> String {
+    let is_free = !c_loop.form.is_cpp && reduction.extremum.is_none();
+    let declared = reduction.variable().map(|id| c_loop.unit.variable(id));
+    match scalar_type(&reduction.ty, c_loop.form.is_cpp) {
+        Some((ty, _))
+            if is_free || declared.is_some_and(|it| is_declared_as(c_loop, &it.site, ty)) =>
+        {
+            ty.to_owned()
+        }
+        _ => format!("__typeof__({value})"),
+    }
+}
+
+/// The type for a variable that is declared with `value`. Before C++11 there is no `auto`.
+pub(super) fn type_of_copy(c_loop: &CLoop, reduction: &Reduction, value: &str) -> String {
+    let has = |word| c_loop.mentions(Span::new(0, c_loop.source.bytes().len()), word);
+    let has_auto = c_loop.form.is_cpp && ["auto", "constexpr", "nullptr"].into_iter().any(has);
+    if has_auto { "auto".to_owned() } else { type_of(c_loop, reduction, value) }
+}
+
+/// The declaration of the name at `site` opens with `ty`, on the same line.
+fn is_declared_as(c_loop: &CLoop, site: &Site, ty: &str) -> bool {
+    let Ok(name) = c_loop.editable(site) else { return false };
+    let before = c_loop.source.text(Span::new(c_loop.line_at(name.start).start, name.start));
+    let statement = before.rsplit([';', '{']).next().unwrap_or_default();
+    let is_parameter = statement.matches('(').count() > statement.matches(')').count();
+    let own = statement.rsplit(|c| is_parameter && matches!(c, '(' | ',')).next();
+    let rest = own.and_then(|it| it.trim_start().strip_prefix(ty));
+    rest.is_some_and(|it| it.starts_with([' ', '\t', '*', '&']) && !it.contains("long"))
+}
+
 /// The spelling and the size of a type.
 pub(super) fn scalar_type(ty: &ValueType, is_cpp: bool) -> Option<(&'static str, u64)> {
     let integer =
@@ -51,7 +137,7 @@ pub(super) fn scalar_type(ty: &ValueType, is_cpp: bool) -> Option<(&'static str,
     }
 }
 
-/// The greatest or the least finite value of a type.
+/// The greatest or the least value of an integer type.
 pub(super) fn extreme(
     c_loop: &CLoop,
     draft: &mut Draft,
@@ -59,15 +145,6 @@ pub(super) fn extreme(
     is_greatest: bool,
 ) -> String {
     match (ty, is_greatest) {
-        (ValueType::Float { bits }, _) => {
-            draft.headers.insert("float.h");
-            let prefix = match bits {
-                32 => "FLT",
-                64 => "DBL",
-                _ => "LDBL",
-            };
-            format!("{}{prefix}_MAX", if is_greatest { "" } else { "-" })
-        }
         (ValueType::Int(int), _) if c_loop.form.defines_exact_integers => match int.range() {
             (_, most) if is_greatest => format!("{most}{}", if int.signed { "" } else { "u" }),
             (0, _) => "0".to_owned(),
