@@ -46,9 +46,9 @@ pub use finding::Finding;
 pub use looplens_ir::{PoolHazard, Unsettled};
 pub use looplens_symbolic::Pick;
 pub use plan::{
-    CopyBack, Kernel, Legality, Mapping, Nesting, Offload, Plan, Reordering, Slice, SliceWidth,
-    StoredScalar, Swap, SwapMisuse, Sweep, TimeTiling, Transforms, Triangle, Unproved, Vectors,
-    Workload,
+    CopyBack, Kernel, Legality, Mapping, Nesting, Offload, Plan, PoolUse, Reordering, STACK_BYTES,
+    Slice, SliceWidth, StoredScalar, Swap, SwapMisuse, Sweep, TimeTiling, Transforms, Triangle,
+    Unproved, Vectors, Workload,
 };
 pub use reason::{
     CarriedDependence, Dependence, DependenceKind, IndexDoubt, NearMiss, Reason, SideEffect,
@@ -63,5 +63,5 @@ pub use run::{
 };
 pub use safety::{Hazard, Risk, Risks, Safety, Tested};
 pub use term::{AddressRange, Guard, Term};
-pub use threads::{PoolUse, STACK_BYTES, StackUse};
+pub use threads::StackUse;
 pub use transform::AnalysisLevel;

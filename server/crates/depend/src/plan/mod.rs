@@ -3,6 +3,7 @@
 
 mod header;
 mod nest;
+mod pool;
 mod slices;
 mod transforms;
 mod unproved;
@@ -12,6 +13,7 @@ use looplens_symbolic::Poly;
 
 pub(crate) use self::nest::is_rectangular;
 pub use self::nest::{Nesting, Workload};
+pub use self::pool::{PoolUse, STACK_BYTES};
 pub use self::slices::{Slice, SliceWidth};
 pub use self::transforms::*;
 pub use self::unproved::*;
@@ -105,7 +107,7 @@ impl Plan {
             workload: nest::workload(traced),
             can_collapse: false,
             stack: StackUse::of(traced, roles.privates()),
-            may_panic: threads::may_panic(traced),
+            may_panic: pool::may_panic(traced),
             nesting: nest::nesting(traced),
             thread_risks: threads::risks(traced),
             errno_risk: threads::errno_risk(traced),

@@ -2,14 +2,12 @@
 //!
 //! These leave the verdict alone. They count for each fix that starts threads, and for no other.
 
-mod pool;
 mod recursion;
 mod stack;
 mod state;
 
-pub(crate) use self::pool::may_panic;
-pub use self::pool::{PoolUse, STACK_BYTES};
 pub use self::stack::StackUse;
+pub(crate) use self::stack::UNBOUNDED_BYTES;
 pub(crate) use self::state::errno_risk;
 use crate::safety::Risk;
 use crate::traced::TracedLoop;

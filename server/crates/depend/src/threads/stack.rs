@@ -15,25 +15,25 @@ const SLOT_BYTES: u64 = 32;
 
 /// A recursion that the serial program survives takes less: twice a main thread's stack. A bound
 /// above this is as good as none.
-pub(super) const UNBOUNDED_BYTES: u64 = 16 << 20;
+pub(crate) const UNBOUNDED_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct StackUse {
     /// The locals of an iteration and of all that it calls.
     pub declared_bytes: u64,
     /// The same for the values that a front end has measured, and for the copies of privates.
-    pub(super) held_bytes: u64,
+    pub(crate) held_bytes: u64,
     /// The largest value that is made only once.
-    pub(super) once_bytes: u64,
+    pub(crate) once_bytes: u64,
     /// What is largest among all those.
     pub largest: Name,
     /// The frames of the recursions whose depth has a bound.
-    pub(super) recursive_bytes: u64,
+    pub(crate) recursive_bytes: u64,
     /// A recursive function, or a value of a recursive type. One without a bound comes first.
-    pub(super) recursive: Option<Name>,
-    pub(super) is_unbounded: bool,
+    pub(crate) recursive: Option<Name>,
+    pub(crate) is_unbounded: bool,
     /// An iteration may reach the loop again.
-    pub(super) is_reentered: bool,
+    pub(crate) is_reentered: bool,
     /// A local whose size is not known, such as an array of variable length.
     unsized_local: Option<Name>,
 }

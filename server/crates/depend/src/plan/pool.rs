@@ -4,9 +4,9 @@
 use looplens_ir::{PoolHazard, PoolStacks, Surroundings};
 use looplens_symbolic::{NoteKind, Phase};
 
-use super::stack::UNBOUNDED_BYTES;
-use crate::plan::{Nesting, Plan};
+use super::{Nesting, Plan};
 use crate::safety::{Risk, Risks, Tested};
+use crate::threads::UNBOUNDED_BYTES;
 use crate::traced::TracedLoop;
 
 /// Three quarters of the smallest stack that a worker thread gets by default on Linux.
@@ -26,7 +26,7 @@ pub struct PoolUse {
     pub risks: Risks,
 }
 
-pub(crate) fn may_panic(traced: &TracedLoop) -> bool {
+pub(super) fn may_panic(traced: &TracedLoop) -> bool {
     let mut notes = traced.trace.notes.iter().filter(|note| note.phase != Phase::Setup);
     notes.any(|note| matches!(note.kind, NoteKind::MayPanic(_)))
 }
