@@ -40,7 +40,6 @@ fn check(language: Language, compiler: &str, amount: &str) {
     }
     let summary =
         looplens_generator::run(&Options { languages: vec![language], ..options }).unwrap();
-    println!("{summary}");
-    assert_eq!(summary.failures(), 0);
-    assert!(summary.recall(language).is_none_or(|recall| recall >= LEAST_RECALL));
+    assert_eq!(summary.failures(), 0, "{summary}");
+    assert!(summary.recall(language).is_none_or(|recall| recall >= LEAST_RECALL), "{summary}");
 }

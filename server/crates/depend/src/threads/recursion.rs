@@ -16,6 +16,9 @@ use rustc_hash::FxHashMap;
 
 use crate::traced::TracedLoop;
 
+/// One of the parameters of each function.
+type Positions = FxHashMap<Func, usize>;
+
 /// Euclid's algorithm takes no more rounds on 128 bits, and halving takes fewer.
 const SHRINKING_ROUNDS: u64 = 190;
 
@@ -188,10 +191,7 @@ impl<'r, 'a> Recursion<'r, 'a> {
     }
 
     /// The position of the measure in each function of the cycle, and the step of each call in it.
-    fn follow(
-        &self,
-        position: usize,
-    ) -> Option<(FxHashMap<Func, usize>, Vec<(&GuardedCall<'a>, Step)>)> {
+    fn follow(&self, position: usize) -> Option<(Positions, Vec<(&GuardedCall<'a>, Step)>)> {
         let (mut measures, mut steps) =
             (FxHashMap::from_iter([(self.cycle[0], position)]), Vec::new());
         let mut pending = vec![self.cycle[0]];

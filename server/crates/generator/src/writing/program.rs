@@ -35,7 +35,7 @@ impl Program {
         let catalogue = Catalogue::of(order.language);
         let mut chooser = Chooser::new(order.language, Rng::with_seed(order.seed));
         let case = |number: usize| {
-            let choice = chooser.choose(order.surroundings.filter(|_| number % 4 > 0));
+            let choice = chooser.choose(order.surroundings.filter(|_| !number.is_multiple_of(4)));
             Case::new(number, &choice, catalogue, &mut chooser.random)
         };
         let cases = (0..order.loops).map(case).collect();

@@ -152,8 +152,11 @@ fn depth_change(word: &[u8], open: &[u8], close: &[u8]) -> i32 {
     i32::from(word == open) - i32::from(word == close)
 }
 
-/// The words that a statement may declare, each function with what follows its parenthesis.
-fn declared_names<'s, 't>(statement: &'s [&'t [u8]]) -> Vec<(&'t [u8], Option<&'s [&'t [u8]]>)> {
+/// A word, and for a function what follows its parenthesis.
+type Declared<'s, 't> = (&'t [u8], Option<&'s [&'t [u8]]>);
+
+/// The words that a statement may declare.
+fn declared_names<'s, 't>(statement: &'s [&'t [u8]]) -> Vec<Declared<'s, 't>> {
     let (mut names, mut depth) = (Vec::new(), 0);
     for at in 0..statement.len() {
         let is_qualified = statement[..at].ends_with(&[b":", b":"]);
