@@ -99,7 +99,7 @@ impl TextOffset<'_> {
     fn parse(&self, text: &str, depth: usize) -> Ast {
         let mut parser = Parser::new();
         parser.set_language(&LANGUAGE).expect("the grammar suits this tree-sitter");
-        let tree = parser.parse(text, None).expect("nothing cancels the parser");
+        let tree = parser.parse(with_bounds_negated(text), None).expect("nothing cancels the parser");
         self.convert(&mut tree.walk(), depth)
     }
 
@@ -127,6 +127,9 @@ impl TextOffset<'_> {
             file_text: self.text.clone(),
             children: Vec::with_capacity(parsed.child_count() as usize),
         };
+        if name == "!" && node.text() == "*" {
+            node.name = "*";
+        }
         let is_operand = node.text().starts_with("break")
             && parsed.parent().is_some_and(|it| {
                 it.kind().ends_with("_expression") && it.start_byte() == parsed.start_byte()
@@ -152,6 +155,17 @@ impl TextOffset<'_> {
         node.has_error |= node.children.iter().any(|child| child.has_error);
         node
     }
+}
+
+/// The grammar reads `0..*n` as a product. So it is given `0..!n`, and the star is put back in the tree.
+fn with_bounds_negated(text: &str) -> Vec<u8> {
+    let mut bytes = text.as_bytes().to_vec();
+    for (at, _) in text.match_indices("..*") {
+        if text[at + 3..].starts_with(|c: char| c.is_alphabetic() || "_(*".contains(c)) {
+            bytes[at + 2] = b'!';
+        }
+    }
+    bytes
 }
 
 /// The text between a token tree's brackets.
