@@ -55,11 +55,6 @@ impl BuildTexts {
         self.texts.is_empty()
     }
 
-    /// Some text may turn OpenMP on. `-fopenmp-simd` does not.
-    pub fn speak_of_openmp(&self) -> bool {
-        self.texts.iter().chain(&self.environment).any(|text| text.speaks_of_openmp)
-    }
-
     /// The build of `file` might compile `other` too: it reaches that file's folder, and names its
     /// stem or takes files by a pattern.
     pub fn could_link(&self, file: &Path, other: &Path) -> bool {

@@ -84,6 +84,7 @@ impl<'t> PossibleFlags<'t> {
         texts.map(|text| (&*text.path, Vec::from_iter(text.flags.iter().cloned())))
     }
 
+    /// Some text may turn OpenMP on. `-fopenmp-simd` does not.
     pub fn speak_of_openmp(&self) -> bool {
         self.texts.iter().any(|text| text.speaks_of_openmp)
     }

@@ -107,14 +107,14 @@ fn a_value_is_read_without_the_quotation_marks_of_the_build() {
 #[test]
 fn the_texts_tell_of_openmp_and_of_the_files_that_they_compile() {
     let texts = read(&[("/p/Makefile", "F = -fopenmp-simd # -fopenmp\napp: heat-map.o")]);
-    assert!(!texts.speak_of_openmp());
+    assert!(!texts.for_file("/p/main.c".as_ref()).speak_of_openmp());
     assert!(
         texts.could_link("/p/main.c".as_ref(), Path::new("/p/heat-map.c"))
             && !texts.could_link("/p/main.c".as_ref(), Path::new("/p/old.c"))
     );
     let texts = read(&[("/p/lib/CMakeLists.txt", "find_package(OpenMP)\nfile(GLOB all *.c)")]);
     assert!(
-        texts.speak_of_openmp()
+        texts.for_file("/p/lib/main.c".as_ref()).speak_of_openmp()
             && texts.could_link("/p/lib/main.c".as_ref(), Path::new("/p/lib/old.c"))
     );
 }
@@ -146,9 +146,16 @@ fn an_include_that_cannot_be_read_may_set_anything_if_it_is_needed() {
 #[test]
 fn openmp_may_come_without_its_name() {
     for text in ["F = -mp=multicore", "F = -qsmp=omp", "F = -h omp", "find_package(Kokkos)"] {
-        assert!(read(&[("/p/Makefile", text)]).speak_of_openmp(), "{text}");
+        assert!(
+            read(&[("/p/Makefile", text)]).for_file("/p/a.c".as_ref()).speak_of_openmp(),
+            "{text}"
+        );
     }
-    assert!(!read(&[("/p/Makefile", "F = -MMD -MP -mpopcnt")]).speak_of_openmp());
+    assert!(
+        !read(&[("/p/Makefile", "F = -MMD -MP -mpopcnt")])
+            .for_file("/p/a.c".as_ref())
+            .speak_of_openmp()
+    );
 }
 
 #[test]
