@@ -30,7 +30,9 @@ pub fn add(c_loop: &CLoop, draft: &mut Draft, proof: &Offload) -> Result<(), Ref
         }
     }
     let sizes: Vec<_> = proof.sizes.iter().map(|size| guard::spell(c_loop, draft, size)).collect();
-    match (&sizes[..], draft.needs_original || proof.region.is_some()) {
+    // Under `if(target:)` the host would still count the iterations beforehand.
+    let may_miscount = proof.kernels.iter().any(|it| it.plan.count_may_overflow);
+    match (&sizes[..], draft.needs_original || proof.region.is_some() || may_miscount) {
         ([], _) => {}
         (_, false) => draft.clauses.push(format!("if(target: {})", sizes.join(" && "))),
         // They come first, because they keep the other tests' addresses within their arrays.
