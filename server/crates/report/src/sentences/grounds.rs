@@ -104,13 +104,6 @@ fn assumptions(grounds: &Grounds) -> Vec<String> {
         true => "the files that were read are the whole program",
         false => "other code may call the public functions and change the public globals",
     };
-    let mut lines = vec![extent, aliasing, "there is no undefined behaviour, and assertions hold"];
-    if grounds.flags.is_some() {
-        lines.push(
-            "the library throws nothing, unless the loop's own function has a `try` around it",
-        );
-    }
-    lines.push("floating-point numbers are rounded in the default mode");
-    lines.push("no NaN, and no tie of zeros of both signs, takes part in a minimum or a maximum");
-    lines.into_iter().map(str::to_owned).collect()
+    let always = "there is no undefined behaviour, assertions hold, and memory does not run out";
+    [extent, aliasing, always].map(str::to_owned).into()
 }
