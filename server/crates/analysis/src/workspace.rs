@@ -78,7 +78,7 @@ impl Workspace {
     }
 
     /// As [`Self::analyze`], but sooner after an edit. If other files must be read first, `interim`
-    /// gets the verdicts of the file alone, without fixes. The other files may change them.
+    /// gets the verdicts of the file alone. The other files may change them, so they are for showing only.
     pub fn analyze_for(
         &self,
         path: &Path,

@@ -142,11 +142,11 @@ fn a_vector_that_gets_other_storage_is_not_set_up_before_the_loop() {
 /// Why the wait of the first receive goes no further, or why it has no fix.
 fn obstacle(call: &str, other_file: &str) -> String {
     let scratch = Scratch::new();
-    scratch.write("other.c", format!("#include <mpi.h>\n{other_file}\n"));
+    scratch.write("other.c", format!("#include <mpi.h>\nMPI_Datatype type;\nMPI_Aint at;\nvoid other(void) {{ {other_file} }}\n"));
     let main = format!(
-        "#include <mpi.h>\nMPI_Datatype kind;\ndouble in[9], out[9], twice[9];\n\
+        "#include <mpi.h>\nvoid other(void);\nMPI_Datatype kind;\ndouble in[9], out[9], twice[9];\n\
          struct {{ double x[9], y[9]; }} both;\n\
-         int main(int count, char **words) {{\n    int error;\n    {call};\n\
+         int main(int count, char **words) {{\n    int error;\n    other();\n    {call};\n\
          both.y[0] = 1;\n\
          MPI_Send(out, 9, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD);\n\
          twice[0] = in[0] + both.x[0];\n}}\n"
@@ -164,24 +164,12 @@ fn a_wait_heeds_what_the_programs_other_files_do() {
     let kept = format!("error = {plain}");
     for (call, other_file, words) in [
         (&plain, "", "reads in[0]"),
-        (&plain, "int any(void) { return MPI_ANY_SOURCE; }", "calls MPI_Send"),
-        (
-            &derived,
-            "void make(MPI_Datatype *it) { MPI_Type_vector(3, 1, 3, MPI_DOUBLE, it); }",
-            "reads in[0]",
-        ),
-        (
-            &derived,
-            "void at(double *it, MPI_Aint *to) { MPI_Get_address(it, to); }",
-            "other variables",
-        ),
-        (&plain, "void at(double *it, MPI_Aint *to) { MPI_Get_address(it, to); }", "reads in[0]"),
+        (&plain, "at = MPI_ANY_SOURCE;", "calls MPI_Send"),
+        (&derived, "MPI_Type_vector(3, 1, 3, MPI_DOUBLE, &type);", "reads in[0]"),
+        (&derived, "MPI_Get_address(&type, &at);", "other variables"),
+        (&plain, "MPI_Get_address(&type, &at);", "reads in[0]"),
         (&kept, "", "reads in[0]"),
-        (
-            &kept,
-            "void go_on(void) { MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN); }",
-            "errors",
-        ),
+        (&kept, "MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);", "errors"),
         (&receive("both.x, 9, MPI_DOUBLE"), "", "reads both.x[0]"),
         (&receive("both.x, count, MPI_DOUBLE"), "", "writes both.y[0]"),
     ] {

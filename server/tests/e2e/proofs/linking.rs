@@ -93,7 +93,7 @@ fn another_file_may_give_a_global_a_second_name() {
 }
 
 #[test]
-fn the_first_verdicts_come_before_the_other_files_are_read_and_have_no_fix() {
+fn the_first_verdicts_come_before_the_other_files_are_read_and_give_way_to_them() {
     let first_and_last = |other: &'static str| {
         let scratch = Scratch::new();
         let text = "#include <stdlib.h>\nlong out[99];
@@ -118,6 +118,6 @@ fn the_first_verdicts_come_before_the_other_files_are_read_and_have_no_fix() {
         worker.unwrap().join().unwrap()
     };
     let counting = "long calls; long labs(long x) { return x + calls++; }";
-    assert_eq!(first_and_last(counting), [(true, false), (false, false)]);
-    assert_eq!(first_and_last("long calls;"), [(true, false), (true, true)]);
+    assert_eq!(first_and_last(counting), [(true, true), (false, false)]);
+    assert_eq!(first_and_last("long calls;"), [(true, true), (true, true)]);
 }

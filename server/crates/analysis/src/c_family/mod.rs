@@ -58,7 +58,7 @@ struct WayJudge<'a> {
     device: Option<&'a Device>,
 }
 
-/// `interim` gets the file's own verdicts without fixes, if the rest of the program has still to be read.
+/// `interim` gets the file's own verdicts, if the rest of the program has still to be read.
 pub(crate) fn analyze(
     inputs: &Inputs,
     caches: &Caches,
@@ -120,7 +120,7 @@ pub(crate) fn analyze(
             || is_settled && !outside::may_bear_on(&ways.all[0].translation.unit, &outside);
         match interim {
             None if is_final() => return finish((analysis, judged)),
-            Some(show) if !is_settled || is_early => show(without_fixes(analysis)),
+            Some(show) if !is_settled || is_early => show(analysis),
             _ => {}
         }
         if is_early && !link::replaced_in_ways(tree, ways).is_empty() {
@@ -142,15 +142,6 @@ pub(crate) fn analyze(
         }
     }
     finish(join(all))
-}
-
-/// Any other file may hold a reason to refuse a fix.
-fn without_fixes(mut analysis: FileAnalysis) -> FileAnalysis {
-    for found in &mut analysis.loops {
-        (found.fixes, found.transformations, found.promising) = Default::default();
-    }
-    analysis.calls.clear();
-    analysis
 }
 
 impl WayJudge<'_> {

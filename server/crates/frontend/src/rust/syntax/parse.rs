@@ -99,7 +99,8 @@ impl TextOffset<'_> {
     fn parse(&self, text: &str, depth: usize) -> Ast {
         let mut parser = Parser::new();
         parser.set_language(&LANGUAGE).expect("the grammar suits this tree-sitter");
-        let tree = parser.parse(with_bounds_negated(text), None).expect("nothing cancels the parser");
+        let tree =
+            parser.parse(with_bounds_negated(text), None).expect("nothing cancels the parser");
         self.convert(&mut tree.walk(), depth)
     }
 
