@@ -84,3 +84,12 @@ fn a_maximum_needs_no_macro_and_no_recent_standard() {
     check(MAXIMA, &[10, 11, 12], "-ansi");
     check(MAXIMA, &[10, 11, 12], "-std=c++98");
 }
+
+#[test]
+fn shares_that_are_merged_in_order_link_without_openmp() {
+    let scratch = Scratch::new();
+    scratch.write("a.c", MAXIMA);
+    scratch.looplens(&["fix", "a.c:12", "--write"]).exits(0);
+    Run::of(scratch.command("cc").arg("a.c")).exits(0);
+    Run::of(&mut scratch.command("./a.out")).exits(0).says("-4024 -1");
+}

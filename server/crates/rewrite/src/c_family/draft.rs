@@ -56,6 +56,8 @@ pub struct Draft {
 pub struct Region {
     /// What each thread does before the loop.
     pub opening: Vec<String>,
+    /// The variable in which the threads count themselves, so that the code links without OpenMP too.
+    pub threads: String,
     /// The header of a loop over the threads.
     pub each_thread: String,
     pub merges: Vec<String>,

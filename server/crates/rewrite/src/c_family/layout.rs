@@ -93,6 +93,8 @@ fn write_opening(out: &mut Writer, c_loop: &CLoop, draft: &Draft) {
         out.line("{");
         out.level += 1;
         out.lines(&region.opening);
+        out.line("#pragma omp atomic");
+        out.line(&format!("{}++;", region.threads));
         write_pragma(out, "for", &of_loop);
     } else if let Some(directive) = draft.directive {
         write_pragma(out, directive, &draft.clauses);

@@ -4,6 +4,8 @@
 use super::SymbolTable;
 use super::classes::ClassDecl;
 use super::signatures::{FunctionDecl, ParameterDecl, Special};
+use crate::c_family::syntax::CNode;
+use crate::c_family::syntax::NodeKind::{AssignmentExpression, CallExpression, UpdateExpression};
 use crate::c_family::types::{ClassId, DeclId, Kind, Type};
 use crate::c_family::unsupported::{Result, unsupported};
 
@@ -80,11 +82,25 @@ impl SymbolTable<'_> {
 
     /// OpenMP can make, copy and drop one without running anything that matters.
     pub fn is_copyable(&self, ty: &Type) -> bool {
+        // A thread makes its own array with the default constructor.
+        let is_array = matches!(ty.kind, Kind::Array(..));
         self.throughout(ty, |inner| match inner.kind {
+            Kind::Class(class) if is_array && self.initialises_by_code(class) => false,
             Kind::Class(class) => self.is_copyable_class(class),
             Kind::Unknown(_) | Kind::Smart(_) | Kind::Stream | Kind::Closure(_) => false,
             _ => !inner.is_volatile,
         })
+    }
+
+    /// What a default constructor gives the members may have effects.
+    fn initialises_by_code(&self, class: ClassId) -> bool {
+        let ClassDecl { constructors, members, .. } = &self[class];
+        let is_default = |it: &&FunctionDecl| it.parameters.iter().all(|it| it.default.is_some());
+        let defaults = constructors.iter().map(|decl| &self[*decl]).filter(is_default);
+        let definitions = defaults.filter_map(|it| Some(it.definition?.0));
+        let code = definitions.chain(members.iter().filter_map(|it| it.initializer));
+        code.flat_map(CNode::descendants)
+            .any(|it| matches!(it.kind(), AssignmentExpression | CallExpression | UpdateExpression))
     }
 
     fn is_copyable_class(&self, class: ClassId) -> bool {

@@ -192,13 +192,13 @@ impl<'a> Extreme<'a> {
         draft.epilogue.push(store);
         draft.edits.extend(accesses.into_iter().map(|span| Edit::replace(span, value.clone())));
         self.share_in_order(draft);
+        draft.headers.insert("omp.h");
         draft.list(&format!("reduction({op}:"), &name);
         Some(())
     }
 
     /// Gives each thread one stretch of the iterations, in the order of the threads' numbers.
     pub fn share_in_order(&self, draft: &mut Draft) {
-        draft.headers.insert("omp.h");
         if !draft.clauses.iter().any(|it| it.starts_with("schedule(")) {
             draft.clauses.push("schedule(static)".to_owned());
         }

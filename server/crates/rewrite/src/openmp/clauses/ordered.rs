@@ -64,10 +64,10 @@ pub(super) fn add(extreme: &Extreme, draft: &mut Draft, whole: Whole) -> Option<
     extreme.share_in_order(draft);
 
     let mut region = draft.region.take().unwrap_or_else(|| {
-        let mut opening = Vec::new();
-        let (_, each_thread) =
-            counting(c_loop, draft, &mut opening, "thread", "omp_get_num_threads()");
-        Region { opening, each_thread, merges: Vec::new() }
+        let (threads, mut opening) = (draft.fresh_name(c_loop, "", "threads"), Vec::new());
+        draft.prologue.push(format!("int {threads} = 0;"));
+        let (_, each_thread) = counting(c_loop, draft, &mut opening, "thread", &threads);
+        Region { opening, threads, each_thread, merges: Vec::new() }
     });
     match &whole {
         Whole::Scalar(total) => {
