@@ -125,6 +125,9 @@ fn main() {
     for &n in &next {
         seen[n as usize] += 1;
     }
+    for at in 0..next[0] {
+        seen[at as usize] += 2;
+    }
     println!(\"{:?} {} {:?}\", high, tank.peak, seen);
 }
 ";

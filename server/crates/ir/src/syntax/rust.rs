@@ -38,6 +38,9 @@ pub struct LoopForm {
     pub splits_captures: bool,
     /// The const generic parameters in scope, each of which may be 0.
     pub const_parameters: Vec<Name>,
+    /// The factors in the loop's products that are integers of another type than `usize`.
+    #[serde(skip)]
+    pub non_usize_factors: Vec<Span>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -248,6 +251,8 @@ pub struct VariableUse {
     pub shape: TypeShape,
     /// The path leads to a reference.
     pub is_reference: bool,
+    /// The path goes through a call of `deref`, which borrows all the fields behind it at once.
+    pub is_behind_deref: bool,
     /// The use needs unique access: it assigns, or borrows mutably.
     pub mutates: bool,
     /// The path is all of the left side of a `=`, or a part of the tuple there.

@@ -14,13 +14,18 @@ pub fn words(code: &str) -> impl Iterator<Item = (usize, &str)> {
     pieces.map(move |word| (word.as_ptr() as usize - code.as_ptr() as usize, word))
 }
 
-/// The words that can be variables: not a field, a method, a constant, a number or a cast.
+/// The names that are written as variables are, and not as constants.
 pub fn variables(code: &str) -> impl Iterator<Item = (usize, &str)> {
+    names(code).filter(|(_, word)| !word.starts_with(char::is_uppercase))
+}
+
+/// The words that can be variables or constants: not a field, a method, a number or a cast.
+pub fn names(code: &str) -> impl Iterator<Item = (usize, &str)> {
     words(code).filter(move |(at, word)| {
         let (before, after) = (&code[..*at], &code[at + word.len()..]);
         let is_member = before.ends_with('.') && !before.ends_with("..") || before.ends_with("::");
         let is_type = before.trim_end().ends_with(" as") || after.starts_with("::");
-        word.starts_with(|c: char| c.is_lowercase() || c == '_')
+        word.starts_with(|c: char| c.is_alphabetic() || c == '_')
             && *word != "as"
             && !is_member
             && !is_type
@@ -163,17 +168,15 @@ pub fn same_product(a: &str, b: &str) -> bool {
 
 /// A test of `end > start`. `w - 1 > 1` becomes `w > 2`, which cannot go below zero.
 pub fn exceeds(end: &str, start: &str) -> String {
-    if let Some(sequence) =
-        end.strip_suffix(".len()").filter(|_| start == "0" && !end.contains(' '))
-    {
-        return format!("!{sequence}.is_empty()");
-    }
-    match end.rsplit_once(" - ").filter(|(_, taken)| !taken.contains([' ', ')', ']'])) {
+    let is_last_term = |(_, taken): &(&str, &str)| {
+        !is_loose(end) && !taken.contains([' ', ')', ']', '}', '+', '-'])
+    };
+    match end.rsplit_once(" - ").filter(is_last_term) {
         Some((whole, taken)) => match taken.parse() {
             Ok(taken) => format!("{whole} > {}", plus(start, taken)),
-            Err(_) => format!("{whole} > {start} + {taken}"),
+            Err(_) => format!("{whole} > {} + {taken}", summand(start)),
         },
-        None => format!("{end} > {start}"),
+        None => format!("{} > {}", summand(end), summand(start)),
     }
 }
 
@@ -212,5 +215,7 @@ mod tests {
         assert_eq!(plus("1 << n - 1", 1), "(1 << n - 1) + 1");
         assert_eq!(exceeds("w - 1", "1"), "w > 2");
         assert_eq!(exceeds("2 * (w - 1)", "0"), "2 * (w - 1) > 0");
+        assert_eq!(exceeds("n - k+1", "0"), "n - k+1 > 0");
+        assert_eq!(exceeds("1 << n - 1", "0"), "(1 << n - 1) > 0");
     }
 }

@@ -7,7 +7,7 @@ use looplens_ir::syntax::rust::{IteratorChain, LoopForm, VariableUse};
 use looplens_model::Tuning;
 use looplens_source::{SourceFile, Span};
 
-use super::code::{indent_rest, overlap, variables};
+use super::code::{indent_rest, names, overlap, words};
 use super::pipeline::Pipeline;
 use crate::text::unused_name;
 
@@ -93,6 +93,8 @@ impl RustLoop<'_> {
             taken.iter().any(|it| it == name)
                 || self.form.taken_names.iter().any(|it| **it == *name)
         };
+        // The last word of `self.0` is a keyword.
+        let wanted = if wanted == "self" { "field" } else { wanted };
         let name = unused_name(wanted, is_taken);
         taken.push(name.clone());
         name
@@ -119,10 +121,22 @@ impl RustLoop<'_> {
         let is_changed = |read: &VariableUse| {
             uses.iter().any(|other| other.mutates && overlap(&other.path, &read.path))
         };
-        variables(&code).all(|(at, word)| {
+        names(&code).all(|(at, word)| {
             word == but
+                || self.is_outer_constant(word)
                 || uses.iter().any(|used| used.span.start == span.start + at && !is_changed(used))
         })
+    }
+
+    /// The name is written as a constant's, and is neither a variable's nor declared by the loop.
+    pub fn is_outer_constant(&self, name: &str) -> bool {
+        let is_declared = self.form.body.as_ref().is_some_and(|body| {
+            body.declared.iter().any(|it| **it == *name)
+                || words(&self.text(body.pattern)).any(|(_, word)| word == name)
+        });
+        name.starts_with(char::is_uppercase)
+            && !is_declared
+            && self.form.uses.iter().all(|used| *used.root != *name)
     }
 
     /// The chain after `lead`, which opens its statement or is empty.

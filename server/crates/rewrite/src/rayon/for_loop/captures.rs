@@ -43,8 +43,7 @@ fn bind(draft: &mut ClosureDraft, place: &str, bound: &mut Vec<(String, String)>
     if let Some((_, name)) = bound.iter().find(|(known, _)| known == place) {
         return name.clone();
     }
-    let word = last_word(leading_path(place));
-    let name = draft.fresh_name(if word == "self" { "field" } else { word });
+    let name = draft.fresh_name(last_word(leading_path(place)));
     draft.prelude.push(format!("let {name} = &{place};"));
     bound.push((place.to_owned(), name.clone()));
     name
@@ -75,7 +74,7 @@ fn takes_sibling(rust_loop: &RustLoop, chain: &IteratorChain, path: &str) -> boo
 }
 
 /// The first variable in the code, with its fields: `self.rows` for `*self.rows[k]`.
-fn leading_path(code: &str) -> &str {
+pub(super) fn leading_path(code: &str) -> &str {
     let code = &code[variables(code).next().map_or(0, |(at, _)| at)..];
     let end = code.find(|c: char| !c.is_alphanumeric() && !"_.".contains(c)).unwrap_or(code.len());
     match code[..end].rsplit_once('.') {

@@ -3,6 +3,7 @@
 use looplens_ir::syntax::rust::{LoopBody, VariableUse};
 use looplens_source::Span;
 
+use crate::rayon::code::last_word;
 use crate::rayon::combiner::Combiner;
 use crate::rayon::pipeline::Pipeline;
 use crate::rayon::rust_loop::RustLoop;
@@ -71,6 +72,17 @@ impl<'a> ClosureDraft<'a> {
 
     pub fn fresh_name(&mut self, wanted: &str) -> String {
         self.rust_loop.fresh_name(wanted, &mut self.names)
+    }
+
+    /// Reads the length of an array before the loop, if the body asks for it.
+    pub fn hoist_length(&mut self, path: &str) {
+        let same = self.rust_loop.form.uses.iter().filter(|used| *used.path == *path);
+        let calls: Vec<Span> = same.filter_map(|used| used.length_call).collect();
+        if !calls.is_empty() {
+            let name = self.fresh_name(&format!("{}_len", last_word(path)));
+            self.prelude.push(format!("let {name} = {path}.len();"));
+            self.changes.extend(calls.into_iter().map(|call| (call, name.clone())));
+        }
     }
 
     /// The body declares a variable of this name.

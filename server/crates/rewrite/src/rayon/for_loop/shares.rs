@@ -54,6 +54,10 @@ impl ClosureDraft<'_> {
         } else {
             self.fresh_name(last_word(&first.path))
         };
+        // The share is a Vec, whose length cannot be read while it is indexed for writing.
+        if is_array && !is_read {
+            self.hoist_length(&first.path);
+        }
         let start = match (combiner.identity(), is_array) {
             (Some(identity), true) => format!("vec![{identity}; {place}.len()]"),
             (None, true) => format!("{place}.to_vec()"),

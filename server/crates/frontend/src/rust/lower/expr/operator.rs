@@ -154,6 +154,7 @@ impl<'a> Lowerer<'a> {
         if op == BinaryOp::Multiply && ty.is_int() && node.kind == Syntax::BinaryExpr {
             for (factor, side) in [(&left, "left"), (&right, "right")] {
                 let text = node.field(side).filter(|text| is_plain_factor(text));
+                text.inspect(|text| self.notes.add_factor(text.span, ty.clone()));
                 self.observe(Observed::Factor, factor, text);
             }
         }

@@ -88,7 +88,13 @@ impl<'a> Lowerer<'a> {
             owner = owner.arg(0);
         }
         let is_split = self.items.edition() >= 2021 && self.types.deref_type(&owner).is_none();
-        self.mentions.note_field(base, node, self.type_of(field), (!is_split).then_some(owner));
+        let lacks_field = |ty: &Ty| self.types.field_type(ty, node.field_text("field")).is_none();
+        let calls_deref = self.types.autoderef(owner.clone()).take_while(lacks_field).any(|ty| {
+            let is_built_in = ty.is_reference() || self.types.standard_name(&ty) == Some("Box");
+            !is_built_in && self.types.deref_type(&ty).is_some()
+        });
+        let captured = (!is_split).then_some(owner);
+        self.mentions.note_field(base, node, self.type_of(field), captured, calls_deref);
     }
 
     pub fn constant(&mut self, definitions: &[NamedId], node: &'a Ast) -> Val<'a> {

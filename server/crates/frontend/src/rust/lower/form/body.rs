@@ -88,7 +88,10 @@ impl<'a> FormReader<'a, '_> {
     pub fn body_form(&self, node: &'a Ast, uses: &mut [VariableUse]) -> Option<LoopBody> {
         let (pattern, body) = pattern_and_body(node)?;
         let mut declared = Vec::new();
-        body.walk(&mut |part| add_identifiers(binder(part), &mut declared));
+        body.walk(&mut |part| {
+            let item_name = part.field("name").filter(|_| part.is_item());
+            add_identifiers(item_name.or(binder(part)), &mut declared);
+        });
         let (loops, nest): (Vec<&Ast>, Vec<Range>) = self.nest(body, pattern).into_iter().unzip();
         note_reach(uses, body, &loops);
         let (skips, has_braces) = (skips(node, body), body.kind == Syntax::Block);

@@ -11,8 +11,9 @@ mod uses;
 
 use std::collections::BTreeSet;
 
-use looplens_ir::syntax::rust::{Import, LoopForm, Terminal};
+use looplens_ir::syntax::rust::{Import, LoopForm, Terminal, TypeShape};
 use looplens_ir::{Name, Surroundings};
+use looplens_source::Span;
 
 use super::state::PathMention;
 use super::value::{ChainText, Env, Iter, Val};
@@ -113,7 +114,14 @@ impl<'a> FormReader<'a, '_> {
             is_statement: matches!(parent, Some(Syntax::ExprStatement | Syntax::Block)),
             splits_captures: self.items.edition() >= 2021,
             const_parameters: self.const_parameters(),
+            non_usize_factors: self.non_usize_factors(node.span),
         }
+    }
+
+    fn non_usize_factors(&self, whole: Span) -> Vec<Span> {
+        let is_other = |ty| matches!(self.shape(ty), TypeShape::Int(Some(it)) if &*it != "usize");
+        let factors = self.notes.factors.iter();
+        factors.filter(|(span, ty)| whole.encloses(*span) && is_other(ty)).map(|it| it.0).collect()
     }
 
     fn const_parameters(&self) -> Vec<Name> {

@@ -3,6 +3,7 @@
 use looplens_source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::rust::resolve::Ty;
 use crate::rust::syntax::Ast;
 
 #[derive(Default)]
@@ -10,6 +11,8 @@ pub struct FormNotes {
     loops: FxHashSet<Span>,
     /// The bounds of ranges that are constants, by node.
     pub(super) constants: FxHashMap<usize, i128>,
+    /// The factors of products of integers, with their types.
+    pub(super) factors: Vec<(Span, Ty)>,
     /// Where each `static mut` is named.
     pub(super) static_muts: Vec<Span>,
 }
@@ -26,6 +29,10 @@ impl FormNotes {
 
     pub fn add_constant(&mut self, bound: &Ast, value: i128) {
         self.constants.insert(bound.key(), value);
+    }
+
+    pub fn add_factor(&mut self, span: Span, ty: Ty) {
+        self.factors.push((span, ty));
     }
 
     pub fn add_static_mut(&mut self, span: Span) {

@@ -108,6 +108,7 @@ impl<'a> FormReader<'a, '_> {
             span: mention.node.span,
             shape: self.shape(&mention.ty),
             is_reference: self.inference.resolve(&mention.ty).is_reference(),
+            is_behind_deref: mention.is_behind_deref,
             mutates: mention.mutates,
             is_assigned: assigned.is_some_and(|left| left.span.encloses(mention.node.span)),
             is_in_move_closure: ancestors.iter().any(moves),

@@ -13,6 +13,8 @@ pub struct PathMention<'a> {
     pub ty: Ty,
     /// The type of what a closure would capture, where that is less than the whole path.
     pub captured: Option<Ty>,
+    /// A field of the path is reached by a call of `deref`.
+    pub is_behind_deref: bool,
     pub mutates: bool,
     pub subscript: Option<&'a Ast>,
 }
@@ -56,6 +58,7 @@ impl<'a> Mentions<'a> {
             node,
             ty,
             captured: None,
+            is_behind_deref: false,
             mutates: false,
             subscript: None,
         });
@@ -63,9 +66,17 @@ impl<'a> Mentions<'a> {
 
     /// Lengthens a mention by a field. `captured` is what a closure must take instead of that
     /// field.
-    pub fn note_field(&mut self, base: Provenance, node: &'a Ast, ty: Ty, captured: Option<Ty>) {
+    pub fn note_field(
+        &mut self,
+        base: Provenance,
+        node: &'a Ast,
+        ty: Ty,
+        captured: Option<Ty>,
+        calls_deref: bool,
+    ) {
         if let Some(mention) = self.ending_at(base, node.field("value")) {
             mention.captured = mention.captured.take().or(captured);
+            mention.is_behind_deref |= calls_deref;
             (mention.node, mention.ty) = (node, ty);
         }
     }

@@ -43,13 +43,20 @@ impl CounterRange {
 
     fn of_range(draft: &ClosureDraft, range: &Range) -> Option<Self> {
         let is_usize = range.integer.as_deref() == Some("usize");
+        // `TryFrom` is in the prelude from the edition on that splits captures.
+        let convert = match draft.rust_loop.form.splits_captures {
+            true => "usize::try_from",
+            false => "<usize as std::convert::TryFrom<_>>::try_from",
+        };
         let spell = |bound: &RangeBound, amount| {
-            let text = plus(&draft.rust_loop.text(bound.span), amount);
+            let text = draft.rust_loop.text(bound.span);
             let is_number = text.starts_with(|c: char| c.is_ascii_digit());
             match bound.constant {
-                _ if is_usize => text,
+                _ if is_usize => plus(&text, amount),
                 Some(known @ 0..) if is_number => (known + amount).to_string(),
-                _ => format!("usize::try_from({text}).unwrap_or(0)"),
+                _ if amount == 0 => format!("{convert}({text}).unwrap_or(0)"),
+                // The bound may be the greatest value of its type.
+                _ => format!("{convert}({text}).map_or(0, |last| last + {amount})"),
             }
         };
         let can_convert = range.end.is_repeatable && range.start.constant >= Some(0);

@@ -5,13 +5,13 @@ mod output;
 mod piece;
 
 use looplens_ir::syntax::rust::VariableUse;
-use looplens_source::Span;
 
 use self::counter_range::CounterRange;
 use self::output::{Subscripting, WrittenArray};
+use super::captures::leading_path;
 use super::draft::ClosureDraft;
 use crate::fix::{Refusal, refuse};
-use crate::rayon::code::{last_word, range_of_usize, variables, words};
+use crate::rayon::code::{last_word, overlap, range_of_usize, variables, words};
 
 /// Sets the draft's pipeline. It changes nothing if it fails.
 pub(super) fn divide(draft: &mut ClosureDraft, wants_positions: bool) -> Result<(), Refusal> {
@@ -89,13 +89,7 @@ fn mentions(draft: &ClosureDraft, name: &str) -> bool {
 fn hoist(draft: &mut ClosureDraft, outputs: &[WrittenArray], values: &mut CounterRange) {
     let rust_loop = draft.rust_loop;
     for output in outputs {
-        let same = rust_loop.form.uses.iter().filter(|used| *used.path == *output.variable);
-        let calls: Vec<Span> = same.filter_map(|used| used.length_call).collect();
-        if !calls.is_empty() {
-            let name = draft.fresh_name(&format!("{}_len", last_word(output.variable)));
-            draft.prelude.push(format!("let {name} = {}.len();", output.variable));
-            draft.changes.extend(calls.into_iter().map(|call| (call, name.clone())));
-        }
+        draft.hoist_length(output.variable);
     }
     // The range then gives way to the array's own iterator.
     if matches!(outputs, [only] if only.is_whole) && values.start == "0" && values.is_plain_range {
@@ -103,8 +97,11 @@ fn hoist(draft: &mut ClosureDraft, outputs: &[WrittenArray], values: &mut Counte
     }
     let borrows_source = rust_loop.chain.links.iter().any(|link| link.name.ends_with("_mut"));
     for (wanted, bound) in [("start", &mut values.start), ("end", &mut values.end)] {
-        let reads =
-            |output: &WrittenArray| bound.contains(output.variable) && bound.contains(['.', '[']);
+        let reads = |output: &WrittenArray| {
+            bound.contains(output.variable) && bound.contains(['.', '['])
+                || variables(bound)
+                    .any(|(at, _)| overlap(leading_path(&bound[at..]), output.borrowed))
+        };
         let is_costly = bound.replace(".len()", "").contains(['(', '{']);
         if is_costly || outputs.iter().any(reads) || borrows_source && wanted == "end" {
             let name = draft.fresh_name(wanted);

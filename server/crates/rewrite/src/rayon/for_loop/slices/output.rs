@@ -1,6 +1,7 @@
 //! An array that the loop writes, and how its subscripts follow the counter.
 
 use looplens_depend::SliceWidth;
+use looplens_ir::Site;
 use looplens_ir::syntax::rust::{ChainSource, Subscript, TypeShape, VariableUse};
 
 use super::counter_range::CounterRange;
@@ -12,6 +13,8 @@ pub struct WrittenArray<'a> {
     /// A variable with its fields, and any subscripts that the loop does not change.
     pub path: String,
     pub variable: &'a str,
+    /// The path that nothing else may use while the array is divided.
+    pub borrowed: &'a str,
     pub stride: Subscripting,
     /// The loop is known to run up to the array's end and no further.
     pub is_whole: bool,
@@ -65,6 +68,7 @@ impl<'a> WrittenArray<'a> {
         Ok(Self {
             path,
             variable,
+            borrowed: if first.is_behind_deref { &first.root } else { variable },
             stride,
             is_whole,
             reached_within: first.reached_within,
@@ -142,15 +146,19 @@ impl Subscripting {
                 if is_based { Some(Self::Based(terms)) } else { offset.map(Self::Shifted) }
             }
             SliceWidth::Row { spellings } if !draft.hides(counter) => {
-                let factors = spellings
-                    .iter()
-                    .find(|factors| factors.iter().all(|site| rust_loop.is_outer(site.span, "")))?;
+                let needs_cast =
+                    |site: &Site| rust_loop.form.non_usize_factors.contains(&site.span);
+                let factors = spellings.iter().find(|factors| {
+                    factors.iter().all(|site| rust_loop.is_outer(site.span, ""))
+                        && factors.windows(2).all(|it| needs_cast(&it[0]) == needs_cast(&it[1]))
+                })?;
+                let is_other_type = factors.iter().any(needs_cast);
                 let factors: Vec<String> =
                     factors.iter().map(|site| rust_loop.number(site.span)).collect();
                 let width = factors.join(" * ");
                 let counts_usize = values.is_plain_range
                     || !matches!(rust_loop.chain.source, ChainSource::Range(_));
-                let is_usize = counts_usize && !index.ends_with(") as usize");
+                let is_usize = counts_usize && !is_other_type && !index.ends_with(") as usize");
                 Some(Self::Row(if is_usize {
                     width
                 } else {
@@ -174,6 +182,17 @@ fn subscripts_of<'a>(
             && used.root == first.root
             && !draft.unexplained.iter().any(|other| other.path == used.path)
     };
+    let is_sibling = |used: &&VariableUse| {
+        used.is_behind_deref && used.root == first.root && *used.path != *path
+    };
+    if first.is_behind_deref
+        && let Some(sibling) = rust_loop.form.uses.iter().find(is_sibling)
+    {
+        return refuse(format!(
+            "{path} and {} are behind a guard or the like, which lends its fields only together. Take `&mut *` of it before the loop",
+            sibling.path
+        ));
+    }
     let mut subscripts = Vec::new();
     let uses = rust_loop.form.uses.iter();
     for used in uses.filter(|used| overlap(&used.path, path) || is_captured_with(used)) {

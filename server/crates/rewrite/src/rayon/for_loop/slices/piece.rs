@@ -4,11 +4,11 @@
 //! is sliced only if each iteration is sure to index it, and `zip_eq` stands in for a slice whose
 //! ends could cross.
 
-use looplens_ir::syntax::rust::Range;
+use looplens_ir::syntax::rust::{Range, TypeShape, VariableUse};
 
 use super::counter_range::CounterRange;
 use super::output::{Subscripting, WrittenArray};
-use crate::rayon::code::{exceeds, plus, tight, variables, words};
+use crate::rayon::code::{exceeds, names, plus, tight, words};
 use crate::rayon::for_loop::draft::ClosureDraft;
 use crate::rayon::pipeline::Pipeline;
 use crate::text::push_new;
@@ -66,10 +66,23 @@ pub fn of(
     };
     // Nor does an empty loop pick the row.
     if (may_go_down || path != output.variable) && !values.is_constant {
-        push_new(&mut draft.worth_running, exceeds(&values.end, &values.start));
+        let test = has_items(draft, &values.start, &values.end);
+        push_new(&mut draft.worth_running, test);
     }
     let links = std::iter::once(method).chain(rest.into_iter().flatten()).collect();
     Piece { pipeline: Pipeline { root, links }, is_exact }
+}
+
+/// A test that `start..end` is not empty. Only the standard sequences are sure to have `is_empty`.
+fn has_items(draft: &ClosureDraft, start: &str, end: &str) -> String {
+    let is_measured = |used: &&VariableUse| {
+        matches!(used.shape, TypeShape::Sequence { .. })
+            && end.strip_suffix(".len()") == Some(&used.path)
+    };
+    match draft.rust_loop.form.uses.iter().find(is_measured).filter(|_| start == "0") {
+        Some(sequence) => format!("!{}.is_empty()", sequence.path),
+        None => exceeds(end, start),
+    }
 }
 
 fn spans(draft: &ClosureDraft, range: &Range, width: &str) -> bool {
@@ -85,7 +98,7 @@ fn rows(
     does_nothing_then: bool,
 ) -> String {
     let is_generic = |word| draft.rust_loop.form.const_parameters.iter().any(|it| &**it == word);
-    let is_constant = variables(width).next().is_none()
+    let is_constant = names(width).all(|(_, name)| draft.rust_loop.is_outer_constant(name))
         && !width.contains("::")
         && !words(width).any(|(_, word)| is_generic(word));
     if !is_constant && is_empty_then {
@@ -105,7 +118,12 @@ fn require_iterations(draft: &mut ClosureDraft, range: &Range) {
         return;
     }
     let [start, end] = [&range.start, &range.end].map(|bound| draft.rust_loop.text(bound.span));
-    let test = exceeds(&plus(&end, range.inclusive.into()), &start);
+    let has_room = end.rsplit_once(" - ").is_some_and(|(_, it)| matches!(it.parse(), Ok(1_u64..)));
+    let test = match range.inclusive && !has_room {
+        // One more than the end may not fit its type.
+        true => format!("!({start}..={end}).is_empty()"),
+        false => has_items(draft, &start, &plus(&end, range.inclusive.into())),
+    };
     if let Some((larger, _)) = test.split_once(" > ").filter(|_| range.start.constant >= Some(0)) {
         draft.worth_running.retain(|weaker| *weaker != format!("{larger} > 0"));
     }
