@@ -91,5 +91,5 @@ fn shares_that_are_merged_in_order_link_without_openmp() {
     scratch.write("a.c", MAXIMA);
     scratch.looplens(&["fix", "a.c:12", "--write"]).exits(0);
     Run::of(scratch.command("cc").arg("a.c")).exits(0);
-    Run::of(&mut scratch.command("./a.out")).exits(0).says("-4024 -1");
+    assert_eq!(Run::of(&mut scratch.command("./a.out")).exits(0).stdout, "-4024 -1\n");
 }
