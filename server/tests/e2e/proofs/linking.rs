@@ -121,3 +121,32 @@ fn the_first_verdicts_come_before_the_other_files_are_read_and_give_way_to_them(
     assert_eq!(first_and_last(counting), [(true, true), (false, false)]);
     assert_eq!(first_and_last("long calls;"), [(true, true), (true, true)]);
 }
+
+#[test]
+fn the_copies_of_an_inline_function_share_its_statics() {
+    for (specifier, expected) in [("inline", "dependent"), ("static", "independent")] {
+        let head = format!(
+            "{specifier} long *cells() {{ static long all[100]; return all; }} long earlier(long);"
+        );
+        let other = format!("{head}\nlong earlier(long i) {{ return cells()[i]; }}");
+        let found = verdict("cpp", &head, "(cells()[i + 1] = earlier(i))", &other);
+        assert_eq!(found, expected, "{specifier}");
+    }
+}
+
+#[test]
+fn a_block_keeps_its_pointers_when_it_is_reallocated() {
+    let scratch = Scratch::new();
+    scratch.write("a.c", "#include <stdlib.h>
+        typedef struct { double *data; } Layer;
+        static void shift(double *to, double *from) { for (int i = 0; i < 98; i++) to[i + 1] = from[i]; }
+        int main(void) {
+            double *first = calloc(99, sizeof *first);
+            Layer *all = malloc(sizeof *all);
+            all[0].data = first;
+            all = realloc(all, 2 * sizeof *all);
+            shift(all[0].data, first);
+        }");
+    let report = scratch.looplens(&["analyze", "--format", "json"]).exits(0).json();
+    assert_eq!(report["loops"][0]["verdict"], "conditional");
+}

@@ -106,6 +106,8 @@ fn a_child_may_not_get_to_threads() {
         ("", "f(); if (fork() == 0) { f(); _exit(0); }"),
         ("", "f(); int pid = fork(); if (pid == 0) puts(\"child\"); f();"),
         ("", "while (argc--) { f(); fork(); }"),
+        ("", "f(); int pid = fork(); if (pid == 0) puts(\"child\"); else _exit(0); f();"),
+        ("", "f(); if (fork() == 0) { argc ? _exit(0) : (void)0; } f();"),
         ("", "f(); daemon(0, 0); f();"),
         ("", "f(); int pid = fork(); f(); if (!pid) _exit(0);"),
         ("", "f(); if (fork() > 0) _exit(0); f();"),

@@ -17,7 +17,7 @@ use looplens_ir::{
     Aliasing, Function, FunctionId, Habits, Linkage, Name, Statement, Storage, Unit, Variable,
     VariableId,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 pub use calls::CallGraph;
 pub use fingerprint::{Fingerprint, Fingerprints, Reliance};
@@ -48,8 +48,6 @@ pub struct Program<'a> {
     /// `None` where several units define the name, so that the linker's choice is not known.
     definitions: FxHashMap<Name, Option<Func>>,
     globals: FxHashMap<Name, Var>,
-    /// The names that several units give to a static of their own.
-    repeated_statics: FxHashSet<Name>,
     /// Those of the program's code that is not among the units.
     outside: Vec<&'a Habits>,
     is_partial: bool,
@@ -71,7 +69,6 @@ impl<'a> Program<'a> {
         let units: Vec<&Unit> = std::iter::once(unit).chain(others.iter().copied()).collect();
         let (mut strong, mut weak) = (FxHashMap::default(), FxHashMap::default());
         let mut globals = FxHashMap::default();
-        let (mut homes, mut repeated_statics) = (FxHashMap::default(), FxHashSet::default());
         for (unit, code) in (0..).zip(&units) {
             for id in code.function_ids() {
                 if let Function {
@@ -87,10 +84,6 @@ impl<'a> Program<'a> {
             for (id, variable) in (0..).map(VariableId).zip(&code.variables) {
                 if let Storage::Static(Linkage::External(key)) = &variable.storage {
                     globals.entry(key.clone()).or_insert(Var { unit, id });
-                } else if variable.storage == Storage::Static(Linkage::Internal)
-                    && *homes.entry(&variable.name).or_insert(unit) != unit
-                {
-                    repeated_statics.insert(variable.name.clone());
                 }
             }
         }
@@ -100,7 +93,6 @@ impl<'a> Program<'a> {
             units,
             definitions,
             globals,
-            repeated_statics,
             outside: Vec::new(),
             is_partial: false,
             usage: OnceLock::new(),

@@ -17,9 +17,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use looplens_ir::{
-    Call, Effect, Expr, Field, Jump, Linkage, Node, Place, Statement, Storage, ValueType,
-};
+use looplens_ir::{Call, Effect, Expr, Field, Jump, Node, Place, Statement, ValueType};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Func, Program, Var};
@@ -109,19 +107,6 @@ impl PointsTo {
 
     pub fn of_cell(&self, cell: &PointerCell) -> PointsToSet {
         self.0.get(cell).cloned().unwrap_or(PointsToSet::of(Pointee::Anywhere))
-    }
-}
-
-impl Program<'_> {
-    pub(crate) fn pointee_of(&self, var: Var) -> Pointee {
-        if self.may_have_twins(var) { Pointee::Anywhere } else { Pointee::Variable(var) }
-    }
-
-    /// Each unit has its own `Var` for a static of an inline function.
-    fn may_have_twins(&self, var: Var) -> bool {
-        let variable = self.variable(var);
-        variable.storage == Storage::Static(Linkage::Internal)
-            && self.repeated_statics.contains(&variable.name)
     }
 }
 
@@ -237,7 +222,7 @@ impl Graph<'_, '_> {
     fn flow_address(&mut self, to: &PointerCell, unit: u32, place: &Place, flow: Flow) {
         match place {
             Place::Variable(id) => {
-                self.add(to, self.program.pointee_of(self.program.var(unit, *id)), flow)
+                self.add(to, Pointee::Variable(self.program.var(unit, *id)), flow)
             }
             Place::Deref(pointer) => self.flow_value(to, unit, pointer, flow),
             Place::Owned(..) => self.add(to, Pointee::Container, flow),
@@ -269,9 +254,7 @@ impl Graph<'_, '_> {
     fn has_unseen_stores(&self, cell: &PointerCell) -> bool {
         let usage = self.program.usage();
         let is_hidden = match cell {
-            PointerCell::Variable(var) => {
-                self.program.may_have_twins(*var) || !self.program.sees_all_names_of(*var)
-            }
+            PointerCell::Variable(var) => !self.program.sees_all_names_of(*var),
             PointerCell::Result(_) => false,
             PointerCell::Field(field) => usage.hidden_fields.contains(&field.name),
             PointerCell::Tables => usage.hides_stores_in_tables,

@@ -39,7 +39,7 @@ impl Context<'_, '_> {
         let cell = match &location.root {
             _ if location.is_owned() => return PointsToSet::of(Pointee::Container),
             Root::View(viewed, _) => return self.block_of(points_to, viewed),
-            Root::Object(var, _) => return PointsToSet::of(self.program.pointee_of(*var)),
+            Root::Object(var, _) => return PointsToSet::of(Pointee::Variable(*var)),
             Root::Target(pointer) => match self.symbols.meaning(*pointer) {
                 Meaning::Entry(var) => Some(PointerCell::Variable(*var)),
                 Meaning::Load(cell, _) => self.cell_at(points_to, cell),

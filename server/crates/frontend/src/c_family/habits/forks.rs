@@ -54,7 +54,7 @@ fn child_code<'s, 't>(tokens: &'s Tokens<'t>, call: usize) -> Option<(usize, Vec
         [.., name, b"="] | [.., name, b"=", b":", b":"] => Some(name),
         _ => None,
     };
-    let (mut at, mut run) = (0, Vec::new());
+    let (mut at, mut run, mut branch_ends) = (0, Vec::new(), Vec::new());
     while !matches!(tokens[at..], [] | [b"}", ..]) && !run.last().is_some_and(ends) {
         let rest = &tokens[at..];
         // What follows an exec runs if that fails, but a branch that has one is taken to end.
@@ -64,8 +64,12 @@ fn child_code<'s, 't>(tokens: &'s Tokens<'t>, call: usize) -> Option<(usize, Vec
         }
         let test = header_length(rest).map(|it| (it, child_passes(&rest[..it], result)));
         at += match (rest, test) {
+            ([b"else", ..], _) if branch_ends.contains(&at) => 1 + statement_length(&rest[1..]),
             ([b"{" | b"else", ..], _) => 1,
-            ([b"if", ..], Some((header, Some(true)))) => header,
+            ([b"if", ..], Some((header, Some(true)))) => {
+                branch_ends.push(at + header + statement_length(&rest[header..]));
+                header
+            }
             ([b"if", ..], Some((header, Some(false)))) => {
                 header + statement_length(&rest[header..])
             }
@@ -114,7 +118,9 @@ fn calls_first(statement: &Tokens, list: &str) -> bool {
 
 /// The statement ends the process.
 fn ends(statement: &&Tokens) -> bool {
-    header_length(statement).is_none() && calls_first(statement, EXITS)
+    let mut before_call = statement.iter().take_while(|it| **it != b"(");
+    let is_always_run = !before_call.any(|it| matches!(it.first(), Some(b'?' | b'&' | b'|')));
+    header_length(statement).is_none() && is_always_run && calls_first(statement, EXITS)
 }
 
 fn ends_or_executes(statement: &&Tokens) -> bool {

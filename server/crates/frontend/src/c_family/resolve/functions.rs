@@ -245,6 +245,14 @@ impl<'t> SymbolTable<'t> {
         self[self[id].home].class().is_some()
     }
 
+    /// For an inline function or a template of C++, whose copies in all units share their statics.
+    pub(super) fn shared_key(&self, id: DeclId) -> Option<Name> {
+        let (decl, header) = (&self[id], &self.headers[id.0]);
+        let is_static = !self.is_member(id) && decl.definition?.0.says(&["static"]);
+        let is_own = is_static || self[decl.home].is_internal || !self.file.is_cpp;
+        (header.linkage == Linkage::Internal && !is_own).then(|| self.mangle(&header.name, decl))
+    }
+
     /// The linker knows it by this name alone.
     pub fn is_linked_as(&self, id: DeclId, name: &str) -> bool {
         matches!(&self.headers[id.0].linkage, Linkage::External(key) if &**key == name)

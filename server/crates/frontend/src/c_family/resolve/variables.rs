@@ -98,6 +98,14 @@ impl SymbolTable<'_> {
         name: &str,
         ty: &Type,
     ) -> Linkage {
+        let is_data = ty.is_const && self.throughout(ty, |part| part.target().is_none());
+        if let Some(function) = self.function().filter(|_| !is_data && !node.says(&["extern"]))
+            && let Some(key) = self.shared_key(function)
+        {
+            let first = self[function].definition.map_or(0, |(it, _)| self.file.site(it).line);
+            let line = self.file.site(node).line.saturating_sub(first);
+            return Linkage::External(format!("{key}+{line}::{name}:{}", self.identity(ty)).into());
+        }
         let is_private = self.function().is_some()
             || self[home].class().is_none()
                 && (node.says(&["static"]) || self.file.is_cpp && ty.is_const);

@@ -26,9 +26,16 @@ impl Lowerer<'_> {
             ("free" | "_mm_free", [pointer]) => self.free(pointer).map(|()| at.void())?,
             ("posix_memalign", [cell, _, size]) => self.allocate_into(cell, size, at)?,
             ("realloc", [pointer, size]) => {
-                let size = self.load(size)?;
+                // The new block has the pointers that the old one held.
+                let is_data = |part: &Type| part.target().is_none() && part.kind != Kind::Void;
+                let holds_data =
+                    pointer.ty.pointee().is_some_and(|it| self.symbols.throughout(&it, is_data));
+                let mut operands = vec![self.load(size)?];
+                if !holds_data {
+                    operands.push(self.load(pointer)?);
+                }
                 self.free(pointer)?;
-                self.unknown(pointer.ty.decayed(), vec![size], at)
+                self.unknown(pointer.ty.decayed(), operands, at)
             }
             ("memset", [to, byte, size]) => {
                 let byte = self.load(byte)?;
