@@ -311,7 +311,11 @@ impl LoopHeader<'_> {
     }
 
     fn is_live(&self) -> bool {
-        self.c_loop.plan.counter_is_live && !self.counting.declares_counter
+        let CLoop { plan, unit, .. } = self.c_loop;
+        let is_own = |id| self.c_loop.span().encloses(unit.variable(id).site.span);
+        plan.counter_is_live
+            && !self.counting.declares_counter
+            && !self.c_loop.counter().is_some_and(is_own)
     }
 
     /// The prologue must have set the counter. After no iteration, `lastprivate` leaves any value.

@@ -210,10 +210,12 @@ impl<'t> Lowerer<'t> {
     }
 }
 
-/// `i < 0`, compared as unsigned.
+/// `i < 0`, where `i` is unsigned or is compared as such.
 fn is_never_true(counter: &Counter) -> bool {
     (counter.comparison, &counter.bound) == (Comparison::Less, &Expr::Int(0))
-        && matches!(counter.compared_as, ValueType::Int(int) if !int.signed)
+        && [&counter.compared_as, &counter.variable.ty]
+            .iter()
+            .any(|it| matches!(it, ValueType::Int(int) if !int.signed))
 }
 
 fn spelled(ty: &Type, long_bits: u8) -> Option<Name> {

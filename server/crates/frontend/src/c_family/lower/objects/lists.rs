@@ -5,7 +5,7 @@ use looplens_ir::{Expr, ValueType};
 use super::parts::Fill;
 use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::value::CValue;
-use crate::c_family::resolve::Special;
+use crate::c_family::resolve::{Entity, Special};
 use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{ClassId, DeclId, Kind, Type};
 use crate::c_family::unsupported::{Result, unsupported};
@@ -135,6 +135,19 @@ impl<'t> Lowerer<'t> {
             return self.initialize_from(object, value);
         }
         if items.len() < members.len() {
+            // The defaults are lowered before the items, so none may read what an item sets.
+            let defaults = self.symbols[class].members.iter().filter_map(|it| it.initializer);
+            let is_of_object = |word: CNode| {
+                let member = self.symbols.class_member(class, &word.spelling());
+                word.is(This)
+                    || member
+                        .is_some_and(|it| !matches!(it, Entity::Variable(..) | Entity::Type(_)))
+            };
+            let mut words =
+                defaults.flat_map(CNode::descendants).filter(|it| it.child_count() == 0);
+            if !items.is_empty() && words.any(is_of_object) {
+                return unsupported("leaves a member to a default that reads the object");
+            }
             self.default_members(object, class, &[], Some(Fill::Zero))?;
         }
         let mut position = 0;
