@@ -155,3 +155,19 @@ fn errno_is_that_of_the_last_iteration_to_set_it() {
         assert_eq!(messages(), serial);
     }
 }
+
+#[test]
+fn an_errno_that_a_destructor_sets_is_not_claimed_to_be_kept() {
+    let scratch = Scratch::new();
+    let program = "#include <cmath>\n#include <cstdio>\ndouble out[99];
+        struct Late { int i; ~Late() { out[i] = std::log(i - 9.0); } };
+        int main() {
+            for (int i = 0; i < 99; i++) { Late late{i}; }
+            for (int i = 0; i < 99; i++) { out[i] = std::log(i - 9.0); }
+            std::perror(\"log\");
+        }";
+    scratch.write("a.cpp", program);
+    let report = scratch.looplens(&["analyze", "--format", "json"]).exits(0).json();
+    assert_eq!(report["loops"][0]["fixes"][0]["safety"], "unsafe");
+    assert_eq!(report["loops"][1]["fixes"][0]["safety"], "safe");
+}

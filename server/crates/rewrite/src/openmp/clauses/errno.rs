@@ -39,15 +39,19 @@ fn rank(c_loop: &CLoop) -> Option<String> {
         matches!(it, Statement::Assign { target, value, .. } if target == counter
             && matches!(value.unconverted(), Expr::Int(0..=MAX_WIDE)))
     });
-    let mut continues = false;
-    Node::walk_block(
-        &ir_loop.body,
-        &mut |node| continues |= matches!(node, Node::Statement(Statement::Jump(Jump::Continue(it), _)) if *it == ir_loop.id),
-    );
+    // A `continue` skips the end of the body, and a destructor may run after it.
+    let mut escapes = false;
+    Node::walk_block(&ir_loop.body, &mut |node| match node {
+        Node::Statement(Statement::Jump(Jump::Continue(it), _)) => escapes |= *it == ir_loop.id,
+        Node::Statement(Statement::Call(call)) => {
+            escapes |= c_loop.unit.function(call.callee).name.contains('~')
+        }
+        _ => {}
+    });
     let rank = format!("(long long){name} * {}", CODES * step.signum());
     let fits = matches!(c_loop.form.header, Header::Canonical(_))
         && (ty.bits <= 32 || starts_small && step.abs() <= MAX_WIDE)
-        && !continues
+        && !escapes
         && c_loop.editable(&c_loop.form.body).is_ok()
         && body::check_for_hidden_names(c_loop, std::slice::from_ref(&rank)).is_ok();
     fits.then_some(rank)
