@@ -68,7 +68,10 @@ impl Default for Habits {
             ScattersMessages,
             HandlesMessageErrors,
         ];
-        Self { signs: all.map(|habit| (habit, "unread code".into())).into(), ..Self::NONE }
+        Self {
+            signs: all.map(|habit| (habit, "code that was not read".into())).into(),
+            ..Self::NONE
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::files::{Inputs, walk};
 
-const MAX_LISTED_ENTRIES: usize = 20_000;
+const MAX_LISTED_ENTRIES: usize = 100_000;
 const TEMPLATE_MARKS: [&str; 7] = ["in", "hin", "cmake", "cmakein", "meson", "template", "tmpl"];
 
 #[derive(Default)]

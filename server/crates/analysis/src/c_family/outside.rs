@@ -12,6 +12,9 @@ use super::source_tree::{Neighbours, SourceTree};
 use crate::lowered::paths_of;
 
 pub fn habits(tree: &SourceTree, neighbours: &Neighbours, units: &[Arc<Unit>]) -> Vec<Arc<Habits>> {
+    if neighbours.is_past_limit {
+        return vec![Arc::default()];
+    }
     let lowered = FxHashSet::from_iter(units.iter().flat_map(|unit| paths_of(unit)));
     let left_out = neighbours.files.iter().filter(|(path, _)| !lowered.contains(path));
     let files = of_program(left_out.map(|(path, names)| (&**path, &**names)).collect(), units);

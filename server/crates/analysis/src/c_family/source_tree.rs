@@ -15,7 +15,7 @@ use super::name_index::NameIndex;
 use crate::error::Error;
 use crate::files::{CONFIG_FILE, Config, Inputs};
 
-const MAX_INDEXED_FILES: usize = 2_000;
+const MAX_INDEXED_FILES: usize = 10_000;
 const FLAG_VARIABLES: [&str; 3] = ["CFLAGS", "CXXFLAGS", "CPPFLAGS"];
 
 /// A project's files as one of them sees the rest.
@@ -33,6 +33,8 @@ pub struct SourceTree<'a> {
 pub struct Neighbours {
     pub files: Vec<(PathBuf, Arc<NameIndex>)>,
     pub is_complete: bool,
+    /// There are more than were listed or indexed.
+    pub is_past_limit: bool,
 }
 
 impl<'a> SourceTree<'a> {
@@ -138,7 +140,12 @@ impl<'a> SourceTree<'a> {
         let files: Vec<_> = (paths.iter().take(MAX_INDEXED_FILES))
             .filter_map(|path| Some(((*path).clone(), self.name_index(path)?)))
             .collect();
-        Neighbours { is_complete: listing.is_complete && files.len() == paths.len(), files }
+        let is_past_limit = !listing.is_complete || paths.len() > MAX_INDEXED_FILES;
+        Neighbours {
+            is_complete: !is_past_limit && files.len() == paths.len(),
+            is_past_limit,
+            files,
+        }
     }
 
     /// The names in the project's other C and C++ files, headers included.

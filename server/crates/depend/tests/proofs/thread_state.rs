@@ -113,6 +113,7 @@ fn a_child_may_not_get_to_threads() {
         ("", "f(); if (fork() > 0) _exit(0); f();"),
         ("static int spawn(void) {\nreturn fork();\n}", "f(); spawn(); f();"),
         ("", "f(); if (!fork()) { execv(argv[1], argv); f(); _exit(0); }"),
+        ("", "f(); if (!fork()) execv(argv[1], argv); f();"),
         ("void (*jobs[])(void) = {f};", "f(); if (!fork()) { jobs[0](); _exit(0); }"),
         (region, "f(); if (!fork()) { g(); _exit(0); }"),
     ] {
@@ -126,7 +127,8 @@ fn a_child_that_does_not_is_harmless() {
     for main in [
         "f(); if (fork() == 0) { execvp(argv[1], argv); _exit(1); } f();",
         "f(); int pid = fork(); if (pid < 0) return 1; else if (!pid) _exit(0); f();",
-        "f(); switch (fork()) { case -1: return 1; case 0: execv(argv[1], argv); } f();",
+        "f(); switch (fork()) { case -1: return 1; case 0: execv(argv[1], argv); exit(1); } f();",
+        "f(); if (!fork()) { if (execv(argv[1], argv) == -1) { perror(\"\"); exit(1); } } f();",
         "f(); if (!fork()) { report(); exit(0); }\nf();",
         "f(); fork(); report();",
         "f(); system(\"ls\"); popen(\"ls\", \"r\"); f();",

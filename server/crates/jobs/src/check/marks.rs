@@ -29,6 +29,8 @@ pub(super) struct Marking {
     pub registers: Vec<Span>,
     /// It is an iterator chain, whose iterations have no end that could be marked.
     pub is_chain: bool,
+    /// The chain itself keeps the best item so far, and compares later ones with it.
+    pub keeps_best: bool,
     /// The compiler may run it, where no mark can stand.
     is_constant_code: bool,
 }
@@ -50,6 +52,9 @@ impl Marking {
         let suspects = watched.iter().filter(|it| it.is_suspect);
         if let Some(form) = unit.syntax.of_rust_loop(subject) {
             marking.is_chain = form.terminal.is_some();
+            marking.keeps_best = (form.terminal.as_ref()).is_some_and(|it| {
+                matches!(&*it.link.name, "min" | "max" | "min_by_key" | "max_by_key")
+            });
             form.uses.iter().for_each(|used| marking.watch_in_rust(form, used));
             // What a closure has captured is reached through it. That leaves a chain's own state.
             let variables = suspects.map(|it| unit.variable(it.variable));

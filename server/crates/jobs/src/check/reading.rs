@@ -115,7 +115,8 @@ impl Sighting {
                 || write.passes_through(RUNS_ONCE, true)
                 || marking.is_chain && !write.is_in_closure
         };
-        if writers.any(is_harmless) {
+        let is_comparison = marking.keeps_best && ends.iter().any(|end| !end.is_in_closure);
+        if is_comparison || writers.any(is_harmless) {
             return None;
         }
         let number = if let Object::Variable(number @ ..FIRST_LENT) = conflict.object {

@@ -5,7 +5,7 @@
 //! if (pid == 0) { work(); _exit(0); }  // the child ends here
 //! ```
 //!
-//! A child that only calls the library before it ends, or runs another program, is left out.
+//! A child that only calls the library before it ends is left out. It goes on after an `exec` that fails.
 
 use super::errno::Callee;
 use super::tokens::{
@@ -33,7 +33,7 @@ pub fn find(tokens: &Tokens) -> Vec<Found> {
         let start = statement_start(tokens, call);
         let child =
             child_code(&tokens[start..], call - start).filter(|_| tokens[call] != b"daemon");
-        let Some((length, code)) = child.filter(|(_, it)| it.iter().any(ends_or_executes)) else {
+        let Some((length, code)) = child.filter(|(_, it)| it.last().is_some_and(ends)) else {
             return Some(Found { call, child_ends: None });
         };
         let may_run_program = !code.iter().all(|it| only_calls_library(it));
@@ -57,16 +57,12 @@ fn child_code<'s, 't>(tokens: &'s Tokens<'t>, call: usize) -> Option<(usize, Vec
     let (mut at, mut run, mut branch_ends) = (0, Vec::new(), Vec::new());
     while !matches!(tokens[at..], [] | [b"}", ..]) && !run.last().is_some_and(ends) {
         let rest = &tokens[at..];
-        // What follows an exec runs if that fails, but a branch that has one is taken to end.
-        let is_over = matches!(rest[0], b"break" | b"return" | b"case" | b"default" | b"else");
-        if is_over && run.iter().any(ends_or_executes) {
-            break;
-        }
         let test = header_length(rest).map(|it| (it, child_passes(&rest[..it], result)));
         at += match (rest, test) {
             ([b"else", ..], _) if branch_ends.contains(&at) => 1 + statement_length(&rest[1..]),
             ([b"{" | b"else", ..], _) => 1,
             ([b"if", ..], Some((header, Some(true)))) => {
+                run.extend(tests_failed_exec(&rest[..header]).then(|| &rest[..header]));
                 branch_ends.push(at + header + statement_length(&rest[header..]));
                 header
             }
@@ -95,6 +91,9 @@ fn child_code<'s, 't>(tokens: &'s Tokens<'t>, call: usize) -> Option<(usize, Vec
 
 /// Whether the test of a header holds in the child, to which the fork gives 0.
 fn child_passes(header: &Tokens, result: Option<&[u8]>) -> Option<bool> {
+    if tests_failed_exec(header) {
+        return Some(true);
+    }
     let mut test = Vec::from_iter(header[1..].iter().copied());
     test.retain(|it| !matches!(*it, b"(" | b")" | b":"));
     if let Some(call) = test.iter().position(|it| *it == b"fork") {
@@ -123,9 +122,18 @@ fn ends(statement: &&Tokens) -> bool {
     header_length(statement).is_none() && is_always_run && calls_first(statement, EXITS)
 }
 
-fn ends_or_executes(statement: &&Tokens) -> bool {
-    let always_run = header_length(statement).map_or(*statement, |header| &statement[..header]);
-    ends(statement) || calls_first(always_run, EXECUTES)
+/// `if (execv(path, words) < 0)`, which holds whenever the call returns.
+fn tests_failed_exec(header: &Tokens) -> bool {
+    let call = match header {
+        [b"if", b"(", b"-", b"1", b"=", b"=", call @ .., b")"]
+        | [b"if", b"(", call @ .., b"=", b"=", b"-", b"1", b")"]
+        | [b"if", b"(", call @ .., b"<", b"0", b")"]
+        | [b"if", b"(", call @ .., b")"] => call,
+        _ => return false,
+    };
+    matches!(call, [_, b"(", .., b")"])
+        && calls_first(call, EXECUTES)
+        && !call.iter().any(|it| matches!(*it, b"&&" | b"=="))
 }
 
 /// Each part of it is a call of the library, a test, or the declaration of something plain.

@@ -64,14 +64,11 @@ impl<'a> Extreme<'a> {
         // A pair needs even shares, which cost time if the iterations are uneven.
         let suits_pair =
             self.c_loop.plan.workload == Workload::Even && !self.c_loop.plan.count_may_overflow;
-        // A share of infinities looks empty, and so would leave a start that is NaN. A maximum of
-        // values without `-0.0` is one of magnitudes or of integers, which have no such share.
-        let is_plain_number = *pick == Pick::Number && (start.is_number || self.is_max());
         match (start.constant, &reduction.hazards[..]) {
             (_, []) => Form::Clause,
             (Some(zero @ 0.0), [Hazard::Start]) if *pick == Pick::First => Form::RestoredZero(zero),
             _ if !is_on_host => Form::Clause,
-            (_, [Hazard::Start]) if compares || is_plain_number => Form::Declared,
+            (_, [Hazard::Start]) if compares || *pick == Pick::Number => Form::Declared,
             _ if can_pair && suits_pair => Form::Paired,
             _ if self.can_repeat() => Form::Repeated,
             _ if can_pair => Form::Paired,
@@ -150,14 +147,18 @@ impl<'a> Extreme<'a> {
         let (ty, identity) = (self.type_name(draft), self.identity(draft));
         let superlative = if self.is_max() { "greatest" } else { "least" };
         let name = draft.fresh_name(self.c_loop, &self.reduction.name, superlative);
-        let takes = self.takes("omp_in", "omp_out", &identity);
+        let mut takes = self.beats("omp_in", "omp_out");
+        if self.skips_start() {
+            takes += " || omp_out != omp_out";
+        }
+        let gap = if self.skips_start() { " \\\n" } else { " " };
         self.explain(
             draft,
             &format!("Unlike {}, this is exact for NaN and infinity.", self.reduction.op.symbol()),
         );
         draft.prologue.push(format!(
             "#pragma omp declare reduction({name} : {ty} : \\\n\
-             omp_out = {takes} ? omp_in : omp_out) initializer(omp_priv = {identity})"
+             omp_out = {takes} ? omp_in : omp_out){gap}initializer(omp_priv = {identity})"
         ));
         name
     }
@@ -248,12 +249,16 @@ impl<'a> Extreme<'a> {
         draft.needs_original |= !draft.tests.is_empty();
     }
 
-    /// The value that a share starts from. NaN would not survive `-ffast-math`, and `INFINITY` may
-    /// be undeclared, or a number of the program's own.
+    /// The value that a share starts from. `INFINITY` may be undeclared, or the program's own number.
     pub fn identity(&self, draft: &mut Draft) -> String {
         let (sign, end) = if self.is_max() { ("-", "min") } else { ("", "max") };
+        // Where an infinity replaces a NaN, only a NaN can stand for an empty share.
+        let of_floats = |infinity: String| match self.skips_start() {
+            true => format!("(__FINITE_MATH_ONLY__ ? {infinity} : __builtin_nanf(\"\"))"),
+            false => infinity,
+        };
         if !self.extremum.may_be_integer {
-            return format!("{sign}__builtin_inff()");
+            return of_floats(format!("{sign}__builtin_inff()"));
         }
         let spell = || {
             let ty = self.type_name(draft);
@@ -261,7 +266,8 @@ impl<'a> Extreme<'a> {
             draft.headers.insert("limits");
             draft.prologue.push(format!("typedef std::numeric_limits<{ty}> {limits};"));
             // An integer's infinity is 0. clang takes no `has_infinity` in an initializer.
-            format!("({limits}::infinity() ? {sign}{limits}::infinity() : ({limits}::{end})())")
+            let far = of_floats(format!("{sign}{limits}::infinity()"));
+            format!("({limits}::infinity() ? ({ty}){far} : ({limits}::{end})())")
         };
         self.identity.get_or_init(spell).clone()
     }
@@ -269,19 +275,13 @@ impl<'a> Extreme<'a> {
     /// A statement that combines the share into a place that need not exist if the share is the identity.
     pub fn store_if_updated(&self, share: &str, place: &str, identity: &str) -> String {
         let takes = match self.skips_start() {
-            true => format!("!({share} {}= {place})", if self.is_max() { '<' } else { '>' }),
-            false => self.takes(share, place, identity),
+            true => {
+                let loses = if self.is_max() { "<=" } else { ">=" };
+                format!("{share} == {share} && !({share} {loses} {place})")
+            }
+            false => self.beats(share, place),
         };
         format!("if ({share} != {identity} && {takes}) {place} = {share};")
-    }
-
-    /// A test of whether the share takes the place of the total.
-    fn takes(&self, share: &str, total: &str, identity: &str) -> String {
-        let beats = self.beats(share, total);
-        match self.skips_start() {
-            true => format!("{beats} || \\\n({total} != {total} && {share} != {identity})"),
-            false => beats,
-        }
     }
 
     pub fn beats(&self, share: &str, total: &str) -> String {
