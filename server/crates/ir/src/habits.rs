@@ -9,6 +9,8 @@ use crate::{Name, Site};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Habit {
+    /// It was not read, and so counts as having each of the others.
+    Any,
     /// It has a handler, or hands work to something that keeps the exception.
     Catches,
     /// It runs code of its own after an exception that nothing catches.
@@ -46,32 +48,17 @@ impl Habits {
     pub const NONE: Self = Self { signs: Vec::new(), forks: Vec::new(), errno_flows: Vec::new() };
 
     pub fn sign(&self, habit: Habit) -> Option<&Name> {
-        self.signs.iter().find(|(found, _)| *found == habit).map(|(_, sign)| sign)
+        self.signs
+            .iter()
+            .find(|(found, _)| [habit, Habit::Any].contains(found))
+            .map(|(_, sign)| sign)
     }
 }
 
 /// Code of which nothing was stated has every habit.
 impl Default for Habits {
     fn default() -> Self {
-        use Habit::*;
-        let all = [
-            Catches,
-            WatchesTermination,
-            ReadsErrno,
-            ReadsFloatFlags,
-            SetsFloatMode,
-            SetsThreadLocale,
-            SizesStack,
-            JumpsFromSignal,
-            Forks,
-            WatchesMessageOrder,
-            ScattersMessages,
-            HandlesMessageErrors,
-        ];
-        Self {
-            signs: all.map(|habit| (habit, "code that was not read".into())).into(),
-            ..Self::NONE
-        }
+        Self { signs: vec![(Habit::Any, "code that was not read".into())], ..Self::NONE }
     }
 }
 

@@ -86,6 +86,32 @@ fn a_maximum_needs_no_macro_and_no_recent_standard() {
 }
 
 #[test]
+fn nor_does_a_pointer_or_an_iterator_that_is_set_before_its_loop() {
+    let pointer = r#"#include <stdio.h>
+void twice(double *__restrict p, const double *end) {
+    for (; p < end; p++) *p *= 2;
+}
+int main(void) {
+    double a[] = {1, 2, 3};
+    twice(a + 1, a + 3);
+    return printf("%g %g %g", a[0], a[1], a[2]) < 0;
+}
+"#;
+    check(pointer, &[3], "-ansi");
+    let iterator = r#"#include <cstdio>
+#include <vector>
+int main() {
+    std::vector<int> v(9, 1);
+    std::vector<int>::iterator it;
+    for (it = v.begin(); it != v.end(); ++it) *it += 2;
+    for (it = v.begin() + 2; it < v.end(); ++it) *it *= 2;
+    std::printf("%d %d %d", v[0], v[8], int(it - v.begin()));
+}
+"#;
+    check(iterator, &[6, 7], "-std=c++98");
+}
+
+#[test]
 fn shares_that_are_merged_in_order_link_without_openmp() {
     let scratch = Scratch::new();
     scratch.write("a.c", MAXIMA);

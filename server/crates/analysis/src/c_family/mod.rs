@@ -1,6 +1,7 @@
 //! Analyses a C or C++ file in its project: flags, preprocessing, linking and the build change.
 
 mod build;
+mod judge;
 mod link;
 mod listing;
 mod lowering;
@@ -14,22 +15,18 @@ use std::cell::LazyCell;
 use std::path::Path;
 use std::sync::Arc;
 
-use looplens_depend::{AnalysisLevel, Verdict};
-use looplens_ir::Habits;
-use looplens_model::Device;
-use looplens_rewrite::openmp;
+use looplens_depend::Verdict;
 use looplens_source::SourceFile;
-use looplens_symbolic::program::Program;
 use parking_lot::Mutex;
 
-use self::build::{AnswerCaches, Answers, OpenMpInBuild, Outline, Way, Ways, meet};
+use self::build::{AnswerCaches, Answers, Outline, Ways};
+use self::judge::{Judged, WaysJudge};
 use self::source_tree::SourceTree;
 use crate::analyzed::FileAnalysis;
-use crate::describe::{Describer, Transformer};
 use crate::error::Error;
-use crate::evidence::{Evidence, ReadEvidence};
+use crate::evidence::ReadEvidence;
 use crate::files::{Config, FileCache, Inputs};
-use crate::incremental::{FileJudge, JudgedFunctions, Need, Reuse};
+use crate::incremental::{Need, Reuse};
 use crate::lowered::LoweredFile;
 
 /// What the analyses of a project's files share.
@@ -43,19 +40,6 @@ pub(crate) struct Caches {
     pub ways: FileCache<Ways>,
     /// Held to lower a file that is only linked to, which leaves cores to the files that are waited for.
     lowering_other: Mutex<()>,
-}
-
-const NOT_ASKED: &str = "The build could not tell its flags";
-
-type Judged = (FileAnalysis, JudgedFunctions);
-
-/// Judges a file as one of its ways has it.
-struct WayJudge<'a> {
-    tree: &'a SourceTree<'a>,
-    source: &'a Arc<SourceFile>,
-    way: &'a Way,
-    evidence: ReadEvidence,
-    device: Option<&'a Device>,
 }
 
 /// `interim` gets the file's own verdicts, if the rest of the program has still to be read.
@@ -77,93 +61,28 @@ pub(crate) fn analyze(
         link::ways_in_program(tree, source)?
     };
     let device = Config::find(inputs, source.path())?.device(inputs)?;
-    let judge = |way| WayJudge { tree, source, way, evidence, device: device.as_ref() };
-    let judges = Vec::from_iter(ways.all.iter().map(judge));
-    let openmp = OpenMpInBuild { tree, ways };
-    let join = |all: Vec<Judged>| {
-        let (analyses, mut judged): (Vec<_>, Vec<_>) = all.into_iter().unzip();
-        let mut analysis = analyses.into_iter().reduce(meet).expect("a file has a way");
-        openmp.mark_ignored(&mut analysis);
-        analysis.notes.extend(ways.build.failure.iter().map(|why| format!("{NOT_ASKED}: {why}")));
-        let other_ways = judged.split_off(1);
-        judged[0].other_ways = other_ways;
-        (analysis, judged.remove(0))
-    };
-    let finish = |(mut analysis, judged): Judged| {
-        openmp.complete(&mut analysis);
-        Ok((analysis, judged))
-    };
+    let judge = WaysJudge { tree, source, ways, evidence, device: device.as_ref() };
+    if !is_new || interim.is_none() && judge.needs_rest() {
+        return Ok(judge.finish(judge.linked(reuse)));
+    }
 
-    // Only the other files tell whether one with `main` is the whole program.
-    let needs_rest =
-        ways.all.iter().any(|it| it.translation.uses_mpi || link::has_main(&it.translation.unit));
-    let (judged_alone, mut reuse) = (std::cell::OnceCell::new(), reuse);
-    if is_new && (interim.is_some() || !needs_rest) {
-        // What is only shown in the meantime does not wait for the other files to be read.
-        let outside = LazyCell::new(|| {
-            let units = Vec::from_iter(ways.all.iter().map(|it| it.translation.unit.clone()));
-            outside::habits(tree, &tree.neighbours(), &units)
-        });
-        let alone = |reuse: Reuse, outside: &[Arc<Habits>]| {
-            let each = judges.iter().enumerate().map(|(at, judge)| {
-                let program = Program::alone(&judge.way.translation.unit).partial();
-                judge
-                    .judge(&program.with_outside(outside.iter().map(Arc::as_ref)), reuse.of_way(at))
-            });
-            join(each.collect())
-        };
-        let (analysis, judged) = alone(reuse, if interim.is_none() { &outside } else { &[] });
-        let is_open = |verdict| matches!(verdict, Verdict::Conditional | Verdict::Unknown);
-        let is_settled = !needs_rest && !judged.loops().any(|found| is_open(found.verdict));
-        // The linked program may show that a habit of another file does not bear on this one.
-        let is_final =
-            || is_settled && !outside::may_bear_on(&ways.all[0].translation.unit, &outside);
-        match interim {
-            None if is_final() => return finish((analysis, judged)),
-            Some(show) if !is_settled || is_early => show(analysis),
-            _ => {}
-        }
-        if is_early && !link::replaced_in_ways(tree, ways).is_empty() {
-            return analyze(inputs, caches, source, evidence, reuse, None);
-        }
-        reuse = Reuse { earlier: judged_alone.get_or_init(|| judged), is_unchanged: true, ..reuse };
-        if is_final() {
-            return finish(alone(reuse, &outside));
-        }
+    // What is only shown in the meantime does not wait for the other files to be read.
+    let outside = LazyCell::new(|| judge.outside_habits());
+    let (analysis, judged) = judge.alone(reuse, if interim.is_none() { &outside } else { &[] });
+    let is_open = |verdict| matches!(verdict, Verdict::Conditional | Verdict::Unknown);
+    let is_settled = !judge.needs_rest() && !judged.loops().any(|found| is_open(found.verdict));
+    // The linked program may show that a habit of another file does not bear on this one.
+    let is_final = || is_settled && !outside::may_bear_on(&ways.all[0].translation.unit, &outside);
+    match interim {
+        None if is_final() => return Ok(judge.finish((analysis, judged))),
+        Some(show) if !is_settled || is_early => show(analysis),
+        _ => {}
     }
-    let mut all = Vec::new();
-    for judge in &judges {
-        for (linked, notes) in link::link(tree, judge.way) {
-            let (mut analysis, mut judged) =
-                judge.judge(&linked.program(), reuse.of_way(all.len()));
-            analysis.notes.extend(notes);
-            judged.are_linked = true;
-            all.push((analysis, judged));
-        }
+    if is_early && !link::replaced_in_ways(tree, ways).is_empty() {
+        return analyze(inputs, caches, source, evidence, reuse, None);
     }
-    finish(join(all))
-}
-
-impl WayJudge<'_> {
-    fn judge(&self, program: &Program, reuse: Reuse) -> Judged {
-        let Self { tree: SourceTree { inputs, .. }, source, way: Way { translation, .. }, .. } =
-            *self;
-        let unit = &*translation.unit;
-        let describer = &Describer {
-            source,
-            unit,
-            file: 0,
-            evidence: Evidence::of_file(self.evidence, inputs, source, unit, 0),
-            parallelize: &|finding, tuning| openmp::parallelize(source, unit, finding, tuning),
-            transformer: Transformer::new(inputs, source, unit, self.device),
-        };
-        let judged = FileJudge { describer, program, level: AnalysisLevel::All }.judge(reuse);
-        let mut analysis = describer.complete(judged.described(), program);
-        if translation.uses_mpi {
-            messages::add(&mut analysis, unit, &looplens_mpi::analyze_messages(program, 0));
-        }
-        (FileAnalysis { notes: translation.notes.clone(), ..analysis }, judged)
-    }
+    let reuse = Reuse { earlier: &judged, is_unchanged: true, ..reuse };
+    Ok(judge.finish(if is_final() { judge.alone(reuse, &outside) } else { judge.linked(reuse) }))
 }
 
 /// The build has said how it compiles the file, or has failed to.

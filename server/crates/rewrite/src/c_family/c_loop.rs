@@ -115,6 +115,22 @@ impl<'a> CLoop<'a> {
         occurrences(self.source.slice(span), word).next().is_some()
     }
 
+    /// The file shows that it is C++11 or later.
+    pub fn has_auto(&self) -> bool {
+        let has = |word| self.mentions(Span::new(0, self.source.bytes().len()), word);
+        self.form.is_cpp && ["auto", "constexpr", "decltype", "nullptr"].into_iter().any(has)
+    }
+
+    /// The type for a variable that is declared with `value`.
+    pub fn type_like(&self, value: &str) -> String {
+        if self.has_auto() { "auto".to_owned() } else { format!("__typeof__({value})") }
+    }
+
+    /// The type that a variable was declared with.
+    pub fn type_of(&self, variable: &str) -> String {
+        format!("{}({variable})", if self.has_auto() { "decltype" } else { "__typeof__" })
+    }
+
     pub fn previous_token(&self) -> Option<Span> {
         let start = self.function_span().start;
         let (_, span) = tokens(self.source.slice(Span::new(start, self.span().start))).last()?;

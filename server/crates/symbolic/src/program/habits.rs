@@ -9,7 +9,7 @@ use super::{Func, Program};
 
 pub struct ProgramHabits {
     /// The first sign of each habit.
-    signs: Vec<(Habit, Name)>,
+    joined: Habits,
     is_library: bool,
     handlers: Handlers,
     forked: Forked,
@@ -28,12 +28,12 @@ impl ProgramHabits {
             }
         }
         let (handlers, forked) = (Handlers::of(program, &joined), Forked::of(program, &joined));
-        Self { signs: joined.signs, is_library: !program.has_main(), handlers, forked }
+        Self { joined, is_library: !program.has_main(), handlers, forked }
     }
 
     /// What shows that the program has the habit. `None` if it has not.
     pub fn sign(&self, habit: Habit) -> Option<&Name> {
-        self.signs.iter().find(|(found, _)| *found == habit).map(|(_, sign)| sign)
+        self.joined.sign(habit)
     }
 
     /// The same, where any callers that cannot be seen count as having it.
@@ -60,7 +60,7 @@ impl ProgramHabits {
     /// All that a proof about the loop may ask, for its fingerprint.
     pub(super) fn bearing_on(&self, func: Func, ir_loop: &Loop) -> impl serde::Serialize {
         (
-            (&self.signs, self.is_library),
+            (&self.joined.signs, self.is_library),
             self.may_catch(),
             self.catching(func, ir_loop),
             self.fork_near(func, ir_loop),

@@ -57,6 +57,11 @@ impl SymbolTable<'_> {
         self.holds_below(ty, 0, &test)
     }
 
+    /// No part of it is a pointer, or `void`, which may be one.
+    pub fn is_data(&self, ty: &Type) -> bool {
+        self.throughout(ty, |part| part.target().is_none() && part.kind != Kind::Void)
+    }
+
     fn holds_below(&self, ty: &Type, depth: u32, test: &impl Fn(&Type) -> bool) -> bool {
         let inner = match &ty.kind {
             Kind::Class(class) if self.has_too_many_fields(*class) => return false,

@@ -98,7 +98,7 @@ impl SymbolTable<'_> {
         name: &str,
         ty: &Type,
     ) -> Linkage {
-        let is_data = ty.is_const && self.throughout(ty, |part| part.target().is_none());
+        let is_data = ty.is_const && self.is_data(ty);
         if let Some(function) = self.function().filter(|_| !is_data && !node.says(&["extern"]))
             && let Some(key) = self.shared_key(function)
         {

@@ -2,6 +2,7 @@
 
 mod align;
 pub(crate) mod attributes;
+mod braces;
 mod comparisons;
 mod expanded;
 mod lexer;

@@ -7,12 +7,14 @@ use looplens_source::{Language, Span};
 use rustc_hash::FxHashSet;
 use tree_sitter::{InputEdit, Parser, Point, Tree};
 
-use super::{COMPUTED_TYPE, ParsedText, comparisons, lexer};
+use super::{COMPUTED_TYPE, ParsedText, braces, comparisons, lexer};
 use crate::c_family::syntax::CNode;
 use crate::c_family::syntax::NodeKind::*;
 
 /// One misread comparison can hide another.
 const MAX_ROUNDS: usize = 4;
+/// Each costs a new parse.
+const MAX_HIDDEN_PAIRS: usize = 16;
 
 /// Each makes a type of what follows it in parentheses.
 const COMPUTING_KEYWORDS: &str =
@@ -38,12 +40,21 @@ pub(super) fn parse(text: &mut ParsedText, language: Language) -> Tree {
         flipped.extend(found.iter().map(|(offset, ..)| (*offset, text.bytes[*offset])));
         tree = respell(&mut parser, tree, text, &found);
     }
+    for _ in 0..MAX_HIDDEN_PAIRS {
+        let root = CNode::root(&tree, &text.bytes);
+        let parted = root.has_error().then(|| braces::first_parted(text, root));
+        let Some(pair) = parted.flatten() else { break };
+        let found = pair.map(|it| (it.start_byte(), b'@', it.start_position()));
+        flipped.extend(found.iter().map(|(offset, ..)| (*offset, text.bytes[*offset])));
+        tree = respell(&mut parser, tree, text, &found);
+    }
     let respellings = misreadings(CNode::root(&tree, &text.bytes), language);
     text.parenthesised.extend(respellings.iter().filter(|it| it.1 == b'{').map(|it| it.0));
     if !respellings.is_empty() {
         tree = respell(&mut parser, tree, text, &respellings);
     }
     // A `>` binds as a `<` does, and a `1` as a `0`, so the tree is right for either.
+    // A hidden brace lies in a syntax error.
     flipped.into_iter().rev().for_each(|(offset, byte)| text.bytes[offset] = byte);
     tree
 }

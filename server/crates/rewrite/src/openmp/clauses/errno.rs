@@ -9,6 +9,7 @@ use looplens_ir::{Expr, Jump, Node, Statement, ValueType};
 use crate::c_family::body;
 use crate::c_family::c_loop::CLoop;
 use crate::c_family::draft::Draft;
+use crate::c_family::lines::commented;
 
 /// More than any code of an error.
 const CODES: i128 = 4096;
@@ -20,6 +21,8 @@ pub fn keep(c_loop: &CLoop, draft: &mut Draft) -> bool {
     let Some(rank) = rank(c_loop).filter(|_| c_loop.plan.errno_is_read()) else { return false };
     let last = draft.fresh_name(c_loop, "", "last_errno");
     draft.headers.extend(["errno.h", "limits.h"]);
+    let purpose = "Each thread has its own errno. Keep that of the last iteration to set it.";
+    draft.prologue.extend(commented(c_loop, purpose));
     draft.prologue.push(format!("long long {last} = LLONG_MIN + errno;"));
     draft.list("reduction(max:", &last);
     draft.body_start.push("errno = 0;".to_owned());

@@ -98,11 +98,9 @@ pub(super) fn type_of(c_loop: &CLoop, reduction: &Reduction, value: &str) -> Str
     }
 }
 
-/// The type for a variable that is declared with `value`. Before C++11 there is no `auto`.
+/// The type for a variable that is declared with `value`.
 pub(super) fn type_of_copy(c_loop: &CLoop, reduction: &Reduction, value: &str) -> String {
-    let has = |word| c_loop.mentions(Span::new(0, c_loop.source.bytes().len()), word);
-    let has_auto = c_loop.form.is_cpp && ["auto", "constexpr", "nullptr"].into_iter().any(has);
-    if has_auto { "auto".to_owned() } else { type_of(c_loop, reduction, value) }
+    if c_loop.has_auto() { "auto".to_owned() } else { type_of(c_loop, reduction, value) }
 }
 
 /// The declaration of the name at `site` opens with `ty`, on the same line.

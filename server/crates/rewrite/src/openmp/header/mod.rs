@@ -85,7 +85,7 @@ impl LoopHeader<'_> {
         };
         let mut start = self.c_loop.text(&site)?.to_owned();
         if self.hoists_start() {
-            start = self.hoist(draft, &start)?;
+            start = self.hoist(draft, &start);
             draft.edits.push(Edit::replace(site.span, start.clone()));
         }
         if self.is_live() {
@@ -113,7 +113,7 @@ impl LoopHeader<'_> {
             let header = self.c_loop.editable(&self.counting.header)?;
             let name = occurrences(self.c_loop.source.slice(header), self.name).next();
             let at = name.map(|name| header.start + name.start);
-            draft.edits.extend(at.map(|at| Edit::insert(at, format!("decltype({}) ", self.name))));
+            draft.edits.extend(at.map(|at| Edit::insert(at, self.c_loop.type_of(self.name) + " ")));
         }
         Ok(())
     }
@@ -137,7 +137,11 @@ impl LoopHeader<'_> {
         }
         let is_declared_anew =
             (irregular.is_captured || self.is_outer_iterator()) && !self.is_live();
-        Ok(if is_declared_anew { format!("decltype({name}) {name}") } else { name.to_owned() })
+        Ok(if is_declared_anew {
+            declaration(&c_loop.type_of(name), name)
+        } else {
+            name.to_owned()
+        })
     }
 
     /// The counter's step, as every compiler takes it.
@@ -151,7 +155,8 @@ impl LoopHeader<'_> {
             _ if irregular.computes_step => {
                 let (amount, is_added) = trip_count::step_amount(&written)?;
                 let stride = draft.fresh_name(self.c_loop, name, "step");
-                draft.prologue.push(format!("const auto {stride} = {};", amount.trim()));
+                let (amount, ty) = (amount.trim(), self.c_loop.type_like(amount.trim()));
+                draft.prologue.push(format!("const {ty} {stride} = {amount};"));
                 format!("{name} {}= {stride}", if is_added { '+' } else { '-' })
             }
             _ => written,
@@ -229,7 +234,7 @@ impl LoopHeader<'_> {
             draft.prologue.push(format!("{whole};"));
         } else if let Some(start) = start {
             let start = match self.hoists_start() {
-                true => self.hoist(draft, start)?,
+                true => self.hoist(draft, start),
                 false => start.to_owned(),
             };
             if self.is_live() {
@@ -239,7 +244,7 @@ impl LoopHeader<'_> {
         } else if let Some(constant) = self.constant_declared_just_before() {
             return Ok(format!("{declared} = {constant}"));
         }
-        Ok(format!("{declared} = {}", self.hoist(draft, name)?))
+        Ok(format!("{declared} = {}", self.hoist(draft, name)))
     }
 
     fn operator(&self) -> Result<&'static str, Refusal> {
@@ -296,16 +301,20 @@ impl LoopHeader<'_> {
         }
     }
 
-    fn hoist(&self, draft: &mut Draft, value: &str) -> Result<String, Refusal> {
+    fn hoist(&self, draft: &mut Draft, value: &str) -> String {
         let first = draft.fresh_name(self.c_loop, self.name, "first");
-        draft.prologue.push(format!("{} = {value};", declaration(self.counter_type()?, &first)));
-        Ok(first)
+        // The sum makes a pointer of an array, and drops a `restrict`.
+        let of_pointer =
+            self.c_loop.type_like(&format!("{} + 0", enclosed(value, value != self.name)));
+        let ty = self.c_loop.form.counter_type.as_deref().unwrap_or(&of_pointer);
+        draft.prologue.push(format!("{} = {value};", declaration(ty, &first)));
+        first
     }
 
     fn counter_type(&self) -> Result<&str, Refusal> {
         match &self.c_loop.form.counter_type {
             Some(spelling) => Ok(spelling),
-            None if self.c_loop.form.is_cpp => Ok("auto"),
+            None if self.c_loop.has_auto() => Ok("auto"),
             None => refuse(format!("the type of {} has no name here", self.name)),
         }
     }

@@ -57,13 +57,13 @@ impl LoopHeader<'_> {
             draft.prologue.push(format!("{whole};"));
         }
         let Some(start) = &self.counting.start else {
-            return if keeps_counter { self.hoist(draft, self.name) } else { Ok(self.name.into()) };
+            return Ok(if keeps_counter { self.hoist(draft, self.name) } else { self.name.into() });
         };
         let is_converted = c_loop.ir_loop.setup.iter().any(|statement| {
             matches!(statement, Statement::Assign { value: Expr::Convert(..), .. })
         });
         match c_loop.plan.hoists_start || is_converted {
-            true => self.hoist(draft, c_loop.text(start)?),
+            true => Ok(self.hoist(draft, c_loop.text(start)?)),
             false => Ok(enclosed(c_loop.text(start)?, self.counting.is_loose[0])),
         }
     }

@@ -24,7 +24,7 @@ pub fn add(c_loop: &CLoop, draft: &mut Draft, proof: &Offload) -> Result<(), Ref
     for (value, uses) in &proof.constants {
         let value = term::place(c_loop, value);
         let name = draft.fresh_name(c_loop, &value, "value");
-        draft.prologue.push(format!("const {} {name} = {value};", type_of(c_loop, &value)));
+        draft.prologue.push(format!("const {} {name} = {value};", c_loop.type_like(&value)));
         for used in uses {
             draft.edits.push(Edit::replace(whole_use(c_loop, used, &value)?, name.clone()));
         }
@@ -59,10 +59,6 @@ fn whole_use(c_loop: &CLoop, used: &Site, value: &str) -> Result<Span, Refusal> 
     ends.into_iter()
         .find(is_whole)
         .map_or_else(|| refuse(format!("line {} must use {value} by that name", used.line)), Ok)
-}
-
-fn type_of(c_loop: &CLoop, value: &str) -> String {
-    if c_loop.form.is_cpp { "auto".to_owned() } else { format!("__typeof__({value})") }
 }
 
 fn item(
@@ -142,7 +138,7 @@ fn stand_in(
     }
     let name = draft.fresh_name(c_loop, base, "data");
     let value = term::place(c_loop, pointer);
-    let ty = if c_loop.form.is_cpp { "auto *".to_owned() } else { type_of(c_loop, &value) + " " };
+    let ty = if c_loop.has_auto() { "auto *".to_owned() } else { c_loop.type_like(&value) + " " };
     draft.prologue.push(format!("{ty}{name} = {value};"));
     bases.dedup();
     draft.edits.extend(bases.into_iter().map(|base| Edit::replace(base, name.clone())));

@@ -85,10 +85,12 @@ impl Tiled<'_> {
         let is_built_in =
             |id: &Option<_>| id.is_some_and(|id| c_loop.is_built_in(c_loop.unit.variable(id)));
         let are_pointers = |it: &Swap| it.are_pointers && it.variables.iter().all(is_built_in);
-        match (c_loop.form.is_cpp, self.proof.swap.as_ref().is_some_and(are_pointers)) {
-            (true, true) => format!("auto *const {name}"),
-            (true, false) => format!("auto &{name}"),
-            (false, _) => format!("__typeof__({like}) const {name}"),
+        if c_loop.form.is_cpp && !self.proof.swap.as_ref().is_some_and(are_pointers) {
+            format!("{} &{name}", c_loop.type_like(like))
+        } else if c_loop.has_auto() {
+            format!("auto *const {name}")
+        } else {
+            format!("__typeof__({like}) const {name}")
         }
     }
 

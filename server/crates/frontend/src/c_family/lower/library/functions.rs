@@ -27,9 +27,7 @@ impl Lowerer<'_> {
             ("posix_memalign", [cell, _, size]) => self.allocate_into(cell, size, at)?,
             ("realloc", [pointer, size]) => {
                 // The new block has the pointers that the old one held.
-                let is_data = |part: &Type| part.target().is_none() && part.kind != Kind::Void;
-                let holds_data =
-                    pointer.ty.pointee().is_some_and(|it| self.symbols.throughout(&it, is_data));
+                let holds_data = pointer.ty.pointee().is_some_and(|it| self.symbols.is_data(&it));
                 let mut operands = vec![self.load(size)?];
                 if !holds_data {
                     operands.push(self.load(pointer)?);

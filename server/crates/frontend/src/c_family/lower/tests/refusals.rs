@@ -102,3 +102,15 @@ fn opaque_code_hides_stores_only_where_it_can_reach() {
     assert_eq!(hidden("s.p = _Generic(n, default: 0)"), (false, true, "p".into()));
     assert_eq!(hidden("asm(\"\")"), (true, false, String::new()));
 }
+
+#[test]
+fn a_misread_brace_spoils_only_its_own_function() {
+    let source = "struct P { long x; P *operator->(); }; long a[9], s;
+        void f() { for (int i = 0; i < 9; i++) { s += char(1 + (long(P{(long)a[i]}->x) + (long)a[i]) % 2); } }
+        void g() { for (int i = 0; i < 9; i++) a[i] = 0; }";
+    let unit = lower_text(Cpp, source);
+    let bodies = unit.functions.iter().flat_map(|function| function.loops());
+    let bodies = Vec::from_iter(bodies.map(|it| Printer::new(&unit).statements(&it.body)));
+    assert!(bodies[0].contains("syntax error"), "{bodies:?}");
+    assert_eq!(bodies[1..], ["a[i] = 0\n"]);
+}

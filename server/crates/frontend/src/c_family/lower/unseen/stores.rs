@@ -102,8 +102,7 @@ impl<'t> Lowerer<'t> {
         let Some(from) = from.pointee() else { return };
         let is_untyped =
             from.kind == Kind::Void || to.pointee().is_none_or(|to| to.kind != from.kind);
-        let is_data = |part: &Type| part.target().is_none() && part.kind != Kind::Void;
-        self.hidden().as_bytes |= is_untyped && !self.symbols.throughout(&from, is_data);
+        self.hidden().as_bytes |= is_untyped && !self.symbols.is_data(&from);
     }
 
     /// A type such as `std::stringstream`, which has no argument that could be a class.
