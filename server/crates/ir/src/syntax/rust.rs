@@ -17,6 +17,8 @@ pub struct LoopForm {
     pub body: Option<LoopBody>,
     /// Every mention of a variable from outside the loop, in the order of evaluation.
     pub uses: Vec<VariableUse>,
+    /// The mentions that come before the first iteration, as in the bounds of a range.
+    pub header_uses: Vec<VariableUse>,
     /// Why no rayon call may stand here, as a clause: "the function is const".
     pub obstacle: Option<Name>,
     /// It is in a `const` function or block, which can call no runtime.
@@ -36,11 +38,22 @@ pub struct LoopForm {
     pub is_statement: bool,
     /// A closure captures single fields, as it does from the 2021 edition on.
     pub splits_captures: bool,
-    /// The const generic parameters in scope, each of which may be 0.
-    pub const_parameters: Vec<Name>,
-    /// The factors in the loop's products that are integers of another type than `usize`.
+    /// The methods that it calls, and that a reference to their receiver may have too.
+    pub reference_methods: Vec<Name>,
+    /// Where an attribute can go before the function, if a warning about unused code is an error.
+    pub lint_place: Option<Import>,
+    /// The factors in the loop's products of integers.
     #[serde(skip)]
-    pub non_usize_factors: Vec<Span>,
+    pub factors: Vec<Factor>,
+}
+
+#[derive(Debug)]
+pub struct Factor {
+    pub span: Span,
+    /// It is known to have another type than `usize`.
+    pub needs_cast: bool,
+    /// It is a constant above 0.
+    pub is_positive: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -51,6 +64,8 @@ pub struct Import {
     pub indentation: Name,
     /// It joins no other imports, so a blank line follows.
     pub stands_alone: bool,
+    /// Some builds lack the function that needs it, and warnings are errors.
+    pub may_be_unused: bool,
 }
 
 /// `root.link().link()`
@@ -120,6 +135,8 @@ pub struct Terminal {
     pub link: Link,
     /// The name of the result's type without its arguments, if it is a standard one: `Vec`, `f64`.
     pub result: Option<Name>,
+    /// Whether the items that it is given are references, if their type is known.
+    pub takes_references: Option<bool>,
     /// About the size of the result itself.
     pub result_bytes: u64,
     /// rayon's method of this name fills the result as that of `std` does, or picks the same item.
@@ -146,6 +163,11 @@ pub struct LoopBody {
     pub binds_name: bool,
     /// The names that the body declares, each of which may hide another.
     pub declared: Vec<Name>,
+    /// Each token of the body that may name a variable, with that name. A format string is one.
+    pub words: Vec<(Name, Span)>,
+    pub lets: Vec<Let>,
+    /// What it pushes may take its type from the vector, as the result of `parse()` does.
+    pub has_open_type: bool,
     pub span: Span,
     pub has_braces: bool,
     /// Each `continue` of this loop, or `return` of the closure.
@@ -153,7 +175,7 @@ pub struct LoopBody {
     /// Each `?` that leaves the function.
     pub tries: Vec<Try>,
     /// The function's result type with `_` for its value, if its error can cross threads.
-    pub try_type: Option<Name>,
+    pub try_type: Option<TryType>,
     /// The last statement, if it updates something by a value.
     pub last: Option<UpdateStatement>,
     /// The last statement, if it calls a method with values that own their data and can cross threads.
@@ -164,8 +186,31 @@ pub struct LoopBody {
     #[serde(skip)]
     pub open_end: Option<usize>,
     pub statement_count: usize,
-    /// The ranges of the loops that are each, but for some `let`s, the whole body of the one before.
-    pub nest: Vec<Range>,
+    /// The loops that are each, but for some `let`s, the whole body of the one before.
+    pub nest: Vec<InnerLoop>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct InnerLoop {
+    pub pattern: Span,
+    pub range: Range,
+}
+
+/// `let name = a + b;`
+#[derive(Debug, Serialize)]
+pub struct Let {
+    pub name: Span,
+    /// From its semicolon to the end of its block.
+    pub scope: Span,
+    /// The terms of the value, if it is a sum.
+    pub terms: Vec<Span>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct TryType {
+    pub spelling: Name,
+    /// `Some` or `Ok`.
+    pub success: &'static str,
 }
 
 /// `target = a - b + c`
@@ -257,6 +302,8 @@ pub struct VariableUse {
     pub mutates: bool,
     /// The path is all of the left side of a `=`, or a part of the tuple there.
     pub is_assigned: bool,
+    /// It is in a loop or a closure within the body.
+    pub is_repeated: bool,
     /// It is in a `move` closure within the loop.
     pub is_in_move_closure: bool,
     /// A `.` or a `[` follows the path.

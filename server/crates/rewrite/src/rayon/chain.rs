@@ -63,6 +63,8 @@ const PROJECTIONS: [(&str, &str); 3] = [
     ("values_mut", ".map(|(_, value)| value)"),
 ];
 
+const MAX_LISTED: i128 = 1 << 22;
+
 pub struct Parallel {
     pub pipeline: Pipeline,
     /// Why rayon does not know the position of each item, as a clause.
@@ -80,6 +82,13 @@ impl Parallel {
             None => Ok(()),
         }
     }
+}
+
+/// The type of its items may be one that rayon cannot count, and a `Vec` can hold them all.
+fn is_listed(range: &Range) -> bool {
+    let ends = range.start.constant.zip(range.end.constant);
+    range.integer.is_none()
+        && ends.is_some_and(|(start, end)| end.saturating_sub(start) <= MAX_LISTED)
 }
 
 impl RustLoop<'_> {
@@ -241,11 +250,17 @@ impl RustLoop<'_> {
     fn range(&self, range: &Range, needs_positions: bool) -> Parallel {
         let (start, end) = (self.text(range.start.span), self.text(range.end.span));
         let is_narrow = matches!(range.integer.as_deref(), Some("u8" | "i8" | "u16" | "i16"));
-        let is_constant = range.start.constant.and(range.end.constant).is_some();
-        let is_wide = match range.integer.as_deref() {
-            Some(name) => name.ends_with("64") || name.ends_with("128"),
-            None => !is_constant,
-        };
+        let is_wide =
+            range.integer.as_deref().is_none_or(|it| it.ends_with("64") || it.ends_with("128"));
+        if needs_positions && is_listed(range) {
+            let root = format!("({start}{}{end})", if range.inclusive { "..=" } else { ".." });
+            let links = vec![".collect::<Vec<_>>()".into(), ".into_par_iter()".into()];
+            return Parallel {
+                pipeline: Pipeline { root, links },
+                indexed_links: None,
+                unindexed: None,
+            };
+        }
         // rayon counts the items of an inclusive range only for the narrow types.
         let opens = range.inclusive && needs_positions && !is_narrow;
         let root = match (range.inclusive, opens) {
@@ -291,8 +306,8 @@ impl RustLoop<'_> {
         }
         parallel.unindexed = parallel.unindexed.take().or(second.unindexed);
         // rayon takes a collection or a plain range as it is.
-        let is_inclusive = matches!(&other.source, ChainSource::Range(range) if range.inclusive);
-        Ok(match other.links.is_empty() && !is_inclusive {
+        let is_changed = matches!(&other.source, ChainSource::Range(range) if range.inclusive || is_listed(range));
+        Ok(match other.links.is_empty() && !is_changed {
             true => self.text(link.span),
             false => format!(".{name}({})", second.pipeline.flat()),
         })

@@ -92,6 +92,11 @@ pub fn tight(code: &str) -> String {
     if is_tight && !code.starts_with('!') { code.to_owned() } else { format!("({code})") }
 }
 
+/// A pattern, ready to stand between the bars of a closure.
+pub fn parameter(pattern: String) -> String {
+    if outermost(&pattern).any(|(_, c)| c == '|') { format!("({pattern})") } else { pattern }
+}
+
 pub fn tuple(parts: &[String]) -> String {
     match parts {
         [only] => only.clone(),
@@ -99,9 +104,20 @@ pub fn tuple(parts: &[String]) -> String {
     }
 }
 
-/// The last word of a path: `cells` for `self.cells`.
-pub fn last_word(path: &str) -> &str {
-    path.rsplit('.').find(|word| word.starts_with(char::is_alphabetic)).unwrap_or("part")
+/// Without the parentheses round all of it, which the compiler would warn of in an argument.
+pub fn bare(code: &str) -> &str {
+    let inner = code.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
+    inner.filter(|_| outermost(code).count() == 1).unwrap_or(code)
+}
+
+/// Computing this size or test may panic: it does more than add, multiply, compare and ask for lengths.
+pub fn may_fail(code: &str) -> bool {
+    let plain = code.replace(".len()", "").replace(".is_empty()", "").replace("..=", " ");
+    let is_harmless = |(at, c): (usize, char)| match c {
+        '(' => !plain[..at].ends_with(|it: char| it.is_alphanumeric() || "_>".contains(it)),
+        _ => c.is_alphanumeric() || c.is_whitespace() || "_.:+*>=!)".contains(c),
+    };
+    !plain.char_indices().all(is_harmless)
 }
 
 /// One path is the other, or leads through it.

@@ -97,10 +97,16 @@ fn edits(rust_loop: &RustLoop, replacement: &NewText) -> Vec<Edit> {
     }));
     edits.extend(rust_loop.form.import.iter().map(|import| {
         let gap = if import.stands_alone { newline } else { "" };
-        Edit::insert(
-            import.offset,
-            format!("{}use rayon::prelude::*;{newline}{gap}", import.indentation),
-        )
+        let margin = &import.indentation;
+        let allowance =
+            import.may_be_unused.then(|| format!("{margin}#[allow(unused_imports)]{newline}"));
+        let text = format!("{margin}use rayon::prelude::*;{newline}{gap}");
+        Edit::insert(import.offset, allowance.unwrap_or_default() + &text)
+    }));
+    // A temporary that each iteration declares anew may leave the outer one, or a `mut`, unused.
+    let may_warn = rust_loop.form.lint_place.iter().filter(|_| replacement.may_leave_unused);
+    edits.extend(may_warn.map(|place| {
+        Edit::insert(place.offset, format!("#[allow(unused)]{newline}{}", place.indentation))
     }));
     edits
 }

@@ -11,10 +11,6 @@ use super::code::{indent_rest, names, overlap, words};
 use super::pipeline::Pipeline;
 use crate::text::unused_name;
 
-/// Those of the standard traits that `&mut T` has too.
-const METHODS_OF_REFERENCES: &str = "min max clamp cmp partial_cmp eq ne lt le gt ge into try_into \
-    into_iter borrow borrow_mut deref deref_mut type_id";
-
 /// A root this short keeps the first call on its line.
 const TAB_WIDTH: usize = 4;
 
@@ -29,11 +25,13 @@ pub struct RustLoop<'a> {
 }
 
 /// The text that takes the place of a span, without the indentation of the loop's first line.
+#[derive(Default)]
 pub struct NewText {
     pub span: Span,
     pub text: String,
     /// Changes to statements before the loop.
     pub elsewhere: Vec<(Span, String)>,
+    pub may_leave_unused: bool,
 }
 
 impl RustLoop<'_> {
@@ -93,11 +91,18 @@ impl RustLoop<'_> {
             taken.iter().any(|it| it == name)
                 || self.form.taken_names.iter().any(|it| **it == *name)
         };
-        // The last word of `self.0` is a keyword.
-        let wanted = if wanted == "self" { "field" } else { wanted };
         let name = unused_name(wanted, is_taken);
         taken.push(name.clone());
         name
+    }
+
+    /// A fresh name for something that is made from the place, as `cells_row` is from `self.cells[k]`.
+    pub fn name_after(&self, place: &str, suffix: &str, taken: &mut Vec<String>) -> String {
+        let path = place.split('[').next().unwrap_or_default();
+        let is_word = |it: &&str| !it.starts_with(|c: char| c.is_ascii_digit()) && *it != "self";
+        let word = words(path).map(|(_, word)| word).filter(is_word).last().unwrap_or("field");
+        let is_raw = suffix.is_empty() && path.contains(&format!("r#{word}"));
+        self.fresh_name(&format!("{}{word}{suffix}", if is_raw { "r#" } else { "" }), taken)
     }
 
     /// A reference that takes the place of the span would itself receive the method that follows.
@@ -105,7 +110,7 @@ impl RustLoop<'_> {
         let rest = self.source.bytes()[receiver.end..].trim_ascii_start().strip_prefix(b".");
         let rest = rest.unwrap_or_default().trim_ascii_start();
         let name = rest.split(|it| !(it.is_ascii_alphanumeric() || *it == b'_')).next();
-        METHODS_OF_REFERENCES.split(' ').any(|method| Some(method.as_bytes()) == name)
+        self.form.reference_methods.iter().any(|method| Some(method.as_bytes()) == name)
     }
 
     /// The text of a number, which arithmetic takes by reference too.

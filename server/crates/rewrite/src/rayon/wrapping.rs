@@ -4,16 +4,13 @@
 //! total whenever that fits. This module says which spellings can be given that arithmetic.
 
 use looplens_depend::{Hazard, Reduction, ReductionTarget};
-use looplens_ir::syntax::rust::{ChainSource, Terminal};
+use looplens_ir::syntax::rust::Terminal;
 use looplens_ir::{Access, BinaryOp, Expr, Node, ReductionOp, Statement};
 use looplens_source::Span;
 
 use super::rust_loop::RustLoop;
 
 pub const WRAPPING: &str = "std::num::Wrapping";
-
-/// The adapters that hand on their items as they are.
-const KEEP_ITEMS: [&str; 6] = ["filter", "skip", "take", "rev", "step_by", "inspect"];
 
 /// How a reduction comes to wrap.
 pub enum Wrapped {
@@ -31,14 +28,20 @@ pub struct Joint {
     /// The operator for the next operand, if there is one.
     operator: Option<char>,
     starts_statement: bool,
+    /// The statements need a block of their own.
+    is_braced: bool,
 }
 
 impl Joint {
     pub fn text(&self, share: &str) -> String {
         match self.operator {
-            Some(operator) if self.starts_statement => format!(";\n{share} {operator}= "),
+            Some(operator) if self.starts_statement => {
+                format!(";{}{share} {operator}= ", if self.is_braced { ' ' } else { '\n' })
+            }
             Some(operator) => format!(" {operator}= "),
-            None => String::new(),
+            None if !self.is_braced => String::new(),
+            None if self.starts_statement => "{ ".to_owned(),
+            None => "; }".to_owned(),
         }
     }
 }
@@ -67,7 +70,7 @@ pub fn of(rust_loop: &RustLoop, reduction: &Reduction) -> Option<Wrapped> {
         states.any(|it| reduction.target == ReductionTarget::Variable(it.variable))
     };
     match (rust_loop.form.terminal.as_ref().filter(folds), &updates[..]) {
-        (None, []) => accumulated(rust_loop, reduction).map(|_| Wrapped::Ending),
+        (None, []) => is_accumulated(rust_loop, reduction).then_some(Wrapped::Ending),
         (None, _) => {
             let changes =
                 updates.iter().map(|(target, value)| as_compound(rust_loop, target, value));
@@ -104,15 +107,12 @@ pub fn assignments<'a>(
     found
 }
 
-/// What the chain's last method combines into the reduction.
-fn accumulated<'a>(rust_loop: &RustLoop<'a>, reduction: &Reduction) -> Option<&'a Expr> {
-    let mut found = None;
+/// The chain's last method combines its items into the reduction.
+fn is_accumulated(rust_loop: &RustLoop, reduction: &Reduction) -> bool {
+    let mut found = false;
     Node::walk_iteration(rust_loop.ir_loop, &mut |node| {
-        if let Node::Statement(Statement::Accumulate { target, value, .. }) = node
-            && reduction.accesses.contains(&Some(target.site))
-        {
-            found = Some(value);
-        }
+        found |= matches!(node, Node::Statement(Statement::Accumulate { target, .. })
+            if reduction.accesses.contains(&Some(target.site)));
     });
     found
 }
@@ -128,16 +128,22 @@ fn as_compound(rust_loop: &RustLoop, target: &Access, value: &Expr) -> Option<Ve
     let total = rust_loop.form.body.as_ref()?.totals.iter().find(|it| it.target == written)?;
     let name = rust_loop.text(written);
     let others = Vec::from_iter(total.operands.iter().filter(|it| rust_loop.text(it.1) != name));
-    let can_repeat = total.is_statement && !name.contains('[');
-    (others.len() + 1 == total.operands.len() && (others.len() == 1 || can_repeat)).then_some(())?;
-    let (mut joints, mut from) = (Vec::new(), written.end);
+    let is_single = others.len() == 1;
+    (others.len() + 1 == total.operands.len() && (is_single || !name.contains('[')))
+        .then_some(())?;
+    let is_braced = !is_single && !total.is_statement;
+    let joint =
+        |span, operator, starts_statement| Joint { span, operator, starts_statement, is_braced };
+    let mut joints =
+        Vec::from_iter(is_braced.then(|| joint(Span::at(total.whole.start), None, true)));
+    let mut from = written.end;
     for &(operator, operand) in others {
-        let (span, starts_statement) = (Span::new(from, operand.start), from != written.end);
-        joints.push(Joint { span, operator: Some(operator), starts_statement });
+        joints.push(joint(Span::new(from, operand.start), Some(operator), from != written.end));
         from = operand.end;
     }
-    let rest = (from < total.whole.end).then(|| Span::new(from, total.whole.end));
-    joints.extend(rest.map(|span| Joint { span, operator: None, starts_statement: false }));
+    if is_braced || from < total.whole.end {
+        joints.push(joint(Span::new(from, total.whole.end), None, false));
+    }
     let has_comment =
         |it: &Joint| ["//", "/*"].iter().any(|mark| rust_loop.text(it.span).contains(mark));
     (!joints.iter().any(has_comment)).then_some(joints)
@@ -182,18 +188,10 @@ pub fn ending(rust_loop: &RustLoop, terminal: &Terminal) -> Option<Vec<String>> 
         return Some(vec![format!(".reduce_with(|a, b| {both})")]);
     }
     let ty = terminal.result.as_deref().filter(|name| name.starts_with(char::is_lowercase))?;
-    let chain = rust_loop.chain;
-    let maker = chain.links.iter().map(|link| &*link.name).rfind(|it| !KEEP_ITEMS.contains(it));
-    let closure =
-        chain.links.last().filter(|it| &*it.name == "map").and_then(|it| it.arguments.first());
-    let ends_in_cast =
-        closure.is_some_and(|it| rust_loop.text(*it).ends_with(&format!(" as {ty}")));
-    let to_values = match (maker, accumulated(rust_loop, reduction)?) {
-        (Some("copied" | "cloned"), _) | (Some("map"), Expr::Binary(..) | Expr::Int(_)) => None,
-        (Some("map"), _) if ends_in_cast => None,
-        (None, _) if matches!(chain.source, ChainSource::Range(_)) => None,
-        (Some("iter" | "values"), _) => Some(".copied()"),
-        _ => Some(".map(|item| item.to_owned())"),
+    let to_values = match terminal.takes_references {
+        Some(false) => None,
+        Some(true) => Some(".copied()"),
+        None => Some(".map(|item| item.to_owned())"),
     };
     Some(to_values.map(String::from).into_iter().chain([reduce(reduction.op, ty)]).collect())
 }

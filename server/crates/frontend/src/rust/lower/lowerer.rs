@@ -39,7 +39,11 @@ impl<'a> Lowerer<'a> {
     pub fn begin_pass(&mut self, env: Env<'a>) {
         self.ir.restart_function();
         self.env = env;
-        (self.locals, self.mentions, self.loops, self.inlining, self.notes) = Default::default();
+        (self.locals, self.mentions, self.loops, self.inlining) = Default::default();
+        self.notes = match self.inference.is_first_pass() {
+            true => FormNotes::default(),
+            false => self.notes.for_next_pass(),
+        };
     }
 
     pub fn site(&self, node: &Ast) -> Site {

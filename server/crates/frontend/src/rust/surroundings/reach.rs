@@ -98,6 +98,8 @@ struct Index<'a> {
     values: Vec<&'a Ast>,
     /// The keys of the identifiers that mean a variable, though some definition has their name.
     shadowing: FxHashSet<usize>,
+    /// The texts of the files that declare a module in another file.
+    parents: FxHashSet<*const u8>,
 }
 
 pub struct Reached<'a>(Vec<&'a Ast>);
@@ -225,6 +227,9 @@ impl<'a> Index<'a> {
             self.definitions.entry(name).or_default().push((node, owner));
         }
         match node.kind {
+            Syntax::ModItem if node.field("body").is_none() => {
+                self.parents.extend([node.file_text().as_ptr()])
+            }
             Syntax::TraitItem | Syntax::TypeItem => self.open_types.extend([name]),
             Syntax::UseDeclaration => node.walk(&mut |it| self.imported.extend(it.names())),
             _ => self
@@ -300,6 +305,21 @@ impl<'a> Search<'a, '_> {
         self.add(free.filter(|it| !has_own || is_near(it) || !is_private(it)));
     }
 
+    /// A private method is seen only in its own file, and in the modules that the file declares.
+    fn add_method(&mut self, call: &Ast) {
+        let is_seen = |(node, owner): &&(&Ast, Option<&Ast>)| {
+            owner.is_some_and(|it| {
+                it.kind == Syntax::TraitItem
+                    || it.field("trait").is_some()
+                    || node.has(Syntax::VisibilityModifier)
+                    || std::ptr::eq(node.file_text(), call.file_text())
+                    || self.index.parents.contains(&node.file_text().as_ptr())
+            })
+        };
+        let definitions = self.index.definitions.get(called_name(call)).into_iter().flatten();
+        self.add(Vec::from_iter(definitions.filter(is_seen).map(|(node, _)| *node)));
+    }
+
     fn add_implied(&mut self, token: &str) {
         let rows = IMPLIED.iter().filter(|(_, tokens)| is_among(token, tokens));
         for method in rows.flat_map(|(methods, _)| methods.split(' ')) {
@@ -326,8 +346,9 @@ impl<'a> Search<'a, '_> {
             Syntax::Identifier if self.index.shadowing.contains(&node.key()) => {}
             Syntax::Identifier => self.add_free(node),
             Syntax::CallExpr => {
-                let is_method = node.callee().is_some_and(|it| it.kind == Syntax::FieldExpr);
-                self.add_named(called_name(node), |owner| is_method && owner.is_some());
+                if node.callee().is_some_and(|it| it.kind == Syntax::FieldExpr) {
+                    self.add_method(node);
+                }
                 self.add_implied(called_name(node));
                 if !self.has_values && self.index.calls_value(node) {
                     self.has_values = true;

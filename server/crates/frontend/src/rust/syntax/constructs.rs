@@ -127,3 +127,14 @@ pub fn is_repeatable(node: &Ast) -> bool {
         kind => matches!(kind, Syntax::Block | Syntax::MacroInvocation | Syntax::TryExpr),
     })
 }
+
+/// A bound of a range without the parentheses that the compiler would warn of in an argument.
+pub fn bare_bound(bound: &Ast) -> &Ast {
+    let inner = bound.unparenthesized();
+    if inner.contains(&[Syntax::Block, Syntax::StructExpr]) { bound } else { inner }
+}
+
+/// A `break` or a `continue` without a label belongs to the innermost loop for which this holds.
+pub fn is_body_around(outer: &Ast, jump: &Ast) -> bool {
+    outer.is_loop() && outer.field("body").is_some_and(|body| body.span.encloses(jump.span))
+}

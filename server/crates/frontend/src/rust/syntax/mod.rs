@@ -7,11 +7,12 @@ mod grammar;
 mod kind;
 mod node;
 mod parse;
+mod recovery;
 
 pub use attributes::Attribute;
 pub use constructs::{
-    binder, bounds_on, callee_name, const_parameters, generic_names, has_jump, has_receiver,
-    in_own_code, is_repeatable, link, method_name, parameters,
+    bare_bound, binder, bounds_on, callee_name, const_parameters, generic_names, has_jump,
+    has_receiver, in_own_code, is_body_around, is_repeatable, link, method_name, parameters,
 };
 pub use kind::Syntax;
 pub use node::Ast;

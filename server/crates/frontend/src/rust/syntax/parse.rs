@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use looplens_source::{SourceFile, Span};
-use tree_sitter::{Language, Parser, TreeCursor};
+use tree_sitter::{Language, Parser, Tree, TreeCursor};
 
 use super::kind::Syntax;
 use super::node::Ast;
+use super::recovery::lost_bodies;
 
 static LANGUAGE: LazyLock<Language> = LazyLock::new(|| tree_sitter_rust::LANGUAGE.into());
 
@@ -83,7 +84,13 @@ impl Ast {
 }
 
 fn parse_whole(text: &str, line: u32, made_by: Option<Span>) -> Ast {
-    TextOffset { text: &text.into(), offset: 0, line, end: text.len(), made_by }.parse(text, 0)
+    TextOffset { text: &text.into(), offset: 0, line, end: text.len(), made_by }.parse_apart(text)
+}
+
+fn tree_of(text: &[u8]) -> Tree {
+    let mut parser = Parser::new();
+    parser.set_language(&LANGUAGE).expect("the grammar suits this tree-sitter");
+    parser.parse(text, None).expect("nothing cancels the parser")
 }
 
 /// Where the text being parsed stands in its file.
@@ -97,11 +104,40 @@ struct TextOffset<'a> {
 
 impl TextOffset<'_> {
     fn parse(&self, text: &str, depth: usize) -> Ast {
-        let mut parser = Parser::new();
-        parser.set_language(&LANGUAGE).expect("the grammar suits this tree-sitter");
-        let tree =
-            parser.parse(with_bounds_negated(text), None).expect("nothing cancels the parser");
-        self.convert(&mut tree.walk(), depth)
+        self.convert(&mut tree_of(&with_bounds_negated(text)).walk(), depth)
+    }
+
+    /// Keeps each syntax error inside its function.
+    fn parse_apart(&self, text: &str) -> Ast {
+        let mut bytes = with_bounds_negated(text);
+        let tree = tree_of(&bytes);
+        let lost = if tree.root_node().has_error() { lost_bodies(&tree) } else { Vec::new() };
+        if lost.is_empty() {
+            return self.convert(&mut tree.walk(), 0);
+        }
+        for body in &lost {
+            let inner = bytes[body.start + 1..body.end - 1].iter_mut();
+            inner.filter(|it| **it != b'\n').for_each(|it| *it = b' ');
+        }
+        let mut root = self.convert(&mut tree_of(&bytes).walk(), 0);
+        for body in lost {
+            self.fill(&mut root, Span::new(body.start, body.end), 0);
+        }
+        root
+    }
+
+    /// Gives the blank block that has this span its statements.
+    fn fill(&self, node: &mut Ast, body: Span, depth: usize) {
+        node.has_error = true;
+        if let Some(child) = node.children.iter_mut().find(|it| it.span.encloses(body)) {
+            return self.fill(child, body, depth + 1);
+        }
+        if node.kind == Syntax::Block {
+            let (offset, line) = (body.start + 1, node.line - 1);
+            let statements = &self.text[offset..body.end - 1];
+            let parsed = TextOffset { offset, line, ..*self }.parse(statements, depth);
+            node.children.splice(1..1, parsed.children);
+        }
     }
 
     fn convert(&self, cursor: &mut TreeCursor, depth: usize) -> Ast {

@@ -6,7 +6,7 @@
 use looplens_ir::syntax::rust::{ChainSource, IteratorChain, Taken};
 
 use super::draft::ClosureDraft;
-use crate::rayon::code::{last_word, overlap, tight, variables};
+use crate::rayon::code::{overlap, tight, variables};
 use crate::rayon::rust_loop::RustLoop;
 
 /// Gives the closures a reference of its own for each field that they read beside the loop's source.
@@ -43,7 +43,7 @@ fn bind(draft: &mut ClosureDraft, place: &str, bound: &mut Vec<(String, String)>
     if let Some((_, name)) = bound.iter().find(|(known, _)| known == place) {
         return name.clone();
     }
-    let name = draft.fresh_name(last_word(leading_path(place)));
+    let name = draft.name_after(place, "");
     draft.prelude.push(format!("let {name} = &{place};"));
     bound.push((place.to_owned(), name.clone()));
     name

@@ -3,7 +3,7 @@
 use looplens_ir::syntax::rust::{LoopBody, VariableUse};
 use looplens_source::Span;
 
-use crate::rayon::code::last_word;
+use crate::rayon::code::parameter;
 use crate::rayon::combiner::Combiner;
 use crate::rayon::pipeline::Pipeline;
 use crate::rayon::rust_loop::RustLoop;
@@ -55,7 +55,7 @@ impl<'a> ClosureDraft<'a> {
             rust_loop,
             body,
             pipeline: Pipeline::default(),
-            pattern: rust_loop.text(body.pattern),
+            pattern: parameter(rust_loop.text(body.pattern)),
             prelude: Vec::new(),
             locals: Vec::new(),
             changes: Vec::new(),
@@ -74,12 +74,16 @@ impl<'a> ClosureDraft<'a> {
         self.rust_loop.fresh_name(wanted, &mut self.names)
     }
 
+    pub fn name_after(&mut self, place: &str, suffix: &str) -> String {
+        self.rust_loop.name_after(place, suffix, &mut self.names)
+    }
+
     /// Reads the length of an array before the loop, if the body asks for it.
     pub fn hoist_length(&mut self, path: &str) {
         let same = self.rust_loop.form.uses.iter().filter(|used| *used.path == *path);
         let calls: Vec<Span> = same.filter_map(|used| used.length_call).collect();
         if !calls.is_empty() {
-            let name = self.fresh_name(&format!("{}_len", last_word(path)));
+            let name = self.name_after(path, "_len");
             self.prelude.push(format!("let {name} = {path}.len();"));
             self.changes.extend(calls.into_iter().map(|call| (call, name.clone())));
         }

@@ -1,6 +1,7 @@
 //! A loop with `?`. Every item is run, and the outcomes are then gone through in order, so that the
 //! first error is the one returned.
 
+use looplens_ir::syntax::rust::TryType;
 use looplens_source::Span;
 
 use super::closure::ClosureValue;
@@ -43,7 +44,7 @@ fn whole_body(
     draft: &mut ClosureDraft,
     outcome: &str,
 ) -> Result<(Option<String>, Vec<String>), Refusal> {
-    let Some(ty) = &draft.body.try_type else {
+    let Some(TryType { spelling: ty, success }) = &draft.body.try_type else {
         return refuse("the error that `?` returns may not be Send, so it cannot leave a thread");
     };
     if let Some(share) = draft.shares.iter().find(|share| !share.is_owned_local) {
@@ -58,8 +59,7 @@ fn whole_body(
         draft.shares.iter().map(|share| format!("let mut {} = {};", share.local, share.start));
     draft.locals.extend(starts.collect::<Vec<_>>());
     let locals: Vec<String> = draft.shares.iter().map(|share| share.local.clone()).collect();
-    let value =
-        format!("{}({})", if ty.contains("Option<_>") { "Some" } else { "Ok" }, tuple(&locals));
+    let value = format!("{success}({})", tuple(&locals));
     let body = draft.closure_body(&ClosureValue::always(value));
     let (pattern, merges) = draft.merges();
     let first = if merges.is_empty() {

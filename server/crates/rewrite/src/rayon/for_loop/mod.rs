@@ -12,20 +12,16 @@ mod shares;
 mod slices;
 
 use looplens_ir::ReductionOp;
-use looplens_ir::syntax::rust::{LoopBody, UpdateStatement};
+use looplens_ir::syntax::rust::{LoopBody, UpdateStatement, VariableUse};
 
 use self::closure::ClosureValue;
 use self::draft::{ClosureDraft, Share};
 use self::mapping::{mapping, sole_update};
-use super::code::{last_word, tight, tuple, words};
+use super::code::{overlap, tight, tuple, words};
 use super::pipeline::Pipeline;
 use super::rust_loop::{NewText, RustLoop};
 use super::wrapping;
 use crate::fix::{Refusal, refuse};
-
-/// Functions whose result takes the type that is asked of it.
-const TYPED_BY_USE: &str = "parse into try_into sum product default from_str transmute zero one \
-    cast gen random sample";
 
 pub(super) fn rewrite(rust_loop: &RustLoop, body: &LoopBody) -> Result<NewText, Refusal> {
     let mut draft = ClosureDraft::new(rust_loop, body);
@@ -57,7 +53,7 @@ fn statements(draft: &mut ClosureDraft) -> Result<Vec<String>, Refusal> {
         return Ok(vec![draft.rust_loop.lay_out("", &draft.pipeline.clone().then(call)) + ";"]);
     }
     Ok(match sole_update(draft).filter(|update| is_coerced_whole(draft, update)) {
-        Some(update) if &*update.operator == "push" && !is_typed_by_itself(draft) => {
+        Some(update) if &*update.operator == "push" && !can_extend(draft, update) => {
             pushed_in_order(draft, update)
         }
         Some(update) => vec![mapped(draft, update)],
@@ -89,11 +85,16 @@ fn check_coercions(draft: &ClosureDraft) -> Result<(), Refusal> {
 }
 
 /// `par_extend` converts nothing, and does not tell the closure which type is wanted, as `push` does.
-fn is_typed_by_itself(draft: &ClosureDraft) -> bool {
-    let text = draft.rust_loop.text(draft.body.span);
+/// It also borrows the vector before the loop's iterator is made.
+fn can_extend(draft: &ClosureDraft, update: &UpdateStatement) -> bool {
+    let form = draft.rust_loop.form;
+    let is_free = |target: &VariableUse| {
+        let mut beside = form.header_uses.iter().filter(|it| it.root == target.root);
+        !beside.any(|it| target.is_behind_deref || overlap(&it.path, &target.path))
+    };
     draft.shares[0].combiner.appends_numbers()
-        && !text.contains(" as _")
-        && !words(&text).any(|(_, word)| TYPED_BY_USE.split(' ').any(|it| it == word))
+        && !draft.body.has_open_type
+        && form.uses.iter().filter(|it| update.target.encloses(it.span)).all(is_free)
 }
 
 /// The pipeline whose items are the values that `update` is given.
@@ -116,8 +117,7 @@ fn mapped(draft: &mut ClosureDraft, update: &UpdateStatement) -> String {
     if combiner.wrapped.is_some() {
         let values = pipeline.then_any((!update.types_agree).then(|| ".copied()".to_owned()));
         let (place, op) = (place.clone(), combiner.op);
-        let total =
-            draft.rust_loop.fresh_name(&format!("{}_part", last_word(&place)), &mut draft.names);
+        let total = rust_loop.name_after(&place, "_part", &mut draft.names);
         let computed =
             rust_loop.lay_out(&format!("let {total} = "), &values.then(wrapping::reduce(op, ty)));
         return format!("{computed};\n{place} = {};", combiner.combined(rust_loop, &place, &total));
@@ -196,5 +196,8 @@ fn assemble(mut draft: ClosureDraft, mut statements: Vec<String>) -> Result<NewT
     } else {
         rust_loop.braced(&statements)
     };
-    Ok(NewText { span, text, elsewhere: draft.elsewhere })
+    let privates = rust_loop.plan.privates.len();
+    let may_leave_unused =
+        privates > 0 && (!draft.locals.is_empty() || draft.elsewhere.len() < privates);
+    Ok(NewText { span, text, elsewhere: draft.elsewhere, may_leave_unused })
 }

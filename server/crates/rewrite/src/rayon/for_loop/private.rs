@@ -7,7 +7,6 @@ use looplens_source::Span;
 use super::closure::own_copy;
 use super::draft::ClosureDraft;
 use crate::fix::{Refusal, refuse};
-use crate::rayon::code::words;
 
 pub(super) fn add(draft: &mut ClosureDraft) -> Result<(), Refusal> {
     for private in &draft.rust_loop.plan.privates {
@@ -43,9 +42,8 @@ pub(super) fn add(draft: &mut ClosureDraft) -> Result<(), Refusal> {
 
 /// Nothing but the loop's body names the variable.
 fn is_body_only(draft: &ClosureDraft, used: &VariableUse) -> bool {
-    let header = Span::new(draft.rust_loop.form.whole.start, draft.body.span.start);
     used.declaration.as_ref().is_some_and(|it| it.is_loop_only)
-        && !words(&draft.rust_loop.text(header)).any(|(_, word)| word == &*used.root)
+        && draft.rust_loop.form.header_uses.iter().all(|it| it.root != used.root)
 }
 
 fn spare_mut(draft: &ClosureDraft, used: &VariableUse) -> Option<Span> {
@@ -93,6 +91,10 @@ fn add_scalar(
             ));
         }
     };
-    draft.locals.push(local);
+    let mut changes = draft.rust_loop.form.uses.iter().filter(|it| it.root == *name && it.mutates);
+    let is_set_once = changes.next().is_some_and(|it| it.is_assigned && !it.is_repeated)
+        && changes.next().is_none();
+    let is_immutable = is_set_once && !declared.is_initialised;
+    draft.locals.push(if is_immutable { local.replacen("let mut ", "let ", 1) } else { local });
     Ok(())
 }

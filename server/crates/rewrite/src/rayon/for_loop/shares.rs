@@ -7,7 +7,7 @@ use looplens_source::Span;
 
 use super::draft::{ClosureDraft, Share};
 use crate::fix::{Refusal, refuse};
-use crate::rayon::code::{last_word, tuple};
+use crate::rayon::code::tuple;
 use crate::rayon::combiner::Combiner;
 use crate::rayon::wrapping::Wrapped;
 
@@ -18,7 +18,11 @@ impl ClosureDraft<'_> {
             let span = access.filter(|site| site.verbatim)?.span;
             Some((rust_loop.form.uses.iter().find(|used| span.encloses(used.span))?, span))
         };
-        let Some(uses) = reduction.accesses.iter().map(use_at).collect::<Option<Vec<_>>>() else {
+        let is_handed_on = |(used, span): &(&VariableUse, Span)| {
+            used.is_reference && used.span == *span && !used.is_receiver
+        };
+        let uses = reduction.accesses.iter().map(use_at).collect::<Option<Vec<_>>>();
+        let Some(uses) = uses.filter(|all| !all.iter().any(is_handed_on)) else {
             return refuse(format!(
                 "{name} is updated by a function or through a reference, so a thread cannot be given its own"
             ));
@@ -52,7 +56,7 @@ impl ClosureDraft<'_> {
         let local = if is_name && !is_read && &*first.root != "self" && !self.hides(&first.root) {
             first.root.to_string()
         } else {
-            self.fresh_name(last_word(&first.path))
+            self.name_after(&first.path, "")
         };
         // The share is a Vec, whose length cannot be read while it is indexed for writing.
         if is_array && !is_read {
@@ -88,9 +92,9 @@ impl ClosureDraft<'_> {
 
     /// The names for one thread's shares, and the statements that add them to the totals.
     pub fn merges(&mut self) -> (String, Vec<String>) {
-        let wanted: Vec<String> =
-            self.shares.iter().map(|share| format!("{}_part", share.local)).collect();
-        let parts: Vec<String> = wanted.iter().map(|name| self.fresh_name(name)).collect();
+        let name =
+            |share: &Share| self.rust_loop.name_after(&share.local, "_part", &mut self.names);
+        let parts: Vec<String> = self.shares.iter().map(name).collect();
         let statements = self.shares.iter().zip(&parts).map(|(share, part)| match share.is_array {
             true => {
                 let merge = self.rust_loop.braced(&[share.combiner.merge(

@@ -34,7 +34,7 @@ pub(super) fn rewrite(rust_loop: &RustLoop, terminal: &Terminal) -> Result<NewTe
         return Ok(NewText {
             span: Span::new(target.start, link.span.end),
             text,
-            elsewhere: Vec::new(),
+            ..NewText::default()
         });
     }
     if ENDING_EARLY.contains(&&*link.name) && rust_loop.is_endless(rust_loop.chain) {
@@ -54,7 +54,7 @@ pub(super) fn rewrite(rust_loop: &RustLoop, terminal: &Terminal) -> Result<NewTe
     Ok(NewText {
         span: rust_loop.form.whole,
         text: rust_loop.lay_out("", &pipeline),
-        elsewhere: Vec::new(),
+        ..NewText::default()
     })
 }
 

@@ -37,6 +37,7 @@ impl<'a> Lowerer<'a> {
         let is_shared =
             takes_code && (self.mentions.mutations() != mutations || has_effects(&passing));
         self.ir.append(passing);
+        self.infer_key(item, &parameters);
         self.call_back(item, &parameters, &result, node);
         self.note_taken(item, &parameters, &returned(self.inference.resolve(&result)), node);
         // The caller now owns the result, and may drop it.
@@ -67,6 +68,16 @@ impl<'a> Lowerer<'a> {
             self.members(parameters.first(), result, node)
         } else {
             result
+        }
+    }
+
+    /// An integer by which a map or a set is searched has the type of its integer keys.
+    fn infer_key(&mut self, model: &ItemData, parameters: &[Ty]) {
+        if let ([owner, sought], true) = (parameters, model.used_traits().contains(&"Borrow")) {
+            let [owner, sought] = [owner, sought].map(|ty| self.inference.resolve(ty).peeled());
+            if sought.is_int() {
+                self.inference.unify(&owner.arg(0), &sought);
+            }
         }
     }
 

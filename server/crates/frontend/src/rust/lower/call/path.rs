@@ -32,6 +32,7 @@ impl<'a> Lowerer<'a> {
             return self.call_functions(&functions, None, arguments, node);
         }
         if let Some(constructor) = self.constructor(path) {
+            self.apply_type_arguments(constructor.0, path, node);
             let names = (0..).map(|index: usize| index.to_string());
             return self.construct(constructor, names.zip(arguments).collect(), node);
         }

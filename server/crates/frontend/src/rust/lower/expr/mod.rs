@@ -130,6 +130,12 @@ impl<'a> Lowerer<'a> {
                 }
             }
             self.ir.append(block);
+            if self.inference.is_first_pass()
+                && self.loops.depth() > 0
+                && self.type_of(&value).is_unknown()
+            {
+                self.notes.add_open_operand(node.span);
+            }
             values.push((value, node));
         }
         values.into_iter().map(|(value, _)| value).collect()

@@ -154,7 +154,8 @@ impl<'a> Lowerer<'a> {
         if op == BinaryOp::Multiply && ty.is_int() && node.kind == Syntax::BinaryExpr {
             for (factor, side) in [(&left, "left"), (&right, "right")] {
                 let text = node.field(side).filter(|text| is_plain_factor(text));
-                text.inspect(|text| self.notes.add_factor(text.span, ty.clone()));
+                let is_positive = matches!(factor, Expr::Int(1..));
+                text.inspect(|text| self.notes.add_factor(text.span, ty.clone(), is_positive));
                 self.observe(Observed::Factor, factor, text);
             }
         }

@@ -6,7 +6,9 @@ use looplens_ir::{Expr, Linkage, Storage, ValueType, Variable};
 
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::value::{Binding, Env, Lvalue, MADE_ELSEWHERE, Provenance, Val};
-use crate::rust::resolve::{Def, InferKind, ItemData, NamedId, Ty, TyKind, TypeScope, is_standard};
+use crate::rust::resolve::{
+    AdtId, Def, InferKind, ItemData, NamedId, Ty, TyKind, TypeScope, is_standard,
+};
 use crate::rust::syntax::{Ast, Syntax, generic_names};
 
 impl<'a> Lowerer<'a> {
@@ -28,9 +30,7 @@ impl<'a> Lowerer<'a> {
         if let Some((adt, variant)) = self.constructor(node)
             && self.types.fields(adt, variant, &[]).is_empty()
         {
-            let written = node.list("type_arguments").map(|it| self.annotated(Some(it)));
-            let written = Ty::new(TyKind::Adt(adt), written);
-            self.inference.unify(&self.fresh_adt(adt, node), &written);
+            self.apply_type_arguments(adt, node, node);
             return self.construct((adt, variant), Vec::new(), node);
         }
         if defs.iter().all(|def| *def == Def::Unseen)
@@ -54,6 +54,14 @@ impl<'a> Lowerer<'a> {
             Some(Def::Foreign(path)) => Val::unknown(Ty::foreign(path)),
             // Nothing is known of its type, so whatever is done with it is marked there.
             _ => Val::unknown(self.fresh(node, "constant")),
+        }
+    }
+
+    /// Gives the value that `node` constructs the types in `Ok::<T, E>` or `Result::<T, E>::Ok`.
+    pub fn apply_type_arguments(&mut self, adt: AdtId, path: &'a Ast, node: &'a Ast) {
+        let own = path.list("type_arguments").map(|it| self.annotated(Some(it)));
+        for written in [Ty::new(TyKind::Adt(adt), own), self.annotated(path.field("path"))] {
+            self.inference.unify(&self.fresh_adt(adt, node), &written);
         }
     }
 
@@ -114,7 +122,7 @@ impl<'a> Lowerer<'a> {
         }
         if all.iter().any(|other| *other != first) {
             let agreed = all.into_iter().map(|it| it.0).filter(|ty| !ty.is_abstract());
-            let agreed = agreed.reduce(|one, other| if one == other { one } else { Ty::unknown() });
+            let agreed = agreed.reduce(|one, other| shared_part(&one, &other));
             return match is_const {
                 true => Val::unknown(agreed.unwrap_or_else(Ty::unknown)),
                 false => {
@@ -173,6 +181,14 @@ impl<'a> Lowerer<'a> {
         let (_, result) = self.inline(value, env, |this| this.nested(|this| this.expr(value)));
         if let Val::Computed(Expr::Int(known), _) = result { Some(known) } else { None }
     }
+}
+
+/// What two types have in common: `&[_]` for `&[i32]` and `&[i64]`.
+fn shared_part(one: &Ty, other: &Ty) -> Ty {
+    if one.kind != other.kind || one.args.len() != other.args.len() {
+        return Ty::unknown();
+    }
+    Ty::new(one.kind.clone(), one.args.iter().zip(&*other.args).map(|(a, b)| shared_part(a, b)))
 }
 
 /// A constant of a primitive type, such as `u8::MAX` or `f64::EPSILON`.

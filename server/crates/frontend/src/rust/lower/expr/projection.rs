@@ -189,12 +189,16 @@ impl<'a> Lowerer<'a> {
         self.may_panic(node);
         let base = self.peel(base, node);
         let ty = self.type_of(&base);
+        let sought = self.type_of(&index).peeled();
         self.discard(index, node);
         let part = self.part_of(base, node);
         match self.types.standard_name(&ty) {
             Some("HashMap" | "BTreeMap") => {
                 self.call_implicit(&ty.arg(0), &KEY_TRAITS, node);
                 self.unify(&part, &ty.arg(1));
+                if sought.is_int() {
+                    self.inference.unify(&sought, &ty.arg(0));
+                }
             }
             _ if ty.kind == TyKind::Str || self.types.is_named(&ty, "String") => {
                 self.unify(&part, &TyKind::Str.into());

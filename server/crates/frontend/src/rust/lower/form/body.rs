@@ -1,14 +1,16 @@
 //! The parts of a loop's body that a rewrite moves or changes.
 
 use looplens_ir::syntax::rust::{
-    LoopBody, Range, Setter, Total, Try, UpdateStatement, VariableUse,
+    InnerLoop, Let, LoopBody, Setter, Total, Try, TryType, UpdateStatement, VariableUse,
 };
 use looplens_ir::{BodyPart, BodyPartKind, Name};
+use looplens_source::Span;
 
 use super::nest::note_reach;
+use super::uses::terms;
 use super::{ADDED, FormReader, LoopText, STORED, TRIED};
 use crate::rust::resolve::TyKind;
-use crate::rust::syntax::{Ast, Syntax, binder, in_own_code, link};
+use crate::rust::syntax::{Ast, Syntax, binder, in_own_code, is_body_around, link, method_name};
 
 /// The common methods that take their receiver by value, and so leave no temporary behind.
 const CONSUMERS: &str = "map filter filter_map flat_map zip enumerate rev skip take chain copied \
@@ -43,23 +45,38 @@ fn update(statement: &Ast, target: &Ast, operator: &str, value: &Ast) -> UpdateS
     }
 }
 
+/// `joint` joins `node` to what comes before it. What is subtracted stays whole.
+fn add_operands(node: &Ast, joint: char, joints: &[char], operands: &mut Vec<(char, Span)>) {
+    let node = node.unparenthesized();
+    let own = node.field_text("operator").parse().ok().filter(|it| joints.contains(it));
+    match (own, node.field("left").zip(node.field("right"))) {
+        (Some(own), Some((left, right))) if joint != '-' => {
+            add_operands(left, joint, joints, operands);
+            add_operands(right, own, joints, operands);
+        }
+        _ => operands.push((joint, node.span)),
+    }
+}
+
 /// `node` is an assignment in `body`.
 fn total(node: &Ast, body: &Ast) -> Option<Total> {
-    let mut rest = node.of_kind(Syntax::AssignmentExpr)?.field("right")?.unparenthesized();
-    let joints: &[char] = if rest.field_text("operator") == "*" { &['*'] } else { &['+', '-'] };
+    let value = node.of_kind(Syntax::AssignmentExpr)?.field("right")?.unparenthesized();
+    let joints: &[char] = if value.field_text("operator") == "*" { &['*'] } else { &['+', '-'] };
     let mut operands = Vec::new();
-    while let Some(joint) =
-        rest.field_text("operator").parse().ok().filter(|it| joints.contains(it))
-    {
-        operands.push((joint, rest.field("right")?.unparenthesized().span));
-        rest = rest.field("left")?.unparenthesized();
-    }
-    operands.push((joints[0], rest.span));
-    operands.reverse();
+    add_operands(value, joints[0], joints, &mut operands);
     let parent = body.ancestors_of(node).pop().map(|parent| parent.kind);
     let is_statement = matches!(parent, Some(Syntax::ExprStatement | Syntax::Block));
     let target = node.field("left")?.span;
     (operands.len() > 1).then_some(Total { whole: node.span, target, operands, is_statement })
+}
+
+fn plain_let(statement: &Ast, block: &Ast) -> Option<Let> {
+    let name = statement.of_kind(Syntax::LetDeclaration)?.field("pattern")?;
+    let mut summands = Vec::new();
+    terms(statement.field("value")?, &mut summands);
+    let scope = Span::new(statement.span.end, block.span.end);
+    let is_plain = name.kind == Syntax::Identifier && !statement.is_mut();
+    is_plain.then_some(Let { name: name.span, scope, terms: summands })
 }
 
 /// The result of the call is not moved on, and so lives until its statement ends.
@@ -78,7 +95,7 @@ fn skips<'a>(node: &Ast, body: &'a Ast) -> Vec<&'a Ast> {
     }
     let is_ours = |jump: &&Ast| match jump.label() {
         Some(_) => jump.label() == node.label(),
-        None => !body.ancestors_of(jump).into_iter().any(Ast::is_loop),
+        None => !body.ancestors_of(jump).into_iter().any(|it| is_body_around(it, jump)),
     };
     in_own_code(body, Syntax::ContinueExpr).into_iter().filter(is_ours).collect()
 }
@@ -87,17 +104,24 @@ impl<'a> FormReader<'a, '_> {
     /// `node` is a `for` loop or a closure.
     pub fn body_form(&self, node: &'a Ast, uses: &mut [VariableUse]) -> Option<LoopBody> {
         let (pattern, body) = pattern_and_body(node)?;
-        let mut declared = Vec::new();
+        let (mut declared, mut words, mut lets) = (Vec::new(), Vec::new(), Vec::new());
         body.walk(&mut |part| {
+            words.extend(part.names().map(|name| (name.into(), part.span)));
+            lets.extend(part.named().filter_map(|it| plain_let(it, part)));
             let item_name = part.field("name").filter(|_| part.is_item());
             add_identifiers(item_name.or(binder(part)), &mut declared);
         });
-        let (loops, nest): (Vec<&Ast>, Vec<Range>) = self.nest(body, pattern).into_iter().unzip();
+        let (loops, nest): (Vec<&Ast>, Vec<InnerLoop>) =
+            self.nest(body, pattern).into_iter().unzip();
         note_reach(uses, body, &loops);
         let (skips, has_braces) = (skips(node, body), body.kind == Syntax::Block);
         let last = if has_braces { body.parts().next_back() } else { Some(body) };
-        let is_open =
-            |last: &&Ast| has_braces && !last.has_token(";") && last.kind != Syntax::ExprStatement;
+        let is_open = |last: &&Ast| {
+            has_braces
+                && !last.is_item()
+                && !last.has_token(";")
+                && last.kind != Syntax::ExprStatement
+        };
         // An attribute may switch the last statement off, and would stay with whatever replaced it.
         let has_attribute = body.attributed().pop().is_some_and(|(_, it)| !it.is_empty());
         let replaceable = last.filter(|_| !has_attribute);
@@ -114,11 +138,14 @@ impl<'a> FormReader<'a, '_> {
             pattern: pattern.span,
             binds_name: pattern.kind == Syntax::Identifier,
             declared,
+            words,
+            lets,
+            has_open_type: self.has_open_type(body),
             span: body.span,
             has_braces,
             skips: skips.iter().map(|skip| skip.span).collect(),
             tries: tries.map(|node| Try { span: node.span, is_send: is_send(node) }).collect(),
-            try_type: self.try_type().map(Into::into),
+            try_type: self.try_type(),
             last: replaceable.and_then(|it| self.update(it)).filter(is_unskipped).map(in_body),
             setter: replaceable
                 .and_then(|last| self.setter(last))
@@ -149,11 +176,9 @@ impl<'a> FormReader<'a, '_> {
                 statement.of_kind(Syntax::LetDeclaration).and_then(binder),
                 &mut declares,
             );
-            // A format string can use a name too.
             let uses = |name: &str| {
-                statement.any(&mut |part| match part.kind {
-                    Syntax::StringLiteral => part.text().contains(&format!("{{{name}")),
-                    _ => part.is_identifier() && part.text() == name,
+                statement.any(&mut |part| {
+                    part.is_identifier() && part.text() == name || part.names().any(|it| it == name)
                 })
             };
             BodyPart::push(&mut parts, self.env.site(self.items, statement), kind, declares, uses);
@@ -178,7 +203,20 @@ impl<'a> FormReader<'a, '_> {
         })
     }
 
-    fn try_type(&self) -> Option<String> {
+    fn has_open_type(&self, body: &Ast) -> bool {
+        body.any(
+            &mut |call| match call.of_kind(Syntax::CallExpr).map(|it| method_name(it).text()) {
+                Some("push") => {
+                    call.list("arguments").any(|it| self.notes.open_operands.contains(&it.span))
+                }
+                // Lowering gives these the type of their items, which the compiler does not.
+                Some("sum" | "product") => call.turbofish().next().is_none(),
+                _ => false,
+            },
+        )
+    }
+
+    fn try_type(&self) -> Option<TryType> {
         let declared = self.function().field("return_type")?;
         let value = declared.list("type_arguments").next().filter(|_| self.env.exit.is_none())?;
         let result = self.inference.resolve(&self.env.result);
@@ -190,7 +228,15 @@ impl<'a> FormReader<'a, '_> {
         let (text, whole) = (declared.file_text(), declared.span);
         let (before, after) =
             (&text[whole.start..value.span.start], &text[value.span.end..whole.end]);
-        is_send.then(|| format!("{before}_{after}"))
+        let success = match self.types.standard_name(&result)? {
+            "Option" => "Some",
+            "Result" => "Ok",
+            _ => return None,
+        };
+        // An alias may take its arguments in any order.
+        let is_value = self.types.ty(Some(value), &self.env.scope) == result.arg(0);
+        let spelling = format!("{before}_{after}").into();
+        (is_send && is_value).then_some(TryType { spelling, success })
     }
 
     fn setter(&self, statement: &'a Ast) -> Option<Setter> {

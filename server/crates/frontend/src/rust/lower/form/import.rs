@@ -1,15 +1,38 @@
-//! Finds the line on which `use rayon::prelude::*;` belongs.
+//! Finds the line on which `use rayon::prelude::*;` belongs, and that for an `allow`.
 
 use looplens_ir::syntax::rust::Import;
 
+use super::FormReader;
 use crate::rust::resolve::is_standard;
 use crate::rust::syntax::{Ast, Syntax};
 
 /// An item, with the attributes before it.
 type Attributed<'a> = (&'a Ast, Vec<&'a Ast>);
 
+impl FormReader<'_, '_> {
+    pub fn import(&self) -> Option<Import> {
+        let (module, function) = (self.env.scope.module, &self.items[self.env.function]);
+        let text = self.items.module_text(module).filter(|_| !self.items.sees_rayon(module))?;
+        let is_switched = function.is_configured || function.attribute("test").is_some();
+        Some(Import { may_be_unused: is_switched && self.denies_unused(), ..import_place(text)? })
+    }
+
+    pub fn lint_place(&self) -> Option<Import> {
+        self.denies_unused().then(|| before(self.function()))
+    }
+
+    fn denies_unused(&self) -> bool {
+        let own = self.items[self.env.function].attributes.iter().copied();
+        let around = self.items.inner_attributes(self.env.scope.module);
+        let names = |attribute: &Ast, word: &str| attribute.text().contains(word);
+        let all = Vec::from_iter(own.chain(around));
+        all.iter().any(|it| names(it, "deny(") && (names(it, "warnings") || names(it, "unused")))
+            && !all.iter().any(|it| it.text() == "allow(unused)")
+    }
+}
+
 /// Among the first run of imports where rustfmt would sort it, or else before the first item.
-pub fn import_place(module: &Ast) -> Option<Import> {
+fn import_place(module: &Ast) -> Option<Import> {
     let (text, items) = (module.file_text(), module.attributed());
     let imports = first_paragraph(&items);
     let sorts_later = |(node, _): &&&Attributed| {
@@ -22,12 +45,16 @@ pub fn import_place(module: &Ast) -> Option<Import> {
         (None, Some((last, _))) => (*last, last.span.end + text[last.span.end..].find('\n')? + 1),
         (None, None) => items.iter().find(|it| !is_header(it.0)).map(|it| (it.0, start_of(it)))?,
     };
-    let line = &text[line_start(text, anchor.span.start)..];
-    let indentation = &line[..line.len() - line.trim_start_matches([' ', '\t']).len()];
     // A module written on one line has no line of its own to begin.
     let is_inline = offset <= module.span.start && module.kind != Syntax::SourceFile;
     let offset = if is_inline { module.span.start + 1 } else { offset };
-    Some(Import { offset, indentation: indentation.into(), stands_alone: imports.is_empty() })
+    Some(Import { offset, stands_alone: imports.is_empty(), ..before(anchor) })
+}
+
+fn before(node: &Ast) -> Import {
+    let line = &node.file_text()[line_start(node.file_text(), node.span.start)..];
+    let indentation = line[..line.len() - line.trim_start_matches([' ', '\t']).len()].into();
+    Import { offset: node.span.start, indentation, stands_alone: false, may_be_unused: false }
 }
 
 /// The first imports from other crates, or else the first imports, up to a blank line.

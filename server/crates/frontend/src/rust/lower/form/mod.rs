@@ -11,7 +11,7 @@ mod uses;
 
 use std::collections::BTreeSet;
 
-use looplens_ir::syntax::rust::{Import, LoopForm, Terminal, TypeShape};
+use looplens_ir::syntax::rust::{Factor, LoopForm, Terminal, TypeShape};
 use looplens_ir::{Name, Surroundings};
 use looplens_source::Span;
 
@@ -20,8 +20,7 @@ use super::value::{ChainText, Env, Iter, Val};
 use crate::rust::resolve::{
     AutoTrait, InferKind, Inference, ItemIndex, Mark, ThreadSafety, Ty, TypeResolver,
 };
-use crate::rust::syntax::{Ast, Syntax, const_parameters, link};
-use import::import_place;
+use crate::rust::syntax::{Ast, Syntax, link};
 pub use notes::FormNotes;
 
 /// The roles of the inference variables by which lowering tells the form a type: that of the
@@ -31,6 +30,10 @@ pub const TRIED: &str = "tried";
 pub const ADDED: &str = "added";
 pub const STORED: &str = "stored";
 pub const HANDED: &str = "handed";
+
+/// Those of the standard traits that `&mut T` has too.
+const METHODS_OF_REFERENCES: &str = "min max clamp cmp partial_cmp eq ne lt le gt ge into try_into \
+    into_iter borrow borrow_mut deref deref_mut type_id";
 
 /// The text of a loop.
 pub struct LoopText<'a, 's> {
@@ -82,7 +85,14 @@ impl<'a> FormReader<'a, '_> {
         let mut outer: Vec<&PathMention> = self.mentions[start.first_mention..].iter().collect();
         outer.retain(|mention| mention.binding.serial <= start.last_binding);
         let mut uses = self.uses(&outer, node.span);
-        let (safety, culprit) = self.thread_safety(&outer, text.iter, handed);
+        let earlier = self.mentions[..start.first_mention].iter();
+        let header = Vec::from_iter(earlier.filter(|it| node.span.encloses(it.node.span)));
+        // A closure may come to compute the start of a `fold`.
+        let starts = terminal.iter().flat_map(|it| &it.accumulators);
+        let is_start =
+            |it: &&&PathMention| starts.clone().any(|start| start.initial.encloses(it.node.span));
+        let captured = Vec::from_iter(outer.iter().chain(header.iter().filter(is_start)).copied());
+        let (safety, culprit) = self.thread_safety(&captured, text.iter, handed);
         let is_hidden_change = |it: &&&PathMention| it.mutates && !node.span.encloses(it.node.span);
         let obstacle = match (self.surrounding_obstacle(node), &safety) {
             (Some(obstacle), _) => Some(obstacle.to_owned()),
@@ -103,6 +113,7 @@ impl<'a> FormReader<'a, '_> {
             terminal,
             body: text.body.and_then(|body| self.body_form(body, &mut uses)),
             uses,
+            header_uses: header.iter().map(|it| self.describe(it, node.span)).collect(),
             obstacle: obstacle.map(Name::from),
             is_constant_code: self.is_constant_code(node),
             doubt: (safety == ThreadSafety::Unknown).then(|| culprit.into()),
@@ -113,30 +124,28 @@ impl<'a> FormReader<'a, '_> {
             has_multiline_string: node.any(&mut |it| it.is_string() && it.text().contains('\n')),
             is_statement: matches!(parent, Some(Syntax::ExprStatement | Syntax::Block)),
             splits_captures: self.items.edition() >= 2021,
-            const_parameters: self.const_parameters(),
-            non_usize_factors: self.non_usize_factors(node.span),
+            reference_methods: self.reference_methods(node),
+            lint_place: self.lint_place(),
+            factors: self.factors(node.span),
         }
     }
 
-    fn non_usize_factors(&self, whole: Span) -> Vec<Span> {
-        let is_other = |ty| matches!(self.shape(ty), TypeShape::Int(Some(it)) if &*it != "usize");
-        let factors = self.notes.factors.iter();
-        factors.filter(|(span, ty)| whole.encloses(*span) && is_other(ty)).map(|it| it.0).collect()
+    fn reference_methods(&self, node: &Ast) -> Vec<Name> {
+        let mut names = BTreeSet::new();
+        node.walk(&mut |part| names.extend(part.callee().map(|it| it.field_text("field"))));
+        let is_standard = |name: &str| METHODS_OF_REFERENCES.split(' ').any(|it| it == name);
+        names.retain(|name| is_standard(name) || self.items.is_method_of_references(name));
+        names.into_iter().map(Name::from).collect()
     }
 
-    fn const_parameters(&self) -> Vec<Name> {
-        let owner = self.items[self.env.function].owner.map(|id| self.items[id].node);
-        owner
-            .into_iter()
-            .chain([self.function()])
-            .flat_map(const_parameters)
-            .map(Name::from)
-            .collect()
-    }
-
-    fn import(&self) -> Option<Import> {
-        let module = self.env.scope.module;
-        import_place(self.items.module_text(module).filter(|_| !self.items.sees_rayon(module))?)
+    fn factors(&self, whole: Span) -> Vec<Factor> {
+        let inside = self.notes.factors.iter().filter(|it| whole.encloses(it.0));
+        let described = inside.map(|(span, ty, is_positive)| Factor {
+            span: *span,
+            needs_cast: matches!(self.shape(ty), TypeShape::Int(Some(it)) if &*it != "usize"),
+            is_positive: *is_positive,
+        });
+        described.collect()
     }
 
     fn function(&self) -> &'a Ast {
@@ -155,6 +164,9 @@ impl<'a> FormReader<'a, '_> {
 /// Sorted, and each once.
 fn identifiers(function: &Ast) -> Vec<Name> {
     let mut names = BTreeSet::new();
-    function.walk(&mut |part| names.extend(part.of_kind(Syntax::Identifier).map(Ast::text)));
+    function.walk(&mut |part| {
+        let field = part.of_kind(Syntax::ShorthandFieldIdentifier);
+        names.extend(part.names().chain(field.map(Ast::text)));
+    });
     names.into_iter().map(Name::from).collect()
 }

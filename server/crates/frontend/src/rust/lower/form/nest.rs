@@ -1,12 +1,12 @@
 //! The loops that are nested perfectly in a body, and how many of them must run to reach a use.
 
 use looplens_ir::Name;
-use looplens_ir::syntax::rust::{Range, RangeBound, VariableUse};
+use looplens_ir::syntax::rust::{InnerLoop, Range, RangeBound, VariableUse};
 use looplens_source::Span;
 use rustc_hash::FxHashSet;
 
 use super::FormReader;
-use crate::rust::syntax::{Ast, Syntax, has_jump, is_repeatable};
+use crate::rust::syntax::{Ast, Syntax, bare_bound, has_jump, is_repeatable};
 
 /// Says of each path that the loop changes how deep in the nest its subscripts are certain to run.
 pub fn note_reach(uses: &mut [VariableUse], body: &Ast, loops: &[&Ast]) {
@@ -32,11 +32,15 @@ fn reaches(node: &Ast, spans: &[Span], nest: &[&Ast]) -> bool {
     match node.kind {
         _ if spans.contains(&node.span) => true,
         Syntax::Block => {
-            let settle = |statement| match through(Some(statement)) {
+            let settle = |(statement, attributes): (&Ast, Vec<&Ast>)| match !attributes
+                .iter()
+                .any(|it| it.is_condition())
+                && through(Some(statement))
+            {
                 true => Some(true),
                 false => has_jump(statement).then_some(false),
             };
-            node.parts().find_map(settle).unwrap_or(false)
+            node.attributed().into_iter().find_map(settle).unwrap_or(false)
         }
         Syntax::IfExpr => {
             through(node.field("condition"))
@@ -77,7 +81,7 @@ fn after_lets<'a>(block: &'a Ast, patterns: &mut Vec<&'a Ast>) -> Option<&'a Ast
 impl<'a> FormReader<'a, '_> {
     /// The loops over ranges that are each the whole body of the one before, and whose bounds name
     /// nothing that the loops bind.
-    pub fn nest(&self, body: &'a Ast, pattern: &'a Ast) -> Vec<(&'a Ast, Range)> {
+    pub fn nest(&self, body: &'a Ast, pattern: &'a Ast) -> Vec<(&'a Ast, InnerLoop)> {
         let mut bound = vec![pattern];
         let mut nest = Vec::new();
         let mut inner = after_lets(body, &mut bound);
@@ -95,15 +99,17 @@ impl<'a> FormReader<'a, '_> {
                 });
             let operand = |node: &Ast| {
                 let constant = self.notes.constants.get(&node.key()).copied();
-                RangeBound { span: node.span, constant, is_repeatable: true }
+                RangeBound { span: bare_bound(node).span, constant, is_repeatable: true }
             };
             let [start, end] = &range.parts().map(operand).collect::<Vec<_>>()[..] else { break };
             if !is_plain && (start.constant.is_none() || end.constant.is_none()) {
                 break;
             }
             let (start, end, inclusive) = (start.clone(), end.clone(), range.has_token("..="));
-            nest.push((repeated, Range { start, end, inclusive, integer: None }));
-            bound.extend(repeated.field("pattern"));
+            let Some(pattern) = repeated.field("pattern") else { break };
+            let range = Range { start, end, inclusive, integer: None };
+            nest.push((repeated, InnerLoop { pattern: pattern.span, range }));
+            bound.push(pattern);
             inner = repeated.field("body").and_then(|body| after_lets(body, &mut bound));
         }
         nest

@@ -11,13 +11,20 @@ pub struct FormNotes {
     loops: FxHashSet<Span>,
     /// The bounds of ranges that are constants, by node.
     pub(super) constants: FxHashMap<usize, i128>,
-    /// The factors of products of integers, with their types.
-    pub(super) factors: Vec<(Span, Ty)>,
+    /// The factors of products of integers, with their types, and whether each is a constant above 0.
+    pub(super) factors: Vec<(Span, Ty, bool)>,
+    /// The operands whose type only their use tells.
+    pub(super) open_operands: FxHashSet<Span>,
     /// Where each `static mut` is named.
     pub(super) static_muts: Vec<Span>,
 }
 
 impl FormNotes {
+    /// Only the first pass can tell which types are open.
+    pub fn for_next_pass(&mut self) -> Self {
+        Self { open_operands: std::mem::take(&mut self.open_operands), ..Self::default() }
+    }
+
     /// Says whether the loop is new.
     pub fn add_loop(&mut self, span: Span) -> bool {
         self.loops.insert(span)
@@ -31,8 +38,12 @@ impl FormNotes {
         self.constants.insert(bound.key(), value);
     }
 
-    pub fn add_factor(&mut self, span: Span, ty: Ty) {
-        self.factors.push((span, ty));
+    pub fn add_factor(&mut self, span: Span, ty: Ty, is_positive: bool) {
+        self.factors.push((span, ty, is_positive));
+    }
+
+    pub fn add_open_operand(&mut self, span: Span) {
+        self.open_operands.insert(span);
     }
 
     pub fn add_static_mut(&mut self, span: Span) {

@@ -4,7 +4,7 @@ use super::FormReader;
 use crate::rust::lower::state::PathMention;
 use crate::rust::lower::value::Iter;
 use crate::rust::resolve::{AutoTrait, ThreadSafety, Ty};
-use crate::rust::syntax::{Ast, Syntax, in_own_code};
+use crate::rust::syntax::{Ast, Syntax, in_own_code, is_body_around};
 
 impl<'a> FormReader<'a, '_> {
     pub fn is_constant_code(&self, node: &Ast) -> bool {
@@ -54,6 +54,13 @@ impl<'a> FormReader<'a, '_> {
         };
         for mention in mentions {
             let name = || mention.node.summary();
+            // A `move` closure takes no field from behind a pointer, but the pointer itself.
+            let whole = mention.binding.value.ty(self.types, self.inference);
+            let is_moved =
+                || self.function().ancestors_of(mention.node).iter().any(|it| it.has_token("move"));
+            if self.types.deref_type(&whole).is_some() && is_moved() {
+                check(&whole, AutoTrait::Sync, &|| mention.binding.name.text().into());
+            }
             match &mention.captured {
                 _ if mention.mutates => check(&mention.ty, AutoTrait::Send, &name),
                 captured => check(captured.as_ref().unwrap_or(&mention.ty), AutoTrait::Sync, &name),
@@ -79,8 +86,9 @@ fn has_exit(repeated: &Ast) -> bool {
         return false;
     };
     let leaves = |jump: &&Ast| {
-        let is_target =
-            |outer: &Ast| jump.label().map_or(outer.is_loop(), |it| outer.label() == Some(it));
+        let is_target = |outer: &Ast| {
+            jump.label().map_or(is_body_around(outer, jump), |it| outer.label() == Some(it))
+        };
         let is_own_continue = jump.kind == Syntax::ContinueExpr && is_target(repeated);
         !is_own_continue && !body.ancestors_of(jump).into_iter().any(is_target)
     };

@@ -30,7 +30,9 @@ impl<'a> FormReader<'a, '_> {
         });
         let is_counted =
             iter.is_some_and(|iter| iter.is_exact() && !iter.any(&mut |it| is_uncounted(it)));
+        let item = iter.map(|it| self.inference.resolve(&it.item)).filter(|it| !it.is_unknown());
         Terminal {
+            takes_references: item.map(|it| it.is_reference()),
             result_bytes: self.types.footprint(&ty).0,
             is_alike,
             grows_table: is_collected

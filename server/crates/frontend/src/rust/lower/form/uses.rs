@@ -11,7 +11,7 @@ use crate::rust::lower::value::{Binding, Lvalue, Val};
 use crate::rust::resolve::{Ty, TyKind};
 use crate::rust::syntax::{Ast, Syntax};
 
-fn terms(sum: &Ast, found: &mut Vec<Span>) {
+pub fn terms(sum: &Ast, found: &mut Vec<Span>) {
     match (sum.field("left"), sum.field("right")) {
         (Some(left), Some(right)) if sum.field_text("operator") == "+" => {
             terms(left, found);
@@ -28,6 +28,10 @@ fn is_zeros(value: &Ast) -> bool {
         Some(list) => list.field("length").and(list.first()).is_some_and(is_zeros),
         None => value.kind == Syntax::IntegerLiteral && Ty::suffix_of(value.text()).1 == "0",
     }
+}
+
+fn repeats(node: &Ast) -> bool {
+    node.is_loop() || node.kind == Syntax::ClosureExpr
 }
 
 fn is_receiver(node: &Ast, parent: Option<&&Ast>) -> bool {
@@ -88,7 +92,7 @@ impl<'a> FormReader<'a, '_> {
         }
     }
 
-    fn describe(&self, mention: &PathMention<'a>, whole: Span) -> VariableUse {
+    pub fn describe(&self, mention: &PathMention<'a>, whole: Span) -> VariableUse {
         let function = self.function();
         let ancestors = function.ancestors_of(mention.node);
         let mut parents = ancestors.iter().rev();
@@ -111,6 +115,11 @@ impl<'a> FormReader<'a, '_> {
             is_behind_deref: mention.is_behind_deref,
             mutates: mention.mutates,
             is_assigned: assigned.is_some_and(|left| left.span.encloses(mention.node.span)),
+            is_repeated: ancestors
+                .iter()
+                .filter(|it| whole.encloses(it.span) && repeats(it))
+                .count()
+                > 1,
             is_in_move_closure: ancestors.iter().any(moves),
             is_receiver: is_receiver(mention.node, parent),
             is_shorthand: parent.is_some_and(|it| it.kind == Syntax::ShorthandFieldInitializer),
@@ -132,16 +141,13 @@ impl<'a> FormReader<'a, '_> {
         let value = statement.field("value");
         let block = ancestors.iter().rev().find(|node| node.kind == Syntax::Block)?;
         let name = binding.name.text();
-        let is_named_in = |node: &Ast| {
-            node.kind == Syntax::Identifier && node.text() == name
-                || node.kind == Syntax::StringContent && node.text().contains(&format!("{{{name}"))
-        };
+        let is_named_in = |node: &Ast| node.names().any(|it| it == name);
         let is_outside =
             |node: &Ast| node.span.start >= statement.span.end && !whole.encloses(node.span);
         // What follows the loop comes before it too, if another loop or a closure is round both.
         let mut last_before = whole.start;
         block.walk(&mut |node| {
-            if (node.is_loop() || node.kind == Syntax::ClosureExpr) && node.span.encloses(whole) {
+            if repeats(node) && node.span.encloses(whole) {
                 last_before = last_before.max(node.span.end);
             }
         });
@@ -167,23 +173,28 @@ impl<'a> FormReader<'a, '_> {
         let arguments = value.field("arguments").filter(|_| value.field_text("macro") == "vec")?;
         let length = arguments.field("length")?;
         let is_fixed = |part: &Ast| match part.kind {
-            Syntax::Identifier => self.env.bindings.find(part.text()).is_none_or(|binding| {
-                binding.name.span.start < value.span.start && !binding.value.is_mutable()
-            }),
+            Syntax::Identifier => match self.env.bindings.find(part.text()) {
+                Some(it) => it.name.span.start < value.span.start && !it.value.is_mutable(),
+                None => !block.named().any(|statement| {
+                    !statement.is_item()
+                        && statement
+                            .any(&mut |it| it.is_item() && it.field_text("name") == part.text())
+                }),
+            },
             Syntax::CallExpr | Syntax::FieldExpr | Syntax::IndexExpr | Syntax::UnaryExpr => false,
             _ => true,
         };
         let is_resized = self.mentions.iter().any(|mention| {
             mention.binding.name.text() == name && mention.mutates && mention.subscript.is_none()
         });
-        let repeats = |node: &&Ast| node.is_loop() || node.kind == Syntax::ClosureExpr;
         let last = self.mentions.last()?.node;
         // A change further down comes before this loop too, if another loop is round both.
-        let is_repeated = block.ancestors_of(last).into_iter().filter(repeats).any(|outer| {
-            outer.any(&mut |node| {
-                node.named().any(|child| child.text() == name) && node.kind != Syntax::IndexExpr
-            })
-        });
+        let is_repeated =
+            block.ancestors_of(last).into_iter().filter(|it| repeats(it)).any(|outer| {
+                outer.any(&mut |node| {
+                    node.named().any(|child| child.text() == name) && node.kind != Syntax::IndexExpr
+                })
+            });
         (!length.any(&mut |part| !is_fixed(part)) && !is_resized && !is_repeated)
             .then(|| length.text().into())
     }

@@ -159,6 +159,7 @@ impl<'a> Lowerer<'a> {
             result,
             accumulators: Vec::new(),
             extended: None,
+            takes_references: None,
             result_bytes: 0,
             is_alike: false,
             grows_table: false,

@@ -10,7 +10,7 @@ use crate::rust::lower::value::{
     ChainText, Iter, IterKind, MADE_ELSEWHERE, MethodCall, SliceView, Val, add, aggregate, no_chain,
 };
 use crate::rust::resolve::{Mark, Ty, TyKind};
-use crate::rust::syntax::{Ast, Syntax, is_repeatable, link};
+use crate::rust::syntax::{Ast, Syntax, bare_bound, is_repeatable, link};
 
 const PIECES: [&str; 5] = ["chunks", "chunks_mut", "chunks_exact", "chunks_exact_mut", "windows"];
 
@@ -39,8 +39,11 @@ impl<'a> Lowerer<'a> {
             let (written, _) = self.scalar(value, part);
             let constant = if let Expr::Int(known) = written { Some(known) } else { None };
             constant.inspect(|known| self.notes.add_constant(part, *known));
-            let operand =
-                RangeBound { span: part.span, constant, is_repeatable: is_repeatable(part) };
+            let operand = RangeBound {
+                span: bare_bound(part).span,
+                constant,
+                is_repeatable: is_repeatable(part),
+            };
             bounds[usize::from(part.span.start > operator)] = Some((written, operand));
         }
         let item = self.inference.resolve(&item);

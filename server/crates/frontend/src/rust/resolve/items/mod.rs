@@ -14,7 +14,7 @@ use std::path::PathBuf;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::rust::syntax::{Ast, Syntax};
+use crate::rust::syntax::{Ast, Syntax, generic_names};
 use attributes::{ActiveAttribute, Rewriter};
 pub use crates::{crate_of, is_ordinary, is_standard};
 pub use library::Mark;
@@ -229,6 +229,18 @@ impl<'a> ItemIndex<'a> {
         self.methods.get(name).map_or(&[], Vec::as_slice)
     }
 
+    /// One of the crate's traits has this method, and is implemented for a reference or for any type.
+    pub fn is_method_of_references(&self, name: &str) -> bool {
+        let functions = self.methods(name).iter().map(|id| &self[*id]).filter(|it| !it.is_model);
+        let traits = functions.filter_map(|it| self.owner_of(it)).flat_map(|it| &it.traits);
+        let owners = traits.filter_map(|it| self.implementations.get(it)).flatten();
+        owners.map(|id| self[*id].node).any(|node| {
+            node.field("type").is_some_and(|ty| {
+                ty.kind == Syntax::ReferenceType || generic_names(node).any(|it| it == ty.text())
+            })
+        })
+    }
+
     /// The constants and types of this name in all `impl` blocks and traits.
     pub fn associated(&self, name: &str) -> &[NamedId] {
         self.associated.get(name).map_or(&[], Vec::as_slice)
@@ -251,6 +263,12 @@ impl<'a> ItemIndex<'a> {
     pub fn is_no_std(&self, module: ModuleId) -> bool {
         let mut items = self.root_of(module).node.into_iter().flat_map(Ast::named);
         items.any(|it| it.kind == Syntax::InnerAttributeItem && it.text().contains("no_std"))
+    }
+
+    /// The attributes at the top of the module and of those around it.
+    pub fn inner_attributes(&self, module: ModuleId) -> impl Iterator<Item = &'a Ast> {
+        let around = std::iter::successors(Some(module), |id| self.modules[*id].parent);
+        around.filter_map(|id| self.modules[id].node).flat_map(Ast::inner_attributes)
     }
 
     /// The module is `outer`, or lies somewhere in it.

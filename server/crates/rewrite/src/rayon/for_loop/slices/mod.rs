@@ -5,13 +5,14 @@ mod output;
 mod piece;
 
 use looplens_ir::syntax::rust::VariableUse;
+use looplens_source::Span;
 
 use self::counter_range::CounterRange;
-use self::output::{Subscripting, WrittenArray};
+use self::output::{Dropped, Subscripting, WrittenArray};
 use super::captures::leading_path;
 use super::draft::ClosureDraft;
 use crate::fix::{Refusal, refuse};
-use crate::rayon::code::{last_word, overlap, range_of_usize, variables, words};
+use crate::rayon::code::{overlap, range_of_usize, variables};
 
 /// Sets the draft's pipeline. It changes nothing if it fails.
 pub(super) fn divide(draft: &mut ClosureDraft, wants_positions: bool) -> Result<(), Refusal> {
@@ -43,16 +44,16 @@ pub(super) fn divide(draft: &mut ClosureDraft, wants_positions: bool) -> Result<
 }
 
 fn zip_all(draft: &mut ClosureDraft, outputs: &[WrittenArray], values: &CounterRange) {
-    let names: Vec<String> = outputs
-        .iter()
-        .map(|output| {
-            let kind = if matches!(output.stride, Subscripting::Row(_)) { "row" } else { "item" };
-            let name = draft.fresh_name(&format!("{}_{kind}", last_word(output.variable)));
-            output.redirect(draft, &name, values);
-            name
-        })
-        .collect();
-    let is_counter_used = mentions(draft, &values.counter);
+    let (mut names, mut dropped) = (Vec::new(), Dropped::default());
+    for output in outputs {
+        let kind = if matches!(output.stride, Subscripting::Row(_)) { "_row" } else { "_item" };
+        let name = draft.name_after(output.variable, kind);
+        output.redirect(draft, &name, values, &mut dropped);
+        names.push(name);
+    }
+    mark_unused(draft, &dropped.spans);
+    let is_counter_used =
+        dropped.needs_counter || is_named(draft, &values.counter, draft.body.span, &dropped.spans);
     if !is_counter_used {
         let unused =
             variables(&draft.pattern).find(|(_, word)| *word == values.counter).map(|(at, _)| at);
@@ -77,12 +78,24 @@ fn zip_all(draft: &mut ClosureDraft, outputs: &[WrittenArray], values: &CounterR
     }
 }
 
-/// The body, as it now stands, may name the variable.
-fn mentions(draft: &ClosureDraft, name: &str) -> bool {
-    draft.edited(draft.body.span).lines().any(|line| {
-        let code = line.split("//").next().filter(|_| !line.contains('"')).unwrap_or(line);
-        words(code).any(|(_, word)| word == name)
+/// Some code in the scope, outside the dropped parts, may name the variable.
+fn is_named(draft: &ClosureDraft, name: &str, scope: Span, dropped: &[Span]) -> bool {
+    draft.body.words.iter().any(|(word, span)| {
+        **word == *name && scope.encloses(*span) && !dropped.iter().any(|it| it.encloses(*span))
     })
+}
+
+/// Puts an underscore before each variable that only the dropped subscripts used.
+fn mark_unused(draft: &mut ClosureDraft, dropped: &[Span]) {
+    for declared in &draft.body.lets {
+        let name = draft.rust_loop.text(declared.name);
+        if is_named(draft, &name, declared.scope, &[])
+            && !is_named(draft, &name, declared.scope, dropped)
+        {
+            let unused = draft.fresh_name(&format!("_{}", name.trim_start_matches("r#")));
+            draft.changes.push((declared.name, unused));
+        }
+    }
 }
 
 /// Names before the loop what has a cost, or reads an array that is about to be borrowed.

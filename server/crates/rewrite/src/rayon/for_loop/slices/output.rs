@@ -3,10 +3,13 @@
 use looplens_depend::SliceWidth;
 use looplens_ir::Site;
 use looplens_ir::syntax::rust::{ChainSource, Subscript, TypeShape, VariableUse};
+use looplens_source::Span;
 
 use super::counter_range::CounterRange;
 use crate::fix::{Refusal, refuse};
-use crate::rayon::code::{overlap, plus, same_product, summand, tight, words};
+use crate::rayon::code::{
+    bare, may_fail, names, overlap, plus, same_product, summand, tight, words,
+};
 use crate::rayon::for_loop::draft::ClosureDraft;
 
 pub struct WrittenArray<'a> {
@@ -29,7 +32,22 @@ pub enum Subscripting {
     /// The subscript is the sum of these terms, one of which is the counter.
     Based(Vec<String>),
     /// The subscript stays within a row of this width.
-    Row(String),
+    Row(Width),
+}
+
+#[derive(PartialEq)]
+pub struct Width {
+    pub code: String,
+    /// It is a constant above 0.
+    pub is_positive: bool,
+}
+
+/// The parts of subscripts that the body no longer has.
+#[derive(Default)]
+pub struct Dropped {
+    pub spans: Vec<Span>,
+    /// A subscript has the start of its row taken off.
+    pub needs_counter: bool,
 }
 
 impl<'a> WrittenArray<'a> {
@@ -96,12 +114,42 @@ impl<'a> WrittenArray<'a> {
         terms.reduce(|sum, term| format!("usize::saturating_add({sum}, {term})"))
     }
 
+    /// Each subscript is the start of its row plus this variable.
+    pub fn has_only_column(&self, draft: &ClosureDraft, name: &str, counter: &str) -> bool {
+        let Subscripting::Row(width) = &self.stride else { return false };
+        let (rust_loop, start) = (draft.rust_loop, row_start(counter, &width.code));
+        let is_sum = |terms: &[Span]| {
+            let terms = Vec::from_iter(terms.iter().map(|term| rust_loop.text(*term)));
+            matches!(&terms[..], [a, b] if a == name && same_product(b, &start) || b == name && same_product(a, &start))
+        };
+        let count = |name: &str| draft.body.declared.iter().filter(|it| ***it == *name).count();
+        let is_named_sum = |index: Span| {
+            let name = rust_loop.text(index);
+            let mut lets = draft.body.lets.iter().filter(|it| it.scope.encloses(index));
+            count(&name) == 1 && lets.any(|it| rust_loop.text(it.name) == name && is_sum(&it.terms))
+        };
+        count(name) == 1
+            && self.subscripts.iter().all(|it| is_sum(&it.terms) || is_named_sum(it.index))
+    }
+
     /// Makes the body use the iteration's own element or row.
-    pub fn redirect(&self, draft: &mut ClosureDraft, name: &str, values: &CounterRange) {
+    pub fn redirect(
+        &self,
+        draft: &mut ClosureDraft,
+        name: &str,
+        values: &CounterRange,
+        dropped: &mut Dropped,
+    ) {
         for subscript in &self.subscripts {
+            if !matches!(self.stride, Subscripting::Row(_)) {
+                dropped.spans.push(subscript.index);
+            }
             let access = match &self.stride {
                 Subscripting::Row(width) => {
-                    format!("{name}[{}]", column(draft, subscript, &values.counter, width))
+                    format!(
+                        "{name}[{}]",
+                        column(draft, subscript, &values.counter, &width.code, dropped)
+                    )
                 }
                 _ if draft.rust_loop.would_take_method(subscript.whole) => format!("(*{name})"),
                 _ if subscript.is_receiver => name.to_owned(),
@@ -116,15 +164,14 @@ impl Subscripting {
     /// The fix computes the index for every iteration, and a test may be what keeps it from going
     /// below zero.
     fn holds_for_all(&self, array: &VariableUse, values: &CounterRange) -> bool {
-        let may_fail = |code: &String| code.contains(['-', '/', '%']);
         let is_always_used = array.reached_within.is_some();
         match self {
             Self::Shifted(amount) => match values.start.parse::<i128>() {
                 Ok(start) => start + amount >= 0,
                 Err(_) => is_always_used || *amount >= 0,
             },
-            Self::Based(terms) => is_always_used || !terms.iter().any(may_fail),
-            Self::Row(width) => is_always_used || !may_fail(width),
+            Self::Based(terms) => is_always_used || !terms.iter().any(|term| may_fail(term)),
+            Self::Row(width) => is_always_used || !may_fail(&width.code),
         }
     }
 
@@ -146,24 +193,28 @@ impl Subscripting {
                 if is_based { Some(Self::Based(terms)) } else { offset.map(Self::Shifted) }
             }
             SliceWidth::Row { spellings } if !draft.hides(counter) => {
-                let needs_cast =
-                    |site: &Site| rust_loop.form.non_usize_factors.contains(&site.span);
+                let factor =
+                    |site: &Site| rust_loop.form.factors.iter().find(|it| it.span == site.span);
+                let needs_cast = |site: &Site| factor(site).is_some_and(|it| it.needs_cast);
+                let is_visible = |site: &Site| {
+                    rust_loop.is_outer(site.span, "")
+                        && !names(&rust_loop.text(site.span)).any(|(_, name)| draft.hides(name))
+                };
                 let factors = spellings.iter().find(|factors| {
-                    factors.iter().all(|site| rust_loop.is_outer(site.span, ""))
+                    factors.iter().all(is_visible)
                         && factors.windows(2).all(|it| needs_cast(&it[0]) == needs_cast(&it[1]))
                 })?;
                 let is_other_type = factors.iter().any(needs_cast);
+                let is_positive =
+                    factors.iter().all(|site| factor(site).is_some_and(|it| it.is_positive));
                 let factors: Vec<String> =
                     factors.iter().map(|site| rust_loop.number(site.span)).collect();
                 let width = factors.join(" * ");
                 let counts_usize = values.is_plain_range
                     || !matches!(rust_loop.chain.source, ChainSource::Range(_));
                 let is_usize = counts_usize && !is_other_type && !index.ends_with(") as usize");
-                Some(Self::Row(if is_usize {
-                    width
-                } else {
-                    format!("{} as usize", tight(&width))
-                }))
+                let code = if is_usize { width } else { format!("{} as usize", tight(&width)) };
+                Some(Self::Row(Width { code, is_positive }))
             }
             SliceWidth::Row { .. } => None,
         }
@@ -248,7 +299,7 @@ fn sum(terms: Vec<String>) -> String {
 fn ends_with_array(array: &VariableUse, stride: &Subscripting, end: &str) -> bool {
     let needed = match stride {
         Subscripting::Shifted(0) => end.to_owned(),
-        Subscripting::Row(width) => format!("{} * {width}", tight(end)),
+        Subscripting::Row(width) => format!("{} * {}", tight(end), width.code),
         _ => return false,
     };
     let declared = array.declaration.as_ref().and_then(|declared| declared.length.as_deref());
@@ -257,18 +308,32 @@ fn ends_with_array(array: &VariableUse, stride: &Subscripting, end: &str) -> boo
         || declared.is_some_and(|length| same_product(&needed, length))
 }
 
-/// The subscript without the start of its row.
-fn column(draft: &ClosureDraft, subscript: &Subscript, counter: &str, width: &str) -> String {
-    let start = match width.ends_with(" as usize") {
+fn row_start(counter: &str, width: &str) -> String {
+    match width.ends_with(" as usize") {
         true => format!("{counter} as usize * {width}"),
         false => format!("{counter} * {width}"),
-    };
+    }
+}
+
+/// The subscript without the start of its row.
+fn column(
+    draft: &ClosureDraft,
+    subscript: &Subscript,
+    counter: &str,
+    width: &str,
+    dropped: &mut Dropped,
+) -> String {
+    let start = row_start(counter, width);
     let mut terms: Vec<String> = subscript.terms.iter().map(|term| draft.edited(*term)).collect();
     match terms.iter().position(|term| same_product(term, &start)) {
         Some(at) => {
+            dropped.spans.push(subscript.terms[at]);
             terms.remove(at);
-            sum(terms)
+            bare(&sum(terms)).to_owned()
         }
-        None => format!("{} - {start}", summand(&draft.edited(subscript.index))),
+        None => {
+            dropped.needs_counter = true;
+            format!("{} - {start}", summand(&draft.edited(subscript.index)))
+        }
     }
 }

@@ -4,11 +4,11 @@
 //! is sliced only if each iteration is sure to index it, and `zip_eq` stands in for a slice whose
 //! ends could cross.
 
-use looplens_ir::syntax::rust::{Range, TypeShape, VariableUse};
+use looplens_ir::syntax::rust::{InnerLoop, Range, TypeShape, VariableUse};
 
 use super::counter_range::CounterRange;
-use super::output::{Subscripting, WrittenArray};
-use crate::rayon::code::{exceeds, names, plus, tight, words};
+use super::output::{Subscripting, Width, WrittenArray};
+use crate::rayon::code::{bare, exceeds, may_fail, plus, tight};
 use crate::rayon::for_loop::draft::ClosureDraft;
 use crate::rayon::pipeline::Pipeline;
 use crate::text::push_new;
@@ -32,14 +32,22 @@ pub fn of(
     let (mut method, mut needed, mut fills_rows) =
         (".par_iter_mut()".to_owned(), end.clone(), false);
     if let Subscripting::Row(width) = &output.stride {
-        fills_rows = start == "0" && matches!(nest, Some([only]) if spans(draft, only, width));
+        let fills = |inner: &InnerLoop| {
+            spans(draft, &inner.range, &width.code)
+                && output.has_only_column(
+                    draft,
+                    &draft.rust_loop.text(inner.pattern),
+                    &values.counter,
+                )
+        };
+        fills_rows = start == "0" && matches!(nest, Some([only]) if fills(only));
         let is_empty_without_width = fills_rows || start == "0" && output.is_whole && is_sole;
         method = rows(draft, width, is_empty_without_width, nest.is_some() || is_sole);
-        needed = format!("{} * {width}", tight(&end));
+        needed = format!("{} * {}", tight(&end), width.code);
     }
     match nest {
         _ if output.is_whole || fills_rows => {}
-        Some(nest) => nest.iter().for_each(|range| require_iterations(draft, range)),
+        Some(nest) => nest.iter().for_each(|inner| require_iterations(draft, &inner.range)),
         None => {
             let needed =
                 output.saturated_at(&values.end, &values.counter).unwrap_or(needed.clone());
@@ -58,16 +66,17 @@ pub fn of(
         }
         () => (path.to_owned(), vec![Some(format!(".take({end})")), skip], false),
     };
-    // Moving the ends of an empty range could take one below zero.
-    let may_go_down = match &output.stride {
+    // What the body computes may fail where the loop is empty, and so may the ends of a moved range.
+    let is_risky = match &output.stride {
         Subscripting::Shifted(amount) => *amount < 0,
-        Subscripting::Based(terms) => terms.iter().any(|term| term.contains(['-', '/', '%'])),
-        Subscripting::Row(_) => false,
-    };
+        Subscripting::Based(terms) => terms.iter().any(|term| may_fail(term)),
+        Subscripting::Row(width) => may_fail(&width.code),
+    } || draft.worth_running.iter().any(|test| may_fail(test));
     // Nor does an empty loop pick the row.
-    if (may_go_down || path != output.variable) && !values.is_constant {
+    if (is_risky || path != output.variable) && !values.is_constant {
         let test = has_items(draft, &values.start, &values.end);
-        push_new(&mut draft.worth_running, test);
+        draft.worth_running.retain(|it| *it != test);
+        draft.worth_running.insert(0, test);
     }
     let links = std::iter::once(method).chain(rest.into_iter().flatten()).collect();
     Piece { pipeline: Pipeline { root, links }, is_exact }
@@ -87,24 +96,21 @@ fn has_items(draft: &ClosureDraft, start: &str, end: &str) -> String {
 
 fn spans(draft: &ClosureDraft, range: &Range, width: &str) -> bool {
     let [start, end] = [&range.start, &range.end].map(|bound| draft.rust_loop.text(bound.span));
-    start == "0" && end == width && !range.inclusive
+    start == "0" && end == bare(width) && !range.inclusive
 }
 
 /// rayon refuses a width of 0, with which the serial loop writes no row.
 fn rows(
     draft: &mut ClosureDraft,
-    width: &str,
+    Width { code, is_positive }: &Width,
     is_empty_then: bool,
     does_nothing_then: bool,
 ) -> String {
-    let is_generic = |word| draft.rust_loop.form.const_parameters.iter().any(|it| &**it == word);
-    let is_constant = names(width).all(|(_, name)| draft.rust_loop.is_outer_constant(name))
-        && !width.contains("::")
-        && !words(width).any(|(_, word)| is_generic(word));
-    if !is_constant && is_empty_then {
+    let width = bare(code);
+    if !is_positive && is_empty_then {
         return format!(".par_chunks_mut({}.max(1))", tight(width));
     }
-    if !is_constant {
+    if !is_positive {
         let tests =
             if does_nothing_then { &mut draft.worth_running } else { &mut draft.requirements };
         push_new(tests, format!("{} > 0", tight(width)));
