@@ -128,6 +128,12 @@ fn main() {
     for at in 0..next[0] {
         seen[at as usize] += 2;
     }
+    let mut step;
+    for at in 1..(seen.len() - 1) {
+        let next = at + 1;
+        if at > 1 { step = 1 } else { step = 2 }
+        seen[next] += step;
+    }
     println!(\"{:?} {} {:?}\", high, tank.peak, seen);
 }
 ";
@@ -151,6 +157,25 @@ fn fixes_build_in_the_2018_edition_with_no_warning() {
 
 fn read(scratch: &Scratch, name: &str) -> String {
     fs::read_to_string(scratch.path().join(name)).unwrap()
+}
+
+#[test]
+fn a_syntax_error_costs_no_other_function_its_loops() {
+    let broken = "mod first {
+    fn label(n: usize, text: &mut String) {
+        for i in 0..n {
+            *text += if Outer { size: (i as i64), ..Default::default() }.size > 40 { \"a\" } else { \"b\" };
+        }
+        show(&(text, n));
+    }
+}
+";
+    let scratch = Scratch::new();
+    let sound = |name| format!("mod {name} {{\n{SUM}}}\n");
+    scratch.write("lone.rs", broken.to_owned() + &sound("second") + &sound("third"));
+    let run = scratch.looplens(&["analyze", "lone.rs"]).exits(0);
+    assert_eq!(run.stdout.matches("independent iterations").count(), 2, "{}", run.stdout);
+    assert!(run.stdout.contains("lone.rs:3:9: unknown"), "{}", run.stdout);
 }
 
 #[test]

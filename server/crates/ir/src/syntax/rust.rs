@@ -38,6 +38,8 @@ pub struct LoopForm {
     pub is_statement: bool,
     /// A closure captures single fields, as it does from the 2021 edition on.
     pub splits_captures: bool,
+    /// The names of the prelude that mean something of the crate's here.
+    pub hidden_names: Vec<Name>,
     /// The methods that it calls, and that a reference to their receiver may have too.
     pub reference_methods: Vec<Name>,
     /// Where an attribute can go before the function, if a warning about unused code is an error.

@@ -13,11 +13,11 @@ mod wrapping;
 use std::sync::Arc;
 
 use looplens_depend::{Finding, PoolUse};
-use looplens_ir::{PoolStacks, Unit};
+use looplens_ir::{Name, PoolStacks, Unit};
 use looplens_model::Tuning;
 use looplens_source::{Edit, SourceFile, Span};
 
-use self::code::indent_rest;
+use self::code::{indent_rest, words};
 use self::rust_loop::{NewText, RustLoop};
 use crate::fix::{Fix, FixKind, Refusal, Title, refuse};
 
@@ -48,6 +48,7 @@ pub fn parallelize(
         (_, Some(body)) => for_loop::rewrite(&rust_loop, body)?,
         (None, None) => return refuse("the loop has no body"),
     };
+    check_names(&rust_loop, &replacement)?;
     let PoolUse { enlarges_stacks, risks } = plan.on_pool(&form.surroundings);
     let risks = risks.with_exact(&combiner::exact(&rust_loop)).with_shared(form.doubt.clone());
     let remarks = Vec::from_iter(enlarges_stacks.then_some("with larger stacks"));
@@ -82,6 +83,19 @@ fn check(rust_loop: &RustLoop) -> Result<(), Refusal> {
             refuse("a string in it spans lines, and indenting would change that")
         }
         _ => Ok(()),
+    }
+}
+
+fn check_names(rust_loop: &RustLoop, replacement: &NewText) -> Result<(), Refusal> {
+    let count = |code: &str, name: &str| words(code).filter(|(_, word)| *word == name).count();
+    let is_added = |name: &&Name| {
+        count(&replacement.text, name) > count(&rust_loop.text(replacement.span), name)
+    };
+    match rust_loop.form.hidden_names.iter().find(is_added) {
+        Some(name) => refuse(format!(
+            "the fix needs the standard {name}, which one of the crate's hides here"
+        )),
+        None => Ok(()),
     }
 }
 

@@ -54,7 +54,11 @@ impl ClosureDraft<'_> {
         });
         statements.extend(appended);
         match &statements[..] {
-            [only] if outcome.replaces.is_some() && is_inline(only) => only.clone(),
+            [only]
+                if outcome.replaces.is_some() && body.statement_count == 1 && is_inline(only) =>
+            {
+                only.clone()
+            }
             [only] if !body.has_braces && is_inline(only) => only.clone(),
             _ => rust_loop.braced(&statements),
         }

@@ -25,7 +25,7 @@ pub(super) fn links(rust_loop: &RustLoop, terminal: &Terminal) -> Result<Vec<Str
         let combiner = Combiner::of(rust_loop, reduction, &accumulator.ty)?;
         let start = rust_loop.text(accumulator.initial);
         let identity = match combiner.identity() {
-            None if start.contains(['(', '{']) => {
+            None if start.contains(['(', '{', '?']) => {
                 return refuse(format!(
                     "each thread would compute {start} again. Give it a name first"
                 ));

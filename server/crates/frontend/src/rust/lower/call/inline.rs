@@ -63,7 +63,9 @@ impl<'a> Lowerer<'a> {
             Some(declared) => self.annotated(Some(declared)),
             None => self.fresh(node, "result"),
         };
-        node.field("body").map_or_else(Val::unit, |body| self.inline_body(body))
+        let declared = self.env.result.clone();
+        let value = node.field("body").map_or_else(Val::unit, |body| self.inline_body(body));
+        self.erase(value, &declared, node)
     }
 
     /// Lowers the body of a closure or of a function that is inlined.

@@ -18,7 +18,7 @@ use looplens_source::Span;
 use super::state::PathMention;
 use super::value::{ChainText, Env, Iter, Val};
 use crate::rust::resolve::{
-    AutoTrait, InferKind, Inference, ItemIndex, Mark, ThreadSafety, Ty, TypeResolver,
+    AutoTrait, Def, InferKind, Inference, ItemIndex, Mark, ThreadSafety, Ty, TypeResolver,
 };
 use crate::rust::syntax::{Ast, Syntax, link};
 pub use notes::FormNotes;
@@ -125,9 +125,25 @@ impl<'a> FormReader<'a, '_> {
             is_statement: matches!(parent, Some(Syntax::ExprStatement | Syntax::Block)),
             splits_captures: self.items.edition() >= 2021,
             reference_methods: self.reference_methods(node),
+            hidden_names: self.hidden_names(),
             lint_place: self.lint_place(),
             factors: self.factors(node.span),
         }
+    }
+
+    fn hidden_names(&self) -> Vec<Name> {
+        let is_own = |def: &Def| match def {
+            Def::Adt(adt) | Def::Variant(adt, _) => !self.items[*adt].is_model,
+            Def::Named(id) => !self.items[*id].is_model,
+            _ => false,
+        };
+        let is_hidden =
+            |name: &&'a str| self.items.resolve(self.env.scope.module, &[*name]).iter().any(is_own);
+        ["Vec", "String", "Some", "None", "Ok"]
+            .into_iter()
+            .filter(is_hidden)
+            .map(Name::from)
+            .collect()
     }
 
     fn reference_methods(&self, node: &Ast) -> Vec<Name> {

@@ -65,26 +65,34 @@ fn reaches(node: &Ast, spans: &[Span], nest: &[&Ast]) -> bool {
     }
 }
 
-/// The last statement of a block in which all the others are `let`s that change nothing.
-fn after_lets<'a>(block: &'a Ast, patterns: &mut Vec<&'a Ast>) -> Option<&'a Ast> {
-    let mut statements = block.named().filter(|_| block.kind == Syntax::Block);
-    let last = statements.next_back()?;
-    for statement in statements {
-        let value = statement.of_kind(Syntax::LetDeclaration)?.field("value")?;
-        use Syntax::{AssignmentExpr, CompoundAssignmentExpr, MutableSpecifier, TryExpr};
-        let changes = [AssignmentExpr, CompoundAssignmentExpr, MutableSpecifier, TryExpr];
-        patterns.push(statement.field("pattern").filter(|_| !value.contains(&changes))?);
-    }
-    Some(last.expression())
-}
-
 impl<'a> FormReader<'a, '_> {
+    /// The last statement of a block in which all the others are `let`s that change nothing.
+    fn after_lets(&self, block: &'a Ast, patterns: &mut Vec<&'a Ast>) -> Option<&'a Ast> {
+        let mut statements = block.named().filter(|_| block.kind == Syntax::Block);
+        let last = statements.next_back()?;
+        for statement in statements {
+            let value = statement.of_kind(Syntax::LetDeclaration)?.field("value")?;
+            use Syntax::{AssignmentExpr, CompoundAssignmentExpr, MutableSpecifier, TryExpr};
+            let changes = value.contains(&[
+                AssignmentExpr,
+                CompoundAssignmentExpr,
+                MutableSpecifier,
+                TryExpr,
+            ]) || self
+                .mentions
+                .iter()
+                .any(|it| it.mutates && value.span.encloses(it.node.span));
+            patterns.push(statement.field("pattern").filter(|_| !changes)?);
+        }
+        Some(last.expression())
+    }
+
     /// The loops over ranges that are each the whole body of the one before, and whose bounds name
     /// nothing that the loops bind.
     pub fn nest(&self, body: &'a Ast, pattern: &'a Ast) -> Vec<(&'a Ast, InnerLoop)> {
         let mut bound = vec![pattern];
         let mut nest = Vec::new();
-        let mut inner = after_lets(body, &mut bound);
+        let mut inner = self.after_lets(body, &mut bound);
         while let Some(repeated) = inner.filter(|node| node.kind == Syntax::ForExpr) {
             let range = repeated.field("value").filter(|it| it.kind == Syntax::RangeExpr);
             let Some(range) = range else { break };
@@ -110,7 +118,7 @@ impl<'a> FormReader<'a, '_> {
             let range = Range { start, end, inclusive, integer: None };
             nest.push((repeated, InnerLoop { pattern: pattern.span, range }));
             bound.push(pattern);
-            inner = repeated.field("body").and_then(|body| after_lets(body, &mut bound));
+            inner = repeated.field("body").and_then(|body| self.after_lets(body, &mut bound));
         }
         nest
     }

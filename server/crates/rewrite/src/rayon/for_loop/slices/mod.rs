@@ -60,7 +60,7 @@ fn zip_all(draft: &mut ClosureDraft, outputs: &[WrittenArray], values: &CounterR
         unused.inspect(|at| draft.pattern.replace_range(*at..at + values.counter.len(), "_"));
     }
     for (index, (output, name)) in outputs.iter().zip(names).enumerate() {
-        let is_sole = outputs.len() == 1 && draft.shares.is_empty();
+        let is_sole = outputs.len() == 1 && draft.shares.is_empty() && !changes_source(draft);
         let piece = piece::of(draft, output, values, is_sole);
         let replaces_range =
             index == 0 && piece.is_exact && values.is_plain_range && values.start == "0";
@@ -76,6 +76,10 @@ fn zip_all(draft: &mut ClosureDraft, outputs: &[WrittenArray], values: &CounterR
         draft.pipeline = piece.pipeline;
         draft.pipeline.links.extend(is_counter_used.then(|| ".enumerate()".to_owned()));
     }
+}
+
+fn changes_source(draft: &ClosureDraft) -> bool {
+    draft.rust_loop.chain.links.iter().any(|link| link.name.ends_with("_mut"))
 }
 
 /// Some code in the scope, outside the dropped parts, may name the variable.
@@ -100,7 +104,6 @@ fn mark_unused(draft: &mut ClosureDraft, dropped: &[Span]) {
 
 /// Names before the loop what has a cost, or reads an array that is about to be borrowed.
 fn hoist(draft: &mut ClosureDraft, outputs: &[WrittenArray], values: &mut CounterRange) {
-    let rust_loop = draft.rust_loop;
     for output in outputs {
         draft.hoist_length(output.variable);
     }
@@ -108,7 +111,7 @@ fn hoist(draft: &mut ClosureDraft, outputs: &[WrittenArray], values: &mut Counte
     if matches!(outputs, [only] if only.is_whole) && values.start == "0" && values.is_plain_range {
         return;
     }
-    let borrows_source = rust_loop.chain.links.iter().any(|link| link.name.ends_with("_mut"));
+    let borrows_source = changes_source(draft);
     for (wanted, bound) in [("start", &mut values.start), ("end", &mut values.end)] {
         let reads = |output: &WrittenArray| {
             bound.contains(output.variable) && bound.contains(['.', '['])
