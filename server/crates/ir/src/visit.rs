@@ -26,6 +26,16 @@ impl<'a> Node<'a> {
         Self::walk_block(&repeated.latch, visit);
     }
 
+    /// Walks what gives a loop its range.
+    pub fn walk_range(repeated: &'a Loop, visit: &mut impl FnMut(Node<'a>)) {
+        Self::walk_block(&repeated.setup, visit);
+        Self::walk_block(&repeated.test, visit);
+        if let Some(counter) = &repeated.counter {
+            Node::Expr(&counter.bound).walk(visit);
+            Node::Expr(&counter.step).walk(visit);
+        }
+    }
+
     /// Visits this node, then all below it.
     pub fn walk(self, visit: &mut impl FnMut(Node<'a>)) {
         visit(self);

@@ -12,6 +12,9 @@ pub struct Semantics {
     /// An enumeration takes the smallest type that holds its values.
     pub enums_are_short: bool,
     pub sizes: Sizes,
+    /// C takes declarations only at the start of a block.
+    pub is_c89: bool,
+    pub warns_of_shadows: bool,
 }
 
 /// The widths in bits that differ between targets. The default is 64-bit Linux.
@@ -60,6 +63,11 @@ impl Semantics {
             "-fsigned-char" | "-fno-unsigned-char" => self.char_is_unsigned = false,
             "-fshort-enums" => self.enums_are_short = true,
             "-fno-short-enums" => self.enums_are_short = false,
+            "-ansi" | "-std=c89" | "-std=c90" | "-std=gnu89" | "-std=gnu90" => self.is_c89 = true,
+            _ if flag.ends_with("declaration-after-statement") => {
+                self.is_c89 |= !flag.contains("no-");
+            }
+            "-Wshadow" | "-Werror=shadow" | "-Weverything" => self.warns_of_shadows = true,
             "-fshort-wchar" => (self.sizes.wchar, self.sizes.wchar_is_signed) = (16, false),
             _ if flag.starts_with("-mlong-double-") => self.sizes.long_double = None,
             _ => {}

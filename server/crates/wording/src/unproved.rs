@@ -38,6 +38,7 @@ pub fn unproved(why: &Unproved) -> String {
             Write each sweep in the loop itself".into(),
         NotATimeLoop => "its iterations are independent, so it is no time loop".into(),
         SharedScratch(name) => format!("each thread needs its own {name}. Declare it in the innermost loop"),
+        ArrayInLane(it) => format!("clang would give all lanes one copy of the local array in `{it}`"),
         NoNeighbours => "no sweep reads a neighbouring cell, so there is no stencil".into(),
         CarriedAlongRows(at) => format!("the sweep on line {} carries a value along its rows", at.line),
         IrregularSweep(at) => format!("the loop on line {} must count up by 1, through the same range in each step", at.line),

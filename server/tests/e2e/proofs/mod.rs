@@ -2,5 +2,6 @@
 
 mod arithmetic;
 mod linking;
+mod strict_builds;
 mod thread_state;
 mod workers;

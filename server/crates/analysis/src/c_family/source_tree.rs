@@ -115,7 +115,7 @@ impl<'a> SourceTree<'a> {
         }
     }
 
-    /// A `.h` file is C if its includers are, or else if all the code nearest to it is.
+    /// A `.h` file is C if one of its includers is, or else if all the code nearest to it is.
     pub fn language(&self) -> Language {
         if self.file.extension().is_none_or(|extension| extension != "h") {
             return Language::of(self.file).unwrap_or(Language::Cpp);
@@ -127,7 +127,11 @@ impl<'a> SourceTree<'a> {
         };
         let best = neighbours.iter().map(closeness).max();
         let mut closest = neighbours.iter().filter(|it| Some(closeness(it)) == best);
-        let is_c = best.is_some() && closest.all(|it| Language::of(&it.0) == Some(Language::C));
+        let is_c_file = |it: &(PathBuf, _)| Language::of(&it.0) == Some(Language::C);
+        let is_c = match best {
+            Some((true, _)) => neighbours.iter().any(|it| closeness(it).0 && is_c_file(it)),
+            _ => best.is_some() && closest.all(is_c_file),
+        };
         let reads_as_cpp = || self.name_index(self.file).is_some_and(|it| it.has_cpp_keywords());
         if is_c && !reads_as_cpp() { Language::C } else { Language::Cpp }
     }

@@ -100,6 +100,8 @@ pub struct Sweep<'a> {
     pub loops: Vec<&'a Loop>,
     /// The innermost loop carries nothing and needs no private variable.
     pub is_vectorizable: bool,
+    /// Its columns have a sensible range only if it has rows.
+    pub must_run: bool,
 }
 
 /// One call copies the new buffer over the old. After the first step the two differ only where the

@@ -40,6 +40,10 @@ pub enum Unproved {
         site: Site,
     },
 
+    // Vectors.
+    /// An access to an array of the iteration's own, at a place that is known only at run time.
+    ArrayInLane(Name),
+
     // Interchange and tiling.
     NoInnerLoop,
     MovingRange(Site),

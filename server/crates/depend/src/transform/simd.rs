@@ -1,5 +1,7 @@
 //! How many neighbouring iterations may run at once.
 
+use looplens_symbolic::Root;
+
 use super::legality::check_only_computes;
 use crate::dependence::DependenceTest;
 use crate::finding::Finding;
@@ -13,6 +15,19 @@ use crate::traced::TracedLoop;
 const MAX_LANES: i128 = 256;
 
 pub(super) fn prove(traced: &mut TracedLoop, finding: &Finding) -> Legality<Vectors> {
+    let vectors = widest(traced, finding)?;
+    let privates = &vectors.plan.privates;
+    let is_private = |root: &Root| matches!(root, Root::Object(var, _) if privates.iter().any(|it| traced.var(it.mention.variable) == *var));
+    // Such an array stays in memory, where clang makes no copies for the lanes.
+    let mut indexed = traced.events().filter(|(_, it)| it.location.is_indexed_variable());
+    let private = indexed.find(|(_, it)| is_private(it.location.root.base()));
+    match private.map(|(_, it)| &it.text).or(traced.trace.indexed_local.as_ref()) {
+        Some(access) => Err(Unproved::ArrayInLane(access.clone())),
+        None => Ok(vectors),
+    }
+}
+
+fn widest(traced: &mut TracedLoop, finding: &Finding) -> Legality<Vectors> {
     if let (Some(plan), []) = (&finding.plan, &finding.reasons[..]) {
         return Ok(Vectors::new(plan.clone(), None));
     }

@@ -9,6 +9,9 @@ use crate::{Name, Site};
 #[derive(Debug, Serialize)]
 pub struct LoopForm {
     pub is_cpp: bool,
+    /// The build takes declarations only at the start of a block.
+    pub is_c89: bool,
+    pub warns_of_shadows: bool,
     /// The loop's text opens with the loop itself, or with a macro that does, so a pragma can go before it.
     pub opens_its_text: bool,
     /// The loop is a statement of a `{}` block, so statements can be put beside it without new braces.
@@ -99,6 +102,14 @@ pub struct AtomicUpdate {
     /// The statement with its semicolon.
     pub statement: Site,
     pub in_block: bool,
+}
+
+/// A pointer or an array of the language, which the IR does not tell from an iterator or a `std::array`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum BuiltIn {
+    /// Its elements are objects.
+    Outermost,
+    Throughout,
 }
 
 pub type Macros = BTreeMap<Name, MacroKind>;

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use self::message::CallForm;
-use crate::{CallFormId, Loop, LoopId, Message, Name, Site};
+use crate::{CallFormId, Loop, LoopId, Message, Name, Site, VariableId};
 
 #[derive(Debug, Default)]
 pub struct SyntaxTable {
@@ -19,6 +19,7 @@ pub struct SyntaxTable {
     calls: Vec<Result<CallForm, Name>>,
     /// The assignments to C++ enumerations, which are lowered as integers.
     pub enumeration_stores: Vec<Site>,
+    pub built_in: BTreeMap<VariableId, c_family::BuiltIn>,
     /// The macros that the program defines, which may expand the words of a fix.
     pub macros: c_family::Macros,
 }

@@ -13,7 +13,10 @@ use super::inclusions::{IfAbsent, Inclusion};
 /// A bracket that is never closed must not make one statement of the whole file.
 const MAX_STATEMENT_LINES: usize = 200;
 const MEANINGFUL_FLAGS: &str = "-fwrapv -fno-strict-overflow -fno-strict-aliasing \
-    -funsigned-char -fno-signed-char -fshort-enums -m32";
+    -funsigned-char -fno-signed-char -fshort-enums -m32 -Wshadow -Wdeclaration-after-statement";
+/// Each asks for C89. That standard would hide declarations from the files that do not get it, so
+/// a warning stands for it.
+const C89_WORDS: &str = "-ansi c89 c90 gnu89 gnu90 c_std_90";
 /// How NVIDIA's, IBM's and Cray's compilers are told of OpenMP.
 const OPENMP_FLAGS: &str = "-mp -qsmp -homp";
 /// Libraries whose own settings may give OpenMP to what uses them.
@@ -168,6 +171,10 @@ impl Text {
         self.may_set_any |= takes_flags_from_a_command(statement);
         let flags = statement.split(|it: char| !is_in_word(it) && it != '-');
         self.speaks_of_openmp |= flags.clone().any(|it| lists(OPENMP_FLAGS, it));
+        let words = Vec::from_iter(flags.clone().filter(|it| !it.is_empty()));
+        let is_c89 = words.iter().any(|it| lists(C89_WORDS, it))
+            || words.windows(2).any(|it| it[0].ends_with("C_STANDARD") && it[1] == "90");
+        self.flags.extend(is_c89.then(|| "-Wdeclaration-after-statement".to_owned()));
         self.flags.extend(flags.filter(|it| lists(MEANINGFUL_FLAGS, it)).map(str::to_owned));
     }
 

@@ -1,10 +1,8 @@
 //! The loop to be rewritten, and questions about the text around it.
 
 use looplens_depend::{Finding, Plan};
-use looplens_ir::syntax::c_family::{Counting, Header, LoopForm};
-use looplens_ir::{
-    Function, FunctionId, Loop, Node, Place, Site, Statement, Unit, Variable, VariableId,
-};
+use looplens_ir::syntax::c_family::{BuiltIn, Counting, Header, LoopForm};
+use looplens_ir::{Function, FunctionId, Loop, Node, Place, Site, Statement, Unit, VariableId};
 use looplens_source::c_text::{Token, occurrences, tokens};
 use looplens_source::{SourceFile, Span};
 
@@ -131,6 +129,16 @@ impl<'a> CLoop<'a> {
         format!("{}({variable})", if self.has_auto() { "decltype" } else { "__typeof__" })
     }
 
+    /// What a header has before the `=` of a new counter. C89 needs it declared among `earlier` lines.
+    pub fn declare_counter(&self, ty: &str, name: &str, earlier: &mut Vec<String>) -> String {
+        let declaration = format!("{ty} {name}");
+        if !self.form.is_c89 {
+            return declaration;
+        }
+        earlier.insert(0, declaration + ";");
+        name.to_owned()
+    }
+
     pub fn previous_token(&self) -> Option<Span> {
         let start = self.function_span().start;
         let (_, span) = tokens(self.source.slice(Span::new(start, self.span().start))).last()?;
@@ -142,20 +150,14 @@ impl<'a> CLoop<'a> {
         line_at(self.source, offset)
     }
 
-    /// Whether a variable is sure to be a pointer or an array of the language, which the analysis
-    /// does not tell from an iterator or a `std::array`.
-    pub fn is_built_in(&self, variable: &Variable) -> bool {
-        if !self.form.is_cpp {
-            return true;
-        }
-        let Ok(name) = self.editable(&variable.site) else { return false };
-        let line = self.line_at(name.start);
-        let before = self.source.text(Span::new(line.start, name.start));
-        let after = self.source.text(Span::new(name.end, line.end.max(name.end)));
-        let qualifiers = ["__restrict__", "__restrict", "const"];
-        let before =
-            qualifiers.iter().fold(&*before, |text, it| text.trim_end().trim_end_matches(it));
-        before.trim_end().ends_with('*') || after.trim_start().starts_with('[')
+    /// The variable is sure to be a pointer or an array of the language.
+    pub fn is_built_in(&self, variable: VariableId) -> bool {
+        !self.form.is_cpp || self.unit.syntax.built_in.contains_key(&variable)
+    }
+
+    /// It is a pointer to objects or an array of them, which no clause can reduce.
+    pub fn holds_objects(&self, variable: VariableId) -> bool {
+        self.unit.syntax.built_in.get(&variable) == Some(&BuiltIn::Outermost)
     }
 
     /// One level of indentation, as the function's text has it.

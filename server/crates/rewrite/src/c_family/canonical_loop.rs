@@ -158,11 +158,6 @@ pub fn names_in_header(unit: &Unit, ir_loop: &Loop) -> Vec<String> {
             names.push(unit.variable(id).name.to_string());
         }
     };
-    Node::walk_block(&ir_loop.setup, &mut visit);
-    Node::walk_block(&ir_loop.test, &mut visit);
-    if let Some(counter) = &ir_loop.counter {
-        Node::Expr(&counter.bound).walk(&mut visit);
-        Node::Expr(&counter.step).walk(&mut visit);
-    }
+    Node::walk_range(ir_loop, &mut visit);
     names
 }

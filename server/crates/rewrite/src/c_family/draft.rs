@@ -31,6 +31,8 @@ pub struct Draft {
     pub runs_if: Option<String>,
     /// The prologue declares names of the user's, which must not outlive the loop.
     pub needs_scope: bool,
+    /// It declares a name of the user's a second time.
+    pub shadows: bool,
     /// Statements that open and close each iteration.
     pub body_start: Vec<String>,
     pub body_end: Vec<String>,
@@ -108,13 +110,13 @@ impl Draft {
         !self.names.is_empty()
     }
 
-    /// A type of `<stdint.h>`, as the language spells it.
+    /// A type of `<stdint.h>`.
     pub fn integer_type(&mut self, c_loop: &CLoop, name: &str) -> String {
         if c_loop.form.defines_exact_integers {
             return format!("__{}_TYPE__", name.trim_end_matches("_t").to_uppercase());
         }
         self.headers.insert("stdint.h");
-        if c_loop.form.is_cpp { format!("std::{name}") } else { name.to_owned() }
+        name.to_owned()
     }
 
     /// Adds a variable to the clause that opens as `opening` does: `private(`, `reduction(+:`.

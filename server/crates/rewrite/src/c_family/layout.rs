@@ -1,5 +1,6 @@
 //! Lays a draft out around the loop.
 
+use bstr::ByteSlice;
 use looplens_source::c_text::is_cut_by_condition;
 use looplens_source::{Edit, Span};
 
@@ -32,9 +33,16 @@ pub fn edits(c_loop: &CLoop, draft: &Draft) -> Result<Vec<Edit>, Refusal> {
         out.line("{");
         out.level += 1;
     }
+    if silences_shadows(c_loop, draft) {
+        out.line("#pragma GCC diagnostic push");
+        out.line("#pragma GCC diagnostic ignored \"-Wshadow\"");
+    }
     write_opening(&mut out, c_loop, draft);
     let (loop_level, mut before) = (out.level, std::mem::take(&mut out.text));
     write_closing(&mut out, c_loop, draft, source.slice(span));
+    if silences_shadows(c_loop, draft) {
+        out.line("#pragma GCC diagnostic pop");
+    }
     if needs_braces {
         // The level that closes may be the one at which the loop itself was indented.
         let line = out.new_line(out.level);
@@ -51,10 +59,26 @@ pub fn edits(c_loop: &CLoop, draft: &Draft) -> Result<Vec<Edit>, Refusal> {
         levels => edits.push(Edit::replace(span, indented(&rewritten, &step.repeat(levels)))),
     }
     edits.push(Edit::insert(span.end, out.text));
+    if form.is_c89 && !source.bytes().contains_str("long long") {
+        edits.iter_mut().for_each(respell_long_long);
+    }
     macros::shield(c_loop, [preamble::edits(c_loop, draft), merged(edits)].concat())
 }
 
+/// C89 has no such type, but its compilers have a name for one that is as wide.
+fn respell_long_long(edit: &mut Edit) {
+    let unsigned = edit.replacement.replace("unsigned long long", "__UINT64_TYPE__");
+    edit.replacement = unsigned.replace("long long", "__INT64_TYPE__");
+}
+
+pub fn silences_shadows(c_loop: &CLoop, draft: &Draft) -> bool {
+    draft.shadows && c_loop.form.warns_of_shadows
+}
+
 fn needs_braces(c_loop: &CLoop, draft: &Draft) -> bool {
+    if silences_shadows(c_loop, draft) {
+        return true;
+    }
     if draft.needs_original {
         return !c_loop.form.in_block;
     }
@@ -63,7 +87,7 @@ fn needs_braces(c_loop: &CLoop, draft: &Draft) -> bool {
     draft.needs_scope
         || c_loop.form.follows_attribute
         || (has_statements && !c_loop.form.in_block)
-        || (draft.declares_variables() && c_loop.has_jumps())
+        || (draft.declares_variables() && (c_loop.form.is_c89 || c_loop.has_jumps()))
 }
 
 fn check_that_it_can_be_enclosed(c_loop: &CLoop, draft: &Draft) -> Result<(), Refusal> {

@@ -15,7 +15,10 @@ pub fn edits(c_loop: &CLoop, draft: &Draft) -> Vec<Edit> {
     let includes = || leading.iter().filter(|it| name(c_loop, **it).starts_with(b"include"));
     let is_included = |header: &str| includes().any(|it| source.text(*it).contains(header));
     let headers = draft.headers.iter().map(|header| match header.strip_suffix(".h") {
-        Some(stem) if c_loop.form.is_cpp && stem != "omp" => format!("<c{stem}>"),
+        // There is no `<cstdint>` before C++11.
+        Some(stem) if c_loop.form.is_cpp && !["omp", "stdint"].contains(&stem) => {
+            format!("<c{stem}>")
+        }
         _ => format!("<{header}>"),
     });
     let new_includes = headers.filter(|it| !is_included(it)).map(|it| format!("#include {it}"));

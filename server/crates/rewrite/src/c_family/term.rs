@@ -143,7 +143,7 @@ fn pointer(c_loop: &CLoop, term: &Term) -> SpelledTerm {
     let is_plain = match term {
         Term::Variable(id, _) => {
             let variable = c_loop.unit.variable(*id);
-            &*variable.name == "this" || c_loop.is_built_in(variable)
+            &*variable.name == "this" || c_loop.is_built_in(*id)
         }
         Term::Member(..) | Term::Element(..) | Term::Deref(_) => !c_loop.form.is_cpp,
         _ => true,

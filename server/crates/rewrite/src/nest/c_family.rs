@@ -50,7 +50,7 @@ pub(super) fn rewrite(
     let (edits, is_several) = nest.edits(&reordered)?;
     draft.edits = edits;
     draft.needs_scope = is_several && !c_loop.form.in_block;
-    let edits = match draft.needs_original || draft.needs_scope {
+    let edits = match draft.needs_original || draft.needs_scope || !draft.prologue.is_empty() {
         true => layout::edits(&c_loop, &draft)?,
         false => draft.edits,
     };
@@ -106,9 +106,10 @@ fn tiled(
         let (first, length) = (counted.first_value()?, step * i128::from(side));
         let brace = if depth + 1 == band.len() { " {" } else { "" };
         let condition = counted.holds_for(&tile);
+        let declared = c_loop.declare_counter(wide, &tile, &mut draft.prologue);
         reordered.opening.push((
             depth,
-            format!("for ({wide} {tile} = {first}; {condition}; {tile} += {length}){brace}"),
+            format!("for ({declared} = {first}; {condition}; {tile} += {length}){brace}"),
         ));
         let full = format!("{tile} + {}", length - i128::from(is_inclusive));
         let (ty, bound) = (counted.ty()?, counted.bound);

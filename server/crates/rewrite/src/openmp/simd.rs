@@ -26,7 +26,7 @@ pub fn vectorize(source: &Arc<SourceFile>, unit: &Unit, finding: &Finding) -> Re
     guard::add(&c_loop, &mut draft);
     header::make_canonical(&c_loop, &mut draft)?;
     // The counter of a `simd` loop keeps its last value with no clause.
-    draft.clauses.clear();
+    draft.clauses.retain(|it| !it.starts_with("lastprivate("));
     add_privates(&c_loop, &mut draft)?;
     for reduction in &plan.reductions {
         reduction::add(&c_loop, &mut draft, reduction)?;
@@ -56,7 +56,7 @@ fn check_body(c_loop: &CLoop) -> Result<(), Refusal> {
     }
     let is_pointer = c_loop.counter().is_some_and(|id| {
         let counter = c_loop.unit.variable(id);
-        matches!(counter.ty, ValueType::Pointer(_)) && !c_loop.is_built_in(counter)
+        matches!(counter.ty, ValueType::Pointer(_)) && !c_loop.is_built_in(id)
     });
     if is_pointer || matches!(c_loop.form.header, Header::Range { .. }) {
         return refuse("gcc takes no iterator for `omp simd`. Use an index");
@@ -83,7 +83,7 @@ fn add_privates(c_loop: &CLoop, draft: &mut Draft) -> Result<(), Refusal> {
         let (variable, name) =
             (c_loop.unit.variable(private.mention.variable), &private.mention.name);
         let is_plain = variable.ty != ValueType::Whole
-            || variable.bytes.is_some() && c_loop.is_built_in(variable);
+            || variable.bytes.is_some() && c_loop.is_built_in(private.mention.variable);
         if !is_plain || private.copy_in && !(private.copy_out && private.is_always_set) {
             return refuse(format!("each lane needs its own {name}. Declare it in the loop"));
         }

@@ -34,6 +34,8 @@ pub struct Trace {
     pub visible: Vec<VisibleVariable>,
     /// In the order in which they happen in one iteration.
     pub events: Vec<Event>,
+    /// The text of an access to an array of the iteration's own, by an index that is no constant.
+    pub indexed_local: Option<Name>,
     pub notes: Vec<Note>,
     /// The objects whose addresses were lost track of.
     pub escapes: Vec<Root>,

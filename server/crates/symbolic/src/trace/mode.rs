@@ -1,6 +1,6 @@
 //! The mode that records all that an iteration does to what outlives it.
 
-use looplens_ir::{Call, Loop, LoopId, Site, Storage};
+use looplens_ir::{Call, Loop, LoopId, Name, Site, Storage};
 use rustc_hash::FxHashMap;
 
 use super::visible::VisibleVariable;
@@ -25,6 +25,7 @@ pub(super) struct Tracing<'a> {
     start: Time,
     phase: Phase,
     events: Vec<Event>,
+    indexed_local: Option<Name>,
     notes: Vec<Note>,
     passes: Vec<Sym>,
     calls: Vec<TracedCall>,
@@ -56,6 +57,7 @@ impl<'a> Tracing<'a> {
             start: Time::MAX,
             phase: Phase::Setup,
             events: Vec::new(),
+            indexed_local: None,
             notes: Vec::new(),
             passes: Vec::new(),
             calls: Vec::new(),
@@ -97,6 +99,7 @@ impl<'a> Tracing<'a> {
             visible,
             escapes,
             events: self.events,
+            indexed_local: self.indexed_local,
             notes: self.notes,
             pointer_assignments: self.pointer_assignments,
             assumed_apart: self.assumed_apart,
@@ -136,6 +139,9 @@ impl<'a> Mode<'a> for Tracing<'a> {
     fn access(executor: &mut Tracer<'_, '_, 'a>, accessed: Accessed) -> Option<usize> {
         let Accessed { address, access, .. } = accessed;
         if !address.location.root.is_older_than(executor.mode.start) {
+            if address.location.is_indexed_variable() {
+                executor.mode.indexed_local.get_or_insert_with(|| access.text.clone());
+            }
             return None;
         }
         let (scope, at) = (executor.scope(), executor.attribution(access.site));

@@ -89,6 +89,16 @@ impl Location {
         matches!(self.steps.last(), Some(Step::Part(_)))
     }
 
+    /// It lies within a variable, at a place that is known only at run time.
+    pub fn is_indexed_variable(&self) -> bool {
+        let varies = |step: &Step| match step {
+            Step::Index(index) => index.as_constant().is_none(),
+            step => matches!(step, Step::Part(_)),
+        };
+        let mut own = self.steps.iter().take_while(|it| !matches!(it, Step::Owned(_)));
+        matches!(self.root.base(), Root::Object(..)) && own.any(varies)
+    }
+
     /// The position of the last step that enters a container's storage.
     pub(crate) fn last_owned(&self) -> Option<usize> {
         self.steps.iter().rposition(|step| matches!(step, Step::Owned(_)))

@@ -118,7 +118,9 @@ fn prove_band<'a>(
     let doubtful = |count| (0..count).filter(|at| !levels[*at].is_sure_to_run(traced)).collect();
     let for_last_values = if live.is_some() { levels.len() } else { 0 };
     // A step that is not a constant may be 0 just when the outer loop does not run.
-    let is_risky = levels[1].header_may_fault(traced) || levels[1].step.as_constant().is_none();
+    let is_risky = levels[1].header_may_fault(traced)
+        || levels[1].range_may_wrap(traced)
+        || levels[1].step.as_constant().is_none();
     let must_run_to_interchange = doubtful(for_last_values.max(usize::from(is_risky)));
     let tiling = Reordering {
         must_run: doubtful(for_last_values),

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use looplens_ir::{BinaryOp, Expr, Loop, Node, Statement};
+use looplens_ir::{BinaryOp, Comparison, Expr, Loop, Node, Statement, ValueType};
 use looplens_symbolic::program::Var;
-use looplens_symbolic::{Event, LoopPass, Phase, Poly, Root};
+use looplens_symbolic::{Event, LoopPass, Meaning, Phase, Poly, Root};
 
 use crate::judge::Judge;
 use crate::plan::{Legality, Unproved};
@@ -151,9 +151,37 @@ impl<'t, 'a> Level<'t, 'a> {
                 _ => false,
             }
         };
-        Node::walk_block(&self.ir_loop.setup, &mut visit);
-        Node::walk_block(&self.ir_loop.test, &mut visit);
-        self.ir_loop.counter.iter().for_each(|counter| Node::Expr(&counter.bound).walk(&mut visit));
+        Node::walk_range(self.ir_loop, &mut visit);
         may_fault
     }
+
+    /// Its range may be vast just where the loop around it does not run, as that of `j < size - 1`.
+    pub fn range_may_wrap(&self, traced: &TracedLoop) -> bool {
+        let is_unsigned = |ty: &ValueType| matches!(ty, ValueType::Int(int) if !int.signed);
+        let falls_below_zero = self.ir_loop.counter.as_ref().is_some_and(|counter| {
+            let bound = self.top().plus(i128::from(counter.comparison != Comparison::LessOrEqual));
+            is_unsigned(&counter.compared_as)
+                && self.has_unit_step()
+                && !traced.varies(&bound)
+                && !traced.cx.is_non_negative(traced.trace.pass.outer, &bound)
+        });
+        let mut may_wrap = falls_below_zero || has_wrapped(traced, &self.last);
+        Node::walk_range(self.ir_loop, &mut |node| {
+            may_wrap |= match node {
+                Node::Expr(Expr::Binary(BinaryOp::Subtract, ty, ..)) => is_unsigned(ty),
+                Node::Expr(Expr::Convert(_, to, from)) => {
+                    is_unsigned(to) && matches!(**from, Expr::Binary(BinaryOp::Subtract, ..))
+                }
+                _ => false,
+            }
+        });
+        may_wrap
+    }
+}
+
+fn has_wrapped(traced: &TracedLoop, value: &Poly) -> bool {
+    value.syms().any(|sym| match traced.cx.symbols.meaning(sym) {
+        Meaning::Wrapped(inner, ty) => !ty.signed && inner.constant_term() < 0,
+        meaning => meaning.operands().into_iter().any(|it| has_wrapped(traced, it)),
+    })
 }

@@ -141,6 +141,8 @@ impl<'t, 'a> Stencil<'t, 'a> {
         let sweep = |(sweep, levels): (usize, &Vec<Level<'t, 'a>>)| Sweep {
             loops: levels.iter().map(|level| level.ir_loop).collect(),
             is_vectorizable: self.is_vectorizable(judge, sweep, dependences, scratch),
+            must_run: levels[1].range_may_wrap(&judge.traced)
+                && !levels[0].is_sure_to_run(&judge.traced),
         };
         self.sweeps.iter().enumerate().map(sweep).collect()
     }
@@ -161,7 +163,8 @@ impl<'t, 'a> Stencil<'t, 'a> {
             self.sweep_of[at] == Some(sweep) && innermost.has_in_body(traced, traced.event(at))
         };
         let mut privates = scratch.iter().flat_map(|it| &it.events);
-        if !is_flat || privates.any(|at| traced.event(*at).writes && is_inside(*at)) {
+        let has_array = traced.trace.indexed_local.is_some();
+        if !is_flat || has_array || privates.any(|at| traced.event(*at).writes && is_inside(*at)) {
             return false;
         }
         let own: Vec<_> = (dependences.iter())

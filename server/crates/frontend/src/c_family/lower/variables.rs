@@ -1,5 +1,6 @@
 //! Defines variables, and gives them their first values.
 
+use looplens_ir::syntax::c_family::BuiltIn;
 use looplens_ir::{self as ir, Expr, Place, Statement, Storage, Variable, VariableId};
 
 use super::Lowerer;
@@ -14,6 +15,14 @@ pub fn is_thread_local(declaration: CNode) -> bool {
     declaration.says(&["thread_local", "_Thread_local", "__thread"])
 }
 
+fn built_in(ty: &Type) -> Option<BuiltIn> {
+    let (Kind::Pointer(element) | Kind::Array(element, _)) = &ty.kind else { return None };
+    Some(match element.kind {
+        Kind::StdArray(..) | Kind::Vector(_) | Kind::Class(_) | Kind::String => BuiltIn::Outermost,
+        _ => built_in(element).unwrap_or(BuiltIn::Throughout),
+    })
+}
+
 impl<'t> Lowerer<'t> {
     pub fn new_variable(&mut self, node: CNode<'t>, ty: &Type, storage: Storage) -> VariableId {
         let (mut extents, mut inner) = (Vec::new(), ty.referent());
@@ -23,7 +32,7 @@ impl<'t> Lowerer<'t> {
         }
         let (name, is_static) = (node.simple_name(), matches!(storage, Storage::Static(_)));
         let is_constant = ty.is_const && !ty.is_volatile && self.symbols.is_immutable(ty);
-        self.out.add_variable(Variable {
+        let id = self.out.add_variable(Variable {
             name: if is_static { self.symbols.static_name(&name) } else { name.into() },
             site: self.file.site(node),
             ty: self.value_type(ty),
@@ -34,7 +43,9 @@ impl<'t> Lowerer<'t> {
             extents: extents.into_iter().collect::<Option<_>>().unwrap_or_default(),
             bytes: self.symbols.approximate_size(ty.referent()),
             ..Variable::new(storage)
-        })
+        });
+        self.out.syntax().built_in.extend(built_in(ty.referent()).map(|it| (id, it)));
+        id
     }
 
     /// Declares a local, from its own initialiser or from `given`.

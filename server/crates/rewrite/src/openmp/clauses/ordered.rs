@@ -127,10 +127,7 @@ fn counting(
     end: &str,
 ) -> (String, String) {
     let name = draft.fresh_name(c_loop, "", name);
-    // C89 has no declaration in a header.
-    let is_inline = c_loop.form.is_cpp || c_loop.counting().is_some_and(|it| it.declares_counter);
-    opening.extend((!is_inline).then(|| format!("int {name};")));
-    let ty = if is_inline { "int " } else { "" };
-    let header = format!("for ({ty}{name} = 0; {name} < {end}; {name}++)");
+    let declared = c_loop.declare_counter("int", &name, opening);
+    let header = format!("for ({declared} = 0; {name} < {end}; {name}++)");
     (name, header)
 }

@@ -68,6 +68,14 @@ pub fn add(c_loop: &CLoop, draft: &mut Draft, reduction: &Reduction) -> Result<(
         let is_exact = matches!(form, Form::RestoredZero(_) | Form::Declared | Form::Repeated);
         draft.exact.extend(is_exact.then(|| name.clone()));
     }
+    let is_long = matches!(reduction.ty, ValueType::Float { bits: 65.. });
+    if is_long
+        && is_new
+        && draft.directive == Some("parallel for")
+        && !matches!(form, Form::Declared)
+    {
+        operation = reduced.without_atomics(draft).unwrap_or(operation);
+    }
     draft.list(&format!("reduction({operation}:"), &item);
     Ok(())
 }
@@ -87,14 +95,34 @@ impl Reduced<'_> {
             {
                 self.through_scalar(draft, place, *always_valid)
             }
-            ReductionTarget::Elements { variable: Some(id), section } => {
-                let variable = c_loop.unit.variable(*id);
+            ReductionTarget::Elements { variable: Some(id), section }
+                if !c_loop.holds_objects(*id) =>
+            {
                 let section = section.clone().or_else(|| self.whole_container(*id));
-                let by_section = |draft| self.section(draft, variable, section.as_ref()?);
-                self.whole_array(draft, variable).or_else(|| by_section(draft))
+                let by_section = |draft| self.section(draft, *id, section.as_ref()?);
+                self.whole_array(draft, *id).or_else(|| by_section(draft))
             }
             _ => None,
         }
+    }
+
+    /// clang combines the shares of a `long double` through libatomic, which the build may not link.
+    /// Declares a reduction that needs none, and gives its name.
+    fn without_atomics(&self, draft: &mut Draft) -> Option<String> {
+        let (op, ty) = (self.reduction.op, self.ty);
+        let identity = match (&self.extreme, op) {
+            (Some(extreme), _) => return Some(extreme.declare(draft)),
+            (None, ReductionOp::Sum) => 0,
+            (None, ReductionOp::Product) => 1,
+            _ => return None,
+        };
+        let name = draft.fresh_name(self.c_loop, "long", noun(op));
+        draft.prologue.push(format!(
+            "#pragma omp declare reduction({name} : {ty} : omp_out {}= omp_in) \\\n\
+             initializer(omp_priv = {identity})",
+            op.symbol()
+        ));
+        Some(name)
     }
 
     /// Gives each thread a copy of the target, which for an array must have one dimension.
@@ -105,7 +133,7 @@ impl Reduced<'_> {
         };
         let array = c_loop.unit.variable((*variable)?);
         ordered::can_subscript(extreme, &array.name).then_some(())?;
-        let count = match self.whole_array(draft, array) {
+        let count = match self.whole_array(draft, (*variable)?) {
             Some(name) => format!("(int)(sizeof {name} / sizeof *{name})"),
             None => {
                 let section = section.clone().or_else(|| self.whole_container((*variable)?))?;
@@ -196,8 +224,9 @@ impl Reduced<'_> {
         });
     }
 
-    fn whole_array(&self, draft: &mut Draft, variable: &Variable) -> Option<String> {
-        let is_array = !variable.extents.is_empty() && self.c_loop.is_built_in(variable);
+    fn whole_array(&self, draft: &mut Draft, id: VariableId) -> Option<String> {
+        let variable = self.c_loop.unit.variable(id);
+        let is_array = !variable.extents.is_empty();
         let bytes = variable.bytes.filter(|bytes| is_array && *bytes <= draft.share_of_stack())?;
         draft.stack_left -= bytes;
         Some(variable.name.to_string())
@@ -228,9 +257,9 @@ impl Reduced<'_> {
         Some(Section { first: Term::Int(0), count, trip_counts: Vec::new() })
     }
 
-    fn section(&self, draft: &mut Draft, variable: &Variable, section: &Section) -> Option<String> {
+    fn section(&self, draft: &mut Draft, id: VariableId, section: &Section) -> Option<String> {
         let c_loop = self.c_loop;
-        let is_built_in = c_loop.is_built_in(variable);
+        let (variable, is_built_in) = (c_loop.unit.variable(id), c_loop.is_built_in(id));
         let uses = if is_built_in { Vec::new() } else { self.subscripted(&variable.name)? };
         self.make_room(draft, variable, section)?;
         let mut base = variable.name.to_string();

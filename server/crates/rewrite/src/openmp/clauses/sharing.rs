@@ -31,10 +31,13 @@ fn add_private(c_loop: &CLoop, draft: &mut Draft, private: &Private) -> Result<(
             "g++ gives a thread no copy of a static member. Make {name} a local"
         ));
     }
-    let is_array = variable.ty == ValueType::Whole && c_loop.is_built_in(variable);
+    let is_array = variable.ty == ValueType::Whole && c_loop.is_built_in(private.mention.variable);
     match variable.bytes {
         Some(bytes) if bytes > draft.stack_left => return stack::too_large(name),
         Some(bytes) => draft.stack_left -= bytes,
+        None if is_array && variable.is_imported => {
+            return refuse(format!("each thread needs its own {name}. Declare it with its length"));
+        }
         None if variable.ty == ValueType::Whole => {
             let limit = draft.share_of_stack();
             draft.stack_left -= limit;
@@ -62,7 +65,9 @@ fn add_private(c_loop: &CLoop, draft: &mut Draft, private: &Private) -> Result<(
 fn add_induction(c_loop: &CLoop, draft: &mut Draft, found: &Induction) -> Result<(), Refusal> {
     let (variable, name) = (c_loop.unit.variable(found.mention.variable), &found.mention.name);
     let is_pointer = matches!(variable.ty, ValueType::Pointer(_)) && !variable.is_reference;
-    if (is_pointer && !c_loop.is_built_in(variable)) || !term::is_stable(c_loop, &found.step) {
+    if (is_pointer && !c_loop.is_built_in(found.mention.variable))
+        || !term::is_stable(c_loop, &found.step)
+    {
         return refuse(format!(
             "OpenMP cannot step {name} beside the counter. Index from its start"
         ));

@@ -57,7 +57,7 @@ fn with_blanks_after(c_loop: &CLoop, span: Span) -> Span {
 fn hide_with(c_loop: &CLoop, draft: &mut Draft, ty: &str, name: &str) -> String {
     let outer = draft.fresh_name(c_loop, name, "outer");
     draft.prologue.extend([format!("auto &{outer} = {name};"), format!("{ty}{name} = {outer};")]);
-    draft.needs_scope = true;
+    (draft.needs_scope, draft.shadows) = (true, true);
     outer
 }
 
@@ -100,7 +100,7 @@ impl LoopHeader<'_> {
     fn is_outer_iterator(&self) -> bool {
         let c_loop = self.c_loop;
         matches!(self.counter.variable.ty, ValueType::Pointer(_))
-            && c_loop.counter().is_some_and(|it| !c_loop.is_built_in(c_loop.unit.variable(it)))
+            && c_loop.counter().is_some_and(|it| !c_loop.is_built_in(it))
             && !self.counting.declares_counter
     }
 
@@ -112,6 +112,7 @@ impl LoopHeader<'_> {
         if self.is_outer_iterator() && !self.is_live() {
             let header = self.c_loop.editable(&self.counting.header)?;
             let name = occurrences(self.c_loop.source.slice(header), self.name).next();
+            draft.shadows = true;
             let at = name.map(|name| header.start + name.start);
             draft.edits.extend(at.map(|at| Edit::insert(at, self.c_loop.type_of(self.name) + " ")));
         }
@@ -221,6 +222,7 @@ impl LoopHeader<'_> {
         let start = self.counting.start.as_ref().map(|site| c_loop.text(site)).transpose()?;
         let whole = irregular.initialisation.as_ref().map(|site| c_loop.text(site)).transpose()?;
         let declared = self.counter_declaration(irregular)?;
+        draft.shadows |= declared != name && (whole.is_some() || !self.counting.declares_counter);
         if let Some(whole) = whole {
             if let Some(own) = with_equals(whole, name).filter(|_| !c_loop.plan.hoists_start) {
                 return Ok(own);

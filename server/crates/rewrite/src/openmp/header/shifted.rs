@@ -113,21 +113,32 @@ impl LoopHeader<'_> {
         let first = plus(start, irregular.step_in_test + irregular.lead);
         let old = format!("{name} = {};", plus(&new, -irregular.lead));
         if self.is_used_in_body() {
-            draft.body_start.push(declaration(ty, &old));
+            // A counter from before the loop stays in use, or the compiler would warn of it.
+            let is_outer = !self.counting.declares_counter
+                && !irregular.is_captured
+                && self.counting.start.is_some();
+            if is_outer && matches!(draft.directive, Some("parallel for" | "simd")) {
+                draft.list("private(", name);
+                draft.body_start.push(old.clone());
+            } else {
+                draft.shadows |= !self.counting.declares_counter;
+                draft.body_start.push(declaration(ty, &old));
+            }
             body::check_for_hidden_names(c_loop, std::slice::from_ref(&old))?;
         }
         let condition = format!("{new} {} {bound}", self.operator()?);
-        let mut setting = format!("{} = {first}", declaration(ty, &new));
-        if self.is_live() {
-            draft.prologue.push(format!("{setting};"));
+        let declared = if self.is_live() {
+            draft.prologue.push(format!("{} = {first};", declaration(ty, &new)));
             draft.epilogue.push(old);
             self.keep_last_value(draft, &new, &condition);
-            setting = format!("{new} = {first}");
-        }
+            new.clone()
+        } else {
+            c_loop.declare_counter(ty, &new, &mut draft.prologue)
+        };
         let mut step = self.step(draft, irregular)?;
         let uses: Vec<_> = occurrences(step.as_bytes(), name).collect();
         uses.into_iter().rev().for_each(|at| step.replace_range(at.range(), &new));
-        Ok(format!("for ({setting}; {condition}; {step})"))
+        Ok(format!("for ({declared} = {first}; {condition}; {step})"))
     }
 
     fn is_used_in_body(&self) -> bool {

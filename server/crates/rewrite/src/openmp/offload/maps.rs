@@ -72,10 +72,10 @@ fn item(
             let variable = c_loop.unit.variable(*id);
             let is_object = variable.ty == ValueType::Whole && proof.plan.conditions.is_empty();
             match &mapping.section {
-                Some(_) if !c_loop.is_built_in(variable) && is_object && mapping.is_read => {
+                Some(_) if !c_loop.is_built_in(*id) && is_object && mapping.is_read => {
                     return Ok(variable.name.to_string());
                 }
-                Some(_) if !c_loop.is_built_in(variable) => {
+                Some(_) if !c_loop.is_built_in(*id) => {
                     return refuse(format!(
                         "a map clause cannot name a part of {}. Use a plain pointer",
                         variable.name

@@ -24,7 +24,7 @@ use crate::text::{edited, words};
 const CLAMP_NAME: &str = "tile_clamp";
 const CLAMP: &str = "\
 /* The value nearest to x from low to high, or low if that range is empty. */
-static inline long tile_clamp(long x, long low, long high) {
+static __inline long tile_clamp(long x, long low, long high) {
     const long at_most_high = x < high ? x : high;
     return at_most_high > low ? at_most_high : low;
 }";
@@ -66,6 +66,9 @@ pub fn time_tile(
     let mut draft = Draft::new(&c_loop)?;
     (draft.directive, draft.purpose) = (None, "Tile");
     let tiled = Tiled::new(&c_loop, proof, &mut draft)?;
+    for ([rows, _], _) in tiled.sweeps.iter().zip(&proof.sweeps).filter(|(_, it)| it.must_run) {
+        draft.require(rows.runs()?, "there is work to do");
+    }
     guard::add(&c_loop, &mut draft);
     let sizes = format!("{}×{} cells and {} steps", tile.sides[0], tile.sides[1], tile.steps);
     let title = draft.title(&c_loop, format!("Tile in time with threads, {sizes}"));
@@ -73,7 +76,10 @@ pub fn time_tile(
     let text = tiled.text(&mut draft, tile)?;
     draft.edits = vec![Edit::replace(c_loop.span(), text)];
     draft.needs_original = false;
-    draft.needs_scope = !c_loop.form.in_block || c_loop.has_jumps();
+    draft.needs_scope = !c_loop.form.in_block
+        || c_loop.has_jumps()
+        || c_loop.form.is_c89
+        || layout::silences_shadows(&c_loop, &draft);
     let is_ours = source
         .text(Span::new(0, c_loop.span().start))
         .contains(CLAMP.lines().nth(1).unwrap_or_default());
@@ -195,7 +201,8 @@ impl<'a> Tiled<'a> {
             times(step, &depth)
         ));
         let (down, across) = (&rows.tiles, &columns.tiles);
-        code.open(&format!("for (long {wave} = 0; {wave} < {down} + {across} - 1; {wave}++)"));
+        let declared = c_loop.declare_counter("long", &wave, &mut draft.prologue);
+        code.open(&format!("for ({declared} = 0; {wave} < {down} + {across} - 1; {wave}++)"));
         let privates: Vec<_> =
             self.proof.privates.iter().map(|id| &*c_loop.unit.variable(*id).name).collect();
         let private = (!privates.is_empty()).then(|| format!(" private({})", privates.join(", ")));
@@ -206,7 +213,8 @@ impl<'a> Tiled<'a> {
             "#pragma omp parallel for schedule(dynamic){}",
             private.unwrap_or_default()
         ));
-        code.open(&format!("for (long {row} = {top}; {row} < {bottom}; {row}++)"));
+        let declared = c_loop.declare_counter("long", &row, &mut draft.prologue);
+        code.open(&format!("for ({declared} = {top}; {row} < {bottom}; {row}++)"));
         for (dimension, number) in [row.clone(), format!("({wave} - {row})")].iter().enumerate() {
             let axis = &self.axes[dimension];
             let first = &axis.ranges[self.proof.widest[dimension].0].0;

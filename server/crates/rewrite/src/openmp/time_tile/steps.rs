@@ -82,15 +82,14 @@ impl Tiled<'_> {
 
     fn declaration(&self, name: &str, like: &str) -> String {
         let c_loop = self.c_loop;
-        let is_built_in =
-            |id: &Option<_>| id.is_some_and(|id| c_loop.is_built_in(c_loop.unit.variable(id)));
+        let is_built_in = |id: &Option<_>| id.is_some_and(|id| c_loop.is_built_in(id));
         let are_pointers = |it: &Swap| it.are_pointers && it.variables.iter().all(is_built_in);
         if c_loop.form.is_cpp && !self.proof.swap.as_ref().is_some_and(are_pointers) {
             format!("{} &{name}", c_loop.type_like(like))
         } else if c_loop.has_auto() {
             format!("auto *const {name}")
         } else {
-            format!("__typeof__({like}) const {name}")
+            format!("__typeof__({like}) {name}")
         }
     }
 
@@ -110,6 +109,7 @@ impl Tiled<'_> {
             edits.extend((!is_sweep).then(|| Edit::replace(Span::new(previous, end), "")));
             previous = end;
         }
+        draft.shadows = true;
         let is_swapped = draft.fresh_name(self.c_loop, "", "is_swapped");
         let steps = match time.rise()?.0 {
             1 => format!("({} - {})", time.name, self.next),

@@ -56,6 +56,8 @@ impl<'t> Lowerer<'t> {
         lowered.parts = self.body_parts(&statements);
         Ok(LoopForm {
             is_cpp: file.is_cpp,
+            is_c89: !file.is_cpp && file.semantics.is_c89,
+            warns_of_shadows: file.semantics.warns_of_shadows,
             opens_its_text: file.text.opens_its_text(node.span()),
             in_block: is_in_block(node) && !follows_attribute,
             follows_attribute,
