@@ -101,6 +101,10 @@ impl Tank {
             *level += self.gains[at];
             self.peak = self.peak.max(*level);
         }
+        let lent = &mut self.gains;
+        for gain in lent.iter_mut() {
+            *gain -= self.rate;
+        }
     }
 }
 

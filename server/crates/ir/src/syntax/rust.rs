@@ -300,6 +300,8 @@ pub struct VariableUse {
     pub is_reference: bool,
     /// The path goes through a call of `deref`, which borrows all the fields behind it at once.
     pub is_behind_deref: bool,
+    /// A closure would capture the whole variable, another part of which may be lent or moved.
+    pub is_beside_loan: bool,
     /// The use needs unique access: it assigns, or borrows mutably.
     pub mutates: bool,
     /// The path is all of the left side of a `=`, or a part of the tuple there.

@@ -4,7 +4,6 @@
 use looplens_ir::syntax::rust::{ChainSource, TypeShape, UpdateStatement};
 use looplens_source::Span;
 
-use super::captures::is_beside_source;
 use super::draft::ClosureDraft;
 use super::mapping::mapping;
 use crate::rayon::code::{overlap, range_of_usize, tuple};
@@ -19,9 +18,9 @@ pub(super) fn statements(draft: &mut ClosureDraft) -> Option<Vec<String>> {
     let has_work = body.statement_count > 1
         || values.iter().any(|(span, _)| rust_loop.text(*span).contains('('));
     let written = draft.unexplained.first()?;
-    let is_read =
-        rust_loop.form.uses.iter().any(|it| !it.mutates && overlap(&it.path, &written.path));
-    let cannot_read = is_read && is_beside_source(rust_loop, &written.path);
+    let reads =
+        || rust_loop.form.uses.iter().filter(|it| !it.mutates && overlap(&it.path, &written.path));
+    let cannot_read = reads().any(|it| it.is_beside_loan) && reads().all(|it| it.path != it.root);
     if !has_work || cannot_read || !draft.shares.is_empty() || !body.tries.is_empty() {
         return None;
     }

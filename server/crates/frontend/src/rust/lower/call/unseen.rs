@@ -138,6 +138,7 @@ impl<'a> Lowerer<'a> {
         let may_write = receiver.is_mutable() && !is_reader(name) && !ty.is_scalar();
         let Some(origin) = origin.filter(|_| !may_write || self.is_own_iteration(&receiver)) else {
             operands.push(self.release(receiver.shared(), node).0);
+            self.report_unseen_chain(name, node);
             return self.opaque_call(name, operands, node);
         };
         let receiver = self.borrow(receiver, may_write, node);

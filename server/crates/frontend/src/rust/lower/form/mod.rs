@@ -84,9 +84,9 @@ impl<'a> FormReader<'a, '_> {
         let handed = terminal.as_ref().filter(hands_over).map(|_| self.type_in_role(node, HANDED));
         let mut outer: Vec<&PathMention> = self.mentions[start.first_mention..].iter().collect();
         outer.retain(|mention| mention.binding.serial <= start.last_binding);
-        let mut uses = self.uses(&outer, node.span);
-        let earlier = self.mentions[..start.first_mention].iter();
-        let header = Vec::from_iter(earlier.filter(|it| node.span.encloses(it.node.span)));
+        let earlier = &self.mentions[..start.first_mention];
+        let mut uses = self.uses(&outer, earlier, node.span);
+        let header = Vec::from_iter(earlier.iter().filter(|it| node.span.encloses(it.node.span)));
         // A closure may come to compute the start of a `fold`.
         let starts = terminal.iter().flat_map(|it| &it.accumulators);
         let is_start =

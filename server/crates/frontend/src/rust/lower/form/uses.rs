@@ -53,7 +53,12 @@ fn subscript(node: &Ast, ancestors: &[&Ast]) -> Option<Subscript> {
 
 impl<'a> FormReader<'a, '_> {
     /// `mentions` has those in the closures that the loop calls too. Only its own become uses.
-    pub fn uses(&self, mentions: &[&PathMention<'a>], whole: Span) -> Vec<VariableUse> {
+    pub fn uses(
+        &self,
+        mentions: &[&PathMention<'a>],
+        earlier: &[PathMention<'a>],
+        whole: Span,
+    ) -> Vec<VariableUse> {
         let mut declarations = FxHashMap::default();
         let own = mentions.iter().filter(|mention| whole.encloses(mention.node.span));
         let described = own.map(|mention| {
@@ -62,9 +67,36 @@ impl<'a> FormReader<'a, '_> {
             let declare = || self.declaration_of(&mention.binding, whole);
             let declaration =
                 is_changed.then(|| declarations.entry(serial).or_insert_with(declare).clone());
-            VariableUse { declaration: declaration.flatten(), ..self.describe(mention, whole) }
+            VariableUse {
+                declaration: declaration.flatten(),
+                is_beside_loan: self.is_beside_loan(mention, earlier),
+                ..self.describe(mention, whole)
+            }
         });
         described.collect()
+    }
+
+    /// `earlier` are the mentions that come before the loop's first iteration.
+    fn is_beside_loan(&self, field: &PathMention<'a>, earlier: &[PathMention<'a>]) -> bool {
+        if self.items.edition() >= 2021 || field.captured.is_none() {
+            return false;
+        }
+        let is_owned = !field.binding.value.ty(self.types, self.inference).is_reference();
+        let may_lend = |other: &PathMention<'a>| {
+            let ancestors = self.function().ancestors_of(other.node);
+            let is_lent =
+                ancestors.iter().any(|it| it.kind == Syntax::ReferenceExpr && it.is_mut());
+            let is_matched = ancestors.last().is_some_and(|it| {
+                matches!(it.kind, Syntax::LetDeclaration | Syntax::LetCondition | Syntax::MatchExpr)
+            });
+            is_lent
+                || !self.inference.resolve(&other.ty).is_scalar()
+                    && (other.mutates || is_owned || is_matched)
+        };
+        let is_other_part = |it: &&PathMention<'a>| {
+            it.binding.serial == field.binding.serial && it.node.text() != field.node.text()
+        };
+        earlier.iter().filter(is_other_part).any(may_lend)
     }
 
     pub fn shape(&self, ty: &Ty) -> TypeShape {
@@ -113,6 +145,7 @@ impl<'a> FormReader<'a, '_> {
             shape: self.shape(&mention.ty),
             is_reference: self.inference.resolve(&mention.ty).is_reference(),
             is_behind_deref: mention.is_behind_deref,
+            is_beside_loan: false,
             mutates: mention.mutates,
             is_assigned: assigned.is_some_and(|left| left.span.encloses(mention.node.span)),
             is_repeated: ancestors

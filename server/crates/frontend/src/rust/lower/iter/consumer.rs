@@ -13,6 +13,10 @@ use crate::rust::lower::value::{
 use crate::rust::resolve::{KEY_TRAITS, Mark, Ty, TyKind};
 use crate::rust::syntax::{Ast, Syntax, link, method_name};
 
+/// The methods that show their result to be an iterator, whatever its type.
+const CHAIN_LINKS: &str = "iter iter_mut into_iter map filter filter_map flat_map flatten copied \
+    cloned zip chain enumerate rev skip take step_by chars bytes lines keys values windows chunks";
+
 #[derive(Clone, Copy, PartialEq)]
 enum Consumer {
     ForEach,
@@ -282,6 +286,20 @@ impl<'a> Lowerer<'a> {
         Some(Val::unit())
     }
 
+    /// Gives a verdict to a call that is not understood, if it is spelled as the end of a chain.
+    pub fn report_unseen_chain(&mut self, name: &str, node: &'a Ast) {
+        let Some((source, last)) = link(node).and_then(|(it, _)| Some((it, link(it)?.1))) else {
+            return;
+        };
+        let is_among = |name: &str, names: &str| names.split(' ').any(|it| it == name);
+        let is_chain = is_among(name, "collect for_each try_fold rfold rposition")
+            || is_consumer(name) && is_among(&last.name, CHAIN_LINKS);
+        let mut links = std::iter::successors(link(source), |(receiver, _)| link(receiver));
+        if is_chain && !links.any(|(_, it)| it.name.contains("par_")) {
+            self.opaque_loop(name, node);
+        }
+    }
+
     /// A method that is not modelled as a loop, such as `next` or `scan`.
     pub fn drain_otherwise(&mut self, iter: &Rc<Iter<'a>>, call: &MethodCall<'a>) -> Val<'a> {
         let (name, node) = (call.name, call.node);
@@ -299,7 +317,10 @@ impl<'a> Lowerer<'a> {
                     .new_iter(IterKind::Unseen(node), no_chain(MADE_ELSEWHERE), node)
                     .into();
             }
-            _ => return self.opaque_call(name, operands, node),
+            _ => {
+                self.report_unseen_chain(name, node);
+                return self.opaque_call(name, operands, node);
+            }
         };
         Val::derived(ty, operands)
     }

@@ -11,7 +11,7 @@ use crate::rust::lower::form::{FormReader, LoopStart, LoopText};
 use crate::rust::lower::lowerer::Lowerer;
 use crate::rust::lower::state::OpenLoop;
 use crate::rust::lower::value::{
-    Iter, IterKind, JumpTarget, Lvalue, Val, aggregate, maybe, no_chain,
+    Iter, IterKind, JumpTarget, Lvalue, MADE_ELSEWHERE, Val, aggregate, maybe, no_chain,
 };
 use crate::rust::resolve::{Ty, TyKind};
 use crate::rust::syntax::{Ast, Syntax, in_own_code};
@@ -133,6 +133,15 @@ impl<'a> Lowerer<'a> {
     pub fn repeat_hidden(&mut self, node: &'a Ast, body: impl FnOnce(&mut Self)) {
         let built = self.counted(LoopLimits::positions(None, false), node, |this, _, _| body(this));
         self.emit(Statement::Loop(Box::new(built.ir)));
+    }
+
+    /// Reports a loop of which only the method that runs it is known.
+    pub fn opaque_loop(&mut self, method: &str, node: &'a Ast) {
+        let built = self.counted(LoopLimits::positions(None, false), node, |this, _, _| {
+            this.opaque_call(method, Vec::new(), node);
+        });
+        let chain = no_chain(MADE_ELSEWHERE);
+        self.emit_reported(built, LoopText { node, iter: None, chain, terminal: None, body: None });
     }
 
     /// Accounts for drawing any of the items.
