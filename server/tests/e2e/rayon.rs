@@ -90,7 +90,7 @@ fn every_fix_builds_and_keeps_the_output() {
 }
 
 const OLDER_PROGRAM: &str = "#![deny(warnings)]
-struct Tank { levels: Vec<i64>, rate: i64, gains: Vec<i64>, peak: i64 }
+struct Tank { levels: Vec<i64>, rate: i64, gains: Vec<i64>, peak: i64, span: usize }
 
 impl Tank {
     fn fill(&mut self) {
@@ -102,14 +102,15 @@ impl Tank {
             self.peak = self.peak.max(*level);
         }
         let lent = &mut self.gains;
-        for gain in lent.iter_mut() {
-            *gain -= self.rate;
-        }
+        for row in 0..3 { for at in 0..self.span {
+            let cell = row * self.span + at;
+            lent[cell] -= self.rate;
+        } }
     }
 }
 
 fn main() {
-    let mut tank = Tank { levels: vec![1, 5, 2], rate: 3, gains: vec![7, 8, 9], peak: 0 };
+    let mut tank = Tank { levels: vec![1, 5, 2], rate: 3, gains: vec![7, 8, 9], peak: 0, span: 1 };
     tank.fill();
     let mut pair = Vec::new();
     for level in &mut tank.levels {

@@ -114,9 +114,9 @@ impl RustLoop<'_> {
     }
 
     /// The text of a number, which arithmetic takes by reference too.
-    pub fn number(&self, span: Span) -> String {
+    pub fn number(&self, span: Span, changes: &[(Span, String)]) -> String {
         let is_reference = self.form.uses.iter().any(|used| used.span == span && used.is_reference);
-        format!("{}{}", if is_reference { "*" } else { "" }, self.text(span))
+        format!("{}{}", if is_reference { "*" } else { "" }, self.edited(span, changes))
     }
 
     /// Code before the loop could evaluate this span: each variable in it is from outside, and is only read.

@@ -38,6 +38,8 @@ pub enum Subscripting {
 #[derive(PartialEq)]
 pub struct Width {
     pub code: String,
+    /// As the closure spells it, which may have a reference for a field.
+    in_body: String,
     /// It is a constant above 0.
     pub is_positive: bool,
 }
@@ -146,10 +148,7 @@ impl<'a> WrittenArray<'a> {
             }
             let access = match &self.stride {
                 Subscripting::Row(width) => {
-                    format!(
-                        "{name}[{}]",
-                        column(draft, subscript, &values.counter, &width.code, dropped)
-                    )
+                    format!("{name}[{}]", column(draft, subscript, &values.counter, width, dropped))
                 }
                 _ if draft.rust_loop.would_take_method(subscript.whole) => format!("(*{name})"),
                 _ if subscript.is_receiver => name.to_owned(),
@@ -182,7 +181,7 @@ impl Subscripting {
         match &slice.width {
             SliceWidth::One { offset } => {
                 let terms: Vec<String> =
-                    subscript.terms.iter().map(|term| rust_loop.number(*term)).collect();
+                    subscript.terms.iter().map(|term| rust_loop.number(*term, &[])).collect();
                 let is_name = |word: &str| !word.starts_with(|c: char| c.is_ascii_digit());
                 let is_based = words(&index).any(|(_, word)| word != counter && is_name(word))
                     && words(&index).filter(|(_, word)| *word == counter).count() == 1
@@ -207,14 +206,19 @@ impl Subscripting {
                 let is_other_type = factors.iter().any(needs_cast);
                 let is_positive =
                     factors.iter().all(|site| factor(site).is_some_and(|it| it.is_positive));
-                let factors: Vec<String> =
-                    factors.iter().map(|site| rust_loop.number(site.span)).collect();
-                let width = factors.join(" * ");
                 let counts_usize = values.is_plain_range
                     || !matches!(rust_loop.chain.source, ChainSource::Range(_));
                 let is_usize = counts_usize && !is_other_type && !index.ends_with(") as usize");
-                let code = if is_usize { width } else { format!("{} as usize", tight(&width)) };
-                Some(Self::Row(Width { code, is_positive }))
+                let spell = |changes| {
+                    let factors = factors.iter().map(|site| rust_loop.number(site.span, changes));
+                    let width = Vec::from_iter(factors).join(" * ");
+                    if is_usize { width } else { format!("{} as usize", tight(&width)) }
+                };
+                Some(Self::Row(Width {
+                    code: spell(&[]),
+                    in_body: spell(&draft.changes),
+                    is_positive,
+                }))
             }
             SliceWidth::Row { .. } => None,
         }
@@ -320,12 +324,13 @@ fn column(
     draft: &ClosureDraft,
     subscript: &Subscript,
     counter: &str,
-    width: &str,
+    width: &Width,
     dropped: &mut Dropped,
 ) -> String {
-    let start = row_start(counter, width);
+    let start = row_start(counter, &width.code);
     let mut terms: Vec<String> = subscript.terms.iter().map(|term| draft.edited(*term)).collect();
-    match terms.iter().position(|term| same_product(term, &start)) {
+    match subscript.terms.iter().position(|term| same_product(&draft.rust_loop.text(*term), &start))
+    {
         Some(at) => {
             dropped.spans.push(subscript.terms[at]);
             terms.remove(at);
@@ -333,6 +338,7 @@ fn column(
         }
         None => {
             dropped.needs_counter = true;
+            let start = row_start(counter, &width.in_body);
             format!("{} - {start}", summand(&draft.edited(subscript.index)))
         }
     }

@@ -102,7 +102,7 @@ fn spans(draft: &ClosureDraft, range: &Range, width: &str) -> bool {
 /// rayon refuses a width of 0, with which the serial loop writes no row.
 fn rows(
     draft: &mut ClosureDraft,
-    Width { code, is_positive }: &Width,
+    Width { code, is_positive, .. }: &Width,
     is_empty_then: bool,
     does_nothing_then: bool,
 ) -> String {
