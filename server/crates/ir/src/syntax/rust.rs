@@ -246,6 +246,8 @@ pub struct UpdateStatement {
     pub value: Span,
     /// The value has the type of the target, or of its items.
     pub types_agree: bool,
+    /// It changes a variable of the body, so that the order of its operands matters.
+    pub changes_local: bool,
     /// A temporary in it may borrow a local of the body until the statement ends.
     pub holds_local: bool,
 }
@@ -331,6 +333,8 @@ pub struct Subscript {
     pub index: Span,
     /// A `.` or a `[` follows the brackets.
     pub is_receiver: bool,
+    /// The index changes no variable, and so need not be evaluated.
+    pub is_plain: bool,
     /// The terms of the index, if it is a sum.
     pub terms: Vec<Span>,
     /// The brackets that follow, as in `grid[i][j]`.

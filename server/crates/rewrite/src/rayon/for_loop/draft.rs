@@ -33,6 +33,8 @@ pub struct ClosureDraft<'a> {
     /// The uses that need unique access and have no role yet.
     pub unexplained: Vec<&'a VariableUse>,
     pub names: Vec<String>,
+    /// A name from outside the loop may have lost its only use.
+    pub may_leave_unused: bool,
 }
 
 /// A thread's own copy of what a reduction updates.
@@ -67,6 +69,7 @@ impl<'a> ClosureDraft<'a> {
             requirements: Vec::new(),
             unexplained: rust_loop.form.uses.iter().filter(|used| used.mutates).collect(),
             names: Vec::new(),
+            may_leave_unused: false,
         }
     }
 

@@ -49,7 +49,12 @@ fn assignment<'a>(draft: &mut ClosureDraft<'a>) -> Option<Store<'a>> {
     (subscript.whole == update.target && &*update.operator == "=" && is_plain).then_some(())?;
     let [index, value] = ["index", "value"].map(|name| draft.fresh_name(name));
     let store = format!("{}[{index}] = {value};", written.path);
-    Some((update, vec![(subscript.index, index), (update.value, value)], store))
+    let mut operands = vec![(subscript.index, index), (update.value, value)];
+    // An assignment evaluates its value first.
+    if update.changes_local {
+        operands.reverse();
+    }
+    Some((update, operands, store))
 }
 
 fn setter<'a>(draft: &mut ClosureDraft<'a>) -> Option<Store<'a>> {

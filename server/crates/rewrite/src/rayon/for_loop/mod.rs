@@ -197,7 +197,7 @@ fn assemble(mut draft: ClosureDraft, mut statements: Vec<String>) -> Result<NewT
         rust_loop.braced(&statements)
     };
     let privates = rust_loop.plan.privates.len();
-    let may_leave_unused =
-        privates > 0 && (!draft.locals.is_empty() || draft.elsewhere.len() < privates);
+    let may_leave_unused = draft.may_leave_unused
+        || privates > 0 && (!draft.locals.is_empty() || draft.elsewhere.len() < privates);
     Ok(NewText { span, text, elsewhere: draft.elsewhere, may_leave_unused })
 }

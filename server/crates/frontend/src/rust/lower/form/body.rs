@@ -41,6 +41,7 @@ fn update(statement: &Ast, target: &Ast, operator: &str, value: &Ast) -> UpdateS
         operator: operator.into(),
         value,
         types_agree: true,
+        changes_local: false,
         holds_local: false,
     }
 }
@@ -128,8 +129,11 @@ impl<'a> FormReader<'a, '_> {
         let is_unskipped = |update: &UpdateStatement| {
             update.condition.is_none() || !skips.iter().any(|it| update.statement.encloses(it.span))
         };
-        let in_body =
-            |update| UpdateStatement { holds_local: self.holds_local(&update, body), ..update };
+        let in_body = |update| UpdateStatement {
+            changes_local: self.changes_local(&update, body),
+            holds_local: self.holds_local(&update, body),
+            ..update
+        };
         let mut totals = Vec::new();
         body.walk(&mut |part| totals.extend(total(part, body)));
         let tries = in_own_code(body, Syntax::TryExpr).into_iter();
@@ -184,6 +188,11 @@ impl<'a> FormReader<'a, '_> {
             BodyPart::push(&mut parts, self.env.site(self.items, statement), kind, declares, uses);
         }
         parts
+    }
+
+    fn changes_local(&self, update: &UpdateStatement, body: &Ast) -> bool {
+        let mut inside = self.mentions.iter().filter(|it| update.statement.encloses(it.node.span));
+        inside.any(|it| it.mutates && body.span.encloses(it.binding.name.span))
     }
 
     /// A variable that the body changes counts as a local, since each iteration may get its own.

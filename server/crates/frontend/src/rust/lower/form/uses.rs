@@ -41,14 +41,23 @@ fn is_receiver(node: &Ast, parent: Option<&&Ast>) -> bool {
     })
 }
 
-fn subscript(node: &Ast, ancestors: &[&Ast]) -> Option<Subscript> {
+fn subscript(node: &Ast, ancestors: &[&Ast], mentions: &[PathMention]) -> Option<Subscript> {
     let index = node.parts().nth(1).filter(|_| node.kind == Syntax::IndexExpr)?;
     let mut summands = Vec::new();
     terms(index, &mut summands);
+    let may_change = |it: &PathMention| it.mutates || matches!(it.binding.value, Val::Closure(_));
+    let is_plain = !mentions.iter().any(|it| index.span.encloses(it.node.span) && may_change(it));
     let is_receiver = is_receiver(node, ancestors.last());
     let outer = ancestors.split_last().filter(|_| is_receiver);
-    let next = outer.and_then(|(parent, above)| subscript(parent, above)).map(Box::new);
-    Some(Subscript { whole: node.span, index: index.span, is_receiver, terms: summands, next })
+    let next = outer.and_then(|(parent, above)| subscript(parent, above, mentions)).map(Box::new);
+    Some(Subscript {
+        whole: node.span,
+        index: index.span,
+        is_receiver,
+        is_plain,
+        terms: summands,
+        next,
+    })
 }
 
 impl<'a> FormReader<'a, '_> {
@@ -130,8 +139,9 @@ impl<'a> FormReader<'a, '_> {
         let mut parents = ancestors.iter().rev();
         let (parent, grandparent) = (parents.next(), parents.next());
         let is_length = parent.is_some_and(|parent| parent.field_text("field") == "len");
-        let subscript =
-            mention.subscript.and_then(|node| subscript(node, &function.ancestors_of(node)));
+        let subscript = mention
+            .subscript
+            .and_then(|node| subscript(node, &function.ancestors_of(node), self.mentions));
         let holder = ancestors.iter().rfind(|it| it.kind != Syntax::TupleExpr);
         let assigned = holder.and_then(|it| it.of_kind(Syntax::AssignmentExpr)?.field("left"));
         let moves = |it: &&Ast| whole.encloses(it.span) && it.has_token("move");

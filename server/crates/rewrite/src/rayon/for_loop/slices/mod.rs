@@ -52,6 +52,12 @@ fn zip_all(draft: &mut ClosureDraft, outputs: &[WrittenArray], values: &CounterR
         names.push(name);
     }
     mark_unused(draft, &dropped.spans);
+    let is_dropped = |span| dropped.spans.iter().any(|it| it.encloses(span));
+    draft.may_leave_unused |=
+        outputs.iter().any(|it| matches!(it.stride, Subscripting::Shifted(_)))
+            && draft.body.words.iter().any(|(word, span)| {
+                **word != *values.counter && !draft.hides(word) && is_dropped(*span)
+            });
     let is_counter_used =
         dropped.needs_counter || is_named(draft, &values.counter, draft.body.span, &dropped.spans);
     if !is_counter_used {

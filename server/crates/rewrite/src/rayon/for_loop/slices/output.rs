@@ -179,6 +179,7 @@ impl Subscripting {
         let slice = rust_loop.plan.slices.iter().find(|it| it.site.span == subscript.index)?;
         let index = rust_loop.text(subscript.index);
         match &slice.width {
+            SliceWidth::One { .. } if !subscript.is_plain => None,
             SliceWidth::One { offset } => {
                 let terms: Vec<String> =
                     subscript.terms.iter().map(|term| rust_loop.number(*term, &[])).collect();
