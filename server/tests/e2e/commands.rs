@@ -149,7 +149,8 @@ fn the_schedule_follows_the_shape_of_the_nest() {
     };
     assert_eq!(pragma(&nest("n", "n")), "#pragma omp parallel for");
     assert_eq!(pragma(&nest("n", "i")), "#pragma omp parallel for schedule(dynamic, 16)");
-    assert_eq!(pragma(&nest("3", "n")), "#pragma omp parallel for collapse(2)");
+    assert_eq!(pragma(&nest("3", "999")), "#pragma omp parallel for collapse(2)");
+    assert_eq!(pragma(&nest("3", "n")), "#pragma omp parallel for collapse(2) schedule(guided)");
 }
 
 #[test]

@@ -162,3 +162,52 @@ fn a_header_that_c_includes_too_stays_c() {
     scratch.looplens(&["fix", "shift.h:2", "--write"]).exits(0);
     Run::of(scratch.command("gcc").args(["-fopenmp", "-fsyntax-only", "a.c", "b.cpp"])).exits(0);
 }
+
+#[test]
+fn narrow_counters_and_register_variables() {
+    let program = r#"#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#define AT (row + j)
+static int image[16][32], line[400], sums[32], old[400], new[400];
+void around(int8_t low, int8_t high) {
+    for (int8_t i = low; i < high; i++) line[i + 200] = old[i + 200] = i; /* fix: openmp offload */
+}
+int main(int count, char **words) {
+    register long total = !words;
+    uint16_t at;
+    for (uint8_t y = 0; y < 16; y++) for (uint8_t x = 0; x < 32; x++) image[y][x] = x + y; /* fix: openmp offload */
+    around(-101, 100 + count);
+    for (at = 0; at < 65535; at++) for (int k = 0; k < at % 5; k++) total += at; /* fix: openmp no-offload */
+    for (int x = 0; x < 32; x++) { /* fix: interchange tile */
+        register int sum = 0;
+        for (int y = 0; y < 16; y++) sum += image[y][x];
+        sums[x] = sum;
+    }
+    for (int t = 0; t < 5; t++) { /* fix: time-tile */
+        for (int i = 1; i < 19; i++) {
+            register const int row = i * 20;
+            for (int j = 1; j < 19; j++) new[AT] = old[AT - 1] + old[AT + 20];
+        }
+        memcpy(old, new, sizeof old);
+    }
+    printf("%d %d %ld %d %d %d", image[15][31], line[299], total, at, sums[31], old[210]);
+}
+"#;
+    check("main.c", program, "gcc", "-foffload=disable");
+}
+
+#[test]
+fn a_lambdas_captured_sum_is_not_offloaded() {
+    let program = r#"#include <cstdio>
+int x[9] = {1, 2};
+int main() {
+    int sum = 0;
+    [&] {
+        for (int i = 0; i < 9; i++) sum += x[i]; /* fix: openmp no-offload */
+    }();
+    std::printf("%d", sum);
+}
+"#;
+    check("main.cpp", program, "g++", "-O0");
+}

@@ -52,6 +52,8 @@ pub struct Plan {
     /// The first nested loop has the same bounds in every iteration, and the iterations of both
     /// are independent under these same roles, so the two can be shared out as one.
     pub can_collapse: bool,
+    /// The iterations of those two loops together, if that is a constant.
+    pub collapsed_trip_count: Option<u64>,
     pub stack: StackUse,
     pub(crate) may_panic: bool,
     /// The observed subscripts that stay within a stretch of their array which the counter picks.
@@ -106,6 +108,7 @@ impl Plan {
             count_may_overflow: wrapping::count_may_overflow(traced),
             workload: nest::workload(traced),
             can_collapse: false,
+            collapsed_trip_count: None,
             stack: StackUse::of(traced, roles.privates()),
             may_panic: pool::may_panic(traced),
             nesting: nest::nesting(traced),
@@ -171,6 +174,8 @@ impl Plan {
             && inner.is_plain()
             && inner.privates.iter().all(has_private)
             && self.has_reductions_of(inner);
+        let counts = self.trip_count.zip(inner.trip_count);
+        self.collapsed_trip_count = counts.and_then(|(outer, inner)| outer.checked_mul(inner));
     }
 
     pub(crate) fn has_reductions_of(&self, inner: &Self) -> bool {

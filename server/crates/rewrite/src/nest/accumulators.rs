@@ -1,7 +1,7 @@
 //! Keeps an accumulator in the cell that it is stored to, so that each iteration has its own.
 
 use looplens_depend::StoredScalar;
-use looplens_ir::{Expr, Loop, Node, Place, Site, Statement, VariableId};
+use looplens_ir::{Expr, Loop, Node, Place, Site, Statement, ValueType, VariableId};
 use looplens_source::c_text::tokens;
 use looplens_source::{Edit, Span};
 
@@ -33,6 +33,21 @@ impl BandText<'_> {
             |site: &Site| site.verbatim && self.source.slice(site.span) == name.as_bytes();
         if !accumulator.cell.verbatim || !uses.iter().all(is_spelled) {
             return refuse(format!("a macro uses {name}, which must be kept in an array"));
+        }
+        // The cell may be a `long long` for a `long`, which a template takes for another type.
+        let is_cpp = self.unit.syntax.of_c_loop(self.proof.band[0]).is_some_and(|it| it.is_cpp);
+        let is_argument = |site: &Site| {
+            let (before, after) = self.source.bytes().split_at(site.span.start);
+            before.trim_ascii_end().ends_with(b",")
+                || after[name.len()..].trim_ascii_start().starts_with(b",")
+        };
+        if is_cpp
+            && matches!(variable.ty, ValueType::Int(int) if int.bits == 64)
+            && uses.iter().any(is_argument)
+        {
+            return refuse(format!(
+                "{name} is passed to a function, and its cell may have another type"
+            ));
         }
         self.check_all_are_replaced(name, start, &uses)?;
         let mut edits: Vec<_> =

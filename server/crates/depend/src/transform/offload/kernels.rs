@@ -1,9 +1,10 @@
 //! The loops that a device runs, proved independent in terms of where their data is mapped.
 
 use looplens_ir::{BinaryOp, Expr, Loop, Node, ValueType, VariableId};
-use looplens_symbolic::Constraint;
+use looplens_symbolic::{Constraint, Poly};
 
 use crate::aliasing::MayAliasPairs;
+use crate::conditions::Claim;
 use crate::finding::Finding;
 use crate::judge::Judge;
 use crate::plan::{Kernel, Legality, Plan, Unproved};
@@ -76,15 +77,28 @@ impl<'f, 'a> KernelCandidate<'f, 'a> {
             }
         }
         enclosing.push(Constraint::Zero(level.gap(&judge.traced)));
-        let mut depth = 1;
+        let (mut depth, mut count) = (1, level.last.plus(1));
+        let mut most = greatest_count(&judge.traced, level);
         for inner in perfect_nest(self.ir_loop).into_iter().take(MAX_COLLAPSED).skip(1) {
             let Some(inner) = self.joinable(judge, level, inner) else { break };
             let carried = carried_by(&judge.traced, &inner, &enclosing);
             if !dependences.iter().all(|it| it.is_always_kept(judge, &carried)) {
                 break;
             }
+            let can_be_tested = |it: &Poly| {
+                !judge.traced.varies(it)
+                    && judge.traced.name_int(it, &mut Some(Vec::new())).is_some()
+            };
+            let Some(joined) = count.times(&inner.last.plus(1)).filter(can_be_tested) else {
+                break;
+            };
             enclosing.push(Constraint::Zero(inner.gap(&judge.traced)));
-            depth += 1;
+            (depth, count) = (depth + 1, joined);
+            most = most.max(greatest_count(&judge.traced, &inner));
+        }
+        if (depth > 1 || self.plan.count_may_overflow) && most < i64::MAX.into() {
+            let Judge { traced, conditions, .. } = judge;
+            conditions.require_at_most(traced, &count, &most.into(), Some(Claim::CounterFits));
         }
         let mut plan = self.plan.clone();
         plan.conditions.clear();
@@ -132,6 +146,14 @@ impl<'f, 'a> KernelCandidate<'f, 'a> {
             _ => Err(Unproved::ReductionOnDevice(reduction.name.clone())),
         });
         reduced.chain(plan.privates.iter().map(|private| Ok(private.mention.variable))).collect()
+    }
+}
+
+/// gcc counts the iterations of a kernel in the widest type of its counters.
+fn greatest_count(traced: &TracedLoop, level: &Level) -> i128 {
+    match traced.variable(level.counter).ty {
+        ValueType::Int(int) => (1 << (int.bits.min(64) - 1)) - 1,
+        _ => i64::MAX.into(),
     }
 }
 

@@ -189,6 +189,13 @@ impl ParsedText {
         before.is_some_and(|it| self.bytes[it.token.span.start] == b' ')
     }
 
+    /// The span with the keywords and attributes before it that were blanked, such as `register`.
+    pub fn with_blanked_start(&self, span: Span) -> Span {
+        let gap = Span::new((self.previous_byte(span.start) + 1).min(span.start), span.start);
+        let first = self.origins_in(gap).iter().find(|it| it.token.span.start >= gap.start);
+        Span::new(first.map_or(span.start, |it| it.token.span.start), span.end)
+    }
+
     /// A `packed` attribute stands in the span, or just after it.
     pub fn is_packed(&self, span: Span) -> bool {
         let next = self.packed.partition_point(|offset| *offset < span.start);

@@ -18,34 +18,48 @@ const CHUNK: u64 = 16;
 /// Without a measured schedule, the loop's text has to tell.
 pub fn add(c_loop: &CLoop, draft: &mut Draft, measured: Option<Schedule>) {
     let plan = c_loop.plan;
-    let is_collapsed = should_collapse(c_loop, draft);
+    let is_settled = draft.clauses.iter().any(|clause| clause.starts_with("schedule("));
+    let most = (1 << (counter_bits(c_loop).min(64) - 1)) - 1;
+    let nest_may_overflow =
+        most < i64::MAX as u64 && plan.collapsed_trip_count.is_none_or(|trips| trips > most);
+    let is_collapsed = should_collapse(c_loop, draft) && !(is_settled && nest_may_overflow);
     if is_collapsed {
         draft.clauses.insert(0, "collapse(2)".to_owned());
     }
-    if draft.clauses.iter().any(|clause| clause.starts_with("schedule(")) {
+    if is_settled {
         return;
     }
     let is_static = draft.copies_out || may_step_down_unsigned(c_loop, is_collapsed);
     // For `static`, gcc counts the iterations in the counter's type. Its library counts in a wider one.
+    let measured = measured.filter(|_| !is_collapsed);
     let is_uneven =
         measured.map_or(plan.workload != Workload::Even, |it| matches!(it, Schedule::Chunks(_)));
-    if plan.count_may_overflow
+    if (plan.count_may_overflow || is_collapsed && nest_may_overflow)
         && (is_static || !is_uneven)
         && !may_step_down_unsigned(c_loop, is_collapsed)
     {
         return draft.clauses.push("schedule(guided)".to_owned());
     }
-    let chunk = match measured.filter(|_| !is_collapsed) {
+    let chunk = match measured {
         Some(Schedule::Chunks(size)) => size,
         None if plan.workload != Workload::Even => guessed_chunk(c_loop, is_collapsed),
         _ => return,
     };
     // With `dynamic`, LLVM's threads steal work, and can then lose the last iteration's values.
     draft.clauses.push(match (is_static, chunk == 1) {
+        // The start of a thread's next chunk could wrap round.
+        (true, _) if counter_bits(c_loop) < 32 => return,
         (true, _) => format!("schedule(static, {chunk})"),
         (false, true) => "schedule(dynamic)".to_owned(),
         (false, false) => format!("schedule(dynamic, {chunk})"),
     });
+}
+
+fn counter_bits(c_loop: &CLoop) -> u8 {
+    match c_loop.ir_loop.counter.as_ref().map(|counter| &counter.variable.ty) {
+        Some(ValueType::Int(int)) => int.bits,
+        _ => 64,
+    }
 }
 
 /// With `dynamic`, gcc 12 widens such a counter's step without its sign, and runs no iteration.

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use looplens_depend::{Finding, Kernel, Offload};
 use looplens_ir::syntax::c_family::Header;
-use looplens_ir::{FunctionId, Unit};
-use looplens_source::c_text::tokens;
+use looplens_ir::{FunctionId, Storage, Unit, Variable, VariableId};
+use looplens_source::c_text::{occurrences, tokens};
 use looplens_source::{Edit, SourceFile, Span};
 
 use super::clauses::{reduction, sharing};
@@ -75,14 +75,31 @@ fn kernel(around: &CLoop, function: FunctionId, kernel: &Kernel) -> Result<Draft
     }
     header::make_canonical(&c_loop, &mut draft)?;
     if let Some(counter) = c_loop.counter().filter(|_| draft.copies_out) {
-        draft.list("map(tofrom: ", &c_loop.unit.variable(counter).name);
+        map_back(&c_loop, &mut draft, counter)?;
     }
     sharing::add(&c_loop, &mut draft, |_| true)?;
     for reduced in &kernel.plan.reductions {
         reduction::add(&c_loop, &mut draft, reduced)?;
-        draft.list("map(tofrom: ", &reduced.name);
+        reduced.variable().map_or(Ok(()), |id| map_back(&c_loop, &mut draft, id))?;
     }
     Ok(draft)
+}
+
+fn map_back(c_loop: &CLoop, draft: &mut Draft, id: VariableId) -> Result<(), Refusal> {
+    let Variable { name, site, storage, .. } = c_loop.unit.variable(id);
+    let function = c_loop.function_span();
+    if *storage == Storage::Automatic && c_loop.form.is_cpp && !function.encloses(site.span) {
+        return refuse(format!(
+            "a device does not give {name} back to a lambda. Use a local of the lambda"
+        ));
+    }
+    let earlier = c_loop.source.bytes().get(function.start..site.span.start).unwrap_or_default();
+    let declaration = earlier.rsplit(|byte| b";{".contains(byte)).next().unwrap_or_default();
+    if occurrences(declaration, "register").next().is_some() {
+        return refuse(format!("{name} needs an address to be mapped. Remove its `register`"));
+    }
+    draft.list("map(tofrom: ", name);
+    Ok(())
 }
 
 /// `target data` on the enclosing loop, and a pragma on each kernel.

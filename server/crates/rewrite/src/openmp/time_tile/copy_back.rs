@@ -1,7 +1,7 @@
 //! A copy of a whole buffer, turned into a sweep that a tile can run its part of.
 
 use looplens_depend::CopyBack;
-use looplens_ir::Loop;
+use looplens_ir::{Expr, Loop, Node};
 use looplens_source::{Edit, Span};
 
 use super::Tiled;
@@ -42,7 +42,7 @@ impl Tiled<'_> {
         let innermost = nest[nest.len() - 1];
         let form = CanonicalLoop::new(self.c_loop, innermost)?.form;
         let statement = format!("{}{subscripts} = {cell};", copy.to);
-        let mut needed = words(cell.as_bytes());
+        let mut needed = self.names_in(copy.cell.span);
         let kept = self.declarations_for(innermost, &mut needed);
         if kept.iter().any(|part| !copy.repeatable.contains(part)) {
             return refuse(format!(
@@ -68,9 +68,8 @@ impl Tiled<'_> {
         ));
         // The declarations that only the stencil needed would be warned of.
         for pair in nest.windows(2).rev() {
-            needed.extend(words(
-                source.slice(CanonicalLoop::new(self.c_loop, pair[1])?.counting.header.span),
-            ));
+            let header = CanonicalLoop::new(self.c_loop, pair[1])?.counting.header;
+            needed.extend(self.names_in(header.span));
             let (parts, kept) = (&pair[0].parts, self.declarations_for(pair[0], &mut needed));
             for at in (0..parts.len() - 1).filter(|at| !kept.contains(at)) {
                 let span = parts[at].site.span;
@@ -81,12 +80,25 @@ impl Tiled<'_> {
         edited(source, nest[0].site.span, &edits)
     }
 
+    /// The words of some code in the loop, and the variables that its macros read.
+    fn names_in(&self, code: Span) -> Vec<String> {
+        let mut names = words(self.c_loop.source.slice(code));
+        Node::walk_iteration(self.c_loop.ir_loop, &mut |node| {
+            if let Node::Expr(Expr::Load(read)) = node
+                && let Some(id) = read.place.variable().filter(|_| code.encloses(read.site.span))
+            {
+                names.push(self.c_loop.unit.variable(id).name.to_string());
+            }
+        });
+        names
+    }
+
     /// The parts of a loop's body that declare these words, whose own words are then added.
     fn declarations_for(&self, ir_loop: &Loop, needed: &mut Vec<String>) -> Vec<usize> {
         let mut kept = Vec::new();
         for (at, part) in ir_loop.parts.iter().enumerate().rev() {
             if part.declares.iter().any(|name| needed.iter().any(|word| **word == **name)) {
-                needed.extend(words(self.c_loop.source.slice(part.site.span)));
+                needed.extend(self.names_in(part.site.span));
                 kept.insert(0, at);
             }
         }

@@ -141,7 +141,8 @@ impl<'t> Lowerer<'t> {
             });
             let declares = names.map(|name| Name::from(&*name.spelling())).collect();
             let uses = |name: &str| self.file.mentions(statement, name);
-            BodyPart::push(&mut parts, self.file.site(statement), kind, declares, uses);
+            let site = self.file.text.site(self.file.text.with_blanked_start(statement.span()));
+            BodyPart::push(&mut parts, site, kind, declares, uses);
         }
         parts
     }
