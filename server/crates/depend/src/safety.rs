@@ -59,8 +59,8 @@ pub enum Risk {
     FloatFlags(Name),
     /// Other threads do not have the locale that this sets.
     ThreadLocale(Name),
-    /// This may leave a signal handler that runs on another thread.
-    JumpFromSignal(Name),
+    /// This counts on signals going to the thread that runs it.
+    Signals(Name),
     /// The process that this makes may wait for threads that only its parent has.
     Fork(Name),
     /// This recursion may be too deep for a worker's stack.
@@ -102,7 +102,7 @@ impl Risks {
             | Risk::FloatMode(_)
             | Risk::FloatFlags(_)
             | Risk::ThreadLocale(_)
-            | Risk::JumpFromSignal(_)
+            | Risk::Signals(_)
             | Risk::Fork(_)
             | Risk::DeepRecursion(_)
             | Risk::LargeValue(_)

@@ -23,8 +23,8 @@ pub enum Habit {
     SetsThreadLocale,
     /// It gives some thread a stack of another size than workers get.
     SizesStack,
-    /// It may leave a signal handler for the stack of the thread that it takes to be running.
-    JumpsFromSignal,
+    /// It counts on which thread gets a signal: it blocks signals, or jumps out of a handler.
+    SteersSignals,
     /// It makes a process that may run any of the program.
     Forks,
     /// A process can tell in which order others sent their messages.

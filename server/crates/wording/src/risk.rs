@@ -89,8 +89,8 @@ fn warning(risk: &Risk) -> String {
             format!("unsafe: {sign} reads the floating-point flags of one thread only")
         }
         Risk::ThreadLocale(sign) => format!("unsafe: {sign} sets the locale of one thread only"),
-        Risk::JumpFromSignal(sign) => {
-            format!("unsafe: {sign} may leave a signal handler on another thread")
+        Risk::Signals(sign) => {
+            format!("unsafe: a signal may reach another thread than {sign} expects")
         }
         Risk::Fork(sign) => format!("unsafe: threads may hang in the child of {sign}"),
         Risk::ChangedLaunch => {

@@ -24,7 +24,7 @@ pub(super) fn risks(traced: &TracedLoop) -> Vec<Risk> {
     [
         float.filter(|_| computes_in_floats(traced)),
         locale.filter(|_| user_of(traced, ThreadState::Locale).is_some()),
-        sign(Habit::JumpsFromSignal).map(Risk::JumpFromSignal),
+        sign(Habit::SteersSignals).map(Risk::Signals),
         habits.fork_near(traced.func, traced.ir_loop).cloned().map(Risk::Fork),
     ]
     .into_iter()

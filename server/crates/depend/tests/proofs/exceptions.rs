@@ -49,6 +49,9 @@ fn each_call_that_may_throw_to_a_handler_is_a_condition() {
         "size_t count = KEY[i] - 1; std::vector<char> own(count); A[i] = own.size();",
         "double *own = new double[KEY[i]]; A[i] = 1; delete[] own;",
         "std::vector<int> own(KEY[i]); A[i] = own.size();",
+        "auto own = std::make_unique<int[]>(KEY[i]); A[i] = 1;",
+        "std::vector<double> own(v.begin() + KEY[i], v.end()); A[i] = own.size();",
+        "A[i] = std::string(s[i].c_str(), KEY[i]).size();",
     ] {
         check(Show::Verdict, &program(body, CATCHES), UNTESTED);
     }

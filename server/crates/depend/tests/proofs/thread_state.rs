@@ -143,3 +143,16 @@ fn a_call_of_mpi_that_sends_nothing_still_needs_its_thread() {
     check(Show::Verdict, &program(rank, "", main), "Dependent; HiddenState");
     check(Show::Verdict, &program(LOG, "", main), PLAIN);
 }
+
+#[test]
+fn workers_do_not_block_the_signals_that_the_program_does() {
+    let main = "f(); sigset_t set; sigprocmask(SIG_BLOCK, &set, 0);";
+    check(Show::Verdict, &program(LOG, "", main), RISKY);
+    check(Show::Verdict, &program(LOG, "", "signal(SIGINT, SIG_IGN); f();"), PLAIN);
+}
+
+#[test]
+fn the_magnitude_of_a_complex_number_may_set_errno() {
+    let body = "A[i] = std::abs(std::complex<double>(B[i], 1));";
+    check(Show::Verdict, &program(body, "", "f(); return errno;"), RISKY);
+}

@@ -50,6 +50,8 @@ impl Callee {
         });
         match (LISTED.get(name), models::functions::find(name)) {
             (Some(listed), _) => *listed,
+            // It may be that of a complex number.
+            _ if name == "abs" => Self::Computes,
             (None, Some(_)) if thread_state::uses(name, ThreadState::Errno) => Self::Computes,
             (None, Some(_)) => Self::LeavesAlone,
             (None, None) => Self::Unknown,

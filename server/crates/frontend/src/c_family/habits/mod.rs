@@ -99,7 +99,7 @@ fn signs(tokens: &Tokens) -> Vec<(Habit, Name)> {
         }
         words
     });
-    let mut signs = Vec::from_iter(jump_from_signal(tokens).map(|it| (Habit::JumpsFromSignal, it)));
+    let mut signs = Vec::from_iter(jump_from_signal(tokens).map(|it| (Habit::SteersSignals, it)));
     for (at, token) in tokens.iter().enumerate() {
         let named = WORDS.get(token).into_iter().flatten().map(|habit| (*habit, called(token)));
         let is_assembly = matches!(*token, b"asm" | b"__asm" | b"__asm__");

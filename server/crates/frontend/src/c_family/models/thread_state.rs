@@ -21,6 +21,8 @@ pub const SIGNS: &[(Habit, &str)] = &[
         __builtin_set_flt_rounds __builtin_aarch64_set_fpcr __builtin_aarch64_set_fpcr64 \
         __builtin_arm_set_fpscr"),
     (Habit::SetsThreadLocale, "uselocale _configthreadlocale"),
+    (Habit::SteersSignals, "sigprocmask pthread_sigmask sigwait sigwaitinfo sigtimedwait \
+        sigsuspend signalfd sighold sigblock"),
     (Habit::SizesStack, "setrlimit setrlimit64 prlimit pthread_attr_setstacksize \
         pthread_attr_setstack makecontext"),
     (Habit::WatchesMessageOrder, "MPI_ANY_SOURCE MPI_Rsend MPI_Irsend MPI_Rsend_init MPI_Iprobe \

@@ -38,6 +38,8 @@ pub struct ClassDecl<'t> {
     pub is_of_library: bool,
     /// It has a constructor or an assignment that is not understood.
     pub has_unknown_makers: bool,
+    /// It has one that is not public.
+    pub(super) has_hidden_makers: bool,
     /// Destroying one through a pointer may run the destructor of a derived class.
     pub has_virtual_destructor: bool,
     /// It has an `operator T()`, or inherits one.
@@ -217,6 +219,8 @@ impl<'t> Resolver<'_, 't> {
         for member in body.parts() {
             let head = member.field("body").and(member.field("declarator")).unwrap_or(member);
             are_known &= self.file.is_reliable(head) || member.is(TemplateDeclaration);
+            let makers = |it: &Self| it[id].constructors.len() + it.assignments(id).len();
+            let earlier_makers = makers(self);
             match member.kind() {
                 AccessSpecifier => is_public = member.spelling() == "public",
                 FieldDeclaration => are_known &= self.read_fields(id, member, is_public, sharing),
@@ -226,6 +230,8 @@ impl<'t> Resolver<'_, 't> {
             }
             if is_public {
                 self.note_getter(id, member);
+            } else if makers(self) > earlier_makers {
+                self.class_mut(id).has_hidden_makers = true;
             }
         }
         are_known

@@ -80,6 +80,7 @@ impl SymbolTable<'_> {
 
     fn standard_type(&mut self, name: &str, arguments: &[Type]) -> Option<Kind> {
         let own = |ty: &Type| Rc::new(ty.clone());
+        let constant = |ty: &Type| Type { is_const: true, ..ty.clone() };
         let is_chrono = name.starts_with("chrono::") && !name.ends_with("_cast")
             || lists("steady_clock system_clock high_resolution_clock", name);
         Some(match (name, arguments) {
@@ -97,11 +98,12 @@ impl SymbolTable<'_> {
             ("tuple", _) => self.tuple_type(arguments)?,
             ("span", [element] | [element, _]) => self.span_type(element),
             ("complex", [ty]) => self.library_class("complex", &[("real()", ty), ("imag()", ty)]),
-            ("map" | "unordered_map", [key, _]) if self.is_plain_key(key) => {
-                Kind::Map(own(key), self.library_type("pair", arguments)?.into())
+            ("map" | "unordered_map", [key, value]) if self.is_plain_key(key) => {
+                let entry = [constant(key), value.clone()];
+                Kind::Map(own(key), self.library_type("pair", &entry)?.into())
             }
             ("set" | "unordered_set", [key]) if self.is_plain_key(key) => {
-                Kind::Map(own(key), own(key))
+                Kind::Map(own(key), constant(key).into())
             }
             _ if lists(ENGINES, name) => Kind::Engine(name.into()),
             _ if lists(STREAMS, name) => Kind::Stream,
@@ -172,8 +174,7 @@ impl SymbolTable<'_> {
     }
 
     fn library_class(&mut self, template: &str, members: &[(&str, &Type)]) -> Kind {
-        let types = Vec::from_iter(members.iter().map(|(_, ty)| ty.unqualified()));
-        match self.instance_name(template, &types) {
+        match self.instance_name(template, members.iter().map(|(_, ty)| *ty)) {
             None => Kind::oversized(),
             Some(name) if members.iter().any(|(_, ty)| ty.is_deduced()) => Kind::Unknown(name),
             Some(name) => self.plain_class(name, members),
@@ -186,7 +187,7 @@ impl SymbolTable<'_> {
             let class = self.new_class(NameScopeId::GLOBAL, name.clone());
             for (field, ty) in members {
                 let field = field_of(&name, field, !field.starts_with('<')).into();
-                let (ty, initializer, sharing) = (ty.unqualified(), None, None);
+                let (ty, initializer, sharing) = (Type::clone(ty), None, None);
                 self.add_member(
                     class,
                     Member { field, ty, initializer, sharing, is_mutable: false },

@@ -85,7 +85,33 @@ impl SymbolTable<'_> {
         })
     }
 
-    /// OpenMP can make, copy and drop one without running anything that matters.
+    /// OpenMP can give each thread its own, and assign the last one back.
+    pub fn can_be_private(&self, ty: &Type) -> bool {
+        let has_copies = |class: ClassId| {
+            let ClassDecl { constructors, members, has_hidden_makers, .. } = &self[class];
+            // Whether each that takes its own class is a move. To declare one deletes the copies.
+            let moves = |decls: &[DeclId]| {
+                let firsts = decls.iter().filter_map(|decl| self[*decl].parameters.first());
+                let own = firsts.filter(|it| it.ty.referent().class() == Some(class));
+                Vec::from_iter(own.map(|it| it.takes_expiring))
+            };
+            let kinds = [moves(constructors), moves(&self.assignments(class))];
+            (!kinds.concat().contains(&true) || kinds.iter().all(|it| it.contains(&false)))
+                && !has_hidden_makers
+                && (self.is_entry(ty, class) || members.iter().all(|member| !member.ty.is_const))
+        };
+        self.is_copyable(ty) && self.throughout(ty, |inner| inner.class().is_none_or(has_copies))
+    }
+
+    /// The class is that of the entries of a map within the type, which are never assigned.
+    fn is_entry(&self, ty: &Type, class: ClassId) -> bool {
+        !self.throughout(
+            ty,
+            |it| !matches!(&it.kind, Kind::Map(_, entry) if entry.class() == Some(class)),
+        )
+    }
+
+    /// One can be made, copied and dropped without running anything that matters.
     pub fn is_copyable(&self, ty: &Type) -> bool {
         // A thread makes its own array with the default constructor.
         let is_array = matches!(ty.kind, Kind::Array(..));
@@ -125,7 +151,7 @@ impl SymbolTable<'_> {
             && !self.has_written_copy(class, &makers)
             && makers.iter().all(|decl| self[*decl].special != Special::Deleted)
             && (constructors.is_empty() || constructors.iter().any(is_idle))
-            && members.iter().all(|member| !member.ty.is_const && !member.ty.is_reference())
+            && members.iter().all(|member| !member.ty.is_reference())
     }
 
     /// A copy or a move may run one of these constructors or assignments, or one that is not known.

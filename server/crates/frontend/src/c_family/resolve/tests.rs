@@ -154,7 +154,7 @@ fn a_used_namespace_is_searched_before_the_library() {
 fn the_library_s_types_need_no_header() {
     let source =
         "std::vector<std::array<double, 3>> x1; std::map<int, float> x2; std::deque<int> x3;";
-    let map = "map<int32, pair<int32, float32>>";
+    let map = "map<int32, pair<int32 const, float32>>";
     check(Cpp, source, &["vector<float64[3]>", map, "?std::deque<int>"]);
 }
 

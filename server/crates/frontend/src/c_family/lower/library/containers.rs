@@ -6,7 +6,7 @@ use crate::c_family::lower::Lowerer;
 use crate::c_family::lower::objects::{Fill, Transfer};
 use crate::c_family::lower::value::{CValue, Excerpt, PACKED_BITS, any_value};
 use crate::c_family::models::exceptions::Thrown;
-use crate::c_family::types::{Kind, LONG, Type, field_of};
+use crate::c_family::types::{Kind, LONG, Nominal, Type, field_of};
 use crate::c_family::unsupported::{Result, unsupported};
 
 impl Lowerer<'_> {
@@ -33,6 +33,20 @@ impl Lowerer<'_> {
             }
             _ => unsupported(format!("needs the length of {}", container.at.text)),
         }
+    }
+
+    /// What a hash table keeps of its earlier contents, even through `clear()`. It decides the order
+    /// of the entries.
+    pub(super) fn buckets(&self, container: &CValue) -> Result<Option<CValue>> {
+        let is_hashed =
+            matches!(&container.ty.nominal, Nominal::Named(it) if it.starts_with("unordered"));
+        let count = || self.own_field(container, "bucket_count()", self.file.size_type().into());
+        is_hashed.then(count).transpose()
+    }
+
+    /// Goes through the entries in their order.
+    pub fn read_order(&mut self, container: &CValue) -> Result<()> {
+        self.buckets(container)?.map_or(Ok(()), |buckets| self.read_contents(&buckets))
     }
 
     pub fn load_length(&mut self, container: &CValue) -> Result<Expr> {
@@ -100,6 +114,7 @@ impl Lowerer<'_> {
         let (target, source) = (self.any_element(to)?, self.any_element(&from)?);
         // The source is read first, since it may be the target itself.
         self.read_contents(&source)?;
+        self.read_order(&from)?;
         self.refill(to, Some(length), &to.at)?;
         if !target.ty.is_arithmetic() {
             let how = if from.is_expiring { Transfer::Bytes } else { Transfer::Construct };
@@ -148,6 +163,7 @@ impl Lowerer<'_> {
             }
             [first, last] if first.ty.pointee().is_some() && last.ty.pointee().is_some() => {
                 let (start, count) = self.range_of(first, last)?;
+                self.check_count(count.clone(), Thrown::TOO_LONG, at);
                 self.refill(container, Some(count.clone()), at)?;
                 self.repeat(count, at, |lowerer, index| {
                     let target = lowerer.any_element(container)?;
@@ -161,6 +177,11 @@ impl Lowerer<'_> {
                     && other.ty.kind == Kind::String
                 {
                     self.may_throw(Thrown::OUT_OF_RANGE, at);
+                }
+                if let [text, count] = arguments
+                    && text.ty.pointee().is_some()
+                {
+                    self.check_size(count, at)?;
                 }
                 self.read_all(arguments)?;
                 self.refill(container, None, at)

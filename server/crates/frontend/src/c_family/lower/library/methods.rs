@@ -32,6 +32,7 @@ impl Lowerer<'_> {
                 self.load_length(container).and_then(|it| self.element(container, plus(it, -1), at))
             }
             ("data" | "c_str" | "begin" | "cbegin", []) => {
+                self.read_order(container)?;
                 self.position(container, Expr::Int(0), call)
             }
             ("end" | "cend", []) => {
@@ -71,11 +72,11 @@ impl Lowerer<'_> {
     fn position(&mut self, container: &CValue, index: Expr, call: LibraryCall) -> Result<CValue> {
         let element = self.element(container, index, call.at)?;
         let (address, ty) = (element.address()?, element.ty);
-        if matches!(call.name, "data" | "c_str") {
-            return Ok(call.at.value(address, ty.pointer()));
-        }
-        let is_const = ty.is_const || call.name.starts_with('c');
-        Ok(call.at.value(address, Kind::Iterator(Type { is_const, ..ty }.into())))
+        let ty = Type { is_const: ty.is_const || call.name.starts_with('c'), ..ty };
+        Ok(match call.name {
+            "data" | "c_str" => call.at.value(address, ty.pointer()),
+            _ => call.at.value(address, Kind::Iterator(ty.into())),
+        })
     }
 
     /// `map[key]` also adds an entry if there is none.
@@ -163,6 +164,7 @@ impl Lowerer<'_> {
         let old = self.load_length(container)?;
         let old = self.snapshot(old, &self.file.size_type().into(), at);
         self.perhaps(|lowerer| lowerer.refill(container, None, at))?;
+        self.buckets(container)?.iter().try_for_each(|buckets| self.may_overwrite(buckets))?;
         self.write(&self.length(container)?, length(old.clone())).map(|()| old)
     }
 }

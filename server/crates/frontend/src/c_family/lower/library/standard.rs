@@ -84,6 +84,10 @@ impl Lowerer<'_> {
                 if name == "chrono::now" {
                     self.input_output("the clock", at);
                 }
+                if name == "abs" {
+                    // That of a complex number may overflow, and set `errno`.
+                    self.out.note_model(&name.into(), "hypot", "may set errno", at);
+                }
                 self.read_all(arguments)?;
                 match result.kind {
                     Kind::Stream => at.value(Expr::Int(0), result),
@@ -127,6 +131,7 @@ impl Lowerer<'_> {
         let address = self.snapshot(Expr::Allocate(Vec::new()), &pointer, at);
         let object = |address| at.place(deref(address), target.clone());
         if element.is_some() {
+            arguments.iter().try_for_each(|count| self.check_size(count, at))?;
             self.read_all(arguments)?;
             self.construct(&object(address.clone().offset(Expr::any_index())), Vec::new())?;
         } else {

@@ -53,6 +53,7 @@ impl<'t> Lowerer<'t> {
             return self.extent(&range);
         }
         let Some(class) = range.ty.class() else {
+            self.read_order(&range)?;
             return self.load_length(&range).map(|length| (range, length));
         };
         let mut end = |name| match self.symbols.class_member(class, name) {
