@@ -60,6 +60,7 @@ pub fn unproved(why: &Unproved) -> String {
         ReductionOnDevice(name) => format!("a device reduces only variables. Accumulate {name} in a local one"),
         MixedSigns(at) => format!("the loop on line {} has an unsigned counter and a signed bound", at.line),
         CarriedByKernel(it) => format!("{} in another iteration", dependence(it)),
+        CapturedInRegion(name) => format!("a lambda captures {name}, so it cannot stay on the device. Pass it as a parameter"),
         SwapOfMember(name) => format!("a device cannot follow the swap of {name}. Swap two local pointers"),
         Assumes(clause) => format!("it needs that {clause}"),
         UnreachableScalar(it) => format!("the device cannot reach `{}` from line {}. Pass its value", it.text, it.at.site.line),

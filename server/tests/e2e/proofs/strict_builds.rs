@@ -198,16 +198,46 @@ int main(int count, char **words) {
 }
 
 #[test]
-fn a_lambdas_captured_sum_is_not_offloaded() {
+fn what_a_lambda_captures_is_not_left_on_a_device() {
     let program = r#"#include <cstdio>
 int x[9] = {1, 2};
 int main() {
-    int sum = 0;
+    int sum = 0, *cells = x;
     [&] {
+        for (int t = 0; t < 3; t++) /* fix: no-offload */
+            for (int i = 0; i < 9; i++) cells[i] += t; /* fix: offload */
         for (int i = 0; i < 9; i++) sum += x[i]; /* fix: openmp no-offload */
     }();
     std::printf("%d", sum);
 }
 "#;
-    check("main.cpp", program, "g++", "-O0");
+    check("main.cpp", program, "g++", "-foffload=disable");
+}
+
+#[test]
+fn text_around_the_loop_stays_in_its_place() {
+    let program = r#"#include <stdio.h>
+#include <string.h>
+static int m[400], next[400], sums[20];
+int main(void) {
+#ifdef FAST
+#pragma omp parallel for
+#endif
+    for (int i = 0; i < 400; i++) m[i] = 1; /* fix: no-openmp no-simd */
+#if 0
+#pragma omp parallel for
+#endif
+    for (int i = 0; i < 400; i++) m[i] = i % 7; /* fix: openmp */
+    for (int t = 0; t < 5; t++) { /* fix: time-tile */
+        for (int i = 1; i < 19; i++) { // rows
+            int above = i * 20 - 20; int row = i * 20;
+            for (int j = 1; j < 19; j++) next[row + j] = m[row + j - 1] + m[above + j];
+        }
+        memcpy(m, next, sizeof m);
+    }
+    for (int i = 0; i < 20; i++) {int c=i;int s=0;for (int j = 0; j < 20; j++) s+=m[j*20+c];sums[i]=s;} /* fix: interchange */
+    printf("%d", sums[9]);
+}
+"#;
+    check("main.c", program, "gcc", "-O0");
 }

@@ -99,6 +99,7 @@ pub enum Unproved {
     /// The loop has an unsigned counter and a signed bound.
     MixedSigns(Site),
     CarriedByKernel(Box<Dependence>),
+    CapturedInRegion(Name),
     SwapOfMember(Name),
     /// A clause that the front end put in the IR, and that no guard tests.
     Assumes(Name),

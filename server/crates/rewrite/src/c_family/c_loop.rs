@@ -7,8 +7,10 @@ use looplens_source::c_text::{Token, occurrences, tokens};
 use looplens_source::{SourceFile, Span};
 
 use crate::fix::{Refusal, refuse};
-use crate::text::{indentation_step, line_at};
+use crate::text::{indentation_step, line_at, words};
 
+/// A pragma with one of these must have a loop next.
+const LOOP_PRAGMA_WORDS: &str = "for simd loop taskloop distribute unroll nounroll ivdep";
 const NOT_FOR_OPENMP: &str = "the loop is not written in a form that OpenMP takes";
 
 pub struct CLoop<'a> {
@@ -60,7 +62,31 @@ impl<'a> CLoop<'a> {
         if !self.form.opens_its_text {
             return refuse("the loop stands inside a macro, where no pragma can go");
         }
+        if let Some(pragma) = self.pragma_of_another_build() {
+            let line = self.source.position(pragma.start).line;
+            return refuse(format!(
+                "another build takes the pragma on line {line}, which must stand next to the loop. \
+                 Turn that on, or remove it"
+            ));
+        }
         Ok(())
+    }
+
+    /// A pragma for this loop that an `#if` leaves out.
+    fn pragma_of_another_build(&self) -> Option<Span> {
+        let start = self.function_span().start;
+        let all = Vec::from_iter(tokens(self.source.slice(Span::new(start, self.span().start))));
+        let above = all.iter().rev().take_while(|(token, _)| *token == Token::Directive);
+        let above = above.map(|(_, it)| Span::new(start + it.start, start + it.end));
+        let words = |span: Span| words(&self.source.slice(span)[1..]);
+        let is_never_built = |it: Span| self.source.slice(it).trim_ascii_end().ends_with(b"if 0");
+        let is_for_loop = |it: &Span| {
+            let words = words(*it);
+            words.first().is_some_and(|it| it == "pragma")
+                && words.iter().any(|it| LOOP_PRAGMA_WORDS.split(' ').any(|word| it == word))
+        };
+        let is_live = self.ir_loop.directive.is_none() && !above.clone().any(is_never_built);
+        above.filter(|_| is_live).find(is_for_loop)
     }
 
     pub fn span(&self) -> Span {

@@ -64,9 +64,7 @@ impl BandText<'_> {
         // The variable stays in use, or the compiler would warn of it.
         let indentation = self.source.indentation(start.start);
         let store = [self.line_end(), indentation, text, b" = ", name.as_bytes(), b";"];
-        // An insertion could be taken for one in a part that touches this one.
-        let last = Span::new(start.end - 1, start.end);
-        edits.push(Edit::replace(last, [self.source.slice(last), &store.concat()].concat()));
+        edits.push(Edit::insert(start.end, store.concat()));
         Ok(edits)
     }
 

@@ -72,8 +72,10 @@ impl BandText<'_> {
             return Ok(None);
         }
         let dropped: Vec<_> = (0..self.parts().len()).filter(|it| !kept.contains(it)).collect();
+        // An insertion where two parts touch belongs to the first.
         let is_kept = |edit: &&Edit| {
-            !dropped.iter().any(|part| self.parts()[*part].site.span.encloses(edit.span))
+            let mut spans = dropped.iter().map(|part| self.parts()[*part].site.span);
+            !spans.any(|part| part.encloses(edit.span) && edit.span.end > part.start)
         };
         let runs = dropped.chunk_by(|a, b| a + 1 == *b);
         let removals = runs.map(|run| self.removal(run[0], run[run.len() - 1]));

@@ -9,7 +9,7 @@ mod sides;
 
 use std::ops::Range;
 
-use looplens_ir::{Expr, Loop, Node, Statement, ValueType};
+use looplens_ir::{Expr, Loop, Node, Statement, Storage, ValueType, Variable};
 use looplens_symbolic::NoteKind;
 
 use self::kernels::KernelCandidate;
@@ -63,6 +63,17 @@ fn prove_region<'a>(
         if let NoteKind::Assumes(clause) = &note.kind {
             return Err(Unproved::Assumes(clause.clone()));
         }
+    }
+    // clang 14 does not find a lambda's captures among the data that a region has mapped.
+    let home = judge.traced.cx.program.function(judge.traced.func).site;
+    let used = judge.traced.trace.visible.iter().filter(|it| it.is_used_in_loop);
+    let is_captured = |it: &&Variable| {
+        it.storage == Storage::Automatic
+            && matches!(it.ty, ValueType::Pointer(_) | ValueType::Whole)
+            && !home.span.encloses(it.site.span)
+    };
+    if let Some(captured) = used.map(|it| judge.traced.variable(it.var)).find(is_captured) {
+        return Err(Unproved::CapturedInRegion(captured.name.clone()));
     }
     let evidence = effects::check_hosted(&judge.traced)?;
     let (kernels, data, apart) = prove_kernels(judge, candidates, first_twin)?;

@@ -73,7 +73,12 @@ impl Tiled<'_> {
             let (parts, kept) = (&pair[0].parts, self.declarations_for(pair[0], &mut needed));
             for at in (0..parts.len() - 1).filter(|at| !kept.contains(at)) {
                 let span = parts[at].site.span;
-                let start = source.bytes()[..span.start].trim_ascii_end().len();
+                // What follows on its line must not end up in a comment on the line before.
+                let start = match self.c_loop.line_at(span.end).end <= span.end {
+                    true => source.bytes()[..span.start].trim_ascii_end().len(),
+                    false => span.start,
+                };
+                let start = start.max(at.checked_sub(1).map_or(0, |it| parts[it].site.span.end));
                 edits.push(Edit::replace(Span::new(start, span.end), ""));
             }
         }
