@@ -29,6 +29,8 @@ pub struct RustPackage {
     pub dependencies: Vec<(String, PathBuf)>,
     /// The name by which its code knows rayon, or will.
     pub rayon_name: String,
+    /// Its `[lints]` make an error of a warning about unused code.
+    pub denies_unused: bool,
 }
 
 impl RustPackage {
@@ -40,6 +42,7 @@ impl RustPackage {
             own_library: None,
             dependencies: Vec::new(),
             rayon_name: "rayon".into(),
+            denies_unused: false,
         }
     }
 }

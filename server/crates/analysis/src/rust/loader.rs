@@ -50,7 +50,14 @@ impl CachedLoader<'_> {
         let libraries = own.into_iter().chain(package.dependencies);
         let dependencies = libraries.filter_map(|(name, root)| Some((name, self.tree(&root)?)));
         let (edition, rayon_name) = (package.edition, package.rayon_name);
-        Some(Crate { dependencies: dependencies.collect(), programs, tree, edition, rayon_name })
+        Some(Crate {
+            dependencies: dependencies.collect(),
+            programs,
+            tree,
+            edition,
+            rayon_name,
+            denies_unused: package.denies_unused,
+        })
     }
 
     /// The other crates in a library's folder, among them those that Cargo finds in `bin`.

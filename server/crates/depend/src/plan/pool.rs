@@ -32,6 +32,11 @@ pub(super) fn may_panic(traced: &TracedLoop) -> bool {
 }
 
 impl Plan {
+    /// Some iteration may panic.
+    pub fn may_panic(&self) -> bool {
+        self.may_panic
+    }
+
     /// For an edit that carries out the whole plan, and tests none of its conditions.
     pub fn on_pool(&self, around: &Surroundings) -> PoolUse {
         let needed = self.bytes_on_pool(around.joined_bytes);

@@ -35,6 +35,8 @@ pub struct Crate {
     pub edition: u32,
     /// The name by which its code knows rayon.
     pub rayon_name: String,
+    /// Its manifest makes an error of a warning about unused code.
+    pub denies_unused: bool,
 }
 
 impl Crate {
@@ -47,6 +49,7 @@ impl Crate {
             programs: Vec::new(),
             edition: 2021,
             rayon_name: "rayon".into(),
+            denies_unused: false,
         }
     }
 
@@ -55,6 +58,7 @@ impl Crate {
     pub fn lower(&self, file: &Path) -> Option<(Unit, u32)> {
         let mut items = ItemIndex::new(&self.tree, &self.dependencies, self.edition);
         items.rayon_name = &self.rayon_name;
+        items.denies_unused = self.denies_unused;
         let index = items.files().iter().position(|path| path == file)? as u32;
         let mut unit = lower::lower_file(&items, &TypeResolver::new(&items), index);
         self.add_surroundings(&mut unit, file);

@@ -42,6 +42,8 @@ pub struct LoopForm {
     pub hidden_names: Vec<Name>,
     /// The methods that it calls, and that a reference to their receiver may have too.
     pub reference_methods: Vec<Name>,
+    /// The crate has a method of its own with the name of one that starts a parallel iterator.
+    pub has_own_parallel_source: bool,
     /// Where an attribute can go before the function, if a warning about unused code is an error.
     pub lint_place: Option<Import>,
     /// The factors in the loop's products of integers.
@@ -111,6 +113,8 @@ pub struct Range {
     pub inclusive: bool,
     /// The type of the items, if it is known.
     pub integer: Option<Name>,
+    /// Its bounds do not tell that type, and only a later use does.
+    pub is_open: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -190,6 +194,8 @@ pub struct LoopBody {
     pub statement_count: usize,
     /// The loops that are each, but for some `let`s, the whole body of the one before.
     pub nest: Vec<InnerLoop>,
+    /// It may panic even if the innermost of those has no iterations.
+    pub may_fail_early: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -282,7 +288,7 @@ pub enum TypeShape {
 /// An element type that a value of another type may turn into as it is pushed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Coercion {
-    /// As `(_, &str)`, if any code can write it so. A trait object has no such spelling.
+    /// As `(_, &str)`, if any code can write it so. Most types of the crate's have no such spelling.
     pub spelling: Option<Name>,
     /// It is a part of the value that changes.
     pub is_nested: bool,

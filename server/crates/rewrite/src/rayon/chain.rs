@@ -1,10 +1,12 @@
 //! The parallel form of an iterator's source and adapters.
 
-use looplens_ir::syntax::rust::{ChainSource, IteratorChain, Link, Range, Taken};
+use looplens_ir::syntax::rust::{
+    ChainSource, IteratorChain, Link, Range, Taken, TypeShape, VariableUse,
+};
 use looplens_model::Schedule;
 use looplens_source::Span;
 
-use super::code::{plus, tight};
+use super::code::{may_fail, plus, tight};
 use super::pipeline::Pipeline;
 use super::rust_loop::RustLoop;
 use crate::fix::{Refusal, refuse};
@@ -74,6 +76,12 @@ pub struct Parallel {
 }
 
 impl Parallel {
+    /// Goes on from a vector of the items so far, which gives them positions.
+    fn make_all(&mut self) {
+        self.unindexed = None;
+        self.pipeline.links.extend([".collect::<Vec<_>>()", ".into_par_iter()"].map(str::to_owned));
+    }
+
     pub fn need_positions(&self, method: &str) -> Result<(), Refusal> {
         match &self.unindexed {
             Some(why) => {
@@ -101,6 +109,7 @@ impl RustLoop<'_> {
         let needs = |link: &Link| {
             ADAPTERS.iter().any(|(name, _, it)| *name == &*link.name && *it == Positions::Needed)
         };
+        let discarding = self.discarding_link(chain)?;
         let is_counted = chain.links.iter().any(needs);
         let mut parallel = match &chain.source {
             ChainSource::Range(range)
@@ -112,6 +121,9 @@ impl RustLoop<'_> {
         };
         let mut previous = chain.root.end;
         for (index, link) in chain.links.iter().enumerate() {
+            if discarding == Some(index) {
+                parallel.make_all();
+            }
             let is_source = index == 0
                 && matches!(
                     chain.source,
@@ -119,9 +131,9 @@ impl RustLoop<'_> {
                         | ChainSource::Unindexed(Taken::ByMethod)
                 );
             // `par_lines` has no positions, and drops a last carriage return that `lines` keeps.
-            let is_collected = is_source && &*link.name == "lines";
+            let is_collected = is_source && (&*link.name == "lines" || self.may_take_source(chain));
             let text = match is_source {
-                true if is_collected => ".lines()".to_owned(),
+                true if is_collected => self.text(link.span),
                 true => self.source_link(link)?,
                 false => self.adapter(link, &mut parallel)?,
             };
@@ -129,11 +141,9 @@ impl RustLoop<'_> {
                 parallel.pipeline.links.push(self.comments_between(previous, link) + &text);
             }
             if is_collected {
-                parallel.unindexed = None;
-                let rest = [".collect::<Vec<_>>()", ".into_par_iter()"];
-                parallel.pipeline.links.extend(rest.map(str::to_owned));
+                parallel.make_all();
             }
-            let projection = PROJECTIONS.iter().find(|(name, _)| *name == &*link.name);
+            let projection = PROJECTIONS.iter().find(|it| it.0 == &*link.name && !is_collected);
             parallel
                 .pipeline
                 .links
@@ -141,6 +151,39 @@ impl RustLoop<'_> {
             previous = link.span.end;
         }
         Ok(parallel)
+    }
+
+    /// The root may be a wrapper whose own `par_iter` would be called in the place of rayon's.
+    fn may_take_source(&self, chain: &IteratorChain) -> bool {
+        let is_standard =
+            |used: &VariableUse| used.span == chain.root && used.shape != TypeShape::Other;
+        self.form.has_own_parallel_source && !self.form.header_uses.iter().any(is_standard)
+    }
+
+    /// To reach the last item that it gives, an adapter of `std` makes those after it, and `step_by`
+    /// makes those between. rayon's do not, and so would miss a panic. Gives the first such link, if
+    /// making all the items before it is what the serial chain does.
+    fn discarding_link(&self, chain: &IteratorChain) -> Result<Option<usize>, Refusal> {
+        let may_panic = |link: &Link| {
+            let closure = link.arguments.first().map(|it| self.text(*it)).unwrap_or_default();
+            let body = closure.splitn(3, '|').nth(2);
+            matches!(&*link.name, "map" | "inspect")
+                && self.plan.may_panic()
+                && body.is_none_or(|it| may_fail(&it.replace(['-', ','], "+")))
+        };
+        let first = chain.links.iter().position(may_panic).unwrap_or(chain.links.len());
+        let names = Vec::from_iter(chain.links.iter().map(|link| &*link.name));
+        let is_cut = |name: &&str| matches!(*name, "take" | "zip");
+        let discards = |at: &usize| {
+            names[*at] == "step_by" || is_cut(&names[*at]) && names[*at..].contains(&"rev")
+        };
+        match (first..names.len()).find(discards) {
+            Some(at) if names[at..].iter().any(is_cut) => refuse(format!(
+                "a closure may panic on an item that {}() discards, and rayon would not run it there. Put the closure last",
+                names[at]
+            )),
+            found => Ok(found),
+        }
     }
 
     /// The pipeline with the tuned sizes of its pieces, which only items with positions can have.

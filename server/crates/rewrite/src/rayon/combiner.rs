@@ -128,6 +128,25 @@ impl Combiner {
         })
     }
 
+    /// The same, with the type of a vector's numbers.
+    pub fn typed_identity(&self) -> Option<String> {
+        self.appended_type().map(|name| format!("Vec::<{name}>::new()")).or_else(|| self.identity())
+    }
+
+    /// [`Self::typed_identity`] is a vector that does not say all that `push` needs to know.
+    pub fn lacks_type(&self, has_open_type: bool) -> bool {
+        let is_vec = matches!(self.shape, TypeShape::Sequence { .. });
+        is_vec
+            && self.appended_type().is_none()
+            && (has_open_type || self.coercion().is_some_and(|it| it.spelling.is_none()))
+    }
+
+    fn appended_type(&self) -> Option<&str> {
+        let TypeShape::Sequence { element, .. } = &self.shape else { return None };
+        let (TypeShape::Int(name) | TypeShape::Float(name)) = &**element else { return None };
+        name.as_deref()
+    }
+
     /// An expression for two shares together.
     pub fn combined(&self, rust_loop: &RustLoop, left: &str, right: &str) -> String {
         let receiver = tight(left);

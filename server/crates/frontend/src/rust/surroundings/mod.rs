@@ -10,6 +10,7 @@
 //! ```
 
 mod holds;
+mod in_play;
 mod jobs;
 mod panics;
 mod pool;

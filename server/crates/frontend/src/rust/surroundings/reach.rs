@@ -1,13 +1,14 @@
 //! All the code that some pieces of code may run. Names stand in for types, so it finds too much.
 //!
-//! `grid.step()` reaches each method `step`, `Grid::new()` only the `new` of `Grid`, and `a * b`
-//! each `mul`. A call of a value, such as `callback()`, reaches each closure and function that the
-//! program passes or stores.
+//! `grid.step()` reaches the method `step` of each type in play, `Grid::new()` only the `new` of
+//! `Grid`, and `a * b` each such `mul`. A call of a value, such as `callback()`, reaches each closure
+//! and function that the program passes or stores.
 
 use std::cell::OnceCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::in_play::{InPlay, TypeItems, is_generic};
 use crate::rust::syntax::{Ast, ParsedFile, Syntax, binder, generic_names};
 
 /// These run their closures themselves, and hand them to no code of the program's.
@@ -93,6 +94,7 @@ struct Index<'a> {
     definitions: FxHashMap<&'a str, Vec<(&'a Ast, Option<&'a Ast>)>>,
     /// The traits, aliases and generic parameters, which can each stand for several types.
     open_types: FxHashSet<&'a str>,
+    types: TypeItems<'a>,
     imported: FxHashSet<&'a str>,
     /// The closures and the paths that are passed or stored.
     values: Vec<&'a Ast>,
@@ -137,16 +139,29 @@ impl<'a> Code<'a> {
             return Reached(start);
         }
         let index = self.index.get_or_init(|| Index::of(&self.roots));
-        let mut search =
-            Search { index, pieces: Vec::new(), seen: FxHashSet::default(), has_values: false };
-        search.add(start);
-        search.add_implied("");
-        let mut done = 0;
-        while let Some(&piece) = search.pieces.get(done) {
-            search.visit(piece);
-            done += 1;
-        }
+        // The rest of a function may make the values that a piece of it uses.
+        let mut whole = Search::new(index, InPlay::default());
+        let around =
+            Vec::from_iter(start.iter().map(|it| self.item_around(it, index, &mut whole.types)));
+        whole.run(around);
+        let mut search = Search::new(index, whole.types);
+        search.run(start);
         Reached(search.pieces)
+    }
+
+    /// The outermost function or static that has the piece. Its `impl` comes into play.
+    fn item_around(&self, piece: &'a Ast, index: &Index<'a>, types: &mut InPlay<'a>) -> &'a Ast {
+        let root = self.roots.iter().find(|root| encloses(root, piece));
+        let ancestors = root.map(|root| root.ancestors_of(piece)).unwrap_or_default();
+        types.is_open |= ancestors.iter().any(|it| is_generic(it));
+        for outer in ancestors {
+            match outer.kind {
+                Syntax::ImplItem | Syntax::TraitItem => types.add_owner(outer, &index.types),
+                Syntax::FunctionItem | Syntax::StaticItem | Syntax::ConstItem => return outer,
+                _ => {}
+            }
+        }
+        piece
     }
 }
 
@@ -216,6 +231,7 @@ impl<'a> Index<'a> {
         let grandparent = ancestors.iter().rev().nth(1).copied();
         let owner =
             grandparent.filter(|it| matches!(it.kind, Syntax::ImplItem | Syntax::TraitItem));
+        self.types.add(node);
         let name = node.field_text("name");
         let names = match node.kind {
             Syntax::FunctionItem | Syntax::StaticItem | Syntax::MacroDefinition => vec![name],
@@ -281,9 +297,50 @@ struct Search<'a, 'i> {
     /// The keys of the pieces.
     seen: FxHashSet<usize>,
     has_values: bool,
+    types: InPlay<'a>,
+    /// The methods that are called if their types come into play, each with its `impl` or trait.
+    waiting: Vec<(&'a Ast, &'a Ast)>,
+    /// The keys of the methods that have waited.
+    called: FxHashSet<usize>,
 }
 
-impl<'a> Search<'a, '_> {
+impl<'a, 'i> Search<'a, 'i> {
+    fn new(index: &'i Index<'a>, types: InPlay<'a>) -> Self {
+        let (pieces, waiting, seen, called) = Default::default();
+        Self { index, pieces, seen, has_values: false, types, waiting, called }
+    }
+
+    fn run(&mut self, start: Vec<&'a Ast>) {
+        self.add(start);
+        self.add_implied("");
+        let mut done = 0;
+        while done < self.pieces.len() {
+            while let Some(&piece) = self.pieces.get(done) {
+                self.types.add(piece, &self.index.types);
+                self.visit(piece);
+                done += 1;
+            }
+            self.types.is_open |= self.has_values;
+            for (method, owner) in std::mem::take(&mut self.waiting) {
+                if self.types.admits(owner, &self.index.types) {
+                    self.types.add_owner(owner, &self.index.types);
+                    self.add([method]);
+                } else {
+                    self.waiting.push((method, owner));
+                }
+            }
+        }
+    }
+
+    fn add_definition(&mut self, &(node, owner): &(&'a Ast, Option<&'a Ast>)) {
+        match owner {
+            Some(owner) => {
+                self.waiting.extend(self.called.insert(node.key()).then_some((node, owner)))
+            }
+            None => self.add([node]),
+        }
+    }
+
     fn add(&mut self, pieces: impl IntoIterator<Item = &'a Ast>) {
         self.pieces.extend(pieces.into_iter().filter(|piece| self.seen.insert(piece.key())));
     }
@@ -291,7 +348,7 @@ impl<'a> Search<'a, '_> {
     /// Adds the definitions of a name whose `impl` or trait, or want of one, passes the test.
     fn add_named(&mut self, name: &str, test: impl Fn(Option<&Ast>) -> bool) {
         let definitions = self.index.definitions.get(name).into_iter().flatten();
-        self.add(definitions.filter(|(_, owner)| test(*owner)).map(|(node, _)| *node));
+        definitions.filter(|(_, owner)| test(*owner)).for_each(|it| self.add_definition(it));
     }
 
     /// A file's own definition of the name hides the private ones of other files.
@@ -317,7 +374,9 @@ impl<'a> Search<'a, '_> {
             })
         };
         let definitions = self.index.definitions.get(called_name(call)).into_iter().flatten();
-        self.add(Vec::from_iter(definitions.filter(is_seen).map(|(node, _)| *node)));
+        Vec::from_iter(definitions.filter(is_seen))
+            .into_iter()
+            .for_each(|it| self.add_definition(it));
     }
 
     fn add_implied(&mut self, token: &str) {

@@ -77,7 +77,23 @@ impl Package {
             own_library: self.manifest.library_name().zip(Some(self.manifest.library_root())),
             dependencies: all.iter().filter_map(|it| library_of(it, files)).collect(),
             rayon_name: rayon.replace('-', "_"),
+            denies_unused: self.denies_unused(),
         }
+    }
+
+    fn denies_unused(&self) -> bool {
+        let shared = self
+            .workspace
+            .as_ref()
+            .filter(|_| self.manifest.get(&["lints"]).is_some_and(is_inherited));
+        let (manifest, keys) = match shared {
+            Some(workspace) => (workspace, &["workspace", "lints", "rust"][..]),
+            None => (&self.manifest, &["lints", "rust"][..]),
+        };
+        manifest.entries(keys).any(|(lint, entry)| {
+            let level = entry.get("level").unwrap_or(entry).as_str();
+            level == Some("deny") && (lint == "warnings" || lint.starts_with("unused"))
+        })
     }
 
     pub fn in_workspace(&self, keys: &[&str]) -> Option<&Item> {
@@ -203,6 +219,20 @@ mod tests {
         assert_eq!(package.edition, 2024);
         assert_eq!(package.own_library, Some(("my_sim".into(), "/p/sim/src/lib.rs".into())));
         assert_eq!(package.dependencies, [("my_grid".into(), "/p/grid/grid.rs".into())]);
+    }
+
+    #[test]
+    fn denied_lints_are_read_from_the_package_or_its_workspace() {
+        let top = "[workspace.lints.rust]\nunused = { level = 'deny', priority = -1 }\n";
+        for (lints, denies) in [
+            ("[lints]\nworkspace = true", true),
+            ("[lints.rust]\nwarnings = 'deny'", true),
+            ("[lints.rust]\nunused_mut = 'warn'\nunsafe_code = 'deny'", false),
+        ] {
+            let member = format!("[package]\n{lints}\n");
+            let texts = [("/p/Cargo.toml", top), ("/p/a/Cargo.toml", &member)];
+            assert_eq!(package_of(&texts, "/p/a/src/lib.rs").0.denies_unused, denies, "{lints}");
+        }
     }
 
     #[test]

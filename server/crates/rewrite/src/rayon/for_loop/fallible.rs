@@ -30,8 +30,10 @@ fn last_value(draft: &mut ClosureDraft, outcome: &str) -> Option<(Option<String>
     if only.span != update.value || !only.is_send {
         return None;
     }
-    let link =
-        mapping(draft, update, |draft| draft.edited(Span::new(only.span.start, only.span.end - 1)));
+    let operand = Span::new(only.span.start, only.span.end - 1);
+    // A reference may lead into a local of the closure.
+    let copy = if update.types_agree { "" } else { ".copied()" };
+    let link = mapping(draft, update, |draft| draft.edited(operand) + copy);
     let target = draft.rust_loop.text(update.target);
     let each = match &*update.operator {
         "push" => format!("{target}.push({outcome}?);"),

@@ -6,7 +6,7 @@ use looplens_source::Span;
 
 use super::draft::ClosureDraft;
 use super::mapping::mapping;
-use crate::rayon::code::{overlap, range_of_usize, tuple};
+use crate::rayon::code::{overlap, summand, tuple};
 
 /// The last statement, the values that it needs with names for them, and its text with those names.
 type Store<'a> = (&'a UpdateStatement, Vec<(Span, String)>, String);
@@ -28,10 +28,15 @@ pub(super) fn statements(draft: &mut ClosureDraft) -> Option<Vec<String>> {
     let mut pipeline = rust_loop.sized(rust_loop.parallel(rust_loop.chain, false).ok()?);
     if let ChainSource::Range(range) = &rust_loop.chain.source
         && range.integer.as_deref() == Some("usize")
-        && rust_loop.chain.links.is_empty()
+        && range.is_open
     {
-        let [start, end] = [&range.start, &range.end].map(|bound| rust_loop.text(bound.span));
-        pipeline.root = range_of_usize(&start, if range.inclusive { "..=" } else { ".." }, &end);
+        // The subscript that told the type leaves the closure.
+        let start = rust_loop.text(range.start.span);
+        let typed = match start.parse::<u64>() {
+            Ok(_) => format!("{start}_usize"),
+            Err(_) => format!("0_usize + {}", summand(&start)),
+        };
+        pipeline.root = pipeline.root.replacen(&start, &typed, 1);
     }
     let computed =
         |draft: &ClosureDraft| tuple(&Vec::from_iter(spans.iter().map(|it| draft.edited(*it))));

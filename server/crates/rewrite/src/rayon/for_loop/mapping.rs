@@ -5,7 +5,7 @@ use looplens_ir::syntax::rust::UpdateStatement;
 
 use super::closure::ClosureValue;
 use super::draft::ClosureDraft;
-use crate::rayon::code::{overlap, tail, tight};
+use crate::rayon::code::{overlap, tail, tight, variables};
 
 /// The last statement, if it is the only one that names the only accumulator.
 pub(super) fn sole_update<'a>(draft: &ClosureDraft<'a>) -> Option<&'a UpdateStatement> {
@@ -24,6 +24,13 @@ pub(super) fn sole_update<'a>(draft: &ClosureDraft<'a>) -> Option<&'a UpdateStat
     });
     (is_plain && !share.is_array && share.spans == [update.target] && !is_read_elsewhere)
         .then_some(update)
+}
+
+/// A temporary of the condition may borrow what the value moves or changes. An `if` drops it before
+/// the value is made, and a chain of methods only afterwards.
+fn may_hold(condition: &str, value: &str) -> bool {
+    let has_temporary = condition.strip_suffix(')').unwrap_or(condition).contains([')', '{']);
+    has_temporary && variables(value).any(|(_, name)| variables(condition).any(|it| it.1 == name))
 }
 
 /// `.map` or `.filter_map`, with `value` in the place of the last statement.
@@ -52,12 +59,14 @@ pub(super) fn mapping(
             let is_trivial = value.chars().all(|c| c.is_alphanumeric() || "_(), ".contains(c))
                 && !value.trim_start_matches('(').contains('(');
             let condition = draft.edited(condition);
-            if is_trivial {
+            let is_chained = !may_hold(&condition, &value);
+            if is_chained && is_trivial {
                 format!("{}.then_some({value})", tight(&condition))
-            } else if draft.rust_loop.form.splits_captures {
+            } else if is_chained && draft.rust_loop.form.splits_captures {
                 format!("{}.then(|| {value})", tight(&condition))
             } else {
-                // A closure would borrow the item itself, and could not return what that leads to.
+                // Before the 2021 edition a closure would borrow the item itself, and could not
+                // return what that leads to.
                 format!("if {condition} {{ Some({value}) }} else {{ None }}")
             }
         }

@@ -21,7 +21,7 @@ use super::code::{overlap, tight, tuple, words};
 use super::pipeline::Pipeline;
 use super::rust_loop::{NewText, RustLoop};
 use super::wrapping;
-use crate::fix::{Refusal, refuse};
+use crate::fix::Refusal;
 
 pub(super) fn rewrite(rust_loop: &RustLoop, body: &LoopBody) -> Result<NewText, Refusal> {
     let mut draft = ClosureDraft::new(rust_loop, body);
@@ -39,11 +39,10 @@ pub(super) fn rewrite(rust_loop: &RustLoop, body: &LoopBody) -> Result<NewText, 
         Err(refusal) if generators.is_empty() => gather::statements(&mut draft).ok_or(refusal)?,
         Err(refusal) => return Err(refusal),
     };
-    assemble(draft, statements)
+    Ok(assemble(draft, statements))
 }
 
 fn statements(draft: &mut ClosureDraft) -> Result<Vec<String>, Refusal> {
-    check_coercions(draft)?;
     if !draft.body.tries.is_empty() {
         return fallible::statements(draft);
     }
@@ -69,21 +68,6 @@ fn is_coerced_whole(draft: &ClosureDraft, update: &UpdateStatement) -> bool {
     draft.shares[0].combiner.coercion().is_none_or(|it| !it.is_nested && !is_open)
 }
 
-/// A thread's own vector converts what is pushed only if its type is written out.
-fn check_coercions(draft: &ClosureDraft) -> Result<(), Refusal> {
-    let is_put_off = sole_update(draft).is_some_and(|update| is_coerced_whole(draft, update));
-    let is_lost = |share: &&Share| {
-        !is_put_off && share.combiner.coercion().is_some_and(|it| it.spelling.is_none())
-    };
-    match draft.shares.iter().find(is_lost) {
-        Some(share) => refuse(format!(
-            "the values may get their type only as they are pushed to {}. Make each in a function, and collect those",
-            share.place
-        )),
-        None => Ok(()),
-    }
-}
-
 /// `par_extend` converts nothing, and does not tell the closure which type is wanted, as `push` does.
 /// It also borrows the vector before the loop's iterator is made.
 fn can_extend(draft: &ClosureDraft, update: &UpdateStatement) -> bool {
@@ -97,9 +81,20 @@ fn can_extend(draft: &ClosureDraft, update: &UpdateStatement) -> bool {
         && form.uses.iter().filter(|it| update.target.encloses(it.span)).all(is_free)
 }
 
+fn hands_on_item(draft: &ClosureDraft, update: &UpdateStatement) -> bool {
+    draft.body.binds_name
+        && draft.edited(update.value) == draft.pattern
+        && !draft.hides(&draft.pattern)
+}
+
 /// The pipeline whose items are the values that `update` is given.
 fn values_of(draft: &mut ClosureDraft, update: &UpdateStatement) -> Pipeline {
-    let link = mapping(draft, update, |draft| draft.edited(update.value));
+    let is_copied = !update.types_agree && !hands_on_item(draft, update);
+    let link = mapping(draft, update, |draft| match draft.edited(update.value) {
+        // A reference may lead into a local of the closure.
+        value if is_copied => format!("*{}", tight(&value)),
+        value => value,
+    });
     draft.pipeline.clone().then_any(link)
 }
 
@@ -112,10 +107,11 @@ fn pushed_in_order(draft: &mut ClosureDraft, update: &UpdateStatement) -> Vec<St
 
 fn mapped(draft: &mut ClosureDraft, update: &UpdateStatement) -> String {
     let pipeline = values_of(draft, update);
+    let has_references = !update.types_agree && hands_on_item(draft, update);
     let Share { place, combiner, .. } = &draft.shares[0];
     let (rust_loop, ty) = (draft.rust_loop, combiner.plain_type().unwrap_or_default());
     if combiner.wrapped.is_some() {
-        let values = pipeline.then_any((!update.types_agree).then(|| ".copied()".to_owned()));
+        let values = pipeline.then_any(has_references.then(|| ".copied()".to_owned()));
         let (place, op) = (place.clone(), combiner.op);
         let total = rust_loop.name_after(&place, "_part", &mut draft.names);
         let computed =
@@ -163,7 +159,7 @@ fn folded(draft: &mut ClosureDraft) -> Vec<String> {
     draft.rust_loop.collected_then(draft.pipeline.clone().then(fold), &parts, &pattern, &merges)
 }
 
-fn assemble(mut draft: ClosureDraft, mut statements: Vec<String>) -> Result<NewText, Refusal> {
+fn assemble(mut draft: ClosureDraft, mut statements: Vec<String>) -> NewText {
     let (rust_loop, mut span) = (draft.rust_loop, draft.rust_loop.form.whole);
     let has_semicolon =
         rust_loop.source.bytes().get(span.end) == Some(&b';') && rust_loop.form.is_statement;
@@ -172,12 +168,8 @@ fn assemble(mut draft: ClosureDraft, mut statements: Vec<String>) -> Result<NewT
         draft.elsewhere.extend(draft.spare_muts.iter().map(|span| (*span, String::new())));
     }
     if !draft.requirements.is_empty() {
-        if draft.elsewhere.iter().any(|(_, new)| new.is_empty()) {
-            return refuse(format!(
-                "it can be divided only if {}, which is not known",
-                draft.requirements.join(" and ")
-            ));
-        }
+        // The original loop still needs the declarations that the closure has copied.
+        draft.elsewhere.retain(|(_, new)| !new.is_empty());
         let tests = [&draft.worth_running[..], &draft.requirements].concat().join(" && ");
         let original = rust_loop.braced(&[rust_loop.text(span)]);
         statements = vec![format!("if {tests} {} else {original}", rust_loop.braced(&statements))];
@@ -199,5 +191,5 @@ fn assemble(mut draft: ClosureDraft, mut statements: Vec<String>) -> Result<NewT
     let privates = rust_loop.plan.privates.len();
     let may_leave_unused = draft.may_leave_unused
         || privates > 0 && (!draft.locals.is_empty() || draft.elsewhere.len() < privates);
-    Ok(NewText { span, text, elsewhere: draft.elsewhere, may_leave_unused })
+    NewText { span, text, elsewhere: draft.elsewhere, may_leave_unused }
 }

@@ -7,7 +7,7 @@ use looplens_source::Span;
 
 use super::draft::{ClosureDraft, Share};
 use crate::fix::{Refusal, refuse};
-use crate::rayon::code::tuple;
+use crate::rayon::code::{tight, tuple};
 use crate::rayon::combiner::Combiner;
 use crate::rayon::wrapping::Wrapped;
 
@@ -62,11 +62,7 @@ impl ClosureDraft<'_> {
         if is_array && !is_read {
             self.hoist_length(&first.path);
         }
-        let start = match (combiner.identity(), is_array) {
-            (Some(identity), true) => format!("vec![{identity}; {place}.len()]"),
-            (None, true) => format!("{place}.to_vec()"),
-            (identity, false) => identity.unwrap_or_else(|| place.clone()),
-        };
+        let start = start_of(&place, combiner.typed_identity(), is_array);
         let mut spans: Vec<Span> = if is_array {
             own.iter().chain(others.iter().filter(|_| !is_read)).map(|used| used.span).collect()
         } else {
@@ -82,11 +78,35 @@ impl ClosureDraft<'_> {
 
     /// Makes the body update the thread's own copies.
     pub fn redirect_shares(&mut self) {
+        self.type_vectors();
         for share in &self.shares {
             if let Some(Wrapped::Share(joints)) = &share.combiner.wrapped {
                 self.changes.extend(joints.iter().map(|it| (it.span, it.text(&share.local))));
             }
             self.changes.extend(share.spans.iter().map(|span| (*span, share.local.clone())));
+        }
+    }
+
+    /// `push` converts a value, or tells its type, only if the vector's own type is known by then.
+    /// A type that cannot be written out is taken from the vector itself:
+    ///
+    /// ```text
+    /// let found_empty = Vec::new;
+    /// found.append(&mut found_empty());
+    /// ```
+    fn type_vectors(&mut self) {
+        for share in &mut self.shares {
+            if !share.combiner.lacks_type(self.body.has_open_type) {
+                continue;
+            }
+            let empty = self.rust_loop.name_after(&share.local, "_empty", &mut self.names);
+            let place = tight(&share.place);
+            self.prelude.push(format!("let {empty} = Vec::new; // Its type is that of {place}."));
+            self.prelude.push(match share.is_array {
+                true => format!("{place}.iter_mut().for_each(|it| it.append(&mut {empty}()));"),
+                false => format!("{place}.append(&mut {empty}());"),
+            });
+            share.start = start_of(&share.place, Some(format!("{empty}()")), share.is_array);
         }
     }
 
@@ -108,6 +128,18 @@ impl ClosureDraft<'_> {
         });
         let bound = self.shares.iter().zip(&parts).map(|(it, part)| it.combiner.binding(part));
         (tuple(&Vec::from_iter(bound)), statements.collect())
+    }
+}
+
+fn start_of(place: &str, identity: Option<String>, is_array: bool) -> String {
+    match (identity, is_array) {
+        // `vec!` would ask the items of a vector to be `Clone`.
+        (Some(empty), true) if empty.ends_with("()") => {
+            format!("{place}.iter().map(|_| {empty}).collect::<Vec<_>>()")
+        }
+        (Some(identity), true) => format!("vec![{identity}; {place}.len()]"),
+        (None, true) => format!("{place}.to_vec()"),
+        (identity, false) => identity.unwrap_or_else(|| place.to_owned()),
     }
 }
 

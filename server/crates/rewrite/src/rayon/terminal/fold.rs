@@ -3,6 +3,7 @@
 use looplens_depend::ReductionTarget;
 use looplens_ir::ReductionOp;
 use looplens_ir::syntax::rust::Terminal;
+use looplens_source::Span;
 
 use crate::fix::{Refusal, refuse};
 use crate::rayon::code::tuple;
@@ -60,7 +61,14 @@ pub(super) fn links(rust_loop: &RustLoop, terminal: &Terminal) -> Result<Vec<Str
             let statements = [format!("let {state} = {};", tuple(&identities)), body];
             format!(".map(|{item}| {})", rust_loop.braced(&statements))
         }
-        None => rust_loop.edited(terminal.link.span, &[(*first, identity.clone())]),
+        None => {
+            // rayon's method has other type parameters.
+            let opening = Span::new(terminal.link.name_span.end, first.start);
+            let mut changes = vec![(*first, identity.clone())];
+            changes
+                .extend(rust_loop.text(opening).starts_with("::").then(|| (opening, "(".into())));
+            rust_loop.edited(terminal.link.span, &changes)
+        }
     }];
     let (start, sum) = (tuple(&starts), tuple(&sums));
     if starts_first {

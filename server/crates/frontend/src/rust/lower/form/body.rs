@@ -6,7 +6,7 @@ use looplens_ir::syntax::rust::{
 use looplens_ir::{BodyPart, BodyPartKind, Name};
 use looplens_source::Span;
 
-use super::nest::note_reach;
+use super::nest::{may_fail, note_reach};
 use super::uses::terms;
 use super::{ADDED, FormReader, LoopText, STORED, TRIED};
 use crate::rust::resolve::TyKind;
@@ -158,6 +158,7 @@ impl<'a> FormReader<'a, '_> {
             open_end: last.filter(is_open).map(|last| last.span.end),
             statement_count: if has_braces { body.parts().count() } else { 1 },
             nest,
+            may_fail_early: may_fail(body, loops.last().and_then(|it| it.field("body"))),
         })
     }
 

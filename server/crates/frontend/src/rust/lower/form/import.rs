@@ -26,7 +26,9 @@ impl FormReader<'_, '_> {
         let around = self.items.inner_attributes(self.env.scope.module);
         let names = |attribute: &Ast, word: &str| attribute.text().contains(word);
         let all = Vec::from_iter(own.chain(around));
-        all.iter().any(|it| names(it, "deny(") && (names(it, "warnings") || names(it, "unused")))
+        let denies =
+            |it: &&Ast| names(it, "deny(") && (names(it, "warnings") || names(it, "unused"));
+        (self.items.denies_unused || all.iter().any(denies))
             && !all.iter().any(|it| it.text() == "allow(unused)")
     }
 }
@@ -42,7 +44,12 @@ fn import_place(module: &Ast) -> Option<Import> {
     let is_header = |it: &Ast| matches!(it.kind, Syntax::InnerAttributeItem | Syntax::Shebang);
     let (anchor, offset) = match (imports.iter().find(sorts_later), imports.last()) {
         (Some(later), _) => (later.0, start_of(later)),
-        (None, Some((last, _))) => (*last, last.span.end + text[last.span.end..].find('\n')? + 1),
+        (None, Some((last, _))) => {
+            let next_line = last.span.end + text[last.span.end..].find('\n')? + 1;
+            let is_between = next_line <= module.span.end
+                && !items.iter().any(|it| it.0.span.range().contains(&(next_line - 1)));
+            (*last, if is_between { next_line } else { last.span.end })
+        }
         (None, None) => items.iter().find(|it| !is_header(it.0)).map(|it| (it.0, start_of(it)))?,
     };
     // A module written on one line has no line of its own to begin.

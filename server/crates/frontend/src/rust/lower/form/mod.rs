@@ -35,6 +35,9 @@ pub const HANDED: &str = "handed";
 const METHODS_OF_REFERENCES: &str = "min max clamp cmp partial_cmp eq ne lt le gt ge into try_into \
     into_iter borrow borrow_mut deref deref_mut type_id";
 
+const PARALLEL_SOURCES: &str = "par_iter par_iter_mut par_chunks par_chunks_mut par_chunks_exact \
+    par_chunks_exact_mut par_windows par_chars par_bytes par_split";
+
 /// The text of a loop.
 pub struct LoopText<'a, 's> {
     pub node: &'a Ast,
@@ -126,6 +129,9 @@ impl<'a> FormReader<'a, '_> {
             splits_captures: self.items.edition() >= 2021,
             reference_methods: self.reference_methods(node),
             hidden_names: self.hidden_names(),
+            has_own_parallel_source: PARALLEL_SOURCES
+                .split(' ')
+                .any(|name| self.items.methods(name).iter().any(|id| !self.items[*id].is_model)),
             lint_place: self.lint_place(),
             factors: self.factors(node.span),
         }

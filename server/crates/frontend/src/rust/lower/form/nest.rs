@@ -8,6 +8,9 @@ use rustc_hash::FxHashSet;
 use super::FormReader;
 use crate::rust::syntax::{Ast, Syntax, bare_bound, has_jump, is_repeatable};
 
+const HARMLESS_METHODS: &str = "len min max abs sqrt sin cos tan exp ln powi powf floor ceil round \
+    saturating_add saturating_sub wrapping_add wrapping_sub wrapping_mul";
+
 /// Says of each path that the loop changes how deep in the nest its subscripts are certain to run.
 pub fn note_reach(uses: &mut [VariableUse], body: &Ast, loops: &[&Ast]) {
     let changed: FxHashSet<Name> =
@@ -65,6 +68,28 @@ fn reaches(node: &Ast, spans: &[Span], nest: &[&Ast]) -> bool {
     }
 }
 
+/// Whether code outside `skipped` may panic, other than by the overflow of plain arithmetic.
+pub fn may_fail(node: &Ast, skipped: Option<&Ast>) -> bool {
+    let is_float = |it: &Ast| {
+        let it = it.unparenthesized();
+        it.kind == Syntax::FloatLiteral || matches!(it.field_text("type"), "f32" | "f64")
+    };
+    let fails = match node.kind {
+        _ if skipped.is_some_and(|it| std::ptr::eq(it, node)) => return false,
+        Syntax::IndexExpr | Syntax::MacroInvocation => true,
+        Syntax::CallExpr => {
+            let method = node.callee().map(|it| it.field_text("field"));
+            !HARMLESS_METHODS.split(' ').any(|it| Some(it) == method)
+        }
+        _ if matches!(node.field_text("operator"), "/" | "%" | "/=" | "%=") => {
+            !node.parts().any(is_float)
+                && node.field("right").is_none_or(|it| it.kind != Syntax::IntegerLiteral)
+        }
+        _ => false,
+    };
+    fails || node.parts().any(|part| may_fail(part, skipped))
+}
+
 impl<'a> FormReader<'a, '_> {
     /// The last statement of a block in which all the others are `let`s that change nothing.
     fn after_lets(&self, block: &'a Ast, patterns: &mut Vec<&'a Ast>) -> Option<&'a Ast> {
@@ -115,7 +140,7 @@ impl<'a> FormReader<'a, '_> {
             }
             let (start, end, inclusive) = (start.clone(), end.clone(), range.has_token("..="));
             let Some(pattern) = repeated.field("pattern") else { break };
-            let range = Range { start, end, inclusive, integer: None };
+            let range = Range { start, end, inclusive, integer: None, is_open: false };
             nest.push((repeated, InnerLoop { pattern: pattern.span, range }));
             bound.push(pattern);
             inner = repeated.field("body").and_then(|body| self.after_lets(body, &mut bound));

@@ -46,6 +46,10 @@ impl FormNotes {
         self.open_operands.insert(span);
     }
 
+    pub fn is_open_operand(&self, span: Span) -> bool {
+        self.open_operands.contains(&span)
+    }
+
     pub fn add_static_mut(&mut self, span: Span) {
         self.static_muts.push(span);
     }

@@ -47,11 +47,16 @@ impl<'a> Lowerer<'a> {
             bounds[usize::from(part.span.start > operator)] = Some((written, operand));
         }
         let item = self.inference.resolve(&item);
+        if !matches!(item.kind, TyKind::Int(_)) {
+            self.notes.add_open_operand(node.span);
+        }
+        let is_open = self.notes.is_open_operand(node.span);
         let [start, end] = bounds;
         let chain = match (&start, &end) {
             (Some((_, start)), Some((_, end))) => {
                 let integer = self.types.standard_name(&item).map(Name::from);
-                let range = Range { start: start.clone(), end: end.clone(), inclusive, integer };
+                let range =
+                    Range { start: start.clone(), end: end.clone(), inclusive, integer, is_open };
                 Ok(IteratorChain {
                     root: node.span,
                     source: ChainSource::Range(range),

@@ -160,6 +160,8 @@ pub struct ItemIndex<'a> {
     edition: u32,
     /// What the manifest calls rayon.
     pub rayon_name: &'a str,
+    /// The manifest makes an error of a warning about unused code.
+    pub denies_unused: bool,
     files: Vec<PathBuf>,
     modules: Vec<ModuleData<'a>>,
     crates: FxHashMap<String, ModuleId>,

@@ -1,5 +1,5 @@
-//! Types that change where values meet: `&[T; 2]` becomes `&[T]`, and `Box<A>` becomes
-//! `Box<dyn S>`.
+//! Types that change where values meet: `&[T; 2]` becomes `&[T]`, `&Box<A>` becomes `&A`, and
+//! `Box<A>` becomes `Box<dyn S>`.
 
 use looplens_ir::syntax::rust::Coercion;
 
@@ -21,14 +21,19 @@ fn is_target(ty: &Ty) -> bool {
     let pointee = ty.arg(0);
     match &ty.kind {
         TyKind::Abstract(bounds) => bounds.name.starts_with("fn("),
-        TyKind::Ref(_) if matches!(pointee.kind, TyKind::Str | TyKind::Slice) => true,
+        TyKind::Ref(_) => true,
         _ => pointee.is_dyn(),
     }
 }
 
+/// It has a target, or is generic over a type without a size and so may have one in a field.
+fn holds_target(ty: &Ty) -> bool {
+    ty.any(&mut |part| is_target(part) || matches!(part.kind, TyKind::Str | TyKind::Slice))
+}
+
 impl TypeResolver<'_> {
     pub fn coercion(&self, element: &Ty) -> Option<Coercion> {
-        element.any(&mut is_target).then(|| Coercion {
+        holds_target(element).then(|| Coercion {
             spelling: self.spelling(element).map(Into::into),
             is_nested: !is_target(element),
         })
@@ -36,7 +41,7 @@ impl TypeResolver<'_> {
 
     /// The type, with `_` for each part that holds no target of a coercion.
     fn spelling(&self, ty: &Ty) -> Option<String> {
-        if !ty.any(&mut is_target) {
+        if !holds_target(ty) {
             return Some("_".into());
         }
         let parts = |ty: &Ty| {
@@ -47,7 +52,6 @@ impl TypeResolver<'_> {
             (TyKind::Ref(false), TyKind::Str, _) => Some("&str".into()),
             (TyKind::Ref(false), TyKind::Slice, _) => Some(format!("&[{}]", parts(&ty.arg(0))?)),
             (TyKind::Ref(true), TyKind::Slice, _) => Some(format!("&mut [{}]", parts(&ty.arg(0))?)),
-            (TyKind::Ref(false), ..) => Some(format!("&{}", parts(ty)?)),
             (TyKind::Tuple, ..) if ty.args.len() > 1 => Some(format!("({})", parts(ty)?)),
             (.., Some(name @ ("Option" | "Vec"))) => Some(format!("{name}<{}>", parts(ty)?)),
             _ => None,

@@ -143,6 +143,12 @@ impl<'a> WrittenArray<'a> {
         dropped: &mut Dropped,
     ) {
         for subscript in &self.subscripts {
+            if matches!(self.stride, Subscripting::Shifted(_))
+                && let Some(access) = evaluating(draft, subscript, name)
+            {
+                draft.changes.push((subscript.whole, access));
+                continue;
+            }
             if !matches!(self.stride, Subscripting::Row(_)) {
                 dropped.spans.push(subscript.index);
             }
@@ -224,6 +230,17 @@ impl Subscripting {
             SliceWidth::Row { .. } => None,
         }
     }
+}
+
+/// The element, behind the evaluation of an index that may panic.
+fn evaluating(draft: &ClosureDraft, subscript: &Subscript, element: &str) -> Option<String> {
+    let index = draft.edited(subscript.index);
+    may_fail(&index.replace('-', "+").replace("usize::from(", "(")).then_some(())?;
+    let is_own = |used: &&VariableUse| subscript.whole.start == used.span.start;
+    let mutates = draft.rust_loop.form.uses.iter().filter(is_own).any(|used| used.mutates);
+    let borrow = if mutates { "&mut " } else { "&" };
+    let place = format!("*{{ let _ = {index}; {borrow}*{element} }}");
+    Some(if subscript.is_receiver { format!("({place})") } else { place })
 }
 
 /// All the subscripts of an array, if the loop uses it in no other way but for its length.

@@ -42,7 +42,9 @@ pub fn of(
         };
         fills_rows = start == "0" && matches!(nest, Some([only]) if fills(only));
         let is_empty_without_width = fills_rows || start == "0" && output.is_whole && is_sole;
-        method = rows(draft, width, is_empty_without_width, nest.is_some() || is_sole);
+        let is_idle = !draft.body.may_fail_early;
+        let does_nothing = is_idle && (nest.is_some() || is_sole);
+        method = rows(draft, width, is_idle && is_empty_without_width, does_nothing);
         needed = format!("{} * {}", tight(&end), width.code);
     }
     match nest {
@@ -71,7 +73,8 @@ pub fn of(
         Subscripting::Shifted(amount) => *amount < 0,
         Subscripting::Based(terms) => terms.iter().any(|term| may_fail(term)),
         Subscripting::Row(width) => may_fail(&width.code),
-    } || draft.worth_running.iter().any(|test| may_fail(test));
+    } || draft.worth_running.iter().any(|test| may_fail(test))
+        || draft.body.may_fail_early && draft.requirements.iter().any(|test| may_fail(test));
     // Nor does an empty loop pick the row.
     if (is_risky || path != output.variable) && !values.is_constant {
         let test = has_items(draft, &values.start, &values.end);
@@ -130,8 +133,11 @@ fn require_iterations(draft: &mut ClosureDraft, range: &Range) {
         true => format!("!({start}..={end}).is_empty()"),
         false => has_items(draft, &start, &plus(&end, range.inclusive.into())),
     };
+    // What comes before an empty loop must still be able to fail.
+    let tests =
+        if draft.body.may_fail_early { &mut draft.requirements } else { &mut draft.worth_running };
     if let Some((larger, _)) = test.split_once(" > ").filter(|_| range.start.constant >= Some(0)) {
-        draft.worth_running.retain(|weaker| *weaker != format!("{larger} > 0"));
+        tests.retain(|weaker| *weaker != format!("{larger} > 0"));
     }
-    push_new(&mut draft.worth_running, test);
+    push_new(tests, test);
 }
