@@ -165,6 +165,33 @@ fn read(scratch: &Scratch, name: &str) -> String {
 }
 
 #[test]
+fn a_wrapper_keeps_its_own_par_iter_and_the_lints_of_the_manifest_hold() {
+    let program = "struct Readings(Vec<u8>);
+impl Readings { fn par_iter(&self) -> usize { self.0.len() } }
+impl std::ops::Deref for Readings {
+    type Target = [u8];
+    fn deref(&self) -> &[u8] { &self.0 }
+}
+fn main() {
+    let mut all = Readings(vec![1, 2, 3]);
+    let mut step = all[0];
+    println!(\"{step}\");
+    for it in &mut all.0 { step = *it + 1; *it *= step; }
+    let high = all.iter().filter(|it| **it > 2).count();
+    println!(\"{high} {}\", all.par_iter());
+}
+";
+    let scratch = Scratch::new();
+    scratch.write("Cargo.toml", format!("{PACKAGE}[lints.rust]\nwarnings = \"deny\"\n"));
+    scratch.write("src/main.rs", program);
+    for start in ["let high", "for it"] {
+        let line = read(&scratch, "src/main.rs").lines().position(|it| it.contains(start)).unwrap();
+        scratch.looplens(&["fix", &format!("src/main.rs:{}", line + 1), "--write"]).exits(0);
+    }
+    assert_eq!(output(&scratch), "1\n2 3\n");
+}
+
+#[test]
 fn a_syntax_error_costs_no_other_function_its_loops() {
     let broken = "mod first {
     fn label(n: usize, text: &mut String) {

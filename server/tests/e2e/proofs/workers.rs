@@ -98,6 +98,39 @@ fn main() {
     fix("rayon::join(serve, serve)").exits(1).says("unsafe");
 }
 
+#[test]
+fn a_lock_reaches_the_methods_of_only_those_types_that_its_code_may_have() {
+    let library = "pub struct Memo(Vec<u32>);
+impl Memo {
+    pub fn get(&self) -> usize { self.0.iter().filter(|it| **it > 1).count() }
+}
+pub struct Graph(Vec<u32>);
+impl Graph {
+    pub fn get(&self) -> usize { self.0.iter().filter(|it| **it > 1).count() }
+}
+impl Iterator for Graph {
+    type Item = usize;
+    fn next(&mut self) -> Option<usize> { Some(self.0.iter().filter(|it| **it > 1).count()) }
+}
+type Shared = std::sync::Mutex<Memo>;
+pub fn look_up(memo: &Shared, other: OTHER) -> usize {
+    let guard = memo.lock().unwrap();
+    guard.get() + other.take(1).count()
+}
+";
+    let statuses = |other, expected: [i32; 3]| {
+        let scratch = package("fn main() {}");
+        fs::remove_file(scratch.path().join("src/main.rs")).unwrap();
+        scratch.write("src/lib.rs", library.replace("OTHER", other));
+        for (line, status) in [3, 7, 11].into_iter().zip(expected) {
+            scratch.looplens(&["fix", &format!("src/lib.rs:{line}")]).exits(status);
+        }
+    };
+    statuses("std::ops::Range<usize>", [1, 0, 0]);
+    statuses("Graph", [1, 1, 1]);
+    statuses("impl Iterator", [1, 1, 1]);
+}
+
 const STACKS: &str = "#include <array>
 #include <sys/resource.h>
 constexpr int side() { return 2000; }

@@ -220,7 +220,16 @@ impl RustLoop<'_> {
     }
 
     pub(super) fn renamed(&self, link: &Link, name: &str) -> String {
-        self.edited(link.span, &[(link.name_span, name.to_owned())])
+        let mut changes = vec![(link.name_span, name.to_owned())];
+        // In these of rayon's methods, the closure's type is the first parameter.
+        let is_reordered = matches!(&*link.name, "map" | "filter_map" | "flat_map" | "find_map");
+        if let Some(closure) = link.arguments.first().filter(|_| is_reordered) {
+            let opening = Span::new(link.name_span.end, closure.start);
+            let text = self.text(opening);
+            let result = text.strip_prefix("::<").and_then(|it| it.rsplit_once(','));
+            changes.extend(result.map(|(result, _)| (opening, format!("::<_, {result}>("))));
+        }
+        self.edited(link.span, &changes)
     }
 
     fn source_of(&self, chain: &IteratorChain, needs_positions: bool) -> Parallel {

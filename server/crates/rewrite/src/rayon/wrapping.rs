@@ -84,7 +84,8 @@ pub fn of(rust_loop: &RustLoop, reduction: &Reduction) -> Option<Wrapped> {
                 .iter()
                 .any(|side| matches!(&***side, Expr::Load(read) if **read == **target)) =>
         {
-            split_closure(&rust_loop.text(*terminal.link.arguments.get(1)?)).map(Wrapped::Items)
+            let step = rust_loop.text(*terminal.link.arguments.get(1)?);
+            split_closure(&step).or_else(|| called_path(&step)).map(Wrapped::Items)
         }
         (Some(_), _) => None,
     }
@@ -158,6 +159,12 @@ fn split_closure(closure: &str) -> Option<[String; 3]> {
     })?;
     let parts = [&patterns[..comma], &patterns[comma + 1..], body].map(|it| it.trim().to_owned());
     (!parts[2].starts_with("->")).then_some(parts)
+}
+
+/// The parts of a closure that does what a path such as `Add::add` does.
+fn called_path(path: &str) -> Option<[String; 3]> {
+    let is_path = path.contains("::") && !path.contains(['|', '(', '{']);
+    is_path.then(|| ["state".into(), "item".into(), format!("{path}(state, item)")])
 }
 
 /// The link that combines a chain's values, which must not be references.

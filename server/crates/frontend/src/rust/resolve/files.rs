@@ -14,7 +14,7 @@ use crate::rust::syntax::{Ast, ParsedFile, Syntax};
 pub struct ModuleTree {
     root: Arc<ParsedFile>,
     files: FxHashMap<PathBuf, Arc<ParsedFile>>,
-    macro_items: OnceLock<FxHashMap<usize, Ast>>,
+    macro_items: OnceLock<FxHashMap<usize, Arc<Ast>>>,
 }
 
 pub trait FileLoader {
@@ -72,8 +72,8 @@ impl ModuleTree {
 
     /// What an item defines, if it is a call of one of the crate's macros.
     pub(super) fn expansion(&self, item: &Ast) -> Option<&Ast> {
-        let roots = || Vec::from_iter(self.files.values().map(|file| file.root()));
-        self.macro_items.get_or_init(|| expand_items(&roots())).get(&item.key())
+        let all = self.macro_items.get_or_init(|| expand_items(&self.files()));
+        all.get(&item.key()).map(|items| &**items)
     }
 
     /// How often the crate's code has the identifier.

@@ -1,9 +1,10 @@
 //! Copies tree-sitter's tree into [`Ast`]s, and mends it where the grammar falls short.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use looplens_source::{SourceFile, Span};
+use rustc_hash::FxHashMap;
 use tree_sitter::{Language, Parser, Tree, TreeCursor};
 
 use super::kind::Syntax;
@@ -34,7 +35,11 @@ pub struct ParsedFile {
     path: PathBuf,
     root: Ast,
     invalid_line: Option<u32>,
+    expansions: Mutex<Expansions>,
 }
+
+/// What each macro call last expanded to, by the outermost call and the call itself.
+type Expansions = FxHashMap<(Option<Span>, Span), Arc<Ast>>;
 
 impl ParsedFile {
     /// A file that is not UTF-8 is not read, since rustc refuses it too.
@@ -43,7 +48,18 @@ impl ParsedFile {
             Ok(text) => (text, None),
             Err(error) => ("", Some(source.position(error.valid_up_to()).line)),
         };
-        Self { path: source.path().to_owned(), root: parse_whole(text, 0, None), invalid_line }
+        let root = parse_whole(text, 0, None);
+        Self { path: source.path().to_owned(), root, invalid_line, expansions: Mutex::default() }
+    }
+
+    /// As [`Ast::parse_expanded`], for a call that each analysis of the crate expands again.
+    pub(crate) fn parse_expanded(&self, call: &Ast, text: &str) -> Arc<Ast> {
+        let mut known = self.expansions.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (call.made_by, call.span);
+        if known.get(&key).is_none_or(|it| it.file_text() != text) {
+            known.insert(key, Arc::new(call.parse_expanded(text)));
+        }
+        known[&key].clone()
     }
 
     pub(crate) fn root(&self) -> &Ast {

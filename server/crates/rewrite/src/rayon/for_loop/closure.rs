@@ -117,7 +117,7 @@ impl ClosureDraft<'_> {
     pub fn two_closures(&self, method: &str, start: &str, closure: &str) -> String {
         let start = start
             .strip_suffix("()")
-            .filter(|path| path.ends_with("::new"))
+            .filter(|path| path.ends_with("::new") || !path.contains(['.', '(', ':']))
             .map_or(format!("|| {start}"), str::to_owned);
         let arguments = format!("\n{start},\n{closure},");
         format!(".{method}({}\n)", indent_rest(&arguments, &self.rust_loop.step()))

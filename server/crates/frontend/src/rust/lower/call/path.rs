@@ -56,6 +56,13 @@ impl<'a> Lowerer<'a> {
                 self.call_functions(&candidates, Some(owner), arguments, node)
             }
             Some(call) if self.takes_receiver(&traits, path) => self.call_method_of(provider, call),
+            // The models give these to the slice or the `str` behind the type.
+            Some(call)
+                if matches!(name, "len" | "is_empty")
+                    && matches!(self.types.standard_name(&owner), Some("String" | "Vec")) =>
+            {
+                self.call_method(call)
+            }
             _ => self.call_unresolved(path, defs.first(), &owner, arguments, node),
         }
     }
