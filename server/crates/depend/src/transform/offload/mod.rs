@@ -70,6 +70,7 @@ fn prove_region<'a>(
     let is_captured = |it: &&Variable| {
         it.storage == Storage::Automatic
             && matches!(it.ty, ValueType::Pointer(_) | ValueType::Whole)
+            && !it.is_never_null
             && !home.span.encloses(it.site.span)
     };
     if let Some(captured) = used.map(|it| judge.traced.variable(it.var)).find(is_captured) {
