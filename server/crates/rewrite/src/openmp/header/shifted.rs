@@ -7,7 +7,8 @@ use looplens_ir::syntax::c_family::Irregularities;
 use looplens_ir::{Expr, Node, Place, Statement, ValueType};
 use looplens_source::c_text::occurrences;
 
-use super::{LoopHeader, declaration, declares};
+use super::start::declares;
+use super::{LoopHeader, declaration};
 use crate::c_family::body;
 use crate::c_family::draft::Draft;
 use crate::fix::{Refusal, refuse};
