@@ -44,6 +44,8 @@ pub struct LoopForm {
     pub reference_methods: Vec<Name>,
     /// The crate has a method of its own with the name of one that starts a parallel iterator.
     pub has_own_parallel_source: bool,
+    /// It has a `min` or a `max` of references, so what seems an integer may be a reference to one.
+    pub picks_references: bool,
     /// Where an attribute can go before the function, if a warning about unused code is an error.
     pub lint_place: Option<Import>,
     /// The factors in the loop's products of integers.

@@ -134,11 +134,10 @@ impl Combiner {
     }
 
     /// [`Self::typed_identity`] is a vector that does not say all that `push` needs to know.
-    pub fn lacks_type(&self, has_open_type: bool) -> bool {
+    pub fn lacks_type(&self, has_open_type: bool, is_doubtful: bool) -> bool {
         let is_vec = matches!(self.shape, TypeShape::Sequence { .. });
-        is_vec
-            && self.appended_type().is_none()
-            && (has_open_type || self.coercion().is_some_and(|it| it.spelling.is_none()))
+        let is_needed = has_open_type || self.coercion().is_some_and(|it| it.spelling.is_none());
+        is_vec && (is_doubtful || is_needed && self.appended_type().is_none())
     }
 
     fn appended_type(&self) -> Option<&str> {

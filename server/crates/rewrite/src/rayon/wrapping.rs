@@ -195,7 +195,7 @@ pub fn ending(rust_loop: &RustLoop, terminal: &Terminal) -> Option<Vec<String>> 
         return Some(vec![format!(".reduce_with(|a, b| {both})")]);
     }
     let ty = terminal.result.as_deref().filter(|name| name.starts_with(char::is_lowercase))?;
-    let to_values = match terminal.takes_references {
+    let to_values = match terminal.takes_references.filter(|_| !rust_loop.form.picks_references) {
         Some(false) => None,
         Some(true) => Some(".copied()"),
         None => Some(".map(|item| item.to_owned())"),

@@ -90,9 +90,16 @@ fn hands_on_item(draft: &ClosureDraft, update: &UpdateStatement) -> bool {
 /// The pipeline whose items are the values that `update` is given.
 fn values_of(draft: &mut ClosureDraft, update: &UpdateStatement) -> Pipeline {
     let is_copied = !update.types_agree && !hands_on_item(draft, update);
+    let may_be_reference = update.types_agree
+        && draft.rust_loop.form.picks_references
+        && draft.shares[0].combiner.plain_type().is_some_and(|it| !it.starts_with('f'));
     let link = mapping(draft, update, |draft| match draft.edited(update.value) {
         // A reference may lead into a local of the closure.
         value if is_copied => format!("*{}", tight(&value)),
+        // Addition takes a number and a reference alike.
+        value if may_be_reference => {
+            format!("{} + {}", draft.shares[0].combiner.typed("0"), tight(&value))
+        }
         value => value,
     });
     draft.pipeline.clone().then_any(link)

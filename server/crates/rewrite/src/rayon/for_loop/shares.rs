@@ -96,7 +96,8 @@ impl ClosureDraft<'_> {
     /// ```
     fn type_vectors(&mut self) {
         for share in &mut self.shares {
-            if !share.combiner.lacks_type(self.body.has_open_type) {
+            let is_doubtful = self.rust_loop.form.picks_references;
+            if !share.combiner.lacks_type(self.body.has_open_type, is_doubtful) {
                 continue;
             }
             let empty = self.rust_loop.name_after(&share.local, "_empty", &mut self.names);

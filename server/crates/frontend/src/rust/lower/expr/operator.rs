@@ -132,6 +132,11 @@ impl<'a> Lowerer<'a> {
     /// A method of a number that is an operation of the IR, such as `a.max(b)`.
     pub fn number_method(&mut self, call: &MethodCall<'a>) -> Option<Val<'a>> {
         let &(_, op, wraps) = METHODS.iter().find(|(known, ..)| *known == call.name)?;
+        let ty = self.type_of(&call.receiver);
+        if matches!(op, BinaryOp::Min | BinaryOp::Max) && ty.is_reference() && ty.peeled().is_int()
+        {
+            self.notes.add_picked_reference(call.node.span);
+        }
         let result = self.primitive(op, wraps, call)?;
         self.note_model(call.node, call.name, "is one arithmetic operation");
         Some(result)

@@ -132,6 +132,7 @@ impl<'a> FormReader<'a, '_> {
             has_own_parallel_source: PARALLEL_SOURCES
                 .split(' ')
                 .any(|name| self.items.methods(name).iter().any(|id| !self.items[*id].is_model)),
+            picks_references: self.notes.picked_references.iter().any(|it| node.span.encloses(*it)),
             lint_place: self.lint_place(),
             factors: self.factors(node.span),
         }

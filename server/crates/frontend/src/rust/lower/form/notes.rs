@@ -15,6 +15,8 @@ pub struct FormNotes {
     pub(super) factors: Vec<(Span, Ty, bool)>,
     /// The operands whose type only their use tells.
     pub(super) open_operands: FxHashSet<Span>,
+    /// Each `min` or `max` of references to integers, which lowering takes to give an integer.
+    pub(super) picked_references: Vec<Span>,
     /// Where each `static mut` is named.
     pub(super) static_muts: Vec<Span>,
 }
@@ -48,6 +50,10 @@ impl FormNotes {
 
     pub fn is_open_operand(&self, span: Span) -> bool {
         self.open_operands.contains(&span)
+    }
+
+    pub fn add_picked_reference(&mut self, span: Span) {
+        self.picked_references.push(span);
     }
 
     pub fn add_static_mut(&mut self, span: Span) {

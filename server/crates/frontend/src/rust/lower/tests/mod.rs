@@ -24,6 +24,7 @@ impl FileLoader for Latin1 {
 fn lower(source: impl Into<Vec<u8>>) -> Unit {
     let root = Arc::new(ParsedFile::new(&SourceFile::new("lib.rs", source)));
     let code = Crate {
+        denies_unused: false,
         programs: Vec::new(),
         tree: ModuleTree::load(root, &Latin1),
         dependencies: vec![],
