@@ -33,7 +33,8 @@ pub use statement::{
 };
 pub use types::{IntType, ObjectType, ValueType};
 pub use unit::{
-    Aliasing, Function, HiddenStores, InlinedCall, Linkage, ModelUse, Storage, Unit, Variable,
+    Aliasing, FieldAccess, Function, HiddenStores, InlinedCall, Linkage, ModelUse, Storage, Unit,
+    Variable,
 };
 pub use verify::{Rule, Violation, verify};
 pub use visit::Node;

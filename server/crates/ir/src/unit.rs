@@ -1,5 +1,6 @@
 //! A unit of code with its functions and variables.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -28,9 +29,20 @@ pub struct Unit {
     pub undeclared_names: Vec<Name>,
     pub hidden_stores: HiddenStores,
     pub habits: Habits,
+    /// `None` in a language whose fields mean the same wherever they are named.
+    pub field_access: Option<FieldAccess>,
     pub syntax: SyntaxTable,
     /// The calls that were lowered as the library's. They are evidence to show, and no proof reads them.
     pub models: Vec<ModelUse>,
+}
+
+/// Which of the public fields the unit's code can name.
+#[derive(Debug, Default)]
+pub struct FieldAccess {
+    /// The types that it has the definitions of.
+    pub defined: BTreeMap<Name, Site>,
+    /// Fields, each after its owner, that a type which has them hides or does not show.
+    pub obscured: BTreeSet<(Name, Name)>,
 }
 
 /// A call that a front end replaced by its model of a library function.

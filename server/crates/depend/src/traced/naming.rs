@@ -222,8 +222,10 @@ impl TracedLoop<'_, '_, '_> {
             Step::Field(field) => {
                 let is_own =
                     self.cx.program.function(self.func).owner.as_ref() == Some(&field.owner);
-                let spelling =
-                    if is_own { field.name.clone() } else { field.public_spelling.clone()? };
+                let is_nameable =
+                    self.cx.program.can_name(field, self.func.unit, self.ir_loop.site);
+                let public = field.public_spelling.clone().filter(|_| is_nameable);
+                let spelling = if is_own { field.name.clone() } else { public? };
                 Some(Term::Member(self.name_place(&parent, prelude)?.into(), spelling))
             }
             Step::Index(index) => {

@@ -158,7 +158,16 @@ pub(super) fn rewrite(
     {
         return refuse("code after the loop reads a variable that it sets");
     }
-    let test = (may_panic || !proof.must_run.is_empty()).then(|| band[0].runs());
+    let mut tests =
+        Vec::from_iter((may_panic || !proof.must_run.is_empty()).then(|| band[0].runs()));
+    // A `let` that goes where the inner loop goes would not get to panic if that is empty.
+    let keeps_original = band[0].body.may_fail_early
+        && !proof.repeatable.is_empty()
+        && proof.triangle.is_none()
+        && band[1].range.start.constant.zip(band[1].range.end.constant).is_none_or(|(a, b)| a >= b);
+    if keeps_original {
+        tests = vec![band[0].runs(), band[1].runs()];
+    }
     let reordered = match change {
         NestChange::Interchange => {
             interchanged(&band[0], &band[1], proof.triangle, vec![inner_header, own_header])?
@@ -166,19 +175,23 @@ pub(super) fn rewrite(
         NestChange::Tile(side) => tiled(&band, side)?,
     };
     let (edits, _) = nest.edits(&reordered)?;
-    let is_in_place = edits.len() > 1 && lets.is_empty() && test.is_none();
-    let edits =
-        if is_in_place { edits } else { vec![enclosed(&nest, band[0].form, &edits, &lets, test)?] };
+    let is_in_place = edits.len() > 1 && lets.is_empty() && tests.is_empty();
+    let edits = if is_in_place {
+        edits
+    } else {
+        vec![enclosed(&nest, band[0].form, &edits, &lets, &tests, keeps_original)?]
+    };
     Ok(Rewritten { edits, counters, tested: Tested::Nothing })
 }
 
-/// The edited loop after the `let`s, and under the test.
+/// The edited loop after the `let`s, and under the tests.
 fn enclosed(
     nest: &BandText,
     form: &LoopForm,
     edits: &[Edit],
     lets: &[String],
-    test: Option<String>,
+    tests: &[String],
+    keeps_original: bool,
 ) -> Result<Edit, Refusal> {
     let (source, span) = (nest.source, nest.span());
     let has_attribute = source.bytes()[..span.start].trim_ascii_end().ends_with(b"]");
@@ -191,21 +204,17 @@ fn enclosed(
     let mut text: Vec<u8> =
         lets.iter().flat_map(|line| [line.as_bytes(), &new_line].concat()).collect();
     let loops = edited(source, span, edits)?;
-    text.extend(match test {
-        Some(test) => {
-            let opening = format!("if {test} {{");
-            [
-                opening.as_bytes(),
-                &new_line,
-                nest.step,
-                &indented(&loops, nest.step),
-                &new_line,
-                b"}",
-            ]
-            .concat()
-        }
-        None => loops,
-    });
+    let block = |code: &[u8]| {
+        [b"{", &new_line[..], nest.step, &indented(code, nest.step), &new_line, b"}"].concat()
+    };
+    if tests.is_empty() {
+        text.extend(loops);
+    } else {
+        text.extend([format!("if {} ", tests.join(" && ")).into_bytes(), block(&loops)].concat());
+    }
+    if keeps_original {
+        text.extend([&b" else "[..], &block(source.slice(span))].concat());
+    }
     Ok(Edit::replace(span, text))
 }
 

@@ -11,7 +11,7 @@
 use std::hash::Hash;
 use std::rc::Rc;
 
-use looplens_ir::{Effect, FunctionId, Node, Statement, Storage};
+use looplens_ir::{Effect, FieldAccess, FunctionId, Node, Statement, Storage};
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
@@ -116,6 +116,9 @@ impl<'p, 'a> Fingerprints<'p, 'a> {
         for unit in &program.units {
             let hidden = &unit.hidden_stores;
             (&unit.unseen_names, hidden.in_tables, &hidden.in_fields).hash(&mut state);
+            if let Some(FieldAccess { defined, obscured }) = &unit.field_access {
+                (Vec::from_iter(defined.keys()), obscured).hash(&mut state);
+            }
         }
         for (func, _) in program.functions() {
             let own = self.own(func);

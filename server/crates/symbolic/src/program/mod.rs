@@ -14,8 +14,8 @@ mod usage;
 use std::sync::OnceLock;
 
 use looplens_ir::{
-    Aliasing, Function, FunctionId, Habits, Linkage, Name, Statement, Storage, Unit, Variable,
-    VariableId,
+    Aliasing, Field, FieldAccess, Function, FunctionId, Habits, Linkage, Name, Site, Statement,
+    Storage, Unit, Variable, VariableId,
 };
 use rustc_hash::FxHashMap;
 
@@ -101,6 +101,19 @@ impl<'a> Program<'a> {
             unique_blocks: OnceLock::new(),
             points_to: OnceLock::new(),
         }
+    }
+
+    /// Code at the site, outside the field's owner, gets this very field by its name.
+    pub fn can_name(&self, field: &Field, unit: u32, at: Site) -> bool {
+        let is_shown =
+            |it: &FieldAccess| !it.obscured.contains(&(field.owner.clone(), field.name.clone()));
+        let is_defined = |it: &FieldAccess| {
+            it.defined.get(&field.owner).is_some_and(|it| it.file != at.file || it.line <= at.line)
+        };
+        // A container's fields stand for its methods.
+        field.name.ends_with("()")
+            || self.unit(unit).field_access.as_ref().is_none_or(is_defined)
+                && self.units.iter().flat_map(|it| &it.field_access).all(is_shown)
     }
 
     /// States that the program has units that are not here.

@@ -92,6 +92,7 @@ impl<'t> Lowerer<'t> {
         self.out.add_functions(functions);
         let syntax_errors = self.sweep();
         let mut unit = self.out.finish();
+        unit.field_access = Some(self.symbols.field_access());
         self.unseen.record_in(&mut unit, poisoned);
         (unit, syntax_errors)
     }

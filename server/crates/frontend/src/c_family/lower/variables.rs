@@ -39,7 +39,7 @@ impl<'t> Lowerer<'t> {
             is_reference: ty.is_reference(),
             is_imported: is_static,
             is_constant: is_constant || ty.is_reference(),
-            is_copyable: self.symbols.can_be_private(ty.referent()),
+            is_copyable: self.symbols.can_be_private(ty),
             extents: extents.into_iter().collect::<Option<_>>().unwrap_or_default(),
             bytes: self.symbols.approximate_size(ty.referent()),
             ..Variable::new(storage)

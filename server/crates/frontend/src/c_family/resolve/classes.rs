@@ -3,7 +3,7 @@
 use std::mem;
 use std::sync::Arc;
 
-use looplens_ir::{Field, Name};
+use looplens_ir::{Field, Name, Site};
 use looplens_source::Span;
 
 use super::declarators::Declared;
@@ -40,6 +40,11 @@ pub struct ClassDecl<'t> {
     pub has_unknown_makers: bool,
     /// It has one that is not public.
     pub(super) has_hidden_makers: bool,
+    /// It has a base that is not public.
+    pub(super) has_hidden_bases: bool,
+    /// Some code casts a base to it.
+    pub(super) is_cast_to: bool,
+    pub(super) definition: Option<Site>,
     /// Destroying one through a pointer may run the destructor of a derived class.
     pub has_virtual_destructor: bool,
     /// It has an `operator T()`, or inherits one.
@@ -112,9 +117,22 @@ impl<'t> SymbolTable<'t> {
         if let ([name, open, close, constant, ..], [_, keyword, field, _, _]) =
             (&head[..], &body[..])
             && [open, close, constant, keyword].map(|word| &**word) == ["(", ")", "const", "return"]
+            && self
+                .declared_functions(self[id].scope, name)
+                .iter()
+                .all(|it| self[*it].result.referent().is_integer())
         {
             self.class_mut(id).getters.push((field.as_ref().into(), format!("{name}()").into()));
         }
+    }
+
+    /// How many classes have been made from the template of this name.
+    pub fn count_instances(&self, template: &str) -> usize {
+        let names = self
+            .classes
+            .iter()
+            .filter_map(|it| it.instance_of.as_ref().and(it.name.split('<').next()));
+        names.filter(|it| it.rsplit("::").next() == Some(template)).count()
     }
 
     fn publish_getters(&mut self, id: ClassId) {
@@ -167,6 +185,7 @@ impl<'t> Resolver<'_, 't> {
             && (self[id].instance_of.is_some() || name.is_none_or(|name| name.is(TypeIdentifier)));
         is_known &= !self.file.text.has_doubt(Span::new(node.start_byte(), body.start_byte()));
         is_known &= self.read_bases(id, node);
+        self.class_mut(id).definition = Some(self.file.site(node));
         self.scope_mut(scope).is_uncertain = !is_known;
         if let Some(name) = name.filter(|_| self.file.is_cpp) {
             self.bind_in(scope, &name.simple_name(), Entity::Type(id.into()));
@@ -186,6 +205,9 @@ impl<'t> Resolver<'_, 't> {
         let bases = class.part(BaseClassClause).into_iter().flat_map(CNode::parts);
         let mut are_known = true;
         for base in bases.filter(|base| !base.is(AccessSpecifier)) {
+            let access = base.prev_sibling().filter(|it| it.is(AccessSpecifier));
+            self.class_mut(id).has_hidden_bases |=
+                access.map_or(class.is(ClassSpecifier), |it| it.spelling() != "public");
             let is_dependent = self.names_parameter(self[id].scope, base);
             match self.specifier(base).kind {
                 Kind::Class(base) if base != id && self[base].is_known => {

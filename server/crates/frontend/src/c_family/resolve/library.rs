@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use looplens_ir::Name;
+use looplens_ir::{Name, Site};
 
 use super::SymbolTable;
 use super::classes::Member;
@@ -194,6 +194,7 @@ impl SymbolTable<'_> {
                 );
             }
             self.class_mut(class).is_known = true;
+            self.class_mut(class).definition = Some(Site::default());
             self.class_mut(class).is_of_library = true;
             self.class_mut(class).is_plain =
                 members.iter().all(|(_, ty)| !self.is_user_defined(ty));

@@ -16,6 +16,7 @@ mod functions;
 mod library;
 mod lookup;
 mod names;
+mod naming;
 mod overloads;
 mod properties;
 mod ranks;

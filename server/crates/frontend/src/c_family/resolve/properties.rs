@@ -6,7 +6,7 @@ use super::classes::ClassDecl;
 use super::signatures::{FunctionDecl, ParameterDecl, Special};
 use crate::c_family::syntax::CNode;
 use crate::c_family::syntax::NodeKind::{AssignmentExpression, CallExpression, UpdateExpression};
-use crate::c_family::types::{ClassId, DeclId, Kind, Type};
+use crate::c_family::types::{ClassId, DeclId, Kind, Nominal, Type};
 use crate::c_family::unsupported::{Result, unsupported};
 
 /// Types nest no deeper than this, unless they are recursive.
@@ -86,7 +86,13 @@ impl SymbolTable<'_> {
     }
 
     /// OpenMP can give each thread its own, and assign the last one back.
-    pub fn can_be_private(&self, ty: &Type) -> bool {
+    pub fn can_be_private(&self, declared: &Type) -> bool {
+        let ty = declared.referent();
+        // A copy would lose what a derived class adds.
+        let is_base = |class| self.class_ids().any(|it| it != class && self.derives(it, class));
+        if declared.is_reference() && ty.class().is_some_and(is_base) {
+            return false;
+        }
         let has_copies = |class: ClassId| {
             let ClassDecl { constructors, members, has_hidden_makers, .. } = &self[class];
             // Whether each that takes its own class is a move. To declare one deletes the copies.
@@ -219,6 +225,15 @@ impl SymbolTable<'_> {
         };
         let is_trivial = |ty: &Type| match &ty.kind {
             Kind::Class(class) => is_idle(*class),
+            // It runs the deleter, or the destructor, that it was given when it was made.
+            Kind::Smart(owned) if ty.nominal.is_same(&Nominal::Named("shared_ptr".into())) => {
+                let is_derived =
+                    |it: &ClassId| owned.class().is_some_and(|base| self.derives(*it, base));
+                let mut made = self.class_ids().filter(is_derived).map(Type::from);
+                !self.file.hazards.gives_deleters
+                    && self.throughout(owned, is_leaf)
+                    && made.all(|it| self.throughout(&it, is_leaf))
+            }
             Kind::Smart(owned) => self.throughout(owned, is_leaf),
             _ => true,
         };

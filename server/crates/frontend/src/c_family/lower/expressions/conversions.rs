@@ -98,6 +98,7 @@ impl<'t> Lowerer<'t> {
     }
 
     pub fn cast(&mut self, value: CValue, ty: &Type, at: &Excerpt) -> Result<CValue> {
+        self.symbols.note_cast(&value.ty, ty);
         match &ty.kind {
             Kind::Void => {
                 self.keep_checks(&value);

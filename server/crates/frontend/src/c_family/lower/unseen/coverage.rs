@@ -16,23 +16,28 @@ use crate::c_family::types::{Kind, Type};
 /// What has been lowered, by the ids of its syntax.
 #[derive(Default)]
 pub struct LoweredSyntax {
-    functions: FxHashSet<usize>,
+    /// Each with the number of its instances.
+    functions: FxHashMap<usize, usize>,
     loops: FxHashMap<Label, usize>,
-    /// Generic lambdas that code which is not seen may instantiate.
+    /// The templates and generic lambdas that code which is not seen may instantiate.
     open_templates: FxHashSet<usize>,
 }
 
 impl LoweredSyntax {
     pub fn add_function(&mut self, function: CNode) {
-        self.functions.insert(function.id());
+        *self.functions.entry(function.id()).or_default() += 1;
     }
 
     pub fn add_loop(&mut self, label: Label, node: CNode) {
         self.loops.insert(label, node.id());
     }
 
+    pub(super) fn times_lowered(&self, function: CNode) -> usize {
+        self.functions.get(&function.id()).copied().unwrap_or(0)
+    }
+
     fn has_function(&self, function: CNode) -> bool {
-        self.functions.contains(&function.id())
+        self.times_lowered(function) > 0
     }
 }
 
@@ -54,6 +59,8 @@ impl<'t> Lowerer<'t> {
         let lowered = FxHashSet::from_iter(
             loops.filter_map(|it| self.unseen.coverage.loops.get(&it.id).copied()),
         );
+        let open = self.open_templates();
+        self.unseen.coverage.open_templates.extend(open);
         let (mut errors, mut unseen_until) = (Vec::new(), 0);
         let mut functions: Vec<CNode> = Vec::new();
         for node in self.file.root.descendants() {

@@ -2,6 +2,7 @@
 //! may use what it names, and store pointers where it can reach.
 
 mod coverage;
+mod instances;
 mod stores;
 mod unsettled;
 
@@ -26,6 +27,8 @@ pub struct UnloweredCode {
     pub stores: Stores,
     /// Functions and globals of these names have uses that the IR does not show.
     names: Vec<Name>,
+    /// What such code may apply, as `operator+`.
+    operators: Vec<Name>,
     /// Those that C code uses without a declaration.
     undeclared: Vec<Name>,
 }
@@ -60,6 +63,9 @@ impl<'t> Lowerer<'t> {
         let at = self.at(node);
         debug!(line = at.site.line, "opaque: `{}` {}", at.text, why.clause);
         self.hide_stores_of_statement(node);
+        self.unseen
+            .operators
+            .extend(instances::uses_in(node).filter(|it| it.starts_with(instances::ANY_OPERATOR)));
         let leaves =
             node.descendants().filter(|it| it.child_count() == 0 && (it.is_name() || it.is(This)));
         let mut named = self.variables_named(leaves.map(CNode::spelling));
@@ -99,6 +105,7 @@ impl<'t> Lowerer<'t> {
     }
 
     pub fn note_unknown_function(&mut self, name: &str) {
+        self.unseen.operators.push(instances::ANY_OPERATOR.into());
         self.unseen.names.push(name.into());
         self.note_undeclared(name);
     }
