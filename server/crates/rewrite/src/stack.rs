@@ -2,7 +2,7 @@
 
 use looplens_depend::Plan;
 pub use looplens_depend::STACK_BYTES;
-use looplens_ir::{Loop, Node, Statement, Unit};
+use looplens_ir::{FunctionId, Loop, Node, Statement, Unit};
 
 use crate::fix::Refusal;
 
@@ -21,12 +21,17 @@ pub fn too_large<T>(variable: &str) -> Result<T, Refusal> {
     )))
 }
 
-pub fn walk_with_callees<'a>(
+pub fn walk_with_callees<'a>(unit: &'a Unit, ir_loop: &'a Loop, visit: impl FnMut(&'a Statement)) {
+    walk_from(unit, Some(ir_loop), Vec::new(), visit);
+}
+
+/// Walks an iteration of the loop if there is one, the functions, and all that these call.
+pub fn walk_from<'a>(
     unit: &'a Unit,
-    ir_loop: &'a Loop,
+    ir_loop: Option<&'a Loop>,
+    mut callees: Vec<FunctionId>,
     mut visit: impl FnMut(&'a Statement),
 ) {
-    let mut callees = Vec::new();
     let mut step = |node: Node<'a>, callees: &mut Vec<_>| {
         let Node::Statement(statement) = node else { return };
         if let Statement::Call(call) = statement
@@ -37,7 +42,7 @@ pub fn walk_with_callees<'a>(
         }
         visit(statement);
     };
-    Node::walk_iteration(ir_loop, &mut |node| step(node, &mut callees));
+    ir_loop.inspect(|it| Node::walk_iteration(it, &mut |node| step(node, &mut callees)));
     let mut followed = 0;
     while let Some(callee) = callees.get(followed) {
         let body = unit.function(*callee).body.as_deref().unwrap_or_default();

@@ -145,6 +145,13 @@ impl<'a> Mode<'a> for Tracing<'a> {
             return None;
         }
         let (scope, at) = (executor.scope(), executor.attribution(access.site));
+        // A member's default value is computed in line, though it is written elsewhere.
+        let home = executor.mode.traced.site;
+        let is_in_text = access.site.file == home.file && home.span.encloses(access.site.span);
+        let is_static =
+            |var: &Var| matches!(executor.cx.program.variable(*var).storage, Storage::Static(_));
+        let origin =
+            address.origin.filter(|it| is_in_text || executor.is_in_callee() || !is_static(it));
         let tracing = &mut executor.mode;
         if let Some(var) = address.location.as_variable().filter(|_| accessed.is_register)
             && let Some(target) = accessed.stored.and_then(Value::target)
@@ -153,7 +160,7 @@ impl<'a> Mode<'a> for Tracing<'a> {
         }
         tracing.events.push(Event {
             location: address.location.clone(),
-            origin: address.origin,
+            origin,
             ty: access.ty.clone(),
             writes: accessed.writes,
             is_certain: accessed.is_certain && !address.location.is_partial(),
@@ -203,9 +210,11 @@ impl<'a> Mode<'a> for Tracing<'a> {
     /// The variable, if the traced loop's own text is naming one from outside it.
     fn origin(executor: &Tracer<'_, '_, 'a>, var: Var, declared: Time) -> Option<Var> {
         let (program, Self { traced, start, phase, .. }) = (executor.cx.program, &executor.mode);
+        // A closure captures no static, and so would not see a thread's copy of one.
         let is_closure_in_loop = || {
             let site = program.function(executor.current()).site;
-            executor.current().unit == executor.home().unit
+            program.variable(var).storage == Storage::Automatic
+                && executor.current().unit == executor.home().unit
                 && site.file == traced.site.file
                 && traced.site.span.encloses(site.span)
         };

@@ -5,7 +5,7 @@ use looplens_ir::{self as ir, Expr, Place, Statement, Storage, Variable, Variabl
 
 use super::Lowerer;
 use super::constants::constant;
-use super::value::CValue;
+use super::value::{CValue, variables_in};
 use crate::c_family::resolve::{Declared, Entity, NameScopeId};
 use crate::c_family::syntax::{CNode, NodeKind::*};
 use crate::c_family::types::{Kind, Type};
@@ -168,7 +168,7 @@ impl<'t> Lowerer<'t> {
             self.out.variable_mut(id).initial = Some(Expr::Int(value));
             let value = ty.is_const.then_some(value);
             self.symbols.bind_in(home, &name, Entity::Variable(id, ty, value));
-        } else if self.symbols.function().is_some() && self.depends_on_the_call(&code) {
+        } else if self.symbols.function().is_some() && self.depends_on_the_call(id, &code) {
             self.out.extend(code);
             self.opaque(
                 written,
@@ -193,11 +193,16 @@ impl<'t> Lowerer<'t> {
         }
     }
 
-    fn depends_on_the_call(&self, code: &[Statement]) -> bool {
+    fn depends_on_the_call(&self, own: VariableId, code: &[Statement]) -> bool {
         let mut depends = false;
         ir::Node::walk_block(code, &mut |node| match node {
             ir::Node::Place(Place::Variable(id)) => depends |= self.out.is_automatic(*id),
             ir::Node::Statement(Statement::Call(_) | Statement::Effect(..)) => depends = true,
+            ir::Node::Expr(Expr::Load(read)) => {
+                let is_fixed = |id| self.out.variable(id).is_constant || self.out.is_temporary(id);
+                let mut variables = variables_in(ir::Node::Place(&read.place)).into_iter();
+                depends |= !variables.all(|id| id == own || is_fixed(id));
+            }
             _ => {}
         });
         depends

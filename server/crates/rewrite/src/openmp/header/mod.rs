@@ -5,7 +5,7 @@ mod start;
 mod trip_count;
 
 use looplens_ir::syntax::c_family::{Counting, Header, Irregularities};
-use looplens_ir::{Comparison, Counter, Node, Site, Statement, ValueType};
+use looplens_ir::{Comparison, Counter, Node, Site, Statement, Storage, ValueType};
 use looplens_source::c_text::{occurrences, tokens};
 use looplens_source::{Edit, Span};
 
@@ -13,6 +13,7 @@ use crate::c_family::body;
 use crate::c_family::c_loop::CLoop;
 use crate::c_family::draft::Draft;
 use crate::fix::{Refusal, refuse};
+use crate::stack::walk_from;
 use crate::text::enclosed;
 
 struct LoopHeader<'a> {
@@ -64,6 +65,7 @@ fn hide_with(c_loop: &CLoop, draft: &mut Draft, ty: &str, name: &str) -> String 
 
 /// With g++, each thread computes the range for itself, from its own copies of variables.
 fn compute_range_once(c_loop: &CLoop, draft: &mut Draft, range: &Site) -> Result<(), Refusal> {
+    check_ends(c_loop)?;
     let mut does_work = c_loop.text(range).is_ok_and(|text| text.contains(['(', '[', '{', '+']));
     Node::walk_block(&c_loop.ir_loop.setup, &mut |node| {
         does_work |= matches!(node, Node::Statement(Statement::Call(_) | Statement::Effect(..)));
@@ -75,6 +77,35 @@ fn compute_range_once(c_loop: &CLoop, draft: &mut Draft, range: &Site) -> Result
         draft.needs_scope = true;
     }
     Ok(())
+}
+
+/// Each thread also calls `begin()` and `end()`, which in a class of the program's may fill or sort it.
+fn check_ends(c_loop: &CLoop) -> Result<(), Refusal> {
+    let unit = c_loop.unit;
+    let ends = c_loop.ir_loop.setup.iter().filter_map(|statement| match statement {
+        Statement::Call(call) => Some(call.callee),
+        _ => None,
+    });
+    let is_end =
+        |id: &_| ["::begin", "::end"].iter().any(|it| unit.function(*id).name.ends_with(it));
+    let ends = Vec::from_iter(ends.filter(is_end));
+    let mut writes = ends.iter().any(|id| unit.function(*id).body.is_none());
+    walk_from(unit, None, ends, |statement| {
+        writes |= match statement {
+            Statement::Assign { target, .. } | Statement::Accumulate { target, .. } => target
+                .place
+                .variable()
+                .is_none_or(|id| matches!(unit.variable(id).storage, Storage::Static(_))),
+            Statement::Call(call) => unit.function(call.callee).body.is_none(),
+            other => matches!(other, Statement::Effect(..)),
+        }
+    });
+    match writes {
+        true => refuse(
+            "each thread would call begin() and end(), which may change the range. Use an index",
+        ),
+        false => Ok(()),
+    }
 }
 
 impl LoopHeader<'_> {

@@ -36,9 +36,13 @@ impl<'t> Lowerer<'t> {
         let mut used =
             FxHashSet::from_iter(self.unseen.names.iter().chain(&self.unseen.operators).cloned());
         let (mut templates, mut unlowered) = (Vec::new(), Vec::new());
-        for node in self.file.root.descendants().filter(|it| it.is_function() || it.is_error()) {
+        for node in self.file.root.descendants() {
             let is_in_template = || node.ancestors().any(|it| it.is(TemplateDeclaration));
-            if node.is(FunctionDefinition) && is_in_template() {
+            if let Some(name) = self.template_to_deduce(node).filter(|_| !is_in_template()) {
+                used.insert(name);
+            } else if !node.is_function() && !node.is_error() {
+                continue;
+            } else if node.is(FunctionDefinition) && is_in_template() {
                 templates.push(node);
             } else if coverage.times_lowered(node) == 0 && self.file.site(node).file == 0 {
                 unlowered.push(node);
@@ -62,6 +66,17 @@ impl<'t> Lowerer<'t> {
         }
     }
 
+    /// The `Sum` of `Sum total(items);`, whose arguments only the compiler works out.
+    fn template_to_deduce(&self, node: CNode<'t>) -> Option<Name> {
+        let ty = node.field("type").filter(|_| node.is(Declaration))?;
+        let last = std::iter::successors(Some(ty), |it| {
+            it.field("name").filter(|_| it.is(QualifiedIdentifier))
+        })
+        .last()?;
+        let name = last.is(TypeIdentifier).then(|| last.spelling())?;
+        (self.symbols.count_instances(&name) > 0).then(|| name.into())
+    }
+
     fn is_open(&self, function: CNode<'t>, used: &FxHashSet<Name>) -> bool {
         let Some(declared) = function.field("declarator").and_then(|it| it.declarators().last())
         else {
@@ -82,8 +97,10 @@ impl<'t> Lowerer<'t> {
         // A member of a class template has an instance for each of the class's, if it is used.
         let is_class_named = classes.iter().any(|it| used.contains(&**it));
         let instances = classes.iter().map(|it| self.symbols.count_instances(it)).max();
-        let runs_unnamed = name.starts_with('~') || function.says(&["virtual", "override"]);
-        is_class_named && (is_used || runs_unnamed)
-            || is_used && instances > Some(self.unseen.coverage.times_lowered(function))
+        let runs_unnamed = name.starts_with('~')
+            || classes.contains(&name)
+            || function.says(&["virtual", "override"]);
+        (is_used || runs_unnamed)
+            && (is_class_named || instances > Some(self.unseen.coverage.times_lowered(function)))
     }
 }

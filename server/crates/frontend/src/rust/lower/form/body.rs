@@ -46,14 +46,23 @@ fn update(statement: &Ast, target: &Ast, operator: &str, value: &Ast) -> UpdateS
     }
 }
 
-/// `joint` joins `node` to what comes before it. What is subtracted stays whole.
-fn add_operands(node: &Ast, joint: char, joints: &[char], operands: &mut Vec<(char, Span)>) {
+/// `joint` joins `node` to what comes before it. What is subtracted stays whole, and so does
+/// what lacks the target, whose operands may be of any type.
+fn add_operands(
+    node: &Ast,
+    target: &str,
+    joint: char,
+    joints: &[char],
+    operands: &mut Vec<(char, Span)>,
+) {
     let node = node.unparenthesized();
     let own = node.field_text("operator").parse().ok().filter(|it| joints.contains(it));
     match (own, node.field("left").zip(node.field("right"))) {
-        (Some(own), Some((left, right))) if joint != '-' => {
-            add_operands(left, joint, joints, operands);
-            add_operands(right, own, joints, operands);
+        (Some(own), Some((left, right)))
+            if joint != '-' && node.any(&mut |it| it.text() == target) =>
+        {
+            add_operands(left, target, joint, joints, operands);
+            add_operands(right, target, own, joints, operands);
         }
         _ => operands.push((joint, node.span)),
     }
@@ -64,7 +73,7 @@ fn total(node: &Ast, body: &Ast) -> Option<Total> {
     let value = node.of_kind(Syntax::AssignmentExpr)?.field("right")?.unparenthesized();
     let joints: &[char] = if value.field_text("operator") == "*" { &['*'] } else { &['+', '-'] };
     let mut operands = Vec::new();
-    add_operands(value, joints[0], joints, &mut operands);
+    add_operands(value, node.field("left")?.text(), joints[0], joints, &mut operands);
     let parent = body.ancestors_of(node).pop().map(|parent| parent.kind);
     let is_statement = matches!(parent, Some(Syntax::ExprStatement | Syntax::Block));
     let target = node.field("left")?.span;
