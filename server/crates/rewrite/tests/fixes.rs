@@ -214,3 +214,22 @@ fn f(a: &[u32]) -> Option<&u32> {
 }";
     check(RAYON, before, &before.replace("iter().find", "par_iter().find_first"));
 }
+
+#[test]
+fn a_comment_beside_a_pushed_value_stays() {
+    let text = "fn f(v: &[i32], out: &mut Vec<i32>) {
+    for x in v {
+        out.push(
+            x * 2, // doubled
+        );
+    }
+}";
+    let edited = apply_edits(text.as_bytes(), &fix(RAYON, text).unwrap().files[0].edits).unwrap();
+    assert!(String::from_utf8(edited).unwrap().contains("// doubled"));
+}
+
+#[test]
+fn the_pushes_that_a_fix_leaves_get_no_fix_of_their_own() {
+    let text = "fn f(values: Vec<String>, all: &mut Vec<String>) { for value in values { all.push(value); } }";
+    assert!(fix(RAYON, text).is_err_and(|refusal| refusal.0.contains("only moves")));
+}

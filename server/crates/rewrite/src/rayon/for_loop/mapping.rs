@@ -22,7 +22,16 @@ pub(super) fn sole_update<'a>(draft: &ClosureDraft<'a>) -> Option<&'a UpdateStat
         let is_captured_with = !draft.rust_loop.form.splits_captures && overlap(&used.root, path);
         !update.target.encloses(used.span) && (overlap(&used.path, path) || is_captured_with)
     });
-    (is_plain && !share.is_array && share.spans == [update.target] && !is_read_elsewhere)
+    // Only the value and the condition are kept as they are written.
+    let comments = |span| {
+        ["//", "/*"].map(|it| draft.rust_loop.text(span).matches(it).count()).iter().sum::<usize>()
+    };
+    let kept: usize = update.condition.into_iter().chain([update.value]).map(comments).sum();
+    (is_plain
+        && kept == comments(update.statement)
+        && !share.is_array
+        && share.spans == [update.target]
+        && !is_read_elsewhere)
         .then_some(update)
 }
 

@@ -21,7 +21,7 @@ use super::code::{overlap, tight, tuple, words};
 use super::pipeline::Pipeline;
 use super::rust_loop::{NewText, RustLoop};
 use super::wrapping;
-use crate::fix::Refusal;
+use crate::fix::{Refusal, refuse};
 
 pub(super) fn rewrite(rust_loop: &RustLoop, body: &LoopBody) -> Result<NewText, Refusal> {
     let mut draft = ClosureDraft::new(rust_loop, body);
@@ -53,7 +53,7 @@ fn statements(draft: &mut ClosureDraft) -> Result<Vec<String>, Refusal> {
     }
     Ok(match sole_update(draft).filter(|update| is_coerced_whole(draft, update)) {
         Some(update) if &*update.operator == "push" && !can_extend(draft, update) => {
-            pushed_in_order(draft, update)
+            pushed_in_order(draft, update)?
         }
         Some(update) => vec![mapped(draft, update)],
         None => folded(draft),
@@ -105,11 +105,17 @@ fn values_of(draft: &mut ClosureDraft, update: &UpdateStatement) -> Pipeline {
     draft.pipeline.clone().then_any(link)
 }
 
-fn pushed_in_order(draft: &mut ClosureDraft, update: &UpdateStatement) -> Vec<String> {
+fn pushed_in_order(
+    draft: &mut ClosureDraft,
+    update: &UpdateStatement,
+) -> Result<Vec<String>, Refusal> {
     let pipeline = values_of(draft, update);
+    if pipeline.links.iter().all(|link| link.ends_with("()")) {
+        return refuse("the loop only moves its items, which threads would not speed up");
+    }
     let [values, value] = ["values", "value"].map(|name| draft.fresh_name(name));
     let push = format!("{}.push({value});", draft.rust_loop.text(update.target));
-    draft.rust_loop.collected_then(pipeline, &values, &value, &[push])
+    Ok(draft.rust_loop.collected_then(pipeline, &values, &value, &[push]))
 }
 
 fn mapped(draft: &mut ClosureDraft, update: &UpdateStatement) -> String {

@@ -13,7 +13,14 @@ impl FormReader<'_, '_> {
     pub fn import(&self) -> Option<Import> {
         let (module, function) = (self.env.scope.module, &self.items[self.env.function]);
         let text = self.items.module_text(module).filter(|_| !self.items.sees_rayon(module))?;
-        let is_switched = function.is_configured || function.attribute("test").is_some();
+        // A later fix may put the same import into a module that this one takes everything from.
+        let takes_all = |it: &Ast| {
+            let path = it.field_text("argument");
+            it.kind == Syntax::UseDeclaration && is_own(path) && path.ends_with('*')
+        };
+        let is_switched = function.is_configured
+            || function.attribute("test").is_some()
+            || text.parts().any(takes_all);
         Some(Import { may_be_unused: is_switched && self.denies_unused(), ..import_place(text)? })
     }
 
