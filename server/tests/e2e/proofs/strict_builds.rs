@@ -241,3 +241,26 @@ int main(void) {
 "#;
     check("main.c", program, "gcc", "-O0");
 }
+
+#[test]
+fn a_static_member_of_a_template_and_a_large_argument() {
+    let program = r#"#include <cstdio>
+template <class T> struct Stats {
+    static long total;
+    static void add(const T *values) {
+        for (int i = 0; i < 4; i++) total += values[i]; /* fix: openmp */
+    }
+};
+template <class T> long Stats<T>::total = 0;
+struct Grid { double cells[400000]; } grid;
+double score(Grid copy, int k) { return copy.cells[k]; }
+int main() {
+    int whole[] = {1, 2, 3, 4};
+    char small[] = {5, 6, 7, 8};
+    Stats<int>::add(whole), Stats<char>::add(small);
+    for (int i = 0; i < 4; i++) whole[i] = score(grid, i); /* fix: no-openmp */
+    std::printf("%ld %ld", Stats<int>::total, Stats<char>::total);
+}
+"#;
+    check("main.cpp", program, "g++", "-O0");
+}

@@ -1,13 +1,12 @@
 //! Lays a draft out around the loop.
 
-use bstr::ByteSlice;
 use looplens_source::c_text::is_cut_by_condition;
 use looplens_source::{Edit, Span};
 
 use super::c_loop::CLoop;
 use super::draft::{Draft, Region};
 use super::lines::{LINE_WIDTH, Writer, commented, pragma};
-use super::{body, guard, macros, preamble};
+use super::{body, guard, preamble, spelling};
 use crate::fix::{Refusal, refuse};
 use crate::text::{edited, indented, merged, past_comment};
 
@@ -59,16 +58,7 @@ pub fn edits(c_loop: &CLoop, draft: &Draft) -> Result<Vec<Edit>, Refusal> {
         levels => edits.push(Edit::replace(span, indented(&rewritten, &step.repeat(levels)))),
     }
     edits.push(Edit::insert(span.end, out.text));
-    if form.is_c89 && !source.bytes().contains_str("long long") {
-        edits.iter_mut().for_each(respell_long_long);
-    }
-    macros::shield(c_loop, [preamble::edits(c_loop, draft), merged(edits)].concat())
-}
-
-/// C89 has no such type, but its compilers have a name for one that is as wide.
-fn respell_long_long(edit: &mut Edit) {
-    let unsigned = edit.replacement.replace("unsigned long long", "__UINT64_TYPE__");
-    edit.replacement = unsigned.replace("long long", "__INT64_TYPE__");
+    spelling::finish(c_loop, [preamble::edits(c_loop, draft), merged(edits)].concat())
 }
 
 pub fn silences_shadows(c_loop: &CLoop, draft: &Draft) -> bool {

@@ -7,6 +7,7 @@ pub mod draft;
 pub mod guard;
 pub mod layout;
 pub mod lines;
-pub mod macros;
+mod macros;
 pub mod preamble;
+pub mod spelling;
 pub mod term;

@@ -217,9 +217,15 @@ impl Lowerer<'_> {
     }
 
     pub fn temporary(&mut self, ty: &Type, at: &Excerpt) -> VariableId {
+        let bytes = self.symbols.approximate_size(ty).filter(|_| !ty.is_scalar());
         let (name, site, ty) = (at.text.clone(), at.site, self.value_type(ty));
-        let id =
-            self.out.add_variable(Variable { name, site, ty, ..Variable::new(Storage::Temporary) });
+        let id = self.out.add_variable(Variable {
+            name,
+            site,
+            ty,
+            bytes,
+            ..Variable::new(Storage::Temporary)
+        });
         self.out.push(Statement::Declare(id));
         id
     }

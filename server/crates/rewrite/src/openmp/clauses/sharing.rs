@@ -1,7 +1,7 @@
 //! The clauses for private and induction variables.
 
 use looplens_depend::{Induction, Private, Term};
-use looplens_ir::{ValueType, VariableId};
+use looplens_ir::{Storage, ValueType, Variable, VariableId};
 
 use crate::c_family::c_loop::CLoop;
 use crate::c_family::draft::Draft;
@@ -35,7 +35,7 @@ fn add_private(c_loop: &CLoop, draft: &mut Draft, private: &Private) -> Result<(
     match variable.bytes {
         Some(bytes) if bytes > draft.stack_left => return stack::too_large(name),
         Some(bytes) => draft.stack_left -= bytes,
-        None if is_array && variable.is_imported => {
+        None if is_array && (variable.is_imported || lacks_length(c_loop, variable)) => {
             return refuse(format!("each thread needs its own {name}. Declare it with its length"));
         }
         None if variable.ty == ValueType::Whole => {
@@ -60,6 +60,12 @@ fn add_private(c_loop: &CLoop, draft: &mut Draft, private: &Private) -> Result<(
         draft.list("private(", name);
     }
     Ok(())
+}
+
+fn lacks_length(c_loop: &CLoop, array: &Variable) -> bool {
+    let name = c_loop.editable(&array.site);
+    matches!(array.storage, Storage::Static(_))
+        && name.is_ok_and(|it| c_loop.source.bytes()[it.end..].starts_with(b"[];"))
 }
 
 fn add_induction(c_loop: &CLoop, draft: &mut Draft, found: &Induction) -> Result<(), Refusal> {

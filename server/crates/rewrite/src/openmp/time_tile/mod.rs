@@ -17,7 +17,7 @@ use crate::c_family::c_loop::CLoop;
 use crate::c_family::canonical_loop::{CanonicalLoop, names_in_header};
 use crate::c_family::draft::Draft;
 use crate::c_family::lines::{Writer, commented};
-use crate::c_family::{guard, layout, macros, preamble};
+use crate::c_family::{guard, layout, preamble, spelling};
 use crate::fix::{Fix, FixKind, Refusal, proved, refuse};
 use crate::text::{edited, words};
 
@@ -89,7 +89,9 @@ pub fn time_tile(
     draft.definitions.push(CLAMP.to_owned());
     let edits = match draft.needs_scope {
         true => layout::edits(&c_loop, &draft)?,
-        false => macros::shield(&c_loop, [preamble::edits(&c_loop, &draft), draft.edits].concat())?,
+        false => {
+            spelling::finish(&c_loop, [preamble::edits(&c_loop, &draft), draft.edits].concat())?
+        }
     };
     Ok(Fix::new(FixKind::TimeTile, title, source, edits))
 }
