@@ -2,6 +2,7 @@
 //! independent, or how safe a fix is: it says which conditions its edit tests, and is told the risks.
 
 mod c_family;
+mod callees;
 mod fix;
 pub mod mpi;
 pub mod nest;

@@ -264,3 +264,25 @@ int main() {
 "#;
     check("main.cpp", program, "g++", "-O0");
 }
+
+#[test]
+fn a_reduction_keeps_its_subscripts_effect_and_names_no_static_member() {
+    let program = r#"#include <cstdio>
+long sums[4];
+int next(int *k) { return (*k)++; }
+struct Stats {
+    static int counts[4];
+    static void add() {
+        for (int i = 0; i < 999; i++) counts[i % 4]++; /* fix: openmp */
+    }
+};
+int Stats::counts[4];
+int main() {
+    for (int i = 0; i < 99; i++) { int k = 0; sums[k++] += 1; for (int d = 0; d < 3; d++) sums[k++] += d; } /* fix: openmp */
+    for (int i = 0; i < 99; i++) { int k = 0; sums[next(&k)] += 1; for (int d = 0; d < 3; d++) sums[k++] += d; } /* fix: openmp */
+    Stats::add();
+    std::printf("%ld %ld %ld %d", sums[0], sums[1], sums[3], Stats::counts[1]);
+}
+"#;
+    check("main.cpp", program, "clang++-14", "-O0");
+}

@@ -181,6 +181,14 @@ impl<'a> CLoop<'a> {
         !self.form.is_cpp || self.unit.syntax.built_in.contains_key(&variable)
     }
 
+    /// Compilers refuse one in a clause, or ignore it there.
+    pub fn is_static_member(&self, variable: VariableId) -> bool {
+        let class = self.unit.variable(variable).name.rsplit_once("::").map(|(class, _)| class);
+        class
+            .zip(self.unit.field_access.as_ref())
+            .is_some_and(|(class, all)| all.defined.contains_key(class))
+    }
+
     /// It is a pointer to objects or an array of them, which no clause can reduce.
     pub fn holds_objects(&self, variable: VariableId) -> bool {
         self.unit.syntax.built_in.get(&variable) == Some(&BuiltIn::Outermost)

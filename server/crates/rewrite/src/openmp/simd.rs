@@ -13,8 +13,8 @@ use crate::c_family::c_loop::CLoop;
 use crate::c_family::canonical_loop::CanonicalLoop;
 use crate::c_family::draft::Draft;
 use crate::c_family::{body, guard, layout};
+use crate::callees::walk_with_callees;
 use crate::fix::{Fix, FixKind, Refusal, proved, refuse};
-use crate::stack::walk_with_callees;
 
 pub fn vectorize(source: &Arc<SourceFile>, unit: &Unit, finding: &Finding) -> Result<Fix, Refusal> {
     let vectors = proved(&finding.transforms.simd)?;

@@ -96,7 +96,7 @@ impl Reduced<'_> {
                 self.through_scalar(draft, place, *always_valid)
             }
             ReductionTarget::Elements { variable: Some(id), section }
-                if !c_loop.holds_objects(*id) && !c_loop.unit.variable(*id).name.contains('<') =>
+                if !c_loop.holds_objects(*id) && !c_loop.is_static_member(*id) =>
             {
                 let section = section.clone().or_else(|| self.whole_container(*id));
                 let by_section = |draft| self.section(draft, *id, section.as_ref()?);

@@ -8,7 +8,7 @@ use looplens_model::Schedule;
 
 use crate::c_family::c_loop::CLoop;
 use crate::c_family::draft::Draft;
-use crate::stack::walk_with_callees;
+use crate::callees::walk_with_callees;
 
 /// An outer loop this short would leave cores idle.
 const MAX_COLLAPSED_TRIPS: u64 = 16;

@@ -1,13 +1,14 @@
 //! How a reduction's target is spelled: its type, the limits of that, and its places in the text.
 
 use looplens_depend::{Reduction, ReductionTarget};
-use looplens_ir::{IntType, ReductionOp, Site, ValueType};
+use looplens_ir::{IntType, Node, ReductionOp, Site, Statement, Storage, ValueType};
 use looplens_source::Span;
 use looplens_source::c_text::tokens;
 
 use crate::c_family::c_loop::CLoop;
 use crate::c_family::draft::Draft;
 use crate::c_family::term;
+use crate::callees::may_write;
 
 /// The reduction's target, if code before and after the loop can read it.
 pub(super) fn place(c_loop: &CLoop, reduction: &Reduction) -> Option<String> {
@@ -31,12 +32,34 @@ pub(super) fn own_spans(c_loop: &CLoop, sites: &[Option<Site>]) -> Option<Vec<Sp
     spans.iter().all(|span| c_loop.span().encloses(*span)).then_some(spans)
 }
 
+/// Finding the place changes something, as in `sums[k++]`.
+fn has_effect(c_loop: &CLoop, access: Span) -> bool {
+    let (unit, mut writes, mut callees) = (c_loop.unit, false, Vec::new());
+    let is_within =
+        |site: &Site| site.file == c_loop.ir_loop.site.file && access.encloses(site.span);
+    Node::walk_iteration(c_loop.ir_loop, &mut |node| match node {
+        Node::Statement(Statement::Assign { target, site, .. }) if is_within(site) => {
+            let variable = target.place.variable().map(|id| unit.variable(id));
+            writes |=
+                site.span != access && variable.is_none_or(|it| it.storage != Storage::Temporary);
+        }
+        Node::Statement(Statement::Call(call)) if is_within(&call.site) => {
+            callees.push(call.callee)
+        }
+        _ => {}
+    });
+    writes || may_write(unit, callees)
+}
+
 /// Where the loop's text names the target. In `m = MAX(m, x)` that includes the macro's argument.
 pub(super) fn access_spans(c_loop: &CLoop, reduction: &Reduction) -> Option<Vec<Span>> {
     let is_extremum = matches!(reduction.op, ReductionOp::Min | ReductionOp::Max);
     let (expanded, written): (Vec<_>, Vec<_>) = (reduction.accesses.iter().copied())
         .partition(|site| is_extremum && site.is_some_and(|it| !it.verbatim));
     let (written, mut spans) = (own_spans(c_loop, &written)?, Vec::new());
+    // Of an array's access only the name is replaced.
+    let is_array = matches!(reduction.target, ReductionTarget::Elements { .. });
+    (is_array || !written.iter().any(|it| has_effect(c_loop, *it))).then_some(())?;
     for call in expanded.into_iter().flatten() {
         (call.file == c_loop.ir_loop.site.file && c_loop.span().encloses(call.span))
             .then_some(())?;

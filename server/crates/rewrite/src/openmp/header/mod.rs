@@ -5,15 +5,15 @@ mod start;
 mod trip_count;
 
 use looplens_ir::syntax::c_family::{Counting, Header, Irregularities};
-use looplens_ir::{Comparison, Counter, Node, Site, Statement, Storage, ValueType};
+use looplens_ir::{Comparison, Counter, Node, Site, Statement, ValueType};
 use looplens_source::c_text::{occurrences, tokens};
 use looplens_source::{Edit, Span};
 
 use crate::c_family::body;
 use crate::c_family::c_loop::CLoop;
 use crate::c_family::draft::Draft;
+use crate::callees::may_write;
 use crate::fix::{Refusal, refuse};
-use crate::stack::walk_from;
 use crate::text::enclosed;
 
 struct LoopHeader<'a> {
@@ -89,18 +89,8 @@ fn check_ends(c_loop: &CLoop) -> Result<(), Refusal> {
     let is_end =
         |id: &_| ["::begin", "::end"].iter().any(|it| unit.function(*id).name.ends_with(it));
     let ends = Vec::from_iter(ends.filter(is_end));
-    let mut writes = ends.iter().any(|id| unit.function(*id).body.is_none());
-    walk_from(unit, None, ends, |statement| {
-        writes |= match statement {
-            Statement::Assign { target, .. } | Statement::Accumulate { target, .. } => target
-                .place
-                .variable()
-                .is_none_or(|id| matches!(unit.variable(id).storage, Storage::Static(_))),
-            Statement::Call(call) => unit.function(call.callee).body.is_none(),
-            other => matches!(other, Statement::Effect(..)),
-        }
-    });
-    match writes {
+    let is_unseen = ends.iter().any(|id| unit.function(*id).body.is_none());
+    match is_unseen || may_write(unit, ends) {
         true => refuse(
             "each thread would call begin() and end(), which may change the range. Use an index",
         ),

@@ -3,8 +3,8 @@
 use looplens_ir::{Expr, Jump, Node, Statement, Storage, ValueType};
 
 use crate::c_family::c_loop::CLoop;
+use crate::callees::walk_with_callees;
 use crate::fix::{Refusal, refuse};
-use crate::stack::walk_with_callees;
 
 const NO_LONG_DOUBLE: &str = "a device has no `long double`";
 
