@@ -233,3 +233,21 @@ fn the_pushes_that_a_fix_leaves_get_no_fix_of_their_own() {
     let text = "fn f(values: Vec<String>, all: &mut Vec<String>) { for value in values { all.push(value); } }";
     assert!(fix(RAYON, text).is_err_and(|refusal| refusal.0.contains("only moves")));
 }
+
+#[test]
+fn errno_is_not_kept_where_the_serial_loop_skips_calls() {
+    let safety = |update: &str| {
+        let text = format!(
+            "double a[99];
+            int main(void) {{
+                int found = 0;
+                for (int i = 0; i < 99; i++) {update};
+                perror(0);
+                return found;
+            }}"
+        );
+        fix(OPENMP, &text).unwrap().safety
+    };
+    assert_eq!(safety("found += sqrt(a[i]) > 2"), Safety::Safe);
+    assert_eq!(safety("found = found || sqrt(a[i]) > 2"), Safety::Unsafe);
+}

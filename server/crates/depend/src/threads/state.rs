@@ -54,7 +54,8 @@ fn user_of(traced: &TracedLoop, state: ThreadState) -> Option<Name> {
 fn computes_in_floats(traced: &TracedLoop) -> bool {
     let is_float = |ty: &ValueType| matches!(ty, ValueType::Float { .. });
     let is_read = |operand: &Expr| matches!(operand, Expr::Load(it) if is_float(&it.ty));
-    let mut found = traced.has_unseen_code();
+    // A call of libm is made even if its value is not used.
+    let mut found = traced.has_unseen_code() || user_of(traced, ThreadState::Errno).is_some();
     let mut visit = |node| {
         found |= match node {
             Node::Expr(Expr::Binary(_, ty, ..) | Expr::Compare(_, ty, ..)) => is_float(ty),

@@ -156,3 +156,10 @@ fn the_magnitude_of_a_complex_number_may_set_errno() {
     let body = "A[i] = std::abs(std::complex<double>(B[i], 1));";
     check(Show::Verdict, &program(body, "", "f(); return errno;"), RISKY);
 }
+
+#[test]
+fn a_call_whose_value_is_dropped_still_raises_flags() {
+    let main = "f(); return fetestexcept(FE_DIVBYZERO);";
+    check(Show::Verdict, &program("(void)log(i);", "", main), RISKY);
+    check(Show::Verdict, &program("KEY[i] = i;", "", main), PLAIN);
+}

@@ -4,7 +4,7 @@
 //! those is the last one's. `lastprivate(conditional:)` would be shorter, but clang 14 loses values.
 
 use looplens_ir::syntax::c_family::Header;
-use looplens_ir::{Expr, Jump, Node, Statement, ValueType};
+use looplens_ir::{Expr, Jump, Node, ReductionOp, Statement, ValueType};
 
 use crate::c_family::body;
 use crate::c_family::c_loop::CLoop;
@@ -51,10 +51,14 @@ fn rank(c_loop: &CLoop) -> Option<String> {
         }
         _ => {}
     });
+    // A thread makes calls that the serial loop skips once it has its answer.
+    let skips = (c_loop.plan.reductions.iter())
+        .any(|it| matches!(it.op, ReductionOp::And | ReductionOp::Or));
     let rank = format!("(long long){name} * {}", CODES * step.signum());
     let fits = matches!(c_loop.form.header, Header::Canonical(_))
         && (ty.bits <= 32 || starts_small && step.abs() <= MAX_WIDE)
         && !escapes
+        && !skips
         && c_loop.editable(&c_loop.form.body).is_ok()
         && body::check_for_hidden_names(c_loop, std::slice::from_ref(&rank)).is_ok();
     fits.then_some(rank)
